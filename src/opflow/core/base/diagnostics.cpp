@@ -1,0 +1,81 @@
+#include <opflow/core/base/diagnostics.hpp>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <numeric>
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+namespace opflow {
+namespace {
+
+/// Edits that turn one word into the other, ignoring case. Swapping two neighbours counts as one.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return std::tolower(static_cast<unsigned char>(a[i])) == std::tolower(static_cast<unsigned char>(b[j]));
+  };
+  std::vector<std::size_t> older(b.size() + 1), old(older), row(older);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    older.swap(old);
+    old.swap(row);
+    row[0] = i + 1;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      row[j + 1] = std::min({row[j] + 1, old[j + 1] + 1, old[j] + (same(i, j) ? 0 : 1)});
+      if (i > 0 && j > 0 && same(i, j - 1) && same(i - 1, j))
+        row[j + 1] = std::min(row[j + 1], older[j - 1] + 1);
+    }
+  }
+  return row.back();
+}
+
+spdlog::logger& logger() {
+  static const auto instance = [] {
+    if (auto registered = spdlog::get("opflow")) return registered;
+    auto made = spdlog::stderr_color_mt("opflow");
+    made->set_pattern("%^%l%$: %v");
+    if (const char* level = std::getenv("OPFLOW_LOG")) made->set_level(spdlog::level::from_str(level));
+    return made;
+  }();
+  return *instance;
+}
+
+[[noreturn]] void fail(std::string_view what, std::source_location where) {
+  throw InternalError(complaint(fmt::format("{}:{}", where.file_name(), where.line()), what,
+                                "this is a fault in opflow; please report it with the input that caused it"));
+}
+
+}  // namespace
+
+std::string complaint(std::string_view place, std::string_view cause, std::string_view fix) {
+  return fmt::format("{}{}{}{}{}", place, place.empty() ? "" : ": ", cause,
+                     fix.empty() ? "" : "\n  hint: ", fix);
+}
+
+std::string suggest(std::string_view name, const std::vector<std::string>& known) {
+  constexpr std::size_t kLongestList = 24;
+  if (known.empty()) return "there are none to choose from";
+  const auto distance = [&](const std::string& other) { return edit_distance(name, other); };
+  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
+  const bool near = distance(nearest) <= (name.size() + 2) / 3;
+  const std::string list = "the choices are " + quoted_list(known);
+  if (!near) return list;
+  return fmt::format("did you mean '{}'?", nearest) + (known.size() > kLongestList ? "" : " (" + list + ")");
+}
+
+std::string quoted_list(const std::vector<std::string>& names) {
+  return names.empty() ? "" : fmt::format("'{}'", fmt::join(names, "', '"));
+}
+
+void ensure(bool holds, std::string_view invariant, std::source_location where) {
+  if (!holds) fail(fmt::format("expected that {}", invariant), where);
+}
+
+void unreachable(std::source_location where) { fail("reached a case that cannot occur", where); }
+
+void log_debug(std::string_view message) { logger().debug(message); }
+void log_warning(std::string_view message) { logger().warn(message); }
+
+}  // namespace opflow

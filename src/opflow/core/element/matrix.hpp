@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace opflow {
+
+/// A small dense matrix, row by row. It keeps Eigen out of the headers.
+struct Matrix {
+  int rows = 0;
+  int columns = 0;
+  std::vector<double> values;
+
+  Matrix() = default;
+  Matrix(int rows, int columns)
+      : rows(rows), columns(columns), values(static_cast<std::size_t>(rows) * columns) {}
+
+  double& operator()(int row, int column) { return values[row * columns + column]; }
+  double operator()(int row, int column) const { return values[row * columns + column]; }
+  bool operator==(const Matrix&) const = default;
+};
+
+}  // namespace opflow

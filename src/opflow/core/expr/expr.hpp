@@ -1,0 +1,85 @@
+// Expressions: immutable, tensor-valued, and interned, so that equal ones are one node.
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <map>
+#include <memory>
+#include <source_location>
+#include <span>
+
+#include <opflow/core/expr/type.hpp>
+
+namespace opflow {
+
+/// Where an expression was written: a line of C++, or a column of a text such as a case key.
+class Place {
+ public:
+  Place() = default;
+  Place(std::source_location where) : file_(where.file_name()), line_(static_cast<int>(where.line())) {}
+  explicit Place(std::string text) : text_(std::make_shared<const std::string>(std::move(text))) {}
+
+  Place at_column(int column) const;
+  /// Empty for an expression that opflow made itself.
+  friend std::string to_string(const Place& place);
+
+ private:
+  std::shared_ptr<const std::string> text_;
+  const char* file_ = nullptr;
+  int line_ = 0;
+  int column_ = 0;
+};
+
+enum class Op : std::uint8_t;
+struct Attribute;
+
+template <class T>
+concept Number = std::integral<T> || std::floating_point<T>;
+
+/// A handle on a node of the graph. The node is shared by all equal expressions; the place is the handle's.
+class Expr {
+ public:
+  /// A literal: bool, integer or real, as T is.
+  template <Number T>
+  Expr(T value, std::source_location where = std::source_location::current())
+      : Expr(literal(static_cast<Widest<T>>(value), where)) {}
+  Expr(Op op, std::vector<Expr> operands, Attribute attribute, Place place);
+
+  /// Entry or row `index` along the first axis.
+  Expr operator[](int index) const;
+
+  Op op() const;
+  std::span<const Expr> operands() const;
+  const Expr& operand(std::size_t i) const { return operands()[i]; }
+  const Attribute& attribute() const;
+  const Place& place() const;
+
+  /// Equal for equal expressions, wherever they were written. Use equal() to compare values.
+  const void* identity() const;
+  friend bool operator==(const Expr& a, const Expr& b) { return a.identity() == b.identity(); }
+
+ private:
+  template <class T>
+  using Widest = std::conditional_t<std::same_as<T, bool>, bool,
+                                    std::conditional_t<std::integral<T>, std::int64_t, double>>;
+  static Expr literal(bool value, Place place);
+  static Expr literal(std::int64_t value, Place place);
+  static Expr literal(double value, Place place);
+
+  struct Handle;
+  std::shared_ptr<const Handle> handle_;
+};
+
+/// Text that parse() reads back. A subexpression that is long and used twice is written once, as a
+/// numbered definition, so the text grows with the graph and not with its unfolded tree.
+std::string to_string(const Expr& e);
+
+/// Expressions by name, in the order given.
+using NamedExprs = std::vector<std::pair<std::string, Expr>>;
+
+}  // namespace opflow
+
+template <>
+struct std::hash<opflow::Expr> {
+  std::size_t operator()(const opflow::Expr& e) const { return std::hash<const void*>()(e.identity()); }
+};

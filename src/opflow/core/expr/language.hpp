@@ -1,0 +1,173 @@
+// The operator language in C++. Every function has the same name in text; docs/expressions.md has the rules.
+#pragma once
+
+#include <opflow/core/expr/expr.hpp>
+
+namespace opflow {
+
+using Here = std::source_location;
+
+/// An argument that remembers the line it was passed on, which an operator cannot ask for itself.
+struct Arg {
+  Expr expr;
+  Place place;
+
+  Arg(Expr e, Here here = Here::current()) : expr(std::move(e)), place(here) {}
+  template <Number T>
+  Arg(T value, Here here = Here::current()) : expr(value, here), place(here) {}
+  Arg(Expr e, Place place) : expr(std::move(e)), place(std::move(place)) {}
+};
+
+/// A value given when the operator is called. Whatever `type` leaves open is inferred or comes with it.
+Expr input(const std::string& name, const Type& type = {}, Here here = Here::current());
+/// Asserts a type and converts nothing.
+Expr annotate(const Arg& e, const Type& type);
+Expr cast(const Arg& e, DType dtype);
+
+// Pointwise: entry by entry, and only scalars broadcast.
+Expr operator-(const Arg& a);
+Expr operator+(const Arg& a, const Arg& b);
+Expr operator-(const Arg& a, const Arg& b);
+Expr operator*(const Arg& a, const Arg& b);
+Expr operator/(const Arg& a, const Arg& b);
+Expr operator%(const Arg& a, const Arg& b);
+Expr floor_divide(const Arg& a, const Arg& b);
+Expr pow(const Arg& a, const Arg& b);
+Expr min(const Arg& a, const Arg& b);
+Expr max(const Arg& a, const Arg& b);
+Expr abs(const Arg& a);
+Expr sign(const Arg& a);
+Expr floor(const Arg& a);
+Expr ceil(const Arg& a);
+
+Expr operator<(const Arg& a, const Arg& b);
+Expr operator<=(const Arg& a, const Arg& b);
+Expr operator>(const Arg& a, const Arg& b);
+Expr operator>=(const Arg& a, const Arg& b);
+Expr equal(const Arg& a, const Arg& b);
+Expr not_equal(const Arg& a, const Arg& b);
+Expr isfinite(const Arg& a);
+Expr isnan(const Arg& a);
+Expr operator&&(const Arg& a, const Arg& b);
+Expr operator||(const Arg& a, const Arg& b);
+Expr operator!(const Arg& a);
+Expr where(const Arg& condition, const Arg& a, const Arg& b);
+
+Expr sqrt(const Arg& a);
+Expr cbrt(const Arg& a);
+Expr exp(const Arg& a);
+Expr expm1(const Arg& a);
+Expr log(const Arg& a);
+Expr log1p(const Arg& a);
+Expr log2(const Arg& a);
+Expr log10(const Arg& a);
+Expr sin(const Arg& a);
+Expr cos(const Arg& a);
+Expr tan(const Arg& a);
+Expr asin(const Arg& a);
+Expr acos(const Arg& a);
+Expr atan(const Arg& a);
+Expr sinh(const Arg& a);
+Expr cosh(const Arg& a);
+Expr tanh(const Arg& a);
+Expr asinh(const Arg& a);
+Expr acosh(const Arg& a);
+Expr atanh(const Arg& a);
+Expr erf(const Arg& a);
+Expr erfc(const Arg& a);
+Expr atan2(const Arg& y, const Arg& x);
+Expr hypot(const Arg& a, const Arg& b);
+
+// Tensors.
+/// [a, b] in text: a vector from scalars, a matrix from rows.
+Expr stack(std::vector<Expr> entries, Here here = Here::current());
+Expr identity(int size, Here here = Here::current());
+/// Contracts a's last axis with b's first.
+Expr dot(const Arg& a, const Arg& b);
+Expr outer(const Arg& a, const Arg& b);
+Expr cross(const Arg& a, const Arg& b);
+Expr transpose(const Arg& a);
+Expr trace(const Arg& a);
+Expr length(const Arg& a);
+
+// Geometry. In text the first six are the names x, y, z, t, pi and n.
+Expr x(Here here = Here::current());
+Expr y(Here here = Here::current());
+Expr z(Here here = Here::current());
+Expr t(Here here = Here::current());
+Expr pi(Here here = Here::current());
+Expr normal(Here here = Here::current());
+Expr face_area(Here here = Here::current());
+Expr element_volume(Here here = Here::current());
+Expr order(Here here = Here::current());
+Expr in_region(const std::string& name, Here here = Here::current());
+
+// Volume operators. They act on the nodal interpolant of their operand.
+Expr grad(const Arg& a);
+Expr div(const Arg& a);
+Expr curl(const Arg& a);
+Expr weak_grad(const Arg& a);
+Expr weak_div(const Arg& a);
+Expr weak_curl(const Arg& a);
+Expr mass(const Arg& a);
+Expr inverse_mass(const Arg& a);
+
+/// The exterior states of fields, by boundary. In a state a bare field is its interior value, and a
+/// field left out keeps that value. The name "default" takes the faces left over.
+class Boundaries {
+ public:
+  struct Condition {
+    Condition(std::string boundary, NamedExprs states, Place place = Here::current())
+        : boundary(std::move(boundary)), states(std::move(states)), place(std::move(place)) {}
+    std::string boundary;
+    NamedExprs states;
+    Place place;
+  };
+
+  Boundaries(std::initializer_list<Condition> conditions = {});
+  explicit Boundaries(const std::vector<Condition>& conditions);
+
+  const Expr& expr() const { return expr_; }
+
+ private:
+  Expr expr_;
+};
+
+// Faces.
+Expr interior(const Arg& a);
+Expr exterior(const Arg& a, const Boundaries& boundaries = {});
+/// Interior minus exterior.
+Expr jump(const Arg& a, const Boundaries& boundaries = {});
+Expr avg(const Arg& a, const Boundaries& boundaries = {});
+/// The inverse mass matrix times the integral over the element's faces.
+Expr lift(const Arg& a);
+/// The values on one boundary; a bare field means its interior value.
+Expr on_boundary(const Arg& a, const std::string& boundary);
+
+// Reductions. They go entry by entry, but for norm.
+Expr integral(const Arg& a);
+Expr integral(const Arg& a, const std::string& boundary);
+/// The L2 norm, with the mass matrix, of all entries together.
+Expr norm(const Arg& a);
+Expr sum(const Arg& a);
+Expr maximum(const Arg& a);
+Expr minimum(const Arg& a);
+Expr any(const Arg& a);
+Expr all(const Arg& a);
+
+/// Makes `a` an instruction of its own, which fusion leaves alone. Higher priorities run first.
+Expr keep(const Arg& a, const std::string& name, int priority = 0);
+
+/// C++ code as an instruction. Values are in the order of Field::values(). It runs on a thread of its
+/// own while other instructions go on, and must not wait for work on the same discretization.
+struct HostFunction {
+  std::string name;
+  /// Needs a domain and a shape. The dtype defaults to the discretization's precision.
+  Type result;
+  std::function<void(std::span<const std::vector<double>> arguments, std::span<double> result)> body;
+  int priority = 0;
+};
+
+Expr call(HostFunction function, std::vector<Expr> arguments, Here here = Here::current());
+
+}  // namespace opflow

@@ -1,0 +1,102 @@
+// What a node of the expression graph can be.
+#pragma once
+
+#include <variant>
+
+#include <opflow/core/expr/expr.hpp>
+#include <opflow/core/expr/function.hpp>
+
+namespace opflow {
+
+struct HostFunction;
+
+/// Comments give the operands, then the attribute after a semicolon.
+enum class Op : std::uint8_t {
+  Literal,  // ; bool, integer or real
+  Input,    // ; name. The time is the input "t".
+
+  Pointwise,  // one to three tensors; Function
+  Cast,       // e; Type, of which only the dtype is set
+  Annotate,   // e; Type
+
+  Stack,      // entries or rows, of one shape
+  Index,      // e; integer
+  Identity,   // ; integer
+  Dot,        // a, b
+  Outer,      // a, b
+  Cross,      // a, b
+  Transpose,  // matrix
+  Trace,      // matrix
+  Length,     // e
+
+  Coordinate,  // ; integer axis
+  Normal,
+  FaceArea,
+  ElementVolume,
+  Order,
+  InRegion,  // ; name
+
+  Grad,  // e, and so on
+  Div,
+  Curl,
+  WeakGrad,
+  WeakDiv,
+  WeakCurl,
+  Mass,
+  InverseMass,
+
+  Interior,    // e
+  Exterior,    // e, Boundaries
+  Jump,        // e, Boundaries
+  Avg,         // e, Boundaries
+  Lift,        // e
+  OnBoundary,  // e; name
+  Boundaries,  // Conditions
+  Condition,   // States; name of the boundary, or "default"
+  State,       // e; name of the field
+  Covered,     // Boundaries; name of a Condition. True on the faces where that one applies.
+
+  Integral,  // e, and so on
+  Norm,
+  Sum,
+  Maximum,
+  Minimum,
+  Any,
+  All,
+
+  Keep,      // e; Kept
+  HostCall,  // arguments; the function
+
+  // Made by templates such as steppers and conservation laws.
+  Store,   // e; name. Has e's value, held in memory; unlike Keep it may share a kernel with others.
+  Field,   // e; name. Has e's value, and takes the boundary states given for that name.
+  Expect,  // e, the field that it belongs to; Role
+};
+
+struct Kept {
+  std::string name;
+  int priority = 0;
+  bool operator==(const Kept&) const = default;
+};
+
+/// What an expression is to a field, which fixes its shape and domain.
+enum class Role : std::uint8_t {
+  Value,       ///< The field's shape (a scalar is repeated), on the volume: a rate or an initial value.
+  Flux,        ///< One axis more, of the mesh's dimension, on the volume.
+  NormalFlux,  ///< The field's shape, on faces.
+};
+
+/// What tells apart nodes with the same op and operands. Reals compare by their bits.
+struct Attribute : std::variant<std::monostate, bool, std::int64_t, double, std::string, Function, Type, Kept,
+                                Role, std::shared_ptr<const HostFunction>> {
+  using variant::variant;
+
+  template <class T>
+  const T& as() const {
+    return std::get<T>(*this);
+  }
+  const std::string& name() const { return as<std::string>(); }
+  int integer() const { return static_cast<int>(as<std::int64_t>()); }
+};
+
+}  // namespace opflow

@@ -1,0 +1,28 @@
+// The operator language as text.
+#pragma once
+
+#include <string_view>
+
+#include <opflow/core/expr/language.hpp>
+
+namespace opflow {
+
+/// What the names in a text mean.
+struct Scope {
+  /// Gives the value of a name other than x, y, z, t, n and pi, or throws an InputError.
+  /// Without it every such name is an input.
+  std::function<Expr(const std::string& name, const Place& place)> lookup;
+  /// Asked for when the text uses exterior, jump or avg. Without it there are no conditions.
+  std::function<Boundaries()> boundaries;
+};
+
+/// Throws an InputError that gives `place` and the column.
+Expr parse(std::string_view text, const Scope& scope = {}, const Place& place = Here::current());
+
+/// Reads a declaration such as "p", "u[3]" or "v[2]: float64". Without brackets it is a scalar.
+std::pair<std::string, Type> parse_declaration(std::string_view text, const Place& place = Here::current());
+
+/// Throws an InputError unless `name` can stand for a value in a text.
+void check_name(std::string_view name, const Place& place);
+
+}  // namespace opflow

@@ -1,0 +1,93 @@
+// The three parts of a type: what the numbers are, where they live, and how many are at each place.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace opflow {
+
+enum class DType : std::uint16_t {
+  Bool,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float32,
+  Float64,
+  Complex64,
+  Complex128,
+};
+
+/// The dtype of a user's vector or struct; one name always gives the same dtype.
+DType user_dtype(const std::string& name);
+
+struct Domain {
+  enum class Kind : std::uint8_t {
+    Scalar,    ///< One value for the whole mesh.
+    Element,   ///< One value an element.
+    Volume,    ///< A value at each node of each element.
+    Faces,     ///< A value at each node of each face of each element.
+    Boundary,  ///< Faces, of one named boundary only.
+  };
+
+  Kind kind = Kind::Scalar;
+  std::string boundary_name;
+
+  static Domain scalar() { return {Kind::Scalar, {}}; }
+  static Domain element() { return {Kind::Element, {}}; }
+  static Domain volume() { return {Kind::Volume, {}}; }
+  static Domain faces() { return {Kind::Faces, {}}; }
+  static Domain boundary(std::string name) { return {Kind::Boundary, std::move(name)}; }
+
+  bool operator==(const Domain&) const = default;
+};
+
+/// The extents of a tensor's axes: Shape{} is a scalar, Shape{3} a vector, Shape{3, 3} a matrix.
+struct Shape {
+  std::vector<int> extents;
+
+  Shape() = default;
+  Shape(std::initializer_list<int> extents) : extents(extents) {}
+  explicit Shape(std::vector<int> extents) : extents(std::move(extents)) {}
+
+  int rank() const { return static_cast<int>(extents.size()); }
+  /// The number of entries, which are stored with the last axis varying fastest.
+  int size() const;
+
+  bool operator==(const Shape&) const = default;
+};
+
+/// Any part may be unknown. Parts are given in any order: Type(Shape{3}, DType::Float32).
+struct Type {
+  std::optional<DType> dtype;
+  std::optional<Domain> domain;
+  std::optional<Shape> shape;
+
+  Type() = default;
+  template <class... Parts>
+    requires((std::same_as<Parts, DType> || std::same_as<Parts, Domain> || std::same_as<Parts, Shape>) && ...)
+  Type(Parts... parts) {
+    (set(std::move(parts)), ...);
+  }
+
+  bool operator==(const Type&) const = default;
+
+ private:
+  void set(DType part) { dtype = part; }
+  void set(Domain part) { domain = std::move(part); }
+  void set(Shape part) { shape = std::move(part); }
+};
+
+std::string to_string(DType dtype);
+std::string to_string(const Domain& domain);
+std::string to_string(const Shape& shape);
+std::string to_string(const Type& type);
+
+}  // namespace opflow

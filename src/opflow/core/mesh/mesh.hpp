@@ -1,0 +1,73 @@
+// Meshes of segments, triangles and tetrahedra.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace opflow {
+
+/// Coordinates; those beyond the mesh's dimension are zero.
+using Point = std::array<double, 3>;
+
+/// What lies behind a face. A boundary face is linked to itself, with orientation 0.
+struct Link {
+  std::int32_t element;
+  std::uint8_t face;
+  std::uint8_t orientation;
+};
+
+/// A named set of faces or elements, sorted. Face f of element e is number e * faces_per_element() + f.
+struct Group {
+  std::string name;
+  std::vector<std::int64_t> members;
+};
+
+struct MeshDescription;
+
+/// An immutable mesh; copies share their data. Elements are positively oriented and numbered along a
+/// space-filling curve, so that neighbours lie close in memory. Face f lies opposite vertex f.
+class Mesh {
+ public:
+  explicit Mesh(MeshDescription description);
+
+  int dimension() const;
+  std::int64_t element_count() const;
+  int faces_per_element() const { return dimension() + 1; }
+  /// Length, area or volume.
+  double measure() const;
+
+  Point vertex(std::int64_t element, int corner) const;
+  /// The element's position in the file or description that it came from.
+  std::int64_t original_index(std::int64_t element) const;
+
+  /// By face number. Periodic faces are linked to their partners.
+  std::span<const Link> links() const;
+  bool is_boundary(std::int64_t face) const;
+  /// Named faces that had one element before periodic gluing. Groups may overlap or be empty.
+  const std::vector<Group>& boundaries() const;
+  const std::vector<Group>& regions() const;
+  std::int64_t periodic_pairs() const;
+
+ private:
+  struct Data;
+  std::shared_ptr<const Data> data_;
+};
+
+/// A box of equal cells, each cut into 1, 2 or 6 simplices around its lower-to-upper diagonal.
+/// Its sides are named xmin, xmax, ... zmax.
+struct Box {
+  std::vector<int> cells;
+  /// Corners; the unit box if left empty.
+  std::vector<double> lower;
+  std::vector<double> upper;
+  /// One flag for all axes, or one for each; not periodic if left empty.
+  std::vector<bool> periodic;
+};
+
+Mesh box_mesh(const Box& box);
+
+}  // namespace opflow

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <opflow/core/expr/expr.hpp>
+
+namespace opflow {
+
+/// Named results computed from named inputs: an operator template, independent of any mesh.
+/// Construction checks what is known so far; the rest waits for a mesh and for arguments.
+class Operator {
+ public:
+  Operator(std::initializer_list<std::pair<std::string, Expr>> results) : Operator(NamedExprs(results)) {}
+  explicit Operator(NamedExprs results);
+
+  const NamedExprs& results() const { return results_; }
+
+  /// What the annotations and uses tell of each input. A domain that follows from a use is the widest
+  /// that fits: a scalar will do as well.
+  const std::map<std::string, Type>& input_types() const { return input_types_; }
+  const std::map<std::string, Type>& result_types() const { return result_types_; }
+
+ private:
+  NamedExprs results_;
+  std::map<std::string, Type> input_types_;
+  std::map<std::string, Type> result_types_;
+};
+
+}  // namespace opflow

@@ -1,0 +1,107 @@
+// Time stepping.
+#pragma once
+
+#include <variant>
+
+#include <opflow/solver/state.hpp>
+
+namespace opflow {
+
+/// An explicit time-stepping method, written as a template around the operator.
+class Method {
+ public:
+  const std::string& name() const;
+  /// Evaluations of the operator in a step.
+  int stages() const;
+
+  struct Impl;
+  explicit Method(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+  const Impl& impl() const { return *impl_; }
+
+ private:
+  std::shared_ptr<const Impl> impl_;
+};
+
+/// Carpenter and Kennedy's low-storage method: five stages, fourth order.
+Method lsrk4();
+/// The classical method: four stages, fourth order.
+Method rk4();
+/// Shu and Osher's strong-stability-preserving method: three stages, third order.
+Method ssprk3();
+/// One of the above by name. Throws an InputError, which starts with `place`, for any other.
+Method find_method(const std::string& name, const Place& place = {});
+
+/// A step that follows the state, with cfl = 1 near the stability limit.
+struct AutomaticStep {
+  /// May use the fields and the normal.
+  Expr wave_speed;
+  double cfl = 0.5;
+};
+
+/// A fixed step, or an automatic one.
+using StepSize = std::variant<double, AutomaticStep>;
+
+/// A number of steps, counted from the initial value.
+struct Steps {
+  std::int64_t count;
+};
+
+/// The time or the step at which to stop.
+using Until = std::variant<double, Steps>;
+
+/// The state after `step` steps. The first record of an advance() is the state that it starts from.
+struct StepRecord {
+  std::int64_t step = 0;
+  double time = 0;
+  /// Size and wall time of the step that led here; zero in the first record.
+  double dt = 0;
+  double seconds = 0;
+  /// The observer's monitors, in their order; empty at the steps that `monitor_every` leaves out.
+  std::vector<double> monitors;
+};
+
+/// Watches a run. Every member is optional. Calls come in order, on the thread that calls advance().
+struct Observer {
+  /// Called at the start, at each multiple of `every` in simulated time, and at the end.
+  /// An automatic step is shortened to land on these times; a fixed one is not.
+  std::function<void(const State&)> on_output;
+  std::optional<double> every;
+
+  /// Called for each step once the device has finished it, while later steps are already under way.
+  std::function<void(const StepRecord&)> on_step;
+  /// Scalar expressions of the fields, computed every `monitor_every` steps, at the start and at the end.
+  NamedExprs monitors;
+  int monitor_every = 1;
+
+  /// Called last, also when the run fails.
+  std::function<void()> on_end;
+};
+
+/// What one advance() did. Compilation is in none of these figures.
+struct RunReport {
+  std::int64_t steps = 0;
+  std::int64_t rhs_evaluations = 0;
+  /// Launches of the step itself, without monitors and the automatic step size.
+  int kernels_per_step = 0;
+  /// Wall time until the device had finished, without the time spent in on_output.
+  double seconds = 0;
+};
+
+/// Advances states by dq/dt = rates(q, t), with the method's updates fused into the operator's kernels.
+class Stepper {
+ public:
+  /// `rates` has a result named after each field. `arguments` are its other inputs, and the monitors'.
+  Stepper(Method method, Operator rates, StepSize step_size, Fields arguments = {});
+
+  /// Throws a RunError that names the step, the time and the field if a value stops being finite.
+  RunReport advance(State& state, Until until, const std::vector<Observer>& observers = {});
+
+  /// The program of one step.
+  Explanation explain(const State& state);
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace opflow

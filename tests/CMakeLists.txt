@@ -1,0 +1,38 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+add_library(test_support STATIC support/main.cpp support/files.cpp)
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt)
+target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Tests spend their time in the library, and compile twice as fast unoptimised.
+target_compile_options(test_support PUBLIC -O0)
+
+# opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name.
+function(opflow_test folder)
+  string(REPLACE "/" "_" name "${folder}")
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
+  catch_discover_tests(test_${name} TEST_PREFIX "${folder}: "
+    PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "skipped:")
+endfunction()
+
+opflow_test(core/base opflow_core_base)
+opflow_test(core/expr opflow_core_expr)
+opflow_test(core/types opflow_core_types)
+opflow_test(core/element opflow_core_element Eigen3::Eigen)
+opflow_test(core/mesh opflow_core_mesh)
+opflow_test(core/kernel opflow_core_kernel)
+opflow_test(core/compile opflow_core_compile)
+opflow_test(scheduler opflow_scheduler)
+opflow_test(backends opflow_solver)
+opflow_test(solver opflow_solver opflow_io_mesh)
+opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json)
+opflow_test(io/vtk opflow_io_vtk ZLIB::ZLIB)
+opflow_test(io/log opflow_io_log SQLite::SQLite3)
+opflow_test(io/case opflow_io_case)
+opflow_test(cli nlohmann_json::nlohmann_json)

@@ -21,12 +21,14 @@ struct ReferenceElement {
   /// Ways in which two faces can meet; see `neighbour_nodes`.
   int orientations = 0;
 
-  /// nodes × vertices: the weight of each vertex in a node's position.
+  /// nodes × vertices: the weight of each vertex in a node's position. Node i belongs to point i of
+  /// lattice(dimension, order).
   Matrix barycentric;
-  /// [face][i]: the node that is face node i.
+  /// [face][i]: the node that is face node i. Increasing in i.
   std::vector<std::vector<int>> face_nodes;
   /// [neighbour's face * orientations + orientation][i]: the neighbour's node at this side's face node i.
-  /// Orientation 0 is the identity, so a face linked to itself reads its own nodes.
+  /// Orientation 0 is the identity, so a face linked to itself reads its own nodes. face_orientation()
+  /// numbers the others.
   std::vector<std::vector<int>> neighbour_nodes;
 
   /// Per reference axis: nodal values to the nodal values of their derivative.
@@ -52,5 +54,9 @@ struct ReferenceElement {
 
 /// Built once and shared. Throws an InputError for an order outside 1 to kMaxOrder.
 const ReferenceElement& reference_element(int dimension, int order);
+
+/// Per reference axis, points × nodes: takes a polynomial's values on lattice(dimension, order) to its
+/// derivative at points given by barycentric coordinates.
+std::vector<Matrix> lattice_derivatives(int dimension, int order, const Matrix& points);
 
 }  // namespace opflow

@@ -1,0 +1,33 @@
+// Orthogonal polynomials on the interval and on simplices.
+#pragma once
+
+#include <array>
+#include <vector>
+
+namespace opflow {
+
+/// Tables are computed with more digits than they keep. That makes them right to the last place or so,
+/// and tells an exact zero from a small entry.
+using Extended = long double;
+
+/// A weight for each vertex, and zero beyond the last.
+using Barycentric = std::array<Extended, 4>;
+
+/// A value with its derivatives along the reference axes.
+struct Jet {
+  Extended value = 0;
+  std::array<Extended, 3> slope{};
+};
+
+/// The roots, in increasing order, of the Jacobi polynomial for the weight (1-x)^alpha (1+x)^beta.
+std::vector<Extended> jacobi_roots(int degree, int alpha, int beta);
+
+/// The Jacobi polynomial at x, with its derivative in slope[0].
+Jet jacobi(int degree, int alpha, int beta, Extended x);
+
+/// A basis of the polynomials up to a degree, orthonormal in the mean over the simplex, at each point:
+/// [point][polynomial]. The first polynomial is the constant 1.
+std::vector<std::vector<Jet>> orthonormal_basis(int dimension, int degree,
+                                                const std::vector<Barycentric>& points);
+
+}  // namespace opflow

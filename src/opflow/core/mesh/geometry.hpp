@@ -17,4 +17,8 @@ struct ElementGeometry {
 
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element);
 
+/// The same for any simplex with these first dimension + 1 corners. If it is negatively oriented, so is
+/// its measure.
+ElementGeometry simplex_geometry(int dimension, const std::array<Point, 4>& corners);
+
 }  // namespace opflow

@@ -32,15 +32,23 @@ struct MeshDescription;
 /// space-filling curve, so that neighbours lie close in memory. Face f lies opposite vertex f.
 class Mesh {
  public:
+  /// Five hundred million: face numbers then fit in 32 bits.
+  static constexpr std::int64_t kMaxElements = 500'000'000;
+
+  /// Throws an InputError for elements that are flat, overlap or meet three to a face.
   explicit Mesh(MeshDescription description);
 
   int dimension() const;
   std::int64_t element_count() const;
   int faces_per_element() const { return dimension() + 1; }
-  /// Length, area or volume.
+  /// Length, area or volume, of the curved elements if there are any.
   double measure() const;
+  /// The degree of the elements' shapes: 1 if all are straight, however many nodes they were given.
+  int geometric_order() const;
 
   Point vertex(std::int64_t element, int corner) const;
+  /// Where the element takes the points of lattice(dimension, geometric_order). Empty in a straight mesh.
+  std::span<const Point> curved_nodes(std::int64_t element) const;
   /// The element's position in the file or description that it came from.
   std::int64_t original_index(std::int64_t element) const;
 
@@ -49,8 +57,12 @@ class Mesh {
   bool is_boundary(std::int64_t face) const;
   /// Named faces that had one element before periodic gluing. Groups may overlap or be empty.
   const std::vector<Group>& boundaries() const;
+  /// Named faces between two elements, each seen from one side. They take no boundary condition.
+  const std::vector<Group>& interfaces() const;
   const std::vector<Group>& regions() const;
   std::int64_t periodic_pairs() const;
+  /// How many named faces were left out because no element has them.
+  std::int64_t stray_faces() const;
 
  private:
   struct Data;

@@ -1,0 +1,51 @@
+// A mesh as a file or a program gives it: in any order and orientation, and without connectivity.
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include <opflow/core/mesh/mesh.hpp>
+
+namespace opflow {
+
+struct NamedFaces {
+  std::string name;
+  /// `dimension` vertices for each face, in any order.
+  std::vector<std::int32_t> vertices;
+};
+
+/// The vertices of one periodic side, each with its partner on the opposite side. A boundary face whose
+/// vertices all have partners is glued to the face that those span.
+using PeriodicSide = std::vector<std::pair<std::int32_t, std::int32_t>>;
+
+/// Vertices and elements are referred to by their positions, from 0.
+struct MeshDescription {
+  /// What messages call the mesh.
+  std::string source = "mesh";
+  int dimension = 0;
+  /// Coordinates beyond the dimension must be the same for all vertices that are used.
+  std::vector<Point> vertices;
+  /// dimension + 1 vertices for each element.
+  std::vector<std::int32_t> elements;
+  /// What messages call each element; its position if left empty.
+  std::vector<std::uint64_t> element_tags;
+
+  std::vector<NamedFaces> faces;
+  std::vector<Group> regions;
+  std::vector<PeriodicSide> periodic;
+
+  int geometric_order = 1;
+  /// Above order 1: for each element, where it takes the points of lattice(dimension, geometric_order).
+  std::vector<Point> curved_nodes;
+
+  std::int64_t element_count() const { return std::ssize(elements) / (dimension + 1); }
+  std::array<Point, 4> corners(std::int64_t element) const;
+  std::uint64_t tag(std::int64_t element) const;
+
+  /// Throws an InputError about this mesh.
+  [[noreturn]] void refuse(std::string_view cause, std::string_view fix) const;
+  /// Refuses sizes that do not fit together, indices out of range and coordinates that are not finite.
+  void check() const;
+};
+
+}  // namespace opflow

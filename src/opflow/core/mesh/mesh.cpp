@@ -1,0 +1,119 @@
+#include <opflow/core/mesh/mesh.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/connectivity.hpp>
+#include <opflow/core/mesh/ordering.hpp>
+#include <opflow/core/mesh/shapes.hpp>
+
+namespace opflow {
+namespace {
+
+Group tidied(Group group) {
+  auto& members = group.members;
+  std::ranges::sort(members);
+  members.erase(std::unique(members.begin(), members.end()), members.end());
+  members.shrink_to_fit();
+  return group;
+}
+
+struct FaceGroups {
+  std::vector<Group> boundaries;
+  std::vector<Group> interfaces;
+  std::int64_t strays = 0;
+};
+
+FaceGroups find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity) {
+  FaceGroups groups;
+  for (const auto& [name, vertices] : mesh.faces) {
+    Group outer{name, {}}, inner{name, {}};
+    std::int64_t strays = 0;
+    for (std::size_t i = 0; i < vertices.size(); i += mesh.dimension) {
+      if (const auto face = connectivity.find(std::span(vertices).subspan(i, mesh.dimension)))
+        (connectivity.is_boundary(*face) ? outer : inner).members.push_back(*face);
+      else
+        ++strays;
+    }
+    if (strays > 0)
+      log_warning(complaint(
+          mesh.source, fmt::format("{} faces of '{}' belong to no element, and are left out", strays, name),
+          "check that the surface and the volume were meshed together"));
+    groups.strays += strays;
+    // A name with no face on the boundary is no boundary, so that a condition on it is an error.
+    if (!outer.members.empty() || vertices.empty()) groups.boundaries.push_back(tidied(std::move(outer)));
+    if (!inner.members.empty()) groups.interfaces.push_back(tidied(std::move(inner)));
+  }
+  return groups;
+}
+
+}  // namespace
+
+struct Mesh::Data {
+  int dimension = 0;
+  int geometric_order = 1;
+  double measure = 0;
+  std::vector<Point> vertices;
+  std::vector<std::int32_t> elements;
+  std::vector<Point> curved_nodes;
+  std::vector<std::int32_t> original_indices;
+  std::vector<Link> links;
+  FaceGroups faces;
+  std::vector<Group> regions;
+  std::int64_t periodic_pairs = 0;
+};
+
+Mesh::Mesh(MeshDescription description) {
+  description.check();
+  flatten(description);
+  orient(description);
+  straighten(description);
+
+  Data data{.dimension = description.dimension, .geometric_order = description.geometric_order};
+  data.original_indices = sort_elements(description);
+  const std::int32_t used_vertices = sort_vertices(description);
+  data.measure = total_measure(description);
+
+  Connectivity connectivity(description);
+  data.faces = find_named_faces(description, connectivity);
+  for (PeriodicSide& side : description.periodic) data.periodic_pairs += connectivity.glue(std::move(side));
+  data.links = connectivity.take_links();
+
+  for (Group& region : description.regions) data.regions.push_back(tidied(std::move(region)));
+  data.vertices.assign(description.vertices.begin(), description.vertices.begin() + used_vertices);
+  data.elements = std::move(description.elements);
+  data.curved_nodes = std::move(description.curved_nodes);
+  data_ = std::make_shared<const Data>(std::move(data));
+}
+
+int Mesh::dimension() const { return data_->dimension; }
+std::int64_t Mesh::element_count() const { return std::ssize(data_->original_indices); }
+double Mesh::measure() const { return data_->measure; }
+int Mesh::geometric_order() const { return data_->geometric_order; }
+
+Point Mesh::vertex(std::int64_t element, int corner) const {
+  return data_->vertices[data_->elements[element * faces_per_element() + corner]];
+}
+
+std::span<const Point> Mesh::curved_nodes(std::int64_t element) const {
+  const std::size_t each = data_->curved_nodes.size() / element_count();
+  return std::span(data_->curved_nodes).subspan(element * each, each);
+}
+
+std::int64_t Mesh::original_index(std::int64_t element) const { return data_->original_indices[element]; }
+std::span<const Link> Mesh::links() const { return data_->links; }
+
+bool Mesh::is_boundary(std::int64_t face) const {
+  const Link link = data_->links[face];
+  return link.element * faces_per_element() + link.face == face;
+}
+
+const std::vector<Group>& Mesh::boundaries() const { return data_->faces.boundaries; }
+const std::vector<Group>& Mesh::interfaces() const { return data_->faces.interfaces; }
+const std::vector<Group>& Mesh::regions() const { return data_->regions; }
+std::int64_t Mesh::periodic_pairs() const { return data_->periodic_pairs; }
+std::int64_t Mesh::stray_faces() const { return data_->faces.strays; }
+
+}  // namespace opflow

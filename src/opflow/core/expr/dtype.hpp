@@ -21,4 +21,7 @@ int size_of(DType dtype);
 std::optional<DType> find_dtype(std::string_view name);
 std::vector<std::string> dtype_names();
 
+/// The dtype that user_dtype() has made for `name`.
+std::optional<DType> find_user_dtype(std::string_view name);
+
 }  // namespace opflow

@@ -20,6 +20,7 @@ class Place {
   explicit Place(std::string text) : text_(std::make_shared<const std::string>(std::move(text))) {}
 
   Place at_column(int column) const;
+  bool empty() const { return !file_ && column_ == 0 && (!text_ || text_->empty()); }
   /// Empty for an expression that opflow made itself.
   friend std::string to_string(const Place& place);
 
@@ -60,10 +61,13 @@ class Expr {
 
  private:
   template <class T>
-  using Widest = std::conditional_t<std::same_as<T, bool>, bool,
-                                    std::conditional_t<std::integral<T>, std::int64_t, double>>;
+  using Widest =
+      std::conditional_t<std::same_as<T, bool>, bool,
+                         std::conditional_t<std::signed_integral<T>, std::int64_t,
+                                            std::conditional_t<std::integral<T>, std::uint64_t, double>>>;
   static Expr literal(bool value, Place place);
   static Expr literal(std::int64_t value, Place place);
+  static Expr literal(std::uint64_t value, Place place);
   static Expr literal(double value, Place place);
 
   struct Handle;

@@ -20,6 +20,9 @@ std::vector<Expr> values_of(const NamedExprs& named);
 /// The names of the inputs below the roots, sorted.
 std::vector<std::string> input_names(std::span<const Expr> roots);
 
+/// The place of `e`, or else that of the nearest operand that has one.
+Place nearest_place(const Expr& e);
+
 /// One line of at most about `width` characters, for messages: deep operands become "...".
 std::string abbreviate(const Expr& e, int width = 60);
 

@@ -73,6 +73,15 @@ enum class Op : std::uint8_t {
   Expect,  // e, the field that it belongs to; Role
 };
 
+/// The function that makes such a node in text; empty where there is none.
+std::string_view name(Op op);
+
+constexpr bool is_tensor_op(Op op) { return op >= Op::Stack && op <= Op::Length; }
+constexpr bool is_volume_op(Op op) { return op >= Op::Grad && op <= Op::InverseMass; }
+constexpr bool is_reduction(Op op) { return op >= Op::Integral && op <= Op::All; }
+/// Whether the node has a type. The others describe boundary conditions.
+constexpr bool is_value(Op op) { return op < Op::Boundaries || op > Op::State; }
+
 struct Kept {
   std::string name;
   int priority = 0;

@@ -1,6 +1,7 @@
 // The three parts of a type: what the numbers are, where they live, and how many are at each place.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -88,6 +89,7 @@ struct Type {
 std::string to_string(DType dtype);
 std::string to_string(const Domain& domain);
 std::string to_string(const Shape& shape);
+/// "(float64, volume, [3])", with "?" for an unknown part.
 std::string to_string(const Type& type);
 
 }  // namespace opflow

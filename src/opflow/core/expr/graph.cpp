@@ -1,0 +1,91 @@
+#include <opflow/core/expr/graph.hpp>
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace opflow {
+
+std::vector<Expr> postorder(std::span<const Expr> roots) {
+  struct Visit {
+    const Expr* node;
+    std::size_t next_operand;
+  };
+  std::vector<Expr> order;
+  std::vector<Visit> path;
+  std::unordered_set<const void*> seen;
+  const auto enter = [&](const Expr& e) {
+    if (seen.insert(e.identity()).second) path.push_back({&e, 0});
+  };
+  for (const Expr& root : roots) {
+    enter(root);
+    while (!path.empty()) {
+      Visit& visit = path.back();
+      if (visit.next_operand < visit.node->operands().size()) {
+        enter(visit.node->operand(visit.next_operand++));
+      } else {
+        order.push_back(*visit.node);
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+std::vector<Expr> rewrite_bottom_up(std::span<const Expr> roots,
+                                    const std::function<Expr(const Expr&)>& rule) {
+  std::unordered_map<Expr, Expr> replacements;  // Only of nodes that changed: the others keep their handles.
+  const auto replaced = [&](std::span<const Expr> originals) {
+    std::vector<Expr> result(originals.begin(), originals.end());
+    for (Expr& e : result)
+      if (const auto found = replacements.find(e); found != replacements.end()) e = found->second;
+    return result;
+  };
+  for (const Expr& e : postorder(roots)) {
+    std::vector<Expr> operands = replaced(e.operands());
+    const bool untouched = std::ranges::equal(operands, e.operands());
+    Expr result = rule(untouched ? e : Expr(e.op(), std::move(operands), e.attribute(), e.place()));
+    if (result != e) replacements.emplace(e, std::move(result));
+  }
+  return replaced(roots);
+}
+
+NamedExprs substitute(const NamedExprs& roots, const std::map<std::string, Expr>& replacements) {
+  const std::vector<Expr> values = rewrite_bottom_up(values_of(roots), [&](const Expr& e) {
+    if (e.op() != Op::Input) return e;
+    const auto found = replacements.find(e.attribute().name());
+    return found == replacements.end() ? e : found->second;
+  });
+  NamedExprs result = roots;
+  for (std::size_t i = 0; i < values.size(); ++i) result[i].second = values[i];
+  return result;
+}
+
+std::vector<Expr> values_of(const NamedExprs& named) {
+  std::vector<Expr> values;
+  values.reserve(named.size());
+  for (const auto& [name, value] : named) values.push_back(value);
+  return values;
+}
+
+std::vector<std::string> input_names(std::span<const Expr> roots) {
+  std::vector<std::string> names;
+  for (const Expr& e : postorder(roots))
+    if (e.op() == Op::Input) names.push_back(e.attribute().name());
+  std::ranges::sort(names);
+  return names;
+}
+
+Place nearest_place(const Expr& e) {
+  std::vector<const Expr*> queue{&e};
+  std::unordered_set<const void*> seen;
+  for (std::size_t i = 0; i < queue.size(); ++i) {
+    const Expr& next = *queue[i];
+    if (!next.place().empty()) return next.place();
+    if (!seen.insert(next.identity()).second) continue;
+    for (const Expr& operand : next.operands()) queue.push_back(&operand);
+  }
+  return {};
+}
+
+}  // namespace opflow

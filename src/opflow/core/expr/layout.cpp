@@ -1,0 +1,141 @@
+#include <opflow/core/expr/layout.hpp>
+
+#include <cmath>
+#include <numbers>
+
+#include <fmt/core.h>
+
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/lexer.hpp>
+#include <opflow/core/expr/op.hpp>
+
+namespace opflow::syntax {
+namespace {
+
+Layout word(std::string text) { return {Precedence::Atom, {{std::move(text)}}}; }
+
+Layout list(std::string open, std::span<const Expr> entries, std::string close) {
+  if (entries.empty()) return word(open + close);
+  Layout layout;
+  layout.pieces.push_back({std::move(open), &entries.front()});
+  for (const Expr& entry : entries.subspan(1)) layout.pieces.push_back({", ", &entry});
+  layout.pieces.push_back({std::move(close)});
+  return layout;
+}
+
+Layout function_call(std::string_view function, std::span<const Expr> operands,
+                     const std::string& last = {}) {
+  const char* comma = operands.empty() || last.empty() ? "" : ", ";
+  return list(fmt::format("{}(", function), operands, fmt::format("{}{})", comma, last));
+}
+
+/// The shortest digits that read back to the same bits, and never those of an integer.
+std::string real_text(double value) {
+  if (value == std::numbers::pi) return "pi";
+  if (!std::isfinite(value))
+    return fmt::format("{}{}()", std::signbit(value) ? "-" : "", std::isnan(value) ? "nan" : "inf");
+  const std::string digits = fmt::format("{}", value);
+  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+}
+
+std::string literal_text(const Attribute& value) {
+  if (const bool* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
+  if (const double* real = std::get_if<double>(&value)) return real_text(*real);
+  return std::to_string(value.as<std::int64_t>());
+}
+
+Layout literal(const Expr& e) {
+  std::string text = literal_text(e.attribute());
+  const Precedence binding = text.starts_with('-') ? Precedence::Sign : Precedence::Atom;
+  return {binding, {{std::move(text)}}};
+}
+
+Layout negation(const Expr& operand, Reader reader) {
+  // To the parser, -1 is one literal and -(1) is a negation.
+  const Expr& shown = visible(operand, reader);
+  if (reader == Reader::Parser && shown.op() == Op::Literal && shown != pi())
+    return {Precedence::Sign, {{"-(", &operand}, {")"}}};
+  return {Precedence::Sign, {{"-", &operand, Precedence::Power}}};
+}
+
+Layout pointwise(const Expr& e, Reader reader) {
+  const auto f = e.attribute().as<Function>();
+  if (precedence(f) == Precedence::Atom) return function_call(name(f), e.operands());
+  if (f == Function::Negate) return negation(e.operand(0), reader);
+  if (f == Function::Not) return {Precedence::Not, {{"not ", &e.operand(0), Precedence::Not}}};
+  const std::string symbol = f == Function::Power ? "^" : fmt::format(" {} ", name(f));
+  return {precedence(f), {{"", &e.operand(0), left_of(f)}, {symbol, &e.operand(1), right_of(f)}}};
+}
+
+std::string type_arguments(const Type& type) {
+  std::string text;
+  const auto add = [&](const std::string& part) { text += (text.empty() ? "" : ", ") + part; };
+  if (type.dtype) add(quote(to_string(*type.dtype)));
+  if (type.domain && type.domain->kind == Domain::Kind::Boundary)
+    add("boundary(" + quote(type.domain->boundary_name) + ")");
+  else if (type.domain)
+    add(to_string(*type.domain));
+  if (type.shape) add(to_string(*type.shape));
+  return text;
+}
+
+Layout named_value(const std::string& name, Reader reader) {
+  const bool plain = reader == Reader::Person || name == "t" || (is_name(name) && !is_reserved(name));
+  return plain ? word(name) : function_call("input", {}, quote(name));
+}
+
+Layout layout_of(const Expr& e, Reader reader) {
+  const Attribute& attribute = e.attribute();
+  const std::string_view function = name(e.op());
+  switch (e.op()) {
+    case Op::Literal: return literal(e);
+    case Op::Input:
+    case Op::Field: return named_value(attribute.name(), reader);
+    case Op::Pointwise: return pointwise(e, reader);
+    case Op::Cast:
+    case Op::Annotate: return function_call(function, e.operands(), type_arguments(attribute.as<Type>()));
+    case Op::Stack: return list("[", e.operands(), "]");
+    case Op::Index:
+      return {Precedence::Atom,
+              {{"", &e.operand(0), Precedence::Atom}, {fmt::format("[{}]", attribute.integer())}}};
+    case Op::Identity: return function_call(function, {}, std::to_string(attribute.integer()));
+    case Op::Coordinate: return word({static_cast<char>('x' + attribute.integer())});
+    case Op::Normal: return word("n");
+    case Op::InRegion:
+    case Op::OnBoundary: return function_call(function, e.operands(), quote(attribute.name()));
+    case Op::Exterior:
+    case Op::Jump:
+    case Op::Avg: return function_call(function, e.operands().first(1));
+    case Op::Boundaries: return list("{", e.operands(), "}");
+    case Op::Condition: return list(quote(attribute.name()) + ": {", e.operands(), "}");
+    case Op::State: return list(attribute.name() + ": ", e.operands(), "");
+    case Op::Covered: return function_call("covered", {}, quote(attribute.name()));
+    case Op::Keep: {
+      const auto& [label, priority] = attribute.as<Kept>();
+      return function_call(function, e.operands(),
+                           quote(label) + (priority ? fmt::format(", {}", priority) : ""));
+    }
+    case Op::HostCall:
+      return function_call(attribute.as<std::shared_ptr<const HostFunction>>()->name, e.operands());
+    default: return function_call(function, e.operands());
+  }
+}
+
+}  // namespace
+
+const Expr& visible(const Expr& e, Reader reader) {
+  const Op also_hidden = reader == Reader::Person ? Op::Annotate : Op::Field;
+  const Expr* shown = &e;
+  while (shown->op() == Op::Expect || shown->op() == Op::Store || shown->op() == also_hidden)
+    shown = &shown->operand(0);
+  return *shown;
+}
+
+Layout lay_out(const Expr& e, Reader reader) {
+  Layout layout = layout_of(e, reader);
+  for (Piece& piece : layout.pieces)
+    if (piece.operand) piece.operand = &visible(*piece.operand, reader);
+  return layout;
+}
+
+}  // namespace opflow::syntax

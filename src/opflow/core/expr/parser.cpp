@@ -1,0 +1,345 @@
+#include <opflow/core/expr/parser.hpp>
+
+#include <limits>
+#include <numbers>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/precedence.hpp>
+#include <opflow/core/expr/token_stream.hpp>
+
+namespace opflow {
+namespace {
+
+using namespace syntax;
+
+template <class T>
+using Dictionary = std::map<std::string_view, T>;
+
+/// The node that a function's name stands for.
+struct Callee {
+  Op op;
+  Attribute attribute;
+};
+
+struct Vocabulary {
+  Dictionary<Function> infix{{"**", Function::Power}};
+  Dictionary<Callee> functions{
+      {"pow", {Op::Pointwise, Function::Power}},
+      {"floor_divide", {Op::Pointwise, Function::FloorDivide}},
+      {"equal", {Op::Pointwise, Function::Equal}},
+      {"not_equal", {Op::Pointwise, Function::NotEqual}},
+      {"inf", {Op::Literal, std::numeric_limits<double>::infinity()}},
+      {"nan", {Op::Literal, std::numeric_limits<double>::quiet_NaN()}},
+  };
+  Dictionary<Callee> values{
+      {"x", {Op::Coordinate, std::int64_t{0}}},
+      {"y", {Op::Coordinate, std::int64_t{1}}},
+      {"z", {Op::Coordinate, std::int64_t{2}}},
+      {"t", {Op::Input, std::string("t")}},
+      {"n", {Op::Normal, {}}},
+      {"pi", {Op::Literal, std::numbers::pi}},
+  };
+
+  Vocabulary() {
+    for (int i = 0; i <= static_cast<int>(Function::Hypot); ++i) {
+      const auto f = static_cast<Function>(i);
+      if (precedence(f) == Precedence::Atom)
+        functions.emplace(name(f), Callee{Op::Pointwise, f});
+      else if (arity(f) == 2)
+        infix.emplace(name(f), f);
+    }
+    for (int i = 0; i <= static_cast<int>(Op::Expect); ++i)
+      if (const auto op = static_cast<Op>(i); !name(op).empty()) functions.emplace(name(op), Callee{op, {}});
+  }
+};
+
+const Vocabulary& vocabulary() {
+  static const Vocabulary instance;
+  return instance;
+}
+
+/// How many of a function's arguments are expressions. Names, types and priorities come after them.
+int operand_count(const Callee& callee) {
+  switch (callee.op) {
+    case Op::Pointwise: return arity(callee.attribute.as<Function>());
+    case Op::Literal:
+    case Op::Input:
+    case Op::Identity:
+    case Op::FaceArea:
+    case Op::ElementVolume:
+    case Op::Order:
+    case Op::InRegion: return 0;
+    case Op::Dot:
+    case Op::Outer:
+    case Op::Cross: return 2;
+    default: return 1;
+  }
+}
+
+std::string usage(std::string_view function, const Callee& callee) {
+  const auto write = [&](std::string_view arguments) {
+    return fmt::format("write {}({})", function, arguments);
+  };
+  switch (callee.op) {
+    case Op::Input:
+    case Op::InRegion: return write("\"name\"");
+    case Op::Identity: return write("3");
+    case Op::Cast: return write("a, \"float32\"");
+    case Op::Annotate: return write("a, float64, volume, [3]") + ", with any of the three parts";
+    case Op::OnBoundary: return write("a, \"boundary\"");
+    case Op::Integral: return write("a") + " or integral(a, \"boundary\")";
+    case Op::Keep: return write("a, \"name\"") + " or keep(a, \"name\", priority)";
+    case Op::Maximum:
+    case Op::Minimum: return write("a") + fmt::format(" for a reduction, or {}(a, b)", function.substr(0, 3));
+    default: break;
+  }
+  const int count = operand_count(callee);
+  const std::string plain = write(count == 3   ? "condition, a, b"
+                                  : count == 2 ? "a, b"
+                                  : count == 1 ? "a"
+                                               : "");
+  if (function != "min" && function != "max") return plain;
+  return plain + fmt::format(", or {}imum(a) for a reduction", function);
+}
+
+/// Recursive descent, with a loop for each run of infix operators.
+class Parser {
+ public:
+  Parser(std::string_view text, const Scope& scope, const Place& place) : in_(text, place), scope_(scope) {}
+
+  Expr text() {
+    while (in_.peek().kind == Token::Kind::Definition && in_.peek(1).is("=")) definition();
+    Expr result = expression();
+    if (in_.peek().is(")") || in_.peek().is("]"))
+      in_.fail(in_.peek(), fmt::format("this '{}' closes nothing", in_.peek().text),
+               "remove it, or open it earlier");
+    if (in_.peek().kind != Token::Kind::End)
+      in_.expected("an operator", in_.peek().is(",") ? "a vector is written [a, b], and a decimal number 1.5"
+                                                     : "put one between the two values; a product needs '*'");
+    return result;
+  }
+
+ private:
+  void definition() {
+    const Token& label = in_.next();
+    in_.next();
+    if (!definitions_.emplace(label.text, expression()).second)
+      in_.fail(label, shorten(label.text) + " is defined twice", "give each definition its own number");
+    in_.expect(";", "definitions are written $1 = a + b; $1 * $1");
+  }
+
+  Expr expression(Precedence loosest = Precedence::Or) {
+    if (++nesting_ > kDeepestNesting)
+      in_.fail(in_.peek(), fmt::format("the expression is nested more than {} levels deep", kDeepestNesting),
+               "give some of its parts names of their own");
+    Expr left = prefixed(loosest);
+    for (auto f = next_infix(); f && precedence(*f) >= loosest; f = next_infix()) {
+      const Token& symbol = in_.next();
+      left = Expr(Op::Pointwise, {left, expression(right_of(*f))}, *f, in_.place(symbol));
+      if (is_predicate(*f) && next_infix() && is_predicate(*next_infix()))
+        in_.fail(in_.peek(), "comparisons cannot be chained", "write a < b and b < c");
+    }
+    --nesting_;
+    return left;
+  }
+
+  std::optional<Function> next_infix() const {
+    const auto found = vocabulary().infix.find(in_.peek().text);
+    return found == vocabulary().infix.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  Expr prefixed(Precedence loosest) {
+    const Token& first = in_.peek();
+    if (in_.accept("+")) return expression(Precedence::Sign);
+    if (in_.accept("-")) return negated(first);
+    if (!in_.accept("not")) return indexed();
+    if (loosest > Precedence::Not) in_.fail(first, "'not' binds too loosely to stand here", "write (not a)");
+    return {Op::Pointwise, {expression(Precedence::Not)}, Function::Not, in_.place(first)};
+  }
+
+  /// A sign directly before a number is part of the literal.
+  Expr negated(const Token& sign) {
+    const Token& first = in_.peek();
+    const bool is_call = first.kind == Token::Kind::Name && in_.peek(1).is("(");
+    const Expr operand = expression(Precedence::Sign);
+    if (operand.op() == Op::Literal && first.kind == Token::Kind::Number) return in_.number(first, true);
+    if (operand.op() == Op::Literal && is_call && (first.text == "inf" || first.text == "nan"))
+      return {Op::Literal, {}, -operand.attribute().as<double>(), in_.place(sign)};
+    return {Op::Pointwise, {operand}, Function::Negate, in_.place(sign)};
+  }
+
+  Expr indexed() {
+    Expr e = atom();
+    while (in_.peek().is("[")) {
+      const Token& opening = in_.next();
+      do {
+        e = Expr(Op::Index, {e}, std::int64_t{integer("an index")}, in_.place(opening));
+      } while (in_.accept(","));
+      in_.close(opening);
+    }
+    return e;
+  }
+
+  Expr atom() {
+    const Token& first = in_.peek();
+    switch (first.kind) {
+      case Token::Kind::Number: return in_.number(in_.next());
+      case Token::Kind::Name: return in_.peek(1).is("(") ? function_call() : value(in_.next());
+      case Token::Kind::Definition: return defined(in_.next());
+      default: break;
+    }
+    if (in_.accept("true") || in_.accept("false"))
+      return {Op::Literal, {}, first.is("true"), in_.place(first)};
+    if (in_.accept("[")) return tensor(first);
+    if (!in_.accept("(")) in_.expected("a value", "a value is a number, a name, a call, (a) or [a, b]");
+    Expr inner = expression();
+    if (in_.peek().is(",")) in_.expected("')'", "a vector is written [a, b]");
+    in_.close(first);
+    return inner;
+  }
+
+  Expr tensor(const Token& opening) {
+    std::vector<Expr> entries{expression()};
+    while (in_.accept(",") && !in_.peek().is("]")) entries.push_back(expression());
+    in_.close(opening);
+    return {Op::Stack, std::move(entries), {}, in_.place(opening)};
+  }
+
+  Expr defined(const Token& label) const {
+    const auto found = definitions_.find(label.text);
+    if (found == definitions_.end())
+      in_.fail(label, shorten(label.text) + " is not defined", "definitions come first: $1 = a + b; $1 * $1");
+    return found->second;
+  }
+
+  Expr value(const Token& name) const {
+    const auto found = vocabulary().values.find(name.text);
+    if (found == vocabulary().values.end()) return look_up(std::string(name.text), name);
+    return {found->second.op, {}, found->second.attribute, in_.place(name)};
+  }
+
+  Expr look_up(const std::string& name, const Token& token) const {
+    if (scope_.lookup) return scope_.lookup(name, in_.place(token));
+    return {Op::Input, {}, name, in_.place(token)};
+  }
+
+  /// A literal, or a name that stands for one.
+  int integer(std::string_view what) {
+    const Token& first = in_.peek();
+    const Expr e = expression();
+    const auto* whole = e.op() == Op::Literal ? std::get_if<std::int64_t>(&e.attribute()) : nullptr;
+    if (!whole || !std::in_range<int>(*whole))
+      in_.fail(first, fmt::format("'{}' cannot be {}", abbreviate(e), what),
+               "write a plain whole number, such as 1");
+    return static_cast<int>(*whole);
+  }
+
+  const Callee& find_function(const Token& name) const {
+    const Dictionary<Callee>& functions = vocabulary().functions;
+    if (const auto found = functions.find(name.text); found != functions.end()) return found->second;
+    const std::string unknown = shorten(name.text);
+    if (is_reserved(unknown))
+      in_.fail(name, fmt::format("'{}' is a value, not a function", unknown),
+               "leave out the parentheses, or multiply with '*'");
+    std::vector<std::string> known;
+    for (const auto& [function, callee] : functions) known.emplace_back(function);
+    const std::string nearest = suggest(unknown, known);
+    in_.fail(name, fmt::format("unknown function '{}'", unknown),
+             nearest.ends_with('?') ? nearest : "a product needs '*'; for a function, " + nearest);
+  }
+
+  Expr function_call() {
+    const Token& name = in_.next();
+    const Token& opening = in_.next();
+    const Callee& callee = find_function(name);
+    const std::string fix = usage(name.text, callee);
+    std::vector<Expr> operands;
+    for (int i = 0; i < operand_count(callee); ++i) {
+      if (in_.peek().is(")")) in_.fail(name, fmt::format("{} has too few arguments", name.text), fix);
+      if (i > 0) in_.expect(",", fix);
+      operands.push_back(expression());
+    }
+    Expr result = finish_call(name, callee, std::move(operands), fix);
+    const bool takes_none = operand_count(callee) == 0 && in_.peek().kind != Token::Kind::End;
+    if (in_.peek().is(",") || (takes_none && !in_.peek().is(")")))
+      in_.fail(name, fmt::format("{} has too many arguments", name.text), fix);
+    in_.close(opening);
+    return result;
+  }
+
+  /// Reads the arguments that are not expressions.
+  Expr finish_call(const Token& name, const Callee& callee, std::vector<Expr> operands,
+                   std::string_view fix) {
+    if (callee.op == Op::Input) return look_up(in_.string(fix), name);
+    if (callee.op == Op::Exterior || callee.op == Op::Jump || callee.op == Op::Avg)
+      operands.push_back(boundaries());
+    if (callee.op == Op::Integral && in_.accept(","))
+      operands[0] = Expr(Op::OnBoundary, {operands[0]}, in_.string(fix), in_.place(name));
+    return {callee.op, std::move(operands), attribute(callee, fix), in_.place(name)};
+  }
+
+  Attribute attribute(const Callee& callee, std::string_view fix) {
+    if (callee.op == Op::Cast || callee.op == Op::OnBoundary || callee.op == Op::Keep) in_.expect(",", fix);
+    switch (callee.op) {
+      case Op::Identity: return std::int64_t{integer("the size of an identity matrix")};
+      case Op::InRegion:
+      case Op::OnBoundary: return in_.string(fix);
+      case Op::Cast: return Type(in_.dtype());
+      case Op::Keep: return Kept{in_.string(fix), in_.accept(",") ? integer("a priority") : 0};
+      case Op::Annotate: {
+        Type type;
+        while (in_.accept(",")) in_.type_part(type);
+        return type;
+      }
+      default: return callee.attribute;
+    }
+  }
+
+  const Expr& boundaries() {
+    if (!boundaries_) boundaries_ = scope_.boundaries ? scope_.boundaries() : Boundaries();
+    return boundaries_->expr();
+  }
+
+  TokenStream in_;
+  const Scope& scope_;
+  Dictionary<Expr> definitions_;
+  std::optional<Boundaries> boundaries_;
+  int nesting_ = 0;
+};
+
+}  // namespace
+
+Expr parse(std::string_view text, const Scope& scope, const Place& place) {
+  return Parser(text, scope, place).text();
+}
+
+std::pair<std::string, Type> parse_declaration(std::string_view text, const Place& place) {
+  constexpr std::string_view kUsage = R"(a declaration is written "p", "u[3]" or "v[2]: float64")";
+  TokenStream in(text, place);
+  if (in.peek().kind != Token::Kind::Name) in.expected("a name", kUsage);
+  const std::string name(in.next().text);
+  check_name(name, place);
+  Type type(Shape{});
+  while (in.peek().is("["))
+    for (const int extent : in.shape(in.next()).extents) type.shape->extents.push_back(extent);
+  if (in.accept(":")) type.dtype = in.dtype();
+  if (in.peek().kind != Token::Kind::End) in.expected("the end of the declaration", kUsage);
+  return {name, type};
+}
+
+void check_name(std::string_view name, const Place& place) {
+  if (is_reserved(name))
+    throw InputError(complaint(to_string(place), fmt::format("the name '{}' is reserved", name),
+                               "x, y, z, t, n and pi are built in; choose another name"));
+  if (!is_name(name))
+    throw InputError(complaint(to_string(place),
+                               fmt::format("'{}' cannot be the name of a value", shorten(name)),
+                               "use letters, digits and '_', with no digit first; "
+                               "and, or, not, true and false are taken"));
+}
+
+}  // namespace opflow

@@ -1,0 +1,40 @@
+// Inference before the mesh is known: try each dimension, or each precision, that it could have.
+#pragma once
+
+#include <exception>
+
+#include <opflow/core/base/error.hpp>
+#include <opflow/core/types/propagation.hpp>
+
+namespace opflow::typing {
+
+/// Solves Rules(network, setting, extra...) for each setting, and gives the facts on which the valid ones
+/// agree. If none is valid, throws the error of the one that came furthest, the earliest among equals.
+template <class Rules, class Setting, class... Extra>
+auto solve_for_any(const Network& network, const std::vector<Setting>& settings, const Extra&... extra) {
+  std::optional<std::remove_cvref_t<decltype(std::declval<Rules>().facts())>> agreed;
+  std::exception_ptr error;
+  std::size_t furthest = 0;
+  for (const Setting& setting : settings) {
+    Rules rules(network, setting, extra...);
+    try {
+      rules.solve();
+    } catch (const TypeError&) {
+      if (!error || rules.visits() > furthest) error = std::current_exception();
+      furthest = std::max(furthest, rules.visits());
+      continue;
+    }
+    if (!agreed) {
+      agreed = rules.facts();
+      continue;
+    }
+    for (int i = 0; i < network.size(); ++i) {
+      auto& fact = (*agreed)[i];
+      if (fact && !(rules.facts()[i] && rules.agree(*fact, *rules.facts()[i]))) fact.reset();
+    }
+  }
+  if (!agreed) std::rethrow_exception(error);
+  return std::move(*agreed);
+}
+
+}  // namespace opflow::typing

@@ -1,0 +1,313 @@
+#include <opflow/core/types/domains.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/propagation.hpp>
+#include <opflow/core/types/site.hpp>
+
+namespace opflow::typing {
+namespace {
+
+/// What an operation does with the domains of its operands.
+enum class Use : std::uint8_t {
+  Joins,     ///< Lives wherever they do, mixed or not.
+  Holds,     ///< Lives where its operand does, in memory.
+  Traces,    ///< Takes anything to faces.
+  Consumes,  ///< Takes anything that is not mixed.
+  OnVolume,  ///< Takes nothing from faces.
+  OnFaces,   ///< Takes nothing from the volume.
+  Ignores,
+};
+
+Use use_of(const Expr& e) {
+  using enum Op;
+  const Op op = e.op();
+  if (op == Expect) return e.attribute().as<Role>() == Role::NormalFlux ? Use::OnFaces : Use::OnVolume;
+  if (is_volume_op(op)) return Use::OnVolume;
+  if (op == Lift) return Use::OnFaces;
+  if (op >= Interior && op <= OnBoundary) return Use::Traces;
+  if (is_reduction(op) || op == HostCall) return Use::Consumes;
+  if (op == Keep || op == Store) return Use::Holds;
+  return !is_value(op) || op == Covered || e.operands().empty() ? Use::Ignores : Use::Joins;
+}
+
+/// The operands that the Use applies to: not boundary conditions, nor the field of an Expect.
+std::span<const Expr> used_operands(const Expr& e) {
+  return use_of(e) == Use::Joins || e.op() == Op::HostCall
+             ? e.operands()
+             : e.operands().first(use_of(e) == Use::Ignores ? 0 : 1);
+}
+
+/// The site of an operation that has the same one whatever its operands are.
+std::optional<Site> fixed_site(const Expr& e) {
+  switch (e.op()) {
+    case Op::Literal:
+    case Op::Identity:
+    case Op::Order: return Site{Site::Scalar};
+    case Op::ElementVolume:
+    case Op::InRegion: return Site{Site::Element};
+    case Op::Coordinate: return Site{Site::Position};
+    case Op::Normal:
+    case Op::FaceArea:
+    case Op::Covered: return Site{Site::Faces};
+    case Op::Lift: return Site{Site::Volume};
+    case Op::OnBoundary: return Site{Site::Faces, e.attribute().name()};
+    case Op::HostCall:
+      return to_site(*e.attribute().as<std::shared_ptr<const HostFunction>>()->result.domain);
+    case Op::Expect: return Site{use_of(e) == Use::OnFaces ? Site::Faces : Site::Volume};
+    default: break;
+  }
+  if (is_volume_op(e.op())) return Site{Site::Volume};
+  return is_reduction(e.op()) ? std::optional(Site{Site::Scalar}) : std::nullopt;
+}
+
+bool passes_as(const Site& site, const Domain& domain) {
+  return to_domain(site) == domain || (site.level == Site::Position && domain == Domain::faces());
+}
+
+/// What the uses of a node rule out.
+struct Limits {
+  bool no_volume = false;
+  bool no_faces = false;
+  bool no_elements = false;
+
+  void add(const Limits& other) {
+    no_volume |= other.no_volume;
+    no_faces |= other.no_faces;
+    no_elements |= other.no_elements;
+  }
+
+  std::optional<Domain> widest() const {
+    if (no_volume && no_faces) return no_elements ? Domain::scalar() : Domain::element();
+    if (no_volume) return Domain::faces();
+    return no_faces ? std::optional(Domain::volume()) : std::nullopt;
+  }
+};
+
+/// Besides the exact sites, this tracks the least that each node can be, taking unknown inputs for scalars.
+/// What is wrong there stays wrong for any argument, so it is reported at once.
+class DomainRules final : public Propagation<Site> {
+ public:
+  explicit DomainRules(const Network& network) : Propagation(network, "domain"), least_(network.size()) {}
+
+  void check_results() const {
+    for (const auto& [name, result] : network().results())
+      if (site(result).level == Site::Mixed) reject_mixture(result, Use::Consumes);
+  }
+
+  std::vector<std::optional<Domain>> domains() const {
+    const std::vector<Limits> limits = find_limits();
+    std::vector<std::optional<Domain>> result(network().size());
+    for (int i = 0; i < network().size(); ++i) {
+      if (fact(i) || site(i).level >= Site::Volume)
+        result[i] = to_domain(site(i));
+      else if (node(i).op() == Op::Input)
+        result[i] = limits[i].widest();
+    }
+    return result;
+  }
+
+ private:
+  const Site& site(int i) const { return fact(i) ? *fact(i) : least_[i]; }
+  const Site& site(const Expr& e) const { return site(number(e)); }
+  int number(const Expr& e) const { return network().number(e); }
+
+  Site unspecified() const override { return {}; }
+  bool inherits(const Node& n) const override {
+    return use_of(n.expr) == Use::Joins || use_of(n.expr) == Use::Holds;
+  }
+
+  void backward(int i) override {
+    const Node& n = node(i);
+    if (n.op() == Op::Annotate)
+      if (const auto& asserted = n.attribute().as<Type>().domain) require(n.operands[0], to_site(*asserted));
+    if (!fact(i) || !inherits(n)) return;
+    const Site result = *fact(i);
+    const auto is_below = [&](const Site& other) {
+      return other.level < std::min(result.level, Site::Position);
+    };
+    if (result.level == Site::Scalar)
+      for (const int operand : n.operands) require(operand, result);
+    else if (const auto operand = sole_unknown(n.operands, is_below))
+      require(*operand, result);
+  }
+
+  /// A function of position is left alone: it passes for more than one domain.
+  void require(int i, const Site& required) {
+    const bool is_definite = required.level != Site::Position && required.level != Site::Mixed;
+    if (is_definite && site(i).level != Site::Position && join(site(i), required) == required)
+      impose(i, required);
+  }
+
+  std::optional<Site> forward(int i) override {
+    const Node& n = node(i);
+    if (n.op() == Op::Input) return of_input(n);
+    check_operands(n.expr);
+    if (std::optional<Site> fixed = fixed_site(n.expr)) return fixed;
+    if (use_of(n.expr) == Use::Ignores) return std::nullopt;
+    if (n.op() == Op::Annotate) check_annotation(n);
+
+    const Site least = derive(n.expr);
+    if (all_known(std::span(n.operands).first(used_operands(n.expr).size()))) return least;
+    if (fact(i)) return join(least, *fact(i)) == fact(i) ? fact(i) : least;
+    if (least != least_[i]) revisit_users(i);
+    least_[i] = least;
+    return std::nullopt;
+  }
+
+  static std::optional<Site> of_input(const Node& n) {
+    const std::optional<Site> given = n.argument && n.argument->type.domain
+                                          ? std::optional(to_site(*n.argument->type.domain))
+                                          : std::nullopt;
+    if (!n.is_time()) return given;
+    if (given && given != Site{})
+      throw TypeError(
+          complaint(n.argument->origin, "the time 't' cannot be " + in_words(*given), "pass one number"));
+    return Site{};
+  }
+
+  Site derive(const Expr& e) const {
+    Site result;
+    const Expr* on_boundary = nullptr;
+    for (const Expr& operand : used_operands(e)) {
+      const std::optional<Site> joined = join(result, site(operand));
+      if (!joined)
+        fail(cannot_combine(e, described(*on_boundary), described(operand)),
+             "keep the two boundaries apart, and combine their integrals or their lifts",
+             {number(*on_boundary), number(operand)});
+      if (site(operand).boundary) on_boundary = &operand;
+      result = *joined;
+    }
+    if (use_of(e) == Use::Traces) result.level = Site::Faces;
+    if (use_of(e) == Use::Holds && result.level == Site::Position) result.level = Site::Volume;
+    return result;
+  }
+
+  void check_annotation(const Node& n) const {
+    const int a = n.operands[0];
+    const std::optional<Domain>& asserted = n.attribute().as<Type>().domain;
+    if (!asserted || passes_as(site(a), *asserted)) return;
+    // An input that is still unknown could yet bring the value to these faces.
+    if (!fact(a) && to_site(*asserted).has_faces() && !site(a).boundary) return;
+    fail(fmt::format("{} is annotated as {}, but is {}", quoted(n.expr), in_words(to_site(*asserted)),
+                     in_words(site(a))),
+         "an annotation converts nothing; change it or the value", {a});
+  }
+
+  void check_operands(const Expr& e) const {
+    const Use use = use_of(e);
+    if (e.op() == Op::OnBoundary) check_boundary(e);
+    if (use == Use::Joins || use == Use::Traces) return;
+    for (const Expr& operand : used_operands(e)) {
+      const Site::Level level = site(operand).level;
+      if (level == Site::Mixed) reject_mixture(operand, use);
+      if (level == Site::Volume && use == Use::OnFaces) reject_bare_field(e);
+      if (level == Site::Faces && use == Use::OnVolume)
+        fail(fmt::format("{} needs values on the volume, but {} is {}", operation(e), quoted(operand),
+                         in_words(site(operand))),
+             fmt::format("lift({}) takes face values to the volume", abbreviate(operand)), {number(operand)});
+    }
+  }
+
+  void check_boundary(const Expr& e) const {
+    const Expr& a = e.operand(0);
+    if (!join(site(a), *fixed_site(e)))
+      fail(fmt::format("{} has no values on boundary \"{}\"", described(a), e.attribute().name()),
+           "name the same boundary in both places", {number(a)});
+  }
+
+  // The two errors below follow operands' handles and not node numbers, because an expression that is
+  // wrong here may be right at another place, such as in a boundary state.
+
+  const Expr* operand_at(const Expr& e, Site::Level level) const {
+    if (use_of(e) != Use::Joins) return nullptr;
+    const auto found =
+        std::ranges::find(e.operands(), level, [&](const Expr& operand) { return site(operand).level; });
+    return found == e.operands().end() ? nullptr : &*found;
+  }
+
+  /// The field, or the derivative, that puts `e` on the volume.
+  const Expr& field_in(const Expr& e) const {
+    const Expr* field = &e;
+    while (const Expr* deeper = field->op() == Op::Field ? nullptr : operand_at(*field, Site::Volume))
+      field = deeper;
+    return *field;
+  }
+
+  static std::string choose_a_side(const Expr& field) {
+    return fmt::format("choose one with avg({0}), jump({0}), interior({0}) or exterior({0})",
+                       abbreviate(field, 30));
+  }
+
+  [[noreturn]] void reject_bare_field(const Expr& e) const {
+    const Expr& field = field_in(e.operand(0));
+    reject(
+        e,
+        mistake(
+            fmt::format(
+                "a bare field has two values on a face: {}{} is on the volume, but {} needs values on faces",
+                quoted(field), at(field), operation(e)),
+            choose_a_side(field), {number(field)}));
+  }
+
+  [[noreturn]] void reject_mixture(const Expr& mixed, Use use) const {
+    const Expr* e = &mixed;
+    while (const Expr* deeper = operand_at(*e, Site::Mixed)) e = deeper;
+    const Expr &volume = *operand_at(*e, Site::Volume), &faces = *operand_at(*e, Site::Faces);
+    const Expr &first = *std::min(&volume, &faces), &second = *std::max(&volume, &faces);
+    std::string cause = cannot_combine(*e, described(first), described(second));
+    std::string fix = fmt::format("lift({}) takes face values to the volume", abbreviate(faces, 30));
+    if (use == Use::OnFaces) {
+      const Expr& field = field_in(volume);
+      cause += fmt::format("\n  a bare field has two values on a face: {}{}", quoted(field), at(field));
+      fix = choose_a_side(field);
+    } else if (use != Use::OnVolume) {
+      fix = fmt::format("restrict it first with interior({}); or {}", abbreviate(volume, 30), fix);
+    }
+    reject(*e, mistake(cause, fix, {number(first), number(second)}));
+  }
+
+  std::string described(const Expr& e) const { return fmt::format("{} ({})", quoted(e), in_words(site(e))); }
+
+  /// What a node must avoid so as not to be mixed.
+  Limits unmixed(int i) const { return {.no_volume = site(i).has_faces(), .no_faces = site(i).has_volume()}; }
+
+  Limits limits_on(int operand, int user, Limits inherited) const {
+    switch (use_of(node(user).expr)) {
+      case Use::OnVolume: return {.no_faces = true};
+      case Use::OnFaces: return {.no_volume = true};
+      case Use::Consumes: return unmixed(operand);
+      case Use::Holds: inherited.add(unmixed(operand)); return inherited;
+      case Use::Joins:
+        if (fact(user) && !site(user).has_faces() && site(user).level != Site::Position)
+          inherited.add({site(user).level < Site::Volume, true, site(user).level == Site::Scalar});
+        return inherited;
+      default: return {};
+    }
+  }
+
+  std::vector<Limits> find_limits() const {
+    std::vector<Limits> limits(network().size());
+    for (const auto& [name, result] : network().results()) limits[number(result)] = unmixed(number(result));
+    for (int i = network().size() - 1; i >= 0; --i)
+      for (const int operand : std::span(node(i).operands).first(used_operands(node(i).expr).size()))
+        limits[operand].add(limits_on(operand, i, limits[i]));
+    return limits;
+  }
+
+  std::vector<Site> least_;
+};
+
+}  // namespace
+
+std::vector<std::optional<Domain>> infer_domains(const Network& network) {
+  DomainRules rules(network);
+  rules.solve();
+  rules.check_results();
+  return rules.domains();
+}
+
+}  // namespace opflow::typing

@@ -1,0 +1,326 @@
+#include <opflow/core/types/dtypes.hpp>
+
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/alternatives.hpp>
+#include <opflow/core/types/promotion.hpp>
+#include <opflow/core/types/shapes.hpp>
+
+namespace opflow::typing {
+namespace {
+
+/// Integer literals below this adapt to any partner.
+constexpr long double kSmallInteger = 1024;
+constexpr long double kBoundOnOrder = 32;
+
+bool is_whole(DType dtype) { return dtype == DType::Bool || is_integer(dtype); }
+DType integer_holding(long double bound) { return bound < 0x1p31L ? DType::Int32 : DType::Int64; }
+
+Numbers real_literal() { return {DType::Float64, true}; }
+Numbers integer_literal(long double bound) { return {DType::Int64, true, {}, bound}; }
+Numbers truth(bool literal) { return {DType::Bool, literal, {}, literal ? 1.0L : 0.0L}; }
+
+Numbers of_literal(const Attribute& value) {
+  if (std::holds_alternative<bool>(value)) return truth(true);
+  if (std::holds_alternative<double>(value)) return real_literal();
+  return integer_literal(std::fabs(static_cast<long double>(value.as<std::int64_t>())));
+}
+
+/// The result of an operation that converts its operands to the result's dtype.
+Numbers converting(Numbers result) {
+  result.operand_dtype = result.dtype;
+  return result;
+}
+
+Numbers passed_on(Numbers operand) {
+  operand.operand_dtype.reset();
+  return operand;
+}
+
+/// The result of arithmetic on `operands`. If they are literal integers, it is at most `bound`.
+Numbers arithmetic(const Numbers& operands, long double bound) {
+  if (!is_whole(operands.dtype)) return converting(operands);
+  if (operands.literal) return converting(bound < 0x1p63L ? integer_literal(bound) : real_literal());
+  return converting({operands.dtype == DType::Bool ? DType::Int32 : operands.dtype});
+}
+
+std::optional<std::int64_t> natural_exponent(const Expr& exponent) {
+  const Expr* e = &exponent;
+  while (e->op() == Op::Annotate) e = &e->operand(0);
+  const auto* value = e->op() == Op::Literal ? std::get_if<std::int64_t>(&e->attribute()) : nullptr;
+  return value && *value >= 0 ? std::optional(*value) : std::nullopt;
+}
+
+bool needs_real_numbers(Function f) {
+  using enum Function;
+  return f == FloorDivide || f == Modulo || f == Min || f == Max || f == Floor || f == Ceil ||
+         (f >= Less && f <= GreaterEqual) || f == Cbrt || f == Atan2 || f == Hypot;
+}
+
+/// Whether the result has the dtype of the first operand, unless that is a literal.
+bool keeps_dtype(Op op) {
+  using enum Op;
+  return op == Annotate || op == Index || op == Transpose || op == Interior || op == Exterior ||
+         op == OnBoundary || op == Maximum || op == Minimum || op == Keep || op == Store || op == Field ||
+         op == Expect;
+}
+
+/// The operands that must be bool.
+std::span<const int> conditions(const Node& n) {
+  const Function* f = std::get_if<Function>(&n.attribute());
+  if (n.op() == Op::Any || n.op() == Op::All || (f && is_logical(*f))) return n.operands;
+  return std::span(n.operands).first(f && *f == Function::Where ? 1 : 0);
+}
+
+class DTypeRules final : public Propagation<Numbers> {
+ public:
+  DTypeRules(const Network& network, DType precision, const Facts<Shape>& shapes)
+      : Propagation(network, "dtype"), precision_(precision), shapes_(shapes) {}
+
+  static bool agree(Numbers& elsewhere, const Numbers& here) {
+    if (elsewhere.operand_dtype != here.operand_dtype) elsewhere.operand_dtype.reset();
+    return elsewhere.dtype == here.dtype;
+  }
+
+ private:
+  Numbers unspecified() const override { return {precision_}; }
+
+  bool inherits(const Node& n) const override {
+    const Function* f = std::get_if<Function>(&n.attribute());
+    return f ? !is_predicate(*f) && !is_logical(*f) : keeps_dtype(n.op()) || is_tensor_op(n.op());
+  }
+
+  bool alike(const Numbers& a, const Numbers& b) const override {
+    return a.dtype == b.dtype && a.literal == b.literal;
+  }
+
+  void backward(int i) override {
+    const Node& n = node(i);
+    for (const int condition : conditions(n)) impose(condition, {DType::Bool});
+    if (n.op() == Op::Annotate)
+      if (const auto& asserted = n.attribute().as<Type>().dtype) impose(n.operands[0], {*asserted});
+    if (!fact(i)) return;
+    const DType result = fact(i)->dtype;
+    const Function* f = std::get_if<Function>(&n.attribute());
+    // An int32 could also be what arithmetic has made of a bool.
+    const bool negates = n.op() == Op::Jump || (f && *f == Function::Negate);
+    if (keeps_dtype(n.op()) || (negates && result != DType::Int32)) impose(n.operands[0], {result});
+    if (result == DType::Bool && (n.op() == Op::Stack || (f && *f == Function::Where)))
+      for (const int operand : n.operands) impose(operand, {result});
+  }
+
+  std::optional<Numbers> forward(int i) override {
+    const Node& n = node(i);
+    for (const int condition : conditions(n)) check_condition(n, condition);
+    switch (n.op()) {
+      case Op::Literal: return of_literal(n.attribute());
+      case Op::Input: return of_input(n);
+      case Op::Pointwise: return pointwise(n);
+      case Op::Cast: return Numbers{*n.attribute().as<Type>().dtype};
+      case Op::Annotate: return annotated(n);
+      case Op::Identity: return integer_literal(1);
+      case Op::Order: return integer_literal(kBoundOnOrder);
+      case Op::Coordinate:
+      case Op::Normal:
+      case Op::FaceArea:
+      case Op::ElementVolume: return Numbers{precision_};
+      case Op::InRegion:
+      case Op::Covered: return truth(false);
+      case Op::Any:
+      case Op::All: return converting(truth(false));
+      case Op::HostCall:
+        return Numbers{
+            n.attribute().as<std::shared_ptr<const HostFunction>>()->result.dtype.value_or(precision_)};
+      default: break;
+    }
+    if (!is_value(n.op())) return std::nullopt;
+    if (is_tensor_op(n.op())) return all_known(n.operands) ? std::optional(tensor_algebra(n)) : std::nullopt;
+    return fact(n.operands[0]) ? std::optional(of_one_operand(n)) : std::nullopt;
+  }
+
+  std::optional<Numbers> of_input(const Node& n) const {
+    if (n.argument && n.argument->type.dtype) return Numbers{*n.argument->type.dtype};
+    return std::nullopt;
+  }
+
+  std::optional<Numbers> annotated(const Node& n) const {
+    const int a = n.operands[0];
+    const std::optional<DType>& asserted = n.attribute().as<Type>().dtype;
+    if (asserted && fact(a)->dtype != *asserted)
+      fail(fmt::format("{} is annotated as {}, but is {}", quoted(n.expr), to_string(*asserted), in_words(a)),
+           fmt::format(
+               "an annotation converts nothing; change it or the value, or convert with cast({}, \"{}\")",
+               abbreviate(n.expr), to_string(*asserted)),
+           {a});
+    return fact(a);
+  }
+
+  std::optional<Numbers> pointwise(const Node& n) const {
+    const auto f = n.attribute().as<Function>();
+    if (!all_known(n.operands)) return is_predicate(f) ? std::optional(truth(false)) : std::nullopt;
+    if (f == Function::Where) {
+      const Numbers choices = common(n, std::span(n.operands).subspan(1));
+      return converting(fact(n.operands[0])->literal ? choices : held(choices));
+    }
+    if (needs_real_numbers(f))
+      for (const int operand : n.operands) check_not_complex(n, operand);
+    const Numbers operands = common(n, n.operands);
+    if (is_predicate(f) || is_logical(f)) return predicate(n, operands);
+    if (f == Function::Divide || is_real_function(f)) return fractional(operands);
+    if (f == Function::Abs && is_complex(operands.dtype)) return magnitude(operands);
+    if (f == Function::Power && !natural_exponent(n.expr.operand(1))) return fractional(operands);
+    return arithmetic(operands, pointwise_bound(n));
+  }
+
+  Numbers predicate(const Node& n, const Numbers& operands) const {
+    Numbers result = truth(operands.literal);
+    result.operand_dtype = operands.dtype;
+    // A small literal need not fit its partner, and must not wrap: 300 is greater than any uint8.
+    const bool has_literal = std::ranges::any_of(n.operands, [&](int i) { return fact(i)->literal; });
+    if (has_literal && is_integer(operands.dtype))
+      result.operand_dtype = promote(operands.dtype, DType::Int32);
+    return result;
+  }
+
+  long double pointwise_bound(const Node& n) const {
+    const long double a = fact(n.operands.front())->bound, b = fact(n.operands.back())->bound;
+    switch (n.attribute().as<Function>()) {
+      case Function::Add:
+      case Function::Subtract: return a + b;
+      case Function::Multiply: return a * b;
+      case Function::FloorDivide: return a;
+      case Function::Modulo: return b;
+      case Function::Power: return std::max(std::pow(a, b), 1.0L);
+      case Function::Sign: return 1;
+      default: return std::max(a, b);
+    }
+  }
+
+  Numbers tensor_algebra(const Node& n) const {
+    if (keeps_dtype(n.op())) return passed_on(*fact(n.operands[0]));
+    const Numbers operands = common(n, n.operands);
+    if (n.op() == Op::Stack) return converting(operands);
+    if (n.op() == Op::Length) return magnitude(fractional(operands));
+    const long double a = fact(n.operands.front())->bound, b = fact(n.operands.back())->bound;
+    const std::optional<Shape>& last = shapes_[n.operands.back()];
+    const int terms = !last ? kMostEntries : last->rank() == 0 ? 1 : last->extents[0];
+    switch (n.op()) {
+      case Op::Dot: return arithmetic(operands, terms * a * b);
+      case Op::Outer: return arithmetic(operands, a * b);
+      case Op::Cross: return arithmetic(operands, 2 * a * b);
+      case Op::Trace: return arithmetic(operands, terms * a);
+      default: unreachable();
+    }
+  }
+
+  Numbers of_one_operand(const Node& n) const {
+    const Numbers a = passed_on(*fact(n.operands[0]));
+    switch (n.op()) {
+      case Op::Interior:
+      case Op::Exterior:
+      case Op::OnBoundary:
+      case Op::Expect: return a;
+      case Op::Jump: return arithmetic(a, 2 * a.bound);
+      case Op::Avg: return fractional(a);
+      case Op::Keep:
+      case Op::Store:
+      case Op::Field: return held(a);
+      case Op::Sum:
+        return converting(is_whole(a.dtype) && a.dtype != DType::UInt64 ? Numbers{DType::Int64} : held(a));
+      case Op::Maximum:
+      case Op::Minimum: check_not_complex(n, n.operands[0]); return converting(held(a));
+      default:  // These apply the discretization's matrices.
+        return converting({is_user(a.dtype)      ? a.dtype
+                           : is_complex(a.dtype) ? complex_of(precision_)
+                                                 : precision_});
+    }
+  }
+
+  /// The dtype that `operands` meet in. It is literal if all of them are.
+  Numbers common(const Node& n, std::span<const int> operands) const {
+    Numbers literals{DType::Bool, true};
+    std::optional<int> widest;
+    DType dtype = DType::Bool;
+    for (const int operand : operands) {
+      const Numbers& next = *fact(operand);
+      if (next.literal) {
+        literals.dtype = std::max(literals.dtype, next.dtype);
+        literals.bound = std::max(literals.bound, next.bound);
+        continue;
+      }
+      const std::optional<DType> promoted = promote(dtype, next.dtype);
+      if (!promoted)
+        fail(cannot_combine(n.expr, described(*widest), described(operand)),
+             "cast one to the dtype of the other", {*widest, operand});
+      if (!widest || *promoted != dtype) widest = operand;
+      dtype = *promoted;
+    }
+    return widest ? Numbers{with_literals(dtype, literals)} : literals;
+  }
+
+  DType with_literals(DType partner, const Numbers& literals) const {
+    if (literals.dtype == DType::Float64 && is_whole(partner)) return precision_;
+    const bool counts_as_integer =
+        literals.bound >= kSmallInteger || (partner == DType::Bool && literals.dtype == DType::Int64);
+    return counts_as_integer ? *promote(partner, integer_holding(literals.bound)) : partner;
+  }
+
+  /// The result of a division or a real function.
+  Numbers fractional(const Numbers& operands) const {
+    if (operands.literal) return converting(real_literal());
+    return converting({is_whole(operands.dtype) ? precision_ : operands.dtype});
+  }
+
+  static Numbers magnitude(Numbers operand) {
+    operand = converting(operand);
+    operand.dtype = real_part(operand.dtype);
+    return operand;
+  }
+
+  /// A literal that has to stand on its own takes a dtype.
+  Numbers held(const Numbers& value) const {
+    if (!value.literal || value.dtype == DType::Bool) return {value.dtype};
+    return {value.dtype == DType::Int64 ? integer_holding(value.bound) : precision_};
+  }
+
+  void check_condition(const Node& n, int a) const {
+    if (fact(a)->dtype == DType::Bool) return;
+    fail(fmt::format("{} needs a bool, but {} is {}", operation(n.expr), quoted(node(a).expr), in_words(a)),
+         "compare it with something, as in " + abbreviate(not_equal(node(a).expr, 0)), {a});
+  }
+
+  void check_not_complex(const Node& n, int a) const {
+    if (!is_complex(fact(a)->dtype)) return;
+    fail(fmt::format("{} needs real numbers, but {} is {}", operation(n.expr), quoted(node(a).expr),
+                     in_words(a)),
+         "use its magnitude, " + abbreviate(abs(node(a).expr)), {a});
+  }
+
+  std::string in_words(int i) const {
+    const Numbers& value = *fact(i);
+    if (!value.literal || value.dtype == DType::Bool) return to_string(value.dtype);
+    return value.dtype == DType::Int64 ? "an integer literal" : "a real literal";
+  }
+
+  std::string described(int i) const { return fmt::format("{} ({})", quoted(node(i).expr), in_words(i)); }
+
+  DType precision_;
+  const Facts<Shape>& shapes_;
+};
+
+}  // namespace
+
+std::vector<std::optional<Numbers>> infer_dtypes(const Network& network,
+                                                 const std::vector<std::optional<Shape>>& shapes) {
+  const TypeContext& context = network.context();
+  std::vector precisions{context.precision.value_or(DType::Float64)};
+  if (!context.precision && !context.complete) precisions.push_back(DType::Float32);
+  return solve_for_any<DTypeRules>(network, precisions, shapes);
+}
+
+}  // namespace opflow::typing

@@ -1,0 +1,303 @@
+// The syntax of MSH files, as chapter 9 of Gmsh's reference manual gives it.
+#include <opflow/io/mesh/gmsh.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+namespace opflow {
+namespace {
+
+/// Each of an entity's groups lists all its elements, so without a limit a small file could fill the memory.
+constexpr std::size_t kMaxGroupsPerEntity = 64;
+
+/// Unlike reserve(), keeps the growth geometric when there are many blocks.
+template <class T>
+void make_room(std::vector<T>& list, std::size_t more) {
+  if (list.size() + more > list.capacity()) list.reserve(std::max(list.size() + more, 2 * list.size()));
+}
+
+class GmshParser {
+ public:
+  explicit GmshParser(Scanner in) : in_(std::move(in)) { file_.name = in_.name(); }
+
+  GmshFile parse() && {
+    while (!in_.peek().empty()) {
+      const std::string_view section = in_.word();
+      if (!section.starts_with('$'))
+        in_.refuse(fmt::format("expected a section such as $Nodes, but found '{}'", excerpt(section)));
+      const std::string end = fmt::format("$End{}", section.substr(1));
+      const bool known = read_section(section);
+      in_.use_text();
+      known ? in_.expect(end) : in_.skip_past(end);
+    }
+    if (!has_elements_)
+      in_.refuse("the file ends early, before $Elements", "it is truncated, or holds no mesh: save it again");
+    return std::move(file_);
+  }
+
+ private:
+  bool read_section(std::string_view section) {
+    if (section == "$NOD") refuse_version("1");
+    if (section == "$MeshFormat")
+      read_format();
+    else if (section == "$PhysicalNames")
+      read_names();
+    else if (section == "$Entities" || section == "$PartitionedEntities")
+      read_entities(section != "$Entities");
+    else if (section == "$Nodes" || section == "$ParametricNodes")
+      version() == 2 ? read_nodes_2(section != "$Nodes") : read_nodes_4();
+    else if (section == "$Elements")
+      version() == 2 ? read_elements_2() : read_elements_4();
+    else if (section == "$Periodic")
+      version() == 2 ? read_periodic_2() : read_periodic_4();
+    else
+      return false;
+    has_elements_ |= section == "$Elements";
+    return true;
+  }
+
+  // Parts of all versions.
+
+  int version() const {
+    if (version_ == 0) in_.refuse("$MeshFormat must come before this section");
+    return version_;
+  }
+
+  [[noreturn]] void refuse_version(std::string_view version) const {
+    in_.refuse(fmt::format("MSH version {} is not supported; 2.2 and 4.1 are", excerpt(version)),
+               "convert the file: gmsh FILE -save -format msh41 -o NEW.msh");
+  }
+
+  void read_format() {
+    const std::string_view version = in_.word();
+    if (version != "4.1" && version != "2.2" && version != "2.1" && version != "2.0" && version != "2")
+      refuse_version(version);
+    version_ = version[0] - '0';
+    file_.repeats_elements = version_ == 2;
+    binary_ = integer() != 0;
+    const int size = integer();
+    wide_sizes_ = !binary_ || (version_ == 4 && size == 8);
+    if (!binary_) return;
+    if (size != 8 && (size != 4 || version_ == 2))
+      in_.refuse(fmt::format("binary numbers of {} bytes are not supported", size), "save the mesh as text");
+    begin_data();
+    const int one = integer();
+    if (one != 1 && one != 1 << 24)
+      in_.refuse("the mark of the byte order is missing",
+                 "save the mesh again, and copy it as a binary file");
+    reversed_ = reversed_ != (one != 1);
+  }
+
+  /// In a binary file, the numbers start on the next line.
+  void begin_data() {
+    if (!binary_) return;
+    in_.rest_of_line();
+    in_.use_binary(reversed_);
+  }
+
+  int integer() { return in_.number<std::int32_t>(); }
+  std::uint64_t tag() { return wide_sizes_ ? in_.number<std::uint64_t>() : in_.number<std::uint32_t>(); }
+  std::size_t count(int numbers_each) { return in_.check_count(tag(), numbers_each); }
+  Point point() { return {in_.number<double>(), in_.number<double>(), in_.number<double>()}; }
+
+  int dimension() {
+    const int value = integer();
+    if (value < 0 || value > 3)
+      in_.refuse(fmt::format("expected a dimension from 0 to 3, but found {}", value));
+    return value;
+  }
+
+  /// The sign only says that the entity was listed in reverse.
+  int group() { return std::abs(std::max(integer(), -INT32_MAX)); }
+
+  template <class T>
+  void skip(std::size_t numbers) {
+    for (std::size_t i = 0; i < numbers; ++i) in_.number<T>();
+  }
+
+  void read_names() {
+    for (std::size_t left = count(3); left > 0; --left) {
+      auto& names = file_.group_names[dimension()];
+      const int number = group();
+      std::string_view name = trimmed(in_.rest_of_line());
+      if (name.size() >= 2 && name.front() == '"' && name.back() == '"')
+        name = name.substr(1, name.size() - 2);
+      if (!name.empty()) names[number] = as_utf8(name);
+    }
+  }
+
+  GmshFile::Elements& elements_of(const GmshType& type) {
+    GmshFile::Elements& elements = file_.elements[type.dimension];
+    if (elements.type && elements.type != &type)
+      in_.refuse(fmt::format("element types {} and {} are mixed", elements.type->number, type.number),
+                 "mesh all parts with the same -order");
+    elements.type = &type;
+    return elements;
+  }
+
+  /// Reads the nodes, which come last in every version.
+  void add_element(GmshFile::Elements& elements, std::uint64_t element, std::span<const int> groups) {
+    for (const int number : groups)
+      if (number != 0) elements.groups[number].push_back(std::ssize(elements.tags));
+    elements.tags.push_back(element);
+    for (int i = 0; i < elements.type->nodes; ++i) elements.nodes.push_back(tag());
+  }
+
+  void read_node_pairs(int entity_dimension) {
+    auto& pairs = file_.periodic[entity_dimension].emplace_back(count(2));
+    for (auto& [node, master] : pairs) {
+      node = tag();
+      master = tag();
+    }
+  }
+
+  // Version 2.2. Its counts of nodes and elements, and $Periodic, are text even in a binary file.
+
+  void read_nodes_2(bool parametric) {
+    const std::size_t nodes = count(4);
+    begin_data();
+    for (std::size_t i = 0; i < nodes; ++i) {
+      file_.node_tags.push_back(tag());
+      file_.points.push_back(point());
+      if (!parametric) continue;
+      const int parameters = dimension() % 3;  // nodes inside a volume have none
+      skip<std::int32_t>(1);
+      skip<double>(parameters);
+    }
+  }
+
+  void read_elements_2() {
+    std::size_t left = count(4);
+    begin_data();
+    while (left > 0) {
+      // Text has a header in each element, after its tag; binary has one before a run of elements.
+      const std::uint64_t text_tag = binary_ ? 0 : tag();
+      GmshFile::Elements& elements = elements_of(gmsh_type(integer(), in_));
+      const std::size_t run = binary_ ? count(2) : 1;
+      const std::size_t labels = count(1);
+      if (run > left) in_.refuse("there are more elements than announced");
+      for (std::size_t i = 0; i < run; ++i, --left) {
+        const std::uint64_t element = binary_ ? tag() : text_tag;
+        const int number = labels > 0 ? group() : 0;
+        skip<std::int32_t>(labels > 0 ? labels - 1 : 0);
+        add_element(elements, element, {&number, 1});
+      }
+    }
+  }
+
+  void read_periodic_2() {
+    for (std::size_t left = count(4); left > 0; --left) {
+      const int entity_dimension = dimension();
+      skip<std::int32_t>(2);
+      if (in_.peek() == "Affine") {
+        in_.word();
+        skip<double>(16);
+      }
+      read_node_pairs(entity_dimension);
+    }
+  }
+
+  // Version 4.1.
+
+  void read_entities(bool partitioned) {
+    if (has_elements_) in_.refuse("entities must come before $Elements");
+    begin_data();
+    if (partitioned) {
+      tag();                             // the number of partitions
+      skip<std::int32_t>(2 * count(2));  // ghost entities
+    }
+    const std::array counts{count(5), count(9), count(9), count(9)};
+    for (int d = 0; d <= 3; ++d) {
+      for (std::size_t i = 0; i < counts[d]; ++i) read_entity(d, partitioned);
+      if (counts[d] > 0) file_.geometry_dimension = std::max(file_.geometry_dimension, d);
+    }
+  }
+
+  void read_entity(int entity_dimension, bool partitioned) {
+    std::vector<int>& groups = entity_groups_[entity_dimension][integer()];
+    const int parent_dimension = partitioned ? dimension() : entity_dimension;
+    if (partitioned) {
+      skip<std::int32_t>(1);         // the parent
+      skip<std::int32_t>(count(1));  // the partitions
+    }
+    skip<double>(entity_dimension == 0 ? 3 : 6);
+    groups.resize(count(1));
+    if (groups.size() > kMaxGroupsPerEntity)
+      in_.refuse(fmt::format("an entity is in {} physical groups", groups.size()),
+                 fmt::format("put it in at most {}", kMaxGroupsPerEntity));
+    for (int& number : groups) number = group();
+    // A cut between partitions carries the groups of what it cuts.
+    if (parent_dimension != entity_dimension) groups.clear();
+    if (entity_dimension > 0) skip<std::int32_t>(count(1));  // its boundary
+  }
+
+  /// Reads a section of blocks. `read_block` returns how many entries it found.
+  template <class ReadBlock>
+  void read_blocks(ReadBlock read_block) {
+    begin_data();
+    const std::size_t blocks = count(4);
+    const std::size_t announced = count(2);
+    tag();  // the lowest
+    tag();  // the highest
+    std::size_t found = 0;
+    for (std::size_t block = 0; block < blocks; ++block) found += read_block();
+    if (found != announced)
+      in_.refuse(fmt::format("the section announces {} entries, but has {}", announced, found));
+  }
+
+  void read_nodes_4() {
+    read_blocks([&] {
+      const int entity_dimension = dimension();
+      skip<std::int32_t>(1);
+      const int parameters = integer() != 0 ? entity_dimension : 0;
+      const std::size_t nodes = count(4);
+      for (std::size_t i = 0; i < nodes; ++i) file_.node_tags.push_back(tag());
+      for (std::size_t i = 0; i < nodes; ++i) {
+        file_.points.push_back(point());
+        skip<double>(parameters);
+      }
+      return nodes;
+    });
+  }
+
+  void read_elements_4() {
+    read_blocks([&] {
+      auto& entities = entity_groups_[dimension()];
+      const std::vector<int>& groups = entities[integer()];
+      const GmshType& type = gmsh_type(integer(), in_);
+      const std::size_t size = count(1 + type.nodes);
+      GmshFile::Elements& elements = elements_of(type);
+      make_room(elements.nodes, size * type.nodes);
+      for (std::size_t i = 0; i < size; ++i) add_element(elements, tag(), groups);
+      return size;
+    });
+  }
+
+  void read_periodic_4() {
+    begin_data();
+    for (std::size_t left = count(5); left > 0; --left) {
+      const int entity_dimension = dimension();
+      skip<std::int32_t>(2);
+      skip<double>(count(1));  // the transform, which the nodes' positions tell as well
+      read_node_pairs(entity_dimension);
+    }
+  }
+
+  Scanner in_;
+  GmshFile file_;
+  int version_ = 0;
+  bool binary_ = false;
+  bool reversed_ = false;
+  bool wide_sizes_ = true;
+  bool has_elements_ = false;
+  /// By dimension and entity: its physical tags.
+  std::array<std::map<int, std::vector<int>>, 4> entity_groups_;
+};
+
+}  // namespace
+
+GmshFile parse_gmsh(Scanner in) { return GmshParser(std::move(in)).parse(); }
+
+}  // namespace opflow

@@ -1,0 +1,45 @@
+#include <opflow/io/mesh/read_mesh.hpp>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/files.hpp>
+#include <opflow/io/mesh/gambit.hpp>
+#include <opflow/io/mesh/gmsh.hpp>
+
+namespace opflow {
+namespace {
+
+[[noreturn]] void refuse_format(std::string_view contents, const std::string& name) {
+  const auto refusal = [&](std::string_view cause, std::string_view fix) {
+    return InputError(complaint(name, cause, fix));
+  };
+  if (contents.empty()) throw refusal("the file is empty", "save the mesh again");
+  if (contents.starts_with("\x1f\x8b")) throw refusal("the file is compressed", "unpack it with gunzip");
+  if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff"))
+    throw refusal("the file is UTF-16 text", "save it as UTF-8");
+  if (name.ends_with(".geo"))
+    throw refusal("this is a geometry, not a mesh", "mesh it with gmsh -2 or gmsh -3");
+  throw refusal("this is neither a Gmsh file nor a Gambit neutral file",
+                "convert it: gmsh FILE -save -format msh41 -o NEW.msh");
+}
+
+MeshDescription describe(std::string_view contents, const std::string& name) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (contents.starts_with(kByteOrderMark)) contents.remove_prefix(kByteOrderMark.size());
+  const Scanner in(contents, name);
+  const std::string_view first_word = in.peek();
+  if (first_word.starts_with('$')) return describe(parse_gmsh(in));
+  if (first_word == "CONTROL") return parse_gambit(in);
+  refuse_format(contents, name);
+}
+
+}  // namespace
+
+Mesh read_mesh(const std::filesystem::path& path) {
+  // A statement of its own, so that the file's text is freed before the mesh is built.
+  MeshDescription description = describe(read_file(path), path.string());
+  return Mesh(std::move(description));
+}
+
+Mesh parse_mesh(std::string_view contents, const std::string& name) { return Mesh(describe(contents, name)); }
+
+}  // namespace opflow

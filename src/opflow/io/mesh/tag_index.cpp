@@ -1,0 +1,46 @@
+#include <opflow/io/mesh/tag_index.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace opflow {
+
+TagIndex::TagIndex(std::span<const std::uint64_t> tags, std::string_view kind, const MeshDescription& mesh) {
+  if (tags.size() > INT32_MAX)
+    mesh.refuse(fmt::format("{} {}s are too many", tags.size(), kind), "make a coarser mesh");
+  sorted_.reserve(tags.size());
+  for (const std::uint64_t tag : tags) sorted_.emplace_back(tag, sorted_.size());
+  std::ranges::sort(sorted_);
+  for (std::size_t i = 1; i < sorted_.size(); ++i)
+    if (sorted_[i].first == sorted_[i - 1].first)
+      mesh.refuse(fmt::format("{} {} is defined twice", kind, sorted_[i].first),
+                  "give each a number of its own");
+}
+
+std::optional<std::int32_t> TagIndex::find(std::uint64_t tag) const {
+  if (sorted_.empty()) return std::nullopt;
+  // Tags nearly always come without gaps, and then there is no need to search.
+  const std::uint64_t guess = tag - sorted_.front().first;
+  if (guess < sorted_.size() && sorted_[guess].first == tag) return sorted_[guess].second;
+  const auto found = std::ranges::lower_bound(sorted_, std::pair(tag, 0));
+  if (found == sorted_.end() || found->first != tag) return std::nullopt;
+  return found->second;
+}
+
+std::vector<std::int32_t> find_nodes(const TagIndex& index, std::span<const std::uint64_t> nodes,
+                                     std::span<const std::uint64_t> element_tags,
+                                     const MeshDescription& mesh) {
+  std::vector<std::int32_t> positions(nodes.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const auto position = index.find(nodes[i]);
+    if (!position)
+      mesh.refuse(fmt::format("element {} uses node {}, which the file does not define",
+                              element_tags[i / (nodes.size() / element_tags.size())], nodes[i]),
+                  "the file is damaged: save the mesh again");
+    positions[i] = *position;
+  }
+  return positions;
+}
+
+}  // namespace opflow

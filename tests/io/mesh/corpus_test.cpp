@@ -1,0 +1,124 @@
+// Files as people save them, against what independent readers found in them.
+#include <cmath>
+#include <set>
+
+#include <nlohmann/json.hpp>
+
+#include <opflow/core/mesh/geometry.hpp>
+#include <opflow/io/mesh/read_mesh.hpp>
+
+#include "support/catch.hpp"
+#include "support/files.hpp"
+
+using namespace opflow;
+
+namespace {
+
+using Counts = std::map<std::string, std::int64_t>;
+
+Counts counts(const std::vector<Group>& groups) {
+  Counts result;
+  for (const Group& group : groups) result[group.name] = std::ssize(group.members);
+  return result;
+}
+
+Counts counts(const std::string& json) { return nlohmann::json::parse(json).get<Counts>(); }
+
+double straight_measure(const Mesh& mesh) {
+  double sum = 0;
+  for (std::int64_t element = 0; element < mesh.element_count(); ++element)
+    sum += element_geometry(mesh, element).measure;
+  return sum;
+}
+
+std::int64_t boundary_faces(const Mesh& mesh) {
+  std::int64_t count = 0;
+  for (std::int64_t face = 0; face < std::ssize(mesh.links()); ++face)
+    count += mesh.is_boundary(face) ? 1 : 0;
+  return count;
+}
+
+/// The outward normals that occur on a boundary of the corpus's squares, cubes and channels.
+std::set<Point> normals(const Mesh& mesh, const std::string& name) {
+  std::set<Point> found;
+  for (const Group& group : mesh.boundaries()) {
+    if (group.name != name) continue;
+    for (const std::int64_t face : group.members) {
+      Point normal =
+          element_geometry(mesh, face / mesh.faces_per_element()).normals[face % mesh.faces_per_element()];
+      for (double& component : normal) component = std::round(component * 1e6) / 1e6;
+      found.insert(normal);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+TEST_CASE("every Gmsh file of the corpus is read as expected, or refused with the cause") {
+  const auto folder = test::shared_path("meshes");
+  if (!folder) return;
+  const std::map<std::string, std::pair<std::string, std::string>> refusals{
+      {"made/square_linesonly_41.msh", {"no triangles", "Physical Surface"}},
+      {"public/grudge-gh-403.msh", {"hexahedra", "Recombine"}},
+      {"public/pyfr-couette-flow.msh", {"quadrilaterals", "Recombine"}},
+      {"public/mfem-periodic-annulus-sector.msh", {"rotation", "whole domain"}}};
+  const auto rows = test::read_csv(*folder / "expected.csv");
+  REQUIRE(rows.size() > refusals.size());
+  for (const auto& row : rows) {
+    const std::string& file = row.at("file");
+    CAPTURE(file);
+    if (refusals.contains(file)) {
+      CHECK_THROWS_WITH(read_mesh(*folder / file),
+                        says(file) && says(refusals.at(file).first) && says(refusals.at(file).second));
+      continue;
+    }
+    const auto number = [&](const char* column) { return std::stod(row.at(column)); };
+    const Mesh mesh = read_mesh(*folder / file);
+    CHECK(mesh.dimension() == number("dimension"));
+    CHECK(mesh.element_count() == number("element_count"));
+    CHECK(std::abs(mesh.measure() / number("total_measure") - 1) < 1e-10);
+    CHECK(std::abs(straight_measure(mesh) / number("straight_measure") - 1) < 1e-10);
+    const bool straight = number("total_measure") == number("straight_measure");
+    CHECK(mesh.geometric_order() == (straight ? 1 : number("geometric_order")));
+    CHECK(counts(mesh.boundaries()) == counts(row.at("boundary_faces_by_name")));
+    CHECK(counts(mesh.interfaces()) == counts(row.at("interior_faces_by_name")));
+    CHECK(counts(mesh.regions()) == counts(row.at("elements_by_region")));
+    CHECK(mesh.periodic_pairs() == number("periodic_face_pairs"));
+    CHECK(boundary_faces(mesh) + 2 * mesh.periodic_pairs() == number("boundary_faces"));
+    CHECK(mesh.stray_faces() == number("stray_faces"));
+  }
+}
+
+TEST_CASE("names stay on their sides in every form of the square") {
+  const std::string form = GENERATE("22", "41_bin", "clockwise_22", "clockwise_41", "sparsetags_22",
+                                    "twogroups_22", "periodic_coarse_41");
+  const auto path = test::shared_path("meshes/made/square_" + form + ".msh");
+  if (!path) return;
+  const Mesh mesh = read_mesh(*path);
+  CHECK(normals(mesh, "left") == std::set{Point{-1, 0, 0}});
+  CHECK(normals(mesh, "top") == std::set{Point{0, 1, 0}});
+}
+
+TEST_CASE("Gambit files give the meshes of their Gmsh twins") {
+  const std::string name = GENERATE("Maxwell05", "cubeK86", "cubeK268");
+  const auto folder = test::shared_path("reference/meshes");
+  if (!folder) return;
+  const Mesh mesh = read_mesh(*folder / "gambit" / (name + ".neu"));
+  const Mesh twin = read_mesh(*folder / (name + ".msh"));
+  REQUIRE(mesh.element_count() == twin.element_count());
+  for (std::int64_t element = 0; element < mesh.element_count(); ++element)
+    for (int k = 0; k <= mesh.dimension(); ++k) CHECK(mesh.vertex(element, k) == twin.vertex(element, k));
+  CHECK(counts(mesh.regions()) == Counts{{"fluid", mesh.element_count()}});
+  CHECK(counts(mesh.boundaries()) == (name == "cubeK268" ? Counts{{"Wall", 156}} : Counts{}));
+}
+
+TEST_CASE("a Gambit file's boundary conditions name its sides") {
+  const auto path = test::shared_path("reference/meshes/gambit/channelA1.neu");
+  if (!path) return;
+  const Mesh mesh = read_mesh(*path);
+  CHECK(mesh.measure() == 8);
+  CHECK(normals(mesh, "Inflow") == std::set{Point{-1, 0, 0}});
+  CHECK(normals(mesh, "Outflow") == std::set{Point{1, 0, 0}});
+  CHECK(normals(mesh, "Wall") == std::set{Point{0, -1, 0}, Point{0, 1, 0}});
+}

@@ -1,0 +1,44 @@
+// Problems described in TOML files; docs/cases.md lists the keys.
+#pragma once
+
+#include <filesystem>
+
+#include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/stepper.hpp>
+
+namespace opflow {
+
+struct Case {
+  struct Output {
+    /// Without it nothing is written.
+    std::optional<std::filesystem::path> directory;
+    /// In simulated time. The start and the end are always written.
+    std::optional<double> every;
+    int monitor_every = 1;
+  };
+
+  Mesh mesh;
+  int order = 1;
+  DType precision = DType::Float64;
+
+  ConservationLaw law;
+  /// One for each field, in the fields' order and of their shapes.
+  NamedExprs initial;
+  /// For the fields that have an exact solution.
+  NamedExprs exact;
+  /// The inputs of all these expressions, other than the fields and the time.
+  Fields parameters;
+
+  Method method = lsrk4();
+  StepSize step_size;
+  Until until;
+
+  NamedExprs monitors;
+  Output output;
+};
+
+/// Reads a case and its mesh, after applying overrides of the form "KEY=VALUE" in order.
+/// Throws an InputError that gives the line and the key of the first mistake.
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+
+}  // namespace opflow

@@ -1,0 +1,224 @@
+#include <opflow/io/case/definitions.hpp>
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/op.hpp>
+
+namespace opflow {
+namespace {
+
+using Kind = Entry::Kind;
+
+/// In a boundary's table, every other key is a field.
+bool is_boundary_key(const std::string& name) { return name == "numerical_flux" || name == "viscous_flux"; }
+
+Expr named_input(const std::string& name, const Place& place) { return {Op::Input, {}, name, place}; }
+
+/// A text that is just a name has the place of that name's definition. An annotation that asserts nothing
+/// gives it the key's place as well, for errors in how the key uses the value.
+Expr at_key(const Expr& value, const Entry& entry) {
+  const std::string place = to_string(value.place()) + ",";
+  return place.starts_with(entry.where() + ",") ? value : annotate({value, entry.place()}, Type());
+}
+
+/// An entry, and those it still waits for.
+struct Waiting {
+  const Entry* entry;
+  std::vector<const Entry*> needs;
+};
+
+/// `path` leads through `repeated` to an entry that needs it again.
+[[noreturn]] void report_cycle(std::span<const Waiting> path, const Entry* repeated,
+                               const Entry* boundaries) {
+  constexpr std::size_t kShownAtEachEnd = 8;
+  const std::span cycle(std::ranges::find(path, repeated, &Waiting::entry), path.end());
+  const auto label = [&](const Entry* entry) {
+    return entry == boundaries ? "the boundary states" : entry->key;
+  };
+  std::string chain;
+  for (std::size_t i = 0; i < cycle.size(); ++i) {
+    if (i < kShownAtEachEnd || i + kShownAtEachEnd >= cycle.size())
+      chain += label(cycle[i].entry) + " -> ";
+    else if (i == kShownAtEachEnd)
+      chain += "... -> ";
+  }
+  const bool through_boundaries = std::ranges::count(cycle, boundaries, &Waiting::entry) > 0;
+  (repeated == boundaries ? cycle[1].entry : repeated)
+      ->fail("the definitions form a cycle: " + chain + label(repeated),
+             through_boundaries
+                 ? "exterior, jump and avg use the boundary states, so a state cannot use them; "
+                   "write it with the interior values, which are the bare fields"
+                 : "define one of them without the others");
+}
+
+}  // namespace
+
+Definitions::Definitions(const Entry& root) : root_(root), boundary_table_(root.find("boundary")) {
+  constexpr std::string_view kExample = R"(name the unknowns under [equation], as in fields = ["p", "u[3]"])";
+  const Entry& fields = root.require("equation", kExample).require("fields", kExample);
+  if (fields.array().empty()) fields.mismatch("at least one field", kExample);
+  for (const Entry& entry : fields.array()) {
+    auto [name, type] = parse_declaration(entry.text(), entry.place());
+    if (is_boundary_key(name))
+      entry.fail(fmt::format("'{}' is a key of boundary tables", name), "rename the field");
+    type.domain = Domain::volume();
+    fields_.push_back(declare_input(entry, "field", name, type));
+  }
+  for (const Entry& entry : root.members_of("parameters"))
+    parameters_.push_back(declare_input(entry, "parameter", entry.name, Type(Domain::scalar(), Shape{})));
+  for (const Entry& entry : root.members_of("let")) declare(entry.name, {&entry, "let", std::nullopt});
+}
+
+void Definitions::declare(const std::string& name, Name meaning) {
+  const Entry& entry = *meaning.entry;
+  check_name(name, entry.place());
+  const auto [earlier, added] = names_.emplace(name, std::move(meaning));
+  if (!added)
+    entry.fail(
+        fmt::format("'{}' is already a {} ({})", name, earlier->second.kind, earlier->second.entry->where()),
+        "rename one of them");
+}
+
+Definitions::Declared Definitions::declare_input(const Entry& entry, std::string_view kind,
+                                                 const std::string& name, const Type& type) {
+  const Expr input = annotate({named_input(name, entry.place()), entry.place()}, type);
+  declare(name, {&entry, kind, input});
+  return {name, type, input};
+}
+
+const Definitions::Declared& Definitions::field_of(const Entry& entry) const {
+  const auto found = std::ranges::find(fields_, entry.name, &Declared::name);
+  if (found != fields_.end()) return *found;
+  std::vector<std::string> known(fields_.size());
+  std::ranges::transform(fields_, known.begin(), &Declared::name);
+  entry.fail(fmt::format("'{}' is not one of equation.fields", entry.name), suggest(entry.name, known));
+}
+
+const Definitions::Name& Definitions::look_up(const std::string& name, const Place& place) {
+  used_.insert(name);
+  if (const auto found = names_.find(name); found != names_.end()) return found->second;
+  // With names left unresolved this attempt will be repeated, and its error is not worth the search.
+  if (!missing_.empty()) throw InputError(name);
+  std::vector<std::string> known;
+  known.reserve(names_.size());
+  for (const auto& defined : names_) known.push_back(defined.first);
+  known.insert(known.end(), {"x", "y", "z", "t", "n", "pi"});
+  throw InputError(complaint(to_string(place), fmt::format("unknown name '{}'", name), suggest(name, known)));
+}
+
+Expr Definitions::expression(const Entry& entry) {
+  resolve(entry);
+  return at_key(values_.at(&entry), entry);
+}
+
+Boundaries Definitions::boundaries() {
+  if (boundary_table_) resolve(*boundary_table_);
+  return boundaries_;
+}
+
+void Definitions::finish() {
+  for (const Entry& entry : root_.members_of("let")) resolve(entry);
+  const std::vector<std::string> used(used_.begin(), used_.end());
+  for (const auto& [name, meaning] : names_)
+    if (meaning.kind != "field" && meaning.entry->is_override() && !used_.contains(name))
+      log_warning(complaint(meaning.entry->where(), "no expression uses this name", suggest(name, used)));
+}
+
+// A depth-first search with a stack of its own, since a chain of `let`s may be of any length.
+void Definitions::resolve(const Entry& goal) {
+  std::vector<Waiting> path{{&goal, {}}};
+  std::unordered_set<const Entry*> on_path{&goal};
+  while (!path.empty()) {
+    auto& [entry, needs] = path.back();
+    if (values_.contains(entry)) {
+      on_path.erase(entry);
+      path.pop_back();
+    } else if (needs.empty()) {
+      needs = attempt(*entry);
+    } else {
+      const Entry* next = needs.back();
+      needs.pop_back();
+      if (!on_path.insert(next).second) report_cycle(path, next, boundary_table_);
+      path.push_back({next, {}});
+    }
+  }
+}
+
+// Either records the entry's value, or returns what has to be resolved first, last to first.
+std::vector<const Entry*> Definitions::attempt(const Entry& entry) {
+  try {
+    if (&entry == boundary_table_) boundaries_ = build_boundaries();
+    const Expr value = &entry == boundary_table_ ? boundaries_.expr() : build_expression(entry);
+    if (missing_.empty()) values_.emplace(&entry, value);
+  } catch (const InputError&) {
+    if (missing_.empty()) throw;  // Otherwise a placeholder may be to blame, as in identity(d).
+  }
+  std::ranges::reverse(missing_);
+  return std::exchange(missing_, {});
+}
+
+Expr Definitions::value_or_placeholder(const Entry& entry) {
+  if (const auto found = values_.find(&entry); found != values_.end()) return found->second;
+  missing_.push_back(&entry);
+  return named_input(entry.key, {});
+}
+
+Expr Definitions::build_expression(const Entry& entry) {
+  if (entry.kind == Kind::Integer) return {Op::Literal, {}, entry.integer, entry.place()};
+  if (entry.kind == Kind::Real) return {Op::Literal, {}, entry.real, entry.place()};
+  if (entry.kind == Kind::Array && !entry.children.empty()) {
+    std::vector<Expr> items;
+    items.reserve(entry.children.size());
+    for (const Entry& item : entry.children) items.push_back(build_expression(item));
+    return {Op::Stack, std::move(items), {}, entry.place()};
+  }
+  if (entry.kind != Kind::Text)
+    entry.mismatch("an expression", "give a string, a number or an array of them");
+
+  const auto lookup = [this](const std::string& name, const Place& place) {
+    const Name& meaning = look_up(name, place);
+    return meaning.input ? *meaning.input : value_or_placeholder(*meaning.entry);
+  };
+  const auto conditions = [this] {
+    if (boundary_table_) value_or_placeholder(*boundary_table_);
+    return boundaries_;
+  };
+  return parse(entry.string, {lookup, conditions}, entry.place());
+}
+
+Boundaries Definitions::build_boundaries() {
+  std::vector<Boundaries::Condition> conditions;
+  for (const Entry& entry : boundary_table_->table())
+    conditions.emplace_back(entry.name, build_states(entry), entry.place());
+  return Boundaries(conditions);
+}
+
+NamedExprs Definitions::build_states(const Entry& condition) {
+  NamedExprs states;
+  if (condition.kind == Kind::Table) {
+    for (const Entry& state : condition.children)
+      if (!is_boundary_key(state.name))
+        states.emplace_back(field_of(state).name, at_key(value_or_placeholder(state), state));
+    return states;
+  }
+  if (condition.kind != Kind::Text || condition.string != "exact")
+    condition.mismatch("a table of exterior states or \"exact\"",
+                       fmt::format("write {0} = \"exact\", or {0}.{1} = \"...\" for each field to set",
+                                   condition.key, fields_.front().name));
+  const Entry* exact = root_.find("exact");
+  for (const Declared& field : fields_) {
+    const Entry* state = exact ? exact->find(field.name) : nullptr;
+    if (!state)
+      condition.fail(fmt::format("\"exact\" needs 'exact.{}', which is missing", field.name),
+                     "add it, or give this boundary a table of exterior states");
+    states.emplace_back(field.name, value_or_placeholder(*state));
+  }
+  return states;
+}
+
+}  // namespace opflow

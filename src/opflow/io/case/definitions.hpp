@@ -1,0 +1,72 @@
+// The names that a case defines, and the expressions that use them.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include <opflow/core/expr/parser.hpp>
+#include <opflow/io/case/entry.hpp>
+
+namespace opflow {
+
+/// Expressions depend on `let`s and, through jump() and its kin, on the boundary states, which are
+/// expressions in turn. This parses each when it is first needed, and reports cycles.
+class Definitions {
+ public:
+  struct Declared {
+    std::string name;
+    Type type;
+    /// The input that stands for it in expressions.
+    Expr input;
+  };
+
+  /// Reads the names of fields, parameters and `let`s. `root` must outlive this.
+  explicit Definitions(const Entry& root);
+
+  const std::vector<Declared>& fields() const { return fields_; }
+  const std::vector<Declared>& parameters() const { return parameters_; }
+  /// The field that a key such as flux.u is named after.
+  const Declared& field_of(const Entry& entry) const;
+
+  /// The value of a string, a number or an array.
+  Expr expression(const Entry& entry);
+  Boundaries boundaries();
+
+  /// Parses the `let`s that nothing uses, and warns of overrides that have no effect.
+  void finish();
+
+ private:
+  struct Name {
+    const Entry* entry;
+    std::string_view kind;
+    /// Nothing for a `let`.
+    std::optional<Expr> input;
+  };
+
+  void declare(const std::string& name, Name meaning);
+  Declared declare_input(const Entry& entry, std::string_view kind, const std::string& name,
+                         const Type& type);
+  const Name& look_up(const std::string& name, const Place& place);
+
+  void resolve(const Entry& goal);
+  std::vector<const Entry*> attempt(const Entry& entry);
+  Expr value_or_placeholder(const Entry& entry);
+  Expr build_expression(const Entry& entry);
+  Boundaries build_boundaries();
+  NamedExprs build_states(const Entry& condition);
+
+  const Entry& root_;
+  /// The table that stands for all boundary states together; null if there is none.
+  const Entry* boundary_table_;
+  std::vector<Declared> fields_;
+  std::vector<Declared> parameters_;
+  std::map<std::string, Name> names_;
+  std::set<std::string> used_;
+
+  std::unordered_map<const Entry*, Expr> values_;
+  Boundaries boundaries_;
+  /// What the attempt in progress has asked for in vain.
+  std::vector<const Entry*> missing_;
+};
+
+}  // namespace opflow

@@ -1,0 +1,131 @@
+#include <opflow/io/case/entry.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+using Kind = Entry::Kind;
+
+std::string describe(const Entry& entry) {
+  switch (entry.kind) {
+    case Kind::Boolean: return entry.integer != 0 ? "true" : "false";
+    case Kind::Integer: return std::to_string(entry.integer);
+    case Kind::Real: return fmt::format("{}", entry.real);
+    case Kind::Text: return fmt::format("the string \"{}\"", entry.string);
+    case Kind::Date: return "a date or time";
+    case Kind::Array: return entry.children.empty() ? "an empty array" : "an array";
+    case Kind::Table: return "a table";
+  }
+  unreachable();
+}
+
+std::string_view advice_on_numbers(const Entry& entry) {
+  return entry.kind == Kind::Text ? "this key takes no expression; write the number out, without quotes" : "";
+}
+
+bool is_bare_key(const std::string& name) {
+  const auto fits = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  return !name.empty() && std::ranges::all_of(name, fits);
+}
+
+}  // namespace
+
+std::string Entry::where() const {
+  if (is_override()) return "--set " + key;
+  return key.empty() ? origin : origin + ": " + key;
+}
+
+void Entry::fail(std::string_view cause, std::string_view fix) const {
+  throw InputError(complaint(where(), cause, fix));
+}
+
+void Entry::mismatch(std::string_view wanted, std::string_view fix) const {
+  const std::string plain_fix = fmt::format("set {} to {}", key, wanted);
+  fail(fmt::format("expected {}, found {}", wanted, describe(*this)), fix.empty() ? plain_fix : fix);
+}
+
+void Entry::unsupported() const { fail("this version of opflow does not support the key", "remove it"); }
+
+bool Entry::flag() const {
+  if (kind != Kind::Boolean) mismatch("true or false");
+  return integer != 0;
+}
+
+double Entry::number() const {
+  if (kind == Kind::Integer) return static_cast<double>(integer);
+  if (kind != Kind::Real) mismatch("a number", advice_on_numbers(*this));
+  if (!std::isfinite(real)) mismatch("a finite number");
+  return real;
+}
+
+double Entry::positive_number() const {
+  if (number() <= 0) mismatch("a number above 0");
+  return number();
+}
+
+std::int64_t Entry::whole_number(std::int64_t least, std::int64_t most) const {
+  // People write a million steps as 1e6, which TOML calls a float.
+  const bool whole_real = kind == Kind::Real && std::abs(real) < 0x1p63 && real == std::floor(real);
+  const std::int64_t value = whole_real ? static_cast<std::int64_t>(real) : integer;
+  if ((kind != Kind::Integer && !whole_real) || value < least || value > most)
+    mismatch(fmt::format("a whole number from {} to {}", least, most), advice_on_numbers(*this));
+  return value;
+}
+
+const std::string& Entry::text() const {
+  if (kind != Kind::Text) mismatch("a string", "put the text in double quotes");
+  return string;
+}
+
+const std::vector<Entry>& Entry::array() const {
+  if (kind != Kind::Array)
+    mismatch("an array", "put the values in square brackets, even if there is only one");
+  return children;
+}
+
+const std::vector<Entry>& Entry::table() const {
+  if (kind != Kind::Table) mismatch("a table", fmt::format("write its members as {}.NAME = VALUE", key));
+  return children;
+}
+
+std::string Entry::key_of(const std::string& member) const {
+  return (key.empty() ? "" : key + ".") + (is_bare_key(member) ? member : '"' + member + '"');
+}
+
+const Entry* Entry::find(std::string_view member) const {
+  const auto found = std::ranges::find(table(), member, &Entry::name);
+  return found == children.end() ? nullptr : &*found;
+}
+
+std::span<const Entry> Entry::members_of(std::string_view member) const {
+  const Entry* found = find(member);
+  return found ? found->table() : std::span<const Entry>();
+}
+
+const Entry& Entry::require(const std::string& member, std::string_view fix) const {
+  const Entry* found = find(member);
+  if (!found) fail(fmt::format("'{}' is missing", key_of(member)), fix);
+  return *found;
+}
+
+void Entry::allow(const Keys& known, const Keys& reserved) const {
+  for (const Entry& member : table()) {
+    if (std::ranges::count(reserved, member.name) > 0) member.unsupported();
+    if (std::ranges::count(known, member.name) == 0)
+      member.fail(fmt::format("unknown key '{}'", member.name), suggest(member.name, known));
+  }
+}
+
+void Entry::exclusive(std::string_view one, std::string_view other) const {
+  if (find(one) && find(other))
+    find(other)->fail(fmt::format("'{}' and '{}' are alternatives, and both are given", one, other),
+                      "remove one of them");
+}
+
+}  // namespace opflow

@@ -1,0 +1,78 @@
+#include <opflow/io/case/override.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/case/toml.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kAlternatives{
+    {{"mesh.file", "mesh.box"}, {"time.dt", "time.cfl"}, {"time.steps", "time.end"}}};
+
+struct Assignment {
+  std::vector<std::string> key;
+  std::string_view value;
+};
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::string unquote(std::string_view part) {
+  const bool quoted =
+      part.size() >= 2 && (part.front() == '"' || part.front() == '\'') && part.back() == part[0];
+  return std::string(quoted ? part.substr(1, part.size() - 2) : part);
+}
+
+/// Unlike in TOML, only a part with a dot or an equals sign needs quotes: shells make them a nuisance.
+Assignment split(std::string_view text) {
+  Assignment assignment;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < text.size() && assignment.key.size() < kMaxKeyParts; ++i) {
+    const char c = text[i];
+    if ((c == '"' || c == '\'') && trim(text.substr(start, i - start)).empty())
+      i = std::min(text.find(c, i + 1), text.size());
+    if (c != '.' && c != '=') continue;
+    const std::string_view part = trim(text.substr(start, i - start));
+    if (part.empty()) break;
+    assignment.key.push_back(unquote(part));
+    start = i + 1;
+    if (c == '=') return {std::move(assignment.key), trim(text.substr(start))};
+  }
+  throw InputError(complaint(fmt::format("--set {}", text), "expected KEY=VALUE",
+                             "write a dotted key and its value, as in --set mesh.order=3"));
+}
+
+void remove_alternative(Entry& table, const std::string& key) {
+  for (const auto& pair : kAlternatives)
+    if (key == pair.first || key == pair.second)
+      std::erase_if(table.children, [&](const Entry& member) {
+        return member.key != key && (member.key == pair.first || member.key == pair.second);
+      });
+}
+
+/// The member `name`, made if need be. What `table` was before is lost unless it was a table.
+Entry& claim(Entry& table, const std::string& name) {
+  if (table.kind != Entry::Kind::Table) table = Entry{.name = table.name, .key = table.key};
+  remove_alternative(table, table.key_of(name));
+  const auto found = std::ranges::find(table.children, name, &Entry::name);
+  if (found != table.children.end()) return *found;
+  return table.children.emplace_back(Entry{.name = name, .key = table.key_of(name)});
+}
+
+}  // namespace
+
+void apply_override(Entry& root, std::string_view assignment) {
+  const auto [key, value] = split(assignment);
+  Entry* table = &root;
+  for (std::size_t i = 0; i + 1 < key.size(); ++i) table = &claim(*table, key[i]);
+  claim(*table, key.back()) = parse_toml_value(value, *table, key.back());
+}
+
+}  // namespace opflow

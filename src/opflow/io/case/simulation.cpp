@@ -1,0 +1,70 @@
+#include <opflow/io/case/simulation.hpp>
+
+#include <algorithm>
+
+#include <opflow/io/case/output_folder.hpp>
+#include <opflow/io/log/run_log.hpp>
+#include <opflow/io/vtk/vtk.hpp>
+
+namespace opflow {
+namespace {
+
+/// All that measure() reports, as one operator that reads the state once.
+Operator figures_of(const Case& problem) {
+  NamedExprs results;
+  for (std::size_t i = 0; i < problem.initial.size(); ++i) {
+    const std::string& name = problem.initial[i].first;
+    const Expr& field = problem.law.fields.at(i);
+    results.emplace_back("norm." + name, norm(field));
+    const auto exact = std::ranges::find(problem.exact, name, &NamedExprs::value_type::first);
+    if (exact != problem.exact.end()) results.emplace_back("error." + name, norm(field - exact->second));
+  }
+  for (const auto& [name, monitor] : problem.monitors) results.emplace_back("monitor." + name, monitor);
+  return Operator(std::move(results));
+}
+
+/// Binding checks the names of boundaries and regions, and builds nothing.
+State checked_initial_state(const Case& problem, const Device& device, const Operator& rates,
+                            const Operator& figures) {
+  const Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
+  bind(rates, dg);
+  bind(figures, dg);
+  // An equation without face terms never looks at its conditions.
+  if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
+    bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
+  return {dg, problem.initial, problem.parameters};
+}
+
+}  // namespace
+
+Simulation::Simulation(Case problem, const Device& device)
+    : problem_(std::move(problem)),
+      rates_(strong_form(problem_.law)),
+      figures_(figures_of(problem_)),
+      state_(checked_initial_state(problem_, device, rates_, figures_)),
+      stepper_(problem_.method, rates_, problem_.step_size, problem_.parameters) {}
+
+RunReport Simulation::run(const RunOptions& options) {
+  std::vector<Observer> observers = options.observers;
+  if (const auto& [folder, every, monitor_every] = problem_.output; folder) {
+    observers.push_back(run_log(*folder / kLogName, problem_.monitors, monitor_every));
+    explain();  // What the compiler refuses must not cost the user an earlier run's output.
+    prepare_output_folder(*folder, options.overwrite);
+    observers.push_back(vtk(*folder, every));
+  }
+  return stepper_.advance(state_, problem_.until, observers);
+}
+
+Measurements Simulation::measure() const {
+  const Fields values = state_.evaluate(figures_, problem_.parameters);
+  const auto collect = [&](const std::string& prefix, const NamedExprs& named) {
+    Measurements::Figures figures;
+    for (const auto& entry : named)
+      figures.emplace_back(entry.first, values.at(prefix + entry.first).value());
+    return figures;
+  };
+  return {collect("norm.", problem_.initial), collect("error.", problem_.exact),
+          collect("monitor.", problem_.monitors)};
+}
+
+}  // namespace opflow

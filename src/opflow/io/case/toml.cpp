@@ -1,0 +1,117 @@
+#include <opflow/io/case/toml.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+using Kind = Entry::Kind;
+
+/// The position of the last character of the string or comment that starts at `start`.
+std::size_t skip_opaque(std::string_view text, std::size_t start) {
+  const char opener = text[start];
+  const std::string triple(3, opener);
+  const bool long_string = opener != '#' && text.substr(start, 3) == triple;
+  const std::string closer = opener == '#' ? "\n" : triple.substr(0, long_string ? 3 : 1);
+  std::size_t i = start + closer.size();
+  while (i < text.size() && text.substr(i, closer.size()) != closer)
+    i += opener == '"' && text[i] == '\\' ? 2 : 1;
+  if (opener == '#') return i - 1;
+  while (long_string && i + 3 < text.size() && text[i + 3] == opener) ++i;  // The text may end in quotes.
+  return i + closer.size() - 1;
+}
+
+/// toml++ limits the nesting of values but not of keys, on which it would overflow the stack.
+bool has_overlong_key(std::string_view text) {
+  std::size_t parts = 1;
+  for (std::size_t i = 0; i < text.size() && parts <= kMaxKeyParts; ++i) {
+    const char c = text[i];
+    if (c == '"' || c == '\'' || c == '#') i = skip_opaque(text, i);
+    if (c == '.') ++parts;
+    if (c == '\n' || c == ',' || c == '=') parts = 1;
+  }
+  return parts > kMaxKeyParts;
+}
+
+std::vector<std::pair<std::string, const toml::node*>> in_written_order(const toml::table& table) {
+  std::vector<std::pair<std::string, const toml::node*>> members;
+  for (const auto& [name, node] : table) members.emplace_back(name.str(), &node);
+  std::ranges::stable_sort(members, [](const auto& a, const auto& b) {
+    return a.second->source().begin < b.second->source().begin;
+  });
+  return members;
+}
+
+/// `file` is empty for an override.
+Entry convert(const toml::node& node, std::string name, std::string key, const std::string& file) {
+  Entry entry{.kind = Kind::Date, .name = std::move(name), .key = std::move(key)};
+  if (!file.empty()) entry.origin = fmt::format("{}:{}", file, node.source().begin.line);
+  if (const auto* flag = node.as_boolean()) {
+    entry.kind = Kind::Boolean;
+    entry.integer = flag->get() ? 1 : 0;
+  } else if (const auto* integer = node.as_integer()) {
+    entry.kind = Kind::Integer;
+    entry.integer = integer->get();
+  } else if (const auto* real = node.as_floating_point()) {
+    entry.kind = Kind::Real;
+    entry.real = real->get();
+  } else if (const auto* string = node.as_string()) {
+    entry.kind = Kind::Text;
+    entry.string = string->get();
+  } else if (const auto* array = node.as_array()) {
+    entry.kind = Kind::Array;
+    for (const toml::node& item : *array)
+      entry.children.push_back(
+          convert(item, "", fmt::format("{}[{}]", entry.key, entry.children.size()), file));
+  } else if (const auto* table = node.as_table()) {
+    entry.kind = Kind::Table;
+    for (const auto& [member, value] : in_written_order(*table))
+      entry.children.push_back(convert(*value, member, entry.key_of(member), file));
+  }
+  return entry;
+}
+
+std::optional<toml::table> try_parse(const std::string& text) {
+  if (has_overlong_key(text)) return std::nullopt;
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Entry parse_toml(std::string_view text, const std::string& file) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    throw InputError(complaint(file, "the file is in UTF-16", "save it as UTF-8"));
+  if (has_overlong_key(text))
+    throw InputError(
+        complaint(file, fmt::format("a key has more than {} parts", kMaxKeyParts),
+                  "check that this is a case file, and that its expressions are in double quotes"));
+  try {
+    Entry root = convert(toml::parse(text), "", "", file);
+    root.origin = file;
+    return root;
+  } catch (const toml::parse_error& error) {
+    throw InputError(complaint(
+        fmt::format("{}:{}:{}", file, error.source().begin.line, error.source().begin.column),
+        fmt::format("this is not TOML: {}", error.description()),
+        "save the file as UTF-8, give each key once, and put expressions, paths and names with spaces or "
+        "accents in quotes"));
+  }
+}
+
+Entry parse_toml_value(std::string_view text, const Entry& parent, const std::string& name) {
+  const auto document = try_parse(fmt::format("value = {}", text));
+  if (document && document->size() == 1)
+    return convert(*document->get("value"), name, parent.key_of(name), "");
+  return {.kind = Kind::Text, .name = name, .key = parent.key_of(name), .string = std::string(text)};
+}
+
+}  // namespace opflow

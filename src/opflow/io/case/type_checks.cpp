@@ -1,0 +1,78 @@
+#include <opflow/io/case/type_checks.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+
+namespace opflow {
+namespace {
+
+Expr repeated(Expr scalar, const Shape& shape, const Place& place) {
+  for (int axis = shape.rank() - 1; axis >= 0; --axis)
+    scalar = Expr(Op::Stack, std::vector(shape.extents[axis], scalar), {}, place);
+  return scalar;
+}
+
+}  // namespace
+
+TypeChecks::TypeChecks(Definitions& definitions, int dimension, DType precision)
+    : definitions_(definitions), context_{.dimension = dimension, .precision = precision, .complete = true} {
+  context_.arguments["t"] = {Type(precision, Domain::scalar(), Shape{}), "the time"};
+  for (const auto* inputs : {&definitions.fields(), &definitions.parameters()}) {
+    for (const auto& [name, declared, input] : *inputs) {
+      Type type = declared;
+      type.dtype = precision;
+      context_.arguments[name] = {type, to_string(input.place())};
+      if (declared.dtype.value_or(precision) == precision) continue;
+      throw TypeError(complaint(to_string(input.place()),
+                                fmt::format("'{}' is declared as {}, but mesh.precision makes it {}", name,
+                                            to_string(*declared.dtype), to_string(precision)),
+                                "change the precision, or leave the dtype out of the declaration"));
+    }
+  }
+}
+
+Type TypeChecks::type_of(const Expr& e, const Entry& entry) const {
+  Type type = infer_types({{entry.key, e}}, context_).at(e).type;
+  type.shape = canonical(*type.shape, *context_.dimension);
+  return type;
+}
+
+Expr TypeChecks::field_value(const Entry& entry) {
+  const Definitions::Declared& field = definitions_.field_of(entry);
+  const Expr value = definitions_.expression(entry);
+  const std::vector<std::string> used = input_names({&value, 1});
+  for (const Definitions::Declared& other : definitions_.fields())
+    if (std::ranges::binary_search(used, other.name))
+      entry.fail(fmt::format("the value uses the field '{}', directly or through a let", other.name),
+                 "write it with x, y, z, t and the parameters alone");
+
+  type_of(Expr(Op::Expect, {value, field.input}, Role::Value, entry.place()), entry);
+  return type_of(value, entry).shape == Shape{} ? repeated(value, *field.type.shape, entry.place()) : value;
+}
+
+Expr TypeChecks::monitor(const Entry& entry) {
+  Expr value = definitions_.expression(entry);
+  const Type type = type_of(value, entry);
+  if (type.domain != Domain::scalar())
+    throw TypeError(complaint(entry.where(), "a monitor is one number, but this varies over the mesh",
+                              "reduce it with integral(), norm(), maximum() or minimum()"));
+  if (type.shape != Shape{})
+    throw TypeError(
+        complaint(entry.where(), "a monitor is one number, but this has several components",
+                  "give each component a monitor of its own, picking it with [0], [1] and so on"));
+  return value;
+}
+
+Expr TypeChecks::wave_speed(const Entry& entry) {
+  Expr value = definitions_.expression(entry);
+  if (type_of(interior({value, entry.place()}), entry).shape != Shape{})
+    throw TypeError(complaint(entry.where(), "the wave speed is a scalar, but this has several components",
+                              "take the normal component of a velocity v with abs(dot(v, n))"));
+  return value;
+}
+
+}  // namespace opflow

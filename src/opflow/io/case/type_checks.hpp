@@ -1,0 +1,25 @@
+// Holds a case's expressions to the types that their keys call for, so that none fails late in a run.
+#pragma once
+
+#include <opflow/core/types/inference.hpp>
+#include <opflow/io/case/definitions.hpp>
+
+namespace opflow {
+
+class TypeChecks {
+ public:
+  TypeChecks(Definitions& definitions, int dimension, DType precision);
+
+  /// The entry as the initial or exact value of the field that it is named after, in that field's shape.
+  Expr field_value(const Entry& entry);
+  Expr monitor(const Entry& entry);
+  Expr wave_speed(const Entry& entry);
+
+ private:
+  Type type_of(const Expr& e, const Entry& entry) const;
+
+  Definitions& definitions_;
+  TypeContext context_;
+};
+
+}  // namespace opflow

@@ -1,0 +1,62 @@
+// A small case, and ways to vary it.
+#pragma once
+
+#include <opflow/opflow.hpp>
+
+#include "support/catch.hpp"
+#include "support/files.hpp"
+
+namespace opflow::test {
+
+/// Sound in the unit square. Tests refer to its line numbers.
+inline const std::string kWave = R"toml([mesh]
+box = { cells = [2, 2] }
+order = 2
+
+[parameters]
+c = 1
+
+[let]
+mode = "cos(pi * x) * cos(pi * y)"
+
+[equation]
+fields = ["p", "u[2]"]
+flux.p = "c * u"
+flux.u = "c * p * identity(2)"
+wave_speed = "c"
+
+[boundary]
+default.u = "u - 2 * dot(u, n) * n"
+
+[initial]
+p = "mode"
+u = [0, 0]
+
+[time]
+dt = 0.01
+steps = 2
+)toml";
+
+using Overrides = std::vector<std::string>;
+
+/// The case above with one piece of its text replaced.
+inline std::string wave_with(const std::string& old_text, const std::string& new_text) {
+  return std::string(kWave).replace(kWave.find(old_text), old_text.size(), new_text);
+}
+
+inline Case load(const std::string& text, const Overrides& overrides = {}) {
+  const ScratchFolder folder;
+  return load_case(folder.write("wave.toml", text), overrides);
+}
+
+inline Simulation on_host(const std::string& text, const Overrides& overrides = {}) {
+  return Simulation(load(text, overrides), Device::find("host"));
+}
+
+/// The value of a scalar expression in the initial state.
+inline double value_of(const std::string& expression, const std::string& text, Overrides overrides = {}) {
+  overrides.push_back("monitor.probe=" + expression);
+  return on_host(text, overrides).measure().monitor.back().second;
+}
+
+}  // namespace opflow::test

@@ -1,0 +1,235 @@
+#include "cases.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+/// The mistake is found while the case is set up, and the message has a hint and all of `parts`.
+void check_refused(const std::string& text, const Overrides& overrides,
+                   const std::vector<std::string>& parts) {
+  CAPTURE(overrides, parts);
+  try {
+    on_host(text, overrides);
+    FAIL_CHECK("the case was accepted");
+  } catch (const InputError& error) {
+    CHECK_THAT(error.what(), says("\n  hint: "));
+    for (const std::string& part : parts) CHECK_THAT(error.what(), says(part));
+  }
+}
+
+void check_edit(const std::string& old_text, const std::string& new_text,
+                const std::vector<std::string>& parts) {
+  check_refused(wave_with(old_text, new_text), {}, parts);
+}
+
+void check_override(const std::string& assignment, const std::vector<std::string>& parts) {
+  check_refused(kWave, {assignment}, parts);
+}
+
+}  // namespace
+
+TEST_CASE("a face value added to a volume field is refused") {
+  check_edit("wave_speed", "rhs.p = 'p + jump(p)'\nwave_speed",
+             {"wave.toml:15: equation.rhs.p", "faces", "lift"});
+}
+
+TEST_CASE("a bare field in a numerical flux is refused") {
+  check_edit("wave_speed", "numerical_flux.p = 'dot(u, n)'\nwave_speed",
+             {"wave.toml:15: equation.numerical_flux.p", "interior"});
+}
+
+TEST_CASE("a shape mismatch is refused at its key") {
+  check_edit("\"c * p * identity(2)\"", "'[p, p]'", {"wave.toml:14: equation.flux.u"});
+  check_edit("\"c * u\"", "'u + [1, 2, 3]'", {"wave.toml:13: equation.flux.p"});
+  check_edit("u = [0, 0]", "u = [0, 0, 0]", {"wave.toml:22: initial.u"});
+  check_edit("u - 2 * dot(u, n) * n", "[1, 2, 3]", {"wave.toml:18: boundary.default.u"});
+  check_override("equation.flux.u=u", {"--set equation.flux.u"});
+  check_override("boundary.default.p=u", {"--set boundary.default.p"});
+  check_override("exact.p=[x, y]", {"--set exact.p"});
+  check_override("equation.wave_speed=u", {"--set equation.wave_speed", "scalar"});
+  check_override("mesh.box.cells=[1, 1, 1]", {"wave.toml:"});
+}
+
+TEST_CASE("a monitor is one number") {
+  check_override("monitor.m=p", {"--set monitor.m", "integral"});
+  check_override("monitor.m=integral(u)", {"--set monitor.m", "component"});
+}
+
+TEST_CASE("a missing input is refused") {
+  check_edit("c = 1\n", "", {"wave.toml:12: equation.flux.p", "unknown name 'c'"});
+  check_edit("u = [0, 0]", "", {"wave.toml:12: equation.fields[1]", "add initial.u or exact.u"});
+  check_edit("wave_speed = \"c\"", "", {"wave.toml:1", "wave_speed"});
+  check_override("boundary.xmin=exact", {"--set boundary.xmin", "exact.p"});
+
+  Case problem = load(kWave);
+  problem.parameters.clear();
+  CHECK_THROWS_WITH(Simulation(problem, Device::find("host")).run(), says("'c'") && says("hint"));
+}
+
+TEST_CASE("a missing key is refused") {
+  check_edit("order = 2", "", {"wave.toml:1: mesh", "'mesh.order' is missing"});
+  check_edit("box = { cells = [2, 2] }", "", {"wave.toml:1: mesh", "file", "box"});
+  check_edit("steps = 2", "", {"wave.toml:24: time", "time.end or time.steps"});
+  check_refused("", {}, {"wave.toml: 'mesh' is missing"});
+  check_refused(kWave, {"equation={fields = ['p', 'u[2]']}", "time.cfl=1"}, {"--set time.cfl", "time.dt"});
+}
+
+TEST_CASE("an unknown name gets the nearest known one") {
+  check_edit("p = \"mode\"", "p = '2 * mdoe'", {"wave.toml:21: initial.p", "did you mean 'mode'?"});
+  check_edit("flux.u", "flux.U", {"wave.toml:14: equation.flux.U", "did you mean 'u'?"});
+  check_edit("default.u", "default.uu", {"wave.toml:18: boundary.default.uu", "did you mean 'u'?"});
+  check_edit("cos(pi * y)", "coss(pi * y)", {"wave.toml:9: let.mode", "did you mean 'cos'?"});
+  check_override("time.stepper=rk44", {"--set time.stepper", "did you mean 'rk4'?"});
+}
+
+TEST_CASE("an unknown key gets the nearest known one") {
+  check_edit("order", "odrer", {"wave.toml:3: mesh.odrer", "did you mean 'order'?"});
+  check_edit("cells", "cell", {"wave.toml:2: mesh.box.cell", "did you mean 'cells'?"});
+  check_edit("[equation]", "[equations]", {"wave.toml:11: equations", "did you mean 'equation'?"});
+  check_override("output.dirctory=out", {"--set output.dirctory", "did you mean 'directory'?"});
+}
+
+TEST_CASE("keys of features that this version lacks are refused as such") {
+  for (const char* key :
+       {"data.a", "steady.solver", "after_stage.p", "equation.model", "equation.quadrature",
+        "equation.viscous_flux.p", "boundary.default.viscous_flux.p", "output.checkpoint_every"})
+    check_override(std::string(key) + "=1", {"does not support"});
+}
+
+TEST_CASE("a cycle is shown") {
+  check_edit("[let]", "[let]\na = 'b + 1'\nb = [1, 'd']\nd = '2 * a'",
+             {"wave.toml:9: let.a", "let.a -> let.b -> let.d -> let.a"});
+  check_override("let.mode=2 * mode", {"let.mode -> let.mode"});
+  check_refused(kWave, {"let.mean=avg(u)", "boundary.default.u=mean"},
+                {"the boundary states -> boundary.default.u -> let.mean -> the boundary states", "interior"});
+}
+
+TEST_CASE("a misspelt boundary is refused with the mesh's names") {
+  check_edit("default.u", "xmni = {}\ndefault.u", {"wave.toml:18: boundary.xmni", "'xmin'", "'ymax'"});
+  check_override("monitor.m=integral(p, \"xmaxx\")", {"--set monitor.m", "'xmax'"});
+  check_refused(kWave, {"equation={fields = ['p', 'u[2]'], rhs.p = '-p'}", "boundary.top={}"},
+                {"--set boundary.top", "'ymax'"});
+}
+
+TEST_CASE("an uncovered boundary is refused") {
+  check_edit("default.u", "xmin = {}\nxmax = {}\nymin.u", {"wave.toml:", "ymax", "default"});
+  check_edit("default.u = \"u - 2 * dot(u, n) * n\"", "", {"wave.toml:", "xmin", "default"});
+}
+
+TEST_CASE("a boundary covered twice is refused") {
+  const ScratchFolder folder;
+  const auto mesh = folder.write("twice.msh", R"($MeshFormat
+2.2 0 8
+$EndMeshFormat
+$PhysicalNames
+2
+1 1 "floor"
+1 2 "walls"
+$EndPhysicalNames
+$Nodes
+3
+1 0 0 0
+2 1 0 0
+3 0 1 0
+$EndNodes
+$Elements
+3
+1 1 2 1 1 1 2
+2 1 2 2 1 1 2
+3 2 2 3 1 1 2 3
+$EndElements
+)");
+  check_refused(wave_with("default.u", "floor = {}\nwalls = {}\ndefault.u"), {"mesh.file=" + mesh.string()},
+                {"wave.toml:1", "floor", "walls"});
+}
+
+TEST_CASE("a name has one meaning") {
+  check_edit("[let]", "[let]\nc = 2", {"wave.toml:9: let.c", "already a parameter", "wave.toml:6"});
+  check_override("parameters.u=1", {"--set parameters.u", "already a field"});
+  check_edit("\"u[2]\"", "'u[2]', 'p'", {"equation.fields[2]", "already a field"});
+  for (const std::string name : {"x", "y", "z", "t", "n", "pi", "a b"})
+    check_override("let." + name + "=1", {"--set let.", name});
+}
+
+TEST_CASE("initial and exact values cannot use fields") {
+  check_refused(kWave, {"let.speed=length(u)", "initial.p=speed"}, {"--set initial.p", "the field 'u'"});
+}
+
+TEST_CASE("a let that nothing uses is still parsed") {
+  check_override("let.idle=1 +", {"--set let.idle"});
+  check_override("let.idle=nothing", {"--set let.idle", "unknown name 'nothing'"});
+}
+
+TEST_CASE("a declared dtype is asserted") {
+  const std::string text = wave_with("[\"p\",", "['p: float64',");
+  CHECK(on_host(text).run().steps == 2);
+  check_refused(text, {"mesh.precision=float32"}, {"wave.toml:12: equation.fields[0]", "float64", "float32"});
+}
+
+TEST_CASE("a value of the wrong kind or out of range is refused at its key") {
+  for (const std::string assignment : {"mesh=1",
+                                       "mesh.order=0",
+                                       "mesh.order=9",
+                                       "mesh.order=2.5",
+                                       "mesh.order='2'",
+                                       "mesh.order=1e300",
+                                       "mesh.precision=double",
+                                       "mesh.precision=64",
+                                       "mesh.file=3",
+                                       "mesh.box=[2, 2]",
+                                       "mesh.box.cells=4",
+                                       "mesh.box.cells=[]",
+                                       "mesh.box.cells=[2, 0]",
+                                       "mesh.box.cells=[4294967298, 2]",
+                                       "mesh.box.lower=[0]",
+                                       "mesh.box.upper=[1, nan]",
+                                       "mesh.box.periodic=1",
+                                       "mesh.box.periodic=[true]",
+                                       "parameters.c=2 * pi",
+                                       "parameters.c=inf",
+                                       "let=1",
+                                       "let.mode=true",
+                                       "let.mode=[]",
+                                       "let.mode=2026-01-01",
+                                       "let.mode={a = 1}",
+                                       "equation.fields=p",
+                                       "equation.fields=[]",
+                                       "equation.fields=[1]",
+                                       "equation.flux=u",
+                                       "boundary=exact",
+                                       "boundary.xmin=wall",
+                                       "boundary.xmin=0",
+                                       "boundary.xmin.numerical_flux=0",
+                                       "time.dt=0",
+                                       "time.dt=nan",
+                                       "time.cfl=-1",
+                                       "time.steps=-1",
+                                       "time.steps=1.5",
+                                       "time.end=-1",
+                                       "time.end=inf",
+                                       "output.directory=",
+                                       "output.every=0",
+                                       "output.monitor_every=0"})
+    check_override(assignment, {"--set " + assignment.substr(0, assignment.find('='))});
+  check_override("mesh.box.upper=[1, 0]", {"wave.toml:2: mesh.box"});
+}
+
+TEST_CASE("alternatives exclude each other in a file") {
+  check_refused(kWave + "cfl = 1", {}, {"wave.toml:27: time.cfl", "'dt' and 'cfl'"});
+  check_refused(kWave + "end = 1", {}, {"wave.toml:27: time.end", "'steps' and 'end'"});
+  check_edit("order", "file = 'a.msh'\norder", {"wave.toml:2: mesh.box", "'file' and 'box'"});
+}
+
+TEST_CASE("text that is not TOML is refused") {
+  check_edit("\"c * u\"", "c * u", {"wave.toml:13:10", "quotes"});
+  check_refused(std::string("\xff\xfe[\0m\0", 6), {}, {"UTF-16"});
+  for (const char* assignment : {"mesh.order", "=1", "mesh..order=1", "'mesh.order=1"})
+    check_override(assignment, {"KEY=VALUE"});
+
+  std::string deep = "a";
+  for (int i = 0; i < 100'000; ++i) deep += ".a";
+  check_refused("[" + deep + "]", {}, {"more than 32 parts"});
+  check_override(deep + "=1", {"KEY=VALUE"});
+  check_refused("a = " + std::string(100'000, '['), {}, {"wave.toml:1:"});
+}

@@ -1,0 +1,70 @@
+#include <chrono>
+
+#include <unistd.h>
+
+#include "commands.hpp"
+#include "progress.hpp"
+
+namespace opflow::cli {
+namespace {
+
+Device choose_device(const Arguments& arguments) {
+  return arguments.device ? Device::find(*arguments.device) : Device::preferred();
+}
+
+Simulation set_up(const Arguments& arguments) {
+  // The case comes first, so that a mistake in it is reported without waiting for the drivers to load.
+  Case problem = load_case(arguments.file, arguments.overrides);
+  return Simulation(std::move(problem), choose_device(arguments));
+}
+
+std::int64_t count_dofs(const State& state) {
+  std::int64_t components = 0;
+  for (const auto& [name, shape] : state.fields()) components += shape.size();
+  const Discretization& dg = state.discretization();
+  return dg.mesh().element_count() * dg.nodes_per_element() * components;
+}
+
+}  // namespace
+
+double RunSummary::gdofs_per_second() const {
+  if (report.rhs_evaluations == 0) return 0;
+  return static_cast<double>(dofs) * static_cast<double>(report.rhs_evaluations) / report.seconds / 1e9;
+}
+
+RunSummary run(const Arguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  Simulation simulation = set_up(arguments);
+  const Discretization dg = simulation.state().discretization();
+  const double compiling = dg.statistics().compile_seconds;  // Also waits for the initial state.
+  const std::chrono::duration<double> setup = std::chrono::steady_clock::now() - start;
+
+  RunOptions options{.overwrite = arguments.overwrite};
+  if (isatty(STDERR_FILENO) != 0) options.observers.push_back(progress_bar(simulation.problem().until));
+  const RunReport report = simulation.run(options);
+  Measurements measurements = simulation.measure();
+
+  return {.device = dg.device().name(),
+          .elements = dg.mesh().element_count(),
+          .order = dg.order(),
+          .dofs = count_dofs(simulation.state()),
+          .time = simulation.state().time(),
+          .report = report,
+          .statistics = dg.statistics(),
+          .setup_seconds = std::max(0.0, setup.count() - compiling),
+          .measurements = std::move(measurements),
+          .output = simulation.problem().output.directory};
+}
+
+ExplainSummary explain(const Arguments& arguments) {
+  Simulation simulation = set_up(arguments);
+  if (arguments.source && simulation.state().discretization().device().kind() == Device::Kind::Host)
+    throw InputError(
+        "--source: the host runs no generated kernels\n"
+        "  hint: choose an OpenCL device with --device; 'opflow devices' lists them");
+  return {simulation.explain(), arguments.dot, arguments.source};
+}
+
+DeviceList list_devices(const Arguments& arguments) { return {Device::all(), choose_device(arguments)}; }
+
+}  // namespace opflow::cli

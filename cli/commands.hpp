@@ -1,0 +1,50 @@
+// What each command finds out. text.hpp and json.hpp present it.
+#pragma once
+
+#include <opflow/opflow.hpp>
+
+namespace opflow::cli {
+
+struct Arguments {
+  std::string file;
+  std::optional<std::string> device;
+  std::vector<std::string> overrides;
+  bool json = false;
+  bool overwrite = false;
+  bool dot = false;
+  bool source = false;
+};
+
+struct RunSummary {
+  std::string device;
+  std::int64_t elements = 0;
+  int order = 0;
+  std::int64_t dofs = 0;
+  double time = 0;
+  RunReport report;
+  Statistics statistics;
+  /// Without compilation, like the report's seconds.
+  double setup_seconds = 0;
+  Measurements measurements;
+  std::optional<std::filesystem::path> output;
+
+  double gdofs_per_second() const;
+};
+
+struct ExplainSummary {
+  Explanation explanation;
+  /// The parts that were asked for in place of the overview.
+  bool dot = false;
+  bool source = false;
+};
+
+struct DeviceList {
+  std::vector<Device> devices;
+  Device chosen;
+};
+
+RunSummary run(const Arguments& arguments);
+ExplainSummary explain(const Arguments& arguments);
+DeviceList list_devices(const Arguments& arguments);
+
+}  // namespace opflow::cli

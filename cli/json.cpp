@@ -1,0 +1,79 @@
+#include <nlohmann/json.hpp>
+
+#include "json.hpp"
+
+namespace opflow::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Names from mesh files and drivers need not be UTF-8.
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json by_name(const Measurements::Figures& figures) {
+  Json json = Json::object();
+  for (const auto& [name, value] : figures) json[name] = value;
+  return json;
+}
+
+Json sizes(const std::vector<Group>& groups) {
+  Json json = Json::object();
+  for (const Group& group : groups) json[group.name] = group.members.size();
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const RunSummary& run) {
+  const Json seconds{{"setup", run.setup_seconds},
+                     {"compile", run.statistics.compile_seconds},
+                     {"stepping", run.report.seconds}};
+  return dump({{"device", run.device},
+               {"elements", run.elements},
+               {"order", run.order},
+               {"dofs", run.dofs},
+               {"steps", run.report.steps},
+               {"time", run.time},
+               {"rhs_evaluations", run.report.rhs_evaluations},
+               {"kernels_per_step", run.report.kernels_per_step},
+               {"kernel_builds", run.statistics.kernel_builds},
+               {"peak_device_bytes", run.statistics.peak_device_bytes},
+               {"seconds", seconds},
+               {"gdofs_per_second", run.gdofs_per_second()},
+               {"norm", by_name(run.measurements.norm)},
+               {"error", by_name(run.measurements.error)},
+               {"monitor", by_name(run.measurements.monitor)}});
+}
+
+std::string to_json(const ExplainSummary& summary) {
+  const Explanation& step = summary.explanation;
+  Json json{{"types", step.types},
+            {"instructions", step.instructions},
+            {"schedule", step.schedule},
+            {"kernels_per_step", step.kernels},
+            {"peak_device_bytes", step.peak_bytes}};
+  if (summary.dot) json["dot"] = step.dot;
+  if (summary.source) json["source"] = step.source;
+  return dump(json);
+}
+
+std::string to_json(const Mesh& mesh) {
+  return dump({{"dimension", mesh.dimension()},
+               {"elements", mesh.element_count()},
+               {"measure", mesh.measure()},
+               {"boundaries", sizes(mesh.boundaries())},
+               {"periodic_pairs", mesh.periodic_pairs()},
+               {"regions", sizes(mesh.regions())}});
+}
+
+std::string to_json(const DeviceList& list) {
+  Json devices = Json::array();
+  for (const Device& device : list.devices)
+    devices.push_back({{"number", devices.size()},
+                       {"kind", to_string(device.kind())},
+                       {"name", device.name()},
+                       {"default", device == list.chosen}});
+  return dump({{"devices", devices}});
+}
+
+}  // namespace opflow::cli

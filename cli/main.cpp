@@ -1,0 +1,112 @@
+// The command line: arguments in, an exit status out.
+#include <cstdio>
+#include <iostream>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "json.hpp"
+#include "text.hpp"
+
+namespace opflow::cli {
+namespace {
+
+enum ExitStatus { kDone = 0, kRunFailed = 1, kWrongInput = 2 };
+
+template <class Result>
+void print(const Result& result, const Arguments& arguments) {
+  std::cout << (arguments.json ? to_json(result) : to_text(result)) << std::flush;
+  if (!std::cout)
+    throw RunError("cannot write to standard output\n  hint: check the free space where it goes");
+}
+
+void add_json(CLI::App& command, Arguments& arguments) {
+  command.add_flag_callback("--json", [&] { arguments.json = true; }, "Print one JSON object");
+}
+
+void add_device(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option_function<std::string>(
+          "--device", [&](const std::string& choice) { arguments.device = choice; },
+          "host, cpu, gpu, a number or part of a name; the default is $OPFLOW_DEVICE, or the best")
+      ->type_name("DEVICE");
+}
+
+CLI::App& add_case_command(CLI::App& app, const std::string& name, const std::string& help,
+                           Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("CASE", arguments.file, "A case file in TOML")->required()->type_name("");
+  command.add_option("--set", arguments.overrides, "Override a key of the case; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("KEY=VALUE");
+  add_device(command, arguments);
+  add_json(command, arguments);
+  return command;
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App& running = add_case_command(app, "run", "Step a case to its end", arguments);
+  running.add_flag("--overwrite", arguments.overwrite, "Replace an earlier run's output");
+  running.callback([&] { print(run(arguments), arguments); });
+
+  CLI::App& explaining = add_case_command(app, "explain", "Show what a case is compiled to", arguments);
+  CLI::Option* dot = explaining.add_flag("--dot", arguments.dot, "Print the dataflow graph for Graphviz");
+  explaining.add_flag("--source", arguments.source, "Print the generated kernels")->excludes(dot);
+  explaining.callback([&] { print(explain(arguments), arguments); });
+
+  CLI::App& mesh = *app.add_subcommand("mesh", "Describe a mesh");
+  mesh.add_option("FILE", arguments.file, "A mesh file")->required()->type_name("");
+  add_json(mesh, arguments);
+  mesh.callback([&] { print(read_mesh(arguments.file), arguments); });
+
+  CLI::App& devices = *app.add_subcommand("devices", "List the devices, best first");
+  add_device(devices, arguments);
+  add_json(devices, arguments);
+  devices.callback([&] { print(list_devices(arguments), arguments); });
+}
+
+void dispatch(int argc, char** argv) {
+  CLI::App app("Solves time-dependent PDEs with the discontinuous Galerkin method, on GPUs and CPUs.",
+               "opflow");
+  Arguments arguments;
+  app.set_version_flag("--version", "opflow " OPFLOW_VERSION);
+  app.require_subcommand(0, 1);
+  add_device(app, arguments);
+  add_json(app, arguments);
+  add_commands(app, arguments);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    const std::string fix = chosen.empty()
+                                ? "the commands are run, explain, mesh and devices; see 'opflow --help'"
+                                : "see 'opflow " + chosen.front()->get_name() + " --help'";
+    throw InputError(error.what() + ("\n  hint: " + fix));
+  }
+}
+
+int report(const char* message, ExitStatus status) {
+  std::fprintf(stderr, "error: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace opflow::cli
+
+int main(int argc, char** argv) {
+  using namespace opflow::cli;
+  try {
+    dispatch(argc, argv);
+    return kDone;
+  } catch (const opflow::InputError& error) {
+    return report(error.what(), kWrongInput);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory\n  hint: use fewer elements, a lower order or float32", kRunFailed);
+  } catch (const std::exception& error) {
+    return report(error.what(), kRunFailed);
+  }
+}

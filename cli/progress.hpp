@@ -1,0 +1,10 @@
+#pragma once
+
+#include <opflow/solver/stepper.hpp>
+
+namespace opflow::cli {
+
+/// Draws a line on standard error, which should be a terminal, and erases it when the run ends.
+Observer progress_bar(Until until);
+
+}  // namespace opflow::cli

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "text.hpp"
+
+namespace opflow::cli {
+namespace {
+
+std::string with_separators(std::int64_t number) {
+  std::string digits = std::to_string(number);
+  for (auto i = std::ssize(digits) - 3; i > 0; i -= 3) digits.insert(i, ",");
+  return digits;
+}
+
+std::string count(std::int64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", with_separators(number), noun, number == 1 ? "" : "s");
+}
+
+std::string bytes(std::int64_t number) {
+  constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB"};
+  auto size = static_cast<double>(number);
+  std::size_t unit = 0;
+  for (; size >= 999.5 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
+  return fmt::format("{:.3g} {}", size, kUnits[unit]);
+}
+
+std::string row(std::string_view label, std::string_view value) {
+  return fmt::format("{:<11} {}\n", label, value);
+}
+
+std::string section(std::string_view title, const std::string& body) {
+  return fmt::format("{}\n{}\n{}{}\n", title, std::string(title.size(), '-'), body,
+                     body.ends_with('\n') ? "" : "\n");
+}
+
+std::string field_table(const Measurements& measured) {
+  std::string table = row("field", measured.error.empty() ? " norm" : fmt::format("{:<18} error", " norm"));
+  for (const auto& [name, norm] : measured.norm) {
+    const auto error = std::ranges::find(measured.error, name, &Measurements::Figures::value_type::first);
+    const bool known = error != measured.error.end();
+    table += row(
+        name, known ? fmt::format("{:< 18.10e} {:.4e}", norm, error->second) : fmt::format("{: .10e}", norm));
+  }
+  return table;
+}
+
+std::string group_rows(std::string_view label, const std::vector<Group>& groups, std::string_view member) {
+  std::string rows;
+  for (const Group& group : groups)
+    rows += row(rows.empty() ? label : "",
+                fmt::format("{}: {}", group.name, count(std::ssize(group.members), member)));
+  return rows;
+}
+
+std::int64_t unnamed_boundary_faces(const Mesh& mesh) {
+  std::vector<bool> named(mesh.links().size());
+  for (const Group& group : mesh.boundaries())
+    for (const std::int64_t face : group.members) named[face] = true;
+  std::int64_t faces = 0;
+  for (std::int64_t face = 0; face < std::ssize(named); ++face)
+    if (!named[face] && mesh.is_boundary(face)) ++faces;
+  return faces;
+}
+
+}  // namespace
+
+std::string to_text(const RunSummary& run) {
+  std::string text = row("device", run.device);
+  text += row("size", fmt::format("{} of order {}, {}", count(run.elements, "element"), run.order,
+                                  count(run.dofs, "unknown")));
+  text += row("reached", fmt::format("t = {:.10g} in {}", run.time, count(run.report.steps, "step")));
+  text += row("seconds", fmt::format("{:.2f} set-up, {:.2f} compiling, {:.2f} stepping", run.setup_seconds,
+                                     run.statistics.compile_seconds, run.report.seconds));
+  text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),
+                                   count(run.report.kernels_per_step, "kernel")));
+  text += row("memory", bytes(run.statistics.peak_device_bytes) + " on the device at most");
+  if (run.output) text += row("output", run.output->string());
+
+  text += "\n" + field_table(run.measurements);
+  if (!run.measurements.monitor.empty()) text += "\n" + row("monitor", " value");
+  for (const auto& [name, value] : run.measurements.monitor)
+    text += row(name, fmt::format("{: .10e}", value));
+  return text;
+}
+
+std::string to_text(const ExplainSummary& summary) {
+  const Explanation& step = summary.explanation;
+  if (summary.dot) return step.dot;
+  if (summary.source) return step.source;
+  return section("Types", step.types) + section("Instructions", step.instructions) +
+         section("Schedule", step.schedule) +
+         fmt::format("{} a step; peak memory {}\n", count(step.kernels, "kernel"), bytes(step.peak_bytes));
+}
+
+std::string to_text(const Mesh& mesh) {
+  constexpr std::array kElements{"segments", "triangles", "tetrahedra"};
+  constexpr std::array kMeasures{"length", "area", "volume"};
+  std::string text = row("dimension", std::to_string(mesh.dimension()));
+  text += row(kElements.at(mesh.dimension() - 1), with_separators(mesh.element_count()));
+  text += row(kMeasures.at(mesh.dimension() - 1), fmt::format("{:.10g}", mesh.measure()));
+  text += group_rows("boundaries", mesh.boundaries(), "face");
+  if (const std::int64_t faces = unnamed_boundary_faces(mesh); faces > 0)
+    text += row("unnamed", count(faces, "boundary face") + ", for boundary.default to cover");
+  if (mesh.periodic_pairs() > 0) text += row("periodic", count(mesh.periodic_pairs(), "pair") + " of faces");
+  return text + group_rows("regions", mesh.regions(), "element");
+}
+
+std::string to_text(const DeviceList& list) {
+  std::string text;
+  for (std::size_t i = 0; i < list.devices.size(); ++i) {
+    const Device& device = list.devices[i];
+    text += fmt::format("{}  {:<4}  {}{}\n", i, to_string(device.kind()), device.name(),
+                        device == list.chosen ? "  (default)" : "");
+  }
+  return text;
+}
+
+}  // namespace opflow::cli

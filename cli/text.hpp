@@ -1,0 +1,13 @@
+// Results for people to read.
+#pragma once
+
+#include "commands.hpp"
+
+namespace opflow::cli {
+
+std::string to_text(const RunSummary& run);
+std::string to_text(const ExplainSummary& summary);
+std::string to_text(const Mesh& mesh);
+std::string to_text(const DeviceList& list);
+
+}  // namespace opflow::cli

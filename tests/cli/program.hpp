@@ -1,0 +1,46 @@
+// Runs the program as a user would.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "support/catch.hpp"
+#include "support/files.hpp"
+
+namespace opflow::test {
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  /// Standard output, of a command that must have succeeded.
+  nlohmann::json json() const;
+};
+
+struct Command {
+  std::vector<std::string> arguments;
+  /// NAME=VALUE, added to this process's environment.
+  std::vector<std::string> environment;
+  bool stderr_is_terminal = false;
+};
+
+/// The program, started in `folder`.
+class Process {
+ public:
+  Process(const std::filesystem::path& folder, const Command& command);
+  Outcome wait();
+
+ private:
+  ScratchFolder streams_;
+  int terminal_ = -1;
+  int id_ = 0;
+};
+
+/// A working directory with the case "case.toml" in it: advection around a ring of 8 elements.
+class Workspace : public ScratchFolder {
+ public:
+  Workspace();
+  Outcome opflow(std::vector<std::string> arguments, std::vector<std::string> environment = {}) const;
+};
+
+}  // namespace opflow::test

@@ -8,6 +8,13 @@ target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR
 # Tests spend their time in the library, and compile twice as fast unoptimised.
 target_compile_options(test_support PUBLIC -O0)
 
+# CTest reads this before it runs anything, so that no test uses or fills the user's own caches.
+file(CONFIGURE OUTPUT environment.cmake @ONLY CONTENT [[
+set(ENV{OPFLOW_CACHE_DIR} "@CMAKE_CURRENT_BINARY_DIR@/cache/opflow")
+set(ENV{POCL_CACHE_DIR} "@CMAKE_CURRENT_BINARY_DIR@/cache/pocl")
+]])
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
+
 # opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name.
 function(opflow_test folder)
   string(REPLACE "/" "_" name "${folder}")
@@ -36,3 +43,33 @@ opflow_test(io/vtk opflow_io_vtk ZLIB::ZLIB)
 opflow_test(io/log opflow_io_log SQLite::SQLite3)
 opflow_test(io/case opflow_io_case)
 opflow_test(cli nlohmann_json::nlohmann_json)
+
+if(TARGET test_cli)
+  add_dependencies(test_cli opflow_cli)
+  target_compile_definitions(test_cli PRIVATE
+    OPFLOW_PROGRAM="$<TARGET_FILE:opflow_cli>" OPFLOW_EXAMPLE_CASES="${PROJECT_SOURCE_DIR}/examples/cases")
+endif()
+
+get_property(examples DIRECTORY "${PROJECT_SOURCE_DIR}/examples" PROPERTY BUILDSYSTEM_TARGETS)
+foreach(example IN LISTS examples)
+  add_test(NAME "examples: ${example}" COMMAND ${example})
+  set_tests_properties("examples: ${example}" PROPERTIES LABELS examples)
+endforeach()
+
+get_property(uses GLOBAL PROPERTY OPFLOW_LAYER_USES)
+add_test(NAME "layering: includes point downward, and programs use only public headers"
+  COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DUSES=${uses}"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/layering/project_test.cmake")
+add_test(NAME "layering: each kind of fault is found"
+  COMMAND ${CMAKE_COMMAND} "-DROOT=${CMAKE_CURRENT_BINARY_DIR}/layering"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/layering/rules_test.cmake")
+
+# Oclgrind simulates a device, and sees the races and stray accesses that a real one may forgive.
+# It reports them without changing the exit status.
+find_program(OCLGRIND oclgrind)
+if(OCLGRIND AND TARGET test_backends)
+  set(name "backends: kernels have no races or stray accesses under Oclgrind")
+  add_test(NAME "${name}" COMMAND ${OCLGRIND} --data-races $<TARGET_FILE:test_backends> [oclgrind])
+  set_tests_properties("${name}" PROPERTIES LABELS oclgrind FAIL_REGULAR_EXPRESSION
+    "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
+endif()

@@ -248,8 +248,9 @@ class Parser {
     std::vector<std::string> known;
     for (const auto& [function, callee] : functions) known.emplace_back(function);
     const std::string nearest = suggest(unknown, known);
-    in_.fail(name, fmt::format("unknown function '{}'", unknown),
-             nearest.ends_with('?') ? nearest : "a product needs '*'; for a function, " + nearest);
+    in_.fail(
+        name, fmt::format("unknown function '{}'", unknown),
+        nearest.ends_with('?') ? nearest : "a product needs '*'; docs/expressions.md lists the functions");
   }
 
   Expr function_call() {

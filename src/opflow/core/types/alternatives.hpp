@@ -1,8 +1,6 @@
 // Inference before the mesh is known: try each dimension, or each precision, that it could have.
 #pragma once
 
-#include <exception>
-
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/types/propagation.hpp>
 
@@ -13,14 +11,18 @@ namespace opflow::typing {
 template <class Rules, class Setting, class... Extra>
 auto solve_for_any(const Network& network, const std::vector<Setting>& settings, const Extra&... extra) {
   std::optional<std::remove_cvref_t<decltype(std::declval<Rules>().facts())>> agreed;
-  std::exception_ptr error;
+  std::string error;
   std::size_t furthest = 0;
   for (const Setting& setting : settings) {
     Rules rules(network, setting, extra...);
     try {
       rules.solve();
-    } catch (const TypeError&) {
-      if (!error || rules.visits() > furthest) error = std::current_exception();
+    } catch (const TypeError& failure) {
+      if (error.empty())
+        error = failure.what();
+      else if (rules.visits() > furthest)
+        error =
+            failure.what() + ("\n  on other meshes it fails sooner: " + error.substr(0, error.find('\n')));
       furthest = std::max(furthest, rules.visits());
       continue;
     }
@@ -33,7 +35,7 @@ auto solve_for_any(const Network& network, const std::vector<Setting>& settings,
       if (fact && !(rules.facts()[i] && rules.agree(*fact, *rules.facts()[i]))) fact.reset();
     }
   }
-  if (!agreed) std::rethrow_exception(error);
+  if (!agreed) throw TypeError(error);
   return std::move(*agreed);
 }
 

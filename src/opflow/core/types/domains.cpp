@@ -265,7 +265,7 @@ class DomainRules final : public Propagation<Site> {
       cause += fmt::format("\n  a bare field has two values on a face: {}{}", quoted(field), at(field));
       fix = choose_a_side(field);
     } else if (use != Use::OnVolume) {
-      fix = fmt::format("restrict it first with interior({}); or {}", abbreviate(volume, 30), fix);
+      fix = fmt::format("interior({}) restricts volume values to faces; {}", abbreviate(volume, 30), fix);
     }
     reject(*e, mistake(cause, fix, {number(first), number(second)}));
   }

@@ -19,7 +19,8 @@ struct TypeContext {
   /// The dtype of geometry, of the results of operators, and of real numbers with no other partner.
   std::optional<DType> precision;
   std::map<std::string, Argument> arguments;
-  /// Whether an input without an argument is an error.
+  /// Whether an input without an argument is an error. What an argument leaves open is then that of
+  /// one number of the precision.
   bool complete = false;
 };
 

@@ -23,18 +23,20 @@ std::string describe(const Source& source) {
   return fmt::format("{}{}{}", source.imposed ? "the use in " : "", quoted(cause), at(cause));
 }
 
-/// A line for each source but those that go back to `skipped`.
-std::string notes(const Mistake& mistake, const Node* skipped = nullptr) {
+std::string note(const Source& source, std::string_view part) {
+  const std::string subject = quoted(source.subject.expr);
+  if (&source.cause != &source.subject || source.is_argument())
+    return fmt::format("\n  {} has its {} from {}", subject, part, describe(source));
+  const std::string place = at(source.cause.expr);
+  return place.empty() ? "" : fmt::format("\n  {} is written{}", subject, place);
+}
+
+/// A line for each source, but none for the `blamed` input, which the message starts from.
+std::string notes(const Mistake& mistake, const Node* blamed = nullptr) {
   std::string text;
   for (const Source& source : mistake.sources) {
-    const std::string subject = quoted(source.subject.expr);
-    if (&source.cause == skipped && subject == quoted(skipped->expr)) continue;
-    if (&source.cause == &source.subject && !source.is_argument()) {
-      if (const std::string place = at(source.cause.expr); !place.empty())
-        text += fmt::format("\n  {} is written{}", subject, place);
-    } else {
-      text += fmt::format("\n  {} has its {} from {}", subject, mistake.part, describe(source));
-    }
+    if (blamed && quoted(source.subject.expr) == quoted(blamed->expr)) continue;
+    if (const std::string line = note(source, mistake.part); line != text) text += line;
   }
   return text;
 }

@@ -23,11 +23,12 @@ class Propagation {
 
   void solve() {
     for (int i = 0; i < network_.size(); ++i) enqueue(i);
-    drain();
-    if (!network_.context().complete) return;
-    for (int i = 0; i < network_.size(); ++i)
-      if (network_[i].op() == Op::Input && !facts_[i]) set(i, unspecified());
-    drain();
+    for (; !queue_.empty(); ++visits_) {
+      current_ = queue_.front();
+      queue_.pop();
+      queued_[current_] = false;
+      visit(current_);
+    }
   }
 
   const Facts<Fact>& facts() const { return facts_; }
@@ -107,19 +108,15 @@ class Propagation {
     revisit_users(i);
   }
 
-  void drain() {
-    for (; !queue_.empty(); ++visits_) {
-      current_ = queue_.front();
-      queue_.pop();
-      queued_[current_] = false;
-      backward(current_);
-      std::optional<Fact> derived = forward(current_);
-      if (!derived || derived == facts_[current_]) continue;
-      const bool confirmed = facts_[current_] && alike(*derived, *facts_[current_]);
-      if (!confirmed) imposed_by_[current_] = kNone;
-      set(current_, std::move(*derived));
-      backward(current_);
-    }
+  void visit(int i) {
+    backward(i);
+    std::optional<Fact> derived = forward(i);
+    // Not left to annotations, because removing one would then change the program.
+    if (!derived && network_[i].op() == Op::Input && network_.context().complete) derived = unspecified();
+    if (!derived || derived == facts_[i]) return;
+    if (!facts_[i] || !alike(*derived, *facts_[i])) imposed_by_[i] = kNone;
+    set(i, std::move(*derived));
+    backward(i);
   }
 
   /// The operand that node `i` has its fact from.

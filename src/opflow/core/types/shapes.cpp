@@ -246,8 +246,7 @@ class ShapeRules final : public Propagation<Shape> {
     if (!fact(a) || fact(a) == wanted || (role == Role::Value && is_scalar(*fact(a)))) return wanted;
     fail(fmt::format("{} must be {}, but {} is {}", role_of(n.expr), in_words(wanted), quoted(n.expr),
                      in_words(*fact(a))),
-         role == Role::Flux
-             ? fmt::format("a flux has the field's shape and then an axis for the {} directions", dimension_)
+         role == Role::Flux ? "a flux has the field's shape and then an entry for each direction"
          : role == Role::NormalFlux
              ? "a numerical flux has the field's shape: it is the flux along n, as in dot(flux, n)"
              : "give it the field's shape, or make it a scalar",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include <opflow/core/base/diagnostics.hpp>
 
@@ -31,7 +32,8 @@ std::vector<LatticePoint> lattice(int dimension, int order) {
     for (int j = 0; j <= extent(2); ++j)
       for (int i = 0; i <= extent(1) && i + j + k <= order; ++i)
         points.push_back({order - i - j - k, i, j, k});
-  std::ranges::stable_sort(points, {}, support);
+  std::ranges::sort(points, {},
+                    [](const LatticePoint& p) { return std::tuple(support(p), p[3], p[2], p[1]); });
   return points;
 }
 

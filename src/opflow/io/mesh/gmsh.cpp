@@ -21,7 +21,11 @@ void merge_repeats(GmshFile::Elements& elements) {
   std::vector<std::size_t> order(elements.tags.size());
   std::iota(order.begin(), order.end(), 0);
   std::vector<std::size_t> first = order;
-  std::ranges::stable_sort(order, std::ranges::lexicographical_compare, nodes_of);
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+    return std::ranges::equal(nodes_of(a), nodes_of(b))
+               ? a < b
+               : std::ranges::lexicographical_compare(nodes_of(a), nodes_of(b));
+  });
   for (std::size_t i = 1; i < order.size(); ++i)
     if (std::ranges::equal(nodes_of(order[i]), nodes_of(order[i - 1]))) first[order[i]] = first[order[i - 1]];
 

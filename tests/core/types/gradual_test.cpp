@@ -118,6 +118,7 @@ TEST_CASE("without a mesh, only what holds on every mesh is known or refused") {
   CHECK(typed("dot(n, n) < 1", {}).type == Type(DType::Bool, Domain::faces(), Shape{}));
   CHECK(typed("div(annotate(v, []))", {}).type.shape == Shape{});
   CHECK(type_of_v("y * annotate(grad(v), [2, 3])", {}) == "(?, volume, [2])");
+  CHECK_NOTHROW(typed("lift(keep(v * x, 'k'))", {}));
   CHECK_THAT(refusal("where(x, 1, 2)", {}), says("needs a bool"));
   CHECK_THAT(refusal("a * grad(v) + jump(v)", {}), says("cannot add"));
   CHECK_THAT(refusal("div([1, 2, 3, 4]) * y", {}),

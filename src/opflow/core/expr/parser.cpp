@@ -98,10 +98,7 @@ std::string usage(std::string_view function, const Callee& callee) {
     default: break;
   }
   const int count = operand_count(callee);
-  const std::string plain = write(count == 3   ? "condition, a, b"
-                                  : count == 2 ? "a, b"
-                                  : count == 1 ? "a"
-                                               : "");
+  std::string plain = write(count == 3 ? "condition, a, b" : count == 2 ? "a, b" : count == 1 ? "a" : "");
   if (function != "min" && function != "max") return plain;
   return plain + fmt::format(", or {}imum(a) for a reduction", function);
 }

@@ -100,7 +100,7 @@ std::optional<Domain> TokenStream::domain() {
   constexpr std::string_view kUsage = "write boundary(\"name\")";
   next();
   expect("(", kUsage);
-  const Domain boundary = Domain::boundary(string(kUsage));
+  Domain boundary = Domain::boundary(string(kUsage));
   expect(")", kUsage);
   return boundary;
 }

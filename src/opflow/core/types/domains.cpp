@@ -150,7 +150,7 @@ class DomainRules final : public Propagation<Site> {
     if (use_of(n.expr) == Use::Ignores) return std::nullopt;
     if (n.op() == Op::Annotate) check_annotation(n);
 
-    const Site least = derive(n.expr);
+    Site least = derive(n.expr);
     if (all_known(std::span(n.operands).first(used_operands(n.expr).size()))) return least;
     if (fact(i)) return join(least, *fact(i)) == fact(i) ? fact(i) : least;
     if (least != least_[i]) revisit_users(i);
@@ -159,9 +159,9 @@ class DomainRules final : public Propagation<Site> {
   }
 
   static std::optional<Site> of_input(const Node& n) {
-    const std::optional<Site> given = n.argument && n.argument->type.domain
-                                          ? std::optional(to_site(*n.argument->type.domain))
-                                          : std::nullopt;
+    std::optional<Site> given = n.argument && n.argument->type.domain
+                                    ? std::optional(to_site(*n.argument->type.domain))
+                                    : std::nullopt;
     if (!n.is_time()) return given;
     if (given && given != Site{})
       throw TypeError(
@@ -182,7 +182,9 @@ class DomainRules final : public Propagation<Site> {
       result = *joined;
     }
     if (use_of(e) == Use::Traces) result.level = Site::Faces;
-    if (use_of(e) == Use::Holds && result.level == Site::Position) result.level = Site::Volume;
+    // A function of position is held on the volume, unless an unknown input yet takes it to faces.
+    if (use_of(e) == Use::Holds && result.level == Site::Position && fact(number(e.operand(0))))
+      result.level = Site::Volume;
     return result;
   }
 

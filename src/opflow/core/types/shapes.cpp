@@ -242,7 +242,7 @@ class ShapeRules final : public Propagation<Shape> {
     const int a = n.operands[0], field = n.operands[1];
     if (!fact(field)) return std::nullopt;
     const Role role = n.attribute().as<Role>();
-    const Shape wanted = for_field(n, *fact(field));
+    Shape wanted = for_field(n, *fact(field));
     if (!fact(a) || fact(a) == wanted || (role == Role::Value && is_scalar(*fact(a)))) return wanted;
     fail(fmt::format("{} must be {}, but {} is {}", role_of(n.expr), in_words(wanted), quoted(n.expr),
                      in_words(*fact(a))),

@@ -1,0 +1,32 @@
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/compile/passes.hpp>
+
+namespace opflow {
+
+Compiled compile(const NamedExprs& results, const Types& types, const std::set<std::string>& numbers,
+                 const ReferenceElement& element, DType precision, const CompileOptions& options) {
+  Workspace graph(element, precision);
+  const auto finish = [&](Roots roots) {
+    roots = place_metric(graph, roots, options);
+    roots = share_reciprocals(graph, roots);
+    return partition(graph, roots, options.fuse);
+  };
+
+  const Roots lowered = lower(graph, results, types, numbers);
+  const Hoisted split = options.hoist ? hoist(graph, lowered) : Hoisted{{}, lowered};
+  Compiled compiled{finish(split.setup), finish(split.rest)};
+  log_debug(fmt::format("compiled {} expression nodes through {} scalar values into {} + {} instructions",
+                        types.size(), graph.size(), compiled.setup.instructions.size(),
+                        compiled.program.instructions.size()));
+  return compiled;
+}
+
+Type stored_type(const Inferred& inferred, DType precision) {
+  Type type = inferred.type;
+  if (inferred.literal && is_real(*type.dtype)) type.dtype = precision;
+  return type;
+}
+
+}  // namespace opflow

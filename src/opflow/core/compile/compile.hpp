@@ -1,0 +1,34 @@
+// From a typed expression graph to instructions.
+#pragma once
+
+#include <set>
+
+#include <opflow/core/compile/program.hpp>
+#include <opflow/core/types/inference.hpp>
+
+namespace opflow {
+
+struct CompileOptions {
+  /// Whether matrix products may share a kernel with the pointwise code around them.
+  bool fuse = true;
+  /// Not worth its memory for a program that runs once.
+  bool hoist = true;
+  /// Whether products may be added to save arithmetic. On a GPU each one holds scarce registers.
+  bool spare_accumulators = true;
+};
+
+struct Compiled {
+  /// Runs once. Its results are the other program's hoisted variables, which have the same names.
+  Program setup;
+  /// Has a result for each expression, in their order.
+  Program program;
+};
+
+/// `types` must be complete. `numbers` names the inputs that are passed by value.
+Compiled compile(const NamedExprs& results, const Types& types, const std::set<std::string>& numbers,
+                 const ReferenceElement& element, DType precision, const CompileOptions& options);
+
+/// The type in which a value is held in memory: there a literal has to settle on a dtype.
+Type stored_type(const Inferred& inferred, DType precision);
+
+}  // namespace opflow

@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/compile/passes.hpp>
+
+namespace opflow {
+namespace {
+
+/// In additions and multiplications: about what reading a value from memory costs.
+constexpr int kWorthStoring = 24;
+constexpr int kVaries = -1;
+
+int own_cost(const Workspace& graph, Id id) {
+  const Value& value = graph[id];
+  switch (value.kind) {
+    case Kind::Array:
+      switch (graph.definition(id).source) {
+        case Source::Mesh:
+        case Source::Stored: return 0;
+        case Source::Reduced: return kWorthStoring;
+        default: return kVaries;
+      }
+    case Kind::Apply: {
+      const bool divides = value.function >= Function::Divide && value.function <= Function::Power;
+      // A division for each face or element is shared by all its nodes.
+      return (divides && !within(value.extent, Extent::Face)) || is_real_function(value.function)
+                 ? kWorthStoring
+                 : 1;
+    }
+    default: return value.kind >= Kind::Product ? kWorthStoring : 0;
+  }
+}
+
+/// The cost of computing each value from the mesh, or kVaries if it takes more than the mesh.
+std::vector<int> costs(const Workspace& graph, const std::vector<Id>& live) {
+  std::vector<int> cost(graph.size());
+  for (const Id id : live) {
+    int total = own_cost(graph, id);
+    for (const Id operand : graph[id].operands)
+      total = total == kVaries || cost[operand] == kVaries ? kVaries
+                                                           : std::min(total + cost[operand], kWorthStoring);
+    cost[id] = total;
+  }
+  return cost;
+}
+
+}  // namespace
+
+Hoisted hoist(Workspace& graph, const Roots& roots) {
+  const std::vector<Id> live = graph.cone(roots);
+  const std::vector<int> cost = costs(graph, live);
+
+  std::vector<bool> needed(graph.size());
+  for (const Id root : roots) needed[root] = true;
+  std::map<std::pair<Extent, DType>, std::vector<Id>> chosen;
+  for (auto id = live.rbegin(); id != live.rend(); ++id) {
+    const Value& value = graph[*id];
+    if (!needed[*id]) continue;
+    if (cost[*id] == kWorthStoring && value.kind != Kind::Array) {
+      chosen[{value.extent == Extent::Face ? Extent::FaceNode : value.extent, value.dtype}].push_back(*id);
+      continue;
+    }
+    // A boundary state is computed on few faces, but would be stored for all.
+    const bool is_boundary_state =
+        value.is(Function::Where) && graph[value.operands[0]].extent == Extent::Face;
+    for (std::size_t i = 0; i < value.operands.size(); ++i)
+      if (!is_boundary_state || i != 1) needed[value.operands[i]] = true;
+  }
+
+  Hoisted hoisted;
+  std::map<Id, Id> stored;
+  for (const auto& [where, values] : chosen) {
+    const std::string name = fmt::format("hoisted{}", hoisted.setup.size());
+    const kernel::ArrayType type{where.second, where.first, static_cast<int>(values.size())};
+    hoisted.setup.push_back(graph.array({{name, type, Source::Stored}}, values));
+    const Id array = graph.array({{name, type, Source::Hoisted}});
+    for (int c = 0; c < type.components; ++c) stored[values[c]] = graph.part(array, c);
+  }
+  hoisted.rest = graph.substitute(roots, stored);
+  return hoisted;
+}
+
+}  // namespace opflow

@@ -1,0 +1,19 @@
+// Finds the sums of derivatives and lifts in a graph, such as -div(F)[i] + lift(f)[i] / 2.
+#pragma once
+
+#include <opflow/core/compile/workspace.hpp>
+
+namespace opflow {
+
+struct LinearTerm {
+  /// Constant within an element, so that it commutes with the operator.
+  Id coefficient;
+  /// A Derivative, WeakDerivative or Lift value.
+  Id applied;
+};
+
+/// The largest such sums among the values that `roots` need, by their ids. Every derivative and lift
+/// is a term of one or more of them.
+std::map<Id, std::vector<LinearTerm>> find_linear_forms(Workspace& graph, const std::vector<Id>& roots);
+
+}  // namespace opflow

@@ -1,0 +1,304 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/compile/passes.hpp>
+#include <opflow/core/compile/traces.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+
+namespace opflow {
+namespace {
+
+class Lowering {
+ public:
+  Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers)
+      : graph_(graph), types_(types), numbers_(numbers), traces_(graph) {}
+
+  void visit(const Expr& e) {
+    if (e.op() == Op::Condition || e.op() == Op::State) return;
+    if (e.op() == Op::Boundaries) {
+      conditions_[e] = conditions(e);
+      return;
+    }
+    if (const DType dtype = *type(e).dtype; is_complex(dtype) || is_user(dtype))
+      throw TypeError(
+          complaint(to_string(e.place()),
+                    fmt::format("'{}' is {}, which no backend computes in", abbreviate(e), to_string(dtype)),
+                    "use real, integer or bool values; a complex one can be a vector of two reals"));
+    tensors_[e] = {*type(e).shape, lower(e).entries};
+  }
+
+  /// The array that holds `e`.
+  Id store(const Expr& e, const std::string& name) {
+    const Tensor value = settled(e, *stored_type(types_.at(e), graph_.precision()).dtype);
+    const kernel::ArrayType wanted = array_type(e, graph_[value[0]].dtype);
+    if (graph_[value[0]].kind == Kind::Part) {
+      const Id array = graph_[value[0]].operands[0];
+      const kernel::Array& known = graph_.definition(array);
+      if (known.source != Source::Number && known.type == wanted && graph_.parts(array) == value.entries)
+        return array;
+    }
+    return graph_.array({{name, wanted, Source::Stored}}, value.entries);
+  }
+
+ private:
+  const Type& type(const Expr& e) const { return types_.at(e).type; }
+  Extent extent(const Expr& e) const { return kernel::extent_of(*type(e).domain); }
+  kernel::ArrayType array_type(const Expr& e, DType dtype) const {
+    return {dtype, extent(e), type(e).shape->size()};
+  }
+
+  static Tensor map(const Tensor& a, const std::function<Id(Id)>& f) {
+    return tabulate(a.shape, [&](int i) { return f(a[i]); });
+  }
+  static Tensor scalar(Id value) { return {{}, {value}}; }
+  Tensor parts(Id array) { return {{}, graph_.parts(array)}; }
+
+  Tensor as(const Expr& e, DType dtype) {
+    return map(tensors_.at(e), [&](Id id) { return graph_.convert(id, dtype); });
+  }
+  /// Operand i in the dtype that `e` computes in.
+  Tensor operand(const Expr& e, int i) { return as(e.operand(i), *types_.at(e).operand_dtype); }
+  Tensor real_operand(const Expr& e) { return as(e.operand(0), graph_.precision()); }
+
+  /// `e` as a consumer sees it: face values hold no more volume coordinates, and those of one boundary
+  /// are `elsewhere` on all other faces.
+  Tensor settled(const Expr& e, DType dtype, kernel::Word elsewhere = {}) {
+    const Domain& domain = *type(e).domain;
+    return map(as(e, dtype), [&](Id id) {
+      if (extent(e) == Extent::FaceNode) id = traces_.interior(id);
+      if (domain.kind != Domain::Kind::Boundary) return id;
+      return graph_.where(graph_.on_boundary(domain.boundary_name), id, graph_.constant(elsewhere, dtype));
+    });
+  }
+
+  Tensor lower(const Expr& e) {
+    const Shape& shape = *type(e).shape;
+    const DType dtype = *type(e).dtype;
+    const Attribute& attribute = e.attribute();
+    switch (e.op()) {
+      case Op::Literal: return scalar(literal(attribute));
+      case Op::Input: return input(e);
+      case Op::Pointwise: return pointwise(e);
+      case Op::Cast: return as(e.operand(0), dtype);
+      case Op::Annotate: return tensors_.at(e.operand(0));
+
+      case Op::Stack: return stack(e);
+      case Op::Index:
+        return tabulate(
+            shape, [&](int i) { return tensors_.at(e.operand(0))[attribute.integer() * shape.size() + i]; });
+      case Op::Identity:
+        return tabulate(
+            shape, [&](int i) { return graph_.constant(i % (attribute.integer() + 1) ? 0.0 : 1.0, dtype); });
+      case Op::Dot: return dot(graph_, shape, operand(e, 0), operand(e, 1));
+      case Op::Outer: return outer(graph_, shape, operand(e, 0), operand(e, 1));
+      case Op::Cross: return cross(graph_, shape, operand(e, 0), operand(e, 1));
+      case Op::Transpose: return transpose(shape, tensors_.at(e.operand(0)));
+      case Op::Trace: return scalar(trace(graph_, operand(e, 0)));
+      case Op::Length: return scalar(length(graph_, operand(e, 0)));
+
+      case Op::Coordinate: return scalar(coordinate(attribute.integer()));
+      case Op::Normal: return tabulate(shape, [&](int axis) { return graph_.normal(axis); });
+      case Op::FaceArea: return scalar(graph_.multiply(graph_.measure(), graph_.face_scale()));
+      case Op::ElementVolume: return scalar(graph_.measure());
+      case Op::Order: return scalar(graph_.constant(graph_.element().order * 1.0, dtype));
+      case Op::InRegion: return scalar(graph_.in_region(attribute.name()));
+
+      case Op::Grad: return grad(graph_, shape, Kind::Derivative, real_operand(e));
+      case Op::Div: return div(graph_, shape, Kind::Derivative, real_operand(e));
+      case Op::Curl: return curl(graph_, shape, Kind::Derivative, real_operand(e));
+      case Op::WeakGrad: return grad(graph_, shape, Kind::WeakDerivative, real_operand(e));
+      case Op::WeakDiv: return div(graph_, shape, Kind::WeakDerivative, real_operand(e));
+      case Op::WeakCurl: return curl(graph_, shape, Kind::WeakDerivative, real_operand(e));
+      case Op::Mass: return mass(e, "mass", graph_.element().mass, Function::Multiply);
+      case Op::InverseMass: return mass(e, "inverse mass", graph_.element().inverse_mass, Function::Divide);
+
+      case Op::Interior:
+      case Op::OnBoundary: return map(tensors_.at(e.operand(0)), [&](Id id) { return traces_.interior(id); });
+      case Op::Exterior:
+      case Op::Jump:
+      case Op::Avg: return map(tensors_.at(e.operand(0)), [&](Id id) { return two_sided(e, id); });
+      case Op::Lift: return map(settled(e.operand(0), dtype), [&](Id id) { return lift(id); });
+      case Op::Covered: return scalar(covered(conditions_.at(e.operand(0)).names, attribute.name()));
+
+      case Op::Integral: return integral(e);
+      case Op::Norm: return norm(e);
+      case Op::Sum: return reduce(e, "sum", Function::Add);
+      case Op::Maximum: return reduce(e, "maximum", Function::Max);
+      case Op::Minimum: return reduce(e, "minimum", Function::Min);
+      case Op::Any: return reduce(e, "any", Function::Or);
+      case Op::All: return reduce(e, "all", Function::And);
+
+      case Op::Keep: return hold(e, attribute.as<Kept>().name, Source::Kept, attribute.as<Kept>().priority);
+      case Op::Store: return hold(e, attribute.name(), Source::Stored, 0);
+      case Op::HostCall: return host_call(e);
+      case Op::Field: traces_.declare_field(attribute.name(), tensors_.at(e.operand(0))); [[fallthrough]];
+      case Op::Expect: return tabulate(shape, [&](int i) { return tensors_.at(e.operand(0))[i]; });
+      default: unreachable();
+    }
+  }
+
+  Id literal(const Attribute& attribute) {
+    if (const auto* real = std::get_if<double>(&attribute)) return graph_.constant(*real, DType::Float64);
+    if (const auto* flag = std::get_if<bool>(&attribute))
+      return graph_.constant(*flag ? 1.0 : 0.0, DType::Bool);
+    return graph_.constant(kernel::Word{.integer = attribute.as<std::int64_t>()}, DType::Int64);
+  }
+
+  Tensor input(const Expr& e) {
+    const std::string& name = e.attribute().name();
+    const Source source = numbers_.contains(name) ? Source::Number : Source::Argument;
+    Tensor value = parts(graph_.array({{name, array_type(e, *type(e).dtype), source}}));
+    traces_.declare_field(name, value);
+    return value;
+  }
+
+  Tensor pointwise(const Expr& e) {
+    const auto function = e.attribute().as<Function>();
+    std::vector<Tensor> operands;
+    operands.reserve(e.operands().size());
+    for (int i = 0; i < std::ssize(e.operands()); ++i)
+      operands.push_back(function == Function::Where && i == 0 ? tensors_.at(e.operand(0)) : operand(e, i));
+    return tabulate(*type(e).shape, [&](int i) {
+      std::vector<Id> entries(operands.size());
+      std::ranges::transform(operands, entries.begin(), [&](const Tensor& a) { return a[i]; });
+      return graph_.convert(graph_.apply(function, std::move(entries)), *type(e).dtype);
+    });
+  }
+
+  Tensor stack(const Expr& e) {
+    Tensor stacked;
+    for (int i = 0; i < std::ssize(e.operands()); ++i)
+      for (const Id entry : operand(e, i).entries) stacked.entries.push_back(entry);
+    return stacked;
+  }
+
+  Id coordinate(int axis) {
+    const Id id = graph_.coordinate(axis);
+    traces_.declare_position(id);
+    return id;
+  }
+
+  Tensor mass(const Expr& e, const std::string& name, const Matrix& entries, Function scale) {
+    const int matrix = graph_.volume_matrix(name, entries);
+    const Id factor = graph_.apply(scale, {graph_.real(1), graph_.measure()});
+    return map(real_operand(e),
+               [&](Id id) { return graph_.multiply(factor, graph_.product({{matrix, id}})); });
+  }
+
+  Conditions conditions(const Expr& boundaries) {
+    Conditions all;
+    for (const Expr& condition : boundaries.operands()) {
+      all.names.push_back(condition.attribute().name());
+      auto& states = all.states.emplace_back();
+      for (const Expr& state : condition.operands())
+        states[state.attribute().name()] = tensors_.at(state.operand(0));
+    }
+    return all;
+  }
+
+  Id covered(const std::vector<std::string>& names, const std::string& name) {
+    return graph_.takes_condition(names, static_cast<int>(std::ranges::find(names, name) - names.begin()));
+  }
+
+  Id two_sided(const Expr& e, Id value) {
+    const DType dtype = *type(e).dtype;
+    const Id outside = graph_.convert(traces_.exterior(value, conditions_.at(e.operand(1))), dtype);
+    if (e.op() == Op::Exterior) return outside;
+    const Id inside = graph_.convert(traces_.interior(value), dtype);
+    if (e.op() == Op::Jump) return graph_.subtract(inside, outside);
+    return inside == outside ? inside
+                             : graph_.multiply(graph_.add(inside, outside), graph_.constant(0.5, dtype));
+  }
+
+  Id lift(Id value) {
+    return graph_.insert({.kind = Kind::Lift,
+                          .dtype = graph_.precision(),
+                          .extent = Extent::Node,
+                          .operands = {traces_.interior(value)}});
+  }
+
+  Tensor reduced(const std::string& name, Function how, Extent over, const Tensor& terms) {
+    const kernel::ArrayType result{graph_[terms[0]].dtype, Extent::Uniform, terms.size()};
+    return parts(graph_.array({{name, result, Source::Reduced}, 0, how, over}, terms.entries));
+  }
+
+  Tensor reduce(const Expr& e, const std::string& name, Function how) {
+    const DType dtype = *type(e).dtype;
+    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, dtype));
+    return extent(e.operand(0)) == Extent::Uniform ? terms : reduced(name, how, extent(e.operand(0)), terms);
+  }
+
+  Extent integrated_over(const Expr& e) const {
+    return extent(e.operand(0)) == Extent::FaceNode ? Extent::FaceNode : Extent::Node;
+  }
+
+  Tensor integral(const Expr& e) {
+    const Id weight = graph_.quadrature_weight(integrated_over(e));
+    const Tensor terms =
+        map(settled(e.operand(0), graph_.precision()), [&](Id id) { return graph_.multiply(weight, id); });
+    return reduced("integral", Function::Add, integrated_over(e), terms);
+  }
+
+  /// A sum of squares through the mass matrix's root, which rounding cannot make negative.
+  Tensor norm(const Expr& e) {
+    const ReferenceElement& element = graph_.element();
+    Tensor values = settled(e.operand(0), graph_.precision());
+    std::vector<int> roots;
+    if (integrated_over(e) == Extent::Node) {
+      roots.push_back(graph_.volume_matrix("mass root", element.mass_root));
+    } else {
+      const Id scale = graph_.apply(Function::Sqrt, {graph_.face_scale()});
+      values = map(values, [&](Id id) { return graph_.multiply(scale, id); });
+      for (int face = 0; face < element.faces; ++face)
+        roots.push_back(
+            graph_.face_matrix(fmt::format("mass root of face {}", face), {{face, element.face_mass_root}}));
+    }
+    const Id squares = sum_over(graph_, values.size() * static_cast<int>(roots.size()), [&](int i) {
+      const Id mode = graph_.product({{roots[i / values.size()], values[i % values.size()]}});
+      return graph_.multiply(mode, mode);
+    });
+    const Tensor total = reduced("norm squared", Function::Add, Extent::Node,
+                                 scalar(graph_.multiply(graph_.measure(), squares)));
+    return scalar(graph_.apply(Function::Sqrt, {total[0]}));
+  }
+
+  Tensor hold(const Expr& e, const std::string& name, Source source, int priority) {
+    const DType dtype = *type(e).dtype;
+    return parts(
+        graph_.array({{name, array_type(e, dtype), source}, priority}, settled(e.operand(0), dtype).entries));
+  }
+
+  Tensor host_call(const Expr& e) {
+    const auto& function = e.attribute().as<std::shared_ptr<const HostFunction>>();
+    std::vector<Id> arguments;
+    for (const Expr& argument : e.operands())
+      arguments.push_back(store(argument, "argument of " + function->name));
+    kernel::ArrayDefinition result{{function->name, array_type(e, *type(e).dtype), Source::Called},
+                                   function->priority};
+    result.function = function;
+    return parts(graph_.array(result, arguments));
+  }
+
+  Workspace& graph_;
+  const Types& types_;
+  const std::set<std::string>& numbers_;
+  Traces traces_;
+  std::unordered_map<Expr, Tensor> tensors_;
+  std::unordered_map<Expr, Conditions> conditions_;
+};
+
+}  // namespace
+
+Roots lower(Workspace& graph, const NamedExprs& results, const Types& types,
+            const std::set<std::string>& numbers) {
+  Lowering lowering(graph, types, numbers);
+  for (const Expr& e : postorder(values_of(results))) lowering.visit(e);
+  Roots roots;
+  for (const auto& [name, e] : results) roots.push_back(lowering.store(e, name));
+  return roots;
+}
+
+}  // namespace opflow

@@ -1,0 +1,33 @@
+// The compiler's passes, in the order in which compile() runs them. Those in the middle take the arrays
+// that a program must produce and return their replacements; whatever is not reached from them is dead.
+#pragma once
+
+#include <opflow/core/compile/compile.hpp>
+#include <opflow/core/compile/workspace.hpp>
+
+namespace opflow {
+
+using Roots = std::vector<Id>;
+
+/// Splits tensors into scalar values, and turns traces and reductions into their primitives.
+Roots lower(Workspace& graph, const NamedExprs& results, const Types& types,
+            const std::set<std::string>& numbers);
+
+/// Moves costly values that depend only on the mesh into a program of their own.
+struct Hoisted {
+  Roots setup;
+  Roots rest;
+};
+Hoisted hoist(Workspace& graph, const Roots& roots);
+
+/// Turns derivatives and lifts into reference matrices and geometry. A sum of them becomes one product,
+/// and the geometry goes to whichever side of each matrix costs less.
+Roots place_metric(Workspace& graph, const Roots& roots, const CompileOptions& options);
+
+/// Lets divisions by one value share its reciprocal.
+Roots share_reciprocals(Workspace& graph, const Roots& roots);
+
+/// Decides what passes through memory, and gathers everything else into as few instructions as possible.
+Program partition(const Workspace& graph, const Roots& roots, bool fuse);
+
+}  // namespace opflow

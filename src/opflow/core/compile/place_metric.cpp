@@ -1,0 +1,199 @@
+// On a straight element, the metric and each face's normal are constants and commute with the reference
+// matrices. A divergence needs fewer products with the metric inside, a gradient with it outside; and
+// lift(n * g) needs one lift of g, not one for each component.
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <opflow/core/compile/linear_forms.hpp>
+#include <opflow/core/compile/passes.hpp>
+#include <opflow/core/compile/tensor.hpp>
+
+namespace opflow {
+namespace {
+
+using Forms = std::map<Id, std::vector<LinearTerm>>;
+
+/// g such that `value` = normal * g, looking only through sums and constant factors.
+std::optional<Id> factor_out(Workspace& graph, Id id, Id normal, int depth = 6) {
+  if (id == normal) return graph.real(1);
+  const Value value = graph[id];
+  if (value.kind != Kind::Apply || depth == 0) return std::nullopt;
+  const Id a = value.operands.front(), b = value.operands.back();
+  const auto inside = [&](Id operand) { return factor_out(graph, operand, normal, depth - 1); };
+
+  if (value.is(Function::Multiply)) {
+    if (a == normal || b == normal) return a == normal ? b : a;
+    for (const auto& [factor, other] : {std::pair(a, b), std::pair(b, a)})
+      if (graph[factor].kind == Kind::Constant)
+        if (const auto rest = inside(other)) return graph.multiply(*rest, factor);
+  } else if (value.is(Function::Negate)) {
+    if (const auto rest = inside(a)) return graph.apply(Function::Negate, {*rest});
+  } else if (value.is(Function::Add) || value.is(Function::Subtract)) {
+    if (const auto left = inside(a))
+      if (const auto right = inside(b)) return graph.apply(value.function, {*left, *right});
+  }
+  return std::nullopt;
+}
+
+/// The forms whose derivatives are cheaper with the metric outside. Forms that share operands decide
+/// together: inside, each form takes a product for each reference axis; outside, each operand does.
+std::set<Id> choose_metric_outside(const Workspace& graph, const Forms& forms, bool spare_accumulators) {
+  std::vector<Id> leader(2 * static_cast<std::size_t>(graph.size()));
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto find = [&](Id id) {
+    while (leader[id] != id) id = leader[id] = leader[leader[id]];
+    return id;
+  };
+  std::set<Id> operands;  // Shifted, since a form may also be another's operand.
+  for (const auto& [id, terms] : forms)
+    for (const LinearTerm& term : terms)
+      if (const Value& applied = graph[term.applied]; applied.kind != Kind::Lift)
+        leader[find(*operands.insert(graph.size() + applied.operands[0]).first)] = find(id);
+
+  struct Count {
+    int forms = 0, operands = 0, forms_without_lift = 0;
+  };
+  std::map<Id, Count> counts;
+  for (const Id operand : operands) ++counts[find(operand)].operands;
+  for (const auto& [id, terms] : forms) {
+    ++counts[find(id)].forms;
+    counts[find(id)].forms_without_lift += std::ranges::none_of(
+        terms, [&](const LinearTerm& term) { return graph[term.applied].kind == Kind::Lift; });
+  }
+
+  std::set<Id> outside;
+  for (const auto& [id, terms] : forms) {
+    const Count& count = counts[find(id)];
+    const bool adds_accumulators = graph.dimension() * count.operands > count.forms_without_lift;
+    if (count.operands < count.forms && (spare_accumulators || !adds_accumulators)) outside.insert(id);
+  }
+  return outside;
+}
+
+class MetricPlacement {
+ public:
+  MetricPlacement(Workspace& graph, const Roots& roots, bool spare_accumulators)
+      : graph_(graph),
+        forms_(find_linear_forms(graph, roots)),
+        outside_(choose_metric_outside(graph, forms_, spare_accumulators)),
+        spare_accumulators_(spare_accumulators) {
+    for (const auto& [id, terms] : forms_) gather_lifts(id, terms);
+  }
+
+  /// What each form becomes, in terms of the old graph's values.
+  std::map<Id, Id> replacements() {
+    std::map<Id, Id> all;
+    for (const auto& [id, terms] : forms_) {
+      Sum sum{{}, graph_.real(0)};
+      for (const Kind kind : {Kind::Derivative, Kind::WeakDerivative})
+        add_derivatives(sum, kind, terms, outside_.contains(id));
+      if (lifts_.contains(id)) add_lift(sum, lifts_.at(id));
+      all[id] = graph_.add(graph_.product(sum.inside), sum.outside);
+    }
+    return all;
+  }
+
+ private:
+  /// One product, plus pointwise code on others.
+  struct Sum {
+    std::vector<std::pair<int, Id>> inside;
+    Id outside;
+  };
+
+  /// lift(coefficient * value), and the same as lift(coefficient * normal * factor) where that is possible.
+  struct Lifted {
+    Id coefficient;
+    Id value;
+    std::optional<Id> normal;
+    Id factor = 0;
+  };
+
+  void gather_lifts(Id form, const std::vector<LinearTerm>& terms) {
+    std::optional<Lifted> lifted;
+    for (const auto& [coefficient, applied] : terms) {
+      if (graph_[applied].kind != Kind::Lift) continue;
+      const Id value = graph_[applied].operands[0];
+      if (!lifted) {
+        lifted = {coefficient, value};
+        continue;
+      }
+      const Id earlier = graph_.multiply(lifted->coefficient, lifted->value);
+      lifted = {graph_.real(1), graph_.add(earlier, graph_.multiply(coefficient, value))};
+    }
+    if (!lifted) return;
+    for (int axis = 0; axis < graph_.dimension() && !lifted->normal; ++axis)
+      if (const auto factor = factor_out(graph_, lifted->value, graph_.normal(axis))) {
+        lifted->normal = graph_.normal(axis);
+        lifted->factor = *factor;
+        ++users_of_factor_[{lifted->coefficient, *factor}];
+      }
+    lifts_.emplace(form, *lifted);
+  }
+
+  int derivative_matrix(Kind kind, int axis) {
+    const bool weak = kind == Kind::WeakDerivative;
+    const ReferenceElement& element = graph_.element();
+    return graph_.volume_matrix(fmt::format("{}derivative {}", weak ? "weak " : "", axis),
+                                (weak ? element.weak_derivative : element.derivative)[axis]);
+  }
+
+  void add_derivatives(Sum& sum, Kind kind, const std::vector<LinearTerm>& terms, bool metric_outside) {
+    for (int k = 0; k < graph_.dimension(); ++k) {
+      Id contravariant = graph_.real(0);
+      for (const auto& [coefficient, id] : terms) {
+        const Value applied = graph_[id];
+        if (applied.kind != kind) continue;
+        const Id weight = graph_.multiply(coefficient, graph_.metric(k, applied.index));
+        const Id operand = applied.operands[0];
+        if (metric_outside)
+          sum.outside = graph_.add(
+              sum.outside, graph_.multiply(weight, graph_.product({{derivative_matrix(kind, k), operand}})));
+        else
+          contravariant = graph_.add(contravariant, graph_.multiply(weight, operand));
+      }
+      if (!graph_.equals(contravariant, 0))
+        sum.inside.emplace_back(derivative_matrix(kind, k), contravariant);
+    }
+  }
+
+  void add_lift(Sum& sum, const Lifted& lifted) {
+    const ReferenceElement& element = graph_.element();
+    const Id scale = graph_.multiply(lifted.coefficient, graph_.face_scale());
+    const bool shared = lifted.normal && users_of_factor_.at({lifted.coefficient, lifted.factor}) > 1;
+    const Id scaled = graph_.multiply(scale, shared ? lifted.factor : lifted.value);
+    if (!shared || !spare_accumulators_) {
+      std::map<int, Matrix> blocks;
+      for (int face = 0; face < element.faces; ++face) blocks[face] = element.lift[face];
+      sum.inside.emplace_back(graph_.face_matrix("lift", blocks),
+                              shared ? graph_.multiply(*lifted.normal, scaled) : scaled);
+      return;
+    }
+    for (int face = 0; face < element.faces; ++face) {
+      const int matrix =
+          graph_.face_matrix(fmt::format("lift of face {}", face), {{face, element.lift[face]}});
+      const Id normal = graph_.insert({.kind = Kind::AtFace,
+                                       .dtype = graph_.precision(),
+                                       .extent = Extent::Element,
+                                       .index = face,
+                                       .operands = {*lifted.normal}});
+      sum.outside = graph_.add(sum.outside, graph_.multiply(normal, graph_.product({{matrix, scaled}})));
+    }
+  }
+
+  Workspace& graph_;
+  Forms forms_;
+  std::set<Id> outside_;
+  bool spare_accumulators_;
+  std::map<Id, Lifted> lifts_;
+  std::map<std::pair<Id, Id>, int> users_of_factor_;
+};
+
+}  // namespace
+
+Roots place_metric(Workspace& graph, const Roots& roots, const CompileOptions& options) {
+  return graph.substitute(roots, MetricPlacement(graph, roots, options.spare_accumulators).replacements());
+}
+
+}  // namespace opflow

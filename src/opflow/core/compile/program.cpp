@@ -1,0 +1,90 @@
+#include <opflow/core/compile/program.hpp>
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+/// "4 products, 12 traces, 96 operations"
+std::string summary(const kernel::Kernel& kernel) {
+  int products = 0, traces = 0, operations = 0;
+  for (const kernel::Id id : kernel.graph.cone(kernel.roots())) {
+    products += static_cast<int>(
+        kernel.graph[id].kind == kernel::Kind::Product ? kernel.graph[id].operands.size() : 0);
+    traces += kernel.graph[id].is_trace();
+    operations += kernel.graph[id].is_pointwise();
+  }
+  return fmt::format("matrix products {}, traces {}, pointwise operations {}", products, traces, operations);
+}
+
+std::string dot_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  return quoted + '"';
+}
+
+}  // namespace
+
+std::vector<int> Program::writers() const {
+  std::vector<int> writer(variables.size(), -1);
+  for (int i = 0; i < std::ssize(instructions); ++i)
+    for (const int variable : instructions[i].writes) writer[variable] = i;
+  return writer;
+}
+
+std::string Program::names(const std::vector<int>& listed) const {
+  std::string text;
+  for (const int variable : listed) text += (text.empty() ? "" : ", ") + variables[variable].name;
+  return text;
+}
+
+std::string to_string(Instruction::Kind kind) {
+  switch (kind) {
+    case Instruction::Kind::Pointwise: return "pointwise";
+    case Instruction::Kind::MatrixBatch: return "matrix batch";
+    case Instruction::Kind::FluxBatch: return "flux batch";
+    case Instruction::Kind::Fused: return "fused element kernel";
+    case Instruction::Kind::Reduction: return "reduction";
+    case Instruction::Kind::HostFunction: return "host function";
+  }
+  unreachable();
+}
+
+std::string to_string(const Program& program) {
+  const std::vector<int> writer = program.writers();
+  std::string text;
+  for (std::size_t i = 0; i < program.instructions.size(); ++i) {
+    const Instruction& instruction = program.instructions[i];
+    std::set<int> after;
+    for (const int variable : instruction.reads)
+      if (writer[variable] >= 0) after.insert(writer[variable]);
+    text += fmt::format("#{} {}, priority {}", i, to_string(instruction.kind), instruction.priority);
+    if (!after.empty()) text += fmt::format(", after #{}", fmt::join(after, " #"));
+    text += fmt::format("\n    {} <- {}\n", program.names(instruction.writes),
+                        instruction.reads.empty() ? "constants" : program.names(instruction.reads));
+    if (instruction.kernel) text += fmt::format("    {}\n", summary(*instruction.kernel));
+  }
+  return text;
+}
+
+std::string to_dot(const Program& program) {
+  const std::set<int> results(program.results.begin(), program.results.end());
+  std::string text = "digraph program {\n";
+  for (int v = 0; v < std::ssize(program.variables); ++v)
+    text += fmt::format("  v{} [label={}, shape={}];\n", v, dot_string(program.variables[v].name),
+                        results.contains(v) ? "doubleoctagon" : "ellipse");
+  for (std::size_t i = 0; i < program.instructions.size(); ++i) {
+    const Instruction& instruction = program.instructions[i];
+    text += fmt::format("  i{0} [label=\"#{0} {1}\\npriority {2}\", shape=box];\n", i,
+                        to_string(instruction.kind), instruction.priority);
+    for (const int v : instruction.reads) text += fmt::format("  v{} -> i{};\n", v, i);
+    for (const int v : instruction.writes) text += fmt::format("  i{} -> v{};\n", i, v);
+  }
+  return text + "}\n";
+}
+
+}  // namespace opflow

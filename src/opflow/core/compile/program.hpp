@@ -1,0 +1,45 @@
+// What the compiler makes and the scheduler runs: instructions that read and write variables.
+#pragma once
+
+#include <opflow/core/kernel/kernel.hpp>
+
+namespace opflow {
+
+/// Written once, by one instruction, unless it is given.
+using Variable = kernel::Array;
+
+struct Instruction {
+  enum class Kind : std::uint8_t { Pointwise, MatrixBatch, FluxBatch, Fused, Reduction, HostFunction };
+
+  Kind kind = Kind::Pointwise;
+  int priority = 0;
+  /// Positions among the program's variables, in the order of the kernel's inputs and outputs.
+  std::vector<int> reads;
+  std::vector<int> writes;
+  /// A host function has the second, and every other kind the first.
+  std::shared_ptr<const kernel::Kernel> kernel;
+  std::shared_ptr<const HostFunction> function;
+
+  /// Whether it returns a future, so that others can run while it does.
+  bool is_asynchronous() const { return kind == Kind::HostFunction; }
+};
+
+struct Program {
+  std::vector<Variable> variables;
+  std::vector<Instruction> instructions;
+  /// Variables that go to the caller. One may be listed twice.
+  std::vector<int> results;
+
+  /// For each variable, the instruction that writes it, or -1.
+  std::vector<int> writers() const;
+  /// "a, b, c"
+  std::string names(const std::vector<int>& listed) const;
+};
+
+std::string to_string(Instruction::Kind kind);
+/// The instruction list, with priorities and dependencies.
+std::string to_string(const Program& program);
+/// The dataflow graph in Graphviz's language.
+std::string to_dot(const Program& program);
+
+}  // namespace opflow

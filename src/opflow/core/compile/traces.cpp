@@ -1,0 +1,100 @@
+#include <opflow/core/compile/traces.hpp>
+
+namespace opflow {
+
+void Traces::declare_field(const std::string& name, const Tensor& field) {
+  for (int i = 0; i < field.size(); ++i) fields_[field[i]] = {name, i};
+}
+
+std::optional<Id> Traces::kept_value(Id id) const {
+  if (graph_[id].kind != Kind::Part) return std::nullopt;
+  const Id array = graph_[id].operands[0];
+  if (graph_.definition(array).source != Source::Kept) return std::nullopt;
+  return graph_[array].operands[graph_[id].index];
+}
+
+Traces::Reads Traces::reads(Id root) {
+  const auto is_leaf = [&](Id id) {
+    if (reads_.contains(id) || positions_.contains(id)) return true;
+    return !graph_[id].is_pointwise() && !kept_value(id) && graph_[id].kind != Kind::Array;
+  };
+  for (const Id id : graph_.cone({&root, 1}, is_leaf)) {
+    if (reads_.contains(id)) continue;
+    const Value& value = graph_[id];
+    Reads found{.field = fields_.contains(id),
+                .this_side = positions_.contains(id) || within(Extent::Face, value.extent),
+                .matrix = value.kind >= Kind::Product};
+    if (const auto kept = kept_value(id)) {
+      found = reads_.at(*kept);
+      found.matrix = false;
+    } else if (value.is_pointwise() && !is_leaf(id)) {
+      for (const Id operand : value.operands) {
+        const Reads& below = reads_.at(operand);
+        found = {found.field || below.field, found.this_side || below.this_side,
+                 found.matrix || below.matrix};
+      }
+    }
+    reads_[id] = found;
+  }
+  return reads_.at(root);
+}
+
+/// A matrix product has to pass through memory. With it goes all pointwise code that a boundary
+/// condition cannot change, so that a sum of derivatives and lifts is stored as one value.
+bool Traces::is_read_whole(Id id) {
+  const Reads found = reads(id);
+  return !graph_[id].is_pointwise() || (found.matrix && !found.field && !found.this_side);
+}
+
+Id Traces::push(Id root, const Conditions* conditions) {
+  auto& pushed = pushed_[conditions];
+  const auto is_leaf = [&](Id id) {
+    return pushed.contains(id) || (conditions && positions_.contains(id)) || is_read_whole(id);
+  };
+  for (const Id id : graph_.cone({&root, 1}, is_leaf)) {
+    if (pushed.contains(id)) continue;
+    if (is_leaf(id)) {
+      const Id trace = read_trace(id, conditions);
+      pushed[id] = trace;
+      continue;
+    }
+    Value value = graph_[id];
+    for (Id& operand : value.operands) operand = pushed.at(operand);
+    pushed[id] = graph_.insert(std::move(value));
+  }
+  return pushed.at(root);
+}
+
+Id Traces::read_trace(Id id, const Conditions* conditions) {
+  const Value value = graph_[id];
+  if (within(Extent::Face, value.extent)) return id;
+  if (value.kind == Kind::Table) return graph_.table_on_faces(id);
+  if (conditions && positions_.contains(id)) return interior(id);
+
+  const Id trace = graph_.insert({.kind = conditions ? Kind::Exterior : Kind::Interior,
+                                  .dtype = value.dtype,
+                                  .extent = value.extent == Extent::Node ? Extent::FaceNode : Extent::Face,
+                                  .operands = {id}});
+  return conditions ? with_states(id, trace, *conditions) : trace;
+}
+
+Id Traces::with_states(Id id, Id trace, const Conditions& conditions) {
+  // keep() must not change a value, so where the neighbour's copy would be wrong it is recomputed.
+  if (const auto kept = kept_value(id)) {
+    if (reads(id).this_side) return exterior(*kept, conditions);
+    if (!reads(id).field || conditions.names.empty()) return trace;
+    return graph_.where(graph_.takes_any_condition(conditions.names), exterior(*kept, conditions), trace);
+  }
+  const auto field = fields_.find(id);
+  if (field == fields_.end()) return trace;
+  const auto& [name, entry] = field->second;
+  for (int c = 0; c < std::ssize(conditions.names); ++c) {
+    const auto state = conditions.states[c].find(name);
+    if (state == conditions.states[c].end()) continue;
+    const Id outside = graph_.convert(interior(state->second[entry]), graph_[id].dtype);
+    trace = graph_.where(graph_.takes_condition(conditions.names, c), outside, trace);
+  }
+  return trace;
+}
+
+}  // namespace opflow

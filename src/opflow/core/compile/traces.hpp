@@ -1,0 +1,54 @@
+// Takes traces by pushing them down to what is in memory: exterior(f(q)) becomes f(exterior(q)), so a
+// neighbour reads q and recomputes f, and a boundary state is simply another value for q.
+#pragma once
+
+#include <set>
+
+#include <opflow/core/compile/tensor.hpp>
+
+namespace opflow {
+
+/// One Boundaries expression, lowered.
+struct Conditions {
+  std::vector<std::string> names;
+  /// By condition, then by field.
+  std::vector<std::map<std::string, Tensor>> states;
+};
+
+class Traces {
+ public:
+  explicit Traces(Workspace& graph) : graph_(graph) {}
+
+  /// Lets the entries take the boundary states given for `name`.
+  void declare_field(const std::string& name, const Tensor& field);
+  /// Keeps a value on this side inside exterior(), as the coordinates must across a periodic seam.
+  void declare_position(Id coordinate) { positions_.insert(coordinate); }
+
+  Id interior(Id value) { return push(value, nullptr); }
+  /// `conditions` must outlive this object.
+  Id exterior(Id value, const Conditions& conditions) { return push(value, &conditions); }
+
+ private:
+  /// What pointwise code reads, down to the arrays.
+  struct Reads {
+    bool field = false;
+    bool this_side = false;
+    bool matrix = false;
+  };
+
+  /// Null conditions mean the interior.
+  Id push(Id root, const Conditions* conditions);
+  Id read_trace(Id id, const Conditions* conditions);
+  Id with_states(Id id, Id trace, const Conditions& conditions);
+  bool is_read_whole(Id id);
+  std::optional<Id> kept_value(Id id) const;
+  Reads reads(Id root);
+
+  Workspace& graph_;
+  std::map<Id, std::pair<std::string, int>> fields_;
+  std::set<Id> positions_;
+  std::unordered_map<Id, Reads> reads_;
+  std::map<const Conditions*, std::unordered_map<Id, Id>> pushed_;
+};
+
+}  // namespace opflow

@@ -1,0 +1,152 @@
+// The structured level of the kernel IR: typed terms, loops and barriers, free of any one language's syntax.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include <opflow/core/expr/function.hpp>
+#include <opflow/core/kernel/arithmetic.hpp>
+
+namespace opflow::code {
+
+enum class Memory : std::uint8_t { Private, Local, Global, GlobalReadOnly };
+
+/// A scalar or a short vector, or a pointer to some.
+struct Type {
+  DType dtype = DType::Int32;
+  int width = 1;
+  std::optional<Memory> pointer;
+};
+
+class Term {
+ public:
+  enum class Kind : std::uint8_t {
+    Name,
+    Literal,
+    Apply,        ///< A pointwise function, with its meaning in kernel/arithmetic.hpp.
+    MultiplyAdd,  ///< a * b + c, which may round only once.
+    Convert,      ///< To the term's type. A scalar is repeated, and a pointer reinterpreted.
+    Quotient,     ///< Of integers that are not negative.
+    Remainder,
+    Entry,  ///< pointer[index]
+    Lane,   ///< One entry of a vector.
+    Vector,
+    AnyLane,
+    GroupId,
+    LocalId,
+  };
+
+  struct Node {
+    Kind kind;
+    Type type;
+    std::vector<Term> operands;
+    Function function = {};
+    kernel::Word literal = {};
+    std::string name;
+  };
+
+  Term(int literal);
+  explicit Term(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+
+  const Node* operator->() const { return node_.get(); }
+  Term operator[](const Term& index) const;
+
+ private:
+  std::shared_ptr<const Node> node_;
+};
+
+Term literal(kernel::Word value, const Type& type);
+Term apply(Function f, std::vector<Term> operands);
+Term multiply_add(const Term& a, const Term& b, const Term& c);
+Term convert(const Term& value, const Type& type);
+/// The same address, seen as holding vectors of another width.
+Term with_width(const Term& pointer, int width);
+Term lane(const Term& vector, int index);
+Term vector(std::vector<Term> lanes);
+Term any_lane(const Term& mask);
+Term group_id();
+Term local_id();
+
+// Index and pointer arithmetic. Literals fold.
+Term operator+(const Term& a, const Term& b);
+Term operator*(const Term& a, const Term& b);
+Term operator/(const Term& a, int b);
+Term operator%(const Term& a, int b);
+Term operator<(const Term& a, const Term& b);
+
+struct Statement {
+  enum class Kind : std::uint8_t {
+    Let,       ///< name, value
+    Variable,  ///< name, initial value
+    Array,     ///< name, size
+    Assign,    ///< place, value
+    Loop,      ///< counter, begin, end, stride
+    If,        ///< condition
+    Block,
+    Barrier,
+    Return,
+    Prefetch,  ///< pointer
+    /// A warp's product of eight rows by four columns in float64, for one operand or for two:
+    /// the matrix entry, then for each operand its value and its two sums.
+    MatrixMultiply,
+  };
+
+  Kind kind;
+  std::vector<Term> terms;
+  std::vector<Statement> body;
+  /// For a loop: 0 leaves it to the compiler.
+  int unroll = 0;
+};
+
+/// A kernel's entry point.
+struct Procedure {
+  std::vector<Term> parameters;
+  int group_size = 1;
+  std::vector<Statement> body;
+};
+
+/// Appends statements to the innermost open block. Names are a hint plus a number.
+class Builder {
+ public:
+  using Body = std::function<void()>;
+
+  explicit Builder(int group_size) : procedure_{.group_size = group_size}, open_(1) {}
+
+  int group_size() const { return procedure_.group_size; }
+  Term parameter(const std::string& hint, const Type& type);
+  /// Names a value. Names and literals come back as they are.
+  Term let(const std::string& hint, const Term& value);
+  /// Like let(), but reuses the name of an equal term in scope, so what it reads must not have changed.
+  Term share(const std::string& hint, const Term& value);
+  Term variable(const std::string& hint, const Term& initial);
+  Term array(const std::string& hint, const Type& entry, int size, Memory memory = Memory::Private);
+
+  void assign(const Term& place, const Term& value) { add({Statement::Kind::Assign, {place, value}}); }
+  void barrier() { add({Statement::Kind::Barrier}); }
+  void add(Statement statement) { open_.back().statements.push_back(std::move(statement)); }
+
+  void block(const Body& body) { nest({Statement::Kind::Block}, body); }
+  void when(const Term& condition, const Body& body) { nest({Statement::Kind::If, {condition}}, body); }
+  /// Counts from 0. The body of a single pass gets the literal 0.
+  void loop(const std::string& hint, int count, int unroll, const std::function<void(const Term&)>& body);
+  void loop(const std::string& hint, const Term& begin, const Term& end, int stride,
+            const std::function<void(const Term&)>& body);
+
+  Procedure finish();
+
+ private:
+  struct Scope {
+    std::vector<Statement> statements;
+    std::map<std::string, Term> shared;
+  };
+
+  Term fresh_name(const std::string& hint, const Type& type);
+  void nest(Statement statement, const Body& body);
+
+  Procedure procedure_;
+  std::vector<Scope> open_;
+  std::map<std::string, int> name_uses_;
+};
+
+}  // namespace opflow::code

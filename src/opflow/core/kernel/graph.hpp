@@ -1,0 +1,130 @@
+// The dataflow level of the kernel IR: scalar values, each computed at every place of its extent.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include <opflow/core/kernel/arithmetic.hpp>
+#include <opflow/core/kernel/array.hpp>
+
+namespace opflow {
+struct HostFunction;
+}
+
+namespace opflow::kernel {
+
+/// A value's position in its graph. Operands have lower ids, so ascending order is an order of evaluation.
+using Id = std::int32_t;
+
+/// Comments give the operands, then the meaning of `index`.
+enum class Kind : std::uint8_t {
+  Constant,
+  Array,     // its components, or a host function's arrays; position among the graph's arrays
+  Part,      // array; component
+  Apply,     // arguments
+  Convert,   // value
+  Table,     // ; column of matrices[0], which has a row for each place
+  Interior,  // node value
+  Exterior,  // node or element value. On a boundary it is the element's own.
+  AtFace,    // face value; face. One face's value, for the whole element.
+  Product,   // vectors. The sum of matrices[i] times operand i, within each element.
+
+  // These are gone once the metric has been placed.
+  Derivative,      // value; physical axis
+  WeakDerivative,  // value; physical axis
+  Lift,            // face value
+};
+
+struct Value {
+  Kind kind = Kind::Constant;
+  DType dtype = DType::Float64;
+  Extent extent = Extent::Uniform;
+  Function function = {};
+  int index = 0;
+  Word constant = {};
+  std::vector<Id> operands;
+  std::vector<int> matrices;
+
+  bool is(Function f) const { return kind == Kind::Apply && function == f; }
+  bool is_pointwise() const { return kind == Kind::Apply || kind == Kind::Convert; }
+  bool is_trace() const { return kind == Kind::Interior || kind == Kind::Exterior; }
+  bool operator==(const Value& other) const;
+};
+
+/// A constant matrix that all elements share.
+struct ElementMatrix {
+  std::string name;
+  /// Of a product's columns or a table's rows: Node or FaceNode.
+  Extent extent;
+  std::shared_ptr<const Matrix> entries;
+};
+
+/// An array, and what its instruction needs to know.
+struct ArrayDefinition : Array {
+  int priority = 0;
+  /// For Source::Reduced: how values combine, and the places that they are taken from.
+  Function reduction = Function::Add;
+  Extent over = Extent::Uniform;
+  /// For Source::Called.
+  std::shared_ptr<const HostFunction> function;
+};
+
+/// Values are only ever added. Equal ones share an id, and constants fold as they are made, so a pass
+/// just builds what it wants and leaves the rest unreachable.
+class Graph {
+ public:
+  const Value& operator[](Id id) const { return values_[id]; }
+  Id size() const { return static_cast<Id>(values_.size()); }
+
+  Id constant(Word word, DType dtype);
+  Id constant(double number, DType dtype) { return constant(to_word(number, dtype), dtype); }
+  /// Whether `id` is a constant of this value.
+  bool equals(Id id, double number) const;
+
+  /// The operands have one dtype, but for the condition of Where.
+  Id apply(Function f, std::vector<Id> operands);
+  Id add(Id a, Id b) { return apply(Function::Add, {a, b}); }
+  Id subtract(Id a, Id b) { return apply(Function::Subtract, {a, b}); }
+  Id multiply(Id a, Id b) { return apply(Function::Multiply, {a, b}); }
+  Id where(Id condition, Id a, Id b) { return apply(Function::Where, {condition, a, b}); }
+  Id convert(Id value, DType dtype);
+
+  Id array(ArrayDefinition definition, std::vector<Id> operands = {});
+  const ArrayDefinition& definition(Id array) const { return arrays_[values_[array].index]; }
+  Id part(Id array, int component);
+  std::vector<Id> parts(Id array);
+
+  /// Matrices with one name are one matrix.
+  int add_matrix(const ElementMatrix& matrix);
+  const ElementMatrix& matrix(int index) const { return matrices_[index]; }
+
+  /// Adds a value of any kind, simplified as the members above would.
+  Id insert(Value value);
+
+  /// The values that `roots` need, ascending. Those for which `stop` holds are listed but not entered.
+  std::vector<Id> cone(std::span<const Id> roots, const std::function<bool(Id)>& stop = {}) const;
+
+  /// Visits what `root` needs, operands first and depth first, so in an order that ids do not affect.
+  /// `below` gives what an id needs; a visit must make `done` hold for it.
+  static void walk(Id root, const std::function<bool(Id)>& done,
+                   const std::function<std::vector<Id>(Id)>& below, const std::function<void(Id)>& visit);
+
+  /// Rebuilds `roots` with values replaced, also inside the replacements.
+  std::vector<Id> substitute(std::span<const Id> roots, const std::map<Id, Id>& replacements);
+
+ private:
+  struct Hash {
+    std::size_t operator()(const Value& value) const;
+  };
+
+  Id intern(Value value);
+
+  std::vector<Value> values_;
+  std::unordered_map<Value, Id, Hash> ids_;
+  std::vector<ArrayDefinition> arrays_;
+  std::vector<ElementMatrix> matrices_;
+};
+
+}  // namespace opflow::kernel

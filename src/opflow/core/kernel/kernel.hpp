@@ -1,0 +1,28 @@
+#pragma once
+
+#include <opflow/core/kernel/graph.hpp>
+
+namespace opflow::kernel {
+
+/// The work of one instruction: values computed at every place of one extent, then stored or reduced.
+/// It names nothing outside itself, so equal work is an equal kernel.
+struct Kernel {
+  struct Output {
+    ArrayType type;
+    /// One for each component.
+    std::vector<Id> values;
+    std::optional<Function> reduction;
+  };
+
+  /// Its arrays are all inputs, and traces read nothing but parts of them.
+  Graph graph;
+  Extent extent = Extent::Node;
+  std::vector<Id> inputs;
+  std::vector<Output> outputs;
+
+  std::vector<Id> roots() const;
+  /// For each input, whether it is read only at the place being written, so that an output may replace it.
+  std::vector<bool> overwritable() const;
+};
+
+}  // namespace opflow::kernel

@@ -1,0 +1,89 @@
+// What a backend must do. It owns the layout of its buffers; everything else sees plain order:
+// element, then place within the element, then component.
+#pragma once
+
+#include <future>
+
+#include <opflow/core/compile/compile.hpp>
+#include <opflow/core/mesh/mesh.hpp>
+
+namespace opflow {
+
+using kernel::ArrayType;
+
+/// Consecutive elements that a kernel is launched on together.
+struct ElementGroup {
+  std::int32_t first;
+  std::int32_t end;
+};
+
+/// What a backend computes on.
+struct Space {
+  Mesh mesh;
+  const ReferenceElement& element;
+  DType precision;
+  /// They cover the mesh in order, and each starts at a multiple of 64.
+  std::vector<ElementGroup> groups{{0, static_cast<std::int32_t>(mesh.element_count())}};
+
+  /// Entries of an array in plain order.
+  std::size_t size(const ArrayType& type) const {
+    const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1 : mesh.element_count();
+    return elements * points(type.extent, element) * type.components;
+  }
+};
+
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+};
+
+/// What a variable stands for during one run: a buffer, or a number passed by value.
+struct Binding {
+  Buffer* buffer = nullptr;
+  double number = 0;
+};
+
+/// A point in the device's order of work.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual bool done() const = 0;
+  virtual void wait() const = 0;
+};
+
+/// An instruction, made ready for one backend.
+class Task {
+ public:
+  virtual ~Task() = default;
+  /// Compiles what has to be compiled. Returns how many kernels were in no cache.
+  virtual int build() { return 0; }
+  /// `bindings` is indexed by variable. The work may still be under way on return.
+  virtual void launch(std::span<const Binding> bindings) = 0;
+  virtual int kernel_count() const { return 1; }
+  virtual std::string source() const { return {}; }
+};
+
+/// Work takes effect in the order in which it is asked for, so a buffer can be reused as soon as its
+/// last reader has been launched. Launches come from one thread at a time; the rest from any.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual CompileOptions compile_options() const = 0;
+
+  virtual std::size_t bytes(const ArrayType& type) const = 0;
+  /// Throws a RunError if the device is out of memory.
+  virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
+  virtual void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) = 0;
+  /// Gives the values that the buffer has at this point in the order of work.
+  virtual std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) = 0;
+
+  /// `replaces` has, for each output, the position of the input whose buffer it takes over, or -1.
+  virtual std::unique_ptr<Task> prepare(const Instruction& instruction, const std::vector<int>& replaces) = 0;
+  /// The tasks touch no buffer that another of them writes, so they may run side by side.
+  virtual void launch(std::span<Task* const> tasks, std::span<const Binding> bindings) = 0;
+  /// Done once everything asked for so far is.
+  virtual std::unique_ptr<Event> mark() = 0;
+};
+
+}  // namespace opflow

@@ -1,0 +1,122 @@
+#include <opflow/scheduler/executable.hpp>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+#include <opflow/core/expr/language.hpp>
+
+namespace opflow {
+
+Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
+    : runtime_(std::move(runtime)), program_(std::move(program)) {
+  // Ties are broken by size per element, which is the same on any part of a mesh and any backend.
+  std::vector<std::size_t> per_element, bytes;
+  for (const Variable& variable : program_.variables) {
+    const auto& [dtype, extent, components] = variable.type;
+    const int places = extent == kernel::Extent::Uniform ? 0 : points(extent, runtime_->space().element);
+    per_element.push_back(static_cast<std::size_t>(places) * components * size_of(dtype));
+    bytes.push_back(runtime_->backend().bytes(variable.type));
+  }
+  schedule_ = make_schedule(program_, per_element);
+  plan_ = plan_memory(program_, schedule_, bytes);
+  record_batches();
+}
+
+void Executable::record_batches() {
+  // By buffer, the number of batches there were when it was last read or written.
+  std::vector<std::size_t> read_in(plan_.bytes.size()), written_in(plan_.bytes.size());
+  const auto any_in_last_batch = [&](const std::vector<int>& variables,
+                                     const std::vector<std::size_t>& used_in) {
+    return std::ranges::any_of(variables, [&](int v) {
+      return plan_.buffer[v] >= 0 && used_in[plan_.buffer[v]] == batches_.size();
+    });
+  };
+
+  for (const Step& step : schedule_) {
+    const Instruction& instruction = program_.instructions[step.instruction];
+    if (instruction.is_asynchronous()) {
+      batches_.push_back({{}, &step});
+      continue;
+    }
+    if (batches_.empty() || batches_.back().step || any_in_last_batch(instruction.reads, written_in) ||
+        any_in_last_batch(instruction.writes, written_in) || any_in_last_batch(instruction.writes, read_in))
+      batches_.emplace_back();
+    for (const int v : instruction.reads)
+      if (plan_.buffer[v] >= 0) read_in[plan_.buffer[v]] = batches_.size();
+    for (const int v : instruction.writes) written_in[plan_.buffer[v]] = batches_.size();
+
+    tasks_.push_back(runtime_->backend().prepare(instruction, plan_.replaces[step.instruction]));
+    batches_.back().tasks.push_back(tasks_.back().get());
+    kernel_count_ += tasks_.back()->kernel_count();
+  }
+}
+
+std::string Executable::source() const {
+  std::string text;
+  std::unordered_set<std::string> seen;
+  for (const auto& task : tasks_)
+    if (const auto [source, is_new] = seen.insert(task->source()); is_new && !source->empty())
+      text += *source + "\n";
+  return text;
+}
+
+std::size_t Executable::peak_bytes() const {
+  std::size_t total = std::reduce(plan_.bytes.begin(), plan_.bytes.end());
+  for (const Variable& variable : program_.variables)
+    if (is_given(variable.source) && variable.source != kernel::Source::Number)
+      total += runtime_->backend().bytes(variable.type);
+  return total;
+}
+
+void Executable::build() {
+  for (const auto& task : tasks_) runtime_->counts().builds += task->build();
+}
+
+std::future<std::vector<double>> Executable::start(const Instruction& call,
+                                                   std::span<const Binding> bindings) const {
+  std::vector<std::future<std::vector<double>>> reads;
+  reads.reserve(call.reads.size());
+  for (const int v : call.reads)
+    reads.push_back(runtime_->backend().read(*bindings[v].buffer, program_.variables[v].type));
+  const std::size_t size = runtime_->space().size(program_.variables[call.writes[0]].type);
+  return std::async(std::launch::async, [function = call.function, reads = std::move(reads), size]() mutable {
+    std::vector<std::vector<double>> arguments(reads.size());
+    std::ranges::transform(reads, arguments.begin(), [](auto& read) { return read.get(); });
+    std::vector<double> result(size);
+    function->body(arguments, result);
+    return result;
+  });
+}
+
+std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindings) {
+  std::vector<std::shared_ptr<Buffer>> buffers(plan_.bytes.size());
+  std::ranges::transform(plan_.bytes, buffers.begin(),
+                         [&](std::size_t bytes) { return runtime_->acquire(bytes); });
+  for (std::size_t v = 0; v < bindings.size(); ++v)
+    if (plan_.buffer[v] >= 0) bindings[v].buffer = buffers[plan_.buffer[v]].get();
+
+  Backend& backend = runtime_->backend();
+  std::map<int, std::future<std::vector<double>>> futures;
+  for (const auto& [tasks, step] : batches_) {
+    if (!step) {
+      backend.launch(tasks, bindings);
+    } else if (const Instruction& call = program_.instructions[step->instruction];
+               step->action == Step::Action::Launch) {
+      futures[step->instruction] = start(call, bindings);
+    } else {
+      const int result = call.writes[0];
+      backend.write(*bindings[result].buffer, program_.variables[result].type,
+                    futures[step->instruction].get());
+    }
+  }
+  runtime_->counts().launches += kernel_count_;
+
+  std::vector<std::shared_ptr<Buffer>> results;
+  results.reserve(program_.results.size());
+  for (const int v : program_.results)
+    results.push_back(plan_.buffer[v] < 0 ? nullptr : buffers[plan_.buffer[v]]);
+  return results;
+}
+
+}  // namespace opflow

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <opflow/scheduler/memory_plan.hpp>
+#include <opflow/scheduler/runtime.hpp>
+
+namespace opflow {
+
+/// A program with its order and its buffer reuse recorded. Every run replays them, with buffers from
+/// the pool, so that only the first one allocates.
+class Executable {
+ public:
+  Executable(Program program, std::shared_ptr<Runtime> runtime);
+
+  const Program& program() const { return program_; }
+  std::string describe_schedule() const { return to_string(program_, schedule_, plan_); }
+  /// Each distinct kernel once.
+  std::string source() const;
+  int kernel_count() const { return kernel_count_; }
+  /// Of given variables, temporaries and results together.
+  std::size_t peak_bytes() const;
+
+  /// Compiles the kernels. Must precede run().
+  void build();
+  /// `bindings` is by variable, with the given ones filled in. Returns a buffer for each result, or null
+  /// for one that is a given variable. The device may still be at work. One thread at a time.
+  std::vector<std::shared_ptr<Buffer>> run(std::vector<Binding> bindings);
+
+ private:
+  /// Consecutive launches that do not disturb one another, or else one step of a host function.
+  struct Batch {
+    std::vector<Task*> tasks;
+    const Step* step = nullptr;
+  };
+
+  void record_batches();
+  std::future<std::vector<double>> start(const Instruction& call, std::span<const Binding> bindings) const;
+
+  std::shared_ptr<Runtime> runtime_;
+  Program program_;
+  Schedule schedule_;
+  MemoryPlan plan_;
+  std::vector<std::unique_ptr<Task>> tasks_;
+  std::vector<Batch> batches_;
+  int kernel_count_ = 0;
+};
+
+}  // namespace opflow

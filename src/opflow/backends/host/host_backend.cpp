@@ -1,0 +1,133 @@
+#include <opflow/backends/host/host_backend.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <opflow/backends/host/chunk.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+using kernel::Word;
+
+/// Few enough that a chunk's values stay in cache, and enough to pay for interpreting each operation.
+constexpr int kPlacesInChunk = 1024;
+
+struct HostBuffer : Buffer {
+  explicit HostBuffer(std::size_t bytes) : memory(new Word[bytes / sizeof(Word) + 1]) {}
+  std::unique_ptr<Word[]> memory;
+};
+
+void* memory(const Buffer& buffer) { return static_cast<const HostBuffer&>(buffer).memory.get(); }
+
+class HostTask : public Task {
+ public:
+  HostTask(const Space& space, Instruction instruction)
+      : space_(space), instruction_(std::move(instruction)), steps_(host::plan_steps(*instruction_.kernel)) {}
+
+  void launch(std::span<const Binding> bindings) override {
+    const kernel::Kernel& kernel = *instruction_.kernel;
+    std::vector<host::Input> inputs;
+    for (const int v : instruction_.reads)
+      inputs.push_back({bindings[v].buffer ? memory(*bindings[v].buffer) : nullptr, bindings[v].number});
+
+    const std::int64_t elements = kernel.extent == kernel::Extent::Uniform ? 1 : space_.mesh.element_count();
+    const std::int64_t per_chunk = kPlacesInChunk / points(kernel.extent, space_.element);
+    // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
+    std::vector<std::vector<Word>> partials((elements + per_chunk - 1) / per_chunk);
+    tbb::parallel_for(std::size_t{0}, partials.size(), [&](std::size_t c) {
+      const std::int64_t first = static_cast<std::int64_t>(c) * per_chunk;
+      host::Chunk chunk(space_, kernel, inputs, first,
+                        static_cast<int>(std::min(per_chunk, elements - first)));
+      chunk.compute(steps_);
+      for (std::size_t out = 0; out < kernel.outputs.size(); ++out) {
+        if (kernel.outputs[out].reduction)
+          chunk.reduce(kernel.outputs[out], partials[c]);
+        else
+          chunk.store(kernel.outputs[out], memory(*bindings[instruction_.writes[out]].buffer));
+      }
+    });
+    finish_reductions(partials, bindings);
+  }
+
+ private:
+  void finish_reductions(const std::vector<std::vector<Word>>& partials,
+                         std::span<const Binding> bindings) const {
+    std::size_t column = 0;
+    for (std::size_t out = 0; out < instruction_.writes.size(); ++out) {
+      const auto& [type, values, reduction] = instruction_.kernel->outputs[out];
+      for (int c = 0; reduction && c < type.components; ++c, ++column) {
+        std::vector<Word> terms(partials.size());
+        std::ranges::transform(partials, terms.begin(), [&](const auto& row) { return row[column]; });
+        kernel::store(memory(*bindings[instruction_.writes[out]].buffer), c, type.dtype,
+                      host::fold(*reduction, type.dtype, terms));
+      }
+    }
+  }
+
+  const Space& space_;
+  Instruction instruction_;
+  std::vector<host::Step> steps_;
+};
+
+/// Host work is over by the time its launch returns.
+struct PastEvent : Event {
+  bool done() const override { return true; }
+  void wait() const override {}
+};
+
+class HostBackend : public Backend {
+ public:
+  explicit HostBackend(Space space) : space_(std::move(space)) {}
+
+  CompileOptions compile_options() const override { return {.fuse = false}; }
+
+  std::size_t bytes(const ArrayType& type) const override { return space_.size(type) * size_of(type.dtype); }
+
+  std::unique_ptr<Buffer> allocate(std::size_t bytes) override try {
+    return std::make_unique<HostBuffer>(bytes);
+  } catch (const std::bad_alloc&) {
+    throw RunError(complaint("host", fmt::format("out of memory for an array of {} bytes", bytes),
+                             "use a coarser mesh, a lower order or float32"));
+  }
+
+  void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      kernel::store(memory(buffer), i, type.dtype, kernel::to_word(values[i], type.dtype));
+  }
+
+  std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
+    std::vector<double> values(space_.size(type));
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = kernel::to_double(kernel::load(memory(buffer), i, type.dtype), type.dtype);
+    std::promise<std::vector<double>> promise;
+    promise.set_value(std::move(values));
+    return promise.get_future();
+  }
+
+  /// A chunk has read all that it needs before it stores, so overwriting an input takes no care.
+  std::unique_ptr<Task> prepare(const Instruction& instruction,
+                                const std::vector<int>& /*replaces*/) override {
+    return std::make_unique<HostTask>(space_, instruction);
+  }
+
+  void launch(std::span<Task* const> tasks, std::span<const Binding> bindings) override {
+    tbb::parallel_for(std::size_t{0}, tasks.size(), [&](std::size_t i) { tasks[i]->launch(bindings); });
+  }
+
+  std::unique_ptr<Event> mark() override { return std::make_unique<PastEvent>(); }
+
+ private:
+  Space space_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_host_backend(const Space& space) {
+  return std::make_unique<HostBackend>(space);
+}
+
+}  // namespace opflow

@@ -1,0 +1,109 @@
+#include <opflow/backends/opencl/layout.hpp>
+
+#include <bit>
+
+#include <fmt/core.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow::opencl {
+namespace {
+
+using kernel::Extent;
+
+std::int64_t padded(std::int64_t elements) {
+  return (elements + kElementMultiple - 1) / kElementMultiple * kElementMultiple;
+}
+
+}  // namespace
+
+ArrayLayout::ArrayLayout(const Layout& layout, const ArrayType& type, const ReferenceElement& element)
+    : layout_(type.extent == Extent::Uniform ? Layout{} : layout),
+      type_(type),
+      places_(points(type.extent, element)),
+      stored_places_(round_up(places_, type.extent == Extent::Node ? layout.node_multiple : 1)),
+      stride_(round_up(stored_places_ * type.components, access_width(run_of(0)))) {}
+
+ArrayLayout::Run ArrayLayout::run_of(int component) const {
+  // Runs are powers of two, longest first, which keeps each one aligned.
+  for (int first = component / layout_.interleave * layout_.interleave;;) {
+    const int left = type_.components - first;
+    const int length = std::min(layout_.interleave,
+                                layout_.lanes > 1 ? left : static_cast<int>(std::bit_floor<unsigned>(left)));
+    if (component < first + length) return {first, length, first * stored_places_};
+    first += length;
+  }
+}
+
+int ArrayLayout::access_width(const Run& run) const {
+  return layout_.lanes > 1 ? 1 : std::min(run.length, kWidestAccess / size_of(type_.dtype));
+}
+
+std::int64_t ArrayLayout::stored_elements(std::int64_t elements) const {
+  return type_.extent == Extent::Uniform ? 1 : padded(elements);
+}
+
+std::size_t ArrayLayout::bytes(std::int64_t elements) const {
+  return static_cast<std::size_t>(stored_elements(elements)) * stride_ * size_of(type_.dtype);
+}
+
+/// Calls visit(plain index, stored index) for the first `visited` elements.
+template <class Visit>
+void ArrayLayout::for_each_entry(std::int64_t elements, std::int64_t visited, Visit visit) const {
+  std::vector<std::int64_t> offsets;
+  for (int place = 0; place < places_; ++place)
+    for (int c = 0; c < type_.components; ++c) {
+      const Run run = run_of(c);
+      offsets.push_back((run.offset + place * run.length + c - run.first) * layout_.lanes);
+    }
+  const auto visit_elements = [&](const tbb::blocked_range<std::int64_t>& range) {
+    for (std::int64_t e = range.begin(); e < range.end(); ++e) {
+      const std::int64_t plain = std::min(e, elements - 1) * std::ssize(offsets);
+      const std::int64_t stored = e / layout_.lanes * stride_ * layout_.lanes + e % layout_.lanes;
+      for (std::int64_t i = 0; i < std::ssize(offsets); ++i) visit(plain + i, stored + offsets[i]);
+    }
+  };
+  constexpr std::size_t kGrain = 4096;
+  const tbb::blocked_range<std::int64_t> all(0, visited, kGrain);
+  all.is_divisible() ? tbb::parallel_for(all, visit_elements) : visit_elements(all);
+}
+
+void ArrayLayout::pack(std::span<const double> values, void* memory) const {
+  const std::int64_t elements = std::ssize(values) / (places_ * type_.components);
+  for_each_entry(elements, stored_elements(elements), [&](std::int64_t plain, std::int64_t stored) {
+    if (type_.dtype == DType::Float64)
+      static_cast<double*>(memory)[stored] = values[plain];
+    else
+      kernel::store(memory, stored, type_.dtype, kernel::to_word(values[plain], type_.dtype));
+  });
+}
+
+void ArrayLayout::unpack(const void* memory, std::span<double> values) const {
+  const std::int64_t elements = std::ssize(values) / (places_ * type_.components);
+  for_each_entry(elements, elements, [&](std::int64_t plain, std::int64_t stored) {
+    values[plain] = type_.dtype == DType::Float64
+                        ? static_cast<const double*>(memory)[stored]
+                        : kernel::to_double(kernel::load(memory, stored, type_.dtype), type_.dtype);
+  });
+}
+
+std::vector<std::uint32_t> pack_links(const Space& space) {
+  constexpr std::int64_t kMostElements = (std::int64_t{1} << 32) / kLinkRows - kElementMultiple;
+  const std::int64_t elements = space.mesh.element_count(), faces = space.element.faces;
+  if (elements > kMostElements)
+    throw InputError(complaint("mesh",
+                               fmt::format("{} elements are more than the {} that an OpenCL device can index",
+                                           elements, kMostElements),
+                               "use a coarser mesh at a higher order"));
+  const std::span<const Link> links = space.mesh.links();
+  std::vector<std::uint32_t> packed(padded(elements) * faces);
+  for (std::int64_t face = 0; face < std::ssize(packed); ++face) {
+    const Link link = links[std::min(face / faces, elements - 1) * faces + face % faces];
+    packed[face] = static_cast<std::uint32_t>(link.element) * kLinkRows +
+                   link.face * space.element.orientations + link.orientation;
+  }
+  return packed;
+}
+
+}  // namespace opflow::opencl

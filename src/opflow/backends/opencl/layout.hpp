@@ -1,0 +1,67 @@
+// Where the entries of an array lie in a device buffer.
+#pragma once
+
+#include <opflow/scheduler/backend.hpp>
+
+namespace opflow::opencl {
+
+constexpr int divide_up(int n, int by) { return (n + by - 1) / by; }
+constexpr int round_up(int n, int to) { return divide_up(n, to) * to; }
+
+/// The widest load that GPUs have, in bytes.
+constexpr int kWidestAccess = 16;
+
+/// Buffers hold a multiple of this many elements, so that every work-group is whole. The extra ones
+/// start as copies of the last element, and reductions leave them out.
+constexpr int kElementMultiple = 64;
+
+/// A link is packed into 32 bits: the neighbour times this, plus a row of the table of face nodes.
+constexpr int kLinkRows = 32;
+
+/// [block of `lanes` elements][run of components][place][component in the run][lane]
+struct Layout {
+  int lanes = 1;
+  /// The most components that lie side by side.
+  int interleave = 1;
+  int node_multiple = 1;
+};
+
+/// A layout applied to one type of array. Offsets count whole vectors of lanes.
+class ArrayLayout {
+ public:
+  ArrayLayout(const Layout& layout, const ArrayType& type, const ReferenceElement& element);
+
+  struct Run {
+    int first;
+    int length;
+    /// Of the first component at place 0. Each further place adds `length`.
+    int offset;
+  };
+
+  Run run_of(int component) const;
+  /// How many neighbouring components of a run one aligned access can move.
+  int access_width(const Run& run) const;
+  /// From one block to the next.
+  int stride() const { return stride_; }
+  std::size_t bytes(std::int64_t elements) const;
+
+  /// Between plain order and this layout.
+  void pack(std::span<const double> values, void* memory) const;
+  void unpack(const void* memory, std::span<double> values) const;
+
+ private:
+  std::int64_t stored_elements(std::int64_t elements) const;
+  template <class Visit>
+  void for_each_entry(std::int64_t elements, std::int64_t visited, Visit visit) const;
+
+  Layout layout_;
+  ArrayType type_;
+  int places_;
+  int stored_places_;
+  int stride_;
+};
+
+/// For each face, in the order of elements, padded ones included.
+std::vector<std::uint32_t> pack_links(const Space& space);
+
+}  // namespace opflow::opencl

@@ -1,0 +1,36 @@
+// The three ways to spread a kernel's elements and matrix products over a device.
+#pragma once
+
+#include <opflow/backends/opencl/memory_access.hpp>
+
+namespace opflow::opencl {
+
+/// What the generator has asked of a device.
+struct DeviceTraits {
+  bool is_gpu = false;
+  /// Whether inline PTX with float64 matrix instructions works.
+  bool has_mma = false;
+  int vector_bytes = 16;
+  int max_group_size = 1;
+  std::size_t local_bytes = 0;
+};
+
+struct Mapping {
+  Layout layout;
+  CompileOptions options;
+  std::function<GeneratedKernel(const KernelJob&)> generate;
+};
+
+/// For CPUs: a work-item has one element in each vector lane.
+Mapping lanes_mapping(const DeviceTraits& device, DType precision);
+/// For any GPU: a team shares each tile of operands through local memory.
+Mapping tiles_mapping(const DeviceTraits& device);
+/// For NVIDIA's float64 matrix instructions. Elsewhere they are emulated, slowly, so that it can be tested.
+Mapping mma_mapping(const DeviceTraits& device);
+
+/// By name, or the fastest if `name` is empty. Throws an InputError for an unknown one.
+Mapping choose_mapping(const std::string& name, const DeviceTraits& device, DType precision);
+
+int knob(const char* name, int fallback);
+
+}  // namespace opflow::opencl

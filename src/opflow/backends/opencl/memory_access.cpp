@@ -1,0 +1,157 @@
+#include <opflow/backends/opencl/memory_access.hpp>
+
+#include <algorithm>
+
+namespace opflow::opencl {
+namespace {
+
+using code::Memory;
+using kernel::Value;
+
+DType in_memory(DType dtype) { return dtype == DType::Bool ? DType::UInt8 : dtype; }
+
+Term wide(const Term& index) { return code::convert(index, {DType::Int64}); }
+
+}  // namespace
+
+code::Type MemoryAccess::pointer_to(const ArrayType& type, Memory memory) const {
+  return {in_memory(type.dtype), type.extent == Extent::Uniform ? 1 : layout_.lanes, memory};
+}
+
+code::Type MemoryAccess::parameter_type(Role role, int position) const {
+  switch (role) {
+    case Role::Input:
+      if (job_.kernel.graph.definition(job_.kernel.inputs[position]).source == kernel::Source::Number)
+        return {input_type(position).dtype};
+      return pointer_to(input_type(position), Memory::GlobalReadOnly);
+    case Role::Output:
+    case Role::Partials: return pointer_to(job_.kernel.outputs[position].type, Memory::Global);
+    case Role::Links: return {DType::Int32, 1, Memory::GlobalReadOnly};
+    case Role::Constants: return {job_.precision, 1, Memory::GlobalReadOnly};
+    case Role::FaceNodes: return {DType::Int32, 1, Memory::GlobalReadOnly};
+    default: return {DType::Int32};
+  }
+}
+
+Term MemoryAccess::parameter(Role role, int position) {
+  // One pointer serves an output and the input that it overwrites, which keeps `restrict` true.
+  if (const auto heir = std::ranges::find(job_.replaces, position);
+      role == Role::Input && heir != job_.replaces.end())
+    return parameter(Role::Output, static_cast<int>(heir - job_.replaces.begin()));
+
+  if (!parameters_.contains({role, position})) {
+    constexpr std::array kNames{"in", "out", "partials", "links", "constants", "face_nodes", "first", "end"};
+    parameters_.emplace(std::pair(role, position),
+                        code_.parameter(kNames.at(static_cast<int>(role)), parameter_type(role, position)));
+    generated_.parameters.push_back({role, position});
+  }
+  return parameters_.at({role, position});
+}
+
+Term MemoryAccess::constants(const std::vector<double>& values) {
+  std::vector<double>& all = generated_.constants;
+  constexpr int kCacheLine = 32;
+  const int start = round_up(static_cast<int>(all.size()), kCacheLine);
+  all.resize(start);
+  all.insert(all.end(), values.begin(), values.end());
+  return parameter(Role::Constants) + start;
+}
+
+Term MemoryAccess::block_start(const Term& array, const ArrayType& type, const Term& block) {
+  if (type.extent == Extent::Uniform) return array;
+  return array + wide(block) * layout_of(type).stride();
+}
+
+std::pair<Term, int> MemoryAccess::block_of_input(int input) {
+  return {code_.share("own", block_start(parameter(Role::Input, input), input_type(input), block_)),
+          layout_of(input_type(input)).stride()};
+}
+
+Term MemoryAccess::link(const Term& face, int lane) {
+  const int faces = job_.element.faces;
+  const Term links = code_.share("own", parameter(Role::Links) + wide(block_) * (layout_.lanes * faces));
+  return code_.share("link", links[face + lane * faces]);
+}
+
+Term MemoryAccess::neighbour_start(int input, const Term& face, int lane) {
+  const Term element = code_.share("neighbour", link(face, lane) / kLinkRows);
+  const Term start = block_start(parameter(Role::Input, input), input_type(input), element / layout_.lanes);
+  return code_.share("other", code::with_width(start, 1) + element % layout_.lanes);
+}
+
+Term MemoryAccess::face_node(const Term& row, const Term& node_on_face) {
+  if (generated_.face_nodes.empty())
+    for (const std::vector<int>& nodes : job_.element.neighbour_nodes)
+      generated_.face_nodes.insert(generated_.face_nodes.end(), nodes.begin(), nodes.end());
+  const Term nodes = code_.share("nodes", parameter(Role::FaceNodes) + row * job_.element.nodes_per_face);
+  return code_.share("node", nodes[node_on_face]);
+}
+
+void MemoryAccess::find_neighbours(Id id, const Term& face) {
+  const kernel::Graph& graph = job_.kernel.graph;
+  const int input = graph[graph[graph[id].operands[0]].operands[0]].index;
+  for (int lane = 0; lane < layout_.lanes; ++lane) neighbour_start(input, face, lane);
+}
+
+Term MemoryAccess::entry(const Term& start, const ArrayType& type, const Term& place, int component,
+                         int lanes_apart) {
+  const ArrayLayout layout = layout_of(type);
+  const ArrayLayout::Run run = layout.run_of(component);
+  const int width = layout.access_width(run), within_run = component - run.first;
+  const Term at = code_.share("at", start + place * (run.length * lanes_apart));
+  if (width == 1) return at[(run.offset + within_run) * lanes_apart];
+  return code::lane(code_.share("entries", code::with_width(at, width)[(run.offset + within_run) / width]),
+                    within_run % width);
+}
+
+Term MemoryAccess::read_exterior(int input, int component, const Site& site) {
+  const ArrayType& type = input_type(input);
+  std::vector<Term> lanes;
+  for (int lane = 0; lane < layout_.lanes; ++lane) {
+    const Term place =
+        type.extent == Extent::Node ? face_node(link(site.face, lane) % kLinkRows, site.node_on_face) : 0;
+    lanes.push_back(entry(neighbour_start(input, site.face, lane), type, place, component, layout_.lanes));
+  }
+  return code::vector(std::move(lanes));
+}
+
+Term MemoryAccess::read_table(const Value& table, const Term& place) {
+  const Matrix& entries = *job_.kernel.graph.matrix(table.matrices[0]).entries;
+  if (!tables_.contains(table.matrices[0])) tables_.emplace(table.matrices[0], constants(entries.values));
+  return tables_.at(table.matrices[0])[place * entries.columns + table.index];
+}
+
+Term MemoryAccess::read(Id id, const Site& site) {
+  const kernel::Graph& graph = job_.kernel.graph;
+  const Value& value = graph[id];
+  if (value.kind == Kind::Table) return read_table(value, site.place);
+
+  const Value& part = value.kind == Kind::Part ? value : graph[value.operands[0]];
+  const int input = graph[part.operands[0]].index;
+  if (const Term array = parameter(Role::Input, input); !array->type.pointer) return array;
+  if (value.kind == Kind::Exterior) return read_exterior(input, part.index, site);
+
+  Term place = site.place;
+  if (within(part.extent, Extent::Element)) place = 0;
+  if (part.extent == Extent::Face) place = value.kind == Kind::AtFace ? value.index : site.face;
+  if (value.kind == Kind::Interior)
+    place = face_node(site.face * job_.element.orientations, site.node_on_face);
+  return entry(block_of_input(input).first, input_type(input), place, part.index);
+}
+
+void MemoryAccess::write(int output, const Site& site, const std::vector<Term>& components) {
+  const ArrayType& type = job_.kernel.outputs[output].type;
+  const ArrayLayout layout = layout_of(type);
+  const Term start = code_.share("own", block_start(parameter(Role::Output, output), type, block_));
+  for (int c = 0; c < type.components;) {
+    const ArrayLayout::Run run = layout.run_of(c);
+    const int width = layout.access_width(run), offset = (run.offset + c - run.first) / width;
+    std::vector<Term> stored;
+    for (int i = 0; i < width; ++i)
+      stored.push_back(code::convert(components[c++], {start->type.dtype, start->type.width}));
+    const Term at = code_.share("at", start + site.place * run.length);
+    code_.assign((width == 1 ? at : code::with_width(at, width))[offset], code::vector(std::move(stored)));
+  }
+}
+
+}  // namespace opflow::opencl

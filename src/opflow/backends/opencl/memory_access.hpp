@@ -1,0 +1,75 @@
+// A generated kernel's parameters, and the code that reads and writes them.
+#pragma once
+
+#include <opflow/backends/opencl/generated_kernel.hpp>
+#include <opflow/backends/opencl/layout.hpp>
+#include <opflow/backends/opencl/pointwise.hpp>
+
+namespace opflow::opencl {
+
+/// What a kernel is generated from.
+struct KernelJob {
+  const kernel::Kernel& kernel;
+  /// For each output, the input that it overwrites, or -1.
+  const std::vector<int>& replaces;
+  const ReferenceElement& element;
+  DType precision;
+};
+
+/// Where in its element a work-item is. Off the faces, only `place` counts.
+struct Site {
+  /// A node, or a face node counted through all faces.
+  Term place = 0;
+  Term face = 0;
+  Term node_on_face = 0;
+};
+
+/// Parameters are declared as they are first used.
+class MemoryAccess {
+ public:
+  using Role = GeneratedKernel::Parameter::Role;
+
+  MemoryAccess(const KernelJob& job, const Layout& layout, code::Builder& code, GeneratedKernel& generated)
+      : job_(job), layout_(layout), code_(code), generated_(generated) {}
+
+  Term parameter(Role role, int position = 0);
+  /// Adds to the kernel's constants, and gives a pointer to them that is aligned for any access.
+  Term constants(const std::vector<double>& values);
+
+  /// The work-item's block of elements, which the members below address.
+  void set_block(const Term& block) { block_ = block; }
+  /// A part, a trace, a table or one face's value.
+  Term read(Id id, const Site& site);
+  /// Finds the neighbours whose arrays `id` reads, ahead of the loop over a face's nodes.
+  void find_neighbours(Id id, const Term& face);
+  void write(int output, const Site& site, const std::vector<Term>& components);
+
+  /// The start of the block's share of an input, and its length in entries.
+  std::pair<Term, int> block_of_input(int input);
+
+ private:
+  const ArrayType& input_type(int input) const {
+    return job_.kernel.graph.definition(job_.kernel.inputs[input]).type;
+  }
+  ArrayLayout layout_of(const ArrayType& type) const { return {layout_, type, job_.element}; }
+  code::Type pointer_to(const ArrayType& type, code::Memory memory) const;
+  code::Type parameter_type(Role role, int position) const;
+
+  Term block_start(const Term& array, const ArrayType& type, const Term& block);
+  Term link(const Term& face, int lane);
+  Term neighbour_start(int input, const Term& face, int lane);
+  Term face_node(const Term& row, const Term& node_on_face);
+  Term entry(const Term& start, const ArrayType& type, const Term& place, int component, int lanes_apart = 1);
+  Term read_exterior(int input, int component, const Site& site);
+  Term read_table(const kernel::Value& table, const Term& place);
+
+  const KernelJob& job_;
+  Layout layout_;
+  code::Builder& code_;
+  GeneratedKernel& generated_;
+  Term block_ = 0;
+  std::map<std::pair<Role, int>, Term> parameters_;
+  std::map<int, Term> tables_;
+};
+
+}  // namespace opflow::opencl

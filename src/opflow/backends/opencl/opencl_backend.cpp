@@ -1,0 +1,131 @@
+#include <opflow/backends/opencl/opencl_backend.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/backends/opencl/task.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow::opencl {
+namespace {
+
+class DeviceEvent : public Event {
+ public:
+  DeviceEvent(const Driver& driver, cl::Event event) : driver_(driver), event_(std::move(event)) {}
+
+  bool done() const override { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE; }
+  void wait() const override {
+    driver_.checked([&] { event_.wait(); });
+  }
+
+ private:
+  const Driver& driver_;
+  cl::Event event_;
+};
+
+/// Host memory that the device is copying into, and which must outlive that copy.
+struct Staging {
+  explicit Staging(std::size_t bytes) : memory(new kernel::Word[bytes / sizeof(kernel::Word) + 1]) {}
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging() {
+    if (arrival()) clWaitForEvents(1, &arrival());
+  }
+
+  std::unique_ptr<kernel::Word[]> memory;
+  cl::Event arrival;
+};
+
+class OpenClBackend : public Backend {
+ public:
+  OpenClBackend(Driver& driver, const Space& space, const std::string& mapping)
+      : on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision),
+            cl::CommandQueue(driver.context(), driver.device())} {
+    if (space.precision == DType::Float64 && driver.device().getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() == 0)
+      throw InputError(complaint(driver.name(), "the device cannot compute in float64",
+                                 "choose float32, or another device"));
+    for (const ElementGroup& group : space.groups)
+      ensure(group.first % kElementMultiple == 0, "a group of elements starts a work-group");
+    on_.links = on_.constant_buffer(pack_links(space));
+  }
+
+  OpenClBackend(const OpenClBackend&) = delete;
+  OpenClBackend& operator=(const OpenClBackend&) = delete;
+  ~OpenClBackend() override { clFinish(on_.queue()); }
+
+  CompileOptions compile_options() const override { return on_.mapping.options; }
+
+  std::size_t bytes(const ArrayType& type) const override {
+    return layout_of(type).bytes(on_.space.mesh.element_count());
+  }
+
+  std::unique_ptr<Buffer> allocate(std::size_t bytes) override {
+    if (const std::size_t limit = on_.driver.device().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(); bytes > limit)
+      throw RunError(
+          complaint(on_.driver.name(),
+                    fmt::format("an array of {} bytes is above the device's limit of {}", bytes, limit),
+                    "use a coarser mesh, a lower order or float32"));
+    return on_.driver.checked([&] {
+      return std::make_unique<DeviceBuffer>(cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE, bytes));
+    });
+  }
+
+  void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
+    std::vector<kernel::Word> packed(bytes(type) / sizeof(kernel::Word) + 1);
+    layout_of(type).pack(values, packed.data());
+    on_.driver.checked(
+        [&] { on_.queue.enqueueWriteBuffer(memory_of(buffer), CL_TRUE, 0, bytes(type), packed.data()); });
+  }
+
+  std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
+    auto staging = std::make_unique<Staging>(bytes(type));
+    on_.driver.checked([&] {
+      on_.queue.enqueueReadBuffer(memory_of(buffer), CL_FALSE, 0, bytes(type), staging->memory.get(), nullptr,
+                                  &staging->arrival);
+    });
+    return std::async(std::launch::deferred, [&driver = on_.driver, staging = std::move(staging),
+                                              layout = layout_of(type), size = on_.space.size(type)] {
+      driver.checked([&] { staging->arrival.wait(); });
+      std::vector<double> values(size);
+      layout.unpack(staging->memory.get(), values);
+      return values;
+    });
+  }
+
+  std::unique_ptr<Task> prepare(const Instruction& instruction, const std::vector<int>& replaces) override {
+    return make_task(on_, instruction, replaces);
+  }
+
+  void launch(std::span<Task* const> tasks, std::span<const Binding> bindings) override {
+    on_.driver.checked([&] {
+      for (Task* task : tasks) task->launch(bindings);
+    });
+  }
+
+  std::unique_ptr<Event> mark() override {
+    return on_.driver.checked([&] {
+      cl::Event event;
+      on_.queue.enqueueMarkerWithWaitList(nullptr, &event);
+      on_.queue.flush();
+      return std::make_unique<DeviceEvent>(on_.driver, event);
+    });
+  }
+
+ private:
+  ArrayLayout layout_of(const ArrayType& type) const { return {on_.mapping.layout, type, on_.space.element}; }
+
+  Residence on_;
+};
+
+}  // namespace
+
+std::vector<DeviceEntry> list_devices() {
+  std::vector<DeviceEntry> entries;
+  for (Driver* driver : drivers())
+    entries.push_back(
+        {driver->name(), driver->traits().is_gpu, [driver](const Space& space, const std::string& mapping) {
+           return driver->checked([&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
+         }});
+  return entries;
+}
+
+}  // namespace opflow::opencl

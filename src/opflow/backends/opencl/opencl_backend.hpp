@@ -1,0 +1,17 @@
+#pragma once
+
+#include <opflow/scheduler/backend.hpp>
+
+namespace opflow::opencl {
+
+struct DeviceEntry {
+  std::string name;
+  bool is_gpu;
+  /// An empty mapping is the fastest for the device.
+  std::function<std::unique_ptr<Backend>(const Space&, const std::string& mapping)> make_backend;
+};
+
+/// Empty where there is no OpenCL platform.
+std::vector<DeviceEntry> list_devices();
+
+}  // namespace opflow::opencl

@@ -1,0 +1,55 @@
+// Turns a kernel's pointwise values into statements. All mappings share this.
+#pragma once
+
+#include <unordered_set>
+
+#include <opflow/core/kernel/code.hpp>
+#include <opflow/core/kernel/kernel.hpp>
+
+namespace opflow::opencl {
+
+using code::Term;
+using kernel::Extent;
+using kernel::Id;
+using kernel::Kind;
+
+/// The values that are known in one scope of the generated code. An inner scope starts from a copy.
+class Values {
+ public:
+  /// Reads a value that is neither constant nor pointwise.
+  using Reader = std::function<Term(Id)>;
+
+  Values(const kernel::Kernel& kernel, code::Builder& code, int width);
+
+  Values reading(Reader reader) const;
+
+  /// Emits whatever `roots` need that is not known yet.
+  void compute(const std::vector<Id>& roots);
+  /// Emits only the part of that which does not vary beyond `extent`, for use ahead of a loop.
+  void compute_invariant(const std::vector<Id>& roots, Extent extent);
+  const Term& operator[](Id id) const { return terms_.at(id); }
+
+ private:
+  /// The factors and the addend of a sum that is one multiply-add.
+  struct Fusable {
+    Id product;
+    Id addend;
+  };
+
+  bool is_guarded(Id id) const;
+  std::optional<Fusable> fusable(Id id) const;
+  std::vector<Id> inputs(Id id) const;
+  std::vector<Id> unconditional(const std::vector<Id>& roots) const;
+  std::map<Id, std::vector<Id>> group_guarded(const std::vector<Id>& roots) const;
+  Term emit(Id id);
+  void emit_guarded(const std::vector<Id>& group);
+
+  const kernel::Graph* graph_;
+  code::Builder* code_;
+  int width_;
+  std::shared_ptr<const std::vector<int>> uses_;
+  Reader reader_;
+  std::unordered_map<Id, Term> terms_;
+};
+
+}  // namespace opflow::opencl

@@ -1,0 +1,280 @@
+// A bool is an int: 0 or 1 alone, and 0 or -1 in a vector, as OpenCL's own comparisons give it.
+#include <opflow/backends/opencl/printer.hpp>
+
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow::opencl {
+namespace {
+
+using code::Memory;
+using code::Statement;
+using code::Term;
+
+std::string_view scalar_name(DType dtype) {
+  constexpr std::array<std::string_view, 11> kNames{"int",    "char", "short", "int",   "long",  "uchar",
+                                                    "ushort", "uint", "ulong", "float", "double"};
+  return kNames.at(static_cast<std::size_t>(dtype));
+}
+
+/// The signed integer of the same size, which vector comparisons give and selections take.
+DType mask_of(DType dtype) {
+  if (dtype == DType::Bool) return DType::Int32;
+  const int size = size_of(dtype);
+  return size == 1 ? DType::Int8 : size == 2 ? DType::Int16 : size == 4 ? DType::Int32 : DType::Int64;
+}
+
+std::string_view qualifier(Memory memory) {
+  constexpr std::array<std::string_view, 4> kNames{"", "local ", "global ", "global const "};
+  return kNames.at(static_cast<std::size_t>(memory));
+}
+
+/// The body of a function of a and b, for those that OpenCL C lacks or defines otherwise. T is their type.
+std::optional<std::string_view> helper_body(Function f, DType dtype) {
+  const bool real = is_real(dtype);
+  switch (f) {
+    case Function::Min:
+      return real ? "return (a < b) | (a != a) ? a : b;" : std::optional<std::string_view>();
+    case Function::Max:
+      return real ? "return (a > b) | (a != a) ? a : b;" : std::optional<std::string_view>();
+    case Function::Sign: return "return a > (T)0 ? (T)1 : a < (T)0 ? (T)-1 : a;";
+    case Function::Abs: return real ? std::optional<std::string_view>() : "return a < (T)0 ? -a : a;";
+    case Function::FloorDivide:
+      if (real) return "return floor(a / b);";
+      if (is_unsigned(dtype)) return "return b == (T)0 ? b : a / (b == (T)0 ? (T)1 : b);";
+      return "const T d = (b == (T)0) | (b == (T)-1) ? (T)1 : b, q = a / d, r = a % d;\n"
+             "  return b == (T)0 ? b : b == (T)-1 ? -a : (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? q - (T)1 "
+             ": q;";
+    case Function::Modulo:
+      if (is_unsigned(dtype)) return "return a % (b == (T)0 ? (T)1 : b);";
+      if (real)
+        return "const T r = fmod(a, b);\n  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;";
+      return "const T r = a % ((b == (T)0) | (b == (T)-1) ? (T)1 : b);\n"
+             "  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;";
+    default: return std::nullopt;
+  }
+}
+
+std::string_view infix(Function f) {
+  switch (f) {
+    case Function::And: return "&";
+    case Function::Or: return "|";
+    case Function::Equal: return "==";
+    case Function::NotEqual: return "!=";
+    default:
+      const bool is_operator = (f >= Function::Add && f <= Function::Divide) ||
+                               (f >= Function::Less && f <= Function::GreaterEqual);
+      return is_operator ? name(f) : "";
+  }
+}
+
+std::string_view builtin(Function f) {
+  switch (f) {
+    case Function::FloorDivide: return "floor_divide";
+    case Function::Modulo: return "modulo";
+    case Function::Power: return "pow";
+    case Function::Abs: return "fabs";
+    default: return name(f);
+  }
+}
+
+class Printer {
+ public:
+  std::string procedure(const code::Procedure& procedure) {
+    std::vector<std::string> parameters;
+    for (const Term& p : procedure.parameters)
+      parameters.push_back(
+          fmt::format("\n    {} {}{}", type(p->type), p->type.pointer ? "restrict " : "", p->name));
+    statements(procedure.body, 1);
+    return fmt::format(
+        "{}#pragma OPENCL FP_CONTRACT OFF\n{}\nkernel __attribute__((reqd_work_group_size({}, 1, 1))) void "
+        "{}({}) {{\n{}}}\n",
+        uses_double_ ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "", fmt::join(helpers_, ""),
+        procedure.group_size, kEntryPoint, fmt::join(parameters, ","), body_);
+  }
+
+ private:
+  std::string type(const code::Type& t) {
+    uses_double_ |= t.dtype == DType::Float64;
+    const std::string value =
+        fmt::format("{}{}", scalar_name(t.dtype), t.width == 1 ? "" : std::to_string(t.width));
+    return t.pointer ? fmt::format("{}{}*", qualifier(*t.pointer), value) : value;
+  }
+
+  std::string literal(const Term& term) {
+    const DType dtype = term->type.dtype;
+    const auto [real, integer] =
+        std::pair(kernel::to_double(term->literal, dtype), is_real(dtype) ? 0 : term->literal.integer);
+    std::string text;
+    if (dtype == DType::Bool)
+      text = integer == 0 ? "0" : term->type.width == 1 ? "1" : "-1";
+    else if (!is_real(dtype))
+      text = integer >= 0 && integer < 1 << 30 ? std::to_string(integer)
+                                               : fmt::format("{:#x}ul", static_cast<std::uint64_t>(integer));
+    else if (!std::isfinite(real))
+      text = std::isnan(real) ? "NAN" : real < 0 ? "-INFINITY" : "INFINITY";
+    else
+      text = dtype == DType::Float64 ? fmt::format("{}", real) : fmt::format("{}", static_cast<float>(real));
+    if (is_real(dtype) && std::isfinite(real))
+      text += fmt::format("{}{}", text.find_first_of(".e") == std::string::npos ? ".0" : "",
+                          dtype == DType::Float32 ? "f" : "");
+
+    const std::string name = type({dtype});
+    const bool has_type = is_real(dtype) ? std::isfinite(real) : name == "int" && !text.ends_with('l');
+    if (!has_type) text = fmt::format("({}){}", name, text);
+    return term->type.width == 1 ? text : fmt::format("({})({})", type(term->type), text);
+  }
+
+  /// Parenthesized unless it binds tightly, so that no sign or operator can merge with its neighbour.
+  std::string operand(const Term& term) {
+    const std::string text = expression(term);
+    const bool tight = term->kind == Term::Kind::Name || term->kind == Term::Kind::Entry ||
+                       term->kind == Term::Kind::Lane ||
+                       (term->kind == Term::Kind::Literal && text[0] != '-');
+    return tight ? text : "(" + text + ")";
+  }
+
+  std::string call(std::string_view function, const std::vector<Term>& arguments) {
+    std::vector<std::string> texts;
+    texts.reserve(arguments.size());
+    for (const Term& argument : arguments) texts.push_back(expression(argument));
+    return fmt::format("{}({})", function, fmt::join(texts, ", "));
+  }
+
+  std::string helper(std::string_view name, std::string_view body, const std::vector<Term>& arguments) {
+    const std::string t = type(arguments[0]->type), full = fmt::format("{}_{}", name, t);
+    constexpr std::array<std::string_view, 3> kParameters{"T a", "T a, T b", "T a, T b, T c"};
+    std::string text = fmt::format("\nstatic inline T {}({}) {{\n  {}\n}}\n", full,
+                                   kParameters.at(arguments.size() - 1), body);
+    for (std::size_t at = 0; (at = text.find('T', at)) != std::string::npos; ++at)
+      if (!std::isupper(text[at - 1])) text.replace(at, 1, t);
+    helpers_.insert(text);
+    return call(full, arguments);
+  }
+
+  std::string resize_mask(const std::string& mask, DType from, DType to, int width) {
+    return width == 1 || mask_of(from) == mask_of(to)
+               ? mask
+               : fmt::format("convert_{}({})", type({mask_of(to), width}), mask);
+  }
+
+  std::string application(const Term& term) {
+    const Function f = term->function;
+    const std::vector<Term>& in = term->operands;
+    const auto [dtype, width, pointer] = in.back()->type;
+    if (f == Function::Where)
+      return fmt::format("{} ? {} : {}", resize_mask(operand(in[0]), DType::Bool, dtype, width),
+                         operand(in[1]), operand(in[2]));
+    if (f == Function::Negate || f == Function::Not) return (f == Function::Not ? "!" : "-") + operand(in[0]);
+    if (const auto body = helper_body(f, dtype)) return helper(builtin(f), *body, in);
+    const std::string text = infix(f).empty()
+                                 ? call(builtin(f), in)
+                                 : fmt::format("{} {} {}", operand(in[0]), infix(f), operand(in[1]));
+    return is_predicate(f) ? resize_mask(text, dtype, DType::Bool, width) : text;
+  }
+
+  std::string conversion(const Term& term) {
+    const Term& value = term->operands[0];
+    const code::Type &from = value->type, &to = term->type;
+    if (to.pointer) return fmt::format("({}){}", type(to), operand(value));
+    if (from.width != to.width)
+      return fmt::format("({})({}{})", type(to), to.dtype == DType::Bool ? "-" : "", operand(value));
+    if (to.dtype == DType::Bool)
+      return expression(code::apply(Function::NotEqual, {value, code::literal({}, from)}));
+    if (is_real(from.dtype) && !is_real(to.dtype))
+      return fmt::format("convert_{}_sat({})", type(to), expression(value));
+    if (to.width == 1) return fmt::format("({}){}", type(to), operand(value));
+    return fmt::format("convert_{}({}{})", type(to), from.dtype == DType::Bool ? "-" : "", operand(value));
+  }
+
+  std::string expression(const Term& term) {
+    const std::vector<Term>& in = term->operands;
+    switch (term->kind) {
+      case Term::Kind::Name: return term->name;
+      case Term::Kind::Literal: return literal(term);
+      case Term::Kind::Apply: return application(term);
+      case Term::Kind::MultiplyAdd:
+        return helper("multiply_add", "#pragma OPENCL FP_CONTRACT ON\n  return a * b + c;", in);
+      case Term::Kind::Convert: return conversion(term);
+      // Unsigned, so that a power of two becomes one shift or one mask.
+      case Term::Kind::Quotient: return fmt::format("(int)((uint){} / {})", operand(in[0]), operand(in[1]));
+      case Term::Kind::Remainder: return fmt::format("(int)((uint){} % {})", operand(in[0]), operand(in[1]));
+      case Term::Kind::Entry: return fmt::format("{}[{}]", operand(in[0]), expression(in[1]));
+      case Term::Kind::Lane: return fmt::format("{}.s{:x}", operand(in[0]), in[1]->literal.integer);
+      case Term::Kind::Vector: return call("(" + type(term->type) + ")", in);
+      case Term::Kind::AnyLane: return call("any", in);
+      case Term::Kind::GroupId: return "(int)get_group_id(0)";
+      case Term::Kind::LocalId: return "(int)get_local_id(0)";
+    }
+    unreachable();
+  }
+
+  std::string matrix_multiply(const std::vector<Term>& terms) {
+    std::vector<std::string> sums, values;
+    for (std::size_t i = 1; i < terms.size(); ++i)
+      (i % 3 == 1 ? values : sums)
+          .push_back(fmt::format("\"{}d\"({})", i % 3 == 1 ? "" : "+", expression(terms[i])));
+    return fmt::format(R"(asm("mma.sync.aligned.{};" : {} : {}, "d"({}));)",
+                       values.size() == 2
+                           ? "m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3}"
+                           : "m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1}",
+                       fmt::join(sums, ", "), fmt::join(values, ", "), expression(terms[0]));
+  }
+
+  /// The whole statement, or what comes before its body.
+  std::string head(const Statement& statement) {
+    const std::vector<Term>& terms = statement.terms;
+    switch (statement.kind) {
+      case Statement::Kind::Let:
+        return fmt::format("{}{} {} = {};", terms[0]->type.pointer ? "" : "const ", type(terms[0]->type),
+                           terms[0]->name, expression(terms[1]));
+      case Statement::Kind::Variable:
+        return fmt::format("{} {} = {};", type(terms[0]->type), terms[0]->name, expression(terms[1]));
+      case Statement::Kind::Array: {
+        const auto [dtype, width, memory] = terms[0]->type;
+        return fmt::format("{}{} {}[{}]{};", qualifier(*memory), type({dtype, width}), terms[0]->name,
+                           expression(terms[1]),
+                           memory == Memory::Local ? " __attribute__((aligned(16)))" : "");
+      }
+      case Statement::Kind::Assign:
+        return fmt::format("{} = {};", expression(terms[0]), expression(terms[1]));
+      case Statement::Kind::Loop:
+        return fmt::format("for (int {0} = {1}; {0} < {2}; {0} += {3}) {{", terms[0]->name,
+                           expression(terms[1]), operand(terms[2]), expression(terms[3]));
+      case Statement::Kind::If: return fmt::format("if ({}) {{", expression(terms[0]));
+      case Statement::Kind::Block: return "{";
+      case Statement::Kind::Barrier: return "barrier(CLK_LOCAL_MEM_FENCE);";
+      case Statement::Kind::Return: return "return;";
+      case Statement::Kind::Prefetch:
+        return fmt::format(R"(asm volatile("prefetch.global.L2 [%0];" :: "l"({}));)", expression(terms[0]));
+      case Statement::Kind::MatrixMultiply: return matrix_multiply(terms);
+    }
+    unreachable();
+  }
+
+  void statements(const std::vector<Statement>& list, std::size_t depth) {
+    const std::string indent(2 * depth, ' ');
+    for (const Statement& statement : list) {
+      if (statement.unroll > 0) body_ += fmt::format("{}#pragma unroll {}\n", indent, statement.unroll);
+      const std::string text = head(statement);
+      body_ += indent + text + "\n";
+      if (!text.ends_with('{')) continue;
+      statements(statement.body, depth + 1);
+      body_ += indent + "}\n";
+    }
+  }
+
+  std::string body_;
+  std::set<std::string> helpers_;
+  bool uses_double_ = false;
+};
+
+}  // namespace
+
+std::string print(const code::Procedure& procedure) { return Printer().procedure(procedure); }
+
+}  // namespace opflow::opencl

@@ -1,0 +1,16 @@
+// Reductions in two launches: each work-group leaves a partial result, and one group a component
+// combines those. The order is fixed, so results repeat bit for bit.
+#pragma once
+
+#include <opflow/core/kernel/code.hpp>
+
+namespace opflow::opencl {
+
+/// Combines a value over all lanes and work-items of a group, whose size must be a power of two.
+/// Work-item 0 has the result.
+code::Term reduce_group(code::Builder& code, Function f, const code::Term& value);
+
+/// Takes the partial results, their number, the number of components, and the output.
+code::Procedure finish_reduction(Function f, DType dtype, int group_size);
+
+}  // namespace opflow::opencl

@@ -1,0 +1,192 @@
+#include <opflow/backends/opencl/task.hpp>
+
+#include <bit>
+
+#include <fmt/core.h>
+
+#include <opflow/backends/opencl/printer.hpp>
+#include <opflow/backends/opencl/reductions.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow::opencl {
+namespace {
+
+using Role = GeneratedKernel::Parameter::Role;
+
+class KernelTask : public Task {
+ public:
+  KernelTask(const Residence& residence, Instruction instruction, const std::vector<int>& replaces)
+      : on_(residence),
+        instruction_(std::move(instruction)),
+        generated_(
+            on_.mapping.generate({*instruction_.kernel, replaces, on_.space.element, on_.space.precision})),
+        source_(print(generated_.procedure)),
+        group_size_(generated_.procedure.group_size),
+        groups_(instruction_.kernel->extent == Extent::Uniform ? std::vector<ElementGroup>{{0, 1}}
+                                                               : on_.space.groups) {
+    generated_.procedure = {};
+    check_limits();
+    const int finish_size = on_.driver.traits().is_gpu ? 256 : 16;
+    for (int out = 0; out < std::ssize(instruction_.kernel->outputs); ++out)
+      if (const auto& [type, values, reduction] = instruction_.kernel->outputs[out];
+          reduction && !is_flag(*reduction)) {
+        const int size =
+            std::min<int>(finish_size, std::bit_floor<unsigned>(on_.driver.traits().max_group_size));
+        finishers_.emplace(out, Finisher{print(finish_reduction(*reduction, type.dtype, size)), size});
+      }
+  }
+
+  int kernel_count() const override { return 1 + static_cast<int>(finishers_.size()); }
+
+  std::string source() const override {
+    std::string text = source_;
+    for (const auto& [out, finisher] : finishers_) text += "\n" + finisher.source;
+    return text;
+  }
+
+  int build() override {
+    return on_.driver.checked([&] {
+      int compiled = 0;
+      const auto make_kernel = [&](const std::string& source, const std::string& options) {
+        const Driver::Built built = on_.driver.build(source, options);
+        compiled += built.compiled;
+        return cl::Kernel(built.program, kEntryPoint);
+      };
+      kernel_ = make_kernel(source_, generated_.build_options);
+      for (auto& [out, finisher] : finishers_) {
+        const ArrayType& type = instruction_.kernel->outputs[out].type;
+        const int count = work_groups({0, groups_.back().end});
+        finisher.partials =
+            cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE,
+                       static_cast<std::size_t>(count) * type.components * size_of(type.dtype));
+        finisher.kernel = make_kernel(finisher.source, "");
+        finisher.kernel.setArg(0, finisher.partials);
+        finisher.kernel.setArg(1, count);
+        finisher.kernel.setArg(2, type.components);
+      }
+      set_fixed_arguments();
+      warm_up();
+      return compiled;
+    });
+  }
+
+  void launch(std::span<const Binding> bindings) override {
+    for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
+      const auto [role, position] = generated_.parameters[i];
+      if (role == Role::Input) set_argument(i, bindings[instruction_.reads[position]]);
+      if (role == Role::Output) set_argument(i, bindings[instruction_.writes[position]]);
+    }
+    for (std::size_t out = 0; out < instruction_.writes.size(); ++out)
+      if (const auto& [type, values, reduction] = instruction_.kernel->outputs[out];
+          reduction && is_flag(*reduction))
+        on_.queue.enqueueFillBuffer(memory_of(*bindings[instruction_.writes[out]].buffer),
+                                    cl_uchar{*reduction == Function::And}, 0, type.components);
+
+    for (const ElementGroup& group : groups_) enqueue(group, work_groups(group));
+
+    for (auto& [out, finisher] : finishers_) {
+      finisher.kernel.setArg(3, memory_of(*bindings[instruction_.writes[out]].buffer));
+      const int components = instruction_.kernel->outputs[out].type.components;
+      on_.queue.enqueueNDRangeKernel(finisher.kernel, cl::NullRange, components * finisher.group_size,
+                                     finisher.group_size);
+    }
+  }
+
+ private:
+  /// The second launch of a reduction.
+  struct Finisher {
+    std::string source;
+    int group_size;
+    cl::Kernel kernel;
+    cl::Buffer partials;
+  };
+
+  void check_limits() const {
+    const std::size_t limit = std::min<std::size_t>(
+        on_.driver.device().getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>() / sizeof(double), 255);
+    if (generated_.parameters.size() > limit)
+      throw InputError(
+          complaint(on_.driver.name(),
+                    fmt::format("an instruction needs {} kernel arguments, and the device's limit is {}",
+                                generated_.parameters.size(), limit),
+                    "put related inputs in one vector, or split the expression with keep()"));
+  }
+
+  int work_groups(const ElementGroup& group) const {
+    return divide_up(group.end - group.first, generated_.elements_per_group);
+  }
+
+  void set_argument(cl_uint i, const Binding& binding) {
+    if (binding.buffer)
+      kernel_.setArg(i, memory_of(*binding.buffer));
+    else if (on_.space.precision == DType::Float64)
+      kernel_.setArg(i, binding.number);
+    else
+      kernel_.setArg(i, static_cast<float>(binding.number));
+  }
+
+  void set_fixed_arguments() {
+    for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
+      const auto [role, position] = generated_.parameters[i];
+      const std::vector<double>& reals = generated_.constants;
+      if (role == Role::Constants)
+        constants_ = on_.space.precision == DType::Float64
+                         ? on_.constant_buffer(reals)
+                         : on_.constant_buffer(std::vector<float>(reals.begin(), reals.end()));
+      if (role == Role::FaceNodes) face_nodes_ = on_.constant_buffer(generated_.face_nodes);
+
+      switch (role) {
+        case Role::Constants: kernel_.setArg(i, constants_); break;
+        case Role::FaceNodes: kernel_.setArg(i, face_nodes_); break;
+        case Role::Links: kernel_.setArg(i, on_.links); break;
+        case Role::Partials: kernel_.setArg(i, finishers_.at(position).partials); break;
+        case Role::Input:
+        case Role::Output:
+          is_number(role, position) ? set_argument(i, {}) : void(kernel_.setArg(i, cl::Buffer()));
+          break;
+        default: break;
+      }
+    }
+  }
+
+  bool is_number(Role role, int position) const {
+    return role == Role::Input &&
+           instruction_.kernel->graph.definition(instruction_.kernel->inputs[position]).source ==
+               kernel::Source::Number;
+  }
+
+  /// Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
+  void warm_up() {
+    enqueue({0, 0}, work_groups(groups_.front()));
+    on_.queue.finish();
+  }
+
+  /// The range of elements is the first two arguments of every kernel.
+  void enqueue(const ElementGroup& group, int work_groups) {
+    kernel_.setArg(0, group.first);
+    kernel_.setArg(1, group.end);
+    on_.queue.enqueueNDRangeKernel(kernel_, cl::NullRange,
+                                   static_cast<std::size_t>(work_groups) * group_size_, group_size_);
+  }
+
+  const Residence& on_;
+  Instruction instruction_;
+  GeneratedKernel generated_;
+  std::string source_;
+  int group_size_;
+  std::vector<ElementGroup> groups_;
+  cl::Kernel kernel_;
+  cl::Buffer constants_;
+  cl::Buffer face_nodes_;
+  /// By output.
+  std::map<int, Finisher> finishers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_task(const Residence& residence, const Instruction& instruction,
+                                const std::vector<int>& replaces) {
+  return std::make_unique<KernelTask>(residence, instruction, replaces);
+}
+
+}  // namespace opflow::opencl

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <opflow/backends/opencl/driver.hpp>
+
+namespace opflow::opencl {
+
+struct DeviceBuffer : Buffer {
+  explicit DeviceBuffer(cl::Buffer memory) : memory(std::move(memory)) {}
+  cl::Buffer memory;
+};
+
+inline const cl::Buffer& memory_of(const Buffer& buffer) {
+  return static_cast<const DeviceBuffer&>(buffer).memory;
+}
+
+/// One mesh on one device: what the backend and its tasks share.
+struct Residence {
+  Driver& driver;
+  Space space;
+  Mapping mapping;
+  /// In order.
+  cl::CommandQueue queue;
+  cl::Buffer links;
+
+  template <class T>
+  cl::Buffer constant_buffer(std::vector<T> values) const {
+    return {driver.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, values.size() * sizeof(T),
+            values.data()};
+  }
+};
+
+/// Generates an instruction's kernel. It is built, with its constants, by Task::build().
+std::unique_ptr<Task> make_task(const Residence& residence, const Instruction& instruction,
+                                const std::vector<int>& replaces);
+
+}  // namespace opflow::opencl

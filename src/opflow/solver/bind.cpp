@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
+
+namespace opflow {
+
+const Field& Future::operator[](const std::string& name) const {
+  if (const auto result = results_.find(name); result != results_.end()) return result->second;
+  std::vector<std::string> names;
+  for (const auto& result : results_) names.push_back(result.first);
+  throw InputError(
+      complaint("Future", fmt::format("the operator has no result '{}'", name), suggest(name, names)));
+}
+
+bool Future::ready() const {
+  return std::ranges::all_of(results_, [](const auto& result) {
+    const auto& issued = result.second.impl().issued;
+    try {
+      return !issued.valid() ||
+             (issued.wait_for(std::chrono::seconds(0)) == std::future_status::ready && issued.get()->done());
+    } catch (...) {
+      return true;  // A failure is an outcome too, and get() will throw it.
+    }
+  });
+}
+
+const Fields& Future::get() const& {
+  for (const auto& [name, field] : results_)
+    if (field.impl().issued.valid()) field.impl().issued.get()->wait();
+  return results_;
+}
+
+BoundOperator::Impl::Impl(NamedExprs bound, Discretization on)
+    : results(std::move(bound)),
+      dg(std::move(on)),
+      options(dg.impl().options),
+      inputs_(input_names(values_of(results))) {
+  check_against_mesh(results, dg.mesh());
+}
+
+Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
+  std::vector<Type> signature;
+  signature.reserve(inputs_.size());
+  for (const std::string& name : inputs_) {
+    const auto argument = arguments.find(name);
+    signature.push_back(argument == arguments.end() ? Type() : argument->second.type());
+    if (argument != arguments.end() && argument->second.impl().runtime &&
+        argument->second.impl().runtime != dg.impl().runtime)
+      throw InputError(complaint(fmt::format("argument '{}'", name),
+                                 "the field belongs to another discretization",
+                                 "copy it over with field(other.values(), other.type())"));
+  }
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [known, program] : programs_)
+    if (known == signature) return *program;
+  TypeContext context = type_context(dg, arguments);
+  context.complete = !is_template;
+  auto program =
+      std::make_shared<Specialization>(results, infer_types(results, context), dg, arguments, options);
+  return *programs_.emplace_back(signature, std::move(program)).second;
+}
+
+Future BoundOperator::submit(const Fields& arguments) const {
+  return impl_->specialize(arguments).submit(impl_->dg, arguments);
+}
+
+Explanation BoundOperator::explain(const Fields& arguments) const {
+  return impl_->specialize(arguments).explain();
+}
+
+BoundOperator bind(const Operator& op, const Discretization& dg) {
+  infer_types(op.results(), TypeContext{dg.mesh().dimension(), dg.precision()});
+  return BoundOperator(std::make_shared<BoundOperator::Impl>(op.results(), dg));
+}
+
+BoundOperator bind_template(NamedExprs results, const Discretization& dg) {
+  auto impl = std::make_shared<BoundOperator::Impl>(std::move(results), dg);
+  impl->is_template = true;
+  return BoundOperator(std::move(impl));
+}
+
+Fields evaluate_once(const BoundOperator& bound, const Fields& arguments) {
+  bound.impl().options.hoist = false;
+  return bound(arguments);
+}
+
+}  // namespace opflow

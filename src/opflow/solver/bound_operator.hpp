@@ -1,0 +1,32 @@
+#pragma once
+
+#include <opflow/solver/specialization.hpp>
+
+namespace opflow {
+
+struct BoundOperator::Impl {
+  Impl(NamedExprs results, Discretization dg);
+
+  /// The program for these arguments' types, compiled the first time.
+  Specialization& specialize(const Fields& arguments);
+
+  NamedExprs results;
+  Discretization dg;
+  CompileOptions options;
+  /// A template may use only some of the fields that its boundary conditions name.
+  bool is_template = false;
+
+ private:
+  std::vector<std::string> inputs_;
+  std::mutex mutex_;
+  /// A number's type has no dtype, which sets it apart from a scalar on the device.
+  std::vector<std::pair<std::vector<Type>, std::shared_ptr<Specialization>>> programs_;
+};
+
+/// For templates whose parts have been checked already, in their authors' own terms.
+BoundOperator bind_template(NamedExprs results, const Discretization& dg);
+
+/// For the only call of an operator: it computes nothing ahead for later ones. Waits for the results.
+Fields evaluate_once(const BoundOperator& bound, const Fields& arguments);
+
+}  // namespace opflow

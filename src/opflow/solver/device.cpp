@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include <opflow/backends/host/host_backend.hpp>
+#include <opflow/backends/opencl/opencl_backend.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+
+namespace opflow {
+namespace {
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+const std::shared_ptr<const Device::Impl>& host() {
+  static const auto impl = std::make_shared<const Device::Impl>(
+      Device::Impl{"host", Device::Kind::Host,
+                   [](const Space& space, const std::string&) { return make_host_backend(space); }});
+  return impl;
+}
+
+}  // namespace
+
+std::vector<Device> Device::all() {
+  static const std::vector<Device> devices = [] {
+    std::vector<Device> found;
+    for (const opencl::DeviceEntry& entry : opencl::list_devices())
+      found.push_back(Device(std::make_shared<const Impl>(
+          Impl{entry.name, entry.is_gpu ? Kind::Gpu : Kind::Cpu, entry.make_backend})));
+    found.push_back(Device(host()));
+    std::ranges::stable_partition(found, [](const Device& device) { return device.kind() == Kind::Gpu; });
+    return found;
+  }();
+  return devices;
+}
+
+Device Device::find(std::string_view choice) {
+  const std::string wanted = lowercase(choice);
+  if (wanted == "host") return Device(host());  // Without loading any driver.
+
+  const std::vector<Device> devices = all();
+  const bool is_kind = wanted == "cpu" || wanted == "gpu";
+  const bool is_position =
+      wanted.size() < 3 && std::ranges::all_of(wanted, [](unsigned char c) { return std::isdigit(c); });
+  std::string list;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    const Device& device = devices[i];
+    const bool matches = is_kind       ? wanted == to_string(device.kind())
+                         : is_position ? wanted == std::to_string(i)
+                                       : lowercase(device.name()).find(wanted) != std::string::npos;
+    if (matches) return device;
+    list += fmt::format("{}{} ({}) {}", i == 0 ? "" : "; ", i, to_string(device.kind()), device.name());
+  }
+  throw InputError(complaint("device", fmt::format("there is no device '{}'", choice),
+                             "choose by number, kind or part of a name: " + list));
+}
+
+Device Device::preferred() {
+  if (const char* choice = std::getenv("OPFLOW_DEVICE"); choice && *choice) return find(choice);
+  static const Device best = [] {
+    if (all().size() == 1) log_warning("no OpenCL device was found, so the slower host backend is used");
+    return all().front();
+  }();
+  return best;
+}
+
+const std::string& Device::name() const { return impl_->name; }
+Device::Kind Device::kind() const { return impl_->kind; }
+bool Device::operator==(const Device& other) const { return impl_ == other.impl_; }
+
+std::string to_string(Device::Kind kind) {
+  return kind == Device::Kind::Gpu ? "gpu" : kind == Device::Kind::Cpu ? "cpu" : "host";
+}
+
+}  // namespace opflow

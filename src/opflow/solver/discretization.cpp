@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/op.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
+
+namespace opflow {
+
+Discretization::Impl::Impl(const Space& space, const DiscretizationOptions& chosen)
+    : device(chosen.device),
+      runtime(std::make_shared<Runtime>(space, device.impl().make_backend(space, chosen.mapping))),
+      options(runtime->backend().compile_options()) {
+  options.fuse = options.fuse && chosen.fuse;
+}
+
+std::shared_ptr<Buffer> Discretization::Impl::mesh_array(const Variable& variable) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<Buffer>& buffer = mesh_arrays_[variable.mesh];
+  if (!buffer) buffer = runtime->upload(variable.type, mesh_values(runtime->space().mesh, variable.mesh));
+  return buffer;
+}
+
+Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions& options) {
+  if (!is_real(options.precision))
+    throw InputError(complaint("Discretization", "the precision cannot be " + to_string(options.precision),
+                               "use float64 or float32"));
+  if (mesh.geometric_order() > 1)
+    throw InputError(complaint(
+        "Discretization",
+        fmt::format("the mesh has curved elements of order {}, and opflow solves on straight ones only",
+                    mesh.geometric_order()),
+        "mesh it again with Gmsh's option -order 1"));
+  const ReferenceElement& element = reference_element(mesh.dimension(), order);
+  impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options);
+}
+
+const Mesh& Discretization::mesh() const { return impl_->runtime->space().mesh; }
+int Discretization::order() const { return impl_->runtime->space().element.order; }
+int Discretization::nodes_per_element() const { return impl_->runtime->space().element.nodes; }
+DType Discretization::precision() const { return impl_->runtime->space().precision; }
+const Device& Discretization::device() const { return impl_->device; }
+
+Field Discretization::evaluate(const Expr& e, const Fields& arguments) const {
+  return evaluate_once(bind({{"result", e}}, *this), arguments).at("result");
+}
+
+Field Discretization::interpolate(const Expr& e, const Fields& arguments) const {
+  const Expr real = cast({e, e.place()}, precision());
+  return evaluate(Expr(Op::Expect, {real, real}, Role::Value, e.place()), arguments);
+}
+
+Field Discretization::field(std::span<const double> values, const Type& type) const {
+  const Type full(type.dtype.value_or(precision()), type.domain.value_or(Domain::volume()),
+                  canonical(type.shape.value_or(Shape{}), mesh().dimension()));
+  if (is_complex(*full.dtype) || is_user(*full.dtype))
+    throw InputError(complaint("Discretization::field", "no backend computes in " + to_string(*full.dtype),
+                               "use a real, integer or bool dtype"));
+  const std::size_t size = impl_->runtime->space().size(array_type(full)),
+                    per_face = size / mesh().links().size();
+  const auto* faces = full.domain->kind == Domain::Kind::Boundary
+                          ? &boundary_faces(mesh(), full.domain->boundary_name)
+                          : nullptr;
+  if (const std::size_t expected = faces ? faces->size() * per_face : size;
+      values.size() != expected || size == 0)
+    throw InputError(
+        complaint("Discretization::field",
+                  fmt::format("a field of type {} has {} values here, but {} were given", to_string(full),
+                              expected, values.size()),
+                  "give them by element, then node, then entry, or give the type that they have"));
+
+  std::vector<double> on_all_faces(faces ? size : 0);
+  for (std::size_t i = 0; faces && i < faces->size(); ++i)
+    std::ranges::copy(values.subspan(i * per_face, per_face), &on_all_faces[(*faces)[i] * per_face]);
+  auto buffer = impl_->runtime->upload(array_type(full), faces ? on_all_faces : values);
+  return Field(std::make_shared<Field::Impl>(
+      Field::Impl{.type = full, .runtime = impl_->runtime, .buffer = std::move(buffer)}));
+}
+
+Statistics Discretization::statistics() const {
+  impl_->queue.drain();
+  const Runtime::Counts& counts = impl_->runtime->counts();
+  return {counts.launches, counts.builds, counts.allocations, counts.peak_bytes, counts.compile_seconds};
+}
+
+}  // namespace opflow

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <opflow/scheduler/runtime.hpp>
+#include <opflow/solver/field.hpp>
+
+namespace opflow {
+
+struct Field::Impl {
+  Type type;
+  /// Null for a number.
+  std::shared_ptr<Runtime> runtime;
+  double number = 0;
+
+  /// For the result of a submission: ready once its work has been handed to the device, with the
+  /// event of its end. The members below may be used only after that.
+  std::shared_future<std::shared_ptr<Event>> issued;
+  std::shared_ptr<Buffer> buffer;
+  /// A scalar result is read back right behind its submission, so that reading it waits for no later one.
+  std::shared_future<std::vector<double>> read_back;
+
+  /// Throws what the submission threw.
+  const std::shared_ptr<Buffer>& await_buffer() const {
+    if (issued.valid()) issued.get();
+    return buffer;
+  }
+};
+
+/// `type` must be complete. A boundary's values are held among those of all faces.
+inline ArrayType array_type(const Type& type) {
+  return {*type.dtype, kernel::extent_of(*type.domain), type.shape->size()};
+}
+
+}  // namespace opflow

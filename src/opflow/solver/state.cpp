@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/state_access.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr const char* kPacked = "(state)";
+
+void flatten(const Expr& tensor, std::span<const int> extents, std::vector<Expr>& entries) {
+  if (extents.empty()) return entries.push_back(tensor);
+  for (int i = 0; i < extents[0]; ++i) flatten(tensor[i], extents.subspan(1), entries);
+}
+
+/// A tensor from the entries of `packed`, starting at `next`, which moves past them.
+Expr assemble(const Expr& packed, std::span<const int> extents, int& next) {
+  if (extents.empty()) return packed[next++];
+  std::vector<Expr> rows;
+  rows.reserve(extents[0]);
+  for (int i = 0; i < extents[0]; ++i) rows.push_back(assemble(packed, extents.subspan(1), next));
+  return stack(std::move(rows));
+}
+
+void check_not_given(const std::string& name, const Fields& arguments) {
+  if (arguments.contains(name))
+    throw InputError(complaint(fmt::format("argument '{}'", name), "the state has a value of this name",
+                               "rename the argument, or leave it out"));
+}
+
+}  // namespace
+
+State::State(const Discretization& dg, const NamedExprs& initial, const Fields& arguments, double time)
+    : dg_(dg), time_(time) {
+  if (initial.empty())
+    throw InputError(
+        complaint("State", "there are no fields", "give at least one name with its initial value"));
+  Fields given = arguments;
+  given.insert_or_assign("t", time);
+  const Operator checked(initial);
+  NamedExprs values;
+  for (const auto& [name, e] : checked.results())
+    values.emplace_back(name, Expr(Op::Expect, {e, e}, Role::Value, e.place()));
+  const Types types = infer_types(values, type_context(dg, given));
+  for (const auto& [name, e] : values) fields_.emplace_back(name, *types.at(e).type.shape);
+  packed_ =
+      evaluate_once(bind_template({{"state", StateAccess::pack(*this, values)}}, dg), given).at("state");
+}
+
+Field State::operator[](const std::string& name) const {
+  return evaluate(Operator({{name, input(name)}})).at(name);
+}
+
+Fields State::evaluate(const Operator& op, const Fields& arguments) const {
+  return evaluate_once(StateAccess::bind(*this, op.results(), arguments),
+                       StateAccess::arguments(*this, arguments));
+}
+
+Expr StateAccess::packed_input() { return input(kPacked); }
+
+Expr StateAccess::pack(const State& state, const NamedExprs& values) {
+  std::vector<Expr> entries;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    flatten(cast(values[i].second, state.dg_.precision()), state.fields_[i].second.extents, entries);
+  return stack(std::move(entries));
+}
+
+NamedExprs StateAccess::over(const State& state, const NamedExprs& results, const Expr& packed,
+                             const Expr& time) {
+  std::map<std::string, Expr> replacements{{"t", time}};
+  int next = 0;
+  for (const auto& [name, shape] : state.fields_)
+    replacements.emplace(name, Expr(Op::Field, {assemble(packed, shape.extents, next)}, name, {}));
+  return substitute(results, replacements);
+}
+
+Types StateAccess::check(const State& state, const NamedExprs& results, const Fields& arguments) {
+  const DType precision = state.dg_.precision();
+  TypeContext context = type_context(state.dg_, arguments);
+  check_not_given("t", arguments);
+  context.arguments["t"] = {Type(precision, Domain::scalar(), Shape{}), "the state's time"};
+  for (const auto& [name, shape] : state.fields_) {
+    check_not_given(name, arguments);
+    context.arguments[name] = {Type(precision, Domain::volume(), shape),
+                               fmt::format("the state's field '{}'", name)};
+  }
+  return infer_types(results, context);
+}
+
+BoundOperator StateAccess::bind(const State& state, const NamedExprs& results, const Fields& arguments) {
+  check(state, results, arguments);
+  return bind_template(over(state, results, packed_input(), t()), state.dg_);
+}
+
+Fields StateAccess::arguments(const State& state, Fields others) {
+  others.emplace(kPacked, state.packed_);
+  others.emplace("t", state.time_);
+  return others;
+}
+
+void StateAccess::advance(State& state, Field packed, double time) {
+  state.packed_ = std::move(packed);
+  state.time_ = time;
+  ++state.step_;
+}
+
+}  // namespace opflow

@@ -1,0 +1,28 @@
+// A state's fields are the entries of one vector, so that a kernel reads them together.
+#pragma once
+
+#include <opflow/core/types/inference.hpp>
+#include <opflow/solver/state.hpp>
+
+namespace opflow {
+
+class StateAccess {
+ public:
+  /// The input that stands for the packed fields. The brackets keep it apart from users' names.
+  static Expr packed_input();
+  /// `values` has one expression for each field, in the state's order.
+  static Expr pack(const State& state, const NamedExprs& values);
+  /// `results` with the fields taken from `packed`, and with `time` for t.
+  static NamedExprs over(const State& state, const NamedExprs& results, const Expr& packed, const Expr& time);
+
+  /// Checks `results` as their author wrote them, so that no message speaks of the packing.
+  static Types check(const State& state, const NamedExprs& results, const Fields& arguments);
+  /// Checks `results`, and binds them to be called with arguments().
+  static BoundOperator bind(const State& state, const NamedExprs& results, const Fields& arguments);
+  /// `others`, with the state's values and its time.
+  static Fields arguments(const State& state, Fields others);
+
+  static void advance(State& state, Field packed, double time);
+};
+
+}  // namespace opflow

@@ -1,0 +1,96 @@
+#include <opflow/solver/step_pipeline.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/state_access.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr std::size_t kStepsAhead = 3;
+
+BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, const Fields& arguments) {
+  const Types types = StateAccess::check(state, Operator(monitors).results(), arguments);
+  for (const auto& [name, e] : monitors)
+    if (const Type& type = types.at(e).type; type.domain != Domain::scalar() || type.shape != Shape{})
+      throw TypeError(complaint(
+          to_string(e.place()),
+          fmt::format("the monitor '{}' must be one number, but its type is {}", name, to_string(type)),
+          "reduce it, with integral, norm or maximum, or pick one entry"));
+  BoundOperator bound = StateAccess::bind(state, monitors, arguments);
+  bound.impl().specialize(StateAccess::arguments(state, arguments)).prepare(state.discretization());
+  return bound;
+}
+
+}  // namespace
+
+StepPipeline::StepPipeline(const State& state, const Fields& arguments,
+                           const std::vector<Observer>& observers)
+    : fields_(state.fields()), arguments_(arguments), observers_(observers), monitors_(observers.size()) {
+  for (std::size_t i = 0; i < observers.size(); ++i)
+    if (observers[i].on_step && !observers[i].monitors.empty())
+      monitors_[i] = bind_monitors(observers[i].monitors, state, arguments);
+  stopwatch_ = {};
+}
+
+void StepPipeline::push(const State& state, double dt, std::optional<Field> finite, bool is_last) {
+  Pending step{{state.step(), state.time(), dt},
+               std::move(finite),
+               std::vector<std::optional<Future>>(monitors_.size())};
+  for (std::size_t i = 0; i < monitors_.size(); ++i)
+    if (monitors_[i] && (!step.finite || is_last || state.step() % observers_[i].monitor_every == 0))
+      step.monitors[i] = monitors_[i]->submit(StateAccess::arguments(state, arguments_));
+  pending_.push_back(std::move(step));
+  while (!pending_.empty() && (pending_.size() > kStepsAhead || !pending_.front().finite ||
+                               Future({{"", *pending_.front().finite}}).ready()))
+    retire();
+}
+
+void StepPipeline::drain() {
+  while (!pending_.empty()) retire();
+}
+
+void StepPipeline::pause(const std::function<void()>& action) {
+  const Stopwatch stopped;
+  action();
+  paused_ += stopped.seconds();
+}
+
+void StepPipeline::check_finite(const Pending& step) const {
+  const std::vector<double> finite = step.finite->values();
+  std::vector<std::string> broken;
+  auto entry = finite.begin();
+  for (const auto& [name, shape] : fields_) {
+    if (std::count(entry, entry + shape.size(), 0.0) > 0) broken.push_back(name);
+    entry += shape.size();
+  }
+  if (broken.empty()) return;
+  throw RunError(
+      complaint(fmt::format("step {}, t = {:g}", step.record.step, step.record.time),
+                fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
+                            quoted_list(broken)),
+                "take a smaller step, and check the initial values, the boundary states and the fluxes"));
+}
+
+void StepPipeline::retire() {
+  Pending step = std::move(pending_.front());
+  pending_.pop_front();
+  if (step.finite) {
+    check_finite(step);
+    step.record.seconds = seconds() - last_retired_;
+    last_retired_ += step.record.seconds;
+  }
+  for (std::size_t i = 0; i < observers_.size(); ++i) {
+    step.record.monitors.clear();
+    if (step.monitors[i])
+      for (const auto& [name, e] : observers_[i].monitors)
+        step.record.monitors.push_back((*step.monitors[i])[name].value());
+    if (observers_[i].on_step) observers_[i].on_step(step.record);
+  }
+}
+
+}  // namespace opflow

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+
+#include <opflow/core/base/stopwatch.hpp>
+#include <opflow/solver/stepper.hpp>
+
+namespace opflow {
+
+/// The steps that the device has been given and whose results have not been looked at yet. The host
+/// stays a few steps ahead, so checks and monitors never leave the device idle.
+class StepPipeline {
+ public:
+  /// Compiles the observers' monitors.
+  StepPipeline(const State& state, const Fields& arguments, const std::vector<Observer>& observers);
+
+  /// Submits the monitors of `state`. `finite` has a flag for each of its entries, and is absent at the
+  /// start.
+  void push(const State& state, double dt, std::optional<Field> finite, bool is_last);
+  /// Waits for all steps.
+  void drain();
+  /// Runs `action` with the clock stopped.
+  void pause(const std::function<void()>& action);
+  double seconds() const { return stopwatch_.seconds() - paused_; }
+
+ private:
+  struct Pending {
+    StepRecord record;
+    std::optional<Field> finite;
+    /// By observer.
+    std::vector<std::optional<Future>> monitors;
+  };
+
+  void retire();
+  void check_finite(const Pending& step) const;
+
+  std::vector<std::pair<std::string, Shape>> fields_;
+  const Fields& arguments_;
+  const std::vector<Observer>& observers_;
+  std::vector<std::optional<BoundOperator>> monitors_;
+  std::deque<Pending> pending_;
+  Stopwatch stopwatch_;
+  double paused_ = 0;
+  double last_retired_ = 0;
+};
+
+}  // namespace opflow

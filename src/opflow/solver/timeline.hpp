@@ -1,0 +1,37 @@
+// The arithmetic of simulated time: where steps end, and when output is due.
+#pragma once
+
+#include <opflow/solver/stepper.hpp>
+
+namespace opflow {
+
+/// Times are multiples of a step or an interval, never sums of them, so nothing drifts.
+class Timeline {
+ public:
+  /// `intervals` has an entry for each observer.
+  Timeline(double time, std::int64_t step, Until until, std::vector<std::optional<double>> intervals);
+
+  double time() const { return time_; }
+  bool finished() const;
+
+  // Each moves on by one step and returns its size, which is shortened to land on the end.
+  double take_fixed(double dt);
+  /// Also lands on output times.
+  double take_automatic(double dt);
+
+  /// Whether the last step reached one of an observer's output times, or the end.
+  bool is_due(std::size_t observer) const;
+
+ private:
+  double land(double dt, double arrival, double limit);
+
+  double time_;
+  double previous_time_;
+  std::int64_t step_;
+  Until until_;
+  std::vector<std::optional<double>> intervals_;
+  /// A time and a step that fixed steps are counted from.
+  std::optional<std::pair<double, std::int64_t>> origin_;
+};
+
+}  // namespace opflow

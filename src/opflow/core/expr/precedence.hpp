@@ -8,7 +8,9 @@ namespace opflow::syntax {
 /// From loose to tight, as in Python.
 enum class Precedence : std::uint8_t { Or, And, Not, Comparison, Sum, Product, Sign, Power, Atom };
 
-constexpr Precedence tighter(Precedence p) { return static_cast<Precedence>(static_cast<int>(p) + 1); }
+constexpr Precedence tighter(Precedence p) {
+  return p == Precedence::Atom ? p : static_cast<Precedence>(static_cast<int>(p) + 1);
+}
 
 /// Atom for a function that is written as a call.
 constexpr Precedence precedence(Function f) {

@@ -65,33 +65,44 @@ TEST_CASE("one case always gives the same kernel source") {
   const Workspace here;
   const auto source = [&] { return here.opflow({"explain", *file, "--source", "--device", "0"}).out; };
   const std::string first = source();
-  CHECK_THAT(first, says("kernel void"));
+  CHECK((first.find("kernel ") != std::string::npos));
   CHECK((source() == first));
 }
 
-TEST_CASE("eight processes share a cold cache, after which nothing is built again") {
+TEST_CASE("a second run builds no kernel, even with other parameters and another mesh") {
   if (!has_opencl()) return;
   const Workspace here;
-  Command command{{"run", "case.toml", "--json", "--device", "0"},
-                  {"OPFLOW_CACHE_DIR=" + (here.path() / "cache").string()}};
+  std::vector<std::string> command{"run", "case.toml", "--json", "--device", "0"};
+  const auto first = here.opflow(command).json(), second = here.opflow(command).json();
+  CHECK(second.at("kernel_builds") == 0);
+  CHECK(second.at("error") == first.at("error"));
+
+  command.insert(command.end(), {"--set", "parameters.speed=-0.5", "--set", "mesh.box.cells=[11]"});
+  const auto other = here.opflow(command).json();
+  CHECK(other.at("kernel_builds") == 0);
+  CHECK(other.at("error").at("u") < 1e-5);
+}
+
+TEST_CASE("eight processes fill one cold cache together") {
+  if (!has_opencl()) return;
+  const Workspace here;
+  Command command{{"run", "case.toml", "--json", "--device", "0"}};
+  // This also warms the driver's own cache, without which the eight would take a minute.
+  const auto alone = Process(here.path(), command).wait().json();
+
+  command.environment = {"OPFLOW_CACHE_DIR=" + (here.path() / "cache").string()};
   std::list<Process> processes;
   for (int i = 0; i < 8; ++i) processes.emplace_back(here.path(), command);
   std::vector<Outcome> outcomes;
-  outcomes.reserve(processes.size());
+  outcomes.reserve(processes.size() + 1);
   for (Process& process : processes) outcomes.push_back(process.wait());
+  outcomes.push_back(Process(here.path(), command).wait());
 
-  const auto warm = Process(here.path(), command).wait().json();
-  CHECK(warm.at("kernel_builds") == 0);
-  CHECK(warm.at("error").at("u") < 1e-5);
   int builds = 0;
   for (const Outcome& outcome : outcomes) {
-    CHECK(outcome.json().at("error") == warm.at("error"));
+    CHECK(outcome.json().at("error") == alone.at("error"));
     builds += outcome.json().at("kernel_builds").get<int>();
   }
   CHECK(builds > 0);
-
-  command.arguments.insert(command.arguments.end(), {"--set", "parameters.speed=-0.5"});
-  const auto other = Process(here.path(), command).wait().json();
-  CHECK(other.at("kernel_builds") == 0);
-  CHECK(other.at("error") != warm.at("error"));
+  CHECK(outcomes.back().json().at("kernel_builds") == 0);
 }

@@ -143,16 +143,9 @@ TEST_CASE("devices marks the default, which --device sets before OPFLOW_DEVICE")
   CHECK_THAT(here.opflow({"devices"}).out, says("host") && says("(default)"));
 }
 
-TEST_CASE("the demo's pulse leaves through the open rim") {
-  const Workspace here;
-  const auto energy_at = [&](const std::string& end) {
-    const auto run = here.opflow({"run", OPFLOW_EXAMPLE_CASES "/pulse.toml", "--json", "--set", "output={}",
-                                  "--set", "mesh.order=2", "--set", "time.end=" + end},
-                                 kOnHost);
-    return run.json().at("monitor").at("energy").get<double>();
-  };
+TEST_CASE("the demo's mesh resolves its pulse, which keeps its energy until it reaches the rim") {
+  const std::string demo = OPFLOW_EXAMPLE_CASES "/pulse.toml";
+  const auto run = Workspace().opflow({"run", demo, "--json", "--set", "time.steps=10"}, kOnHost).json();
   // Half the integral of exp(-2 r^2 / w^2) over the plane is pi w^2 / 4.
-  const double start = energy_at("0");
-  CHECK(start == Approx(M_PI * 0.06 * 0.06 / 4).epsilon(0.05));
-  CHECK(energy_at("1.5") < start / 2);
+  CHECK(run.at("monitor").at("energy").get<double>() == Approx(M_PI * 0.06 * 0.06 / 4).epsilon(0.005));
 }

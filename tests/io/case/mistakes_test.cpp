@@ -14,6 +14,7 @@ void check_refused(const std::string& text, const Overrides& overrides,
     FAIL_CHECK("the case was accepted");
   } catch (const InputError& error) {
     CHECK_THAT(error.what(), says("\n  hint: "));
+    CHECK_THAT(error.what(), !says(".cpp:"));
     for (const std::string& part : parts) CHECK_THAT(error.what(), says(part));
   }
 }
@@ -45,7 +46,8 @@ TEST_CASE("a shape mismatch is refused at its key") {
   check_edit("u = [0, 0]", "u = [0, 0, 0]", {"wave.toml:22: initial.u"});
   check_edit("u - 2 * dot(u, n) * n", "[1, 2, 3]", {"wave.toml:18: boundary.default.u"});
   check_override("equation.flux.u=u", {"--set equation.flux.u"});
-  check_override("boundary.default.p=u", {"--set boundary.default.p"});
+  check_override("boundary.default.p=u", {"boundary.default", "state of 'p'"});
+  check_override("boundary.xmin.numerical_flux.p=u", {"--set boundary.xmin.numerical_flux.p"});
   check_override("exact.p=[x, y]", {"--set exact.p"});
   check_override("equation.wave_speed=u", {"--set equation.wave_speed", "scalar"});
   check_override("mesh.box.cells=[1, 1, 1]", {"wave.toml:"});

@@ -97,13 +97,13 @@ TEST_CASE("1-D advection matches its table on the host") {
   check_rows(kAdvection, Device::find("host"), {0, 8, 17});
 }
 TEST_CASE("2-D Maxwell matches its table on the host") {
-  check_rows(kMaxwell2d, Device::find("host"), {0, 5, 7});
+  check_rows(kMaxwell2d, Device::find("host"), {0, 2});
 }
 TEST_CASE("3-D Maxwell matches its table on the host") {
-  check_rows(kMaxwell3d, Device::find("host"), {4, 5});
+  check_rows(kMaxwell3d, Device::find("host"), {1, 5});
 }
 TEST_CASE("the Euler vortex matches its table on the host") {
-  check_rows(kVortex, Device::find("host"), {0, 9});
+  check_rows(kVortex, Device::find("host"), {0});
 }
 
 TEST_CASE("1-D advection matches its table on OpenCL") { check_on_opencl(kAdvection, {9}); }

@@ -45,26 +45,18 @@ DType read_precision(const Entry& mesh) {
   return DType::Float32;
 }
 
-std::map<std::string, Expr> read_by_field(std::span<const Entry> entries, Definitions& definitions) {
-  std::map<std::string, Expr> table;
-  for (const Entry& entry : entries) {
-    const std::string& field = definitions.field_of(entry).name;
-    table.emplace(field, definitions.expression(entry));
-  }
-  return table;
-}
-
-ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks& checked) {
+ConservationLaw read_law(const Entry& root, const Definitions& definitions, TypeChecks& checked) {
   const Entry& equation = *root.find("equation");
-  ConservationLaw law{.flux = read_by_field(equation.members_of("flux"), definitions),
-                      .numerical_flux = read_by_field(equation.members_of("numerical_flux"), definitions),
-                      .rhs = read_by_field(equation.members_of("rhs"), definitions),
-                      .boundaries = definitions.boundaries()};
+  ConservationLaw law{
+      .flux = checked.terms(equation.members_of("flux"), Role::Flux),
+      .numerical_flux = checked.terms(equation.members_of("numerical_flux"), Role::NormalFlux),
+      .rhs = checked.terms(equation.members_of("rhs"), Role::Value),
+      .boundaries = checked.boundaries()};
   for (const auto& field : definitions.fields()) law.fields.push_back(field.input);
   if (const Entry* speed = equation.find("wave_speed")) law.wave_speed = checked.wave_speed(*speed);
   for (const Entry& condition : root.members_of("boundary"))
     if (condition.kind == Entry::Kind::Table && condition.find("numerical_flux"))
-      law.boundary_flux[condition.name] = read_by_field(condition.members_of("numerical_flux"), definitions);
+      law.boundary_flux[condition.name] = checked.boundary_fluxes(condition.members_of("numerical_flux"));
   return law;
 }
 

@@ -35,10 +35,40 @@ TypeChecks::TypeChecks(Definitions& definitions, int dimension, DType precision)
   }
 }
 
-Type TypeChecks::type_of(const Expr& e, const Entry& entry) const {
-  Type type = infer_types({{entry.key, e}}, context_).at(e).type;
+Type TypeChecks::type_of(const Expr& e) const {
+  Type type = infer_types({{"value", e}}, context_).at(e).type;
   type.shape = canonical(*type.shape, *context_.dimension);
   return type;
+}
+
+void TypeChecks::expect(const Expr& value, const Entry& entry, Role role) const {
+  type_of(Expr(Op::Expect, {value, definitions_.field_of(entry).input}, role, entry.place()));
+}
+
+std::map<std::string, Expr> TypeChecks::terms(std::span<const Entry> entries, Role role) {
+  std::map<std::string, Expr> table;
+  for (const Entry& entry : entries) {
+    const Expr term = definitions_.expression(entry);
+    expect(term, entry, role);
+    table.emplace(entry.name, term);
+  }
+  return table;
+}
+
+std::map<std::string, Expr> TypeChecks::boundary_fluxes(std::span<const Entry> entries) {
+  std::map<std::string, Expr> table;
+  for (const Entry& entry : entries) {
+    const Expr flux = definitions_.expression(entry);
+    expect(interior({flux, entry.place()}), entry, Role::NormalFlux);
+    table.emplace(entry.name, flux);
+  }
+  return table;
+}
+
+Boundaries TypeChecks::boundaries() {
+  Boundaries conditions = definitions_.boundaries();
+  for (const auto& field : definitions_.fields()) type_of(exterior({field.input, Place()}, conditions));
+  return conditions;
 }
 
 Expr TypeChecks::field_value(const Entry& entry) {
@@ -50,13 +80,13 @@ Expr TypeChecks::field_value(const Entry& entry) {
       entry.fail(fmt::format("the value uses the field '{}', directly or through a let", other.name),
                  "write it with x, y, z, t and the parameters alone");
 
-  type_of(Expr(Op::Expect, {value, field.input}, Role::Value, entry.place()), entry);
-  return type_of(value, entry).shape == Shape{} ? repeated(value, *field.type.shape, entry.place()) : value;
+  expect(value, entry, Role::Value);
+  return type_of(value).shape == Shape{} ? repeated(value, *field.type.shape, entry.place()) : value;
 }
 
 Expr TypeChecks::monitor(const Entry& entry) {
   Expr value = definitions_.expression(entry);
-  const Type type = type_of(value, entry);
+  const Type type = type_of(value);
   if (type.domain != Domain::scalar())
     throw TypeError(complaint(entry.where(), "a monitor is one number, but this varies over the mesh",
                               "reduce it with integral(), norm(), maximum() or minimum()"));
@@ -69,7 +99,7 @@ Expr TypeChecks::monitor(const Entry& entry) {
 
 Expr TypeChecks::wave_speed(const Entry& entry) {
   Expr value = definitions_.expression(entry);
-  if (type_of(interior({value, entry.place()}), entry).shape != Shape{})
+  if (type_of(interior({value, entry.place()})).shape != Shape{})
     throw TypeError(complaint(entry.where(), "the wave speed is a scalar, but this has several components",
                               "take the normal component of a velocity v with abs(dot(v, n))"));
   return value;

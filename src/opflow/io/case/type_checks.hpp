@@ -1,6 +1,7 @@
 // Holds a case's expressions to the types that their keys call for, so that none fails late in a run.
 #pragma once
 
+#include <opflow/core/expr/op.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/io/case/definitions.hpp>
 
@@ -10,13 +11,19 @@ class TypeChecks {
  public:
   TypeChecks(Definitions& definitions, int dimension, DType precision);
 
+  /// A table of fluxes or right-hand sides, by field.
+  std::map<std::string, Expr> terms(std::span<const Entry> entries, Role role);
+  /// A boundary's normal fluxes, in which a bare field is its interior value.
+  std::map<std::string, Expr> boundary_fluxes(std::span<const Entry> entries);
+  Boundaries boundaries();
   /// The entry as the initial or exact value of the field that it is named after, in that field's shape.
   Expr field_value(const Entry& entry);
   Expr monitor(const Entry& entry);
   Expr wave_speed(const Entry& entry);
 
  private:
-  Type type_of(const Expr& e, const Entry& entry) const;
+  Type type_of(const Expr& e) const;
+  void expect(const Expr& value, const Entry& entry, Role role) const;
 
   Definitions& definitions_;
   TypeContext context_;

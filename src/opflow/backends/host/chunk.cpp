@@ -1,6 +1,8 @@
 #include <opflow/backends/host/chunk.hpp>
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include <opflow/core/base/diagnostics.hpp>
 
@@ -14,25 +16,48 @@ namespace {
 
 bool reads_memory(const Value& value) { return value.kind == Kind::Part || value.is_trace(); }
 
+/// sums += matrix * vectors, in each lane.
+void multiply_add(const Matrix& matrix, const Word* vectors, Word* sums) {
+  for (int row = 0; row < matrix.rows; ++row) {
+    std::array<double, kLanes> sum{};
+    for (int column = 0; column < matrix.columns; ++column) {
+      const double entry = matrix(row, column);
+      if (entry == 0) continue;  // The matrix of one face is mostly zeros.
+#pragma GCC unroll 16
+      for (int lane = 0; lane < kLanes; ++lane) sum[lane] += entry * vectors[column * kLanes + lane].real;
+    }
+#pragma GCC unroll 16
+    for (int lane = 0; lane < kLanes; ++lane) sums[row * kLanes + lane].real += sum[lane];
+  }
+}
+
 }  // namespace
 
-std::vector<Step> plan_steps(const kernel::Kernel& kernel) {
+Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offsets(kernel.graph.size()) {
   const kernel::Graph& graph = kernel.graph;
   const std::vector<Id> roots = kernel.roots();
-  std::vector<Step> steps;
-  for (const Id id : graph.cone(roots, [&](Id id) { return reads_memory(graph[id]); }))
-    steps.push_back({id, {}});
+  order = graph.cone(roots, [&](Id id) { return reads_memory(graph[id]); });
+  const auto operands = [&](Id id) {
+    return reads_memory(graph[id]) ? std::vector<Id>() : graph[id].operands;
+  };
+  const auto extend = [&](int places) { return std::exchange(words, words + places * kLanes); };
 
-  std::vector<bool> used_later(graph.size());
-  for (const Id root : roots) used_later[root] = true;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (reads_memory(graph[step->value])) continue;
-    for (const Id operand : graph[step->value].operands) {
-      if (!used_later[operand]) step->last_uses.push_back(operand);
-      used_later[operand] = true;
-    }
+  std::vector<int> uses(graph.size());
+  for (const Id root : roots) ++uses[root];
+  for (const Id id : order)
+    for (const Id operand : operands(id)) ++uses[operand];
+
+  for (std::size_t& offset : scratch)
+    offset = extend(std::max(element.nodes, points(Extent::FaceNode, element)));
+  std::map<Extent, std::vector<std::size_t>> idle;
+  for (const Id id : order) {
+    std::vector<std::size_t>& fitting = idle[graph[id].extent];
+    if (fitting.empty()) fitting.push_back(extend(points(graph[id].extent, element)));
+    offsets[id] = fitting.back();
+    fitting.pop_back();
+    for (const Id operand : operands(id))
+      if (--uses[operand] == 0) idle[graph[operand].extent].push_back(offsets[operand]);
   }
-  return steps;
 }
 
 Word fold(Function f, DType dtype, std::span<Word> terms) {
@@ -42,133 +67,120 @@ Word fold(Function f, DType dtype, std::span<Word> terms) {
   return terms[0];
 }
 
-template <class Entry>
-Chunk::Words Chunk::tabulate(Extent extent, Entry entry) const {
-  const int places = points(extent);
-  Words words(static_cast<std::size_t>(count_) * places);
-  for (int e = 0; e < count_; ++e)
-    for (int place = 0; place < places; ++place) words[e * places + place] = entry(e, place);
-  return words;
+Chunk::Words Chunk::at(std::size_t offset, Extent extent) const {
+  return {memory_ + offset, static_cast<std::size_t>(points(extent)) * kLanes};
 }
 
-const Chunk::Words& Chunk::spread(Id id, Extent extent, Words& scratch) const {
-  const Words& words = values_[id];
-  const int places = points(kernel_.graph[id].extent), repeats = points(extent) / places;
-  if (repeats == 1) return words;
-  scratch.resize(words.size() * repeats);
-  for (std::size_t i = 0; i < words.size(); ++i) std::fill_n(&scratch[i * repeats], repeats, words[i]);
-  return scratch;
+Chunk::Words Chunk::spread(Id id, Extent extent, std::size_t slot) const {
+  const Words own = words(id), spread = at(plan_.scratch[slot], extent);
+  if (own.size() == spread.size()) return own;
+  const std::size_t repeats = spread.size() / own.size();
+  Word* next = spread.data();
+  for (std::size_t row = 0; row < own.size(); row += kLanes)
+    for (std::size_t i = 0; i < repeats; ++i, next += kLanes)
+      std::memcpy(next, &own[row], kLanes * sizeof(Word));
+  return spread;
 }
 
-void Chunk::compute(const std::vector<Step>& steps) {
-  for (const auto& [id, last_uses] : steps) {
-    values_[id] = evaluate(kernel_.graph[id]);
-    for (const Id dead : last_uses) values_[dead] = Words();
-  }
+std::int64_t Chunk::position(Kind kind, int stored, int places, int place, int lane) const {
+  const std::int64_t element = first_ + std::min(lane, count_ - 1);
+  if (kind == Kind::Part) return element * stored + place;
+
+  const ReferenceElement& reference = space_.element;
+  const int per_face = places / reference.faces, face = place / per_face, i = place % per_face;
+  if (kind == Kind::Interior) return element * stored + (stored == 1 ? 0 : reference.face_nodes[face][i]);
+  const Link link = space_.mesh.links()[element * reference.faces + face];
+  const std::vector<int>& nodes =
+      reference.neighbour_nodes[link.face * reference.orientations + link.orientation];
+  return std::int64_t{link.element} * stored + (stored == 1 ? 0 : nodes[i]);
 }
 
-Chunk::Words Chunk::evaluate(const Value& value) const {
+const std::vector<std::int64_t>& Chunk::positions(Kind kind, Extent stored, Extent extent) {
+  std::vector<std::int64_t>& known = positions_[{kind, stored, extent}];
+  if (!known.empty()) return known;
+  const int stored_places = points(stored), places = points(extent);
+  known.resize(static_cast<std::size_t>(places) * kLanes);
+  for (int place = 0; place < places; ++place)
+    for (int lane = 0; lane < kLanes; ++lane)
+      known[place * kLanes + lane] =
+          stored == Extent::Uniform ? 0 : position(kind, stored_places, places, place, lane);
+  return known;
+}
+
+void Chunk::compute(std::span<const Input> inputs) {
+  for (const Id id : plan_.order) evaluate(kernel_.graph[id], inputs, words(id));
+}
+
+void Chunk::evaluate(const Value& value, std::span<const Input> inputs, Words out) {
   switch (value.kind) {
-    case Kind::Constant: return Words(count_, value.constant);
+    case Kind::Constant: std::ranges::fill(out, value.constant); break;
     case Kind::Part:
     case Kind::Interior:
-    case Kind::Exterior: return load(value);
+    case Kind::Exterior: load(value, inputs, out); break;
     case Kind::Apply:
-    case Kind::Convert: return pointwise(value);
-    case Kind::Product: return product(value);
+    case Kind::Convert: pointwise(value, out); break;
+    case Kind::Product: product(value, out); break;
     case Kind::Table: {
       const Matrix& table = *kernel_.graph.matrix(value.matrices[0]).entries;
-      return tabulate(value.extent, [&](int, int place) {
-        return kernel::to_word(table(place, value.index), value.dtype);
-      });
+      for (int place = 0; place < table.rows; ++place)
+        std::fill_n(&out[place * kLanes], kLanes, kernel::to_word(table(place, value.index), value.dtype));
+      break;
     }
     case Kind::AtFace:
-      return tabulate(value.extent, [&](int e, int) {
-        return values_[value.operands[0]][e * space_.element.faces + value.index];
-      });
+      std::copy_n(&words(value.operands[0])[value.index * kLanes], kLanes, out.data());
+      break;
     default: unreachable();
   }
 }
 
-Chunk::Words Chunk::load(const Value& value) const {
+void Chunk::load(const Value& value, std::span<const Input> inputs, Words out) {
   const Value& part = value.is_trace() ? kernel_.graph[value.operands[0]] : value;
-  const ArrayType& type = kernel_.graph.definition(part.operands[0]).type;
-  const Input& input = inputs_[kernel_.graph[part.operands[0]].index];
-  if (type.extent == Extent::Uniform)
-    return Words(count_, input.memory ? kernel::load(input.memory, part.index, type.dtype)
-                                      : kernel::to_word(input.number, type.dtype));
-
-  const int stored = points(type.extent);
-  const auto at = [&](std::int64_t element, int place) {
-    return kernel::load(input.memory, (element * stored + place) * type.components + part.index, type.dtype);
-  };
-  if (!value.is_trace())
-    return tabulate(value.extent, [&](int e, int place) { return at(first_ + e, place); });
-
-  const ReferenceElement& reference = space_.element;
-  const std::span<const Link> links = space_.mesh.links().subspan(first_ * reference.faces);
-  const int per_face = points(value.extent) / reference.faces;
-  return tabulate(value.extent, [&](int e, int place) {
-    const int face = place / per_face, i = place % per_face;
-    if (value.kind == Kind::Interior) return at(first_ + e, stored == 1 ? 0 : reference.face_nodes[face][i]);
-    const Link link = links[e * reference.faces + face];
-    return at(link.element,
-              stored == 1
-                  ? 0
-                  : reference.neighbour_nodes[link.face * reference.orientations + link.orientation][i]);
-  });
+  const auto& [dtype, extent, components] = kernel_.graph.definition(part.operands[0]).type;
+  const Input& input = inputs[kernel_.graph[part.operands[0]].index];
+  if (input.memory)
+    kernel::gather(input.memory, dtype, {positions(value.kind, extent, value.extent), components, part.index},
+                   out);
+  else
+    std::ranges::fill(out, kernel::to_word(input.number, dtype));
 }
 
-Chunk::Words Chunk::pointwise(const Value& value) const {
-  std::array<Words, 3> scratch;
+void Chunk::pointwise(const Value& value, Words out) const {
   std::array<const Word*, 3> operands{};
   for (std::size_t i = 0; i < value.operands.size(); ++i)
-    operands[i] = spread(value.operands[i], value.extent, scratch[i]).data();
+    operands[i] = spread(value.operands[i], value.extent, i).data();
 
   const DType dtype = kernel_.graph[value.operands.back()].dtype;
-  Words result(static_cast<std::size_t>(count_) * points(value.extent));
-  if (value.kind == Kind::Apply)
-    kernel::compute(value.function, dtype, result, operands);
-  else
-    for (std::size_t i = 0; i < result.size(); ++i)
-      result[i] = kernel::convert(operands[0][i], dtype, value.dtype);
-  return result;
+  if (value.kind == Kind::Apply) return kernel::compute(value.function, dtype, out, operands);
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = kernel::convert(operands[0][i], dtype, value.dtype);
 }
 
-Chunk::Words Chunk::product(const Value& value) const {
-  Words sums(static_cast<std::size_t>(count_) * space_.element.nodes, Word{.real = 0}), scratch;
+void Chunk::product(const Value& value, Words out) const {
+  std::ranges::fill(out, Word{.real = 0});
   for (std::size_t term = 0; term < value.operands.size(); ++term) {
-    const auto& [name, extent, entries] = kernel_.graph.matrix(value.matrices[term]);
-    const Matrix& matrix = *entries;
-    const Words& vectors = spread(value.operands[term], extent, scratch);
-    for (int e = 0; e < count_; ++e)
-      for (int row = 0; row < matrix.rows; ++row) {
-        double sum = 0;
-        for (int column = 0; column < matrix.columns; ++column)
-          sum += matrix(row, column) * vectors[e * matrix.columns + column].real;
-        sums[e * matrix.rows + row].real += sum;
-      }
+    const kernel::ElementMatrix& matrix = kernel_.graph.matrix(value.matrices[term]);
+    multiply_add(*matrix.entries, spread(value.operands[term], matrix.extent, 0).data(), out.data());
   }
   if (value.dtype == DType::Float32)
-    for (Word& sum : sums) sum.real = static_cast<float>(sum.real);
-  return sums;
+    for (Word& sum : out) sum.real = static_cast<float>(sum.real);
 }
 
-void Chunk::store(const kernel::Kernel::Output& output, void* memory) const {
+void Chunk::store(const kernel::Kernel::Output& output, void* array) {
   const auto& [dtype, extent, components] = output.type;
-  Words scratch;
-  for (int c = 0; c < components; ++c) {
-    const Words& words = spread(output.values[c], extent, scratch);
-    for (std::size_t i = 0; i < words.size(); ++i)
-      kernel::store(memory, (first_ * points(extent) + i) * components + c, dtype, words[i]);
-  }
+  for (int c = 0; c < components; ++c)
+    kernel::scatter(array, dtype, {positions(Kind::Part, extent, extent), components, c},
+                    spread(output.values[c], extent, 0));
 }
 
-void Chunk::reduce(const kernel::Kernel::Output& output, std::vector<Word>& partials) const {
+Word* Chunk::reduce(const kernel::Kernel::Output& output, Word* partials) {
+  const Words terms = at(plan_.scratch[1], kernel_.extent);
+  const Word neutral = kernel::neutral(*output.reduction, output.type.dtype);
   for (const Id id : output.values) {
-    Words scratch, terms = spread(id, kernel_.extent, scratch);
-    partials.push_back(fold(*output.reduction, output.type.dtype, terms));
+    const Words values = spread(id, kernel_.extent, 0);
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      terms[i] = static_cast<int>(i % kLanes) < count_ ? values[i] : neutral;
+    *partials++ = fold(*output.reduction, output.type.dtype, terms);
   }
+  return partials;
 }
 
 }  // namespace opflow::host

@@ -8,60 +8,70 @@ namespace opflow::host {
 using kernel::Id;
 using kernel::Word;
 
+/// Elements in a chunk: few enough that its values stay in cache and a row of sums in registers, and
+/// enough to pay for interpreting each operation.
+constexpr int kLanes = 16;
+
 /// An array in plain order, or else a number.
 struct Input {
   const void* memory;
   double number;
 };
 
-/// A value to compute, and the ones that are not needed after it.
-struct Step {
-  Id value;
-  std::vector<Id> last_uses;
-};
+/// The order in which a kernel's values are computed, and where each lies in a chunk's working memory.
+/// A value takes over the room of one that is no longer needed.
+struct Plan {
+  Plan(const kernel::Kernel& kernel, const ReferenceElement& element);
 
-std::vector<Step> plan_steps(const kernel::Kernel& kernel);
+  std::vector<Id> order;
+  /// By id.
+  std::vector<std::size_t> offsets;
+  /// Room for each operand of an operation, spread to the operation's extent.
+  std::array<std::size_t, 3> scratch{};
+  std::size_t words = 0;
+};
 
 /// Reduces in pairs, so that rounding errors grow with the logarithm of the length. Overwrites `terms`.
 Word fold(Function f, DType dtype, std::span<Word> terms);
 
+/// Values are held by place, then by lane. Lanes beyond `count` repeat the last element.
 class Chunk {
  public:
-  Chunk(const Space& space, const kernel::Kernel& kernel, std::span<const Input> inputs, std::int64_t first,
+  /// `memory` has plan.words words.
+  Chunk(const Space& space, const kernel::Kernel& kernel, const Plan& plan, Word* memory, std::int64_t first,
         int count)
-      : space_(space),
-        kernel_(kernel),
-        inputs_(inputs),
-        first_(first),
-        count_(count),
-        values_(kernel.graph.size()) {}
+      : space_(space), kernel_(kernel), plan_(plan), memory_(memory), first_(first), count_(count) {}
 
-  void compute(const std::vector<Step>& steps);
-  void store(const kernel::Kernel::Output& output, void* memory) const;
-  /// Appends one word for each component.
-  void reduce(const kernel::Kernel::Output& output, std::vector<Word>& partials) const;
+  void compute(std::span<const Input> inputs);
+  void store(const kernel::Kernel::Output& output, void* array);
+  /// Writes one word for each component, and returns the end of them.
+  Word* reduce(const kernel::Kernel::Output& output, Word* partials);
 
  private:
-  /// By element, then by place.
-  using Words = std::vector<Word>;
+  using Words = std::span<Word>;
 
   int points(kernel::Extent extent) const { return kernel::points(extent, space_.element); }
-  template <class Entry>
-  Words tabulate(kernel::Extent extent, Entry entry) const;
-  /// A value at every place of an extent that holds its own. It may be copied to `scratch`.
-  const Words& spread(Id id, kernel::Extent extent, Words& scratch) const;
+  Words at(std::size_t offset, kernel::Extent extent) const;
+  Words words(Id id) const { return at(plan_.offsets[id], kernel_.graph[id].extent); }
+  /// A value at every place of an extent that holds its own. It may be copied to scratch room `slot`.
+  Words spread(Id id, kernel::Extent extent, std::size_t slot) const;
 
-  Words evaluate(const kernel::Value& value) const;
-  Words load(const kernel::Value& value) const;
-  Words pointwise(const kernel::Value& value) const;
-  Words product(const kernel::Value& value) const;
+  /// Where each word of a part or a trace lies among the places of an array of extent `stored`.
+  const std::vector<std::int64_t>& positions(kernel::Kind kind, kernel::Extent stored, kernel::Extent extent);
+  std::int64_t position(kernel::Kind kind, int stored, int places, int place, int lane) const;
+
+  void evaluate(const kernel::Value& value, std::span<const Input> inputs, Words out);
+  void load(const kernel::Value& value, std::span<const Input> inputs, Words out);
+  void pointwise(const kernel::Value& value, Words out) const;
+  void product(const kernel::Value& value, Words out) const;
 
   const Space& space_;
   const kernel::Kernel& kernel_;
-  std::span<const Input> inputs_;
+  const Plan& plan_;
+  Word* memory_;
   std::int64_t first_;
   int count_;
-  std::vector<Words> values_;
+  std::map<std::tuple<kernel::Kind, kernel::Extent, kernel::Extent>, std::vector<std::int64_t>> positions_;
 };
 
 }  // namespace opflow::host

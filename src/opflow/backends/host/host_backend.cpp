@@ -13,9 +13,6 @@ namespace {
 
 using kernel::Word;
 
-/// Few enough that a chunk's values stay in cache, and enough to pay for interpreting each operation.
-constexpr int kPlacesInChunk = 1024;
-
 struct HostBuffer : Buffer {
   explicit HostBuffer(std::size_t bytes) : memory(new Word[bytes / sizeof(Word) + 1]) {}
   std::unique_ptr<Word[]> memory;
@@ -26,26 +23,33 @@ void* memory(const Buffer& buffer) { return static_cast<const HostBuffer&>(buffe
 class HostTask : public Task {
  public:
   HostTask(const Space& space, Instruction instruction)
-      : space_(space), instruction_(std::move(instruction)), steps_(host::plan_steps(*instruction_.kernel)) {}
+      : space_(space), instruction_(std::move(instruction)), plan_(*instruction_.kernel, space.element) {
+    for (const auto& output : instruction_.kernel->outputs)
+      reduced_ += output.reduction ? output.values.size() : 0;
+  }
 
   void launch(std::span<const Binding> bindings) override {
     const kernel::Kernel& kernel = *instruction_.kernel;
     std::vector<host::Input> inputs;
+    inputs.reserve(instruction_.reads.size());
     for (const int v : instruction_.reads)
       inputs.push_back({bindings[v].buffer ? memory(*bindings[v].buffer) : nullptr, bindings[v].number});
 
     const std::int64_t elements = kernel.extent == kernel::Extent::Uniform ? 1 : space_.mesh.element_count();
-    const std::int64_t per_chunk = kPlacesInChunk / points(kernel.extent, space_.element);
+    const std::int64_t chunks = (elements + host::kLanes - 1) / host::kLanes;
     // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
-    std::vector<std::vector<Word>> partials((elements + per_chunk - 1) / per_chunk);
-    tbb::parallel_for(std::size_t{0}, partials.size(), [&](std::size_t c) {
-      const std::int64_t first = static_cast<std::int64_t>(c) * per_chunk;
-      host::Chunk chunk(space_, kernel, inputs, first,
-                        static_cast<int>(std::min(per_chunk, elements - first)));
-      chunk.compute(steps_);
+    std::vector<Word> partials(chunks * reduced_);
+    tbb::parallel_for(std::int64_t{0}, chunks, [&](std::int64_t c) {
+      thread_local std::vector<Word> room;
+      room.resize(std::max(room.size(), plan_.words));
+      const std::int64_t first = c * host::kLanes;
+      host::Chunk chunk(space_, kernel, plan_, room.data(), first,
+                        static_cast<int>(std::min<std::int64_t>(host::kLanes, elements - first)));
+      chunk.compute(inputs);
+      Word* partial = partials.data() + c * reduced_;
       for (std::size_t out = 0; out < kernel.outputs.size(); ++out) {
         if (kernel.outputs[out].reduction)
-          chunk.reduce(kernel.outputs[out], partials[c]);
+          partial = chunk.reduce(kernel.outputs[out], partial);
         else
           chunk.store(kernel.outputs[out], memory(*bindings[instruction_.writes[out]].buffer));
       }
@@ -54,14 +58,13 @@ class HostTask : public Task {
   }
 
  private:
-  void finish_reductions(const std::vector<std::vector<Word>>& partials,
-                         std::span<const Binding> bindings) const {
+  void finish_reductions(const std::vector<Word>& partials, std::span<const Binding> bindings) const {
     std::size_t column = 0;
     for (std::size_t out = 0; out < instruction_.writes.size(); ++out) {
       const auto& [type, values, reduction] = instruction_.kernel->outputs[out];
       for (int c = 0; reduction && c < type.components; ++c, ++column) {
-        std::vector<Word> terms(partials.size());
-        std::ranges::transform(partials, terms.begin(), [&](const auto& row) { return row[column]; });
+        std::vector<Word> terms(partials.size() / reduced_);
+        for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = partials[i * reduced_ + column];
         kernel::store(memory(*bindings[instruction_.writes[out]].buffer), c, type.dtype,
                       host::fold(*reduction, type.dtype, terms));
       }
@@ -70,7 +73,9 @@ class HostTask : public Task {
 
   const Space& space_;
   Instruction instruction_;
-  std::vector<host::Step> steps_;
+  host::Plan plan_;
+  /// Components of all reductions together.
+  std::size_t reduced_ = 0;
 };
 
 /// Host work is over by the time its launch returns.

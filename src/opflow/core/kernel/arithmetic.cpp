@@ -42,7 +42,7 @@ Word put(T value) {
 }
 
 template <class T, class F>
-void each(std::span<Word> out, const Operands& in, F f) {
+void each(std::span<Word> out, Operands in, F f) {
   for (std::size_t i = 0; i < out.size(); ++i) {
     if constexpr (std::is_invocable_v<F, T>)
       out[i] = put(f(get<T>(in[0][i])));
@@ -213,6 +213,19 @@ Word load(const void* array, std::size_t index, DType dtype) {
 
 void store(void* array, std::size_t index, DType dtype, Word word) {
   with_type(dtype, [&]<class T>(T) { static_cast<T*>(array)[index] = get<T>(word); });
+}
+
+void gather(const void* array, DType dtype, Selection from, std::span<Word> words) {
+  with_type(dtype, [=]<class T>(T) {
+    for (std::size_t i = 0; i < words.size(); ++i)
+      words[i] = put(static_cast<const T*>(array)[from.index(i)]);
+  });
+}
+
+void scatter(void* array, DType dtype, Selection to, std::span<const Word> words) {
+  with_type(dtype, [=]<class T>(T) {
+    for (std::size_t i = 0; i < words.size(); ++i) static_cast<T*>(array)[to.index(i)] = get<T>(words[i]);
+  });
 }
 
 }  // namespace opflow::kernel

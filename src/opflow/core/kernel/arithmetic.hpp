@@ -33,4 +33,16 @@ Word neutral(Function f, DType dtype);
 Word load(const void* array, std::size_t index, DType dtype);
 void store(void* array, std::size_t index, DType dtype, Word word);
 
+/// One component, at some places of an array in plain order.
+struct Selection {
+  std::span<const std::int64_t> places;
+  int components;
+  int component;
+
+  std::int64_t index(std::size_t i) const { return places[i] * components + component; }
+};
+
+void gather(const void* array, DType dtype, Selection from, std::span<Word> words);
+void scatter(void* array, DType dtype, Selection to, std::span<const Word> words);
+
 }  // namespace opflow::kernel

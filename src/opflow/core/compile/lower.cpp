@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/compile/host_call.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/traces.hpp>
 #include <opflow/core/expr/graph.hpp>
@@ -42,6 +43,8 @@ class Lowering {
     }
     return graph_.array({{name, wanted, Source::Stored}}, value.entries);
   }
+
+  Roots finish(const Roots& roots) { return traces_.finish(roots); }
 
  private:
   const Type& type(const Expr& e) const { return types_.at(e).type; }
@@ -101,7 +104,7 @@ class Lowering {
 
       case Op::Coordinate: return scalar(coordinate(attribute.integer()));
       case Op::Normal: return tabulate(shape, [&](int axis) { return graph_.normal(axis); });
-      case Op::FaceArea: return scalar(graph_.multiply(graph_.measure(), graph_.face_scale()));
+      case Op::FaceArea: return scalar(graph_.multiply(traces_.own(graph_.measure()), graph_.face_scale()));
       case Op::ElementVolume: return scalar(graph_.measure());
       case Op::Order: return scalar(graph_.constant(graph_.element().order * 1.0, dtype));
       case Op::InRegion: return scalar(graph_.in_region(attribute.name()));
@@ -157,10 +160,13 @@ class Lowering {
 
   Tensor pointwise(const Expr& e) {
     const auto function = e.attribute().as<Function>();
+    // An exponent need not fit a narrow base's dtype, and the power wraps to the same value from a wide one.
+    const bool widen = function == Function::Power && is_integer(*type(e).dtype);
+    const DType dtype = widen ? DType::Int64 : *types_.at(e).operand_dtype;
     std::vector<Tensor> operands;
     operands.reserve(e.operands().size());
     for (int i = 0; i < std::ssize(e.operands()); ++i)
-      operands.push_back(function == Function::Where && i == 0 ? tensors_.at(e.operand(0)) : operand(e, i));
+      operands.push_back(as(e.operand(i), function == Function::Where && i == 0 ? DType::Bool : dtype));
     return tabulate(*type(e).shape, [&](int i) {
       std::vector<Id> entries(operands.size());
       std::ranges::transform(operands, entries.begin(), [&](const Tensor& a) { return a[i]; });
@@ -267,8 +273,12 @@ class Lowering {
 
   Tensor hold(const Expr& e, const std::string& name, Source source, int priority) {
     const DType dtype = *type(e).dtype;
-    return parts(
+    Tensor held = parts(
         graph_.array({{name, array_type(e, dtype), source}, priority}, settled(e.operand(0), dtype).entries));
+    if (extent(e) != Extent::FaceNode) return held;
+    const Tensor value = as(e.operand(0), dtype);
+    for (int i = 0; i < held.size(); ++i) traces_.declare_kept_on_faces(held[i], value[i]);
+    return held;
   }
 
   Tensor host_call(const Expr& e) {
@@ -278,7 +288,21 @@ class Lowering {
       arguments.push_back(store(argument, "argument of " + function->name));
     kernel::ArrayDefinition result{{function->name, array_type(e, *type(e).dtype), Source::Called},
                                    function->priority};
-    result.function = function;
+
+    std::vector<Expr> values(e.operands().begin(), e.operands().end());
+    values.push_back(e);
+    std::vector<bool> masked;
+    for (const Expr& value : values) {
+      const Domain& domain = *type(value).domain;
+      masked.push_back(domain.kind == Domain::Kind::Boundary);
+      if (masked.back())
+        arguments.push_back(
+            graph_.array({{"nodes of " + domain.boundary_name, {DType::Bool, Extent::FaceNode}}},
+                         {graph_.on_boundary(domain.boundary_name)}));
+    }
+    result.function = std::ranges::count(masked, true) == 0
+                          ? function
+                          : std::make_shared<HostFunction>(on_all_faces(*function, masked));
     return parts(graph_.array(result, arguments));
   }
 
@@ -298,7 +322,7 @@ Roots lower(Workspace& graph, const NamedExprs& results, const Types& types,
   for (const Expr& e : postorder(values_of(results))) lowering.visit(e);
   Roots roots;
   for (const auto& [name, e] : results) roots.push_back(lowering.store(e, name));
-  return roots;
+  return lowering.finish(roots);
 }
 
 }  // namespace opflow

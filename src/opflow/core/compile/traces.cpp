@@ -6,6 +6,15 @@ void Traces::declare_field(const std::string& name, const Tensor& field) {
   for (int i = 0; i < field.size(); ++i) fields_[field[i]] = {name, i};
 }
 
+Id Traces::own(Id value) {
+  if (!stand_ins_.contains(value)) {
+    const kernel::ArrayType type{graph_[value].dtype, graph_[value].extent};
+    stand_ins_[value] = graph_.part(graph_.array({{"", type, Source::Number}}), 0);
+    stands_for_[stand_ins_[value]] = value;
+  }
+  return stand_ins_[value];
+}
+
 std::optional<Id> Traces::kept_value(Id id) const {
   if (graph_[id].kind != Kind::Part) return std::nullopt;
   const Id array = graph_[id].operands[0];
@@ -22,7 +31,8 @@ Traces::Reads Traces::reads(Id root) {
     if (reads_.contains(id)) continue;
     const Value& value = graph_[id];
     Reads found{.field = fields_.contains(id),
-                .this_side = positions_.contains(id) || within(Extent::Face, value.extent),
+                .this_side =
+                    positions_.contains(id) || stands_for_.contains(id) || within(Extent::Face, value.extent),
                 .matrix = value.kind >= Kind::Product};
     if (const auto kept = kept_value(id)) {
       found = reads_.at(*kept);
@@ -67,7 +77,12 @@ Id Traces::push(Id root, const Conditions* conditions) {
 
 Id Traces::read_trace(Id id, const Conditions* conditions) {
   const Value value = graph_[id];
-  if (within(Extent::Face, value.extent)) return id;
+  if (conditions && kept_on_faces_.contains(id)) {
+    const Id outside = exterior(kept_on_faces_.at(id), *conditions);
+    return outside == interior(kept_on_faces_.at(id)) ? id : outside;
+  }
+  if (within(Extent::Face, value.extent) || stands_for_.contains(id)) return id;
+  if (!conditions && value.kind == Kind::Part && within(value.extent, Extent::Element)) return own(id);
   if (value.kind == Kind::Table) return graph_.table_on_faces(id);
   if (conditions && positions_.contains(id)) return interior(id);
 

@@ -23,10 +23,17 @@ class Traces {
   void declare_field(const std::string& name, const Tensor& field);
   /// Keeps a value on this side inside exterior(), as the coordinates must across a periodic seam.
   void declare_position(Id coordinate) { positions_.insert(coordinate); }
+  /// Lets exterior() look into a kept face value, which `part` holds only as this side sees it.
+  void declare_kept_on_faces(Id part, Id value) { kept_on_faces_[part] = value; }
 
   Id interior(Id value) { return push(value, nullptr); }
   /// `conditions` must outlive this object.
   Id exterior(Id value, const Conditions& conditions) { return push(value, &conditions); }
+
+  /// A stand-in for an element's value, or a number, that an enclosing exterior() leaves as it is.
+  Id own(Id value);
+  /// `roots` with the values back in place of their stand-ins.
+  std::vector<Id> finish(const std::vector<Id>& roots) { return graph_.substitute(roots, stands_for_); }
 
  private:
   /// What pointwise code reads, down to the arrays.
@@ -47,6 +54,9 @@ class Traces {
   Workspace& graph_;
   std::map<Id, std::pair<std::string, int>> fields_;
   std::set<Id> positions_;
+  std::map<Id, Id> kept_on_faces_;
+  std::map<Id, Id> stand_ins_;
+  std::map<Id, Id> stands_for_;
   std::unordered_map<Id, Reads> reads_;
   std::map<const Conditions*, std::unordered_map<Id, Id>> pushed_;
 };

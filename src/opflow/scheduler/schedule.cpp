@@ -23,6 +23,8 @@ class Scheduler {
     for (int i = 0; i < std::ssize(instructions_); ++i)
       for (const int read : program.instructions[i].reads) {
         VariableState& variable = variables_[read];
+        if (!variable.readers.empty() && variable.readers.back() == i) continue;
+        instructions_[i].reads.push_back(read);
         variable.readers.push_back(i);
         ++variable.readers_left;
         instructions_[i].missing += !variable.exists;
@@ -56,6 +58,8 @@ class Scheduler {
     bool pinned = false;
   };
   struct InstructionState {
+    /// Each once, although a host function may take one several times.
+    std::vector<int> reads;
     int missing = 0;
     std::size_t frees = 0;
     bool launched = false;
@@ -84,7 +88,7 @@ class Scheduler {
   void launch(int i) {
     instructions_[i].launched = true;
     schedule_.push_back({Step::Action::Launch, i});
-    for (const int read : program_.instructions[i].reads) {
+    for (const int read : instructions_[i].reads) {
       --variables_[read].readers_left;
       discard_if_dead(read);
       credit_last_reader(read);

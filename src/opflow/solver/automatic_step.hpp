@@ -7,8 +7,9 @@ namespace opflow {
 /// dt = cfl × factor × the least of inradius / wave speed.
 class StepEstimator {
  public:
-  StepEstimator(const AutomaticStep& settings, const Method& method, const State& state,
-                const Fields& arguments);
+  /// The speed is also taken in the boundary states that `rates` uses.
+  StepEstimator(const AutomaticStep& settings, const Method& method, const Operator& rates,
+                const State& state, const Fields& arguments);
 
   /// Waits for the state, unless the speed is the same at all times. Not finite if the speed is 0 or NaN.
   double operator()(const State& state);

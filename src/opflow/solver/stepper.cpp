@@ -81,7 +81,7 @@ struct Stepper::Impl {
                   step.coefficients()};
     made.arguments.insert(arguments.begin(), arguments.end());
     if (const auto* automatic = std::get_if<AutomaticStep>(&step_size))
-      made.estimator.emplace(*automatic, method, state, arguments);
+      made.estimator.emplace(*automatic, method, rates, state, arguments);
     return compiled.emplace(std::move(made));
   }
 
@@ -127,6 +127,8 @@ struct Stepper::Impl {
       const double dt = next_step_size(state, timeline, pipeline);
       const Future next = program.submit(state.discretization(), compiled->arguments_for(state, dt));
       next["state"].impl().await_buffer();  // A step that cannot be launched leaves the state as it was.
+      // The flags are being read back. Holding their buffer would let timing decide what is allocated.
+      next["finite"].impl().buffer.reset();
       StateAccess::advance(state, next["state"], timeline.time());
       pipeline.push(state, dt, next["finite"], timeline.finished());
       write_output(false);

@@ -1,0 +1,132 @@
+#include <opflow/scheduler/executable.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
+#include <opflow/solver/stepper.hpp>
+
+#include "support/catch.hpp"
+#include "support/equations.hpp"
+#include "support/solving.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+/// Runs results without inputs on the backend itself.
+std::vector<std::vector<double>> run(const NamedExprs& results, const Space& space,
+                                     const DiscretizationOptions& options) {
+  const auto runtime =
+      std::make_shared<Runtime>(space, options.device.impl().make_backend(space, options.mapping));
+  CompileOptions how = runtime->backend().compile_options();
+  how.hoist = false;
+  const Types types = infer_types(results, {space.element.dimension, space.precision, {}, true});
+  Executable executable(compile(results, types, {}, space.element, space.precision, how).program, runtime);
+  executable.build();
+
+  const Program& program = executable.program();
+  std::vector<std::shared_ptr<Buffer>> held;
+  std::vector<Binding> bindings(program.variables.size());
+  for (std::size_t v = 0; v < bindings.size(); ++v)
+    if (const Variable& variable = program.variables[v]; variable.source == kernel::Source::Mesh)
+      bindings[v] = {
+          held.emplace_back(runtime->upload(variable.type, mesh_values(space.mesh, variable.mesh))).get()};
+  std::vector<std::vector<double>> values;
+  for (const auto& buffer : executable.run(bindings))
+    values.push_back(
+        runtime->backend().read(*buffer, program.variables[program.results[values.size()]].type).get());
+  return values;
+}
+
+/// The pressure and the velocity after one step from noise, between walls.
+std::vector<double> step_sound(const Discretization& dg) {
+  const int d = dg.mesh().dimension();
+  State state(dg, {{"p", input("p")}, {"u", input("u")}}, {{"p", noise(dg)}, {"u", noise(dg, Shape{d}, 2)}});
+  Stepper stepper(lsrk4(), strong_form(acoustics(d)), 1e-3);
+  if (dg.device().kind() != Device::Kind::Host) CHECK_THAT(stepper.explain(state).schedule, says(", over "));
+  stepper.advance(state, Steps{1});
+  return state.evaluate({{"q", input("p") + input("u")}}).at("q").values();
+}
+
+}  // namespace
+
+TEST_CASE("a step that updates in place matches the host in every mapping", "[oclgrind]") {
+  if (!has_opencl()) return;
+  const auto [mapping, dimension] =
+      GENERATE(std::pair("lanes", 2), std::pair("tiles", 3), std::pair("mma", 2));
+  CAPTURE(mapping);
+  const Mesh mesh = rough_box(dimension, dimension == 2 ? 3 : 1);
+  CHECK(distance(step_sound({mesh, 2, {.mapping = mapping}}), step_sound({mesh, 2, on_host()})) < 1e-13);
+}
+
+TEST_CASE("splitting the elements into groups changes no result", "[oclgrind]") {
+  if (!has_opencl()) return;
+  const std::string mapping = GENERATE("lanes", "tiles", "mma");
+  CAPTURE(mapping);
+  const Expr u = x() * y() * element_volume() * 72;
+  const Expr rate = lift(jump(u, {{"default", {}}})) + div(grad(u));
+  const NamedExprs results{{"rate", rate}, {"total", integral(rate * rate)}, {"flag", any(rate > 1)}};
+
+  const Space whole{rough_box(2, 6), reference_element(2, 2), DType::Float64};
+  Space split = whole;
+  split.groups = {{0, 64}, {64, 72}};
+  const auto found = run(results, split, {.mapping = mapping});
+  CHECK(found == run(results, whole, {.mapping = mapping}));
+  const auto expected = run(results, split, on_host());
+  for (std::size_t i = 0; i < results.size(); ++i)
+    CHECK(distance(found[i], expected[i]) <= 1e-11 * magnitude(expected[i]));
+}
+
+TEST_CASE("wave and Euler take one kernel a stage, and allocate nothing in steady state") {
+  if (!has_opencl()) return;
+  const Discretization dg(periodic_box(3, 2), 1);
+  const Expr ripple = 1 + sin(2 * pi() * x()) / 8, flow = stack({0.3, 0.2, 0.1});
+  const bool is_wave = GENERATE(true, false);
+  State state(dg, is_wave ? NamedExprs{{"p", ripple}, {"u", flow}}
+                          : NamedExprs{{"rho", ripple}, {"m", ripple * flow}, {"energy", 3}});
+  const Operator rates = strong_form(is_wave ? acoustics(3) : euler(3));
+  for (const Method& method : {lsrk4(), rk4(), ssprk3()})
+    CHECK(Stepper(method, rates, 1e-3).explain(state).kernels == method.stages());
+
+  Stepper stepper(lsrk4(), rates, 1e-3);
+  stepper.advance(state, Steps{2});
+  const Statistics before = dg.statistics();
+  CHECK(stepper.advance(state, Steps{22}).kernels_per_step == 5);
+  const Statistics after = dg.statistics();
+  CHECK(after.kernel_launches - before.kernel_launches == 20 * 5);
+  CHECK(after.allocations == before.allocations);
+  CHECK(after.kernel_builds == before.kernel_builds);
+}
+
+TEST_CASE("an instruction that reads 800 arrays is refused, with the limit named") {
+  if (!has_opencl()) return;
+  const auto total = [](const DiscretizationOptions& options) {
+    const Discretization dg(periodic_box(1, 2), 1, options);
+    const Field one = dg.field(std::vector(4, 1.0));
+    Fields arguments;
+    Expr sum = 0;
+    for (int i = 0; i < 800; ++i) sum = sum + input(arguments.emplace(std::to_string(i), one).first->first);
+    return dg.evaluate(sum, arguments).values();
+  };
+  CHECK(total(on_host()) == std::vector(4, 800.0));
+  CHECK_THROWS_WITH(total({}), says("kernel arguments") && says("the device's limit is") && says("keep()"));
+}
+
+TEST_CASE("kernel text grows with the graph, and writing it does not recurse") {
+  if (!has_opencl()) return;
+  const Discretization dg(periodic_box(1, 2), 1);
+  const auto source = [&](const Expr& e) { return bind({{"e", e}}, dg).explain({{"u", noise(dg)}}).source; };
+  Expr shared = input("u"), chain = shared;
+  for (int i = 0; i < 60; ++i) shared = shared * shared + shared;
+  for (int i = 1; i < 100'000; ++i) chain = chain + (i + 0.5);
+  CHECK(source(lift(jump(shared)) + shared).size() < 100'000);
+  CHECK(source(chain).size() < 100'000 * 200);
+}
+
+TEST_CASE("an unknown mapping or device is refused with the choices") {
+  CHECK_THROWS_WITH(Device::find("abacus"), says("no device 'abacus'") && says("(host) host"));
+  CHECK(Device::all().back() == Device::find("HOST"));
+  CHECK(Device::find("0") == Device::all().front());
+  if (!has_opencl()) return;
+  CHECK_THROWS_WITH(Discretization(periodic_box(1, 2), 1, {.mapping = "tile"}),
+                    says("'tile'") && says("'tiles'"));
+}

@@ -1,0 +1,169 @@
+#include <opflow/core/base/error.hpp>
+#include <opflow/core/expr/parser.hpp>
+
+#include "random_graph.hpp"
+
+namespace opflow::test {
+namespace {
+
+// These round nothing, so they take any dtype. Thresholds lie where rounding cannot decide a comparison.
+const std::vector<std::string_view> kExactForms{"-A",
+                                                "abs(A)",
+                                                "[A, B]",
+                                                "A[0]",
+                                                "A[1]",
+                                                "transpose(A)",
+                                                "min(A, B)",
+                                                "max(A, B)",
+                                                "A > 0.2137",
+                                                "not A",
+                                                "A and B",
+                                                "A or B",
+                                                "where(A, B, -B)",
+                                                "where(A < 0.1137, A, B)",
+                                                "keep(A, 'kept')",
+                                                "keep(A, 'urgent', 2)",
+                                                "interior(A)",
+                                                "exterior(A)",
+                                                "on_boundary(A, 'xmax')",
+                                                "maximum(A)",
+                                                "minimum(A)",
+                                                "any(A)",
+                                                "all(A)"};
+
+// In these, float32 operands are widened first, so that all backends agree to the digits of float64.
+const std::vector<std::string_view> kRoundingForms{"A + B",
+                                                   "A - B",
+                                                   "A * B",
+                                                   "A / (2 + B^2)",
+                                                   "A^3",
+                                                   "sin(A) * B",
+                                                   "sqrt(1 + A^2)",
+                                                   "dot(A, B)",
+                                                   "outer(A, B)",
+                                                   "cross(A, B)",
+                                                   "trace(A)",
+                                                   "length(A)",
+                                                   "A * identity(2)",
+                                                   "A * order()",
+                                                   "cast(floor(3 * A + 0.3713), float32)",
+                                                   "cast(floor(3 * A + 0.3713), int16) % 5",
+                                                   "cast(floor(3 * A + 0.3713), int64) // 2",
+                                                   "grad(A) / 8",
+                                                   "div(A) / 8",
+                                                   "curl(A) / 8",
+                                                   "weak_grad(A) / 32",
+                                                   "weak_div(A) / 32",
+                                                   "weak_curl(A) / 32",
+                                                   "div(B * grad(A)) / 256",
+                                                   "B * grad(A) / 8 - grad(B * A) / 16",
+                                                   "mass(A) / element_volume()",
+                                                   "inverse_mass(A) * element_volume() / 64",
+                                                   "jump(A)",
+                                                   "avg(A)",
+                                                   "jump(A) * B",
+                                                   "lift(A) / 32",
+                                                   "lift(n * jump(A)) / 32 - grad(A) / 8",
+                                                   "(lift(dot(avg(A), n)) - weak_div(A)) * B / 32",
+                                                   "lift(avg(A) * B) / 32",
+                                                   "A - integral(A)",
+                                                   "B * norm(A)",
+                                                   "sum(A) / 64",
+                                                   "integral(A, 'xmin')"};
+
+Expr apply(std::string_view form, const Expr& a, const Expr& b) {
+  const auto conditions = [] {
+    const Expr u = input("u"), v = input("v"), n = normal();
+    return Boundaries{{"xmin", {{"u", x() - u}, {"e", 0.25}}},
+                      {"default", {{"v", v - 2 * dot(v, n) * n}, {"u", input("c") * input("e")}}}};
+  };
+  return parse(form,
+               {[&](const std::string& name, const Place&) { return name == "A" ? a : b; }, conditions});
+}
+
+Fields arguments(const Discretization& dg) {
+  return {{"u", noise(dg, {}, 1)},
+          {"v", noise(dg, Shape{dg.mesh().dimension()}, 2)},
+          {"e", noise(dg, Domain::element(), 3)},
+          {"f", noise(dg, DType::Float32, 4)},
+          {"c", 0.7}};
+}
+
+/// Cells across, so that no mesh fills its last work-group and most need several.
+constexpr std::array kCells{70, 6, 2};
+
+}  // namespace
+
+RandomGraph::RandomGraph(int seed, int size)
+    : random_(seed),
+      mesh_(rough_box(1 + seed % 3, kCells[seed % 3] / (seed % 3 == 0 && seed % 2 ? 14 : 1))),
+      order_(1 + (seed + seed / 3) % 4),
+      host_(discretize(on_host())) {
+  add_leaves();
+  for (int added = 0; added < size;) added += try_operation();
+}
+
+void RandomGraph::add_leaves() {
+  const Fields given = arguments(host_);
+  for (const Expr& e : {input("u"), input("v"), input("e"), input("f"), input("c"),
+                        position(mesh_.dimension()), cos(3 * x()), normal(), face_area(), in_region("odd")})
+    nodes_.push_back({e, e, host_.evaluate(e, given), true});
+}
+
+/// Operands come from memory, so that no pass sees more than one form. That would change the meaning of
+/// exterior, which looks into its operand, and take positions off the faces.
+Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, const Expr& whole) const {
+  const auto has = [&](std::string_view word) { return form.find(word) != std::string_view::npos; };
+  const bool rounds = std::ranges::count(kRoundingForms, form) > 0;
+  const auto operand = [&](const char* name, const Node& node) {
+    return rounds && node.value.type().dtype == DType::Float32 ? cast(input(name), DType::Float64)
+                                                               : input(name);
+  };
+  Field at_once = host_.evaluate(whole, arguments(host_));
+  if (has("exterior") || has("jump") || has("avg")) return at_once;
+  try {
+    return host_.evaluate(apply(form, operand("a", a), operand("b", b)), {{"a", a.value}, {"b", b.value}});
+  } catch (const TypeError&) {
+    return at_once;
+  }
+}
+
+bool RandomGraph::try_operation() try {
+  const bool rounds = random_() % 5 < 3;
+  const std::vector<std::string_view>& forms = rounds ? kRoundingForms : kExactForms;
+  const std::string_view form = forms[random_() % forms.size()];
+  Node& a = nodes_[random_() % nodes_.size()];
+  Node& b = nodes_[random_() % nodes_.size()];
+  const auto operand = [&](const Node& node, Expr Node::* version) {
+    return rounds && node.value.type().dtype == DType::Float32 ? cast(node.*version, DType::Float64)
+                                                               : node.*version;
+  };
+  const Expr bare = apply(form, operand(a, &Node::bare), operand(b, &Node::bare));
+  const Field value = step(form, a, b, bare);
+  const Type& type = value.type();
+  if (const double size = magnitude(value.values()); size < 1e-3 || size > 30 || type.shape->size() > 9)
+    return false;
+
+  const Expr annotated = apply(form, operand(a, &Node::annotated), operand(b, &Node::annotated));
+  const std::array<Type, 3> claims{*type.dtype, *type.shape, Type(*type.dtype, *type.shape)};
+  a.used = true;
+  b.used = b.used || form.find('B') != std::string_view::npos;
+  nodes_.push_back({bare, annotate(annotated, claims[random_() % claims.size()]), value});
+  return true;
+} catch (const TypeError&) {
+  return false;
+}
+
+Operator RandomGraph::results(bool annotated) const {
+  NamedExprs named;
+  for (std::size_t i = 0; i < nodes_.size(); ++i)
+    if (!nodes_[i].used)
+      named.emplace_back(std::to_string(i), annotated ? nodes_[i].annotated : nodes_[i].bare);
+  return Operator(std::move(named));
+}
+
+Fields RandomGraph::evaluate(const Discretization& dg, bool annotated) const {
+  return bind(results(annotated), dg)(arguments(dg));
+}
+
+}  // namespace opflow::test

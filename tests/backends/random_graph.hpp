@@ -1,0 +1,41 @@
+#pragma once
+
+#include "support/solving.hpp"
+
+namespace opflow::test {
+
+/// A well-typed graph of moderate values, grown by trying random operations on what it has so far.
+class RandomGraph {
+ public:
+  /// The seed also chooses the mesh and the order. `size` counts operations.
+  RandomGraph(int seed, int size);
+
+  Discretization discretize(const DiscretizationOptions& options) const { return {mesh_, order_, options}; }
+  /// The results that no other uses, with annotations strewn over the graph or with none.
+  Operator results(bool annotated = false) const;
+  Fields evaluate(const Discretization& dg, bool annotated = false) const;
+  /// What the host made of a result, one operation at a time.
+  std::vector<double> expected(const std::string& result) const {
+    return nodes_[std::stoi(result)].value.values();
+  }
+
+ private:
+  struct Node {
+    Expr bare;
+    Expr annotated;
+    Field value;
+    bool used = false;
+  };
+
+  void add_leaves();
+  bool try_operation();
+  Field step(std::string_view form, const Node& a, const Node& b, const Expr& whole) const;
+
+  std::mt19937 random_;
+  Mesh mesh_;
+  int order_;
+  Discretization host_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace opflow::test

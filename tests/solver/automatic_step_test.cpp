@@ -1,0 +1,95 @@
+#include <opflow/core/base/error.hpp>
+#include <opflow/solver/stepper.hpp>
+
+#include "support/catch.hpp"
+#include "support/equations.hpp"
+#include "support/solving.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+/// Noise holds every mode, and these operators only lose energy, so any gain is the stepper's.
+bool is_stable(const ConservationLaw& law, const Discretization& dg, const Method& method, double cfl) try {
+  NamedExprs initial{{"u", input("a")}};
+  if (law.fields.size() == 2) initial = {{"p", input("a")}, {"u", input("b")}};
+  State state(dg, initial, {{"a", noise(dg)}, {"b", noise(dg, Shape{dg.mesh().dimension()}, 2)}});
+  const auto size = [&] { return state.evaluate({{"size", norm(input("u"))}}).at("size").value(); };
+  const double before = size();
+  Stepper(method, strong_form(law), AutomaticStep{*law.wave_speed, cfl}).advance(state, Steps{60});
+  return size() < 2 * before;
+} catch (const RunError&) {
+  return false;
+}
+
+std::vector<double> step_sizes(Stepper stepper, State state, int steps) {
+  std::vector<double> sizes;
+  stepper.advance(state, Steps{steps},
+                  {{.on_step = [&](const StepRecord& record) { sizes.push_back(record.dt); }}});
+  return {sizes.begin() + 1, sizes.end()};
+}
+
+}  // namespace
+
+TEST_CASE("cfl = 0.9 is stable on stretched cells, where the limit is lowest, and cfl = 1.7 is not") {
+  const int d = GENERATE(1, 2, 3), order = GENERATE(1, 2, 3, 5, 8);
+  const Method method = std::array{lsrk4(), rk4(), ssprk3()}[(d + order) % 3];
+  Box box{.cells = std::vector(d, d == 1 ? 8 : 2), .upper = std::vector(d, 1.0), .periodic = {true}};
+  box.upper[0] = 0.1;
+  if (d == 3) box.cells = {2, 1, 1};
+  const Discretization dg(box_mesh(box), order, on_host());
+  for (const ConservationLaw& law : {advection(d), acoustics(d)}) {
+    CAPTURE(d, order, method.name(), law.fields.size());
+    CHECK(is_stable(law, dg, method, 0.9));
+    CHECK_FALSE(is_stable(law, dg, method, 1.7));
+  }
+}
+
+TEST_CASE("cfl = 0.9 is stable on irregular meshes with walls, and cfl = 3 is not") {
+  const int d = GENERATE(1, 2, 3), order = GENERATE(1, 3);
+  CAPTURE(d, order);
+  const Discretization dg(rough_box(d, d == 3 ? 2 : 5), order, on_host());
+  CHECK(is_stable(acoustics(d), dg, lsrk4(), 0.9));
+  CHECK_FALSE(is_stable(acoustics(d), dg, lsrk4(), 3));
+}
+
+TEST_CASE("the step is the documented multiple of the inradius, in every dimension") {
+  // Of a unit segment, half a unit square, and a sixth of a unit cube.
+  const std::array inradii{0.5, 1 / (2 + std::sqrt(2.0)), 1 / (2 + 2 * std::sqrt(2.0))};
+  const int d = GENERATE(1, 2, 3), p = 2;
+  const State state({periodic_box(d, 1), p, on_host()}, {{"u", 0}});
+  const Stepper stepper(rk4(), {{"u", 0}}, AutomaticStep{input("c"), 0.8}, {{"c", -4}});
+  CHECK(step_sizes(stepper, state, 1)[0] ==
+        Approx(0.8 * 2.78 / (0.52 * (p + 2) * (p + d) + 1) * inradii[d - 1] / 4));
+}
+
+TEST_CASE("the step follows the state, and a speed that cannot change is estimated once") {
+  const Discretization dg(periodic_box(1, 2), 1, on_host());
+  const State state(dg, {{"u", 1}});
+  const std::vector<double> sizes = step_sizes({rk4(), {{"u", 1}}, AutomaticStep{input("u")}}, state, 2);
+  CHECK(sizes[1] == Approx(sizes[0] / (1 + sizes[0])));
+
+  const auto launches = [&](const StepSize& size, int steps) {
+    const std::int64_t before = dg.statistics().kernel_launches;
+    step_sizes({rk4(), {{"u", 1}}, size, {{"c", 2}}}, state, steps);
+    return dg.statistics().kernel_launches - before;
+  };
+  const AutomaticStep constant{input("c") * (1 + x())};
+  CHECK(launches(constant, 9) - launches(constant, 4) == launches(0.1, 5));
+}
+
+TEST_CASE("the step sees a boundary state that is faster than the interior") {
+  const Expr u = input("u"), dye = input("dye");
+  const ConservationLaw burgers{.fields = {u, dye},
+                                .flux = {{"u", u * u / 2}, {"dye", u * dye}},
+                                .wave_speed = abs(u),
+                                .boundaries = {{"xmin", {{"u", input("inflow")}, {"dye", 1}}}, {"xmax", {}}}};
+  const State state({box_mesh({.cells = {4}}), 2, on_host()}, {{"u", 1}, {"dye", 0}});
+  const auto first_step = [&](double inflow) {
+    return step_sizes({rk4(), strong_form(burgers), AutomaticStep{*burgers.wave_speed}, {{"inflow", inflow}}},
+                      state, 1)[0];
+  };
+  CHECK(first_step(0.5) == Approx(first_step(1)));
+  CHECK(first_step(10) == Approx(first_step(1) / 10));
+}

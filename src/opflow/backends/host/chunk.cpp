@@ -82,29 +82,31 @@ Chunk::Words Chunk::spread(Id id, Extent extent, std::size_t slot) const {
   return spread;
 }
 
-std::int64_t Chunk::position(Kind kind, int stored, int places, int place, int lane) const {
-  const std::int64_t element = first_ + std::min(lane, count_ - 1);
-  if (kind == Kind::Part) return element * stored + place;
-
+void Chunk::locate(Kind kind, int stored, std::span<std::int64_t> found) const {
   const ReferenceElement& reference = space_.element;
-  const int per_face = places / reference.faces, face = place / per_face, i = place % per_face;
-  if (kind == Kind::Interior) return element * stored + (stored == 1 ? 0 : reference.face_nodes[face][i]);
-  const Link link = space_.mesh.links()[element * reference.faces + face];
-  const std::vector<int>& nodes =
-      reference.neighbour_nodes[link.face * reference.orientations + link.orientation];
-  return std::int64_t{link.element} * stored + (stored == 1 ? 0 : nodes[i]);
+  const int places = static_cast<int>(found.size()) / kLanes, per_face = places / reference.faces;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const std::int64_t element = first_ + std::min(lane, count_ - 1);
+    if (kind == Kind::Part) {
+      for (int place = 0; place < places; ++place) found[place * kLanes + lane] = element * stored + place;
+      continue;
+    }
+    for (int face = 0; face < reference.faces; ++face) {
+      const Link link = kind == Kind::Exterior
+                            ? space_.mesh.links()[element * reference.faces + face]
+                            : Link{static_cast<std::int32_t>(element), static_cast<std::uint8_t>(face), 0};
+      const auto& nodes = reference.neighbour_nodes[link.face * reference.orientations + link.orientation];
+      for (int i = 0; i < per_face; ++i)
+        found[(face * per_face + i) * kLanes + lane] =
+            std::int64_t{link.element} * stored + (stored == 1 ? 0 : nodes[i]);
+    }
+  }
 }
 
 const std::vector<std::int64_t>& Chunk::positions(Kind kind, Extent stored, Extent extent) {
-  std::vector<std::int64_t>& known = positions_[{kind, stored, extent}];
-  if (!known.empty()) return known;
-  const int stored_places = points(stored), places = points(extent);
-  known.resize(static_cast<std::size_t>(places) * kLanes);
-  for (int place = 0; place < places; ++place)
-    for (int lane = 0; lane < kLanes; ++lane)
-      known[place * kLanes + lane] =
-          stored == Extent::Uniform ? 0 : position(kind, stored_places, places, place, lane);
-  return known;
+  const auto [known, is_new] = positions_.try_emplace({kind, stored, extent}, points(extent) * kLanes);
+  if (is_new && stored != Extent::Uniform) locate(kind, points(stored), known->second);
+  return known->second;
 }
 
 void Chunk::compute(std::span<const Input> inputs) {

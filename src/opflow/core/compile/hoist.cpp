@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -54,11 +55,11 @@ Hoisted hoist(Workspace& graph, const Roots& roots) {
   std::vector<bool> needed(graph.size());
   for (const Id root : roots) needed[root] = true;
   std::map<std::pair<Extent, DType>, std::vector<Id>> chosen;
-  for (auto id = live.rbegin(); id != live.rend(); ++id) {
-    const Value& value = graph[*id];
-    if (!needed[*id]) continue;
-    if (cost[*id] == kWorthStoring && value.kind != Kind::Array) {
-      chosen[{value.extent == Extent::Face ? Extent::FaceNode : value.extent, value.dtype}].push_back(*id);
+  for (const Id id : std::views::reverse(live)) {
+    const Value& value = graph[id];
+    if (!needed[id]) continue;
+    if (cost[id] == kWorthStoring && value.kind != Kind::Array) {
+      chosen[{value.extent == Extent::Face ? Extent::FaceNode : value.extent, value.dtype}].push_back(id);
       continue;
     }
     // A boundary state is computed on few faces, but would be stored for all.

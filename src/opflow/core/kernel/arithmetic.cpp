@@ -43,12 +43,20 @@ Word put(T value) {
 
 template <class T, class F>
 void each(std::span<Word> out, Operands in, F f) {
-  for (std::size_t i = 0; i < out.size(); ++i) {
+  const auto at = [&](std::size_t i) {
     if constexpr (std::is_invocable_v<F, T>)
-      out[i] = put(f(get<T>(in[0][i])));
+      return f(get<T>(in[0][i]));
     else
-      out[i] = put(f(get<T>(in[0][i]), get<T>(in[1][i])));
-  }
+      return f(get<T>(in[0][i]), get<T>(in[1][i]));
+  };
+  std::size_t i = 0;
+  // The output may be an operand, so the compiler vectorises only what is read before it is written.
+  if constexpr (std::is_same_v<decltype(at(0)), double>)
+    for (; i + 4 <= out.size(); i += 4) {
+      const double a = at(i), b = at(i + 1), c = at(i + 2), d = at(i + 3);
+      out[i].real = a, out[i + 1].real = b, out[i + 2].real = c, out[i + 3].real = d;
+    }
+  for (; i < out.size(); ++i) out[i] = put(at(i));
 }
 
 /// The functions that mean the same for every dtype. Min and max pass NaN on.

@@ -28,7 +28,6 @@ struct GeneratedKernel {
   std::vector<double> constants;
   std::vector<std::int32_t> face_nodes;
   int elements_per_group = 1;
-  std::string build_options;
 };
 
 /// any() and all() need no partial results: whoever finds an exception writes the answer.

@@ -80,7 +80,7 @@ class LanesWriter {
     const auto keep = [&](const Values& values, const Term& place) {
       for (const Id id : roots) code_.assign(operands_.at({id, extent})[place], values[id]);
     };
-    extent == Extent::Node ? writer_.sweep_nodes(roots, 1, keep) : writer_.sweep_faces(roots, 1, 1, keep);
+    extent == Extent::Node ? writer_.sweep_nodes(roots, {}, keep) : writer_.sweep_faces(roots, {}, keep);
   }
 
   void multiply(const std::vector<int>& matrices, const std::vector<Id>& products) {
@@ -161,8 +161,7 @@ Mapping lanes_mapping(const DeviceTraits& device, DType precision) {
   constexpr int kWidestVector = 16;
   const int native = std::max(device.vector_bytes / size_of(precision), 1);
   // Two registers a value halve the matrix entries that are loaded for each multiply-add.
-  const Layout layout{.lanes = std::clamp(knob("K_VECTORS", 2) * native, 2, kWidestVector),
-                      .interleave = 1 << 20};
+  const Layout layout{.lanes = std::clamp(knob("K_VECTORS", 2) * native, 2, kWidestVector)};
   const Registers registers{device.vector_bytes >= 64 ? 32 : 16, divide_up(layout.lanes, native)};
   return {layout, {}, [=](const KernelJob& job) { return LanesWriter(job, layout, registers).write(); }};
 }

@@ -26,11 +26,12 @@ ArrayLayout::ArrayLayout(const Layout& layout, const ArrayType& type, const Refe
       stride_(round_up(stored_places_ * type.components, access_width(run_of(0)))) {}
 
 ArrayLayout::Run ArrayLayout::run_of(int component) const {
-  // Runs are powers of two, longest first, which keeps each one aligned.
-  for (int first = component / layout_.interleave * layout_.interleave;;) {
-    const int left = type_.components - first;
-    const int length = std::min(layout_.interleave,
-                                layout_.lanes > 1 ? left : static_cast<int>(std::bit_floor<unsigned>(left)));
+  if (layout_.lanes > 1) return {0, type_.components, 0};
+  // Runs are powers of two, longest first, which keeps each one aligned. Four reals of eight bytes let a
+  // neighbour read whole sectors, but only pay where no shorter run is left over.
+  const int longest = type_.components % 4 == 0 || size_of(type_.dtype) < 8 ? 4 : 2;
+  for (int first = component / longest * longest;;) {
+    const int length = std::min<int>(longest, std::bit_floor<unsigned>(type_.components - first));
     if (component < first + length) return {first, length, first * stored_places_};
     first += length;
   }

@@ -18,12 +18,13 @@ constexpr int kElementMultiple = 64;
 /// A link is packed into 32 bits: the neighbour times this, plus a row of the table of face nodes.
 constexpr int kLinkRows = 32;
 
-/// [block of `lanes` elements][run of components][place][component in the run][lane]
+/// [block of `lanes` elements][run of components][place][component in the run][lane]. With several lanes
+/// there is one run. With one, a run is what a GPU moves in one or two accesses.
 struct Layout {
   int lanes = 1;
-  /// The most components that lie side by side.
-  int interleave = 1;
   int node_multiple = 1;
+  /// Whether stores bypass the cache, so that it keeps what neighbours will read.
+  bool streams = false;
 };
 
 /// A layout applied to one type of array. Offsets count whole vectors of lanes.

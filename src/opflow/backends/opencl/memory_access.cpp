@@ -117,7 +117,11 @@ Term MemoryAccess::read_exterior(int input, int component, const Site& site) {
 
 Term MemoryAccess::read_table(const Value& table, const Term& place) {
   const Matrix& entries = *job_.kernel.graph.matrix(table.matrices[0]).entries;
-  if (!tables_.contains(table.matrices[0])) tables_.emplace(table.matrices[0], constants(entries.values));
+  if (!tables_.contains(table.matrices[0])) {
+    std::vector<double> padded = entries.values;
+    padded.resize(static_cast<std::size_t>(round_up(entries.rows, layout_.node_multiple)) * entries.columns);
+    tables_.emplace(table.matrices[0], constants(padded));
+  }
   return tables_.at(table.matrices[0])[place * entries.columns + table.index];
 }
 
@@ -150,7 +154,12 @@ void MemoryAccess::write(int output, const Site& site, const std::vector<Term>& 
     for (int i = 0; i < width; ++i)
       stored.push_back(code::convert(components[c++], {start->type.dtype, start->type.width}));
     const Term at = code_.share("at", start + site.place * run.length);
-    code_.assign((width == 1 ? at : code::with_width(at, width))[offset], code::vector(std::move(stored)));
+    const Term pointer = width == 1 ? at : code::with_width(at, width);
+    const Term value = code::vector(std::move(stored));
+    if (layout_.streams && type.extent == Extent::Node && type.dtype == DType::Float64)
+      code_.add({code::Statement::Kind::Stream, {pointer + offset, value}});
+    else
+      code_.assign(pointer[offset], value);
   }
 }
 

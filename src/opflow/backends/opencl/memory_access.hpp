@@ -58,6 +58,7 @@ class MemoryAccess {
   Term block_start(const Term& array, const ArrayType& type, const Term& block);
   Term link(const Term& face, int lane);
   Term neighbour_start(int input, const Term& face, int lane);
+
   Term face_node(const Term& row, const Term& node_on_face);
   Term entry(const Term& start, const ArrayType& type, const Term& place, int component, int lanes_apart = 1);
   Term read_exterior(int input, int component, const Site& site);

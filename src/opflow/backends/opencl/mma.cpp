@@ -1,8 +1,7 @@
 // A warp owns eight elements, four work-items to each. The matrix instruction takes one operand from
 // every work-item and gives each two rows of its own element, so products need no local memory.
 #include <algorithm>
-
-#include <fmt/core.h>
+#include <utility>
 
 #include <opflow/backends/opencl/element_writer.hpp>
 #include <opflow/backends/opencl/mapping.hpp>
@@ -14,156 +13,205 @@ constexpr int kWarp = 32;
 constexpr int kTeam = 4;
 constexpr int kTileRows = 8;
 
-struct Variant {
-  int group_size = 128;
+/// Matrix entries that a work-item loads at once.
+constexpr int kEntriesInLoad = 2;
+
+/// The choices that decide the speed, none of which changes a bit of the result.
+struct Plan {
   /// Rows are computed in this many passes, each of which computes the operands anew.
   int passes = 1;
-  int unroll_nodes = 1;
-  int unroll_faces = 1;
-  int unroll_face_steps = 1;
-  int registers = 168;
-  int prefetch = 1;
+  int registers = 0;
+  Team team{kTeam, kWarp / kTeam};
+  Pace on_nodes;
+  Pace on_faces;
 };
+
+/// Whether a flux calls a subroutine, such as a division, away from the boundary.
+bool has_slow_flux(const kernel::Graph& graph, const Level& level) {
+  const auto is_boundary_state = [&](Id id) {
+    return graph[id].is(Function::Where) && graph[graph[id].operands[0]].extent == Extent::Face;
+  };
+  return std::ranges::any_of(graph.cone(operands_of(level.on_faces), is_boundary_state), [&](Id id) {
+    const kernel::Value& value = graph[id];
+    return value.kind == Kind::Apply && value.extent == Extent::FaceNode && kernel::is_slow(value.function);
+  });
+}
+
+/// The kernel waits for memory, so it wants many warps, and a warp wants its sums and loads in registers.
+/// A multiprocessor holds 16, 12 or 8 warps at 128, 168 or 255 registers. docs/performance.md has the
+/// measurements behind these rules.
+Plan make_plan(const KernelJob& job, const std::vector<Level>& levels, bool native) {
+  constexpr int kMostSums = 60;
+  const int products = count_products(levels), tiles = divide_up(job.element.nodes, kTileRows);
+  Plan plan{.passes = divide_up(tiles, std::max(kMostSums / (2 * products), 1))};
+  const int sums = 2 * products * divide_up(tiles, plan.passes), steps = divide_up(job.element.nodes, kTeam);
+  const bool slow = has_slow_flux(job.kernel.graph, levels[0]);
+  // Taking a whole face each, members never idle at the end of one; but their loads scatter more.
+  plan.team.by_face = slow && job.element.faces == kTeam;
+  if (!native) return plan;
+
+  plan.registers = sums > 40 ? 255 : sums > 24 || slow || products > 4 ? 168 : 128;
+  plan.team.in_registers = true;
+  plan.team.batch = std::clamp((plan.registers - 2 * sums) / (4 * products), 1, 5);
+  const bool roomy = plan.registers == 255;
+  plan.on_nodes = {slow && steps <= 5 ? steps : 1, roomy};
+  plan.on_faces =
+      slow ? Pace{roomy || sums <= 20 ? 1 : 2, roomy || sums <= 20} : Pace{job.element.nodes_per_face, roomy};
+  return plan;
+}
 
 class MmaWriter {
  public:
-  MmaWriter(const KernelJob& job, const Layout& layout, const Variant& variant, bool native)
-      : writer_(job, layout, {kTeam, variant.group_size / kTeam}),
-        code_(writer_.code()),
-        variant_(variant),
-        native_(native),
-        tiles_(divide_up(divide_up(job.element.nodes, kTileRows), variant.passes)) {}
+  MmaWriter(const KernelJob& job, const Layout& layout, const Plan& plan, bool native)
+      : writer_(job, layout, plan.team), code_(writer_.code()), plan_(plan), native_(native) {}
 
   GeneratedKernel write(const std::vector<Level>& levels) {
-    if (native_ && variant_.prefetch) prefetch();
-    if (!native_)
-      exchange_ = code_.array("exchange", writer_.real(), 3 * variant_.group_size, code::Memory::Local);
-    const int node_steps = writer_.node_steps(),
-              face_steps = writer_.job().element.faces * writer_.steps_per_face();
-    code_.loop("pass", variant_.passes, 1, [&](const Term& pass) {
-      for (const Level& level : levels) {
-        for (const Id product : level.products) {
-          const Term sums = writer_.declare_product(product, 2 * tiles_);
-          for (int row = 0; row < 2 * tiles_; ++row)
-            code_.assign(sums[row], code::literal({}, writer_.real()));
-        }
-        writer_.sweep_nodes(operands_of(level.on_nodes),
-                            &level == levels.data() ? variant_.unroll_nodes : node_steps,
-                            multiplier(level.on_nodes, Extent::Node, node_steps, pass));
-        writer_.sweep_faces(operands_of(level.on_faces), variant_.unroll_faces, variant_.unroll_face_steps,
-                            multiplier(level.on_faces, Extent::FaceNode, face_steps, pass));
-      }
-      writer_.write_outputs(pass * (2 * tiles_), std::min(2 * tiles_, node_steps));
-    });
+    const int all_tiles = divide_up(writer_.job().element.nodes, kTileRows);
+    prefetch(false);
+    for (int pass = 0; pass < plan_.passes; ++pass) {
+      first_tile_ = all_tiles * pass / plan_.passes;
+      tiles_ = all_tiles * (pass + 1) / plan_.passes - first_tile_;
+      for (const Level& level : levels) multiply(level, &level == levels.data());
+      writer_.write_outputs(2 * first_tile_, std::min(2 * tiles_, writer_.node_steps() - 2 * first_tile_));
+    }
     GeneratedKernel generated = writer_.finish();
-    if (native_) generated.build_options = fmt::format("-cl-nv-maxrregcount={}", variant_.registers);
+    generated.procedure.register_limit = plan_.registers;
     return generated;
   }
 
  private:
-  /// Starts all of the element's own arrays on their way from memory at once.
-  void prefetch() {
-    constexpr int kLine = 128;
+  void multiply(const Level& level, bool is_first) {
+    const int node_steps = writer_.node_steps(), face_steps = writer_.face_steps();
+    writer_.clear_products(level, 2 * tiles_);
+    writer_.sweep_nodes(operands_of(level.on_nodes),
+                        is_first ? plan_.on_nodes : Pace{writer_.unroll_rows(node_steps)},
+                        multiplier(level.on_nodes, Extent::Node, node_steps));
+    const auto multiply_step = multiplier(level.on_faces, Extent::FaceNode, face_steps);
+    writer_.sweep_faces(
+        operands_of(level.on_faces), plan_.on_faces, [&](const Values& values, const Term& step) {
+          // Any sooner, and the cache would drop these lines before they are used.
+          if (native_ && first_tile_ == 0)
+            code_.when(code::apply(Function::Equal, {step, face_steps * 3 / 4}), [&] { prefetch(true); });
+          multiply_step(values, step);
+        });
+  }
+
+  /// Starts the element's own arrays on their way from memory: those that only the outputs need, or the
+  /// others.
+  void prefetch(bool for_outputs) {
+    constexpr int kLineBytes = 128;
     const kernel::Kernel& kernel = writer_.job().kernel;
-    for (int input = 0; input < std::ssize(kernel.inputs); ++input) {
-      const ArrayType& type = kernel.graph.definition(kernel.inputs[input]).type;
-      if (type.extent == Extent::Uniform) continue;
+    const std::vector<bool> only_for_outputs = kernel.overwritable();
+    for (int input = 0; native_ && input < std::ssize(kernel.inputs); ++input) {
+      const kernel::Value& array = kernel.graph[kernel.inputs[input]];
+      if (array.extent == Extent::Uniform || only_for_outputs[input] != for_outputs) continue;
       const auto [start, length] = writer_.memory().block_of_input(input);
-      const int line = kLine / size_of(type.dtype);
+      const int line = kLineBytes / size_of(array.dtype);
       for (int first = 0; first < length; first += kTeam * line)
         code_.add({code::Statement::Kind::Prefetch,
                    {start + code::apply(Function::Min, {writer_.member() * line + first, length - 1})}});
     }
   }
 
-  /// [pass][step][tile][lane]. A lane holds the entry in its member's column for one of the tile's
-  /// rows, in the order that leaves member m with the rows m and m + 4. Rows beyond the last repeat it.
-  Term pack(int index, Extent extent, int steps) {
-    const Matrix& matrix = writer_.matrix(index);
-    std::vector<double> packed;
-    for (int pass = 0; pass < variant_.passes; ++pass)
-      for (int step = 0; step < steps; ++step)
-        for (int i = 0; i < tiles_ * kWarp; ++i) {
-          const int team = i % kWarp / kTeam,
-                    row = (pass * tiles_ + i / kWarp) * kTileRows + team % 2 * kTeam + team / 2;
-          const auto column = writer_.column(extent, step, i % kTeam);
-          packed.push_back(column ? matrix(std::min(row, matrix.rows - 1), *column) : 0);
-        }
-    return writer_.memory().constants(packed) + code::local_id() % kWarp;
+  /// [step][pair of entries][lane][entry], where the entries are those of each matrix's tiles. A lane
+  /// holds its member's column of one row, in the order that leaves member m with the rows m and m + 4.
+  /// Rows beyond the last repeat it.
+  Term pack(const std::vector<int>& matrices, Extent extent, int steps) {
+    const int entries = static_cast<int>(matrices.size()) * tiles_,
+              per_step = round_up(entries, kEntriesInLoad) * kWarp;
+    std::vector<double> packed(static_cast<std::size_t>(steps) * per_step);
+    for (int i = 0; i < std::ssize(packed); ++i) {
+      const int step = i / per_step, lane = i / kEntriesInLoad % kWarp;
+      const int entry = i % per_step / (kEntriesInLoad * kWarp) * kEntriesInLoad + i % kEntriesInLoad,
+                team = lane / kTeam;
+      const int row = (first_tile_ + entry % tiles_) * kTileRows + team % 2 * kTeam + team / 2;
+      const auto column = writer_.column(extent, step, lane % kTeam);
+      if (entry >= entries || !column) continue;
+      const Matrix& matrix = writer_.matrix(matrices[entry / tiles_]);
+      packed[i] = matrix(std::min(row, matrix.rows - 1), *column);
+    }
+    return code::with_width(writer_.memory().constants(packed), kEntriesInLoad);
   }
 
-  ElementWriter::Visit multiplier(const std::vector<ProductTerm>& terms, Extent extent, int steps,
-                                  const Term& pass) {
-    std::map<int, std::vector<ProductTerm>> by_matrix;
-    for (const ProductTerm& term : terms) by_matrix[term.matrix].push_back(term);
-    std::map<int, Term> matrices;
-    for (const auto& [matrix, users] : by_matrix)
-      matrices.emplace(matrix,
-                       code_.let("matrix", pack(matrix, extent, steps) + pass * (steps * tiles_ * kWarp)));
+  ElementWriter::Visit multiplier(const std::vector<ProductTerm>& terms, Extent extent, int steps) {
+    if (terms.empty()) return {};
+    const std::vector<int> matrices = matrices_of(terms);
+    const int per_step = divide_up(static_cast<int>(matrices.size()) * tiles_, kEntriesInLoad) * kWarp;
+    const Term table = code_.let("matrices", pack(matrices, extent, steps));
 
     return [=, this](const Values& values, const Term& step) {
-      for (const auto& [matrix, users] : by_matrix)
-        for (int tile = 0; tile < tiles_; ++tile) {
-          const Term entry = code_.let("m", matrices.at(matrix)[step * (tiles_ * kWarp) + tile * kWarp]);
-          // The instruction for two operands takes no longer than the one for one.
-          for (std::size_t first = 0; first < users.size(); first += 2) {
-            std::vector<Term> arguments{entry};
-            for (std::size_t i = first; i < std::min(first + 2, users.size()); ++i) {
-              const Term& sums = writer_.product(users[i].product);
-              arguments.insert(arguments.end(),
-                               {values[users[i].operand], sums[2 * tile], sums[2 * tile + 1]});
-            }
-            native_ ? code_.add({code::Statement::Kind::MatrixMultiply, arguments}) : emulate(arguments);
-          }
+      const Term entries = code_.let("at", table + step * per_step);
+      if (!native_) return emulate(terms, matrices, values, entries);
+      const Term own = code_.let("at", entries + code::local_id() % kWarp);
+      for (int entry = 0; entry < std::ssize(matrices) * tiles_; ++entry) {
+        std::vector<Term> operands;
+        for (const ProductTerm& term : terms) {
+          if (term.matrix != matrices[entry / tiles_]) continue;
+          const Term& sums = writer_.product(term.product);
+          operands.insert(operands.end(),
+                          {values[term.operand], sums[entry % tiles_ * 2], sums[entry % tiles_ * 2 + 1]});
         }
+        // The instruction for two operands takes no longer than the one for one.
+        for (auto first = operands.begin(); first != operands.end();) {
+          const auto last = first + std::min<std::ptrdiff_t>(6, operands.end() - first);
+          std::vector<Term> arguments{
+              code::lane(code_.share("m", own[entry / kEntriesInLoad * kWarp]), entry % kEntriesInLoad)};
+          arguments.insert(arguments.end(), std::exchange(first, last), last);
+          code_.add({code::Statement::Kind::MatrixMultiply, arguments});
+        }
+      }
     };
   }
 
-  void emulate(const std::vector<Term>& arguments) {
-    const Term item = code::local_id(), &shared = *exchange_;
-    const int operands = static_cast<int>(arguments.size()) / 3;
+  /// Does what the instruction would: takes operands from the team, and entries from the lanes that hold its
+  /// rows.
+  void emulate(const std::vector<ProductTerm>& terms, const std::vector<int>& matrices, const Values& values,
+               const Term& entries) {
+    const Term shared =
+        code_.array("exchange", writer_.real(), static_cast<int>(terms.size()) * kWarp, code::Memory::Local);
+    const Term item = code::local_id();
     code_.barrier();
-    code_.assign(shared[item * 3], arguments[0]);
-    for (int i = 0; i < operands; ++i) code_.assign(shared[item * 3 + 1 + i], arguments[1 + 3 * i]);
+    for (int t = 0; t < std::ssize(terms); ++t)
+      code_.assign(shared[item + t * kWarp], values[terms[t].operand]);
     code_.barrier();
-    code_.loop("k", kTeam, 1, [&](const Term& k) {
-      for (int i = 0; i < 2 * operands; ++i) {
-        const Term entry = shared[(item / kWarp * kWarp + (writer_.member() * 2 + i % 2) * kTeam + k) * 3];
-        const Term& sum = arguments[2 + i / 2 * 3 + i % 2];
-        code_.assign(sum, code::multiply_add(entry, shared[(item / kTeam * kTeam + k) * 3 + 1 + i / 2], sum));
+    code_.loop("i", 2 * tiles_ * kTeam, 1, [&](const Term& i) {
+      const Term row = code_.let("row", i / kTeam), k = code_.let("k", i % kTeam);
+      const Term holder = code_.let("holder", (writer_.member() * 2 + row % 2) * kTeam + k);
+      for (int t = 0; t < std::ssize(terms); ++t) {
+        const Term entry = code_.let(
+            "entry",
+            row / 2 +
+                static_cast<int>(std::ranges::find(matrices, terms[t].matrix) - matrices.begin()) * tiles_);
+        const Term m =
+            code::with_width(entries + (entry / kEntriesInLoad * kWarp + holder), 1)[entry % kEntriesInLoad];
+        const Term sum = writer_.product(terms[t].product)[row];
+        code_.assign(sum, code::multiply_add(m, shared[item / kTeam * kTeam + k + t * kWarp], sum));
       }
     });
   }
 
   ElementWriter writer_;
   code::Builder& code_;
-  Variant variant_;
+  Plan plan_;
   bool native_;
-  /// Of eight rows, in each pass.
-  int tiles_;
-  std::optional<Term> exchange_;
+  /// The tiles of eight rows that the current pass computes.
+  int first_tile_ = 0;
+  int tiles_ = 0;
 };
 
 }  // namespace
 
 Mapping mma_mapping(const DeviceTraits& device) {
   Mapping mapping = tiles_mapping(device);
-  mapping.generate = [device, tiles = mapping](const KernelJob& job) {
+  mapping.layout.streams = device.has_mma;
+  mapping.generate = [native = device.has_mma, layout = mapping.layout,
+                      tiles = mapping.generate](const KernelJob& job) {
     const std::vector<Level> levels = product_levels(job.kernel);
-    int products = 0;
-    for (const Level& level : levels) products += static_cast<int>(level.products.size());
-    const int most_sums = knob("K_SUMS", 60), row_tiles = divide_up(job.element.nodes, kTileRows);
-    const int passes = divide_up(row_tiles, std::max(most_sums / std::max(2 * products, 1), 1));
+    if (levels.empty()) return tiles(job);
+    const Plan plan = make_plan(job, levels, native);
     // A later level needs all rows of an earlier one, so it cannot be computed in passes.
-    if (levels.empty() || (levels.size() > 1 && passes > 1)) return tiles.generate(job);
-    const Variant variant{device.has_mma ? knob("K_GROUP", 128) : kWarp,
-                          passes,
-                          knob("K_UN", 1),
-                          knob("K_UF", 1),
-                          knob("K_US", 4),
-                          knob("K_REGS", 168),
-                          knob("K_PREFETCH", 1)};
-    return MmaWriter(job, tiles.layout, variant, device.has_mma).write(levels);
+    if (levels.size() > 1 && plan.passes > 1) return tiles(job);
+    return MmaWriter(job, layout, plan, native).write(levels);
   };
   return mapping;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/backends/opencl/read_back.hpp>
 #include <opflow/backends/opencl/task.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
@@ -20,19 +21,6 @@ class DeviceEvent : public Event {
  private:
   const Driver& driver_;
   cl::Event event_;
-};
-
-/// Host memory that the device is copying into, and which must outlive that copy.
-struct Staging {
-  explicit Staging(std::size_t bytes) : memory(new kernel::Word[bytes / sizeof(kernel::Word) + 1]) {}
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  ~Staging() {
-    if (arrival()) clWaitForEvents(1, &arrival());
-  }
-
-  std::unique_ptr<kernel::Word[]> memory;
-  cl::Event arrival;
 };
 
 class OpenClBackend : public Backend {
@@ -77,16 +65,11 @@ class OpenClBackend : public Backend {
   }
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
-    auto staging = std::make_unique<Staging>(bytes(type));
-    on_.driver.checked([&] {
-      on_.queue.enqueueReadBuffer(memory_of(buffer), CL_FALSE, 0, bytes(type), staging->memory.get(), nullptr,
-                                  &staging->arrival);
-    });
-    return std::async(std::launch::deferred, [&driver = on_.driver, staging = std::move(staging),
+    auto copy = on_.driver.checked([&] { return read_back_.start(memory_of(buffer), bytes(type)); });
+    return std::async(std::launch::deferred, [&driver = on_.driver, copy = std::move(copy),
                                               layout = layout_of(type), size = on_.space.size(type)] {
-      driver.checked([&] { staging->arrival.wait(); });
       std::vector<double> values(size);
-      layout.unpack(staging->memory.get(), values);
+      layout.unpack(driver.checked([&] { return copy->wait(); }), values);
       return values;
     });
   }
@@ -114,6 +97,7 @@ class OpenClBackend : public Backend {
   ArrayLayout layout_of(const ArrayType& type) const { return {on_.mapping.layout, type, on_.space.element}; }
 
   Residence on_;
+  ReadBack read_back_{on_.driver.context(), on_.queue};
 };
 
 }  // namespace

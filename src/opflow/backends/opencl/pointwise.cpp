@@ -83,6 +83,14 @@ std::map<Id, std::vector<Id>> Values::group_guarded(const std::vector<Id>& neede
   return groups;
 }
 
+std::vector<Id> Values::loads(const std::vector<Id>& roots) const {
+  std::vector<Id> found = unconditional(roots);
+  std::erase_if(found, [&](Id id) {
+    return terms_.contains(id) || !((*graph_)[id].kind == Kind::Part || (*graph_)[id].is_trace());
+  });
+  return found;
+}
+
 void Values::compute_invariant(const std::vector<Id>& roots, Extent extent) {
   std::vector<Id> invariant = unconditional(roots);
   std::erase_if(invariant, [&](Id id) { return !within((*graph_)[id].extent, extent); });

@@ -29,6 +29,10 @@ class Values {
   void compute_invariant(const std::vector<Id>& roots, Extent extent);
   const Term& operator[](Id id) const { return terms_.at(id); }
 
+  /// What `roots` read from memory whichever way their branches go, and is not known yet.
+  std::vector<Id> loads(const std::vector<Id>& roots) const;
+  void define(Id id, const Term& term) { terms_.emplace(id, term); }
+
  private:
   /// The factors and the addend of a sum that is one multiply-add.
   struct Fusable {

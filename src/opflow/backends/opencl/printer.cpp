@@ -90,11 +90,16 @@ class Printer {
       parameters.push_back(
           fmt::format("\n    {} {}{}", type(p->type), p->type.pointer ? "restrict " : "", p->name));
     statements(procedure.body, 1);
+    // NVIDIA's compiler ignores a limit on registers if it is told the size of the group.
+    const std::string attribute =
+        procedure.register_limit > 0
+            ? ""
+            : fmt::format("__attribute__((reqd_work_group_size({}, 1, 1))) ", procedure.group_size);
     return fmt::format(
-        "{}#pragma OPENCL FP_CONTRACT OFF\n{}\nkernel __attribute__((reqd_work_group_size({}, 1, 1))) void "
+        "{}#pragma OPENCL FP_CONTRACT OFF\n{}\nkernel {}void "
         "{}({}) {{\n{}}}\n",
         uses_double_ ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "", fmt::join(helpers_, ""),
-        procedure.group_size, kEntryPoint, fmt::join(parameters, ","), body_);
+        attribute, kEntryPoint, fmt::join(parameters, ","), body_);
   }
 
  private:
@@ -225,6 +230,15 @@ class Printer {
                        fmt::join(sums, ", "), fmt::join(values, ", "), expression(terms[0]));
   }
 
+  std::string stream(const Term& pointer, const Term& value) {
+    if (value->type.width == 1)
+      return fmt::format(R"(asm volatile("st.global.cs.f64 [%0], %1;" :: "l"({}), "d"({}) : "memory");)",
+                         expression(pointer), expression(value));
+    return fmt::format(
+        R"(asm volatile("st.global.cs.v2.f64 [%0], {{%1, %2}};" :: "l"({}), "d"({}), "d"({}) : "memory");)",
+        expression(pointer), expression(value->operands[0]), expression(value->operands[1]));
+  }
+
   /// The whole statement, or what comes before its body.
   std::string head(const Statement& statement) {
     const std::vector<Term>& terms = statement.terms;
@@ -242,6 +256,7 @@ class Printer {
       }
       case Statement::Kind::Assign:
         return fmt::format("{} = {};", expression(terms[0]), expression(terms[1]));
+      case Statement::Kind::Stream: return stream(terms[0], terms[1]);
       case Statement::Kind::Loop:
         return fmt::format("for (int {0} = {1}; {0} < {2}; {0} += {3}) {{", terms[0]->name,
                            expression(terms[1]), operand(terms[2]), expression(terms[3]));
@@ -275,6 +290,9 @@ class Printer {
 
 }  // namespace
 
-std::string print(const code::Procedure& procedure) { return Printer().procedure(procedure); }
+Source print(const code::Procedure& procedure) {
+  const int limit = procedure.register_limit;
+  return {Printer().procedure(procedure), limit > 0 ? fmt::format("-cl-nv-maxrregcount={}", limit) : ""};
+}
 
 }  // namespace opflow::opencl

@@ -7,7 +7,12 @@ namespace opflow::opencl {
 /// The name of every generated kernel.
 constexpr const char* kEntryPoint = "run";
 
+struct Source {
+  std::string text;
+  std::string options;
+};
+
 /// The only place that knows the syntax of OpenCL C.
-std::string print(const code::Procedure& procedure);
+Source print(const code::Procedure& procedure);
 
 }  // namespace opflow::opencl

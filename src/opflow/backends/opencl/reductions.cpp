@@ -4,18 +4,23 @@ namespace opflow::opencl {
 
 using code::Term;
 
-Term reduce_group(code::Builder& code, Function f, const Term& value) {
+Term GroupReducer::operator()(Function f, const Term& value) {
   Term own = code::lane(value, 0);
   for (int i = 1; i < value->type.width; ++i)
-    own = code.let("v", code::apply(f, {own, code::lane(value, i)}));
-  if (code.group_size() == 1) return own;
+    own = code_.let("v", code::apply(f, {own, code::lane(value, i)}));
+  if (code_.group_size() == 1) return own;
 
-  const Term tree = code.array("tree", own->type, code.group_size(), code::Memory::Local),
-             item = code::local_id();
-  code.assign(tree[item], own);
-  for (int half = code.group_size() / 2; half > 0; half /= 2) {
-    code.barrier();
-    code.when(item < half, [&] { code.assign(tree[item], code::apply(f, {tree[item], tree[item + half]})); });
+  const DType dtype = own->type.dtype;
+  if (trees_.contains(dtype))
+    code_.barrier();
+  else
+    trees_.emplace(dtype, code_.array("tree", own->type, code_.group_size(), code::Memory::Local));
+  const Term &tree = trees_.at(dtype), item = code::local_id();
+  code_.assign(tree[item], own);
+  for (int half = code_.group_size() / 2; half > 0; half /= 2) {
+    code_.barrier();
+    code_.when(item < half,
+               [&] { code_.assign(tree[item], code::apply(f, {tree[item], tree[item + half]})); });
   }
   return tree[0];
 }
@@ -32,7 +37,7 @@ code::Procedure finish_reduction(Function f, DType dtype, int group_size) {
         total,
         code::apply(f, {total, partials[code::convert(i, {DType::Int64}) * components + code::group_id()]}));
   });
-  const Term result = reduce_group(code, f, total);
+  const Term result = GroupReducer(code)(f, total);
   code.when(code::local_id() < 1, [&] { code.assign(output[code::group_id()], result); });
   return code.finish();
 }

@@ -6,9 +6,18 @@
 
 namespace opflow::opencl {
 
-/// Combines a value over all lanes and work-items of a group, whose size must be a power of two.
-/// Work-item 0 has the result.
-code::Term reduce_group(code::Builder& code, Function f, const code::Term& value);
+/// Combines values over all lanes and work-items of a group, whose size must be a power of two.
+class GroupReducer {
+ public:
+  explicit GroupReducer(code::Builder& code) : code_(code) {}
+
+  /// Work-item 0 has the result, until the next call.
+  code::Term operator()(Function f, const code::Term& value);
+
+ private:
+  code::Builder& code_;
+  std::map<DType, code::Term> trees_;
+};
 
 /// Takes the partial results, their number, the number of components, and the output.
 code::Procedure finish_reduction(Function f, DType dtype, int group_size);

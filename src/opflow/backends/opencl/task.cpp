@@ -39,27 +39,27 @@ class KernelTask : public Task {
   int kernel_count() const override { return 1 + static_cast<int>(finishers_.size()); }
 
   std::string source() const override {
-    std::string text = source_;
-    for (const auto& [out, finisher] : finishers_) text += "\n" + finisher.source;
+    std::string text = source_.text;
+    for (const auto& [out, finisher] : finishers_) text += "\n" + finisher.source.text;
     return text;
   }
 
   int build() override {
     return on_.driver.checked([&] {
       int compiled = 0;
-      const auto make_kernel = [&](const std::string& source, const std::string& options) {
-        const Driver::Built built = on_.driver.build(source, options);
+      const auto make_kernel = [&](const Source& source) {
+        const Driver::Built built = on_.driver.build(source.text, source.options);
         compiled += built.compiled;
         return cl::Kernel(built.program, kEntryPoint);
       };
-      kernel_ = make_kernel(source_, generated_.build_options);
+      kernel_ = make_kernel(source_);
       for (auto& [out, finisher] : finishers_) {
         const ArrayType& type = instruction_.kernel->outputs[out].type;
         const int count = work_groups({0, groups_.back().end});
         finisher.partials =
             cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE,
                        static_cast<std::size_t>(count) * type.components * size_of(type.dtype));
-        finisher.kernel = make_kernel(finisher.source, "");
+        finisher.kernel = make_kernel(finisher.source);
         finisher.kernel.setArg(0, finisher.partials);
         finisher.kernel.setArg(1, count);
         finisher.kernel.setArg(2, type.components);
@@ -95,7 +95,7 @@ class KernelTask : public Task {
  private:
   /// The second launch of a reduction.
   struct Finisher {
-    std::string source;
+    Source source;
     int group_size;
     cl::Kernel kernel;
     cl::Buffer partials;
@@ -172,7 +172,7 @@ class KernelTask : public Task {
   const Residence& on_;
   Instruction instruction_;
   GeneratedKernel generated_;
-  std::string source_;
+  Source source_;
   int group_size_;
   std::vector<ElementGroup> groups_;
   cl::Kernel kernel_;

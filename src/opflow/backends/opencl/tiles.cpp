@@ -1,5 +1,6 @@
 // A team of work-items owns an element, and each member keeps its rows of every product in registers.
-// In each step the members put one place's operands in local memory, and all multiply that tile.
+// In each step the members put one place's operands in local memory, the group puts those places' columns
+// of the matrices there, and all multiply these tiles.
 #include <algorithm>
 #include <bit>
 
@@ -12,25 +13,24 @@ namespace {
 constexpr int kSmallestTeam = 4;
 constexpr int kLargestTeam = 64;
 
-/// The smallest team, which loads least for each multiply-add, whose sums fit in registers.
+/// The smallest team, which loads least for each multiply-add, whose sums fit in registers. The group's
+/// operands may fill half of local memory.
 Team choose_team(const KernelJob& job, const std::vector<Level>& levels, const DeviceTraits& device) {
-  const int sum_bytes = knob("K_SUMBYTES", 320);
-  std::size_t products = 0, operands = 0;
-  for (const Level& level : levels) {
-    products += level.products.size();
-    operands += operands_of(level.on_nodes).size() + operands_of(level.on_faces).size() + 8;
-  }
-  const int size = size_of(job.precision);
-  const auto fitting = std::bit_floor(
-      std::max<std::size_t>(device.local_bytes / 2 / std::max<std::size_t>(operands * size, 1), 1));
-  const int group = static_cast<int>(std::min<std::size_t>(
-      {std::size_t(knob("K_GROUP", 128)), std::bit_floor<unsigned>(device.max_group_size), fitting}));
+  constexpr int kMostSums = 40, kPaddingOfLevel = 8, kOutputBatch = 3;
+  std::size_t operands = 1;
+  for (const Level& level : levels)
+    operands += operands_of(level.on_nodes).size() + operands_of(level.on_faces).size() + kPaddingOfLevel;
+  const std::size_t fitting =
+      std::max<std::size_t>(device.local_bytes / 2 / (operands * size_of(job.precision)), 1);
+  const int group = std::bit_floor(
+      std::min<unsigned>({device.is_gpu ? 128U : 16U, static_cast<unsigned>(device.max_group_size),
+                          static_cast<unsigned>(fitting)}));
 
   int team = std::min(kSmallestTeam, group);
   while (team < std::min(kLargestTeam, group) &&
-         divide_up(job.element.nodes, team) * static_cast<int>(products) * size > sum_bytes)
+         divide_up(job.element.nodes, team) * count_products(levels) > kMostSums)
     team *= 2;
-  return {team, group / team};
+  return {team, group / team, device.is_gpu, kOutputBatch};
 }
 
 class TilesWriter {
@@ -42,77 +42,116 @@ class TilesWriter {
         rows_(writer_.node_steps()),
         width_(kWidestAccess / size_of(job.precision)) {}
 
-  GeneratedKernel write(const std::vector<Level>& levels) {
+  /// `staging_bytes` is the local memory for the matrix entries of one sweep.
+  GeneratedKernel write(const std::vector<Level>& levels, std::size_t staging_bytes) {
+    staging_bytes_ = staging_bytes;
     for (const Level& level : levels) {
-      for (const Id product : level.products) {
-        const Term sums = writer_.declare_product(product, rows_);
-        for (int row = 0; row < rows_; ++row) code_.assign(sums[row], code::literal({}, writer_.real()));
-      }
-      if (!level.on_nodes.empty())
-        writer_.sweep_nodes(operands_of(level.on_nodes), &level == levels.data() ? 1 : rows_,
-                            multiplier(level.on_nodes, Extent::Node, rows_));
-      if (!level.on_faces.empty())
-        writer_.sweep_faces(operands_of(level.on_faces), 1, 1,
-                            multiplier(level.on_faces, Extent::FaceNode,
-                                       writer_.job().element.faces * writer_.steps_per_face()));
+      writer_.clear_products(level, rows_);
+      writer_.sweep_nodes(operands_of(level.on_nodes),
+                          {&level == levels.data() ? 1 : writer_.unroll_rows(rows_)},
+                          multiplier(level.on_nodes, Extent::Node, rows_));
+      writer_.sweep_faces(operands_of(level.on_faces), {},
+                          multiplier(level.on_faces, Extent::FaceNode, writer_.face_steps()));
     }
     writer_.write_outputs();
     return writer_.finish();
   }
 
  private:
-  /// [step][column in the step][run of rows][member][row in the run]. Rows beyond the last repeat it.
-  Term pack(int index, Extent extent, int steps) {
-    const Matrix& matrix = writer_.matrix(index);
+  /// What one sweep keeps in local memory.
+  struct Tiles {
+    std::vector<ProductTerm> terms;
+    /// Some columns of the matrices, as in pack().
+    Term matrices;
+    /// The team's operands: [run of operands][member].
+    Term operands;
+  };
+
+  int entries_per_column() const { return divide_up(rows_, width_) * team_.size; }
+
+  /// [step][column in the step][matrix][run of rows][member][row in the run]. Rows beyond the last repeat it.
+  Term pack(const std::vector<int>& matrices, Extent extent, int steps) {
     std::vector<double> packed;
-    for (int column = 0; column < steps * team_.size; ++column) {
-      const auto used = writer_.column(extent, column / team_.size, column % team_.size);
-      for (int i = 0; i < round_up(rows_, width_) * team_.size; ++i) {
-        const int step = i / (width_ * team_.size) * width_ + i % width_, member = i / width_ % team_.size;
-        packed.push_back(used ? matrix(std::min(step * team_.size + member, matrix.rows - 1), *used) : 0);
+    for (int column = 0; column < steps * team_.size; ++column)
+      for (const int index : matrices) {
+        const Matrix& matrix = writer_.matrix(index);
+        const auto used = writer_.column(extent, column / team_.size, column % team_.size);
+        for (int i = 0; i < round_up(rows_, width_) * team_.size; ++i) {
+          const int step = i / (width_ * team_.size) * width_ + i % width_, member = i / width_ % team_.size;
+          packed.push_back(used ? matrix(std::min(step * team_.size + member, matrix.rows - 1), *used) : 0);
+        }
       }
+    return code::with_width(writer_.memory().constants(packed), width_);
+  }
+
+  /// The whole group copies `count` entries to local memory, once all have finished with the last ones.
+  void stage(const Term& from, const Term& to, int count) {
+    const int group = code_.group_size();
+    std::vector<std::pair<Term, Term>> entries;
+    for (int first = 0; first < count; first += group) {
+      const Term i = code_.let("i", code::local_id() + first);
+      entries.emplace_back(
+          i, code_.let("m", from[first + group <= count ? i : code::apply(Function::Min, {i, count - 1})]));
     }
-    return code::with_width(writer_.memory().constants(packed), width_) + writer_.member();
+    code_.barrier();
+    for (const auto& [i, entry] : entries) code_.assign(to[i], entry);
+  }
+
+  void share_operands(const Tiles& tiles, const Values& values) {
+    const std::vector<Id> operands = operands_of(tiles.terms);
+    for (int first = 0; first < std::ssize(operands); first += width_) {
+      std::vector<Term> run;
+      run.reserve(width_);
+      for (int i = first; i < first + width_; ++i)
+        run.push_back(values[operands[std::min<std::size_t>(i, operands.size() - 1)]]);
+      code_.assign(tiles.operands[writer_.member() + first / width_ * team_.size],
+                   code::vector(std::move(run)));
+    }
+  }
+
+  /// Adds one staged column times the operands of the member `from`.
+  void multiply_column(const Tiles& tiles, const Term& column, const Term& from) {
+    const std::vector<Id> operands = operands_of(tiles.terms);
+    const std::vector<int> matrices = matrices_of(tiles.terms);
+    const Term own =
+        code_.let("at", tiles.matrices + column * (entries_per_column() * static_cast<int>(matrices.size())) +
+                            writer_.member());
+    for (int m = 0; m < std::ssize(matrices); ++m)
+      for (int row = 0; row < rows_; ++row)
+        for (const ProductTerm& term : tiles.terms) {
+          if (term.matrix != matrices[m]) continue;
+          const int slot = static_cast<int>(std::ranges::find(operands, term.operand) - operands.begin());
+          const Term x = code_.share("x", tiles.operands[from + slot / width_ * team_.size]);
+          const Term entries = code_.share("m", own[m * entries_per_column() + row / width_ * team_.size]);
+          const Term sum = writer_.product(term.product)[row];
+          code_.assign(
+              sum, code::multiply_add(code::lane(entries, row % width_), code::lane(x, slot % width_), sum));
+        }
   }
 
   ElementWriter::Visit multiplier(const std::vector<ProductTerm>& terms, Extent extent, int steps) {
-    const std::vector<Id> operands = operands_of(terms);
-    std::map<int, Term> matrices;
-    for (const ProductTerm& term : terms)
-      if (!matrices.contains(term.matrix))
-        matrices.emplace(term.matrix, code_.let("matrix", pack(term.matrix, extent, steps)));
-
-    // [team][run of operands][member], with an odd stride so that teams meet in no bank.
-    const int runs = divide_up(static_cast<int>(operands.size()), width_), stride = (runs * team_.size) | 1;
-    const Term all = code_.array("tile", {writer_.job().precision, width_}, stride * team_.teams_per_group,
-                                 code::Memory::Local);
-    const Term tile = code_.let("tile", all + code::local_id() / team_.size * stride);
+    if (terms.empty()) return {};
+    const code::Type entry{writer_.job().precision, width_};
+    const Term table = code_.let("matrices", pack(matrices_of(terms), extent, steps));
+    const int per_column = entries_per_column() * static_cast<int>(matrices_of(terms).size());
+    const int columns =
+        std::bit_floor(std::clamp<std::size_t>(staging_bytes_ / kWidestAccess / per_column, 1, team_.size));
+    // An odd stride keeps the teams out of one another's banks.
+    const int stride = (divide_up(static_cast<int>(operands_of(terms).size()), width_) * team_.size) | 1;
+    const Term operands = code_.array("operands", entry, stride * team_.teams_per_group, code::Memory::Local);
+    const Tiles tiles{
+        terms,
+        code_.array("staged", entry, round_up(columns * per_column, code_.group_size()), code::Memory::Local),
+        code_.let("operands", operands + code::local_id() / team_.size * stride)};
 
     return [=, this](const Values& values, const Term& step) {
-      code_.barrier();
-      for (int run = 0; run < runs; ++run) {
-        std::vector<Term> entries;
-        entries.reserve(width_);
-        for (int i = 0; i < width_; ++i)
-          entries.push_back(values[operands[std::min<std::size_t>(run * width_ + i, operands.size() - 1)]]);
-        code_.assign(tile[writer_.member() + run * team_.size], code::vector(std::move(entries)));
+      for (int first = 0; first < team_.size; first += columns) {
+        stage(table + (step * team_.size + first) * per_column, tiles.matrices, columns * per_column);
+        if (first == 0) share_operands(tiles, values);
+        code_.barrier();
+        code_.loop("column", columns, writer_.unroll_rows(4),
+                   [&](const Term& column) { multiply_column(tiles, column, column + first); });
       }
-      code_.barrier();
-      code_.loop("column", team_.size, knob("K_COLUNROLL", 4), [&](const Term& column) {
-        const Term start =
-            code_.let("start", (step * team_.size + column) * (divide_up(rows_, width_) * team_.size));
-        for (const auto& [matrix, entries] : matrices)
-          for (int row = 0; row < rows_; ++row)
-            for (const ProductTerm& term : terms) {
-              if (term.matrix != matrix) continue;
-              const int slot = static_cast<int>(std::ranges::find(operands, term.operand) - operands.begin());
-              const Term x = code_.share("x", tile[column + slot / width_ * team_.size]);
-              const Term m = code_.share("m", (entries + start)[row / width_ * team_.size]);
-              const Term sum = writer_.product(term.product)[row];
-              code_.assign(
-                  sum, code::multiply_add(code::lane(m, row % width_), code::lane(x, slot % width_), sum));
-            }
-      });
     };
   }
 
@@ -122,15 +161,18 @@ class TilesWriter {
   int rows_;
   /// Entries in one access.
   int width_;
+  std::size_t staging_bytes_ = 0;
 };
 
 }  // namespace
 
 Mapping tiles_mapping(const DeviceTraits& device) {
-  const Layout layout{.interleave = knob("K_INTERLEAVE", 4), .node_multiple = kSmallestTeam};
+  const Layout layout{.node_multiple = kSmallestTeam};
   return {layout, {.spare_accumulators = false}, [=](const KernelJob& job) {
             const std::vector<Level> levels = product_levels(job.kernel);
-            return TilesWriter(job, layout, choose_team(job, levels, device)).write(levels);
+            const std::size_t staging_bytes =
+                device.local_bytes / 6 / std::max<std::size_t>(levels.size(), 1);
+            return TilesWriter(job, layout, choose_team(job, levels, device)).write(levels, staging_bytes);
           }};
 }
 

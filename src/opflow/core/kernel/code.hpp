@@ -81,6 +81,7 @@ struct Statement {
     Variable,  ///< name, initial value
     Array,     ///< name, size
     Assign,    ///< place, value
+    Stream,    ///< pointer, value. A store that will not be read again soon.
     Loop,      ///< counter, begin, end, stride
     If,        ///< condition
     Block,
@@ -103,6 +104,8 @@ struct Statement {
 struct Procedure {
   std::vector<Term> parameters;
   int group_size = 1;
+  /// For each work-item; 0 leaves it to the compiler.
+  int register_limit = 0;
   std::vector<Statement> body;
 };
 

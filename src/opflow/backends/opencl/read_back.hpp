@@ -1,0 +1,38 @@
+#pragma once
+
+#include <opflow/backends/opencl/driver.hpp>
+
+namespace opflow::opencl {
+
+/// Copies buffers to the host without making the caller wait. Small ones go to pinned memory, since a
+/// driver may block on any other, and would then leave the device idle after each step's monitors.
+class ReadBack {
+ public:
+  class Copy {
+   public:
+    explicit Copy(std::shared_ptr<std::byte> memory) : memory_(std::move(memory)) {}
+    Copy(const Copy&) = delete;
+    Copy& operator=(const Copy&) = delete;
+    /// The memory has to outlive the device's writing.
+    ~Copy();
+
+    const void* wait() const;
+
+   private:
+    friend class ReadBack;
+    std::shared_ptr<std::byte> memory_;
+    cl::Event arrival_;
+  };
+
+  ReadBack(const cl::Context& context, const cl::CommandQueue& queue);
+
+  std::unique_ptr<Copy> start(const cl::Buffer& buffer, std::size_t bytes);
+
+ private:
+  struct PinnedSlots;
+
+  cl::CommandQueue queue_;
+  std::shared_ptr<PinnedSlots> pinned_;
+};
+
+}  // namespace opflow::opencl

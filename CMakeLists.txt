@@ -11,6 +11,7 @@ include(cmake/layers.cmake)
 add_subdirectory(src)
 add_subdirectory(cli)
 add_subdirectory(examples)
+add_subdirectory(bench)
 
 if(OPFLOW_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,17 @@
+# The baseline's kernels are compiled into it, so that it runs from any folder.
+foreach(file physics.h stage_cpu.cl stage_nvidia.cl)
+  cmake_path(GET file STEM name)
+  file(READ baseline/${file} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS baseline/${file})
+endforeach()
+configure_file(baseline/kernels.hpp.in kernels.hpp @ONLY)
+
+foreach(program stage ceilings)
+  add_executable(${program} baseline/${program}.cpp)
+  target_link_libraries(${program} PRIVATE OpenCL::OpenCL)
+endforeach()
+target_include_directories(stage PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_options(stage PRIVATE -Wno-unknown-pragmas) # physics.h is also OpenCL C.
+
+add_executable(overhead overhead.cpp)
+target_link_libraries(overhead PRIVATE opflow::opflow fmt::fmt)

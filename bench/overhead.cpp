@@ -1,0 +1,129 @@
+// Times what `opflow run` does not show, and prints one JSON object. OPFLOW_DEVICE chooses the device.
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include <opflow/opflow.hpp>
+
+namespace {
+
+using namespace opflow;
+using Figures = std::vector<std::pair<std::string, double>>;
+
+constexpr const char* kUsage =
+    "usage: overhead chain INSTRUCTIONS              schedules and replays a long program\n"
+    "       overhead monitor CASE [KEY=VALUE...]     steps with and without the case's first monitor\n"
+    "       overhead first-step CASE [KEY=VALUE...]  reads the monotonic clock when the first step ends";
+constexpr int kRepeats = 3;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const double start = now();
+  work();
+  return now() - start;
+}
+
+/// Adds 1 so many times, each in an instruction of its own. They all have the same kernel.
+Operator counting_chain(int instructions) {
+  Expr sum = input("start");
+  for (int i = 0; i < instructions; ++i) sum = keep(sum + 1, fmt::format("sum{}", i));
+  return {{"sum", sum}};
+}
+
+Figures time_chain(int instructions) {
+  if (instructions < 1) throw InputError(kUsage);
+  const Discretization dg(box_mesh({.cells = {2, 2}}), /*order=*/1);
+  const Fields arguments{{"start", dg.interpolate(0.0)}};
+  const Statistics before = dg.statistics();
+
+  const double start = now();
+  const BoundOperator chain = bind(counting_chain(instructions), dg);
+  const double define = now() - start;
+  chain.explain(arguments);  // Compiles and schedules, but builds no kernel. Its text is not in the figure.
+  const double schedule = dg.statistics().compile_seconds - before.compile_seconds;
+  const double first_call = seconds_of([&] { chain(arguments); });
+
+  const std::int64_t launched = dg.statistics().kernel_launches;
+  double replay = kInfinity;
+  for (int i = 0; i < kRepeats; ++i) replay = std::min(replay, seconds_of([&] { chain(arguments); }));
+  const std::int64_t launches = (dg.statistics().kernel_launches - launched) / kRepeats;
+
+  const std::vector<double> sums = chain(arguments).at("sum").values();
+  return {{"instructions", instructions},
+          {"launches", launches},
+          {"wrong_values", std::ssize(sums) - std::ranges::count(sums, instructions)},
+          {"define_seconds", define},
+          {"schedule_seconds", schedule},
+          {"first_call_seconds", first_call},
+          {"replay_seconds", replay}};
+}
+
+Figures time_monitor(const Case& problem) {
+  if (problem.monitors.empty()) throw InputError("the case has no [monitor] table");
+  const Discretization dg(problem.mesh, problem.order, {.precision = problem.precision});
+  const State initial(dg, problem.initial, problem.parameters);
+  Stepper stepper(problem.method, strong_form(problem.law), problem.step_size, problem.parameters);
+
+  std::vector<double> values;
+  const Observer observer{
+      .on_step = [&](const StepRecord& record) { values.push_back(record.monitors.at(0)); },
+      .monitors = {problem.monitors.front()}};
+  const auto seconds_with = [&](const std::vector<Observer>& observers) {
+    State state = initial;
+    values.clear();
+    return stepper.advance(state, problem.until, observers).seconds;
+  };
+
+  double plain = kInfinity, monitored = kInfinity;
+  for (int i = 0; i < kRepeats; ++i) {
+    plain = std::min(plain, seconds_with({}));
+    monitored = std::min(monitored, seconds_with({observer}));
+  }
+  const auto [least, greatest] = std::ranges::minmax(values);
+  return {{"records", values.size()},
+          {"least", least},
+          {"greatest", greatest},
+          {"plain_seconds", plain},
+          {"monitored_seconds", monitored}};
+}
+
+/// The caller reads the same clock at the launch, so that loading the program counts too.
+Figures time_first_step(const Case& problem) {
+  double clock = 0;
+  const Observer observer{.on_step = [&](const StepRecord& record) {
+    if (record.step == 1) clock = now();
+  }};
+  Simulation(problem).run({.observers = {observer}});
+  if (clock == 0) throw InputError("the case takes no step");
+  return {{"clock", clock}};
+}
+
+Figures measure(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 2) throw InputError(kUsage);
+  const std::string &command = arguments[0], &subject = arguments[1];
+  const std::vector<std::string> overrides(arguments.begin() + 2, arguments.end());
+  if (command == "chain" && overrides.empty()) return time_chain(std::atoi(subject.c_str()));
+  if (command == "monitor") return time_monitor(load_case(subject, overrides));
+  if (command == "first-step") return time_first_step(load_case(subject, overrides));
+  throw InputError(kUsage);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  std::string members;
+  for (const auto& [name, value] : measure({argv + 1, argv + argc}))
+    members += fmt::format("{}\"{}\": {}", members.empty() ? "" : ", ", name, value);
+  fmt::print("{{{}}}\n", members);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}

@@ -1,0 +1,114 @@
+"""What a stage of lsrk4 must cost, and how close its result must be."""
+
+from dataclasses import dataclass
+from math import comb, factorial, pi, sqrt
+from pathlib import Path
+
+from .programs import CASES, Figures
+
+STAGES = 5
+
+COSTS = """\
+GDOF/s is elements x nodes x fields x stages per second, in billions. A stage of lsrk4 reads and writes
+the state and the residual, except that the first reads no residual and the last writes none: 3.6 words a DOF.
+An element adds its metric, and a 4-byte link for each face; neighbours are taken to come from a cache. Flops
+are those of dense derivative and lift matrices, with the metric and the normal on the cheaper side; pointwise
+work is left out. The roofline is the lower of the two ceilings. The FMA ceiling does not bind matrix units,
+so a kernel that uses them may pass it."""
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A file in cases/, with the facts about it and its exact solution that the models need."""
+
+    name: str
+    fields: int
+    derivatives: int
+    """Products with a derivative matrix, for an element in a stage."""
+    lifts: int
+    amplitude: float
+    """The L2 norm of the part of the solution that moves, all fields together."""
+    frequency: float = 2 * pi * sqrt(3)
+    wavenumber: float = 2 * pi * sqrt(3)
+    speed: float = 1.0
+    """Of the fastest signal."""
+    dimension: int = 3
+
+    @property
+    def case(self) -> Path:
+        return CASES / f"{self.name}{self.dimension}d.toml"
+
+
+WAVE = Equation("wave", fields=4, derivatives=6, lifts=2, amplitude=1.0)
+EULER = Equation("euler", fields=5, derivatives=15, lifts=5, amplitude=0.151, frequency=1.2 * pi, speed=1.7)
+MAXWELL = Equation("maxwell", fields=6, derivatives=18, lifts=6, amplitude=sqrt(14 / 8))
+ELASTICITY = Equation("elasticity", fields=9, derivatives=18, lifts=9, amplitude=sqrt(8 / 3), speed=sqrt(3))
+SHALLOW_WATER = Equation(
+    "shallow_water",
+    fields=3,
+    derivatives=6,
+    lifts=3,
+    amplitude=0.5,
+    frequency=2 * pi,
+    wavenumber=2 * pi,
+    speed=1.7,
+    dimension=2,
+)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An equation on a unit box of so many cells a side, or on a mesh as fine."""
+
+    equation: Equation
+    order: int
+    cells: int
+    bits: int = 64
+
+    @property
+    def nodes(self) -> int:
+        return comb(self.order + self.equation.dimension, self.order)
+
+    @property
+    def dofs(self) -> int:
+        d = self.equation.dimension
+        return int(factorial(d) * self.cells**d * self.nodes * self.equation.fields)
+
+    @property
+    def dt(self) -> float:
+        """A fifth of the stability limit on a box, which leaves room for Gmsh's worst elements."""
+        return 0.4 / (self.cells * self.equation.speed * (self.order + 2) * (self.order + 3))
+
+    def costs(self) -> Figures:
+        equation, d, word = self.equation, self.equation.dimension, self.bits / 8
+        face_nodes = (d + 1) * comb(self.order + d - 1, self.order)
+        geometry = d * d * word + 4 * (d + 1)
+        return {
+            "bits": self.bits,
+            "bytes_per_dof": (4 - 2 / STAGES) * word + geometry / (self.nodes * equation.fields),
+            "flops_per_dof": 2
+            * (equation.derivatives * self.nodes + equation.lifts * face_nodes)
+            / equation.fields,
+        }
+
+    def tolerance(self, steps: int) -> float:
+        """Bounds the L2 error, and is at most half of what a solver that did nothing would have.
+
+        The error grows no faster than that of a derivative, a polynomial of degree p - 1. Chebyshev's bound
+        for that is 2 (k h / 2)^p / p! of its size.
+        """
+        equation, time = self.equation, steps * self.dt
+        phase = equation.wavenumber * equation.speed * time
+        in_space = 2 * (equation.wavenumber / self.cells / 2) ** self.order / factorial(self.order)
+        in_time = (phase / steps) ** 4
+        round_off = 10 * (steps + 10) * (2.0**-52 if self.bits == 64 else 2.0**-23)
+        movement = min(equation.frequency * time, 1.0)
+        return equation.amplitude * min(phase * (in_space + in_time) + round_off, movement / 2)
+
+
+def rate_limits(costs: Figures, ceilings: Figures) -> tuple[float, float]:
+    """The GDOF/s that the bandwidth allows, and those that the FMA units allow."""
+    return (
+        ceilings["gbytes_per_second"] / costs["bytes_per_dof"],
+        ceilings[f"fma{costs['bits']:.0f}_gflops_per_second"] / costs["flops_per_dof"],
+    )

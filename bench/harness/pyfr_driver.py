@@ -1,0 +1,119 @@
+"""Times PyFR on the problem of cases/euler3d.toml, and prints a JSON object.
+
+usage: pyfr_driver.py BACKEND DEVICE_NAME [MESH ORDER DT STEPS]     (without a mesh it only opens the device)
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyfr.backends import get_backend
+from pyfr.backends.opencl.driver import OpenCL
+from pyfr.inifile import Inifile
+from pyfr.mpiutil import init_mpi
+from pyfr.progress import NullProgressSequence
+from pyfr.readers import get_reader_by_name
+from pyfr.readers.native import NativeReader
+from pyfr.solvers import get_solver
+
+UNTIMED_STEPS = 2  # PyFR builds kernels and graphs when it first needs them.
+
+# Like lsrk4, rk45 is a low-storage method of five stages and fourth order.
+CASE = """
+[backend]
+precision = double
+[constants]
+gamma = 1.4
+[solver]
+system = euler
+order = {order}
+[solver-time-integrator]
+formulation = std
+scheme = rk45
+controller = none
+tstart = 0
+tend = 1e9
+dt = {dt}
+[solver-interfaces]
+riemann-solver = rusanov
+[solver-interfaces-tri]
+flux-pts = williams-shunn
+[solver-elements-tet]
+soln-pts = shunn-ham
+[soln-ics]
+rho = 1 + 0.2 * sin(2 * pi * (x + y + z))
+u = 0.3
+v = 0.2
+w = 0.1
+p = 1
+"""
+
+
+def open_backend(name: str, device_name: str, config: Any) -> Any:
+    if name == "opencl":
+        places = {
+            device.name: (i, j)
+            for i, platform in enumerate(OpenCL().get_platforms())
+            for j, device in enumerate(platform.get_devices("ALL"))
+        }
+        config.set("backend-opencl", "platform-id", places[device_name][0])
+        config.set("backend-opencl", "device-id", places[device_name][1])
+    return get_backend(name, config)
+
+
+def read_mesh(gmsh_file: Path) -> Any:
+    native, unfinished = gmsh_file.with_suffix(".pyfrm"), gmsh_file.with_suffix(".part")
+    if not native.exists():
+        with gmsh_file.open() as text:
+            get_reader_by_name("gmsh", text, NullProgressSequence()).write(str(unfinished), 1e-5)
+        unfinished.rename(native)
+    return NativeReader(str(native)).mesh
+
+
+def error_of(solver: Any) -> float:
+    """The root mean square over the solution points, which is near the L2 norm on the unit cube."""
+    state, points = solver.soln[0], solver.system.ele_ploc_upts[0]
+    rho = 1 + 0.2 * np.sin(2 * np.pi * (points.sum(axis=1) - 0.6 * solver.tcurr))
+    exact = np.stack([rho, 0.3 * rho, 0.2 * rho, 0.1 * rho, 2.5 + 0.07 * rho], axis=1)
+    return float(np.sqrt(((state - exact) ** 2).sum(axis=1).mean()))
+
+
+def measure(name: str, device_name: str, mesh: Path, order: int, dt: float, steps: int) -> dict[str, float]:
+    config = Inifile(CASE.format(order=order, dt=dt))
+    backend = open_backend(name, device_name, config)
+    solver = get_solver(backend, read_mesh(mesh), None, config)
+    solver.advance_to(UNTIMED_STEPS * dt)
+    backend.wait()
+
+    start = time.perf_counter()
+    solver.advance_to((UNTIMED_STEPS + steps) * dt)
+    backend.wait()
+    seconds = time.perf_counter() - start
+
+    if solver.nacptsteps != UNTIMED_STEPS + steps:
+        sys.exit(f"PyFR took {solver.nacptsteps} steps in place of {UNTIMED_STEPS + steps}")
+    return {
+        "dofs": solver.soln[0].size,
+        "seconds": seconds,
+        "error": error_of(solver),
+        "untimed_steps": UNTIMED_STEPS,
+    }
+
+
+def main() -> None:
+    init_mpi()
+    match sys.argv[1:]:
+        case [backend, device]:
+            open_backend(backend, device, Inifile())
+            print("{}")
+        case [backend, device, mesh, order, dt, steps]:
+            print(json.dumps(measure(backend, device, Path(mesh), int(order), float(dt), int(steps))))
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()

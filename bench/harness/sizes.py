@@ -1,0 +1,23 @@
+"""How large the problems are on each kind of device."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Sizes:
+    cells: int
+    """Cubes a side: a power of two, as the baseline needs. Orders 1 and 2 have twice as many."""
+    squares: int
+    """Squares a side in two dimensions, for about as many unknowns."""
+    seconds: float
+    """The least that a timing lasts."""
+    setup_cells: tuple[int, int] = (26, 56)
+    """Cubes a side that give 100,000 and a million tetrahedra."""
+    instructions: int = 100_000
+
+
+SIZES = {
+    "gpu": Sizes(cells=32, squares=512, seconds=0.15),
+    "cpu": Sizes(cells=16, squares=192, seconds=1.0),
+    "tiny": Sizes(cells=8, squares=16, seconds=0.0, setup_cells=(8, 16), instructions=1000),
+}

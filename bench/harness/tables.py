@@ -1,0 +1,166 @@
+"""One device's results as Markdown, aligned so that a terminal shows them well too."""
+
+from collections.abc import Iterator, Sequence
+
+from .model import COSTS, rate_limits
+from .results import Results
+
+Line = Sequence[str]
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, without an exponent for large ones."""
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+
+
+def ratio(value: float | None, reference: float | None) -> str:
+    return f"{value / reference:.2f}" if value and reference else ""
+
+
+def table(heading: Line, lines: Sequence[Line]) -> str:
+    """Leaves out empty columns. All but the first are aligned right."""
+    columns = [column for column in zip(heading, *lines, strict=True) if any(column[1:])]
+    padded = []
+    for i, (title, *cells) in enumerate(columns):
+        width = max(map(len, [title, *cells]))
+        pad, rule = (str.rjust, "-" * (width - 1) + ":") if i > 0 else (str.ljust, "-" * width)
+        padded.append([pad(text, width) for text in (title, rule, *cells)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
+
+
+def best_pyfr(results: Results, row: str) -> tuple[float | None, str]:
+    """The rate and name of its faster backend."""
+    names = {"pyfr-opencl": "OpenCL", "pyfr-cuda": "CUDA", "pyfr-openmp": "OpenMP, as a fallback"}
+    rates = [(rate, name) for program, name in names.items() if (rate := results.rate(row, program))]
+    return max(rates) if rates else (None, "")
+
+
+def flop_rate(results: Results, row: str) -> float | None:
+    best = results.best(row)
+    return best["gdofs_per_second"] * best["flops_per_dof"] if best else None
+
+
+def rate_table(results: Results) -> str:
+    lines = []
+    for row in results.samples:
+        if not (rate := results.rate(row)):
+            continue
+        best, baseline = results.best(row), results.rate(row, "baseline")
+        pyfr, backend = best_pyfr(results, row)
+        limits = rate_limits(best, results.ceilings())
+        lines.append([
+            row, number(best["dofs"] / 1e6), number(rate), number(baseline), ratio(rate, baseline),
+            f"{number(pyfr)} ({backend})" if pyfr else "", ratio(rate, pyfr), number(flop_rate(results, row)),
+            *(f"{rate / limit:.0%}" for limit in (*limits, min(limits))),
+        ])  # fmt: skip
+    heading = "Row|MDOF|GDOF/s|Baseline|Ratio|PyFR|Ratio|GFLOP/s|Of bandwidth|Of FMA peak|Of roofline"
+    return table(heading.split("|"), lines)
+
+
+def comparisons(results: Results) -> Iterator[Line]:
+    for work, row, reference, target in [
+        ("float32, over float64", "wave-4-float32", "wave-4", "" if results.is_gpu else "≥ 1.6"),
+        ("Shuffled Gmsh mesh with walls, over a periodic box", "maxwell-4-gmsh", "maxwell-4", "≥ 0.85"),
+    ]:
+        yield work, ratio(results.rate(row), results.rate(reference)), target
+    for work, row, reference in [
+        ("Flop rate of order 7, over order 6", "wave-7", "wave-6"),
+        ("Flop rate of order 8, over order 6", "wave-8", "wave-6"),
+        ("Flop rate of elasticity (9 fields), over Maxwell", "elasticity-4", "maxwell-4"),
+    ]:
+        yield work, ratio(flop_rate(results, row), flop_rate(results, reference)), "≥ 0.5"
+    if monitor := results.best("monitor"):
+        slowdown = ratio(monitor["monitored_step_seconds"], monitor["plain_step_seconds"])
+        yield "Time with an energy monitor at every step, over none", slowdown, "≤ 1.1"
+
+
+def seconds(value: float) -> str:
+    return f"{number(value)} s"
+
+
+def microseconds(value: float) -> str:
+    return f"{number(value * 1e6)} µs"
+
+
+def megabytes(value: float) -> str:
+    return f"{number(value / 1e6)} MB"
+
+
+def start_up(results: Results) -> Iterator[Line]:
+    if start := results.best("start"):
+        for caches, target in (("cold", "≤ 5 s"), ("warm", "≤ 0.5 s")):
+            yield (
+                f"Launch to the end of the first step, {caches} caches",
+                seconds(start[f"{caches}_step_seconds"]),
+                target,
+            )
+            yield (
+                f"The whole process with its errors, {caches} caches",
+                seconds(start[f"{caches}_process_seconds"]),
+                "",
+            )
+        yield "Kernels built for a new mesh", f"{start['new_mesh_builds']:.0f}", "0"
+
+
+def set_up(results: Results) -> Iterator[Line]:
+    small, large = results.best("setup-small"), results.best("setup-large")
+    for run, target in ((small, ""), (large, "≤ 6 s")):
+        if run:
+            mesh = f"{run['elements']:,.0f} tetrahedra"
+            yield f"Set-up of {mesh} from a binary file, order 2", seconds(run["setup_seconds"]), target
+            yield f"The whole process but its steps, {mesh}", seconds(run["outside_steps_seconds"]), ""
+            yield f"Peak resident memory, {mesh}", megabytes(run["peak_bytes"]), ""
+    if small and large:
+        growth = large["elements"] / small["elements"]
+        for cost, name in (("Set-up time", "setup_seconds"), ("Memory", "peak_bytes")):
+            yield (
+                f"{cost} for {growth:.1f} times the elements",
+                ratio(large[name], small[name]),
+                f"≤ {1.2 * growth:.0f}",
+            )
+    if run := results.best("memory"):
+        allowed = 4 * run["state_bytes"] + 500 * run["elements"] + 400e6
+        work = f"Peak resident memory with a state of {megabytes(run['state_bytes'])}"
+        yield work, megabytes(run["peak_bytes"]), f"≤ {megabytes(allowed)}"
+
+
+def scheduling(results: Results) -> Iterator[Line]:
+    if chain := results.best("chain"):
+        program = f"{chain['instructions']:,.0f} instructions"
+        replay = chain["replay_seconds"] / chain["instructions"]
+        yield f"Writing down {program} and inferring their types", seconds(chain["define_seconds"]), ""
+        yield f"Compiling and scheduling {program}", seconds(chain["schedule_seconds"]), "≤ 1 s"
+        yield "Their first call, which builds the kernel", seconds(chain["first_call_seconds"]), ""
+        launch = results.ceilings().get("queued_launch_seconds")
+        yield (
+            "Replay of an instruction",
+            microseconds(replay),
+            f"≤ {microseconds(launch + 2e-6)}" if launch else "",
+        )
+
+
+def describe_ceilings(results: Results) -> str:
+    if not (ceilings := results.ceilings()):
+        return ""
+    return (
+        f"Best of {len(results.samples['ceilings']['device'])}. "
+        f"Ceilings: {number(ceilings['gbytes_per_second'])} GB/s, "
+        f"{number(ceilings['fma64_gflops_per_second'])} GFLOP/s in float64 and "
+        f"{number(ceilings['fma32_gflops_per_second'])} in float32, "
+        f"{microseconds(ceilings['queued_launch_seconds'])} for a queued launch."
+    )
+
+
+def markdown(results: Results) -> str:
+    rates = rate_table(results)
+    others = [*comparisons(results), *start_up(results), *set_up(results), *scheduling(results)]
+    parts = [
+        f"## {results.device}" + (", at tiny sizes" if results.size == "tiny" else ""),
+        describe_ceilings(results),
+        rates and f"{rates}\n\n{COSTS}",
+        table(["Work", "Measured", "Target"], [line for line in others if line[1]]),
+        *(f"FAILED: {failure}" for failure in dict.fromkeys(results.failures)),
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -42,14 +42,14 @@ Figures time_chain(int instructions) {
   if (instructions < 1) throw InputError(kUsage);
   const Discretization dg(box_mesh({.cells = {2, 2}}), /*order=*/1);
   const Fields arguments{{"start", dg.interpolate(0.0)}};
+  bind(counting_chain(3), dg)(arguments);  // Builds the kernel, which keeps the driver out of the figures.
   const Statistics before = dg.statistics();
 
   const double start = now();
   const BoundOperator chain = bind(counting_chain(instructions), dg);
   const double define = now() - start;
-  chain.explain(arguments);  // Compiles and schedules, but builds no kernel. Its text is not in the figure.
-  const double schedule = dg.statistics().compile_seconds - before.compile_seconds;
   const double first_call = seconds_of([&] { chain(arguments); });
+  const double schedule = dg.statistics().compile_seconds - before.compile_seconds;
 
   const std::int64_t launched = dg.statistics().kernel_launches;
   double replay = kInfinity;

@@ -13,7 +13,6 @@ import numpy as np
 from pyfr.backends import get_backend
 from pyfr.backends.opencl.driver import OpenCL
 from pyfr.inifile import Inifile
-from pyfr.mpiutil import init_mpi
 from pyfr.progress import NullProgressSequence
 from pyfr.readers import get_reader_by_name
 from pyfr.readers.native import NativeReader
@@ -104,7 +103,6 @@ def measure(name: str, device_name: str, mesh: Path, order: int, dt: float, step
 
 
 def main() -> None:
-    init_mpi()
     match sys.argv[1:]:
         case [backend, device]:
             open_backend(backend, device, Inifile())

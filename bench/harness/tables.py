@@ -131,8 +131,16 @@ def scheduling(results: Results) -> Iterator[Line]:
         program = f"{chain['instructions']:,.0f} instructions"
         replay = chain["replay_seconds"] / chain["instructions"]
         yield f"Writing down {program} and inferring their types", seconds(chain["define_seconds"]), ""
-        yield f"Compiling and scheduling {program}", seconds(chain["schedule_seconds"]), "≤ 1 s"
-        yield "Their first call, which builds the kernel", seconds(chain["first_call_seconds"]), ""
+        yield (
+            f"Compiling and scheduling {program}, and generating their code",
+            seconds(chain["schedule_seconds"]),
+            "≤ 1 s",
+        )
+        yield (
+            "Their whole first call, with the kernel already built",
+            seconds(chain["first_call_seconds"]),
+            "",
+        )
         launch = results.ceilings().get("queued_launch_seconds")
         yield (
             "Replay of an instruction",

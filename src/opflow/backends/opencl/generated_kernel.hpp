@@ -13,7 +13,7 @@ struct GeneratedKernel {
       Partials,  ///< For a reduced output: [work-group][component].
       Links,
       Constants,
-      FaceNodes,
+      Indices,
       FirstElement,
       EndElement,
     };
@@ -26,7 +26,7 @@ struct GeneratedKernel {
   std::vector<Parameter> parameters;
   /// Matrices and tables, in the order in which the kernel reads them.
   std::vector<double> constants;
-  std::vector<std::int32_t> face_nodes;
+  std::vector<std::int32_t> indices;
   int elements_per_group = 1;
 };
 

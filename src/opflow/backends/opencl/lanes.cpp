@@ -1,62 +1,58 @@
 // A work-item owns a block of elements, one in each vector lane, and needs no barrier. It computes all
 // operands into private arrays, and multiplies them in tiles that fill the vector registers.
 #include <algorithm>
+#include <set>
 
 #include <opflow/backends/opencl/element_writer.hpp>
 #include <opflow/backends/opencl/mapping.hpp>
+#include <opflow/backends/opencl/row_tiles.hpp>
 
 namespace opflow::opencl {
 namespace {
 
-struct Registers {
-  int count;
-  /// How many hold one value of all lanes.
-  int per_value;
+/// The sums that are in registers together are those of `rows` rows of `products` products.
+struct Tiling {
+  int rows = 0;
+  int products = 0;
+  std::vector<RowTile> tiles;
 };
 
-struct Tile {
-  int rows;
-  int products;
-};
-
-/// The tile that takes the fewest cycles on a core with two multiply-adds and two loads a cycle, and a
+/// The tiling that takes the fewest cycles on a core with two multiply-adds and two loads a cycle, and a
 /// latency of four.
-Tile choose_tile(int rows, int products, const Registers& registers) {
-  Tile best{1, 1};
+Tiling choose_tiling(const std::vector<const Matrix*>& matrices, int products, int registers) {
+  constexpr int kCyclesToStartLoop = 4;
+  Tiling best;
   double fewest = std::numeric_limits<double>::infinity();
-  for (int p = 1; p <= products; ++p)
-    for (int r = 1; r <= rows; ++r) {
-      const int vectors = p * registers.per_value, sums = r * vectors;
-      if (sums + std::min(r, vectors) + 1 > registers.count) break;
-      const double cycles = std::max({sums / 2.0, (r + vectors) / 2.0, 4.0}) + 0.05 * (r + vectors);
-      if (const double total = cycles * divide_up(rows, r) * divide_up(products, p); total < fewest) {
-        fewest = total;
-        best = {r, p};
-      }
+  for (int rows = 1; rows + 2 <= registers; ++rows) {
+    const std::vector<RowTile> tiles = tile_rows(matrices, rows);
+    for (int some = 1; some <= products && rows * some + std::min(rows, some) < registers; ++some) {
+      const int loads = rows + some + 1;
+      const double per_column = std::max({rows * some / 2.0, loads / 2.0, 4.0}) + 0.1 * loads;
+      double cycles = 0;
+      for (const RowTile& tile : tiles)
+        for (const std::vector<int>& columns : tile.columns)
+          cycles += per_column * static_cast<double>(columns.size()) + kCyclesToStartLoop;
+      cycles *= divide_up(products, some);
+      if (cycles < fewest) std::tie(fewest, best) = std::tuple(cycles, Tiling{rows, some, tiles});
     }
+  }
   return best;
 }
 
-struct Columns {
-  int begin;
-  int count;
+/// A tiling as the kernel reads it.
+struct Tables {
+  /// [tile][row in the tile]
+  Term rows;
+  /// [tile][matrix]: where its columns begin in the next two, and so where those before it end.
+  Term starts;
+  Term columns;
+  /// [column][row in the tile]
+  Term entries;
 };
-
-/// The columns outside which some rows of a matrix are zero.
-Columns used_columns(const Matrix& matrix, int first_row, int end_row) {
-  int begin = matrix.columns, end = 0;
-  for (int row = first_row; row < std::min(end_row, matrix.rows); ++row)
-    for (int column = 0; column < matrix.columns; ++column)
-      if (matrix(row, column) != 0) {
-        begin = std::min(begin, column);
-        end = std::max(end, column + 1);
-      }
-  return {begin, std::max(end - begin, 0)};
-}
 
 class LanesWriter {
  public:
-  LanesWriter(const KernelJob& job, const Layout& layout, const Registers& registers)
+  LanesWriter(const KernelJob& job, const Layout& layout, int registers)
       : writer_(job, layout, {}), code_(writer_.code()), graph_(job.kernel.graph), registers_(registers) {}
 
   GeneratedKernel write() {
@@ -65,7 +61,10 @@ class LanesWriter {
       gather(level.on_faces, Extent::FaceNode);
       std::map<std::vector<int>, std::vector<Id>> by_matrices;
       for (const Id product : level.products) by_matrices[graph_[product].matrices].push_back(product);
-      for (const auto& [matrices, products] : by_matrices) multiply(matrices, products);
+      const auto longest = std::ranges::max_element(
+          by_matrices, {}, [](const auto& entry) { return entry.first.size() * entry.second.size(); });
+      for (const auto& [matrices, products] : by_matrices)
+        multiply(matrices, products, !level.on_faces.empty() && matrices == longest->first);
     }
     writer_.write_outputs();
     return writer_.finish();
@@ -83,86 +82,108 @@ class LanesWriter {
     extent == Extent::Node ? writer_.sweep_nodes(roots, {}, keep) : writer_.sweep_faces(roots, {}, keep);
   }
 
-  void multiply(const std::vector<int>& matrices, const std::vector<Id>& products) {
-    const int nodes = writer_.job().element.nodes;
-    const Tile tile = choose_tile(nodes, static_cast<int>(products.size()), registers_);
-    const int tiles = divide_up(nodes, tile.rows);
-    for (const Id product : products) writer_.declare_product(product, tiles * tile.rows);
-
-    std::vector<Columns> columns;
-    columns.reserve(matrices.size());
-    for (const int matrix : matrices) columns.push_back(used_columns(writer_.matrix(matrix), 0, nodes));
-    const std::vector<double> packed = pack(matrices, columns, tile.rows, tiles);
-    const Term entries = writer_.memory().constants(packed);
-
-    code_.loop("tile", tiles, 1, [&](const Term& t) {
-      const Term start = code_.let("matrix", entries + t * (static_cast<int>(packed.size()) / tiles));
-      for (std::size_t first = 0; first < products.size(); first += tile.products) {
-        const auto some =
-            std::span(products).subspan(first, std::min<std::size_t>(tile.products, products.size() - first));
-        code_.block([&] { multiply_tile(some, columns, start, t * tile.rows, tile.rows); });
+  /// Rows beyond a tile's last go to a spare row of the product.
+  Tables pack(const std::vector<const Matrix*>& matrices, const Tiling& tiling) {
+    std::vector<int> rows, starts, columns;
+    std::vector<double> entries;
+    for (const RowTile& tile : tiling.tiles) {
+      for (int i = 0; i < tiling.rows; ++i)
+        rows.push_back(i < std::ssize(tile.rows) ? tile.rows[i] : matrices[0]->rows);
+      for (std::size_t m = 0; m < matrices.size(); ++m) {
+        starts.push_back(static_cast<int>(columns.size()));
+        for (const int column : tile.columns[m]) {
+          columns.push_back(column);
+          for (int i = 0; i < tiling.rows; ++i)
+            entries.push_back(i < std::ssize(tile.rows) ? (*matrices[m])(tile.rows[i], column) : 0);
+        }
       }
+    }
+    starts.push_back(static_cast<int>(columns.size()));
+    MemoryAccess& memory = writer_.memory();
+    return {memory.indices(rows), memory.indices(starts), memory.indices(columns), memory.constants(entries)};
+  }
+
+  void multiply(const std::vector<int>& indices, const std::vector<Id>& products, bool prefetches) {
+    std::vector<const Matrix*> matrices(indices.size());
+    std::ranges::transform(indices, matrices.begin(), [&](int index) { return &writer_.matrix(index); });
+    const int count = static_cast<int>(products.size());
+    const Tiling tiling = choose_tiling(matrices, count, registers_);
+    const Tables tables = pack(matrices, tiling);
+    for (const Id product : products) writer_.declare_product(product, writer_.job().element.nodes + 1);
+
+    const int tiles = static_cast<int>(tiling.tiles.size());
+    code_.loop("tile", tiles, 1, [&](const Term& tile) {
+      if (prefetches) prefetch(tile, tiles);
+      for (int first = 0; first < count; first += tiling.products)
+        code_.block([&] {
+          multiply_tile(std::span(products).subspan(first, std::min(tiling.products, count - first)), tables,
+                        tile, tiling.rows);
+        });
     });
   }
 
-  /// [tile][matrix][column][row in tile]
-  std::vector<double> pack(const std::vector<int>& matrices, const std::vector<Columns>& columns, int rows,
-                           int tiles) const {
-    std::vector<double> packed;
-    for (int first_row = 0; first_row < tiles * rows; first_row += rows)
-      for (std::size_t m = 0; m < matrices.size(); ++m) {
-        const Matrix& matrix = writer_.matrix(matrices[m]);
-        for (int column = columns[m].begin; column < columns[m].begin + columns[m].count; ++column)
-          for (int row = first_row; row < first_row + rows; ++row)
-            packed.push_back(row < matrix.rows ? matrix(row, column) : 0);
-      }
-    return packed;
-  }
-
-  void multiply_tile(std::span<const Id> products, const std::vector<Columns>& columns, Term entries,
-                     const Term& first_row, int rows) {
+  void multiply_tile(std::span<const Id> products, const Tables& tables, const Term& tile, int rows) {
+    const int count = static_cast<int>(products.size());
     std::vector<Term> sums;
     sums.reserve(products.size() * rows);
-    for (std::size_t i = 0; i < products.size() * rows; ++i)
+    for (int i = 0; i < count * rows; ++i)
       sums.push_back(code_.variable("sum", code::literal({}, writer_.real())));
 
-    for (std::size_t m = 0; m < columns.size(); ++m) {
-      const Extent extent = graph_.matrix(graph_[products[0]].matrices[m]).extent;
-      code_.loop("column", columns[m].count, knob("K_COLUNROLL", 1), [&](const Term& column) {
-        const Term at = code_.let("at", entries + column * rows);
+    const std::vector<int>& matrices = graph_[products[0]].matrices;
+    const Term starts = code_.let("starts", tables.starts + tile * static_cast<int>(matrices.size()));
+    for (int m = 0; m < std::ssize(matrices); ++m)
+      code_.loop("i", starts[m], code_.let("end", starts[m + 1]), 1, [&](const Term& i) {
+        const Term column = code_.let("column", tables.columns[i]),
+                   entries = code_.let("at", tables.entries + i * rows);
         // Whichever kind of factor is fewer stays in registers, while the other passes through one.
-        const bool rows_outside = rows >= std::ssize(products) * registers_.per_value;
-        for (int i = 0; i < std::ssize(sums); ++i) {
-          const int count = static_cast<int>(products.size());
-          const int row = rows_outside ? i / count : i % rows, p = rows_outside ? i % count : i / rows;
-          const Term x = code_.share(
-              "x", operands_.at({graph_[products[p]].operands[m], extent})[column + columns[m].begin]);
+        const bool by_row = rows >= count;
+        for (int k = 0; k < count * rows; ++k) {
+          const int row = by_row ? k / count : k % rows, p = by_row ? k % count : k / rows;
+          const Term x = code_.share("x", operands_.at({graph_[products[p]].operands[m],
+                                                        graph_.matrix(matrices[m]).extent})[column]);
           const Term& sum = sums[p * rows + row];
-          code_.assign(sum,
-                       code::multiply_add(code_.share("m", code::convert(at[row], writer_.real())), x, sum));
+          code_.assign(
+              sum, code::multiply_add(code_.share("m", code::convert(entries[row], writer_.real())), x, sum));
         }
       });
-      entries = entries + columns[m].count * rows;
-    }
-    for (int i = 0; i < std::ssize(sums); ++i)
-      code_.assign(writer_.product(products[i / rows])[first_row + i % rows], sums[i]);
+    for (int k = 0; k < count * rows; ++k)
+      code_.assign(writer_.product(products[k / rows])[tables.rows[tile * rows + k % rows]], sums[k]);
+  }
+
+  /// The products leave memory idle, so they fetch what comes next, one of `parts` at a time: this
+  /// block's outputs, and the neighbours of the block that the thread is likely to get after it.
+  void prefetch(const Term& part, int parts) {
+    const kernel::Kernel& kernel = writer_.job().kernel;
+    MemoryAccess& memory = writer_.memory();
+    const auto share = [&](int count, const std::function<void(const Term&)>& body) {
+      code_.loop("i", part * count / parts, (part + 1) * count / parts, 1, body);
+    };
+    std::set<int> gathered;
+    for (const Id id : graph_.cone(kernel.roots()))
+      if (graph_[id].kind == Kind::Exterior && graph_[id].extent == Extent::FaceNode)
+        gathered.insert(memory.input_of(id));
+    for (const int input : gathered)
+      share(writer_.real().width * writer_.job().element.faces,
+            [&](const Term& face) { memory.prefetch_next_neighbour(input, face); });
+    for (int out = 0; out < std::ssize(kernel.outputs); ++out)
+      if (!kernel.outputs[out].reduction)
+        share(writer_.job().element.nodes * kernel.outputs[out].type.components,
+              [&](const Term& i) { memory.prefetch(memory.block_of_output(out) + i); });
   }
 
   ElementWriter writer_;
   code::Builder& code_;
   const kernel::Graph& graph_;
-  Registers registers_;
+  int registers_;
   std::map<std::pair<Id, Extent>, Term> operands_;
 };
 
 }  // namespace
 
 Mapping lanes_mapping(const DeviceTraits& device, DType precision) {
-  constexpr int kWidestVector = 16;
-  const int native = std::max(device.vector_bytes / size_of(precision), 1);
-  // Two registers a value halve the matrix entries that are loaded for each multiply-add.
-  const Layout layout{.lanes = std::clamp(knob("K_VECTORS", 2) * native, 2, kWidestVector)};
-  const Registers registers{device.vector_bytes >= 64 ? 32 : 16, divide_up(layout.lanes, native)};
+  const Layout layout{.lanes = std::clamp(device.vector_bytes / size_of(precision), 2, 16)};
+  // OpenCL does not tell; AVX-512 has 32, and older x86 has 16.
+  const int registers = device.vector_bytes >= 64 ? 32 : 16;
   return {layout, {}, [=](const KernelJob& job) { return LanesWriter(job, layout, registers).write(); }};
 }
 

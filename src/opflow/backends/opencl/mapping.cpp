@@ -6,11 +6,6 @@
 
 namespace opflow::opencl {
 
-int knob(const char* name, int fallback) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : fallback;
-}
-
 Mapping choose_mapping(const std::string& name, const DeviceTraits& device, DType precision) {
   const char* requested = std::getenv("OPFLOW_MAPPING");
   std::string choice = name.empty() && requested ? requested : name;

@@ -31,6 +31,4 @@ Mapping mma_mapping(const DeviceTraits& device);
 /// By name, or the fastest if `name` is empty. Throws an InputError for an unknown one.
 Mapping choose_mapping(const std::string& name, const DeviceTraits& device, DType precision);
 
-int knob(const char* name, int fallback);
-
 }  // namespace opflow::opencl

@@ -8,6 +8,8 @@ namespace {
 using code::Memory;
 using kernel::Value;
 
+constexpr int kLineBytes = 64;
+
 DType in_memory(DType dtype) { return dtype == DType::Bool ? DType::UInt8 : dtype; }
 
 Term wide(const Term& index) { return code::convert(index, {DType::Int64}); }
@@ -28,7 +30,7 @@ code::Type MemoryAccess::parameter_type(Role role, int position) const {
     case Role::Partials: return pointer_to(job_.kernel.outputs[position].type, Memory::Global);
     case Role::Links: return {DType::Int32, 1, Memory::GlobalReadOnly};
     case Role::Constants: return {job_.precision, 1, Memory::GlobalReadOnly};
-    case Role::FaceNodes: return {DType::Int32, 1, Memory::GlobalReadOnly};
+    case Role::Indices: return {DType::Int32, 1, Memory::GlobalReadOnly};
     default: return {DType::Int32};
   }
 }
@@ -40,7 +42,7 @@ Term MemoryAccess::parameter(Role role, int position) {
     return parameter(Role::Output, static_cast<int>(heir - job_.replaces.begin()));
 
   if (!parameters_.contains({role, position})) {
-    constexpr std::array kNames{"in", "out", "partials", "links", "constants", "face_nodes", "first", "end"};
+    constexpr std::array kNames{"in", "out", "partials", "links", "constants", "indices", "first", "end"};
     parameters_.emplace(std::pair(role, position),
                         code_.parameter(kNames.at(static_cast<int>(role)), parameter_type(role, position)));
     generated_.parameters.push_back({role, position});
@@ -55,6 +57,18 @@ Term MemoryAccess::constants(const std::vector<double>& values) {
   all.resize(start);
   all.insert(all.end(), values.begin(), values.end());
   return parameter(Role::Constants) + start;
+}
+
+Term MemoryAccess::indices(const std::vector<int>& values) {
+  const int start = static_cast<int>(generated_.indices.size());
+  generated_.indices.insert(generated_.indices.end(), values.begin(), values.end());
+  return parameter(Role::Indices) + start;
+}
+
+int MemoryAccess::input_of(Id id) const {
+  const kernel::Graph& graph = job_.kernel.graph;
+  while (graph[id].kind != Kind::Array) id = graph[id].operands[0];
+  return graph[id].index;
 }
 
 Term MemoryAccess::block_start(const Term& array, const ArrayType& type, const Term& block) {
@@ -80,17 +94,43 @@ Term MemoryAccess::neighbour_start(int input, const Term& face, int lane) {
 }
 
 Term MemoryAccess::face_node(const Term& row, const Term& node_on_face) {
-  if (generated_.face_nodes.empty())
+  if (!face_nodes_) {
+    std::vector<int> rows;
     for (const std::vector<int>& nodes : job_.element.neighbour_nodes)
-      generated_.face_nodes.insert(generated_.face_nodes.end(), nodes.begin(), nodes.end());
-  const Term nodes = code_.share("nodes", parameter(Role::FaceNodes) + row * job_.element.nodes_per_face);
+      rows.insert(rows.end(), nodes.begin(), nodes.end());
+    face_nodes_ = indices(rows);
+  }
+  const Term nodes = code_.share("nodes", *face_nodes_ + row * job_.element.nodes_per_face);
   return code_.share("node", nodes[node_on_face]);
 }
 
 void MemoryAccess::find_neighbours(Id id, const Term& face) {
-  const kernel::Graph& graph = job_.kernel.graph;
-  const int input = graph[graph[graph[id].operands[0]].operands[0]].index;
-  for (int lane = 0; lane < layout_.lanes; ++lane) neighbour_start(input, face, lane);
+  for (int lane = 0; lane < layout_.lanes; ++lane) neighbour_start(input_of(id), face, lane);
+}
+
+void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
+  const ArrayType& type = input_type(input);
+  const Term last = code_.share("last", (parameter(Role::EndElement) + -1) / layout_.lanes);
+  const Term block = code_.share("block", code::apply(Function::Min, {block_ + 1, last}));
+  const Term link = code_.let(
+      "link", parameter(Role::Links)[wide(block) * (layout_.lanes * job_.element.faces) + wide(face)]);
+  const Term other = code_.let("block", link / (kLinkRows * layout_.lanes));
+  // The blocks just before it will still be in the cache.
+  const Term behind = code::convert(block + other * -1, {DType::UInt32});
+  code_.when(code::convert(2, {DType::UInt32}) < behind, [&] {
+    const Term start = code_.let("other", block_start(parameter(Role::Input, input), type, other));
+    code_.loop("i", job_.element.nodes_per_face, 1, [&](const Term& i) {
+      const Term at = code_.let("at", start + face_node(link % kLinkRows, i) * type.components);
+      for (int c = 0; c < type.components;
+           c += std::max(kLineBytes / (layout_.lanes * size_of(type.dtype)), 1))
+        prefetch(at + c);
+    });
+  });
+}
+
+Term MemoryAccess::block_of_output(int output) {
+  return code_.share("own",
+                     block_start(parameter(Role::Output, output), job_.kernel.outputs[output].type, block_));
 }
 
 Term MemoryAccess::entry(const Term& start, const ArrayType& type, const Term& place, int component,
@@ -131,7 +171,7 @@ Term MemoryAccess::read(Id id, const Site& site) {
   if (value.kind == Kind::Table) return read_table(value, site.place);
 
   const Value& part = value.kind == Kind::Part ? value : graph[value.operands[0]];
-  const int input = graph[part.operands[0]].index;
+  const int input = input_of(id);
   if (const Term array = parameter(Role::Input, input); !array->type.pointer) return array;
   if (value.kind == Kind::Exterior) return read_exterior(input, part.index, site);
 
@@ -146,7 +186,7 @@ Term MemoryAccess::read(Id id, const Site& site) {
 void MemoryAccess::write(int output, const Site& site, const std::vector<Term>& components) {
   const ArrayType& type = job_.kernel.outputs[output].type;
   const ArrayLayout layout = layout_of(type);
-  const Term start = code_.share("own", block_start(parameter(Role::Output, output), type, block_));
+  const Term start = block_of_output(output);
   for (int c = 0; c < type.components;) {
     const ArrayLayout::Run run = layout.run_of(c);
     const int width = layout.access_width(run), offset = (run.offset + c - run.first) / width;

@@ -36,6 +36,10 @@ class MemoryAccess {
   /// Adds to the kernel's constants, and gives a pointer to them that is aligned for any access.
   Term constants(const std::vector<double>& values);
 
+  Term indices(const std::vector<int>& values);
+  /// The input that a part or a trace reads.
+  int input_of(Id id) const;
+
   /// The work-item's block of elements, which the members below address.
   void set_block(const Term& block) { block_ = block; }
   /// A part, a trace, a table or one face's value.
@@ -43,6 +47,11 @@ class MemoryAccess {
   /// Finds the neighbours whose arrays `id` reads, ahead of the loop over a face's nodes.
   void find_neighbours(Id id, const Term& face);
   void write(int output, const Site& site, const std::vector<Term>& components);
+
+  /// Prefetches what the next block will read through one of its faces, counted through all lanes.
+  void prefetch_next_neighbour(int input, const Term& face);
+  void prefetch(const Term& pointer) { code_.add({code::Statement::Kind::Prefetch, {pointer}}); }
+  Term block_of_output(int output);
 
   /// The start of the block's share of an input, and its length in entries.
   std::pair<Term, int> block_of_input(int input);
@@ -71,6 +80,7 @@ class MemoryAccess {
   Term block_ = 0;
   std::map<std::pair<Role, int>, Term> parameters_;
   std::map<int, Term> tables_;
+  std::optional<Term> face_nodes_;
 };
 
 }  // namespace opflow::opencl

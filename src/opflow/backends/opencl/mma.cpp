@@ -108,8 +108,8 @@ class MmaWriter {
       const auto [start, length] = writer_.memory().block_of_input(input);
       const int line = kLineBytes / size_of(array.dtype);
       for (int first = 0; first < length; first += kTeam * line)
-        code_.add({code::Statement::Kind::Prefetch,
-                   {start + code::apply(Function::Min, {writer_.member() * line + first, length - 1})}});
+        writer_.memory().prefetch(start +
+                                  code::apply(Function::Min, {writer_.member() * line + first, length - 1}));
     }
   }
 

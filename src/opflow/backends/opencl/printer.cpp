@@ -190,8 +190,12 @@ class Printer {
       return fmt::format("({})({}{})", type(to), to.dtype == DType::Bool ? "-" : "", operand(value));
     if (to.dtype == DType::Bool)
       return expression(code::apply(Function::NotEqual, {value, code::literal({}, from)}));
-    if (is_real(from.dtype) && !is_real(to.dtype))
-      return fmt::format("convert_{}_sat({})", type(to), expression(value));
+    if (is_real(from.dtype) && !is_real(to.dtype)) {
+      // NVIDIA's saturation does not turn NaN into 0.
+      const Term number = code::apply(
+          Function::Where, {code::apply(Function::IsNan, {value}), code::literal({}, from), value});
+      return fmt::format("convert_{}_sat({})", type(to), expression(number));
+    }
     if (to.width == 1) return fmt::format("({}){}", type(to), operand(value));
     return fmt::format("convert_{}({}{})", type(to), from.dtype == DType::Bool ? "-" : "", operand(value));
   }
@@ -230,6 +234,20 @@ class Printer {
                        fmt::join(sums, ", "), fmt::join(values, ", "), expression(terms[0]));
   }
 
+  /// OpenCL's own prefetch() does nothing on the common drivers.
+  std::string prefetch(const Term& pointer) {
+    helpers_.insert(R"(
+#if defined(__NV_CL_C_VERSION)
+#define PREFETCH(p) asm volatile("prefetch.global.L2 [%0];" :: "l"(p))
+#elif defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(p) __builtin_prefetch((const void*)(size_t)(p), 0, 2)
+#else
+#define PREFETCH(p)
+#endif
+)");
+    return call("PREFETCH", {pointer}) + ";";
+  }
+
   std::string stream(const Term& pointer, const Term& value) {
     if (value->type.width == 1)
       return fmt::format(R"(asm volatile("st.global.cs.f64 [%0], %1;" :: "l"({}), "d"({}) : "memory");)",
@@ -264,8 +282,7 @@ class Printer {
       case Statement::Kind::Block: return "{";
       case Statement::Kind::Barrier: return "barrier(CLK_LOCAL_MEM_FENCE);";
       case Statement::Kind::Return: return "return;";
-      case Statement::Kind::Prefetch:
-        return fmt::format(R"(asm volatile("prefetch.global.L2 [%0];" :: "l"({}));)", expression(terms[0]));
+      case Statement::Kind::Prefetch: return prefetch(terms[0]);
       case Statement::Kind::MatrixMultiply: return matrix_multiply(terms);
     }
     unreachable();

@@ -133,11 +133,11 @@ class KernelTask : public Task {
         constants_ = on_.space.precision == DType::Float64
                          ? on_.constant_buffer(reals)
                          : on_.constant_buffer(std::vector<float>(reals.begin(), reals.end()));
-      if (role == Role::FaceNodes) face_nodes_ = on_.constant_buffer(generated_.face_nodes);
+      if (role == Role::Indices) indices_ = on_.constant_buffer(generated_.indices);
 
       switch (role) {
         case Role::Constants: kernel_.setArg(i, constants_); break;
-        case Role::FaceNodes: kernel_.setArg(i, face_nodes_); break;
+        case Role::Indices: kernel_.setArg(i, indices_); break;
         case Role::Links: kernel_.setArg(i, on_.links); break;
         case Role::Partials: kernel_.setArg(i, finishers_.at(position).partials); break;
         case Role::Input:
@@ -177,7 +177,7 @@ class KernelTask : public Task {
   std::vector<ElementGroup> groups_;
   cl::Kernel kernel_;
   cl::Buffer constants_;
-  cl::Buffer face_nodes_;
+  cl::Buffer indices_;
   /// By output.
   std::map<int, Finisher> finishers_;
 };

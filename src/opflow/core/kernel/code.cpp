@@ -157,7 +157,7 @@ void Builder::loop(const std::string& hint, int count, int unroll,
 void Builder::loop(const std::string& hint, const Term& begin, const Term& end, int stride,
                    const std::function<void(const Term&)>& body) {
   const Term counter = fresh_name(hint, {});
-  nest({Statement::Kind::Loop, {counter, begin, end, stride}}, [&] { body(counter); });
+  nest({Statement::Kind::Loop, {counter, begin, end, stride}, {}, 1}, [&] { body(counter); });
 }
 
 Procedure Builder::finish() {

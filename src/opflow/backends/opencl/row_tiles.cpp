@@ -1,0 +1,62 @@
+#include <opflow/backends/opencl/row_tiles.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <numeric>
+
+namespace opflow::opencl {
+namespace {
+
+/// One bit for each column of all the matrices.
+using Pattern = std::vector<std::uint64_t>;
+
+Pattern pattern_of(std::span<const Matrix* const> matrices, int row) {
+  Pattern pattern;
+  for (const Matrix* matrix : matrices)
+    for (int column = 0; column < matrix->columns; ++column) {
+      if (column % 64 == 0) pattern.push_back(0);
+      pattern.back() = pattern.back() << 1 | ((*matrix)(row, column) != 0);
+    }
+  return pattern;
+}
+
+int differences(const Pattern& a, const Pattern& b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0, std::plus(),
+                               [](auto x, auto y) { return std::popcount(x ^ y); });
+}
+
+std::vector<int> used_columns(const Matrix& matrix, const std::vector<int>& rows) {
+  std::vector<int> columns;
+  for (int column = 0; column < matrix.columns; ++column)
+    if (std::ranges::any_of(rows, [&](int row) { return matrix(row, column) != 0; }))
+      columns.push_back(column);
+  return columns;
+}
+
+}  // namespace
+
+std::vector<RowTile> tile_rows(std::span<const Matrix* const> matrices, int rows_in_tile) {
+  std::vector<int> left(matrices[0]->rows);
+  std::iota(left.begin(), left.end(), 0);
+  std::vector<Pattern> patterns(left.size());
+  std::ranges::transform(left, patterns.begin(), [&](int row) { return pattern_of(matrices, row); });
+
+  // A tile starts from the sparsest row left, and grows by the one most like what it has.
+  std::vector<RowTile> tiles;
+  while (!left.empty()) {
+    RowTile& tile = tiles.emplace_back();
+    Pattern used(patterns[0].size());
+    while (!left.empty() && std::ssize(tile.rows) < rows_in_tile) {
+      const auto nearest =
+          std::ranges::min_element(left, {}, [&](int row) { return differences(used, patterns[row]); });
+      std::ranges::transform(used, patterns[*nearest], used.begin(), std::bit_or());
+      tile.rows.push_back(*nearest);
+      left.erase(nearest);
+    }
+    for (const Matrix* matrix : matrices) tile.columns.push_back(used_columns(*matrix, tile.rows));
+  }
+  return tiles;
+}
+
+}  // namespace opflow::opencl

@@ -49,19 +49,19 @@ Figures time_chain(int instructions) {
   const BoundOperator chain = bind(counting_chain(instructions), dg);
   const double define = now() - start;
   const double first_call = seconds_of([&] { chain(arguments); });
-  const double schedule = dg.statistics().compile_seconds - before.compile_seconds;
+  const Statistics after = dg.statistics();
 
-  const std::int64_t launched = dg.statistics().kernel_launches;
   double replay = kInfinity;
   for (int i = 0; i < kRepeats; ++i) replay = std::min(replay, seconds_of([&] { chain(arguments); }));
-  const std::int64_t launches = (dg.statistics().kernel_launches - launched) / kRepeats;
+  const std::int64_t launches = (dg.statistics().kernel_launches - after.kernel_launches) / kRepeats;
 
   const std::vector<double> sums = chain(arguments).at("sum").values();
   return {{"instructions", instructions},
           {"launches", launches},
           {"wrong_values", std::ssize(sums) - std::ranges::count(sums, instructions)},
           {"define_seconds", define},
-          {"schedule_seconds", schedule},
+          {"compile_seconds", after.compile_seconds - before.compile_seconds},
+          {"schedule_seconds", after.schedule_seconds - before.schedule_seconds},
           {"first_call_seconds", first_call},
           {"replay_seconds", replay}};
 }

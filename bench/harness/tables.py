@@ -131,11 +131,8 @@ def scheduling(results: Results) -> Iterator[Line]:
         program = f"{chain['instructions']:,.0f} instructions"
         replay = chain["replay_seconds"] / chain["instructions"]
         yield f"Writing down {program} and inferring their types", seconds(chain["define_seconds"]), ""
-        yield (
-            f"Compiling and scheduling {program}, and generating their code",
-            seconds(chain["schedule_seconds"]),
-            "≤ 1 s",
-        )
+        yield "Compiling them, from types to generated code", seconds(chain["compile_seconds"]), ""
+        yield "Of that, scheduling and planning memory", seconds(chain["schedule_seconds"]), "≤ 1 s"
         yield (
             "Their whole first call, with the kernel already built",
             seconds(chain["first_call_seconds"]),

@@ -51,16 +51,22 @@ class Event {
   virtual void wait() const = 0;
 };
 
-/// An instruction, made ready for one backend.
+/// A kernel, made ready for one backend.
 class Task {
  public:
   virtual ~Task() = default;
   /// Compiles what has to be compiled. Returns how many kernels were in no cache.
   virtual int build() { return 0; }
-  /// `bindings` is indexed by variable. The work may still be under way on return.
-  virtual void launch(std::span<const Binding> bindings) = 0;
+  /// Runs it for one of the instructions that have it. `bindings` is indexed by variable. The work may still
+  /// be under way on return.
+  virtual void launch(const Instruction& instruction, std::span<const Binding> bindings) = 0;
   virtual int kernel_count() const { return 1; }
   virtual std::string source() const { return {}; }
+};
+
+struct Launch {
+  Task* task;
+  const Instruction* instruction;
 };
 
 /// Work takes effect in the order in which it is asked for, so a buffer can be reused as soon as its
@@ -79,9 +85,10 @@ class Backend {
   virtual std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) = 0;
 
   /// `replaces` has, for each output, the position of the input whose buffer it takes over, or -1.
-  virtual std::unique_ptr<Task> prepare(const Instruction& instruction, const std::vector<int>& replaces) = 0;
-  /// The tasks touch no buffer that another of them writes, so they may run side by side.
-  virtual void launch(std::span<Task* const> tasks, std::span<const Binding> bindings) = 0;
+  /// The kernel must outlive the task.
+  virtual std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) = 0;
+  /// The launches touch no buffer that another of them writes, so they may run side by side.
+  virtual void launch(std::span<const Launch> launches, std::span<const Binding> bindings) = 0;
   /// Done once everything asked for so far is.
   virtual std::unique_ptr<Event> mark() = 0;
 };

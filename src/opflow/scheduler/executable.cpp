@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/language.hpp>
 
 namespace opflow {
@@ -18,8 +19,10 @@ Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
     per_element.push_back(static_cast<std::size_t>(places) * components * size_of(dtype));
     bytes.push_back(runtime_->backend().bytes(variable.type));
   }
+  const Stopwatch stopwatch;
   schedule_ = make_schedule(program_, per_element);
   plan_ = plan_memory(program_, schedule_, bytes);
+  runtime_->counts().schedule_seconds += stopwatch.seconds();
   record_batches();
 }
 
@@ -33,6 +36,7 @@ void Executable::record_batches() {
     });
   };
 
+  std::map<std::pair<const kernel::Kernel*, std::vector<int>>, Task*> prepared;
   for (const Step& step : schedule_) {
     const Instruction& instruction = program_.instructions[step.instruction];
     if (instruction.is_asynchronous()) {
@@ -46,9 +50,11 @@ void Executable::record_batches() {
       if (plan_.buffer[v] >= 0) read_in[plan_.buffer[v]] = batches_.size();
     for (const int v : instruction.writes) written_in[plan_.buffer[v]] = batches_.size();
 
-    tasks_.push_back(runtime_->backend().prepare(instruction, plan_.replaces[step.instruction]));
-    batches_.back().tasks.push_back(tasks_.back().get());
-    kernel_count_ += tasks_.back()->kernel_count();
+    const std::vector<int>& replaces = plan_.replaces[step.instruction];
+    Task*& task = prepared[{instruction.kernel.get(), replaces}];
+    if (!task) task = tasks_.emplace_back(runtime_->backend().prepare(*instruction.kernel, replaces)).get();
+    batches_.back().launches.push_back({task, &instruction});
+    kernel_count_ += task->kernel_count();
   }
 }
 
@@ -98,9 +104,9 @@ std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindin
 
   Backend& backend = runtime_->backend();
   std::map<int, std::future<std::vector<double>>> futures;
-  for (const auto& [tasks, step] : batches_) {
+  for (const auto& [launches, step] : batches_) {
     if (!step) {
-      backend.launch(tasks, bindings);
+      backend.launch(launches, bindings);
     } else if (const Instruction& call = program_.instructions[step->instruction];
                step->action == Step::Action::Launch) {
       futures[step->instruction] = start(call, bindings);

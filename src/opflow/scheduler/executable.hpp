@@ -28,7 +28,7 @@ class Executable {
  private:
   /// Consecutive launches that do not disturb one another, or else one step of a host function.
   struct Batch {
-    std::vector<Task*> tasks;
+    std::vector<Launch> launches;
     const Step* step = nullptr;
   };
 

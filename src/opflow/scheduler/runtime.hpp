@@ -16,6 +16,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     std::atomic<std::int64_t> allocations = 0;
     std::atomic<std::int64_t> peak_bytes = 0;
     std::atomic<double> compile_seconds = 0;
+    std::atomic<double> schedule_seconds = 0;
   };
 
   Runtime(Space space, std::unique_ptr<Backend> backend)

@@ -85,7 +85,8 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
 Statistics Discretization::statistics() const {
   impl_->queue.drain();
   const Runtime::Counts& counts = impl_->runtime->counts();
-  return {counts.launches, counts.builds, counts.allocations, counts.peak_bytes, counts.compile_seconds};
+  return {counts.launches,   counts.builds,          counts.allocations,
+          counts.peak_bytes, counts.compile_seconds, counts.schedule_seconds};
 }
 
 }  // namespace opflow

@@ -26,6 +26,8 @@ struct Statistics {
   std::int64_t allocations = 0;
   std::int64_t peak_device_bytes = 0;
   double compile_seconds = 0;
+  /// The part of that spent on ordering instructions and planning their memory.
+  double schedule_seconds = 0;
 };
 
 /// Nodal discontinuous Galerkin of one order on a mesh, held on one device. Copies share their data,

@@ -22,20 +22,18 @@ void* memory(const Buffer& buffer) { return static_cast<const HostBuffer&>(buffe
 
 class HostTask : public Task {
  public:
-  HostTask(const Space& space, Instruction instruction)
-      : space_(space), instruction_(std::move(instruction)), plan_(*instruction_.kernel, space.element) {
-    for (const auto& output : instruction_.kernel->outputs)
-      reduced_ += output.reduction ? output.values.size() : 0;
+  HostTask(const Space& space, const kernel::Kernel& kernel)
+      : space_(space), kernel_(kernel), plan_(kernel_, space.element) {
+    for (const auto& output : kernel_.outputs) reduced_ += output.reduction ? output.values.size() : 0;
   }
 
-  void launch(std::span<const Binding> bindings) override {
-    const kernel::Kernel& kernel = *instruction_.kernel;
+  void launch(const Instruction& instruction, std::span<const Binding> bindings) override {
     std::vector<host::Input> inputs;
-    inputs.reserve(instruction_.reads.size());
-    for (const int v : instruction_.reads)
+    inputs.reserve(instruction.reads.size());
+    for (const int v : instruction.reads)
       inputs.push_back({bindings[v].buffer ? memory(*bindings[v].buffer) : nullptr, bindings[v].number});
 
-    const std::int64_t elements = kernel.extent == kernel::Extent::Uniform ? 1 : space_.mesh.element_count();
+    const std::int64_t elements = kernel_.extent == kernel::Extent::Uniform ? 1 : space_.mesh.element_count();
     const std::int64_t chunks = (elements + host::kLanes - 1) / host::kLanes;
     // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
     std::vector<Word> partials(chunks * reduced_);
@@ -43,36 +41,37 @@ class HostTask : public Task {
       thread_local std::vector<Word> room;
       room.resize(std::max(room.size(), plan_.words));
       const std::int64_t first = c * host::kLanes;
-      host::Chunk chunk(space_, kernel, plan_, room.data(), first,
+      host::Chunk chunk(space_, kernel_, plan_, room.data(), first,
                         static_cast<int>(std::min<std::int64_t>(host::kLanes, elements - first)));
       chunk.compute(inputs);
       Word* partial = partials.data() + c * reduced_;
-      for (std::size_t out = 0; out < kernel.outputs.size(); ++out) {
-        if (kernel.outputs[out].reduction)
-          partial = chunk.reduce(kernel.outputs[out], partial);
+      for (std::size_t out = 0; out < kernel_.outputs.size(); ++out) {
+        if (kernel_.outputs[out].reduction)
+          partial = chunk.reduce(kernel_.outputs[out], partial);
         else
-          chunk.store(kernel.outputs[out], memory(*bindings[instruction_.writes[out]].buffer));
+          chunk.store(kernel_.outputs[out], memory(*bindings[instruction.writes[out]].buffer));
       }
     });
-    finish_reductions(partials, bindings);
+    finish_reductions(partials, instruction, bindings);
   }
 
  private:
-  void finish_reductions(const std::vector<Word>& partials, std::span<const Binding> bindings) const {
+  void finish_reductions(const std::vector<Word>& partials, const Instruction& instruction,
+                         std::span<const Binding> bindings) const {
     std::size_t column = 0;
-    for (std::size_t out = 0; out < instruction_.writes.size(); ++out) {
-      const auto& [type, values, reduction] = instruction_.kernel->outputs[out];
+    for (std::size_t out = 0; out < instruction.writes.size(); ++out) {
+      const auto& [type, values, reduction] = kernel_.outputs[out];
       for (int c = 0; reduction && c < type.components; ++c, ++column) {
         std::vector<Word> terms(partials.size() / reduced_);
         for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = partials[i * reduced_ + column];
-        kernel::store(memory(*bindings[instruction_.writes[out]].buffer), c, type.dtype,
+        kernel::store(memory(*bindings[instruction.writes[out]].buffer), c, type.dtype,
                       host::fold(*reduction, type.dtype, terms));
       }
     }
   }
 
   const Space& space_;
-  Instruction instruction_;
+  const kernel::Kernel& kernel_;
   host::Plan plan_;
   /// Components of all reductions together.
   std::size_t reduced_ = 0;
@@ -114,13 +113,13 @@ class HostBackend : public Backend {
   }
 
   /// A chunk has read all that it needs before it stores, so overwriting an input takes no care.
-  std::unique_ptr<Task> prepare(const Instruction& instruction,
-                                const std::vector<int>& /*replaces*/) override {
-    return std::make_unique<HostTask>(space_, instruction);
+  std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& /*replaces*/) override {
+    return std::make_unique<HostTask>(space_, kernel);
   }
 
-  void launch(std::span<Task* const> tasks, std::span<const Binding> bindings) override {
-    tbb::parallel_for(std::size_t{0}, tasks.size(), [&](std::size_t i) { tasks[i]->launch(bindings); });
+  void launch(std::span<const Launch> launches, std::span<const Binding> bindings) override {
+    tbb::parallel_for(std::size_t{0}, launches.size(),
+                      [&](std::size_t i) { launches[i].task->launch(*launches[i].instruction, bindings); });
   }
 
   std::unique_ptr<Event> mark() override { return std::make_unique<PastEvent>(); }

@@ -74,13 +74,13 @@ class OpenClBackend : public Backend {
     });
   }
 
-  std::unique_ptr<Task> prepare(const Instruction& instruction, const std::vector<int>& replaces) override {
-    return make_task(on_, instruction, replaces);
+  std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) override {
+    return make_task(on_, kernel, replaces);
   }
 
-  void launch(std::span<Task* const> tasks, std::span<const Binding> bindings) override {
+  void launch(std::span<const Launch> launches, std::span<const Binding> bindings) override {
     on_.driver.checked([&] {
-      for (Task* task : tasks) task->launch(bindings);
+      for (const auto& [task, instruction] : launches) task->launch(*instruction, bindings);
     });
   }
 

@@ -15,21 +15,18 @@ using Role = GeneratedKernel::Parameter::Role;
 
 class KernelTask : public Task {
  public:
-  KernelTask(const Residence& residence, Instruction instruction, const std::vector<int>& replaces)
+  KernelTask(const Residence& residence, const kernel::Kernel& work, const std::vector<int>& replaces)
       : on_(residence),
-        instruction_(std::move(instruction)),
-        generated_(
-            on_.mapping.generate({*instruction_.kernel, replaces, on_.space.element, on_.space.precision})),
+        work_(work),
+        generated_(on_.mapping.generate({work_, replaces, on_.space.element, on_.space.precision})),
         source_(print(generated_.procedure)),
         group_size_(generated_.procedure.group_size),
-        groups_(instruction_.kernel->extent == Extent::Uniform ? std::vector<ElementGroup>{{0, 1}}
-                                                               : on_.space.groups) {
+        groups_(work_.extent == Extent::Uniform ? std::vector<ElementGroup>{{0, 1}} : on_.space.groups) {
     generated_.procedure = {};
     check_limits();
     const int finish_size = on_.driver.traits().is_gpu ? 256 : 16;
-    for (int out = 0; out < std::ssize(instruction_.kernel->outputs); ++out)
-      if (const auto& [type, values, reduction] = instruction_.kernel->outputs[out];
-          reduction && !is_flag(*reduction)) {
+    for (int out = 0; out < std::ssize(work_.outputs); ++out)
+      if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && !is_flag(*reduction)) {
         const int size =
             std::min<int>(finish_size, std::bit_floor<unsigned>(on_.driver.traits().max_group_size));
         finishers_.emplace(out, Finisher{print(finish_reduction(*reduction, type.dtype, size)), size});
@@ -54,7 +51,7 @@ class KernelTask : public Task {
       };
       kernel_ = make_kernel(source_);
       for (auto& [out, finisher] : finishers_) {
-        const ArrayType& type = instruction_.kernel->outputs[out].type;
+        const ArrayType& type = work_.outputs[out].type;
         const int count = work_groups({0, groups_.back().end});
         finisher.partials =
             cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE,
@@ -70,23 +67,22 @@ class KernelTask : public Task {
     });
   }
 
-  void launch(std::span<const Binding> bindings) override {
+  void launch(const Instruction& instruction, std::span<const Binding> bindings) override {
     for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
       const auto [role, position] = generated_.parameters[i];
-      if (role == Role::Input) set_argument(i, bindings[instruction_.reads[position]]);
-      if (role == Role::Output) set_argument(i, bindings[instruction_.writes[position]]);
+      if (role == Role::Input) set_argument(i, bindings[instruction.reads[position]]);
+      if (role == Role::Output) set_argument(i, bindings[instruction.writes[position]]);
     }
-    for (std::size_t out = 0; out < instruction_.writes.size(); ++out)
-      if (const auto& [type, values, reduction] = instruction_.kernel->outputs[out];
-          reduction && is_flag(*reduction))
-        on_.queue.enqueueFillBuffer(memory_of(*bindings[instruction_.writes[out]].buffer),
+    for (std::size_t out = 0; out < instruction.writes.size(); ++out)
+      if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && is_flag(*reduction))
+        on_.queue.enqueueFillBuffer(memory_of(*bindings[instruction.writes[out]].buffer),
                                     cl_uchar{*reduction == Function::And}, 0, type.components);
 
     for (const ElementGroup& group : groups_) enqueue(group, work_groups(group));
 
     for (auto& [out, finisher] : finishers_) {
-      finisher.kernel.setArg(3, memory_of(*bindings[instruction_.writes[out]].buffer));
-      const int components = instruction_.kernel->outputs[out].type.components;
+      finisher.kernel.setArg(3, memory_of(*bindings[instruction.writes[out]].buffer));
+      const int components = work_.outputs[out].type.components;
       on_.queue.enqueueNDRangeKernel(finisher.kernel, cl::NullRange, components * finisher.group_size,
                                      finisher.group_size);
     }
@@ -151,8 +147,7 @@ class KernelTask : public Task {
 
   bool is_number(Role role, int position) const {
     return role == Role::Input &&
-           instruction_.kernel->graph.definition(instruction_.kernel->inputs[position]).source ==
-               kernel::Source::Number;
+           work_.graph.definition(work_.inputs[position]).source == kernel::Source::Number;
   }
 
   /// Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
@@ -170,7 +165,7 @@ class KernelTask : public Task {
   }
 
   const Residence& on_;
-  Instruction instruction_;
+  const kernel::Kernel& work_;
   GeneratedKernel generated_;
   Source source_;
   int group_size_;
@@ -184,9 +179,9 @@ class KernelTask : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_task(const Residence& residence, const Instruction& instruction,
+std::unique_ptr<Task> make_task(const Residence& residence, const kernel::Kernel& kernel,
                                 const std::vector<int>& replaces) {
-  return std::make_unique<KernelTask>(residence, instruction, replaces);
+  return std::make_unique<KernelTask>(residence, kernel, replaces);
 }
 
 }  // namespace opflow::opencl

@@ -29,8 +29,8 @@ struct Residence {
   }
 };
 
-/// Generates an instruction's kernel. It is built, with its constants, by Task::build().
-std::unique_ptr<Task> make_task(const Residence& residence, const Instruction& instruction,
+/// Generates the kernel's source. It is built, with its constants, by Task::build().
+std::unique_ptr<Task> make_task(const Residence& residence, const kernel::Kernel& kernel,
                                 const std::vector<int>& replaces);
 
 }  // namespace opflow::opencl

@@ -131,8 +131,16 @@ class Partition {
     }
     made.kind = classify(extraction.kernel, batch.work);
     made.reads = std::move(extraction.reads);
-    made.kernel = std::make_shared<kernel::Kernel>(std::move(extraction.kernel));
+    made.kernel = intern(std::move(extraction.kernel));
     return made;
+  }
+
+  /// Instructions that do the same to other variables share a kernel, which a backend then prepares once.
+  std::shared_ptr<const kernel::Kernel> intern(kernel::Kernel kernel) {
+    auto& candidates = kernels_[kernel.graph.hash()];
+    for (const auto& known : candidates)
+      if (*known == kernel) return known;
+    return candidates.emplace_back(std::make_shared<kernel::Kernel>(std::move(kernel)));
   }
 
   bool is_in_memory(Id id, int phase) const {
@@ -185,7 +193,8 @@ class Partition {
   std::vector<Id> arrays_;
   std::unordered_map<Id, int> variables_;
   std::unordered_map<Id, Location> spills_;
-  std::map<std::string, int> name_uses_;
+  std::unordered_map<std::string, int> name_uses_;
+  std::unordered_map<std::size_t, std::vector<std::shared_ptr<const kernel::Kernel>>> kernels_;
   std::map<Batch, std::vector<int>> pending_;
 };
 

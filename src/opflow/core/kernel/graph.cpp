@@ -30,6 +30,18 @@ std::size_t Graph::Hash::operator()(const Value& value) const {
   return hash;
 }
 
+std::size_t Graph::hash() const {
+  std::size_t hash = 0;
+  for (const Value& value : values_) hash = std::rotl(hash, 7) + Hash()(value);
+  return hash;
+}
+
+bool Graph::operator==(const Graph& other) const {
+  const auto alike = [](const Array& a, const Array& b) { return a.type == b.type && a.source == b.source; };
+  return values_ == other.values_ && std::ranges::equal(arrays_, other.arrays_, alike) &&
+         std::ranges::equal(matrices_, other.matrices_, {}, &ElementMatrix::name, &ElementMatrix::name);
+}
+
 Id Graph::intern(Value value) {
   if (value.is(Function::Add) || value.is(Function::Multiply)) {
     // Sorting the operands instead would make a kernel's text depend on what else the graph holds.

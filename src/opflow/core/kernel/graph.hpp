@@ -114,6 +114,10 @@ class Graph {
   /// Rebuilds `roots` with values replaced, also inside the replacements.
   std::vector<Id> substitute(std::span<const Id> roots, const std::map<Id, Id>& replacements);
 
+  /// Equal for graphs that were built alike, whatever their arrays are called.
+  std::size_t hash() const;
+  bool operator==(const Graph& other) const;
+
  private:
   struct Hash {
     std::size_t operator()(const Value& value) const;

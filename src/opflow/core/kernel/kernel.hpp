@@ -12,6 +12,8 @@ struct Kernel {
     /// One for each component.
     std::vector<Id> values;
     std::optional<Function> reduction;
+
+    bool operator==(const Output&) const = default;
   };
 
   /// Its arrays are all inputs, and traces read nothing but parts of them.
@@ -20,6 +22,7 @@ struct Kernel {
   std::vector<Id> inputs;
   std::vector<Output> outputs;
 
+  bool operator==(const Kernel&) const = default;
   std::vector<Id> roots() const;
   /// For each input, whether it is read only at the place being written, so that an output may replace it.
   std::vector<bool> overwritable() const;

@@ -22,6 +22,16 @@ TEST_CASE("a suggestion names the nearest choice only if it is near") {
   CHECK_THAT(suggest("inlet", {}), says("none"));
 }
 
+TEST_CASE("of very many choices only the closest are listed") {
+  std::vector<std::string> names(1000);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = "patch" + std::to_string(i);
+  names.emplace_back("far");
+  const std::string hint = suggest("farfield", names);
+  CHECK_THAT(hint, says("the closest of the 1001 choices are 'far', "));
+  CHECK(hint.size() < 200);
+  CHECK(suggest("ptach77", names) == "did you mean 'patch77'?");
+}
+
 TEST_CASE("a broken invariant is an internal error with its place") {
   CHECK_NOTHROW(ensure(true, "all is well"));
   CHECK_THROWS_AS(ensure(false, "all is well"), InternalError);

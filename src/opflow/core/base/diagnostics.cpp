@@ -58,11 +58,18 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
   constexpr std::size_t kLongestList = 24;
   if (known.empty()) return "there are none to choose from";
   const auto distance = [&](const std::string& other) { return edit_distance(name, other); };
+  const auto rank = [&](const std::string& other) { return std::pair(distance(other), other); };
   const std::string& nearest = *std::ranges::min_element(known, {}, distance);
   const bool near = distance(nearest) <= (name.size() + 2) / 3;
-  const std::string list = "the choices are " + quoted_list(known);
-  if (!near) return list;
-  return fmt::format("did you mean '{}'?", nearest) + (known.size() > kLongestList ? "" : " (" + list + ")");
+  std::string guess = fmt::format("did you mean '{}'?", nearest);
+  if (known.size() <= kLongestList) {
+    const std::string list = "the choices are " + quoted_list(known);
+    return near ? fmt::format("{} ({})", guess, list) : list;
+  }
+  if (near) return guess;
+  std::vector<std::string> closest(kLongestList / 2);
+  std::ranges::partial_sort_copy(known, closest, {}, rank, rank);
+  return fmt::format("the closest of the {} choices are {}", known.size(), quoted_list(closest));
 }
 
 std::string quoted_list(const std::vector<std::string>& names) {

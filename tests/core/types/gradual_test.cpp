@@ -202,3 +202,9 @@ TEST_CASE("inference visits a shared node once and follows long chains both ways
   const Operator sum{{"sum", annotate(chain, {Shape{3}, Domain::faces()})}};
   CHECK(sum.input_types().at("v") == Type(Shape{3}, Domain::faces()));
 }
+
+TEST_CASE("an error found before the mesh is known says which dimension it assumes") {
+  const std::string message = refusal("(n + [1, 2]) + [1, 2, 3, 4]", TypeContext{});
+  CHECK_THAT(message, says("\n  this assumes 2-D; in 3-D, key, column"));
+  CHECK(message.find("this assumes") < message.find("hint: "));
+}

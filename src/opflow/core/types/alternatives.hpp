@@ -1,28 +1,39 @@
 // Inference before the mesh is known: try each dimension, or each precision, that it could have.
 #pragma once
 
+#include <algorithm>
+
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/types/propagation.hpp>
 
 namespace opflow::typing {
+
+inline std::string setting_name(int dimension) { return std::to_string(dimension) + "-D"; }
+inline std::string setting_name(DType precision) { return to_string(precision); }
+
+/// Adds a line to a complaint, above its hint.
+inline std::string with_note(std::string message, const std::string& note) {
+  return message.insert(std::min(message.find("\n  hint: "), message.size()), "\n  " + note);
+}
 
 /// Solves Rules(network, setting, extra...) for each setting, and gives the facts on which the valid ones
 /// agree. If none is valid, throws the error of the one that came furthest, the earliest among equals.
 template <class Rules, class Setting, class... Extra>
 auto solve_for_any(const Network& network, const std::vector<Setting>& settings, const Extra&... extra) {
   std::optional<std::remove_cvref_t<decltype(std::declval<Rules>().facts())>> agreed;
-  std::string error;
+  std::string error, first_error;
   std::size_t furthest = 0;
   for (const Setting& setting : settings) {
     Rules rules(network, setting, extra...);
     try {
       rules.solve();
     } catch (const TypeError& failure) {
-      if (error.empty())
+      if (error.empty()) {
         error = failure.what();
-      else if (rules.visits() > furthest)
-        error =
-            failure.what() + ("\n  on other meshes it fails sooner: " + error.substr(0, error.find('\n')));
+        first_error = setting_name(setting) + ", " + error.substr(0, error.find('\n'));
+      } else if (rules.visits() > furthest) {
+        error = with_note(failure.what(), "this assumes " + setting_name(setting) + "; in " + first_error);
+      }
       furthest = std::max(furthest, rules.visits());
       continue;
     }

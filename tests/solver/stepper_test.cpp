@@ -1,6 +1,7 @@
 #include <opflow/solver/stepper.hpp>
 
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/expr/graph.hpp>
 
 #include "support/catch.hpp"
 #include "support/equations.hpp"
@@ -176,6 +177,20 @@ TEST_CASE("one NaN stops the run, with step, time and field named, before any ou
     CHECK(outputs == Times{0, 0.25, 0.5});
     CHECK(ended);
   }
+}
+
+TEST_CASE("an initial value that is not finite is named at step 0") {
+  for (const DiscretizationOptions& options : backends())
+    CHECK_THROWS_WITH(
+        State({periodic_box(1, 4), 1, options}, {{"p", 1}, {"v", stack({0, sqrt(x() - 0.1)})}, {"w", x()}}),
+        says("step 0, t = 0") && says("the field 'v'\n") && says("initial value"));
+}
+
+TEST_CASE("the nodes that opflow adds to a law cite none of its own lines") {
+  const Expr u = input("u");
+  const Operator rates = strong_form({.fields = {u}, .flux = {{"u", u}}, .wave_speed = Expr(1)});
+  for (const Expr& e : postorder(values_of(rates.results())))
+    CHECK_THAT(to_string(nearest_place(e)), says("stepper_test.cpp:") || !says(":"));
 }
 
 TEST_CASE("mistakes in a run are named before the first step") {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -46,8 +48,11 @@ State::State(const Discretization& dg, const NamedExprs& initial, const Fields& 
     values.emplace_back(name, Expr(Op::Expect, {e, e}, Role::Value, e.place()));
   const Types types = infer_types(values, type_context(dg, given));
   for (const auto& [name, e] : values) fields_.emplace_back(name, *types.at(e).type.shape);
-  packed_ =
-      evaluate_once(bind_template({{"state", StateAccess::pack(*this, values)}}, dg), given).at("state");
+  const Expr packed = StateAccess::pack(*this, values);
+  const Fields results = evaluate_once(
+      bind_template({{"state", packed}, {"finite", StateAccess::finite_flags(packed)}}, dg), given);
+  StateAccess::check_finite(fields_, results.at("finite"), 0, time);
+  packed_ = results.at("state");
 }
 
 Field State::operator[](const std::string& name) const {
@@ -99,6 +104,27 @@ Fields StateAccess::arguments(const State& state, Fields others) {
   others.emplace(kPacked, state.packed_);
   others.emplace("t", state.time_);
   return others;
+}
+
+Expr StateAccess::finite_flags(const Expr& packed) { return all(isfinite(packed)); }
+
+void StateAccess::check_finite(const std::vector<std::pair<std::string, Shape>>& fields, const Field& flags,
+                               std::int64_t step, double time) {
+  const std::vector<double> finite = flags.values();
+  std::vector<std::string> broken;
+  auto entry = finite.begin();
+  for (const auto& [name, shape] : fields) {
+    if (std::count(entry, entry + shape.size(), 0.0) > 0) broken.push_back(name);
+    entry += shape.size();
+  }
+  if (broken.empty()) return;
+  throw RunError(complaint(
+      fmt::format("step {}, t = {:g}", step, time),
+      fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
+                  quoted_list(broken)),
+      step == 0
+          ? "look in the initial value for a division by zero, or a root or logarithm of a negative number"
+          : "take a smaller step, and check the boundary states and the fluxes"));
 }
 
 void StateAccess::advance(State& state, Field packed, double time) {

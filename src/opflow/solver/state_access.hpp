@@ -22,6 +22,12 @@ class StateAccess {
   /// `others`, with the state's values and its time.
   static Fields arguments(const State& state, Fields others);
 
+  /// A flag for each entry of `packed`. The kernel that computes `packed` sets them in passing.
+  static Expr finite_flags(const Expr& packed);
+  /// Throws a RunError that names the fields with a false flag, and the step that made them.
+  static void check_finite(const std::vector<std::pair<std::string, Shape>>& fields, const Field& flags,
+                           std::int64_t step, double time);
+
   static void advance(State& state, Field packed, double time);
 };
 

@@ -1,7 +1,5 @@
 #include <opflow/solver/step_pipeline.hpp>
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -60,27 +58,11 @@ void StepPipeline::pause(const std::function<void()>& action) {
   paused_ += stopped.seconds();
 }
 
-void StepPipeline::check_finite(const Pending& step) const {
-  const std::vector<double> finite = step.finite->values();
-  std::vector<std::string> broken;
-  auto entry = finite.begin();
-  for (const auto& [name, shape] : fields_) {
-    if (std::count(entry, entry + shape.size(), 0.0) > 0) broken.push_back(name);
-    entry += shape.size();
-  }
-  if (broken.empty()) return;
-  throw RunError(
-      complaint(fmt::format("step {}, t = {:g}", step.record.step, step.record.time),
-                fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
-                            quoted_list(broken)),
-                "take a smaller step, and check the initial values, the boundary states and the fluxes"));
-}
-
 void StepPipeline::retire() {
   Pending step = std::move(pending_.front());
   pending_.pop_front();
   if (step.finite) {
-    check_finite(step);
+    StateAccess::check_finite(fields_, *step.finite, step.record.step, step.record.time);
     step.record.seconds = seconds() - last_retired_;
     last_retired_ += step.record.seconds;
   }

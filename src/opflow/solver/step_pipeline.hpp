@@ -32,7 +32,6 @@ class StepPipeline {
   };
 
   void retire();
-  void check_finite(const Pending& step) const;
 
   std::vector<std::pair<std::string, Shape>> fields_;
   const Fields& arguments_;

@@ -76,9 +76,10 @@ struct Stepper::Impl {
       return StateAccess::pack(state, StateAccess::over(state, ordered, q, time));
     });
     const Expr next = method.impl().step(step, StateAccess::packed_input());
-    Compiled made{state.fields(),
-                  bind_template({{"state", next}, {"finite", all(isfinite(next))}}, state.discretization()),
-                  step.coefficients()};
+    Compiled made{
+        state.fields(),
+        bind_template({{"state", next}, {"finite", StateAccess::finite_flags(next)}}, state.discretization()),
+        step.coefficients()};
     made.arguments.insert(arguments.begin(), arguments.end());
     if (const auto* automatic = std::get_if<AutomaticStep>(&step_size))
       made.estimator.emplace(*automatic, method, rates, state, arguments);

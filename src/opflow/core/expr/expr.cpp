@@ -97,13 +97,19 @@ void dispose(std::vector<Expr> handles) {
   pending = nullptr;
 }
 
+/// A line of opflow's own source tells its user nothing.
+bool is_own_source(std::string_view path) {
+  constexpr std::string_view kThisFile = __FILE__;
+  return path.starts_with(kThisFile.substr(0, kThisFile.rfind("core/expr/")));
+}
+
 }  // namespace
 
 struct Expr::Handle {
   Handle(Op op, std::vector<Expr> children, Attribute attribute, Place where)
       : entry(InternTable::instance().acquire({op, identities(children), std::move(attribute)})),
         operands(std::move(children)),
-        place(std::move(where)) {}
+        place(to_string(where).empty() ? Place() : std::move(where)) {}
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() {
@@ -145,7 +151,7 @@ Place Place::at_column(int column) const {
 
 std::string to_string(const Place& place) {
   std::string text = place.text_ ? *place.text_ : "";
-  if (place.file_) {
+  if (place.file_ && !is_own_source(place.file_)) {
     const std::string_view path = place.file_;
     text = fmt::format("{}:{}", path.substr(path.rfind('/') + 1), place.line_);
   }

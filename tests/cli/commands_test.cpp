@@ -77,6 +77,15 @@ TEST_CASE("an override that nothing uses gets a warning") {
   CHECK_THAT(outcome.err, says("--set parameters.sped") && says("did you mean 'speed'?"));
 }
 
+TEST_CASE("a condition on a periodic side gets a warning") {
+  std::vector<std::string> command{"run", "case.toml", "--set", "boundary={xmin = {}, default = {}}"};
+  const Outcome outcome = Workspace().opflow(command, kOnHost);
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, says("boundary.xmin") && says("periodic"));
+  command.insert(command.end(), {"--set", "mesh.box.periodic=false"});
+  CHECK(Workspace().opflow(command, kOnHost).err.empty());
+}
+
 TEST_CASE("wrong input gives status 2") {
   const Workspace here;
   check_fails(here.opflow({}), 2, "run, explain, mesh and devices");
@@ -96,6 +105,9 @@ TEST_CASE("a run that stops being finite gives status 1, with step, time and fie
       Workspace().opflow({"run", "case.toml", "--json", "--set", "equation.rhs.u=sqrt(0.005 - t)"}, kOnHost);
   check_fails(outcome, 1, "'u'");
   CHECK_THAT(outcome.err, says("step 3") && says("0.006"));
+  check_fails(
+      Workspace().opflow({"run", "case.toml", "--set", "initial.u=log(x)", "--set", "time.steps=0"}, kOnHost),
+      1, "step 0");
 }
 
 TEST_CASE("--help and --version succeed") {

@@ -58,7 +58,7 @@ Expr rusanov_mismatch(const ConservationLaw& law, const Expr& field, const Expr&
         fmt::format("the flux of '{}' has no numerical flux, and the default one needs a wave speed",
                     name_of(field)),
         fmt::format("give wave_speed, or numerical_flux.{}", name_of(field))));
-  const Arg speed = own(*law.wave_speed);
+  const Arg speed = own(abs(own(*law.wave_speed)));  // A negative one would feed the jumps.
   const Expr larger = annotate(own(max(own(interior(speed)), exterior(speed, law.boundaries))), Shape{});
   return dot(own(jump(own(flux), law.boundaries)), normal()) - larger * jump(field, law.boundaries);
 }

@@ -46,11 +46,34 @@ TEST_CASE("a shape mismatch is refused at its key") {
   check_edit("u = [0, 0]", "u = [0, 0, 0]", {"wave.toml:22: initial.u"});
   check_edit("u - 2 * dot(u, n) * n", "[1, 2, 3]", {"wave.toml:18: boundary.default.u"});
   check_override("equation.flux.u=u", {"--set equation.flux.u"});
-  check_override("boundary.default.p=u", {"boundary.default", "state of 'p'"});
+  check_override("boundary.default.p=u", {"--set boundary.default.p", "state of 'p'"});
   check_override("boundary.xmin.numerical_flux.p=u", {"--set boundary.xmin.numerical_flux.p"});
   check_override("exact.p=[x, y]", {"--set exact.p"});
   check_override("equation.wave_speed=u", {"--set equation.wave_speed", "scalar"});
   check_override("mesh.box.cells=[1, 1, 1]", {"wave.toml:"});
+}
+
+TEST_CASE("a wrong boundary state is blamed on its own key") {
+  for (const auto& [assignment, key] : {std::pair("boundary.default.p=u", "boundary.default.p"),
+                                        std::pair("boundary.xmin.p=2 * u", "boundary.xmin.p")})
+    CHECK_THROWS_WITH(load(kWave, {assignment}), Catch::Matchers::StartsWith(std::string("--set ") + key));
+}
+
+TEST_CASE("a negative number is no wave speed") {
+  for (const std::string speed : {"-1", "-0.5", "'-2'"})
+    check_override("equation.wave_speed=" + speed, {"--set equation.wave_speed", "negative"});
+  check_refused(kWave, {"let.s=-1", "equation.wave_speed=s"}, {"--set equation.wave_speed", "negative"});
+  CHECK_NOTHROW(load(kWave, {"equation.wave_speed=-(-1)"}));
+}
+
+TEST_CASE("Rusanov's flux takes the magnitude of the wave speed") {
+  const auto norms = [](const std::string& speed) {
+    Simulation simulation = on_host(kWave, {"equation.wave_speed=" + speed});
+    simulation.run();
+    return simulation.measure().norm;
+  };
+  CHECK(norms("-c") == norms("c"));
+  CHECK(norms("2 * c") != norms("c"));
 }
 
 TEST_CASE("a monitor is one number") {

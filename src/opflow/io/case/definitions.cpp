@@ -216,7 +216,7 @@ NamedExprs Definitions::build_states(const Entry& condition) {
     if (!state)
       condition.fail(fmt::format("\"exact\" needs 'exact.{}', which is missing", field.name),
                      "add it, or give this boundary a table of exterior states");
-    states.emplace_back(field.name, value_or_placeholder(*state));
+    states.emplace_back(field.name, at_key(value_or_placeholder(*state), *state));
   }
   return states;
 }

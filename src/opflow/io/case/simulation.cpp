@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/op.hpp>
 #include <opflow/io/case/output_folder.hpp>
 #include <opflow/io/log/run_log.hpp>
 #include <opflow/io/vtk/vtk.hpp>
@@ -23,6 +25,17 @@ Operator figures_of(const Case& problem) {
   return Operator(std::move(results));
 }
 
+/// Whoever gives a glued side a condition probably does not know that the mesh is periodic there.
+void warn_of_periodic_conditions(const Boundaries& conditions, const Mesh& mesh) {
+  const auto is_boundary = [&](std::int64_t face) { return mesh.is_boundary(face); };
+  for (const Expr& condition : conditions.expr().operands())
+    for (const auto& [name, faces] : mesh.boundaries())
+      if (name == condition.attribute().name() && !faces.empty() && std::ranges::none_of(faces, is_boundary))
+        log_warning(complaint(to_string(condition.place()),
+                              "this side is periodic, so its condition has no effect",
+                              "remove the condition, or the periodicity from the mesh"));
+}
+
 /// Binding checks the names of boundaries and regions, and builds nothing.
 State checked_initial_state(const Case& problem, const Device& device, const Operator& rates,
                             const Operator& figures) {
@@ -32,6 +45,7 @@ State checked_initial_state(const Case& problem, const Device& device, const Ope
   // An equation without face terms never looks at its conditions.
   if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
     bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
+  warn_of_periodic_conditions(problem.law.boundaries, problem.mesh);
   return {dg, problem.initial, problem.parameters};
 }
 

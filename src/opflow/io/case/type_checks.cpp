@@ -16,6 +16,16 @@ Expr repeated(Expr scalar, const Shape& shape, const Place& place) {
   return scalar;
 }
 
+/// Whether `e` is written as a number below zero.
+bool is_negative_number(Expr e) {
+  bool negated = false;
+  for (; e.op() == Op::Annotate || e.attribute() == Attribute(Function::Negate); e = Expr(e.operand(0)))
+    negated = negated != (e.op() == Op::Pointwise);
+  if (e.op() != Op::Literal) return false;
+  const auto negative = [&](const auto* number) { return number && (negated ? *number > 0 : *number < 0); };
+  return negative(std::get_if<double>(&e.attribute())) || negative(std::get_if<std::int64_t>(&e.attribute()));
+}
+
 }  // namespace
 
 TypeChecks::TypeChecks(Definitions& definitions, int dimension, DType precision)
@@ -67,7 +77,15 @@ std::map<std::string, Expr> TypeChecks::boundary_fluxes(std::span<const Entry> e
 
 Boundaries TypeChecks::boundaries() {
   Boundaries conditions = definitions_.boundaries();
-  for (const auto& field : definitions_.fields()) type_of(exterior({field.input, Place()}, conditions));
+  // One state at a time, under its own key's place, so that an error does not blame the whole boundary.
+  for (const Expr& condition : conditions.expr().operands()) {
+    for (const Expr& state : condition.operands()) {
+      const std::string& name = state.attribute().name();
+      const Expr& value = state.operand(0);
+      const auto field = std::ranges::find(definitions_.fields(), name, &Definitions::Declared::name);
+      type_of(exterior(field->input, {{condition.attribute().name(), {{name, value}}, value.place()}}));
+    }
+  }
   return conditions;
 }
 
@@ -102,6 +120,8 @@ Expr TypeChecks::wave_speed(const Entry& entry) {
   if (type_of(interior({value, entry.place()})).shape != Shape{})
     throw TypeError(complaint(entry.where(), "the wave speed is a scalar, but this has several components",
                               "take the normal component of a velocity v with abs(dot(v, n))"));
+  if (is_negative_number(value))
+    entry.fail("the wave speed is negative", "give its magnitude; the flux sets the direction");
   return value;
 }
 

@@ -20,6 +20,13 @@ std::optional<Id> negated(const Graph& graph, Id id) {
 
 Id negate(Graph& graph, Id a) { return graph.apply(Function::Negate, {a}); }
 
+/// A wave speed is often a sum of two magnitudes, and needs no abs() around it.
+std::optional<Id> simplify_abs(const Graph& graph, Id a) {
+  const auto positive = [&](Id id) { return graph[id].is(Function::Abs) || graph[id].is(Function::Sqrt); };
+  const bool is_sum = graph[a].is(Function::Add) && is_real(graph[a].dtype);
+  return is_sum && std::ranges::all_of(graph[a].operands, positive) ? std::optional(a) : std::nullopt;
+}
+
 std::optional<Id> simplify_sum(Graph& graph, Id a, Id b, bool subtract) {
   if (graph.equals(b, 0)) return a;
   if (graph.equals(a, 0)) return subtract ? negate(graph, b) : b;
@@ -82,6 +89,7 @@ std::optional<Id> simplify_apply(Graph& graph, const Value& value) {
     case Function::Multiply: return simplify_product(graph, a, b);
     case Function::Divide: return simplify_quotient(graph, a, b);
     case Function::Power: return simplify_power(graph, a, b);
+    case Function::Abs: return simplify_abs(graph, a);
     case Function::Min:
     case Function::Max: return a == b ? std::optional(a) : std::nullopt;
     case Function::Where:

@@ -125,6 +125,7 @@ void ElementWriter::sweep(const Values& outer, const std::vector<Id>& roots, int
       for (const Values next = load(code_.let("next", code::apply(Function::Min, {step + 1, steps - 1})));
            const auto& [id, variable] : ahead)
         code_.assign(variable, next[id]);
+    if (pace.slow_first) values.compute_slow(roots);
     values.compute(roots);
     visit(values, step);
   });

@@ -21,9 +21,9 @@ struct Level {
   std::vector<ProductTerm> on_faces;
 };
 
-int count_products(const std::vector<Level>& levels);
 /// In the order of computation. Pointwise code may lie between one and the next.
 std::vector<Level> product_levels(const kernel::Kernel& kernel);
+int count_products(const std::vector<Level>& levels);
 /// Each once, in order of appearance.
 std::vector<Id> operands_of(const std::vector<ProductTerm>& terms);
 std::vector<int> matrices_of(const std::vector<ProductTerm>& terms);
@@ -45,6 +45,8 @@ struct Pace {
   int unroll = 1;
   /// Whether each step starts the next one's loads before it computes.
   bool load_ahead = false;
+  /// Whether each step starts its slow functions before the rest.
+  bool slow_first = false;
 };
 
 class ElementWriter {

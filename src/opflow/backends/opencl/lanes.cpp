@@ -79,7 +79,8 @@ class LanesWriter {
     const auto keep = [&](const Values& values, const Term& place) {
       for (const Id id : roots) code_.assign(operands_.at({id, extent})[place], values[id]);
     };
-    extent == Extent::Node ? writer_.sweep_nodes(roots, {}, keep) : writer_.sweep_faces(roots, {}, keep);
+    extent == Extent::Node ? writer_.sweep_nodes(roots, {}, keep)
+                           : writer_.sweep_faces(roots, {.slow_first = true}, keep);
   }
 
   /// Rows beyond a tile's last go to a spare row of the product.

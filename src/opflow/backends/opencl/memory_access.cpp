@@ -9,6 +9,7 @@ using code::Memory;
 using kernel::Value;
 
 constexpr int kLineBytes = 64;
+constexpr int kCachedBlocks = 16;
 
 DType in_memory(DType dtype) { return dtype == DType::Bool ? DType::UInt8 : dtype; }
 
@@ -117,7 +118,7 @@ void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
   const Term other = code_.let("block", link / (kLinkRows * layout_.lanes));
   // The blocks just before it will still be in the cache.
   const Term behind = code::convert(block + other * -1, {DType::UInt32});
-  code_.when(code::convert(2, {DType::UInt32}) < behind, [&] {
+  code_.when(code::convert(kCachedBlocks, {DType::UInt32}) < behind, [&] {
     const Term start = code_.let("other", block_start(parameter(Role::Input, input), type, other));
     code_.loop("i", job_.element.nodes_per_face, 1, [&](const Term& i) {
       const Term at = code_.let("at", start + face_node(link % kLinkRows, i) * type.components);

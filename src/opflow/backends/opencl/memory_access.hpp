@@ -35,8 +35,8 @@ class MemoryAccess {
   Term parameter(Role role, int position = 0);
   /// Adds to the kernel's constants, and gives a pointer to them that is aligned for any access.
   Term constants(const std::vector<double>& values);
-
   Term indices(const std::vector<int>& values);
+
   /// The input that a part or a trace reads.
   int input_of(Id id) const;
 
@@ -67,7 +67,6 @@ class MemoryAccess {
   Term block_start(const Term& array, const ArrayType& type, const Term& block);
   Term link(const Term& face, int lane);
   Term neighbour_start(int input, const Term& face, int lane);
-
   Term face_node(const Term& row, const Term& node_on_face);
   Term entry(const Term& start, const ArrayType& type, const Term& place, int component, int lanes_apart = 1);
   Term read_exterior(int input, int component, const Site& site);

@@ -91,6 +91,20 @@ std::vector<Id> Values::loads(const std::vector<Id>& roots) const {
   return found;
 }
 
+void Values::compute_slow(const std::vector<Id>& roots) {
+  std::vector<Id> slow = unconditional(roots);
+  std::erase_if(slow, [&](Id id) {
+    return (*graph_)[id].kind != Kind::Apply || !kernel::is_slow((*graph_)[id].function);
+  });
+  std::unordered_map<Id, int> depth;
+  std::map<int, std::vector<Id>> levels;
+  for (const Id id : unconditional(slow)) {
+    for (const Id input : inputs(id)) depth[id] = std::max(depth[id], depth[input] + 1);
+    levels[depth[id]].push_back(id);
+  }
+  for (const auto& [level, values] : levels) compute(values);
+}
+
 void Values::compute_invariant(const std::vector<Id>& roots, Extent extent) {
   std::vector<Id> invariant = unconditional(roots);
   std::erase_if(invariant, [&](Id id) { return !within((*graph_)[id].extent, extent); });

@@ -27,6 +27,9 @@ class Values {
   void compute(const std::vector<Id>& roots);
   /// Emits only the part of that which does not vary beyond `extent`, for use ahead of a loop.
   void compute_invariant(const std::vector<Id>& roots, Extent extent);
+  /// Emits only the divisions, roots and such, with what they need. It goes level by level, so that a
+  /// core can work on independent chains of them side by side.
+  void compute_slow(const std::vector<Id>& roots);
   const Term& operator[](Id id) const { return terms_.at(id); }
 
   /// What `roots` read from memory whichever way their branches go, and is not known yet.

@@ -12,14 +12,16 @@ using namespace opflow::test;
 
 namespace {
 
-/// Runs results without inputs on the backend itself.
+/// Runs results on the backend itself. Their only input is u, a scalar on the volume.
 std::vector<std::vector<double>> run(const NamedExprs& results, const Space& space,
-                                     const DiscretizationOptions& options) {
+                                     const DiscretizationOptions& options,
+                                     const std::vector<double>& u = {}) {
   const auto runtime =
       std::make_shared<Runtime>(space, options.device.impl().make_backend(space, options.mapping));
   CompileOptions how = runtime->backend().compile_options();
   how.hoist = false;
-  const Types types = infer_types(results, {space.element.dimension, space.precision, {}, true});
+  const Types types =
+      infer_types(results, {space.element.dimension, space.precision, {{"u", {Domain::volume()}}}, true});
   Executable executable(compile(results, types, {}, space.element, space.precision, how).program, runtime);
   executable.build();
 
@@ -27,9 +29,12 @@ std::vector<std::vector<double>> run(const NamedExprs& results, const Space& spa
   std::vector<std::shared_ptr<Buffer>> held;
   std::vector<Binding> bindings(program.variables.size());
   for (std::size_t v = 0; v < bindings.size(); ++v)
-    if (const Variable& variable = program.variables[v]; variable.source == kernel::Source::Mesh)
-      bindings[v] = {
-          held.emplace_back(runtime->upload(variable.type, mesh_values(space.mesh, variable.mesh))).get()};
+    if (const Variable& variable = program.variables[v]; is_given(variable.source)) {
+      const bool is_mesh = variable.source == kernel::Source::Mesh;
+      bindings[v] = {held.emplace_back(runtime->upload(variable.type,
+                                                       is_mesh ? mesh_values(space.mesh, variable.mesh) : u))
+                         .get()};
+    }
   std::vector<std::vector<double>> values;
   for (const auto& buffer : executable.run(bindings))
     values.push_back(
@@ -74,6 +79,28 @@ TEST_CASE("splitting the elements into groups changes no result", "[oclgrind]") 
   const auto expected = run(results, split, on_host());
   for (std::size_t i = 0; i < results.size(); ++i)
     CHECK(distance(found[i], expected[i]) <= 1e-11 * magnitude(expected[i]));
+}
+
+TEST_CASE("a link to a ghost slot reads the values there", "[oclgrind]") {
+  const std::string mapping = GENERATE("host", "lanes", "tiles");
+  if (mapping != "host" && !has_opencl()) return;
+  CAPTURE(mapping);
+  // The ghost's slot lies beyond the padding that 64 segments would have alone.
+  Space space{periodic_box(1, 64), reference_element(1, 1), DType::Float64};
+  std::vector<Link> links(space.links.begin(), space.links.end());
+  links[5].element = 64;
+  space.links = links;
+  space.ghosts = 1;
+  std::vector<double> u(2 * 65, 1);
+  u[128] = u[129] = 7;
+
+  std::vector<double> found =
+      run({{"outside", exterior(input("u"))}}, space,
+          mapping == "host" ? on_host() : DiscretizationOptions{.mapping = mapping}, u)[0];
+  found.resize(links.size());
+  std::vector<double> expected(links.size(), 1);
+  expected[5] = 7;
+  CHECK(found == expected);
 }
 
 TEST_CASE("wave and Euler take one kernel a stage, and allocate nothing in steady state") {

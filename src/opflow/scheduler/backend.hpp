@@ -25,9 +25,15 @@ struct Space {
   /// They cover the mesh in order, and each starts at a multiple of 64.
   std::vector<ElementGroup> groups{{0, static_cast<std::int32_t>(mesh.element_count())}};
 
+  /// Slots that follow the mesh's elements in every array, for neighbours that are computed elsewhere.
+  /// A link may point to one, and only the linked face's nodes need values.
+  std::int32_t ghosts = 0;
+  std::span<const Link> links = mesh.links();
+
+  std::int64_t slots() const { return mesh.element_count() + ghosts; }
   /// Entries of an array in plain order.
   std::size_t size(const ArrayType& type) const {
-    const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1 : mesh.element_count();
+    const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1 : slots();
     return elements * points(type.extent, element) * type.components;
   }
 };

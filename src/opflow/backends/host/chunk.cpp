@@ -93,7 +93,7 @@ void Chunk::locate(Kind kind, int stored, std::span<std::int64_t> found) const {
     }
     for (int face = 0; face < reference.faces; ++face) {
       const Link link = kind == Kind::Exterior
-                            ? space_.mesh.links()[element * reference.faces + face]
+                            ? space_.links[element * reference.faces + face]
                             : Link{static_cast<std::int32_t>(element), static_cast<std::uint8_t>(face), 0};
       const auto& nodes = reference.neighbour_nodes[link.face * reference.orientations + link.orientation];
       for (int i = 0; i < per_face; ++i)

@@ -92,15 +92,15 @@ void ArrayLayout::unpack(const void* memory, std::span<double> values) const {
 std::vector<std::uint32_t> pack_links(const Space& space) {
   constexpr std::int64_t kMostElements = (std::int64_t{1} << 32) / kLinkRows - kElementMultiple;
   const std::int64_t elements = space.mesh.element_count(), faces = space.element.faces;
-  if (elements > kMostElements)
+  if (space.slots() > kMostElements)
     throw InputError(complaint("mesh",
                                fmt::format("{} elements are more than the {} that an OpenCL device can index",
                                            elements, kMostElements),
                                "use a coarser mesh at a higher order"));
-  const std::span<const Link> links = space.mesh.links();
+
   std::vector<std::uint32_t> packed(padded(elements) * faces);
   for (std::int64_t face = 0; face < std::ssize(packed); ++face) {
-    const Link link = links[std::min(face / faces, elements - 1) * faces + face % faces];
+    const Link link = space.links[std::min(face / faces, elements - 1) * faces + face % faces];
     packed[face] = static_cast<std::uint32_t>(link.element) * kLinkRows +
                    link.face * space.element.orientations + link.orientation;
   }

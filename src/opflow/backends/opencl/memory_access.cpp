@@ -192,6 +192,7 @@ void MemoryAccess::write(int output, const Site& site, const std::vector<Term>& 
     const ArrayLayout::Run run = layout.run_of(c);
     const int width = layout.access_width(run), offset = (run.offset + c - run.first) / width;
     std::vector<Term> stored;
+    stored.reserve(width);
     for (int i = 0; i < width; ++i)
       stored.push_back(code::convert(components[c++], {start->type.dtype, start->type.width}));
     const Term at = code_.share("at", start + site.place * run.length);

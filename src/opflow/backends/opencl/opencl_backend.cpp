@@ -42,9 +42,7 @@ class OpenClBackend : public Backend {
 
   CompileOptions compile_options() const override { return on_.mapping.options; }
 
-  std::size_t bytes(const ArrayType& type) const override {
-    return layout_of(type).bytes(on_.space.mesh.element_count());
-  }
+  std::size_t bytes(const ArrayType& type) const override { return layout_of(type).bytes(on_.space.slots()); }
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes) override {
     if (const std::size_t limit = on_.driver.device().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(); bytes > limit)

@@ -86,6 +86,7 @@ class Printer {
  public:
   std::string procedure(const code::Procedure& procedure) {
     std::vector<std::string> parameters;
+    parameters.reserve(procedure.parameters.size());
     for (const Term& p : procedure.parameters)
       parameters.push_back(
           fmt::format("\n    {} {}{}", type(p->type), p->type.pointer ? "restrict " : "", p->name));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <unordered_set>
 
 #include <opflow/core/kernel/simplify.hpp>
@@ -136,7 +137,7 @@ void Graph::walk(Id root, const std::function<bool(Id)>& done,
     }
     stack.emplace_back(id, true);
     const std::vector<Id> needed = below(id);
-    for (auto next = needed.rbegin(); next != needed.rend(); ++next) stack.emplace_back(*next, false);
+    for (const Id next : std::views::reverse(needed)) stack.emplace_back(next, false);
   }
 }
 

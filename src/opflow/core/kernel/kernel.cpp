@@ -15,6 +15,7 @@ std::vector<bool> Kernel::overwritable() const {
       read_elsewhere.insert(read_elsewhere.end(), value.operands.begin(), value.operands.end());
 
   std::vector<bool> allowed;
+  allowed.reserve(inputs.size());
   for (const Id input : inputs) allowed.push_back(extent != Extent::Uniform && graph[input].extent == extent);
   for (const Id id : graph.cone(read_elsewhere))
     if (graph[id].kind == Kind::Array) allowed[graph[id].index] = false;

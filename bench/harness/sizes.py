@@ -18,6 +18,6 @@ class Sizes:
 
 SIZES = {
     "gpu": Sizes(cells=32, squares=512, seconds=0.15),
-    "cpu": Sizes(cells=16, squares=192, seconds=1.0),
+    "cpu": Sizes(cells=16, squares=192, seconds=0.4),
     "tiny": Sizes(cells=8, squares=16, seconds=0.0, setup_cells=(8, 16), instructions=1000),
 }

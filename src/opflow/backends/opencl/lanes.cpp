@@ -5,6 +5,7 @@
 
 #include <opflow/backends/opencl/element_writer.hpp>
 #include <opflow/backends/opencl/mapping.hpp>
+#include <opflow/backends/opencl/own_side.hpp>
 #include <opflow/backends/opencl/row_tiles.hpp>
 
 namespace opflow::opencl {
@@ -57,8 +58,13 @@ class LanesWriter {
 
   GeneratedKernel write() {
     for (const Level& level : product_levels(writer_.job().kernel)) {
-      gather(level.on_nodes, Extent::Node);
-      gather(level.on_faces, Extent::FaceNode);
+      const std::vector<Id> on_faces = operands_of(level.on_faces);
+      std::vector<Id> on_nodes = operands_of(level.on_nodes), reused = reused_node_values(graph_, on_faces);
+      std::ranges::copy_if(reused, std::back_inserter(on_nodes),
+                           [&](Id id) { return std::ranges::count(on_nodes, id) == 0; });
+      gather(on_nodes, Extent::Node);
+      for (const Id id : reused) writer_.memory().hold_on_nodes(id, operands_.at({id, Extent::Node}));
+      gather(on_faces, Extent::FaceNode);
       std::map<std::vector<int>, std::vector<Id>> by_matrices;
       for (const Id product : level.products) by_matrices[graph_[product].matrices].push_back(product);
       const auto longest = std::ranges::max_element(
@@ -71,11 +77,11 @@ class LanesWriter {
   }
 
  private:
-  void gather(const std::vector<ProductTerm>& terms, Extent extent) {
-    const std::vector<Id> roots = operands_of(terms);
+  void gather(const std::vector<Id>& roots, Extent extent) {
     for (const Id id : roots)
-      operands_.insert_or_assign(
-          {id, extent}, code_.array("operand", writer_.real(), points(extent, writer_.job().element)));
+      operands_.insert_or_assign({id, extent},
+                                 code_.array("operand", {graph_[id].dtype, writer_.real().width},
+                                             points(extent, writer_.job().element)));
     const auto keep = [&](const Values& values, const Term& place) {
       for (const Id id : roots) code_.assign(operands_.at({id, extent})[place], values[id]);
     };
@@ -185,7 +191,10 @@ Mapping lanes_mapping(const DeviceTraits& device, DType precision) {
   const Layout layout{.lanes = std::clamp(device.vector_bytes / size_of(precision), 2, 16)};
   // OpenCL does not tell; AVX-512 has 32, and older x86 has 16.
   const int registers = device.vector_bytes >= 64 ? 32 : 16;
-  return {layout, {}, [=](const KernelJob& job) { return LanesWriter(job, layout, registers).write(); }};
+  return {layout, {}, [=](const KernelJob& job) {
+            const kernel::Kernel kernel = reuse_node_values(job.kernel);
+            return LanesWriter({kernel, job.replaces, job.element, job.precision}, layout, registers).write();
+          }};
 }
 
 }  // namespace opflow::opencl

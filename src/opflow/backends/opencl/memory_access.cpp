@@ -170,6 +170,9 @@ Term MemoryAccess::read(Id id, const Site& site) {
   const kernel::Graph& graph = job_.kernel.graph;
   const Value& value = graph[id];
   if (value.kind == Kind::Table) return read_table(value, site.place);
+  const auto own_node = [&] { return face_node(site.face * job_.element.orientations, site.node_on_face); };
+  if (value.kind == Kind::Interior && held_.contains(value.operands[0]))
+    return held_.at(value.operands[0])[own_node()];
 
   const Value& part = value.kind == Kind::Part ? value : graph[value.operands[0]];
   const int input = input_of(id);
@@ -179,8 +182,7 @@ Term MemoryAccess::read(Id id, const Site& site) {
   Term place = site.place;
   if (within(part.extent, Extent::Element)) place = 0;
   if (part.extent == Extent::Face) place = value.kind == Kind::AtFace ? value.index : site.face;
-  if (value.kind == Kind::Interior)
-    place = face_node(site.face * job_.element.orientations, site.node_on_face);
+  if (value.kind == Kind::Interior) place = own_node();
   return entry(block_of_input(input).first, input_type(input), place, part.index);
 }
 

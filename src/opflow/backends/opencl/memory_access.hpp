@@ -42,6 +42,8 @@ class MemoryAccess {
 
   /// The work-item's block of elements, which the members below address.
   void set_block(const Term& block) { block_ = block; }
+  /// Lets interior traces of a value read a private array of it.
+  void hold_on_nodes(Id value, const Term& array) { held_.insert_or_assign(value, array); }
   /// A part, a trace, a table or one face's value.
   Term read(Id id, const Site& site);
   /// Finds the neighbours whose arrays `id` reads, ahead of the loop over a face's nodes.
@@ -79,6 +81,7 @@ class MemoryAccess {
   Term block_ = 0;
   std::map<std::pair<Role, int>, Term> parameters_;
   std::map<int, Term> tables_;
+  std::map<Id, Term> held_;
   std::optional<Term> face_nodes_;
 };
 

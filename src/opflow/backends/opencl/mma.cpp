@@ -28,9 +28,7 @@ struct Plan {
 
 /// Whether a flux calls a subroutine, such as a division, away from the boundary.
 bool has_slow_flux(const kernel::Graph& graph, const Level& level) {
-  const auto is_boundary_state = [&](Id id) {
-    return graph[id].is(Function::Where) && graph[graph[id].operands[0]].extent == Extent::Face;
-  };
+  const auto is_boundary_state = [&](Id id) { return graph.chooses_by_face(id); };
   return std::ranges::any_of(graph.cone(operands_of(level.on_faces), is_boundary_state), [&](Id id) {
     const kernel::Value& value = graph[id];
     return value.kind == Kind::Apply && value.extent == Extent::FaceNode && kernel::is_slow(value.function);

@@ -23,9 +23,7 @@ Values Values::reading(Reader reader) const {
 
 /// A choice made once for a whole face, such as a boundary state. It is rarely taken, so it gets a branch.
 bool Values::is_guarded(Id id) const {
-  const Value& value = (*graph_)[id];
-  return value.is(Function::Where) && value.extent == Extent::FaceNode &&
-         (*graph_)[value.operands[0]].extent == Extent::Face;
+  return graph_->chooses_by_face(id) && (*graph_)[id].extent == Extent::FaceNode;
 }
 
 /// The generator chooses the multiply-adds itself, so that rounding does not depend on how a loop is

@@ -121,19 +121,17 @@ class KernelTask : public Task {
       kernel_.setArg(i, static_cast<float>(binding.number));
   }
 
+  cl::Buffer real_buffer(const std::vector<double>& reals) const {
+    if (on_.space.precision == DType::Float64) return on_.constant_buffer(reals);
+    return on_.constant_buffer(std::vector<float>(reals.begin(), reals.end()));
+  }
+
   void set_fixed_arguments() {
     for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
       const auto [role, position] = generated_.parameters[i];
-      const std::vector<double>& reals = generated_.constants;
-      if (role == Role::Constants)
-        constants_ = on_.space.precision == DType::Float64
-                         ? on_.constant_buffer(reals)
-                         : on_.constant_buffer(std::vector<float>(reals.begin(), reals.end()));
-      if (role == Role::Indices) indices_ = on_.constant_buffer(generated_.indices);
-
       switch (role) {
-        case Role::Constants: kernel_.setArg(i, constants_); break;
-        case Role::Indices: kernel_.setArg(i, indices_); break;
+        case Role::Constants: kernel_.setArg(i, constants_ = real_buffer(generated_.constants)); break;
+        case Role::Indices: kernel_.setArg(i, indices_ = on_.constant_buffer(generated_.indices)); break;
         case Role::Links: kernel_.setArg(i, on_.links); break;
         case Role::Partials: kernel_.setArg(i, finishers_.at(position).partials); break;
         case Role::Input:

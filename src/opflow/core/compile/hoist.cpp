@@ -23,11 +23,9 @@ int own_cost(const Workspace& graph, Id id) {
         default: return kVaries;
       }
     case Kind::Apply: {
-      const bool divides = value.function >= Function::Divide && value.function <= Function::Power;
       // A division for each face or element is shared by all its nodes.
-      return (divides && !within(value.extent, Extent::Face)) || is_real_function(value.function)
-                 ? kWorthStoring
-                 : 1;
+      const bool shared = within(value.extent, Extent::Face) && !is_real_function(value.function);
+      return kernel::is_slow(value.function) && !shared ? kWorthStoring : 1;
     }
     default: return value.kind >= Kind::Product ? kWorthStoring : 0;
   }
@@ -63,8 +61,7 @@ Hoisted hoist(Workspace& graph, const Roots& roots) {
       continue;
     }
     // A boundary state is computed on few faces, but would be stored for all.
-    const bool is_boundary_state =
-        value.is(Function::Where) && graph[value.operands[0]].extent == Extent::Face;
+    const bool is_boundary_state = graph.chooses_by_face(id);
     for (std::size_t i = 0; i < value.operands.size(); ++i)
       if (!is_boundary_state || i != 1) needed[value.operands[i]] = true;
   }

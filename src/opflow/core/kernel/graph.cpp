@@ -71,6 +71,10 @@ bool Graph::equals(Id id, double number) const {
   return value.kind == Kind::Constant && to_double(value.constant, value.dtype) == number;
 }
 
+bool Graph::chooses_by_face(Id id) const {
+  return values_[id].is(Function::Where) && values_[values_[id].operands[0]].extent == Extent::Face;
+}
+
 Id Graph::apply(Function f, std::vector<Id> operands) {
   const DType dtype = is_predicate(f) ? DType::Bool : values_[operands.back()].dtype;
   return insert({.kind = Kind::Apply, .dtype = dtype, .function = f, .operands = std::move(operands)});

@@ -83,6 +83,9 @@ class Graph {
   /// Whether `id` is a constant of this value.
   bool equals(Id id, double number) const;
 
+  /// Whether it is a Where whose condition holds for whole faces, as that of a boundary state does.
+  bool chooses_by_face(Id id) const;
+
   /// The operands have one dtype, but for the condition of Where.
   Id apply(Function f, std::vector<Id> operands);
   Id add(Id a, Id b) { return apply(Function::Add, {a, b}); }

@@ -1,4 +1,5 @@
-add_executable(opflow_cli commands.cpp json.cpp main.cpp progress.cpp text.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(opflow_cli ${sources})
 target_link_libraries(opflow_cli PRIVATE opflow::opflow CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(opflow_cli PRIVATE OPFLOW_VERSION="${PROJECT_VERSION}")
 set_target_properties(opflow_cli PROPERTIES OUTPUT_NAME opflow RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -11,6 +11,9 @@ struct Arguments {
   std::vector<std::string> overrides;
   bool json = false;
   bool overwrite = false;
+  /// Empty for the newest checkpoint.
+  std::optional<std::string> restart;
+  bool profile = false;
   bool dot = false;
   bool source = false;
 };

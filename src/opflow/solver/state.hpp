@@ -30,6 +30,7 @@ class State {
   Field packed_ = 0.0;
   double time_ = 0;
   std::int64_t step_ = 0;
+  Fields history_;
 };
 
 }  // namespace opflow

@@ -29,6 +29,13 @@ class StateAccess {
                            std::int64_t step, double time);
 
   static void advance(State& state, Field packed, double time);
+
+  /// What a method carries from step to step: numbers, and vectors on the volume like the packed fields.
+  /// A run continues bit for bit only with it; without it the method starts afresh.
+  static Fields& history(State& state) { return state.history_; }
+  static const Fields& history(const State& state) { return state.history_; }
+  /// For a state that was saved.
+  static void set_step(State& state, std::int64_t step) { state.step_ = step; }
 };
 
 }  // namespace opflow

@@ -4,6 +4,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -28,10 +29,15 @@ BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, cons
 
 StepPipeline::StepPipeline(const State& state, const Fields& arguments,
                            const std::vector<Observer>& observers)
-    : fields_(state.fields()), arguments_(arguments), observers_(observers), monitors_(observers.size()) {
+    : dg_(state.discretization()),
+      fields_(state.fields()),
+      arguments_(arguments),
+      observers_(observers),
+      monitors_(observers.size()) {
   for (std::size_t i = 0; i < observers.size(); ++i)
     if (observers[i].on_step && !observers[i].monitors.empty())
       monitors_[i] = bind_monitors(observers[i].monitors, state, arguments);
+  launches_ = dg_.statistics().kernel_launches;
   stopwatch_ = {};
 }
 
@@ -66,6 +72,10 @@ void StepPipeline::retire() {
     step.record.seconds = seconds() - last_retired_;
     last_retired_ += step.record.seconds;
   }
+  const Runtime::Counts& counts = dg_.impl().runtime->counts();
+  step.record.launches = counts.launches - launches_;
+  launches_ += step.record.launches;
+  step.record.device_bytes = counts.peak_bytes;
   for (std::size_t i = 0; i < observers_.size(); ++i) {
     step.record.monitors.clear();
     if (step.monitors[i])

@@ -33,6 +33,7 @@ class StepPipeline {
 
   void retire();
 
+  Discretization dg_;
   std::vector<std::pair<std::string, Shape>> fields_;
   const Fields& arguments_;
   const std::vector<Observer>& observers_;
@@ -41,6 +42,7 @@ class StepPipeline {
   Stopwatch stopwatch_;
   double paused_ = 0;
   double last_retired_ = 0;
+  std::int64_t launches_ = 0;
 };
 
 }  // namespace opflow

@@ -131,6 +131,10 @@ struct Stepper::Impl {
       // The flags are being read back. Holding their buffer would let timing decide what is allocated.
       next["finite"].impl().buffer.reset();
       StateAccess::advance(state, next["state"], timeline.time());
+      report.stopped = !timeline.finished() && std::ranges::any_of(observers, [](const Observer& observer) {
+        return observer.should_stop && observer.should_stop();
+      });
+      if (report.stopped) timeline.stop();
       pipeline.push(state, dt, next["finite"], timeline.finished());
       write_output(false);
     }

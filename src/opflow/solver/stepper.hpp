@@ -58,6 +58,9 @@ struct StepRecord {
   double seconds = 0;
   /// The observer's monitors, in their order; empty at the steps that `monitor_every` leaves out.
   std::vector<double> monitors;
+  /// Kernels launched on the discretization since the record before, and the device memory that it holds.
+  std::int64_t launches = 0;
+  std::int64_t device_bytes = 0;
 };
 
 /// Watches a run. Every member is optional. Calls come in order, on the thread that calls advance().
@@ -73,6 +76,8 @@ struct Observer {
   NamedExprs monitors;
   int monitor_every = 1;
 
+  /// Asked after each step has been handed to the device. If it says yes, that step is the run's last.
+  std::function<bool()> should_stop;
   /// Called last, also when the run fails.
   std::function<void()> on_end;
 };
@@ -81,6 +86,8 @@ struct Observer {
 struct RunReport {
   std::int64_t steps = 0;
   std::int64_t rhs_evaluations = 0;
+  /// Whether an observer ended it early.
+  bool stopped = false;
   /// Launches of the step itself, without monitors and the automatic step size.
   int kernels_per_step = 0;
   /// Wall time until the device had finished, without the time spent in on_output.

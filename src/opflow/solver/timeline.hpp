@@ -13,6 +13,8 @@ class Timeline {
 
   double time() const { return time_; }
   bool finished() const;
+  /// Makes the present the end.
+  void stop() { until_ = Steps{step_}; }
 
   // Each moves on by one step and returns its size, which is shortened to land on the end.
   double take_fixed(double dt);

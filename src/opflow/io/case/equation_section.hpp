@@ -1,0 +1,14 @@
+#pragma once
+
+#include <opflow/io/case/type_checks.hpp>
+#include <opflow/solver/conservation_law.hpp>
+
+namespace opflow {
+
+/// Refuses unknown keys in [equation].
+void check_equation_keys(const Entry& root);
+
+/// Reads [equation], and the fluxes that boundaries give outright.
+ConservationLaw read_law(const Entry& root, const Definitions& definitions, TypeChecks& checked);
+
+}  // namespace opflow

@@ -48,6 +48,14 @@ CLI::App& add_case_command(CLI::App& app, const std::string& name, const std::st
 void add_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& running = add_case_command(app, "run", "Step a case to its end", arguments);
   running.add_flag("--overwrite", arguments.overwrite, "Replace an earlier run's output");
+  // Taking no further word, so that the case may follow it, leaves only the form with '='.
+  running
+      .add_option_function<std::string>(
+          "--restart", [&](const std::string& file) { arguments.restart = file; },
+          "Continue from the newest checkpoint; --restart=FILE names another")
+      ->expected(0, 0)
+      ->type_name("");
+  running.add_flag("--profile", arguments.profile, "Time each instruction, and write a trace");
   running.callback([&] { print(run(arguments), arguments); });
 
   CLI::App& explaining = add_case_command(app, "explain", "Show what a case is compiled to", arguments);

@@ -1,10 +1,15 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/main.cpp support/files.cpp)
+# scripts/test makes this environment from requirements.txt. Tests that need it skip without it.
+set(OPFLOW_PYTHON "${PROJECT_BINARY_DIR}/python/bin/python" CACHE FILEPATH "Python with tests/requirements.txt")
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt)
 target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_source_files_properties(support/python.cpp PROPERTIES COMPILE_DEFINITIONS OPFLOW_PYTHON="${OPFLOW_PYTHON}")
 # Tests spend their time in the library, and compile twice as fast unoptimised.
 target_compile_options(test_support PUBLIC -O0)
 

@@ -5,15 +5,9 @@
 
 #include <opflow/io/log/database.hpp>
 #include <opflow/io/log/pickle.hpp>
+#include <opflow/io/log/run_log.hpp>
 
 namespace opflow {
-
-struct Quantity {
-  std::string name;
-  /// An arithmetic expression such as "s", "1/s" or "1". Empty if unknown.
-  std::string unit;
-  std::string description;
-};
 
 /// Why a log that has constants and quantities called `taken` cannot have a quantity called `name`.
 /// Empty if it can.

@@ -136,7 +136,7 @@ class Recorder {
 
 }  // namespace
 
-Observer run_log(const std::filesystem::path& path, NamedExprs monitors, int monitor_every) {
+Observer run_log(const std::filesystem::path& path, const NamedExprs& monitors, int monitor_every) {
   check_names(monitors);
   if (monitor_every < 1)
     throw InputError(complaint(path.string(),
@@ -144,7 +144,7 @@ Observer run_log(const std::filesystem::path& path, NamedExprs monitors, int mon
                                "give a monitor_every of 1 or more"));
   const auto recorder = std::make_shared<Recorder>(path, monitors);
   return {.on_step = [recorder](const StepRecord& record) { recorder->record(record); },
-          .monitors = std::move(monitors),
+          .monitors = monitors,
           .monitor_every = monitor_every,
           .on_end = [recorder] { recorder->commit(); }};
 }

@@ -6,12 +6,19 @@
 #include <memory>
 #include <random>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kDraftSuffix = ".part";
+constexpr std::size_t kDraftDigits = 8;
 
 struct Closer {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -20,32 +27,59 @@ using File = std::unique_ptr<std::FILE, Closer>;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
+[[noreturn]] void refuse(const fs::path& path, std::string_view cause, std::string_view fix) {
+  throw InputError(complaint(path.string(), cause, fix));
+}
+
+/// A file system that cannot do this is no reason not to write to it.
+bool sync(std::FILE* file) { return std::fflush(file) == 0 && (fsync(fileno(file)) == 0 || errno == EINVAL); }
+
+/// Makes a rename outlast a power cut, where the file system allows.
+void sync_folder_of(const fs::path& path) {
+  const int folder = open((path.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
 }  // namespace
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const fs::path& path, std::size_t most_bytes) {
+  std::error_code unknown;
+  if (fs::is_character_file(path, unknown) || fs::is_block_file(path, unknown))
+    refuse(path, "this is a device, not a file", "check the path");
   const File file(std::fopen(path.c_str(), "rb"));
   std::string contents;
-  std::error_code unknown;
-  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) contents.reserve(size);
+  if (const auto size = fs::file_size(path, unknown); !unknown && size <= most_bytes) contents.reserve(size);
   std::array<char, 1 << 16> chunk{};
-  while (file && !std::feof(file.get()) && !std::ferror(file.get()))
+  while (file && !std::feof(file.get()) && !std::ferror(file.get()) && contents.size() <= most_bytes)
     contents.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
   if (!file || std::ferror(file.get()))
-    throw InputError(complaint(path.string(), "cannot read the file: " + last_error(),
-                               "check the path and its permissions"));
+    refuse(path, "cannot read the file: " + last_error(), "check the path and its permissions");
+  if (contents.size() > most_bytes)
+    refuse(path, fmt::format("the file is larger than the limit of {} bytes", most_bytes),
+           "check that this is the right file");
   return contents;
 }
 
-void replace_file(const std::filesystem::path& path, std::string_view contents) {
-  const std::string draft = fmt::format("{}.{:08x}.part", path.string(), std::random_device()());
+void replace_file(const fs::path& path, std::string_view contents) {
+  const std::string draft =
+      fmt::format("{}.{:0{}x}{}", path.string(), std::random_device()(), kDraftDigits, kDraftSuffix);
   File file(std::fopen(draft.c_str(), "wbx"));
-  const bool written = file &&
-                       std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-                       std::fclose(file.release()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0;
-  if (written) return;
+  const bool written =
+      file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+      sync(file.get()) && std::fclose(file.release()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0;
+  if (written) return sync_folder_of(path);
   const std::string cause = "cannot write the file: " + last_error();
   std::remove(draft.c_str());
   throw RunError(complaint(path.string(), cause, "check the folder's permissions and free space"));
+}
+
+std::string_view target_of_draft(std::string_view name) {
+  constexpr std::size_t kAdded = 1 + kDraftDigits + kDraftSuffix.size();
+  const bool is_draft =
+      name.ends_with(kDraftSuffix) && name.size() > kAdded && name[name.size() - kAdded] == '.';
+  return is_draft ? name.substr(0, name.size() - kAdded) : std::string_view();
 }
 
 }  // namespace opflow

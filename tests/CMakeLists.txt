@@ -46,7 +46,7 @@ opflow_test(solver opflow_solver opflow_io_mesh)
 opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json)
 opflow_test(io/vtk opflow_io_vtk ZLIB::ZLIB)
 opflow_test(io/log opflow_io_log SQLite::SQLite3)
-opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh HDF5::HDF5)
+opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh HDF5::HDF5 ZLIB::ZLIB)
 opflow_test(io/case opflow_io_case)
 opflow_test(cli nlohmann_json::nlohmann_json)
 

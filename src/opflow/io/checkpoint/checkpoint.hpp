@@ -1,0 +1,27 @@
+// States saved in HDF5 files, and runs that continue from them. docs/output.md has the format.
+#pragma once
+
+#include <filesystem>
+
+#include <opflow/solver/stepper.hpp>
+
+namespace opflow {
+
+/// Saves all that a run needs to continue. `file` gets its name only once it is whole and on the disk.
+/// Throws a RunError, leaving what was there, if that fails.
+void write_checkpoint(const std::filesystem::path& file, const State& state);
+
+/// The saved state on `dg`, which has the same mesh and may have another device, precision or order.
+/// Throws an InputError for another mesh or a damaged file.
+State read_checkpoint(const std::filesystem::path& file, const Discretization& dg);
+/// On the discretization of `like`, whose fields the file must have, in any order.
+State read_checkpoint(const std::filesystem::path& file, const State& like);
+
+/// Writes checkpoint-STEP.h5 in `folder`: at the start, at each multiple of `every`, and at the end.
+/// Throws an InputError at the start if the folder has a checkpoint of a later step.
+Observer checkpoints(const std::filesystem::path& folder, std::optional<double> every = {});
+
+/// The files that checkpoints() has left in `folder`, by step.
+std::map<std::int64_t, std::filesystem::path> list_checkpoints(const std::filesystem::path& folder);
+
+}  // namespace opflow

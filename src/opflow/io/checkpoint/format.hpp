@@ -1,0 +1,26 @@
+// What the writer and the reader of a checkpoint agree on.
+#pragma once
+
+#include <cstdint>
+
+namespace opflow::checkpoint_format {
+
+/// Goes up when an older reader would misunderstand a newer file.
+inline constexpr std::int64_t kVersion = 1;
+
+// Attributes of the root.
+inline constexpr const char* kVersionName = "opflow_checkpoint_version";
+inline constexpr const char* kTime = "time";
+inline constexpr const char* kStep = "step";
+inline constexpr const char* kOrder = "order";
+
+/// Elements × corners × dimension. With kNodes, it says where each value lies, so that nothing depends on
+/// how the writer numbered corners or placed nodes.
+inline constexpr const char* kCorners = "corners";
+/// Nodes × corners: barycentric coordinates.
+inline constexpr const char* kNodes = "nodes";
+/// Groups of arrays, elements × nodes × the tensor's axes. In the history, an array of one axis is a number.
+inline constexpr const char* kFields = "fields";
+inline constexpr const char* kHistory = "history";
+
+}  // namespace opflow::checkpoint_format

@@ -1,0 +1,227 @@
+#include <opflow/io/checkpoint/hdf5.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstdlib>
+#include <memory>
+#include <numeric>
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <opflow/core/base/files.hpp>
+
+namespace opflow::hdf5 {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "checksums are of little-endian bytes");
+
+/// The innermost entry of the error stack has the cause. Its first clause is the part that users can read.
+[[noreturn]] void fail() {
+  std::string cause = "HDF5 gives no reason";
+  const H5E_walk2_t take_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+    if (depth == 0 && error->desc) *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &cause);
+  // HDF5 1.10 leaks a header that fails its checksum, and at exit calls that an "infinite loop".
+  [[maybe_unused]] static const int once = std::atexit([] { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); });
+  throw Failure(cause.substr(0, cause.find_first_of(":,")));
+}
+
+template <class Status>
+Status checked(Status status) {
+  if (status < 0) fail();
+  return status;
+}
+
+template <class T>
+hid_t native_type() {
+  return std::is_integral_v<T> ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+}
+
+/// HDF5 takes slashes and a lone dot for parts of a path, so these are written as in a URL.
+std::string escape(const std::string& name) {
+  std::string link;
+  for (const char c : name)
+    link += c == '/' || c == '%' || name == "." ? fmt::format("%{:02X}", int{c}) : std::string(1, c);
+  return link;
+}
+
+std::string unescape(std::string_view link) {
+  std::string name;
+  for (std::size_t i = 0; i < link.size(); ++i) {
+    name += link[i];
+    if (link[i] != '%' || i + 2 >= link.size()) continue;
+    std::from_chars(&link[i + 1], &link[i + 1] + 2, name.back(), 16);
+    i += 2;
+  }
+  return name;
+}
+
+/// Without them, equal contents make equal files.
+void omit_times(hid_t creation) { checked(H5Pset_obj_track_times(creation, false)); }
+
+struct Free {
+  void operator()(char* memory) const { std::free(memory); }
+};
+using Image = std::unique_ptr<char, Free>;
+
+/// Takes a file's memory when HDF5 is done with it. H5Fget_file_image would need a second copy, and in
+/// HDF5 1.10 it spoils the superblock's checksum.
+void capture_on_closing(hid_t access, Image& image) {
+  H5FD_file_image_callbacks_t callbacks{
+      .image_malloc = [](std::size_t size, H5FD_file_image_op_t, void*) { return std::malloc(size); },
+      .image_realloc = [](void* memory, std::size_t size, H5FD_file_image_op_t,
+                          void*) { return std::realloc(memory, size); },
+      .image_free = [](void* memory, H5FD_file_image_op_t, void* owner) -> herr_t {
+        static_cast<Image*>(owner)->reset(static_cast<char*>(memory));
+        return 0;
+      },
+      .udata_copy = [](void* owner) { return owner; },
+      .udata_free = [](void*) -> herr_t { return 0; },
+      .udata = &image};
+  checked(H5Pset_file_image_callbacks(access, &callbacks));
+}
+
+/// Each row's CRC starts from its number, so that rows which changed places do not pass.
+template <class T>
+std::int64_t checksum_as(std::span<const double> values, std::int64_t rows) {
+  std::vector<T> row(values.size() / rows);
+  std::int64_t sum = 0;
+  for (std::int64_t i = 0; i < rows; ++i) {
+    std::copy_n(&values[i * row.size()], row.size(), row.begin());
+    sum += static_cast<std::int64_t>(
+        crc32_z(i, reinterpret_cast<const Bytef*>(row.data()), row.size() * sizeof(T)));
+  }
+  return sum;
+}
+
+std::int64_t checksum(std::span<const double> values, std::int64_t rows, DType dtype) {
+  return dtype == DType::Float32 ? checksum_as<float>(values, rows) : checksum_as<double>(values, rows);
+}
+
+}  // namespace
+
+Silence::Silence() {
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &stream_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Silence::~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, stream_); }
+
+Handle::Handle(hid_t id) : id_(checked(id)) {}
+
+void write_file(const std::filesystem::path& path, const std::function<void(hid_t)>& fill) {
+  constexpr std::size_t kGrowth = 1 << 18;
+  Image image;
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS)), creation(H5Pcreate(H5P_FILE_CREATE));
+  checked(H5Pset_fapl_core(access, kGrowth, /*backing_store=*/false));
+  capture_on_closing(access, image);
+  // The oldest layout whose headers and indices have checksums.
+  checked(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  omit_times(creation);
+  std::size_t size = 0;
+  {
+    // HDF5 first reads any file that has the name, and none has one that ends in a slash.
+    const Handle file(H5Fcreate((path / "image/").c_str(), H5F_ACC_TRUNC, creation, access));
+    fill(file);
+    checked(H5Fflush(file, H5F_SCOPE_LOCAL));
+    size = checked(H5Fget_file_image(file, nullptr, 0));
+  }
+  if (!image) throw Failure("HDF5 did not close the file");
+  replace_file(path, {image.get(), size});
+}
+
+Handle open_file(const std::filesystem::path& path) {
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  // Nothing writes to a file that has its final name, and many clusters' file systems have no locks.
+  checked(H5Pset_file_locking(access, false, true));
+  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
+}
+
+Handle create_group(hid_t parent, const std::string& name) {
+  const Handle creation(H5Pcreate(H5P_GROUP_CREATE));
+  checked(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+  omit_times(creation);
+  return Handle(H5Gcreate2(parent, escape(name).c_str(), H5P_DEFAULT, creation, H5P_DEFAULT));
+}
+
+Handle open(hid_t parent, const std::string& name) {
+  return Handle(H5Oopen(parent, escape(name).c_str(), H5P_DEFAULT));
+}
+
+std::vector<std::string> members(hid_t group) {
+  std::vector<std::string> names;
+  const H5L_iterate_t add = [](hid_t, const char* link, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->push_back(unescape(link));
+    return 0;
+  };
+  checked(H5Literate(group, H5_INDEX_CRT_ORDER, H5_ITER_INC, nullptr, add, &names));
+  return names;
+}
+
+bool has_attribute(hid_t object, const char* name) { return checked(H5Aexists(object, name)) > 0; }
+
+template <class T>
+void set_attribute(hid_t object, const char* name, T value) {
+  const Handle space(H5Screate(H5S_SCALAR));
+  const Handle made(H5Acreate2(object, name, native_type<T>(), space, H5P_DEFAULT, H5P_DEFAULT));
+  checked(H5Awrite(made, native_type<T>(), &value));
+}
+
+template <class T>
+T attribute(hid_t object, const char* name) {
+  const Handle found(H5Aopen(object, name, H5P_DEFAULT));
+  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(found))) != 1)
+    throw Failure(fmt::format("'{}' is not one number", name));
+  T value{};
+  checked(H5Aread(found, native_type<T>(), &value));
+  return value;
+}
+
+template void set_attribute(hid_t, const char*, std::int64_t);
+template void set_attribute(hid_t, const char*, double);
+template std::int64_t attribute(hid_t, const char*);
+template double attribute(hid_t, const char*);
+
+Array::Array(hid_t parent, const std::string& name) : name_(name), dataset_(open(parent, name)) {
+  const std::size_t width = H5Tget_size(Handle(H5Dget_type(dataset_)));
+  dtype_ = width == sizeof(float) ? DType::Float32 : DType::Float64;
+  const Handle space(H5Dget_space(dataset_));
+  std::vector<hsize_t> extents(checked(H5Sget_simple_extent_ndims(space)));
+  checked(H5Sget_simple_extent_dims(space, extents.data(), nullptr));
+  extents_.assign(extents.begin(), extents.end());
+
+  hsize_t file_size = 0;
+  checked(H5Fget_filesize(Handle(H5Iget_file_id(dataset_)), &file_size));
+  const double bytes =
+      std::accumulate(extents.begin(), extents.end(), static_cast<double>(width), std::multiplies());
+  if (extents.empty() || bytes == 0 || bytes > static_cast<double>(file_size))
+    throw Failure(fmt::format("the size of '{}' does not fit the file", name));
+}
+
+std::vector<double> Array::read() const {
+  std::vector<double> values(
+      std::reduce(extents_.begin(), extents_.end(), std::int64_t{1}, std::multiplies()));
+  checked(H5Dread(dataset_, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+  if (checksum(values, extents_[0], dtype_) != attribute<std::int64_t>(dataset_, "checksum"))
+    throw Failure(fmt::format("the values of '{}' do not match their checksum", name_));
+  return values;
+}
+
+void Array::write(hid_t parent, const std::string& name, DType dtype,
+                  const std::vector<std::int64_t>& extents, std::span<const double> values) {
+  const std::vector<hsize_t> sizes(extents.begin(), extents.end());
+  const Handle space(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  omit_times(creation);
+  const hid_t stored = dtype == DType::Float32 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE;
+  const Handle dataset(
+      H5Dcreate2(parent, escape(name).c_str(), stored, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+  checked(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+  set_attribute(dataset, "checksum", checksum(values, extents[0], dtype));
+}
+
+}  // namespace opflow::hdf5

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+#include <opflow/solver/state.hpp>
+
+namespace opflow {
+
+/// Whether a file starts as HDF5 files do. False if it cannot be read.
+bool is_hdf5(const std::filesystem::path& file);
+
+/// A checkpoint whose mesh has been checked. Any member throws an InputError if the file is damaged.
+class CheckpointReader {
+ public:
+  using Shapes = std::vector<std::pair<std::string, Shape>>;
+
+  CheckpointReader(const std::filesystem::path& file, const Mesh& mesh);
+
+  const Shapes& fields() const;
+  // `dg` is on the same mesh.
+  Field field(const std::string& name, const Discretization& dg) const;
+  /// Has `fields` in that order, and refuses a file with others.
+  State state(const Shapes& fields, const Discretization& dg) const;
+
+ private:
+  struct Impl;
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace opflow

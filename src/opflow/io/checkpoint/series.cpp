@@ -1,0 +1,72 @@
+#include <opflow/io/checkpoint/series.hpp>
+
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/checkpoint/checkpoint.hpp>
+
+namespace opflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPrefix = "checkpoint-";
+
+std::string name_of(std::int64_t step) { return fmt::format("{}{:08}.h5", kPrefix, step); }
+
+class Series {
+ public:
+  explicit Series(fs::path folder) : folder_(std::move(folder)) {}
+
+  void add(const State& state) {
+    if (!last_step_ || state.step() < *last_step_) start(state.step());
+    if (state.step() != last_step_) write_checkpoint(folder_ / name_of(state.step()), state);
+    last_step_ = state.step();
+  }
+
+ private:
+  void start(std::int64_t step) {
+    std::error_code error;
+    if (!folder_.empty()) fs::create_directories(folder_, error);
+    if (error)
+      throw RunError(complaint(folder_.string(), "cannot create the folder: " + error.message(),
+                               "check the path and its permissions"));
+    const auto present = list_checkpoints(folder_);
+    if (const auto later = present.upper_bound(step); later != present.end())
+      throw InputError(complaint(
+          later->second.string(), fmt::format("this checkpoint lies ahead of a run that is at step {}", step),
+          "continue from the newest, move the later ones away, or use another folder"));
+    // A restart leaves the file that it came from alone: the state may be a coarser copy of it.
+    if (step > 0 && present.contains(step)) last_step_ = step;
+  }
+
+  fs::path folder_;
+  std::optional<std::int64_t> last_step_;
+};
+
+}  // namespace
+
+std::optional<std::int64_t> step_of_checkpoint(std::string_view name) {
+  if (!name.starts_with(kPrefix)) return std::nullopt;
+  std::int64_t step = 0;
+  std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
+  return step >= 0 && name == name_of(step) ? std::optional(step) : std::nullopt;
+}
+
+std::map<std::int64_t, fs::path> list_checkpoints(const fs::path& folder) {
+  std::map<std::int64_t, fs::path> files;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / ".", absent))
+    if (const fs::path name = entry.path().filename(); const auto step = step_of_checkpoint(name.string()))
+      files.emplace(*step, folder / name);
+  return files;
+}
+
+Observer checkpoints(const fs::path& folder, std::optional<double> every) {
+  const auto series = std::make_shared<Series>(folder);
+  return {.on_output = [series](const State& state) { series->add(state); }, .every = every};
+}
+
+}  // namespace opflow

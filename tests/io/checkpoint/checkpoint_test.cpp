@@ -1,0 +1,205 @@
+#include <opflow/io/checkpoint/checkpoint.hpp>
+
+#include <opflow/io/mesh/read_mesh.hpp>
+#include <opflow/solver/state_access.hpp>
+
+#include "support/catch.hpp"
+#include "support/equations.hpp"
+#include "support/files.hpp"
+#include "support/solving.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+/// `state`, through a file, on another discretization.
+State moved(const State& state, const Discretization& dg) {
+  const ScratchFolder folder;
+  write_checkpoint(folder.path() / "state.h5", state);
+  return read_checkpoint(folder.path() / "state.h5", dg);
+}
+
+State noisy_sound(const Discretization& dg) {
+  return {dg,
+          {{"p", input("a")}, {"u", input("b")}},
+          {{"a", noise(dg)}, {"b", noise(dg, Shape{dg.mesh().dimension()}, 2)}}};
+}
+
+double measure(const State& state, const Expr& e) { return state.evaluate({{"e", e}}).at("e").value(); }
+
+/// Of degree `order`, and unlike any of its mirror images.
+Expr polynomial(int dimension, int order) {
+  const std::vector<Expr> slopes{0.5, 0.3, 0.2};
+  return pow(dot(position(dimension), stack({slopes.begin(), slopes.begin() + dimension})), order);
+}
+
+/// The same elements in the same order, each with its corners shuffled and `error` added to them.
+Mesh described_again(const Mesh& mesh, double error) {
+  MeshDescription again{.dimension = mesh.dimension()};
+  const int corners = mesh.dimension() + 1;
+  again.elements.resize(mesh.element_count() * corners);
+  std::map<Point, std::int32_t> numbers;
+  std::mt19937 random(7);
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
+    const auto element = std::span(again.elements).subspan(mesh.original_index(e) * corners, corners);
+    for (int k = 0; k < corners; ++k) {
+      Point point = mesh.vertex(e, k);
+      const auto [known, is_new] = numbers.emplace(point, numbers.size());
+      point[0] += error;
+      if (is_new) again.vertices.push_back(point);
+      element[k] = known->second;
+    }
+    std::ranges::shuffle(element, random);
+  }
+  return Mesh(std::move(again));
+}
+
+}  // namespace
+
+TEST_CASE("20 steps have the bits of 10, a restart and 10 more") {
+  const ConservationLaw law = [] {
+    ConservationLaw driven = acoustics(2);
+    driven.rhs = {{"p", sin(40 * t())}};
+    driven.wave_speed = 1 + abs(input("p"));
+    return driven;
+  }();
+  const auto check = [&](const DiscretizationOptions& options, const StepSize& step_size) {
+    CAPTURE(options.device.name(), options.precision, step_size.index());
+    State whole = noisy_sound({rough_box(2, 3), 2, options}), half = whole;
+    Stepper(ssprk3(), strong_form(law), step_size).advance(whole, Steps{20});
+    Stepper(ssprk3(), strong_form(law), step_size).advance(half, Steps{10});
+    State rest = moved(half, {rough_box(2, 3), 2, options});
+    CHECK(Stepper(ssprk3(), strong_form(law), step_size).advance(rest, Steps{20}).steps == 10);
+    CHECK(rest.time() == whole.time());
+    CHECK(rest["p"].values() == whole["p"].values());
+    CHECK(rest["u"].values() == whole["u"].values());
+  };
+  for (const DType precision : {DType::Float64, DType::Float32}) {
+    check(on_host(precision), 0.001);
+    check(on_host(precision), AutomaticStep{*law.wave_speed});
+  }
+  if (has_opencl()) check({}, 0.001);
+}
+
+TEST_CASE("a checkpoint moves between devices and precisions") {
+  const State state = noisy_sound({rough_box(2, 3), 2, on_host()});
+  const State single = moved(state, {rough_box(2, 3), 2, on_host(DType::Float32)});
+  const std::vector<double> values = state["u"].values();
+  const std::vector<float> rounded(values.begin(), values.end());
+  CHECK(single["u"].values() == std::vector<double>(rounded.begin(), rounded.end()));
+  CHECK(moved(single, state.discretization())["u"].values() == single["u"].values());
+  if (has_opencl())
+    CHECK(moved(moved(state, {rough_box(2, 3), 2}), state.discretization())["u"].values() == values);
+}
+
+TEST_CASE("a higher order holds the saved polynomials exactly") {
+  const int d = GENERATE(1, 2, 3);
+  const Mesh mesh = rough_box(d, 2);
+  const Expr exact = stack({polynomial(d, 3), x()});
+  const State state = moved(State({mesh, 3, on_host()}, {{"u", exact}}), {mesh, 5, on_host()});
+  CHECK(measure(state, norm(input("u") - exact)) < 1e-14);
+}
+
+TEST_CASE("a lower order gets the L2 projection") {
+  // On [0, 1], x^2 is x - 1/6 plus a Legendre polynomial. Its interpolant would be x.
+  const Mesh segment = box_mesh({.cells = {1}});
+  const State line = moved(State({segment, 4, on_host()}, {{"u", x() * x()}}), {segment, 1, on_host()});
+  CHECK(measure(line, norm(input("u") - (x() - 1.0 / 6))) < 1e-14);
+
+  // What a projection drops is orthogonal to what it keeps.
+  const State fine = noisy_sound({rough_box(3, 2), 4, on_host()});
+  const State kept = moved(moved(fine, {rough_box(3, 2), 2, on_host()}), fine.discretization());
+  const Expr dropped = input("u") - input("kept");
+  const Operator squares{
+      {"difference", pow(norm(input("u")), 2) - pow(norm(dropped), 2) - pow(norm(input("kept")), 2)},
+      {"dropped", norm(dropped)}};
+  const Fields results = fine.evaluate(squares, {{"kept", kept["u"]}});
+  CHECK(std::abs(results.at("difference").value()) < 1e-13);
+  CHECK(results.at("dropped").value() > 0.1);
+}
+
+TEST_CASE("the corners of an element may come in another order, and rounded") {
+  const int d = GENERATE(1, 2, 3), order = GENERATE(4, 5);
+  const Mesh mesh = rough_box(d, 3);
+  const State state({mesh, 4, on_host()}, {{"u", polynomial(d, 4)}});
+  const State again = moved(state, {described_again(mesh, 1e-11), order, on_host()});
+  CHECK(measure(again, norm(input("u") - polynomial(d, 4))) < 1e-10);
+}
+
+TEST_CASE("a checkpoint fits its mesh in each of Gmsh's formats") {
+  const auto folder = shared_path("meshes/made");
+  if (!folder) return;
+  const State state({read_mesh(*folder / "square_41.msh"), 3, on_host()}, {{"u", polynomial(2, 3)}});
+  for (const char* file : {"square_22.msh", "square_22_bin.msh", "square_41_bin.msh"}) {
+    const State again = moved(state, {read_mesh(*folder / file), 3, on_host()});
+    CHECK(measure(again, norm(input("u") - polynomial(2, 3))) < 1e-14);
+  }
+}
+
+TEST_CASE("another mesh is refused, with both shown") {
+  const State state({box_mesh({.cells = {4}}), 1, on_host()}, {{"u", 1}});
+  CHECK_THROWS_WITH(moved(state, {box_mesh({.cells = {5}}), 1, on_host()}),
+                    says("4 elements in 1-D there, and 5 in 1-D here"));
+  CHECK_THROWS_WITH(moved(state, {box_mesh({.cells = {2, 1}}), 1, on_host()}), says("4 in 2-D here"));
+  CHECK_THROWS_WITH(moved(state, {box_mesh({.cells = {4}, .upper = {1.0001}}), 1, on_host()}),
+                    says("element 1 has the corners (0) (0.25) there, and (0) (0.250025) here"));
+}
+
+TEST_CASE("fields are matched by name, and others are refused with both lists shown") {
+  const Discretization dg(rough_box(2, 2), 1, on_host());
+  const ScratchFolder folder;
+  const auto file = folder.path() / "state.h5";
+  const State state = noisy_sound(dg), swapped(dg, {{"u", stack({0, 0})}, {"p", 0}});
+  write_checkpoint(file, state);
+  CHECK(read_checkpoint(file, swapped).fields() == swapped.fields());
+  CHECK(read_checkpoint(file, swapped)["p"].values() == state["p"].values());
+  CHECK_THROWS_WITH(read_checkpoint(file, State(dg, {{"p", 0}, {"u", 0}})),
+                    says("has the fields 'p', 'u[2]', but this run has 'p', 'u'"));
+}
+
+TEST_CASE("any name and shape comes back, in its order") {
+  const Discretization dg(rough_box(2, 1), 1, on_host());
+  const State state(dg, {{"z/ρ", outer(position(2), stack({1, 2, 3}))}, {".", 1}, {"a%2Fb", 2}, {"%", 3}});
+  const State again = moved(state, dg);
+  CHECK(again.fields() == state.fields());
+  for (const auto& [name, shape] : state.fields()) CHECK(again[name].values() == state[name].values());
+}
+
+TEST_CASE("a method's history is saved in full, and dropped at another order") {
+  const Discretization dg(rough_box(2, 2), 2, on_host(DType::Float32));
+  State state = noisy_sound(dg);
+  StateAccess::history(state) = {{"(dt)", 0.1}, {"(rate 1)", noise(dg, Shape{3}, 5)}};
+  const Fields history = StateAccess::history(moved(state, dg));
+  REQUIRE(history.size() == 2);
+  for (const auto& [name, field] : StateAccess::history(state)) {
+    CHECK(history.at(name).type() == field.type());
+    CHECK(history.at(name).values() == field.values());
+  }
+  CHECK(StateAccess::history(moved(state, {dg.mesh(), 3, on_host()})).empty());
+}
+
+TEST_CASE("the observer saves the start, each interval and the end, and never writes behind a later run") {
+  const ScratchFolder scratch;
+  const auto folder = scratch.path() / "new folder";
+  const State start({box_mesh({.cells = {2}}), 2, on_host()}, {{"u", x() * x()}});
+  Stepper stepper(rk4(), {{"u", 1}}, 0.25);
+  State state = start;
+  stepper.advance(state, Steps{10}, {checkpoints(folder, 1.0)});
+  scratch.write("new folder/checkpoint-99.h5", "");
+  std::vector<std::int64_t> steps;
+  for (const auto& [step, file] : list_checkpoints(folder)) {
+    steps.push_back(step);
+    CHECK(read_checkpoint(file, start).time() == 0.25 * static_cast<double>(step));
+  }
+  CHECK(steps == std::vector<std::int64_t>{0, 4, 8, 10});
+
+  state = start;
+  CHECK_THROWS_WITH(stepper.advance(state, Steps{1}, {checkpoints(folder)}), says("checkpoint-00000004.h5"));
+
+  const auto newest = list_checkpoints(folder).at(10);
+  state = read_checkpoint(newest, {start.discretization().mesh(), 1, on_host()});
+  stepper.advance(state, Steps{11}, {checkpoints(folder)});
+  CHECK(list_checkpoints(folder).size() == 5);
+  CHECK(measure(read_checkpoint(newest, start), norm(input("u") - (x() * x() + 2.5))) < 1e-14);
+}

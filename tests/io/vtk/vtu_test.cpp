@@ -1,164 +1,147 @@
-#include <cmath>
-#include <cstring>
+// What the real VTK library finds in the files.
+#include <opflow/io/vtk/vtu.hpp>
 
-#include <zlib.h>
+#include <sstream>
 
-#include <opflow/core/base/error.hpp>
-#include <opflow/core/base/files.hpp>
+#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
-#include <opflow/core/mesh/description.hpp>
-#include <opflow/io/vtk/series.hpp>
+#include <opflow/io/vtk/vtk.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"
+#include "support/python.hpp"
+#include "support/solving.hpp"
 
 using namespace opflow;
 
 namespace {
 
-/// Also decodes several padded strings in a row.
-std::string from_base64(std::string_view text) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  std::size_t bits = 0;
-  int pending = 0;
-  for (const char c : text) {
-    bits = bits << 6 | (kDigits.find(c) & 63);
-    pending = c == '=' ? 0 : pending + 6;
-    if (pending < 8) continue;
-    pending -= 8;
-    bytes += static_cast<char>(bits >> pending);
+/// By name, then cell: the entries at a point inside it.
+using Samples = std::map<std::string, std::vector<std::vector<double>>>;
+
+std::vector<Samples> sample(const std::vector<std::string>& files) {
+  std::vector<Samples> samples(files.size());
+  std::istringstream lines(test::run_python("io/vtk/sample.py", files));
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    std::size_t file = 0;
+    std::string name;
+    words >> file >> name;
+    std::vector<double>& entries = samples.at(file)[name].emplace_back();
+    for (double entry = 0; words >> entry;) entries.push_back(entry);
   }
-  return bytes;
+  return samples;
 }
 
-template <class T>
-std::vector<T> read_array(const std::string& xml, const std::string& name) {
-  const std::size_t start = xml.find('>', xml.find("Name=\"" + name + "\"")) + 1;
-  REQUIRE(start > 0);
-  const std::string bytes = from_base64(xml.substr(start, xml.find('<', start) - start));
-  // The header: the number of blocks, their size, that of a shorter last one, and each one's packed size.
-  const auto header = [&](std::size_t i) {
-    std::uint64_t value = 0;
-    std::memcpy(&value, &bytes.at(8 * i), 8);
-    return value;
-  };
-  std::vector<T> values;
-  const auto* packed = reinterpret_cast<const Bytef*>(bytes.data()) + 8 * (3 + header(0));
-  for (std::size_t block = 0; block < header(0); packed += header(3 + block++)) {
-    uLongf size = block + 1 == header(0) && header(2) > 0 ? header(2) : header(1);
-    const std::size_t first = values.size();
-    values.resize(first + size / sizeof(T));
-    REQUIRE(uncompress(reinterpret_cast<Bytef*>(&values[first]), &size, packed, header(3 + block)) == Z_OK);
+/// The largest error of an array against a function of the position.
+template <class Expected>
+double error(const Samples& samples, const std::string& name, Expected expected) {
+  double largest = 0;
+  for (std::size_t cell = 0; cell < samples.at("position").size(); ++cell) {
+    const std::vector<double>& p = samples.at("position")[cell];
+    largest = std::max(largest, test::distance(samples.at(name).at(cell), expected(p[0], p[1], p[2])));
   }
-  return values;
+  return largest;
 }
 
-/// The reference simplex, scaled so that its equally spaced points have whole coordinates.
-Mesh simplex(int dimension, double order) {
-  MeshDescription mesh{.dimension = dimension,
-                       .vertices = {{0, 0, 0}, {order, 0, 0}, {0, order, 0}, {0, 0, order}}};
-  for (int k = 0; k <= dimension; ++k) mesh.elements.push_back(k);
+std::string write(State state, const std::filesystem::path& folder, const VtkOptions& options = {}) {
+  const Observer observer = vtk(folder, {}, options);
+  observer.on_output(state);
+  observer.on_end();
+  return folder / "solution-00000.vtu";
+}
+
+Point bent(const Point& p) {
+  return {p[0] + p[1] * p[1] / 5, p[1] + p[0] * p[0] / 7, p[2] + p[0] * p[2] / 4};
+}
+
+/// The reference simplex, bent.
+Mesh bent_simplex(int dimension) {
+  MeshDescription mesh{.dimension = dimension, .geometric_order = 2};
+  for (const LatticePoint& p : lattice(dimension, 1)) {
+    mesh.elements.push_back(static_cast<std::int32_t>(mesh.vertices.size()));
+    mesh.vertices.push_back(bent({1.0 * p[1], 1.0 * p[2], 1.0 * p[3]}));
+  }
+  for (const LatticePoint& p : lattice(dimension, 2))
+    mesh.curved_nodes.push_back(bent({p[1] / 2.0, p[2] / 2.0, p[3] / 2.0}));
   return Mesh(mesh);
 }
 
-double quartic(const Point& p) { return std::pow(p[0] - 2 * p[1] + p[2] / 3, 4) + p[0] * p[2]; }
-
-/// The vector (quartic, y) at the nodes of order 4.
-NodalArray sample(const Mesh& mesh) {
-  const Matrix& nodes = reference_element(mesh.dimension(), 4).barycentric;
-  NodalArray array{"u", Shape{2}, {}};
-  for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
-    for (int i = 0; i < nodes.rows; ++i) {
-      Point p{};
-      for (int k = 0; k < nodes.columns; ++k)
-        for (int axis = 0; axis < 3; ++axis) p[axis] += nodes(i, k) * mesh.vertex(element, k)[axis];
-      array.values.push_back(quartic(p));
-      array.values.push_back(p[1]);
-    }
-  }
-  return array;
-}
-
-/// "time file" for each entry of a folder's list.
-std::vector<std::string> entries(const std::filesystem::path& folder) {
-  const std::string text = read_file(folder / "solution.pvd");
-  const auto attribute = [&](const std::string& name, std::size_t from) {
-    const std::size_t start = text.find(name + "=\"", from) + name.size() + 2;
-    return text.substr(start, text.find('"', start) - start);
-  };
-  std::vector<std::string> found;
-  for (auto at = text.find("<DataSet"); at != std::string::npos; at = text.find("<DataSet", at + 1)) {
-    found.push_back(attribute("timestep", at) + " " + attribute("file", at));
-    CHECK(std::filesystem::exists(folder / attribute("file", at)));
-  }
-  return found;
-}
+using Values = std::vector<double>;
 
 }  // namespace
 
-TEST_CASE("a cell's points are in VTK's order") {
-  // What GetParametricCoords() of VTK 9.7's cells gives, times the order.
-  const auto [dimension, order, type, expected] = GENERATE(table<int, int, int, std::string>(
-      {{1, 4, 68, "000 400 100 200 300 "},
-       {2, 5, 69, "000 500 050 100 200 300 400 410 320 230 140 040 030 020 010 110 310 130 210 220 120 "},
-       {3, 4, 71,
-        "000 400 040 004 100 200 300 310 220 130 030 020 010 001 002 003 301 202 103 031 022 013 "
-        "101 201 102 121 112 211 011 012 021 110 120 210 111 "}}));
-  const std::string xml = vtu(simplex(dimension, order), order, {});
-  std::string found;
-  int count = 0;
-  for (const double x : read_array<double>(xml, "Points"))
-    found += std::to_string(std::lround(x)) + (++count % 3 == 0 ? " " : "");
-  CHECK(found == expected);
-  CHECK(read_array<std::uint8_t>(xml, "types").at(0) == type);
-}
-
-TEST_CASE("a polynomial of the element's order is resampled exactly") {
-  // The last mesh fills several compressed blocks.
-  const Mesh mesh = box_mesh({.cells = GENERATE(values<std::vector<int>>({{3}, {2, 3}, {4, 4, 5}}))});
-  const std::string xml = vtu(mesh, 4, std::array{sample(mesh)});
-  const auto points = read_array<double>(xml, "Points");
-  const auto u = read_array<double>(xml, "u");
-  const std::int64_t count = mesh.element_count() * reference_element(mesh.dimension(), 4).nodes;
-  REQUIRE(std::ssize(points) == 3 * count);
-  REQUIRE(u.size() == points.size());
-  double error = 0;
-  for (std::size_t i = 0; i < u.size(); i += 3) {
-    const Point p{points[i], points[i + 1], points[i + 2]};
-    error += std::abs(u[i] - quartic(p)) + std::abs(u[i + 1] - p[1]) + std::abs(u[i + 2]);
+TEST_CASE("VTK interpolates a polynomial of the element's order exactly") {
+  if (!test::has_python()) return;
+  const test::ScratchFolder scratch;
+  // The tetrahedra of order 4 fill several compressed blocks.
+  const std::vector<std::array<int, 3>> cases{{1, 1, 3}, {1, 4, 3}, {2, 1, 2}, {2, 4, 2}, {2, 8, 2},
+                                              {3, 1, 1}, {3, 2, 1}, {3, 3, 1}, {3, 4, 6}, {3, 7, 1}};
+  std::vector<std::string> files;
+  for (const auto& [dimension, order, cells] : cases) {
+    const Discretization dg(test::rough_box(dimension, cells), order, test::on_host());
+    const Expr s = x() - (dimension > 1 ? 2 * y() : 0) + (dimension > 2 ? z() / 3 : 0);
+    files.push_back(write(State(dg, {{"s", s}, {"p", pow(s / 2, order)}}),
+                          scratch.path() / std::to_string(files.size())));
   }
-  CHECK(error / count < 1e-14);
-  CHECK(read_array<std::int64_t>(xml, "offsets").back() == count);
-  CHECK(read_array<std::int64_t>(xml, "connectivity").back() == count - 1);
+  const std::vector<Samples> found = sample(files);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const int dimension = cases[i][0], order = cases[i][1];
+    CAPTURE(dimension, order);
+    CHECK(std::ssize(found[i].at("p")) == test::rough_box(dimension, cases[i][2]).element_count());
+    CHECK(error(found[i], "p", [&](double x, double y, double z) {
+            return Values{std::pow((x - 2 * y + z / 3) / 2, order)};
+          }) < 1e-12);
+  }
 }
 
-TEST_CASE("an array's name stays text, and its size is checked") {
-  const Mesh mesh = simplex(1, 1);
-  CHECK_THAT(vtu(mesh, 1, std::array{NodalArray{"<\"ρ\"&>\n", {}, {1, 2}}}),
-             says("Name=\"&#60;&#34;ρ&#34;&#38;&#62;&#10;\""));
-  CHECK_THROWS_WITH(vtu(mesh, 1, std::array{NodalArray{"p", {}, {1, 2, 3}}}),
-                    says("p: the array has 3 values, not 2"));
-}
-
-TEST_CASE("a series lists each time once, with all its digits") {
+TEST_CASE("derived scalars, vectors, tensors and values by element reach VTK") {
+  if (!test::has_python()) return;
   const test::ScratchFolder scratch;
-  const std::filesystem::path folder = scratch.path() / "new" / "out";
-  const Mesh mesh = simplex(1, 1);
-  VtkSeries series(folder);
-  for (const double time : {0.0, 8e6, 8e6, 8e6 + 0.1}) series.add(time, mesh, 1, {});
-  CHECK(entries(folder) == std::vector<std::string>{"0 solution-00000.vtu", "8000000 solution-00001.vtu",
-                                                    "8000000.1 solution-00002.vtu"});
-
-  series.add(0.1 + 0.2, mesh, 1, {});
-  CHECK(entries(folder) ==
-        std::vector<std::string>{"0 solution-00000.vtu", "0.30000000000000004 solution-00001.vtu"});
-
-  VtkSeries(folder).add(5, mesh, 1, {});
-  CHECK(entries(folder) == std::vector<std::string>{"5 solution-00000.vtu"});
+  const Expr u = input("u");
+  const VtkOptions options{.derived = {{"<\"ρ\"&>", input("c") * div(u) + t()},
+                                       {"slopes", grad(u)},
+                                       {"area", element_volume()},
+                                       {"total", integral(u)}},
+                           .arguments = {{"c", 3.0}}};
+  std::vector<std::string> files;
+  for (const DiscretizationOptions& backend :
+       {test::on_host(), test::backends({""}, DType::Float32).back()}) {
+    const Discretization dg(box_mesh({.cells = {2, 1}}), 2, backend);
+    files.push_back(write(State(dg, {{"p", 1}, {"u", stack({x() * y(), 2 * y()})}}, {}, /*time=*/0.5),
+                          scratch.path() / std::to_string(files.size()), options));
+  }
+  double tolerance = 1e-13;
+  for (const Samples& found : sample(files)) {
+    CHECK(error(found, "u", [](double x, double y, double) { return Values{x * y, 2 * y, 0}; }) < tolerance);
+    CHECK(error(found, "<\"ρ\"&>", [](double, double y, double) { return Values{3 * y + 6.5}; }) < tolerance);
+    CHECK(error(found, "slopes",
+                [](double x, double y, double) { return Values{y, x, 0, 0, 2, 0, 0, 0, 0}; }) < tolerance);
+    CHECK(error(found, "area", [](double, double, double) { return Values{0.25}; }) < tolerance);
+    CHECK(error(found, "total", [](double, double, double) { return Values{0.25, 1, 0}; }) < tolerance);
+    tolerance = 1e-4;  // float32
+  }
 }
 
-TEST_CASE("a folder that cannot be made is an error") {
+TEST_CASE("curved elements are written curved, also under a solution of lower order") {
+  if (!test::has_python()) return;
   const test::ScratchFolder scratch;
-  CHECK_THROWS_AS(VtkSeries(scratch.write("file", "") / "out"), RunError);
+  std::vector<std::string> files;
+  for (const int dimension : {2, 3}) {
+    for (const int order : {1, 4}) {
+      // The field is each node's place in the reference simplex.
+      const Matrix& nodes = reference_element(dimension, order).barycentric;
+      Values places;
+      for (int i = 0; i < nodes.rows; ++i)
+        for (int k = 1; k <= 3; ++k) places.push_back(k <= dimension ? nodes(i, k) : 0);
+      const VtuArray array{"place", {DType::Float64, Domain::volume(), Shape{3}}, places};
+      files.push_back(scratch.write(std::to_string(files.size()) + ".vtu",
+                                    VtuGrid(bent_simplex(dimension), order).file({&array, 1})));
+    }
+  }
+  for (const Samples& found : sample(files)) {
+    const Values& place = found.at("place").at(0);
+    const Point expected = bent({place[0], place[1], place[2]});
+    CHECK(test::distance(found.at("position").at(0), {expected.begin(), expected.end()}) < 1e-14);
+  }
 }

@@ -1,14 +1,24 @@
 #include <opflow/io/vtk/data_array.hpp>
 
 #include <algorithm>
+#include <vector>
 
 #include <fmt/core.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <zlib.h>
 
 #include <opflow/core/base/error.hpp>
 
 namespace opflow {
 namespace {
+
+constexpr std::int64_t kBlockBytes = 1 << 18;
+
+template <class T>
+std::string type_name() {
+  return fmt::format("{}{}", std::is_floating_point_v<T> ? "Float" : (std::is_signed_v<T> ? "Int" : "UInt"),
+                     8 * sizeof(T));
+}
 
 std::string escaped(std::string_view text) {
   std::string result;
@@ -21,44 +31,78 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
-void append_base64(std::string_view bytes, std::string& text) {
+void append_base64(std::span<const std::byte> bytes, std::string& text) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (; !bytes.empty(); bytes.remove_prefix(std::min<std::size_t>(3, bytes.size()))) {
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i)
-      bits = bits << 8 | (i < bytes.size() ? static_cast<unsigned char>(bytes[i]) : 0);
-    for (std::size_t i = 0; i < 4; ++i) text += i <= bytes.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
+  const auto byte = [&](std::size_t i) { return i < bytes.size() ? std::to_integer<unsigned>(bytes[i]) : 0; };
+  const std::size_t start = text.size(), padding = (3 - bytes.size() % 3) % 3;
+  text.resize(start + (bytes.size() + padding) / 3 * 4);
+  char* digits = &text[start];
+  for (std::size_t i = 0; i < bytes.size(); i += 3, digits += 4) {
+    const unsigned bits = byte(i) << 16 | byte(i + 1) << 8 | byte(i + 2);
+    digits[0] = kDigits[bits >> 18];
+    digits[1] = kDigits[bits >> 12 & 63];
+    digits[2] = kDigits[bits >> 6 & 63];
+    digits[3] = kDigits[bits & 63];
   }
+  std::fill(digits - padding, digits, '=');
+}
+
+std::vector<std::byte> compressed(std::span<std::byte> block, bool repetitive) {
+  constexpr int kMemoryLevel = 8;
+  std::vector<std::byte> result(deflateBound(nullptr, block.size()));
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(block.data()),
+                  .avail_in = static_cast<uInt>(block.size()),
+                  .next_out = reinterpret_cast<Bytef*>(result.data()),
+                  .avail_out = static_cast<uInt>(result.size())};
+  const bool done = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS, kMemoryLevel,
+                                 repetitive ? Z_DEFAULT_STRATEGY : Z_RLE) == Z_OK &&
+                    deflate(&stream, Z_FINISH) == Z_STREAM_END;
+  deflateEnd(&stream);
+  if (!done) throw RunError("out of memory while compressing VTK output");
+  return {result.begin(), result.begin() + static_cast<std::ptrdiff_t>(stream.total_out)};
+}
+
+/// A header with the count and the sizes of the blocks, and then all of them as one run of base64.
+void append_blocks(std::vector<std::vector<std::byte>> blocks, std::uint64_t block_bytes,
+                   std::uint64_t all_bytes, std::string& xml) {
+  std::vector<std::uint64_t> header{blocks.size(), block_bytes, all_bytes % block_bytes};
+  for (const auto& block : blocks) header.push_back(block.size());
+  append_base64(std::as_bytes(std::span(header)), xml);
+
+  std::vector<std::byte> pending;
+  for (auto& block : blocks) {
+    pending.insert(pending.end(), block.begin(), block.end());
+    block = std::vector<std::byte>();
+    const auto unpadded = static_cast<std::ptrdiff_t>(pending.size() / 3 * 3);
+    append_base64(std::span(pending).first(unpadded), xml);
+    pending.erase(pending.begin(), pending.begin() + unpadded);
+  }
+  append_base64(pending, xml);
 }
 
 }  // namespace
 
-DataArray::DataArray(std::string_view name, std::string_view type, int components)
-    : start_tag_(fmt::format(R"(<DataArray Name="{}" type="{}" NumberOfComponents="{}" format="binary">)",
-                             escaped(name), type, components)) {}
-
-void DataArray::compress_block() {
-  const std::size_t start = compressed_.size();
-  uLongf size = compressBound(block_.size());
-  compressed_.resize(start + size);
-  if (compress2(reinterpret_cast<Bytef*>(&compressed_[start]), &size,
-                reinterpret_cast<const Bytef*>(block_.data()), block_.size(), Z_BEST_SPEED) != Z_OK)
-    throw RunError("out of memory while compressing VTK output");
-  compressed_.resize(start + size);
-  compressed_sizes_.push_back(size);
-  block_.clear();
-}
-
-void DataArray::write(std::string& xml) && {
-  const std::uint64_t partial_block = block_.size();
-  if (partial_block > 0) compress_block();
-  std::vector<std::uint64_t> header{compressed_sizes_.size(), kBlockBytes, partial_block};
-  for (const std::uint64_t size : compressed_sizes_) header.push_back(size);
-
-  xml += start_tag_;
-  append_base64({reinterpret_cast<const char*>(header.data()), header.size() * sizeof(header[0])}, xml);
-  append_base64(compressed_, xml);
+template <class T>
+void append_array(const DataArray& array, const CellValues<T>& fill, std::string& xml) {
+  const std::int64_t per_cell = array.tuples_per_cell * array.components, cell_bytes = per_cell * sizeof(T);
+  const std::int64_t block_cells = std::max<std::int64_t>(kBlockBytes / cell_bytes, 1);
+  std::vector<std::vector<std::byte>> blocks((array.cells + block_cells - 1) / block_cells);
+  tbb::parallel_for(std::int64_t{0}, std::ssize(blocks), [&](std::int64_t block) {
+    const std::int64_t first = block * block_cells;
+    std::vector<T> values(std::min(block_cells, array.cells - first) * per_cell);
+    fill(first, values);
+    blocks[block] = compressed(std::as_writable_bytes(std::span(values)), array.repetitive);
+  });
+  xml += fmt::format(R"(<DataArray Name="{}" type="{}" NumberOfComponents="{}" format="binary">)",
+                     escaped(array.name), type_name<T>(), array.components);
+  append_blocks(std::move(blocks), block_cells * cell_bytes, array.cells * cell_bytes, xml);
   xml += "</DataArray>\n";
 }
+
+template void append_array(const DataArray&, const CellValues<double>&, std::string&);
+template void append_array(const DataArray&, const CellValues<float>&, std::string&);
+template void append_array(const DataArray&, const CellValues<std::int64_t>&, std::string&);
+template void append_array(const DataArray&, const CellValues<std::int32_t>&, std::string&);
+template void append_array(const DataArray&, const CellValues<std::uint8_t>&, std::string&);
 
 }  // namespace opflow

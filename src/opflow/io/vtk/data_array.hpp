@@ -1,38 +1,30 @@
+// One <DataArray> of a VTK file: compressed in blocks, and written in base64 so that the file stays XML.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
-#include <vector>
 
 namespace opflow {
 
-/// One <DataArray> of a VTK file, compressed block by block as its values arrive.
-class DataArray {
- public:
-  /// `type` is VTK's name for the type of the values.
-  DataArray(std::string_view name, std::string_view type, int components = 1);
-
-  template <class T>
-    requires std::is_arithmetic_v<T>
-  void add(T value) {
-    block_.append(reinterpret_cast<const char*>(&value), sizeof(T));
-    if (block_.size() == kBlockBytes) compress_block();
-  }
-
-  /// Appends the whole element, with its data in base64.
-  void write(std::string& xml) &&;
-
- private:
-  static constexpr std::size_t kBlockBytes = 1 << 18;
-
-  void compress_block();
-
-  std::string start_tag_;
-  std::string block_;
-  std::string compressed_;
-  std::vector<std::uint64_t> compressed_sizes_;
+struct DataArray {
+  std::string_view name;
+  int components = 1;
+  std::int64_t cells = 0;
+  int tuples_per_cell = 1;
+  /// Whether sequences of bytes recur, as in geometry. The search for them is slow, and vain in a solution.
+  bool repetitive = false;
 };
+
+/// Gives the values of as many cells as `values` has room for, from cell `first`. Called from several
+/// threads.
+template <class T>
+using CellValues = std::function<void(std::int64_t first, std::span<T> values)>;
+
+/// Appends the whole element. T is double, float, std::int64_t, std::int32_t or std::uint8_t.
+template <class T>
+void append_array(const DataArray& array, const CellValues<T>& fill, std::string& xml);
 
 }  // namespace opflow

@@ -1,26 +1,35 @@
 #pragma once
 
-#include <filesystem>
-
-#include <opflow/io/vtk/vtu.hpp>
+#include <opflow/io/vtk/vtk.hpp>
 
 namespace opflow {
 
 /// Numbered .vtu files and the solution.pvd that lists them. Whenever the program stops, the list is
-/// whole and so is every file on it.
+/// whole and so is every file on it. No file is written twice.
 class VtkSeries {
  public:
-  /// Starts an empty series, and creates the folder. Throws a RunError if that fails.
-  explicit VtkSeries(std::filesystem::path folder);
+  /// Creates the folder, and leaves what is in it as it is until the first add().
+  VtkSeries(std::filesystem::path folder, VtkOptions::Earlier earlier);
 
-  /// Does nothing at the time last added. An earlier time replaces the entries from that time on.
-  void add(double time, const Mesh& mesh, int order, std::span<const NodalArray> arrays);
+  /// Drops the entries after `time`, and adds one for it unless it has one. Nor does the start of a
+  /// continued series get one, since an unbroken run might have had none there.
+  void add(double time, const std::function<std::string()>& contents);
 
  private:
+  struct Entry {
+    double time;
+    std::string file;
+  };
+
+  std::vector<std::filesystem::path> files() const;
+  void read_list();
   void write_list() const;
 
   std::filesystem::path folder_;
-  std::vector<double> times_;
+  std::vector<Entry> entries_;
+  std::vector<std::filesystem::path> to_remove_;
+  bool continues_ = false;
+  std::int64_t next_number_ = 0;
 };
 
 }  // namespace opflow

@@ -1,16 +1,103 @@
 #include <opflow/io/vtk/vtk.hpp>
 
+#include <algorithm>
+#include <future>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/op.hpp>
 #include <opflow/io/vtk/series.hpp>
+#include <opflow/io/vtk/vtu.hpp>
+#include <opflow/solver/state_access.hpp>
 
 namespace opflow {
+namespace {
 
-Observer vtk(const std::filesystem::path& folder, std::optional<double> every) {
-  const auto write = [series = std::make_shared<VtkSeries>(folder)](const State& state) {
-    std::vector<NodalArray> arrays;
-    for (const auto& [name, shape] : state.fields()) arrays.push_back({name, shape, state[name].values()});
-    series->add(state.time(), state.discretization().mesh(), state.discretization().order(), arrays);
-  };
-  return {.on_output = write, .every = every};
+BoundOperator bind_derived(const VtkOptions& options, const State& state) {
+  const Types types = StateAccess::check(state, Operator(options.derived).results(), options.arguments);
+  for (const auto& [name, e] : options.derived) {
+    if (std::ranges::any_of(state.fields(), [&](const auto& field) { return field.first == name; }))
+      throw InputError(complaint(to_string(e.place()),
+                                 fmt::format("the output '{}' has the name of a field", name),
+                                 "rename it, or leave it out: every field is written anyway"));
+    if (const auto kind = types.at(e).type.domain->kind;
+        kind == Domain::Kind::Faces || kind == Domain::Kind::Boundary)
+      throw TypeError(complaint(to_string(e.place()),
+                                fmt::format("the output '{}' has values only on faces", name),
+                                "give an expression on the volume, such as its lift()"));
+  }
+  return StateAccess::bind(state, options.derived, options.arguments);
+}
+
+/// Works on one snapshot at a time, on a thread of its own. That bounds the memory that output takes.
+class VtkWriter {
+ public:
+  VtkWriter(const std::filesystem::path& folder, VtkOptions options)
+      : options_(std::move(options)), series_(folder, options_.earlier) {}
+
+  void start(const State& state) {
+    finish();
+    if (!dg_ || &dg_->impl() != &state.discretization().impl() || fields_ != state.fields()) adapt_to(state);
+    const Future derived =
+        derived_ ? derived_->submit(StateAccess::arguments(state, options_.arguments)) : Future({});
+    writing_ = std::async(std::launch::async, [this, state, derived] {
+      series_.add(state.time(), [&] { return contents(state, derived); });
+    });
+  }
+
+  /// Waits for the snapshot, and throws what writing it threw.
+  void finish() {
+    if (writing_.valid()) writing_.get();
+  }
+
+  void check() {
+    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) finish();
+  }
+
+ private:
+  void adapt_to(const State& state) {
+    if (!options_.derived.empty()) derived_ = bind_derived(options_, state);
+    dg_ = state.discretization();
+    fields_ = state.fields();
+    grid_.reset();
+  }
+
+  /// The state's fields are read as they are stored, side by side, which takes no kernel.
+  std::string contents(const State& state, const Future& derived) {
+    const std::vector<double> packed =
+        StateAccess::arguments(state, {}).at(StateAccess::packed_input().attribute().name()).values();
+    std::vector<std::vector<double>> values;
+    std::vector<VtuArray> arrays;
+    int offset = 0;
+    for (const auto& [name, shape] : fields_) {
+      arrays.push_back({name, {dg_->precision(), Domain::volume(), shape}, packed, offset});
+      offset += shape.size();
+    }
+    for (const auto& [name, e] : options_.derived)
+      arrays.push_back({name, derived[name].type(), values.emplace_back(derived[name].values())});
+    if (!grid_) grid_.emplace(dg_->mesh(), dg_->order());
+    return grid_->file(arrays);
+  }
+
+  VtkOptions options_;
+  VtkSeries series_;
+  std::optional<Discretization> dg_;
+  std::vector<std::pair<std::string, Shape>> fields_;
+  std::optional<BoundOperator> derived_;
+  std::optional<VtuGrid> grid_;
+  /// Last, so that its destructor waits for the thread while the rest is still there.
+  std::future<void> writing_;
+};
+
+}  // namespace
+
+Observer vtk(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {
+  const auto writer = std::make_shared<VtkWriter>(folder, std::move(options));
+  return {.on_output = [writer](const State& state) { writer->start(state); },
+          .every = every,
+          .on_step = [writer](const StepRecord&) { writer->check(); },
+          .on_end = [writer] { writer->finish(); }};
 }
 
 }  // namespace opflow

@@ -8,8 +8,23 @@
 
 namespace opflow {
 
+struct VtkOptions {
+  /// What becomes of a series that is in the folder already.
+  enum class Earlier : std::uint8_t {
+    Refuse,    ///< vtk() throws an InputError.
+    Replace,   ///< It is removed at the first output.
+    Continue,  ///< Its entries up to the state's time are kept, and none of its files is touched.
+  };
+
+  /// Written besides the state's fields: expressions of them, of t and of `arguments`.
+  NamedExprs derived;
+  Fields arguments;
+  Earlier earlier = Earlier::Refuse;
+};
+
 /// Writes every field to numbered .vtu files in `folder`, and lists them in solution.pvd there: at the
 /// start, at each multiple of `every`, and at the end. Given to a later advance(), it continues the series.
-Observer vtk(const std::filesystem::path& folder, std::optional<double> every = {});
+/// A file is written while the steps go on. `on_end` waits for that, and may be called at any time.
+Observer vtk(const std::filesystem::path& folder, std::optional<double> every = {}, VtkOptions options = {});
 
 }  // namespace opflow

@@ -1,19 +1,18 @@
 #include <opflow/io/vtk/vtu.hpp>
 
 #include <bit>
+#include <numeric>
 
+#include <Eigen/Core>
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/element/lagrange.hpp>
 #include <opflow/core/element/nested_order.hpp>
 #include <opflow/core/element/reference_element.hpp>
-#include <opflow/core/mesh/points.hpp>
 #include <opflow/io/vtk/data_array.hpp>
 
 namespace opflow {
 namespace {
-
-using namespace points;
 
 constexpr Nesting kVtkNesting{.edges = {{{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}}},
                               .faces = {{{0, 1, 3}, {2, 3, 1}, {0, 3, 2}, {0, 2, 1}}}};
@@ -21,79 +20,126 @@ constexpr Nesting kVtkNesting{.edges = {{{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3},
 /// Lagrange curve, triangle and tetrahedron.
 constexpr std::array<std::uint8_t, 3> kCellTypes{68, 69, 71};
 
-void write_points(const Mesh& mesh, const Matrix& weights, std::string& xml) {
-  DataArray array("Points", "Float64", 3);
-  for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
-    for (int i = 0; i < weights.rows; ++i) {
-      Point point{};
-      for (int k = 0; k < weights.columns; ++k) point = point + weights(i, k) * mesh.vertex(element, k);
-      for (const double coordinate : point) array.add(coordinate);
-    }
+/// Where each entry of a tensor goes among VTK's components.
+struct Components {
+  int count;
+  std::vector<int> of_entry;
+
+  explicit Components(const Shape& shape) : count(shape.size()), of_entry(count) {
+    std::iota(of_entry.begin(), of_entry.end(), 0);
+    if (shape == Shape{2}) count = 3;
+    if (shape != Shape{2, 2}) return;
+    count = 9;
+    of_entry = {0, 1, 3, 4};
   }
-  std::move(array).write(xml);
+};
+
+/// Applies `matrix` to each entry in a run of cells, as one product. `nodal(cell, node, entry)` gives them.
+template <class T, class Nodal>
+void resample(const Matrix& matrix, const Components& components, std::span<T> values, Nodal nodal) {
+  const auto cells = std::ssize(values) / (matrix.rows * components.count);
+  const auto entries = std::ssize(components.of_entry);
+  Eigen::MatrixXd at_nodes(matrix.columns, cells * entries);
+  for (std::int64_t cell = 0; cell < cells; ++cell)
+    for (int entry = 0; entry < entries; ++entry)
+      for (int j = 0; j < matrix.columns; ++j) at_nodes(j, cell * entries + entry) = nodal(cell, j, entry);
+
+  const Eigen::Map<const Eigen::MatrixXd> transposed(matrix.values.data(), matrix.columns, matrix.rows);
+  const Eigen::MatrixXd at_points = transposed.transpose() * at_nodes;
+  for (std::int64_t cell = 0; cell < cells; ++cell)
+    for (int entry = 0; entry < entries; ++entry)
+      for (int i = 0; i < matrix.rows; ++i)
+        values[(cell * matrix.rows + i) * components.count + components.of_entry[entry]] =
+            static_cast<T>(at_points(i, cell * entries + entry));
 }
 
-void write_cells(const Mesh& mesh, int points_per_cell, std::string& xml) {
-  DataArray connectivity("connectivity", "Int64"), offsets("offsets", "Int64"), types("types", "UInt8");
-  std::int64_t point = 0;
-  for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
-    for (int i = 0; i < points_per_cell; ++i) connectivity.add(point++);
-    offsets.add(point);
-    types.add(kCellTypes[mesh.dimension() - 1]);
-  }
-  for (DataArray* array : {&connectivity, &offsets, &types}) std::move(*array).write(xml);
+void append_points(const Mesh& mesh, const Matrix& points, std::string& xml) {
+  const bool curved = mesh.geometric_order() > 1;
+  const Matrix weights = lattice_interpolation(mesh.dimension(), mesh.geometric_order(), points);
+  const auto fill = [&](std::int64_t first, std::span<double> values) {
+    resample(weights, Components(Shape{3}), values, [&](std::int64_t cell, int node, int axis) {
+      return curved ? mesh.curved_nodes(first + cell)[node][axis] : mesh.vertex(first + cell, node)[axis];
+    });
+  };
+  append_array<double>({"Points", 3, mesh.element_count(), points.rows, true}, fill, xml);
 }
 
-void write_values(const NodalArray& nodal, std::int64_t elements, const Matrix& resample, std::string& xml) {
-  const int entries = nodal.shape.size();
-  const int padding = nodal.shape == Shape{2} ? 1 : 0;
-  const std::int64_t per_element = resample.columns * entries;
-  if (std::ssize(nodal.values) != elements * per_element)
-    throw InputError(
-        complaint(nodal.name,
-                  fmt::format("the array has {} values, not {}", nodal.values.size(), elements * per_element),
-                  "give a value for each entry at each node of each element"));
-  DataArray array(nodal.name, "Float64", entries + padding);
-  for (std::int64_t element = 0; element < elements; ++element) {
-    const double* values = nodal.values.data() + element * per_element;
-    for (int i = 0; i < resample.rows; ++i) {
-      for (int entry = 0; entry < entries; ++entry) {
-        double sum = 0;
-        for (int j = 0; j < resample.columns; ++j) sum += resample(i, j) * values[j * entries + entry];
-        array.add(sum);
-      }
-      if (padding > 0) array.add(0.0);
-    }
-  }
-  std::move(array).write(xml);
+template <class Index>
+void append_cells(const Mesh& mesh, int points, std::string& xml) {
+  const std::int64_t cells = mesh.element_count();
+  const auto connectivity = [&](std::int64_t first, std::span<Index> values) {
+    std::iota(values.begin(), values.end(), first * points);
+  };
+  const auto offsets = [&](std::int64_t cell, std::span<Index> values) {
+    for (Index& end : values) end = static_cast<Index>(++cell * points);
+  };
+  const auto types = [&](std::int64_t, std::span<std::uint8_t> values) {
+    std::ranges::fill(values, kCellTypes[mesh.dimension() - 1]);
+  };
+  append_array<Index>({"connectivity", 1, cells, points, true}, connectivity, xml);
+  append_array<Index>({"offsets", 1, cells, 1, true}, offsets, xml);
+  append_array<std::uint8_t>({"types", 1, cells, 1, true}, types, xml);
 }
+
+Matrix unit_matrix() {
+  Matrix matrix(1, 1);
+  matrix(0, 0) = 1;
+  return matrix;
+}
+
+bool is_point_data(const VtuArray& array) { return array.type.domain == Domain::volume(); }
 
 }  // namespace
 
-std::string vtu(const Mesh& mesh, int order, std::span<const NodalArray> arrays) {
-  if (mesh.geometric_order() > 1)
-    throw InputError(complaint("VTK output", "the mesh has curved elements", "mesh with -order 1"));
-  const ReferenceElement& reference = reference_element(mesh.dimension(), order);
-  // VTK's nodes are equally spaced.
-  const Matrix points =
-      barycentric_coordinates(nested_order(mesh.dimension(), order, kVtkNesting), mesh.dimension());
-  const Matrix resample = reference.interpolation(points);
+VtuGrid::VtuGrid(const Mesh& mesh, int order) : cells_(mesh.element_count()) {
+  // VTK's points are equally spaced, and carry both the shape and the solution.
+  const int dimension = mesh.dimension(), cell_order = std::max(order, mesh.geometric_order());
+  const Matrix points = barycentric_coordinates(nested_order(dimension, cell_order, kVtkNesting), dimension);
+  resample_ = reference_element(dimension, order).interpolation(points);
 
-  std::string xml = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+  geometry_ = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <VTKFile type="UnstructuredGrid" version="1.0" byte_order="{}" header_type="UInt64" compressor="vtkZLibDataCompressor">
 <UnstructuredGrid>
 <Piece NumberOfPoints="{}" NumberOfCells="{}">
 <Points>
 )",
-                                std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian",
-                                mesh.element_count() * points.rows, mesh.element_count());
-  write_points(mesh, points, xml);
-  xml += "</Points>\n<Cells>\n";
-  write_cells(mesh, points.rows, xml);
-  xml += "</Cells>\n<PointData>\n";
-  for (const NodalArray& array : arrays) write_values(array, mesh.element_count(), resample, xml);
-  xml += "</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";
+                          std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian",
+                          cells_ * points.rows, cells_);
+  append_points(mesh, points, geometry_);
+  geometry_ += "</Points>\n<Cells>\n";
+  if (cells_ * points.rows <= INT32_MAX)
+    append_cells<std::int32_t>(mesh, points.rows, geometry_);
+  else
+    append_cells<std::int64_t>(mesh, points.rows, geometry_);
+  geometry_ += "</Cells>\n";
+}
+
+std::string VtuGrid::file(std::span<const VtuArray> arrays) const {
+  std::string xml = geometry_ + "<PointData>\n";
+  for (const VtuArray& array : arrays)
+    if (is_point_data(array)) append(array, xml);
+  xml += "</PointData>\n<CellData>\n";
+  for (const VtuArray& array : arrays)
+    if (!is_point_data(array)) append(array, xml);
+  xml += "</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n";
   return xml;
+}
+
+void VtuGrid::append(const VtuArray& array, std::string& xml) const {
+  const Matrix matrix = is_point_data(array) ? resample_ : unit_matrix();
+  const Components components(*array.type.shape);
+  const std::int64_t per_cell = array.type.domain == Domain::scalar() ? 0 : std::ssize(array.values) / cells_;
+  const std::int64_t per_node = per_cell / matrix.columns;
+  const auto fill = [&](std::int64_t first, auto values) {
+    resample(matrix, components, values, [&](std::int64_t cell, int node, int entry) {
+      return array.values[(first + cell) * per_cell + node * per_node + array.offset + entry];
+    });
+  };
+  const DataArray layout{array.name, components.count, cells_, matrix.rows};
+  if (array.type.dtype == DType::Float32)
+    append_array<float>(layout, fill, xml);
+  else
+    append_array<double>(layout, fill, xml);
 }
 
 }  // namespace opflow

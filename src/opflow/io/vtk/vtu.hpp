@@ -1,20 +1,38 @@
 // VTK's XML format for unstructured grids.
 #pragma once
 
+#include <opflow/core/element/matrix.hpp>
 #include <opflow/core/expr/type.hpp>
 #include <opflow/core/mesh/mesh.hpp>
 
 namespace opflow {
 
-struct NodalArray {
+struct VtuArray {
   std::string name;
-  Shape shape;
-  /// By element, then node of the reference element, then entry of the tensor.
-  std::vector<double> values;
+  /// Complete, and on the volume, per element or one for the whole mesh. The last two become cell data.
+  Type type;
+  /// In plain order. A place's entries may be among those of other arrays, and then start at `offset`.
+  std::span<const double> values;
+  int offset = 0;
 };
 
-/// The contents of a .vtu file with a Lagrange cell for each element of a straight mesh. Cells share no
-/// points, so that jumps show. Vectors of two entries get a third, which viewers need to draw arrows.
-std::string vtu(const Mesh& mesh, int order, std::span<const NodalArray> arrays);
+/// A Lagrange cell for each element of a mesh. Cells share no points, so that jumps show.
+class VtuGrid {
+ public:
+  /// Compresses the points and cells, once for all files.
+  VtuGrid(const Mesh& mesh, int order);
+
+  /// The contents of a .vtu file. Vectors and matrices of two dimensions get a third, which viewers expect.
+  std::string file(std::span<const VtuArray> arrays) const;
+
+ private:
+  void append(const VtuArray& array, std::string& xml) const;
+
+  std::int64_t cells_;
+  /// From an element's nodes to its cell's points.
+  Matrix resample_;
+  /// The start of every file.
+  std::string geometry_;
+};
 
 }  // namespace opflow

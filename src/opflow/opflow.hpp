@@ -14,6 +14,7 @@
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/log/run_log.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
+#include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/solver/bind.hpp>
 #include <opflow/solver/conservation_law.hpp>

@@ -33,7 +33,10 @@ void merge_repeats(GmshFile::Elements& elements) {
   std::vector<std::int64_t> moved_to(order.size());
   for (std::size_t element = 0; element < order.size(); ++element) {
     moved_to[element] = first[element] == element ? std::ssize(merged.tags) : moved_to[first[element]];
-    if (first[element] != element) continue;
+    if (first[element] != element) {
+      merged.repeats[elements.tags[element]] = elements.tags[first[element]];
+      continue;
+    }
     merged.tags.push_back(elements.tags[element]);
     std::ranges::copy(nodes_of(element), std::back_inserter(merged.nodes));
   }
@@ -97,20 +100,28 @@ void add_periodic_sides(const GmshFile& file, const TagIndex& index, MeshDescrip
 
 }  // namespace
 
+GmshFile::Elements& domain_elements(GmshFile& file) {
+  for (int dimension = 3; dimension > 0; --dimension) {
+    GmshFile::Elements& elements = file.elements[dimension];
+    if (elements.tags.empty()) continue;
+    if (file.repeats_elements && elements.groups.size() > 1) merge_repeats(elements);
+    return elements;
+  }
+  throw InputError(
+      complaint(file.name, "the file has no segments, triangles or tetrahedra",
+                "mesh with gmsh -1, -2 or -3, and put the domain in a physical group if there are any"));
+}
+
 MeshDescription describe(GmshFile file) {
-  MeshDescription mesh{.source = file.name, .dimension = 3, .vertices = std::move(file.points)};
-  while (mesh.dimension > 0 && file.elements[mesh.dimension].tags.empty()) --mesh.dimension;
-  if (mesh.dimension == 0)
-    mesh.refuse("the file has no segments, triangles or tetrahedra",
-                "mesh with gmsh -1, -2 or -3, and put the domain in a physical group if there are any");
+  GmshFile::Elements& elements = domain_elements(file);
+  MeshDescription mesh{
+      .source = file.name, .dimension = elements.type->dimension, .vertices = std::move(file.points)};
   if (mesh.dimension < file.geometry_dimension)
     log_warning(complaint(
         mesh.source,
         fmt::format("the geometry is {}-D, but the mesh only {}-D", file.geometry_dimension, mesh.dimension),
         "if that is not meant, put the domain in a physical group and mesh it again"));
 
-  GmshFile::Elements& elements = file.elements[mesh.dimension];
-  if (file.repeats_elements && elements.groups.size() > 1) merge_repeats(elements);
   const TagIndex index(file.node_tags, "node", mesh);
   add_elements(file, index, mesh);
   add_faces(file, index, mesh);

@@ -16,9 +16,19 @@ struct GmshFile {
     std::vector<std::uint64_t> nodes;
     /// By physical tag: positions in `tags`.
     std::map<int, std::vector<std::int64_t>> groups;
+    /// The tags of elements that were listed again, each with the tag of its first listing.
+    std::map<std::uint64_t, std::uint64_t> repeats;
+  };
+
+  /// One that is parsed only when it is asked for. It refers to the file's contents.
+  struct Section {
+    std::string_view name;
+    Scanner start;
   };
 
   std::string name;
+  bool binary = false;
+  bool reversed = false;
   /// Version 2.2 lists an element once for each group that it is in.
   bool repeats_elements = false;
   /// The highest dimension in the geometry, if the file tells; it may have no elements.
@@ -30,11 +40,16 @@ struct GmshFile {
   std::array<std::map<int, std::string>, 4> group_names;
   /// For each periodic entity, its nodes with their masters.
   std::array<std::vector<std::vector<std::pair<std::uint64_t, std::uint64_t>>>, 4> periodic;
+  /// The sections of views and of their interpolation schemes.
+  std::vector<Section> views;
 };
 
 GmshFile parse_gmsh(Scanner in);
 
-/// The elements of the highest dimension, with the names and periodicity of those one below.
+/// The elements of the highest dimension, each once. Refuses a file that has none.
+GmshFile::Elements& domain_elements(GmshFile& file);
+
+/// The domain's elements, with the names and periodicity of those one below.
 MeshDescription describe(GmshFile file);
 
 }  // namespace opflow

@@ -1,5 +1,7 @@
 #include <opflow/io/mesh/gmsh_elements.hpp>
 
+#include <numeric>
+
 #include <fmt/core.h>
 
 #include <opflow/core/element/nested_order.hpp>
@@ -99,6 +101,26 @@ const GmshType& gmsh_type(int number, const Scanner& in) {
         "mesh without quadrilaterals and hexahedra: remove Recombine, and set Mesh.RecombineAll = 0");
   in.refuse(fmt::format("element type {} is not a segment, triangle or tetrahedron of order 1 to 4", number),
             "mesh with -order 4 or less, Mesh.SecondOrderIncomplete = 0 and no Recombine");
+}
+
+const GmshType* gmsh_type_with(int dimension, int nodes) {
+  const auto* const found = std::ranges::find_if(
+      kTypes, [&](const GmshType& type) { return type.dimension == dimension && type.nodes == nodes; });
+  return found == kTypes.end() ? nullptr : found;
+}
+
+Matrix to_lattice(const GmshType& type) {
+  std::vector<std::int32_t> nodes(type.nodes);
+  std::iota(nodes.begin(), nodes.end(), 0);
+  Matrix weights(lattice_size(type.dimension, type.order), type.nodes);
+  for (const std::int32_t node : nodes) {
+    // Values are placed as coordinates are.
+    std::vector<Point> unit(type.nodes);
+    unit[node][0] = 1;
+    const std::vector<Point> placed = curved_nodes(type, nodes, unit);
+    for (int i = 0; i < weights.rows; ++i) weights(i, node) = placed[i][0];
+  }
+  return weights;
 }
 
 std::vector<Point> curved_nodes(const GmshType& type, std::span<const std::int32_t> nodes,

@@ -12,6 +12,9 @@ namespace {
 /// Each of an entity's groups lists all its elements, so without a limit a small file could fill the memory.
 constexpr std::size_t kMaxGroupsPerEntity = 64;
 
+constexpr std::array<std::string_view, 4> kViewSections{"$NodeData", "$ElementData", "$ElementNodeData",
+                                                        "$InterpolationScheme"};
+
 /// Unlike reserve(), keeps the growth geometric when there are many blocks.
 template <class T>
 void make_room(std::vector<T>& list, std::size_t more) {
@@ -28,11 +31,12 @@ class GmshParser {
       if (!section.starts_with('$'))
         in_.refuse(fmt::format("expected a section such as $Nodes, but found '{}'", excerpt(section)));
       const std::string end = fmt::format("$End{}", section.substr(1));
+      if (std::ranges::count(kViewSections, section) > 0) file_.views.push_back({section, in_});
       const bool known = read_section(section);
       in_.use_text();
       known ? in_.expect(end) : in_.skip_past(end);
     }
-    if (!has_elements_)
+    if (!has_elements_ && file_.views.empty())
       in_.refuse("the file ends early, before $Elements", "it is truncated, or holds no mesh: save it again");
     return std::move(file_);
   }
@@ -76,10 +80,10 @@ class GmshParser {
       refuse_version(version);
     version_ = version[0] - '0';
     file_.repeats_elements = version_ == 2;
-    binary_ = integer() != 0;
+    file_.binary = integer() != 0;
     const int size = integer();
-    wide_sizes_ = !binary_ || (version_ == 4 && size == 8);
-    if (!binary_) return;
+    wide_sizes_ = !file_.binary || (version_ == 4 && size == 8);
+    if (!file_.binary) return;
     if (size != 8 && (size != 4 || version_ == 2))
       in_.refuse(fmt::format("binary numbers of {} bytes are not supported", size), "save the mesh as text");
     begin_data();
@@ -87,14 +91,14 @@ class GmshParser {
     if (one != 1 && one != 1 << 24)
       in_.refuse("the mark of the byte order is missing",
                  "save the mesh again, and copy it as a binary file");
-    reversed_ = reversed_ != (one != 1);
+    file_.reversed = file_.reversed != (one != 1);
   }
 
   /// In a binary file, the numbers start on the next line.
   void begin_data() {
-    if (!binary_) return;
+    if (!file_.binary) return;
     in_.rest_of_line();
-    in_.use_binary(reversed_);
+    in_.use_binary(file_.reversed);
   }
 
   int integer() { return in_.number<std::int32_t>(); }
@@ -121,10 +125,7 @@ class GmshParser {
     for (std::size_t left = count(3); left > 0; --left) {
       auto& names = file_.group_names[dimension()];
       const int number = group();
-      std::string_view name = trimmed(in_.rest_of_line());
-      if (name.size() >= 2 && name.front() == '"' && name.back() == '"')
-        name = name.substr(1, name.size() - 2);
-      if (!name.empty()) names[number] = as_utf8(name);
+      if (std::string name = in_.quoted_line(); !name.empty()) names[number] = std::move(name);
     }
   }
 
@@ -173,13 +174,13 @@ class GmshParser {
     begin_data();
     while (left > 0) {
       // Text has a header in each element, after its tag; binary has one before a run of elements.
-      const std::uint64_t text_tag = binary_ ? 0 : tag();
+      const std::uint64_t text_tag = file_.binary ? 0 : tag();
       GmshFile::Elements& elements = elements_of(gmsh_type(integer(), in_));
-      const std::size_t run = binary_ ? count(2) : 1;
+      const std::size_t run = file_.binary ? count(2) : 1;
       const std::size_t labels = count(1);
       if (run > left) in_.refuse("there are more elements than announced");
       for (std::size_t i = 0; i < run; ++i, --left) {
-        const std::uint64_t element = binary_ ? tag() : text_tag;
+        const std::uint64_t element = file_.binary ? tag() : text_tag;
         const int number = labels > 0 ? group() : 0;
         skip<std::int32_t>(labels > 0 ? labels - 1 : 0);
         add_element(elements, element, {&number, 1});
@@ -288,8 +289,6 @@ class GmshParser {
   Scanner in_;
   GmshFile file_;
   int version_ = 0;
-  bool binary_ = false;
-  bool reversed_ = false;
   bool wide_sizes_ = true;
   bool has_elements_ = false;
   /// By dimension and entity: its physical tags.

@@ -23,8 +23,6 @@ namespace {
 }
 
 MeshDescription describe(std::string_view contents, const std::string& name) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (contents.starts_with(kByteOrderMark)) contents.remove_prefix(kByteOrderMark.size());
   const Scanner in(contents, name);
   const std::string_view first_word = in.peek();
   if (first_word.starts_with('$')) return describe(parse_gmsh(in));

@@ -26,6 +26,11 @@ bool is_utf8(std::string_view text) {
 
 }  // namespace
 
+Scanner::Scanner(std::string_view contents, std::string name) : contents_(contents), name_(std::move(name)) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (contents.starts_with(kByteOrderMark)) position_ = kByteOrderMark.size();
+}
+
 std::string_view Scanner::peek() const {
   std::size_t start = position_;
   while (start < contents_.size() && is_space(contents_[start])) ++start;
@@ -51,6 +56,12 @@ std::string_view Scanner::rest_of_line() {
   const std::string_view line = contents_.substr(position_, end - position_);
   position_ = end + (contents_.substr(end, 2) == "\r\n" ? 2 : 1);
   return line;
+}
+
+std::string Scanner::quoted_line() {
+  const std::string_view line = trimmed(rest_of_line());
+  const bool quoted = line.size() >= 2 && line.front() == '"' && line.back() == '"';
+  return as_utf8(quoted ? line.substr(1, line.size() - 2) : line);
 }
 
 void Scanner::skip_past(std::string_view marker) {

@@ -7,10 +7,11 @@
 
 namespace opflow {
 
-/// Reads text, with stretches of binary numbers in it. The contents must outlive it.
+/// Reads text, with stretches of binary numbers in it, from behind any byte-order mark. The contents must
+/// outlive it.
 class Scanner {
  public:
-  Scanner(std::string_view contents, std::string name) : contents_(contents), name_(std::move(name)) {}
+  Scanner(std::string_view contents, std::string name);
 
   const std::string& name() const { return name_; }
 
@@ -20,6 +21,8 @@ class Scanner {
   void expect(std::string_view expected);
   /// What is left of the line, without its end.
   std::string_view rest_of_line();
+  /// The same as a name: in UTF-8, and without the spaces and quotes around it.
+  std::string quoted_line();
   void skip_past(std::string_view marker);
 
   /// From here on, numbers are binary, perhaps with their bytes reversed; or they are text again.

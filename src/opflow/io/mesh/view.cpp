@@ -1,0 +1,274 @@
+// From what a view says about the file's nodes and elements to polynomials on the mesh's.
+#include <opflow/io/mesh/view.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/files.hpp>
+#include <opflow/core/element/lagrange.hpp>
+#include <opflow/core/element/lattice.hpp>
+#include <opflow/core/element/reference_element.hpp>
+#include <opflow/core/mesh/points.hpp>
+#include <opflow/io/mesh/gmsh_views.hpp>
+#include <opflow/io/mesh/tag_index.hpp>
+
+namespace opflow {
+namespace {
+
+using namespace points;
+using Kind = GmshView::Kind;
+
+constexpr int kMaxDegree = 10;
+
+/// Adds `weights` times the values at some nodes, which `at(node)` points to, to `sums`.
+template <class At>
+void combine(std::span<const double> weights, At at, std::span<double> sums) {
+  for (std::size_t node = 0; node < weights.size(); ++node)
+    for (std::size_t entry = 0; weights[node] != 0 && entry < sums.size(); ++entry)
+      sums[entry] += weights[node] * at(node)[entry];
+}
+
+std::span<const double> row(const Matrix& matrix, int i) {
+  return std::span(matrix.values).subspan(i * matrix.columns, matrix.columns);
+}
+
+/// Takes an element's values, as the file lists them, to lattice(dimension, degree).
+struct Placement {
+  int degree;
+  Matrix weights;
+};
+
+Matrix sample(const GmshView::Basis& basis, int dimension, int degree) {
+  const Matrix points = barycentric_coordinates(lattice(dimension, degree), dimension);
+  Matrix weights(points.rows, basis.coefficients.rows);
+  for (int point = 0; point < points.rows; ++point) {
+    for (int j = 0; j < basis.exponents.rows; ++j) {
+      double monomial = 1;
+      // Gmsh's reference segment runs from -1 to 1, and its other simplices are ours.
+      for (int axis = 0; axis < std::min(dimension, basis.exponents.columns); ++axis)
+        monomial *= std::pow(points(point, axis + 1) - (dimension == 1 ? points(point, 0) : 0),
+                             basis.exponents(j, axis));
+      for (int i = 0; i < weights.columns; ++i) weights(point, i) += basis.coefficients(i, j) * monomial;
+    }
+  }
+  return weights;
+}
+
+/// Drops the entries of vectors and matrices that lie beyond the dimension, if all are zero.
+Shape cut_to(int dimension, int components, std::vector<double>& values) {
+  if (components != 3 && components != 9) return components == 1 ? Shape{} : Shape{components};
+  const auto is_beyond = [&](std::size_t i) {
+    return static_cast<int>(std::max(i % 3, i % components / 3)) >= dimension;
+  };
+  std::vector<double> kept;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!is_beyond(i)) kept.push_back(values[i]);
+    if (is_beyond(i) && values[i] != 0) return components == 3 ? Shape{3} : Shape{3, 3};
+  }
+  values = std::move(kept);
+  return Shape(std::vector(dimension == 1 ? 0 : (components == 3 ? 1 : 2), dimension));
+}
+
+class ViewPlacer {
+ public:
+  ViewPlacer(const Mesh& mesh, GmshFile& numbering, GmshView view, const ViewSource& source)
+      : mesh_(mesh),
+        file_(numbering),
+        view_(std::move(view)),
+        source_(source),
+        elements_(domain_elements(numbering)),
+        nodes_(file_.node_tags, "node", {.source = file_.name}) {
+    if (elements_.type->dimension != mesh.dimension() || std::ssize(elements_.tags) != mesh.element_count())
+      refuse_mesh(fmt::format("it has {} elements in {}-D, not {} in {}-D", elements_.tags.size(),
+                              elements_.type->dimension, mesh.element_count(), mesh.dimension()));
+    element_nodes_ = find_nodes(nodes_, elements_.nodes, elements_.tags, {.source = file_.name});
+    index_records();
+  }
+
+  View place() const {
+    const Placement placement = choose_placement();
+    const std::vector<LatticePoint> points = lattice(mesh_.dimension(), placement.degree);
+    const std::size_t entries = view_.components;
+    std::vector<double> values(mesh_.element_count() * points.size() * entries);
+    std::span<double> next = values;
+    for (std::int64_t element = 0; element < mesh_.element_count(); ++element) {
+      const std::array<int, 4> corners = corners_in_file(element);
+      const auto given = values_of(mesh_.original_index(element), placement.weights.columns);
+      for (const LatticePoint& point : points) {
+        LatticePoint theirs{};
+        for (int k = 0; k <= mesh_.dimension(); ++k) theirs[corners[k]] = point[k];
+        combine(
+            row(placement.weights, index_of(points, theirs)), [&](std::size_t node) { return given[node]; },
+            next.first(entries));
+        next = next.subspan(entries);
+      }
+    }
+    Shape shape = cut_to(mesh_.dimension(), view_.components, values);
+    return {mesh_.dimension(), placement.degree, std::move(shape), std::move(values)};
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view cause, std::string_view fix) const {
+    throw InputError(
+        complaint(source_.file.string(), fmt::format("the view '{}' {}", source_.name, cause), fix));
+  }
+
+  [[noreturn]] void refuse_mesh(std::string_view difference) const {
+    refuse(fmt::format("belongs to another mesh: {}", difference),
+           "solve on that mesh, or save the view on this one");
+  }
+
+  /// Records of elements that are not the domain's, such as its boundary's, are passed over.
+  void index_records() {
+    const TagIndex elements(elements_.tags, "element", {.source = file_.name});
+    const bool at_nodes = view_.kind == Kind::Nodes;
+    records_.resize(at_nodes ? file_.node_tags.size() : elements_.tags.size());
+    for (const GmshView::Record& record : view_.records) {
+      const auto repeat = elements_.repeats.find(record.tag);
+      const auto position =
+          at_nodes ? nodes_.find(record.tag)
+                   : elements.find(repeat == elements_.repeats.end() ? record.tag : repeat->second);
+      if (at_nodes && !position) refuse_mesh(fmt::format("this one has no node {}", record.tag));
+      if (!position) continue;
+      if (records_[*position] && !std::ranges::equal(values_in(*records_[*position]), values_in(record)))
+        refuse(fmt::format("has two values for {} {}", at_nodes ? "node" : "element", record.tag),
+               "keep one");
+      records_[*position] = &record;
+    }
+  }
+
+  std::span<const double> values_in(const GmshView::Record& record) const {
+    return std::span(view_.values)
+        .subspan(record.first, static_cast<std::size_t>(record.nodes) * view_.components);
+  }
+
+  const GmshView::Record& record_of(std::int64_t position) const {
+    if (records_[position]) return *records_[position];
+    refuse(view_.kind == Kind::Nodes ? fmt::format("has no value for node {}", file_.node_tags[position])
+                                     : fmt::format("has no value for element {}", elements_.tags[position]),
+           "give values on the whole mesh");
+  }
+
+  Placement choose_placement() const {
+    const int dimension = mesh_.dimension();
+    const int nodes = view_.kind == Kind::Nodes ? elements_.type->nodes : record_of(0).nodes;
+    if (view_.kind == Kind::ElementNodes && view_.bases[dimension]) {
+      const int degree = degree_of(view_.bases[dimension]->exponents);
+      return {degree, sample(*view_.bases[dimension], dimension, degree)};
+    }
+    if (nodes == 1) {
+      Matrix one(1, 1);
+      one(0, 0) = 1;
+      return {0, one};
+    }
+    const GmshType* type = gmsh_type_with(dimension, nodes);
+    if (!type)
+      refuse(fmt::format("has {} values an element, which fit no element of order 1 to 4", nodes),
+             "save it with its $InterpolationScheme");
+    return {type->order, to_lattice(*type)};
+  }
+
+  /// At least 1, so that the view is on the volume.
+  int degree_of(const Matrix& exponents) const {
+    double degree = 1;
+    for (int j = 0; j < exponents.rows; ++j) {
+      double sum = 0;
+      for (const double power : row(exponents, j))
+        sum += power >= 0 && power == std::floor(power) ? power : HUGE_VAL;
+      degree = std::max(degree, sum);
+    }
+    if (degree > kMaxDegree)
+      refuse(fmt::format("is no polynomial of degree {} or less", kMaxDegree), "save it at a lower order");
+    return static_cast<int>(degree);
+  }
+
+  /// For an element of the file, where each of its nodes' values start.
+  std::vector<const double*> values_of(std::int64_t element, int nodes) const {
+    if (view_.kind != Kind::Nodes && record_of(element).nodes != nodes)
+      refuse(fmt::format("has {} values for element {}, not {}", record_of(element).nodes,
+                         elements_.tags[element], nodes),
+             "give the same number for each element");
+    std::vector<const double*> starts(nodes);
+    for (int i = 0; i < nodes; ++i)
+      starts[i] = view_.kind == Kind::Nodes ? values_in(record_of(element_nodes_[element * nodes + i])).data()
+                                            : &values_in(record_of(element))[i * view_.components];
+    return starts;
+  }
+
+  /// The mesh may have turned an element over. Positions tell, and show that it is the same element.
+  std::array<int, 4> corners_in_file(std::int64_t element) const {
+    constexpr double kTolerance = 1e-6;
+    const int dimension = mesh_.dimension();
+    const std::int64_t original = mesh_.original_index(element);
+    std::array<Point, 4> ours{};
+    for (int k = 0; k <= dimension; ++k) ours[k] = mesh_.vertex(element, k);
+    const Bounds bounds(dimension, ours);
+
+    std::array<int, 4> corners{0, 1, 2, 3};
+    do {
+      bool same = true;
+      for (int k = 0; k <= dimension; ++k) {
+        const Point offset =
+            file_.points[element_nodes_[original * elements_.type->nodes + corners[k]]] - ours[k];
+        for (int axis = 0; axis < dimension; ++axis)
+          same = same && std::abs(offset[axis]) <= kTolerance * bounds.extent()[axis] + bounds.round_off();
+      }
+      if (same) return corners;
+    } while (std::next_permutation(corners.begin(), corners.begin() + dimension + 1));
+    refuse_mesh(fmt::format("its element {} lies elsewhere", elements_.tags[original]));
+  }
+
+  const Mesh& mesh_;
+  const GmshFile& file_;
+  GmshView view_;
+  const ViewSource& source_;
+  const GmshFile::Elements& elements_;
+  TagIndex nodes_;
+  std::vector<std::int32_t> element_nodes_;
+  /// By position of the node or element in the file.
+  std::vector<const GmshView::Record*> records_;
+};
+
+GmshFile parse(std::string_view contents, const std::filesystem::path& path) {
+  const Scanner in(contents, path.string());
+  if (!in.peek().starts_with('$'))
+    throw InputError(complaint(in.name(), "this is no MSH file, and views need one",
+                               "in Gmsh, export the view as 'Mesh-based (*.msh)'"));
+  return parse_gmsh(in);
+}
+
+}  // namespace
+
+std::vector<double> View::values(int order) const {
+  if (degree_ == 0) return values_;
+  const Matrix weights =
+      lattice_interpolation(dimension_, degree_, reference_element(dimension_, order).barycentric);
+  const std::size_t entries = shape_.size(), elements = values_.size() / (weights.columns * entries);
+  std::vector<double> result(elements * weights.rows * entries);
+  for (std::size_t element = 0; element < elements; ++element)
+    for (int i = 0; i < weights.rows; ++i)
+      combine(
+          row(weights, i),
+          [&](std::size_t node) { return &values_[(element * weights.columns + node) * entries]; },
+          std::span(result).subspan((element * weights.rows + i) * entries, entries));
+  return result;
+}
+
+View parse_view(const Mesh& mesh, std::string_view contents, const ViewSource& source) {
+  GmshFile file = parse(contents, source.file);
+  GmshView view = find_view(file, source.name, source.step);
+  if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place();
+  if (source.mesh_file.empty())
+    throw InputError(
+        complaint(file.name, "the file has no mesh to say where its values lie",
+                  "save the view with its mesh, or solve on the Gmsh file that it was made for"));
+  const std::string mesh_contents = read_file(source.mesh_file);
+  GmshFile numbering = parse(mesh_contents, source.mesh_file);
+  return ViewPlacer(mesh, numbering, std::move(view), source).place();
+}
+
+View read_view(const Mesh& mesh, const ViewSource& source) {
+  return parse_view(mesh, read_file(source.file), source);
+}
+
+}  // namespace opflow

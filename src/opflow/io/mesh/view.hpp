@@ -1,0 +1,47 @@
+// Values on a mesh, from the views of a Gmsh file: $NodeData, $ElementData and $ElementNodeData.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include <opflow/core/expr/type.hpp>
+#include <opflow/core/mesh/mesh.hpp>
+
+namespace opflow {
+
+struct ViewSource {
+  std::filesystem::path file;
+  std::string name;
+  /// Which of the view's time steps. It may be left out if there is only one.
+  std::optional<int> step;
+  /// The Gmsh file that the mesh came from. It gives the numbers of nodes and elements if `file` does not.
+  std::filesystem::path mesh_file;
+};
+
+/// A polynomial on each element. `dg.field(view.values(dg.order()), view.type())` puts it on a device.
+class View {
+ public:
+  /// `values` go by element, then point of lattice(dimension, degree), then entry.
+  View(int dimension, int degree, Shape shape, std::vector<double> values)
+      : dimension_(dimension), degree_(degree), shape_(std::move(shape)), values_(std::move(values)) {}
+
+  /// Per element if the degree is 0, and otherwise on the volume. The dtype is left open.
+  Type type() const { return {degree_ == 0 ? Domain::element() : Domain::volume(), shape_}; }
+  /// At the nodes of a discretization of this order, in the order of Field::values().
+  std::vector<double> values(int order) const;
+
+ private:
+  int dimension_;
+  int degree_;
+  Shape shape_;
+  std::vector<double> values_;
+};
+
+/// Gmsh's vectors and tensors have three dimensions. They are cut to the mesh's if that drops only zeros.
+/// Throws an InputError if the view is not there, belongs to another mesh, or lacks a value.
+View read_view(const Mesh& mesh, const ViewSource& source);
+
+/// The same for the contents of a file that holds both the mesh and the view.
+View parse_view(const Mesh& mesh, std::string_view contents, const ViewSource& source);
+
+}  // namespace opflow

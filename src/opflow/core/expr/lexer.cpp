@@ -130,7 +130,7 @@ Token first_token(std::string_view text, int column, const Place& place) {
 
 }  // namespace
 
-std::vector<Token> tokenize(std::string_view text, const Place& place) {
+std::vector<Token> tokenize(std::string_view text, const Place& place, bool dotted_names) {
   std::vector<Token> tokens;
   int column = 1;
   const auto advance = [&](std::size_t bytes) {
@@ -141,6 +141,9 @@ std::vector<Token> tokenize(std::string_view text, const Place& place) {
     advance(text.find_first_not_of(" \t\r\n"));
     if (text.empty()) break;
     tokens.push_back(first_token(text, column, place));
+    if (Token& token = tokens.back(); dotted_names && token.kind == Token::Kind::Name)
+      if (const std::string_view rest = text.substr(token.text.size()); rest.starts_with('.'))
+        token.text = text.substr(0, token.text.size() + 1 + name_size(rest.substr(1)));
     advance(tokens.back().text.size());
   }
   tokens.push_back({Token::Kind::End, {}, column});

@@ -26,7 +26,7 @@ struct Token {
 };
 
 /// The last token is End. Throws an InputError at a character that belongs to no token.
-std::vector<Token> tokenize(std::string_view text, const Place& place);
+std::vector<Token> tokenize(std::string_view text, const Place& place, bool dotted_names = false);
 
 /// Whether `text` is one Name token.
 bool is_name(std::string_view text);

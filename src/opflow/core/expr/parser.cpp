@@ -106,7 +106,8 @@ std::string usage(std::string_view function, const Callee& callee) {
 /// Recursive descent, with a loop for each run of infix operators.
 class Parser {
  public:
-  Parser(std::string_view text, const Scope& scope, const Place& place) : in_(text, place), scope_(scope) {}
+  Parser(std::string_view text, const Scope& scope, const Place& place)
+      : in_(text, place, scope.foreign_names), scope_(scope) {}
 
   Expr text() {
     while (in_.peek().kind == Token::Kind::Definition && in_.peek(1).is("=")) definition();
@@ -215,7 +216,8 @@ class Parser {
 
   Expr value(const Token& name) const {
     const auto found = vocabulary().values.find(name.text);
-    if (found == vocabulary().values.end()) return look_up(std::string(name.text), name);
+    if (scope_.foreign_names || found == vocabulary().values.end())
+      return look_up(std::string(name.text), name);
     return {found->second.op, {}, found->second.attribute, in_.place(name)};
   }
 

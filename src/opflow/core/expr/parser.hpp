@@ -14,6 +14,8 @@ struct Scope {
   std::function<Expr(const std::string& name, const Place& place)> lookup;
   /// Asked for when the text uses exterior, jump or avg. Without it there are no conditions.
   std::function<Boundaries()> boundaries;
+  /// For texts about something other than a mesh: no name is built in, and "a.b" is one name.
+  bool foreign_names = false;
 };
 
 /// Throws an InputError that gives `place` and the column.

@@ -8,7 +8,8 @@ namespace opflow::syntax {
 /// Every failure is an InputError at the column of a token.
 class TokenStream {
  public:
-  TokenStream(std::string_view text, const Place& place) : place_(place), tokens_(tokenize(text, place)) {}
+  TokenStream(std::string_view text, const Place& place, bool dotted_names = false)
+      : place_(place), tokens_(tokenize(text, place, dotted_names)) {}
 
   const Token& peek(std::size_t ahead = 0) const;
   const Token& next();

@@ -12,6 +12,7 @@
 #include <opflow/io/case/case.hpp>
 #include <opflow/io/case/simulation.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
+#include <opflow/io/log/log_reader.hpp>
 #include <opflow/io/log/run_log.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <numeric>
 
-#include <spdlog/sinks/stdout_color_sinks.h>
-#include <spdlog/spdlog.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace opflow {
 namespace {
@@ -29,17 +28,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
-}
-
-spdlog::logger& logger() {
-  static const auto instance = [] {
-    if (auto registered = spdlog::get("opflow")) return registered;
-    auto made = spdlog::stderr_color_mt("opflow");
-    made->set_pattern("%^%l%$: %v");
-    if (const char* level = std::getenv("OPFLOW_LOG")) made->set_level(spdlog::level::from_str(level));
-    return made;
-  }();
-  return *instance;
 }
 
 [[noreturn]] void fail(std::string_view what, std::source_location where) {
@@ -81,8 +69,5 @@ void ensure(bool holds, std::string_view invariant, std::source_location where) 
 }
 
 void unreachable(std::source_location where) { fail("reached a case that cannot occur", where); }
-
-void log_debug(std::string_view message) { logger().debug(message); }
-void log_warning(std::string_view message) { logger().warn(message); }
 
 }  // namespace opflow

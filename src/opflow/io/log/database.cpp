@@ -1,20 +1,70 @@
 #include <opflow/io/log/database.hpp>
 
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow {
+
+struct Connection {
+  Connection(std::string name, bool is_reader) : name(std::move(name)), is_reader(is_reader) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { sqlite3_close(handle); }
+
+  void check(int status) const {
+    if (status == SQLITE_OK || status == SQLITE_DONE) return;
+    std::string cause = sqlite3_errmsg(handle);
+    const bool of_system = status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
+    if (const int error = sqlite3_system_errno(handle); of_system && error != 0)
+      cause += fmt::format(" ({})", std::generic_category().message(error));
+    if (is_reader)
+      throw InputError(complaint(name, "cannot read the log: " + cause,
+                                 "give a readable, complete log that opflow or logpyle wrote"));
+    // What SQLite keeps of a failed transaction depends on where it failed.
+    sqlite3_exec(handle, "rollback", nullptr, nullptr, nullptr);
+    throw RunError(
+        complaint(name, "cannot write the log: " + cause, "check the folder's permissions and free space"));
+  }
+
+  std::string name;
+  bool is_reader;
+  sqlite3* handle = nullptr;
+};
+
 namespace {
 
-[[noreturn]] void fail(const std::string& file, const std::string& cause) {
-  throw RunError(complaint(file, "cannot write the database: " + cause,
-                           "check the folder's permissions and free space"));
+namespace fs = std::filesystem;
+
+/// Two bytes of the file's header say which kind of journal it has.
+enum class Journal : char { Rollback = 1, WriteAhead = 2 };
+
+void set_journal(std::string& image, Journal journal) {
+  constexpr std::size_t kOffset = 18;
+  if (image.size() >= kOffset + 2) image.replace(kOffset, 2, 2, static_cast<char>(journal));
 }
 
-void check(sqlite3* connection, int status) {
-  if (status == SQLITE_OK || status == SQLITE_DONE) return;
-  fail(sqlite3_db_filename(connection, "main"), sqlite3_errmsg(connection));
+/// Plain names will not do: SQLite gives some, such as ":memory:", a meaning of their own.
+std::string uri(const fs::path& path) {
+  std::string text = "file://";
+  for (const char c : fs::absolute(path).string())
+    text += c == '%' || c == '?' || c == '#' ? fmt::format("%{:02x}", int{c}) : std::string(1, c);
+  return text;
+}
+
+void distrust(sqlite3* handle) {
+  constexpr int kLongestValue = 64 << 20, kLongestStatement = 100'000;
+  sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, kLongestValue);
+  sqlite3_limit(handle, SQLITE_LIMIT_SQL_LENGTH, kLongestStatement);
+  sqlite3_drop_modules(handle, nullptr);
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  for (const int feature : {SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_VIEW,
+                            SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_DQS_DML})
+    sqlite3_db_config(handle, feature, 0, nullptr);
 }
 
 struct Binder {
@@ -24,51 +74,181 @@ struct Binder {
   int operator()(std::nullptr_t) const { return sqlite3_bind_null(statement, index); }
   int operator()(std::int64_t value) const { return sqlite3_bind_int64(statement, index, value); }
   int operator()(double value) const { return sqlite3_bind_double(statement, index, value); }
-  int operator()(const std::string& text) const {
+  int operator()(std::string_view text) const {
     return sqlite3_bind_text64(statement, index, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
   }
-  int operator()(const Blob& blob) const {
+  int operator()(Blob blob) const {
     return sqlite3_bind_blob64(statement, index, blob.bytes.data(), blob.bytes.size(), SQLITE_STATIC);
   }
 };
 
+/// A lower bound on the bytes that the current row takes in the file.
+std::int64_t stored_size(sqlite3_stmt* statement) {
+  std::int64_t size = 4;
+  for (int i = 0; i < sqlite3_column_count(statement); ++i)
+    if (const int type = sqlite3_column_type(statement, i); type == SQLITE_TEXT || type == SQLITE_BLOB)
+      size += sqlite3_column_bytes(statement, i) / 2;  // The file may be in UTF-16, which can be shorter.
+  return size;
+}
+
 }  // namespace
+
+std::optional<std::int64_t> Row::integer(int column) const {
+  if (sqlite3_column_type(statement_, column) != SQLITE_INTEGER) return std::nullopt;
+  return sqlite3_column_int64(statement_, column);
+}
+
+std::optional<double> Row::real(int column) const {
+  const int type = sqlite3_column_type(statement_, column);
+  if (type == SQLITE_TEXT || type == SQLITE_BLOB) return std::nullopt;
+  return type == SQLITE_NULL ? NAN : sqlite3_column_double(statement_, column);
+}
+
+std::string_view Row::bytes(int column) const {
+  const bool is_blob = sqlite3_column_type(statement_, column) == SQLITE_BLOB;
+  const void* data =
+      is_blob ? sqlite3_column_blob(statement_, column) : sqlite3_column_text(statement_, column);
+  if (!data) return {};
+  return {static_cast<const char*>(data), static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
 
 void Statement::Finalizer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 void Statement::run(std::initializer_list<SqlValue> parameters) {
-  sqlite3* connection = sqlite3_db_handle(handle_.get());
   int index = 0;
   for (const SqlValue& value : parameters)
-    check(connection, std::visit(Binder{handle_.get(), ++index}, value));
+    connection_->check(std::visit(Binder{handle_.get(), ++index}, value));
   sqlite3_step(handle_.get());
-  check(connection, sqlite3_reset(handle_.get()));  // Reports what went wrong in the step.
+  connection_->check(sqlite3_reset(handle_.get()));  // Reports what went wrong in the step.
 }
 
-void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close(connection); }
-
-Database::Database(const std::filesystem::path& path) {
-  // SQLite gives relative names such as ":memory:" and "file:x" a meaning of its own.
-  const std::string name = std::filesystem::absolute(path).string();
-  sqlite3* connection = nullptr;
-  const int status = sqlite3_open_v2(name.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
-  handle_.reset(connection);
-  if (status != SQLITE_OK) fail(path.string(), sqlite3_errstr(status));
+Database::Database(const std::string& name, const std::string& address, bool is_reader)
+    : connection_(std::make_shared<Connection>(name, is_reader)) {
+  // Readers ask for write access too, if it is to be had: only then does SQLite remove its side files.
+  constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
   constexpr int kPatienceMilliseconds = 5000;
-  sqlite3_busy_timeout(connection, kPatienceMilliseconds);
+  connection_->check(sqlite3_open_v2(address.c_str(), &connection_->handle, kFlags, nullptr));
+  sqlite3_busy_timeout(connection_->handle, kPatienceMilliseconds);
+  distrust(connection_->handle);
+}
+
+Database Database::for_writing(const fs::path& path) { return {path.string(), uri(path), false}; }
+
+Database Database::in_memory(const std::string& name) { return {name, ":memory:", false}; }
+
+Database Database::snapshot(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error))
+    throw InputError(complaint(path.string(),
+                               "cannot read the log: " + (error ? error.message() : "it is not a plain file"),
+                               "give the path of a file such as out/log.sqlite"));
+  const bool has_newer_rows = fs::file_size(path.string() + "-wal", error) > 0 && !error;
+  Database database(path.string(), uri(path), true);
+  // Reading changes nothing, so those rows stay where they are.
+  sqlite3_db_config(database.connection_->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_newer_rows, nullptr);
+  int status = database.load_schema();
+  if (!has_newer_rows && (status == SQLITE_CANTOPEN || status == SQLITE_READONLY || status == SQLITE_IOERR)) {
+    // The side files cannot be made, as in a folder that is read-only or full. Then nobody is writing.
+    database = Database(path.string(), uri(path) + "?immutable=1", true);
+    status = database.load_schema();
+  }
+  database.connection_->check(status);
+  return database;
+}
+
+Database Database::snapshot(const std::string& name, std::string_view image) {
+  Database database(name, ":memory:", true);
+  std::string plain(image);
+  set_journal(plain, Journal::Rollback);  // In memory there is no other kind.
+  auto* copy = static_cast<unsigned char*>(sqlite3_malloc64(plain.size() + 1));
+  if (!copy) throw std::bad_alloc();
+  std::ranges::copy(plain, copy);
+  const Connection& connection = *database.connection_;
+  connection.check(sqlite3_deserialize(connection.handle, "main", copy, std::ssize(plain), std::ssize(plain),
+                                       SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY));
+  connection.check(database.load_schema());
+  return database;
+}
+
+int Database::load_schema() {
+  constexpr int kMostInstructions = 2'000'000;  // A table takes about ten. Damaged pages may lead in circles.
+  sqlite3* handle = connection_->handle;
+  sqlite3_progress_handler(handle, kMostInstructions, [](void*) { return 1; }, nullptr);
+  const int status = sqlite3_exec(
+      handle,
+      "pragma query_only = on; pragma cell_size_check = on; begin; select 1 from sqlite_master limit 1",
+      nullptr, nullptr, nullptr);
+  sqlite3_progress_handler(handle, 0, nullptr, nullptr);
+  return status;
 }
 
 void Database::execute(const std::string& sql) {
-  check(handle_.get(), sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+  connection_->check(sqlite3_exec(connection_->handle, sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 Statement Database::prepare(const std::string& sql) {
   sqlite3_stmt* statement = nullptr;
-  check(handle_.get(), sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr));
-  return Statement(statement);
+  connection_->check(sqlite3_prepare_v2(connection_->handle, sql.c_str(), -1, &statement, nullptr));
+  return {*connection_, statement};
 }
 
-bool Database::in_transaction() const { return sqlite3_get_autocommit(handle_.get()) == 0; }
+bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_->handle) == 0; }
+
+void Database::select(const std::string& sql, const std::function<void(const Row&)>& visit) {
+  const Statement statement = prepare(sql);
+  int status = SQLITE_OK;
+  while ((status = sqlite3_step(statement.handle_.get())) == SQLITE_ROW) visit(Row(statement.handle_.get()));
+  connection_->check(status);
+}
+
+std::vector<std::string> Database::columns(const std::string& table) {
+  constexpr int kName = 1, kHidden = 6;
+  std::vector<std::string> names;
+  const auto holds_rows = [&] {  // Unlike a view, whose columns may take any time to work out.
+    return sqlite3_table_column_metadata(connection_->handle, "main", table.c_str(), nullptr, nullptr,
+                                         nullptr, nullptr, nullptr, nullptr) == SQLITE_OK;
+  };
+  if (!holds_rows()) return names;
+  select(fmt::format("pragma table_xinfo({})", sql_identifier(table)), [&](const Row& row) {
+    if (row.integer(kHidden) != 0) refuse(fmt::format("the table '{}' has a computed column", table));
+    names.emplace_back(row.bytes(kName));
+  });
+  return names;
+}
+
+void Database::scan(const std::string& table, const std::string& columns,
+                    const std::function<void(const Row&)>& visit) {
+  if (this->columns(table).empty()) refuse(fmt::format("it has no table '{}'", table));
+  std::int64_t bytes_left = 1;
+  for (const char* factor : {"pragma page_count", "pragma page_size"})
+    select(factor, [&](const Row& row) { bytes_left *= row.integer(0).value_or(0); });
+  select(fmt::format("select {} from {} not indexed", columns, sql_identifier(table)), [&](const Row& row) {
+    if ((bytes_left -= stored_size(row.statement_)) < 0)
+      refuse(fmt::format("the table '{}' yields more than the file can hold", table));
+    visit(row);
+  });
+}
+
+std::string Database::image() const {
+  sqlite3_int64 size = 0;
+  const std::unique_ptr<unsigned char, void (*)(void*)> bytes(
+      sqlite3_serialize(connection_->handle, "main", &size, 0), sqlite3_free);
+  if (!bytes) throw std::bad_alloc();
+  std::string image(bytes.get(), bytes.get() + size);
+  set_journal(image, Journal::WriteAhead);
+  return image;
+}
+
+void Database::refuse(std::string_view cause) const {
+  throw InputError(complaint(connection_->name, fmt::format("this is not a log, or a damaged one: {}", cause),
+                             "give a complete log that opflow or logpyle wrote"));
+}
+
+std::string sql_identifier(std::string_view name) {
+  std::string text = "\"";
+  for (const char c : name) text.append(c == '"' ? 2 : 1, c);
+  return text + '"';
+}
 
 bool is_sql_keyword(const std::string& word) {
   return sqlite3_keyword_check(word.data(), static_cast<int>(word.size())) != 0;

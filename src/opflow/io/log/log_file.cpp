@@ -1,109 +1,150 @@
 #include <opflow/io/log/log_file.hpp>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdio>
+#include <random>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/files.hpp>
+#include <opflow/io/log/pickle.hpp>
 
 namespace opflow {
 namespace {
 
-// logpyle's tools need all four tables, even where they stay empty.
-constexpr const char* kSchema = R"(
-  create table constants (rank integer, name text, value blob);
-  create table quantities (name text, unit text, description text, default_aggregator blob);
-  create table warnings (rank integer, step integer, unixtime integer, message text, category text,
-                         filename text, lineno integer);
-  create table logging (rank integer, step integer, unixtime integer, level text, message text,
-                        filename text, lineno integer);
-)";
+namespace fs = std::filesystem;
 
-constexpr std::array kNamesOfTheFormat{"constants", "quantities", "warnings", "logging", "runs", "math"};
-
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-
-bool is_plain_word(const std::string& name) {
-  const auto fits = [](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; };
-  return !name.empty() && is_letter(name.front()) && std::ranges::all_of(name, fits);
+[[noreturn]] void refuse_to_replace(const fs::path& path) {
+  throw InputError(complaint(path.string(), "the log of an earlier run is in the way",
+                             "remove it, or log to another file"));
 }
 
-std::string lower_case(std::string word) {
-  for (char& c : word)
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  return word;
+/// Of two runs that want the same name, exactly one gets it.
+void publish(const fs::path& path, std::string_view contents) {
+  std::error_code error;
+  if (fs::exists(path, error)) refuse_to_replace(path);
+  fs::create_directories(path.parent_path(), error);
+  // SQLite would take what a removed log has left behind for part of the new one.
+  for (const char* suffix : {"-wal", "-shm", "-journal"}) fs::remove(path.string() + suffix, error);
+
+  const fs::path draft = fmt::format("{}.{:08x}.part", path.string(), std::random_device()());
+  replace_file(draft, contents);
+  fs::create_hard_link(draft, path, error);
+  const bool is_taken = error == std::errc::file_exists;
+  if (error && !is_taken) fs::rename(draft, path, error);  // Not every file system has links.
+  std::error_code ignored;
+  fs::remove(draft, ignored);
+  if (is_taken) refuse_to_replace(path);
+  if (error)
+    throw RunError(complaint(path.string(), "cannot create the log: " + error.message(),
+                             "check the folder's permissions and free space"));
 }
 
-/// Of two runs that want the same file, exactly one gets it.
-std::filesystem::path create_new(const std::filesystem::path& path) {
-  std::error_code reported_below;
-  std::filesystem::create_directories(path.parent_path(), reported_below);
-  if (std::FILE* file = std::fopen(path.c_str(), "wx")) {
-    std::fclose(file);
-    return path;
-  }
-  if (errno == EEXIST)
-    throw InputError(complaint(path.string(), "the log of an earlier run is in the way",
-                               "remove it, or log to another file"));
-  const std::string cause = "cannot create the log: " + std::generic_category().message(errno);
-  throw RunError(complaint(path.string(), cause, "check the folder's permissions and free space"));
+Catalog catalog_of_own_log(const fs::path& path) {
+  Database database = Database::snapshot(path);
+  Catalog catalog = read_catalog(database, path.string());
+  if (!catalog.constants.contains("opflow_log_version"))
+    throw InputError(complaint(path.string(), "cannot continue a log that another program wrote",
+                               "move it away, and a new one is started"));
+  return catalog;
 }
 
 }  // namespace
 
-std::string objection_to_name(const std::string& name, const std::vector<std::string>& taken) {
-  // Readers put these names into SQL without quotes, and SQL ignores case.
-  if (!is_plain_word(name))
-    return "a name there is an ASCII letter followed by letters, digits and underscores";
-  const std::string lower = lower_case(name);
-  if (is_sql_keyword(name) || lower.starts_with("sqlite_")) return "SQL reserves that name";
-  if (std::ranges::count(kNamesOfTheFormat, lower) > 0) return "the file format reserves that name";
-  for (const std::string& other : taken) {
-    const std::string rival = lower_case(other);
-    // NAME_main is the index that logpyle's tools give to the table NAME.
-    if (lower == rival || lower == rival + "_main" || rival == lower + "_main")
-      return fmt::format("it clashes with the log's '{}'", other);
-  }
-  return {};
+void LogFile::create(const fs::path& path, int rank, const std::function<void(LogFile&)>& describe) {
+  LogFile draft(Database::in_memory(path.string()), path.string(), rank);
+  create_tables(draft.database_);
+  describe(draft);
+  draft.commit();
+  publish(path, draft.database_.image());
 }
 
-LogFile::LogFile(const std::filesystem::path& path) : database_(create_new(path)) {
+LogFile::LogFile(Database database, std::string name, int rank)
+    : database_(std::move(database)), name_(std::move(name)), rank_(rank) {}
+
+LogFile::LogFile(const fs::path& path, int rank) : LogFile(Database::for_writing(path), path.string(), rank) {
+  Catalog catalog = catalog_of_own_log(path);
+  earlier_constants_ = std::move(catalog.constants);
+  for (const Quantity& quantity : catalog.quantities) quantities_.push_back(quantity.name);
   // With a write-ahead log, readers never hold up the run, and a commit does not wait for the disk.
   database_.execute("pragma synchronous = normal; pragma journal_mode = wal");
-  begin();
-  database_.execute(kSchema);
 }
 
-void LogFile::add_constant(const std::string& name, const PlainValue& value) {
-  begin();
-  database_.prepare("insert into constants values (0, ?, ?)").run({name, Blob{pickle(value)}});
+std::optional<double> LogFile::value_at(const std::string& quantity, std::int64_t step) {
+  std::optional<double> value;
+  if (std::ranges::count(quantities_, quantity) > 0)
+    database_.scan(quantity, "step, value", [&](const Row& row) {
+      if (row.integer(0) <= step) value = row.real(1);
+    });
+  return value;
+}
+
+void LogFile::rewind(std::int64_t step) {
+  for (const std::string& quantity : quantities_)
+    in_transaction()
+        .prepare(fmt::format("delete from {} where step >= ?", sql_identifier(quantity)))
+        .run({step});
+  for (const char* table : {"warnings", "logging"})
+    in_transaction().prepare(fmt::format("delete from {} where step > ?", table)).run({step});
+}
+
+void LogFile::set_constant(std::string name, const PlainValue& value) {
+  while (std::ranges::count(quantities_, name) > 0) name += "_constant";
+  in_transaction().prepare("delete from constants where name = ?").run({name});
+  database_.prepare("insert into constants values (?, ?, ?)").run({rank_, name, Blob{pickle(value)}});
 }
 
 std::size_t LogFile::add_quantity(const Quantity& quantity) {
-  ensure(objection_to_name(quantity.name, {}).empty(), "a quantity's name is fit for SQL");
-  begin();
+  const std::string& name = quantity.name;
+  const bool is_new = std::ranges::count(quantities_, name) == 0;
+  if (is_new) {
+    if (const std::string objection = objection_to_name(name, quantities_); !objection.empty())
+      throw InputError(complaint(name_, fmt::format("cannot add a quantity called '{}': {}", name, objection),
+                                 "keep the name that it had in the earlier run, or choose another"));
+    // As the key, the step takes no room of its own and cannot repeat.
+    in_transaction().execute(
+        fmt::format("create table {} (step integer primary key, rank integer, value real)", name));
+    database_.prepare("insert into quantities (name) values (?)").run({name});
+    quantities_.push_back(name);
+  }
   const SqlValue unit = quantity.unit.empty() ? SqlValue(nullptr) : SqlValue(quantity.unit);
-  database_.prepare("insert into quantities values (?, ?, ?, ?)")
-      .run({quantity.name, unit, quantity.description, Blob{pickle(std::monostate())}});
-  database_.execute(fmt::format("create table {} (step integer, rank integer, value real)", quantity.name));
-  inserts_.push_back(database_.prepare(fmt::format("insert into {} values (?, 0, ?)", quantity.name)));
+  in_transaction()
+      .prepare("update quantities set unit = ?, description = ?, default_aggregator = ? where name = ?")
+      .run({unit, quantity.description, Blob{pickle(quantity.aggregator)}, name});
+  database_.prepare("delete from constants where name = ?").run({name});  // It would hide the quantity.
+  inserts_.push_back(database_.prepare(fmt::format("insert into {} values (?, {}, ?)", name, rank_)));
   return inserts_.size() - 1;
 }
 
 void LogFile::record(std::size_t quantity, std::int64_t step, double value) {
-  begin();
+  in_transaction();
   inserts_.at(quantity).run({step, value});
+}
+
+void LogFile::record(const Warning& warning, std::int64_t step) {
+  const std::int64_t time = std::chrono::system_clock::to_time_t(warning.time), line = warning.line;
+  if (warning.is_error)
+    in_transaction()
+        .prepare("insert into logging values (?, ?, ?, 'ERROR', ?, ?, ?)")
+        .run({rank_, step, time, warning.message, warning.file, line});
+  else
+    in_transaction()
+        .prepare("insert into warnings values (?, ?, ?, ?, ?, ?, ?)")
+        .run({rank_, step, time, warning.message, warning.logger, warning.file, line});
 }
 
 void LogFile::commit() {
   if (database_.in_transaction()) database_.execute("commit");
 }
 
-void LogFile::begin() {
-  if (!database_.in_transaction()) database_.execute("begin");
+void LogFile::sync() {
+  commit();
+  database_.execute("pragma wal_checkpoint(passive)");
+}
+
+Database& LogFile::in_transaction() {
+  if (!database_.in_transaction()) database_.execute("begin immediate");
+  return database_;
 }
 
 }  // namespace opflow

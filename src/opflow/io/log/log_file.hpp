@@ -1,35 +1,51 @@
-// Constants and time series in an SQLite file of logpyle's schema, version 4.
+// The file that one rank writes.
 #pragma once
 
-#include <vector>
-
-#include <opflow/io/log/database.hpp>
-#include <opflow/io/log/pickle.hpp>
-#include <opflow/io/log/run_log.hpp>
+#include <opflow/core/base/logging.hpp>
+#include <opflow/io/log/schema.hpp>
 
 namespace opflow {
-
-/// Why a log that has constants and quantities called `taken` cannot have a quantity called `name`.
-/// Empty if it can.
-std::string objection_to_name(const std::string& name, const std::vector<std::string>& taken);
 
 /// Other programs may read the file at any time, and see what has been committed.
 class LogFile {
  public:
-  /// Creates the file and its folder. Throws an InputError if the file exists.
-  explicit LogFile(const std::filesystem::path& path);
+  /// Makes the file and its folder. It appears whole, with all that `describe` puts in it.
+  /// Throws an InputError if the file exists.
+  static void create(const std::filesystem::path& path, int rank,
+                     const std::function<void(LogFile&)>& describe);
 
-  void add_constant(const std::string& name, const PlainValue& value);
-  /// Returns the number that record() takes: 0 for the first quantity, and so on.
+  /// Opens a file that create() has made, now or in an earlier run. Throws an InputError for any other.
+  LogFile(const std::filesystem::path& path, int rank);
+
+  /// What the file held when it was opened.
+  const LogConstants& earlier_constants() const { return earlier_constants_; }
+  /// The last value of `quantity` at or before `step`.
+  std::optional<double> value_at(const std::string& quantity, std::int64_t step);
+  /// Drops the values from `step` on, and the warnings after it.
+  void rewind(std::int64_t step);
+
+  /// Appends "_constant" to `name` for as long as it is a quantity's.
+  void set_constant(std::string name, const PlainValue& value);
+  /// Returns the number that record() takes: 0 for the first quantity, and so on. One of an earlier run
+  /// keeps its values, and a constant of that name is removed.
   std::size_t add_quantity(const Quantity& quantity);
   /// At most once for a quantity and a step.
   void record(std::size_t quantity, std::int64_t step, double value);
+  void record(const Warning& warning, std::int64_t step);
+
+  /// What is committed survives the end of the process, and what is also synced that of the machine.
   void commit();
+  void sync();
 
  private:
-  void begin();
+  LogFile(Database database, std::string name, int rank);
+  Database& in_transaction();
 
   Database database_;
+  std::string name_;
+  std::int64_t rank_;
+  LogConstants earlier_constants_;
+  std::vector<std::string> quantities_;
   std::vector<Statement> inserts_;
 };
 

@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include <fmt/core.h>
+
 namespace opflow {
 namespace {
 
@@ -35,6 +37,10 @@ std::string payload(const std::string& value) { return "X" + little_endian(value
 
 std::string pickle(const PlainValue& value) {
   return "\x80\x02" + std::visit([](const auto& plain) { return payload(plain); }, value) + ".";
+}
+
+std::string pickle_function(std::string_view module, std::string_view name) {
+  return fmt::format("\x80\x02{}{}\n{}\n.", 'c', module, name);
 }
 
 }  // namespace opflow

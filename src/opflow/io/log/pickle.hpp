@@ -1,16 +1,18 @@
 // Python pickles of plain values, which is how logpyle stores constants.
+// Reading only compares them with known patterns: nothing in a pickle is ever carried out.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <variant>
+#include <opflow/io/log/run_log.hpp>
 
 namespace opflow {
 
-/// std::monostate is Python's None. A string is UTF-8.
-using PlainValue = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
-
-/// The bytes of a pickle in protocol 2.
+/// These give the bytes of a pickle in protocol 2.
 std::string pickle(const PlainValue& value);
+std::string pickle_function(std::string_view module, std::string_view name);
+
+/// The plain value or real NumPy scalar in a pickle of any protocol. Nothing for any other bytes.
+std::optional<PlainValue> unpickle(std::string_view bytes);
+/// "module.name" for a pickle of a function, and empty for any other bytes.
+std::string pickled_function(std::string_view bytes);
 
 }  // namespace opflow

@@ -1,152 +1,291 @@
 #include <opflow/io/log/run_log.hpp>
 
-#include <array>
-#include <chrono>
-#include <ctime>
-#include <random>
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/io/log/log_file.hpp>
+#include <opflow/io/log/recorder.hpp>
 
 namespace opflow {
 namespace {
 
-using Constants = std::vector<std::pair<std::string, PlainValue>>;
-
-/// Goes up when the meaning of something in the log changes.
-constexpr std::int64_t kFormatVersion = 1;
-constexpr std::int64_t kLogpyleSchemaVersion = 4;
-
-/// Positions in standard_quantities(). The monitors follow.
-enum Series : std::size_t { kStep, kSimulatedTime, kWallTime, kStepSize, kStepTime, kFirstMonitor };
+/// Positions in standard_quantities().
+enum Standard : std::size_t {
+  kStep,
+  kSimulatedTime,
+  kWallTime,
+  kInitTime,
+  kTimeLeft,
+  kStepSize,
+  kStepTime,
+  kStepPeriod,
+  kLogTime,
+  kHostMemory,
+  kDeviceMemory,
+  kLaunches,
+};
 
 std::vector<Quantity> standard_quantities() {
-  return {{"step", "1", "Step number"},
-          {"t_sim", "s", "Simulated time"},
-          {"t_wall", "s", "Wall time since the log was opened"},
-          {"dt", "s", "Size of the step"},
-          {"t_step", "s", "Wall time of the step"}};
+  using enum Aggregator;
+  return {{"step", "1", "Step number", 1, Max},
+          {"t_sim", "s", "Simulated time", 1, Max},
+          {"t_wall", "s", "Wall time since the first step began", 1, Max},
+          {"t_init", "s", "Wall time of the process before its first step", 1, Max},
+          {"t_eta", "s", "Estimated wall time still needed", 1, Max},
+          {"dt", "s", "Size of the step", 1, Max},
+          {"t_step", "s", "Wall time of the step", 1, Max},
+          {"t_2step", "s", "Wall time from the start of the step before", 1, Max},
+          {"t_log", "s", "Wall time spent on logging", 1, Max},
+          {"memory_usage_hwm", "MByte", "Peak resident memory", 1, Max},
+          {"device_memory", "MByte", "Peak device memory", 1, Max},
+          {"launches", "1", "Kernels launched", 1, Max}};
 }
 
-std::string random_hex_digits() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+double megabytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
+
+/// Steps or simulated time, whichever `until` counts, from `record` to the end.
+double distance_left(const StepRecord& record, const Until& until) {
+  const auto* steps = std::get_if<Steps>(&until);
+  return steps ? static_cast<double>(steps->count - record.step) : std::get<double>(until) - record.time;
 }
 
-std::string machine_name() {
-  std::array<char, 256> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
-}
-
-std::string utc_date(std::time_t time) {
-  std::tm parts{};
-  std::array<char, 64> text{};
-  std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S UTC", gmtime_r(&time, &parts));
-  return text.data();
-}
-
-Constants standard_constants() {
-  const auto now = std::chrono::system_clock::now();
-  return {{"schema_version", kLogpyleSchemaVersion},
-          {"opflow_log_version", kFormatVersion},
-          {"is_parallel", false},
-          {"rank_count", std::int64_t{1}},
-          {"unique_run_id", random_hex_digits()},
-          {"machine", machine_name()},
-          {"date", utc_date(std::chrono::system_clock::to_time_t(now))},
-          {"unixtime", std::chrono::duration<double>(now.time_since_epoch()).count()}};
-}
-
-void check_names(const NamedExprs& monitors) {
-  std::vector<std::string> taken;
-  for (const Quantity& quantity : standard_quantities()) taken.push_back(quantity.name);
-  for (const auto& constant : standard_constants()) taken.push_back(constant.first);
-  for (const auto& [name, e] : monitors) {
-    if (const std::string objection = objection_to_name(name, taken); !objection.empty())
-      throw InputError(complaint(
-          to_string(e.place()), fmt::format("the log cannot hold a monitor called '{}': {}", name, objection),
-          "rename the monitor, to something like 'total_energy' or 'p_max'"));
-    taken.push_back(name);
-  }
-}
-
-/// Opens the file at the first record, so that a run that never starts leaves nothing behind.
-class Recorder {
- public:
-  Recorder(std::filesystem::path path, const NamedExprs& monitors) : path_(std::move(path)) {
-    for (const auto& [name, e] : monitors) quantities_.push_back({name, "", abbreviate(e)});
-  }
-
-  void record(const StepRecord& record) {
-    if (!file_) {
-      open();
-    } else if (record.step == last_step_) {
-      return;  // A later advance() starts with the state that the last one ended with.
-    } else if (record.step < last_step_) {
-      throw InputError(complaint(path_.string(),
-                                 fmt::format("cannot log step {} after step {}", record.step, last_step_),
-                                 "give each run a log of its own"));
-    } else {
-      // logpyle files a step's size and duration under the state that it starts from.
-      file_->record(kStepSize, record.step - 1, record.dt);
-      file_->record(kStepTime, record.step - 1, record.seconds);
-    }
-    record_state(record);
-    last_step_ = record.step;
-    if (++records_ <= kEagerRecords || since_commit_.seconds() >= kCommitSeconds) commit();
-  }
-
-  void commit() {
-    if (file_) file_->commit();
-    since_commit_ = {};
-  }
-
- private:
-  static constexpr int kEagerRecords = 3;
-  static constexpr double kCommitSeconds = 1;
-
-  void open() {
-    file_.emplace(path_);
-    for (const auto& [name, value] : standard_constants()) file_->add_constant(name, value);
-    for (const Quantity& quantity : quantities_) file_->add_quantity(quantity);
-    since_opening_ = {};
-  }
-
-  void record_state(const StepRecord& record) {
-    file_->record(kStep, record.step, static_cast<double>(record.step));
-    file_->record(kSimulatedTime, record.step, record.time);
-    file_->record(kWallTime, record.step, since_opening_.seconds());
-    for (std::size_t i = 0; i < record.monitors.size(); ++i)
-      file_->record(kFirstMonitor + i, record.step, record.monitors[i]);
-  }
-
-  std::filesystem::path path_;
-  std::vector<Quantity> quantities_ = standard_quantities();
-  std::optional<LogFile> file_;
-  std::int64_t last_step_ = 0;
-  std::int64_t records_ = 0;
-  Stopwatch since_opening_;
-  Stopwatch since_commit_;
+template <class Source>
+struct Sampled {
+  Source source;
+  /// Its number in the recorder.
+  std::size_t quantity;
+  int interval;
 };
 
 }  // namespace
 
+struct Counter::Total : std::atomic<double> {};
+
+void Counter::add(double amount) const { total_->fetch_add(amount, std::memory_order_relaxed); }
+
+struct LogManager::Impl {
+  Impl(const std::filesystem::path& path, LogOptions options) : recorder(path, std::move(options)) {
+    for (Quantity& quantity : standard_quantities())
+      recorder.add_quantity(std::move(quantity), {}, "quantity");
+  }
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  ~Impl() {
+    try {
+      if (!last) return;
+      for (const auto& [total, quantity, interval] : totals)
+        if (*total != 0) recorder.record(quantity, last->step, *total);
+      recorder.end_step(last->step, /*is_last=*/true);
+    } catch (const std::exception& error) {
+      log_warning(error.what());
+    }
+  }
+
+  template <class Source>
+  void add(std::vector<Sampled<Source>>& list, Source source, Quantity quantity, const std::string& place,
+           std::string_view kind) {
+    const int interval = quantity.interval;
+    list.push_back({std::move(source), recorder.add_quantity(std::move(quantity), place, kind), interval});
+  }
+
+  /// `record` is of a state. It has the figures of the step that led there, unless it starts a run.
+  void log(const StepRecord& record, bool knows_device) {
+    const Stopwatch logging;
+    if (!last) {
+      start(record);
+    } else if (record.step < last->step) {
+      throw InputError(complaint(recorder.name(),
+                                 fmt::format("cannot log step {} after step {}", record.step, last->step),
+                                 "give each run a log of its own"));
+    } else if (record.step == last->step) {
+      return;  // A later advance() starts with the state that the last one ended with.
+    } else if (record.dt != 0 || record.seconds != 0) {
+      log_step(record, knows_device);
+    }
+    const bool is_first = !last;
+    last = record;
+    log_state(record, is_first);
+    recorder.end_step(record.step);
+    log_seconds = logging.seconds();
+  }
+
+  void start(const StepRecord& record) {
+    earlier_seconds = recorder.open(record.step);
+    recorder.record(kInitTime, record.step, seconds_since_process_start());
+    first = record;
+    since_start = {};
+  }
+
+  /// logpyle files what a step did under the state that it started from.
+  void log_step(const StepRecord& record, bool knows_device) {
+    const auto put = [&](std::size_t quantity, double value) {
+      recorder.record(quantity, last->step, value);
+    };
+    put(kStepSize, record.dt);
+    put(kStepTime, record.seconds);
+    if (period) put(kStepPeriod, *period);
+    put(kLogTime, log_seconds);
+    put(kHostMemory, megabytes(peak_resident_bytes()));
+    if (knows_device) {
+      put(kDeviceMemory, megabytes(record.device_bytes));
+      put(kLaunches, static_cast<double>(record.launches));
+    }
+    for (const auto& [total, quantity, interval] : totals)
+      if (last->step % interval == 0) put(quantity, total->exchange(0));
+  }
+
+  void log_state(const StepRecord& record, bool is_first) {
+    const auto put = [&](std::size_t quantity, double value) {
+      recorder.record(quantity, record.step, value);
+    };
+    const double now = since_start.seconds();
+    if (!is_first) period = now - last_seconds;
+    last_seconds = now;
+    put(kStep, static_cast<double>(record.step));
+    put(kSimulatedTime, record.time);
+    put(kWallTime, earlier_seconds + now);
+    if (const std::optional<Until>& until = recorder.options().until) {
+      const double left = distance_left(record, *until), done = distance_left(first, *until) - left;
+      if (done > 0) put(kTimeLeft, now * std::max(left, 0.0) / done);
+    }
+    log_monitors(/*all=*/is_first);
+    for (const auto& [measure, quantity, interval] : callbacks)
+      if (is_first || record.step % interval == 0) put(quantity, measure());
+  }
+
+  void log_monitors(bool all) {
+    for (std::size_t i = 0; i < std::min(last->monitors.size(), monitors.size()); ++i)
+      if (all || last->step % monitors[i].interval == 0)
+        recorder.record(monitors[i].quantity, last->step, last->monitors[i]);
+  }
+
+  /// Opening the file is setup, so it waits for a moment that the stepper does not count as stepping.
+  void observe(const StepRecord& record) {
+    if (!last && !waiting) {
+      waiting = record;
+      return;
+    }
+    catch_up();
+    log(record, true);
+  }
+
+  void catch_up() {
+    if (const std::optional<StepRecord> record = std::exchange(waiting, std::nullopt)) log(*record, true);
+  }
+
+  void end_advance() {
+    catch_up();
+    if (!last) return;
+    log_monitors(/*all=*/true);
+    recorder.end_step(last->step, /*is_last=*/true);
+  }
+
+  void tick(StepRecord record, bool knows_device) {
+    if (last) {
+      record.dt = record.time - last->time;
+      record.seconds = since_tick.seconds();
+    }
+    log(record, knows_device);
+    since_tick = {};
+  }
+
+  Recorder recorder;
+  std::vector<Sampled<std::function<double()>>> callbacks;
+  std::vector<Sampled<std::pair<std::string, Expr>>> monitors;
+  std::vector<Sampled<std::shared_ptr<std::atomic<double>>>> totals;
+
+  StepRecord first;
+  std::optional<StepRecord> waiting, last;
+  Stopwatch since_start, since_tick;
+  /// Wall times: of the runs before a restart, up to the last state, between the last two, and of logging it.
+  double earlier_seconds = 0;
+  double last_seconds = 0;
+  std::optional<double> period;
+  double log_seconds = 0;
+  std::int64_t launches_at_tick = 0;
+};
+
+LogManager::LogManager(const std::filesystem::path& path, LogOptions options)
+    : impl_(std::make_shared<Impl>(path, std::move(options))) {}
+
+void LogManager::set_constant(const std::string& name, PlainValue value) {
+  impl_->recorder.set_constant(name, std::move(value));
+}
+
+void LogManager::add_quantity(Quantity quantity, std::function<double()> measure) {
+  if (!measure)
+    throw InputError(complaint(impl_->recorder.name(), fmt::format("nothing measures '{}'", quantity.name),
+                               "give a function that returns its value"));
+  impl_->add(impl_->callbacks, std::move(measure), std::move(quantity), impl_->recorder.name(), "quantity");
+}
+
+void LogManager::add_monitor(Quantity quantity, const Expr& value) {
+  if (quantity.description.empty()) quantity.description = abbreviate(value);
+  // A monitor is reduced over the whole mesh, so all ranks have the same value.
+  if (quantity.aggregator == Aggregator::None) quantity.aggregator = Aggregator::Max;
+  std::pair monitor(quantity.name, value);
+  impl_->add(impl_->monitors, std::move(monitor), std::move(quantity), to_string(value.place()), "monitor");
+}
+
+Counter LogManager::add_counter(Quantity quantity) {
+  if (quantity.unit.empty()) quantity.unit = "1";
+  const auto total = std::make_shared<Counter::Total>();
+  impl_->add(impl_->totals, {total}, std::move(quantity), impl_->recorder.name(), "quantity");
+  return Counter(total);
+}
+
+Timer LogManager::add_timer(Quantity quantity) {
+  if (!quantity.unit.empty() && quantity.unit != "s")
+    throw InputError(
+        complaint(impl_->recorder.name(),
+                  fmt::format("the timer '{}' counts seconds, not '{}'", quantity.name, quantity.unit),
+                  "leave out the unit"));
+  quantity.unit = "s";
+  return Timer(add_counter(std::move(quantity)));
+}
+
+void LogManager::add_watch(const std::string& expression, const std::string& label) {
+  impl_->recorder.add_watch(expression, label);
+}
+
+Observer LogManager::observer() const {
+  Observer observer{.on_output = [impl = impl_](const State&) { impl->catch_up(); },
+                    .on_step = [impl = impl_](const StepRecord& record) { impl->observe(record); },
+                    .on_end = [impl = impl_] { impl->end_advance(); }};
+  int every = 0;
+  for (const auto& monitor : impl_->monitors) {
+    observer.monitors.push_back(monitor.source);
+    every = std::gcd(every, monitor.interval);
+  }
+  observer.monitor_every = std::max(every, 1);
+  return observer;
+}
+
+void LogManager::tick(std::int64_t step, double time) { impl_->tick({step, time}, false); }
+
+void LogManager::tick(std::int64_t step, double time, const Discretization& dg) {
+  const Statistics now = dg.statistics();
+  const std::int64_t launches =
+      now.kernel_launches - std::exchange(impl_->launches_at_tick, now.kernel_launches);
+  impl_->tick({.step = step, .time = time, .launches = launches, .device_bytes = now.peak_device_bytes},
+              true);
+}
+
+void LogManager::commit() const {
+  impl_->catch_up();
+  if (impl_->last) impl_->recorder.sync(impl_->last->step);
+}
+
 Observer run_log(const std::filesystem::path& path, const NamedExprs& monitors, int monitor_every) {
-  check_names(monitors);
-  if (monitor_every < 1)
-    throw InputError(complaint(path.string(),
-                               fmt::format("cannot log monitors every {} steps", monitor_every),
-                               "give a monitor_every of 1 or more"));
-  const auto recorder = std::make_shared<Recorder>(path, monitors);
-  return {.on_step = [recorder](const StepRecord& record) { recorder->record(record); },
-          .monitors = monitors,
-          .monitor_every = monitor_every,
-          .on_end = [recorder] { recorder->commit(); }};
+  LogManager log(path);
+  for (const auto& [name, e] : monitors) log.add_monitor({.name = name, .interval = monitor_every}, e);
+  return log.observer();
 }
 
 }  // namespace opflow

@@ -1,0 +1,207 @@
+#include <opflow/io/log/log_reader.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/log/query.hpp>
+#include <opflow/io/log/schema.hpp>
+
+namespace opflow {
+
+/// Opened anew for each reading, since a run may have more ranks than a process may have open files.
+struct LogReader::Source {
+  Database open() const { return bytes ? Database::snapshot(name, *bytes) : Database::snapshot(name); }
+
+  std::string name;
+  std::optional<std::string> bytes;
+  std::set<std::string> quantities;
+};
+
+namespace {
+
+using Over = Term::Over;
+using Series = std::vector<std::pair<std::int64_t, double>>;
+
+/// One quantity on all its ranks.
+class Table {
+ public:
+  explicit Table(std::string quantity) : quantity_(std::move(quantity)) {}
+
+  void add(const std::vector<Sample>& samples, const LogReader::Source& source, bool is_local) {
+    for (const Sample& sample : samples)
+      if (const auto* other = ranks_.try_emplace(sample.rank, &source).first->second; other != &source)
+        throw InputError(complaint(source.name, fmt::format("rank {} is in {} too", sample.rank, other->name),
+                                   "give one file for each rank of one run"));
+    if (is_local && !ranks_.empty()) local_rank_ = ranks_.begin()->first;
+    samples_.insert(samples_.end(), samples.begin(), samples.end());
+  }
+
+  void sort() {
+    const auto key = [](const Sample& sample) { return std::pair(sample.step, sample.rank); };
+    std::ranges::reverse(samples_);
+    std::ranges::stable_sort(samples_, {}, key);
+    const auto repeats = std::ranges::unique(samples_, {}, key);
+    if (!repeats.empty())
+      log_warning(fmt::format("'{}' has several values for one step; the last is taken", quantity_));
+    samples_.erase(repeats.begin(), repeats.end());
+  }
+
+  Series series(const Term& term) const {
+    if (samples_.empty()) return {};
+    if (term.over == Over::Local) return local_rank_ ? of_rank(*local_rank_) : Series();
+    if (term.over == Over::Rank && !ranks_.contains(term.rank))
+      throw InputError(
+          complaint(to_string(term.place),
+                    fmt::format("these files have no values of '{}' on rank {}", quantity_, term.rank),
+                    fmt::format("their lowest rank is {} and their highest {}", ranks_.begin()->first,
+                                ranks_.rbegin()->first)));
+    if (term.over == Over::Unsaid && ranks_.size() > 1)
+      throw InputError(complaint(
+          to_string(term.place),
+          fmt::format("'{}' has {} ranks and no default aggregator", quantity_, ranks_.size()),
+          fmt::format("write {0}.min, .max, .avg, .median, .sum, .norm2, .loc or {0}[0]", quantity_)));
+    return term.over == Over::Rank ? of_rank(term.rank) : combined(term.over);
+  }
+
+  std::int64_t rank_count() const { return std::ssize(ranks_); }
+
+ private:
+  Series of_rank(std::int64_t rank) const {
+    Series series;
+    for (const Sample& sample : samples_)
+      if (sample.rank == rank) series.emplace_back(sample.step, sample.value);
+    return series;
+  }
+
+  /// A step that some rank has yet to write is left out: its sum would be wrong.
+  Series combined(Over over) const {
+    Series series;
+    std::vector<double> values;
+    for (auto sample = samples_.begin(); sample != samples_.end(); values.clear()) {
+      const std::int64_t step = sample->step;
+      for (; sample != samples_.end() && sample->step == step; ++sample) values.push_back(sample->value);
+      if (values.size() == ranks_.size()) series.emplace_back(step, combine(over, values));
+    }
+    return series;
+  }
+
+  static double combine(Over over, std::vector<double>& values) {
+    double sum = 0, length = 0;
+    for (const double value : values) {
+      if (std::isnan(value)) return value;
+      sum += value;
+      if (over == Over::Norm2) length = std::hypot(length, value);
+    }
+    const std::size_t count = values.size();
+    switch (over) {
+      case Over::Min: return std::ranges::min(values);
+      case Over::Max: return std::ranges::max(values);
+      case Over::Average: return sum / static_cast<double>(count);
+      case Over::Median:
+        std::ranges::sort(values);
+        return values[(count - 1) / 2] / 2 + values[count / 2] / 2;
+      case Over::Norm2: return length;
+      default: return sum;
+    }
+  }
+
+  std::string quantity_;
+  std::vector<Sample> samples_;
+  std::map<std::int64_t, const LogReader::Source*> ranks_;
+  std::optional<std::int64_t> local_rank_;
+};
+
+/// Evaluates at the steps that all of `terms` have. With no terms, that is step 0.
+Series join(Query& query, const std::vector<Series>& terms) {
+  const Series only_start{{0, 0.0}};
+  Series result;
+  std::vector<std::size_t> next(terms.size());
+  std::vector<double> values;
+  for (const auto& [step, first_value] : terms.empty() ? only_start : terms.front()) {
+    values.clear();
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      while (next[i] < terms[i].size() && terms[i][next[i]].first < step) ++next[i];
+      if (next[i] < terms[i].size() && terms[i][next[i]].first == step)
+        values.push_back(terms[i][next[i]].second);
+    }
+    if (values.size() < terms.size()) continue;
+    if (const std::optional<double> value = query(values)) result.emplace_back(step, *value);
+  }
+  return result;
+}
+
+}  // namespace
+
+LogReader::LogReader(const std::vector<std::filesystem::path>& files) {
+  if (files.empty())
+    throw InputError(complaint("LogReader", "there is no file to read", "give at least one"));
+  for (const std::filesystem::path& file : files) add({file.string()});
+}
+
+LogReader LogReader::from_bytes(std::string bytes) {
+  LogReader reader;
+  reader.add({"the log in memory", std::move(bytes)});
+  return reader;
+}
+
+void LogReader::add(Source source) {
+  Database database = source.open();
+  Catalog catalog = read_catalog(database, source.name);
+  const auto run = find_constant<std::string>(constants_, "unique_run_id");
+  if (const auto own = find_constant<std::string>(catalog.constants, "unique_run_id");
+      run && own && run != own)
+    throw InputError(complaint(source.name,
+                               fmt::format("this log is of another run than {}", sources_[0]->name),
+                               "give the ranks' files of one run, and query other runs one by one"));
+  constants_.merge(catalog.constants);
+
+  std::set<std::string> known;
+  for (const Quantity& quantity : quantities_) known.insert(quantity.name);
+  for (const Quantity& quantity : catalog.quantities) {
+    source.quantities.insert(quantity.name);
+    if (known.insert(quantity.name).second) quantities_.push_back(quantity);
+  }
+  sources_.push_back(std::make_shared<const Source>(std::move(source)));
+}
+
+std::vector<LoggedWarning> LogReader::warnings() const {
+  std::vector<LoggedWarning> all;
+  for (const auto& source : sources_) {
+    Database database = source->open();
+    std::ranges::move(read_warnings(database), std::back_inserter(all));
+  }
+  std::ranges::stable_sort(all, {}, &LoggedWarning::step);
+  return all;
+}
+
+Dataset LogReader::query(const std::string& expression) const {
+  Query query(expression, quantities_, constants_);
+  std::map<std::string, Table> tables;
+  for (const Term& term : query.terms()) tables.try_emplace(term.quantity, term.quantity);
+  for (const auto& source : sources_) {
+    Database database = source->open();
+    for (auto& [name, table] : tables)
+      if (source->quantities.contains(name))
+        table.add(read_samples(database, name), *source, source == sources_[0]);
+  }
+  for (auto& [name, table] : tables) table.sort();
+
+  const std::int64_t ranks = find_constant<std::int64_t>(constants_, "rank_count").value_or(1);
+  std::vector<Series> terms;
+  for (const Term& term : query.terms()) {
+    const Table& table = tables.at(term.quantity);
+    terms.push_back(table.series(term));
+    const bool is_of_all = term.over != Over::Local && term.over != Over::Rank;
+    if (is_of_all && std::max(table.rank_count(), std::ssize(sources_)) < ranks)
+      log_warning(complaint(to_string(term.place),
+                            fmt::format("this covers {} of the run's {} ranks", table.rank_count(), ranks),
+                            "give the files of all ranks, or pick one with .loc"));
+  }
+  return {query.description(), query.unit(), join(query, terms)};
+}
+
+}  // namespace opflow

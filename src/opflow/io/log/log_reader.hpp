@@ -1,0 +1,56 @@
+// Reading and querying run logs, whether opflow or logpyle wrote them. See docs/logs.md.
+#pragma once
+
+#include <opflow/io/log/run_log.hpp>
+
+namespace opflow {
+
+/// By name. Those without a value are other Python objects, which are never loaded.
+using LogConstants = std::map<std::string, std::optional<PlainValue>>;
+
+struct LoggedWarning {
+  std::int64_t rank = 0;
+  std::int64_t step = 0;
+  std::string message;
+};
+
+/// The values of an expression.
+struct Dataset {
+  std::string description;
+  /// Empty if unknown.
+  std::string unit;
+  /// Steps, in order, and their values.
+  std::vector<std::pair<std::int64_t, double>> data;
+};
+
+/// The log of one run, which may be under way. All failures are InputErrors.
+class LogReader {
+ public:
+  explicit LogReader(const std::filesystem::path& file) : LogReader(std::vector{file}) {}
+  /// A file for each rank.
+  explicit LogReader(const std::vector<std::filesystem::path>& files);
+  /// From the contents of a file.
+  static LogReader from_bytes(std::string bytes);
+
+  const std::vector<Quantity>& quantities() const { return quantities_; }
+  /// Where ranks differ, those of the first file.
+  const LogConstants& constants() const { return constants_; }
+
+  // These two read what the files hold at the time of the call.
+
+  std::vector<LoggedWarning> warnings() const;
+  /// Evaluates at the steps that all its quantities share, but for those where it divides by zero.
+  Dataset query(const std::string& expression) const;
+
+  struct Source;
+
+ private:
+  LogReader() = default;
+  void add(Source source);
+
+  std::vector<std::shared_ptr<const Source>> sources_;
+  std::vector<Quantity> quantities_;
+  LogConstants constants_;
+};
+
+}  // namespace opflow

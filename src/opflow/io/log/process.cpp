@@ -1,0 +1,71 @@
+#include <opflow/io/log/process.hpp>
+
+#include <array>
+#include <ctime>
+#include <fstream>
+#include <random>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <opflow/core/base/stopwatch.hpp>
+#include <opflow/io/log/schema.hpp>
+
+namespace opflow {
+namespace {
+
+const Stopwatch since_process_start;
+
+std::string random_hex_digits() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+std::string machine_name() {
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
+}
+
+std::string utc_date(std::time_t time) {
+  std::tm parts{};
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S UTC", gmtime_r(&time, &parts));
+  return text.data();
+}
+
+std::string command_line() {
+  std::ifstream file("/proc/self/cmdline");
+  std::string line;
+  for (std::string word; std::getline(file, word, '\0');) line += line.empty() ? word : " " + word;
+  return line;
+}
+
+}  // namespace
+
+PlainValues format_constants(const LogRank& rank) {
+  return {{"schema_version", kLogpyleSchemaVersion},
+          {"opflow_log_version", kLogVersion},
+          {"is_parallel", rank.count > 1},
+          {"rank_count", std::int64_t{rank.count}}};
+}
+
+PlainValues origin_constants(const LogRank& rank) {
+  const auto now = std::chrono::system_clock::now();
+  return {{"unique_run_id", rank.run_id.empty() ? random_hex_digits() : rank.run_id},
+          {"cmdline", command_line()},
+          {"machine", machine_name()},
+          {"date", utc_date(std::chrono::system_clock::to_time_t(now))},
+          {"unixtime", std::chrono::duration<double>(now.time_since_epoch()).count()},
+          {"restarts", std::int64_t{0}}};
+}
+
+double seconds_since_process_start() { return since_process_start.seconds(); }
+
+std::int64_t peak_resident_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return std::int64_t{usage.ru_maxrss} * 1024;
+}
+
+}  // namespace opflow

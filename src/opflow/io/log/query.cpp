@@ -1,0 +1,239 @@
+#include <opflow/io/log/query.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/lexer.hpp>
+#include <opflow/core/expr/parser.hpp>
+#include <opflow/core/kernel/arithmetic.hpp>
+#include <opflow/io/log/unit.hpp>
+
+namespace opflow {
+namespace {
+
+using Over = Term::Over;
+
+[[noreturn]] void fail(const Place& place, const std::string& cause, const std::string& fix) {
+  throw InputError(complaint(to_string(place), cause, fix));
+}
+
+Over over_named(const std::string& word, const Place& place) {
+  const std::vector<std::string> words{"min", "max", "avg", "median", "sum", "norm2", "loc"};  // As in Over.
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end())
+    fail(place, fmt::format("unknown aggregator '{}'", syntax::shorten(word)), suggest(word, words));
+  return static_cast<Over>(found - words.begin() + 1);
+}
+
+Over over_by_default(Aggregator aggregator) {
+  switch (aggregator) {
+    case Aggregator::None: return Over::Unsaid;
+    case Aggregator::Min: return Over::Min;
+    case Aggregator::Max: return Over::Max;
+    case Aggregator::Average: return Over::Average;
+    case Aggregator::Sum: return Over::Sum;
+  }
+  unreachable();
+}
+
+Expr literal(const std::string& name, const std::optional<PlainValue>& constant, const Place& place) {
+  const PlainValue& value = constant.value_or(std::monostate());
+  if (const auto* real = std::get_if<double>(&value)) return {Op::Literal, {}, *real, place};
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return {Op::Literal, {}, *whole, place};
+  if (const auto* truth = std::get_if<bool>(&value)) return {Op::Literal, {}, *truth, place};
+  fail(place, fmt::format("the constant '{}' is not a number", name),
+       "'opflow log FILE' lists the constants with their values");
+}
+
+double value_of(const Attribute& literal) {
+  if (const auto* whole = std::get_if<std::int64_t>(&literal)) return static_cast<double>(*whole);
+  return std::holds_alternative<bool>(literal) ? literal.as<bool>() : literal.as<double>();
+}
+
+/// What is known of a value before any step.
+struct Dimension {
+  std::optional<Unit> unit;
+  /// A plain number takes on the unit of what it is added to or compared with.
+  std::optional<double> number;
+};
+
+std::optional<Unit> common_unit(const Dimension& a, const Dimension& b) {
+  if (a.number || b.number) return a.number ? b.unit : a.unit;
+  return a.unit == b.unit ? a.unit : std::nullopt;
+}
+
+std::optional<Unit> derived_unit(Function f, const std::vector<Dimension>& in) {
+  using enum Function;
+  const auto power = [](const Dimension& base, std::optional<double> exponent) -> std::optional<Unit> {
+    if (base.unit && exponent && std::isfinite(*exponent)) return pow(*base.unit, *exponent);
+    return base.unit == Unit() ? base.unit : std::nullopt;
+  };
+  const auto times = [&](const std::optional<Unit>& factor) {
+    return in[0].unit && factor ? std::optional(*in[0].unit * *factor) : std::nullopt;
+  };
+  switch (f) {
+    case Negate:
+    case Abs:
+    case Floor:
+    case Ceil: return in[0].unit;
+    case Add:
+    case Subtract:
+    case Modulo:
+    case Min:
+    case Max:
+    case Hypot: return common_unit(in[0], in[1]);
+    case Where: return common_unit(in[1], in[2]);
+    case Multiply: return times(in[1].unit);
+    case Divide:
+    case FloorDivide: return times(power(in[1], -1));
+    case Power: return power(in[0], in[1].number);
+    case Sqrt: return power(in[0], 0.5);
+    case Cbrt: return power(in[0], 1.0 / 3);
+    default: return Unit();
+  }
+}
+
+bool divides_by_zero(Function f, double a, double b) {
+  if (f == Function::Power) return a == 0 && b < 0;
+  return (f == Function::Divide || f == Function::FloorDivide || f == Function::Modulo) && b == 0;
+}
+
+}  // namespace
+
+/// In the parsed graph, a term is an input with a name such as "q", "q.max" or "q[2]".
+class QueryCompiler {
+ public:
+  QueryCompiler(Query& query, const std::vector<Quantity>& quantities, const LogConstants& constants)
+      : query_(query), quantities_(quantities), constants_(constants) {}
+
+  void compile(const std::string& text) {
+    const Scope scope{
+        .lookup = [&](const std::string& name, const Place& place) { return look_up(name, place); },
+        .foreign_names = true};
+    const std::vector parsed{parse(text, scope, Place(fmt::format("'{}'", syntax::shorten(text))))};
+    const std::vector root = rewrite_bottom_up(parsed, [&](const Expr& e) { return with_rank(e); });
+    for (const Expr& e : postorder(root)) add(e);
+
+    const std::optional<Unit>& unit = dimensions_.back().unit;
+    const Quantity* only = root[0].op() == Op::Input ? find(query_.terms_[0].quantity) : nullptr;
+    query_.unit_ = only ? only->unit : unit ? to_string(*unit) : "";
+    query_.description_ = only && only->name == text && !only->description.empty() ? only->description : text;
+  }
+
+ private:
+  const Quantity* find(const std::string& name) const {
+    const auto found = std::ranges::find(quantities_, name, &Quantity::name);
+    return found == quantities_.end() ? nullptr : &*found;
+  }
+
+  Expr term(const std::string& name, Term meaning) {
+    const Place place = meaning.place;
+    meanings_.emplace(name, std::move(meaning));
+    return {Op::Input, {}, name, place};
+  }
+
+  Expr look_up(const std::string& name, const Place& place) {
+    if (const Quantity* quantity = find(name))
+      return term(name, {name, over_by_default(quantity->aggregator), 0, place});
+    if (const auto found = constants_.find(name); found != constants_.end())
+      return literal(name, found->second, place);
+    if (name == "pi") return {Op::Literal, {}, std::numbers::pi, place};
+
+    const std::string stem = name.substr(0, name.rfind('.'));
+    if (find(stem)) return term(name, {stem, over_named(name.substr(stem.size() + 1), place), 0, place});
+    if (stem == "math") fail(place, "there is no module 'math'", "leave out 'math.'");
+    if (constants_.contains(stem))
+      fail(place, fmt::format("'{}' is a constant, which has no ranks", stem), "leave out the aggregator");
+    const std::string unknown = syntax::shorten(stem);
+    fail(place, fmt::format("the log has no quantity or constant '{}'", unknown), suggest(unknown, names()));
+  }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> known;
+    known.reserve(quantities_.size() + constants_.size());
+    for (const Quantity& quantity : quantities_) known.push_back(syntax::shorten(quantity.name));
+    for (const auto& [name, value] : constants_)
+      if (syntax::is_name(name)) known.push_back(syntax::shorten(name));
+    return known;
+  }
+
+  Expr with_rank(const Expr& e) {
+    if (e.op() != Op::Index) return e;
+    const Expr& indexed = e.operand(0);
+    if (indexed.op() != Op::Input || !find(indexed.attribute().name()))
+      fail(e.place(), "only a quantity has ranks", "write its bare name before the brackets: t_step[0]");
+    const std::string& name = indexed.attribute().name();
+    const int rank = e.attribute().integer();
+    return term(fmt::format("{}[{}]", name, rank), {name, Over::Rank, rank, e.place()});
+  }
+
+  void add(const Expr& e) {
+    const std::size_t slot = query_.slots_.size();
+    slots_.emplace(e, slot);
+    const Dimension dimension = e.op() == Op::Literal ? Dimension{Unit(), value_of(e.attribute())}
+                                : e.op() == Op::Input ? add_term(e, slot)
+                                                      : add_operation(e, slot);
+    dimensions_.push_back(dimension);
+    query_.slots_.push_back(dimension.number);
+  }
+
+  Dimension add_term(const Expr& e, std::size_t slot) {
+    query_.term_slots_.push_back(slot);
+    const std::string& unit =
+        find(query_.terms_.emplace_back(meanings_.at(e.attribute().name())).quantity)->unit;
+    return {unit.empty() ? std::nullopt : std::optional(Unit(unit))};
+  }
+
+  Dimension add_operation(const Expr& e, std::size_t slot) {
+    if (e.op() != Op::Pointwise)
+      fail(
+          nearest_place(e), "only pointwise functions of numbers apply to a log",
+          "a query has one value for each step; over ranks there are q.min, q.max, q.avg, q.sum and q.norm2");
+    Query::Operation operation{e.attribute().as<Function>()};
+    std::vector<Dimension> in;
+    for (const Expr& operand : e.operands())
+      in.push_back(dimensions_[operation.operands.emplace_back(slots_.at(operand))]);
+    query_.operations_.emplace_back(slot, operation);
+    const bool is_number = std::ranges::all_of(in, [](const Dimension& d) { return d.number.has_value(); });
+    return {derived_unit(operation.function, in), is_number ? query_.apply(operation) : std::nullopt};
+  }
+
+  Query& query_;
+  const std::vector<Quantity>& quantities_;
+  const LogConstants& constants_;
+  std::map<std::string, Term> meanings_;
+  std::unordered_map<Expr, std::size_t> slots_;
+  std::vector<Dimension> dimensions_;
+};
+
+Query::Query(const std::string& text, const std::vector<Quantity>& quantities,
+             const LogConstants& constants) {
+  QueryCompiler(*this, quantities, constants).compile(text);
+}
+
+std::optional<double> Query::operator()(std::span<const double> terms) {
+  for (std::size_t i = 0; i < terms.size(); ++i) slots_[term_slots_[i]] = terms[i];
+  for (const auto& [slot, operation] : operations_) slots_[slot] = apply(operation);
+  return slots_.back();
+}
+
+/// Truth is 1 or 0. A branch that is not taken may divide by zero.
+std::optional<double> Query::apply(const Operation& operation) const {
+  const auto& [f, operands] = operation;
+  const std::optional<double> a = slots_[operands.front()], b = slots_[operands.back()];
+  if (!a) return std::nullopt;
+  if (f == Function::Where) return slots_[operands[*a != 0 ? 1 : 2]];
+  if (is_logical(f) && f != Function::Not && (*a != 0) == (f == Function::Or)) return *a != 0;
+  if (!b || divides_by_zero(f, *a, *b)) return std::nullopt;
+  if (is_logical(f)) return (*b != 0) != (f == Function::Not);
+  const kernel::Word result = kernel::compute(f, DType::Float64, {.real = *a}, {.real = *b});
+  return kernel::to_double(result, is_predicate(f) ? DType::Bool : DType::Float64);
+}
+
+}  // namespace opflow

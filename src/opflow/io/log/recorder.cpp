@@ -1,0 +1,168 @@
+#include <opflow/io/log/recorder.hpp>
+
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/log/unit.hpp>
+
+namespace opflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path file_of_rank(const fs::path& path, const LogRank& rank) {
+  if (rank.number < 0 || rank.number >= rank.count)
+    throw InputError(complaint(path.string(),
+                               fmt::format("there is no rank {} among {}", rank.number, rank.count),
+                               "ranks count from 0"));
+  if (rank.count == 1 || path.empty()) return path;
+  if (rank.run_id.empty())
+    throw InputError(complaint(path.string(), "the logs of several ranks need a run_id",
+                               "make one up on rank 0, and send it to the others"));
+  return path.parent_path() /
+         fmt::format("{}-rank{}{}", path.stem().string(), rank.number, path.extension().string());
+}
+
+std::string checked_unit(const Quantity& quantity, const std::string& place) {
+  if (quantity.unit.empty()) return {};
+  const Unit unit(quantity.unit);
+  if (!unit.is_arithmetic())
+    throw InputError(complaint(
+        place, fmt::format("the log cannot hold the unit '{}' of '{}'", quantity.unit, quantity.name),
+        "write a product of powers of ASCII names, such as 'kg*m/s**2', 'percent' or '1'"));
+  return quantity.unit.find('^') == std::string::npos ? quantity.unit
+                                                      : to_string(unit);  // '^' is not Python.
+}
+
+}  // namespace
+
+Recorder::Recorder(const fs::path& path, LogOptions options)
+    : path_(file_of_rank(path, options.rank)),
+      options_(std::move(options)),
+      format_(format_constants(options_.rank)),
+      origin_(origin_constants(options_.rank)) {
+  if (!options_.show_watches)
+    options_.show_watches = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); };
+}
+
+void Recorder::set_constant(std::string name, PlainValue value) {
+  while (format_.contains(name) || name == "unique_run_id" || name == "restarts" ||
+         std::ranges::count(quantities_, name, &Quantity::name) > 0)
+    name += "_constant";
+  if (file_) file_->set_constant(name, value);
+  constants_[name] = std::move(value);
+}
+
+std::size_t Recorder::add_quantity(Quantity quantity, const std::string& place, std::string_view kind) {
+  std::vector<std::string> taken;
+  taken.reserve(quantities_.size());
+  for (const Quantity& other : quantities_) taken.push_back(other.name);
+  for (const PlainValues* constants : {&format_, &origin_})
+    for (const auto& [name, value] : *constants) taken.push_back(name);
+  if (const std::string objection = objection_to_name(quantity.name, taken); !objection.empty())
+    throw InputError(complaint(
+        place, fmt::format("the log cannot hold a {} called '{}': {}", kind, quantity.name, objection),
+        fmt::format("rename the {}, to something like 'total_energy' or 'p_max'", kind)));
+  if (quantity.interval < 1)
+    throw InputError(
+        complaint(place, fmt::format("cannot log '{}' every {} steps", quantity.name, quantity.interval),
+                  "give an interval of 1 or more"));
+  quantity.unit = checked_unit(quantity, place);
+
+  if (file_) file_->add_quantity(quantity);
+  quantities_.push_back(quantity);
+  latest_.emplace_back();
+  if (auto hidden = constants_.extract(quantity.name)) set_constant(hidden.key(), std::move(hidden.mapped()));
+  if (file_) file_->commit();  // Readers can tell what there is before its first value.
+  return quantities_.size() - 1;
+}
+
+void Recorder::add_watch(const std::string& expression, const std::string& label) {
+  LogConstants constants(constants_.begin(), constants_.end());
+  constants.insert(format_.begin(), format_.end());
+  constants.insert(origin_.begin(), origin_.end());
+  Watch watch{label.empty() ? expression : label, Query(expression, quantities_, constants)};
+  for (const Term& term : watch.query.terms())
+    watch.quantities.push_back(std::ranges::find(quantities_, term.quantity, &Quantity::name) -
+                               quantities_.begin());
+  watches_.push_back(std::move(watch));
+}
+
+void Recorder::describe(LogFile& file) const {
+  for (const Quantity& quantity : quantities_) file.add_quantity(quantity);
+  for (const PlainValues* constants : {&format_, &constants_})
+    for (const auto& [name, value] : *constants) file.set_constant(name, value);
+}
+
+double Recorder::open(std::int64_t step) {
+  if (path_.empty()) return 0;
+  std::error_code unknown;
+  const bool resumes = options_.resume && fs::exists(path_, unknown);
+  if (!resumes)
+    LogFile::create(path_, options_.rank.number, [&](LogFile& draft) {
+      for (const auto& [name, value] : origin_) draft.set_constant(name, value);
+      describe(draft);
+    });
+
+  // All this is one transaction, so an earlier run's log is as it was if any of it fails.
+  LogFile file(path_, options_.rank.number);
+  const double earlier_seconds = file.value_at("t_wall", step).value_or(0);
+  if (resumes) {
+    file.rewind(step);
+    const auto restarts = find_constant<std::int64_t>(file.earlier_constants(), "restarts").value_or(0);
+    file.set_constant("restarts", std::min(restarts, INT64_MAX - 1) + 1);
+    if (!options_.rank.run_id.empty()) file.set_constant("unique_run_id", options_.rank.run_id);
+  }
+  describe(file);
+  file_.emplace(std::move(file));
+  return earlier_seconds;
+}
+
+void Recorder::record(std::size_t quantity, std::int64_t step, double value) {
+  auto& latest = latest_[quantity];
+  if (latest && latest->first == step) return;
+  if (file_) file_->record(quantity, step, value);
+  latest.emplace(step, value);
+}
+
+void Recorder::end_step(std::int64_t step, bool is_last) {
+  constexpr int kEagerSteps = 3;
+  constexpr double kCommitSeconds = 1;
+  record_warnings(step);
+  if (file_ && (++steps_ended_ <= kEagerSteps || is_last || since_commit_.seconds() >= kCommitSeconds)) {
+    file_->commit();
+    since_commit_ = {};
+  }
+  if (watches_.empty() || step_shown_ == step) return;
+  if (!step_shown_ || is_last || since_watches_.seconds() >= options_.watch_seconds) show_watches(step);
+}
+
+void Recorder::sync(std::int64_t step) {
+  record_warnings(step);
+  if (file_) file_->sync();
+}
+
+void Recorder::record_warnings(std::int64_t step) {
+  for (const Warning& warning : inbox_.take())
+    if (file_) file_->record(warning, step);
+}
+
+void Recorder::show_watches(std::int64_t step) {
+  std::string line = fmt::format("step {}", step);
+  for (auto& [label, query, quantities] : watches_) {
+    std::vector<double> values;
+    for (const std::size_t quantity : quantities)
+      if (latest_[quantity]) values.push_back(latest_[quantity]->second);
+    const std::optional<double> value = values.size() == quantities.size() ? query(values) : std::nullopt;
+    line += value ? fmt::format(" | {} = {:.6g}", label, *value) : fmt::format(" | {} = -", label);
+    if (value && !query.unit().empty() && query.unit() != "1") line += " " + query.unit();
+  }
+  options_.show_watches(line);
+  step_shown_ = step;
+  since_watches_ = {};
+}
+
+}  // namespace opflow

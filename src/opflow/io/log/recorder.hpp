@@ -1,0 +1,59 @@
+// The storing half of a log manager: names, latest values, warnings, watches, and when to commit.
+#pragma once
+
+#include <opflow/core/base/stopwatch.hpp>
+#include <opflow/io/log/log_file.hpp>
+#include <opflow/io/log/process.hpp>
+#include <opflow/io/log/query.hpp>
+
+namespace opflow {
+
+class Recorder {
+ public:
+  Recorder(const std::filesystem::path& path, LogOptions options);
+
+  const LogOptions& options() const { return options_; }
+  /// The file's, for messages.
+  std::string name() const { return path_.empty() ? "LogManager" : path_.string(); }
+
+  void set_constant(std::string name, PlainValue value);
+  /// Returns the number that record() takes. Errors start with `place`, and call the quantity a `kind`.
+  std::size_t add_quantity(Quantity quantity, const std::string& place, std::string_view kind);
+  void add_watch(const std::string& expression, const std::string& label);
+
+  /// Creates or resumes the file. Returns the wall time that earlier runs took to get to `step`.
+  double open(std::int64_t step);
+  /// Does nothing if the quantity has a value at that step already.
+  void record(std::size_t quantity, std::int64_t step, double value);
+  /// Takes in the warnings. Commits and shows the watches if it is time, or if the step is the last.
+  void end_step(std::int64_t step, bool is_last = false);
+  void sync(std::int64_t step);
+
+ private:
+  struct Watch {
+    std::string label;
+    Query query;
+    /// The quantity of each term.
+    std::vector<std::size_t> quantities;
+  };
+
+  void describe(LogFile& file) const;
+  void record_warnings(std::int64_t step);
+  void show_watches(std::int64_t step);
+
+  std::filesystem::path path_;
+  LogOptions options_;
+  PlainValues format_, origin_, constants_;
+  std::vector<Quantity> quantities_;
+  /// By quantity: a step and its value.
+  std::vector<std::optional<std::pair<std::int64_t, double>>> latest_;
+  std::vector<Watch> watches_;
+  WarningInbox inbox_;
+  std::optional<LogFile> file_;
+
+  std::int64_t steps_ended_ = 0;
+  std::optional<std::int64_t> step_shown_;
+  Stopwatch since_commit_, since_watches_;
+};
+
+}  // namespace opflow

@@ -7,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "json.hpp"
+#include "log_command.hpp"
 #include "text.hpp"
 
 namespace opflow::cli {
@@ -14,11 +15,15 @@ namespace {
 
 enum ExitStatus { kDone = 0, kRunFailed = 1, kWrongInput = 2 };
 
-template <class Result>
-void print(const Result& result, const Arguments& arguments) {
-  std::cout << (arguments.json ? to_json(result) : to_text(result)) << std::flush;
+void print(const std::string& text) {
+  std::cout << text << std::flush;
   if (!std::cout)
     throw RunError("cannot write to standard output\n  hint: check the free space where it goes");
+}
+
+template <class Result>
+void print(const Result& result, const Arguments& arguments) {
+  print(arguments.json ? to_json(result) : to_text(result));
 }
 
 void add_json(CLI::App& command, Arguments& arguments) {
@@ -45,6 +50,27 @@ CLI::App& add_case_command(CLI::App& app, const std::string& name, const std::st
   return command;
 }
 
+void add_log_command(CLI::App& app, Arguments& arguments) {
+  const auto log = std::make_shared<LogArguments>();
+  CLI::App& command =
+      *app.add_subcommand("log", "List what a run's log holds, or evaluate an expression over it");
+  command
+      .add_option("FILE", log->words,
+                  "A log, or one for each rank; then perhaps an expression, such as 'dt / t_step.max'")
+      ->required()
+      ->type_name("");
+  command.add_option("--against", log->against, "Show it as a function of this, such as t_sim")
+      ->type_name("EXPR");
+  command.add_flag("--csv", log->csv, "Print comma-separated values");
+  CLI::Option* plot = command.add_option("--plot", log->plot, "Draw it")->type_name("FILE.svg");
+  command.add_flag("--log-scale", log->log_scale, "Draw it on a logarithmic axis")->needs(plot);
+  add_json(command, arguments);
+  command.callback([log, &arguments] {
+    log->json = arguments.json;
+    print(show_log(*log));
+  });
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& running = add_case_command(app, "run", "Step a case to its end", arguments);
   running.add_flag("--overwrite", arguments.overwrite, "Replace an earlier run's output");
@@ -67,6 +93,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   mesh.add_option("FILE", arguments.file, "A mesh file")->required()->type_name("");
   add_json(mesh, arguments);
   mesh.callback([&] { print(read_mesh(arguments.file), arguments); });
+
+  add_log_command(app, arguments);
 
   CLI::App& devices = *app.add_subcommand("devices", "List the devices, best first");
   add_device(devices, arguments);
@@ -91,7 +119,7 @@ void dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     const std::string fix = chosen.empty()
-                                ? "the commands are run, explain, mesh and devices; see 'opflow --help'"
+                                ? "the commands are run, explain, mesh, log and devices; see 'opflow --help'"
                                 : "see 'opflow " + chosen.front()->get_name() + " --help'";
     throw InputError(error.what() + ("\n  hint: " + fix));
   }

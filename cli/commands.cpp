@@ -1,9 +1,12 @@
 #include <chrono>
+#include <cstdio>
 
 #include <unistd.h>
 
 #include "commands.hpp"
 #include "progress.hpp"
+#include "signals.hpp"
+#include "text.hpp"
 
 namespace opflow::cli {
 namespace {
@@ -25,6 +28,15 @@ std::int64_t count_dofs(const State& state) {
   return dg.mesh().element_count() * dg.nodes_per_element() * components;
 }
 
+RunOptions run_options(const Arguments& arguments, const Until& until) {
+  RunOptions options{
+      .overwrite = arguments.overwrite, .restart = arguments.restart, .watches = arguments.watches};
+  options.observers.push_back({.should_stop = [] { return caught_signal() != 0; }});
+  if (isatty(STDERR_FILENO) != 0 && arguments.watches.empty())
+    options.observers.push_back(progress_bar(until));
+  return options;
+}
+
 }  // namespace
 
 double RunSummary::gdofs_per_second() const {
@@ -39,21 +51,24 @@ RunSummary run(const Arguments& arguments) {
   const double compiling = dg.statistics().compile_seconds;  // Also waits for the initial state.
   const std::chrono::duration<double> setup = std::chrono::steady_clock::now() - start;
 
-  RunOptions options{.overwrite = arguments.overwrite};
-  if (isatty(STDERR_FILENO) != 0) options.observers.push_back(progress_bar(simulation.problem().until));
-  const RunReport report = simulation.run(options);
+  catch_signals();
+  const RunReport report = simulation.run(run_options(arguments, simulation.problem().until));
   Measurements measurements = simulation.measure();
 
-  return {.device = dg.device().name(),
-          .elements = dg.mesh().element_count(),
-          .order = dg.order(),
-          .dofs = count_dofs(simulation.state()),
-          .time = simulation.state().time(),
-          .report = report,
-          .statistics = dg.statistics(),
-          .setup_seconds = std::max(0.0, setup.count() - compiling),
-          .measurements = std::move(measurements),
-          .output = simulation.problem().output.directory};
+  RunSummary summary{.device = dg.device().name(),
+                     .elements = dg.mesh().element_count(),
+                     .order = dg.order(),
+                     .dofs = count_dofs(simulation.state()),
+                     .steps = simulation.state().step(),
+                     .time = simulation.state().time(),
+                     .report = report,
+                     .statistics = dg.statistics(),
+                     .setup_seconds = std::max(0.0, setup.count() - compiling),
+                     .measurements = std::move(measurements),
+                     .output = simulation.problem().output.directory,
+                     .signal = report.stopped ? caught_signal() : 0};
+  if (summary.signal != 0) std::fputs(how_to_continue(summary, arguments).c_str(), stderr);
+  return summary;
 }
 
 ExplainSummary explain(const Arguments& arguments) {

@@ -13,6 +13,7 @@ struct Arguments {
   bool overwrite = false;
   /// Empty for the newest checkpoint.
   std::optional<std::string> restart;
+  std::vector<std::string> watches;
   bool profile = false;
   bool dot = false;
   bool source = false;
@@ -23,6 +24,8 @@ struct RunSummary {
   std::int64_t elements = 0;
   int order = 0;
   std::int64_t dofs = 0;
+  /// Since the start of the first run. The report counts this run's alone.
+  std::int64_t steps = 0;
   double time = 0;
   RunReport report;
   Statistics statistics;
@@ -30,7 +33,10 @@ struct RunSummary {
   double setup_seconds = 0;
   Measurements measurements;
   std::optional<std::filesystem::path> output;
+  /// The signal that ended the run early, or 0.
+  int signal = 0;
 
+  std::int64_t first_step() const { return steps - report.steps; }
   double gdofs_per_second() const;
 };
 

@@ -13,7 +13,7 @@
 namespace opflow::cli {
 namespace {
 
-enum ExitStatus { kDone = 0, kRunFailed = 1, kWrongInput = 2 };
+enum ExitStatus { kDone = 0, kRunFailed = 1, kWrongInput = 2, kStoppedBySignal = 128 };
 
 void print(const std::string& text) {
   std::cout << text << std::flush;
@@ -71,7 +71,7 @@ void add_log_command(CLI::App& app, Arguments& arguments) {
   });
 }
 
-void add_commands(CLI::App& app, Arguments& arguments) {
+void add_commands(CLI::App& app, Arguments& arguments, int& status) {
   CLI::App& running = add_case_command(app, "run", "Step a case to its end", arguments);
   running.add_flag("--overwrite", arguments.overwrite, "Replace an earlier run's output");
   // Taking no further word, so that the case may follow it, leaves only the form with '='.
@@ -82,7 +82,15 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->expected(0, 0)
       ->type_name("");
   running.add_flag("--profile", arguments.profile, "Time each instruction, and write a trace");
-  running.callback([&] { print(run(arguments), arguments); });
+  running
+      .add_option("--watch", arguments.watches, "Show an expression of the log's quantities; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("EXPR");
+  running.callback([&] {
+    const RunSummary summary = run(arguments);
+    print(summary, arguments);
+    if (summary.signal != 0) status = kStoppedBySignal + summary.signal;
+  });
 
   CLI::App& explaining = add_case_command(app, "explain", "Show what a case is compiled to", arguments);
   CLI::Option* dot = explaining.add_flag("--dot", arguments.dot, "Print the dataflow graph for Graphviz");
@@ -102,15 +110,16 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   devices.callback([&] { print(list_devices(arguments), arguments); });
 }
 
-void dispatch(int argc, char** argv) {
+int dispatch(int argc, char** argv) {
   CLI::App app("Solves time-dependent PDEs with the discontinuous Galerkin method, on GPUs and CPUs.",
                "opflow");
   Arguments arguments;
+  int status = kDone;
   app.set_version_flag("--version", "opflow " OPFLOW_VERSION);
   app.require_subcommand(0, 1);
   add_device(app, arguments);
   add_json(app, arguments);
-  add_commands(app, arguments);
+  add_commands(app, arguments, status);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
@@ -123,6 +132,7 @@ void dispatch(int argc, char** argv) {
                                 : "see 'opflow " + chosen.front()->get_name() + " --help'";
     throw InputError(error.what() + ("\n  hint: " + fix));
   }
+  return status;
 }
 
 int report(const char* message, ExitStatus status) {
@@ -136,8 +146,7 @@ int report(const char* message, ExitStatus status) {
 int main(int argc, char** argv) {
   using namespace opflow::cli;
   try {
-    dispatch(argc, argv);
-    return kDone;
+    return dispatch(argc, argv);
   } catch (const opflow::InputError& error) {
     return report(error.what(), kWrongInput);
   } catch (const std::bad_alloc&) {

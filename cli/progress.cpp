@@ -41,22 +41,27 @@ class ProgressBar {
     constexpr Seconds kInterval{0.1};
     constexpr std::size_t kWidth = 24;
     const Clock::time_point now = Clock::now();
-    // The clock starts after the first step, which waits for the kernels to be built.
-    if (record.step <= 1) started_ = now;
+    const double share = share_done(record, until_);
+    // The clock starts after this run's first step, which waits for the kernels to be built.
+    if (++records_ <= 2) {
+      started_ = now;
+      share_at_start_ = share;
+    }
     if (now - drawn_ < kInterval) return;
     drawn_ = now;
 
-    const double share = share_done(record, until_);
     std::string line = fmt::format("[{:<{}}] {:3.0f}%  step {}  t = {:<9.4g}",
                                    std::string(static_cast<std::size_t>(share * kWidth), '#'), kWidth,
                                    100 * share, record.step, record.time);
-    if (record.step > 1 && share > 0)
-      line += fmt::format("  {} left", rough_duration(Seconds(now - started_).count() * (1 - share) / share));
+    if (const double timed = share - share_at_start_; timed > 0)
+      line += fmt::format("  {} left", rough_duration(Seconds(now - started_).count() * (1 - share) / timed));
     draw(line);
   }
 
  private:
   Until until_;
+  std::int64_t records_ = 0;
+  double share_at_start_ = 0;
   Clock::time_point started_;
   Clock::time_point drawn_;
 };

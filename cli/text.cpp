@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include <fmt/core.h>
 
@@ -64,13 +65,27 @@ std::int64_t unnamed_boundary_faces(const Mesh& mesh) {
   return faces;
 }
 
+std::string for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("+,-./:=_").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
+
 }  // namespace
 
 std::string to_text(const RunSummary& run) {
   std::string text = row("device", run.device);
   text += row("size", fmt::format("{} of order {}, {}", count(run.elements, "element"), run.order,
                                   count(run.dofs, "unknown")));
-  text += row("reached", fmt::format("t = {:.10g} in {}", run.time, count(run.report.steps, "step")));
+  text += row("reached", fmt::format("t = {:.10g} in {}", run.time, count(run.steps, "step")));
+  if (run.first_step() > 0)
+    text += row("restart", fmt::format("from step {}{}", with_separators(run.first_step()),
+                                       run.report.steps == 0 ? ", which leaves nothing to do" : ""));
   text += row("seconds", fmt::format("{:.2f} set-up, {:.2f} compiling, {:.2f} stepping", run.setup_seconds,
                                      run.statistics.compile_seconds, run.report.seconds));
   text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),
@@ -83,6 +98,17 @@ std::string to_text(const RunSummary& run) {
   for (const auto& [name, value] : run.measurements.monitor)
     text += row(name, fmt::format("{: .10e}", value));
   return text;
+}
+
+std::string how_to_continue(const RunSummary& run, const Arguments& arguments) {
+  const std::string stop = fmt::format("{} stopped the run at step {}, t = {:.10g}",
+                                       run.signal == SIGINT ? "SIGINT" : "SIGTERM", run.steps, run.time);
+  if (!run.output) return stop + "; without output.directory there is no checkpoint to continue from\n";
+  std::string command = "opflow run " + for_shell(arguments.file);
+  for (const std::string& assignment : arguments.overrides) command += " --set " + for_shell(assignment);
+  for (const std::string& watch : arguments.watches) command += " --watch " + for_shell(watch);
+  if (arguments.device) command += " --device " + for_shell(*arguments.device);
+  return fmt::format("{}; continue from its checkpoint with\n  {} --restart\n", stop, command);
 }
 
 std::string to_text(const ExplainSummary& summary) {

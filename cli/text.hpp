@@ -10,4 +10,7 @@ std::string to_text(const ExplainSummary& summary);
 std::string to_text(const Mesh& mesh);
 std::string to_text(const DeviceList& list);
 
+/// For a run that a signal has stopped.
+std::string how_to_continue(const RunSummary& run, const Arguments& arguments);
+
 }  // namespace opflow::cli

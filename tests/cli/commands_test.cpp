@@ -88,7 +88,7 @@ TEST_CASE("a condition on a periodic side gets a warning") {
 
 TEST_CASE("wrong input gives status 2") {
   const Workspace here;
-  check_fails(here.opflow({}), 2, "run, explain, mesh and devices");
+  check_fails(here.opflow({}), 2, "run, explain, mesh, log and devices");
   check_fails(here.opflow({"walk"}), 2, "walk");
   check_fails(here.opflow({"run"}), 2, "CASE");
   check_fails(here.opflow({"run", "case.toml", "--fast"}), 2, "--fast");

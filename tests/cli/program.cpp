@@ -1,4 +1,5 @@
 #include <array>
+#include <csignal>
 #include <fstream>
 
 #include <fcntl.h>
@@ -10,11 +11,6 @@
 
 namespace opflow::test {
 namespace {
-
-std::string contents(const std::filesystem::path& path) {
-  std::ifstream file(path);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 int open_terminal() {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -33,6 +29,11 @@ std::string drain(int terminal) {
 
 }  // namespace
 
+std::string contents(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
 nlohmann::json Outcome::json() const {
   INFO(err);
   REQUIRE(status == 0);
@@ -42,6 +43,8 @@ nlohmann::json Outcome::json() const {
 Process::Process(const std::filesystem::path& folder, const Command& command) {
   std::vector<std::string> words{"env", "--chdir", folder};
   words.insert(words.end(), command.environment.begin(), command.environment.end());
+  if (command.most_file_bytes > 0)
+    words.insert(words.end(), {"prlimit", "--fsize=" + std::to_string(command.most_file_bytes)});
   words.emplace_back(OPFLOW_PROGRAM);
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
   std::vector<char*> argv(words.size() + 1);
@@ -59,10 +62,22 @@ Process::Process(const std::filesystem::path& folder, const Command& command) {
   REQUIRE(error == 0);
 }
 
+Process::~Process() {
+  if (id_ != 0 && kill(id_, SIGKILL) == 0) waitpid(id_, nullptr, 0);
+}
+
+void Process::send(int signal) const { REQUIRE((id_ != 0 && kill(id_, signal) == 0)); }
+
+bool Process::is_running() const {
+  siginfo_t end{};
+  return waitid(P_PID, id_, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid == 0;
+}
+
 Outcome Process::wait() {
   const std::string shown = terminal_ >= 0 ? drain(terminal_) : "";
   int status = 0;
   REQUIRE(waitpid(id_, &status, 0) == id_);
+  id_ = 0;
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), contents(streams_.path() / "out"),
           shown + contents(streams_.path() / "err")};
 }

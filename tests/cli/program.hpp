@@ -22,12 +22,23 @@ struct Command {
   /// NAME=VALUE, added to this process's environment.
   std::vector<std::string> environment;
   bool stderr_is_terminal = false;
+  /// If not 0, writes past this size fail.
+  int most_file_bytes = 0;
 };
+
+std::string contents(const std::filesystem::path& path);
 
 /// The program, started in `folder`.
 class Process {
  public:
   Process(const std::filesystem::path& folder, const Command& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  /// Kills it if it is still running.
+  ~Process();
+
+  void send(int signal) const;
+  bool is_running() const;
   Outcome wait();
 
  private:

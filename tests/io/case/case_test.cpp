@@ -94,6 +94,12 @@ TEST_CASE("a byte-order mark and CRLF line ends change nothing") {
   CHECK_THROWS_WITH(load(windows + "oops = 1\r\n"), says("wave.toml:28: time.oops"));
 }
 
+TEST_CASE("a power may be written with two stars, and names may have accents") {
+  const std::string text =
+      wave_with("[let]", "[let]\n\"célérité\" = '2**3**2'") + "[monitor]\n'à b' = 'célérité'";
+  CHECK(on_host(text).measure().monitor == Measurements::Figures{{"à b", 512}});
+}
+
 TEST_CASE("dots in strings and comments do not count as parts of a key") {
   const std::string dots(100, '.');
   const std::string text =

@@ -59,4 +59,27 @@ inline double value_of(const std::string& expression, const std::string& text, O
   return on_host(text, overrides).measure().monitor.back().second;
 }
 
+/// The mistake is found while the case is set up, and the message has a hint and all of `parts`.
+inline void check_refused(const std::string& text, const Overrides& overrides,
+                          const std::vector<std::string>& parts) {
+  CAPTURE(overrides, parts);
+  try {
+    on_host(text, overrides);
+    FAIL_CHECK("the case was accepted");
+  } catch (const InputError& error) {
+    CHECK_THAT(error.what(), says("\n  hint: "));
+    CHECK_THAT(error.what(), !says(".cpp:"));
+    for (const std::string& part : parts) CHECK_THAT(error.what(), says(part));
+  }
+}
+
+inline void check_edit(const std::string& old_text, const std::string& new_text,
+                       const std::vector<std::string>& parts) {
+  check_refused(wave_with(old_text, new_text), {}, parts);
+}
+
+inline void check_override(const std::string& assignment, const std::vector<std::string>& parts) {
+  check_refused(kWave, {assignment}, parts);
+}
+
 }  // namespace opflow::test

@@ -3,33 +3,6 @@
 using namespace opflow;
 using namespace opflow::test;
 
-namespace {
-
-/// The mistake is found while the case is set up, and the message has a hint and all of `parts`.
-void check_refused(const std::string& text, const Overrides& overrides,
-                   const std::vector<std::string>& parts) {
-  CAPTURE(overrides, parts);
-  try {
-    on_host(text, overrides);
-    FAIL_CHECK("the case was accepted");
-  } catch (const InputError& error) {
-    CHECK_THAT(error.what(), says("\n  hint: "));
-    CHECK_THAT(error.what(), !says(".cpp:"));
-    for (const std::string& part : parts) CHECK_THAT(error.what(), says(part));
-  }
-}
-
-void check_edit(const std::string& old_text, const std::string& new_text,
-                const std::vector<std::string>& parts) {
-  check_refused(wave_with(old_text, new_text), {}, parts);
-}
-
-void check_override(const std::string& assignment, const std::vector<std::string>& parts) {
-  check_refused(kWave, {assignment}, parts);
-}
-
-}  // namespace
-
 TEST_CASE("a face value added to a volume field is refused") {
   check_edit("wave_speed", "rhs.p = 'p + jump(p)'\nwave_speed",
              {"wave.toml:15: equation.rhs.p", "faces", "lift"});
@@ -116,9 +89,8 @@ TEST_CASE("an unknown key gets the nearest known one") {
 }
 
 TEST_CASE("keys of features that this version lacks are refused as such") {
-  for (const char* key :
-       {"data.a", "steady.solver", "after_stage.p", "equation.model", "equation.quadrature",
-        "equation.viscous_flux.p", "boundary.default.viscous_flux.p", "output.checkpoint_every"})
+  for (const char* key : {"steady.solver", "after_stage.p", "equation.model", "equation.quadrature",
+                          "equation.viscous_flux.p", "boundary.default.viscous_flux.p"})
     check_override(std::string(key) + "=1", {"does not support"});
 }
 
@@ -235,6 +207,10 @@ TEST_CASE("a value of the wrong kind or out of range is refused at its key") {
                                        "time.end=inf",
                                        "output.directory=",
                                        "output.every=0",
+                                       "output.checkpoint_every=-1",
+                                       "output.fields=p",
+                                       "output.fields=[1]",
+                                       "data.a=a.msh",
                                        "output.monitor_every=0"})
     check_override(assignment, {"--set " + assignment.substr(0, assignment.find('='))});
   check_override("mesh.box.upper=[1, 0]", {"wave.toml:2: mesh.box"});
@@ -251,10 +227,36 @@ TEST_CASE("text that is not TOML is refused") {
   check_refused(std::string("\xff\xfe[\0m\0", 6), {}, {"UTF-16"});
   for (const char* assignment : {"mesh.order", "=1", "mesh..order=1", "'mesh.order=1"})
     check_override(assignment, {"KEY=VALUE"});
+}
 
-  std::string deep = "a";
-  for (int i = 0; i < 100'000; ++i) deep += ".a";
-  check_refused("[" + deep + "]", {}, {"more than 32 parts"});
-  check_override(deep + "=1", {"KEY=VALUE"});
-  check_refused("a = " + std::string(100'000, '['), {}, {"wave.toml:1:"});
+TEST_CASE("what editors and other languages do to a file is named, with its fix") {
+  for (const auto& [line, fix] : std::map<std::string, std::string>{{"c = 1\rd = 2", "CR alone"},
+                                                                    {"```toml", "Markdown"},
+                                                                    {"c =\u00a01", "no-break space"},
+                                                                    {"c = \u201c1\u201d", "curly quotes"},
+                                                                    {"c = \u22121", "minus sign"},
+                                                                    {"c = 1 # caf\xe9 noir", "as UTF-8"},
+                                                                    {"c = 1,5", "decimal point"},
+                                                                    {"c = .5", "0.5"},
+                                                                    {"c = 1.", "2.0"},
+                                                                    {"c: 1", "equals sign"},
+                                                                    {"c = 1;", "semicolon"},
+                                                                    {"c = True", "lower case"},
+                                                                    {"c = 1\nc = 2", "once"},
+                                                                    {R"(c = "D:\meshes")", "'/'"},
+                                                                    {R"(c = "C:\Users")", "'/'"},
+                                                                    {R"x(c = "in_region("a")")x", "single"}})
+    check_edit("c = 1", line, {"wave.toml:", fix});
+}
+
+TEST_CASE("a path as Windows or a shell has it is not taken for another") {
+  check_refused(kWave + "[output]\ndirectory = \"out\\new\"", {}, {"output.directory", "backslash"});
+  check_override("output.directory=out\\a", {"backslash"});
+  check_override("mesh.file=~/a.msh", {"home folder"});
+}
+
+TEST_CASE("a derived field lives on the volume, under a name of its own") {
+  check_override("output.fields.j=jump(p)", {"--set output.fields.j", "lift"});
+  check_override("output.fields.p=2 * p", {"--set output.fields.p", "another name"});
+  check_override("output.fields.r=in_region('glass')", {"--set output.fields.r", "'glass'"});
 }

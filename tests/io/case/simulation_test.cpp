@@ -1,5 +1,7 @@
 #include <set>
 
+#include <opflow/core/base/files.hpp>
+
 #include "cases.hpp"
 
 using namespace opflow;
@@ -44,13 +46,19 @@ TEST_CASE("an earlier run's output is replaced only on request, and other files 
   const std::set<std::string> first = files_in(folder.path());
   CHECK(first.contains("solution.pvd"));
   CHECK(first.contains("log.sqlite"));
+  CHECK(first.contains("checkpoint-00000002.h5"));
   CHECK(count_snapshots(folder.path()) == 3);
 
   CHECK_THROWS_WITH(on_host(kWave, {directory}).run(), says("earlier run") && says("--overwrite"));
   CHECK(files_in(folder.path()) == first);
 
   folder.write("solution-best.vtu", "mine too");
-  on_host(kWave, {directory}).run({.overwrite = true});
+  folder.write("checkpoint-00000001.h5.0123abcd.part", "a killed run's");
+  folder.write("notes.txt.0123abcd.part", "mine as well");
+  on_host(kWave, {directory, "time.steps=1"}).run({.overwrite = true});
+  CHECK(list_checkpoints(folder.path()).rbegin()->first == 1);
+  CHECK_FALSE(files_in(folder.path()).contains("checkpoint-00000001.h5.0123abcd.part"));
+  CHECK(files_in(folder.path()).contains("notes.txt.0123abcd.part"));
   CHECK(count_snapshots(folder.path()) == 2 + 1);
   CHECK(files_in(folder.path()).contains("notes.txt"));
   CHECK(files_in(folder.path()).contains("solution-best.vtu"));
@@ -65,6 +73,17 @@ TEST_CASE("a mistake costs no earlier output") {
   const Overrides overrides{"output.directory=" + folder.path().string(), mistake};
   CHECK_THROWS_AS(on_host(kWave, overrides).run({.overwrite = true}), InputError);
   CHECK(files_in(folder.path()) == std::set<std::string>{"solution.pvd"});
+}
+
+TEST_CASE("derived fields are written under their names, from a table or a list") {
+  const ScratchFolder folder;
+  on_host(kWave, {"output.directory=" + folder.path().string(), "output.fields.spin=c * curl(u)"}).run();
+  CHECK_THAT(read_file(folder.path() / "solution-00001.vtu"), says("Name=\"spin\"") && says("Name=\"p\""));
+
+  const NamedExprs listed = load(kWave, {"output.fields=['p', 'mode', 'length(u)', 'mode']"}).output.fields;
+  REQUIRE(listed.size() == 2);
+  CHECK(listed[0].first == "mode");
+  CHECK(listed[1].first == "length(u)");
 }
 
 TEST_CASE("an output directory that is a file is refused") {

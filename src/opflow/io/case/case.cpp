@@ -1,14 +1,15 @@
 #include <opflow/io/case/case.hpp>
 
-#include <limits>
-
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
+#include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/mesh_section.hpp>
+#include <opflow/io/case/output_section.hpp>
 #include <opflow/io/case/override.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/io/case/toml.hpp>
@@ -18,16 +19,13 @@ namespace {
 
 /// Comes first: a misspelt key is the cause of much that would otherwise be reported as missing.
 void check_keys(const Entry& root) {
-  root.allow({"mesh", "let", "parameters", "equation", "boundary", "initial", "exact", "time", "after_stage",
-              "monitor", "output"},
-             {"data", "steady"});
-  const auto allow = [&](std::string_view section, const Entry::Keys& known, const Entry::Keys& reserved) {
-    if (const Entry* table = root.find(section)) table->allow(known, reserved);
-  };
-  allow("mesh", {"file", "box", "order", "precision"}, {});
-  allow("output", {"directory", "every", "monitor_every"}, {"checkpoint_every"});
+  root.allow({"mesh", "let", "parameters", "data", "equation", "boundary", "initial", "exact", "time",
+              "after_stage", "monitor", "output"},
+             {"steady"});
+  if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision"});
   check_equation_keys(root);
   check_time_keys(root);
+  check_output_keys(root);
 }
 
 int read_order(const Entry& mesh) {
@@ -59,25 +57,16 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
   }
 }
 
-Case::Output read_output(const Entry& table) {
-  Case::Output output;
-  if (const Entry* directory = table.find("directory")) {
-    if (directory->text().empty())
-      directory->mismatch("a folder's name", R"(use "." for the working directory)");
-    output.directory = directory->text();
-  }
-  if (const Entry* every = table.find("every")) output.every = every->positive_number();
-  if (const Entry* every = table.find("monitor_every"))
-    output.monitor_every = static_cast<int>(every->whole_number(1, std::numeric_limits<int>::max()));
-  return output;
-}
-
-Case read_case(const Entry& root, const std::filesystem::path& folder) {
+Case read_case(const Entry& root, const std::filesystem::path& file) {
   check_keys(root);
   const Entry& mesh = root.require("mesh", "add a [mesh] table with an order, and a file or a box");
   Definitions definitions(root);
 
-  Case problem{.mesh = load_mesh(mesh, folder), .order = read_order(mesh), .precision = read_precision(mesh)};
+  Case problem{.file = file,
+               .mesh = load_mesh(mesh, file.parent_path()),
+               .order = read_order(mesh),
+               .precision = read_precision(mesh)};
+  problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
   TypeChecks checked(definitions, problem.mesh.dimension(), problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
@@ -87,7 +76,7 @@ Case read_case(const Entry& root, const std::filesystem::path& folder) {
     problem.monitors.emplace_back(entry.name, checked.monitor(entry));
 
   read_time(root, checked, problem);
-  if (const Entry* output = root.find("output")) problem.output = read_output(*output);
+  problem.output = read_output(root, definitions, checked);
   definitions.finish();
   return problem;
 }
@@ -95,9 +84,9 @@ Case read_case(const Entry& root, const std::filesystem::path& folder) {
 }  // namespace
 
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-  Entry root = parse_toml(read_file(file), file.string());
+  Entry root = parse_toml(read_file(file, kMaxCaseBytes), file.string());
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  return read_case(root, file.parent_path());
+  return read_case(root, file);
 }
 
 }  // namespace opflow

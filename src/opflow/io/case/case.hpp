@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include <opflow/io/case/data.hpp>
 #include <opflow/solver/conservation_law.hpp>
 #include <opflow/solver/stepper.hpp>
 
@@ -14,8 +15,14 @@ struct Case {
     std::optional<std::filesystem::path> directory;
     /// In simulated time. The start and the end are always written.
     std::optional<double> every;
+    std::optional<double> checkpoint_every;
+    /// Written beside the fields.
+    NamedExprs fields;
     int monitor_every = 1;
   };
+
+  /// For the log; may be empty.
+  std::filesystem::path file;
 
   Mesh mesh;
   int order = 1;
@@ -28,6 +35,7 @@ struct Case {
   NamedExprs exact;
   /// The inputs of all these expressions, other than the fields and the time.
   Fields parameters;
+  std::map<std::string, Data> data;
 
   Method method = lsrk4();
   StepSize step_size;

@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/op.hpp>
+#include <opflow/io/case/limits.hpp>
 
 namespace opflow {
 namespace {
@@ -62,16 +63,23 @@ Definitions::Definitions(const Entry& root) : root_(root), boundary_table_(root.
   constexpr std::string_view kExample = R"(name the unknowns under [equation], as in fields = ["p", "u[3]"])";
   const Entry& fields = root.require("equation", kExample).require("fields", kExample);
   if (fields.array().empty()) fields.mismatch("at least one field", kExample);
+  int components = 0;
   for (const Entry& entry : fields.array()) {
     auto [name, type] = parse_declaration(entry.text(), entry.place());
     if (is_boundary_key(name))
       entry.fail(fmt::format("'{}' is a key of boundary tables", name), "rename the field");
+    if ((components += type.shape->size()) > kMaxComponents)
+      entry.fail(fmt::format("the fields have more than {} components in all", kMaxComponents), "use fewer");
     type.domain = Domain::volume();
     fields_.push_back(declare_input(entry, "field", name, type));
   }
   for (const Entry& entry : root.members_of("parameters"))
     parameters_.push_back(declare_input(entry, "parameter", entry.name, Type(Domain::scalar(), Shape{})));
   for (const Entry& entry : root.members_of("let")) declare(entry.name, {&entry, "let", std::nullopt});
+}
+
+void Definitions::declare_data(const Entry& entry, const Type& type) {
+  data_.push_back(declare_input(entry, "data field", entry.name, type));
 }
 
 void Definitions::declare(const std::string& name, Name meaning) {
@@ -104,6 +112,9 @@ const Definitions::Name& Definitions::look_up(const std::string& name, const Pla
   if (const auto found = names_.find(name); found != names_.end()) return found->second;
   // With names left unresolved this attempt will be repeated, and its error is not worth the search.
   if (!missing_.empty()) throw InputError(name);
+  if (name.size() > kMaxKeyBytes)
+    throw InputError(complaint(to_string(place), fmt::format("a name has more than {} bytes", kMaxKeyBytes),
+                               "look for missing operators"));
   std::vector<std::string> known;
   known.reserve(names_.size());
   for (const auto& defined : names_) known.push_back(defined.first);

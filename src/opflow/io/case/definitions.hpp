@@ -23,8 +23,12 @@ class Definitions {
   /// Reads the names of fields, parameters and `let`s. `root` must outlive this.
   explicit Definitions(const Entry& root);
 
+  /// Comes before any expression is asked for.
+  void declare_data(const Entry& entry, const Type& type);
+
   const std::vector<Declared>& fields() const { return fields_; }
   const std::vector<Declared>& parameters() const { return parameters_; }
+  const std::vector<Declared>& data() const { return data_; }
   /// The field that a key such as flux.u is named after.
   const Declared& field_of(const Entry& entry) const;
 
@@ -60,6 +64,7 @@ class Definitions {
   const Entry* boundary_table_;
   std::vector<Declared> fields_;
   std::vector<Declared> parameters_;
+  std::vector<Declared> data_;
   std::map<std::string, Name> names_;
   std::set<std::string> used_;
 

@@ -83,6 +83,19 @@ const std::string& Entry::text() const {
   return string;
 }
 
+std::filesystem::path Entry::path(const std::filesystem::path& folder) const {
+  if (text().empty()) mismatch("a path", R"(give a name; "." is the folder that paths start from)");
+  std::filesystem::path whole = is_override() ? std::filesystem::path(string) : folder / string;
+  const bool has_control = std::ranges::any_of(string, [](unsigned char c) { return c < ' '; });
+  if (has_control)
+    fail("the path has a control character, as a backslash between double quotes makes of 'n' or 't'",
+         "separate folders with '/'");
+  if (std::error_code unknown; std::filesystem::exists(whole, unknown)) return whole;
+  if (string.find('\\') != std::string::npos) fail("the path has a backslash", "separate folders with '/'");
+  if (string.starts_with("~/")) fail("only a shell takes '~' for the home folder", "write the folder out");
+  return whole;
+}
+
 const std::vector<Entry>& Entry::array() const {
   if (kind != Kind::Array)
     mismatch("an array", "put the values in square brackets, even if there is only one");

@@ -1,8 +1,10 @@
 // The contents of a case file as a tree whose values know their keys and lines.
 #pragma once
 
+#include <filesystem>
 #include <string_view>
 
+#include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/expr.hpp>
 
 namespace opflow {
@@ -35,11 +37,21 @@ struct Entry {
   /// Refuses a key that belongs to the format, but not to this version.
   [[noreturn]] void unsupported() const;
 
+  /// Calls `read`, and puts the key in front of what it objects to.
+  template <class Read>
+  auto blaming(Read read) const try {
+    return read();
+  } catch (const InputError& error) {
+    fail(error.what(), {});
+  }
+
   bool flag() const;
   double number() const;
   double positive_number() const;
   std::int64_t whole_number(std::int64_t least, std::int64_t most) const;
   const std::string& text() const;
+  /// Relative to `folder`, or to the working directory in an override.
+  std::filesystem::path path(const std::filesystem::path& folder) const;
   const std::vector<Entry>& array() const;
   const std::vector<Entry>& table() const;
 

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 
 namespace opflow {
@@ -39,26 +38,17 @@ Box read_box(const Entry& table) {
   return box;
 }
 
-/// Puts the key in front of what `make` objects to.
-Mesh blaming(const Entry& entry, const std::function<Mesh()>& make) {
-  try {
-    return make();
-  } catch (const InputError& error) {
-    throw InputError(complaint(entry.where(), error.what()));
-  }
-}
-
 }  // namespace
 
 Mesh load_mesh(const Entry& table, const std::filesystem::path& folder) {
   table.exclusive("file", "box");
   if (const Entry* entry = table.find("box")) {
     const Box box = read_box(*entry);
-    return blaming(*entry, [&] { return box_mesh(box); });
+    return entry->blaming([&] { return box_mesh(box); });
   }
   const Entry& file = table.require("file", R"(add file = "NAME.msh", or box = { cells = [8, 8] })");
-  const std::filesystem::path path = (file.is_override() ? std::filesystem::path() : folder) / file.text();
-  return blaming(file, [&] { return read_mesh(path); });
+  const std::filesystem::path path = file.path(folder);
+  return file.blaming([&] { return read_mesh(path); });
 }
 
 }  // namespace opflow

@@ -1,15 +1,37 @@
-// The files that a run leaves in its output folder.
+// The files that a run leaves in its output folder, and what becomes of them when another starts there.
 #pragma once
 
-#include <filesystem>
-#include <string_view>
+#include <vector>
+
+#include <opflow/io/case/folder_lock.hpp>
 
 namespace opflow {
 
 inline constexpr std::string_view kLogName = "log.sqlite";
 
-/// Makes `folder` ready for a run. Throws an InputError if it holds an earlier run's files, or with
-/// `overwrite` removes them. It leaves all other files alone.
-void prepare_output_folder(const std::filesystem::path& folder, bool overwrite);
+/// A folder that is one run's alone. Files with names that opflow does not give are never touched.
+class OutputFolder {
+ public:
+  using Paths = std::vector<std::filesystem::path>;
+
+  /// `overwrite` allows removing earlier output, except for `inputs`, which the run reads.
+  OutputFolder(const std::filesystem::path& folder, bool overwrite, Paths inputs);
+
+  /// For a run from its initial values. Refuses or removes earlier output.
+  void clear() const;
+  /// For a run from `checkpoint`, which holds `step`. Later results are set aside, or else removed.
+  /// With a checkpoint that is not this folder's, all that is here counts as earlier output.
+  void rewind(const std::filesystem::path& checkpoint, std::int64_t step) const;
+
+ private:
+  void clear(std::string_view cause, std::string_view fix) const;
+  void require_unread(const Paths& files) const;
+  void set_aside(const Paths& checkpoints) const;
+
+  std::filesystem::path folder_;
+  bool overwrite_;
+  Paths inputs_;
+  FolderLock lock_;
+};
 
 }  // namespace opflow

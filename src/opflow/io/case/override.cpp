@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/toml.hpp>
 
 namespace opflow {

@@ -4,9 +4,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/op.hpp>
-#include <opflow/io/case/output_folder.hpp>
-#include <opflow/io/log/run_log.hpp>
-#include <opflow/io/vtk/vtk.hpp>
+#include <opflow/io/case/recording.hpp>
 
 namespace opflow {
 namespace {
@@ -37,16 +35,23 @@ void warn_of_periodic_conditions(const Boundaries& conditions, const Mesh& mesh)
 }
 
 /// Binding checks the names of boundaries and regions, and builds nothing.
-State checked_initial_state(const Case& problem, const Device& device, const Operator& rates,
-                            const Operator& figures) {
-  const Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
+Discretization checked_discretization(const Case& problem, const Device& device, const Operator& rates,
+                                      const Operator& figures) {
+  Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
   bind(rates, dg);
   bind(figures, dg);
+  if (!problem.output.fields.empty()) bind(Operator(problem.output.fields), dg);
   // An equation without face terms never looks at its conditions.
   if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
     bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
   warn_of_periodic_conditions(problem.law.boundaries, problem.mesh);
-  return {dg, problem.initial, problem.parameters};
+  return dg;
+}
+
+Fields arguments_of(const Case& problem, const Discretization& dg) {
+  Fields arguments = problem.parameters;
+  for (const auto& [name, data] : problem.data) arguments.emplace(name, data.on(dg));
+  return arguments;
 }
 
 }  // namespace
@@ -55,22 +60,21 @@ Simulation::Simulation(Case problem, const Device& device)
     : problem_(std::move(problem)),
       rates_(strong_form(problem_.law)),
       figures_(figures_of(problem_)),
-      state_(checked_initial_state(problem_, device, rates_, figures_)),
-      stepper_(problem_.method, rates_, problem_.step_size, problem_.parameters) {}
+      dg_(checked_discretization(problem_, device, rates_, figures_)),
+      arguments_(arguments_of(problem_, dg_)),
+      state_(dg_, problem_.initial, arguments_),
+      stepper_(problem_.method, rates_, problem_.step_size, arguments_) {}
 
 RunReport Simulation::run(const RunOptions& options) {
+  explain();  // What the compiler refuses must not cost the user an earlier run's output.
+  const Recording recording(problem_, arguments_, options, state_);
   std::vector<Observer> observers = options.observers;
-  if (const auto& [folder, every, monitor_every] = problem_.output; folder) {
-    observers.push_back(run_log(*folder / kLogName, problem_.monitors, monitor_every));
-    explain();  // What the compiler refuses must not cost the user an earlier run's output.
-    prepare_output_folder(*folder, options.overwrite);
-    observers.push_back(vtk(*folder, every));
-  }
+  std::ranges::copy(recording.observers(), std::back_inserter(observers));
   return stepper_.advance(state_, problem_.until, observers);
 }
 
 Measurements Simulation::measure() const {
-  const Fields values = state_.evaluate(figures_, problem_.parameters);
+  const Fields values = state_.evaluate(figures_, arguments_);
   const auto collect = [&](const std::string& prefix, const NamedExprs& named) {
     Measurements::Figures figures;
     for (const auto& entry : named)

@@ -18,6 +18,10 @@ struct Measurements {
 struct RunOptions {
   /// Whether an earlier run's output may be removed. If not, it is an error.
   bool overwrite = false;
+  /// The checkpoint to continue from; if empty, the newest in the case's output folder.
+  std::optional<std::filesystem::path> restart;
+  /// Expressions over the log's quantities, to show on the terminal.
+  std::vector<std::string> watches;
   /// In addition to those that write the case's output.
   std::vector<Observer> observers;
 };
@@ -41,6 +45,9 @@ class Simulation {
   Case problem_;
   Operator rates_;
   Operator figures_;
+  Discretization dg_;
+  /// The parameters and the data.
+  Fields arguments_;
   State state_;
   Stepper stepper_;
 };

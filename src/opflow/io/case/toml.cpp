@@ -6,6 +6,9 @@
 #include <toml++/toml.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/lexer.hpp>
+#include <opflow/io/case/limits.hpp>
+#include <opflow/io/case/toml_advice.hpp>
 
 namespace opflow {
 namespace {
@@ -47,10 +50,34 @@ std::vector<std::pair<std::string, const toml::node*>> in_written_order(const to
   return members;
 }
 
-/// `file` is empty for an override.
-Entry convert(const toml::node& node, std::string name, std::string key, const std::string& file) {
+/// Where values come from, and how many have come.
+struct Source {
+  /// Empty for an override.
+  std::string file;
+  std::size_t values = 0;
+};
+
+void check_limits(const Entry& entry, const toml::node& node, Source& source) {
+  constexpr std::string_view kFix = "check that this is a case file; tabulated values belong in a data field";
+  if (entry.key.size() > kMaxKeyBytes)
+    Entry{.key = syntax::shorten(entry.key, 40), .origin = entry.origin}.fail(
+        fmt::format("the key, with the tables that it is in, has more than {} bytes", kMaxKeyBytes),
+        "use shorter names, and less nesting");
+  if (++source.values > kMaxValues)
+    entry.fail(fmt::format("the case has more than {} values", kMaxValues), kFix);
+  const std::size_t members = node.is_array()   ? node.as_array()->size()
+                              : node.is_table() ? node.as_table()->size()
+                                                : 0;
+  if (members > kMaxMembers && entry.key != "let")
+    entry.fail(fmt::format("there are {} members, and the limit is {}", members, kMaxMembers), kFix);
+  if (node.is_string() && node.as_string()->get().size() > kMaxExpressionBytes)
+    entry.fail(fmt::format("the text has more than {} bytes", kMaxExpressionBytes), kFix);
+}
+
+Entry convert(const toml::node& node, std::string name, std::string key, Source& source) {
   Entry entry{.kind = Kind::Date, .name = std::move(name), .key = std::move(key)};
-  if (!file.empty()) entry.origin = fmt::format("{}:{}", file, node.source().begin.line);
+  if (!source.file.empty()) entry.origin = fmt::format("{}:{}", source.file, node.source().begin.line);
+  check_limits(entry, node, source);
   if (const auto* flag = node.as_boolean()) {
     entry.kind = Kind::Boolean;
     entry.integer = flag->get() ? 1 : 0;
@@ -67,11 +94,11 @@ Entry convert(const toml::node& node, std::string name, std::string key, const s
     entry.kind = Kind::Array;
     for (const toml::node& item : *array)
       entry.children.push_back(
-          convert(item, "", fmt::format("{}[{}]", entry.key, entry.children.size()), file));
+          convert(item, "", fmt::format("{}[{}]", entry.key, entry.children.size()), source));
   } else if (const auto* table = node.as_table()) {
     entry.kind = Kind::Table;
     for (const auto& [member, value] : in_written_order(*table))
-      entry.children.push_back(convert(*value, member, entry.key_of(member), file));
+      entry.children.push_back(convert(*value, member, entry.key_of(member), source));
   }
   return entry;
 }
@@ -85,6 +112,11 @@ std::optional<toml::table> try_parse(const std::string& text) {
   }
 }
 
+std::string_view line_of(std::string_view text, std::size_t number) {
+  for (; number > 1; --number) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  return text.substr(0, text.find('\n'));
+}
+
 }  // namespace
 
 Entry parse_toml(std::string_view text, const std::string& file) {
@@ -95,22 +127,23 @@ Entry parse_toml(std::string_view text, const std::string& file) {
         complaint(file, fmt::format("a key has more than {} parts", kMaxKeyParts),
                   "check that this is a case file, and that its expressions are in double quotes"));
   try {
-    Entry root = convert(toml::parse(text), "", "", file);
+    Source source{file};
+    Entry root = convert(toml::parse(text), "", "", source);
     root.origin = file;
     return root;
   } catch (const toml::parse_error& error) {
-    throw InputError(complaint(
-        fmt::format("{}:{}:{}", file, error.source().begin.line, error.source().begin.column),
-        fmt::format("this is not TOML: {}", error.description()),
-        "save the file as UTF-8, give each key once, and put expressions, paths and names with spaces or "
-        "accents in quotes"));
+    throw InputError(
+        complaint(fmt::format("{}:{}:{}", file, error.source().begin.line, error.source().begin.column),
+                  fmt::format("this is not TOML: {}", error.description()),
+                  advice_on_toml(line_of(text, error.source().begin.line), error.description())));
   }
 }
 
 Entry parse_toml_value(std::string_view text, const Entry& parent, const std::string& name) {
   const auto document = try_parse(fmt::format("value = {}", text));
+  Source source;
   if (document && document->size() == 1)
-    return convert(*document->get("value"), name, parent.key_of(name), "");
+    return convert(*document->get("value"), name, parent.key_of(name), source);
   return {.kind = Kind::Text, .name = name, .key = parent.key_of(name), .string = std::string(text)};
 }
 

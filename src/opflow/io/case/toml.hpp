@@ -5,10 +5,7 @@
 
 namespace opflow {
 
-/// Keys may have this many parts. Tables are trees, and everything that walks them recurses.
-inline constexpr std::size_t kMaxKeyParts = 32;
-
-/// Throws an InputError that gives `file`, line and column if the text is not TOML.
+/// Throws an InputError that gives `file`, line and column if the text is not TOML, or is past a limit.
 Entry parse_toml(std::string_view text, const std::string& file);
 
 /// The entry that an override makes for `parent`'s member `name`. Text that is no TOML value is a string.

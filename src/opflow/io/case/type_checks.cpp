@@ -31,7 +31,7 @@ bool is_negative_number(Expr e) {
 TypeChecks::TypeChecks(Definitions& definitions, int dimension, DType precision)
     : definitions_(definitions), context_{.dimension = dimension, .precision = precision, .complete = true} {
   context_.arguments["t"] = {Type(precision, Domain::scalar(), Shape{}), "the time"};
-  for (const auto* inputs : {&definitions.fields(), &definitions.parameters()}) {
+  for (const auto* inputs : {&definitions.fields(), &definitions.parameters(), &definitions.data()}) {
     for (const auto& [name, declared, input] : *inputs) {
       Type type = declared;
       type.dtype = precision;
@@ -46,7 +46,9 @@ TypeChecks::TypeChecks(Definitions& definitions, int dimension, DType precision)
 }
 
 Type TypeChecks::type_of(const Expr& e) const {
-  Type type = infer_types({{"value", e}}, context_).at(e).type;
+  const Types types = infer_types({{"value", e}}, context_);
+  work_.add(e, types);
+  Type type = types.at(e).type;
   type.shape = canonical(*type.shape, *context_.dimension);
   return type;
 }
@@ -96,7 +98,7 @@ Expr TypeChecks::field_value(const Entry& entry) {
   for (const Definitions::Declared& other : definitions_.fields())
     if (std::ranges::binary_search(used, other.name))
       entry.fail(fmt::format("the value uses the field '{}', directly or through a let", other.name),
-                 "write it with x, y, z, t and the parameters alone");
+                 "write it with x, y, z, t, parameters and data alone");
 
   expect(value, entry, Role::Value);
   return type_of(value).shape == Shape{} ? repeated(value, *field.type.shape, entry.place()) : value;
@@ -112,6 +114,14 @@ Expr TypeChecks::monitor(const Entry& entry) {
     throw TypeError(
         complaint(entry.where(), "a monitor is one number, but this has several components",
                   "give each component a monitor of its own, picking it with [0], [1] and so on"));
+  return value;
+}
+
+Expr TypeChecks::derived_field(const Entry& entry) {
+  Expr value = definitions_.expression(entry);
+  if (type_of(value).domain->kind >= Domain::Kind::Faces)
+    throw TypeError(complaint(entry.where(), "output shows the volume, but this lives on faces",
+                              "bring it to the volume with lift()"));
   return value;
 }
 

@@ -4,6 +4,7 @@
 #include <opflow/core/expr/op.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/io/case/definitions.hpp>
+#include <opflow/io/case/limits.hpp>
 
 namespace opflow {
 
@@ -19,6 +20,8 @@ class TypeChecks {
   /// The entry as the initial or exact value of the field that it is named after, in that field's shape.
   Expr field_value(const Entry& entry);
   Expr monitor(const Entry& entry);
+  /// An expression that is written beside the fields.
+  Expr derived_field(const Entry& entry);
   Expr wave_speed(const Entry& entry);
 
  private:
@@ -27,6 +30,7 @@ class TypeChecks {
 
   Definitions& definitions_;
   TypeContext context_;
+  mutable WorkLimit work_;
 };
 
 }  // namespace opflow

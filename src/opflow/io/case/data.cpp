@@ -1,0 +1,42 @@
+#include <opflow/io/case/data.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/checkpoint/reader.hpp>
+
+namespace opflow {
+namespace {
+
+Shape shape_in(const CheckpointReader& checkpoint, const ViewSource& source) {
+  if (source.step)
+    throw InputError(complaint(source.file.string(),
+                               "a checkpoint holds one time, so there is no step to choose",
+                               "leave the step out, and give the checkpoint of that step"));
+  std::vector<std::string> names;
+  for (const auto& [name, shape] : checkpoint.fields()) {
+    if (name == source.name) return shape;
+    names.push_back(name);
+  }
+  throw InputError(complaint(source.file.string(),
+                             fmt::format("the checkpoint has no field '{}'", source.name),
+                             suggest(source.name, names)));
+}
+
+}  // namespace
+
+Data::Data(const Mesh& mesh, const ViewSource& source) : file_(source.file) {
+  if (is_hdf5(file_)) {
+    const CheckpointReader checkpoint(file_, mesh);
+    type_ = Type(Domain::volume(), shape_in(checkpoint, source));
+    upload_ = [checkpoint, name = source.name](const Discretization& dg) {
+      return checkpoint.field(name, dg);
+    };
+  } else {
+    const auto view = std::make_shared<const View>(read_view(mesh, source));
+    type_ = view->type();
+    upload_ = [view](const Discretization& dg) { return dg.field(view->values(dg.order()), view->type()); };
+  }
+}
+
+}  // namespace opflow

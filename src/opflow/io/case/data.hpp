@@ -1,0 +1,29 @@
+// Read-only fields from files: measured coefficients, or another run's results.
+#pragma once
+
+#include <functional>
+
+#include <opflow/io/mesh/view.hpp>
+#include <opflow/solver/discretization.hpp>
+
+namespace opflow {
+
+/// A Gmsh node or element view, or a field of a checkpoint, whichever the file holds.
+class Data {
+ public:
+  /// Throws an InputError if the file lacks the name, or is of another mesh.
+  Data(const Mesh& mesh, const ViewSource& source);
+
+  const std::filesystem::path& file() const { return file_; }
+  /// Its domain and shape.
+  const Type& type() const { return type_; }
+  /// In the order and precision of `dg`, which is on the same mesh.
+  Field on(const Discretization& dg) const { return upload_(dg); }
+
+ private:
+  std::filesystem::path file_;
+  Type type_;
+  std::function<Field(const Discretization&)> upload_;
+};
+
+}  // namespace opflow

@@ -1,0 +1,36 @@
+#include <opflow/io/case/data_section.hpp>
+
+#include <limits>
+
+#include <fmt/core.h>
+
+namespace opflow {
+namespace {
+
+ViewSource read_source(const Entry& entry, const Entry& mesh, const std::filesystem::path& folder) {
+  const std::string example = fmt::format(R"(write {} = {{ file = "FILE", name = "NAME" }})", entry.key);
+  if (entry.kind != Entry::Kind::Table) entry.mismatch("a table", example);
+  entry.allow({"file", "name", "step"});
+  ViewSource source{.file = entry.require("file", example).path(folder), .name = entry.name};
+  if (const Entry* name = entry.find("name")) source.name = name->text();
+  if (const Entry* step = entry.find("step"))
+    source.step = static_cast<int>(step->whole_number(0, std::numeric_limits<int>::max()));
+  if (const Entry* file = mesh.find("file")) source.mesh_file = file->path(folder);
+  return source;
+}
+
+}  // namespace
+
+std::map<std::string, Data> read_data(const Entry& root, const std::filesystem::path& folder,
+                                      const Mesh& mesh, Definitions& definitions) {
+  std::map<std::string, Data> all;
+  for (const Entry& entry : root.members_of("data")) {
+    const ViewSource source = read_source(entry, *root.find("mesh"), folder);
+    const Data data = entry.blaming([&] { return Data(mesh, source); });
+    definitions.declare_data(entry, data.type());
+    all.emplace(entry.name, data);
+  }
+  return all;
+}
+
+}  // namespace opflow

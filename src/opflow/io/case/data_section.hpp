@@ -1,0 +1,12 @@
+#pragma once
+
+#include <opflow/io/case/case.hpp>
+#include <opflow/io/case/definitions.hpp>
+
+namespace opflow {
+
+/// Reads the files that [data] names, and declares their fields. `folder` holds the case file.
+std::map<std::string, Data> read_data(const Entry& root, const std::filesystem::path& folder,
+                                      const Mesh& mesh, Definitions& definitions);
+
+}  // namespace opflow

@@ -1,0 +1,33 @@
+// Bounds on a case, far above real use, that keep a wrong or runaway file from costing minutes or gigabytes.
+#pragma once
+
+#include <unordered_set>
+
+#include <opflow/core/types/inference.hpp>
+
+namespace opflow {
+
+inline constexpr std::size_t kMaxCaseBytes = 1 << 20;
+/// Tables are trees, and everything that walks them recurses. Each entry holds its whole key.
+inline constexpr std::size_t kMaxKeyParts = 32;
+inline constexpr std::size_t kMaxKeyBytes = 256;
+inline constexpr std::size_t kMaxValues = 100'000;
+/// Of any array or table but [let]. Each member is checked with all the others in view.
+inline constexpr std::size_t kMaxMembers = 1000;
+inline constexpr std::size_t kMaxExpressionBytes = 100'000;
+/// Of all fields together, which a state holds as one tensor.
+inline constexpr int kMaxComponents = 4096;
+
+/// A few lines of `let`s can stand for any amount of work, so the work itself is counted.
+class WorkLimit {
+ public:
+  /// Adds an expression that has just been checked. Throws an InputError if that is one too many.
+  void add(const Expr& e, const Types& types);
+
+ private:
+  std::unordered_set<Expr> seen_;
+  std::int64_t operations_ = 0;
+  std::int64_t visits_ = 0;
+};
+
+}  // namespace opflow

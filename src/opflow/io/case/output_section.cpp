@@ -1,0 +1,55 @@
+#include <opflow/io/case/output_section.hpp>
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+/// In a list, an expression is its own name, and a field asks for what is written anyway.
+NamedExprs read_derived(const Entry& fields, const Definitions& definitions, TypeChecks& checked) {
+  const bool is_list = fields.kind == Entry::Kind::Array;
+  NamedExprs derived;
+  for (const Entry& entry : is_list ? fields.array() : fields.table()) {
+    const std::string& name = is_list ? entry.text() : entry.name;
+    const bool taken = std::ranges::count(definitions.fields(), name, &Definitions::Declared::name) > 0 ||
+                       std::ranges::count(derived, name, &NamedExprs::value_type::first) > 0;
+    if (!taken)
+      derived.emplace_back(name, checked.derived_field(entry));
+    else if (!is_list)
+      entry.fail(fmt::format("'{}' is one of equation.fields, which are always written", name),
+                 "give the expression another name");
+  }
+  return derived;
+}
+
+}  // namespace
+
+void check_output_keys(const Entry& root) {
+  if (const Entry* output = root.find("output"))
+    output->allow({"directory", "every", "fields", "checkpoint_every", "monitor_every"});
+}
+
+Case::Output read_output(const Entry& root, const Definitions& definitions, TypeChecks& checked) {
+  Case::Output output;
+  const Entry* table = root.find("output");
+  if (!table) return output;
+  if (const Entry* directory = table->find("directory")) output.directory = directory->path({});
+  if (const Entry* every = table->find("every")) output.every = every->positive_number();
+  if (const Entry* fields = table->find("fields"))
+    output.fields = read_derived(*fields, definitions, checked);
+  if (const Entry* every = table->find("checkpoint_every")) {
+    output.checkpoint_every = every->positive_number();
+    if (!output.directory)
+      log_warning(complaint(every->where(), "no checkpoint will be written", "set output.directory as well"));
+  }
+  if (const Entry* every = table->find("monitor_every"))
+    output.monitor_every = static_cast<int>(every->whole_number(1, std::numeric_limits<int>::max()));
+  return output;
+}
+
+}  // namespace opflow

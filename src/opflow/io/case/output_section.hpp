@@ -1,0 +1,13 @@
+#pragma once
+
+#include <opflow/io/case/case.hpp>
+#include <opflow/io/case/type_checks.hpp>
+
+namespace opflow {
+
+/// Refuses unknown keys in [output].
+void check_output_keys(const Entry& root);
+
+Case::Output read_output(const Entry& root, const Definitions& definitions, TypeChecks& checked);
+
+}  // namespace opflow

@@ -1,0 +1,144 @@
+#include "results.hpp"
+
+using namespace opflow::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Runs : Workspace {
+  Outcome attempt(const std::string& folder, int steps, const Words& more = {}) const {
+    return Process(path(), recorded_run(folder, steps, more)).wait();
+  }
+
+  nlohmann::json run(const std::string& folder, int steps, Words more = {}) const {
+    more.emplace_back("--json");
+    return attempt(folder, steps, more).json();
+  }
+
+  void check_refused(const std::string& folder, const Words& more, const std::string& cause) const {
+    const Outcome outcome = attempt(folder, 40, more);
+    CHECK(outcome.status == 2);
+    CHECK_THAT(outcome.err, says(cause) && says("\n  hint: "));
+    CHECK(std::ranges::count(outcome.err, '\n') == 2);
+  }
+
+  fs::path out = path() / "out";
+  fs::path whole = path() / "whole";
+};
+
+}  // namespace
+
+TEST_CASE("a restart continues the frames, the log and the bits of one run") {
+  const Runs here;
+  here.run("whole", 20);
+  here.run("out", 10);
+  const Results before(here.out);
+  const auto written = last_write_time(here.out / before.frames.back());
+  CHECK(before.rows.front()[2] == Approx(2));
+
+  const auto run = here.run("out", 20, {"--restart"});
+  CHECK(run.at("first_step") == 10);
+  CHECK(run.at("steps") == 20);
+  CHECK(run.at("rhs_evaluations") == 5 * 10);
+  check_same_results(here.out, here.whole);
+  CHECK(Results(here.out).frames == Results(here.whole).frames);
+  CHECK(last_write_time(here.out / before.frames.back()) == written);
+
+  const Outcome idle = here.attempt("out", 20, {"--restart"});
+  CHECK(idle.status == 0);
+  CHECK_THAT(idle.out, says("nothing to do"));
+  check_same_results(here.out, here.whole);
+}
+
+TEST_CASE("automatic steps continue from a checkpoint that lies between two frames") {
+  const Runs here;
+  const Words automatic{
+      "--set", "time.cfl=0.4",         "--set", "time.end=0.05", "--set", "output.checkpoint_every=0.015",
+      "--set", "equation.wave_speed=u"};
+  here.run("whole", 0, automatic);
+  here.run("out", 0, automatic);
+  Words again = automatic;
+  again.push_back("--restart=" + std::next(Results(here.out).checkpoints.begin())->second.string());
+  CHECK(here.run("out", 0, again).at("time") == 0.05);
+  check_same_results(here.out, here.whole);
+  CHECK(Results(here.out).times.size() == 6);
+}
+
+TEST_CASE("a restart from an earlier checkpoint sets the later results aside") {
+  const Runs here;
+  here.run("whole", 40);
+  here.run("out", 40);
+  const Words slower{"--restart=out/checkpoint-00000010.h5", "--set", "equation.rhs.u=1"};
+  const Outcome outcome = here.attempt("out", 25, slower);
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, says("out/superseded-1"));
+  check_same_results(here.out / "superseded-1", here.whole);
+
+  const Results now(here.out);
+  CHECK(now.times.size() == 6);
+  CHECK(now.rows.size() == 26);
+  CHECK(now.rows.back()[2] == Approx(2 + 15 * 0.002));
+  CHECK(here.run("out", 30, {"--restart"}).at("first_step") == 25);
+
+  here.run("out", 20, {slower[0], "--overwrite"});
+  CHECK_FALSE(exists(here.out / "superseded-2"));
+  CHECK(Results(here.out).newest_step() == 20);
+
+  here.run("out", 5, {"--overwrite"});
+  CHECK(Results(here.out).times.size() == 2);
+  CHECK(Results(here.out).rows.size() == 6);
+  check_same_results(here.out / "superseded-1", here.whole);
+}
+
+TEST_CASE("a checkpoint from elsewhere starts a new folder, and joins no other run's") {
+  const Runs here;
+  const auto expected = here.run("whole", 20);
+  const std::string restart = "--restart=whole/checkpoint-00000010.h5";
+  CHECK(here.run("branch", 20, {restart}).at("norm") == expected.at("norm"));
+  CHECK(here.run("unused", 20, {restart, "--set", "output={}"}).at("norm") == expected.at("norm"));
+
+  here.run("out", 20, {"--set", "parameters.speed=2"});
+  here.check_refused("out", {restart}, "none of the checkpoints in this folder");
+  CHECK(here.run("out", 20, {restart, "--overwrite"}).at("norm") == expected.at("norm"));
+  CHECK_FALSE(exists(here.out / "checkpoint-00000000.h5"));
+
+  fs::copy(here.whole / "checkpoint-00000020.h5", here.path() / "backup.h5");
+  here.run("whole", 30, {"--restart=backup.h5"});
+  CHECK(Results(here.whole).rows.size() == 31);
+}
+
+TEST_CASE("a restart converts the order and the precision") {
+  const Runs here;
+  here.run("out", 10);
+  const auto run =
+      here.run("out", 20, {"--restart", "--set", "mesh.order=7", "--set", "mesh.precision=float32"});
+  CHECK(run.at("first_step") == 10);
+  CHECK(run.at("error").at("u") < 1e-5);
+}
+
+TEST_CASE("a restart that cannot be made says why in one message, and changes nothing") {
+  const Runs here;
+  here.check_refused("out", {"--restart"}, "no checkpoint here");
+  CHECK_FALSE(exists(here.out));
+  here.check_refused("out", {"--restart", "--set", "output={}"}, "no output folder");
+
+  here.run("whole", 20);
+  here.run("out", 20);
+  here.check_refused("out", {}, "--restart");
+  const std::string restart = "--restart=out/checkpoint-00000010.h5";
+  here.check_refused("out", {restart, "--overwrite", "--set", "mesh.box.cells=[9]"},
+                     "8 elements in 1-D there, and 9");
+  here.check_refused("out", {restart, "--set", "equation.fields=['u', 'v']", "--set", "initial.v=0"},
+                     "the fields 'u', but this run has 'u', 'v'");
+  here.check_refused("out", {"--restart=absent.h5"}, "absent.h5: cannot read");
+
+  std::string bytes = contents(here.out / "checkpoint-00000020.h5");
+  here.write("cut.h5", bytes.substr(0, bytes.size() / 2));
+  here.check_refused("out", {"--restart=cut.h5"}, "damaged: truncated file");
+  ++bytes.at(bytes.rfind("OHDR") + 12);  // In the header of an HDF5 object.
+  here.write("changed.h5", bytes);
+  here.check_refused("out", {"--restart=changed.h5"}, "checksum");
+  check_same_results(here.out, here.whole);
+}

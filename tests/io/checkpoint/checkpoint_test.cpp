@@ -34,15 +34,17 @@ Expr polynomial(int dimension, int order) {
   return pow(dot(position(dimension), stack({slopes.begin(), slopes.begin() + dimension})), order);
 }
 
-/// The same elements in the same order, each with its corners shuffled and `error` added to them.
-Mesh described_again(const Mesh& mesh, double error) {
+/// The same elements, each with its corners shuffled and `error` added to them.
+Mesh described_again(const Mesh& mesh, double error, bool reversed) {
   MeshDescription again{.dimension = mesh.dimension()};
   const int corners = mesh.dimension() + 1;
   again.elements.resize(mesh.element_count() * corners);
   std::map<Point, std::int32_t> numbers;
   std::mt19937 random(7);
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
-    const auto element = std::span(again.elements).subspan(mesh.original_index(e) * corners, corners);
+    const std::int64_t row =
+        reversed ? mesh.element_count() - 1 - mesh.original_index(e) : mesh.original_index(e);
+    const auto element = std::span(again.elements).subspan(row * corners, corners);
     for (int k = 0; k < corners; ++k) {
       Point point = mesh.vertex(e, k);
       const auto [known, is_new] = numbers.emplace(point, numbers.size());
@@ -119,11 +121,12 @@ TEST_CASE("a lower order gets the L2 projection") {
   CHECK(results.at("dropped").value() > 0.1);
 }
 
-TEST_CASE("the corners of an element may come in another order, and rounded") {
+TEST_CASE("elements and their corners may come in another order, and rounded") {
   const int d = GENERATE(1, 2, 3), order = GENERATE(4, 5);
+  const bool reversed = GENERATE(false, true);
   const Mesh mesh = rough_box(d, 3);
   const State state({mesh, 4, on_host()}, {{"u", polynomial(d, 4)}});
-  const State again = moved(state, {described_again(mesh, 1e-11), order, on_host()});
+  const State again = moved(state, {described_again(mesh, 1e-11, reversed), order, on_host()});
   CHECK(measure(again, norm(input("u") - polynomial(d, 4))) < 1e-10);
 }
 
@@ -131,7 +134,8 @@ TEST_CASE("a checkpoint fits its mesh in each of Gmsh's formats") {
   const auto folder = shared_path("meshes/made");
   if (!folder) return;
   const State state({read_mesh(*folder / "square_41.msh"), 3, on_host()}, {{"u", polynomial(2, 3)}});
-  for (const char* file : {"square_22.msh", "square_22_bin.msh", "square_41_bin.msh"}) {
+  for (const char* file :
+       {"square_22.msh", "square_22_bin.msh", "square_41_bin.msh", "square_partitioned_41.msh"}) {
     const State again = moved(state, {read_mesh(*folder / file), 3, on_host()});
     CHECK(measure(again, norm(input("u") - polynomial(2, 3))) < 1e-14);
   }

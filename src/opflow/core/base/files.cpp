@@ -48,17 +48,22 @@ std::string read_file(const fs::path& path, std::size_t most_bytes) {
   std::error_code unknown;
   if (fs::is_character_file(path, unknown) || fs::is_block_file(path, unknown))
     refuse(path, "this is a device, not a file", "check the path");
-  const File file(std::fopen(path.c_str(), "rb"));
+  const auto check_size = [&](std::uintmax_t size) {
+    if (size > most_bytes)
+      refuse(path, fmt::format("the file is larger than the limit of {} bytes", most_bytes),
+             "check that this is the right file");
+    return size;
+  };
   std::string contents;
-  if (const auto size = fs::file_size(path, unknown); !unknown && size <= most_bytes) contents.reserve(size);
+  if (const auto size = fs::file_size(path, unknown); !unknown) contents.reserve(check_size(size));
+  const File file(std::fopen(path.c_str(), "rb"));
   std::array<char, 1 << 16> chunk{};
-  while (file && !std::feof(file.get()) && !std::ferror(file.get()) && contents.size() <= most_bytes)
+  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
     contents.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+    check_size(contents.size());  // A pipe tells no size beforehand.
+  }
   if (!file || std::ferror(file.get()))
     refuse(path, "cannot read the file: " + last_error(), "check the path and its permissions");
-  if (contents.size() > most_bytes)
-    refuse(path, fmt::format("the file is larger than the limit of {} bytes", most_bytes),
-           "check that this is the right file");
   return contents;
 }
 

@@ -19,20 +19,27 @@ std::int64_t operations_of(const Expr& node, const Types& types) {
   return std::int64_t{shape(node).size()} * (summed.rank() > 0 ? summed.extents.back() : 1);
 }
 
+void require_within(std::int64_t count, std::int64_t most, std::string_view what, const Expr& e) {
+  if (count > most)
+    throw InputError(complaint(to_string(nearest_place(e)),
+                               fmt::format("the case's expressions come to more than {} {}", most, what),
+                               "simplify them, or bring tabulated values in as a data field"));
+}
+
 }  // namespace
 
-void WorkLimit::add(const Expr& e, const Types& types) {
-  visits_ += std::ssize(types);
+Types WorkLimit::infer(const Expr& e, const TypeContext& context) {
+  // Nodes are counted first, since inference needs several times their memory.
+  const std::vector<Expr> nodes = postorder({&e, 1});
+  require_within(std::ssize(nodes), kMaxOperations, "scalar operations", e);
+  visits_ += std::ssize(nodes);
+  require_within(visits_, kMaxVisits, "terms, with the lets of each key written out", e);
+
+  Types types = infer_types({{"value", e}}, context);
   for (const auto& [node, inferred] : types)
     if (seen_.insert(node).second) operations_ += operations_of(node, types);
-  if (operations_ <= kMaxOperations && visits_ <= kMaxVisits) return;
-  const std::string cause =
-      operations_ > kMaxOperations
-          ? fmt::format("the case's expressions come to more than {} scalar operations", kMaxOperations)
-          : fmt::format("the case's keys come to more than {} terms, each with its lets written out",
-                        kMaxVisits);
-  throw InputError(complaint(to_string(nearest_place(e)), cause,
-                             "simplify them, or bring tabulated values in as a data field"));
+  require_within(operations_, kMaxOperations, "scalar operations", e);
+  return types;
 }
 
 }  // namespace opflow

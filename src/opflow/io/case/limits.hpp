@@ -21,8 +21,8 @@ inline constexpr int kMaxComponents = 4096;
 /// A few lines of `let`s can stand for any amount of work, so the work itself is counted.
 class WorkLimit {
  public:
-  /// Adds an expression that has just been checked. Throws an InputError if that is one too many.
-  void add(const Expr& e, const Types& types);
+  /// Infers the types in `e`. Throws an InputError if that is one expression too many.
+  Types infer(const Expr& e, const TypeContext& context);
 
  private:
   std::unordered_set<Expr> seen_;

@@ -17,7 +17,7 @@ fs::path newest_checkpoint(const std::optional<fs::path>& folder) {
   const auto present = list_checkpoints(*folder);
   if (present.empty())
     throw InputError(complaint(folder->string(), "there is no checkpoint here to continue from",
-                               "start without --restart, or name a file with --restart=FILE"));
+                               "start afresh with --overwrite, or name a file with --restart=FILE"));
   return present.rbegin()->second;
 }
 

@@ -46,9 +46,7 @@ TypeChecks::TypeChecks(Definitions& definitions, int dimension, DType precision)
 }
 
 Type TypeChecks::type_of(const Expr& e) const {
-  const Types types = infer_types({{"value", e}}, context_);
-  work_.add(e, types);
-  Type type = types.at(e).type;
+  Type type = work_.infer(e, context_).at(e).type;
   type.shape = canonical(*type.shape, *context_.dimension);
   return type;
 }

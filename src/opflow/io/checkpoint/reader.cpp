@@ -70,6 +70,7 @@ SavedGeometry read_geometry(hid_t root, const fs::path& file) {
           kCorners);
 
   SavedGeometry saved{static_cast<int>(dimension), static_cast<int>(order), corners.read()};
+  require(std::ranges::all_of(saved.corners, [](double c) { return std::isfinite(c); }), kCorners);
   saved.nodes = Matrix(lattice_size(saved.dimension, saved.order), saved.dimension + 1);
   require(nodes.extents() == Extents{saved.nodes.rows, saved.nodes.columns}, kNodes);
   saved.nodes.values = nodes.read();

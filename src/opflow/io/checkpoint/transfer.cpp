@@ -1,5 +1,7 @@
 #include <opflow/io/checkpoint/transfer.hpp>
 
+#include <optional>
+
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -15,8 +17,7 @@ using Corners = std::array<Point, 4>;
 /// For each of our corners, the saved one.
 using Turn = std::array<int, 4>;
 
-constexpr std::string_view kUseItsMesh =
-    "use the mesh that the checkpoint was computed on, with its elements in the same order";
+constexpr std::string_view kUseItsMesh = "use the mesh that the checkpoint was computed on";
 
 /// The identity comes first.
 std::vector<Turn> all_turns(int dimension) {
@@ -62,27 +63,59 @@ std::string to_string(int dimension, const Corners& corners) {
   return text.substr(1);
 }
 
-std::uint8_t find_turn(const SavedGeometry& saved, const Mesh& mesh, std::int64_t element,
-                       const std::vector<Turn>& turns, const std::string& place) {
-  const int dimension = mesh.dimension();
-  const std::int64_t row = mesh.original_index(element);
-  Corners ours{}, theirs{};
-  for (int k = 0; k <= dimension; ++k) {
-    ours[k] = mesh.vertex(element, k);
-    std::copy_n(&saved.corners[(row * (dimension + 1) + k) * dimension], dimension, theirs[k].begin());
-  }
-  const auto found = std::ranges::find_if(turns, [&, limit = tolerance(dimension, ours)](const Turn& turn) {
+/// Finds a mesh's elements among the saved ones.
+class Matcher {
+ public:
+  Matcher(const SavedGeometry& saved, std::vector<Turn> turns) : saved_(saved), turns_(std::move(turns)) {}
+
+  Corners corners(std::int64_t row) const {
+    const int dimension = saved_.dimension;
+    Corners points{};
     for (int k = 0; k <= dimension; ++k)
-      if (!(length(ours[k] - theirs[turn[k]]) <= limit)) return false;
-    return true;
-  });
-  if (found != turns.end()) return static_cast<std::uint8_t>(found - turns.begin());
-  throw InputError(complaint(place,
-                             fmt::format("the checkpoint is of another mesh: element {} has the corners {} "
-                                         "there, and {} here",
-                                         row + 1, to_string(dimension, theirs), to_string(dimension, ours)),
-                             kUseItsMesh));
-}
+      std::copy_n(&saved_.corners[(row * (dimension + 1) + k) * dimension], dimension, points[k].begin());
+    return points;
+  }
+
+  /// Looks beyond `usual_row` only if the elements were numbered anew, as partitioning does.
+  std::optional<Transfer::Origin> find(const Corners& ours, std::int64_t usual_row) {
+    const double limit = tolerance(saved_.dimension, ours);
+    if (const auto origin = compare(ours, usual_row, limit)) return origin;
+    if (by_height_.empty()) sort_rows();
+    const double lowest = height(ours) - limit, highest = height(ours) + limit;
+    auto near = std::ranges::lower_bound(by_height_, std::pair(lowest, 0));
+    for (; near != by_height_.end() && near->first <= highest; ++near)
+      if (const auto origin = compare(ours, near->second, limit)) return origin;
+    return std::nullopt;
+  }
+
+ private:
+  /// Of the centre, along a direction in which no regular mesh has rows.
+  double height(const Corners& points) const {
+    constexpr Point kUp{0.5772156649, 0.3678794412, 0.3183098862};
+    return dot(points[0] + points[1] + points[2] + points[3], kUp) / (saved_.dimension + 1);
+  }
+
+  void sort_rows() {
+    for (std::int32_t row = 0; row < saved_.element_count(); ++row)
+      by_height_.emplace_back(height(corners(row)), row);
+    std::ranges::sort(by_height_);
+  }
+
+  std::optional<Transfer::Origin> compare(const Corners& ours, std::int64_t row, double limit) const {
+    const auto found = std::ranges::find_if(turns_, [&, theirs = corners(row)](const Turn& turn) {
+      for (int k = 0; k <= saved_.dimension; ++k)
+        if (!(length(ours[k] - theirs[turn[k]]) <= limit)) return false;
+      return true;
+    });
+    if (found == turns_.end()) return std::nullopt;
+    return Transfer::Origin{static_cast<std::int32_t>(row),
+                            static_cast<std::int32_t>(found - turns_.begin())};
+  }
+
+  const SavedGeometry& saved_;
+  std::vector<Turn> turns_;
+  std::vector<std::pair<double, std::int32_t>> by_height_;
+};
 
 Matrix product(const Matrix& a, const Matrix& b) {
   Matrix result(a.rows, b.columns);
@@ -108,7 +141,7 @@ Matrix change_of_order(const ReferenceElement& from, const ReferenceElement& to)
 
 Transfer::Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::string& place)
     : mesh_(mesh), saved_order_(saved.order) {
-  const std::int64_t elements = std::ssize(saved.corners) / (saved.dimension * (saved.dimension + 1));
+  const std::int64_t elements = saved.element_count();
   if (saved.dimension != mesh.dimension() || elements != mesh.element_count())
     throw InputError(complaint(
         place,
@@ -117,8 +150,21 @@ Transfer::Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::stri
         kUseItsMesh));
   const std::vector<Turn> turns = all_turns(saved.dimension);
   for (const Turn& turn : turns) numberings_.push_back(number_nodes(saved, turn, place));
-  for (std::int64_t e = 0; e < elements; ++e)
-    numbering_of_element_.push_back(find_turn(saved, mesh, e, turns, place));
+  Matcher matcher(saved, turns);
+  for (std::int64_t e = 0; e < elements; ++e) {
+    Corners ours{};
+    for (int k = 0; k <= saved.dimension; ++k) ours[k] = mesh.vertex(e, k);
+    const std::int64_t row = mesh.original_index(e);
+    const auto origin = matcher.find(ours, row);
+    if (!origin)
+      throw InputError(complaint(
+          place,
+          fmt::format("the checkpoint is of another mesh: element {} has the corners {} there, and {} here",
+                      row + 1, to_string(saved.dimension, matcher.corners(row)),
+                      to_string(saved.dimension, ours)),
+          kUseItsMesh));
+    origins_.push_back(*origin);
+  }
 }
 
 std::vector<double> Transfer::operator()(std::span<const double> saved, int order) const {
@@ -129,8 +175,8 @@ std::vector<double> Transfer::operator()(std::span<const double> saved, int orde
   std::vector<double> values;
   values.reserve(saved.size() / from.nodes * to.nodes);
   for (std::int64_t e = 0; e < mesh_.element_count(); ++e) {
-    const std::span row = saved.subspan(mesh_.original_index(e) * element.values.size());
-    const std::vector<int>& numbers = numberings_[numbering_of_element_[e]];
+    const std::span row = saved.subspan(origins_[e].row * element.values.size());
+    const std::vector<int>& numbers = numberings_[origins_[e].numbering];
     for (int node = 0; node < from.nodes; ++node)
       std::copy_n(&row[numbers[node] * element.columns], element.columns, &element(node, 0));
     std::ranges::copy(&from == &to ? element.values : product(change, element).values,

@@ -16,12 +16,20 @@ struct SavedGeometry {
   std::vector<double> corners;
   /// Nodes × corners, in any order.
   Matrix nodes;
+
+  std::int64_t element_count() const { return std::ssize(corners) / (dimension * (dimension + 1)); }
 };
 
 class Transfer {
  public:
-  /// Throws an InputError, which starts with `place`, unless each element of `mesh` has the saved corners.
-  /// They may come in any order, and differ by the rounding of a mesh file.
+  /// Where one of the mesh's elements is in the file.
+  struct Origin {
+    std::int32_t row;
+    std::int32_t numbering;
+  };
+
+  /// Throws an InputError, which starts with `place`, unless `mesh` has the saved elements. They and their
+  /// corners may come in any order, and differ by the rounding of a mesh file.
   Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::string& place);
 
   /// From the saved elements × nodes × entries to Field::values() at `order`. Values are copied at the saved
@@ -33,7 +41,7 @@ class Transfer {
   int saved_order_;
   /// For each order in which the corners may have been saved: the saved node at each of ours.
   std::vector<std::vector<int>> numberings_;
-  std::vector<std::uint8_t> numbering_of_element_;
+  std::vector<Origin> origins_;
 };
 
 }  // namespace opflow

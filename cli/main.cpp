@@ -54,11 +54,9 @@ void add_log_command(CLI::App& app, Arguments& arguments) {
   const auto log = std::make_shared<LogArguments>();
   CLI::App& command =
       *app.add_subcommand("log", "List what a run's log holds, or evaluate an expression over it");
-  command
-      .add_option("FILE", log->words,
-                  "A log, or one for each rank; then perhaps an expression, such as 'dt / t_step.max'")
-      ->required()
-      ->type_name("");
+  command.add_option("FILE", log->words, "A log, or one for each rank")->required()->type_name("");
+  // FILE takes all words. With EXPR still open, CLI11 also gives it those after "--".
+  command.add_option("EXPR", "Such as 'dt / t_step.max'; put -- before one that starts with a sign");
   command.add_option("--against", log->against, "Show it as a function of this, such as t_sim")
       ->type_name("EXPR");
   command.add_flag("--csv", log->csv, "Print comma-separated values");

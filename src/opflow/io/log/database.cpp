@@ -223,8 +223,8 @@ void Database::scan(const std::string& table, const std::string& columns,
   for (const char* factor : {"pragma page_count", "pragma page_size"})
     select(factor, [&](const Row& row) { bytes_left *= row.integer(0).value_or(0); });
   select(fmt::format("select {} from {} not indexed", columns, sql_identifier(table)), [&](const Row& row) {
-    if ((bytes_left -= stored_size(row.statement_)) < 0)
-      refuse(fmt::format("the table '{}' yields more than the file can hold", table));
+    bytes_left -= stored_size(row.statement_);
+    if (bytes_left < 0) refuse(fmt::format("the table '{}' yields more than the file can hold", table));
     visit(row);
   });
 }

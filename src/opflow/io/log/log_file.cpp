@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -117,8 +118,16 @@ std::size_t LogFile::add_quantity(const Quantity& quantity) {
 }
 
 void LogFile::record(std::size_t quantity, std::int64_t step, double value) {
-  in_transaction();
-  inserts_.at(quantity).run({step, value});
+  // A step drives SQLite out of the processor's caches. A batch is still short enough to hide behind one.
+  constexpr std::size_t kBatch = 512;
+  waiting_.push_back({quantity, step, value});
+  if (waiting_.size() >= kBatch) insert_waiting();
+}
+
+void LogFile::insert_waiting() {
+  const std::vector<Value> batch = std::exchange(waiting_, {});
+  if (!batch.empty()) in_transaction();
+  for (const auto& [quantity, step, value] : batch) inserts_.at(quantity).run({step, value});
 }
 
 void LogFile::record(const Warning& warning, std::int64_t step) {
@@ -134,6 +143,7 @@ void LogFile::record(const Warning& warning, std::int64_t step) {
 }
 
 void LogFile::commit() {
+  insert_waiting();
   if (database_.in_transaction()) database_.execute("commit");
 }
 

@@ -38,8 +38,15 @@ class LogFile {
   void sync();
 
  private:
+  struct Value {
+    std::size_t quantity;
+    std::int64_t step;
+    double value;
+  };
+
   LogFile(Database database, std::string name, int rank);
   Database& in_transaction();
+  void insert_waiting();
 
   Database database_;
   std::string name_;
@@ -47,6 +54,7 @@ class LogFile {
   LogConstants earlier_constants_;
   std::vector<std::string> quantities_;
   std::vector<Statement> inserts_;
+  std::vector<Value> waiting_;
 };
 
 }  // namespace opflow

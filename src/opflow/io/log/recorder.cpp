@@ -117,6 +117,7 @@ double Recorder::open(std::int64_t step) {
     if (!options_.rank.run_id.empty()) file.set_constant("unique_run_id", options_.rank.run_id);
   }
   describe(file);
+  file.commit();
   file_.emplace(std::move(file));
   return earlier_seconds;
 }

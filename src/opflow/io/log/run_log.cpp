@@ -96,9 +96,10 @@ struct LogManager::Impl {
 
   /// `record` is of a state. It has the figures of the step that led there, unless it starts a run.
   void log(const StepRecord& record, bool knows_device) {
-    const Stopwatch logging;
+    Stopwatch logging;
     if (!last) {
       start(record);
+      logging = {};  // Opening the file is part of t_init.
     } else if (record.step < last->step) {
       throw InputError(complaint(recorder.name(),
                                  fmt::format("cannot log step {} after step {}", record.step, last->step),

@@ -94,7 +94,8 @@ class LogManager {
 
   /// `measure` is called at the first step logged and at each multiple of the interval.
   void add_quantity(Quantity quantity, std::function<double()> measure);
-  /// A scalar expression of the fields, which observer() has the stepper compute. It is also logged at the end.
+  /// A scalar expression of the fields, which observer() has the stepper compute. It is also logged at the
+  /// end.
   void add_monitor(Quantity quantity, const Expr& value);
   /// These log what they have gathered since their last row.
   Counter add_counter(Quantity quantity);

@@ -22,8 +22,7 @@ struct Unreadable {};
 
 std::uint64_t little_endian(std::string_view bytes) {
   std::uint64_t bits = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-    bits = bits << 8 | static_cast<unsigned char>(*byte);
+  for (auto i = bytes.size(); i-- > 0;) bits = bits << 8 | static_cast<unsigned char>(bytes[i]);
   return bits;
 }
 

@@ -52,6 +52,8 @@ opflow_test(cli nlohmann_json::nlohmann_json SQLite::SQLite3)
 
 target_compile_definitions(test_io_mesh PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds/mesh")
 
+target_compile_definitions(test_io_checkpoint PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/io/checkpoint")
+
 if(TARGET test_cli)
   add_dependencies(test_cli opflow_cli)
   target_compile_definitions(test_cli PRIVATE

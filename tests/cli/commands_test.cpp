@@ -60,6 +60,15 @@ TEST_CASE("run prints a summary, and a progress bar only on a terminal") {
   if (terminal) CHECK_THAT(outcome.err, says("0%  step 0"));
 }
 
+TEST_CASE("watches take the place of the progress bar, and need no output folder") {
+  const Workspace here;
+  const Outcome outcome =
+      Process(here.path(), {{"run", "--watch", "3 * mass", "case.toml"}, kOnHost, true}).wait();
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, says("mass") && says("6") && !says("%"));
+  CHECK(std::distance(std::filesystem::directory_iterator(here.path()), {}) == 1);
+}
+
 TEST_CASE("output goes under the working directory, and a second run needs --overwrite") {
   const Workspace here, elsewhere;
   std::vector<std::string> command{"run", elsewhere.path() / "case.toml", "--set",

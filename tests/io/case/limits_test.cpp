@@ -54,3 +54,9 @@ TEST_CASE("lets that share their work cost little, and those that multiply it ar
   check_refused(with_lets(matrices + repeated(50, "a{0} = 'dot(a{1}, a{1})'\n")), {"initial.p=trace(a50)"},
                 {"initial.p", "250000 scalar operations"});
 }
+
+TEST_CASE("a long chain of lets that many keys use is refused") {
+  const std::string chain = with_lets("a0 = 'p'\n" + repeated(2000, "a{0} = 'a{1} + 1'\n"));
+  check_refused(chain + "[monitor]\n" + repeated(600, "m{0} = 'norm(a2000)'\n"), {},
+                {"monitor.m", "1000000 terms"});
+}

@@ -23,5 +23,7 @@
 #include <opflow/solver/device.hpp>
 #include <opflow/solver/discretization.hpp>
 #include <opflow/solver/field.hpp>
+#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/method.hpp>
 #include <opflow/solver/state.hpp>
 #include <opflow/solver/stepper.hpp>

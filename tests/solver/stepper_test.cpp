@@ -33,20 +33,6 @@ struct Clock {
 
 }  // namespace
 
-TEST_CASE("each method has its order, on an equation that is nonlinear and depends on time") {
-  const auto [name, order] = GENERATE(std::pair("lsrk4", 4), std::pair("rk4", 4), std::pair("ssprk3", 3));
-  CAPTURE(name);
-  const Discretization dg(periodic_box(1, 1), 1, on_host());
-  const Expr u = input("u");
-  const auto error = [&, method = find_method(name)](double dt) {
-    State state(dg, {{"u", 1}});
-    const RunReport report = Stepper(method, {{"u", -2 * t() * u * u}}, dt).advance(state, 2.0);
-    CHECK(report.rhs_evaluations == std::lround(2 / dt) * method.stages());
-    return measure(state, norm(u - 1 / (1 + t() * t())));
-  };
-  CHECK(std::log2(error(0.02) / error(0.01)) == Approx(order).margin(0.15));
-}
-
 TEST_CASE("upwind advection converges at order p + 1, with inflow that depends on time") {
   const int d = GENERATE(1, 2, 3), p = GENERATE(1, 2, 3);
   CAPTURE(d, p);

@@ -1,12 +1,15 @@
 #include <opflow/solver/automatic_step.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/geometry.hpp>
-#include <opflow/solver/method.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -29,34 +32,53 @@ Fields with_inradii(Fields arguments, const Discretization& dg) {
 
 /// Bounds the eigenvalues of upwind operators for a unit speed and inradius. It is fitted to the measured
 /// stability limits in docs/time-stepping.md.
-double spectral_radius(int dimension, int order) { return 0.52 * (order + 2) * (order + dimension) + 1; }
+double transport_radius(int dimension, int order) { return 0.52 * (order + 2) * (order + dimension) + 1; }
 
-bool varies(const Expr& e, const Fields& arguments) {
-  return std::ranges::any_of(input_names({&e, 1}),
-                             [&](const std::string& name) { return !arguments.contains(name); });
+/// The same for a unit diffusivity.
+double diffusion_radius(int dimension, int order) { return std::pow(transport_radius(dimension, order), 2); }
+
+bool varies(const std::optional<Expr>& e, const Fields& arguments) {
+  return e && std::ranges::any_of(input_names({&*e, 1}),
+                                  [&](const std::string& name) { return !arguments.contains(name); });
 }
 
-/// The speed behind the faces, for each set of boundary conditions in `rates` that gives a state.
-std::vector<Expr> outside_speeds(const Expr& speed, const Operator& rates) {
-  std::vector<Expr> speeds;
+/// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.
+std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
+  std::vector<Expr> values;
   const auto has_states = [](const Expr& condition) { return !condition.operands().empty(); };
   for (const Expr& e : postorder(values_of(rates.results())))
     if (e.op() == Op::Boundaries && std::ranges::any_of(e.operands(), has_states))
-      speeds.emplace_back(Op::Exterior, std::vector{speed, e}, Attribute(), speed.place());
-  return speeds;
+      values.emplace_back(Op::Exterior, std::vector{value, e}, Attribute(), value.place());
+  return values;
 }
 
-/// A speed that needs a normal is known on faces only; any other is taken at all nodes.
-Expr crossing_rate(const Expr& speed, const Operator& rates, const State& state, const Fields& arguments) {
-  const auto fastest = [&](const Expr& e) {
-    return maximum(annotate({abs(e) / input(kInradius), speed.place()}, Shape{}));
+/// The largest |value| / length. A value that needs a normal is known on faces only; any other is taken at
+/// all nodes.
+Expr largest_ratio(const Expr& value, const Expr& length, const Operator& rates, const State& state,
+                   const Fields& arguments) {
+  const auto largest = [&](const Expr& e) {
+    return maximum(annotate({abs(e) / length, value.place()}, Shape{}));
   };
-  const Expr on_faces = interior({speed, speed.place()});
-  const Type type = StateAccess::check(state, {{"wave speed", on_faces}}, arguments).at(speed).type;
-  Expr rate = fastest(type.domain->kind >= Domain::Kind::Faces ? on_faces : speed);
-  if (varies(speed, arguments))
-    for (const Expr& outside : outside_speeds(speed, rates)) rate = max(rate, fastest(outside));
-  return rate;
+  const Expr on_faces = interior({value, value.place()});
+  const Type type = StateAccess::check(state, {{"value", on_faces}}, arguments).at(value).type;
+  Expr ratio = largest(type.domain->kind >= Domain::Kind::Faces ? on_faces : value);
+  if (varies(value, arguments))
+    for (const Expr& outside : outside_values(value, rates)) ratio = max(ratio, largest(outside));
+  return ratio;
+}
+
+Expr spectral_radius(const AutomaticStep& settings, const Operator& rates, const State& state,
+                     const Fields& arguments) {
+  const int dimension = state.discretization().mesh().dimension(), order = state.discretization().order();
+  const Expr inradius = input(kInradius);
+  Expr radius = 0;
+  if (settings.wave_speed)
+    radius = transport_radius(dimension, order) *
+             largest_ratio(*settings.wave_speed, inradius, rates, state, arguments);
+  if (settings.diffusivity)
+    radius = radius + diffusion_radius(dimension, order) *
+                          largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments);
+  return radius;
 }
 
 }  // namespace
@@ -64,16 +86,37 @@ Expr crossing_rate(const Expr& speed, const Operator& rates, const State& state,
 StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method, const Operator& rates,
                              const State& state, const Fields& arguments)
     : arguments_(with_inradii(arguments, state.discretization())),
-      scale_(settings.cfl * method.impl().reach /
-             spectral_radius(state.discretization().mesh().dimension(), state.discretization().order())),
-      varies_(varies(settings.wave_speed, arguments)),
-      fastest_(StateAccess::bind(
-          state, {{"rate", crossing_rate(settings.wave_speed, rates, state, arguments)}}, arguments_)) {}
+      scale_(settings.cfl * method.reach()),
+      source_(!settings.diffusivity ? "a wave speed"
+              : settings.wave_speed ? "a wave speed or a diffusivity"
+                                    : "a diffusivity"),
+      varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments)),
+      radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
+                                arguments_)) {}
 
-double StepEstimator::operator()(const State& state) {
+double StepEstimator::estimate(const State& state) {
   if (varies_ || !last_)
-    last_ = scale_ / fastest_.submit(StateAccess::arguments(state, arguments_))["rate"].value();
+    last_ = scale_ / radius_.submit(StateAccess::arguments(state, arguments_))["radius"].value();
   return *last_;
+}
+
+double StepEstimator::bound(const State& state) {
+  const double dt = estimate(state);
+  if (!(state.time() + dt > state.time()))
+    fail(state, std::isnan(dt) ? "NaN" : "so large",
+         "lower cfl, and check the state for values such as a negative pressure");
+  return dt;
+}
+
+double StepEstimator::step(const State& state) {
+  const double dt = bound(state);
+  if (std::isinf(dt)) fail(state, "zero everywhere", "give a fixed step");
+  return dt;
+}
+
+void StepEstimator::fail(const State& state, std::string_view fault, std::string_view fix) const {
+  throw RunError(complaint(fmt::format("step {}, t = {:g}", state.step(), state.time()),
+                           fmt::format("no step size follows from {} that is {}", source_, fault), fix));
 }
 
 }  // namespace opflow

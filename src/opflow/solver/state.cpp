@@ -3,29 +3,14 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/op.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/packing.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
 namespace {
-
-constexpr const char* kPacked = "(state)";
-
-void flatten(const Expr& tensor, std::span<const int> extents, std::vector<Expr>& entries) {
-  if (extents.empty()) return entries.push_back(tensor);
-  for (int i = 0; i < extents[0]; ++i) flatten(tensor[i], extents.subspan(1), entries);
-}
-
-/// A tensor from the entries of `packed`, starting at `next`, which moves past them.
-Expr assemble(const Expr& packed, std::span<const int> extents, int& next) {
-  if (extents.empty()) return packed[next++];
-  std::vector<Expr> rows;
-  rows.reserve(extents[0]);
-  for (int i = 0; i < extents[0]; ++i) rows.push_back(assemble(packed, extents.subspan(1), next));
-  return stack(std::move(rows));
-}
 
 void check_not_given(const std::string& name, const Fields& arguments) {
   if (arguments.contains(name))
@@ -51,7 +36,9 @@ State::State(const Discretization& dg, const NamedExprs& initial, const Fields& 
   const Expr packed = StateAccess::pack(*this, values);
   const Fields results = evaluate_once(
       bind_template({{"state", packed}, {"finite", StateAccess::finite_flags(packed)}}, dg), given);
-  StateAccess::check_finite(fields_, results.at("finite"), 0, time);
+  StateAccess::check_finite(
+      fields_, results.at("finite"), 0, time,
+      "look in the initial value for a division by zero, or a root or logarithm of a negative number");
   packed_ = results.at("state");
 }
 
@@ -66,20 +53,11 @@ Fields State::evaluate(const Operator& op, const Fields& arguments) const {
 
 Expr StateAccess::packed_input() { return input(kPacked); }
 
-Expr StateAccess::pack(const State& state, const NamedExprs& values) {
-  std::vector<Expr> entries;
-  for (std::size_t i = 0; i < values.size(); ++i)
-    flatten(cast(values[i].second, state.dg_.precision()), state.fields_[i].second.extents, entries);
-  return stack(std::move(entries));
-}
+Expr StateAccess::pack(const State& state, const NamedExprs& values) { return Packing(state).pack(values); }
 
 NamedExprs StateAccess::over(const State& state, const NamedExprs& results, const Expr& packed,
                              const Expr& time) {
-  std::map<std::string, Expr> replacements{{"t", time}};
-  int next = 0;
-  for (const auto& [name, shape] : state.fields_)
-    replacements.emplace(name, Expr(Op::Field, {assemble(packed, shape.extents, next)}, name, {}));
-  return substitute(results, replacements);
+  return Packing(state).over(results, packed, time);
 }
 
 Types StateAccess::check(const State& state, const NamedExprs& results, const Fields& arguments) {
@@ -109,7 +87,7 @@ Fields StateAccess::arguments(const State& state, Fields others) {
 Expr StateAccess::finite_flags(const Expr& packed) { return all(isfinite(packed)); }
 
 void StateAccess::check_finite(const std::vector<std::pair<std::string, Shape>>& fields, const Field& flags,
-                               std::int64_t step, double time) {
+                               std::int64_t step, double time, std::string_view hint) {
   const std::vector<double> finite = flags.values();
   std::vector<std::string> broken;
   auto entry = finite.begin();
@@ -118,13 +96,11 @@ void StateAccess::check_finite(const std::vector<std::pair<std::string, Shape>>&
     entry += shape.size();
   }
   if (broken.empty()) return;
-  throw RunError(complaint(
-      fmt::format("step {}, t = {:g}", step, time),
-      fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
-                  quoted_list(broken)),
-      step == 0
-          ? "look in the initial value for a division by zero, or a root or logarithm of a negative number"
-          : "take a smaller step, and check the boundary states and the fluxes"));
+  throw RunError(
+      complaint(fmt::format("step {}, t = {:g}", step, time),
+                fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
+                            quoted_list(broken)),
+                hint.empty() ? "take a smaller step, and check the boundary states and the fluxes" : hint));
 }
 
 void StateAccess::advance(State& state, Field packed, double time) {

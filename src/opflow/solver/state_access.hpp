@@ -9,7 +9,10 @@ namespace opflow {
 class StateAccess {
  public:
   /// The input that stands for the packed fields. The brackets keep it apart from users' names.
+  static constexpr const char* kPacked = "(state)";
   static Expr packed_input();
+  static Field& packed(State& state) { return state.packed_; }
+  static const Field& packed(const State& state) { return state.packed_; }
   /// `values` has one expression for each field, in the state's order.
   static Expr pack(const State& state, const NamedExprs& values);
   /// `results` with the fields taken from `packed`, and with `time` for t.
@@ -26,11 +29,11 @@ class StateAccess {
   static Expr finite_flags(const Expr& packed);
   /// Throws a RunError that names the fields with a false flag, and the step that made them.
   static void check_finite(const std::vector<std::pair<std::string, Shape>>& fields, const Field& flags,
-                           std::int64_t step, double time);
+                           std::int64_t step, double time, std::string_view hint = {});
 
   static void advance(State& state, Field packed, double time);
 
-  /// What a method carries from step to step: numbers, and vectors on the volume like the packed fields.
+  /// What a method carries from step to step: numbers, and vectors on the volume of any length.
   /// A run continues bit for bit only with it; without it the method starts afresh.
   static Fields& history(State& state) { return state.history_; }
   static const Fields& history(const State& state) { return state.history_; }

@@ -4,19 +4,21 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/compile/compile.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/automatic_step.hpp>
-#include <opflow/solver/bound_operator.hpp>
-#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
-#include <opflow/solver/method.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/step_controller.hpp>
 #include <opflow/solver/step_pipeline.hpp>
-#include <opflow/solver/timeline.hpp>
 
 namespace opflow {
 namespace {
+
+// In the history: fingerprints of what it was made for, and of the operator that the state has been through.
+constexpr const char* kOwner = "method";
+constexpr const char* kAfterStage = "after stage";
 
 void require_positive(double value, std::string_view what) {
   if (!(value > 0) || !std::isfinite(value))
@@ -24,84 +26,130 @@ void require_positive(double value, std::string_view what) {
         complaint("Stepper", fmt::format("{} is {}", what, value), "give a positive, finite number"));
 }
 
-/// One rate for each field, in the state's order, each expected to have its field's shape.
-NamedExprs rates_by_field(const Operator& rates, const State& state) {
-  std::vector<std::string> fields;
-  for (const auto& field : state.fields()) fields.push_back(field.first);
-  for (const auto& [name, e] : rates.results())
-    if (std::ranges::count(fields, name) == 0)
-      throw InputError(
-          complaint(to_string(e.place()),
-                    fmt::format("there is a rate for '{}', but the state has no such field", name),
-                    suggest(name, fields)));
+const AutomaticStep* automatic_part(const StepSize& size) {
+  const auto* adaptive = std::get_if<AdaptiveStep>(&size);
+  return adaptive && adaptive->limit ? &*adaptive->limit : std::get_if<AutomaticStep>(&size);
+}
 
-  NamedExprs ordered;
-  for (const std::string& name : fields) {
-    const auto rate = std::ranges::find(rates.results(), name, &NamedExprs::value_type::first);
-    if (rate == rates.results().end())
-      throw InputError(complaint("Stepper", fmt::format("the operator has no rate for the field '{}'", name),
-                                 "add a result of that name; 0 keeps the field constant"));
-    ordered.emplace_back(name,
-                         Expr(Op::Expect, {rate->second, input(name)}, Role::Value, rate->second.place()));
+void check_step_size(const StepSize& size, const Method& method) {
+  if (const auto* dt = std::get_if<double>(&size)) require_positive(*dt, "the step size");
+  if (const AutomaticStep* automatic = automatic_part(size)) {
+    require_positive(automatic->cfl, "cfl");
+    if (!automatic->wave_speed && !automatic->diffusivity)
+      throw InputError(complaint("Stepper", "the automatic step has neither a wave speed nor a diffusivity",
+                                 "give one or both, or take a fixed or an adaptive step"));
   }
-  return ordered;
+  if (const auto* adaptive = std::get_if<AdaptiveStep>(&size)) {
+    require_positive(adaptive->tolerance, "the tolerance");
+    require_positive(adaptive->absolute_tolerance.value_or(1), "the absolute tolerance");
+    require_positive(adaptive->first.value_or(1), "the first step");
+    if (!method.estimates_error())
+      throw InputError(
+          complaint("Stepper", fmt::format("'{}' has no error estimate to adapt the step to", method.name()),
+                    "take bs32(), dopri5(), ark3() or a table with embedded weights"));
+  }
+}
+
+/// The expressions, with the values of those of their inputs that are numbers.
+std::string describe(const NamedExprs& results, const Fields& arguments) {
+  std::string text;
+  for (const auto& [name, e] : results) text += fmt::format("{} = {}\n", name, to_string(e));
+  for (const std::string& name : input_names(values_of(results)))
+    if (const auto argument = arguments.find(name);
+        argument != arguments.end() && !argument->second.type().dtype)
+      text += fmt::format("{} = {}\n", name, argument->second.value());
+  return text;
+}
+
+/// A whole number that a double holds exactly.
+double fingerprint(const std::string& text) {
+  return static_cast<double>(std::uint64_t{std::hash<std::string>()(text)} % (std::uint64_t{1} << 53));
+}
+
+bool bears(const Fields& history, const char* mark, double value) {
+  return history.contains(mark) && history.at(mark).values() == std::vector{value};
 }
 
 }  // namespace
 
 struct Stepper::Impl {
-  /// The step for states of one discretization and one list of fields.
+  /// All that steps the states of one discretization and one list of fields.
   struct Compiled {
-    std::vector<std::pair<std::string, Shape>> fields;
-    BoundOperator step;
-    /// The caller's, and the method's coefficients.
-    Fields arguments;
+    PackedEquation equation;
+    std::unique_ptr<Integrator> integrator;
     std::optional<StepEstimator> estimator;
-
-    Fields arguments_for(const State& state, double dt) const {
-      Fields all = StateAccess::arguments(state, arguments);
-      all.emplace(StepTemplate::kStepSize, dt);
-      return all;
-    }
+    std::optional<StepController> controller;
+    /// The method's after_stage, for the initial state.
+    std::optional<Routine> after_stage;
+    double owner = 0;
+    double after_stage_mark = 0;
   };
 
   Compiled& compile_for(const State& state) {
-    if (compiled && &compiled->step.impl().dg.impl() == &state.discretization().impl() &&
-        compiled->fields == state.fields())
+    if (compiled && &compiled->equation.packing().discretization().impl() == &state.discretization().impl() &&
+        compiled->equation.packing().fields() == state.fields())
       return *compiled;
 
-    const NamedExprs ordered = rates_by_field(rates, state);
-    StateAccess::check(state, ordered, arguments);
-    StepTemplate step([&](const Expr& q, const Expr& time) {
-      return StateAccess::pack(state, StateAccess::over(state, ordered, q, time));
-    });
-    const Expr next = method.impl().step(step, StateAccess::packed_input());
-    Compiled made{
-        state.fields(),
-        bind_template({{"state", next}, {"finite", StateAccess::finite_flags(next)}}, state.discretization()),
-        step.coefficients()};
-    made.arguments.insert(arguments.begin(), arguments.end());
-    if (const auto* automatic = std::get_if<AutomaticStep>(&step_size))
+    const std::optional<Operator>& after_stage = method.impl().after_stage;
+    Compiled made{{state, rates, after_stage, step_size, arguments}};
+    made.integrator = method.impl().make_integrator(made.equation, state);
+    if (const AutomaticStep* automatic = automatic_part(step_size))
       made.estimator.emplace(*automatic, method, rates, state, arguments);
+    if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size))
+      made.controller.emplace(*adaptive, method, made.equation);
+    if (after_stage) {
+      made.after_stage =
+          StepTemplate(made.equation).routine(made.equation.after_stage(StepTemplate::start(), t()));
+      made.after_stage_mark = fingerprint(describe(after_stage->results(), {}));
+    }
+    made.owner = fingerprint(fmt::format("{} {} {} {} {} {}", method.name(), method.impl().details,
+                                         made.equation.is_adaptive(), made.after_stage_mark,
+                                         to_string(made.equation.packing().type()),
+                                         describe(Packing(state).rates_by_field(rates), arguments)));
     return compiled.emplace(std::move(made));
   }
 
-  double next_step_size(const State& state, Timeline& timeline, StepPipeline& pipeline) {
-    if (!compiled->estimator) return timeline.take_fixed(std::get<double>(step_size));
-    const double dt = (*compiled->estimator)(state);
-    if (std::isfinite(dt) && state.time() + dt > state.time()) return timeline.take_automatic(dt);
-    pipeline.drain();  // A NaN in a field is the likelier cause, and has the better message.
-    throw RunError(complaint(
-        fmt::format("step {}, t = {:g}", state.step(), state.time()),
-        fmt::format("no step size follows from a wave speed that is {}", std::isinf(dt)   ? "zero everywhere"
-                                                                         : std::isnan(dt) ? "NaN"
-                                                                                          : "so large"),
-        std::isinf(dt) ? "give a fixed step"
-                       : "lower cfl, and check the state for values such as a negative pressure"));
+  /// Drops a history that another method or equation has left, and lets after_stage see a new state.
+  void adopt(State& state) const {
+    Fields& history = StateAccess::history(state);
+    if (compiled->after_stage && !bears(history, kAfterStage, compiled->after_stage_mark)) {
+      const Future next =
+          (*compiled->after_stage)(PackedEquation::given(StateAccess::packed(state), state.time(), 0));
+      StateAccess::check_finite(state.fields(), next["finite"], state.step(), state.time(),
+                                "after_stage made it from the state that the run starts with");
+      StateAccess::packed(state) = next["state"];
+    }
+    if (!bears(history, kOwner, compiled->owner)) history = {{kOwner, compiled->owner}};
+    if (compiled->after_stage) history.insert_or_assign(kAfterStage, compiled->after_stage_mark);
+  }
+
+  Trial try_step(const State& state, Timeline& timeline, RunReport& report) {
+    Integrator& integrator = *compiled->integrator;
+    auto& estimator = compiled->estimator;
+    if (compiled->controller)
+      return compiled->controller->step(state, integrator, timeline,
+                                        estimator ? estimator->bound(state) : HUGE_VAL, report);
+    const double dt = estimator ? timeline.take_automatic(estimator->step(state))
+                                : timeline.take_fixed(std::get<double>(step_size));
+    return integrator.attempt(state, dt, report);
+  }
+
+  /// A step that cannot be launched leaves the state as it was.
+  Trial take_step(State& state, Timeline& timeline, StepPipeline& pipeline, RunReport& report) try {
+    Trial trial = try_step(state, timeline, report);
+    trial.packed.impl().await_buffer();
+    // The flags are being read back. Holding their buffer would let timing decide what is allocated.
+    trial.finite.impl().buffer.reset();
+    StateAccess::advance(state, std::move(trial.packed), timeline.time());
+    StateAccess::history(state) = std::move(trial.history);
+    return trial;
+  } catch (const RunError&) {
+    pipeline.drain();  // A NaN in an earlier step is the likelier cause, and has the better message.
+    throw;
   }
 
   RunReport run(State& state, const Until& until, const std::vector<Observer>& observers) {
-    Specialization& program = compile_for(state).step.impl().specialize(compiled->arguments_for(state, 0));
+    RunReport report{.kernels_per_step = compile_for(state).integrator->kernels_per_step()};
     std::vector<std::optional<double>> intervals;
     intervals.reserve(observers.size());
     for (const Observer& observer : observers)
@@ -109,8 +157,12 @@ struct Stepper::Impl {
     Timeline timeline(state.time(), state.step(), until, intervals);
     StepPipeline pipeline(state, arguments, observers);
     pipeline.pause([&] {
-      program.prepare(state.discretization());
-      if (compiled->estimator) (*compiled->estimator)(state);
+      compiled->integrator->build(state);
+      adopt(state);
+      if (const auto* dt = std::get_if<double>(&step_size))
+        timeline.find_origin(*dt, StateAccess::history(state));
+      if (compiled->estimator) compiled->estimator->build(state);
+      if (compiled->controller) compiled->controller->start(state, report);
     });
 
     const auto write_output = [&](bool is_start) {
@@ -121,25 +173,18 @@ struct Stepper::Impl {
       }
     };
 
-    RunReport report{.kernels_per_step = program.kernel_count()};
     pipeline.push(state, 0, std::nullopt, timeline.finished());
     write_output(true);
     for (; !timeline.finished(); ++report.steps) {
-      const double dt = next_step_size(state, timeline, pipeline);
-      const Future next = program.submit(state.discretization(), compiled->arguments_for(state, dt));
-      next["state"].impl().await_buffer();  // A step that cannot be launched leaves the state as it was.
-      // The flags are being read back. Holding their buffer would let timing decide what is allocated.
-      next["finite"].impl().buffer.reset();
-      StateAccess::advance(state, next["state"], timeline.time());
+      const Trial taken = take_step(state, timeline, pipeline, report);
       report.stopped = !timeline.finished() && std::ranges::any_of(observers, [](const Observer& observer) {
         return observer.should_stop && observer.should_stop();
       });
       if (report.stopped) timeline.stop();
-      pipeline.push(state, dt, next["finite"], timeline.finished());
+      pipeline.push(state, taken.dt, taken.finite, timeline.finished());
       write_output(false);
     }
     pipeline.drain();
-    report.rhs_evaluations = report.steps * method.stages();
     report.seconds = pipeline.seconds();
     return report;
   }
@@ -152,9 +197,7 @@ struct Stepper::Impl {
 };
 
 Stepper::Stepper(Method method, Operator rates, StepSize step_size, Fields arguments) {
-  const auto* automatic = std::get_if<AutomaticStep>(&step_size);
-  automatic ? require_positive(automatic->cfl, "cfl")
-            : require_positive(std::get<double>(step_size), "the step size");
+  check_step_size(step_size, method);
   impl_ = std::make_shared<Impl>(
       Impl{std::move(method), std::move(rates), std::move(step_size), std::move(arguments)});
 }
@@ -184,11 +227,10 @@ RunReport Stepper::advance(State& state, Until until, const std::vector<Observer
 }
 
 Explanation Stepper::explain(const State& state) {
-  const Impl::Compiled& compiled = impl_->compile_for(state);
-  Explanation text = compiled.step.explain(compiled.arguments_for(state, 0));
+  Explanation text = impl_->compile_for(state).integrator->main_routine().explain();
 
   // The program's own inputs are packed, so the types are told as the operator's author knows them.
-  const NamedExprs rates = rates_by_field(impl_->rates, state);
+  const NamedExprs rates = Packing(state).rates_by_field(impl_->rates);
   const Types types = StateAccess::check(state, rates, impl_->arguments);
   text.types.clear();
   for (const Expr& e : postorder(values_of(rates)))

@@ -3,43 +3,33 @@
 
 #include <variant>
 
-#include <opflow/solver/state.hpp>
+#include <opflow/solver/method.hpp>
 
 namespace opflow {
 
-/// An explicit time-stepping method, written as a template around the operator.
-class Method {
- public:
-  const std::string& name() const;
-  /// Evaluations of the operator in a step.
-  int stages() const;
-
-  struct Impl;
-  explicit Method(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
-  const Impl& impl() const { return *impl_; }
-
- private:
-  std::shared_ptr<const Impl> impl_;
-};
-
-/// Carpenter and Kennedy's low-storage method: five stages, fourth order.
-Method lsrk4();
-/// The classical method: four stages, fourth order.
-Method rk4();
-/// Shu and Osher's strong-stability-preserving method: three stages, third order.
-Method ssprk3();
-/// One of the above by name. Throws an InputError, which starts with `place`, for any other.
-Method find_method(const std::string& name, const Place& place = {});
-
-/// A step that follows the state, with cfl = 1 near the stability limit.
+/// A step that follows the state, with cfl = 1 near the stability limit. It needs a wave speed, a
+/// diffusivity or both.
 struct AutomaticStep {
   /// May use the fields and the normal.
-  Expr wave_speed;
+  std::optional<Expr> wave_speed;
   double cfl = 0.5;
+  /// The largest coefficient of second derivatives. May use the fields.
+  std::optional<Expr> diffusivity;
 };
 
-/// A fixed step, or an automatic one.
-using StepSize = std::variant<double, AutomaticStep>;
+/// A step that keeps the estimated error of each value q below absolute_tolerance + tolerance × |q|.
+struct AdaptiveStep {
+  double tolerance;
+  /// The default is `tolerance`.
+  std::optional<double> absolute_tolerance;
+  /// The size to try first. The default follows from the initial rates.
+  std::optional<double> first;
+  /// No step is longer than this one.
+  std::optional<AutomaticStep> limit;
+};
+
+/// A fixed step, an automatic one or an adaptive one.
+using StepSize = std::variant<double, AutomaticStep, AdaptiveStep>;
 
 /// A number of steps, counted from the initial value.
 struct Steps {
@@ -66,7 +56,7 @@ struct StepRecord {
 /// Watches a run. Every member is optional. Calls come in order, on the thread that calls advance().
 struct Observer {
   /// Called at the start, at each multiple of `every` in simulated time, and at the end.
-  /// An automatic step is shortened to land on these times; a fixed one is not.
+  /// An automatic or adaptive step is shortened to land on these times; a fixed one is not.
   std::function<void(const State&)> on_output;
   std::optional<double> every;
 
@@ -85,10 +75,15 @@ struct Observer {
 /// What one advance() did. Compilation is in none of these figures.
 struct RunReport {
   std::int64_t steps = 0;
+  /// With those of rejected steps, and without those of an implicit part.
   std::int64_t rhs_evaluations = 0;
+  /// Trials of an adaptive step that were repeated with a smaller one.
+  std::int64_t rejected_steps = 0;
+  /// Of the linear solver, in implicit stages.
+  std::int64_t solver_iterations = 0;
   /// Whether an observer ended it early.
   bool stopped = false;
-  /// Launches of the step itself, without monitors and the automatic step size.
+  /// Launches of the step itself, without monitors, the automatic step size and linear solves.
   int kernels_per_step = 0;
   /// Wall time until the device had finished, without the time spent in on_output.
   double seconds = 0;

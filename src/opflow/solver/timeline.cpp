@@ -7,6 +7,8 @@ namespace opflow {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr const char* kOriginTime = "origin time";
+constexpr const char* kOriginStep = "origin step";
 
 /// Two times this close are one: a sliver of `scale`, plus rounding.
 double slack(double time, double scale) {
@@ -38,14 +40,19 @@ double Timeline::land(double dt, double arrival, double limit) {
   return arrival - margin > limit ? limit - previous_time_ : dt;
 }
 
-double Timeline::take_fixed(double dt) {
-  // Counting from step 0 where that fits makes a run in several parts meet the same times as one in one.
-  if (!origin_) {
-    const bool regular = std::abs(time_ - static_cast<double>(step_) * dt) <= slack(time_, dt);
-    origin_ = regular ? std::pair(0.0, std::int64_t{0}) : std::pair(time_, step_);
-  }
-  return land(dt, origin_->first + static_cast<double>(step_ + 1 - origin_->second) * dt, end_time(until_));
+double Timeline::fixed_time(std::int64_t step, double dt) const {
+  return origin_.first + static_cast<double>(step - origin_.second) * dt;
 }
+
+void Timeline::find_origin(double dt, Fields& history) {
+  const auto noted = [&](const char* name) { return history.contains(name) ? history.at(name).value() : 0; };
+  origin_ = {noted(kOriginTime), std::llround(noted(kOriginStep))};
+  if (!(std::abs(time_ - fixed_time(step_, dt)) <= slack(time_, dt))) origin_ = {time_, step_};
+  history.insert_or_assign(kOriginTime, origin_.first);
+  history.insert_or_assign(kOriginStep, static_cast<double>(origin_.second));
+}
+
+double Timeline::take_fixed(double dt) { return land(dt, fixed_time(step_ + 1, dt), end_time(until_)); }
 
 double Timeline::take_automatic(double dt) {
   double limit = end_time(until_);

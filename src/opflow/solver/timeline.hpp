@@ -16,6 +16,10 @@ class Timeline {
   /// Makes the present the end.
   void stop() { until_ = Steps{step_}; }
 
+  /// Precedes take_fixed(). Finds the origin that steps of `dt` count from, and notes it in a state's
+  /// `history`, so that a run in several parts meets the same times as a run in one.
+  void find_origin(double dt, Fields& history);
+
   // Each moves on by one step and returns its size, which is shortened to land on the end.
   double take_fixed(double dt);
   /// Also lands on output times.
@@ -25,6 +29,7 @@ class Timeline {
   bool is_due(std::size_t observer) const;
 
  private:
+  double fixed_time(std::int64_t step, double dt) const;
   double land(double dt, double arrival, double limit);
 
   double time_;
@@ -33,7 +38,7 @@ class Timeline {
   Until until_;
   std::vector<std::optional<double>> intervals_;
   /// A time and a step that fixed steps are counted from.
-  std::optional<std::pair<double, std::int64_t>> origin_;
+  std::pair<double, std::int64_t> origin_;
 };
 
 }  // namespace opflow

@@ -1,16 +1,42 @@
 #include <opflow/io/case/time_section.hpp>
 
+#include <opflow/io/case/method_section.hpp>
+
 namespace opflow {
 namespace {
 
-StepSize read_step_size(const Entry& time, const std::optional<Expr>& wave_speed) {
-  time.exclusive("dt", "cfl");
-  if (const Entry* dt = time.find("dt")) return dt->positive_number();
+AutomaticStep read_automatic_step(const Entry& time, const Case& problem) {
   const Entry* cfl = time.find("cfl");
-  if (!wave_speed)
+  AutomaticStep step{problem.law.wave_speed};
+  if (cfl) step.cfl = cfl->positive_number();
+  if (!step.wave_speed && !step.diffusivity)
     (cfl ? *cfl : time)
-        .fail("an automatic step needs a wave speed", "set time.dt, or add equation.wave_speed");
-  return cfl ? AutomaticStep{*wave_speed, cfl->positive_number()} : AutomaticStep{*wave_speed};
+        .fail("an automatic step needs a wave speed",
+              problem.method.estimates_error() && !cfl
+                  ? "set time.tolerance or time.dt, or add equation.wave_speed"
+                  : "set time.dt, or add equation.wave_speed");
+  return step;
+}
+
+AdaptiveStep read_adaptive_step(const Entry& time, const Entry& tolerance, const Case& problem) {
+  if (!problem.method.estimates_error())
+    tolerance.fail("the stepper has no error estimate to adapt the step to",
+                   R"(set time.stepper to "bs32" or "dopri5", or give its table embedded weights)");
+  AdaptiveStep step{tolerance.positive_number()};
+  if (const Entry* absolute = time.find("absolute_tolerance"))
+    step.absolute_tolerance = absolute->positive_number();
+  if (const Entry* dt = time.find("dt")) step.first = dt->positive_number();
+  if (time.find("cfl")) step.limit = read_automatic_step(time, problem);
+  return step;
+}
+
+StepSize read_step_size(const Entry& time, const Case& problem) {
+  time.exclusive("dt", "cfl");
+  if (const Entry* tolerance = time.find("tolerance")) return read_adaptive_step(time, *tolerance, problem);
+  if (const Entry* absolute = time.find("absolute_tolerance"))
+    absolute->fail("the step is not adaptive", "set time.tolerance too, or remove this key");
+  if (const Entry* dt = time.find("dt")) return dt->positive_number();
+  return read_automatic_step(time, problem);
 }
 
 Until read_until(const Entry& time) {
@@ -25,15 +51,15 @@ Until read_until(const Entry& time) {
 }  // namespace
 
 void check_time_keys(const Entry& root) {
-  if (const Entry* time = root.find("time")) time->allow({"stepper", "dt", "cfl", "steps", "end"});
-  if (const Entry* after_stage = root.find("after_stage")) after_stage->unsupported();
+  if (const Entry* time = root.find("time"))
+    time->allow({"stepper", "dt", "cfl", "tolerance", "absolute_tolerance", "steps", "end", "multirate",
+                 "implicit", "solve"});
 }
 
-void read_time(const Entry& root, TypeChecks& /*checked*/, Case& problem) {
+void read_time(const Entry& root, TypeChecks& checked, Case& problem) {
   const Entry& time = root.require("time", "add a [time] table that says when to stop, with end or steps");
-  if (const Entry* stepper = time.find("stepper"))
-    problem.method = find_method(stepper->text(), stepper->place());
-  problem.step_size = read_step_size(time, problem.law.wave_speed);
+  problem.method = read_method(root, checked, problem.law);
+  problem.step_size = read_step_size(time, problem);
   problem.until = read_until(time);
 }
 

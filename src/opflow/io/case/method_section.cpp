@@ -1,0 +1,96 @@
+#include <opflow/io/case/method_section.hpp>
+
+#include <cmath>
+
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/kernel/arithmetic.hpp>
+#include <opflow/io/case/solver_section.hpp>
+
+namespace opflow {
+namespace {
+
+/// A number, or arithmetic on numbers such as "1/3", which no decimal gives exactly.
+double read_coefficient(const Entry& entry) {
+  if (entry.kind != Entry::Kind::Text) return entry.number();
+  const Expr formula = parse(entry.string, {}, entry.place());
+  std::unordered_map<Expr, kernel::Word> values;
+  for (const Expr& e : postorder({&formula, 1})) {
+    const auto* function = std::get_if<Function>(&e.attribute());
+    const auto* real = std::get_if<double>(&e.attribute());
+    const auto* integer = std::get_if<std::int64_t>(&e.attribute());
+    if (e.op() == Op::Literal && (real || integer))
+      values[e] = {real ? *real : static_cast<double>(*integer)};
+    else if (function && (*function <= Function::Ceil || is_real_function(*function)))
+      values[e] = kernel::compute(*function, DType::Float64, values.at(e.operands().front()),
+                                  values.at(e.operands().back()));
+    else
+      entry.mismatch(R"(a number, or a formula of numbers such as "1/3")");
+  }
+  if (!std::isfinite(values.at(formula).real)) entry.mismatch("a finite number");
+  return values.at(formula).real;
+}
+
+std::vector<double> read_row(const Entry* row) {
+  std::vector<double> coefficients;
+  if (row)
+    for (const Entry& entry : row->array()) coefficients.push_back(read_coefficient(entry));
+  return coefficients;
+}
+
+Method read_table(const Entry& stepper) {
+  stepper.allow({"a", "b", "c", "embedded"});
+  ButcherTable table{.b = read_row(&stepper.require("b", "give the weights of the stages")),
+                     .c = read_row(stepper.find("c")),
+                     .embedded = read_row(stepper.find("embedded"))};
+  for (const Entry& row : stepper.require("a", "give the matrix, row by row").array())
+    table.a.push_back(read_row(&row));
+  return runge_kutta(std::move(table), stepper.place());
+}
+
+Operator read_terms(const Entry& table, TypeChecks& checked) {
+  const std::map<std::string, Expr> terms = checked.terms(table.table(), Role::Value);
+  return Operator(NamedExprs(terms.begin(), terms.end()));
+}
+
+Method read_imex(const Entry& time, TypeChecks& checked, ConservationLaw& /*law*/) {
+  const Entry& implicit =
+      time.require("implicit", "give the stiff terms as time.implicit.FIELD, or take an explicit stepper");
+  const Entry* solve = time.find("solve");
+  return ark3(read_terms(implicit, checked), solve ? read_solver_settings(*solve) : SolverSettings{});
+}
+
+Method read_explicit(const Entry& time) {
+  for (const char* key : {"implicit", "solve"})
+    if (const Entry* entry = time.find(key))
+      entry->fail("the stepper is explicit", R"(set time.stepper to "ark3", or remove this key)");
+  const Entry* stepper = time.find("stepper");
+  if (!stepper) return lsrk4();
+  return stepper->kind == Entry::Kind::Table ? read_table(*stepper)
+                                             : find_method(stepper->text(), stepper->place());
+}
+
+Method read_multirate(const Entry& table, const Method& method) {
+  table.allow({"fast", "ratio"});
+  if (!method.name().starts_with("ab"))
+    table.fail("only Adams-Bashforth methods take two step sizes",
+               R"(set time.stepper to "ab3", for example)");
+  const Entry& fast = table.require("fast", "list the fields that take the small steps");
+  const Entry& ratio = table.require("ratio", "give the number of small steps in a large one");
+  Multirate multirate{.ratio = static_cast<int>(ratio.whole_number(1, Multirate::kLargestRatio))};
+  for (const Entry& field : fast.array()) multirate.fast.push_back(field.text());
+  return adams_bashforth(method.order(), multirate, fast.place());
+}
+
+}  // namespace
+
+Method read_method(const Entry& root, TypeChecks& checked, ConservationLaw& law) {
+  const Entry& time = *root.find("time");
+  const Entry* stepper = time.find("stepper");
+  Method method = stepper && stepper->string == "ark3" ? read_imex(time, checked, law) : read_explicit(time);
+  if (const Entry* multirate = time.find("multirate")) method = read_multirate(*multirate, method);
+  if (const Entry* after_stage = root.find("after_stage"))
+    method = method.after_stage(read_terms(*after_stage, checked));
+  return method;
+}
+
+}  // namespace opflow

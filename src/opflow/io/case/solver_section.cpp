@@ -1,0 +1,30 @@
+#include <opflow/io/case/solver_section.hpp>
+
+#include <limits>
+
+namespace opflow {
+
+SolverSettings read_solver_settings(const Entry& table) {
+  table.allow({"solver", "tolerance", "preconditioner", "max_iterations", "restart"});
+  SolverSettings settings;
+  if (const Entry* solver = table.find("solver"); solver && solver->string != "gmres") {
+    if (solver->string != "cg") solver->mismatch(R"("cg" or "gmres")");
+    settings.solver = SolverSettings::Solver::Cg;
+  }
+  if (const Entry* preconditioner = table.find("preconditioner");
+      preconditioner && preconditioner->string != "none") {
+    if (preconditioner->string != "block_jacobi") preconditioner->mismatch(R"("none" or "block_jacobi")");
+    settings.preconditioner = SolverSettings::Preconditioner::BlockJacobi;
+  }
+  if (const Entry* tolerance = table.find("tolerance")) {
+    if (tolerance->number() <= 0 || tolerance->number() >= 1) tolerance->mismatch("a number between 0 and 1");
+    settings.tolerance = tolerance->number();
+  }
+  for (const auto& [key, count] :
+       {std::pair("max_iterations", &settings.max_iterations), std::pair("restart", &settings.restart)})
+    if (const Entry* entry = table.find(key))
+      *count = static_cast<int>(entry->whole_number(1, std::numeric_limits<int>::max()));
+  return settings;
+}
+
+}  // namespace opflow

@@ -1,0 +1,101 @@
+#include <opflow/solver/block_jacobi.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+#include <Eigen/LU>
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/language.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr int kLargestTensor = 4096;
+constexpr const char* kPlace = "the block Jacobi preconditioner";
+
+using Elements = std::vector<std::int64_t>;
+using Block = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+
+Elements within(const Mesh& mesh, std::int64_t element, int depth) {
+  Elements found{element};
+  for (std::size_t next = 0; depth > 0; --depth)
+    for (const std::size_t end = found.size(); next < end; ++next)
+      for (const Link& link :
+           mesh.links().subspan(found[next] * mesh.faces_per_element(), mesh.faces_per_element()))
+        if (std::ranges::count(found, link.element) == 0) found.push_back(link.element);
+  return found;
+}
+
+/// Greedily: each element takes the first colour that none within `depth` has.
+std::vector<Elements> colour(const Mesh& mesh, int depth) {
+  std::vector<Elements> classes;
+  std::vector<std::size_t> colours(mesh.element_count());
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
+    std::vector<bool> taken(classes.size());
+    for (const std::int64_t other : within(mesh, e, depth))
+      if (other < e) taken[colours[other]] = true;
+    colours[e] = std::ranges::find(taken, false) - taken.begin();
+    if (colours[e] == classes.size()) classes.emplace_back();
+    classes[colours[e]].push_back(e);
+  }
+  return classes;
+}
+
+void invert(Block block, const Mesh& mesh, std::int64_t element) {
+  const Eigen::MatrixXd inverse = Eigen::PartialPivLU<Eigen::MatrixXd>(block).inverse();
+  // Row by row, so that fields in very different units are not taken for a singular matrix.
+  const double condition = (inverse.cwiseAbs() * block.cwiseAbs().rowwise().sum()).maxCoeff();
+  if (!inverse.allFinite() || !(condition < 1e14))
+    throw RunError(complaint(
+        kPlace,
+        fmt::format("the block of element {} is singular or not finite", mesh.original_index(element)),
+        "solve without a preconditioner, or give the operator a penalty or an upwind flux"));
+  block = inverse;
+}
+
+}  // namespace
+
+Type block_type(const Packing& packing) {
+  const int size = packing.size(), nodes = packing.discretization().nodes_per_element();
+  if (packing.type().domain != Domain::volume())
+    throw InputError(
+        complaint(kPlace, "the unknowns are not on the volume", "solve without a preconditioner"));
+  if (std::int64_t{size} * size * nodes > kLargestTensor)
+    throw InputError(
+        complaint(kPlace,
+                  fmt::format("{} components on {} nodes need {} numbers a node, and the limit is {}", size,
+                              nodes, std::int64_t{size} * size * nodes, kLargestTensor),
+                  "lower the order, or solve without a preconditioner"));
+  return {*packing.type().dtype, Domain::volume(), Shape{size, nodes * size}};
+}
+
+Field inverse_blocks(const Packing& packing, int depth, const std::function<Field(const Field&)>& apply) {
+  const Discretization& dg = packing.discretization();
+  const std::int64_t rows = std::int64_t{dg.nodes_per_element()} * packing.size();
+  const std::int64_t elements = dg.mesh().element_count();
+  std::vector<double> blocks(elements * rows * rows);
+  for (const Elements& members : colour(dg.mesh(), depth))
+    for (std::int64_t column = 0; column < rows; ++column) {
+      std::vector<double> probe(elements * rows);
+      for (const std::int64_t e : members) probe[e * rows + column] = 1;
+      const std::vector<double> image = apply(dg.field(probe, packing.type())).values();
+      for (const std::int64_t e : members)
+        for (std::int64_t row = e * rows; row < (e + 1) * rows; ++row)
+          blocks[row * rows + column] = image[row];
+    }
+  for (std::int64_t e = 0; e < elements; ++e) invert({&blocks[e * rows * rows], rows, rows}, dg.mesh(), e);
+  return dg.field(blocks, block_type(packing));
+}
+
+Expr apply_blocks(const Expr& blocks, const Expr& vector, int size) {
+  const auto multiply = [](std::span<const std::vector<double>> in, std::span<double> out) {
+    const std::size_t rows = in[0].size() / out.size();
+    for (std::size_t i = 0; i < out.size(); ++i)
+      out[i] = std::inner_product(&in[0][i * rows], &in[0][i * rows] + rows, &in[1][i - i % rows], 0.0);
+  };
+  return call({"block Jacobi", Type(Domain::volume(), Shape{size}), multiply}, {blocks, vector});
+}
+
+}  // namespace opflow

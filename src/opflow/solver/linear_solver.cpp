@@ -1,0 +1,172 @@
+#include <opflow/solver/linear_solver.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/krylov.hpp>
+#include <opflow/solver/linear_part.hpp>
+#include <opflow/solver/state_access.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr std::string_view kIfNonlinear =
+    "step it in time instead, or pass the nonlinear factor as an argument";
+
+std::string place_of(const Packing& packing) { return "solving for " + quoted_list(packing.names()); }
+
+LinearSystem system_of(const Packing& packing, const NamedExprs& results, const NamedExprs& linear,
+                       Fields arguments) {
+  return {.packing = packing,
+          .affine = [=](const Expr& x) { return packing.apply(results, x, t()); },
+          .linear = [=](const Expr& x) { return packing.apply(linear, x, t()); },
+          .arguments = std::move(arguments)};
+}
+
+}  // namespace
+
+struct LinearSolver::Impl {
+  /// For unknowns of one list of types.
+  struct Compiled {
+    std::vector<Type> types;
+    Packing packing;
+    Routine pack;
+    Routine unpack;
+    Krylov krylov;
+  };
+
+  /// One for each unknown, on the device and in its precision. `what` names them in messages.
+  Fields on_device(const Fields& values, std::string_view what) const {
+    for (const auto& [name, value] : values)
+      if (std::ranges::count(unknowns, name) == 0)
+        throw InputError(
+            complaint("LinearSolver",
+                      fmt::format("there is a {} for '{}', but the operator has no such result", what, name),
+                      suggest(name, unknowns)));
+    Fields converted;
+    for (const std::string& name : unknowns) {
+      if (!values.contains(name))
+        throw InputError(complaint("LinearSolver", fmt::format("there is no {} for '{}'", what, name),
+                                   "give one for each of the operator's results"));
+      const Fields value{{name, values.at(name)}};
+      const std::optional<DType> dtype = values.at(name).type().dtype;
+      converted.emplace(name, !dtype ? dg().interpolate(input(name), value)
+                                     : dg().evaluate(cast(input(name), dg().precision()), value));
+    }
+    return converted;
+  }
+
+  Packing packing_for(const Fields& rhs) const {
+    const Domain domain = *rhs.at(unknowns.front()).type().domain;
+    const Types types = infer_types(op.impl().results, type_context(dg(), merged(arguments, rhs)));
+    Packing::Layout layout;
+    for (const auto& [name, e] : op.impl().results) {
+      const Type &given = rhs.at(name).type(), &result = types.at(e).type;
+      if (given.domain != domain)
+        throw TypeError(
+            complaint("LinearSolver",
+                      fmt::format("the unknown '{}' is on {}, but '{}' is on {}", unknowns.front(),
+                                  to_string(domain), name, to_string(*given.domain)),
+                      "give all right-hand sides one domain"));
+      if (result.domain != domain || result.shape != given.shape)
+        throw TypeError(
+            complaint(to_string(nearest_place(e)),
+                      fmt::format("the result '{}' is {}, but its right-hand side and its unknown are {}",
+                                  name, to_string(result), to_string(given)),
+                      "give each result the domain and the shape of the input of its name"));
+      layout.emplace_back(name, *given.shape);
+    }
+    return {dg(), std::move(layout), domain};
+  }
+
+  Compiled& compile_for(const Fields& rhs) {
+    std::vector<Type> types;
+    NamedExprs inputs;
+    Fields parts;
+    for (const std::string& name : unknowns) {
+      parts.emplace(name, placeholder(dg(), types.emplace_back(rhs.at(name).type())));
+      inputs.emplace_back(name, input(name));
+    }
+    if (compiled && compiled->types == types) return *compiled;
+
+    const Packing packing = packing_for(rhs);
+    Krylov krylov(system_of(packing, op.impl().results, linear, arguments), settings);
+    krylov.precondition();
+    return compiled.emplace(Compiled{types,
+                                     packing,
+                                     {{{"packed", packing.pack(inputs)}}, dg(), parts},
+                                     {packing.over(inputs, StateAccess::packed_input(), t()),
+                                      dg(),
+                                      {{StateAccess::kPacked, placeholder(dg(), packing.type())}}},
+                                     std::move(krylov)});
+  }
+
+  const Discretization& dg() const { return op.impl().dg; }
+
+  BoundOperator op;
+  SolverSettings settings;
+  Fields arguments;
+  std::vector<std::string> unknowns;
+  NamedExprs linear;
+  std::optional<Compiled> compiled;
+};
+
+LinearSolver::LinearSolver(BoundOperator op, SolverSettings settings, Fields arguments)
+    : impl_(std::make_shared<Impl>(Impl{std::move(op), settings, std::move(arguments)})) {
+  check(settings);
+  const NamedExprs& results = impl_->op.impl().results;
+  if (results.empty())
+    throw InputError(
+        complaint("LinearSolver", "the operator has no results", "give it one for each unknown"));
+  const std::vector<std::string> inputs = input_names(values_of(results));
+  for (const auto& [name, e] : results) {
+    if (std::ranges::count(inputs, name) == 0 || impl_->arguments.contains(name))
+      throw InputError(complaint(to_string(nearest_place(e)),
+                                 fmt::format("the result '{}' is not named after an unknown", name),
+                                 "name each result after one of the inputs that have no argument"));
+    impl_->unknowns.push_back(name);
+  }
+  impl_->linear = linear_part(results, impl_->unknowns, kIfNonlinear);
+}
+
+Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
+  const Fields data = impl_->on_device(rhs, "right-hand side");
+  const Impl::Compiled& compiled = impl_->compile_for(data);
+  std::optional<Field> start;
+  if (!guess.empty()) {
+    const Fields parts = impl_->on_device(guess, "guess");
+    for (const auto& [name, part] : parts)
+      if (part.type() != data.at(name).type())
+        throw TypeError(complaint("LinearSolver",
+                                  fmt::format("the guess for '{}' is {}, but its right-hand side is {}", name,
+                                              to_string(part.type()), to_string(data.at(name).type())),
+                                  "give both the type of the unknown"));
+    start = compiled.pack(parts)["packed"];
+  }
+  auto [x, report] =
+      compiled.krylov.solve(compiled.pack(data)["packed"], start, {}, place_of(compiled.packing));
+  return {compiled.unpack({{StateAccess::kPacked, x}}).get(), std::move(report)};
+}
+
+SolveReport solve_steady(const Operator& rates, State& state, const SolverSettings& settings,
+                         const Fields& arguments) {
+  check(settings);
+  const Packing packing(state);
+  const NamedExprs ordered = packing.rates_by_field(rates);
+  StateAccess::check(state, ordered, arguments);
+  Krylov krylov(system_of(packing, ordered, linear_part(ordered, packing.names(), kIfNonlinear),
+                          merged(arguments, {{"t", state.time()}})),
+                settings);
+  krylov.precondition();
+  auto [x, report] = krylov.solve({}, StateAccess::packed(state), {}, place_of(packing));
+  StateAccess::packed(state) = std::move(x);
+  StateAccess::history(state).clear();
+  return std::move(report);
+}
+
+}  // namespace opflow

@@ -1,0 +1,97 @@
+#include <opflow/solver/packing.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/inference.hpp>
+
+namespace opflow {
+namespace {
+
+void flatten(const Expr& tensor, std::span<const int> extents, std::vector<Expr>& entries) {
+  if (extents.empty()) return entries.push_back(tensor);
+  for (int i = 0; i < extents[0]; ++i) flatten(tensor[i], extents.subspan(1), entries);
+}
+
+/// A tensor from the entries of `packed`, starting at `next`, which moves past them.
+Expr assemble(const Expr& packed, std::span<const int> extents, int& next) {
+  if (extents.empty()) return packed[next++];
+  std::vector<Expr> rows;
+  rows.reserve(extents[0]);
+  for (int i = 0; i < extents[0]; ++i) rows.push_back(assemble(packed, extents.subspan(1), next));
+  return stack(std::move(rows));
+}
+
+}  // namespace
+
+Packing::Packing(Discretization dg, Layout fields, Domain domain)
+    : dg_(std::move(dg)), fields_(std::move(fields)), domain_(std::move(domain)) {}
+
+std::vector<std::string> Packing::names() const {
+  std::vector<std::string> names(fields_.size());
+  std::ranges::transform(fields_, names.begin(), &Layout::value_type::first);
+  return names;
+}
+
+int Packing::size() const {
+  int entries = 0;
+  for (const auto& [name, shape] : fields_) entries += shape.size();
+  return entries;
+}
+
+Type Packing::type(std::optional<int> entries) const {
+  return {dg_.precision(), domain_, canonical(Shape{entries.value_or(size())}, dg_.mesh().dimension())};
+}
+
+NamedExprs Packing::by_field(const Operator& op, const std::string& what,
+                             const std::function<Expr(const std::string&)>& absent) const {
+  const std::vector<std::string> fields = names();
+  for (const auto& [name, e] : op.results())
+    if (std::ranges::count(fields, name) == 0)
+      throw InputError(
+          complaint(to_string(e.place()),
+                    fmt::format("there is {} for '{}', but the state has no such field", what, name),
+                    suggest(name, fields)));
+
+  NamedExprs ordered;
+  for (const std::string& name : fields) {
+    const auto result = std::ranges::find(op.results(), name, &NamedExprs::value_type::first);
+    const Expr value = result == op.results().end() ? absent(name) : result->second;
+    ordered.emplace_back(name, Expr(Op::Expect, {value, input(name)}, Role::Value, value.place()));
+  }
+  return ordered;
+}
+
+NamedExprs Packing::rates_by_field(const Operator& op) const {
+  return by_field(op, "a rate", [](const std::string& field) -> Expr {
+    throw InputError(complaint("rates", fmt::format("the operator has no rate for the field '{}'", field),
+                               "add a result of that name; 0 keeps the field constant"));
+  });
+}
+
+Expr Packing::pack(const NamedExprs& values) const {
+  std::vector<Expr> entries;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    flatten(cast(values[i].second, dg_.precision()), fields_[i].second.extents, entries);
+  return stack(std::move(entries));
+}
+
+NamedExprs Packing::over(const NamedExprs& results, const Expr& packed, const Expr& time) const {
+  std::map<std::string, Expr> replacements{{"t", time}};
+  int next = 0;
+  for (const auto& [name, shape] : fields_)
+    replacements.emplace(name, Expr(Op::Field, {assemble(packed, shape.extents, next)}, name, {}));
+  return substitute(results, replacements);
+}
+
+Expr Packing::apply(const NamedExprs& results, const Expr& packed, const Expr& time) const {
+  return pack(over(results, packed, time));
+}
+
+Expr stored(const Expr& value, const std::string& name) { return {Op::Store, {value}, name, {}}; }
+
+}  // namespace opflow

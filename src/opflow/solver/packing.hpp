@@ -1,0 +1,47 @@
+// Several fields as the entries of one vector, which a kernel reads together.
+#pragma once
+
+#include <opflow/solver/state.hpp>
+
+namespace opflow {
+
+class Packing {
+ public:
+  using Layout = std::vector<std::pair<std::string, Shape>>;
+
+  Packing(Discretization dg, Layout fields, Domain domain);
+  explicit Packing(const State& state) : Packing(state.discretization(), state.fields(), Domain::volume()) {}
+
+  const Discretization& discretization() const { return dg_; }
+  const Layout& fields() const { return fields_; }
+  std::vector<std::string> names() const;
+  /// The number of entries.
+  int size() const;
+  /// Of a vector with this many entries; by default, with all.
+  Type type(std::optional<int> entries = {}) const;
+
+  /// One of `op`'s results for each field, in order, each expected to have its field's shape. `what` names
+  /// them in messages. `absent` gives the value for a field without one, or throws.
+  NamedExprs by_field(const Operator& op, const std::string& what,
+                      const std::function<Expr(const std::string& field)>& absent) const;
+  /// `op` must have a rate for each field.
+  NamedExprs rates_by_field(const Operator& op) const;
+
+  /// `values` has one expression for each field, in order.
+  Expr pack(const NamedExprs& values) const;
+  /// `results` with the fields taken from `packed`, and with `time` for t. Boundary states replace only what
+  /// is read from memory, so `packed` must be an input or stored().
+  NamedExprs over(const NamedExprs& results, const Expr& packed, const Expr& time) const;
+  /// pack(over(...)): an operator from vectors to vectors.
+  Expr apply(const NamedExprs& results, const Expr& packed, const Expr& time) const;
+
+ private:
+  Discretization dg_;
+  Layout fields_;
+  Domain domain_;
+};
+
+/// Marks a value as one to hand to later kernels, which would otherwise compute it again.
+Expr stored(const Expr& value, const std::string& name);
+
+}  // namespace opflow

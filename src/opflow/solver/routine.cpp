@@ -1,0 +1,41 @@
+#include <opflow/solver/routine.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/field_impl.hpp>
+
+namespace opflow {
+
+Routine::Routine(NamedExprs results, const Discretization& dg, Fields arguments)
+    : dg_(dg),
+      arguments_(std::move(arguments)),
+      program_(bind_template(std::move(results), dg).impl().specialize(arguments_).shared_from_this()) {}
+
+void Routine::build() const { program_->prepare(dg_); }
+
+Future Routine::operator()(Fields given) const {
+  for (const auto& [name, declared] : arguments_)
+    if (const auto [argument, is_declared] = given.try_emplace(name, declared); !is_declared)
+      ensure(argument->second.type() == declared.type(),
+             "a routine is called with the types it was made for");
+  return program_->submit(dg_, given);
+}
+
+int Routine::kernel_count() const { return program_->kernel_count(); }
+Explanation Routine::explain() const { return program_->explain(); }
+
+Field placeholder(const Discretization& dg, const Type& type) {
+  return Field(std::make_shared<Field::Impl>(Field::Impl{.type = type, .runtime = dg.impl().runtime}));
+}
+
+Fields merged(const Fields& fields, Fields more) {
+  more.insert(fields.begin(), fields.end());
+  return more;
+}
+
+std::string numbered(const std::string& name, std::size_t i) { return fmt::format("({} {})", name, i); }
+
+}  // namespace opflow

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <opflow/solver/bind.hpp>
+
+namespace opflow {
+
+class Specialization;
+
+/// One program of a stepper or a solver: a template, compiled for the one set of types that it will meet.
+class Routine {
+ public:
+  /// For an input that comes with each call, `arguments` has any number, or a placeholder().
+  Routine(NamedExprs results, const Discretization& dg, Fields arguments);
+
+  /// Builds the kernels now, and not at the first call.
+  void build() const;
+  /// Returns at once.
+  Future operator()(Fields given) const;
+
+  int kernel_count() const;
+  Explanation explain() const;
+
+ private:
+  Discretization dg_;
+  Fields arguments_;
+  std::shared_ptr<Specialization> program_;
+};
+
+/// Has a complete type, and holds no memory.
+Field placeholder(const Discretization& dg, const Type& type);
+
+/// `more`, and those of `fields` that it has no name for.
+Fields merged(const Fields& fields, Fields more);
+
+/// The name of input `i` in a series. The brackets keep it apart from users' names.
+std::string numbered(const std::string& name, std::size_t i);
+
+}  // namespace opflow

@@ -1,0 +1,108 @@
+#include <cmath>
+
+#include "cases.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+/// u = exp(-t), and v follows it closely.
+const std::string kDecay = R"toml([mesh]
+box = { cells = [1] }
+order = 1
+
+[equation]
+fields = ["u", "v"]
+rhs.u = "-u"
+rhs.v = "4 * (u - v) - u"
+
+[exact]
+u = "exp(-t)"
+v = "exp(-t)"
+
+[time]
+end = 1
+)toml";
+
+struct Outcome {
+  RunReport report;
+  double u_error, v_error;
+};
+
+Outcome run(const Overrides& overrides) {
+  Simulation simulation = on_host(kDecay, overrides);
+  const RunReport report = simulation.run({});
+  const Measurements figures = simulation.measure();
+  return {report, figures.error[0].second, figures.error[1].second};
+}
+
+void check_refused(Overrides overrides, const std::string& place, const std::string& cause) {
+  CAPTURE(overrides);
+  overrides.insert(overrides.begin(), "time.dt=0.1");
+  CHECK_THROWS_AS(run(overrides), InputError);
+  CHECK_THROWS_WITH(run(overrides), says(place) && says(cause) && says("hint"));
+}
+
+}  // namespace
+
+TEST_CASE("a case may give a Butcher table, with fractions") {
+  const Outcome table = run({"time.dt=0.1",
+                             "time.stepper={a = [['1/2'], [0, 0.5], [0, 0, 'sqrt(1)']], "
+                             "b = ['1/6', '1/3', '1/3', '1/6']}"});
+  CHECK(table.report.rhs_evaluations == 40);
+  CHECK(table.u_error == Approx(run({"time.dt=0.1", "time.stepper=rk4"}).u_error));
+}
+
+TEST_CASE("time.tolerance makes the step adaptive, and needs no wave speed") {
+  const std::string stepper = GENERATE("bs32", "dopri5", "{a = [[1]], b = [0.5, 0.5], embedded = [1, 0]}");
+  const Outcome loose = run({"time.stepper=" + stepper, "time.tolerance=1e-3"});
+  const Outcome tight = run({"time.stepper=" + stepper, "time.tolerance=1e-6"});
+  CHECK(tight.report.steps > loose.report.steps);
+  CHECK(tight.u_error < 1e-5);
+}
+
+TEST_CASE("beside time.tolerance, dt is the first step and cfl a limit") {
+  const Case first =
+      load(kWave, {"time.stepper=bs32", "time.tolerance=1e-3", "time.absolute_tolerance=1e-9"});
+  CHECK(std::get<AdaptiveStep>(first.step_size).first == 0.01);
+  CHECK(std::get<AdaptiveStep>(first.step_size).absolute_tolerance == 1e-9);
+  const Case limited = load(kWave, {"time.stepper=bs32", "time.tolerance=1e-3", "time.cfl=0.7"});
+  CHECK(std::get<AdaptiveStep>(limited.step_size).limit->cfl == 0.7);
+}
+
+TEST_CASE("stiff fields of a case take small steps, or implicit ones") {
+  const Outcome multirate = run({"equation.rhs.v=100 * (u - v) - u", "time.dt=0.02", "time.stepper=ab3",
+                                 "time.multirate={fast = ['v'], ratio = 5}"});
+  CHECK(multirate.v_error < 1e-5);
+  const Outcome implicit = run({"equation.rhs.v=0", "time.implicit.v=1e6 * (u - v)", "time.dt=0.02",
+                                "time.stepper=ark3", "time.solve={solver = 'gmres', tolerance = 1e-12}"});
+  CHECK(implicit.report.solver_iterations > 0);
+  CHECK(implicit.v_error < 1e-4);
+}
+
+TEST_CASE("after_stage replaces the fields that it names") {
+  const Outcome outcome = run({"time.dt=0.01", "after_stage.v=max(v, 0.5)"});
+  CHECK(outcome.u_error < 1e-9);
+  CHECK(outcome.v_error == Approx(0.5 - std::exp(-1.0)));
+}
+
+TEST_CASE("mistakes in the method of a case name their keys") {
+  check_refused({"time.tolerance=1e-3"}, "time.tolerance", "\"dopri5\"");
+  check_refused({"time.absolute_tolerance=1e-3"}, "time.absolute_tolerance", "not adaptive");
+  check_refused({"time.stepper={a = [[1]], b = [0.5, 0.4]}"}, "time.stepper", "add up to 0.9");
+  check_refused({"time.stepper={a = [['x']], b = [0.5, 0.5]}"}, "time.stepper.a", "formula of numbers");
+  check_refused({"time.stepper={a = [['1/0']], b = [0.5, 0.5]}"}, "time.stepper.a", "finite");
+  check_refused({"time.stepper={b = [1]}"}, "time.stepper", "row by row");
+  check_refused({"time.stepper=ark3"}, "time", "time.implicit.FIELD");
+  check_refused({"time.stepper=ark3", "time.implicit.u=-u^2"}, "time.implicit.u", "nonlinear");
+  check_refused({"time.stepper=ark3", "time.implicit.u=-u", "time.solve.solver=lu"}, "time.solve.solver",
+                "gmres");
+  check_refused({"time.implicit.u=-u"}, "time.implicit", "\"ark3\"");
+  check_refused({"time.multirate={fast = ['v'], ratio = 2}"}, "time.multirate", "Adams-Bashforth");
+  check_refused({"time.stepper=ab2", "time.multirate={fast = ['w'], ratio = 2}"}, "time.multirate.fast",
+                "'w'");
+  check_refused({"after_stage.w=1"}, "after_stage.w", "'u'");
+  check_refused({"after_stage.u=jump(u)"}, "after_stage.u", "lift");
+  CHECK_THROWS_WITH(load(kDecay, {"time.stepper=dopri5"}), says("time.tolerance"));
+}

@@ -68,7 +68,8 @@ Definitions::Definitions(const Entry& root) : root_(root), boundary_table_(root.
     auto [name, type] = parse_declaration(entry.text(), entry.place());
     if (is_boundary_key(name))
       entry.fail(fmt::format("'{}' is a key of boundary tables", name), "rename the field");
-    if ((components += type.shape->size()) > kMaxComponents)
+    components += type.shape->size();
+    if (components > kMaxComponents)
       entry.fail(fmt::format("the fields have more than {} components in all", kMaxComponents), "use fewer");
     type.domain = Domain::volume();
     fields_.push_back(declare_input(entry, "field", name, type));

@@ -56,7 +56,7 @@ fs::path create_numbered(const fs::path& folder, std::string_view stem) {
     }
 }
 
-const fs::path& created(const fs::path& folder) {
+fs::path created(const fs::path& folder) {
   fs::create_directories(folder);
   return folder;
 }

@@ -52,18 +52,24 @@ TEST_CASE("a restart continues the frames, the log and the bits of one run") {
   check_same_results(here.out, here.whole);
 }
 
-TEST_CASE("automatic steps continue from a checkpoint that lies between two frames") {
+TEST_CASE("each kind of step continues bit for bit from a checkpoint that lies between two frames") {
+  const auto stepping = GENERATE(Words{"time.cfl=0.4", "equation.wave_speed=u"},
+                                 Words{"time={stepper = 'dopri5', tolerance = 1e-9}"},
+                                 Words{"time.stepper=ab3", "time.dt=0.0007", "equation.rhs.u=sin(50 * t)"},
+                                 Words{"after_stage.u=0.999 * u"});
+  CAPTURE(stepping);
+  Words settings;
+  for (const std::string& setting : stepping) settings.insert(settings.end(), {"--set", setting});
+  settings.insert(settings.end(), {"--set", "time.end=0.03", "--set", "output.checkpoint_every=0.015"});
   const Runs here;
-  const Words automatic{
-      "--set", "time.cfl=0.4",         "--set", "time.end=0.05", "--set", "output.checkpoint_every=0.015",
-      "--set", "equation.wave_speed=u"};
-  here.run("whole", 0, automatic);
-  here.run("out", 0, automatic);
-  Words again = automatic;
-  again.push_back("--restart=" + std::next(Results(here.out).checkpoints.begin())->second.string());
-  CHECK(here.run("out", 0, again).at("time") == 0.05);
+  here.run("whole", 0, settings);
+  fs::copy(here.whole, here.out);
+  settings.push_back("--restart=" + std::next(Results(here.out).checkpoints.begin())->second.string());
+  const auto run = here.run("out", 0, settings);
+  CHECK(run.at("first_step") > 0);
+  CHECK(run.at("first_step") < run.at("steps"));
   check_same_results(here.out, here.whole);
-  CHECK(Results(here.out).times.size() == 6);
+  CHECK(Results(here.out).times.size() == 4);
 }
 
 TEST_CASE("a restart from an earlier checkpoint sets the later results aside") {

@@ -16,4 +16,5 @@ add_library(fuzz_replay OBJECT replay.cpp)
 target_link_libraries(fuzz_replay PUBLIC opflow_core_base)
 
 opflow_fuzz(expression opflow_core_types)
+opflow_fuzz(log opflow_io_log)
 opflow_fuzz(mesh opflow_io_mesh)

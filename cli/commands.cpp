@@ -16,6 +16,7 @@ Device choose_device(const Arguments& arguments) {
 }
 
 Simulation set_up(const Arguments& arguments) {
+  const Span span("set-up");
   // The case comes first, so that a mistake in it is reported without waiting for the drivers to load.
   Case problem = load_case(arguments.file, arguments.overrides);
   return Simulation(std::move(problem), choose_device(arguments));
@@ -45,6 +46,8 @@ double RunSummary::gdofs_per_second() const {
 }
 
 RunSummary run(const Arguments& arguments) {
+  std::optional<Profiler> profiler;
+  if (arguments.profile) profiler.emplace();
   const auto start = std::chrono::steady_clock::now();
   Simulation simulation = set_up(arguments);
   const Discretization dg = simulation.state().discretization();
@@ -68,6 +71,7 @@ RunSummary run(const Arguments& arguments) {
                      .output = simulation.problem().output.directory,
                      .signal = report.stopped ? caught_signal() : 0};
   if (summary.signal != 0) std::fputs(how_to_continue(summary, arguments).c_str(), stderr);
+  if (profiler) summary.profile = save_profile(*profiler, summary.output);
   return summary;
 }
 

@@ -3,6 +3,8 @@
 
 #include <opflow/opflow.hpp>
 
+#include "profile.hpp"
+
 namespace opflow::cli {
 
 struct Arguments {
@@ -35,6 +37,7 @@ struct RunSummary {
   std::optional<std::filesystem::path> output;
   /// The signal that ended the run early, or 0.
   int signal = 0;
+  std::optional<ProfileSummary> profile;
 
   std::int64_t first_step() const { return steps - report.steps; }
   double gdofs_per_second() const;

@@ -28,23 +28,25 @@ std::string to_json(const RunSummary& run) {
   const Json seconds{{"setup", run.setup_seconds},
                      {"compile", run.statistics.compile_seconds},
                      {"stepping", run.report.seconds}};
-  return dump({{"device", run.device},
-               {"elements", run.elements},
-               {"order", run.order},
-               {"dofs", run.dofs},
-               {"first_step", run.first_step()},
-               {"steps", run.steps},
-               {"time", run.time},
-               {"stopped", run.report.stopped},
-               {"rhs_evaluations", run.report.rhs_evaluations},
-               {"kernels_per_step", run.report.kernels_per_step},
-               {"kernel_builds", run.statistics.kernel_builds},
-               {"peak_device_bytes", run.statistics.peak_device_bytes},
-               {"seconds", seconds},
-               {"gdofs_per_second", run.gdofs_per_second()},
-               {"norm", by_name(run.measurements.norm)},
-               {"error", by_name(run.measurements.error)},
-               {"monitor", by_name(run.measurements.monitor)}});
+  Json json{{"device", run.device},
+            {"elements", run.elements},
+            {"order", run.order},
+            {"dofs", run.dofs},
+            {"first_step", run.first_step()},
+            {"steps", run.steps},
+            {"time", run.time},
+            {"stopped", run.report.stopped},
+            {"rhs_evaluations", run.report.rhs_evaluations},
+            {"kernels_per_step", run.report.kernels_per_step},
+            {"kernel_builds", run.statistics.kernel_builds},
+            {"peak_device_bytes", run.statistics.peak_device_bytes},
+            {"seconds", seconds},
+            {"gdofs_per_second", run.gdofs_per_second()},
+            {"norm", by_name(run.measurements.norm)},
+            {"error", by_name(run.measurements.error)},
+            {"monitor", by_name(run.measurements.monitor)}};
+  if (run.profile) json["profile"] = as_json(*run.profile);
+  return dump(json);
 }
 
 std::string to_json(const ExplainSummary& summary) {

@@ -19,13 +19,7 @@ std::string count(std::int64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", with_separators(number), noun, number == 1 ? "" : "s");
 }
 
-std::string bytes(std::int64_t number) {
-  constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB"};
-  auto size = static_cast<double>(number);
-  std::size_t unit = 0;
-  for (; size >= 999.5 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
-  return fmt::format("{:.3g} {}", size, kUnits[unit]);
-}
+std::string bytes(std::int64_t number) { return size_text(static_cast<double>(number)); }
 
 std::string row(std::string_view label, std::string_view value) {
   return fmt::format("{:<11} {}\n", label, value);
@@ -97,7 +91,7 @@ std::string to_text(const RunSummary& run) {
   if (!run.measurements.monitor.empty()) text += "\n" + row("monitor", " value");
   for (const auto& [name, value] : run.measurements.monitor)
     text += row(name, fmt::format("{: .10e}", value));
-  return text;
+  return run.profile ? text + "\n" + to_text(*run.profile) : text;
 }
 
 std::string how_to_continue(const RunSummary& run, const Arguments& arguments) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/base/memory.hpp>
 #include <opflow/core/expr/expr.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/parser.hpp>
@@ -18,6 +19,7 @@
 #include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
+#include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/bind.hpp>
 #include <opflow/solver/conservation_law.hpp>
 #include <opflow/solver/device.hpp>

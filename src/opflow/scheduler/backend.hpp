@@ -75,6 +75,20 @@ struct Launch {
   const Instruction* instruction;
 };
 
+/// Seconds on the host's steady clock.
+struct Interval {
+  double start;
+  double end;
+
+  static double now();
+};
+
+/// In bytes.
+struct Capacity {
+  std::int64_t total;
+  std::int64_t largest_buffer;
+};
+
 /// Work takes effect in the order in which it is asked for, so a buffer can be reused as soon as its
 /// last reader has been launched. Launches come from one thread at a time; the rest from any.
 class Backend {
@@ -83,6 +97,8 @@ class Backend {
 
   virtual CompileOptions compile_options() const = 0;
 
+  /// By default the host's.
+  virtual Capacity capacity() const;
   virtual std::size_t bytes(const ArrayType& type) const = 0;
   /// Throws a RunError if the device is out of memory.
   virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
@@ -95,6 +111,8 @@ class Backend {
   virtual std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) = 0;
   /// The launches touch no buffer that another of them writes, so they may run side by side.
   virtual void launch(std::span<const Launch> launches, std::span<const Binding> bindings) = 0;
+  /// Also tells when the launch ran. By default it waits for the device before and after.
+  virtual std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings);
   /// Done once everything asked for so far is.
   virtual std::unique_ptr<Event> mark() = 0;
 };

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <numeric>
 #include <unordered_set>
+#include <utility>
 
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/scheduler/recorder.hpp>
 
 namespace opflow {
 
@@ -76,6 +78,9 @@ std::size_t Executable::peak_bytes() const {
 }
 
 void Executable::build() {
+  runtime_->require(peak_bytes(), plan_.bytes.empty() ? 0 : std::ranges::max(plan_.bytes));
+  if (tasks_.empty()) return;
+  const Span span("build kernels");
   for (const auto& task : tasks_) runtime_->counts().builds += task->build();
 }
 
@@ -90,9 +95,26 @@ std::future<std::vector<double>> Executable::start(const Instruction& call,
     std::vector<std::vector<double>> arguments(reads.size());
     std::ranges::transform(reads, arguments.begin(), [](auto& read) { return read.get(); });
     std::vector<double> result(size);
+    const Span span("host function");
     function->body(arguments, result);
     return result;
   });
+}
+
+/// One by one, even where they could run side by side, so that each has a time of its own.
+void Executable::launch_timed(std::span<const Launch> launches, std::span<const Binding> bindings,
+                              const std::shared_ptr<Recorder>& recorder) {
+  if (std::exchange(rows_of_, recorder).lock() != recorder) rows_.clear();
+  const Space& space = runtime_->space();
+  for (const Launch& launch : launches) {
+    const auto [row, is_new] = rows_.try_emplace(launch.instruction);
+    if (is_new)
+      row->second =
+          recorder->row(program_, static_cast<int>(launch.instruction - program_.instructions.data()),
+                        cost(*launch.instruction->kernel, space.element, space.mesh.element_count()));
+    recorder->add_launch(row->second, runtime_->backend(),
+                         runtime_->backend().launch_timed(launch, bindings));
+  }
 }
 
 std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindings) {
@@ -103,10 +125,11 @@ std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindin
     if (plan_.buffer[v] >= 0) bindings[v].buffer = buffers[plan_.buffer[v]].get();
 
   Backend& backend = runtime_->backend();
+  const std::shared_ptr<Recorder> recorder = Recorder::active();
   std::map<int, std::future<std::vector<double>>> futures;
   for (const auto& [launches, step] : batches_) {
     if (!step) {
-      backend.launch(launches, bindings);
+      recorder ? launch_timed(launches, bindings, recorder) : backend.launch(launches, bindings);
     } else if (const Instruction& call = program_.instructions[step->instruction];
                step->action == Step::Action::Launch) {
       futures[step->instruction] = start(call, bindings);

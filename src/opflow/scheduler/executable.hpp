@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opflow/scheduler/memory_plan.hpp>
+#include <opflow/scheduler/profile.hpp>
 #include <opflow/scheduler/runtime.hpp>
 
 namespace opflow {
@@ -19,7 +20,7 @@ class Executable {
   /// Of given variables, temporaries and results together.
   std::size_t peak_bytes() const;
 
-  /// Compiles the kernels. Must precede run().
+  /// Compiles the kernels. Must precede run(). Throws an InputError if the device is too small for a run.
   void build();
   /// `bindings` is by variable, with the given ones filled in. Returns a buffer for each result, or null
   /// for one that is a given variable. The device may still be at work. One thread at a time.
@@ -33,6 +34,8 @@ class Executable {
   };
 
   void record_batches();
+  void launch_timed(std::span<const Launch> launches, std::span<const Binding> bindings,
+                    const std::shared_ptr<Recorder>& recorder);
   std::future<std::vector<double>> start(const Instruction& call, std::span<const Binding> bindings) const;
 
   std::shared_ptr<Runtime> runtime_;
@@ -42,6 +45,9 @@ class Executable {
   std::vector<std::unique_ptr<Task>> tasks_;
   std::vector<Batch> batches_;
   int kernel_count_ = 0;
+  /// By instruction: its row in the recorder that saw the last profiled run.
+  std::map<const Instruction*, int> rows_;
+  std::weak_ptr<Recorder> rows_of_;
 };
 
 }  // namespace opflow

@@ -1,8 +1,36 @@
 #include <opflow/scheduler/runtime.hpp>
 
-#include <opflow/core/base/error.hpp>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
 
 namespace opflow {
+namespace {
+
+constexpr std::string_view kShrink = "use a coarser mesh, a lower order or float32";
+
+/// Why the arrays do not fit; empty if they do.
+std::string shortage(const Capacity& memory, std::size_t total, std::size_t largest) {
+  const auto text = [](auto bytes) { return size_text(static_cast<double>(bytes)); };
+  if (std::cmp_greater(total, memory.total))
+    return fmt::format("{} of memory are needed, but the device has {}", text(total), text(memory.total));
+  if (std::cmp_greater(largest, memory.largest_buffer))
+    return fmt::format("an array of {} is needed, but the device's limit for one is {}", text(largest),
+                       text(memory.largest_buffer));
+  return {};
+}
+
+}  // namespace
+
+void Runtime::require(std::size_t total, std::size_t largest) const {
+  if (const std::string cause = shortage(backend_->capacity(), total, largest); !cause.empty())
+    throw InputError(
+        complaint(fmt::format("{} elements of order {}", space_.mesh.element_count(), space_.element.order),
+                  cause, kShrink));
+}
 
 std::shared_ptr<Buffer> Runtime::acquire(std::size_t bytes) {
   std::unique_ptr<Buffer> buffer = take_idle(bytes);
@@ -34,13 +62,21 @@ std::unique_ptr<Buffer> Runtime::take_idle(std::size_t bytes) {
   return buffer;
 }
 
+/// Systems and drivers promise more than they have, and kill the process when it comes to use it.
+std::unique_ptr<Buffer> Runtime::allocate_within_memory(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (const std::string cause = shortage(backend_->capacity(), held_bytes_ + bytes, bytes); !cause.empty())
+    throw RunError(complaint("out of memory", cause, kShrink));
+  return backend_->allocate(bytes);
+}
+
 std::unique_ptr<Buffer> Runtime::allocate(std::size_t bytes) {
   std::unique_ptr<Buffer> buffer;
   try {
-    buffer = backend_->allocate(bytes);
+    buffer = allocate_within_memory(bytes);
   } catch (const RunError&) {
     trim();
-    buffer = backend_->allocate(bytes);
+    buffer = allocate_within_memory(bytes);
   }
   const std::scoped_lock lock(mutex_);
   held_bytes_ += bytes;

@@ -26,6 +26,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   Backend& backend() const { return *backend_; }
   Counts& counts() { return counts_; }
 
+  /// Throws an InputError, with the sizes, unless the device has room for arrays of so many bytes.
+  void require(std::size_t total, std::size_t largest) const;
   /// A buffer with any contents. It returns to the pool when its last owner lets go.
   std::shared_ptr<Buffer> acquire(std::size_t bytes);
   std::shared_ptr<Buffer> upload(const ArrayType& type, std::span<const double> values);
@@ -34,6 +36,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
  private:
   std::unique_ptr<Buffer> take_idle(std::size_t bytes);
+  std::unique_ptr<Buffer> allocate_within_memory(std::size_t bytes);
   std::unique_ptr<Buffer> allocate(std::size_t bytes);
 
   Space space_;

@@ -7,6 +7,7 @@
 #include <opflow/backends/host/host_backend.hpp>
 #include <opflow/backends/opencl/opencl_backend.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 
 namespace opflow {
@@ -20,7 +21,7 @@ std::string lowercase(std::string_view text) {
 
 const std::shared_ptr<const Device::Impl>& host() {
   static const auto impl = std::make_shared<const Device::Impl>(
-      Device::Impl{"host", Device::Kind::Host,
+      Device::Impl{"host", Device::Kind::Host, host_memory(),
                    [](const Space& space, const std::string&) { return make_host_backend(space); }});
   return impl;
 }
@@ -32,7 +33,7 @@ std::vector<Device> Device::all() {
     std::vector<Device> found;
     for (const opencl::DeviceEntry& entry : opencl::list_devices())
       found.push_back(Device(std::make_shared<const Impl>(
-          Impl{entry.name, entry.is_gpu ? Kind::Gpu : Kind::Cpu, entry.make_backend})));
+          Impl{entry.name, entry.is_gpu ? Kind::Gpu : Kind::Cpu, entry.memory, entry.make_backend})));
     found.push_back(Device(host()));
     std::ranges::stable_partition(found, [](const Device& device) { return device.kind() == Kind::Gpu; });
     return found;
@@ -72,6 +73,7 @@ Device Device::preferred() {
 
 const std::string& Device::name() const { return impl_->name; }
 Device::Kind Device::kind() const { return impl_->kind; }
+std::int64_t Device::memory() const { return impl_->memory; }
 bool Device::operator==(const Device& other) const { return impl_ == other.impl_; }
 
 std::string to_string(Device::Kind kind) {

@@ -1,6 +1,7 @@
 // The places where operators can run.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,6 +23,8 @@ class Device {
 
   const std::string& name() const;
   Kind kind() const;
+  /// In bytes, for all arrays together.
+  std::int64_t memory() const;
   bool operator==(const Device& other) const;
 
   struct Impl;

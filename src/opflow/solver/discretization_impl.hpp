@@ -9,6 +9,7 @@ namespace opflow {
 struct Device::Impl {
   std::string name;
   Kind kind;
+  std::int64_t memory;
   std::function<std::unique_ptr<Backend>(const Space&, const std::string& mapping)> make_backend;
 };
 

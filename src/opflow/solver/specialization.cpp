@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 
@@ -47,6 +48,7 @@ Specialization::Specialization(const NamedExprs& results, const Types& types, co
                                const Fields& arguments, const CompileOptions& options)
     : runtime_(dg.impl().runtime) {
   const Stopwatch stopwatch;
+  const Span span("compile");
   std::set<std::string> numbers;
   for (const std::string& name : input_names(values_of(results))) {
     input_types_.emplace_back(name, argument_type(arguments.at(name), dg.precision()));

@@ -128,6 +128,11 @@ TEST_CASE("a view may be in a file of its own, in parts, and have several steps"
   source.mesh_file = folder.write("mesh.msh", kRectangle);
   CHECK(error(read_view(rectangle(), source), rectangle(), linear) < 1e-14);
 
+  std::string from_windows = "\xef\xbb\xbf";
+  for (const char c : kFormat + kLinear) from_windows += c == '\n' ? "\r\n" : std::string{c};
+  folder.write("data.msh", from_windows);
+  CHECK(error(read_view(rectangle(), source), rectangle(), linear) < 1e-14);
+
   const std::string steps = section("NodeData", 1, "10 0\n20 2\n", 4) + section("NodeData", 1, "10 1\n", 1) +
                             section("NodeData", 1, "20 2\n30 5\n40 3\n", 4);
   CHECK(error(view_of(steps, 4), rectangle(), linear) < 1e-14);

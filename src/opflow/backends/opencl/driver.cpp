@@ -4,6 +4,7 @@
 
 #include <opflow/backends/opencl/binary_cache.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 
 namespace opflow::opencl {
@@ -56,6 +57,12 @@ Driver::Driver(cl::Device device)
       identity_(fmt::format(
           "{}\n{}\n{}\n{}", name_, device_.getInfo<CL_DEVICE_VERSION>(), device_.getInfo<CL_DRIVER_VERSION>(),
           cl::Platform(device_.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_VERSION>())) {}
+
+Capacity Driver::capacity() const {
+  const auto total = static_cast<std::int64_t>(device_.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
+  return {traits_.is_gpu ? total : std::min(total, host_memory()),
+          static_cast<std::int64_t>(device_.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>())};
+}
 
 const cl::Context& Driver::context() {
   std::call_once(context_made_, [&] { context_ = cl::Context(device_); });

@@ -19,6 +19,7 @@ class Driver {
   const cl::Device& device() const { return device_; }
   const std::string& name() const { return name_; }
   const DeviceTraits& traits() const { return traits_; }
+  Capacity capacity() const;
   const cl::Context& context();
 
   struct Built {

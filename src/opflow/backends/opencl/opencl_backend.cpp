@@ -1,10 +1,9 @@
 #include <opflow/backends/opencl/opencl_backend.hpp>
 
-#include <fmt/core.h>
-
 #include <opflow/backends/opencl/read_back.hpp>
 #include <opflow/backends/opencl/task.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/scheduler/recorder.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -23,11 +22,31 @@ class DeviceEvent : public Event {
   cl::Event event_;
 };
 
+/// Turns the device's times into the host's, by one offset for all so that their order is kept.
+class DeviceClock {
+ public:
+  /// `queued` is when the host asked for the first of the commands.
+  Interval interval(const std::vector<cl::Event>& commands, double queued) {
+    commands.back().wait();
+    if (!origin_) origin_.emplace(commands.front().getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>(), queued);
+    return {on_host(commands.front().getProfilingInfo<CL_PROFILING_COMMAND_START>()),
+            on_host(commands.back().getProfilingInfo<CL_PROFILING_COMMAND_END>())};
+  }
+
+ private:
+  double on_host(cl_ulong nanoseconds) const {
+    return origin_->second + 1e-9 * static_cast<double>(static_cast<cl_long>(nanoseconds - origin_->first));
+  }
+
+  std::optional<std::pair<cl_ulong, double>> origin_;
+};
+
 class OpenClBackend : public Backend {
  public:
   OpenClBackend(Driver& driver, const Space& space, const std::string& mapping)
       : on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision),
-            cl::CommandQueue(driver.context(), driver.device())} {
+            cl::CommandQueue(driver.context(), driver.device(),
+                             Recorder::active() ? CL_QUEUE_PROFILING_ENABLE : 0)} {
     if (space.precision == DType::Float64 && driver.device().getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() == 0)
       throw InputError(complaint(driver.name(), "the device cannot compute in float64",
                                  "choose float32, or another device"));
@@ -42,14 +61,11 @@ class OpenClBackend : public Backend {
 
   CompileOptions compile_options() const override { return on_.mapping.options; }
 
+  Capacity capacity() const override { return on_.driver.capacity(); }
+
   std::size_t bytes(const ArrayType& type) const override { return layout_of(type).bytes(on_.space.slots()); }
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes) override {
-    if (const std::size_t limit = on_.driver.device().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(); bytes > limit)
-      throw RunError(
-          complaint(on_.driver.name(),
-                    fmt::format("an array of {} bytes is above the device's limit of {}", bytes, limit),
-                    "use a coarser mesh, a lower order or float32"));
     return on_.driver.checked([&] {
       return std::make_unique<DeviceBuffer>(cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE, bytes));
     });
@@ -82,6 +98,18 @@ class OpenClBackend : public Backend {
     });
   }
 
+  std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings) override {
+    if ((on_.queue.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_PROFILING_ENABLE) == 0)
+      return Backend::launch_timed(one, bindings);
+    const double queued = Interval::now();
+    EventCollector collector;
+    launch({&one, 1}, bindings);
+    return std::async(std::launch::deferred,
+                      [&driver = on_.driver, clock = clock_, queued, events = std::move(collector.events)] {
+                        return driver.checked([&] { return clock->interval(events, queued); });
+                      });
+  }
+
   std::unique_ptr<Event> mark() override {
     return on_.driver.checked([&] {
       cl::Event event;
@@ -95,6 +123,7 @@ class OpenClBackend : public Backend {
   ArrayLayout layout_of(const ArrayType& type) const { return {on_.mapping.layout, type, on_.space.element}; }
 
   Residence on_;
+  std::shared_ptr<DeviceClock> clock_ = std::make_shared<DeviceClock>();
   ReadBack read_back_{on_.driver.context(), on_.queue};
 };
 
@@ -103,10 +132,11 @@ class OpenClBackend : public Backend {
 std::vector<DeviceEntry> list_devices() {
   std::vector<DeviceEntry> entries;
   for (Driver* driver : drivers())
-    entries.push_back(
-        {driver->name(), driver->traits().is_gpu, [driver](const Space& space, const std::string& mapping) {
-           return driver->checked([&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
-         }});
+    entries.push_back({driver->name(), driver->traits().is_gpu, driver->capacity().total,
+                       [driver](const Space& space, const std::string& mapping) {
+                         return driver->checked(
+                             [&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
+                       }});
   return entries;
 }
 

@@ -7,6 +7,7 @@ namespace opflow::opencl {
 struct DeviceEntry {
   std::string name;
   bool is_gpu;
+  std::int64_t memory;
   /// An empty mapping is the fastest for the device.
   std::function<std::unique_ptr<Backend>(const Space&, const std::string& mapping)> make_backend;
 };

@@ -76,7 +76,8 @@ class KernelTask : public Task {
     for (std::size_t out = 0; out < instruction.writes.size(); ++out)
       if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && is_flag(*reduction))
         on_.queue.enqueueFillBuffer(memory_of(*bindings[instruction.writes[out]].buffer),
-                                    cl_uchar{*reduction == Function::And}, 0, type.components);
+                                    cl_uchar{*reduction == Function::And}, 0, type.components, nullptr,
+                                    EventCollector::next());
 
     for (const ElementGroup& group : groups_) enqueue(group, work_groups(group));
 
@@ -84,7 +85,7 @@ class KernelTask : public Task {
       finisher.kernel.setArg(3, memory_of(*bindings[instruction.writes[out]].buffer));
       const int components = work_.outputs[out].type.components;
       on_.queue.enqueueNDRangeKernel(finisher.kernel, cl::NullRange, components * finisher.group_size,
-                                     finisher.group_size);
+                                     finisher.group_size, nullptr, EventCollector::next());
     }
   }
 
@@ -159,7 +160,8 @@ class KernelTask : public Task {
     kernel_.setArg(0, group.first);
     kernel_.setArg(1, group.end);
     on_.queue.enqueueNDRangeKernel(kernel_, cl::NullRange,
-                                   static_cast<std::size_t>(work_groups) * group_size_, group_size_);
+                                   static_cast<std::size_t>(work_groups) * group_size_, group_size_, nullptr,
+                                   EventCollector::next());
   }
 
   const Residence& on_;

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
 #include <opflow/core/mesh/description.hpp>
 
 namespace opflow {
@@ -45,13 +45,13 @@ Box completed(Box box) {
 /// Refuses a box that is too large before any memory is taken for it.
 std::int64_t count_elements(const Box& box) {
   constexpr double kPeakBytesPerElement = 150;
-  double count = 1;  // three counts can overflow even 64 bits
-  for (std::size_t axis = 0; axis < box.cells.size(); ++axis) count *= box.cells[axis] * (axis + 1.0);
-  const double memory =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  const double limit = std::min<double>(Mesh::kMaxElements, memory / kPeakBytesPerElement);
-  if (count > limit)
-    refuse(fmt::format("{:.3g} elements are too many: the limit on this computer is {:.3g}", count, limit),
+  const double count = box.element_count(), memory = static_cast<double>(host_memory());
+  if (count > Mesh::kMaxElements)
+    refuse(fmt::format("{:.3g} elements are too many: the limit is {}", count, Mesh::kMaxElements),
+           "give fewer cells");
+  if (count * kPeakBytesPerElement > memory)
+    refuse(fmt::format("{:.3g} elements are too many: building them takes {} of memory, and there are {}",
+                       count, size_text(count * kPeakBytesPerElement), size_text(memory)),
            "give fewer cells");
   return static_cast<std::int64_t>(count);
 }
@@ -132,6 +132,13 @@ class BoxBuilder {
 };
 
 }  // namespace
+
+double Box::element_count() const {
+  double count = 1;
+  for (std::size_t axis = 0; axis < cells.size(); ++axis)
+    count *= cells[axis] * (static_cast<double>(axis) + 1);
+  return count;
+}
 
 Mesh box_mesh(const Box& box) { return Mesh(BoxBuilder(completed(box)).build()); }
 

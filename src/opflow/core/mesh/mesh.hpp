@@ -78,6 +78,9 @@ struct Box {
   std::vector<double> upper;
   /// One flag for all axes, or one for each; not periodic if left empty.
   std::vector<bool> periodic;
+
+  /// A real number, since three counts can overflow even 64 bits.
+  double element_count() const;
 };
 
 Mesh box_mesh(const Box& box);

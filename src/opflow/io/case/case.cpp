@@ -62,10 +62,12 @@ Case read_case(const Entry& root, const std::filesystem::path& file) {
   const Entry& mesh = root.require("mesh", "add a [mesh] table with an order, and a file or a box");
   Definitions definitions(root);
 
+  ProblemSize size{.order = read_order(mesh), .precision = read_precision(mesh)};
+  for (const auto& field : definitions.fields()) size.components += field.type.shape->size();
   Case problem{.file = file,
-               .mesh = load_mesh(mesh, file.parent_path()),
-               .order = read_order(mesh),
-               .precision = read_precision(mesh)};
+               .mesh = load_mesh(mesh, file.parent_path(), size),
+               .order = size.order,
+               .precision = size.precision};
   problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
   TypeChecks checked(definitions, problem.mesh.dimension(), problem.precision);
   for (const Entry& entry : root.members_of("parameters"))

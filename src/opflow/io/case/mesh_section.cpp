@@ -40,11 +40,16 @@ Box read_box(const Entry& table) {
 
 }  // namespace
 
-Mesh load_mesh(const Entry& table, const std::filesystem::path& folder) {
+Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemSize size) {
   table.exclusive("file", "box");
   if (const Entry* entry = table.find("box")) {
     const Box box = read_box(*entry);
-    return entry->blaming([&] { return box_mesh(box); });
+    size.elements = box.element_count();
+    size.dimension = static_cast<int>(box.cells.size());
+    return entry->blaming([&] {
+      require_room(size);
+      return box_mesh(box);
+    });
   }
   const Entry& file = table.require("file", R"(add file = "NAME.msh", or box = { cells = [8, 8] })");
   const std::filesystem::path path = file.path(folder);

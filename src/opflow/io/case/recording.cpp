@@ -4,6 +4,7 @@
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/log/run_log.hpp>
 #include <opflow/io/vtk/vtk.hpp>
+#include <opflow/scheduler/profile.hpp>
 
 namespace opflow {
 namespace {
@@ -61,6 +62,7 @@ Observer checkpoints_behind(const Observer& frames, const LogManager& log, const
                       kept = list_checkpoints(*output.directory)](const State& state) {
     await_frames();
     log.commit();
+    const Span span("checkpoint");
     if (!kept.contains(state.step())) save(state);
   };
   return saving;

@@ -5,6 +5,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/io/case/recording.hpp>
+#include <opflow/solver/capacity.hpp>
 
 namespace opflow {
 namespace {
@@ -34,9 +35,18 @@ void warn_of_periodic_conditions(const Boundaries& conditions, const Mesh& mesh)
                               "remove the condition, or the periodicity from the mesh"));
 }
 
+ProblemSize size_of(const Case& problem) {
+  ProblemSize size{static_cast<double>(problem.mesh.element_count()), problem.mesh.dimension(), problem.order,
+                   0, problem.precision};
+  for (const Expr& field : problem.law.fields)
+    size.components += Operator{{"q", field}}.result_types().at("q").shape.value_or(Shape{}).size();
+  return size;
+}
+
 /// Binding checks the names of boundaries and regions, and builds nothing.
 Discretization checked_discretization(const Case& problem, const Device& device, const Operator& rates,
                                       const Operator& figures) {
+  require_room(size_of(problem), device);
   Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
   bind(rates, dg);
   bind(figures, dg);

@@ -34,7 +34,7 @@ MeshDescription describe(std::string_view contents, const std::string& name) {
 
 Mesh read_mesh(const std::filesystem::path& path) {
   // A statement of its own, so that the file's text is freed before the mesh is built.
-  MeshDescription description = describe(read_file(path), path.string());
+  MeshDescription description = describe(read_file(path, largest_mesh_file()), path.string());
   return Mesh(std::move(description));
 }
 

@@ -262,13 +262,13 @@ View parse_view(const Mesh& mesh, std::string_view contents, const ViewSource& s
     throw InputError(
         complaint(file.name, "the file has no mesh to say where its values lie",
                   "save the view with its mesh, or solve on the Gmsh file that it was made for"));
-  const std::string mesh_contents = read_file(source.mesh_file);
+  const std::string mesh_contents = read_file(source.mesh_file, largest_mesh_file());
   GmshFile numbering = parse(mesh_contents, source.mesh_file);
   return ViewPlacer(mesh, numbering, std::move(view), source).place();
 }
 
 View read_view(const Mesh& mesh, const ViewSource& source) {
-  return parse_view(mesh, read_file(source.file), source);
+  return parse_view(mesh, read_file(source.file, largest_mesh_file()), source);
 }
 
 }  // namespace opflow

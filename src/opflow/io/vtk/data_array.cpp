@@ -1,11 +1,12 @@
 #include <opflow/io/vtk/data_array.hpp>
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <oneapi/tbb/parallel_for.h>
-#include <zlib.h>
 
 #include <opflow/core/base/error.hpp>
 
@@ -47,19 +48,15 @@ void append_base64(std::span<const std::byte> bytes, std::string& text) {
   std::fill(digits - padding, digits, '=');
 }
 
-std::vector<std::byte> compressed(std::span<std::byte> block, bool repetitive) {
-  constexpr int kMemoryLevel = 8;
-  std::vector<std::byte> result(deflateBound(nullptr, block.size()));
-  z_stream stream{.next_in = reinterpret_cast<Bytef*>(block.data()),
-                  .avail_in = static_cast<uInt>(block.size()),
-                  .next_out = reinterpret_cast<Bytef*>(result.data()),
-                  .avail_out = static_cast<uInt>(result.size())};
-  const bool done = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS, kMemoryLevel,
-                                 repetitive ? Z_DEFAULT_STRATEGY : Z_RLE) == Z_OK &&
-                    deflate(&stream, Z_FINISH) == Z_STREAM_END;
-  deflateEnd(&stream);
-  if (!done) throw RunError("out of memory while compressing VTK output");
-  return {result.begin(), result.begin() + static_cast<std::ptrdiff_t>(stream.total_out)};
+/// In zlib's format, at the fastest level: slower ones gain little on real numbers.
+std::vector<std::byte> compressed(std::span<const std::byte> block) {
+  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
+      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
+  if (!compressor) throw RunError("out of memory while compressing VTK output");
+  std::vector<std::byte> room(libdeflate_zlib_compress_bound(compressor.get(), block.size()));
+  const std::size_t size =
+      libdeflate_zlib_compress(compressor.get(), block.data(), block.size(), room.data(), room.size());
+  return {room.begin(), room.begin() + static_cast<std::ptrdiff_t>(size)};
 }
 
 /// A header with the count and the sizes of the blocks, and then all of them as one run of base64.
@@ -91,7 +88,7 @@ void append_array(const DataArray& array, const CellValues<T>& fill, std::string
     const std::int64_t first = block * block_cells;
     std::vector<T> values(std::min(block_cells, array.cells - first) * per_cell);
     fill(first, values);
-    blocks[block] = compressed(std::as_writable_bytes(std::span(values)), array.repetitive);
+    blocks[block] = compressed(std::as_bytes(std::span(values)));
   });
   xml += fmt::format(R"(<DataArray Name="{}" type="{}" NumberOfComponents="{}" format="binary">)",
                      escaped(array.name), type_name<T>(), array.components);

@@ -14,8 +14,6 @@ struct DataArray {
   int components = 1;
   std::int64_t cells = 0;
   int tuples_per_cell = 1;
-  /// Whether sequences of bytes recur, as in geometry. The search for them is slow, and vain in a solution.
-  bool repetitive = false;
 };
 
 /// Gives the values of as many cells as `values` has room for, from cell `first`. Called from several

@@ -9,6 +9,7 @@
 #include <opflow/core/expr/op.hpp>
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/io/vtk/vtu.hpp>
+#include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -42,17 +43,21 @@ class VtkWriter {
     const Future derived =
         derived_ ? derived_->submit(StateAccess::arguments(state, options_.arguments)) : Future({});
     writing_ = std::async(std::launch::async, [this, state, derived] {
+      const Span span("write VTK");
       series_.add(state.time(), [&] { return contents(state, derived); });
     });
   }
 
   /// Waits for the snapshot, and throws what writing it threw.
   void finish() {
-    if (writing_.valid()) writing_.get();
+    if (!writing_.valid()) return;
+    const Span span("wait for VTK");
+    writing_.get();
   }
 
   void check() {
-    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) finish();
+    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+      writing_.get();
   }
 
  private:

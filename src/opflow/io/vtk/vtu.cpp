@@ -61,7 +61,7 @@ void append_points(const Mesh& mesh, const Matrix& points, std::string& xml) {
       return curved ? mesh.curved_nodes(first + cell)[node][axis] : mesh.vertex(first + cell, node)[axis];
     });
   };
-  append_array<double>({"Points", 3, mesh.element_count(), points.rows, true}, fill, xml);
+  append_array<double>({"Points", 3, mesh.element_count(), points.rows}, fill, xml);
 }
 
 template <class Index>
@@ -76,9 +76,9 @@ void append_cells(const Mesh& mesh, int points, std::string& xml) {
   const auto types = [&](std::int64_t, std::span<std::uint8_t> values) {
     std::ranges::fill(values, kCellTypes[mesh.dimension() - 1]);
   };
-  append_array<Index>({"connectivity", 1, cells, points, true}, connectivity, xml);
-  append_array<Index>({"offsets", 1, cells, 1, true}, offsets, xml);
-  append_array<std::uint8_t>({"types", 1, cells, 1, true}, types, xml);
+  append_array<Index>({"connectivity", 1, cells, points}, connectivity, xml);
+  append_array<Index>({"offsets", 1, cells}, offsets, xml);
+  append_array<std::uint8_t>({"types", 1, cells}, types, xml);
 }
 
 Matrix unit_matrix() {
@@ -115,7 +115,14 @@ VtuGrid::VtuGrid(const Mesh& mesh, int order) : cells_(mesh.element_count()) {
 }
 
 std::string VtuGrid::file(std::span<const VtuArray> arrays) const {
-  std::string xml = geometry_ + "<PointData>\n";
+  // Growing would copy hundreds of megabytes, while room that stays unused costs nothing.
+  constexpr std::size_t kCharactersPerValue = 11;
+  std::size_t values = 0;
+  for (const VtuArray& array : arrays)
+    values += cells_ * resample_.rows * Components(*array.type.shape).count;
+  std::string xml;
+  xml.reserve(geometry_.size() + kCharactersPerValue * values);
+  xml.append(geometry_).append("<PointData>\n");
   for (const VtuArray& array : arrays)
     if (is_point_data(array)) append(array, xml);
   xml += "</PointData>\n<CellData>\n";

@@ -1,0 +1,51 @@
+#include <opflow/core/base/memory.hpp>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace opflow {
+namespace {
+
+std::uint64_t limit_in(const std::string& file) {
+  std::uint64_t limit = 0;
+  return std::ifstream(file) >> limit ? limit : UINT64_MAX;  // "max" stands for no limit
+}
+
+/// Containers and batch systems limit the process's control group, or one above it.
+std::uint64_t group_limit() {
+  std::uint64_t least = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");  // version 1
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    const std::string path = line.substr(3) + '/';
+    for (auto end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1))
+      least = std::min(least, limit_in("/sys/fs/cgroup" + path.substr(0, end) + "/memory.max"));
+  }
+  return least;
+}
+
+}  // namespace
+
+std::int64_t host_memory() {
+  static const std::uint64_t granted =
+      std::min<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), group_limit());
+  std::uint64_t least = granted;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+      least = std::min<std::uint64_t>(least, limit.rlim_cur);
+  return static_cast<std::int64_t>(least);
+}
+
+std::string size_text(double bytes) {
+  constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB", "PB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
+  return fmt::format("{:.3g} {}", bytes, kUnits[unit]);
+}
+
+}  // namespace opflow

@@ -1,0 +1,23 @@
+// Refusing a problem that is too large, before time and memory go into it.
+#pragma once
+
+#include <opflow/core/expr/type.hpp>
+#include <opflow/solver/device.hpp>
+
+namespace opflow {
+
+struct ProblemSize {
+  /// A box may have more than any integer holds.
+  double elements = 0;
+  int dimension = 0;
+  int order = 0;
+  /// Of all fields together.
+  std::int64_t components = 0;
+  DType precision = DType::Float64;
+};
+
+/// Throws an InputError, with the sizes, if the device cannot hold the copies of the state that every solver
+/// needs. Without a device, it throws if none can.
+void require_room(const ProblemSize& problem, const std::optional<Device>& device = {});
+
+}  // namespace opflow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -105,9 +106,9 @@ void read_bases(Scanner in, GmshView& view) {
 
 /// A scheme holds until the next of its name, so the one that counts is the last before the view.
 void read_scheme(std::span<const GmshFile::Section> before, const std::string& name, GmshView& view) {
-  for (auto section = before.rbegin(); section != before.rend(); ++section) {
-    if (section->name != kScheme) continue;
-    Scanner in = section->start;
+  for (const GmshFile::Section& section : std::views::reverse(before)) {
+    if (section.name != kScheme) continue;
+    Scanner in = section.start;
     in.rest_of_line();
     if (in.quoted_line() == name) return read_bases(std::move(in), view);
   }

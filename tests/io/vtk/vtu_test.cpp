@@ -44,7 +44,7 @@ double error(const Samples& samples, const std::string& name, Expected expected)
   return largest;
 }
 
-std::string write(State state, const std::filesystem::path& folder, const VtkOptions& options = {}) {
+std::string write(const State& state, const std::filesystem::path& folder, const VtkOptions& options = {}) {
   const Observer observer = vtk(folder, {}, options);
   observer.on_output(state);
   observer.on_end();

@@ -22,7 +22,7 @@ std::vector<std::vector<double>> run(const NamedExprs& results, const Space& spa
   how.hoist = false;
   const Types types =
       infer_types(results, {space.element.dimension, space.precision, {{"u", {Domain::volume()}}}, true});
-  Executable executable(compile(results, types, {}, space.element, space.precision, how).program, runtime);
+  Executable executable(compile(results, types, {}, {space.element, space.precision}, how).program, runtime);
   executable.build();
 
   const Program& program = executable.program();
@@ -31,9 +31,9 @@ std::vector<std::vector<double>> run(const NamedExprs& results, const Space& spa
   for (std::size_t v = 0; v < bindings.size(); ++v)
     if (const Variable& variable = program.variables[v]; is_given(variable.source)) {
       const bool is_mesh = variable.source == kernel::Source::Mesh;
-      bindings[v] = {held.emplace_back(runtime->upload(variable.type,
-                                                       is_mesh ? mesh_values(space.mesh, variable.mesh) : u))
-                         .get()};
+      bindings[v] = {
+          held.emplace_back(runtime->upload(variable.type, is_mesh ? mesh_values(space, variable.mesh) : u))
+              .get()};
     }
   std::vector<std::vector<double>> values;
   for (const auto& buffer : executable.run(bindings))

@@ -39,7 +39,7 @@ inline Mesh periodic_box(int dimension, int cells) {
 
 /// The unit box with all its elements unequal and turned at random. Its sides keep their names, and the
 /// region "odd" has every other element.
-inline Mesh rough_box(int dimension, int cells) {
+inline MeshDescription rough_description(int dimension, int cells) {
   const Mesh box = box_mesh({.cells = std::vector(dimension, cells)});
   MeshDescription rough{.dimension = dimension, .regions = {{"odd", {}}}};
   std::mt19937 random(1);
@@ -65,8 +65,10 @@ inline Mesh rough_box(int dimension, int cells) {
         if (corner != face % (dimension + 1))
           named.vertices.push_back(vertex(face / (dimension + 1), corner));
   }
-  return Mesh(std::move(rough));
+  return rough;
 }
+
+inline Mesh rough_box(int dimension, int cells) { return Mesh(rough_description(dimension, cells)); }
 
 /// [x], [x, y] or [x, y, z]
 inline Expr position(int dimension) {

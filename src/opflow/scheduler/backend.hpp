@@ -15,7 +15,11 @@ using kernel::ArrayType;
 struct ElementGroup {
   std::int32_t first;
   std::int32_t end;
+  bool curved = false;
 };
+
+/// The curved elements, with a few straight ones to make a multiple of 64, and then the rest.
+std::vector<ElementGroup> group_elements(const Mesh& mesh);
 
 /// What a backend computes on.
 struct Space {
@@ -23,7 +27,7 @@ struct Space {
   const ReferenceElement& element;
   DType precision;
   /// They cover the mesh in order, and each starts at a multiple of 64.
-  std::vector<ElementGroup> groups{{0, static_cast<std::int32_t>(mesh.element_count())}};
+  std::vector<ElementGroup> groups = group_elements(mesh);
 
   /// Slots that follow the mesh's elements in every array, for neighbours that are computed elsewhere.
   /// A link may point to one, and only the linked face's nodes need values.
@@ -33,10 +37,21 @@ struct Space {
   std::int64_t slots() const { return mesh.element_count() + ghosts; }
   /// Entries of an array in plain order.
   std::size_t size(const ArrayType& type) const {
-    const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1 : slots();
+    const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1
+                                 : type.elements                        ? type.elements
+                                                                        : slots();
     return elements * points(type.extent, element) * type.components;
   }
 };
+
+/// A kernel as it runs on some of the groups.
+struct GroupedKernel {
+  kernel::Kernel kernel;
+  std::vector<ElementGroup> groups;
+};
+
+/// One for all groups, unless curved elements have to do something else.
+std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Space& space);
 
 class Buffer {
  public:

@@ -10,13 +10,28 @@
 #include <opflow/scheduler/recorder.hpp>
 
 namespace opflow {
+namespace {
+
+kernel::Cost cost_on(const Space& space, const kernel::Kernel& whole) {
+  kernel::Cost total;
+  for (const auto& [kernel, groups] : split_by_group(whole, space)) {
+    std::int64_t elements = 0;
+    for (const ElementGroup& group : groups) elements += group.end - group.first;
+    const kernel::Cost part = cost(kernel, space.element, elements);
+    total.bytes += part.bytes;
+    total.flops += part.flops;
+  }
+  return total;
+}
+
+}  // namespace
 
 Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
     : runtime_(std::move(runtime)), program_(std::move(program)) {
   // Ties are broken by size per element, which is the same on any part of a mesh and any backend.
   std::vector<std::size_t> per_element, bytes;
   for (const Variable& variable : program_.variables) {
-    const auto& [dtype, extent, components] = variable.type;
+    const auto& [dtype, extent, components, elements] = variable.type;
     const int places = extent == kernel::Extent::Uniform ? 0 : points(extent, runtime_->space().element);
     per_element.push_back(static_cast<std::size_t>(places) * components * size_of(dtype));
     bytes.push_back(runtime_->backend().bytes(variable.type));
@@ -108,10 +123,7 @@ void Executable::launch_timed(std::span<const Launch> launches, std::span<const 
   const Space& space = runtime_->space();
   for (const Launch& launch : launches) {
     const auto [row, is_new] = rows_.try_emplace(launch.instruction);
-    if (is_new)
-      row->second =
-          recorder->row(program_, static_cast<int>(launch.instruction - program_.instructions.data()),
-                        cost(*launch.instruction->kernel, space.element, space.mesh.element_count()));
+    if (is_new) row->second = recorder->row(program_, static_cast<int>(launch.instruction - program_.instructions.data()), cost_on(space, *launch.instruction->kernel));
     recorder->add_launch(row->second, runtime_->backend(),
                          runtime_->backend().launch_timed(launch, bindings));
   }

@@ -76,7 +76,9 @@ Explanation BoundOperator::explain(const Fields& arguments) const {
 }
 
 BoundOperator bind(const Operator& op, const Discretization& dg) {
-  infer_types(op.results(), TypeContext{dg.mesh().dimension(), dg.precision()});
+  infer_types(
+      op.results(),
+      TypeContext{.dimension = dg.mesh().dimension(), .precision = dg.precision(), .order = dg.order()});
   return BoundOperator(std::make_shared<BoundOperator::Impl>(op.results(), dg));
 }
 

@@ -22,7 +22,7 @@ Discretization::Impl::Impl(const Space& space, const DiscretizationOptions& chos
 std::shared_ptr<Buffer> Discretization::Impl::mesh_array(const Variable& variable) {
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<Buffer>& buffer = mesh_arrays_[variable.mesh];
-  if (!buffer) buffer = runtime->upload(variable.type, mesh_values(runtime->space().mesh, variable.mesh));
+  if (!buffer) buffer = runtime->upload(variable.type, mesh_values(runtime->space(), variable.mesh));
   return buffer;
 }
 
@@ -30,12 +30,6 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
   if (!is_real(options.precision))
     throw InputError(complaint("Discretization", "the precision cannot be " + to_string(options.precision),
                                "use float64 or float32"));
-  if (mesh.geometric_order() > 1)
-    throw InputError(complaint(
-        "Discretization",
-        fmt::format("the mesh has curved elements of order {}, and opflow solves on straight ones only",
-                    mesh.geometric_order()),
-        "mesh it again with Gmsh's option -order 1"));
   const ReferenceElement& element = reference_element(mesh.dimension(), order);
   impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options);
 }
@@ -43,6 +37,9 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
 const Mesh& Discretization::mesh() const { return impl_->runtime->space().mesh; }
 int Discretization::order() const { return impl_->runtime->space().element.order; }
 int Discretization::nodes_per_element() const { return impl_->runtime->space().element.nodes; }
+std::vector<double> Discretization::reference_nodes() const {
+  return impl_->runtime->space().element.barycentric.values;
+}
 DType Discretization::precision() const { return impl_->runtime->space().precision; }
 const Device& Discretization::device() const { return impl_->device; }
 
@@ -61,6 +58,10 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
   if (is_complex(*full.dtype) || is_user(*full.dtype))
     throw InputError(complaint("Discretization::field", "no backend computes in " + to_string(*full.dtype),
                                "use a real, integer or bool dtype"));
+  if (const int degree = full.domain->quadrature; degree < 0 || degree > Domain::kMaxQuadrature)
+    throw InputError(complaint("Discretization::field",
+                               fmt::format("there is no quadrature rule of degree {}", degree),
+                               fmt::format("choose a degree from 1 to {}", Domain::kMaxQuadrature)));
   const std::size_t size = impl_->runtime->space().size(array_type(full)),
                     per_face = size / mesh().links().size();
   const auto* faces = full.domain->kind == Domain::Kind::Boundary

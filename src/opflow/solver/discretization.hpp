@@ -39,6 +39,8 @@ class Discretization {
   const Mesh& mesh() const;
   int order() const;
   int nodes_per_element() const;
+  /// The nodes' barycentric coordinates, node by node. Coordinate k belongs to Mesh::vertex(element, k).
+  std::vector<double> reference_nodes() const;
   DType precision() const;
   const Device& device() const;
 

@@ -46,7 +46,9 @@ Form form_of(const Expr& e) {
     case Op::HostCall: return Form::Product;
     case Op::Length:
     case Op::Norm:
-    case Op::Maximum:
+    case Op::ElementMaximum:
+ case Op::ElementMinimum:
+ case Op::Maximum:
     case Op::Minimum:
     case Op::Any:
     case Op::All: return Form::Nonlinear;

@@ -8,6 +8,8 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/geometry.hpp>
+#include <opflow/core/mesh/locate.hpp>
+#include <opflow/solver/curved_arrays.hpp>
 
 namespace opflow {
 namespace {
@@ -114,14 +116,31 @@ const std::vector<std::int64_t>& boundary_faces(const Mesh& mesh, const std::str
   return find_group(mesh.boundaries(), "boundary", name, place).members;
 }
 
-std::vector<double> mesh_values(const Mesh& mesh, const kernel::MeshArray& what) {
+std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& what) {
+  if (what.is_curved()) return curved_values(space, what);
+  const Mesh& mesh = space.mesh;
   switch (what.kind) {
+    case What::Chosen: return mask(mesh.element_count(), {what.element});
     case What::Region:
       return mask(mesh.element_count(), find_group(mesh.regions(), "region", what.names[0], {}).members);
     case What::Boundary: return mask(mesh.links().size(), boundary_faces(mesh, what.names[0]));
     case What::Conditions: return assign_conditions(mesh, what.names);
     default: return geometry_values(mesh, what.kind);
   }
+}
+
+Target target_of(const Space& space) {
+  const auto interpolant =
+      [&space](const std::vector<double>& coordinates) -> std::optional<Target::Interpolant> {
+    Point point{};
+    std::ranges::copy(coordinates, point.begin());
+    const std::optional<Location> found = locate(space.mesh, point);
+    if (!found) return std::nullopt;
+    return std::pair(found->element, transposed(space.element.interpolation(found->barycentric)));
+  };
+  const ElementGroup& first = space.groups.front();
+  return {space.element, space.precision, space.mesh.geometric_order(), first.curved ? first.end : 0,
+          interpolant};
 }
 
 void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {

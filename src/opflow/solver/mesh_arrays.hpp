@@ -7,7 +7,10 @@
 namespace opflow {
 
 /// In plain order.
-std::vector<double> mesh_values(const Mesh& mesh, const kernel::MeshArray& what);
+std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& what);
+
+/// `space` must outlive it.
+Target target_of(const Space& space);
 
 /// Throws an InputError if the expressions name a boundary or a region that the mesh lacks, or take an
 /// exterior value on a boundary face that has no condition or two.

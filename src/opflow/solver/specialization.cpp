@@ -10,6 +10,7 @@
 #include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
 
 namespace opflow {
 namespace {
@@ -38,7 +39,7 @@ std::vector<Binding> bindings_of(const std::vector<std::shared_ptr<Buffer>>& buf
 }  // namespace
 
 TypeContext type_context(const Discretization& dg, const Fields& arguments) {
-  TypeContext context{dg.mesh().dimension(), dg.precision(), {}, true};
+  TypeContext context{dg.mesh().dimension(), dg.precision(), {}, true, dg.order()};
   for (const auto& [name, field] : arguments)
     context.arguments[name] = {argument_type(field, dg.precision()), fmt::format("argument '{}'", name)};
   return context;
@@ -57,7 +58,7 @@ Specialization::Specialization(const NamedExprs& results, const Types& types, co
   for (const auto& [name, e] : results)
     result_types_.emplace_back(name, stored_type(types.at(e), dg.precision()));
 
-  Compiled compiled = compile(results, types, numbers, runtime_->space().element, dg.precision(), options);
+  Compiled compiled = compile(results, types, numbers, target_of(runtime_->space()), options);
   setup_.emplace(std::move(compiled.setup), runtime_);
   main_.emplace(std::move(compiled.program), runtime_);
   runtime_->counts().compile_seconds += stopwatch.seconds();

@@ -18,7 +18,7 @@ Compiled compiled(const NamedExprs& results, const CompileOptions& options = {})
   TypeContext context{2, DType::Float64, {}, true};
   for (const std::string& name : input_names(values_of(results)))
     context.arguments[name] = {Domain::volume()};
-  return compile(results, infer_types(results, context), {}, reference_element(2, 2), DType::Float64,
+  return compile(results, infer_types(results, context), {}, {reference_element(2, 2), DType::Float64},
                  options);
 }
 

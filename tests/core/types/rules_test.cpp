@@ -278,7 +278,7 @@ TEST_CASE("shapes follow tensor algebra") {
       {"curl(p)", "vector of 3"},
       {"identity(0)", "at least one entry"},
       {"identity(2000000000)", "too large"},
-      {"outer(identity(9), identity(9))", "4096 entries"},
+      {"outer(identity(14), identity(14))", "32768 entries"},
       {"[[[[[[[[[p]]]]]]]]]", "8 axes"},
   });
   check_refusals({{"z", "there is no 'z' in 2-D"}}, 2);

@@ -31,6 +31,11 @@ void multiply_add(const Matrix& matrix, const Word* vectors, Word* sums) {
   }
 }
 
+void round_to(DType dtype, std::span<Word> sums) {
+  if (dtype == DType::Float32)
+    for (Word& sum : sums) sum.real = static_cast<float>(sum.real);
+}
+
 }  // namespace
 
 Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offsets(kernel.graph.size()) {
@@ -47,8 +52,14 @@ Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offs
   for (const Id id : order)
     for (const Id operand : operands(id)) ++uses[operand];
 
-  for (std::size_t& offset : scratch)
-    offset = extend(std::max(element.nodes, points(Extent::FaceNode, element)));
+  int most = std::max({element.nodes, points(Extent::FaceNode, element), points(kernel.extent, element)});
+  for (const Id id : order) {
+    if (graph[id].is_pointwise()) most = std::max(most, points(graph[id].extent, element));
+    if (graph[id].kind == Kind::Fold) most = std::max(most, points(graph[id].folded(), element));
+    for (const int matrix : graph[id].matrices)
+      most = std::max(most, points(graph.matrix(matrix).extent, element));
+  }
+  for (std::size_t& offset : scratch) offset = extend(most);
   std::map<Extent, std::vector<std::size_t>> idle;
   for (const Id id : order) {
     std::vector<std::size_t>& fitting = idle[graph[id].extent];
@@ -122,22 +133,22 @@ void Chunk::evaluate(const Value& value, std::span<const Input> inputs, Words ou
     case Kind::Apply:
     case Kind::Convert: pointwise(value, out); break;
     case Kind::Product: product(value, out); break;
+    case Kind::OwnProduct: own_product(value, out); break;
+    case Kind::Fold: fold_places(value, out); break;
     case Kind::Table: {
       const Matrix& table = *kernel_.graph.matrix(value.matrices[0]).entries;
       for (int place = 0; place < table.rows; ++place)
         std::fill_n(&out[place * kLanes], kLanes, kernel::to_word(table(place, value.index), value.dtype));
       break;
     }
-    case Kind::AtFace:
-      std::copy_n(&words(value.operands[0])[value.index * kLanes], kLanes, out.data());
-      break;
+    case Kind::At: std::copy_n(&words(value.operands[0])[value.index * kLanes], kLanes, out.data()); break;
     default: unreachable();
   }
 }
 
 void Chunk::load(const Value& value, std::span<const Input> inputs, Words out) {
   const Value& part = value.is_trace() ? kernel_.graph[value.operands[0]] : value;
-  const auto& [dtype, extent, components] = kernel_.graph.definition(part.operands[0]).type;
+  const auto& [dtype, extent, components, elements] = kernel_.graph.definition(part.operands[0]).type;
   const Input& input = inputs[kernel_.graph[part.operands[0]].index];
   if (input.memory)
     kernel::gather(input.memory, dtype, {positions(value.kind, extent, value.extent), components, part.index},
@@ -160,14 +171,32 @@ void Chunk::product(const Value& value, Words out) const {
   std::ranges::fill(out, Word{.real = 0});
   for (std::size_t term = 0; term < value.operands.size(); ++term) {
     const kernel::ElementMatrix& matrix = kernel_.graph.matrix(value.matrices[term]);
-    multiply_add(*matrix.entries, spread(value.operands[term], matrix.extent, 0).data(), out.data());
+    const Matrix& entries = *matrix.entries;
+    const Words vectors = spread(value.operands[term], matrix.extent, 0);
+    for (int block = 0; block < points(value.extent) / entries.rows; ++block)
+      multiply_add(entries, &vectors[block * entries.columns * kLanes], &out[block * entries.rows * kLanes]);
   }
-  if (value.dtype == DType::Float32)
-    for (Word& sum : out) sum.real = static_cast<float>(sum.real);
+  round_to(value.dtype, out);
+}
+
+void Chunk::own_product(const Value& value, Words out) const {
+  const Words matrix = words(value.operands[0]), vectors = spread(value.operands[1], Extent::Node, 0);
+  std::ranges::fill(out, Word{.real = 0});
+  for (int column = 0; column < space_.element.nodes; ++column)
+    for (std::size_t i = 0; i < out.size(); ++i)
+      out[i].real += matrix[column * out.size() + i].real * vectors[column * kLanes + i % kLanes].real;
+  round_to(value.dtype, out);
+}
+
+void Chunk::fold_places(const Value& value, Words out) const {
+  const Words terms = spread(value.operands[0], value.folded(), 0);
+  std::ranges::fill(out, kernel::neutral(value.function, value.dtype));
+  for (std::size_t row = 0; row < terms.size(); row += kLanes)
+    kernel::compute(value.function, value.dtype, out, {out.data(), &terms[row]});
 }
 
 void Chunk::store(const kernel::Kernel::Output& output, void* array) {
-  const auto& [dtype, extent, components] = output.type;
+  const auto& [dtype, extent, components, elements] = output.type;
   for (int c = 0; c < components; ++c)
     kernel::scatter(array, dtype, {positions(Kind::Part, extent, extent), components, c},
                     spread(output.values[c], extent, 0));

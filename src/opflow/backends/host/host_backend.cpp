@@ -23,7 +23,8 @@ void* memory(const Buffer& buffer) { return static_cast<const HostBuffer&>(buffe
 class HostTask : public Task {
  public:
   HostTask(const Space& space, const kernel::Kernel& kernel)
-      : space_(space), kernel_(kernel), plan_(kernel_, space.element) {
+      : space_(space), kernel_(kernel), variants_(split_by_group(kernel, space)) {
+    for (const GroupedKernel& variant : variants_) plans_.emplace_back(variant.kernel, space.element);
     for (const auto& output : kernel_.outputs) reduced_ += output.reduction ? output.values.size() : 0;
   }
 
@@ -39,23 +40,32 @@ class HostTask : public Task {
     std::vector<Word> partials(chunks * reduced_);
     tbb::parallel_for(std::int64_t{0}, chunks, [&](std::int64_t c) {
       thread_local std::vector<Word> room;
-      room.resize(std::max(room.size(), plan_.words));
       const std::int64_t first = c * host::kLanes;
-      host::Chunk chunk(space_, kernel_, plan_, room.data(), first,
+      const std::size_t variant = variant_of(first);
+      const kernel::Kernel& kernel = variants_[variant].kernel;
+      room.resize(std::max(room.size(), plans_[variant].words));
+      host::Chunk chunk(space_, kernel, plans_[variant], room.data(), first,
                         static_cast<int>(std::min<std::int64_t>(host::kLanes, elements - first)));
       chunk.compute(inputs);
       Word* partial = partials.data() + c * reduced_;
-      for (std::size_t out = 0; out < kernel_.outputs.size(); ++out) {
-        if (kernel_.outputs[out].reduction)
-          partial = chunk.reduce(kernel_.outputs[out], partial);
+      for (std::size_t out = 0; out < kernel.outputs.size(); ++out) {
+        if (kernel.outputs[out].reduction)
+          partial = chunk.reduce(kernel.outputs[out], partial);
         else
-          chunk.store(kernel_.outputs[out], memory(*bindings[instruction.writes[out]].buffer));
+          chunk.store(kernel.outputs[out], memory(*bindings[instruction.writes[out]].buffer));
       }
     });
     finish_reductions(partials, instruction, bindings);
   }
 
  private:
+  std::size_t variant_of(std::int64_t element) const {
+    for (std::size_t i = 0; i < variants_.size(); ++i)
+      for (const ElementGroup& group : variants_[i].groups)
+        if (group.first <= element && element < group.end) return i;
+    unreachable();
+  }
+
   void finish_reductions(const std::vector<Word>& partials, const Instruction& instruction,
                          std::span<const Binding> bindings) const {
     std::size_t column = 0;
@@ -72,7 +82,8 @@ class HostTask : public Task {
 
   const Space& space_;
   const kernel::Kernel& kernel_;
-  host::Plan plan_;
+  std::vector<GroupedKernel> variants_;
+  std::vector<host::Plan> plans_;
   /// Components of all reductions together.
   std::size_t reduced_ = 0;
 };

@@ -2,31 +2,11 @@
 // A mapping adds only the matrix products in between.
 #pragma once
 
+#include <opflow/backends/opencl/levels.hpp>
 #include <opflow/backends/opencl/memory_access.hpp>
 #include <opflow/backends/opencl/reductions.hpp>
 
 namespace opflow::opencl {
-
-/// One matrix times one vector, as a term of a product.
-struct ProductTerm {
-  Id product;
-  int matrix;
-  Id operand;
-};
-
-/// Products that need none of one another, with their terms by where the operands live.
-struct Level {
-  std::vector<Id> products;
-  std::vector<ProductTerm> on_nodes;
-  std::vector<ProductTerm> on_faces;
-};
-
-/// In the order of computation. Pointwise code may lie between one and the next.
-std::vector<Level> product_levels(const kernel::Kernel& kernel);
-int count_products(const std::vector<Level>& levels);
-/// Each once, in order of appearance.
-std::vector<Id> operands_of(const std::vector<ProductTerm>& terms);
-std::vector<int> matrices_of(const std::vector<ProductTerm>& terms);
 
 /// `size` work-items share a block of elements. Member m has the places m, m + size, ...: one each step.
 struct Team {
@@ -38,6 +18,9 @@ struct Team {
   int batch = 1;
   /// Whether member m has all of face m, in place of some nodes of each face.
   bool by_face = false;
+  /// Products on a grid are computed in chunks of at most so many steps, and a multiple of the second.
+  int chunk_steps = std::numeric_limits<int>::max() / 2;
+  int chunk_multiple = 1;
 };
 
 /// How a sweep's loop runs. It changes no result.
@@ -49,12 +32,24 @@ struct Pace {
   bool slow_first = false;
 };
 
+/// The rows of products that a member holds at once: those of `steps` steps, starting from
+/// first_step + chunk * steps. On a face grid they are rows of one face.
+struct Rows {
+  Extent extent = Extent::Node;
+  int steps = 0;
+  int first_step = 0;
+  int chunks = 1;
+  Term chunk = 0;
+};
+
 class ElementWriter {
  public:
-  /// Gets the values at the work-item's place in one step. Steps on faces count through all faces.
-  using Visit = std::function<void(const Values&, const Term& step)>;
+  /// Gets the values at the work-item's place in one step.
+  using Visit = std::function<void(const Values&, const Site&)>;
+  /// A mapping's share: it declares a level's products, and computes some of their rows.
+  using Multiply = std::function<void(const Level&, const Rows&)>;
 
-  ElementWriter(const KernelJob& job, const Layout& layout, const Team& team);
+  ElementWriter(const KernelJob& job, const Layout& layout, const Team& team, Multiply multiply);
 
   const KernelJob& job() const { return job_; }
   code::Builder& code() { return code_; }
@@ -66,22 +61,21 @@ class ElementWriter {
   int node_steps() const { return divide_up(job_.element.nodes, team_.size); }
   /// How far to unroll a loop over the rows of products.
   int unroll_rows(int count) const { return team_.in_registers && !products_.empty() ? count : 1; }
-  int steps_per_face() const { return divide_up(job_.element.nodes_per_face, team_.size); }
-  int face_steps() const {
-    return team_.by_face ? job_.element.nodes_per_face : job_.element.faces * steps_per_face();
-  }
+  /// The places and the steps of a sweep. One that serves a face grid's products covers that face alone.
+  int places(Extent extent) const { return parts(extent) * places_in_part(extent); }
+  int steps(Extent extent) const;
   /// The column of a matrix that belongs to a member in a step, if there is one.
   std::optional<int> column(Extent extent, int step, int member) const;
 
   /// A private array that will hold a product, by step.
   Term declare_product(Id product, int steps);
-  /// Declares a level's products as zeros.
-  void clear_products(const Level& level, int steps);
+  /// Declares products as zeros.
+  void clear_products(const std::vector<Id>& products, int steps);
   const Term& product(Id id) const { return products_.at(id); }
 
-  // Members beyond the last place repeat it, so that all of them reach barriers with harmless values.
-  void sweep_nodes(const std::vector<Id>& roots, const Pace& pace, const Visit& visit);
-  void sweep_faces(const std::vector<Id>& roots, const Pace& pace, const Visit& visit);
+  /// Members beyond the last place repeat it, so that all of them reach barriers with harmless values.
+  void sweep(Extent extent, const std::vector<Id>& roots, const Pace& pace, const Visit& visit);
+  void compute(const std::vector<Level>& levels, const Rows& rows);
 
   /// Stores and reduces the outputs. Products hold `steps` steps, starting at `first_step`.
   void write_outputs(int first_step, int steps);
@@ -89,26 +83,44 @@ class ElementWriter {
   GeneratedKernel finish();
 
  private:
-  Values at(const Values& outer, const Site& site, const Term& step);
-  Term place(const Term& step, int count, int steps);
-  void sweep(const Values& outer, const std::vector<Id>& roots, int steps, const Pace& pace,
-             const std::function<Site(const Term&)>& site_of, const Visit& visit);
+  // A part is one face, or the whole volume.
+  int parts(Extent extent) const { return on_faces(extent) && !face_ ? job_.element.faces : 1; }
+  int places_in_part(Extent extent) const;
+  Rows chunks_of_part(Extent extent) const;
+
+  Values at(const Values& outer, const Site& site);
+  Site site_in_part(Extent extent, const Term& face, const Term& step);
+  void loop(const Values& outer, const std::vector<Id>& roots, int steps, Pace pace,
+            const std::function<Site(const Term&)>& site_of, const Visit& visit);
+  void sweep_part(const Values& outer, Extent extent, const Term& face, const std::vector<Id>& roots,
+                  const Pace& pace, const Visit& visit);
   void over_faces(const std::vector<Id>& roots, const std::function<void(const Values&, const Term&)>& body);
-  void write_place(const Values& values, const Site& site, const std::optional<Term>& counts);
-  void write_if(const std::optional<Term>& exists, Values values, const Site& site);
+
+  // These share values within the team.
+  std::vector<Term> share_in_team(const std::vector<Term>& values);
+  void multiply_own(const std::vector<Id>& products);
+  void fold(Extent extent, const std::vector<Id>& folds);
+
+  void accumulate(Function f, const Term& total, const Term& value, const Site& site);
+  void write_place(const Values& values, const Site& site);
+  void write_if(Values values, const Site& site);
   void write_batches(const Values& element, int first_step, int steps);
   void finish_reduction(int output, GroupReducer& reduce_group);
 
   const KernelJob& job_;
   Layout layout_;
   Team team_;
+  Multiply multiply_;
   GeneratedKernel generated_;
   code::Builder code_;
   MemoryAccess memory_;
   Values values_;
   Term block_ = 0;
   Term member_ = 0;
+  /// The face whose grid is being interpolated to.
+  std::optional<Term> face_;
   std::map<Id, Term> products_;
+  std::map<Id, Term> folds_;
   /// By output and component; empty for one that is stored.
   std::vector<std::vector<Term>> totals_;
 };

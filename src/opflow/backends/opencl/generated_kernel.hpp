@@ -16,6 +16,7 @@ struct GeneratedKernel {
       Indices,
       FirstElement,
       EndElement,
+      FirstPartial,  ///< The row of Partials for the launch's first work-group.
     };
     Role role;
     /// Among the kernel's inputs or outputs.

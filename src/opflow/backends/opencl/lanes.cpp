@@ -54,39 +54,53 @@ struct Tables {
 class LanesWriter {
  public:
   LanesWriter(const KernelJob& job, const Layout& layout, int registers)
-      : writer_(job, layout, {}), code_(writer_.code()), graph_(job.kernel.graph), registers_(registers) {}
+      : writer_(job, layout, {}, std::bind_front(&LanesWriter::multiply_level, this)),
+        code_(writer_.code()),
+        graph_(job.kernel.graph),
+        registers_(registers) {}
 
   GeneratedKernel write() {
-    for (const Level& level : product_levels(writer_.job().kernel)) {
-      const std::vector<Id> on_faces = operands_of(level.on_faces);
-      std::vector<Id> on_nodes = operands_of(level.on_nodes), reused = reused_node_values(graph_, on_faces);
-      std::ranges::copy_if(reused, std::back_inserter(on_nodes),
-                           [&](Id id) { return std::ranges::count(on_nodes, id) == 0; });
-      gather(on_nodes, Extent::Node);
-      for (const Id id : reused) writer_.memory().hold_on_nodes(id, operands_.at({id, Extent::Node}));
-      gather(on_faces, Extent::FaceNode);
-      std::map<std::vector<int>, std::vector<Id>> by_matrices;
-      for (const Id product : level.products) by_matrices[graph_[product].matrices].push_back(product);
-      const auto longest = std::ranges::max_element(
-          by_matrices, {}, [](const auto& entry) { return entry.first.size() * entry.second.size(); });
-      for (const auto& [matrices, products] : by_matrices)
-        multiply(matrices, products, !level.on_faces.empty() && matrices == longest->first);
-    }
+    writer_.compute(product_levels(writer_.job().kernel), {Extent::Node, writer_.node_steps()});
     writer_.write_outputs();
     return writer_.finish();
   }
 
  private:
-  void gather(const std::vector<Id>& roots, Extent extent) {
+  /// Private arrays, by value and extent.
+  using Operands = std::map<std::pair<Id, Extent>, Term>;
+
+  void multiply_level(const Level& level, const Rows& rows) {
+    std::map<Extent, std::vector<Id>, std::greater<>> wanted;
+    for (const auto& [extent, terms] : level.terms) wanted[extent] = operands_of(terms);
+    const std::vector<Id> reused = reused_node_values(graph_, level.operands_on(Extent::FaceNode));
+    for (const Id id : reused)
+      if (std::ranges::count(wanted[Extent::Node], id) == 0) wanted[Extent::Node].push_back(id);
+    Operands operands;
+    for (const auto& [extent, roots] : wanted) {
+      gather(roots, extent, operands);
+      if (extent == Extent::Node)
+        for (const Id id : reused) writer_.memory().hold_on_nodes(id, operands.at({id, extent}));
+    }
+
+    std::map<std::vector<int>, std::vector<Id>> by_matrices;
+    for (const Id product : level.products) by_matrices[graph_[product].matrices].push_back(product);
+    const auto longest = std::ranges::max_element(
+        by_matrices, {}, [](const auto& entry) { return entry.first.size() * entry.second.size(); });
+    const bool has_faces =
+        std::ranges::any_of(wanted, [](const auto& entry) { return on_faces(entry.first); });
+    for (const auto& [matrices, products] : by_matrices)
+      multiply(matrices, products, operands,
+               rows.extent == Extent::Node && has_faces && matrices == longest->first);
+  }
+
+  void gather(const std::vector<Id>& roots, Extent extent, Operands& operands) {
     for (const Id id : roots)
-      operands_.insert_or_assign({id, extent},
-                                 code_.array("operand", {graph_[id].dtype, writer_.real().width},
-                                             points(extent, writer_.job().element)));
-    const auto keep = [&](const Values& values, const Term& place) {
-      for (const Id id : roots) code_.assign(operands_.at({id, extent})[place], values[id]);
-    };
-    extent == Extent::Node ? writer_.sweep_nodes(roots, {}, keep)
-                           : writer_.sweep_faces(roots, {.slow_first = true}, keep);
+      operands.emplace(std::pair(id, extent), code_.array("operand", {graph_[id].dtype, writer_.real().width},
+                                                          writer_.places(extent)));
+    writer_.sweep(extent, roots, {.slow_first = on_faces(extent)},
+                  [&](const Values& values, const Site& site) {
+                    for (const Id id : roots) code_.assign(operands.at({id, extent})[site.step], values[id]);
+                  });
   }
 
   /// Rows beyond a tile's last go to a spare row of the product.
@@ -110,26 +124,28 @@ class LanesWriter {
     return {memory.indices(rows), memory.indices(starts), memory.indices(columns), memory.constants(entries)};
   }
 
-  void multiply(const std::vector<int>& indices, const std::vector<Id>& products, bool prefetches) {
+  void multiply(const std::vector<int>& indices, const std::vector<Id>& products, const Operands& operands,
+                bool prefetches) {
     std::vector<const Matrix*> matrices(indices.size());
     std::ranges::transform(indices, matrices.begin(), [&](int index) { return &writer_.matrix(index); });
     const int count = static_cast<int>(products.size());
     const Tiling tiling = choose_tiling(matrices, count, registers_);
     const Tables tables = pack(matrices, tiling);
-    for (const Id product : products) writer_.declare_product(product, writer_.job().element.nodes + 1);
+    for (const Id product : products) writer_.declare_product(product, matrices[0]->rows + 1);
 
     const int tiles = static_cast<int>(tiling.tiles.size());
     code_.loop("tile", tiles, 1, [&](const Term& tile) {
       if (prefetches) prefetch(tile, tiles);
       for (int first = 0; first < count; first += tiling.products)
         code_.block([&] {
-          multiply_tile(std::span(products).subspan(first, std::min(tiling.products, count - first)), tables,
-                        tile, tiling.rows);
+          multiply_tile(std::span(products).subspan(first, std::min(tiling.products, count - first)),
+                        operands, tables, tile, tiling.rows);
         });
     });
   }
 
-  void multiply_tile(std::span<const Id> products, const Tables& tables, const Term& tile, int rows) {
+  void multiply_tile(std::span<const Id> products, const Operands& operands, const Tables& tables,
+                     const Term& tile, int rows) {
     const int count = static_cast<int>(products.size());
     std::vector<Term> sums;
     sums.reserve(products.size() * rows);
@@ -146,8 +162,8 @@ class LanesWriter {
         const bool by_row = rows >= count;
         for (int k = 0; k < count * rows; ++k) {
           const int row = by_row ? k / count : k % rows, p = by_row ? k % count : k / rows;
-          const Term x = code_.share("x", operands_.at({graph_[products[p]].operands[m],
-                                                        graph_.matrix(matrices[m]).extent})[column]);
+          const Term x = code_.share(
+              "x", operands.at({graph_[products[p]].operands[m], graph_.matrix(matrices[m]).extent})[column]);
           const Term& sum = sums[p * rows + row];
           code_.assign(
               sum, code::multiply_add(code_.share("m", code::convert(entries[row], writer_.real())), x, sum));
@@ -174,7 +190,7 @@ class LanesWriter {
             [&](const Term& face) { memory.prefetch_next_neighbour(input, face); });
     for (int out = 0; out < std::ssize(kernel.outputs); ++out)
       if (!kernel.outputs[out].reduction)
-        share(writer_.job().element.nodes * kernel.outputs[out].type.components,
+        share(points(kernel.extent, writer_.job().element) * kernel.outputs[out].type.components,
               [&](const Term& i) { memory.prefetch(memory.block_of_output(out) + i); });
   }
 
@@ -182,7 +198,6 @@ class LanesWriter {
   code::Builder& code_;
   const kernel::Graph& graph_;
   int registers_;
-  std::map<std::pair<Id, Extent>, Term> operands_;
 };
 
 }  // namespace

@@ -46,7 +46,8 @@ std::int64_t ArrayLayout::stored_elements(std::int64_t elements) const {
 }
 
 std::size_t ArrayLayout::bytes(std::int64_t elements) const {
-  return static_cast<std::size_t>(stored_elements(elements)) * stride_ * size_of(type_.dtype);
+  return static_cast<std::size_t>(stored_elements(type_.elements ? type_.elements : elements)) * stride_ *
+         size_of(type_.dtype);
 }
 
 /// Calls visit(plain index, stored index) for the first `visited` elements.

@@ -43,7 +43,8 @@ Term MemoryAccess::parameter(Role role, int position) {
     return parameter(Role::Output, static_cast<int>(heir - job_.replaces.begin()));
 
   if (!parameters_.contains({role, position})) {
-    constexpr std::array kNames{"in", "out", "partials", "links", "constants", "indices", "first", "end"};
+    constexpr std::array kNames{"in",      "out",   "partials", "links", "constants",
+                                "indices", "first", "end",      "row"};
     parameters_.emplace(std::pair(role, position),
                         code_.parameter(kNames.at(static_cast<int>(role)), parameter_type(role, position)));
     generated_.parameters.push_back({role, position});
@@ -181,7 +182,8 @@ Term MemoryAccess::read(Id id, const Site& site) {
 
   Term place = site.place;
   if (within(part.extent, Extent::Element)) place = 0;
-  if (part.extent == Extent::Face) place = value.kind == Kind::AtFace ? value.index : site.face;
+  if (part.extent == Extent::Face) place = site.face;
+  if (value.kind == Kind::At) place = value.index;
   if (value.kind == Kind::Interior) place = own_node();
   return entry(block_of_input(input).first, input_type(input), place, part.index);
 }

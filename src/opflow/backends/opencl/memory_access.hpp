@@ -16,12 +16,17 @@ struct KernelJob {
   DType precision;
 };
 
-/// Where in its element a work-item is. Off the faces, only `place` counts.
+/// Where in its element a work-item is.
 struct Site {
-  /// A node, or a face node counted through all faces.
+  /// A node or a quadrature point. Those on faces are counted through all faces.
   Term place = 0;
   Term face = 0;
   Term node_on_face = 0;
+  /// The step of the sweep, counted through all its faces, and the entry of the products that it reads.
+  Term step = 0;
+  Term row = 0;
+  /// Whether the place is the work-item's own. Absent if it always is.
+  std::optional<Term> exists;
 };
 
 /// Parameters are declared as they are first used.
@@ -44,7 +49,7 @@ class MemoryAccess {
   void set_block(const Term& block) { block_ = block; }
   /// Lets interior traces of a value read a private array of it.
   void hold_on_nodes(Id value, const Term& array) { held_.insert_or_assign(value, array); }
-  /// A part, a trace, a table or one face's value.
+  /// A part, a trace, a table or one place's value.
   Term read(Id id, const Site& site);
   /// Finds the neighbours whose arrays `id` reads, ahead of the loop over a face's nodes.
   void find_neighbours(Id id, const Term& face);

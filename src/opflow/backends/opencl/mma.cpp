@@ -16,6 +16,8 @@ constexpr int kTileRows = 8;
 /// Matrix entries that a work-item loads at once.
 constexpr int kEntriesInLoad = 2;
 
+constexpr int kInterpolationUnroll = 5;
+
 /// The choices that decide the speed, none of which changes a bit of the result.
 struct Plan {
   /// Rows are computed in this many passes, each of which computes the operands anew.
@@ -29,7 +31,7 @@ struct Plan {
 /// Whether a flux calls a subroutine, such as a division, away from the boundary.
 bool has_slow_flux(const kernel::Graph& graph, const Level& level) {
   const auto is_boundary_state = [&](Id id) { return graph.chooses_by_face(id); };
-  return std::ranges::any_of(graph.cone(operands_of(level.on_faces), is_boundary_state), [&](Id id) {
+  return std::ranges::any_of(graph.cone(level.operands_on(Extent::FaceNode), is_boundary_state), [&](Id id) {
     const kernel::Value& value = graph[id];
     return value.kind == Kind::Apply && value.extent == Extent::FaceNode && kernel::is_slow(value.function);
   });
@@ -39,38 +41,47 @@ bool has_slow_flux(const kernel::Graph& graph, const Level& level) {
 /// A multiprocessor holds 16, 12 or 8 warps at 128, 168 or 255 registers. docs/performance.md has the
 /// measurements behind these rules.
 Plan make_plan(const KernelJob& job, const std::vector<Level>& levels, bool native) {
-  constexpr int kMostSums = 60;
-  const int products = count_products(levels), tiles = divide_up(job.element.nodes, kTileRows);
+  constexpr int kMostSums = 60, kMostSumsOnGrids = 40;
+  const int products = std::max(count_products(levels), 1), tiles = divide_up(job.element.nodes, kTileRows);
   Plan plan{.passes = divide_up(tiles, std::max(kMostSums / (2 * products), 1))};
   const int sums = 2 * products * divide_up(tiles, plan.passes), steps = divide_up(job.element.nodes, kTeam);
-  const bool slow = has_slow_flux(job.kernel.graph, levels[0]);
+  const bool slow = has_slow_flux(job.kernel.graph, levels[0]), grids = uses_grids(job.kernel);
   // Taking a whole face each, members never idle at the end of one; but their loads scatter more.
-  plan.team.by_face = slow && job.element.faces == kTeam;
+  plan.team.by_face = slow && job.element.faces == kTeam && !grids;
+  plan.team.chunk_multiple = kTileRows / kTeam;
+  plan.team.chunk_steps =
+      plan.team.chunk_multiple *
+      std::clamp(kMostSumsOnGrids / (2 * std::max(count_grid_products(job.kernel), 1)), 1, 3);
   if (!native) return plan;
 
-  plan.registers = sums > 40 ? 255 : sums > 24 || slow || products > 4 ? 168 : 128;
+  plan.registers = sums > 40 || grids ? 255 : sums > 24 || slow || products > 4 ? 168 : 128;
   plan.team.in_registers = true;
   plan.team.batch = std::clamp((plan.registers - 2 * sums) / (4 * products), 1, 5);
   const bool roomy = plan.registers == 255;
   plan.on_nodes = {slow && steps <= 5 ? steps : 1, roomy};
   plan.on_faces =
       slow ? Pace{roomy || sums <= 20 ? 1 : 2, roomy || sums <= 20} : Pace{job.element.nodes_per_face, roomy};
+  if (grids) plan.on_nodes = plan.on_faces = {};
   return plan;
 }
 
 class MmaWriter {
  public:
   MmaWriter(const KernelJob& job, const Layout& layout, const Plan& plan, bool native)
-      : writer_(job, layout, plan.team), code_(writer_.code()), plan_(plan), native_(native) {}
+      : writer_(job, layout, plan.team, std::bind_front(&MmaWriter::multiply, this)),
+        code_(writer_.code()),
+        plan_(plan),
+        native_(native) {}
 
   GeneratedKernel write(const std::vector<Level>& levels) {
     const int all_tiles = divide_up(writer_.job().element.nodes, kTileRows);
     prefetch(false);
     for (int pass = 0; pass < plan_.passes; ++pass) {
-      first_tile_ = all_tiles * pass / plan_.passes;
-      tiles_ = all_tiles * (pass + 1) / plan_.passes - first_tile_;
-      for (const Level& level : levels) multiply(level, &level == levels.data());
-      writer_.write_outputs(2 * first_tile_, std::min(2 * tiles_, writer_.node_steps() - 2 * first_tile_));
+      const int first = 2 * (all_tiles * pass / plan_.passes),
+                end = 2 * (all_tiles * (pass + 1) / plan_.passes);
+      writer_.compute(levels, {Extent::Node, end - first, first});
+      plan_.passes == 1 ? writer_.write_outputs()
+                        : writer_.write_outputs(first, std::min(end, writer_.node_steps()) - first);
     }
     GeneratedKernel generated = writer_.finish();
     generated.procedure.register_limit = plan_.registers;
@@ -78,20 +89,23 @@ class MmaWriter {
   }
 
  private:
-  void multiply(const Level& level, bool is_first) {
-    const int node_steps = writer_.node_steps(), face_steps = writer_.face_steps();
-    writer_.clear_products(level, 2 * tiles_);
-    writer_.sweep_nodes(operands_of(level.on_nodes),
-                        is_first ? plan_.on_nodes : Pace{writer_.unroll_rows(node_steps)},
-                        multiplier(level.on_nodes, Extent::Node, node_steps));
-    const auto multiply_step = multiplier(level.on_faces, Extent::FaceNode, face_steps);
-    writer_.sweep_faces(
-        operands_of(level.on_faces), plan_.on_faces, [&](const Values& values, const Term& step) {
-          // Any sooner, and the cache would drop these lines before they are used.
-          if (native_ && first_tile_ == 0)
-            code_.when(code::apply(Function::Equal, {step, face_steps * 3 / 4}), [&] { prefetch(true); });
-          multiply_step(values, step);
-        });
+  void multiply(const Level& level, const Rows& rows) {
+    writer_.clear_products(level.products, rows.steps);
+    for (const auto& [extent, terms] : level.terms) {
+      const int steps = writer_.steps(extent);
+      const bool prefetches =
+          native_ && on_faces(extent) && rows.extent == Extent::Node && rows.first_step == 0;
+      const Pace pace = degree_of(rows.extent) ? Pace{std::min(steps, kInterpolationUnroll)}
+                        : on_faces(extent)     ? plan_.on_faces
+                                               : plan_.on_nodes;
+      const auto multiply_step = multiplier(terms, extent, rows);
+      writer_.sweep(extent, operands_of(terms), pace, [&](const Values& values, const Site& site) {
+        // Any sooner, and the cache would drop these lines before they are used.
+        if (prefetches)
+          code_.when(code::apply(Function::Equal, {site.step, steps * 3 / 4}), [&] { prefetch(true); });
+        multiply_step(values, site);
+      });
+    }
   }
 
   /// Starts the element's own arrays on their way from memory: those that only the outputs need, or the
@@ -99,10 +113,13 @@ class MmaWriter {
   void prefetch(bool for_outputs) {
     constexpr int kLineBytes = 128;
     const kernel::Kernel& kernel = writer_.job().kernel;
+    const std::vector<Id> used = kernel.graph.cone(kernel.roots());
     const std::vector<bool> only_for_outputs = kernel.overwritable();
     for (int input = 0; native_ && input < std::ssize(kernel.inputs); ++input) {
       const kernel::Value& array = kernel.graph[kernel.inputs[input]];
-      if (array.extent == Extent::Uniform || only_for_outputs[input] != for_outputs) continue;
+      if (!std::ranges::binary_search(used, kernel.inputs[input]) || array.extent == Extent::Uniform ||
+          only_for_outputs[input] != for_outputs)
+        continue;
       const auto [start, length] = writer_.memory().block_of_input(input);
       const int line = kLineBytes / size_of(array.dtype);
       for (int first = 0; first < length; first += kTeam * line)
@@ -111,43 +128,46 @@ class MmaWriter {
     }
   }
 
-  /// [step][pair of entries][lane][entry], where the entries are those of each matrix's tiles. A lane
+  /// [chunk][step][pair of entries][lane][entry], where the entries are those of each matrix's tiles. A lane
   /// holds its member's column of one row, in the order that leaves member m with the rows m and m + 4.
   /// Rows beyond the last repeat it.
-  Term pack(const std::vector<int>& matrices, Extent extent, int steps) {
-    const int entries = static_cast<int>(matrices.size()) * tiles_,
+  Term pack(const std::vector<int>& matrices, Extent extent, const Rows& rows) {
+    const int steps = writer_.steps(extent), tiles = rows.steps / 2;
+    const int entries = static_cast<int>(matrices.size()) * tiles,
               per_step = round_up(entries, kEntriesInLoad) * kWarp;
-    std::vector<double> packed(static_cast<std::size_t>(steps) * per_step);
+    std::vector<double> packed(static_cast<std::size_t>(rows.chunks) * steps * per_step);
     for (int i = 0; i < std::ssize(packed); ++i) {
-      const int step = i / per_step, lane = i / kEntriesInLoad % kWarp;
+      const int chunk = i / per_step / steps, step = i / per_step % steps, lane = i / kEntriesInLoad % kWarp;
       const int entry = i % per_step / (kEntriesInLoad * kWarp) * kEntriesInLoad + i % kEntriesInLoad,
                 team = lane / kTeam;
-      const int row = (first_tile_ + entry % tiles_) * kTileRows + team % 2 * kTeam + team / 2;
+      const int row =
+          (rows.first_step / 2 + chunk * tiles + entry % tiles) * kTileRows + team % 2 * kTeam + team / 2;
       const auto column = writer_.column(extent, step, lane % kTeam);
       if (entry >= entries || !column) continue;
-      const Matrix& matrix = writer_.matrix(matrices[entry / tiles_]);
+      const Matrix& matrix = writer_.matrix(matrices[entry / tiles]);
       packed[i] = matrix(std::min(row, matrix.rows - 1), *column);
     }
     return code::with_width(writer_.memory().constants(packed), kEntriesInLoad);
   }
 
-  ElementWriter::Visit multiplier(const std::vector<ProductTerm>& terms, Extent extent, int steps) {
-    if (terms.empty()) return {};
+  ElementWriter::Visit multiplier(const std::vector<ProductTerm>& terms, Extent extent, const Rows& rows) {
+    const int tiles = rows.steps / 2;
     const std::vector<int> matrices = matrices_of(terms);
-    const int per_step = divide_up(static_cast<int>(matrices.size()) * tiles_, kEntriesInLoad) * kWarp;
-    const Term table = code_.let("matrices", pack(matrices, extent, steps));
+    const int per_step = divide_up(static_cast<int>(matrices.size()) * tiles, kEntriesInLoad) * kWarp;
+    const Term table =
+        code_.let("matrices", pack(matrices, extent, rows) + rows.chunk * (writer_.steps(extent) * per_step));
 
-    return [=, this](const Values& values, const Term& step) {
-      const Term entries = code_.let("at", table + step * per_step);
-      if (!native_) return emulate(terms, matrices, values, entries);
+    return [=, this](const Values& values, const Site& site) {
+      const Term entries = code_.let("at", table + site.step * per_step);
+      if (!native_) return emulate(terms, matrices, tiles, values, entries);
       const Term own = code_.let("at", entries + code::local_id() % kWarp);
-      for (int entry = 0; entry < std::ssize(matrices) * tiles_; ++entry) {
+      for (int entry = 0; entry < std::ssize(matrices) * tiles; ++entry) {
         std::vector<Term> operands;
         for (const ProductTerm& term : terms) {
-          if (term.matrix != matrices[entry / tiles_]) continue;
+          if (term.matrix != matrices[entry / tiles]) continue;
           const Term& sums = writer_.product(term.product);
           operands.insert(operands.end(),
-                          {values[term.operand], sums[entry % tiles_ * 2], sums[entry % tiles_ * 2 + 1]});
+                          {values[term.operand], sums[entry % tiles * 2], sums[entry % tiles * 2 + 1]});
         }
         // The instruction for two operands takes no longer than the one for one.
         for (auto first = operands.begin(); first != operands.end();) {
@@ -163,23 +183,22 @@ class MmaWriter {
 
   /// Does what the instruction would: takes operands from the team, and entries from the lanes that hold its
   /// rows.
-  void emulate(const std::vector<ProductTerm>& terms, const std::vector<int>& matrices, const Values& values,
-               const Term& entries) {
-    const Term shared =
-        code_.array("exchange", writer_.real(), static_cast<int>(terms.size()) * kWarp, code::Memory::Local);
+  void emulate(const std::vector<ProductTerm>& terms, const std::vector<int>& matrices, int tiles,
+               const Values& values, const Term& entries) {
+    const Term shared = code_.scratch("exchange", writer_.real(), static_cast<int>(terms.size()) * kWarp);
     const Term item = code::local_id();
     code_.barrier();
     for (int t = 0; t < std::ssize(terms); ++t)
       code_.assign(shared[item + t * kWarp], values[terms[t].operand]);
     code_.barrier();
-    code_.loop("i", 2 * tiles_ * kTeam, 1, [&](const Term& i) {
+    code_.loop("i", 2 * tiles * kTeam, 1, [&](const Term& i) {
       const Term row = code_.let("row", i / kTeam), k = code_.let("k", i % kTeam);
       const Term holder = code_.let("holder", (writer_.member() * 2 + row % 2) * kTeam + k);
       for (int t = 0; t < std::ssize(terms); ++t) {
         const Term entry = code_.let(
             "entry",
             row / 2 +
-                static_cast<int>(std::ranges::find(matrices, terms[t].matrix) - matrices.begin()) * tiles_);
+                static_cast<int>(std::ranges::find(matrices, terms[t].matrix) - matrices.begin()) * tiles);
         const Term m =
             code::with_width(entries + (entry / kEntriesInLoad * kWarp + holder), 1)[entry % kEntriesInLoad];
         const Term sum = writer_.product(terms[t].product)[row];
@@ -192,9 +211,6 @@ class MmaWriter {
   code::Builder& code_;
   Plan plan_;
   bool native_;
-  /// The tiles of eight rows that the current pass computes.
-  int first_tile_ = 0;
-  int tiles_ = 0;
 };
 
 }  // namespace
@@ -208,7 +224,9 @@ Mapping mma_mapping(const DeviceTraits& device) {
     if (levels.empty()) return tiles(job);
     const Plan plan = make_plan(job, levels, native);
     // A later level needs all rows of an earlier one, so it cannot be computed in passes.
-    if (levels.size() > 1 && plan.passes > 1) return tiles(job);
+    if (plan.passes > 1 &&
+        (levels.size() > 1 || !levels[0].own_products.empty() || job.kernel.extent != Extent::Node))
+      return tiles(job);
     return MmaWriter(job, layout, plan, native).write(levels);
   };
   return mapping;

@@ -9,8 +9,13 @@ using kernel::Id;
 using kernel::Kind;
 
 kernel::Kernel reuse_node_values(kernel::Kernel kernel) {
-  if (kernel.extent != Extent::Node) return kernel;
   kernel::Graph& graph = kernel.graph;
+  // Only the sweeps for products on nodes keep their values.
+  const auto sweeps_otherwise = [&](Id id) {
+    return graph[id].kind == Kind::Fold || degree_of(graph[id].extent);
+  };
+  if (kernel.extent != Extent::Node || std::ranges::any_of(graph.cone(kernel.roots()), sweeps_otherwise))
+    return kernel;
   const Id known = graph.size();
 
   // For each value that needs nothing of a face but its own nodes, the same value on all nodes.

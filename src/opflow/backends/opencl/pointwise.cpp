@@ -22,9 +22,7 @@ Values Values::reading(Reader reader) const {
 }
 
 /// A choice made once for a whole face, such as a boundary state. It is rarely taken, so it gets a branch.
-bool Values::is_guarded(Id id) const {
-  return graph_->chooses_by_face(id) && (*graph_)[id].extent == Extent::FaceNode;
-}
+bool Values::is_guarded(Id id) const { return graph_->chooses_by_face(id) && on_faces((*graph_)[id].extent); }
 
 /// The generator chooses the multiply-adds itself, so that rounding does not depend on how a loop is
 /// unrolled.

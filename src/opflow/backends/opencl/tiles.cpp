@@ -16,10 +16,14 @@ constexpr int kLargestTeam = 64;
 /// The smallest team, which loads least for each multiply-add, whose sums fit in registers. The group's
 /// operands may fill half of local memory.
 Team choose_team(const KernelJob& job, const std::vector<Level>& levels, const DeviceTraits& device) {
-  constexpr int kMostSums = 40, kPaddingOfLevel = 8, kOutputBatch = 3;
-  std::size_t operands = 1;
-  for (const Level& level : levels)
-    operands += operands_of(level.on_nodes).size() + operands_of(level.on_faces).size() + kPaddingOfLevel;
+  constexpr int kMostSums = 40, kPadding = 8, kOutputBatch = 3, kMostSumsOnGrids = 24;
+  const int on_grids = count_grid_products(job.kernel);
+  std::size_t widest = on_grids, own = 0;
+  for (const Level& level : levels) {
+    for (const auto& [extent, terms] : level.terms) widest = std::max(widest, operands_of(terms).size());
+    own = std::max(own, level.own_products.size());
+  }
+  const std::size_t operands = widest + own + kPadding;
   const std::size_t fitting =
       std::max<std::size_t>(device.local_bytes / 2 / (operands * size_of(job.precision)), 1);
   const int group = std::bit_floor(
@@ -30,29 +34,22 @@ Team choose_team(const KernelJob& job, const std::vector<Level>& levels, const D
   while (team < std::min(kLargestTeam, group) &&
          divide_up(job.element.nodes, team) * count_products(levels) > kMostSums)
     team *= 2;
-  return {team, group / team, device.is_gpu, kOutputBatch};
+  return {team,         group / team, device.is_gpu,
+          kOutputBatch, false,        std::clamp(kMostSumsOnGrids / std::max(on_grids, 1), 1, 4)};
 }
 
 class TilesWriter {
  public:
-  TilesWriter(const KernelJob& job, const Layout& layout, const Team& team)
-      : writer_(job, layout, team),
+  /// `staging_bytes` is the local memory for matrix entries.
+  TilesWriter(const KernelJob& job, const Layout& layout, const Team& team, std::size_t staging_bytes)
+      : writer_(job, layout, team, std::bind_front(&TilesWriter::multiply, this)),
         code_(writer_.code()),
         team_(team),
-        rows_(writer_.node_steps()),
-        width_(kWidestAccess / size_of(job.precision)) {}
+        width_(kWidestAccess / size_of(job.precision)),
+        staging_bytes_(staging_bytes) {}
 
-  /// `staging_bytes` is the local memory for the matrix entries of one sweep.
-  GeneratedKernel write(const std::vector<Level>& levels, std::size_t staging_bytes) {
-    staging_bytes_ = staging_bytes;
-    for (const Level& level : levels) {
-      writer_.clear_products(level, rows_);
-      writer_.sweep_nodes(operands_of(level.on_nodes),
-                          {&level == levels.data() ? 1 : writer_.unroll_rows(rows_)},
-                          multiplier(level.on_nodes, Extent::Node, rows_));
-      writer_.sweep_faces(operands_of(level.on_faces), {},
-                          multiplier(level.on_faces, Extent::FaceNode, writer_.face_steps()));
-    }
+  GeneratedKernel write(const std::vector<Level>& levels) {
+    writer_.compute(levels, {Extent::Node, writer_.node_steps()});
     writer_.write_outputs();
     return writer_.finish();
   }
@@ -61,24 +58,34 @@ class TilesWriter {
   /// What one sweep keeps in local memory.
   struct Tiles {
     std::vector<ProductTerm> terms;
+    int rows;
     /// Some columns of the matrices, as in pack().
     Term matrices;
     /// The team's operands: [run of operands][member].
     Term operands;
   };
 
-  int entries_per_column() const { return divide_up(rows_, width_) * team_.size; }
+  void multiply(const Level& level, const Rows& rows) {
+    writer_.clear_products(level.products, rows.steps);
+    for (const auto& [extent, terms] : level.terms)
+      writer_.sweep(extent, operands_of(terms), {}, multiplier(terms, extent, rows));
+  }
 
-  /// [step][column in the step][matrix][run of rows][member][row in the run]. Rows beyond the last repeat it.
-  Term pack(const std::vector<int>& matrices, Extent extent, int steps) {
+  int entries_per_column(int rows) const { return divide_up(rows, width_) * team_.size; }
+
+  /// [chunk][step][column in the step][matrix][run of rows][member][row in the run]. Rows beyond the last
+  /// repeat it.
+  Term pack(const std::vector<int>& matrices, Extent extent, const Rows& rows) {
+    const int columns = writer_.steps(extent) * team_.size;
     std::vector<double> packed;
-    for (int column = 0; column < steps * team_.size; ++column)
+    for (int column = 0; column < rows.chunks * columns; ++column)
       for (const int index : matrices) {
         const Matrix& matrix = writer_.matrix(index);
-        const auto used = writer_.column(extent, column / team_.size, column % team_.size);
-        for (int i = 0; i < round_up(rows_, width_) * team_.size; ++i) {
-          const int step = i / (width_ * team_.size) * width_ + i % width_, member = i / width_ % team_.size;
-          packed.push_back(used ? matrix(std::min(step * team_.size + member, matrix.rows - 1), *used) : 0);
+        const auto used = writer_.column(extent, column % columns / team_.size, column % team_.size);
+        for (int i = 0; i < round_up(rows.steps, width_) * team_.size; ++i) {
+          const int step = column / columns * rows.steps + i / (width_ * team_.size) * width_ + i % width_;
+          const int row = step * team_.size + i / width_ % team_.size;
+          packed.push_back(used ? matrix(std::min(row, matrix.rows - 1), *used) : 0);
         }
       }
     return code::with_width(writer_.memory().constants(packed), width_);
@@ -113,40 +120,41 @@ class TilesWriter {
   void multiply_column(const Tiles& tiles, const Term& column, const Term& from) {
     const std::vector<Id> operands = operands_of(tiles.terms);
     const std::vector<int> matrices = matrices_of(tiles.terms);
-    const Term own =
-        code_.let("at", tiles.matrices + column * (entries_per_column() * static_cast<int>(matrices.size())) +
-                            writer_.member());
+    const Term own = code_.let(
+        "at", tiles.matrices + column * (entries_per_column(tiles.rows) * static_cast<int>(matrices.size())) +
+                  writer_.member());
     for (int m = 0; m < std::ssize(matrices); ++m)
-      for (int row = 0; row < rows_; ++row)
+      for (int row = 0; row < tiles.rows; ++row)
         for (const ProductTerm& term : tiles.terms) {
           if (term.matrix != matrices[m]) continue;
           const int slot = static_cast<int>(std::ranges::find(operands, term.operand) - operands.begin());
           const Term x = code_.share("x", tiles.operands[from + slot / width_ * team_.size]);
-          const Term entries = code_.share("m", own[m * entries_per_column() + row / width_ * team_.size]);
+          const Term entries =
+              code_.share("m", own[m * entries_per_column(tiles.rows) + row / width_ * team_.size]);
           const Term sum = writer_.product(term.product)[row];
           code_.assign(
               sum, code::multiply_add(code::lane(entries, row % width_), code::lane(x, slot % width_), sum));
         }
   }
 
-  ElementWriter::Visit multiplier(const std::vector<ProductTerm>& terms, Extent extent, int steps) {
-    if (terms.empty()) return {};
+  ElementWriter::Visit multiplier(const std::vector<ProductTerm>& terms, Extent extent, const Rows& rows) {
     const code::Type entry{writer_.job().precision, width_};
-    const Term table = code_.let("matrices", pack(matrices_of(terms), extent, steps));
-    const int per_column = entries_per_column() * static_cast<int>(matrices_of(terms).size());
+    const int per_column = entries_per_column(rows.steps) * static_cast<int>(matrices_of(terms).size());
+    const Term table =
+        code_.let("matrices", pack(matrices_of(terms), extent, rows) +
+                                  rows.chunk * (writer_.steps(extent) * team_.size * per_column));
     const int columns =
         std::bit_floor(std::clamp<std::size_t>(staging_bytes_ / kWidestAccess / per_column, 1, team_.size));
     // An odd stride keeps the teams out of one another's banks.
     const int stride = (divide_up(static_cast<int>(operands_of(terms).size()), width_) * team_.size) | 1;
-    const Term operands = code_.array("operands", entry, stride * team_.teams_per_group, code::Memory::Local);
-    const Tiles tiles{
-        terms,
-        code_.array("staged", entry, round_up(columns * per_column, code_.group_size()), code::Memory::Local),
-        code_.let("operands", operands + code::local_id() / team_.size * stride)};
+    const Term operands = code_.scratch("tiles", entry, stride * team_.teams_per_group);
+    const Tiles tiles{terms, rows.steps,
+                      code_.scratch("staged", entry, round_up(columns * per_column, code_.group_size())),
+                      code_.let("operands", operands + code::local_id() / team_.size * stride)};
 
-    return [=, this](const Values& values, const Term& step) {
+    return [=, this](const Values& values, const Site& site) {
       for (int first = 0; first < team_.size; first += columns) {
-        stage(table + (step * team_.size + first) * per_column, tiles.matrices, columns * per_column);
+        stage(table + (site.step * team_.size + first) * per_column, tiles.matrices, columns * per_column);
         if (first == 0) share_operands(tiles, values);
         code_.barrier();
         code_.loop("column", columns, writer_.unroll_rows(4),
@@ -158,10 +166,9 @@ class TilesWriter {
   ElementWriter writer_;
   code::Builder& code_;
   Team team_;
-  int rows_;
   /// Entries in one access.
   int width_;
-  std::size_t staging_bytes_ = 0;
+  std::size_t staging_bytes_;
 };
 
 }  // namespace
@@ -170,9 +177,8 @@ Mapping tiles_mapping(const DeviceTraits& device) {
   const Layout layout{.node_multiple = kSmallestTeam};
   return {layout, {.spare_accumulators = false}, [=](const KernelJob& job) {
             const std::vector<Level> levels = product_levels(job.kernel);
-            const std::size_t staging_bytes =
-                device.local_bytes / 6 / std::max<std::size_t>(levels.size(), 1);
-            return TilesWriter(job, layout, choose_team(job, levels, device)).write(levels, staging_bytes);
+            return TilesWriter(job, layout, choose_team(job, levels, device), device.local_bytes / 6)
+                .write(levels);
           }};
 }
 

@@ -6,8 +6,8 @@
 namespace opflow {
 
 Compiled compile(const NamedExprs& results, const Types& types, const std::set<std::string>& numbers,
-                 const ReferenceElement& element, DType precision, const CompileOptions& options) {
-  Workspace graph(element, precision);
+                 const Target& target, const CompileOptions& options) {
+  Workspace graph(target);
   const auto finish = [&](Roots roots) {
     roots = place_metric(graph, roots, options);
     roots = share_reciprocals(graph, roots);

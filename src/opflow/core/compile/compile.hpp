@@ -8,6 +8,20 @@
 
 namespace opflow {
 
+/// What a program is compiled for.
+struct Target {
+  /// A point's element, and the weights of that one's nodes as a column.
+  using Interpolant = std::pair<std::int64_t, Matrix>;
+
+  const ReferenceElement& element;
+  DType precision;
+  int geometric_order = 1;
+  /// The size of the group of curved elements, which is the first.
+  std::int32_t curved_elements = 0;
+  /// Gives nothing for a point outside the mesh.
+  std::function<std::optional<Interpolant>(const std::vector<double>& point)> locate;
+};
+
 struct CompileOptions {
   /// Whether matrix products may share a kernel with the pointwise code around them.
   bool fuse = true;
@@ -26,7 +40,7 @@ struct Compiled {
 
 /// `types` must be complete. `numbers` names the inputs that are passed by value.
 Compiled compile(const NamedExprs& results, const Types& types, const std::set<std::string>& numbers,
-                 const ReferenceElement& element, DType precision, const CompileOptions& options);
+                 const Target& target, const CompileOptions& options);
 
 /// The type in which a value is held in memory: there a literal has to settle on a dtype.
 Type stored_type(const Inferred& inferred, DType precision);

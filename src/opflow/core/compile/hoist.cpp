@@ -56,8 +56,9 @@ Hoisted hoist(Workspace& graph, const Roots& roots) {
   for (const Id id : std::views::reverse(live)) {
     const Value& value = graph[id];
     if (!needed[id]) continue;
-    if (cost[id] == kWorthStoring && value.kind != Kind::Array) {
-      chosen[{value.extent == Extent::Face ? Extent::FaceNode : value.extent, value.dtype}].push_back(id);
+    // No kernel writes one value a face, and its cost is shared by all nodes of the face.
+    if (cost[id] == kWorthStoring && value.kind != Kind::Array && value.extent != Extent::Face) {
+      chosen[{value.extent, value.dtype}].push_back(id);
       continue;
     }
     // A boundary state is computed on few faces, but would be stored for all.

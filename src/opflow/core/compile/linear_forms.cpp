@@ -41,7 +41,7 @@ std::vector<LinearTerm> expand(Workspace& graph, Id root, const std::vector<bool
     const Id opposite = graph.apply(Function::Negate, {coefficient});
     if (is_operator(value)) {
       terms.push_back({coefficient, id});
-      needed[a] = true;
+      needed[a] = needed[b] = true;
     } else if (is_sum(value)) {
       open.push_back({value.is(Function::Add) ? coefficient : opposite, b});
       open.push_back({coefficient, a});

@@ -8,7 +8,7 @@ namespace opflow {
 struct LinearTerm {
   /// Constant within an element, so that it commutes with the operator.
   Id coefficient;
-  /// A Derivative, WeakDerivative or Lift value.
+  /// A Derivative, WeakDerivative, Projection or Lift value.
   Id applied;
 };
 

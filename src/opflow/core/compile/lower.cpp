@@ -1,9 +1,11 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/compile/host_call.hpp>
+#include <opflow/core/compile/integrals.hpp>
+#include <opflow/core/compile/modes.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/traces.hpp>
 #include <opflow/core/expr/graph.hpp>
@@ -15,7 +17,12 @@ namespace {
 class Lowering {
  public:
   Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers)
-      : graph_(graph), types_(types), numbers_(numbers), traces_(graph) {}
+      : graph_(graph),
+        types_(types),
+        numbers_(numbers),
+        traces_(graph),
+        resample_(graph),
+        integrals_(graph, resample_) {}
 
   void visit(const Expr& e) {
     if (e.op() == Op::Condition || e.op() == Op::State) return;
@@ -53,9 +60,6 @@ class Lowering {
     return {dtype, extent(e), type(e).shape->size()};
   }
 
-  static Tensor map(const Tensor& a, const std::function<Id(Id)>& f) {
-    return tabulate(a.shape, [&](int i) { return f(a[i]); });
-  }
   static Tensor scalar(Id value) { return {{}, {value}}; }
   Tensor parts(Id array) { return {{}, graph_.parts(array)}; }
 
@@ -64,14 +68,20 @@ class Lowering {
   }
   /// Operand i in the dtype that `e` computes in.
   Tensor operand(const Expr& e, int i) { return as(e.operand(i), *types_.at(e).operand_dtype); }
-  Tensor real_operand(const Expr& e) { return as(e.operand(0), graph_.precision()); }
+  Tensor real_operand(const Expr& e) { return settled(e.operand(0), graph_.precision()); }
+  Tensor each(const Expr& e, const std::function<Id(Id)>& f) { return map(real_operand(e), f); }
 
-  /// `e` as a consumer sees it: face values hold no more volume coordinates, and those of one boundary
+  Id placed(Id id, Extent places) {
+    if (on_faces(places)) id = traces_.interior(id);
+    return degree_of(places) ? resample_(id, places) : id;
+  }
+
+  /// `e` as a consumer sees it: all geometry is at its own places, and the values of one boundary
   /// are `elsewhere` on all other faces.
   Tensor settled(const Expr& e, DType dtype, kernel::Word elsewhere = {}) {
     const Domain& domain = *type(e).domain;
     return map(as(e, dtype), [&](Id id) {
-      if (extent(e) == Extent::FaceNode) id = traces_.interior(id);
+      id = placed(id, extent(e));
       if (domain.kind != Domain::Kind::Boundary) return id;
       return graph_.where(graph_.on_boundary(domain.boundary_name), id, graph_.constant(elsewhere, dtype));
     });
@@ -108,25 +118,40 @@ class Lowering {
       case Op::ElementVolume: return scalar(graph_.measure());
       case Op::Order: return scalar(graph_.constant(graph_.element().order * 1.0, dtype));
       case Op::InRegion: return scalar(graph_.in_region(attribute.name()));
+      case Op::ModeDegree: return scalar(mode_degree(graph_));
+      case Op::FacesForward: return scalar(graph_.faces_forward());
+      case Op::IsStraight: return scalar(graph_.is_straight());
 
       case Op::Grad: return grad(graph_, shape, Kind::Derivative, real_operand(e));
       case Op::Div: return div(graph_, shape, Kind::Derivative, real_operand(e));
       case Op::Curl: return curl(graph_, shape, Kind::Derivative, real_operand(e));
-      case Op::WeakGrad: return grad(graph_, shape, Kind::WeakDerivative, real_operand(e));
-      case Op::WeakDiv: return div(graph_, shape, Kind::WeakDerivative, real_operand(e));
-      case Op::WeakCurl: return curl(graph_, shape, Kind::WeakDerivative, real_operand(e));
-      case Op::Mass: return mass(e, "mass", graph_.element().mass, Function::Multiply);
-      case Op::InverseMass: return mass(e, "inverse mass", graph_.element().inverse_mass, Function::Divide);
+      case Op::WeakGrad: return grad(graph_, shape, Kind::WeakDerivative, tested(e));
+      case Op::WeakDiv: return div(graph_, shape, Kind::WeakDerivative, tested(e));
+      case Op::WeakCurl: return curl(graph_, shape, Kind::WeakDerivative, tested(e));
+      case Op::Mass: return each(e, [&](Id id) { return integrals_.mass(id); });
+      case Op::InverseMass: return each(e, [&](Id id) { return integrals_.inverse_mass(id); });
+      case Op::Project: return each(e, [&](Id id) { return integrals_.project(id); });
+      case Op::ToModes: return each(e, [&](Id id) { return to_modes(graph_, id); });
+      case Op::FromModes: return each(e, [&](Id id) { return from_modes(graph_, id); });
+      case Op::ApplyMatrix: return apply_matrix(e);
+      case Op::OnQuadrature:
+        return map(tensors_.at(e.operand(0)), [&](Id id) { return placed(id, extent(e)); });
 
       case Op::Interior:
       case Op::OnBoundary: return map(tensors_.at(e.operand(0)), [&](Id id) { return traces_.interior(id); });
       case Op::Exterior:
       case Op::Jump:
       case Op::Avg: return map(tensors_.at(e.operand(0)), [&](Id id) { return two_sided(e, id); });
-      case Op::Lift: return map(settled(e.operand(0), dtype), [&](Id id) { return lift(id); });
+      case Op::Lift: return each(e, [&](Id id) { return integrals_.lift(traces_.interior(id)); });
       case Op::Covered: return scalar(covered(conditions_.at(e.operand(0)).names, attribute.name()));
 
+      case Op::ElementSum: return fold(e, Function::Add);
+      case Op::ElementMaximum: return fold(e, Function::Max);
+      case Op::ElementMinimum: return fold(e, Function::Min);
+      case Op::NodalValues: return nodal_values(e);
+      case Op::ElementIntegral:
       case Op::Integral: return integral(e);
+      case Op::Probe: return probe(e);
       case Op::Norm: return norm(e);
       case Op::Sum: return reduce(e, "sum", Function::Add);
       case Op::Maximum: return reduce(e, "maximum", Function::Max);
@@ -187,11 +212,54 @@ class Lowering {
     return id;
   }
 
-  Tensor mass(const Expr& e, const std::string& name, const Matrix& entries, Function scale) {
-    const int matrix = graph_.volume_matrix(name, entries);
-    const Id factor = graph_.apply(scale, {graph_.real(1), graph_.measure()});
-    return map(real_operand(e),
-               [&](Id id) { return graph_.multiply(factor, graph_.product({{matrix, id}})); });
+  /// The entries of an operand that has to be known while compiling.
+  std::vector<double> numbers(const Expr& e, std::string_view what) {
+    std::vector<double> values;
+    for (const Id id : as(e.operand(1), DType::Float64).entries) {
+      if (graph_[id].kind != Kind::Constant)
+        throw TypeError(complaint(to_string(e.place()),
+                                  fmt::format("the {} of {} must be constant, but is '{}'", what,
+                                              name(e.op()), abbreviate(e.operand(1))),
+                                  "write it with numbers alone; a parameter is known only at run time"));
+      values.push_back(graph_[id].constant.real);
+    }
+    return values;
+  }
+
+  Tensor apply_matrix(const Expr& e) {
+    Matrix entries(graph_.element().nodes, graph_.element().nodes);
+    entries.values = numbers(e, "matrix");
+    const int number = constants_.emplace(e.operand(1), constants_.size()).first->second;
+    const int matrix = graph_.matrix_over(Extent::Node, fmt::format("matrix {}", number), entries);
+    return map(real_operand(e), [&](Id id) { return graph_.product({{matrix, id}}); });
+  }
+
+  Tensor probe(const Expr& e) {
+    const std::vector<double> point = numbers(e, "point");
+    const auto found = graph_.target().locate(point);
+    if (!found)
+      throw InputError(complaint(to_string(e.place()),
+                                 fmt::format("the probe at ({}) is outside the mesh", fmt::join(point, ", ")),
+                                 "choose a point in an element, or on the boundary"));
+    const int number = constants_.emplace(e.operand(1), constants_.size()).first->second;
+    const Id weight = graph_.table(fmt::format("probe {}", number), Extent::Node, found->second);
+    return reduced("probe", Function::Add, Extent::Node, map(real_operand(e), [&](Id id) {
+                     return graph_.where(graph_.is_element(found->first), graph_.multiply(weight, id),
+                                         graph_.real(0));
+                   }));
+  }
+
+  /// A weak derivative's operand. Its rule has to be exact for a test function times the metric.
+  Tensor tested(const Expr& e) {
+    const int degree = degree_of(extent(e.operand(0))),
+              least = graph_.element().order + graph_.metric_degree();
+    if (graph_.has_curved() && degree > 0 && degree < least)
+      throw InputError(complaint(
+          to_string(e.place()),
+          fmt::format("on this curved mesh, quadrature of degree {} would not keep a constant state constant",
+                      degree),
+          fmt::format("choose a degree of {} or more", least)));
+    return real_operand(e);
   }
 
   Conditions conditions(const Expr& boundaries) {
@@ -219,13 +287,6 @@ class Lowering {
                              : graph_.multiply(graph_.add(inside, outside), graph_.constant(0.5, dtype));
   }
 
-  Id lift(Id value) {
-    return graph_.insert({.kind = Kind::Lift,
-                          .dtype = graph_.precision(),
-                          .extent = Extent::Node,
-                          .operands = {traces_.interior(value)}});
-  }
-
   Tensor reduced(const std::string& name, Function how, Extent over, const Tensor& terms) {
     const kernel::ArrayType result{graph_[terms[0]].dtype, Extent::Uniform, terms.size()};
     return parts(graph_.array({{name, result, Source::Reduced}, 0, how, over}, terms.entries));
@@ -237,38 +298,37 @@ class Lowering {
     return extent(e.operand(0)) == Extent::Uniform ? terms : reduced(name, how, extent(e.operand(0)), terms);
   }
 
-  Extent integrated_over(const Expr& e) const {
-    return extent(e.operand(0)) == Extent::FaceNode ? Extent::FaceNode : Extent::Node;
-  }
-
   Tensor integral(const Expr& e) {
-    const Id weight = graph_.quadrature_weight(integrated_over(e));
-    const Tensor terms =
-        map(settled(e.operand(0), graph_.precision()), [&](Id id) { return graph_.multiply(weight, id); });
-    return reduced("integral", Function::Add, integrated_over(e), terms);
+    const auto [terms, places] = integrals_.weighted(real_operand(e), extent(e.operand(0)));
+    return e.op() == Op::Integral ? reduced("integral", Function::Add, places, terms)
+                                  : folded(Function::Add, places, terms);
   }
 
-  /// A sum of squares through the mass matrix's root, which rounding cannot make negative.
   Tensor norm(const Expr& e) {
-    const ReferenceElement& element = graph_.element();
-    Tensor values = settled(e.operand(0), graph_.precision());
-    std::vector<int> roots;
-    if (integrated_over(e) == Extent::Node) {
-      roots.push_back(graph_.volume_matrix("mass root", element.mass_root));
-    } else {
-      const Id scale = graph_.apply(Function::Sqrt, {graph_.face_scale()});
-      values = map(values, [&](Id id) { return graph_.multiply(scale, id); });
-      for (int face = 0; face < element.faces; ++face)
-        roots.push_back(
-            graph_.face_matrix(fmt::format("mass root of face {}", face), {{face, element.face_mass_root}}));
-    }
-    const Id squares = sum_over(graph_, values.size() * static_cast<int>(roots.size()), [&](int i) {
-      const Id mode = graph_.product({{roots[i / values.size()], values[i % values.size()]}});
-      return graph_.multiply(mode, mode);
+    const auto [terms, places] = integrals_.squares(real_operand(e), extent(e.operand(0)));
+    return scalar(graph_.apply(Function::Sqrt, {reduced("norm squared", Function::Add, places, terms)[0]}));
+  }
+
+  Tensor folded(Function how, Extent over, const Tensor& terms) {
+    return map(terms, [&](Id id) {
+      return graph_.insert(
+          {Kind::Fold, graph_[id].dtype, Extent::Element, how, static_cast<int>(over), {}, {id}});
     });
-    const Tensor total = reduced("norm squared", Function::Add, Extent::Node,
-                                 scalar(graph_.multiply(graph_.measure(), squares)));
-    return scalar(graph_.apply(Function::Sqrt, {total[0]}));
+  }
+
+  Tensor fold(const Expr& e, Function how) {
+    const DType dtype = *type(e).dtype;
+    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, dtype));
+    return within(extent(e.operand(0)), Extent::Element) ? terms : folded(how, extent(e.operand(0)), terms);
+  }
+
+  Tensor nodal_values(const Expr& e) {
+    const Tensor values = as(e.operand(0), *type(e).dtype);
+    const int nodes = graph_.element().nodes;
+    return tabulate(*type(e).shape, [&](int i) {
+      return graph_.insert(
+          {Kind::At, *type(e).dtype, Extent::Element, {}, i % nodes, {}, {values[i / nodes]}});
+    });
   }
 
   Tensor hold(const Expr& e, const std::string& name, Source source, int priority) {
@@ -296,9 +356,8 @@ class Lowering {
       const Domain& domain = *type(value).domain;
       masked.push_back(domain.kind == Domain::Kind::Boundary);
       if (masked.back())
-        arguments.push_back(
-            graph_.array({{"nodes of " + domain.boundary_name, {DType::Bool, Extent::FaceNode}}},
-                         {graph_.on_boundary(domain.boundary_name)}));
+        arguments.push_back(graph_.array({{"nodes of " + domain.boundary_name, {DType::Bool, extent(value)}}},
+                                         {graph_.on_boundary(domain.boundary_name)}));
     }
     result.function = std::ranges::count(masked, true) == 0
                           ? function
@@ -310,6 +369,10 @@ class Lowering {
   const Types& types_;
   const std::set<std::string>& numbers_;
   Traces traces_;
+  Resampling resample_;
+  Integrals integrals_;
+  /// Numbers the users' matrices and points.
+  std::unordered_map<Expr, int> constants_;
   std::unordered_map<Expr, Tensor> tensors_;
   std::unordered_map<Expr, Conditions> conditions_;
 };

@@ -29,8 +29,8 @@ Instruction::Kind classify(const kernel::Kernel& kernel, Batch::Work work) {
   if (work == Batch::Work::Products) return MatrixBatch;
   if (std::ranges::all_of(kernel.outputs, [](const auto& output) { return output.reduction.has_value(); }))
     return Reduction;
-  if (kernel.extent == Extent::FaceNode) return FluxBatch;
-  const auto is_product = [&](Id id) { return kernel.graph[id].kind == Kind::Product; };
+  if (on_faces(kernel.extent)) return FluxBatch;
+  const auto is_product = [&](Id id) { return kernel.graph[id].kind >= Kind::Product; };
   return std::ranges::any_of(kernel.graph.cone(kernel.roots()), is_product) ? Fused : Pointwise;
 }
 

@@ -9,10 +9,10 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
 
   const auto through_memory = [&](Id operand, Id user) {
     const Value &from = graph[operand], &to = graph[user];
-    if (to.is_trace()) return true;
+    if (to.is_trace() || to.kind == Kind::At) return true;
     if (from.kind == Kind::Array)
       return graph.definition(operand).source != Source::Stored || to.kind == Kind::Array;
-    if (fuse) return false;
+    if (fuse || degree_of(from.extent)) return false;
     return from.kind == Kind::Product || (to.kind == Kind::Product && !within(from.extent, Extent::Face));
   };
 

@@ -18,7 +18,8 @@ struct Phases {
   std::vector<bool> spilled;
 };
 
-/// Without fusion, the operands and results of matrix products pass through memory too.
+/// Without fusion, the operands and results of matrix products pass through memory too, but for
+/// those on quadrature grids, which are large.
 Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool fuse);
 
 }  // namespace opflow

@@ -1,12 +1,13 @@
 // On a straight element, the metric and each face's normal are constants and commute with the reference
 // matrices. A divergence needs fewer products with the metric inside, a gradient with it outside; and
-// lift(n * g) needs one lift of g, not one for each component.
+// lift(n * g) needs one lift of g, not one for each component. Terms on quadrature grids, and all terms
+// on curved elements, are left to grid_terms.hpp.
 #include <algorithm>
 #include <numeric>
 
 #include <fmt/core.h>
 
-#include <opflow/core/compile/linear_forms.hpp>
+#include <opflow/core/compile/grid_terms.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/tensor.hpp>
 
@@ -14,6 +15,14 @@ namespace opflow {
 namespace {
 
 using Forms = std::map<Id, std::vector<LinearTerm>>;
+
+Forms nodal_terms(const Workspace& graph, Forms forms) {
+  for (auto& [id, terms] : forms)
+    std::erase_if(terms, [&](const LinearTerm& term) {
+      return degree_of(graph[graph[term.applied].operands[0]].extent);
+    });
+  return forms;
+}
 
 /// g such that `value` = normal * g, looking only through sums and constant factors.
 std::optional<Id> factor_out(Workspace& graph, Id id, Id normal, int depth = 6) {
@@ -76,7 +85,8 @@ class MetricPlacement {
  public:
   MetricPlacement(Workspace& graph, const Roots& roots, bool spare_accumulators)
       : graph_(graph),
-        forms_(find_linear_forms(graph, roots)),
+        whole_forms_(find_linear_forms(graph, roots)),
+        forms_(nodal_terms(graph, whole_forms_)),
         outside_(choose_metric_outside(graph, forms_, spare_accumulators)),
         spare_accumulators_(spare_accumulators) {
     for (const auto& [id, terms] : forms_) gather_lifts(id, terms);
@@ -90,7 +100,11 @@ class MetricPlacement {
       for (const Kind kind : {Kind::Derivative, Kind::WeakDerivative})
         add_derivatives(sum, kind, terms, outside_.contains(id));
       if (lifts_.contains(id)) add_lift(sum, lifts_.at(id));
+      const std::vector<LinearTerm>& whole = whole_forms_.at(id);
+      for (const auto& term : grid_terms(graph_, whole)) sum.inside.push_back(term);
       all[id] = graph_.add(graph_.product(sum.inside), sum.outside);
+      if (graph_.has_curved())
+        all[id] = graph_.where(graph_.is_straight(), all[id], curved_form(graph_, whole));
     }
     return all;
   }
@@ -98,7 +112,7 @@ class MetricPlacement {
  private:
   /// One product, plus pointwise code on others.
   struct Sum {
-    std::vector<std::pair<int, Id>> inside;
+    Workspace::Terms inside;
     Id outside;
   };
 
@@ -106,7 +120,7 @@ class MetricPlacement {
   struct Lifted {
     Id coefficient;
     Id value;
-    std::optional<Id> normal;
+    std::optional<int> axis;
     Id factor = 0;
   };
 
@@ -123,9 +137,9 @@ class MetricPlacement {
       lifted = {graph_.real(1), graph_.add(earlier, graph_.multiply(coefficient, value))};
     }
     if (!lifted) return;
-    for (int axis = 0; axis < graph_.dimension() && !lifted->normal; ++axis)
+    for (int axis = 0; axis < graph_.dimension() && !lifted->axis; ++axis)
       if (const auto factor = factor_out(graph_, lifted->value, graph_.normal(axis))) {
-        lifted->normal = graph_.normal(axis);
+        lifted->axis = axis;
         lifted->factor = *factor;
         ++users_of_factor_[{lifted->coefficient, *factor}];
       }
@@ -135,8 +149,8 @@ class MetricPlacement {
   int derivative_matrix(Kind kind, int axis) {
     const bool weak = kind == Kind::WeakDerivative;
     const ReferenceElement& element = graph_.element();
-    return graph_.volume_matrix(fmt::format("{}derivative {}", weak ? "weak " : "", axis),
-                                (weak ? element.weak_derivative : element.derivative)[axis]);
+    return graph_.matrix_over(Extent::Node, fmt::format("{}derivative {}", weak ? "weak " : "", axis),
+                              (weak ? element.weak_derivative : element.derivative)[axis]);
   }
 
   void add_derivatives(Sum& sum, Kind kind, const std::vector<LinearTerm>& terms, bool metric_outside) {
@@ -161,28 +175,28 @@ class MetricPlacement {
   void add_lift(Sum& sum, const Lifted& lifted) {
     const ReferenceElement& element = graph_.element();
     const Id scale = graph_.multiply(lifted.coefficient, graph_.face_scale());
-    const bool shared = lifted.normal && users_of_factor_.at({lifted.coefficient, lifted.factor}) > 1;
+    const bool shared = lifted.axis && users_of_factor_.at({lifted.coefficient, lifted.factor}) > 1;
     const Id scaled = graph_.multiply(scale, shared ? lifted.factor : lifted.value);
     if (!shared || !spare_accumulators_) {
-      std::map<int, Matrix> blocks;
-      for (int face = 0; face < element.faces; ++face) blocks[face] = element.lift[face];
-      sum.inside.emplace_back(graph_.face_matrix("lift", blocks),
-                              shared ? graph_.multiply(*lifted.normal, scaled) : scaled);
+      sum.inside.emplace_back(graph_.lift_matrix(),
+                              shared ? graph_.multiply(graph_.flat_normal(*lifted.axis), scaled) : scaled);
       return;
     }
     for (int face = 0; face < element.faces; ++face) {
       const int matrix =
           graph_.face_matrix(fmt::format("lift of face {}", face), {{face, element.lift[face]}});
-      const Id normal = graph_.insert({.kind = Kind::AtFace,
+      const Id normal = graph_.insert({.kind = Kind::At,
                                        .dtype = graph_.precision(),
                                        .extent = Extent::Element,
                                        .index = face,
-                                       .operands = {*lifted.normal}});
+                                       .operands = {graph_.flat_normal(*lifted.axis)}});
       sum.outside = graph_.add(sum.outside, graph_.multiply(normal, graph_.product({{matrix, scaled}})));
     }
   }
 
   Workspace& graph_;
+  Forms whole_forms_;
+  /// Their terms on nodes.
   Forms forms_;
   std::set<Id> outside_;
   bool spare_accumulators_;

@@ -18,6 +18,10 @@ struct Tensor {
 /// A tensor whose entry i is entry(i).
 Tensor tabulate(const Shape& shape, const std::function<Id(int)>& entry);
 
+inline Tensor map(const Tensor& a, const std::function<Id(Id)>& f) {
+  return tabulate(a.shape, [&](int i) { return f(a[i]); });
+}
+
 /// term(0) + term(1) + ..., from the left.
 Id sum_over(Workspace& graph, int count, const std::function<Id(int)>& term);
 

@@ -81,8 +81,9 @@ Id Traces::read_trace(Id id, const Conditions* conditions) {
     const Id outside = exterior(kept_on_faces_.at(id), *conditions);
     return outside == interior(kept_on_faces_.at(id)) ? id : outside;
   }
-  if (within(Extent::Face, value.extent) || stands_for_.contains(id)) return id;
-  if (!conditions && value.kind == Kind::Part && within(value.extent, Extent::Element)) return own(id);
+  if (within(Extent::Face, value.extent) || stands_for_.contains(id) || value.kind == Kind::Straight)
+    return id;
+  if (!conditions && value.kind != Kind::Constant && within(value.extent, Extent::Element)) return own(id);
   if (value.kind == Kind::Table) return graph_.table_on_faces(id);
   if (conditions && positions_.contains(id)) return interior(id);
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <opflow/core/kernel/graph.hpp>
+#include <opflow/core/compile/compile.hpp>
 
 namespace opflow {
 
@@ -15,43 +15,75 @@ using kernel::Value;
 /// The scalar graph that all passes build in, with the geometry and the reference matrices as values of it.
 class Workspace : public kernel::Graph {
  public:
-  Workspace(const ReferenceElement& element, DType precision) : element_(element), precision_(precision) {}
+  explicit Workspace(Target target) : target_(std::move(target)) {}
 
-  const ReferenceElement& element() const { return element_; }
-  int dimension() const { return element_.dimension; }
-  DType precision() const { return precision_; }
-  Id real(double number) { return constant(number, precision_); }
+  const Target& target() const { return target_; }
+  const ReferenceElement& element() const { return target_.element; }
+  int dimension() const { return element().dimension; }
+  DType precision() const { return target_.precision; }
+  Id real(double number) { return constant(number, precision()); }
 
+  // Geometry. It holds for curved elements too, unless it says otherwise.
   Id coordinate(int axis);
-  /// The derivative of a reference coordinate along a physical axis.
-  Id metric(int reference_axis, int axis);
   Id measure();
   Id normal(int axis);
-  /// The face's measure over the element's.
-  Id face_scale();
+  /// The normal of a straight element.
+  Id flat_normal(int axis);
+  /// Whether a face's flat normal points along one fixed direction.
+  Id faces_forward();
+  /// The face's measure over the element's. On a grid it is the density of that.
+  Id face_scale(Extent places = Extent::Face);
+  /// The density of the element's measure, over that measure.
+  Id jacobian(Extent grid);
+  /// The derivative of a reference coordinate along a physical axis. At Extent::Element it is that of a
+  /// straight element; on a grid it is multiplied by the jacobian().
+  Id metric(int reference_axis, int axis, Extent places = Extent::Element);
+  /// Each place's share in an integral over the element, or its faces. At face nodes it is for flat faces.
+  Id quadrature_weight(Extent places);
+  /// For an entry of the curved elements' positions or normals, the same on a grid.
+  std::optional<Id> geometry_on(Extent grid, Id nodal);
+
+  // Curved elements.
+  bool has_curved() const { return target_.curved_elements > 0; }
+  Id is_straight();
+  Id is_curved_face();
+  /// The degree of the metric times the jacobian.
+  int metric_degree() const { return (dimension() - 1) * (target_.geometric_order - 1); }
+  /// The grid, of this kind, on which a curved element's bilinear forms are exact.
+  Extent curved_grid(Extent kind) const;
+  /// The reference mass matrix's inverse times the element's own mass matrix over its measure, times `value`.
+  Id weighted(Id value);
+  /// The inverse of that. Both change nothing on a straight element.
+  Id unweighted(Id value);
+
+  // Parts of the mesh.
   Id in_region(const std::string& name);
+  Id is_element(std::int64_t element);
   Id on_boundary(const std::string& name);
   /// Whether a face takes condition `which` of those named.
   Id takes_condition(const std::vector<std::string>& names, int which);
   Id takes_any_condition(const std::vector<std::string>& names);
 
-  /// Each node's share in an integral over the elements (Node) or their faces (FaceNode).
-  Id quadrature_weight(Extent extent);
+  // Constant matrices. Equal names mean equal entries.
+  /// A column of a matrix that has a row for each place.
+  Id table(const std::string& name, Extent places, const Matrix& entries, int column = 0);
   /// The same table, at the face nodes.
   Id table_on_faces(Id table);
-
-  int volume_matrix(const std::string& name, const Matrix& entries);
+  int matrix_over(Extent columns, const std::string& name, const Matrix& entries);
   /// A matrix with columns for all face nodes, from a block for each face; a missing block is zero.
   int face_matrix(const std::string& name, const std::map<int, Matrix>& blocks);
+  int lift_matrix();
   /// Pairs of a matrix and the vector that it multiplies.
-  Id product(const std::vector<std::pair<int, Id>>& terms);
+  using Terms = std::vector<std::pair<int, Id>>;
+  Id product(const Terms& terms, Extent rows = Extent::Node);
 
  private:
   Id mesh_part(const kernel::MeshArray& what, int component);
-  Id table(const std::string& name, Extent extent, const Matrix& entries, int column);
+  Id own_product(kernel::MeshArray::Kind matrix, Id value);
+  /// `straight` on straight elements, and else an entry of an array that only curved ones have.
+  Id or_curved(Id straight, const kernel::MeshArray& what, int component = 0);
 
-  const ReferenceElement& element_;
-  DType precision_;
+  Target target_;
   std::map<kernel::MeshArray, Id> mesh_arrays_;
 };
 

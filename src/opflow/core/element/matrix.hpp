@@ -20,4 +20,11 @@ struct Matrix {
   bool operator==(const Matrix&) const = default;
 };
 
+Matrix operator*(const Matrix& a, const Matrix& b);
+Matrix transposed(const Matrix& a);
+/// diag(factors) * a
+Matrix scale_rows(const std::vector<double>& factors, Matrix a);
+/// inverse(a) * b, for a symmetric and positive definite a.
+Matrix solve_positive(Matrix a, Matrix b);
+
 }  // namespace opflow

@@ -1,5 +1,6 @@
 #include <opflow/core/element/polynomials.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -59,6 +60,7 @@ std::vector<Jet> basis_at(int dimension, int degree, const Barycentric& point) {
     }
     terms = std::move(extended);
   }
+  std::ranges::stable_sort(terms, {}, &std::pair<int, Jet>::first);
   std::vector<Jet> basis;
   basis.reserve(terms.size());
   for (const auto& term : terms) basis.push_back(term.second);

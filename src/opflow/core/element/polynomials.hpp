@@ -26,7 +26,7 @@ std::vector<Extended> jacobi_roots(int degree, int alpha, int beta);
 Jet jacobi(int degree, int alpha, int beta, Extended x);
 
 /// A basis of the polynomials up to a degree, orthonormal in the mean over the simplex, at each point:
-/// [point][polynomial]. The first polynomial is the constant 1.
+/// [point][polynomial]. They go by rising degree, from the constant 1.
 std::vector<std::vector<Jet>> orthonormal_basis(int dimension, int degree,
                                                 const std::vector<Barycentric>& points);
 

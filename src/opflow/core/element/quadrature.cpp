@@ -1,17 +1,28 @@
 #include <opflow/core/element/quadrature.hpp>
 
+#include <algorithm>
+
+#include <opflow/core/base/memo.hpp>
 #include <opflow/core/element/polynomials.hpp>
+#include <opflow/core/element/symmetric_rules.hpp>
 
 namespace opflow {
+namespace {
 
-Quadrature quadrature(int dimension, int degree) {
+void add_point(Quadrature& rule, std::span<const double> point, double weight) {
+  rule.points.values.insert(rule.points.values.end(), point.begin(), point.end());
+  ++rule.points.rows;
+  rule.weights.push_back(weight);
+}
+
+Quadrature conical_product(int dimension, int degree) {
   if (dimension == 0) {
     Quadrature point{Matrix(1, 1), {1}};
     point.points(0, 0) = 1;
     return point;
   }
   // The simplex is a cone over its last face: shrink that face's rule towards the last vertex.
-  const Quadrature base = quadrature(dimension - 1, degree);
+  const Quadrature base = conical_product(dimension - 1, degree);
   const int layers = degree / 2 + 1;
   Quadrature rule{Matrix(layers * base.points.rows, dimension + 1), {}};
   int row = 0;
@@ -25,6 +36,39 @@ Quadrature quadrature(int dimension, int degree) {
     }
   }
   return rule;
+}
+
+/// A triangle's conical product has one mirror, so its three turns together have them all.
+Quadrature turned(Quadrature rule) {
+  Quadrature all{Matrix(0, 3), {}};
+  for (int i = 0; i < rule.points.rows; ++i)
+    for (int turn = 0; turn < 3; ++turn) {
+      const std::span point(&rule.points(i, 0), 3);
+      std::ranges::rotate(point, point.begin() + 1);
+      add_point(all, point, rule.weights[i] / 3);
+    }
+  return all;
+}
+
+Quadrature build(int dimension, int degree) {
+  const std::span<const Orbit> orbits = symmetric_orbits(dimension);
+  const auto first = std::ranges::lower_bound(orbits, degree, {}, &Orbit::degree);
+  if (first == orbits.end())
+    return dimension == 2 ? turned(conical_product(2, degree)) : conical_product(dimension, degree);
+  Quadrature rule{Matrix(0, dimension + 1), {}};
+  for (Orbit orbit : std::ranges::equal_range(orbits, first->degree, {}, &Orbit::degree)) {
+    const std::span point(orbit.point.data(), dimension + 1);
+    do add_point(rule, point, orbit.weight);
+    while (std::ranges::next_permutation(point).found);
+  }
+  return rule;
+}
+
+}  // namespace
+
+const Quadrature& quadrature(int dimension, int degree) {
+  static Memo<std::pair<int, int>, Quadrature> built;
+  return built.get({dimension, degree}, [&] { return build(dimension, degree); });
 }
 
 }  // namespace opflow

@@ -14,7 +14,8 @@ struct Quadrature {
   std::vector<double> weights;
 };
 
-/// A product of Gauss-Jacobi rules, exact for polynomials up to `degree`.
-Quadrature quadrature(int dimension, int degree);
+/// Exact for polynomials up to `degree`. On a segment or a triangle it is symmetric, so the two sides of
+/// a face have the same points. Built once and shared.
+const Quadrature& quadrature(int dimension, int degree);
 
 }  // namespace opflow

@@ -1,8 +1,6 @@
 #include <opflow/core/element/reference_element.hpp>
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <numeric>
 
 #include <Eigen/Cholesky>
@@ -10,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memo.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/nodes.hpp>
 
@@ -58,8 +57,8 @@ struct Vandermonde {
   }
 };
 
-/// The inverse of the Vandermonde matrix: nodal values to coefficients in the orthonormal basis.
-Dense to_modes(int dimension, int order, const std::vector<Barycentric>& nodes) {
+/// Nodal values to coefficients in the orthonormal basis.
+Dense inverse_vandermonde(int dimension, int order, const std::vector<Barycentric>& nodes) {
   return inverse(Vandermonde(dimension, order, nodes).values);
 }
 
@@ -94,7 +93,7 @@ void add_face_matrices(ReferenceElement& element, const std::vector<Barycentric>
   // the nodes are symmetric, so it stands for all.
   std::vector<Barycentric> on_face;
   for (const int node : element.face_nodes.back()) on_face.push_back(nodes[node]);
-  const Dense modes = to_modes(element.dimension - 1, element.order, on_face);
+  const Dense modes = inverse_vandermonde(element.dimension - 1, element.order, on_face);
   const Dense mass = mass_matrix(modes);
   element.face_mass_root = rounded(upper_root(mass));
   element.face_weights = means(modes);
@@ -122,6 +121,10 @@ ReferenceElement build(int dimension, int order) {
   element.inverse_mass = rounded(inverse_mass);
   element.mass_root = rounded(upper_root(mass));
   element.weights = means(modes);
+  element.to_modes = rounded(modes);
+  element.from_modes = rounded(basis.values);
+  for (int degree = 0; degree <= order; ++degree)
+    element.mode_degrees.resize(lattice_size(dimension, degree), degree);
   for (const Dense& slopes : basis.slopes) {
     element.derivative.push_back(rounded(product(slopes, modes)));
     // Among modes the mass matrix is the identity, and the weak derivative a plain transpose.
@@ -137,7 +140,7 @@ ReferenceElement build(int dimension, int order) {
 Matrix ReferenceElement::interpolation(const Matrix& points) const {
   ensure(points.columns == dimension + 1, "points have a coordinate for each vertex");
   return rounded(product(Vandermonde(dimension, order, rows_of(points)).values,
-                         to_modes(dimension, order, rows_of(barycentric))));
+                         inverse_vandermonde(dimension, order, rows_of(barycentric))));
 }
 
 const ReferenceElement& reference_element(int dimension, int order) {
@@ -145,17 +148,13 @@ const ReferenceElement& reference_element(int dimension, int order) {
   if (order < 1 || order > ReferenceElement::kMaxOrder)
     throw InputError(complaint("", fmt::format("there are no elements of order {}", order),
                                fmt::format("choose an order from 1 to {}", ReferenceElement::kMaxOrder)));
-  static std::mutex mutex;
-  static std::map<std::pair<int, int>, ReferenceElement> built;
-  const std::scoped_lock lock(mutex);
-  const std::pair key(dimension, order);
-  if (!built.contains(key)) built.emplace(key, build(dimension, order));
-  return built.at(key);
+  static Memo<std::pair<int, int>, ReferenceElement> built;
+  return built.get({dimension, order}, [&] { return build(dimension, order); });
 }
 
 std::vector<Matrix> lattice_derivatives(int dimension, int order, const Matrix& points) {
-  const Dense modes =
-      to_modes(dimension, order, rows_of(barycentric_coordinates(lattice(dimension, order), dimension)));
+  const Dense modes = inverse_vandermonde(
+      dimension, order, rows_of(barycentric_coordinates(lattice(dimension, order), dimension)));
   const Vandermonde basis(dimension, order, rows_of(points));
   std::vector<Matrix> derivatives;
   derivatives.reserve(dimension);

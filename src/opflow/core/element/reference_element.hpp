@@ -42,6 +42,11 @@ struct ReferenceElement {
   /// The mean of each basis function over the element.
   std::vector<double> weights;
 
+  /// Between nodal values and the coefficients in an orthonormal basis, which go by rising degree.
+  Matrix to_modes;
+  Matrix from_modes;
+  std::vector<int> mode_degrees;
+
   // Face nodes are numbered alike on all faces, so these hold for each.
   Matrix face_mass_root;
   std::vector<double> face_weights;

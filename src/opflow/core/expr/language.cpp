@@ -125,6 +125,14 @@ Expr weak_div(const Arg& a) { return unary(Op::WeakDiv, a); }
 Expr weak_curl(const Arg& a) { return unary(Op::WeakCurl, a); }
 Expr mass(const Arg& a) { return unary(Op::Mass, a); }
 Expr inverse_mass(const Arg& a) { return unary(Op::InverseMass, a); }
+Expr apply_matrix(const Arg& a, const Arg& matrix) { return binary(Op::ApplyMatrix, a, matrix.expr); }
+
+Expr on_quadrature(const Arg& a, int degree) { return unary(Op::OnQuadrature, a, std::int64_t{degree}); }
+Expr project(const Arg& a) { return unary(Op::Project, a); }
+
+Expr to_modes(const Arg& a) { return unary(Op::ToModes, a); }
+Expr from_modes(const Arg& a) { return unary(Op::FromModes, a); }
+Expr mode_degree(Here here) { return leaf(Op::ModeDegree, here); }
 
 Boundaries::Boundaries(std::initializer_list<Condition> conditions) : expr_(to_expr(conditions)) {}
 Boundaries::Boundaries(const std::vector<Condition>& conditions) : expr_(to_expr(conditions)) {}
@@ -138,10 +146,17 @@ Expr avg(const Arg& a, const Boundaries& boundaries) { return binary(Op::Avg, a,
 Expr lift(const Arg& a) { return unary(Op::Lift, a); }
 Expr on_boundary(const Arg& a, const std::string& boundary) { return unary(Op::OnBoundary, a, boundary); }
 
+Expr element_integral(const Arg& a) { return unary(Op::ElementIntegral, a); }
+Expr element_sum(const Arg& a) { return unary(Op::ElementSum, a); }
+Expr element_maximum(const Arg& a) { return unary(Op::ElementMaximum, a); }
+Expr element_minimum(const Arg& a) { return unary(Op::ElementMinimum, a); }
+Expr nodal_values(const Arg& a) { return unary(Op::NodalValues, a); }
+
 Expr integral(const Arg& a) { return unary(Op::Integral, a); }
 Expr integral(const Arg& a, const std::string& boundary) {
   return integral({on_boundary(a, boundary), a.place});
 }
+Expr probe(const Arg& a, const Arg& point) { return binary(Op::Probe, a, point.expr); }
 Expr norm(const Arg& a) { return unary(Op::Norm, a); }
 Expr sum(const Arg& a) { return unary(Op::Sum, a); }
 Expr maximum(const Arg& a) { return unary(Op::Maximum, a); }

@@ -111,6 +111,26 @@ Expr weak_div(const Arg& a);
 Expr weak_curl(const Arg& a);
 Expr mass(const Arg& a);
 Expr inverse_mass(const Arg& a);
+/// Multiplies each entry's nodal values by a constant matrix, with a row and a column for each node.
+Expr apply_matrix(const Arg& a, const Arg& matrix);
+
+// Over-integration.
+/// `a` at the points of a rule that is exact to `degree`, on the volume or on faces. Fields are
+/// interpolated there, and pointwise code is evaluated there.
+Expr on_quadrature(const Arg& a, int degree);
+/// The L2 projection of values on a quadrature grid, back at the nodes.
+Expr project(const Arg& a);
+
+// Modes: coefficients in an orthonormal basis, by rising degree, one in the place of each node.
+Expr to_modes(const Arg& a);
+Expr from_modes(const Arg& a);
+Expr mode_degree(Here here = Here::current());
+/// Multiplies each mode by `gain`, a function of mode_degree() that is 1 at 0. Keeps each element's mean.
+Expr modal_filter(const Arg& a, const Arg& gain);
+/// Damps the modes above degree `cutoff`, the last by exp(-strength).
+Expr exponential_filter(const Arg& a, const Arg& cutoff, const Arg& exponent, const Arg& strength = 36);
+/// Removes the modes above `degree`.
+Expr project_to_order(const Arg& a, const Arg& degree);
 
 /// The exterior states of fields, by boundary. In a state a bare field is its interior value, and a
 /// field left out keeps that value. The name "default" takes the faces left over.
@@ -144,9 +164,21 @@ Expr lift(const Arg& a);
 /// The values on one boundary; a bare field means its interior value.
 Expr on_boundary(const Arg& a, const std::string& boundary);
 
+// Reductions within each element, of values on its volume or its faces. They go entry by entry.
+Expr element_integral(const Arg& a);
+/// The integral over the element's measure.
+Expr element_mean(const Arg& a);
+Expr element_sum(const Arg& a);
+Expr element_maximum(const Arg& a);
+Expr element_minimum(const Arg& a);
+/// All of an element's nodal values, along a new last axis.
+Expr nodal_values(const Arg& a);
+
 // Reductions. They go entry by entry, but for norm.
 Expr integral(const Arg& a);
 Expr integral(const Arg& a, const std::string& boundary);
+/// The value at a point, which is a vector of numbers.
+Expr probe(const Arg& a, const Arg& point);
 /// The L2 norm, with the mass matrix, of all entries together.
 Expr norm(const Arg& a);
 Expr sum(const Arg& a);

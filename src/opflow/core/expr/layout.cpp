@@ -72,7 +72,8 @@ std::string type_arguments(const Type& type) {
   const auto add = [&](const std::string& part) { text += (text.empty() ? "" : ", ") + part; };
   if (type.dtype) add(quote(to_string(*type.dtype)));
   if (type.domain && type.domain->kind == Domain::Kind::Boundary)
-    add("boundary(" + quote(type.domain->boundary_name) + ")");
+    add("boundary(" + quote(type.domain->boundary_name) + ")" +
+        (type.domain->quadrature ? fmt::format("({})", type.domain->quadrature) : ""));
   else if (type.domain)
     add(to_string(*type.domain));
   if (type.shape) add(to_string(*type.shape));
@@ -98,7 +99,8 @@ Layout layout_of(const Expr& e, Reader reader) {
     case Op::Index:
       return {Precedence::Atom,
               {{"", &e.operand(0), Precedence::Atom}, {fmt::format("[{}]", attribute.integer())}}};
-    case Op::Identity: return function_call(function, {}, std::to_string(attribute.integer()));
+    case Op::Identity:
+    case Op::OnQuadrature: return function_call(function, e.operands(), std::to_string(attribute.integer()));
     case Op::Coordinate: return word({static_cast<char>('x' + attribute.integer())});
     case Op::Normal: return word("n");
     case Op::InRegion:
@@ -110,6 +112,8 @@ Layout layout_of(const Expr& e, Reader reader) {
     case Op::Condition: return list(quote(attribute.name()) + ": {", e.operands(), "}");
     case Op::State: return list(attribute.name() + ": ", e.operands(), "");
     case Op::Covered: return function_call("covered", {}, quote(attribute.name()));
+    case Op::FacesForward: return function_call("faces_forward", {});
+    case Op::IsStraight: return function_call("is_straight", {});
     case Op::Keep: {
       const auto& [label, priority] = attribute.as<Kept>();
       return function_call(function, e.operands(),

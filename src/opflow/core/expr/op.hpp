@@ -35,6 +35,9 @@ enum class Op : std::uint8_t {
   ElementVolume,
   Order,
   InRegion,  // ; name
+  ModeDegree,
+  FacesForward,  // True on one side of each face, by its direction.
+  IsStraight,  // Whether the element runs the kernels for straight ones. It is known when they are generated.
 
   Grad,  // e, and so on
   Div,
@@ -43,7 +46,13 @@ enum class Op : std::uint8_t {
   WeakDiv,
   WeakCurl,
   Mass,
+  Project,
+  ToModes,
+  FromModes,
+  ApplyMatrix,  // e, constant matrix
   InverseMass,
+
+  OnQuadrature,  // e; integer degree
 
   Interior,    // e
   Exterior,    // e, Boundaries
@@ -56,7 +65,14 @@ enum class Op : std::uint8_t {
   State,       // e; name of the field
   Covered,     // Boundaries; name of a Condition. True on the faces where that one applies.
 
+  ElementIntegral,  // e, and so on
+  ElementSum,
+  ElementMaximum,
+  ElementMinimum,
+  NodalValues,
+
   Integral,  // e, and so on
+  Probe,     // e, constant point
   Norm,
   Sum,
   Maximum,
@@ -78,6 +94,7 @@ std::string_view name(Op op);
 
 constexpr bool is_tensor_op(Op op) { return op >= Op::Stack && op <= Op::Length; }
 constexpr bool is_volume_op(Op op) { return op >= Op::Grad && op <= Op::InverseMass; }
+constexpr bool is_element_reduction(Op op) { return op >= Op::ElementIntegral && op <= Op::NodalValues; }
 constexpr bool is_reduction(Op op) { return op >= Op::Integral && op <= Op::All; }
 /// Whether the node has a type. The others describe boundary conditions.
 constexpr bool is_value(Op op) { return op < Op::Boundaries || op > Op::State; }

@@ -1,5 +1,6 @@
 #include <opflow/core/expr/parser.hpp>
 
+#include <algorithm>
 #include <limits>
 #include <numbers>
 #include <utility>
@@ -7,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/composites.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/precedence.hpp>
 #include <opflow/core/expr/token_stream.hpp>
@@ -72,10 +74,13 @@ int operand_count(const Callee& callee) {
     case Op::FaceArea:
     case Op::ElementVolume:
     case Op::Order:
+    case Op::ModeDegree:
     case Op::InRegion: return 0;
     case Op::Dot:
     case Op::Outer:
-    case Op::Cross: return 2;
+    case Op::Cross:
+    case Op::ApplyMatrix:
+    case Op::Probe: return 2;
     default: return 1;
   }
 }
@@ -88,6 +93,9 @@ std::string usage(std::string_view function, const Callee& callee) {
     case Op::Input:
     case Op::InRegion: return write("\"name\"");
     case Op::Identity: return write("3");
+    case Op::ApplyMatrix: return write("a, matrix");
+    case Op::OnQuadrature: return write("a, degree");
+    case Op::Probe: return write("a, [0.5, 0.25]");
     case Op::Cast: return write("a, \"float32\"");
     case Op::Annotate: return write("a, float64, volume, [3]") + ", with any of the three parts";
     case Op::OnBoundary: return write("a, \"boundary\"");
@@ -246,15 +254,32 @@ class Parser {
                "leave out the parentheses, or multiply with '*'");
     std::vector<std::string> known;
     for (const auto& [function, callee] : functions) known.emplace_back(function);
+    for (const Composite& composite : composites()) known.emplace_back(composite.name);
     const std::string nearest = suggest(unknown, known);
     in_.fail(
         name, fmt::format("unknown function '{}'", unknown),
         nearest.ends_with('?') ? nearest : "a product needs '*'; docs/expressions.md lists the functions");
   }
 
+  Expr composite_call(const Composite& callee, const Token& name, const Token& opening) {
+    std::vector<Arg> arguments;
+    if (!in_.peek().is(")")) do {
+        arguments.emplace_back(expression(), in_.place(name));
+      } while (in_.accept(","));
+    in_.close(opening);
+    const auto left_out = std::ranges::count(callee.parameters, ',') + 1 - std::ssize(arguments);
+    if (left_out < 0 || left_out > callee.optional)
+      in_.fail(name, fmt::format("{} has too {} arguments", name.text, left_out < 0 ? "many" : "few"),
+               fmt::format("write {}({})", name.text, callee.parameters));
+    return callee.expand(arguments);
+  }
+
   Expr function_call() {
     const Token& name = in_.next();
     const Token& opening = in_.next();
+    if (const auto found = std::ranges::find(composites(), name.text, &Composite::name);
+        found != composites().end())
+      return composite_call(*found, name, opening);
     const Callee& callee = find_function(name);
     const std::string fix = usage(name.text, callee);
     std::vector<Expr> operands;
@@ -283,9 +308,12 @@ class Parser {
   }
 
   Attribute attribute(const Callee& callee, std::string_view fix) {
-    if (callee.op == Op::Cast || callee.op == Op::OnBoundary || callee.op == Op::Keep) in_.expect(",", fix);
+    if (callee.op == Op::Cast || callee.op == Op::OnBoundary || callee.op == Op::Keep ||
+        callee.op == Op::OnQuadrature)
+      in_.expect(",", fix);
     switch (callee.op) {
       case Op::Identity: return std::int64_t{integer("the size of an identity matrix")};
+      case Op::OnQuadrature: return std::int64_t{integer("the degree of a quadrature rule")};
       case Op::InRegion:
       case Op::OnBoundary: return in_.string(fix);
       case Op::Cast: return Type(in_.dtype());

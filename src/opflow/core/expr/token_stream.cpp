@@ -91,9 +91,10 @@ Shape TokenStream::shape(const Token& opening) {
 
 std::optional<Domain> TokenStream::domain() {
   const std::string word = spelling(peek());
-  for (const Domain& simple : {Domain::scalar(), Domain::element(), Domain::volume(), Domain::faces()}) {
+  for (Domain simple : {Domain::scalar(), Domain::element(), Domain::volume(), Domain::faces()}) {
     if (word != to_string(simple)) continue;
     next();
+    if (simple.kind >= Domain::Kind::Volume) simple.quadrature = grid();
     return simple;
   }
   if (word != "boundary") return std::nullopt;
@@ -102,7 +103,19 @@ std::optional<Domain> TokenStream::domain() {
   expect("(", kUsage);
   Domain boundary = Domain::boundary(string(kUsage));
   expect(")", kUsage);
+  boundary.quadrature = grid();
   return boundary;
+}
+
+int TokenStream::grid() {
+  constexpr std::string_view kUsage = "the points of a quadrature rule of degree 6 are written volume(6)";
+  if (!accept("(")) return 0;
+  const std::optional<int> degree = read<int>(peek().text);
+  if (!degree || *degree < 1 || *degree > Domain::kMaxQuadrature)
+    expected(fmt::format("a degree from 1 to {}", Domain::kMaxQuadrature), kUsage);
+  next();
+  expect(")", kUsage);
+  return *degree;
 }
 
 void TokenStream::type_part(Type& type) {

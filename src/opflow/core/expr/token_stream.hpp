@@ -36,6 +36,8 @@ class TokenStream {
 
  private:
   std::optional<Domain> domain();
+  /// The degree that may follow a domain, or 0.
+  int grid();
 
   Place place_;
   std::vector<Token> tokens_;

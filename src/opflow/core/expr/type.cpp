@@ -11,12 +11,13 @@ int Shape::size() const {
 }
 
 std::string to_string(const Domain& domain) {
+  const std::string grid = domain.quadrature ? '(' + std::to_string(domain.quadrature) + ')' : "";
   switch (domain.kind) {
     case Domain::Kind::Scalar: return "scalar";
     case Domain::Kind::Element: return "element";
-    case Domain::Kind::Volume: return "volume";
-    case Domain::Kind::Faces: return "faces";
-    case Domain::Kind::Boundary: return "boundary \"" + domain.boundary_name + '"';
+    case Domain::Kind::Volume: return "volume" + grid;
+    case Domain::Kind::Faces: return "faces" + grid;
+    case Domain::Kind::Boundary: return "boundary \"" + domain.boundary_name + '"' + grid;
   }
   unreachable();
 }

@@ -40,12 +40,18 @@ struct Domain {
 
   Kind kind = Kind::Scalar;
   std::string boundary_name;
+  /// 0 for values at the nodes. Otherwise they are at the points of a quadrature rule of this degree.
+  int quadrature = 0;
+
+  static constexpr int kMaxQuadrature = 30;
 
   static Domain scalar() { return {Kind::Scalar, {}}; }
   static Domain element() { return {Kind::Element, {}}; }
-  static Domain volume() { return {Kind::Volume, {}}; }
-  static Domain faces() { return {Kind::Faces, {}}; }
-  static Domain boundary(std::string name) { return {Kind::Boundary, std::move(name)}; }
+  static Domain volume(int quadrature = 0) { return {Kind::Volume, {}, quadrature}; }
+  static Domain faces(int quadrature = 0) { return {Kind::Faces, {}, quadrature}; }
+  static Domain boundary(std::string name, int quadrature = 0) {
+    return {Kind::Boundary, std::move(name), quadrature};
+  }
 
   bool operator==(const Domain&) const = default;
 };

@@ -7,12 +7,17 @@
 namespace opflow::kernel {
 
 /// The places at which a value varies. The bits make `|` the least extent that holds two others.
-enum class Extent : std::uint8_t {
-  Uniform = 0b0000,
-  Element = 0b0001,
-  Face = 0b0011,
-  FaceNode = 0b0111,
-  Node = 0b1001,
+enum class Extent : std::uint16_t {
+  Uniform = 0b0000000,
+  Element = 0b0000001,
+  Face = 0b0000011,
+  FaceNode = 0b0000111,
+  Node = 0b0001001,
+  // Quadrature points. with_degree() completes these two.
+  VolumeGrid = 0b0010001,
+  FaceGrid = 0b0100011,
+  /// The entries of a matrix for each element, column by column.
+  NodePair = 0b1000001,
 };
 
 /// A node value joined with a face value is none of the enumerators, and stays so until a trace of it is
@@ -22,29 +27,23 @@ constexpr Extent operator|(Extent a, Extent b) {
 }
 constexpr bool within(Extent part, Extent whole) { return (part | whole) == whole; }
 
-/// Places in one element.
-inline int points(Extent extent, const ReferenceElement& element) {
-  switch (extent) {
-    case Extent::Face: return element.faces;
-    case Extent::FaceNode: return element.faces * element.nodes_per_face;
-    case Extent::Node: return element.nodes;
-    default: return 1;
-  }
-}
+constexpr Extent with_degree(Extent grid, int degree) { return grid | static_cast<Extent>(degree << 8); }
+/// 0 unless it is a grid.
+constexpr int degree_of(Extent extent) { return static_cast<int>(extent) >> 8; }
+/// Whether it has places along each face.
+constexpr bool on_faces(Extent extent) { return within(Extent::Face, extent) && extent != Extent::Face; }
 
-inline Extent extent_of(const Domain& domain) {
-  switch (domain.kind) {
-    case Domain::Kind::Scalar: return Extent::Uniform;
-    case Domain::Kind::Element: return Extent::Element;
-    case Domain::Kind::Volume: return Extent::Node;
-    default: return Extent::FaceNode;
-  }
-}
+/// Places in one element. Those on faces go face by face.
+int points(Extent extent, const ReferenceElement& element);
+
+Extent extent_of(const Domain& domain);
 
 struct ArrayType {
   DType dtype = DType::Float64;
   Extent extent = Extent::Uniform;
   int components = 1;
+  /// If not 0, only so many elements have it, from the first.
+  std::int32_t elements = 0;
 
   bool operator==(const ArrayType&) const = default;
 };
@@ -59,11 +58,25 @@ struct MeshArray {
     Region,      ///< Per element: whether it is in names[0].
     Boundary,    ///< Per face: whether it is in names[0].
     Conditions,  ///< Per face: 1 + the position in `names` of its boundary condition, or 0 inside.
+    Chosen,      ///< Per element: whether it is `element`.
+
+    // Only the group of curved elements has these. Measures are over that of the element.
+    CurvedFaces,    ///< Per face: whether it is curved.
+    Positions,      ///< At `places`.
+    Jacobian,       ///< At `places`: the density of the measure.
+    Cofactors,      ///< At `places`: the metric times that.
+    CurvedNormals,  ///< At `places`: like Normals.
+    Weights,        ///< The mean of each basis function.
+    Weighting,      ///< The reference mass matrix's inverse times the element's.
+    Unweighting,    ///< Its inverse.
   };
 
   Kind kind = Kind::Vertices;
   std::vector<std::string> names;
+  Extent places = Extent::Uniform;
+  std::int64_t element = 0;
 
+  bool is_curved() const { return kind >= Kind::CurvedFaces; }
   auto operator<=>(const MeshArray&) const = default;
 };
 

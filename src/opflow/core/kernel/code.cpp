@@ -139,6 +139,15 @@ Term Builder::array(const std::string& hint, const Type& entry, int size, Memory
   return name;
 }
 
+Term Builder::scratch(const std::string& hint, const Type& entry, int size) {
+  std::vector<Statement>& outermost = open_.front().statements;
+  const auto [known, is_new] = scratch_.try_emplace({hint, entry.dtype}, outermost.size());
+  if (is_new) return array(hint, entry, size, Memory::Local);
+  std::vector<Term>& declared = outermost[known->second].terms;
+  if (declared[1]->literal.integer < size) declared[1] = size;
+  return declared[0];
+}
+
 void Builder::nest(Statement statement, const Body& body) {
   open_.emplace_back();
   body();

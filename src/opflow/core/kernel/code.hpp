@@ -124,6 +124,9 @@ class Builder {
   Term share(const std::string& hint, const Term& value);
   Term variable(const std::string& hint, const Term& initial);
   Term array(const std::string& hint, const Type& entry, int size, Memory memory = Memory::Private);
+  /// Local memory that all who give this hint share, and which is as large as any of them asks. Each puts a
+  /// barrier before its first write.
+  Term scratch(const std::string& hint, const Type& entry, int size);
 
   void assign(const Term& place, const Term& value) { add({Statement::Kind::Assign, {place, value}}); }
   void barrier() { add({Statement::Kind::Barrier}); }
@@ -150,6 +153,8 @@ class Builder {
   Procedure procedure_;
   std::vector<Scope> open_;
   std::map<std::string, int> name_uses_;
+  /// The position of each declaration in the outermost scope.
+  std::map<std::pair<std::string, DType>, std::size_t> scratch_;
 };
 
 }  // namespace opflow::code

@@ -7,8 +7,7 @@ namespace {
 
 constexpr int kLinkBytes = 4;
 
-std::ptrdiff_t nonzeros(const Matrix& matrix) {
-  return std::ssize(matrix.values) - std::ranges::count(matrix.values, 0.0);
+double nonzeros_in_row(const Matrix& matrix) { return static_cast<double>(std::ssize(matrix.values) - std::ranges::count(matrix.values, 0.0)) / matrix.rows;
 }
 
 }  // namespace
@@ -30,7 +29,9 @@ Cost cost(const Kernel& kernel, const ReferenceElement& element, std::int64_t el
       total.flops += places(value.extent);
     if (value.kind == Kind::Product)
       for (const int matrix : value.matrices)
-        total.flops += 2 * count * static_cast<double>(nonzeros(*graph.matrix(matrix).entries));
+        total.flops += 2 * places(value.extent) * nonzeros_in_row(*graph.matrix(matrix).entries);
+    if (value.kind == Kind::OwnProduct) total.flops += 2 * places(Extent::NodePair);
+    if (value.kind == Kind::Fold && is_real(value.dtype)) total.flops += places(value.folded());
   }
   if (reads_neighbours) total.bytes += places(Extent::Face) * kLinkBytes;
   for (const auto& [type, values, reduction] : kernel.outputs) {

@@ -21,20 +21,24 @@ using Id = std::int32_t;
 /// Comments give the operands, then the meaning of `index`.
 enum class Kind : std::uint8_t {
   Constant,
-  Array,     // its components, or a host function's arrays; position among the graph's arrays
-  Part,      // array; component
-  Apply,     // arguments
-  Convert,   // value
-  Table,     // ; column of matrices[0], which has a row for each place
-  Interior,  // node value
-  Exterior,  // node or element value. On a boundary it is the element's own.
-  AtFace,    // face value; face. One face's value, for the whole element.
-  Product,   // vectors. The sum of matrices[i] times operand i, within each element.
+  Array,       // its components, or a host function's arrays; position among the graph's arrays
+  Part,        // array; component
+  Apply,       // arguments
+  Convert,     // value
+  Table,       // ; column of matrices[0], which has a row for each place
+  Straight,    // Whether the element is outside the curved group. Kernel::for_group() settles it.
+  Interior,    // node value
+  Exterior,    // node or element value. On a boundary it is the element's own.
+  At,          // value in memory; place. The value at one face or node, for the whole element.
+  Product,     // vectors. The sum of matrices[i] times operand i, within each element.
+  OwnProduct,  // the element's own matrix, node value
+  Fold,        // value; the extent over which `function` combines it, within each element
 
   // These are gone once the metric has been placed.
   Derivative,      // value; physical axis
   WeakDerivative,  // value; physical axis
-  Lift,            // face value
+  Projection,      // value on a volume grid
+  Lift,            // face value, and on a curved mesh the same on a grid
 };
 
 struct Value {
@@ -50,13 +54,15 @@ struct Value {
   bool is(Function f) const { return kind == Kind::Apply && function == f; }
   bool is_pointwise() const { return kind == Kind::Apply || kind == Kind::Convert; }
   bool is_trace() const { return kind == Kind::Interior || kind == Kind::Exterior; }
+  Extent folded() const { return static_cast<Extent>(index); }
   bool operator==(const Value& other) const;
 };
 
 /// A constant matrix that all elements share.
 struct ElementMatrix {
   std::string name;
-  /// Of a product's columns or a table's rows: Node or FaceNode.
+  /// Of a product's columns or a table's rows. A product on a grid has nodal columns, and on a face grid it
+  /// applies the matrix to each face by itself.
   Extent extent;
   std::shared_ptr<const Matrix> entries;
 };

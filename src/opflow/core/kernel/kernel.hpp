@@ -24,6 +24,10 @@ struct Kernel {
 
   bool operator==(const Kernel&) const = default;
   std::vector<Id> roots() const;
+  /// The value of Kind::Straight, if it has one.
+  std::optional<Id> find_straight() const;
+  /// The kernel for the curved elements, or for the others. It has the same inputs and outputs.
+  Kernel for_group(bool curved) const;
   /// For each input, whether it is read only at the place being written, so that an output may replace it.
   std::vector<bool> overwritable() const;
 };

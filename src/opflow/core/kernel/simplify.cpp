@@ -99,6 +99,17 @@ std::optional<Id> simplify_apply(Graph& graph, const Value& value) {
   }
 }
 
+std::optional<Id> simplify_matrix_product(Graph& graph, const Value& value) {
+  Value rest = value;
+  for (auto i = std::ssize(value.operands) - 1; i >= 0; --i) {
+    if (!graph.equals(value.operands[i], 0)) continue;
+    rest.operands.erase(rest.operands.begin() + i);
+    rest.matrices.erase(rest.matrices.begin() + i);
+  }
+  if (rest.operands.empty()) return graph.constant(0.0, value.dtype);
+  return rest == value ? std::nullopt : std::optional(graph.insert(std::move(rest)));
+}
+
 }  // namespace
 
 std::optional<Id> simplify(Graph& graph, const Value& value) {
@@ -113,8 +124,13 @@ std::optional<Id> simplify(Graph& graph, const Value& value) {
     case Kind::Derivative:
       if (!within(graph[a].extent, Extent::Element)) return std::nullopt;
       return graph.constant(0.0, value.dtype);
+    case Kind::Product: return simplify_matrix_product(graph, value);
+    case Kind::OwnProduct:
+      return graph.equals(value.operands[1], 0) ? std::optional(value.operands[1]) : std::nullopt;
     case Kind::WeakDerivative:
+    case Kind::Projection:
     case Kind::Lift: return graph.equals(a, 0) ? std::optional(a) : std::nullopt;
+    case Kind::At:
     case Kind::Interior: return within(graph[a].extent, Extent::Element) ? std::optional(a) : std::nullopt;
     case Kind::Exterior: return graph[a].extent == Extent::Uniform ? std::optional(a) : std::nullopt;
     default: return std::nullopt;

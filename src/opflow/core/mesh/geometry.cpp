@@ -1,10 +1,37 @@
 #include <opflow/core/mesh/geometry.hpp>
 
+#include <numeric>
+
+#include <opflow/core/base/memo.hpp>
+#include <opflow/core/element/grids.hpp>
+#include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
 
 using namespace points;
+
+namespace {
+
+/// Exact for a curved element's measure, and close for its faces'.
+struct Sampling {
+  const Quadrature& volume_rule;
+  const Quadrature& face_rule;
+  CurvedMap volume;
+  CurvedMap faces;
+};
+
+const Sampling& sampling(const Mesh& mesh) {
+  static Memo<std::pair<int, int>, Sampling> built;
+  const int d = mesh.dimension(), order = mesh.geometric_order();
+  return built.get({d, order}, [&] {
+    const Quadrature& rule = quadrature(d, d * (order - 1));
+    const FaceGrid& faces = face_grid(reference_element(d, 1), 4 * order);
+    return Sampling{rule, faces.rule, {d, order, rule.points}, {d, order, faces.barycentric}};
+  });
+}
+
+}  // namespace
 
 ElementGeometry simplex_geometry(int dimension, const std::array<Point, 4>& corners) {
   const Tangents tangents(dimension, corners);
@@ -28,11 +55,45 @@ ElementGeometry simplex_geometry(int dimension, const std::array<Point, 4>& corn
   return geometry;
 }
 
+std::array<Point, 4> corners_of(const Mesh& mesh, std::int64_t element) {
+  std::array<Point, 4> corners{};
+  for (int k = 0; k <= mesh.dimension(); ++k) corners[k] = mesh.vertex(element, k);
+  return corners;
+}
+
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element) {
   const int dimension = mesh.dimension();
-  std::array<Point, 4> corners{};
-  for (int k = 0; k <= dimension; ++k) corners[k] = mesh.vertex(element, k);
-  return simplex_geometry(dimension, corners);
+  ElementGeometry geometry = simplex_geometry(dimension, corners_of(mesh, element));
+  if (element >= mesh.curved_count()) return geometry;
+
+  const auto& [volume_rule, face_rule, volume, faces] = sampling(mesh);
+  const std::span<const Point> nodes = mesh.curved_nodes(element);
+  geometry.measure = 0;
+  geometry.face_measures = {};
+  for (int i = 0; i < volume.size(); ++i)
+    geometry.measure += volume_rule.weights[i] * volume.at(nodes, i).measure;
+  for (int i = 0, count = face_rule.points.rows; i < faces.size(); ++i)
+    geometry.face_measures[i / count] +=
+        face_rule.weights[i % count] * length(faces.at(nodes, i).face_vector(dimension, i / count));
+  return geometry;
+}
+
+double inradius(const Mesh& mesh, std::int64_t element) {
+  const int dimension = mesh.dimension();
+  if (element >= mesh.curved_count()) {
+    const ElementGeometry geometry = element_geometry(mesh, element);
+    return dimension * geometry.measure /
+           std::reduce(geometry.face_measures.begin(), geometry.face_measures.end());
+  }
+  double least = HUGE_VAL;
+  const CurvedMap& faces = sampling(mesh).faces;
+  for (int i = 0; i < faces.size(); ++i) {
+    const MapSample sample = faces.at(mesh.curved_nodes(element), i);
+    double surface = 0;
+    for (int face = 0; face <= dimension; ++face) surface += length(sample.face_vector(dimension, face));
+    least = std::min(least, dimension * sample.measure / surface);
+  }
+  return least;
 }
 
 }  // namespace opflow

@@ -1,4 +1,4 @@
-// The affine geometry of a straight element.
+// The geometry of an element as a whole.
 #pragma once
 
 #include <opflow/core/mesh/mesh.hpp>
@@ -15,10 +15,16 @@ struct ElementGeometry {
   std::array<double, 4> face_measures;
 };
 
+std::array<Point, 4> corners_of(const Mesh& mesh, std::int64_t element);
+
+/// A curved element has its true measures, and the metric and normals of the straight one on its corners.
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element);
 
 /// The same for any simplex with these first dimension + 1 corners. If it is negatively oriented, so is
 /// its measure.
 ElementGeometry simplex_geometry(int dimension, const std::array<Point, 4>& corners);
+
+/// Of a curved element, the least among those of the straight elements that touch it.
+double inradius(const Mesh& mesh, std::int64_t element);
 
 }  // namespace opflow

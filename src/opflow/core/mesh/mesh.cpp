@@ -54,6 +54,7 @@ FaceGroups find_named_faces(const MeshDescription& mesh, const Connectivity& con
 struct Mesh::Data {
   int dimension = 0;
   int geometric_order = 1;
+  std::int64_t curved_count = 0;
   double measure = 0;
   std::vector<Point> vertices;
   std::vector<std::int32_t> elements;
@@ -72,7 +73,9 @@ Mesh::Mesh(MeshDescription description) {
   straighten(description);
 
   Data data{.dimension = description.dimension, .geometric_order = description.geometric_order};
-  data.original_indices = sort_elements(description);
+  ElementOrder order = sort_elements(description);
+  data.original_indices = std::move(order.origins);
+  data.curved_count = order.curved;
   const std::int32_t used_vertices = sort_vertices(description);
   data.measure = total_measure(description);
 
@@ -92,6 +95,7 @@ int Mesh::dimension() const { return data_->dimension; }
 std::int64_t Mesh::element_count() const { return std::ssize(data_->original_indices); }
 double Mesh::measure() const { return data_->measure; }
 int Mesh::geometric_order() const { return data_->geometric_order; }
+std::int64_t Mesh::curved_count() const { return data_->curved_count; }
 
 Point Mesh::vertex(std::int64_t element, int corner) const {
   return data_->vertices[data_->elements[element * faces_per_element() + corner]];

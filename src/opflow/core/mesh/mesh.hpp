@@ -45,6 +45,8 @@ class Mesh {
   double measure() const;
   /// The degree of the elements' shapes: 1 if all are straight, however many nodes they were given.
   int geometric_order() const;
+  /// How many elements are curved. They come first.
+  std::int64_t curved_count() const;
 
   Point vertex(std::int64_t element, int corner) const;
   /// Where the element takes the points of lattice(dimension, geometric_order). Empty in a straight mesh.

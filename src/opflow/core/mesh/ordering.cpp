@@ -1,6 +1,8 @@
 #include <opflow/core/mesh/ordering.hpp>
 
+#include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/points.hpp>
+#include <opflow/core/mesh/shapes.hpp>
 
 namespace opflow {
 namespace {
@@ -92,8 +94,16 @@ void gather(std::vector<T>& list, const std::vector<std::int32_t>& order) {
 
 }  // namespace
 
-std::vector<std::int32_t> sort_elements(MeshDescription& mesh) {
+ElementOrder sort_elements(MeshDescription& mesh) {
   std::vector<std::int32_t> order = hilbert_order(mesh);
+  const Bends bends(mesh.dimension, mesh.geometric_order);
+  const auto is_curved = [&](std::int32_t element) {
+    return bends.any(mesh.corners(element), nodes_of(mesh, element));
+  };
+  const std::int64_t curved =
+      mesh.geometric_order == 1
+          ? 0
+          : std::stable_partition(order.begin(), order.end(), is_curved) - order.begin();
   gather(mesh.elements, order);
   gather(mesh.curved_nodes, order);
   gather(mesh.element_tags, order);
@@ -103,7 +113,7 @@ std::vector<std::int32_t> sort_elements(MeshDescription& mesh) {
   for (std::int32_t element = 0; element < std::ssize(order); ++element) moved_to[order[element]] = element;
   for (Group& region : mesh.regions)
     for (std::int64_t& element : region.members) element = moved_to[element];
-  return order;
+  return {std::move(order), curved};
 }
 
 std::int32_t sort_vertices(MeshDescription& mesh) {

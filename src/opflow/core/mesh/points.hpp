@@ -56,6 +56,8 @@ struct Bounds {
   Point extent() const { return upper - lower; }
   /// A generous bound on the round-off in a coordinate within these bounds.
   double round_off() const { return 2e-15 * std::max(std::ranges::max(upper), -std::ranges::min(lower)); }
+  /// Mesh generators place nodes by iteration, so a straight line within these bounds may stray this far.
+  double straightness() const { return 1e-8 * length(extent()) + round_off(); }
 };
 
 }  // namespace opflow::points

@@ -4,16 +4,13 @@
 
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/quadrature.hpp>
-#include <opflow/core/element/reference_element.hpp>
+#include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
 namespace {
 
 using namespace points;
-
-/// Mesh generators place nodes by iteration, so a straight line is only straight to this share of its length.
-constexpr double kStraightness = 1e-8;
 
 /// The largest determinant that round-off in the corners could give to a flat element.
 double flatness_threshold(int dimension, const std::array<Point, 4>& corners) {
@@ -35,48 +32,29 @@ std::vector<std::pair<int, int>> mirror_pairs(int dimension, int order) {
   return pairs;
 }
 
-/// The Jacobian determinant of a curved element at a fixed set of points.
-class Jacobians {
- public:
-  Jacobians(const MeshDescription& mesh, const Matrix& points)
-      : mesh_(mesh), derivatives_(lattice_derivatives(mesh.dimension, mesh.geometric_order, points)) {}
-
-  int size() const { return derivatives_[0].rows; }
-
-  double positive_at(std::int64_t element, int point) const {
-    const int count = derivatives_[0].columns;
-    const Point* nodes = &mesh_.curved_nodes[element * count];
-    Tangents tangents;
-    for (int axis = 0; axis < mesh_.dimension; ++axis) {
-      Point sum{};
-      for (int i = 1; i < count; ++i) sum = sum + derivatives_[axis](point, i) * (nodes[i] - nodes[0]);
-      tangents.along[axis] = sum;
-    }
-    const double determinant = tangents.determinant();
-    if (determinant > 0 && std::isfinite(determinant)) return determinant;
-    mesh_.refuse(
-        fmt::format("curved element {} folds over itself: its Jacobian changes sign", mesh_.tag(element)),
-        "refine the mesh there, or let Gmsh repair it with -optimize_ho");
-  }
-
- private:
-  const MeshDescription& mesh_;
-  std::vector<Matrix> derivatives_;
-};
+double positive_measure(const MeshDescription& mesh, const CurvedMap& map, std::int64_t element, int point) {
+  const double measure = map.at(nodes_of(mesh, element), point).measure;
+  if (measure > 0 && std::isfinite(measure)) return measure;
+  mesh.refuse(
+      fmt::format("curved element {} folds over itself: its Jacobian changes sign", mesh.tag(element)),
+      "refine the mesh there, or let Gmsh repair it with -optimize_ho");
+}
 
 double curved_measure(const MeshDescription& mesh) {
   const int dimension = mesh.dimension;
-  const Quadrature rule = quadrature(dimension, dimension * (mesh.geometric_order - 1));
-  const Jacobians inside(mesh, rule.points);
+  const Quadrature& rule = quadrature(dimension, dimension * (mesh.geometric_order - 1));
+  const CurvedMap inside(dimension, mesh.geometric_order, rule.points);
   // Elements mostly fold at their corners and edges, where the rule has no points.
-  const Jacobians on_lattice(
-      mesh, barycentric_coordinates(lattice(dimension, 2 * mesh.geometric_order), dimension));
+  const CurvedMap on_lattice(
+      dimension, mesh.geometric_order,
+      barycentric_coordinates(lattice(dimension, 2 * mesh.geometric_order), dimension));
   long double sum = 0;
   for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
-    for (int i = 0; i < on_lattice.size(); ++i) on_lattice.positive_at(element, i);
-    for (int i = 0; i < inside.size(); ++i) sum += rule.weights[i] * inside.positive_at(element, i);
+    for (int i = 0; i < on_lattice.size(); ++i) positive_measure(mesh, on_lattice, element, i);
+    for (int i = 0; i < inside.size(); ++i)
+      sum += rule.weights[i] * positive_measure(mesh, inside, element, i);
   }
-  return static_cast<double>(sum) * reference_measure(dimension);
+  return static_cast<double>(sum);
 }
 
 }  // namespace
@@ -86,7 +64,7 @@ void flatten(MeshDescription& mesh) {
   Bounds bounds;
   for (const std::int32_t vertex : mesh.elements) bounds.include(mesh.vertices[vertex]);
   for (const Point& node : mesh.curved_nodes) bounds.include(node);
-  const double tolerance = kStraightness * length(bounds.extent()) + bounds.round_off();
+  const double tolerance = bounds.straightness();
   for (int axis = mesh.dimension; axis < 3; ++axis) {
     if (bounds.extent()[axis] > tolerance && mesh.dimension == 1)
       mesh.refuse("the mesh has no triangles, and its segments are not parallel to the x axis",
@@ -124,20 +102,27 @@ void orient(MeshDescription& mesh) {
 
 void straighten(MeshDescription& mesh) {
   if (mesh.geometric_order == 1) return;
-  const Matrix weights =
-      barycentric_coordinates(lattice(mesh.dimension, mesh.geometric_order), mesh.dimension);
+  const Bends bends(mesh.dimension, mesh.geometric_order);
+  const int count = lattice_size(mesh.dimension, mesh.geometric_order);
+  bool any_bent = false;
   for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
     const std::array<Point, 4> corners = mesh.corners(element);
-    const Bounds bounds(mesh.dimension, corners);
-    const double tolerance = kStraightness * length(bounds.extent()) + bounds.round_off();
-    for (int i = 0; i < weights.rows; ++i) {
-      Point offset = mesh.curved_nodes[element * weights.rows + i];
-      for (int k = 0; k < weights.columns; ++k) offset = offset - weights(i, k) * corners[k];
-      if (length(offset) > tolerance) return;
+    for (int i = 0; i < count; ++i) {
+      Point& node = mesh.curved_nodes[element * count + i];
+      if (bends.at(corners, i, node))
+        any_bent = true;
+      else
+        node = bends.straight_position(corners, i);
     }
   }
+  if (any_bent) return;
   mesh.geometric_order = 1;
   mesh.curved_nodes = std::vector<Point>();
+}
+
+std::span<const Point> nodes_of(const MeshDescription& mesh, std::int64_t element) {
+  const std::size_t each = mesh.curved_nodes.size() / mesh.element_count();
+  return std::span(mesh.curved_nodes).subspan(element * each, each);
 }
 
 double total_measure(const MeshDescription& mesh) {

@@ -11,8 +11,12 @@ void flatten(MeshDescription& mesh);
 /// Turns negatively oriented elements over. Refuses flat ones.
 void orient(MeshDescription& mesh);
 
-/// Lowers the geometric order to 1 if every node lies where a straight element would have it.
+/// Moves the nodes that are nearly where a straight element would have them to that place. If all are,
+/// lowers the geometric order to 1.
 void straighten(MeshDescription& mesh);
+
+/// An element's share of the curved nodes.
+std::span<const Point> nodes_of(const MeshDescription& mesh, std::int64_t element);
 
 /// The measure of oriented elements. Refuses a curved one whose Jacobian is not positive throughout.
 double total_measure(const MeshDescription& mesh);

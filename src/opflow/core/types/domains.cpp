@@ -13,12 +13,13 @@ namespace {
 
 /// What an operation does with the domains of its operands.
 enum class Use : std::uint8_t {
-  Joins,     ///< Lives wherever they do, mixed or not.
-  Holds,     ///< Lives where its operand does, in memory.
-  Traces,    ///< Takes anything to faces.
-  Consumes,  ///< Takes anything that is not mixed.
-  OnVolume,  ///< Takes nothing from faces.
-  OnFaces,   ///< Takes nothing from the volume.
+  Joins,      ///< Lives wherever they do, mixed or not.
+  Holds,      ///< Lives where its operand does, in memory.
+  Resamples,  ///< Takes the volume, or faces, to a quadrature grid.
+  Traces,     ///< Takes anything to faces.
+  Consumes,   ///< Takes anything that is not mixed.
+  OnVolume,   ///< Takes nothing from faces.
+  OnFaces,    ///< Takes nothing from the volume.
   Ignores,
 };
 
@@ -26,15 +27,22 @@ Use use_of(const Expr& e) {
   using enum Op;
   const Op op = e.op();
   if (op == Expect) return e.attribute().as<Role>() == Role::NormalFlux ? Use::OnFaces : Use::OnVolume;
-  if (is_volume_op(op)) return Use::OnVolume;
+  if (is_volume_op(op) || op == Probe || op == NodalValues) return Use::OnVolume;
+  if (op == OnQuadrature) return Use::Resamples;
   if (op == Lift) return Use::OnFaces;
   if (op >= Interior && op <= OnBoundary) return Use::Traces;
-  if (is_reduction(op) || op == HostCall) return Use::Consumes;
+  if (is_reduction(op) || is_element_reduction(op) || op == HostCall) return Use::Consumes;
   if (op == Keep || op == Store) return Use::Holds;
   return !is_value(op) || op == Covered || e.operands().empty() ? Use::Ignores : Use::Joins;
 }
 
-/// The operands that the Use applies to: not boundary conditions, nor the field of an Expect.
+/// Whether an operator on the volume or on faces integrates its operand, which a quadrature grid allows.
+bool integrates(Op op) {
+  using enum Op;
+  return (op >= WeakGrad && op <= Project) || op == Lift;
+}
+
+/// The operands that the Use applies to: not boundary conditions, constants, nor the field of an Expect.
 std::span<const Expr> used_operands(const Expr& e) {
   return use_of(e) == Use::Joins || e.op() == Op::HostCall
              ? e.operands()
@@ -48,19 +56,23 @@ std::optional<Site> fixed_site(const Expr& e) {
     case Op::Identity:
     case Op::Order: return Site{Site::Scalar};
     case Op::ElementVolume:
+    case Op::IsStraight:
     case Op::InRegion: return Site{Site::Element};
     case Op::Coordinate: return Site{Site::Position};
     case Op::Normal:
     case Op::FaceArea:
-    case Op::Covered: return Site{Site::Faces};
+    case Op::FacesForward:
+    case Op::Covered: return Site{.level = Site::Faces, .is_geometric = true};
+    case Op::ModeDegree:
     case Op::Lift: return Site{Site::Volume};
-    case Op::OnBoundary: return Site{Site::Faces, e.attribute().name()};
+
     case Op::HostCall:
       return to_site(*e.attribute().as<std::shared_ptr<const HostFunction>>()->result.domain);
     case Op::Expect: return Site{use_of(e) == Use::OnFaces ? Site::Faces : Site::Volume};
     default: break;
   }
   if (is_volume_op(e.op())) return Site{Site::Volume};
+  if (is_element_reduction(e.op())) return Site{Site::Element};
   return is_reduction(e.op()) ? std::optional(Site{Site::Scalar}) : std::nullopt;
 }
 
@@ -148,6 +160,8 @@ class DomainRules final : public Propagation<Site> {
     check_operands(n.expr);
     if (std::optional<Site> fixed = fixed_site(n.expr)) return fixed;
     if (use_of(n.expr) == Use::Ignores) return std::nullopt;
+    if (n.op() == Op::OnBoundary)
+      return Site{Site::Faces, n.attribute().name(), site(n.operands[0]).quadrature};
     if (n.op() == Op::Annotate) check_annotation(n);
 
     Site least = derive(n.expr);
@@ -171,20 +185,27 @@ class DomainRules final : public Propagation<Site> {
 
   Site derive(const Expr& e) const {
     Site result;
-    const Expr* on_boundary = nullptr;
+    const Expr *on_boundary = nullptr, *on_grid = nullptr;
     for (const Expr& operand : used_operands(e)) {
       const std::optional<Site> joined = join(result, site(operand));
+      if (!joined && on_grid && site(operand).has_grid() && site(operand).quadrature != result.quadrature)
+        reject_grids(e, *on_grid, operand);
       if (!joined)
         fail(cannot_combine(e, described(*on_boundary), described(operand)),
              "keep the two boundaries apart, and combine their integrals or their lifts",
              {number(*on_boundary), number(operand)});
       if (site(operand).boundary) on_boundary = &operand;
+      if (site(operand).has_grid()) on_grid = &operand;
       result = *joined;
     }
-    if (use_of(e) == Use::Traces) result.level = Site::Faces;
+    if (use_of(e) == Use::Traces)
+      return {Site::Faces, result.boundary, result.quadrature, !result.has_grid()};
+    if (use_of(e) == Use::Joins) return result;
     // A function of position is held on the volume, unless an unknown input yet takes it to faces.
-    if (use_of(e) == Use::Holds && result.level == Site::Position && fact(number(e.operand(0))))
-      result.level = Site::Volume;
+    if (result.level == Site::Position && fact(number(e.operand(0)))) result.level = Site::Volume;
+    if (use_of(e) == Use::Resamples && result.level >= Site::Volume)
+      result.quadrature = e.attribute().integer();
+    result.is_geometric = false;
     return result;
   }
 
@@ -202,6 +223,7 @@ class DomainRules final : public Propagation<Site> {
   void check_operands(const Expr& e) const {
     const Use use = use_of(e);
     if (e.op() == Op::OnBoundary) check_boundary(e);
+    if (use != Use::Joins && !e.operands().empty()) check_grid(e, e.operand(0));
     if (use == Use::Joins || use == Use::Traces) return;
     for (const Expr& operand : used_operands(e)) {
       const Site::Level level = site(operand).level;
@@ -214,9 +236,40 @@ class DomainRules final : public Propagation<Site> {
     }
   }
 
+  void check_grid(const Expr& e, const Expr& a) const {
+    const Use use = use_of(e);
+    const int degree = site(a).quadrature;
+    if (use == Use::Resamples) {
+      const int wanted = e.attribute().integer();
+      if (wanted < 1 || wanted > Domain::kMaxQuadrature)
+        fail(fmt::format("there is no quadrature rule of degree {}", wanted),
+             fmt::format("choose a degree from 1 to {}", Domain::kMaxQuadrature));
+      if (degree == wanted) return;
+    }
+    const bool stays_on_faces = use == Use::Traces && !site(a).has_volume();
+    if (degree == 0 || use == Use::Holds || use == Use::Consumes || integrates(e.op()) || stays_on_faces)
+      return;
+    fail(fmt::format("{} needs values at the nodes, but {} is {}",
+                     e.op() == Op::State ? "a boundary state" : operation(e), quoted(a), in_words(site(a))),
+         site(a).has_volume() && use != Use::Traces
+             ? fmt::format("project({}) takes them there", abbreviate(a, 30))
+             : "apply on_quadrature last, as in lift(on_quadrature(jump(u), 6))",
+         {number(a)});
+  }
+
+  [[noreturn]] void reject_grids(const Expr& e, const Expr& a, const Expr& b) const {
+    const bool in_order = site(a).quadrature < site(b).quadrature;
+    const Expr &coarse = in_order ? a : b, &fine = in_order ? b : a;
+    fail(cannot_combine(e, described(a), described(b)),
+         site(coarse).quadrature == 0 ? fmt::format("on_quadrature({}, {}) takes nodal values to that grid",
+                                                    abbreviate(coarse, 30), site(fine).quadrature)
+                                      : "give both the same degree",
+         {number(a), number(b)});
+  }
+
   void check_boundary(const Expr& e) const {
     const Expr& a = e.operand(0);
-    if (!join(site(a), *fixed_site(e)))
+    if (site(a).boundary.value_or(e.attribute().name()) != e.attribute().name())
       fail(fmt::format("{} has no values on boundary \"{}\"", described(a), e.attribute().name()),
            "name the same boundary in both places", {number(a)});
   }
@@ -282,6 +335,7 @@ class DomainRules final : public Propagation<Site> {
       case Use::OnVolume: return {.no_faces = true};
       case Use::OnFaces: return {.no_volume = true};
       case Use::Consumes: return unmixed(operand);
+      case Use::Resamples:
       case Use::Holds: inherited.add(unmixed(operand)); return inherited;
       case Use::Joins:
         if (fact(user) && !site(user).has_faces() && site(user).level != Site::Position)

@@ -67,7 +67,8 @@ bool keeps_dtype(Op op) {
   using enum Op;
   return op == Annotate || op == Index || op == Transpose || op == Interior || op == Exterior ||
          op == OnBoundary || op == Maximum || op == Minimum || op == Keep || op == Store || op == Field ||
-         op == Expect;
+         op == Expect || op == OnQuadrature || op == ElementMaximum || op == ElementMinimum ||
+         op == NodalValues;
 }
 
 /// The operands that must be bool.
@@ -128,8 +129,11 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::Coordinate:
       case Op::Normal:
       case Op::FaceArea:
+      case Op::ModeDegree:
       case Op::ElementVolume: return Numbers{precision_};
       case Op::InRegion:
+      case Op::FacesForward:
+      case Op::IsStraight:
       case Op::Covered: return truth(false);
       case Op::Any:
       case Op::All: return converting(truth(false));
@@ -224,14 +228,19 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::Interior:
       case Op::Exterior:
       case Op::OnBoundary:
+      case Op::OnQuadrature:
       case Op::Expect: return a;
       case Op::Jump: return arithmetic(a, 2 * a.bound);
       case Op::Avg: return fractional(a);
       case Op::Keep:
       case Op::Store:
+      case Op::NodalValues:
       case Op::Field: return held(a);
+      case Op::ElementSum:
       case Op::Sum:
         return converting(is_whole(a.dtype) && a.dtype != DType::UInt64 ? Numbers{DType::Int64} : held(a));
+      case Op::ElementMaximum:
+      case Op::ElementMinimum:
       case Op::Maximum:
       case Op::Minimum: check_not_complex(n, n.operands[0]); return converting(held(a));
       default:  // These apply the discretization's matrices.

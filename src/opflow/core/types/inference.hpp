@@ -22,6 +22,8 @@ struct TypeContext {
   /// Whether an input without an argument is an error. What an argument leaves open is then that of
   /// one number of the precision.
   bool complete = false;
+  /// Of the polynomials.
+  std::optional<int> order;
 };
 
 struct Inferred {

@@ -36,7 +36,7 @@ std::string in_words(const Shape& shape) {
 /// Whether the result has the shape of the first operand.
 bool keeps_shape(Op op) {
   using enum Op;
-  if (is_reduction(op)) return op != Norm;
+  if (is_reduction(op) || is_element_reduction(op)) return op != Norm && op != NodalValues;
   return op == Cast || op == Annotate || (op >= Mass && op <= OnBoundary) || op == Keep || op == Store ||
          op == Field;
 }
@@ -93,9 +93,15 @@ class ShapeRules final : public Propagation<Shape> {
       case Op::ElementVolume:
       case Op::Order:
       case Op::InRegion:
+      case Op::ModeDegree:
+      case Op::FacesForward:
+      case Op::IsStraight:
       case Op::Covered:
       case Op::Norm: return Shape{};
       case Op::HostCall: return n.attribute().as<std::shared_ptr<const HostFunction>>()->result.shape;
+      case Op::NodalValues: return with_node_axis(n);
+      case Op::ApplyMatrix: check_matrix(n.operands[1]); break;
+      case Op::Probe: check_point(n.operands[1]); break;
       case Op::Expect: return expected(n);
       case Op::State: check_state(n); return std::nullopt;
       case Op::Boundaries:
@@ -231,6 +237,36 @@ class ShapeRules final : public Propagation<Shape> {
       needs(what, dimension_ == 2 ? "a scalar or a vector of 2 entries" : "a vector of 3 entries", a,
             "give one entry for each direction");
     return dimension_ == 2 ? Shape{} : Shape{3};
+  }
+
+  std::optional<int> nodes_per_element() const {
+    const std::optional<int> order = network().context().order;
+    if (!order) return std::nullopt;
+    int nodes = 1;
+    for (int k = 1; k <= dimension_; ++k) nodes = nodes * (*order + k) / k;
+    return nodes;
+  }
+
+  std::optional<Shape> with_node_axis(const Node& n) const {
+    ensure(nodes_per_element() || !network().context().complete, "a complete context has an order");
+    if (!fact(n.operands[0]) || !nodes_per_element()) return std::nullopt;
+    return concatenate(*fact(n.operands[0]), {*nodes_per_element()});
+  }
+
+  void check_matrix(int m) const {
+    const std::optional<int> nodes = nodes_per_element();
+    if (!fact(m) || (fact(m)->rank() == 2 && *fact(m) == transposed(*fact(m)) &&
+                     fact(m)->extents[0] == nodes.value_or(fact(m)->extents[0])))
+      return;
+    needs("apply_matrix", nodes ? fmt::format("a matrix of shape [{0}, {0}]", *nodes) : "a square matrix", m,
+          "give it a row and a column for each node of an element");
+  }
+
+  void check_point(int point) const {
+    if (fact(point) && fact(point) != canonical({dimension_}, dimension_))
+      needs(fmt::format("in {}-D, probe", dimension_),
+            fmt::format("a point with {} coordinate{}", dimension_, dimension_ == 1 ? "" : "s"), point,
+            "give one entry for each direction");
   }
 
   /// The shape of an Expect node whose field has the given one.

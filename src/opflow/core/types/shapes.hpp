@@ -6,7 +6,7 @@
 namespace opflow::typing {
 
 /// Limits on one tensor. Each of its entries becomes code of its own.
-constexpr int kMostEntries = 4096;
+constexpr int kMostEntries = 32768;
 constexpr int kMostAxes = 8;
 
 /// By node. Without a dimension, these are the shapes that hold in every dimension that the graph allows.

@@ -8,28 +8,34 @@ namespace opflow::typing {
 
 std::optional<Site> join(const Site& a, const Site& b) {
   if (a.boundary && b.boundary && a.boundary != b.boundary) return std::nullopt;
-  const bool mixed = (a.has_volume() || b.has_volume()) && (a.has_faces() || b.has_faces());
-  return Site{mixed ? Site::Mixed : std::max(a.level, b.level), a.boundary ? a.boundary : b.boundary};
+  if (a.has_grid() && b.has_grid() && a.quadrature != b.quadrature) return std::nullopt;
+  const bool faces = a.has_faces() || b.has_faces(), mixed = faces && (a.has_volume() || b.has_volume());
+  return Site{mixed ? Site::Mixed : std::max(a.level, b.level), a.boundary ? a.boundary : b.boundary,
+              std::max(a.quadrature, b.quadrature), faces && !a.has_grid() && !b.has_grid()};
 }
 
 Site to_site(const Domain& domain) {
   switch (domain.kind) {
     case Domain::Kind::Scalar: return {Site::Scalar};
     case Domain::Kind::Element: return {Site::Element};
-    case Domain::Kind::Volume: return {Site::Volume};
-    case Domain::Kind::Faces: return {Site::Faces};
-    case Domain::Kind::Boundary: return {Site::Faces, domain.boundary_name};
+    case Domain::Kind::Volume: return {Site::Volume, {}, domain.quadrature};
+    case Domain::Kind::Faces: return {Site::Faces, {}, domain.quadrature};
+    case Domain::Kind::Boundary: return {Site::Faces, domain.boundary_name, domain.quadrature};
   }
   unreachable();
 }
 
 Domain to_domain(const Site& site) {
-  if (site.has_faces()) return site.boundary ? Domain::boundary(*site.boundary) : Domain::faces();
+  if (site.has_faces())
+    return site.boundary ? Domain::boundary(*site.boundary, site.quadrature) : Domain::faces(site.quadrature);
   if (site.level == Site::Scalar) return Domain::scalar();
-  return site.level == Site::Element ? Domain::element() : Domain::volume();
+  return site.level == Site::Element ? Domain::element() : Domain::volume(site.quadrature);
 }
 
 std::string in_words(const Site& site) {
+  if (site.quadrature)
+    return in_words({site.level, site.boundary}) + ", at the quadrature points of degree " +
+           std::to_string(site.quadrature);
   switch (site.level) {
     case Site::Scalar: return "one value for the whole mesh";
     case Site::Element: return "one value an element";

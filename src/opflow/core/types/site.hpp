@@ -19,13 +19,18 @@ struct Site {
   Level level = Scalar;
   /// Narrows Faces and Mixed to one boundary.
   std::optional<std::string> boundary;
+  /// That of Domain.
+  int quadrature = 0;
+  /// A face value that does not come from the nodes, such as the normal. It goes with any grid.
+  bool is_geometric = false;
 
+  bool has_grid() const { return level >= Volume && !is_geometric; }
   bool has_volume() const { return level == Volume || level == Mixed; }
   bool has_faces() const { return level >= Faces; }
   bool operator==(const Site&) const = default;
 };
 
-/// Nothing for two different boundaries.
+/// Nothing for two different boundaries, or grids.
 std::optional<Site> join(const Site& a, const Site& b);
 
 Site to_site(const Domain& domain);

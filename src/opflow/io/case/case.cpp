@@ -69,7 +69,7 @@ Case read_case(const Entry& root, const std::filesystem::path& file) {
                .order = size.order,
                .precision = size.precision};
   problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
-  TypeChecks checked(definitions, problem.mesh.dimension(), problem.precision);
+  TypeChecks checked(definitions, problem.mesh.dimension(), problem.order, problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
   problem.law = read_law(root, definitions, checked);

@@ -28,8 +28,9 @@ bool is_negative_number(Expr e) {
 
 }  // namespace
 
-TypeChecks::TypeChecks(Definitions& definitions, int dimension, DType precision)
-    : definitions_(definitions), context_{.dimension = dimension, .precision = precision, .complete = true} {
+TypeChecks::TypeChecks(Definitions& definitions, int dimension, int order, DType precision)
+    : definitions_(definitions),
+      context_{.dimension = dimension, .precision = precision, .complete = true, .order = order} {
   context_.arguments["t"] = {Type(precision, Domain::scalar(), Shape{}), "the time"};
   for (const auto* inputs : {&definitions.fields(), &definitions.parameters(), &definitions.data()}) {
     for (const auto& [name, declared, input] : *inputs) {
@@ -123,13 +124,14 @@ Expr TypeChecks::derived_field(const Entry& entry) {
   return value;
 }
 
-Expr TypeChecks::wave_speed(const Entry& entry) {
+Expr TypeChecks::magnitude(const Entry& entry, std::string_view what) {
   Expr value = definitions_.expression(entry);
   if (type_of(interior({value, entry.place()})).shape != Shape{})
-    throw TypeError(complaint(entry.where(), "the wave speed is a scalar, but this has several components",
-                              "take the normal component of a velocity v with abs(dot(v, n))"));
+    throw TypeError(complaint(
+        entry.where(), fmt::format("the {} is a scalar, but this has several components", what),
+        "take the length of a vector v with length(v), or its normal component with abs(dot(v, n))"));
   if (is_negative_number(value))
-    entry.fail("the wave speed is negative", "give its magnitude; the flux sets the direction");
+    entry.fail(fmt::format("the {} is negative", what), "give its magnitude; the flux sets the direction");
   return value;
 }
 

@@ -10,7 +10,7 @@ namespace opflow {
 
 class TypeChecks {
  public:
-  TypeChecks(Definitions& definitions, int dimension, DType precision);
+  TypeChecks(Definitions& definitions, int dimension, int order, DType precision);
 
   /// A table of fluxes or right-hand sides, by field.
   std::map<std::string, Expr> terms(std::span<const Entry> entries, Role role);
@@ -22,7 +22,8 @@ class TypeChecks {
   Expr monitor(const Entry& entry);
   /// An expression that is written beside the fields.
   Expr derived_field(const Entry& entry);
-  Expr wave_speed(const Entry& entry);
+  /// A scalar that is not negative, such as a wave speed. It may use the normal.
+  Expr magnitude(const Entry& entry, std::string_view what);
 
  private:
   Type type_of(const Expr& e) const;

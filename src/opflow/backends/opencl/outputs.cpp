@@ -1,0 +1,122 @@
+// The members of ElementWriter that store and reduce a kernel's outputs.
+#include <algorithm>
+
+#include <opflow/backends/opencl/element_writer.hpp>
+
+namespace opflow::opencl {
+
+using Role = MemoryAccess::Role;
+
+void ElementWriter::accumulate(Function f, const Term& total, const Term& value, const Site& site) {
+  const Term combined = code::apply(f, {total, value});
+  code_.assign(total, site.exists ? code::apply(Function::Where, {*site.exists, combined, total}) : combined);
+}
+
+/// It stores even where the place does not exist.
+void ElementWriter::write_place(const Values& values, const Site& site) {
+  for (int out = 0; out < std::ssize(totals_); ++out) {
+    const kernel::Kernel::Output& output = job_.kernel.outputs[out];
+    std::vector<Term> components;
+    components.reserve(output.values.size());
+    for (const Id id : output.values) components.push_back(values[id]);
+    if (!output.reduction) memory_.write(out, site, components);
+    for (std::size_t c = 0; c < totals_[out].size(); ++c)
+      accumulate(*output.reduction, totals_[out][c], components[c], site);
+  }
+}
+
+/// All reads come before the first write, since an output may overwrite an input.
+void ElementWriter::write_if(Values values, const Site& site) {
+  const auto write = [&] {
+    values.compute(job_.kernel.roots());
+    write_place(values, {site.place});
+  };
+  site.exists ? code_.when(*site.exists, write) : write();
+}
+
+/// A GPU's compiler moves no load above a store, so each step would wait for memory in turn. Here a
+/// batch of steps waits once. The padding of the arrays spares the last step a branch.
+void ElementWriter::write_batches(const Values& element, int first_step, int steps) {
+  const int count = job_.element.nodes, stored = round_up(count, layout_.node_multiple);
+  const int unguarded = std::clamp(stored / team_.size - first_step, 0, steps);
+  const int batches = divide_up(unguarded, team_.batch);
+  const auto site_of = [&](int step) {
+    Site site{.place = member_ + (first_step + step) * team_.size, .row = step};
+    if ((first_step + step + 1) * team_.size > count) site.exists = site.place < count;
+    return site;
+  };
+  for (int batch = 0; batch < batches; ++batch) {
+    std::map<int, Values> computed;
+    for (int step = unguarded * batch / batches; step < unguarded * (batch + 1) / batches; ++step)
+      computed.emplace(step, at(element, site_of(step))).first->second.compute(job_.kernel.roots());
+    for (const auto& [step, values] : computed) write_place(values, site_of(step));
+  }
+  for (int step = unguarded; step < steps; ++step) write_if(at(element, site_of(step)), site_of(step));
+}
+
+void ElementWriter::write_outputs(int first_step, int steps) {
+  const int count = points(job_.kernel.extent, job_.element);
+  code_.block([&] {
+    Values element = at(values_, {});
+    element.compute_invariant(job_.kernel.roots(), count == 1 ? Extent::Uniform : Extent::Element);
+    if (team_.in_registers && !products_.empty() && job_.kernel.extent == Extent::Node)
+      return write_batches(element, first_step, steps);
+    code_.loop("step", steps, 1, [&](const Term& step) {
+      Site site{.place = code_.let("place", (step + first_step) * team_.size + member_), .row = step};
+      if ((first_step + steps) * team_.size > count) site.exists = site.place < count;
+      write_if(at(element, site), site);
+    });
+  });
+}
+
+void ElementWriter::write_outputs() {
+  const Extent extent = job_.kernel.extent;
+  if (degree_of(extent))
+    return sweep(extent, job_.kernel.roots(), {},
+                 [&](const Values& values, const Site& site) { write_if(values, site); });
+  if (extent != Extent::FaceNode) return write_outputs(0, steps(extent));
+  over_faces(job_.kernel.roots(), [&](const Values& on_face, const Term& face) {
+    code_.loop("step", chunks_of_part(extent).steps, 1, [&](const Term& step) {
+      const Site site = site_in_part(extent, face, step);
+      write_if(at(on_face, site), site);
+    });
+  });
+}
+
+void ElementWriter::finish_reduction(int out, GroupReducer& reduce_group) {
+  const auto& [type, values, reduction] = job_.kernel.outputs[out];
+  std::vector<Term> elements;
+  elements.reserve(layout_.lanes);
+  for (int lane = 0; lane < layout_.lanes; ++lane) elements.push_back(block_ * layout_.lanes + lane);
+  const Term end = code::convert(memory_.parameter(Role::EndElement), {DType::Int32, layout_.lanes});
+  const Term counts = code_.share("counts", code::vector(elements) < end);
+  const kernel::Word neutral = kernel::neutral(*reduction, type.dtype);
+
+  for (int c = 0; c < type.components; ++c) {
+    const Term total =
+        code_.let("v", code::apply(Function::Where,
+                                   {counts, totals_[out][c], code::literal(neutral, totals_[out][c]->type)}));
+    if (is_flag(*reduction)) {
+      const Term found = neutral.integer ? code::apply(Function::Not, {total}) : total;
+      code_.when(code::any_lane(found),
+                 [&] { code_.assign(memory_.parameter(Role::Output, out)[c], neutral.integer ? 0 : 1); });
+      continue;
+    }
+    const Term partial = reduce_group(*reduction, total);
+    const Term group = memory_.parameter(Role::FirstPartial) + code::group_id();
+    const Term partials = memory_.parameter(Role::Partials, out);
+    code_.when(code::local_id() < 1, [&] {
+      code_.assign(partials[code::convert(group, {DType::Int64}) * type.components + c], partial);
+    });
+  }
+}
+
+GeneratedKernel ElementWriter::finish() {
+  GroupReducer reduce_group(code_);
+  for (int out = 0; out < std::ssize(totals_); ++out)
+    if (!totals_[out].empty()) finish_reduction(out, reduce_group);
+  generated_.procedure = code_.finish();
+  return std::move(generated_);
+}
+
+}  // namespace opflow::opencl

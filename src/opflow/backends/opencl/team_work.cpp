@@ -1,0 +1,82 @@
+// The members of ElementWriter in which a team's work-items need one another's values.
+#include <opflow/backends/opencl/element_writer.hpp>
+
+namespace opflow::opencl {
+
+/// For each value, an array of it by member. The values have one dtype.
+std::vector<Term> ElementWriter::share_in_team(const std::vector<Term>& values) {
+  const int count = static_cast<int>(values.size()), group = code_.group_size();
+  const Term shared = code_.scratch("shared", values[0]->type, count * group), item = code::local_id();
+  std::vector<Term> arrays;
+  code_.barrier();
+  for (int i = 0; i < count; ++i) {
+    code_.assign(shared[item + i * group], values[i]);
+    arrays.push_back(shared + (item / team_.size * team_.size + i * group));
+  }
+  code_.barrier();
+  return arrays;
+}
+
+void ElementWriter::multiply_own(const std::vector<Id>& products) {
+  const kernel::Graph& graph = job_.kernel.graph;
+  const int nodes = job_.element.nodes, rows = node_steps();
+  std::vector<Id> operands;
+  operands.reserve(products.size());
+  for (const Id id : products) operands.push_back(graph[id].operands[1]);
+  const auto add_column = [&](const Term& column, const std::vector<Term>& factors) {
+    code_.loop("row", rows, unroll_rows(rows), [&](const Term& row) {
+      const Site entry{column * nodes + site_in_part(Extent::Node, 0, row).place};
+      for (std::size_t i = 0; i < products.size(); ++i) {
+        const Term sum = product(products[i])[row];
+        code_.assign(sum,
+                     code::multiply_add(code_.share("m", memory_.read(graph[products[i]].operands[0], entry)),
+                                        factors[i], sum));
+      }
+    });
+  };
+
+  clear_products(products, rows);
+  sweep(Extent::Node, operands, {}, [&](const Values& values, const Site& site) {
+    std::vector<Term> factors;
+    factors.reserve(operands.size());
+    for (const Id id : operands)
+      factors.push_back(
+          site.exists ? code::apply(Function::Where, {*site.exists, values[id], code::literal({}, real())})
+                      : values[id]);
+    if (team_.size == 1) return add_column(site.step, factors);
+    const std::vector<Term> shared = share_in_team(factors);
+    code_.loop("member", team_.size, unroll_rows(4), [&](const Term& from) {
+      for (std::size_t i = 0; i < factors.size(); ++i) factors[i] = code_.let("x", shared[i][from]);
+      add_column(code_.let("column", code::apply(Function::Min, {site.step * team_.size + from, nodes - 1})),
+                 factors);
+    });
+  });
+}
+
+void ElementWriter::fold(Extent extent, const std::vector<Id>& folds) {
+  const kernel::Graph& graph = job_.kernel.graph;
+  std::vector<Id> operands;
+  for (const Id id : folds) {
+    const kernel::Value& value = graph[id];
+    operands.push_back(value.operands[0]);
+    const Term neutral =
+        code::literal(kernel::neutral(value.function, value.dtype), {value.dtype, layout_.lanes});
+    folds_.insert_or_assign(id, code_.variable("fold", neutral));
+  }
+  sweep(extent, operands, {}, [&](const Values& values, const Site& site) {
+    for (const Id id : folds)
+      accumulate(graph[id].function, folds_.at(id), values[graph[id].operands[0]], site);
+  });
+  if (team_.size == 1) return;
+
+  // All members combine in one order, and so agree to the bit.
+  for (const Id id : folds) {
+    const Term &total = folds_.at(id), shared = share_in_team({total})[0];
+    code_.assign(total, shared[0]);
+    code_.loop("member", team_.size - 1, unroll_rows(3), [&](const Term& from) {
+      accumulate(graph[id].function, total, code_.let("v", shared[from + 1]), {});
+    });
+  }
+}
+
+}  // namespace opflow::opencl

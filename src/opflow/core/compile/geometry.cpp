@@ -1,0 +1,149 @@
+// The members of Workspace that read the mesh.
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/compile/workspace.hpp>
+#include <opflow/core/element/quadrature.hpp>
+
+namespace opflow {
+namespace {
+
+using Mesh = kernel::MeshArray::Kind;
+
+kernel::Array describe(const kernel::MeshArray& what, int d, DType real) {
+  switch (what.kind) {
+    case Mesh::Vertices: return {"vertices", {real, Extent::Element, (d + 1) * d}};
+    case Mesh::Metric: return {"metric", {real, Extent::Element, d * d}};
+    case Mesh::Measure: return {"measure", {real, Extent::Element, 1}};
+    case Mesh::Normals: return {"normals", {real, Extent::Face, d + 1}};
+    case Mesh::Region: return {"region " + what.names[0], {DType::Bool, Extent::Element, 1}};
+    case Mesh::Boundary: return {"boundary " + what.names[0], {DType::Bool, Extent::Face, 1}};
+    case Mesh::Conditions: return {"conditions", {DType::Int32, Extent::Face, 1}};
+    case Mesh::Chosen: return {fmt::format("element {}", what.element), {DType::Bool, Extent::Element, 1}};
+    case Mesh::CurvedFaces: return {"curved faces", {DType::Bool, Extent::Face, 1}};
+    case Mesh::Positions: return {"positions", {real, what.places, d}};
+    case Mesh::Jacobian: return {"jacobian", {real, what.places, 1}};
+    case Mesh::Cofactors: return {"cofactors", {real, what.places, d * d}};
+    case Mesh::CurvedNormals: return {"curved normals", {real, what.places, d + 1}};
+    case Mesh::Weights: return {"weights", {real, Extent::Node, 1}};
+    case Mesh::Weighting: return {"curved mass", {real, Extent::NodePair, 1}};
+    case Mesh::Unweighting: return {"curved inverse mass", {real, Extent::NodePair, 1}};
+  }
+  unreachable();
+}
+
+const std::vector<double>& reference_weights(const ReferenceElement& element, Extent places) {
+  if (const int degree = degree_of(places))
+    return quadrature(element.dimension - on_faces(places), degree).weights;
+  return places == Extent::Node ? element.weights : element.face_weights;
+}
+
+}  // namespace
+
+Id Workspace::mesh_part(const kernel::MeshArray& what, int component) {
+  if (!mesh_arrays_.contains(what)) {
+    kernel::Array described = describe(what, dimension(), precision());
+    if (what.is_curved()) described.type.elements = target_.curved_elements;
+    mesh_arrays_[what] = array({{described.name, described.type, Source::Mesh, what}});
+  }
+  return part(mesh_arrays_[what], component);
+}
+
+Id Workspace::is_straight() {
+  return has_curved() ? insert({.kind = Kind::Straight, .dtype = DType::Bool, .extent = Extent::Element})
+                      : constant(1.0, DType::Bool);
+}
+
+Id Workspace::or_curved(Id straight, const kernel::MeshArray& what, int component) {
+  return has_curved() ? where(is_straight(), straight, mesh_part(what, component)) : straight;
+}
+
+Id Workspace::coordinate(int axis) {
+  Id sum = real(0);
+  for (int corner = 0; corner < element().barycentric.columns; ++corner) {
+    const Id weight = table("barycentric", Extent::Node, element().barycentric, corner);
+    sum = add(sum, multiply(weight, mesh_part({Mesh::Vertices}, corner * dimension() + axis)));
+  }
+  return or_curved(sum, {Mesh::Positions, {}, Extent::Node}, axis);
+}
+
+Id Workspace::measure() { return mesh_part({Mesh::Measure}, 0); }
+Id Workspace::flat_normal(int axis) { return mesh_part({Mesh::Normals}, axis); }
+Id Workspace::normal(int axis) {
+  return or_curved(flat_normal(axis), {Mesh::CurvedNormals, {}, Extent::FaceNode}, axis);
+}
+Id Workspace::jacobian(Extent grid) { return or_curved(real(1), {Mesh::Jacobian, {}, grid}); }
+
+Id Workspace::faces_forward() {
+  // Faces often contain an axis or a diagonal, but hardly ever this direction.
+  constexpr std::array kDirection{1.0, 0.7390851332151607, 0.5671432904097838};
+  Id along = real(0);
+  for (int axis = 0; axis < dimension(); ++axis)
+    along = add(along, multiply(real(kDirection[axis]), flat_normal(axis)));
+  return apply(Function::Greater, {along, real(0)});
+}
+
+Id Workspace::face_scale(Extent places) {
+  const Id whole = mesh_part({Mesh::Normals}, dimension());
+  return degree_of(places) ? or_curved(whole, {Mesh::CurvedNormals, {}, places}, dimension()) : whole;
+}
+
+Id Workspace::metric(int reference_axis, int axis, Extent places) {
+  const int entry = reference_axis * dimension() + axis;
+  const Id straight = mesh_part({Mesh::Metric}, entry);
+  return degree_of(places) ? or_curved(straight, {Mesh::Cofactors, {}, places}, entry) : straight;
+}
+
+Id Workspace::quadrature_weight(Extent places) {
+  const std::vector<double>& weights = reference_weights(element(), places);
+  Matrix column(points(places, element()), 1);
+  for (int i = 0; i < column.rows; ++i) column(i, 0) = weights[i % weights.size()];
+  const Id weight =
+      table(fmt::format("{}weights {}", on_faces(places) ? "face " : "", degree_of(places)), places, column);
+  if (places == Extent::Node) return multiply(measure(), or_curved(weight, {Mesh::Weights}));
+  return multiply(multiply(measure(), on_faces(places) ? face_scale(places) : jacobian(places)), weight);
+}
+
+std::optional<Id> Workspace::geometry_on(Extent grid, Id nodal) {
+  const Value value = (*this)[(*this)[nodal].kind == Kind::Interior ? (*this)[nodal].operands[0] : nodal];
+  if (value.kind != Kind::Part) return std::nullopt;
+  const kernel::Array& array = definition(value.operands[0]);
+  if (array.source != Source::Mesh || array.mesh.places == Extent::Uniform) return std::nullopt;
+  return mesh_part({array.mesh.kind, {}, grid}, value.index);
+}
+
+Id Workspace::is_curved_face() { return or_curved(constant(0.0, DType::Bool), {Mesh::CurvedFaces}); }
+
+Extent Workspace::curved_grid(Extent kind) const {
+  // On the volume, one of the two polynomials is differentiated.
+  return with_degree(kind, 2 * element().order + metric_degree() - (kind == Extent::VolumeGrid));
+}
+
+Id Workspace::own_product(Mesh matrix, Id value) {
+  if (!has_curved()) return value;
+  return where(is_straight(), value,
+               insert({.kind = Kind::OwnProduct,
+                       .dtype = precision(),
+                       .extent = Extent::Node,
+                       .operands = {mesh_part({matrix}, 0), value}}));
+}
+
+Id Workspace::weighted(Id value) { return own_product(Mesh::Weighting, value); }
+Id Workspace::unweighted(Id value) { return own_product(Mesh::Unweighting, value); }
+
+Id Workspace::in_region(const std::string& name) { return mesh_part({Mesh::Region, {name}}, 0); }
+Id Workspace::is_element(std::int64_t element) {
+  return mesh_part({.kind = Mesh::Chosen, .element = element}, 0);
+}
+Id Workspace::on_boundary(const std::string& name) { return mesh_part({Mesh::Boundary, {name}}, 0); }
+
+Id Workspace::takes_condition(const std::vector<std::string>& names, int which) {
+  return apply(Function::Equal,
+               {mesh_part({Mesh::Conditions, names}, 0), constant(which + 1.0, DType::Int32)});
+}
+
+Id Workspace::takes_any_condition(const std::vector<std::string>& names) {
+  return convert(mesh_part({Mesh::Conditions, names}, 0), DType::Bool);
+}
+
+}  // namespace opflow

@@ -1,0 +1,57 @@
+#include <opflow/core/element/grids.hpp>
+
+#include <opflow/core/base/memo.hpp>
+#include <opflow/core/element/lattice.hpp>
+
+namespace opflow {
+namespace {
+
+using Key = std::pair<const ReferenceElement*, int>;
+
+/// nodes × points, from the test functions' values at the points.
+Matrix tested(const ReferenceElement& element, const std::vector<double>& weights, const Matrix& values) {
+  return element.inverse_mass * transposed(scale_rows(weights, values));
+}
+
+VolumeGrid build_volume(const ReferenceElement& element, const Quadrature& rule) {
+  VolumeGrid grid{rule, element.interpolation(rule.points)};
+  grid.projection = tested(element, rule.weights, grid.interpolation);
+  for (const Matrix& derivative : element.derivative) {
+    grid.derivative.push_back(grid.interpolation * derivative);
+    grid.weak_derivative.push_back(tested(element, rule.weights, grid.derivative.back()));
+  }
+  return grid;
+}
+
+FaceGrid build_faces(const ReferenceElement& element, const Quadrature& rule) {
+  const int count = rule.points.rows;
+  FaceGrid grid{rule, Matrix(count, element.nodes_per_face), Matrix(element.faces * count, element.faces)};
+  std::vector<double> weights;
+  for (int row = 0; row < grid.barycentric.rows; ++row) {
+    for (int k = 0; k < element.dimension; ++k)
+      grid.barycentric(row, face_vertex(row / count, k)) = rule.points(row % count, k);
+    weights.push_back(rule.weights[row % count]);
+  }
+  const Matrix values = element.interpolation(grid.barycentric);
+  grid.lift = tested(element, weights, values);
+  for (int row = 0; row < count; ++row)
+    for (int i = 0; i < element.nodes_per_face; ++i)
+      grid.interpolation(row, i) = values(row, element.face_nodes[0][i]);
+  return grid;
+}
+
+}  // namespace
+
+const VolumeGrid& volume_grid(const ReferenceElement& element, int degree) {
+  static Memo<Key, VolumeGrid> built;
+  return built.get({&element, degree},
+                   [&] { return build_volume(element, quadrature(element.dimension, degree)); });
+}
+
+const FaceGrid& face_grid(const ReferenceElement& element, int degree) {
+  static Memo<Key, FaceGrid> built;
+  return built.get({&element, degree},
+                   [&] { return build_faces(element, quadrature(element.dimension - 1, degree)); });
+}
+
+}  // namespace opflow

@@ -1,0 +1,37 @@
+#include <opflow/core/element/matrix.hpp>
+
+#include <Eigen/Cholesky>
+
+namespace opflow {
+namespace {
+
+using Dense = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Eigen::Map<Dense> view(Matrix& a) { return {a.values.data(), a.rows, a.columns}; }
+Eigen::Map<const Dense> view(const Matrix& a) { return {a.values.data(), a.rows, a.columns}; }
+
+}  // namespace
+
+Matrix operator*(const Matrix& a, const Matrix& b) {
+  Matrix product(a.rows, b.columns);
+  view(product).noalias() = view(a) * view(b);
+  return product;
+}
+
+Matrix transposed(const Matrix& a) {
+  Matrix result(a.columns, a.rows);
+  view(result) = view(a).transpose();
+  return result;
+}
+
+Matrix scale_rows(const std::vector<double>& factors, Matrix a) {
+  for (int row = 0; row < a.rows; ++row) view(a).row(row) *= factors[row];
+  return a;
+}
+
+Matrix solve_positive(Matrix a, Matrix b) {
+  view(a).llt().solveInPlace(view(b));
+  return b;
+}
+
+}  // namespace opflow

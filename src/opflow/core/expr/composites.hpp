@@ -1,0 +1,23 @@
+// Functions of the language that are written in the language.
+#pragma once
+
+#include <opflow/core/expr/language.hpp>
+
+namespace opflow {
+
+/// What the parser needs to know of one.
+struct Composite {
+  std::string_view name;
+  /// As in a call: "a, degree". The last `optional` ones may be left out.
+  std::string_view parameters;
+  int optional;
+  Expr (*expand)(std::span<const Arg> arguments);
+};
+
+std::span<const Composite> composites();
+
+/// `straight` on straight elements and `curved` on the others, whose kernels hold only the one that they
+/// need. Some straight elements may count as curved.
+Expr by_shape(const Arg& straight, const Arg& curved);
+
+}  // namespace opflow

@@ -1,0 +1,32 @@
+#include <opflow/core/kernel/array.hpp>
+
+#include <opflow/core/element/quadrature.hpp>
+
+namespace opflow::kernel {
+
+int points(Extent extent, const ReferenceElement& element) {
+  switch (extent) {
+    case Extent::Uniform:
+    case Extent::Element: return 1;
+    case Extent::Face: return element.faces;
+    case Extent::FaceNode: return element.faces * element.nodes_per_face;
+    case Extent::Node: return element.nodes;
+    case Extent::NodePair: return element.nodes * element.nodes;
+    default: break;
+  }
+  if (on_faces(extent))
+    return element.faces * quadrature(element.dimension - 1, degree_of(extent)).points.rows;
+  return quadrature(element.dimension, degree_of(extent)).points.rows;
+}
+
+Extent extent_of(const Domain& domain) {
+  const int degree = domain.quadrature;
+  switch (domain.kind) {
+    case Domain::Kind::Scalar: return Extent::Uniform;
+    case Domain::Kind::Element: return Extent::Element;
+    case Domain::Kind::Volume: return degree ? with_degree(Extent::VolumeGrid, degree) : Extent::Node;
+    default: return degree ? with_degree(Extent::FaceGrid, degree) : Extent::FaceNode;
+  }
+}
+
+}  // namespace opflow::kernel

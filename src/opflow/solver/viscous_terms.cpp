@@ -1,0 +1,129 @@
+// Second derivatives. Each derivative in a viscous flux takes in the jumps of its operand, and the flux on a
+// face is a blend of the two sides', less a penalty. The schemes differ only in the blends and the penalty.
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+#include <unordered_set>
+
+#include <opflow/solver/flux_terms.hpp>
+
+namespace opflow {
+namespace {
+
+bool is_derivative(const Expr& e) { return e.op() == Op::Grad || e.op() == Op::Div || e.op() == Op::Curl; }
+bool is_pointwise(const Expr& e) { return e.op() >= Op::Pointwise && e.op() <= Op::Length; }
+
+/// Replaces the derivatives that the flux is a pointwise function of. Others, as in a sensor, stay.
+Expr with_derivatives(const Expr& flux, const std::function<Expr(const Expr&)>& replace) {
+  const std::vector<Expr> order = postorder({&flux, 1});
+  std::unordered_set<Expr> reached{flux};
+  for (const Expr& e : std::views::reverse(order))
+    if (reached.contains(e) && is_pointwise(e)) reached.insert(e.operands().begin(), e.operands().end());
+
+  std::unordered_map<Expr, Expr> rebuilt;
+  for (const Expr& e : order) {
+    if (!reached.contains(e)) continue;
+    if (!is_pointwise(e)) {
+      rebuilt.emplace(e, is_derivative(e) ? replace(e) : e);
+      continue;
+    }
+    std::vector<Expr> operands(e.operands().begin(), e.operands().end());
+    for (Expr& operand : operands) operand = rebuilt.at(operand);
+    rebuilt.emplace(e, Expr(e.op(), std::move(operands), e.attribute(), e.place()));
+  }
+  return rebuilt.at(flux);
+}
+
+/// What the derivative makes of a step in its operand, across a face.
+Expr across(const Expr& derivative, const Expr& step) {
+  const Arg placed{step, derivative.place()};
+  if (derivative.op() == Op::Grad) return outer(placed, normal());
+  return derivative.op() == Op::Div ? dot(placed, normal()) : -cross(placed, normal());
+}
+
+/// The normal flux that such steps drive.
+Expr response(const Expr& flux, const std::function<Expr(const Expr& operand)>& step) {
+  const auto driven = [&](int times) {
+    return with_derivatives(flux, [&](const Expr& derivative) {
+      return times * across(derivative, step(derivative.operand(0)));
+    });
+  };
+  return dot(own(driven(1) - driven(0)), normal());
+}
+
+/// The law's states, but for the fields that have Neumann data on that boundary.
+Boundaries dirichlet_states(const ConservationLaw& law) {
+  std::vector<Boundaries::Condition> conditions;
+  for (const Expr& condition : law.boundaries.expr().operands()) {
+    const std::string& boundary = condition.attribute().name();
+    const auto given = law.boundary_viscous_flux.find(boundary);
+    NamedExprs states;
+    for (const Expr& state : condition.operands())
+      if (given == law.boundary_viscous_flux.end() || !given->second.contains(state.attribute().name()))
+        states.emplace_back(state.attribute().name(), state.operand(0));
+    conditions.emplace_back(boundary, std::move(states), condition.place());
+  }
+  return Boundaries(conditions);
+}
+
+Expr at_boundary(const ConservationLaw& law) {
+  Expr any = false;
+  for (const Expr& condition : law.boundaries.expr().operands())
+    any = any == Expr(false) ? covered(law, condition.attribute().name())
+                             : any || covered(law, condition.attribute().name());
+  return any;
+}
+
+/// The penalty, from the flux that the jumps would drive over a unit length.
+Expr penalised(const ConservationLaw& law, const Boundaries& states, const Expr& driven) {
+  if (!law.penalty && law.viscous_scheme != ViscousScheme::InteriorPenalty)
+    return where(at_boundary(law), face_area() / element_volume() * driven, 0);
+  const Expr reach = face_area() / min(element_volume(), exterior(element_volume(), states));
+  return annotate(own(law.penalty.value_or(1)), Shape{}) * pow(order() + 1, 2) *
+         where(at_boundary(law), 2, 1) * reach * driven;
+}
+
+}  // namespace
+
+FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
+  const Expr& flux = law.viscous_flux.at(name_of(field));
+  const Boundaries states = dirichlet_states(law);
+  const auto jump_of = [&](const Expr& e) { return jump(own(e), states); };
+
+  // The other side's shares in the value on a face, and in the flux.
+  const Expr share = law.viscous_scheme == ViscousScheme::Ldg
+                         ? where(Expr(Op::FacesForward, {}, {}, {}), 1.0, 0.0)
+                         : Expr(0.5);
+  const Expr in_value = where(at_boundary(law), 1, share), in_flux = where(at_boundary(law), 1, 1 - share);
+
+  const Expr corrected =
+      expect(with_derivatives(flux,
+                              [&](const Expr& derivative) {
+                                return derivative -
+                                       lift(across(derivative, in_value * jump_of(derivative.operand(0))));
+                              }),
+             field, Role::Flux);
+  const Arg traced = own(law.viscous_scheme == ViscousScheme::InteriorPenalty ? flux : corrected);
+  const Expr inside = dot(interior(traced), normal()), outside = dot(exterior(traced, states), normal());
+  const Expr common =
+      inside + in_flux * (outside - inside) - penalised(law, states, avg(response(flux, jump_of), states));
+  return {corrected, with_given_fluxes(law, law.boundary_viscous_flux, field, common, std::identity())};
+}
+
+std::optional<Expr> diffusivity(const ConservationLaw& law) {
+  if (law.diffusivity) return law.diffusivity;
+  std::optional<Expr> largest;
+  for (const Expr& field : law.fields) {
+    const auto flux = law.viscous_flux.find(name_of(field));
+    if (flux == law.viscous_flux.end()) continue;
+    const Expr nudge = 1e-3 * length(field) + 1e-9;
+    const Expr driven = response(flux->second, [&](const Expr& e) {
+      return substitute({{"", e}}, {{flux->first, field + nudge}})[0].second - e;
+    });
+    const Expr rate = length(driven) / length(nudge + 0 * field);
+    largest = largest ? max(*largest, rate) : rate;
+  }
+  return largest;
+}
+
+}  // namespace opflow

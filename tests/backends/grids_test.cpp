@@ -1,0 +1,72 @@
+// Generated kernels with products on quadrature grids, folds and curved elements, against the host.
+#include <opflow/core/expr/parser.hpp>
+
+#include "support/catch.hpp"
+#include "support/curved.hpp"
+#include "support/equations.hpp"
+
+namespace opflow::test {
+namespace {
+
+void check_against_host(const Operator& op, const Mesh& mesh, int order, const std::string& mapping,
+                        DType precision = DType::Float64) {
+  const auto run = [&](const Discretization& dg) {
+    return bind(op, dg)({{"p", noise(dg)}, {"u", noise(dg, Shape{mesh.dimension()}, 2)}});
+  };
+  const Fields expected = run({mesh, order, on_host(precision)});
+  for (const auto& [name, field] : run({mesh, order, {.precision = precision, .mapping = mapping}})) {
+    CAPTURE(name, mapping, order);
+    const std::vector<double> values = expected.at(name).values();
+    CHECK(distance(field.values(), values) <=
+          (precision == DType::Float64 ? 1e-12 : 1e-4) * magnitude(values));
+  }
+}
+
+Operator parsed(const std::vector<std::string>& texts) {
+  NamedExprs results;
+  for (const std::string& text : texts)
+    results.emplace_back(
+        text,
+        parse(text, {.boundaries = [] { return Boundaries{{"default", {{"p", x() * normal()[0]}}}}; }}));
+  return Operator(results);
+}
+
+}  // namespace
+
+TEST_CASE("over-integrated terms and folds match the host in every mapping", "[oclgrind]") {
+  if (!has_opencl()) return;
+  const auto [mapping, dimension] =
+      GENERATE(std::pair("lanes", 3), std::pair("tiles", 2), std::pair("mma", 3));
+  // The first has three levels, with folds between them.
+  const Operator op =
+      parsed({"$1 = weak_div(on_quadrature(p * u, 7)) - lift(on_quadrature(avg(p^2) * jump(u)[0], 7));"
+              "($1 - element_mean($1)) / element_maximum(on_quadrature(abs(jump(p)), 7)) + "
+              "dot(nodal_values(p), nodal_values(x))",
+              "on_quadrature(grad(p)[0] * x, 7)"});
+  check_against_host(op, rough_box(dimension, dimension == 2 ? 2 : 1), 2, mapping);
+}
+
+TEST_CASE("curved and straight groups match the host in every mapping", "[oclgrind]") {
+  if (!has_opencl()) return;
+  const std::string mapping = GENERATE("lanes", "tiles", "mma");
+  check_against_host(parsed({"lift(dot(n, jump(p * u))) - div(u) + x", "norm(p)"}), disk(4, 2), 2, mapping);
+}
+
+TEST_CASE("grids match the host at all sizes", "[.thorough]") {
+  if (!has_opencl()) return;
+  const std::string mapping = GENERATE("lanes", "tiles", "mma");
+  const auto [dimension, order] = GENERATE(table<int, int>({{1, 3}, {2, 1}, {2, 5}, {3, 1}, {3, 3}, {3, 5}}));
+  const DType precision = order == 5 && dimension == 2 ? DType::Float32 : DType::Float64;
+  CAPTURE(dimension);
+  ConservationLaw law = acoustics(dimension);
+  const Mesh curved = bent_box(dimension, dimension == 3 ? 3 : 6, 3);
+  check_against_host(strong_form(law), curved, order, mapping, precision);
+  law.viscous_flux.emplace("p", element_mean(pow(input("p"), 2)) * grad(input("p")));
+  law.quadrature = 2 * order + 3;
+  check_against_host(strong_form(law), curved, order, mapping, precision);
+  check_against_host(parsed({"on_quadrature(jump(p) * n, 9)", "integral(on_quadrature(p^3, 9))",
+                             "element_minimum(grad(p))", "exponential_filter(u, 0, 4)"}),
+                     curved, order, mapping, precision);
+}
+
+}  // namespace opflow::test

@@ -1,0 +1,91 @@
+#include <opflow/core/expr/parser.hpp>
+#include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/stepper.hpp>
+
+#include "support/catch.hpp"
+#include "support/curved.hpp"
+
+namespace opflow::test {
+namespace {
+
+using enum ViscousScheme;
+
+ConservationLaw heat(ViscousScheme scheme, const Expr& conductivity = 1) {
+  const Expr u = input("u");
+  return {.fields = {u},
+          .boundaries = {{"default", {{"u", 0}}}},
+          .viscous_flux = {{"u", conductivity * grad(u)}},
+          .viscous_scheme = scheme};
+}
+
+}  // namespace
+
+TEST_CASE("viscous terms are exact on polynomials, with Dirichlet and Neumann data") {
+  const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
+  const int d = GENERATE(1, 2, 3);
+  CAPTURE(scheme, d);
+  const Discretization dg(rough_box(d, 2), 3, on_host());
+  const Expr exact = pow(dot(position(d), stack(std::vector<Expr>(d, 1))), 3), s = cbrt(exact);
+  ConservationLaw law = heat(scheme, 1 + x());
+  // The state on xmax is wrong, and must be ignored.
+  law.boundaries = {{"xmax", {{"u", 7}}}, {"default", {{"u", exact}}}};
+  law.boundary_viscous_flux["xmax"].emplace("u", 6 * s * s);
+  const Field rate = bind(strong_form(law), dg)({{"u", dg.interpolate(exact)}}).at("u");
+  CHECK(distance(rate.values(), dg.interpolate(3 * s * s + (1 + x()) * 6 * d * s).values()) < 1e-7);
+}
+
+TEST_CASE("diffusion is symmetric and damps, on curved elements too") {
+  const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
+  const int d = GENERATE(2, 3), geometric = GENERATE(1, 2);
+  CAPTURE(scheme, d, geometric);
+  const Discretization dg(geometric == 1 ? rough_box(d, 2) : bent_box(d, d == 2 ? 6 : 3, geometric), 2,
+                          on_host());
+  ConservationLaw law = heat(scheme);
+  const BoundOperator laplacian = bind(strong_form(law), dg);
+  const auto product = [&](const Field& a, const Field& b) {
+    return dg.evaluate(parse("sum(a * mass(b))"), {{"a", a}, {"b", laplacian({{"u", b}}).at("u")}}).value();
+  };
+  const Field u = noise(dg), v = noise(dg, {}, 2);
+  CHECK(product(u, u) < 0);
+  CHECK(std::abs(product(u, v) - product(v, u)) < 1e-13 * -product(u, u));
+
+  law.boundary_viscous_flux["default"].emplace("u", 0);
+  const Fields insulated = bind(strong_form(law), dg)({{"u", u}});
+  CHECK(std::abs(dg.evaluate(parse("integral(u)"), insulated).value()) <
+        1e-15 * magnitude(insulated.at("u").values()));
+}
+
+TEST_CASE("derivatives of functions of fields, div and curl take in jumps as grad does") {
+  const Discretization dg(rough_box(2, 2), 2, on_host());
+  const Expr v = input("v"), rotation = stack({stack({0, 1}), stack({-1, 0})});
+  const auto rate = [&](const Expr& flux) {
+    const ConservationLaw law{
+        .fields = {v}, .boundaries = {{"default", {{"v", 0}}}}, .viscous_flux = {{"v", flux}}};
+    return bind(strong_form(law), dg)({{"v", noise(dg, Shape{2})}}).at("v").values();
+  };
+  const Expr g = grad(v);
+  CHECK(distance(rate(div(2 * v) * identity(2) + curl(v) * rotation),
+                 rate(2 * trace(g) * identity(2) + transpose(g) - g)) < 1e-9);
+}
+
+TEST_CASE("a law with second derivatives takes two kernels a stage") {
+  if (!has_opencl()) return;
+  const Discretization dg(rough_box(2, 2), 2);
+  const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
+  const ConservationLaw law = heat(scheme, 1 + pow(input("u"), 2));
+  // The interior penalty traces plain gradients, which the stage before can write.
+  CHECK(Stepper(lsrk4(), strong_form(law), 0.1).explain(State(dg, {{"u", x()}})).kernels ==
+        (scheme == InteriorPenalty ? 6 : 10));
+}
+
+TEST_CASE("the diffusivity is that of the fastest field") {
+  const Discretization dg(rough_box(2, 2), 1, on_host());
+  const Expr rho = input("rho"), m = input("m");
+  const ConservationLaw law{.fields = {rho, m},
+                            .viscous_flux = {{"rho", 0.1 * grad(rho)}, {"m", 3 * grad(m / rho)}}};
+  const Fields state{{"rho", dg.interpolate(2 + x())}, {"m", noise(dg, Shape{2})}};
+  CHECK(dg.evaluate(maximum(interior(*diffusivity(law))), state).value() == Approx(1.5));
+  CHECK_FALSE(diffusivity(ConservationLaw{.fields = {rho}}));
+}
+
+}  // namespace opflow::test

@@ -70,7 +70,7 @@ Figures time_monitor(const Case& problem) {
   if (problem.monitors.empty()) throw InputError("the case has no [monitor] table");
   const Discretization dg(problem.mesh, problem.order, {.precision = problem.precision});
   const State initial(dg, problem.initial, problem.parameters);
-  Stepper stepper(problem.method, strong_form(problem.law), problem.step_size, problem.parameters);
+  Stepper stepper(problem.method, right_hand_side(problem.law), problem.step_size, problem.parameters);
 
   std::vector<double> values;
   const Observer observer{

@@ -74,11 +74,11 @@ TEST_CASE("kernel text depends neither on the mesh nor on what was compiled befo
   const auto source = [&](int cells) {
     const Discretization dg(periodic_box(2, cells), 3, {.mapping = mapping});
     const Fields state{{"rho", noise(dg)}, {"m", noise(dg, Shape{2})}, {"energy", noise(dg)}};
-    return bind(strong_form(euler(2)), dg).explain(state).source;
+    return bind(right_hand_side(euler(2)), dg).explain(state).source;
   };
   const std::string first = source(2);
   CHECK_FALSE(first.empty());
-  const Operator moves_the_addresses = strong_form(euler(3));
+  const Operator moves_the_addresses = right_hand_side(euler(3));
   CHECK(source(9) == first);
 }
 

@@ -60,10 +60,10 @@ TEST_CASE("grids match the host at all sizes", "[.thorough]") {
   CAPTURE(dimension);
   ConservationLaw law = acoustics(dimension);
   const Mesh curved = bent_box(dimension, dimension == 3 ? 3 : 6, 3);
-  check_against_host(strong_form(law), curved, order, mapping, precision);
+  check_against_host(right_hand_side(law), curved, order, mapping, precision);
   law.viscous_flux.emplace("p", element_mean(pow(input("p"), 2)) * grad(input("p")));
   law.quadrature = 2 * order + 3;
-  check_against_host(strong_form(law), curved, order, mapping, precision);
+  check_against_host(right_hand_side(law), curved, order, mapping, precision);
   check_against_host(parsed({"on_quadrature(jump(p) * n, 9)", "integral(on_quadrature(p^3, 9))",
                              "element_minimum(grad(p))", "exponential_filter(u, 0, 4)"}),
                      curved, order, mapping, precision);

@@ -46,7 +46,7 @@ std::vector<std::vector<double>> run(const NamedExprs& results, const Space& spa
 std::vector<double> step_sound(const Discretization& dg) {
   const int d = dg.mesh().dimension();
   State state(dg, {{"p", input("p")}, {"u", input("u")}}, {{"p", noise(dg)}, {"u", noise(dg, Shape{d}, 2)}});
-  Stepper stepper(lsrk4(), strong_form(acoustics(d)), 1e-3);
+  Stepper stepper(lsrk4(), right_hand_side(acoustics(d)), 1e-3);
   if (dg.device().kind() != Device::Kind::Host) CHECK_THAT(stepper.explain(state).schedule, says(", over "));
   stepper.advance(state, Steps{1});
   return state.evaluate({{"q", input("p") + input("u")}}).at("q").values();
@@ -110,7 +110,7 @@ TEST_CASE("wave and Euler take one kernel a stage, and allocate nothing in stead
   const bool is_wave = GENERATE(true, false);
   State state(dg, is_wave ? NamedExprs{{"p", ripple}, {"u", flow}}
                           : NamedExprs{{"rho", ripple}, {"m", ripple * flow}, {"energy", 3}});
-  const Operator rates = strong_form(is_wave ? acoustics(3) : euler(3));
+  const Operator rates = right_hand_side(is_wave ? acoustics(3) : euler(3));
   for (const Method& method : {lsrk4(), rk4(), ssprk3()})
     CHECK(Stepper(method, rates, 1e-3).explain(state).kernels == method.stages());
 

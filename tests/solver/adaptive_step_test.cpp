@@ -129,12 +129,12 @@ TEST_CASE("without a wave speed, an adaptive step settles at the stability limit
     CAPTURE(options.device.name());
     State state({periodic_box(1, 16), 4, options}, {{"u", exact}}), beyond = state;
     const ConservationLaw law = advection(1);
-    const RunReport report = Stepper(bs32(), strong_form(law), AdaptiveStep{1e-4}).advance(state, 2.0);
+    const RunReport report = Stepper(bs32(), right_hand_side(law), AdaptiveStep{1e-4}).advance(state, 2.0);
     CHECK(report.rejected_steps < report.steps / 20);
     const Operator error{{"e", norm(input("u") - exact)}};
     CHECK(state.evaluate(error).at("e").value() < 1e-3);
     if (options.device.kind() != Device::Kind::Host) continue;
-    Stepper(bs32(), strong_form(law), 1.05 * 2 / static_cast<double>(report.steps)).advance(beyond, 2.0);
+    Stepper(bs32(), right_hand_side(law), 1.05 * 2 / static_cast<double>(report.steps)).advance(beyond, 2.0);
     CHECK(beyond.evaluate(error).at("e").value() > 1);
   }
 }

@@ -70,13 +70,13 @@ TEST_CASE("on curved elements a constant state stays constant, and walls keep ma
   };
   ConservationLaw law = gas_between_walls(d);
   law.quadrature = quadrature;
-  const Fields rates = bind(strong_form(law), dg)(state(0.1));
+  const Fields rates = bind(right_hand_side(law), dg)(state(0.1));
   for (const char* name : {"rho", "energy"})
     CHECK(std::abs(dg.evaluate(integral(input(name)), rates).value()) <
           1e-15 * magnitude(rates.at(name).values()));
 
   law.boundaries = {{"default", {}}};
-  for (const auto& [name, rate] : bind(strong_form(law), dg)(state(0)))
+  for (const auto& [name, rate] : bind(right_hand_side(law), dg)(state(0)))
     CHECK(magnitude(rate.values()) < 1e-11);
 }
 
@@ -86,7 +86,7 @@ TEST_CASE("with a central flux, sound keeps its energy on curved elements") {
   ConservationLaw law = acoustics(d);
   law.wave_speed = Expr(0);
   Fields all{{"p", noise(dg)}, {"u", noise(dg, Shape{d}, 2)}};
-  for (const auto& [name, rate] : bind(strong_form(law), dg)(all)) all.emplace("d" + name, rate);
+  for (const auto& [name, rate] : bind(right_hand_side(law), dg)(all)) all.emplace("d" + name, rate);
   const double exchanged = dg.evaluate(parse("sum(p * mass(dp))"), all).value();
   CHECK(std::abs(exchanged) > 1e-2);
   CHECK(std::abs(exchanged + dg.evaluate(parse("sum(dot(u, mass(du)))"), all).value()) < 1e-12);
@@ -102,7 +102,7 @@ TEST_CASE("a mode of the curved disk converges at the full rate") {
   const auto error = [&](int rings) {
     const Discretization dg(disk(rings, order), order, on_host());
     State state(dg, {{"p", bessel}, {"u", stack({0, 0})}});
-    Stepper(lsrk4(), strong_form(acoustics(2)), AutomaticStep{1}).advance(state, 0.2);
+    Stepper(lsrk4(), right_hand_side(acoustics(2)), AutomaticStep{1}).advance(state, 0.2);
     return state.evaluate({{"e", norm(on_quadrature(input("p") - bessel * cos(kWavenumber * t()), 12))}})
         .at("e")
         .value();
@@ -114,7 +114,7 @@ TEST_CASE("a rule too coarse for the metric is refused") {
   ConservationLaw law = acoustics(2);
   law.quadrature = 4;
   const Discretization dg(disk(1, 4), 2, on_host());
-  CHECK_THROWS_WITH(bind(strong_form(law), dg)({{"p", noise(dg)}, {"u", noise(dg, Shape{2})}}),
+  CHECK_THROWS_WITH(bind(right_hand_side(law), dg)({{"p", noise(dg)}, {"u", noise(dg, Shape{2})}}),
                     says("a degree of 5 or more"));
 }
 

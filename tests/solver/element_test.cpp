@@ -80,6 +80,16 @@ TEST_CASE("a user's matrix acts on the nodes in the order of reference_nodes") {
                     says("must be constant"));
 }
 
+TEST_CASE("projection between orders is exact upward, and orthogonal downward") {
+  const Mesh mesh = bent_box(2, 3, 3);
+  const Discretization low(mesh, 2, on_host()), high(mesh, 4, on_host());
+  const Field coarse = noise(low, Shape{2}), fine = noise(high, Shape{2}, 2);
+  CHECK(distance(low.project(high.project(coarse)).values(), coarse.values()) < 1e-13);
+  const Fields given{{"v", high.project(coarse)}, {"u", fine}, {"kept", high.project(low.project(fine))}};
+  CHECK(magnitude(high.evaluate(parse("element_sum(v * mass(u - kept))"), given).values()) < 1e-15);
+  CHECK_THROWS_WITH(Discretization(rough_box(2, 2), 2, on_host()).project(coarse), says("another mesh"));
+}
+
 TEST_CASE("a probe gives the polynomial's value at its point") {
   const Discretization line(rough_box(1, 3), 3, on_host()), cube(rough_box(3, 2), 3, on_host()),
       round(disk(2, 3), 3, on_host());

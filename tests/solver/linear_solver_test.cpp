@@ -131,10 +131,11 @@ TEST_CASE("GMRES solves steady advection, with residuals that never rise, for an
   law.boundaries = {{"default", {{"u", exact}}}};
   law.rhs.emplace("u", 1);
   State state({rough_box(2, 2), 2, on_host()}, {{"u", 0}});
-  const SolveReport report = solve_steady(strong_form(law), state, {.tolerance = 1e-10, .restart = restart});
+  const SolveReport report =
+      solve_steady(right_hand_side(law), state, {.tolerance = 1e-10, .restart = restart});
   CHECK(measure(state, norm(u - exact)) < 1e-8);
   CHECK(std::ranges::is_sorted(report.residuals, std::greater()));
-  CHECK_THROWS_WITH(solve_steady(strong_form(law), state, {.solver = Cg}),
+  CHECK_THROWS_WITH(solve_steady(right_hand_side(law), state, {.solver = Cg}),
                     says("symmetric") && says("use GMRES"));
 }
 
@@ -263,14 +264,14 @@ TEST_CASE("ark3 steps advection and diffusion far beyond the diffusive limit") {
   law.boundaries = {{"default", {{"u", exact}}}};
   const Method method = ark3({{"u", laplacian(u, exact)}}, {.solver = solver, .preconditioner = BlockJacobi});
   State state({rough_box(1, 4), 4, on_host()}, {{"u", exact}}), explicitly = state;
-  const RunReport report = Stepper(method, strong_form(law), 0.01).advance(state, 0.2);
+  const RunReport report = Stepper(method, right_hand_side(law), 0.01).advance(state, 0.2);
   CHECK(report.rhs_evaluations == 4 * 20);
   CHECK(report.solver_iterations > 3 * 20);
   CHECK(measure(state, norm(u - exact)) < 1e-5);
   CHECK_THROWS_WITH(Stepper(rk4(), {{"u", laplacian(u, exact)}}, 0.01).advance(explicitly, 2.0), says("NaN"));
 
   const Method hasty = ark3({{"u", laplacian(u, exact)}}, {.solver = solver, .max_iterations = 2});
-  CHECK_THROWS_WITH(Stepper(hasty, strong_form(law), 0.01).advance(state, 1.0),
+  CHECK_THROWS_WITH(Stepper(hasty, right_hand_side(law), 0.01).advance(state, 1.0),
                     says("step 21") && says("implicit stage 2") && says("relative residual"));
   CHECK(state.step() == 20);
 }

@@ -233,7 +233,7 @@ TEST_CASE("a first-order system takes one kernel for each evaluation") {
   if (!has_opencl()) return;
   const State state({periodic_box(2, 2), 2}, {{"p", x()}, {"u", stack({0, 0})}});
   const auto kernels = [&](const Method& method, const StepSize& size = 0.1) {
-    return Stepper(method, strong_form(acoustics(2)), size).explain(state).kernels;
+    return Stepper(method, right_hand_side(acoustics(2)), size).explain(state).kernels;
   };
   const Operator clip{{"p", max(input("p"), 0)}};
   for (const Method& method : {lsrk4(), rk4(), ssprk3(), bs32(), dopri5(), adams_bashforth(3)}) {

@@ -51,9 +51,9 @@ TEST_CASE("over-integration changes nothing in a linear law, and conserves in a 
   const Discretization walled(rough_box(d, 2), 3, on_host());
   const Fields sound{{"p", noise(walled)}, {"u", noise(walled, Shape{d}, 2)}};
   ConservationLaw linear = acoustics(d);
-  const Fields nodal = bind(strong_form(linear), walled)(sound);
+  const Fields nodal = bind(right_hand_side(linear), walled)(sound);
   linear.quadrature = 6;
-  for (const auto& [name, rate] : bind(strong_form(linear), walled)(sound))
+  for (const auto& [name, rate] : bind(right_hand_side(linear), walled)(sound))
     CHECK(distance(rate.values(), nodal.at(name).values()) < 1e-12 * magnitude(rate.values()));
 
   const Discretization periodic(periodic_box(d, 2), 2, on_host());
@@ -62,7 +62,7 @@ TEST_CASE("over-integration changes nothing in a linear law, and conserves in a 
   };
   ConservationLaw gas = euler(d);
   gas.quadrature = GENERATE(5, 21);
-  for (const auto& [name, rate] : bind(strong_form(gas), periodic)(
+  for (const auto& [name, rate] : bind(right_hand_side(gas), periodic)(
            {{"rho", around(1, {}, 1)}, {"m", around(0.2, {d}, 2)}, {"energy", around(3, {}, 3)}}))
     CHECK(magnitude(periodic.evaluate(integral(input("r")), {{"r", rate}}).values()) <
           1e-14 * magnitude(rate.values()));

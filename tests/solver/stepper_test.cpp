@@ -41,7 +41,7 @@ TEST_CASE("upwind advection converges at order p + 1, with inflow that depends o
   law.boundaries = {{"default", {{"u", exact}}}};
   const auto error = [&](int cells) {
     State state({box_mesh({.cells = std::vector(d, cells)}), p, on_host()}, {{"u", exact}});
-    Stepper(lsrk4(), strong_form(law), 0.02 / cells).advance(state, 0.25);
+    Stepper(lsrk4(), right_hand_side(law), 0.02 / cells).advance(state, 0.25);
     return measure(state, norm(input("u") - exact));
   };
   // On meshes this coarse, the error of the initial interpolant still moves the rate a little.
@@ -56,7 +56,7 @@ TEST_CASE("one period of advection returns the start, even with one cell across"
   law.boundaries = {};
   State state({periodic_box(2, cells), 8, on_host()}, {{"u", start}});
   const double total = measure(state, integral(u));
-  Stepper(lsrk4(), strong_form(law), AutomaticStep{*law.wave_speed}).advance(state, 1.0);
+  Stepper(lsrk4(), right_hand_side(law), AutomaticStep{*law.wave_speed}).advance(state, 1.0);
   CHECK(measure(state, norm(u - start)) < tolerance);
   CHECK(measure(state, integral(u)) == Approx(total).epsilon(1e-13));
 }
@@ -68,7 +68,7 @@ TEST_CASE("Euler's equations conserve mass, momentum and energy on a periodic me
               {{"a", noise(dg)}, {"b", noise(dg, Shape{d}, 2)}});
   const State start = state;
   const ConservationLaw law = euler(d);
-  Stepper(ssprk3(), strong_form(law), AutomaticStep{*law.wave_speed}).advance(state, Steps{20});
+  Stepper(ssprk3(), right_hand_side(law), AutomaticStep{*law.wave_speed}).advance(state, Steps{20});
   for (const auto& [name, shape] : state.fields()) {
     const Operator total{{"total", integral(input(name))}};
     CHECK(distance(state.evaluate(total).at("total").values(), start.evaluate(total).at("total").values()) <
@@ -82,7 +82,7 @@ TEST_CASE("a flux given outright on a boundary is what crosses it") {
   law.boundaries = {{"xmin", {}}, {"default", {}}};
   law.boundary_flux = {{"xmin", {{"u", -6 * y()}}}, {"default", {{"u", 0}}}};
   State state({rough_box(2, 2), 2, on_host()}, {{"u", 0}});
-  Stepper(rk4(), strong_form(law), 0.005).advance(state, 0.1);
+  Stepper(rk4(), right_hand_side(law), 0.005).advance(state, 0.1);
   CHECK(measure(state, integral(input("u"))) == Approx(0.3).epsilon(1e-12));
 }
 
@@ -124,7 +124,7 @@ TEST_CASE("a run in two parts has the bits of a run in one") {
   State whole({rough_box(1, 4), 3, on_host()}, {{"u", sin(x())}}), parts = whole;
   ConservationLaw law = advection(1);
   law.boundaries = {{"default", {{"u", sin(t())}}}};
-  Stepper stepper(lsrk4(), strong_form(law), 0.003);
+  Stepper stepper(lsrk4(), right_hand_side(law), 0.003);
   stepper.advance(whole, Steps{20});
   stepper.advance(parts, Steps{10});
   CHECK(stepper.advance(parts, Steps{20}).steps == 10);
@@ -174,7 +174,7 @@ TEST_CASE("an initial value that is not finite is named at step 0") {
 
 TEST_CASE("the nodes that opflow adds to a law cite none of its own lines") {
   const Expr u = input("u");
-  const Operator rates = strong_form({.fields = {u}, .flux = {{"u", u}}, .wave_speed = Expr(1)});
+  const Operator rates = right_hand_side({.fields = {u}, .flux = {{"u", u}}, .wave_speed = Expr(1)});
   for (const Expr& e : postorder(values_of(rates.results())))
     CHECK_THAT(to_string(nearest_place(e)), says("stepper_test.cpp:") || !says(":"));
 }
@@ -199,7 +199,8 @@ TEST_CASE("mistakes in a run are named before the first step") {
   CHECK_THROWS_WITH(
       run({{"u", u}}, 0.1, {}, {.on_step = [](const StepRecord&) {}, .monitors = {{"peak", u}}}),
       says("'peak' must be one number"));
-  CHECK_THROWS_WITH(run(strong_form({.fields = {u}, .flux = {{"u", grad(u)}}})), says("needs a wave speed"));
+  CHECK_THROWS_WITH(run(right_hand_side({.fields = {u}, .flux = {{"u", grad(u)}}})),
+                    says("needs a wave speed"));
   CHECK_THROWS_WITH(find_method("lsrk"), says("'lsrk4'"));
   CHECK(state.step() == 0);
 }

@@ -30,7 +30,7 @@ TEST_CASE("viscous terms are exact on polynomials, with Dirichlet and Neumann da
   // The state on xmax is wrong, and must be ignored.
   law.boundaries = {{"xmax", {{"u", 7}}}, {"default", {{"u", exact}}}};
   law.boundary_viscous_flux["xmax"].emplace("u", 6 * s * s);
-  const Field rate = bind(strong_form(law), dg)({{"u", dg.interpolate(exact)}}).at("u");
+  const Field rate = bind(right_hand_side(law), dg)({{"u", dg.interpolate(exact)}}).at("u");
   CHECK(distance(rate.values(), dg.interpolate(3 * s * s + (1 + x()) * 6 * d * s).values()) < 1e-7);
 }
 
@@ -41,7 +41,7 @@ TEST_CASE("diffusion is symmetric and damps, on curved elements too") {
   const Discretization dg(geometric == 1 ? rough_box(d, 2) : bent_box(d, d == 2 ? 6 : 3, geometric), 2,
                           on_host());
   ConservationLaw law = heat(scheme);
-  const BoundOperator laplacian = bind(strong_form(law), dg);
+  const BoundOperator laplacian = bind(right_hand_side(law), dg);
   const auto product = [&](const Field& a, const Field& b) {
     return dg.evaluate(parse("sum(a * mass(b))"), {{"a", a}, {"b", laplacian({{"u", b}}).at("u")}}).value();
   };
@@ -50,7 +50,7 @@ TEST_CASE("diffusion is symmetric and damps, on curved elements too") {
   CHECK(std::abs(product(u, v) - product(v, u)) < 1e-13 * -product(u, u));
 
   law.boundary_viscous_flux["default"].emplace("u", 0);
-  const Fields insulated = bind(strong_form(law), dg)({{"u", u}});
+  const Fields insulated = bind(right_hand_side(law), dg)({{"u", u}});
   CHECK(std::abs(dg.evaluate(parse("integral(u)"), insulated).value()) <
         1e-15 * magnitude(insulated.at("u").values()));
 }
@@ -61,7 +61,7 @@ TEST_CASE("derivatives of functions of fields, div and curl take in jumps as gra
   const auto rate = [&](const Expr& flux) {
     const ConservationLaw law{
         .fields = {v}, .boundaries = {{"default", {{"v", 0}}}}, .viscous_flux = {{"v", flux}}};
-    return bind(strong_form(law), dg)({{"v", noise(dg, Shape{2})}}).at("v").values();
+    return bind(right_hand_side(law), dg)({{"v", noise(dg, Shape{2})}}).at("v").values();
   };
   const Expr g = grad(v);
   CHECK(distance(rate(div(2 * v) * identity(2) + curl(v) * rotation),
@@ -74,7 +74,7 @@ TEST_CASE("a law with second derivatives takes two kernels a stage") {
   const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
   const ConservationLaw law = heat(scheme, 1 + pow(input("u"), 2));
   // The interior penalty traces plain gradients, which the stage before can write.
-  CHECK(Stepper(lsrk4(), strong_form(law), 0.1).explain(State(dg, {{"u", x()}})).kernels ==
+  CHECK(Stepper(lsrk4(), right_hand_side(law), 0.1).explain(State(dg, {{"u", x()}})).kernels ==
         (scheme == InteriorPenalty ? 6 : 10));
 }
 

@@ -123,7 +123,10 @@ void Executable::launch_timed(std::span<const Launch> launches, std::span<const 
   const Space& space = runtime_->space();
   for (const Launch& launch : launches) {
     const auto [row, is_new] = rows_.try_emplace(launch.instruction);
-    if (is_new) row->second = recorder->row(program_, static_cast<int>(launch.instruction - program_.instructions.data()), cost_on(space, *launch.instruction->kernel));
+    if (is_new)
+      row->second =
+          recorder->row(program_, static_cast<int>(launch.instruction - program_.instructions.data()),
+                        cost_on(space, *launch.instruction->kernel));
     recorder->add_launch(row->second, runtime_->backend(),
                          runtime_->backend().launch_timed(launch, bindings));
   }

@@ -55,7 +55,7 @@ Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
         argument->second.impl().runtime != dg.impl().runtime)
       throw InputError(complaint(fmt::format("argument '{}'", name),
                                  "the field belongs to another discretization",
-                                 "copy it over with field(other.values(), other.type())"));
+                                 "copy it over with Discretization::project"));
   }
   const std::scoped_lock lock(mutex_);
   for (const auto& [known, program] : programs_)

@@ -63,7 +63,7 @@ Expr rate_from(const FluxTerms& flux, int quadrature) {
 
 }  // namespace
 
-Operator strong_form(const ConservationLaw& law) {
+Operator right_hand_side(const ConservationLaw& law) {
   check_tables(law);
   NamedExprs rates;
   for (const Expr& field : law.fields) {

@@ -44,7 +44,7 @@ struct ConservationLaw {
 };
 
 /// The operator that gives dq/dt, with a result named after each field.
-Operator strong_form(const ConservationLaw& law);
+Operator right_hand_side(const ConservationLaw& law);
 
 /// The largest rate at which a field diffuses into itself, for an automatic step. Nothing without a
 /// viscous flux.

@@ -5,12 +5,24 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/op.hpp>
+#include <opflow/core/mesh/geometry.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/change_order.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/mesh_arrays.hpp>
 
 namespace opflow {
+namespace {
+
+bool same_elements(const Mesh& a, const Mesh& b) {
+  if (a.dimension() != b.dimension() || a.element_count() != b.element_count()) return false;
+  for (std::int64_t e = 0; e < a.element_count(); ++e)
+    if (corners_of(a, e) != corners_of(b, e)) return false;
+  return true;
+}
+
+}  // namespace
 
 Discretization::Impl::Impl(const Space& space, const DiscretizationOptions& chosen)
     : device(chosen.device),
@@ -81,6 +93,24 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
   auto buffer = impl_->runtime->upload(array_type(full), faces ? on_all_faces : values);
   return Field(std::make_shared<Field::Impl>(
       Field::Impl{.type = full, .runtime = impl_->runtime, .buffer = std::move(buffer)}));
+}
+
+Field Discretization::project(const Field& other) const {
+  const std::shared_ptr<Runtime>& source = other.impl().runtime;
+  if (!source || source == impl_->runtime) return other;
+  if (!same_elements(source->space().mesh, mesh()))
+    throw InputError(complaint("Discretization::project", "the field is on another mesh",
+                               "make both discretizations from one Mesh"));
+  Type type = other.type();
+  if (is_real(*type.dtype)) type.dtype = precision();
+  const int from = source->space().element.order;
+  if (from == order() || type.domain->kind < Domain::Kind::Volume || type.domain->quadrature)
+    return field(other.values(), type);
+  if (type.domain != Domain::volume())
+    throw InputError(complaint("Discretization::project", "values on faces cannot change their order",
+                               "project the volume field, and take its traces here"));
+  type.dtype = precision();
+  return field(change_order(mesh(), other.values(), from, order()), type);
 }
 
 Statistics Discretization::statistics() const {

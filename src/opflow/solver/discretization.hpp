@@ -51,6 +51,9 @@ class Discretization {
   /// Copies values, in the order of Field::values(), to the device. Parts that `type` leaves open are
   /// those of a scalar on the volume, in this precision.
   Field field(std::span<const double> values, const Type& type = {}) const;
+  /// Copies a field from another discretization of this mesh, which may differ in order, device and
+  /// precision. A lower order gets the L2 projection.
+  Field project(const Field& field) const;
 
   /// Waits for the work submitted so far.
   Statistics statistics() const;

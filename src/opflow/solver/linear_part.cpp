@@ -47,8 +47,8 @@ Form form_of(const Expr& e) {
     case Op::Length:
     case Op::Norm:
     case Op::ElementMaximum:
- case Op::ElementMinimum:
- case Op::Maximum:
+    case Op::ElementMinimum:
+    case Op::Maximum:
     case Op::Minimum:
     case Op::Any:
     case Op::All: return Form::Nonlinear;

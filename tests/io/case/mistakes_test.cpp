@@ -89,8 +89,7 @@ TEST_CASE("an unknown key gets the nearest known one") {
 }
 
 TEST_CASE("keys of features that this version lacks are refused as such") {
-  for (const char* key : {"steady.solver", "equation.model", "equation.quadrature", "equation.viscous_flux.p",
-                          "boundary.default.viscous_flux.p"})
+  for (const char* key : {"steady.solver", "equation.model"})
     check_override(std::string(key) + "=1", {"does not support"});
 }
 

@@ -69,10 +69,10 @@ TEST_CASE("20 steps have the bits of 10, a restart and 10 more") {
   const auto check = [&](const DiscretizationOptions& options, const StepSize& step_size) {
     CAPTURE(options.device.name(), options.precision, step_size.index());
     State whole = noisy_sound({rough_box(2, 3), 2, options}), half = whole;
-    Stepper(ssprk3(), strong_form(law), step_size).advance(whole, Steps{20});
-    Stepper(ssprk3(), strong_form(law), step_size).advance(half, Steps{10});
+    Stepper(ssprk3(), right_hand_side(law), step_size).advance(whole, Steps{20});
+    Stepper(ssprk3(), right_hand_side(law), step_size).advance(half, Steps{10});
     State rest = moved(half, {rough_box(2, 3), 2, options});
-    CHECK(Stepper(ssprk3(), strong_form(law), step_size).advance(rest, Steps{20}).steps == 10);
+    CHECK(Stepper(ssprk3(), right_hand_side(law), step_size).advance(rest, Steps{20}).steps == 10);
     CHECK(rest.time() == whole.time());
     CHECK(rest["p"].values() == whole["p"].values());
     CHECK(rest["u"].values() == whole["u"].values());

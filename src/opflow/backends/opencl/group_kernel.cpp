@@ -96,7 +96,8 @@ void GroupKernel::enqueue(const ElementGroup& group, int work_groups, int row) {
     if (role == Role::EndElement) kernel_.setArg(i, group.end);
     if (role == Role::FirstPartial) kernel_.setArg(i, row);
   }
-  on_.queue.enqueueNDRangeKernel(kernel_, cl::NullRange, static_cast<std::size_t>(work_groups) * group_size_, group_size_, nullptr, EventCollector::next());
+  on_.queue.enqueueNDRangeKernel(kernel_, cl::NullRange, static_cast<std::size_t>(work_groups) * group_size_,
+                                 group_size_, nullptr, EventCollector::next());
 }
 
 }  // namespace opflow::opencl

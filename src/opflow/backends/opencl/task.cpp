@@ -63,14 +63,16 @@ class KernelTask : public Task {
     for (std::size_t out = 0; out < instruction.writes.size(); ++out)
       if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && is_flag(*reduction))
         on_.queue.enqueueFillBuffer(memory_of(*bindings[instruction.writes[out]].buffer),
-                                    cl_uchar{*reduction == Function::And}, 0, type.components, nullptr, EventCollector::next());
+                                    cl_uchar{*reduction == Function::And}, 0, type.components, nullptr,
+                                    EventCollector::next());
 
     for (GroupKernel& variant : variants_) variant.launch(instruction, bindings);
 
     for (auto& [out, finisher] : finishers_) {
       finisher.kernel.setArg(3, memory_of(*bindings[instruction.writes[out]].buffer));
       const int components = work_.outputs[out].type.components;
-      on_.queue.enqueueNDRangeKernel(finisher.kernel, cl::NullRange, components * finisher.group_size, finisher.group_size, nullptr, EventCollector::next());
+      on_.queue.enqueueNDRangeKernel(finisher.kernel, cl::NullRange, components * finisher.group_size,
+                                     finisher.group_size, nullptr, EventCollector::next());
     }
   }
 

@@ -7,7 +7,9 @@ namespace {
 
 constexpr int kLinkBytes = 4;
 
-double nonzeros_in_row(const Matrix& matrix) { return static_cast<double>(std::ssize(matrix.values) - std::ranges::count(matrix.values, 0.0)) / matrix.rows;
+double nonzeros_in_row(const Matrix& matrix) {
+  return static_cast<double>(std::ssize(matrix.values) - std::ranges::count(matrix.values, 0.0)) /
+         matrix.rows;
 }
 
 }  // namespace

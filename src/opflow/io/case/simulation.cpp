@@ -68,7 +68,7 @@ Fields arguments_of(const Case& problem, const Discretization& dg) {
 
 Simulation::Simulation(Case problem, const Device& device)
     : problem_(std::move(problem)),
-      rates_(strong_form(problem_.law)),
+      rates_(right_hand_side(problem_.law)),
       figures_(figures_of(problem_)),
       dg_(checked_discretization(problem_, device, rates_, figures_)),
       arguments_(arguments_of(problem_, dg_)),

@@ -7,6 +7,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/points.hpp>
+#include <opflow/solver/change_order.hpp>
 
 namespace opflow {
 namespace {
@@ -117,26 +118,6 @@ class Matcher {
   std::vector<std::pair<double, std::int32_t>> by_height_;
 };
 
-Matrix product(const Matrix& a, const Matrix& b) {
-  Matrix result(a.rows, b.columns);
-  for (int i = 0; i < a.rows; ++i)
-    for (int k = 0; k < a.columns; ++k)
-      for (int j = 0; j < b.columns; ++j) result(i, j) += a(i, k) * b(k, j);
-  return result;
-}
-
-Matrix transposed(const Matrix& a) {
-  Matrix result(a.columns, a.rows);
-  for (int i = 0; i < a.rows; ++i)
-    for (int j = 0; j < a.columns; ++j) result(j, i) = a(i, j);
-  return result;
-}
-
-Matrix change_of_order(const ReferenceElement& from, const ReferenceElement& to) {
-  if (to.order > from.order) return from.interpolation(to.barycentric);
-  return product(to.inverse_mass, product(transposed(to.interpolation(from.barycentric)), from.mass));
-}
-
 }  // namespace
 
 Transfer::Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::string& place)
@@ -168,21 +149,13 @@ Transfer::Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::stri
 }
 
 std::vector<double> Transfer::operator()(std::span<const double> saved, int order) const {
-  const ReferenceElement& from = reference_element(mesh_.dimension(), saved_order_);
-  const ReferenceElement& to = reference_element(mesh_.dimension(), order);
-  const Matrix change = &from == &to ? Matrix() : change_of_order(from, to);
-  Matrix element(from.nodes, static_cast<int>(std::ssize(saved) / mesh_.element_count() / from.nodes));
+  const std::size_t each = saved.size() / mesh_.element_count(), entries = each / numberings_[0].size();
   std::vector<double> values;
-  values.reserve(saved.size() / from.nodes * to.nodes);
-  for (std::int64_t e = 0; e < mesh_.element_count(); ++e) {
-    const std::span row = saved.subspan(origins_[e].row * element.values.size());
-    const std::vector<int>& numbers = numberings_[origins_[e].numbering];
-    for (int node = 0; node < from.nodes; ++node)
-      std::copy_n(&row[numbers[node] * element.columns], element.columns, &element(node, 0));
-    std::ranges::copy(&from == &to ? element.values : product(change, element).values,
-                      std::back_inserter(values));
-  }
-  return values;
+  values.reserve(saved.size());
+  for (const auto& [row, numbering] : origins_)
+    for (const int node : numberings_[numbering])
+      std::ranges::copy(saved.subspan(row * each + node * entries, entries), std::back_inserter(values));
+  return change_order(mesh_, std::move(values), saved_order_, order);
 }
 
 }  // namespace opflow

@@ -1,6 +1,7 @@
 #include <opflow/core/base/error.hpp>
 #include <opflow/solver/stepper.hpp>
 
+#include "probes.hpp"
 #include "support/catch.hpp"
 #include "support/equations.hpp"
 #include "support/solving.hpp"
@@ -53,14 +54,9 @@ TEST_CASE("the error follows the tolerance, and the number of steps its root") {
 TEST_CASE("the last rate of a step is the next one's first, and rejected steps are counted") {
   const auto [method, stages] = GENERATE(table<Method, int>({{bs32(), 3}, {dopri5(), 6}, {heun_euler(), 2}}));
   int calls = 0;
-  const Expr counted = call({"counted", Type(Domain::volume(), Shape{}),
-                             [&](std::span<const std::vector<double>> arguments, std::span<double> result) {
-                               ++calls;
-                               std::ranges::copy(arguments[0], result.begin());
-                             }},
-                            {input("u")});
   Ode ode(1);
-  const RunReport report = ode.advance(method, -5 * counted, {.tolerance = 1e-3, .first = 1.0}, 1.0);
+  const RunReport report =
+      ode.advance(method, -5 * counted(input("u"), calls), {.tolerance = 1e-3, .first = 1.0}, 1.0);
   CHECK(report.rejected_steps > 0);
   CHECK(report.rhs_evaluations == calls);
   CHECK(calls == 1 + stages * (report.steps + report.rejected_steps));

@@ -4,6 +4,7 @@
 #include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/solver/stepper.hpp>
 
+#include "probes.hpp"
 #include "support/catch.hpp"
 #include "support/equations.hpp"
 #include "support/files.hpp"
@@ -27,8 +28,6 @@ Expr laplacian(const Expr& u, const Expr& data, double penalty = 1) {
   return div(grad(u)) - lift(dot(n, jump(grad(u), mirror)) / 2 + sigma * step) + weak_div(lift(n * step)) / 2;
 }
 
-double measure(const State& state, const Expr& e) { return state.evaluate({{"e", e}}).at("e").value(); }
-
 /// A cubic, which order 3 solves exactly, from its Laplacian and its boundary values.
 struct Poisson {
   explicit Poisson(int dimension, const DiscretizationOptions& options = on_host(), int cells = 2)
@@ -37,7 +36,7 @@ struct Poisson {
         state({rough_box(dimension, cells), 3, options}, {{"u", 0}}) {}
 
   SolveReport solve(const SolverSettings& settings) { return solve_steady(rates, state, settings); }
-  double error() const { return measure(state, norm(u - pow(s, 3))); }
+  double error() const { return value_in(state, norm(u - pow(s, 3))); }
 
   Expr u = input("u"), s;
   Operator rates;
@@ -60,8 +59,8 @@ TEST_CASE("reference table E: Poisson's equation by the interior penalty method"
     solve_steady({{"u", laplacian(u, exact, penalty) + 2 * pi() * pi() * mode}}, state,
                  {.solver = Cg, .tolerance = 1e-13, .preconditioner = BlockJacobi});
     const double size = std::stod(row.at("norm_u")), tolerance = (penalty > 1 ? 1e-9 : 1e-11) * size;
-    CHECK(std::abs(measure(state, norm(u)) - size) < tolerance);
-    CHECK(std::abs(measure(state, norm(u - exact)) - std::stod(row.at("error_u"))) < tolerance);
+    CHECK(std::abs(value_in(state, norm(u)) - size) < tolerance);
+    CHECK(std::abs(value_in(state, norm(u - exact)) - std::stod(row.at("error_u"))) < tolerance);
     ++checked;
   }
   CHECK(checked == 6);
@@ -77,8 +76,8 @@ TEST_CASE("both solvers find the steady state of an affine operator, in every di
   CHECK(std::ssize(report.residuals) == report.iterations + 1);
   CHECK(report.residuals.front() == 1);
   const double data =
-      measure(Poisson(d, on_host(), d == 3 ? 1 : 2).state, norm(problem.rates.results()[0].second));
-  CHECK(measure(problem.state, norm(problem.rates.results()[0].second)) / data ==
+      value_in(Poisson(d, on_host(), d == 3 ? 1 : 2).state, norm(problem.rates.results()[0].second));
+  CHECK(value_in(problem.state, norm(problem.rates.results()[0].second)) / data ==
         Approx(report.residuals.back()).epsilon(0.01).margin(1e-15));
   CHECK(problem.solve({.solver = solver, .tolerance = 1e-11}).iterations == 0);
 }
@@ -131,9 +130,8 @@ TEST_CASE("GMRES solves steady advection, with residuals that never rise, for an
   law.boundaries = {{"default", {{"u", exact}}}};
   law.rhs.emplace("u", 1);
   State state({rough_box(2, 2), 2, on_host()}, {{"u", 0}});
-  const SolveReport report =
-      solve_steady(right_hand_side(law), state, {.tolerance = 1e-10, .restart = restart});
-  CHECK(measure(state, norm(u - exact)) < 1e-8);
+  const SolveReport report = solve_steady(strong_form(law), state, {.tolerance = 1e-10, .restart = restart});
+  CHECK(value_in(state, norm(u - exact)) < 1e-8);
   CHECK(std::ranges::is_sorted(report.residuals, std::greater()));
   CHECK_THROWS_WITH(solve_steady(right_hand_side(law), state, {.solver = Cg}),
                     says("symmetric") && says("use GMRES"));
@@ -175,7 +173,7 @@ TEST_CASE("large data and tiny data lose no digits, and no data gives zero") {
   const Expr u = input("u");
   State state({rough_box(1, 4), 2, on_host()}, {{"u", 1}});
   solve_steady({{"u", laplacian(u, input("g"))}}, state, {.solver = Cg, .tolerance = 1e-13}, {{"g", scale}});
-  CHECK(measure(state, norm(u - scale)) <= 1e-11 * scale);
+  CHECK(value_in(state, norm(u - scale)) <= 1e-11 * scale);
 }
 
 TEST_CASE("without a tolerance, a solve goes as far as float32 allows") {
@@ -185,7 +183,7 @@ TEST_CASE("without a tolerance, a solve goes as far as float32 allows") {
   State state({rough_box(1, 9), 3, on_host(DType::Float32)}, {{"u", 0}});
   CHECK_THROWS_WITH(solve_steady(rates, state, {.solver = solver, .tolerance = 1e-6}), says("rounding"));
   CHECK(solve_steady(rates, state, {.solver = solver}).residuals.back() > 1e-6);
-  CHECK(measure(state, norm(u - exact)) < 1e-5);
+  CHECK(value_in(state, norm(u - exact)) < 1e-5);
 }
 
 TEST_CASE("a solve that fails shows its residuals, and leaves the state") {
@@ -202,7 +200,7 @@ TEST_CASE("a solve that fails shows its residuals, and leaves the state") {
   CHECK_THROWS_WITH(solve_steady({{"u", u - log(x() - 0.5)}}, problem.state, {.solver = solver}),
                     says("NaN"));
   CHECK_THROWS_WITH(solve_steady({{"u", 0 * u + 1}}, problem.state, {.solver = solver}), says("hint"));
-  CHECK(measure(problem.state, norm(u)) == 0);
+  CHECK(value_in(problem.state, norm(u)) == 0);
 }
 
 TEST_CASE("CG refuses an indefinite operator, which GMRES solves") {
@@ -211,7 +209,7 @@ TEST_CASE("CG refuses an indefinite operator, which GMRES solves") {
   State state({rough_box(1, 6), 2, on_host()}, {{"u", 0}});
   CHECK_THROWS_WITH(solve_steady(helmholtz, state, {.solver = Cg}), says("indefinite") && says("GMRES"));
   solve_steady(helmholtz, state, {.tolerance = 1e-12});
-  CHECK(measure(state, norm(u - exact)) < 1e-9);
+  CHECK(value_in(state, norm(u - exact)) < 1e-9);
 }
 
 TEST_CASE("a nonlinear operator is refused at its place") {
@@ -267,7 +265,7 @@ TEST_CASE("ark3 steps advection and diffusion far beyond the diffusive limit") {
   const RunReport report = Stepper(method, right_hand_side(law), 0.01).advance(state, 0.2);
   CHECK(report.rhs_evaluations == 4 * 20);
   CHECK(report.solver_iterations > 3 * 20);
-  CHECK(measure(state, norm(u - exact)) < 1e-5);
+  CHECK(value_in(state, norm(u - exact)) < 1e-5);
   CHECK_THROWS_WITH(Stepper(rk4(), {{"u", laplacian(u, exact)}}, 0.01).advance(explicitly, 2.0), says("NaN"));
 
   const Method hasty = ark3({{"u", laplacian(u, exact)}}, {.solver = solver, .max_iterations = 2});

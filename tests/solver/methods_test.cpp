@@ -3,6 +3,7 @@
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepper.hpp>
 
+#include "probes.hpp"
 #include "support/catch.hpp"
 #include "support/equations.hpp"
 #include "support/solving.hpp"
@@ -16,8 +17,6 @@ Discretization point(const DiscretizationOptions& options = on_host()) {
   return {periodic_box(1, 1), 1, options};
 }
 
-double measure(const State& state, const Expr& e) { return state.evaluate({{"e", e}}).at("e").value(); }
-
 /// Nonlinear, coupled and dependent on time, with the solution u = 1 / (1 + t^2), v = cos(3 t).
 struct Coupled {
   Expr u = input("u"), v = input("v");
@@ -27,7 +26,7 @@ struct Coupled {
   Operator rates{{"u", u_rate}, {"v", v_source + relaxation}};
 
   State start(const Discretization& dg = point()) const { return {dg, {{"u", exact_u}, {"v", exact_v}}}; }
-  double error(const State& state) const { return measure(state, norm(stack({u - exact_u, v - exact_v}))); }
+  double error(const State& state) const { return value_in(state, norm(stack({u - exact_u, v - exact_v}))); }
 
   Method method(const std::string& name) const {
     if (name == "ark3")
@@ -109,7 +108,7 @@ TEST_CASE("a method's reach is where it stops damping, and is the published one"
   const auto size_after = [&](double dt) {
     State state(point(), {{"u", 1}});
     Stepper(method, {{"u", -input("u")}}, dt).advance(state, Steps{300});
-    return measure(state, norm(input("u")));
+    return value_in(state, norm(input("u")));
   };
   CHECK(size_after(0.97 * reach) < 1e-3);
   CHECK(size_after(1.1 * reach) > 1);
@@ -170,13 +169,8 @@ TEST_CASE("a sliver of a step costs Adams-Bashforth no accuracy") {
 TEST_CASE("a multirate method takes the slow rates once a large step, and is stable beyond the fast limit") {
   int slow_calls = 0;
   const Expr slow = input("slow"), fast = input("fast");
-  const Expr counted = call({"counted", Type(Domain::volume(), Shape{}),
-                             [&](std::span<const std::vector<double>> arguments, std::span<double> result) {
-                               ++slow_calls;
-                               std::ranges::copy(arguments[0], result.begin());
-                             }},
-                            {slow});
-  const Operator rates{{"slow", -counted}, {"fast", 100 * (stack({slow, 2 * slow}) - fast)}};
+  const Operator rates{{"slow", -counted(slow, slow_calls)},
+                       {"fast", 100 * (stack({slow, 2 * slow}) - fast)}};
   State state(point(), {{"slow", 1}, {"fast", stack({100.0 / 99, 200.0 / 99})}});
   State single = state;
   Stepper stepper(adams_bashforth(3, Multirate{{"fast"}, 5}), rates, 0.02);
@@ -184,10 +178,10 @@ TEST_CASE("a multirate method takes the slow rates once a large step, and is sta
   slow_calls = 0;
   CHECK(stepper.advance(state, Steps{50}).rhs_evaluations == 48 * 5);
   CHECK(slow_calls == 48);
-  CHECK(measure(state, norm(fast[1] - 200.0 / 99 * exp(-t()))) < 1e-5);
+  CHECK(value_in(state, norm(fast[1] - 200.0 / 99 * exp(-t()))) < 1e-5);
 
   Stepper(adams_bashforth(3), rates, 0.02).advance(single, Steps{50});
-  CHECK(measure(single, norm(fast)) > 1e3);
+  CHECK(value_in(single, norm(fast)) > 1e3);
 }
 
 TEST_CASE(
@@ -200,11 +194,11 @@ TEST_CASE(
   double first = -1;
   Stepper(Coupled().method(name).after_stage({{"u", t()}}), {{"u", 100}, {"v", u}}, 0.25)
       .advance(state, 2.0, {{.on_output = [&](const State& now) {
-                 if (now.step() == 0) first = measure(now, maximum(u));
+                 if (now.step() == 0) first = value_in(now, maximum(u));
                }}});
   CHECK(first == 0);
-  CHECK(measure(state, norm(u - 2)) < 1e-14);
-  CHECK(measure(state, norm(v - 3)) < 1e-14);
+  CHECK(value_in(state, norm(u - 2)) < 1e-14);
+  CHECK(value_in(state, norm(v - 3)) < 1e-14);
 }
 
 TEST_CASE("ssprk3 passes convex combinations of limited states to after_stage") {
@@ -213,7 +207,7 @@ TEST_CASE("ssprk3 passes convex combinations of limited states to after_stage") 
   const Expr u = input("u");
   State state(point(), {{"u", 8}});
   Stepper(ssprk3().after_stage({{"u", u / 2}}), {{"u", -u}}, 0.5).advance(state, Steps{1});
-  CHECK(measure(state, maximum(u)) == Approx((u0 / 3 + 2 * (u2 / 2) / 3) / 2).epsilon(1e-15));
+  CHECK(value_in(state, maximum(u)) == Approx((u0 / 3 + 2 * (u2 / 2) / 3) / 2).epsilon(1e-15));
 }
 
 TEST_CASE("after_stage may read neighbours and boundary states") {
@@ -277,5 +271,5 @@ TEST_CASE("mistakes in a method are named before the first step") {
   CHECK_THROWS_WITH(run(ark3({{"w", u}})), says("stiff term for 'w'"));
   CHECK_THROWS_WITH(find_method("ark3"), says("stiff part"));
   CHECK(state.step() == 0);
-  CHECK(measure(state, maximum(u)) == 1);
+  CHECK(value_in(state, maximum(u)) == 1);
 }

@@ -3,6 +3,7 @@
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/graph.hpp>
 
+#include "probes.hpp"
 #include "support/catch.hpp"
 #include "support/equations.hpp"
 #include "support/solving.hpp"
@@ -14,8 +15,6 @@ namespace {
 
 using Times = std::vector<double>;
 
-double measure(const State& state, const Expr& e) { return state.evaluate({{"e", e}}).at("e").value(); }
-
 /// Integrates du/dt = 1 from 0, so that u is the sum of the steps, and notes what an observer sees.
 struct Clock {
   void advance(const StepSize& size, Until until, std::optional<double> every = {}) {
@@ -23,7 +22,7 @@ struct Clock {
                             .every = every,
                             .on_step = [&](const StepRecord& record) { steps.push_back(record.dt); }};
     report = Stepper(rk4(), {{"u", 1}}, size).advance(state, until, {observer});
-    CHECK(measure(state, maximum(input("u"))) == Approx(state.time()).epsilon(1e-12));
+    CHECK(value_in(state, maximum(input("u"))) == Approx(state.time()).epsilon(1e-12));
   }
 
   State state{{periodic_box(1, 1), 1, on_host()}, {{"u", 0}}};
@@ -41,8 +40,8 @@ TEST_CASE("upwind advection converges at order p + 1, with inflow that depends o
   law.boundaries = {{"default", {{"u", exact}}}};
   const auto error = [&](int cells) {
     State state({box_mesh({.cells = std::vector(d, cells)}), p, on_host()}, {{"u", exact}});
-    Stepper(lsrk4(), right_hand_side(law), 0.02 / cells).advance(state, 0.25);
-    return measure(state, norm(input("u") - exact));
+    Stepper(lsrk4(), strong_form(law), 0.02 / cells).advance(state, 0.25);
+    return value_in(state, norm(input("u") - exact));
   };
   // On meshes this coarse, the error of the initial interpolant still moves the rate a little.
   const int cells = d == 3 ? 2 : 6;
@@ -55,10 +54,10 @@ TEST_CASE("one period of advection returns the start, even with one cell across"
   ConservationLaw law = advection(2);
   law.boundaries = {};
   State state({periodic_box(2, cells), 8, on_host()}, {{"u", start}});
-  const double total = measure(state, integral(u));
-  Stepper(lsrk4(), right_hand_side(law), AutomaticStep{*law.wave_speed}).advance(state, 1.0);
-  CHECK(measure(state, norm(u - start)) < tolerance);
-  CHECK(measure(state, integral(u)) == Approx(total).epsilon(1e-13));
+  const double total = value_in(state, integral(u));
+  Stepper(lsrk4(), strong_form(law), AutomaticStep{*law.wave_speed}).advance(state, 1.0);
+  CHECK(value_in(state, norm(u - start)) < tolerance);
+  CHECK(value_in(state, integral(u)) == Approx(total).epsilon(1e-13));
 }
 
 TEST_CASE("Euler's equations conserve mass, momentum and energy on a periodic mesh") {
@@ -82,8 +81,8 @@ TEST_CASE("a flux given outright on a boundary is what crosses it") {
   law.boundaries = {{"xmin", {}}, {"default", {}}};
   law.boundary_flux = {{"xmin", {{"u", -6 * y()}}}, {"default", {{"u", 0}}}};
   State state({rough_box(2, 2), 2, on_host()}, {{"u", 0}});
-  Stepper(rk4(), right_hand_side(law), 0.005).advance(state, 0.1);
-  CHECK(measure(state, integral(input("u"))) == Approx(0.3).epsilon(1e-12));
+  Stepper(rk4(), strong_form(law), 0.005).advance(state, 0.1);
+  CHECK(value_in(state, integral(input("u"))) == Approx(0.3).epsilon(1e-12));
 }
 
 TEST_CASE("fixed steps land on the end") {

@@ -45,7 +45,7 @@ double reach_of(int order) {
 }
 
 /// The entries of the packed state whose rates are evaluated together.
-struct Group {
+struct RateGroup {
   std::string name;
   std::vector<int> entries;
   /// Whether that is in every small step, or only in the first.
@@ -61,19 +61,19 @@ struct Group {
   }
 };
 
-std::vector<Group> groups_of(const Packing& packing, const std::vector<std::string>& fast_fields,
-                             const Place& place) {
+std::vector<RateGroup> groups_of(const Packing& packing, const std::vector<std::string>& fast_fields,
+                                 const Place& place) {
   const std::vector<std::string> names = packing.names();
   for (const std::string& name : fast_fields)
     if (std::ranges::count(names, name) == 0)
       throw InputError(complaint(to_string(place), fmt::format("there is no field '{}' to be fast", name),
                                  suggest(name, names)));
-  std::vector<Group> groups{{"slow"}, {"fast", {}, true}};
+  std::vector<RateGroup> groups{{"slow"}, {"fast", {}, true}};
   int entry = 0;
   for (const auto& [name, shape] : packing.fields())
     for (int i = 0; i < shape.size(); ++i)
       groups[std::ranges::count(fast_fields, name) > 0 ? 1 : 0].entries.push_back(entry++);
-  std::erase_if(groups, [](const Group& group) { return group.entries.empty(); });
+  std::erase_if(groups, [](const RateGroup& group) { return group.entries.empty(); });
   return groups;
 }
 
@@ -81,7 +81,8 @@ std::vector<Group> groups_of(const Packing& packing, const std::vector<std::stri
 class Samples {
  public:
   /// Takes them out of `history`, and forgets those that lie too close together for steps of `dt`.
-  Samples(const Group& group, std::size_t order, Fields& history, double dt) : group_(group), order_(order) {
+  Samples(const RateGroup& group, std::size_t order, Fields& history, double dt)
+      : group_(group), order_(order) {
     double newer = 0;
     for (std::size_t i = 0; i + 1 < order; ++i) {
       const auto rate = history.extract(key("rate", i)), time = history.extract(key("time", i));
@@ -134,7 +135,7 @@ class Samples {
     return fmt::format("{} {} {}", group_.name, what, i);
   }
 
-  const Group& group_;
+  const RateGroup& group_;
   std::size_t order_;
   std::deque<Sample> samples_;
   bool expecting_ = false;
@@ -142,7 +143,7 @@ class Samples {
 
 class AdamsBashforth : public Integrator {
  public:
-  AdamsBashforth(const PackedEquation& equation, int order, std::vector<Group> groups, int ratio)
+  AdamsBashforth(const PackedEquation& equation, int order, std::vector<RateGroup> groups, int ratio)
       : order_(order), ratio_(ratio), groups_(std::move(groups)), first_(small_step(equation, true)) {
     if (ratio > 1) later_ = small_step(equation, false);
     if (order > 1) start_up_ = start_up_step(equation);
@@ -163,7 +164,7 @@ class AdamsBashforth : public Integrator {
     const double small = dt / ratio_;
     std::vector<Samples> past;
     past.reserve(groups_.size());
-    for (const Group& group : groups_)
+    for (const RateGroup& group : groups_)
       past.emplace_back(group, order_, trial.history, group.is_fast ? small : dt);
     const bool starting = !std::ranges::all_of(past, &Samples::suffice);
 
@@ -191,7 +192,7 @@ class AdamsBashforth : public Integrator {
     std::vector<Expr> means(equation.packing().size(), 0);
     NamedExprs evaluated;
     Fields inputs;
-    for (const Group& group : groups_) {
+    for (const RateGroup& group : groups_) {
       Expr newest = input(group.rate(0));
       if (is_first || group.is_fast)
         newest = evaluated.emplace_back(group.name, step.store(group.name, group.part_of(rates))).second;
@@ -211,13 +212,14 @@ class AdamsBashforth : public Integrator {
     StepTemplate step(equation);
     const Expr end = rk4_step(step);
     NamedExprs evaluated;
-    for (const Group& group : groups_) evaluated.emplace_back(group.name, group.part_of(step.first_rate()));
+    for (const RateGroup& group : groups_)
+      evaluated.emplace_back(group.name, group.part_of(step.first_rate()));
     return step.routine(end, evaluated);
   }
 
   std::size_t order_;
   int ratio_;
-  std::vector<Group> groups_;
+  std::vector<RateGroup> groups_;
   Routine first_;
   std::optional<Routine> later_;
   std::optional<Routine> start_up_;

@@ -14,7 +14,7 @@ namespace {
 using Row = std::vector<double>;
 
 constexpr std::size_t kMostStages = 64;
-constexpr int kHighestOrder = 10;
+constexpr int kHighestCheckedOrder = 10;
 
 /// Coefficients are often typed with no more than ten digits.
 bool agree(double a, double b) { return std::abs(a - b) <= 1e-8; }
@@ -54,7 +54,7 @@ std::vector<Tree> grow(const ButcherTable& table, const std::vector<std::vector<
 int order_of(const ButcherTable& table, const Row& weights) {
   const auto holds = [&](const Tree& tree) { return agree(product(weights, tree.stages), 1 / tree.density); };
   std::vector<std::vector<Tree>> trees{{{Row(weights.size(), 1), 1}}};
-  while (std::ssize(trees) <= kHighestOrder && std::ranges::all_of(trees.back(), holds))
+  while (std::ssize(trees) <= kHighestCheckedOrder && std::ranges::all_of(trees.back(), holds))
     trees.push_back(grow(table, trees));
   return static_cast<int>(trees.size()) - 1;
 }

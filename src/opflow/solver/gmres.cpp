@@ -13,7 +13,7 @@ constexpr std::size_t kBlock = 8;
 
 constexpr const char* kVector = "(vector)";
 /// A vector's inner products with a block, and then with itself.
-constexpr const char* kProducts = "(products)";
+constexpr const char* kWeights = "(weights)";
 
 /// Minimises |norm e1 - H y| for a Hessenberg matrix that grows by columns, by Givens rotations.
 class LeastSquares {
@@ -62,19 +62,19 @@ Routine sweep_routine(const KrylovSpace& space) {
   std::vector<Expr> partners;
   Expr rest = input(kVector);
   for (std::size_t i = 0; i < kBlock; ++i) {
-    rest = rest - input(kProducts)[static_cast<int>(i)] * input(inputs.emplace_back(numbered("old", i)));
+    rest = rest - input(kWeights)[static_cast<int>(i)] * input(inputs.emplace_back(numbered("old", i)));
     partners.push_back(input(inputs.emplace_back(numbered("new", i))));
   }
   rest = partners.emplace_back(stored(rest, "rest"));
-  return space.routine({{kVector, rest}, {kProducts, space.products(partners, rest)}}, inputs,
-                       {{kProducts, space.numbers(kBlock + 1)}});
+  return space.routine({{kVector, rest}, {kWeights, space.products(partners, rest)}}, inputs,
+                       {{kWeights, space.numbers(kBlock + 1)}});
 }
 
 /// Normalises the vector for the basis, and applies the operator.
 Routine extend_routine(const KrylovSpace& space) {
-  const Expr unit = stored(input(kVector) / sqrt(input(kProducts)[kBlock]), "unit");
+  const Expr unit = stored(input(kVector) / sqrt(input(kWeights)[kBlock]), "unit");
   return space.routine({{"unit", unit}, {"image", space.system.linear(space.precondition(unit))}}, {kVector},
-                       {{kProducts, space.numbers(kBlock + 1)}});
+                       {{kWeights, space.numbers(kBlock + 1)}});
 }
 
 class Gmres : public KrylovMethod {
@@ -147,7 +147,7 @@ class Gmres : public KrylovMethod {
 
   Future sweep(const Basis& basis, const Field& vector, const Field& weights, std::size_t old_block,
                std::size_t new_block) const {
-    Fields given{{kVector, vector}, {kProducts, weights}};
+    Fields given{{kVector, vector}, {kWeights, weights}};
     basis.give("old", old_block, given);
     basis.give("new", new_block, given);
     return sweep_(std::move(given));
@@ -161,7 +161,7 @@ class Gmres : public KrylovMethod {
           column.products.empty() ? std::pair(none, no_products_) : column.products.back();
       const Future next = sweep(basis, column.vector, weights, old_block, block);
       column.vector = next[kVector];
-      column.products.emplace_back(block, next[kProducts]);
+      column.products.emplace_back(block, next[kWeights]);
     };
     for (int pass = 0; pass < 2; ++pass)
       for (std::size_t block = 0; block < none; block += kBlock) take(block);
@@ -171,7 +171,7 @@ class Gmres : public KrylovMethod {
 
   Column extend(Basis& basis, const Column& last, const Fields& given) const {
     const Future next =
-        extend_(merged(given, {{kVector, last.vector}, {kProducts, last.products.back().second}}));
+        extend_(merged(given, {{kVector, last.vector}, {kWeights, last.products.back().second}}));
     basis.vectors.push_back(next["unit"]);
     return orthogonalise(basis, next["image"]);
   }

@@ -49,7 +49,7 @@ struct Part {
 
 class Imex : public Integrator {
  public:
-  Imex(const PackedEquation& equation, NamedExprs stiff, const SolverSettings& settings)
+  Imex(const PackedEquation& equation, const NamedExprs& stiff, const SolverSettings& settings)
       : equation_(equation),
         settings_(settings),
         linear_(linear_part(stiff, equation.packing().names(),
@@ -192,10 +192,10 @@ Method ark3(Operator stiff, const SolverSettings& settings) {
   Method::Impl method = describe("ark3", explicit_table());
   method.make_integrator = [stiff = std::move(stiff), settings](const PackedEquation& equation,
                                                                 const State& state) {
-    NamedExprs terms =
+    const NamedExprs terms =
         equation.packing().by_field(stiff, "a stiff term", [](const std::string&) { return Expr(0); });
     StateAccess::check(state, terms, equation.arguments());
-    return std::make_unique<Imex>(equation, std::move(terms), settings);
+    return std::make_unique<Imex>(equation, terms, settings);
   };
   return Method(std::move(method));
 }

@@ -17,7 +17,7 @@ namespace {
 using Solver = SolverSettings::Solver;
 using Preconditioner = SolverSettings::Preconditioner;
 
-constexpr const char* kX = "(x)";
+constexpr const char* kUnknown = "(x)";
 constexpr const char* kCorrection = "(correction)";
 constexpr const char* kRhs = "(rhs)";
 constexpr const char* kBlocks = "(blocks)";
@@ -42,9 +42,10 @@ double asymmetry(const KrylovSpace& space, const Fields& probes, std::size_t siz
 }
 
 Routine residual_routine(const KrylovSpace& space) {
-  const Expr x = stored(input(kX) + input(kCorrection), "x");
+  const Expr x = stored(input(kUnknown) + input(kCorrection), "x");
   const Expr r = stored(input(kRhs) - space.system.affine(x), "r");
-  return space.routine({{"x", x}, {"r", r}, {"square", space.products({r}, r)}}, {kX, kCorrection, kRhs});
+  return space.routine({{"x", x}, {"r", r}, {"square", space.products({r}, r)}},
+                       {kUnknown, kCorrection, kRhs});
 }
 
 }  // namespace
@@ -67,13 +68,13 @@ double epsilon(DType precision) {
 Krylov::Krylov(LinearSystem system, const SolverSettings& settings)
     : settings_(settings),
       space_{std::move(system)},
-      zero_(space_.routine({{"zero", 0 * input(kX)}}, {kX})({})["zero"]) {
+      zero_(space_.routine({{"zero", 0 * input(kUnknown)}}, {kUnknown})({})["zero"]) {
   const Packing& packing = space_.system.packing;
   settings_.tolerance = settings.tolerance.value_or(packing.type().dtype == DType::Float32 ? 1e-6 : 1e-10);
   if (!settings.tolerance) acceptable_ = 1e4 * *settings_.tolerance;
   space_.is_weighted = packing.type().domain == Domain::volume();
   if (settings.solver == Solver::Cg || settings.preconditioner != Preconditioner::None)
-    apply_ = space_.routine({{"image", space_.system.linear(input(kX))}}, {kX});
+    apply_ = space_.routine({{"image", space_.system.linear(input(kUnknown))}}, {kUnknown});
   if (settings.solver == Solver::Cg) choose_inner_product();
   if (settings.preconditioner == Preconditioner::BlockJacobi) {
     space_.system.arguments.emplace(kBlocks, placeholder(packing.discretization(), block_type(packing)));
@@ -91,8 +92,8 @@ void Krylov::choose_inner_product() {
   const Field u = noise(space_.system.packing, size, 1), v = noise(space_.system.packing, size, 2);
   const Fields probes{{"(u)", u},
                       {"(v)", v},
-                      {"(Au)", (*apply_)({{kX, u}})["image"]},
-                      {"(Av)", (*apply_)({{kX, v}})["image"]}};
+                      {"(Au)", (*apply_)({{kUnknown, u}})["image"]},
+                      {"(Av)", (*apply_)({{kUnknown, v}})["image"]}};
   asymmetry_ = asymmetry(space_, probes, size);
   if (space_.is_weighted && asymmetry_ > 1e3 * epsilon(*u.type().dtype)) {
     const double plain = asymmetry({space_.system}, probes, size);
@@ -109,15 +110,17 @@ void Krylov::choose_inner_product() {
 
 void Krylov::precondition(const Fields& given) {
   if (!space_.preconditioner) return;
-  blocks_ = inverse_blocks(space_.system.packing, stencil_depth({{"", space_.system.linear(input(kX))}}),
-                           [&](const Field& x) { return (*apply_)(merged(given, {{kX, x}}))["image"]; });
+  blocks_ =
+      inverse_blocks(space_.system.packing, stencil_depth({{"", space_.system.linear(input(kUnknown))}}),
+                     [&](const Field& x) { return (*apply_)(merged(given, {{kUnknown, x}}))["image"]; });
 }
 
 Krylov::Result Krylov::solve(const std::optional<Field>& rhs, const std::optional<Field>& guess, Fields given,
                              const std::string& place) const {
   if (blocks_) given.emplace(kBlocks, *blocks_);
   const auto residual_at = [&](const Field& x, const Field& correction) {
-    return (*residual_)(merged(given, {{kX, x}, {kCorrection, correction}, {kRhs, rhs.value_or(zero_)}}));
+    return (*residual_)(
+        merged(given, {{kUnknown, x}, {kCorrection, correction}, {kRhs, rhs.value_or(zero_)}}));
   };
   const auto norm = [](const Future& residual) { return std::sqrt(residual["square"].value()); };
 

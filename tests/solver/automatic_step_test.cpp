@@ -17,7 +17,7 @@ bool is_stable(const ConservationLaw& law, const Discretization& dg, const Metho
   State state(dg, initial, {{"a", noise(dg)}, {"b", noise(dg, Shape{dg.mesh().dimension()}, 2)}});
   const auto size = [&] { return state.evaluate({{"size", norm(input("u"))}}).at("size").value(); };
   const double before = size();
-  Stepper(method, right_hand_side(law), AutomaticStep{*law.wave_speed, cfl}).advance(state, Steps{60});
+  Stepper(method, strong_form(law), automatic_step(law, cfl)).advance(state, Steps{60});
   return size() < 2 * before;
 } catch (const RunError&) {
   return false;
@@ -52,6 +52,38 @@ TEST_CASE("cfl = 0.9 is stable on irregular meshes with walls, and cfl = 3 is no
   const Discretization dg(rough_box(d, d == 3 ? 2 : 5), order, on_host());
   CHECK(is_stable(acoustics(d), dg, lsrk4(), 0.9));
   CHECK_FALSE(is_stable(acoustics(d), dg, lsrk4(), 3));
+}
+
+TEST_CASE("with diffusion, cfl = 0.95 is stable on flat cells and cfl = 2 is not, in every scheme") {
+  const int d = GENERATE(1, 2, 3);
+  const ViscousScheme scheme =
+      GENERATE(ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty);
+  const Expr u = input("u");
+  Box box{.cells = std::vector(d, d == 1 ? 4 : 1), .upper = std::vector(d, 1.0)};
+  box.cells[0] *= 2;
+  box.upper[0] = 1e-3;
+  for (const int order : {d, 7 - d}) {
+    CAPTURE(d, scheme, order);
+    const Discretization dg(box_mesh(box), order, on_host());
+    ConservationLaw law{.fields = {u},
+                        .boundaries = {{"default", {{"u", 0}}}},
+                        .viscous_flux = {{"u", 3 * grad(u)}},
+                        .viscous_scheme = scheme};
+    if (order == 2) law.penalty = 5;
+    CHECK(is_stable(law, dg, ssprk3(), 0.95));
+    CHECK_FALSE(is_stable(law, dg, ssprk3(), 2));
+  }
+}
+
+TEST_CASE("cfl = 0.9 is stable for any mixture of advection and diffusion, and for the other methods") {
+  const double viscosity = GENERATE(0.0, 1e-3, 1e-2, 1.0);
+  const std::string name = GENERATE("lsrk4", "bs32", "dopri5", "ab3", "ab4");
+  CAPTURE(viscosity, name);
+  ConservationLaw law = advection(1);
+  law.viscous_flux = {{"u", viscosity * grad(input("u"))}};
+  const Discretization dg(periodic_box(1, 8), 3, on_host());
+  CHECK(is_stable(law, dg, find_method(name), 0.9));
+  CHECK_FALSE(is_stable(law, dg, find_method(name), 3));
 }
 
 TEST_CASE("the step is the documented multiple of the inradius, in every dimension") {

@@ -168,6 +168,21 @@ TEST_CASE("block Jacobi saves both solvers iterations on Poisson's equation") {
                     says("the block of element") && says("singular"));
 }
 
+TEST_CASE("CG solves the viscous terms of a law, in every scheme") {
+  const ViscousScheme scheme =
+      GENERATE(ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty);
+  CAPTURE(scheme);
+  const Expr u = input("u"), exact = x() * x() - 3 * y();
+  const ConservationLaw law{.fields = {u},
+                            .rhs = {{"u", -2}},
+                            .boundaries = {{"default", {{"u", exact}}}},
+                            .viscous_flux = {{"u", grad(u)}},
+                            .viscous_scheme = scheme};
+  State state({rough_box(2, 3), 2, on_host()}, {{"u", 0}});
+  solve_steady(strong_form(law), state, {.solver = Cg, .preconditioner = BlockJacobi});
+  CHECK(value_in(state, norm(u - exact)) < 1e-7);
+}
+
 TEST_CASE("large data and tiny data lose no digits, and no data gives zero") {
   const double scale = GENERATE(1e-30, 0.0, 1e30);
   const Expr u = input("u");
@@ -215,9 +230,10 @@ TEST_CASE("CG refuses an indefinite operator, which GMRES solves") {
 TEST_CASE("a nonlinear operator is refused at its place") {
   const Discretization dg(periodic_box(2, 1), 1, on_host());
   const Expr u = input("u"), c = input("c");
-  for (const Expr& e : {u * grad(u)[0], 1 / u, abs(u), u + norm(u), where(u > 0, u, 0), cast(u, DType::Int32),
-                        u + lift(exterior(u, {{"default", {{"u", u * u}}}})),
-                        lift(exterior(c * u, {{"default", {{"c", u}}}}))})
+  for (const Expr& e :
+       {u * grad(u)[0], 1 / u, abs(u), u + norm(u), u + element_maximum(u), where(u > 0, u, 0),
+        cast(u, DType::Int32), u + lift(exterior(u, {{"default", {{"u", u * u}}}})),
+        lift(exterior(c * u, {{"default", {{"c", u}}}}))})
     CHECK_THROWS_WITH(LinearSolver(bind({{"u", e}}, dg)),
                       says("linear_solver_test.cpp:") && says("nonlinear"));
 }

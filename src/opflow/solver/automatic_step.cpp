@@ -34,8 +34,13 @@ Fields with_inradii(Fields arguments, const Discretization& dg) {
 /// stability limits in docs/time-stepping.md.
 double transport_radius(int dimension, int order) { return 0.52 * (order + 2) * (order + dimension) + 1; }
 
-/// The same for a unit diffusivity.
-double diffusion_radius(int dimension, int order) { return std::pow(transport_radius(dimension, order), 2); }
+/// Likewise for second derivatives and a unit diffusivity. `penalty` is the largest one given, or 0.
+Expr diffusion_radius(int dimension, int order, ViscousScheme scheme, const Expr& penalty) {
+  const double first = (order + 2) * (order + dimension);
+  const double of_penalty = 0.57 * dimension * (order + 1) * (order + 1) * first;
+  if (scheme == ViscousScheme::InteriorPenalty) return of_penalty * max(penalty, 1);
+  return (scheme == ViscousScheme::Ldg ? 0.4 : 0.125) * first * first + of_penalty * penalty;
+}
 
 bool varies(const std::optional<Expr>& e, const Fields& arguments) {
   return e && std::ranges::any_of(input_names({&*e, 1}),
@@ -75,13 +80,17 @@ Expr spectral_radius(const AutomaticStep& settings, const Operator& rates, const
   if (settings.wave_speed)
     radius = transport_radius(dimension, order) *
              largest_ratio(*settings.wave_speed, inradius, rates, state, arguments);
-  if (settings.diffusivity)
-    radius = radius + diffusion_radius(dimension, order) *
-                          largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments);
-  return radius;
+  if (!settings.diffusivity) return radius;
+  const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
+  return radius + diffusion_radius(dimension, order, settings.viscous_scheme, penalty) *
+                      largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments);
 }
 
 }  // namespace
+
+AutomaticStep automatic_step(const ConservationLaw& law, double cfl) {
+  return {law.wave_speed, cfl, diffusivity(law), law.viscous_scheme, law.penalty};
+}
 
 StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method, const Operator& rates,
                              const State& state, const Fields& arguments)
@@ -90,7 +99,8 @@ StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method
       source_(!settings.diffusivity ? "a wave speed"
               : settings.wave_speed ? "a wave speed or a diffusivity"
                                     : "a diffusivity"),
-      varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments)),
+      varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments) ||
+              varies(settings.penalty, arguments)),
       radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
                                 arguments_)) {}
 

@@ -1,7 +1,6 @@
 #include <opflow/solver/block_jacobi.hpp>
 
 #include <algorithm>
-#include <numeric>
 
 #include <Eigen/LU>
 #include <fmt/core.h>
@@ -89,13 +88,11 @@ Field inverse_blocks(const Packing& packing, int depth, const std::function<Fiel
   return dg.field(blocks, block_type(packing));
 }
 
-Expr apply_blocks(const Expr& blocks, const Expr& vector, int size) {
-  const auto multiply = [](std::span<const std::vector<double>> in, std::span<double> out) {
-    const std::size_t rows = in[0].size() / out.size();
-    for (std::size_t i = 0; i < out.size(); ++i)
-      out[i] = std::inner_product(&in[0][i * rows], &in[0][i * rows] + rows, &in[1][i - i % rows], 0.0);
-  };
-  return call({"block Jacobi", Type(Domain::volume(), Shape{size}), multiply}, {blocks, vector});
+Expr apply_blocks(const Packing& packing, const Expr& blocks, const Expr& vector) {
+  std::vector<Expr> column;
+  for (int node = 0; node < packing.discretization().nodes_per_element(); ++node)
+    for (int entry = 0; entry < packing.size(); ++entry) column.push_back(nodal_values(vector[entry])[node]);
+  return dot(blocks, stack(std::move(column)));
 }
 
 }  // namespace opflow

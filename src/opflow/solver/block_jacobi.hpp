@@ -12,7 +12,7 @@ Type block_type(const Packing& packing);
 /// two are within `depth` faces of each other, and inverts them. Throws a RunError if one is singular.
 Field inverse_blocks(const Packing& packing, int depth, const std::function<Field(const Field&)>& apply);
 
-/// Each element's matrix times its part of a packed vector with `size` entries.
-Expr apply_blocks(const Expr& blocks, const Expr& vector, int size);
+/// Each element's matrix times its part of a packed vector.
+Expr apply_blocks(const Packing& packing, const Expr& blocks, const Expr& vector);
 
 }  // namespace opflow

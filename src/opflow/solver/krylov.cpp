@@ -78,9 +78,7 @@ Krylov::Krylov(LinearSystem system, const SolverSettings& settings)
   if (settings.solver == Solver::Cg) choose_inner_product();
   if (settings.preconditioner == Preconditioner::BlockJacobi) {
     space_.system.arguments.emplace(kBlocks, placeholder(packing.discretization(), block_type(packing)));
-    space_.preconditioner = [size = packing.size()](const Expr& r) {
-      return apply_blocks(input(kBlocks), r, size);
-    };
+    space_.preconditioner = [packing](const Expr& r) { return apply_blocks(packing, input(kBlocks), r); };
   }
   residual_ = residual_routine(space_);
   method_ = settings.solver == Solver::Cg ? conjugate_gradients(space_) : gmres(space_, settings.restart);

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include <opflow/solver/conservation_law.hpp>
 #include <opflow/solver/method.hpp>
 
 namespace opflow {
@@ -15,7 +16,13 @@ struct AutomaticStep {
   double cfl = 0.5;
   /// The largest coefficient of second derivatives. May use the fields.
   std::optional<Expr> diffusivity;
+  /// How those are discretized, as in a ConservationLaw.
+  ViscousScheme viscous_scheme = ViscousScheme::Br1;
+  std::optional<Expr> penalty;
 };
+
+/// From the law's wave speed and its viscous terms.
+AutomaticStep automatic_step(const ConservationLaw& law, double cfl = 0.5);
 
 /// A step that keeps the estimated error of each value q below absolute_tolerance + tolerance × |q|.
 struct AdaptiveStep {

@@ -81,6 +81,25 @@ TEST_CASE("stiff fields of a case take small steps, or implicit ones") {
   CHECK(implicit.v_error < 1e-4);
 }
 
+TEST_CASE("viscous terms shorten the automatic step, unless they are taken implicitly") {
+  const auto diffuse = [](const std::string& stepper) {
+    return run({"mesh.box={cells = [4]}", "mesh.order=4", "time.end=0.05", "time.stepper=" + stepper,
+                "equation={fields = ['u', 'v'], viscous_flux.u = 'grad(u)', flux.u = 'u', wave_speed = 1}",
+                "exact={u = 'exp(-t) * sin(x - t)', v = 0}", "boundary.default=exact"});
+  };
+  const Outcome explicitly = diffuse("lsrk4"), implicitly = diffuse("ark3");
+  CHECK(explicitly.u_error < 1e-5);
+  CHECK(implicitly.u_error < 1e-5);
+  CHECK(explicitly.report.steps > 20 * implicitly.report.steps);
+}
+
+TEST_CASE("a diffusivity is enough for an automatic step, unless there is transport too") {
+  Overrides heat{"equation.viscous_flux.u=grad(u)"};
+  CHECK(std::get<AutomaticStep>(load(kDecay, heat).step_size).diffusivity);
+  heat.insert(heat.end(), {"equation.flux.u=u", "equation.numerical_flux.u=n * avg(u)"});
+  CHECK_THROWS_WITH(load(kDecay, heat), says("needs a wave speed"));
+}
+
 TEST_CASE("after_stage replaces the fields that it names") {
   const Outcome outcome = run({"time.dt=0.01", "after_stage.v=max(v, 0.5)"});
   CHECK(outcome.u_error < 1e-9);

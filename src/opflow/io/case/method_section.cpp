@@ -1,6 +1,7 @@
 #include <opflow/io/case/method_section.hpp>
 
 #include <cmath>
+#include <utility>
 
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/kernel/arithmetic.hpp>
@@ -47,16 +48,27 @@ Method read_table(const Entry& stepper) {
   return runge_kutta(std::move(table), stepper.place());
 }
 
-Operator read_terms(const Entry& table, TypeChecks& checked) {
-  const std::map<std::string, Expr> terms = checked.terms(table.table(), Role::Value);
-  return Operator(NamedExprs(terms.begin(), terms.end()));
+/// A law of the viscous terms alone, which `law` loses.
+ConservationLaw take_viscous_terms(ConservationLaw& law) {
+  law.diffusivity.reset();
+  return {.fields = law.fields,
+          .boundaries = law.boundaries,
+          .viscous_flux = std::exchange(law.viscous_flux, {}),
+          .boundary_viscous_flux = std::exchange(law.boundary_viscous_flux, {}),
+          .viscous_scheme = law.viscous_scheme,
+          .penalty = std::exchange(law.penalty, {}),
+          .quadrature = law.quadrature};
 }
 
-Method read_imex(const Entry& time, TypeChecks& checked, ConservationLaw& /*law*/) {
-  const Entry& implicit =
-      time.require("implicit", "give the stiff terms as time.implicit.FIELD, or take an explicit stepper");
+Method read_imex(const Entry& time, TypeChecks& checked, ConservationLaw& law) {
+  ConservationLaw stiff = take_viscous_terms(law);
+  stiff.rhs = checked.terms(time.members_of("implicit"), Role::Value);
+  if (stiff.rhs.empty() && stiff.viscous_flux.empty())
+    time.find("stepper")->fail(
+        "the case has nothing to take implicitly",
+        "add time.implicit.FIELD or equation.viscous_flux, or take an explicit stepper");
   const Entry* solve = time.find("solve");
-  return ark3(read_terms(implicit, checked), solve ? read_solver_settings(*solve) : SolverSettings{});
+  return ark3(strong_form(stiff), solve ? read_solver_settings(*solve) : SolverSettings{});
 }
 
 Method read_explicit(const Entry& time) {
@@ -88,9 +100,8 @@ Method read_method(const Entry& root, TypeChecks& checked, ConservationLaw& law)
   const Entry* stepper = time.find("stepper");
   Method method = stepper && stepper->string == "ark3" ? read_imex(time, checked, law) : read_explicit(time);
   if (const Entry* multirate = time.find("multirate")) method = read_multirate(*multirate, method);
-  if (const Entry* after_stage = root.find("after_stage"))
-    method = method.after_stage(read_terms(*after_stage, checked));
-  return method;
+  const auto filters = checked.terms(root.members_of("after_stage"), Role::Value);
+  return filters.empty() ? method : method.after_stage(Operator(NamedExprs(filters.begin(), filters.end())));
 }
 
 }  // namespace opflow

@@ -7,9 +7,9 @@ namespace {
 
 AutomaticStep read_automatic_step(const Entry& time, const Case& problem) {
   const Entry* cfl = time.find("cfl");
-  AutomaticStep step{problem.law.wave_speed};
+  AutomaticStep step = automatic_step(problem.law);
   if (cfl) step.cfl = cfl->positive_number();
-  if (!step.wave_speed && !step.diffusivity)
+  if (!step.wave_speed && (!step.diffusivity || !problem.law.flux.empty()))
     (cfl ? *cfl : time)
         .fail("an automatic step needs a wave speed",
               problem.method.estimates_error() && !cfl

@@ -168,18 +168,18 @@ TEST_CASE("block Jacobi saves both solvers iterations on Poisson's equation") {
                     says("the block of element") && says("singular"));
 }
 
-TEST_CASE("CG solves the viscous terms of a law, in every scheme") {
+TEST_CASE("CG solves the viscous terms of a law, in every scheme and with a coefficient that varies") {
   const ViscousScheme scheme =
       GENERATE(ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty);
   CAPTURE(scheme);
-  const Expr u = input("u"), exact = x() * x() - 3 * y();
+  const Expr u = input("u"), exact = x() - 3 * y();
   const ConservationLaw law{.fields = {u},
-                            .rhs = {{"u", -2}},
+                            .rhs = {{"u", 3 - 2 * x()}},
                             .boundaries = {{"default", {{"u", exact}}}},
-                            .viscous_flux = {{"u", grad(u)}},
+                            .viscous_flux = {{"u", (1 + x() * x() + y()) * grad(u)}},
                             .viscous_scheme = scheme};
-  State state({rough_box(2, 3), 2, on_host()}, {{"u", 0}});
-  solve_steady(strong_form(law), state, {.solver = Cg, .preconditioner = BlockJacobi});
+  State state({rough_box(2, 3), 3, on_host()}, {{"u", 0}});
+  solve_steady(strong_form(law), state, {.solver = Cg, .preconditioner = BlockJacobi, .max_iterations = 300});
   CHECK(value_in(state, norm(u - exact)) < 1e-7);
 }
 

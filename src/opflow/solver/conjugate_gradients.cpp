@@ -15,7 +15,7 @@ namespace {
 /// The host looks at an iteration while the device has this many more to work on.
 constexpr std::size_t kAhead = 2;
 
-// Inputs, and the results that become them. "(products)" is [z . r, r . r].
+// Inputs, and the results that become them. "(products)" is [z . r, r . r, earlier z . r].
 constexpr const char* kX = "(x)";
 constexpr const char* kR = "(r)";
 constexpr const char* kZ = "(z)";
@@ -24,26 +24,29 @@ constexpr const char* kProducts = "(products)";
 constexpr const char* kEarlier = "(earlier products)";
 constexpr const char* kCurvature = "(curvature)";
 
-NamedExprs from_residual(const KrylovSpace& space, const Expr& r) {
+NamedExprs from_residual(const KrylovSpace& space, const Expr& r, const Expr& earlier_z) {
   const Expr z = space.precondition(r);
-  return {{kR, r}, {kZ, z}, {kProducts, space.products({z, r}, r)}};
+  return {{kR, r}, {kZ, z}, {kProducts, space.products({z, r, earlier_z}, r)}};
 }
 
 Routine iteration(const KrylovSpace& space) {
   const Expr rz = input(kProducts)[0];
-  const Expr p = stored(input(kZ) + rz / input(kEarlier)[0] * input(kP), "p");
+  // Polak and Ribiere's form. Its second term vanishes for a symmetric operator, and keeps a nearly
+  // symmetric one converging.
+  const Expr beta = (rz - input(kProducts)[2]) / input(kEarlier)[0];
+  const Expr p = stored(input(kZ) + beta * input(kP), "p");
   const Expr image = stored(space.system.linear(p), "image of p");
   const Expr curvature = space.products({p}, image), alpha = rz / curvature[0];
-  NamedExprs results = from_residual(space, stored(input(kR) - alpha * image, "r"));
+  NamedExprs results = from_residual(space, stored(input(kR) - alpha * image, "r"), input(kZ));
   results.insert(results.end(), {{kX, input(kX) + alpha * p}, {kP, p}, {kCurvature, curvature}});
   return space.routine(std::move(results), {kX, kR, kZ, kP},
-                       {{kProducts, space.numbers(2)}, {kEarlier, space.numbers(2)}});
+                       {{kProducts, space.numbers(3)}, {kEarlier, space.numbers(3)}});
 }
 
 class ConjugateGradients : public KrylovMethod {
  public:
   explicit ConjugateGradients(const KrylovSpace& space)
-      : start_(space.routine(from_residual(space, input(kR)), {kR})), iterate_(iteration(space)) {}
+      : start_(space.routine(from_residual(space, input(kR), input(kR)), {kR})), iterate_(iteration(space)) {}
 
   Field correction(const Field& residual, const Field& zero, const Fields& given,
                    Convergence& convergence) const override {

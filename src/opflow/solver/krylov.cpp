@@ -23,7 +23,7 @@ constexpr const char* kRhs = "(rhs)";
 constexpr const char* kBlocks = "(blocks)";
 
 /// CG copes with less, such as interpolating a smooth coefficient at the nodes leaves.
-constexpr double kLargestAsymmetry = 0.02;
+constexpr double kLargestAsymmetry = 0.05;
 
 /// Values without any smoothness, the same in every run.
 Field noise(const Packing& packing, std::size_t size, unsigned seed) {

@@ -119,9 +119,8 @@ TEST_CASE("the step sees a boundary state that is faster than the interior") {
                                 .boundaries = {{"xmin", {{"u", input("inflow")}, {"dye", 1}}}, {"xmax", {}}}};
   const State state({box_mesh({.cells = {4}}), 2, on_host()}, {{"u", 1}, {"dye", 0}});
   const auto first_step = [&](double inflow) {
-    return step_sizes(
-        {rk4(), right_hand_side(burgers), AutomaticStep{*burgers.wave_speed}, {{"inflow", inflow}}}, state,
-        1)[0];
+    return step_sizes({rk4(), strong_form(burgers), AutomaticStep{burgers.wave_speed}, {{"inflow", inflow}}},
+                      state, 1)[0];
   };
   CHECK(first_step(0.5) == Approx(first_step(1)));
   CHECK(first_step(10) == Approx(first_step(1) / 10));

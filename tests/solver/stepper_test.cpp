@@ -55,7 +55,7 @@ TEST_CASE("one period of advection returns the start, even with one cell across"
   law.boundaries = {};
   State state({periodic_box(2, cells), 8, on_host()}, {{"u", start}});
   const double total = value_in(state, integral(u));
-  Stepper(lsrk4(), strong_form(law), AutomaticStep{*law.wave_speed}).advance(state, 1.0);
+  Stepper(lsrk4(), strong_form(law), AutomaticStep{law.wave_speed}).advance(state, 1.0);
   CHECK(value_in(state, norm(u - start)) < tolerance);
   CHECK(value_in(state, integral(u)) == Approx(total).epsilon(1e-13));
 }
@@ -67,7 +67,7 @@ TEST_CASE("Euler's equations conserve mass, momentum and energy on a periodic me
               {{"a", noise(dg)}, {"b", noise(dg, Shape{d}, 2)}});
   const State start = state;
   const ConservationLaw law = euler(d);
-  Stepper(ssprk3(), right_hand_side(law), AutomaticStep{*law.wave_speed}).advance(state, Steps{20});
+  Stepper(ssprk3(), strong_form(law), AutomaticStep{law.wave_speed}).advance(state, Steps{20});
   for (const auto& [name, shape] : state.fields()) {
     const Operator total{{"total", integral(input(name))}};
     CHECK(distance(state.evaluate(total).at("total").values(), start.evaluate(total).at("total").values()) <

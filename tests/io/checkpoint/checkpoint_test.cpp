@@ -79,7 +79,7 @@ TEST_CASE("20 steps have the bits of 10, a restart and 10 more") {
   };
   for (const DType precision : {DType::Float64, DType::Float32}) {
     check(on_host(precision), 0.001);
-    check(on_host(precision), AutomaticStep{*law.wave_speed});
+    check(on_host(precision), AutomaticStep{law.wave_speed});
   }
   if (has_opencl()) check({}, 0.001);
 }

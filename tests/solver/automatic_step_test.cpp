@@ -17,7 +17,7 @@ bool is_stable(const ConservationLaw& law, const Discretization& dg, const Metho
   State state(dg, initial, {{"a", noise(dg)}, {"b", noise(dg, Shape{dg.mesh().dimension()}, 2)}});
   const auto size = [&] { return state.evaluate({{"size", norm(input("u"))}}).at("size").value(); };
   const double before = size();
-  Stepper(method, strong_form(law), automatic_step(law, cfl)).advance(state, Steps{60});
+  Stepper(method, right_hand_side(law), automatic_step(law, cfl)).advance(state, Steps{60});
   return size() < 2 * before;
 } catch (const RunError&) {
   return false;
@@ -119,8 +119,9 @@ TEST_CASE("the step sees a boundary state that is faster than the interior") {
                                 .boundaries = {{"xmin", {{"u", input("inflow")}, {"dye", 1}}}, {"xmax", {}}}};
   const State state({box_mesh({.cells = {4}}), 2, on_host()}, {{"u", 1}, {"dye", 0}});
   const auto first_step = [&](double inflow) {
-    return step_sizes({rk4(), strong_form(burgers), AutomaticStep{burgers.wave_speed}, {{"inflow", inflow}}},
-                      state, 1)[0];
+    return step_sizes(
+        {rk4(), right_hand_side(burgers), AutomaticStep{burgers.wave_speed}, {{"inflow", inflow}}}, state,
+        1)[0];
   };
   CHECK(first_step(0.5) == Approx(first_step(1)));
   CHECK(first_step(10) == Approx(first_step(1) / 10));

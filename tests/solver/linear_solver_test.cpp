@@ -130,7 +130,8 @@ TEST_CASE("GMRES solves steady advection, with residuals that never rise, for an
   law.boundaries = {{"default", {{"u", exact}}}};
   law.rhs.emplace("u", 1);
   State state({rough_box(2, 2), 2, on_host()}, {{"u", 0}});
-  const SolveReport report = solve_steady(strong_form(law), state, {.tolerance = 1e-10, .restart = restart});
+  const SolveReport report =
+      solve_steady(right_hand_side(law), state, {.tolerance = 1e-10, .restart = restart});
   CHECK(value_in(state, norm(u - exact)) < 1e-8);
   CHECK(std::ranges::is_sorted(report.residuals, std::greater()));
   CHECK_THROWS_WITH(solve_steady(right_hand_side(law), state, {.solver = Cg}),
@@ -179,7 +180,8 @@ TEST_CASE("CG solves the viscous terms of a law, in every scheme and with a coef
                             .viscous_flux = {{"u", (1 + x() * x() + y()) * grad(u)}},
                             .viscous_scheme = scheme};
   State state({rough_box(2, 3), 3, on_host()}, {{"u", 0}});
-  solve_steady(strong_form(law), state, {.solver = Cg, .preconditioner = BlockJacobi, .max_iterations = 300});
+  solve_steady(right_hand_side(law), state,
+               {.solver = Cg, .preconditioner = BlockJacobi, .max_iterations = 300});
   CHECK(value_in(state, norm(u - exact)) < 1e-7);
 }
 

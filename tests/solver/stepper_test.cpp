@@ -40,7 +40,7 @@ TEST_CASE("upwind advection converges at order p + 1, with inflow that depends o
   law.boundaries = {{"default", {{"u", exact}}}};
   const auto error = [&](int cells) {
     State state({box_mesh({.cells = std::vector(d, cells)}), p, on_host()}, {{"u", exact}});
-    Stepper(lsrk4(), strong_form(law), 0.02 / cells).advance(state, 0.25);
+    Stepper(lsrk4(), right_hand_side(law), 0.02 / cells).advance(state, 0.25);
     return value_in(state, norm(input("u") - exact));
   };
   // On meshes this coarse, the error of the initial interpolant still moves the rate a little.
@@ -55,7 +55,7 @@ TEST_CASE("one period of advection returns the start, even with one cell across"
   law.boundaries = {};
   State state({periodic_box(2, cells), 8, on_host()}, {{"u", start}});
   const double total = value_in(state, integral(u));
-  Stepper(lsrk4(), strong_form(law), AutomaticStep{law.wave_speed}).advance(state, 1.0);
+  Stepper(lsrk4(), right_hand_side(law), AutomaticStep{law.wave_speed}).advance(state, 1.0);
   CHECK(value_in(state, norm(u - start)) < tolerance);
   CHECK(value_in(state, integral(u)) == Approx(total).epsilon(1e-13));
 }
@@ -67,7 +67,7 @@ TEST_CASE("Euler's equations conserve mass, momentum and energy on a periodic me
               {{"a", noise(dg)}, {"b", noise(dg, Shape{d}, 2)}});
   const State start = state;
   const ConservationLaw law = euler(d);
-  Stepper(ssprk3(), strong_form(law), AutomaticStep{law.wave_speed}).advance(state, Steps{20});
+  Stepper(ssprk3(), right_hand_side(law), AutomaticStep{law.wave_speed}).advance(state, Steps{20});
   for (const auto& [name, shape] : state.fields()) {
     const Operator total{{"total", integral(input(name))}};
     CHECK(distance(state.evaluate(total).at("total").values(), start.evaluate(total).at("total").values()) <
@@ -81,7 +81,7 @@ TEST_CASE("a flux given outright on a boundary is what crosses it") {
   law.boundaries = {{"xmin", {}}, {"default", {}}};
   law.boundary_flux = {{"xmin", {{"u", -6 * y()}}}, {"default", {{"u", 0}}}};
   State state({rough_box(2, 2), 2, on_host()}, {{"u", 0}});
-  Stepper(rk4(), strong_form(law), 0.005).advance(state, 0.1);
+  Stepper(rk4(), right_hand_side(law), 0.005).advance(state, 0.1);
   CHECK(value_in(state, integral(input("u"))) == Approx(0.3).epsilon(1e-12));
 }
 

@@ -68,7 +68,7 @@ Method read_imex(const Entry& time, TypeChecks& checked, ConservationLaw& law) {
         "the case has nothing to take implicitly",
         "add time.implicit.FIELD or equation.viscous_flux, or take an explicit stepper");
   const Entry* solve = time.find("solve");
-  return ark3(strong_form(stiff), solve ? read_solver_settings(*solve) : SolverSettings{});
+  return ark3(right_hand_side(stiff), solve ? read_solver_settings(*solve) : SolverSettings{});
 }
 
 Method read_explicit(const Entry& time) {

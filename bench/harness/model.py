@@ -14,7 +14,8 @@ the state and the residual, except that the first reads no residual and the last
 An element adds its metric, and a 4-byte link for each face; neighbours are taken to come from a cache. Flops
 are those of dense derivative and lift matrices, with the metric and the normal on the cheaper side; pointwise
 work is left out. The roofline is the lower of the two ceilings. The FMA ceiling does not bind matrix units,
-so a kernel that uses them may pass it."""
+so a kernel that uses them may pass it. Navier-Stokes also reads the state twice, and stores the stress and the heat
+flux. Rows with quadrature or curved elements are counted as if they had neither."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Equation:
     speed: float = 1.0
     """Of the fastest signal."""
     dimension: int = 3
+    extra_words: float = 0.0
+    """For a DOF: what a stage's first kernel reads and hands to its second."""
 
     @property
     def case(self) -> Path:
@@ -41,6 +44,16 @@ class Equation:
 
 WAVE = Equation("wave", fields=4, derivatives=6, lifts=2, amplitude=1.0)
 EULER = Equation("euler", fields=5, derivatives=15, lifts=5, amplitude=0.151, frequency=1.2 * pi, speed=1.7)
+NAVIER_STOKES = Equation(
+    "navier_stokes",
+    fields=5,
+    derivatives=27,
+    lifts=17,
+    amplitude=0.051,
+    frequency=1.2 * pi,
+    speed=1.7,
+    extra_words=1 + 2 * 9 / 5,
+)
 MAXWELL = Equation("maxwell", fields=6, derivatives=18, lifts=6, amplitude=sqrt(14 / 8))
 ELASTICITY = Equation("elasticity", fields=9, derivatives=18, lifts=9, amplitude=sqrt(8 / 3), speed=sqrt(3))
 SHALLOW_WATER = Equation(
@@ -85,7 +98,8 @@ class Problem:
         geometry = d * d * word + 4 * (d + 1)
         return {
             "bits": self.bits,
-            "bytes_per_dof": (4 - 2 / STAGES) * word + geometry / (self.nodes * equation.fields),
+            "bytes_per_dof": (4 - 2 / STAGES + equation.extra_words) * word
+            + geometry / (self.nodes * equation.fields),
             "flops_per_dof": 2
             * (equation.derivatives * self.nodes + equation.lifts * face_nodes)
             / equation.fields,

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from . import meshes
-from .model import ELASTICITY, EULER, MAXWELL, SHALLOW_WATER, STAGES, WAVE, Problem, rate_limits
+from . import curved, meshes
+from .model import ELASTICITY, EULER, MAXWELL, NAVIER_STOKES, SHALLOW_WATER, STAGES, WAVE, Problem, rate_limits
 from .programs import Figures, Programs, require
 from .results import Job, Results
 from .sizes import SIZES, Sizes
@@ -20,11 +20,20 @@ class Row:
     has_baseline: bool = False
     mapping: str = ""
     unstructured: bool = False
+    quadrature: int = 0
+    curved: str = ""
+    """Which elements are: "walls" or "all"."""
 
     @property
     def name(self) -> str:
         problem = self.problem
-        variants = [self.mapping, "float32" * (problem.bits == 32), "gmsh" * self.unstructured]
+        variants = [
+            self.mapping,
+            "float32" * (problem.bits == 32),
+            "gmsh" * self.unstructured,
+            f"quadrature-{self.quadrature}" * bool(self.quadrature),
+            self.curved and f"curved-{self.curved}",
+        ]
         return "-".join([problem.equation.name, str(problem.order), *filter(None, variants)])
 
 
@@ -42,6 +51,9 @@ def rows(sizes: Sizes, is_gpu: bool) -> list[Row]:
         Row(Problem(MAXWELL, 4, sizes.cells), unstructured=True),
         Row(Problem(ELASTICITY, 4, sizes.cells)),
         Row(Problem(SHALLOW_WATER, 4, sizes.squares)),
+        Row(Problem(NAVIER_STOKES, 3, sizes.cells)),
+        Row(Problem(EULER, 3, sizes.cells), quadrature=7),
+        *(Row(Problem(WAVE, 3, sizes.cells), curved=which) for which in ("walls", "all")),
     ]
 
 
@@ -79,8 +91,11 @@ def time_opflow(row: Row, programs: Programs, results: Results, ready_meshes: Pa
     if row.unstructured:
         mesh = meshes.unstructured_cube(problem.cells, ready_meshes or meshes.CACHE)
         overrides = [*settings(problem, steps, mesh), 'boundary.wall.E="-E"']
+    elif row.curved:
+        mesh = curved.warped_box(problem.cells, walls_only=row.curved == "walls")
+        overrides = [*settings(problem, steps, mesh), "boundary.default=exact"]
     else:
-        overrides = settings(problem, steps)
+        overrides = [*settings(problem, steps), f"equation.quadrature={row.quadrature}"]
     environment = {"OPFLOW_MAPPING": row.mapping} if row.mapping else {}
     run = programs.run_case(problem.equation.case, overrides, environment).output
     return {

@@ -73,9 +73,8 @@ TEST_CASE("a law with second derivatives takes two kernels a stage") {
   const Discretization dg(rough_box(2, 2), 2);
   const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
   const ConservationLaw law = heat(scheme, 1 + pow(input("u"), 2));
-  // The interior penalty traces plain gradients, which the stage before can write.
   CHECK(Stepper(lsrk4(), right_hand_side(law), 0.1).explain(State(dg, {{"u", x()}})).kernels ==
-        (scheme == InteriorPenalty ? 6 : 10));
+        10);
 }
 
 TEST_CASE("the diffusivity is that of the fastest field") {

@@ -48,7 +48,7 @@ Level products_under(const kernel::Graph& graph, const std::vector<Id>& roots) {
   return level;
 }
 
-int count_products(const std::vector<Level>& levels) {
+int count_products(std::span<const Level> levels) {
   int count = 0;
   for (const Level& level : levels)
     count += static_cast<int>(level.products.size() + level.own_products.size());

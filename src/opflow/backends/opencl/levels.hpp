@@ -30,7 +30,7 @@ std::vector<Level> product_levels(const kernel::Kernel& kernel);
 Level products_under(const kernel::Graph& graph, const std::vector<Id>& roots);
 
 /// Those on nodes.
-int count_products(const std::vector<Level>& levels);
+int count_products(std::span<const Level> levels);
 /// The most on any one grid.
 int count_grid_products(const kernel::Kernel& kernel);
 bool uses_grids(const kernel::Kernel& kernel);

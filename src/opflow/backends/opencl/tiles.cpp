@@ -16,14 +16,17 @@ constexpr int kLargestTeam = 64;
 /// The smallest team, which loads least for each multiply-add, whose sums fit in registers. The group's
 /// operands may fill half of local memory.
 Team choose_team(const KernelJob& job, const std::vector<Level>& levels, const DeviceTraits& device) {
-  constexpr int kMostSums = 40, kPadding = 8, kOutputBatch = 3, kMostSumsOnGrids = 24;
+  constexpr int kMostSums = 40, kPadding = 9, kOutputBatch = 3, kMostSumsOnGrids = 24;
   const int on_grids = count_grid_products(job.kernel);
-  std::size_t widest = on_grids, own = 0;
+  std::size_t on_volume = on_grids, on_face = on_grids, own = 0;
   for (const Level& level : levels) {
-    for (const auto& [extent, terms] : level.terms) widest = std::max(widest, operands_of(terms).size());
+    for (const auto& [extent, terms] : level.terms) {
+      std::size_t& widest = on_faces(extent) ? on_face : on_volume;
+      widest = std::max(widest, operands_of(terms).size());
+    }
     own = std::max(own, level.own_products.size());
   }
-  const std::size_t operands = widest + own + kPadding;
+  const std::size_t operands = on_volume + on_face + own + kPadding;
   const std::size_t fitting =
       std::max<std::size_t>(device.local_bytes / 2 / (operands * size_of(job.precision)), 1);
   const int group = std::bit_floor(
@@ -40,7 +43,7 @@ Team choose_team(const KernelJob& job, const std::vector<Level>& levels, const D
 
 class TilesWriter {
  public:
-  /// `staging_bytes` is the local memory for matrix entries.
+  /// `staging_bytes` is the local memory for the matrix entries of one sweep.
   TilesWriter(const KernelJob& job, const Layout& layout, const Team& team, std::size_t staging_bytes)
       : writer_(job, layout, team, std::bind_front(&TilesWriter::multiply, this)),
         code_(writer_.code()),
@@ -147,9 +150,10 @@ class TilesWriter {
         std::bit_floor(std::clamp<std::size_t>(staging_bytes_ / kWidestAccess / per_column, 1, team_.size));
     // An odd stride keeps the teams out of one another's banks.
     const int stride = (divide_up(static_cast<int>(operands_of(terms).size()), width_) * team_.size) | 1;
-    const Term operands = code_.scratch("tiles", entry, stride * team_.teams_per_group);
+    const std::string where = on_faces(extent) ? "face_" : "";
+ const Term operands = code_.scratch(where + "tiles", entry, stride * team_.teams_per_group);
     const Tiles tiles{terms, rows.steps,
-                      code_.scratch("staged", entry, round_up(columns * per_column, code_.group_size())),
+                      code_.scratch(where + "staged", entry, round_up(columns * per_column, code_.group_size())),
                       code_.let("operands", operands + code::local_id() / team_.size * stride)};
 
     return [=, this](const Values& values, const Site& site) {

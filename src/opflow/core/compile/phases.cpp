@@ -16,17 +16,24 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
     return from.kind == Kind::Product || (to.kind == Kind::Product && !within(from.extent, Extent::Face));
   };
 
+  // By id: the first phase in which the arrays below it are complete.
+  std::vector<int> complete(graph.size());
   for (const Id id : phases.live) {
-    const bool given = graph[id].kind == Kind::Array && is_given(graph.definition(id).source);
+    const Value& value = graph[id];
+    const bool given = value.kind == Kind::Array && is_given(graph.definition(id).source);
     int& phase = phases.phase[id] = given ? Phases::kGiven : 0;
-    for (const Id operand : graph[id].operands) {
+    for (const Id operand : value.operands) {
       phase = std::max(phase, phases.phase[operand]);
+      complete[id] = std::max(complete[id], complete[operand]);
       if (!through_memory(operand, id)) continue;
       const Value& from = graph[operand];
       const Id written = from.kind == Kind::Part ? from.operands[0] : operand;
       phase = std::max(phase, phases.phase[written] + 1);
       phases.spilled[written] = graph[written].kind != Kind::Array;
     }
+    if (value.kind == Kind::Array) complete[id] = phase + 1;
+    // Otherwise one kernel could hold the products of many stages, and run out of registers.
+    if (value.kind == Kind::Product) phase = std::max(phase, complete[id]);
   }
   return phases;
 }

@@ -29,12 +29,14 @@ std::int64_t count_dofs(const State& state) {
   return dg.mesh().element_count() * dg.nodes_per_element() * components;
 }
 
-RunOptions run_options(const Arguments& arguments, const Until& until) {
+RunOptions run_options(const Arguments& arguments, const Case& problem) {
   RunOptions options{
       .overwrite = arguments.overwrite, .restart = arguments.restart, .watches = arguments.watches};
+  if (problem.steady) return options;  // A solve has nothing to save, so a signal may simply end it.
+  catch_signals();
   options.observers.push_back({.should_stop = [] { return caught_signal() != 0; }});
   if (isatty(STDERR_FILENO) != 0 && arguments.watches.empty())
-    options.observers.push_back(progress_bar(until));
+    options.observers.push_back(progress_bar(problem.until));
   return options;
 }
 
@@ -54,8 +56,7 @@ RunSummary run(const Arguments& arguments) {
   const double compiling = dg.statistics().compile_seconds;  // Also waits for the initial state.
   const std::chrono::duration<double> setup = std::chrono::steady_clock::now() - start;
 
-  catch_signals();
-  const RunReport report = simulation.run(run_options(arguments, simulation.problem().until));
+  const RunReport report = simulation.run(run_options(arguments, simulation.problem()));
   Measurements measurements = simulation.measure();
 
   RunSummary summary{.device = dg.device().name(),
@@ -65,6 +66,7 @@ RunSummary run(const Arguments& arguments) {
                      .steps = simulation.state().step(),
                      .time = simulation.state().time(),
                      .report = report,
+                     .solve = simulation.solve_report(),
                      .statistics = dg.statistics(),
                      .setup_seconds = std::max(0.0, setup.count() - compiling),
                      .measurements = std::move(measurements),
@@ -81,7 +83,7 @@ ExplainSummary explain(const Arguments& arguments) {
     throw InputError(
         "--source: the host runs no generated kernels\n"
         "  hint: choose an OpenCL device with --device; 'opflow devices' lists them");
-  return {simulation.explain(), arguments.dot, arguments.source};
+  return {simulation.explain(), arguments.dot, arguments.source, simulation.problem().steady.has_value()};
 }
 
 DeviceList list_devices(const Arguments& arguments) { return {Device::all(), choose_device(arguments)}; }

@@ -30,6 +30,8 @@ struct RunSummary {
   std::int64_t steps = 0;
   double time = 0;
   RunReport report;
+  /// Of a steady case.
+  std::optional<SolveReport> solve;
   Statistics statistics;
   /// Without compilation, like the report's seconds.
   double setup_seconds = 0;
@@ -48,6 +50,7 @@ struct ExplainSummary {
   /// The parts that were asked for in place of the overview.
   bool dot = false;
   bool source = false;
+  bool steady = false;
 };
 
 struct DeviceList {

@@ -45,6 +45,10 @@ std::string to_json(const RunSummary& run) {
             {"norm", by_name(run.measurements.norm)},
             {"error", by_name(run.measurements.error)},
             {"monitor", by_name(run.measurements.monitor)}};
+  if (run.solve) {
+    json["iterations"] = run.solve->iterations;
+    json["residual"] = run.solve->residuals.back();
+  }
   if (run.profile) json["profile"] = as_json(*run.profile);
   return dump(json);
 }

@@ -41,6 +41,28 @@ std::string field_table(const Measurements& measured) {
   return table;
 }
 
+std::string seconds_row(const RunSummary& run, std::string_view work) {
+  return row("seconds", fmt::format("{:.2f} set-up, {:.2f} compiling, {:.2f} {}", run.setup_seconds,
+                                    run.statistics.compile_seconds, run.report.seconds, work));
+}
+
+std::string stepping_rows(const RunSummary& run) {
+  std::string text = row("reached", fmt::format("t = {:.10g} in {}", run.time, count(run.steps, "step")));
+  if (run.first_step() > 0)
+    text += row("restart", fmt::format("from step {}{}", with_separators(run.first_step()),
+                                       run.report.steps == 0 ? ", which leaves nothing to do" : ""));
+  text += seconds_row(run, "stepping");
+  text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),
+                                   count(run.report.kernels_per_step, "kernel")));
+  return text;
+}
+
+std::string solving_rows(const RunSummary& run) {
+  return row("reached", fmt::format("a residual of {:.2e} in {}", run.solve->residuals.back(),
+                                    count(run.solve->iterations, "iteration"))) +
+         seconds_row(run, "solving");
+}
+
 std::string group_rows(std::string_view label, const std::vector<Group>& groups, std::string_view member) {
   std::string rows;
   for (const Group& group : groups)
@@ -76,14 +98,7 @@ std::string to_text(const RunSummary& run) {
   std::string text = row("device", run.device);
   text += row("size", fmt::format("{} of order {}, {}", count(run.elements, "element"), run.order,
                                   count(run.dofs, "unknown")));
-  text += row("reached", fmt::format("t = {:.10g} in {}", run.time, count(run.steps, "step")));
-  if (run.first_step() > 0)
-    text += row("restart", fmt::format("from step {}{}", with_separators(run.first_step()),
-                                       run.report.steps == 0 ? ", which leaves nothing to do" : ""));
-  text += row("seconds", fmt::format("{:.2f} set-up, {:.2f} compiling, {:.2f} stepping", run.setup_seconds,
-                                     run.statistics.compile_seconds, run.report.seconds));
-  text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),
-                                   count(run.report.kernels_per_step, "kernel")));
+  text += run.solve ? solving_rows(run) : stepping_rows(run);
   text += row("memory", bytes(run.statistics.peak_device_bytes) + " on the device at most");
   if (run.output) text += row("output", run.output->string());
 
@@ -111,7 +126,8 @@ std::string to_text(const ExplainSummary& summary) {
   if (summary.source) return step.source;
   return section("Types", step.types) + section("Instructions", step.instructions) +
          section("Schedule", step.schedule) +
-         fmt::format("{} a step; peak memory {}\n", count(step.kernels, "kernel"), bytes(step.peak_bytes));
+         fmt::format("{} {}; peak memory {}\n", count(step.kernels, "kernel"),
+                     summary.steady ? "for the rates" : "a step", bytes(step.peak_bytes));
 }
 
 std::string to_text(const Mesh& mesh) {

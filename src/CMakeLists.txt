@@ -9,11 +9,12 @@ opflow_layer(scheduler USES core/compile core/mesh LIBRARIES Threads::Threads nl
 opflow_layer(backends/host USES scheduler LIBRARIES TBB::tbb)
 opflow_layer(backends/opencl USES scheduler LIBRARIES OpenCL::OpenCL TBB::tbb ZLIB::ZLIB)
 opflow_layer(solver USES backends/host backends/opencl LIBRARIES Eigen3::Eigen)
+opflow_layer(models USES solver)
 opflow_layer(io/mesh USES core/mesh core/expr)
 opflow_layer(io/vtk USES solver LIBRARIES Eigen3::Eigen TBB::tbb libdeflate)
 opflow_layer(io/log USES solver LIBRARIES SQLite::SQLite3)
 opflow_layer(io/checkpoint USES solver LIBRARIES HDF5::HDF5 ZLIB::ZLIB)
-opflow_layer(io/case USES io/mesh io/vtk io/log io/checkpoint LIBRARIES tomlplusplus::tomlplusplus)
+opflow_layer(io/case USES models io/mesh io/vtk io/log io/checkpoint LIBRARIES tomlplusplus::tomlplusplus)
 
 add_library(opflow INTERFACE)
 add_library(opflow::opflow ALIAS opflow)

@@ -19,6 +19,7 @@
 #include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
+#include <opflow/models/model.hpp>
 #include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/bind.hpp>
 #include <opflow/solver/conservation_law.hpp>

@@ -88,11 +88,6 @@ TEST_CASE("an unknown key gets the nearest known one") {
   check_override("output.dirctory=out", {"--set output.dirctory", "did you mean 'directory'?"});
 }
 
-TEST_CASE("keys of features that this version lacks are refused as such") {
-  for (const char* key : {"steady.solver", "equation.model"})
-    check_override(std::string(key) + "=1", {"does not support"});
-}
-
 TEST_CASE("a cycle is shown") {
   check_edit("[let]", "[let]\na = 'b + 1'\nb = [1, 'd']\nd = '2 * a'",
              {"wave.toml:9: let.a", "let.a -> let.b -> let.d -> let.a"});

@@ -1,5 +1,7 @@
 #include <opflow/io/case/case.hpp>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -11,6 +13,7 @@
 #include <opflow/io/case/mesh_section.hpp>
 #include <opflow/io/case/output_section.hpp>
 #include <opflow/io/case/override.hpp>
+#include <opflow/io/case/solver_section.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/io/case/toml.hpp>
 
@@ -19,9 +22,9 @@ namespace {
 
 /// Comes first: a misspelt key is the cause of much that would otherwise be reported as missing.
 void check_keys(const Entry& root) {
-  root.allow({"mesh", "let", "parameters", "data", "equation", "boundary", "initial", "exact", "time",
-              "after_stage", "monitor", "output"},
-             {"steady"});
+  root.allow({"mesh", "let", "parameters", "data", "equation", "model", "boundary", "initial", "exact",
+              "time", "steady", "after_stage", "monitor", "output"});
+  root.exclusive("time", "steady");
   if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision"});
   check_equation_keys(root);
   check_time_keys(root);
@@ -43,10 +46,15 @@ DType read_precision(const Entry& mesh) {
 void read_field_values(const Entry& root, const Definitions& definitions, TypeChecks& checked,
                        Case& problem) {
   std::map<std::string, Expr> initial, exact;
-  for (const Entry& entry : root.members_of("initial"))
-    initial.emplace(entry.name, checked.field_value(entry));
-  for (const Entry& entry : root.members_of("exact")) exact.emplace(entry.name, checked.field_value(entry));
-  initial.insert(exact.begin(), exact.end());  // Keeps those that are there.
+  if (const Entry* table = root.find("initial")) initial = checked.field_values(*table);
+  if (const Entry* table = root.find("exact")) exact = checked.field_values(*table);
+  // These keep the values that are there. A solver must not start from the answer that it is measured by.
+  if (root.find("steady"))
+    for (const auto& field : definitions.fields())
+      initial.emplace(field.name, in_shape(0.0, *field.type.shape));
+  initial.insert(exact.begin(), exact.end());
+  if (const ModelSection* model = definitions.model())
+    initial.insert(model->blueprint().auxiliary.begin(), model->blueprint().auxiliary.end());
   for (const auto& [name, type, input] : definitions.fields()) {
     if (!initial.contains(name))
       throw InputError(complaint(to_string(input.place()),
@@ -57,6 +65,12 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
   }
 }
 
+SolverSettings read_steady(const Entry& root) {
+  if (const Entry* after_stage = root.find("after_stage"))
+    after_stage->fail("a steady case has no stages", "remove this table, or step in time");
+  return read_solver_settings(*root.find("steady"));
+}
+
 Case read_case(const Entry& root, const std::filesystem::path& file) {
   check_keys(root);
   const Entry& mesh = root.require("mesh", "add a [mesh] table with an order, and a file or a box");
@@ -64,11 +78,13 @@ Case read_case(const Entry& root, const std::filesystem::path& file) {
 
   ProblemSize size{.order = read_order(mesh), .precision = read_precision(mesh)};
   for (const auto& field : definitions.fields()) size.components += field.type.shape->size();
+  size.components = std::max<decltype(size.components)>(size.components, 1);  // A model's wait for the mesh.
   Case problem{.file = file,
                .mesh = load_mesh(mesh, file.parent_path(), size),
                .order = size.order,
                .precision = size.precision};
   problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
+  definitions.declare_model(problem.mesh.dimension());
   TypeChecks checked(definitions, problem.mesh.dimension(), problem.order, problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
@@ -77,7 +93,10 @@ Case read_case(const Entry& root, const std::filesystem::path& file) {
   for (const Entry& entry : root.members_of("monitor"))
     problem.monitors.emplace_back(entry.name, checked.monitor(entry));
 
-  read_time(root, checked, problem);
+  if (root.find("steady"))
+    problem.steady = read_steady(root);
+  else
+    read_time(root, checked, problem);
   problem.output = read_output(root, definitions, checked);
   definitions.finish();
   return problem;

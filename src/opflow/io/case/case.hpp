@@ -5,6 +5,7 @@
 
 #include <opflow/io/case/data.hpp>
 #include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/linear_solver.hpp>
 #include <opflow/solver/stepper.hpp>
 
 namespace opflow {
@@ -40,6 +41,9 @@ struct Case {
   Method method = lsrk4();
   StepSize step_size;
   Until until;
+  /// If set, the run solves for the fields whose rates vanish, with `initial` as its guess, and takes no
+  /// steps.
+  std::optional<SolverSettings> steady;
 
   NamedExprs monitors;
   Output output;

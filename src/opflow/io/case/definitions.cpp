@@ -15,8 +15,8 @@ namespace {
 
 using Kind = Entry::Kind;
 
-/// In a boundary's table, every other key is a field.
-bool is_boundary_key(const std::string& name) { return name == "numerical_flux" || name == "viscous_flux"; }
+constexpr std::string_view kFieldsExample =
+    R"(name the unknowns under [equation], as in fields = ["p", "u[3]"], or a model, as in model = "euler")";
 
 Expr named_input(const std::string& name, const Place& place) { return {Op::Input, {}, name, place}; }
 
@@ -60,9 +60,16 @@ struct Waiting {
 }  // namespace
 
 Definitions::Definitions(const Entry& root) : root_(root), boundary_table_(root.find("boundary")) {
-  constexpr std::string_view kExample = R"(name the unknowns under [equation], as in fields = ["p", "u[3]"])";
-  const Entry& fields = root.require("equation", kExample).require("fields", kExample);
-  if (fields.array().empty()) fields.mismatch("at least one field", kExample);
+  const Entry& equation = root.require("equation", kFieldsExample);
+  if (!equation.find("model")) declare_fields(equation);
+  for (const Entry& entry : root.members_of("parameters"))
+    parameters_.push_back(declare_input(entry, "parameter", entry.name, Type(Domain::scalar(), Shape{})));
+  for (const Entry& entry : root.members_of("let")) declare(entry.name, {&entry, "let", std::nullopt});
+}
+
+void Definitions::declare_fields(const Entry& equation) {
+  const Entry& fields = equation.require("fields", kFieldsExample);
+  if (fields.array().empty()) fields.mismatch("at least one field", kFieldsExample);
   int components = 0;
   for (const Entry& entry : fields.array()) {
     auto [name, type] = parse_declaration(entry.text(), entry.place());
@@ -74,9 +81,34 @@ Definitions::Definitions(const Entry& root) : root_(root), boundary_table_(root.
     type.domain = Domain::volume();
     fields_.push_back(declare_input(entry, "field", name, type));
   }
-  for (const Entry& entry : root.members_of("parameters"))
-    parameters_.push_back(declare_input(entry, "parameter", entry.name, Type(Domain::scalar(), Shape{})));
-  for (const Entry& entry : root.members_of("let")) declare(entry.name, {&entry, "let", std::nullopt});
+}
+
+void Definitions::declare_model(int dimension) {
+  if (!root_.find("equation")->find("model")) return;
+  const ModelSection& model = model_.emplace(root_, dimension);
+  for (const auto& [name, shape] : model.blueprint().fields()) {
+    if (names_.contains(name))
+      names_.at(name).entry->fail(fmt::format("'{}' is a field of the model", name), "choose another name");
+    fields_.push_back(declare_input(model.entry(), "field", name, Type(Domain::volume(), shape)));
+  }
+  for (const Blank& blank : model.blueprint().parameters())
+    if (names_.contains(blank.name) && !model.parameter(blank.name))
+      names_.at(blank.name)
+          .entry->fail(fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
+                       fmt::format("add model.{0} = \"{0}\", or choose another name", blank.name));
+  // The case's own names hide these, so that a new quantity breaks no case.
+  for (const auto& [name, e] : model.blueprint().quantities)
+    names_.emplace(name, Name{&model.entry(), "quantity of the model", e, /*has_blanks=*/true});
+}
+
+Filling Definitions::filling(const Entry& owner) {
+  return model_->filling(
+      owner, [this](const Entry& entry) { return expression(entry); }, [this] { return boundaries(); });
+}
+
+Filling Definitions::filling_so_far(const Entry& owner) {
+  return model_->filling(owner,
+                         [this](const Entry& entry) { return at_key(value_or_placeholder(entry), entry); });
 }
 
 void Definitions::declare_data(const Entry& entry, const Type& type) {
@@ -105,7 +137,9 @@ const Definitions::Declared& Definitions::field_of(const Entry& entry) const {
   if (found != fields_.end()) return *found;
   std::vector<std::string> known(fields_.size());
   std::ranges::transform(fields_, known.begin(), &Declared::name);
-  entry.fail(fmt::format("'{}' is not one of equation.fields", entry.name), suggest(entry.name, known));
+  entry.fail(
+      fmt::format("'{}' is not one of {}", entry.name, model_ ? "the model's fields" : "equation.fields"),
+      suggest(entry.name, known));
 }
 
 const Definitions::Name& Definitions::look_up(const std::string& name, const Place& place) {
@@ -137,7 +171,8 @@ void Definitions::finish() {
   for (const Entry& entry : root_.members_of("let")) resolve(entry);
   const std::vector<std::string> used(used_.begin(), used_.end());
   for (const auto& [name, meaning] : names_)
-    if (meaning.kind != "field" && meaning.entry->is_override() && !used_.contains(name))
+    if (meaning.kind != "field" && !meaning.has_blanks && meaning.entry->is_override() &&
+        !used_.contains(name))
       log_warning(complaint(meaning.entry->where(), "no expression uses this name", suggest(name, used)));
 }
 
@@ -194,6 +229,7 @@ Expr Definitions::build_expression(const Entry& entry) {
 
   const auto lookup = [this](const std::string& name, const Place& place) {
     const Name& meaning = look_up(name, place);
+    if (meaning.has_blanks) return model_->blueprint().fill(*meaning.input, filling_so_far(*meaning.entry));
     return meaning.input ? *meaning.input : value_or_placeholder(*meaning.entry);
   };
   const auto conditions = [this] {
@@ -211,8 +247,10 @@ Boundaries Definitions::build_boundaries() {
 }
 
 NamedExprs Definitions::build_states(const Entry& condition) {
-  NamedExprs states;
+  if (const Recipe* recipe = model_ ? model_->condition(condition) : nullptr)
+    return build_model_states(*recipe, condition);
   if (condition.kind == Kind::Table) {
+    NamedExprs states;
     for (const Entry& state : condition.children)
       if (!is_boundary_key(state.name))
         states.emplace_back(field_of(state).name, at_key(value_or_placeholder(state), state));
@@ -222,9 +260,24 @@ NamedExprs Definitions::build_states(const Entry& condition) {
     condition.mismatch("a table of exterior states or \"exact\"",
                        fmt::format("write {0} = \"exact\", or {0}.{1} = \"...\" for each field to set",
                                    condition.key, fields_.front().name));
+  return build_exact_states(condition);
+}
+
+NamedExprs Definitions::build_model_states(const Recipe& recipe, const Entry& owner) {
+  NamedExprs states;
+  for (const auto& [name, state] : recipe.states)
+    states.emplace_back(name, model_->blueprint().fill(state, filling_so_far(owner)));
+  return states;
+}
+
+NamedExprs Definitions::build_exact_states(const Entry& condition) {
   const Entry* exact = root_.find("exact");
+  if (model_ && exact && model_->is_primitive(*exact))
+    return build_model_states(model_->blueprint().primitive, *exact);
+  NamedExprs states;
   for (const Declared& field : fields_) {
     const Entry* state = exact ? exact->find(field.name) : nullptr;
+    if (!state && model_ && model_->blueprint().auxiliary.contains(field.name)) continue;
     if (!state)
       condition.fail(fmt::format("\"exact\" needs 'exact.{}', which is missing", field.name),
                      "add it, or give this boundary a table of exterior states");

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include <opflow/core/expr/parser.hpp>
-#include <opflow/io/case/entry.hpp>
+#include <opflow/io/case/model_section.hpp>
 
 namespace opflow {
 
@@ -23,8 +23,15 @@ class Definitions {
   /// Reads the names of fields, parameters and `let`s. `root` must outlive this.
   explicit Definitions(const Entry& root);
 
-  /// Comes before any expression is asked for.
+  // These come before any expression is asked for, and in this order.
   void declare_data(const Entry& entry, const Type& type);
+  /// The fields and the quantities of the case's model, if it has one.
+  void declare_model(int dimension);
+
+  /// Null without one.
+  const ModelSection* model() const { return model_ ? &*model_ : nullptr; }
+  /// For the model's expressions, with the data of `owner`.
+  Filling filling(const Entry& owner);
 
   const std::vector<Declared>& fields() const { return fields_; }
   const std::vector<Declared>& parameters() const { return parameters_; }
@@ -45,8 +52,11 @@ class Definitions {
     std::string_view kind;
     /// Nothing for a `let`.
     std::optional<Expr> input;
+    /// Whether `input` is one of the model's expressions, with its blanks.
+    bool has_blanks = false;
   };
 
+  void declare_fields(const Entry& equation);
   void declare(const std::string& name, Name meaning);
   Declared declare_input(const Entry& entry, std::string_view kind, const std::string& name,
                          const Type& type);
@@ -58,10 +68,14 @@ class Definitions {
   Expr build_expression(const Entry& entry);
   Boundaries build_boundaries();
   NamedExprs build_states(const Entry& condition);
+  NamedExprs build_exact_states(const Entry& condition);
+  NamedExprs build_model_states(const Recipe& recipe, const Entry& owner);
+  Filling filling_so_far(const Entry& owner);
 
   const Entry& root_;
   /// The table that stands for all boundary states together; null if there is none.
   const Entry* boundary_table_;
+  std::optional<ModelSection> model_;
   std::vector<Declared> fields_;
   std::vector<Declared> parameters_;
   std::vector<Declared> data_;

@@ -50,8 +50,6 @@ void Entry::mismatch(std::string_view wanted, std::string_view fix) const {
   fail(fmt::format("expected {}, found {}", wanted, describe(*this)), fix.empty() ? plain_fix : fix);
 }
 
-void Entry::unsupported() const { fail("this version of opflow does not support the key", "remove it"); }
-
 bool Entry::flag() const {
   if (kind != Kind::Boolean) mismatch("true or false");
   return integer != 0;
@@ -127,9 +125,8 @@ const Entry& Entry::require(const std::string& member, std::string_view fix) con
   return *found;
 }
 
-void Entry::allow(const Keys& known, const Keys& reserved) const {
+void Entry::allow(const Keys& known) const {
   for (const Entry& member : table()) {
-    if (std::ranges::count(reserved, member.name) > 0) member.unsupported();
     if (std::ranges::count(known, member.name) == 0)
       member.fail(fmt::format("unknown key '{}'", member.name), suggest(member.name, known));
   }

@@ -34,8 +34,6 @@ struct Entry {
   [[noreturn]] void fail(std::string_view cause, std::string_view fix) const;
   /// Fails with "expected `wanted`, found" and a description of the value.
   [[noreturn]] void mismatch(std::string_view wanted, std::string_view fix = {}) const;
-  /// Refuses a key that belongs to the format, but not to this version.
-  [[noreturn]] void unsupported() const;
 
   /// Calls `read`, and puts the key in front of what it objects to.
   template <class Read>
@@ -62,8 +60,8 @@ struct Entry {
   /// The members of a table in this one; none if it is absent.
   std::span<const Entry> members_of(std::string_view member) const;
   const Entry& require(const std::string& member, std::string_view fix) const;
-  /// Refuses members other than `known`: as unsupported if they are `reserved`, or else as unknown.
-  void allow(const Keys& known, const Keys& reserved = {}) const;
+  /// Refuses members other than `known`.
+  void allow(const Keys& known) const;
   /// Refuses a table that has both members.
   void exclusive(std::string_view one, std::string_view other) const;
 };

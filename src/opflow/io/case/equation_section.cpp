@@ -10,43 +10,77 @@ ViscousScheme read_scheme(const Entry& entry) {
   return ViscousScheme::InteriorPenalty;
 }
 
-void read_viscosity(const Entry& equation, TypeChecks& checked, ConservationLaw& law) {
-  law.viscous_flux = checked.terms(equation.members_of("viscous_flux"), Role::Flux);
+/// The model's law, once the values that it is given have passed their checks.
+ConservationLaw model_law(const Entry& root, Definitions& definitions, TypeChecks& checked) {
+  const ModelSection& model = *definitions.model();
+  for (const Blank& blank : model.blueprint().parameters())
+    if (const Entry* entry = model.parameter(blank.name))
+      checked.check_blank(*entry, blank.shape, /*on_boundary=*/false);
+  for (const Entry& boundary : root.members_of("boundary")) {
+    const Recipe* condition = model.condition(boundary);
+    if (!condition || boundary.kind != Entry::Kind::Table) continue;
+    for (const Blank& blank : model.blueprint().data_of(*condition))
+      if (const Entry* entry = boundary.find(blank.name))
+        checked.check_blank(*entry, blank.shape, /*on_boundary=*/true);
+  }
+  return model.blueprint().filled_law(definitions.filling(model.entry()));
+}
+
+ConservationLaw own_law(const Entry& equation, const Definitions& definitions, TypeChecks& checked) {
+  ConservationLaw law{.flux = checked.terms(equation.members_of("flux"), Role::Flux)};
+  for (const auto& field : definitions.fields()) law.fields.push_back(field.input);
+  return law;
+}
+
+void read_scheme_settings(const Entry& equation, TypeChecks& checked, ConservationLaw& law) {
+  if (const Entry* speed = equation.find("wave_speed"))
+    law.wave_speed = checked.magnitude(*speed, "wave speed");
   if (const Entry* scheme = equation.find("viscous_scheme")) law.viscous_scheme = read_scheme(*scheme);
   if (const Entry* penalty = equation.find("penalty")) law.penalty = checked.magnitude(*penalty, "penalty");
   if (const Entry* rate = equation.find("diffusivity"))
     law.diffusivity = checked.magnitude(*rate, "diffusivity");
+  if (const Entry* degree = equation.find("quadrature"))
+    law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
+}
+
+void read_boundary_fluxes(const Entry& condition, TypeChecks& checked, ConservationLaw& law) {
+  if (condition.kind != Entry::Kind::Table) return;
+  if (condition.find("numerical_flux"))
+    law.boundary_flux[condition.name] = checked.boundary_fluxes(condition.members_of("numerical_flux"));
+  if (condition.find("viscous_flux"))
+    law.boundary_viscous_flux[condition.name] = checked.boundary_fluxes(condition.members_of("viscous_flux"));
 }
 
 }  // namespace
 
 void check_equation_keys(const Entry& root) {
-  if (const Entry* equation = root.find("equation"))
-    equation->allow({"fields", "flux", "numerical_flux", "wave_speed", "rhs", "viscous_flux",
-                     "viscous_scheme", "penalty", "diffusivity", "quadrature"},
-                    {"model"});
+  const Entry* equation = root.find("equation");
+  if (!equation) return;
+  equation->allow({"model", "fields", "flux", "numerical_flux", "wave_speed", "rhs", "viscous_flux",
+                   "viscous_scheme", "penalty", "diffusivity", "quadrature"});
+  equation->exclusive("model", "fields");
+  equation->exclusive("model", "flux");
+  if (const Entry* parameters = root.find("model"); parameters && !equation->find("model"))
+    parameters->fail("this table holds a model's parameters, but the case has no model",
+                     R"(name one under [equation], as in model = "euler")");
 }
 
-ConservationLaw read_law(const Entry& root, const Definitions& definitions, TypeChecks& checked) {
+ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks& checked) {
   const Entry& equation = *root.find("equation");
-  ConservationLaw law{
-      .flux = checked.terms(equation.members_of("flux"), Role::Flux),
-      .numerical_flux = checked.terms(equation.members_of("numerical_flux"), Role::NormalFlux),
-      .rhs = checked.terms(equation.members_of("rhs"), Role::Value),
-      .boundaries = checked.boundaries()};
-  for (const auto& field : definitions.fields()) law.fields.push_back(field.input);
-  if (const Entry* speed = equation.find("wave_speed"))
-    law.wave_speed = checked.magnitude(*speed, "wave speed");
-  read_viscosity(equation, checked, law);
-  if (const Entry* degree = equation.find("quadrature"))
-    law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
-  for (const Entry& condition : root.members_of("boundary")) {
-    if (condition.kind != Entry::Kind::Table) continue;
-    if (condition.find("numerical_flux"))
-      law.boundary_flux[condition.name] = checked.boundary_fluxes(condition.members_of("numerical_flux"));
-    if (condition.find("viscous_flux"))
-      law.boundary_viscous_flux[condition.name] =
-          checked.boundary_fluxes(condition.members_of("viscous_flux"));
+  const ModelSection* model = definitions.model();
+  ConservationLaw law =
+      model ? model_law(root, definitions, checked) : own_law(equation, definitions, checked);
+  for (const auto& [name, flux] : checked.terms(equation.members_of("numerical_flux"), Role::NormalFlux))
+    law.numerical_flux.insert_or_assign(name, flux);
+  const ConservationLaw::Table rhs = checked.terms(equation.members_of("rhs"), Role::Value);
+  law.boundaries = checked.boundaries();
+  add_terms(law, rhs, checked.terms(equation.members_of("viscous_flux"), Role::Flux));
+  read_scheme_settings(equation, checked, law);
+  for (const Entry& boundary : root.members_of("boundary")) {
+    read_boundary_fluxes(boundary, checked, law);
+    if (const Recipe* condition = model ? model->condition(boundary) : nullptr)
+      add_boundary_fluxes(law, boundary.name,
+                          model->blueprint().fill(*condition, definitions.filling(boundary)));
   }
   return law;
 }

@@ -9,6 +9,6 @@ namespace opflow {
 void check_equation_keys(const Entry& root);
 
 /// Reads [equation], and the fluxes that boundaries give outright.
-ConservationLaw read_law(const Entry& root, const Definitions& definitions, TypeChecks& checked);
+ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks& checked);
 
 }  // namespace opflow

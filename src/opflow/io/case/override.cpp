@@ -12,8 +12,8 @@
 namespace opflow {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kAlternatives{
-    {{"mesh.file", "mesh.box"}, {"time.dt", "time.cfl"}, {"time.steps", "time.end"}}};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kAlternatives{
+    {{"mesh.file", "mesh.box"}, {"time.dt", "time.cfl"}, {"time.steps", "time.end"}, {"time", "steady"}}};
 
 struct Assignment {
   std::vector<std::string> key;

@@ -1,5 +1,7 @@
 #include <opflow/io/case/recording.hpp>
 
+#include <algorithm>
+
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/log/run_log.hpp>
@@ -29,10 +31,11 @@ OutputFolder::Paths data_files(const Case& problem) {
 }
 
 void set_constants(LogManager& log, const Case& problem, const Discretization& dg) {
-  const std::map<std::string, std::string> texts{{"case_file", problem.file.string()},
-                                                 {"device", dg.device().name()},
-                                                 {"precision", to_string(problem.precision)},
-                                                 {"stepper", problem.method.name()}};
+  const std::map<std::string, std::string> texts{
+      {"case_file", problem.file.string()},
+      {"device", dg.device().name()},
+      {"precision", to_string(problem.precision)},
+      {"stepper", problem.steady ? "steady" : problem.method.name()}};
   const std::map<std::string, std::int64_t> counts{{"elements", problem.mesh.element_count()},
                                                    {"order", problem.order}};
   for (const auto& [name, text] : texts) log.set_constant(name, text);
@@ -47,7 +50,10 @@ void set_constants(LogManager& log, const Case& problem, const Discretization& d
 LogManager make_log(const Case& problem, const RunOptions& options, const Discretization& dg) {
   const Case::Output& output = problem.output;
   LogManager log(output.directory ? *output.directory / kLogName : fs::path(),
-                 {.resume = options.restart.has_value(), .until = problem.until});
+                 {.resume = options.restart.has_value(),
+                  .until = problem.steady ? std::nullopt : std::optional(problem.until)});
+  if (problem.steady)  // SteadyRecording supplies the values.
+    log.add_monitor({.name = "residual", .unit = "1", .description = "Relative residual of the solver"}, 0);
   for (const auto& [name, monitor] : problem.monitors)
     log.add_monitor({.name = name, .interval = output.monitor_every}, monitor);
   set_constants(log, problem, dg);
@@ -68,6 +74,25 @@ Observer checkpoints_behind(const Observer& frames, const LogManager& log, const
   return saving;
 }
 
+std::vector<Observer> file_writers(const Case::Output& output, const Fields& arguments,
+                                   const LogManager& log) {
+  const Observer frames =
+      vtk(*output.directory, output.every,
+          {.derived = output.fields, .arguments = arguments, .earlier = VtkOptions::Earlier::Continue});
+  return {frames, checkpoints_behind(frames, log, output)};
+}
+
+/// The monitors are known only for the solution, so they go with the last iteration.
+void log_iterations(const Observer& log, const SolveReport& report, const Measurements::Figures& monitors) {
+  for (std::size_t i = 0; i < report.residuals.size(); ++i) {
+    StepRecord record{.step = static_cast<std::int64_t>(i), .monitors = {report.residuals[i]}};
+    if (i + 1 == report.residuals.size())
+      for (const auto& monitor : monitors) record.monitors.push_back(monitor.second);
+    log.on_step(record);
+  }
+  log.on_end();
+}
+
 }  // namespace
 
 Recording::Recording(const Case& problem, const Fields& arguments, const RunOptions& options, State& state) {
@@ -85,11 +110,28 @@ Recording::Recording(const Case& problem, const Fields& arguments, const RunOpti
   if (log) observers_.push_back(log->observer());
   if (!folder_) return;
   checkpoint ? folder_->rewind(*checkpoint, state.step()) : folder_->clear();
-  const Observer frames =
-      vtk(*output.directory, output.every,
-          {.derived = output.fields, .arguments = arguments, .earlier = VtkOptions::Earlier::Continue});
-  observers_.push_back(frames);
-  observers_.push_back(checkpoints_behind(frames, *log, output));
+  std::ranges::copy(file_writers(output, arguments, *log), std::back_inserter(observers_));
+}
+
+SteadyRecording::SteadyRecording(const Case& problem, const RunOptions& options, const Discretization& dg)
+    : output_(problem.output), observers_(options.observers) {
+  if (options.restart)
+    throw InputError(complaint("--restart", "a steady case has no run to continue",
+                               "to start from an earlier solution, read its checkpoint under [data], "
+                               "and name that under [initial]"));
+  if (output_.directory || !options.watches.empty()) log_ = make_log(problem, options, dg);
+  if (output_.directory) folder_.emplace(*output_.directory, options.overwrite, data_files(problem));
+}
+
+void SteadyRecording::write(const State& state, const Fields& arguments, const SolveReport& report,
+                            const Measurements::Figures& monitors) {
+  if (folder_) folder_->clear();
+  if (log_) log_iterations(log_->observer(), report, monitors);
+  if (folder_) std::ranges::copy(file_writers(output_, arguments, *log_), std::back_inserter(observers_));
+  for (const Observer& observer : observers_)
+    if (observer.on_output) observer.on_output(state);
+  for (const Observer& observer : observers_)
+    if (observer.on_end) observer.on_end();
 }
 
 }  // namespace opflow

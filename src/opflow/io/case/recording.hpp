@@ -3,6 +3,7 @@
 
 #include <opflow/io/case/output_folder.hpp>
 #include <opflow/io/case/simulation.hpp>
+#include <opflow/io/log/run_log.hpp>
 
 namespace opflow {
 
@@ -17,6 +18,22 @@ class Recording {
  private:
   std::optional<OutputFolder> folder_;
   /// Declared last, so that they close their files while the folder is still locked.
+  std::vector<Observer> observers_;
+};
+
+/// The same for a steady case, whose log has an iteration in the place of each step.
+class SteadyRecording {
+ public:
+  /// Makes the output folder this run's. Earlier output stays until there is a solution to replace it.
+  SteadyRecording(const Case& problem, const RunOptions& options, const Discretization& dg);
+
+  void write(const State& state, const Fields& arguments, const SolveReport& report,
+             const Measurements::Figures& monitors);
+
+ private:
+  Case::Output output_;
+  std::optional<OutputFolder> folder_;
+  std::optional<LogManager> log_;
   std::vector<Observer> observers_;
 };
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/io/case/recording.hpp>
 #include <opflow/solver/capacity.hpp>
+#include <opflow/solver/state_access.hpp>
 
 namespace opflow {
 namespace {
@@ -72,15 +74,35 @@ Simulation::Simulation(Case problem, const Device& device)
       figures_(figures_of(problem_)),
       dg_(checked_discretization(problem_, device, rates_, figures_)),
       arguments_(arguments_of(problem_, dg_)),
-      state_(dg_, problem_.initial, arguments_),
-      stepper_(problem_.method, rates_, problem_.step_size, arguments_) {}
+      state_(dg_, problem_.initial, arguments_) {
+  if (!problem_.steady) stepper_.emplace(problem_.method, rates_, problem_.step_size, arguments_);
+}
+
+Explanation Simulation::explain() {
+  if (stepper_) return stepper_->explain(state_);
+  return StateAccess::bind(state_, rates_.results(), arguments_)
+      .explain(StateAccess::arguments(state_, arguments_));
+}
+
+RunReport Simulation::solve(const RunOptions& options) {
+  SteadyRecording recording(problem_, options, dg_);
+  const double compiled = dg_.statistics().compile_seconds;
+  const Stopwatch watch;
+  solve_report_ = solve_steady(rates_, state_, *problem_.steady, arguments_);
+  const double compiling = dg_.statistics().compile_seconds - compiled;
+  const RunReport report{.solver_iterations = solve_report_->iterations,
+                         .seconds = std::max(0.0, watch.seconds() - compiling)};
+  recording.write(state_, arguments_, *solve_report_, measure().monitor);
+  return report;
+}
 
 RunReport Simulation::run(const RunOptions& options) {
+  if (problem_.steady) return solve(options);
   explain();  // What the compiler refuses must not cost the user an earlier run's output.
   const Recording recording(problem_, arguments_, options, state_);
   std::vector<Observer> observers = options.observers;
   std::ranges::copy(recording.observers(), std::back_inserter(observers));
-  return stepper_.advance(state_, problem_.until, observers);
+  return stepper_->advance(state_, problem_.until, observers);
 }
 
 Measurements Simulation::measure() const {

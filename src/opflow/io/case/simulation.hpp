@@ -22,7 +22,7 @@ struct RunOptions {
   std::optional<std::filesystem::path> restart;
   /// Expressions over the log's quantities, to show on the terminal.
   std::vector<std::string> watches;
-  /// In addition to those that write the case's output.
+  /// In addition to those that write the case's output. Of a steady case they see only the solution.
   std::vector<Observer> observers;
 };
 
@@ -35,13 +35,18 @@ class Simulation {
   const Case& problem() const { return problem_; }
   const State& state() const { return state_; }
 
-  /// The program of one step.
-  Explanation explain() { return stepper_.explain(state_); }
-  /// Steps to the end of the case. A mistake in it is reported before any file is touched.
+  /// Of the last run, if the case is steady.
+  const std::optional<SolveReport>& solve_report() const { return solve_report_; }
+
+  /// The program of one step. For a steady case, that of the rates, which each iteration applies.
+  Explanation explain();
+  /// Steps to the end of the case, or solves a steady one. A mistake is reported before any file is touched.
   RunReport run(const RunOptions& options = {});
   Measurements measure() const;
 
  private:
+  RunReport solve(const RunOptions& options);
+
   Case problem_;
   Operator rates_;
   Operator figures_;
@@ -49,7 +54,9 @@ class Simulation {
   /// The parameters and the data.
   Fields arguments_;
   State state_;
-  Stepper stepper_;
+  /// Nothing for a steady case.
+  std::optional<Stepper> stepper_;
+  std::optional<SolveReport> solve_report_;
 };
 
 }  // namespace opflow

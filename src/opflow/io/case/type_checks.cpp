@@ -90,17 +90,50 @@ Boundaries TypeChecks::boundaries() {
   return conditions;
 }
 
-Expr TypeChecks::field_value(const Entry& entry) {
-  const Definitions::Declared& field = definitions_.field_of(entry);
-  const Expr value = definitions_.expression(entry);
+Expr TypeChecks::without_fields(const Entry& entry) {
+  Expr value = definitions_.expression(entry);
   const std::vector<std::string> used = input_names({&value, 1});
   for (const Definitions::Declared& other : definitions_.fields())
     if (std::ranges::binary_search(used, other.name))
       entry.fail(fmt::format("the value uses the field '{}', directly or through a let", other.name),
                  "write it with x, y, z, t, parameters and data alone");
+  return value;
+}
 
+Expr TypeChecks::field_value(const Entry& entry) {
+  const Definitions::Declared& field = definitions_.field_of(entry);
+  const Expr value = without_fields(entry);
   expect(value, entry, Role::Value);
   return type_of(value).shape == Shape{} ? repeated(value, *field.type.shape, entry.place()) : value;
+}
+
+std::map<std::string, Expr> TypeChecks::field_values(const Entry& table) {
+  const ModelSection* model = definitions_.model();
+  if (model && model->is_primitive(table)) {
+    const Blueprint& blueprint = model->blueprint();
+    for (const Blank& blank : blueprint.data_of(blueprint.primitive)) {
+      if (const Entry* entry = table.find(blank.name)) {
+        without_fields(*entry);
+        check_blank(*entry, blank.shape, /*on_boundary=*/false);
+      }
+    }
+    return blueprint.fill(blueprint.primitive, definitions_.filling(table)).states;
+  }
+  std::map<std::string, Expr> values;
+  for (const Entry& entry : table.table()) values.emplace(entry.name, field_value(entry));
+  return values;
+}
+
+void TypeChecks::check_blank(const Entry& entry, const Shape& shape, bool on_boundary) {
+  const Expr value = definitions_.expression(entry);
+  const Type type = type_of(on_boundary ? interior({value, entry.place()}) : value);
+  if (!on_boundary && type.domain->kind >= Domain::Kind::Faces)
+    throw TypeError(complaint(entry.where(), "the value is needed on the volume, but this lives on faces",
+                              "write it without the normal and the traces, or lift() it"));
+  if (type.shape != Shape{} && type.shape != shape)
+    throw TypeError(complaint(
+        entry.where(), fmt::format("this is of shape {}", to_string(*type.shape)),
+        shape == Shape{} ? "give a scalar" : fmt::format("give a vector of {} entries", shape.size())));
 }
 
 Expr TypeChecks::monitor(const Entry& entry) {

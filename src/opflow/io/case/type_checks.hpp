@@ -17,8 +17,10 @@ class TypeChecks {
   /// A boundary's normal fluxes, in which a bare field is its interior value.
   std::map<std::string, Expr> boundary_fluxes(std::span<const Entry> entries);
   Boundaries boundaries();
-  /// The entry as the initial or exact value of the field that it is named after, in that field's shape.
-  Expr field_value(const Entry& entry);
+  /// The initial or exact values in a table, by field and in the fields' shapes.
+  std::map<std::string, Expr> field_values(const Entry& table);
+  /// Holds a model's parameter, or a datum, to its shape. Only those of boundaries may use the normal.
+  void check_blank(const Entry& entry, const Shape& shape, bool on_boundary);
   Expr monitor(const Entry& entry);
   /// An expression that is written beside the fields.
   Expr derived_field(const Entry& entry);
@@ -26,6 +28,8 @@ class TypeChecks {
   Expr magnitude(const Entry& entry, std::string_view what);
 
  private:
+  Expr without_fields(const Entry& entry);
+  Expr field_value(const Entry& entry);
   Type type_of(const Expr& e) const;
   void expect(const Expr& value, const Entry& entry, Role role) const;
 

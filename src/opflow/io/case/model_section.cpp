@@ -1,0 +1,50 @@
+#include <opflow/io/case/model_section.hpp>
+
+namespace opflow {
+namespace {
+
+Settings settings_of(std::span<const Entry> members) {
+  Settings settings;
+  for (const Entry& member : members) settings.emplace(member.name, Setting{member.string, member.place()});
+  return settings;
+}
+
+}  // namespace
+
+ModelSection::ModelSection(const Entry& root, int dimension)
+    : entry_(*root.find("equation")->find("model")),
+      parameters_(root.find("model")),
+      blueprint_(entry_.text(), dimension, settings_of(root.members_of("model")), entry_.place()) {}
+
+const Entry* ModelSection::parameter(const std::string& name) const {
+  return parameters_ ? parameters_->find(name) : nullptr;
+}
+
+const Recipe* ModelSection::condition(const Entry& boundary) const {
+  if (boundary.kind == Entry::Kind::Text)
+    return boundary.string == "exact" ? nullptr
+                                      : &blueprint_.condition(boundary.string, {}, boundary.place());
+  if (boundary.kind != Entry::Kind::Table) boundary.mismatch("the name of a condition, or a table");
+  const Entry* type = boundary.find("type");
+  if (!type) return nullptr;
+  Settings data = settings_of(boundary.table());
+  std::erase_if(data,
+                [](const auto& datum) { return datum.first == "type" || is_boundary_key(datum.first); });
+  return &blueprint_.condition(type->text(), data, type->place());
+}
+
+bool ModelSection::is_primitive(const Entry& table) const {
+  return blueprint_.is_primitive(settings_of(table.table()), table.place());
+}
+
+Filling ModelSection::filling(const Entry& owner, Read read, std::function<Boundaries()> boundaries) const {
+  auto value = [this, &owner, read = std::move(read)](const Blank& blank) -> std::optional<Expr> {
+    const Entry* given = blank.is_parameter                 ? parameter(blank.name)
+                         : owner.kind == Entry::Kind::Table ? owner.find(blank.name)
+                                                            : nullptr;
+    return given ? std::optional(read(*given)) : std::nullopt;
+  };
+  return {std::move(value), std::move(boundaries), owner.place()};
+}
+
+}  // namespace opflow

@@ -1,0 +1,194 @@
+#include <opflow/models/blueprint.hpp>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/models/templates.hpp>
+#include <opflow/solver/flux_terms.hpp>
+
+namespace opflow {
+namespace {
+
+using Table = ConservationLaw::Table;
+
+/// `given` may have the names of `blanks` and of `others`, and must have those without a fallback.
+void check_settings(const Settings& given, const std::vector<Blank>& blanks, std::vector<std::string> others,
+                    const std::string& owner, const Place& place) {
+  for (const Blank& blank : blanks) others.push_back(blank.name);
+  for (const auto& [name, setting] : given)
+    if (std::ranges::count(others, name) == 0)
+      throw InputError(complaint(to_string(setting.place), fmt::format("{} takes no '{}'", owner, name),
+                                 others.empty() ? "remove it" : suggest(name, others)));
+  for (const Blank& blank : blanks)
+    if (!blank.fallback && !given.contains(blank.name))
+      throw InputError(
+          complaint(to_string(place), fmt::format("{} needs a value for '{}'", owner, blank.name),
+                    fmt::format("give it as a {}; the names that it takes are {}",
+                                blank.shape == Shape{} ? "scalar" : "vector", quoted_list(others))));
+}
+
+}  // namespace
+
+Blueprint::Blueprint(std::string name, int dimension, Settings settings, Place place)
+    : name_(std::move(name)),
+      dimension_(dimension),
+      settings_(std::move(settings)),
+      place_(std::move(place)) {
+  const models::Template write = models::find_template(name_, place_);
+  require_dimension(1, 3);
+  write(*this);
+  check_settings(settings_, parameters(), options_, fmt::format("the model '{}'", name_), place_);
+}
+
+void Blueprint::require_dimension(int least, int most) const {
+  if (dimension_ >= least && dimension_ <= most) return;
+  throw InputError(complaint(to_string(place_),
+                             fmt::format("the model '{}' has no {}-D form", name_, dimension_),
+                             least == most ? fmt::format("use a {}-D mesh", least)
+                                           : fmt::format("use a mesh of {} to {} dimensions", least, most)));
+}
+
+Expr Blueprint::field(const std::string& name, const Shape& shape) {
+  fields_.emplace_back(name, shape);
+  return law.fields.emplace_back(input(name, Type(Domain::volume(), shape)));
+}
+
+Expr Blueprint::parameter(const std::string& name, const Shape& shape, std::optional<Expr> fallback) {
+  Expr blank = add_blank({name, shape, std::move(fallback), /*is_parameter=*/true, 0});
+  quantities.emplace(name, blank);
+  return blank;
+}
+
+Expr Blueprint::datum(const std::string& name, const Shape& shape, std::optional<Expr> fallback) {
+  return add_blank({name, shape, std::move(fallback), /*is_parameter=*/false, 0});
+}
+
+Expr Blueprint::add_blank(Blank blank) {
+  blank.input = Expr(Op::Input, {}, fmt::format("(blank {})", blanks_.size()), {});
+  return blanks_.emplace_back(std::move(blank)).input;
+}
+
+std::string Blueprint::option(const std::string& name, const std::vector<std::string>& choices) {
+  options_.push_back(name);
+  if (!is_set(name)) return choices.front();
+  const auto& [choice, place] = settings_.at(name);
+  if (std::ranges::count(choices, choice) == 0)
+    throw InputError(complaint(to_string(place), fmt::format("'{}' is not a choice for '{}'", choice, name),
+                               suggest(choice, choices)));
+  return choice;
+}
+
+Table Blueprint::no_flux() const {
+  Table zeros;
+  for (const auto& [name, shape] : fields_) zeros.emplace(name, in_shape(0.0, shape));
+  return zeros;
+}
+
+std::vector<Blank> Blueprint::parameters() const {
+  std::vector<Blank> found;
+  std::ranges::copy_if(blanks_, std::back_inserter(found), &Blank::is_parameter);
+  return found;
+}
+
+std::vector<Blank> Blueprint::data_of(const Recipe& recipe) const {
+  std::vector<Expr> roots;
+  for (const Table* table : {&recipe.states, &recipe.flux, &recipe.viscous_flux})
+    for (const auto& entry : *table) roots.push_back(entry.second);
+  const std::vector<Expr> used = postorder(roots);
+  std::vector<Blank> found;
+  std::ranges::copy_if(blanks_, std::back_inserter(found), [&](const Blank& blank) {
+    return !blank.is_parameter && std::ranges::count(used, blank.input) > 0;
+  });
+  return found;
+}
+
+const Recipe& Blueprint::condition(const std::string& type, const Settings& data, const Place& place) const {
+  const auto found = conditions.find(type);
+  if (found == conditions.end()) {
+    std::vector<std::string> known;
+    known.reserve(conditions.size());
+    for (const auto& entry : conditions) known.push_back(entry.first);
+    throw InputError(complaint(to_string(place),
+                               fmt::format("the model '{}' has no boundary condition '{}'", name_, type),
+                               suggest(type, known)));
+  }
+  check_settings(data, data_of(found->second), {}, fmt::format("the condition '{}'", type), place);
+  return found->second;
+}
+
+bool Blueprint::is_primitive(const Settings& values, const Place& place) const {
+  const std::vector<Blank> variables = data_of(primitive);
+  const bool any = std::ranges::any_of(variables, [&](const Blank& variable) {
+    return values.contains(variable.name) && !primitive.states.contains(variable.name);
+  });
+  if (any) check_settings(values, variables, {}, "a state in primitive variables", place);
+  return any;
+}
+
+Expr Blueprint::fill_blank(const Blank& blank, const Filling& filling) const {
+  const std::optional<Expr> given = filling.value(blank);
+  return in_shape(given ? *given : fill(*blank.fallback, filling), blank.shape);
+}
+
+Expr Blueprint::fill(const Expr& e, const Filling& filling) const {
+  std::unordered_map<Expr, Expr> filled;
+  for (const Expr& node : postorder({&e, 1})) {
+    if (const auto blank = std::ranges::find(blanks_, node, &Blank::input); blank != blanks_.end()) {
+      filled.emplace(node, fill_blank(*blank, filling));
+    } else if (node.op() == Op::Boundaries) {
+      filled.emplace(node, filling.boundaries().expr());
+    } else {
+      std::vector<Expr> operands(node.operands().begin(), node.operands().end());
+      for (Expr& operand : operands) operand = filled.at(operand);
+      filled.emplace(node, Expr(node.op(), std::move(operands), node.attribute(), filling.place));
+    }
+  }
+  return filled.at(e);
+}
+
+Table Blueprint::fill(const Table& table, const Filling& filling) const {
+  Table filled;
+  for (const auto& [name, e] : table) filled.emplace(name, fill(e, filling));
+  return filled;
+}
+
+Recipe Blueprint::fill(const Recipe& recipe, const Filling& filling) const {
+  return {fill(recipe.states, filling), fill(recipe.flux, filling), fill(recipe.viscous_flux, filling)};
+}
+
+ConservationLaw Blueprint::filled_law(const Filling& filling) const {
+  ConservationLaw filled = law;
+  for (Expr& field : filled.fields) field = fill(field, filling);
+  for (Table* table : {&filled.flux, &filled.numerical_flux, &filled.viscous_flux, &filled.rhs})
+    *table = fill(*table, filling);
+  for (std::optional<Expr>* value : {&filled.wave_speed, &filled.diffusivity})
+    if (*value) *value = fill(**value, filling);
+  filled.boundaries = filling.boundaries();
+  return filled;
+}
+
+Expr in_shape(const Expr& value, const Shape& shape) {
+  const Arg placed = own(value);
+  if (shape == Shape{}) return annotate(placed, shape);
+  const std::vector zeros(shape.size(), Expr(Op::Literal, {}, 0.0, placed.place));
+  return placed - own(Expr(Op::Stack, zeros, {}, placed.place));
+}
+
+void add_terms(ConservationLaw& law, const Table& rhs, const Table& viscous_flux) {
+  for (const auto& [sums, terms] : {std::pair(&law.rhs, &rhs), std::pair(&law.viscous_flux, &viscous_flux)})
+    for (const auto& [name, term] : *terms)
+      sums->insert_or_assign(name, sums->contains(name) ? own(sums->at(name)) + own(term) : term);
+  if (!viscous_flux.empty()) law.diffusivity.reset();  // The estimate sees both viscosities.
+}
+
+void add_boundary_fluxes(ConservationLaw& law, const std::string& boundary, const Recipe& condition) {
+  for (const auto& entry : condition.flux) law.boundary_flux[boundary].insert(entry);
+  for (const auto& entry : condition.viscous_flux)
+    if (law.viscous_flux.contains(entry.first)) law.boundary_viscous_flux[boundary].insert(entry);
+}
+
+}  // namespace opflow

@@ -1,0 +1,113 @@
+// A model before its values are known. Blanks stand for its parameters and for the data of its boundary
+// conditions, and exterior(), jump() and avg() are written without boundary states.
+#pragma once
+
+#include <opflow/solver/conservation_law.hpp>
+
+namespace opflow {
+
+/// What a user has written for one name.
+struct Setting {
+  /// Counts only for an option.
+  std::string text;
+  Place place;
+};
+using Settings = std::map<std::string, Setting>;
+
+/// A boundary condition. Its tables are keyed by field.
+struct Recipe {
+  ConservationLaw::Table states;
+  ConservationLaw::Table flux;
+  /// Applies to the fields that turn out to have a viscous flux, which a user may add.
+  ConservationLaw::Table viscous_flux;
+};
+
+struct Blank {
+  std::string name;
+  Shape shape;
+  /// Without it a value is required.
+  std::optional<Expr> fallback;
+  bool is_parameter = false;
+  Expr input;
+};
+
+/// The values for the blanks, asked for only as an expression needs them.
+struct Filling {
+  /// Nothing leaves the blank its fallback.
+  std::function<std::optional<Expr>(const Blank&)> value;
+  std::function<Boundaries()> boundaries;
+  /// Where errors in the model's own expressions point.
+  Place place;
+};
+
+class Blueprint {
+ public:
+  /// Runs the template of that name. Throws an InputError for an unknown or a missing setting.
+  Blueprint(std::string name, int dimension, Settings settings, Place place);
+
+  // For templates.
+
+  int dimension() const { return dimension_; }
+  void require_dimension(int least, int most) const;
+  /// The shape of a vector in space.
+  Shape vector() const { return dimension_ == 1 ? Shape{} : Shape{dimension_}; }
+  Expr field(const std::string& name, const Shape& shape = {});
+  Expr parameter(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {});
+  /// A value that comes with a boundary condition, or a primitive variable.
+  Expr datum(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {});
+  /// The first choice is the default.
+  std::string option(const std::string& name, const std::vector<std::string>& choices);
+  bool is_set(const std::string& name) const { return settings_.contains(name); }
+  /// A normal flux of zero for each field.
+  ConservationLaw::Table no_flux() const;
+
+  ConservationLaw law;
+  std::map<std::string, Recipe> conditions;
+  /// The fields in terms of data, if there are handier variables to give a state in.
+  Recipe primitive;
+  /// The initial values of auxiliary fields, which users need not know of.
+  ConservationLaw::Table auxiliary;
+  /// The parameters, and what the template derives from the fields.
+  ConservationLaw::Table quantities;
+
+  // For those who fill one in.
+
+  const std::string& name() const { return name_; }
+  const std::vector<std::pair<std::string, Shape>>& fields() const { return fields_; }
+  std::vector<Blank> parameters() const;
+  std::vector<Blank> data_of(const Recipe& recipe) const;
+
+  /// Throws an InputError unless there is such a condition, and `data` are what it takes.
+  const Recipe& condition(const std::string& type, const Settings& data, const Place& place) const;
+  /// Whether `values` name primitive variables rather than fields. If so, they must be complete.
+  bool is_primitive(const Settings& values, const Place& place) const;
+
+  Expr fill(const Expr& e, const Filling& filling) const;
+  Recipe fill(const Recipe& recipe, const Filling& filling) const;
+  ConservationLaw filled_law(const Filling& filling) const;
+
+ private:
+  Expr add_blank(Blank blank);
+  Expr fill_blank(const Blank& blank, const Filling& filling) const;
+  ConservationLaw::Table fill(const ConservationLaw::Table& table, const Filling& filling) const;
+
+  std::string name_;
+  int dimension_;
+  Settings settings_;
+  Place place_;
+  std::vector<std::pair<std::string, Shape>> fields_;
+  std::vector<Blank> blanks_;
+  std::vector<std::string> options_;
+};
+
+/// Asserts a scalar's or a vector's shape. A scalar fills every component of a vector.
+Expr in_shape(const Expr& value, const Shape& shape);
+
+/// Adds a user's terms to those of a filled law. It comes before add_boundary_fluxes().
+void add_terms(ConservationLaw& law, const ConservationLaw::Table& rhs,
+               const ConservationLaw::Table& viscous_flux);
+
+/// Gives `law` the fluxes of a filled condition, where it has none for that boundary and field.
+void add_boundary_fluxes(ConservationLaw& law, const std::string& boundary, const Recipe& condition);
+
+}  // namespace opflow

@@ -1,0 +1,120 @@
+#include <opflow/models/model.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/models/blueprint.hpp>
+
+namespace opflow {
+namespace {
+
+Settings settings_of(const Model::Values& values, const Place& place) {
+  Settings settings;
+  for (const auto& entry : values) settings.emplace(entry.first, Setting{.place = place});
+  return settings;
+}
+
+Blueprint blueprint_for(const std::string& name, int dimension, const Model::Values& parameters,
+                        const Model::Options& options, const Place& place) {
+  Settings settings = settings_of(parameters, place);
+  for (const auto& [option, choice] : options) settings[option] = {choice, place};
+  Blueprint blueprint(name, dimension, std::move(settings), place);
+  for (const Blank& blank : blueprint.parameters())
+    if (options.contains(blank.name))
+      throw InputError(complaint(to_string(place), fmt::format("'{}' is not an option", blank.name),
+                                 "give it as an expression, among the parameters"));
+  return blueprint;
+}
+
+}  // namespace
+
+struct Model::Impl {
+  /// `data` must outlive the result.
+  Filling filling(const Values& data, const Place& where, const Boundaries& boundaries = {}) const {
+    const auto value = [&](const Blank& blank) -> std::optional<Expr> {
+      const Values& values = blank.is_parameter ? parameters : data;
+      return values.contains(blank.name) ? std::optional(values.at(blank.name)) : std::nullopt;
+    };
+    return {value, [boundaries] { return boundaries; }, where};
+  }
+
+  std::vector<std::string> field_names() const {
+    std::vector<std::string> names;
+    for (const auto& field : blueprint.fields()) names.push_back(field.first);
+    return names;
+  }
+
+  void check_fields(const Values& values, const Place& where) const {
+    const std::vector<std::string> names = field_names();
+    for (const auto& [name, value] : values)
+      if (std::ranges::count(names, name) == 0)
+        throw InputError(complaint(to_string(where),
+                                   fmt::format("the model '{}' has no field '{}'", blueprint.name(), name),
+                                   suggest(name, names)));
+  }
+
+  Recipe recipe(const Condition& condition) const {
+    const auto& [boundary, type, data, where] = condition;
+    if (!type.empty())
+      return blueprint.fill(blueprint.condition(type, settings_of(data, where), where), filling(data, where));
+    check_fields(data, where);
+    return {.states = data};
+  }
+
+  Blueprint blueprint;
+  Values parameters;
+  Place place;
+};
+
+Model::Model(const std::string& name, int dimension, Values parameters, const Options& options,
+             const Place& place)
+    : impl_(std::make_shared<Impl>(
+          Impl{blueprint_for(name, dimension, parameters, options, place), std::move(parameters), place})) {}
+
+ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms& added) const {
+  std::vector<Recipe> recipes;
+  std::vector<Boundaries::Condition> states;
+  for (const Condition& condition : conditions) {
+    const Values& given = recipes.emplace_back(impl_->recipe(condition)).states;
+    states.emplace_back(condition.boundary, NamedExprs(given.begin(), given.end()), condition.place);
+  }
+  ConservationLaw law = impl_->blueprint.filled_law(impl_->filling({}, impl_->place, Boundaries(states)));
+  add_terms(law, added.rhs, added.viscous_flux);
+  for (std::size_t i = 0; i < conditions.size(); ++i)
+    add_boundary_fluxes(law, conditions[i].boundary, recipes[i]);
+  return law;
+}
+
+Expr Model::operator[](const std::string& name) const {
+  const Blueprint& blueprint = impl_->blueprint;
+  std::vector<std::string> known = impl_->field_names();
+  if (const auto field = std::ranges::find(known, name); field != known.end())
+    return blueprint.fill(blueprint.law.fields.at(field - known.begin()), impl_->filling({}, impl_->place));
+  if (blueprint.quantities.contains(name))
+    return blueprint.fill(blueprint.quantities.at(name), impl_->filling({}, impl_->place));
+  for (const auto& entry : blueprint.quantities) known.push_back(entry.first);
+  throw InputError(complaint(to_string(impl_->place),
+                             fmt::format("the model '{}' has no quantity '{}'", blueprint.name(), name),
+                             suggest(name, known)));
+}
+
+NamedExprs Model::state(const Values& values, const Place& place) const {
+  const Blueprint& blueprint = impl_->blueprint;
+  Values given = blueprint.is_primitive(settings_of(values, place), place)
+                     ? blueprint.fill(blueprint.primitive, impl_->filling(values, place)).states
+                     : values;
+  impl_->check_fields(given, place);
+  given.insert(blueprint.auxiliary.begin(), blueprint.auxiliary.end());
+  NamedExprs state;
+  for (const auto& [name, shape] : blueprint.fields()) {
+    if (!given.contains(name))
+      throw InputError(complaint(to_string(place), fmt::format("the field '{}' has no value", name),
+                                 "give one for each of " + quoted_list(impl_->field_names())));
+    state.emplace_back(name, in_shape(given.at(name), shape));
+  }
+  return state;
+}
+
+}  // namespace opflow

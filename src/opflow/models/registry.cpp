@@ -1,0 +1,42 @@
+#include <array>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/models/model.hpp>
+#include <opflow/models/templates.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr auto kTemplates = std::to_array<std::pair<std::string_view, models::Template>>({
+    {"acoustics", models::acoustics},
+    {"advection", models::advection},
+    {"burgers", models::burgers},
+    {"euler", models::euler},
+    {"heat", models::heat},
+    {"helmholtz", models::helmholtz},
+    {"lattice_boltzmann", models::lattice_boltzmann},
+    {"maxwell", models::maxwell},
+    {"navier_stokes", models::navier_stokes},
+    {"poisson", models::poisson},
+    {"shallow_water", models::shallow_water},
+});
+
+}  // namespace
+
+std::vector<std::string> model_names() {
+  std::vector<std::string> names;
+  names.reserve(kTemplates.size());
+  for (const auto& entry : kTemplates) names.emplace_back(entry.first);
+  return names;
+}
+
+models::Template models::find_template(const std::string& name, const Place& place) {
+  for (const auto& [known, write] : kTemplates)
+    if (known == name) return write;
+  throw InputError(
+      complaint(to_string(place), fmt::format("there is no model '{}'", name), suggest(name, model_names())));
+}
+
+}  // namespace opflow

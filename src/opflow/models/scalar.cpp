@@ -1,0 +1,58 @@
+// Equations for one scalar u.
+#include <opflow/models/templates.hpp>
+
+namespace opflow::models {
+namespace {
+
+void open_boundaries(Blueprint& model) {
+  model.conditions["inflow"] = {.states = {{"u", model.datum("u")}}};
+  model.conditions["outflow"] = {.viscous_flux = model.no_flux()};
+}
+
+}  // namespace
+
+/// du/dt + div(velocity u) = 0. With this wave speed Rusanov's flux is the upwind one.
+void advection(Blueprint& model) {
+  const Expr u = model.field("u"), velocity = model.parameter("velocity", model.vector());
+  model.law.flux = {{"u", velocity * u}};
+  model.law.wave_speed = abs(dot(velocity, normal()));
+  open_boundaries(model);
+  model.conditions["wall"] = {.flux = model.no_flux(), .viscous_flux = model.no_flux()};
+}
+
+/// du/dt + div(direction u² / 2) = 0
+void burgers(Blueprint& model) {
+  const Expr u = model.field("u"), direction = model.parameter("direction", model.vector(), 1);
+  model.law.flux = {{"u", u * u / 2 * direction}};
+  model.law.wave_speed = abs(u * dot(direction, normal()));
+  open_boundaries(model);
+}
+
+/// du/dt = div(conductivity grad u) + source
+void heat(Blueprint& model) {
+  const Expr u = model.field("u"), conductivity = model.parameter("conductivity", {}, 1);
+  model.law.viscous_flux = {{"u", conductivity * grad(u)}};
+  model.law.rhs = {{"u", model.parameter("source", {}, 0)}};
+  model.law.diffusivity = conductivity;
+  model.quantities.emplace("heat_flux", -conductivity * grad(u));
+
+  model.conditions["dirichlet"] = {.states = {{"u", model.datum("u", {}, 0)}}};
+  model.conditions["neumann"] = {.viscous_flux = {{"u", model.datum("flux", {}, 0)}}};
+  const Expr transfer = model.datum("transfer"), ambient = model.datum("u", {}, 0);
+  model.conditions["robin"] = {.viscous_flux = {{"u", transfer * (ambient - u)}}};
+}
+
+/// -div(conductivity grad u) = source, the steady state of the heat equation.
+void poisson(Blueprint& model) {
+  heat(model);
+  model.law.viscous_scheme = ViscousScheme::InteriorPenalty;
+}
+
+/// -div(conductivity grad u) - wavenumber² u = source
+void helmholtz(Blueprint& model) {
+  poisson(model);
+  const Expr k = model.parameter("wavenumber");
+  add_terms(model.law, {{"u", k * k * model.law.fields.front()}}, {});
+}
+
+}  // namespace opflow::models

@@ -73,8 +73,20 @@ TEST_CASE("a law with second derivatives takes two kernels a stage") {
   const Discretization dg(rough_box(2, 2), 2);
   const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
   const ConservationLaw law = heat(scheme, 1 + pow(input("u"), 2));
-  CHECK(Stepper(lsrk4(), right_hand_side(law), 0.1).explain(State(dg, {{"u", x()}})).kernels ==
-        10);
+  CHECK(Stepper(lsrk4(), right_hand_side(law), 0.1).explain(State(dg, {{"u", x()}})).kernels == 10);
+}
+
+TEST_CASE("a constant diffusivity gives its step once") {
+  const auto launches = [](const StepSize& size) {
+    const Discretization dg(rough_box(2, 2), 2, on_host());
+    State state(dg, {{"u", x()}});
+    Stepper stepper(lsrk4(), right_hand_side(heat(Br1)), size);
+    stepper.advance(state, Steps{1});
+    const std::int64_t before = dg.statistics().kernel_launches;
+    stepper.advance(state, Steps{4});
+    return dg.statistics().kernel_launches - before;
+  };
+  CHECK(launches(automatic_step(heat(Br1))) == launches(1e-5));
 }
 
 TEST_CASE("the diffusivity is that of the fastest field") {

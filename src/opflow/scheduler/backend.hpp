@@ -120,6 +120,10 @@ class Backend {
   virtual void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) = 0;
   /// Gives the values that the buffer has at this point in the order of work.
   virtual std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) = 0;
+  /// The same for a buffer that nothing writes meanwhile. It waits, but later work need not wait for it.
+  virtual std::vector<double> read_aside(const Buffer& buffer, const ArrayType& type) {
+    return read(buffer, type).get();
+  }
 
   /// `replaces` has, for each output, the position of the input whose buffer it takes over, or -1.
   /// The kernel must outlive the task.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <fmt/core.h>
 
@@ -20,12 +19,7 @@ constexpr const char* kInradius = "(inradius)";
 Fields with_inradii(Fields arguments, const Discretization& dg) {
   const Mesh& mesh = dg.mesh();
   std::vector<double> radii(mesh.element_count());
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
-    const ElementGeometry geometry = element_geometry(mesh, e);
-    const double surface = std::reduce(geometry.face_measures.begin(),
-                                       geometry.face_measures.begin() + mesh.faces_per_element());
-    radii[e] = mesh.dimension() * geometry.measure / surface;
-  }
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) radii[e] = inradius(mesh, e);
   arguments.emplace(kInradius, dg.field(radii, Domain::element()));
   return arguments;
 }
@@ -42,9 +36,15 @@ Expr diffusion_radius(int dimension, int order, ViscousScheme scheme, const Expr
   return (scheme == ViscousScheme::Ldg ? 0.4 : 0.125) * first * first + of_penalty * penalty;
 }
 
+/// Whether it reads the state or the time, other than with a factor of zero.
 bool varies(const std::optional<Expr>& e, const Fields& arguments) {
-  return e && std::ranges::any_of(input_names({&*e, 1}),
-                                  [&](const std::string& name) { return !arguments.contains(name); });
+  if (!e) return false;
+  const std::vector<Expr> pruned = rewrite_bottom_up({&*e, 1}, [](const Expr& node) {
+    return node.attribute() == Attribute(Function::Multiply) && node.operand(0) == Expr(0) ? node.operand(0)
+                                                                                           : node;
+  });
+  return std::ranges::any_of(input_names(pruned),
+                             [&](const std::string& name) { return !arguments.contains(name); });
 }
 
 /// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.

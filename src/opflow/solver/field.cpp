@@ -15,7 +15,7 @@ std::vector<double> Field::values() const {
   if (!impl_->runtime) return {impl_->number};
   const auto& buffer = impl_->await_buffer();
   if (impl_->read_back.valid()) return impl_->read_back.get();
-  std::vector<double> all = impl_->runtime->backend().read(*buffer, array_type(type())).get();
+  std::vector<double> all = impl_->runtime->backend().read_aside(*buffer, array_type(type()));
   if (type().domain->kind != Domain::Kind::Boundary) return all;
 
   const Mesh& mesh = impl_->runtime->space().mesh;

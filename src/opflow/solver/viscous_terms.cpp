@@ -34,6 +34,17 @@ Expr with_derivatives(const Expr& flux, const std::function<Expr(const Expr&)>& 
   return rebuilt.at(flux);
 }
 
+bool is_input(const Expr& e) { return e.op() == Op::Annotate ? is_input(e.operand(0)) : e.op() == Op::Input; }
+
+bool differentiates_only_inputs(const Expr& flux) {
+  bool only = true;
+  with_derivatives(flux, [&](const Expr& derivative) {
+    only = only && is_input(derivative.operand(0));
+    return derivative;
+  });
+  return only;
+}
+
 /// What the derivative makes of a step in its operand, across a face.
 Expr across(const Expr& derivative, const Expr& step) {
   const Arg placed{step, derivative.place()};
@@ -116,8 +127,11 @@ std::optional<Expr> diffusivity(const ConservationLaw& law) {
   for (const Expr& field : law.fields) {
     const auto flux = law.viscous_flux.find(name_of(field));
     if (flux == law.viscous_flux.end()) continue;
-    const Expr nudge = 1e-3 * length(field) + 1e-9;
+    // A flux of the bare fields' derivatives takes any step, and then need not depend on the state.
+    const bool is_plain = differentiates_only_inputs(flux->second);
+    const Expr nudge = is_plain ? 1 : 1e-3 * length(field) + 1e-9;
     const Expr driven = response(flux->second, [&](const Expr& e) {
+      if (is_plain) return 0 * e + (name_of(e) == flux->first ? 1 : 0);
       return substitute({{"", e}}, {{flux->first, field + nudge}})[0].second - e;
     });
     const Expr rate = length(driven) / length(nudge + 0 * field);

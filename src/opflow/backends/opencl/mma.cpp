@@ -46,7 +46,8 @@ bool is_divisible(const kernel::Kernel& kernel, const std::vector<Level>& levels
 bool fits_registers(const KernelJob& job, const std::vector<Level>& levels) {
   constexpr int kMostSums = 100;
   for (std::size_t i = 0; i < levels.size(); ++i) {
-    const int products = count_products(std::span(levels).subspan(i, std::min<std::size_t>(2, levels.size() - i)));
+    const int products =
+        count_products(std::span(levels).subspan(i, std::min<std::size_t>(2, levels.size() - i)));
     if (products * divide_up(job.element.nodes, kTeam) > kMostSums) return false;
   }
   return true;
@@ -58,7 +59,9 @@ bool fits_registers(const KernelJob& job, const std::vector<Level>& levels) {
 Plan make_plan(const KernelJob& job, const std::vector<Level>& levels, bool native) {
   constexpr int kMostSums = 60, kMostSumsOnGrids = 40;
   const int products = std::max(count_products(levels), 1), tiles = divide_up(job.element.nodes, kTileRows);
-  Plan plan{.passes = is_divisible(job.kernel, levels) ? divide_up(tiles, std::max(kMostSums / (2 * products), 1)) : 1};
+  Plan plan{.passes = is_divisible(job.kernel, levels)
+                          ? divide_up(tiles, std::max(kMostSums / (2 * products), 1))
+                          : 1};
   const int sums = 2 * products * divide_up(tiles, plan.passes), steps = divide_up(job.element.nodes, kTeam);
   const bool slow = has_slow_flux(job.kernel.graph, levels[0]), grids = uses_grids(job.kernel);
   // Taking a whole face each, members never idle at the end of one; but their loads scatter more.
@@ -236,7 +239,8 @@ Mapping mma_mapping(const DeviceTraits& device) {
   mapping.generate = [native = device.has_mma, layout = mapping.layout,
                       tiles = mapping.generate](const KernelJob& job) {
     const std::vector<Level> levels = product_levels(job.kernel);
-    if (levels.empty() || !(is_divisible(job.kernel, levels) || fits_registers(job, levels))) return tiles(job);
+    if (levels.empty() || !(is_divisible(job.kernel, levels) || fits_registers(job, levels)))
+      return tiles(job);
     return MmaWriter(job, layout, make_plan(job, levels, native), native).write(levels);
   };
   return mapping;

@@ -88,6 +88,15 @@ class OpenClBackend : public Backend {
     });
   }
 
+  std::vector<double> read_aside(const Buffer& buffer, const ArrayType& type) override {
+    const auto packed = std::make_unique_for_overwrite<std::byte[]>(bytes(type));
+    mark()->wait();
+    on_.driver.checked([&] { read_back_.copy_aside(memory_of(buffer), {packed.get(), bytes(type)}); });
+    std::vector<double> values(on_.space.size(type));
+    layout_of(type).unpack(packed.get(), values);
+    return values;
+  }
+
   std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) override {
     return make_task(on_, kernel, replaces);
   }
@@ -124,7 +133,7 @@ class OpenClBackend : public Backend {
 
   Residence on_;
   std::shared_ptr<DeviceClock> clock_ = std::make_shared<DeviceClock>();
-  ReadBack read_back_{on_.driver.context(), on_.queue};
+  ReadBack read_back_{on_.queue};
 };
 
 }  // namespace

@@ -5,20 +5,19 @@ namespace {
 
 constexpr std::size_t kSlotBytes = 512;
 constexpr std::size_t kSlots = 256;
+constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
 
 }  // namespace
 
-struct ReadBack::PinnedSlots {
-  PinnedSlots(const cl::Context& context, cl::CommandQueue on)
+struct ReadBack::Pinned {
+  Pinned(cl::CommandQueue on, std::size_t bytes)
       : queue(std::move(on)),
-        buffer(context, CL_MEM_ALLOC_HOST_PTR, kSlots * kSlotBytes),
+        buffer(queue.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_ALLOC_HOST_PTR, bytes),
         memory(static_cast<std::byte*>(
-            queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, kSlots * kSlotBytes))) {
-    for (std::size_t slot = 0; slot < kSlots; ++slot) idle.push_back(memory + slot * kSlotBytes);
-  }
-  PinnedSlots(const PinnedSlots&) = delete;
-  PinnedSlots& operator=(const PinnedSlots&) = delete;
-  ~PinnedSlots() {
+            queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes))) {}
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+  ~Pinned() {
     clEnqueueUnmapMemObject(queue(), buffer(), memory, 0, nullptr, nullptr);
     clFinish(queue());
   }
@@ -26,6 +25,13 @@ struct ReadBack::PinnedSlots {
   cl::CommandQueue queue;
   cl::Buffer buffer;
   std::byte* memory;
+};
+
+struct ReadBack::PinnedSlots : Pinned {
+  explicit PinnedSlots(const cl::CommandQueue& on) : Pinned(on, kSlots * kSlotBytes) {
+    for (std::size_t slot = 0; slot < kSlots; ++slot) idle.push_back(memory + slot * kSlotBytes);
+  }
+
   std::mutex mutex;
   std::vector<std::byte*> idle;
 };
@@ -39,8 +45,8 @@ const void* ReadBack::Copy::wait() const {
   return memory_.get();
 }
 
-ReadBack::ReadBack(const cl::Context& context, const cl::CommandQueue& queue)
-    : queue_(queue), pinned_(std::make_shared<PinnedSlots>(context, queue)) {}
+ReadBack::ReadBack(const cl::CommandQueue& queue)
+    : queue_(queue), pinned_(std::make_shared<PinnedSlots>(queue)) {}
 
 std::unique_ptr<ReadBack::Copy> ReadBack::start(const cl::Buffer& buffer, std::size_t bytes) {
   std::shared_ptr<std::byte> memory;
@@ -55,6 +61,19 @@ std::unique_ptr<ReadBack::Copy> ReadBack::start(const cl::Buffer& buffer, std::s
   auto copy = std::make_unique<Copy>(std::move(memory));
   queue_.enqueueReadBuffer(buffer, CL_FALSE, 0, bytes, copy->memory_.get(), nullptr, &copy->arrival_);
   return copy;
+}
+
+void ReadBack::copy_aside(const cl::Buffer& buffer, std::span<std::byte> to) {
+  const std::scoped_lock lock(copying_aside_);
+  if (!staging_)
+    staging_ = std::make_shared<Pinned>(
+        cl::CommandQueue(queue_.getInfo<CL_QUEUE_CONTEXT>(), queue_.getInfo<CL_QUEUE_DEVICE>()),
+        kStagingBytes);
+  for (std::size_t first = 0; first < to.size(); first += kStagingBytes) {
+    const std::size_t bytes = std::min(kStagingBytes, to.size() - first);
+    staging_->queue.enqueueReadBuffer(buffer, CL_TRUE, first, bytes, staging_->memory);
+    std::copy_n(staging_->memory, bytes, &to[first]);
+  }
 }
 
 }  // namespace opflow::opencl

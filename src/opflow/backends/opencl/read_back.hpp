@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include <opflow/backends/opencl/driver.hpp>
 
 namespace opflow::opencl {
@@ -24,15 +26,21 @@ class ReadBack {
     cl::Event arrival_;
   };
 
-  ReadBack(const cl::Context& context, const cl::CommandQueue& queue);
+  explicit ReadBack(const cl::CommandQueue& queue);
 
   std::unique_ptr<Copy> start(const cl::Buffer& buffer, std::size_t bytes);
+  /// Copies a buffer that is complete, on a queue of its own, and waits. It goes through pinned memory piece
+  /// by piece, since a copy to any other keeps the driver from launching kernels.
+  void copy_aside(const cl::Buffer& buffer, std::span<std::byte> to);
 
  private:
+  struct Pinned;
   struct PinnedSlots;
 
   cl::CommandQueue queue_;
   std::shared_ptr<PinnedSlots> pinned_;
+  std::mutex copying_aside_;
+  std::shared_ptr<Pinned> staging_;
 };
 
 }  // namespace opflow::opencl

@@ -151,10 +151,11 @@ class TilesWriter {
     // An odd stride keeps the teams out of one another's banks.
     const int stride = (divide_up(static_cast<int>(operands_of(terms).size()), width_) * team_.size) | 1;
     const std::string where = on_faces(extent) ? "face_" : "";
- const Term operands = code_.scratch(where + "tiles", entry, stride * team_.teams_per_group);
-    const Tiles tiles{terms, rows.steps,
-                      code_.scratch(where + "staged", entry, round_up(columns * per_column, code_.group_size())),
-                      code_.let("operands", operands + code::local_id() / team_.size * stride)};
+    const Term operands = code_.scratch(where + "tiles", entry, stride * team_.teams_per_group);
+    const Tiles tiles{
+        terms, rows.steps,
+        code_.scratch(where + "staged", entry, round_up(columns * per_column, code_.group_size())),
+        code_.let("operands", operands + code::local_id() / team_.size * stride)};
 
     return [=, this](const Values& values, const Site& site) {
       for (int first = 0; first < team_.size; first += columns) {

@@ -28,12 +28,13 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
       if (!through_memory(operand, id)) continue;
       const Value& from = graph[operand];
       const Id written = from.kind == Kind::Part ? from.operands[0] : operand;
-      phase = std::max(phase, phases.phase[written] + 1);
       phases.spilled[written] = graph[written].kind != Kind::Array;
+      // What a stage's faces read, such as gradients, would crowd the registers of the stage before.
+      if (phases.spilled[written] && value.is_trace())
+        phases.phase[written] = std::max(phases.phase[written], complete[written]);
+      phase = std::max(phase, phases.phase[written] + 1);
     }
     if (value.kind == Kind::Array) complete[id] = phase + 1;
-    // Otherwise one kernel could hold the products of many stages, and run out of registers.
-    if (value.kind == Kind::Product) phase = std::max(phase, complete[id]);
   }
   return phases;
 }

@@ -133,9 +133,9 @@ Term Builder::variable(const std::string& hint, const Term& initial) {
 
 Term Builder::array(const std::string& hint, const Type& entry, int size, Memory memory) {
   Term name = fresh_name(hint, {entry.dtype, entry.width, memory});
-  // Local memory belongs to the whole group, so it is declared outside all control flow.
-  (memory == Memory::Local ? open_.front() : open_.back())
-      .statements.push_back({Statement::Kind::Array, {name, size}});
+  // Outside all control flow: local memory belongs to the whole group, and NVIDIA's compiler gave wrong
+  // results for private arrays in inner scopes.
+  open_.front().statements.push_back({Statement::Kind::Array, {name, size}});
   return name;
 }
 

@@ -47,7 +47,8 @@ def choose(source: Path, times: list[float]) -> list[tuple[str, Path]]:
     entries = ElementTree.parse(source).iter("DataSet")
     files = {float(entry.attrib["timestep"]): source.parent / entry.attrib["file"] for entry in entries}
     nearest = [min((abs(listed - time), listed) for listed in files)[1] for time in times] or [max(files)]
-    return [(f"t = {time:.4g}", files[time]) for time in nearest]
+    is_steady = len(files) == 1
+    return [("" if is_steady else f"t = {time:.4g}", files[time]) for time in nearest]
 
 
 def read(label: str, file: Path, field: str) -> Snapshot:

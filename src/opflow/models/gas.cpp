@@ -49,6 +49,23 @@ Table hllc(const Gas& gas) {
           {"E", (energy + p) * v + crossing * (star_energy - energy)}};
 }
 
+/// Where a subsonic condition gives only the velocity or the pressure, the other follows from the sound wave
+/// that leaves. To copy it from inside would be unstable.
+void open_boundaries(Blueprint& model, const Gas& gas) {
+  const Expr rho = model.datum("rho"), u = model.datum("u", model.vector()), n = normal();
+  model.primitive = {.states = gas.conserved(rho, u, model.datum("p"))};
+  model.conditions["far_field"] = model.primitive;
+
+  const Expr impedance = gas.rho * gas.c;
+  const Expr inlet_pressure = model.datum("p", {}, gas.p + impedance * dot(gas.u - u, n));
+  model.conditions["inflow"] = {.states = gas.conserved(rho, u, inlet_pressure)};
+
+  const Expr drop = where(dot(gas.u, n) < gas.c, gas.p - model.datum("p", {}, gas.p), 0);
+  model.conditions["outflow"] = {
+      .states = gas.conserved(gas.rho - drop / (gas.c * gas.c), gas.u + drop / impedance * n, gas.p - drop),
+      .viscous_flux = model.no_flux()};
+}
+
 /// What Euler's and Navier and Stokes's equations share: all but the viscous terms and the walls.
 Gas inviscid_flow(Blueprint& model) {
   Gas gas(model);
@@ -60,13 +77,7 @@ Gas inviscid_flow(Blueprint& model) {
   model.quantities.insert(
       {{"u", gas.u}, {"p", gas.p}, {"T", gas.temperature}, {"c", gas.c}, {"mach", length(gas.u) / gas.c}});
 
-  const Expr rho = model.datum("rho"), u = model.datum("u", model.vector()), p = model.datum("p");
-  const Expr p_or_interior = model.datum("p", {}, gas.p);
-  model.primitive = {.states = gas.conserved(rho, u, p)};
-  model.conditions["far_field"] = model.primitive;
-  model.conditions["inflow"] = {.states = gas.conserved(rho, u, p_or_interior)};
-  model.conditions["outflow"] = {.states = {{"E", gas.energy + (p_or_interior - gas.p) / (gas.gamma - 1)}},
-                                 .viscous_flux = model.no_flux()};
+  open_boundaries(model, gas);
   return gas;
 }
 

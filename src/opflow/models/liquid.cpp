@@ -28,7 +28,7 @@ struct Lattice {
 /// Depth h and discharge m = h u, over a continuous bottom.
 void shallow_water(Blueprint& model) {
   model.require_dimension(1, 2);
-  const Expr h = model.field("h"), m = model.field("m", model.vector()), u = m / h;
+  const Expr h = model.field("h"), m = model.field("m", model.vector()), u = m / h, n = normal();
   const Expr g = model.parameter("gravity", {}, 9.81), bottom = model.parameter("bottom", {}, 0);
   const Expr surface = h + bottom, c = sqrt(g * h);
 
@@ -36,14 +36,18 @@ void shallow_water(Blueprint& model) {
   const Expr pressure = g * surface * (surface / 2 - bottom);
   model.law.flux = {{"h", m}, {"m", outer(m, u) + pressure * identity(model.dimension())}};
   if (model.is_set("bottom")) model.law.rhs = {{"m", -g * surface * grad(bottom)}};
-  model.law.wave_speed = abs(dot(u, normal())) + c;
+  model.law.wave_speed = abs(dot(u, n)) + c;
   model.quantities.insert({{"u", u}, {"surface", surface}, {"froude", length(u) / c}});
 
   const Expr depth = model.datum("h");
   model.primitive = {.states = {{"h", depth}, {"m", depth * model.datum("u", model.vector())}}};
   model.conditions["far_field"] = model.primitive;
-  model.conditions["inflow"] = {.states = {{"m", model.datum("m", model.vector())}}};
-  model.conditions["outflow"] = {.states = {{"h", model.datum("h", {}, h)}}, .viscous_flux = model.no_flux()};
+  // What these do not give follows from the wave that leaves.
+  const Expr discharge = model.datum("m", model.vector()), un = dot(u, n);
+  model.conditions["inflow"] = {.states = {{"h", h + dot(m - discharge, n) / (c - un)}, {"m", discharge}}};
+  const Expr drop = where(un < c, h - model.datum("h", {}, h), 0);
+  model.conditions["outflow"] = {.states = {{"h", h - drop}, {"m", m + drop * (c * n - u)}},
+                                 .viscous_flux = model.no_flux()};
   model.conditions["wall"] = {.states = {{"m", mirrored(m)}}, .viscous_flux = model.no_flux()};
 }
 
@@ -66,7 +70,9 @@ void lattice_boltzmann(Blueprint& model) {
   const Expr density = model.datum("rho", {}, 1), velocity = model.datum("u", Shape{2});
   model.primitive = {.states = {{"f", lattice.equilibrium(density, velocity)}}};
   model.conditions["far_field"] = model.primitive;
-  model.conditions["outflow"] = {.states = {{"f", lattice.equilibrium(density, u) + disequilibrium}},
+  const Expr leaving =
+      u + (1 - density / rho) * std::numbers::inv_sqrt3 * normal();  // Keeps the outgoing sound.
+  model.conditions["outflow"] = {.states = {{"f", lattice.equilibrium(density, leaving) + disequilibrium}},
                                  .viscous_flux = model.no_flux()};
   const Expr push = 6 * lattice.weights * rho * dot(lattice.velocities, model.datum("u", Shape{2}, 0));
   model.conditions["wall"] = {.states = {{"f", Lattice::reversed(f) + push}},

@@ -1,5 +1,7 @@
 // Tables of discrete solutions, computed with the codes of Hesthaven and Warburton's "Nodal Discontinuous
 // Galerkin Methods". The tag [all-rows] runs every row; OPFLOW_DEVICE and OPFLOW_MAPPING choose where.
+#include <set>
+
 #include "cases.hpp"
 
 using namespace opflow;
@@ -91,6 +93,41 @@ void check_on_opencl(const Table& table, const std::vector<std::size_t>& sample)
     check_rows(table, Device::preferred(), sample);
 }
 
+const std::string kPoisson = R"toml(
+equation = { model = "poisson", viscous_scheme = "ip" }
+model.source = "2 * pi^2 * sin(pi * x) * sin(pi * y)"
+exact.u = "sin(pi * x) * sin(pi * y) + exp(x) * cos(y)"
+boundary.wall = "exact"
+steady = { solver = "cg", preconditioner = "block_jacobi", tolerance = 1e-13, max_iterations = 50000 }
+)toml";
+
+/// Returns the larger deviation of the two figures, on the scale of the tolerance.
+double poisson_deviation(const Row& row, const std::filesystem::path& shared, const Device& device) {
+  const Overrides overrides{"mesh.file=" + (shared / "reference/meshes" / row.at("mesh")).string(),
+                            "mesh.order=" + row.at("order"), "equation.penalty=" + row.at("penalty_C")};
+  Simulation simulation(load(kPoisson, overrides), device);
+  simulation.run();
+  const Measurements measured = simulation.measure();
+  const double norm = std::stod(row.at("norm_u"));
+  return std::max(std::abs(measured.norm.at(0).second - norm),
+                  std::abs(measured.error.at(0).second - std::stod(row.at("error_u")))) /
+         std::max(1.0, norm);
+}
+
+void check_poisson(const Device& device, const std::set<std::size_t>& sample = {}) {
+  const auto shared = shared_path("");
+  if (!shared) return;
+  const std::vector<Row> rows = read_csv(*shared / "reference/poisson2d.csv");
+  REQUIRE(rows.size() == 24);
+  for (std::size_t number = 0; number < rows.size(); ++number) {
+    if (!sample.empty() && !sample.contains(number)) continue;
+    CAPTURE(number, device.name());
+    // The large penalty costs two digits to the condition number, in the table too.
+    const double tolerance = rows[number].at("penalty_C") == "1" ? 1e-11 : 1e-9;
+    CHECK(poisson_deviation(rows[number], *shared, device) / tolerance <= 1);
+  }
+}
+
 }  // namespace
 
 TEST_CASE("1-D advection matches its table on the host") {
@@ -105,6 +142,7 @@ TEST_CASE("3-D Maxwell matches its table on the host") {
 TEST_CASE("the Euler vortex matches its table on the host") {
   check_rows(kVortex, Device::find("host"), {0});
 }
+TEST_CASE("Poisson matches its table on the host") { check_poisson(Device::find("host"), {1, 12, 15, 18}); }
 
 TEST_CASE("1-D advection matches its table on OpenCL") { check_on_opencl(kAdvection, {9}); }
 TEST_CASE("2-D Maxwell matches its table on OpenCL") { check_on_opencl(kMaxwell2d, {9}); }
@@ -114,4 +152,8 @@ TEST_CASE("the Euler vortex matches its table on OpenCL") { check_on_opencl(kVor
 TEST_CASE("every row of every table is matched on the preferred device", "[.all-rows]") {
   for (const Table& table : {kAdvection, kMaxwell2d, kMaxwell3d, kVortex})
     check_rows(table, Device::preferred());
+}
+
+TEST_CASE("every row of Poisson's table is matched on the preferred device", "[.all-rows]") {
+  check_poisson(Device::preferred());
 }

@@ -24,7 +24,8 @@ const Recipe* ModelSection::condition(const Entry& boundary) const {
   if (boundary.kind == Entry::Kind::Text)
     return boundary.string == "exact" ? nullptr
                                       : &blueprint_.condition(boundary.string, {}, boundary.place());
-  if (boundary.kind != Entry::Kind::Table) boundary.mismatch("the name of a condition, or a table");
+  if (boundary.kind != Entry::Kind::Table)
+    boundary.mismatch("the name of a condition, or a table", "write it in quotes, as in \"wall\"");
   const Entry* type = boundary.find("type");
   if (!type) return nullptr;
   Settings data = settings_of(boundary.table());

@@ -1,0 +1,37 @@
+#include "program.hpp"
+
+using namespace opflow::test;
+
+namespace {
+
+const std::filesystem::path kExamples = OPFLOW_EXAMPLE_CASES;
+
+nlohmann::json run(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+  std::vector<std::string> arguments{"run", file, "--json", "--device", "host"};
+  for (const std::string& assignment : overrides) arguments.insert(arguments.end(), {"--set", assignment});
+  return Workspace().opflow(arguments).json();
+}
+
+}  // namespace
+
+TEST_CASE("every example case takes a few steps, or is solved at a low order") {
+  int cases = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(kExamples)) {
+    if (entry.path().extension() != ".toml") continue;
+    CAPTURE(entry.path());
+    const bool is_steady = contents(entry.path()).find("[steady]") != std::string::npos;
+    const auto summary = run(entry.path(), {is_steady ? "mesh.order=1" : "time.steps=3"});
+    CHECK(summary.at(is_steady ? "iterations" : "steps") >= 3);
+    for (const auto& norm : summary.at("norm")) CHECK(norm.is_number());
+    ++cases;
+  }
+  CHECK(cases > 10);
+}
+
+TEST_CASE("Couette flow settles on its exact velocity and temperature") {
+  const auto errors =
+      run(kExamples / "couette.toml", {"mesh.box.cells=[1, 1]", "time.cfl=0.9", "output={}"}).at("monitor");
+  // Friction raises the temperature by 0.026.
+  CHECK(errors.at("velocity_error").get<double>() < 5e-5);
+  CHECK(errors.at("temperature_error").get<double>() < 5e-5);
+}

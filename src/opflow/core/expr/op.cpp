@@ -18,6 +18,7 @@ std::string_view name(Op op) {
     case Op::ElementVolume: return "element_volume";
     case Op::Order: return "order";
     case Op::InRegion: return "in_region";
+    case Op::IsStraight: return "is_straight";
     case Op::ModeDegree: return "mode_degree";
     case Op::Grad: return "grad";
     case Op::Div: return "div";

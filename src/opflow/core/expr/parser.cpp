@@ -75,6 +75,7 @@ int operand_count(const Callee& callee) {
     case Op::ElementVolume:
     case Op::Order:
     case Op::ModeDegree:
+    case Op::IsStraight:
     case Op::InRegion: return 0;
     case Op::Dot:
     case Op::Outer:

@@ -8,6 +8,7 @@
 #include <opflow/io/vtk/vtk.hpp>
 
 #include "support/catch.hpp"
+#include "support/curved.hpp"
 #include "support/files.hpp"
 #include "support/python.hpp"
 #include "support/solving.hpp"
@@ -101,6 +102,7 @@ TEST_CASE("derived scalars, vectors, tensors and values by element reach VTK") {
   const Expr u = input("u");
   const VtkOptions options{.derived = {{"<\"ρ\"&>", input("c") * div(u) + t()},
                                        {"slopes", grad(u)},
+                                       {"on_grid", on_quadrature(u[1] * u[1], 6)},
                                        {"area", element_volume()},
                                        {"total", integral(u)}},
                            .arguments = {{"c", 3.0}}};
@@ -117,10 +119,17 @@ TEST_CASE("derived scalars, vectors, tensors and values by element reach VTK") {
     CHECK(error(found, "<\"ρ\"&>", [](double, double y, double) { return Values{3 * y + 6.5}; }) < tolerance);
     CHECK(error(found, "slopes",
                 [](double x, double y, double) { return Values{y, x, 0, 0, 2, 0, 0, 0, 0}; }) < tolerance);
+    CHECK(error(found, "on_grid", [](double, double y, double) { return Values{4 * y * y}; }) < tolerance);
     CHECK(error(found, "area", [](double, double, double) { return Values{0.25}; }) < tolerance);
     CHECK(error(found, "total", [](double, double, double) { return Values{0.25, 1, 0}; }) < tolerance);
     tolerance = 1e-4;  // float32
   }
+}
+
+TEST_CASE("an array without a name, which VTK cannot read, is refused") {
+  const test::ScratchFolder scratch;
+  const State state({box_mesh({.cells = {1}}), 1, test::on_host()}, {{"p", 1}});
+  CHECK_THROWS_WITH(write(state, scratch.path(), {.derived = {{"", x()}}}), says("has no name"));
 }
 
 TEST_CASE("curved elements are written curved, also under a solution of lower order") {
@@ -144,4 +153,18 @@ TEST_CASE("curved elements are written curved, also under a solution of lower or
     const Point expected = bent({place[0], place[1], place[2]});
     CHECK(test::distance(found.at("position").at(0), {expected.begin(), expected.end()}) < 1e-14);
   }
+}
+
+TEST_CASE("a run on a disk writes its fields where they are, up to the curved rim") {
+  if (!test::has_python()) return;
+  const test::ScratchFolder scratch;
+  // The elements are cubic maps, so order 3 holds linear functions of the position exactly.
+  const Expr p = input("p");
+  State state({test::disk(2, 3), 3, test::on_host()}, {{"p", x() + 2 * y()}});
+  Stepper(rk4(), {{"p", y()}}, 0.25)
+      .advance(state, 0.5, {vtk(scratch.path(), {}, {.derived = {{"slope", grad(p)}}})});
+  const Samples found = sample({scratch.path() / "solution-00001.vtu"}).at(0);
+  CHECK(found.at("p").size() == 24);
+  CHECK(error(found, "p", [](double x, double y, double) { return Values{x + 2.5 * y}; }) < 1e-13);
+  CHECK(error(found, "slope", [](double, double, double) { return Values{1, 2.5, 0}; }) < 1e-11);
 }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/io/vtk/vtu.hpp>
@@ -17,18 +18,23 @@ namespace {
 
 BoundOperator bind_derived(const VtkOptions& options, const State& state) {
   const Types types = StateAccess::check(state, Operator(options.derived).results(), options.arguments);
+  NamedExprs at_nodes;
   for (const auto& [name, e] : options.derived) {
+    const Domain& domain = *types.at(e).type.domain;
+    if (name.empty())
+      throw InputError(
+          complaint(to_string(e.place()), "this output has no name", "VTK needs one for each array"));
     if (std::ranges::any_of(state.fields(), [&](const auto& field) { return field.first == name; }))
       throw InputError(complaint(to_string(e.place()),
                                  fmt::format("the output '{}' has the name of a field", name),
                                  "rename it, or leave it out: every field is written anyway"));
-    if (const auto kind = types.at(e).type.domain->kind;
-        kind == Domain::Kind::Faces || kind == Domain::Kind::Boundary)
+    if (domain.kind == Domain::Kind::Faces || domain.kind == Domain::Kind::Boundary)
       throw TypeError(complaint(to_string(e.place()),
                                 fmt::format("the output '{}' has values only on faces", name),
                                 "give an expression on the volume, such as its lift()"));
+    at_nodes.emplace_back(name, domain.quadrature > 0 ? project({e, e.place()}) : e);
   }
-  return StateAccess::bind(state, options.derived, options.arguments);
+  return StateAccess::bind(state, at_nodes, options.arguments);
 }
 
 /// Works on one snapshot at a time, on a thread of its own. That bounds the memory that output takes.

@@ -4,6 +4,7 @@
 #include <opflow/solver/state_access.hpp>
 
 #include "support/catch.hpp"
+#include "support/curved.hpp"
 #include "support/equations.hpp"
 #include "support/files.hpp"
 #include "support/solving.hpp"
@@ -35,7 +36,7 @@ Expr polynomial(int dimension, int order) {
 }
 
 /// The same elements, each with its corners shuffled and `error` added to them.
-Mesh described_again(const Mesh& mesh, double error, bool reversed) {
+MeshDescription described_again(const Mesh& mesh, double error, bool reversed) {
   MeshDescription again{.dimension = mesh.dimension()};
   const int corners = mesh.dimension() + 1;
   again.elements.resize(mesh.element_count() * corners);
@@ -54,7 +55,17 @@ Mesh described_again(const Mesh& mesh, double error, bool reversed) {
     }
     std::ranges::shuffle(element, random);
   }
-  return Mesh(std::move(again));
+  return again;
+}
+
+/// The mesh under a map of degree 2 that leaves the corners of the unit box where they are.
+Mesh bent(MeshDescription mesh, double bulge, int order) {
+  const int dimension = mesh.dimension;
+  return with_nodes(std::move(mesh), order, [=](const auto& corners, const double* weights) {
+    Point p = blend(corners, weights, dimension);
+    p[1] += bulge * p[0] * (1 - p[0]);
+    return p;
+  });
 }
 
 }  // namespace
@@ -126,7 +137,7 @@ TEST_CASE("elements and their corners may come in another order, and rounded") {
   const bool reversed = GENERATE(false, true);
   const Mesh mesh = rough_box(d, 3);
   const State state({mesh, 4, on_host()}, {{"u", polynomial(d, 4)}});
-  const State again = moved(state, {described_again(mesh, 1e-11, reversed), order, on_host()});
+  const State again = moved(state, {Mesh(described_again(mesh, 1e-11, reversed)), order, on_host()});
   CHECK(measure(again, norm(input("u") - polynomial(d, 4))) < 1e-10);
 }
 
@@ -148,6 +159,21 @@ TEST_CASE("another mesh is refused, with both shown") {
   CHECK_THROWS_WITH(moved(state, {box_mesh({.cells = {2, 1}}), 1, on_host()}), says("4 in 2-D here"));
   CHECK_THROWS_WITH(moved(state, {box_mesh({.cells = {4}, .upper = {1.0001}}), 1, on_host()}),
                     says("element 1 has the corners (0) (0.25) there, and (0) (0.250025) here"));
+}
+
+TEST_CASE("a curved mesh fits itself in any numbering, and no mesh that shares only its corners") {
+  const int d = GENERATE(2, 3);
+  const Mesh box = box_mesh({.cells = std::vector(d, 1)});
+  const MeshDescription corners = described_again(box, 0, false);
+  const State state({bent(corners, 0.2, 3), 2, on_host()}, {{"u", y()}});
+  const State again = moved(state, {bent(described_again(box, 1e-11, true), 0.2, 3), 3, on_host()});
+  CHECK(measure(again, norm(input("u") - y())) < 1e-10);
+
+  CHECK_THROWS_WITH(moved(state, {box, 2, on_host()}), says("curved at order 3 there, and straight here"));
+  CHECK_THROWS_WITH(moved(State({box, 2, on_host()}, {{"u", 0}}), state.discretization()),
+                    says("straight there, and curved at order 3 here"));
+  CHECK_THROWS_WITH(moved(state, {bent(corners, 0.2001, 3), 2, on_host()}),
+                    says("another mesh: element") && says("curves through"));
 }
 
 TEST_CASE("fields are matched by name, and others are refused with both lists shown") {
@@ -206,4 +232,22 @@ TEST_CASE("the observer saves the start, each interval and the end, and never wr
   stepper.advance(state, Steps{11}, {checkpoints(folder)});
   CHECK(list_checkpoints(folder).size() == 5);
   CHECK(measure(read_checkpoint(newest, start), norm(input("u") - (x() * x() + 2.5))) < 1e-14);
+}
+
+TEST_CASE("the observer may keep only the newest few, also of those from before a restart") {
+  const ScratchFolder folder;
+  const auto backup = folder.write("checkpoint-best.h5", "");
+  const auto steps = [&] {
+    std::vector<std::int64_t> found;
+    for (const auto& [step, file] : list_checkpoints(folder.path())) found.push_back(step);
+    return found;
+  };
+  State state({box_mesh({.cells = {2}}), 1, on_host()}, {{"u", 0}});
+  Stepper stepper(rk4(), {{"u", 1}}, 0.25);
+  stepper.advance(state, Steps{9}, {checkpoints(folder.path(), 0.5, /*keep=*/3)});
+  CHECK(steps() == std::vector<std::int64_t>{6, 8, 9});
+  stepper.advance(state, Steps{10}, {checkpoints(folder.path(), 0.5, /*keep=*/1)});
+  CHECK(steps() == std::vector<std::int64_t>{10});
+  CHECK(exists(backup));
+  CHECK_THROWS_WITH(checkpoints(folder.path(), 0.5, /*keep=*/0), says("cannot keep 0"));
 }

@@ -19,6 +19,11 @@ inline constexpr const char* kOrder = "order";
 inline constexpr const char* kCorners = "corners";
 /// Nodes × corners: barycentric coordinates.
 inline constexpr const char* kNodes = "nodes";
+/// Only for a curved mesh. An attribute of the root; elements × lattice points × dimension; and those
+/// points × corners, as in kNodes.
+inline constexpr const char* kGeometricOrder = "geometric_order";
+inline constexpr const char* kCurvedNodes = "curved_nodes";
+inline constexpr const char* kLattice = "lattice";
 /// Groups of arrays, elements × nodes × the tensor's axes. In the history, an array of one axis is a number.
 inline constexpr const char* kFields = "fields";
 inline constexpr const char* kHistory = "history";

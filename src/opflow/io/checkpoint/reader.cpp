@@ -60,20 +60,41 @@ void check_version(hid_t root, const fs::path& file) {
                   "use a newer opflow"));
 }
 
+int read_order(hid_t root, const char* name) {
+  const auto order = hdf5::attribute<std::int64_t>(root, name);
+  require(order >= 1 && order <= ReferenceElement::kMaxOrder, name);
+  return static_cast<int>(order);
+}
+
+std::vector<double> read_coordinates(hid_t root, const char* name, const Extents& extents) {
+  const Array array(root, name);
+  require(array.extents() == extents, name);
+  std::vector<double> values = array.read();
+  require(std::ranges::all_of(values, [](double c) { return std::isfinite(c); }), name);
+  return values;
+}
+
+Matrix read_barycentric(hid_t root, const char* name, int dimension, int order) {
+  Matrix points(lattice_size(dimension, order), dimension + 1);
+  points.values = read_coordinates(root, name, {points.rows, points.columns});
+  return points;
+}
+
 SavedGeometry read_geometry(hid_t root, const fs::path& file) {
   check_version(root, file);
-  const auto order = hdf5::attribute<std::int64_t>(root, kOrder);
-  require(order >= 1 && order <= ReferenceElement::kMaxOrder, kOrder);
-  const Array corners(root, kCorners), nodes(root, kNodes);
-  const std::int64_t dimension = corners.extents().back();
-  require(dimension <= 3 && corners.extents() == Extents{corners.extents()[0], dimension + 1, dimension},
-          kCorners);
+  const Extents extents = Array(root, kCorners).extents();
+  require(extents.back() <= 3, kCorners);
+  const std::int64_t elements = extents.front();
+  const int dimension = static_cast<int>(extents.back());
 
-  SavedGeometry saved{static_cast<int>(dimension), static_cast<int>(order), corners.read()};
-  require(std::ranges::all_of(saved.corners, [](double c) { return std::isfinite(c); }), kCorners);
-  saved.nodes = Matrix(lattice_size(saved.dimension, saved.order), saved.dimension + 1);
-  require(nodes.extents() == Extents{saved.nodes.rows, saved.nodes.columns}, kNodes);
-  saved.nodes.values = nodes.read();
+  SavedGeometry saved{dimension, read_order(root, kOrder)};
+  saved.corners = read_coordinates(root, kCorners, {elements, dimension + 1, dimension});
+  saved.nodes = read_barycentric(root, kNodes, dimension, saved.order);
+  if (!hdf5::has_attribute(root, kGeometricOrder)) return saved;
+
+  saved.geometric_order = read_order(root, kGeometricOrder);
+  saved.lattice = read_barycentric(root, kLattice, dimension, saved.geometric_order);
+  saved.curved_nodes = read_coordinates(root, kCurvedNodes, {elements, saved.lattice.rows, dimension});
   return saved;
 }
 
@@ -99,7 +120,7 @@ struct CheckpointReader::Impl {
       : file(std::move(path)),
         root(open_readable(file)),
         transfer(read_geometry(root, file), mesh, file.string()),
-        order(static_cast<int>(hdf5::attribute<std::int64_t>(root, kOrder))),
+        order(read_order(root, kOrder)),
         places{mesh.element_count(), lattice_size(mesh.dimension(), order)} {
     const hdf5::Handle group = hdf5::open(root, kFields);
     for (const std::string& name : hdf5::members(group))

@@ -18,12 +18,18 @@ std::string name_of(std::int64_t step) { return fmt::format("{}{:08}.h5", kPrefi
 
 class Series {
  public:
-  explicit Series(fs::path folder) : folder_(std::move(folder)) {}
+  Series(fs::path folder, std::optional<int> keep) : folder_(std::move(folder)), keep_(keep) {
+    if (keep && *keep < 1)
+      throw InputError(complaint(folder_.string(), fmt::format("cannot keep {} checkpoints", *keep),
+                                 "keep 1 or more, or leave the number out to keep all"));
+  }
 
   void add(const State& state) {
     if (!last_step_ || state.step() < *last_step_) start(state.step());
-    if (state.step() != last_step_) write_checkpoint(folder_ / name_of(state.step()), state);
+    if (state.step() == last_step_) return;
+    write_checkpoint(folder_ / name_of(state.step()), state);
     last_step_ = state.step();
+    if (keep_) remove_oldest(*keep_);
   }
 
  private:
@@ -42,7 +48,18 @@ class Series {
     if (step > 0 && present.contains(step)) last_step_ = step;
   }
 
+  /// One that stays costs only room, which is no reason to end the run.
+  void remove_oldest(int keep) const {
+    for (auto files = list_checkpoints(folder_); std::ssize(files) > keep; files.erase(files.begin())) {
+      const fs::path& file = files.begin()->second;
+      if (std::error_code error; !fs::remove(file, error) && error)
+        log_warning(complaint(file.string(), "cannot remove this old checkpoint: " + error.message(),
+                              "check the folder's permissions"));
+    }
+  }
+
   fs::path folder_;
+  std::optional<int> keep_;
   std::optional<std::int64_t> last_step_;
 };
 
@@ -64,8 +81,8 @@ std::map<std::int64_t, fs::path> list_checkpoints(const fs::path& folder) {
   return files;
 }
 
-Observer checkpoints(const fs::path& folder, std::optional<double> every) {
-  const auto series = std::make_shared<Series>(folder);
+Observer checkpoints(const fs::path& folder, std::optional<double> every, std::optional<int> keep) {
+  const auto series = std::make_shared<Series>(folder, keep);
   return {.on_output = [series](const State& state) { series->add(state); }, .every = every};
 }
 

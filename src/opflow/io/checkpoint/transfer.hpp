@@ -17,6 +17,11 @@ struct SavedGeometry {
   /// Nodes × corners, in any order.
   Matrix nodes;
 
+  int geometric_order = 1;
+  /// Of a curved mesh: elements × lattice points × dimension, and those points × corners.
+  std::vector<double> curved_nodes;
+  Matrix lattice;
+
   std::int64_t element_count() const { return std::ssize(corners) / (dimension * (dimension + 1)); }
 };
 
@@ -28,8 +33,8 @@ class Transfer {
     std::int32_t numbering;
   };
 
-  /// Throws an InputError, which starts with `place`, unless `mesh` has the saved elements. They and their
-  /// corners may come in any order, and differ by the rounding of a mesh file.
+  /// Throws an InputError, which starts with `place`, unless `mesh` has the saved elements, curved alike.
+  /// They and their corners may come in any order, and differ by the rounding of a mesh file.
   Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::string& place);
 
   /// From the saved elements × nodes × entries to Field::values() at `order`. Values are copied at the saved

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
@@ -13,18 +14,33 @@ namespace {
 using namespace checkpoint_format;
 using hdf5::Array;
 
+/// `point(element, k)` gives each element's `count` points.
+template <class PointOf>
+void write_points(hid_t file, const char* name, const Mesh& mesh, int count, PointOf point) {
+  const int dimension = mesh.dimension();
+  std::vector<double> points(mesh.element_count() * count * dimension);
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+    for (int k = 0; k < count; ++k)
+      std::copy_n(point(e, k).begin(), dimension, &points[(mesh.original_index(e) * count + k) * dimension]);
+  Array::write(file, name, DType::Float64, {mesh.element_count(), count, dimension}, points);
+}
+
+void write_matrix(hid_t file, const char* name, const Matrix& matrix) {
+  Array::write(file, name, DType::Float64, {matrix.rows, matrix.columns}, matrix.values);
+}
+
 void write_geometry(hid_t file, const Discretization& dg) {
   const Mesh& mesh = dg.mesh();
-  const int dimension = mesh.dimension(), corners = dimension + 1;
-  std::vector<double> points(mesh.element_count() * corners * dimension);
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    for (int k = 0; k < corners; ++k)
-      std::copy_n(mesh.vertex(e, k).begin(), dimension,
-                  &points[(mesh.original_index(e) * corners + k) * dimension]);
-  Array::write(file, kCorners, DType::Float64, {mesh.element_count(), corners, dimension}, points);
+  const int dimension = mesh.dimension();
+  write_points(file, kCorners, mesh, dimension + 1, [&](std::int64_t e, int k) { return mesh.vertex(e, k); });
+  write_matrix(file, kNodes, reference_element(dimension, dg.order()).barycentric);
+  if (mesh.geometric_order() == 1) return;
 
-  const Matrix& nodes = reference_element(dimension, dg.order()).barycentric;
-  Array::write(file, kNodes, DType::Float64, {nodes.rows, nodes.columns}, nodes.values);
+  const Matrix points = barycentric_coordinates(lattice(dimension, mesh.geometric_order()), dimension);
+  hdf5::set_attribute(file, kGeometricOrder, std::int64_t{mesh.geometric_order()});
+  write_points(file, kCurvedNodes, mesh, points.rows,
+               [&](std::int64_t e, int k) { return mesh.curved_nodes(e)[k]; });
+  write_matrix(file, kLattice, points);
 }
 
 std::vector<double> in_original_order(const std::vector<double>& values, const Mesh& mesh) {

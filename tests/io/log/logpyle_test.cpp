@@ -32,10 +32,12 @@ TEST_CASE("logpyle reads a log that is still being written") {
                                                                           {"qmin", Aggregator::Min},
                                                                           {"qsum", Aggregator::Sum}})
     log.add_quantity({name, "m^2", "", 2, aggregator}, [&] { return 3 * step; });
+  log.add_quantity({"ρ₀"}, [&] { return 7; });
   for (; step <= 2; ++step) log.tick(step, 0.5 * step);
   log_warning("from C++");
   log.commit();
 
+  CHECK(LogReader(folder.log).query("2 * ρ₀.max").data.at(1).second == 14);
   CHECK(logpyle({"read", folder.log, "t_sim", "dt", "qsum.max"}) ==
         "it's é 8 -1099511627776 True None\n"
         "s [(0, 0.0), (1, 0.5), (2, 1.0)]\n"
@@ -52,6 +54,7 @@ TEST_CASE("runalyzer gathers the files of several ranks into one run") {
     LogManager log(folder.log, {.rank = {rank, 2, "0123"}});
     log.set_constant("order", 4);
     log.add_quantity({"q"}, [&] { return 10 + rank; });
+    log.add_quantity({"énergie"}, [] { return 1; });
     for (int step = 0; step < 2; ++step) log.tick(step, step);
   }
   const auto file = [&](const char* name) { return (folder.path() / name).string(); };

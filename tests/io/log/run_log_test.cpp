@@ -224,8 +224,8 @@ TEST_CASE("a NaN is stored as NULL and read as NaN, and infinity as itself") {
 TEST_CASE("names that the format cannot hold are refused before a file is made") {
   const LogFolder folder;
   const std::string name =
-      GENERATE("", "2x", "_x", "a b", "é", "x; drop table dt", "order", "Select", "constants", "runs", "math",
-               "sqlite_x", "dt", "T_SIM", "date", "Energy", "energy_main");
+      GENERATE("", "2x", "_x", "a b", "a×b", "\xE9", "x; drop table dt", "order", "Select", "constants",
+               "runs", "math", "sqlite_x", "dt", "T_SIM", "date", "Energy", "energy_main");
   CHECK_THROWS_WITH(run_log(folder.log, {{"energy", 1}, {name, 2}}),
                     says("'" + name + "'") && says("hint: rename"));
   CHECK(std::filesystem::is_empty(folder.path()));

@@ -41,13 +41,17 @@ void publish(const fs::path& path, std::string_view contents) {
                              "check the folder's permissions and free space"));
 }
 
-Catalog catalog_of_own_log(const fs::path& path) {
+Catalog catalog_of_own_log(const fs::path& path) try {
   Database database = Database::snapshot(path);
   Catalog catalog = read_catalog(database, path.string());
   if (!catalog.constants.contains("opflow_log_version"))
-    throw InputError(complaint(path.string(), "cannot continue a log that another program wrote",
-                               "move it away, and a new one is started"));
+    throw InputError(complaint(path.string(), "cannot continue a log that another program wrote"));
   return catalog;
+} catch (const InputError& error) {
+  // A reader's advice is to give another file, which a restart cannot do.
+  const std::string_view message = error.what();
+  throw InputError(
+      complaint({}, message.substr(0, message.find('\n')), "move it away, and a new one is started"));
 }
 
 }  // namespace

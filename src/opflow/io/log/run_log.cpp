@@ -9,7 +9,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/io/log/recorder.hpp>
+#include <opflow/io/log/log_recorder.hpp>
 
 namespace opflow {
 namespace {
@@ -196,7 +196,7 @@ struct LogManager::Impl {
     since_tick = {};
   }
 
-  Recorder recorder;
+  LogRecorder recorder;
   std::vector<Sampled<std::function<double()>>> callbacks;
   std::vector<Sampled<std::pair<std::string, Expr>>> monitors;
   std::vector<Sampled<std::shared_ptr<std::atomic<double>>>> totals;
@@ -276,6 +276,14 @@ void LogManager::tick(std::int64_t step, double time, const Discretization& dg) 
       now.kernel_launches - std::exchange(impl_->launches_at_tick, now.kernel_launches);
   impl_->tick({.step = step, .time = time, .launches = launches, .device_bytes = now.peak_device_bytes},
               true);
+}
+
+void LogManager::record_failure(const std::exception& failure) const noexcept {
+  try {
+    if (impl_->last) impl_->recorder.record_error(failure.what(), impl_->last->step);
+  } catch (const std::exception& error) {
+    log_debug(error.what());  // What ended the run, such as a full disk, may well stop the log too.
+  }
 }
 
 void LogManager::commit() const {

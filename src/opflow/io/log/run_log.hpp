@@ -110,6 +110,8 @@ class LogManager {
   /// Also waits for the device, and logs its launches and memory.
   void tick(std::int64_t step, double time, const Discretization& dg);
 
+  /// Says in the log why the run ends, without showing it. Before the first step it does nothing.
+  void record_failure(const std::exception& failure) const noexcept;
   /// Puts all rows so far on the disk. Throws a RunError if they do not fit.
   void commit() const;
 

@@ -24,13 +24,6 @@ constexpr const char* kSchema = R"(
 
 constexpr std::array kNamesOfTheFormat{"constants", "quantities", "warnings", "logging", "runs", "math"};
 
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-
-bool is_plain_word(const std::string& name) {
-  const auto fits = [](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; };
-  return !name.empty() && is_letter(name.front()) && std::ranges::all_of(name, fits);
-}
-
 std::string lower_case(std::string word) {
   for (char& c : word)
     if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
@@ -73,11 +66,11 @@ void check_count(const Database& database, std::size_t count, std::string_view w
 void create_tables(Database& database) { database.execute(kSchema); }
 
 std::string objection_to_name(const std::string& name, const std::vector<std::string>& taken) {
-  // Readers put these names into SQL without quotes, and SQL ignores case.
-  if (!is_plain_word(name))
-    return "a name there is an ASCII letter followed by letters, digits and underscores";
+  // Readers put these names into SQL without quotes, and SQL ignores the case of ASCII letters.
   const std::string lower = lower_case(name);
   if (is_sql_keyword(name) || lower.starts_with("sqlite_")) return "SQL reserves that name";
+  if (!syntax::is_name(name) || name.front() == '_')
+    return "a name there is no keyword, and is a letter followed by letters, digits and underscores";
   if (std::ranges::count(kNamesOfTheFormat, lower) > 0) return "the file format reserves that name";
   for (const std::string& other : taken) {
     const std::string rival = lower_case(other);

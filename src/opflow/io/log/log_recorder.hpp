@@ -8,9 +8,9 @@
 
 namespace opflow {
 
-class Recorder {
+class LogRecorder {
  public:
-  Recorder(const std::filesystem::path& path, LogOptions options);
+  LogRecorder(const std::filesystem::path& path, LogOptions options);
 
   const LogOptions& options() const { return options_; }
   /// The file's, for messages.
@@ -25,6 +25,7 @@ class Recorder {
   double open(std::int64_t step);
   /// Does nothing if the quantity has a value at that step already.
   void record(std::size_t quantity, std::int64_t step, double value);
+  void record_error(const std::string& message, std::int64_t step);
   /// Takes in the warnings. Commits and shows the watches if it is time, or if the step is the last.
   void end_step(std::int64_t step, bool is_last = false);
   void sync(std::int64_t step);

@@ -1,4 +1,4 @@
-#include <opflow/io/log/recorder.hpp>
+#include <opflow/io/log/log_recorder.hpp>
 
 #include <algorithm>
 #include <cstdio>
@@ -39,7 +39,7 @@ std::string checked_unit(const Quantity& quantity, const std::string& place) {
 
 }  // namespace
 
-Recorder::Recorder(const fs::path& path, LogOptions options)
+LogRecorder::LogRecorder(const fs::path& path, LogOptions options)
     : path_(file_of_rank(path, options.rank)),
       options_(std::move(options)),
       format_(format_constants(options_.rank)),
@@ -48,7 +48,7 @@ Recorder::Recorder(const fs::path& path, LogOptions options)
     options_.show_watches = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); };
 }
 
-void Recorder::set_constant(std::string name, PlainValue value) {
+void LogRecorder::set_constant(std::string name, PlainValue value) {
   while (format_.contains(name) || name == "unique_run_id" || name == "restarts" ||
          std::ranges::count(quantities_, name, &Quantity::name) > 0)
     name += "_constant";
@@ -56,7 +56,7 @@ void Recorder::set_constant(std::string name, PlainValue value) {
   constants_[name] = std::move(value);
 }
 
-std::size_t Recorder::add_quantity(Quantity quantity, const std::string& place, std::string_view kind) {
+std::size_t LogRecorder::add_quantity(Quantity quantity, const std::string& place, std::string_view kind) {
   std::vector<std::string> taken;
   taken.reserve(quantities_.size());
   for (const Quantity& other : quantities_) taken.push_back(other.name);
@@ -80,7 +80,7 @@ std::size_t Recorder::add_quantity(Quantity quantity, const std::string& place, 
   return quantities_.size() - 1;
 }
 
-void Recorder::add_watch(const std::string& expression, const std::string& label) {
+void LogRecorder::add_watch(const std::string& expression, const std::string& label) {
   LogConstants constants(constants_.begin(), constants_.end());
   constants.insert(format_.begin(), format_.end());
   constants.insert(origin_.begin(), origin_.end());
@@ -91,13 +91,13 @@ void Recorder::add_watch(const std::string& expression, const std::string& label
   watches_.push_back(std::move(watch));
 }
 
-void Recorder::describe(LogFile& file) const {
+void LogRecorder::describe(LogFile& file) const {
   for (const Quantity& quantity : quantities_) file.add_quantity(quantity);
   for (const PlainValues* constants : {&format_, &constants_})
     for (const auto& [name, value] : *constants) file.set_constant(name, value);
 }
 
-double Recorder::open(std::int64_t step) {
+double LogRecorder::open(std::int64_t step) {
   if (path_.empty()) return 0;
   std::error_code unknown;
   const bool resumes = options_.resume && fs::exists(path_, unknown);
@@ -122,14 +122,20 @@ double Recorder::open(std::int64_t step) {
   return earlier_seconds;
 }
 
-void Recorder::record(std::size_t quantity, std::int64_t step, double value) {
+void LogRecorder::record(std::size_t quantity, std::int64_t step, double value) {
   auto& latest = latest_[quantity];
   if (latest && latest->first == step) return;
   if (file_) file_->record(quantity, step, value);
   latest.emplace(step, value);
 }
 
-void Recorder::end_step(std::int64_t step, bool is_last) {
+void LogRecorder::record_error(const std::string& message, std::int64_t step) {
+  if (file_)
+    file_->record({.time = std::chrono::system_clock::now(), .is_error = true, .message = message}, step);
+  sync(step);
+}
+
+void LogRecorder::end_step(std::int64_t step, bool is_last) {
   constexpr int kEagerSteps = 3;
   constexpr double kCommitSeconds = 1;
   record_warnings(step);
@@ -141,17 +147,17 @@ void Recorder::end_step(std::int64_t step, bool is_last) {
   if (!step_shown_ || is_last || since_watches_.seconds() >= options_.watch_seconds) show_watches(step);
 }
 
-void Recorder::sync(std::int64_t step) {
+void LogRecorder::sync(std::int64_t step) {
   record_warnings(step);
   if (file_) file_->sync();
 }
 
-void Recorder::record_warnings(std::int64_t step) {
+void LogRecorder::record_warnings(std::int64_t step) {
   for (const Warning& warning : inbox_.take())
     if (file_) file_->record(warning, step);
 }
 
-void Recorder::show_watches(std::int64_t step) {
+void LogRecorder::show_watches(std::int64_t step) {
   std::string line = fmt::format("step {}", step);
   for (auto& [label, query, quantities] : watches_) {
     std::vector<double> values;

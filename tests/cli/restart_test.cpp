@@ -105,6 +105,8 @@ TEST_CASE("a checkpoint from elsewhere starts a new folder, and joins no other r
   CHECK(here.run("branch", 20, {restart}).at("norm") == expected.at("norm"));
   CHECK(here.run("unused", 20, {restart, "--set", "output={}"}).at("norm") == expected.at("norm"));
 
+  CHECK(here.run("sequel", 25, {"--restart=whole"}).at("first_step") == 20);
+
   here.run("out", 20, {"--set", "parameters.speed=2"});
   here.check_refused("out", {restart}, "none of the checkpoints in this folder");
   CHECK(here.run("out", 20, {restart, "--overwrite"}).at("norm") == expected.at("norm"));
@@ -147,4 +149,40 @@ TEST_CASE("a restart that cannot be made says why in one message, and changes no
   here.write("changed.h5", bytes);
   here.check_refused("out", {"--restart=changed.h5"}, "checksum");
   check_same_results(here.out, here.whole);
+}
+
+TEST_CASE("a run may keep only its newest checkpoints, unless it reads one as data") {
+  const Runs here;
+  here.run("whole", 40);
+  here.run("out", 30, {"--set", "output.keep_checkpoints=2"});
+  CHECK(Results(here.out).checkpoints.size() == 2);
+  here.check_refused("out",
+                     {"--restart", "--set", "output.keep_checkpoints=2", "--set", "equation.rhs.u=old",
+                      "--set", "data.old={file = 'out/checkpoint-00000020.h5', name = 'u'}"},
+                     "takes data from this file");
+  here.run("out", 40, {"--restart", "--set", "output.keep_checkpoints=1"});
+  CHECK(Results(here.out).checkpoints.size() == 1);
+  check_same_results(here.out, here.whole);
+}
+
+TEST_CASE("the log tells why a run failed, until a restart gets past it") {
+  const Runs here;
+  const auto warnings = [&] {
+    return here.opflow({"log", "out/log.sqlite", "--json"}).json().at("warnings");
+  };
+  CHECK(here.attempt("out", 20, {"--set", "equation.rhs.u=sqrt(0.029 - t)"}).status == 1);
+  const nlohmann::json found = warnings();
+  REQUIRE(found.size() == 1);
+  CHECK_THAT(found[0].at("message").get<std::string>(), says("step 15") && says("NaN"));
+  CHECK(here.run("out", 20, {"--restart"}).at("first_step") == 10);
+  CHECK(warnings().empty());
+}
+
+TEST_CASE("a damaged log stops a restart with advice that works") {
+  const Runs here;
+  here.run("out", 10);
+  here.write("out/log.sqlite", "scrambled");
+  here.check_refused("out", {"--restart"}, "move it away");
+  fs::rename(here.out / "log.sqlite", here.out / "damaged");
+  CHECK(here.run("out", 20, {"--restart"}).at("first_step") == 10);
 }

@@ -252,5 +252,6 @@ TEST_CASE("a path as Windows or a shell has it is not taken for another") {
 TEST_CASE("a derived field lives on the volume, under a name of its own") {
   check_override("output.fields.j=jump(p)", {"--set output.fields.j", "lift"});
   check_override("output.fields.p=2 * p", {"--set output.fields.p", "another name"});
+  check_override("output.fields={'' = 'p'}", {"--set output.fields", "name is empty"});
   check_override("output.fields.r=in_region('glass')", {"--set output.fields.r", "'glass'"});
 }

@@ -17,6 +17,8 @@ struct Case {
     /// In simulated time. The start and the end are always written.
     std::optional<double> every;
     std::optional<double> checkpoint_every;
+    /// How many of the newest stay. Without it, all do.
+    std::optional<int> keep_checkpoints;
     /// Written beside the fields.
     NamedExprs fields;
     int monitor_every = 1;

@@ -101,6 +101,10 @@ void OutputFolder::rewind(const fs::path& checkpoint, std::int64_t step) const t
   cannot_write(error);
 }
 
+void OutputFolder::require_checkpoints_unread() const {
+  for (const auto& [step, file] : list_checkpoints(folder_)) require_unread({file});
+}
+
 void OutputFolder::clear(std::string_view cause, std::string_view fix) const try {
   const Paths files = files_in(folder_, is_output);
   if (!files.empty() && !overwrite_)
@@ -121,7 +125,7 @@ void OutputFolder::require_unread(const Paths& files) const {
     for (const fs::path& file : files)
       if (fs::equivalent(input, file, absent))
         throw InputError(complaint(input.string(),
-                                   "the case takes data from this file, which the run would replace",
+                                   "the case takes data from this file, which the run would remove",
                                    "copy it out of the output folder, or choose another output.directory"));
 }
 

@@ -22,6 +22,8 @@ class OutputFolder {
   /// For a run from `checkpoint`, which holds `step`. Later results are set aside, or else removed.
   /// With a checkpoint that is not this folder's, all that is here counts as earlier output.
   void rewind(const std::filesystem::path& checkpoint, std::int64_t step) const;
+  /// For a run that removes old checkpoints. Refuses if it reads one of them.
+  void require_checkpoints_unread() const;
 
  private:
   void clear(std::string_view cause, std::string_view fix) const;

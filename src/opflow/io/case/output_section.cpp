@@ -10,12 +10,17 @@
 namespace opflow {
 namespace {
 
+int positive_count(const Entry& entry) {
+  return static_cast<int>(entry.whole_number(1, std::numeric_limits<int>::max()));
+}
+
 /// In a list, an expression is its own name, and a field asks for what is written anyway.
 NamedExprs read_derived(const Entry& fields, const Definitions& definitions, TypeChecks& checked) {
   const bool is_list = fields.kind == Entry::Kind::Array;
   NamedExprs derived;
   for (const Entry& entry : is_list ? fields.array() : fields.table()) {
     const std::string& name = is_list ? entry.text() : entry.name;
+    if (name.empty()) entry.fail("the name is empty", "VTK needs a name for each array");
     const bool taken = std::ranges::count(definitions.fields(), name, &Definitions::Declared::name) > 0 ||
                        std::ranges::count(derived, name, &NamedExprs::value_type::first) > 0;
     if (!taken)
@@ -31,7 +36,7 @@ NamedExprs read_derived(const Entry& fields, const Definitions& definitions, Typ
 
 void check_output_keys(const Entry& root) {
   if (const Entry* output = root.find("output"))
-    output->allow({"directory", "every", "fields", "checkpoint_every", "monitor_every"});
+    output->allow({"directory", "every", "fields", "checkpoint_every", "keep_checkpoints", "monitor_every"});
 }
 
 Case::Output read_output(const Entry& root, const Definitions& definitions, TypeChecks& checked) {
@@ -47,8 +52,8 @@ Case::Output read_output(const Entry& root, const Definitions& definitions, Type
     if (!output.directory)
       log_warning(complaint(every->where(), "no checkpoint will be written", "set output.directory as well"));
   }
-  if (const Entry* every = table->find("monitor_every"))
-    output.monitor_every = static_cast<int>(every->whole_number(1, std::numeric_limits<int>::max()));
+  if (const Entry* keep = table->find("keep_checkpoints")) output.keep_checkpoints = positive_count(*keep);
+  if (const Entry* every = table->find("monitor_every")) output.monitor_every = positive_count(*every);
   return output;
 }
 

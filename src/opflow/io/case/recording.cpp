@@ -63,7 +63,7 @@ LogManager make_log(const Case& problem, const RunOptions& options, const Discre
 
 /// A restart repeats nothing that came before its checkpoint, so all of that must be on the disk first.
 Observer checkpoints_behind(const Observer& frames, const LogManager& log, const Case::Output& output) {
-  Observer saving = checkpoints(*output.directory, output.checkpoint_every);
+  Observer saving = checkpoints(*output.directory, output.checkpoint_every, output.keep_checkpoints);
   saving.on_output = [save = saving.on_output, await_frames = frames.on_end, log,
                       kept = list_checkpoints(*output.directory)](const State& state) {
     await_frames();
@@ -97,20 +97,22 @@ void log_iterations(const Observer& log, const SolveReport& report, const Measur
 
 Recording::Recording(const Case& problem, const Fields& arguments, const RunOptions& options, State& state) {
   const Case::Output& output = problem.output;
-  std::optional<LogManager> log;
-  if (output.directory || !options.watches.empty()) log = make_log(problem, options, state.discretization());
+  if (output.directory || !options.watches.empty()) log_ = make_log(problem, options, state.discretization());
 
   std::optional<fs::path> checkpoint = options.restart;
   const bool from_newest = checkpoint && checkpoint->empty();
   if (from_newest) newest_checkpoint(output.directory);  // Without one, no folder should be made.
   if (output.directory) folder_.emplace(*output.directory, options.overwrite, data_files(problem));
   if (from_newest) checkpoint = newest_checkpoint(output.directory);
+  if (std::error_code absent; checkpoint && fs::is_directory(*checkpoint, absent))
+    checkpoint = newest_checkpoint(checkpoint);
   if (checkpoint) state = read_checkpoint(*checkpoint, state);
 
-  if (log) observers_.push_back(log->observer());
+  if (log_) observers_.push_back(log_->observer());
   if (!folder_) return;
+  if (output.keep_checkpoints) folder_->require_checkpoints_unread();
   checkpoint ? folder_->rewind(*checkpoint, state.step()) : folder_->clear();
-  std::ranges::copy(file_writers(output, arguments, *log), std::back_inserter(observers_));
+  std::ranges::copy(file_writers(output, arguments, *log_), std::back_inserter(observers_));
 }
 
 SteadyRecording::SteadyRecording(const Case& problem, const RunOptions& options, const Discretization& dg)

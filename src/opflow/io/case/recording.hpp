@@ -14,10 +14,15 @@ class Recording {
   Recording(const Case& problem, const Fields& arguments, const RunOptions& options, State& state);
 
   const std::vector<Observer>& observers() const { return observers_; }
+  /// The terminal that showed it may be gone when the user comes back.
+  void record_failure(const std::exception& failure) const {
+    if (log_) log_->record_failure(failure);
+  }
 
  private:
   std::optional<OutputFolder> folder_;
-  /// Declared last, so that they close their files while the folder is still locked.
+  // Declared last, so that they close their files while the folder is still locked.
+  std::optional<LogManager> log_;
   std::vector<Observer> observers_;
 };
 

@@ -102,7 +102,12 @@ RunReport Simulation::run(const RunOptions& options) {
   const Recording recording(problem_, arguments_, options, state_);
   std::vector<Observer> observers = options.observers;
   std::ranges::copy(recording.observers(), std::back_inserter(observers));
-  return stepper_->advance(state_, problem_.until, observers);
+  try {
+    return stepper_->advance(state_, problem_.until, observers);
+  } catch (const std::exception& failure) {
+    recording.record_failure(failure);
+    throw;
+  }
 }
 
 Measurements Simulation::measure() const {

@@ -18,7 +18,7 @@ struct Measurements {
 struct RunOptions {
   /// Whether an earlier run's output may be removed. If not, it is an error.
   bool overwrite = false;
-  /// The checkpoint to continue from; if empty, the newest in the case's output folder.
+  /// The checkpoint to continue from, or a folder for its newest. If empty, the case's output folder.
   std::optional<std::filesystem::path> restart;
   /// Expressions over the log's quantities, to show on the terminal.
   std::vector<std::string> watches;

@@ -55,6 +55,8 @@ target_compile_definitions(test_io_mesh PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOU
 
 target_compile_definitions(test_io_checkpoint PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/io/checkpoint")
 
+set_source_files_properties(io/case/shocks_test.cpp PROPERTIES COMPILE_DEFINITIONS SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
 if(TARGET test_cli)
   add_dependencies(test_cli opflow_cli)
   target_compile_definitions(test_cli PRIVATE

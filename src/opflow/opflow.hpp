@@ -7,6 +7,7 @@
 #include <opflow/core/expr/expr.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/parser.hpp>
+#include <opflow/core/expr/shocks.hpp>
 #include <opflow/core/expr/type.hpp>
 #include <opflow/core/mesh/mesh.hpp>
 #include <opflow/core/types/operator.hpp>

@@ -28,11 +28,12 @@ BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, cons
 }  // namespace
 
 StepPipeline::StepPipeline(const State& state, const Fields& arguments,
-                           const std::vector<Observer>& observers)
+                           const std::vector<Observer>& observers, std::string_view hint)
     : dg_(state.discretization()),
       fields_(state.fields()),
       arguments_(arguments),
       observers_(observers),
+      hint_(hint),
       monitors_(observers.size()) {
   for (std::size_t i = 0; i < observers.size(); ++i)
     if (observers[i].on_step && !observers[i].monitors.empty())
@@ -68,7 +69,7 @@ void StepPipeline::retire() {
   Pending step = std::move(pending_.front());
   pending_.pop_front();
   if (step.finite) {
-    StateAccess::check_finite(fields_, *step.finite, step.record.step, step.record.time);
+    StateAccess::check_finite(fields_, *step.finite, step.record.step, step.record.time, hint_);
     step.record.seconds = seconds() - last_retired_;
     last_retired_ += step.record.seconds;
   }

@@ -11,8 +11,9 @@ namespace opflow {
 /// stays a few steps ahead, so checks and monitors never leave the device idle.
 class StepPipeline {
  public:
-  /// Compiles the observers' monitors.
-  StepPipeline(const State& state, const Fields& arguments, const std::vector<Observer>& observers);
+  /// Compiles the observers' monitors. `hint`, unless empty, is the advice on a NaN.
+  StepPipeline(const State& state, const Fields& arguments, const std::vector<Observer>& observers,
+               std::string_view hint);
 
   /// Submits the monitors of `state`. `finite` has a flag for each of its entries, and is absent at the
   /// start.
@@ -37,6 +38,7 @@ class StepPipeline {
   std::vector<std::pair<std::string, Shape>> fields_;
   const Fields& arguments_;
   const std::vector<Observer>& observers_;
+  std::string_view hint_;
   std::vector<std::optional<BoundOperator>> monitors_;
   std::deque<Pending> pending_;
   Stopwatch stopwatch_;

@@ -16,6 +16,11 @@
 namespace opflow {
 namespace {
 
+constexpr const char* kLimiterHint =
+    "a limiter in after_stage gives NaN once an element's mean breaks a constraint; use ssprk3 with a "
+    "smaller "
+    "step, and check the boundary states and the fluxes";
+
 // In the history: fingerprints of what it was made for, and of the operator that the state has been through.
 constexpr const char* kOwner = "method";
 constexpr const char* kAfterStage = "after stage";
@@ -115,8 +120,10 @@ struct Stepper::Impl {
     if (compiled->after_stage && !bears(history, kAfterStage, compiled->after_stage_mark)) {
       const Future next =
           (*compiled->after_stage)(PackedEquation::given(StateAccess::packed(state), state.time(), 0));
-      StateAccess::check_finite(state.fields(), next["finite"], state.step(), state.time(),
-                                "after_stage made it from the state that the run starts with");
+      StateAccess::check_finite(
+          state.fields(), next["finite"], state.step(), state.time(),
+          "after_stage made it from the state that the run starts with, as a limiter does if "
+          "an element's mean breaks a constraint");
       StateAccess::packed(state) = next["state"];
     }
     if (!bears(history, kOwner, compiled->owner)) history = {{kOwner, compiled->owner}};
@@ -155,7 +162,7 @@ struct Stepper::Impl {
     for (const Observer& observer : observers)
       intervals.push_back(observer.on_output ? observer.every : std::nullopt);
     Timeline timeline(state.time(), state.step(), until, intervals);
-    StepPipeline pipeline(state, arguments, observers);
+    StepPipeline pipeline(state, arguments, observers, compiled->after_stage ? kLimiterHint : "");
     pipeline.pause([&] {
       compiled->integrator->build(state);
       adopt(state);

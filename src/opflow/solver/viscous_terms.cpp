@@ -1,37 +1,18 @@
 // Second derivatives. Each derivative in a viscous flux takes in the jumps of its operand, and the flux on a
 // face is a blend of the two sides', less a penalty. The schemes differ only in the blends and the penalty.
 #include <algorithm>
-#include <ranges>
-#include <unordered_map>
-#include <unordered_set>
 
+#include <opflow/core/expr/formula.hpp>
 #include <opflow/solver/flux_terms.hpp>
 
 namespace opflow {
 namespace {
 
 bool is_derivative(const Expr& e) { return e.op() == Op::Grad || e.op() == Op::Div || e.op() == Op::Curl; }
-bool is_pointwise(const Expr& e) { return e.op() >= Op::Pointwise && e.op() <= Op::Length; }
 
 /// Replaces the derivatives that the flux is a pointwise function of. Others, as in a sensor, stay.
 Expr with_derivatives(const Expr& flux, const std::function<Expr(const Expr&)>& replace) {
-  const std::vector<Expr> order = postorder({&flux, 1});
-  std::unordered_set<Expr> reached{flux};
-  for (const Expr& e : std::views::reverse(order))
-    if (reached.contains(e) && is_pointwise(e)) reached.insert(e.operands().begin(), e.operands().end());
-
-  std::unordered_map<Expr, Expr> rebuilt;
-  for (const Expr& e : order) {
-    if (!reached.contains(e)) continue;
-    if (!is_pointwise(e)) {
-      rebuilt.emplace(e, is_derivative(e) ? replace(e) : e);
-      continue;
-    }
-    std::vector<Expr> operands(e.operands().begin(), e.operands().end());
-    for (Expr& operand : operands) operand = rebuilt.at(operand);
-    rebuilt.emplace(e, Expr(e.op(), std::move(operands), e.attribute(), e.place()));
-  }
-  return rebuilt.at(flux);
+  return rewrite_arguments(flux, [&](const Expr& e) { return is_derivative(e) ? replace(e) : e; });
 }
 
 bool is_input(const Expr& e) { return e.op() == Op::Annotate ? is_input(e.operand(0)) : e.op() == Op::Input; }

@@ -2,7 +2,11 @@
 
 #include <array>
 
-#include <opflow/core/expr/op.hpp>
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/shocks.hpp>
 
 namespace opflow {
 namespace {
@@ -11,6 +15,16 @@ using Args = std::span<const Arg>;
 
 /// What is built from this carries the caller's place, so that errors point there.
 Arg at(const Arg& caller, const Expr& e) { return {e, caller.place}; }
+
+Arg optional(Args v, std::size_t i, const Arg& otherwise) { return i < v.size() ? v[i] : otherwise; }
+
+int quadrature_degree(const Arg& a) {
+  const auto* degree = a.expr.op() == Op::Literal ? std::get_if<std::int64_t>(&a.expr.attribute()) : nullptr;
+  if (degree && *degree >= 0 && *degree <= Domain::kMaxQuadrature) return static_cast<int>(*degree);
+  throw InputError(complaint(to_string(a.place),
+                             fmt::format("'{}' is not the degree of a quadrature rule", abbreviate(a.expr)),
+                             fmt::format("write out a whole number from 0 to {}", Domain::kMaxQuadrature)));
+}
 
 }  // namespace
 
@@ -46,6 +60,15 @@ std::span<const Composite> composites() {
                                        : exponential_filter(v[0], v[1], v[2], v[3]);
                 }},
       Composite{"project_to_order", "a, degree", 0, [](Args v) { return project_to_order(v[0], v[1]); }},
+      Composite{"shock_sensor", "a", 0, [](Args v) { return shock_sensor(v[0]); }},
+      Composite{"artificial_viscosity", "sensor, speed, strength, threshold", 2,
+                [](Args v) {
+                  return artificial_viscosity(v[0], v[1], optional(v, 2, kViscosityStrength),
+                                              optional(v, 3, kSensorThreshold));
+                }},
+      Composite{"limiter_factor", "constraints, floor, quadrature", 1,
+                [](Args v) { return limiter_factor(v[0], v[1], quadrature_degree(optional(v, 2, 0))); }},
+      Composite{"scale_about_mean", "a, factor", 0, [](Args v) { return scale_about_mean(v[0], v[1]); }},
   };
   return kAll;
 }

@@ -1,0 +1,36 @@
+#include <opflow/core/expr/formula.hpp>
+
+#include <ranges>
+#include <unordered_map>
+#include <unordered_set>
+
+#include <opflow/core/expr/graph.hpp>
+
+namespace opflow {
+namespace {
+
+bool is_pointwise(const Expr& e) { return e.op() >= Op::Pointwise && e.op() <= Op::Length; }
+
+}  // namespace
+
+Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&)>& replace) {
+  const std::vector<Expr> order = postorder({&formula, 1});
+  std::unordered_set<Expr> reached{formula};
+  for (const Expr& e : std::views::reverse(order))
+    if (reached.contains(e) && is_pointwise(e)) reached.insert(e.operands().begin(), e.operands().end());
+
+  std::unordered_map<Expr, Expr> rebuilt;
+  for (const Expr& e : order) {
+    if (!reached.contains(e)) continue;
+    if (!is_pointwise(e)) {
+      rebuilt.emplace(e, replace(e));
+      continue;
+    }
+    std::vector<Expr> operands(e.operands().begin(), e.operands().end());
+    for (Expr& operand : operands) operand = rebuilt.at(operand);
+    rebuilt.emplace(e, Expr(e.op(), std::move(operands), e.attribute(), e.place()));
+  }
+  return rebuilt.at(formula);
+}
+
+}  // namespace opflow

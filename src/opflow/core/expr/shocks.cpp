@@ -1,0 +1,126 @@
+#include <opflow/core/expr/shocks.hpp>
+
+#include <limits>
+#include <numbers>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/formula.hpp>
+#include <opflow/core/expr/graph.hpp>
+
+namespace opflow {
+namespace {
+
+/// Keeps quotients finite, in float32 too.
+constexpr double kTiny = 1e-30;
+
+/// The mesh's dimension, as a value on faces. It folds to a constant.
+Expr dimension() {
+  const Expr ones = 1 + 0 * normal();
+  return dot(ones, ones);
+}
+
+/// The largest W such that any polynomial that is nowhere negative has a mean of at least W times its mean
+/// over one face. It is the end weight of a Radau or Lobatto rule along the element's height.
+Expr face_share() {
+  const Expr half = floor_divide(order(), 2);
+  return dimension() / ((half + 1) * (order() - half + dimension()));
+}
+
+Expr on_grid(const Expr& e, int quadrature) { return quadrature ? on_quadrature(e, quadrature) : e; }
+
+/// The value that makes up the mean of `field` with the points on its faces:
+/// mean = W × the mean over the faces + (1 - W) × remainder.
+Expr remainder(const Expr& field, int quadrature) {
+  const Expr mean = element_mean(field), share = face_share();
+  const Expr excess = element_integral(on_grid(share / (1 - share) * (mean - interior(field)), quadrature));
+  return mean + excess / element_integral(on_grid(1 + 0 * share, quadrature));
+}
+
+/// Annotations of a domain would not hold for means, and keep() would hide the formula below it.
+Expr plain(const Expr& formula) {
+  const auto unwrap = [](const Expr& e) {
+    return e.op() == Op::Annotate || e.op() == Op::Keep ? e.operand(0) : e;
+  };
+  return rewrite_bottom_up({&formula, 1}, unwrap)[0];
+}
+
+/// A condition would pass for the number 0 or 1, and limit nothing.
+void check_constraint(const Expr& constraint) {
+  if (constraint.op() != Op::Pointwise) return;
+  if (const auto f = constraint.attribute().as<Function>(); is_predicate(f) || is_logical(f))
+    throw InputError(complaint(to_string(constraint.place()),
+                               fmt::format("the constraint '{}' is a condition", abbreviate(constraint)),
+                               "give what is to stay positive: for u < 1, write 1 - u"));
+}
+
+/// The constraint with each field, or result of an operator, replaced.
+Expr with_fields(const Expr& constraint, const std::function<Expr(const Expr&)>& replace) {
+  return rewrite_arguments(constraint, [&](const Expr& e) {
+    if (e.op() == Op::Coordinate)
+      throw InputError(complaint(
+          to_string(nearest_place(e)),
+          fmt::format("a constraint of limiter_factor cannot depend on '{}'", to_string(e)),
+          "write it with fields alone; to keep u above a profile, make their difference the field"));
+    const bool varies = e.op() == Op::Input || e.op() == Op::Lift || is_volume_op(e.op());
+    return varies ? replace(e) : e;
+  });
+}
+
+/// The least value of the constraint wherever a stage relies on it, with the fields scaled by `factor`.
+Expr least_value(const Expr& constraint, const Expr& factor, int quadrature) {
+  const auto at = [&](const std::function<Expr(const Expr&)>& points) {
+    return with_fields(constraint, [&](const Expr& field) {
+      const Expr mean = element_mean(field), value = points(field);
+      return where(equal(factor, 1), value, mean + factor * (value - mean));
+    });
+  };
+  const Expr least = min(element_minimum(at(std::identity())),
+                         at([&](const Expr& field) { return remainder(field, quadrature); }));
+  if (quadrature == 0) return least;
+  const Expr inside = at([&](const Expr& field) { return on_quadrature(field, quadrature); });
+  const Expr on_faces = at([&](const Expr& field) { return on_quadrature(interior(field), quadrature); });
+  return min(least, min(element_minimum(inside), element_minimum(on_faces)));
+}
+
+/// A concave function lies above its chord, so it is enough that the chord stays above the floor.
+Expr chord_factor(const Expr& at_mean, const Expr& least, const Arg& floor) {
+  const Expr factor =
+      where(floor <= least, 1, where(floor >= at_mean, 0, (at_mean - floor) / (at_mean - least)));
+  return where(-floor > at_mean, std::numeric_limits<double>::quiet_NaN(), factor);
+}
+
+}  // namespace
+
+Expr shock_sensor(const Arg& a) {
+  // Scaled by the sum of its entries' peaks, so that the squares neither overflow nor vanish.
+  const Expr scale = max(pow(length(sqrt(element_maximum({abs(a), a.place}))), 2), kTiny);
+  const Expr modes = to_modes(a) / scale, energy = pow(length(modes), 2);
+  return element_sum(where(equal(mode_degree(), order()), energy, 0)) / max(element_sum(energy), kTiny);
+}
+
+Expr artificial_viscosity(const Arg& sensor, const Arg& speed, const Arg& strength, const Arg& threshold) {
+  const Expr decades = log10(max(sensor, kTiny) * pow(order(), 4) / threshold);
+  const Expr ramp = where(decades <= -1, 0, (1 + sin(std::numbers::pi / 2 * min(decades, 1))) / 2);
+  const Expr inradius = element_volume() / element_integral(1 / dimension());
+  return strength * element_maximum({abs(speed), speed.place}) * (2 * inradius / order()) * ramp;
+}
+
+Expr limiter_factor(const Arg& constraints, const Arg& floor, int quadrature) {
+  const Expr all = plain(constraints.expr);
+  Expr factor = 1;
+  for (const Expr& constraint : all.op() == Op::Stack ? all.operands() : std::span(&all, 1)) {
+    check_constraint(constraint);
+    const Expr at_mean = with_fields(constraint, [](const Expr& field) { return element_mean(field); });
+    factor = factor * chord_factor(at_mean, least_value(constraint, factor, quadrature), floor);
+  }
+  return annotate({factor, constraints.place}, Type(Domain::element(), Shape{}));
+}
+
+Expr scale_about_mean(const Arg& a, const Arg& factor) {
+  const Arg mean{element_mean(a), a.place};
+  return where({equal(factor, 1), a.place}, a, mean + factor * (a - mean));
+}
+
+}  // namespace opflow

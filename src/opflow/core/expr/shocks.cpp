@@ -76,8 +76,8 @@ Expr least_value(const Expr& constraint, const Expr& factor, int quadrature) {
       return where(equal(factor, 1), value, mean + factor * (value - mean));
     });
   };
-  const Expr least = min(element_minimum(at(std::identity())),
-                         at([&](const Expr& field) { return remainder(field, quadrature); }));
+  Expr least = min(element_minimum(at(std::identity())),
+                   at([&](const Expr& field) { return remainder(field, quadrature); }));
   if (quadrature == 0) return least;
   const Expr inside = at([&](const Expr& field) { return on_quadrature(field, quadrature); });
   const Expr on_faces = at([&](const Expr& field) { return on_quadrature(interior(field), quadrature); });

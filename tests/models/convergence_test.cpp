@@ -100,6 +100,18 @@ TEST_CASE("Maxwell's equations converge to a plane wave in 3-D") {
   check_rate({law, {{"E", e}, {"H", h}}, 0.2, {.cells = {2, 2, 2}}});
 }
 
+TEST_CASE("the matched layer converges to an oblique wave in stretched coordinates") {
+  // For fields that grow like exp(t), the layer stretches each axis, and each component, by 1 + damping.
+  const Expr damping = stack({0.5, 1, 2}), stretch = 1 + damping, along = stack({1, 2, 2}) / 3;
+  const Expr e = stack({2, 1, -2}) * exp(t() - dot(along, stretch * position(3))), h = cross(along, e);
+  const Expr recalled = stack({0.75, -0.5, 1.5});  // The product of the other two rates' excess over each.
+  const Model layer("maxwell", 3, {{"damping", damping}});
+  const Model::Values wave{{"E", stretch * e}, {"H", stretch * h}};
+  const NamedExprs exact{
+      {"E", stretch * e}, {"H", stretch * h}, {"E_layer", recalled * e}, {"H_layer", recalled * h}};
+  check_rate({layer.law({{"default", "absorbing", wave}}), exact, 0.2, {.cells = {2, 2, 2}}});
+}
+
 TEST_CASE("shallow water converges to a moving vortex, and to Bernoulli's flow over a bottom") {
   const Model::Values vortex{{"h", 1 - kSpin * kSpin / (8 * 0.5)}, {"u", kVortex}};
   const Model flat("shallow_water", 2, {{"gravity", 0.5}});

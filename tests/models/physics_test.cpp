@@ -1,4 +1,6 @@
 // What each model must keep, reflect or absorb.
+#include <array>
+
 #include "running.hpp"
 #include "support/curved.hpp"
 
@@ -120,6 +122,32 @@ TEST_CASE("HLLC keeps a stationary contact, which Rusanov's flux smears") {
   CHECK(change("rusanov") > 0.01);
 }
 
+TEST_CASE("HLLC's flux obeys the jump conditions across its waves") {
+  // They give F* = (S* (S q - F) + S p* [0, 1, S*]) / (S - S*) on each side of the contact.
+  const double frame = GENERATE(-3.0, -0.9, 0.3, 3.0);
+  CAPTURE(frame);
+  const Model gas("euler", 1, {}, {{"riemann_solver", "hllc"}});
+  const auto law = gas.law({{"default", "far_field", {{"rho", 0.5}, {"u", frame}, {"p", 0.4}}}});
+  const State state(Discretization(box_mesh({.cells = {1}}), 1, on_host()),
+                    gas.state({{"rho", 1}, {"u", frame + 0.2}, {"p", 1}}));
+
+  const double left = frame + 0.2, slowest = std::min(left - std::sqrt(1.4), frame - std::sqrt(1.12));
+  const double fastest = std::max(left + std::sqrt(1.4), frame + std::sqrt(1.12));
+  const double contact = (0.4 - 1 + left * (slowest - left) - 0.5 * frame * (fastest - frame)) /
+                         (slowest - left - 0.5 * (fastest - frame));
+  const auto [rho, u, p, s] =
+      contact > 0 ? std::array{1.0, left, 1.0, slowest} : std::array{0.5, frame, 0.4, fastest};
+  const double energy = p / 0.4 + rho * u * u / 2, star_p = p + rho * (s - u) * (contact - u);
+  const auto check = [&, wave = s](const char* field, double q, double flux, double push) {
+    const double star = (contact * (wave * q - flux) + wave * star_p * push) / (wave - contact);
+    CHECK(value_of(integral(law.numerical_flux.at(field), "xmax"), state) ==
+          Approx(slowest * fastest > 0 ? flux : star).epsilon(1e-13));
+  };
+  check("rho", rho, rho * u, 0);
+  check("m", rho * u, rho * u * u + p, 1);
+  check("E", energy, (energy + p) * u, contact);
+}
+
 TEST_CASE("a material reflects as Fresnel says") {
   // A pulse meets an impedance of 1/3, so -1/2 of it comes back, and 1/2 goes on at 2/3 of the speed.
   const auto pulse = [](const Expr& s) { return exp(-pow((s + 0.5) / 0.12, 2)); };
@@ -142,6 +170,16 @@ TEST_CASE("the matched layer absorbs what a mirror sends back") {
   const Model::Options options = GENERATE(Model::Options{}, Model::Options{{"polarization", "te"}});
   CHECK(echo(2, options, /*with_layer=*/false) > 0.1);
   CHECK(echo(2, options, /*with_layer=*/true) < 1e-4);
+}
+
+TEST_CASE("a pulse comes back through the matched layer damped by twice the integral of its rate") {
+  const Model layer("maxwell", 2, {{"damping", parse("[12 * (max(x - 1.5, 0) / 0.5)^2, 0]")}});
+  const Expr pulse = parse("exp(-((x - 0.7) / 0.15)^2)");
+  const Box box{.cells = {40, 1}, .upper = {2, 0.1}, .periodic = {false, true}};
+  const State state(Discretization(box_mesh(box), 4, on_host()),
+                    layer.state({{"E", pulse}, {"H", stack({0, -pulse})}}));
+  const State after = evolved(layer.law({{"default", "pec"}}), state, 2.6);
+  CHECK(value_of(minimum(layer["E"]), after) == Approx(-std::exp(-4)).epsilon(1e-4));
 }
 
 TEST_CASE("the matched layer absorbs in 3-D") { CHECK(echo(3, {}, /*with_layer=*/true) < 1e-3); }

@@ -1,5 +1,7 @@
 #include <opflow/io/case/equation_section.hpp>
 
+#include <opflow/core/base/diagnostics.hpp>
+
 namespace opflow {
 namespace {
 
@@ -39,8 +41,11 @@ void read_scheme_settings(const Entry& equation, TypeChecks& checked, Conservati
   if (const Entry* penalty = equation.find("penalty")) law.penalty = checked.magnitude(*penalty, "penalty");
   if (const Entry* rate = equation.find("diffusivity"))
     law.diffusivity = checked.magnitude(*rate, "diffusivity");
-  if (const Entry* degree = equation.find("quadrature"))
-    law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
+  const Entry* degree = equation.find("quadrature");
+  if (!degree) return;
+  law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
+  if (law.quadrature != 0 && law.flux.empty() && law.viscous_flux.empty())
+    log_warning(complaint(degree->where(), "the equation has no flux to integrate", "remove the key"));
 }
 
 void read_boundary_fluxes(const Entry& condition, TypeChecks& checked, ConservationLaw& law) {

@@ -11,6 +11,11 @@ if(PROJECT_IS_TOP_LEVEL)
   # The hot loops are in generated kernels, so -O3 would only lengthen the build.
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+  # Headers take most of the time, so a folder's files are compiled several at once. No two of them may
+  # therefore have a private name in common.
+  option(CMAKE_UNITY_BUILD "Compile several files at once" ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
   find_program(CCACHE ccache)
   if(CCACHE)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

@@ -10,6 +10,7 @@ target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt)
 target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set_source_files_properties(support/python.cpp PROPERTIES COMPILE_DEFINITIONS OPFLOW_PYTHON="${OPFLOW_PYTHON}")
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Tests spend their time in the library, and compile twice as fast unoptimised.
 target_compile_options(test_support PUBLIC -O0)
 

@@ -5,10 +5,10 @@
 namespace opflow {
 namespace {
 
-using Dense = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-Eigen::Map<Dense> view(Matrix& a) { return {a.values.data(), a.rows, a.columns}; }
-Eigen::Map<const Dense> view(const Matrix& a) { return {a.values.data(), a.rows, a.columns}; }
+Eigen::Map<RowMajor> view(Matrix& a) { return {a.values.data(), a.rows, a.columns}; }
+Eigen::Map<const RowMajor> view(const Matrix& a) { return {a.values.data(), a.rows, a.columns}; }
 
 }  // namespace
 

@@ -50,7 +50,7 @@ Quadrature turned(Quadrature rule) {
   return all;
 }
 
-Quadrature build(int dimension, int degree) {
+Quadrature best_rule(int dimension, int degree) {
   const std::span<const Orbit> orbits = symmetric_orbits(dimension);
   const auto first = std::ranges::lower_bound(orbits, degree, {}, &Orbit::degree);
   if (first == orbits.end())
@@ -68,7 +68,7 @@ Quadrature build(int dimension, int degree) {
 
 const Quadrature& quadrature(int dimension, int degree) {
   static Memo<std::pair<int, int>, Quadrature> built;
-  return built.get({dimension, degree}, [&] { return build(dimension, degree); });
+  return built.get({dimension, degree}, [&] { return best_rule(dimension, degree); });
 }
 
 }  // namespace opflow

@@ -2,6 +2,7 @@
 #include <opflow/core/expr/parser.hpp>
 
 #include "random_graph.hpp"
+#include "support/curved.hpp"
 
 namespace opflow::test {
 namespace {
@@ -28,6 +29,8 @@ const std::vector<std::string_view> kExactForms{"-A",
                                                 "on_boundary(A, 'xmax')",
                                                 "maximum(A)",
                                                 "minimum(A)",
+                                                "element_maximum(A)",
+                                                "element_minimum(A)",
                                                 "any(A)",
                                                 "all(A)"};
 
@@ -68,6 +71,16 @@ const std::vector<std::string_view> kRoundingForms{"A + B",
                                                    "lift(avg(A) * B) / 32",
                                                    "A - integral(A)",
                                                    "B * norm(A)",
+                                                   "on_quadrature(A, 7)",
+                                                   "project(A)",
+                                                   "project(on_quadrature(A, 7) * x) / 4",
+                                                   "weak_div(on_quadrature(A * B, 7)) / 32",
+                                                   "lift(on_quadrature(avg(A) * n, 7)) / 32",
+                                                   "A - element_mean(A)",
+                                                   "element_sum(A) / 16",
+                                                   "to_modes(A)",
+                                                   "exponential_filter(A, 0, 2, 1)",
+                                                   "dot(nodal_values(A), nodal_values(B)) / 8",
                                                    "sum(A) / 64",
                                                    "integral(A, 'xmin')"};
 
@@ -92,13 +105,15 @@ Fields arguments(const Discretization& dg) {
 /// Cells across, so that no mesh fills its last work-group and most need several.
 constexpr std::array kCells{70, 6, 2};
 
+Mesh mesh_for(int seed) {
+  const int dimension = 1 + seed % 3, cells = kCells[seed % 3] / (dimension == 1 && seed % 2 ? 14 : 1);
+  return seed % 4 == 0 ? bent_box(dimension, dimension == 3 ? 3 : cells, 2) : rough_box(dimension, cells);
+}
+
 }  // namespace
 
 RandomGraph::RandomGraph(int seed, int size)
-    : random_(seed),
-      mesh_(rough_box(1 + seed % 3, kCells[seed % 3] / (seed % 3 == 0 && seed % 2 ? 14 : 1))),
-      order_(1 + (seed + seed / 3) % 4),
-      host_(discretize(on_host())) {
+    : random_(seed), mesh_(mesh_for(seed)), order_(1 + (seed + seed / 3) % 4), host_(discretize(on_host())) {
   add_leaves();
   for (int added = 0; added < size;) added += try_operation();
 }
@@ -111,7 +126,7 @@ void RandomGraph::add_leaves() {
 }
 
 /// Operands come from memory, so that no pass sees more than one form. That would change the meaning of
-/// exterior, which looks into its operand, and take positions off the faces.
+/// exterior and of resampling, which look into their operands, and take positions off the faces.
 Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, const Expr& whole) const {
   const auto has = [&](std::string_view word) { return form.find(word) != std::string_view::npos; };
   const bool rounds = std::ranges::count(kRoundingForms, form) > 0;
@@ -120,7 +135,9 @@ Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, con
                                                                : input(name);
   };
   Field at_once = host_.evaluate(whole, arguments(host_));
-  if (has("exterior") || has("jump") || has("avg")) return at_once;
+  const bool resamples =
+      has("on_quadrature") || (mesh_.curved_count() > 0 && (has("lift") || has("integral") || has("mean")));
+  if (has("exterior") || has("jump") || has("avg") || resamples) return at_once;
   try {
     return host_.evaluate(apply(form, operand("a", a), operand("b", b)), {{"a", a.value}, {"b", b.value}});
   } catch (const TypeError&) {

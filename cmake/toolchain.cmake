@@ -24,4 +24,6 @@ endif()
 
 # Designated initializers leave fields out on purpose. GCC 12 reports -Wrestrict inside std::string.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Wno-restrict)
+# In a batch of files, GCC takes each for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${OPFLOW_WARNINGS_AS_ERRORS})

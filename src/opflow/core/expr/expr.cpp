@@ -10,7 +10,7 @@
 #include <opflow/core/expr/op.hpp>
 
 namespace opflow {
-namespace interning {
+namespace {
 
 /// What equal expressions share. The handles on a node keep its operands alive.
 struct Node {
@@ -103,9 +103,7 @@ bool is_own_source(std::string_view path) {
   return path.starts_with(kThisFile.substr(0, kThisFile.rfind("core/expr/")));
 }
 
-}  // namespace interning
-
-using namespace interning;
+}  // namespace
 
 struct Expr::Handle {
   Handle(Op op, std::vector<Expr> children, Attribute attribute, Place where)

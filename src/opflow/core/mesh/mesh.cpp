@@ -10,13 +10,6 @@
 #include <opflow/core/mesh/shapes.hpp>
 
 namespace opflow {
-
-struct FaceGroups {
-  std::vector<Group> boundaries;
-  std::vector<Group> interfaces;
-  std::int64_t strays = 0;
-};
-
 namespace {
 
 Group tidied(Group group) {
@@ -26,6 +19,12 @@ Group tidied(Group group) {
   members.shrink_to_fit();
   return group;
 }
+
+struct FaceGroups {
+  std::vector<Group> boundaries;
+  std::vector<Group> interfaces;
+  std::int64_t strays = 0;
+};
 
 FaceGroups find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity) {
   FaceGroups groups;

@@ -12,7 +12,9 @@ EDGES = ((0, 1), (1, 2), (2, 0), (3, 0), (3, 2), (3, 1))
 
 
 def warped(point: list[float]) -> list[float]:
-    return [point[k] + 0.02 * sin(2 * pi * (point[k - 1] + 0.1)) * sin(pi * point[k - 2] + 1) for k in range(3)]
+    return [
+        point[k] + 0.02 * sin(2 * pi * (point[k - 1] + 0.1)) * sin(pi * point[k - 2] + 1) for k in range(3)
+    ]
 
 
 def write(mesh: Mesh, file: BinaryIO, walls_only: bool) -> None:

@@ -8,7 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from . import curved, meshes
-from .model import ELASTICITY, EULER, MAXWELL, NAVIER_STOKES, SHALLOW_WATER, STAGES, WAVE, Problem, rate_limits
+from .model import (
+    ELASTICITY,
+    EULER,
+    MAXWELL,
+    NAVIER_STOKES,
+    SHALLOW_WATER,
+    STAGES,
+    WAVE,
+    Problem,
+    rate_limits,
+)
 from .programs import Figures, Programs, require
 from .results import Job, Results
 from .sizes import SIZES, Sizes

@@ -10,7 +10,9 @@ constexpr const char* kLog = "out/log.sqlite";
 
 /// After 50 steps of 0.002. The mass is 2 throughout.
 struct Logged : Workspace {
-  Logged() { REQUIRE(opflow({"run", "case.toml", "--device=host", "--set", "output.directory=out"}).status == 0); }
+  Logged() {
+    REQUIRE(opflow({"run", "case.toml", "--device=host", "--set", "output.directory=out"}).status == 0);
+  }
 
   std::string plot(std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(), {"log", kLog, "--plot", "plot.svg"});
@@ -36,14 +38,16 @@ std::string texts(const std::string& svg) {
 
 TEST_CASE("log lists quantities and constants, or prints an expression as a table, CSV or JSON") {
   const Logged folder;
-  CHECK_THAT(folder.opflow({"log", kLog}).out, says("Simulated time") && says("integral(") && says("rank_count"));
+  CHECK_THAT(folder.opflow({"log", kLog}).out,
+             says("Simulated time") && says("integral(") && says("rank_count"));
   CHECK_THAT(folder.opflow({"log", kLog, "--csv"}).out, says("\nt_sim,s,max,Simulated time\n"));
   const auto listing = folder.opflow({"log", kLog, "--json"}).json();
   CHECK(listing["quantities"].back()["name"] == "mass");
   CHECK(listing["constants"]["schema_version"] == 4);
 
   folder.write("t_sim", "a file with the name of a quantity");
-  CHECK(folder.opflow({"log", kLog, "t_sim"}).out.starts_with("step  Simulated time [s]\n   0  0\n   1  0.002\n"));
+  CHECK(folder.opflow({"log", kLog, "t_sim"})
+            .out.starts_with("step  Simulated time [s]\n   0  0\n   1  0.002\n"));
   CHECK(folder.opflow({"log", "--csv", "--against", "dt", kLog, "--", "-max(step, 1) / 3"})
             .out.starts_with("step,dt,\"'-max(step, 1) / 3\"\n0,0.002,-0.3333333333333333\n"));
 

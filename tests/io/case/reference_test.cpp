@@ -18,7 +18,7 @@ struct Table {
   std::vector<std::string> components;
 };
 
-const Table kAdvection{"advection1d.csv", "advection1d.toml", {"u"}};
+const Table kAdvectionTable{"advection1d.csv", "advection1d.toml", {"u"}};
 const Table kMaxwell2d{"maxwell2d.csv", "maxwell2d.toml", {"Hx", "Hy", "Ez"}};
 const Table kMaxwell3d{"maxwell3d.csv", "maxwell3d.toml", {"Hx", "Hy", "Hz", "Ex", "Ey", "Ez"}};
 const Table kVortex{"euler2d.csv", "vortex2d.toml", {"rho", "rhou", "rhov", "E"}};
@@ -131,7 +131,7 @@ void check_poisson(const Device& device, const std::set<std::size_t>& sample = {
 }  // namespace
 
 TEST_CASE("1-D advection matches its table on the host") {
-  check_rows(kAdvection, Device::find("host"), {0, 8, 17});
+  check_rows(kAdvectionTable, Device::find("host"), {0, 8, 17});
 }
 TEST_CASE("2-D Maxwell matches its table on the host") {
   check_rows(kMaxwell2d, Device::find("host"), {0, 2});
@@ -144,13 +144,13 @@ TEST_CASE("the Euler vortex matches its table on the host") {
 }
 TEST_CASE("Poisson matches its table on the host") { check_poisson(Device::find("host"), {1, 12, 15, 18}); }
 
-TEST_CASE("1-D advection matches its table on OpenCL") { check_on_opencl(kAdvection, {9}); }
+TEST_CASE("1-D advection matches its table on OpenCL") { check_on_opencl(kAdvectionTable, {9}); }
 TEST_CASE("2-D Maxwell matches its table on OpenCL") { check_on_opencl(kMaxwell2d, {9}); }
 TEST_CASE("3-D Maxwell matches its table on OpenCL") { check_on_opencl(kMaxwell3d, {3}); }
 TEST_CASE("the Euler vortex matches its table on OpenCL") { check_on_opencl(kVortex, {10}); }
 
 TEST_CASE("every row of every table is matched on the preferred device", "[.all-rows]") {
-  for (const Table& table : {kAdvection, kMaxwell2d, kMaxwell3d, kVortex})
+  for (const Table& table : {kAdvectionTable, kMaxwell2d, kMaxwell3d, kVortex})
     check_rows(table, Device::preferred());
 }
 

@@ -46,6 +46,13 @@ TEST_CASE("over-integrated terms and folds match the host in every mapping", "[o
   check_against_host(op, rough_box(dimension, dimension == 2 ? 2 : 1), 2, mapping);
 }
 
+TEST_CASE("the extremes of bools match the host in vector lanes") {
+  if (!has_opencl()) return;
+  check_against_host(
+      parsed({"[maximum(p > 0), minimum(p > 0)]", "[element_maximum(p > 0.5), element_minimum(p < 0.5)]"}),
+      rough_box(2, 2), 1, "lanes");
+}
+
 TEST_CASE("curved and straight groups match the host in every mapping", "[oclgrind]") {
   if (!has_opencl()) return;
   const std::string mapping = GENERATE("lanes", "tiles", "mma");

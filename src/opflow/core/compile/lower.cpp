@@ -146,16 +146,16 @@ class Lowering {
       case Op::Covered: return scalar(covered(conditions_.at(e.operand(0)).names, attribute.name()));
 
       case Op::ElementSum: return fold(e, Function::Add);
-      case Op::ElementMaximum: return fold(e, Function::Max);
-      case Op::ElementMinimum: return fold(e, Function::Min);
+      case Op::ElementMaximum: return fold(e, extreme(e, Function::Max));
+      case Op::ElementMinimum: return fold(e, extreme(e, Function::Min));
       case Op::NodalValues: return nodal_values(e);
       case Op::ElementIntegral:
       case Op::Integral: return integral(e);
       case Op::Probe: return probe(e);
       case Op::Norm: return norm(e);
       case Op::Sum: return reduce(e, "sum", Function::Add);
-      case Op::Maximum: return reduce(e, "maximum", Function::Max);
-      case Op::Minimum: return reduce(e, "minimum", Function::Min);
+      case Op::Maximum: return reduce(e, "maximum", extreme(e, Function::Max));
+      case Op::Minimum: return reduce(e, "minimum", extreme(e, Function::Min));
       case Op::Any: return reduce(e, "any", Function::Or);
       case Op::All: return reduce(e, "all", Function::And);
 
@@ -290,6 +290,12 @@ class Lowering {
   Tensor reduced(const std::string& name, Function how, Extent over, const Tensor& terms) {
     const kernel::ArrayType result{graph_[terms[0]].dtype, Extent::Uniform, terms.size()};
     return parts(graph_.array({{name, result, Source::Reduced}, 0, how, over}, terms.entries));
+  }
+
+  /// Backends give bools no order: in a vector, true is -1.
+  Function extreme(const Expr& e, Function f) const {
+    if (*type(e).dtype != DType::Bool) return f;
+    return f == Function::Max ? Function::Or : Function::And;
   }
 
   Tensor reduce(const Expr& e, const std::string& name, Function how) {

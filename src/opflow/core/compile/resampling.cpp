@@ -65,7 +65,11 @@ bool Resampling::is_sum_of_operators(Id root) {
 Id Resampling::operator()(Id root, Extent grid) {
   auto& pushed = pushed_[grid];
   const auto is_leaf = [&](Id id) {
-    return !graph_[id].is_pointwise() || !is_nodal(graph_[id].extent) || is_sum_of_operators(id);
+    const Value& value = graph_[id];
+    // Below the conversion, the interpolant would be rounded to the narrower dtype.
+    const bool widens = value.kind == Kind::Convert && value.dtype == graph_.precision() &&
+                        !graph_[value.operands[0]].is_pointwise();
+    return !value.is_pointwise() || !is_nodal(value.extent) || widens || is_sum_of_operators(id);
   };
   const auto resample = [&](Id id) {
     if (is_leaf(id)) {

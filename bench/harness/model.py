@@ -14,8 +14,8 @@ the state and the residual, except that the first reads no residual and the last
 An element adds its metric, and a 4-byte link for each face; neighbours are taken to come from a cache. Flops
 are those of dense derivative and lift matrices, with the metric and the normal on the cheaper side; pointwise
 work is left out. The roofline is the lower of the two ceilings. The FMA ceiling does not bind matrix units,
-so a kernel that uses them may pass it. Navier-Stokes also reads the state twice, and stores the stress and the heat
-flux. Rows with quadrature or curved elements are counted as if they had neither."""
+so a kernel that uses them may pass it. Navier-Stokes also reads the state twice, and stores the stress
+and the heat flux. Rows with quadrature or curved elements are counted as if they had neither."""
 
 
 @dataclass(frozen=True)

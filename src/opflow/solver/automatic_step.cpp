@@ -47,6 +47,10 @@ bool varies(const std::optional<Expr>& e, const Fields& arguments) {
                              [&](const std::string& name) { return !arguments.contains(name); });
 }
 
+bool reads_time(const std::optional<Expr>& e) {
+  return e && std::ranges::binary_search(input_names({&*e, 1}), "t");
+}
+
 /// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.
 std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
   std::vector<Expr> values;
@@ -101,20 +105,30 @@ StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method
                                     : "a diffusivity"),
       varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments) ||
               varies(settings.penalty, arguments)),
+      follows_time_(reads_time(settings.wave_speed) || reads_time(settings.diffusivity)),
       radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
                                 arguments_)) {}
 
+double StepEstimator::estimate_at(const State& state, double time) const {
+  Fields arguments = StateAccess::arguments(state, arguments_);
+  arguments.at("t") = time;
+  return scale_ / radius_.submit(arguments)["radius"].value();
+}
+
 double StepEstimator::estimate(const State& state) {
-  if (varies_ || !last_)
-    last_ = scale_ / radius_.submit(StateAccess::arguments(state, arguments_))["radius"].value();
-  return *last_;
+  if (!varies_ && last_) return *last_;
+  double dt = estimate_at(state, state.time());
+  // A speed that starts near zero would otherwise be stepped over, however large it gets.
+  while (follows_time_ && std::isfinite(dt) && estimate_at(state, state.time() + dt) < dt / 2) dt /= 2;
+  return *(last_ = dt);
 }
 
 double StepEstimator::bound(const State& state) {
   const double dt = estimate(state);
   if (!(state.time() + dt > state.time()))
     fail(state, std::isnan(dt) ? "NaN" : "so large",
-         "lower cfl, and check the state for values such as a negative pressure");
+         std::string(state.step() > 0 ? "lower cfl, and " : "") +
+             "check the state for values such as a negative pressure");
   return dt;
 }
 

@@ -21,6 +21,7 @@ class StepEstimator {
 
  private:
   double estimate(const State& state);
+  double estimate_at(const State& state, double time) const;
   [[noreturn]] void fail(const State& state, std::string_view fault, std::string_view fix) const;
 
   Fields arguments_;
@@ -28,6 +29,7 @@ class StepEstimator {
   /// What the step follows from, for messages.
   std::string source_;
   bool varies_ = false;
+  bool follows_time_ = false;
   BoundOperator radius_;
   std::optional<double> last_;
 };

@@ -39,7 +39,8 @@ void check_tables(const ConservationLaw& law) {
         check_keys({{boundary, table.begin()->second}}, conditions, "boundary condition for");
     }
   };
-  check_given(law.boundary_flux, law.flux, "field with a flux named");
+  check_given(law.boundary_flux, law.flux,
+              law.viscous_flux.empty() ? "field with a flux named" : "field with an inviscid flux named");
   check_given(law.boundary_viscous_flux, law.viscous_flux, "field with a viscous flux named");
 }
 

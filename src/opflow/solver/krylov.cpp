@@ -103,7 +103,7 @@ void Krylov::choose_inner_product() {
         fmt::format("solving for {}", quoted_list(space_.system.packing.names())),
         fmt::format("CG needs a symmetric operator, but this one has a relative asymmetry of {:.2g}",
                     asymmetry_),
-        "use GMRES"));
+        "use GMRES; quadrature makes a viscous term with a varying coefficient symmetric"));
 }
 
 void Krylov::precondition(const Fields& given) {
@@ -148,6 +148,7 @@ void Krylov::give_up(const Convergence& convergence, bool estimate_was_met) cons
                      "rounding allows no less, unless the operator is singular: raise the tolerance");
   std::string fix = convergence.is_exhausted() ? "raise max_iterations" : "raise restart";
   if (!space_.preconditioner) fix += ", or take the block Jacobi preconditioner";
+  fix += "; if no boundary fixes the level of a field u, add -integral(u) to its rate";
   if (asymmetry_ > 1e3 * epsilon(*zero_.type().dtype)) fix = "use GMRES: the operator is not quite symmetric";
   convergence.fail(
       fmt::format("{} {} iterations",

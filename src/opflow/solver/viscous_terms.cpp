@@ -2,6 +2,7 @@
 // face is a blend of the two sides', less a penalty. The schemes differ only in the blends and the penalty.
 #include <algorithm>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/solver/flux_terms.hpp>
 
@@ -24,6 +25,22 @@ bool differentiates_only_inputs(const Expr& flux) {
     return derivative;
   });
   return only;
+}
+
+bool mentions(const Expr& e, const Expr& field) {
+  return std::ranges::binary_search(input_names({&e, 1}), name_of(field));
+}
+
+/// An inner derivative would take in no jumps, and the scheme would be unstable.
+void check_first_order(const ConservationLaw& law, const Expr& derivative) {
+  with_derivatives(derivative.operand(0), [&](const Expr& inner) {
+    if (std::ranges::any_of(law.fields, [&](const Expr& field) { return mentions(inner, field); }))
+      throw InputError(complaint(to_string(nearest_place(derivative)),
+                                 "a viscous flux takes only first derivatives of the fields, but has '" +
+                                     abbreviate(derivative) + "'",
+                                 "write higher ones in rhs, each with the lift of its own jumps"));
+    return inner;
+  });
 }
 
 /// What the derivative makes of a step in its operand, across a face.
@@ -75,6 +92,34 @@ Expr penalised(const ConservationLaw& law, const Boundaries& states, const Expr&
          where(at_boundary(law), 2, 1) * reach * driven;
 }
 
+Expr small_step(const Expr& field) { return 1e-3 * length(field) + 1e-9; }
+
+Expr change(const Expr& e, const Expr& field, const Expr& step) {
+  return substitute({{"", e}}, {{name_of(field), field + step}})[0].second - e;
+}
+
+Expr self_diffusion(const Expr& flux, const Expr& field) {
+  // A flux of the bare fields' derivatives takes any step, and then need not depend on the state.
+  const bool is_plain = differentiates_only_inputs(flux);
+  const Expr step = is_plain ? 1 : small_step(field);
+  const Expr driven = response(flux, [&](const Expr& e) {
+    return is_plain ? 0 * e + (name_of(e) == name_of(field) ? 1 : 0) : change(e, field, step);
+  });
+  return length(driven) / length(step + 0 * field);
+}
+
+/// Whether a boundary's flux follows the field's value, as in a Robin condition.
+bool is_exchange(const Expr& given, const Expr& field) {
+  return mentions(given, field) && std::ranges::none_of(postorder({&given, 1}), is_derivative);
+}
+
+/// A diffusivity that limits the step at least as much.
+Expr exchange_as_diffusion(const Expr& given, const Expr& field) {
+  const Expr step = small_step(field),
+             transfer = length(change(given, field, step)) / length(step + 0 * field);
+  return 24 * transfer * element_volume() / (face_area() * (order() + 2) * (order() + 3));
+}
+
 }  // namespace
 
 FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
@@ -91,6 +136,7 @@ FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
   const Expr corrected =
       expect(with_derivatives(flux,
                               [&](const Expr& derivative) {
+                                check_first_order(law, derivative);
                                 return derivative -
                                        lift(across(derivative, in_value * jump_of(derivative.operand(0))));
                               }),
@@ -103,21 +149,18 @@ FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
 }
 
 std::optional<Expr> diffusivity(const ConservationLaw& law) {
-  if (law.diffusivity) return law.diffusivity;
-  std::optional<Expr> largest;
+  std::optional<Expr> largest = law.diffusivity;
   for (const Expr& field : law.fields) {
     const auto flux = law.viscous_flux.find(name_of(field));
-    if (flux == law.viscous_flux.end()) continue;
-    // A flux of the bare fields' derivatives takes any step, and then need not depend on the state.
-    const bool is_plain = differentiates_only_inputs(flux->second);
-    const Expr nudge = is_plain ? 1 : 1e-3 * length(field) + 1e-9;
-    const Expr driven = response(flux->second, [&](const Expr& e) {
-      if (is_plain) return 0 * e + (name_of(e) == flux->first ? 1 : 0);
-      return substitute({{"", e}}, {{flux->first, field + nudge}})[0].second - e;
-    });
-    const Expr rate = length(driven) / length(nudge + 0 * field);
+    if (flux == law.viscous_flux.end() || law.diffusivity) continue;
+    const Expr rate = self_diffusion(flux->second, field);
     largest = largest ? max(*largest, rate) : rate;
   }
+  for (const Expr& field : law.fields)
+    for (const auto& [boundary, fluxes] : law.boundary_viscous_flux)
+      if (const auto flux = fluxes.find(name_of(field));
+          largest && flux != fluxes.end() && is_exchange(flux->second, field))
+        largest = *largest + where(covered(law, boundary), exchange_as_diffusion(flux->second, field), 0);
   return largest;
 }
 

@@ -65,9 +65,9 @@ class Integrands {
 Workspace::Terms grid_terms(Workspace& graph, const std::vector<LinearTerm>& form) {
   Integrands integrands(graph);
   for (const auto& [coefficient, id] : form) {
-    const Value applied = graph[id];
-    if (const Extent extent = graph[applied.operands[0]].extent; degree_of(extent))
-      integrands.add(applied.kind, applied.index, coefficient, applied.operands[0], extent);
+    const Id operand = graph[id].operands[0];
+    if (const Extent extent = graph[operand].extent; degree_of(extent))
+      integrands.add(graph[id].kind, graph[id].index, coefficient, operand, extent);
   }
   return integrands.terms();
 }

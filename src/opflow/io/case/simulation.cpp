@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
-#include <opflow/core/expr/op.hpp>
+#include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/recording.hpp>
 #include <opflow/solver/capacity.hpp>
 #include <opflow/solver/state_access.hpp>
@@ -45,6 +47,24 @@ ProblemSize size_of(const Case& problem) {
   return size;
 }
 
+/// Settings that are allowed, and yet almost surely give a wrong answer.
+void warn_of_unsound_scheme(const Case& problem, const Operator& rates) {
+  if (const int degree = problem.law.quadrature; degree > 0 && degree < 2 * problem.order - 1)
+    log_warning(complaint(
+        "equation.quadrature",
+        fmt::format("degree {} is not exact even for a linear flux at order {}", degree, problem.order),
+        fmt::format("take at least {}, or {} for a quadratic flux", 2 * problem.order, 3 * problem.order)));
+  const std::vector<Expr> nodes = postorder(values_of(rates.results()));
+  const auto derivative =
+      std::ranges::find_if(nodes, [](const Expr& e) { return e.op() >= Op::Grad && e.op() <= Op::WeakCurl; });
+  if (derivative != nodes.end() &&
+      std::ranges::none_of(nodes, [](const Expr& e) { return e.op() == Op::Lift; }))
+    log_warning(complaint(to_string(derivative->place()),
+                          "the equation has derivatives but no terms on faces, so no element sees its "
+                          "neighbours or the boundary",
+                          "write it as a flux or a viscous_flux, or add the lift of the jumps"));
+}
+
 /// Binding checks the names of boundaries and regions, and builds nothing.
 Discretization checked_discretization(const Case& problem, const Device& device, const Operator& rates,
                                       const Operator& figures) {
@@ -57,6 +77,7 @@ Discretization checked_discretization(const Case& problem, const Device& device,
   if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
     bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
   warn_of_periodic_conditions(problem.law.boundaries, problem.mesh);
+  warn_of_unsound_scheme(problem, rates);
   return dg;
 }
 

@@ -47,9 +47,7 @@ bool varies(const std::optional<Expr>& e, const Fields& arguments) {
                              [&](const std::string& name) { return !arguments.contains(name); });
 }
 
-bool reads_time(const std::optional<Expr>& e) {
-  return e && std::ranges::binary_search(input_names({&*e, 1}), "t");
-}
+bool reads_time(const Expr& e) { return std::ranges::binary_search(input_names({&e, 1}), "t"); }
 
 /// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.
 std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
@@ -105,7 +103,7 @@ StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method
                                     : "a diffusivity"),
       varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments) ||
               varies(settings.penalty, arguments)),
-      follows_time_(reads_time(settings.wave_speed) || reads_time(settings.diffusivity)),
+      follows_time_(varies_ && reads_time(spectral_radius(settings, rates, state, arguments))),
       radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
                                 arguments_)) {}
 
@@ -119,7 +117,8 @@ double StepEstimator::estimate(const State& state) {
   if (!varies_ && last_) return *last_;
   double dt = estimate_at(state, state.time());
   // A speed that starts near zero would otherwise be stepped over, however large it gets.
-  while (follows_time_ && std::isfinite(dt) && estimate_at(state, state.time() + dt) < dt / 2) dt /= 2;
+  const auto is_leap = [&] { return std::isfinite(dt) && dt > std::abs(state.time()) / 16; };
+  while (follows_time_ && is_leap() && estimate_at(state, state.time() + dt) < dt / 2) dt /= 2;
   return *(last_ = dt);
 }
 

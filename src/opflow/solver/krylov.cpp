@@ -1,5 +1,6 @@
 #include <opflow/solver/krylov.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -20,6 +21,7 @@ using Preconditioner = SolverSettings::Preconditioner;
 constexpr const char* kUnknown = "(x)";
 constexpr const char* kCorrection = "(correction)";
 constexpr const char* kRhs = "(rhs)";
+constexpr const char* kUnit = "(unit)";
 constexpr const char* kBlocks = "(blocks)";
 
 /// CG copes with less, such as interpolating a smooth coefficient at the nodes leaves.
@@ -41,11 +43,23 @@ double asymmetry(const KrylovSpace& space, const Fields& probes, std::size_t siz
   return space.routine({{"ratio", ratio}}, {}, probes)({})["ratio"].value() * std::sqrt(size);
 }
 
+/// Residuals and corrections are in a unit that keeps their squares within the range of the precision.
 Routine residual_routine(const KrylovSpace& space) {
-  const Expr x = stored(input(kUnknown) + input(kCorrection), "x");
-  const Expr r = stored(input(kRhs) - space.system.affine(x), "r");
-  return space.routine({{"x", x}, {"r", r}, {"square", space.products({r}, r)}},
-                       {kUnknown, kCorrection, kRhs});
+  const Expr x = stored(input(kUnknown) + input(kUnit) * input(kCorrection), "x");
+  const Expr r = stored((input(kRhs) - space.system.affine(x)) / input(kUnit), "r");
+  return space.routine({{"x", x}, {"r", r}, {"square", space.products({r}, r)}, {"peaks", maximum(abs(r))}},
+                       {kUnknown, kCorrection, kRhs}, {{kUnit, 1.0}});
+}
+
+/// A power of two, so that it rounds nothing. It is 0 for data too small to have all their digits.
+double unit_for(const std::vector<double>& peaks, DType precision) {
+  constexpr int kOrdinary = 16;
+  const double peak = std::ranges::max(peaks);
+  const double least =
+      precision == DType::Float32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  if (!std::ranges::all_of(peaks, [](double entry) { return std::isfinite(entry); })) return 1;
+  if (peak < least / epsilon(precision)) return 0;
+  return std::abs(std::ilogb(peak)) < kOrdinary ? 1 : std::ldexp(1.0, std::ilogb(peak));
 }
 
 }  // namespace
@@ -116,14 +130,18 @@ void Krylov::precondition(const Fields& given) {
 Krylov::Result Krylov::solve(const std::optional<Field>& rhs, const std::optional<Field>& guess, Fields given,
                              const std::string& place) const {
   if (blocks_) given.emplace(kBlocks, *blocks_);
+  double unit = 1;
   const auto residual_at = [&](const Field& x, const Field& correction) {
-    return (*residual_)(
-        merged(given, {{kUnknown, x}, {kCorrection, correction}, {kRhs, rhs.value_or(zero_)}}));
+    return (*residual_)(merged(
+        given, {{kUnknown, x}, {kCorrection, correction}, {kRhs, rhs.value_or(zero_)}, {kUnit, unit}}));
   };
   const auto norm = [](const Future& residual) { return std::sqrt(residual["square"].value()); };
 
   // A guess that is worse than none would only cost digits. With no data at all, zero is the solution.
   Future present = residual_at(zero_, zero_);
+  unit = unit_for(present["peaks"].values(), *zero_.type().dtype);
+  if (unit == 0) return {zero_, {0, {0}}};
+  if (unit != 1) present = residual_at(zero_, zero_);
   const double scale = norm(present);
   if (guess)
     if (const Future guessed = residual_at(*guess, zero_); norm(guessed) <= scale) present = guessed;

@@ -23,6 +23,9 @@ constexpr double kLeastFactor = 0.2;
 constexpr double kLargestFactor = 5;
 /// Smaller errors count as this in the controller's memory, so that a lull does not hold back later steps.
 constexpr double kLeastError = 1e-4;
+/// In tolerances a unit of time. Slower changes say nothing of the scale that matters.
+constexpr double kAtRest = 1e-5;
+constexpr double kNoError = 1e-20;
 /// Keeps the steps of a state at rest finite, in float32 too.
 constexpr double kLongestStep = 1e30;
 /// At t = 0 no step is lost in the rounding of the time, so the tries are counted.
@@ -87,7 +90,8 @@ void StepController::start(State& state, RunReport& report) const {
   const Future found = start_(PackedEquation::given(StateAccess::packed(state), state.time(), 0));
   ++report.rhs_evaluations;
   // A step that changes the state by a hundredth. Where that says nothing, the controller finds the scale.
-  const double guess = 0.01 * std::max(largest(found["size"]), 1.0) / largest(found["speed"]);
+  const double speed = largest(found["speed"]);
+  const double guess = speed < kAtRest ? 0 : 0.01 * std::max(largest(found["size"]), 1.0) / speed;
   history.insert_or_assign(PackedEquation::kRate, found["rate"]);
   history.insert_or_assign(kLastError, 1.0);
   history.insert_or_assign(kNextStep, first_.value_or(std::max(std::isnormal(guess) ? guess : 1e-6,
@@ -114,6 +118,8 @@ Trial StepController::step(const State& state, Integrator& integrator, Timeline&
       const double factor =
           kSafety * std::pow(error, -0.7 * exponent_) * std::pow(last_error, 0.4 * exponent_);
       proposal = dt * std::clamp(factor, kLeastFactor, tries == 0 ? kLargestFactor : 1);
+      // At rest nothing warns of a source that starts late, so the steps stay short beside the time.
+      if (error < kNoError) proposal = std::min(proposal, std::max(dt, std::abs(state.time()) / 10));
       trial.history.at(kLastError) = std::max(error, kLeastError);
     }
     trial.history.at(kNextStep) = std::min(proposal, kLongestStep);

@@ -31,15 +31,19 @@ bool mentions(const Expr& e, const Expr& field) {
   return std::ranges::binary_search(input_names({&e, 1}), name_of(field));
 }
 
-/// An inner derivative would take in no jumps, and the scheme would be unstable.
-void check_first_order(const ConservationLaw& law, const Expr& derivative) {
-  with_derivatives(derivative.operand(0), [&](const Expr& inner) {
-    if (std::ranges::any_of(law.fields, [&](const Expr& field) { return mentions(inner, field); }))
-      throw InputError(complaint(to_string(nearest_place(derivative)),
-                                 "a viscous flux takes only first derivatives of the fields, but has '" +
-                                     abbreviate(derivative) + "'",
-                                 "write higher ones in rhs, each with the lift of its own jumps"));
-    return inner;
+/// Refuses a derivative of a field under another operator on the volume: it would take in no jumps.
+void check_derivatives(const ConservationLaw& law, const Expr& formula, const Expr* outer = nullptr) {
+  rewrite_arguments(formula, [&](const Expr& e) {
+    if (outer && is_derivative(e) &&
+        std::ranges::any_of(law.fields, [&](const Expr& field) { return mentions(e, field); }))
+      throw InputError(complaint(to_string(nearest_place(*outer)),
+                                 "a viscous flux takes only first derivatives of the fields, and only "
+                                 "pointwise functions of them, but has '" +
+                                     abbreviate(*outer) + "'",
+                                 "write such a term in rhs, each derivative with the lift of its own jumps"));
+    if (is_volume_op(e.op()) || e.op() == Op::OnQuadrature)
+      check_derivatives(law, e.operand(0), outer ? outer : &e);
+    return e;
   });
 }
 
@@ -124,6 +128,7 @@ Expr exchange_as_diffusion(const Expr& given, const Expr& field) {
 
 FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
   const Expr& flux = law.viscous_flux.at(name_of(field));
+  check_derivatives(law, flux);
   const Boundaries states = dirichlet_states(law);
   const auto jump_of = [&](const Expr& e) { return jump(own(e), states); };
 
@@ -136,7 +141,6 @@ FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
   const Expr corrected =
       expect(with_derivatives(flux,
                               [&](const Expr& derivative) {
-                                check_first_order(law, derivative);
                                 return derivative -
                                        lift(across(derivative, in_value * jump_of(derivative.operand(0))));
                               }),

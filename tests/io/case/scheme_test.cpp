@@ -1,4 +1,6 @@
 // Settings of the scheme that could give a wrong answer without a word.
+#include <numbers>
+
 #include <opflow/core/base/logging.hpp>
 
 #include "cases.hpp"
@@ -22,7 +24,7 @@ double final_norm(const Overrides& overrides) {
 
 /// Of 1 between ends at 0, from the first two sines, after the integral of the conductivity over time.
 double cooled_norm(double diffused) {
-  constexpr double kRate = 9.869604401089358;  // pi^2
+  constexpr double kRate = std::numbers::pi * std::numbers::pi;
   return std::sqrt(8 / kRate * (std::exp(-2 * kRate * diffused) + std::exp(-18 * kRate * diffused) / 9));
 }
 
@@ -47,7 +49,44 @@ TEST_CASE("the automatic step does not leap over a diffusivity that starts near 
   CHECK(final_norm({"model.conductivity=40 * t + 1e-9"}) == Approx(cooled_norm(0.05)).epsilon(0.02));
 }
 
-TEST_CASE("second derivatives in a viscous flux are refused") {
+TEST_CASE("the automatic step sees a boundary state that grows from near zero") {
+  const auto mass = [](const std::string& step) {
+    Simulation simulation = on_host(kCooling, {"equation.model=burgers", "initial.u=0",
+                                               "boundary.default={type = 'inflow', u = '1e-3 + t'}",
+                                               "time.end=1", "monitor.mass=integral(u)", step});
+    simulation.run();
+    return simulation.measure().monitor[0].second;
+  };
+  CHECK(mass("time.cfl=0.5") == Approx(mass("time.dt=0.005")).epsilon(0.01));
+}
+
+TEST_CASE("the adaptive step does not leap over a source that starts late") {
+  CHECK(final_norm({"initial.u=0", "model={conductivity = 0, source = 'exp(-((t - 5) / 0.2)^2)'}",
+                    "time={end = 10, stepper = 'dopri5', tolerance = 1e-8}"}) ==
+        Approx(0.2 * std::sqrt(std::numbers::pi)).epsilon(1e-6));
+}
+
+TEST_CASE("implicit steps go on when the solution has decayed, and in any unit") {
+  const std::string precision = GENERATE("float32", "float64");
+  const Overrides implicit{"mesh.precision=" + precision,
+                           "time={dt = 0.1, end = 100, stepper = 'ark3', solve.solver = 'cg'}"};
+  CHECK(final_norm(implicit) < 1e-25);
+  Overrides tiny = implicit;
+  tiny.insert(tiny.end(),
+              {"initial.u=1e-24", "time.dt=0.005", "time.end=0.05", "monitor.size=norm(1e24 * u)"});
+  Simulation simulation = on_host(kCooling, tiny);
+  simulation.run();
+  CHECK(simulation.measure().monitor[0].second == Approx(cooled_norm(0.05)).epsilon(0.02));
+}
+
+TEST_CASE("keep changes nothing in a viscous flux") {
+  CHECK(final_norm({"model.conductivity=0", "equation.viscous_flux.u=keep(grad(u), 'g')"}) ==
+        Approx(final_norm({})).epsilon(1e-12));
+}
+
+TEST_CASE("derivatives under other operators in a viscous flux are refused") {
+  CHECK_THROWS_WITH(on_host(kCooling, {"equation.viscous_flux.u=project_to_order(grad(u), 1)"}),
+                    says("only pointwise functions"));
   CHECK_THROWS_WITH(on_host(kCooling, {"equation.viscous_flux.u=grad(u^3 - grad(grad(u)))"}),
                     says("only first derivatives") && says("viscous_flux.u"));
 }

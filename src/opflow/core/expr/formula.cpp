@@ -9,7 +9,9 @@
 namespace opflow {
 namespace {
 
-bool is_pointwise(const Expr& e) { return e.op() >= Op::Pointwise && e.op() <= Op::Length; }
+bool is_pointwise(const Expr& e) {
+  return (e.op() >= Op::Pointwise && e.op() <= Op::Length) || e.op() == Op::Keep;
+}
 
 }  // namespace
 
@@ -28,7 +30,9 @@ Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&
     }
     std::vector<Expr> operands(e.operands().begin(), e.operands().end());
     for (Expr& operand : operands) operand = rebuilt.at(operand);
-    rebuilt.emplace(e, Expr(e.op(), std::move(operands), e.attribute(), e.place()));
+    // What is new below a keep() may be of a kind that cannot be held, such as a mixed value.
+    const bool unkept = e.op() == Op::Keep && operands[0] != e.operand(0);
+    rebuilt.emplace(e, unkept ? operands[0] : Expr(e.op(), operands, e.attribute(), e.place()));
   }
   return rebuilt.at(formula);
 }

@@ -76,6 +76,18 @@ TEST_CASE("a law with second derivatives takes two kernels a stage") {
   CHECK(Stepper(lsrk4(), right_hand_side(law), 0.1).explain(State(dg, {{"u", x()}})).kernels == 10);
 }
 
+TEST_CASE("the automatic step is stable where a thin insulator coats a conductor") {
+  MeshDescription layers{
+      .dimension = 1, .vertices = {{0}, {0.5}, {1}, {1.02}}, .elements = {0, 1, 1, 2, 2, 3}};
+  const Discretization dg(Mesh(std::move(layers)), 2, on_host());
+  const ConservationLaw law =
+      heat(GENERATE(Br1, Ldg, InteriorPenalty), where(element_mean(x()) < 1, 1, 1e-3));
+  State state(dg, {{"u", input("r")}}, {{"r", noise(dg)}});
+  const double before = state.evaluate({{"size", norm(input("u"))}}).at("size").value();
+  Stepper(lsrk4(), right_hand_side(law), automatic_step(law, 0.9)).advance(state, Steps{100});
+  CHECK(state.evaluate({{"size", norm(input("u"))}}).at("size").value() < before);
+}
+
 TEST_CASE("a constant diffusivity gives its step once") {
   const auto launches = [](const StepSize& size) {
     const Discretization dg(rough_box(2, 2), 2, on_host());

@@ -84,8 +84,12 @@ Expr spectral_radius(const AutomaticStep& settings, const Operator& rates, const
              largest_ratio(*settings.wave_speed, inradius, rates, state, arguments);
   if (!settings.diffusivity) return radius;
   const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
+  // Terms on faces bring a larger neighbour's diffusivity into a small element.
+  const Arg own_side{*settings.diffusivity, settings.diffusivity->place()};
+  const Expr across = annotate({abs(exterior(own_side, {{"default", {}}})), own_side.place}, Shape{});
   return radius + diffusion_radius(dimension, order, settings.viscous_scheme, penalty) *
-                      largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments);
+                      max(largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments),
+                          maximum(across / (inradius * inradius)));
 }
 
 }  // namespace

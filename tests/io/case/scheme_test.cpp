@@ -97,4 +97,19 @@ TEST_CASE("too coarse a rule, and derivatives without face terms, get a warning"
   CHECK_THAT(warnings_of({"equation.flux={}", "equation.rhs.p=div(grad(p))"}), says("no terms on faces"));
 }
 
+TEST_CASE("a norm that overflows gets a warning") {
+  WarningInbox inbox;
+  const Simulation simulation = on_host(kCooling, {"initial.u=1e200"});
+  inbox.take();
+  simulation.measure();
+  const std::vector<Warning> warnings = inbox.take();
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0].message, says("'u'") && says("overflows"));
+}
+
+TEST_CASE("a model's boundary table without a type points to that") {
+  CHECK_THROWS_WITH(on_host(kCooling, {"boundary.default={typ = 'neumann', flux = 1}"}),
+                    says("'typ'") && says("type = "));
+}
+
 }  // namespace opflow::test

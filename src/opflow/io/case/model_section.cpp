@@ -1,5 +1,7 @@
 #include <opflow/io/case/model_section.hpp>
 
+#include <algorithm>
+
 namespace opflow {
 namespace {
 
@@ -27,7 +29,14 @@ const Recipe* ModelSection::condition(const Entry& boundary) const {
   if (boundary.kind != Entry::Kind::Table)
     boundary.mismatch("the name of a condition, or a table", "write it in quotes, as in \"wall\"");
   const Entry* type = boundary.find("type");
-  if (!type) return nullptr;
+  if (!type) {
+    for (const Entry& state : boundary.table())
+      if (!is_boundary_key(state.name) &&
+          std::ranges::count(blueprint_.fields(), state.name, &std::pair<std::string, Shape>::first) == 0)
+        state.fail("'" + state.name + "' is not one of the model's fields",
+                   "without a type the table holds states of fields; name a condition with type = \"...\"");
+    return nullptr;
+  }
   Settings data = settings_of(boundary.table());
   std::erase_if(data,
                 [](const auto& datum) { return datum.first == "type" || is_boundary_key(datum.first); });

@@ -1,6 +1,7 @@
 #include <opflow/io/case/simulation.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -139,8 +140,14 @@ Measurements Simulation::measure() const {
       figures.emplace_back(entry.first, values.at(prefix + entry.first).value());
     return figures;
   };
-  return {collect("norm.", problem_.initial), collect("error.", problem_.exact),
-          collect("monitor.", problem_.monitors)};
+  Measurements found{collect("norm.", problem_.initial), collect("error.", problem_.exact),
+                     collect("monitor.", problem_.monitors)};
+  for (const auto& [name, size] : found.norm)
+    if (!std::isfinite(size))
+      log_warning(
+          complaint(fmt::format("the field '{}'", name), "its values are so large that its norm overflows",
+                    "if the run has blown up, take a smaller step, and check the signs of the terms"));
+  return found;
 }
 
 }  // namespace opflow

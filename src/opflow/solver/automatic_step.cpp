@@ -9,6 +9,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/geometry.hpp>
+#include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -107,9 +108,10 @@ StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method
                                     : "a diffusivity"),
       varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments) ||
               varies(settings.penalty, arguments)),
-      follows_time_(varies_ && reads_time(spectral_radius(settings, rates, state, arguments))),
+
       radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
-                                arguments_)) {}
+                                arguments_)),
+      follows_time_(varies_ && reads_time(radius_.impl().results.front().second)) {}
 
 double StepEstimator::estimate_at(const State& state, double time) const {
   Fields arguments = StateAccess::arguments(state, arguments_);

@@ -29,8 +29,8 @@ class StepEstimator {
   /// What the step follows from, for messages.
   std::string source_;
   bool varies_ = false;
-  bool follows_time_ = false;
   BoundOperator radius_;
+  bool follows_time_ = false;
   std::optional<double> last_;
 };
 

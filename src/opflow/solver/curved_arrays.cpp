@@ -14,15 +14,9 @@ using points::operator*;
 
 Matrix barycentric_of(Extent places, const ReferenceElement& element) {
   if (places == Extent::Node) return element.barycentric;
-  if (places != Extent::FaceNode)
-    return on_faces(places) ? face_grid(element, degree_of(places)).barycentric
-                            : quadrature(element.dimension, degree_of(places)).points;
-  Matrix all(element.faces * element.nodes_per_face, element.faces);
-  for (int i = 0; i < all.rows; ++i)
-    for (int v = 0; v < all.columns; ++v)
-      all(i, v) =
-          element.barycentric(element.face_nodes[i / element.nodes_per_face][i % element.nodes_per_face], v);
-  return all;
+  if (places == Extent::FaceNode) return rows_on_faces(element, element.barycentric);
+  return on_faces(places) ? face_grid(element, degree_of(places)).barycentric
+                          : quadrature(element.dimension, degree_of(places)).points;
 }
 
 std::vector<double> curved_faces(const Mesh& mesh, std::int32_t elements) {

@@ -1,5 +1,7 @@
 #include <opflow/core/compile/workspace.hpp>
 
+#include <opflow/core/element/grids.hpp>
+
 namespace opflow {
 
 Id Workspace::table(const std::string& name, Extent places, const Matrix& entries, int column) {
@@ -12,12 +14,7 @@ Id Workspace::table(const std::string& name, Extent places, const Matrix& entrie
 
 Id Workspace::table_on_faces(Id id) {
   const kernel::ElementMatrix whole = matrix((*this)[id].matrices[0]);
-  const int per_face = element().nodes_per_face;
-  Matrix rows(points(Extent::FaceNode, element()), whole.entries->columns);
-  for (int i = 0; i < rows.rows; ++i) {
-    const int node = element().face_nodes[i / per_face][i % per_face];
-    for (int column = 0; column < rows.columns; ++column) rows(i, column) = (*whole.entries)(node, column);
-  }
+  const Matrix rows = rows_on_faces(element(), *whole.entries);
   return table(whole.name + " on faces", Extent::FaceNode, rows, (*this)[id].index);
 }
 

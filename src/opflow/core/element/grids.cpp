@@ -42,6 +42,16 @@ FaceGrid build_faces(const ReferenceElement& element, const Quadrature& rule) {
 
 }  // namespace
 
+Matrix rows_on_faces(const ReferenceElement& element, const Matrix& by_node) {
+  const int per_face = element.nodes_per_face;
+  Matrix rows(element.faces * per_face, by_node.columns);
+  for (int i = 0; i < rows.rows; ++i) {
+    const int node = element.face_nodes[i / per_face][i % per_face];
+    for (int column = 0; column < rows.columns; ++column) rows(i, column) = by_node(node, column);
+  }
+  return rows;
+}
+
 const VolumeGrid& volume_grid(const ReferenceElement& element, int degree) {
   static Memo<Key, VolumeGrid> built;
   return built.get({&element, degree},

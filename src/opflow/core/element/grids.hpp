@@ -29,6 +29,9 @@ struct FaceGrid {
   Matrix lift;
 };
 
+/// From a row for each node to one for each face node, face by face.
+Matrix rows_on_faces(const ReferenceElement& element, const Matrix& by_node);
+
 // Built once and shared.
 const VolumeGrid& volume_grid(const ReferenceElement& element, int degree);
 const FaceGrid& face_grid(const ReferenceElement& element, int degree);

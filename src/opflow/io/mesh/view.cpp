@@ -8,6 +8,7 @@
 #include <opflow/core/element/lagrange.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/points.hpp>
 #include <opflow/io/mesh/gmsh_views.hpp>
 #include <opflow/io/mesh/tag_index.hpp>
@@ -200,8 +201,7 @@ class ViewPlacer {
     constexpr double kTolerance = 1e-6;
     const int dimension = mesh_.dimension();
     const std::int64_t original = mesh_.original_index(element);
-    std::array<Point, 4> ours{};
-    for (int k = 0; k <= dimension; ++k) ours[k] = mesh_.vertex(element, k);
+    const std::array<Point, 4> ours = corners_of(mesh_, element);
     const Bounds bounds(dimension, ours);
 
     std::array<int, 4> corners{0, 1, 2, 3};

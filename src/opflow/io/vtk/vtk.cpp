@@ -76,8 +76,7 @@ class VtkWriter {
 
   /// The state's fields are read as they are stored, side by side, which takes no kernel.
   std::string contents(const State& state, const Future& derived) {
-    const std::vector<double> packed =
-        StateAccess::arguments(state, {}).at(StateAccess::packed_input().attribute().name()).values();
+    const std::vector<double> packed = StateAccess::packed(state).values();
     std::vector<std::vector<double>> values;
     std::vector<VtuArray> arrays;
     int offset = 0;

@@ -1,7 +1,5 @@
 #include <opflow/scheduler/backend.hpp>
 
-#include <opflow/core/base/memory.hpp>
-
 namespace opflow {
 
 std::vector<ElementGroup> group_elements(const Mesh& mesh) {
@@ -16,6 +14,7 @@ std::vector<ElementGroup> group_elements(const Mesh& mesh) {
 
 std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Space& space) {
   if (kernel.extent == kernel::Extent::Uniform) return {{kernel, {{0, 1}}}};
+  if (kernel.elements) return {{kernel, {{0, kernel.elements}}}};
   if (!kernel.find_straight()) return {{kernel, space.groups}};
   std::vector<GroupedKernel> variants;
   for (const bool curved : {true, false}) {
@@ -29,8 +28,6 @@ std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Sp
 double Interval::now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
-
-Capacity Backend::capacity() const { return {host_memory(), host_memory()}; }
 
 std::future<Interval> Backend::launch_timed(const Launch& one, std::span<const Binding> bindings) {
   mark()->wait();

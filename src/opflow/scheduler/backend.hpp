@@ -5,7 +5,9 @@
 #include <future>
 
 #include <opflow/core/compile/compile.hpp>
+#include <opflow/core/kernel/cost.hpp>
 #include <opflow/core/mesh/mesh.hpp>
+#include <opflow/scheduler/processor.hpp>
 
 namespace opflow {
 
@@ -53,23 +55,10 @@ struct GroupedKernel {
 /// One for all groups, unless curved elements have to do something else.
 std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Space& space);
 
-class Buffer {
- public:
-  virtual ~Buffer() = default;
-};
-
 /// What a variable stands for during one run: a buffer, or a number passed by value.
 struct Binding {
   Buffer* buffer = nullptr;
   double number = 0;
-};
-
-/// A point in the device's order of work.
-class Event {
- public:
-  virtual ~Event() = default;
-  virtual bool done() const = 0;
-  virtual void wait() const = 0;
 };
 
 /// A kernel, made ready for one backend.
@@ -83,6 +72,9 @@ class Task {
   virtual void launch(const Instruction& instruction, std::span<const Binding> bindings) = 0;
   virtual int kernel_count() const { return 1; }
   virtual std::string source() const { return {}; }
+  // For a Callable, whose instruction has no kernel to tell these.
+  virtual std::string describe() const { return {}; }
+  virtual std::optional<kernel::Cost> cost() const { return {}; }
 };
 
 struct Launch {
@@ -98,10 +90,11 @@ struct Interval {
   static double now();
 };
 
-/// In bytes.
-struct Capacity {
-  std::int64_t total;
-  std::int64_t largest_buffer;
+/// A copy between a backend's layout and plain order. It takes the source, the target and `elements`.
+struct Reordering {
+  code::Procedure procedure;
+  std::int64_t groups;
+  std::int64_t elements;
 };
 
 /// Work takes effect in the order in which it is asked for, so a buffer can be reused as soon as its
@@ -112,11 +105,14 @@ class Backend {
 
   virtual CompileOptions compile_options() const = 0;
 
-  /// By default the host's.
-  virtual Capacity capacity() const;
+  /// It makes the buffers, and shares the order of work.
+  virtual Processor& processor() = 0;
+
   virtual std::size_t bytes(const ArrayType& type) const = 0;
-  /// Throws a RunError if the device is out of memory.
-  virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
+  /// Nothing if the array is in plain order as it is.
+  virtual std::optional<Reordering> reordering(const ArrayType& /*type*/, bool /*to_plain*/) const {
+    return {};
+  }
   virtual void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) = 0;
   /// Gives the values that the buffer has at this point in the order of work.
   virtual std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) = 0;
@@ -132,8 +128,7 @@ class Backend {
   virtual void launch(std::span<const Launch> launches, std::span<const Binding> bindings) = 0;
   /// Also tells when the launch ran. By default it waits for the device before and after.
   virtual std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings);
-  /// Done once everything asked for so far is.
-  virtual std::unique_ptr<Event> mark() = 0;
+  std::unique_ptr<Event> mark() { return processor().mark(); }
 };
 
 }  // namespace opflow

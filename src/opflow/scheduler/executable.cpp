@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/scheduler/call_task.hpp>
 #include <opflow/scheduler/recorder.hpp>
 
 namespace opflow {
@@ -69,10 +70,18 @@ void Executable::record_batches() {
 
     const std::vector<int>& replaces = plan_.replaces[step.instruction];
     Task*& task = prepared[{instruction.kernel.get(), replaces}];
+    if (instruction.call) task = tasks_.emplace_back(make_call_task(*runtime_, program_, instruction)).get();
     if (!task) task = tasks_.emplace_back(runtime_->backend().prepare(*instruction.kernel, replaces)).get();
     batches_.back().launches.push_back({task, &instruction});
     kernel_count_ += task->kernel_count();
   }
+}
+
+std::string Executable::describe_instructions() const {
+  std::map<const Instruction*, std::string> notes;
+  for (const Batch& batch : batches_)
+    for (const auto& [task, instruction] : batch.launches) notes[instruction] = task->describe();
+  return to_string(program_, [&](const Instruction& instruction) { return notes[&instruction]; });
 }
 
 std::string Executable::source() const {
@@ -124,9 +133,9 @@ void Executable::launch_timed(std::span<const Launch> launches, std::span<const 
   for (const Launch& launch : launches) {
     const auto [row, is_new] = rows_.try_emplace(launch.instruction);
     if (is_new)
-      row->second =
-          recorder->row(program_, static_cast<int>(launch.instruction - program_.instructions.data()),
-                        cost_on(space, *launch.instruction->kernel));
+      row->second = recorder->row(
+          program_, static_cast<int>(launch.instruction - program_.instructions.data()),
+          launch.instruction->call ? *launch.task->cost() : cost_on(space, *launch.instruction->kernel));
     recorder->add_launch(row->second, runtime_->backend(),
                          runtime_->backend().launch_timed(launch, bindings));
   }

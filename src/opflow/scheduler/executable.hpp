@@ -14,6 +14,8 @@ class Executable {
 
   const Program& program() const { return program_; }
   std::string describe_schedule() const { return to_string(program_, schedule_, plan_); }
+  /// The instruction list, with what each Callable says of itself.
+  std::string describe_instructions() const;
   /// Each distinct kernel once.
   std::string source() const;
   int kernel_count() const { return kernel_count_; }

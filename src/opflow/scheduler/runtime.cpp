@@ -26,7 +26,7 @@ std::string shortage(const Capacity& memory, std::size_t total, std::size_t larg
 }  // namespace
 
 void Runtime::require(std::size_t total, std::size_t largest) const {
-  if (const std::string cause = shortage(backend_->capacity(), total, largest); !cause.empty())
+  if (const std::string cause = shortage(backend_->processor().capacity(), total, largest); !cause.empty())
     throw InputError(
         complaint(fmt::format("{} elements of order {}", space_.mesh.element_count(), space_.element.order),
                   cause, kShrink));
@@ -65,9 +65,10 @@ std::unique_ptr<Buffer> Runtime::take_idle(std::size_t bytes) {
 /// Systems and drivers promise more than they have, and kill the process when it comes to use it.
 std::unique_ptr<Buffer> Runtime::allocate_within_memory(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  if (const std::string cause = shortage(backend_->capacity(), held_bytes_ + bytes, bytes); !cause.empty())
+  if (const std::string cause = shortage(backend_->processor().capacity(), held_bytes_ + bytes, bytes);
+      !cause.empty())
     throw RunError(complaint("out of memory", cause, kShrink));
-  return backend_->allocate(bytes);
+  return backend_->processor().allocate(bytes);
 }
 
 std::unique_ptr<Buffer> Runtime::allocate(std::size_t bytes) {

@@ -1,14 +1,16 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <mutex>
 
 #include <fmt/core.h>
 
 #include <opflow/backends/host/host_backend.hpp>
+#include <opflow/backends/host/host_processor.hpp>
 #include <opflow/backends/opencl/opencl_backend.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
-#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/device_impl.hpp>
 
 namespace opflow {
 namespace {
@@ -19,22 +21,33 @@ std::string lowercase(std::string_view text) {
   return lower;
 }
 
-const std::shared_ptr<const Device::Impl>& host() {
-  static const auto impl = std::make_shared<const Device::Impl>(
-      Device::Impl{"host", Device::Kind::Host, host_memory(),
-                   [](const Space& space, const std::string&) { return make_host_backend(space); }});
+const std::shared_ptr<const Device::Impl>& host_device() {
+  static const auto impl = std::make_shared<const Device::Impl>(Device::Impl{
+      "host", Device::Kind::Host, host_memory(),
+      [](const Space& space, const std::string&) { return make_host_backend(space); }, host::make_processor});
   return impl;
 }
 
 }  // namespace
 
+Processor& Device::Impl::processor() const {
+  // Never destroyed, since drivers may be gone before static objects are.
+  static auto* const made = new std::map<const Impl*, std::unique_ptr<Processor>>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  std::unique_ptr<Processor>& own = (*made)[this];
+  if (!own) own = make_processor();
+  return *own;
+}
+
 std::vector<Device> Device::all() {
   static const std::vector<Device> devices = [] {
     std::vector<Device> found;
     for (const opencl::DeviceEntry& entry : opencl::list_devices())
-      found.push_back(Device(std::make_shared<const Impl>(
-          Impl{entry.name, entry.is_gpu ? Kind::Gpu : Kind::Cpu, entry.memory, entry.make_backend})));
-    found.push_back(Device(host()));
+      found.push_back(
+          Device(std::make_shared<const Impl>(Impl{entry.name, entry.is_gpu ? Kind::Gpu : Kind::Cpu,
+                                                   entry.memory, entry.make_backend, entry.make_processor})));
+    found.push_back(Device(host_device()));
     std::ranges::stable_partition(found, [](const Device& device) { return device.kind() == Kind::Gpu; });
     return found;
   }();
@@ -43,7 +56,7 @@ std::vector<Device> Device::all() {
 
 Device Device::find(std::string_view choice) {
   const std::string wanted = lowercase(choice);
-  if (wanted == "host") return Device(host());  // Without loading any driver.
+  if (wanted == "host") return Device(host_device());  // Without loading any driver.
 
   const std::vector<Device> devices = all();
   const bool is_kind = wanted == "cpu" || wanted == "gpu";

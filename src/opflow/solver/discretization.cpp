@@ -6,6 +6,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/core/mesh/geometry.hpp>
+#include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/change_order.hpp>
 #include <opflow/solver/discretization_impl.hpp>
@@ -60,25 +61,29 @@ Field Discretization::evaluate(const Expr& e, const Fields& arguments) const {
 }
 
 Field Discretization::interpolate(const Expr& e, const Fields& arguments) const {
-  const Expr real = cast({e, e.place()}, precision());
+  const std::optional<DType> own =
+      infer_types({{"result", e}}, type_context(*this, arguments)).at(e).type.dtype;
+  const Expr real = cast({e, e.place()}, is_complex(*own) ? complex_of(precision()) : precision());
   return evaluate(Expr(Op::Expect, {real, real}, Role::Value, e.place()), arguments);
 }
 
 Field Discretization::field(std::span<const double> values, const Type& type) const {
   const Type full(type.dtype.value_or(precision()), type.domain.value_or(Domain::volume()),
                   canonical(type.shape.value_or(Shape{}), mesh().dimension()));
-  if (is_complex(*full.dtype) || is_user(*full.dtype))
+  if (is_user(*full.dtype))
     throw InputError(complaint("Discretization::field", "no backend computes in " + to_string(*full.dtype),
-                               "use a real, integer or bool dtype"));
+                               "use a field for each of its members"));
   if (const int degree = full.domain->quadrature; degree < 0 || degree > Domain::kMaxQuadrature)
     throw InputError(complaint("Discretization::field",
                                fmt::format("there is no quadrature rule of degree {}", degree),
                                fmt::format("choose a degree from 1 to {}", Domain::kMaxQuadrature)));
+  if (full.domain->kind == Domain::Kind::Points && full.domain->count < 1)
+    throw InputError(complaint("Discretization::field", "there are no " + to_string(*full.domain),
+                               "give a count of at least 1"));
   const std::size_t size = impl_->runtime->space().size(array_type(full)),
                     per_face = size / mesh().links().size();
-  const auto* faces = full.domain->kind == Domain::Kind::Boundary
-                          ? &boundary_faces(mesh(), full.domain->boundary_name)
-                          : nullptr;
+  const auto* faces =
+      full.domain->kind == Domain::Kind::Boundary ? &boundary_faces(mesh(), full.domain->name) : nullptr;
   if (const std::size_t expected = faces ? faces->size() * per_face : size;
       values.size() != expected || size == 0)
     throw InputError(
@@ -103,13 +108,15 @@ Field Discretization::project(const Field& other) const {
                                "make both discretizations from one Mesh"));
   Type type = other.type();
   if (is_real(*type.dtype)) type.dtype = precision();
+  if (is_complex(*type.dtype)) type.dtype = complex_of(precision());
   const int from = source->space().element.order;
-  if (from == order() || type.domain->kind < Domain::Kind::Volume || type.domain->quadrature)
+  if (from == order() || type.domain->kind < Domain::Kind::Volume || type.domain->count ||
+      type.domain->quadrature)
     return field(other.values(), type);
   if (type.domain != Domain::volume())
     throw InputError(complaint("Discretization::project", "values on faces cannot change their order",
                                "project the volume field, and take its traces here"));
-  type.dtype = precision();
+  if (!is_complex(*type.dtype)) type.dtype = precision();
   return field(change_order(mesh(), other.values(), from, order()), type);
 }
 

@@ -2,16 +2,10 @@
 
 #include <opflow/scheduler/runtime.hpp>
 #include <opflow/scheduler/work_queue.hpp>
+#include <opflow/solver/device_impl.hpp>
 #include <opflow/solver/discretization.hpp>
 
 namespace opflow {
-
-struct Device::Impl {
-  std::string name;
-  Kind kind;
-  std::int64_t memory;
-  std::function<std::unique_ptr<Backend>(const Space&, const std::string& mapping)> make_backend;
-};
 
 struct Discretization::Impl {
   Impl(const Space& space, const DiscretizationOptions& options);

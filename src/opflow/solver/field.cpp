@@ -21,7 +21,7 @@ std::vector<double> Field::values() const {
   const Mesh& mesh = impl_->runtime->space().mesh;
   const auto per_face = std::ssize(all) / std::ssize(mesh.links());
   std::vector<double> chosen;
-  for (const std::int64_t face : boundary_faces(mesh, type().domain->boundary_name))
+  for (const std::int64_t face : boundary_faces(mesh, type().domain->name))
     chosen.insert(chosen.end(), all.begin() + face * per_face, all.begin() + (face + 1) * per_face);
   return chosen;
 }

@@ -26,8 +26,6 @@ struct Field::Impl {
 };
 
 /// `type` must be complete. A boundary's values are held among those of all faces.
-inline ArrayType array_type(const Type& type) {
-  return {*type.dtype, kernel::extent_of(*type.domain), type.shape->size()};
-}
+inline ArrayType array_type(const Type& type) { return kernel::in_memory(kernel::array_type(type)); }
 
 }  // namespace opflow

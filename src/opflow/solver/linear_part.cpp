@@ -43,6 +43,7 @@ Form form_of(const Expr& e) {
     case Op::Dot:
     case Op::Outer:
     case Op::Cross:
+    case Op::Call:
     case Op::HostCall: return Form::Product;
     case Op::Length:
     case Op::Norm:

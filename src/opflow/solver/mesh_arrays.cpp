@@ -150,7 +150,7 @@ void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {
     if (e.op() == Op::OnBoundary) boundary_faces(mesh, e.attribute().name(), e.place());
     if (const auto* type = std::get_if<Type>(&e.attribute());
         type && type->domain && type->domain->kind == Domain::Kind::Boundary)
-      boundary_faces(mesh, type->domain->boundary_name, e.place());
+      boundary_faces(mesh, type->domain->name, e.place());
     for (const Expr& operand : e.operands())
       if (operand.op() == Op::Boundaries && checked.insert(operand).second) check_cover(mesh, operand, e);
   }

@@ -137,7 +137,7 @@ std::shared_ptr<Event> Specialization::issue(const std::vector<std::optional<Fie
 }
 
 Explanation Specialization::explain() const {
-  Explanation text{.instructions = to_string(main_->program()),
+  Explanation text{.instructions = main_->describe_instructions(),
                    .schedule = main_->describe_schedule(),
                    .dot = to_dot(main_->program()),
                    .source = setup_->source() + main_->source(),
@@ -149,7 +149,7 @@ Explanation Specialization::explain() const {
     text.types += fmt::format("result {}: {}\n", name, to_string(type));
   if (!setup_->program().instructions.empty())
     text.instructions = fmt::format("once, from the mesh alone:\n{}\nat each call:\n{}",
-                                    to_string(setup_->program()), text.instructions);
+                                    setup_->describe_instructions(), text.instructions);
   return text;
 }
 

@@ -110,5 +110,5 @@ TEST_CASE("a sum of 100,000 terms compiles, on faces too") {
 }
 
 TEST_CASE("a dtype that no backend has is refused") {
-  CHECK_THROWS_AS(compiled({{"r", cast(input("u"), DType::Complex64)}}), TypeError);
+  CHECK_THROWS_AS(compiled({{"r", cast(input("u"), user_dtype("particle"))}}), TypeError);
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
 #include <oneapi/tbb/parallel_for.h>
 
 #include <opflow/backends/host/chunk.hpp>
+#include <opflow/backends/host/host_processor.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow {
@@ -13,12 +13,7 @@ namespace {
 
 using kernel::Word;
 
-struct HostBuffer : Buffer {
-  explicit HostBuffer(std::size_t bytes) : memory(new Word[bytes / sizeof(Word) + 1]) {}
-  std::unique_ptr<Word[]> memory;
-};
-
-void* memory(const Buffer& buffer) { return static_cast<const HostBuffer&>(buffer).memory.get(); }
+void* memory(const Buffer& buffer) { return host::memory_of(buffer).data(); }
 
 class HostTask : public Task {
  public:
@@ -34,7 +29,9 @@ class HostTask : public Task {
     for (const int v : instruction.reads)
       inputs.push_back({bindings[v].buffer ? memory(*bindings[v].buffer) : nullptr, bindings[v].number});
 
-    const std::int64_t elements = kernel_.extent == kernel::Extent::Uniform ? 1 : space_.mesh.element_count();
+    const std::int64_t elements = kernel_.extent == kernel::Extent::Uniform ? 1
+                                  : kernel_.elements                        ? kernel_.elements
+                                                                            : space_.mesh.element_count();
     const std::int64_t chunks = (elements + host::kLanes - 1) / host::kLanes;
     // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
     std::vector<Word> partials(chunks * reduced_);
@@ -88,12 +85,6 @@ class HostTask : public Task {
   std::size_t reduced_ = 0;
 };
 
-/// Host work is over by the time its launch returns.
-struct PastEvent : Event {
-  bool done() const override { return true; }
-  void wait() const override {}
-};
-
 class HostBackend : public Backend {
  public:
   explicit HostBackend(Space space) : space_(std::move(space)) {}
@@ -102,12 +93,7 @@ class HostBackend : public Backend {
 
   std::size_t bytes(const ArrayType& type) const override { return space_.size(type) * size_of(type.dtype); }
 
-  std::unique_ptr<Buffer> allocate(std::size_t bytes) override try {
-    return std::make_unique<HostBuffer>(bytes);
-  } catch (const std::bad_alloc&) {
-    throw RunError(complaint("host", fmt::format("out of memory for an array of {} bytes", bytes),
-                             "use a coarser mesh, a lower order or float32"));
-  }
+  Processor& processor() override { return *processor_; }
 
   void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
     for (std::size_t i = 0; i < values.size(); ++i)
@@ -133,10 +119,9 @@ class HostBackend : public Backend {
                       [&](std::size_t i) { launches[i].task->launch(*launches[i].instruction, bindings); });
   }
 
-  std::unique_ptr<Event> mark() override { return std::make_unique<PastEvent>(); }
-
  private:
   Space space_;
+  std::unique_ptr<Processor> processor_ = host::make_processor();
 };
 
 }  // namespace

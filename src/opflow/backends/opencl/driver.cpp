@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/backends/opencl/binary_cache.hpp>
+#include <opflow/backends/opencl/printer.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/stopwatch.hpp>
@@ -14,13 +15,20 @@ DeviceTraits query_traits(const cl::Device& device) {
   // Float64 matrix instructions of sixteen rows came with compute capability 9, and run at full rate there.
   const bool is_nvidia =
       device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_device_attribute_query") != std::string::npos;
+  const auto shape = device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
   return {
       .is_gpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) == 0,
       .has_mma = is_nvidia && device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() == 9,
       .vector_bytes = static_cast<int>(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>() * sizeof(float)),
-      .max_group_size = static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
-                                                  device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>()[0])),
-      .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()};
+      .max_group_size = static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(), shape[0])),
+      .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
+      .max_group_shape = {static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2])},
+      .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+      .constant_bytes = device.getInfo<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>(),
+      .image_entries =
+          device.getInfo<CL_DEVICE_IMAGE_SUPPORT>()
+              ? device.getInfo<CL_DEVICE_IMAGE_MAX_BUFFER_SIZE>() * (kPixelBytes / sizeof(double))
+              : 0};
 }
 
 std::vector<Driver*> find_drivers() {

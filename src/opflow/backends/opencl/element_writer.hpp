@@ -4,7 +4,7 @@
 
 #include <opflow/backends/opencl/levels.hpp>
 #include <opflow/backends/opencl/memory_access.hpp>
-#include <opflow/backends/opencl/reductions.hpp>
+#include <opflow/core/kernel/reductions.hpp>
 
 namespace opflow::opencl {
 
@@ -105,7 +105,7 @@ class ElementWriter {
   void write_place(const Values& values, const Site& site);
   void write_if(Values values, const Site& site);
   void write_batches(const Values& element, int first_step, int steps);
-  void finish_reduction(int output, GroupReducer& reduce_group);
+  void finish_reduction(int output, code::GroupReducer& reduce_group);
 
   const KernelJob& job_;
   Layout layout_;

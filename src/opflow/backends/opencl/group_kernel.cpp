@@ -1,23 +1,9 @@
 #include <opflow/backends/opencl/group_kernel.hpp>
 
-#include <fmt/core.h>
-
-#include <opflow/core/base/diagnostics.hpp>
-
 namespace opflow::opencl {
 namespace {
 
 using Role = GeneratedKernel::Parameter::Role;
-
-void check_arguments(const Driver& driver, std::size_t count) {
-  const std::size_t limit =
-      std::min<std::size_t>(driver.device().getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>() / sizeof(double), 255);
-  if (count > limit)
-    throw InputError(complaint(
-        driver.name(),
-        fmt::format("an instruction needs {} kernel arguments, and the device's limit is {}", count, limit),
-        "put related inputs in one vector, or split the expression with keep()"));
-}
 
 cl::Buffer real_buffer(const Residence& on, const std::vector<double>& reals) {
   if (on.space.precision == DType::Float64) return on.constant_buffer(reals);
@@ -32,7 +18,7 @@ GroupKernel::GroupKernel(const Residence& residence, const GroupedKernel& work,
       groups_(work.groups),
       generated_(on_.mapping.generate({work.kernel, replaces, on_.space.element, on_.space.precision})),
       source_(print(generated_.procedure)),
-      group_size_(generated_.procedure.group_size) {
+      group_size_(generated_.procedure.group_size()) {
   generated_.procedure = {};
   check_arguments(on_.driver, generated_.parameters.size());
   for (const Id input : work.kernel.inputs)

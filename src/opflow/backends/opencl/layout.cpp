@@ -10,8 +10,6 @@
 namespace opflow::opencl {
 namespace {
 
-using kernel::Extent;
-
 std::int64_t padded(std::int64_t elements) {
   return (elements + kElementMultiple - 1) / kElementMultiple * kElementMultiple;
 }
@@ -88,6 +86,38 @@ void ArrayLayout::unpack(const void* memory, std::span<double> values) const {
                         ? static_cast<const double*>(memory)[stored]
                         : kernel::to_double(kernel::load(memory, stored, type_.dtype), type_.dtype);
   });
+}
+
+/// A work-item has one place of one element. Padding gets copies, as in pack().
+Reordering ArrayLayout::reordering(std::int64_t elements, bool to_plain, int group_size) const {
+  using code::Term;
+  code::Builder code(group_size);
+  const DType dtype = code::storage_of(type_.dtype);
+  const Term from = code.parameter("from", {dtype, 1, code::Memory::GlobalReadOnly});
+  const Term to = code.parameter("to", {dtype, 1, code::Memory::Global});
+  const Term count = code.parameter("elements", {DType::Int64});
+  const int places = to_plain ? places_ : stored_places_, lanes = layout_.lanes;
+  const auto wide = [](const Term& term) { return code::convert(term, {DType::Int64}); };
+  const auto least = [&](const Term& a, const Term& b) {
+    return code::apply(Function::Min, {wide(a), wide(b)});
+  };
+
+  const Term item = code.let("item", wide(code::group_id()) * group_size + code::local_id());
+  const Term element = code.let("element", item / places), place = code.let("place", item % places);
+  code.when(
+      element < (to_plain ? count : (count + (kElementMultiple - 1)) / kElementMultiple * kElementMultiple),
+      [&] {
+        const Term plain = code.let(
+            "plain", (least(element, count - 1) * places_ + least(place, places_ - 1)) * type_.components);
+        const Term block = code.let("block", element / lanes * (stride_ * lanes) + element % lanes);
+        for (int c = 0; c < type_.components; ++c) {
+          const Run run = run_of(c);
+          const Term stored = block + (place * run.length + (run.offset + c - run.first)) * lanes;
+          code.assign(to[to_plain ? plain + c : stored], from[to_plain ? stored : plain + c]);
+        }
+      });
+  const std::int64_t items = (to_plain ? elements : padded(elements)) * places;
+  return {code.finish(), (items + group_size - 1) / group_size, elements};
 }
 
 std::vector<std::uint32_t> pack_links(const Space& space) {

@@ -5,6 +5,10 @@
 
 namespace opflow::opencl {
 
+using kernel::Extent;
+using kernel::Id;
+using kernel::Kind;
+
 constexpr int divide_up(int n, int by) { return (n + by - 1) / by; }
 constexpr int round_up(int n, int to) { return divide_up(n, to) * to; }
 
@@ -49,6 +53,9 @@ class ArrayLayout {
   /// Between plain order and this layout.
   void pack(std::span<const double> values, void* memory) const;
   void unpack(const void* memory, std::span<double> values) const;
+
+  /// The same on the device.
+  Reordering reordering(std::int64_t elements, bool to_plain, int group_size) const;
 
  private:
   std::int64_t stored_elements(std::int64_t elements) const;

@@ -1,7 +1,7 @@
 // The order of the work that needs a whole element: matrix products and folds.
 #pragma once
 
-#include <opflow/backends/opencl/pointwise.hpp>
+#include <opflow/backends/opencl/layout.hpp>
 
 namespace opflow::opencl {
 

@@ -5,16 +5,6 @@
 
 namespace opflow::opencl {
 
-/// What the generator has asked of a device.
-struct DeviceTraits {
-  bool is_gpu = false;
-  /// Whether inline PTX with float64 matrix instructions works.
-  bool has_mma = false;
-  int vector_bytes = 16;
-  int max_group_size = 1;
-  std::size_t local_bytes = 0;
-};
-
 struct Mapping {
   Layout layout;
   CompileOptions options;

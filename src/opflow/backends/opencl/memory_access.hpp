@@ -3,9 +3,12 @@
 
 #include <opflow/backends/opencl/generated_kernel.hpp>
 #include <opflow/backends/opencl/layout.hpp>
-#include <opflow/backends/opencl/pointwise.hpp>
+#include <opflow/core/kernel/values.hpp>
 
 namespace opflow::opencl {
+
+using code::Term;
+using code::Values;
 
 /// What a kernel is generated from.
 struct KernelJob {

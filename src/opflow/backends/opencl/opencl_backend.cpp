@@ -3,24 +3,9 @@
 #include <opflow/backends/opencl/read_back.hpp>
 #include <opflow/backends/opencl/task.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/scheduler/recorder.hpp>
 
 namespace opflow::opencl {
 namespace {
-
-class DeviceEvent : public Event {
- public:
-  DeviceEvent(const Driver& driver, cl::Event event) : driver_(driver), event_(std::move(event)) {}
-
-  bool done() const override { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE; }
-  void wait() const override {
-    driver_.checked([&] { event_.wait(); });
-  }
-
- private:
-  const Driver& driver_;
-  cl::Event event_;
-};
 
 /// Turns the device's times into the host's, by one offset for all so that their order is kept.
 class DeviceClock {
@@ -44,9 +29,8 @@ class DeviceClock {
 class OpenClBackend : public Backend {
  public:
   OpenClBackend(Driver& driver, const Space& space, const std::string& mapping)
-      : on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision),
-            cl::CommandQueue(driver.context(), driver.device(),
-                             Recorder::active() ? CL_QUEUE_PROFILING_ENABLE : 0)} {
+      : queue_(driver),
+        on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision), queue_.queue()} {
     if (space.precision == DType::Float64 && driver.device().getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() == 0)
       throw InputError(complaint(driver.name(), "the device cannot compute in float64",
                                  "choose float32, or another device"));
@@ -55,27 +39,22 @@ class OpenClBackend : public Backend {
     on_.links = on_.constant_buffer(pack_links(space));
   }
 
-  OpenClBackend(const OpenClBackend&) = delete;
-  OpenClBackend& operator=(const OpenClBackend&) = delete;
-  ~OpenClBackend() override { clFinish(on_.queue()); }
-
   CompileOptions compile_options() const override { return on_.mapping.options; }
 
-  Capacity capacity() const override { return on_.driver.capacity(); }
+  Processor& processor() override { return queue_; }
 
   std::size_t bytes(const ArrayType& type) const override { return layout_of(type).bytes(on_.space.slots()); }
 
-  std::unique_ptr<Buffer> allocate(std::size_t bytes) override {
-    return on_.driver.checked([&] {
-      return std::make_unique<DeviceBuffer>(cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE, bytes));
-    });
+  std::optional<Reordering> reordering(const ArrayType& type, bool to_plain) const override {
+    if (type.extent == Extent::Uniform) return {};
+    return layout_of(type).reordering(type.elements ? type.elements : on_.space.mesh.element_count(),
+                                      to_plain, std::min(on_.driver.traits().max_group_size, 128));
   }
 
   void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
     std::vector<kernel::Word> packed(bytes(type) / sizeof(kernel::Word) + 1);
     layout_of(type).pack(values, packed.data());
-    on_.driver.checked(
-        [&] { on_.queue.enqueueWriteBuffer(memory_of(buffer), CL_TRUE, 0, bytes(type), packed.data()); });
+    queue_.write(buffer, 0, std::as_bytes(std::span(packed)).first(bytes(type)));
   }
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
@@ -113,24 +92,17 @@ class OpenClBackend : public Backend {
     const double queued = Interval::now();
     EventCollector collector;
     launch({&one, 1}, bindings);
+    if (collector.events.empty()) on_.queue.enqueueMarkerWithWaitList(nullptr, EventCollector::next());
     return std::async(std::launch::deferred,
                       [&driver = on_.driver, clock = clock_, queued, events = std::move(collector.events)] {
                         return driver.checked([&] { return clock->interval(events, queued); });
                       });
   }
 
-  std::unique_ptr<Event> mark() override {
-    return on_.driver.checked([&] {
-      cl::Event event;
-      on_.queue.enqueueMarkerWithWaitList(nullptr, &event);
-      on_.queue.flush();
-      return std::make_unique<DeviceEvent>(on_.driver, event);
-    });
-  }
-
  private:
   ArrayLayout layout_of(const ArrayType& type) const { return {on_.mapping.layout, type, on_.space.element}; }
 
+  CommandQueue queue_;
   Residence on_;
   std::shared_ptr<DeviceClock> clock_ = std::make_shared<DeviceClock>();
   ReadBack read_back_{on_.queue};
@@ -141,11 +113,12 @@ class OpenClBackend : public Backend {
 std::vector<DeviceEntry> list_devices() {
   std::vector<DeviceEntry> entries;
   for (Driver* driver : drivers())
-    entries.push_back({driver->name(), driver->traits().is_gpu, driver->capacity().total,
-                       [driver](const Space& space, const std::string& mapping) {
-                         return driver->checked(
-                             [&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
-                       }});
+    entries.push_back(
+        {driver->name(), driver->traits().is_gpu, driver->capacity().total,
+         [driver](const Space& space, const std::string& mapping) {
+           return driver->checked([&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
+         },
+         [driver] { return driver->checked([&] { return std::make_unique<CommandQueue>(*driver); }); }});
   return entries;
 }
 

@@ -83,7 +83,7 @@ void ElementWriter::write_outputs() {
   });
 }
 
-void ElementWriter::finish_reduction(int out, GroupReducer& reduce_group) {
+void ElementWriter::finish_reduction(int out, code::GroupReducer& reduce_group) {
   const auto& [type, values, reduction] = job_.kernel.outputs[out];
   std::vector<Term> elements;
   elements.reserve(layout_.lanes);
@@ -112,7 +112,7 @@ void ElementWriter::finish_reduction(int out, GroupReducer& reduce_group) {
 }
 
 GeneratedKernel ElementWriter::finish() {
-  GroupReducer reduce_group(code_);
+  code::GroupReducer reduce_group(code_);
   for (int out = 0; out < std::ssize(totals_); ++out)
     if (!totals_[out].empty()) finish_reduction(out, reduce_group);
   generated_.procedure = code_.finish();

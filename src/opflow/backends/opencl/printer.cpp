@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -29,7 +30,7 @@ DType mask_of(DType dtype) {
 }
 
 std::string_view qualifier(Memory memory) {
-  constexpr std::array<std::string_view, 4> kNames{"", "local ", "global ", "global const "};
+  constexpr std::array<std::string_view, 5> kNames{"", "local ", "global ", "global const ", "constant "};
   return kNames.at(static_cast<std::size_t>(memory));
 }
 
@@ -85,26 +86,40 @@ std::string_view builtin(Function f) {
 class Printer {
  public:
   std::string procedure(const code::Procedure& procedure) {
-    std::vector<std::string> parameters;
-    parameters.reserve(procedure.parameters.size());
-    for (const Term& p : procedure.parameters)
-      parameters.push_back(
-          fmt::format("\n    {} {}{}", type(p->type), p->type.pointer ? "restrict " : "", p->name));
+    for (const auto& [name, parameters, body] : procedure.subroutines) {
+      body_ += fmt::format("\nstatic void {}({}) {{\n", name,
+                           parameters.empty() ? "void" : declarations(parameters, ""));
+      statements(body, 1);
+      body_ += "}\n";
+    }
+    const std::string subroutines = std::exchange(body_, {});
+    const std::string parameters = declarations(procedure.parameters, procedure.may_alias ? "" : "restrict ");
     statements(procedure.body, 1);
     // NVIDIA's compiler ignores a limit on registers if it is told the size of the group.
-    const std::string attribute =
-        procedure.register_limit > 0
-            ? ""
-            : fmt::format("__attribute__((reqd_work_group_size({}, 1, 1))) ", procedure.group_size);
+    const std::string attribute = procedure.register_limit > 0
+                                      ? ""
+                                      : fmt::format("__attribute__((reqd_work_group_size({}))) ",
+                                                    fmt::join(procedure.group_shape, ", "));
     return fmt::format(
-        "{}#pragma OPENCL FP_CONTRACT OFF\n{}\nkernel {}void "
+        "{}#pragma OPENCL FP_CONTRACT OFF\n{}{}\nkernel {}void "
         "{}({}) {{\n{}}}\n",
         uses_double_ ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "", fmt::join(helpers_, ""),
-        attribute, kEntryPoint, fmt::join(parameters, ","), body_);
+        subroutines, attribute, kEntryPoint, parameters, body_);
   }
 
  private:
+  std::string declarations(const std::vector<Term>& parameters, std::string_view promise) {
+    std::vector<std::string> texts;
+    texts.reserve(parameters.size());
+    for (const Term& p : parameters)
+      texts.push_back(fmt::format("\n    {} {}{}", type(p->type),
+                                  p->type.pointer && p->type.pointer != Memory::Image ? promise : "",
+                                  p->name));
+    return fmt::to_string(fmt::join(texts, ","));
+  }
+
   std::string type(const code::Type& t) {
+    if (t.pointer == Memory::Image) return "read_only image1d_buffer_t";
     uses_double_ |= t.dtype == DType::Float64;
     const std::string value =
         fmt::format("{}{}", scalar_name(t.dtype), t.width == 1 ? "" : std::to_string(t.width));
@@ -201,6 +216,18 @@ class Printer {
     return fmt::format("convert_{}({}{})", type(to), from.dtype == DType::Bool ? "-" : "", operand(value));
   }
 
+  std::string image_entry(const Term& entry) {
+    const std::string t = type(entry->type);
+    helpers_.insert(fmt::format(R"(
+static inline {0} image_{0}(read_only image1d_buffer_t image, long i) {{
+  const union {{ uint4 pixel; {0} entries[{1}]; }} read = {{read_imageui(image, (int)(i / {1}))}};
+  return read.entries[i % {1}];
+}}
+)",
+                                t, kPixelBytes / code::entry_bytes(entry->type)));
+    return call("image_" + t, entry->operands);
+  }
+
   std::string expression(const Term& term) {
     const std::vector<Term>& in = term->operands;
     switch (term->kind) {
@@ -211,14 +238,20 @@ class Printer {
         return helper("multiply_add", "#pragma OPENCL FP_CONTRACT ON\n  return a * b + c;", in);
       case Term::Kind::Convert: return conversion(term);
       // Unsigned, so that a power of two becomes one shift or one mask.
-      case Term::Kind::Quotient: return fmt::format("(int)((uint){} / {})", operand(in[0]), operand(in[1]));
-      case Term::Kind::Remainder: return fmt::format("(int)((uint){} % {})", operand(in[0]), operand(in[1]));
-      case Term::Kind::Entry: return fmt::format("{}[{}]", operand(in[0]), expression(in[1]));
+      case Term::Kind::Quotient:
+      case Term::Kind::Remainder:
+        return fmt::format("({0})((u{0}){1} {2} {3})", term->type.dtype == DType::Int64 ? "long" : "int",
+                           operand(in[0]), term->kind == Term::Kind::Quotient ? '/' : '%', operand(in[1]));
+      case Term::Kind::Unaligned: return fmt::format("vload{}(0, {})", term->type.width, expression(in[0]));
+      case Term::Kind::Entry:
+        if (in[0]->type.pointer == Memory::Image) return image_entry(term);
+        return fmt::format("{}[{}]", operand(in[0]), expression(in[1]));
       case Term::Kind::Lane: return fmt::format("{}.s{:x}", operand(in[0]), in[1]->literal.integer);
       case Term::Kind::Vector: return call("(" + type(term->type) + ")", in);
       case Term::Kind::AnyLane: return call("any", in);
-      case Term::Kind::GroupId: return "(int)get_group_id(0)";
-      case Term::Kind::LocalId: return "(int)get_local_id(0)";
+      case Term::Kind::GroupId: return call("(int)get_group_id", in);
+      case Term::Kind::LocalId: return call("(int)get_local_id", in);
+      case Term::Kind::GroupCount: return call("(int)get_num_groups", in);
     }
     unreachable();
   }
@@ -249,13 +282,37 @@ class Printer {
     return call("PREFETCH", {pointer}) + ";";
   }
 
+  /// PTX's streaming store of v at p, if it has one for the type.
+  static std::string stream_in_ptx(const code::Type& t) {
+    const int bytes = code::entry_bytes({t.dtype});
+    if (bytes < 4 || bytes * t.width > 16) return "*p = v;";
+    const char constraint = is_real(t.dtype) ? (bytes == 8 ? 'd' : 'f') : (bytes == 8 ? 'l' : 'r');
+    std::vector<std::string> places, values;
+    for (int lane = 0; lane < t.width; ++lane) {
+      places.push_back(fmt::format("%{}", lane + 1));
+      values.push_back(fmt::format("\"{}\"(v{})", constraint, t.width == 1 ? "" : fmt::format(".s{}", lane)));
+    }
+    return fmt::format(R"(asm volatile("st.global.cs{}.{}{} [%0], {};" :: "l"(p), {} : "memory");)",
+                       t.width == 1 ? "" : fmt::format(".v{}", t.width), is_real(t.dtype) ? 'f' : 'b',
+                       8 * bytes, t.width == 1 ? places[0] : fmt::format("{{{}}}", fmt::join(places, ", ")),
+                       fmt::join(values, ", "));
+  }
+
   std::string stream(const Term& pointer, const Term& value) {
-    if (value->type.width == 1)
-      return fmt::format(R"(asm volatile("st.global.cs.f64 [%0], %1;" :: "l"({}), "d"({}) : "memory");)",
-                         expression(pointer), expression(value));
-    return fmt::format(
-        R"(asm volatile("st.global.cs.v2.f64 [%0], {{%1, %2}};" :: "l"({}), "d"({}), "d"({}) : "memory");)",
-        expression(pointer), expression(value->operands[0]), expression(value->operands[1]));
+    const std::string t = type(value->type);
+    helpers_.insert(fmt::format(R"(
+static inline void stream_{0}(global {0}* p, {0} v) {{
+#if defined(__NV_CL_C_VERSION)
+  {1}
+#elif defined(__clang__) && defined(__x86_64__)
+  __builtin_nontemporal_store(v, p);
+#else
+  *p = v;
+#endif
+}}
+)",
+                                t, stream_in_ptx(value->type)));
+    return call("stream_" + t, {code::with_width(pointer, value->type.width), value}) + ";";
   }
 
   /// The whole statement, or what comes before its body.
@@ -274,14 +331,20 @@ class Printer {
                            memory == Memory::Local ? " __attribute__((aligned(16)))" : "");
       }
       case Statement::Kind::Assign:
+        if (terms[0]->kind == Term::Kind::Unaligned)
+          return fmt::format("vstore{}({}, 0, {});", terms[0]->type.width, expression(terms[1]),
+                             expression(terms[0]->operands[0]));
         return fmt::format("{} = {};", expression(terms[0]), expression(terms[1]));
       case Statement::Kind::Stream: return stream(terms[0], terms[1]);
       case Statement::Kind::Loop:
-        return fmt::format("for (int {0} = {1}; {0} < {2}; {0} += {3}) {{", terms[0]->name,
-                           expression(terms[1]), operand(terms[2]), expression(terms[3]));
+        return fmt::format("for ({4} {0} = {1}; {0} < {2}; {0} += {3}) {{", terms[0]->name,
+                           expression(terms[1]), operand(terms[2]), expression(terms[3]),
+                           type(terms[0]->type));
       case Statement::Kind::If: return fmt::format("if ({}) {{", expression(terms[0]));
       case Statement::Kind::Block: return "{";
       case Statement::Kind::Barrier: return "barrier(CLK_LOCAL_MEM_FENCE);";
+      case Statement::Kind::FullBarrier: return "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
+      case Statement::Kind::Call: return call(terms[0]->name, {terms.begin() + 1, terms.end()}) + ";";
       case Statement::Kind::Return: return "return;";
       case Statement::Kind::Prefetch: return prefetch(terms[0]);
       case Statement::Kind::MatrixMultiply: return matrix_multiply(terms);

@@ -15,4 +15,7 @@ struct Source {
 /// The only place that knows the syntax of OpenCL C.
 Source print(const code::Procedure& procedure);
 
+/// An image has four 32-bit channels, the one format for raw bits that every device with images must have.
+constexpr std::size_t kPixelBytes = 16;
+
 }  // namespace opflow::opencl

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include <opflow/backends/opencl/group_kernel.hpp>
-#include <opflow/backends/opencl/reductions.hpp>
+#include <opflow/core/kernel/reductions.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -19,7 +19,7 @@ class KernelTask : public Task {
       if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && !is_flag(*reduction)) {
         const int size =
             std::min<int>(finish_size, std::bit_floor<unsigned>(on_.driver.traits().max_group_size));
-        finishers_.emplace(out, Finisher{print(finish_reduction(*reduction, type.dtype, size)), size});
+        finishers_.emplace(out, Finisher{print(code::finish_reduction(*reduction, type.dtype, size)), size});
       }
   }
 

@@ -20,6 +20,7 @@ int own_cost(const Workspace& graph, Id id) {
         case Source::Mesh:
         case Source::Stored: return 0;
         case Source::Reduced: return kWorthStoring;
+        case Source::Called: return graph.definition(id).call ? kWorthStoring : kVaries;
         default: return kVaries;
       }
     case Kind::Apply: {

@@ -3,26 +3,27 @@
 #include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/compile/host_call.hpp>
+#include <opflow/core/compile/calls.hpp>
+#include <opflow/core/compile/complex.hpp>
 #include <opflow/core/compile/integrals.hpp>
 #include <opflow/core/compile/modes.hpp>
 #include <opflow/core/compile/passes.hpp>
-#include <opflow/core/compile/traces.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/promotion.hpp>
 
 namespace opflow {
 namespace {
 
-class Lowering {
+/// Boundary states are given for each part of a complex field.
+std::string field_name(const std::string& name, Lowered::Part part) {
+  return part == Lowered::Part::Real ? name : name + " (imaginary)";
+}
+
+class Lowering : public Lowered {
  public:
   Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers)
-      : graph_(graph),
-        types_(types),
-        numbers_(numbers),
-        traces_(graph),
-        resample_(graph),
-        integrals_(graph, resample_) {}
+      : Lowered(graph, types), numbers_(numbers), integrals_(graph, resample_) {}
 
   void visit(const Expr& e) {
     if (e.op() == Op::Condition || e.op() == Op::State) return;
@@ -30,87 +31,60 @@ class Lowering {
       conditions_[e] = conditions(e);
       return;
     }
-    if (const DType dtype = *type(e).dtype; is_complex(dtype) || is_user(dtype))
+    const DType dtype = *type(e).dtype;
+    if (is_user(dtype))
       throw TypeError(
           complaint(to_string(e.place()),
                     fmt::format("'{}' is {}, which no backend computes in", abbreviate(e), to_string(dtype)),
-                    "use real, integer or bool values; a complex one can be a vector of two reals"));
-    tensors_[e] = {*type(e).shape, lower(e).entries};
-  }
-
-  /// The array that holds `e`.
-  Id store(const Expr& e, const std::string& name) {
-    const Tensor value = settled(e, *stored_type(types_.at(e), graph_.precision()).dtype);
-    const kernel::ArrayType wanted = array_type(e, graph_[value[0]].dtype);
-    if (graph_[value[0]].kind == Kind::Part) {
-      const Id array = graph_[value[0]].operands[0];
-      const kernel::Array& known = graph_.definition(array);
-      if (known.source != Source::Number && known.type == wanted && graph_.parts(array) == value.entries)
-        return array;
+                    "use a value for each of its members"));
+    if (mixes_parts(*this, e)) {
+      auto [real, imaginary] = lower_complex(*this, e);
+      define(e, Part::Real, std::move(real));
+      return define(e, Part::Imaginary, std::move(imaginary));
     }
-    return graph_.array({{name, wanted, Source::Stored}}, value.entries);
+    define(e, Part::Real, lower(e));
+    if (is_complex(dtype)) define(e, Part::Imaginary, in_view(Part::Imaginary, [&] { return lower(e); }));
   }
 
   Roots finish(const Roots& roots) { return traces_.finish(roots); }
 
  private:
-  const Type& type(const Expr& e) const { return types_.at(e).type; }
-  Extent extent(const Expr& e) const { return kernel::extent_of(*type(e).domain); }
-  kernel::ArrayType array_type(const Expr& e, DType dtype) const {
-    return {dtype, extent(e), type(e).shape->size()};
-  }
-
   static Tensor scalar(Id value) { return {{}, {value}}; }
-  Tensor parts(Id array) { return {{}, graph_.parts(array)}; }
-
-  Tensor as(const Expr& e, DType dtype) {
-    return map(tensors_.at(e), [&](Id id) { return graph_.convert(id, dtype); });
-  }
-  /// Operand i in the dtype that `e` computes in.
-  Tensor operand(const Expr& e, int i) { return as(e.operand(i), *types_.at(e).operand_dtype); }
   Tensor real_operand(const Expr& e) { return settled(e.operand(0), graph_.precision()); }
   Tensor each(const Expr& e, const std::function<Id(Id)>& f) { return map(real_operand(e), f); }
-
-  Id placed(Id id, Extent places) {
-    if (on_faces(places)) id = traces_.interior(id);
-    return degree_of(places) ? resample_(id, places) : id;
-  }
-
-  /// `e` as a consumer sees it: all geometry is at its own places, and the values of one boundary
-  /// are `elsewhere` on all other faces.
-  Tensor settled(const Expr& e, DType dtype, kernel::Word elsewhere = {}) {
-    const Domain& domain = *type(e).domain;
-    return map(as(e, dtype), [&](Id id) {
-      id = placed(id, extent(e));
-      if (domain.kind != Domain::Kind::Boundary) return id;
-      return graph_.where(graph_.on_boundary(domain.boundary_name), id, graph_.constant(elsewhere, dtype));
-    });
+  /// The entries of the real and then the imaginary part, if the first operand has one.
+  Tensor with_imaginary(const Expr& e, const std::function<Tensor()>& entries) {
+    Tensor all = entries();
+    if (is_complex(*type(e.operand(0)).dtype))
+      for (const Id id : in_view(Part::Imaginary, entries).entries) all.entries.push_back(id);
+    return all;
   }
 
   Tensor lower(const Expr& e) {
     const Shape& shape = *type(e).shape;
-    const DType dtype = *type(e).dtype;
+    const DType dtype = real_part(*type(e).dtype);
     const Attribute& attribute = e.attribute();
     switch (e.op()) {
       case Op::Literal: return scalar(literal(attribute));
       case Op::Input: return input(e);
       case Op::Pointwise: return pointwise(e);
       case Op::Cast: return as(e.operand(0), dtype);
-      case Op::Annotate: return tensors_.at(e.operand(0));
+      case Op::Annotate: return value(e.operand(0));
 
       case Op::Stack: return stack(e);
       case Op::Index:
-        return tabulate(
-            shape, [&](int i) { return tensors_.at(e.operand(0))[attribute.integer() * shape.size() + i]; });
+        return tabulate(shape, [&, &a = value(e.operand(0))](int i) {
+          return a[attribute.integer() * shape.size() + i];
+        });
       case Op::Identity:
         return tabulate(
             shape, [&](int i) { return graph_.constant(i % (attribute.integer() + 1) ? 0.0 : 1.0, dtype); });
       case Op::Dot: return dot(graph_, shape, operand(e, 0), operand(e, 1));
       case Op::Outer: return outer(graph_, shape, operand(e, 0), operand(e, 1));
       case Op::Cross: return cross(graph_, shape, operand(e, 0), operand(e, 1));
-      case Op::Transpose: return transpose(shape, tensors_.at(e.operand(0)));
+      case Op::Transpose: return transpose(shape, value(e.operand(0)));
       case Op::Trace: return scalar(trace(graph_, operand(e, 0)));
-      case Op::Length: return scalar(length(graph_, operand(e, 0)));
+      case Op::Length: return scalar(length(graph_, with_imaginary(e, [&] { return operand(e, 0); })));
 
       case Op::Coordinate: return scalar(coordinate(attribute.integer()));
       case Op::Normal: return tabulate(shape, [&](int axis) { return graph_.normal(axis); });
@@ -134,14 +108,13 @@ class Lowering {
       case Op::ToModes: return each(e, [&](Id id) { return to_modes(graph_, id); });
       case Op::FromModes: return each(e, [&](Id id) { return from_modes(graph_, id); });
       case Op::ApplyMatrix: return apply_matrix(e);
-      case Op::OnQuadrature:
-        return map(tensors_.at(e.operand(0)), [&](Id id) { return placed(id, extent(e)); });
+      case Op::OnQuadrature: return map(value(e.operand(0)), [&](Id id) { return placed(id, extent(e)); });
 
       case Op::Interior:
-      case Op::OnBoundary: return map(tensors_.at(e.operand(0)), [&](Id id) { return traces_.interior(id); });
+      case Op::OnBoundary: return map(value(e.operand(0)), [&](Id id) { return traces_.interior(id); });
       case Op::Exterior:
       case Op::Jump:
-      case Op::Avg: return map(tensors_.at(e.operand(0)), [&](Id id) { return two_sided(e, id); });
+      case Op::Avg: return map(value(e.operand(0)), [&](Id id) { return two_sided(e, id); });
       case Op::Lift: return each(e, [&](Id id) { return integrals_.lift(traces_.interior(id)); });
       case Op::Covered: return scalar(covered(conditions_.at(e.operand(0)).names, attribute.name()));
 
@@ -161,9 +134,10 @@ class Lowering {
 
       case Op::Keep: return hold(e, attribute.as<Kept>().name, Source::Kept, attribute.as<Kept>().priority);
       case Op::Store: return hold(e, attribute.name(), Source::Stored, 0);
-      case Op::HostCall: return host_call(e);
-      case Op::Field: traces_.declare_field(attribute.name(), tensors_.at(e.operand(0))); [[fallthrough]];
-      case Op::Expect: return tabulate(shape, [&](int i) { return tensors_.at(e.operand(0))[i]; });
+      case Op::HostCall: return read(e, [&] { return calls_.host_function(e); });
+      case Op::Call: return read(e, [&] { return calls_.callable(e); });
+      case Op::Field: return as_field(e, value(e.operand(0)));
+      case Op::Expect: return tabulate(shape, [&a = value(e.operand(0))](int i) { return a[i]; });
       default: unreachable();
     }
   }
@@ -178,9 +152,13 @@ class Lowering {
   Tensor input(const Expr& e) {
     const std::string& name = e.attribute().name();
     const Source source = numbers_.contains(name) ? Source::Number : Source::Argument;
-    Tensor value = parts(graph_.array({{name, array_type(e, *type(e).dtype), source}}));
-    traces_.declare_field(name, value);
-    return value;
+    return as_field(e, read(e, [&] { return graph_.array({{name, kernel::array_type(type(e)), source}}); }));
+  }
+
+  Tensor as_field(const Expr& e, Tensor entries) {
+    if (!is_complex(*type(e).dtype)) real_fields_.insert(e.attribute().name());
+    traces_.declare_field(field_name(e.attribute().name(), part()), entries);
+    return entries;
   }
 
   Tensor pointwise(const Expr& e) {
@@ -215,12 +193,12 @@ class Lowering {
   /// The entries of an operand that has to be known while compiling.
   std::vector<double> numbers(const Expr& e, std::string_view what) {
     std::vector<double> values;
-    for (const Id id : as(e.operand(1), DType::Float64).entries) {
-      if (graph_[id].kind != Kind::Constant)
+    for (const Id id : in_view(Part::Real, [&] { return as(e.operand(1), DType::Float64); }).entries) {
+      if (graph_[id].kind != Kind::Constant || is_complex(*type(e.operand(1)).dtype))
         throw TypeError(complaint(to_string(e.place()),
                                   fmt::format("the {} of {} must be constant, but is '{}'", what,
                                               name(e.op()), abbreviate(e.operand(1))),
-                                  "write it with numbers alone; a parameter is known only at run time"));
+                                  "write it with real numbers alone; a parameter is known only at run time"));
       values.push_back(graph_[id].constant.real);
     }
     return values;
@@ -267,8 +245,16 @@ class Lowering {
     for (const Expr& condition : boundaries.operands()) {
       all.names.push_back(condition.attribute().name());
       auto& states = all.states.emplace_back();
-      for (const Expr& state : condition.operands())
-        states[state.attribute().name()] = tensors_.at(state.operand(0));
+      for (const Expr& state : condition.operands()) {
+        const std::string& name = state.attribute().name();
+        if (is_complex(*type(state.operand(0)).dtype) && real_fields_.contains(name))
+          throw TypeError(
+              complaint(to_string(nearest_place(state)),
+                        fmt::format("the boundary state of '{}' is complex, but the field is not", name),
+                        "give the field complex values, or take real() of the state"));
+        for (const Part part : {Part::Real, Part::Imaginary})
+          states[field_name(name, part)] = in_view(part, [&] { return value(state.operand(0)); });
+      }
     }
     return all;
   }
@@ -278,7 +264,7 @@ class Lowering {
   }
 
   Id two_sided(const Expr& e, Id value) {
-    const DType dtype = *type(e).dtype;
+    const DType dtype = real_part(*type(e).dtype);
     const Id outside = graph_.convert(traces_.exterior(value, conditions_.at(e.operand(1))), dtype);
     if (e.op() == Op::Exterior) return outside;
     const Id inside = graph_.convert(traces_.interior(value), dtype);
@@ -289,7 +275,7 @@ class Lowering {
 
   Tensor reduced(const std::string& name, Function how, Extent over, const Tensor& terms) {
     const kernel::ArrayType result{graph_[terms[0]].dtype, Extent::Uniform, terms.size()};
-    return parts(graph_.array({{name, result, Source::Reduced}, 0, how, over}, terms.entries));
+    return {{}, graph_.parts(graph_.array({{name, result, Source::Reduced}, 0, how, over}, terms.entries))};
   }
 
   /// Backends give bools no order: in a vector, true is -1.
@@ -300,7 +286,7 @@ class Lowering {
 
   Tensor reduce(const Expr& e, const std::string& name, Function how) {
     const DType dtype = *type(e).dtype;
-    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, dtype));
+    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, real_part(dtype)));
     return extent(e.operand(0)) == Extent::Uniform ? terms : reduced(name, how, extent(e.operand(0)), terms);
   }
 
@@ -311,7 +297,8 @@ class Lowering {
   }
 
   Tensor norm(const Expr& e) {
-    const auto [terms, places] = integrals_.squares(real_operand(e), extent(e.operand(0)));
+    const auto [terms, places] =
+        integrals_.squares(with_imaginary(e, [&] { return real_operand(e); }), extent(e.operand(0)));
     return scalar(graph_.apply(Function::Sqrt, {reduced("norm squared", Function::Add, places, terms)[0]}));
   }
 
@@ -324,7 +311,7 @@ class Lowering {
 
   Tensor fold(const Expr& e, Function how) {
     const DType dtype = *type(e).dtype;
-    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, dtype));
+    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, real_part(dtype)));
     return within(extent(e.operand(0)), Extent::Element) ? terms : folded(how, extent(e.operand(0)), terms);
   }
 
@@ -333,53 +320,29 @@ class Lowering {
     const int nodes = graph_.element().nodes;
     return tabulate(*type(e).shape, [&](int i) {
       return graph_.insert(
-          {Kind::At, *type(e).dtype, Extent::Element, {}, i % nodes, {}, {values[i / nodes]}});
+          {Kind::At, graph_[values[0]].dtype, Extent::Element, {}, i % nodes, {}, {values[i / nodes]}});
     });
   }
 
   Tensor hold(const Expr& e, const std::string& name, Source source, int priority) {
     const DType dtype = *type(e).dtype;
-    Tensor held = parts(
-        graph_.array({{name, array_type(e, dtype), source}, priority}, settled(e.operand(0), dtype).entries));
+    Tensor held = read(e, [&] {
+      return graph_.array({{name, kernel::array_type(type(e)), source}, priority},
+                          components(e.operand(0), dtype));
+    });
     if (extent(e) != Extent::FaceNode) return held;
-    const Tensor value = as(e.operand(0), dtype);
-    for (int i = 0; i < held.size(); ++i) traces_.declare_kept_on_faces(held[i], value[i]);
+    const Tensor entries = as(e.operand(0), dtype);
+    for (int i = 0; i < held.size(); ++i) traces_.declare_kept_on_faces(held[i], entries[i]);
     return held;
   }
 
-  Tensor host_call(const Expr& e) {
-    const auto& function = e.attribute().as<std::shared_ptr<const HostFunction>>();
-    std::vector<Id> arguments;
-    for (const Expr& argument : e.operands())
-      arguments.push_back(store(argument, "argument of " + function->name));
-    kernel::ArrayDefinition result{{function->name, array_type(e, *type(e).dtype), Source::Called},
-                                   function->priority};
-
-    std::vector<Expr> values(e.operands().begin(), e.operands().end());
-    values.push_back(e);
-    std::vector<bool> masked;
-    for (const Expr& value : values) {
-      const Domain& domain = *type(value).domain;
-      masked.push_back(domain.kind == Domain::Kind::Boundary);
-      if (masked.back())
-        arguments.push_back(graph_.array({{"nodes of " + domain.boundary_name, {DType::Bool, extent(value)}}},
-                                         {graph_.on_boundary(domain.boundary_name)}));
-    }
-    result.function = std::ranges::count(masked, true) == 0
-                          ? function
-                          : std::make_shared<HostFunction>(on_all_faces(*function, masked));
-    return parts(graph_.array(result, arguments));
-  }
-
-  Workspace& graph_;
-  const Types& types_;
   const std::set<std::string>& numbers_;
-  Traces traces_;
-  Resampling resample_;
   Integrals integrals_;
+  Calls calls_{*this};
+  std::set<std::string> real_fields_;
   /// Numbers the users' matrices and points.
   std::unordered_map<Expr, int> constants_;
-  std::unordered_map<Expr, Tensor> tensors_;
+
   std::unordered_map<Expr, Conditions> conditions_;
 };
 

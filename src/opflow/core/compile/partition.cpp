@@ -18,7 +18,7 @@ struct Batch {
   int phase;
   Extent extent;
   Work work;
-  /// The array of a keep() or a host function, which nothing may join; otherwise -1.
+  /// The array of a keep() or a call, which nothing may join; otherwise -1.
   Id alone;
 
   auto operator<=>(const Batch&) const = default;
@@ -34,6 +34,15 @@ Instruction::Kind classify(const kernel::Kernel& kernel, Batch::Work work) {
   return std::ranges::any_of(kernel.graph.cone(kernel.roots()), is_product) ? Fused : Pointwise;
 }
 
+Instruction::Kind classify(const Callable& callable) {
+  switch (callable.kind) {
+    case Callable::Kind::Reduction: return Instruction::Kind::Reduction;
+    case Callable::Kind::Scan: return Instruction::Kind::Scan;
+    case Callable::Kind::LayerPotential: return Instruction::Kind::LayerPotential;
+    default: return Instruction::Kind::UserKernel;
+  }
+}
+
 class Partition {
  public:
   Partition(const Workspace& graph, const Roots& roots, bool fuse)
@@ -42,7 +51,7 @@ class Partition {
     for (const Id root : roots) program_.results.push_back(request(root));
     while (!pending_.empty()) {
       auto last = pending_.extract(std::prev(pending_.end()));
-      std::ranges::sort(last.mapped(), {}, [&](int variable) { return contents_[variable]; });
+      std::ranges::stable_sort(last.mapped(), {}, [&](int variable) { return contents_[variable]; });
       program_.instructions.push_back(instruction(last.key(), last.mapped()));
     }
     std::ranges::reverse(program_.instructions);
@@ -67,6 +76,7 @@ class Partition {
 
   int declare(Variable variable, std::vector<Id> contents, const Batch& batch, Id array = -1) {
     const int number = static_cast<int>(program_.variables.size());
+    variable.type = in_memory(variable.type);
     if (!is_given(variable.source)) {
       if (const int seen = ++name_uses_[variable.name]; seen > 1) variable.name += fmt::format(" ({})", seen);
       pending_[batch].push_back(number);
@@ -105,7 +115,18 @@ class Partition {
     const bool alone = definition.source == Source::Kept || definition.source == Source::Called;
     const Batch batch{phases_.phase[array], reduced ? definition.over : definition.type.extent,
                       reduced && !fuse_ ? Batch::Work::Reductions : Batch::Work::Values, alone ? array : -1};
+    if (definition.call) return variables_[array] = first_result(array, batch) + definition.result;
     return variables_[array] = declare(definition, graph_[array].operands, batch, array);
+  }
+
+  /// A Callable writes all its results, whichever are asked for. Their variables are consecutive.
+  int first_result(Id array, const Batch& batch) {
+    const TypedCall& call = *graph_.definition(array).call;
+    const auto [first, is_new] =
+        calls_.try_emplace({&call, graph_[array].operands}, program_.variables.size());
+    for (std::size_t i = 0; is_new && i < call.results.size(); ++i)
+      declare({call.callable->results[i], kernel::array_type(call.results[i]), Source::Called}, {}, batch);
+    return first->second;
   }
 
   Instruction instruction(const Batch& batch, const std::vector<int>& writes) {
@@ -113,14 +134,16 @@ class Partition {
     if (batch.alone >= 0) {
       made.priority = graph_.definition(batch.alone).priority;
       made.function = graph_.definition(batch.alone).function;
+      made.call = graph_.definition(batch.alone).call;
     }
-    if (made.function) {
-      made.kind = Instruction::Kind::HostFunction;
+    if (made.function || made.call) {
+      made.kind = made.call ? classify(*made.call->callable) : Instruction::Kind::HostFunction;
       for (const Id argument : graph_[batch.alone].operands) made.reads.push_back(request(argument));
       return made;
     }
 
-    Extraction extraction{batch.phase, {.extent = batch.extent}};
+    const kernel::ArrayType places = kernel::in_memory({.extent = batch.extent});
+    Extraction extraction{batch.phase, {.extent = places.extent, .elements = places.elements}};
     for (const int variable : writes) {
       kernel::Kernel::Output output{program_.variables[variable].type};
       if (program_.variables[variable].source == Source::Reduced)
@@ -192,6 +215,7 @@ class Partition {
   std::vector<std::vector<Id>> contents_;
   std::vector<Id> arrays_;
   std::unordered_map<Id, int> variables_;
+  std::map<std::pair<const TypedCall*, std::vector<Id>>, int> calls_;
   std::unordered_map<Id, Location> spills_;
   std::unordered_map<std::string, int> name_uses_;
   std::unordered_map<std::size_t, std::vector<std::shared_ptr<const kernel::Kernel>>> kernels_;

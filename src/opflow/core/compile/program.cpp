@@ -1,6 +1,7 @@
 #include <opflow/core/compile/program.hpp>
 
 #include <set>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -50,11 +51,14 @@ std::string to_string(Instruction::Kind kind) {
     case Instruction::Kind::Fused: return "fused element kernel";
     case Instruction::Kind::Reduction: return "reduction";
     case Instruction::Kind::HostFunction: return "host function";
+    case Instruction::Kind::UserKernel: return "user kernel";
+    case Instruction::Kind::Scan: return "scan";
+    case Instruction::Kind::LayerPotential: return "layer potential";
   }
   unreachable();
 }
 
-std::string to_string(const Program& program) {
+std::string to_string(const Program& program, const std::function<std::string(const Instruction&)>& notes) {
   const std::vector<int> writer = program.writers();
   std::string text;
   for (std::size_t i = 0; i < program.instructions.size(); ++i) {
@@ -67,6 +71,8 @@ std::string to_string(const Program& program) {
     text += fmt::format("\n    {} <- {}\n", program.names(instruction.writes),
                         instruction.reads.empty() ? "constants" : program.names(instruction.reads));
     if (instruction.kernel) text += fmt::format("    {}\n", summary(*instruction.kernel));
+    std::istringstream lines(notes ? notes(instruction) : "");
+    for (std::string line; std::getline(lines, line);) text += fmt::format("    {}\n", line);
   }
   return text;
 }

@@ -1,6 +1,7 @@
 // What the compiler makes and the scheduler runs: instructions that read and write variables.
 #pragma once
 
+#include <opflow/core/expr/callable.hpp>
 #include <opflow/core/kernel/kernel.hpp>
 
 namespace opflow {
@@ -8,17 +9,35 @@ namespace opflow {
 /// Written once, by one instruction, unless it is given.
 using Variable = kernel::Array;
 
+/// A Callable with the complete types that it meets.
+struct TypedCall {
+  std::shared_ptr<const Callable> callable;
+  std::vector<Type> arguments;
+  std::vector<Type> results;
+};
+
 struct Instruction {
-  enum class Kind : std::uint8_t { Pointwise, MatrixBatch, FluxBatch, Fused, Reduction, HostFunction };
+  enum class Kind : std::uint8_t {
+    Pointwise,
+    MatrixBatch,
+    FluxBatch,
+    Fused,
+    Reduction,
+    HostFunction,
+    UserKernel,
+    Scan,
+    LayerPotential
+  };
 
   Kind kind = Kind::Pointwise;
   int priority = 0;
   /// Positions among the program's variables, in the order of the kernel's inputs and outputs.
   std::vector<int> reads;
   std::vector<int> writes;
-  /// A host function has the second, and every other kind the first.
+  /// It has one of these three.
   std::shared_ptr<const kernel::Kernel> kernel;
   std::shared_ptr<const HostFunction> function;
+  std::shared_ptr<const TypedCall> call;
 
   /// Whether it returns a future, so that others can run while it does.
   bool is_asynchronous() const { return kind == Kind::HostFunction; }
@@ -37,8 +56,9 @@ struct Program {
 };
 
 std::string to_string(Instruction::Kind kind);
-/// The instruction list, with priorities and dependencies.
-std::string to_string(const Program& program);
+/// The instruction list, with priorities and dependencies, and any lines that `notes` gives.
+std::string to_string(const Program& program,
+                      const std::function<std::string(const Instruction&)>& notes = {});
 /// The dataflow graph in Graphviz's language.
 std::string to_dot(const Program& program);
 

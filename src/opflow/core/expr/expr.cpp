@@ -42,6 +42,7 @@ struct NodeHash {
   }
   static std::size_t of(double value) { return std::bit_cast<std::uint64_t>(value); }
   static std::size_t of(const Kept& kept) { return of(kept.name); }
+  static std::size_t of(const Called& called) { return of(called.callable); }
   static std::size_t of(const Type& type) { return of(type.dtype); }
 };
 

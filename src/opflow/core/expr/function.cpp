@@ -20,6 +20,10 @@ std::string_view name(Function f) {
     case Function::Sign: return "sign";
     case Function::Floor: return "floor";
     case Function::Ceil: return "ceil";
+    case Function::Real: return "real";
+    case Function::Imag: return "imag";
+    case Function::Conj: return "conj";
+    case Function::Complex: return "complex";
     case Function::Less: return "<";
     case Function::LessEqual: return "<=";
     case Function::Greater: return ">";
@@ -65,7 +69,7 @@ int arity(Function f) {
   if (f == Where) return 3;
   const bool arithmetic = f >= Add && f <= Max;
   const bool comparison = f >= Less && f <= NotEqual;
-  return arithmetic || comparison || f == And || f == Or || f == Atan2 || f == Hypot ? 2 : 1;
+  return arithmetic || comparison || f == And || f == Or || f == Complex || f == Atan2 || f == Hypot ? 2 : 1;
 }
 
 }  // namespace opflow

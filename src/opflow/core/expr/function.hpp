@@ -22,6 +22,12 @@ enum class Function : std::uint8_t {
   Floor,
   Ceil,
 
+  // These are gone before kernels are made.
+  Real,
+  Imag,
+  Conj,
+  Complex,
+
   Less,
   LessEqual,
   Greater,
@@ -67,6 +73,7 @@ enum class Function : std::uint8_t {
 std::string_view name(Function f);
 int arity(Function f);
 
+constexpr bool is_complex_function(Function f) { return f >= Function::Real && f <= Function::Complex; }
 constexpr bool is_predicate(Function f) { return f >= Function::Less && f <= Function::IsNan; }
 constexpr bool is_logical(Function f) { return f >= Function::And && f <= Function::Not; }
 constexpr bool is_real_function(Function f) { return f >= Function::Sqrt; }

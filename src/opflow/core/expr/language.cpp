@@ -57,6 +57,11 @@ Expr sign(const Arg& a) { return pointwise(Function::Sign, a); }
 Expr floor(const Arg& a) { return pointwise(Function::Floor, a); }
 Expr ceil(const Arg& a) { return pointwise(Function::Ceil, a); }
 
+Expr complex(const Arg& real, const Arg& imag) { return pointwise(Function::Complex, real, imag); }
+Expr real(const Arg& a) { return pointwise(Function::Real, a); }
+Expr imag(const Arg& a) { return pointwise(Function::Imag, a); }
+Expr conj(const Arg& a) { return pointwise(Function::Conj, a); }
+
 Expr operator<(const Arg& a, const Arg& b) { return pointwise(Function::Less, a, b); }
 Expr operator<=(const Arg& a, const Arg& b) { return pointwise(Function::LessEqual, a, b); }
 Expr operator>(const Arg& a, const Arg& b) { return pointwise(Function::Greater, a, b); }

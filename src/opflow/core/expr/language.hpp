@@ -40,6 +40,11 @@ Expr sign(const Arg& a);
 Expr floor(const Arg& a);
 Expr ceil(const Arg& a);
 
+Expr complex(const Arg& real, const Arg& imag);
+Expr real(const Arg& a);
+Expr imag(const Arg& a);
+Expr conj(const Arg& a);
+
 Expr operator<(const Arg& a, const Arg& b);
 Expr operator<=(const Arg& a, const Arg& b);
 Expr operator>(const Arg& a, const Arg& b);

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/expr/callable.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/lexer.hpp>
 #include <opflow/core/expr/op.hpp>
@@ -72,8 +73,10 @@ std::string type_arguments(const Type& type) {
   const auto add = [&](const std::string& part) { text += (text.empty() ? "" : ", ") + part; };
   if (type.dtype) add(quote(to_string(*type.dtype)));
   if (type.domain && type.domain->kind == Domain::Kind::Boundary)
-    add("boundary(" + quote(type.domain->boundary_name) + ")" +
+    add("boundary(" + quote(type.domain->name) + ")" +
         (type.domain->quadrature ? fmt::format("({})", type.domain->quadrature) : ""));
+  else if (type.domain && type.domain->kind == Domain::Kind::Points)
+    add(fmt::format("points({}, {})", quote(type.domain->name), type.domain->count));
   else if (type.domain)
     add(to_string(*type.domain));
   if (type.shape) add(to_string(*type.shape));
@@ -120,6 +123,12 @@ Layout layout_of(const Expr& e, Reader reader) {
     }
     case Op::HostCall:
       return function_call(attribute.as<std::shared_ptr<const HostFunction>>()->name, e.operands());
+    case Op::Call: {
+      const auto& [callable, result] = attribute.as<Called>();
+      const bool has_several = callable->results.size() > 1;
+      return function_call(callable->name + (has_several ? "." + callable->results[result] : ""),
+                           e.operands());
+    }
     default: return function_call(function, e.operands());
   }
 }

@@ -9,6 +9,7 @@
 namespace opflow {
 
 struct HostFunction;
+class Callable;
 
 /// Comments give the operands, then the attribute after a semicolon.
 enum class Op : std::uint8_t {
@@ -82,6 +83,7 @@ enum class Op : std::uint8_t {
 
   Keep,      // e; Kept
   HostCall,  // arguments; the function
+  Call,      // arguments; Called
 
   // Made by templates such as steppers and conservation laws.
   Store,   // e; name. Has e's value, held in memory; unlike Keep it may share a kernel with others.
@@ -105,6 +107,12 @@ struct Kept {
   bool operator==(const Kept&) const = default;
 };
 
+struct Called {
+  std::shared_ptr<const Callable> callable;
+  int result = 0;
+  bool operator==(const Called&) const = default;
+};
+
 /// What an expression is to a field, which fixes its shape and domain.
 enum class Role : std::uint8_t {
   Value,       ///< The field's shape (a scalar is repeated), on the volume: a rate or an initial value.
@@ -114,7 +122,7 @@ enum class Role : std::uint8_t {
 
 /// What tells apart nodes with the same op and operands. Reals compare by their bits.
 struct Attribute : std::variant<std::monostate, bool, std::int64_t, double, std::string, Function, Type, Kept,
-                                Role, std::shared_ptr<const HostFunction>> {
+                                Role, std::shared_ptr<const HostFunction>, Called> {
   using variant::variant;
 
   template <class T>

@@ -97,6 +97,7 @@ std::optional<Domain> TokenStream::domain() {
     if (simple.kind >= Domain::Kind::Volume) simple.quadrature = grid();
     return simple;
   }
+  if (word == "points") return points();
   if (word != "boundary") return std::nullopt;
   constexpr std::string_view kUsage = "write boundary(\"name\")";
   next();
@@ -105,6 +106,19 @@ std::optional<Domain> TokenStream::domain() {
   expect(")", kUsage);
   boundary.quadrature = grid();
   return boundary;
+}
+
+Domain TokenStream::points() {
+  constexpr std::string_view kUsage = "write points(\"name\", count)";
+  next();
+  expect("(", kUsage);
+  std::string name = string(kUsage);
+  expect(",", kUsage);
+  const std::optional<int> count = read<int>(peek().text);
+  if (!count) expected("a count", kUsage);
+  next();
+  expect(")", kUsage);
+  return Domain::points(std::move(name), *count);
 }
 
 int TokenStream::grid() {

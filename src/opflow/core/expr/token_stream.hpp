@@ -36,6 +36,7 @@ class TokenStream {
 
  private:
   std::optional<Domain> domain();
+  Domain points();
   /// The degree that may follow a domain, or 0.
   int grid();
 

@@ -17,7 +17,8 @@ std::string to_string(const Domain& domain) {
     case Domain::Kind::Element: return "element";
     case Domain::Kind::Volume: return "volume" + grid;
     case Domain::Kind::Faces: return "faces" + grid;
-    case Domain::Kind::Boundary: return "boundary \"" + domain.boundary_name + '"' + grid;
+    case Domain::Kind::Points: return "points \"" + domain.name + "\"(" + std::to_string(domain.count) + ')';
+    case Domain::Kind::Boundary: return "boundary \"" + domain.name + '"' + grid;
   }
   unreachable();
 }

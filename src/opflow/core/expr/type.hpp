@@ -36,12 +36,16 @@ struct Domain {
     Volume,    ///< A value at each node of each element.
     Faces,     ///< A value at each node of each face of each element.
     Boundary,  ///< Faces, of one named boundary only.
+    Points,    ///< A named list of places apart from the mesh, such as the nodes of a curve.
   };
 
   Kind kind = Kind::Scalar;
-  std::string boundary_name;
+  /// Of a boundary or of points.
+  std::string name;
   /// 0 for values at the nodes. Otherwise they are at the points of a quadrature rule of this degree.
   int quadrature = 0;
+  /// How many points.
+  std::int32_t count = 0;
 
   static constexpr int kMaxQuadrature = 30;
 
@@ -51,6 +55,10 @@ struct Domain {
   static Domain faces(int quadrature = 0) { return {Kind::Faces, {}, quadrature}; }
   static Domain boundary(std::string name, int quadrature = 0) {
     return {Kind::Boundary, std::move(name), quadrature};
+  }
+
+  static Domain points(std::string name, std::int32_t count) {
+    return {Kind::Points, std::move(name), 0, count};
   }
 
   bool operator==(const Domain&) const = default;

@@ -1,6 +1,7 @@
 #include <opflow/core/kernel/array.hpp>
 
 #include <opflow/core/element/quadrature.hpp>
+#include <opflow/core/types/promotion.hpp>
 
 namespace opflow::kernel {
 
@@ -14,6 +15,7 @@ int points(Extent extent, const ReferenceElement& element) {
     case Extent::NodePair: return element.nodes * element.nodes;
     default: break;
   }
+  if (within(Extent::Points, extent)) return 1;
   if (on_faces(extent))
     return element.faces * quadrature(element.dimension - 1, degree_of(extent)).points.rows;
   return quadrature(element.dimension, degree_of(extent)).points.rows;
@@ -24,9 +26,20 @@ Extent extent_of(const Domain& domain) {
   switch (domain.kind) {
     case Domain::Kind::Scalar: return Extent::Uniform;
     case Domain::Kind::Element: return Extent::Element;
+    case Domain::Kind::Points: return with_count(Extent::Points, domain.count);
     case Domain::Kind::Volume: return degree ? with_degree(Extent::VolumeGrid, degree) : Extent::Node;
     default: return degree ? with_degree(Extent::FaceGrid, degree) : Extent::FaceNode;
   }
+}
+
+ArrayType array_type(const Type& type) {
+  return {real_part(*type.dtype), extent_of(*type.domain),
+          type.shape->size() * (is_complex(*type.dtype) ? 2 : 1)};
+}
+
+ArrayType in_memory(ArrayType type) {
+  if (count_of(type.extent)) return {type.dtype, Extent::Element, type.components, count_of(type.extent)};
+  return type;
 }
 
 }  // namespace opflow::kernel

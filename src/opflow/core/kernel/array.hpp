@@ -7,7 +7,7 @@
 namespace opflow::kernel {
 
 /// The places at which a value varies. The bits make `|` the least extent that holds two others.
-enum class Extent : std::uint16_t {
+enum class Extent : std::uint64_t {
   Uniform = 0b0000000,
   Element = 0b0000001,
   Face = 0b0000011,
@@ -18,18 +18,29 @@ enum class Extent : std::uint16_t {
   FaceGrid = 0b0100011,
   /// The entries of a matrix for each element, column by column.
   NodePair = 0b1000001,
+  /// Apart from the mesh. with_count() completes it. In memory and in kernels, each point is an element.
+  Points = 0b10000000,
 };
 
 /// A node value joined with a face value is none of the enumerators, and stays so until a trace of it is
 /// taken.
 constexpr Extent operator|(Extent a, Extent b) {
-  return static_cast<Extent>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+  return static_cast<Extent>(static_cast<std::uint64_t>(a) | static_cast<std::uint64_t>(b));
 }
 constexpr bool within(Extent part, Extent whole) { return (part | whole) == whole; }
 
 constexpr Extent with_degree(Extent grid, int degree) { return grid | static_cast<Extent>(degree << 8); }
 /// 0 unless it is a grid.
-constexpr int degree_of(Extent extent) { return static_cast<int>(extent) >> 8; }
+constexpr int degree_of(Extent extent) {
+  return static_cast<int>(static_cast<std::uint64_t>(extent) >> 8 & 0xff);
+}
+constexpr Extent with_count(Extent points, std::int32_t count) {
+  return points | static_cast<Extent>(std::int64_t{count} << 16);
+}
+/// 0 unless it is points.
+constexpr std::int32_t count_of(Extent extent) {
+  return static_cast<std::int32_t>(static_cast<std::uint64_t>(extent) >> 16);
+}
 /// Whether it has places along each face.
 constexpr bool on_faces(Extent extent) { return within(Extent::Face, extent) && extent != Extent::Face; }
 
@@ -42,11 +53,16 @@ struct ArrayType {
   DType dtype = DType::Float64;
   Extent extent = Extent::Uniform;
   int components = 1;
-  /// If not 0, only so many elements have it, from the first.
+  /// If not 0, only so many elements have it, from the first, or it is on so many points.
   std::int32_t elements = 0;
 
   bool operator==(const ArrayType&) const = default;
 };
+
+/// `type` must be complete. A complex entry is two real components.
+ArrayType array_type(const Type& type);
+/// With points as elements.
+ArrayType in_memory(ArrayType type);
 
 /// Data that the mesh supplies.
 struct MeshArray {
@@ -89,7 +105,7 @@ enum class Source : std::uint8_t {
   Stored,   ///< Pointwise values. Only written if another kernel or the caller reads them.
   Kept,     ///< Pointwise values, in an instruction of their own.
   Reduced,
-  Called,  ///< A host function's result.
+  Called,  ///< The result of a host function or a Callable.
 };
 
 constexpr bool is_given(Source source) { return source <= Source::Hoisted; }

@@ -1,8 +1,11 @@
 #include <opflow/core/kernel/code.hpp>
 
 #include <bit>
+#include <utility>
 
 #include <fmt/core.h>
+
+#include <opflow/core/types/promotion.hpp>
 
 namespace opflow::code {
 namespace {
@@ -13,10 +16,13 @@ std::optional<std::int64_t> integer(const Term& term) {
   return term->kind == Kind::Literal ? std::optional(term->literal.integer) : std::nullopt;
 }
 
+bool is_wide(const Term& term) { return term->type.dtype == DType::Int64 && !term->type.pointer; }
+
 Term arithmetic(Function f, const Term& a, const Term& b) {
-  if (integer(a) && integer(b))
-    return literal(kernel::compute(f, a->type.dtype, a->literal, b->literal), a->type);
-  return Term({Kind::Apply, integer(a) ? b->type : a->type, {a, b}, f});
+  const bool takes_second = !a->type.pointer && !is_wide(a) && (integer(a) || is_wide(b));
+  const Type& type = takes_second ? b->type : a->type;
+  if (integer(a) && integer(b)) return literal(kernel::compute(f, type.dtype, a->literal, b->literal), type);
+  return Term({Kind::Apply, type, {a, b}, f});
 }
 
 /// Equal for equal terms.
@@ -30,6 +36,12 @@ std::string key(const Term& term) {
 }
 
 }  // namespace
+
+DType storage_of(DType dtype) { return dtype == DType::Bool ? DType::UInt8 : real_part(dtype); }
+
+int entry_bytes(const Type& type) {
+  return (type.dtype == DType::Bool ? 4 : size_of(type.dtype)) * type.width;
+}
 
 Term::Term(int literal) : Term(Node{.kind = Kind::Literal, .literal = {.integer = literal}}) {}
 
@@ -78,12 +90,22 @@ Term vector(std::vector<Term> lanes) {
 Term any_lane(const Term& mask) {
   return mask->type.width == 1 ? mask : Term({Kind::AnyLane, {DType::Bool}, {mask}});
 }
-Term group_id() { return Term({Kind::GroupId, {}}); }
-Term local_id() { return Term({Kind::LocalId, {}}); }
+
+Term unaligned(const Term& pointer, int width) {
+  return width == 1 ? pointer[0] : Term({Kind::Unaligned, {pointer->type.dtype, width}, {pointer}});
+}
+
+Term group_id(int axis) { return Term({Kind::GroupId, {}, {axis}}); }
+Term local_id(int axis) { return Term({Kind::LocalId, {}, {axis}}); }
+Term group_count(int axis) { return Term({Kind::GroupCount, {}, {axis}}); }
 
 Term operator+(const Term& a, const Term& b) {
   if (integer(b) == 0) return a;
   return integer(a) == 0 ? b : arithmetic(Function::Add, a, b);
+}
+
+Term operator-(const Term& a, const Term& b) {
+  return integer(b) == 0 ? a : arithmetic(Function::Subtract, a, b);
 }
 
 Term operator*(const Term& a, const Term& b) {
@@ -92,12 +114,12 @@ Term operator*(const Term& a, const Term& b) {
 }
 
 Term operator/(const Term& a, int b) {
-  if (integer(a)) return static_cast<int>(*integer(a) / b);
+  if (integer(a)) return literal({.integer = *integer(a) / b}, a->type);
   return b == 1 ? a : Term({Kind::Quotient, a->type, {a, b}});
 }
 
 Term operator%(const Term& a, int b) {
-  if (integer(a)) return static_cast<int>(*integer(a) % b);
+  if (integer(a)) return literal({.integer = *integer(a) % b}, a->type);
   return b == 1 ? Term(0) : Term({Kind::Remainder, a->type, {a, b}});
 }
 
@@ -163,10 +185,27 @@ void Builder::loop(const std::string& hint, int count, int unroll,
   nest({Statement::Kind::Loop, {counter, 0, count, 1}, {}, std::min(unroll, count)}, [&] { body(counter); });
 }
 
-void Builder::loop(const std::string& hint, const Term& begin, const Term& end, int stride,
-                   const std::function<void(const Term&)>& body) {
-  const Term counter = fresh_name(hint, {});
-  nest({Statement::Kind::Loop, {counter, begin, end, stride}, {}, 1}, [&] { body(counter); });
+void Builder::loop(const std::string& hint, const Term& begin, const Term& end, const Term& stride,
+                   const std::function<void(const Term&)>& body, int unroll) {
+  const Term counter = fresh_name(hint, {is_wide(begin) || is_wide(end) ? DType::Int64 : DType::Int32});
+  nest({Statement::Kind::Loop, {counter, begin, end, stride}, {}, unroll}, [&] { body(counter); });
+}
+
+Term Builder::subroutine(const std::string& hint, const std::vector<Type>& parameters,
+                         const std::function<void(const std::vector<Term>&)>& body) {
+  Term name = fresh_name(hint, {});
+  Subroutine made{name->name};
+  for (const Type& type : parameters) made.parameters.push_back(fresh_name("given", type));
+  std::vector<Scope> outer = std::exchange(open_, std::vector<Scope>(1));
+  body(made.parameters);
+  made.body = std::move(std::exchange(open_, std::move(outer)).front().statements);
+  procedure_.subroutines.push_back(std::move(made));
+  return name;
+}
+
+void Builder::call(const Term& subroutine, std::vector<Term> arguments) {
+  arguments.insert(arguments.begin(), subroutine);
+  add({Statement::Kind::Call, std::move(arguments)});
 }
 
 Procedure Builder::finish() {

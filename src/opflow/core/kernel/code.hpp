@@ -10,7 +10,11 @@
 
 namespace opflow::code {
 
-enum class Memory : std::uint8_t { Private, Local, Global, GlobalReadOnly };
+/// An image is read through the texture cache, by scalar entries and from its start.
+enum class Memory : std::uint8_t { Private, Local, Global, GlobalReadOnly, Constant, Image };
+
+/// What an array of `dtype` holds: a byte for a bool, and two reals for a complex number.
+DType storage_of(DType dtype);
 
 /// A scalar or a short vector, or a pointer to some.
 struct Type {
@@ -18,6 +22,9 @@ struct Type {
   int width = 1;
   std::optional<Memory> pointer;
 };
+
+/// Of a value of this type, or of what it points to. A bool is held as an int32.
+int entry_bytes(const Type& type);
 
 class Term {
  public:
@@ -29,12 +36,14 @@ class Term {
     Convert,      ///< To the term's type. A scalar is repeated, and a pointer reinterpreted.
     Quotient,     ///< Of integers that are not negative.
     Remainder,
-    Entry,  ///< pointer[index]
-    Lane,   ///< One entry of a vector.
+    Entry,      ///< pointer[index]
+    Unaligned,  ///< The vector that starts at a pointer to scalars. It can be assigned to.
+    Lane,       ///< One entry of a vector.
     Vector,
     AnyLane,
-    GroupId,
+    GroupId,  ///< Along an axis, as the next two are.
     LocalId,
+    GroupCount,
   };
 
   struct Node {
@@ -65,11 +74,14 @@ Term with_width(const Term& pointer, int width);
 Term lane(const Term& vector, int index);
 Term vector(std::vector<Term> lanes);
 Term any_lane(const Term& mask);
-Term group_id();
-Term local_id();
+Term unaligned(const Term& pointer, int width);
+Term group_id(int axis = 0);
+Term local_id(int axis = 0);
+Term group_count(int axis = 0);
 
-// Index and pointer arithmetic. Literals fold.
+// Index and pointer arithmetic. Literals fold, and an int32 with an int64 is an int64.
 Term operator+(const Term& a, const Term& b);
+Term operator-(const Term& a, const Term& b);
 Term operator*(const Term& a, const Term& b);
 Term operator/(const Term& a, int b);
 Term operator%(const Term& a, int b);
@@ -85,7 +97,9 @@ struct Statement {
     Loop,      ///< counter, begin, end, stride
     If,        ///< condition
     Block,
-    Barrier,
+    Barrier,      ///< Orders a group's accesses to local memory.
+    FullBarrier,  ///< To global memory too.
+    Call,         ///< name of a subroutine, arguments
     Return,
     Prefetch,  ///< pointer
     /// A warp's product of eight rows by four columns in float64, for one operand or for two:
@@ -100,13 +114,28 @@ struct Statement {
   int unroll = 0;
 };
 
+struct Subroutine {
+  std::string name;
+  std::vector<Term> parameters;
+  std::vector<Statement> body;
+};
+
+/// Work-items along each axis.
+using GroupShape = std::array<int, 3>;
+
 /// A kernel's entry point.
 struct Procedure {
   std::vector<Term> parameters;
-  int group_size = 1;
+  GroupShape group_shape{1, 1, 1};
   /// For each work-item; 0 leaves it to the compiler.
   int register_limit = 0;
+  /// Whether one pointer may reach what another writes.
+  bool may_alias = false;
   std::vector<Statement> body;
+  /// Each comes after those that it calls.
+  std::vector<Subroutine> subroutines;
+
+  int group_size() const { return group_shape[0] * group_shape[1] * group_shape[2]; }
 };
 
 /// Appends statements to the innermost open block. Names are a hint plus a number.
@@ -114,9 +143,10 @@ class Builder {
  public:
   using Body = std::function<void()>;
 
-  explicit Builder(int group_size) : procedure_{.group_size = group_size}, open_(1) {}
+  explicit Builder(int group_size) : Builder(GroupShape{group_size, 1, 1}) {}
+  explicit Builder(const GroupShape& shape) : procedure_{.group_shape = shape}, open_(1) {}
 
-  int group_size() const { return procedure_.group_size; }
+  int group_size() const { return procedure_.group_size(); }
   Term parameter(const std::string& hint, const Type& type);
   /// Names a value. Names and literals come back as they are.
   Term let(const std::string& hint, const Term& value);
@@ -136,8 +166,14 @@ class Builder {
   void when(const Term& condition, const Body& body) { nest({Statement::Kind::If, {condition}}, body); }
   /// Counts from 0. The body of a single pass gets the literal 0.
   void loop(const std::string& hint, int count, int unroll, const std::function<void(const Term&)>& body);
-  void loop(const std::string& hint, const Term& begin, const Term& end, int stride,
-            const std::function<void(const Term&)>& body);
+  /// The counter has the wider dtype of `begin` and `end`. The stride is positive.
+  void loop(const std::string& hint, const Term& begin, const Term& end, const Term& stride,
+            const std::function<void(const Term&)>& body, int unroll = 1);
+
+  /// Gives its name. The body sees only its parameters, so local memory must be among them.
+  Term subroutine(const std::string& hint, const std::vector<Type>& parameters,
+                  const std::function<void(const std::vector<Term>&)>& body);
+  void call(const Term& subroutine, std::vector<Term> arguments);
 
   Procedure finish();
 

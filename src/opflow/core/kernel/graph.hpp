@@ -11,7 +11,8 @@
 
 namespace opflow {
 struct HostFunction;
-}
+struct TypedCall;
+}  // namespace opflow
 
 namespace opflow::kernel {
 
@@ -21,7 +22,7 @@ using Id = std::int32_t;
 /// Comments give the operands, then the meaning of `index`.
 enum class Kind : std::uint8_t {
   Constant,
-  Array,       // its components, or a host function's arrays; position among the graph's arrays
+  Array,       // its components, or a call's arrays; position among the graph's arrays
   Part,        // array; component
   Apply,       // arguments
   Convert,     // value
@@ -73,8 +74,10 @@ struct ArrayDefinition : Array {
   /// For Source::Reduced: how values combine, and the places that they are taken from.
   Function reduction = Function::Add;
   Extent over = Extent::Uniform;
-  /// For Source::Called.
+  /// For Source::Called: a host function, or else a Callable and which of its results this is.
   std::shared_ptr<const HostFunction> function;
+  std::shared_ptr<const TypedCall> call;
+  int result = 0;
 };
 
 /// Values are only ever added. Equal ones share an id, and constants fold as they are made, so a pass

@@ -21,6 +21,8 @@ struct Kernel {
   Extent extent = Extent::Node;
   std::vector<Id> inputs;
   std::vector<Output> outputs;
+  /// If not 0, it runs on so many points and not on the mesh.
+  std::int32_t elements = 0;
 
   bool operator==(const Kernel&) const = default;
   std::vector<Id> roots() const;

@@ -31,7 +31,7 @@ Use use_of(const Expr& e) {
   if (op == OnQuadrature) return Use::Resamples;
   if (op == Lift) return Use::OnFaces;
   if (op >= Interior && op <= OnBoundary) return Use::Traces;
-  if (is_reduction(op) || is_element_reduction(op) || op == HostCall) return Use::Consumes;
+  if (is_reduction(op) || is_element_reduction(op) || op == HostCall || op == Call) return Use::Consumes;
   if (op == Keep || op == Store) return Use::Holds;
   return !is_value(op) || op == Covered || e.operands().empty() ? Use::Ignores : Use::Joins;
 }
@@ -44,9 +44,15 @@ bool integrates(Op op) {
 
 /// The operands that the Use applies to: not boundary conditions, constants, nor the field of an Expect.
 std::span<const Expr> used_operands(const Expr& e) {
-  return use_of(e) == Use::Joins || e.op() == Op::HostCall
+  return use_of(e) == Use::Joins || e.op() == Op::HostCall || e.op() == Op::Call
              ? e.operands()
              : e.operands().first(use_of(e) == Use::Ignores ? 0 : 1);
+}
+
+bool needs_mesh(const Expr& e) {
+  const Use use = use_of(e);
+  if (use == Use::Consumes) return e.op() < Op::Sum;
+  return e.op() == Op::State || (use != Use::Joins && use != Use::Holds && use != Use::Ignores);
 }
 
 /// The site of an operation that has the same one whatever its operands are.
@@ -85,14 +91,17 @@ struct Limits {
   bool no_volume = false;
   bool no_faces = false;
   bool no_elements = false;
+  std::optional<Domain> points;
 
   void add(const Limits& other) {
     no_volume |= other.no_volume;
     no_faces |= other.no_faces;
     no_elements |= other.no_elements;
+    if (other.points) points = other.points;
   }
 
   std::optional<Domain> widest() const {
+    if (points && !no_elements) return points;
     if (no_volume && no_faces) return no_elements ? Domain::scalar() : Domain::element();
     if (no_volume) return Domain::faces();
     return no_faces ? std::optional(Domain::volume()) : std::nullopt;
@@ -114,7 +123,7 @@ class DomainRules final : public Propagation<Site> {
     const std::vector<Limits> limits = find_limits();
     std::vector<std::optional<Domain>> result(network().size());
     for (int i = 0; i < network().size(); ++i) {
-      if (fact(i) || site(i).level >= Site::Volume)
+      if (fact(i) || site(i).level >= Site::Volume || site(i).points)
         result[i] = to_domain(site(i));
       else if (node(i).op() == Op::Input)
         result[i] = limits[i].widest();
@@ -158,6 +167,7 @@ class DomainRules final : public Propagation<Site> {
     const Node& n = node(i);
     if (n.op() == Op::Input) return of_input(n);
     check_operands(n.expr);
+    if (n.op() == Op::Call) return of_call(n);
     if (std::optional<Site> fixed = fixed_site(n.expr)) return fixed;
     if (use_of(n.expr) == Use::Ignores) return std::nullopt;
     if (n.op() == Op::OnBoundary)
@@ -183,11 +193,27 @@ class DomainRules final : public Propagation<Site> {
     return Site{};
   }
 
+  std::optional<Site> of_call(const Node& n) const {
+    for (const int a : n.operands)
+      if (site(a).boundary)
+        fail(fmt::format("{} takes whole arrays, but {} is {}", operation(n.expr), quoted(node(a).expr),
+                         in_words(site(a))),
+             "pass values on all faces", {a});
+    const auto domain =
+        call_type(n, [&](int a) { return fact(a) ? Type(to_domain(*fact(a))) : Type(); }).domain;
+    return domain ? std::optional(to_site(*domain)) : std::nullopt;
+  }
+
   Site derive(const Expr& e) const {
     Site result;
-    const Expr *on_boundary = nullptr, *on_grid = nullptr;
+    const Expr *on_boundary = nullptr, *on_grid = nullptr, *placed = nullptr;
     for (const Expr& operand : used_operands(e)) {
       const std::optional<Site> joined = join(result, site(operand));
+      if (!joined && (result.points || site(operand).points))
+        fail(cannot_combine(e, described(*placed), described(operand)),
+             "values on points go with scalars, and with others on the same points",
+             {number(*placed), number(operand)});
+      if (site(operand).level != Site::Scalar) placed = &operand;
       if (!joined && on_grid && site(operand).has_grid() && site(operand).quadrature != result.quadrature)
         reject_grids(e, *on_grid, operand);
       if (!joined)
@@ -223,6 +249,7 @@ class DomainRules final : public Propagation<Site> {
   void check_operands(const Expr& e) const {
     const Use use = use_of(e);
     if (e.op() == Op::OnBoundary) check_boundary(e);
+    if (needs_mesh(e)) check_on_mesh(e);
     if (use != Use::Joins && !e.operands().empty()) check_grid(e, e.operand(0));
     if (use == Use::Joins || use == Use::Traces) return;
     for (const Expr& operand : used_operands(e)) {
@@ -234,6 +261,14 @@ class DomainRules final : public Propagation<Site> {
                          in_words(site(operand))),
              fmt::format("lift({}) takes face values to the volume", abbreviate(operand)), {number(operand)});
     }
+  }
+
+  void check_on_mesh(const Expr& e) const {
+    if (const Expr& a = e.operand(0); site(a).points)
+      fail(fmt::format("{} needs values on the mesh, but {} is {}", operation(e), quoted(a),
+                       in_words(site(a))),
+           "on points there are pointwise and tensor functions, sum, maximum, minimum, any and all",
+           {number(a)});
   }
 
   void check_grid(const Expr& e, const Expr& a) const {
@@ -338,6 +373,7 @@ class DomainRules final : public Propagation<Site> {
       case Use::Resamples:
       case Use::Holds: inherited.add(unmixed(operand)); return inherited;
       case Use::Joins:
+        if (site(user).points) inherited.points = site(user).points;
         if (fact(user) && !site(user).has_faces() && site(user).level != Site::Position)
           inherited.add({site(user).level < Site::Volume, true, site(user).level == Site::Scalar});
         return inherited;

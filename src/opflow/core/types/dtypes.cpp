@@ -59,7 +59,7 @@ std::optional<std::int64_t> natural_exponent(const Expr& exponent) {
 bool needs_real_numbers(Function f) {
   using enum Function;
   return f == FloorDivide || f == Modulo || f == Min || f == Max || f == Floor || f == Ceil ||
-         (f >= Less && f <= GreaterEqual) || f == Cbrt || f == Atan2 || f == Hypot;
+         (f >= Less && f <= GreaterEqual) || f == Cbrt || f == Atan2 || f == Hypot || f == Complex;
 }
 
 /// Whether the result has the dtype of the first operand, unless that is a literal.
@@ -137,6 +137,7 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::Covered: return truth(false);
       case Op::Any:
       case Op::All: return converting(truth(false));
+      case Op::Call: return of_call(n);
       case Op::HostCall:
         return Numbers{
             n.attribute().as<std::shared_ptr<const HostFunction>>()->result.dtype.value_or(precision_)};
@@ -150,6 +151,12 @@ class DTypeRules final : public Propagation<Numbers> {
   std::optional<Numbers> of_input(const Node& n) const {
     if (n.argument && n.argument->type.dtype) return Numbers{*n.argument->type.dtype};
     return std::nullopt;
+  }
+
+  std::optional<Numbers> of_call(const Node& n) const {
+    const auto dtype =
+        call_type(n, [&](int a) { return fact(a) ? Type(held(*fact(a)).dtype) : Type(); }, precision_).dtype;
+    return dtype ? std::optional(Numbers{*dtype}) : std::nullopt;
   }
 
   std::optional<Numbers> annotated(const Node& n) const {
@@ -176,7 +183,9 @@ class DTypeRules final : public Propagation<Numbers> {
     const Numbers operands = common(n, n.operands);
     if (is_predicate(f) || is_logical(f)) return predicate(n, operands);
     if (f == Function::Divide || is_real_function(f)) return fractional(operands);
-    if (f == Function::Abs && is_complex(operands.dtype)) return magnitude(operands);
+    if (f == Function::Complex) return converting({complex_of(fractional(operands).dtype), operands.literal});
+    if ((f == Function::Abs || f == Function::Real || f == Function::Imag) && is_complex(operands.dtype))
+      return magnitude(operands);
     if (f == Function::Power && !natural_exponent(n.expr.operand(1))) return fractional(operands);
     return arithmetic(operands, pointwise_bound(n));
   }
@@ -243,6 +252,9 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::ElementMinimum:
       case Op::Maximum:
       case Op::Minimum: check_not_complex(n, n.operands[0]); return converting(held(a));
+      case Op::Norm:
+        if (is_complex(a.dtype)) return converting({precision_});
+        [[fallthrough]];
       default:  // These apply the discretization's matrices.
         return converting({is_user(a.dtype)      ? a.dtype
                            : is_complex(a.dtype) ? complex_of(precision_)
@@ -273,6 +285,8 @@ class DTypeRules final : public Propagation<Numbers> {
   }
 
   DType with_literals(DType partner, const Numbers& literals) const {
+    if (is_complex(literals.dtype) && partner < DType::Complex64)
+      return complex_of(is_whole(partner) ? precision_ : partner);
     if (literals.dtype == DType::Float64 && is_whole(partner)) return precision_;
     const bool counts_as_integer =
         literals.bound >= kSmallInteger || (partner == DType::Bool && literals.dtype == DType::Int64);
@@ -281,7 +295,8 @@ class DTypeRules final : public Propagation<Numbers> {
 
   /// The result of a division or a real function.
   Numbers fractional(const Numbers& operands) const {
-    if (operands.literal) return converting(real_literal());
+    if (operands.literal && !is_complex(operands.dtype)) return converting(real_literal());
+    if (operands.literal) return converting(operands);
     return converting({is_whole(operands.dtype) ? precision_ : operands.dtype});
   }
 
@@ -294,6 +309,7 @@ class DTypeRules final : public Propagation<Numbers> {
   /// A literal that has to stand on its own takes a dtype.
   Numbers held(const Numbers& value) const {
     if (!value.literal || value.dtype == DType::Bool) return {value.dtype};
+    if (is_complex(value.dtype)) return {complex_of(precision_)};
     return {value.dtype == DType::Int64 ? integer_holding(value.bound) : precision_};
   }
 
@@ -313,6 +329,7 @@ class DTypeRules final : public Propagation<Numbers> {
   std::string in_words(int i) const {
     const Numbers& value = *fact(i);
     if (!value.literal || value.dtype == DType::Bool) return to_string(value.dtype);
+    if (is_complex(value.dtype)) return "a complex literal";
     return value.dtype == DType::Int64 ? "an integer literal" : "a real literal";
   }
 

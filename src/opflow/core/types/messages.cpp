@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/callable.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/precedence.hpp>
@@ -86,6 +87,7 @@ std::string operation(const Expr& e) {
                                                              : fmt::format("'{}'", name(f));
   }
   if (e.op() == Op::Expect) return role_of(e);
+  if (e.op() == Op::Call) return e.attribute().as<Called>().callable->name;
   return name(e.op()).empty() ? quoted(e) : std::string(name(e.op()));
 }
 

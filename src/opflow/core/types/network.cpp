@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/callable.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/types/messages.hpp>
 
@@ -86,6 +87,15 @@ void Network::link_states() {
              suggest(name, keys(fields)));
     }
   }
+}
+
+Type call_type(const Node& call, const std::function<Type(int)>& known, DType precision) try {
+  std::vector<Type> arguments(call.operands.size());
+  std::ranges::transform(call.operands, arguments.begin(), known);
+  const auto& [callable, result] = call.attribute().as<Called>();
+  return callable->result_type(result, arguments, precision);
+} catch (const TypeError& error) {
+  throw TypeError(complaint(to_string(nearest_place(call.expr)), error.what()));
 }
 
 }  // namespace opflow::typing

@@ -43,4 +43,7 @@ class Network {
   std::unordered_map<Expr, int> numbers_;
 };
 
+/// What the Callable of a Call node makes of the types that `known` gives for its operands.
+Type call_type(const Node& call, const std::function<Type(int)>& known, DType precision = DType::Float64);
+
 }  // namespace opflow::typing

@@ -54,7 +54,7 @@ class ShapeRules final : public Propagation<Shape> {
 
   bool inherits(const Node& n) const override {
     return n.op() != Op::Length && n.op() != Op::Norm && n.op() != Op::Trace && n.op() != Op::HostCall &&
-           n.op() != Op::Covered && n.op() != Op::Stack;
+           n.op() != Op::Call && n.op() != Op::Covered && n.op() != Op::Stack;
   }
 
   std::optional<Shape> forward(int i) override {
@@ -99,6 +99,7 @@ class ShapeRules final : public Propagation<Shape> {
       case Op::Covered:
       case Op::Norm: return Shape{};
       case Op::HostCall: return n.attribute().as<std::shared_ptr<const HostFunction>>()->result.shape;
+      case Op::Call: return call_type(n, [&](int a) { return fact(a) ? Type(*fact(a)) : Type(); }).shape;
       case Op::NodalValues: return with_node_axis(n);
       case Op::ApplyMatrix: check_matrix(n.operands[1]); break;
       case Op::Probe: check_point(n.operands[1]); break;

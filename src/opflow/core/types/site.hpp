@@ -23,6 +23,8 @@ struct Site {
   int quadrature = 0;
   /// A face value that does not come from the nodes, such as the normal. It goes with any grid.
   bool is_geometric = false;
+  /// Puts a value of the level Element on points, where it goes with nothing but scalars.
+  std::optional<Domain> points;
 
   bool has_grid() const { return level >= Volume && !is_geometric; }
   bool has_volume() const { return level == Volume || level == Mixed; }
@@ -30,7 +32,7 @@ struct Site {
   bool operator==(const Site&) const = default;
 };
 
-/// Nothing for two different boundaries, or grids.
+/// Nothing for two different boundaries, grids or sets of points.
 std::optional<Site> join(const Site& a, const Site& b);
 
 Site to_site(const Domain& domain);

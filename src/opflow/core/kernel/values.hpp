@@ -6,27 +6,24 @@
 #include <opflow/core/kernel/code.hpp>
 #include <opflow/core/kernel/kernel.hpp>
 
-namespace opflow::opencl {
-
-using code::Term;
-using kernel::Extent;
-using kernel::Id;
-using kernel::Kind;
+namespace opflow::code {
 
 /// The values that are known in one scope of the generated code. An inner scope starts from a copy.
 class Values {
  public:
+  using Id = kernel::Id;
+
   /// Reads a value that is neither constant nor pointwise.
   using Reader = std::function<Term(Id)>;
 
-  Values(const kernel::Kernel& kernel, code::Builder& code, int width);
+  Values(const kernel::Kernel& kernel, Builder& code, int width);
 
   Values reading(Reader reader) const;
 
   /// Emits whatever `roots` need that is not known yet.
   void compute(const std::vector<Id>& roots);
   /// Emits only the part of that which does not vary beyond `extent`, for use ahead of a loop.
-  void compute_invariant(const std::vector<Id>& roots, Extent extent);
+  void compute_invariant(const std::vector<Id>& roots, kernel::Extent extent);
   /// Emits only the divisions, roots and such, with what they need. It goes level by level, so that a
   /// core can work on independent chains of them side by side.
   void compute_slow(const std::vector<Id>& roots);
@@ -52,11 +49,11 @@ class Values {
   void emit_guarded(const std::vector<Id>& group);
 
   const kernel::Graph* graph_;
-  code::Builder* code_;
+  Builder* code_;
   int width_;
   std::shared_ptr<const std::vector<int>> uses_;
   Reader reader_;
   std::unordered_map<Id, Term> terms_;
 };
 
-}  // namespace opflow::opencl
+}  // namespace opflow::code

@@ -4,22 +4,22 @@
 
 #include <opflow/core/kernel/code.hpp>
 
-namespace opflow::opencl {
+namespace opflow::code {
 
 /// Combines values over all lanes and work-items of a group, whose size must be a power of two.
 class GroupReducer {
  public:
-  explicit GroupReducer(code::Builder& code) : code_(code) {}
+  explicit GroupReducer(Builder& code) : code_(code) {}
 
   /// Work-item 0 has the result, until the next call.
-  code::Term operator()(Function f, const code::Term& value);
+  Term operator()(Function f, const Term& value);
 
  private:
-  code::Builder& code_;
-  std::map<DType, code::Term> trees_;
+  Builder& code_;
+  std::map<DType, Term> trees_;
 };
 
 /// Takes the partial results, their number, the number of components, and the output.
-code::Procedure finish_reduction(Function f, DType dtype, int group_size);
+Procedure finish_reduction(Function f, DType dtype, int group_size);
 
-}  // namespace opflow::opencl
+}  // namespace opflow::code

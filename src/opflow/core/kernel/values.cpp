@@ -1,12 +1,13 @@
-#include <opflow/backends/opencl/pointwise.hpp>
+#include <opflow/core/kernel/values.hpp>
 
 #include <algorithm>
 
-namespace opflow::opencl {
+namespace opflow::code {
 
+using kernel::Id;
 using kernel::Value;
 
-Values::Values(const kernel::Kernel& kernel, code::Builder& code, int width)
+Values::Values(const kernel::Kernel& kernel, Builder& code, int width)
     : graph_(&kernel.graph), code_(&code), width_(width) {
   auto uses = std::make_shared<std::vector<int>>(graph_->size());
   for (const Id root : kernel.roots()) ++(*uses)[root];
@@ -82,7 +83,7 @@ std::map<Id, std::vector<Id>> Values::group_guarded(const std::vector<Id>& neede
 std::vector<Id> Values::loads(const std::vector<Id>& roots) const {
   std::vector<Id> found = unconditional(roots);
   std::erase_if(found, [&](Id id) {
-    return terms_.contains(id) || !((*graph_)[id].kind == Kind::Part || (*graph_)[id].is_trace());
+    return terms_.contains(id) || !((*graph_)[id].kind == kernel::Kind::Part || (*graph_)[id].is_trace());
   });
   return found;
 }
@@ -90,7 +91,7 @@ std::vector<Id> Values::loads(const std::vector<Id>& roots) const {
 void Values::compute_slow(const std::vector<Id>& roots) {
   std::vector<Id> slow = unconditional(roots);
   std::erase_if(slow, [&](Id id) {
-    return (*graph_)[id].kind != Kind::Apply || !kernel::is_slow((*graph_)[id].function);
+    return (*graph_)[id].kind != kernel::Kind::Apply || !kernel::is_slow((*graph_)[id].function);
   });
   std::unordered_map<Id, int> depth;
   std::map<int, std::vector<Id>> levels;
@@ -101,7 +102,7 @@ void Values::compute_slow(const std::vector<Id>& roots) {
   for (const auto& [level, values] : levels) compute(values);
 }
 
-void Values::compute_invariant(const std::vector<Id>& roots, Extent extent) {
+void Values::compute_invariant(const std::vector<Id>& roots, kernel::Extent extent) {
   std::vector<Id> invariant = unconditional(roots);
   std::erase_if(invariant, [&](Id id) { return !within((*graph_)[id].extent, extent); });
   compute(invariant);
@@ -133,20 +134,20 @@ void Values::compute(const std::vector<Id>& roots) {
 
 Term Values::emit(Id id) {
   const Value& value = (*graph_)[id];
-  const code::Type type{value.dtype, width_};
-  if (value.kind == Kind::Constant) return code::literal(value.constant, type);
-  if (!value.is_pointwise()) return code::convert(reader_(id), type);
+  const Type type{value.dtype, width_};
+  if (value.kind == kernel::Kind::Constant) return literal(value.constant, type);
+  if (!value.is_pointwise()) return convert(reader_(id), type);
 
   std::vector<Term> in;
   for (const Id input : inputs(id)) in.push_back(terms_.at(input));
-  if (value.kind == Kind::Convert) return code::convert(in[0], type);
+  if (value.kind == kernel::Kind::Convert) return convert(in[0], type);
   const auto fused = fusable(id);
-  if (!fused) return code::apply(value.function, std::move(in));
+  if (!fused) return apply(value.function, std::move(in));
   if (value.is(Function::Subtract)) {
     Term& subtracted = fused->product == value.operands[1] ? in[1] : in[0];
-    subtracted = code::apply(Function::Negate, {subtracted});
+    subtracted = apply(Function::Negate, {subtracted});
   }
-  return code::multiply_add(in[1], in[2], in[0]);
+  return multiply_add(in[1], in[2], in[0]);
 }
 
 void Values::emit_guarded(const std::vector<Id>& group) {
@@ -157,15 +158,15 @@ void Values::emit_guarded(const std::vector<Id>& group) {
     results.push_back(code_->variable("v", terms_.at((*graph_)[id].operands[2])));
     taken.push_back((*graph_)[id].operands[1]);
   }
-  code_->when(code::any_lane(condition), [&] {
+  code_->when(any_lane(condition), [&] {
     Values branch = *this;
     branch.compute(taken);
     for (std::size_t i = 0; i < group.size(); ++i)
-      code_->assign(results[i],
-                    width_ == 1 ? branch[taken[i]]
-                                : code::apply(Function::Where, {condition, branch[taken[i]], results[i]}));
+      code_->assign(results[i], width_ == 1
+                                    ? branch[taken[i]]
+                                    : apply(Function::Where, {condition, branch[taken[i]], results[i]}));
   });
   for (std::size_t i = 0; i < group.size(); ++i) terms_.emplace(group[i], results[i]);
 }
 
-}  // namespace opflow::opencl
+}  // namespace opflow::code

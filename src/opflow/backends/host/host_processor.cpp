@@ -1,0 +1,95 @@
+#include <opflow/backends/host/host_processor.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <opflow/backends/host/work_group.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
+
+namespace opflow::host {
+namespace {
+
+/// Those of a modest GPU. They do not depend on the machine, so neither does the order of any sum.
+constexpr DeviceTraits kInterpreter{.is_gpu = true,
+                                    .max_group_size = 1024,
+                                    .local_bytes = 48 << 10,
+                                    .max_group_shape = {1024, 1024, 64},
+                                    .compute_units = 4,
+                                    .constant_bytes = 64 << 10,
+                                    .image_entries = 1 << 27};
+
+struct HostBuffer : Buffer {
+  explicit HostBuffer(std::size_t bytes) : memory(new std::byte[bytes]), bytes(bytes) {}
+  std::unique_ptr<std::byte[]> memory;
+  std::size_t bytes;
+};
+
+struct PastEvent : Event {
+  bool done() const override { return true; }
+  void wait() const override {}
+};
+
+class Interpreted : public Loaded {
+ public:
+  explicit Interpreted(const code::Procedure& procedure) : script_(procedure) {}
+
+  int largest_group() const override { return kInterpreter.max_group_size; }
+
+  void launch(const Groups& groups, std::span<const Argument> arguments) override {
+    ensure(arguments.size() == script_.parameters.size(), "a procedure has an argument for each parameter");
+    std::vector<WorkGroup::Argument> given;
+    for (const auto& [buffer, number] : arguments)
+      given.push_back({buffer ? memory_of(*buffer) : std::span<std::byte>(), number});
+    const tbb::blocked_range<std::int64_t> all(0, groups[0] * groups[1] * groups[2]);
+    tbb::parallel_for(all, [&](const tbb::blocked_range<std::int64_t>& some) {
+      WorkGroup group(script_, groups, given);
+      for (std::int64_t g = some.begin(); g < some.end(); ++g)
+        group.run({g % groups[0], g / groups[0] % groups[1], g / groups[0] / groups[1]});
+    });
+  }
+
+ private:
+  Script script_;
+};
+
+class HostProcessor : public Processor {
+ public:
+  const DeviceTraits& traits() const override { return kInterpreter; }
+  Capacity capacity() const override { return {host_memory(), host_memory()}; }
+
+  std::unique_ptr<Buffer> allocate(std::size_t bytes) override try {
+    return std::make_unique<HostBuffer>(bytes);
+  } catch (const std::bad_alloc&) {
+    throw RunError(complaint("host", fmt::format("out of memory for an array of {} bytes", bytes),
+                             "use a coarser mesh, a lower order or float32"));
+  }
+
+  void write(Buffer& buffer, std::size_t offset, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, memory_of(buffer).subspan(offset).begin());
+  }
+
+  void read(const Buffer& buffer, std::size_t offset, std::span<std::byte> bytes) override {
+    std::ranges::copy(memory_of(buffer).subspan(offset, bytes.size()), bytes.begin());
+  }
+
+  std::unique_ptr<Loaded> load(const code::Procedure& procedure) override {
+    check_limits(procedure, kInterpreter, "host");
+    return std::make_unique<Interpreted>(procedure);
+  }
+
+  std::unique_ptr<Event> mark() override { return std::make_unique<PastEvent>(); }
+};
+
+}  // namespace
+
+std::unique_ptr<Processor> make_processor() { return std::make_unique<HostProcessor>(); }
+
+std::span<std::byte> memory_of(const Buffer& buffer) {
+  const auto& own = static_cast<const HostBuffer&>(buffer);
+  return {own.memory.get(), own.bytes};
+}
+
+}  // namespace opflow::host

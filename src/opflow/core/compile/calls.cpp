@@ -1,0 +1,94 @@
+#include <opflow/core/compile/calls.hpp>
+
+#include <algorithm>
+
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/op.hpp>
+
+namespace opflow {
+namespace {
+
+using Values = std::vector<double>;
+
+/// Those of `size` entries that lie at flagged nodes.
+std::vector<std::size_t> flagged(const Values& flags, std::size_t size) {
+  std::vector<std::size_t> entries;
+  for (std::size_t i = 0; i < size; ++i)
+    if (flags[i / (size / flags.size())] != 0) entries.push_back(i);
+  return entries;
+}
+
+/// A boundary's values are held among those of all faces, but a host function sees only its own.
+/// `masked` says which of the arguments, and last whether the result, are on a boundary. The function
+/// returned takes a further argument for each of those: a flag at each face node, set on that boundary.
+HostFunction on_all_faces(HostFunction function, std::vector<bool> masked) {
+  function.body = [body = std::move(function.body), masked = std::move(masked)](std::span<const Values> given,
+                                                                                std::span<double> result) {
+    std::vector<Values> arguments(masked.size() - 1);
+    auto flags = given.begin() + std::ssize(arguments);
+    for (std::size_t a = 0; a < arguments.size(); ++a) {
+      if (!masked[a])
+        arguments[a] = given[a];
+      else
+        for (const std::size_t i : flagged(*flags++, given[a].size())) arguments[a].push_back(given[a][i]);
+    }
+    if (!masked.back()) return body(arguments, result);
+
+    const std::vector<std::size_t> entries = flagged(*flags, result.size());
+    Values own(entries.size());
+    body(arguments, own);
+    for (std::size_t i = 0; i < own.size(); ++i) result[entries[i]] = own[i];
+  };
+  return function;
+}
+
+}  // namespace
+
+std::vector<Id> Calls::store_arguments(const Expr& e, const std::string& callee) {
+  std::vector<Id> arguments;
+  for (const Expr& argument : e.operands())
+    arguments.push_back(lowered_.store(argument, "argument of " + callee));
+  return arguments;
+}
+
+Id Calls::host_function(const Expr& e) {
+  Workspace& graph = lowered_.graph();
+  const auto& function = e.attribute().as<std::shared_ptr<const HostFunction>>();
+  std::vector<Id> arguments = store_arguments(e, function->name);
+  kernel::ArrayDefinition result{{function->name, kernel::array_type(lowered_.type(e)), Source::Called},
+                                 function->priority};
+
+  std::vector<Expr> values(e.operands().begin(), e.operands().end());
+  values.push_back(e);
+  std::vector<bool> masked;
+  for (const Expr& value : values) {
+    const Domain& domain = *lowered_.type(value).domain;
+    masked.push_back(domain.kind == Domain::Kind::Boundary);
+    if (masked.back())
+      arguments.push_back(graph.array({{"nodes of " + domain.name, {DType::Bool, lowered_.extent(value)}}},
+                                      {graph.on_boundary(domain.name)}));
+  }
+  result.function = std::ranges::count(masked, true) == 0
+                        ? function
+                        : std::make_shared<HostFunction>(on_all_faces(*function, masked));
+  return graph.array(result, arguments);
+}
+
+Id Calls::callable(const Expr& e) {
+  const auto& [callable, result] = e.attribute().as<Called>();
+  Shared& shared = calls_[Expr(Op::Call, {e.operands().begin(), e.operands().end()}, Called{callable}, {})];
+  if (!shared.call) {
+    TypedCall call{callable};
+    for (const Expr& argument : e.operands()) call.arguments.push_back(lowered_.stored(argument));
+    for (int i = 0; i < std::ssize(callable->results); ++i)
+      call.results.push_back(callable->result_type(i, call.arguments, lowered_.graph().precision()));
+    shared = {std::make_shared<TypedCall>(std::move(call)), store_arguments(e, callable->name)};
+  }
+  kernel::ArrayDefinition definition{
+      {callable->results[result], kernel::array_type(lowered_.type(e)), Source::Called}, callable->priority};
+  definition.call = shared.call;
+  definition.result = result;
+  return lowered_.graph().array(definition, shared.arguments);
+}
+
+}  // namespace opflow

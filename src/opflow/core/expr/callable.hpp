@@ -1,0 +1,37 @@
+// Work that the compiler does not look into, and runs on the device as an instruction of its own.
+#pragma once
+
+#include <opflow/core/expr/expr.hpp>
+
+namespace opflow {
+
+struct CallSite;
+class PreparedCall;
+
+/// A pure function of whole arrays. If its arguments depend only on the mesh, it is computed once.
+class Callable {
+ public:
+  enum class Kind : std::uint8_t { Kernel, Reduction, Scan, LayerPotential };
+
+  Callable(std::string name, Kind kind, std::vector<std::string> results, int priority = 0)
+      : name(std::move(name)), kind(kind), results(std::move(results)), priority(priority) {}
+  virtual ~Callable() = default;
+
+  /// Inference asks for the dtype, the domain and the shape in turn, so any part of an argument's type may be
+  /// unknown. It leaves open what follows from those, and may throw a TypeError, which is given a place.
+  virtual Type result_type(int result, std::span<const Type> arguments, DType precision) const = 0;
+  /// For complete types, on one device. scheduler/call.hpp has both classes.
+  virtual std::unique_ptr<PreparedCall> prepare(const CallSite& site) const = 0;
+
+  std::string name;
+  Kind kind;
+  /// Their names.
+  std::vector<std::string> results;
+  int priority;
+};
+
+/// An expression for each result. They are one instruction.
+std::vector<Expr> call(const std::shared_ptr<const Callable>& callable, const std::vector<Expr>& arguments,
+                       const Place& place);
+
+}  // namespace opflow

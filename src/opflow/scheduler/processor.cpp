@@ -1,0 +1,30 @@
+#include <opflow/scheduler/processor.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+
+void check_limits(const code::Procedure& procedure, const DeviceTraits& device, std::string_view name) {
+  const auto require = [&](std::string_view what, std::int64_t needed, std::int64_t limit) {
+    if (needed > limit)
+      throw InputError(complaint(
+          name, fmt::format("a kernel needs {} {}, and the device's limit is {}", needed, what, limit),
+          "choose smaller tiles"));
+  };
+  std::int64_t items = 1, local_bytes = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    require(fmt::format("work-items along axis {}", axis), procedure.group_shape[axis],
+            device.max_group_shape[axis]);
+    items *= procedure.group_shape[axis];
+  }
+  require("work-items in a group", items, device.max_group_size);
+  for (const code::Statement& statement : procedure.body)
+    if (statement.kind == code::Statement::Kind::Array &&
+        statement.terms[0]->type.pointer == code::Memory::Local)
+      local_bytes += statement.terms[1]->literal.integer * code::entry_bytes(statement.terms[0]->type);
+  require("bytes of local memory", local_bytes, static_cast<std::int64_t>(device.local_bytes));
+}
+
+}  // namespace opflow

@@ -6,6 +6,7 @@
 #include <opflow/core/base/memory.hpp>
 #include <opflow/core/expr/expr.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/multivector.hpp>
 #include <opflow/core/expr/parser.hpp>
 #include <opflow/core/expr/shocks.hpp>
 #include <opflow/core/expr/type.hpp>

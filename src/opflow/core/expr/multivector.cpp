@@ -1,0 +1,256 @@
+#include <opflow/core/expr/multivector.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <set>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+using Blade = Multivector::Blade;
+using Coefficients = std::map<Blade, Expr>;
+/// A multivector of numbers.
+using Combination = std::map<Blade, double>;
+
+[[noreturn]] void refuse_space(std::string_view cause, std::string_view fix) {
+  throw InputError(complaint("VectorSpace", cause, fix));
+}
+
+void check_metric(const Basis& basis) {
+  const auto n = static_cast<std::size_t>(basis.dimension);
+  const auto& metric = basis.metric;
+  const auto ragged = std::ranges::find_if(metric, [&](const auto& row) { return row.size() != n; });
+  if (metric.size() != n || ragged != metric.end())
+    refuse_space(fmt::format("the metric has {} rows and a row of {}, but the space has dimension {}",
+                             metric.size(), (ragged == metric.end() ? metric[0] : *ragged).size(), n),
+                 "give a row and a column for each basis vector");
+  for (std::size_t i = 0; i < n; ++i)
+    for (std::size_t j = 0; j <= i; ++j)
+      if (metric[i][j] != metric[j][i] || !std::isfinite(metric[i][j]))
+        refuse_space(fmt::format("the metric has {} at [{}][{}] and {} at [{}][{}]", metric[i][j], i, j,
+                                 metric[j][i], j, i),
+                     "make it symmetric and finite");
+}
+
+Basis completed(Basis basis) {
+  if (basis.dimension == 0)
+    basis.dimension = static_cast<int>(basis.names.empty() ? basis.metric.size() : basis.names.size());
+  const int n = basis.dimension;
+  if (n < 1 || n > VectorSpace::kMaxDimension)
+    refuse_space(fmt::format("the dimension is {}", n),
+                 fmt::format("choose one from 1 to {}", VectorSpace::kMaxDimension));
+  const bool has_names = !basis.names.empty(), has_metric = !basis.metric.empty();
+  for (int i = 0; i < n; ++i) {
+    if (!has_names) basis.names.push_back(fmt::format("e{}", i));
+    if (!has_metric) basis.metric.emplace_back(n)[i] = 1;
+  }
+  if (std::ssize(basis.names) != n || std::ssize(std::set(basis.names.begin(), basis.names.end())) != n)
+    refuse_space(fmt::format("the dimension is {}, but the names are {}", n, quoted_list(basis.names)),
+                 "give each basis vector a name of its own");
+  check_metric(basis);
+  return basis;
+}
+
+/// The sign of moving vector i past those before it in `blade`.
+double sign_before(int i, Blade blade) { return std::popcount(blade & ((1U << i) - 1)) % 2 ? -1 : 1; }
+
+/// Basis vector i contracted onto a blade.
+Combination contraction(const Basis& basis, int i, Blade blade) {
+  Combination result;
+  for (int j = 0; j < basis.dimension; ++j)
+    if ((blade >> j & 1) && basis.metric[i][j] != 0)
+      result[blade ^ 1U << j] = sign_before(j, blade) * basis.metric[i][j];
+  return result;
+}
+
+/// For any metric. With v the first vector of a and r the rest, a = v r - v.r, and v m = v.m + v^m.
+Combination blade_product(const Basis& basis, Blade a, Blade b) {
+  if (a == 0) return {{b, 1.0}};
+  const int v = std::countr_zero(a);
+  const Blade rest = a & (a - 1);
+  Combination result;
+  for (const auto& [m, weight] : blade_product(basis, rest, b)) {
+    for (const auto& [blade, factor] : contraction(basis, v, m)) result[blade] += weight * factor;
+    if (!(m >> v & 1)) result[m | 1U << v] += weight * sign_before(v, m);
+  }
+  for (const auto& [lower, factor] : contraction(basis, v, rest))
+    for (const auto& [blade, weight] : blade_product(basis, lower, b)) result[blade] -= factor * weight;
+  std::erase_if(result, [](const auto& term) { return term.second == 0; });
+  return result;
+}
+
+void add_term(Coefficients& sum, Blade blade, double weight, const Expr& value) {
+  const Expr term = std::abs(weight) == 1 ? value : std::abs(weight) * value;
+  if (const auto [known, is_new] = sum.try_emplace(blade, weight < 0 ? -term : term); !is_new)
+    known->second = weight < 0 ? known->second - term : known->second + term;
+}
+
+const VectorSpace& common_space(const Multivector& a, const Multivector& b) {
+  if (a.space() == b.space()) return a.space();
+  throw TypeError(complaint(
+      "Multivector", fmt::format("'{}' and '{}' belong to different spaces", to_string(a), to_string(b)),
+      "make both from one VectorSpace"));
+}
+
+Multivector added(const Multivector& a, double weight, const Multivector& b) {
+  Coefficients sum = a.coefficients();
+  for (const auto& [blade, value] : b.coefficients()) add_term(sum, blade, weight, value);
+  return {common_space(a, b), std::move(sum)};
+}
+
+/// The terms of the geometric product for which keeps(grade in a, grade in b, grade of the term) holds.
+Multivector graded_product(const Multivector& a, const Multivector& b, bool (*keeps)(int, int, int)) {
+  const VectorSpace& space = common_space(a, b);
+  Coefficients sum;
+  for (const auto& [left, x] : a.coefficients())
+    for (const auto& [right, y] : b.coefficients())
+      for (const auto& [blade, weight] : blade_product(space.basis(), left, right))
+        if (keeps(std::popcount(left), std::popcount(right), std::popcount(blade)))
+          add_term(sum, blade, weight, x * y);
+  return {space, std::move(sum)};
+}
+
+Multivector each_coefficient(const Multivector& a, const std::function<Expr(Blade, const Expr&)>& f) {
+  Coefficients mapped;
+  for (const auto& [blade, value] : a.coefficients()) mapped.emplace(blade, f(blade, value));
+  return {a.space(), std::move(mapped)};
+}
+
+Expr coefficient_of(const Multivector& a, Blade blade) {
+  return a.coefficients().contains(blade) ? a.coefficients().at(blade) : Expr(0);
+}
+
+/// Whether a times its reverse is a scalar, whatever the coefficients are.
+bool is_versor(const Multivector& a) {
+  std::set<int> grades;
+  for (const auto& [blade, value] : a.coefficients()) grades.insert(std::popcount(blade));
+  const int n = a.space().dimension();
+  if (grades.size() == 1 && (*grades.begin() <= 1 || *grades.begin() >= n - 1)) return true;
+  return n <= 3 && std::ranges::all_of(grades, [&](int g) { return g % 2 == *grades.begin() % 2; });
+}
+
+}  // namespace
+
+VectorSpace::VectorSpace(Basis basis) : basis_(std::make_shared<const Basis>(completed(std::move(basis)))) {}
+
+bool VectorSpace::operator==(const VectorSpace& other) const {
+  return basis_->names == other.basis_->names && basis_->metric == other.basis_->metric;
+}
+
+Multivector VectorSpace::scalar(const Expr& value) const { return {*this, {{0, value}}}; }
+
+Multivector VectorSpace::vector(const Expr& components) const {
+  const Expr checked = annotate({components, components.place()}, Shape{dimension()});
+  Coefficients entries;
+  for (int i = 0; i < dimension(); ++i) entries.emplace(1U << i, checked[i]);
+  return {*this, std::move(entries)};
+}
+
+Multivector VectorSpace::operator[](const std::string& name) const {
+  const auto found = std::ranges::find(basis_->names, name);
+  if (found == basis_->names.end())
+    refuse_space(fmt::format("there is no basis vector '{}'", name), suggest(name, basis_->names));
+  return {*this, {{1U << (found - basis_->names.begin()), 1}}};
+}
+
+Multivector VectorSpace::pseudoscalar() const {
+  const Blade all = (1U << dimension()) - 1;
+  const double square = blade_product(*basis_, all, all)[0];
+  if (square == 0)
+    refuse_space("the metric is singular, so there is no unit pseudoscalar and no dual",
+                 "choose a metric that has an inverse");
+  return {*this, {{all, 1 / std::sqrt(std::abs(square))}}};
+}
+
+Multivector::Multivector(VectorSpace space, std::map<Blade, Expr> coefficients)
+    : space_(std::move(space)), coefficients_(std::move(coefficients)) {
+  if (!coefficients_.empty() && coefficients_.rbegin()->first >> space_.dimension())
+    throw InputError(complaint("Multivector",
+                               fmt::format("a space of dimension {} has no blade {:#b}", space_.dimension(),
+                                           coefficients_.rbegin()->first),
+                               "set bit i for basis vector i"));
+}
+
+Expr Multivector::scalar() const { return coefficient_of(*this, 0); }
+
+Expr Multivector::vector() const {
+  std::vector<Expr> entries;
+  entries.reserve(space_.dimension());
+  for (int i = 0; i < space_.dimension(); ++i) entries.push_back(coefficient_of(*this, 1U << i));
+  return stack(std::move(entries));
+}
+
+Multivector operator-(const Multivector& a) { return added({a.space(), {}}, -1, a); }
+Multivector operator+(const Multivector& a, const Multivector& b) { return added(a, 1, b); }
+Multivector operator-(const Multivector& a, const Multivector& b) { return added(a, -1, b); }
+
+Multivector operator*(const Multivector& a, const Multivector& b) {
+  return graded_product(a, b, [](int, int, int) { return true; });
+}
+
+Multivector operator*(const Arg& factor, const Multivector& a) {
+  return each_coefficient(a, [&](Blade, const Expr& value) { return factor * value; });
+}
+
+Multivector operator*(const Multivector& a, const Arg& factor) { return factor * a; }
+
+Multivector operator/(const Multivector& a, const Arg& divisor) {
+  return each_coefficient(a, [&](Blade, const Expr& value) { return Arg(value, divisor.place) / divisor; });
+}
+
+Multivector outer(const Multivector& a, const Multivector& b) {
+  return graded_product(a, b, [](int r, int s, int term) { return term == r + s; });
+}
+
+Multivector inner(const Multivector& a, const Multivector& b) {
+  return graded_product(a, b, [](int r, int s, int term) { return term == std::abs(r - s); });
+}
+
+Multivector grade(const Multivector& a, int grade) {
+  Coefficients kept = a.coefficients();
+  std::erase_if(kept, [&](const auto& term) { return std::popcount(term.first) != grade; });
+  return {a.space(), std::move(kept)};
+}
+
+Multivector reverse(const Multivector& a) {
+  return each_coefficient(
+      a, [](Blade blade, const Expr& value) { return std::popcount(blade) % 4 < 2 ? value : -value; });
+}
+
+Multivector dual(const Multivector& a) { return a * inverse(a.space().pseudoscalar()); }
+
+/// In general it is the Faddeev-LeVerrier recursion, on the algebra's matrices of size 2^ceil(n / 2), whose
+/// trace is that size times the scalar part (Shirokov, Computational and Applied Mathematics 40, 2021).
+Multivector inverse(const Multivector& a) {
+  if (a.coefficients().empty())
+    throw InputError(complaint("inverse", "the multivector is zero", "only one that is not has an inverse"));
+  Multivector adjugate = reverse(a);
+  if (!is_versor(a)) {
+    const int size = 1 << (a.space().dimension() + 1) / 2;
+    for (int k = 1; k < size; ++k) {
+      const Multivector power = k == 1 ? a : a * adjugate;
+      adjugate = power - grade(power, 0) * (1.0 * size / k);
+    }
+  }
+  return adjugate / (a * adjugate).scalar();
+}
+
+std::string to_string(const Multivector& a) {
+  std::string text;
+  for (const auto& [blade, value] : a.coefficients()) {
+    std::string vectors;
+    for (int i = 0; i < a.space().dimension(); ++i)
+      if (blade >> i & 1) vectors += (vectors.empty() ? "*" : "^") + a.space().basis().names[i];
+    const std::string factor = to_string(value);
+    text += fmt::format("{}{}{}", text.empty() ? "" : " + ",
+                        value.operands().empty() ? factor : '(' + factor + ')', vectors);
+  }
+  return text.empty() ? "0" : text;
+}
+
+}  // namespace opflow

@@ -20,6 +20,8 @@ struct CallSite {
   Processor& processor;
   std::vector<PlainArray> arguments;
   std::vector<PlainArray> results;
+  /// The one that result_type() was given.
+  DType precision = DType::Float64;
 };
 
 /// It does not outlive the site's processor, or its Callable.

@@ -24,7 +24,7 @@ PlainArray plain_array(const Type& type, const Space& space) {
 class CallTask : public Task {
  public:
   CallTask(Runtime& runtime, const Program& program, const Instruction& instruction) : runtime_(runtime) {
-    CallSite site{runtime.backend().processor()};
+    CallSite site{.processor = runtime.backend().processor(), .precision = runtime.space().precision};
     for (const Type& type : instruction.call->arguments)
       site.arguments.push_back(plain_array(type, runtime.space()));
     for (const Type& type : instruction.call->results)

@@ -22,8 +22,12 @@ constexpr DeviceTraits kInterpreter{.is_gpu = true,
                                     .image_entries = 1 << 27};
 
 struct HostBuffer : Buffer {
-  explicit HostBuffer(std::size_t bytes) : memory(new std::byte[bytes]), bytes(bytes) {}
-  std::unique_ptr<std::byte[]> memory;
+  struct alignas(128) Line {
+    std::array<std::byte, 128> bytes;
+  };
+
+  explicit HostBuffer(std::size_t bytes) : memory(new Line[bytes / sizeof(Line) + 1]), bytes(bytes) {}
+  std::unique_ptr<Line[]> memory;
   std::size_t bytes;
 };
 
@@ -89,7 +93,7 @@ std::unique_ptr<Processor> make_processor() { return std::make_unique<HostProces
 
 std::span<std::byte> memory_of(const Buffer& buffer) {
   const auto& own = static_cast<const HostBuffer&>(buffer);
-  return {own.memory.get(), own.bytes};
+  return {reinterpret_cast<std::byte*>(own.memory.get()), own.bytes};
 }
 
 }  // namespace opflow::host

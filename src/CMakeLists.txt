@@ -9,6 +9,7 @@ opflow_layer(scheduler USES core/compile core/mesh LIBRARIES Threads::Threads nl
 opflow_layer(backends/host USES scheduler LIBRARIES TBB::tbb)
 opflow_layer(backends/opencl USES scheduler LIBRARIES OpenCL::OpenCL TBB::tbb ZLIB::ZLIB)
 opflow_layer(solver USES backends/host backends/opencl LIBRARIES Eigen3::Eigen)
+opflow_layer(kernels USES solver)
 opflow_layer(models USES solver)
 opflow_layer(io/mesh USES core/mesh core/expr)
 opflow_layer(io/vtk USES solver LIBRARIES Eigen3::Eigen TBB::tbb libdeflate)
@@ -18,4 +19,4 @@ opflow_layer(io/case USES models io/mesh io/vtk io/log io/checkpoint LIBRARIES t
 
 add_library(opflow INTERFACE)
 add_library(opflow::opflow ALIAS opflow)
-target_link_libraries(opflow INTERFACE opflow_io_case)
+target_link_libraries(opflow INTERFACE opflow_io_case opflow_kernels)

@@ -44,6 +44,7 @@ opflow_test(core/compile opflow_core_compile)
 opflow_test(scheduler opflow_scheduler)
 opflow_test(backends opflow_solver)
 opflow_test(solver opflow_solver nlohmann_json::nlohmann_json opflow_io_mesh)
+opflow_test(kernels opflow_kernels)
 opflow_test(models opflow_models)
 opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json)
 opflow_test(io/vtk opflow_io_vtk)
@@ -82,9 +83,11 @@ add_test(NAME "layering: each kind of fault is found"
 # Oclgrind simulates a device, and sees the races and stray accesses that a real one may forgive.
 # It reports them without changing the exit status.
 find_program(OCLGRIND oclgrind)
-if(OCLGRIND AND TARGET test_backends)
-  set(name "backends: kernels have no races or stray accesses under Oclgrind")
-  add_test(NAME "${name}" COMMAND ${OCLGRIND} --data-races $<TARGET_FILE:test_backends> [oclgrind])
-  set_tests_properties("${name}" PROPERTIES LABELS oclgrind FAIL_REGULAR_EXPRESSION
-    "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
-endif()
+foreach(folder backends kernels)
+  if(OCLGRIND AND TARGET test_${folder})
+    set(name "${folder}: kernels have no races or stray accesses under Oclgrind")
+    add_test(NAME "${name}" COMMAND ${OCLGRIND} --data-races $<TARGET_FILE:test_${folder}> [oclgrind])
+    set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder}" FAIL_REGULAR_EXPRESSION
+      "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
+  endif()
+endforeach()

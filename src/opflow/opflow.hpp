@@ -21,6 +21,9 @@
 #include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
+#include <opflow/kernels/array.hpp>
+#include <opflow/kernels/operand.hpp>
+#include <opflow/kernels/reduction.hpp>
 #include <opflow/models/model.hpp>
 #include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/bind.hpp>

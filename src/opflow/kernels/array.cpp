@@ -1,0 +1,156 @@
+// An array's memory, and its way to and from the host.
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memo.hpp>
+#include <opflow/core/base/memory.hpp>
+#include <opflow/core/types/promotion.hpp>
+#include <opflow/kernels/array_impl.hpp>
+#include <opflow/solver/device_impl.hpp>
+
+namespace opflow {
+namespace {
+
+/// Buffers for results as small as a reduction's, which a driver takes longer to make than to fill.
+class SmallBuffers {
+ public:
+  static constexpr std::int64_t kBytes = 256;
+
+  /// They are never destroyed, since drivers may be gone before static objects are.
+  static SmallBuffers& of(Processor& processor) {
+    static auto* const all = new Memo<Processor*, std::unique_ptr<SmallBuffers>>;
+    return *all->get(&processor, [] { return std::make_unique<SmallBuffers>(); });
+  }
+
+  std::shared_ptr<Buffer> take(Processor& processor) {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      ++requests().buffers;
+      idle_.push_back(processor.allocate(kBytes));
+    }
+    Buffer* const buffer = idle_.back().release();
+    idle_.pop_back();
+    lock.unlock();
+    return {buffer, [this](Buffer* unused) {
+              const std::scoped_lock lock(mutex_);
+              idle_.emplace_back(unused);
+            }};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Buffer>> idle_;
+};
+
+std::shared_ptr<Buffer> allocate_entries(const Device& device, DType dtype, std::int64_t entries) {
+  Processor& processor = device.impl().processor();
+  if (entries <= SmallBuffers::kBytes / size_of(dtype)) return SmallBuffers::of(processor).take(processor);
+  if (const std::int64_t largest = processor.capacity().largest_buffer; entries > largest / size_of(dtype))
+    throw InputError(
+        complaint("Array",
+                  fmt::format("{} entries of {} take {}, but a buffer of {} holds at most {}", entries,
+                              to_string(dtype), size_text(static_cast<double>(entries) * size_of(dtype)),
+                              device.name(), size_text(static_cast<double>(largest))),
+                  "split the array, or choose a narrower dtype"));
+  ++requests().buffers;
+  return processor.allocate(entries * size_of(dtype));
+}
+
+bool holds_every_value(DType to, DType from) {
+  const bool rounds = is_integer(from) && !is_integer(to) && size_of(from) >= size_of(real_part(to));
+  return promote(from, to) == to && !rounds;
+}
+
+/// Checks a copy of `count` values between the host and `array`.
+void check_transfer(std::string_view place, const Array& array, std::size_t count, DType from, DType to) {
+  if (!holds_every_value(to, from))
+    throw InputError(complaint(
+        place, fmt::format("{} does not hold every value of {}", to_string(to), to_string(from)),
+        fmt::format("use the C++ type of {}, or convert with copy(dtype)", to_string(array.dtype()))));
+  if (std::cmp_not_equal(count, array.size()))
+    throw InputError(complaint(place,
+                               fmt::format("an array of extents {} has {} entries, not {}",
+                                           extents_text(array.extents()), array.size(), count),
+                               "values() gives all entries, and write() takes all"));
+}
+
+std::vector<std::byte> widened(std::span<const std::byte> bytes, DType from, DType to) {
+  const std::size_t count = bytes.size() / size_of(from);
+  const std::size_t parts_from = is_complex(from) ? 2 : 1, parts_to = is_complex(to) ? 2 : 1;
+  std::vector<std::byte> wide(count * size_of(to));
+  for (std::size_t i = 0; i < count; ++i)
+    for (std::size_t part = 0; part < parts_from; ++part) {
+      const kernel::Word word = kernel::load(bytes.data(), i * parts_from + part, real_part(from));
+      kernel::store(wide.data(), i * parts_to + part, real_part(to),
+                    kernel::convert(word, real_part(from), real_part(to)));
+    }
+  return wide;
+}
+
+}  // namespace
+
+Requests& requests() {
+  static Requests counts;
+  return counts;
+}
+
+void require_device(const Array& array, const Device& device, std::string_view what, std::string_view place) {
+  if (array.device() == device) return;
+  throw InputError(complaint(
+      place, fmt::format("{} is on {}, but the work is on {}", what, array.device().name(), device.name()),
+      "make all arrays on one device; values() and write() copy between devices"));
+}
+
+Array Array::uninitialized(DType dtype, const Extents& extents, const Device& device) {
+  if (is_user(dtype))
+    throw InputError(complaint("Array", fmt::format("the size of the dtype {} is unknown", to_string(dtype)),
+                               "make an array for each of its members"));
+  const std::int64_t entries = count_entries(extents, "Array");
+  Array array;
+  array.memory_ = std::make_shared<Memory>(Memory{device, allocate_entries(device, dtype, entries), entries});
+  array.dtype_ = dtype;
+  array.extents_ = extents;
+  array.strides_ = dense_strides(extents);
+  return array;
+}
+
+Array::Array(DType dtype, const Extents& extents, const Device& device)
+    : Array(uninitialized(dtype, extents, device)) {
+  // From the host, which is quicker than building a kernel for it.
+  const std::size_t bytes = size() * size_of(dtype);
+  const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 1 << 22));
+  for (std::size_t done = 0; done < bytes; done += zeros.size())
+    device.impl().processor().write(*memory_->buffer, done,
+                                    std::span(zeros).first(std::min(zeros.size(), bytes - done)));
+}
+
+const Device& Array::device() const { return memory_->device; }
+
+void Array::wait() const { device().impl().processor().mark()->wait(); }
+
+void Array::read_bytes(DType dtype, std::span<std::byte> bytes) const {
+  check_transfer("reading an Array", *this, bytes.size() / size_of(dtype), dtype_, dtype);
+  if (bytes.empty()) return;
+  if (!is_contiguous()) return copy().read_bytes(dtype, bytes);
+  if (dtype == dtype_)
+    return device().impl().processor().read(*memory_->buffer, offset_ * size_of(dtype_), bytes);
+  std::vector<std::byte> own(size() * size_of(dtype_));
+  read_bytes(dtype_, own);
+  std::ranges::copy(widened(own, dtype_, dtype), bytes.begin());
+}
+
+void Array::write_bytes(DType dtype, std::span<const std::byte> bytes) const {
+  check_transfer("writing an Array", *this, bytes.size() / size_of(dtype), dtype, dtype_);
+  if (bytes.empty()) return;
+  if (dtype != dtype_) return write_bytes(dtype_, widened(bytes, dtype, dtype_));
+  if (is_contiguous())
+    return device().impl().processor().write(*memory_->buffer, offset_ * size_of(dtype_), bytes);
+  const Array packed = uninitialized(dtype_, extents_, device());
+  packed.write_bytes(dtype, bytes);
+  assign(packed);
+}
+
+}  // namespace opflow

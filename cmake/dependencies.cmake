@@ -18,3 +18,18 @@ find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
 add_library(libdeflate UNKNOWN IMPORTED)
 set_target_properties(libdeflate PROPERTIES
   IMPORTED_LOCATION "${LIBDEFLATE_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${LIBDEFLATE_INCLUDE_DIR}")
+
+# Nor does METIS have one.
+find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
+find_library(METIS_LIBRARY metis REQUIRED)
+add_library(metis UNKNOWN IMPORTED)
+set_target_properties(metis PROPERTIES
+  IMPORTED_LOCATION "${METIS_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${METIS_INCLUDE_DIR}")
+
+set(MPI_CXX_SKIP_MPICXX ON)
+if(OPFLOW_MPI)
+  find_package(MPI 3 REQUIRED COMPONENTS CXX)
+elseif(NOT DEFINED OPFLOW_MPI)
+  find_package(MPI 3 COMPONENTS CXX)
+endif()
+option(OPFLOW_MPI "Build with MPI, to run on several ranks; on if it is found" ${MPI_CXX_FOUND})

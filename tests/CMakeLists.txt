@@ -18,6 +18,16 @@ target_compile_options(test_support PUBLIC -O0)
 file(CONFIGURE OUTPUT environment.cmake @ONLY CONTENT [[
 set(ENV{OPFLOW_CACHE_DIR} "@CMAKE_CURRENT_BINARY_DIR@/cache/opflow")
 set(ENV{POCL_CACHE_DIR} "@CMAKE_CURRENT_BINARY_DIR@/cache/pocl")
+# Lets Open MPI start more ranks than there are cores, as any user, and keeps their messages on this computer.
+set(ENV{OMPI_ALLOW_RUN_AS_ROOT} 1)
+set(ENV{OMPI_ALLOW_RUN_AS_ROOT_CONFIRM} 1)
+set(ENV{OMPI_MCA_rmaps_base_oversubscribe} 1)
+set(ENV{OMPI_MCA_hwloc_base_binding_policy} none)
+set(ENV{OMPI_MCA_mpi_yield_when_idle} 1)
+set(ENV{OMPI_MCA_pml} ob1)
+set(ENV{OMPI_MCA_btl} self,vader)
+set(ENV{OMPI_MCA_btl_vader_single_copy_mechanism} none)
+set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
 

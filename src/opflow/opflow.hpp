@@ -2,6 +2,8 @@
 // them, the program and the examples to these headers alone.
 #pragma once
 
+#include <opflow/backends/mpi/world.hpp>
+#include <opflow/core/base/communicator.hpp>
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/base/memory.hpp>
 #include <opflow/core/expr/expr.hpp>

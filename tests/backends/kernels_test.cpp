@@ -97,7 +97,6 @@ TEST_CASE("a link to a ghost slot reads the values there", "[oclgrind]") {
   std::vector<double> found =
       run({{"outside", exterior(input("u"))}}, space,
           mapping == "host" ? on_host() : DiscretizationOptions{.mapping = mapping}, u)[0];
-  found.resize(links.size());
   std::vector<double> expected(links.size(), 1);
   expected[5] = 7;
   CHECK(found == expected);

@@ -4,18 +4,32 @@ namespace opflow {
 
 std::vector<ElementGroup> group_elements(const Mesh& mesh) {
   constexpr std::int64_t kMultiple = 64;
-  const auto all = static_cast<std::int32_t>(mesh.element_count());
-  const auto curved = static_cast<std::int32_t>(
-      std::min<std::int64_t>((mesh.curved_count() + kMultiple - 1) / kMultiple * kMultiple, all));
-  std::vector<ElementGroup> groups{{0, curved, true}, {curved, all}};
-  std::erase_if(groups, [](const ElementGroup& group) { return group.first == group.end; });
+  const auto round_up = [&](std::int64_t count) {
+    return static_cast<std::int32_t>(
+        std::min((count + kMultiple - 1) / kMultiple * kMultiple, mesh.element_count()));
+  };
+  const std::int32_t curved = round_up(mesh.curved_count()), rim_end = round_up(mesh.halo().rim_end);
+  const auto rim_first = static_cast<std::int32_t>(mesh.halo().rim_first / kMultiple * kMultiple);
+  std::vector<ElementGroup> groups;
+  std::int32_t first = 0;
+  for (const std::int32_t end : std::set{curved, rim_first, rim_end, round_up(mesh.element_count())}) {
+    if (end > first) groups.push_back({first, end, first < curved, rim_first <= first && first < rim_end});
+    first = end;
+  }
   return groups;
+}
+
+std::int32_t Space::curved_elements() const {
+  std::int32_t end = 0;
+  for (const ElementGroup& group : groups)
+    if (group.curved) end = group.end;
+  return end;
 }
 
 std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Space& space) {
   if (kernel.extent == kernel::Extent::Uniform) return {{kernel, {{0, 1}}}};
   if (kernel.elements) return {{kernel, {{0, kernel.elements}}}};
-  if (!kernel.find_straight()) return {{kernel, space.groups}};
+  if (!kernel.find_straight() && !space.groups.empty()) return {{kernel, space.groups}};
   std::vector<GroupedKernel> variants;
   for (const bool curved : {true, false}) {
     std::vector<ElementGroup> groups = space.groups;

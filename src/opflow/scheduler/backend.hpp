@@ -6,21 +6,32 @@
 
 #include <opflow/core/compile/compile.hpp>
 #include <opflow/core/kernel/cost.hpp>
+#include <opflow/core/mesh/halo.hpp>
 #include <opflow/core/mesh/mesh.hpp>
+#include <opflow/scheduler/mailbox.hpp>
 #include <opflow/scheduler/processor.hpp>
 
 namespace opflow {
 
 using kernel::ArrayType;
 
+/// An instruction that waits for other ranks runs in two halves, with the wait between them. A kernel's early
+/// half is the elements that touch no ghost.
+enum class Half : std::uint8_t { Both, Early, Late };
+
 /// Consecutive elements that a kernel is launched on together.
 struct ElementGroup {
   std::int32_t first;
   std::int32_t end;
   bool curved = false;
+  /// Whether some of them touch a ghost.
+  bool rim = false;
+
+  bool is_in(Half half) const { return half == Half::Both || rim == (half == Half::Late); }
 };
 
-/// The curved elements, with a few straight ones to make a multiple of 64, and then the rest.
+/// The curved elements, with a few straight ones to make a multiple of 64, and then the rest. The rim,
+/// widened likewise, is set apart.
 std::vector<ElementGroup> group_elements(const Mesh& mesh);
 
 /// What a backend computes on.
@@ -33,15 +44,17 @@ struct Space {
 
   /// Slots that follow the mesh's elements in every array, for neighbours that are computed elsewhere.
   /// A link may point to one, and only the linked face's nodes need values.
-  std::int32_t ghosts = 0;
+  std::int32_t ghosts = mesh.halo().ghosts;
   std::span<const Link> links = mesh.links();
 
   std::int64_t slots() const { return mesh.element_count() + ghosts; }
-  /// Entries of an array in plain order.
+  /// Of the curved groups together.
+  std::int32_t curved_elements() const;
+  /// Entries of an array in plain order, which has no ghosts.
   std::size_t size(const ArrayType& type) const {
     const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1
                                  : type.elements                        ? type.elements
-                                                                        : slots();
+                                                                        : mesh.element_count();
     return elements * points(type.extent, element) * type.components;
   }
 };
@@ -69,10 +82,12 @@ class Task {
   virtual int build() { return 0; }
   /// Runs it for one of the instructions that have it. `bindings` is indexed by variable. The work may still
   /// be under way on return.
-  virtual void launch(const Instruction& instruction, std::span<const Binding> bindings) = 0;
+  virtual void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) = 0;
+  /// Waits until the late half can be launched.
+  virtual void await() {}
   virtual int kernel_count() const { return 1; }
   virtual std::string source() const { return {}; }
-  // For a Callable, whose instruction has no kernel to tell these.
+  // For a Callable or a collective, whose instruction has no kernel to tell these.
   virtual std::string describe() const { return {}; }
   virtual std::optional<kernel::Cost> cost() const { return {}; }
 };
@@ -80,6 +95,7 @@ class Task {
 struct Launch {
   Task* task;
   const Instruction* instruction;
+  Half half = Half::Both;
 };
 
 /// Seconds on the host's steady clock.
@@ -109,6 +125,10 @@ class Backend {
   virtual Processor& processor() = 0;
 
   virtual std::size_t bytes(const ArrayType& type) const = 0;
+  /// Gives the index in a buffer of the entry at an element or ghost, a place and a component.
+  using Indexer = std::function<std::int64_t(std::int64_t element, int place, int component)>;
+  virtual Indexer indexer(const ArrayType& type) const = 0;
+  virtual std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) = 0;
   /// Nothing if the array is in plain order as it is.
   virtual std::optional<Reordering> reordering(const ArrayType& /*type*/, bool /*to_plain*/) const {
     return {};

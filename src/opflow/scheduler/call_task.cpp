@@ -52,7 +52,7 @@ class CallTask : public Task {
     return compiled;
   }
 
-  void launch(const Instruction& instruction, std::span<const Binding> bindings) override {
+  void launch(const Instruction& instruction, std::span<const Binding> bindings, Half /*half*/) override {
     std::vector<std::shared_ptr<Buffer>> held;
     const auto plain = [&](const Passage& passage, int variable) {
       return passage.copy ? held.emplace_back(runtime_.acquire(passage.bytes)).get()

@@ -5,19 +5,21 @@
 #include <unordered_set>
 #include <utility>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/scheduler/call_task.hpp>
+#include <opflow/scheduler/collective_task.hpp>
 #include <opflow/scheduler/recorder.hpp>
 
 namespace opflow {
 namespace {
 
-kernel::Cost cost_on(const Space& space, const kernel::Kernel& whole) {
+kernel::Cost cost_on(const Space& space, const kernel::Kernel& whole, Half half) {
   kernel::Cost total;
   for (const auto& [kernel, groups] : split_by_group(whole, space)) {
     std::int64_t elements = 0;
-    for (const ElementGroup& group : groups) elements += group.end - group.first;
+    for (const ElementGroup& group : groups) elements += group.is_in(half) ? group.end - group.first : 0;
     const kernel::Cost part = cost(kernel, space.element, elements);
     total.bytes += part.bytes;
     total.flops += part.flops;
@@ -44,6 +46,26 @@ Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
   record_batches();
 }
 
+Task* Executable::task_for(int number) {
+  const Instruction& instruction = program_.instructions[number];
+  const std::vector<int>& replaces = plan_.replaces[number];
+  const void* const work =
+      instruction.kernel ? static_cast<const void*>(instruction.kernel.get()) : &instruction;
+  Task*& task = prepared_[{work, replaces}];
+  if (task) return task;
+  tasks_.push_back(instruction.kernel ? runtime_->backend().prepare(*instruction.kernel, replaces)
+                   : instruction.call ? make_call_task(*runtime_, program_, instruction)
+                                      : make_collective_task(*runtime_, program_, instruction));
+  return task = tasks_.back().get();
+}
+
+void Executable::record_half(const Step& step, Task* task) {
+  const bool is_early = step.action == Step::Action::Launch || step.action == Step::Action::Interior;
+  const Launch launch{task, &program_.instructions[step.instruction], is_early ? Half::Early : Half::Late};
+  batches_.push_back({{launch}, &step});
+  kernel_count_ += step.action == Step::Action::Interior ? 1 : task->kernel_count();
+}
+
 void Executable::record_batches() {
   // By buffer, the number of batches there were when it was last read or written.
   std::vector<std::size_t> read_in(plan_.bytes.size()), written_in(plan_.bytes.size());
@@ -54,11 +76,15 @@ void Executable::record_batches() {
     });
   };
 
-  std::map<std::pair<const kernel::Kernel*, std::vector<int>>, Task*> prepared;
   for (const Step& step : schedule_) {
     const Instruction& instruction = program_.instructions[step.instruction];
-    if (instruction.is_asynchronous()) {
+    if (instruction.kind == Instruction::Kind::HostFunction) {
       batches_.push_back({{}, &step});
+      continue;
+    }
+    Task* const task = task_for(step.instruction);
+    if (instruction.is_collective() || step.action != Step::Action::Launch) {
+      record_half(step, task);
       continue;
     }
     if (batches_.empty() || batches_.back().step || any_in_last_batch(instruction.reads, written_in) ||
@@ -68,10 +94,6 @@ void Executable::record_batches() {
       if (plan_.buffer[v] >= 0) read_in[plan_.buffer[v]] = batches_.size();
     for (const int v : instruction.writes) written_in[plan_.buffer[v]] = batches_.size();
 
-    const std::vector<int>& replaces = plan_.replaces[step.instruction];
-    Task*& task = prepared[{instruction.kernel.get(), replaces}];
-    if (instruction.call) task = tasks_.emplace_back(make_call_task(*runtime_, program_, instruction)).get();
-    if (!task) task = tasks_.emplace_back(runtime_->backend().prepare(*instruction.kernel, replaces)).get();
     batches_.back().launches.push_back({task, &instruction});
     kernel_count_ += task->kernel_count();
   }
@@ -80,7 +102,8 @@ void Executable::record_batches() {
 std::string Executable::describe_instructions() const {
   std::map<const Instruction*, std::string> notes;
   for (const Batch& batch : batches_)
-    for (const auto& [task, instruction] : batch.launches) notes[instruction] = task->describe();
+    for (const auto& [task, instruction, half] : batch.launches)
+      if (half != Half::Late) notes[instruction] = task->describe();
   return to_string(program_, [&](const Instruction& instruction) { return notes[&instruction]; });
 }
 
@@ -131,28 +154,24 @@ void Executable::launch_timed(std::span<const Launch> launches, std::span<const 
   if (std::exchange(rows_of_, recorder).lock() != recorder) rows_.clear();
   const Space& space = runtime_->space();
   for (const Launch& launch : launches) {
-    const auto [row, is_new] = rows_.try_emplace(launch.instruction);
+    const auto [row, is_new] = rows_.try_emplace({launch.instruction, launch.half});
     if (is_new)
       row->second = recorder->row(
-          program_, static_cast<int>(launch.instruction - program_.instructions.data()),
-          launch.instruction->call ? *launch.task->cost() : cost_on(space, *launch.instruction->kernel));
+          program_, static_cast<int>(launch.instruction - program_.instructions.data()), launch.half,
+          launch.instruction->kernel ? cost_on(space, *launch.instruction->kernel, launch.half)
+                                     : *launch.task->cost());
     recorder->add_launch(row->second, runtime_->backend(),
                          runtime_->backend().launch_timed(launch, bindings));
   }
 }
 
-std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindings) {
-  std::vector<std::shared_ptr<Buffer>> buffers(plan_.bytes.size());
-  std::ranges::transform(plan_.bytes, buffers.begin(),
-                         [&](std::size_t bytes) { return runtime_->acquire(bytes); });
-  for (std::size_t v = 0; v < bindings.size(); ++v)
-    if (plan_.buffer[v] >= 0) bindings[v].buffer = buffers[plan_.buffer[v]].get();
-
+void Executable::replay(std::span<const Binding> bindings) {
   Backend& backend = runtime_->backend();
   const std::shared_ptr<Recorder> recorder = Recorder::active();
   std::map<int, std::future<std::vector<double>>> futures;
   for (const auto& [launches, step] : batches_) {
-    if (!step) {
+    if (!launches.empty()) {
+      if (launches[0].half == Half::Late) launches[0].task->await();
       recorder ? launch_timed(launches, bindings, recorder) : backend.launch(launches, bindings);
     } else if (const Instruction& call = program_.instructions[step->instruction];
                step->action == Step::Action::Launch) {
@@ -163,6 +182,16 @@ std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindin
                     futures[step->instruction].get());
     }
   }
+}
+
+std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindings) try {
+  std::vector<std::shared_ptr<Buffer>> buffers(plan_.bytes.size());
+  std::ranges::transform(plan_.bytes, buffers.begin(),
+                         [&](std::size_t bytes) { return runtime_->acquire(bytes); });
+  for (std::size_t v = 0; v < bindings.size(); ++v)
+    if (plan_.buffer[v] >= 0) bindings[v].buffer = buffers[plan_.buffer[v]].get();
+
+  replay(bindings);
   runtime_->counts().launches += kernel_count_;
 
   std::vector<std::shared_ptr<Buffer>> results;
@@ -170,6 +199,9 @@ std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindin
   for (const int v : program_.results)
     results.push_back(plan_.buffer[v] < 0 ? nullptr : buffers[plan_.buffer[v]]);
   return results;
+} catch (...) {
+  interrupt(runtime_->space().mesh.communicator(), std::current_exception());
+  throw;
 }
 
 }  // namespace opflow

@@ -14,7 +14,7 @@ class Executable {
 
   const Program& program() const { return program_; }
   std::string describe_schedule() const { return to_string(program_, schedule_, plan_); }
-  /// The instruction list, with what each Callable says of itself.
+  /// The instruction list, with what each Callable and exchange says of itself.
   std::string describe_instructions() const;
   /// Each distinct kernel once.
   std::string source() const;
@@ -29,13 +29,16 @@ class Executable {
   std::vector<std::shared_ptr<Buffer>> run(std::vector<Binding> bindings);
 
  private:
-  /// Consecutive launches that do not disturb one another, or else one step of a host function.
+  /// Consecutive launches that do not disturb one another, or else one step of a host function, or one half.
   struct Batch {
     std::vector<Launch> launches;
     const Step* step = nullptr;
   };
 
   void record_batches();
+  void record_half(const Step& step, Task* task);
+  Task* task_for(int number);
+  void replay(std::span<const Binding> bindings);
   void launch_timed(std::span<const Launch> launches, std::span<const Binding> bindings,
                     const std::shared_ptr<Recorder>& recorder);
   std::future<std::vector<double>> start(const Instruction& call, std::span<const Binding> bindings) const;
@@ -45,10 +48,12 @@ class Executable {
   Schedule schedule_;
   MemoryPlan plan_;
   std::vector<std::unique_ptr<Task>> tasks_;
+  /// By what they run, and the inputs that it overwrites.
+  std::map<std::pair<const void*, std::vector<int>>, Task*> prepared_;
   std::vector<Batch> batches_;
   int kernel_count_ = 0;
-  /// By instruction: its row in the recorder that saw the last profiled run.
-  std::map<const Instruction*, int> rows_;
+  /// By instruction and half: its row in the recorder that saw the last profiled run.
+  std::map<std::pair<const Instruction*, Half>, int> rows_;
   std::weak_ptr<Recorder> rows_of_;
 };
 

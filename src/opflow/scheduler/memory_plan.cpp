@@ -25,6 +25,20 @@ std::vector<int> choose_replacements(const Program& program, const Step& step) {
   return replaces;
 }
 
+bool completes(const Step& step, const Instruction& instruction) {
+  return instruction.is_asynchronous() ? step.action == Step::Action::Await
+                                       : step.action != Step::Action::Interior;
+}
+
+std::string_view verb(const Step& step, const Instruction& instruction) {
+  switch (step.action) {
+    case Step::Action::Await: return "await";
+    case Step::Action::Interior: return "run the interior of";
+    case Step::Action::Rim: return "run the rim of";
+    default: return instruction.is_asynchronous() ? "start" : "run";
+  }
+}
+
 }  // namespace
 
 MemoryPlan plan_memory(const Program& program, const Schedule& schedule,
@@ -47,7 +61,7 @@ MemoryPlan plan_memory(const Program& program, const Schedule& schedule,
 
   for (const Step& step : schedule) {
     const Instruction& instruction = program.instructions[step.instruction];
-    if (step.action == Step::Action::Await || !instruction.is_asynchronous()) {
+    if (completes(step, instruction)) {
       const std::vector<int>& replaces = plan.replaces[step.instruction] = choose_replacements(program, step);
       for (std::size_t out = 0; out < replaces.size(); ++out) {
         const int written = instruction.writes[out];
@@ -66,13 +80,9 @@ std::string to_string(const Program& program, const Schedule& schedule, const Me
   std::string text;
   for (const Step& step : schedule) {
     const Instruction& instruction = program.instructions[step.instruction];
-    const bool starts = step.action == Step::Action::Launch && instruction.is_asynchronous();
-    text += fmt::format("{} #{} {}\n",
-                        starts                               ? "start"
-                        : step.action == Step::Action::Await ? "await"
-                                                             : "run",
-                        step.instruction, to_string(instruction.kind));
-    for (std::size_t out = 0; out < instruction.writes.size() && !starts; ++out) {
+    text +=
+        fmt::format("{} #{} {}\n", verb(step, instruction), step.instruction, to_string(instruction.kind));
+    for (std::size_t out = 0; out < instruction.writes.size() && completes(step, instruction); ++out) {
       const int written = instruction.writes[out], input = plan.replaces[step.instruction][out];
       text +=
           fmt::format("    write {} to buffer {}{}\n", program.variables[written].name, plan.buffer[written],

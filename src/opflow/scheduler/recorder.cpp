@@ -16,6 +16,13 @@ int position(std::map<Key, int>& known, const Key& key, std::vector<Entry>& list
   return found->second;
 }
 
+std::string kind_of(const Instruction& instruction, Half half) {
+  const std::string kind = to_string(instruction.kind);
+  if (half == Half::Both) return kind;
+  if (instruction.is_collective()) return kind + (half == Half::Early ? ", pack" : ", unpack");
+  return kind + (half == Half::Early ? ", interior" : ", rim");
+}
+
 }  // namespace
 
 int Recorder::name(const std::string& text) { return position(names_, text, profile_.names, text); }
@@ -26,10 +33,10 @@ int Recorder::track(std::map<Key, int>& known, Key key, std::string_view kind) {
   return position(known, key, profile_.tracks, fmt::format("{} {}", kind, known.size()));
 }
 
-int Recorder::row(const Program& program, int instruction, const kernel::Cost& cost) {
+int Recorder::row(const Program& program, int instruction, Half half, const kernel::Cost& cost) {
   const Instruction& shown = program.instructions[instruction];
-  const Profile::Instruction entry{program.names(program.results), instruction, to_string(shown.kind),
-                                   program.names(shown.writes)};
+  const Profile::Instruction entry{program.names(program.results), instruction, kind_of(shown, half),
+                                   program.product_of(shown)};
   const std::string title = fmt::format("#{} {}: {}", instruction, entry.kind, entry.writes);
   const std::string key = fmt::format("{}\n{}\n{}\n{} {}", entry.program, title, program.names(shown.reads),
                                       cost.bytes, cost.flops);

@@ -19,7 +19,7 @@ class Recorder {
   explicit Recorder(std::size_t most_events) : most_events_(most_events) {}
 
   /// The row for one of a program's instructions. Programs that are compiled again share their rows.
-  int row(const Program& program, int instruction, const kernel::Cost& cost);
+  int row(const Program& program, int instruction, Half half, const kernel::Cost& cost);
   void add_launch(int row, const Backend& device, std::future<Interval> time);
   void add_span(const std::string& name, Interval time);
   Profile profile();

@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
+#include <opflow/scheduler/courier.hpp>
 
 namespace opflow {
 namespace {
@@ -24,6 +25,14 @@ std::string shortage(const Capacity& memory, std::size_t total, std::size_t larg
 }
 
 }  // namespace
+
+Runtime::Runtime(Space space, std::unique_ptr<Backend> backend)
+    : space_(std::move(space)),
+      backend_(std::move(backend)),
+      courier_(space_.mesh.communicator().size() > 1 ? std::make_unique<Courier>(space_, *backend_)
+                                                     : nullptr) {}
+
+Runtime::~Runtime() = default;
 
 void Runtime::require(std::size_t total, std::size_t largest) const {
   if (const std::string cause = shortage(backend_->processor().capacity(), total, largest); !cause.empty())

@@ -7,6 +7,8 @@
 
 namespace opflow {
 
+class Courier;
+
 /// A backend, with a pool of its buffers and counts of what it has done. Safe from several threads.
 class Runtime : public std::enable_shared_from_this<Runtime> {
  public:
@@ -19,11 +21,15 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     std::atomic<double> schedule_seconds = 0;
   };
 
-  Runtime(Space space, std::unique_ptr<Backend> backend)
-      : space_(std::move(space)), backend_(std::move(backend)) {}
+  Runtime(Space space, std::unique_ptr<Backend> backend);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
 
   const Space& space() const { return space_; }
   Backend& backend() const { return *backend_; }
+  /// Only on several ranks.
+  Courier& courier() const { return *courier_; }
   Counts& counts() { return counts_; }
 
   /// Throws an InputError, with the sizes, unless the device has room for arrays of so many bytes.
@@ -41,6 +47,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   Space space_;
   std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Courier> courier_;
   Counts counts_;
   std::mutex mutex_;
   std::map<std::size_t, std::vector<std::unique_ptr<Buffer>>> idle_;

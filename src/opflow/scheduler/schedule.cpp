@@ -29,6 +29,7 @@ class Scheduler {
         ++variable.readers_left;
         instructions_[i].missing += !variable.exists;
       }
+    link_collectives();
     for (int v = 0; v < std::ssize(variables_); ++v) credit_last_reader(v);
     for (int i = 0; i < std::ssize(instructions_); ++i) offer(i);
   }
@@ -60,10 +61,47 @@ class Scheduler {
   struct InstructionState {
     /// Each once, although a host function may take one several times.
     std::vector<int> reads;
+    /// Those that wait for its launch, and for its end, other than through a variable.
+    std::vector<int> after_launch;
+    std::vector<int> after_end;
     int missing = 0;
     std::size_t frees = 0;
     bool launched = false;
   };
+
+  void link_collectives() {
+    for (int i = 0, last = -1; i < std::ssize(instructions_); ++i) {
+      for (const int exchange : program_.instructions[i].exchanges) {
+        instructions_[exchange].after_end.push_back(i);
+        ++instructions_[i].missing;
+      }
+      if (!program_.instructions[i].is_collective()) continue;
+      if (last >= 0) {
+        instructions_[last].after_launch.push_back(i);
+        ++instructions_[i].missing;
+      }
+      last = i;
+    }
+  }
+
+  void release(const std::vector<int>& waiting) {
+    for (const int i : waiting) {
+      --instructions_[i].missing;
+      offer(i);
+    }
+  }
+
+  /// Nothing has run since the exchanges that were awaited last, so the interior needs nothing from them.
+  Step::Action overlap_with_exchanges(int i) {
+    if (program_.instructions[i].exchanges.empty()) return Step::Action::Launch;
+    const auto before = std::find_if_not(schedule_.rbegin(), schedule_.rend(), [&](const Step& step) {
+      return step.action == Step::Action::Await &&
+             program_.instructions[step.instruction].kind == Instruction::Kind::Exchange;
+    });
+    if (before == schedule_.rbegin()) return Step::Action::Launch;
+    schedule_.insert(before.base(), {Step::Action::Interior, i});
+    return Step::Action::Rim;
+  }
 
   /// An instruction's rank only ever rises, so it is offered again and the older entry goes stale.
   void offer(int i) {
@@ -87,7 +125,9 @@ class Scheduler {
 
   void launch(int i) {
     instructions_[i].launched = true;
-    schedule_.push_back({Step::Action::Launch, i});
+    const Step::Action action = overlap_with_exchanges(i);
+    schedule_.push_back({action, i});
+    release(instructions_[i].after_launch);
     for (const int read : instructions_[i].reads) {
       --variables_[read].readers_left;
       discard_if_dead(read);
@@ -103,11 +143,9 @@ class Scheduler {
     for (const int written : program_.instructions[i].writes) {
       variables_[written].exists = true;
       discard_if_dead(written);
-      for (const int reader : variables_[written].readers) {
-        --instructions_[reader].missing;
-        offer(reader);
-      }
+      release(variables_[written].readers);
     }
+    release(instructions_[i].after_end);
   }
 
   /// Follows missing variables back to one that nothing writes, or round to one met before.

@@ -1,12 +1,11 @@
 #include <opflow/solver/block_jacobi.hpp>
 
-#include <algorithm>
-
 #include <Eigen/LU>
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/mesh/colouring.hpp>
 
 namespace opflow {
 namespace {
@@ -14,33 +13,7 @@ namespace {
 constexpr int kLargestTensor = 4096;
 constexpr const char* kPlace = "the block Jacobi preconditioner";
 
-using Elements = std::vector<std::int64_t>;
 using Block = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
-
-Elements within(const Mesh& mesh, std::int64_t element, int depth) {
-  Elements found{element};
-  for (std::size_t next = 0; depth > 0; --depth)
-    for (const std::size_t end = found.size(); next < end; ++next)
-      for (const Link& link :
-           mesh.links().subspan(found[next] * mesh.faces_per_element(), mesh.faces_per_element()))
-        if (std::ranges::count(found, link.element) == 0) found.push_back(link.element);
-  return found;
-}
-
-/// Greedily: each element takes the first colour that none within `depth` has.
-std::vector<Elements> colour(const Mesh& mesh, int depth) {
-  std::vector<Elements> classes;
-  std::vector<std::size_t> colours(mesh.element_count());
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
-    std::vector<bool> taken(classes.size());
-    for (const std::int64_t other : within(mesh, e, depth))
-      if (other < e) taken[colours[other]] = true;
-    colours[e] = std::ranges::find(taken, false) - taken.begin();
-    if (colours[e] == classes.size()) classes.emplace_back();
-    classes[colours[e]].push_back(e);
-  }
-  return classes;
-}
 
 void invert(Block block, const Mesh& mesh, std::int64_t element) {
   const Eigen::MatrixXd inverse = Eigen::PartialPivLU<Eigen::MatrixXd>(block).inverse();
@@ -75,7 +48,7 @@ Field inverse_blocks(const Packing& packing, int depth, const std::function<Fiel
   const std::int64_t rows = std::int64_t{dg.nodes_per_element()} * packing.size();
   const std::int64_t elements = dg.mesh().element_count();
   std::vector<double> blocks(elements * rows * rows);
-  for (const Elements& members : colour(dg.mesh(), depth))
+  for (const std::vector<std::int64_t>& members : colour(dg.mesh(), depth))
     for (std::int64_t column = 0; column < rows; ++column) {
       std::vector<double> probe(elements * rows);
       for (const std::int64_t e : members) probe[e * rows + column] = 1;
@@ -84,7 +57,9 @@ Field inverse_blocks(const Packing& packing, int depth, const std::function<Fiel
         for (std::int64_t row = e * rows; row < (e + 1) * rows; ++row)
           blocks[row * rows + column] = image[row];
     }
-  for (std::int64_t e = 0; e < elements; ++e) invert({&blocks[e * rows * rows], rows, rows}, dg.mesh(), e);
+  dg.mesh().communicator().agree([&] {
+    for (std::int64_t e = 0; e < elements; ++e) invert({&blocks[e * rows * rows], rows, rows}, dg.mesh(), e);
+  });
   return dg.field(blocks, block_type(packing));
 }
 

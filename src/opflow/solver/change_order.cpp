@@ -8,7 +8,7 @@
 namespace opflow {
 
 std::vector<double> change_order(const Mesh& mesh, std::vector<double> values, int from, int to) {
-  if (from == to) return values;
+  if (from == to || values.empty()) return values;
   const int d = mesh.dimension(), degree = from + to + d * (mesh.geometric_order() - 1);
   const ReferenceElement &source = reference_element(d, from), &target = reference_element(d, to);
   const VolumeGrid &fine = volume_grid(source, degree), &coarse = volume_grid(target, degree);

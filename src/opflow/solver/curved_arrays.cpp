@@ -77,7 +77,7 @@ std::vector<double> from_mass(const Space& space, std::int32_t elements, What wh
 }  // namespace
 
 std::vector<double> curved_values(const Space& space, const kernel::MeshArray& what) {
-  const std::int32_t elements = space.groups.front().end;
+  const std::int32_t elements = space.curved_elements();
   if (what.kind == What::CurvedFaces) return curved_faces(space.mesh, elements);
   return what.kind >= What::Weights ? from_mass(space, elements, what.kind) : samples(space, elements, what);
 }

@@ -9,7 +9,7 @@
 #include <opflow/backends/host/host_processor.hpp>
 #include <opflow/backends/opencl/opencl_backend.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/node.hpp>
 #include <opflow/solver/device_impl.hpp>
 
 namespace opflow {
@@ -23,9 +23,17 @@ std::string lowercase(std::string_view text) {
 
 const std::shared_ptr<const Device::Impl>& host_device() {
   static const auto impl = std::make_shared<const Device::Impl>(Device::Impl{
-      "host", Device::Kind::Host, host_memory(),
+      "host", Device::Kind::Host, memory_share(),
       [](const Space& space, const std::string&) { return make_host_backend(space); }, host::make_processor});
   return impl;
+}
+
+/// The ranks on a node take turns among the GPUs that are as good as the first.
+Device take_turn(std::vector<Device> devices) {
+  const Device first = devices.front();
+  if (first.kind() != Device::Kind::Gpu) return devices.front();
+  std::erase_if(devices, [&](const Device& device) { return device.name() != first.name(); });
+  return devices[node_share().position % devices.size()];
 }
 
 }  // namespace
@@ -62,15 +70,17 @@ Device Device::find(std::string_view choice) {
   const bool is_kind = wanted == "cpu" || wanted == "gpu";
   const bool is_position =
       wanted.size() < 3 && std::ranges::all_of(wanted, [](unsigned char c) { return std::isdigit(c); });
+  std::vector<Device> matching;
   std::string list;
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const Device& device = devices[i];
     const bool matches = is_kind       ? wanted == to_string(device.kind())
                          : is_position ? wanted == std::to_string(i)
                                        : lowercase(device.name()).find(wanted) != std::string::npos;
-    if (matches) return device;
+    if (matches) matching.push_back(device);
     list += fmt::format("{}{} ({}) {}", i == 0 ? "" : "; ", i, to_string(device.kind()), device.name());
   }
+  if (!matching.empty()) return take_turn(std::move(matching));
   throw InputError(complaint("device", fmt::format("there is no device '{}'", choice),
                              "choose by number, kind or part of a name: " + list));
 }
@@ -79,7 +89,7 @@ Device Device::preferred() {
   if (const char* choice = std::getenv("OPFLOW_DEVICE"); choice && *choice) return find(choice);
   static const Device best = [] {
     if (all().size() == 1) log_warning("no OpenCL device was found, so the slower host backend is used");
-    return all().front();
+    return take_turn(all());
   }();
   return best;
 }

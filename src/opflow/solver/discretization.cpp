@@ -23,6 +23,17 @@ bool same_elements(const Mesh& a, const Mesh& b) {
   return true;
 }
 
+/// Ranks that compiled different programs would not understand each other's messages.
+void require_alike(const Communicator& ranks, const std::array<int, 4>& choices) {
+  const auto all = ranks.all_gather(choices);
+  const auto other = std::ranges::find_if(all, [&](const auto& theirs) { return theirs != all.front(); });
+  if (other == all.end()) return;
+  throw InputError(complaint(
+      "Discretization",
+      fmt::format("ranks 0 and {} differ in order, precision, fusion or kind of device", other - all.begin()),
+      "give all ranks the same options, and the same kind of device"));
+}
+
 }  // namespace
 
 Discretization::Impl::Impl(const Space& space, const DiscretizationOptions& chosen)
@@ -44,7 +55,11 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
     throw InputError(complaint("Discretization", "the precision cannot be " + to_string(options.precision),
                                "use float64 or float32"));
   const ReferenceElement& element = reference_element(mesh.dimension(), order);
-  impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options);
+  const Communicator ranks = mesh.communicator();
+  ranks.agree(
+      [&] { impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options); });
+  require_alike(ranks, {order, static_cast<int>(options.precision), impl_->options.fuse,
+                        impl_->options.spare_accumulators});
 }
 
 const Mesh& Discretization::mesh() const { return impl_->runtime->space().mesh; }
@@ -81,11 +96,11 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
     throw InputError(complaint("Discretization::field", "there are no " + to_string(*full.domain),
                                "give a count of at least 1"));
   const std::size_t size = impl_->runtime->space().size(array_type(full)),
-                    per_face = size / mesh().links().size();
+                    per_face = size / std::max<std::size_t>(mesh().links().size(), 1);
   const auto* faces =
       full.domain->kind == Domain::Kind::Boundary ? &boundary_faces(mesh(), full.domain->name) : nullptr;
   if (const std::size_t expected = faces ? faces->size() * per_face : size;
-      values.size() != expected || size == 0)
+      values.size() != expected || full.shape->size() == 0)
     throw InputError(
         complaint("Discretization::field",
                   fmt::format("a field of type {} has {} values here, but {} were given", to_string(full),

@@ -31,7 +31,8 @@ struct Statistics {
 };
 
 /// Nodal discontinuous Galerkin of one order on a mesh, held on one device. Copies share their data,
-/// and all members may be called from several threads.
+/// and all members may be called from several threads. On several ranks, making one and computing on it are
+/// collective, and fields hold this rank's elements.
 class Discretization {
  public:
   Discretization(Mesh mesh, int order, const DiscretizationOptions& options = {});

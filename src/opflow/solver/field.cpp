@@ -16,7 +16,7 @@ std::vector<double> Field::values() const {
   const auto& buffer = impl_->await_buffer();
   if (impl_->read_back.valid()) return impl_->read_back.get();
   std::vector<double> all = impl_->runtime->backend().read_aside(*buffer, array_type(type()));
-  if (type().domain->kind != Domain::Kind::Boundary) return all;
+  if (type().domain->kind != Domain::Kind::Boundary || all.empty()) return all;
 
   const Mesh& mesh = impl_->runtime->space().mesh;
   const auto per_face = std::ssize(all) / std::ssize(mesh.links());

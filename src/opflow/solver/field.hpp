@@ -18,7 +18,7 @@ class Field {
 
   /// All values in plain order: element, then face if on faces, then node, then the tensor's entries.
   /// On a boundary, only its faces are there. A complex entry is its real and then its imaginary part.
-  /// Throws what the computation of the field threw.
+  /// On several ranks, only this one's elements are there. Throws what the computation of the field threw.
   std::vector<double> values() const;
   /// The only value. Throws an InputError if there are several.
   double value() const;

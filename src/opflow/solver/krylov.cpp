@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/block_jacobi.hpp>
@@ -26,6 +27,13 @@ constexpr const char* kBlocks = "(blocks)";
 
 /// CG copes with less, such as interpolating a smooth coefficient at the nodes leaves.
 constexpr double kLargestAsymmetry = 0.05;
+
+/// Those that have a part of the unknowns each. Values apart from the mesh are whole on every rank.
+Communicator ranks_sharing(const Packing& packing) {
+  const Domain::Kind kind = packing.type().domain->kind;
+  const bool is_whole = kind == Domain::Kind::Scalar || kind == Domain::Kind::Points;
+  return is_whole ? Communicator() : packing.discretization().mesh().communicator();
+}
 
 /// Values without any smoothness, the same in every run.
 Field noise(const Packing& packing, std::size_t size, unsigned seed) {
@@ -100,8 +108,10 @@ Krylov::Krylov(LinearSystem system, const SolverSettings& settings)
 
 /// An operator that includes the inverse mass is symmetric with the mass matrix, and any other without.
 void Krylov::choose_inner_product() {
-  const std::size_t size = zero_.values().size();
-  const Field u = noise(space_.system.packing, size, 1), v = noise(space_.system.packing, size, 2);
+  const Communicator ranks = ranks_sharing(space_.system.packing);
+  const std::size_t own = zero_.values().size(), size = sum_over_ranks(ranks, static_cast<std::int64_t>(own));
+  const Field u = noise(space_.system.packing, own, 2 * ranks.rank() + 1),
+              v = noise(space_.system.packing, own, 2 * ranks.rank() + 2);
   const Fields probes{{"(u)", u},
                       {"(v)", v},
                       {"(Au)", (*apply_)({{kUnknown, u}})["image"]},

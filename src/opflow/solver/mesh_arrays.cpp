@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/geometry.hpp>
@@ -31,6 +32,12 @@ const Group& find_group(const std::vector<Group>& groups, std::string_view kind,
 std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& members) {
   std::vector<double> flags(size);
   for (const std::int64_t member : members) flags[member] = 1;
+  return flags;
+}
+
+std::vector<double> chosen_element(const Mesh& mesh, std::int64_t original_index) {
+  std::vector<double> flags(mesh.element_count());
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) flags[e] = mesh.original_index(e) == original_index;
   return flags;
 }
 
@@ -66,15 +73,18 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
     names.push_back(condition.attribute().name());
     places.push_back(condition.place());
   }
-  const std::vector<double> condition = assign_conditions(mesh, names, places);
+  const Communicator& ranks = mesh.communicator();
+  std::vector<double> condition;
+  ranks.agree([&] { condition = assign_conditions(mesh, names, places); });
   const auto is_open = [&](std::int64_t face) { return condition[face] == 0 && mesh.is_boundary(face); };
 
-  std::int64_t open_faces = 0;
-  for (std::int64_t face = 0; face < std::ssize(condition); ++face) open_faces += is_open(face);
+  std::int64_t open_here = 0;
+  for (std::int64_t face = 0; face < std::ssize(condition); ++face) open_here += is_open(face);
+  const std::int64_t open_faces = sum_over_ranks(ranks, open_here);
   if (open_faces == 0) return;
   std::vector<std::string> open;
   for (const Group& group : mesh.boundaries())
-    if (std::ranges::any_of(group.members, is_open)) open.push_back(group.name);
+    if (sum_over_ranks(ranks, std::ranges::count_if(group.members, is_open)) > 0) open.push_back(group.name);
   throw InputError(complaint(
       to_string(user.place()),
       fmt::format("{} boundary face{} no condition, {}, but '{}' needs a value from outside", open_faces,
@@ -120,7 +130,7 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
   if (what.is_curved()) return curved_values(space, what);
   const Mesh& mesh = space.mesh;
   switch (what.kind) {
-    case What::Chosen: return mask(mesh.element_count(), {what.element});
+    case What::Chosen: return chosen_element(mesh, what.element);
     case What::Region:
       return mask(mesh.element_count(), find_group(mesh.regions(), "region", what.names[0], {}).members);
     case What::Boundary: return mask(mesh.links().size(), boundary_faces(mesh, what.names[0]));
@@ -136,11 +146,13 @@ Target target_of(const Space& space) {
     std::ranges::copy(coordinates, point.begin());
     const std::optional<Location> found = locate(space.mesh, point);
     if (!found) return std::nullopt;
-    return std::pair(found->element, transposed(space.element.interpolation(found->barycentric)));
+    return std::pair(found->original_index, transposed(space.element.interpolation(found->barycentric)));
   };
-  const ElementGroup& first = space.groups.front();
-  return {space.element, space.precision, space.mesh.geometric_order(), first.curved ? first.end : 0,
-          interpolant};
+  // A rank without curved elements compiles the same program as the others, and never runs their branch.
+  const int order = space.mesh.geometric_order();
+  return {space.element, space.precision,
+          order,         order > 1 ? std::max(space.curved_elements(), 1) : 0,
+          interpolant,   space.mesh.communicator().size() > 1};
 }
 
 void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {

@@ -36,6 +36,10 @@ std::vector<Binding> bindings_of(const std::vector<std::shared_ptr<Buffer>>& buf
   return bindings;
 }
 
+bool communicates(const Program& program) {
+  return std::ranges::any_of(program.instructions, &Instruction::is_collective);
+}
+
 }  // namespace
 
 TypeContext type_context(const Discretization& dg, const Fields& arguments) {
@@ -68,13 +72,17 @@ void Specialization::prepare(const Discretization& dg) {
   const std::scoped_lock lock(preparing_);
   if (prepared_) return;
   const Stopwatch stopwatch;
-  setup_->build();
-  main_->build();
+  const Program &setup = setup_->program(), &program = main_->program();
+  const Communicator ranks =
+      communicates(setup) || communicates(program) ? dg.mesh().communicator() : Communicator();
+  ranks.agree([&] {
+    setup_->build();
+    main_->build();
+  });
   runtime_->counts().compile_seconds += stopwatch.seconds();
 
-  const Program &setup = setup_->program(), &program = main_->program();
   constants_ = mesh_buffers(program, dg);
-  if (!setup.results.empty()) {
+  if (!setup.results.empty() || communicates(setup)) {
     const auto run_setup = std::make_shared<std::packaged_task<std::vector<std::shared_ptr<Buffer>>()>>(
         [this, inputs = mesh_buffers(setup, dg)] { return setup_->run(bindings_of(inputs)); });
     dg.impl().queue.post([run_setup] { (*run_setup)(); });

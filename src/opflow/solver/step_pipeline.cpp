@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
@@ -50,8 +51,11 @@ void StepPipeline::push(const State& state, double dt, std::optional<Field> fini
     if (monitors_[i] && (!step.finite || is_last || state.step() % observers_[i].monitor_every == 0))
       step.monitors[i] = monitors_[i]->submit(StateAccess::arguments(state, arguments_));
   pending_.push_back(std::move(step));
-  while (!pending_.empty() && (pending_.size() > kStepsAhead || !pending_.front().finite ||
-                               Future({{"", *pending_.front().finite}}).ready()))
+  // Ranks must all meet a NaN at the same step, whatever their timing.
+  const std::size_t ahead = dg_.mesh().communicator().size() > 1 ? 1 : kStepsAhead;
+  const auto is_ready = [&](const Field& finite) { return ahead > 1 && Future({{"", finite}}).ready(); };
+  while (!pending_.empty() &&
+         (pending_.size() > ahead || !pending_.front().finite || is_ready(*pending_.front().finite)))
     retire();
 }
 
@@ -82,7 +86,8 @@ void StepPipeline::retire() {
     if (step.monitors[i])
       for (const auto& [name, e] : observers_[i].monitors)
         step.record.monitors.push_back((*step.monitors[i])[name].value());
-    if (observers_[i].on_step) observers_[i].on_step(step.record);
+    if (observers_[i].on_step)
+      run_or_interrupt(dg_.mesh().communicator(), [&] { observers_[i].on_step(step.record); });
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/compile/compile.hpp>
 #include <opflow/core/expr/graph.hpp>
@@ -73,6 +74,14 @@ double fingerprint(const std::string& text) {
 
 bool bears(const Fields& history, const char* mark, double value) {
   return history.contains(mark) && history.at(mark).values() == std::vector{value};
+}
+
+bool is_asked_to_stop(const Communicator& ranks, const std::vector<Observer>& observers) {
+  const auto says_so = [](const Observer& observer) {
+    return observer.should_stop && observer.should_stop();
+  };
+  return sum_over_ranks(ranks,
+                        run_or_interrupt(ranks, [&] { return std::ranges::any_of(observers, says_so); })) > 0;
 }
 
 }  // namespace
@@ -172,21 +181,23 @@ struct Stepper::Impl {
       if (compiled->controller) compiled->controller->start(state, report);
     });
 
+    const Communicator& ranks = state.discretization().mesh().communicator();
     const auto write_output = [&](bool is_start) {
       for (std::size_t i = 0; i < observers.size(); ++i) {
         if (!observers[i].on_output || !(is_start || timeline.is_due(i))) continue;
         pipeline.drain();
-        pipeline.pause([&] { observers[i].on_output(state); });
+        pipeline.pause([&] { run_or_interrupt(ranks, [&] { observers[i].on_output(state); }); });
       }
     };
 
+    const bool may_stop = sum_over_ranks(ranks, std::ranges::any_of(observers, [](const Observer& observer) {
+                                           return observer.should_stop != nullptr;
+                                         })) > 0;
     pipeline.push(state, 0, std::nullopt, timeline.finished());
     write_output(true);
     for (; !timeline.finished(); ++report.steps) {
       const Trial taken = take_step(state, timeline, pipeline, report);
-      report.stopped = !timeline.finished() && std::ranges::any_of(observers, [](const Observer& observer) {
-        return observer.should_stop && observer.should_stop();
-      });
+      report.stopped = may_stop && !timeline.finished() && is_asked_to_stop(ranks, observers);
       if (report.stopped) timeline.stop();
       pipeline.push(state, taken.dt, taken.finite, timeline.finished());
       write_output(false);

@@ -71,13 +71,6 @@ Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offs
   }
 }
 
-Word fold(Function f, DType dtype, std::span<Word> terms) {
-  if (terms.empty()) return kernel::neutral(f, dtype);
-  for (std::size_t size = terms.size(); size > 1; size -= size / 2)
-    kernel::compute(f, dtype, terms.first(size / 2), {terms.data(), &terms[size - size / 2]});
-  return terms[0];
-}
-
 Chunk::Words Chunk::at(std::size_t offset, Extent extent) const {
   return {memory_ + offset, static_cast<std::size_t>(points(extent)) * kLanes};
 }
@@ -209,7 +202,7 @@ Word* Chunk::reduce(const kernel::Kernel::Output& output, Word* partials) {
     const Words values = spread(id, kernel_.extent, 0);
     for (std::size_t i = 0; i < terms.size(); ++i)
       terms[i] = static_cast<int>(i % kLanes) < count_ ? values[i] : neutral;
-    *partials++ = fold(*output.reduction, output.type.dtype, terms);
+    *partials++ = kernel::fold(*output.reduction, output.type.dtype, terms);
   }
   return partials;
 }

@@ -31,9 +31,6 @@ struct Plan {
   std::size_t words = 0;
 };
 
-/// Reduces in pairs, so that rounding errors grow with the logarithm of the length. Overwrites `terms`.
-Word fold(Function f, DType dtype, std::span<Word> terms);
-
 /// Values are held by place, then by lane. Lanes beyond `count` repeat the last element.
 class Chunk {
  public:

@@ -23,7 +23,7 @@ class HostTask : public Task {
     for (const auto& output : kernel_.outputs) reduced_ += output.reduction ? output.values.size() : 0;
   }
 
-  void launch(const Instruction& instruction, std::span<const Binding> bindings) override {
+  void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) override {
     std::vector<host::Input> inputs;
     inputs.reserve(instruction.reads.size());
     for (const int v : instruction.reads)
@@ -34,11 +34,13 @@ class HostTask : public Task {
                                                                             : space_.mesh.element_count();
     const std::int64_t chunks = (elements + host::kLanes - 1) / host::kLanes;
     // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
-    std::vector<Word> partials(chunks * reduced_);
+    std::vector<Word> partials =
+        half == Half::Late ? std::move(early_partials_) : std::vector<Word>(chunks * reduced_);
     tbb::parallel_for(std::int64_t{0}, chunks, [&](std::int64_t c) {
       thread_local std::vector<Word> room;
       const std::int64_t first = c * host::kLanes;
-      const std::size_t variant = variant_of(first);
+      const auto [variant, group] = variant_of(first);
+      if (!group.is_in(half)) return;
       const kernel::Kernel& kernel = variants_[variant].kernel;
       room.resize(std::max(room.size(), plans_[variant].words));
       host::Chunk chunk(space_, kernel, plans_[variant], room.data(), first,
@@ -52,14 +54,17 @@ class HostTask : public Task {
           chunk.store(kernel.outputs[out], memory(*bindings[instruction.writes[out]].buffer));
       }
     });
-    finish_reductions(partials, instruction, bindings);
+    if (half == Half::Early)
+      early_partials_ = std::move(partials);
+    else
+      finish_reductions(partials, instruction, bindings);
   }
 
  private:
-  std::size_t variant_of(std::int64_t element) const {
+  std::pair<std::size_t, ElementGroup> variant_of(std::int64_t element) const {
     for (std::size_t i = 0; i < variants_.size(); ++i)
       for (const ElementGroup& group : variants_[i].groups)
-        if (group.first <= element && element < group.end) return i;
+        if (group.first <= element && element < group.end) return {i, group};
     unreachable();
   }
 
@@ -72,7 +77,7 @@ class HostTask : public Task {
         std::vector<Word> terms(partials.size() / reduced_);
         for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = partials[i * reduced_ + column];
         kernel::store(memory(*bindings[instruction.writes[out]].buffer), c, type.dtype,
-                      host::fold(*reduction, type.dtype, terms));
+                      kernel::fold(*reduction, type.dtype, terms));
       }
     }
   }
@@ -83,6 +88,25 @@ class HostTask : public Task {
   std::vector<host::Plan> plans_;
   /// Components of all reductions together.
   std::size_t reduced_ = 0;
+  std::vector<Word> early_partials_;
+};
+
+/// Its buffer is in the host's memory already.
+class HostMailbox : public Mailbox {
+ public:
+  HostMailbox(Processor& processor, std::size_t bytes)
+      : processor_(processor), buffer_(processor.allocate(bytes)) {
+    std::ranges::fill(host::memory_of(*buffer_), std::byte{});
+  }
+
+  Buffer& buffer() override { return *buffer_; }
+  std::span<std::byte> memory() override { return host::memory_of(*buffer_); }
+  std::unique_ptr<Event> fetch(std::size_t /*bytes*/) override { return processor_.mark(); }
+  void deliver(std::size_t /*first*/) override {}
+
+ private:
+  Processor& processor_;
+  std::unique_ptr<Buffer> buffer_;
 };
 
 class HostBackend : public Backend {
@@ -91,7 +115,22 @@ class HostBackend : public Backend {
 
   CompileOptions compile_options() const override { return {.fuse = false}; }
 
-  std::size_t bytes(const ArrayType& type) const override { return space_.size(type) * size_of(type.dtype); }
+  std::size_t bytes(const ArrayType& type) const override {
+    const bool has_ghosts = type.extent != kernel::Extent::Uniform && type.elements == 0;
+    const std::size_t each = static_cast<std::size_t>(points(type.extent, space_.element)) * type.components;
+    return (space_.size(type) + (has_ghosts ? space_.ghosts * each : 0)) * size_of(type.dtype);
+  }
+
+  Indexer indexer(const ArrayType& type) const override {
+    return
+        [places = points(type.extent, space_.element), type](std::int64_t element, int place, int component) {
+          return (element * places + place) * type.components + component;
+        };
+  }
+
+  std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) override {
+    return std::make_unique<HostMailbox>(*processor_, bytes);
+  }
 
   Processor& processor() override { return *processor_; }
 
@@ -115,8 +154,9 @@ class HostBackend : public Backend {
   }
 
   void launch(std::span<const Launch> launches, std::span<const Binding> bindings) override {
-    tbb::parallel_for(std::size_t{0}, launches.size(),
-                      [&](std::size_t i) { launches[i].task->launch(*launches[i].instruction, bindings); });
+    tbb::parallel_for(std::size_t{0}, launches.size(), [&](std::size_t i) {
+      launches[i].task->launch(*launches[i].instruction, bindings, launches[i].half);
+    });
   }
 
  private:

@@ -7,7 +7,7 @@
 
 #include <opflow/backends/host/work_group.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/node.hpp>
 
 namespace opflow::host {
 namespace {
@@ -62,7 +62,7 @@ class Interpreted : public Loaded {
 class HostProcessor : public Processor {
  public:
   const DeviceTraits& traits() const override { return kInterpreter; }
-  Capacity capacity() const override { return {host_memory(), host_memory()}; }
+  Capacity capacity() const override { return {memory_share(), memory_share()}; }
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes) override try {
     return std::make_unique<HostBuffer>(bytes);

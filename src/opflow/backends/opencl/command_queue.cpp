@@ -9,20 +9,6 @@
 namespace opflow::opencl {
 namespace {
 
-class DeviceEvent : public Event {
- public:
-  DeviceEvent(const Driver& driver, cl::Event event) : driver_(driver), event_(std::move(event)) {}
-
-  bool done() const override { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE; }
-  void wait() const override {
-    driver_.checked([&] { event_.wait(); });
-  }
-
- private:
-  const Driver& driver_;
-  cl::Event event_;
-};
-
 class BuiltKernel : public Loaded {
  public:
   BuiltKernel(Driver& driver, cl::CommandQueue queue, const code::Procedure& procedure)

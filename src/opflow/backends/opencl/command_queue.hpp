@@ -13,6 +13,20 @@ inline const cl::Buffer& memory_of(const Buffer& buffer) {
   return static_cast<const DeviceBuffer&>(buffer).memory;
 }
 
+class DeviceEvent : public Event {
+ public:
+  DeviceEvent(const Driver& driver, cl::Event event) : driver_(driver), event_(std::move(event)) {}
+
+  bool done() const override { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE; }
+  void wait() const override {
+    driver_.checked([&] { event_.wait(); });
+  }
+
+ private:
+  const Driver& driver_;
+  cl::Event event_;
+};
+
 /// While it lives, collects an event for each command that is enqueued on its thread.
 class EventCollector {
  public:

@@ -5,7 +5,7 @@
 #include <opflow/backends/opencl/binary_cache.hpp>
 #include <opflow/backends/opencl/printer.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/node.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 
 namespace opflow::opencl {
@@ -68,7 +68,7 @@ Driver::Driver(cl::Device device)
 
 Capacity Driver::capacity() const {
   const auto total = static_cast<std::int64_t>(device_.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
-  return {traits_.is_gpu ? total : std::min(total, host_memory()),
+  return {traits_.is_gpu ? total : std::min(total, memory_share()),
           static_cast<std::int64_t>(device_.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>())};
 }
 

@@ -54,14 +54,14 @@ void GroupKernel::set_up(cl::Kernel kernel, const std::map<int, cl::Buffer>& par
   on_.queue.finish();
 }
 
-void GroupKernel::launch(const Instruction& instruction, std::span<const Binding> bindings) {
+void GroupKernel::launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) {
   for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
     const auto [role, position] = generated_.parameters[i];
     if (role == Role::Input) set_argument(i, bindings[instruction.reads[position]]);
     if (role == Role::Output) set_argument(i, bindings[instruction.writes[position]]);
   }
   for (int row = first_row_; const ElementGroup& group : groups_) {
-    enqueue(group, work_groups(group), row);
+    if (group.is_in(half)) enqueue(group, work_groups(group), row);
     row += work_groups(group);
   }
 }

@@ -17,7 +17,7 @@ class GroupKernel {
 
   /// `kernel` is made from source(). `partials` are by output, and this one's rows start at `first_row`.
   void set_up(cl::Kernel kernel, const std::map<int, cl::Buffer>& partials, int first_row);
-  void launch(const Instruction& instruction, std::span<const Binding> bindings);
+  void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half);
 
  private:
   int work_groups(const ElementGroup& group) const {

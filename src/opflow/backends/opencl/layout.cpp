@@ -48,19 +48,22 @@ std::size_t ArrayLayout::bytes(std::int64_t elements) const {
          size_of(type_.dtype);
 }
 
+std::int64_t ArrayLayout::index(std::int64_t element, int place, int component) const {
+  const Run run = run_of(component);
+  return start_of(element) +
+         std::int64_t{run.offset + place * run.length + component - run.first} * layout_.lanes;
+}
+
 /// Calls visit(plain index, stored index) for the first `visited` elements.
 template <class Visit>
 void ArrayLayout::for_each_entry(std::int64_t elements, std::int64_t visited, Visit visit) const {
   std::vector<std::int64_t> offsets;
   for (int place = 0; place < places_; ++place)
-    for (int c = 0; c < type_.components; ++c) {
-      const Run run = run_of(c);
-      offsets.push_back((run.offset + place * run.length + c - run.first) * layout_.lanes);
-    }
+    for (int c = 0; c < type_.components; ++c) offsets.push_back(index(0, place, c));
   const auto visit_elements = [&](const tbb::blocked_range<std::int64_t>& range) {
     for (std::int64_t e = range.begin(); e < range.end(); ++e) {
       const std::int64_t plain = std::min(e, elements - 1) * std::ssize(offsets);
-      const std::int64_t stored = e / layout_.lanes * stride_ * layout_.lanes + e % layout_.lanes;
+      const std::int64_t stored = start_of(e);
       for (std::int64_t i = 0; i < std::ssize(offsets); ++i) visit(plain + i, stored + offsets[i]);
     }
   };

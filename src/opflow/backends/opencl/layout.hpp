@@ -50,6 +50,8 @@ class ArrayLayout {
   int stride() const { return stride_; }
   std::size_t bytes(std::int64_t elements) const;
 
+  std::int64_t index(std::int64_t element, int place, int component) const;
+
   /// Between plain order and this layout.
   void pack(std::span<const double> values, void* memory) const;
   void unpack(const void* memory, std::span<double> values) const;
@@ -59,6 +61,9 @@ class ArrayLayout {
 
  private:
   std::int64_t stored_elements(std::int64_t elements) const;
+  std::int64_t start_of(std::int64_t element) const {
+    return element / layout_.lanes * stride_ * layout_.lanes + element % layout_.lanes;
+  }
   template <class Visit>
   void for_each_entry(std::int64_t elements, std::int64_t visited, Visit visit) const;
 

@@ -1,5 +1,6 @@
 #include <opflow/backends/opencl/opencl_backend.hpp>
 
+#include <opflow/backends/opencl/pinned_mailbox.hpp>
 #include <opflow/backends/opencl/read_back.hpp>
 #include <opflow/backends/opencl/task.hpp>
 #include <opflow/core/base/diagnostics.hpp>
@@ -36,14 +37,25 @@ class OpenClBackend : public Backend {
                                  "choose float32, or another device"));
     for (const ElementGroup& group : space.groups)
       ensure(group.first % kElementMultiple == 0, "a group of elements starts a work-group");
-    on_.links = on_.constant_buffer(pack_links(space));
+    if (!space.groups.empty()) on_.links = on_.constant_buffer(pack_links(space));
   }
 
   CompileOptions compile_options() const override { return on_.mapping.options; }
 
   Processor& processor() override { return queue_; }
 
-  std::size_t bytes(const ArrayType& type) const override { return layout_of(type).bytes(on_.space.slots()); }
+  std::size_t bytes(const ArrayType& type) const override {
+    // OpenCL copies no empty buffer, which a rank without elements would have.
+    return layout_of(type).bytes(std::max<std::int64_t>(on_.space.slots(), 1));
+  }
+
+  Indexer indexer(const ArrayType& type) const override {
+    return std::bind_front(&ArrayLayout::index, layout_of(type));
+  }
+
+  std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) override {
+    return opencl::make_mailbox(on_.driver, on_.queue, bytes, on_.driver.traits().is_gpu);
+  }
 
   std::optional<Reordering> reordering(const ArrayType& type, bool to_plain) const override {
     if (type.extent == Extent::Uniform) return {};
@@ -82,7 +94,7 @@ class OpenClBackend : public Backend {
 
   void launch(std::span<const Launch> launches, std::span<const Binding> bindings) override {
     on_.driver.checked([&] {
-      for (const auto& [task, instruction] : launches) task->launch(*instruction, bindings);
+      for (const auto& [task, instruction, half] : launches) task->launch(*instruction, bindings, half);
     });
   }
 

@@ -9,26 +9,8 @@ constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
 
 }  // namespace
 
-struct ReadBack::Pinned {
-  Pinned(cl::CommandQueue on, std::size_t bytes)
-      : queue(std::move(on)),
-        buffer(queue.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_ALLOC_HOST_PTR, bytes),
-        memory(static_cast<std::byte*>(
-            queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes))) {}
-  Pinned(const Pinned&) = delete;
-  Pinned& operator=(const Pinned&) = delete;
-  ~Pinned() {
-    clEnqueueUnmapMemObject(queue(), buffer(), memory, 0, nullptr, nullptr);
-    clFinish(queue());
-  }
-
-  cl::CommandQueue queue;
-  cl::Buffer buffer;
-  std::byte* memory;
-};
-
-struct ReadBack::PinnedSlots : Pinned {
-  explicit PinnedSlots(const cl::CommandQueue& on) : Pinned(on, kSlots * kSlotBytes) {
+struct ReadBack::PinnedSlots : PinnedMemory {
+  explicit PinnedSlots(const cl::CommandQueue& on) : PinnedMemory(on, kSlots * kSlotBytes) {
     for (std::size_t slot = 0; slot < kSlots; ++slot) idle.push_back(memory + slot * kSlotBytes);
   }
 
@@ -66,7 +48,7 @@ std::unique_ptr<ReadBack::Copy> ReadBack::start(const cl::Buffer& buffer, std::s
 void ReadBack::copy_aside(const cl::Buffer& buffer, std::span<std::byte> to) {
   const std::scoped_lock lock(copying_aside_);
   if (!staging_)
-    staging_ = std::make_shared<Pinned>(
+    staging_ = std::make_shared<PinnedMemory>(
         cl::CommandQueue(queue_.getInfo<CL_QUEUE_CONTEXT>(), queue_.getInfo<CL_QUEUE_DEVICE>()),
         kStagingBytes);
   for (std::size_t first = 0; first < to.size(); first += kStagingBytes) {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include <opflow/backends/opencl/driver.hpp>
+#include <opflow/backends/opencl/pinned_memory.hpp>
 
 namespace opflow::opencl {
 
@@ -34,13 +34,12 @@ class ReadBack {
   void copy_aside(const cl::Buffer& buffer, std::span<std::byte> to);
 
  private:
-  struct Pinned;
   struct PinnedSlots;
 
   cl::CommandQueue queue_;
   std::shared_ptr<PinnedSlots> pinned_;
   std::mutex copying_aside_;
-  std::shared_ptr<Pinned> staging_;
+  std::shared_ptr<PinnedMemory> staging_;
 };
 
 }  // namespace opflow::opencl

@@ -44,8 +44,9 @@ class KernelTask : public Task {
       for (const GroupKernel& variant : variants_) count += variant.work_groups();
       for (auto& [out, finisher] : finishers_) {
         const ArrayType& type = work_.outputs[out].type;
-        partials_[out] = cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE,
-                                    static_cast<std::size_t>(count) * type.components * size_of(type.dtype));
+        partials_[out] =
+            cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE,
+                       static_cast<std::size_t>(std::max(count, 1)) * type.components * size_of(type.dtype));
         finisher.kernel = make_kernel(finisher.source);
         finisher.kernel.setArg(0, partials_[out]);
         finisher.kernel.setArg(1, count);
@@ -59,14 +60,15 @@ class KernelTask : public Task {
     });
   }
 
-  void launch(const Instruction& instruction, std::span<const Binding> bindings) override {
-    for (std::size_t out = 0; out < instruction.writes.size(); ++out)
+  void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) override {
+    for (std::size_t out = 0; half != Half::Late && out < instruction.writes.size(); ++out)
       if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && is_flag(*reduction))
         on_.queue.enqueueFillBuffer(memory_of(*bindings[instruction.writes[out]].buffer),
                                     cl_uchar{*reduction == Function::And}, 0, type.components, nullptr,
                                     EventCollector::next());
 
-    for (GroupKernel& variant : variants_) variant.launch(instruction, bindings);
+    for (GroupKernel& variant : variants_) variant.launch(instruction, bindings, half);
+    if (half == Half::Early) return;
 
     for (auto& [out, finisher] : finishers_) {
       finisher.kernel.setArg(3, memory_of(*bindings[instruction.writes[out]].buffer));

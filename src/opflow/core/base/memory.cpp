@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <opflow/core/base/node.hpp>
+
 namespace opflow {
 namespace {
 
@@ -29,17 +31,20 @@ std::uint64_t group_limit() {
   return least;
 }
 
-}  // namespace
-
-std::int64_t host_memory() {
+std::int64_t memory_among(int processes) {
   static const std::uint64_t granted =
       std::min<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), group_limit());
-  std::uint64_t least = granted;
+  std::uint64_t least = granted / processes;
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
     if (rlimit limit{}; getrlimit(resource, &limit) == 0)
       least = std::min<std::uint64_t>(least, limit.rlim_cur);
   return static_cast<std::int64_t>(least);
 }
+
+}  // namespace
+
+std::int64_t host_memory() { return memory_among(1); }
+std::int64_t memory_share() { return memory_among(node_share().processes); }
 
 std::string size_text(double bytes) {
   constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB", "PB"};

@@ -30,4 +30,8 @@ Roots share_reciprocals(Workspace& graph, const Roots& roots);
 /// Decides what passes through memory, and gathers everything else into as few instructions as possible.
 Program partition(const Workspace& graph, const Roots& roots, bool fuse);
 
+/// Puts an exchange before the first instruction that reads a variable across faces, and a global reduction
+/// after each that reduces over the mesh. What depends only on the mesh is exchanged once, in the setup.
+void add_communication(Compiled& compiled);
+
 }  // namespace opflow

@@ -22,6 +22,10 @@ std::string summary(const kernel::Kernel& kernel) {
   return fmt::format("matrix products {}, traces {}, pointwise operations {}", products, traces, operations);
 }
 
+std::string priority_of(const Instruction& instruction) {
+  return instruction.is_collective() ? "top priority" : fmt::format("priority {}", instruction.priority);
+}
+
 std::string dot_string(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
@@ -43,6 +47,11 @@ std::string Program::names(const std::vector<int>& listed) const {
   return text;
 }
 
+std::string Program::product_of(const Instruction& instruction) const {
+  return instruction.kind == Instruction::Kind::Exchange ? "ghosts of " + names(instruction.reads)
+                                                         : names(instruction.writes);
+}
+
 std::string to_string(Instruction::Kind kind) {
   switch (kind) {
     case Instruction::Kind::Pointwise: return "pointwise";
@@ -54,6 +63,8 @@ std::string to_string(Instruction::Kind kind) {
     case Instruction::Kind::UserKernel: return "user kernel";
     case Instruction::Kind::Scan: return "scan";
     case Instruction::Kind::LayerPotential: return "layer potential";
+    case Instruction::Kind::Exchange: return "exchange";
+    case Instruction::Kind::GlobalReduction: return "global reduction";
   }
   unreachable();
 }
@@ -63,12 +74,12 @@ std::string to_string(const Program& program, const std::function<std::string(co
   std::string text;
   for (std::size_t i = 0; i < program.instructions.size(); ++i) {
     const Instruction& instruction = program.instructions[i];
-    std::set<int> after;
+    std::set<int> after(instruction.exchanges.begin(), instruction.exchanges.end());
     for (const int variable : instruction.reads)
       if (writer[variable] >= 0) after.insert(writer[variable]);
-    text += fmt::format("#{} {}, priority {}", i, to_string(instruction.kind), instruction.priority);
+    text += fmt::format("#{} {}, {}", i, to_string(instruction.kind), priority_of(instruction));
     if (!after.empty()) text += fmt::format(", after #{}", fmt::join(after, " #"));
-    text += fmt::format("\n    {} <- {}\n", program.names(instruction.writes),
+    text += fmt::format("\n    {} <- {}\n", program.product_of(instruction),
                         instruction.reads.empty() ? "constants" : program.names(instruction.reads));
     if (instruction.kernel) text += fmt::format("    {}\n", summary(*instruction.kernel));
     std::istringstream lines(notes ? notes(instruction) : "");
@@ -85,8 +96,10 @@ std::string to_dot(const Program& program) {
                         results.contains(v) ? "doubleoctagon" : "ellipse");
   for (std::size_t i = 0; i < program.instructions.size(); ++i) {
     const Instruction& instruction = program.instructions[i];
-    text += fmt::format("  i{0} [label=\"#{0} {1}\\npriority {2}\", shape=box];\n", i,
-                        to_string(instruction.kind), instruction.priority);
+    text += fmt::format("  i{0} [label=\"#{0} {1}\\n{2}\", shape=box];\n", i, to_string(instruction.kind),
+                        priority_of(instruction));
+    for (const int exchange : instruction.exchanges)
+      text += fmt::format("  i{} -> i{} [style=dashed];\n", exchange, i);
     for (const int v : instruction.reads) text += fmt::format("  v{} -> i{};\n", v, i);
     for (const int v : instruction.writes) text += fmt::format("  i{} -> v{};\n", i, v);
   }

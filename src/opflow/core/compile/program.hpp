@@ -26,7 +26,11 @@ struct Instruction {
     HostFunction,
     UserKernel,
     Scan,
-    LayerPotential
+    LayerPotential,
+    /// Fills the ghosts of the variables that it reads, and writes none.
+    Exchange,
+    /// Combines all ranks' values of each variable that it reads into the one that it writes.
+    GlobalReduction,
   };
 
   Kind kind = Kind::Pointwise;
@@ -34,13 +38,21 @@ struct Instruction {
   /// Positions among the program's variables, in the order of the kernel's inputs and outputs.
   std::vector<int> reads;
   std::vector<int> writes;
-  /// It has one of these three.
+  /// Unless it is a collective, it has one of these three.
   std::shared_ptr<const kernel::Kernel> kernel;
   std::shared_ptr<const HostFunction> function;
   std::shared_ptr<const TypedCall> call;
 
+  /// Positions of the exchanges that bring the ghosts which its kernel reads.
+  std::vector<int> exchanges;
+  /// For each read: of an exchange, the components that travel; of a global reduction, how values combine.
+  std::vector<std::vector<int>> components;
+  std::vector<Function> reductions;
+
+  /// Whether all ranks take part in it.
+  bool is_collective() const { return kind == Kind::Exchange || kind == Kind::GlobalReduction; }
   /// Whether it returns a future, so that others can run while it does.
-  bool is_asynchronous() const { return kind == Kind::HostFunction; }
+  bool is_asynchronous() const { return kind == Kind::HostFunction || is_collective(); }
 };
 
 struct Program {
@@ -53,6 +65,8 @@ struct Program {
   std::vector<int> writers() const;
   /// "a, b, c"
   std::string names(const std::vector<int>& listed) const;
+  /// The names of what an instruction makes.
+  std::string product_of(const Instruction& instruction) const;
 };
 
 std::string to_string(Instruction::Kind kind);

@@ -215,6 +215,13 @@ Word neutral(Function f, DType dtype) {
   return to_word(f == Function::Min ? kInfinity : f == Function::Max ? -kInfinity : 0, dtype);
 }
 
+Word fold(Function f, DType dtype, std::span<Word> terms) {
+  if (terms.empty()) return neutral(f, dtype);
+  for (std::size_t size = terms.size(); size > 1; size -= size / 2)
+    compute(f, dtype, terms.first(size / 2), {terms.data(), &terms[size - size / 2]});
+  return terms[0];
+}
+
 Word load(const void* array, std::size_t index, DType dtype) {
   return with_type(dtype, [&]<class T>(T) { return put(static_cast<const T*>(array)[index]); });
 }

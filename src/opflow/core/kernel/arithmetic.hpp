@@ -34,6 +34,9 @@ constexpr bool is_slow(Function f) {
 /// The result of reducing nothing with Add, Min, Max, And or Or.
 Word neutral(Function f, DType dtype);
 
+/// Reduces in pairs, so that rounding errors grow with the logarithm of the length. Overwrites `terms`.
+Word fold(Function f, DType dtype, std::span<Word> terms);
+
 /// Entry `index` of an array of `dtype`.
 Word load(const void* array, std::size_t index, DType dtype);
 void store(void* array, std::size_t index, DType dtype, Word word);

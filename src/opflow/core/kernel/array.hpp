@@ -74,7 +74,7 @@ struct MeshArray {
     Region,      ///< Per element: whether it is in names[0].
     Boundary,    ///< Per face: whether it is in names[0].
     Conditions,  ///< Per face: 1 + the position in `names` of its boundary condition, or 0 inside.
-    Chosen,      ///< Per element: whether it is `element`.
+    Chosen,      ///< Per element: whether its original index is `element`.
 
     // Only the group of curved elements has these. Measures are over that of the element.
     CurvedFaces,    ///< Per face: whether it is curved.

@@ -5,14 +5,17 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/node.hpp>
+#include <opflow/core/mesh/box_parts.hpp>
 #include <opflow/core/mesh/description.hpp>
+#include <opflow/core/mesh/partition.hpp>
 
 namespace opflow {
 namespace {
 
 constexpr std::string_view kAxes = "xyz";
 
-using Index = std::array<int, 3>;
+using Index = BoxIndex;
 
 [[noreturn]] void refuse(std::string_view cause, std::string_view fix) {
   throw InputError(complaint("box", cause, fix));
@@ -43,17 +46,16 @@ Box completed(Box box) {
 }
 
 /// Refuses a box that is too large before any memory is taken for it.
-std::int64_t count_elements(const Box& box) {
-  constexpr double kPeakBytesPerElement = 150;
-  const double count = box.element_count(), memory = static_cast<double>(host_memory());
+void check_size(const Box& box, int ranks) {
+  const double peak_bytes = ranks == 1 ? 150 : 300;  // for each element
+  const double count = box.element_count() / ranks, memory = static_cast<double>(memory_share());
+  const std::string elements = fmt::format("{:.3g} elements{}", count, ranks == 1 ? "" : " on each rank");
   if (count > Mesh::kMaxElements)
-    refuse(fmt::format("{:.3g} elements are too many: the limit is {}", count, Mesh::kMaxElements),
+    refuse(fmt::format("{} are too many: the limit is {}", elements, Mesh::kMaxElements), "give fewer cells");
+  if (count * peak_bytes > memory)
+    refuse(fmt::format("{} are too many: building them takes {} of memory, and there are {}", elements,
+                       size_text(count * peak_bytes), size_text(memory)),
            "give fewer cells");
-  if (count * kPeakBytesPerElement > memory)
-    refuse(fmt::format("{:.3g} elements are too many: building them takes {} of memory, and there are {}",
-                       count, size_text(count * kPeakBytesPerElement), size_text(memory)),
-           "give fewer cells");
-  return static_cast<std::int64_t>(count);
 }
 
 /// Visits the indices below `counts`, the first axis fastest.
@@ -64,14 +66,29 @@ void for_each_index(const Index& counts, Visit visit) {
       for (int i = 0; i < counts[0]; ++i) visit(Index{i, j, k});
 }
 
+Index cell_counts(const Box& box) {
+  Index counts{1, 1, 1};
+  std::ranges::copy(box.cells, counts.begin());
+  return counts;
+}
+
+/// The position at which for_each_index() visits it.
+std::int64_t position_of(const Index& index, const Index& counts) {
+  return index[0] + counts[0] * (index[1] + std::int64_t{counts[1]} * index[2]);
+}
+
+void sort_without_repeats(std::vector<Index>& indices) {
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+}
+
 class BoxBuilder {
  public:
-  explicit BoxBuilder(Box box) : box_(std::move(box)), dimension_(static_cast<int>(box_.cells.size())) {
+  explicit BoxBuilder(Box box)
+      : box_(std::move(box)), dimension_(static_cast<int>(box_.cells.size())), cells_(cell_counts(box_)) {
     mesh_.source = "box";
     mesh_.dimension = dimension_;
-    mesh_.elements.reserve(count_elements(box_) * (dimension_ + 1));
     for (int axis = 0; axis < dimension_; ++axis) {
-      cells_[axis] = box_.cells[axis];
       planes_[axis] = cells_[axis] + 1;
       for (const char* end : {"min", "max"})
         mesh_.faces.push_back({fmt::format("{}{}", kAxes[axis], end), {}});
@@ -80,14 +97,30 @@ class BoxBuilder {
   }
 
   MeshDescription build() && {
+    mesh_.elements.reserve(static_cast<std::size_t>(box_.element_count()) * (dimension_ + 1));
     for_each_index(planes_, [&](const Index& index) { add_vertex(index); });
     for_each_index(cells_, [&](const Index& index) { add_cell(index); });
     return std::move(mesh_);
   }
 
+  /// Of some cells only. One on a periodic side must come with the cell opposite.
+  MeshDescription build(const std::vector<Index>& cells) && {
+    vertices_ = cells;
+    for (int axis = 0; axis < dimension_; ++axis) {
+      for (std::size_t i = 0, count = vertices_.size(); i < count; ++i)
+        ++vertices_.emplace_back(Index(vertices_[i]))[axis];
+      sort_without_repeats(vertices_);
+    }
+    for (const Index& vertex : vertices_) add_vertex(vertex);
+    for (const Index& cell : cells) add_cell(cell);
+    return std::move(mesh_);
+  }
+
  private:
   std::int32_t number(const Index& index) const {
-    return index[0] + planes_[0] * (index[1] + planes_[1] * index[2]);
+    return static_cast<std::int32_t>(vertices_.empty()
+                                         ? position_of(index, planes_)
+                                         : std::ranges::lower_bound(vertices_, index) - vertices_.begin());
   }
 
   void add_vertex(const Index& index) {
@@ -126,10 +159,63 @@ class BoxBuilder {
 
   Box box_;
   int dimension_;
-  Index cells_{1, 1, 1};
+  Index cells_;
   Index planes_{1, 1, 1};
+  /// Sorted. Empty if the mesh has all.
+  std::vector<Index> vertices_;
   MeshDescription mesh_;
 };
+
+/// These cells and those across their faces, with what BoxBuilder needs besides.
+std::vector<Index> with_surroundings(const std::vector<Index>& own, const Box& box) {
+  std::vector<Index> cells = own;
+  if (own.empty()) cells.emplace_back();  // A mesh cannot be built from nothing.
+  for (std::size_t axis = 0; axis < box.cells.size(); ++axis) {
+    for (const Index& cell : own)
+      for (const int step : {-1, 1})
+        if (const int beside = cell[axis] + step; beside >= 0 && beside < box.cells[axis])
+          cells.emplace_back(cell)[axis] = beside;
+    sort_without_repeats(cells);
+  }
+  for (std::size_t axis = 0; axis < box.cells.size(); ++axis) {
+    const int last = box.cells[axis] - 1;
+    for (std::size_t i = 0, count = cells.size(); box.periodic[axis] && i < count; ++i)
+      if (const Index cell = cells[i]; cell[axis] == 0 || cell[axis] == last)
+        cells.emplace_back(cell)[axis] = last - cell[axis];
+  }
+  sort_without_repeats(cells);
+  return cells;
+}
+
+MeshData::Whole whole_box(const Box& box) {
+  MeshData::Whole whole{.dimension = static_cast<int>(box.cells.size()),
+                        .elements = static_cast<std::int64_t>(box.element_count()),
+                        .measure = 1};
+  for (int axis = 0; axis < whole.dimension; ++axis) {
+    whole.measure *= box.upper[axis] - box.lower[axis];
+    if (box.periodic[axis]) whole.periodic_pairs += whole.elements / box.cells[axis] / whole.dimension;
+  }
+  return whole;
+}
+
+/// Builds the rank's cells with a layer around them, and cuts its part from that.
+MeshData part_of_box(const Box& box, int rank, int ranks) {
+  const Index counts = cell_counts(box);
+  const int per_cell = std::array{1, 2, 6}[box.cells.size() - 1];
+  const BoxParts parts(counts, per_cell, ranks);
+  const std::vector<Index> cells = with_surroundings(parts.cells_of(rank), box);
+
+  MeshData around = assemble(BoxBuilder(box).build(cells));
+  around.whole = whole_box(box);
+  std::vector<int> owners;
+  for (std::int64_t& index : around.original_indices) {
+    const Index& cell = cells[index / per_cell];
+    const auto element = static_cast<int>(index % per_cell);
+    owners.push_back(parts.owner(cell, element));
+    index = position_of(cell, counts) * per_cell + element;
+  }
+  return Cutter(around, std::move(owners), ranks).take(rank);
+}
 
 }  // namespace
 
@@ -140,6 +226,16 @@ double Box::element_count() const {
   return count;
 }
 
-Mesh box_mesh(const Box& box) { return Mesh(BoxBuilder(completed(box)).build()); }
+Mesh box_mesh(const Box& box, const Communicator& communicator) {
+  MeshData part;
+  communicator.agree([&] {
+    const Box full = completed(box);
+    const int ranks = communicator.size();
+    check_size(full, ranks);
+    part = ranks == 1 ? assemble(BoxBuilder(full).build()) : part_of_box(full, communicator.rank(), ranks);
+  });
+  part.communicator = communicator;
+  return Mesh(std::move(part));
+}
 
 }  // namespace opflow

@@ -41,11 +41,16 @@ bool is_near(const Mesh& mesh, std::int64_t element, const Point& point) {
   return length(point - 0.5 * (bounds.lower + bounds.upper)) <= 0.75 * length(bounds.extent());
 }
 
-}  // namespace
+struct Candidate {
+  double miss = HUGE_VAL;
+  std::int64_t original_index = 0;
+  std::array<double, 4> barycentric{};
 
-std::optional<Location> locate(const Mesh& mesh, const Point& point) {
-  std::optional<Location> found;
-  std::pair<double, std::int64_t> best{HUGE_VAL, 0};
+  auto operator<=>(const Candidate&) const = default;
+};
+
+Candidate best_in_part(const Mesh& mesh, const Point& point) {
+  Candidate best;
   for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
     if (!is_near(mesh, element, point)) continue;
     const std::array<Point, 4> corners = corners_of(mesh, element);
@@ -57,12 +62,20 @@ std::optional<Location> locate(const Mesh& mesh, const Point& point) {
     const bool curved = element < mesh.curved_count();
     if (curved && !refine(mesh, element, point, barycentric)) continue;
 
-    const std::pair rank(std::max(-std::ranges::min(barycentric.values), kRoundOff),
-                         mesh.original_index(element));
-    if (rank.first > (curved ? kGapAtCurves : kRoundOff) || rank >= best) continue;
-    best = rank;
-    found = {element, barycentric};
+    Candidate found{std::max(-std::ranges::min(barycentric.values), kRoundOff), mesh.original_index(element)};
+    std::ranges::copy(barycentric.values, found.barycentric.begin());
+    if (found.miss <= (curved ? kGapAtCurves : kRoundOff)) best = std::min(best, found);
   }
+  return best;
+}
+
+}  // namespace
+
+std::optional<Location> locate(const Mesh& mesh, const Point& point) {
+  const Candidate best = std::ranges::min(mesh.communicator().all_gather(best_in_part(mesh, point)));
+  if (std::isinf(best.miss)) return std::nullopt;
+  Location found{best.original_index, Matrix(1, mesh.faces_per_element())};
+  std::copy_n(best.barycentric.begin(), mesh.faces_per_element(), found.barycentric.values.begin());
   return found;
 }
 

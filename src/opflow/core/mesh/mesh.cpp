@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/mesh/connectivity.hpp>
+#include <opflow/core/mesh/mesh_data.hpp>
 #include <opflow/core/mesh/ordering.hpp>
 #include <opflow/core/mesh/shapes.hpp>
 
@@ -20,14 +21,7 @@ Group tidied(Group group) {
   return group;
 }
 
-struct FaceGroups {
-  std::vector<Group> boundaries;
-  std::vector<Group> interfaces;
-  std::int64_t strays = 0;
-};
-
-FaceGroups find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity) {
-  FaceGroups groups;
+void find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& groups) {
   for (const auto& [name, vertices] : mesh.faces) {
     Group outer{name, {}}, inner{name, {}};
     std::int64_t strays = 0;
@@ -41,60 +35,51 @@ FaceGroups find_named_faces(const MeshDescription& mesh, const Connectivity& con
       log_warning(complaint(
           mesh.source, fmt::format("{} faces of '{}' belong to no element, and are left out", strays, name),
           "check that the surface and the volume were meshed together"));
-    groups.strays += strays;
+    groups.whole.stray_faces += strays;
     // A name with no face on the boundary is no boundary, so that a condition on it is an error.
     if (!outer.members.empty() || vertices.empty()) groups.boundaries.push_back(tidied(std::move(outer)));
     if (!inner.members.empty()) groups.interfaces.push_back(tidied(std::move(inner)));
   }
-  return groups;
 }
 
 }  // namespace
 
-struct Mesh::Data {
-  int dimension = 0;
-  int geometric_order = 1;
-  std::int64_t curved_count = 0;
-  double measure = 0;
-  std::vector<Point> vertices;
-  std::vector<std::int32_t> elements;
-  std::vector<Point> curved_nodes;
-  std::vector<std::int32_t> original_indices;
-  std::vector<Link> links;
-  FaceGroups faces;
-  std::vector<Group> regions;
-  std::int64_t periodic_pairs = 0;
-};
-
-Mesh::Mesh(MeshDescription description) {
+MeshData assemble(MeshDescription description) {
   description.check();
   flatten(description);
   orient(description);
   straighten(description);
 
-  Data data{.dimension = description.dimension, .geometric_order = description.geometric_order};
-  ElementOrder order = sort_elements(description);
-  data.original_indices = std::move(order.origins);
+  MeshData data{{description.dimension, description.geometric_order, description.element_count()}};
+  const ElementOrder order = sort_elements(description);
+  data.original_indices.assign(order.origins.begin(), order.origins.end());
   data.curved_count = order.curved;
   const std::int32_t used_vertices = sort_vertices(description);
-  data.measure = total_measure(description);
+  data.whole.measure = total_measure(description);
 
   Connectivity connectivity(description);
-  data.faces = find_named_faces(description, connectivity);
-  for (PeriodicSide& side : description.periodic) data.periodic_pairs += connectivity.glue(std::move(side));
+  find_named_faces(description, connectivity, data);
+  for (PeriodicSide& side : description.periodic)
+    data.whole.periodic_pairs += connectivity.glue(std::move(side));
   data.links = connectivity.take_links();
 
   for (Group& region : description.regions) data.regions.push_back(tidied(std::move(region)));
   data.vertices.assign(description.vertices.begin(), description.vertices.begin() + used_vertices);
   data.elements = std::move(description.elements);
   data.curved_nodes = std::move(description.curved_nodes);
-  data_ = std::make_shared<const Data>(std::move(data));
+  return data;
 }
 
-int Mesh::dimension() const { return data_->dimension; }
+Mesh::Mesh(MeshDescription description) : Mesh(assemble(std::move(description))) {}
+Mesh::Mesh(MeshData data) : data_(std::make_shared<const MeshData>(std::move(data))) {}
+
+const Communicator& Mesh::communicator() const { return data_->communicator; }
+const Halo& Mesh::halo() const { return data_->halo; }
+int Mesh::dimension() const { return data_->whole.dimension; }
 std::int64_t Mesh::element_count() const { return std::ssize(data_->original_indices); }
-double Mesh::measure() const { return data_->measure; }
-int Mesh::geometric_order() const { return data_->geometric_order; }
+std::int64_t Mesh::total_element_count() const { return data_->whole.elements; }
+double Mesh::measure() const { return data_->whole.measure; }
+int Mesh::geometric_order() const { return data_->whole.geometric_order; }
 std::int64_t Mesh::curved_count() const { return data_->curved_count; }
 
 Point Mesh::vertex(std::int64_t element, int corner) const {
@@ -114,10 +99,10 @@ bool Mesh::is_boundary(std::int64_t face) const {
   return link.element * faces_per_element() + link.face == face;
 }
 
-const std::vector<Group>& Mesh::boundaries() const { return data_->faces.boundaries; }
-const std::vector<Group>& Mesh::interfaces() const { return data_->faces.interfaces; }
+const std::vector<Group>& Mesh::boundaries() const { return data_->boundaries; }
+const std::vector<Group>& Mesh::interfaces() const { return data_->interfaces; }
 const std::vector<Group>& Mesh::regions() const { return data_->regions; }
-std::int64_t Mesh::periodic_pairs() const { return data_->periodic_pairs; }
-std::int64_t Mesh::stray_faces() const { return data_->faces.strays; }
+std::int64_t Mesh::periodic_pairs() const { return data_->whole.periodic_pairs; }
+std::int64_t Mesh::stray_faces() const { return data_->whole.stray_faces; }
 
 }  // namespace opflow

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <opflow/core/base/communicator.hpp>
+
 namespace opflow {
 
 /// Coordinates; those beyond the mesh's dimension are zero.
@@ -26,10 +28,13 @@ struct Group {
   std::vector<std::int64_t> members;
 };
 
+struct Halo;
+struct MeshData;
 struct MeshDescription;
 
 /// An immutable mesh; copies share their data. Elements are positively oriented and numbered along a
 /// space-filling curve, so that neighbours lie close in memory. Face f lies opposite vertex f.
+/// On several ranks it is this rank's part, which may have no elements.
 class Mesh {
  public:
   /// Five hundred million: face numbers then fit in 32 bits.
@@ -37,11 +42,17 @@ class Mesh {
 
   /// Throws an InputError for elements that are flat, overlap or meet three to a face.
   explicit Mesh(MeshDescription description);
+  explicit Mesh(MeshData data);
+
+  /// The ranks that have the other parts.
+  const Communicator& communicator() const;
 
   int dimension() const;
   std::int64_t element_count() const;
+  /// Of all parts together.
+  std::int64_t total_element_count() const;
   int faces_per_element() const { return dimension() + 1; }
-  /// Length, area or volume, of the curved elements if there are any.
+  /// Length, area or volume of all parts together, of the curved elements if there are any.
   double measure() const;
   /// The degree of the elements' shapes: 1 if all are straight, however many nodes they were given.
   int geometric_order() const;
@@ -51,10 +62,11 @@ class Mesh {
   Point vertex(std::int64_t element, int corner) const;
   /// Where the element takes the points of lattice(dimension, geometric_order). Empty in a straight mesh.
   std::span<const Point> curved_nodes(std::int64_t element) const;
-  /// The element's position in the file or description that it came from.
+  /// The element's position in the file or description that it came from, however many ranks there are.
   std::int64_t original_index(std::int64_t element) const;
 
-  /// By face number. Periodic faces are linked to their partners.
+  /// By face number. Periodic faces are linked to their partners. An element of another rank is a *ghost*,
+  /// with a number from element_count() on.
   std::span<const Link> links() const;
   bool is_boundary(std::int64_t face) const;
   /// Named faces that had one element before periodic gluing. Groups may overlap or be empty.
@@ -62,13 +74,16 @@ class Mesh {
   /// Named faces between two elements, each seen from one side. They take no boundary condition.
   const std::vector<Group>& interfaces() const;
   const std::vector<Group>& regions() const;
+  /// In all parts together, as is the next.
   std::int64_t periodic_pairs() const;
   /// How many named faces were left out because no element has them.
   std::int64_t stray_faces() const;
 
+  const Halo& halo() const;
+  const MeshData& data() const { return *data_; }
+
  private:
-  struct Data;
-  std::shared_ptr<const Data> data_;
+  std::shared_ptr<const MeshData> data_;
 };
 
 /// A box of equal cells, each cut into 1, 2 or 6 simplices around its lower-to-upper diagonal.
@@ -85,6 +100,7 @@ struct Box {
   double element_count() const;
 };
 
-Mesh box_mesh(const Box& box);
+/// Collective. Each rank makes only its own part.
+Mesh box_mesh(const Box& box, const Communicator& communicator = {});
 
 }  // namespace opflow

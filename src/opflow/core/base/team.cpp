@@ -1,0 +1,128 @@
+#include <opflow/core/base/team.hpp>
+
+#include <algorithm>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+/// In seconds: for the last messages of a rank that has ended, and for a rank to notice a failure.
+constexpr double kLongestFlight = 3;
+constexpr double kLongestSettling = 60;
+
+}  // namespace
+
+bool pause_after(double seconds) {
+  constexpr double kSpinning = 200e-6, kLongestSleep = 1e-3;
+  if (seconds < kSpinning) {
+    std::this_thread::yield();
+    return false;
+  }
+  std::this_thread::sleep_for(std::chrono::duration<double>(std::min(seconds / 16, kLongestSleep)));
+  return true;
+}
+
+std::string encode_error(const std::exception_ptr& error) try {
+  std::rethrow_exception(error);
+} catch (const TypeError& known) {
+  return std::string("T") + known.what();
+} catch (const InputError& known) {
+  return std::string("I") + known.what();
+} catch (const InternalError& known) {
+  return std::string("F") + known.what();
+} catch (const std::bad_alloc&) {
+  return "R" + complaint("", "out of memory", "use more nodes, a coarser mesh, a lower order or float32");
+} catch (const std::exception& other) {
+  return std::string("R") + other.what();
+} catch (...) {
+  return "Ran exception of an unknown type was thrown";
+}
+
+void throw_encoded(const std::string& error, std::optional<int> rank) {
+  std::string message = error.substr(1);
+  if (rank && !message.starts_with("rank ")) message = fmt::format("rank {}: {}", *rank, message);
+  switch (error.front()) {
+    case 'T': throw TypeError(message);
+    case 'I': throw InputError(message);
+    case 'F': throw InternalError(message);
+    default: throw RunError(message);
+  }
+}
+
+int Team::next_channel() {
+  return kSettling + 1 + static_cast<int>(channels_taken_++ % (transport_->channels() - 1));
+}
+
+void Team::transfer(int channel, const Messages& messages) {
+  if (const std::scoped_lock lock(mutex_); failure_ && channel != kSettling) throw_failure();
+  try {
+    const std::unique_ptr<Delivery> delivery = transport_->start(channel, messages);
+    for (const Stopwatch waited; !delivery->done();)
+      if (pause_after(waited.seconds())) watch(channel, *delivery);
+  } catch (const RunError&) {
+    const std::scoped_lock lock(mutex_);
+    fail(encode_error(std::current_exception()));
+    throw_failure();
+  }
+}
+
+void Team::watch(int channel, const Delivery& delivery) {
+  const std::scoped_lock lock(mutex_);
+  take_notices();
+  for (const auto& [rank, since] : ended_)
+    if (since.seconds() > kLongestFlight && delivery.waits_for(rank))
+      throw RunError(complaint("", fmt::format("rank {} has ended, but others still wait for it", rank),
+                               "look for its error, or for a call that only some of the ranks make"));
+  if (!failure_) return;
+  announce_if_due();
+  if (channel != kSettling) throw_failure();
+  if (!is_own(*failure_) || failure_->age.seconds() < kLongestSettling) return;
+  fmt::print(stderr, "rank {}: {}\nThe other ranks do not answer, and are killed.\n", failure_->notice.rank,
+             failure_->notice.text.substr(1));
+  transport_->abort();
+}
+
+void Team::take_notices() {
+  while (const std::optional<Notice> notice = transport_->next_notice()) {
+    if (notice->text.empty())
+      ended_.try_emplace(notice->rank);
+    else if (!failure_)
+      failure_ = {.notice = *notice, .is_known = true};
+  }
+}
+
+void Team::announce_if_due() {
+  if (!failure_ || failure_->is_known || failure_->age.seconds() < failure_->patience) return;
+  failure_->is_known = true;
+  transport_->announce(failure_->notice.text);
+}
+
+void Team::fail(const std::string& error, double patience) {
+  const std::scoped_lock lock(mutex_);
+  if (!failure_) failure_ = {{transport_->rank(), error}, patience};
+  announce_if_due();
+}
+
+std::string Team::own_failure() {
+  const std::scoped_lock lock(mutex_);
+  return failure_ && is_own(*failure_) ? failure_->notice.text : "";
+}
+
+void Team::throw_failure() const {
+  if (!failure_) unreachable();
+  const auto& [rank, error] = failure_->notice;
+  throw_encoded(error, is_own(*failure_) ? std::nullopt : std::optional(rank));
+}
+
+Communicator communicator_on(const std::shared_ptr<Transport>& transport) {
+  if (transport->size() == 1) return {};
+  const auto team = std::make_shared<Team>(transport);
+  return Communicator(std::make_shared<const Communicator::Impl>(
+      Communicator::Impl{team, transport->rank(), transport->size(), team->next_channel()}));
+}
+
+}  // namespace opflow

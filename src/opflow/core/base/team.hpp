@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include <opflow/core/base/communicator.hpp>
+#include <opflow/core/base/stopwatch.hpp>
+#include <opflow/core/base/transport.hpp>
+
+namespace opflow {
+
+/// An exception as text, which other ranks can throw again.
+std::string encode_error(const std::exception_ptr& error);
+/// The message starts with `rank`, if that is given.
+[[noreturn]] void throw_encoded(const std::string& error, std::optional<int> rank = {});
+
+/// Several ranks, and what this one knows of their failures. No wait of its outlasts the rank waited for.
+/// Safe from several threads.
+class Team {
+ public:
+  /// The channel on which ranks compare their errors. It alone still works after a failure.
+  static constexpr int kSettling = 0;
+
+  explicit Team(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
+
+  /// Ranks that ask in the same order get the same numbers.
+  int next_channel();
+  /// Waits until all have arrived. Throws the first failure that this rank has had or heard of.
+  void transfer(int channel, const Messages& messages);
+
+  /// Records an error, unless there is an earlier one. The others are told of it if this rank still waits for
+  /// them after `patience` seconds: an error that all ranks have then costs no messages.
+  void fail(const std::string& error, double patience = 0);
+  /// The first failure, if it was this rank's.
+  std::string own_failure();
+
+ private:
+  struct Failure {
+    Notice notice;
+    double patience = 0;
+    bool is_known = false;
+    Stopwatch age;
+  };
+
+  void watch(int channel, const Delivery& delivery);
+  void take_notices();
+  void announce_if_due();
+  bool is_own(const Failure& failure) const { return failure.notice.rank == transport_->rank(); }
+  [[noreturn]] void throw_failure() const;
+
+  std::shared_ptr<Transport> transport_;
+  std::atomic<std::int64_t> channels_taken_ = 0;
+  std::recursive_mutex mutex_;
+  std::optional<Failure> failure_;
+  /// By rank: the time since it was heard to have ended.
+  std::map<int, Stopwatch> ended_;
+};
+
+struct Communicator::Impl {
+  /// Null for a process that is alone.
+  std::shared_ptr<Team> team;
+  int rank = 0;
+  int size = 1;
+  int channel = 0;
+
+  void transfer(const Messages& messages) const { team->transfer(channel, messages); }
+};
+
+Communicator communicator_on(const std::shared_ptr<Transport>& transport);
+
+}  // namespace opflow

@@ -1,0 +1,87 @@
+#include <optional>
+
+#include <opflow/core/base/collectives.hpp>
+#include <opflow/core/mesh/partition.hpp>
+
+namespace opflow {
+namespace {
+
+/// Sends each member that it is shown.
+struct PartSender {
+  const Communicator& ranks;
+  int to;
+
+  template <class List>
+  void list(const List& entries) const {
+    send(ranks, to, entries);
+  }
+  template <class T>
+  void value(const T& one) const {
+    list(std::vector{one});
+  }
+  void length(const auto& entries) const { value(entries.size()); }
+};
+
+/// Fills in each member that it is shown.
+struct PartReceiver {
+  const Communicator& ranks;
+
+  template <class List>
+  void list(List& entries) const {
+    entries = receive<List>(ranks, 0);
+  }
+  template <class T>
+  void value(T& one) const {
+    one = receive<std::vector<T>>(ranks, 0).at(0);
+  }
+  void length(auto& entries) const { entries.resize(receive<std::vector<std::size_t>>(ranks, 0).at(0)); }
+};
+
+void carry(MeshData& part, const auto& carrier) {
+  carrier.value(part.whole);
+  carrier.value(part.curved_count);
+  carrier.list(part.vertices);
+  carrier.list(part.elements);
+  carrier.list(part.curved_nodes);
+  carrier.list(part.original_indices);
+  carrier.list(part.links);
+  for (std::vector<Group>* groups : {&part.boundaries, &part.interfaces, &part.regions}) {
+    carrier.length(*groups);
+    for (Group& group : *groups) {
+      carrier.list(group.name);
+      carrier.list(group.members);
+    }
+  }
+  for (std::int32_t* number : {&part.halo.ghosts, &part.halo.rim_first, &part.halo.rim_end})
+    carrier.value(*number);
+  carrier.length(part.halo.neighbours);
+  for (Neighbour& neighbour : part.halo.neighbours) {
+    carrier.value(neighbour.rank);
+    carrier.list(neighbour.own);
+    carrier.list(neighbour.ghosts);
+  }
+}
+
+}  // namespace
+
+Mesh distribute(const Communicator& ranks, const std::function<Mesh()>& make) {
+  if (ranks.size() == 1) return make();
+  std::optional<Mesh> whole;
+  std::optional<Cutter> cutter;
+  ranks.agree([&] {
+    if (ranks.rank() != 0) return;
+    whole = make();
+    cutter.emplace(whole->data(), assign_parts(*whole, ranks.size()), ranks.size());
+  });
+
+  MeshData part;
+  if (!cutter) carry(part, PartReceiver{ranks});
+  for (int rank = ranks.size() - 1; cutter && rank >= 0; --rank) {
+    part = cutter->take(rank);
+    if (rank > 0) carry(part, PartSender{ranks, rank});
+  }
+  part.communicator = ranks;
+  return Mesh(std::move(part));
+}
+
+}  // namespace opflow

@@ -1,0 +1,32 @@
+// Where one rank's part of a mesh meets the others.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace opflow {
+
+/// An element or a ghost, and a bit for each of its faces that lies between two given ranks.
+struct SharedFaces {
+  std::int32_t element;
+  std::uint32_t faces;
+};
+
+struct Neighbour {
+  int rank;
+  /// Both go by original index, so that this rank's `own` is the neighbour's `ghosts`, entry by entry.
+  std::vector<SharedFaces> own;
+  std::vector<SharedFaces> ghosts;
+};
+
+struct Halo {
+  /// By rank.
+  std::vector<Neighbour> neighbours;
+  std::int32_t ghosts = 0;
+  /// The *rim*: the elements that touch a ghost. The curved ones end their kind, and the straight ones start
+  /// theirs, so they are consecutive.
+  std::int32_t rim_first = 0;
+  std::int32_t rim_end = 0;
+};
+
+}  // namespace opflow

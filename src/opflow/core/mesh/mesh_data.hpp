@@ -1,0 +1,37 @@
+#pragma once
+
+#include <opflow/core/mesh/halo.hpp>
+#include <opflow/core/mesh/mesh.hpp>
+
+namespace opflow {
+
+/// What a Mesh holds.
+struct MeshData {
+  /// The same in all parts.
+  struct Whole {
+    int dimension = 0;
+    int geometric_order = 1;
+    std::int64_t elements = 0;
+    double measure = 0;
+    std::int64_t periodic_pairs = 0;
+    std::int64_t stray_faces = 0;
+  };
+
+  Whole whole;
+  std::int64_t curved_count = 0;
+  std::vector<Point> vertices;
+  std::vector<std::int32_t> elements;
+  std::vector<Point> curved_nodes;
+  std::vector<std::int64_t> original_indices;
+  std::vector<Link> links;
+  std::vector<Group> boundaries;
+  std::vector<Group> interfaces;
+  std::vector<Group> regions;
+  Halo halo;
+  Communicator communicator;
+};
+
+/// Checks, orients, sorts and links the elements.
+MeshData assemble(MeshDescription description);
+
+}  // namespace opflow

@@ -1,0 +1,67 @@
+#include <opflow/core/mesh/partition.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <metis.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+/// A curved element takes three to six times as long as a straight one.
+constexpr int kCurvedWeight = 4;
+/// With fewer elements for each part, METIS leaves parts empty and prints complaints.
+constexpr int kFewestForMetis = 16;
+
+/// Elements, and an edge for each pair that shares faces.
+struct DualGraph {
+  explicit DualGraph(const Mesh& mesh) {
+    const int faces = mesh.faces_per_element();
+    for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
+      for (const Link& link : mesh.links().subspan(e * faces, faces))
+        if (link.element != e &&
+            std::find(edges.begin() + starts.back(), edges.end(), link.element) == edges.end())
+          edges.push_back(link.element);
+      starts.push_back(static_cast<idx_t>(edges.size()));
+      weights.push_back(e < mesh.curved_count() ? kCurvedWeight : 1);
+    }
+  }
+
+  std::vector<idx_t> starts{0};
+  std::vector<idx_t> edges;
+  std::vector<idx_t> weights;
+};
+
+std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
+  DualGraph graph(mesh);
+  std::array<idx_t, METIS_NOPTIONS> options{};
+  METIS_SetDefaultOptions(options.data());
+  options[METIS_OPTION_UFACTOR] = 5;  // In thousandths: all ranks wait for the largest part.
+  auto count = static_cast<idx_t>(mesh.element_count());
+  idx_t constraints = 1, cut = 0;
+  std::vector<idx_t> owners(count);
+  const auto method = parts <= 8 ? METIS_PartGraphRecursive : METIS_PartGraphKway;
+  const int status =
+      method(&count, &constraints, graph.starts.data(), graph.edges.data(), graph.weights.data(), nullptr,
+             nullptr, &parts, nullptr, nullptr, options.data(), &cut, owners.data());
+  if (status != METIS_OK)
+    throw RunError(complaint("METIS", fmt::format("cannot cut {} elements into {} parts", count, parts),
+                             "give rank 0 more memory, or use a coarser mesh at a higher order"));
+  log_debug(fmt::format("METIS has cut {} faces for {} parts", cut, parts));
+  return {owners.begin(), owners.end()};
+}
+
+}  // namespace
+
+std::vector<int> assign_parts(const Mesh& mesh, int parts) {
+  const std::int64_t count = mesh.element_count();
+  if (parts > 1 && count >= std::int64_t{kFewestForMetis} * parts) return by_metis(mesh, parts);
+  // Runs along the space-filling curve are compact too.
+  std::vector<int> owners(count);
+  for (std::int64_t e = 0; e < count; ++e) owners[e] = static_cast<int>(e * parts / count);
+  return owners;
+}
+
+}  // namespace opflow

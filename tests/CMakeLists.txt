@@ -93,10 +93,13 @@ add_test(NAME "layering: each kind of fault is found"
 # Oclgrind simulates a device, and sees the races and stray accesses that a real one may forgive.
 # It reports them without changing the exit status.
 find_program(OCLGRIND oclgrind)
+# It cannot simulate all that its optimiser makes of vectors of flags, or of sums in closed form.
+set(oclgrind_kernels --build-options -cl-opt-disable)
 foreach(folder backends kernels)
   if(OCLGRIND AND TARGET test_${folder})
     set(name "${folder}: kernels have no races or stray accesses under Oclgrind")
-    add_test(NAME "${name}" COMMAND ${OCLGRIND} --data-races $<TARGET_FILE:test_${folder}> [oclgrind])
+    add_test(NAME "${name}"
+      COMMAND ${OCLGRIND} --data-races ${oclgrind_${folder}} $<TARGET_FILE:test_${folder}> [oclgrind])
     set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder}" FAIL_REGULAR_EXPRESSION
       "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
   endif()

@@ -31,6 +31,7 @@ class Lowering : public Lowered {
       conditions_[e] = conditions(e);
       return;
     }
+    ensure(type(e).dtype && type(e).domain && type(e).shape, "each value has a complete type");
     const DType dtype = *type(e).dtype;
     if (is_user(dtype))
       throw TypeError(

@@ -90,6 +90,19 @@ TEST_CASE("in a graph, an element's value or a number goes with each node") {
         DType::Float32);
 }
 
+TEST_CASE("explain counts the operations and accesses of a scan") {
+  const Discretization dg(box_mesh({.cells = {5}}), 1, on_host());
+  const Expr scanned =
+      call(Scan("c * u * w", "max(a, b)", 0), {{"u", input("u")}, {"w", input("w")}, {"c", input("c")}});
+  const Fields arguments{
+      {"u", dg.interpolate(x())}, {"w", dg.evaluate(element_volume())}, {"c", dg.evaluate(sum(x()))}};
+  CHECK_THAT(
+      bind(Operator{{"s", scanned}}, dg).explain(arguments).instructions,
+      says("10 entries in tiles of") && says("float64 *: 2 * entries\n") && says("float64 max: entries\n") &&
+          says("float64 uniform loads: 2 * entries\n") && says("float64 consecutive loads: 2 * entries\n") &&
+          says("float64 scattered loads: 2 * entries\n") && says("float64 consecutive stores: entries\n"));
+}
+
 TEST_CASE("a call in a graph is typed with the graph") {
   const Reduction products("p * q", "a + b", 0);
   const Expr p = input("p", {DType::Float32, Shape{2}}), q = input("q", {DType::Complex64, Shape{}});

@@ -172,8 +172,8 @@ TEST_CASE("twenty million float32 ones add up, in a sum and in a scan") {
   const Device device = Device::preferred();
   const Array ones(std::vector<float>(20'000'000, 1), device);
   CHECK(sum(ones).value<float>() == 2e7F);
-  // Beyond 2^24 the spacing is 2, and a few roundings part any entry from the exact sums of whole tiles.
-  CHECK(std::abs(cumulative_sum(ones)[-1].value<float>() - 2e7F) <= 8);
+  // Beyond 2^24 the spacing is 2, and three roundings part any entry from an exact sum of whole runs.
+  CHECK(std::abs(cumulative_sum(ones)[-1].value<float>() - 2e7F) <= 3);
 }
 
 TEST_CASE("positions go beyond 32 bits") {

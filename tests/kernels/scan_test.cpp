@@ -96,6 +96,18 @@ TEST_CASE("a scan accumulates in the dtype of its output", "[oclgrind]") {
   }
 }
 
+TEST_CASE("a scan does not lose small entries behind a large one") {
+  std::vector<float> values(40'000, 1);
+  values[0] = 0x1p24F;
+  for (const auto& [device, mapping] : in_both_mappings(quick_devices())) {
+    CAPTURE(device.name(), mapping);
+    const std::vector<float> sums =
+        cumulative_sum(Array(values, device), {.mapping = mapping}).values<float>();
+    // The spacing is 2 here, so a running total would stall. Each end is rounded at most three times.
+    CHECK(std::abs(sums[39'999] - sums[32'768] - 7231) <= 6);
+  }
+}
+
 TEST_CASE("a scan reads and writes views, however they overlap", "[oclgrind]") {
   for (const auto& [device, mapping] : in_both_mappings(quick_devices())) {
     CAPTURE(device.name(), mapping);

@@ -53,6 +53,12 @@ class PreparedSweep : public PreparedCall {
     sweep_->launch({.count = count_}, with_buffers(sources_, arguments), with_buffers(targets_, results));
   }
 
+  double flops() const override { return sweep_->counts().flops({{"entries", count_}}); }
+  std::string describe() const override {
+    return fmt::format("{} entries in tiles of {}\n{}", count_, sweep_->tiling().size(),
+                       to_string(sweep_->counts()));
+  }
+
  private:
   static sweep::Arguments with_buffers(const std::vector<sweep::Placement>& placements, const auto& buffers) {
     sweep::Arguments all;

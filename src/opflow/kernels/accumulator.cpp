@@ -192,8 +192,12 @@ Item Accumulator::map(code::Builder& code, const InlineFunction::Terms& inputs, 
   return flatten(functions_->map(code, inputs, width));
 }
 
+code::Combine Accumulator::combine(code::Builder& code) const {
+  return of_two_items(code, functions_->combine);
+}
+
 code::Monoid Accumulator::monoid(code::Builder& code) const {
-  return {flatten(functions_->neutral(code, {})), of_two_items(code, functions_->combine)};
+  return {flatten(functions_->neutral(code, {})), combine(code)};
 }
 
 code::Combine Accumulator::scan_result(code::Builder& code) const {

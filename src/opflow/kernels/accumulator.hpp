@@ -27,6 +27,7 @@ class Accumulator {
   std::vector<DType> dtypes() const;
 
   Item map(code::Builder& code, const InlineFunction::Terms& inputs, int width) const;
+  code::Combine combine(code::Builder& code) const;
   code::Monoid monoid(code::Builder& code) const;
   /// A scan's result at an entry, from all that comes before it and the entry's own item.
   code::Combine scan_result(code::Builder& code) const;

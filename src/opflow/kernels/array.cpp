@@ -64,17 +64,19 @@ bool holds_every_value(DType to, DType from) {
   return promote(from, to) == to && !rounds;
 }
 
-/// Checks a copy of `count` values between the host and `array`.
-void check_transfer(std::string_view place, const Array& array, std::size_t count, DType from, DType to) {
-  if (!holds_every_value(to, from))
+/// Checks a copy between `array` and so many bytes on the host.
+void check_transfer(std::string_view place, const Array& array, DType from, DType to, std::size_t bytes,
+                    DType on_host) {
+  if (is_user(on_host) || !holds_every_value(to, from))
     throw InputError(complaint(
         place, fmt::format("{} does not hold every value of {}", to_string(to), to_string(from)),
         fmt::format("use the C++ type of {}, or convert with copy(dtype)", to_string(array.dtype()))));
-  if (std::cmp_not_equal(count, array.size()))
-    throw InputError(complaint(place,
-                               fmt::format("an array of extents {} has {} entries, not {}",
-                                           extents_text(array.extents()), array.size(), count),
-                               "values() gives all entries, and write() takes all"));
+  if (std::cmp_not_equal(bytes, array.size() * size_of(on_host)))
+    throw InputError(
+        complaint(place,
+                  fmt::format("an array of extents {} has {} entries, not {}", extents_text(array.extents()),
+                              array.size(), static_cast<double>(bytes) / size_of(on_host)),
+                  "values() gives all entries, and write() takes all"));
 }
 
 std::vector<std::byte> widened(std::span<const std::byte> bytes, DType from, DType to) {
@@ -102,6 +104,22 @@ void require_device(const Array& array, const Device& device, std::string_view w
   throw InputError(complaint(
       place, fmt::format("{} is on {}, but the work is on {}", what, array.device().name(), device.name()),
       "make all arrays on one device; values() and write() copy between devices"));
+}
+
+std::vector<kernel::Word> read_words(const Array& array) {
+  std::vector<std::byte> bytes(array.size() * size_of(array.dtype()));
+  array.read_bytes(array.dtype(), bytes);
+  const DType part = real_part(array.dtype());
+  std::vector<kernel::Word> words(bytes.size() / size_of(part));
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = kernel::load(bytes.data(), i, part);
+  return words;
+}
+
+void write_words(const Array& array, std::span<const kernel::Word> words) {
+  const DType part = real_part(array.dtype());
+  std::vector<std::byte> bytes(words.size() * size_of(part));
+  for (std::size_t i = 0; i < words.size(); ++i) kernel::store(bytes.data(), i, part, words[i]);
+  array.write_bytes(array.dtype(), bytes);
 }
 
 Array Array::uninitialized(DType dtype, const Extents& extents, const Device& device) {
@@ -132,7 +150,7 @@ const Device& Array::device() const { return memory_->device; }
 void Array::wait() const { device().impl().processor().mark()->wait(); }
 
 void Array::read_bytes(DType dtype, std::span<std::byte> bytes) const {
-  check_transfer("reading an Array", *this, bytes.size() / size_of(dtype), dtype_, dtype);
+  check_transfer("reading an Array", *this, dtype_, dtype, bytes.size(), dtype);
   if (bytes.empty()) return;
   if (!is_contiguous()) return copy().read_bytes(dtype, bytes);
   if (dtype == dtype_)
@@ -143,7 +161,7 @@ void Array::read_bytes(DType dtype, std::span<std::byte> bytes) const {
 }
 
 void Array::write_bytes(DType dtype, std::span<const std::byte> bytes) const {
-  check_transfer("writing an Array", *this, bytes.size() / size_of(dtype), dtype, dtype_);
+  check_transfer("writing an Array", *this, dtype, dtype_, bytes.size(), dtype);
   if (bytes.empty()) return;
   if (dtype != dtype_) return write_bytes(dtype_, widened(bytes, dtype, dtype_));
   if (is_contiguous())

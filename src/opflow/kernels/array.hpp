@@ -117,6 +117,9 @@ class Array {
       write(std::span(values));
     }
   }
+  /// The same for a dtype that is known only at run time. A bool is a byte.
+  void read_bytes(DType dtype, std::span<std::byte> bytes) const;
+  void write_bytes(DType dtype, std::span<const std::byte> bytes) const;
 
   /// Until all work that its device has been given is done.
   void wait() const;
@@ -129,8 +132,6 @@ class Array {
   using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
 
   Array() = default;
-  void read_bytes(DType dtype, std::span<std::byte> bytes) const;
-  void write_bytes(DType dtype, std::span<const std::byte> bytes) const;
 
   std::shared_ptr<const Memory> memory_;
   DType dtype_ = DType::Float64;

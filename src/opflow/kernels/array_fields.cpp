@@ -7,7 +7,6 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/kernels/array_impl.hpp>
-#include <opflow/solver/device_impl.hpp>
 #include <opflow/solver/discretization.hpp>
 
 namespace opflow {
@@ -45,11 +44,10 @@ Array to_array(const Discretization& dg, const Field& field) {
     throw InputError(
         complaint("to_array", "the field belongs to another mesh", "pass its own discretization"));
 
-  std::vector<std::byte> bytes(entries * size_of(dtype));
-  for (std::size_t i = 0; i < values.size(); ++i)
-    kernel::store(bytes.data(), i, part, kernel::to_word(values[i], part));
+  std::vector<kernel::Word> words(values.size());
+  std::ranges::transform(values, words.begin(), [&](double value) { return kernel::to_word(value, part); });
   Array array = Array::uninitialized(dtype, extents, dg.device());
-  if (entries > 0) dg.device().impl().processor().write(*array.memory().buffer, 0, bytes);
+  write_words(array, words);
   return array;
 }
 
@@ -60,13 +58,10 @@ Field to_field(const Discretization& dg, const Array& array, const Type& type) {
         "to_field", fmt::format("the array is of {}, not {}", to_string(dtype), to_string(*type.dtype)),
         "convert it with copy(dtype)"));
 
-  const Array packed = array.is_contiguous() ? array : array.copy();
-  std::vector<std::byte> bytes(array.size() * size_of(dtype));
-  if (!bytes.empty())
-    array.device().impl().processor().read(*packed.memory().buffer, packed.offset() * size_of(dtype), bytes);
-  std::vector<double> values(bytes.size() / size_of(part));
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = kernel::to_double(kernel::load(bytes.data(), i, part), part);
+  const std::vector<kernel::Word> words = read_words(array);
+  std::vector<double> values(words.size());
+  std::ranges::transform(words, values.begin(),
+                         [&](kernel::Word word) { return kernel::to_double(word, part); });
   require_exact(values, dtype, "to_field");
 
   Type whole = type;

@@ -36,6 +36,18 @@ struct Progression {
 };
 Progression resolve(const Slice& slice, std::int64_t extent, std::string_view place);
 
+/// The entries of an array of any dtype, the last axis fastest. A complex one is two words.
+std::vector<kernel::Word> read_words(const Array& array);
+void write_words(const Array& array, std::span<const kernel::Word> words);
+
+/// Positions in memory.
+struct Reach {
+  std::int64_t lowest;
+  std::int64_t highest;
+};
+/// Of a view that has entries. Nothing if it overflows.
+std::optional<Reach> reach(const Array::Extents& extents, const Array::Extents& strides, std::int64_t offset);
+
 /// Whether the stretches of memory from each one's lowest entry to its highest meet.
 bool may_overlap(const Array& a, const Array& b);
 /// Whether they have the same entries at the same indices.

@@ -19,23 +19,6 @@ int checked_axis(const Array& array, int axis, std::string_view place) {
       "axes count from 0, or from -1 at the end"));
 }
 
-struct Reach {
-  std::int64_t lowest;
-  std::int64_t highest;
-};
-
-/// Of a view that has entries. Nothing if it overflows.
-std::optional<Reach> reach(const Extents& extents, const Extents& strides, std::int64_t offset) {
-  Reach found{offset, offset};
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    std::int64_t length = 0, &end = strides[axis] < 0 ? found.lowest : found.highest;
-    if (__builtin_mul_overflow(extents[axis] - 1, strides[axis], &length) ||
-        __builtin_add_overflow(end, length, &end))
-      return std::nullopt;
-  }
-  return found;
-}
-
 /// Replaces a -1, if the other extents leave a whole number for it.
 void complete_extents(Extents& extents, std::int64_t entries) {
   const auto open = std::ranges::find(extents, -1);
@@ -102,6 +85,17 @@ Progression resolve(const Slice& slice, std::int64_t extent, std::string_view pl
   if (forward ? length <= 0 : length >= 0) return {};
   const std::int64_t count = (length - (forward ? 1 : -1)) / slice.step + 1;
   return {first, count > 1 ? slice.step : 1, count};
+}
+
+std::optional<Reach> reach(const Extents& extents, const Extents& strides, std::int64_t offset) {
+  Reach found{offset, offset};
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    std::int64_t length = 0, &end = strides[axis] < 0 ? found.lowest : found.highest;
+    if (__builtin_mul_overflow(extents[axis] - 1, strides[axis], &length) ||
+        __builtin_add_overflow(end, length, &end))
+      return std::nullopt;
+  }
+  return found;
 }
 
 bool may_overlap(const Array& a, const Array& b) {

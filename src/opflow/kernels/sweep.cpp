@@ -4,6 +4,8 @@
 #include <climits>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/kernel/cost.hpp>
+#include <opflow/core/types/promotion.hpp>
 
 namespace opflow::sweep {
 namespace {
@@ -41,6 +43,22 @@ Accumulator accumulator_for(const Definition& definition, const Signature& signa
   std::vector<Type> members(signature.targets.size());
   std::ranges::transform(signature.targets, members.begin(), &Form::type);
   return {definition, arguments, members, signature.precision};
+}
+
+AccessPattern pattern_of(const Form& form) {
+  if (form.kind == Form::Kind::Strided && form.axes == 0) return AccessPattern::Uniform;
+  return form.kind == Form::Kind::Dense ? AccessPattern::Consecutive : AccessPattern::Scattered;
+}
+
+/// Of code in which each operation has a name of its own.
+void count_operations(const std::vector<code::Statement>& statements, kernel::Tally& tally) {
+  for (const code::Statement& statement : statements) {
+    const Term& value = statement.terms.back();
+    const auto count = [&](Function f) { tally.add({std::string(name(f)), value->type.dtype}, {.each = 1}); };
+    if (value->kind == Term::Kind::Apply) count(value->function);
+    if (value->kind == Term::Kind::MultiplyAdd)
+      std::ranges::for_each(std::array{Function::Multiply, Function::Add}, count);
+  }
 }
 
 }  // namespace
@@ -121,6 +139,27 @@ std::vector<code::Procedure> Sweep::procedures(std::int64_t count) const {
   std::vector<code::Procedure> all;
   for (const Pass pass : passes(count)) all.push_back(procedure(pass));
   return all;
+}
+
+Counts Sweep::counts() const {
+  using Kind = Counts::Access::Kind;
+  kernel::Tally tally;
+  const auto count = [&](Kind kind, const Form& form, double times) {
+    tally.add({kind, real_part(form.dtype), pattern_of(form)}, {.each = times * form.scalars()});
+  };
+  code::Builder code(1);
+  InlineFunction::Terms inputs{{kIndex, {code.parameter("index", {DType::Int64})}}};
+  for (const auto& [name, form] : signature_.sources) {
+    inputs[name].assign(form.scalars(), code.parameter("in", {real_part(form.dtype)}));
+    // A scan reads on its way up, and again on its way down.
+    if (form.kind != Form::Kind::Number) count(Kind::Load, form, is_scan_ ? 2 : 1);
+  }
+  if (is_scan_)
+    for (const Form& form : signature_.targets) count(Kind::Store, form, 1);
+  const Item item = accumulator_.map(code, inputs, 1);
+  accumulator_.combine(code)(item, item);
+  count_operations(code.finish().body, tally);
+  return tally.in_terms_of("entries");
 }
 
 void Sweep::build(std::int64_t count, std::vector<std::unique_ptr<Loaded>> loaded) {

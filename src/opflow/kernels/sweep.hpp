@@ -3,6 +3,7 @@
 // tile. No group waits for another, so the order of operations depends on the length alone.
 #pragma once
 
+#include <opflow/core/kernel/counts.hpp>
 #include <opflow/kernels/accumulator.hpp>
 #include <opflow/kernels/array_impl.hpp>
 #include <opflow/kernels/tile.hpp>
@@ -37,6 +38,9 @@ class Sweep {
   /// `sources` has the subset's arguments, if any, and then the sources' by name.
   void launch(const Progression& positions, const Arguments& sources, const Arguments& targets);
 
+  /// As functions of "entries": one map and one combine each, and the loads and stores of the entries
+  /// themselves.
+  Counts counts() const;
   const Tiling& tiling() const { return tiling_; }
 
  private:

@@ -19,15 +19,6 @@ constexpr int kGpuGroup = 256;
 constexpr int kGpuRunBytes = 64;
 constexpr int kLongestGpuRun = 16;
 
-bool wants_tiles(const DeviceTraits& device, const std::string& mapping) {
-  const char* requested = std::getenv("OPFLOW_MAPPING");
-  const std::string choice = mapping.empty() && requested ? requested : mapping;
-  if (choice.empty()) return device.is_gpu;
-  if (choice == "lanes" || choice == "tiles" || choice == "mma") return choice != "lanes";
-  throw InputError(complaint(mapping.empty() ? "OPFLOW_MAPPING" : "mapping",
-                             "there is no mapping '" + choice + "'", suggest(choice, {"lanes", "tiles"})));
-}
-
 /// A vector whose lane i is `pick(i)`.
 Item gather_lanes(code::Builder& code, int width, const std::function<Item(int)>& pick) {
   std::vector<Item> by_scalar(pick(0).size());
@@ -39,6 +30,15 @@ Item gather_lanes(code::Builder& code, int width, const std::function<Item(int)>
 }
 
 }  // namespace
+
+bool wants_tiles(const DeviceTraits& device, const std::string& mapping) {
+  const char* requested = std::getenv("OPFLOW_MAPPING");
+  const std::string choice = mapping.empty() && requested ? requested : mapping;
+  if (choice.empty()) return device.is_gpu;
+  if (choice == "lanes" || choice == "tiles" || choice == "mma") return choice != "lanes";
+  throw InputError(complaint(mapping.empty() ? "OPFLOW_MAPPING" : "mapping",
+                             "there is no mapping '" + choice + "'", suggest(choice, {"lanes", "tiles"})));
+}
 
 Tiling choose_tiling(const DeviceTraits& device, const std::string& mapping, const std::vector<DType>& dtypes,
                      int largest_group) {

@@ -27,6 +27,16 @@ kernel::Cost cost_on(const Space& space, const kernel::Kernel& whole, Half half)
   return total;
 }
 
+std::string describe_counts(const Space& space, const kernel::Kernel& whole) {
+  const std::vector<GroupedKernel> variants = split_by_group(whole, space);
+  std::string text;
+  for (const auto& [kernel, groups] : variants) {
+    if (variants.size() > 1) text += groups[0].curved ? "on curved elements:\n" : "on straight elements:\n";
+    text += to_string(counts(kernel, space.element));
+  }
+  return text;
+}
+
 }  // namespace
 
 Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
@@ -104,7 +114,9 @@ std::string Executable::describe_instructions() const {
   for (const Batch& batch : batches_)
     for (const auto& [task, instruction, half] : batch.launches)
       if (half != Half::Late) notes[instruction] = task->describe();
-  return to_string(program_, [&](const Instruction& instruction) { return notes[&instruction]; });
+  return to_string(program_, [&](const Instruction& instruction) {
+    return instruction.kernel ? describe_counts(runtime_->space(), *instruction.kernel) : notes[&instruction];
+  });
 }
 
 std::string Executable::source() const {

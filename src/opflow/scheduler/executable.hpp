@@ -14,7 +14,8 @@ class Executable {
 
   const Program& program() const { return program_; }
   std::string describe_schedule() const { return to_string(program_, schedule_, plan_); }
-  /// The instruction list, with what each Callable and exchange says of itself.
+  /// The instruction list, with the counts of each kernel, and what each Callable and exchange says of
+  /// itself.
   std::string describe_instructions() const;
   /// Each distinct kernel once.
   std::string source() const;

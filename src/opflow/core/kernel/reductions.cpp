@@ -14,6 +14,12 @@ constexpr int kChildren = 8;
 int bank_row(DType dtype) { return size_of(dtype) == 8 ? 16 : 32; }
 int with_gaps(int entries, DType dtype) { return entries + entries / bank_row(dtype); }
 
+/// As it is now, whatever is stored later.
+Item named(Builder& code, Item item) {
+  for (Term& scalar : item) scalar = code.let("v", scalar);
+  return item;
+}
+
 Monoid monoid_of(Builder& code, Function f, DType dtype) {
   return {{literal(kernel::neutral(f, dtype), {dtype})}, [&code, f](const Item& left, const Item& right) {
             return Item{code.let("v", apply(f, {left[0], right[0]}))};
@@ -128,12 +134,14 @@ Item GroupTree::fold() {
 void GroupTree::spread(const Item& carry, const Combine& result) {
   for (std::size_t level = levels_.size() - 1; level-- > 0;)
     for_parents(level, [&](const Term& first, int children) {
-      RunningTotal before(code_, monoid_, level + 2 == levels_.size() ? carry : load(level + 1, local_id()));
+      const Item outside = level + 2 == levels_.size() ? carry : named(code_, load(level + 1, local_id()));
+      // Kept apart from what comes before the node, in which small children would be lost one by one.
+      RunningTotal inside(code_, monoid_, monoid_.neutral);
       code_.loop("child", children, children, [&](const Term& child) {
-        Item own = load(level, first + child);
-        for (Term& scalar : own) scalar = code_.let("own", scalar);
-        store(level, first + child, level == 0 ? result(before.value(), own) : before.value());
-        before.add(own);
+        const Item own = named(code_, load(level, first + child));
+        const Item before = monoid_.combine(outside, inside.value());
+        store(level, first + child, level == 0 ? result(before, own) : before);
+        inside.add(own);
       });
     });
   code_.barrier();

@@ -63,6 +63,7 @@ opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh HDF5::HDF5 ZLIB::Z
 opflow_test(io/case opflow_io_case)
 opflow_test(cli nlohmann_json::nlohmann_json SQLite::SQLite3)
 opflow_test(endurance opflow_io_log ${CMAKE_DL_LIBS})
+add_subdirectory(mpi)
 
 target_compile_definitions(test_io_mesh PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds/mesh")
 

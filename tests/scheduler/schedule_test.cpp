@@ -188,6 +188,32 @@ TEST_CASE("a program that cannot finish names the missing input or the cycle") {
   CHECK_THROWS_WITH(make_schedule(program, sizes(program)), says("cycle: v1, v2\n"));
 }
 
+TEST_CASE("collectives start in program order, and other work fills the wait for them") {
+  using enum Instruction::Kind;
+  using enum Step::Action;
+  Program program;
+  const int given = declare(program, Source::Argument), made = declare(program, Source::Stored);
+  const auto result = [&] {
+    return std::vector{program.results.emplace_back(declare(program, Source::Stored))};
+  };
+  program.instructions = {{Fused, 0, {given}, {made}},
+                          {Exchange, 9, {made}},
+                          {Exchange, 9, {given}},
+                          {.kind = Fused, .reads = {made, given}, .writes = result(), .exchanges = {1, 2}},
+                          {Pointwise, -1, {given}, result()}};
+  std::vector<std::pair<Step::Action, int>> steps;
+  for (const Step& step : make_schedule(program, sizes(program)))
+    steps.emplace_back(step.action, step.instruction);
+  CHECK(steps == decltype(steps){{Launch, 0},
+                                 {Launch, 1},
+                                 {Launch, 2},
+                                 {Launch, 4},
+                                 {Interior, 3},
+                                 {Await, 1},
+                                 {Await, 2},
+                                 {Rim, 3}});
+}
+
 TEST_CASE("a work queue runs its jobs in order, and finishes them before it goes") {
   std::vector<int> done, expected(1000);
   std::iota(expected.begin(), expected.end(), 0);

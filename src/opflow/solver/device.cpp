@@ -28,10 +28,9 @@ const std::shared_ptr<const Device::Impl>& host_device() {
   return impl;
 }
 
-/// The ranks on a node take turns among the GPUs that are as good as the first.
+/// The ranks on a node take turns among the devices of the same model as the first.
 Device take_turn(std::vector<Device> devices) {
   const Device first = devices.front();
-  if (first.kind() != Device::Kind::Gpu) return devices.front();
   std::erase_if(devices, [&](const Device& device) { return device.name() != first.name(); });
   return devices[node_share().position % devices.size()];
 }
@@ -88,7 +87,8 @@ Device Device::find(std::string_view choice) {
 Device Device::preferred() {
   if (const char* choice = std::getenv("OPFLOW_DEVICE"); choice && *choice) return find(choice);
   static const Device best = [] {
-    if (all().size() == 1) log_warning("no OpenCL device was found, so the slower host backend is used");
+    if (all().size() == 1 && node_share().position == 0)
+      log_warning("no OpenCL device was found, so the slower host backend is used");
     return take_turn(all());
   }();
   return best;

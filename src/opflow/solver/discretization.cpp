@@ -23,6 +23,13 @@ bool same_elements(const Mesh& a, const Mesh& b) {
   return true;
 }
 
+std::unique_ptr<Backend> make_backend(const Space& space, const DiscretizationOptions& options) {
+  std::unique_ptr<Backend> backend;
+  space.mesh.communicator().agree(
+      [&] { backend = options.device.impl().make_backend(space, options.mapping); });
+  return backend;
+}
+
 /// Ranks that compiled different programs would not understand each other's messages.
 void require_alike(const Communicator& ranks, const std::array<int, 4>& choices) {
   const auto all = ranks.all_gather(choices);
@@ -38,7 +45,7 @@ void require_alike(const Communicator& ranks, const std::array<int, 4>& choices)
 
 Discretization::Impl::Impl(const Space& space, const DiscretizationOptions& chosen)
     : device(chosen.device),
-      runtime(std::make_shared<Runtime>(space, device.impl().make_backend(space, chosen.mapping))),
+      runtime(std::make_shared<Runtime>(space, make_backend(space, chosen))),
       options(runtime->backend().compile_options()) {
   options.fuse = options.fuse && chosen.fuse;
 }
@@ -55,11 +62,9 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
     throw InputError(complaint("Discretization", "the precision cannot be " + to_string(options.precision),
                                "use float64 or float32"));
   const ReferenceElement& element = reference_element(mesh.dimension(), order);
-  const Communicator ranks = mesh.communicator();
-  ranks.agree(
-      [&] { impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options); });
-  require_alike(ranks, {order, static_cast<int>(options.precision), impl_->options.fuse,
-                        impl_->options.spare_accumulators});
+  impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options);
+  require_alike(this->mesh().communicator(), {order, static_cast<int>(options.precision), impl_->options.fuse,
+                                              impl_->options.spare_accumulators});
 }
 
 const Mesh& Discretization::mesh() const { return impl_->runtime->space().mesh; }

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/scheduler/profile.hpp>
@@ -36,8 +37,20 @@ std::vector<Binding> bindings_of(const std::vector<std::shared_ptr<Buffer>>& buf
   return bindings;
 }
 
-bool communicates(const Program& program) {
-  return std::ranges::any_of(program.instructions, &Instruction::is_collective);
+/// All that ranks have to agree on. Empty if the program sends nothing.
+std::string collectives_of(const Program& program) {
+  std::string text;
+  for (const Instruction& instruction : program.instructions)
+    if (instruction.is_collective()) text += program.product_of(instruction) + ";";
+  return text;
+}
+
+/// Catches the usual mistake, a computation on one rank alone, before its messages meet others.
+void require_same_collectives(const Communicator& ranks, const std::string& collectives) {
+  const auto all = ranks.all_gather(std::array{collectives.size(), std::hash<std::string>()(collectives)});
+  if (std::ranges::count(all, all.front()) == std::ssize(all)) return;
+  throw InputError(complaint("", "the ranks are computing different expressions",
+                             "make the same calls on all ranks, in the same order"));
 }
 
 }  // namespace
@@ -73,8 +86,9 @@ void Specialization::prepare(const Discretization& dg) {
   if (prepared_) return;
   const Stopwatch stopwatch;
   const Program &setup = setup_->program(), &program = main_->program();
-  const Communicator ranks =
-      communicates(setup) || communicates(program) ? dg.mesh().communicator() : Communicator();
+  const std::string once = collectives_of(setup), collectives = once + collectives_of(program);
+  const Communicator ranks = collectives.empty() ? Communicator() : dg.mesh().communicator();
+  require_same_collectives(ranks, collectives);
   ranks.agree([&] {
     setup_->build();
     main_->build();
@@ -82,7 +96,7 @@ void Specialization::prepare(const Discretization& dg) {
   runtime_->counts().compile_seconds += stopwatch.seconds();
 
   constants_ = mesh_buffers(program, dg);
-  if (!setup.results.empty() || communicates(setup)) {
+  if (!setup.results.empty() || !once.empty()) {
     const auto run_setup = std::make_shared<std::packaged_task<std::vector<std::shared_ptr<Buffer>>()>>(
         [this, inputs = mesh_buffers(setup, dg)] { return setup_->run(bindings_of(inputs)); });
     dg.impl().queue.post([run_setup] { (*run_setup)(); });

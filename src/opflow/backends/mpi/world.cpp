@@ -1,22 +1,33 @@
 #include <opflow/backends/mpi/world.hpp>
 
-#include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include <opflow/backends/mpi/mpi_transport.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow {
+namespace {
+
+bool is_set(const char* variable, std::string_view other_than = "") {
+  const char* value = std::getenv(variable);
+  return value != nullptr && value != other_than;
+}
+
+/// Open MPI's launcher sets the first, and those that speak PMI or PMIx, such as srun, the others.
+bool is_one_of_several() {
+  return is_set("OMPI_COMM_WORLD_SIZE", "1") || is_set("PMI_SIZE", "1") || is_set("PMIX_RANK", "0");
+}
+
+}  // namespace
 
 #ifdef OPFLOW_WITH_MPI
 
 Communicator world() {
-  // Open MPI's launcher sets the first, and those that speak PMIx or PMI, such as srun, the others.
-  constexpr std::array kSigns{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
-  if (!mpi::is_initialised() && std::ranges::none_of(kSigns, is_set)) return {};
+  if (!mpi::is_initialised() && !is_one_of_several() && !is_set("PMIX_RANK")) return {};
   static const Communicator all = mpi::world_communicator();
+  if (all.size() == 1 && is_one_of_several())
+    throw InputError(complaint("MPI", "several processes were started, but they do not see each other",
+                               "use the launcher of the MPI that opflow was built with"));
   return all;
 }
 
@@ -26,27 +37,11 @@ Communicator from_mpi_handle(const void* handle, std::size_t bytes) {
 
 #else
 
-namespace {
-
-[[noreturn]] void refuse_mpi(std::string_view cause) {
-  throw InputError(complaint("MPI", std::string(cause) + ", but opflow was built without MPI",
-                             "install MPI and build with -DOPFLOW_MPI=ON, or run one process"));
-}
-
-}  // namespace
-
-Communicator world() {
-  constexpr std::array kSizes{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-  const auto is_several = [](const char* name) {
-    const char* size = std::getenv(name);
-    return size != nullptr && std::string_view(size) != "1";
-  };
-  if (std::ranges::any_of(kSizes, is_several)) refuse_mpi("several processes were started");
-  return {};
-}
+Communicator world() { return is_one_of_several() ? from_mpi_handle(nullptr, 0) : Communicator(); }
 
 Communicator from_mpi_handle(const void* /*handle*/, std::size_t /*bytes*/) {
-  refuse_mpi("a communicator was passed");
+  throw InputError(complaint("MPI", "opflow was built without it, and cannot run on several processes",
+                             "install MPI and build with -DOPFLOW_MPI=ON, or run one process"));
 }
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/core/base/node.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -57,7 +58,7 @@ void BinaryCache::insert(const std::string& key, const std::string& binary) cons
     std::filesystem::create_directories(folder_, reported_below);
     replace_file(path_of(key), preamble(key) + checksum(binary) + binary);
   } catch (const RunError& error) {
-    log_warning(std::string("a kernel could not be cached: ") + error.what());
+    if (node_share().position == 0) log_warning(std::string("a kernel could not be cached: ") + error.what());
   }
 }
 

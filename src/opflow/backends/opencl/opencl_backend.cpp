@@ -54,7 +54,9 @@ class OpenClBackend : public Backend {
   }
 
   std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) override {
-    return opencl::make_mailbox(on_.driver, on_.queue, bytes, on_.driver.traits().is_gpu);
+    // A GPU's mapping on a CPU is there to test what a GPU does.
+    const bool like_a_gpu = on_.driver.traits().is_gpu || on_.mapping.layout.lanes == 1;
+    return opencl::make_mailbox(on_.driver, on_.queue, bytes, like_a_gpu);
   }
 
   std::optional<Reordering> reordering(const ArrayType& type, bool to_plain) const override {

@@ -62,7 +62,7 @@ void Team::transfer(int channel, const Messages& messages) {
   try {
     const std::unique_ptr<Delivery> delivery = transport_->start(channel, messages);
     for (const Stopwatch waited; !delivery->done();)
-      if (pause_after(waited.seconds())) watch(channel, *delivery);
+      if (pause_after(waited.seconds())) watch(channel, *delivery, waited.seconds());
   } catch (const RunError&) {
     const std::scoped_lock lock(mutex_);
     fail(encode_error(std::current_exception()));
@@ -70,11 +70,11 @@ void Team::transfer(int channel, const Messages& messages) {
   }
 }
 
-void Team::watch(int channel, const Delivery& delivery) {
+void Team::watch(int channel, const Delivery& delivery, double waited) {
   const std::scoped_lock lock(mutex_);
   take_notices();
   for (const auto& [rank, since] : ended_)
-    if (since.seconds() > kLongestFlight && delivery.waits_for(rank))
+    if (std::min(since.seconds(), waited) > kLongestFlight && delivery.waits_for(rank))
       throw RunError(complaint("", fmt::format("rank {} has ended, but others still wait for it", rank),
                                "look for its error, or for a call that only some of the ranks make"));
   if (!failure_) return;

@@ -43,7 +43,7 @@ class Team {
     Stopwatch age;
   };
 
-  void watch(int channel, const Delivery& delivery);
+  void watch(int channel, const Delivery& delivery, double waited);
   void take_notices();
   void announce_if_due();
   bool is_own(const Failure& failure) const { return failure.notice.rank == transport_->rank(); }

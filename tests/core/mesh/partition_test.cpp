@@ -1,0 +1,85 @@
+#include <opflow/core/mesh/partition.hpp>
+
+#include <algorithm>
+
+#include <opflow/core/mesh/box_parts.hpp>
+
+#include "support/catch.hpp"
+
+using namespace opflow;
+
+namespace {
+
+std::int64_t faces_between_parts(const Mesh& mesh, const std::vector<int>& owners) {
+  std::int64_t count = 0;
+  for (std::int64_t face = 0; face < std::ssize(mesh.links()); ++face)
+    count += owners[face / mesh.faces_per_element()] != owners[mesh.links()[face].element];
+  return count / 2;
+}
+
+}  // namespace
+
+TEST_CASE("METIS counts periodic faces") {
+  // Without its periodic faces, the best cut would run along x, through 30 faces. With them that one
+  // costs 60, and one along y 40.
+  const Mesh mesh = box_mesh({.cells = {30, 40}, .periodic = {false, true}});
+  CHECK(faces_between_parts(mesh, assign_parts(mesh, 2)) < 55);
+}
+
+TEST_CASE("METIS gives parts of equal size, about as compact as cubes") {
+  const int side = GENERATE(2, 3), parts = side * side * side;
+  const Mesh mesh = box_mesh({.cells = {12, 12, 12}, .periodic = {true}});
+  const std::vector<int> owners = assign_parts(mesh, parts);
+  for (int part = 0; part < parts; ++part)
+    CHECK(std::ranges::count(owners, part) <= 1.02 * mesh.element_count() / parts);
+  CHECK(faces_between_parts(mesh, owners) < 1.3 * 3 * side * 2 * 12 * 12);
+}
+
+TEST_CASE("a part's links lead to the elements that the neighbours send, and only the rim has such links") {
+  const Mesh whole = box_mesh({.cells = {5, 4, 1}, .periodic = {true}});
+  constexpr int kParts = 4;
+  Cutter cutter(whole.data(), assign_parts(whole, kParts), kParts);
+  std::vector<Mesh> parts;
+  parts.reserve(kParts);
+  for (int part = 0; part < kParts; ++part) parts.emplace_back(cutter.take(part));
+  std::vector<std::int64_t> in_whole(whole.element_count());
+  for (std::int64_t e = 0; e < whole.element_count(); ++e) in_whole[whole.original_index(e)] = e;
+
+  for (int rank = 0; rank < kParts; ++rank) {
+    const Mesh& part = parts[rank];
+    std::vector<std::int64_t> originals = part.data().original_indices;
+    originals.resize(part.element_count() + part.halo().ghosts);
+    for (const Neighbour& neighbour : part.halo().neighbours) {
+      const Mesh& other = parts[neighbour.rank];
+      const auto& sent = std::ranges::find(other.halo().neighbours, rank, &Neighbour::rank)->own;
+      REQUIRE(sent.size() == neighbour.ghosts.size());
+      for (std::size_t i = 0; i < sent.size(); ++i) {
+        REQUIRE(sent[i].faces == neighbour.ghosts[i].faces);
+        originals[neighbour.ghosts[i].element] = other.original_index(sent[i].element);
+      }
+    }
+    for (std::int64_t e = 0; e < part.element_count(); ++e) {
+      bool touches_ghost = false;
+      for (int face = 0; face < 4; ++face) {
+        const Link found = part.links()[4 * e + face],
+                   expected = whole.links()[4 * in_whole[originals[e]] + face];
+        REQUIRE(std::tuple(in_whole[originals[found.element]], found.face, found.orientation) ==
+                std::tuple(expected.element, expected.face, expected.orientation));
+        touches_ghost = touches_ghost || found.element >= part.element_count();
+      }
+      REQUIRE(touches_ghost == (part.halo().rim_first <= e && e < part.halo().rim_end));
+    }
+  }
+}
+
+TEST_CASE("a rank finds its brick of a box of fifty billion elements") {
+  constexpr int kRanks = 1 << 21, kRank = 1'234'567;
+  const BoxParts parts({2048, 2048, 2048}, 6, kRanks);
+  const std::vector<BoxIndex> cells = parts.cells_of(kRank);
+  REQUIRE(cells.size() == 16 * 16 * 16);
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto [low, high] = std::ranges::minmax(cells, {}, [&](const BoxIndex& cell) { return cell[axis]; });
+    CHECK(high[axis] - low[axis] == 15);
+  }
+  CHECK(std::ranges::all_of(cells, [&](const BoxIndex& cell) { return parts.owner(cell, 5) == kRank; }));
+}

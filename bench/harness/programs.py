@@ -43,13 +43,13 @@ class Finished:
         return {name: float(value) for name, value in self.output.items()}
 
 
-def execute(command: Sequence[str | Path], environment: Environment | None = None) -> Finished:
+def execute(command: Sequence[str | Path], environment: Environment | None = None, folder: str = ".") -> Finished:
     text = shlex.join(map(str, command))
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+", errors="replace") as messages:
         launched = time.monotonic()
         try:
             process = subprocess.Popen(
-                command, stdout=output, stderr=messages, env={**os.environ, **(environment or {})}
+                command, stdout=output, stderr=messages, cwd=folder, env={**os.environ, **(environment or {})}
             )
         except OSError as error:
             raise Failure(f"cannot run {command[0]}: {error.strerror}") from error

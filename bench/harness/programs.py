@@ -43,7 +43,9 @@ class Finished:
         return {name: float(value) for name, value in self.output.items()}
 
 
-def execute(command: Sequence[str | Path], environment: Environment | None = None, folder: str = ".") -> Finished:
+def execute(
+    command: Sequence[str | Path], environment: Environment | None = None, folder: str = "."
+) -> Finished:
     text = shlex.join(map(str, command))
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+", errors="replace") as messages:
         launched = time.monotonic()

@@ -34,7 +34,9 @@ class Machine:
     device: str
     launcher: list[str] | None
 
-    def run(self, options: Sequence[str], ranks: int = 1, threads: int = 1, folder: str = ".") -> dict[str, Any]:
+    def run(
+        self, options: Sequence[str], ranks: int = 1, threads: int = 1, folder: str = "."
+    ) -> dict[str, Any]:
         """Without a launcher, each rank or thread gets a core of its own, and a GPU's ranks get all."""
         command = [str(self.program), "run", str(WAVE.case), "--json", "--device", self.device, *options]
         if self.launcher:

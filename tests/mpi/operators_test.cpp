@@ -122,8 +122,8 @@ TEST_CASE("only the face values that are read travel, in one message, while the 
 
   bound(arguments);
   const Profile profile = profiler.profile();
-  std::vector<std::string> kinds;
-  for (const Profile::Instruction& row : profile.instructions) kinds.push_back(row.kind);
+  std::vector<std::string> kinds(profile.instructions.size());
+  std::ranges::transform(profile.instructions, kinds.begin(), &Profile::Instruction::kind);
   kinds.resize(4);
   CHECK(kinds == std::vector<std::string>{"exchange, pack", "flux batch, interior", "exchange, unpack",
                                           "flux batch, rim"});

@@ -17,7 +17,7 @@ int position(std::map<Key, int>& known, const Key& key, std::vector<Entry>& list
 }
 
 std::string kind_of(const Instruction& instruction, Half half) {
-  const std::string kind = to_string(instruction.kind);
+  std::string kind = to_string(instruction.kind);
   if (half == Half::Both) return kind;
   if (instruction.is_collective()) return kind + (half == Half::Early ? ", pack" : ", unpack");
   return kind + (half == Half::Early ? ", interior" : ", rim");

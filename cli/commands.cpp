@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <numeric>
 
 #include <unistd.h>
 
@@ -12,13 +14,16 @@ namespace opflow::cli {
 namespace {
 
 Device choose_device(const Arguments& arguments) {
-  return arguments.device ? Device::find(*arguments.device) : Device::preferred();
+  std::optional<Device> device;
+  arguments.ranks.agree(
+      [&] { device = arguments.device ? Device::find(*arguments.device) : Device::preferred(); });
+  return device.value();  // NOLINT(bugprone-unchecked-optional-access): agree() has set it or thrown
 }
 
 Simulation set_up(const Arguments& arguments) {
   const Span span("set-up");
   // The case comes first, so that a mistake in it is reported without waiting for the drivers to load.
-  Case problem = load_case(arguments.file, arguments.overrides);
+  Case problem = load_case(arguments.file, arguments.overrides, arguments.ranks);
   return Simulation(std::move(problem), choose_device(arguments));
 }
 
@@ -26,7 +31,7 @@ std::int64_t count_dofs(const State& state) {
   std::int64_t components = 0;
   for (const auto& [name, shape] : state.fields()) components += shape.size();
   const Discretization& dg = state.discretization();
-  return dg.mesh().element_count() * dg.nodes_per_element() * components;
+  return dg.mesh().total_element_count() * dg.nodes_per_element() * components;
 }
 
 RunOptions run_options(const Arguments& arguments, const Case& problem) {
@@ -35,9 +40,32 @@ RunOptions run_options(const Arguments& arguments, const Case& problem) {
   if (problem.steady) return options;  // A solve has nothing to save, so a signal may simply end it.
   catch_signals();
   options.observers.push_back({.should_stop = [] { return caught_signal() != 0; }});
-  if (isatty(STDERR_FILENO) != 0 && arguments.watches.empty())
+  if (arguments.ranks.rank() != 0 || !arguments.watches.empty()) return options;
+  // A launcher passes standard error on through a pipe, so there is no telling who reads it.
+  if (isatty(STDERR_FILENO) != 0)
     options.observers.push_back(progress_bar(problem.until));
+  else if (arguments.ranks.size() > 1)
+    options.observers.push_back(progress_lines(problem.until));
   return options;
+}
+
+void combine_ranks(RunSummary& run, const Communicator& ranks) {
+  const auto take_most = [&](auto& value) { value = std::ranges::max(ranks.all_gather(value)); };
+  take_most(run.setup_seconds);
+  take_most(run.statistics.compile_seconds);
+  take_most(run.statistics.peak_device_bytes);
+  take_most(run.report.seconds);
+  take_most(run.report.kernels_per_step);
+  take_most(run.signal);
+  const std::vector<std::int64_t> builds = ranks.all_gather(run.statistics.kernel_builds);
+  run.statistics.kernel_builds = std::reduce(builds.begin(), builds.end());
+}
+
+Seat seat_on(const Device& device, const std::vector<Device>& all) {
+  Seat seat{.device_number = std::ranges::find(all, device) - all.begin()};
+  gethostname(seat.machine.data(), seat.machine.size() - 1);
+  device.name().copy(seat.device.data(), seat.device.size() - 1);
+  return seat;
 }
 
 }  // namespace
@@ -48,6 +76,7 @@ double RunSummary::gdofs_per_second() const {
 }
 
 RunSummary run(const Arguments& arguments) {
+  const Communicator& ranks = arguments.ranks;
   std::optional<Profiler> profiler;
   if (arguments.profile) profiler.emplace();
   const auto start = std::chrono::steady_clock::now();
@@ -60,7 +89,8 @@ RunSummary run(const Arguments& arguments) {
   Measurements measurements = simulation.measure();
 
   RunSummary summary{.device = dg.device().name(),
-                     .elements = dg.mesh().element_count(),
+                     .elements_by_rank = ranks.all_gather(dg.mesh().element_count()),
+                     .elements = dg.mesh().total_element_count(),
                      .order = dg.order(),
                      .dofs = count_dofs(simulation.state()),
                      .steps = simulation.state().step(),
@@ -72,8 +102,10 @@ RunSummary run(const Arguments& arguments) {
                      .measurements = std::move(measurements),
                      .output = simulation.problem().output.directory,
                      .signal = report.stopped ? caught_signal() : 0};
-  if (summary.signal != 0) std::fputs(how_to_continue(summary, arguments).c_str(), stderr);
-  if (profiler) summary.profile = save_profile(*profiler, summary.output);
+  combine_ranks(summary, ranks);
+  if (summary.signal != 0 && ranks.rank() == 0)
+    std::fputs(how_to_continue(summary, arguments).c_str(), stderr);
+  if (profiler) summary.profile = save_profile(*profiler, summary.output, ranks);
   return summary;
 }
 
@@ -83,9 +115,14 @@ ExplainSummary explain(const Arguments& arguments) {
     throw InputError(
         "--source: the host runs no generated kernels\n"
         "  hint: choose an OpenCL device with --device; 'opflow devices' lists them");
-  return {simulation.explain(), arguments.dot, arguments.source, simulation.problem().steady.has_value()};
+  return {simulation.explain(), arguments.dot, arguments.source, simulation.problem().steady.has_value(),
+          arguments.ranks.size()};
 }
 
-DeviceList list_devices(const Arguments& arguments) { return {Device::all(), choose_device(arguments)}; }
+DeviceList list_devices(const Arguments& arguments) {
+  DeviceList list{Device::all(), choose_device(arguments)};
+  if (arguments.ranks.size() > 1) list.seats = arguments.ranks.all_gather(seat_on(list.chosen, list.devices));
+  return list;
+}
 
 }  // namespace opflow::cli

@@ -8,6 +8,8 @@
 namespace opflow::cli {
 
 struct Arguments {
+  /// The processes that a launcher has started.
+  Communicator ranks;
   std::string file;
   std::optional<std::string> device;
   std::vector<std::string> overrides;
@@ -21,8 +23,11 @@ struct Arguments {
   bool source = false;
 };
 
+/// Of all ranks together. Times and memory are those of the rank that took most.
 struct RunSummary {
+  /// Rank 0's.
   std::string device;
+  std::vector<std::int64_t> elements_by_rank;
   std::int64_t elements = 0;
   int order = 0;
   std::int64_t dofs = 0;
@@ -51,13 +56,25 @@ struct ExplainSummary {
   bool dot = false;
   bool source = false;
   bool steady = false;
+  int ranks = 1;
+};
+
+/// Where one rank runs. It holds its own text, so that it can be sent.
+struct Seat {
+  std::array<char, 256> machine{};
+  std::array<char, 256> device{};
+  /// In that machine's list.
+  std::int64_t device_number = 0;
 };
 
 struct DeviceList {
   std::vector<Device> devices;
   Device chosen;
+  /// By rank, if there are several.
+  std::vector<Seat> seats;
 };
 
+// These are collective.
 RunSummary run(const Arguments& arguments);
 ExplainSummary explain(const Arguments& arguments);
 DeviceList list_devices(const Arguments& arguments);

@@ -29,7 +29,9 @@ std::string to_json(const RunSummary& run) {
                      {"compile", run.statistics.compile_seconds},
                      {"stepping", run.report.seconds}};
   Json json{{"device", run.device},
+            {"ranks", run.elements_by_rank.size()},
             {"elements", run.elements},
+            {"elements_by_rank", run.elements_by_rank},
             {"order", run.order},
             {"dofs", run.dofs},
             {"first_step", run.first_step()},
@@ -81,7 +83,10 @@ std::string to_json(const DeviceList& list) {
                        {"kind", to_string(device.kind())},
                        {"name", device.name()},
                        {"default", device == list.chosen}});
-  return dump({{"devices", devices}});
+  Json json{{"devices", devices}};
+  for (const auto& [machine, device, number] : list.seats)
+    json["ranks"].push_back({{"machine", machine.data()}, {"number", number}, {"name", device.data()}});
+  return dump(json);
 }
 
 }  // namespace opflow::cli

@@ -1,6 +1,7 @@
 // The command line: arguments in, an exit status out.
 #include <cstdio>
 #include <iostream>
+#include <sstream>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -15,6 +16,14 @@ namespace {
 
 enum ExitStatus { kDone = 0, kRunFailed = 1, kWrongInput = 2, kStoppedBySignal = 128 };
 
+/// What the command line asks for.
+struct Job {
+  std::function<void()> work;
+  /// If not, rank 0 does it alone.
+  bool is_collective = true;
+  int status = kDone;
+};
+
 void print(const std::string& text) {
   std::cout << text << std::flush;
   if (!std::cout)
@@ -23,7 +32,7 @@ void print(const std::string& text) {
 
 template <class Result>
 void print(const Result& result, const Arguments& arguments) {
-  print(arguments.json ? to_json(result) : to_text(result));
+  if (arguments.ranks.rank() == 0) print(arguments.json ? to_json(result) : to_text(result));
 }
 
 void add_json(CLI::App& command, Arguments& arguments) {
@@ -50,7 +59,11 @@ CLI::App& add_case_command(CLI::App& app, const std::string& name, const std::st
   return command;
 }
 
-void add_log_command(CLI::App& app, Arguments& arguments) {
+void on_choosing(CLI::App& command, Job& job, const Job& chosen) {
+  command.callback([&job, chosen] { job = chosen; });
+}
+
+void add_log_command(CLI::App& app, Arguments& arguments, Job& job) {
   const auto log = std::make_shared<LogArguments>();
   CLI::App& command =
       *app.add_subcommand("log", "List what a run's log holds, or evaluate an expression over it");
@@ -63,13 +76,14 @@ void add_log_command(CLI::App& app, Arguments& arguments) {
   CLI::Option* plot = command.add_option("--plot", log->plot, "Draw it")->type_name("FILE.svg");
   command.add_flag("--log-scale", log->log_scale, "Draw it on a logarithmic axis")->needs(plot);
   add_json(command, arguments);
-  command.callback([log, &arguments] {
+  const auto show = [log, &arguments] {
     log->json = arguments.json;
     print(show_log(*log));
-  });
+  };
+  on_choosing(command, job, {show, /*is_collective=*/false});
 }
 
-void add_commands(CLI::App& app, Arguments& arguments, int& status) {
+void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
   CLI::App& running = add_case_command(app, "run", "Step a case to its end", arguments);
   running.add_flag("--overwrite", arguments.overwrite, "Replace an earlier run's output");
   // Taking no further word, so that the case may follow it, leaves only the form with '='.
@@ -84,45 +98,46 @@ void add_commands(CLI::App& app, Arguments& arguments, int& status) {
       .add_option("--watch", arguments.watches, "Show an expression of the log's quantities; may be repeated")
       ->allow_extra_args(false)
       ->type_name("EXPR");
-  running.callback([&] {
+  const auto run_and_print = [&] {
     const RunSummary summary = run(arguments);
     print(summary, arguments);
-    if (summary.signal != 0) status = kStoppedBySignal + summary.signal;
-  });
+    if (summary.signal != 0) job.status = kStoppedBySignal + summary.signal;
+  };
+  on_choosing(running, job, {run_and_print});
 
   CLI::App& explaining = add_case_command(app, "explain", "Show what a case is compiled to", arguments);
   CLI::Option* dot = explaining.add_flag("--dot", arguments.dot, "Print the dataflow graph for Graphviz");
   explaining.add_flag("--source", arguments.source, "Print the generated kernels")->excludes(dot);
-  explaining.callback([&] { print(explain(arguments), arguments); });
+  on_choosing(explaining, job, {[&] { print(explain(arguments), arguments); }});
 
   CLI::App& mesh = *app.add_subcommand("mesh", "Describe a mesh");
   mesh.add_option("FILE", arguments.file, "A mesh file")->required()->type_name("");
   add_json(mesh, arguments);
-  mesh.callback([&] { print(read_mesh(arguments.file), arguments); });
+  on_choosing(mesh, job, {[&] { print(read_mesh(arguments.file), arguments); }, /*is_collective=*/false});
 
-  add_log_command(app, arguments);
+  add_log_command(app, arguments, job);
 
   CLI::App& devices = *app.add_subcommand("devices", "List the devices, best first");
   add_device(devices, arguments);
   add_json(devices, arguments);
-  devices.callback([&] { print(list_devices(arguments), arguments); });
+  on_choosing(devices, job, {[&] { print(list_devices(arguments), arguments); }});
 }
 
-int dispatch(int argc, char** argv) {
+void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
   CLI::App app("Solves time-dependent PDEs with the discontinuous Galerkin method, on GPUs and CPUs.",
                "opflow");
-  Arguments arguments;
-  int status = kDone;
   app.set_version_flag("--version", "opflow " OPFLOW_VERSION);
   app.require_subcommand(0, 1);
   add_device(app, arguments);
   add_json(app, arguments);
-  add_commands(app, arguments, status);
+  add_commands(app, arguments, job);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& help_or_version) {
-    app.exit(help_or_version);
+    std::ostringstream text;
+    app.exit(help_or_version, text);
+    job = {[text = text.str()] { print(text); }, /*is_collective=*/false};
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     const std::string fix = chosen.empty()
@@ -130,12 +145,17 @@ int dispatch(int argc, char** argv) {
                                 : "see 'opflow " + chosen.front()->get_name() + " --help'";
     throw InputError(error.what() + ("\n  hint: " + fix));
   }
-  return status;
 }
 
-int report(const char* message, ExitStatus status) {
-  std::fprintf(stderr, "error: %s\n", message);
-  return status;
+int dispatch(int argc, char** argv, const Communicator& ranks) {
+  Arguments arguments{.ranks = ranks};
+  Job job;
+  ranks.agree([&] { parse_command_line(argc, argv, arguments, job); });
+  if (job.is_collective)
+    ranks.guard(job.work);
+  else if (ranks.rank() == 0)
+    job.work();
+  return job.status;
 }
 
 }  // namespace
@@ -143,8 +163,15 @@ int report(const char* message, ExitStatus status) {
 
 int main(int argc, char** argv) {
   using namespace opflow::cli;
+  opflow::Communicator ranks;
+  // All ranks end with the same error, so one of them says it.
+  const auto report = [&](const char* message, ExitStatus status) {
+    if (ranks.rank() == 0) std::fprintf(stderr, "error: %s\n", message);
+    return status;
+  };
   try {
-    return dispatch(argc, argv);
+    ranks = opflow::world();
+    return dispatch(argc, argv, ranks);
   } catch (const opflow::InputError& error) {
     return report(error.what(), kWrongInput);
   } catch (const std::bad_alloc&) {

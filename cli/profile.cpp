@@ -14,10 +14,29 @@ constexpr std::size_t kRowsShown = 25;
 
 double billions_per_second(double amount, double seconds) { return seconds > 0 ? amount / seconds / 1e9 : 0; }
 
-fs::path unused_name(const fs::path& folder) {
-  fs::path path = folder / "trace.json";
-  for (int number = 2; fs::exists(path); ++number) path = folder / fmt::format("trace-{}.json", number);
-  return path;
+/// "trace.json", or "trace-2.json" and so on. Of several ranks, "trace-2-rank0.json".
+std::string trace_name(int number, std::optional<int> rank) {
+  return fmt::format("trace{}{}.json", number > 1 ? fmt::format("-{}", number) : "",
+                     rank ? fmt::format("-rank{}", *rank) : "");
+}
+
+fs::path unused_name(const fs::path& folder, const Communicator& ranks) {
+  const auto is_taken = [&](int number) {
+    return fs::exists(folder / trace_name(number, {})) || fs::exists(folder / trace_name(number, 0));
+  };
+  int number = 1;
+  while (ranks.rank() == 0 && is_taken(number)) ++number;
+  return folder / trace_name(ranks.all_gather(number).front(),
+                             ranks.size() > 1 ? std::optional(ranks.rank()) : std::nullopt);
+}
+
+/// Says whose the tables are, and how evenly the work is spread.
+std::string balance(std::span<const double> seconds) {
+  const auto [least, most] = std::ranges::minmax_element(seconds);
+  return fmt::format(
+      "These are rank 0's. On the device, rank {} took least with {:.4f} s, and rank {} most with {:.4f} s.\n"
+      "Each rank has a trace of its own.\n",
+      least - seconds.begin(), *least, most - seconds.begin(), *most);
 }
 
 Profile::Instruction sum(std::span<const Profile::Instruction> instructions) {
@@ -59,11 +78,13 @@ std::string instruction_table(std::span<const Profile::Instruction> instructions
 
 }  // namespace
 
-ProfileSummary save_profile(const Profiler& profiler, const std::optional<fs::path>& folder) {
-  ProfileSummary summary{profiler.profile(), unused_name(folder.value_or(""))};
+ProfileSummary save_profile(const Profiler& profiler, const std::optional<fs::path>& folder,
+                            const Communicator& ranks) {
+  ProfileSummary summary{profiler.profile(), unused_name(folder.value_or(""), ranks)};
+  summary.device_seconds = ranks.all_gather(sum(summary.profile.instructions).seconds);
   std::ranges::stable_sort(summary.profile.instructions, std::greater(), &Profile::Instruction::seconds);
   std::ranges::stable_sort(summary.profile.activities, std::greater(), &Profile::Activity::seconds);
-  write_trace(summary.profile, summary.trace);
+  ranks.agree([&] { write_trace(summary.profile, summary.trace); });
   return summary;
 }
 
@@ -72,7 +93,8 @@ std::string to_text(const ProfileSummary& summary) {
   std::string text = instruction_table(profile.instructions) + "\n  seconds            count  on the host\n";
   for (const auto& [name, count, seconds] : profile.activities)
     text += fmt::format("{:9.4f} {:16}  {}\n", seconds, count, name);
-  text += fmt::format("\nOpen {} at ui.perfetto.dev.\n", summary.trace.string());
+  text += summary.device_seconds.size() > 1 ? "\n" + balance(summary.device_seconds) : "\n";
+  text += fmt::format("Open {} at ui.perfetto.dev.\n", summary.trace.string());
   if (profile.dropped_events > 0)
     text += fmt::format("It has the first {} of {} events; the tables have all.\n", profile.events.size(),
                         std::ssize(profile.events) + profile.dropped_events);
@@ -96,6 +118,7 @@ nlohmann::ordered_json as_json(const ProfileSummary& summary) {
     activities.push_back({{"name", name}, {"count", count}, {"seconds", seconds}});
   return {{"instructions", instructions},
           {"activities", activities},
+          {"device_seconds_by_rank", summary.device_seconds},
           {"trace", summary.trace.string()},
           {"dropped_events", summary.profile.dropped_events}};
 }

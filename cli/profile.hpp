@@ -8,13 +8,17 @@
 namespace opflow::cli {
 
 struct ProfileSummary {
-  /// With the instructions and activities that took longest first.
+  /// This rank's, with the instructions and activities that took longest first.
   Profile profile;
   std::filesystem::path trace;
+  /// By rank: the time of all its instructions.
+  std::vector<double> device_seconds;
 };
 
-/// Writes the trace into `folder`, or the working directory, under a name that no earlier trace has.
-ProfileSummary save_profile(const Profiler& profiler, const std::optional<std::filesystem::path>& folder);
+/// Collective. Each rank writes its trace into `folder`, or the working directory, under a name that no
+/// earlier trace has.
+ProfileSummary save_profile(const Profiler& profiler, const std::optional<std::filesystem::path>& folder,
+                            const Communicator& ranks);
 
 std::string to_text(const ProfileSummary& summary);
 nlohmann::ordered_json as_json(const ProfileSummary& summary);

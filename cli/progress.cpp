@@ -33,43 +33,66 @@ void draw(const std::string& line) {
   std::fprintf(stderr, "\r%.*s\033[K", (known ? window.ws_col : 80) - 1, line.c_str());
 }
 
-class ProgressBar {
+/// How far a run has come, and how long the rest will take.
+class Pace {
  public:
-  explicit ProgressBar(Until until) : until_(until) {}
+  explicit Pace(Until until) : until_(until) {}
 
-  void operator()(const StepRecord& record) {
-    constexpr Seconds kInterval{0.1};
-    constexpr std::size_t kWidth = 24;
-    const Clock::time_point now = Clock::now();
-    const double share = share_done(record, until_);
+  void note(const StepRecord& record) {
+    step_ = record.step;
+    time_ = record.time;
+    share_ = share_done(record, until_);
     // The clock starts after this run's first step, which waits for the kernels to be built.
     if (++records_ <= 2) {
-      started_ = now;
-      share_at_start_ = share;
+      started_ = Clock::now();
+      share_at_start_ = share_;
     }
-    if (now - drawn_ < kInterval) return;
-    drawn_ = now;
+  }
 
-    std::string line = fmt::format("[{:<{}}] {:3.0f}%  step {}  t = {:<9.4g}",
-                                   std::string(static_cast<std::size_t>(share * kWidth), '#'), kWidth,
-                                   100 * share, record.step, record.time);
-    if (const double timed = share - share_at_start_; timed > 0)
-      line += fmt::format("  {} left", rough_duration(Seconds(now - started_).count() * (1 - share) / timed));
-    draw(line);
+  double share() const { return share_; }
+  double seconds() const { return Seconds(Clock::now() - started_).count(); }
+
+  std::string text() const {
+    std::string line = fmt::format("{:3.0f}%  step {}  t = {:<9.4g}", 100 * share_, step_, time_);
+    if (const double timed = share_ - share_at_start_; timed > 0)
+      line += fmt::format("  {} left", rough_duration(seconds() * (1 - share_) / timed));
+    return line;
   }
 
  private:
   Until until_;
   std::int64_t records_ = 0;
+  std::int64_t step_ = 0;
+  double time_ = 0;
+  double share_ = 0;
   double share_at_start_ = 0;
   Clock::time_point started_;
-  Clock::time_point drawn_;
 };
 
 }  // namespace
 
 Observer progress_bar(Until until) {
-  return {.on_step = ProgressBar(until), .on_end = [] { draw(""); }};
+  const auto show = [pace = Pace(until), drawn = Clock::time_point()](const StepRecord& record) mutable {
+    constexpr Seconds kInterval{0.1};
+    constexpr std::size_t kWidth = 24;
+    pace.note(record);
+    if (Clock::now() - drawn < kInterval) return;
+    drawn = Clock::now();
+    draw(fmt::format("[{:<{}}] {}", std::string(static_cast<std::size_t>(pace.share() * kWidth), '#'), kWidth,
+                     pace.text()));
+  };
+  return {.on_step = show, .on_end = [] { draw(""); }};
+}
+
+Observer progress_lines(Until until) {
+  static constexpr double kShortestPause = 2, kLongestPause = 600;
+  return {.on_step = [pace = Pace(until), due = kShortestPause](const StepRecord& record) mutable {
+    pace.note(record);
+    const double now = pace.seconds();
+    if (now < due) return;
+    due = now + std::clamp(now / 4, kShortestPause, kLongestPause);
+    std::fprintf(stderr, "%s\n", pace.text().c_str());
+  }};
 }
 
 }  // namespace opflow::cli

@@ -6,5 +6,7 @@ namespace opflow::cli {
 
 /// Draws a line on standard error, which should be a terminal, and erases it when the run ends.
 Observer progress_bar(Until until);
+/// Prints lines there instead, ever more rarely, so that a long job's file stays short.
+Observer progress_lines(Until until);
 
 }  // namespace opflow::cli

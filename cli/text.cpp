@@ -63,6 +63,13 @@ std::string solving_rows(const RunSummary& run) {
          seconds_row(run, "solving");
 }
 
+std::string ranks_row(std::span<const std::int64_t> elements) {
+  const auto [least, most] = std::ranges::minmax(elements);
+  return row("ranks",
+             fmt::format("{}, each with {}{}", with_separators(std::ssize(elements)),
+                         least == most ? "" : with_separators(least) + " to ", count(most, "element")));
+}
+
 std::string group_rows(std::string_view label, const std::vector<Group>& groups, std::string_view member) {
   std::string rows;
   for (const Group& group : groups)
@@ -95,11 +102,14 @@ std::string for_shell(const std::string& word) {
 }  // namespace
 
 std::string to_text(const RunSummary& run) {
+  const bool is_parallel = run.elements_by_rank.size() > 1;
   std::string text = row("device", run.device);
   text += row("size", fmt::format("{} of order {}, {}", count(run.elements, "element"), run.order,
                                   count(run.dofs, "unknown")));
+  if (is_parallel) text += ranks_row(run.elements_by_rank);
   text += run.solve ? solving_rows(run) : stepping_rows(run);
-  text += row("memory", bytes(run.statistics.peak_device_bytes) + " on the device at most");
+  text += row("memory", bytes(run.statistics.peak_device_bytes) +
+                            (is_parallel ? " on a rank's device at most" : " on the device at most"));
   if (run.output) text += row("output", run.output->string());
 
   text += "\n" + field_table(run.measurements);
@@ -117,7 +127,8 @@ std::string how_to_continue(const RunSummary& run, const Arguments& arguments) {
   for (const std::string& assignment : arguments.overrides) command += " --set " + for_shell(assignment);
   for (const std::string& watch : arguments.watches) command += " --watch " + for_shell(watch);
   if (arguments.device) command += " --device " + for_shell(*arguments.device);
-  return fmt::format("{}; continue from its checkpoint with\n  {} --restart\n", stop, command);
+  return fmt::format("{}; continue from its checkpoint{} with\n  {} --restart\n", stop,
+                     arguments.ranks.size() > 1 ? ", on any number of ranks," : "", command);
 }
 
 std::string to_text(const ExplainSummary& summary) {
@@ -126,8 +137,9 @@ std::string to_text(const ExplainSummary& summary) {
   if (summary.source) return step.source;
   return section("Types", step.types) + section("Instructions", step.instructions) +
          section("Schedule", step.schedule) +
-         fmt::format("{} {}; peak memory {}\n", count(step.kernels, "kernel"),
-                     summary.steady ? "for the rates" : "a step", bytes(step.peak_bytes));
+         fmt::format("{} {}; peak memory {}{}\n", count(step.kernels, "kernel"),
+                     summary.steady ? "for the rates" : "a step", bytes(step.peak_bytes),
+                     summary.ranks > 1 ? fmt::format(" on rank 0 of {}", summary.ranks) : "");
 }
 
 std::string to_text(const Mesh& mesh) {
@@ -149,6 +161,11 @@ std::string to_text(const DeviceList& list) {
     const Device& device = list.devices[i];
     text += fmt::format("{}  {:<4}  {}{}\n", i, to_string(device.kind()), device.name(),
                         device == list.chosen ? "  (default)" : "");
+  }
+  for (std::size_t rank = 0; rank < list.seats.size(); ++rank) {
+    const auto& [machine, device, number] = list.seats[rank];
+    text += fmt::format("{}rank {} on {} takes device {}: {}\n", rank == 0 ? "\n" : "", rank, machine.data(),
+                        number, device.data());
   }
   return text;
 }

@@ -77,6 +77,13 @@ if(TARGET test_cli)
     OPFLOW_PROGRAM="$<TARGET_FILE:opflow_cli>" OPFLOW_EXAMPLE_CASES="${PROJECT_SOURCE_DIR}/examples/cases")
 endif()
 
+opflow_test(cli/mpi nlohmann_json::nlohmann_json SQLite::SQLite3 HDF5::HDF5)
+target_sources(test_cli_mpi PRIVATE cli/program.cpp cli/results.cpp)
+add_dependencies(test_cli_mpi opflow_cli parallel_run)
+target_compile_definitions(test_cli_mpi PRIVATE
+  "$<TARGET_PROPERTY:test_cli,COMPILE_DEFINITIONS>" OPFLOW_PARALLEL_EXAMPLE="$<TARGET_FILE:parallel_run>"
+  OPFLOW_MPIEXEC="$<$<BOOL:${OPFLOW_MPI}>:${MPIEXEC_EXECUTABLE}>")
+
 get_property(examples DIRECTORY "${PROJECT_SOURCE_DIR}/examples" PROPERTY BUILDSYSTEM_TARGETS)
 foreach(example IN LISTS examples)
   add_test(NAME "examples: ${example}" COMMAND ${example})

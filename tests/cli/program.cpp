@@ -45,7 +45,8 @@ Process::Process(const std::filesystem::path& folder, const Command& command) {
   words.insert(words.end(), command.environment.begin(), command.environment.end());
   if (command.most_file_bytes > 0)
     words.insert(words.end(), {"prlimit", "--fsize=" + std::to_string(command.most_file_bytes)});
-  words.emplace_back(OPFLOW_PROGRAM);
+  words.insert(words.end(), command.launcher.begin(), command.launcher.end());
+  words.push_back(command.program);
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
@@ -79,7 +80,7 @@ Outcome Process::wait() {
   REQUIRE(waitpid(id_, &status, 0) == id_);
   id_ = 0;
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), contents(streams_.path() / "out"),
-          shown + contents(streams_.path() / "err")};
+          shown + errors_so_far()};
 }
 
 Workspace::Workspace() {

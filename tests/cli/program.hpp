@@ -24,6 +24,9 @@ struct Command {
   bool stderr_is_terminal = false;
   /// If not 0, writes past this size fail.
   int most_file_bytes = 0;
+  /// The words that go before the program.
+  std::vector<std::string> launcher;
+  std::string program = OPFLOW_PROGRAM;
 };
 
 std::string contents(const std::filesystem::path& path);
@@ -39,6 +42,7 @@ class Process {
 
   void send(int signal) const;
   bool is_running() const;
+  std::string errors_so_far() const { return contents(streams_.path() / "err"); }
   Outcome wait();
 
  private:

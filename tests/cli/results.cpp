@@ -1,3 +1,5 @@
+#include <thread>
+
 #include <sqlite3.h>
 
 #include "results.hpp"
@@ -20,10 +22,11 @@ std::vector<std::string> values_of_attribute(const std::string& xml, const std::
 /// Reads a copy, since opening a log after a kill repairs it.
 std::vector<std::array<double, 3>> read_rows(const fs::path& folder) {
   const ScratchFolder copy;
-  for (const char* name : {"log.sqlite", "log.sqlite-wal", "log.sqlite-journal"})
-    if (exists(folder / name)) fs::copy(folder / name, copy.path());
+  const std::string name = exists(folder / "log.sqlite") ? "log.sqlite" : "log-rank0.sqlite";
+  for (const char* suffix : {"", "-wal", "-journal"})
+    if (exists(folder / (name + suffix))) fs::copy(folder / (name + suffix), copy.path());
   sqlite3* log = nullptr;
-  sqlite3_open_v2((copy.path() / "log.sqlite").c_str(), &log, SQLITE_OPEN_READWRITE, nullptr);
+  sqlite3_open_v2((copy.path() / name).c_str(), &log, SQLITE_OPEN_READWRITE, nullptr);
   sqlite3_stmt* query = nullptr;
   sqlite3_prepare_v2(log,
                      "select step, t_sim.value, mass.value from t_sim join mass using (step) "
@@ -45,7 +48,12 @@ Results::Results(const fs::path& folder) : rows(read_rows(folder)) {
   REQUIRE(list.ends_with("</VTKFile>\n"));
   for (const std::string& time : values_of_attribute(list, "timestep")) times.push_back(std::stod(time));
   frames = values_of_attribute(list, "file");
-  for (const std::string& frame : frames) REQUIRE(contents(folder / frame).ends_with("</VTKFile>\n"));
+  for (const std::string& frame : frames) {
+    const std::string text = contents(folder / frame);
+    REQUIRE(text.ends_with("</VTKFile>\n"));
+    for (const std::string& piece : values_of_attribute(text, "Source"))
+      REQUIRE(contents(folder / piece).ends_with("</VTKFile>\n"));
+  }
   for (const fs::path& file : fs::directory_iterator(folder))
     if (file.extension() == ".h5") checkpoints[std::stoi(file.stem().string().substr(11))] = file;
 
@@ -68,6 +76,13 @@ Command recorded_run(const std::string& folder, int steps, const std::vector<std
                    "--set", "output={directory = '" + folder + "', every = 0.01, checkpoint_every = 0.02}"}};
   command.arguments.insert(command.arguments.end(), more.begin(), more.end());
   return command;
+}
+
+void await_checkpoint(const Process& process, const fs::path& folder, int step) {
+  const std::string digits = std::to_string(step);
+  const fs::path file = folder / ("checkpoint-" + std::string(8 - digits.size(), '0') + digits + ".h5");
+  while (!exists(file) && process.is_running()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  REQUIRE(exists(file));
 }
 
 }  // namespace opflow::test

@@ -15,15 +15,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr int kEndless = 1'000'000'000;
-
-void await_checkpoint(const Process& process, const fs::path& folder, int step) {
-  const std::string digits = std::to_string(step);
-  const fs::path file = folder / ("checkpoint-" + std::string(8 - digits.size(), '0') + digits + ".h5");
-  while (!exists(file) && process.is_running()) std::this_thread::sleep_for(1ms);
-  REQUIRE(exists(file));
-}
-
 /// Takes the run in "out" a little further, and compares it with one that nothing disturbed.
 void check_continues(const Workspace& here, const std::vector<std::string>& settings = {}) {
   const int steps = Results(here.path() / "out").newest_step() + 12;

@@ -1,4 +1,4 @@
-"""Reads .vtu files with VTK, and prints what it interpolates at a point inside each cell.
+"""Reads .vtu and .pvtu files with VTK, and prints what it interpolates at a point inside each cell.
 
 A line is a file's position among the arguments, an array's name, and its entries at that point.
 """
@@ -6,13 +6,13 @@ A line is a file's position among the arguments, an array's name, and its entrie
 import sys
 
 from vtkmodules.vtkCommonCore import reference
-from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
+from vtkmodules.vtkIOXML import vtkXMLPUnstructuredGridReader, vtkXMLUnstructuredGridReader
 
 # On no node, and on no plane of symmetry.
 INSIDE = [0.13, 0.29, 0.37]
 
 for number, path in enumerate(sys.argv[1:]):
-    reader = vtkXMLUnstructuredGridReader()
+    reader = vtkXMLPUnstructuredGridReader() if path.endswith(".pvtu") else vtkXMLUnstructuredGridReader()
     reader.SetFileName(path)
     reader.Update()
     grid = reader.GetOutput()

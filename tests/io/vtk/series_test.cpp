@@ -34,7 +34,7 @@ Lines entries(const fs::path& folder) {
 void run(const fs::path& folder, Earlier earlier, const std::vector<double>& times,
          const char* contents = "") {
   VtkSeries series(folder, earlier);
-  for (const double time : times) series.add(time, [&] { return contents; });
+  for (const double time : times) series.add(time, {[&] { return contents; }});
 }
 
 State decaying() { return {Discretization(box_mesh({.cells = {2}}), 1, test::on_host()), {{"u", 1}}}; }

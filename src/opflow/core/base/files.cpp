@@ -1,7 +1,9 @@
 #include <opflow/core/base/files.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
 #include <memory>
 #include <random>
@@ -68,16 +70,32 @@ std::string read_file(const fs::path& path, std::size_t most_bytes) {
 }
 
 void replace_file(const fs::path& path, std::string_view contents) {
-  const std::string draft =
-      fmt::format("{}.{:0{}x}{}", path.string(), std::random_device()(), kDraftDigits, kDraftSuffix);
-  File file(std::fopen(draft.c_str(), "wbx"));
-  const bool written =
-      file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-      sync(file.get()) && std::fclose(file.release()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0;
-  if (written) return sync_folder_of(path);
+  const std::string draft = name_for_draft(path);
+  try {
+    File file(std::fopen(draft.c_str(), "wbx"));
+    const bool written = file &&
+                         std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+                         sync(file.get()) && std::fclose(file.release()) == 0;
+    if (!written) throw write_failure(path);
+    rename_draft(draft, path);
+  } catch (const RunError&) {
+    std::remove(draft.c_str());
+    throw;
+  }
+}
+
+std::string name_for_draft(const fs::path& path) {
+  return fmt::format("{}.{:0{}x}{}", path.string(), std::random_device()(), kDraftDigits, kDraftSuffix);
+}
+
+void rename_draft(const std::string& draft, const fs::path& path) {
+  if (std::rename(draft.c_str(), path.c_str()) != 0) throw write_failure(path);
+  sync_folder_of(path);
+}
+
+RunError write_failure(const fs::path& path) {
   const std::string cause = "cannot write the file: " + last_error();
-  std::remove(draft.c_str());
-  throw RunError(complaint(path.string(), cause, "check the folder's permissions and free space"));
+  return RunError{complaint(path.string(), cause, "check the folder's permissions and free space")};
 }
 
 std::string_view target_of_draft(std::string_view name) {
@@ -85,6 +103,23 @@ std::string_view target_of_draft(std::string_view name) {
   const bool is_draft =
       name.ends_with(kDraftSuffix) && name.size() > kAdded && name[name.size() - kAdded] == '.';
   return is_draft ? name.substr(0, name.size() - kAdded) : std::string_view();
+}
+
+std::vector<fs::path> files_in(const fs::path& folder, bool (*wanted)(std::string_view)) {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder))
+    if (wanted(file.path().filename().string())) files.push_back(file.path());
+  std::ranges::sort(files);
+  return files;
+}
+
+std::optional<std::uint32_t> number_in_name(std::string_view name, std::string_view prefix,
+                                            std::string_view suffix) {
+  if (!name.starts_with(prefix)) return std::nullopt;
+  std::uint32_t number = 0;
+  const char* last = name.data() + name.size();
+  const auto [end, error] = std::from_chars(name.data() + prefix.size(), last, number);
+  return error == std::errc() && std::string_view(end, last) == suffix ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace opflow

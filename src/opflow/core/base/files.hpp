@@ -3,8 +3,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include <opflow/core/base/error.hpp>
 
 namespace opflow {
 
@@ -16,8 +20,22 @@ std::string read_file(const std::filesystem::path& path, std::size_t most_bytes 
 /// fails.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
 
+// The parts of that, for a draft that is written in another way.
+std::string name_for_draft(const std::filesystem::path& path);
+void rename_draft(const std::string& draft, const std::filesystem::path& path);
+/// With the cause that errno gives.
+RunError write_failure(const std::filesystem::path& path);
+
 /// If `name` is that of a draft, which a killed writer leaves behind, the name that it was to get.
 /// Otherwise empty.
 std::string_view target_of_draft(std::string_view name);
+
+/// The entries of `folder` whose names are `wanted`, sorted. Throws a filesystem_error.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder,
+                                            bool (*wanted)(std::string_view));
+
+/// Nothing unless `name` is the prefix, digits and the suffix.
+std::optional<std::uint32_t> number_in_name(std::string_view name, std::string_view prefix,
+                                            std::string_view suffix);
 
 }  // namespace opflow

@@ -29,6 +29,8 @@ namespace {
 
 using Queue = WarningInbox::Queue;
 
+thread_local bool is_muted = false;
+
 /// The sink that fills all inboxes. Its mutex guards their queues too.
 class Dispatcher final : public spdlog::sinks::sink {
  public:
@@ -104,7 +106,13 @@ spdlog::logger& logger() {
 }  // namespace
 
 void log_debug(std::string_view message) { logger().debug(message); }
-void log_warning(std::string_view message) { logger().warn(message); }
+
+void log_warning(std::string_view message) {
+  if (!is_muted) logger().warn(message);
+}
+
+MutedWarnings::MutedWarnings(bool active) : was_muted_(std::exchange(is_muted, is_muted || active)) {}
+MutedWarnings::~MutedWarnings() { is_muted = was_muted_; }
 
 WarningInbox::WarningInbox() : queue_(dispatcher()->subscribe()) {
   logger();

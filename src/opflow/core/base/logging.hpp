@@ -35,4 +35,17 @@ class WarningInbox {
   std::shared_ptr<Queue> queue_;
 };
 
+/// While one that is `active` lives, log_warning() does nothing on its thread. It is for work that all ranks
+/// do alike, whose warnings one of them gives.
+class MutedWarnings {
+ public:
+  explicit MutedWarnings(bool active);
+  MutedWarnings(const MutedWarnings&) = delete;
+  MutedWarnings& operator=(const MutedWarnings&) = delete;
+  ~MutedWarnings();
+
+ private:
+  bool was_muted_;
+};
+
 }  // namespace opflow

@@ -1,6 +1,6 @@
 #include <optional>
 
-#include <opflow/core/base/collectives.hpp>
+#include <opflow/core/base/root.hpp>
 #include <opflow/core/mesh/partition.hpp>
 
 namespace opflow {
@@ -68,8 +68,7 @@ Mesh distribute(const Communicator& ranks, const std::function<Mesh()>& make) {
   if (ranks.size() == 1) return make();
   std::optional<Mesh> whole;
   std::optional<Cutter> cutter;
-  ranks.agree([&] {
-    if (ranks.rank() != 0) return;
+  on_root(ranks, [&] {
     whole = make();
     cutter.emplace(whole->data(), assign_parts(*whole, ranks.size()), ranks.size());
   });

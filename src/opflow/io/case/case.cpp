@@ -6,6 +6,8 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/core/base/logging.hpp>
+#include <opflow/core/base/root.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
@@ -71,7 +73,7 @@ SolverSettings read_steady(const Entry& root) {
   return read_solver_settings(*root.find("steady"));
 }
 
-Case read_case(const Entry& root, const std::filesystem::path& file) {
+Case read_case(const Entry& root, const std::filesystem::path& file, const Communicator& ranks) {
   check_keys(root);
   const Entry& mesh = root.require("mesh", "add a [mesh] table with an order, and a file or a box");
   Definitions definitions(root);
@@ -80,7 +82,7 @@ Case read_case(const Entry& root, const std::filesystem::path& file) {
   for (const auto& field : definitions.fields()) size.components += field.type.shape->size();
   size.components = std::max<decltype(size.components)>(size.components, 1);  // A model's wait for the mesh.
   Case problem{.file = file,
-               .mesh = load_mesh(mesh, file.parent_path(), size),
+               .mesh = load_mesh(mesh, file.parent_path(), size, ranks),
                .order = size.order,
                .precision = size.precision};
   problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
@@ -104,10 +106,13 @@ Case read_case(const Entry& root, const std::filesystem::path& file) {
 
 }  // namespace
 
-Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-  Entry root = parse_toml(read_file(file, kMaxCaseBytes), file.string());
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+               const Communicator& communicator) {
+  const MutedWarnings muted(communicator.rank() != 0);
+  Entry root =
+      parse_toml(from_root(communicator, [&] { return read_file(file, kMaxCaseBytes); }), file.string());
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  return read_case(root, file);
+  return read_case(root, file, communicator);
 }
 
 }  // namespace opflow

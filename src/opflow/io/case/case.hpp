@@ -53,6 +53,8 @@ struct Case {
 
 /// Reads a case and its mesh, after applying overrides of the form "KEY=VALUE" in order.
 /// Throws an InputError that gives the line and the key of the first mistake.
-Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+/// Collective: rank 0 reads the files, and each rank gets its part of the mesh and of the data.
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},
+               const Communicator& communicator = {});
 
 }  // namespace opflow

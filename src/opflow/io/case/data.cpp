@@ -26,7 +26,8 @@ Shape shape_in(const CheckpointReader& checkpoint, const ViewSource& source) {
 }  // namespace
 
 Data::Data(const Mesh& mesh, const ViewSource& source) : file_(source.file) {
-  if (is_hdf5(file_)) {
+  const Communicator& ranks = mesh.communicator();
+  if (ranks.all_gather(int{ranks.rank() == 0 && is_hdf5(file_)}).front() != 0) {
     const CheckpointReader checkpoint(file_, mesh);
     type_ = Type(Domain::volume(), shape_in(checkpoint, source));
     upload_ = [checkpoint, name = source.name](const Discretization& dg) {

@@ -8,7 +8,8 @@
 
 namespace opflow {
 
-/// A Gmsh node or element view, or a field of a checkpoint, whichever the file holds.
+/// A Gmsh node or element view, or a field of a checkpoint, whichever the file holds. Making it and on() are
+/// collective.
 class Data {
  public:
   /// Throws an InputError if the file lacks the name, or is of another mesh.

@@ -10,7 +10,7 @@
 namespace opflow {
 
 // A file is locked, not the folder itself, because only that reaches other computers over NFS.
-FolderLock::FolderLock(const std::filesystem::path& folder) : file_(folder / ".opflow.lock") {
+FolderLock::FolderLock(const std::filesystem::path& folder) : file_(folder / kName) {
   while (!acquire()) close(descriptor_);
 }
 

@@ -40,20 +40,21 @@ Box read_box(const Entry& table) {
 
 }  // namespace
 
-Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemSize size) {
+Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemSize size,
+               const Communicator& ranks) {
   table.exclusive("file", "box");
   if (const Entry* entry = table.find("box")) {
     const Box box = read_box(*entry);
-    size.elements = box.element_count();
+    size.elements = box.element_count() / ranks.size();
     size.dimension = static_cast<int>(box.cells.size());
     return entry->blaming([&] {
-      require_room(size);
-      return box_mesh(box);
+      ranks.agree([&] { require_room(size); });
+      return box_mesh(box, ranks);
     });
   }
   const Entry& file = table.require("file", R"(add file = "NAME.msh", or box = { cells = [8, 8] })");
   const std::filesystem::path path = file.path(folder);
-  return file.blaming([&] { return read_mesh(path); });
+  return file.blaming([&] { return read_mesh(path, ranks); });
 }
 
 }  // namespace opflow

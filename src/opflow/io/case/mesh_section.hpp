@@ -10,6 +10,7 @@ namespace opflow {
 
 /// Reads or generates the mesh that a [mesh] table asks for. `folder` holds the case file.
 /// A box is built only if a device has room for the rest of `size` on it.
-Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemSize size);
+Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemSize size,
+               const Communicator& ranks);
 
 }  // namespace opflow

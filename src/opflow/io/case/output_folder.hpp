@@ -1,8 +1,10 @@
 // The files that a run leaves in its output folder, and what becomes of them when another starts there.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include <opflow/core/base/communicator.hpp>
 #include <opflow/io/case/folder_lock.hpp>
 
 namespace opflow {
@@ -10,12 +12,13 @@ namespace opflow {
 inline constexpr std::string_view kLogName = "log.sqlite";
 
 /// A folder that is one run's alone. Files with names that opflow does not give are never touched.
+/// All members are collective. Rank 0 holds the lock and does the work.
 class OutputFolder {
  public:
   using Paths = std::vector<std::filesystem::path>;
 
   /// `overwrite` allows removing earlier output, except for `inputs`, which the run reads.
-  OutputFolder(const std::filesystem::path& folder, bool overwrite, Paths inputs);
+  OutputFolder(const std::filesystem::path& folder, bool overwrite, Paths inputs, Communicator ranks);
 
   /// For a run from its initial values. Refuses or removes earlier output.
   void clear() const;
@@ -26,6 +29,8 @@ class OutputFolder {
   void require_checkpoints_unread() const;
 
  private:
+  void change(const std::function<void()>& action) const;
+  void require_shared() const;
   void clear(std::string_view cause, std::string_view fix) const;
   void require_unread(const Paths& files) const;
   void set_aside(const Paths& checkpoints) const;
@@ -33,7 +38,8 @@ class OutputFolder {
   std::filesystem::path folder_;
   bool overwrite_;
   Paths inputs_;
-  FolderLock lock_;
+  Communicator ranks_;
+  std::optional<FolderLock> lock_;
 };
 
 }  // namespace opflow

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/logging.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/recording.hpp>
@@ -32,9 +33,13 @@ Operator figures_of(const Case& problem) {
 /// Whoever gives a glued side a condition probably does not know that the mesh is periodic there.
 void warn_of_periodic_conditions(const Boundaries& conditions, const Mesh& mesh) {
   const auto is_boundary = [&](std::int64_t face) { return mesh.is_boundary(face); };
+  const auto on_any_rank = [&](bool holds) {
+    return std::ranges::max(mesh.communicator().all_gather(int{holds})) != 0;
+  };
   for (const Expr& condition : conditions.expr().operands())
     for (const auto& [name, faces] : mesh.boundaries())
-      if (name == condition.attribute().name() && !faces.empty() && std::ranges::none_of(faces, is_boundary))
+      if (name == condition.attribute().name() && on_any_rank(!faces.empty()) &&
+          !on_any_rank(std::ranges::any_of(faces, is_boundary)))
         log_warning(complaint(to_string(condition.place()),
                               "this side is periodic, so its condition has no effect",
                               "remove the condition, or the periodicity from the mesh"));
@@ -69,7 +74,8 @@ void warn_of_unsound_scheme(const Case& problem, const Operator& rates) {
 /// Binding checks the names of boundaries and regions, and builds nothing.
 Discretization checked_discretization(const Case& problem, const Device& device, const Operator& rates,
                                       const Operator& figures) {
-  require_room(size_of(problem), device);
+  const Communicator& ranks = problem.mesh.communicator();
+  ranks.agree([&] { require_room(size_of(problem), device); });
   Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
   bind(rates, dg);
   bind(figures, dg);
@@ -77,6 +83,7 @@ Discretization checked_discretization(const Case& problem, const Device& device,
   // An equation without face terms never looks at its conditions.
   if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
     bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
+  const MutedWarnings muted(ranks.rank() != 0);
   warn_of_periodic_conditions(problem.law.boundaries, problem.mesh);
   warn_of_unsound_scheme(problem, rates);
   return dg;
@@ -143,7 +150,7 @@ Measurements Simulation::measure() const {
   Measurements found{collect("norm.", problem_.initial), collect("error.", problem_.exact),
                      collect("monitor.", problem_.monitors)};
   for (const auto& [name, size] : found.norm)
-    if (!std::isfinite(size))
+    if (!std::isfinite(size) && dg_.mesh().communicator().rank() == 0)
       log_warning(
           complaint(fmt::format("the field '{}'", name), "its values are so large that its norm overflows",
                     "if the run has blown up, take a smaller step, and check the signs of the terms"));

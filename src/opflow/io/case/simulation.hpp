@@ -26,7 +26,7 @@ struct RunOptions {
   std::vector<Observer> observers;
 };
 
-/// A case set up on a device.
+/// A case set up on a device. On several ranks, making it, explain(), run() and measure() are collective.
 class Simulation {
  public:
   /// Makes the checks that need the mesh, and interpolates the initial state.

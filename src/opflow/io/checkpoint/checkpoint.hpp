@@ -1,4 +1,5 @@
 // States saved in HDF5 files, and runs that continue from them. docs/output.md has the format.
+// On several ranks, writing and reading are collective, and a file does not depend on their number.
 #pragma once
 
 #include <filesystem>

@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
-#include <opflow/core/base/files.hpp>
+#include <opflow/core/expr/dtype.hpp>
 
 namespace opflow::hdf5 {
 namespace {
@@ -66,17 +66,24 @@ void omit_times(hid_t creation) { checked(H5Pset_obj_track_times(creation, false
 struct Free {
   void operator()(char* memory) const { std::free(memory); }
 };
-using Image = std::unique_ptr<char, Free>;
 
-/// Takes a file's memory when HDF5 is done with it. H5Fget_file_image would need a second copy, and in
+struct Image {
+  std::unique_ptr<char, Free> memory;
+  std::size_t size = 0;
+};
+
+/// Takes a file's memory when HDF5 is done with it. H5Fget_file_image would need room for all values, and in
 /// HDF5 1.10 it spoils the superblock's checksum.
 void capture_on_closing(hid_t access, Image& image) {
   H5FD_file_image_callbacks_t callbacks{
       .image_malloc = [](std::size_t size, H5FD_file_image_op_t, void*) { return std::malloc(size); },
-      .image_realloc = [](void* memory, std::size_t size, H5FD_file_image_op_t,
-                          void*) { return std::realloc(memory, size); },
+      .image_realloc =
+          [](void* memory, std::size_t size, H5FD_file_image_op_t, void* owner) {
+            static_cast<Image*>(owner)->size = size;
+            return std::realloc(memory, size);
+          },
       .image_free = [](void* memory, H5FD_file_image_op_t, void* owner) -> herr_t {
-        static_cast<Image*>(owner)->reset(static_cast<char*>(memory));
+        static_cast<Image*>(owner)->memory.reset(static_cast<char*>(memory));
         return 0;
       },
       .udata_copy = [](void* owner) { return owner; },
@@ -87,19 +94,20 @@ void capture_on_closing(hid_t access, Image& image) {
 
 /// Each row's CRC starts from its number, so that rows which changed places do not pass.
 template <class T>
-std::int64_t checksum_as(std::span<const double> values, std::int64_t rows) {
-  std::vector<T> row(values.size() / rows);
+std::int64_t checksum_as(std::span<const double> values, std::int64_t first, std::size_t width) {
+  std::vector<T> row(width);
   std::int64_t sum = 0;
-  for (std::int64_t i = 0; i < rows; ++i) {
-    std::copy_n(&values[i * row.size()], row.size(), row.begin());
+  for (std::size_t i = 0; i < values.size() / width; ++i) {
+    std::copy_n(&values[i * width], width, row.begin());
     sum += static_cast<std::int64_t>(
-        crc32_z(i, reinterpret_cast<const Bytef*>(row.data()), row.size() * sizeof(T)));
+        crc32_z(first + i, reinterpret_cast<const Bytef*>(row.data()), width * sizeof(T)));
   }
   return sum;
 }
 
-std::int64_t checksum(std::span<const double> values, std::int64_t rows, DType dtype) {
-  return dtype == DType::Float32 ? checksum_as<float>(values, rows) : checksum_as<double>(values, rows);
+Handle space_of(const std::vector<std::int64_t>& extents) {
+  const std::vector<hsize_t> sizes(extents.begin(), extents.end());
+  return Handle(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
 }
 
 }  // namespace
@@ -113,11 +121,15 @@ Silence::~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, stream_); }
 
 Handle::Handle(hid_t id) : id_(checked(id)) {}
 
-void write_file(const std::filesystem::path& path, const std::function<void(hid_t)>& fill) {
-  constexpr std::size_t kGrowth = 1 << 18;
+Outline outline_file(const std::filesystem::path& path, std::size_t room,
+                     const std::function<void(hid_t)>& fill) {
+  constexpr std::size_t kRootAndGroups = 1024;
   Image image;
   const Handle access(H5Pcreate(H5P_FILE_ACCESS)), creation(H5Pcreate(H5P_FILE_CREATE));
-  checked(H5Pset_fapl_core(access, kGrowth, /*backing_store=*/false));
+  checked(H5Pset_fapl_core(access, /*increment=*/1, /*backing_store=*/false));
+  // The image reaches as far as the last byte that HDF5 writes, so all its records go in front of the values.
+  checked(H5Pset_meta_block_size(access, kRootAndGroups + room));
+  checked(H5Pset_small_data_block_size(access, 0));
   capture_on_closing(access, image);
   // The oldest layout whose headers and indices have checksums.
   checked(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
@@ -127,11 +139,10 @@ void write_file(const std::filesystem::path& path, const std::function<void(hid_
     // HDF5 first reads any file that has the name, and none has one that ends in a slash.
     const Handle file(H5Fcreate((path / "image/").c_str(), H5F_ACC_TRUNC, creation, access));
     fill(file);
-    checked(H5Fflush(file, H5F_SCOPE_LOCAL));
     size = checked(H5Fget_file_image(file, nullptr, 0));
   }
-  if (!image) throw Failure("HDF5 did not close the file");
-  replace_file(path, {image.get(), size});
+  if (!image.memory) throw Failure("HDF5 did not close the file");
+  return {{image.memory.get(), image.size}, static_cast<std::int64_t>(std::max(size, image.size))};
 }
 
 Handle open_file(const std::filesystem::path& path) {
@@ -186,42 +197,72 @@ template void set_attribute(hid_t, const char*, double);
 template std::int64_t attribute(hid_t, const char*);
 template double attribute(hid_t, const char*);
 
-Array::Array(hid_t parent, const std::string& name) : name_(name), dataset_(open(parent, name)) {
-  const std::size_t width = H5Tget_size(Handle(H5Dget_type(dataset_)));
-  dtype_ = width == sizeof(float) ? DType::Float32 : DType::Float64;
-  const Handle space(H5Dget_space(dataset_));
+std::int64_t ArrayHeader::width() const {
+  return std::reduce(extents.begin() + 1, extents.end(), std::int64_t{1}, std::multiplies());
+}
+
+std::size_t ArrayHeader::room() const { return 768 + 8 * escape(name).size(); }
+
+std::int64_t reserve_array(hid_t parent, const ArrayHeader& header) {
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  omit_times(creation);
+  checked(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  checked(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  const hid_t stored = header.dtype == DType::Float32 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE;
+  const Handle dataset(H5Dcreate2(parent, escape(header.name).c_str(), stored, space_of(header.extents),
+                                  H5P_DEFAULT, creation, H5P_DEFAULT));
+  set_attribute(dataset, "checksum", header.checksum);
+  return checked(static_cast<std::int64_t>(H5Dget_offset(dataset)));
+}
+
+ArrayHeader read_header(hid_t parent, const std::string& name) {
+  const Handle dataset = open(parent, name), space(H5Dget_space(dataset));
+  const std::size_t width = H5Tget_size(Handle(H5Dget_type(dataset)));
   std::vector<hsize_t> extents(checked(H5Sget_simple_extent_ndims(space)));
   checked(H5Sget_simple_extent_dims(space, extents.data(), nullptr));
-  extents_.assign(extents.begin(), extents.end());
 
   hsize_t file_size = 0;
-  checked(H5Fget_filesize(Handle(H5Iget_file_id(dataset_)), &file_size));
+  checked(H5Fget_filesize(Handle(H5Iget_file_id(dataset)), &file_size));
   const double bytes =
       std::accumulate(extents.begin(), extents.end(), static_cast<double>(width), std::multiplies());
   if (extents.empty() || bytes == 0 || bytes > static_cast<double>(file_size))
     throw Failure(fmt::format("the size of '{}' does not fit the file", name));
+  return {name,
+          width == sizeof(float) ? DType::Float32 : DType::Float64,
+          {extents.begin(), extents.end()},
+          attribute<std::int64_t>(dataset, "checksum")};
 }
 
-std::vector<double> Array::read() const {
-  std::vector<double> values(
-      std::reduce(extents_.begin(), extents_.end(), std::int64_t{1}, std::multiplies()));
-  checked(H5Dread(dataset_, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
-  if (checksum(values, extents_[0], dtype_) != attribute<std::int64_t>(dataset_, "checksum"))
-    throw Failure(fmt::format("the values of '{}' do not match their checksum", name_));
+std::vector<double> read_rows(hid_t parent, const ArrayHeader& header, Slab rows) {
+  std::vector<double> values(rows.count * header.width());
+  if (values.empty()) return values;
+  std::vector<std::int64_t> extents = header.extents;
+  extents[0] = rows.count;
+  std::vector<hsize_t> start(extents.size()), count(extents.begin(), extents.end());
+  start[0] = rows.first;
+  const Handle dataset = open(parent, header.name), chosen(H5Dget_space(dataset));
+  checked(H5Sselect_hyperslab(chosen, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
+  checked(H5Dread(dataset, H5T_NATIVE_DOUBLE, space_of(extents), chosen, H5P_DEFAULT, values.data()));
   return values;
 }
 
-void Array::write(hid_t parent, const std::string& name, DType dtype,
-                  const std::vector<std::int64_t>& extents, std::span<const double> values) {
-  const std::vector<hsize_t> sizes(extents.begin(), extents.end());
-  const Handle space(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  omit_times(creation);
-  const hid_t stored = dtype == DType::Float32 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE;
-  const Handle dataset(
-      H5Dcreate2(parent, escape(name).c_str(), stored, space, H5P_DEFAULT, creation, H5P_DEFAULT));
-  checked(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
-  set_attribute(dataset, "checksum", checksum(values, extents[0], dtype));
+std::int64_t checksum(const ArrayHeader& header, std::int64_t first, std::span<const double> values,
+                      const Communicator& ranks) {
+  const auto sum_of = header.dtype == DType::Float32 ? checksum_as<float> : checksum_as<double>;
+  const std::vector<std::int64_t> sums = ranks.all_gather(sum_of(values, first, header.width()));
+  return std::reduce(sums.begin(), sums.end());
+}
+
+StoredRows::StoredRows(const ArrayHeader& header, std::int64_t first, std::vector<double> values)
+    : offset_(first * header.width() * size_of(header.dtype)) {
+  if (header.dtype == DType::Float32)
+    values_ = std::vector<float>(values.begin(), values.end());
+  else
+    values_ = std::move(values);
+}
+
+std::span<const std::byte> StoredRows::bytes() const {
+  return std::visit([](const auto& values) { return std::as_bytes(std::span(values)); }, values_);
 }
 
 }  // namespace opflow::hdf5

@@ -4,11 +4,14 @@
 #include <filesystem>
 #include <functional>
 #include <span>
+#include <utility>
+#include <variant>
 
 #include <hdf5.h>
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/type.hpp>
+#include <opflow/io/checkpoint/row_map.hpp>
 
 namespace opflow::hdf5 {
 
@@ -36,9 +39,11 @@ class Handle {
  public:
   /// Throws a Failure if `id` reports one.
   explicit Handle(hid_t id);
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { H5Idec_ref(id_); }
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&&) = delete;
+  ~Handle() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
 
   operator hid_t() const { return id_; }
 
@@ -46,9 +51,16 @@ class Handle {
   hid_t id_;
 };
 
-/// Has `fill` make a file in memory, which replace_file() then writes. HDF5 is kept from the disk because it
-/// does not survive a failed write: it cannot close the file, and crashes when the program ends.
-void write_file(const std::filesystem::path& path, const std::function<void(hid_t)>& fill);
+/// A file without the values of its arrays: its first bytes, and the size of all of it.
+struct Outline {
+  std::string start;
+  std::int64_t size = 0;
+};
+
+/// Has `fill` make one in memory, with arrays whose headers need `room`. HDF5 is kept from the disk because
+/// it does not survive a failed write: it cannot close the file, and crashes when the program ends.
+Outline outline_file(const std::filesystem::path& path, std::size_t room,
+                     const std::function<void(hid_t)>& fill);
 Handle open_file(const std::filesystem::path& path);
 
 /// Members' names may be any text. They are listed in the order in which they were made.
@@ -63,26 +75,44 @@ void set_attribute(hid_t object, const char* name, T value);
 template <class T>
 T attribute(hid_t object, const char* name);
 
-/// A contiguous array of float32 or float64. Its attribute "checksum" is a sum over the rows of the first
-/// axis, so that processes can write or read rows of their own, in any order, and add up their shares.
-class Array {
+/// Of a contiguous array of float32 or float64.
+struct ArrayHeader {
+  std::string name;
+  DType dtype = DType::Float64;
+  /// The first is the number of rows.
+  std::vector<std::int64_t> extents;
+  /// A sum over the rows, so that processes can write or read rows of their own and add up their shares.
+  std::int64_t checksum = 0;
+
+  /// The values in a row.
+  std::int64_t width() const;
+  /// Bytes that are enough for HDF5's records of it.
+  std::size_t room() const;
+};
+
+/// Returns where in the file its values belong.
+std::int64_t reserve_array(hid_t parent, const ArrayHeader& header);
+/// There is at least one row, and the file has room for all values.
+ArrayHeader read_header(hid_t parent, const std::string& name);
+/// Leaves it to the caller to compare checksums.
+std::vector<double> read_rows(hid_t parent, const ArrayHeader& header, Slab rows);
+
+/// Collective. That of a whole array, of which each rank gives its rows from `first` on.
+std::int64_t checksum(const ArrayHeader& header, std::int64_t first, std::span<const double> values,
+                      const Communicator& ranks);
+
+/// The rows of an array from `first` on, as the file holds them.
+class StoredRows {
  public:
-  Array(hid_t parent, const std::string& name);
+  StoredRows(const ArrayHeader& header, std::int64_t first, std::vector<double> values);
 
-  /// The first is the number of rows. There is at least one, and the file has room for all values.
-  const std::vector<std::int64_t>& extents() const { return extents_; }
-  DType dtype() const { return dtype_; }
-  /// Throws a Failure unless the values have the checksum that they were written with.
-  std::vector<double> read() const;
-
-  static void write(hid_t parent, const std::string& name, DType dtype,
-                    const std::vector<std::int64_t>& extents, std::span<const double> values);
+  /// In bytes, from the start of the array.
+  std::int64_t offset() const { return offset_; }
+  std::span<const std::byte> bytes() const;
 
  private:
-  std::string name_;
-  Handle dataset_;
-  DType dtype_;
-  std::vector<std::int64_t> extents_;
+  std::int64_t offset_;
+  std::variant<std::vector<double>, std::vector<float>> values_;
 };
 
 }  // namespace opflow::hdf5

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include <fmt/core.h>
 
@@ -12,7 +11,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
-#include <opflow/io/checkpoint/hdf5.hpp>
+#include <opflow/io/checkpoint/saved_file.hpp>
 #include <opflow/io/checkpoint/transfer.hpp>
 #include <opflow/solver/state_access.hpp>
 
@@ -21,80 +20,54 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace checkpoint_format;
-using hdf5::Array;
+using hdf5::ArrayHeader;
 using Extents = std::vector<std::int64_t>;
 
-constexpr std::string_view kGiveCheckpoint = "give one of the checkpoint-*.h5 files of a run's output folder";
-
-/// Runs `action`, and blames the file for what HDF5 objects to.
-template <class Action>
-auto reading(const fs::path& file, Action action) try {
-  const hdf5::Silence silence;
-  return action();
-} catch (const hdf5::Failure& failure) {
-  throw InputError(complaint(file.string(), std::string("the checkpoint is damaged: ") + failure.what(),
-                             "use an earlier checkpoint, or copy this one again from its source"));
+template <class T>
+T read_attribute(const SavedFile& file, const char* name) {
+  return file.inspect([&](hid_t root) { return hdf5::attribute<T>(root, name); });
 }
 
-void require(bool holds, std::string_view name) {
-  if (!holds) throw hdf5::Failure(fmt::format("'{}' does not fit the rest of the file", name));
-}
-
-hdf5::Handle open_readable(const fs::path& file) {
-  if (is_hdf5(file)) return hdf5::open_file(file);
-  std::error_code error;
-  if (fs::is_regular_file(file, error) && !std::ifstream(file)) error.assign(errno, std::generic_category());
-  const std::string cause = error ? "cannot read the file: " + error.message()
-                                  : "this is no checkpoint, or its start is damaged: it is not an HDF5 file";
-  throw InputError(complaint(file.string(), cause, kGiveCheckpoint));
-}
-
-void check_version(hid_t root, const fs::path& file) {
-  if (!hdf5::has_attribute(root, kVersionName))
-    throw InputError(complaint(file.string(), "this HDF5 file is no checkpoint of opflow", kGiveCheckpoint));
-  if (const auto version = hdf5::attribute<std::int64_t>(root, kVersionName); version > kVersion)
-    throw InputError(
-        complaint(file.string(),
-                  fmt::format("the checkpoint has format version {}, and this opflow reads up to {}", version,
-                              kVersion),
-                  "use a newer opflow"));
-}
-
-int read_order(hid_t root, const char* name) {
-  const auto order = hdf5::attribute<std::int64_t>(root, name);
-  require(order >= 1 && order <= ReferenceElement::kMaxOrder, name);
+int read_order(const SavedFile& file, const char* name) {
+  const auto order = read_attribute<std::int64_t>(file, name);
+  file.require(order >= 1 && order <= ReferenceElement::kMaxOrder, name);
   return static_cast<int>(order);
 }
 
-std::vector<double> read_coordinates(hid_t root, const char* name, const Extents& extents) {
-  const Array array(root, name);
-  require(array.extents() == extents, name);
-  std::vector<double> values = array.read();
-  require(std::ranges::all_of(values, [](double c) { return std::isfinite(c); }), name);
+ArrayHeader header_of(const SavedFile& file, const char* name) {
+  return file.inspect([&](hid_t root) { return hdf5::read_header(root, name); });
+}
+
+std::vector<double> read_coordinates(const SavedFile& file, const char* name, const Extents& extents,
+                                     decltype(&SavedFile::read_slab) read = &SavedFile::read_slab) {
+  const ArrayHeader array = header_of(file, name);
+  file.require(array.extents == extents, name);
+  std::vector<double> values = (file.*read)(nullptr, array);
+  file.ranks().agree(
+      [&] { file.require(std::ranges::all_of(values, [](double c) { return std::isfinite(c); }), name); });
   return values;
 }
 
-Matrix read_barycentric(hid_t root, const char* name, int dimension, int order) {
+Matrix read_barycentric(const SavedFile& file, const char* name, int dimension, int order) {
   Matrix points(lattice_size(dimension, order), dimension + 1);
-  points.values = read_coordinates(root, name, {points.rows, points.columns});
+  points.values = read_coordinates(file, name, {points.rows, points.columns}, &SavedFile::read_whole);
   return points;
 }
 
-SavedGeometry read_geometry(hid_t root, const fs::path& file) {
-  check_version(root, file);
-  const Extents extents = Array(root, kCorners).extents();
-  require(extents.back() <= 3, kCorners);
+SavedGeometry read_geometry(const SavedFile& file) {
+  const Extents extents = header_of(file, kCorners).extents;
+  file.require(extents.back() <= 3, kCorners);
   const std::int64_t elements = extents.front();
   const int dimension = static_cast<int>(extents.back());
 
-  SavedGeometry saved{dimension, read_order(root, kOrder)};
-  saved.corners = read_coordinates(root, kCorners, {elements, dimension + 1, dimension});
-  saved.nodes = read_barycentric(root, kNodes, dimension, saved.order);
-  if (!hdf5::has_attribute(root, kGeometricOrder)) return saved;
+  SavedGeometry saved{dimension, read_order(file, kOrder), elements};
+  saved.corners = read_coordinates(file, kCorners, {elements, dimension + 1, dimension});
+  saved.nodes = read_barycentric(file, kNodes, dimension, saved.order);
+  if (!file.inspect([](hid_t root) { return hdf5::has_attribute(root, kGeometricOrder); })) return saved;
 
-  saved.geometric_order = read_order(root, kGeometricOrder);
-  saved.lattice = read_barycentric(root, kLattice, dimension, saved.geometric_order);
-  saved.curved_nodes = read_coordinates(root, kCurvedNodes, {elements, saved.lattice.rows, dimension});
+  saved.geometric_order = read_order(file, kGeometricOrder);
+  saved.lattice = read_barycentric(file, kLattice, dimension, saved.geometric_order);
+  saved.curved_nodes = read_coordinates(file, kCurvedNodes, {elements, saved.lattice.rows, dimension});
   return saved;
 }
 
@@ -107,84 +80,74 @@ std::string describe(const CheckpointReader::Shapes& fields) {
 
 }  // namespace
 
-bool is_hdf5(const fs::path& file) {
-  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
-  std::string start(kSignature.size(), '\0');
-  std::error_code unreadable;
-  if (fs::is_regular_file(file, unreadable)) std::ifstream(file).read(start.data(), std::ssize(start));
-  return start == kSignature;
-}
-
 struct CheckpointReader::Impl {
-  Impl(fs::path path, const Mesh& mesh)
-      : file(std::move(path)),
-        root(open_readable(file)),
-        transfer(read_geometry(root, file), mesh, file.string()),
-        order(read_order(root, kOrder)),
-        places{mesh.element_count(), lattice_size(mesh.dimension(), order)} {
-    const hdf5::Handle group = hdf5::open(root, kFields);
-    for (const std::string& name : hdf5::members(group))
-      fields.emplace_back(name, shape_of(Array(group, name), name));
-    require(!fields.empty(), kFields);
+  Impl(const fs::path& path, const Mesh& mesh)
+      : file(path, mesh.communicator()),
+        transfer(read_geometry(file), mesh, file.name()),
+        order(read_order(file, kOrder)),
+        places{mesh.total_element_count(), lattice_size(mesh.dimension(), order)} {
+    for (const ArrayHeader& array : file.arrays(kFields)) {
+      fields.emplace_back(array.name, shape_of(array));
+      arrays.emplace(array.name, array);
+    }
+    file.require(!fields.empty(), kFields);
   }
 
-  Shape shape_of(const Array& array, const std::string& name) const {
-    const Extents& extents = array.extents();
-    require(extents.size() >= 2 && std::ranges::equal(std::span(extents).first(2), places), name);
+  Shape shape_of(const ArrayHeader& array) const {
+    const Extents& extents = array.extents;
+    file.require(extents.size() >= 2 && std::ranges::equal(std::span(extents).first(2), places), array.name);
     return Shape(std::vector<int>(extents.begin() + 2, extents.end()));
   }
 
-  Field read(const char* group, const std::string& name, const Discretization& dg) const {
-    const Array array(hdf5::open(root, group), name);
-    if (array.extents() == Extents{1}) return array.read()[0];
-    const Shape shape = shape_of(array, name);
-    return dg.field(transfer(array.read(), dg.order()), shape);
+  Field read(const char* group, const ArrayHeader& array, const Discretization& dg) const {
+    if (array.extents == Extents{1}) return file.read_whole(group, array)[0];
+    const Shape shape = shape_of(array);
+    return dg.field(transfer(file.read_slab(group, array), shape.size(), dg.order()), shape);
   }
 
-  fs::path file;
-  hdf5::Handle root;
+  SavedFile file;
   Transfer transfer;
   int order;
   /// The first extents of each field: elements and nodes.
   Extents places;
   Shapes fields;
+  std::map<std::string, ArrayHeader> arrays;
 };
 
 CheckpointReader::CheckpointReader(const fs::path& file, const Mesh& mesh)
-    : impl_(reading(file, [&] { return std::make_shared<const Impl>(file, mesh); })) {}
+    : impl_(std::make_shared<const Impl>(file, mesh)) {}
 
 const CheckpointReader::Shapes& CheckpointReader::fields() const { return impl_->fields; }
 
 Field CheckpointReader::field(const std::string& name, const Discretization& dg) const {
-  return reading(impl_->file, [&] { return impl_->read(kFields, name, dg); });
+  return impl_->read(kFields, impl_->arrays.at(name), dg);
 }
 
 State CheckpointReader::state(const Shapes& fields, const Discretization& dg) const {
+  const SavedFile& file = impl_->file;
   if (!std::ranges::is_permutation(fields, impl_->fields))
     throw InputError(complaint(
-        impl_->file.string(),
+        file.name(),
         fmt::format("the checkpoint has the fields {}, but this run has {}", describe(impl_->fields),
                     describe(fields)),
         "continue the case that wrote it; another case can take its fields as data, for initial values"));
-  return reading(impl_->file, [&] {
-    const auto time = hdf5::attribute<double>(impl_->root, kTime);
-    const auto step = hdf5::attribute<std::int64_t>(impl_->root, kStep);
-    require(std::isfinite(time), kTime);
-    require(step >= 0, kStep);
-    NamedExprs initial;
-    Fields values;
-    for (const auto& [name, shape] : fields) {
-      initial.emplace_back(name, input(name));
-      values.emplace(name, impl_->read(kFields, name, dg));
-    }
-    State state(dg, initial, values, time);
-    StateAccess::set_step(state, step);
-    // The history holds rates of the saved discretization, packed in the saved order of fields.
-    if (dg.order() == impl_->order && fields == impl_->fields)
-      for (const std::string& name : hdf5::members(hdf5::open(impl_->root, kHistory)))
-        StateAccess::history(state).emplace(name, impl_->read(kHistory, name, dg));
-    return state;
-  });
+  const auto time = read_attribute<double>(file, kTime);
+  const auto step = read_attribute<std::int64_t>(file, kStep);
+  file.require(std::isfinite(time), kTime);
+  file.require(step >= 0, kStep);
+  NamedExprs initial;
+  Fields values;
+  for (const auto& [name, shape] : fields) {
+    initial.emplace_back(name, input(name));
+    values.emplace(name, field(name, dg));
+  }
+  State state(dg, initial, values, time);
+  StateAccess::set_step(state, step);
+  // The history holds rates of the saved discretization, packed in the saved order of fields.
+  if (dg.order() == impl_->order && fields == impl_->fields)
+    for (const ArrayHeader& array : file.arrays(kHistory))
+      StateAccess::history(state).emplace(array.name, impl_->read(kHistory, array, dg));
+  return state;
 }
 
 State read_checkpoint(const fs::path& file, const Discretization& dg) {

@@ -9,7 +9,8 @@ namespace opflow {
 /// Whether a file starts as HDF5 files do. False if it cannot be read.
 bool is_hdf5(const std::filesystem::path& file);
 
-/// A checkpoint whose mesh has been checked. Any member throws an InputError if the file is damaged.
+/// A checkpoint whose mesh has been checked. Reading is collective, and throws an InputError if the file is
+/// damaged.
 class CheckpointReader {
  public:
   using Shapes = std::vector<std::pair<std::string, Shape>>;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/root.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 
 namespace opflow {
@@ -25,15 +26,22 @@ class Series {
   }
 
   void add(const State& state) {
-    if (!last_step_ || state.step() < *last_step_) start(state.step());
-    if (state.step() == last_step_) return;
-    write_checkpoint(folder_ / name_of(state.step()), state);
-    last_step_ = state.step();
-    if (keep_) remove_oldest(*keep_);
+    const Communicator& ranks = state.discretization().mesh().communicator();
+    const std::int64_t step = state.step();
+    if (!last_step_ || step < *last_step_) {
+      const std::vector<std::int64_t> saved = from_root(ranks, [&] { return prepare_folder(step); });
+      // A restart leaves the file that it came from alone: the state may be a coarser copy of it.
+      if (step > 0 && std::ranges::count(saved, step) > 0) last_step_ = step;
+    }
+    if (step == last_step_) return;
+    write_checkpoint(folder_ / name_of(step), state);
+    last_step_ = step;
+    if (keep_) on_root(ranks, [&] { remove_oldest(*keep_); });
   }
 
  private:
-  void start(std::int64_t step) {
+  /// Returns the steps that it has already.
+  std::vector<std::int64_t> prepare_folder(std::int64_t step) const {
     std::error_code error;
     if (!folder_.empty()) fs::create_directories(folder_, error);
     if (error)
@@ -44,8 +52,7 @@ class Series {
       throw InputError(complaint(
           later->second.string(), fmt::format("this checkpoint lies ahead of a run that is at step {}", step),
           "continue from the newest, move the later ones away, or use another folder"));
-    // A restart leaves the file that it came from alone: the state may be a coarser copy of it.
-    if (step > 0 && present.contains(step)) last_step_ = step;
+    return saved_steps(folder_);
   }
 
   /// One that stays costs only room, which is no reason to end the run.
@@ -70,6 +77,12 @@ std::optional<std::int64_t> step_of_checkpoint(std::string_view name) {
   std::int64_t step = 0;
   std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
   return step >= 0 && name == name_of(step) ? std::optional(step) : std::nullopt;
+}
+
+std::vector<std::int64_t> saved_steps(const fs::path& folder) {
+  std::vector<std::int64_t> steps;
+  for (const auto& [step, file] : list_checkpoints(folder)) steps.push_back(step);
+  return steps;
 }
 
 std::map<std::int64_t, fs::path> list_checkpoints(const fs::path& folder) {

@@ -1,87 +1,141 @@
+// Rank 0 has HDF5 lay the file out, and each rank then puts its slab of each array in place.
 #include <algorithm>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/root.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
+#include <opflow/io/checkpoint/shared_draft.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
 namespace {
 
 using namespace checkpoint_format;
-using hdf5::Array;
 
-/// `point(element, k)` gives each element's `count` points.
-template <class PointOf>
-void write_points(hid_t file, const char* name, const Mesh& mesh, int count, PointOf point) {
-  const int dimension = mesh.dimension();
-  std::vector<double> points(mesh.element_count() * count * dimension);
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    for (int k = 0; k < count; ++k)
-      std::copy_n(point(e, k).begin(), dimension, &points[(mesh.original_index(e) * count + k) * dimension]);
-  Array::write(file, name, DType::Float64, {mesh.element_count(), count, dimension}, points);
-}
+/// An array of the file, with this rank's rows of it.
+struct Share {
+  /// Empty for the root.
+  std::string_view group;
+  hdf5::ArrayHeader header;
+  hdf5::StoredRows rows;
+};
 
-void write_matrix(hid_t file, const char* name, const Matrix& matrix) {
-  Array::write(file, name, DType::Float64, {matrix.rows, matrix.columns}, matrix.values);
-}
+/// All arrays of a state. Making it is collective.
+class Shares {
+ public:
+  explicit Shares(const State& state) : dg_(state.discretization()), mesh_(dg_.mesh()), map_(mesh_) {
+    add_geometry();
+    for (const auto& [name, shape] : state.fields()) add_field(kFields, name, state[name]);
+    for (const auto& [name, field] : StateAccess::history(state)) add_field(kHistory, name, field);
+  }
 
-void write_geometry(hid_t file, const Discretization& dg) {
-  const Mesh& mesh = dg.mesh();
-  const int dimension = mesh.dimension();
-  write_points(file, kCorners, mesh, dimension + 1, [&](std::int64_t e, int k) { return mesh.vertex(e, k); });
-  write_matrix(file, kNodes, reference_element(dimension, dg.order()).barycentric);
-  if (mesh.geometric_order() == 1) return;
+  std::span<const Share> all() const { return shares_; }
 
-  const Matrix points = barycentric_coordinates(lattice(dimension, mesh.geometric_order()), dimension);
-  hdf5::set_attribute(file, kGeometricOrder, std::int64_t{mesh.geometric_order()});
-  write_points(file, kCurvedNodes, mesh, points.rows,
-               [&](std::int64_t e, int k) { return mesh.curved_nodes(e)[k]; });
-  write_matrix(file, kLattice, points);
-}
+ private:
+  void add_geometry() {
+    const int dimension = mesh_.dimension(), order = mesh_.geometric_order();
+    add_points(kCorners, dimension + 1, [&](std::int64_t e, int k) { return mesh_.vertex(e, k); });
+    add_matrix(kNodes, reference_element(dimension, dg_.order()).barycentric);
+    if (order == 1) return;
+    const Matrix points = barycentric_coordinates(lattice(dimension, order), dimension);
+    add_points(kCurvedNodes, points.rows, [&](std::int64_t e, int k) { return mesh_.curved_nodes(e)[k]; });
+    add_matrix(kLattice, points);
+  }
 
-std::vector<double> in_original_order(const std::vector<double>& values, const Mesh& mesh) {
-  const std::size_t each = values.size() / mesh.element_count();
-  std::vector<double> rows(values.size());
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    std::copy_n(&values[e * each], each, &rows[mesh.original_index(e) * each]);
-  return rows;
-}
+  /// `point(element, k)` gives each element's `count` points.
+  template <class PointOf>
+  void add_points(const char* name, int count, PointOf point) {
+    const int dimension = mesh_.dimension();
+    std::vector<double> points(mesh_.element_count() * count * dimension);
+    for (std::int64_t e = 0; e < mesh_.element_count(); ++e)
+      for (int k = 0; k < count; ++k)
+        std::copy_n(point(e, k).begin(), dimension, &points[(e * count + k) * dimension]);
+    add_by_element({}, {name, DType::Float64, {mesh_.total_element_count(), count, dimension}}, points);
+  }
 
-void write_field(hid_t group, const std::string& name, const Field& field, const Discretization& dg) {
-  const Type& type = field.type();
-  if (type.domain == Domain::scalar())
-    return Array::write(group, name, DType::Float64, {1}, std::vector{field.value()});
-  ensure(type.domain == Domain::volume(), "a state holds numbers, and fields on the volume");
-  std::vector<std::int64_t> extents{dg.mesh().element_count(), dg.nodes_per_element()};
-  extents.insert(extents.end(), type.shape->extents.begin(), type.shape->extents.end());
-  Array::write(group, name, dg.precision(), extents, in_original_order(field.values(), dg.mesh()));
-}
+  void add_matrix(const char* name, const Matrix& matrix) {
+    add_common({}, {name, DType::Float64, {matrix.rows, matrix.columns}}, matrix.values);
+  }
 
-void write_state(hid_t file, const State& state) {
+  void add_field(std::string_view group, const std::string& name, const Field& field) {
+    const Type& type = field.type();
+    if (type.domain == Domain::scalar())
+      return add_common(group, {name, DType::Float64, {1}}, {field.value()});
+    ensure(type.domain == Domain::volume(), "a state holds numbers, and fields on the volume");
+    std::vector<std::int64_t> extents{mesh_.total_element_count(), dg_.nodes_per_element()};
+    extents.insert(extents.end(), type.shape->extents.begin(), type.shape->extents.end());
+    add_by_element(group, {name, dg_.precision(), extents}, field.values());
+  }
+
+  void add_by_element(std::string_view group, const hdf5::ArrayHeader& header,
+                      const std::vector<double>& values) {
+    add(group, header, map_.slab().first, map_.to_slab(values, header.width()));
+  }
+
+  /// For values that all ranks have.
+  void add_common(std::string_view group, const hdf5::ArrayHeader& header, std::vector<double> values) {
+    if (mesh_.communicator().rank() != 0) values.clear();
+    add(group, header, 0, std::move(values));
+  }
+
+  void add(std::string_view group, hdf5::ArrayHeader header, std::int64_t first, std::vector<double> values) {
+    header.checksum = hdf5::checksum(header, first, values, mesh_.communicator());
+    shares_.push_back({group, header, {header, first, std::move(values)}});
+  }
+
+  const Discretization& dg_;
+  const Mesh& mesh_;
+  RowMap map_;
+  std::vector<Share> shares_;
+};
+
+/// Returns where each array starts.
+std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::span<const Share> shares) {
   const Discretization& dg = state.discretization();
   hdf5::set_attribute(file, kVersionName, kVersion);
   hdf5::set_attribute(file, kTime, state.time());
   hdf5::set_attribute(file, kStep, state.step());
   hdf5::set_attribute(file, kOrder, std::int64_t{dg.order()});
-  write_geometry(file, dg);
+  if (const std::int64_t order = dg.mesh().geometric_order(); order > 1)
+    hdf5::set_attribute(file, kGeometricOrder, order);
 
   const hdf5::Handle fields = hdf5::create_group(file, kFields), history = hdf5::create_group(file, kHistory);
-  for (const auto& [name, shape] : state.fields()) write_field(fields, name, state[name], dg);
-  for (const auto& [name, field] : StateAccess::history(state)) write_field(history, name, field, dg);
+  const std::map<std::string_view, hid_t> groups{{"", file}, {kFields, fields}, {kHistory, history}};
+  std::vector<std::int64_t> offsets;
+  for (const Share& share : shares)
+    offsets.push_back(hdf5::reserve_array(groups.at(share.group), share.header));
+  return offsets;
+}
+
+hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, std::span<const Share> shares,
+                         std::vector<std::int64_t>& offsets) try {
+  std::size_t room = 0;
+  for (const Share& share : shares) room += share.header.room();
+  const hdf5::Silence silence;
+  return hdf5::outline_file(file, room, [&](hid_t root) { offsets = describe_state(root, state, shares); });
+} catch (const hdf5::Failure& failure) {
+  throw RunError(complaint(file.string(), std::string("cannot make the checkpoint: ") + failure.what(),
+                           "check that the computer has free memory"));
 }
 
 }  // namespace
 
-void write_checkpoint(const std::filesystem::path& file, const State& state) try {
-  const hdf5::Silence silence;
-  hdf5::write_file(file, [&](hid_t root) { write_state(root, state); });
-} catch (const hdf5::Failure& failure) {
-  throw RunError(complaint(file.string(), std::string("cannot make the checkpoint: ") + failure.what(),
-                           "check that the computer has free memory for two copies of the state"));
+void write_checkpoint(const std::filesystem::path& file, const State& state) {
+  const Communicator& ranks = state.discretization().mesh().communicator();
+  const Shares shares(state);
+  hdf5::Outline outline;
+  std::vector<std::int64_t> offsets;
+  on_root(ranks, [&] { outline = outline_of(file, state, shares.all(), offsets); });
+  offsets = broadcast(ranks, offsets);
+
+  std::vector<SharedDraft::Piece> pieces;
+  for (const Share& share : shares.all())
+    pieces.push_back({offsets[pieces.size()] + share.rows.offset(), share.rows.bytes()});
+  SharedDraft(ranks, file, outline.start, outline.size).publish(pieces);
 }
 
 }  // namespace opflow

@@ -15,18 +15,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void refuse_to_replace(const fs::path& path) {
-  throw InputError(complaint(path.string(), "the log of an earlier run is in the way",
-                             "remove it, or log to another file"));
+/// SQLite would take what a removed log has left behind for part of a new one.
+void remove_journals(const fs::path& path) {
+  std::error_code ignored;
+  for (const char* suffix : {"-wal", "-shm", "-journal"}) fs::remove(path.string() + suffix, ignored);
 }
 
 /// Of two runs that want the same name, exactly one gets it.
 void publish(const fs::path& path, std::string_view contents) {
   std::error_code error;
-  if (fs::exists(path, error)) refuse_to_replace(path);
+  if (fs::exists(path, error)) LogFile::refuse_to_replace(path);
   fs::create_directories(path.parent_path(), error);
-  // SQLite would take what a removed log has left behind for part of the new one.
-  for (const char* suffix : {"-wal", "-shm", "-journal"}) fs::remove(path.string() + suffix, error);
+  remove_journals(path);
 
   const fs::path draft = fmt::format("{}.{:08x}.part", path.string(), std::random_device()());
   replace_file(draft, contents);
@@ -35,7 +35,7 @@ void publish(const fs::path& path, std::string_view contents) {
   if (error && !is_taken) fs::rename(draft, path, error);  // Not every file system has links.
   std::error_code ignored;
   fs::remove(draft, ignored);
-  if (is_taken) refuse_to_replace(path);
+  if (is_taken) LogFile::refuse_to_replace(path);
   if (error)
     throw RunError(complaint(path.string(), "cannot create the log: " + error.message(),
                              "check the folder's permissions and free space"));
@@ -62,6 +62,22 @@ void LogFile::create(const fs::path& path, int rank, const std::function<void(Lo
   describe(draft);
   draft.commit();
   publish(path, draft.database_.image());
+}
+
+void LogFile::rename(const fs::path& from, const fs::path& to) {
+  // This fails unless the file alone holds all rows afterwards.
+  LogFile(from, 0).database_.execute("pragma journal_mode = delete");
+  remove_journals(to);
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error)
+    throw RunError(complaint(from.string(), "cannot rename the log: " + error.message(),
+                             "check the folder's permissions"));
+}
+
+void LogFile::refuse_to_replace(const fs::path& path) {
+  throw InputError(complaint(path.string(), "the log of an earlier run is in the way",
+                             "remove it, or log to another file"));
 }
 
 LogFile::LogFile(Database database, std::string name, int rank)

@@ -14,6 +14,10 @@ class LogFile {
   static void create(const std::filesystem::path& path, int rank,
                      const std::function<void(LogFile&)>& describe);
 
+  /// Moves a file that no run has open, with the rows that a killed one has left beside it.
+  static void rename(const std::filesystem::path& from, const std::filesystem::path& to);
+  [[noreturn]] static void refuse_to_replace(const std::filesystem::path& path);
+
   /// Opens a file that create() has made, now or in an earlier run. Throws an InputError for any other.
   LogFile(const std::filesystem::path& path, int rank);
 

@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/io/log/query.hpp>
+#include <opflow/io/log/rank_files.hpp>
 #include <opflow/io/log/schema.hpp>
 
 namespace opflow {
@@ -25,11 +26,12 @@ namespace {
 
 using Over = Term::Over;
 using Series = std::vector<std::pair<std::int64_t, double>>;
+using RankCounts = std::map<std::int64_t, std::int64_t>;
 
 /// One quantity on all its ranks.
 class Table {
  public:
-  explicit Table(std::string quantity) : quantity_(std::move(quantity)) {}
+  Table(std::string quantity, const RankCounts& counts) : quantity_(std::move(quantity)), counts_(counts) {}
 
   void add(const std::vector<Sample>& samples, const LogReader::Source& source, bool is_local) {
     for (const Sample& sample : samples)
@@ -77,6 +79,13 @@ class Table {
     return series;
   }
 
+  /// Those of this table that the run had at a step: a restart may have changed their number.
+  std::size_t ranks_at(std::int64_t step) const {
+    const auto after = counts_.upper_bound(step);
+    if (after == counts_.begin()) return ranks_.size();
+    return std::distance(ranks_.begin(), ranks_.lower_bound(std::prev(after)->second));
+  }
+
   /// A step that some rank has yet to write is left out: its sum would be wrong.
   Series combined(Over over) const {
     Series series;
@@ -84,7 +93,7 @@ class Table {
     for (auto sample = samples_.begin(); sample != samples_.end(); values.clear()) {
       const std::int64_t step = sample->step;
       for (; sample != samples_.end() && sample->step == step; ++sample) values.push_back(sample->value);
-      if (values.size() == ranks_.size()) series.emplace_back(step, combine(over, values));
+      if (values.size() >= ranks_at(step)) series.emplace_back(step, combine(over, values));
     }
     return series;
   }
@@ -110,6 +119,7 @@ class Table {
   }
 
   std::string quantity_;
+  const RankCounts& counts_;
   std::vector<Sample> samples_;
   std::map<std::int64_t, const LogReader::Source*> ranks_;
   std::optional<std::int64_t> local_rank_;
@@ -139,7 +149,25 @@ Series join(Query& query, const std::vector<Series>& terms) {
 LogReader::LogReader(const std::vector<std::filesystem::path>& files) {
   if (files.empty())
     throw InputError(complaint("LogReader", "there is no file to read", "give at least one"));
-  for (const std::filesystem::path& file : files) add({file.string()});
+  if (files.size() == 1)
+    add_with_ranks(files.front());
+  else
+    for (const std::filesystem::path& file : files) add({file.string()});
+}
+
+void LogReader::add_with_ranks(const std::filesystem::path& log) {
+  const std::vector<int> ranks = ranks_with_files(log);
+  std::error_code unknown;
+  const bool has_own_file = ranks.empty() || std::filesystem::exists(log, unknown);
+  if (has_own_file) add({log.string()});
+  if (has_own_file && most_ranks() == 1) return;
+  for (const int rank : ranks) add({file_of_rank(log, rank).string()});
+}
+
+std::int64_t LogReader::most_ranks() const {
+  std::int64_t most = find_constant<std::int64_t>(constants_, "rank_count").value_or(1);
+  for (const auto& [step, count] : rank_counts_) most = std::max(most, count);
+  return most;
 }
 
 LogReader LogReader::from_bytes(std::string bytes) {
@@ -157,6 +185,7 @@ void LogReader::add(Source source) {
     throw InputError(complaint(source.name,
                                fmt::format("this log is of another run than {}", sources_[0]->name),
                                "give the ranks' files of one run, and query other runs one by one"));
+  const bool is_ours = catalog.constants.contains("opflow_log_version");
   constants_.merge(catalog.constants);
 
   std::set<std::string> known;
@@ -165,6 +194,10 @@ void LogReader::add(Source source) {
     source.quantities.insert(quantity.name);
     if (known.insert(quantity.name).second) quantities_.push_back(quantity);
   }
+  if (is_ours && source.quantities.contains("ranks"))
+    for (const Sample& sample : read_samples(database, "ranks"))
+      if (sample.value >= 1 && sample.value <= INT32_MAX)
+        rank_counts_.emplace(sample.step, static_cast<std::int64_t>(sample.value));
   sources_.push_back(std::make_shared<const Source>(std::move(source)));
 }
 
@@ -181,7 +214,7 @@ std::vector<LoggedWarning> LogReader::warnings() const {
 Dataset LogReader::query(const std::string& expression) const {
   Query query(expression, quantities_, constants_);
   std::map<std::string, Table> tables;
-  for (const Term& term : query.terms()) tables.try_emplace(term.quantity, term.quantity);
+  for (const Term& term : query.terms()) tables.try_emplace(term.quantity, term.quantity, rank_counts_);
   for (const auto& source : sources_) {
     Database database = source->open();
     for (auto& [name, table] : tables)
@@ -190,7 +223,7 @@ Dataset LogReader::query(const std::string& expression) const {
   }
   for (auto& [name, table] : tables) table.sort();
 
-  const std::int64_t ranks = find_constant<std::int64_t>(constants_, "rank_count").value_or(1);
+  const std::int64_t ranks = most_ranks();
   std::vector<Series> terms;
   for (const Term& term : query.terms()) {
     const Table& table = tables.at(term.quantity);

@@ -26,8 +26,9 @@ struct Dataset {
 /// The log of one run, which may be under way. All failures are InputErrors.
 class LogReader {
  public:
+  /// "run.sqlite" also stands for the files of its run's ranks: "run-rank0.sqlite" and so on.
   explicit LogReader(const std::filesystem::path& file) : LogReader(std::vector{file}) {}
-  /// A file for each rank.
+  /// A file for each rank, or one name as above.
   explicit LogReader(const std::vector<std::filesystem::path>& files);
   /// From the contents of a file.
   static LogReader from_bytes(std::string bytes);
@@ -47,10 +48,14 @@ class LogReader {
  private:
   LogReader() = default;
   void add(Source source);
+  void add_with_ranks(const std::filesystem::path& log);
+  std::int64_t most_ranks() const;
 
   std::vector<std::shared_ptr<const Source>> sources_;
   std::vector<Quantity> quantities_;
   LogConstants constants_;
+  /// From each of these steps on, the run had so many ranks.
+  std::map<std::int64_t, std::int64_t> rank_counts_;
 };
 
 }  // namespace opflow

@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/root.hpp>
+#include <opflow/io/log/rank_files.hpp>
 #include <opflow/io/log/unit.hpp>
 
 namespace opflow {
@@ -13,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path file_of_rank(const fs::path& path, const LogRank& rank) {
+fs::path own_file(const fs::path& path, const LogRank& rank) {
   if (rank.number < 0 || rank.number >= rank.count)
     throw InputError(complaint(path.string(),
                                fmt::format("there is no rank {} among {}", rank.number, rank.count),
@@ -22,8 +24,33 @@ fs::path file_of_rank(const fs::path& path, const LogRank& rank) {
   if (rank.run_id.empty())
     throw InputError(complaint(path.string(), "the logs of several ranks need a run_id",
                                "make one up on rank 0, and send it to the others"));
-  return path.parent_path() /
-         fmt::format("{}-rank{}{}", path.stem().string(), rank.number, path.extension().string());
+  return file_of_rank(path, rank.number);
+}
+
+/// A log must not mix with an earlier one of the same name, however many ranks either has.
+void refuse_earlier_files(const fs::path& log) {
+  std::error_code unknown;
+  if (fs::exists(log, unknown)) LogFile::refuse_to_replace(log);
+  if (const std::vector<int> ranks = ranks_with_files(log); !ranks.empty())
+    LogFile::refuse_to_replace(file_of_rank(log, ranks.front()));
+}
+
+/// For a restart on another number of ranks: rank 0's file takes the name that it has now.
+void adopt_first_file(const fs::path& log, const fs::path& own) {
+  const fs::path other = own == log ? file_of_rank(log, 0) : log;
+  std::error_code unknown;
+  if (!fs::exists(own, unknown) && fs::exists(other, unknown)) LogFile::rename(other, own);
+}
+
+/// The files of ranks that a restart no longer has keep what came before it.
+void rewind_retired_files(const fs::path& log, int count, std::int64_t step, const std::string& run_id) {
+  for (const int rank : ranks_with_files(log)) {
+    if (rank < count) continue;
+    LogFile file(file_of_rank(log, rank), rank);
+    file.rewind(step);
+    file.set_constant("unique_run_id", run_id);
+    file.sync();
+  }
 }
 
 std::string checked_unit(const Quantity& quantity, const std::string& place) {
@@ -40,7 +67,8 @@ std::string checked_unit(const Quantity& quantity, const std::string& place) {
 }  // namespace
 
 LogRecorder::LogRecorder(const fs::path& path, LogOptions options)
-    : path_(file_of_rank(path, options.rank)),
+    : log_(path),
+      path_(own_file(path, options.rank)),
       options_(std::move(options)),
       format_(format_constants(options_.rank)),
       origin_(origin_constants(options_.rank)) {
@@ -97,8 +125,36 @@ void LogRecorder::describe(LogFile& file) const {
     for (const auto& [name, value] : *constants) file.set_constant(name, value);
 }
 
+void LogRecorder::join(const Communicator& ranks) {
+  if (ranks.size() == 1 || options_.rank.count > 1) return;
+  ranks_ = ranks;
+  options_.rank.number = ranks.rank();
+  options_.rank.count = ranks.size();
+  format_ = format_constants(options_.rank);
+  if (!log_.empty()) path_ = file_of_rank(log_, ranks.rank());
+}
+
+/// Rank 0 goes first, since its file says which run this is.
 double LogRecorder::open(std::int64_t step) {
   if (path_.empty()) return 0;
+  LogRank& rank = options_.rank;
+  const bool resumes_all = options_.resume && rank.number == 0;
+  double earlier_seconds = 0;
+  rank.run_id = from_root(ranks_, [&] {
+    if (resumes_all) adopt_first_file(log_, path_);
+    if (!options_.resume && rank.count == ranks_.size()) refuse_earlier_files(log_);
+    earlier_seconds = open_file(step);
+    if (resumes_all) rewind_retired_files(log_, rank.count, step, rank.run_id);
+    return rank.run_id;
+  });
+  origin_["unique_run_id"] = rank.run_id;
+  ranks_.agree([&] {
+    if (ranks_.rank() != 0) open_file(step);
+  });
+  return ranks_.all_gather(earlier_seconds).front();
+}
+
+double LogRecorder::open_file(std::int64_t step) {
   std::error_code unknown;
   const bool resumes = options_.resume && fs::exists(path_, unknown);
   if (!resumes)
@@ -114,8 +170,11 @@ double LogRecorder::open(std::int64_t step) {
     file.rewind(step);
     const auto restarts = find_constant<std::int64_t>(file.earlier_constants(), "restarts").value_or(0);
     file.set_constant("restarts", std::min(restarts, INT64_MAX - 1) + 1);
-    if (!options_.rank.run_id.empty()) file.set_constant("unique_run_id", options_.rank.run_id);
   }
+  std::string& run_id = options_.rank.run_id;
+  if (run_id.empty())
+    run_id = find_constant<std::string>(file.earlier_constants(), "unique_run_id").value_or(new_run_id());
+  file.set_constant("unique_run_id", run_id);
   describe(file);
   file.commit();
   file_.emplace(std::move(file));
@@ -130,7 +189,7 @@ void LogRecorder::record(std::size_t quantity, std::int64_t step, double value) 
 }
 
 void LogRecorder::record_error(const std::string& message, std::int64_t step) {
-  if (file_)
+  if (file_ && ranks_.rank() == 0)  // All ranks end with the same error.
     file_->record({.time = std::chrono::system_clock::now(), .is_error = true, .message = message}, step);
   sync(step);
 }
@@ -143,7 +202,7 @@ void LogRecorder::end_step(std::int64_t step, bool is_last) {
     file_->commit();
     since_commit_ = {};
   }
-  if (watches_.empty() || step_shown_ == step) return;
+  if (watches_.empty() || options_.rank.number != 0 || step_shown_ == step) return;
   if (!step_shown_ || is_last || since_watches_.seconds() >= options_.watch_seconds) show_watches(step);
 }
 

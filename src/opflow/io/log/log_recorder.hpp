@@ -21,7 +21,9 @@ class LogRecorder {
   std::size_t add_quantity(Quantity quantity, const std::string& place, std::string_view kind);
   void add_watch(const std::string& expression, const std::string& label);
 
-  /// Creates or resumes the file. Returns the wall time that earlier runs took to get to `step`.
+  /// Before open(): makes this the log of one of `ranks`, unless the options name a rank.
+  void join(const Communicator& ranks);
+  /// Collective. Creates or resumes the file. Returns the wall time that earlier runs took to get to `step`.
   double open(std::int64_t step);
   /// Does nothing if the quantity has a value at that step already.
   void record(std::size_t quantity, std::int64_t step, double value);
@@ -38,11 +40,14 @@ class LogRecorder {
     std::vector<std::size_t> quantities;
   };
 
+  double open_file(std::int64_t step);
   void describe(LogFile& file) const;
   void record_warnings(std::int64_t step);
   void show_watches(std::int64_t step);
 
-  std::filesystem::path path_;
+  /// As the user gave it, and this rank's.
+  std::filesystem::path log_, path_;
+  Communicator ranks_;
   LogOptions options_;
   PlainValues format_, origin_, constants_;
   std::vector<Quantity> quantities_;

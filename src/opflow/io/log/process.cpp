@@ -17,11 +17,6 @@ namespace {
 
 const Stopwatch since_process_start;
 
-std::string random_hex_digits() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
-}
-
 std::string machine_name() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
@@ -43,6 +38,11 @@ std::string command_line() {
 
 }  // namespace
 
+std::string new_run_id() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
 PlainValues format_constants(const LogRank& rank) {
   return {{"schema_version", kLogpyleSchemaVersion},
           {"opflow_log_version", kLogVersion},
@@ -52,7 +52,7 @@ PlainValues format_constants(const LogRank& rank) {
 
 PlainValues origin_constants(const LogRank& rank) {
   const auto now = std::chrono::system_clock::now();
-  return {{"unique_run_id", rank.run_id.empty() ? random_hex_digits() : rank.run_id},
+  return {{"unique_run_id", rank.run_id.empty() ? new_run_id() : rank.run_id},
           {"cmdline", command_line()},
           {"machine", machine_name()},
           {"date", utc_date(std::chrono::system_clock::to_time_t(now))},

@@ -7,6 +7,8 @@ namespace opflow {
 
 using PlainValues = std::map<std::string, PlainValue>;
 
+std::string new_run_id();
+
 /// The constants that say how to read a file: its versions and ranks.
 PlainValues format_constants(const LogRank& rank);
 /// Those that say which run it is, and where and when that began.

@@ -28,6 +28,7 @@ enum Standard : std::size_t {
   kHostMemory,
   kDeviceMemory,
   kLaunches,
+  kRanks,
 };
 
 std::vector<Quantity> standard_quantities() {
@@ -43,7 +44,8 @@ std::vector<Quantity> standard_quantities() {
           {"t_log", "s", "Wall time spent on logging", 1, Max},
           {"memory_usage_hwm", "MByte", "Peak resident memory", 1, Max},
           {"device_memory", "MByte", "Peak device memory", 1, Max},
-          {"launches", "1", "Kernels launched", 1, Max}};
+          {"launches", "1", "Kernels launched", 1, Max},
+          {"ranks", "1", "Number of ranks from this step on", 1, Max}};
 }
 
 double megabytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
@@ -119,6 +121,7 @@ struct LogManager::Impl {
   void start(const StepRecord& record) {
     earlier_seconds = recorder.open(record.step);
     recorder.record(kInitTime, record.step, seconds_since_process_start());
+    recorder.record(kRanks, record.step, recorder.options().rank.count);
     first = record;
     since_start = {};
   }
@@ -178,6 +181,11 @@ struct LogManager::Impl {
 
   void catch_up() {
     if (const std::optional<StepRecord> record = std::exchange(waiting, std::nullopt)) log(*record, true);
+  }
+
+  void see(const Discretization& dg) {
+    if (!last) recorder.join(dg.mesh().communicator());
+    catch_up();
   }
 
   void end_advance() {
@@ -256,7 +264,7 @@ void LogManager::add_watch(const std::string& expression, const std::string& lab
 }
 
 Observer LogManager::observer() const {
-  Observer observer{.on_output = [impl = impl_](const State&) { impl->catch_up(); },
+  Observer observer{.on_output = [impl = impl_](const State& state) { impl->see(state.discretization()); },
                     .on_step = [impl = impl_](const StepRecord& record) { impl->observe(record); },
                     .on_end = [impl = impl_] { impl->end_advance(); }};
   int every = 0;
@@ -271,6 +279,7 @@ Observer LogManager::observer() const {
 void LogManager::tick(std::int64_t step, double time) { impl_->tick({step, time}, false); }
 
 void LogManager::tick(std::int64_t step, double time, const Discretization& dg) {
+  impl_->see(dg);
   const Statistics now = dg.statistics();
   const std::int64_t launches =
       now.kernel_launches - std::exchange(impl_->launches_at_tick, now.kernel_launches);
@@ -287,7 +296,6 @@ void LogManager::record_failure(const std::exception& failure) const noexcept {
 }
 
 void LogManager::commit() const {
-  impl_->catch_up();
   if (impl_->last) impl_->recorder.sync(impl_->last->step);
 }
 

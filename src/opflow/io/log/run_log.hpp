@@ -61,7 +61,8 @@ class Timer {
   Counter seconds_;
 };
 
-/// One process of a run that has several.
+/// One process of a run that has several. A log that sees a state or a discretization takes this from its
+/// mesh.
 struct LogRank {
   int number = 0;
   int count = 1;
@@ -77,7 +78,8 @@ struct LogOptions {
   std::optional<Until> until;
   /// With several ranks, "run.sqlite" stands for "run-rank0.sqlite" and so on.
   LogRank rank;
-  /// Takes a line of watches at the first step, at the last, and at this interval. Default: standard error.
+  /// On rank 0, takes a line of watches at the first step, at the last, and at this interval. Default:
+  /// standard error.
   std::function<void(const std::string&)> show_watches;
   double watch_seconds = 1;
 };
@@ -104,15 +106,16 @@ class LogManager {
   void add_watch(const std::string& expression, const std::string& label = {});
 
   /// For Stepper::advance, with the monitors added so far. A later advance() continues the log.
+  /// On several ranks each passes one of its own.
   Observer observer() const;
   /// For a loop of one's own: call it with the initial state, and after each step.
   void tick(std::int64_t step, double time);
-  /// Also waits for the device, and logs its launches and memory.
+  /// Also waits for the device, and logs its launches and memory. The first call is collective.
   void tick(std::int64_t step, double time, const Discretization& dg);
 
   /// Says in the log why the run ends, without showing it. Before the first step it does nothing.
   void record_failure(const std::exception& failure) const noexcept;
-  /// Puts all rows so far on the disk. Throws a RunError if they do not fit.
+  /// Puts all of this rank's rows so far on the disk. Throws a RunError if they do not fit.
   void commit() const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/core/mesh/partition.hpp>
 #include <opflow/io/mesh/gambit.hpp>
 #include <opflow/io/mesh/gmsh.hpp>
 
@@ -32,10 +33,12 @@ MeshDescription describe(std::string_view contents, const std::string& name) {
 
 }  // namespace
 
-Mesh read_mesh(const std::filesystem::path& path) {
-  // A statement of its own, so that the file's text is freed before the mesh is built.
-  MeshDescription description = describe(read_file(path, largest_mesh_file()), path.string());
-  return Mesh(std::move(description));
+Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator) {
+  return distribute(communicator, [&] {
+    // A statement of its own, so that the file's text is freed before the mesh is built.
+    MeshDescription description = describe(read_file(path, largest_mesh_file()), path.string());
+    return Mesh(std::move(description));
+  });
 }
 
 Mesh parse_mesh(std::string_view contents, const std::string& name) { return Mesh(describe(contents, name)); }

@@ -9,7 +9,8 @@ namespace opflow {
 
 /// Reads a Gmsh file (2.2 or 4.1, text or binary) or a Gambit neutral file, told apart by their contents.
 /// Throws an InputError that names the place in the file if it cannot.
-Mesh read_mesh(const std::filesystem::path& path);
+/// Collective: rank 0 reads the file, and each rank gets its part.
+Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator = {});
 
 /// The same for the contents of a file, which messages call `name`.
 Mesh parse_mesh(std::string_view contents, const std::string& name);

@@ -5,6 +5,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/core/base/root.hpp>
 #include <opflow/core/element/lagrange.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
@@ -70,6 +71,19 @@ Shape cut_to(int dimension, int components, std::vector<double>& values) {
   return Shape(std::vector(dimension == 1 ? 0 : (components == 3 ? 1 : 2), dimension));
 }
 
+/// One of the mesh's elements, on any rank.
+struct Site {
+  std::int64_t original_index;
+  std::array<Point, 4> corners;
+};
+
+/// A View's parts, with the values of all sites.
+struct Placed {
+  int degree = 0;
+  Shape shape;
+  std::vector<double> values;
+};
+
 class ViewPlacer {
  public:
   ViewPlacer(const Mesh& mesh, GmshFile& numbering, GmshView view, const ViewSource& source)
@@ -79,22 +93,23 @@ class ViewPlacer {
         source_(source),
         elements_(domain_elements(numbering)),
         nodes_(file_.node_tags, "node", {.source = file_.name}) {
-    if (elements_.type->dimension != mesh.dimension() || std::ssize(elements_.tags) != mesh.element_count())
+    if (elements_.type->dimension != mesh.dimension() ||
+        std::ssize(elements_.tags) != mesh.total_element_count())
       refuse_mesh(fmt::format("it has {} elements in {}-D, not {} in {}-D", elements_.tags.size(),
-                              elements_.type->dimension, mesh.element_count(), mesh.dimension()));
+                              elements_.type->dimension, mesh.total_element_count(), mesh.dimension()));
     element_nodes_ = find_nodes(nodes_, elements_.nodes, elements_.tags, {.source = file_.name});
     index_records();
   }
 
-  View place() const {
+  Placed place(std::span<const Site> sites) const {
     const Placement placement = choose_placement();
     const std::vector<LatticePoint> points = lattice(mesh_.dimension(), placement.degree);
     const std::size_t entries = view_.components;
-    std::vector<double> values(mesh_.element_count() * points.size() * entries);
+    std::vector<double> values(sites.size() * points.size() * entries);
     std::span<double> next = values;
-    for (std::int64_t element = 0; element < mesh_.element_count(); ++element) {
-      const std::array<int, 4> corners = corners_in_file(element);
-      const auto given = values_of(mesh_.original_index(element), placement.weights.columns);
+    for (const Site& site : sites) {
+      const std::array<int, 4> corners = corners_in_file(site);
+      const auto given = values_of(site.original_index, placement.weights.columns);
       for (const LatticePoint& point : points) {
         LatticePoint theirs{};
         for (int k = 0; k <= mesh_.dimension(); ++k) theirs[corners[k]] = point[k];
@@ -105,7 +120,7 @@ class ViewPlacer {
       }
     }
     Shape shape = cut_to(mesh_.dimension(), view_.components, values);
-    return {mesh_.dimension(), placement.degree, std::move(shape), std::move(values)};
+    return {placement.degree, std::move(shape), std::move(values)};
   }
 
  private:
@@ -197,11 +212,10 @@ class ViewPlacer {
   }
 
   /// The mesh may have turned an element over. Positions tell, and show that it is the same element.
-  std::array<int, 4> corners_in_file(std::int64_t element) const {
+  std::array<int, 4> corners_in_file(const Site& site) const {
     constexpr double kTolerance = 1e-6;
     const int dimension = mesh_.dimension();
-    const std::int64_t original = mesh_.original_index(element);
-    const std::array<Point, 4> ours = corners_of(mesh_, element);
+    const auto& [original, ours] = site;
     const Bounds bounds(dimension, ours);
 
     std::array<int, 4> corners{0, 1, 2, 3};
@@ -237,6 +251,36 @@ GmshFile parse(std::string_view contents, const std::filesystem::path& path) {
   return parse_gmsh(in);
 }
 
+Placed place_view(const Mesh& mesh, std::span<const Site> sites, std::string_view contents,
+                  const ViewSource& source) {
+  GmshFile file = parse(contents, source.file);
+  GmshView view = find_view(file, source.name, source.step);
+  if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place(sites);
+  if (source.mesh_file.empty())
+    throw InputError(
+        complaint(file.name, "the file has no mesh to say where its values lie",
+                  "save the view with its mesh, or solve on the Gmsh file that it was made for"));
+  const std::string mesh_contents = read_file(source.mesh_file, largest_mesh_file());
+  GmshFile numbering = parse(mesh_contents, source.mesh_file);
+  return ViewPlacer(mesh, numbering, std::move(view), source).place(sites);
+}
+
+/// Rank 0 calls `place` with the elements of all ranks, and sends each its values.
+View share_out(const Mesh& mesh, const std::function<Placed(std::span<const Site>)>& place) {
+  const Communicator& ranks = mesh.communicator();
+  std::vector<Site> sites(mesh.element_count());
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+    sites[e] = {mesh.original_index(e), corners_of(mesh, e)};
+  sites = gather(ranks, std::move(sites));
+  Placed all;
+  on_root(ranks, [&] { all = place(sites); });
+
+  const int degree = ranks.all_gather(all.degree).front();
+  const Shape shape(broadcast(ranks, all.shape.extents));
+  const std::int64_t count = mesh.element_count() * lattice_size(mesh.dimension(), degree) * shape.size();
+  return {mesh.dimension(), degree, shape, scatter(ranks, std::move(all.values), count)};
+}
+
 }  // namespace
 
 std::vector<double> View::values(int order) const {
@@ -255,20 +299,14 @@ std::vector<double> View::values(int order) const {
 }
 
 View parse_view(const Mesh& mesh, std::string_view contents, const ViewSource& source) {
-  GmshFile file = parse(contents, source.file);
-  GmshView view = find_view(file, source.name, source.step);
-  if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place();
-  if (source.mesh_file.empty())
-    throw InputError(
-        complaint(file.name, "the file has no mesh to say where its values lie",
-                  "save the view with its mesh, or solve on the Gmsh file that it was made for"));
-  const std::string mesh_contents = read_file(source.mesh_file, largest_mesh_file());
-  GmshFile numbering = parse(mesh_contents, source.mesh_file);
-  return ViewPlacer(mesh, numbering, std::move(view), source).place();
+  return share_out(mesh,
+                   [&](std::span<const Site> sites) { return place_view(mesh, sites, contents, source); });
 }
 
 View read_view(const Mesh& mesh, const ViewSource& source) {
-  return parse_view(mesh, read_file(source.file, largest_mesh_file()), source);
+  return share_out(mesh, [&](std::span<const Site> sites) {
+    return place_view(mesh, sites, read_file(source.file, largest_mesh_file()), source);
+  });
 }
 
 }  // namespace opflow

@@ -39,6 +39,7 @@ class View {
 
 /// Gmsh's vectors and tensors have three dimensions. They are cut to the mesh's if that drops only zeros.
 /// Throws an InputError if the view is not there, belongs to another mesh, or lacks a value.
+/// Collective: rank 0 reads the file, and each rank gets the values on its part of the mesh.
 View read_view(const Mesh& mesh, const ViewSource& source);
 
 /// The same for the contents of a file that holds both the mesh and the view.

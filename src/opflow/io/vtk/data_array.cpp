@@ -80,6 +80,15 @@ void append_blocks(std::vector<std::vector<std::byte>> blocks, std::uint64_t blo
 }  // namespace
 
 template <class T>
+std::string array_attributes(std::string_view name, int components) {
+  return fmt::format(R"(Name="{}" type="{}" NumberOfComponents="{}")", escaped(name), type_name<T>(),
+                     components);
+}
+
+template std::string array_attributes<double>(std::string_view, int);
+template std::string array_attributes<float>(std::string_view, int);
+
+template <class T>
 void append_array(const DataArray& array, const CellValues<T>& fill, std::string& xml) {
   const std::int64_t per_cell = array.tuples_per_cell * array.components, cell_bytes = per_cell * sizeof(T);
   const std::int64_t block_cells = std::max<std::int64_t>(kBlockBytes / cell_bytes, 1);
@@ -90,8 +99,7 @@ void append_array(const DataArray& array, const CellValues<T>& fill, std::string
     fill(first, values);
     blocks[block] = compressed(std::as_bytes(std::span(values)));
   });
-  xml += fmt::format(R"(<DataArray Name="{}" type="{}" NumberOfComponents="{}" format="binary">)",
-                     escaped(array.name), type_name<T>(), array.components);
+  xml += fmt::format(R"(<DataArray {} format="binary">)", array_attributes<T>(array.name, array.components));
   append_blocks(std::move(blocks), block_cells * cell_bytes, array.cells * cell_bytes, xml);
   xml += "</DataArray>\n";
 }

@@ -21,6 +21,10 @@ struct DataArray {
 template <class T>
 using CellValues = std::function<void(std::int64_t first, std::span<T> values)>;
 
+/// Its name, type and number of components, as attributes of an XML element. T is double or float.
+template <class T>
+std::string array_attributes(std::string_view name, int components);
+
 /// Appends the whole element. T is double, float, std::int64_t, std::int32_t or std::uint8_t.
 template <class T>
 void append_array(const DataArray& array, const CellValues<T>& fill, std::string& xml);

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/op.hpp>
@@ -50,7 +51,8 @@ class VtkWriter {
         derived_ ? derived_->submit(StateAccess::arguments(state, options_.arguments)) : Future({});
     writing_ = std::async(std::launch::async, [this, state, derived] {
       const Span span("write VTK");
-      series_.add(state.time(), [&] { return contents(state, derived); });
+      const auto index = [&](const auto& pieces) { return pvtu_file(layout(derived), pieces); };
+      series_.add(state.time(), {[&] { return contents(state, derived); }, channel_, writers_, index});
     });
   }
 
@@ -72,20 +74,34 @@ class VtkWriter {
     dg_ = state.discretization();
     fields_ = state.fields();
     grid_.reset();
+    const Mesh& mesh = dg_->mesh();
+    channel_ = new_channel(mesh.communicator());
+    writers_.clear();
+    for (int rank = 0; const std::int64_t elements : mesh.communicator().all_gather(mesh.element_count())) {
+      if (elements > 0) writers_.push_back(rank);
+      ++rank;
+    }
+  }
+
+  /// The fields and then the derived arrays, without their values.
+  std::vector<VtuArray> layout(const Future& derived) const {
+    std::vector<VtuArray> arrays;
+    int offset = 0;
+    for (const auto& [name, shape] : fields_) {
+      arrays.push_back({name, {dg_->precision(), Domain::volume(), shape}, {}, offset});
+      offset += shape.size();
+    }
+    for (const auto& [name, e] : options_.derived) arrays.push_back({name, derived[name].type()});
+    return arrays;
   }
 
   /// The state's fields are read as they are stored, side by side, which takes no kernel.
   std::string contents(const State& state, const Future& derived) {
     const std::vector<double> packed = StateAccess::packed(state).values();
     std::vector<std::vector<double>> values;
-    std::vector<VtuArray> arrays;
-    int offset = 0;
-    for (const auto& [name, shape] : fields_) {
-      arrays.push_back({name, {dg_->precision(), Domain::volume(), shape}, packed, offset});
-      offset += shape.size();
-    }
-    for (const auto& [name, e] : options_.derived)
-      arrays.push_back({name, derived[name].type(), values.emplace_back(derived[name].values())});
+    std::vector<VtuArray> arrays = layout(derived);
+    for (std::size_t i = 0; i < arrays.size(); ++i)
+      arrays[i].values = i < fields_.size() ? packed : values.emplace_back(derived[arrays[i].name].values());
     if (!grid_) grid_.emplace(dg_->mesh(), dg_->order());
     return grid_->file(arrays);
   }
@@ -96,6 +112,9 @@ class VtkWriter {
   std::vector<std::pair<std::string, Shape>> fields_;
   std::optional<BoundOperator> derived_;
   std::optional<VtuGrid> grid_;
+  /// The thread's own, so that its messages do not mix with those of the steps.
+  Communicator channel_;
+  std::vector<int> writers_;
   /// Last, so that its destructor waits for the thread while the rest is still there.
   std::future<void> writing_;
 };

@@ -25,6 +25,7 @@ struct VtkOptions {
 /// Writes every field to numbered .vtu files in `folder`, and lists them in solution.pvd there: at the
 /// start, at each multiple of `every`, and at the end. Given to a later advance(), it continues the series.
 /// A file is written while the steps go on. `on_end` waits for that, and may be called at any time.
+/// On several ranks each passes one of its own, and they write .pvtu files with a piece from each.
 Observer vtk(const std::filesystem::path& folder, std::optional<double> every = {}, VtkOptions options = {});
 
 }  // namespace opflow

@@ -89,6 +89,17 @@ Matrix unit_matrix() {
 
 bool is_point_data(const VtuArray& array) { return array.type.domain == Domain::volume(); }
 
+std::string declarations(std::span<const VtuArray> arrays, bool of_points) {
+  std::string xml;
+  for (const VtuArray& array : arrays) {
+    if (is_point_data(array) != of_points) continue;
+    const auto attributes =
+        array.type.dtype == DType::Float32 ? array_attributes<float> : array_attributes<double>;
+    xml += fmt::format("<PDataArray {}/>\n", attributes(array.name, Components(*array.type.shape).count));
+  }
+  return xml;
+}
+
 }  // namespace
 
 VtuGrid::VtuGrid(const Mesh& mesh, int order) : cells_(mesh.element_count()) {
@@ -147,6 +158,25 @@ void VtuGrid::append(const VtuArray& array, std::string& xml) const {
     append_array<float>(layout, fill, xml);
   else
     append_array<double>(layout, fill, xml);
+}
+
+std::string pvtu_file(std::span<const VtuArray> arrays, std::span<const std::string> pieces) {
+  std::string xml =
+      fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<VTKFile type="PUnstructuredGrid" version="1.0">
+<PUnstructuredGrid GhostLevel="0">
+<PPoints>
+<PDataArray {}/>
+</PPoints>
+<PPointData>
+{}</PPointData>
+<PCellData>
+{}</PCellData>
+)",
+                  array_attributes<double>("Points", 3), declarations(arrays, /*of_points=*/true),
+                  declarations(arrays, /*of_points=*/false));
+  for (const std::string& piece : pieces) xml += fmt::format("<Piece Source=\"{}\"/>\n", piece);
+  return xml + "</PUnstructuredGrid>\n</VTKFile>\n";
 }
 
 }  // namespace opflow

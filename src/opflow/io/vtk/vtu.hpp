@@ -35,4 +35,8 @@ class VtuGrid {
   std::string geometry_;
 };
 
+/// The contents of a .pvtu file, which joins .vtu files that have these arrays. It takes none of their
+/// values.
+std::string pvtu_file(std::span<const VtuArray> arrays, std::span<const std::string> pieces);
+
 }  // namespace opflow

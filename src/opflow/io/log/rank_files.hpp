@@ -1,0 +1,17 @@
+// The files of one log: run.sqlite for one rank, or run-rank0.sqlite, run-rank1.sqlite and so on.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace opflow {
+
+/// The name that a rank's file has in a run of several.
+std::filesystem::path file_of_rank(const std::filesystem::path& log, std::int64_t rank);
+/// The reverse, for a name without its folder.
+std::optional<std::uint32_t> rank_of_file(const std::filesystem::path& log, std::string_view name);
+/// The ranks that have such a file, in order.
+std::vector<int> ranks_with_files(const std::filesystem::path& log);
+
+}  // namespace opflow

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -54,6 +55,7 @@ Hoisted hoist(Workspace& graph, const Roots& roots) {
   std::vector<bool> needed(graph.size());
   for (const Id root : roots) needed[root] = true;
   std::map<std::pair<Extent, DType>, std::vector<Id>> chosen;
+  std::set<Id> whole_arrays;
   for (const Id id : std::views::reverse(live)) {
     const Value& value = graph[id];
     if (!needed[id]) continue;
@@ -64,18 +66,30 @@ Hoisted hoist(Workspace& graph, const Roots& roots) {
     }
     // A boundary state is computed on few faces, but would be stored for all.
     const bool is_boundary_state = graph.chooses_by_face(id);
-    for (std::size_t i = 0; i < value.operands.size(); ++i)
-      if (!is_boundary_state || i != 1) needed[value.operands[i]] = true;
+    const bool takes_arrays = value.kind == Kind::Array && graph.definition(id).source == Source::Called;
+    for (std::size_t i = 0; i < value.operands.size(); ++i) {
+      const Id operand = value.operands[i];
+      if (takes_arrays && cost[operand] == kWorthStoring)
+        whole_arrays.insert(operand);
+      else if (!is_boundary_state || i != 1)
+        needed[operand] = true;
+    }
   }
 
   Hoisted hoisted;
   std::map<Id, Id> stored;
-  for (const auto& [where, values] : chosen) {
+  const auto set_up = [&](const kernel::ArrayType type, const std::vector<Id>& values) {
     const std::string name = fmt::format("hoisted{}", hoisted.setup.size());
-    const kernel::ArrayType type{where.second, where.first, static_cast<int>(values.size())};
     hoisted.setup.push_back(graph.array({{name, type, Source::Stored}}, values));
-    const Id array = graph.array({{name, type, Source::Hoisted}});
-    for (int c = 0; c < type.components; ++c) stored[values[c]] = graph.part(array, c);
+    return graph.array({{name, type, Source::Hoisted}});
+  };
+  for (const auto& [where, values] : chosen) {
+    const Id array = set_up({where.second, where.first, static_cast<int>(values.size())}, values);
+    for (int c = 0; c < std::ssize(values); ++c) stored[values[c]] = graph.part(array, c);
+  }
+  for (const Id array : whole_arrays) {
+    const std::vector<Id> entries = graph.parts(array);
+    stored[array] = set_up(graph.definition(array).type, entries);
   }
   hoisted.rest = graph.substitute(roots, stored);
   return hoisted;

@@ -10,6 +10,19 @@
 #include <opflow/solver/mesh_arrays.hpp>
 
 namespace opflow {
+namespace {
+
+[[noreturn]] void refuse_foreign(const std::string& name, const Domain& domain) {
+  const std::string place = fmt::format("argument '{}'", name);
+  if (domain.kind == Domain::Kind::Points)
+    throw TypeError(complaint(
+        place, fmt::format("the field is on {}, which the operator is not bound to", to_string(domain)),
+        "make it on the operator's own geometry or discretization"));
+  throw InputError(complaint(place, "the field belongs to another discretization",
+                             "copy it over with Discretization::project"));
+}
+
+}  // namespace
 
 const Field& Future::operator[](const std::string& name) const {
   if (const auto result = results_.find(name); result != results_.end()) return result->second;
@@ -53,9 +66,7 @@ Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
     signature.push_back(argument == arguments.end() ? Type() : argument->second.type());
     if (argument != arguments.end() && argument->second.impl().runtime &&
         argument->second.impl().runtime != dg.impl().runtime)
-      throw InputError(complaint(fmt::format("argument '{}'", name),
-                                 "the field belongs to another discretization",
-                                 "copy it over with Discretization::project"));
+      refuse_foreign(name, *argument->second.type().domain);
   }
   const std::scoped_lock lock(mutex_);
   for (const auto& [known, program] : programs_)

@@ -2,7 +2,9 @@
 // by Gram and Schmidt's method, twice, in blocks of vectors: one kernel then serves a basis of any size, and
 // the coefficients pass from launch to launch on the device.
 #include <cmath>
+#include <complex>
 
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/krylov_method.hpp>
 
@@ -15,16 +17,28 @@ constexpr const char* kVector = "(vector)";
 /// A vector's inner products with a block, and then with itself.
 constexpr const char* kWeights = "(weights)";
 
+/// The host's part of the work is small, so it takes real numbers as complex ones too.
+using Coefficient = std::complex<double>;
+using Coefficients = std::vector<Coefficient>;
+
+Coefficients coefficients_of(const Field& field) {
+  const std::vector<double> values = field.values();
+  if (!is_complex(*field.type().dtype)) return {values.begin(), values.end()};
+  Coefficients numbers(values.size() / 2);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = {values[2 * i], values[2 * i + 1]};
+  return numbers;
+}
+
 /// Minimises |norm e1 - H y| for a Hessenberg matrix that grows by columns, by Givens rotations.
 class LeastSquares {
  public:
   explicit LeastSquares(double norm) : rhs_{norm} {}
 
   /// Whether the column is independent of the others. If not, it is left out.
-  bool append(std::vector<double> column) {
+  bool append(Coefficients column) {
     const std::size_t j = columns_.size();
     for (std::size_t i = 0; i < j; ++i) rotate(rotations_[i], column[i], column[i + 1]);
-    const double diagonal = std::hypot(column[j], column[j + 1]);
+    const double diagonal = std::hypot(std::abs(column[j]), std::abs(column[j + 1]));
     if (diagonal == 0) return false;
     rotations_.emplace_back(column[j] / diagonal, column[j + 1] / diagonal);
     column[j] = diagonal;
@@ -36,24 +50,24 @@ class LeastSquares {
 
   double residual() const { return std::abs(rhs_.back()); }
 
-  std::vector<double> solution() const {
-    std::vector<double> y(rhs_.begin(), rhs_.end() - 1);
+  Coefficients solution() const {
+    Coefficients y(rhs_.begin(), rhs_.end() - 1);
     for (std::size_t j = y.size(); j-- > 0;) {
-      y[j] /= columns_[j][j];
+      y[j] /= columns_[j][j].real();
       for (std::size_t i = 0; i < j; ++i) y[i] -= columns_[j][i] * y[j];
     }
     return y;
   }
 
  private:
-  static void rotate(const std::pair<double, double>& by, double& a, double& b) {
+  static void rotate(const std::pair<Coefficient, Coefficient>& by, Coefficient& a, Coefficient& b) {
     const auto [cosine, sine] = by;
-    std::tie(a, b) = std::pair(cosine * a + sine * b, cosine * b - sine * a);
+    std::tie(a, b) = std::pair(std::conj(cosine) * a + std::conj(sine) * b, cosine * b - sine * a);
   }
 
-  std::vector<std::vector<double>> columns_;
-  std::vector<std::pair<double, double>> rotations_;
-  std::vector<double> rhs_;
+  std::vector<Coefficients> columns_;
+  std::vector<std::pair<Coefficient, Coefficient>> rotations_;
+  Coefficients rhs_;
 };
 
 /// Subtracts the "old" block, weighted by the products, and takes the products with the "new" one.
@@ -72,7 +86,7 @@ Routine sweep_routine(const KrylovSpace& space) {
 
 /// Normalises the vector for the basis, and applies the operator.
 Routine extend_routine(const KrylovSpace& space) {
-  const Expr unit = stored(input(kVector) / sqrt(input(kWeights)[kBlock]), "unit");
+  const Expr unit = stored(input(kVector) / sqrt(real(input(kWeights)[kBlock])), "unit");
   return space.routine({{"unit", unit}, {"image", space.system.linear(space.precondition(unit))}}, {kVector},
                        {{kWeights, space.numbers(kBlock + 1)}});
 }
@@ -81,6 +95,7 @@ class Gmres : public KrylovMethod {
  public:
   Gmres(const KrylovSpace& space, int restart)
       : dg_(space.system.packing.discretization()),
+        dtype_(space.system.packing.dtype()),
         restart_(restart),
         no_products_(upload({})),
         sweep_(sweep_routine(space)),
@@ -93,7 +108,7 @@ class Gmres : public KrylovMethod {
                    Convergence& convergence) const override {
     Basis basis{zero};
     Column column = orthogonalise(basis, residual);
-    LeastSquares problem(column.entries().back());
+    LeastSquares problem(column.entries().back().real());
     column = extend(basis, column, given);
     for (bool is_last = false; !is_last;) {
       // The device works on the next column while the host looks at this one.
@@ -129,20 +144,25 @@ class Gmres : public KrylovMethod {
     std::vector<std::pair<std::size_t, Field>> products;
 
     /// Of the Hessenberg matrix. Waits for the device.
-    std::vector<double> entries() const {
-      std::vector<double> column(size + 1);
+    Coefficients entries() const {
+      Coefficients column(size + 1);
       for (const auto& [first, field] : products) {
-        const std::vector<double> values = field.values();
+        const Coefficients values = coefficients_of(field);
         for (std::size_t i = first; i < std::min(first + kBlock, size); ++i) column[i] += values[i - first];
-        column[size] = std::sqrt(values[kBlock]);
+        column[size] = std::sqrt(values[kBlock].real());
       }
       return column;
     }
   };
 
-  Field upload(std::vector<double> weights) const {
+  Field upload(Coefficients weights) const {
     weights.resize(kBlock + 1);
-    return dg_.field(weights, {Domain::scalar(), Shape{kBlock + 1}});
+    std::vector<double> values;
+    for (const Coefficient weight : weights) {
+      values.push_back(weight.real());
+      if (is_complex(dtype_)) values.push_back(weight.imag());
+    }
+    return dg_.field(values, {dtype_, Domain::scalar(), Shape{kBlock + 1}});
   }
 
   Future sweep(const Basis& basis, const Field& vector, const Field& weights, std::size_t old_block,
@@ -176,11 +196,11 @@ class Gmres : public KrylovMethod {
     return orthogonalise(basis, next["image"]);
   }
 
-  Field combine(Basis& basis, const std::vector<double>& y) const {
+  Field combine(Basis& basis, const Coefficients& y) const {
     basis.vectors.resize(y.size(), basis.zero);  // The vector after the last may be 0 / 0.
     Field x = basis.zero;
     for (std::size_t first = 0; first < y.size(); first += kBlock) {
-      std::vector<double> weights;
+      Coefficients weights;
       for (std::size_t i = first; i < std::min(first + kBlock, y.size()); ++i) weights.push_back(-y[i]);
       x = sweep(basis, x, upload(std::move(weights)), first, y.size())[kVector];
     }
@@ -188,6 +208,7 @@ class Gmres : public KrylovMethod {
   }
 
   Discretization dg_;
+  DType dtype_;
   int restart_;
   Field no_products_;
   Routine sweep_;

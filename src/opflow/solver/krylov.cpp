@@ -9,6 +9,7 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/block_jacobi.hpp>
 #include <opflow/solver/linear_part.hpp>
@@ -55,8 +56,9 @@ double asymmetry(const KrylovSpace& space, const Fields& probes, std::size_t siz
 Routine residual_routine(const KrylovSpace& space) {
   const Expr x = stored(input(kUnknown) + input(kUnit) * input(kCorrection), "x");
   const Expr r = stored((input(kRhs) - space.system.affine(x)) / input(kUnit), "r");
-  return space.routine({{"x", x}, {"r", r}, {"square", space.products({r}, r)}, {"peaks", maximum(abs(r))}},
-                       {kUnknown, kCorrection, kRhs}, {{kUnit, 1.0}});
+  return space.routine(
+      {{"x", x}, {"r", r}, {"square", real(space.products({r}, r))}, {"peaks", maximum(abs(r))}},
+      {kUnknown, kCorrection, kRhs}, {{kUnit, 1.0}});
 }
 
 /// A power of two, so that it rounds nothing. It is 0 for data too small to have all their digits.
@@ -68,6 +70,15 @@ double unit_for(const std::vector<double>& peaks, DType precision) {
   if (!std::ranges::all_of(peaks, [](double entry) { return std::isfinite(entry); })) return 1;
   if (peak < least / epsilon(precision)) return 0;
   return std::abs(std::ilogb(peak)) < kOrdinary ? 1 : std::ldexp(1.0, std::ilogb(peak));
+}
+
+void check_methods(const SolverSettings& settings, const Packing& packing) {
+  if (is_complex(packing.dtype()) &&
+      (settings.solver == Solver::Cg || settings.preconditioner != Preconditioner::None))
+    throw InputError(
+        complaint(fmt::format("solving for {}", quoted_list(packing.names())),
+                  "CG and the block Jacobi preconditioner take only real unknowns, but these are complex",
+                  "use GMRES without a preconditioner"));
 }
 
 }  // namespace
@@ -92,7 +103,9 @@ Krylov::Krylov(LinearSystem system, const SolverSettings& settings)
       space_{std::move(system)},
       zero_(space_.routine({{"zero", 0 * input(kUnknown)}}, {kUnknown})({})["zero"]) {
   const Packing& packing = space_.system.packing;
-  settings_.tolerance = settings.tolerance.value_or(packing.type().dtype == DType::Float32 ? 1e-6 : 1e-10);
+  check_methods(settings, packing);
+  settings_.tolerance =
+      settings.tolerance.value_or(packing.discretization().precision() == DType::Float32 ? 1e-6 : 1e-10);
   if (!settings.tolerance) acceptable_ = 1e4 * *settings_.tolerance;
   space_.is_weighted = packing.type().domain == Domain::volume();
   if (settings.solver == Solver::Cg || settings.preconditioner != Preconditioner::None)
@@ -149,7 +162,7 @@ Krylov::Result Krylov::solve(const std::optional<Field>& rhs, const std::optiona
 
   // A guess that is worse than none would only cost digits. With no data at all, zero is the solution.
   Future present = residual_at(zero_, zero_);
-  unit = unit_for(present["peaks"].values(), *zero_.type().dtype);
+  unit = unit_for(present["peaks"].values(), space_.system.packing.discretization().precision());
   if (unit == 0) return {zero_, {0, {0}}};
   if (unit != 1) present = residual_at(zero_, zero_);
   const double scale = norm(present);
@@ -175,8 +188,11 @@ void Krylov::give_up(const Convergence& convergence, bool estimate_was_met) cons
     convergence.fail(fmt::format("gets no further than a residual of {:.1e}", convergence.residual()),
                      "rounding allows no less, unless the operator is singular: raise the tolerance");
   std::string fix = convergence.is_exhausted() ? "raise max_iterations" : "raise restart";
-  if (!space_.preconditioner) fix += ", or take the block Jacobi preconditioner";
-  fix += "; if no boundary fixes the level of a field u, add -integral(u) to its rate";
+  if (const Packing& packing = space_.system.packing; packing.type().domain == Domain::volume()) {
+    if (!space_.preconditioner && !is_complex(packing.dtype()))
+      fix += ", or take the block Jacobi preconditioner";
+    fix += "; if no boundary fixes the level of a field u, add -integral(u) to its rate";
+  }
   if (asymmetry_ > 1e3 * epsilon(*zero_.type().dtype)) fix = "use GMRES: the operator is not quite symmetric";
   convergence.fail(
       fmt::format("{} {} iterations",

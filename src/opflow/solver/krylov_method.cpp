@@ -11,7 +11,7 @@
 namespace opflow {
 
 Expr KrylovSpace::products(const std::vector<Expr>& vectors, const Expr& other) const {
-  return sum(dot(stack(vectors), is_weighted ? mass(other) : other));
+  return sum(dot(conj(stack(vectors)), is_weighted ? mass(other) : other));
 }
 
 Expr KrylovSpace::precondition(const Expr& vector) const {
@@ -20,7 +20,8 @@ Expr KrylovSpace::precondition(const Expr& vector) const {
 
 Field KrylovSpace::numbers(int count) const {
   const Discretization& dg = system.packing.discretization();
-  return placeholder(dg, {dg.precision(), Domain::scalar(), canonical(Shape{count}, dg.mesh().dimension())});
+  return placeholder(
+      dg, {system.packing.dtype(), Domain::scalar(), canonical(Shape{count}, dg.mesh().dimension())});
 }
 
 Routine KrylovSpace::routine(NamedExprs results, const std::vector<std::string>& vectors,

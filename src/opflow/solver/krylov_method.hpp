@@ -25,7 +25,7 @@ struct KrylovSpace {
   /// Empty for none.
   std::function<Expr(const Expr&)> preconditioner;
 
-  /// The inner products of each of `vectors` with `other`, as one reduction.
+  /// The inner products of each of `vectors` with `other`, as one reduction. `vectors` are conjugated.
   Expr products(const std::vector<Expr>& vectors, const Expr& other) const;
   Expr precondition(const Expr& vector) const;
 

@@ -73,6 +73,10 @@ class Linearization {
     const auto varying =
         std::ranges::count_if(operands, [&](const Expr& operand) { return varies(operand); });
     if (varying == 0) return;
+    if (e.op() == Op::Call)
+      if (const auto* callable =
+              dynamic_cast<const LinearCallable*>(e.attribute().as<Called>().callable.get()))
+        return visit_call(e, *callable);
     const Form form = form_of(e);
     if (form == Form::Nonlinear || (form == Form::Choice && varies(operands[0])) ||
         ((form == Form::Product || form == Form::First) && varying > 1) ||
@@ -93,6 +97,17 @@ class Linearization {
  private:
   static Expr with_operands(const Expr& e, std::vector<Expr> operands) {
     return {e.op(), std::move(operands), e.attribute(), e.place()};
+  }
+
+  void visit_call(const Expr& e, const LinearCallable& callable) {
+    std::vector<Expr> arguments(e.operands().begin(), e.operands().end());
+    for (int i = 0; i < std::ssize(arguments); ++i) {
+      if (callable.is_linear_in(i))
+        arguments[i] = part(arguments[i]);
+      else if (varies(arguments[i]))
+        refuse(e);
+    }
+    parts_.emplace(e, with_operands(e, std::move(arguments)));
   }
 
   bool varies(const Expr& e) const { return parts_.contains(e); }

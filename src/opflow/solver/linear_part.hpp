@@ -1,8 +1,15 @@
 #pragma once
 
-#include <opflow/core/expr/expr.hpp>
+#include <opflow/core/expr/callable.hpp>
 
 namespace opflow {
+
+/// A Callable that is linear in some of its arguments together, while the others are constant.
+class LinearCallable : public Callable {
+ public:
+  using Callable::Callable;
+  virtual bool is_linear_in(int argument) const = 0;
+};
 
 /// `results` without the terms that no unknown is in, such as sources and boundary data. Subtracting their
 /// value instead would lose the digits of a small vector. Throws an InputError, with `fix` as its hint, at

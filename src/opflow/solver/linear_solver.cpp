@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/krylov.hpp>
 #include <opflow/solver/linear_part.hpp>
@@ -53,18 +55,39 @@ struct LinearSolver::Impl {
       if (!values.contains(name))
         throw InputError(complaint("LinearSolver", fmt::format("there is no {} for '{}'", what, name),
                                    "give one for each of the operator's results"));
-      const Fields value{{name, values.at(name)}};
-      const std::optional<DType> dtype = values.at(name).type().dtype;
-      converted.emplace(name, !dtype ? dg().interpolate(input(name), value)
-                                     : dg().evaluate(cast(input(name), dg().precision()), value));
+      const Field& value = values.at(name);
+      const std::optional<DType> dtype = value.type().dtype;
+      converted.emplace(
+          name, !dtype
+                    ? constant(name, value)
+                    : as(is_complex(*dtype) ? complex_of(dg().precision()) : dg().precision(), name, value));
     }
     return converted;
+  }
+
+  Field constant(const std::string& name, const Field& number) const {
+    const std::optional<Domain> domain = Operator(op.impl().results).result_types().at(name).domain;
+    if (!domain || domain->kind != Domain::Kind::Points)
+      return dg().interpolate(input(name), {{name, number}});
+    return dg().field(std::vector(domain->count, number.value()), *domain);
+  }
+
+  Field as(DType dtype, const std::string& name, const Field& value) const {
+    return dg().evaluate(cast(input(name), dtype), {{name, value}});
+  }
+
+  Field packed(Fields parts) const {
+    const DType dtype = compiled->packing.dtype();
+    for (auto& [name, part] : parts)
+      if (part.type().dtype != dtype) part = as(dtype, name, part);
+    return compiled->pack(parts)["packed"];
   }
 
   Packing packing_for(const Fields& rhs) const {
     const Domain domain = *rhs.at(unknowns.front()).type().domain;
     const Types types = infer_types(op.impl().results, type_context(dg(), merged(arguments, rhs)));
     Packing::Layout layout;
+    bool has_complex = false;
     for (const auto& [name, e] : op.impl().results) {
       const Type &given = rhs.at(name).type(), &result = types.at(e).type;
       if (given.domain != domain)
@@ -80,21 +103,24 @@ struct LinearSolver::Impl {
                                   name, to_string(result), to_string(given)),
                       "give each result the domain and the shape of the input of its name"));
       layout.emplace_back(name, *given.shape);
+      has_complex = has_complex || is_complex(*given.dtype) || is_complex(*result.dtype);
     }
-    return {dg(), std::move(layout), domain};
+    return {dg(), std::move(layout), domain, has_complex};
   }
 
   Compiled& compile_for(const Fields& rhs) {
     std::vector<Type> types;
-    NamedExprs inputs;
-    Fields parts;
-    for (const std::string& name : unknowns) {
-      parts.emplace(name, placeholder(dg(), types.emplace_back(rhs.at(name).type())));
-      inputs.emplace_back(name, input(name));
-    }
+    types.reserve(unknowns.size());
+    for (const std::string& name : unknowns) types.push_back(rhs.at(name).type());
     if (compiled && compiled->types == types) return *compiled;
 
     const Packing packing = packing_for(rhs);
+    NamedExprs inputs;
+    Fields parts;
+    for (const auto& [name, shape] : packing.fields()) {
+      parts.emplace(name, placeholder(dg(), {packing.dtype(), *packing.type().domain, shape}));
+      inputs.emplace_back(name, input(name));
+    }
     Krylov krylov(system_of(packing, op.impl().results, linear, arguments), settings);
     krylov.precondition();
     return compiled.emplace(Compiled{types,
@@ -141,15 +167,16 @@ Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
   if (!guess.empty()) {
     const Fields parts = impl_->on_device(guess, "guess");
     for (const auto& [name, part] : parts)
-      if (part.type() != data.at(name).type())
+      if (part.type().domain != data.at(name).type().domain ||
+          part.type().shape != data.at(name).type().shape ||
+          (is_complex(*part.type().dtype) && !is_complex(compiled.packing.dtype())))
         throw TypeError(complaint("LinearSolver",
                                   fmt::format("the guess for '{}' is {}, but its right-hand side is {}", name,
                                               to_string(part.type()), to_string(data.at(name).type())),
                                   "give both the type of the unknown"));
-    start = compiled.pack(parts)["packed"];
+    start = impl_->packed(parts);
   }
-  auto [x, report] =
-      compiled.krylov.solve(compiled.pack(data)["packed"], start, {}, place_of(compiled.packing));
+  auto [x, report] = compiled.krylov.solve(impl_->packed(data), start, {}, place_of(compiled.packing));
   return {compiled.unpack({{StateAccess::kPacked, x}}).get(), std::move(report)};
 }
 

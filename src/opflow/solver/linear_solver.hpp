@@ -45,8 +45,9 @@ class LinearSolver {
   /// `arguments` are the operator's other inputs. Throws an InputError if it is nonlinear.
   explicit LinearSolver(BoundOperator op, SolverSettings settings = {}, Fields arguments = {});
 
-  /// Each unknown has the type of its right-hand side; a number is a constant on the volume. The guess
-  /// defaults to zero. Throws a RunError that shows the residuals if the tolerance is not met.
+  /// Each unknown has the type of its right-hand side; a number is a constant on the volume, or on the
+  /// operator's points. All are complex if one of them or the operator is. The guess defaults to zero.
+  /// Throws a RunError that shows the residuals if the tolerance is not met.
   /// Later calls with the same types reuse the kernels and the preconditioner.
   Solution solve(const Fields& rhs, const Fields& guess = {});
 

@@ -8,6 +8,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/inference.hpp>
+#include <opflow/core/types/promotion.hpp>
 
 namespace opflow {
 namespace {
@@ -28,8 +29,11 @@ Expr assemble(const Expr& packed, std::span<const int> extents, int& next) {
 
 }  // namespace
 
-Packing::Packing(Discretization dg, Layout fields, Domain domain)
-    : dg_(std::move(dg)), fields_(std::move(fields)), domain_(std::move(domain)) {}
+Packing::Packing(Discretization dg, Layout fields, Domain domain, bool is_complex)
+    : dg_(std::move(dg)),
+      fields_(std::move(fields)),
+      domain_(std::move(domain)),
+      dtype_(is_complex ? complex_of(dg_.precision()) : dg_.precision()) {}
 
 std::vector<std::string> Packing::names() const {
   std::vector<std::string> names(fields_.size());
@@ -44,7 +48,7 @@ int Packing::size() const {
 }
 
 Type Packing::type(std::optional<int> entries) const {
-  return {dg_.precision(), domain_, canonical(Shape{entries.value_or(size())}, dg_.mesh().dimension())};
+  return {dtype_, domain_, canonical(Shape{entries.value_or(size())}, dg_.mesh().dimension())};
 }
 
 NamedExprs Packing::by_field(const Operator& op, const std::string& what,
@@ -76,7 +80,7 @@ NamedExprs Packing::rates_by_field(const Operator& op) const {
 Expr Packing::pack(const NamedExprs& values) const {
   std::vector<Expr> entries;
   for (std::size_t i = 0; i < values.size(); ++i)
-    flatten(cast(values[i].second, dg_.precision()), fields_[i].second.extents, entries);
+    flatten(cast(values[i].second, dtype_), fields_[i].second.extents, entries);
   return stack(std::move(entries));
 }
 

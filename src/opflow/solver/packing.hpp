@@ -9,12 +9,14 @@ class Packing {
  public:
   using Layout = std::vector<std::pair<std::string, Shape>>;
 
-  Packing(Discretization dg, Layout fields, Domain domain);
+  Packing(Discretization dg, Layout fields, Domain domain, bool is_complex = false);
   explicit Packing(const State& state) : Packing(state.discretization(), state.fields(), Domain::volume()) {}
 
   const Discretization& discretization() const { return dg_; }
   const Layout& fields() const { return fields_; }
   std::vector<std::string> names() const;
+  /// The discretization's precision, or the complex dtype of that.
+  DType dtype() const { return dtype_; }
   /// The number of entries.
   int size() const;
   /// Of a vector with this many entries; by default, with all.
@@ -39,6 +41,7 @@ class Packing {
   Discretization dg_;
   Layout fields_;
   Domain domain_;
+  DType dtype_;
 };
 
 /// Marks a value as one to hand to later kernels, which would otherwise compute it again.

@@ -16,6 +16,7 @@ endif()
 opflow_layer(solver USES backends/host backends/opencl backends/mpi LIBRARIES Eigen3::Eigen)
 opflow_layer(kernels USES solver)
 opflow_layer(models USES solver)
+opflow_layer(potentials USES solver)
 opflow_layer(io/mesh USES core/mesh core/expr)
 opflow_layer(io/vtk USES solver LIBRARIES Eigen3::Eigen TBB::tbb libdeflate)
 opflow_layer(io/log USES solver LIBRARIES SQLite::SQLite3)
@@ -24,4 +25,4 @@ opflow_layer(io/case USES models io/mesh io/vtk io/log io/checkpoint LIBRARIES t
 
 add_library(opflow INTERFACE)
 add_library(opflow::opflow ALIAS opflow)
-target_link_libraries(opflow INTERFACE opflow_io_case opflow_kernels)
+target_link_libraries(opflow INTERFACE opflow_io_case opflow_kernels opflow_potentials)

@@ -56,6 +56,7 @@ opflow_test(backends opflow_solver)
 opflow_test(solver opflow_solver nlohmann_json::nlohmann_json opflow_io_mesh)
 opflow_test(kernels opflow_kernels)
 opflow_test(models opflow_models)
+opflow_test(potentials opflow_potentials)
 opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json)
 opflow_test(io/vtk opflow_io_vtk)
 opflow_test(io/log opflow_io_log SQLite::SQLite3 spdlog::spdlog)
@@ -103,12 +104,15 @@ add_test(NAME "layering: each kind of fault is found"
 find_program(OCLGRIND oclgrind)
 # It cannot simulate all that its optimiser makes of vectors of flags, or of sums in closed form.
 set(oclgrind_kernels --build-options -cl-opt-disable)
-foreach(folder backends kernels)
+foreach(folder backends kernels potentials)
   if(OCLGRIND AND TARGET test_${folder})
     set(name "${folder}: kernels have no races or stray accesses under Oclgrind")
     add_test(NAME "${name}"
       COMMAND ${OCLGRIND} --data-races ${oclgrind_${folder}} $<TARGET_FILE:test_${folder}> [oclgrind])
     set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder}" FAIL_REGULAR_EXPRESSION
       "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
+    if(folder STREQUAL potentials) # Oclgrind counts as a CPU, whose kernels have no local memory.
+      set_tests_properties("${name}" PROPERTIES ENVIRONMENT OPFLOW_MAPPING=tiles)
+    endif()
   endif()
 endforeach()

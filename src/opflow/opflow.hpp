@@ -27,9 +27,13 @@
 #include <opflow/kernels/operand.hpp>
 #include <opflow/kernels/reduction.hpp>
 #include <opflow/models/model.hpp>
+#include <opflow/potentials/bessel.hpp>
+#include <opflow/potentials/geometry.hpp>
+#include <opflow/potentials/operators.hpp>
 #include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/bind.hpp>
 #include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/dense_matrix.hpp>
 #include <opflow/solver/device.hpp>
 #include <opflow/solver/discretization.hpp>
 #include <opflow/solver/field.hpp>

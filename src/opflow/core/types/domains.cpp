@@ -201,6 +201,8 @@ class DomainRules final : public Propagation<Site> {
              "pass values on all faces", {a});
     const auto domain =
         call_type(n, [&](int a) { return fact(a) ? Type(to_domain(*fact(a))) : Type(); }).domain;
+    if (!domain && network().context().complete && all_known(n.operands))
+      fail(fmt::format("{} has no meaning on a mesh", quoted(n.expr)), "bind the operator to a Geometry", {});
     return domain ? std::optional(to_site(*domain)) : std::nullopt;
   }
 

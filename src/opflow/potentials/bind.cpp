@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/potentials/batch.hpp>
+
+namespace opflow::potentials {
+namespace {
+
+using Replacements = std::unordered_map<Expr, Expr>;
+
+void refuse_meshes(const std::vector<Expr>& roots) {
+  for (const Expr& e : postorder(roots))
+    if (e.op() >= Op::Coordinate && e.op() <= Op::Norm && is_value(e.op()))
+      throw InputError(
+          complaint(to_string(nearest_place(e)),
+                    fmt::format("'{}' needs a mesh, but the operator is bound to curves", abbreviate(e)),
+                    "those have position(), curve_normal(), curve_integral(), grad_S() and grad_D()"));
+}
+
+/// The potentials that wait for no other. Those of the geometry alone go first and by themselves, so that
+/// they are computed once.
+std::vector<Expr> ready_potentials(const std::vector<Expr>& roots) {
+  std::unordered_set<Expr> waiting, varying;
+  std::vector<Expr> constant_ones, others;
+  for (const Expr& e : postorder(roots)) {
+    const auto has_operand_in = [&](const std::unordered_set<Expr>& set) {
+      return std::ranges::any_of(e.operands(), [&](const Expr& operand) { return set.contains(operand); });
+    };
+    const bool is_potential = find_symbol<PotentialSymbol>(e), waits = has_operand_in(waiting);
+    if (is_potential || waits) waiting.insert(e);
+    if (e.op() == Op::Input || has_operand_in(varying)) varying.insert(e);
+    if (is_potential && !waits) (varying.contains(e) ? others : constant_ones).push_back(e);
+  }
+  return constant_ones.empty() ? others : constant_ones;
+}
+
+/// `members` have the same targets.
+void make_batch(std::span<const Expr> members, const Geometry::Impl& geometry, Replacements& replacements) {
+  const std::string& targets = find_symbol<Symbol>(members[0])->targets;
+  const Place& place = members[0].place();
+  std::vector<Expr> arguments{position(), curve_normal(), weights(),
+                              symbol(Quantity::Position, targets, place),
+                              symbol(Quantity::Core, targets, place)};
+  const auto argument = [&](const Expr& e) {
+    const auto at = std::find(arguments.begin() + kFixedCount, arguments.end(), e) - arguments.begin();
+    if (at == std::ssize(arguments)) arguments.push_back(e);
+    return static_cast<int>(at);
+  };
+
+  std::vector<Potential> potentials;
+  for (const Expr& e : members) {
+    const PotentialSymbol& member = *find_symbol<PotentialSymbol>(e);
+    const int strength = argument(Arg(e.operand(0), e.place()) * weights());
+    potentials.push_back({member.form, member.side, strength, {}, to_string(e.place())});
+    // A product widens a real number, and leaves a complex one for the type check to find.
+    if (e.operands().size() > 1)
+      potentials.back().wave_number = argument(Arg(e.operand(1), e.place()) * cast(1, DType::Float64));
+  }
+  const std::vector<Expr> results =
+      call(batch(std::move(potentials), geometry.at(targets, to_string(place)), geometry.largest_wave_number),
+           arguments, place);
+  for (std::size_t i = 0; i < members.size(); ++i) replacements.emplace(members[i], results[i]);
+}
+
+Replacements make_batches(const std::vector<Expr>& potentials, const Geometry::Impl& geometry) {
+  std::map<std::string, std::vector<Expr>> by_targets;
+  for (const Expr& e : potentials) by_targets[find_symbol<Symbol>(e)->targets].push_back(e);
+  Replacements replacements;
+  for (const auto& [targets, members] : by_targets)
+    for (std::size_t first = 0; first < members.size(); first += kLargestBatch)
+      make_batch(std::span(members).subspan(first, std::min(kLargestBatch, members.size() - first)), geometry,
+                 replacements);
+  return replacements;
+}
+
+Expr with_arrays(const Expr& e, const Geometry::Impl& geometry) {
+  const auto* wanted = find_symbol<QuantitySymbol>(e);
+  if (!wanted) return e;
+  return call(geometry.at(wanted->targets, to_string(e.place())).arrays.at(wanted->quantity), {},
+              e.place())[0];
+}
+
+}  // namespace
+
+BoundOperator bind(const Operator& op, const Geometry& geometry) {
+  std::vector<Expr> roots = values_of(op.results());
+  refuse_meshes(roots);
+  for (std::vector<Expr> ready; !(ready = ready_potentials(roots)).empty();) {
+    const Replacements batched = make_batches(ready, geometry.impl());
+    roots = rewrite_bottom_up(roots, [&](const Expr& e) { return batched.contains(e) ? batched.at(e) : e; });
+  }
+  roots = rewrite_bottom_up(roots, [&](const Expr& e) { return with_arrays(e, geometry.impl()); });
+
+  NamedExprs results = op.results();
+  for (std::size_t i = 0; i < roots.size(); ++i) results[i].second = roots[i];
+  return opflow::bind(Operator(std::move(results)), geometry.impl().carrier);
+}
+
+}  // namespace opflow::potentials

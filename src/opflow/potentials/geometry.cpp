@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <atomic>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/potentials/geometry_impl.hpp>
+#include <opflow/potentials/refinement.hpp>
+#include <opflow/scheduler/call.hpp>
+#include <opflow/solver/bound_operator.hpp>
+
+namespace opflow::potentials {
+namespace {
+
+/// With their pairs, they can be counted in 32 bits.
+constexpr std::size_t kMostTargets = 50'000'000;
+
+using Quantities = std::map<Quantity, std::vector<double>>;
+
+/// Values that are known on the host.
+class KnownArray : public Callable {
+ public:
+  KnownArray(const std::string& name, Type type, std::vector<double> values)
+      : Callable(name, Kind::Kernel, {name}), type_(std::move(type)), values_(std::move(values)) {}
+
+  Type result_type(int /*result*/, std::span<const Type> /*arguments*/, DType /*precision*/) const override {
+    return type_;
+  }
+  std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override {
+    return std::make_unique<Upload>(site.processor, values_);
+  }
+
+ private:
+  struct Upload : PreparedCall {
+    Upload(Processor& processor, std::span<const double> values) : processor(processor), values(values) {}
+
+    std::vector<code::Procedure> procedures() const override { return {}; }
+    void set_up(std::vector<std::unique_ptr<Loaded>> /*loaded*/) override {}
+    void launch(std::span<const Buffer* const> /*arguments*/, std::span<Buffer* const> results) override {
+      processor.write(*results[0], 0, std::as_bytes(values));
+    }
+
+    Processor& processor;
+    std::span<const double> values;
+  };
+
+  Type type_;
+  std::vector<double> values_;
+};
+
+Discretization carrier_on(const Device& device) {
+  return {box_mesh({.cells = {1, 1}}), 1, {.device = device}};
+}
+
+void check_options(const GeometryOptions& options) {
+  const auto require = [](bool holds, std::string_view name, double value, std::string_view fix) {
+    if (!holds) throw InputError(complaint("GeometryOptions", fmt::format("{} is {}", name, value), fix));
+  };
+  const double longest = options.longest_panel.value_or(1);
+  require(options.wave_number >= 0, "wave_number", options.wave_number, "give the largest that you will use");
+  require(longest > 0, "longest_panel", longest, "give a positive length");
+  require(options.tolerance >= 1e-13 && options.tolerance <= 1e-3, "the tolerance", options.tolerance,
+          "give a number from 1e-13 to 1e-3");
+}
+
+std::vector<Panel> panels_of(const std::vector<Curve>& curves, const GeometryOptions& options) {
+  if (curves.empty()) throw InputError(complaint("Geometry", "there is no curve", "give at least one"));
+  check_options(options);
+  const Discretization host = carrier_on(Device::find("host"));
+  std::vector<Parametrization> formulas;
+  formulas.reserve(curves.size());
+  for (const Curve& curve : curves) formulas.emplace_back(curve, static_cast<int>(formulas.size()), host);
+  const double for_waves = options.wave_number > 0 ? kLargestPhase / options.wave_number : HUGE_VAL;
+  std::vector<Panel> panels =
+      refine(formulas, std::min(options.longest_panel.value_or(HUGE_VAL), for_waves), options.tolerance);
+  orient(panels);
+  return panels;
+}
+
+std::vector<Planar> planar(const std::string& name, const std::vector<Point>& points) {
+  const std::string place = fmt::format("targets '{}'", name);
+  if (name.empty()) throw InputError(complaint(place, "the empty name stands for the curves", "name them"));
+  if (points.empty() || points.size() > kMostTargets)
+    throw InputError(complaint(place, fmt::format("there are {} points", points.size()),
+                               fmt::format("give from 1 to {} in one set", kMostTargets)));
+  std::vector<Planar> converted;
+  for (const auto& [x, y, z] : points) {
+    if (!std::isfinite(x) || !std::isfinite(y) || z != 0)
+      throw InputError(complaint(place, fmt::format("point {} is ({}, {}, {})", converted.size(), x, y, z),
+                                 "give two finite coordinates"));
+    converted.emplace_back(x, y);
+  }
+  return converted;
+}
+
+void append(std::vector<double>& values, std::span<const Planar> vectors) {
+  for (const Planar vector : vectors) values.insert(values.end(), {vector.real(), vector.imag()});
+}
+
+Quantities arrays_of(const std::vector<Panel>& panels) {
+  using enum Quantity;
+  Quantities arrays;
+  for (const Panel& panel : panels) {
+    append(arrays[Position], panel.position);
+    append(arrays[Velocity], panel.velocity);
+    append(arrays[Acceleration], panel.acceleration);
+    std::ranges::copy(panel_rule().weights, std::back_inserter(arrays[RuleWeight]));
+    std::fill_n(std::back_inserter(arrays[CurveIndex]), kPanelNodes, panel.curve);
+  }
+  return arrays;
+}
+
+Places places_of(const std::string& targets, int geometry, Quantities arrays, Neighbours neighbours) {
+  const Domain domain = Domain::points(
+      fmt::format("{} of geometry {}", targets.empty() ? "curves" : "targets " + targets, geometry),
+      static_cast<std::int32_t>(neighbours.cores.size()));
+  arrays[Quantity::Core] = neighbours.cores;
+  Places places{domain, std::make_shared<Neighbours>(std::move(neighbours))};
+  for (auto& [quantity, values] : arrays)
+    places.arrays[quantity] = std::make_shared<KnownArray>(
+        to_string(quantity, targets), Type(DType::Float64, domain, shape_of(quantity)), std::move(values));
+  return places;
+}
+
+}  // namespace
+
+std::vector<Point> nodes_of(const Discretization& dg) {
+  if (dg.mesh().dimension() != 2)
+    throw InputError(complaint("nodes_of", fmt::format("the mesh has {} dimensions", dg.mesh().dimension()),
+                               "targets lie in the plane: give a mesh of triangles"));
+  const std::vector<double> coordinates = dg.interpolate(stack({x(), y()})).values();
+  std::vector<Point> points(coordinates.size() / 2);
+  for (std::size_t i = 0; i < points.size(); ++i) points[i] = {coordinates[2 * i], coordinates[2 * i + 1]};
+  return points;
+}
+
+const Places& Geometry::Impl::at(const std::string& targets, std::string_view place) const {
+  if (const auto found = places.find(targets); found != places.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& known : places)
+    if (!known.first.empty()) names.push_back(known.first);
+  throw InputError(complaint(place, fmt::format("the geometry has no targets '{}'", targets),
+                             names.empty() ? "give them to the Geometry" : suggest(targets, names)));
+}
+
+Geometry::Geometry(const std::vector<Curve>& curves, const Targets& targets, const GeometryOptions& options) {
+  static std::atomic<int> count = 0;
+  const std::vector<Panel> panels = panels_of(curves, options);
+  const int number = ++count;
+  std::map<std::string, Places> places{
+      {"", places_of("", number, arrays_of(panels), find_neighbours(panels))}};
+  for (const auto& [name, points] : targets) {
+    const std::vector<Planar> positions = planar(name, points);
+    Quantities arrays;
+    append(arrays[Quantity::Position], positions);
+    places.emplace(name, places_of(name, number, std::move(arrays), find_neighbours(panels, positions)));
+  }
+  const double resolved = kLargestPhase / std::ranges::max(panels, {}, &Panel::size).size;
+  impl_ = std::make_shared<Impl>(
+      Impl{carrier_on(options.device), std::move(places), std::max(resolved, options.wave_number)});
+}
+
+const Domain& Geometry::domain(const std::string& targets) const {
+  return impl_->at(targets, "Geometry::domain").domain;
+}
+
+double Geometry::largest_wave_number() const { return impl_->largest_wave_number; }
+
+Field Geometry::evaluate(const Expr& e, const Fields& arguments) const {
+  return evaluate_once(bind({{"result", e}}, *this), arguments).at("result");
+}
+
+Field Geometry::field(std::span<const double> values, const Type& type) const {
+  Type placed = type;
+  placed.domain = type.domain.value_or(domain());
+  return impl_->carrier.field(values, placed);
+}
+
+Statistics Geometry::statistics() const { return impl_->carrier.statistics(); }
+
+}  // namespace opflow::potentials

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <opflow/potentials/geometry.hpp>
+#include <opflow/potentials/neighbours.hpp>
+#include <opflow/potentials/symbols.hpp>
+
+namespace opflow::potentials {
+
+/// The nodes of the curves, or one set of targets.
+struct Places {
+  Domain domain;
+  std::shared_ptr<const Neighbours> neighbours;
+  /// Each takes no arguments, so the compiler computes once what depends on them alone.
+  std::map<Quantity, std::shared_ptr<const Callable>> arrays;
+};
+
+struct Geometry::Impl {
+  /// Throws an InputError, which starts with `place`, if there are no such targets.
+  const Places& at(const std::string& targets, std::string_view place) const;
+
+  /// Runs the programs and holds the fields. Nothing reads its mesh.
+  Discretization carrier;
+  /// The curves' nodes have the empty name.
+  std::map<std::string, Places> places;
+  double largest_wave_number;
+};
+
+}  // namespace opflow::potentials

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <opflow/potentials/geometry.hpp>
+#include <opflow/potentials/panel.hpp>
+
+namespace opflow::potentials {
+
+/// A curve's formula with its derivatives, ready to be evaluated.
+class Parametrization {
+ public:
+  /// Throws an InputError unless the formula gives a closed curve in the plane.
+  Parametrization(const Curve& curve, int index, const Discretization& host);
+
+  const Interval& period() const { return period_; }
+  /// Where it was written, for messages.
+  const std::string& place() const { return place_; }
+
+  /// A panel for each interval. One that passes an end of the period goes on at the other end.
+  std::vector<Panel> panels(std::span<const Interval> intervals) const;
+
+ private:
+  /// Position, velocity and acceleration.
+  using Motion = std::array<Planar, 3>;
+
+  std::vector<Motion> motions(std::span<const double> parameters) const;
+  void check_closed() const;
+
+  int index_;
+  Interval period_;
+  std::string place_;
+  Discretization host_;
+  BoundOperator motion_;
+};
+
+}  // namespace opflow::potentials

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 from xml.etree import ElementTree
@@ -32,6 +32,8 @@ class Snapshot:
     dimension: int
     points: Array
     values: Array
+    clip: Array | None = None
+    """Where it is negative, the field is painted over."""
 
 
 def lattice(dimension: int) -> Array:
@@ -112,6 +114,8 @@ def draw_panels(snapshots: list[Snapshot], field: str, width: float, limits: lis
         mesh = Triangulation(snapshot.points[..., 0].ravel(), snapshot.points[..., 1].ravel(), triangles)
         colours = {"cmap": "RdBu_r" if signed else "viridis", "norm": Normalize(low, high)}
         image = axes.tripcolor(mesh, snapshot.values.ravel(), shading="gouraud", **colours)
+        if snapshot.clip is not None:
+            axes.tricontourf(mesh, snapshot.clip.ravel(), levels=[-1e300, 0], colors="0.35")
         axes.set(aspect="equal", title=snapshot.label, xticks=[], yticks=[], facecolor="0.35")
         axes.margins(0)
     figure.colorbar(image, ax=panels, label=field, shrink=0.8)
@@ -125,13 +129,17 @@ def main() -> None:
     parser.add_argument("png", type=Path)
     parser.add_argument("--times", type=float, nargs="+", default=[], help="default: the last")
     parser.add_argument("--limits", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of the colours")
+    parser.add_argument("--clip", metavar="FIELD", help="hide where this field is negative, in 2-D")
     parser.add_argument("--width", type=int, default=900, help="in pixels")
     arguments = parser.parse_args()
     if not arguments.source.is_file():
         parser.error(f"there is no file {arguments.source}")
 
     field, inches = arguments.field, arguments.width / DPI
-    snapshots = [read(label, file, field) for label, file in choose(arguments.source, arguments.times)]
+    snapshots = []
+    for label, file in choose(arguments.source, arguments.times):
+        clip = read(label, file, arguments.clip).values if arguments.clip else None
+        snapshots.append(replace(read(label, file, field), clip=clip))
     if snapshots[0].dimension == 1:
         figure = draw_curves(snapshots, field, inches)
     else:

@@ -13,5 +13,8 @@ endforeach()
 target_include_directories(stage PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(stage PRIVATE -Wno-unknown-pragmas) # physics.h is also OpenCL C.
 
+add_executable(pairs pairs.cpp)
+target_link_libraries(pairs PRIVATE opflow::opflow fmt::fmt TBB::tbb)
+
 add_executable(overhead overhead.cpp)
 target_link_libraries(overhead PRIVATE opflow::opflow fmt::fmt)

@@ -15,6 +15,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "bench" / "cases"
 WORK = ROOT / "build" / "bench"
+HELPERS = ("stage", "ceilings", "overhead", "pairs")
+"""The benchmark's own programs."""
 
 Figures = dict[str, float]
 Environment = Mapping[str, str]
@@ -76,10 +78,10 @@ def call(*command: str | Path) -> None:
 
 
 class Programs:
-    """stage, ceilings and overhead in `folder`, and opflow there or at the given path."""
+    """stage, ceilings, overhead and pairs in `folder`, and opflow there or at the given path."""
 
     def __init__(self, folder: Path, device: str | None, opflow: Path | None = None) -> None:
-        self._paths = {name: folder.resolve() / name for name in ("opflow", "stage", "ceilings", "overhead")}
+        self._paths = {name: folder.resolve() / name for name in ("opflow", *HELPERS)}
         self._paths["opflow"] = opflow or self._paths["opflow"]
         for path in self._paths.values():
             require(path.is_file(), f"{path} is missing; without --programs, it is built")
@@ -106,5 +108,5 @@ class Programs:
 
 def build(device: str | None) -> Programs:
     call(ROOT / "scripts" / "install-packages", "bench")
-    call(ROOT / "scripts" / "build", "opflow_cli", "stage", "ceilings", "overhead")
+    call(ROOT / "scripts" / "build", "opflow_cli", *HELPERS)
     return Programs(WORK, device, opflow=ROOT / "build" / "opflow")

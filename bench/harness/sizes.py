@@ -11,13 +11,15 @@ class Sizes:
     """Squares a side in two dimensions, for about as many unknowns."""
     seconds: float
     """The least that a timing lasts."""
+    curve_nodes: int
+    """The sources of a layer potential, and its targets."""
     setup_cells: tuple[int, int] = (26, 56)
     """Cubes a side that give 100,000 and a million tetrahedra."""
     instructions: int = 100_000
 
 
 SIZES = {
-    "gpu": Sizes(cells=32, squares=512, seconds=0.15),
-    "cpu": Sizes(cells=16, squares=192, seconds=0.4),
-    "tiny": Sizes(cells=8, squares=16, seconds=0.0, setup_cells=(8, 16), instructions=1000),
+    "gpu": Sizes(cells=32, squares=512, seconds=0.15, curve_nodes=100_000),
+    "cpu": Sizes(cells=16, squares=192, seconds=0.4, curve_nodes=16_000),
+    "tiny": Sizes(cells=8, squares=16, seconds=0.0, curve_nodes=1600, setup_cells=(8, 16), instructions=1000),
 }

@@ -59,6 +59,21 @@ def rate_table(results: Results) -> str:
     return table(heading.split("|"), lines)
 
 
+def pair_table(results: Results) -> str:
+    peak = results.ceilings().get("fma64_gflops_per_second")
+    lines = []
+    for row in results.samples:
+        if not (rate := (best := results.best(row)).get("gpairs_per_second")):
+            continue
+        loop, flops = best["loop_gpairs_per_second"], rate * best["flops_per_pair"]
+        lines.append([
+            row, number(best["nodes"]), number(rate), number(loop), ratio(rate, loop), number(flops),
+            f"{flops / peak:.0%}" if peak else "", seconds(best["geometry_seconds"]),
+        ])  # fmt: skip
+    heading = "Row|Nodes|Gpairs/s|TBB loop|Ratio|GFLOP/s|Of FMA peak|Making the geometry"
+    return table(heading.split("|"), lines)
+
+
 def comparisons(results: Results) -> Iterator[Line]:
     for work, row, reference, target in [
         ("float32, over float64", "wave-4-float32", "wave-4", "" if results.is_gpu else "≥ 1.6"),
@@ -165,6 +180,7 @@ def markdown(results: Results) -> str:
         f"## {results.device}" + (", at tiny sizes" if results.size == "tiny" else ""),
         describe_ceilings(results),
         rates and f"{rates}\n\n{COSTS}",
+        pair_table(results),
         table(["Work", "Measured", "Target"], [line for line in others if line[1]]),
         *(f"FAILED: {failure}" for failure in dict.fromkeys(results.failures)),
     ]

@@ -21,7 +21,7 @@ HANDOVER_SECONDS = 100e-6
 
 DOFS_PER_CUBE = Problem(WAVE, ORDER, 1).dofs
 BYTES_PER_FACE = 8 * WAVE.fields * math.comb(ORDER + 2, 2)
-GPUS = (1, 2, 8, 64, 256, 1024)
+GPUS = (1, 8, 64, 256, 1024)
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,14 @@ set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
 
-# opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name.
+# opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name unless
+# label_FOLDER is set.
+set(label_loop kernels)
 function(opflow_test folder)
   string(REPLACE "/" "_" name "${folder}")
+  if(NOT DEFINED label_${name})
+    set(label_${name} ${name})
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   if(NOT sources)
     return()
@@ -41,7 +46,7 @@ function(opflow_test folder)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
   catch_discover_tests(test_${name} TEST_PREFIX "${folder}: "
-    PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "skipped:")
+    PROPERTIES LABELS ${label_${name}} SKIP_REGULAR_EXPRESSION "skipped:")
 endfunction()
 
 opflow_test(core/base opflow_core_base)
@@ -55,6 +60,7 @@ opflow_test(scheduler opflow_scheduler)
 opflow_test(backends opflow_solver)
 opflow_test(solver opflow_solver nlohmann_json::nlohmann_json opflow_io_mesh)
 opflow_test(kernels opflow_kernels)
+opflow_test(loop opflow_kernels)
 opflow_test(models opflow_models)
 opflow_test(potentials opflow_potentials)
 opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json)
@@ -104,12 +110,13 @@ add_test(NAME "layering: each kind of fault is found"
 find_program(OCLGRIND oclgrind)
 # It cannot simulate all that its optimiser makes of vectors of flags, or of sums in closed form.
 set(oclgrind_kernels --build-options -cl-opt-disable)
-foreach(folder backends kernels potentials)
+set(oclgrind_loop ${oclgrind_kernels})
+foreach(folder backends kernels loop potentials)
   if(OCLGRIND AND TARGET test_${folder})
     set(name "${folder}: kernels have no races or stray accesses under Oclgrind")
     add_test(NAME "${name}"
       COMMAND ${OCLGRIND} --data-races ${oclgrind_${folder}} $<TARGET_FILE:test_${folder}> [oclgrind])
-    set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder}" FAIL_REGULAR_EXPRESSION
+    set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder};${label_${folder}}" FAIL_REGULAR_EXPRESSION
       "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
     if(folder STREQUAL potentials) # Oclgrind counts as a CPU, whose kernels have no local memory.
       set_tests_properties("${name}" PROPERTIES ENVIRONMENT OPFLOW_MAPPING=tiles)

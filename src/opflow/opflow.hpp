@@ -12,6 +12,8 @@
 #include <opflow/core/expr/parser.hpp>
 #include <opflow/core/expr/shocks.hpp>
 #include <opflow/core/expr/type.hpp>
+#include <opflow/core/kernel/counts.hpp>
+#include <opflow/core/loop/loop_tag.hpp>
 #include <opflow/core/mesh/mesh.hpp>
 #include <opflow/core/types/operator.hpp>
 #include <opflow/io/case/case.hpp>
@@ -24,6 +26,7 @@
 #include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/kernels/array.hpp>
+#include <opflow/kernels/loop_kernel.hpp>
 #include <opflow/kernels/operand.hpp>
 #include <opflow/kernels/reduction.hpp>
 #include <opflow/models/model.hpp>

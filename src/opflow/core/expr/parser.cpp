@@ -9,9 +9,9 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/composites.hpp>
+#include <opflow/core/expr/embedding.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/precedence.hpp>
-#include <opflow/core/expr/token_stream.hpp>
 
 namespace opflow {
 namespace {
@@ -115,8 +115,10 @@ std::string usage(std::string_view function, const Callee& callee) {
 /// Recursive descent, with a loop for each run of infix operators.
 class Parser {
  public:
-  Parser(std::string_view text, const Scope& scope, const Place& place)
-      : in_(text, place, scope.foreign_names), scope_(scope) {}
+  Parser(TokenStream& in, const Scope& scope, NameReader names = {})
+      : in_(in), scope_(scope), names_(std::move(names)) {}
+
+  Expr phrase() { return expression(); }
 
   Expr text() {
     while (in_.peek().kind == Token::Kind::Definition && in_.peek(1).is("=")) definition();
@@ -195,7 +197,9 @@ class Parser {
     const Token& first = in_.peek();
     switch (first.kind) {
       case Token::Kind::Number: return in_.number(in_.next());
-      case Token::Kind::Name: return in_.peek(1).is("(") ? function_call() : value(in_.next());
+      case Token::Kind::Name:
+        if (const auto own = names_ ? names_([&] { return expression(); }) : std::nullopt) return *own;
+        return in_.peek(1).is("(") ? function_call() : value(in_.next());
       case Token::Kind::Definition: return defined(in_.next());
       default: break;
     }
@@ -333,8 +337,9 @@ class Parser {
     return boundaries_->expr();
   }
 
-  TokenStream in_;
+  TokenStream& in_;
   const Scope& scope_;
+  NameReader names_;
   Dictionary<Expr> definitions_;
   std::optional<Boundaries> boundaries_;
   int nesting_ = 0;
@@ -343,7 +348,12 @@ class Parser {
 }  // namespace
 
 Expr parse(std::string_view text, const Scope& scope, const Place& place) {
-  return Parser(text, scope, place).text();
+  TokenStream in(text, place, scope.foreign_names);
+  return Parser(in, scope).text();
+}
+
+Expr syntax::parse_embedded(TokenStream& in, const NameReader& names) {
+  return Parser(in, {.foreign_names = true}, names).phrase();
 }
 
 std::pair<std::string, Type> parse_declaration(std::string_view text, const Place& place) {

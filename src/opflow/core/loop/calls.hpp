@@ -1,0 +1,30 @@
+// Calls of one kernel from another. The callee's statements join the caller's, so that every analysis sees
+// through the call. Only the generated code knows whether it is inlined.
+#pragma once
+
+#include <opflow/core/loop/listing.hpp>
+#include <opflow/core/loop/views.hpp>
+
+namespace opflow::loop {
+
+/// Gives each argument the callee's name for it, and checks that none is missing.
+void match_arguments(Line& call, const Nest& callee);
+
+class CallExpander {
+ public:
+  CallExpander(Nest& caller, const IndexDomain& domain) : caller_(caller), domain_(domain) {}
+
+  /// `frame` has the loops, the domain and the conditions of the call.
+  void expand(const Line& call, const Nest& callee, const Statement& frame);
+
+ private:
+  class Site;
+
+  std::optional<Expr> extent_of(const std::string& variable, std::size_t axis) const;
+
+  Nest& caller_;
+  const IndexDomain& domain_;
+  std::map<std::string, int> call_counts_;
+};
+
+}  // namespace opflow::loop

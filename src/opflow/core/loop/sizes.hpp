@@ -1,0 +1,30 @@
+// The values of a kernel's parameters at one call, and what follows from them.
+#pragma once
+
+#include <opflow/core/loop/layout.hpp>
+
+namespace opflow::loop {
+
+/// By variable, with the axes of a short vector last. An extent that is not known is negative.
+using GivenExtents = std::map<std::string, Extents>;
+
+/// The values that `given` and the extents allow. Throws an InputError at one that fits none.
+Set possible_parameters(const Nest& nest, const Parameters& given, const GivenExtents& extents);
+
+/// The one value of each. Throws an InputError unless the assumptions hold and all accesses are in bounds.
+Parameters solve_parameters(const Nest& nest, const Parameters& given, const GivenExtents& extents);
+
+/// Without those of a short vector.
+Extents extents_at(const Variable& variable, const Parameters& values);
+
+/// Bounds on the magnitudes of all indices and parameters, and of the parts of subscripts too.
+struct Magnitudes {
+  double integers = 0;
+  double subscripts = 0;
+};
+Magnitudes magnitudes_at(const Nest& nest, const Parameters& values);
+
+/// Whether a call sees what the variable held before: by reading it, or by leaving some of it.
+bool needs_contents(const Nest& nest, const Variable& variable, const Parameters& values);
+
+}  // namespace opflow::loop

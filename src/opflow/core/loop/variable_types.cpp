@@ -1,0 +1,137 @@
+#include <opflow/core/loop/variable_types.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/types/promotion.hpp>
+
+namespace opflow::loop {
+namespace {
+
+std::optional<DType> settled_dtype(const Variable& variable, const DTypes& given) {
+  const auto found = given.find(variable.name);
+  return variable.dtype || found == given.end() ? variable.dtype : found->second;
+}
+
+/// A load within a subscript has no say in the value's type.
+std::vector<Expr> leaves_of(const Expr& root) {
+  const Names used = integers_in(spelled(root));
+  std::vector<Expr> leaves = nodes_of(root);
+  std::erase_if(leaves, [&](const Expr& e) {
+    return !(is_load(e) || e.op() == Op::Input) || !has(used, name_of(spelled(e)));
+  });
+  return leaves;
+}
+
+bool is_plain_number(const Expr& e) {
+  return std::ranges::all_of(nodes_of(e),
+                             [](const Expr& n) { return n.op() == Op::Literal || n.op() == Op::Pointwise; });
+}
+
+}  // namespace
+
+DType precision_of(const Nest& nest, const DTypes& given) {
+  std::optional<DType> widest;
+  for (const Variable& variable : nest.variables)
+    if (const auto dtype = settled_dtype(variable, given);
+        dtype && !variable.is_temporary && is_real(real_part(*dtype)))
+      widest = std::max(widest.value_or(DType::Float32), real_part(*dtype));
+  return widest.value_or(DType::Float64);
+}
+
+VariableTypes::VariableTypes(const Nest& nest, const DTypes& given, DType integers)
+    : precision_(precision_of(nest, given)), integers_(integers) {
+  for (const Variable& variable : nest.variables)
+    if (const auto dtype = settled_dtype(variable, given))
+      types_[variable.name] = {*dtype, variable.entry.value_or(Shape{})};
+  for (const Statement& statement : nest.statements)
+    if (!statement.is_barrier() && is_plain_number(statement.value)) {
+      const bool is_truth = std::holds_alternative<bool>(statement.value.attribute());
+      literals_.emplace(name_of(statement.target),
+                        statement.is_neutral && !is_truth ? Expr(0) : statement.value);
+    }
+  const auto learn = [&] {
+    for (bool changed = true; std::exchange(changed, false);)
+      for (const Statement& statement : nest.statements) changed |= learn_from(nest, statement, given);
+  };
+  learn();
+  for (const Variable& variable : nest.variables)
+    if (!types_.contains(variable.name) && literals_.contains(variable.name)) {
+      widen(variable, literals_.at(variable.name), false);
+      learn();
+    }
+  for (const Variable& variable : nest.variables)
+    if (!types_.contains(variable.name) && !nest.users(variable.name).empty())
+      throw TypeError(complaint(to_string(variable.place),
+                                fmt::format("the dtype of '{}' cannot be inferred", variable.name),
+                                fmt::format("declare it, as in '{}: float64'{}", variable.name,
+                                            variable.is_temporary ? "" : ", or pass it as an argument")));
+  for (const Variable& variable : nest.variables) types_.emplace(variable.name, Type(precision_, Shape{}));
+}
+
+bool VariableTypes::learn_from(const Nest& nest, const Statement& statement, const DTypes& given) {
+  if (statement.is_barrier() || statement.is_neutral) return false;
+  bool is_guessed = false;
+  const Expr value = rewritten(statement.value, [&](const Expr& e) {
+    if (!is_load(e) || types_.contains(name_of(e))) return e;
+    is_guessed = true;
+    return literals_.contains(name_of(e)) ? literals_.at(name_of(e)) : Expr(0);
+  });
+  const Variable& target = nest.at(name_of(statement.target));
+  const auto is_known = [&](const Expr& e) {
+    return !is_load(e) || types_.contains(name_of(e)) || name_of(e) == target.name ||
+           literals_.contains(name_of(e));
+  };
+  if (is_guessed && (leaves_of(value).empty() || !std::ranges::all_of(leaves_of(statement.value), is_known)))
+    return false;
+  if (is_plain_number(value) && !types_.contains(target.name)) return false;
+  return widen(target, value, settled_dtype(target, given).has_value());
+}
+
+bool VariableTypes::widen(const Variable& variable, const Expr& value, bool has_dtype) {
+  std::map<std::string, Type> inputs = inputs_of(value, integers_);
+  const auto known = types_.find(variable.name);
+  // A choice between the two has the type that holds both.
+  const bool is_known = known != types_.end();
+  inputs["#"] = DType::Bool;
+  if (is_known) inputs[variable.name + " itself"] = known->second;
+  const Expr both(
+      Op::Pointwise,
+      {integer("#"), is_known ? integer(variable.name + " itself") : spelled(value), spelled(value)},
+      Function::Where, nearest_place(value));
+  const Type found = inline_types({{"value", both}}, inputs, precision_).at("value");
+  Type type(has_dtype ? *known->second.dtype : *found.dtype, variable.entry.value_or(*found.shape));
+  if (variable.is_sum && type.dtype < DType::UInt64) type.dtype = DType::Int64;
+  return std::exchange(types_[variable.name], type) != type;
+}
+
+std::map<std::string, Type> VariableTypes::inputs_of(const Expr& e, DType integers) const {
+  std::map<std::string, Type> inputs;
+  for (const Expr& leaf : leaves_of(e))
+    inputs[name_of(spelled(leaf))] = is_load(leaf) ? types_.at(name_of(leaf)) : Type(integers);
+  return inputs;
+}
+
+InlineFunction VariableTypes::compile(const Expr& e, std::optional<DType> integers) const {
+  return {{{"value", spelled(e)}}, inputs_of(e, integers.value_or(integers_)), precision_};
+}
+
+InlineFunction VariableTypes::compile(const Statement& statement) const {
+  const std::string& target = name_of(statement.target);
+  const Type found =
+      inline_types({{"value", spelled(statement.value)}}, inputs_of(statement.value, integers_), precision_)
+          .at("value");
+  if (found.shape->rank() > 0 && found.shape != entry(target))
+    throw TypeError(complaint(to_string(statement.place),
+                              fmt::format("an entry of '{}' has the shape {}, and this value {}", target,
+                                          to_string(entry(target)), to_string(*found.shape)),
+                              "assign a scalar, or a vector of that shape"));
+  if (is_complex(*found.dtype) && !is_complex(dtype(target)))
+    throw TypeError(
+        complaint(to_string(statement.place),
+                  fmt::format("'{}' is {}, and this value is complex", target, to_string(dtype(target))),
+                  "assign real(), imag() or abs() of it"));
+  return compile(Expr(Op::Cast, {statement.value}, Type(dtype(target)), statement.place));
+}
+
+}  // namespace opflow::loop

@@ -1,0 +1,40 @@
+// The dtypes of a kernel's variables, and the shapes of their entries.
+#pragma once
+
+#include <opflow/core/compile/inline_function.hpp>
+#include <opflow/core/loop/nest.hpp>
+
+namespace opflow::loop {
+
+using DTypes = std::map<std::string, DType>;
+
+class VariableTypes {
+ public:
+  /// What is written takes the type that holds all its values. Throws a TypeError if that leaves one open.
+  VariableTypes(const Nest& nest, const DTypes& given, DType integers = DType::Int32);
+
+  DType dtype(const std::string& variable) const { return *types_.at(variable).dtype; }
+  const Shape& entry(const std::string& variable) const { return *types_.at(variable).shape; }
+
+  /// `e` as the result "value", of inputs that are named as spelled() names them.
+  InlineFunction compile(const Expr& e, std::optional<DType> integers = {}) const;
+  /// The same for a statement's value, in the dtype of its target.
+  InlineFunction compile(const Statement& statement) const;
+
+ private:
+  std::map<std::string, Type> inputs_of(const Expr& e, DType integers) const;
+  bool widen(const Variable& variable, const Expr& value, bool has_dtype);
+  bool learn_from(const Nest& nest, const Statement& statement, const DTypes& given);
+
+  std::map<std::string, Type> types_;
+  /// What a variable without a type stands for meanwhile: a literal that it is assigned.
+  std::map<std::string, Expr> literals_;
+  /// Float32 if all real arguments are.
+  DType precision_ = DType::Float64;
+  DType integers_;
+};
+
+/// The dtype of real numbers with no other partner.
+DType precision_of(const Nest& nest, const DTypes& given);
+
+}  // namespace opflow::loop

@@ -1,0 +1,68 @@
+// Arrays and devices for the tests of loop kernels.
+#pragma once
+
+#include <numeric>
+#include <random>
+
+#include <opflow/core/base/error.hpp>
+#include <opflow/kernels/loop_kernel.hpp>
+
+#include "support/catch.hpp"
+
+namespace opflow::test {
+
+using enum LoopTag;
+using Reals = std::vector<double>;
+
+inline Device host() { return Device::find("host"); }
+
+/// The host, and the preferred device if that is another. With OPFLOW_TEST_ON_DEVICE set, every test that
+/// makes its arrays here runs on the preferred one.
+inline std::vector<Device> devices() {
+  if (Device::preferred() == host()) return {host()};
+  return {host(), Device::preferred()};
+}
+inline Device usual() { return std::getenv("OPFLOW_TEST_ON_DEVICE") ? Device::preferred() : host(); }
+
+template <class T = double>
+Array array_of(const std::vector<T>& values, const Array::Extents& extents = {-1},
+               const Device& device = usual()) {
+  return Array(values, device).reshape(extents);
+}
+
+/// Small whole numbers, whose sums and products are exact in any order.
+inline Reals small_numbers(std::int64_t count, unsigned seed = 1) {
+  std::mt19937 random(seed);
+  Reals values(count);
+  for (double& value : values) value = static_cast<double>(random() % 19) - 9;
+  return values;
+}
+
+/// 0, 1, 2, and so on.
+inline Array ramp(const Array::Extents& extents, const Device& device = usual()) {
+  Reals values(std::accumulate(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies()));
+  std::iota(values.begin(), values.end(), 0);
+  return array_of(values, extents, device);
+}
+
+/// The values of one result.
+inline Reals run(const LoopKernel& kernel, const Operands& arguments, const std::string& result = "b") {
+  const bool has_array =
+      std::ranges::any_of(arguments, [](const auto& each) { return each.second.array().has_value(); });
+  return kernel(arguments, has_array ? std::nullopt : std::optional(usual()))
+      .at(result)
+      .copy(DType::Float64)
+      .values<double>();
+}
+
+inline LoopKernel over_i(std::string_view statements, const LoopKernel::Callees& callees = {}) {
+  return {"{[i]: 0 <= i < n}", statements, callees};
+}
+
+inline int occurrences(const std::string& text, const std::string& word) {
+  int count = 0;
+  for (std::size_t at = 0; (at = text.find(word, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
+}  // namespace opflow::test

@@ -21,6 +21,10 @@ class BuiltKernel : public Loaded {
     for (const code::Term& parameter : procedure.parameters) types_.push_back(parameter->type);
   }
 
+  ~BuiltKernel() override {
+    for (const auto& [done, images] : in_use_) clWaitForEvents(1, &done());
+  }
+
   int largest_group() const override { return largest_group_; }
   bool was_compiled() const override { return was_compiled_; }
 
@@ -43,10 +47,19 @@ class BuiltKernel : public Loaded {
           kernel_, cl::NullRange,
           cl::NDRange(groups[0] * shape_[0], groups[1] * shape_[1], groups[2] * shape_[2]),
           cl::NDRange(shape_[0], shape_[1], shape_[2]), nullptr, EventCollector::next());
+      if (!images.empty()) keep_until_done(std::move(images));
     });
   }
 
  private:
+  /// PoCL frees an image that is released while a kernel has yet to read it.
+  void keep_until_done(std::vector<cl::Image1DBuffer> images) {
+    std::erase_if(in_use_, [](const auto& earlier) {
+      return earlier.first.template getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE;
+    });
+    queue_.enqueueMarkerWithWaitList(nullptr, &in_use_.emplace_back(cl::Event(), std::move(images)).first);
+  }
+
   void set_number(cl_uint i, kernel::Word number) {
     kernel::Word stored{};
     kernel::store(&stored, 0, types_[i].dtype, number);
@@ -68,6 +81,7 @@ class BuiltKernel : public Loaded {
   /// Over setting the arguments and enqueueing.
   std::mutex mutex_;
   cl::Kernel kernel_;
+  std::vector<std::pair<cl::Event, std::vector<cl::Image1DBuffer>>> in_use_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ from .results import Job, Results
 from .tables import Line, number, ratio, table
 
 ORDER = 4
-CELLS = {"gpu": 32, "host": 20}
+CELLS = {"gpu": 32, "host": 16}
 """By device. Any other has 24."""
 
 PARTS_OF_A_STAGE = {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/scheduler/call.hpp>
 
@@ -96,6 +97,21 @@ class AccumulationCallable : public Callable {
 
   std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override {
     return std::make_unique<PreparedSweep>(definition_, arguments_, site, site.precision);
+  }
+
+  /// The same reduction, of entries that are mapped already.
+  std::shared_ptr<const Callable> across_ranks() const override {
+    sweep::Definition combining = definition_;
+    std::vector<std::string> shares;
+    for (sweep::Definition::Part& member : combining.members) {
+      if (std::ranges::count(input_names({&member.map, 1}), sweep::kIndex) > 0)
+        throw InputError(definition_.complaint(
+            fmt::format("the map of '{}' uses 'index', which depends on how the mesh is cut among ranks",
+                        member.name),
+            "pass the coordinates as an argument instead, or run on one rank"));
+      member.map = input(shares.emplace_back(fmt::format("share {:09}", shares.size())));
+    }
+    return std::make_shared<AccumulationCallable>(std::move(combining), std::move(shares), name, priority);
   }
 
  private:

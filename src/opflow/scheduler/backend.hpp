@@ -128,6 +128,7 @@ class Backend {
   /// Gives the index in a buffer of the entry at an element or ghost, a place and a component.
   using Indexer = std::function<std::int64_t(std::int64_t element, int place, int component)>;
   virtual Indexer indexer(const ArrayType& type) const = 0;
+  virtual std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) = 0;
   virtual std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) = 0;
   /// Nothing if the array is in plain order as it is.
   virtual std::optional<Reordering> reordering(const ArrayType& /*type*/, bool /*to_plain*/) const {

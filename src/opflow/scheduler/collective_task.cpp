@@ -1,7 +1,5 @@
 #include <opflow/scheduler/collective_task.hpp>
 
-#include <numeric>
-
 #include <fmt/core.h>
 
 #include <opflow/core/base/collectives.hpp>
@@ -13,15 +11,12 @@
 namespace opflow {
 namespace {
 
-std::vector<Cargo> cargo_of(const Program& program, const Instruction& instruction) {
-  std::vector<Cargo> cargo;
-  for (std::size_t i = 0; i < instruction.reads.size(); ++i) {
-    const ArrayType& type = program.variables[instruction.reads[i]].type;
-    std::vector<int> all(type.components);
-    std::iota(all.begin(), all.end(), 0);
-    cargo.push_back({type, instruction.components.empty() ? all : instruction.components[i]});
-  }
-  return cargo;
+Consignment consignment_of(const Program& program, const Instruction& instruction) {
+  Consignment consignment{instruction.kind};
+  for (const int v : instruction.reads) consignment.cargo.push_back({program.variables[v].type});
+  for (std::size_t i = 0; i < instruction.components.size(); ++i)
+    consignment.cargo[i].components = instruction.components[i];
+  return consignment;
 }
 
 void exchange_faces(const Communicator& ranks, const Route& route, const std::shared_ptr<Mailbox>& mailbox) {
@@ -37,14 +32,16 @@ void exchange_faces(const Communicator& ranks, const Route& route, const std::sh
 }
 
 /// Every rank combines all shares in the order of the ranks, so all get the same bits, in every run.
+/// Without `how` it hands them on as they are.
 void reduce_over_ranks(const Communicator& ranks, const Conveyor& conveyor, const std::vector<Function>& how,
                        Mailbox& mailbox) {
   const Span span("messages of a reduction");
   const std::size_t bytes = conveyor.route.out.end;
   const auto shares =
       from_bytes<std::vector<std::int64_t>>(all_gather_alike(ranks, to_bytes(mailbox.memory().first(bytes))));
+  if (how.empty()) std::ranges::copy(std::as_bytes(std::span(shares)), &mailbox.memory()[bytes]);
   for (std::size_t i = 0, first = 0; i < how.size(); ++i) {
-    const ArrayType& type = conveyor.cargo[i].type;
+    const ArrayType& type = conveyor.consignment.cargo[i].type;
     std::vector<kernel::Word> terms(ranks.size());
     for (int c = 0; c < type.components; ++c) {
       for (std::size_t rank = 0; rank < terms.size(); ++rank)
@@ -59,13 +56,13 @@ class CollectiveTask : public Task {
  public:
   CollectiveTask(Runtime& runtime, const Program& program, const Instruction& instruction)
       : runtime_(runtime),
-        cargo_(cargo_of(program, instruction)),
+        consignment_(consignment_of(program, instruction)),
         is_exchange_(instruction.kind == Instruction::Kind::Exchange),
         is_idle_(is_exchange_ && runtime.space().mesh.halo().neighbours.empty()) {}
 
   int build() override {
     int compiled = 0;
-    if (!is_idle_) conveyor_ = &runtime_.courier().conveyor(cargo_, compiled);
+    if (!is_idle_) conveyor_ = &runtime_.courier().conveyor(consignment_, compiled);
     return compiled;
   }
 
@@ -77,11 +74,11 @@ class CollectiveTask : public Task {
     if (!is_idle_) arrival_.get();
   }
 
-  int kernel_count() const override { return is_idle_ ? 0 : static_cast<int>(cargo_.size()); }
+  int kernel_count() const override { return is_idle_ ? 0 : static_cast<int>(consignment_.cargo.size()); }
 
   std::string describe() const override {
     if (!is_exchange_) return {};
-    const Route::Way out = face_route(cargo_, runtime_.space(), runtime_.backend()).out;
+    const Route::Way out = route_of(consignment_, runtime_.space(), runtime_.backend()).out;
     return fmt::format("messages from this rank {}, bytes {}", out.messages.size(), out.end);
   }
 
@@ -93,27 +90,28 @@ class CollectiveTask : public Task {
  private:
   void send(const Instruction& instruction, std::span<const Binding> bindings) {
     mailbox_ = runtime_.courier().take_mailbox(conveyor_->route.in.end);
-    for (std::size_t i = 0; i < cargo_.size(); ++i)
-      conveyor_->packers[i].launch(*bindings[instruction.reads[i]].buffer, mailbox_->buffer());
+    for (std::size_t i = 0; i < consignment_.cargo.size(); ++i)
+      conveyor_->packers[i]->launch(*bindings[instruction.reads[i]].buffer, mailbox_->buffer());
     const std::shared_ptr<Event> fetched = mailbox_->fetch(conveyor_->route.out.end);
     arrival_ = runtime_.courier().post([&conveyor = *conveyor_, mailbox = mailbox_, fetched,
                                         how = instruction.reductions](const Communicator& ranks) {
       fetched->wait();
-      how.empty() ? exchange_faces(ranks, conveyor.route, mailbox)
-                  : reduce_over_ranks(ranks, conveyor, how, *mailbox);
+      conveyor.consignment.kind == Instruction::Kind::Exchange
+          ? exchange_faces(ranks, conveyor.route, mailbox)
+          : reduce_over_ranks(ranks, conveyor, how, *mailbox);
       mailbox->deliver(conveyor.route.out.end);
     });
   }
 
   void unpack(const Instruction& instruction, std::span<const Binding> bindings) {
     const std::vector<int>& targets = is_exchange_ ? instruction.reads : instruction.writes;
-    for (std::size_t i = 0; i < cargo_.size(); ++i)
-      conveyor_->unpackers[i].launch(mailbox_->buffer(), *bindings[targets[i]].buffer);
+    for (std::size_t i = 0; i < consignment_.cargo.size(); ++i)
+      conveyor_->unpackers[i]->launch(mailbox_->buffer(), *bindings[targets[i]].buffer);
     runtime_.courier().give_back(std::move(mailbox_));
   }
 
   Runtime& runtime_;
-  std::vector<Cargo> cargo_;
+  Consignment consignment_;
   bool is_exchange_;
   bool is_idle_;
   const Conveyor* conveyor_ = nullptr;

@@ -4,7 +4,7 @@
 
 namespace opflow {
 
-/// Runs an exchange or a global reduction, in halves: the early one packs and sends, and the late one
+/// Runs a collective instruction, in halves: the early one packs and sends, and the late one
 /// unpacks. The runtime must outlive it.
 std::unique_ptr<Task> make_collective_task(Runtime& runtime, const Program& program,
                                            const Instruction& instruction);

@@ -8,29 +8,14 @@
 
 namespace opflow {
 
-/// Copies scattered entries between an array and a mailbox, on the device.
-class Mover {
- public:
-  Mover(Processor& processor, DType dtype, const std::vector<Route::Move>& moves, bool is_outgoing);
-
-  bool was_compiled() const { return kernel_->was_compiled(); }
-  void launch(const Buffer& from, const Buffer& to) const;
-
- private:
-  std::int64_t count_;
-  int group_size_;
-  std::unique_ptr<Buffer> table_;
-  std::unique_ptr<Loaded> kernel_;
-};
-
 /// A route as it is on the device.
 struct Conveyor {
-  std::vector<Cargo> cargo;
+  Consignment consignment;
   /// Without its moves, which the movers have.
   Route route;
   // By cargo.
-  std::vector<Mover> packers;
-  std::vector<Mover> unpackers;
+  std::vector<std::unique_ptr<Mover>> packers;
+  std::vector<std::unique_ptr<Mover>> unpackers;
 };
 
 /// What the collective instructions on one device share. Safe from several threads.
@@ -40,7 +25,7 @@ class Courier {
   Courier(const Space& space, Backend& backend);
 
   /// Made at the first call. Adds the kernels that were in no cache to `compiled`.
-  const Conveyor& conveyor(const std::vector<Cargo>& cargo, int& compiled);
+  const Conveyor& conveyor(const Consignment& consignment, int& compiled);
 
   std::shared_ptr<Mailbox> take_mailbox(std::size_t bytes);
   /// As soon as its last user has been launched.

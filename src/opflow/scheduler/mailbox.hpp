@@ -1,8 +1,21 @@
+// How values leave a device for other ranks, and come back.
 #pragma once
 
 #include <opflow/scheduler/processor.hpp>
 
 namespace opflow {
+
+/// Copies scattered entries from one buffer to another, in the order of work.
+class Mover {
+ public:
+  /// An entry's index in the source, and in the target.
+  using Move = std::pair<std::int64_t, std::int64_t>;
+
+  virtual ~Mover() = default;
+  /// Whether it has a kernel that was in no cache.
+  virtual bool was_compiled() const { return false; }
+  virtual void launch(const Buffer& from, Buffer& to) const = 0;
+};
 
 /// A buffer with a twin in the host's memory, through which values go to other ranks and come from them.
 /// Its copies hold up no kernel.

@@ -1,6 +1,7 @@
 #include <opflow/scheduler/route.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 #include <opflow/core/mesh/halo.hpp>
 
@@ -23,7 +24,7 @@ void add_message(Route::Way& way, int rank, const std::vector<Cargo>& cargo,
 }
 
 Route::Way empty_way(const std::vector<Cargo>& cargo, std::size_t first) {
-  return {.moves = std::vector<std::vector<Route::Move>>(cargo.size()), .end = first};
+  return {.moves = std::vector<std::vector<Mover::Move>>(cargo.size()), .end = first};
 }
 
 /// For each set of faces, as bits: the places on any of them, each once.
@@ -37,8 +38,6 @@ std::vector<std::set<int>> places_on_faces(kernel::Extent extent, const Referenc
   }
   return places;
 }
-
-}  // namespace
 
 Route face_route(const std::vector<Cargo>& cargo, const Space& space, const Backend& backend) {
   const auto way = [&](std::vector<SharedFaces> Neighbour::* side, std::size_t first) {
@@ -54,7 +53,7 @@ Route face_route(const std::vector<Cargo>& cargo, const Space& space, const Back
         return indices;
       });
     // The array is much larger than the mailbox, so it is the one to go through in order.
-    for (std::vector<Route::Move>& moves : made.moves) std::ranges::sort(moves);
+    for (std::vector<Mover::Move>& moves : made.moves) std::ranges::sort(moves);
     return made;
   };
   Route route{way(&Neighbour::own, 0)};
@@ -62,16 +61,32 @@ Route face_route(const std::vector<Cargo>& cargo, const Space& space, const Back
   return route;
 }
 
-Route uniform_route(const std::vector<Cargo>& cargo) {
-  const auto way = [&](std::size_t first) {
+Route uniform_route(const std::vector<Cargo>& cargo, int incoming) {
+  const auto way = [&](int messages, std::size_t first) {
     Route::Way made = empty_way(cargo, first);
-    add_message(made, 0, cargo, [](const Cargo& array) {
-      return std::vector<std::int64_t>(array.components.begin(), array.components.end());
-    });
+    for (int rank = 0; rank < messages; ++rank)
+      add_message(made, rank, cargo, [&](const Cargo& array) {
+        std::vector<std::int64_t> indices(array.type.components);
+        std::iota(indices.begin(), indices.end(), std::int64_t{rank} * array.type.components);
+        return indices;
+      });
     return made;
   };
-  Route route{way(0)};
-  route.in = way(route.out.end);
+  Route route{way(1, 0)};
+  route.in = way(incoming, route.out.end);
+  return route;
+}
+
+}  // namespace
+
+Route route_of(const Consignment& consignment, const Space& space, const Backend& backend) {
+  const auto& [kind, cargo] = consignment;
+  const int incoming = kind == Instruction::Kind::Gather ? space.mesh.communicator().size() : 1;
+  Route route = kind == Instruction::Kind::Exchange ? face_route(cargo, space, backend)
+                                                    : uniform_route(cargo, incoming);
+  // Both ways were made from the array to the mailbox.
+  for (std::vector<Mover::Move>& moves : route.in.moves)
+    for (auto& [from, to] : moves) std::swap(from, to);
   return route;
 }
 

@@ -5,7 +5,7 @@
 
 namespace opflow {
 
-/// Some components of an array.
+/// An array, and for an exchange the components that travel.
 struct Cargo {
   ArrayType type;
   std::vector<int> components;
@@ -13,10 +13,15 @@ struct Cargo {
   bool operator==(const Cargo&) const = default;
 };
 
-struct Route {
-  /// An entry's index in its array, and in the mailbox seen as an array of the same dtype.
-  using Move = std::pair<std::int64_t, std::int64_t>;
+/// All that a route depends on.
+struct Consignment {
+  Instruction::Kind kind;
+  std::vector<Cargo> cargo;
 
+  bool operator==(const Consignment&) const = default;
+};
+
+struct Route {
   /// One message. It starts at a multiple of eight bytes, as does each cargo in it.
   struct Slot {
     int rank;
@@ -27,8 +32,8 @@ struct Route {
   /// One direction.
   struct Way {
     std::vector<Slot> messages;
-    /// By cargo.
-    std::vector<std::vector<Move>> moves;
+    /// By cargo, between its array and the mailbox seen as an array of the same dtype.
+    std::vector<std::vector<Mover::Move>> moves;
     /// Of its bytes in the mailbox.
     std::size_t end = 0;
   };
@@ -40,9 +45,8 @@ struct Route {
   Way in;
 };
 
-/// From the nodes on the faces that each neighbour shares, to the same nodes of its ghosts.
-Route face_route(const std::vector<Cargo>& cargo, const Space& space, const Backend& backend);
-/// For uniform arrays: one message out, and a like one in.
-Route uniform_route(const std::vector<Cargo>& cargo);
+/// An exchange goes from the nodes on the faces that each neighbour shares, to the same nodes of its ghosts.
+/// A global reduction has one message out and a like one in, and a gather one in from each rank.
+Route route_of(const Consignment& consignment, const Space& space, const Backend& backend);
 
 }  // namespace opflow

@@ -152,7 +152,7 @@ Target target_of(const Space& space) {
   const int order = space.mesh.geometric_order();
   return {space.element, space.precision,
           order,         order > 1 ? std::max(space.curved_elements(), 1) : 0,
-          interpolant,   space.mesh.communicator().size() > 1};
+          interpolant,   space.mesh.communicator().size()};
 }
 
 void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {

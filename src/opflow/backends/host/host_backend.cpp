@@ -1,6 +1,7 @@
 #include <opflow/backends/host/host_backend.hpp>
 
 #include <algorithm>
+#include <cstring>
 
 #include <oneapi/tbb/parallel_for.h>
 
@@ -91,6 +92,21 @@ class HostTask : public Task {
   std::vector<Word> early_partials_;
 };
 
+class HostMover : public Mover {
+ public:
+  HostMover(DType dtype, std::vector<Move> moves) : size_(size_of(dtype)), moves_(std::move(moves)) {}
+
+  void launch(const Buffer& from, Buffer& to) const override {
+    const std::span<std::byte> source = host::memory_of(from), target = host::memory_of(to);
+    for (const auto& [read, written] : moves_)
+      std::memcpy(&target[written * size_], &source[read * size_], size_);
+  }
+
+ private:
+  std::size_t size_;
+  std::vector<Move> moves_;
+};
+
 /// Its buffer is in the host's memory already.
 class HostMailbox : public Mailbox {
  public:
@@ -126,6 +142,10 @@ class HostBackend : public Backend {
         [places = points(type.extent, space_.element), type](std::int64_t element, int place, int component) {
           return (element * places + place) * type.components + component;
         };
+  }
+
+  std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) override {
+    return std::make_unique<HostMover>(dtype, std::move(moves));
   }
 
   std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) override {

@@ -1,5 +1,6 @@
 #include <opflow/backends/opencl/opencl_backend.hpp>
 
+#include <opflow/backends/opencl/kernel_mover.hpp>
 #include <opflow/backends/opencl/pinned_mailbox.hpp>
 #include <opflow/backends/opencl/read_back.hpp>
 #include <opflow/backends/opencl/task.hpp>
@@ -51,6 +52,10 @@ class OpenClBackend : public Backend {
 
   Indexer indexer(const ArrayType& type) const override {
     return std::bind_front(&ArrayLayout::index, layout_of(type));
+  }
+
+  std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) override {
+    return opencl::make_mover(queue_, dtype, moves);
   }
 
   std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) override {

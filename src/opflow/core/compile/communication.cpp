@@ -38,32 +38,37 @@ bool is_constant(const Variable& variable) {
   return variable.source == Source::Mesh || variable.source == Source::Hoisted;
 }
 
-void check_host_function(const Program& program, const Instruction& call) {
+[[noreturn]] void refuse_parts(const Instruction& call, std::string_view cause, std::string_view fix) {
+  const std::string& name = call.function ? call.function->name : call.call->callable->name;
+  throw InputError(complaint(fmt::format("{} '{}'", to_string(call.kind), name),
+                             fmt::format("it sees only this rank's elements, {}", cause), fix));
+}
+
+/// What has to combine the ranks' results of a Callable or a host function. Null if they stand as they are.
+std::shared_ptr<const Callable> combiner_of(const Program& program, const Instruction& call) {
   const auto is_on_mesh = [&](int v) {
     return program.variables[v].type.extent != Extent::Uniform && program.variables[v].type.elements == 0;
   };
-  if (std::ranges::none_of(call.reads, is_on_mesh) || is_on_mesh(call.writes[0])) return;
-  throw InputError(
-      complaint(fmt::format("host function '{}'", call.function->name),
-                "it sees only this rank's elements, but its result must be the same on all ranks",
-                "let it give a value for each element, and reduce that with sum or maximum"));
+  if (std::ranges::none_of(call.reads, is_on_mesh)) return nullptr;
+  if (call.kind == Instruction::Kind::Scan)
+    refuse_parts(call, "so its results would depend on how the mesh is cut",
+                 "scan values on points, or run on one rank");
+  if (std::ranges::all_of(call.writes, is_on_mesh)) return nullptr;
+  if (auto combiner = call.call ? call.call->callable->across_ranks() : nullptr) return combiner;
+  refuse_parts(call, "but a result apart from the mesh must be the same on all ranks",
+               "let it give a value for each element, and reduce that with sum or maximum");
 }
 
 class Communication {
  public:
   /// With `exchanges_constants`, arrays of the mesh are exchanged like any other.
-  Communication(Program& program, bool exchanges_constants) : program_(program) {
+  Communication(Program& program, int ranks, bool exchanges_constants) : program_(program), ranks_(ranks) {
     for (const Instruction& instruction : program.instructions) add_face_reads(instruction, face_reads_);
     for (const auto& [v, components] : face_reads_)
       if (!exchanges_constants && is_constant(program.variables[v])) constants_[v] = components;
 
-    for (Instruction& instruction : std::exchange(program.instructions, {})) {
-      if (instruction.function) check_host_function(program, instruction);
-      exchange_for(instruction);
-      Instruction reduction = split_off_reductions(instruction);
-      program.instructions.push_back(std::move(instruction));
-      if (!reduction.reads.empty()) program.instructions.push_back(std::move(reduction));
-    }
+    for (Instruction& instruction : std::exchange(program.instructions, {}))
+      instruction.kernel ? add_kernel(std::move(instruction)) : add_call(std::move(instruction));
   }
 
   /// Those that have been left without an exchange.
@@ -86,24 +91,54 @@ class Communication {
     if (!exchange.reads.empty()) program_.instructions.push_back(std::move(exchange));
   }
 
-  /// Lets the instruction write this rank's shares, and gives the instruction that combines them.
-  Instruction split_off_reductions(Instruction& instruction) {
+  /// A variable like another, for what so many ranks have of it.
+  int declare_shares(int whole, int count) {
+    Variable shares = program_.variables[whole];
+    shares.name = (count == 1 ? "local " : "every rank's ") + shares.name;
+    shares.type.components *= count;
+    program_.variables.push_back(std::move(shares));
+    return static_cast<int>(program_.variables.size()) - 1;
+  }
+
+  void add_kernel(Instruction instruction) {
+    exchange_for(instruction);
     Instruction global{Instruction::Kind::GlobalReduction, kUrgent};
-    if (!instruction.kernel || instruction.kernel->elements != 0) return global;
     for (std::size_t out = 0; out < instruction.writes.size(); ++out) {
       const std::optional<Function> how = instruction.kernel->outputs[out].reduction;
-      if (!how) continue;
-      Variable share = program_.variables[instruction.writes[out]];
-      share.name = "local " + share.name;
-      global.reads.push_back(static_cast<int>(program_.variables.size()));
-      global.writes.push_back(std::exchange(instruction.writes[out], global.reads.back()));
+      if (!how || instruction.kernel->elements != 0) continue;
+      global.writes.push_back(instruction.writes[out]);
+      global.reads.push_back(instruction.writes[out] = declare_shares(global.writes.back(), 1));
       global.reductions.push_back(*how);
-      program_.variables.push_back(std::move(share));
     }
-    return global;
+    program_.instructions.push_back(std::move(instruction));
+    if (!global.reads.empty()) program_.instructions.push_back(std::move(global));
+  }
+
+  void add_call(Instruction call) {
+    const std::shared_ptr<const Callable> combiner = combiner_of(program_, call);
+    if (!combiner) return program_.instructions.push_back(std::move(call));
+
+    TypedCall typed{combiner, call.call->results, call.call->results};
+    for (Type& argument : typed.arguments) {
+      ensure(argument.domain == Domain::scalar(), "what ranks combine is on the scalar domain");
+      argument.domain = Domain::points("ranks", ranks_);
+    }
+    Instruction gather{Instruction::Kind::Gather, kUrgent};
+    Instruction combine{.kind = call.kind,
+                        .priority = call.priority,
+                        .writes = call.writes,
+                        .call = std::make_shared<TypedCall>(std::move(typed))};
+    for (int& written : call.writes) {
+      gather.writes.push_back(declare_shares(written, ranks_));
+      written = declare_shares(written, 1);
+    }
+    gather.reads = call.writes;
+    combine.reads = gather.writes;
+    program_.instructions.insert(program_.instructions.end(), {call, gather, combine});
   }
 
   Program& program_;
+  int ranks_;
   FaceReads face_reads_;
   FaceReads constants_;
   /// By variable: the position of its exchange.
@@ -120,8 +155,8 @@ int counterpart(Program& setup, const Variable& constant) {
 
 }  // namespace
 
-void add_communication(Compiled& compiled) {
-  const Communication once(compiled.setup, true), each_call(compiled.program, false);
+void add_communication(Compiled& compiled, int ranks) {
+  const Communication once(compiled.setup, ranks, true), each_call(compiled.program, ranks, false);
   Instruction exchange{Instruction::Kind::Exchange, kUrgent};
   for (const auto& [v, components] : each_call.constants())
     add_to_exchange(exchange, counterpart(compiled.setup, compiled.program.variables[v]), components);

@@ -18,7 +18,7 @@ Compiled compile(const NamedExprs& results, const Types& types, const std::set<s
   const Roots lowered = lower(graph, results, types, numbers);
   const Hoisted split = options.hoist ? hoist(graph, lowered) : Hoisted{{}, lowered};
   Compiled compiled{finish(split.setup), finish(split.rest)};
-  if (target.is_distributed) add_communication(compiled);
+  if (target.ranks > 1) add_communication(compiled, target.ranks);
   log_debug(fmt::format("compiled {} expression nodes through {} scalar values into {} + {} instructions",
                         types.size(), graph.size(), compiled.setup.instructions.size(),
                         compiled.program.instructions.size()));

@@ -20,8 +20,8 @@ struct Target {
   std::int32_t curved_elements = 0;
   /// Gives nothing for a point outside the mesh.
   std::function<std::optional<Interpolant>(const std::vector<double>& point)> locate;
-  /// Whether other ranks have parts of the mesh.
-  bool is_distributed = false;
+  /// How many have a part of the mesh.
+  int ranks = 1;
 };
 
 struct CompileOptions {

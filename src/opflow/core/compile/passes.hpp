@@ -32,6 +32,6 @@ Program partition(const Workspace& graph, const Roots& roots, bool fuse);
 
 /// Puts an exchange before the first instruction that reads a variable across faces, and a global reduction
 /// after each that reduces over the mesh. What depends only on the mesh is exchanged once, in the setup.
-void add_communication(Compiled& compiled);
+void add_communication(Compiled& compiled, int ranks);
 
 }  // namespace opflow

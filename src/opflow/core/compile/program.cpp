@@ -65,6 +65,7 @@ std::string to_string(Instruction::Kind kind) {
     case Instruction::Kind::LayerPotential: return "layer potential";
     case Instruction::Kind::Exchange: return "exchange";
     case Instruction::Kind::GlobalReduction: return "global reduction";
+    case Instruction::Kind::Gather: return "gather";
   }
   unreachable();
 }

@@ -31,6 +31,8 @@ struct Instruction {
     Exchange,
     /// Combines all ranks' values of each variable that it reads into the one that it writes.
     GlobalReduction,
+    /// Writes them one after another instead.
+    Gather,
   };
 
   Kind kind = Kind::Pointwise;
@@ -50,7 +52,9 @@ struct Instruction {
   std::vector<Function> reductions;
 
   /// Whether all ranks take part in it.
-  bool is_collective() const { return kind == Kind::Exchange || kind == Kind::GlobalReduction; }
+  bool is_collective() const {
+    return kind == Kind::Exchange || kind == Kind::GlobalReduction || kind == Kind::Gather;
+  }
   /// Whether it returns a future, so that others can run while it does.
   bool is_asynchronous() const { return kind == Kind::HostFunction || is_collective(); }
 };

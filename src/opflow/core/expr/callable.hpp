@@ -22,6 +22,10 @@ class Callable {
   virtual Type result_type(int result, std::span<const Type> arguments, DType precision) const = 0;
   /// For complete types, on one device. scheduler/call.hpp has both classes.
   virtual std::unique_ptr<PreparedCall> prepare(const CallSite& site) const = 0;
+  /// On several ranks, each has its own elements of the mesh. Results apart from the mesh then need this:
+  /// what makes them from all ranks' results, taking each as values on points, one for each rank. Null if
+  /// nothing does.
+  virtual std::shared_ptr<const Callable> across_ranks() const { return nullptr; }
 
   std::string name;
   Kind kind;

@@ -20,12 +20,12 @@ void send_to_rank(const Workspace& here, int rank, int signal) {
   REQUIRE(kill(std::stoi(contents(here.path() / ("rank" + std::to_string(rank) + ".pid"))), signal) == 0);
 }
 
-/// Takes the run in "out" a little further on 2 ranks, and compares it with a serial one.
-void check_continues(const Workspace& here, std::vector<std::string> settings = {}) {
+/// Takes the run in "out" a little further, and compares it with a serial one that nothing disturbed.
+void check_continues(const Workspace& here, int ranks, std::vector<std::string> settings = {}) {
   const int steps = Results(here.path() / "out").newest_step() + 12;
   REQUIRE(launch(here, 0, recorded_run("whole", steps, settings)).status == 0);
   settings.emplace_back("--restart");
-  const Outcome rest = launch(here, 2, recorded_run("out", steps, settings));
+  const Outcome rest = launch(here, ranks, recorded_run("out", steps, settings));
   INFO(rest.err);
   REQUIRE(rest.status == 0);
   check_close_results(here.path() / "out", here.path() / "whole");
@@ -87,7 +87,7 @@ TEST_CASE("after ranks are killed at random times all files open, and the run en
     INFO(outcome.err);
     REQUIRE(outcome.status == 128 + SIGKILL);
   }
-  check_continues(here);
+  check_continues(here, 0);
 }
 
 TEST_CASE("a write that fails on one rank ends all, and leaves files to continue from") {
@@ -111,5 +111,5 @@ TEST_CASE("a write that fails on one rank ends all, and leaves files to continue
       here, 2, limited, "[ $RANK = 1 ] && set -- prlimit --fsize=" + std::to_string(limit) + " \"$@\"");
   check_fails(outcome, 1, victim + ": ");
   CHECK_THAT(outcome.err, says("error: rank 1: "));
-  check_continues(here, settings);
+  check_continues(here, 2, settings);
 }

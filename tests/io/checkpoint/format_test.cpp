@@ -5,6 +5,7 @@
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
+#include <opflow/io/checkpoint/hdf5.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"
@@ -104,4 +105,22 @@ TEST_CASE("files that are no checkpoint of this version are told apart") {
   CHECK_THROWS_WITH(read(saved.file), says("'nodes' does not fit"));
   set_on_root(saved.file, "opflow_checkpoint_version", 2);
   CHECK_THROWS_WITH(read(saved.file), says("version 2") && says("up to 1"));
+}
+
+TEST_CASE("laying out a file takes no memory for its values, however many arrays it has") {
+  const auto [count, name_length] = GENERATE(table<int, int>({{1, 1}, {9, 1}, {1000, 1}, {20, 250}}));
+  constexpr std::int64_t kRows = 500'000'000, kWidth = 35, kBytes = kRows * kWidth * sizeof(double);
+  std::vector<hdf5::ArrayHeader> arrays;
+  std::size_t room = 0;
+  for (int i = 0; i < count; ++i) {
+    arrays.push_back({std::string(name_length, '/') + std::to_string(i), DType::Float64, {kRows, kWidth}});
+    room += arrays.back().room();
+  }
+  std::int64_t last = 0;
+  const hdf5::Outline outline = hdf5::outline_file("large.h5", room, [&](hid_t root) {
+    const hdf5::Handle group = hdf5::create_group(root, "fields");
+    for (const hdf5::ArrayHeader& array : arrays) last = hdf5::reserve_array(group, array);
+  });
+  CHECK(outline.size == last + kBytes);
+  CHECK(std::ssize(outline.start) <= outline.size - count * kBytes);
 }

@@ -39,6 +39,7 @@ TEST_CASE("a log has logpyle's tables and constants") {
   const auto path = folder.path() / "new folder?#%41" / "it's.sqlite";
   const Observer observer = run_log(path, {{"mass", integral(input("rho"), "it's; --")}});
   observer.on_step({.monitors = {1}});
+  observer.on_output(Ramp().state);
   observer.on_end();
 
   const Sql log(path);
@@ -215,6 +216,7 @@ TEST_CASE("a NaN is stored as NULL and read as NaN, and infinity as itself") {
   const LogFolder folder;
   const Observer observer = run_log(folder.log, {{"a", 0}, {"b", 0}});
   observer.on_step({.monitors = {NAN, INFINITY}});
+  observer.on_output(Ramp().state);
   observer.on_end();
   CHECK(folder.series("a") == "0,NULL");
   CHECK(std::isnan(LogReader(folder.log).query("a + 1").data.at(0).second));
@@ -253,6 +255,23 @@ TEST_CASE("a log is never written over another, nor backwards") {
   LogManager log(folder.log);
   log.tick(5, 0);
   CHECK_THROWS_WITH(log.tick(0, 0), says("step 0 after step 5"));
+}
+
+TEST_CASE("a log does not mix with one of the same name that had other ranks") {
+  const LogFolder folder;
+  folder.write("log-rank3.sqlite", "results");
+  CHECK_THROWS_WITH(LogManager(folder.log).tick(0, 0), says("log-rank3.sqlite: the log of an earlier run"));
+}
+
+TEST_CASE("a run that fails before its log has seen a state leaves no file") {
+  const LogFolder folder;
+  Ramp ramp;
+  const Observer log = run_log(folder.log),
+                 broken{.on_output = [](const State&) { throw RunError("early"); }};
+  CHECK_THROWS_WITH(ramp.stepper.advance(ramp.state, Steps{1}, {broken, log}), "early");
+  CHECK(std::filesystem::is_empty(folder.path()));
+  ramp.stepper.advance(ramp.state, Steps{1}, {log});
+  CHECK(folder.steps("t_sim") == "0 1");
 }
 
 TEST_CASE("a resumed log keeps the steps before the restart, and has each later one once") {

@@ -169,7 +169,8 @@ struct LogManager::Impl {
         recorder.record(monitors[i].quantity, last->step, last->monitors[i]);
   }
 
-  /// Opening the file is setup, so it waits for a moment that the stepper does not count as stepping.
+  /// The first record waits for see(): the state tells the ranks, and the stepper does not count the time
+  /// that opening the file takes there.
   void observe(const StepRecord& record) {
     if (!last && !waiting) {
       waiting = record;
@@ -188,8 +189,9 @@ struct LogManager::Impl {
     catch_up();
   }
 
+  /// A run that fails before it has shown a state leaves no file.
   void end_advance() {
-    catch_up();
+    waiting.reset();
     if (!last) return;
     log_monitors(/*all=*/true);
     recorder.end_step(last->step, /*is_last=*/true);

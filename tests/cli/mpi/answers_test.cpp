@@ -17,8 +17,6 @@ Command run_into(const std::string& folder, const std::string& file, const Setti
   return command;
 }
 
-std::string example(const std::string& name) { return OPFLOW_EXAMPLE_CASES "/" + name + ".toml"; }
-
 void check_same_summary(const nlohmann::json& ours, const nlohmann::json& serial) {
   for (const char* key : {"elements", "dofs", "steps", "rhs_evaluations"})
     CHECK(ours.at(key) == serial.at(key));
@@ -79,26 +77,26 @@ TEST_CASE("first order, periodic, in 3-D and with the automatic step") {
 
 TEST_CASE("first order, on a curved mesh from a file, with a probe") {
   if (!has_mpi()) return;
-  check_as_serial({}, example("pulse"),
-                  {"mesh={file='" OPFLOW_EXAMPLE_CASES "/plate.msh', order=2}", "boundary={default.p=0}",
+  check_as_serial({}, example("pulse.toml"),
+                  {"mesh={file='" + example("plate.msh") + "', order=2}", "boundary={default.p=0}",
                    "parameters.width=0.5", "time.steps=4", "monitor.here=probe(p, [0.1, 0.5])"});
 }
 
 TEST_CASE("second order, on a curved mesh from a file") {
   if (!has_mpi()) return;
-  check_as_serial({}, example("heat"), {"time={steps=4}", "mesh.order=2"});
+  check_as_serial({}, example("heat.toml"), {"time={steps=4}", "mesh.order=2"});
 }
 
 TEST_CASE("second order, nonlinear and periodic, with the adaptive step") {
   if (!has_mpi()) return;
   check_as_serial(
-      {}, example("couette"),
+      {}, example("couette.toml"),
       {"mesh.box.cells=[2, 3]", "mesh.order=2", "time={steps=5, stepper='bs32', tolerance=1e-4, cfl=0.2}"});
 }
 
 TEST_CASE("a shock with a limiter") {
   if (!has_mpi()) return;
-  check_as_serial({}, example("sod"), {"time.steps=20"}, {3});
+  check_as_serial({}, example("sod.toml"), {"time.steps=20"}, {3});
 }
 
 TEST_CASE("a steady solve, with its history in the log") {

@@ -8,6 +8,8 @@ namespace opflow::test {
 /// If not, says that the test is skipped.
 bool has_mpi();
 
+inline std::string example(const std::string& file) { return OPFLOW_EXAMPLE_CASES "/" + file; }
+
 /// `command` on so many ranks; on 0, without a launcher. Each rank first runs `prelude` in a shell, in which
 /// $RANK is its number. A job that hangs is ended after two minutes.
 Command on_ranks(int ranks, Command command, const std::string& prelude = {});

@@ -33,7 +33,7 @@ TEST_CASE("the summary, watches and warnings appear once") {
 TEST_CASE("the other commands answer once under a launcher") {
   if (!has_mpi()) return;
   const Workspace here;
-  const Command mesh{{"mesh", OPFLOW_EXAMPLE_CASES "/plate.msh"}};
+  const Command mesh{{"mesh", example("plate.msh")}};
   CHECK(launch(here, 2, mesh).out == launch(here, 0, mesh).out);
   CHECK(occurrences(launch(here, 2, {{"--version"}}).out, "opflow") == 1);
 

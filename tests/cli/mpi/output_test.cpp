@@ -84,8 +84,8 @@ TEST_CASE("a checkpoint has the same bytes on any number of ranks") {
   const Workspace here;
   const auto write = [&](const std::string& folder, int ranks) {
     succeed(here, ranks,
-            {{"run", OPFLOW_EXAMPLE_CASES "/maxwell.toml", "--device", "host", "--set", "time.steps=0",
-              "--set", "mesh.order=1", "--set", "mesh.precision=float32", "--set",
+            {{"run", example("maxwell.toml"), "--device", "host", "--set", "time.steps=0", "--set",
+              "mesh.order=1", "--set", "mesh.precision=float32", "--set",
               "output={directory='" + folder + "'}"}});
     return contents(here.path() / folder / "checkpoint-00000000.h5");
   };

@@ -1,5 +1,4 @@
-#include <opflow/scheduler/call.hpp>
-
+#include <opflow/kernels/loop_kernel.hpp>
 #include <opflow/kernels/reduction.hpp>
 
 #include "comparing.hpp"
@@ -18,46 +17,6 @@ Fields own_reduction(const Discretization& dg) {
   const ByMember<Expr> found =
       call(summary, {{"u", input("c") * x() * (1.1 - x()) + y() / 7}, {"p", position(2)}});
   return bind(Operator(found.list()), dg)({{"c", 1.0}});
-}
-
-/// Gives the value at each element's first node, or only the first of those.
-class FirstNodes : public Callable {
- public:
-  explicit FirstNodes(Domain domain)
-      : Callable("first nodes", Kind::Kernel, {"out"}), domain_(std::move(domain)) {}
-
-  Type result_type(int /*result*/, std::span<const Type> /*arguments*/, DType precision) const override {
-    return {precision, domain_, Shape{}};
-  }
-  std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override {
-    return std::make_unique<Prepared>(site.arguments[0].extents);
-  }
-
- private:
-  struct Prepared : PreparedCall {
-    explicit Prepared(std::vector<std::int64_t> extents) : extents(std::move(extents)) {}
-
-    std::vector<code::Procedure> procedures() const override {
-      code::Builder code(1);
-      const code::Term from = code.parameter("from", {DType::Float64, 1, code::Memory::GlobalReadOnly});
-      const code::Term to = code.parameter("to", {DType::Float64, 1, code::Memory::Global});
-      code.assign(to[code::group_id()], from[code::group_id() * static_cast<int>(extents[1])]);
-      return {code.finish()};
-    }
-    void set_up(std::vector<std::unique_ptr<Loaded>> loaded) override { kernel = std::move(loaded[0]); }
-    void launch(std::span<const Buffer* const> arguments, std::span<Buffer* const> results) override {
-      kernel->launch({extents[0], 1, 1}, std::vector<Loaded::Argument>{{arguments[0]}, {results[0]}});
-    }
-
-    std::vector<std::int64_t> extents;
-    std::unique_ptr<Loaded> kernel;
-  };
-
-  Domain domain_;
-};
-
-Expr first_nodes(const Expr& u, const Domain& domain) {
-  return call(std::make_shared<FirstNodes>(domain), {u}, {})[0];
 }
 
 }  // namespace
@@ -82,7 +41,8 @@ TEST_CASE("a user's reduction is global in generated kernels too", "[.opencl]") 
 }
 
 TEST_CASE("a neighbour reads what a user's kernel has made of each element") {
-  const Expr made = first_nodes(input("c") * x() + y(), Domain::element());
+  const LoopKernel centre("{[e, i]: 0 <= e < elements and 0 <= i < nodes}", "out[e, i] = u[e, i] - u[e, 0]");
+  const Expr made = call(centre, {{"u", input("c") * ripple(2)}}).at("out");
   const auto compute = [&](const Discretization& dg) {
     return bind({{"rate", lift(jump(made))}}, dg)({{"c", 2.0}});
   };
@@ -93,10 +53,11 @@ TEST_CASE("what would depend on the partition is refused on the mesh, and works 
   const Discretization dg(box_mesh({.cells = {12}}, world()), 1, on_host());
   const Scan running("v", "a + b");
   const Reduction weighted("index * v", "a + b", 0);
+  const LoopKernel total("{[e]: 0 <= e < n}", "out[0] = sum(e, v[e])");
   const NamedExprs on_mesh{{"v", element_volume()}}, on_points{{"v", input("v")}};
   CHECK_THROWS_WITH(dg.evaluate(call(running, on_mesh)), says("scan") && says("how the mesh is cut"));
   CHECK_THROWS_WITH(dg.evaluate(call(weighted, on_mesh)), says("uses 'index'"));
-  CHECK_THROWS_WITH(dg.evaluate(first_nodes(x(), Domain::scalar())), says("must be the same on all ranks"));
+  CHECK_THROWS_WITH(dg.evaluate(call(total, on_mesh).at("out")), says("must be the same on all ranks"));
 
   const Fields list{{"v", dg.field(std::vector{1.0, 2.0, 4.0}, Domain::points("list", 3))}};
   CHECK(dg.evaluate(call(running, on_points), list).values() == std::vector{1.0, 3.0, 7.0});

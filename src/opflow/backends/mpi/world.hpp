@@ -17,6 +17,7 @@ Communicator from_mpi_handle(const void* handle, std::size_t bytes);
 /// MPI_THREAD_MULTIPLE.
 template <class MpiComm>
 Communicator from_mpi(MpiComm communicator) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): Open MPI's handles are pointers.
   return from_mpi_handle(static_cast<const void*>(&communicator), sizeof(MpiComm));
 }
 

@@ -15,7 +15,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "bench" / "cases"
 WORK = ROOT / "build" / "bench"
-HELPERS = ("stage", "ceilings", "overhead", "pairs")
+HELPERS = ("stage", "ceilings", "overhead", "pairs", "arrays")
 """The benchmark's own programs."""
 
 Figures = dict[str, float]
@@ -77,8 +77,12 @@ def call(*command: str | Path) -> None:
     require(status == 0, f"{shlex.join(map(str, command))} ended with status {status}")
 
 
+def can_run(python: str | Path, code: str) -> bool:
+    return Path(python).exists() and subprocess.run([python, "-c", code], capture_output=True).returncode == 0
+
+
 class Programs:
-    """stage, ceilings, overhead and pairs in `folder`, and opflow there or at the given path."""
+    """The HELPERS in `folder`, and opflow there or at the given path."""
 
     def __init__(self, folder: Path, device: str | None, opflow: Path | None = None) -> None:
         self._paths = {name: folder.resolve() / name for name in ("opflow", *HELPERS)}

@@ -1,6 +1,5 @@
 """PyFR on the Euler problem. pyfr_driver.py is the part that runs in its environment."""
 
-import subprocess
 import sys
 from ctypes.util import find_library
 from functools import cache, partial
@@ -8,16 +7,12 @@ from pathlib import Path
 
 from . import meshes
 from .model import STAGES, Problem
-from .programs import WORK, Failure, Figures, Programs, call, execute
+from .programs import WORK, Failure, Figures, Programs, call, can_run, execute
 from .rates import Row, check_errors, steps_for
 from .results import Job, Results
 
 DRIVER = Path(__file__).with_name("pyfr_driver.py")
 VENV = WORK / "pyfr"
-
-
-def can_run(python: str | Path, code: str) -> bool:
-    return Path(python).exists() and subprocess.run([python, "-c", code], capture_output=True).returncode == 0
 
 
 @cache

@@ -16,10 +16,12 @@ class Sizes:
     setup_cells: tuple[int, int] = (26, 56)
     """Cubes a side that give 100,000 and a million tetrahedra."""
     instructions: int = 100_000
+    array_side: int = 320
+    """Arrays have the cube of this many entries."""
 
 
 SIZES = {
-    "gpu": Sizes(cells=32, squares=512, seconds=0.15, curve_nodes=100_000),
+    "gpu": Sizes(cells=32, squares=512, seconds=0.15, curve_nodes=100_000, array_side=512),
     "cpu": Sizes(cells=16, squares=192, seconds=0.4, curve_nodes=16_000),
-    "tiny": Sizes(cells=8, squares=16, seconds=0.0, curve_nodes=1600, setup_cells=(8, 16), instructions=1000),
+    "tiny": Sizes(cells=8, squares=16, seconds=0.0, curve_nodes=1600, setup_cells=(8, 16), instructions=1000, array_side=40),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from .arrays import GPU_TARGETS
 from .model import COSTS, rate_limits
 from .results import Results
 
@@ -72,6 +73,21 @@ def pair_table(results: Results) -> str:
         ])  # fmt: skip
     heading = "Row|Nodes|Gpairs/s|TBB loop|Ratio|GFLOP/s|Of FMA peak|Making the geometry"
     return table(heading.split("|"), lines)
+
+
+def array_table(results: Results) -> str:
+    bandwidth = results.ceilings().get("gbytes_per_second")
+    lines = []
+    for kernel, share in GPU_TARGETS.items():
+        own, peer = (results.best(f"array-{kernel}", program) for program in ("opflow", "pyopencl"))
+        if not own or not bandwidth:
+            continue
+        rate, peer_rate = own["gbytes_per_second"], peer.get("gbytes_per_second")
+        lines.append([
+            f"array-{kernel}", number(own["entries"] / 1e6), number(rate), f"{rate / bandwidth:.0%}",
+            f"≥ {share:.0%}" if results.is_gpu else "", number(peer_rate), ratio(rate, peer_rate),
+        ])  # fmt: skip
+    return table("Row|Million entries|GB/s|Of bandwidth|Target|pyopencl|Ratio".split("|"), lines)
 
 
 def comparisons(results: Results) -> Iterator[Line]:
@@ -181,6 +197,7 @@ def markdown(results: Results) -> str:
         describe_ceilings(results),
         rates and f"{rates}\n\n{COSTS}",
         pair_table(results),
+        array_table(results),
         table(["Work", "Measured", "Target"], [line for line in others if line[1]]),
         *(f"FAILED: {failure}" for failure in dict.fromkeys(results.failures)),
     ]

@@ -26,9 +26,11 @@
 #include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/kernels/array.hpp>
+#include <opflow/kernels/kernel_comparison.hpp>
 #include <opflow/kernels/loop_kernel.hpp>
 #include <opflow/kernels/operand.hpp>
 #include <opflow/kernels/reduction.hpp>
+#include <opflow/kernels/stencil.hpp>
 #include <opflow/models/model.hpp>
 #include <opflow/potentials/bessel.hpp>
 #include <opflow/potentials/geometry.hpp>

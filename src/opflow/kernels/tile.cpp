@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
-#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/mapping_choice.hpp>
 
 namespace opflow::sweep {
 namespace {
@@ -30,15 +29,6 @@ Item gather_lanes(code::Builder& code, int width, const std::function<Item(int)>
 }
 
 }  // namespace
-
-bool wants_tiles(const DeviceTraits& device, const std::string& mapping) {
-  const char* requested = std::getenv("OPFLOW_MAPPING");
-  const std::string choice = mapping.empty() && requested ? requested : mapping;
-  if (choice.empty()) return device.is_gpu;
-  if (choice == "lanes" || choice == "tiles" || choice == "mma") return choice != "lanes";
-  throw InputError(complaint(mapping.empty() ? "OPFLOW_MAPPING" : "mapping",
-                             "there is no mapping '" + choice + "'", suggest(choice, {"lanes", "tiles"})));
-}
 
 Tiling choose_tiling(const DeviceTraits& device, const std::string& mapping, const std::vector<DType>& dtypes,
                      int largest_group) {

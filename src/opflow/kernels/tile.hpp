@@ -15,9 +15,7 @@ struct Tiling {
   int size() const { return group_size * run; }
 };
 
-/// Whether `mapping`, which is as in ReductionOptions, comes to the shape for GPUs.
-bool wants_tiles(const DeviceTraits& device, const std::string& mapping);
-/// For items of these dtypes.
+/// For items of these dtypes. `mapping` is as in ReductionOptions.
 Tiling choose_tiling(const DeviceTraits& device, const std::string& mapping, const std::vector<DType>& dtypes,
                      int largest_group);
 

@@ -1,0 +1,51 @@
+"""The rows that time reductions, a scan and a stencil on plain arrays, and pyopencl beside them."""
+
+import sys
+from functools import cache, partial
+from pathlib import Path
+
+from .programs import WORK, Figures, Finished, Programs, call, can_run, execute, require
+from .results import Job, Results
+from .sizes import SIZES
+
+GPU_TARGETS = {"sum": 0.85, "dot": 0.85, "scan": 0.55, "stencil": 0.60}
+"""Shares of the measured bandwidth."""
+
+DRIVER = Path(__file__).with_name("pyopencl_driver.py")
+VENV = WORK / "pyopencl"
+
+
+@cache
+def interpreter() -> str | Path:
+    """This Python if it has pyopencl, or else one in the build folder."""
+    python = VENV / "bin" / "python"
+    for candidate in (sys.executable, python):
+        if can_run(candidate, "import pyopencl.scan"):
+            return candidate
+    call(sys.executable, "-m", "venv", VENV)
+    call(python, "-m", "pip", "install", "--quiet", "pyopencl==2026.1.5", "mako")
+    return python
+
+
+def checked(run: Finished, side: int) -> Figures:
+    figures = run.figures()
+    require(figures["mistakes"] == 0, f"{figures['mistakes']:.0f} results are wrong")
+    return {"gbytes_per_second": figures["gbytes_per_second"], "entries": side**3}
+
+
+def time_opflow(kernel: str, side: int, programs: Programs) -> Figures:
+    return checked(programs.run("arrays", kernel, str(side)), side)
+
+
+def time_pyopencl(kernel: str, side: int, programs: Programs) -> Figures:
+    return checked(execute([interpreter(), "-P", DRIVER, programs.device_name, kernel, str(side)]), side)
+
+
+def jobs(programs: Programs, results: Results, with_pyopencl: bool) -> list[Job]:
+    side = SIZES[results.size].array_side
+    found = []
+    for kernel in GPU_TARGETS:
+        found.append(Job(f"array-{kernel}", "opflow", partial(time_opflow, kernel, side, programs)))
+        if with_pyopencl and kernel != "stencil":
+            found.append(Job(f"array-{kernel}", "pyopencl", partial(time_pyopencl, kernel, side, programs)))
+    return found

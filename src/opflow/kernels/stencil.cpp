@@ -1,5 +1,7 @@
 #include <opflow/kernels/stencil.hpp>
 
+#include <numeric>
+
 #include <fmt/format.h>
 
 #include <opflow/core/loop/extents.hpp>
@@ -84,30 +86,26 @@ std::optional<Staged> fit_to_grid(const Nest& nest, const Names& indices, loop::
   return staged;
 }
 
-double local_bytes(const std::vector<Staged>& staged, std::size_t rank, const std::vector<int>& tile) {
-  const std::size_t first = rank - tile.size();
-  double total = 0;
-  for (const Staged& array : staged) {
-    double bytes = array.bytes;
-    for (const auto& [index, reach] : array.axes)
-      bytes *= static_cast<double>(reach + (index < first ? 1 : tile[index - first]));
-    total += bytes;
-  }
-  return total;
-}
-
-/// Halves the usual tile, its rows last. If even the smallest is too much, an array stays in global memory.
+/// Halves the usual tile, its rows last. If even the smallest is too much, the largest array stays in global
+/// memory.
 std::vector<int> fitting_tile(std::vector<Staged>& staged, std::size_t rank, const DeviceTraits& device) {
   constexpr int kShortestRow = 16;
   std::vector<int> tile = kStencilTiles.at(std::min<std::size_t>(rank, 3) - 1);
-  while (local_bytes(staged, rank, tile) > static_cast<double>(device.local_bytes)) {
+  const auto local_bytes = [&, first = rank - tile.size()](const Staged& array) {
+    double bytes = array.bytes;
+    for (const auto& [index, reach] : array.axes)
+      bytes *= static_cast<double>(reach + (index < first ? 1 : tile[index - first]));
+    return bytes;
+  };
+  while (std::transform_reduce(staged.begin(), staged.end(), 0.0, std::plus(), local_bytes) >
+         static_cast<double>(device.local_bytes)) {
     const auto longest = std::max_element(tile.begin(), tile.end() - 1);
     if (tile.size() > 1 && *longest > 2) {
       *longest /= 2;
     } else if (tile.back() > kShortestRow) {
       tile.back() /= 2;
     } else {
-      staged.pop_back();
+      staged.erase(std::ranges::max_element(staged, {}, local_bytes));
       return fitting_tile(staged, rank, device);
     }
   }

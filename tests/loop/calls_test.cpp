@@ -32,7 +32,7 @@ TEST_CASE("a kernel takes scalars, whole arrays and any slice") {
   CHECK(run(calling(text + options, doubling()), {{"a", ramp({6})}}) == expected);
 }
 
-TEST_CASE("a callee is a function unless it is inlined", "[oclgrind]") {
+TEST_CASE("a callee is a function unless it is inlined") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel scale = over_i("y[i] = s*x[i] + n");
   const auto rows = [&](const std::string& options) {
@@ -99,7 +99,7 @@ TEST_CASE("packing gives the callee a contiguous copy") {
   CHECK(run(calling("b = f(a) {pack}", first), {{"a", ramp({3})}, {"b", ramp({3})}}) == Reals{3, 1, 2});
 }
 
-TEST_CASE("a callee may use hardware axes, with barriers of its own", "[oclgrind]") {
+TEST_CASE("a callee may use hardware axes, with barriers of its own") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel mirror = LoopKernel("{[i]: 0<=i<4}", "let t[i] = x[i]; y[i] = t[3 - i]").tag("i", Local0);
   const LoopKernel kernel =

@@ -76,5 +76,10 @@ TEST_CASE("a prefetch divides the loads by the size of its tile") {
                                 .prefetch("b", {"k_inner"});
   const Count loads = kernel.counts().accesses.at({kLoad, DType::Float64, Consecutive});
   CHECK(loads.at({{"n", 4096}}) == 2 * 4096.0 * 4096 * 256);
+  CHECK(loads.formula == "2*((n + 15) // 16)*n^2");
   CHECK(loads.at({{"n", 17}}) == 2 * 17 * 17 * 2);
+  // Tiles of 4 with a ghost on each side, within an array of 10.
+  const LoopKernel ghosts =
+      LoopKernel("{[i]: 1<=i<n-1}", "b[i] = a[i-1] + a[i+1]").split("i", 4, Group0, Local0).prefetch("a");
+  CHECK(ghosts.counts().accesses.at({kLoad, DType::Float64, Consecutive}).at({{"n", 10}}) == 5 + 6 + 3);
 }

@@ -10,7 +10,7 @@ constexpr const char* kNodes = "{[e,i,j]: 0<=e<elements and 0<=i,j<nodes}";
 
 }  // namespace
 
-TEST_CASE("a loop kernel is an instruction of an operator", "[oclgrind]") {
+TEST_CASE("a loop kernel is an instruction of an operator") {
   const Discretization dg(rough_box(2, 2), 2, GENERATE(from_range(backends())));
   const LoopKernel kernel =
       LoopKernel(kNodes, "let top = maximum(j, u[e,j]); gap[e,i] = s*(top - u[e,i]); peak[e] = top")

@@ -109,7 +109,7 @@ TEST_CASE("a condition is tested once, whatever its block changes") {
   CHECK(results.at("c").values<int>() == std::vector{2, 1, 1, 2});
 }
 
-TEST_CASE("a branch that is not taken loads nothing", "[oclgrind]") {
+TEST_CASE("a branch that is not taken loads nothing") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel kernel("{[i,k]: 0<=i<n and 0<=k<2}", R"(
     a: [n]
@@ -120,7 +120,7 @@ TEST_CASE("a branch that is not taken loads nothing", "[oclgrind]") {
   CHECK(run(kernel, arguments) == Reals{133, 6, 12});
 }
 
-TEST_CASE("numbers of any dtype are arguments", "[oclgrind]") {
+TEST_CASE("numbers of any dtype are arguments") {
   const Device device = GENERATE(from_range(devices()));
   using Complex = std::complex<float>;
   const LoopKernel kernel = over_i("b[i] = where(on and mask[i], z*a[i] + s, conj(z)); big[i] = a[i] > s");
@@ -225,8 +225,9 @@ TEST_CASE("threads share a kernel") {
   std::vector<std::jthread> threads;
   threads.reserve(results.size());
   for (int k = 0; k < 4; ++k)
-    threads.emplace_back(
-        [&, k] { results[k] = run(k % 2 ? shared : shared.assume("n > 0"), {{"a", ramp({k + 5})}}); });
+    threads.emplace_back([&, k] {
+      results[k] = run(k % 2 ? shared : shared.assume("n > 0"), {{"a", ramp({k + 5}, host())}});
+    });
   threads.clear();
   for (int k = 0; k < 4; ++k) CHECK(results[k].back() == 3 * (k + 4));
 }

@@ -14,7 +14,7 @@ LoopKernel in_blocks(std::string_view statements) {
 
 }  // namespace
 
-TEST_CASE("a temporary's memory follows the parallel axes of its writers", "[oclgrind]") {
+TEST_CASE("a temporary's memory follows the parallel axes of its writers") {
   const Device device = GENERATE(from_range(devices()));
   const Operands a{{"a", ramp({2, 4}, device)}};
 
@@ -33,7 +33,7 @@ TEST_CASE("a temporary's memory follows the parallel axes of its writers", "[ocl
   CHECK(launches(global) == 2);
 }
 
-TEST_CASE("barriers stand only between work-items that share an entry", "[oclgrind]") {
+TEST_CASE("barriers stand only between work-items that share an entry") {
   const Device device = GENERATE(from_range(devices()));
   CHECK_THAT(in_blocks("let t[i] = a[g,i]; b[g,i] = t[i]").source(), !says("barrier"));
 
@@ -49,7 +49,7 @@ TEST_CASE("barriers stand only between work-items that share an entry", "[oclgri
   CHECK(run(total, {{"a", ramp({2, 4}, device)}}) == Reals{6, 22});
 }
 
-TEST_CASE("a global barrier splits the launch, and temporaries outlive it", "[oclgrind]") {
+TEST_CASE("a global barrier splits the launch, and temporaries outlive it") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel rotate = over_i("b: [n]; let t = b[i]; barrier global; b[where(i + 1 < n, i + 1, 0)] = t")
                                 .split("i", 4, Group0, Local0);
@@ -110,7 +110,7 @@ TEST_CASE("the writers of a temporary must agree on its memory") {
                     says("both sides of a global barrier"));
 }
 
-TEST_CASE("arguments may be constant arrays and images", "[oclgrind]") {
+TEST_CASE("arguments may be constant arrays and images") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel kernel =
       over_i("w: constant; a: image; b[i] = w[i % 2]*a[i]").split("i", 2, Group0, Local0);
@@ -125,7 +125,7 @@ TEST_CASE("constant arrays and images have limits") {
   CHECK_THROWS_WITH(run(over_i("a: image; b[i] = a[i]"), large), says("too large for an image"));
 }
 
-TEST_CASE("arguments may be short vectors", "[oclgrind]") {
+TEST_CASE("arguments may be short vectors") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel kernel =
       over_i("a: vector(4); let v = 2*a[i]; b[i] = v + 1; c[i] = [dot(v, a[i]), a[i, 3], v[0]]");
@@ -138,7 +138,7 @@ TEST_CASE("arguments may be short vectors", "[oclgrind]") {
   CHECK_THROWS_WITH(run(kernel, {{"a", ramp({2, 3})}}), says("the kernel needs [2, 4]"));
 }
 
-TEST_CASE("arguments may be views with any offset and strides", "[oclgrind]") {
+TEST_CASE("arguments may be views with any offset and strides") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel kernel =
       LoopKernel("{[i,j]: 0<=i<n and 0<=j<m}", "b[i,j] = 10*a[i,j]").split("j", 2, Group0, Local0);
@@ -154,7 +154,7 @@ TEST_CASE("an argument that a result overlaps is read as it was") {
   CHECK_THROWS_AS(run(over_i("b[i] = i"), {{"b", a.view({4}, {0}, 0)}}), InputError);
 }
 
-TEST_CASE("streaming stores are allowed at unit stride", "[oclgrind]") {
+TEST_CASE("streaming stores are allowed at unit stride") {
   const Device device = GENERATE(from_range(devices()));
   const LoopTag inner = GENERATE(Local0, Vector);
   const LoopKernel kernel = over_i("b: streaming; b[i] = 2*a[i]").split("i", 2, Group0, inner);
@@ -166,7 +166,7 @@ TEST_CASE("streaming stores are allowed at unit stride", "[oclgrind]") {
                     says("not at unit stride"));
 }
 
-TEST_CASE("indirect subscripts are checked as the kernel runs", "[oclgrind]") {
+TEST_CASE("indirect subscripts are checked as the kernel runs") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel kernel = over_i("b: [n] distinct; b[to[i]] = a[from[i]]").split("i", 2, Group0, Local0);
   const auto moved = [&](const std::vector<int>& from, const std::vector<int>& to) {
@@ -209,7 +209,7 @@ TEST_CASE("arguments that do not fit are errors before any launch") {
                     says("'a[i]' is out of bounds at i = 3, m = 3, n = 4"));
 }
 
-TEST_CASE("indices have 64 bits where the sizes need them", "[oclgrind]") {
+TEST_CASE("indices have 64 bits where the sizes need them") {
   const Device device = GENERATE(from_range(devices()));
   const std::int64_t far = std::int64_t{3} << 31;
   const LoopKernel kernel = LoopKernel("{[i]: s <= i < s + 3}", "b[i - s] = i").split("i", 2, Group0, Local0);

@@ -16,13 +16,13 @@ using Reals = std::vector<double>;
 
 inline Device host() { return Device::find("host"); }
 
-/// The host, and the preferred device if that is another. With OPFLOW_TEST_ON_DEVICE set, every test that
-/// makes its arrays here runs on the preferred one.
+/// The host, and the preferred device if that is another.
 inline std::vector<Device> devices() {
   if (Device::preferred() == host()) return {host()};
   return {host(), Device::preferred()};
 }
-inline Device usual() { return std::getenv("OPFLOW_TEST_ON_DEVICE") ? Device::preferred() : host(); }
+/// For the tests in which the device is not the point: the host, unless OPFLOW_DEVICE names one.
+inline Device usual() { return std::getenv("OPFLOW_DEVICE") ? Device::preferred() : host(); }
 
 template <class T = double>
 Array array_of(const std::vector<T>& values, const Array::Extents& extents = {-1},

@@ -77,9 +77,9 @@ LoopKernel transformed_at_random(LoopKernel kernel, std::vector<std::string> loo
 
 }  // namespace
 
-TEST_CASE("a matrix product in register tiles is right at sizes that no tile divides", "[oclgrind]") {
+TEST_CASE("a matrix product in register tiles is right at sizes that no tile divides") {
   const Device device = GENERATE(from_range(devices()));
-  static const LoopKernel& kernel = *new LoopKernel(tiled_product());
+  const LoopKernel kernel = tiled_product();
   check_product(kernel, 11, 17, 9, device);
   check_product(kernel, 8, 8, 4, device);
   check_product(kernel, 1, 2, 3, device);
@@ -98,7 +98,7 @@ TEST_CASE("full tiles have no guards, and indices have 32 bits") {
   CHECK_THAT(any.substr(start, any.find("multiply_add", start) - start), !says("if ("));
 }
 
-TEST_CASE("a stencil through local memory is right at sizes that no tile divides", "[oclgrind]") {
+TEST_CASE("a stencil through local memory is right at sizes that no tile divides") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel kernel =
       five_point_stencil().split("i", 4, Group1, Local1).split("j", 8, Group0, Local0).prefetch("u");
@@ -116,6 +116,15 @@ TEST_CASE("a tile that is read down its columns is padded") {
   CHECK(run(kernel, {{"a", ramp({6, 6})}}) == ramp({6, 6}).transposed().values<double>());
 }
 
+TEST_CASE("reads that lie far apart get a tile each") {
+  const LoopKernel kernel = LoopKernel("{[i,j]: 0<=i,j<n}", "b[i] = sum(j, a[i] - a[j])")
+                                .split("i", 4, Group0, Local0)
+                                .split("j", 3)
+                                .prefetch("a", {"j_inner"});
+  CHECK_THAT(kernel.source(), says("a_tile_1_0[4]") && says("a_tile_2_0[3]"));
+  CHECK(run(kernel, {{"a", ramp({5})}}) == Reals{-10, -5, 0, 5, 10});
+}
+
 TEST_CASE("chains of transformations keep what a kernel computes") {
   const int seed = GENERATE(range(0, seeds(12)));
   std::mt19937 random(seed);
@@ -131,18 +140,18 @@ TEST_CASE("chains of transformations keep what a kernel computes") {
 
   const LoopKernel triangle(
       "{[i,j]: 0<=j<=i<n}",
-      "b: [n, n]; let t = a[i] + 1; if a[j] > 0; let s = t*a[j]; else; s = j; end; b[i,j] = s");
+      "b: [n, n]; let t = a[i] + 1; if j > 0 and a[j] > 0; let s = t*a[j]; else; s = j; end; b[i,j] = s");
   const LoopKernel mixed = transformed_at_random(triangle, {"i", "j"}, "ij", {"a"}, random);
   INFO(to_string(mixed));
   const int n = size();
   const Reals a = small_numbers(n, seed);
   Reals b(n * n);
   for (int i = 0; i < n; ++i)
-    for (int j = 0; j <= i; ++j) b[i * n + j] = a[j] > 0 ? (a[i] + 1) * a[j] : j;
+    for (int j = 0; j <= i; ++j) b[i * n + j] = j > 0 && a[j] > 0 ? (a[i] + 1) * a[j] : j;
   CHECK(run(mixed, {{"a", array_of(a)}}) == b);
 }
 
-TEST_CASE("a vector loop uses vectors, and scalars for the rest", "[oclgrind]") {
+TEST_CASE("a vector loop uses vectors, and scalars for the rest") {
   const Device device = GENERATE(from_range(devices()));
   const LoopKernel kernel =
       over_i("a: [2*n]; let t = a[i + 1]*s + i; b[i] = where(t > 9, t, a[2*i]); c[2*i] = t")

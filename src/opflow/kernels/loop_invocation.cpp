@@ -87,9 +87,8 @@ void Invocation::check_memories() const {
   double constant_bytes = 0;
   for (const auto& [name, passed] : passed_) {
     const Variable& variable = kernel_->schedule().nest.at(name);
-    if (variable.memory == code::Memory::Constant &&
-        (constant_bytes += reach_of(passed) * size_of(passed.dtype)) >
-            static_cast<double>(device.constant_bytes))
+    if (variable.memory == code::Memory::Constant) constant_bytes += reach_of(passed) * size_of(passed.dtype);
+    if (constant_bytes > static_cast<double>(device.constant_bytes))
       refuse(variable.place,
              fmt::format("with '{}', the constant arrays take {} bytes, and the device has {}", name,
                          constant_bytes, device.constant_bytes),

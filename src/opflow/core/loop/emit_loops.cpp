@@ -1,7 +1,5 @@
 // Loops take their bounds from projections of their statements' domains. One with a barrier in it projects
 // the local axes away too, so that all work-items of a group reach the barrier equally often.
-#include <ranges>
-
 #include <fmt/core.h>
 
 #include <opflow/core/loop/dependence.hpp>
@@ -16,7 +14,6 @@ using code::Term;
 constexpr std::int64_t kLongestTileLoop = 64;
 constexpr std::int64_t kLongestUnrolled = 1024;
 constexpr std::int64_t kWidestVector = 16;
-constexpr int kMostUnrolledPasses = 16;
 
 Set covering(const Window& window, const std::string& index) {
   return Set::between(window.first, Affine::named(index), window.first + (window.size - 1));
@@ -47,7 +44,7 @@ class LoopWriter {
         frame.code.add({first.kind == Statement::Kind::LocalBarrier ? code::Statement::Kind::Barrier
                                                                     : code::Statement::Kind::FullBarrier});
       else if (!first.spread.empty())
-        spread(frame, first);
+        prefetch(frame, first);
       else
         frame.guard(first.domain, [&](const Frame& inner) { emit_assignment(inner, first); });
     }
@@ -144,39 +141,14 @@ class LoopWriter {
     });
   }
 
-  /// Consecutive work-items take consecutive entries, in as many passes as it takes.
-  void spread(const Frame& frame, const Statement& copy) {
+  void prefetch(const Frame& frame, const Statement& copy) {
     Set box;
-    int entries = 1;
-    for (const auto& [index, extent] : copy.spread) {
-      box = box & covering({0, extent}, index);
-      entries *= extent;
-    }
-    Term item = 0;
-    for (int axis = 2; axis >= 0; --axis)
-      if (launch_.shape[axis] > 1) item = item * launch_.shape[axis] + code::local_id(axis);
-    const int items = frame.code.group_size(), passes = (entries + items - 1) / items;
-    const auto all_passes = [&](const Frame& outer) {
-      frame.code.loop("pass", passes, passes <= kMostUnrolledPasses ? passes : 0, [&](const Term& pass) {
-        const Term flat = frame.code.let("flat", item + pass * items);
-        if (entries % items == 0) return spread_entry(outer.given(box), copy, flat);
-        frame.code.when(flat < entries, [&] { spread_entry(outer.given(box), copy, flat); });
-      });
-    };
+    for (const auto& [index, extent] : copy.spread) box = box & covering({0, extent}, index);
     const Names known = frame.integers();
     frame.guard(copy.domain.only(known), [&](const Frame& active) {
-      in_tiles(active, active.context - ((active.context & box) - copy.domain).only(known), all_passes);
+      in_tiles(active, active.context - ((active.context & box) - copy.domain).only(known),
+               [&](const Frame& tile) { emit_prefetch(tile.given(box), copy, launch_.shape); });
     });
-  }
-
-  static void spread_entry(Frame frame, const Statement& copy, Term flat) {
-    for (const auto& [index, extent] : copy.spread | std::views::reverse) {
-      const Term value =
-          frame.code.let(hint_for(index), index == copy.spread.front().first ? flat : flat % extent);
-      frame.terms.insert_or_assign({Slot::Kind::Integer, index}, code::convert(value, {frame.addresses}));
-      flat = flat / extent;
-    }
-    frame.guard(copy.domain, [&](const Frame& inner) { emit_assignment(inner, copy); });
   }
 
   /// It is given the integers, and what its statements use.

@@ -39,6 +39,8 @@ void emit_assignment(const Frame& frame, const Statement& statement);
 /// Emits `width` iterations along `index` at once, from the one that the frame has. False if it cannot.
 bool emit_vector_assignment(const Frame& frame, const Statement& statement, const std::string& index,
                             int width);
+/// Emits a copy to a tile, by a group of this shape. The frame bounds the indices that are spread.
+void emit_prefetch(const Frame& frame, const Statement& copy, const code::GroupShape& shape);
 /// Emits all loops and statements.
 void emit_body(const Frame& frame, const Launch& launch);
 

@@ -25,9 +25,17 @@ std::vector<Names> linked_groups(const Set& points, const Names& indices) {
 
 }  // namespace
 
-PointCount::PointCount(const Set& points, const Names& parameters) {
+PointCount::PointCount(Set points, const Names& parameters) {
   Names indices = points.names();
   std::erase_if(indices, [&](const std::string& name) { return has(parameters, name); });
+  // One that follows from the others, as an entry's tile does, changes nothing.
+  for (const std::string& index : Names(indices)) {
+    const Set other =
+        points.renamed([&](const std::string& name) { return name == index ? "?other" : name; });
+    if (!(points & other & (Affine::named(index) < Affine::named("?other"))).empty()) continue;
+    points = points.without({index});
+    std::erase(indices, index);
+  }
   Set product;
   for (const Names& group : linked_groups(points, indices)) {
     Set own = points;
@@ -39,7 +47,11 @@ PointCount::PointCount(const Set& points, const Names& parameters) {
   const auto is_finite = [](const Factor& factor) { return factor.points.bounds(factor.indices); };
   if (factors_.empty() || !product.within(points) || !std::ranges::all_of(factors_, is_finite))
     factors_ = {{points, indices}};
-  for (Factor& factor : factors_) factor.pieces = sum_over(factor.points, 1.0, factor.indices, parameters);
+  for (auto& [own, order, pieces] : factors_)
+    for (std::size_t turn = 0; turn <= order.size() && !pieces; ++turn) {
+      pieces = sum_over(own, 1.0, order, parameters);
+      if (!pieces) std::rotate(order.begin(), order.begin() + 1, order.end());
+    }
 }
 
 std::optional<PointCount::Pieces> PointCount::sum_over(const Set& points, const Polynomial& weight,

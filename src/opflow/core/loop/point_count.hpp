@@ -8,7 +8,7 @@ namespace opflow::loop {
 /// A product over groups of indices that do not constrain one another.
 class PointCount {
  public:
-  PointCount(const Set& points, const Names& parameters);
+  PointCount(Set points, const Names& parameters);
 
   double at(const Parameters& values) const;
   /// If one holds wherever there are any points.

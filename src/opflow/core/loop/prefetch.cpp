@@ -9,6 +9,7 @@ namespace opflow::loop {
 namespace {
 
 constexpr std::int64_t kLargestTile = 1 << 20;
+constexpr std::int64_t kWidestHalo = 64;
 
 /// Reads that one tile serves.
 struct Readers {
@@ -26,19 +27,25 @@ bool can_use_tile(const Nest& nest, const Use& use) {
   return true;
 }
 
-/// Up to the first loop that the tile covers, and no further in than the reads need.
+/// Up to the first loop that the tile covers, and no further in than the read needs.
 std::vector<Loop> loops_around(const Statement& statement, const Launch& launch, const Prefetch& prefetch,
-                               const std::vector<Use>& reads) {
+                               const Use& read) {
   std::vector<Loop> loops = statement.loops;
   loops.erase(std::find_if(loops.begin() + static_cast<std::ptrdiff_t>(launch.depth), loops.end(),
                            [&](const Loop& loop) { return has(prefetch.loops, loop.index); }),
               loops.end());
-  const auto is_needed = [&](const Loop& loop) {
-    return std::ranges::any_of(reads,
-                               [&](const Use& read) { return has(integers_in(read.access), loop.index); });
-  };
-  while (loops.size() > launch.depth && !is_needed(loops.back())) loops.pop_back();
+  const Names needed = integers_in(read.access);
+  while (loops.size() > launch.depth && !has(needed, loops.back().index)) loops.pop_back();
   return loops;
+}
+
+/// Reads share a tile if they stay close together, as those of a stencil do, and a[i] and a[j] do not.
+bool are_close(const Use& a, const Use& b) {
+  for (std::size_t axis = 0; axis < a.access.operands().size(); ++axis) {
+    const auto apart = Set().range(*affine(a.access.operand(axis)) - *affine(b.access.operand(axis)));
+    if (!apart || std::max(-apart->first, apart->last) > kWidestHalo) return false;
+  }
+  return true;
 }
 
 std::vector<Readers> find_readers(const Nest& nest, const std::vector<Launch>& launches,
@@ -47,18 +54,18 @@ std::vector<Readers> find_readers(const Nest& nest, const std::vector<Launch>& l
   for (const Launch& launch : launches)
     for (std::size_t i = launch.statements.begin; i < launch.statements.end; ++i) {
       const Statement& statement = nest.statements[i];
-      std::vector<Use> reads = uses_of(statement);
-      std::erase_if(reads, [&](const Use& use) {
-        return use.writes || use.variable() != prefetch.array || !can_use_tile(nest, use);
-      });
       const auto is_listed = [&](const std::string& index) { return has(prefetch.loops, index); };
-      const bool is_covered = prefetch.loops.empty() || std::ranges::any_of(statement.indices(), is_listed);
-      if (reads.empty() || !is_covered || !statement.spread.empty()) continue;
-      const std::vector<Loop> loops = loops_around(statement, launch, prefetch, reads);
-      if (all.empty() || all.back().launch != &launch || all.back().loops != loops ||
-          nest.shared_loops(all.back().reads.front().first, i) < loops.size())
-        all.push_back({loops, &launch});
-      for (const Use& read : reads) all.back().reads.emplace_back(i, read);
+      if (!prefetch.loops.empty() && std::ranges::none_of(statement.indices(), is_listed)) continue;
+      for (const Use& read : uses_of(statement)) {
+        if (read.writes || read.variable() != prefetch.array || !can_use_tile(nest, read)) continue;
+        const std::vector<Loop> loops = loops_around(statement, launch, prefetch, read);
+        const auto same = std::ranges::find_if(all, [&](const Readers& others) {
+          const auto& [position, first] = others.reads.front();
+          return others.launch == &launch && others.loops == loops &&
+                 nest.shared_loops(position, i) >= loops.size() && are_close(first, read);
+        });
+        (same == all.end() ? all.emplace_back(Readers{loops, &launch}) : *same).reads.emplace_back(i, read);
+      }
     }
   return all;
 }
@@ -124,6 +131,9 @@ Statement add_tile(Nest& nest, const Variable& array, const Readers& readers) {
   copy.target = load(tile.name, within_tile);
   copy.value = load(array.name, within_array);
   copy.instances = copy.domain;
+  for (int axis = 0; axis < array.rank(); ++axis)
+    copy.instances = copy.instances.with(copy.spread[axis].first,
+                                         Affine::named(fmt::format("entry{}", axis)) - box[axis].first);
 
   for (const auto& [position, read] : readers.reads) {
     std::vector<Expr> subscripts = subscripts_of(read.access);

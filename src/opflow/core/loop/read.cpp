@@ -35,8 +35,7 @@ class StatementWriter {
       return nest_.statements.push_back(frame);
     }
     frame.domain = domain_.over(frame.indices(), line.place);
-    for (const auto& [test, is_else] : line.branches)
-      narrow(frame, is_else ? !tests_.at(test) : tests_.at(test));
+    for (const auto& [test, is_else] : line.branches) narrow(frame, tests_.at(test).at(is_else));
     Line plain = line;
     for (auto* list : {&plain.values, &plain.targets})
       for (Expr& e : *list) e = without_reductions(e, frame);
@@ -63,14 +62,13 @@ class StatementWriter {
 
   /// What depends on data is computed once, since the block may change those data.
   void test(int number, const Expr& condition, const Statement& frame) {
-    Expr holds = condition;
-    if (!affine_condition(condition)) {
-      holds = load(nest_.add_temporary("if", frame.place).name, {});
-      assign(frame, holds, where(condition, true, false));
-      for (const Expr& part : conjuncts(condition))
-        if (affine_condition(part)) holds = part && holds;
-    }
-    tests_.emplace(number, holds);
+    if (affine_condition(condition)) return void(tests_[number] = {condition, !condition});
+    const Expr kept = load(nest_.add_temporary("if", frame.place).name, {});
+    assign(frame, kept, where(condition, true, false));
+    Expr holds = kept;
+    for (const Expr& part : conjuncts(condition))
+      if (affine_condition(part)) holds = part && holds;
+    tests_[number] = {holds, !kept};
   }
 
   /// Puts an accumulator in the place of each reduction, which runs only where its value is needed.
@@ -120,7 +118,8 @@ class StatementWriter {
   const IndexDomain& domain_;
   const Callees& callees_;
   CallExpander calls_;
-  std::map<int, Expr> tests_;
+  /// By line, the conditions of its two branches.
+  std::map<int, std::vector<Expr>> tests_;
 };
 
 /// The domain may have loops that no statement is in. Nobody should have to give their bounds.

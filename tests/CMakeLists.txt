@@ -114,12 +114,18 @@ set(oclgrind_loop ${oclgrind_kernels})
 foreach(folder backends kernels loop potentials)
   if(OCLGRIND AND TARGET test_${folder})
     set(name "${folder}: kernels have no races or stray accesses under Oclgrind")
+    set(chosen [oclgrind])
+    if(folder STREQUAL loop) # All its tests, which are small.
+      set(chosen "")
+    endif()
     add_test(NAME "${name}"
-      COMMAND ${OCLGRIND} --data-races ${oclgrind_${folder}} $<TARGET_FILE:test_${folder}> [oclgrind])
+      COMMAND ${OCLGRIND} --data-races ${oclgrind_${folder}} $<TARGET_FILE:test_${folder}> ${chosen})
     set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder};${label_${folder}}" FAIL_REGULAR_EXPRESSION
       "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
     if(folder STREQUAL potentials) # Oclgrind counts as a CPU, whose kernels have no local memory.
       set_tests_properties("${name}" PROPERTIES ENVIRONMENT OPFLOW_MAPPING=tiles)
+    elseif(folder STREQUAL loop)
+      set_tests_properties("${name}" PROPERTIES ENVIRONMENT OPFLOW_DEVICE=Oclgrind)
     endif()
   endif()
 endforeach()

@@ -176,6 +176,8 @@ TEST_CASE("indirect subscripts are checked as the kernel runs") {
   CHECK_THROWS_WITH(moved({4, 5, 1}, {2, 0, 1}), says("column 29: a subscript of 'a' was out of bounds"));
   CHECK_THROWS_WITH(moved({4, 4, 1}, {2, -1, 1}), says("a subscript of 'b' was out of bounds"));
   CHECK(moved({0, 1, 2}, {0, 1, 2}) == Reals{0, 1, 2});
+  CHECK_THROWS_WITH(run(over_i("b[(i + 1) % n] = i"), {{"n", 3}}), says("do not give its extents"));
+  CHECK(run(over_i("b: [n]; b[(i + 1) % n] = i"), {{"n", 3}}) == Reals{2, 0, 1});
   CHECK_THAT(over_i("a: unchecked; b[i] = a[at[i]]").source({{"at", DType::Int32}}), !says("fault"));
 }
 

@@ -77,7 +77,7 @@ Expr PhraseReader::subscript(const Parse& part) {
   const auto bound = [&] {
     return peek().is(":") || peek().is(",") || peek().is("]") ? Expr(false) : part();
   };
-  const Expr start = first.is(":") ? Expr(false) : part();
+  Expr start = first.is(":") ? Expr(false) : part();
   if (!accept(":")) return start;
   const Expr stop = bound();
   return {Op::Expect, {start, stop, accept(":") ? bound() : Expr(false)}, {}, place(first)};

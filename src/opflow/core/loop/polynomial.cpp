@@ -27,8 +27,10 @@ Polynomial::Polynomial(const Expr& e) {
 
 Polynomial operator+(Polynomial a, const Polynomial& b) {
   a.factors_.insert(b.factors_.begin(), b.factors_.end());
-  for (const auto& [factors, coefficient] : b.terms_)
-    if (std::abs(a.terms_[factors] += coefficient) < 1e-13 * std::abs(coefficient)) a.terms_.erase(factors);
+  for (const auto& [factors, coefficient] : b.terms_) {
+    a.terms_[factors] += coefficient;
+    if (std::abs(a.terms_[factors]) < 1e-13 * std::abs(coefficient)) a.terms_.erase(factors);
+  }
   return a;
 }
 

@@ -1,4 +1,6 @@
 // A prefetch copies a box of an array to a tile in local memory, and its readers use the tile.
+#include <ranges>
+
 #include <fmt/core.h>
 
 #include <opflow/core/loop/dependence.hpp>
@@ -170,9 +172,8 @@ void add_prefetches(Nest& nest, const std::vector<Launch>& launches) {
       copies.emplace(std::pair(position, readers.loops.size()), add_tile(nest, array, readers));
     }
   }
-  for (auto copy = copies.rbegin(); copy != copies.rend(); ++copy)
-    nest.statements.insert(nest.statements.begin() + static_cast<std::ptrdiff_t>(copy->first.first),
-                           copy->second);
+  for (const auto& [where, copy] : copies | std::views::reverse)
+    nest.statements.insert(nest.statements.begin() + static_cast<std::ptrdiff_t>(where.first), copy);
 }
 
 }  // namespace opflow::loop

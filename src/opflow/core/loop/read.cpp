@@ -64,7 +64,7 @@ class StatementWriter {
   void test(int number, const Expr& condition, const Statement& frame) {
     if (affine_condition(condition)) return void(tests_[number] = {condition, !condition});
     const Expr kept = load(nest_.add_temporary("if", frame.place).name, {});
-    assign(frame, kept, where(condition, true, false));
+    assign(frame, kept, {Op::Pointwise, {condition, true, false}, Function::Where, frame.place});
     Expr holds = kept;
     for (const Expr& part : conjuncts(condition))
       if (affine_condition(part)) holds = part && holds;

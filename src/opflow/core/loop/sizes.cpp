@@ -81,6 +81,10 @@ Parameters solve_parameters(const Nest& nest, const Parameters& given, const Giv
            "call it with other sizes, or drop the assumption");
   const Parameters values = settled(assumed, nest.parameters);
   for (const std::string& name : nest.parameters) {
+    if (const std::size_t dot = name.find(".extent"); dot != std::string::npos && !values.contains(name))
+      refuse(nest.place,
+             fmt::format("'{}' has indirect subscripts, which do not give its extents", name.substr(0, dot)),
+             "declare its extents, or pass it");
     if (!values.contains(name))
       refuse(nest.place, fmt::format("no argument settles the parameter '{}'", name),
              "pass it as a number, or pass an array whose extents give it");

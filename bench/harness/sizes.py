@@ -23,5 +23,13 @@ class Sizes:
 SIZES = {
     "gpu": Sizes(cells=32, squares=512, seconds=0.15, curve_nodes=100_000, array_side=512),
     "cpu": Sizes(cells=16, squares=192, seconds=0.4, curve_nodes=16_000),
-    "tiny": Sizes(cells=8, squares=16, seconds=0.0, curve_nodes=1600, setup_cells=(8, 16), instructions=1000, array_side=40),
+    "tiny": Sizes(
+        cells=8,
+        squares=16,
+        seconds=0.0,
+        curve_nodes=1600,
+        setup_cells=(8, 16),
+        instructions=1000,
+        array_side=40,
+    ),
 }

@@ -87,7 +87,7 @@ def array_table(results: Results) -> str:
             f"array-{kernel}", number(own["entries"] / 1e6), number(rate), f"{rate / bandwidth:.0%}",
             f"≥ {share:.0%}" if results.is_gpu else "", number(peer_rate), ratio(rate, peer_rate),
         ])  # fmt: skip
-    return table("Row|Million entries|GB/s|Of bandwidth|Target|pyopencl|Ratio".split("|"), lines)
+    return table(["Row", "Million entries", "GB/s", "Of bandwidth", "Target", "pyopencl", "Ratio"], lines)
 
 
 def comparisons(results: Results) -> Iterator[Line]:

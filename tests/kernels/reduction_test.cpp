@@ -199,6 +199,7 @@ TEST_CASE("results repeat bit for bit from any thread, and a repeated call build
 
     std::vector<float> totals(4);
     std::vector<std::jthread> threads;
+    threads.reserve(totals.size());
     for (std::size_t k = 0; k < totals.size(); ++k)
       threads.emplace_back(
           [&, k] { totals[k] = sum(x.slice(0, {0, k % 2 ? 50'000 : 100'000})).value<float>(); });

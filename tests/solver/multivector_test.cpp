@@ -78,6 +78,20 @@ TEST_CASE("multivectors with symbolic coefficients give cross products, normals 
   CHECK(to_string(Multivector(plane, {{0, 2}, {3, s}})) == "2 + s*e0^e1");
 }
 
+TEST_CASE("an inverse is accurate or not finite, in any dimension", "[multivector]") {
+  const VectorSpace space(8);
+  const auto error = [&](const Multivector& a) { return all_blades(a * inverse(a) - space.scalar(1)); };
+  // A unit vector has the eigenvalues 1 and -1, so this has the condition number 200.
+  const auto nearly_singular = [&](int span) {
+    Multivector a = space.scalar(1.01);
+    for (int i = 0; i < span; ++i) a = a + space[space.basis().names[i]] / std::sqrt(span);
+    return a;
+  };
+  for (const int span : {1, 4, 5}) CHECK(test::magnitude(error(nearly_singular(span))) < 1e-12);
+  CHECK(test::magnitude(error(1e30 * space["e3"] * space["e7"])) < 1e-15);
+  CHECK(std::isnan(all_blades(inverse(nearly_singular(7)))[0]));
+}
+
 TEST_CASE("spaces and multivectors that make no sense are refused", "[multivector]") {
   CHECK_THROWS_WITH(VectorSpace({.dimension = 3, .metric = {{1, 0}, {0, 1}}}),
                     says("2 rows") && says("dimension 3"));

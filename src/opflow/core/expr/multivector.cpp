@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <set>
 
 #include <fmt/core.h>
@@ -125,13 +126,48 @@ Expr coefficient_of(const Multivector& a, Blade blade) {
   return a.coefficients().contains(blade) ? a.coefficients().at(blade) : Expr(0);
 }
 
+/// How many basis vectors `a` has in its blades. Its inverse lies in the algebra of those.
+int span_of(const Multivector& a) {
+  Blade used = 0;
+  for (const auto& [blade, value] : a.coefficients()) used |= blade;
+  return std::popcount(used);
+}
+
 /// Whether a times its reverse is a scalar, whatever the coefficients are.
 bool is_versor(const Multivector& a) {
   std::set<int> grades;
   for (const auto& [blade, value] : a.coefficients()) grades.insert(std::popcount(blade));
-  const int n = a.space().dimension();
+  const int n = span_of(a);
   if (grades.size() == 1 && (*grades.begin() <= 1 || *grades.begin() >= n - 1)) return true;
   return n <= 3 && std::ranges::all_of(grades, [&](int g) { return g % 2 == *grades.begin() % 2; });
+}
+
+/// The Faddeev-LeVerrier recursion, on the algebra's matrices of `size` rows, whose trace is that size times
+/// the scalar part (Shirokov, Computational and Applied Mathematics 40, 2021).
+Multivector adjugate_of(const Multivector& a, int size) {
+  Multivector adjugate = a.space().scalar(1);
+  for (int k = 1; k < size; ++k) {
+    const Multivector power = k == 1 ? a : a * adjugate;
+    adjugate = power - grade(power, 0) * (1.0 * size / k);
+  }
+  return adjugate;
+}
+
+/// One step of Newton's method, which squares the residual of an inverse. NaN where that is not enough.
+Multivector polished(const Multivector& a, const Multivector& estimate) {
+  constexpr double kLargestResidual = 1e-3;
+  const Multivector residual = a.space().scalar(1) - a * estimate;
+  Expr size = 0;
+  for (const auto& [blade, value] : residual.coefficients()) size = size + abs(value);
+  return each_coefficient(estimate + estimate * residual, [&](Blade, const Expr& value) {
+    return where(size < kLargestResidual, value, std::numeric_limits<double>::quiet_NaN());
+  });
+}
+
+/// The square of the outer product of all basis vectors.
+double volume_squared(const Basis& basis) {
+  const Blade all = (1U << basis.dimension) - 1;
+  return blade_product(basis, all, all)[0];
 }
 
 }  // namespace
@@ -160,7 +196,7 @@ Multivector VectorSpace::operator[](const std::string& name) const {
 
 Multivector VectorSpace::pseudoscalar() const {
   const Blade all = (1U << dimension()) - 1;
-  const double square = blade_product(*basis_, all, all)[0];
+  const double square = volume_squared(*basis_);
   if (square == 0)
     refuse_space("the metric is singular, so there is no unit pseudoscalar and no dual",
                  "choose a metric that has an inverse");
@@ -222,22 +258,20 @@ Multivector reverse(const Multivector& a) {
       a, [](Blade blade, const Expr& value) { return std::popcount(blade) % 4 < 2 ? value : -value; });
 }
 
-Multivector dual(const Multivector& a) { return a * inverse(a.space().pseudoscalar()); }
+Multivector dual(const Multivector& a) {
+  const Multivector product = a * a.space().pseudoscalar();
+  return volume_squared(a.space().basis()) < 0 ? -product : product;
+}
 
-/// In general it is the Faddeev-LeVerrier recursion, on the algebra's matrices of size 2^ceil(n / 2), whose
-/// trace is that size times the scalar part (Shirokov, Computational and Applied Mathematics 40, 2021).
 Multivector inverse(const Multivector& a) {
   if (a.coefficients().empty())
     throw InputError(complaint("inverse", "the multivector is zero", "only one that is not has an inverse"));
-  Multivector adjugate = reverse(a);
-  if (!is_versor(a)) {
-    const int size = 1 << (a.space().dimension() + 1) / 2;
-    for (int k = 1; k < size; ++k) {
-      const Multivector power = k == 1 ? a : a * adjugate;
-      adjugate = power - grade(power, 0) * (1.0 * size / k);
-    }
-  }
-  return adjugate / (a * adjugate).scalar();
+  const auto normalised = [&](const Multivector& adjugate) { return adjugate / (a * adjugate).scalar(); };
+  if (is_versor(a)) return normalised(reverse(a));
+  const int size = 1 << (span_of(a) + 1) / 2;
+  const Multivector estimate = normalised(adjugate_of(a, size));
+  // The recursion's error grows like the condition number to a power of half the size.
+  return size > 2 ? polished(a, estimate) : estimate;
 }
 
 std::string to_string(const Multivector& a) {

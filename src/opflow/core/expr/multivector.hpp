@@ -79,7 +79,7 @@ Multivector grade(const Multivector& a, int grade);
 Multivector reverse(const Multivector& a);
 /// a times the pseudoscalar's inverse. In the plane, it turns a vector clockwise by a right angle.
 Multivector dual(const Multivector& a);
-/// Where there is none, its coefficients are not finite.
+/// Where there is none, or rounding leaves too little of it, its coefficients are not finite.
 Multivector inverse(const Multivector& a);
 
 /// "2 + u*e0^e1"

@@ -1,6 +1,8 @@
 #include <complex>
 
 #include <opflow/core/expr/parser.hpp>
+#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/solving.hpp"
@@ -88,4 +90,52 @@ TEST_CASE("a complex literal does not widen its partner, and complex mistakes ar
   CHECK_THROWS_WITH(
       dg.evaluate(jump(input("u"), {{"default", {{"u", complex(0, 1)}}}}), {{"u", test::noise(dg)}}),
       says("the boundary state of 'u' is complex"));
+}
+
+TEST_CASE("complex functions take the upper side of their cut, and zero has no negative power", "[complex]") {
+  const Discretization dg(box_mesh({.cells = {1, 1}}), 1, test::on_host());
+  const auto at = [&](const char* text, Complex z) {
+    const std::vector<double> parts = dg.evaluate(parse(text), {{"a", complex_points(dg, {z})}}).values();
+    return Complex(parts[0], parts[1]);
+  };
+  for (const double zero : {0.0, -0.0}) {
+    CHECK(at("log(a)", {-1, zero}) == Complex(0, std::numbers::pi));
+    CHECK(at("sqrt(a)", {-4, zero}) == Complex(0, 2));
+    CHECK(std::abs(at("a^0.5", {-4, zero}) - Complex(0, 2)) < 1e-15);
+  }
+  CHECK(at("a^1.5", 0) == 0.0);
+  CHECK(at("a^a", 0) == 1.0);
+  for (const char* text : {"a^-1", "a^-1.5", "a^-100"}) CHECK(!std::isfinite(std::abs(at(text, 0))));
+}
+
+TEST_CASE("a complex field changes its order and precision with both parts", "[complex]") {
+  const Discretization coarse(test::rough_box(2, 2), 2, test::on_host());
+  const Discretization fine(coarse.mesh(), 3, test::on_host(DType::Float32));
+  const Expr z = stack({complex(x() * x(), y()), complex(1, x() * y())});
+  const Field projected = fine.project(coarse.interpolate(z));
+  CHECK(projected.type().dtype == DType::Complex64);
+  CHECK(test::distance(projected.values(), fine.interpolate(z).values()) < 1e-6);
+}
+
+TEST_CASE("states, rates and monitors refuse complex values", "[complex]") {
+  const Discretization dg(box_mesh({.cells = {1, 1}}), 1, test::on_host());
+  const Expr u = input("u");
+  const Operator decay{{"u", -u}}, rotation{{"u", complex(0, 1) * u + 1}};
+  CHECK_THROWS_WITH(State(dg, {{"u", complex(x(), 1)}}),
+                    says("complex_test.cpp") && says("initial value of 'u' must be real"));
+
+  State state(dg, {{"u", 1}});
+  const auto step = [&](const Method& method, const Operator& rates, const NamedExprs& monitors = {}) {
+    Stepper(method, rates, 0.1).advance(state, 0.1, {{.on_step = [](auto&) {}, .monitors = monitors}});
+  };
+  CHECK_THROWS_WITH(step(rk4(), rotation), says("the rate of 'u' must be real"));
+  CHECK_THROWS_WITH(step(rk4().after_stage(rotation), decay), says("after_stage of 'u' must be real"));
+  CHECK_THROWS_WITH(step(ark3(rotation), decay), says("implicit rate of 'u' must be real"));
+  CHECK_THROWS_WITH(step(rk4(), decay, {{"m", integral(complex(u, u))}}), says("monitor 'm' must be real"));
+  CHECK_THROWS_WITH(step(rk4(), {{"u", lift(jump(u, {{"default", {{"u", complex(0, 1)}}}}))}}),
+                    says("the boundary state of 'u' is complex"));
+  CHECK_THROWS_WITH(solve_steady(rotation, state), says("the rate of 'u' must be real"));
+
+  step(rk4(), {{"u", imag(exp(complex(0, pi() / 2)))}});
+  CHECK(state.evaluate({{"z", integral(complex(0, u))}}).at("z").values()[1] == Approx(1.1));
 }

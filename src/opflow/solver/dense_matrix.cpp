@@ -37,10 +37,11 @@ std::vector<std::string> checked_names(const NamedExprs& results, const Unknowns
   return names;
 }
 
-Fields zero_unknowns(const Discretization& dg, const Unknowns& unknowns) {
+Fields zero_unknowns(const Discretization& dg, const NamedExprs& results, const Unknowns& unknowns) {
   Fields zeros;
   for (const auto& [name, type] : unknowns) {
-    const Type full(type.dtype.value_or(dg.precision()), type.domain.value_or(Domain::volume()),
+    const Domain domain = type.domain ? *type.domain : points_of(results, name).value_or(Domain::volume());
+    const Type full(type.dtype.value_or(dg.precision()), domain,
                     canonical(type.shape.value_or(Shape{}), dg.mesh().dimension()));
     // A zero factor removes its term, so the placeholder is never read.
     zeros.emplace(name, dg.evaluate(0 * input(name), {{name, placeholder(dg, full)}}));
@@ -90,7 +91,7 @@ DenseMatrix dense_matrix(const BoundOperator& op, const Unknowns& unknowns, cons
   const BoundOperator linear = bind_template(linear_part(results, checked_names(results, unknowns, arguments),
                                                          "pass the nonlinear factor as an argument"),
                                              dg);
-  const Fields zeros = zero_unknowns(dg, unknowns), given = merged(arguments, zeros);
+  const Fields zeros = zero_unknowns(dg, results, unknowns), given = merged(arguments, zeros);
   infer_types(results, type_context(dg, given));  // Errors then speak of the operator as it was written.
 
   DenseMatrix matrix = sized_for(zeros, linear(given));

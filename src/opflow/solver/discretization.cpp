@@ -123,10 +123,10 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
 Field Discretization::project(const Field& other) const {
   const std::shared_ptr<Runtime>& source = other.impl().runtime;
   if (!source || source == impl_->runtime) return other;
-  if (!same_elements(source->space().mesh, mesh()))
+  Type type = other.type();
+  if (type.domain->kind != Domain::Kind::Points && !same_elements(source->space().mesh, mesh()))
     throw InputError(complaint("Discretization::project", "the field is on another mesh",
                                "make both discretizations from one Mesh"));
-  Type type = other.type();
   if (is_real(*type.dtype)) type.dtype = precision();
   if (is_complex(*type.dtype)) type.dtype = complex_of(precision());
   const int from = source->space().element.order;

@@ -31,7 +31,7 @@ double Field::value() const {
   if (all.size() == 1) return all[0];
   throw InputError(complaint("Field::value",
                              fmt::format("the field ({}) has {} values", to_string(type()), all.size()),
-                             "call values(), or reduce the field to a scalar first"));
+                             "call values(), or reduce the field to a real scalar first"));
 }
 
 }  // namespace opflow

@@ -7,6 +7,7 @@
 #include <opflow/solver/butcher_table.hpp>
 #include <opflow/solver/krylov.hpp>
 #include <opflow/solver/linear_part.hpp>
+#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -194,7 +195,7 @@ Method ark3(Operator stiff, const SolverSettings& settings) {
                                                                 const State& state) {
     const NamedExprs terms =
         equation.packing().by_field(stiff, "a stiff term", [](const std::string&) { return Expr(0); });
-    StateAccess::check(state, terms, equation.arguments());
+    require_real(terms, StateAccess::check(state, terms, equation.arguments()), "the implicit rate of");
     return std::make_unique<Imex>(equation, terms, settings);
   };
   return Method(std::move(method));

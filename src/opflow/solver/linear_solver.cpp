@@ -12,6 +12,7 @@
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/krylov.hpp>
 #include <opflow/solver/linear_part.hpp>
+#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -66,9 +67,8 @@ struct LinearSolver::Impl {
   }
 
   Field constant(const std::string& name, const Field& number) const {
-    const std::optional<Domain> domain = Operator(op.impl().results).result_types().at(name).domain;
-    if (!domain || domain->kind != Domain::Kind::Points)
-      return dg().interpolate(input(name), {{name, number}});
+    const std::optional<Domain> domain = points_of(op.impl().results, name);
+    if (!domain) return dg().interpolate(input(name), {{name, number}});
     return dg().field(std::vector(domain->count, number.value()), *domain);
   }
 
@@ -185,7 +185,7 @@ SolveReport solve_steady(const Operator& rates, State& state, const SolverSettin
   check(settings);
   const Packing packing(state);
   const NamedExprs ordered = packing.rates_by_field(rates);
-  StateAccess::check(state, ordered, arguments);
+  require_real(ordered, StateAccess::check(state, ordered, arguments), "the rate of");
   Krylov krylov(system_of(packing, ordered, linear_part(ordered, packing.names(), kIfNonlinear),
                           merged(arguments, {{"t", state.time()}})),
                 settings);

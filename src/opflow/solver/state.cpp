@@ -7,6 +7,7 @@
 #include <opflow/core/expr/op.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/packing.hpp>
+#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -32,6 +33,7 @@ State::State(const Discretization& dg, const NamedExprs& initial, const Fields& 
   for (const auto& [name, e] : checked.results())
     values.emplace_back(name, Expr(Op::Expect, {e, e}, Role::Value, e.place()));
   const Types types = infer_types(values, type_context(dg, given));
+  require_real(values, types, "the initial value of");
   for (const auto& [name, e] : values) fields_.emplace_back(name, *types.at(e).type.shape);
   const Expr packed = StateAccess::pack(*this, values);
   const Fields results = evaluate_once(

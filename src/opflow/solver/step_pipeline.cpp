@@ -6,6 +6,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -15,6 +16,7 @@ constexpr std::size_t kStepsAhead = 3;
 
 BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, const Fields& arguments) {
   const Types types = StateAccess::check(state, Operator(monitors).results(), arguments);
+  require_real(monitors, types, "the monitor");
   for (const auto& [name, e] : monitors)
     if (const Type& type = types.at(e).type; type.domain != Domain::scalar() || type.shape != Shape{})
       throw TypeError(complaint(

@@ -54,6 +54,11 @@ TEST_CASE("a monitor is one number") {
   check_override("monitor.m=integral(u)", {"--set monitor.m", "component"});
 }
 
+TEST_CASE("no value of a case is complex") {
+  for (const std::string key : {"initial.p", "exact.p", "equation.rhs.p", "equation.wave_speed", "monitor.m"})
+    check_override(key + "=complex(1, 2)", {"--set " + key, "must be real"});
+}
+
 TEST_CASE("a missing input is refused") {
   check_edit("c = 1\n", "", {"wave.toml:12: equation.flux.p", "unknown name 'c'"});
   check_edit("u = [0, 0]", "", {"wave.toml:12: equation.fields[1]", "add initial.u or exact.u"});

@@ -66,7 +66,11 @@ Pair exponential(const Pair& a) {
   return {length * of(Function::Cos, a.im), length * of(Function::Sin, a.im)};
 }
 
-Pair logarithm(const Pair& a) { return {of(Function::Log, a.magnitude()), of(Function::Atan2, a.im, a.re)}; }
+/// The sign of a zero depends on what was folded and fused, so it must not choose the side of the cut.
+Pair logarithm(const Pair& a) {
+  const Scalar zero = a.im.like(0), im = of(Function::Where, of(Function::Equal, a.im, zero), zero, a.im);
+  return {of(Function::Log, a.magnitude()), of(Function::Atan2, im, a.re)};
+}
 
 /// The larger part comes from a sum without cancellation, and the other from their product.
 Pair square_root(const Pair& a) {
@@ -82,9 +86,11 @@ Pair raised(Pair base, const Pair& exponent) {
   constexpr double kLargestExpanded = 64;
   const Value& constant = (*exponent.re.graph)[exponent.re.id];
   const double n = constant.kind == Kind::Constant && exponent.im.is(0) ? constant.constant.real : 0.5;
-  if (n != std::floor(n) || std::abs(n) > kLargestExpanded)
-    return choose(base.is_zero(), choose(exponent.is_zero(), base.like(1), base),
-                  exponential(exponent * logarithm(base)));
+  if (n != std::floor(n) || std::abs(n) > kLargestExpanded) {
+    const Scalar is_positive = of(Function::Greater, exponent.re, exponent.re.like(0));
+    return choose(of(Function::And, base.is_zero(), is_positive), base,
+                  choose(exponent.is_zero(), base.like(1), exponential(exponent * logarithm(base))));
+  }
   Pair power = base.like(1);
   for (auto left = static_cast<int>(std::abs(n)); left > 0; left /= 2) {
     if (left % 2) power = power * base;

@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/solver/require_real.hpp>
 
 namespace opflow {
 namespace {
@@ -48,6 +49,7 @@ TypeChecks::TypeChecks(Definitions& definitions, int dimension, int order, DType
 
 Type TypeChecks::type_of(const Expr& e) const {
   Type type = work_.infer(e, context_).at(e).type;
+  require_real(e, type, "a value in a case");
   type.shape = canonical(*type.shape, *context_.dimension);
   return type;
 }

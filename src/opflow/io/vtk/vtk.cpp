@@ -12,6 +12,7 @@
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/io/vtk/vtu.hpp>
 #include <opflow/scheduler/profile.hpp>
+#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -19,6 +20,7 @@ namespace {
 
 BoundOperator bind_derived(const VtkOptions& options, const State& state) {
   const Types types = StateAccess::check(state, Operator(options.derived).results(), options.arguments);
+  require_real(options.derived, types, "the output");
   NamedExprs at_nodes;
   for (const auto& [name, e] : options.derived) {
     const Domain& domain = *types.at(e).type.domain;
@@ -33,6 +35,10 @@ BoundOperator bind_derived(const VtkOptions& options, const State& state) {
       throw TypeError(complaint(to_string(e.place()),
                                 fmt::format("the output '{}' has values only on faces", name),
                                 "give an expression on the volume, such as its lift()"));
+    if (domain.kind == Domain::Kind::Points)
+      throw TypeError(complaint(to_string(e.place()),
+                                fmt::format("the output '{}' is on {}", name, to_string(domain)),
+                                "give values on the mesh; Discretization::field() makes them from a list"));
     at_nodes.emplace_back(name, domain.quadrature > 0 ? project({e, e.place()}) : e);
   }
   return StateAccess::bind(state, at_nodes, options.arguments);

@@ -137,6 +137,27 @@ TEST_CASE("The solver sees which potentials are linear in its unknowns", "[bind]
   CHECK_THROWS_WITH(LinearSolver(bind({{"a", S(helmholtz(sum(a)), 1)}}, disk)), says("nonlinear"));
 }
 
+TEST_CASE("An unknown is on the curves if its uses say so", "[bind]") {
+  const Geometry disk = small_disk();
+  const Expr a = input("a");
+  const BoundOperator op = bind({{"a", a + curve_integral(a)}}, disk);
+  const Field solution = LinearSolver(op).solve({{"a", 1 + 2 * test::kPi}}).fields.at("a");
+  CHECK(test::distance(solution.values(), std::vector(128, 1.0)) < 1e-12);
+  CHECK(dense_matrix(op, {{"a", {}}}).columns == 128);
+}
+
+TEST_CASE("Values on points can leave a geometry, and those on a mesh cannot enter it", "[bind]") {
+  const Geometry disk = small_disk();
+  const Discretization dg(box_mesh({.cells = {2}}), 2, test::on_host());
+  const Field z = disk.evaluate(complex(position()[0], 1));
+  CHECK(dg.project(z).values() == z.values());
+  CHECK_THROWS_WITH(disk.field(std::vector(6, 1.0), Domain::volume()), says("no domain volume"));
+}
+
+TEST_CASE("A potential is printed with its side and its targets", "[bind]") {
+  CHECK(to_string(D(laplace, input("a"), {"probes", Side::Interior})) == "D_interior@probes(a)");
+}
+
 TEST_CASE("The double layer on a circle has the dense matrix of its constant kernel", "[bind]") {
   const Geometry disk = small_disk();
   const DenseMatrix far =

@@ -45,7 +45,7 @@ TEST_CASE("Derivatives of formulas agree with difference quotients", "[geometry]
         "abs(t - 1) + 2 * min(t, 1) + 4 * max(t, 1) + where(t > 0, t^2, t)",
         "(5 * t) % (1 + t) + floor(9 * t) * sign(t) * t", "length([t, t^2]) + dot([t, 1], [2, t])",
         "cross([t, 1], [sin(t), t]) + trace(transpose(outer([t, 1], [t, 3]))) + (t + [1, 2])[1]",
-        "imag(exp(complex(t, 2 * t))) + abs(conj(complex(1, t)))"}) {
+        "imag(exp(complex(t, 2 * t))) + abs(conj(complex(1, t))) + real(sign(complex(1, t)))"}) {
     CAPTURE(text);
     const auto at = [&](const Expr& e, double time) { return dg.evaluate(e, {{"t", time}}).value(); };
     const Expr f = parse(text);

@@ -50,7 +50,7 @@ bool takes_steps(const Expr& e) {
   if (e.op() == Op::Cast) return *e.attribute().as<Type>().dtype < DType::Float32;
   if (e.op() != Op::Pointwise) return false;
   const auto f = e.attribute().as<Function>();
-  return is_predicate(f) || is_logical(f) ? f != Where : f == FloorDivide || (f >= Sign && f <= Ceil);
+  return is_predicate(f) || is_logical(f) ? f != Where : f == FloorDivide || f == Floor || f == Ceil;
 }
 
 class Differentiation {
@@ -105,6 +105,8 @@ class Differentiation {
       case Min: return where(a < b, rate(a), rate(b));
       case Max: return where(a > b, rate(a), rate(b));
       case Abs: return real(conj(a) * rate(a)) / where(e > 0, e, 1);
+      // That of a complex number turns with it.
+      case Sign: return (rate(a) - e * real(conj(e) * rate(a))) / where(abs(a) > 0, abs(a), 1);
       case Where: return where(a, rate(e.operand(1)), rate(b));
       case Atan2: return (b * rate(a) - a * rate(b)) / (a * a + b * b);
       case Hypot: return (a * rate(a) + b * rate(b)) / e;

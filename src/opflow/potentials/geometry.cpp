@@ -173,6 +173,9 @@ Field Geometry::evaluate(const Expr& e, const Fields& arguments) const {
 Field Geometry::field(std::span<const double> values, const Type& type) const {
   Type placed = type;
   placed.domain = type.domain.value_or(domain());
+  if (placed.domain->kind != Domain::Kind::Points && placed.domain != Domain::scalar())
+    throw TypeError(complaint("Geometry::field", "a geometry has no domain " + to_string(*placed.domain),
+                              "give one that domain() returns, or Domain::scalar()"));
   return impl_->carrier.field(values, placed);
 }
 

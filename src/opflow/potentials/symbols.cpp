@@ -16,6 +16,11 @@ std::string at_targets(const std::string& name, const std::string& targets) {
   return targets.empty() ? name : fmt::format("{}@{}", name, targets);
 }
 
+std::string name_of(const Form& form, const At& at) {
+  constexpr std::array kSides{"", "_interior", "_exterior"};
+  return at_targets(to_string(form) + kSides.at(static_cast<std::size_t>(at.side)), at.targets);
+}
+
 void check_wave_number(const Type& type) {
   if (type.shape.value_or(Shape{}) != Shape{} || type.domain.value_or(Domain::scalar()) != Domain::scalar() ||
       (type.dtype && is_complex(*type.dtype)))
@@ -48,7 +53,7 @@ Type QuantitySymbol::result_type(int /*result*/, std::span<const Type> /*argumen
 }
 
 PotentialSymbol::PotentialSymbol(const Form& form, const At& at)
-    : Symbol(at_targets(to_string(form), at.targets), at.targets), form(form), side(at.side) {}
+    : Symbol(name_of(form, at), at.targets), form(form), side(at.side) {}
 
 Type PotentialSymbol::result_type(int /*result*/, std::span<const Type> arguments,
                                   DType /*precision*/) const {

@@ -21,6 +21,7 @@ foreach(ranks 2 3 6)
 endforeach()
 mpi_job("OpenCL matches the serial results" 2 [opencl])
 mpi_job("a rank that ends early keeps no other waiting" 3 [last])
+mpi_job("a guard tells a slow rank from one that computes alone" 3 [lonely])
 set(environment "POCL_DEVICES=pthread pthread")
 mpi_job("equal devices are taken in turn" 3 [twins])
 

@@ -1,3 +1,4 @@
+#include <thread>
 
 #include <mpi.h>
 #include <oneapi/tbb/global_control.h>
@@ -129,4 +130,31 @@ TEST_CASE("the ranks of a node take equal devices in turn", "[.twins]") {
 TEST_CASE("a rank that ends early keeps no other waiting", "[.last]") {
   if (world().rank() == 1) return;
   CHECK_THROWS_WITH(run_on(world(), 0), says("rank 1 has ended"));
+}
+
+TEST_CASE("a computation on one rank alone ends a guarded program", "[.lonely]") {
+  const Communicator ranks = fresh();
+  // A first call waits on the caller's thread, and a later one on the discretization's.
+  const bool is_first_call = GENERATE(true, false);
+  const auto program = [&] {
+    const BoundOperator size =
+        bind({{"size", norm(input("c") * x())}}, {box_mesh({.cells = {12}}, ranks), 1, on_host()});
+    if (!is_first_call) size({{"c", 1.0}});
+    if (ranks.rank() == 0) size({{"c", 2.0}});
+  };
+  CHECK_THROWS_WITH(ranks.guard(program), says("has reached the end of guard(), but rank 0 still waits"));
+}
+
+TEST_CASE("work that outlives a guard may take long", "[.lonely]") {
+  const Communicator ranks = fresh();
+  const HostFunction slow{"slow", {Domain::volume(), Shape{}}, [&](auto given, auto out) {
+                            if (ranks.rank() == 1) std::this_thread::sleep_for(std::chrono::seconds(6));
+                            std::ranges::copy(given[0], out.begin());
+                          }};
+  const BoundOperator peak = bind({{"peak", maximum(call(slow, {input("c") * x()}))}},
+                                  {box_mesh({.cells = {12}}, ranks), 1, on_host()});
+  CHECK_NOTHROW(ranks.guard([&] {
+    const Future result = peak.submit({{"c", 2.0}});
+    if (ranks.rank() == 0) CHECK(result["peak"].value() == 2);
+  }));
 }

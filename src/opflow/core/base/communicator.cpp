@@ -47,9 +47,9 @@ std::string concatenated(const Communicator& ranks, std::string held, const std:
   return held;
 }
 
-Communicator on_channel(const Communicator& ranks, int channel) {
+Communicator for_settling(const Communicator& ranks) {
   Communicator::Impl impl = ranks.impl();
-  impl.channel = channel;
+  impl.channel = Team::kSettling;
   return Communicator(std::make_shared<const Communicator::Impl>(std::move(impl)));
 }
 
@@ -96,8 +96,9 @@ void Communicator::guard(const std::function<void()>& program) const {
   if (size() == 1) return program();
   Team& team = *impl_->team;
   if (const std::string error = error_of(program); !error.empty()) team.fail(error, kPatience);
-  const std::string error = error_of(
-      [&] { throw_the_first(all_gather_bytes(on_channel(*this, Team::kSettling), team.own_failure())); });
+  const std::string error =
+      error_of([&] { throw_the_first(all_gather_bytes(for_settling(*this), team.own_failure())); });
+  team.end_guard();
   if (error.empty()) return;
   team.fail(error, HUGE_VAL);
   throw_encoded(error);
@@ -156,7 +157,10 @@ std::int64_t sum_over_ranks(const Communicator& ranks, std::int64_t own) {
 }
 
 Communicator new_channel(const Communicator& ranks) {
-  return ranks.size() == 1 ? ranks : on_channel(ranks, ranks.impl().team->next_channel());
+  if (ranks.size() == 1) return ranks;
+  const auto impl = std::make_shared<Communicator::Impl>(ranks.impl());
+  impl->channel = impl->team->next_channel(impl);
+  return Communicator(impl);
 }
 
 void interrupt(const Communicator& ranks, const std::exception_ptr& error) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow {
@@ -13,6 +15,11 @@ namespace {
 /// In seconds: for the last messages of a rank that has ended, and for a rank to notice a failure.
 constexpr double kLongestFlight = 3;
 constexpr double kLongestSettling = 60;
+/// In seconds: ranks that reach the end of a guard within this time tell each other nothing.
+constexpr double kQuietWait = 1;
+
+/// Starts a notice of absence, as other letters start errors. The guard and the busy channels follow.
+constexpr char kAbsent = 'A';
 
 }  // namespace
 
@@ -53,8 +60,12 @@ void throw_encoded(const std::string& error, std::optional<int> rank) {
   }
 }
 
-int Team::next_channel() {
-  return kSettling + 1 + static_cast<int>(channels_taken_++ % (transport_->channels() - 1));
+int Team::next_channel(const std::shared_ptr<const void>& user) {
+  const std::scoped_lock lock(mutex_);
+  const int channel = kSettling + 1 + static_cast<int>(channels_taken_++ % (transport_->channels() - 1));
+  std::erase_if(users_, [](const auto& entry) { return entry.second.expired(); });
+  users_[channel] = user;
+  return channel;
 }
 
 void Team::transfer(int channel, const Messages& messages) {
@@ -73,10 +84,8 @@ void Team::transfer(int channel, const Messages& messages) {
 void Team::watch(int channel, const Delivery& delivery, double waited) {
   const std::scoped_lock lock(mutex_);
   take_notices();
-  for (const auto& [rank, since] : ended_)
-    if (std::min(since.seconds(), waited) > kLongestFlight && delivery.waits_for(rank))
-      throw RunError(complaint("", fmt::format("rank {} has ended, but others still wait for it", rank),
-                               "look for its error, or for a call that only some of the ranks make"));
+  if (waited > kLongestFlight) refuse_to_wait_in_vain(channel, delivery);
+  if (waited > kQuietWait && channel == kSettling && !failure_) announce_absence();
   if (!failure_) return;
   announce_if_due();
   if (channel != kSettling) throw_failure();
@@ -86,12 +95,41 @@ void Team::watch(int channel, const Delivery& delivery, double waited) {
   transport_->abort();
 }
 
+void Team::refuse_to_wait_in_vain(int channel, const Delivery& delivery) const {
+  for (const auto& [rank, absence] : absences_) {
+    if (absence.age.seconds() < kLongestFlight || !delivery.waits_for(rank)) continue;
+    if (absence.guard == kForGood)
+      throw RunError(complaint("", fmt::format("rank {} has ended, but others still wait for it", rank),
+                               "look for its error, or for a call that only some of the ranks make"));
+    if (absence.guard > guards_ended_ && channel != kSettling &&
+        std::ranges::count(absence.busy, channel) == 0)
+      throw RunError(
+          complaint("",
+                    fmt::format("rank {} has reached the end of guard(), but rank {} still waits for it",
+                                rank, transport_->rank()),
+                    "make the same calls on all ranks: compute a value on all, and only print it on one"));
+  }
+}
+
+void Team::announce_absence() {
+  const int guard = guards_ended_ + 1;
+  if (std::exchange(guard_announced_, guard) == guard) return;
+  std::vector<int> numbers{guard};
+  for (const auto& [channel, user] : users_)
+    if (!user.expired()) numbers.push_back(channel);
+  transport_->announce(kAbsent + to_bytes(numbers));
+}
+
 void Team::take_notices() {
   while (const std::optional<Notice> notice = transport_->next_notice()) {
-    if (notice->text.empty())
-      ended_.try_emplace(notice->rank);
-    else if (!failure_)
+    if (notice->text.empty()) {
+      absences_[notice->rank] = {};
+    } else if (notice->text.front() == kAbsent) {
+      const auto numbers = from_bytes<std::vector<int>>(notice->text.substr(1));
+      absences_[notice->rank] = {numbers.front(), {numbers.begin() + 1, numbers.end()}};
+    } else if (!failure_) {
       failure_ = {.notice = *notice, .is_known = true};
+    }
   }
 }
 

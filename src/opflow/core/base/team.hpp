@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <limits>
 #include <map>
 #include <mutex>
 
@@ -24,8 +25,11 @@ class Team {
 
   explicit Team(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
 
-  /// Ranks that ask in the same order get the same numbers.
-  int next_channel();
+  /// Ranks that ask in the same order get the same numbers. The channel is *busy* while `user` lives: another
+  /// thread may then send on it, even when the caller has reached the end of a guard.
+  int next_channel(const std::shared_ptr<const void>& user = nullptr);
+  /// All ranks have met at the end of a guard.
+  void end_guard() { ++guards_ended_; }
   /// Waits until all have arrived. Throws the first failure that this rank has had or heard of.
   void transfer(int channel, const Messages& messages);
 
@@ -43,18 +47,33 @@ class Team {
     Stopwatch age;
   };
 
+  /// A rank that waits at the end of a guard, or has ended for good, and sends only on its busy channels.
+  struct Absence {
+    /// Counts from 1.
+    int guard = kForGood;
+    std::vector<int> busy;
+    Stopwatch age;
+  };
+  static constexpr int kForGood = std::numeric_limits<int>::max();
+
   void watch(int channel, const Delivery& delivery, double waited);
+  void refuse_to_wait_in_vain(int channel, const Delivery& delivery) const;
+  void announce_absence();
   void take_notices();
   void announce_if_due();
   bool is_own(const Failure& failure) const { return failure.notice.rank == transport_->rank(); }
   [[noreturn]] void throw_failure() const;
 
   std::shared_ptr<Transport> transport_;
-  std::atomic<std::int64_t> channels_taken_ = 0;
   std::recursive_mutex mutex_;
+  std::int64_t channels_taken_ = 0;
   std::optional<Failure> failure_;
-  /// By rank: the time since it was heard to have ended.
-  std::map<int, Stopwatch> ended_;
+  /// By channel.
+  std::map<int, std::weak_ptr<const void>> users_;
+  std::atomic<int> guards_ended_ = 0;
+  int guard_announced_ = 0;
+  /// By rank.
+  std::map<int, Absence> absences_;
 };
 
 struct Communicator::Impl {

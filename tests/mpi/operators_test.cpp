@@ -1,5 +1,6 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/scheduler/profile.hpp>
+#include <opflow/solver/dense_matrix.hpp>
 
 #include "comparing.hpp"
 
@@ -162,4 +163,12 @@ TEST_CASE("generated kernels match the serial result", "[.opencl]") {
       MeshDescription{.dimension = 2, .vertices = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}}, .elements = {0, 1, 2}});
   check_like_serial(cut(triangle), 2, compute, {.mapping = mapping});
   if (mapping == "lanes") check_like_serial(cut(bent_box(2, 20, 2)), 2, compute, {.mapping = mapping});
+}
+
+TEST_CASE("a dense matrix is refused for unknowns that are spread over the ranks") {
+  const Discretization dg(box_mesh({.cells = {6}, .periodic = {true}}, world()), 1, on_host());
+  const Expr u = input("u");
+  CHECK_THROWS_WITH(dense_matrix(bind({{"r", lift(jump(u))}}, dg), {{"u", {}}}), says("spread over"));
+  CHECK(dense_matrix(bind({{"r", u + sum(u)}}, dg), {{"u", Domain::points("pair", 2)}}).values ==
+        std::vector{2.0, 1.0, 1.0, 2.0});
 }

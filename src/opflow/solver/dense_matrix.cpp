@@ -12,6 +12,7 @@
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/linear_part.hpp>
 #include <opflow/solver/routine.hpp>
+#include <opflow/solver/sharing.hpp>
 
 namespace opflow {
 namespace {
@@ -43,6 +44,9 @@ Fields zero_unknowns(const Discretization& dg, const NamedExprs& results, const 
     const Domain domain = type.domain ? *type.domain : points_of(results, name).value_or(Domain::volume());
     const Type full(type.dtype.value_or(dg.precision()), domain,
                     canonical(type.shape.value_or(Shape{}), dg.mesh().dimension()));
+    if (const int ranks = ranks_sharing(dg, *full.domain).size(); ranks > 1)
+      throw InputError(complaint("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
+                                 "make the mesh without a communicator, or use LinearSolver"));
     // A zero factor removes its term, so the placeholder is never read.
     zeros.emplace(name, dg.evaluate(0 * input(name), {{name, placeholder(dg, full)}}));
   }

@@ -13,6 +13,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/block_jacobi.hpp>
 #include <opflow/solver/linear_part.hpp>
+#include <opflow/solver/sharing.hpp>
 
 namespace opflow {
 namespace {
@@ -28,13 +29,6 @@ constexpr const char* kBlocks = "(blocks)";
 
 /// CG copes with less, such as interpolating a smooth coefficient at the nodes leaves.
 constexpr double kLargestAsymmetry = 0.05;
-
-/// Those that have a part of the unknowns each. Values apart from the mesh are whole on every rank.
-Communicator ranks_sharing(const Packing& packing) {
-  const Domain::Kind kind = packing.type().domain->kind;
-  const bool is_whole = kind == Domain::Kind::Scalar || kind == Domain::Kind::Points;
-  return is_whole ? Communicator() : packing.discretization().mesh().communicator();
-}
 
 /// Values without any smoothness, the same in every run.
 Field noise(const Packing& packing, std::size_t size, unsigned seed) {
@@ -121,10 +115,10 @@ Krylov::Krylov(LinearSystem system, const SolverSettings& settings)
 
 /// An operator that includes the inverse mass is symmetric with the mass matrix, and any other without.
 void Krylov::choose_inner_product() {
-  const Communicator ranks = ranks_sharing(space_.system.packing);
+  const Packing& packing = space_.system.packing;
+  const Communicator ranks = ranks_sharing(packing.discretization(), *packing.type().domain);
   const std::size_t own = zero_.values().size(), size = sum_over_ranks(ranks, static_cast<std::int64_t>(own));
-  const Field u = noise(space_.system.packing, own, 2 * ranks.rank() + 1),
-              v = noise(space_.system.packing, own, 2 * ranks.rank() + 2);
+  const Field u = noise(packing, own, 2 * ranks.rank() + 1), v = noise(packing, own, 2 * ranks.rank() + 2);
   const Fields probes{{"(u)", u},
                       {"(v)", v},
                       {"(Au)", (*apply_)({{kUnknown, u}})["image"]},
@@ -137,7 +131,7 @@ void Krylov::choose_inner_product() {
   }
   if (asymmetry_ > kLargestAsymmetry)
     throw InputError(complaint(
-        fmt::format("solving for {}", quoted_list(space_.system.packing.names())),
+        fmt::format("solving for {}", quoted_list(packing.names())),
         fmt::format("CG needs a symmetric operator, but this one has a relative asymmetry of {:.2g}",
                     asymmetry_),
         "use GMRES; quadrature makes a viscous term with a varying coefficient symmetric"));

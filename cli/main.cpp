@@ -1,4 +1,5 @@
 // The command line: arguments in, an exit status out.
+#include <algorithm>
 #include <cstdio>
 #include <iostream>
 #include <sstream>
@@ -6,6 +7,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <fmt/core.h>
 
 #include "json.hpp"
 #include "log_command.hpp"
@@ -147,10 +149,29 @@ void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
   }
 }
 
+/// A sweep that gives each rank its own case or parameters would otherwise pass for one run, and mix them.
+void require_one_command(std::span<char* const> words, const Communicator& ranks) {
+  std::string common;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if (const std::string word = words[i]; word == "--device")
+      ++i;
+    else if (!word.starts_with("--device="))
+      common += word + '\0';
+  }
+  const std::vector<std::size_t> all = ranks.all_gather(std::hash<std::string>()(common));
+  const auto other = std::ranges::find_if(all, [&](std::size_t hash) { return hash != all.front(); });
+  if (other == all.end()) return;
+  throw InputError(fmt::format(
+      "ranks 0 and {} have different command lines, but all ranks work on one run\n"
+      "  hint: only --device may differ; start separate runs with a launcher each, or without one",
+      other - all.begin()));
+}
+
 int dispatch(int argc, char** argv, const Communicator& ranks) {
   Arguments arguments{.ranks = ranks};
   Job job;
   ranks.agree([&] { parse_command_line(argc, argv, arguments, job); });
+  require_one_command({argv, argv + argc}, ranks);
   if (job.is_collective)
     ranks.guard(job.work);
   else if (ranks.rank() == 0)

@@ -90,3 +90,13 @@ TEST_CASE("what only one rank lacks ends all, and names that rank") {
   check_fails(launch(here, 3, recorded_run("out", 10), "[ $RANK = 1 ] && mkdir other && cd other"), 2,
               "error: rank 1: out: this rank does not see the folder");
 }
+
+TEST_CASE("ranks with different command lines are refused, but each may name its device") {
+  if (!has_mpi()) return;
+  const Workspace here;
+  const auto with = [&](const std::string& options) {
+    return launch(here, 2, {{"run", "case.toml"}, {"OPFLOW_DEVICE=host"}}, "set -- \"$@\" " + options);
+  };
+  check_fails(with("--set initial.u=$RANK"), 2, "ranks 0 and 1 have different command lines");
+  CHECK(with("$([ $RANK = 0 ] && echo --device host || echo --device=HOST)").status == 0);
+}

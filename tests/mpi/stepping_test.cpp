@@ -111,3 +111,16 @@ TEST_CASE("a fused step that updates in place matches the serial run", "[.opencl
   };
   check_like_serial(in_parts({.cells = {25, 23}, .periodic = {true, false}}), 2, advect, {});
 }
+
+TEST_CASE("ranks that would write or end at different times are refused before the first step") {
+  State state({box_mesh({.cells = {8}}, world()), 1, on_host()}, {{"u", x()}});
+  Stepper stepper(rk4(), right_hand_side(advection(1)), 1e-3);
+  const bool is_first = world().rank() == 0;
+  const Observer extra =
+      GENERATE(Observer{.on_output = [](const State& now) { now.evaluate({{"m", norm(x())}}); }},
+               Observer{.on_step = [](const StepRecord&) {}, .monitors = {{"m", norm(x())}}});
+  CHECK_THROWS_WITH(stepper.advance(state, Steps{2}, std::vector(is_first ? 1 : 0, extra)),
+                    says("ranks 0 and 1 differ"));
+  CHECK_THROWS_WITH(stepper.advance(state, is_first ? 0.002 : 0.003), says("ranks 0 and 1 differ"));
+  CHECK(state.step() == 0);
+}

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
+#include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/op.hpp>
@@ -32,13 +34,12 @@ std::unique_ptr<Backend> make_backend(const Space& space, const DiscretizationOp
 
 /// Ranks that compiled different programs would not understand each other's messages.
 void require_alike(const Communicator& ranks, const std::array<int, 4>& choices) {
-  const auto all = ranks.all_gather(choices);
-  const auto other = std::ranges::find_if(all, [&](const auto& theirs) { return theirs != all.front(); });
-  if (other == all.end()) return;
-  throw InputError(complaint(
-      "Discretization",
-      fmt::format("ranks 0 and {} differ in order, precision, fusion or kind of device", other - all.begin()),
-      "give all ranks the same options, and the same kind of device"));
+  const std::optional<int> other = first_to_differ(ranks, to_bytes(choices));
+  if (!other) return;
+  throw InputError(
+      complaint("Discretization",
+                fmt::format("ranks 0 and {} differ in order, precision, fusion or kind of device", *other),
+                "give all ranks the same options, and the same kind of device"));
 }
 
 }  // namespace

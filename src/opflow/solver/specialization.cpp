@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/graph.hpp>
@@ -47,8 +48,7 @@ std::string collectives_of(const Program& program) {
 
 /// Catches the usual mistake, a computation on one rank alone, before its messages meet others.
 void require_same_collectives(const Communicator& ranks, const std::string& collectives) {
-  const auto all = ranks.all_gather(std::array{collectives.size(), std::hash<std::string>()(collectives)});
-  if (std::ranges::count(all, all.front()) == std::ssize(all)) return;
+  if (!first_to_differ(ranks, collectives)) return;
   throw InputError(complaint("", "the ranks are computing different expressions",
                              "make the same calls on all ranks, in the same order"));
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/collectives.hpp>
+#include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/compile/compile.hpp>
 #include <opflow/core/expr/graph.hpp>
@@ -74,6 +75,24 @@ double fingerprint(const std::string& text) {
 
 bool bears(const Fields& history, const char* mark, double value) {
   return history.contains(mark) && history.at(mark).values() == std::vector{value};
+}
+
+/// Ranks that differ in these would wait for each other for good. Observers that only watch may differ.
+void require_same_plan(const Communicator& ranks, const Until& until,
+                       const std::vector<Observer>& observers) {
+  if (ranks.size() == 1) return;
+  const auto* steps = std::get_if<Steps>(&until);
+  std::string plan =
+      steps ? fmt::format("{} steps", steps->count) : fmt::format("{}", std::get<double>(until));
+  for (const Observer& observer : observers) {
+    if (observer.on_output) plan += fmt::format(", output every {}", observer.every.value_or(0));
+    if (observer.on_step && !observer.monitors.empty())
+      plan += fmt::format(", {} monitors every {}", observer.monitors.size(), observer.monitor_every);
+  }
+  if (const auto other = first_to_differ(ranks, plan))
+    throw InputError(complaint(
+        "Stepper", fmt::format("ranks 0 and {} differ in the end of the run, or in their observers", *other),
+        "give all ranks the same; each takes part in writing frames, checkpoints and the log"));
 }
 
 bool is_asked_to_stop(const Communicator& ranks, const std::vector<Observer>& observers) {
@@ -165,6 +184,8 @@ struct Stepper::Impl {
   }
 
   RunReport run(State& state, const Until& until, const std::vector<Observer>& observers) {
+    const Communicator& ranks = state.discretization().mesh().communicator();
+    require_same_plan(ranks, until, observers);
     RunReport report{.kernels_per_step = compile_for(state).integrator->kernels_per_step()};
     std::vector<std::optional<double>> intervals;
     intervals.reserve(observers.size());
@@ -181,7 +202,6 @@ struct Stepper::Impl {
       if (compiled->controller) compiled->controller->start(state, report);
     });
 
-    const Communicator& ranks = state.discretization().mesh().communicator();
     const auto write_output = [&](bool is_start) {
       for (std::size_t i = 0; i < observers.size(); ++i) {
         if (!observers[i].on_output || !(is_start || timeline.is_due(i))) continue;

@@ -28,7 +28,9 @@ void exchange_faces(const Communicator& ranks, const Route& route, const std::sh
     return all;
   };
   const Span span("messages of an exchange");
-  ranks.impl().transfer({messages(route.out), messages(route.in), mailbox});
+  constexpr double kBesideGpu = 0.1;
+  ranks.impl().transfer(
+      {messages(route.out), messages(route.in), mailbox, mailbox->shares_cores() ? 0 : kBesideGpu});
 }
 
 /// Every rank combines all shares in the order of the ranks, so all get the same bits, in every run.

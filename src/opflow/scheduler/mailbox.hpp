@@ -23,6 +23,8 @@ class Mailbox {
  public:
   virtual ~Mailbox() = default;
 
+  /// Whether kernels run on the cores that a wait for messages would keep busy.
+  virtual bool shares_cores() const { return true; }
   virtual Buffer& buffer() = 0;
   virtual std::span<std::byte> memory() = 0;
   /// Starts to copy the first bytes to memory(), as they are at this point in the order of work.

@@ -18,6 +18,7 @@ class PinnedMailbox : public Mailbox {
     work_.enqueueFillBuffer(buffer_.memory, cl_uchar{0}, 0, bytes);  // The gaps in a message are sent too.
   }
 
+  bool shares_cores() const override { return !driver_.traits().is_gpu; }
   Buffer& buffer() override { return buffer_; }
   std::span<std::byte> memory() override { return {twin_.memory, bytes_}; }
 

@@ -19,6 +19,9 @@ struct Messages {
   std::span<const Message> incoming;
   /// Owns their bytes. A delivery that is given up keeps it for good, since the network may still use them.
   std::shared_ptr<const void> memory;
+  /// Seconds to wait for them before the first pause. Many networks move a large message in fragments, and
+  /// only while both sides look.
+  double eagerness = 0;
 };
 
 /// Messages on their way.

@@ -164,3 +164,67 @@ TEST_CASE("a call that does not fit its callee says why") {
   CHECK_THROWS_WITH(calling(text, doubling()), says(message));
   CHECK_THROWS_WITH(calling("b = f()", over_i("s = sum(i, i)")), says("nothing gives the parameter 'n'"));
 }
+
+TEST_CASE("a callee sees its arguments as they were, whatever its results start as") {
+  const auto b_and_c = [](const std::string& text, const std::string& callee) {
+    const Array b = array_of<double>({1, 2}), c = array_of<double>({10, 20});
+    calling("b, c: [2]; " + text, over_i(callee))({{"b", b}, {"c", c}});
+    return std::vector{b.values<double>(), c.values<double>()};
+  };
+  CHECK(b_and_c("b = f(x=b, y=c)", "y[i] += x[i]") == std::vector<Reals>{{11, 22}, {10, 20}});
+  CHECK(b_and_c("b, c = f(y=c, z=b)", "y[i] += 1; z[i] += 2") == std::vector<Reals>{{11, 21}, {3, 4}});
+  CHECK(b_and_c("b[0] = f(x=b, y=c[1])", "y += sum(i, x[i])") == std::vector<Reals>{{23, 2}, {10, 20}});
+
+  const Array twice = array_of<int>({0, 0, 1});
+  CHECK(run(calling("b: [3]; [j]: b[at[j]] = f([j]: b[at[j]])", doubling()),
+            {{"b", array_of<double>({1, 2, 3})}, {"at", twice}}) == Reals{2, 4, 3});
+  CHECK(run(calling("b: [2]; a: [3, 2]; b = f(a[b[0], :])", doubling()),
+            {{"a", array_of<int>({1, 3, 0, 0, 5, 7}, {3, 2})}, {"b", array_of<int>({0, 0})}}) == Reals{2, 6});
+}
+
+TEST_CASE("the results of a call stay apart, and where they are") {
+  const LoopKernel two = over_i("y[i] = x[i]; z[i] = 2*x[i]");
+  CHECK(run(calling("b: [4]; b[::2], b[1::2] = f(a)", two), {{"a", array_of<double>({1, 3})}}) ==
+        Reals{1, 2, 3, 6});
+  CHECK_THROWS_WITH(calling("b[0:2], b[1:3] = f(a)", two), says("the results 'y' and 'z' of 'f' overlap"));
+  CHECK_THROWS_WITH(calling("at, b[at[0], :] = f(a)", two), says("writes 'at', which also says where"));
+}
+
+TEST_CASE("a callee cannot reach beyond the part that it is passed") {
+  const auto gather = [](const std::string& part, std::int8_t at) {
+    return run(calling("a: [300]; b = f(x=" + part + ", at=at)", over_i("y[i] = x[at[i]]")),
+               {{"a", ramp({300})}, {"at", array_of<std::int8_t>({at})}});
+  };
+  const auto [part, last] =
+      GENERATE(table<std::string, double>({{"a[126:129]", 128}, {"a[9:6:-1]", 7}, {"[j]: a[2*j + 5]", 9}}));
+  CAPTURE(part);
+  CHECK(gather(part, 2) == Reals{last});
+  CHECK_THROWS_WITH(gather(part, 3), says("a subscript of 'a' was out of bounds"));
+  CHECK_THROWS_WITH(gather(part, -1), says("a subscript of 'a' was out of bounds"));
+}
+
+TEST_CASE("a callee's access that a condition on data guards is checked against its part") {
+  const LoopKernel next =
+      calling("a: [4]; b = f(a[0:2])", over_i("x: [n]; y[i] = where(x[i] > 0, x[i + 1], 0)"));
+  CHECK(run(next, {{"a", array_of<double>({1, -2, 3, 4})}}) == Reals{-2, 0});
+  CHECK_THROWS_WITH(run(next, {{"a", array_of<double>({1, 2, 3, 4})}}), says("out of bounds"));
+}
+
+TEST_CASE("a callee's promise of distinct subscripts is about one call") {
+  const LoopKernel scatter = over_i("y: [3] distinct; y[at[i]] += x[i]").split("i", 2, Sequential, Local0);
+  CHECK(run(calling("b[r,:] = f(x=a[r,:], at=at)", scatter).tag("r", Group0),
+            {{"a", ramp({2, 2})}, {"at", array_of<int>({2, 0})}}) == Reals{1, 0, 0, 3, 0, 2});
+  CHECK_THROWS_WITH(
+      calling("b = f(x=a[r,:], at=at[r,:])", scatter).tag("r", Group0).source({{"at", DType::Int32}}),
+      says("race on"));
+  CHECK_THROWS_WITH(calling("b = f(x=a, at=at); b[to[r]] += 1", scatter)
+                        .tag("r", Group0)
+                        .source({{"at", DType::Int32}, {"to", DType::Int32}}),
+                    says("race on"));
+}
+
+TEST_CASE("a callee that prefetches may be packed, or work in place") {
+  const LoopKernel tiled = doubling().split("i", 2, Sequential, Local0).prefetch("x");
+  CHECK(run(calling("b = f(a) {pack}", tiled), {{"a", ramp({3})}}) == Reals{0, 2, 4});
+  CHECK(run(calling("b = f(b)", tiled), {{"b", ramp({3})}}) == Reals{0, 2, 4});
+}

@@ -86,6 +86,34 @@ TEST_CASE("a loop ends early for a statement that reads ahead, but a block does 
   CHECK(run(over_i("for i; let c[i] = a[i]; b[i] = c[n - 1 - i]; end"), {{"a", a}}) == Reals{3, 2, 1});
 }
 
+TEST_CASE("a loop ends early for indirect subscripts and for writes, but not within a recurrence") {
+  const auto [text, expected] = GENERATE(table<std::string, Reals>({
+      {"let t[i] = 2*a[i]; b[i] = t[at[i]]", {6, 6, 2}},
+      {"b[i] = 0; b[at[i]] += a[i]", {3, 0, 3}},
+      {"c: [n]; c[at[i]] = a[i]; b[i] = c[i]", {3, 0, 2}},
+      {"b[i] = at[i]; b[n - 1 - i] = a[i]", {3, 2, 1}},
+      {"b: float64; let t[i] = a[i] + where(i > 0, b[i - 1], 0); b[i] = t[min(at[i], i)]", {1, 3, 1}},
+  }));
+  CAPTURE(text);
+  CHECK(run(over_i(text), {{"a", array_of<double>({1, 2, 3})}, {"at", array_of<int>({2, 2, 0})}}) ==
+        expected);
+}
+
+TEST_CASE("only a barrier lets a read finish before a later statement writes") {
+  CHECK(run(over_i("let t[i] = b[n - 1 - i]; b[i] = t[i]"), {{"b", ramp({3})}}) == Reals{2, 1, 2});
+  CHECK(run(over_i("let t[i] = b[n - 1 - i]; barrier; b[i] = t[i]"), {{"b", ramp({3})}}) == Reals{2, 1, 0});
+}
+
+TEST_CASE("a whole number must fit the dtype that is declared for it") {
+  const auto pass = [](const std::string& dtype, const Operand& s) {
+    return run(LoopKernel("", "s: " + dtype + "; b = s"), {{"s", s}});
+  };
+  CHECK(pass("int8", -128) == Reals{-128});
+  CHECK_THROWS_WITH(pass("int8", 128), says("'s' is int8, which does not hold"));
+  CHECK_THROWS_WITH(pass("uint64", -1), says("does not hold"));
+  CHECK_THROWS_WITH(pass("int64", UINT64_MAX), says("does not hold"));
+}
+
 TEST_CASE("dependencies override the order of the text") {
   const LoopKernel kernel =
       over_i("b[i] = t + 1 {id=use, after=make}\n b[i] *= 2\n let t = 10*a[i] {id=make}");

@@ -87,6 +87,20 @@ TEST_CASE("races are errors") {
                     says("race on the") && says("loop 'i'") && says(message));
 }
 
+TEST_CASE("a temporary that some branch leaves unwritten passes between iterations") {
+  const auto parallel = [](const std::string& last_branch) {
+    return run(
+        over_i(
+            "for i; if i == 0; let t = 0; end; if i > 0 and a[i - 1] > 1; t = 1; else; if a[i] < 1; t = 2; " +
+            last_branch + "end; end; b[i] = t; end")
+            .split("i", 2, Group0, Local0),
+        {{"a", ramp({4})}});
+  };
+  CHECK(parallel("else; t = 3; ") == Reals{2, 3, 3, 1});
+  CHECK_THROWS_WITH(parallel(""), says("touch the same entry of 't'"));
+  CHECK_THROWS_WITH(parallel("else; if i < 2; t = 3; end; "), says("touch the same entry of 't'"));
+}
+
 TEST_CASE("a new order of the loops must keep the result") {
   const auto swapped = [](const char* text) {
     return LoopKernel("{[i,j]: 1<=i,j<n}", text).reorder({"j", "i"});

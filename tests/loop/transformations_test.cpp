@@ -201,6 +201,14 @@ TEST_CASE("parameters are fixed or assumed, and each call checks them") {
   CHECK_THROWS_WITH(kernel.assume("n > 4").assume("n < 4"), says("can never hold"));
 }
 
+TEST_CASE("an access that fix() makes affine is still checked") {
+  const LoopKernel flat = over_i("b[i] = a[i*m]").fix({{"m", 3}});
+  CHECK(run(flat, {{"a", ramp({4})}, {"n", 2}}) == Reals{0, 3});
+  CHECK_THROWS_WITH(run(flat, {{"a", ramp({4})}, {"n", 3}}), says("'a[i * 3]' is out of bounds"));
+  CHECK_THROWS_WITH(run(over_i("a: [n*m]; b[i] = a[i + 3]").fix({{"m", 2}}), {{"a", ramp({4})}}),
+                    says("'a[i + 3]' is out of bounds"));
+}
+
 TEST_CASE("a transformation that cannot be done says why") {
   const LoopKernel kernel = over_i("b[i] = a[i]");
   CHECK_THROWS_WITH(kernel.split("j", 4), says("no loop 'j'"));

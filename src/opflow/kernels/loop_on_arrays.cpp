@@ -38,6 +38,13 @@ loop::Passed passed_number(const loop::Nest& nest, const loop::Variable& variabl
   std::array<kernel::Word, 2> words{};
   for (std::size_t i = 0; i < words.size(); ++i)
     words[i] = kernel::convert(kernel::load(operand.number(), i, part), part, real_part(dtype));
+  const std::int64_t whole = kernel::load(operand.number(), 0, part).integer;
+  const bool changes = words[0].integer != whole || (whole < 0 && is_unsigned(dtype) != is_unsigned(given));
+  if (!is_real(real_part(dtype)) && changes)
+    loop::refuse(variable.place,
+                 fmt::format("'{}' is {}, which does not hold the number that it is passed", variable.name,
+                             to_string(dtype)),
+                 "declare a wider dtype, or none");
   return {.dtype = dtype, .number = words};
 }
 

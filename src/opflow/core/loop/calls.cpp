@@ -3,74 +3,11 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/loop/callee.hpp>
 #include <opflow/core/loop/dependence.hpp>
 #include <opflow/core/loop/extents.hpp>
 
 namespace opflow::loop {
-namespace {
-
-Names results_of(const Nest& nest) {
-  Names names;
-  for (const Variable& variable : nest.variables)
-    if (!variable.is_temporary && nest.writes(variable.name)) names.push_back(variable.name);
-  return names;
-}
-
-bool is_input(const Nest& nest, const Variable& variable) {
-  return !variable.is_temporary &&
-         (!nest.writes(variable.name) || !exposed_reads(nest, variable.name).empty());
-}
-
-/// Whether some entry of `input` is read after the same entry of `result` is written.
-bool overwrites_early(const Nest& nest, const std::string& result, const std::string& input) {
-  for (const std::size_t writer : nest.users(result))
-    for (const std::size_t reader : nest.users(input))
-      for (const Use& read : uses_of(nest.statements[reader])) {
-        const Use write = uses_of(nest.statements[writer]).back();
-        if (write.variable() != result || read.variable() != input) continue;
-        const Set pairs = touched(nest, write) & primed(nest, touched(nest, read));
-        // In a parallel callee any two iterations may come in either order.
-        const Set order = writer == reader ? Set() - agreeing(nest.statements[reader].indices())
-                                           : precedes(nest, writer, reader, &Statement::written);
-        if (!(pairs & order).empty()) return true;
-      }
-  return false;
-}
-
-}  // namespace
-
-void match_arguments(Line& call, const Nest& callee) {
-  const Names results = results_of(callee);
-  Names order, required;
-  for (const Variable& variable : callee.variables)
-    if (is_input(callee, variable)) {
-      order.push_back(variable.name);
-      if (!has(results, variable.name)) required.push_back(variable.name);
-    }
-  add_names(order, callee.parameters);
-  const std::string usage = fmt::format("'{}' takes {} and gives {}", call.callee,
-                                        order.empty() ? "nothing" : quoted_list(order), quoted_list(results));
-  if (call.targets.size() != results.size())
-    refuse(call.place,
-           fmt::format("the call has {} results, and the kernel {}", call.targets.size(), results.size()),
-           usage);
-  for (std::size_t i = 0; i < call.keywords.size(); ++i) {
-    std::string& keyword = call.keywords[i];
-    if (keyword.empty() && i >= order.size()) refuse(call.place, "the call has too many arguments", usage);
-    if (keyword.empty()) keyword = order[i];
-    if (!has(order, keyword))
-      refuse(call.place, fmt::format("the kernel has no argument '{}'", keyword), usage);
-    if (has(std::span(call.keywords).first(i), keyword))
-      refuse(call.place, fmt::format("the argument '{}' is given twice", keyword), usage);
-  }
-  for (const std::string& name : required)
-    if (!has(call.keywords, name))
-      refuse(call.place, fmt::format("the argument '{}' is missing", name), usage);
-  add_names(required, results);
-  for (const std::string& name : call.packed)
-    if (!has(required, name)) refuse(call.place, fmt::format("there is no array '{}' to pack", name), usage);
-}
-
 class CallExpander::Site {
  public:
   Site(CallExpander& expander, const Line& call, const Nest& callee, const Statement& frame)
@@ -87,6 +24,7 @@ class CallExpander::Site {
     solve_parameters();
     for (const auto* views : {&inputs_, &results_})
       for (const auto& [name, passed] : *views) check(callee_.at(name), passed);
+    check_results();
     for (const Variable& variable : callee_.variables)
       if (variable.is_temporary || scalars_.contains(variable.name))
         add_own(variable, prefix_ + variable.name);
@@ -94,7 +32,9 @@ class CallExpander::Site {
     for (const auto& [name, passed] : inputs_)
       if (!results_.contains(name)) pass_input(name, passed);
     for (const auto& [name, passed] : results_) pass_result(name, passed);
+    const std::size_t first = caller_.statements.size();
     add_statements();
+    note_promises(first);
     for (const auto& [name, passed] : results_)
       if (packs(name)) copy(name, passed, targets_.at(name));
     add_requirements();
@@ -115,6 +55,7 @@ class CallExpander::Site {
              fmt::format("'{}' of '{}' has {} axes, and what is passed of '{}' has {}", name, call_.callee,
                          rank, array.name, own_rank == made.subscripts.size() ? made.axes.size() : own_rank),
              "pass a slice for each axis, as in a[i, :], or a sweep such as [j, k]: a[4*j + k]");
+    for (int axis = 0; axis < rank; ++axis) made.axes[axis].is_checked = is_checked(callee_, name, axis);
     return made;
   }
 
@@ -172,7 +113,8 @@ class CallExpander::Site {
   void check(const Variable& formal, const View& passed) {
     const std::vector<Expr> extents = extents_of(formal.name);
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-      const auto& [position, extent] = passed.axes[axis];
+      const auto& position = passed.axes[axis].position;
+      const auto& extent = passed.axes[axis].extent;
       if (!extent && passed.subscripts[*position].op() == Op::Input && is_constant_here(extents[axis]))
         caller_.find(passed.variable)->adopted.emplace(*position, extents[axis]);
       if (const auto needed = affine(extents[axis]); needed && extent)
@@ -190,8 +132,37 @@ class CallExpander::Site {
                     "declare them alike, or leave the callee's dtype out"));
     if (formal.dtype) array.dtype = formal.dtype;
     if (!array.entry) array.entry = formal.entry;
-    array.is_distinct |= formal.is_distinct;
     array.streams |= formal.streams && !packs(formal.name);
+  }
+
+  /// The callee takes its results for separate arrays that stay where they are.
+  void check_results() {
+    for (const auto& [name, one] : results_)
+      for (const auto& [other_name, other] : results_) {
+        if (one.reads(other.variable))
+          refuse(call_.place,
+                 fmt::format("the call writes '{}', which also says where a result goes", other.variable),
+                 "copy those subscripts to a temporary first");
+        if (name >= other_name || one.variable != other.variable || is_indirect(over(name, one).target) ||
+            is_indirect(over(other_name, other).target))
+          continue;
+        Names known = caller_.parameters;
+        add_names(known, frame_.indices());
+        require((entries(name, one) & entries(other_name, other)).only(known),
+                fmt::format("the results '{}' and '{}' of '{}' overlap", name, other_name, call_.callee),
+                "give each a part of its own");
+      }
+  }
+
+  /// `distinct` is about one call, so it holds here only if no other iteration passes the same entries.
+  void note_promises(std::size_t first) {
+    for (const auto& [name, passed] : results_) {
+      if (!callee_.at(name).is_distinct || packs(name)) continue;
+      const Set own = entries(name, passed);
+      if ((own & primed(caller_, own)).within(agreeing(frame_.indices())))
+        for (std::size_t i = first; i < caller_.statements.size(); ++i)
+          expander_.promised_[passed.variable].push_back(i);
+    }
   }
 
   bool is_constant_here(const Expr& e) const {
@@ -200,7 +171,19 @@ class CallExpander::Site {
   }
 
   bool packs(const std::string& name) const {
-    return has(call_.packed, name) || (call_.packs_all && callee_.at(name).rank() > 0);
+    return has(call_.packed, name) || (call_.packs_all && callee_.at(name).rank() > 0) || spoils_input(name);
+  }
+
+  /// Whether it is a result that would change another input by its starting values, or move one.
+  bool spoils_input(const std::string& name) const {
+    if (!results_.contains(name)) return false;
+    const View& target = results_.at(name);
+    const bool is_filled =
+        scalars_.contains(name) || (inputs_.contains(name) && !inputs_.at(name).is_same(target));
+    return std::ranges::any_of(inputs_, [&](const auto& input) {
+      return input.second.reads(target.variable) ||
+             (is_filled && input.first != name && input.second.variable == target.variable);
+    });
   }
 
   /// The callee sees its inputs as they were before the call, even if it writes to the same array.
@@ -208,7 +191,10 @@ class CallExpander::Site {
     const bool is_overwritten = std::ranges::any_of(results_, [&](const auto& result) {
       const View& written = result.second;
       if (written.variable != passed.variable || packs(result.first)) return false;
-      if (written.subscripts == passed.subscripts) return overwrites_early(callee_, result.first, name);
+      // A sweep may reach one entry twice.
+      if (written.is_same(passed) &&
+          std::ranges::all_of(passed.axes, [](auto& axis) { return axis.position.has_value(); }))
+        return overwrites_early(callee_, result.first, name);
       return !(entries(result.first, written) & entries(name, passed)).empty();
     });
     if (!packs(name) && !is_overwritten) return void(targets_.emplace(name, passed));
@@ -224,7 +210,7 @@ class CallExpander::Site {
     const bool keeps_some =
         is_input(callee_, formal) || !(partly_written(callee_, formal) & callee_.assumptions).empty();
     const View& start = inputs_.contains(name) ? inputs_.at(name) : passed;
-    if (start.variable == target.variable && start.subscripts == target.subscripts) return;
+    if (start.is_same(target)) return;
     if (start.variable == target.variable)
       refuse(call_.place,
              fmt::format("'{}' is updated in place, and gets two parts of '{}'", name, start.variable),
@@ -345,11 +331,19 @@ class CallExpander::Site {
     caller_.loop_count += callee_.loop_count;
     for (const auto& [index, tag] : callee_.tags) caller_.tags[index_name(index)] = tag;
     for (Prefetch prefetch : callee_.prefetches) {
+      const bool is_passed = targets_.contains(prefetch.array) && !callee_.writes(prefetch.array);
       prefetch.array =
           targets_.contains(prefetch.array) ? targets_.at(prefetch.array).variable : prefix_ + prefetch.array;
+      // No launch may write what it prefetches, as one with a packed copy or an update in place would.
+      if (is_passed && is_written_here(prefetch.array)) continue;
       for (std::string& index : prefetch.loops) index = index_name(index);
       caller_.prefetches.push_back(prefetch);
     }
+  }
+
+  bool is_written_here(const std::string& array) const {
+    return array.starts_with(prefix_) ||
+           std::ranges::any_of(results_, [&](const auto& result) { return result.second.variable == array; });
   }
 
   void add_requirements() {
@@ -393,6 +387,15 @@ std::optional<Expr> CallExpander::extent_of(const std::string& variable, std::si
 
 void CallExpander::expand(const Line& call, const Nest& callee, const Statement& frame) {
   Site(*this, call, callee, frame).expand();
+}
+
+void CallExpander::pass_on_promises() {
+  for (const auto& [array, statements] : promised_) {
+    bool covers_all = true;
+    for (const std::size_t user : caller_.users(array))
+      covers_all = covers_all && (has(statements, user) || !uses_indirectly(caller_.statements[user], array));
+    caller_.find(array)->is_distinct |= covers_all;
+  }
 }
 
 }  // namespace opflow::loop

@@ -7,15 +7,14 @@
 
 namespace opflow::loop {
 
-/// Gives each argument the callee's name for it, and checks that none is missing.
-void match_arguments(Line& call, const Nest& callee);
-
 class CallExpander {
  public:
   CallExpander(Nest& caller, const IndexDomain& domain) : caller_(caller), domain_(domain) {}
 
   /// `frame` has the loops, the domain and the conditions of the call.
   void expand(const Line& call, const Nest& callee, const Statement& frame);
+  /// After the last statement. An array becomes `distinct` if callees promise that for all its indirect uses.
+  void pass_on_promises();
 
  private:
   class Site;
@@ -25,6 +24,8 @@ class CallExpander {
   Nest& caller_;
   const IndexDomain& domain_;
   std::map<std::string, int> call_counts_;
+  /// By array, the statements of the callees that declare it distinct.
+  std::map<std::string, std::vector<std::size_t>> promised_;
 };
 
 }  // namespace opflow::loop

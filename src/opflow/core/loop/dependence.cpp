@@ -13,15 +13,60 @@ struct Touches {
   Set written = Set::nothing();
 };
 
-/// Whether each of the write's conditions is one of the read's, or has its opposite on another write.
-bool surely_writes(const Nest& nest, const Statement& writer, const Use& read) {
-  return std::ranges::all_of(writer.conditions, [&](const Expr& condition) {
-    const Expr opposite = applies(condition, Function::Not) ? condition.operand(0) : !condition;
-    return has(read.conditions, condition) ||
-           std::ranges::any_of(nest.statements, [&](const Statement& other) {
-             return other.target == writer.target && has(other.conditions, opposite);
-           });
-  });
+Expr opposite_of(const Expr& condition) {
+  return applies(condition, Function::Not) ? condition.operand(0) : !condition;
+}
+
+/// The iterations in which it can hold. That of an `if` is kept in a temporary, and may have affine parts.
+Set where_possible(const Nest& nest, const Expr& condition) {
+  Set possible;
+  const auto test = std::ranges::find(nest.statements, condition, &Statement::target);
+  if (test == nest.statements.end() || name_of(condition).find("if#") == std::string::npos ||
+      !applies(test->value, Function::Where))
+    return possible;
+  for (const Expr& part : conjuncts(test->value.operand(0)))
+    possible = possible & affine_condition(part).value_or(Set());
+  return possible;
+}
+
+/// The iterations in which one of `writers` runs if the `known` conditions hold, whatever the others do.
+Set one_runs(const Nest& nest, const std::vector<const Statement*>& writers, const std::vector<Expr>& known) {
+  Set sure = Set::nothing(), undecided = sure;
+  std::optional<Expr> open;
+  for (const Statement* writer : writers) {
+    if (std::ranges::any_of(writer->conditions, [&](auto& c) { return has(known, opposite_of(c)); }))
+      continue;
+    const auto unknown = std::ranges::find_if(writer->conditions, [&](auto& c) { return !has(known, c); });
+    if (unknown == writer->conditions.end()) {
+      sure = sure | writer->domain;
+    } else {
+      undecided = undecided | writer->domain;
+      open = open.value_or(*unknown);
+    }
+  }
+  if (!open || undecided.within(sure)) return sure;
+  Set either_way;
+  for (const Expr& outcome : {*open, opposite_of(*open)}) {
+    std::vector<Expr> more = known;
+    more.push_back(outcome);
+    either_way = either_way & (one_runs(nest, writers, more) | (Set() - where_possible(nest, outcome)));
+    if (either_way.empty()) break;
+  }
+  return sure | either_way;
+}
+
+/// The writer's iterations in which, if the read happens, it or a statement in another branch is sure to run.
+Set surely_written(const Nest& nest, std::size_t writer, std::size_t reader, const Use& read) {
+  const Statement& writing = nest.statements[writer];
+  if (writing.conditions.empty()) return {};
+  std::vector<const Statement*> branches;
+  for (std::size_t i = 0; i < nest.statements.size(); ++i)
+    if (const Statement& other = nest.statements[i];
+        other.target == writing.target && other.indices() == writing.indices() &&
+        (i < reader) == (writer < reader) && !other.conditions.empty() &&
+        has(std::array{other.conditions[0], opposite_of(other.conditions[0])}, writing.conditions[0]))
+      branches.push_back(&other);
+  return one_runs(nest, branches, read.conditions);
 }
 
 }  // namespace
@@ -109,8 +154,9 @@ std::vector<Exposure> exposed_reads(const Nest& nest, const std::string& variabl
       Set left = primed(nest, read.domain) & nest.assumptions;
       for (const std::size_t writer : users) {
         const Statement& writing = nest.statements[writer];
-        if (name_of(writing.target) != variable || !(hopeful || surely_writes(nest, writing, read))) continue;
-        const Set pairs = touched(nest, uses_of(writing).back()) & reads & agreeing(scope) &
+        if (name_of(writing.target) != variable) continue;
+        const Set counted = hopeful ? Set() : surely_written(nest, writer, reader, read);
+        const Set pairs = touched(nest, uses_of(writing).back()) & counted & reads & agreeing(scope) &
                           precedes(nest, writer, reader, &Statement::written);
         Names known = nest.parameters;
         add_names(known, kept);

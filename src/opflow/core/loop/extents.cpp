@@ -11,16 +11,16 @@ std::optional<Expr> inferred_extent(const Nest& nest, const std::string& variabl
   Set reached = Set::nothing();
   Names kept = nest.parameters;
   kept.emplace_back("@0");
-  bool is_indirect = false, is_written = false;
+  bool has_indirect = false, is_written = false;
   for (const std::size_t user : nest.users(variable))
     for (const Use& use : uses_of(nest.statements[user])) {
       if (use.variable() != variable) continue;
       const auto subscript = affine(use.access.operand(axis));
-      is_indirect |= !subscript;
+      has_indirect |= !subscript;
       is_written |= subscript && use.writes;
       if (subscript) reached = reached | (use.domain & Set::between(0, entry_on(0), *subscript)).only(kept);
     }
-  if (is_indirect && !is_written) return std::nullopt;
+  if (has_indirect && !is_written) return std::nullopt;
   return everywhere(reached.highest(entry_on(0), nest.parameters) + 1, 0);
 }
 
@@ -80,10 +80,9 @@ Set partly_written(const Nest& nest, const Variable& variable) {
     if (!extent) return {};
     left = left & Set::between(0, entry_on(axis), *extent - 1);
   }
-  const auto is_affine = [](const Expr& e) { return affine(e).has_value(); };
   for (const Statement& statement : nest.statements)
     if (is_load(statement.target) && name_of(statement.target) == variable.name &&
-        statement.conditions.empty() && std::ranges::all_of(statement.target.operands(), is_affine))
+        statement.conditions.empty() && !is_indirect(statement.target))
       left = left - touched(nest, uses_of(statement).back()).without(statement.indices());
   return left.only(nest.parameters);
 }

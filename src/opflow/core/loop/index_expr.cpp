@@ -161,6 +161,10 @@ std::optional<Set> affine_condition(const Expr& e) {
   return nodes_of(e).size() > kLargestAffine ? std::nullopt : to_set(e);
 }
 
+bool is_indirect(const Expr& access) {
+  return std::ranges::any_of(access.operands(), [](const Expr& subscript) { return !affine(subscript); });
+}
+
 std::int64_t value_at(const Expr& whole, const Parameters& values) {
   const Expr& e = bare(whole);
   if (e.op() == Op::Input) return values.at(name_of(e));

@@ -41,6 +41,8 @@ std::string text_of(const Parameters& values);
 /// None unless it is quasi-affine in integers.
 std::optional<Affine> affine(const Expr& e);
 std::optional<Set> affine_condition(const Expr& e);
+/// Whether a subscript of the load is not affine.
+bool is_indirect(const Expr& access);
 /// Of an expression in integers, all of which have values.
 std::int64_t value_at(const Expr& e, const Parameters& values);
 

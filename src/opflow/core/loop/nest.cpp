@@ -144,6 +144,12 @@ Names variables_of(const Statement& statement) {
   return names;
 }
 
+bool uses_indirectly(const Statement& statement, const std::string& variable) {
+  return std::ranges::any_of(uses_of(statement), [&](const Use& use) {
+    return use.variable() == variable && is_indirect(use.access);
+  });
+}
+
 void Requirement::fail(const Set& within) const {
   const std::string values = text_of((broken & within).example());
   refuse(place, values.empty() ? cause : cause + " at " + values, fix);

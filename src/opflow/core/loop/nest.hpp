@@ -87,6 +87,7 @@ struct Use {
 std::vector<Use> uses_of(const Statement& statement);
 /// Their names, in the same order.
 Names variables_of(const Statement& statement);
+bool uses_indirectly(const Statement& statement, const std::string& variable);
 /// `condition` as a list of conditions that must all hold.
 std::vector<Expr> conjuncts(const Expr& condition);
 /// When `e` needs its operand at `position`, in terms of its `first` one. None if it always does.

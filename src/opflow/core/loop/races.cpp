@@ -21,13 +21,6 @@ bool accumulates(const Statement& statement) {
                               [&](auto& e) { return is_load(e) && name_of(e) == name_of(statement.target); });
 }
 
-bool has_indirect_use(const Nest& nest, const Statement& statement, const std::string& variable) {
-  return !nest.at(variable).is_distinct && std::ranges::any_of(uses_of(statement), [&](const Use& use) {
-    return use.variable() == variable &&
-           !std::ranges::all_of(use.access.operands(), [](auto& s) { return affine(s).has_value(); });
-  });
-}
-
 [[noreturn]] void report(const Nest& nest, const Variable& variable, const Conflict& conflict,
                          const Set& wrong) {
   const Statement &first = nest.statements[conflict.first], &second = nest.statements[conflict.second];
@@ -50,7 +43,7 @@ bool has_indirect_use(const Nest& nest, const Statement& statement, const std::s
     refuse(
         first.place,
         fmt::format("race on the {} loop '{}': the iterations {}", to_string(nest.tag(index)), index, pair),
-        has_indirect_use(nest, first, variable.name)
+        !variable.is_distinct && uses_indirectly(first, variable.name)
             ? fmt::format("if its indirect subscripts never meet, declare '{}: distinct'", variable.name)
             : "leave that loop sequential, or write to an entry of each iteration's own");
   }

@@ -44,6 +44,8 @@ class StatementWriter {
     test(line.number, plain.values[0], frame);
   }
 
+  void finish() { calls_.pass_on_promises(); }
+
  private:
   static void narrow(Statement& frame, const Expr& condition) {
     for (const Expr& part : conjuncts(condition))
@@ -166,6 +168,7 @@ Nest read_nest(std::string_view domain_text, std::string_view text, const Callee
     starts.push_back(nest.statements.size());
     writer.write(line);
   }
+  writer.finish();
   if (std::ranges::all_of(nest.statements, &Statement::is_barrier))
     refuse(place, "the kernel has no statements", "write at least one, such as b[i] = 2*a[i]");
   separate_loops(nest, starts, listing.loop_count);

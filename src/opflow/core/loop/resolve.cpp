@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/loop/calls.hpp>
+#include <opflow/core/loop/callee.hpp>
 
 namespace opflow::loop {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/loop/domain.hpp>
+#include <opflow/core/loop/extents.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -134,6 +135,8 @@ void fix_parameters(Nest& nest, const Parameters& values) {
     nest.fixed[name] = value;
   }
   check_requirements(nest);
+  // A subscript such as i*n + j is affine now, and no longer checked as the kernel runs.
+  require_bounds(nest);
 }
 
 void assume(Nest& nest, std::string_view condition) {

@@ -43,6 +43,7 @@ Expr add_slice(View& view, const Expr& slice, std::size_t position, const std::o
   const Expr start = bound(0).value_or(descends ? last : Expr(0));
   const std::optional<Expr> stop = bound(1) ? bound(1) : descends ? std::optional(Expr(-1)) : extent;
   View::Axis& axis = view.axes.emplace_back(View::Axis{position});
+  axis.is_whole = !bound(0) && !bound(1) && fixed_step == 1;
   if (fixed_step && stop && (!descends || bound(0) || extent))
     axis.extent = slice_length(start, *stop, *fixed_step, slice.place());
   const Expr moved = fixed_step == 1 ? along : step * along;
@@ -82,13 +83,27 @@ View swept_view(const Expr& sweep, const IndexDomain& domain, const Statement& f
 
 Expr View::at(std::span<const Expr> indices, const std::vector<Expr>& extents) const {
   std::map<std::string, Expr> values;
+  std::vector<Expr> guarded = subscripts;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    values.emplace(along_axis(axis), indices[axis]);
+    // A narrow dtype would wrap when the view's start is added.
+    const bool widens = !axes[axis].is_whole && !affine(indices[axis]);
+    values.emplace(along_axis(axis), widens ? indices[axis] + cast(0, DType::Int32) : indices[axis]);
     values.emplace(length_of_axis(axis), extents[axis]);
+    const auto moved =
+        std::ranges::find_if(guarded, [&](auto& s) { return has(integers_in(s), along_axis(axis)); });
+    if (!axes[axis].is_checked || axes[axis].is_whole || moved == guarded.end()) continue;
+    const Expr along = integer(along_axis(axis));
+    const Expr inside = axes[axis].extent ? along >= 0 && along < integer(length_of_axis(axis)) : along >= 0;
+    *moved = where(inside, *moved + cast(0, DType::Int32), -1);
   }
-  return rewritten(load(variable, subscripts, place), [&](const Expr& e) {
+  return rewritten(load(variable, guarded, place), [&](const Expr& e) {
     return e.op() == Op::Input && values.contains(name_of(e)) ? values.at(name_of(e)) : e;
   });
+}
+
+bool View::reads(const std::string& array) const {
+  return std::ranges::any_of(postorder(subscripts),
+                             [&](auto& e) { return is_load(e) && name_of(e) == array; });
 }
 
 View view_of(const Expr& argument, int rank, const ExtentOf& extent_of, const IndexDomain& domain,

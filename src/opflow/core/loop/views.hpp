@@ -11,6 +11,10 @@ struct View {
     std::optional<std::size_t> position;
     /// None if the slice is open and the array's extent is unknown. It is then whatever the callee needs.
     std::optional<Expr> extent;
+    /// Whether it is all of the array's axis, in order.
+    bool is_whole = false;
+    /// Whether only the running kernel can tell that the callee's subscripts stay within it.
+    bool is_checked = false;
   };
 
   std::string variable;
@@ -19,8 +23,14 @@ struct View {
   std::vector<Expr> subscripts;
   std::vector<Axis> axes;
 
-  /// The load of one entry. `extents` are those that the callee sees.
+  /// The load of one entry. `extents` are those that the callee sees. What lies beyond a checked axis is
+  /// out of the array's bounds too.
   Expr at(std::span<const Expr> indices, const std::vector<Expr>& extents) const;
+  /// Whether its subscripts do.
+  bool reads(const std::string& array) const;
+  bool is_same(const View& other) const {
+    return variable == other.variable && subscripts == other.subscripts;
+  }
 };
 
 /// The extent of an array's axis, if it is known by now.

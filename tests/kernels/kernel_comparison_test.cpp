@@ -67,6 +67,13 @@ TEST_CASE("a comparison allows rounding, but sees a lost store, a NaN and the la
                      {.dtypes = {{"a", DType::Int64}}, .given = {{"c", 1LL << 60}}}));
 }
 
+TEST_CASE("random integers differ even if some axis is short") {
+  const ComparisonOptions options{.device = Device::find("host"),
+                                  .dtypes = {{"a", DType::Int32}},
+                                  .reference = on_matrix("b[i,j] = a[i,j]")};
+  CHECK_FALSE(compare_with_plain(on_matrix("b[i,j] = 2*a[i,j]"), {{"n", 9}, {"m", 1}}, options).agrees());
+}
+
 TEST_CASE("a comparison leaves given arrays as they are, and refuses options that fit no argument") {
   const Device host = Device::find("host");
   const LoopKernel doubling = on_matrix("a[i,j] *= 2").tag("i", LoopTag::Group0);

@@ -108,6 +108,18 @@ TEST_CASE("a stencil stages what it reads at several points, as far as local mem
   }
 }
 
+TEST_CASE("a tiled stencil may read a row outside its other loops, and use indirect subscripts") {
+  const Device host = Device::find("host");
+  const LoopKernel kernel = stencil({"i", "j"}, 1, R"(
+      u: [n_i, 3]
+      at: int32
+      let h = x[j+1] - x[j-1]
+      v[i,j] = h * (u[i+1, at[j]] - u[i-1, at[j]]))",
+                                    {host, "tiles"});
+  CHECK_THAT(kernel.source(), says("x_tile") && !says("u_tile"));
+  CHECK(compare_with_plain(kernel, {{"n_i", 5}, {"n_j", 37}}, {.device = host}).agrees());
+}
+
 TEST_CASE("a faulty stencil is refused") {
   const StencilOptions host{Device::find("host")};
   CHECK_THROWS_WITH(stencil({"i"}, 1, "v[i] = u[i+2]", host),
@@ -120,6 +132,10 @@ TEST_CASE("a faulty stencil is refused") {
   CHECK_THROWS_WITH(stencil({"i"}, 0, "v[i] = u[i]", {host.device, "tiles", {4, 4}}),
                     says("has no tile [4, 4]"));
   CHECK_THROWS_WITH(stencil({"i"}, 0, "v[i] = u[i]", {host.device, "rows"}), says("no mapping 'rows'"));
+
+  // Even along the rows, which this mapping would run in order.
+  CHECK_THROWS_WITH(stencil({"i", "j"}, 1, "u[i,j] = u[i,j-1]", {host.device, "lanes"}),
+                    says("touch the same entry of 'u'"));
 
   const Array u(DType::Float64, {5000}, host.device);
   CHECK_THROWS_AS(stencil({"i"}, 1, "u[i] = u[i-1] + u[i+1]", host)({{"u", u}}), InputError);

@@ -11,6 +11,7 @@
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/kernels/array_impl.hpp>
+#include <opflow/kernels/loop_kernel_impl.hpp>
 
 namespace opflow {
 namespace {
@@ -76,12 +77,20 @@ std::vector<LoopKernel::Argument> typed_arguments(const LoopKernel& kernel, cons
   return kernel.arguments(parameters, dtypes);
 }
 
-Operands random_operands(const std::vector<LoopKernel::Argument>& arguments,
+/// Only axes with indirect subscripts count. Any short axis would leave so few values that all kernels agree.
+std::int64_t limit_of_integers(const LoopKernel::Impl& kernel, const Parameters& parameters) {
+  const Parameters values = kernel.sizes(parameters, {}).values;
+  std::int64_t limit = 100;
+  for (const loop::Statement& statement : kernel.nest.statements)
+    for (const loop::Use& use : uses_of(statement))
+      for (std::size_t axis = 0;
+           const std::int64_t extent : extents_at(kernel.nest.at(use.variable()), values))
+        if (!loop::affine(use.access.operand(axis++))) limit = std::clamp<std::int64_t>(extent, 1, limit);
+  return limit;
+}
+
+Operands random_operands(const std::vector<LoopKernel::Argument>& arguments, std::int64_t integer_limit,
                          const ComparisonOptions& options) {
-  std::int64_t integer_limit = 100;
-  for (const LoopKernel::Argument& argument : arguments)
-    for (const std::int64_t extent : argument.extents)
-      integer_limit = std::clamp<std::int64_t>(extent, 1, integer_limit);
   std::mt19937_64 random(options.seed);
   Operands operands = options.given;
   for (const LoopKernel::Argument& argument : arguments) {
@@ -186,7 +195,8 @@ Comparison::Difference difference_of(const std::string& name, const Array& refer
 Comparison compare_with_plain(const LoopKernel& kernel, const Parameters& parameters,
                               const ComparisonOptions& options) {
   LoopKernel::DTypes dtypes;
-  const Operands operands = random_operands(typed_arguments(kernel, parameters, options, dtypes), options);
+  const std::vector<LoopKernel::Argument> arguments = typed_arguments(kernel, parameters, options, dtypes);
+  const Operands operands = random_operands(arguments, limit_of_integers(kernel.impl(), parameters), options);
   const Trial own(kernel, operands, parameters, options.device);
   const Trial reference(options.reference ? *options.reference : kernel.plain(), operands, parameters,
                         options.device);

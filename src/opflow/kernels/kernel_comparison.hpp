@@ -44,7 +44,7 @@ struct Comparison {
 };
 
 /// Runs the kernel and its plain form on equal random arguments. Reals lie between 0 and 1, and integers are
-/// valid subscripts of any axis.
+/// valid subscripts of any axis that has indirect ones.
 Comparison compare_with_plain(const LoopKernel& kernel, const Parameters& parameters,
                               const ComparisonOptions& options = {});
 

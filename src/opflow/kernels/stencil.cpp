@@ -55,6 +55,11 @@ std::optional<GridAxis> grid_axis(const Nest& nest, const Names& indices, const 
   return std::nullopt;
 }
 
+bool has_indirect_use(const Nest& nest, const std::string& array) {
+  return std::ranges::any_of(nest.statements,
+                             [&](const loop::Statement& s) { return uses_indirectly(s, array); });
+}
+
 /// An array that is only read, and at several points of the grid, which makes it worth staging.
 struct Staged {
   std::string name;
@@ -82,7 +87,9 @@ std::optional<Staged> fit_to_grid(const Nest& nest, const Names& indices, loop::
   }
   const bool is_shared =
       std::ranges::any_of(staged.axes, [](const GridAxis& axis) { return axis.reach > 0; });
-  if (!is_shared || staged.bytes == 0 || array.memory || nest.writes(array.name)) return std::nullopt;
+  if (!is_shared || has_indirect_use(nest, array.name) || staged.bytes == 0 || array.memory ||
+      nest.writes(array.name))
+    return std::nullopt;
   return staged;
 }
 
@@ -112,6 +119,16 @@ std::vector<int> fitting_tile(std::vector<Staged>& staged, std::size_t rank, con
   return tile;
 }
 
+/// Those of `loops` in which the array is read. A row of the grid may be read outside all of them.
+Names loops_of_readers(const Nest& nest, const std::string& array, Names loops) {
+  std::erase_if(loops, [&](const std::string& index) {
+    return std::ranges::none_of(nest.users(array), [&](std::size_t user) {
+      return loop::has(nest.statements[user].indices(), index);
+    });
+  });
+  return loops;
+}
+
 /// Work-items cover a tile from its last axis on, and each takes several points of what is left.
 LoopKernel in_tiles(LoopKernel kernel, const Names& indices, const std::vector<int>& tile,
                     const std::vector<Staged>& staged, const DeviceTraits& device) {
@@ -131,7 +148,8 @@ LoopKernel in_tiles(LoopKernel kernel, const Names& indices, const std::vector<i
       unrolled.push_back(inner + "_outer");
     }
   }
-  for (const Staged& array : staged) kernel = kernel.prefetch(array.name, unrolled);
+  for (const Staged& array : staged)
+    kernel = kernel.prefetch(array.name, loops_of_readers(kernel.impl().nest, array.name, unrolled));
   return kernel;
 }
 
@@ -140,6 +158,15 @@ LoopKernel in_rows(const LoopKernel& kernel, const Names& indices) {
   const LoopKernel by_plane = kernel.tag(indices[0], LoopTag::Group0);
   return indices.size() == 2 ? by_plane
                              : by_plane.split(indices[indices.size() - 2], kRowsInCache, LoopTag::Group1);
+}
+
+/// Each device runs some axes in order, and would so let pass what is a race on another.
+void require_independent_points(Nest nest, const Names& indices) {
+  const loop::Scopes scopes = loop::find_scopes(nest);
+  for (const std::string& index : indices) nest.tags[index] = LoopTag::Group0;
+  for (loop::Statement& statement : nest.statements)
+    std::erase_if(statement.loops, [&](const loop::Loop& one) { return loop::has(indices, one.index); });
+  check_order(nest, scopes);
 }
 
 void check_stencil(const Names& indices, int ghosts, const std::vector<int>& tile, const Place& place) {
@@ -175,6 +202,7 @@ LoopKernel stencil(const std::vector<std::string>& indices, int ghosts, std::str
   }
   nest.requirements.clear();
   require_bounds(nest);
+  require_independent_points(nest, indices);
 
   const LoopKernel plain(std::make_shared<const LoopKernel::Impl>(nest, nest));
   const DeviceTraits& device = options.device.impl().processor().traits();

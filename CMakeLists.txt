@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(opflow VERSION 0.1.0 LANGUAGES CXX)
+project(opflow VERSION 0.1.0 DESCRIPTION "Solves partial differential equations written as mathematics" LANGUAGES CXX)
 
 option(OPFLOW_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPFLOW_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
@@ -17,8 +17,11 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(cli)
-add_subdirectory(examples)
-add_subdirectory(bench)
+if(PROJECT_IS_TOP_LEVEL OR OPFLOW_BUILD_TESTS)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+include(cmake/install.cmake)
 
 if(OPFLOW_BUILD_TESTS)
   enable_testing()

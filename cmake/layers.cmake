@@ -1,17 +1,18 @@
 # opflow_layer(FOLDER [USES layer...] [LIBRARIES target...])
-# Builds src/opflow/FOLDER as a library. The layering test holds its includes to USES.
+# Builds src/opflow/FOLDER as a static library, which tests link, and as a part of opflow. The layering test
+# holds its includes to USES.
 function(opflow_layer folder)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
   string(REPLACE "/" "_" target "opflow_${folder}")
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/opflow/${folder}/*.cpp")
-  if(NOT sources)
-    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-    set(sources ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-  endif()
   add_library(${target} STATIC ${sources})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(${target} PRIVATE fmt::fmt ${layer_LIBRARIES})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_sources(opflow PRIVATE $<TARGET_OBJECTS:${target}>)
+  target_link_libraries(opflow PRIVATE ${layer_LIBRARIES})
   foreach(used IN LISTS layer_USES)
     set_property(GLOBAL APPEND PROPERTY OPFLOW_LAYER_USES "${folder}>${used}")
     string(REPLACE "/" "_" used "opflow_${used}")

@@ -14,6 +14,7 @@
 #include <opflow/core/expr/type.hpp>
 #include <opflow/core/kernel/counts.hpp>
 #include <opflow/core/loop/loop_tag.hpp>
+#include <opflow/core/mesh/description.hpp>
 #include <opflow/core/mesh/mesh.hpp>
 #include <opflow/core/types/operator.hpp>
 #include <opflow/io/case/case.hpp>

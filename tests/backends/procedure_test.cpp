@@ -93,7 +93,7 @@ TEST_CASE("a procedure transposes tiles through local memory, in groups of two a
   code.barrier();
   code.add({code::Statement::Kind::Stream, {out + ((column + j) * 8 + row + i), tile[i * 4 + j]}});
   const std::vector<double> transposed = run_procedure(device, code.finish(), {3, 2, 1}, 96);
-  for (int k = 0; k < 96; ++k) CHECK(transposed[k] == k % 8 * 12 + k / 8);
+  for (int k = 0; k < 96; ++k) CHECK(transposed[k % 12 * 8 + k / 12] == k);
 }
 
 TEST_CASE("work-items branch, loop and return on their own, with vectors and inlined expressions",

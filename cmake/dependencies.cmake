@@ -12,26 +12,19 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Debian 12's libdeflate comes without a CMake package.
-find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
-find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
-add_library(libdeflate UNKNOWN IMPORTED)
-set_target_properties(libdeflate PROPERTIES
-  IMPORTED_LOCATION "${LIBDEFLATE_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${LIBDEFLATE_INCLUDE_DIR}")
+# For the libraries that come without a CMake package on Debian 12.
+function(opflow_import target header library)
+  string(TOUPPER ${target} prefix)
+  find_path(${prefix}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${prefix}_LIBRARY ${library} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES
+    IMPORTED_LOCATION "${${prefix}_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${${prefix}_INCLUDE_DIR}")
+endfunction()
 
-# Nor does METIS have one.
-find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
-find_library(METIS_LIBRARY metis REQUIRED)
-add_library(metis UNKNOWN IMPORTED)
-set_target_properties(metis PROPERTIES
-  IMPORTED_LOCATION "${METIS_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${METIS_INCLUDE_DIR}")
-
-# Nor does isl.
-find_path(ISL_INCLUDE_DIR isl/set.h REQUIRED)
-find_library(ISL_LIBRARY isl REQUIRED)
-add_library(isl UNKNOWN IMPORTED)
-set_target_properties(isl PROPERTIES
-  IMPORTED_LOCATION "${ISL_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${ISL_INCLUDE_DIR}")
+opflow_import(isl isl/set.h isl)
+opflow_import(libdeflate libdeflate.h deflate)
+opflow_import(metis metis.h metis)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 if(OPFLOW_MPI)

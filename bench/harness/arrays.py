@@ -1,10 +1,9 @@
 """The rows that time reductions, a scan and a stencil on plain arrays, and pyopencl beside them."""
 
-import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from .programs import WORK, Figures, Finished, Programs, call, can_run, execute, require
+from .programs import Figures, Finished, Programs, execute, python_with, require
 from .results import Job, Results
 from .sizes import SIZES
 
@@ -12,19 +11,10 @@ GPU_TARGETS = {"sum": 0.85, "dot": 0.85, "scan": 0.55, "stencil": 0.60}
 """Shares of the measured bandwidth."""
 
 DRIVER = Path(__file__).with_name("pyopencl_driver.py")
-VENV = WORK / "pyopencl"
 
 
-@cache
 def interpreter() -> str | Path:
-    """This Python if it has pyopencl, or else one in the build folder."""
-    python = VENV / "bin" / "python"
-    for candidate in (sys.executable, python):
-        if can_run(candidate, "import pyopencl.scan"):
-            return candidate
-    call(sys.executable, "-m", "venv", VENV)
-    call(python, "-m", "pip", "install", "--quiet", "pyopencl==2026.1.5", "mako")
-    return python
+    return python_with("pyopencl", "import pyopencl.scan", "pyopencl==2026.1.5", "mako")
 
 
 def checked(run: Finished, side: int) -> Figures:

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,18 @@ def call(*command: str | Path) -> None:
 
 def can_run(python: str | Path, code: str) -> bool:
     return Path(python).exists() and subprocess.run([python, "-c", code], capture_output=True).returncode == 0
+
+
+@cache
+def python_with(name: str, probe: str, *packages: str) -> str | Path:
+    """This Python if it can run `probe`, or else one in the build folder that gets the packages."""
+    python = WORK / name / "bin" / "python"
+    for candidate in (sys.executable, python):
+        if can_run(candidate, probe):
+            return candidate
+    call(sys.executable, "-m", "venv", WORK / name)
+    call(python, "-m", "pip", "install", "--quiet", *packages)
+    return python
 
 
 class Programs:

@@ -7,25 +7,17 @@ from pathlib import Path
 
 from . import meshes
 from .model import STAGES, Problem
-from .programs import WORK, Failure, Figures, Programs, call, can_run, execute
+from .programs import Failure, Figures, Programs, can_run, execute, python_with
 from .rates import Row, check_errors, steps_for
 from .results import Job, Results
 
 DRIVER = Path(__file__).with_name("pyfr_driver.py")
-VENV = WORK / "pyfr"
 
 
-@cache
 def interpreter() -> str | Path:
-    """This Python if it has PyFR, or else one in the build folder."""
-    python = VENV / "bin" / "python"
-    for candidate in (sys.executable, python):
-        if can_run(candidate, "import pyfr.solvers, mpi4py.MPI"):
-            return candidate
-    call(sys.executable, "-m", "venv", VENV)
     # PyFR needs an MPI library even for one process.
-    call(python, "-m", "pip", "install", "--quiet", "pyfr==3.1", *([] if find_library("mpi") else ["mpich"]))
-    return python
+    mpi = [] if find_library("mpi") else ["mpich"]
+    return python_with("pyfr", "import pyfr.solvers, mpi4py.MPI", "pyfr==3.1", *mpi)
 
 
 def time_backend(backend: str, problem: Problem, programs: Programs, results: Results) -> Figures:

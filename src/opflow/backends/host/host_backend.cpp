@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <oneapi/tbb/parallel_for.h>
-
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/backends/host/chunk.hpp>
 #include <opflow/backends/host/host_processor.hpp>
 #include <opflow/core/base/diagnostics.hpp>
@@ -37,7 +36,7 @@ class HostTask : public Task {
     // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
     std::vector<Word> partials =
         half == Half::Late ? std::move(early_partials_) : std::vector<Word>(chunks * reduced_);
-    tbb::parallel_for(std::int64_t{0}, chunks, [&](std::int64_t c) {
+    parallel_for(chunks, [&](std::int64_t c) {
       thread_local std::vector<Word> room;
       const std::int64_t first = c * host::kLanes;
       const auto [variant, group] = variant_of(first);
@@ -174,7 +173,7 @@ class HostBackend : public Backend {
   }
 
   void launch(std::span<const Launch> launches, std::span<const Binding> bindings) override {
-    tbb::parallel_for(std::size_t{0}, launches.size(), [&](std::size_t i) {
+    parallel_for(std::ssize(launches), [&](std::int64_t i) {
       launches[i].task->launch(*launches[i].instruction, bindings, launches[i].half);
     });
   }

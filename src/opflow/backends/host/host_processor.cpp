@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <oneapi/tbb/parallel_for.h>
 
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/backends/host/work_group.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/node.hpp>
@@ -47,10 +47,9 @@ class Interpreted : public Loaded {
     std::vector<WorkGroup::Argument> given;
     for (const auto& [buffer, number] : arguments)
       given.push_back({buffer ? memory_of(*buffer) : std::span<std::byte>(), number});
-    const tbb::blocked_range<std::int64_t> all(0, groups[0] * groups[1] * groups[2]);
-    tbb::parallel_for(all, [&](const tbb::blocked_range<std::int64_t>& some) {
-      WorkGroup group(script_, groups, given);
-      for (std::int64_t g = some.begin(); g < some.end(); ++g)
+    parallel_ranges(groups[0] * groups[1] * groups[2], 1, [&](std::int64_t begin, std::int64_t end) {
+WorkGroup group(script_, groups, given);
+      for (std::int64_t g = begin; g < end; ++g)
         group.run({g % groups[0], g / groups[0] % groups[1], g / groups[0] / groups[1]});
     });
   }

@@ -4,9 +4,9 @@
 #include <mutex>
 
 #include <fmt/core.h>
-#include <oneapi/tbb/global_control.h>
 #include <sched.h>
 
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/node.hpp>
@@ -24,8 +24,7 @@ std::vector<int> allowed_cores() {
 }
 
 void limit_threads(int threads) {
-  [[maybe_unused]] static const auto* const limit =
-      new tbb::global_control(tbb::global_control::max_allowed_parallelism, threads);
+  limit_loop_threads(threads);
   // PoCL starts a thread for each core of the computer, wherever the process is bound. Version 4 renamed
   // this.
   constexpr std::array kVariables{"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"};

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include <fmt/core.h>
-#include <oneapi/tbb/parallel_for.h>
 
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::opencl {
@@ -60,16 +60,14 @@ void ArrayLayout::for_each_entry(std::int64_t elements, std::int64_t visited, Vi
   std::vector<std::int64_t> offsets;
   for (int place = 0; place < places_; ++place)
     for (int c = 0; c < type_.components; ++c) offsets.push_back(index(0, place, c));
-  const auto visit_elements = [&](const tbb::blocked_range<std::int64_t>& range) {
-    for (std::int64_t e = range.begin(); e < range.end(); ++e) {
+  constexpr std::int64_t kGrain = 4096;
+parallel_ranges(visited, kGrain, [&](std::int64_t begin, std::int64_t end) {
+for (std::int64_t e = begin; e < end; ++e) {
       const std::int64_t plain = std::min(e, elements - 1) * std::ssize(offsets);
       const std::int64_t stored = start_of(e);
       for (std::int64_t i = 0; i < std::ssize(offsets); ++i) visit(plain + i, stored + offsets[i]);
     }
-  };
-  constexpr std::size_t kGrain = 4096;
-  const tbb::blocked_range<std::int64_t> all(0, visited, kGrain);
-  all.is_divisible() ? tbb::parallel_for(all, visit_elements) : visit_elements(all);
+  });
 }
 
 void ArrayLayout::pack(std::span<const double> values, void* memory) const {

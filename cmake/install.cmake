@@ -3,9 +3,6 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 install(TARGETS opflow EXPORT opflow INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(TARGETS opflow_cli)
-file(RELATIVE_PATH library_folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set_target_properties(opflow_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_folder}")
 
 set(umbrella "${PROJECT_SOURCE_DIR}/src/opflow/opflow.hpp")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${umbrella}")
@@ -16,19 +13,24 @@ foreach(header IN LISTS headers ITEMS opflow/opflow.hpp)
   install(FILES "src/${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/${folder}")
 endforeach()
 
-install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/opflow" PATTERN CMakeLists.txt EXCLUDE)
-install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.svg)
-install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
-
 # The library is shared and its headers include nothing third-party, so the package needs no others.
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/opflow")
 install(EXPORT opflow NAMESPACE opflow:: FILE opflow-config.cmake DESTINATION "${package_folder}")
 write_basic_package_version_file(opflow-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/opflow-config-version.cmake" DESTINATION "${package_folder}")
 
+# Another project installs the library that it links, and no more.
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
+
+install(TARGETS opflow_cli)
+file(RELATIVE_PATH library_folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(opflow_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_folder}")
+
+install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/opflow" PATTERN CMakeLists.txt EXCLUDE)
+install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.svg)
+install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The opflow maintainers")

@@ -97,9 +97,9 @@ foreach(example IN LISTS examples)
   set_tests_properties("examples: ${example}" PROPERTIES LABELS examples)
 endforeach()
 
-add_test(NAME "install: an installation can be moved, runs a case, and serves another project"
-  COMMAND ${CMAKE_COMMAND} "-DBUILD=${PROJECT_BINARY_DIR}" "-DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/installed"
-          "-DCOMPILER=${CMAKE_CXX_COMPILER}" -P "${CMAKE_CURRENT_SOURCE_DIR}/install/install_test.cmake")
+if(PROJECT_IS_TOP_LEVEL AND NOT OPFLOW_SANITIZE) # A user's project has no sanitizer.
+  add_subdirectory(install)
+endif()
 
 get_property(uses GLOBAL PROPERTY OPFLOW_LAYER_USES)
 add_test(NAME "layering: includes point downward, and programs use only public headers"

@@ -1,7 +1,8 @@
+#include <opflow/core/base/parallel.hpp>
+
 #include <algorithm>
 
 #include <opflow/core/base/error.hpp>
-#include <opflow/core/base/parallel.hpp>
 
 #include "support/catch.hpp"
 

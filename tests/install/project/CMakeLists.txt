@@ -1,7 +1,6 @@
-# A user's project.
+# A user's project, which gets opflow by the lines that docs/installing.md gives.
 cmake_minimum_required(VERSION 3.25)
 project(user LANGUAGES CXX)
 
-find_package(opflow 0.1 REQUIRED)
-add_executable(user "${PROGRAM}")
-target_link_libraries(user PRIVATE opflow::opflow)
+add_executable(my_solver "${PROGRAM}")
+include("${LINES}")

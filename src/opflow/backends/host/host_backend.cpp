@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include <opflow/core/base/parallel.hpp>
 #include <opflow/backends/host/chunk.hpp>
 #include <opflow/backends/host/host_processor.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/parallel.hpp>
 
 namespace opflow {
 namespace {

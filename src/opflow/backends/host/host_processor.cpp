@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/parallel.hpp>
 #include <opflow/backends/host/work_group.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/node.hpp>
+#include <opflow/core/base/parallel.hpp>
 
 namespace opflow::host {
 namespace {
@@ -48,7 +48,7 @@ class Interpreted : public Loaded {
     for (const auto& [buffer, number] : arguments)
       given.push_back({buffer ? memory_of(*buffer) : std::span<std::byte>(), number});
     parallel_ranges(groups[0] * groups[1] * groups[2], 1, [&](std::int64_t begin, std::int64_t end) {
-WorkGroup group(script_, groups, given);
+      WorkGroup group(script_, groups, given);
       for (std::int64_t g = begin; g < end; ++g)
         group.run({g % groups[0], g / groups[0] % groups[1], g / groups[0] / groups[1]});
     });

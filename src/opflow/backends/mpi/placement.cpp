@@ -6,10 +6,10 @@
 #include <fmt/core.h>
 #include <sched.h>
 
-#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/node.hpp>
+#include <opflow/core/base/parallel.hpp>
 
 namespace opflow {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/parallel.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -61,8 +61,8 @@ void ArrayLayout::for_each_entry(std::int64_t elements, std::int64_t visited, Vi
   for (int place = 0; place < places_; ++place)
     for (int c = 0; c < type_.components; ++c) offsets.push_back(index(0, place, c));
   constexpr std::int64_t kGrain = 4096;
-parallel_ranges(visited, kGrain, [&](std::int64_t begin, std::int64_t end) {
-for (std::int64_t e = begin; e < end; ++e) {
+  parallel_ranges(visited, kGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t e = begin; e < end; ++e) {
       const std::int64_t plain = std::min(e, elements - 1) * std::ssize(offsets);
       const std::int64_t stored = start_of(e);
       for (std::int64_t i = 0; i < std::ssize(offsets); ++i) visit(plain + i, stored + offsets[i]);

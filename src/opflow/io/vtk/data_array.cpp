@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 #include <libdeflate.h>
 
-#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/base/parallel.hpp>
 
 namespace opflow {
 namespace {
@@ -93,7 +93,7 @@ void append_array(const DataArray& array, const CellValues<T>& fill, std::string
   const std::int64_t per_cell = array.tuples_per_cell * array.components, cell_bytes = per_cell * sizeof(T);
   const std::int64_t block_cells = std::max<std::int64_t>(kBlockBytes / cell_bytes, 1);
   std::vector<std::vector<std::byte>> blocks((array.cells + block_cells - 1) / block_cells);
-  parallel_for( std::ssize(blocks), [&](std::int64_t block) {
+  parallel_for(std::ssize(blocks), [&](std::int64_t block) {
     const std::int64_t first = block * block_cells;
     std::vector<T> values(std::min(block_cells, array.cells - first) * per_cell);
     fill(first, values);

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <new>
 
 #include <dlfcn.h>
@@ -16,8 +18,13 @@ constexpr int kDisarmed = -1;
 std::atomic<int> armed_kind = kDisarmed;
 std::atomic<int> successes_left = 0;
 std::atomic<std::int64_t> arrays = 0;
+std::atomic<std::int64_t> objects = 0;
 
-bool strikes(Fault::Kind kind) { return armed_kind == static_cast<int>(kind) && --successes_left < 0; }
+bool strikes(Fault::Kind kind) {
+  if (armed_kind != static_cast<int>(kind)) return false;
+  const int left = --successes_left;
+  return kind == Fault::Kind::Object ? left == -1 : left < 0;
+}
 
 template <class Function>
 Function* original(Function& /*ours*/, const char* name) {
@@ -34,11 +41,32 @@ Fault::Fault(Kind kind, int successes) {
 Fault::~Fault() { armed_kind = kDisarmed; }
 bool Fault::has_struck() { return successes_left < 0; }
 std::int64_t live_arrays() { return arrays; }
+std::int64_t live_objects() { return objects; }
 
 }  // namespace opflow::test
 
 namespace faults = opflow::test;
 using FaultKind = faults::Fault::Kind;
+
+void* operator new(std::size_t bytes) {
+  void* const memory =
+      faults::strikes(FaultKind::Object) ? nullptr : std::malloc(std::max<std::size_t>(bytes, 1));
+  if (!memory) throw std::bad_alloc();
+  ++faults::objects;
+  return memory;
+}
+
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++faults::objects;
+  return std::malloc(std::max<std::size_t>(bytes, 1));
+}
+
+void operator delete(void* memory) noexcept {
+  if (memory) --faults::objects;
+  std::free(memory);
+}
+
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
 
 // Only the host backend makes arrays with an alignment of their own.
 void* operator new[](std::size_t bytes, std::align_val_t alignment) {

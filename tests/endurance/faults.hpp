@@ -1,4 +1,4 @@
-// This program puts its own functions in front of those that allocate arrays and build or launch kernels,
+// This program puts its own functions in front of those that allocate memory and build or launch kernels,
 // so that any call of them can be made to fail.
 #pragma once
 
@@ -6,10 +6,11 @@
 
 namespace opflow::test {
 
-/// While it lives, calls of one kind fail once so many have succeeded.
+/// While it lives, calls of one kind fail once so many have succeeded. Of objects only one fails, or no
+/// message could be made.
 class Fault {
  public:
-  enum class Kind : std::uint8_t { HostArray, DeviceBuffer, Build, Launch };
+  enum class Kind : std::uint8_t { Object, HostArray, DeviceBuffer, Build, Launch };
 
   Fault(Kind kind, int successes);
   Fault(const Fault&) = delete;
@@ -21,5 +22,7 @@ class Fault {
 
 /// Host arrays and device buffers that have been made and not yet freed.
 std::int64_t live_arrays();
+/// The same for all else that `new` has made.
+std::int64_t live_objects();
 
 }  // namespace opflow::test

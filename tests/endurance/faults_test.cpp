@@ -1,11 +1,13 @@
 #include <thread>
 
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/solver/stepper.hpp>
 
 #include "endurance/faults.hpp"
 #include "support/catch.hpp"
 #include "support/equations.hpp"
+#include "support/seeds.hpp"
 #include "support/solving.hpp"
 
 using namespace opflow;
@@ -35,18 +37,20 @@ std::optional<std::string> failure_of(ResumableRun& run, Fault::Kind kind, int s
   const Fault fault(kind, successes);
   try {
     run.finish();
+  } catch (const std::bad_alloc&) {
+    return "std::bad_alloc";
   } catch (const RunError& error) {
     return error.what();
   }
-  CHECK(!Fault::has_struck());
+  if (kind != Fault::Kind::Object) CHECK(!Fault::has_struck());  // Some objects can be done without.
   return std::nullopt;
 }
 
-/// A driver frees on threads of its own.
-std::int64_t arrays_beyond(std::int64_t expected) {
-  for (int waits = 0; waits < 5000 && test::live_arrays() > expected; ++waits)
+/// Drivers and queues free on threads of their own.
+std::int64_t excess(std::int64_t (*live)(), std::int64_t expected) {
+  for (int waits = 0; waits < 5000 && live() > expected; ++waits)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  return std::max<std::int64_t>(test::live_arrays() - expected, 0);
+  return std::max<std::int64_t>(live() - expected, 0);
 }
 
 }  // namespace
@@ -76,7 +80,7 @@ TEST_CASE("a failed allocation, at each point of a run, is reported, leaks nothi
   int successes = 0;
   for (;; ++successes) {
     CAPTURE(kind, successes);
-    REQUIRE(arrays_beyond(before) == 0);
+    REQUIRE(excess(test::live_arrays, before) == 0);
     ResumableRun run{options};
     const auto message = failure_of(run, kind, successes);
     if (!message) break;
@@ -84,4 +88,30 @@ TEST_CASE("a failed allocation, at each point of a run, is reported, leaks nothi
     REQUIRE(run.finish() == expected);
   }
   CHECK(successes >= 10);
+}
+
+TEST_CASE("a failed new, anywhere in a run, is reported, leaks nothing, and the run can go on", "[faults]") {
+  limit_loop_threads(1);  // Each thread keeps some room for good.
+  const std::vector<double> expected = ResumableRun{test::on_host()}.finish();
+  // OPFLOW_TEST_EFFORT=100 tries every point.
+  const int stride = std::max(97 / test::seeds(1), 1);
+  int failures = 0;
+  for (bool has_struck = true; has_struck; ++failures) {
+    CAPTURE(failures * stride);
+    const std::int64_t before = test::live_objects();
+    bool is_clear = true, has_resumed = false;
+    {
+      ResumableRun run{test::on_host()};
+      const auto message = failure_of(run, Fault::Kind::Object, failures * stride);
+      has_struck = Fault::has_struck();
+      is_clear =
+          !message || *message == "std::bad_alloc" || message->find("out of memory") != std::string::npos;
+      has_resumed = run.finish() == expected;
+    }
+    const std::int64_t leaked = excess(test::live_objects, before);
+    REQUIRE(is_clear);
+    REQUIRE(has_resumed);
+    REQUIRE(leaked == 0);
+  }
+  CHECK(failures >= 100);
 }

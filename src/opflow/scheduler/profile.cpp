@@ -48,7 +48,11 @@ Span::Span(std::string_view name) : recorder_(Recorder::active()) {
 }
 
 Span::~Span() {
-  if (recorder_) recorder_->add_span(name_, {start_, Interval::now()});
+  try {
+    if (recorder_) recorder_->add_span(name_, {start_, Interval::now()});
+  } catch (const std::bad_alloc&) {
+    return;  // A span that is missing is better than the end of the process.
+  }
 }
 
 }  // namespace opflow

@@ -45,9 +45,17 @@ std::shared_ptr<Buffer> Runtime::acquire(std::size_t bytes) {
   std::unique_ptr<Buffer> buffer = take_idle(bytes);
   if (!buffer) buffer = allocate(bytes);
   return {buffer.release(), [self = shared_from_this(), bytes](Buffer* released) {
-            const std::scoped_lock lock(self->mutex_);
-            self->idle_[bytes].emplace_back(released);
+            self->take_back(std::unique_ptr<Buffer>(released), bytes);
           }};
+}
+
+void Runtime::take_back(std::unique_ptr<Buffer> buffer, std::size_t bytes) noexcept {
+  const std::scoped_lock lock(mutex_);
+  try {
+    idle_[bytes].push_back(std::move(buffer));
+  } catch (const std::bad_alloc&) {
+    held_bytes_ -= bytes;
+  }
 }
 
 std::shared_ptr<Buffer> Runtime::upload(const ArrayType& type, std::span<const double> values) {

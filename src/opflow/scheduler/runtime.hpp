@@ -42,6 +42,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
  private:
   std::unique_ptr<Buffer> take_idle(std::size_t bytes);
+  void take_back(std::unique_ptr<Buffer> buffer, std::size_t bytes) noexcept;
   std::unique_ptr<Buffer> allocate_within_memory(std::size_t bytes);
   std::unique_ptr<Buffer> allocate(std::size_t bytes);
 

@@ -9,12 +9,14 @@ namespace opflow {
 struct WorkQueue::State {
   std::mutex mutex;
   std::condition_variable posted;
-  /// An empty job ends the thread.
   std::queue<std::function<void()>> jobs;
+  bool closed = false;
 
+  /// Empty once the queue is closed and has no more.
   std::function<void()> next() {
     std::unique_lock lock(mutex);
-    posted.wait(lock, [&] { return !jobs.empty(); });
+    posted.wait(lock, [&] { return closed || !jobs.empty(); });
+    if (jobs.empty()) return {};
     auto job = std::move(jobs.front());
     jobs.pop();
     return job;
@@ -27,7 +29,11 @@ WorkQueue::WorkQueue()
       }) {}
 
 WorkQueue::~WorkQueue() {
-  post({});
+  {
+    const std::scoped_lock lock(state_->mutex);
+    state_->closed = true;
+  }
+  state_->posted.notify_one();
   // A job may have been the queue's last owner, and a thread cannot wait for itself.
   if (thread_.get_id() == std::this_thread::get_id())
     thread_.detach();

@@ -87,7 +87,11 @@ std::vector<const void*> identities(const std::vector<Expr>& operands) {
 void dispose(std::vector<Expr> handles) {
   thread_local std::vector<Expr>* pending = nullptr;
   if (pending) {
-    for (Expr& handle : handles) pending->push_back(std::move(handle));
+    try {
+      for (Expr& handle : handles) pending->push_back(std::move(handle));
+    } catch (const std::bad_alloc&) {
+      handles.clear();  // By recursion after all.
+    }
     return;
   }
   pending = &handles;
@@ -108,9 +112,9 @@ bool is_own_source(std::string_view path) {
 
 struct Expr::Handle {
   Handle(Op op, std::vector<Expr> children, Attribute attribute, Place where)
-      : entry(InternTable::instance().acquire({op, identities(children), std::move(attribute)})),
-        operands(std::move(children)),
-        place(to_string(where).empty() ? Place() : std::move(where)) {}
+      : place(to_string(where).empty() ? Place() : std::move(where)),
+        entry(InternTable::instance().acquire({op, identities(children), std::move(attribute)})),
+        operands(std::move(children)) {}
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() {
@@ -118,9 +122,9 @@ struct Expr::Handle {
     dispose(std::move(operands));
   }
 
+  Place place;  // First, since nothing may throw once the entry is held.
   InternTable::Entry& entry;
   std::vector<Expr> operands;
-  Place place;
 };
 
 Expr::Expr(Op op, std::vector<Expr> operands, Attribute attribute, Place place)

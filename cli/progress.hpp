@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 namespace opflow::cli {
 

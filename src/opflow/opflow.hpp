@@ -38,12 +38,12 @@
 #include <opflow/potentials/operators.hpp>
 #include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/bind.hpp>
-#include <opflow/solver/conservation_law.hpp>
-#include <opflow/solver/dense_matrix.hpp>
 #include <opflow/solver/device.hpp>
 #include <opflow/solver/discretization.hpp>
 #include <opflow/solver/field.hpp>
-#include <opflow/solver/linear_solver.hpp>
-#include <opflow/solver/method.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
+#include <opflow/solver/linear/dense_matrix.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 #include <opflow/solver/state.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/method.hpp>
+#include <opflow/solver/stepping/stepper.hpp>

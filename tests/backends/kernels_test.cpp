@@ -1,7 +1,7 @@
 #include <opflow/scheduler/executable.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/mesh_arrays.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/equations.hpp"

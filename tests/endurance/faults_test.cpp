@@ -2,7 +2,7 @@
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/base/parallel.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "endurance/faults.hpp"
 #include "support/catch.hpp"

@@ -1,6 +1,6 @@
 // Each model against an exact or a manufactured solution. At order N the error falls like h^(N + 1), of
 // which the proofs promise N + 1/2. A wrong term would leave it at a constant.
-#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 
 #include "running.hpp"
 
@@ -26,7 +26,7 @@ double error_of(const Problem& problem) {
     state = evolved(problem.law, state, *problem.end);
   else
     solve_steady(right_hand_side(problem.law), state,
-                 {.preconditioner = SolverSettings::Preconditioner::BlockJacobi, .restart = 200});
+                 {.preconditioner = SolverOptions::Preconditioner::BlockJacobi, .restart = 200});
   Expr squares = 0;
   for (const auto& [name, value] : problem.exact) squares = squares + pow(norm(input(name) - value), 2);
   return std::sqrt(value_of(squares, state));

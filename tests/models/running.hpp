@@ -3,7 +3,7 @@
 
 #include <opflow/core/expr/parser.hpp>
 #include <opflow/models/model.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/solving.hpp"

@@ -5,7 +5,7 @@
 #include <opflow/backends/mpi/world.hpp>
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/mesh/partition.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/curved.hpp"

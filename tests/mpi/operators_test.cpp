@@ -1,6 +1,6 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/scheduler/profile.hpp>
-#include <opflow/solver/dense_matrix.hpp>
+#include <opflow/solver/linear/dense_matrix.hpp>
 
 #include "comparing.hpp"
 

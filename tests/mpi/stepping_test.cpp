@@ -1,5 +1,5 @@
 #include <opflow/core/expr/shocks.hpp>
-#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 
 #include "comparing.hpp"
 
@@ -56,12 +56,12 @@ TEST_CASE("a limiter that reads its neighbours and a global bound matches the se
 }
 
 TEST_CASE("Krylov solvers take the serial number of iterations to the serial solution") {
-  using enum SolverSettings::Solver;
-  using enum SolverSettings::Preconditioner;
+  using enum SolverOptions::Solver;
+  using enum SolverOptions::Preconditioner;
   const auto [solver, preconditioner, cells] =
       GENERATE(std::tuple(Cg, BlockJacobi, 8), std::tuple(Gmres, BlockJacobi, 1), std::tuple(Cg, None, 4),
                std::tuple(Gmres, None, 2));
-  const SolverSettings settings{solver, 1e-13, preconditioner};
+  const SolverOptions settings{solver, 1e-13, preconditioner};
   ConservationLaw law = heat(ViscousScheme::InteriorPenalty);
   law.rhs = {{"u", 1000 * (ripple(2) - input("u"))}};
   std::vector<int> iterations;
@@ -77,8 +77,8 @@ TEST_CASE("Krylov solvers take the serial number of iterations to the serial sol
 TEST_CASE("implicit stages match the serial run") {
   check_like_serial(in_parts({.cells = {8}}), 2, [](const Discretization& dg) {
     State state(dg, {{"u", ripple(1)}});
-    const SolverSettings settings{.tolerance = 1e-14,
-                                  .preconditioner = SolverSettings::Preconditioner::BlockJacobi};
+    const SolverOptions settings{.tolerance = 1e-14,
+                                 .preconditioner = SolverOptions::Preconditioner::BlockJacobi};
     Stepper(ark3(right_hand_side(heat(ViscousScheme::Br1)), settings), right_hand_side(advection(1)), 1e-4)
         .advance(state, Steps{1});
     return Fields{{"u", state["u"]}};

@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include <opflow/core/base/error.hpp>
-#include <opflow/solver/dense_matrix.hpp>
-#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/linear/dense_matrix.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 
 #include "curves.hpp"
 

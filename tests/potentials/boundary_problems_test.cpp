@@ -1,7 +1,7 @@
 // Boundary value problems whose solutions are known. The bound of 1e-10 is the default tolerance of the
 // panels.
 #include <opflow/potentials/bessel.hpp>
-#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 
 #include "curves.hpp"
 
@@ -10,7 +10,7 @@ using namespace opflow::potentials;
 
 namespace {
 
-constexpr SolverSettings kTight{.tolerance = 1e-12, .restart = 200};
+constexpr SolverOptions kTight{.tolerance = 1e-12, .restart = 200};
 
 /// From far off to all but on the curve. `side` is -1 for the interior.
 Targets around_starfish(int side) {

@@ -1,5 +1,5 @@
 #include <opflow/core/base/error.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/equations.hpp"

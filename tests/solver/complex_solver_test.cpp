@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include <opflow/core/base/error.hpp>
-#include <opflow/solver/dense_matrix.hpp>
-#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/linear/dense_matrix.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 
 #include "support/catch.hpp"
 #include "support/solving.hpp"
@@ -41,10 +41,10 @@ TEST_CASE("Restarted GMRES solves a complex equation on a mesh", "[linear]") {
   CHECK(solution.report.iterations > 2);
   CHECK(dg.evaluate(norm(u - exact), solution.fields).value() < (precision == DType::Float64 ? 1e-9 : 1e-5));
 
-  CHECK_THROWS_WITH(LinearSolver(op, {.solver = SolverSettings::Solver::Cg}).solve(rhs),
+  CHECK_THROWS_WITH(LinearSolver(op, {.solver = SolverOptions::Solver::Cg}).solve(rhs),
                     says("only real unknowns"));
   CHECK_THROWS_WITH(
-      LinearSolver(op, {.preconditioner = SolverSettings::Preconditioner::BlockJacobi}).solve(rhs),
+      LinearSolver(op, {.preconditioner = SolverOptions::Preconditioner::BlockJacobi}).solve(rhs),
       says("only real unknowns"));
 }
 

@@ -1,8 +1,8 @@
 #include <complex>
 
 #include <opflow/core/expr/parser.hpp>
-#include <opflow/solver/linear_solver.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/solving.hpp"

@@ -1,8 +1,8 @@
-#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "probes.hpp"
 #include "support/catch.hpp"
@@ -15,8 +15,8 @@ using namespace opflow::test;
 
 namespace {
 
-using enum SolverSettings::Solver;
-using enum SolverSettings::Preconditioner;
+using enum SolverOptions::Solver;
+using enum SolverOptions::Preconditioner;
 
 /// The Laplacian of u by the symmetric interior penalty method, with u = `data` on the boundary.
 Expr laplacian(const Expr& u, const Expr& data, double penalty = 1) {
@@ -35,7 +35,7 @@ struct Poisson {
         rates{{"u", laplacian(u, pow(s, 3), 2) - 6 * dimension * s}},
         state({rough_box(dimension, cells), 3, options}, {{"u", 0}}) {}
 
-  SolveReport solve(const SolverSettings& settings) { return solve_steady(rates, state, settings); }
+  SolveReport solve(const SolverOptions& settings) { return solve_steady(rates, state, settings); }
   double error() const { return value_in(state, norm(u - pow(s, 3))); }
 
   Expr u = input("u"), s;
@@ -68,7 +68,7 @@ TEST_CASE("reference table E: Poisson's equation by the interior penalty method"
 
 TEST_CASE("both solvers find the steady state of an affine operator, in every dimension") {
   const int d = GENERATE(1, 2, 3);
-  const SolverSettings::Solver solver = GENERATE(Cg, Gmres);
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   CAPTURE(d, solver);
   Poisson problem(d, on_host(), d == 3 ? 1 : 2);
   const SolveReport report = problem.solve({.solver = solver, .tolerance = 1e-12});
@@ -84,10 +84,10 @@ TEST_CASE("both solvers find the steady state of an affine operator, in every di
 
 TEST_CASE("solves on a device agree with the host, and repeat bit for bit") {
   if (!has_opencl()) return;
-  const SolverSettings::Solver solver = GENERATE(Cg, Gmres);
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   Poisson first(1, {}, 9), host(1, on_host(), 9);
   Poisson second = first;
-  const SolverSettings settings{.solver = solver, .tolerance = 1e-11, .preconditioner = BlockJacobi};
+  const SolverOptions settings{.solver = solver, .tolerance = 1e-11, .preconditioner = BlockJacobi};
   const SolveReport report = first.solve(settings);
   CHECK(second.solve(settings).residuals == report.residuals);
   CHECK(second.state["u"].values() == first.state["u"].values());
@@ -96,7 +96,7 @@ TEST_CASE("solves on a device agree with the host, and repeat bit for bit") {
 }
 
 TEST_CASE("k distinct eigenvalues take k iterations, on any domain and with several unknowns") {
-  const SolverSettings::Solver solver = GENERATE(Cg, Gmres);
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   const Domain domain = GENERATE(Domain::volume(), Domain::element());
   const Discretization dg(rough_box(2, 2), 2, on_host());
   const Expr a = input("a"), b = input("b");
@@ -159,7 +159,7 @@ TEST_CASE("block Jacobi holds exactly each element's coupling with itself, whate
 }
 
 TEST_CASE("block Jacobi saves both solvers iterations on Poisson's equation") {
-  const SolverSettings::Solver solver = GENERATE(Cg, Gmres);
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   Poisson plain(2);
   Poisson preconditioned = plain;
   CHECK(preconditioned.solve({.solver = solver, .preconditioner = BlockJacobi}).iterations <
@@ -194,7 +194,7 @@ TEST_CASE("large data and tiny data lose no digits, and no data gives zero") {
 }
 
 TEST_CASE("without a tolerance, a solve goes as far as float32 allows") {
-  const SolverSettings::Solver solver = GENERATE(Cg, Gmres);
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   const Expr u = input("u"), exact = x() * (1 - x());
   const Operator rates{{"u", laplacian(u, 0) + 2}};
   State state({rough_box(1, 9), 3, on_host(DType::Float32)}, {{"u", 0}});
@@ -204,7 +204,7 @@ TEST_CASE("without a tolerance, a solve goes as far as float32 allows") {
 }
 
 TEST_CASE("a solve that fails shows its residuals, and leaves the state") {
-  const SolverSettings::Solver solver = GENERATE(Cg, Gmres);
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   Poisson problem(2);
   const Expr& u = problem.u;
   CHECK_THROWS_MATCHES(problem.solve({.solver = solver, .max_iterations = 5}), RunError,
@@ -274,7 +274,7 @@ TEST_CASE("mistakes in a solve are named") {
 }
 
 TEST_CASE("ark3 steps advection and diffusion far beyond the diffusive limit") {
-  const SolverSettings::Solver solver = GENERATE(Cg, Gmres);
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   const Expr u = input("u"), exact = exp(-t()) * sin(x() - t());
   ConservationLaw law = advection(1);
   law.boundaries = {{"default", {{"u", exact}}}};

@@ -1,7 +1,7 @@
 // What every method promises: its order, its restart and its after_stage.
 #include <opflow/core/base/error.hpp>
 #include <opflow/solver/state_access.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "probes.hpp"
 #include "support/catch.hpp"
@@ -31,7 +31,7 @@ struct Coupled {
   Method method(const std::string& name) const {
     if (name == "ark3")
       return ark3({{"v", relaxation}},
-                  {.tolerance = 1e-12, .preconditioner = SolverSettings::Preconditioner::BlockJacobi});
+                  {.tolerance = 1e-12, .preconditioner = SolverOptions::Preconditioner::BlockJacobi});
     if (name == "kutta") return runge_kutta({.a = {{0.5}, {-1, 2}}, .b = {1.0 / 6, 2.0 / 3, 1.0 / 6}});
     if (name.starts_with("multirate")) return adams_bashforth(name.back() - '0', Multirate{{"v"}, 3});
     return find_method(name);

@@ -4,7 +4,7 @@
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/parser.hpp>
 #include <opflow/core/mesh/geometry.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/curved.hpp"

@@ -1,4 +1,4 @@
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/graph.hpp>

@@ -1,6 +1,6 @@
 #include <opflow/core/expr/parser.hpp>
-#include <opflow/solver/conservation_law.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/curved.hpp"

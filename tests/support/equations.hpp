@@ -1,7 +1,7 @@
 // Conservation laws for tests, in any dimension.
 #pragma once
 
-#include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
 
 namespace opflow::test {
 

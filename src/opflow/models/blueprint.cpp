@@ -8,7 +8,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/models/templates.hpp>
-#include <opflow/solver/flux_terms.hpp>
+#include <opflow/solver/laws/flux_terms.hpp>
 
 namespace opflow {
 namespace {

@@ -2,7 +2,7 @@
 // conditions, and exterior(), jump() and avg() are written without boundary states.
 #pragma once
 
-#include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
 
 namespace opflow {
 

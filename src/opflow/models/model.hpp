@@ -1,7 +1,7 @@
 // Built-in equations; docs/models.md lists their parameters and boundary conditions.
 #pragma once
 
-#include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
 
 namespace opflow {
 

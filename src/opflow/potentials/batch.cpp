@@ -6,7 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/potentials/near_field.hpp>
-#include <opflow/solver/linear_part.hpp>
+#include <opflow/solver/linear/linear_part.hpp>
 
 namespace opflow::potentials {
 namespace {

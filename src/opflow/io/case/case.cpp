@@ -67,7 +67,7 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
   }
 }
 
-SolverSettings read_steady(const Entry& root) {
+SolverOptions read_steady(const Entry& root) {
   if (const Entry* after_stage = root.find("after_stage"))
     after_stage->fail("a steady case has no stages", "remove this table, or step in time");
   return read_solver_settings(*root.find("steady"));

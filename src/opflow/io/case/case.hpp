@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include <opflow/io/case/data.hpp>
-#include <opflow/solver/conservation_law.hpp>
-#include <opflow/solver/linear_solver.hpp>
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 namespace opflow {
 
@@ -45,7 +45,7 @@ struct Case {
   Until until;
   /// If set, the run solves for the fields whose rates vanish, with `initial` as its guess, and takes no
   /// steps.
-  std::optional<SolverSettings> steady;
+  std::optional<SolverOptions> steady;
 
   NamedExprs monitors;
   Output output;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opflow/io/case/type_checks.hpp>
-#include <opflow/solver/conservation_law.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
 
 namespace opflow {
 

@@ -68,7 +68,7 @@ Method read_imex(const Entry& time, TypeChecks& checked, ConservationLaw& law) {
         "the case has nothing to take implicitly",
         "add time.implicit.FIELD or equation.viscous_flux, or take an explicit stepper");
   const Entry* solve = time.find("solve");
-  return ark3(right_hand_side(stiff), solve ? read_solver_settings(*solve) : SolverSettings{});
+  return ark3(right_hand_side(stiff), solve ? read_solver_settings(*solve) : SolverOptions{});
 }
 
 Method read_explicit(const Entry& time) {
@@ -88,7 +88,7 @@ Method read_multirate(const Entry& table, const Method& method) {
                R"(set time.stepper to "ab3", for example)");
   const Entry& fast = table.require("fast", "list the fields that take the small steps");
   const Entry& ratio = table.require("ratio", "give the number of small steps in a large one");
-  Multirate multirate{.ratio = static_cast<int>(ratio.whole_number(1, Multirate::kLargestRatio))};
+  Multirate multirate{.ratio = static_cast<int>(ratio.whole_number(1, Multirate::kMaxRatio))};
   for (const Entry& field : fast.array()) multirate.fast.push_back(field.text());
   return adams_bashforth(method.order(), multirate, fast.place());
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <opflow/io/case/type_checks.hpp>
-#include <opflow/solver/conservation_law.hpp>
-#include <opflow/solver/method.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
+#include <opflow/solver/stepping/method.hpp>
 
 namespace opflow {
 

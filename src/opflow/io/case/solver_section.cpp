@@ -4,17 +4,17 @@
 
 namespace opflow {
 
-SolverSettings read_solver_settings(const Entry& table) {
+SolverOptions read_solver_settings(const Entry& table) {
   table.allow({"solver", "tolerance", "preconditioner", "max_iterations", "restart"});
-  SolverSettings settings;
+  SolverOptions settings;
   if (const Entry* solver = table.find("solver"); solver && solver->string != "gmres") {
     if (solver->string != "cg") solver->mismatch(R"("cg" or "gmres")");
-    settings.solver = SolverSettings::Solver::Cg;
+    settings.solver = SolverOptions::Solver::Cg;
   }
   if (const Entry* preconditioner = table.find("preconditioner");
       preconditioner && preconditioner->string != "none") {
     if (preconditioner->string != "block_jacobi") preconditioner->mismatch(R"("none" or "block_jacobi")");
-    settings.preconditioner = SolverSettings::Preconditioner::BlockJacobi;
+    settings.preconditioner = SolverOptions::Preconditioner::BlockJacobi;
   }
   if (const Entry* tolerance = table.find("tolerance")) {
     if (tolerance->number() <= 0 || tolerance->number() >= 1) tolerance->mismatch("a number between 0 and 1");

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <opflow/io/case/entry.hpp>
-#include <opflow/solver/linear_solver.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 
 namespace opflow {
 
 /// From a table such as time.solve, in which every key is optional.
-SolverSettings read_solver_settings(const Entry& table);
+SolverOptions read_solver_settings(const Entry& table);
 
 }  // namespace opflow

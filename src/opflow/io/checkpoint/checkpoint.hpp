@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include <opflow/solver/stepper.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 namespace opflow {
 

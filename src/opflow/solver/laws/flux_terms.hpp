@@ -1,0 +1,37 @@
+// What the parts of a conservation law's template share.
+#pragma once
+
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
+
+namespace opflow {
+
+/// One field's flux, in the forms that the rate is made of.
+struct FluxTerms {
+  Expr volume;
+  /// The common normal flux.
+  Expr common;
+  /// The lift of this side's normal flux less the common one, if there is a strong form.
+  std::optional<Expr> lifted_mismatch;
+};
+
+/// Whatever is built from this carries its author's place, so that errors point there.
+inline Arg own(const Expr& e) { return {e, nearest_place(e)}; }
+
+inline Expr expect(const Expr& e, const Expr& field, Role role) {
+  return {Op::Expect, {e, field}, role, nearest_place(e)};
+}
+
+std::string name_of(const Expr& field);
+
+/// Whether a face takes the law's condition of that name.
+Expr covered(const ConservationLaw& law, const std::string& boundary);
+
+/// `elsewhere`, but convert(flux) on the boundaries that give the field's normal flux outright.
+Expr with_given_fluxes(const ConservationLaw& law, const std::map<std::string, ConservationLaw::Table>& given,
+                       const Expr& field, Expr elsewhere, const std::function<Expr(const Expr&)>& convert);
+
+FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field);
+FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field);
+
+}  // namespace opflow

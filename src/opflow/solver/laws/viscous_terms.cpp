@@ -1,0 +1,171 @@
+// Second derivatives. Each derivative in a viscous flux takes in the jumps of its operand, and the flux on a
+// face is a blend of the two sides', less a penalty. The schemes differ only in the blends and the penalty.
+#include <algorithm>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/formula.hpp>
+#include <opflow/solver/laws/flux_terms.hpp>
+
+namespace opflow {
+namespace {
+
+bool is_derivative(const Expr& e) { return e.op() == Op::Grad || e.op() == Op::Div || e.op() == Op::Curl; }
+
+/// Replaces the derivatives that the flux is a pointwise function of. Others, as in a sensor, stay.
+Expr with_derivatives(const Expr& flux, const std::function<Expr(const Expr&)>& replace) {
+  return rewrite_arguments(flux, [&](const Expr& e) { return is_derivative(e) ? replace(e) : e; });
+}
+
+bool is_input(const Expr& e) { return e.op() == Op::Annotate ? is_input(e.operand(0)) : e.op() == Op::Input; }
+
+bool differentiates_only_inputs(const Expr& flux) {
+  bool only = true;
+  with_derivatives(flux, [&](const Expr& derivative) {
+    only = only && is_input(derivative.operand(0));
+    return derivative;
+  });
+  return only;
+}
+
+bool mentions(const Expr& e, const Expr& field) {
+  return std::ranges::binary_search(input_names({&e, 1}), name_of(field));
+}
+
+/// Refuses a derivative of a field under another operator on the volume: it would take in no jumps.
+void check_derivatives(const ConservationLaw& law, const Expr& formula, const Expr* outer = nullptr) {
+  rewrite_arguments(formula, [&](const Expr& e) {
+    if (outer && is_derivative(e) &&
+        std::ranges::any_of(law.fields, [&](const Expr& field) { return mentions(e, field); }))
+      throw InputError(complaint(to_string(nearest_place(*outer)),
+                                 "a viscous flux takes only first derivatives of the fields, and only "
+                                 "pointwise functions of them, but has '" +
+                                     abbreviate(*outer) + "'",
+                                 "write such a term in rhs, each derivative with the lift of its own jumps"));
+    if (is_volume_op(e.op()) || e.op() == Op::OnQuadrature)
+      check_derivatives(law, e.operand(0), outer ? outer : &e);
+    return e;
+  });
+}
+
+/// What the derivative makes of a step in its operand, across a face.
+Expr across(const Expr& derivative, const Expr& step) {
+  const Arg placed{step, derivative.place()};
+  if (derivative.op() == Op::Grad) return outer(placed, normal());
+  return derivative.op() == Op::Div ? dot(placed, normal()) : -cross(placed, normal());
+}
+
+/// The normal flux that such steps drive.
+Expr response(const Expr& flux, const std::function<Expr(const Expr& operand)>& step) {
+  const auto driven = [&](int times) {
+    return with_derivatives(flux, [&](const Expr& derivative) {
+      return times * across(derivative, step(derivative.operand(0)));
+    });
+  };
+  return dot(own(driven(1) - driven(0)), normal());
+}
+
+/// The law's states, but for the fields that have Neumann data on that boundary.
+Boundaries dirichlet_states(const ConservationLaw& law) {
+  std::vector<Boundaries::Condition> conditions;
+  for (const Expr& condition : law.boundaries.expr().operands()) {
+    const std::string& boundary = condition.attribute().name();
+    const auto given = law.boundary_viscous_flux.find(boundary);
+    NamedExprs states;
+    for (const Expr& state : condition.operands())
+      if (given == law.boundary_viscous_flux.end() || !given->second.contains(state.attribute().name()))
+        states.emplace_back(state.attribute().name(), state.operand(0));
+    conditions.emplace_back(boundary, std::move(states), condition.place());
+  }
+  return Boundaries(conditions);
+}
+
+Expr at_boundary(const ConservationLaw& law) {
+  Expr any = false;
+  for (const Expr& condition : law.boundaries.expr().operands())
+    any = any == Expr(false) ? covered(law, condition.attribute().name())
+                             : any || covered(law, condition.attribute().name());
+  return any;
+}
+
+/// The penalty, from the flux that the jumps would drive over a unit length.
+Expr penalised(const ConservationLaw& law, const Boundaries& states, const Expr& driven) {
+  if (!law.penalty && law.viscous_scheme != ViscousScheme::InteriorPenalty)
+    return where(at_boundary(law), face_area() / element_volume() * driven, 0);
+  const Expr reach = face_area() / min(element_volume(), exterior(element_volume(), states));
+  return annotate(own(law.penalty.value_or(1)), Shape{}) * pow(order() + 1, 2) *
+         where(at_boundary(law), 2, 1) * reach * driven;
+}
+
+Expr small_step(const Expr& field) { return 1e-3 * length(field) + 1e-9; }
+
+Expr change(const Expr& e, const Expr& field, const Expr& step) {
+  return substitute({{"", e}}, {{name_of(field), field + step}})[0].second - e;
+}
+
+Expr self_diffusion(const Expr& flux, const Expr& field) {
+  // A flux of the bare fields' derivatives takes any step, and then need not depend on the state.
+  const bool is_plain = differentiates_only_inputs(flux);
+  const Expr step = is_plain ? 1 : small_step(field);
+  const Expr driven = response(flux, [&](const Expr& e) {
+    return is_plain ? 0 * e + (name_of(e) == name_of(field) ? 1 : 0) : change(e, field, step);
+  });
+  return length(driven) / length(step + 0 * field);
+}
+
+/// Whether a boundary's flux follows the field's value, as in a Robin condition.
+bool is_exchange(const Expr& given, const Expr& field) {
+  return mentions(given, field) && std::ranges::none_of(postorder({&given, 1}), is_derivative);
+}
+
+/// A diffusivity that limits the step at least as much.
+Expr exchange_as_diffusion(const Expr& given, const Expr& field) {
+  const Expr step = small_step(field),
+             transfer = length(change(given, field, step)) / length(step + 0 * field);
+  return 24 * transfer * element_volume() / (face_area() * (order() + 2) * (order() + 3));
+}
+
+}  // namespace
+
+FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
+  const Expr& flux = law.viscous_flux.at(name_of(field));
+  check_derivatives(law, flux);
+  const Boundaries states = dirichlet_states(law);
+  const auto jump_of = [&](const Expr& e) { return jump(own(e), states); };
+
+  // The other side's shares in the value on a face, and in the flux.
+  const Expr share = law.viscous_scheme == ViscousScheme::Ldg
+                         ? where(Expr(Op::FacesForward, {}, {}, {}), 1.0, 0.0)
+                         : Expr(0.5);
+  const Expr in_value = where(at_boundary(law), 1, share), in_flux = where(at_boundary(law), 1, 1 - share);
+
+  const Expr corrected =
+      expect(with_derivatives(flux,
+                              [&](const Expr& derivative) {
+                                return derivative -
+                                       lift(across(derivative, in_value * jump_of(derivative.operand(0))));
+                              }),
+             field, Role::Flux);
+  const Arg traced = own(law.viscous_scheme == ViscousScheme::InteriorPenalty ? flux : corrected);
+  const Expr inside = dot(interior(traced), normal()), outside = dot(exterior(traced, states), normal());
+  const Expr common =
+      inside + in_flux * (outside - inside) - penalised(law, states, avg(response(flux, jump_of), states));
+  return {corrected, with_given_fluxes(law, law.boundary_viscous_flux, field, common, std::identity())};
+}
+
+std::optional<Expr> diffusivity(const ConservationLaw& law) {
+  std::optional<Expr> largest = law.diffusivity;
+  for (const Expr& field : law.fields) {
+    const auto flux = law.viscous_flux.find(name_of(field));
+    if (flux == law.viscous_flux.end() || law.diffusivity) continue;
+    const Expr rate = self_diffusion(flux->second, field);
+    largest = largest ? max(*largest, rate) : rate;
+  }
+  for (const Expr& field : law.fields)
+    for (const auto& [boundary, fluxes] : law.boundary_viscous_flux)
+      if (const auto flux = fluxes.find(name_of(field));
+          largest && flux != fluxes.end() && is_exchange(flux->second, field))
+        largest = *largest + where(covered(law, boundary), exchange_as_diffusion(flux->second, field), 0);
+  return largest;
+}
+
+}  // namespace opflow

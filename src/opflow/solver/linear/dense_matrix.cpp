@@ -1,0 +1,115 @@
+#include <opflow/solver/linear/dense_matrix.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
+#include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/linear/linear_part.hpp>
+#include <opflow/solver/routine.hpp>
+#include <opflow/solver/sharing.hpp>
+
+namespace opflow {
+namespace {
+
+using Unknowns = std::vector<std::pair<std::string, Type>>;
+
+int reals_per_entry(const Field& field) { return is_complex(*field.type().dtype) ? 2 : 1; }
+std::int64_t entry_count(const Field& field) { return std::ssize(field.values()) / reals_per_entry(field); }
+
+std::vector<std::string> checked_names(const NamedExprs& results, const Unknowns& unknowns,
+                                       const Fields& arguments) {
+  const std::vector<std::string> inputs = input_names(values_of(results));
+  std::vector<std::string> names;
+  for (const auto& [name, type] : unknowns) {
+    if (std::ranges::count(inputs, name) == 0)
+      throw InputError(complaint("dense_matrix", fmt::format("the operator has no input '{}'", name),
+                                 suggest(name, inputs)));
+    if (std::ranges::count(names, name) > 0 || arguments.contains(name))
+      throw InputError(complaint("dense_matrix", fmt::format("'{}' is given twice", name),
+                                 "list each input once, as an unknown or as an argument"));
+    names.push_back(name);
+  }
+  return names;
+}
+
+Fields zero_unknowns(const Discretization& dg, const NamedExprs& results, const Unknowns& unknowns) {
+  Fields zeros;
+  for (const auto& [name, type] : unknowns) {
+    const Domain domain = type.domain ? *type.domain : points_of(results, name).value_or(Domain::volume());
+    const Type full(type.dtype.value_or(dg.precision()), domain,
+                    canonical(type.shape.value_or(Shape{}), dg.mesh().dimension()));
+    if (const int ranks = ranks_sharing(dg, *full.domain).size(); ranks > 1)
+      throw InputError(complaint("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
+                                 "make the mesh without a communicator, or use LinearSolver"));
+    // A zero factor removes its term, so the placeholder is never read.
+    zeros.emplace(name, dg.evaluate(0 * input(name), {{name, placeholder(dg, full)}}));
+  }
+  return zeros;
+}
+
+DenseMatrix sized_for(const Fields& unknowns, const Fields& results) {
+  DenseMatrix matrix;
+  for (const auto& [name, field] : unknowns) matrix.columns += entry_count(field);
+  for (const auto& [name, field] : results) {
+    matrix.rows += entry_count(field);
+    matrix.is_complex = matrix.is_complex || reals_per_entry(field) == 2;
+  }
+  const double reals = static_cast<double>(matrix.rows) * matrix.columns * (matrix.is_complex ? 2 : 1);
+  if (reals * sizeof(double) > static_cast<double>(host_memory()) / 2)
+    throw InputError(
+        complaint("dense_matrix",
+                  fmt::format("{} rows by {} columns take {}, which is more than half the memory",
+                              matrix.rows, matrix.columns, size_text(reals * sizeof(double))),
+                  "take a coarser problem; LinearSolver needs no matrix"));
+  matrix.values.resize(static_cast<std::size_t>(reals));
+  return matrix;
+}
+
+void set_column(DenseMatrix& matrix, std::int64_t column, const NamedExprs& results, const Fields& image) {
+  std::int64_t row = 0;
+  for (const auto& [name, e] : results) {
+    const std::vector<double> values = image.at(name).values();
+    const int reals = reals_per_entry(image.at(name));
+    for (auto entry = values.begin(); entry != values.end(); entry += reals, ++row)
+      std::copy_n(entry, reals,
+                  &matrix.values[(row * matrix.columns + column) * (matrix.is_complex ? 2 : 1)]);
+  }
+}
+
+}  // namespace
+
+std::complex<double> DenseMatrix::operator()(std::int64_t row, std::int64_t column) const {
+  const std::int64_t entry = row * columns + column;
+  return is_complex ? std::complex(values[2 * entry], values[2 * entry + 1]) : values[entry];
+}
+
+DenseMatrix dense_matrix(const BoundOperator& op, const Unknowns& unknowns, const Fields& arguments) {
+  const NamedExprs& results = op.impl().results;
+  const Discretization& dg = op.impl().dg;
+  const BoundOperator linear = bind_template(linear_part(results, checked_names(results, unknowns, arguments),
+                                                         "pass the nonlinear factor as an argument"),
+                                             dg);
+  const Fields zeros = zero_unknowns(dg, results, unknowns), given = merged(arguments, zeros);
+  infer_types(results, type_context(dg, given));  // Errors then speak of the operator as it was written.
+
+  DenseMatrix matrix = sized_for(zeros, linear(given));
+  std::int64_t column = 0;
+  for (const auto& [name, type] : unknowns) {
+    const Field& zero = zeros.at(name);
+    std::vector<double> unit = zero.values();
+    for (std::size_t i = 0; i < unit.size(); i += reals_per_entry(zero)) {
+      unit[i] = 1;
+      set_column(matrix, column++, results, linear(merged(given, {{name, dg.field(unit, zero.type())}})));
+      unit[i] = 0;
+    }
+  }
+  return matrix;
+}
+
+}  // namespace opflow

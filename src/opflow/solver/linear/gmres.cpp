@@ -1,0 +1,225 @@
+// GMRES, preconditioned on the right so that it minimises the residual itself. The basis is orthogonalised
+// by Gram and Schmidt's method, twice, in blocks of vectors: one kernel then serves a basis of any size, and
+// the coefficients pass from launch to launch on the device.
+#include <cmath>
+#include <complex>
+
+#include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/solver/linear/krylov_method.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr std::size_t kBlock = 8;
+
+constexpr const char* kVector = "(vector)";
+/// A vector's inner products with a block, and then with itself.
+constexpr const char* kWeights = "(weights)";
+
+/// The host's part of the work is small, so it takes real numbers as complex ones too.
+using Coefficient = std::complex<double>;
+using Coefficients = std::vector<Coefficient>;
+
+Coefficients coefficients_of(const Field& field) {
+  const std::vector<double> values = field.values();
+  if (!is_complex(*field.type().dtype)) return {values.begin(), values.end()};
+  Coefficients numbers(values.size() / 2);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = {values[2 * i], values[2 * i + 1]};
+  return numbers;
+}
+
+/// Minimises |norm e1 - H y| for a Hessenberg matrix that grows by columns, by Givens rotations.
+class LeastSquares {
+ public:
+  explicit LeastSquares(double norm) : rhs_{norm} {}
+
+  /// Whether the column is independent of the others. If not, it is left out.
+  bool append(Coefficients column) {
+    const std::size_t j = columns_.size();
+    for (std::size_t i = 0; i < j; ++i) rotate(rotations_[i], column[i], column[i + 1]);
+    const double diagonal = std::hypot(std::abs(column[j]), std::abs(column[j + 1]));
+    if (diagonal == 0) return false;
+    rotations_.emplace_back(column[j] / diagonal, column[j + 1] / diagonal);
+    column[j] = diagonal;
+    columns_.push_back(std::move(column));
+    rhs_.push_back(0);
+    rotate(rotations_[j], rhs_[j], rhs_[j + 1]);
+    return true;
+  }
+
+  double residual() const { return std::abs(rhs_.back()); }
+
+  Coefficients solution() const {
+    Coefficients y(rhs_.begin(), rhs_.end() - 1);
+    for (std::size_t j = y.size(); j-- > 0;) {
+      y[j] /= columns_[j][j].real();
+      for (std::size_t i = 0; i < j; ++i) y[i] -= columns_[j][i] * y[j];
+    }
+    return y;
+  }
+
+ private:
+  static void rotate(const std::pair<Coefficient, Coefficient>& by, Coefficient& a, Coefficient& b) {
+    const auto [cosine, sine] = by;
+    std::tie(a, b) = std::pair(std::conj(cosine) * a + std::conj(sine) * b, cosine * b - sine * a);
+  }
+
+  std::vector<Coefficients> columns_;
+  std::vector<std::pair<Coefficient, Coefficient>> rotations_;
+  Coefficients rhs_;
+};
+
+/// Subtracts the "old" block, weighted by the products, and takes the products with the "new" one.
+Routine sweep_routine(const KrylovSpace& space) {
+  std::vector<std::string> inputs{kVector};
+  std::vector<Expr> partners;
+  Expr rest = input(kVector);
+  for (std::size_t i = 0; i < kBlock; ++i) {
+    rest = rest - input(kWeights)[static_cast<int>(i)] * input(inputs.emplace_back(numbered("old", i)));
+    partners.push_back(input(inputs.emplace_back(numbered("new", i))));
+  }
+  rest = partners.emplace_back(stored(rest, "rest"));
+  return space.routine({{kVector, rest}, {kWeights, space.products(partners, rest)}}, inputs,
+                       {{kWeights, space.numbers(kBlock + 1)}});
+}
+
+/// Normalises the vector for the basis, and applies the operator.
+Routine extend_routine(const KrylovSpace& space) {
+  const Expr unit = stored(input(kVector) / sqrt(real(input(kWeights)[kBlock])), "unit");
+  return space.routine({{"unit", unit}, {"image", space.system.linear(space.precondition(unit))}}, {kVector},
+                       {{kWeights, space.numbers(kBlock + 1)}});
+}
+
+class Gmres : public KrylovMethod {
+ public:
+  Gmres(const KrylovSpace& space, int restart)
+      : dg_(space.system.packing.discretization()),
+        dtype_(space.system.packing.dtype()),
+        restart_(restart),
+        no_products_(upload({})),
+        sweep_(sweep_routine(space)),
+        extend_(extend_routine(space)) {
+    if (space.preconditioner)
+      precondition_ = space.routine({{kVector, space.precondition(input(kVector))}}, {kVector});
+  }
+
+  Field correction(const Field& residual, const Field& zero, const Fields& given,
+                   Convergence& convergence) const override {
+    Basis basis{zero};
+    Column column = orthogonalise(basis, residual);
+    LeastSquares problem(column.entries().back().real());
+    column = extend(basis, column, given);
+    for (bool is_last = false; !is_last;) {
+      // The device works on the next column while the host looks at this one.
+      const Column present = column;
+      is_last = std::ssize(basis.vectors) == restart_;
+      if (!is_last) column = extend(basis, present, given);
+      const bool is_independent = problem.append(present.entries());
+      convergence.record(problem.residual());
+      is_last = is_last || !is_independent || convergence.is_over();
+    }
+    const Field x = combine(basis, problem.solution());
+    return precondition_ ? (*precondition_)(merged(given, {{kVector, x}}))[kVector] : x;
+  }
+
+ private:
+  struct Basis {
+    /// Fills up the last block.
+    Field zero;
+    std::vector<Field> vectors;
+
+    /// The block that starts at `first`, which may lie beyond the end.
+    void give(const std::string& role, std::size_t first, Fields& given) const {
+      for (std::size_t i = 0; i < kBlock; ++i)
+        given.emplace(numbered(role, i), first + i < vectors.size() ? vectors[first + i] : zero);
+    }
+  };
+
+  /// A vector made orthogonal to the first `size` of the basis, and the products that this took.
+  struct Column {
+    std::size_t size;
+    Field vector;
+    /// With the start of their block. The last are for the norm alone.
+    std::vector<std::pair<std::size_t, Field>> products;
+
+    /// Of the Hessenberg matrix. Waits for the device.
+    Coefficients entries() const {
+      Coefficients column(size + 1);
+      for (const auto& [first, field] : products) {
+        const Coefficients values = coefficients_of(field);
+        for (std::size_t i = first; i < std::min(first + kBlock, size); ++i) column[i] += values[i - first];
+        column[size] = std::sqrt(values[kBlock].real());
+      }
+      return column;
+    }
+  };
+
+  Field upload(Coefficients weights) const {
+    weights.resize(kBlock + 1);
+    std::vector<double> values;
+    for (const Coefficient weight : weights) {
+      values.push_back(weight.real());
+      if (is_complex(dtype_)) values.push_back(weight.imag());
+    }
+    return dg_.field(values, {dtype_, Domain::scalar(), Shape{kBlock + 1}});
+  }
+
+  Future sweep(const Basis& basis, const Field& vector, const Field& weights, std::size_t old_block,
+               std::size_t new_block) const {
+    Fields given{{kVector, vector}, {kWeights, weights}};
+    basis.give("old", old_block, given);
+    basis.give("new", new_block, given);
+    return sweep_(std::move(given));
+  }
+
+  Column orthogonalise(const Basis& basis, const Field& vector) const {
+    const std::size_t none = basis.vectors.size();
+    Column column{none, vector};
+    const auto take = [&](std::size_t block) {
+      const auto [old_block, weights] =
+          column.products.empty() ? std::pair(none, no_products_) : column.products.back();
+      const Future next = sweep(basis, column.vector, weights, old_block, block);
+      column.vector = next[kVector];
+      column.products.emplace_back(block, next[kWeights]);
+    };
+    for (int pass = 0; pass < 2; ++pass)
+      for (std::size_t block = 0; block < none; block += kBlock) take(block);
+    take(none);
+    return column;
+  }
+
+  Column extend(Basis& basis, const Column& last, const Fields& given) const {
+    const Future next =
+        extend_(merged(given, {{kVector, last.vector}, {kWeights, last.products.back().second}}));
+    basis.vectors.push_back(next["unit"]);
+    return orthogonalise(basis, next["image"]);
+  }
+
+  Field combine(Basis& basis, const Coefficients& y) const {
+    basis.vectors.resize(y.size(), basis.zero);  // The vector after the last may be 0 / 0.
+    Field x = basis.zero;
+    for (std::size_t first = 0; first < y.size(); first += kBlock) {
+      Coefficients weights;
+      for (std::size_t i = first; i < std::min(first + kBlock, y.size()); ++i) weights.push_back(-y[i]);
+      x = sweep(basis, x, upload(std::move(weights)), first, y.size())[kVector];
+    }
+    return x;
+  }
+
+  Discretization dg_;
+  DType dtype_;
+  int restart_;
+  Field no_products_;
+  Routine sweep_;
+  Routine extend_;
+  std::optional<Routine> precondition_;
+};
+
+}  // namespace
+
+std::unique_ptr<KrylovMethod> gmres(const KrylovSpace& space, int restart) {
+  return std::make_unique<Gmres>(space, restart);
+}
+
+}  // namespace opflow

@@ -1,0 +1,199 @@
+#include <opflow/solver/linear/linear_solver.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/promotion.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/solver/linear/linear_part.hpp>
+#include <opflow/solver/require_real.hpp>
+#include <opflow/solver/state_access.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr std::string_view kIfNonlinear =
+    "step it in time instead, or pass the nonlinear factor as an argument";
+
+std::string place_of(const Packing& packing) { return "solving for " + quoted_list(packing.names()); }
+
+LinearSystem system_of(const Packing& packing, const NamedExprs& results, const NamedExprs& linear,
+                       Fields arguments) {
+  return {.packing = packing,
+          .affine = [=](const Expr& x) { return packing.apply(results, x, t()); },
+          .linear = [=](const Expr& x) { return packing.apply(linear, x, t()); },
+          .arguments = std::move(arguments)};
+}
+
+}  // namespace
+
+struct LinearSolver::Impl {
+  /// For unknowns of one list of types.
+  struct Compiled {
+    std::vector<Type> types;
+    Packing packing;
+    Routine pack;
+    Routine unpack;
+    Krylov krylov;
+  };
+
+  /// One for each unknown, on the device and in its precision. `what` names them in messages.
+  Fields on_device(const Fields& values, std::string_view what) const {
+    for (const auto& [name, value] : values)
+      if (std::ranges::count(unknowns, name) == 0)
+        throw InputError(
+            complaint("LinearSolver",
+                      fmt::format("there is a {} for '{}', but the operator has no such result", what, name),
+                      suggest(name, unknowns)));
+    Fields converted;
+    for (const std::string& name : unknowns) {
+      if (!values.contains(name))
+        throw InputError(complaint("LinearSolver", fmt::format("there is no {} for '{}'", what, name),
+                                   "give one for each of the operator's results"));
+      const Field& value = values.at(name);
+      const std::optional<DType> dtype = value.type().dtype;
+      converted.emplace(
+          name, !dtype
+                    ? constant(name, value)
+                    : as(is_complex(*dtype) ? complex_of(dg().precision()) : dg().precision(), name, value));
+    }
+    return converted;
+  }
+
+  Field constant(const std::string& name, const Field& number) const {
+    const std::optional<Domain> domain = points_of(op.impl().results, name);
+    if (!domain) return dg().interpolate(input(name), {{name, number}});
+    return dg().field(std::vector(domain->count, number.value()), *domain);
+  }
+
+  Field as(DType dtype, const std::string& name, const Field& value) const {
+    return dg().evaluate(cast(input(name), dtype), {{name, value}});
+  }
+
+  Field packed(Fields parts) const {
+    const DType dtype = compiled->packing.dtype();
+    for (auto& [name, part] : parts)
+      if (part.type().dtype != dtype) part = as(dtype, name, part);
+    return compiled->pack(parts)["packed"];
+  }
+
+  Packing packing_for(const Fields& rhs) const {
+    const Domain domain = *rhs.at(unknowns.front()).type().domain;
+    const Types types = infer_types(op.impl().results, type_context(dg(), merged(arguments, rhs)));
+    Packing::Layout layout;
+    bool has_complex = false;
+    for (const auto& [name, e] : op.impl().results) {
+      const Type &given = rhs.at(name).type(), &result = types.at(e).type;
+      if (given.domain != domain)
+        throw TypeError(
+            complaint("LinearSolver",
+                      fmt::format("the unknown '{}' is on {}, but '{}' is on {}", unknowns.front(),
+                                  to_string(domain), name, to_string(*given.domain)),
+                      "give all right-hand sides one domain"));
+      if (result.domain != domain || result.shape != given.shape)
+        throw TypeError(
+            complaint(to_string(nearest_place(e)),
+                      fmt::format("the result '{}' is {}, but its right-hand side and its unknown are {}",
+                                  name, to_string(result), to_string(given)),
+                      "give each result the domain and the shape of the input of its name"));
+      layout.emplace_back(name, *given.shape);
+      has_complex = has_complex || is_complex(*given.dtype) || is_complex(*result.dtype);
+    }
+    return {dg(), std::move(layout), domain, has_complex};
+  }
+
+  Compiled& compile_for(const Fields& rhs) {
+    std::vector<Type> types;
+    types.reserve(unknowns.size());
+    for (const std::string& name : unknowns) types.push_back(rhs.at(name).type());
+    if (compiled && compiled->types == types) return *compiled;
+
+    const Packing packing = packing_for(rhs);
+    NamedExprs inputs;
+    Fields parts;
+    for (const auto& [name, shape] : packing.fields()) {
+      parts.emplace(name, placeholder(dg(), {packing.dtype(), *packing.type().domain, shape}));
+      inputs.emplace_back(name, input(name));
+    }
+    Krylov krylov(system_of(packing, op.impl().results, linear, arguments), settings);
+    krylov.precondition();
+    return compiled.emplace(Compiled{types,
+                                     packing,
+                                     {{{"packed", packing.pack(inputs)}}, dg(), parts},
+                                     {packing.over(inputs, StateAccess::packed_input(), t()),
+                                      dg(),
+                                      {{StateAccess::kPacked, placeholder(dg(), packing.type())}}},
+                                     std::move(krylov)});
+  }
+
+  const Discretization& dg() const { return op.impl().dg; }
+
+  BoundOperator op;
+  SolverOptions settings;
+  Fields arguments;
+  std::vector<std::string> unknowns;
+  NamedExprs linear;
+  std::optional<Compiled> compiled;
+};
+
+LinearSolver::LinearSolver(BoundOperator op, SolverOptions settings, Fields arguments)
+    : impl_(std::make_shared<Impl>(Impl{std::move(op), settings, std::move(arguments)})) {
+  check(settings);
+  const NamedExprs& results = impl_->op.impl().results;
+  if (results.empty())
+    throw InputError(
+        complaint("LinearSolver", "the operator has no results", "give it one for each unknown"));
+  const std::vector<std::string> inputs = input_names(values_of(results));
+  for (const auto& [name, e] : results) {
+    if (std::ranges::count(inputs, name) == 0 || impl_->arguments.contains(name))
+      throw InputError(complaint(to_string(nearest_place(e)),
+                                 fmt::format("the result '{}' is not named after an unknown", name),
+                                 "name each result after one of the inputs that have no argument"));
+    impl_->unknowns.push_back(name);
+  }
+  impl_->linear = linear_part(results, impl_->unknowns, kIfNonlinear);
+}
+
+Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
+  const Fields data = impl_->on_device(rhs, "right-hand side");
+  const Impl::Compiled& compiled = impl_->compile_for(data);
+  std::optional<Field> start;
+  if (!guess.empty()) {
+    const Fields parts = impl_->on_device(guess, "guess");
+    for (const auto& [name, part] : parts)
+      if (part.type().domain != data.at(name).type().domain ||
+          part.type().shape != data.at(name).type().shape ||
+          (is_complex(*part.type().dtype) && !is_complex(compiled.packing.dtype())))
+        throw TypeError(complaint("LinearSolver",
+                                  fmt::format("the guess for '{}' is {}, but its right-hand side is {}", name,
+                                              to_string(part.type()), to_string(data.at(name).type())),
+                                  "give both the type of the unknown"));
+    start = impl_->packed(parts);
+  }
+  auto [x, report] = compiled.krylov.solve(impl_->packed(data), start, {}, place_of(compiled.packing));
+  return {compiled.unpack({{StateAccess::kPacked, x}}).get(), std::move(report)};
+}
+
+SolveReport solve_steady(const Operator& rates, State& state, const SolverOptions& settings,
+                         const Fields& arguments) {
+  check(settings);
+  const Packing packing(state);
+  const NamedExprs ordered = packing.rates_by_field(rates);
+  require_real(ordered, StateAccess::check(state, ordered, arguments), "the rate of");
+  Krylov krylov(system_of(packing, ordered, linear_part(ordered, packing.names(), kIfNonlinear),
+                          merged(arguments, {{"t", state.time()}})),
+                settings);
+  krylov.precondition();
+  auto [x, report] = krylov.solve({}, StateAccess::packed(state), {}, place_of(packing));
+  StateAccess::packed(state) = std::move(x);
+  StateAccess::history(state).clear();
+  return std::move(report);
+}
+
+}  // namespace opflow

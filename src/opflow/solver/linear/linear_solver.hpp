@@ -1,0 +1,63 @@
+// Matrix-free solvers of linear equations, with all vectors on the device.
+#pragma once
+
+#include <opflow/solver/state.hpp>
+
+namespace opflow {
+
+struct SolverOptions {
+  enum class Solver : std::uint8_t {
+    /// Restarted GMRES, for any operator.
+    Gmres,
+    /// Conjugate gradients, for a symmetric operator that is positive or negative definite.
+    Cg,
+  };
+  enum class Preconditioner : std::uint8_t {
+    None,
+    /// The inverse of each element's coupling with itself.
+    BlockJacobi,
+  };
+
+  Solver solver = Solver::Gmres;
+  /// Of the residual, relative to that of the zero vector. Without it the solver aims at 1e-10, and
+  /// takes up to 1e-6 where rounding allows no less; in float32, 1e-6 and 1e-2.
+  std::optional<double> tolerance;
+  Preconditioner preconditioner = Preconditioner::None;
+  int max_iterations = 10'000;
+  /// Iterations after which GMRES starts again. It holds a vector for each.
+  int restart = 30;
+};
+
+struct SolveReport {
+  int iterations = 0;
+  /// Relative, at the start and after each iteration. The last is computed from the solution itself.
+  std::vector<double> residuals;
+};
+
+struct Solution {
+  Fields fields;
+  SolveReport report;
+};
+
+/// Solves op(unknowns) = rhs, where `op` is linear or affine and has a result named after each unknown.
+class LinearSolver {
+ public:
+  /// `arguments` are the operator's other inputs. Throws an InputError if it is nonlinear.
+  explicit LinearSolver(BoundOperator op, SolverOptions settings = {}, Fields arguments = {});
+
+  /// Each unknown has the type of its right-hand side; a number is a constant on the volume, or on the
+  /// operator's points. All are complex if one of them or the operator is. The guess defaults to zero.
+  /// Throws a RunError that shows the residuals if the tolerance is not met.
+  /// Later calls with the same types reuse the kernels and the preconditioner.
+  Solution solve(const Fields& rhs, const Fields& guess = {});
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+/// Replaces the fields of `state`, which are the guess, by those whose rates vanish at its time.
+SolveReport solve_steady(const Operator& rates, State& state, const SolverOptions& settings = {},
+                         const Fields& arguments = {});
+
+}  // namespace opflow

@@ -1,0 +1,160 @@
+#include <opflow/solver/stepping/butcher_table.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow {
+namespace {
+
+using Row = std::vector<double>;
+
+constexpr std::size_t kMostStages = 64;
+constexpr int kHighestCheckedOrder = 10;
+
+/// Coefficients are often typed with no more than ten digits.
+bool agree(double a, double b) { return std::abs(a - b) <= 1e-8; }
+
+double total(const Row& row) { return std::accumulate(row.begin(), row.end(), 0.0); }
+/// `b` may be the longer.
+double product(const Row& a, const Row& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+
+Row times_a(const ButcherTable& table, const Row& column) {
+  Row result(column.size());
+  std::ranges::transform(table.a, result.begin(), [&](const Row& row) { return product(row, column); });
+  return result;
+}
+
+/// Butcher's theory has one condition for each rooted tree: weights . stages = 1 / density.
+struct Tree {
+  Row stages;
+  double density;
+};
+
+/// The trees of the next size: each is a smaller one with another grafted on its root.
+std::vector<Tree> grow(const ButcherTable& table, const std::vector<std::vector<Tree>>& smaller) {
+  const std::size_t size = smaller.size() + 1;
+  std::vector<Tree> grown;
+  for (std::size_t rest = 1; rest < size; ++rest)
+    for (const Tree& branch : smaller[size - rest - 1]) {
+      const Row grafted = times_a(table, branch.stages);
+      for (Tree tree : smaller[rest - 1]) {
+        std::ranges::transform(tree.stages, grafted, tree.stages.begin(), std::multiplies());
+        tree.density *= branch.density * static_cast<double>(size) / static_cast<double>(rest);
+        grown.push_back(std::move(tree));
+      }
+    }
+  return grown;
+}
+
+int order_of(const ButcherTable& table, const Row& weights) {
+  const auto holds = [&](const Tree& tree) { return agree(product(weights, tree.stages), 1 / tree.density); };
+  std::vector<std::vector<Tree>> trees{{{Row(weights.size(), 1), 1}}};
+  while (std::ssize(trees) <= kHighestCheckedOrder && std::ranges::all_of(trees.back(), holds))
+    trees.push_back(grow(table, trees));
+  return static_cast<int>(trees.size()) - 1;
+}
+
+/// The factor by which a step of dq/dt = z q multiplies q.
+double growth(const ButcherTable& table, double z) {
+  Row stages;
+  stages.reserve(table.a.size());
+  for (const Row& row : table.a) stages.push_back(1 + z * product(row, stages));
+  return 1 + z * product(table.b, stages);
+}
+
+/// Rounded down to hundredths. A consistent method's growth is a polynomial, so this ends.
+double reach_of(const ButcherTable& table) {
+  int hundredths = 1;
+  while (std::abs(growth(table, -(hundredths + 1) / 100.0)) <= 1 + 1e-12) ++hundredths;
+  return hundredths / 100.0;
+}
+
+class TableCheck {
+ public:
+  TableCheck(const Place& place, std::size_t stages) : place_(to_string(place)), stages_(stages) {}
+
+  void require(bool holds, const std::string& cause, std::string_view fix) const {
+    if (!holds) throw InputError(complaint(place_, "in the Butcher table, " + cause, fix));
+  }
+
+  void length(const Row& row, std::string_view name) const {
+    require(row.size() == stages_, fmt::format("{} has {} entries, but b has {}", name, row.size(), stages_),
+            "give one for each stage");
+  }
+
+  void weights(const Row& row, std::string_view name) const {
+    length(row, name);
+    require(agree(total(row), 1), fmt::format("the weights {} add up to {}, not to 1", name, total(row)),
+            "check them, and give at least ten digits");
+  }
+
+  void row_of_a(const Row& row, std::size_t i) const {
+    require(row.size() >= i && row.size() <= stages_,
+            fmt::format("the row of stage {} has {} entries", i + 1, row.size()),
+            fmt::format("give {}, one for each earlier stage", i));
+    require(std::isfinite(total(row)), fmt::format("the row of stage {} is not finite", i + 1), "check it");
+    require(std::all_of(row.begin() + i, row.end(), [](double entry) { return entry == 0; }),
+            fmt::format("stage {} depends on itself or a later one", i + 1),
+            "give an explicit method, with zeros from the diagonal on");
+  }
+
+ private:
+  std::string place_;
+  std::size_t stages_;
+};
+
+}  // namespace
+
+ButcherTable checked(ButcherTable table, const Place& place) {
+  const std::size_t stages = table.b.size();
+  const TableCheck check(place, stages);
+  check.require(stages >= 1 && stages <= kMostStages, fmt::format("b has {} entries", stages),
+                fmt::format("give a weight for each of 1 to {} stages", kMostStages));
+  check.require(table.a.size() == stages || table.a.size() + 1 == stages,
+                fmt::format("a has {} rows, but b has {} entries", table.a.size(), stages),
+                "give a row for each stage");
+  check.weights(table.b, "b");
+  if (!table.embedded.empty()) check.weights(table.embedded, "embedded");
+  if (!table.c.empty()) check.length(table.c, "c");
+
+  if (table.a.size() < stages) table.a.emplace(table.a.begin());
+  for (std::size_t i = 0; i < stages; ++i) {
+    check.row_of_a(table.a[i], i);
+    table.a[i].resize(i);
+    if (table.c.size() == i) table.c.push_back(total(table.a[i]));
+    check.require(agree(table.c[i], total(table.a[i])),
+                  fmt::format("the row of stage {} adds up to {}, but its c is {}", i + 1, total(table.a[i]),
+                              table.c[i]),
+                  "check both, or leave c out");
+  }
+  check.require(table.embedded.empty() || order_of(table, table.embedded) != order_of(table, table.b),
+                "b and embedded have the same order, so their difference tells nothing of the error",
+                "give the weights of the other method of the pair, not their difference from b");
+  return table;
+}
+
+bool ends_with_next_rate(const ButcherTable& table) {
+  return table.b.back() == 0 &&
+         std::ranges::equal(table.a.back(), std::span(table.b).first(table.b.size() - 1));
+}
+
+Method::Impl describe(const std::string& name, const ButcherTable& table) {
+  Method::Impl method{.name = name,
+                      .order = order_of(table, table.b),
+                      .stages = static_cast<int>(table.b.size()) - (ends_with_next_rate(table) ? 1 : 0),
+                      .reach = reach_of(table)};
+  if (!table.embedded.empty())
+    method.error_order = std::min(method.order, order_of(table, table.embedded)) + 1;
+  std::vector<Row> rows = table.a;
+  rows.insert(rows.end(), {table.b, table.embedded});
+  for (const Row& row : rows)
+    for (const double entry : row) method.details += fmt::format("{} ", entry);
+  return method;
+}
+
+}  // namespace opflow

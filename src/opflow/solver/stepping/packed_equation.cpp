@@ -1,0 +1,85 @@
+#include <opflow/solver/stepping/packed_equation.hpp>
+
+#include <opflow/core/expr/language.hpp>
+#include <opflow/solver/require_real.hpp>
+#include <opflow/solver/state_access.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr const char* kRelativeTolerance = "(tolerance)";
+constexpr const char* kAbsoluteTolerance = "(absolute tolerance)";
+
+}  // namespace
+
+PackedEquation::PackedEquation(const State& state, const Operator& rates,
+                               const std::optional<Operator>& after_stage, const StepSize& step_size,
+                               const Fields& arguments)
+    : packing_(state),
+      rates_(packing_.rates_by_field(rates)),
+      arguments_(arguments),
+      adaptive_(std::holds_alternative<AdaptiveStep>(step_size)) {
+  require_real(rates_, StateAccess::check(state, rates_, arguments), "the rate of");
+  if (after_stage) {
+    after_stage_ = packing_.by_field(*after_stage, "an after_stage value",
+                                     [](const std::string& field) { return input(field); });
+    require_real(after_stage_, StateAccess::check(state, after_stage_, arguments), "after_stage of");
+  }
+  if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size)) {
+    arguments_.emplace(kRelativeTolerance, adaptive->tolerance);
+    arguments_.emplace(kAbsoluteTolerance, adaptive->absolute_tolerance.value_or(adaptive->tolerance));
+  }
+}
+
+Expr PackedEquation::after_stage(const Expr& q, const Expr& time) const {
+  return has_after_stage() ? stored(packing_.apply(after_stage_, q, time), "after stage") : q;
+}
+
+Expr PackedEquation::error(const Expr& change, const Expr& start, const Expr& end) const {
+  // Unlike a mean, a maximum does not let a large mesh hide a local error, or depend on the order of terms.
+  return maximum(abs(change) /
+                 (input(kAbsoluteTolerance) + input(kRelativeTolerance) * max(abs(start), abs(end))));
+}
+
+Field PackedEquation::vector(std::optional<int> entries) const {
+  return placeholder(packing_.discretization(), packing_.type(entries));
+}
+
+Routine PackedEquation::routine(NamedExprs results, Fields inputs) const {
+  inputs.merge(given(vector(), 0, 0));
+  return {std::move(results), packing_.discretization(), merged(arguments_, std::move(inputs))};
+}
+
+Fields PackedEquation::given(const Field& packed, double time, double dt) {
+  return {{StateAccess::kPacked, packed}, {"t", time}, {kStepSize, dt}};
+}
+
+Expr StepTemplate::start() { return StateAccess::packed_input(); }
+Expr StepTemplate::dt() { return input(PackedEquation::kStepSize); }
+
+Expr StepTemplate::rate(const Expr& q, double c) {
+  ++stage_;
+  Expr rate = equation_.rate(q, t() + coefficient("c", c) * dt());
+  if (!first_rate_) first_rate_ = rate;
+  return rate;
+}
+
+Expr StepTemplate::finish_stage(const Expr& q, double c) {
+  if (!equation_.has_after_stage()) return store("q", q);
+  return equation_.after_stage(store("q", q), t() + coefficient("end", c) * dt());
+}
+
+Expr StepTemplate::coefficient(const std::string& name, double value) {
+  return input(coefficients_.emplace(numbered(name, stage_), value).first->first);
+}
+
+Expr StepTemplate::store(const std::string& name, const Expr& value) const {
+  return stored(value, name + std::to_string(stage_));
+}
+
+Routine StepTemplate::routine(const Expr& end, NamedExprs more, const Fields& inputs) const {
+  more.insert(more.begin(), {{"state", end}, {"finite", StateAccess::finite_flags(end)}});
+  return equation_.routine(std::move(more), merged(inputs, coefficients_));
+}
+
+}  // namespace opflow

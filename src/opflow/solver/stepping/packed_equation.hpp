@@ -1,0 +1,77 @@
+#pragma once
+
+#include <opflow/solver/packing.hpp>
+#include <opflow/solver/routine.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
+
+namespace opflow {
+
+/// dq/dt = rates(q, t) as methods see it, with all fields in one vector.
+class PackedEquation {
+ public:
+  /// An input of every routine, beside the packed state and t.
+  static constexpr const char* kStepSize = "(dt)";
+  /// In the history of an adaptive run: the rate of the present state.
+  static constexpr const char* kRate = "rate";
+
+  /// Checks the operators in their authors' own terms.
+  PackedEquation(const State& state, const Operator& rates, const std::optional<Operator>& after_stage,
+                 const StepSize& step_size, const Fields& arguments);
+
+  const Packing& packing() const { return packing_; }
+  const Fields& arguments() const { return arguments_; }
+
+  Expr rate(const Expr& q, const Expr& time) const { return packing_.apply(rates_, q, time); }
+  bool has_after_stage() const { return !after_stage_.empty(); }
+  /// Stored, as `q` must be.
+  Expr after_stage(const Expr& q, const Expr& time) const;
+
+  bool is_adaptive() const { return adaptive_; }
+  /// The largest size of each entry of `change`, in units of the tolerance for a step from `start` to `end`.
+  Expr error(const Expr& change, const Expr& start, const Expr& end) const;
+
+  /// Stands for a vector with this many entries; by default, with all.
+  Field vector(std::optional<int> entries = {}) const;
+  /// `inputs` are those beyond the state, t, dt and the caller's arguments.
+  Routine routine(NamedExprs results, Fields inputs = {}) const;
+  /// The first three of those.
+  static Fields given(const Field& packed, double time, double dt);
+
+ private:
+  Packing packing_;
+  NamedExprs rates_;
+  NamedExprs after_stage_;
+  Fields arguments_;
+  bool adaptive_;
+};
+
+/// What a method builds a step from.
+class StepTemplate {
+ public:
+  explicit StepTemplate(const PackedEquation& equation) : equation_(equation) {}
+
+  static Expr start();
+  static Expr dt();
+
+  /// The rate of `q` at the fraction `c` of the step. Begins a stage.
+  Expr rate(const Expr& q, double c);
+  /// Ends a stage with the value `q`, which belongs to the fraction `c` of the step.
+  Expr finish_stage(const Expr& q, double c);
+  /// A number that is passed at run time, so that stages which differ only in these share a kernel.
+  Expr coefficient(const std::string& name, double value);
+  /// Marks a value as one to hand from this stage to later ones.
+  Expr store(const std::string& name, const Expr& value) const;
+
+  /// What rate() gave first.
+  const Expr& first_rate() const { return *first_rate_; }
+  /// Has the results "state", which is `end`, and "finite", besides `more`.
+  Routine routine(const Expr& end, NamedExprs more = {}, const Fields& inputs = {}) const;
+
+ private:
+  const PackedEquation& equation_;
+  Fields coefficients_;
+  std::optional<Expr> first_rate_;
+  int stage_ = 0;
+};
+
+}  // namespace opflow

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+
+#include <opflow/core/base/stopwatch.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
+
+namespace opflow {
+
+/// The steps that the device has been given and whose results have not been looked at yet. The host
+/// stays a few steps ahead, so checks and monitors never leave the device idle.
+class StepPipeline {
+ public:
+  /// Compiles the observers' monitors. `hint`, unless empty, is the advice on a NaN.
+  StepPipeline(const State& state, const Fields& arguments, const std::vector<Observer>& observers,
+               std::string_view hint);
+
+  /// Submits the monitors of `state`. `finite` has a flag for each of its entries, and is absent at the
+  /// start.
+  void push(const State& state, double dt, std::optional<Field> finite, bool is_last);
+  /// Waits for all steps.
+  void drain();
+  /// Runs `action` with the clock stopped.
+  void pause(const std::function<void()>& action);
+  double seconds() const { return stopwatch_.seconds() - paused_; }
+
+ private:
+  struct Pending {
+    StepRecord record;
+    std::optional<Field> finite;
+    /// By observer.
+    std::vector<std::optional<Future>> monitors;
+  };
+
+  void retire();
+
+  Discretization dg_;
+  std::vector<std::pair<std::string, Shape>> fields_;
+  const Fields& arguments_;
+  const std::vector<Observer>& observers_;
+  std::string_view hint_;
+  std::vector<std::optional<BoundOperator>> monitors_;
+  std::deque<Pending> pending_;
+  Stopwatch stopwatch_;
+  double paused_ = 0;
+  double last_retired_ = 0;
+  std::int64_t launches_ = 0;
+};
+
+}  // namespace opflow

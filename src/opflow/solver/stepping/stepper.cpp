@@ -1,0 +1,283 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/collectives.hpp>
+#include <opflow/core/base/consensus.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/compile/compile.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/automatic_step.hpp>
+#include <opflow/solver/stepping/step_controller.hpp>
+#include <opflow/solver/stepping/step_pipeline.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr const char* kLimiterHint =
+    "a limiter in after_stage gives NaN once an element's mean breaks a constraint; use ssprk3 with a "
+    "smaller "
+    "step, and check the boundary states and the fluxes";
+
+// In the history: fingerprints of what it was made for, and of the operator that the state has been through.
+constexpr const char* kOwner = "method";
+constexpr const char* kAfterStage = "after stage";
+
+void require_positive(double value, std::string_view what) {
+  if (!(value > 0) || !std::isfinite(value))
+    throw InputError(
+        complaint("Stepper", fmt::format("{} is {}", what, value), "give a positive, finite number"));
+}
+
+const AutomaticStep* automatic_part(const StepSize& size) {
+  const auto* adaptive = std::get_if<AdaptiveStep>(&size);
+  return adaptive && adaptive->limit ? &*adaptive->limit : std::get_if<AutomaticStep>(&size);
+}
+
+void check_step_size(const StepSize& size, const Method& method) {
+  if (const auto* dt = std::get_if<double>(&size)) require_positive(*dt, "the step size");
+  if (const AutomaticStep* automatic = automatic_part(size)) {
+    require_positive(automatic->cfl, "cfl");
+    if (!automatic->wave_speed && !automatic->diffusivity)
+      throw InputError(complaint("Stepper", "the automatic step has neither a wave speed nor a diffusivity",
+                                 "give one or both, or take a fixed or an adaptive step"));
+  }
+  if (const auto* adaptive = std::get_if<AdaptiveStep>(&size)) {
+    require_positive(adaptive->tolerance, "the tolerance");
+    require_positive(adaptive->absolute_tolerance.value_or(1), "the absolute tolerance");
+    require_positive(adaptive->first.value_or(1), "the first step");
+    if (!method.estimates_error())
+      throw InputError(
+          complaint("Stepper", fmt::format("'{}' has no error estimate to adapt the step to", method.name()),
+                    "take bs32(), dopri5(), ark3() or a table with embedded weights"));
+  }
+}
+
+/// The expressions, with the values of those of their inputs that are numbers.
+std::string describe(const NamedExprs& results, const Fields& arguments) {
+  std::string text;
+  for (const auto& [name, e] : results) text += fmt::format("{} = {}\n", name, to_string(e));
+  for (const std::string& name : input_names(values_of(results)))
+    if (const auto argument = arguments.find(name);
+        argument != arguments.end() && !argument->second.type().dtype)
+      text += fmt::format("{} = {}\n", name, argument->second.value());
+  return text;
+}
+
+/// A whole number that a double holds exactly.
+double fingerprint(const std::string& text) {
+  return static_cast<double>(std::uint64_t{std::hash<std::string>()(text)} % (std::uint64_t{1} << 53));
+}
+
+bool bears(const Fields& history, const char* mark, double value) {
+  return history.contains(mark) && history.at(mark).values() == std::vector{value};
+}
+
+/// Ranks that differ in these would wait for each other for good. Observers that only watch may differ.
+void require_same_plan(const Communicator& ranks, const Until& until,
+                       const std::vector<Observer>& observers) {
+  if (ranks.size() == 1) return;
+  const auto* steps = std::get_if<Steps>(&until);
+  std::string plan =
+      steps ? fmt::format("{} steps", steps->count) : fmt::format("{}", std::get<double>(until));
+  for (const Observer& observer : observers) {
+    if (observer.on_output) plan += fmt::format(", output every {}", observer.every.value_or(0));
+    if (observer.on_step && !observer.monitors.empty())
+      plan += fmt::format(", {} monitors every {}", observer.monitors.size(), observer.monitor_every);
+  }
+  if (const auto other = first_to_differ(ranks, plan))
+    throw InputError(complaint(
+        "Stepper", fmt::format("ranks 0 and {} differ in the end of the run, or in their observers", *other),
+        "give all ranks the same; each takes part in writing frames, checkpoints and the log"));
+}
+
+bool is_asked_to_stop(const Communicator& ranks, const std::vector<Observer>& observers) {
+  const auto says_so = [](const Observer& observer) {
+    return observer.should_stop && observer.should_stop();
+  };
+  return sum_over_ranks(ranks,
+                        run_or_interrupt(ranks, [&] { return std::ranges::any_of(observers, says_so); })) > 0;
+}
+
+}  // namespace
+
+struct Stepper::Impl {
+  /// All that steps the states of one discretization and one list of fields.
+  struct Compiled {
+    PackedEquation equation;
+    std::unique_ptr<Integrator> integrator;
+    std::optional<StepEstimator> estimator;
+    std::optional<StepController> controller;
+    /// The method's after_stage, for the initial state.
+    std::optional<Routine> after_stage;
+    double owner = 0;
+    double after_stage_mark = 0;
+  };
+
+  Compiled& compile_for(const State& state) {
+    if (compiled && &compiled->equation.packing().discretization().impl() == &state.discretization().impl() &&
+        compiled->equation.packing().fields() == state.fields())
+      return *compiled;
+
+    const std::optional<Operator>& after_stage = method.impl().after_stage;
+    Compiled made{{state, rates, after_stage, step_size, arguments}};
+    made.integrator = method.impl().make_integrator(made.equation, state);
+    if (const AutomaticStep* automatic = automatic_part(step_size))
+      made.estimator.emplace(*automatic, method, rates, state, arguments);
+    if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size))
+      made.controller.emplace(*adaptive, method, made.equation);
+    if (after_stage) {
+      made.after_stage =
+          StepTemplate(made.equation).routine(made.equation.after_stage(StepTemplate::start(), t()));
+      made.after_stage_mark = fingerprint(describe(after_stage->results(), {}));
+    }
+    made.owner = fingerprint(fmt::format("{} {} {} {} {} {}", method.name(), method.impl().details,
+                                         made.equation.is_adaptive(), made.after_stage_mark,
+                                         to_string(made.equation.packing().type()),
+                                         describe(Packing(state).rates_by_field(rates), arguments)));
+    return compiled.emplace(std::move(made));
+  }
+
+  /// Drops a history that another method or equation has left, and lets after_stage see a new state.
+  void adopt(State& state) const {
+    Fields& history = StateAccess::history(state);
+    if (compiled->after_stage && !bears(history, kAfterStage, compiled->after_stage_mark)) {
+      const Future next =
+          (*compiled->after_stage)(PackedEquation::given(StateAccess::packed(state), state.time(), 0));
+      StateAccess::check_finite(
+          state.fields(), next["finite"], state.step(), state.time(),
+          "after_stage made it from the state that the run starts with, as a limiter does if "
+          "an element's mean breaks a constraint");
+      StateAccess::packed(state) = next["state"];
+    }
+    if (!bears(history, kOwner, compiled->owner)) history = {{kOwner, compiled->owner}};
+    if (compiled->after_stage) history.insert_or_assign(kAfterStage, compiled->after_stage_mark);
+  }
+
+  Trial try_step(const State& state, Timeline& timeline, RunReport& report) {
+    Integrator& integrator = *compiled->integrator;
+    auto& estimator = compiled->estimator;
+    if (compiled->controller)
+      return compiled->controller->step(state, integrator, timeline,
+                                        estimator ? estimator->bound(state) : HUGE_VAL, report);
+    const double dt = estimator ? timeline.take_automatic(estimator->step(state))
+                                : timeline.take_fixed(std::get<double>(step_size));
+    return integrator.attempt(state, dt, report);
+  }
+
+  /// A step that cannot be launched leaves the state as it was.
+  Trial take_step(State& state, Timeline& timeline, StepPipeline& pipeline, RunReport& report) try {
+    Trial trial = try_step(state, timeline, report);
+    trial.packed.impl().await_buffer();
+    // The flags are being read back. Holding their buffer would let timing decide what is allocated.
+    trial.finite.impl().buffer.reset();
+    StateAccess::advance(state, std::move(trial.packed), timeline.time());
+    StateAccess::history(state) = std::move(trial.history);
+    return trial;
+  } catch (const RunError&) {
+    pipeline.drain();  // A NaN in an earlier step is the likelier cause, and has the better message.
+    throw;
+  }
+
+  RunReport run(State& state, const Until& until, const std::vector<Observer>& observers) {
+    const Communicator& ranks = state.discretization().mesh().communicator();
+    require_same_plan(ranks, until, observers);
+    RunReport report{.kernels_per_step = compile_for(state).integrator->kernels_per_step()};
+    std::vector<std::optional<double>> intervals;
+    intervals.reserve(observers.size());
+    for (const Observer& observer : observers)
+      intervals.push_back(observer.on_output ? observer.every : std::nullopt);
+    Timeline timeline(state.time(), state.step(), until, intervals);
+    StepPipeline pipeline(state, arguments, observers, compiled->after_stage ? kLimiterHint : "");
+    pipeline.pause([&] {
+      compiled->integrator->build(state);
+      adopt(state);
+      if (const auto* dt = std::get_if<double>(&step_size))
+        timeline.find_origin(*dt, StateAccess::history(state));
+      if (compiled->estimator) compiled->estimator->build(state);
+      if (compiled->controller) compiled->controller->start(state, report);
+    });
+
+    const auto write_output = [&](bool is_start) {
+      for (std::size_t i = 0; i < observers.size(); ++i) {
+        if (!observers[i].on_output || !(is_start || timeline.is_due(i))) continue;
+        pipeline.drain();
+        pipeline.pause([&] { run_or_interrupt(ranks, [&] { observers[i].on_output(state); }); });
+      }
+    };
+
+    const bool may_stop = sum_over_ranks(ranks, std::ranges::any_of(observers, [](const Observer& observer) {
+                                           return observer.should_stop != nullptr;
+                                         })) > 0;
+    pipeline.push(state, 0, std::nullopt, timeline.finished());
+    write_output(true);
+    for (; !timeline.finished(); ++report.steps) {
+      const Trial taken = take_step(state, timeline, pipeline, report);
+      report.stopped = may_stop && !timeline.finished() && is_asked_to_stop(ranks, observers);
+      if (report.stopped) timeline.stop();
+      pipeline.push(state, taken.dt, taken.finite, timeline.finished());
+      write_output(false);
+    }
+    pipeline.drain();
+    report.seconds = pipeline.seconds();
+    return report;
+  }
+
+  Method method;
+  Operator rates;
+  StepSize step_size;
+  Fields arguments;
+  std::optional<Compiled> compiled;
+};
+
+Stepper::Stepper(Method method, Operator rates, StepSize step_size, Fields arguments) {
+  check_step_size(step_size, method);
+  impl_ = std::make_shared<Impl>(
+      Impl{std::move(method), std::move(rates), std::move(step_size), std::move(arguments)});
+}
+
+RunReport Stepper::advance(State& state, Until until, const std::vector<Observer>& observers) {
+  if (const auto* end = std::get_if<double>(&until); end && std::isnan(*end))
+    throw InputError(complaint("Stepper", "the end time is NaN", "give a time, or Steps{count}"));
+  for (const Observer& observer : observers) {
+    require_positive(observer.every.value_or(1), "an output interval");
+    require_positive(observer.monitor_every, "monitor_every");
+  }
+
+  // Every observer gets to close its files, and the first failure is the one reported.
+  std::exception_ptr failure;
+  const auto attempt = [&](const std::function<void()>& action) {
+    try {
+      if (action) action();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  RunReport report;
+  attempt([&] { report = impl_->run(state, until, observers); });
+  for (const Observer& observer : observers) attempt(observer.on_end);
+  if (failure) std::rethrow_exception(failure);
+  return report;
+}
+
+Explanation Stepper::explain(const State& state) {
+  Explanation text = impl_->compile_for(state).integrator->main_routine().explain();
+
+  // The program's own inputs are packed, so the types are told as the operator's author knows them.
+  const NamedExprs rates = Packing(state).rates_by_field(impl_->rates);
+  const Types types = StateAccess::check(state, rates, impl_->arguments);
+  text.types.clear();
+  for (const Expr& e : postorder(values_of(rates)))
+    if (e.op() == Op::Input)
+      text.types += fmt::format("input {}: {}\n", e.attribute().name(), to_string(types.at(e).type));
+  for (const auto& [name, e] : rates)
+    text.types += fmt::format("rate of {}: {}\n", name,
+                              to_string(stored_type(types.at(e), state.discretization().precision())));
+  return text;
+}
+
+}  // namespace opflow

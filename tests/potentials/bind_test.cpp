@@ -137,13 +137,17 @@ TEST_CASE("The solver sees which potentials are linear in its unknowns", "[bind]
   CHECK_THROWS_WITH(LinearSolver(bind({{"a", S(helmholtz(sum(a)), 1)}}, disk)), says("nonlinear"));
 }
 
-TEST_CASE("An unknown is on the curves if its uses say so", "[bind]") {
+TEST_CASE("An unknown is on the curves, whether or not its uses say so", "[bind]") {
   const Geometry disk = small_disk();
   const Expr a = input("a");
   const BoundOperator op = bind({{"a", a + curve_integral(a)}}, disk);
   const Field solution = LinearSolver(op).solve({{"a", 1 + 2 * test::kPi}}).fields.at("a");
   CHECK(test::distance(solution.values(), std::vector(128, 1.0)) < 1e-12);
   CHECK(dense_matrix(op, {{"a", {}}}).columns == 128);
+
+  const BoundOperator twice = bind({{"a", 2 * a}}, disk);
+  CHECK(LinearSolver(twice).solve({{"a", 1}}).fields.at("a").type().domain == disk.domain());
+  CHECK(dense_matrix(twice, {{"a", {}}}).columns == 128);
 }
 
 TEST_CASE("Values on points can leave a geometry, and those on a mesh cannot enter it", "[bind]") {

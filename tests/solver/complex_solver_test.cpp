@@ -60,6 +60,7 @@ TEST_CASE("The dense matrices of linear elements are those of the textbook", "[l
       dense_matrix(bind({{"r", complex(0, 1) * mass(u)}}, dg), {{"u", DType::Complex128}});
   CHECK(std::tuple(turned.rows, turned.columns, turned.is_complex) == std::tuple(2, 2, true));
   CHECK(std::abs(turned(1, 0) - std::complex(0.0, 1.0)) < 1e-14);
+  CHECK_THROWS_WITH(turned(0, 2), says("no entry (0, 2) in 2 rows by 2 columns"));
 }
 
 TEST_CASE("There is no dense matrix of a nonlinear or a large operator", "[linear]") {

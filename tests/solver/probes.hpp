@@ -9,9 +9,7 @@
 namespace opflow::test {
 
 /// The value of a scalar expression of the state's fields.
-inline double value_in(const State& state, const Expr& e) {
-  return state.evaluate({{"e", e}}).at("e").value();
-}
+inline double value_in(const State& state, const Expr& e) { return state.evaluate(e).value(); }
 
 /// `scalar`, by way of a host function that counts how often it is computed.
 inline Expr counted(const Expr& scalar, int& calls) {

@@ -7,6 +7,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/potentials/batch.hpp>
+#include <opflow/solver/bound_operator.hpp>
 
 namespace opflow::potentials {
 namespace {
@@ -98,7 +99,9 @@ BoundOperator bind(const Operator& op, const Geometry& geometry) {
 
   NamedExprs results = op.results();
   for (std::size_t i = 0; i < roots.size(); ++i) results[i].second = roots[i];
-  return opflow::bind(Operator(std::move(results)), geometry.impl().carrier);
+  BoundOperator bound = opflow::bind(Operator(std::move(results)), geometry.impl().carrier);
+  bound.impl().home = geometry.domain();
+  return bound;
 }
 
 }  // namespace opflow::potentials

@@ -26,10 +26,8 @@ namespace {
 
 const Field& Future::operator[](const std::string& name) const {
   if (const auto result = results_.find(name); result != results_.end()) return result->second;
-  std::vector<std::string> names;
-  for (const auto& result : results_) names.push_back(result.first);
-  throw InputError(
-      complaint("Future", fmt::format("the operator has no result '{}'", name), suggest(name, names)));
+  throw InputError(complaint("Future", fmt::format("the operator has no result '{}'", name),
+                             suggest(name, names_of(results_))));
 }
 
 bool Future::ready() const {
@@ -97,6 +95,11 @@ BoundOperator bind_template(NamedExprs results, const Discretization& dg) {
   auto impl = std::make_shared<BoundOperator::Impl>(std::move(results), dg);
   impl->is_template = true;
   return BoundOperator(std::move(impl));
+}
+
+Domain default_domain(const BoundOperator& op, const std::string& input) {
+  const std::optional<Domain> used = Operator(op.impl().results).input_types().at(input).domain;
+  return used && used->kind == Domain::Kind::Points ? *used : op.impl().home;
 }
 
 Fields evaluate_once(const BoundOperator& bound, const Fields& arguments) {

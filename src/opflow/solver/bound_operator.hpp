@@ -15,6 +15,8 @@ struct BoundOperator::Impl {
   CompileOptions options;
   /// A template may use only some of the fields that its boundary conditions name.
   bool is_template = false;
+  /// The volume, or the points that the operator is bound to in place of a mesh.
+  Domain home = Domain::volume();
 
  private:
   std::vector<std::string> inputs_;
@@ -25,6 +27,9 @@ struct BoundOperator::Impl {
 
 /// For templates whose parts have been checked already, in their authors' own terms.
 BoundOperator bind_template(NamedExprs results, const Discretization& dg);
+
+/// Of an input whose argument does not tell: the points that its uses put it on, or else the operator's home.
+Domain default_domain(const BoundOperator& op, const std::string& input);
 
 /// For the only call of an operator: it computes nothing ahead for later ones. Waits for the results.
 Fields evaluate_once(const BoundOperator& bound, const Fields& arguments);

@@ -6,7 +6,6 @@
 #include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/core/expr/op.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
@@ -14,6 +13,7 @@
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/mesh_arrays.hpp>
+#include <opflow/solver/packing.hpp>
 
 namespace opflow {
 namespace {
@@ -36,10 +36,9 @@ std::unique_ptr<Backend> make_backend(const Space& space, const DiscretizationOp
 void require_alike(const Communicator& ranks, const std::array<int, 4>& choices) {
   const std::optional<int> other = first_to_differ(ranks, to_bytes(choices));
   if (!other) return;
-  throw InputError(
-      complaint("Discretization",
-                fmt::format("ranks 0 and {} differ in order, precision, fusion or kind of device", *other),
-                "give all ranks the same options, and the same kind of device"));
+  throw InputError(complaint(
+      "", fmt::format("ranks 0 and {} differ in order, precision, fusion or kind of device", *other),
+      "give all ranks the same options, and the same kind of device"));
 }
 
 }  // namespace
@@ -82,10 +81,10 @@ Field Discretization::evaluate(const Expr& e, const Fields& arguments) const {
 }
 
 Field Discretization::interpolate(const Expr& e, const Fields& arguments) const {
-  const std::optional<DType> own =
-      infer_types({{"result", e}}, type_context(*this, arguments)).at(e).type.dtype;
-  const Expr real = cast({e, e.place()}, is_complex(*own) ? complex_of(precision()) : precision());
-  return evaluate(Expr(Op::Expect, {real, real}, Role::Value, e.place()), arguments);
+  // Checked as it was written, so that no message speaks of the cast.
+  const Types types = infer_types({{"result", volume_value(e)}}, type_context(*this, arguments));
+  const Expr converted = cast(e, is_complex(*types.at(e).type.dtype) ? complex_of(precision()) : precision());
+  return evaluate_once(bind_template({{"result", volume_value(converted)}}, *this), arguments).at("result");
 }
 
 Field Discretization::field(std::span<const double> values, const Type& type) const {

@@ -13,7 +13,7 @@ struct DiscretizationOptions {
   DType precision = DType::Float64;
   /// How an OpenCL kernel spreads elements over the device: "lanes", "tiles" or "mma". Left empty, it is
   /// what OPFLOW_MAPPING says, or else the fastest for the device.
-  std::string mapping;
+  std::string mapping = {};
   /// Without fusion every operator is a kernel of its own, as on the host.
   bool fuse = true;
 };

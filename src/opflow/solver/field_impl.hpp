@@ -25,6 +25,8 @@ struct Field::Impl {
   }
 };
 
+std::vector<std::string> names_of(const Fields& fields);
+
 /// `type` must be complete. A boundary's values are held among those of all faces.
 inline ArrayType array_type(const Type& type) { return kernel::in_memory(kernel::array_type(type)); }
 

@@ -87,9 +87,8 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
     if (sum_over_ranks(ranks, std::ranges::count_if(group.members, is_open)) > 0) open.push_back(group.name);
   throw InputError(complaint(
       to_string(user.place()),
-      fmt::format("{} boundary face{} no condition, {}, but '{}' needs a value from outside", open_faces,
-                  open_faces == 1 ? " has" : "s have",
-                  open.empty() ? "and no name in the mesh" : "on " + quoted_list(open), abbreviate(user)),
+      fmt::format("{} boundary face{} no condition, {}", open_faces, open_faces == 1 ? " has" : "s have",
+                  open.empty() ? "and no name in the mesh" : "on " + quoted_list(open)),
       fmt::format("add a condition for {}'default', which takes all faces left over; an empty one keeps the "
                   "interior values",
                   open.empty() ? "" : quoted_list(open) + " or for ")));

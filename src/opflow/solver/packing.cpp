@@ -96,6 +96,8 @@ Expr Packing::apply(const NamedExprs& results, const Expr& packed, const Expr& t
   return pack(over(results, packed, time));
 }
 
+Expr volume_value(const Expr& e) { return {Op::Expect, {e, e}, Role::Value, e.place()}; }
+
 Expr stored(const Expr& value, const std::string& name) { return {Op::Store, {value}, name, {}}; }
 
 }  // namespace opflow

@@ -44,6 +44,9 @@ class Packing {
   DType dtype_;
 };
 
+/// `e` on the volume: a scalar is repeated at every node.
+Expr volume_value(const Expr& e);
+
 /// Marks a value as one to hand to later kernels, which would otherwise compute it again.
 Expr stored(const Expr& value, const std::string& name);
 

@@ -36,6 +36,19 @@ Fields merged(const Fields& fields, Fields more) {
   return more;
 }
 
+bool replace_arguments(Fields& arguments, const Fields& changed, std::string_view place) {
+  bool fit = true;
+  for (const auto& [name, value] : changed) {
+    const auto old = arguments.find(name);
+    if (old == arguments.end())
+      throw InputError(complaint(place, fmt::format("it was made without an argument '{}'", name),
+                                 suggest(name, names_of(arguments))));
+    fit = fit && old->second.type() == value.type() && old->second.impl().runtime == value.impl().runtime;
+  }
+  arguments = merged(arguments, changed);
+  return fit;
+}
+
 std::string numbered(const std::string& name, std::size_t i) { return fmt::format("({} {})", name, i); }
 
 }  // namespace opflow

@@ -32,6 +32,10 @@ Field placeholder(const Discretization& dg, const Type& type);
 /// `more`, and those of `fields` that it has no name for.
 Fields merged(const Fields& fields, Fields more);
 
+/// Replaces some of `arguments`, and tells whether routines that were made for the old values take the new
+/// ones. Throws an InputError, which starts with `place` and changes nothing, for a name that is not there.
+bool replace_arguments(Fields& arguments, const Fields& changed, std::string_view place);
+
 /// The name of input `i` in a series. The brackets keep it apart from users' names.
 std::string numbered(const std::string& name, std::size_t i);
 

@@ -1,10 +1,10 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/core/expr/op.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/require_real.hpp>
@@ -19,32 +19,47 @@ void check_not_given(const std::string& name, const Fields& arguments) {
                                "rename the argument, or leave it out"));
 }
 
+void check_start(const NamedExprs& initial, double time) {
+  if (initial.empty())
+    throw InputError(
+        complaint("State", "there are no fields", "give at least one name with its initial value"));
+  if (std::ranges::count(initial, "t", &NamedExprs::value_type::first) > 0)
+    throw InputError(complaint("State", "a field is called 't', which is the time", "rename it"));
+  if (!std::isfinite(time))
+    throw InputError(complaint("State", fmt::format("the time is {}", time), "give a finite number"));
+}
+
+/// Computes the packed values of a state, and checks them. `origin` names their expressions in the hint.
+Field computed(const State& state, const Expr& packed, const Fields& arguments, std::string_view origin) {
+  const Fields results =
+      evaluate_once(bind_template({{"state", packed}, {"finite", StateAccess::finite_flags(packed)}},
+                                  state.discretization()),
+                    arguments);
+  StateAccess::check_finite(
+      state.fields(), results.at("finite"), state.step(), state.time(),
+      fmt::format("look in {} for a division by zero, or a root or logarithm of a negative number", origin));
+  return results.at("state");
+}
+
 }  // namespace
 
 State::State(const Discretization& dg, const NamedExprs& initial, const Fields& arguments, double time)
     : dg_(dg), time_(time) {
-  if (initial.empty())
-    throw InputError(
-        complaint("State", "there are no fields", "give at least one name with its initial value"));
+  check_start(initial, time);
   Fields given = arguments;
   given.insert_or_assign("t", time);
   const Operator checked(initial);
   NamedExprs values;
-  for (const auto& [name, e] : checked.results())
-    values.emplace_back(name, Expr(Op::Expect, {e, e}, Role::Value, e.place()));
+  for (const auto& [name, e] : checked.results()) values.emplace_back(name, volume_value(e));
   const Types types = infer_types(values, type_context(dg, given));
   require_real(values, types, "the initial value of");
   for (const auto& [name, e] : values) fields_.emplace_back(name, *types.at(e).type.shape);
-  const Expr packed = StateAccess::pack(*this, values);
-  const Fields results = evaluate_once(
-      bind_template({{"state", packed}, {"finite", StateAccess::finite_flags(packed)}}, dg), given);
-  StateAccess::check_finite(
-      fields_, results.at("finite"), 0, time,
-      "look in the initial value for a division by zero, or a root or logarithm of a negative number");
-  packed_ = results.at("state");
+  packed_ = computed(*this, Packing(*this).pack(values), given, "the initial value");
 }
 
 Field State::operator[](const std::string& name) const {
+  if (const std::vector<std::string> names = Packing(*this).names(); std::ranges::count(names, name) == 0)
+    throw InputError(complaint("State", fmt::format("there is no field '{}'", name), suggest(name, names)));
   return evaluate(Operator({{name, input(name)}})).at(name);
 }
 
@@ -53,14 +68,21 @@ Fields State::evaluate(const Operator& op, const Fields& arguments) const {
                        StateAccess::arguments(*this, arguments));
 }
 
-Expr StateAccess::packed_input() { return input(kPacked); }
-
-Expr StateAccess::pack(const State& state, const NamedExprs& values) { return Packing(state).pack(values); }
-
-NamedExprs StateAccess::over(const State& state, const NamedExprs& results, const Expr& packed,
-                             const Expr& time) {
-  return Packing(state).over(results, packed, time);
+Field State::evaluate(const Expr& e, const Fields& arguments) const {
+  return evaluate(Operator{{"result", e}}, arguments).at("result");
 }
+
+void State::assign(const Operator& values, const Fields& arguments) {
+  const Packing packing(*this);
+  const NamedExprs all =
+      packing.by_field(values, "a value", [](const std::string& field) { return input(field); });
+  require_real(all, StateAccess::check(*this, all, arguments), "the value of");
+  packed_ = computed(*this, packing.apply(all, StateAccess::packed_input(), t()),
+                     StateAccess::arguments(*this, arguments), "the assigned value");
+  history_.clear();
+}
+
+Expr StateAccess::packed_input() { return input(kPacked); }
 
 Types StateAccess::check(const State& state, const NamedExprs& results, const Fields& arguments) {
   const DType precision = state.dg_.precision();
@@ -77,7 +99,7 @@ Types StateAccess::check(const State& state, const NamedExprs& results, const Fi
 
 BoundOperator StateAccess::bind(const State& state, const NamedExprs& results, const Fields& arguments) {
   check(state, results, arguments);
-  return bind_template(over(state, results, packed_input(), t()), state.dg_);
+  return bind_template(Packing(state).over(results, packed_input(), t()), state.dg_);
 }
 
 Fields StateAccess::arguments(const State& state, Fields others) {

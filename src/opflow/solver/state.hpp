@@ -21,6 +21,11 @@ class State {
   Field operator[](const std::string& name) const;
   /// Computes results in which inputs named after fields, and t, are this state's.
   Fields evaluate(const Operator& op, const Fields& arguments = {}) const;
+  Field evaluate(const Expr& e, const Fields& arguments = {}) const;
+
+  /// Computes `values` likewise, and replaces the fields that they are named after. The time and the step
+  /// stay, and a method that remembers earlier steps starts afresh.
+  void assign(const Operator& values, const Fields& arguments = {});
 
  private:
   friend class StateAccess;

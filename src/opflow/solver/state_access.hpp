@@ -13,11 +13,6 @@ class StateAccess {
   static Expr packed_input();
   static Field& packed(State& state) { return state.packed_; }
   static const Field& packed(const State& state) { return state.packed_; }
-  /// `values` has one expression for each field, in the state's order.
-  static Expr pack(const State& state, const NamedExprs& values);
-  /// `results` with the fields taken from `packed`, and with `time` for t.
-  static NamedExprs over(const State& state, const NamedExprs& results, const Expr& packed, const Expr& time);
-
   /// Checks `results` as their author wrote them, so that no message speaks of the packing.
   static Types check(const State& state, const NamedExprs& results, const Fields& arguments);
   /// Checks `results`, and binds them to be called with arguments().

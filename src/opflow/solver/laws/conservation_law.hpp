@@ -16,28 +16,28 @@ struct ConservationLaw {
   /// Inputs, with or without annotations.
   std::vector<Expr> fields;
   /// One axis more than the field.
-  Table flux;
+  Table flux = {};
   /// The common normal flux on faces. The default is Rusanov's, which needs `wave_speed`.
-  Table numerical_flux;
-  Table rhs;
+  Table numerical_flux = {};
+  Table rhs = {};
   /// May use the normal.
-  std::optional<Expr> wave_speed;
+  std::optional<Expr> wave_speed = {};
   /// To a viscous flux, a state is the value on the boundary.
-  Boundaries boundaries;
+  Boundaries boundaries = {};
   /// Normal fluxes given outright, by the name of a condition in `boundaries` and then by field.
   /// A bare field is its interior value.
-  std::map<std::string, Table> boundary_flux;
+  std::map<std::string, Table> boundary_flux = {};
 
   /// Like `flux`. It may use grad, div and curl of the fields, and of functions of them.
-  Table viscous_flux;
+  Table viscous_flux = {};
   /// Like `boundary_flux`: Neumann data.
-  std::map<std::string, Table> boundary_viscous_flux;
+  std::map<std::string, Table> boundary_viscous_flux = {};
   ViscousScheme viscous_scheme = ViscousScheme::Br1;
   /// Scales the penalty on jumps. Without it that is 1 for the interior penalty scheme, and the others
   /// penalise boundaries alone.
-  std::optional<Expr> penalty;
+  std::optional<Expr> penalty = {};
   /// In place of the estimate that diffusivity() makes.
-  std::optional<Expr> diffusivity;
+  std::optional<Expr> diffusivity = {};
 
   /// If not 0, the fluxes are integrated with a rule that is exact to this degree.
   int quadrature = 0;

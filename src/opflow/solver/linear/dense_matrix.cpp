@@ -38,10 +38,11 @@ std::vector<std::string> checked_names(const NamedExprs& results, const Unknowns
   return names;
 }
 
-Fields zero_unknowns(const Discretization& dg, const NamedExprs& results, const Unknowns& unknowns) {
+Fields zero_unknowns(const BoundOperator& op, const Unknowns& unknowns) {
+  const Discretization& dg = op.impl().dg;
   Fields zeros;
   for (const auto& [name, type] : unknowns) {
-    const Domain domain = type.domain ? *type.domain : points_of(results, name).value_or(Domain::volume());
+    const Domain domain = type.domain ? *type.domain : default_domain(op, name);
     const Type full(type.dtype.value_or(dg.precision()), domain,
                     canonical(type.shape.value_or(Shape{}), dg.mesh().dimension()));
     if (const int ranks = ranks_sharing(dg, *full.domain).size(); ranks > 1)
@@ -85,6 +86,11 @@ void set_column(DenseMatrix& matrix, std::int64_t column, const NamedExprs& resu
 }  // namespace
 
 std::complex<double> DenseMatrix::operator()(std::int64_t row, std::int64_t column) const {
+  if (row < 0 || row >= rows || column < 0 || column >= columns)
+    throw InputError(complaint(
+        "DenseMatrix",
+        fmt::format("there is no entry ({}, {}) in {} rows by {} columns", row, column, rows, columns),
+        "count both from 0"));
   const std::int64_t entry = row * columns + column;
   return is_complex ? std::complex(values[2 * entry], values[2 * entry + 1]) : values[entry];
 }
@@ -95,7 +101,7 @@ DenseMatrix dense_matrix(const BoundOperator& op, const Unknowns& unknowns, cons
   const BoundOperator linear = bind_template(linear_part(results, checked_names(results, unknowns, arguments),
                                                          "pass the nonlinear factor as an argument"),
                                              dg);
-  const Fields zeros = zero_unknowns(dg, results, unknowns), given = merged(arguments, zeros);
+  const Fields zeros = zero_unknowns(op, unknowns), given = merged(arguments, zeros);
   infer_types(results, type_context(dg, given));  // Errors then speak of the operator as it was written.
 
   DenseMatrix matrix = sized_for(zeros, linear(given));

@@ -8,7 +8,6 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/core/types/operator.hpp>
 
 namespace opflow {
 namespace {
@@ -161,11 +160,6 @@ int stencil_depth(const NamedExprs& results) {
     deepest = std::max(deepest, depths[e] = depth + (crosses_faces(e.op()) ? 1 : 0));
   }
   return deepest;
-}
-
-std::optional<Domain> points_of(const NamedExprs& results, const std::string& unknown) {
-  const std::optional<Domain> domain = Operator(results).input_types().at(unknown).domain;
-  return domain && domain->kind == Domain::Kind::Points ? domain : std::nullopt;
 }
 
 }  // namespace opflow

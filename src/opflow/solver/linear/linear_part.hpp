@@ -20,7 +20,4 @@ NamedExprs linear_part(const NamedExprs& results, const std::vector<std::string>
 /// Across how many faces a value can travel on its way through `results`.
 int stencil_depth(const NamedExprs& results);
 
-/// The points that the uses of an unknown put it on, if any.
-std::optional<Domain> points_of(const NamedExprs& results, const std::string& unknown);
-
 }  // namespace opflow

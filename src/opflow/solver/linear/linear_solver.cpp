@@ -10,6 +10,8 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linear_part.hpp>
 #include <opflow/solver/require_real.hpp>
@@ -19,7 +21,7 @@ namespace opflow {
 namespace {
 
 constexpr std::string_view kIfNonlinear =
-    "step it in time instead, or pass the nonlinear factor as an argument";
+    "step it in time instead, or pass the nonlinear factor as an argument and iterate";
 
 std::string place_of(const Packing& packing) { return "solving for " + quoted_list(packing.names()); }
 
@@ -41,6 +43,7 @@ struct LinearSolver::Impl {
     Routine pack;
     Routine unpack;
     Krylov krylov;
+    bool is_preconditioned = false;
   };
 
   /// One for each unknown, on the device and in its precision. `what` names them in messages.
@@ -67,19 +70,18 @@ struct LinearSolver::Impl {
   }
 
   Field constant(const std::string& name, const Field& number) const {
-    const std::optional<Domain> domain = points_of(op.impl().results, name);
-    if (!domain) return dg().interpolate(input(name), {{name, number}});
-    return dg().field(std::vector(domain->count, number.value()), *domain);
+    const Domain domain = default_domain(op, name);
+    if (domain == Domain::volume()) return dg().interpolate(input(name), {{name, number}});
+    return dg().field(std::vector(domain.count, number.value()), domain);
   }
 
   Field as(DType dtype, const std::string& name, const Field& value) const {
+    if (value.type().dtype == dtype && value.impl().runtime == dg().impl().runtime) return value;
     return dg().evaluate(cast(input(name), dtype), {{name, value}});
   }
 
   Field packed(Fields parts) const {
-    const DType dtype = compiled->packing.dtype();
-    for (auto& [name, part] : parts)
-      if (part.type().dtype != dtype) part = as(dtype, name, part);
+    for (auto& [name, part] : parts) part = as(compiled->packing.dtype(), name, part);
     return compiled->pack(parts)["packed"];
   }
 
@@ -122,7 +124,6 @@ struct LinearSolver::Impl {
       inputs.emplace_back(name, input(name));
     }
     Krylov krylov(system_of(packing, op.impl().results, linear, arguments), settings);
-    krylov.precondition();
     return compiled.emplace(Compiled{types,
                                      packing,
                                      {{{"packed", packing.pack(inputs)}}, dg(), parts},
@@ -162,7 +163,7 @@ LinearSolver::LinearSolver(BoundOperator op, SolverOptions settings, Fields argu
 
 Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
   const Fields data = impl_->on_device(rhs, "right-hand side");
-  const Impl::Compiled& compiled = impl_->compile_for(data);
+  Impl::Compiled& compiled = impl_->compile_for(data);
   std::optional<Field> start;
   if (!guess.empty()) {
     const Fields parts = impl_->on_device(guess, "guess");
@@ -176,8 +177,16 @@ Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
                                   "give both the type of the unknown"));
     start = impl_->packed(parts);
   }
-  auto [x, report] = compiled.krylov.solve(impl_->packed(data), start, {}, place_of(compiled.packing));
+  if (!compiled.is_preconditioned) compiled.krylov.precondition(impl_->arguments);
+  compiled.is_preconditioned = true;
+  auto [x, report] =
+      compiled.krylov.solve(impl_->packed(data), start, impl_->arguments, place_of(compiled.packing));
   return {compiled.unpack({{StateAccess::kPacked, x}}).get(), std::move(report)};
+}
+
+void LinearSolver::set_arguments(const Fields& changed) {
+  if (!replace_arguments(impl_->arguments, changed, "LinearSolver")) impl_->compiled.reset();
+  if (impl_->compiled) impl_->compiled->is_preconditioned = false;
 }
 
 SolveReport solve_steady(const Operator& rates, State& state, const SolverOptions& settings,

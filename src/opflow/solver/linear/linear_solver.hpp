@@ -21,7 +21,7 @@ struct SolverOptions {
   Solver solver = Solver::Gmres;
   /// Of the residual, relative to that of the zero vector. Without it the solver aims at 1e-10, and
   /// takes up to 1e-6 where rounding allows no less; in float32, 1e-6 and 1e-2.
-  std::optional<double> tolerance;
+  std::optional<double> tolerance = {};
   Preconditioner preconditioner = Preconditioner::None;
   int max_iterations = 10'000;
   /// Iterations after which GMRES starts again. It holds a vector for each.
@@ -40,6 +40,7 @@ struct Solution {
 };
 
 /// Solves op(unknowns) = rhs, where `op` is linear or affine and has a result named after each unknown.
+/// Copies are handles on one solver, to be used by one thread at a time.
 class LinearSolver {
  public:
   /// `arguments` are the operator's other inputs. Throws an InputError if it is nonlinear.
@@ -50,6 +51,10 @@ class LinearSolver {
   /// Throws a RunError that shows the residuals if the tolerance is not met.
   /// Later calls with the same types reuse the kernels and the preconditioner.
   Solution solve(const Fields& rhs, const Fields& guess = {});
+
+  /// Gives some of the arguments new values. Of the same types, they compile nothing, and the next solve
+  /// only computes its preconditioner again.
+  void set_arguments(const Fields& changed);
 
  private:
   struct Impl;

@@ -159,7 +159,7 @@ class AdamsBashforth : public Integrator {
     return first_.kernel_count() + (later_ ? (ratio_ - 1) * later_->kernel_count() : 0);
   }
 
-  Trial attempt(const State& state, double dt, RunReport& report) override {
+  Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) override {
     Trial trial{.packed = StateAccess::packed(state), .history = StateAccess::history(state), .dt = dt};
     const double small = dt / ratio_;
     std::vector<Samples> past;
@@ -169,7 +169,7 @@ class AdamsBashforth : public Integrator {
     const bool starting = !std::ranges::all_of(past, &Samples::suffice);
 
     for (int i = 0; i < ratio_; ++i) {
-      Fields given = PackedEquation::given(trial.packed, state.time() + i * small, small);
+      Fields given = PackedEquation::given(arguments, trial.packed, state.time() + i * small, small);
       for (std::size_t g = 0; g < groups_.size(); ++g) {
         if (i == 0 || groups_[g].is_fast) past[g].expect(i * small);
         if (!starting) past[g].give(i * small, small, given);

@@ -10,6 +10,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/routine.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -106,12 +107,17 @@ StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method
       source_(!settings.diffusivity ? "a wave speed"
               : settings.wave_speed ? "a wave speed or a diffusivity"
                                     : "a diffusivity"),
+      is_diffusive_(settings.diffusivity.has_value()),
       varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments) ||
               varies(settings.penalty, arguments)),
-
       radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
                                 arguments_)),
       follows_time_(varies_ && reads_time(radius_.impl().results.front().second)) {}
+
+void StepEstimator::set_arguments(const Fields& changed) {
+  arguments_ = merged(arguments_, changed);
+  last_.reset();
+}
 
 double StepEstimator::estimate_at(const State& state, double time) const {
   Fields arguments = StateAccess::arguments(state, arguments_);
@@ -139,7 +145,9 @@ double StepEstimator::bound(const State& state) {
 
 double StepEstimator::step(const State& state) {
   const double dt = bound(state);
-  if (std::isinf(dt)) fail(state, "zero everywhere", "give a fixed step");
+  if (std::isinf(dt))
+    fail(state, "zero everywhere",
+         is_diffusive_ ? "give a fixed step, or give the diffusivity yourself" : "give a fixed step");
   return dt;
 }
 

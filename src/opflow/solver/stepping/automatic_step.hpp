@@ -13,6 +13,8 @@ class StepEstimator {
 
   /// Builds the kernels.
   void build(const State& state) { estimate(state); }
+  /// Some of those that it was made with, and of their types.
+  void set_arguments(const Fields& changed);
 
   // These wait for the state, unless the step is the same at all times, and throw a RunError if none follows.
   double step(const State& state);
@@ -28,6 +30,7 @@ class StepEstimator {
   double scale_;
   /// What the step follows from, for messages.
   std::string source_;
+  bool is_diffusive_;
   bool varies_ = false;
   BoundOperator radius_;
   bool follows_time_ = false;

@@ -69,15 +69,15 @@ class Imex : public Integrator {
            finish_.kernel_count();
   }
 
-  Trial attempt(const State& state, double dt, RunReport& report) override {
+  Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) override {
     Trial trial{.history = StateAccess::history(state), .dt = dt};
     trial.history.erase(PackedEquation::kRate);
-    update_preconditioner(state.time(), dt, trial.history);
+    update_preconditioner(arguments, state.time(), dt, trial.history);
 
-    Fields given = PackedEquation::given(StateAccess::packed(state), state.time(), dt);
+    Fields given = PackedEquation::given(arguments, StateAccess::packed(state), state.time(), dt);
     for (std::size_t s = 0; s < kStages; ++s)
       for (const Part* part : {&stiff_, &explicit_}) given.emplace(part->rate(s), StateAccess::packed(state));
-    for (std::size_t s = 0; s < kStages; ++s) take_stage(s, state, given, report);
+    for (std::size_t s = 0; s < kStages; ++s) take_stage(s, state, arguments, given, report);
     given.at("t") = state.time();
     const Future next = finish_(std::move(given));
     trial.packed = next["state"];
@@ -89,7 +89,8 @@ class Imex : public Integrator {
  private:
   /// The unknown is the stage's stiff rate k = stiff(known + diagonal dt k). Its tolerance is then relative
   /// to a rate and not to the state, so that a short step loses nothing.
-  void take_stage(std::size_t s, const State& state, Fields& given, RunReport& report) const {
+  void take_stage(std::size_t s, const State& state, const Fields& arguments, Fields& given,
+                  RunReport& report) const {
     const Field dt = given.at(PackedEquation::kStepSize);
     const double time = state.time() + table_.c[s] * dt.value();
     given.at("t") = time;
@@ -100,7 +101,7 @@ class Imex : public Integrator {
     Field k = stiff_rate_(given)["rate"];
     if (s > 0) {
       const Krylov::Result solved =
-          solver_->solve(k, {}, {{"t", time}, {PackedEquation::kStepSize, dt}},
+          solver_->solve(k, {}, merged(arguments, {{"t", time}, {PackedEquation::kStepSize, dt}}),
                          fmt::format("step {}, t = {:g}, implicit stage {}", state.step() + 1, time, s + 1));
       report.solver_iterations += solved.report.iterations;
       k = solved.solution;
@@ -112,7 +113,7 @@ class Imex : public Integrator {
   }
 
   /// One serves for steps within a factor of two. The history tells which, so that a restart finds it again.
-  void update_preconditioner(double time, double dt, Fields& history) {
+  void update_preconditioner(const Fields& arguments, double time, double dt, Fields& history) {
     if (settings_.preconditioner == SolverOptions::Preconditioner::None) return;
     const bool is_known = history.contains(kProbedTime) && history.contains(kProbedStep);
     if (const double known = is_known ? history.at(kProbedStep).value() : 0;
@@ -122,7 +123,8 @@ class Imex : public Integrator {
     }
     const std::pair wanted(history.at(kProbedTime).value(), history.at(kProbedStep).value());
     if (probed_ == wanted) return;
-    solver_->precondition({{"t", wanted.first}, {PackedEquation::kStepSize, wanted.second}});
+    solver_->precondition(
+        merged(arguments, {{"t", wanted.first}, {PackedEquation::kStepSize, wanted.second}}));
     probed_ = wanted;
   }
 

@@ -24,7 +24,7 @@ class Integrator {
   /// Builds all kernels that steps from `state` will need.
   virtual void build(const State& state) = 0;
   /// Adds its evaluations and iterations to `report`. Remembers nothing but in the trial's history.
-  virtual Trial attempt(const State& state, double dt, RunReport& report) = 0;
+  virtual Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) = 0;
 
   /// The program of a step, or that which does most of one.
   virtual const Routine& main_routine() const = 0;

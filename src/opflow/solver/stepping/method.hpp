@@ -47,9 +47,9 @@ struct ButcherTable {
   std::vector<std::vector<double>> a;
   std::vector<double> b;
   /// The sums of the rows, which is also the default.
-  std::vector<double> c;
+  std::vector<double> c = {};
   /// Weights of another order than `b`, for an error estimate; optional.
-  std::vector<double> embedded;
+  std::vector<double> embedded = {};
 };
 
 /// Throws an InputError, which starts with `place`, unless the table is explicit and consistent.
@@ -73,6 +73,6 @@ Method ark3(Operator stiff, const SolverOptions& settings = {});
 
 /// A method that takes no arguments, by name; "ab1" to "ab5" are Adams and Bashforth's. Throws an
 /// InputError, which starts with `place`, for any other.
-Method find_method(const std::string& name, const Place& place = {});
+Method find_method(const std::string& name, const Place& place = std::source_location::current());
 
 }  // namespace opflow

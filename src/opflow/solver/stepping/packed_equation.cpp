@@ -46,12 +46,13 @@ Field PackedEquation::vector(std::optional<int> entries) const {
 }
 
 Routine PackedEquation::routine(NamedExprs results, Fields inputs) const {
-  inputs.merge(given(vector(), 0, 0));
-  return {std::move(results), packing_.discretization(), merged(arguments_, std::move(inputs))};
+  return {std::move(results), packing_.discretization(),
+          merged(given(arguments_, vector(), 0, 0), std::move(inputs))};
 }
 
-Fields PackedEquation::given(const Field& packed, double time, double dt) {
-  return {{StateAccess::kPacked, packed}, {"t", time}, {kStepSize, dt}};
+Fields PackedEquation::given(Fields arguments, const Field& packed, double time, double dt) {
+  arguments.insert({{StateAccess::kPacked, packed}, {"t", time}, {kStepSize, dt}});
+  return arguments;
 }
 
 Expr StepTemplate::start() { return StateAccess::packed_input(); }

@@ -19,6 +19,7 @@ class PackedEquation {
                  const StepSize& step_size, const Fields& arguments);
 
   const Packing& packing() const { return packing_; }
+  /// As they were when it was made. Later ones have the same types.
   const Fields& arguments() const { return arguments_; }
 
   Expr rate(const Expr& q, const Expr& time) const { return packing_.apply(rates_, q, time); }
@@ -34,8 +35,8 @@ class PackedEquation {
   Field vector(std::optional<int> entries = {}) const;
   /// `inputs` are those beyond the state, t, dt and the caller's arguments.
   Routine routine(NamedExprs results, Fields inputs = {}) const;
-  /// The first three of those.
-  static Fields given(const Field& packed, double time, double dt);
+  /// What every routine is called with: the caller's present `arguments`, and the other three.
+  static Fields given(Fields arguments, const Field& packed, double time, double dt);
 
  private:
   Packing packing_;

@@ -21,9 +21,9 @@ class RungeKutta : public Integrator {
   void build(const State& /*state*/) override { step_.build(); }
   const Routine& main_routine() const override { return step_; }
 
-  Trial attempt(const State& state, double dt, RunReport& report) override {
+  Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) override {
     Trial trial{.history = StateAccess::history(state), .dt = dt};
-    Fields given = PackedEquation::given(StateAccess::packed(state), state.time(), dt);
+    Fields given = PackedEquation::given(arguments, StateAccess::packed(state), state.time(), dt);
     if (adaptive_) given.emplace(kFirstRate, trial.history.at(PackedEquation::kRate));
     const Future next = step_(std::move(given));
     report.rhs_evaluations += stages_;

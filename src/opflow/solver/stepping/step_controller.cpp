@@ -51,8 +51,9 @@ struct Verdict {
   std::string fault;
 };
 
-Verdict judge(const State& state, Integrator& integrator, double dt, RunReport& report) try {
-  Verdict verdict{integrator.attempt(state, dt, report)};
+Verdict judge(const State& state, const Fields& arguments, Integrator& integrator, double dt,
+              RunReport& report) try {
+  Verdict verdict{integrator.attempt(state, arguments, dt, report)};
   const std::vector<double> finite = verdict.trial.finite.values(), errors = verdict.trial.error.values();
   const bool is_finite = std::ranges::count(finite, 0.0) == 0;
   if (is_finite) verdict.error = largest(verdict.trial.error);
@@ -84,10 +85,10 @@ StepController::StepController(const AdaptiveStep& settings, const Method& metho
                                fmt::format("ask for no less than {:.0e}", 10 * epsilon(precision))));
 }
 
-void StepController::start(State& state, RunReport& report) const {
+void StepController::start(State& state, const Fields& arguments, RunReport& report) const {
   Fields& history = StateAccess::history(state);
   if (history.contains(kNextStep)) return;
-  const Future found = start_(PackedEquation::given(StateAccess::packed(state), state.time(), 0));
+  const Future found = start_(PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0));
   ++report.rhs_evaluations;
   // A step that changes the state by a hundredth. Where that says nothing, the controller finds the scale.
   const double speed = largest(found["speed"]);
@@ -98,8 +99,8 @@ void StepController::start(State& state, RunReport& report) const {
                                                                1e-12 * std::abs(state.time()))));
 }
 
-Trial StepController::step(const State& state, Integrator& integrator, Timeline& timeline, double longest,
-                           RunReport& report) const {
+Trial StepController::step(const State& state, const Fields& arguments, Integrator& integrator,
+                           Timeline& timeline, double longest, RunReport& report) const {
   const double shortest = 16 * std::numeric_limits<double>::epsilon() * std::abs(state.time());
   const double last_error = StateAccess::history(state).at(kLastError).value();
   double proposal = StateAccess::history(state).at(kNextStep).value();
@@ -107,7 +108,7 @@ Trial StepController::step(const State& state, Integrator& integrator, Timeline&
   for (int tries = 0; tries < kMostTries && proposal > shortest; ++tries, ++report.rejected_steps) {
     Timeline moved = timeline;
     const double dt = moved.take_automatic(std::min(proposal, longest));
-    auto [trial, error, why] = judge(state, integrator, dt, report);
+    auto [trial, error, why] = judge(state, arguments, integrator, dt, report);
     if (error > 1) {
       proposal = dt * std::max(kLeastFactor, kSafety * std::pow(error, -exponent_));
       fault = "in longer ones " + why;

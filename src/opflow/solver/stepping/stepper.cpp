@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -20,8 +21,7 @@ namespace {
 
 constexpr const char* kLimiterHint =
     "a limiter in after_stage gives NaN once an element's mean breaks a constraint; use ssprk3 with a "
-    "smaller "
-    "step, and check the boundary states and the fluxes";
+    "smaller step, and check the boundary states and the fluxes";
 
 // In the history: fingerprints of what it was made for, and of the operator that the state has been through.
 constexpr const char* kOwner = "method";
@@ -57,20 +57,28 @@ void check_step_size(const StepSize& size, const Method& method) {
   }
 }
 
-/// The expressions, with the values of those of their inputs that are numbers.
-std::string describe(const NamedExprs& results, const Fields& arguments) {
+std::string describe(const NamedExprs& results) {
   std::string text;
   for (const auto& [name, e] : results) text += fmt::format("{} = {}\n", name, to_string(e));
-  for (const std::string& name : input_names(values_of(results)))
+  return text;
+}
+
+/// The values of those of `inputs` that are numbers.
+std::string describe(const std::vector<std::string>& inputs, const Fields& arguments) {
+  std::string text;
+  for (const std::string& name : inputs)
     if (const auto argument = arguments.find(name);
         argument != arguments.end() && !argument->second.type().dtype)
       text += fmt::format("{} = {}\n", name, argument->second.value());
   return text;
 }
 
-/// A whole number that a double holds exactly.
+/// A whole number that a double holds exactly. Checkpoints store it, so it is FNV-1a and not std::hash, which
+/// differs between libraries.
 double fingerprint(const std::string& text) {
-  return static_cast<double>(std::uint64_t{std::hash<std::string>()(text)} % (std::uint64_t{1} << 53));
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return static_cast<double>(hash % (std::uint64_t{1} << 53));
 }
 
 bool bears(const Fields& history, const char* mark, double value) {
@@ -114,7 +122,9 @@ struct Stepper::Impl {
     std::optional<StepController> controller;
     /// The method's after_stage, for the initial state.
     std::optional<Routine> after_stage;
-    double owner = 0;
+    /// All that a history depends on, but for the arguments among `inputs`.
+    std::string description;
+    std::vector<std::string> inputs;
     double after_stage_mark = 0;
   };
 
@@ -133,28 +143,32 @@ struct Stepper::Impl {
     if (after_stage) {
       made.after_stage =
           StepTemplate(made.equation).routine(made.equation.after_stage(StepTemplate::start(), t()));
-      made.after_stage_mark = fingerprint(describe(after_stage->results(), {}));
+      made.after_stage_mark = fingerprint(describe(after_stage->results()));
     }
-    made.owner = fingerprint(fmt::format("{} {} {} {} {} {}", method.name(), method.impl().details,
-                                         made.equation.is_adaptive(), made.after_stage_mark,
-                                         to_string(made.equation.packing().type()),
-                                         describe(Packing(state).rates_by_field(rates), arguments)));
+    made.description =
+        fmt::format("{} {} {} {} {} {}", method.name(), method.impl().details, made.equation.is_adaptive(),
+                    made.after_stage_mark, to_string(made.equation.packing().type()),
+                    describe(Packing(state).rates_by_field(rates)));
+    made.inputs = input_names(values_of(rates.results()));
     return compiled.emplace(std::move(made));
   }
 
-  /// Drops a history that another method or equation has left, and lets after_stage see a new state.
-  void adopt(State& state) const {
+  /// Drops a history that another method, equation or argument has left, and lets after_stage see a new
+  /// state.
+  void adopt(State& state) {
     Fields& history = StateAccess::history(state);
     if (compiled->after_stage && !bears(history, kAfterStage, compiled->after_stage_mark)) {
-      const Future next =
-          (*compiled->after_stage)(PackedEquation::given(StateAccess::packed(state), state.time(), 0));
+      const Future next = (*compiled->after_stage)(
+          PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0));
       StateAccess::check_finite(
           state.fields(), next["finite"], state.step(), state.time(),
           "after_stage made it from the state that the run starts with, as a limiter does if "
           "an element's mean breaks a constraint");
       StateAccess::packed(state) = next["state"];
     }
-    if (!bears(history, kOwner, compiled->owner)) history = {{kOwner, compiled->owner}};
+    const double owner = fingerprint(compiled->description + describe(compiled->inputs, arguments));
+    if (std::exchange(has_new_arguments, false) || !bears(history, kOwner, owner))
+      history = {{kOwner, owner}};
     if (compiled->after_stage) history.insert_or_assign(kAfterStage, compiled->after_stage_mark);
   }
 
@@ -162,11 +176,11 @@ struct Stepper::Impl {
     Integrator& integrator = *compiled->integrator;
     auto& estimator = compiled->estimator;
     if (compiled->controller)
-      return compiled->controller->step(state, integrator, timeline,
+      return compiled->controller->step(state, arguments, integrator, timeline,
                                         estimator ? estimator->bound(state) : HUGE_VAL, report);
     const double dt = estimator ? timeline.take_automatic(estimator->step(state))
                                 : timeline.take_fixed(std::get<double>(step_size));
-    return integrator.attempt(state, dt, report);
+    return integrator.attempt(state, arguments, dt, report);
   }
 
   /// A step that cannot be launched leaves the state as it was.
@@ -199,7 +213,7 @@ struct Stepper::Impl {
       if (const auto* dt = std::get_if<double>(&step_size))
         timeline.find_origin(*dt, StateAccess::history(state));
       if (compiled->estimator) compiled->estimator->build(state);
-      if (compiled->controller) compiled->controller->start(state, report);
+      if (compiled->controller) compiled->controller->start(state, arguments, report);
     });
 
     const auto write_output = [&](bool is_start) {
@@ -227,11 +241,21 @@ struct Stepper::Impl {
     return report;
   }
 
+  /// An observer could otherwise take the programs away from under the run.
+  void require_idle() const {
+    if (is_running)
+      throw InputError(complaint("Stepper", "an observer has called the stepper that it is watching",
+                                 "advance to that time, make the change, and advance again"));
+  }
+
   Method method;
   Operator rates;
   StepSize step_size;
   Fields arguments;
   std::optional<Compiled> compiled;
+  /// Since the last advance(). The fingerprint sees only numbers.
+  bool has_new_arguments = false;
+  bool is_running = false;
 };
 
 Stepper::Stepper(Method method, Operator rates, StepSize step_size, Fields arguments) {
@@ -241,6 +265,7 @@ Stepper::Stepper(Method method, Operator rates, StepSize step_size, Fields argum
 }
 
 RunReport Stepper::advance(State& state, Until until, const std::vector<Observer>& observers) {
+  impl_->require_idle();
   if (const auto* end = std::get_if<double>(&until); end && std::isnan(*end))
     throw InputError(complaint("Stepper", "the end time is NaN", "give a time, or Steps{count}"));
   for (const Observer& observer : observers) {
@@ -258,10 +283,21 @@ RunReport Stepper::advance(State& state, Until until, const std::vector<Observer
     }
   };
   RunReport report;
-  attempt([&] { report = impl_->run(state, until, observers); });
+  attempt([&] {
+    impl_->is_running = true;
+    report = impl_->run(state, until, observers);
+  });
+  impl_->is_running = false;
   for (const Observer& observer : observers) attempt(observer.on_end);
   if (failure) std::rethrow_exception(failure);
   return report;
+}
+
+void Stepper::set_arguments(const Fields& changed) {
+  impl_->require_idle();
+  if (!replace_arguments(impl_->arguments, changed, "Stepper")) impl_->compiled.reset();
+  if (impl_->compiled && impl_->compiled->estimator) impl_->compiled->estimator->set_arguments(changed);
+  impl_->has_new_arguments = true;
 }
 
 Explanation Stepper::explain(const State& state) {

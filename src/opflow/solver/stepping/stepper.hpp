@@ -12,13 +12,13 @@ namespace opflow {
 /// diffusivity or both.
 struct AutomaticStep {
   /// May use the fields and the normal.
-  std::optional<Expr> wave_speed;
+  std::optional<Expr> wave_speed = {};
   double cfl = 0.5;
   /// The largest coefficient of second derivatives. May use the fields.
-  std::optional<Expr> diffusivity;
+  std::optional<Expr> diffusivity = {};
   /// How those are discretized, as in a ConservationLaw.
   ViscousScheme viscous_scheme = ViscousScheme::Br1;
-  std::optional<Expr> penalty;
+  std::optional<Expr> penalty = {};
 };
 
 /// From the law's wave speed and its viscous terms.
@@ -28,11 +28,11 @@ AutomaticStep automatic_step(const ConservationLaw& law, double cfl = 0.5);
 struct AdaptiveStep {
   double tolerance;
   /// The default is `tolerance`.
-  std::optional<double> absolute_tolerance;
+  std::optional<double> absolute_tolerance = {};
   /// The size to try first. The default follows from the initial rates.
-  std::optional<double> first;
+  std::optional<double> first = {};
   /// No step is longer than this one.
-  std::optional<AutomaticStep> limit;
+  std::optional<AutomaticStep> limit = {};
 };
 
 /// A fixed step, an automatic one or an adaptive one.
@@ -64,19 +64,19 @@ struct StepRecord {
 struct Observer {
   /// Called at the start, at each multiple of `every` in simulated time, and at the end.
   /// An automatic or adaptive step is shortened to land on these times; a fixed one is not.
-  std::function<void(const State&)> on_output;
-  std::optional<double> every;
+  std::function<void(const State&)> on_output = {};
+  std::optional<double> every = {};
 
   /// Called for each step once the device has finished it, while later steps are already under way.
-  std::function<void(const StepRecord&)> on_step;
+  std::function<void(const StepRecord&)> on_step = {};
   /// Scalar expressions of the fields, computed every `monitor_every` steps, at the start and at the end.
-  NamedExprs monitors;
+  NamedExprs monitors = {};
   int monitor_every = 1;
 
   /// Asked after each step has been handed to the device. If it says yes, that step is the run's last.
-  std::function<bool()> should_stop;
+  std::function<bool()> should_stop = {};
   /// Called last, also when the run fails.
-  std::function<void()> on_end;
+  std::function<void()> on_end = {};
 };
 
 /// What one advance() did. Compilation is in none of these figures.
@@ -97,6 +97,7 @@ struct RunReport {
 };
 
 /// Advances states by dq/dt = rates(q, t), with the method's updates fused into the operator's kernels.
+/// Copies are handles on one stepper, to be used by one thread at a time.
 class Stepper {
  public:
   /// `rates` has a result named after each field. `arguments` are its other inputs, and the monitors'.
@@ -104,6 +105,10 @@ class Stepper {
 
   /// Throws a RunError that names the step, the time and the field if a value stops being finite.
   RunReport advance(State& state, Until until, const std::vector<Observer>& observers = {});
+
+  /// Gives some of the arguments new values, between two advances. Of the same types, they compile nothing.
+  /// A method that remembers earlier steps starts afresh.
+  void set_arguments(const Fields& changed);
 
   /// The program of one step.
   Explanation explain(const State& state);

@@ -32,7 +32,7 @@ void run(const Communicator& ranks, const std::filesystem::path& folder, double 
 
   // 3. A reduction covers the whole mesh, and every rank gets the result.
   const Expr exact = mode * cos(std::sqrt(2.0) * pi() * t());
-  const double error = state.evaluate({{"error", norm(p - exact)}}).at("error").value();
+  const double error = state.evaluate(norm(p - exact)).value();
   if (ranks.rank() == 0) std::cout << "error " << error << " at t = " << state.time() << '\n';
   if (!(error < 1e-5)) throw RunError("the wave has lost its shape");
 }

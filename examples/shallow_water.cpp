@@ -22,7 +22,7 @@ int main() {
   State state(dg, {{"h", 1 + 0.1 * exp(-10 * (x() * x() + y() * y()))}, {"discharge", stack({0.0, 0.0})}});
   const Operator totals{{"volume", integral(h)}, {"crest", maximum(h)}};
   const Fields before = state.evaluate(totals);
-  Stepper(ssprk3(), right_hand_side(law), AutomaticStep{law.wave_speed}).advance(state, /*until=*/0.2);
+  Stepper(ssprk3(), right_hand_side(law), automatic_step(law)).advance(state, /*until=*/0.2);
   const Fields after = state.evaluate(totals);
 
   // The mound spreads into a low ring, and no water is lost.

@@ -33,7 +33,7 @@ int main() {
   stepper.advance(state, /*until=*/1 / std::sqrt(2.0), {print_energy});
 
   // The mode has changed its sign.
-  const double error = state.evaluate({{"error", norm(p + mode)}}).at("error").value();
+  const double error = state.evaluate(norm(p + mode)).value();
   std::cout << "error " << error << '\n';
   return error < 1e-5 ? 0 : 1;
 }

@@ -25,7 +25,7 @@ Samples samples(DType dtype) {
 /// Each function that keeps `dtype` or gives a bool.
 NamedExprs functions(DType dtype, const Expr& a, const Expr& b) {
   NamedExprs all;
-  for (auto f = Function::Negate; f <= Function::Hypot; f = static_cast<Function>(static_cast<int>(f) + 1)) {
+  for (const Function f : all_functions()) {
     const bool gives_real = is_real_function(f) || f == Function::Divide || f == Function::Power;
     if (is_logical(f) || f == Function::Where || (gives_real && !is_real(dtype))) continue;
     all.emplace_back(std::string(name(f)) + (arity(f) == 1 ? " a" : " a b"),

@@ -89,7 +89,7 @@ TEST_CASE("a procedure transposes tiles through local memory, in groups of two a
         code.add({code::Statement::Kind::Return});
         code.assign(given[0][0], 0);
       });
-  code.call(put, {tile + j * 4 + i, in[(row + j) * (code::group_count(0) * 4) + column + i]});
+  code.call(put, {tile + j * 4 + i, in[(row + j) * 12 + column + i]});
   code.barrier();
   code.add({code::Statement::Kind::Stream, {out + ((column + j) * 8 + row + i), tile[i * 4 + j]}});
   const std::vector<double> transposed = run_procedure(device, code.finish(), {3, 2, 1}, 96);

@@ -27,7 +27,7 @@ Multivector random_multivector(const VectorSpace& space, unsigned seed) {
   return {space, coefficients};
 }
 
-std::vector<Basis> some_bases() {
+std::vector<VectorSpace::Basis> some_bases() {
   return {{1},
           {2},
           {.names = {"i", "j", "k"}},
@@ -41,7 +41,7 @@ std::vector<Basis> some_bases() {
 
 TEST_CASE("the geometric product is that of the Clifford algebra of the metric", "[multivector]") {
   const VectorSpace space(GENERATE(from_range(some_bases())));
-  const Basis& basis = space.basis();
+  const VectorSpace::Basis& basis = space.basis();
   CAPTURE(basis.metric);
   // These two laws define the algebra.
   for (int i = 0; i < space.dimension(); ++i)
@@ -92,6 +92,19 @@ TEST_CASE("an inverse is accurate or not finite, in any dimension", "[multivecto
   CHECK(std::isnan(all_blades(inverse(nearly_singular(7)))[0]));
 }
 
+TEST_CASE("the pseudoscalar has unit size in any units, and with null basis vectors", "[multivector]") {
+  using Metric = std::vector<std::vector<double>>;
+  // Its square is the sign of the determinant times (-1)^(n (n - 1) / 2).
+  for (const auto& [metric, square] : {std::pair{Metric{{9e16, 0}, {0, -1e-9}}, 1},
+                                       {Metric{{0, 2}, {2, 0}}, 1},
+                                       {Metric{{1, 1}, {1, 1 + 0x1p-30}}, -1},
+                                       {Metric{{2, 1, 0}, {1, 0, 3}, {0, 3, 1}}, 1}}) {
+    const VectorSpace space({.metric = metric});
+    CHECK(test::magnitude(all_blades(space.pseudoscalar() * space.pseudoscalar() - space.scalar(square))) <
+          1e-14);
+  }
+}
+
 TEST_CASE("spaces and multivectors that make no sense are refused", "[multivector]") {
   CHECK_THROWS_WITH(VectorSpace({.dimension = 3, .metric = {{1, 0}, {0, 1}}}),
                     says("2 rows") && says("dimension 3"));
@@ -102,6 +115,10 @@ TEST_CASE("spaces and multivectors that make no sense are refused", "[multivecto
   CHECK_THROWS_WITH(VectorSpace(2)["e2"], says("no basis vector 'e2'"));
   CHECK_THROWS_WITH(VectorSpace(2)["e0"] * VectorSpace(3)["e0"], says("different spaces"));
   CHECK_THROWS_WITH(dual(VectorSpace({.metric = {{1, 0}, {0, 0}}})["e0"]), says("singular"));
+  for (const std::vector<std::vector<double>>& rounded :
+       {std::vector<std::vector<double>>{{0.1, 0.3}, {0.3, 0.9}},
+        {{0.1, 0.2, 0.3}, {0.2, 0.7, 0.9}, {0.3, 0.9, 1.2}}})
+    CHECK_THROWS_WITH(VectorSpace({.metric = rounded}).pseudoscalar(), says("singular"));
   CHECK_THROWS_WITH(inverse(grade(VectorSpace(2)["e0"], 2)), says("is zero"));
   CHECK_THROWS_WITH(Multivector(VectorSpace(2), {{4, 1}}), says("no blade 0b100"));
   CHECK_THROWS_AS(all_blades(VectorSpace(2).vector(stack({1, 2, 3}))), TypeError);

@@ -3,13 +3,13 @@
 namespace opflow {
 
 std::vector<ElementGroup> group_elements(const Mesh& mesh) {
-  constexpr std::int64_t kMultiple = 64;
   const auto round_up = [&](std::int64_t count) {
     return static_cast<std::int32_t>(
-        std::min((count + kMultiple - 1) / kMultiple * kMultiple, mesh.element_count()));
+        std::min((count + kElementMultiple - 1) / kElementMultiple * kElementMultiple, mesh.element_count()));
   };
   const std::int32_t curved = round_up(mesh.curved_count()), rim_end = round_up(mesh.halo().rim_end);
-  const auto rim_first = static_cast<std::int32_t>(mesh.halo().rim_first / kMultiple * kMultiple);
+  const auto rim_first =
+      static_cast<std::int32_t>(mesh.halo().rim_first / kElementMultiple * kElementMultiple);
   std::vector<ElementGroup> groups;
   std::int32_t first = 0;
   for (const std::int32_t end : std::set{curved, rim_first, rim_end, round_up(mesh.element_count())}) {
@@ -24,6 +24,22 @@ std::int32_t Space::curved_elements() const {
   for (const ElementGroup& group : groups)
     if (group.curved) end = group.end;
   return end;
+}
+
+std::vector<std::int64_t> Space::extents(const Type& type) const {
+  const Domain& domain = *type.domain;
+  const std::int64_t elements = mesh.element_count(), places = points(kernel::extent_of(domain), element);
+  std::vector<std::int64_t> axes;
+  switch (domain.kind) {
+    case Domain::Kind::Scalar: break;
+    case Domain::Kind::Points: axes = {domain.count}; break;
+    case Domain::Kind::Element: axes = {elements}; break;
+    case Domain::Kind::Volume: axes = {elements, places}; break;
+    case Domain::Kind::Faces:
+    case Domain::Kind::Boundary: axes = {elements, element.faces, places / element.faces};
+  }
+  axes.insert(axes.end(), type.shape->extents.begin(), type.shape->extents.end());
+  return axes;
 }
 
 std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Space& space) {

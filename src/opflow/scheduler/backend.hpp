@@ -30,7 +30,10 @@ struct ElementGroup {
   bool is_in(Half half) const { return half == Half::Both || rim == (half == Half::Late); }
 };
 
-/// The curved elements, with a few straight ones to make a multiple of 64, and then the rest. The rim,
+/// Every group starts at a multiple of this.
+constexpr int kElementMultiple = 64;
+
+/// The curved elements, with a few straight ones to make such a multiple, and then the rest. The rim,
 /// widened likewise, is set apart.
 std::vector<ElementGroup> group_elements(const Mesh& mesh);
 
@@ -39,7 +42,7 @@ struct Space {
   Mesh mesh;
   const ReferenceElement& element;
   DType precision;
-  /// They cover the mesh in order, and each starts at a multiple of 64.
+  /// They cover the mesh in order.
   std::vector<ElementGroup> groups = group_elements(mesh);
 
   /// Slots that follow the mesh's elements in every array, for neighbours that are computed elsewhere.
@@ -50,6 +53,8 @@ struct Space {
   std::int64_t slots() const { return mesh.element_count() + ghosts; }
   /// Of the curved groups together.
   std::int32_t curved_elements() const;
+  /// Of a complete type in plain order: the domain_axes(), then the shape's. A boundary counts as all faces.
+  std::vector<std::int64_t> extents(const Type& type) const;
   /// Entries of an array in plain order, which has no ghosts.
   std::size_t size(const ArrayType& type) const {
     const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1

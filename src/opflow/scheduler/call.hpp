@@ -11,8 +11,7 @@ namespace opflow {
 struct PlainArray {
   /// Complete. The domain is never one boundary.
   Type type;
-  /// The domain's axes, and then the shape's; the last varies fastest. A scalar domain has none, points and
-  /// elements have one, the volume has element and node, and faces have element, face and node.
+  /// Those of Space::extents(). The last varies fastest.
   std::vector<std::int64_t> extents;
 };
 

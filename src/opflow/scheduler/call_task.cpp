@@ -1,38 +1,26 @@
 #include <opflow/scheduler/call_task.hpp>
 
+#include <algorithm>
+
 #include <opflow/scheduler/call.hpp>
 
 namespace opflow {
 namespace {
-
-PlainArray plain_array(const Type& type, const Space& space) {
-  const Domain& domain = *type.domain;
-  const std::int64_t elements = space.mesh.element_count(), faces = space.element.faces;
-  const std::int64_t places = points(kernel::extent_of(domain), space.element);
-  PlainArray plain{type};
-  switch (domain.kind) {
-    case Domain::Kind::Scalar: break;
-    case Domain::Kind::Points: plain.extents = {domain.count}; break;
-    case Domain::Kind::Element: plain.extents = {elements}; break;
-    case Domain::Kind::Volume: plain.extents = {elements, places}; break;
-    default: plain.extents = {elements, faces, places / faces};
-  }
-  plain.extents.insert(plain.extents.end(), type.shape->extents.begin(), type.shape->extents.end());
-  return plain;
-}
 
 class CallTask : public Task {
  public:
   CallTask(Runtime& runtime, const Program& program, const Instruction& instruction) : runtime_(runtime) {
     CallSite site{.processor = runtime.backend().processor(), .precision = runtime.space().precision};
     for (const Type& type : instruction.call->arguments)
-      site.arguments.push_back(plain_array(type, runtime.space()));
+      site.arguments.push_back({type, runtime.space().extents(type)});
     for (const Type& type : instruction.call->results)
-      site.results.push_back(plain_array(type, runtime.space()));
+      site.results.push_back({type, runtime.space().extents(type)});
     prepared_ = instruction.call->callable->prepare(site);
     procedures_ = prepared_->procedures();
     for (const int v : instruction.reads) arguments_.push_back(passage(program.variables[v].type, true));
     for (const int v : instruction.writes) results_.push_back(passage(program.variables[v].type, false));
+    plain_arguments_.resize(arguments_.size());
+    plain_results_.resize(results_.size());
   }
 
   int build() override {
@@ -53,23 +41,22 @@ class CallTask : public Task {
   }
 
   void launch(const Instruction& instruction, std::span<const Binding> bindings, Half /*half*/) override {
-    std::vector<std::shared_ptr<Buffer>> held;
+    // Taken over, so that an exception too returns its buffers to the pool.
+    std::vector<std::shared_ptr<Buffer>> held = std::move(held_);
     const auto plain = [&](const Passage& passage, int variable) {
       return passage.copy ? held.emplace_back(runtime_.acquire(passage.bytes)).get()
                           : bindings[variable].buffer;
     };
-    std::vector<const Buffer*> arguments;
-    std::vector<Buffer*> results;
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      arguments.push_back(plain(arguments_[i], instruction.reads[i]));
-      arguments_[i].run(bindings[instruction.reads[i]].buffer, arguments[i]);
+      plain_arguments_[i] = plain(arguments_[i], instruction.reads[i]);
+      arguments_[i].run(bindings[instruction.reads[i]].buffer, plain_arguments_[i]);
     }
-    results.reserve(results_.size());
+    std::ranges::transform(results_, instruction.writes, plain_results_.begin(), plain);
+    prepared_->launch(plain_arguments_, plain_results_);
     for (std::size_t i = 0; i < results_.size(); ++i)
-      results.push_back(plain(results_[i], instruction.writes[i]));
-    prepared_->launch(arguments, results);
-    for (std::size_t i = 0; i < results_.size(); ++i)
-      results_[i].run(results[i], bindings[instruction.writes[i]].buffer);
+      results_[i].run(plain_results_[i], bindings[instruction.writes[i]].buffer);
+    held.clear();
+    held_ = std::move(held);
   }
 
   int kernel_count() const override { return static_cast<int>(all_procedures().size()); }
@@ -124,6 +111,10 @@ class CallTask : public Task {
   std::vector<code::Procedure> procedures_;
   std::vector<Passage> arguments_;
   std::vector<Passage> results_;
+  // Room for a launch, which then allocates no lists.
+  std::vector<const Buffer*> plain_arguments_;
+  std::vector<Buffer*> plain_results_;
+  std::vector<std::shared_ptr<Buffer>> held_;
 };
 
 }  // namespace

@@ -11,8 +11,6 @@
 namespace opflow {
 namespace {
 
-constexpr std::string_view kShrink = "use a coarser mesh, a lower order or float32";
-
 /// Why the arrays do not fit; empty if they do.
 std::string shortage(const Capacity& memory, std::size_t total, std::size_t largest) {
   const auto text = [](auto bytes) { return size_text(static_cast<double>(bytes)); };
@@ -38,7 +36,7 @@ void Runtime::require(std::size_t total, std::size_t largest) const {
   if (const std::string cause = shortage(backend_->processor().capacity(), total, largest); !cause.empty())
     throw InputError(
         complaint(fmt::format("{} elements of order {}", space_.mesh.element_count(), space_.element.order),
-                  cause, kShrink));
+                  cause, kUseLessMemory));
 }
 
 std::shared_ptr<Buffer> Runtime::acquire(std::size_t bytes) {
@@ -84,7 +82,7 @@ std::unique_ptr<Buffer> Runtime::allocate_within_memory(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   if (const std::string cause = shortage(backend_->processor().capacity(), held_bytes_ + bytes, bytes);
       !cause.empty())
-    throw RunError(complaint("out of memory", cause, kShrink));
+    throw RunError(complaint("out of memory", cause, kUseLessMemory));
   return backend_->processor().allocate(bytes);
 }
 

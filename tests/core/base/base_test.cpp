@@ -1,7 +1,9 @@
+#include <cstdlib>
 #include <thread>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/core/base/logging.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"
@@ -20,6 +22,21 @@ TEST_CASE("a suggestion names the nearest choice only if it is near") {
     CHECK_THAT(suggest(slip, names), says("did you mean 'inlet'?"));
   CHECK(suggest("farfield", names) == "the choices are 'inlet', 'outlet', 'wall'");
   CHECK_THAT(suggest("inlet", {}), says("none"));
+}
+
+TEST_CASE("a single letter is near only to its other case, and a longer name to what it abbreviates") {
+  const std::vector<std::string> names{"D", "dt", "ρ", "directory", "direction of flow"};
+  for (const char* unrelated : {"e", "t", "σ", "", "ir"}) CHECK_THAT(suggest(unrelated, names), !says("?"));
+  CHECK_THAT(suggest("d", names), says("did you mean 'D'?"));
+  CHECK_THAT(suggest("dire", names), says("did you mean 'directory'?"));
+}
+
+// No other test of this program logs, so this one makes the logger.
+TEST_CASE("an unknown level in OPFLOW_LOG is named, and silences nothing") {
+  setenv("OPFLOW_LOG", "DEBUG", 1);
+  const std::vector<Warning> warnings = WarningInbox().take();
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0].message, says("OPFLOW_LOG") && says("did you mean 'debug'?"));
 }
 
 TEST_CASE("of very many choices only the closest are listed") {

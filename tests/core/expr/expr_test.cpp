@@ -31,6 +31,11 @@ TEST_CASE("equal expressions are one node, and each handle keeps its place") {
   CHECK(to_string(both.place()) == line(first + 2));
 }
 
+TEST_CASE("a number that the standard library converts has no place") {
+  const NamedExprs named{{"u", 1}};
+  CHECK(named[0].second.place().empty());
+}
+
 TEST_CASE("literals are told apart by kind and by bits") {
   const double nan = std::numeric_limits<double>::quiet_NaN();
   const Expr with_nan = input("u") + nan;
@@ -56,6 +61,17 @@ TEST_CASE("a node is freed with its last handle") {
 TEST_CASE("a host function needs a body, a domain and a shape") {
   CHECK_THROWS_WITH(call({"f", Type(Domain::scalar(), Shape{})}, {}), says("'f' has no body"));
   CHECK_THROWS_WITH(call({"f", Type(Shape{}), [](auto, auto) {}}, {}), says("give a domain and a shape"));
+  for (const Domain& none : {Domain::volume(-1), Domain::faces(31), Domain::points("p", 0)})
+    CHECK_THROWS_WITH(call({"f", Type(none, Shape{}), [](auto, auto) {}}, {}),
+                      says("a result on " + to_string(none)));
+}
+
+TEST_CASE("a compound assignment rebinds the handle, with the caller's place") {
+  const Expr first = input("first");
+  Expr total = first;
+  (((total += 1) -= x()) *= 2) /= first;
+  CHECK(total == (first + 1 - x()) * 2 / first);
+  CHECK_THAT(to_string(total.place()), says("expr_test.cpp"));
 }
 
 TEST_CASE("threads that build the same expression get the same node") {

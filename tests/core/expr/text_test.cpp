@@ -6,6 +6,7 @@
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/parser.hpp>
+#include <opflow/core/expr/shocks.hpp>
 
 #include "support/catch.hpp"
 
@@ -125,6 +126,10 @@ TEST_CASE("functions have the same names in text and in C++") {
       {"[x, y, z, n[0]]", stack({x(), y(), z(), normal()[0]})},
       {"face_area() / element_volume() * order()", face_area() / element_volume() * order()},
       {"identity(3)", identity(3)},
+      {"where(is_straight(), mode_degree(), 0)", where(is_straight(), mode_degree(), 0)},
+      {"artificial_viscosity(a, b)", artificial_viscosity(a, b, 0.25, 0.01)},
+      {"artificial_viscosity(a, b, 2)", artificial_viscosity(a, b, 2)},
+      {"artificial_viscosity(a, b, 2, c)", artificial_viscosity(a, b, 2, c)},
       {"exterior(a) + jump(b) + avg(c)", exterior(a) + jump(b) + avg(c)},
       {"in_region('côté \"2\" \\\\')", in_region("côté \"2\" \\")},
       {"integral(a, \"wall\")", integral(on_boundary(a, "wall"))},
@@ -214,6 +219,9 @@ TEST_CASE("a slip in a text gets its column, its cause and a fix") {
       {"a + b)", 6, "closes nothing"},
       {"2x", 2, "a product needs '*'"},
       {"1 + sqr(a)", 5, "did you mean 'sqrt'?"},
+      {"ln(a)", 1, "the natural logarithm is log"},
+      {"sech(a)", 1, "lists the functions"},
+      {"probe(a)", 1, "write probe(a, [0.5, 0.25])"},
       {"x(0)", 1, "is a value, not a function"},
       {"sin(a, b)", 1, "too many arguments"},
       {"order(1)", 1, "too many arguments"},

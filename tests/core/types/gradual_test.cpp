@@ -208,3 +208,9 @@ TEST_CASE("an error found before the mesh is known says which dimension it assum
   CHECK_THAT(message, says("\n  this assumes 2-D; in 3-D, key, column"));
   CHECK(message.find("this assumes") < message.find("hint: "));
 }
+
+TEST_CASE("an operator gives its results by name") {
+  const Operator both{{"first", x()}, {"second", y()}};
+  CHECK(both["second"] == y());
+  CHECK_THROWS_WITH(both["frist"], says("no result 'frist'") && says("did you mean 'first'?"));
+}

@@ -66,6 +66,12 @@ TEST_CASE("dtypes promote as in NumPy, but for int32 with float32") {
     }
 }
 
+TEST_CASE("the precision of some dtypes is that of their widest reals") {
+  CHECK(precision_of({DType::Int64, DType::Complex64}) == DType::Float32);
+  CHECK(precision_of({DType::Float32, DType::Complex128}) == DType::Float64);
+  CHECK(precision_of({DType::Int8}) == DType::Float64);
+}
+
 TEST_CASE("a literal adapts to its partner") {
   check_dtypes({
       {"min(float32, 255)", "float32"},

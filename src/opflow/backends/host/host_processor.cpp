@@ -48,7 +48,7 @@ class Interpreted : public Loaded {
     for (const auto& [buffer, number] : arguments)
       given.push_back({buffer ? memory_of(*buffer) : std::span<std::byte>(), number});
     parallel_ranges(groups[0] * groups[1] * groups[2], 1, [&](std::int64_t begin, std::int64_t end) {
-      WorkGroup group(script_, groups, given);
+      WorkGroup group(script_, given);
       for (std::int64_t g = begin; g < end; ++g)
         group.run({g % groups[0], g / groups[0] % groups[1], g / groups[0] / groups[1]});
     });
@@ -66,8 +66,8 @@ class HostProcessor : public Processor {
   std::unique_ptr<Buffer> allocate(std::size_t bytes) override try {
     return std::make_unique<HostBuffer>(bytes);
   } catch (const std::bad_alloc&) {
-    throw RunError(complaint("host", fmt::format("out of memory for an array of {} bytes", bytes),
-                             "use a coarser mesh, a lower order or float32"));
+    throw RunError(
+        complaint("host", fmt::format("out of memory for an array of {} bytes", bytes), kUseLessMemory));
   }
 
   void write(Buffer& buffer, std::size_t offset, std::span<const std::byte> bytes) override {

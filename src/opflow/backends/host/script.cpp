@@ -73,8 +73,7 @@ class Resolver {
       case Literal: return literal(term);
       case Lane:
       case GroupId:
-      case LocalId:
-      case GroupCount: made.index = static_cast<int>(term->operands.back()->literal.integer); break;
+      case LocalId: made.index = static_cast<int>(term->operands.back()->literal.integer); break;
       case MultiplyAdd:
         return value(code::apply(
             Function::Add,

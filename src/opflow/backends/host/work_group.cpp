@@ -29,10 +29,9 @@ bool is_empty(const std::vector<std::uint8_t>& mask) { return !std::memchr(mask.
 
 }  // namespace
 
-WorkGroup::WorkGroup(const Script& script, const Position& groups, std::span<const Argument> arguments)
+WorkGroup::WorkGroup(const Script& script, std::span<const Argument> arguments)
     : script_(script),
       items_(script.group_shape[0] * script.group_shape[1] * script.group_shape[2]),
-      groups_(groups),
       rows_(static_cast<std::size_t>(script.rows) * items_) {
   for (const auto& [word, at] : script.literals) std::fill_n(row(at), items_, word);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -132,10 +131,9 @@ const kernel::Word* WorkGroup::position(const Value& value) {
   const int axis = value.index;
   const code::GroupShape& shape = script_.group_shape;
   const int stride = axis == 0 ? 1 : shape[0] * (axis == 1 ? 1 : shape[1]);
-  const std::int64_t shared = value.kind == code::Term::Kind::GroupId ? group_[axis] : groups_[axis];
   Word* out = temporary(1);
   for (int item = 0; item < items_; ++item)
-    out[item].integer = value.kind == code::Term::Kind::LocalId ? item / stride % shape[axis] : shared;
+    out[item].integer = value.kind == code::Term::Kind::LocalId ? item / stride % shape[axis] : group_[axis];
   return out;
 }
 
@@ -148,8 +146,7 @@ const kernel::Word* WorkGroup::evaluate(const Value& value, const Mask& mask) {
     case Convert: return convert(value, mask);
     case Lane: return evaluate(value.operands[0], mask) + value.index * items;
     case GroupId:
-    case LocalId:
-    case GroupCount: return position(value);
+    case LocalId: return position(value);
     default: break;
   }
   const int width = value.type.width;

@@ -14,7 +14,7 @@ class WorkGroup {
   };
   using Position = std::array<std::int64_t, 3>;
 
-  WorkGroup(const Script& script, const Position& groups, std::span<const Argument> arguments);
+  WorkGroup(const Script& script, std::span<const Argument> arguments);
 
   /// Throws a RunError at an access out of bounds.
   void run(const Position& group);
@@ -55,7 +55,6 @@ class WorkGroup {
 
   const Script& script_;
   int items_;
-  Position groups_;
   Position group_{};
   std::vector<Word> rows_;
   std::vector<std::vector<Word>> temporaries_;

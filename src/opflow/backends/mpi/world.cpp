@@ -31,15 +31,15 @@ Communicator world() {
   return all;
 }
 
-Communicator from_mpi_handle(const void* handle, std::size_t bytes) {
+Communicator detail::from_mpi_handle(const void* handle, std::size_t bytes) {
   return mpi::from_handle(handle, bytes);
 }
 
 #else
 
-Communicator world() { return is_one_of_several() ? from_mpi_handle(nullptr, 0) : Communicator(); }
+Communicator world() { return is_one_of_several() ? detail::from_mpi_handle(nullptr, 0) : Communicator(); }
 
-Communicator from_mpi_handle(const void* /*handle*/, std::size_t /*bytes*/) {
+Communicator detail::from_mpi_handle(const void* /*handle*/, std::size_t /*bytes*/) {
   throw InputError(complaint("MPI", "opflow was built without it, and cannot run on several processes",
                              "install MPI and build with -DOPFLOW_MPI=ON, or run one process"));
 }

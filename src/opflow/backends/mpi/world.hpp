@@ -11,14 +11,16 @@ namespace opflow {
 /// Throws an InputError if several processes were started and opflow was built without MPI.
 Communicator world();
 
+namespace detail {
 Communicator from_mpi_handle(const void* handle, std::size_t bytes);
+}  // namespace detail
 
 /// Collective. The processes of an MPI_Comm, on a duplicate of it. MPI must have been initialised with
 /// MPI_THREAD_MULTIPLE.
 template <class MpiComm>
 Communicator from_mpi(MpiComm communicator) {
   // NOLINTNEXTLINE(bugprone-sizeof-expression): Open MPI's handles are pointers.
-  return from_mpi_handle(static_cast<const void*>(&communicator), sizeof(MpiComm));
+  return detail::from_mpi_handle(static_cast<const void*>(&communicator), sizeof(MpiComm));
 }
 
 }  // namespace opflow

@@ -83,7 +83,7 @@ void Driver::fail(const cl::Error& error) const {
       code == CL_OUT_OF_RESOURCES)
     throw RunError(
         complaint(name_, fmt::format("out of memory or other resources ({} returned {})", error.what(), code),
-                  "use a coarser mesh, a lower order or float32"));
+                  kUseLessMemory));
   throw RunError(complaint(name_, fmt::format("{} failed with OpenCL error {}", error.what(), code),
                            "try another device, such as 'host'"));
 }

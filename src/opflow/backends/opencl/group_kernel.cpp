@@ -42,10 +42,12 @@ void GroupKernel::set_up(cl::Kernel kernel, const std::map<int, cl::Buffer>& par
       case Role::Links: kernel_.setArg(i, on_.links); break;
       case Role::Partials: kernel_.setArg(i, partials.at(position)); break;
       case Role::Input:
-      case Role::Output:
-        role == Role::Input&& is_number_[position] ? set_argument(i, {})
-                                                   : void(kernel_.setArg(i, cl::Buffer()));
-        break;
+        if (is_number_[position]) {
+          set_argument(i, {});
+          break;
+        }
+        [[fallthrough]];
+      case Role::Output: kernel_.setArg(i, cl::Buffer()); break;
       default: break;
     }
   }

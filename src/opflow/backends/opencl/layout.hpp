@@ -15,15 +15,13 @@ constexpr int round_up(int n, int to) { return divide_up(n, to) * to; }
 /// The widest load that GPUs have, in bytes.
 constexpr int kWidestAccess = 16;
 
-/// Buffers hold a multiple of this many elements, so that every work-group is whole. The extra ones
-/// start as copies of the last element, and reductions leave them out.
-constexpr int kElementMultiple = 64;
-
 /// A link is packed into 32 bits: the neighbour times this, plus a row of the table of face nodes.
 constexpr int kLinkRows = 32;
 
 /// [block of `lanes` elements][run of components][place][component in the run][lane]. With several lanes
 /// there is one run. With one, a run is what a GPU moves in one or two accesses.
+/// Buffers hold a multiple of kElementMultiple elements, so that every work-group is whole. The extra ones
+/// start as copies of the last element, and reductions leave them out.
 struct Layout {
   int lanes = 1;
   int node_multiple = 1;

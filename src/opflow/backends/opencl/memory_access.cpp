@@ -11,14 +11,12 @@ using kernel::Value;
 constexpr int kLineBytes = 64;
 constexpr int kCachedBlocks = 16;
 
-DType in_memory(DType dtype) { return dtype == DType::Bool ? DType::UInt8 : dtype; }
-
 Term wide(const Term& index) { return code::convert(index, {DType::Int64}); }
 
 }  // namespace
 
 code::Type MemoryAccess::pointer_to(const ArrayType& type, Memory memory) const {
-  return {in_memory(type.dtype), type.extent == Extent::Uniform ? 1 : layout_.lanes, memory};
+  return {code::storage_of(type.dtype), type.extent == Extent::Uniform ? 1 : layout_.lanes, memory};
 }
 
 code::Type MemoryAccess::parameter_type(Role role, int position) const {

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <opflow/backends/opencl/prelude.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::opencl {
@@ -34,43 +35,11 @@ std::string_view qualifier(Memory memory) {
   return kNames.at(static_cast<std::size_t>(memory));
 }
 
-/// The body of a function of a and b, for those that OpenCL C lacks or defines otherwise. T is their type.
-std::optional<std::string_view> helper_body(Function f, DType dtype) {
-  const bool real = is_real(dtype);
-  switch (f) {
-    case Function::Min:
-      return real ? "return (a < b) | (a != a) ? a : b;" : std::optional<std::string_view>();
-    case Function::Max:
-      return real ? "return (a > b) | (a != a) ? a : b;" : std::optional<std::string_view>();
-    case Function::Sign: return "return a > (T)0 ? (T)1 : a < (T)0 ? (T)-1 : a;";
-    case Function::Abs: return real ? std::optional<std::string_view>() : "return a < (T)0 ? -a : a;";
-    case Function::FloorDivide:
-      if (real) return "return floor(a / b);";
-      if (is_unsigned(dtype)) return "return b == (T)0 ? b : a / (b == (T)0 ? (T)1 : b);";
-      return "const T d = (b == (T)0) | (b == (T)-1) ? (T)1 : b, q = a / d, r = a % d;\n"
-             "  return b == (T)0 ? b : b == (T)-1 ? -a : (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? q - (T)1 "
-             ": q;";
-    case Function::Modulo:
-      if (is_unsigned(dtype)) return "return a % (b == (T)0 ? (T)1 : b);";
-      if (real)
-        return "const T r = fmod(a, b);\n  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;";
-      return "const T r = a % ((b == (T)0) | (b == (T)-1) ? (T)1 : b);\n"
-             "  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;";
-    default: return std::nullopt;
-  }
-}
-
 std::string_view infix(Function f) {
-  switch (f) {
-    case Function::And: return "&";
-    case Function::Or: return "|";
-    case Function::Equal: return "==";
-    case Function::NotEqual: return "!=";
-    default:
-      const bool is_operator = (f >= Function::Add && f <= Function::Divide) ||
-                               (f >= Function::Less && f <= Function::GreaterEqual);
-      return is_operator ? name(f) : "";
-  }
+  if (f == Function::And || f == Function::Or) return f == Function::And ? "&" : "|";
+  const bool is_operator =
+      (f >= Function::Add && f <= Function::Divide) || (f >= Function::Less && f <= Function::NotEqual);
+  return is_operator ? name(f) : "";
 }
 
 std::string_view builtin(Function f) {
@@ -168,12 +137,7 @@ class Printer {
 
   std::string helper(std::string_view name, std::string_view body, const std::vector<Term>& arguments) {
     const std::string t = type(arguments[0]->type), full = fmt::format("{}_{}", name, t);
-    constexpr std::array<std::string_view, 3> kParameters{"T a", "T a, T b", "T a, T b, T c"};
-    std::string text = fmt::format("\nstatic inline T {}({}) {{\n  {}\n}}\n", full,
-                                   kParameters.at(arguments.size() - 1), body);
-    for (std::size_t at = 0; (at = text.find('T', at)) != std::string::npos; ++at)
-      if (!std::isupper(text[at - 1])) text.replace(at, 1, t);
-    helpers_.insert(text);
+    helpers_.insert(define_function(full, t, arguments.size(), body));
     return call(full, arguments);
   }
 
@@ -191,7 +155,7 @@ class Printer {
       return fmt::format("{} ? {} : {}", resize_mask(operand(in[0]), DType::Bool, dtype, width),
                          operand(in[1]), operand(in[2]));
     if (f == Function::Negate || f == Function::Not) return (f == Function::Not ? "!" : "-") + operand(in[0]);
-    if (const auto body = helper_body(f, dtype)) return helper(builtin(f), *body, in);
+    if (const auto body = function_body(f, dtype)) return helper(builtin(f), *body, in);
     const std::string text = infix(f).empty()
                                  ? call(builtin(f), in)
                                  : fmt::format("{} {} {}", operand(in[0]), infix(f), operand(in[1]));
@@ -218,13 +182,7 @@ class Printer {
 
   std::string image_entry(const Term& entry) {
     const std::string t = type(entry->type);
-    helpers_.insert(fmt::format(R"(
-static inline {0} image_{0}(read_only image1d_buffer_t image, long i) {{
-  const union {{ uint4 pixel; {0} entries[{1}]; }} read = {{read_imageui(image, (int)(i / {1}))}};
-  return read.entries[i % {1}];
-}}
-)",
-                                t, kPixelBytes / code::entry_bytes(entry->type)));
+    helpers_.insert(define_image_read(t, code::entry_bytes(entry->type)));
     return call("image_" + t, entry->operands);
   }
 
@@ -268,50 +226,14 @@ static inline {0} image_{0}(read_only image1d_buffer_t image, long i) {{
                        fmt::join(sums, ", "), fmt::join(values, ", "), expression(terms[0]));
   }
 
-  /// OpenCL's own prefetch() does nothing on the common drivers.
   std::string prefetch(const Term& pointer) {
-    helpers_.insert(R"(
-#if defined(__NV_CL_C_VERSION)
-#define PREFETCH(p) asm volatile("prefetch.global.L2 [%0];" :: "l"(p))
-#elif defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(p) __builtin_prefetch((const void*)(size_t)(p), 0, 2)
-#else
-#define PREFETCH(p)
-#endif
-)");
+    helpers_.insert(define_prefetch());
     return call("PREFETCH", {pointer}) + ";";
-  }
-
-  /// PTX's streaming store of v at p, if it has one for the type.
-  static std::string stream_in_ptx(const code::Type& t) {
-    const int bytes = code::entry_bytes({t.dtype});
-    if (bytes < 4 || bytes * t.width > 16) return "*p = v;";
-    const char constraint = is_real(t.dtype) ? (bytes == 8 ? 'd' : 'f') : (bytes == 8 ? 'l' : 'r');
-    std::vector<std::string> places, values;
-    for (int lane = 0; lane < t.width; ++lane) {
-      places.push_back(fmt::format("%{}", lane + 1));
-      values.push_back(fmt::format("\"{}\"(v{})", constraint, t.width == 1 ? "" : fmt::format(".s{}", lane)));
-    }
-    return fmt::format(R"(asm volatile("st.global.cs{}.{}{} [%0], {};" :: "l"(p), {} : "memory");)",
-                       t.width == 1 ? "" : fmt::format(".v{}", t.width), is_real(t.dtype) ? 'f' : 'b',
-                       8 * bytes, t.width == 1 ? places[0] : fmt::format("{{{}}}", fmt::join(places, ", ")),
-                       fmt::join(values, ", "));
   }
 
   std::string stream(const Term& pointer, const Term& value) {
     const std::string t = type(value->type);
-    helpers_.insert(fmt::format(R"(
-static inline void stream_{0}(global {0}* p, {0} v) {{
-#if defined(__NV_CL_C_VERSION)
-  {1}
-#elif defined(__clang__) && defined(__x86_64__)
-  __builtin_nontemporal_store(v, p);
-#else
-  *p = v;
-#endif
-}}
-)",
-                                t, stream_in_ptx(value->type)));
+    helpers_.insert(define_stream(t, value->type));
     return call("stream_" + t, {code::with_width(pointer, value->type.width), value}) + ";";
   }
 

@@ -12,7 +12,7 @@ struct Source {
   std::string options;
 };
 
-/// The only place that knows the syntax of OpenCL C.
+/// Only this and its prelude know OpenCL C.
 Source print(const code::Procedure& procedure);
 
 /// An image has four 32-bit channels, the one format for raw bits that every device with images must have.

@@ -53,14 +53,6 @@ Communicator for_settling(const Communicator& ranks) {
   return Communicator(std::make_shared<const Communicator::Impl>(std::move(impl)));
 }
 
-/// Empty if it throws nothing.
-std::string error_of(const std::function<void()>& action) try {
-  action();
-  return {};
-} catch (...) {
-  return encode_error(std::current_exception());
-}
-
 void throw_the_first(const std::vector<std::string>& errors) {
   const auto first = std::ranges::find_if_not(errors, &std::string::empty);
   if (first == errors.end()) return;

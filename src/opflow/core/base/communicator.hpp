@@ -35,6 +35,7 @@ class Communicator {
   /// an error, every collective call throws it again.
   void guard(const std::function<void()>& program) const;
 
+  // For opflow's own use.
   struct Impl;
   explicit Communicator(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
   const Impl& impl() const { return *impl_; }

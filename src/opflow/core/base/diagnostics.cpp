@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdint>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -30,6 +31,19 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// The name that was likely meant: one within an edit for every three characters, or else the shortest that
+/// `name` abbreviates. So a single letter stands only for itself in the other case.
+const std::string* likely_meant(std::string_view name, const std::vector<std::string>& known) {
+  const std::size_t characters = std::ranges::count_if(name, [](char c) { return (c & 0xC0) != 0x80; });
+  const std::string& nearest = *std::ranges::min_element(
+      known, {}, [&](const std::string& other) { return edit_distance(name, other); });
+  if (edit_distance(name, nearest) <= (characters + 1) / 3) return &nearest;
+
+  const std::string& longer = *std::ranges::min_element(
+      known, {}, [&](const std::string& other) { return other.starts_with(name) ? other.size() : SIZE_MAX; });
+  return characters >= 3 && longer.starts_with(name) ? &longer : nullptr;
+}
+
 [[noreturn]] void fail(std::string_view what, std::source_location where) {
   throw InternalError(complaint(fmt::format("{}:{}", where.file_name(), where.line()), what,
                                 "this is a fault in opflow; please report it with the input that caused it"));
@@ -45,16 +59,14 @@ std::string complaint(std::string_view place, std::string_view cause, std::strin
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t kLongestList = 24;
   if (known.empty()) return "there are none to choose from";
-  const auto distance = [&](const std::string& other) { return edit_distance(name, other); };
-  const auto rank = [&](const std::string& other) { return std::pair(distance(other), other); };
-  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  const bool near = distance(nearest) <= (name.size() + 2) / 3;
-  std::string guess = fmt::format("did you mean '{}'?", nearest);
+  const std::string* meant = likely_meant(name, known);
   if (known.size() <= kLongestList) {
     const std::string list = "the choices are " + quoted_list(known);
-    return near ? fmt::format("{} ({})", guess, list) : list;
+    return meant ? fmt::format("did you mean '{}'? ({})", *meant, list) : list;
   }
-  if (near) return guess;
+  if (meant) return fmt::format("did you mean '{}'?", *meant);
+
+  const auto rank = [&](const std::string& other) { return std::pair(edit_distance(name, other), other); };
   std::vector<std::string> closest(kLongestList / 2);
   std::ranges::partial_sort_copy(known, closest, {}, rank, rank);
   return fmt::format("the closest of the {} choices are {}", known.size(), quoted_list(closest));

@@ -16,6 +16,9 @@ std::string complaint(std::string_view place, std::string_view cause, std::strin
 /// The fix for an unknown name: the nearest of `known` if one is near, and the list of them.
 std::string suggest(std::string_view name, const std::vector<std::string>& known);
 
+/// The fix for a device that is too small.
+inline constexpr std::string_view kUseLessMemory = "use a coarser mesh, a lower order or float32";
+
 /// "'a', 'b', 'c'"
 std::string quoted_list(const std::vector<std::string>& names);
 

@@ -82,14 +82,21 @@ void listen_to(const std::shared_ptr<spdlog::logger>& logger) {
     logger->sinks().push_back(dispatcher());
 }
 
+void choose_level(spdlog::logger& console, const std::string& name) {
+  const spdlog::level::level_enum level = spdlog::level::from_str(name);
+  if (level == spdlog::level::off && name != "off")  // It takes any unknown name for that.
+    return console.warn(complaint("OPFLOW_LOG", "there is no level '" + name + "'",
+                                  suggest(name, {"debug", "warning", "off"})));
+  // A quiet terminal must not keep warnings from the inboxes.
+  console.sinks().front()->set_level(level);
+  console.set_level(std::min(level, spdlog::level::warn));
+}
+
 std::shared_ptr<spdlog::logger> console_logger() {
   auto made = spdlog::stderr_color_mt("opflow");
   made->set_pattern("%^%l%$: %v");
-  if (const char* name = std::getenv("OPFLOW_LOG")) {
-    // A quiet terminal must not keep warnings from the inboxes.
-    made->sinks().front()->set_level(spdlog::level::from_str(name));
-    made->set_level(std::min(spdlog::level::from_str(name), spdlog::level::warn));
-  }
+  listen_to(made);
+  if (const char* name = std::getenv("OPFLOW_LOG"); name && *name) choose_level(*made, name);
   return made;
 }
 

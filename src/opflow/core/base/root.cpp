@@ -6,13 +6,7 @@ namespace opflow {
 
 void on_root(const Communicator& ranks, const std::function<void()>& action) {
   if (ranks.size() == 1) return action();
-  std::string error;
-  try {
-    if (ranks.rank() == 0) action();
-  } catch (...) {
-    error = encode_error(std::current_exception());
-  }
-  error = broadcast(ranks, error);
+  const std::string error = broadcast(ranks, ranks.rank() == 0 ? error_of(action) : std::string());
   if (!error.empty()) throw_encoded(error);
 }
 

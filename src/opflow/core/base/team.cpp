@@ -49,6 +49,13 @@ std::string encode_error(const std::exception_ptr& error) try {
   return "Ran exception of an unknown type was thrown";
 }
 
+std::string error_of(const std::function<void()>& action) try {
+  action();
+  return {};
+} catch (...) {
+  return encode_error(std::current_exception());
+}
+
 void throw_encoded(const std::string& error, std::optional<int> rank) {
   std::string message = error.substr(1);
   if (rank && !message.starts_with("rank ")) message = fmt::format("rank {}: {}", *rank, message);

@@ -13,6 +13,8 @@ namespace opflow {
 
 /// An exception as text, which other ranks can throw again.
 std::string encode_error(const std::exception_ptr& error);
+/// That of what `action` throws. Empty if it throws nothing.
+std::string error_of(const std::function<void()>& action);
 /// The message starts with `rank`, if that is given.
 [[noreturn]] void throw_encoded(const std::string& error, std::optional<int> rank = {});
 

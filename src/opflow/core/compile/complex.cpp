@@ -204,8 +204,8 @@ BothParts bilinear(Lowered& lowered, const Expr& e) {
 bool mixes_parts(const Lowered& lowered, const Expr& e) {
   const Op op = e.op();
   if (op == Op::Pointwise && is_complex_function(e.attribute().as<Function>())) return true;
-  const bool is_nonlinear = op == Op::Pointwise || (op >= Op::Dot && op <= Op::Cross) ||
-                            (op == Op::Cast && lowered.type(e).dtype == DType::Bool);
+  const bool is_nonlinear =
+      op == Op::Pointwise || is_product_op(op) || (op == Op::Cast && lowered.type(e).dtype == DType::Bool);
   return is_nonlinear &&
          std::ranges::any_of(e.operands(), [&](const Expr& a) { return is_complex(*lowered.type(a).dtype); });
 }

@@ -16,7 +16,7 @@ constexpr int kAnyDimension = 3;
 Types infer_without_mesh(const NamedExprs& results, const std::map<std::string, Type>& inputs,
                          DType precision) {
   for (const Expr& e : postorder(values_of(results)))
-    if (e.op() > Op::Length)
+    if (!is_algebra_op(e.op()) && e.op() != Op::Literal && e.op() != Op::Input)
       throw TypeError(
           complaint(to_string(nearest_place(e)), fmt::format("'{}' needs a mesh", abbreviate(e)),
                     "use pointwise and tensor functions here, and pass anything else as an argument"));

@@ -127,11 +127,11 @@ class Lowering : public Lowered {
       case Op::Integral: return integral(e);
       case Op::Probe: return probe(e);
       case Op::Norm: return norm(e);
-      case Op::Sum: return reduce(e, "sum", Function::Add);
-      case Op::Maximum: return reduce(e, "maximum", extreme(e, Function::Max));
-      case Op::Minimum: return reduce(e, "minimum", extreme(e, Function::Min));
-      case Op::Any: return reduce(e, "any", Function::Or);
-      case Op::All: return reduce(e, "all", Function::And);
+      case Op::Sum: return reduce(e, Function::Add);
+      case Op::Maximum: return reduce(e, extreme(e, Function::Max));
+      case Op::Minimum: return reduce(e, extreme(e, Function::Min));
+      case Op::Any: return reduce(e, Function::Or);
+      case Op::All: return reduce(e, Function::And);
 
       case Op::Keep: return hold(e, attribute.as<Kept>().name, Source::Kept, attribute.as<Kept>().priority);
       case Op::Store: return hold(e, attribute.name(), Source::Stored, 0);
@@ -139,8 +139,11 @@ class Lowering : public Lowered {
       case Op::Call: return read(e, [&] { return calls_.callable(e); });
       case Op::Field: return as_field(e, value(e.operand(0)));
       case Op::Expect: return tabulate(shape, [&a = value(e.operand(0))](int i) { return a[i]; });
-      default: unreachable();
+      case Op::Boundaries:
+      case Op::Condition:
+      case Op::State: break;
     }
+    unreachable();
   }
 
   Id literal(const Attribute& attribute) {
@@ -285,10 +288,11 @@ class Lowering : public Lowered {
     return f == Function::Max ? Function::Or : Function::And;
   }
 
-  Tensor reduce(const Expr& e, const std::string& name, Function how) {
+  Tensor reduce(const Expr& e, Function how) {
     const DType dtype = *type(e).dtype;
     const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, real_part(dtype)));
-    return extent(e.operand(0)) == Extent::Uniform ? terms : reduced(name, how, extent(e.operand(0)), terms);
+    const Extent over = extent(e.operand(0));
+    return over == Extent::Uniform ? terms : reduced(std::string(name(e.op())), how, over, terms);
   }
 
   Tensor integral(const Expr& e) {

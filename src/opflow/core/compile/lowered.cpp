@@ -48,7 +48,7 @@ std::vector<Id> Lowered::components(const Expr& e, DType dtype) {
 
 Tensor Lowered::read(const Expr& e, const std::function<Id()>& make) {
   const Id array = arrays_.contains(e) ? arrays_.at(e) : arrays_.emplace(e, make()).first->second;
-  const int step = is_complex(*type(e).dtype) ? 2 : 1;
+  const int step = parts_of(*type(e).dtype);
   return tabulate(*type(e).shape,
                   [&](int i) { return graph_.part(array, step * i + static_cast<int>(part_)); });
 }

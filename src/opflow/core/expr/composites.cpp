@@ -16,8 +16,6 @@ using Args = std::span<const Arg>;
 /// What is built from this carries the caller's place, so that errors point there.
 Arg at(const Arg& caller, const Expr& e) { return {e, caller.place}; }
 
-Arg optional(Args v, std::size_t i, const Arg& otherwise) { return i < v.size() ? v[i] : otherwise; }
-
 int quadrature_degree(const Arg& a) {
   const auto* degree = a.expr.op() == Op::Literal ? std::get_if<std::int64_t>(&a.expr.attribute()) : nullptr;
   if (degree && *degree >= 0 && *degree <= Domain::kMaxQuadrature) return static_cast<int>(*degree);
@@ -29,7 +27,7 @@ int quadrature_degree(const Arg& a) {
 }  // namespace
 
 Expr by_shape(const Arg& straight, const Arg& curved) {
-  return where(at(straight, Expr(Op::IsStraight, {}, {}, straight.place)), straight, curved);
+  return where(at(straight, is_straight()), straight, curved);
 }
 
 Expr element_mean(const Arg& a) { return at(a, element_integral(a)) / element_volume(); }
@@ -63,11 +61,13 @@ std::span<const Composite> composites() {
       Composite{"shock_sensor", "a", 0, [](Args v) { return shock_sensor(v[0]); }},
       Composite{"artificial_viscosity", "sensor, speed, strength, threshold", 2,
                 [](Args v) {
-                  return artificial_viscosity(v[0], v[1], optional(v, 2, kViscosityStrength),
-                                              optional(v, 3, kSensorThreshold));
+                  if (v.size() == 2) return artificial_viscosity(v[0], v[1]);
+                  return v.size() == 3 ? artificial_viscosity(v[0], v[1], v[2])
+                                       : artificial_viscosity(v[0], v[1], v[2], v[3]);
                 }},
-      Composite{"limiter_factor", "constraints, floor, quadrature", 1,
-                [](Args v) { return limiter_factor(v[0], v[1], quadrature_degree(optional(v, 2, 0))); }},
+      Composite{
+          "limiter_factor", "constraints, floor, quadrature", 1,
+          [](Args v) { return limiter_factor(v[0], v[1], v.size() == 2 ? 0 : quadrature_degree(v[2])); }},
       Composite{"scale_about_mean", "a, factor", 0, [](Args v) { return scale_about_mean(v[0], v[1]); }},
   };
   return kAll;

@@ -14,6 +14,9 @@ constexpr bool is_real(DType t) { return t == DType::Float32 || t == DType::Floa
 constexpr bool is_complex(DType t) { return t == DType::Complex64 || t == DType::Complex128; }
 constexpr bool is_user(DType t) { return t > DType::Complex128; }
 
+/// The real or whole numbers that make up one value.
+constexpr int parts_of(DType t) { return is_complex(t) ? 2 : 1; }
+
 /// Bytes of one value of a built-in dtype.
 int size_of(DType dtype);
 

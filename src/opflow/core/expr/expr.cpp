@@ -102,10 +102,11 @@ void dispose(std::vector<Expr> handles) {
   pending = nullptr;
 }
 
-/// A line of opflow's own source tells its user nothing.
-bool is_own_source(std::string_view path) {
+/// A line of opflow's own source tells its user nothing, nor does one of std::pair, which converts numbers.
+bool is_library_source(std::string_view path) {
   constexpr std::string_view kThisFile = __FILE__;
-  return path.starts_with(kThisFile.substr(0, kThisFile.rfind("core/expr/")));
+  return path.starts_with(kThisFile.substr(0, kThisFile.rfind("core/expr/"))) ||
+         path.find("/include/c++/") != std::string_view::npos;
 }
 
 }  // namespace
@@ -156,7 +157,7 @@ Place Place::at_column(int column) const {
 
 std::string to_string(const Place& place) {
   std::string text = place.text_ ? *place.text_ : "";
-  if (place.file_ && !is_own_source(place.file_)) {
+  if (place.file_ && !is_library_source(place.file_)) {
     const std::string_view path = place.file_;
     text = fmt::format("{}:{}", path.substr(path.rfind('/') + 1), place.line_);
   }

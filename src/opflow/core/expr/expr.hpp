@@ -44,20 +44,21 @@ class Expr {
   template <Number T>
   Expr(T value, std::source_location where = std::source_location::current())
       : Expr(literal(static_cast<Widest<T>>(value), where)) {}
-  Expr(Op op, std::vector<Expr> operands, Attribute attribute, Place place);
 
   /// Entry or row `index` along the first axis.
   Expr operator[](int index) const;
 
+  const Place& place() const;
+  /// Holds for equal expressions, wherever they were written. Use equal() to compare values.
+  friend bool operator==(const Expr& a, const Expr& b) { return a.identity() == b.identity(); }
+
+  // The node, for opflow's own passes. These are no part of the API.
+  Expr(Op op, std::vector<Expr> operands, Attribute attribute, Place place);
   Op op() const;
   std::span<const Expr> operands() const;
   const Expr& operand(std::size_t i) const { return operands()[i]; }
   const Attribute& attribute() const;
-  const Place& place() const;
-
-  /// Equal for equal expressions, wherever they were written. Use equal() to compare values.
   const void* identity() const;
-  friend bool operator==(const Expr& a, const Expr& b) { return a.identity() == b.identity(); }
 
  private:
   template <class T>

@@ -9,9 +9,7 @@
 namespace opflow {
 namespace {
 
-bool is_pointwise(const Expr& e) {
-  return (e.op() >= Op::Pointwise && e.op() <= Op::Length) || e.op() == Op::Keep;
-}
+bool is_pointwise(const Expr& e) { return is_algebra_op(e.op()) || e.op() == Op::Keep; }
 
 }  // namespace
 

@@ -1,7 +1,5 @@
 #include <opflow/core/expr/function.hpp>
 
-#include <opflow/core/base/diagnostics.hpp>
-
 namespace opflow {
 
 std::string_view name(Function f) {
@@ -61,7 +59,13 @@ std::string_view name(Function f) {
     case Function::Atan2: return "atan2";
     case Function::Hypot: return "hypot";
   }
-  unreachable();
+  return {};
+}
+
+std::vector<Function> all_functions() {
+  std::vector<Function> all;
+  while (!name(static_cast<Function>(all.size())).empty()) all.push_back(static_cast<Function>(all.size()));
+  return all;
 }
 
 int arity(Function f) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace opflow {
 
@@ -72,6 +73,7 @@ enum class Function : std::uint8_t {
 /// The operator's symbol, or the function's name.
 std::string_view name(Function f);
 int arity(Function f);
+std::vector<Function> all_functions();
 
 constexpr bool is_complex_function(Function f) { return f >= Function::Real && f <= Function::Complex; }
 constexpr bool is_predicate(Function f) { return f >= Function::Less && f <= Function::IsNan; }

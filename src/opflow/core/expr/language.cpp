@@ -48,6 +48,10 @@ Expr operator-(const Arg& a, const Arg& b) { return pointwise(Function::Subtract
 Expr operator*(const Arg& a, const Arg& b) { return pointwise(Function::Multiply, a, b); }
 Expr operator/(const Arg& a, const Arg& b) { return pointwise(Function::Divide, a, b); }
 Expr operator%(const Arg& a, const Arg& b) { return pointwise(Function::Modulo, a, b); }
+Expr& operator+=(Expr& a, const Arg& b) { return a = Arg(a, b.place) + b; }
+Expr& operator-=(Expr& a, const Arg& b) { return a = Arg(a, b.place) - b; }
+Expr& operator*=(Expr& a, const Arg& b) { return a = Arg(a, b.place) * b; }
+Expr& operator/=(Expr& a, const Arg& b) { return a = Arg(a, b.place) / b; }
 Expr floor_divide(const Arg& a, const Arg& b) { return pointwise(Function::FloorDivide, a, b); }
 Expr pow(const Arg& a, const Arg& b) { return pointwise(Function::Power, a, b); }
 Expr min(const Arg& a, const Arg& b) { return pointwise(Function::Min, a, b); }
@@ -121,6 +125,7 @@ Expr face_area(Here here) { return leaf(Op::FaceArea, here); }
 Expr element_volume(Here here) { return leaf(Op::ElementVolume, here); }
 Expr order(Here here) { return leaf(Op::Order, here); }
 Expr in_region(const std::string& name, Here here) { return leaf(Op::InRegion, here, name); }
+Expr is_straight(Here here) { return leaf(Op::IsStraight, here); }
 
 Expr grad(const Arg& a) { return unary(Op::Grad, a); }
 Expr div(const Arg& a) { return unary(Op::Div, a); }
@@ -182,6 +187,11 @@ Expr call(HostFunction function, std::vector<Expr> arguments, Here here) {
   if (!function.result.domain || !function.result.shape)
     refuse("the incomplete result type " + to_string(function.result),
            "give a domain and a shape, as in Type(Domain::volume(), Shape{})");
+  if (const Domain& domain = *function.result.domain;
+      domain.quadrature < 0 || domain.quadrature > Domain::kMaxQuadrature ||
+      (domain.kind == Domain::Kind::Points && domain.count < 1))
+    refuse("a result on " + to_string(domain),
+           "give at least one point, and a degree from 0 to " + std::to_string(Domain::kMaxQuadrature));
   return {Op::HostCall, std::move(arguments), std::make_shared<const HostFunction>(std::move(function)),
           here};
 }

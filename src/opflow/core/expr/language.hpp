@@ -31,6 +31,10 @@ Expr operator-(const Arg& a, const Arg& b);
 Expr operator*(const Arg& a, const Arg& b);
 Expr operator/(const Arg& a, const Arg& b);
 Expr operator%(const Arg& a, const Arg& b);
+Expr& operator+=(Expr& a, const Arg& b);
+Expr& operator-=(Expr& a, const Arg& b);
+Expr& operator*=(Expr& a, const Arg& b);
+Expr& operator/=(Expr& a, const Arg& b);
 Expr floor_divide(const Arg& a, const Arg& b);
 Expr pow(const Arg& a, const Arg& b);
 Expr min(const Arg& a, const Arg& b);
@@ -106,6 +110,8 @@ Expr face_area(Here here = Here::current());
 Expr element_volume(Here here = Here::current());
 Expr order(Here here = Here::current());
 Expr in_region(const std::string& name, Here here = Here::current());
+/// Whether the element is computed as a straight one. Up to 63 straight ones are computed with the curved.
+Expr is_straight(Here here = Here::current());
 
 // Volume operators. They act on the nodal interpolant of their operand.
 Expr grad(const Arg& a);
@@ -171,7 +177,7 @@ Expr on_boundary(const Arg& a, const std::string& boundary);
 
 // Reductions within each element, of values on its volume or its faces. They go entry by entry.
 Expr element_integral(const Arg& a);
-/// The integral over the element's measure.
+/// element_integral(a) / element_volume()
 Expr element_mean(const Arg& a);
 Expr element_sum(const Arg& a);
 Expr element_maximum(const Arg& a);

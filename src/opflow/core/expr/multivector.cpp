@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -13,6 +14,7 @@
 namespace opflow {
 namespace {
 
+using Basis = VectorSpace::Basis;
 using Blade = Multivector::Blade;
 using Coefficients = std::map<Blade, Expr>;
 /// A multivector of numbers.
@@ -164,10 +166,40 @@ Multivector polished(const Multivector& a, const Multivector& estimate) {
   });
 }
 
+/// By elimination. It is 0 where a pivot is no larger than the rounding errors in it, whatever the units of
+/// the basis vectors are.
+double determinant_of(std::vector<std::vector<double>> a) {
+  constexpr double kRounding = 8 * std::numeric_limits<double>::epsilon();
+  // Bounds on the entries' errors, in units of one rounding.
+  std::vector<std::vector<double>> doubt = a;
+  for (auto& row : doubt)
+    for (double& entry : row) entry = std::abs(entry);
+
+  double product = 1;
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    const auto size = [&](std::size_t i) {
+      return std::abs(a[i][k]) > kRounding * doubt[i][k] ? std::abs(a[i][k]) : 0;
+    };
+    const std::size_t best = std::ranges::max(std::views::iota(k, a.size()), {}, size);
+    if (size(best) == 0) return 0;
+    std::swap(a[k], a[best]);
+    std::swap(doubt[k], doubt[best]);
+    product *= best == k ? a[k][k] : -a[k][k];
+    for (std::size_t i = k + 1; i < a.size(); ++i) {
+      const double factor = a[i][k] / a[k][k];
+      const double factor_doubt = (doubt[i][k] + std::abs(factor) * doubt[k][k]) / std::abs(a[k][k]);
+      for (std::size_t j = k + 1; j < a.size(); ++j) {
+        a[i][j] -= factor * a[k][j];
+        doubt[i][j] += std::abs(factor) * doubt[k][j] + factor_doubt * std::abs(a[k][j]);
+      }
+    }
+  }
+  return product;
+}
+
 /// The square of the outer product of all basis vectors.
 double volume_squared(const Basis& basis) {
-  const Blade all = (1U << basis.dimension) - 1;
-  return blade_product(basis, all, all)[0];
+  return (basis.dimension % 4 < 2 ? 1 : -1) * determinant_of(basis.metric);
 }
 
 }  // namespace

@@ -7,18 +7,18 @@ namespace opflow {
 
 class Multivector;
 
-/// Any one of the three is enough.
-struct Basis {
-  int dimension = 0;
-  /// e0, e1, ... if left empty.
-  std::vector<std::string> names;
-  /// The inner products of the basis vectors: symmetric, and the identity if left empty.
-  std::vector<std::vector<double>> metric;
-};
-
 class VectorSpace {
  public:
   static constexpr int kMaxDimension = 10;
+
+  /// Any one of the three is enough.
+  struct Basis {
+    int dimension = 0;
+    /// e0, e1, ... if left empty.
+    std::vector<std::string> names = {};
+    /// The inner products of the basis vectors: symmetric, and the identity if left empty.
+    std::vector<std::vector<double>> metric = {};
+  };
 
   /// Throws an InputError if the parts do not fit together.
   explicit VectorSpace(Basis basis);

@@ -11,7 +11,8 @@ namespace opflow {
 struct HostFunction;
 class Callable;
 
-/// Comments give the operands, then the attribute after a semicolon.
+/// Comments give the operands, then the attribute after a semicolon. The order matters: an op has the type
+/// rules of the groups that it stands in, and only the predicates below know where those begin and end.
 enum class Op : std::uint8_t {
   Literal,  // ; bool, integer or real
   Input,    // ; name. The time is the input "t".
@@ -91,13 +92,37 @@ enum class Op : std::uint8_t {
   Expect,  // e, the field that it belongs to; Role
 };
 
-/// The function that makes such a node in text; empty where there is none.
-std::string_view name(Op op);
+/// How a node is written as a call.
+struct Spelling {
+  /// Empty if it is not written so.
+  std::string_view name;
+  /// The arguments that are expressions. Names, types and numbers come after them.
+  int operands = 1;
+  /// For hints, if there is more to say than "a, b".
+  std::string_view arguments;
+};
 
+Spelling spelling_of(Op op);
+inline std::string_view name(Op op) { return spelling_of(op).name; }
+
+/// Whether it combines the values at one place, and so needs no mesh.
+constexpr bool is_algebra_op(Op op) { return op >= Op::Pointwise && op <= Op::Length; }
 constexpr bool is_tensor_op(Op op) { return op >= Op::Stack && op <= Op::Length; }
+/// Linear in each of two operands.
+constexpr bool is_product_op(Op op) { return op >= Op::Dot && op <= Op::Cross; }
+/// It has no operands, and is a real scalar unless the rules say otherwise.
+constexpr bool is_geometry_op(Op op) { return op >= Op::Coordinate && op <= Op::IsStraight; }
+/// Linear, from the volume to its nodes, in the discretization's precision. All but derivatives keep shapes.
 constexpr bool is_volume_op(Op op) { return op >= Op::Grad && op <= Op::InverseMass; }
+constexpr bool is_derivative_op(Op op) { return op >= Op::Grad && op <= Op::WeakCurl; }
+/// Whether it integrates against test functions, which a quadrature grid allows.
+constexpr bool is_weak_op(Op op) { return (op >= Op::WeakGrad && op <= Op::Project) || op == Op::Lift; }
+/// To faces, or from them.
+constexpr bool is_face_op(Op op) { return op >= Op::Interior && op <= Op::OnBoundary; }
 constexpr bool is_element_reduction(Op op) { return op >= Op::ElementIntegral && op <= Op::NodalValues; }
 constexpr bool is_reduction(Op op) { return op >= Op::Integral && op <= Op::All; }
+/// A reduction without weights, which takes values on points too.
+constexpr bool is_plain_reduction(Op op) { return op >= Op::Sum && op <= Op::All; }
 /// Whether the node has a type. The others describe boundary conditions.
 constexpr bool is_value(Op op) { return op < Op::Boundaries || op > Op::State; }
 

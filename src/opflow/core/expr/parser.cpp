@@ -1,8 +1,6 @@
 #include <opflow/core/expr/parser.hpp>
 
 #include <algorithm>
-#include <limits>
-#include <numbers>
 #include <utility>
 
 #include <fmt/core.h>
@@ -12,105 +10,12 @@
 #include <opflow/core/expr/embedding.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/precedence.hpp>
+#include <opflow/core/expr/vocabulary.hpp>
 
 namespace opflow {
 namespace {
 
 using namespace syntax;
-
-template <class T>
-using Dictionary = std::map<std::string_view, T>;
-
-/// The node that a function's name stands for.
-struct Callee {
-  Op op;
-  Attribute attribute;
-};
-
-struct Vocabulary {
-  Dictionary<Function> infix{{"**", Function::Power}};
-  Dictionary<Callee> functions{
-      {"pow", {Op::Pointwise, Function::Power}},
-      {"floor_divide", {Op::Pointwise, Function::FloorDivide}},
-      {"equal", {Op::Pointwise, Function::Equal}},
-      {"not_equal", {Op::Pointwise, Function::NotEqual}},
-      {"inf", {Op::Literal, std::numeric_limits<double>::infinity()}},
-      {"nan", {Op::Literal, std::numeric_limits<double>::quiet_NaN()}},
-  };
-  Dictionary<Callee> values{
-      {"x", {Op::Coordinate, std::int64_t{0}}},
-      {"y", {Op::Coordinate, std::int64_t{1}}},
-      {"z", {Op::Coordinate, std::int64_t{2}}},
-      {"t", {Op::Input, std::string("t")}},
-      {"n", {Op::Normal, {}}},
-      {"pi", {Op::Literal, std::numbers::pi}},
-  };
-
-  Vocabulary() {
-    for (int i = 0; i <= static_cast<int>(Function::Hypot); ++i) {
-      const auto f = static_cast<Function>(i);
-      if (precedence(f) == Precedence::Atom)
-        functions.emplace(name(f), Callee{Op::Pointwise, f});
-      else if (arity(f) == 2)
-        infix.emplace(name(f), f);
-    }
-    for (int i = 0; i <= static_cast<int>(Op::Expect); ++i)
-      if (const auto op = static_cast<Op>(i); !name(op).empty()) functions.emplace(name(op), Callee{op, {}});
-  }
-};
-
-const Vocabulary& vocabulary() {
-  static const Vocabulary instance;
-  return instance;
-}
-
-/// How many of a function's arguments are expressions. Names, types and priorities come after them.
-int operand_count(const Callee& callee) {
-  switch (callee.op) {
-    case Op::Pointwise: return arity(callee.attribute.as<Function>());
-    case Op::Literal:
-    case Op::Input:
-    case Op::Identity:
-    case Op::FaceArea:
-    case Op::ElementVolume:
-    case Op::Order:
-    case Op::ModeDegree:
-    case Op::IsStraight:
-    case Op::InRegion: return 0;
-    case Op::Dot:
-    case Op::Outer:
-    case Op::Cross:
-    case Op::ApplyMatrix:
-    case Op::Probe: return 2;
-    default: return 1;
-  }
-}
-
-std::string usage(std::string_view function, const Callee& callee) {
-  const auto write = [&](std::string_view arguments) {
-    return fmt::format("write {}({})", function, arguments);
-  };
-  switch (callee.op) {
-    case Op::Input:
-    case Op::InRegion: return write("\"name\"");
-    case Op::Identity: return write("3");
-    case Op::ApplyMatrix: return write("a, matrix");
-    case Op::OnQuadrature: return write("a, degree");
-    case Op::Probe: return write("a, [0.5, 0.25]");
-    case Op::Cast: return write("a, \"float32\"");
-    case Op::Annotate: return write("a, float64, volume, [3]") + ", with any of the three parts";
-    case Op::OnBoundary: return write("a, \"boundary\"");
-    case Op::Integral: return write("a") + " or integral(a, \"boundary\")";
-    case Op::Keep: return write("a, \"name\"") + " or keep(a, \"name\", priority)";
-    case Op::Maximum:
-    case Op::Minimum: return write("a") + fmt::format(" for a reduction, or {}(a, b)", function.substr(0, 3));
-    default: break;
-  }
-  const int count = operand_count(callee);
-  std::string plain = write(count == 3 ? "condition, a, b" : count == 2 ? "a, b" : count == 1 ? "a" : "");
-  if (function != "min" && function != "max") return plain;
-  return plain + fmt::format(", or {}imum(a) for a reduction", function);
-}
 
 /// Recursive descent, with a loop for each run of infix operators.
 class Parser {
@@ -156,10 +61,7 @@ class Parser {
     return left;
   }
 
-  std::optional<Function> next_infix() const {
-    const auto found = vocabulary().infix.find(in_.peek().text);
-    return found == vocabulary().infix.end() ? std::nullopt : std::optional(found->second);
-  }
+  std::optional<Function> next_infix() const { return find_infix(in_.peek().text); }
 
   Expr prefixed(Precedence loosest) {
     const Token& first = in_.peek();
@@ -228,10 +130,9 @@ class Parser {
   }
 
   Expr value(const Token& name) const {
-    const auto found = vocabulary().values.find(name.text);
-    if (scope_.foreign_names || found == vocabulary().values.end())
-      return look_up(std::string(name.text), name);
-    return {found->second.op, {}, found->second.attribute, in_.place(name)};
+    const Meaning* built_in = scope_.foreign_names ? nullptr : find_value(name.text);
+    if (!built_in) return look_up(std::string(name.text), name);
+    return {built_in->op, {}, built_in->attribute, in_.place(name)};
   }
 
   Expr look_up(const std::string& name, const Token& token) const {
@@ -250,20 +151,12 @@ class Parser {
     return static_cast<int>(*whole);
   }
 
-  const Callee& find_function(const Token& name) const {
-    const Dictionary<Callee>& functions = vocabulary().functions;
-    if (const auto found = functions.find(name.text); found != functions.end()) return found->second;
+  [[noreturn]] void refuse_function(const Token& name) const {
     const std::string unknown = shorten(name.text);
     if (is_reserved(unknown))
       in_.fail(name, fmt::format("'{}' is a value, not a function", unknown),
                "leave out the parentheses, or multiply with '*'");
-    std::vector<std::string> known;
-    for (const auto& [function, callee] : functions) known.emplace_back(function);
-    for (const Composite& composite : composites()) known.emplace_back(composite.name);
-    const std::string nearest = suggest(unknown, known);
-    in_.fail(
-        name, fmt::format("unknown function '{}'", unknown),
-        nearest.ends_with('?') ? nearest : "a product needs '*'; docs/expressions.md lists the functions");
+    in_.fail(name, fmt::format("unknown function '{}'", unknown), suggest_function(unknown));
   }
 
   Expr composite_call(const Composite& callee, const Token& name, const Token& opening) {
@@ -285,16 +178,21 @@ class Parser {
     if (const auto found = std::ranges::find(composites(), name.text, &Composite::name);
         found != composites().end())
       return composite_call(*found, name, opening);
-    const Callee& callee = find_function(name);
+    const Meaning* callee = find_function(name.text);
+    if (!callee) refuse_function(name);
+    return primitive_call(*callee, name, opening);
+  }
+
+  Expr primitive_call(const Meaning& callee, const Token& name, const Token& opening) {
     const std::string fix = usage(name.text, callee);
     std::vector<Expr> operands;
-    for (int i = 0; i < operand_count(callee); ++i) {
+    for (int i = 0; i < callee.operands(); ++i) {
       if (in_.peek().is(")")) in_.fail(name, fmt::format("{} has too few arguments", name.text), fix);
       if (i > 0) in_.expect(",", fix);
       operands.push_back(expression());
     }
     Expr result = finish_call(name, callee, std::move(operands), fix);
-    const bool takes_none = operand_count(callee) == 0 && in_.peek().kind != Token::Kind::End;
+    const bool takes_none = callee.operands() == 0 && in_.peek().kind != Token::Kind::End;
     if (in_.peek().is(",") || (takes_none && !in_.peek().is(")")))
       in_.fail(name, fmt::format("{} has too many arguments", name.text), fix);
     in_.close(opening);
@@ -302,7 +200,7 @@ class Parser {
   }
 
   /// Reads the arguments that are not expressions.
-  Expr finish_call(const Token& name, const Callee& callee, std::vector<Expr> operands,
+  Expr finish_call(const Token& name, const Meaning& callee, std::vector<Expr> operands,
                    std::string_view fix) {
     if (callee.op == Op::Input) return look_up(in_.string(fix), name);
     if (callee.op == Op::Exterior || callee.op == Op::Jump || callee.op == Op::Avg)
@@ -312,7 +210,7 @@ class Parser {
     return {callee.op, std::move(operands), attribute(callee, fix), in_.place(name)};
   }
 
-  Attribute attribute(const Callee& callee, std::string_view fix) {
+  Attribute attribute(const Meaning& callee, std::string_view fix) {
     if (callee.op == Op::Cast || callee.op == Op::OnBoundary || callee.op == Op::Keep ||
         callee.op == Op::OnQuadrature)
       in_.expect(",", fix);
@@ -340,7 +238,7 @@ class Parser {
   TokenStream& in_;
   const Scope& scope_;
   NameReader names_;
-  Dictionary<Expr> definitions_;
+  std::map<std::string_view, Expr> definitions_;
   std::optional<Boundaries> boundaries_;
   int nesting_ = 0;
 };
@@ -354,31 +252,6 @@ Expr parse(std::string_view text, const Scope& scope, const Place& place) {
 
 Expr syntax::parse_embedded(TokenStream& in, const NameReader& names) {
   return Parser(in, {.foreign_names = true}, names).phrase();
-}
-
-std::pair<std::string, Type> parse_declaration(std::string_view text, const Place& place) {
-  constexpr std::string_view kUsage = R"(a declaration is written "p", "u[3]" or "v[2]: float64")";
-  TokenStream in(text, place);
-  if (in.peek().kind != Token::Kind::Name) in.expected("a name", kUsage);
-  const std::string name(in.next().text);
-  check_name(name, place);
-  Type type(Shape{});
-  while (in.peek().is("["))
-    for (const int extent : in.shape(in.next()).extents) type.shape->extents.push_back(extent);
-  if (in.accept(":")) type.dtype = in.dtype();
-  if (in.peek().kind != Token::Kind::End) in.expected("the end of the declaration", kUsage);
-  return {name, type};
-}
-
-void check_name(std::string_view name, const Place& place) {
-  if (is_reserved(name))
-    throw InputError(complaint(to_string(place), fmt::format("the name '{}' is reserved", name),
-                               "x, y, z, t, n and pi are built in; choose another name"));
-  if (!is_name(name))
-    throw InputError(complaint(to_string(place),
-                               fmt::format("'{}' cannot be the name of a value", shorten(name)),
-                               "use letters, digits and '_', with no digit first; "
-                               "and, or, not, true and false are taken"));
 }
 
 }  // namespace opflow

@@ -11,9 +11,9 @@ namespace opflow {
 struct Scope {
   /// Gives the value of a name other than x, y, z, t, n and pi, or throws an InputError.
   /// Without it every such name is an input.
-  std::function<Expr(const std::string& name, const Place& place)> lookup;
+  std::function<Expr(const std::string& name, const Place& place)> lookup = {};
   /// Asked for when the text uses exterior, jump or avg. Without it there are no conditions.
-  std::function<Boundaries()> boundaries;
+  std::function<Boundaries()> boundaries = {};
   /// For texts about something other than a mesh: no name is built in, and "a.b" is one name.
   bool foreign_names = false;
 };

@@ -9,12 +9,10 @@ namespace opflow {
 /// for a zero field. After Persson and Peraire.
 Expr shock_sensor(const Arg& a);
 
-inline constexpr double kViscosityStrength = 0.25, kSensorThreshold = 0.01;
-
 /// For each element, up to strength × speed × h / N, with h twice the inradius. It sets in where the sensor
 /// is a tenth of threshold / N^4, and is full at ten times that.
-Expr artificial_viscosity(const Arg& sensor, const Arg& speed, const Arg& strength = kViscosityStrength,
-                          const Arg& threshold = kSensorThreshold);
+Expr artificial_viscosity(const Arg& sensor, const Arg& speed, const Arg& strength = 0.25,
+                          const Arg& threshold = 0.01);
 
 /// For each element, a factor from 0 to 1 such that the constraints are at least `floor` once all fields in
 /// them are scaled by it about their means. After Zhang and Shu.

@@ -142,7 +142,7 @@ void TokenStream::type_part(Type& type) {
   if (const auto found = domain()) return set(type.domain, *found);
   if (is_word(first) && any_dtype(first)) return set(type.dtype, dtype());
   std::vector<std::string> words = dtype_names();
-  words.insert(words.end(), {"scalar", "element", "volume", "faces", "boundary"});
+  words.insert(words.end(), {"scalar", "element", "volume", "faces", "boundary", "points"});
   expected("a dtype, a domain or a shape", suggest(shorten(spelling(first)), words));
 }
 

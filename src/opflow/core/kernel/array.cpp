@@ -32,9 +32,18 @@ Extent extent_of(const Domain& domain) {
   }
 }
 
+std::size_t domain_axes(const Domain& domain) {
+  switch (domain.kind) {
+    case Domain::Kind::Scalar: return 0;
+    case Domain::Kind::Element:
+    case Domain::Kind::Points: return 1;
+    case Domain::Kind::Volume: return 2;
+    default: return 3;
+  }
+}
+
 ArrayType array_type(const Type& type) {
-  return {real_part(*type.dtype), extent_of(*type.domain),
-          type.shape->size() * (is_complex(*type.dtype) ? 2 : 1)};
+  return {real_part(*type.dtype), extent_of(*type.domain), type.shape->size() * parts_of(*type.dtype)};
 }
 
 ArrayType in_memory(ArrayType type) {

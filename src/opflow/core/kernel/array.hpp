@@ -48,6 +48,9 @@ constexpr bool on_faces(Extent extent) { return within(Extent::Face, extent) && 
 int points(Extent extent, const ReferenceElement& element);
 
 Extent extent_of(const Domain& domain);
+/// In plain order. A scalar domain has none, points and elements have one, the volume has element and node,
+/// and faces have element, face and node.
+std::size_t domain_axes(const Domain& domain);
 
 struct ArrayType {
   DType dtype = DType::Float64;

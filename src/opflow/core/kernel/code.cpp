@@ -97,7 +97,6 @@ Term unaligned(const Term& pointer, int width) {
 
 Term group_id(int axis) { return Term({Kind::GroupId, {}, {axis}}); }
 Term local_id(int axis) { return Term({Kind::LocalId, {}, {axis}}); }
-Term group_count(int axis) { return Term({Kind::GroupCount, {}, {axis}}); }
 
 Term operator+(const Term& a, const Term& b) {
   if (integer(b) == 0) return a;

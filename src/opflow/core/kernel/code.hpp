@@ -41,9 +41,8 @@ class Term {
     Lane,       ///< One entry of a vector.
     Vector,
     AnyLane,
-    GroupId,  ///< Along an axis, as the next two are.
+    GroupId,  ///< Along an axis, as is the next.
     LocalId,
-    GroupCount,
   };
 
   struct Node {
@@ -77,7 +76,6 @@ Term any_lane(const Term& mask);
 Term unaligned(const Term& pointer, int width);
 Term group_id(int axis = 0);
 Term local_id(int axis = 0);
-Term group_count(int axis = 0);
 
 // Index and pointer arithmetic. Literals fold, and an int32 with an int64 is an int64.
 Term operator+(const Term& a, const Term& b);

@@ -44,7 +44,7 @@ class Values {
   std::optional<Fusable> fusable(Id id) const;
   std::vector<Id> inputs(Id id) const;
   std::vector<Id> unconditional(const std::vector<Id>& roots) const;
-  std::map<Id, std::vector<Id>> group_guarded(const std::vector<Id>& roots) const;
+  std::map<Id, std::vector<Id>> group_guarded(const std::vector<Id>& needed) const;
   Term emit(Id id);
   void emit_guarded(const std::vector<Id>& group);
 

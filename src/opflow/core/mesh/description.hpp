@@ -24,19 +24,21 @@ struct MeshDescription {
   std::string source = "mesh";
   int dimension = 0;
   /// Coordinates beyond the dimension must be the same for all vertices that are used.
-  std::vector<Point> vertices;
+  std::vector<Point> vertices = {};
   /// dimension + 1 vertices for each element.
-  std::vector<std::int32_t> elements;
+  std::vector<std::int32_t> elements = {};
   /// What messages call each element; its position if left empty.
-  std::vector<std::uint64_t> element_tags;
+  std::vector<std::uint64_t> element_tags = {};
 
-  std::vector<NamedFaces> faces;
-  std::vector<Group> regions;
-  std::vector<PeriodicSide> periodic;
+  std::vector<NamedFaces> faces = {};
+  std::vector<Group> regions = {};
+  std::vector<PeriodicSide> periodic = {};
 
   int geometric_order = 1;
-  /// Above order 1: for each element, where it takes the points of lattice(dimension, geometric_order).
-  std::vector<Point> curved_nodes;
+  /// Above order 1: for each element, its equally spaced nodes. Those that lie between the same corners come
+  /// together, in the order of the binary numbers with a bit for each of those corners: 0, 1, 01, 2, 02, 12,
+  /// 012, 3, 03 ... Among themselves they go by rising weight of the last corner, then of the one before.
+  std::vector<Point> curved_nodes = {};
 
   std::int64_t element_count() const { return std::ssize(elements) / (dimension + 1); }
   std::array<Point, 4> corners(std::int64_t element) const;

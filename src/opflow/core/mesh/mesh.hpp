@@ -42,7 +42,6 @@ class Mesh {
 
   /// Throws an InputError for elements that are flat, overlap or meet three to a face.
   explicit Mesh(MeshDescription description);
-  explicit Mesh(MeshData data);
 
   /// The ranks that have the other parts.
   const Communicator& communicator() const;
@@ -60,7 +59,7 @@ class Mesh {
   std::int64_t curved_count() const;
 
   Point vertex(std::int64_t element, int corner) const;
-  /// Where the element takes the points of lattice(dimension, geometric_order). Empty in a straight mesh.
+  /// In the order of MeshDescription::curved_nodes. Empty in a straight mesh.
   std::span<const Point> curved_nodes(std::int64_t element) const;
   /// The element's position in the file or description that it came from, however many ranks there are.
   std::int64_t original_index(std::int64_t element) const;
@@ -79,6 +78,8 @@ class Mesh {
   /// How many named faces were left out because no element has them.
   std::int64_t stray_faces() const;
 
+  // For opflow's own use.
+  explicit Mesh(MeshData data);
   const Halo& halo() const;
   const MeshData& data() const { return *data_; }
 
@@ -91,10 +92,10 @@ class Mesh {
 struct Box {
   std::vector<int> cells;
   /// Corners; the unit box if left empty.
-  std::vector<double> lower;
-  std::vector<double> upper;
+  std::vector<double> lower = {};
+  std::vector<double> upper = {};
   /// One flag for all axes, or one for each; not periodic if left empty.
-  std::vector<bool> periodic;
+  std::vector<bool> periodic = {};
 
   /// A real number, since three counts can overflow even 64 bits.
   double element_count() const;

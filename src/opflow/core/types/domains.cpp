@@ -4,83 +4,11 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/propagation.hpp>
-#include <opflow/core/types/site.hpp>
+#include <opflow/core/types/uses.hpp>
 
 namespace opflow::typing {
 namespace {
-
-/// What an operation does with the domains of its operands.
-enum class Use : std::uint8_t {
-  Joins,      ///< Lives wherever they do, mixed or not.
-  Holds,      ///< Lives where its operand does, in memory.
-  Resamples,  ///< Takes the volume, or faces, to a quadrature grid.
-  Traces,     ///< Takes anything to faces.
-  Consumes,   ///< Takes anything that is not mixed.
-  OnVolume,   ///< Takes nothing from faces.
-  OnFaces,    ///< Takes nothing from the volume.
-  Ignores,
-};
-
-Use use_of(const Expr& e) {
-  using enum Op;
-  const Op op = e.op();
-  if (op == Expect) return e.attribute().as<Role>() == Role::NormalFlux ? Use::OnFaces : Use::OnVolume;
-  if (is_volume_op(op) || op == Probe || op == NodalValues) return Use::OnVolume;
-  if (op == OnQuadrature) return Use::Resamples;
-  if (op == Lift) return Use::OnFaces;
-  if (op >= Interior && op <= OnBoundary) return Use::Traces;
-  if (is_reduction(op) || is_element_reduction(op) || op == HostCall || op == Call) return Use::Consumes;
-  if (op == Keep || op == Store) return Use::Holds;
-  return !is_value(op) || op == Covered || e.operands().empty() ? Use::Ignores : Use::Joins;
-}
-
-/// Whether an operator on the volume or on faces integrates its operand, which a quadrature grid allows.
-bool integrates(Op op) {
-  using enum Op;
-  return (op >= WeakGrad && op <= Project) || op == Lift;
-}
-
-/// The operands that the Use applies to: not boundary conditions, constants, nor the field of an Expect.
-std::span<const Expr> used_operands(const Expr& e) {
-  return use_of(e) == Use::Joins || e.op() == Op::HostCall || e.op() == Op::Call
-             ? e.operands()
-             : e.operands().first(use_of(e) == Use::Ignores ? 0 : 1);
-}
-
-bool needs_mesh(const Expr& e) {
-  const Use use = use_of(e);
-  if (use == Use::Consumes) return e.op() < Op::Sum;
-  return e.op() == Op::State || (use != Use::Joins && use != Use::Holds && use != Use::Ignores);
-}
-
-/// The site of an operation that has the same one whatever its operands are.
-std::optional<Site> fixed_site(const Expr& e) {
-  switch (e.op()) {
-    case Op::Literal:
-    case Op::Identity:
-    case Op::Order: return Site{Site::Scalar};
-    case Op::ElementVolume:
-    case Op::IsStraight:
-    case Op::InRegion: return Site{Site::Element};
-    case Op::Coordinate: return Site{Site::Position};
-    case Op::Normal:
-    case Op::FaceArea:
-    case Op::FacesForward:
-    case Op::Covered: return Site{.level = Site::Faces, .is_geometric = true};
-    case Op::ModeDegree:
-    case Op::Lift: return Site{Site::Volume};
-
-    case Op::HostCall:
-      return to_site(*e.attribute().as<std::shared_ptr<const HostFunction>>()->result.domain);
-    case Op::Expect: return Site{use_of(e) == Use::OnFaces ? Site::Faces : Site::Volume};
-    default: break;
-  }
-  if (is_volume_op(e.op())) return Site{Site::Volume};
-  if (is_element_reduction(e.op())) return Site{Site::Element};
-  return is_reduction(e.op()) ? std::optional(Site{Site::Scalar}) : std::nullopt;
-}
 
 bool passes_as(const Site& site, const Domain& domain) {
   return to_domain(site) == domain || (site.level == Site::Position && domain == Domain::faces());
@@ -284,7 +212,7 @@ class DomainRules final : public Propagation<Site> {
       if (degree == wanted) return;
     }
     const bool stays_on_faces = use == Use::Traces && !site(a).has_volume();
-    if (degree == 0 || use == Use::Holds || use == Use::Consumes || integrates(e.op()) || stays_on_faces)
+    if (degree == 0 || use == Use::Holds || use == Use::Consumes || is_weak_op(e.op()) || stays_on_faces)
       return;
     fail(fmt::format("{} needs values at the nodes, but {} is {}",
                      e.op() == Op::State ? "a boundary state" : operation(e), quoted(a), in_words(site(a))),

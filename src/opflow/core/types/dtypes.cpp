@@ -126,11 +126,6 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::Annotate: return annotated(n);
       case Op::Identity: return integer_literal(1);
       case Op::Order: return integer_literal(kBoundOnOrder);
-      case Op::Coordinate:
-      case Op::Normal:
-      case Op::FaceArea:
-      case Op::ModeDegree:
-      case Op::ElementVolume: return Numbers{precision_};
       case Op::InRegion:
       case Op::FacesForward:
       case Op::IsStraight:
@@ -144,6 +139,7 @@ class DTypeRules final : public Propagation<Numbers> {
       default: break;
     }
     if (!is_value(n.op())) return std::nullopt;
+    if (is_geometry_op(n.op())) return Numbers{precision_};
     if (is_tensor_op(n.op())) return all_known(n.operands) ? std::optional(tensor_algebra(n)) : std::nullopt;
     return fact(n.operands[0]) ? std::optional(of_one_operand(n)) : std::nullopt;
   }

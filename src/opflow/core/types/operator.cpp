@@ -17,4 +17,13 @@ Operator::Operator(NamedExprs results) : results_(std::move(results)) {
                                  "rename one, or add the two"));
 }
 
+const Expr& Operator::operator[](const std::string& name) const {
+  std::vector<std::string> names;
+  for (const auto& [known, result] : results_) {
+    if (known == name) return result;
+    names.push_back(known);
+  }
+  throw InputError(complaint("Operator", "there is no result '" + name + "'", suggest(name, names)));
+}
+
 }  // namespace opflow

@@ -12,6 +12,8 @@ class Operator {
   explicit Operator(NamedExprs results);
 
   const NamedExprs& results() const { return results_; }
+  /// A result. Throws an InputError for an unknown name.
+  const Expr& operator[](const std::string& name) const;
 
   /// What the annotations and uses tell of each input. A domain that follows from a use is the widest
   /// that fits: a scalar will do as well.

@@ -38,4 +38,9 @@ DType real_part(DType dtype) {
 
 DType complex_of(DType real) { return real == DType::Float32 ? DType::Complex64 : DType::Complex128; }
 
+DType precision_of(const std::vector<DType>& dtypes) {
+  const auto has = [&](DType real) { return std::ranges::count(dtypes, real, real_part) > 0; };
+  return has(DType::Float32) && !has(DType::Float64) ? DType::Float32 : DType::Float64;
+}
+
 }  // namespace opflow

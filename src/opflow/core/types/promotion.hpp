@@ -14,4 +14,7 @@ DType real_part(DType dtype);
 /// The complex dtype whose parts are `real`.
 DType complex_of(DType real);
 
+/// The widest real dtype among these and their parts; float64 if there is none.
+DType precision_of(const std::vector<DType>& dtypes);
+
 }  // namespace opflow

@@ -6,44 +6,18 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/alternatives.hpp>
+#include <opflow/core/types/shape_requirements.hpp>
 
 namespace opflow::typing {
 namespace {
-
-bool is_scalar(const Shape& shape) { return shape.rank() == 0; }
-
-Shape concatenate(Shape a, const Shape& b) {
-  a.extents.insert(a.extents.end(), b.extents.begin(), b.extents.end());
-  return a;
-}
-
-Shape without_first(Shape shape, int axes = 1) {
-  shape.extents.erase(shape.extents.begin(), shape.extents.begin() + std::min(axes, shape.rank()));
-  return shape;
-}
-
-Shape without_last(Shape shape, int axes = 1) {
-  shape.extents.resize(std::max(shape.rank() - axes, 0));
-  return shape;
-}
-
-Shape transposed(const Shape& matrix) { return {matrix.extents[1], matrix.extents[0]}; }
 
 std::string in_words(const Shape& shape) {
   return is_scalar(shape) ? "a scalar" : "of shape " + to_string(shape);
 }
 
-/// Whether the result has the shape of the first operand.
-bool keeps_shape(Op op) {
-  using enum Op;
-  if (is_reduction(op) || is_element_reduction(op)) return op != Norm && op != NodalValues;
-  return op == Cast || op == Annotate || (op >= Mass && op <= OnBoundary) || op == Keep || op == Store ||
-         op == Field;
-}
-
-class ShapeRules final : public Propagation<Shape> {
+class ShapeRules final : public ShapeRequirements {
  public:
-  ShapeRules(const Network& network, int dimension) : Propagation(network, "shape"), dimension_(dimension) {}
+  using ShapeRequirements::ShapeRequirements;
 
   bool agree(const Shape& elsewhere, const Shape& here) const {
     return canonical(elsewhere, dimension_) == here;
@@ -62,21 +36,6 @@ class ShapeRules final : public Propagation<Shape> {
     return shape ? std::optional(checked(*shape)) : std::nullopt;
   }
 
-  /// The canonical form of a shape that is within the limits.
-  Shape checked(const Shape& shape) const {
-    double entries = 1;
-    for (const int extent : shape.extents) {
-      if (extent < 1)
-        fail("a tensor cannot have shape " + to_string(shape), "give each axis at least one entry");
-      entries *= extent;
-    }
-    if (entries > kMostEntries || shape.rank() > kMostAxes)
-      fail(fmt::format("a tensor with {} axes and {:.6g} entries is too large", shape.rank(), entries),
-           fmt::format("the limits are {} axes and {} entries; split it into several", kMostAxes,
-                       kMostEntries));
-    return canonical(shape, dimension_);
-  }
-
   std::optional<Shape> derive(const Node& n) const {
     switch (n.op()) {
       case Op::Input: return of_input(n);
@@ -89,13 +48,6 @@ class ShapeRules final : public Propagation<Shape> {
       case Op::Trace: return traced(n.operands[0]);
       case Op::Literal:
       case Op::Length:
-      case Op::FaceArea:
-      case Op::ElementVolume:
-      case Op::Order:
-      case Op::InRegion:
-      case Op::ModeDegree:
-      case Op::FacesForward:
-      case Op::IsStraight:
       case Op::Covered:
       case Op::Norm: return Shape{};
       case Op::HostCall: return n.attribute().as<std::shared_ptr<const HostFunction>>()->result.shape;
@@ -109,9 +61,10 @@ class ShapeRules final : public Propagation<Shape> {
       case Op::Condition: return std::nullopt;
       default: break;
     }
+    if (is_geometry_op(n.op())) return Shape{};
     if (keeps_shape(n.op())) return fact(n.operands[0]);
     if (!all_known(n.operands)) return std::nullopt;
-    return is_volume_op(n.op()) ? derivative(n) : tensor_algebra(n);
+    return is_derivative_op(n.op()) ? derivative(n) : tensor_algebra(n);
   }
 
   std::optional<Shape> of_input(const Node& n) const {
@@ -151,12 +104,6 @@ class ShapeRules final : public Propagation<Shape> {
                        in_words(*fact(a))),
            "an annotation converts nothing; change it or the value", {a});
     return fact(a);
-  }
-
-  std::optional<int> first_known(const Node& n) const {
-    const auto found =
-        std::ranges::find_if(n.operands, [&](int operand) { return fact(operand).has_value(); });
-    return found == n.operands.end() ? std::nullopt : std::optional(*found);
   }
 
   std::optional<Shape> stacked(const Node& n) const {
@@ -270,11 +217,6 @@ class ShapeRules final : public Propagation<Shape> {
             "give one entry for each direction");
   }
 
-  /// The shape of an Expect node whose field has the given one.
-  Shape for_field(const Node& n, const Shape& field) const {
-    return n.attribute().as<Role>() == Role::Flux ? checked(concatenate(field, {dimension_})) : field;
-  }
-
   std::optional<Shape> expected(const Node& n) const {
     const int a = n.operands[0], field = n.operands[1];
     if (!fact(field)) return std::nullopt;
@@ -299,96 +241,6 @@ class ShapeRules final : public Propagation<Shape> {
              "give it the field's shape, or make it a scalar", {state, field});
   }
 
-  void backward(int i) override {
-    const Node& n = node(i);
-    from_operands(n);
-    if (fact(i)) from_result(n, Shape(*fact(i)));
-  }
-
-  void require(int i, const Shape& shape) {
-    if (!fact(i)) impose(i, checked(shape));
-  }
-
-  void require_all(const Node& n, const Shape& shape) {
-    for (const int operand : n.operands) require(operand, shape);
-  }
-
-  /// What an operation, or one of its operands, tells of the others.
-  void from_operands(const Node& n) {
-    switch (n.op()) {
-      case Op::Annotate:
-        if (const auto& asserted = n.attribute().as<Type>().shape) require_all(n, *asserted);
-        return;
-      case Op::Stack:
-      case Op::Cross:
-        if (const auto known = first_known(n)) require_all(n, *fact(*known));
-        return;
-      case Op::Dot:
-        if (const auto known = first_known(n); known && dimension_ > 1 && is_scalar(*fact(*known)))
-          require_all(n, {});
-        return;
-      case Op::Curl:
-      case Op::WeakCurl:
-        if (dimension_ == 3) require_all(n, {3});
-        if (dimension_ == 1) fail("in 1-D there is no " + operation(n.expr), "the derivative is grad");
-        return;
-      case Op::State:
-        if (const auto& state = fact(n.operands[0]); state && !is_scalar(*state)) require_all(n, *state);
-        return;
-      case Op::Expect: return from_expectation(n);
-      default: return;
-    }
-  }
-
-  void from_expectation(const Node& n) {
-    const int a = n.operands[0], field = n.operands[1];
-    const Role role = n.attribute().as<Role>();
-    const bool may_repeat = role == Role::Value;
-    if (fact(field) && (!may_repeat || is_scalar(*fact(field)))) require(a, for_field(n, *fact(field)));
-    if (fact(a) && !(may_repeat && is_scalar(*fact(a))))
-      require(field, role == Role::Flux && dimension_ > 1 ? without_last(*fact(a)) : *fact(a));
-  }
-
-  void from_result(const Node& n, const Shape& result) {
-    if (n.operands.empty() || all_known(n.operands)) return;
-    const int a = n.operands[0];
-    if (keeps_shape(n.op())) return require(a, result);
-    switch (n.op()) {
-      case Op::Pointwise:
-        if (is_scalar(result)) return require_all(n, result);
-        if (const auto operand = sole_unknown(n.operands, is_scalar)) require(*operand, result);
-        return;
-      case Op::Stack: return require_all(n, without_first(result));
-      case Op::Dot:
-      case Op::Outer: return from_product(n, result);
-      case Op::Cross: return require_all(n, is_scalar(result) ? Shape{2} : Shape{3});
-      case Op::Transpose:
-        if (result.rank() == 2) require(a, transposed(result));
-        return;
-      case Op::Grad:
-      case Op::WeakGrad: return require(a, dimension_ == 1 ? result : without_last(result));
-      case Op::Div:
-      case Op::WeakDiv: return require(a, concatenate(result, {dimension_}));
-      case Op::Curl:
-      case Op::WeakCurl: return require(a, is_scalar(result) ? Shape{2} : Shape{});
-      default: return;
-    }
-  }
-
-  /// One factor of dot or outer, from the other and the result.
-  void from_product(const Node& n, const Shape& result) {
-    const int a = n.operands[0], b = n.operands[1];
-    if (!fact(a) && !fact(b)) return;
-    const Shape known = fact(a) ? *fact(a) : *fact(b);
-    if (n.op() == Op::Outer || is_scalar(known))
-      return require_all(n,
-                         fact(a) ? without_first(result, known.rank()) : without_last(result, known.rank()));
-    if (dimension_ == 1) return;  // The other factor could be a scalar as well.
-    const int kept = known.rank() - 1;
-    require_all(n, fact(a) ? concatenate({known.extents.back()}, without_first(result, kept))
-                           : concatenate(without_last(result, kept), {known.extents.front()}));
-  }
-
   std::string described(int i) const {
     return fmt::format("{} ({})", quoted(node(i).expr), in_words(*fact(i)));
   }
@@ -401,8 +253,6 @@ class ShapeRules final : public Propagation<Shape> {
     fail(fmt::format("{} needs {}, but {} is {}", what, wanted, quoted(node(a).expr), in_words(*fact(a))),
          std::move(fix), {a});
   }
-
-  int dimension_;
 };
 
 }  // namespace

@@ -1,0 +1,23 @@
+// Definitions in OpenCL C of what that language lacks. The printer puts those that a kernel uses before it.
+#pragma once
+
+#include <opflow/core/kernel/code.hpp>
+
+namespace opflow::opencl {
+
+/// For a function that OpenCL C lacks or defines otherwise: its body, with the parameters a and b of type T.
+std::optional<std::string_view> function_body(Function f, DType dtype);
+
+// `type` is a name in OpenCL C.
+
+/// With so many of the parameters a, b and c, and `type` for T.
+std::string define_function(std::string_view name, const std::string& type, std::size_t parameters,
+                            std::string_view body);
+/// image_TYPE(image, i)
+std::string define_image_read(const std::string& type, int entry_bytes);
+/// stream_TYPE(p, v): a store that bypasses the cache.
+std::string define_stream(const std::string& type, const code::Type& stored);
+/// PREFETCH(p). OpenCL's own prefetch() does nothing on the common drivers.
+std::string define_prefetch();
+
+}  // namespace opflow::opencl

@@ -1,0 +1,59 @@
+#include <opflow/core/types/uses.hpp>
+
+#include <opflow/core/expr/language.hpp>
+
+namespace opflow::typing {
+
+Use use_of(const Expr& e) {
+  using enum Op;
+  const Op op = e.op();
+  if (op == Expect) return e.attribute().as<Role>() == Role::NormalFlux ? Use::OnFaces : Use::OnVolume;
+  if (is_volume_op(op) || op == Probe || op == NodalValues) return Use::OnVolume;
+  if (op == OnQuadrature) return Use::Resamples;
+  if (op == Lift) return Use::OnFaces;
+  if (is_face_op(op)) return Use::Traces;
+  if (is_reduction(op) || is_element_reduction(op) || op == HostCall || op == Call) return Use::Consumes;
+  if (op == Keep || op == Store) return Use::Holds;
+  return !is_value(op) || op == Covered || e.operands().empty() ? Use::Ignores : Use::Joins;
+}
+
+std::span<const Expr> used_operands(const Expr& e) {
+  return use_of(e) == Use::Joins || e.op() == Op::HostCall || e.op() == Op::Call
+             ? e.operands()
+             : e.operands().first(use_of(e) == Use::Ignores ? 0 : 1);
+}
+
+bool needs_mesh(const Expr& e) {
+  const Use use = use_of(e);
+  if (use == Use::Consumes)
+    return !is_plain_reduction(e.op()) && e.op() != Op::HostCall && e.op() != Op::Call;
+  return e.op() == Op::State || (use != Use::Joins && use != Use::Holds && use != Use::Ignores);
+}
+
+std::optional<Site> fixed_site(const Expr& e) {
+  switch (e.op()) {
+    case Op::Literal:
+    case Op::Identity:
+    case Op::Order: return Site{Site::Scalar};
+    case Op::ElementVolume:
+    case Op::IsStraight:
+    case Op::InRegion: return Site{Site::Element};
+    case Op::Coordinate: return Site{Site::Position};
+    case Op::Normal:
+    case Op::FaceArea:
+    case Op::FacesForward:
+    case Op::Covered: return Site{.level = Site::Faces, .is_geometric = true};
+    case Op::ModeDegree:
+    case Op::Lift: return Site{Site::Volume};
+
+    case Op::HostCall:
+      return to_site(*e.attribute().as<std::shared_ptr<const HostFunction>>()->result.domain);
+    case Op::Expect: return Site{use_of(e) == Use::OnFaces ? Site::Faces : Site::Volume};
+    default: break;
+  }
+  if (is_volume_op(e.op())) return Site{Site::Volume};
+  if (is_element_reduction(e.op())) return Site{Site::Element};
+  return is_reduction(e.op()) ? std::optional(Site{Site::Scalar}) : std::nullopt;
+}
+
+}  // namespace opflow::typing

@@ -21,7 +21,7 @@ Device choose_device(const Arguments& arguments) {
 }
 
 Simulation set_up(const Arguments& arguments) {
-  const Span span("set-up");
+  const ProfileSpan span("set-up");
   // The case comes first, so that a mistake in it is reported without waiting for the drivers to load.
   Case problem = load_case(arguments.file, arguments.overrides, arguments.ranks);
   return Simulation(std::move(problem), choose_device(arguments));

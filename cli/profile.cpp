@@ -84,7 +84,7 @@ ProfileSummary save_profile(const Profiler& profiler, const std::optional<fs::pa
   summary.device_seconds = ranks.all_gather(sum(summary.profile.instructions).seconds);
   std::ranges::stable_sort(summary.profile.instructions, std::greater(), &Profile::Instruction::seconds);
   std::ranges::stable_sort(summary.profile.activities, std::greater(), &Profile::Activity::seconds);
-  ranks.agree([&] { write_trace(summary.profile, summary.trace); });
+  ranks.agree([&] { write_trace(summary.trace, summary.profile); });
   return summary;
 }
 

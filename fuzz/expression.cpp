@@ -1,5 +1,6 @@
 // The parser, the printer and type inference.
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/declaration.hpp>
 #include <opflow/core/expr/parser.hpp>
 #include <opflow/core/types/inference.hpp>
 

@@ -72,6 +72,8 @@ opflow_test(cli nlohmann_json::nlohmann_json SQLite::SQLite3)
 opflow_test(endurance opflow_io_log ${CMAKE_DL_LIBS})
 add_subdirectory(mpi)
 
+target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
 target_compile_definitions(test_io_mesh PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds/mesh")
 
 target_compile_definitions(test_io_checkpoint PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/io/checkpoint")

@@ -68,12 +68,12 @@ TEST_CASE("a trace has named tracks, and a device's launches follow one another 
   const std::string name = "a \"span\"\\\n";
   const Profiler profiler;
   {
-    const Span span(name);
+    const ProfileSpan span(name);
     const Discretization dg(box_mesh({.cells = {4, 4}}), 2, test::backends().back());
     run(profiler, dg, input("c") * input("u") + input("v")[1], 5);
   }
   const test::ScratchFolder scratch;
-  write_trace(profiler.profile(), scratch.path() / "trace.json");
+  write_trace(scratch.path() / "trace.json", profiler.profile());
 
   std::map<int, std::string> tracks;
   std::map<std::string, std::vector<std::pair<double, double>>> times;

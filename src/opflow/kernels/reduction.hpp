@@ -13,7 +13,7 @@ struct ExprOrText : std::variant<std::string, Expr> {
   ExprOrText(Expr e) : variant(std::move(e)) {}
   ExprOrText(std::string text) : variant(std::move(text)) {}
   ExprOrText(const char* text) : variant(std::string(text)) {}
-  template <Number T>
+  template <detail::Number T>
   ExprOrText(T number, Here here = Here::current()) : variant(Expr(number, here)) {}
 };
 

@@ -27,7 +27,7 @@ void exchange_faces(const Communicator& ranks, const Route& route, const std::sh
       all.push_back({rank, mailbox->memory().subspan(first, bytes)});
     return all;
   };
-  const Span span("messages of an exchange");
+  const ProfileSpan span("messages of an exchange");
   constexpr double kBesideGpu = 0.1;
   ranks.impl().transfer(
       {messages(route.out), messages(route.in), mailbox, mailbox->shares_cores() ? 0 : kBesideGpu});
@@ -37,7 +37,7 @@ void exchange_faces(const Communicator& ranks, const Route& route, const std::sh
 /// Without `how` it hands them on as they are.
 void reduce_over_ranks(const Communicator& ranks, const Conveyor& conveyor, const std::vector<Function>& how,
                        Mailbox& mailbox) {
-  const Span span("messages of a reduction");
+  const ProfileSpan span("messages of a reduction");
   const std::size_t bytes = conveyor.route.out.end;
   const auto shares =
       from_bytes<std::vector<std::int64_t>>(all_gather_alike(ranks, to_bytes(mailbox.memory().first(bytes))));

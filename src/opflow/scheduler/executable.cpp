@@ -139,7 +139,7 @@ std::size_t Executable::peak_bytes() const {
 void Executable::build() {
   runtime_->require(peak_bytes(), plan_.bytes.empty() ? 0 : std::ranges::max(plan_.bytes));
   if (tasks_.empty()) return;
-  const Span span("build kernels");
+  const ProfileSpan span("build kernels");
   for (const auto& task : tasks_) runtime_->counts().builds += task->build();
 }
 
@@ -154,7 +154,7 @@ std::future<std::vector<double>> Executable::start(const Instruction& call,
     std::vector<std::vector<double>> arguments(reads.size());
     std::ranges::transform(reads, arguments.begin(), [](auto& read) { return read.get(); });
     std::vector<double> result(size);
-    const Span span("host function");
+    const ProfileSpan span("host function");
     function->body(arguments, result);
     return result;
   });

@@ -41,13 +41,13 @@ Profiler::~Profiler() {
 
 Profile Profiler::profile() const { return recorder_->profile(); }
 
-Span::Span(std::string_view name) : recorder_(Recorder::active()) {
+ProfileSpan::ProfileSpan(std::string_view name) : recorder_(Recorder::active()) {
   if (!recorder_) return;
   name_ = name;
   start_ = Interval::now();
 }
 
-Span::~Span() {
+ProfileSpan::~ProfileSpan() {
   try {
     if (recorder_) recorder_->add_span(name_, {start_, Interval::now()});
   } catch (const std::bad_alloc&) {

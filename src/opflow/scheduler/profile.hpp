@@ -55,7 +55,7 @@ struct Profile {
 };
 
 /// Writes the events in the JSON trace format that Perfetto and Chrome open.
-void write_trace(const Profile& profile, const std::filesystem::path& file);
+void write_trace(const std::filesystem::path& file, const Profile& profile);
 
 class Recorder;
 
@@ -76,12 +76,12 @@ class Profiler {
 };
 
 /// Shows its own lifetime in the profile, on its thread's track. Without a profiler it does nothing.
-class Span {
+class ProfileSpan {
  public:
-  explicit Span(std::string_view name);
-  Span(const Span&) = delete;
-  Span& operator=(const Span&) = delete;
-  ~Span();
+  explicit ProfileSpan(std::string_view name);
+  ProfileSpan(const ProfileSpan&) = delete;
+  ProfileSpan& operator=(const ProfileSpan&) = delete;
+  ~ProfileSpan();
 
  private:
   std::shared_ptr<Recorder> recorder_;

@@ -17,7 +17,7 @@ std::string json_string(const std::string& text) {
 
 }  // namespace
 
-void write_trace(const Profile& profile, const std::filesystem::path& file) {
+void write_trace(const std::filesystem::path& file, const Profile& profile) {
   std::string text = fmt::format(R"({{"otherData": {{"version": 1, "dropped_events": {}}}, "traceEvents": [
 {{"ph": "M", "pid": 1, "name": "process_name", "args": {{"name": "opflow"}}}})",
                                  profile.dropped_events);

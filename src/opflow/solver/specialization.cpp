@@ -66,7 +66,7 @@ Specialization::Specialization(const NamedExprs& results, const Types& types, co
                                const Fields& arguments, const CompileOptions& options)
     : runtime_(dg.impl().runtime) {
   const Stopwatch stopwatch;
-  const Span span("compile");
+  const ProfileSpan span("compile");
   std::set<std::string> numbers;
   for (const std::string& name : input_names(values_of(results))) {
     input_types_.emplace_back(name, argument_type(arguments.at(name), dg.precision()));

@@ -4,9 +4,12 @@
 #include <random>
 
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/base/files.hpp>
+#include <opflow/core/expr/declaration.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/parser.hpp>
 #include <opflow/core/expr/shocks.hpp>
+#include <opflow/core/expr/vocabulary.hpp>
 
 #include "support/catch.hpp"
 
@@ -140,6 +143,20 @@ TEST_CASE("functions have the same names in text and in C++") {
       {"annotate(a, [2, 3], volume, float32)", input("a", {DType::Float32, Domain::volume(), Shape{2, 3}})},
       {"annotate(-a, [], boundary('wall'))", annotate(-a, {Domain::boundary("wall"), Shape{}})},
   });
+}
+
+TEST_CASE("every function of a text is declared for C++ and listed in the manual") {
+  const std::string folder = SOURCE_DIR "/src/opflow/core/expr/";
+  const std::string headers = read_file(folder + "language.hpp") + read_file(folder + "shocks.hpp");
+  const std::string page = read_file(SOURCE_DIR "/docs/expressions.md");
+  const auto has = [](const std::string& text, const std::string& part) {
+    return text.find(part) != std::string::npos;
+  };
+  for (const std::string& function : syntax::function_names()) {
+    CAPTURE(function);
+    CHECK((has(headers, "Expr " + function + "(") || function == "inf" || function == "nan"));
+    CHECK((has(page, "`" + function + "`") || has(page, "`" + function + "(")));
+  }
 }
 
 TEST_CASE("literals and names read back exactly") {

@@ -1,7 +1,8 @@
+#include <opflow/core/expr/declaration.hpp>
+
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/expr/parser.hpp>
 #include <opflow/core/expr/token_stream.hpp>
 
 namespace opflow {

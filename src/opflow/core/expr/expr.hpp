@@ -34,14 +34,16 @@ class Place {
 enum class Op : std::uint8_t;
 struct Attribute;
 
+namespace detail {
 template <class T>
 concept Number = std::integral<T> || std::floating_point<T>;
+}  // namespace detail
 
 /// A handle on a node of the graph. The node is shared by all equal expressions; the place is the handle's.
 class Expr {
  public:
   /// A literal: bool, integer or real, as T is.
-  template <Number T>
+  template <detail::Number T>
   Expr(T value, std::source_location where = std::source_location::current())
       : Expr(literal(static_cast<Widest<T>>(value), where)) {}
 

@@ -13,7 +13,7 @@ struct Arg {
   Place place;
 
   Arg(Expr e, Here here = Here::current()) : expr(std::move(e)), place(here) {}
-  template <Number T>
+  template <detail::Number T>
   Arg(T value, Here here = Here::current()) : expr(value, here), place(here) {}
   Arg(Expr e, Place place) : expr(std::move(e)), place(std::move(place)) {}
 };

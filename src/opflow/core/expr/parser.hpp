@@ -21,10 +21,4 @@ struct Scope {
 /// Throws an InputError that gives `place` and the column.
 Expr parse(std::string_view text, const Scope& scope = {}, const Place& place = Here::current());
 
-/// Reads a declaration such as "p", "u[3]" or "v[2]: float64". Without brackets it is a scalar.
-std::pair<std::string, Type> parse_declaration(std::string_view text, const Place& place = Here::current());
-
-/// Throws an InputError unless `name` can stand for a value in a text.
-void check_name(std::string_view name, const Place& place);
-
 }  // namespace opflow

@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/element/lattice.hpp>
+#include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
@@ -73,20 +74,20 @@ void Connectivity::file_faces() {
 }
 
 void Connectivity::link_shared_faces(std::span<const Entry> entries) {
-  const auto tag = [&](std::size_t i) { return mesh_.tag(entries[i].face / faces_per_element_); };
+  const auto tag = [&](std::size_t i) { return tag_of(mesh_, entries[i].face / faces_per_element_); };
   const auto same = [&](std::size_t i, std::size_t j) {
     return j < entries.size() && entries[i].other_vertices == entries[j].other_vertices;
   };
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (!same(i, i + 1)) continue;
     if (same(i, i + 2))
-      mesh_.refuse(fmt::format("elements {}, {} and {} share one face", tag(i), tag(i + 1), tag(i + 2)),
-                   "a face may join two elements at most: remove parts that are repeated or overlap");
+      reject(mesh_, fmt::format("elements {}, {} and {} share one face", tag(i), tag(i + 1), tag(i + 2)),
+             "a face may join two elements at most: remove parts that are repeated or overlap");
     if (!link(entries[i].face, entries[i + 1].face, vertices_of(entries[i].face)))
-      mesh_.refuse(
-          fmt::format("elements {} and {} overlap: they lie on the same side of the face that they share",
-                      tag(i), tag(i + 1)),
-          "remove repeated elements, or mesh that part again");
+      reject(mesh_,
+             fmt::format("elements {} and {} overlap: they lie on the same side of the face that they share",
+                         tag(i), tag(i + 1)),
+             "remove repeated elements, or mesh that part again");
     ++i;
   }
 }
@@ -131,11 +132,11 @@ void Connectivity::check_translation(std::int32_t face, const Vertices& there) c
   const auto shift = [&](int k) { return mesh_.vertices[there[k]] - mesh_.vertices[here[k]]; };
   for (int k = 1; k < mesh_.dimension; ++k)
     if (length(shift(k) - shift(0)) > 1e-6 * length(shift(0)))
-      mesh_.refuse(
-          fmt::format(
-              "a face of element {} is periodic by a rotation or scaling; only translations can be glued",
-              mesh_.tag(face / faces_per_element_)),
-          "mesh the whole domain, or drop the periodicity and give those sides boundary conditions");
+      reject(mesh_,
+             fmt::format(
+                 "a face of element {} is periodic by a rotation or scaling; only translations can be glued",
+                 tag_of(mesh_, face / faces_per_element_)),
+             "mesh the whole domain, or drop the periodicity and give those sides boundary conditions");
 }
 
 std::int64_t Connectivity::glue(PeriodicSide side) {

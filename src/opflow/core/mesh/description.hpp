@@ -1,7 +1,6 @@
 // A mesh as a file or a program gives it: in any order and orientation, and without connectivity.
 #pragma once
 
-#include <string_view>
 #include <utility>
 
 #include <opflow/core/mesh/mesh.hpp>
@@ -42,12 +41,6 @@ struct MeshDescription {
 
   std::int64_t element_count() const { return std::ssize(elements) / (dimension + 1); }
   std::array<Point, 4> corners(std::int64_t element) const;
-  std::uint64_t tag(std::int64_t element) const;
-
-  /// Throws an InputError about this mesh.
-  [[noreturn]] void refuse(std::string_view cause, std::string_view fix) const;
-  /// Refuses sizes that do not fit together, indices out of range and coordinates that are not finite.
-  void check() const;
 };
 
 }  // namespace opflow

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/connectivity.hpp>
 #include <opflow/core/mesh/mesh_data.hpp>
 #include <opflow/core/mesh/ordering.hpp>
@@ -44,8 +45,14 @@ void find_named_faces(const MeshDescription& mesh, const Connectivity& connectiv
 
 }  // namespace
 
+std::array<Point, 4> MeshDescription::corners(std::int64_t element) const {
+  std::array<Point, 4> result{};
+  for (int k = 0; k <= dimension; ++k) result[k] = vertices[elements[element * (dimension + 1) + k]];
+  return result;
+}
+
 MeshData assemble(MeshDescription description) {
-  description.check();
+  check_description(description);
   flatten(description);
   orient(description);
   straighten(description);

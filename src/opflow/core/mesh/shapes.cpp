@@ -4,6 +4,7 @@
 
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/quadrature.hpp>
+#include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/points.hpp>
 
@@ -35,9 +36,9 @@ std::vector<std::pair<int, int>> mirror_pairs(int dimension, int order) {
 double positive_measure(const MeshDescription& mesh, const CurvedMap& map, std::int64_t element, int point) {
   const double measure = map.at(nodes_of(mesh, element), point).measure;
   if (measure > 0 && std::isfinite(measure)) return measure;
-  mesh.refuse(
-      fmt::format("curved element {} folds over itself: its Jacobian changes sign", mesh.tag(element)),
-      "refine the mesh there, or let Gmsh repair it with -optimize_ho");
+  reject(mesh,
+         fmt::format("curved element {} folds over itself: its Jacobian changes sign", tag_of(mesh, element)),
+         "refine the mesh there, or let Gmsh repair it with -optimize_ho");
 }
 
 double curved_measure(const MeshDescription& mesh) {
@@ -67,13 +68,13 @@ void flatten(MeshDescription& mesh) {
   const double tolerance = bounds.straightness();
   for (int axis = mesh.dimension; axis < 3; ++axis) {
     if (bounds.extent()[axis] > tolerance && mesh.dimension == 1)
-      mesh.refuse("the mesh has no triangles, and its segments are not parallel to the x axis",
-                  "Gmsh saves only what is in a physical group: add a Physical Surface and mesh with -2. "
-                  "For a 1-D problem, lay the segments along x");
+      reject(mesh, "the mesh has no triangles, and its segments are not parallel to the x axis",
+             "Gmsh saves only what is in a physical group: add a Physical Surface and mesh with -2. "
+             "For a 1-D problem, lay the segments along x");
     if (bounds.extent()[axis] > tolerance)
-      mesh.refuse("the mesh has no tetrahedra, and its triangles are not parallel to the x-y plane",
-                  "Gmsh saves only what is in a physical group: add a Physical Volume and mesh with -3. "
-                  "For a 2-D problem, turn the triangles into the x-y plane");
+      reject(mesh, "the mesh has no tetrahedra, and its triangles are not parallel to the x-y plane",
+             "Gmsh saves only what is in a physical group: add a Physical Volume and mesh with -3. "
+             "For a 2-D problem, turn the triangles into the x-y plane");
     for (Point& vertex : mesh.vertices) vertex[axis] = 0;
     for (Point& node : mesh.curved_nodes) node[axis] = 0;
   }
@@ -88,10 +89,11 @@ void orient(MeshDescription& mesh) {
     const std::array<Point, 4> corners = mesh.corners(element);
     const double determinant = Tangents(dimension, corners).determinant();
     if (!std::isnormal(determinant) || std::abs(determinant) <= flatness_threshold(dimension, corners))
-      mesh.refuse(fmt::format("element {} at ({}, {}, {}) is degenerate: its {} is lost in round-off",
-                              mesh.tag(element), corners[0][0], corners[0][1], corners[0][2],
-                              kMeasures[dimension - 1]),
-                  "look for repeated or misplaced nodes, and mesh that part again");
+      reject(mesh,
+             fmt::format("element {} at ({}, {}, {}) is degenerate: its {} is lost in round-off",
+                         tag_of(mesh, element), corners[0][0], corners[0][1], corners[0][2],
+                         kMeasures[dimension - 1]),
+             "look for repeated or misplaced nodes, and mesh that part again");
     if (determinant > 0) continue;
     std::swap(mesh.elements[element * (dimension + 1)], mesh.elements[element * (dimension + 1) + 1]);
     if (mesh.geometric_order == 1) continue;

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/declaration.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/io/case/limits.hpp>
 

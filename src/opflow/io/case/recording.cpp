@@ -81,7 +81,7 @@ Observer checkpoints_behind(const Observer& frames, const LogManager& log, const
        kept = from_root(ranks, [&] { return saved_steps(*output.directory); })](const State& state) {
         await_frames();
         ranks.agree([&] { log.commit(); });
-        const Span span("checkpoint");
+        const ProfileSpan span("checkpoint");
         if (std::ranges::count(kept, state.step()) == 0) save(state);
       };
   return saving;

@@ -4,18 +4,20 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/mesh/checks.hpp>
+
 namespace opflow {
 
 TagIndex::TagIndex(std::span<const std::uint64_t> tags, std::string_view kind, const MeshDescription& mesh) {
   if (tags.size() > INT32_MAX)
-    mesh.refuse(fmt::format("{} {}s are too many", tags.size(), kind), "make a coarser mesh");
+    reject(mesh, fmt::format("{} {}s are too many", tags.size(), kind), "make a coarser mesh");
   sorted_.reserve(tags.size());
   for (const std::uint64_t tag : tags) sorted_.emplace_back(tag, sorted_.size());
   std::ranges::sort(sorted_);
   for (std::size_t i = 1; i < sorted_.size(); ++i)
     if (sorted_[i].first == sorted_[i - 1].first)
-      mesh.refuse(fmt::format("{} {} is defined twice", kind, sorted_[i].first),
-                  "give each a number of its own");
+      reject(mesh, fmt::format("{} {} is defined twice", kind, sorted_[i].first),
+             "give each a number of its own");
 }
 
 std::optional<std::int32_t> TagIndex::find(std::uint64_t tag) const {
@@ -35,9 +37,10 @@ std::vector<std::int32_t> find_nodes(const TagIndex& index, std::span<const std:
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const auto position = index.find(nodes[i]);
     if (!position)
-      mesh.refuse(fmt::format("element {} uses node {}, which the file does not define",
-                              element_tags[i / (nodes.size() / element_tags.size())], nodes[i]),
-                  "the file is damaged: save the mesh again");
+      reject(mesh,
+             fmt::format("element {} uses node {}, which the file does not define",
+                         element_tags[i / (nodes.size() / element_tags.size())], nodes[i]),
+             "the file is damaged: save the mesh again");
     positions[i] = *position;
   }
   return positions;

@@ -56,7 +56,7 @@ class VtkWriter {
     const Future derived =
         derived_ ? derived_->submit(StateAccess::arguments(state, options_.arguments)) : Future({});
     writing_ = std::async(std::launch::async, [this, state, derived] {
-      const Span span("write VTK");
+      const ProfileSpan span("write VTK");
       const auto index = [&](const auto& pieces) { return pvtu_file(layout(derived), pieces); };
       series_.add(state.time(), {[&] { return contents(state, derived); }, channel_, writers_, index});
     });
@@ -65,7 +65,7 @@ class VtkWriter {
   /// Waits for the snapshot, and throws what writing it threw.
   void finish() {
     if (!writing_.valid()) return;
-    const Span span("wait for VTK");
+    const ProfileSpan span("wait for VTK");
     writing_.get();
   }
 

@@ -1,4 +1,4 @@
-#include <opflow/core/mesh/description.hpp>
+#include <opflow/core/mesh/checks.hpp>
 
 #include <cmath>
 #include <set>
@@ -14,19 +14,19 @@ namespace {
 
 void check_sizes(const MeshDescription& mesh) {
   if (mesh.dimension < 1 || mesh.dimension > 3)
-    mesh.refuse(fmt::format("the dimension is {}", mesh.dimension), "give 1, 2 or 3");
+    reject(mesh, fmt::format("the dimension is {}", mesh.dimension), "give 1, 2 or 3");
   if (mesh.geometric_order < 1 || mesh.geometric_order > ReferenceElement::kMaxOrder)
-    mesh.refuse(fmt::format("the geometric order is {}", mesh.geometric_order),
-                fmt::format("give 1 to {}", ReferenceElement::kMaxOrder));
+    reject(mesh, fmt::format("the geometric order is {}", mesh.geometric_order),
+           fmt::format("give 1 to {}", ReferenceElement::kMaxOrder));
   const std::int64_t count = mesh.element_count();
   if (count == 0 || count > Mesh::kMaxElements)
-    mesh.refuse(fmt::format("the mesh has {} elements", count),
-                fmt::format("give 1 to {}", Mesh::kMaxElements));
+    reject(mesh, fmt::format("the mesh has {} elements", count),
+           fmt::format("give 1 to {}", Mesh::kMaxElements));
 
   const auto expect = [&](const auto& list, std::string_view name, std::int64_t items, int each) {
     if (std::ssize(list) != items * each)
-      mesh.refuse(fmt::format("{} has {} entries", name, list.size()),
-                  fmt::format("give {} for each item", each));
+      reject(mesh, fmt::format("{} has {} entries", name, list.size()),
+             fmt::format("give {} for each item", each));
   };
   const int nodes = mesh.geometric_order == 1 ? 0 : lattice_size(mesh.dimension, mesh.geometric_order);
   expect(mesh.elements, "the list of elements", count, mesh.dimension + 1);
@@ -41,8 +41,8 @@ void check_indices(const MeshDescription& mesh) {
   const auto expect = [&](std::int64_t index, std::int64_t count, std::string_view user,
                           std::string_view kind) {
     if (index < 0 || index >= count)
-      mesh.refuse(fmt::format("{} refers to {} {}, but there are {}", user, kind, index, count),
-                  "count from 0");
+      reject(mesh, fmt::format("{} refers to {} {}, but there are {}", user, kind, index, count),
+             "count from 0");
   };
   const std::int64_t vertices = std::ssize(mesh.vertices);
   for (const std::int32_t vertex : mesh.elements) expect(vertex, vertices, "an element", "vertex");
@@ -60,7 +60,7 @@ void check_indices(const MeshDescription& mesh) {
 void check_finite(const MeshDescription& mesh, const std::vector<Point>& points) {
   for (const auto& [x, y, z] : points)
     if (!std::isfinite(x) || !std::isfinite(y) || !std::isfinite(z))
-      mesh.refuse(fmt::format("a node lies at ({}, {}, {})", x, y, z), "give finite coordinates");
+      reject(mesh, fmt::format("a node lies at ({}, {}, {})", x, y, z), "give finite coordinates");
 }
 
 template <class Named>
@@ -68,32 +68,26 @@ void check_names(const MeshDescription& mesh, const std::vector<Named>& groups) 
   std::set<std::string_view> seen;
   for (const Named& group : groups)
     if (!seen.insert(group.name).second)
-      mesh.refuse(fmt::format("two groups are named '{}'", group.name), "join them, or rename one");
+      reject(mesh, fmt::format("two groups are named '{}'", group.name), "join them, or rename one");
 }
 
 }  // namespace
 
-std::array<Point, 4> MeshDescription::corners(std::int64_t element) const {
-  std::array<Point, 4> result{};
-  for (int k = 0; k <= dimension; ++k) result[k] = vertices[elements[element * (dimension + 1) + k]];
-  return result;
+std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element) {
+  return mesh.element_tags.empty() ? element : mesh.element_tags[element];
 }
 
-std::uint64_t MeshDescription::tag(std::int64_t element) const {
-  return element_tags.empty() ? element : element_tags[element];
+void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix) {
+  throw InputError(complaint(mesh.source, cause, fix));
 }
 
-void MeshDescription::refuse(std::string_view cause, std::string_view fix) const {
-  throw InputError(complaint(source, cause, fix));
-}
-
-void MeshDescription::check() const {
-  check_sizes(*this);
-  check_indices(*this);
-  check_finite(*this, vertices);
-  check_finite(*this, curved_nodes);
-  check_names(*this, faces);
-  check_names(*this, regions);
+void check_description(const MeshDescription& mesh) {
+  check_sizes(mesh);
+  check_indices(mesh);
+  check_finite(mesh, mesh.vertices);
+  check_finite(mesh, mesh.curved_nodes);
+  check_names(mesh, mesh.faces);
+  check_names(mesh, mesh.regions);
 }
 
 }  // namespace opflow

@@ -1,0 +1,19 @@
+// Refusing a mesh in its author's terms.
+#pragma once
+
+#include <string_view>
+
+#include <opflow/core/mesh/description.hpp>
+
+namespace opflow {
+
+/// What messages call an element.
+std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element);
+
+/// Throws an InputError about the mesh.
+[[noreturn]] void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix);
+
+/// Rejects sizes that do not fit together, indices out of range and coordinates that are not finite.
+void check_description(const MeshDescription& mesh);
+
+}  // namespace opflow

@@ -209,7 +209,6 @@ class Printer {
       case Term::Kind::AnyLane: return call("any", in);
       case Term::Kind::GroupId: return call("(int)get_group_id", in);
       case Term::Kind::LocalId: return call("(int)get_local_id", in);
-      case Term::Kind::GroupCount: return call("(int)get_num_groups", in);
     }
     unreachable();
   }

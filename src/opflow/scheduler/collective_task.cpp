@@ -4,7 +4,6 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/team.hpp>
-#include <opflow/core/mesh/halo.hpp>
 #include <opflow/scheduler/courier.hpp>
 #include <opflow/scheduler/profile.hpp>
 

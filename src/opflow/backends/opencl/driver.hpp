@@ -8,7 +8,7 @@
 
 #include <CL/opencl.hpp>
 
-#include <opflow/backends/opencl/mapping.hpp>
+#include <opflow/scheduler/processor.hpp>
 
 namespace opflow::opencl {
 

@@ -1,7 +1,5 @@
 #include <opflow/backends/opencl/element_writer.hpp>
 
-#include <algorithm>
-
 namespace opflow::opencl {
 
 using Role = MemoryAccess::Role;

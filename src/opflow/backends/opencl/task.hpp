@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opflow/backends/opencl/command_queue.hpp>
+#include <opflow/backends/opencl/mapping.hpp>
 
 namespace opflow::opencl {
 

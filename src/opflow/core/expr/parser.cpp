@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/composites.hpp>
 #include <opflow/core/expr/embedding.hpp>
 #include <opflow/core/expr/graph.hpp>

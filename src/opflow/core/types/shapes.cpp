@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/alternatives.hpp>
 #include <opflow/core/types/shape_requirements.hpp>

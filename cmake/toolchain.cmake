@@ -32,5 +32,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports -Wrestrict inside std::string, and takes each file of a batch for a header.
   add_compile_options(-Wno-restrict -Wno-subobject-linkage)
+else()
+  add_compile_options(-Wno-deprecated-declarations) # Clang finds one in the stable_sort of libstdc++ 12.
 endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${OPFLOW_WARNINGS_AS_ERRORS})

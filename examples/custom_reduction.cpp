@@ -19,7 +19,7 @@ int main() {
 
   // 3. Or make it an instruction of an operator. Here p is a vector, and so the member `place` is one.
   const Expr position = stack({x(), y()});
-  const Expr place = call(lowest, {{"f", input("u")}, {"p", position}}, "lowest")["place"];
+  const Expr place = call(lowest, {{"f", input("u")}, {"p", position}}, {.name = "lowest"})["place"];
   const Discretization dg(box_mesh({.cells = {8, 8}}), /*order=*/2);
   const Field bowl = dg.interpolate(pow(x() - 0.25, 2) + pow(y() - 0.625, 2));
   const std::vector<double> bottom = dg.evaluate(place, {{"u", bowl}}).values();

@@ -32,7 +32,7 @@ int main() {
 
   // 3. Call it as any other operation. It is one instruction, between the kernels that opflow generates.
   const Expr u = input("u");
-  const Expr clean = call(despike, {{"u", u}, {"limit", 1.0}}, {.name = "despike"}).at("clean");
+  const Expr clean = call(despike, {{"u", u}, {"limit", 1.0}}, {.name = "despike"})["clean"];
   const BoundOperator slopes = bind(Operator{{"raw", norm(grad(u))}, {"clean", norm(grad(clean))}}, dg);
 
   // 4. Add spikes to a field that is constant within each element, which therefore has no gradient there.

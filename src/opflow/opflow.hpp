@@ -27,9 +27,9 @@
 #include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/kernels/array.hpp>
+#include <opflow/kernels/calling.hpp>
 #include <opflow/kernels/kernel_comparison.hpp>
 #include <opflow/kernels/loop_kernel.hpp>
-#include <opflow/kernels/operand.hpp>
 #include <opflow/kernels/reduction.hpp>
 #include <opflow/kernels/stencil.hpp>
 #include <opflow/models/model.hpp>

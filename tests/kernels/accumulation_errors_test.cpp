@@ -10,7 +10,7 @@ TEST_CASE("a faulty definition is refused where it is written") {
   CHECK_THROWS_WITH(Scan("x", "a + b", {}, {.exclusive = true}),
                     says("accumulation_errors_test.cpp:") && says("the first result of an exclusive scan"));
   CHECK_THROWS_WITH(Reduction({{"top", "x", "max(a, b)"}}), says("'top' has no neutral element"));
-  CHECK_THROWS_WITH(Reduction(std::vector<Member>{}), says("has no members"));
+  CHECK_THROWS_WITH(Reduction(std::vector<Accumulation::Member>{}), says("has no members"));
   CHECK_THROWS_WITH(Reduction({{"a b", "x", "a", 0}}), says("cannot be called 'a b'"));
   CHECK_THROWS_WITH(Reduction({{"v", "x", "a.v", 0}, {"v", "x", "a.v", 0}}), says("cannot be called 'v'"));
   CHECK_THROWS_WITH(Reduction("x +", "a + b", 0), says("map of 'value'"));
@@ -60,8 +60,8 @@ TEST_CASE("arguments and outputs that do not fit are refused") {
   CHECK_THROWS_WITH(ends({{"x", a}}, {.into = a[0]}), says("an output has no name"));
   CHECK_THROWS_WITH(ends({{"x", a}}, {.into = {{"hihg", a[0]}}}), says("no member 'hihg'"));
   CHECK_THROWS_WITH(ends({{"x", a}}, {.into = {{"low", a[0]}, {"high", a[0]}}}), says("are one"));
-  CHECK_THROWS_WITH(ends({{"x", a}})["lo"], says("no member 'lo'"));
-  CHECK_THROWS_WITH(Array(ends({{"x", a}})), says("2 members, not one"));
+  CHECK_THROWS_WITH(ends({{"x", a}})["lo"], says("no result 'lo'"));
+  CHECK_THROWS_WITH(Array(ends({{"x", a}})), says("2 results, not one"));
 
   CHECK_THROWS_WITH(sum(a, {.subset = Array(std::vector{0, 6}, host)}),
                     says("position 6, but there are 6 entries"));

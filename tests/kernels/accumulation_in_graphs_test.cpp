@@ -60,8 +60,8 @@ TEST_CASE("reductions and scans are instructions between others", "[oclgrind]") 
   const Reduction peak({{"height", "u", "max(a.height, b.height)", "-inf()"},
                         {"place", "p", "where(b.height > a.height, b.place, a.place)", 0}});
   const Expr u = input("u"), place = stack({x(), y()});
-  const ByMember<Expr> top =
-      call(peak, {{"u", -pow(length(place - stack({0.25, 0.5})), 2) + u}, {"p", place}}, "peak", 3);
+  const ByName<Expr> top = call(peak, {{"u", -pow(length(place - stack({0.25, 0.5})), 2) + u}, {"p", place}},
+                                {.name = "peak", .priority = 3});
   const Expr area_before = call(Scan("v", "a + b", 0, {.exclusive = true}), {{"v", element_volume()}});
   const Operator op{{"place", 2 * top["place"]}, {"height", top["height"]}, {"before", 32 * area_before}};
 
@@ -113,8 +113,20 @@ TEST_CASE("a call in a graph is typed with the graph") {
   CHECK_THROWS_WITH(dg.evaluate(call(products, {{"p", grad(x())}, {"q", normal()}})),
                     says("accumulation_in_graphs_test.cpp:") && says("'q' is on faces"));
   CHECK_THROWS_WITH(call(products, {{"p", p}}), says("uses 'q'"));
-  CHECK_THROWS_WITH(call(products, {{"p", p}, {"q", q}, {"p", q}}), says("have one name"));
+  CHECK_THROWS_WITH(call(products, {{"p", p}, {"q", q}, {"p", q}}), says("'p' is given twice"));
   CHECK_THROWS_WITH(call(Reduction(1, "a + b", 0), {}), says("no argument"));
+}
+
+TEST_CASE("a call may state the types of its results") {
+  const Discretization dg(box_mesh({.cells = {150}}), 1, on_host());
+  const auto count = [&](const CallOptions& options) {
+    return dg.evaluate(call(Reduction("v", "a + b", 0), {{"v", cast(x() > -1, DType::UInt8)}}, options))
+        .value();
+  };
+  CHECK(count({}) == 300 - 256);
+  CHECK(count({.results = {{"value", DType::Int32}}}) == 300);
+  CHECK_THROWS_AS(count({.results = {{"value", Shape{2}}}}), TypeError);
+  CHECK_THROWS_WITH(count({.results = {{"valeu", {}}}}), says("did you mean 'value'?"));
 }
 
 TEST_CASE("groups shrink to what the local memory and the built kernels allow") {
@@ -132,7 +144,7 @@ TEST_CASE("groups shrink to what the local memory and the built kernels allow") 
   std::vector<std::unique_ptr<Loaded>> loaded;
   for (const code::Procedure& procedure : prepared->procedures()) loaded.push_back(processor.load(procedure));
   prepared->set_up(std::move(loaded));
-  const auto buffer = [](const Array& array) { return array.memory().buffer.get(); };
+  const auto buffer = [](const Array& array) { return array.impl().buffer.get(); };
   prepared->launch(std::vector<const Buffer*>{buffer(c), buffer(m)},
                    std::vector{buffer(factors), buffer(orbit)});
 

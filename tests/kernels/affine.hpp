@@ -8,7 +8,7 @@
 namespace opflow::test {
 
 /// The left one is applied first.
-inline std::vector<Member> affine_members() {
+inline std::vector<Accumulation::Member> affine_members() {
   return {{"m", "m", "a.m * b.m", 1}, {"c", "c", "a.c * b.m + b.c", 0}};
 }
 

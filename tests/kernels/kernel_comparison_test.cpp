@@ -11,7 +11,7 @@ LoopKernel on_matrix(std::string_view statements) {
   return {"{[i,j]: 0 <= i < n and 0 <= j < m}", statements};
 }
 
-const Parameters kMatrixSize{{"n", 5}, {"m", 7}};
+const LoopParameters kMatrixSize{{"n", 5}, {"m", 7}};
 
 }  // namespace
 
@@ -22,7 +22,7 @@ TEST_CASE("a transformed kernel agrees with its plain form, on any strides and d
                                .prefetch("a");
   for (const Device& device : quick_devices()) {
     CAPTURE(device.name());
-    const Comparison found = compare_with_plain(
+    const KernelComparison found = compare_with_plain(
         tiled, kMatrixSize,
         {.device = device,
          .dtypes = {{"a", DType::Complex64}, {"b", DType::Complex128}, {"p", DType::Int16}},
@@ -36,7 +36,7 @@ TEST_CASE("a transformed kernel agrees with its plain form, on any strides and d
 TEST_CASE("a comparison reports where results differ, and by what") {
   const Device host = Device::find("host");
   const Array a = Array(counting<double>(35), host).reshape({5, 7});
-  const Comparison found =
+  const KernelComparison found =
       compare_with_plain(on_matrix("b[i,j] = where(i == 3 and j > 1, -1, a[i,j]); c[i,j] = j"), kMatrixSize,
                          {.device = host,
                           .strides = {{"b", {1, 6}}},
@@ -50,7 +50,7 @@ TEST_CASE("a comparison reports where results differ, and by what") {
 
 TEST_CASE("a comparison allows rounding, but sees a lost store, a NaN and the last bit of an integer") {
   const auto agrees = [](std::string_view statements, std::string_view reference,
-                         ComparisonOptions options = {}) {
+                         KernelComparisonOptions options = {}) {
     options.device = Device::find("host");
     options.reference = on_matrix(reference);
     return compare_with_plain(on_matrix(statements), kMatrixSize, options).agrees();
@@ -68,10 +68,21 @@ TEST_CASE("a comparison allows rounding, but sees a lost store, a NaN and the la
 }
 
 TEST_CASE("random integers differ even if some axis is short") {
-  const ComparisonOptions options{.device = Device::find("host"),
-                                  .dtypes = {{"a", DType::Int32}},
-                                  .reference = on_matrix("b[i,j] = a[i,j]")};
+  const KernelComparisonOptions options{.device = Device::find("host"),
+                                        .dtypes = {{"a", DType::Int32}},
+                                        .reference = on_matrix("b[i,j] = a[i,j]")};
   CHECK_FALSE(compare_with_plain(on_matrix("b[i,j] = 2*a[i,j]"), {{"n", 9}, {"m", 1}}, options).agrees());
+}
+
+TEST_CASE("a comparison takes extents from the arrays that it is given") {
+  const Device host = Device::find("host");
+  const LoopKernel gather = on_matrix("b[i,j] = table[at[i,j]]").tag("i", LoopTag::Group0);
+  const KernelComparison found = compare_with_plain(gather, kMatrixSize,
+                                                    {.device = host,
+                                                     .dtypes = {{"at", DType::Int32}},
+                                                     .given = {{"table", Array(counting<double>(3), host)}}});
+  CHECK(found.agrees());
+  CHECK(found.bytes == 35 * (4 + 8 + 8));
 }
 
 TEST_CASE("a comparison leaves given arrays as they are, and refuses options that fit no argument") {

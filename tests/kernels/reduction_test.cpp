@@ -42,7 +42,7 @@ TEST_CASE("argmin is a reduction with two members", "[oclgrind]") {
   for (const auto& [device, mapping] : in_both_mappings(quick_devices())) {
     CAPTURE(device.name(), mapping);
     const Operands arguments{{"x", Array(values, device)}, {"goal", 2.5}};
-    const ByMember<Array> found = argmin(arguments, {.mapping = mapping});
+    const ByName<Array> found = argmin(arguments, {.mapping = mapping});
     CHECK(found["least"].value<float>() == 0.5F);
     CHECK(found["at"].value<std::int64_t>() == 1234);
     CHECK(argmin(arguments, {.over = {.step = -1}, .mapping = mapping})["at"].value<std::int64_t>() == 4321);

@@ -91,13 +91,9 @@ TEST_CASE("a stencil stages what it reads at several points, as far as local mem
         f: [n_i - 2, n_j - 2]
         v[i,j] = w[0] * (u[i-1,j,0] - u[i,j-1,1]) + w[1] * c[i,j] / (x[j+1] + x[j-1]) + f[i-1,j-1])",
                                      tiles);
-    std::map<std::string, Array::Extents> extents;
-    for (const LoopKernel::Argument& argument : mixed.arguments({{"n_i", 40}, {"n_j", 37}}))
-      extents[argument.name] = argument.extents;
-    CHECK(
-        extents ==
-        decltype(extents){
-            {"c", {40, 37}}, {"f", {38, 35}}, {"u", {40, 37, 2}}, {"v", {40, 37}}, {"w", {2}}, {"x", {37}}});
+    for (const char* declaration : {"c: [n_i, n_j]", "f: [n_i - 2, n_j - 2]", "u: [n_i, n_j, 2]",
+                                    "v: [n_i, n_j]", "w: [2]", "x: [n_j]"})
+      CHECK_THAT(to_string(mixed), says(declaration));
     CHECK_THAT(mixed.source(), says("u_tile") && says("x_tile") && !says("c_tile") && !says("w_tile"));
     CHECK(compare_with_plain(mixed, {{"n_i", 40}, {"n_j", 37}}, {.device = device}).agrees());
 

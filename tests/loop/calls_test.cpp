@@ -33,7 +33,7 @@ TEST_CASE("a kernel takes scalars, whole arrays and any slice") {
 }
 
 TEST_CASE("a callee is a function unless it is inlined") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel scale = over_i("y[i] = s*x[i] + n");
   const auto rows = [&](const std::string& options) {
     return calling("b[r,:] = f(x=a[r,:], s=r + 0.5)" + options, scale).split("r", 2, Group0, Local0);
@@ -84,8 +84,8 @@ TEST_CASE("calls nest, and have several results") {
   const auto results =
       calling("a: [m, 3]; b[r] = f(a[r,:]); c[r] = f(a[r,1:]) {inline}", spread)
           .split("r", 2, Group0, Local0)({{"a", array_of<double>({9, 1, 2, 0, 5, 5}, {2, 3})}});
-  CHECK(results.at("b").values<double>() == Reals{16, 10});
-  CHECK(results.at("c").values<double>() == Reals{2, 0});
+  CHECK(results["b"].values<double>() == Reals{16, 10});
+  CHECK(results["c"].values<double>() == Reals{2, 0});
   CHECK(run(calling("if a[r,0] > 0; b[r] = f(a[r,:]); end", spread), {{"a", ramp({2, 3})}}) == Reals{0, 4});
 }
 
@@ -100,7 +100,7 @@ TEST_CASE("packing gives the callee a contiguous copy") {
 }
 
 TEST_CASE("a callee may use hardware axes, with barriers of its own") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel mirror = LoopKernel("{[i]: 0<=i<4}", "let t[i] = x[i]; y[i] = t[3 - i]").tag("i", Local0);
   const LoopKernel kernel =
       calling("b[r,:] = f(a[r,:]); b[r,:] = f(b[r,:]) {pack}; b[r,0] += 100", mirror).tag("r", Group0);
@@ -131,8 +131,8 @@ TEST_CASE("a callee's accesses must be in bounds under the caller's assumptions"
 }
 
 TEST_CASE("types pass through calls, or are errors") {
-  CHECK(calling("b = f(a)", doubling())({{"a", array_of<float>({1})}}).at("b").dtype() == DType::Float32);
-  CHECK(calling("b = f(a)", over_i("y: int16; y[i] = x[i]"))({{"a", ramp({1})}}).at("b").dtype() ==
+  CHECK(calling("b = f(a)", doubling())({{"a", array_of<float>({1})}})["b"].dtype() == DType::Float32);
+  CHECK(calling("b = f(a)", over_i("y: int16; y[i] = x[i]"))({{"a", ramp({1})}})["b"].dtype() ==
         DType::Int16);
   CHECK_THROWS_WITH(calling("a: float64; b = f(a)", over_i("x: float32; y[i] = x[i]")),
                     says("'f' takes float32 for 'x', but 'a' is float64"));

@@ -5,7 +5,7 @@ using namespace opflow::test;
 
 namespace {
 
-using enum AccessPattern;
+using enum Counts::Pattern;
 constexpr auto kLoad = Counts::Access::Kind::Load, kStore = Counts::Access::Kind::Store;
 
 }  // namespace
@@ -29,7 +29,7 @@ TEST_CASE("counts are exact on any domain") {
   const auto stores = [](const char* domain) {
     return LoopKernel(domain, "b = i + j").counts().accesses.at({kStore, DType::Int32, Uniform});
   };
-  const Count triangle = stores("{[i,j]: 0<=j<=i<n}");
+  const Counts::Count triangle = stores("{[i,j]: 0<=j<=i<n}");
   CHECK(triangle.formula == "0.5*n^2 + 0.5*n");
   for (int n = -1; n < 12; ++n) {
     int lower = 0, band = 0, checkered = 0, wedge = 0;
@@ -40,9 +40,9 @@ TEST_CASE("counts are exact on any domain") {
         checkered += (i + j) % 3 == 0;
         wedge += 2 * j <= i || i == 1;
       }
-    static const Count bands = stores("{[i,j]: 0<=i,j<n and -2 <= i - j <= 2}"),
-                       checks = stores("{[i,j]: 0<=i,j<n and (i + j) mod 3 = 0}"),
-                       wedges = stores("{[i,j]: 0<=i,j<n and (2j <= i or i = 1)}");
+    static const Counts::Count bands = stores("{[i,j]: 0<=i,j<n and -2 <= i - j <= 2}"),
+                               checks = stores("{[i,j]: 0<=i,j<n and (i + j) mod 3 = 0}"),
+                               wedges = stores("{[i,j]: 0<=i,j<n and (2j <= i or i = 1)}");
     CHECK(triangle.at({{"n", n}}) == lower);
     CHECK(bands.at({{"n", n}}) == band);
     CHECK(checks.at({{"n", n}}) == checkered);
@@ -74,7 +74,7 @@ TEST_CASE("a prefetch divides the loads by the size of its tile") {
                                 .split("k", 16)
                                 .prefetch("a", {"k_inner"})
                                 .prefetch("b", {"k_inner"});
-  const Count loads = kernel.counts().accesses.at({kLoad, DType::Float64, Consecutive});
+  const Counts::Count loads = kernel.counts().accesses.at({kLoad, DType::Float64, Consecutive});
   CHECK(loads.at({{"n", 4096}}) == 2 * 4096.0 * 4096 * 256);
   CHECK(loads.formula == "2*((n + 15) // 16)*n^2");
   CHECK(loads.at({{"n", 17}}) == 2 * 17 * 17 * 2);

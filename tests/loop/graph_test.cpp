@@ -17,8 +17,8 @@ TEST_CASE("a loop kernel is an instruction of an operator") {
           .split("e", 4, Group0, Local0);
   const Expr u = 2 * input("u"), s = input("s");
   const auto called = call(kernel, {{"u", u}, {"s", s}}, {.name = "gaps"});
-  const BoundOperator bound = bind(Operator{{"gap", grad(called.at("gap"))},
-                                            {"peak", called.at("peak")},
+  const BoundOperator bound = bind(Operator{{"gap", grad(called["gap"])},
+                                            {"peak", called["peak"]},
                                             {"same gap", grad(s * (element_maximum(u) - u))},
                                             {"same peak", element_maximum(u)}},
                                    dg);
@@ -36,7 +36,7 @@ TEST_CASE("in an operator, arguments do not change and results start as zeros") 
   const LoopKernel kernel(kNodes, "u, b: [elements, nodes]; u[e,k] += 10; b[e,0] = sum(j, u[e,j])");
   const auto called = call(kernel, {{"u", input("u")}, {"k", 1}});
   const BoundOperator bound =
-      bind(Operator{{"u", called.at("u")}, {"b", called.at("b")}, {"old", 1 * input("u")}}, dg);
+      bind(Operator{{"u", called["u"]}, {"b", called["b"]}, {"old", 1 * input("u")}}, dg);
   for (int repeat = 0; repeat < 2; ++repeat) {
     const Fields results = bound({{"u", dg.field(Reals{1, 2, 3, 4})}});
     CHECK(results.at("u").values() == Reals{1, 12, 3, 14});
@@ -48,9 +48,9 @@ TEST_CASE("in an operator, arguments do not change and results start as zeros") 
 TEST_CASE("the type of a result follows from its extents, or is stated") {
   const Discretization dg(periodic_box(2, 1), 1, on_host(DType::Float32));
   const Field v = noise(dg, Shape{2});
-  const auto type_of = [&](const char* text, const LoopCall& options = {}) {
+  const auto type_of = [&](const char* text, const CallOptions& options = {}) {
     const LoopKernel kernel("{[e,i,c,d]: 0<=e<elements and 0<=i<nodes and 0<=c,d<dim}", text);
-    return bind(Operator{{"b", call(kernel, {{"v", input("v")}}, options).at("b")}}, dg)({{"v", v}})
+    return bind(Operator{{"b", call(kernel, {{"v", input("v")}}, options)["b"]}}, dg)({{"v", v}})
         .at("b")
         .type();
   };
@@ -75,7 +75,7 @@ TEST_CASE("an access out of bounds fails the operator's call") {
   const Discretization dg(periodic_box(1, 2), 1, on_host());
   const LoopKernel kernel(kNodes, "k: int32; u: [elements, nodes]; b[e,i] = u[e,k]");
   const BoundOperator bound = bind(
-      Operator{{"b", call(kernel, {{"u", input("u")}, {"k", cast(input("k"), DType::Int32)}}).at("b")}}, dg);
+      Operator{{"b", call(kernel, {{"u", input("u")}, {"k", cast(input("k"), DType::Int32)}})["b"]}}, dg);
   const Field u = dg.field(Reals{1, 2, 3, 4});
   CHECK_THROWS_WITH(bound({{"u", u}, {"k", 2.0}}).at("b").values(),
                     says("a subscript of 'u' was out of bounds"));

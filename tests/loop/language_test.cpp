@@ -10,21 +10,24 @@ using namespace opflow::test;
 
 TEST_CASE("parameters, extents and dtypes come from the arguments") {
   const LoopKernel kernel("{[i,j]: 0<=i<n and 0<=j<m}", "b[j,i] = 2*a[i,j]");
-  const Array b = kernel({{"a", array_of<float>({1, 2, 3, 4, 5, 6}, {2, 3})}}).at("b");
+  const Array b = kernel({{"a", array_of<float>({1, 2, 3, 4, 5, 6}, {2, 3})}})["b"];
   CHECK(b.dtype() == DType::Float32);
   CHECK(b.extents() == Array::Extents{3, 2});
   CHECK(b.values<float>() == std::vector<float>{2, 8, 4, 10, 6, 12});
-  CHECK(kernel({{"a", array_of<std::int8_t>({1}, {1, 1})}}).at("b").dtype() == DType::Int8);
-  CHECK(kernel({{"a", Array(DType::Float64, {0, 5}, usual())}}).at("b").extents() == Array::Extents{5, 0});
-  CHECK(over_i("let c = 2; b[i] = c*a[i]")({{"a", array_of<float>({1})}}).at("b").dtype() == DType::Float32);
-  CHECK(kernel.parameters() == std::vector<std::string>{"n", "m"});
+  CHECK(kernel({{"a", array_of<std::int8_t>({1}, {1, 1})}})["b"].dtype() == DType::Int8);
+  CHECK(kernel({{"a", Array(DType::Float64, {0, 5}, usual())}})["b"].extents() == Array::Extents{5, 0});
+  CHECK(over_i("let c = 2; b[i] = c*a[i]")({{"a", array_of<float>({1})}})["b"].dtype() == DType::Float32);
+  CHECK_THAT(to_string(kernel), says("n: parameter\nm: parameter\na: [n, m]\nb: [m, n]"));
+}
 
-  const auto arguments = kernel.arguments({{"n", 4}, {"m", 7}}, {{"a", DType::Int16}});
-  REQUIRE(arguments.size() == 2);
-  CHECK((arguments[0].name == "a" && arguments[0].is_read && !arguments[0].is_written));
-  CHECK((arguments[1].name == "b" && !arguments[1].is_read && arguments[1].is_written));
-  CHECK(arguments[1].dtype == DType::Int16);
-  CHECK(arguments[1].extents == Array::Extents{7, 4});
+TEST_CASE("a kernel gives its results by name, or its only one") {
+  const Operands a{{"a", ramp({2})}};
+  const Array only = over_i("b[i] = 2*a[i]")(a);
+  CHECK(only.values<double>() == Reals{0, 2});
+  const ByName<Array> both = over_i("low[i] = a[i] - 1; high[i] = a[i] + 1")(a);
+  CHECK(both["high"].values<double>() == Reals{1, 2});
+  CHECK_THROWS_WITH(both["hihg"], says("did you mean 'high'?"));
+  CHECK_THROWS_WITH([&]() -> Array { return both; }(), says("among 'low', 'high'"));
 }
 
 TEST_CASE("a domain is any set of isl's") {
@@ -133,12 +136,12 @@ TEST_CASE("a condition is tested once, whatever its block changes") {
       c[i] = 2
     end)");
   const auto results = kernel({{"b", array_of<double>({3, 4, 5, -7})}});
-  CHECK(results.at("b").values<double>() == Reals{3, -1, -1, -7});
-  CHECK(results.at("c").values<int>() == std::vector{2, 1, 1, 2});
+  CHECK(results["b"].values<double>() == Reals{3, -1, -1, -7});
+  CHECK(results["c"].values<int>() == std::vector{2, 1, 1, 2});
 }
 
 TEST_CASE("a branch that is not taken loads nothing") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel("{[i,k]: 0<=i<n and 0<=k<2}", R"(
     a: [n]
     b[i] = where(i > 0, a[i - 1], 100) + where(at[i] < 0 or a[at[i]] < 0, 0, 10*a[at[i]]) +
@@ -149,7 +152,7 @@ TEST_CASE("a branch that is not taken loads nothing") {
 }
 
 TEST_CASE("numbers of any dtype are arguments") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   using Complex = std::complex<float>;
   const LoopKernel kernel = over_i("b[i] = where(on and mask[i], z*a[i] + s, conj(z)); big[i] = a[i] > s");
   const auto results = kernel({{"a", Array(std::vector<float>{1, 2}, device)},
@@ -157,13 +160,13 @@ TEST_CASE("numbers of any dtype are arguments") {
                                {"z", std::complex<double>(1, 2)},
                                {"s", 1.5},
                                {"on", true}});
-  CHECK(results.at("b").dtype() == DType::Complex64);
-  CHECK(results.at("b").values<Complex>() == std::vector<Complex>{{1, -2}, {3.5, 4}});
-  CHECK(results.at("big").values<bool>() == std::vector{false, true});
+  CHECK(results["b"].dtype() == DType::Complex64);
+  CHECK(results["b"].values<Complex>() == std::vector<Complex>{{1, -2}, {3.5, 4}});
+  CHECK(results["big"].values<bool>() == std::vector{false, true});
 }
 
 TEST_CASE("no name clashes with OpenCL's or the language's own") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel("{[int]: 0 <= int < kernel}", R"(
     let float = x[int] + t; let M_PI = 1; let a1 = 2; let a = 3; let é = 4; let __local = 5
     run[int] = float + M_PI + a1 + a + é + __local + barrier[int] + sin[int]*sin(0))");

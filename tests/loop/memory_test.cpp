@@ -15,7 +15,7 @@ LoopKernel in_blocks(std::string_view statements) {
 }  // namespace
 
 TEST_CASE("a temporary's memory follows the parallel axes of its writers") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const Operands a{{"a", ramp({2, 4}, device)}};
 
   const LoopKernel own = in_blocks("let t = a[g,i]; b[g,i] = t*t");
@@ -34,7 +34,7 @@ TEST_CASE("a temporary's memory follows the parallel axes of its writers") {
 }
 
 TEST_CASE("barriers stand only between work-items that share an entry") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   CHECK_THAT(in_blocks("let t[i] = a[g,i]; b[g,i] = t[i]").source(), !says("barrier"));
 
   // Each step reads its neighbour's entry of the last one, in global memory.
@@ -50,7 +50,7 @@ TEST_CASE("barriers stand only between work-items that share an entry") {
 }
 
 TEST_CASE("a global barrier splits the launch, and temporaries outlive it") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel rotate = over_i("b: [n]; let t = b[i]; barrier global; b[where(i + 1 < n, i + 1, 0)] = t")
                                 .split("i", 4, Group0, Local0);
   CHECK(run(rotate, {{"b", ramp({6}, device)}}) == Reals{5, 0, 1, 2, 3, 4});
@@ -125,7 +125,7 @@ TEST_CASE("the writers of a temporary must agree on its memory") {
 }
 
 TEST_CASE("arguments may be constant arrays and images") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel =
       over_i("w: constant; a: image; b[i] = w[i % 2]*a[i]").split("i", 2, Group0, Local0);
   const Array a = ramp({6}, device).copy(DType::Float32).slice({{1}}), w(std::vector<float>{10, 100}, device);
@@ -140,20 +140,20 @@ TEST_CASE("constant arrays and images have limits") {
 }
 
 TEST_CASE("arguments may be short vectors") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel =
       over_i("a: vector(4); let v = 2*a[i]; b[i] = v + 1; c[i] = [dot(v, a[i]), a[i, 3], v[0]]");
   const auto results = kernel({{"a", ramp({2, 4}, device)}});
-  CHECK(results.at("b").values<double>() == Reals{1, 3, 5, 7, 9, 11, 13, 15});
-  CHECK(results.at("c").extents() == Array::Extents{2, 3});
-  CHECK(results.at("c").values<double>() == Reals{28, 3, 0, 252, 7, 8});
+  CHECK(results["b"].values<double>() == Reals{1, 3, 5, 7, 9, 11, 13, 15});
+  CHECK(results["c"].extents() == Array::Extents{2, 3});
+  CHECK(results["c"].values<double>() == Reals{28, 3, 0, 252, 7, 8});
   CHECK_THAT(kernel.source(), says("double4"));
   CHECK(run(kernel, {{"a", ramp({4, 2}).transposed()}}) == Reals{1, 5, 9, 13, 3, 7, 11, 15});
   CHECK_THROWS_WITH(run(kernel, {{"a", ramp({2, 3})}}), says("the kernel needs [2, 4]"));
 }
 
 TEST_CASE("arguments may be views with any offset and strides") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel =
       LoopKernel("{[i,j]: 0<=i<n and 0<=j<m}", "b[i,j] = 10*a[i,j]").split("j", 2, Group0, Local0);
   const Array whole = ramp({3, 4}, device), target(DType::Float64, {2, 4}, device);
@@ -169,7 +169,7 @@ TEST_CASE("an argument that a result overlaps is read as it was") {
 }
 
 TEST_CASE("streaming stores are allowed at unit stride") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopTag inner = GENERATE(Local0, Vector);
   const LoopKernel kernel = over_i("b: streaming; b[i] = 2*a[i]").split("i", 2, Group0, inner);
   CHECK(run(kernel, {{"a", ramp({5}, device)}}) == Reals{0, 2, 4, 6, 8});
@@ -181,7 +181,7 @@ TEST_CASE("streaming stores are allowed at unit stride") {
 }
 
 TEST_CASE("indirect subscripts are checked as the kernel runs") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel = over_i("b: [n] distinct; b[to[i]] = a[from[i]]").split("i", 2, Group0, Local0);
   const auto moved = [&](const std::vector<int>& from, const std::vector<int>& to) {
     return run(kernel, {{"a", ramp({5}, device)}, {"from", Array(from, device)}, {"to", Array(to, device)}});
@@ -226,7 +226,7 @@ TEST_CASE("arguments that do not fit are errors before any launch") {
 }
 
 TEST_CASE("indices have 64 bits where the sizes need them") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const std::int64_t far = std::int64_t{3} << 31;
   const LoopKernel kernel = LoopKernel("{[i]: s <= i < s + 3}", "b[i - s] = i").split("i", 2, Group0, Local0);
   CHECK(kernel({{"s", far + 1}}, device).at("b").values<std::int64_t>() ==

@@ -1,13 +1,11 @@
 // Arrays and devices for the tests of loop kernels.
 #pragma once
 
-#include <numeric>
-#include <random>
-
 #include <opflow/core/base/error.hpp>
+#include <opflow/kernels/calling_impl.hpp>
 #include <opflow/kernels/loop_kernel.hpp>
 
-#include "support/catch.hpp"
+#include "kernels/setups.hpp"
 
 namespace opflow::test {
 
@@ -16,11 +14,6 @@ using Reals = std::vector<double>;
 
 inline Device host() { return Device::find("host"); }
 
-/// The host, and the preferred device if that is another.
-inline std::vector<Device> devices() {
-  if (Device::preferred() == host()) return {host()};
-  return {host(), Device::preferred()};
-}
 /// For the tests in which the device is not the point: the host, unless OPFLOW_DEVICE names one.
 inline Device usual() { return std::getenv("OPFLOW_DEVICE") ? Device::preferred() : host(); }
 
@@ -32,25 +25,21 @@ Array array_of(const std::vector<T>& values, const Array::Extents& extents = {-1
 
 /// Small whole numbers, whose sums and products are exact in any order.
 inline Reals small_numbers(std::int64_t count, unsigned seed = 1) {
-  std::mt19937 random(seed);
-  Reals values(count);
-  for (double& value : values) value = static_cast<double>(random() % 19) - 9;
-  return values;
+  return whole_numbers<double>(count, -9, 9, seed);
 }
 
 /// 0, 1, 2, and so on.
 inline Array ramp(const Array::Extents& extents, const Device& device = usual()) {
-  Reals values(std::accumulate(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies()));
-  std::iota(values.begin(), values.end(), 0);
-  return array_of(values, extents, device);
+  return array_of(
+      counting<double>(std::accumulate(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies())),
+      extents, device);
 }
 
 /// The values of one result.
 inline Reals run(const LoopKernel& kernel, const Operands& arguments, const std::string& result = "b") {
   const bool has_array =
-      std::ranges::any_of(arguments, [](const auto& each) { return each.second.array().has_value(); });
-  return kernel(arguments, has_array ? std::nullopt : std::optional(usual()))
-      .at(result)
+      std::ranges::any_of(arguments, [](const auto& each) { return each.second.impl().array.has_value(); });
+  return kernel(arguments, has_array ? std::nullopt : std::optional(usual()))[result]
       .copy(DType::Float64)
       .values<double>();
 }

@@ -78,7 +78,7 @@ LoopKernel transformed_at_random(LoopKernel kernel, std::vector<std::string> loo
 }  // namespace
 
 TEST_CASE("a matrix product in register tiles is right at sizes that no tile divides") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel = tiled_product();
   check_product(kernel, 11, 17, 9, device);
   check_product(kernel, 8, 8, 4, device);
@@ -99,7 +99,7 @@ TEST_CASE("full tiles have no guards, and indices have 32 bits") {
 }
 
 TEST_CASE("a stencil through local memory is right at sizes that no tile divides") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel =
       five_point_stencil().split("i", 4, Group1, Local1).split("j", 8, Group0, Local0).prefetch("u");
   for (const auto& [n, m] : {std::pair(13, 27), {3, 3}, {2, 9}}) check_stencil(kernel, n, m, device);
@@ -152,19 +152,19 @@ TEST_CASE("chains of transformations keep what a kernel computes") {
 }
 
 TEST_CASE("a vector loop uses vectors, and scalars for the rest") {
-  const Device device = GENERATE(from_range(devices()));
+  const Device device = GENERATE(from_range(all_devices()));
   const LoopKernel kernel =
       over_i("a: [2*n]; let t = a[i + 1]*s + i; b[i] = where(t > 9, t, a[2*i]); c[2*i] = t")
           .split("i", 4, Group0, Vector);
   const auto results = kernel({{"a", ramp({14}, device)}, {"s", 2.0}});
-  CHECK(results.at("b").values<double>() == Reals{0, 2, 4, 11, 14, 17, 20});
-  CHECK(results.at("c").values<double>() == Reals{2, 0, 5, 0, 8, 0, 11, 0, 14, 0, 17, 0, 20});
+  CHECK(results["b"].values<double>() == Reals{0, 2, 4, 11, 14, 17, 20});
+  CHECK(results["c"].values<double>() == Reals{2, 0, 5, 0, 8, 0, 11, 0, 14, 0, 17, 0, 20});
   CHECK_THAT(kernel.source(), says("vload4") && says("double4"));
 }
 
 TEST_CASE("an axis is split in C or in Fortran order") {
   const LoopKernel kernel = over_i("b[i] = 2*a[i]").assume("n mod 3 = 0");
-  const Array c = kernel.split_axis("b", 0, 3)({{"a", ramp({6})}}).at("b");
+  const Array c = kernel.split_axis("b", 0, 3)({{"a", ramp({6})}})["b"];
   CHECK(c.extents() == Array::Extents{2, 3});
   CHECK(c.values<double>() == Reals{0, 2, 4, 6, 8, 10});
   const LoopKernel fortran = kernel.split_axis("a", 0, 3, AxisOrder::Fortran).split("i", 3, Group0, Local0);
@@ -189,7 +189,7 @@ TEST_CASE("indices are simplified under the domain") {
 TEST_CASE("parameters are fixed or assumed, and each call checks them") {
   const LoopKernel kernel = over_i("b[i] = n*a[i]");
   const LoopKernel fixed = kernel.fix({{"n", 3}}).tag("i", Unroll);
-  CHECK(fixed.parameters().empty());
+  CHECK_THAT(to_string(fixed), !says("parameter"));
   CHECK(run(fixed, {{"a", ramp({3})}, {"n", 3}}) == Reals{0, 3, 6});
   CHECK(run(fixed, {{"a", array_of<std::int8_t>({0, 1, 100})}}) == Reals{0, 3, 300});
   CHECK_THROWS_WITH(run(fixed, {{"a", ramp({4})}}), says("has the extents [4], but the kernel needs [3]"));

@@ -14,9 +14,9 @@ Fields own_reduction(const Discretization& dg) {
                            {"above", "u > 0.3", "a.above or b.above", false},
                            {"place", "p", "where(b.top > a.top, b.place, a.place)", 0},
                            {"count", "cast(u > 0.3, int32)", "a.count + b.count", 0}});
-  const ByMember<Expr> found =
+  const ByName<Expr> found =
       call(summary, {{"u", input("c") * x() * (1.1 - x()) + y() / 7}, {"p", position(2)}});
-  return bind(Operator(found.list()), dg)({{"c", 1.0}});
+  return bind(Operator(NamedExprs(found.begin(), found.end())), dg)({{"c", 1.0}});
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ TEST_CASE("a user's reduction is global in generated kernels too", "[.opencl]") 
 
 TEST_CASE("a neighbour reads what a user's kernel has made of each element") {
   const LoopKernel centre("{[e, i]: 0 <= e < elements and 0 <= i < nodes}", "out[e, i] = u[e, i] - u[e, 0]");
-  const Expr made = call(centre, {{"u", input("c") * ripple(2)}}).at("out");
+  const Expr made = call(centre, {{"u", input("c") * ripple(2)}})["out"];
   const auto compute = [&](const Discretization& dg) {
     return bind({{"rate", lift(jump(made))}}, dg)({{"c", 2.0}});
   };
@@ -57,7 +57,7 @@ TEST_CASE("what would depend on the partition is refused on the mesh, and works 
   const NamedExprs on_mesh{{"v", element_volume()}}, on_points{{"v", input("v")}};
   CHECK_THROWS_WITH(dg.evaluate(call(running, on_mesh)), says("scan") && says("how the mesh is cut"));
   CHECK_THROWS_WITH(dg.evaluate(call(weighted, on_mesh)), says("uses 'index'"));
-  CHECK_THROWS_WITH(dg.evaluate(call(total, on_mesh).at("out")), says("must be the same on all ranks"));
+  CHECK_THROWS_WITH(dg.evaluate(call(total, on_mesh)["out"]), says("must be the same on all ranks"));
 
   const Fields list{{"v", dg.field(std::vector{1.0, 2.0, 4.0}, Domain::points("list", 3))}};
   CHECK(dg.evaluate(call(running, on_points), list).values() == std::vector{1.0, 3.0, 7.0});

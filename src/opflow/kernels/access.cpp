@@ -2,6 +2,7 @@
 
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/kernels/array_impl.hpp>
+#include <opflow/kernels/calling_impl.hpp>
 
 namespace opflow::sweep {
 namespace {
@@ -48,16 +49,15 @@ Placement place(const Buffer* buffer, DType dtype, const Array::Extents& extents
 }
 
 Placement place(const Array& array, int tensor_axes) {
-  return place(array.memory().buffer.get(), array.dtype(), array.extents(), array.strides(), array.offset(),
+  return place(array.impl().buffer.get(), array.dtype(), array.extents(), array.strides(), array.offset(),
                tensor_axes);
 }
 
-Placement place_number(const Operand& number, DType dtype) {
-  Placement placed{{Form::Kind::Number, dtype}};
-  const DType given = real_part(number.dtype());
+Placement place_number(const Operand& number, DType precision) {
+  Placement placed{{Form::Kind::Number, number.impl().dtype_at(precision)}};
+  const Operand::Impl::Parts parts = number.impl().converted(placed.form.dtype);
   for (int part = 0; part < placed.form.scalars(); ++part)
-    placed.arguments.push_back(
-        {.number = kernel::convert(kernel::load(number.number(), part, given), given, real_part(dtype))});
+    placed.arguments.push_back({.number = parts[part]});
   return placed;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <opflow/core/kernel/reductions.hpp>
-#include <opflow/kernels/operand.hpp>
+#include <opflow/kernels/calling.hpp>
 #include <opflow/scheduler/processor.hpp>
 
 namespace opflow::sweep {
@@ -37,8 +37,7 @@ struct Placement {
 Placement place(const Buffer* buffer, DType dtype, const Array::Extents& extents,
                 const Array::Extents& strides, std::int64_t offset, int tensor_axes);
 Placement place(const Array& array, int tensor_axes = 0);
-/// A number, converted to `dtype`.
-Placement place_number(const Operand& number, DType dtype);
+Placement place_number(const Operand& number, DType precision);
 /// The arguments of a dense form that starts with its buffer.
 Arguments from_start(const Buffer* buffer);
 

@@ -8,6 +8,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/op.hpp>
+#include <opflow/kernels/calling_impl.hpp>
 #include <opflow/scheduler/call.hpp>
 
 namespace opflow {
@@ -31,13 +32,13 @@ sweep::Placement place_plain(const PlainArray& array, const Array::Extents& plac
 class PreparedSweep : public PreparedCall {
  public:
   PreparedSweep(const sweep::Definition& definition, const std::vector<std::string>& names,
-                const CallSite& site, DType precision) {
+                const CallSite& site) {
     Array::Extents places;
     for (const PlainArray& argument : site.arguments)
       if (places_of(argument).size() > places.size()) places = places_of(argument);
     count_ = count_entries(places, "call");
 
-    sweep::Signature signature{.precision = precision};
+    sweep::Signature signature{.precision = site.precision};
     for (std::size_t k = 0; k < names.size(); ++k)
       signature.sources[names[k]] = sources_.emplace_back(place_plain(site.arguments[k], places)).form;
     for (const PlainArray& result : site.results)
@@ -96,7 +97,7 @@ class AccumulationCallable : public Callable {
   }
 
   std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override {
-    return std::make_unique<PreparedSweep>(definition_, arguments_, site, site.precision);
+    return std::make_unique<PreparedSweep>(definition_, arguments_, site);
   }
 
   /// The same reduction, of entries that are mapped already.
@@ -142,28 +143,23 @@ class AccumulationCallable : public Callable {
 
 }  // namespace
 
-ByMember<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments, const std::string& name,
-                    int priority, Here here) {
-  const sweep::Definition& definition = accumulation.impl()->definition;
-  const std::map<std::string, Expr> by_name(arguments.begin(), arguments.end());
-  if (by_name.empty() || by_name.size() < arguments.size())
-    throw InputError(complaint(to_string(Place(here)),
-                               by_name.empty() ? "the call has no argument to take its places from"
-                                               : "two arguments of the call have one name",
-                               "pass each of the maps' inputs once"));
-  std::vector<std::string> names;
-  std::vector<Expr> values;
-  for (const auto& [argument, value] : by_name) {
-    names.push_back(argument);
-    values.push_back(value);
-  }
-  accumulation.impl()->require_arguments(names);
+ByName<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments, const CallOptions& options,
+                  Here here) {
+  if (arguments.empty())
+    throw InputError(complaint(to_string(Place(here)), "the call has no argument to take its places from",
+                               "pass each of the maps' inputs"));
+  NamedExprs sorted = arguments;
+  std::ranges::sort(sorted, {}, &NamedExprs::value_type::first);
+  const std::vector<std::string> names = names_of_arguments(sorted, here);
+  accumulation.impl().require_arguments(names);
 
-  const auto callable = std::make_shared<AccumulationCallable>(definition, names, name, priority);
-  ByMember<Expr>::List results;
-  for (const Expr& result : call(callable, values, here))
-    results.emplace_back(callable->results[results.size()], result);
-  return ByMember<Expr>(std::move(results));
+  sweep::Definition definition = accumulation.impl().definition;
+  for (sweep::Definition::Part& member : definition.members)
+    if (!member.dtype && options.results.contains(member.name))
+      member.dtype = options.results.at(member.name).dtype;
+  return call_by_name(
+      std::make_shared<AccumulationCallable>(std::move(definition), names, options.name, options.priority),
+      values_of(sorted), options, here);
 }
 
 }  // namespace opflow

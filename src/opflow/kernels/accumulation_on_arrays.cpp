@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/types/promotion.hpp>
+#include <opflow/kernels/calling_impl.hpp>
 #include <opflow/solver/device_impl.hpp>
 
 namespace opflow {
@@ -25,13 +26,13 @@ class ArrayCall {
     signature_.precision = precision();
   }
 
-  ByMember<Array> run() {
+  ByName<Array> run() {
     const Device device = find_device();
     find_places();
     const Progression positions = select_positions();
     place_sources();
 
-    ByMember<Array>::List results;
+    std::vector<std::pair<std::string, Array>> results;
     std::vector<Array> written;
     for (std::size_t k = 0; const Type& type : member_types()) {
       const std::string& name = definition_.members[k++].name;
@@ -40,7 +41,7 @@ class ArrayCall {
     }
     launch(device.impl().processor(), positions);
     for (std::size_t k = 0; k < written.size(); ++k) results[k].second.assign(written[k]);
-    return ByMember<Array>(std::move(results));
+    return ByName<Array>(std::move(results));
   }
 
  private:
@@ -53,14 +54,14 @@ class ArrayCall {
     for (const auto& [name, operand] : arguments) names.push_back(name);
     impl_.require_arguments(names);
     for (const auto& [name, operand] : arguments) {
-      if (operand.array()) arrays_.emplace(name, *operand.array());
+      if (const auto& array = operand.impl().array) arrays_.emplace(name, *array);
       if (definition_.inputs.contains(name)) used_.emplace(name, operand);
     }
   }
 
   void take_outputs() {
     const std::vector<std::string> members = definition_.member_names();
-    for (const auto& [given, array] : options_.into.list()) {
+    for (const auto& [given, array] : options_.into) {
       const std::string name = given.empty() && members.size() == 1 ? members[0] : given;
       if (std::ranges::count(members, name) == 0)
         fail(name.empty() ? "an output has no name"
@@ -147,18 +148,12 @@ class ArrayCall {
     static const auto* const ends =
         new Reduction({{"least", "i", "min(a.least, b.least)", "inf()", DType::Int64},
                        {"most", "i", "max(a.most, b.most)", -1, DType::Int64}});
-    const ByMember<Array> found = (*ends)({{"i", subset}}, {.over = options_.over});
+    const ByName<Array> found = (*ends)({{"i", subset}}, {.over = options_.over});
     const auto least = found["least"].value<std::int64_t>(), most = found["most"].value<std::int64_t>();
     if (least < 0 || most >= count)
       fail(fmt::format("the subset lists the position {}, but there are {} entries", least < 0 ? least : most,
                        count),
            "positions count from 0");
-  }
-
-  /// As for a Field, a real number takes the precision.
-  DType dtype_of_number(const Operand& number) const {
-    if (is_complex(number.dtype())) return complex_of(signature_.precision);
-    return is_real(number.dtype()) ? signature_.precision : number.dtype();
   }
 
   /// An array without places of its own is the same at all.
@@ -172,10 +167,10 @@ class ArrayCall {
 
   void place_sources() {
     for (const auto& [name, operand] : used_) {
-      const Placement source =
-          operand.array()
-              ? sweep::place(at_all_places(*operand.array(), tensor_axes(name)), tensor_axes(name))
-              : sweep::place_number(operand, dtype_of_number(operand));
+      const auto& array = operand.impl().array;
+      const Placement source = array
+                                   ? sweep::place(at_all_places(*array, tensor_axes(name)), tensor_axes(name))
+                                   : sweep::place_number(operand, signature_.precision);
       signature_.sources[name] = source.form;
       sources_.insert(sources_.end(), source.arguments.begin(), source.arguments.end());
     }
@@ -257,12 +252,12 @@ class ArrayCall {
 
 }  // namespace
 
-ByMember<Array> Reduction::operator()(const Operands& arguments, const ReductionOptions& options) const {
-  return ArrayCall(*impl(), arguments, options).run();
+ByName<Array> Reduction::operator()(const Operands& arguments, const ReductionOptions& options) const {
+  return ArrayCall(impl(), arguments, options).run();
 }
 
-ByMember<Array> Scan::operator()(const Operands& arguments, const ScanOptions& options) const {
-  return ArrayCall(*impl(), arguments, {.into = options.into, .mapping = options.mapping}).run();
+ByName<Array> Scan::operator()(const Operands& arguments, const ScanOptions& options) const {
+  return ArrayCall(impl(), arguments, {.into = options.into, .mapping = options.mapping}).run();
 }
 
 }  // namespace opflow

@@ -92,6 +92,24 @@ std::vector<std::byte> widened(std::span<const std::byte> bytes, DType from, DTy
   return wide;
 }
 
+// These two keep the array's dtype.
+void download(const Array& array, std::span<std::byte> bytes) {
+  if (bytes.empty()) return;
+  if (!array.is_contiguous()) return download(array.copy(), bytes);
+  array.device().impl().processor().read(*array.impl().buffer, array.offset() * size_of(array.dtype()),
+                                         bytes);
+}
+
+void upload(const Array& array, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  if (array.is_contiguous())
+    return array.device().impl().processor().write(*array.impl().buffer,
+                                                   array.offset() * size_of(array.dtype()), bytes);
+  const Array packed = Array::uninitialized(array.dtype(), array.extents(), array.device());
+  upload(packed, bytes);
+  array.assign(packed);
+}
+
 }  // namespace
 
 Requests& requests() {
@@ -108,7 +126,7 @@ void require_device(const Array& array, const Device& device, std::string_view w
 
 std::vector<kernel::Word> read_words(const Array& array) {
   std::vector<std::byte> bytes(array.size() * size_of(array.dtype()));
-  array.read_bytes(array.dtype(), bytes);
+  download(array, bytes);
   const DType part = real_part(array.dtype());
   std::vector<kernel::Word> words(bytes.size() / size_of(part));
   for (std::size_t i = 0; i < words.size(); ++i) words[i] = kernel::load(bytes.data(), i, part);
@@ -119,7 +137,7 @@ void write_words(const Array& array, std::span<const kernel::Word> words) {
   const DType part = real_part(array.dtype());
   std::vector<std::byte> bytes(words.size() * size_of(part));
   for (std::size_t i = 0; i < words.size(); ++i) kernel::store(bytes.data(), i, part, words[i]);
-  array.write_bytes(array.dtype(), bytes);
+  upload(array, bytes);
 }
 
 Array Array::uninitialized(DType dtype, const Extents& extents, const Device& device) {
@@ -128,7 +146,7 @@ Array Array::uninitialized(DType dtype, const Extents& extents, const Device& de
                                "make an array for each of its members"));
   const std::int64_t entries = count_entries(extents, "Array");
   Array array;
-  array.memory_ = std::make_shared<Memory>(Memory{device, allocate_entries(device, dtype, entries), entries});
+  array.impl_ = std::make_shared<Impl>(Impl{device, allocate_entries(device, dtype, entries), entries});
   array.dtype_ = dtype;
   array.extents_ = extents;
   array.strides_ = dense_strides(extents);
@@ -141,34 +159,26 @@ Array::Array(DType dtype, const Extents& extents, const Device& device)
   const std::size_t bytes = size() * size_of(dtype);
   const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 1 << 22));
   for (std::size_t done = 0; done < bytes; done += zeros.size())
-    device.impl().processor().write(*memory_->buffer, done,
+    device.impl().processor().write(*impl_->buffer, done,
                                     std::span(zeros).first(std::min(zeros.size(), bytes - done)));
 }
 
-const Device& Array::device() const { return memory_->device; }
+const Device& Array::device() const { return impl_->device; }
 
 void Array::wait() const { device().impl().processor().mark()->wait(); }
 
 void Array::read_bytes(DType dtype, std::span<std::byte> bytes) const {
   check_transfer("reading an Array", *this, dtype_, dtype, bytes.size(), dtype);
-  if (bytes.empty()) return;
-  if (!is_contiguous()) return copy().read_bytes(dtype, bytes);
-  if (dtype == dtype_)
-    return device().impl().processor().read(*memory_->buffer, offset_ * size_of(dtype_), bytes);
+  if (dtype == dtype_) return download(*this, bytes);
   std::vector<std::byte> own(size() * size_of(dtype_));
-  read_bytes(dtype_, own);
+  download(*this, own);
   std::ranges::copy(widened(own, dtype_, dtype), bytes.begin());
 }
 
 void Array::write_bytes(DType dtype, std::span<const std::byte> bytes) const {
   check_transfer("writing an Array", *this, dtype, dtype_, bytes.size(), dtype);
-  if (bytes.empty()) return;
-  if (dtype != dtype_) return write_bytes(dtype_, widened(bytes, dtype, dtype_));
-  if (is_contiguous())
-    return device().impl().processor().write(*memory_->buffer, offset_ * size_of(dtype_), bytes);
-  const Array packed = uninitialized(dtype_, extents_, device());
-  packed.write_bytes(dtype, bytes);
-  assign(packed);
+  if (dtype == dtype_) return upload(*this, bytes);
+  upload(*this, widened(bytes, dtype, dtype_));
 }
 
 }  // namespace opflow

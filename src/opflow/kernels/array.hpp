@@ -18,6 +18,8 @@ template <class T>
 concept ArrayEntry = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::same_as<T, std::complex<float>> ||
                      std::same_as<T, std::complex<double>>;
 
+namespace detail {
+
 template <ArrayEntry T>
 constexpr DType dtype_of() {
   if (std::same_as<T, bool>) return DType::Bool;
@@ -26,6 +28,8 @@ constexpr DType dtype_of() {
   const DType narrowest = std::is_signed_v<T> ? DType::Int8 : DType::UInt8;
   return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
 }
+
+}  // namespace detail
 
 /// start:stop:step, as in Python: a negative bound counts from the end, and one beyond an end stops there.
 struct Slice {
@@ -47,7 +51,7 @@ class Array {
   /// One axis, with these values.
   template <ArrayEntry T>
   explicit Array(const std::vector<T>& values, const Device& device = Device::preferred())
-      : Array(uninitialized(dtype_of<T>(), {std::ssize(values)}, device)) {
+      : Array(uninitialized(detail::dtype_of<T>(), {std::ssize(values)}, device)) {
     write(values);
   }
 
@@ -93,7 +97,7 @@ class Array {
   template <ArrayEntry T>
   std::vector<T> values() const {
     std::vector<Stored<T>> entries(size());
-    read_bytes(dtype_of<T>(), std::as_writable_bytes(std::span(entries)));
+    read_bytes(detail::dtype_of<T>(), std::as_writable_bytes(std::span(entries)));
     if constexpr (std::same_as<T, bool>) return {entries.begin(), entries.end()};
     if constexpr (!std::same_as<T, bool>) return entries;
   }
@@ -101,12 +105,12 @@ class Array {
   template <ArrayEntry T>
   T value() const {
     T entry;
-    read_bytes(dtype_of<T>(), std::as_writable_bytes(std::span(&entry, 1)));
+    read_bytes(detail::dtype_of<T>(), std::as_writable_bytes(std::span(&entry, 1)));
     return entry;
   }
   template <ArrayEntry T>
   void write(std::span<const T> values) const {
-    write_bytes(dtype_of<T>(), std::as_bytes(values));
+    write_bytes(detail::dtype_of<T>(), std::as_bytes(values));
   }
   template <ArrayEntry T>
   void write(const std::vector<T>& values) const {
@@ -117,23 +121,22 @@ class Array {
       write(std::span(values));
     }
   }
-  /// The same for a dtype that is known only at run time. A bool is a byte.
-  void read_bytes(DType dtype, std::span<std::byte> bytes) const;
-  void write_bytes(DType dtype, std::span<const std::byte> bytes) const;
 
   /// Until all work that its device has been given is done.
   void wait() const;
 
-  struct Memory;
-  const Memory& memory() const { return *memory_; }
+  struct Impl;
+  const Impl& impl() const { return *impl_; }
 
  private:
   template <class T>
   using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
 
   Array() = default;
+  void read_bytes(DType dtype, std::span<std::byte> bytes) const;
+  void write_bytes(DType dtype, std::span<const std::byte> bytes) const;
 
-  std::shared_ptr<const Memory> memory_;
+  std::shared_ptr<const Impl> impl_;
   DType dtype_ = DType::Float64;
   Extents extents_;
   Extents strides_;

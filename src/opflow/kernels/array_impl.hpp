@@ -7,7 +7,8 @@
 
 namespace opflow {
 
-struct Array::Memory {
+/// The memory that an array and its views share.
+struct Array::Impl {
   Device device;
   /// Of the device's own processor. Never null, not even for an empty array.
   std::shared_ptr<Buffer> buffer;

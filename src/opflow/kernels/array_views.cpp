@@ -99,14 +99,14 @@ std::optional<Reach> reach(const Extents& extents, const Extents& strides, std::
 }
 
 bool may_overlap(const Array& a, const Array& b) {
-  if (&a.memory() != &b.memory() || a.size() == 0 || b.size() == 0) return false;
+  if (&a.impl() != &b.impl() || a.size() == 0 || b.size() == 0) return false;
   const Reach one = *reach(a.extents(), a.strides(), a.offset());
   const Reach other = *reach(b.extents(), b.strides(), b.offset());
   return one.lowest <= other.highest && other.lowest <= one.highest;
 }
 
 bool same_view(const Array& a, const Array& b) {
-  return &a.memory() == &b.memory() && a.offset() == b.offset() && a.extents() == b.extents() &&
+  return &a.impl() == &b.impl() && a.offset() == b.offset() && a.extents() == b.extents() &&
          a.strides() == b.strides();
 }
 
@@ -149,8 +149,8 @@ Array Array::view(Extents extents, Extents strides, std::int64_t offset) const {
     strides = dense_strides(extents);
     offset = 0;
   } else if (const auto ends = reach(extents, strides, offset);
-             !ends || ends->lowest < 0 || ends->highest >= memory_->entries) {
-    throw refuse(fmt::format("leaves the memory's {} entries", memory_->entries),
+             !ends || ends->lowest < 0 || ends->highest >= impl_->entries) {
+    throw refuse(fmt::format("leaves the memory's {} entries", impl_->entries),
                  "strides and the offset count entries, from the start of the memory");
   }
   Array result = *this;

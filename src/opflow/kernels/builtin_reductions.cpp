@@ -11,7 +11,7 @@ namespace {
 /// Defines it once for each function, map and dtype. Never destroyed, since drivers may be gone before static
 /// objects are.
 template <class Kind>
-const Kind& built_in(const std::string& function, const Member& member) {
+const Kind& built_in(const std::string& function, const Accumulation::Member& member) {
   static auto* const known = new Memo<std::tuple<std::string, std::string, std::optional<DType>>, Kind>;
   return known->get({function, std::get<std::string>(member.map), member.dtype}, [&] {
     if constexpr (std::same_as<Kind, Scan>)
@@ -21,8 +21,8 @@ const Kind& built_in(const std::string& function, const Member& member) {
   });
 }
 
-DType dtype_of_sum(DType entries, const ByMember<Array>& into) {
-  if (!into.list().empty()) return into.list()[0].second.dtype();
+DType dtype_of_sum(DType entries, const ByName<Array>& into) {
+  if (into.begin() != into.end()) return into.begin()->second.dtype();
   return entries < DType::UInt64 ? DType::Int64 : entries;
 }
 
@@ -48,8 +48,8 @@ Array extreme(const std::string& function, const Array& a, const ReductionOption
   if (is_complex(a.dtype()))
     throw TypeError(
         complaint(function, "complex numbers have no order", "define a Reduction with the map abs(x)"));
-  const Member member =
-      is_least ? Member{"value", "x", "min(a, b)", "inf()"} : Member{"value", "x", "max(a, b)", "-inf()"};
+  const Accumulation::Member member{"value", "x", is_least ? "min(a, b)" : "max(a, b)",
+                                    is_least ? "inf()" : "-inf()"};
   return built_in<Reduction>(function, member)({{"x", a}}, options);
 }
 

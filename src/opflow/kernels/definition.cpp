@@ -22,7 +22,7 @@ Expr to_expr(const ExprOrText& given, const Place& place, const std::string& rol
                Place(fmt::format("{}, {}", to_string(place), role)));
 }
 
-Definition::Part to_part(const Member& member, const Place& place, bool is_alone) {
+Definition::Part to_part(const Accumulation::Member& member, const Place& place, bool is_alone) {
   const auto read = [&](const ExprOrText& given, std::string_view role) {
     return to_expr(given, place, fmt::format("{} of '{}'", role, member.name));
   };
@@ -79,9 +79,11 @@ void check_neutral(const Definition& definition, const Definition::Part& member)
 
 }  // namespace
 
-Definition::Definition(const std::vector<Member>& given, const std::optional<ScanKind>& scan, Place where)
+Definition::Definition(const std::vector<Accumulation::Member>& given, const std::optional<ScanKind>& scan,
+                       Place where)
     : place(std::move(where)), is_scan(scan), exclusive(scan && scan->exclusive) {
-  for (const Member& member : given) members.push_back(to_part(member, place, given.size() == 1));
+  for (const Accumulation::Member& member : given)
+    members.push_back(to_part(member, place, given.size() == 1));
   check_member_names(*this);
   NamedExprs maps;
   for (const Part& member : members) {

@@ -18,7 +18,8 @@ struct Definition {
     std::optional<DType> dtype;
   };
 
-  Definition(const std::vector<Member>& members, const std::optional<ScanKind>& scan, Place where);
+  Definition(const std::vector<Accumulation::Member>& members, const std::optional<ScanKind>& scan,
+             Place where);
 
   std::vector<std::string> member_names() const;
   std::string noun() const { return is_scan ? "scan" : "reduction"; }

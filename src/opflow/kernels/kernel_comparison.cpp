@@ -19,30 +19,27 @@ namespace {
 using kernel::Word;
 constexpr std::string_view kComparing = "compare_with_plain";
 
-Array whole_memory(const Array& view) { return view.view({view.memory().entries}, {1}, 0); }
+Array whole_memory(const Array& view) { return view.view({view.impl().entries}, {1}, 0); }
 
 /// With the same strides, and the same entries between.
 Array twin_of(const Array& view, const Device& device) {
-  const Array memory = Array::uninitialized(view.dtype(), {view.memory().entries}, device);
+  const Array memory = Array::uninitialized(view.dtype(), {view.impl().entries}, device);
   write_words(memory, read_words(whole_memory(view)));
   return memory.view(view.extents(), view.strides(), view.offset());
 }
 
 /// In memory that holds just the view.
-Array strided_array(const LoopKernel::Argument& argument, const Array::Extents& strides,
-                    const Device& device) {
+Array strided_array(const std::string& name, DType dtype, const Array::Extents& extents,
+                    const Array::Extents& strides, const Device& device) {
   const std::optional<Reach> ends =
-      strides.size() == argument.extents.size() ? reach(argument.extents, strides, 0) : std::nullopt;
+      strides.size() == extents.size() ? reach(extents, strides, 0) : std::nullopt;
   if (!ends)
-    throw InputError(
-        complaint(kComparing,
-                  fmt::format("'{}' has the extents {}, and cannot have the strides {}", argument.name,
-                              extents_text(argument.extents), extents_text(strides)),
-                  "give a stride for each axis, in entries"));
-  const std::int64_t entries =
-      count_entries(argument.extents, kComparing) == 0 ? 0 : ends->highest - ends->lowest + 1;
-  return Array::uninitialized(argument.dtype.value_or(DType::Float64), {entries}, device)
-      .view(argument.extents, strides, -ends->lowest);
+    throw InputError(complaint(kComparing,
+                               fmt::format("'{}' has the extents {}, and cannot have the strides {}", name,
+                                           extents_text(extents), extents_text(strides)),
+                               "give a stride for each axis, in entries"));
+  const std::int64_t entries = count_entries(extents, kComparing) == 0 ? 0 : ends->highest - ends->lowest + 1;
+  return Array::uninitialized(dtype, {entries}, device).view(extents, strides, -ends->lowest);
 }
 
 void randomize(const Array& memory, std::int64_t integer_limit, std::mt19937_64& random) {
@@ -55,31 +52,36 @@ void randomize(const Array& memory, std::int64_t integer_limit, std::mt19937_64&
   write_words(memory, words);
 }
 
-std::vector<LoopKernel::Argument> typed_arguments(const LoopKernel& kernel, const Parameters& parameters,
-                                                  const ComparisonOptions& options,
-                                                  LoopKernel::DTypes& dtypes) {
-  std::vector<std::string> names;
-  for (const LoopKernel::Argument& argument : kernel.arguments(parameters)) {
-    names.push_back(argument.name);
-    if (argument.is_read) dtypes.emplace(argument.name, argument.dtype.value_or(DType::Float64));
-  }
-  const auto check_names = [&](const auto& by_name) {
+void check_option_names(const loop::Nest& nest, const KernelComparisonOptions& options) {
+  const auto check = [&](const auto& by_name) {
     for (const auto& [name, value] : by_name)
-      if (!std::ranges::count(names, name))
-        throw InputError(complaint(kComparing, fmt::format("the kernel has no argument '{}'", name),
-                                   suggest(name, names)));
+      loop::check_among(Place(std::string(kComparing)), "argument", name, arguments_of(nest));
   };
-  check_names(options.dtypes);
-  check_names(options.strides);
-  check_names(options.given);
-  for (const auto& [name, dtype] : options.dtypes) dtypes[name] = dtype;
-  for (const auto& [name, operand] : options.given) dtypes[name] = operand.dtype();
-  return kernel.arguments(parameters, dtypes);
+  check(options.dtypes);
+  check(options.strides);
+  check(options.given);
+}
+
+/// With those that the given arrays settle.
+LoopParameters all_parameters(const LoopKernel::Impl& kernel, const LoopParameters& parameters,
+                              const Operands& given) {
+  loop::GivenExtents extents;
+  for (const auto& [name, operand] : given)
+    if (const auto& array = operand.impl().array) {
+      kernel.check_axes(kernel.nest.at(name), array->rank());
+      extents[name] = array->extents();
+    }
+  return kernel.sizes(parameters, extents).values;
+}
+
+LoopKernel::DTypes chosen_dtypes(const LoopKernel::Impl& kernel, const KernelComparisonOptions& options) {
+  LoopKernel::DTypes dtypes = options.dtypes;
+  for (const auto& [name, operand] : options.given) dtypes[name] = operand.impl().dtype;
+  return kernel.with_defaults(std::move(dtypes));
 }
 
 /// Only axes with indirect subscripts count. Any short axis would leave so few values that all kernels agree.
-std::int64_t limit_of_integers(const LoopKernel::Impl& kernel, const Parameters& parameters) {
-  const Parameters values = kernel.sizes(parameters, {}).values;
+std::int64_t limit_of_integers(const LoopKernel::Impl& kernel, const LoopParameters& values) {
   std::int64_t limit = 100;
   for (const loop::Statement& statement : kernel.nest.statements)
     for (const loop::Use& use : uses_of(statement))
@@ -89,18 +91,20 @@ std::int64_t limit_of_integers(const LoopKernel::Impl& kernel, const Parameters&
   return limit;
 }
 
-Operands random_operands(const std::vector<LoopKernel::Argument>& arguments, std::int64_t integer_limit,
-                         const ComparisonOptions& options) {
+Operands random_operands(const LoopKernel::Impl& kernel, const LoopParameters& values,
+                         const loop::VariableTypes& types, const KernelComparisonOptions& options) {
   std::mt19937_64 random(options.seed);
+  const std::int64_t integer_limit = limit_of_integers(kernel, values);
   Operands operands = options.given;
-  for (const LoopKernel::Argument& argument : arguments) {
-    if (operands.contains(argument.name)) continue;
-    const auto strides = options.strides.find(argument.name);
+  for (const std::string& name : arguments_of(kernel.nest)) {
+    if (operands.contains(name)) continue;
+    const Array::Extents extents = extents_at(kernel.nest.at(name), values, types.entry(name));
+    const auto strides = options.strides.find(name);
     const Array array = strided_array(
-        argument, strides == options.strides.end() ? dense_strides(argument.extents) : strides->second,
-        options.device);
+        name, types.dtype(name), extents,
+        strides == options.strides.end() ? dense_strides(extents) : strides->second, options.device);
     randomize(whole_memory(array), integer_limit, random);
-    operands.emplace(argument.name, array);
+    operands.emplace(name, array);
   }
   return operands;
 }
@@ -108,16 +112,16 @@ Operands random_operands(const std::vector<LoopKernel::Argument>& arguments, std
 /// One kernel with its own copy of the arguments.
 class Trial {
  public:
-  Trial(LoopKernel kernel, const Operands& arguments, const Parameters& parameters, Device device)
+  Trial(LoopKernel kernel, const Operands& arguments, const LoopParameters& parameters, Device device)
       : kernel_(std::move(kernel)), device_(std::move(device)) {
     for (const auto& [name, operand] : arguments)
-      operands_.emplace(name, operand.array() ? twin_of(*operand.array(), device_) : operand);
-    for (const std::string& name : kernel_.parameters())
+      operands_.emplace(name, operand.impl().array ? twin_of(*operand.impl().array, device_) : operand);
+    for (const std::string& name : kernel_.impl().nest.parameters)
       if (parameters.contains(name)) operands_.emplace(name, parameters.at(name));
     run();
   }
 
-  const Array& array(const std::string& name) const { return *operands_.at(name).array(); }
+  const Array& array(const std::string& name) const { return *operands_.at(name).impl().array; }
 
   double best_seconds(int runs) const {
     double best = HUGE_VAL;
@@ -167,8 +171,8 @@ double allowance(const std::vector<Word>& expected, DType part, std::optional<do
   return largest * tolerance.value_or(1000 * rounding);
 }
 
-Comparison::Difference difference_of(const std::string& name, const Array& reference, const Array& own,
-                                     std::optional<double> tolerance) {
+KernelComparison::Difference difference_of(const std::string& name, const Array& reference, const Array& own,
+                                           std::optional<double> tolerance) {
   const DType dtype = own.dtype(), part = real_part(dtype);
   const std::vector<Word> expected = read_words(whole_memory(reference)),
                           found = read_words(whole_memory(own));
@@ -179,7 +183,7 @@ Comparison::Difference difference_of(const std::string& name, const Array& refer
            (std::isnan(a.real) && std::isnan(b.real));
   };
 
-  Comparison::Difference difference{name};
+  KernelComparison::Difference difference{name};
   const std::size_t parts = is_complex(dtype) ? 2 : 1;
   for (std::size_t at = 0; at < expected.size(); at += parts) {
     const auto one = std::span(expected).subspan(at, parts), other = std::span(found).subspan(at, parts);
@@ -192,33 +196,36 @@ Comparison::Difference difference_of(const std::string& name, const Array& refer
 
 }  // namespace
 
-Comparison compare_with_plain(const LoopKernel& kernel, const Parameters& parameters,
-                              const ComparisonOptions& options) {
-  LoopKernel::DTypes dtypes;
-  const std::vector<LoopKernel::Argument> arguments = typed_arguments(kernel, parameters, options, dtypes);
-  const Operands operands = random_operands(arguments, limit_of_integers(kernel.impl(), parameters), options);
+KernelComparison compare_with_plain(const LoopKernel& kernel, const LoopParameters& parameters,
+                                    const KernelComparisonOptions& options) {
+  const LoopKernel::Impl& impl = kernel.impl();
+  check_option_names(impl.nest, options);
+  const LoopParameters values = all_parameters(impl, parameters, options.given);
+  const LoopKernel::DTypes dtypes = chosen_dtypes(impl, options);
+  const Operands operands = random_operands(impl, values, impl.types(dtypes), options);
   const Trial own(kernel, operands, parameters, options.device);
   const Trial reference(options.reference ? *options.reference : kernel.plain(), operands, parameters,
                         options.device);
 
-  Comparison comparison;
+  KernelComparison comparison;
   for (const auto& [name, operand] : operands)
-    if (operand.array())
+    if (operand.impl().array)
       comparison.differences.push_back(
           difference_of(name, reference.array(name), own.array(name), options.tolerance));
-  std::erase_if(comparison.differences, [](const Comparison::Difference& one) { return one.count == 0; });
+  std::erase_if(comparison.differences,
+                [](const KernelComparison::Difference& one) { return one.count == 0; });
 
   // Only now, since further runs may change the arrays further. A plain form is slow, and runs just once
   // more.
   comparison.seconds = own.best_seconds(3);
   comparison.reference_seconds = reference.best_seconds(1);
   const Counts counts = kernel.counts(dtypes);
-  comparison.flops = counts.flops(parameters);
-  comparison.bytes = counts.bytes(parameters);
+  comparison.flops = counts.flops(values);
+  comparison.bytes = counts.bytes(values);
   return comparison;
 }
 
-std::string to_string(const Comparison& comparison) {
+std::string to_string(const KernelComparison& comparison) {
   std::string text = comparison.agrees() ? "The results agree.\n" : "";
   for (const auto& [array, count, index, expected, found] : comparison.differences)
     text += fmt::format("'{}' differs in {} of its entries. The first, {}, is {} and should be {}.\n", array,

@@ -5,7 +5,7 @@
 
 namespace opflow {
 
-struct ComparisonOptions {
+struct KernelComparisonOptions {
   Device device = Device::preferred();
   /// Of arguments that the kernel leaves open. The default is float64.
   LoopKernel::DTypes dtypes = {};
@@ -20,7 +20,7 @@ struct ComparisonOptions {
   std::optional<LoopKernel> reference = {};
 };
 
-struct Comparison {
+struct KernelComparison {
   struct Difference {
     std::string array;
     /// How many entries differ.
@@ -44,10 +44,11 @@ struct Comparison {
 };
 
 /// Runs the kernel and its plain form on equal random arguments. Reals lie between 0 and 1, and integers are
-/// valid subscripts of any axis that has indirect ones.
-Comparison compare_with_plain(const LoopKernel& kernel, const Parameters& parameters,
-                              const ComparisonOptions& options = {});
+/// valid subscripts of any axis that has indirect ones. Parameters that are left out come from the extents of
+/// given arrays.
+KernelComparison compare_with_plain(const LoopKernel& kernel, const LoopParameters& parameters,
+                                    const KernelComparisonOptions& options = {});
 
-std::string to_string(const Comparison& comparison);
+std::string to_string(const KernelComparison& comparison);
 
 }  // namespace opflow

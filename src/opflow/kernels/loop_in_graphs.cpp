@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/loop/count_work.hpp>
 #include <opflow/kernels/array_impl.hpp>
 #include <opflow/kernels/loop_kernel_impl.hpp>
 #include <opflow/scheduler/call.hpp>
@@ -46,7 +45,8 @@ class PreparedLoops : public PreparedCall {
       const loop::Passed flat = dense(main[name].dtype, {count_entries(main[name].extents, name)});
       std::map<std::string, loop::Passed> arrays{{"to", flat}};
       if (loop::has(arguments, name)) arrays.emplace("from", flat);
-      invocations_.emplace_back(fill_kernel(arrays.size() == 2).impl(), Parameters{}, arrays, site.processor);
+      invocations_.emplace_back(fill_kernel(arrays.size() == 2).impl(), LoopParameters{}, arrays,
+                                site.processor);
     }
     invocations_.push_back(std::move(main));
   }
@@ -99,8 +99,9 @@ class PreparedLoops : public PreparedCall {
 
 class LoopCallable : public Callable {
  public:
-  LoopCallable(LoopKernel kernel, Names arguments, Names results, const LoopCall& options)
-      : Callable(options.name, Kind::Kernel, std::move(results), options.priority),
+  LoopCallable(LoopKernel kernel, Names arguments, Names results, const CallOptions& options)
+      : Callable(options.name.empty() ? "loop kernel" : options.name, Kind::Kernel, std::move(results),
+                 options.priority),
         kernel_(std::move(kernel)),
         nest_(kernel_.impl().nest),
         arguments_(std::move(arguments)),
@@ -186,7 +187,7 @@ class LoopCallable : public Callable {
             complaint("",
                       fmt::format("the shape of the result '{}' does not follow from the arguments' types",
                                   result.name),
-                      "state its domain or its shape in LoopCall::results"));
+                      "state its domain or its shape in CallOptions::results"));
       shape.extents.push_back(static_cast<int>(range->first));
     }
     std::ranges::copy(entry_of(result, arguments).extents, std::back_inserter(shape.extents));
@@ -208,16 +209,14 @@ class LoopCallable : public Callable {
 
 }  // namespace
 
-std::map<std::string, Expr> call(const LoopKernel& kernel, const NamedExprs& arguments,
-                                 const LoopCall& options, Here here) {
+ByName<Expr> call(const LoopKernel& kernel, const NamedExprs& arguments, const CallOptions& options,
+                  Here here) {
   const loop::Nest& nest = kernel.impl().nest;
-  Names all, names, results;
+  kernel.impl().check_names(names_of_arguments(arguments, here), here);
+  Names names;
   std::vector<Expr> values;
-  Parameters fixed;
+  LoopParameters fixed;
   for (const auto& [name, value] : arguments) {
-    if (loop::has(all, name))
-      loop::refuse(here, fmt::format("the argument '{}' is given twice", name), "pass it once");
-    all.push_back(name);
     if (!kernel.impl().is_parameter(name)) {
       names.push_back(name);
       values.push_back(value);
@@ -229,18 +228,9 @@ std::map<std::string, Expr> call(const LoopKernel& kernel, const NamedExprs& arg
       fixed[name] = *number;
     }
   }
-  kernel.impl().check_names(all, here);
-  for (const loop::Variable& variable : nest.variables)
-    if (!variable.is_temporary && nest.writes(variable.name)) results.push_back(variable.name);
-  for (const auto& [name, type] : options.results)
-    if (!loop::has(results, name))
-      loop::refuse(here, fmt::format("the kernel has no result '{}'", name), suggest(name, results));
-
-  const auto callable =
-      std::make_shared<LoopCallable>(fixed.empty() ? kernel : kernel.fix(fixed), names, results, options);
-  std::map<std::string, Expr> by_name;
-  for (const Expr& result : call(callable, values, here)) by_name.emplace(results[by_name.size()], result);
-  return by_name;
+  const LoopKernel called = fixed.empty() ? kernel : kernel.fix(fixed);
+  return call_by_name(std::make_shared<LoopCallable>(called, names, results_of(nest), options), values,
+                      options, here);
 }
 
 }  // namespace opflow

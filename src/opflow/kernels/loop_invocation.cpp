@@ -33,7 +33,7 @@ double reach_of(const Passed& passed) {
 
 }  // namespace
 
-Invocation::Invocation(const LoopKernel::Impl& kernel, const Parameters& given,
+Invocation::Invocation(const LoopKernel::Impl& kernel, const LoopParameters& given,
                        std::map<std::string, Passed> passed, Processor& processor)
     : kernel_(&kernel), processor_(&processor), passed_(std::move(passed)) {
   GivenExtents extents;
@@ -67,8 +67,7 @@ void Invocation::add_arrays(const VariableTypes& types) {
                               : !passed_.contains(name) && !nest.writes(name))
       continue;
     const Shape& entry = types.entry(name);
-    Extents extents = extents_at(variable, sizes_.values);
-    extents.insert(extents.end(), entry.extents.begin(), entry.extents.end());
+    const Extents extents = extents_at(variable, sizes_.values, entry);
     count_entries(extents, to_string(variable.place));
     const Passed& passed =
         passed_.emplace(name, Passed{types.dtype(name), extents, dense_strides(extents)}).first->second;
@@ -102,7 +101,7 @@ void Invocation::check_memories() const {
   }
 }
 
-Loaded::Argument Invocation::argument(const Slot& slot, const Parameters& values) const {
+Loaded::Argument Invocation::argument(const Slot& slot, const LoopParameters& values) const {
   switch (slot.kind) {
     case Slot::Kind::Integer: return {.number = {.integer = values.at(slot.name)}};
     case Slot::Kind::Memory: return {passed_.at(slot.name).buffer};
@@ -114,7 +113,7 @@ Loaded::Argument Invocation::argument(const Slot& slot, const Parameters& values
   unreachable();
 }
 
-void Invocation::run(const std::vector<Step>& steps, Parameters& values,
+void Invocation::run(const std::vector<Step>& steps, LoopParameters& values,
                      std::span<const std::unique_ptr<Loaded>> loaded) const {
   for (const Step& step : steps) {
     if (!step.launch) {
@@ -160,7 +159,7 @@ void Invocation::launch(std::span<const std::unique_ptr<Loaded>> loaded) {
   const bool has_checks = !generated_->faults.empty();
   if (has_checks && !fault_) fault_ = processor_->allocate(sizeof fault);
   if (has_checks) processor_->write(*fault_, 0, std::as_bytes(std::span(&fault, 1)));
-  Parameters values = sizes_.values;
+  LoopParameters values = sizes_.values;
   run(kernel_->schedule().steps, values, loaded);
   if (has_checks) processor_->read(*fault_, 0, std::as_writable_bytes(std::span(&fault, 1)));
   if (fault != 0) throw InputError(generated_->faults.at(fault - 1));

@@ -6,7 +6,6 @@
 #include <opflow/backends/opencl/printer.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/loop/count_work.hpp>
-#include <opflow/core/loop/dependence.hpp>
 #include <opflow/core/loop/read.hpp>
 #include <opflow/core/loop/transformations.hpp>
 #include <opflow/kernels/loop_kernel_impl.hpp>
@@ -50,27 +49,6 @@ std::shared_ptr<const LoopKernel::Impl> redeclared(const LoopKernel::Impl& kerne
   return std::make_shared<LoopKernel::Impl>(std::move(nest), std::move(plain));
 }
 
-loop::Names argument_names(const Nest& nest) {
-  loop::Names names;
-  for (const loop::Variable& variable : nest.variables)
-    if (!variable.is_temporary) names.push_back(variable.name);
-  return names;
-}
-
-bool is_read(const Nest& nest, const std::string& argument) {
-  return !nest.writes(argument) || !loop::exposed_reads(nest, argument).empty();
-}
-
-LoopKernel::DTypes with_defaults(const Nest& nest, LoopKernel::DTypes dtypes) {
-  const loop::Names names = argument_names(nest);
-  for (const auto& [name, dtype] : dtypes)
-    if (!loop::has(names, name))
-      loop::refuse(nest.place, fmt::format("the kernel has no argument '{}'", name), suggest(name, names));
-  for (const std::string& name : names)
-    if (!nest.at(name).dtype && is_read(nest, name)) dtypes.emplace(name, DType::Float64);
-  return dtypes;
-}
-
 }  // namespace
 
 const loop::Schedule& LoopKernel::Impl::schedule() const {
@@ -103,10 +81,10 @@ const loop::LoadedLaunches& LoopKernel::Impl::loaded(const loop::Signature& sign
   });
 }
 
-loop::Sizes LoopKernel::Impl::sizes(const Parameters& given, const loop::GivenExtents& extents) const {
+loop::Sizes LoopKernel::Impl::sizes(const LoopParameters& given, const loop::GivenExtents& extents) const {
   const std::scoped_lock lock(sizes_mutex_);
   if (const auto known = sizes_.find({given, extents}); known != sizes_.end()) return known->second;
-  Parameters open = given;
+  LoopParameters open = given;
   for (const auto& [name, value] : nest.fixed)
     if (const auto passed = open.extract(name); passed && passed.mapped() != value)
       loop::refuse(nest.place,
@@ -114,21 +92,26 @@ loop::Sizes LoopKernel::Impl::sizes(const Parameters& given, const loop::GivenEx
                    "leave it out");
   loop::Sizes sizes{loop::solve_parameters(nest, open, extents)};
   sizes.magnitudes = loop::magnitudes_at(nest, sizes.values);
-  for (const std::string& name : argument_names(nest))
-    if (nest.writes(name) && loop::needs_contents(plain, plain.at(name), sizes.values))
-      sizes.kept.push_back(name);
+  for (const std::string& name : results_of(nest))
+    if (loop::needs_contents(plain, plain.at(name), sizes.values)) sizes.kept.push_back(name);
   if (sizes_.size() >= kSizesKept) sizes_.clear();
   return sizes_[{given, extents}] = sizes;
 }
 
+LoopKernel::DTypes LoopKernel::Impl::with_defaults(DTypes dtypes) const {
+  for (const auto& [name, dtype] : dtypes)
+    loop::check_among(nest.place, "argument", name, arguments_of(nest));
+  for (const loop::Variable& variable : nest.variables)
+    if (!variable.dtype && is_input(nest, variable)) dtypes.emplace(variable.name, DType::Float64);
+  return dtypes;
+}
+
 void LoopKernel::Impl::check_names(const loop::Names& given, const Place& place) const {
-  loop::Names known = argument_names(nest);
+  loop::Names known = arguments_of(nest);
+  loop::add_names(known, nest.parameters);
   for (const std::string& name : given)
-    if (!loop::has(known, name) && !is_parameter(name)) {
-      loop::add_names(known, nest.parameters);
-      loop::refuse(place, fmt::format("the kernel has no argument '{}'", name), suggest(name, known));
-    }
-  for (const std::string& name : known)
+    if (!nest.fixed.contains(name)) loop::check_among(place, "argument", name, known);
+  for (const std::string& name : arguments_of(nest))
     if (!loop::has(given, name) && !nest.writes(name) && !nest.users(name).empty())
       loop::refuse(place, fmt::format("the kernel needs the argument '{}'", name),
                    "pass it; a temporary is made with 'let'");
@@ -168,7 +151,7 @@ LoopKernel LoopKernel::split_axis(const std::string& array, int axis, int factor
   return LoopKernel(redeclared(*impl_, loop::split_axis, array, axis, factor, order));
 }
 
-LoopKernel LoopKernel::fix(const Parameters& values) const {
+LoopKernel LoopKernel::fix(const LoopParameters& values) const {
   return LoopKernel(redeclared(*impl_, loop::fix_parameters, values));
 }
 
@@ -184,37 +167,14 @@ LoopKernel LoopKernel::plain() const {
   return LoopKernel(std::make_shared<Impl>(impl_->plain, impl_->plain));
 }
 
-std::vector<std::string> LoopKernel::parameters() const { return impl_->nest.parameters; }
-
-std::vector<LoopKernel::Argument> LoopKernel::arguments(const Parameters& values,
-                                                        const DTypes& dtypes) const {
-  const Nest& nest = impl_->nest;
-  const Parameters all = impl_->sizes(values, {}).values;
-  const DTypes complete = with_defaults(nest, dtypes);
-  std::vector<Argument> list;
-  for (const std::string& name : argument_names(nest)) {
-    const loop::Variable& variable = nest.at(name);
-    const auto given = dtypes.contains(name) ? std::optional(dtypes.at(name)) : std::nullopt;
-    Argument& argument =
-        list.emplace_back(Argument{name, variable.dtype ? variable.dtype : given,
-                                   loop::extents_at(variable, all), is_read(nest, name), nest.writes(name)});
-    if (argument.is_written && complete.size() == dtypes.size())
-      argument.dtype = impl_->types(complete).dtype(name);
-    const Shape entry =
-        argument.is_written ? impl_->types(complete).entry(name) : variable.entry.value_or(Shape{});
-    argument.extents.insert(argument.extents.end(), entry.extents.begin(), entry.extents.end());
-  }
-  return list;
-}
-
 Counts LoopKernel::counts(const DTypes& dtypes) const {
-  return loop::count_work(impl_->schedule().nest, impl_->types(with_defaults(impl_->nest, dtypes)));
+  return loop::count_work(impl_->schedule().nest, impl_->types(impl_->with_defaults(dtypes)));
 }
 
 std::string LoopKernel::source(const DTypes& dtypes) const {
   const Nest& nest = impl_->nest;
-  loop::Signature signature{with_defaults(nest, dtypes)};
-  for (const std::string& name : argument_names(nest))
+  loop::Signature signature{impl_->with_defaults(dtypes)};
+  for (const std::string& name : arguments_of(nest))
     if (nest.at(name).rank() == 0 && !nest.at(name).entry && !nest.writes(name))
       signature.layouts[name].is_number = true;
   std::string text;

@@ -1,10 +1,9 @@
 // Kernels written as loops over arrays. docs/loop-kernels.md has their language.
 #pragma once
 
-#include <opflow/core/expr/language.hpp>
 #include <opflow/core/kernel/counts.hpp>
 #include <opflow/core/loop/loop_tag.hpp>
-#include <opflow/kernels/operand.hpp>
+#include <opflow/kernels/calling.hpp>
 
 namespace opflow {
 
@@ -31,7 +30,7 @@ class LoopKernel {
   /// Gives the array two axes in the place of one.
   [[nodiscard]] LoopKernel split_axis(const std::string& array, int axis, int factor,
                                       AxisOrder order = AxisOrder::C) const;
-  [[nodiscard]] LoopKernel fix(const Parameters& values) const;
+  [[nodiscard]] LoopKernel fix(const LoopParameters& values) const;
   /// Such as "n >= 1 and n mod 16 = 0". The code relies on it, and each call checks it.
   [[nodiscard]] LoopKernel assume(std::string_view condition) const;
   /// Rewrites subscripts as the domain allows, which generated code does in any case.
@@ -42,22 +41,7 @@ class LoopKernel {
   /// Runs on the arrays' device, or without any on `device`, and gives the arrays that are written. Those
   /// that are not among the arguments start as zeros. Parameters that are left out come from the arrays'
   /// extents.
-  std::map<std::string, Array> operator()(const Operands& arguments,
-                                          const std::optional<Device>& device = {}) const;
-
-  struct Argument {
-    std::string name;
-    /// None if it comes with the argument.
-    std::optional<DType> dtype;
-    /// With those of a short vector last. A number has none.
-    Array::Extents extents;
-    bool is_read = false;
-    bool is_written = false;
-  };
-  std::vector<std::string> parameters() const;
-  /// All but the parameters, each of which needs a value. With `dtypes` for all that is read, the dtypes of
-  /// results are inferred.
-  std::vector<Argument> arguments(const Parameters& values, const DTypes& dtypes = {}) const;
+  ByName<Array> operator()(const Operands& arguments, const std::optional<Device>& device = {}) const;
 
   // For contiguous arrays. What is read and has no dtype, here or in the kernel, is float64.
   Counts counts(const DTypes& dtypes = {}) const;
@@ -75,17 +59,9 @@ class LoopKernel {
 /// Its arguments, temporaries, loops and statements, as they will run.
 std::string to_string(const LoopKernel& kernel);
 
-struct LoopCall {
-  /// For explanations and profiles.
-  std::string name = "loop kernel";
-  /// Of the results whose domain does not follow from an argument with the same leading extents.
-  std::map<std::string, Type> results = {};
-  int priority = 0;
-};
-
 /// The kernel as one instruction of an operator. A field's axes are its domain's and then its shape's. A
 /// parameter that no extent gives is a literal. It gives each array that is written; arguments do not change.
-std::map<std::string, Expr> call(const LoopKernel& kernel, const NamedExprs& arguments,
-                                 const LoopCall& options = {}, Here here = Here::current());
+ByName<Expr> call(const LoopKernel& kernel, const NamedExprs& arguments, const CallOptions& options = {},
+                  Here here = Here::current());
 
 }  // namespace opflow

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <opflow/core/base/memo.hpp>
+#include <opflow/core/loop/callee.hpp>
 #include <opflow/core/loop/generate.hpp>
 #include <opflow/core/loop/sizes.hpp>
+#include <opflow/kernels/calling_impl.hpp>
 #include <opflow/kernels/loop_kernel.hpp>
 #include <opflow/scheduler/processor.hpp>
 
@@ -13,7 +15,7 @@ namespace loop {
 
 /// All that follows from the parameters.
 struct Sizes {
-  Parameters values;
+  LoopParameters values;
   Magnitudes magnitudes;
   /// The results that must start as zeros, or as what was passed.
   Names kept;
@@ -30,8 +32,10 @@ struct LoopKernel::Impl {
   const loop::VariableTypes& types(const DTypes& dtypes, DType integers = DType::Int32) const;
   const loop::Generated& generated(const loop::Signature& signature) const;
   const loop::LoadedLaunches& loaded(const loop::Signature& signature, Processor& processor) const;
-  loop::Sizes sizes(const Parameters& given, const loop::GivenExtents& extents) const;
+  loop::Sizes sizes(const LoopParameters& given, const loop::GivenExtents& extents) const;
 
+  /// Adds float64 for what is read and has no dtype.
+  DTypes with_defaults(DTypes dtypes) const;
   /// Throws an InputError unless these are among its arguments and parameters, and include all that it needs.
   void check_names(const loop::Names& given, const Place& place) const;
   /// Also one that is fixed.
@@ -50,7 +54,7 @@ struct LoopKernel::Impl {
   mutable Memo<loop::Signature, loop::Generated> generated_;
   mutable Memo<std::pair<loop::Signature, Processor*>, loop::LoadedLaunches> loaded_;
   mutable std::mutex sizes_mutex_;
-  mutable std::map<std::pair<Parameters, loop::GivenExtents>, loop::Sizes> sizes_;
+  mutable std::map<std::pair<LoopParameters, loop::GivenExtents>, loop::Sizes> sizes_;
 };
 
 namespace loop {
@@ -62,15 +66,14 @@ struct Passed {
   Extents strides = {};
   std::int64_t offset = 0;
   const Buffer* buffer = nullptr;
-  /// Its real and imaginary parts.
-  std::optional<std::array<kernel::Word, 2>> number = {};
+  std::optional<Operand::Impl::Parts> number = {};
 };
 
 class Invocation {
  public:
   /// Checks the arguments, adds dense results for those that are missing, and generates the code.
-  Invocation(const LoopKernel::Impl& kernel, const Parameters& given, std::map<std::string, Passed> passed,
-             Processor& processor);
+  Invocation(const LoopKernel::Impl& kernel, const LoopParameters& given,
+             std::map<std::string, Passed> passed, Processor& processor);
 
   const Sizes& sizes() const { return sizes_; }
   const Signature& signature() const { return signature_; }
@@ -84,9 +87,9 @@ class Invocation {
  private:
   void add_arrays(const VariableTypes& types);
   void check_memories() const;
-  void run(const std::vector<Step>& steps, Parameters& values,
+  void run(const std::vector<Step>& steps, LoopParameters& values,
            std::span<const std::unique_ptr<Loaded>> loaded) const;
-  Loaded::Argument argument(const Slot& slot, const Parameters& values) const;
+  Loaded::Argument argument(const Slot& slot, const LoopParameters& values) const;
 
   const LoopKernel::Impl* kernel_;
   Processor* processor_;

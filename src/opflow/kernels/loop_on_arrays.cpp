@@ -12,22 +12,19 @@ namespace {
 
 using NamedArrays = std::map<std::string, Array>;
 
-std::int64_t parameter_value(const loop::Nest& nest, const std::string& name, const Operand& operand) {
-  if (operand.array() || !is_integer(operand.dtype()))
+std::int64_t parameter_value(const loop::Nest& nest, const std::string& name, const Operand::Impl& operand) {
+  if (operand.array || !is_integer(operand.dtype))
     throw TypeError(complaint(to_string(nest.place),
                               fmt::format("the parameter '{}' takes a whole number", name),
                               "pass an integer, and not an array or a real number"));
-  const std::int64_t value = kernel::load(operand.number(), 0, operand.dtype()).integer;
-  return is_unsigned(operand.dtype()) && value < 0 ? INT64_MAX : value;
+  const std::int64_t value = operand.number[0].integer;
+  return is_unsigned(operand.dtype) && value < 0 ? INT64_MAX : value;
 }
 
-/// As with a literal, a double does not widen arrays of float32.
-loop::Passed passed_number(const loop::Nest& nest, const loop::Variable& variable, const Operand& operand,
-                           DType precision) {
-  const DType given = operand.dtype(), part = real_part(given);
-  const DType dtype = variable.dtype.value_or(is_complex(given) ? complex_of(precision)
-                                              : is_real(given)  ? precision
-                                                                : given);
+loop::Passed passed_number(const loop::Nest& nest, const loop::Variable& variable,
+                           const Operand::Impl& operand, DType precision) {
+  const DType given = operand.dtype, part = real_part(given);
+  const DType dtype = variable.dtype.value_or(operand.dtype_at(precision));
   const bool loses =
       (is_complex(given) && !is_complex(dtype)) || (is_real(part) && !is_real(real_part(dtype)));
   if (loses || nest.writes(variable.name))
@@ -35,10 +32,8 @@ loop::Passed passed_number(const loop::Nest& nest, const loop::Variable& variabl
                               fmt::format("'{}' is {}, but is passed a number of {}", variable.name,
                                           loses ? to_string(dtype) : "written", to_string(given)),
                               loses ? "pass a number of its dtype" : "pass an array without axes"));
-  std::array<kernel::Word, 2> words{};
-  for (std::size_t i = 0; i < words.size(); ++i)
-    words[i] = kernel::convert(kernel::load(operand.number(), i, part), part, real_part(dtype));
-  const std::int64_t whole = kernel::load(operand.number(), 0, part).integer;
+  const Operand::Impl::Parts words = operand.converted(dtype);
+  const std::int64_t whole = operand.number[0].integer;
   const bool changes = words[0].integer != whole || (whole < 0 && is_unsigned(dtype) != is_unsigned(given));
   if (!is_real(real_part(dtype)) && changes)
     loop::refuse(variable.place,
@@ -65,20 +60,19 @@ void separate(const loop::Nest& nest, NamedArrays& arrays) {
 
 }  // namespace
 
-std::map<std::string, Array> LoopKernel::operator()(const Operands& arguments,
-                                                    const std::optional<Device>& device) const {
+ByName<Array> LoopKernel::operator()(const Operands& arguments, const std::optional<Device>& device) const {
   const loop::Nest& nest = impl_->nest;
   loop::Names names;
   NamedArrays arrays;
   DTypes dtypes;
-  Parameters given;
+  LoopParameters given;
   for (const auto& [name, operand] : arguments) {
     names.push_back(name);
     if (impl_->is_parameter(name)) {
-      given[name] = parameter_value(nest, name, operand);
-    } else if (operand.array()) {
-      arrays.emplace(name, *operand.array());
-      dtypes[name] = operand.dtype();
+      given[name] = parameter_value(nest, name, operand.impl());
+    } else if (const auto& array = operand.impl().array) {
+      arrays.emplace(name, *array);
+      dtypes[name] = array->dtype();
     }
   }
   impl_->check_names(names, nest.place);
@@ -92,27 +86,26 @@ std::map<std::string, Array> LoopKernel::operator()(const Operands& arguments,
   std::map<std::string, loop::Passed> passed;
   for (const auto& [name, a] : arrays)
     passed.emplace(name,
-                   loop::Passed{a.dtype(), a.extents(), a.strides(), a.offset(), a.memory().buffer.get()});
+                   loop::Passed{a.dtype(), a.extents(), a.strides(), a.offset(), a.impl().buffer.get()});
   for (const auto& [name, operand] : arguments)
-    if (!operand.array() && !given.contains(name))
-      passed.emplace(name, passed_number(nest, nest.at(name), operand, loop::precision_of(nest, dtypes)));
+    if (!operand.impl().array && !given.contains(name))
+      passed.emplace(name,
+                     passed_number(nest, nest.at(name), operand.impl(), loop::precision_of(nest, dtypes)));
   Processor& processor = chosen.impl().processor();
   loop::Invocation invocation(*impl_, given, std::move(passed), processor);
   const loop::LoadedLaunches& loaded = impl_->loaded(invocation.signature(), processor);
 
-  NamedArrays results;
-  for (const loop::Variable& variable : nest.variables) {
-    const std::string& name = variable.name;
-    if (variable.is_temporary || !nest.writes(name)) continue;
+  std::vector<std::pair<std::string, Array>> results;
+  for (const std::string& name : results_of(nest)) {
     loop::Passed& own = invocation[name];
     const Array result = arrays.contains(name) ? arrays.at(name)
                          : loop::has(invocation.sizes().kept, name)
                              ? Array(own.dtype, own.extents, chosen)
                              : Array::uninitialized(own.dtype, own.extents, chosen);
-    own.buffer = results.emplace(name, result).first->second.memory().buffer.get();
+    own.buffer = results.emplace_back(name, result).second.impl().buffer.get();
   }
   invocation.launch(loaded);
-  return results;
+  return ByName<Array>(std::move(results));
 }
 
 }  // namespace opflow

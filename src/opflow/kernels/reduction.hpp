@@ -3,8 +3,7 @@
 
 #include <variant>
 
-#include <opflow/core/expr/language.hpp>
-#include <opflow/kernels/operand.hpp>
+#include <opflow/kernels/calling.hpp>
 
 namespace opflow {
 
@@ -17,51 +16,20 @@ struct ExprOrText : std::variant<std::string, Expr> {
   ExprOrText(T number, Here here = Here::current()) : variant(Expr(number, here)) {}
 };
 
-/// A part of the value that is accumulated: a number or a tensor.
-struct Member {
-  std::string name;
-  /// Of the arguments' entries, and of `index`, the entry's position.
-  ExprOrText map;
-  /// Of `a.NAME` and `b.NAME` for any member, where a comes before b. With one member, `a` and `b` will do.
-  ExprOrText combine;
-  /// A constant, which is cast to the dtype, so inf() is also the greatest integer.
-  std::optional<ExprOrText> neutral = {};
-  /// By default the given output's. Without one it is the map's, widened until it holds what `combine` gives.
-  std::optional<DType> dtype = {};
-};
-
-/// An Array or an Expr for each member. If there is one member, it converts to and from that.
-template <class T>
-class ByMember {
- public:
-  using List = std::vector<std::pair<std::string, T>>;
-
-  ByMember(std::initializer_list<std::pair<std::string, T>> named = {}) : list_(named) {}
-  explicit ByMember(List named) : list_(std::move(named)) {}
-  ByMember(T only) : list_{{"", std::move(only)}} {}
-
-  T operator[](const std::string& name) const;
-  operator T() const;
-  const List& list() const { return list_; }
-
- private:
-  List list_;
-};
-
 struct ReductionOptions {
   /// The positions to take, counted through all axes with the last fastest.
   Slice over = {};
   /// Or else the positions that these integers list. They are checked first, which waits for the device.
   std::optional<Array> subset = {};
   /// Where results go. Those left out get a new array.
-  ByMember<Array> into = {};
+  ByName<Array> into = {};
   /// "lanes" or "tiles". Left empty, it is what OPFLOW_MAPPING says, or else the fastest for the device.
   std::string mapping = {};
 };
 
 struct ScanOptions {
   /// An argument may be among them.
-  ByMember<Array> into = {};
+  ByName<Array> into = {};
   std::string mapping = {};
 };
 
@@ -75,8 +43,21 @@ struct ScanKind {
 /// What reductions and scans share. Copies share their kernels, and may be called from several threads.
 class Accumulation {
  public:
+  /// A part of the value that is accumulated: a number or a tensor.
+  struct Member {
+    std::string name;
+    /// Of the arguments' entries, and of `index`, the entry's position.
+    ExprOrText map;
+    /// Of `a.NAME` and `b.NAME` for any member, where a comes before b. With one member, `a` and `b` will do.
+    ExprOrText combine;
+    /// A constant, which is cast to the dtype, so inf() is also the greatest integer.
+    std::optional<ExprOrText> neutral = {};
+    /// By default the given output's. Without one it is the map's, widened to hold what `combine` gives.
+    std::optional<DType> dtype = {};
+  };
+
   struct Impl;
-  const std::shared_ptr<Impl>& impl() const { return impl_; }
+  Impl& impl() const { return *impl_; }
 
  protected:
   Accumulation(const std::vector<Member>& members, const std::optional<ScanKind>& scan, const Place& place);
@@ -95,7 +76,7 @@ class Reduction : public Accumulation {
       : Accumulation(members, std::nullopt, place) {}
 
   /// Returns without waiting. The arrays have the same extents; one without axes counts as a number.
-  ByMember<Array> operator()(const Operands& arguments, const ReductionOptions& options = {}) const;
+  ByName<Array> operator()(const Operands& arguments, const ReductionOptions& options = {}) const;
 };
 
 /// Runs through all axes as through one, the last fastest.
@@ -108,13 +89,13 @@ class Scan : public Accumulation {
                 const Place& place = Here::current())
       : Accumulation(members, kind, place) {}
 
-  ByMember<Array> operator()(const Operands& arguments, const ScanOptions& options = {}) const;
+  ByName<Array> operator()(const Operands& arguments, const ScanOptions& options = {}) const;
 };
 
 /// A reduction or a scan as one instruction of a graph, over the places of its arguments in the order of
-/// Field::values(). `name` and `priority` are as for keep().
-ByMember<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments,
-                    const std::string& name = "", int priority = 0, Here here = Here::current());
+/// Field::values().
+ByName<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments,
+                  const CallOptions& options = {}, Here here = Here::current());
 
 // Built in. Integers and bools add up in int64, or uint64 stays; with `into`, sums are of its dtype.
 Array sum(const Array& a, const ReductionOptions& options = {});

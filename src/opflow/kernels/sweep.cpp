@@ -45,9 +45,9 @@ Accumulator accumulator_for(const Definition& definition, const Signature& signa
   return {definition, arguments, members, signature.precision};
 }
 
-AccessPattern pattern_of(const Form& form) {
-  if (form.kind == Form::Kind::Strided && form.axes == 0) return AccessPattern::Uniform;
-  return form.kind == Form::Kind::Dense ? AccessPattern::Consecutive : AccessPattern::Scattered;
+Counts::Pattern pattern_of(const Form& form) {
+  if (form.kind == Form::Kind::Strided && form.axes == 0) return Counts::Pattern::Uniform;
+  return form.kind == Form::Kind::Dense ? Counts::Pattern::Consecutive : Counts::Pattern::Scattered;
 }
 
 /// Of code in which each operation has a name of its own.

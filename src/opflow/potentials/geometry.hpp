@@ -26,7 +26,7 @@ struct GeometryOptions {
   /// The largest that the panels must resolve.
   double wave_number = 0;
   /// For densities that vary faster than the curves do.
-  std::optional<double> longest_panel;
+  std::optional<double> longest_panel = {};
   /// How well a panel's polynomials must follow its curve.
   double tolerance = 1e-10;
 };

@@ -8,7 +8,7 @@ namespace opflow::potentials {
 
 /// A fundamental solution G(x, y).
 struct Kernel {
-  std::optional<Expr> wave_number;
+  std::optional<Expr> wave_number = {};
 };
 
 /// -log |x - y| / (2 pi)
@@ -22,7 +22,7 @@ enum class Side : std::uint8_t { PrincipalValue, Interior, Exterior };
 /// Where a potential is evaluated.
 struct At {
   /// One of the geometry's sets of targets. Left empty, the nodes of the curves.
-  std::string targets;
+  std::string targets = {};
   /// For the points that lie on a curve.
   Side side = Side::PrincipalValue;
 };

@@ -12,11 +12,11 @@ namespace {
 
 constexpr DType kLink = DType::Int32;
 
-Count count_of(Tally::Amount amount, const std::string& parameter) {
+Counts::Count count_of(Tally::Amount amount, const std::string& parameter) {
   const auto [once, each] = amount;
   std::string formula = each == 0 ? "" : each == 1 ? parameter : fmt::format("{:.10g} * {}", each, parameter);
   if (once != 0) formula += fmt::format("{}{:.10g}", formula.empty() ? "" : " + ", once);
-  return {formula, [amount, parameter](const Parameters& values) {
+  return {formula, [amount, parameter](const LoopParameters& values) {
             if (!values.contains(parameter))
               throw InputError(
                   complaint("Count::at", fmt::format("'{}' has no value", parameter), "give it one"));
@@ -39,7 +39,7 @@ class KernelCounter {
     count_loads();
     for (const auto& [type, values, reduction] : kernel_.outputs) {
       const auto pattern =
-          type.extent == Extent::Uniform ? AccessPattern::Uniform : AccessPattern::Consecutive;
+          type.extent == Extent::Uniform ? Counts::Pattern::Uniform : Counts::Pattern::Consecutive;
       tally_.add({Counts::Access::Kind::Store, type.dtype, pattern}, at(type.extent, type.components));
       if (reduction) operate(*reduction, type.dtype, at(kernel_.extent, type.components));
     }
@@ -88,9 +88,9 @@ class KernelCounter {
   }
 
   void count_loads() {
-    const auto load = [&](DType dtype, Extent extent, AccessPattern pattern) {
+    const auto load = [&](DType dtype, Extent extent, Counts::Pattern pattern) {
       tally_.add(
-          {Counts::Access::Kind::Load, dtype, extent == Extent::Uniform ? AccessPattern::Uniform : pattern},
+          {Counts::Access::Kind::Load, dtype, extent == Extent::Uniform ? Counts::Pattern::Uniform : pattern},
           at(extent));
     };
     const std::vector<Id> roots = kernel_.roots();
@@ -98,12 +98,12 @@ class KernelCounter {
     for (const Id id : values_)
       if (const Value& value = graph_[id]; value.is_trace() || value.kind == Kind::At)
         load(value.dtype, value.extent,
-             value.is_trace() ? AccessPattern::Scattered : AccessPattern::Consecutive);
+             value.is_trace() ? Counts::Pattern::Scattered : Counts::Pattern::Consecutive);
       else
         at_own_place.insert(value.operands.begin(), value.operands.end());
     for (const Id id : at_own_place)
-      if (is_in_memory(id)) load(graph_[id].dtype, graph_[id].extent, AccessPattern::Consecutive);
-    if (reads_neighbours()) load(kLink, Extent::Face, AccessPattern::Consecutive);
+      if (is_in_memory(id)) load(graph_[id].dtype, graph_[id].extent, Counts::Pattern::Consecutive);
+    if (reads_neighbours()) load(kLink, Extent::Face, Counts::Pattern::Consecutive);
   }
 
   const Kernel& kernel_;

@@ -8,14 +8,14 @@
 
 namespace opflow {
 
-double Counts::flops(const Parameters& parameters) const {
+double Counts::flops(const LoopParameters& parameters) const {
   double total = 0;
   for (const auto& [operation, count] : operations)
     if (is_real(operation.dtype) && operation.name != "where") total += count.at(parameters);
   return total;
 }
 
-double Counts::bytes(const Parameters& parameters) const {
+double Counts::bytes(const LoopParameters& parameters) const {
   double total = 0;
   for (const auto& [access, count] : accesses) total += size_of(access.dtype) * count.at(parameters);
   return total;

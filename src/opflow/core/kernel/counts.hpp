@@ -9,18 +9,17 @@
 namespace opflow {
 
 /// Whole numbers by name, such as the n of a loop over 0 <= i < n.
-using Parameters = std::map<std::string, std::int64_t>;
-
-struct Count {
-  std::string formula;
-  /// Throws an InputError if a parameter of the formula is missing.
-  std::function<double(const Parameters&)> at;
-};
-
-/// What neighbouring work-items touch: one entry, neighbouring entries, or others.
-enum class AccessPattern : std::uint8_t { Uniform, Consecutive, Scattered };
+using LoopParameters = std::map<std::string, std::int64_t>;
 
 struct Counts {
+  struct Count {
+    std::string formula;
+    /// Throws an InputError if a parameter of the formula is missing.
+    std::function<double(const LoopParameters&)> at;
+  };
+  /// What neighbouring work-items touch: one entry, neighbouring entries, or others.
+  enum class Pattern : std::uint8_t { Uniform, Consecutive, Scattered };
+
   struct Operation {
     /// As in text: "+", "*", "sqrt". A multiply-add is one of each.
     std::string name;
@@ -31,7 +30,7 @@ struct Counts {
     enum class Kind : std::uint8_t { Load, Store };
     Kind kind;
     DType dtype;
-    AccessPattern pattern;
+    Pattern pattern;
     auto operator<=>(const Access&) const = default;
   };
 
@@ -40,9 +39,9 @@ struct Counts {
   std::map<Access, Count> accesses;
 
   /// The operations on real numbers, but for choices.
-  double flops(const Parameters& parameters) const;
+  double flops(const LoopParameters& parameters) const;
   /// Of all accesses.
-  double bytes(const Parameters& parameters) const;
+  double bytes(const LoopParameters& parameters) const;
 };
 
 /// A line for each count.

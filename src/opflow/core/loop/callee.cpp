@@ -8,10 +8,16 @@
 
 namespace opflow::loop {
 
-Names results_of(const Nest& nest) {
+Names arguments_of(const Nest& nest) {
   Names names;
   for (const Variable& variable : nest.variables)
-    if (!variable.is_temporary && nest.writes(variable.name)) names.push_back(variable.name);
+    if (!variable.is_temporary) names.push_back(variable.name);
+  return names;
+}
+
+Names results_of(const Nest& nest) {
+  Names names = arguments_of(nest);
+  std::erase_if(names, [&](const std::string& name) { return !nest.writes(name); });
   return names;
 }
 

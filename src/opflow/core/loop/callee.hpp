@@ -5,6 +5,9 @@
 
 namespace opflow::loop {
 
+/// All variables but the temporaries.
+Names arguments_of(const Nest& nest);
+/// Those that it writes.
 Names results_of(const Nest& nest);
 /// Whether the kernel may read what it is passed.
 bool is_input(const Nest& nest, const Variable& variable);

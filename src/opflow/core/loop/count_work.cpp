@@ -42,13 +42,13 @@ Counts::Access kind_of(const Nest& nest, const Statement& statement, const Use& 
   const auto stride = stride_along(nest, use, dense_layout(nest.at(use.variable()), entry.extents),
                                    fastest_index(nest, statement));
   return {use.writes ? Counts::Access::Kind::Store : Counts::Access::Kind::Load, types.dtype(use.variable()),
-          stride == 0                                    ? AccessPattern::Uniform
-          : std::abs(stride.value_or(0)) == entry.size() ? AccessPattern::Consecutive
-                                                         : AccessPattern::Scattered};
+          stride == 0                                    ? Counts::Pattern::Uniform
+          : std::abs(stride.value_or(0)) == entry.size() ? Counts::Pattern::Consecutive
+                                                         : Counts::Pattern::Scattered};
 }
 
-Count total_of(const Nest& nest, const Shares& shares,
-               const std::shared_ptr<const std::vector<PointCount>>& iterations) {
+Counts::Count total_of(const Nest& nest, const Shares& shares,
+                       const std::shared_ptr<const std::vector<PointCount>>& iterations) {
   Polynomial plain;
   std::string rest;
   for (const auto& [statement, times] : shares)
@@ -58,8 +58,8 @@ Count total_of(const Nest& nest, const Shares& shares,
       rest += fmt::format(" + {}{}", times == 1 ? "" : fmt::format("{} * ", times),
                           iterations->at(statement).text());
   const auto at = [shares, iterations, names = nest.parameters,
-                   place = nest.place](const Parameters& values) {
-    Parameters own;
+                   place = nest.place](const LoopParameters& values) {
+    LoopParameters own;
     for (const std::string& name : names) {
       if (!values.contains(name))
         refuse(place, fmt::format("a count needs the parameter '{}'", name), "give it a value");

@@ -146,7 +146,7 @@ Expr spelled(const Expr& e) {
 
 std::string text_of(const Expr& e) { return abbreviate(rewritten(spelled(e), bare), 1 << 20); }
 
-std::string text_of(const Parameters& values) {
+std::string text_of(const LoopParameters& values) {
   std::string text;
   for (const auto& [name, value] : values)
     text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", name, value);
@@ -165,7 +165,7 @@ bool is_indirect(const Expr& access) {
   return std::ranges::any_of(access.operands(), [](const Expr& subscript) { return !affine(subscript); });
 }
 
-std::int64_t value_at(const Expr& whole, const Parameters& values) {
+std::int64_t value_at(const Expr& whole, const LoopParameters& values) {
   const Expr& e = bare(whole);
   if (e.op() == Op::Input) return values.at(name_of(e));
   if (e.op() == Op::Literal) return literal_integer(e) ? *literal_integer(e) : e.attribute().as<bool>();

@@ -36,7 +36,7 @@ Expr substituted(const Expr& e, const std::map<std::string, Expr>& values);
 Expr spelled(const Expr& e);
 std::string text_of(const Expr& e);
 /// "i = 3, n = 4"
-std::string text_of(const Parameters& values);
+std::string text_of(const LoopParameters& values);
 
 /// None unless it is quasi-affine in integers.
 std::optional<Affine> affine(const Expr& e);
@@ -44,7 +44,7 @@ std::optional<Set> affine_condition(const Expr& e);
 /// Whether a subscript of the load is not affine.
 bool is_indirect(const Expr& access);
 /// Of an expression in integers, all of which have values.
-std::int64_t value_at(const Expr& e, const Parameters& values);
+std::int64_t value_at(const Expr& e, const LoopParameters& values);
 
 /// A function that is defined only where some loop runs, as an expression for all values: one formula if that
 /// will do, and else with `otherwise` beyond.

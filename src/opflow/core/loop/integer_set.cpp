@@ -229,7 +229,7 @@ std::optional<Set> Set::read(const Names& names, const std::string& constraints)
   return truth_of(isl_set_is_params(set)) ? std::optional(read) : std::nullopt;
 }
 
-Set Set::of(const Parameters& values) {
+Set Set::of(const LoopParameters& values) {
   Set all;
   for (const auto& [name, value] : values) all = all & same(Affine::named(name), value);
   return all;
@@ -341,11 +341,11 @@ Affine Set::lowest(const Affine& value, const Names& known) const {
 
 Affine Set::highest(const Affine& value, const Names& known) const { return lowest(value * -1, known) * -1; }
 
-Parameters Set::example() const {
+LoopParameters Set::example() const {
   const auto lock = lock_isl();
   const Names all = names();
   const auto point = owning(isl_set_sample_point(unbind(copy(), all)), isl_point_free);
-  Parameters values;
+  LoopParameters values;
   for (int i = 0; i < std::ssize(all); ++i)
     values[all[i]] = whole_of(isl_point_get_coordinate_val(point.get(), isl_dim_set, i)).value_or(INT64_MAX);
   return values;

@@ -59,7 +59,7 @@ class Set {
   static Set nothing();
   /// In isl's notation, with every name a parameter.
   static std::optional<Set> read(const Names& names, const std::string& constraints);
-  static Set of(const Parameters& values);
+  static Set of(const LoopParameters& values);
   static Set between(const Affine& first, const Affine& value, const Affine& last);
 
   friend Set operator&(const Set& a, const Set& b);
@@ -92,7 +92,7 @@ class Set {
   Affine lowest(const Affine& value, const Names& known) const;
   Affine highest(const Affine& value, const Names& known) const;
   /// A point of a set that is not empty.
-  Parameters example() const;
+  LoopParameters example() const;
   /// By enumeration, of a finite set.
   double count(const Names& indices) const;
 

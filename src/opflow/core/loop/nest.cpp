@@ -226,6 +226,11 @@ void refuse(const Place& place, std::string_view cause, std::string_view fix) {
   throw InputError(complaint(to_string(place), cause, fix));
 }
 
+void check_among(const Place& place, std::string_view what, const std::string& name, const Names& known) {
+  if (!has(known, name))
+    refuse(place, fmt::format("the kernel has no {} '{}'", what, name), suggest(name, known));
+}
+
 std::string to_string(const Nest& nest) {
   std::string text;
   for (const std::string& parameter : nest.parameters) text += parameter + ": parameter\n";

@@ -112,7 +112,7 @@ struct Prefetch {
 struct Nest {
   Place place;
   Names parameters;
-  Parameters fixed;
+  LoopParameters fixed;
   Set assumptions;
   std::vector<Variable> variables;
   std::vector<Statement> statements;
@@ -161,6 +161,8 @@ inline constexpr std::array kGroupAxes{LoopTag::Group0, LoopTag::Group1, LoopTag
 inline constexpr std::array kLocalAxes{LoopTag::Local0, LoopTag::Local1, LoopTag::Local2};
 
 [[noreturn]] void refuse(const Place& place, std::string_view cause, std::string_view fix);
+/// Refuses a name that is not `known`. `what` is its kind, such as "loop".
+void check_among(const Place& place, std::string_view what, const std::string& name, const Names& known);
 
 /// For people to read.
 std::string to_string(const Nest& nest);

@@ -78,7 +78,7 @@ std::optional<PointCount::Pieces> PointCount::sum_over(const Set& points, const 
   return all;
 }
 
-double PointCount::at(const Parameters& values) const {
+double PointCount::at(const LoopParameters& values) const {
   const Set here = Set::of(values);
   double product = 1;
   for (const auto& [points, indices, pieces] : factors_) {

@@ -10,7 +10,7 @@ class PointCount {
  public:
   PointCount(Set points, const Names& parameters);
 
-  double at(const Parameters& values) const;
+  double at(const LoopParameters& values) const;
   /// If one holds wherever there are any points.
   std::optional<Polynomial> polynomial() const;
   std::string text() const;

@@ -76,7 +76,7 @@ std::optional<Polynomial> Polynomial::sum(const std::string& index, const Polyno
   return total;
 }
 
-double Polynomial::at(const Parameters& values) const {
+double Polynomial::at(const LoopParameters& values) const {
   double total = 0;
   for (const auto& [factors, coefficient] : terms_) {
     double term = coefficient;

@@ -16,7 +16,7 @@ class Polynomial {
   /// Over first <= index <= last. None if the index is within a quotient.
   std::optional<Polynomial> sum(const std::string& index, const Polynomial& first,
                                 const Polynomial& last) const;
-  double at(const Parameters& values) const;
+  double at(const LoopParameters& values) const;
   std::string text() const;
 
  private:

@@ -24,10 +24,10 @@ bool accumulates(const Statement& statement) {
 [[noreturn]] void report(const Nest& nest, const Variable& variable, const Conflict& conflict,
                          const Set& wrong) {
   const Statement &first = nest.statements[conflict.first], &second = nest.statements[conflict.second];
-  const Parameters example = wrong.example();
+  const LoopParameters example = wrong.example();
   const auto value = [&](const std::string& name) { return example.contains(name) ? example.at(name) : 0; };
   const auto iteration = [&](const Statement& statement, const char* mark) {
-    Parameters own;
+    LoopParameters own;
     for (const std::string& index : statement.indices()) own[index] = value(index + mark);
     return text_of(own);
   };

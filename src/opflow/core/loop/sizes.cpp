@@ -15,8 +15,8 @@ namespace {
 constexpr double kLargestInteger = 0x1p60;
 
 /// Those of `names` that have one value.
-Parameters settled(const Set& possible, const Names& names) {
-  Parameters values;
+LoopParameters settled(const Set& possible, const Names& names) {
+  LoopParameters values;
   for (const std::string& name : names)
     if (const auto range = possible.range(Affine::named(name)); range && range->size() == 1)
       values[name] = range->first;
@@ -52,7 +52,7 @@ double magnitude_of(const Expr& e, const std::map<std::string, double>& integers
 
 }  // namespace
 
-Set possible_parameters(const Nest& nest, const Parameters& given, const GivenExtents& extents) {
+Set possible_parameters(const Nest& nest, const LoopParameters& given, const GivenExtents& extents) {
   Set possible = Set::of(given);
   // An empty axis also fits a formula that is negative, so it has the last word.
   for (const bool takes_empty : {false, true})
@@ -72,14 +72,14 @@ Set possible_parameters(const Nest& nest, const Parameters& given, const GivenEx
   return possible;
 }
 
-Parameters solve_parameters(const Nest& nest, const Parameters& given, const GivenExtents& extents) {
+LoopParameters solve_parameters(const Nest& nest, const LoopParameters& given, const GivenExtents& extents) {
   const Set possible = possible_parameters(nest, given, extents), assumed = possible & nest.assumptions;
   if (assumed.empty())
     refuse(nest.place,
            fmt::format("the kernel assumes {}, but it is called with {}", text_of(nest.assumptions.expr()),
                        text_of(settled(possible, nest.parameters))),
            "call it with other sizes, or drop the assumption");
-  const Parameters values = settled(assumed, nest.parameters);
+  const LoopParameters values = settled(assumed, nest.parameters);
   for (const std::string& name : nest.parameters) {
     if (const std::size_t dot = name.find(".extent"); dot != std::string::npos && !values.contains(name))
       refuse(nest.place,
@@ -101,14 +101,15 @@ Parameters solve_parameters(const Nest& nest, const Parameters& given, const Giv
   return values;
 }
 
-Extents extents_at(const Variable& variable, const Parameters& values) {
+Extents extents_at(const Variable& variable, const LoopParameters& values, const Shape& entry) {
   Extents extents;
   for (const Expr& extent : *variable.extents)
     extents.push_back(std::max<std::int64_t>(value_at(extent, values), 0));
+  extents.insert(extents.end(), entry.extents.begin(), entry.extents.end());
   return extents;
 }
 
-Magnitudes magnitudes_at(const Nest& nest, const Parameters& values) {
+Magnitudes magnitudes_at(const Nest& nest, const LoopParameters& values) {
   const Set here = Set::of(values);
   Magnitudes most;
   std::map<std::string, double> bounds;
@@ -139,7 +140,7 @@ Magnitudes magnitudes_at(const Nest& nest, const Parameters& values) {
   return most;
 }
 
-bool needs_contents(const Nest& nest, const Variable& variable, const Parameters& values) {
+bool needs_contents(const Nest& nest, const Variable& variable, const LoopParameters& values) {
   return !(partly_written(nest, variable) & Set::of(values)).empty() ||
          !exposed_reads(nest, variable.name).empty();
 }

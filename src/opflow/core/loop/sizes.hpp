@@ -9,22 +9,22 @@ namespace opflow::loop {
 using GivenExtents = std::map<std::string, Extents>;
 
 /// The values that `given` and the extents allow. Throws an InputError at one that fits none.
-Set possible_parameters(const Nest& nest, const Parameters& given, const GivenExtents& extents);
+Set possible_parameters(const Nest& nest, const LoopParameters& given, const GivenExtents& extents);
 
 /// The one value of each. Throws an InputError unless the assumptions hold and all accesses are in bounds.
-Parameters solve_parameters(const Nest& nest, const Parameters& given, const GivenExtents& extents);
+LoopParameters solve_parameters(const Nest& nest, const LoopParameters& given, const GivenExtents& extents);
 
-/// Without those of a short vector.
-Extents extents_at(const Variable& variable, const Parameters& values);
+/// Its own, and then those of `entry`.
+Extents extents_at(const Variable& variable, const LoopParameters& values, const Shape& entry = {});
 
 /// Bounds on the magnitudes of all indices and parameters, and of the parts of subscripts too.
 struct Magnitudes {
   double integers = 0;
   double subscripts = 0;
 };
-Magnitudes magnitudes_at(const Nest& nest, const Parameters& values);
+Magnitudes magnitudes_at(const Nest& nest, const LoopParameters& values);
 
 /// Whether a call sees what the variable held before: by reading it, or by leaving some of it.
-bool needs_contents(const Nest& nest, const Variable& variable, const Parameters& values);
+bool needs_contents(const Nest& nest, const Variable& variable, const LoopParameters& values);
 
 }  // namespace opflow::loop

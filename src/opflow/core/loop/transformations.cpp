@@ -2,23 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/loop/domain.hpp>
 #include <opflow/core/loop/extents.hpp>
 
 namespace opflow::loop {
 namespace {
 
-void check_among(const Nest& nest, std::string_view what, const std::string& name, const Names& known) {
-  if (!has(known, name))
-    refuse(nest.place, fmt::format("the kernel has no {} '{}'", what, name), suggest(name, known));
-}
-
 Variable& array_named(Nest& nest, const std::string& name) {
   Names arrays;
   for (const Variable& variable : nest.variables)
     if (variable.rank() > 0) arrays.push_back(variable.name);
-  check_among(nest, "array", name, arrays);
+  check_among(nest.place, "array", name, arrays);
   return *nest.find(name);
 }
 
@@ -36,7 +30,7 @@ void check_requirements(const Nest& nest) {
 }  // namespace
 
 void split_loop(Nest& nest, const std::string& index, int factor, LoopTag outer_tag, LoopTag inner_tag) {
-  check_among(nest, "loop", index, nest.indices());
+  check_among(nest.place, "loop", index, nest.indices());
   check_factor(nest, index, factor);
   if (nest.tag(index) != LoopTag::Sequential)
     refuse(nest.place, fmt::format("'{}' is tagged, and cannot be split", index),
@@ -63,13 +57,13 @@ void split_loop(Nest& nest, const std::string& index, int factor, LoopTag outer_
 }
 
 void tag_loop(Nest& nest, const std::string& index, LoopTag tag) {
-  check_among(nest, "loop", index, nest.indices());
+  check_among(nest.place, "loop", index, nest.indices());
   nest.tags[index] = tag;
 }
 
 void reorder_loops(Nest& nest, const Names& indices) {
   for (const std::string& index : indices) {
-    check_among(nest, "loop", index, nest.indices());
+    check_among(nest.place, "loop", index, nest.indices());
     if (std::ranges::count(indices, index) > 1)
       refuse(nest.place, fmt::format("the new order has '{}' twice", index), "list each loop once");
   }
@@ -86,7 +80,7 @@ void reorder_loops(Nest& nest, const Names& indices) {
 
 void request_prefetch(Nest& nest, const std::string& array, const Names& loops) {
   array_named(nest, array);
-  for (const std::string& index : loops) check_among(nest, "loop", index, nest.indices());
+  for (const std::string& index : loops) check_among(nest.place, "loop", index, nest.indices());
   nest.prefetches.push_back({array, loops});
 }
 
@@ -113,9 +107,9 @@ void split_axis(Nest& nest, const std::string& array, int axis, int factor, Axis
     statement.rewrite([&](const Expr& e) { return rewritten(e, split); });
 }
 
-void fix_parameters(Nest& nest, const Parameters& values) {
+void fix_parameters(Nest& nest, const LoopParameters& values) {
   for (const auto& [name, value] : values) {
-    check_among(nest, "parameter", name, nest.parameters);
+    check_among(nest.place, "parameter", name, nest.parameters);
     const Set left = nest.assumptions.with(name, value);
     if (left.empty())
       refuse(
@@ -142,7 +136,7 @@ void fix_parameters(Nest& nest, const Parameters& values) {
 void assume(Nest& nest, std::string_view condition) {
   Set assumed = read_constraints(condition, nest.place);
   for (const auto& [name, value] : nest.fixed) assumed = assumed.with(name, value);
-  for (const std::string& name : assumed.names()) check_among(nest, "parameter", name, nest.parameters);
+  for (const std::string& name : assumed.names()) check_among(nest.place, "parameter", name, nest.parameters);
   nest.assumptions = nest.assumptions & assumed;
   if (nest.assumptions.empty())
     refuse(nest.place, fmt::format("with '{}', the assumptions can never hold", condition),

@@ -10,7 +10,7 @@ void tag_loop(Nest& nest, const std::string& index, LoopTag tag);
 void reorder_loops(Nest& nest, const Names& indices);
 void request_prefetch(Nest& nest, const std::string& array, const Names& loops);
 void split_axis(Nest& nest, const std::string& array, int axis, int factor, AxisOrder order);
-void fix_parameters(Nest& nest, const Parameters& values);
+void fix_parameters(Nest& nest, const LoopParameters& values);
 void assume(Nest& nest, std::string_view condition);
 void simplify_indices(Nest& nest);
 

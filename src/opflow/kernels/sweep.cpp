@@ -5,6 +5,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/kernel/cost.hpp>
+#include <opflow/core/loop/count_work.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow::sweep {
@@ -48,17 +49,6 @@ Accumulator accumulator_for(const Definition& definition, const Signature& signa
 Counts::Pattern pattern_of(const Form& form) {
   if (form.kind == Form::Kind::Strided && form.axes == 0) return Counts::Pattern::Uniform;
   return form.kind == Form::Kind::Dense ? Counts::Pattern::Consecutive : Counts::Pattern::Scattered;
-}
-
-/// Of code in which each operation has a name of its own.
-void count_operations(const std::vector<code::Statement>& statements, kernel::Tally& tally) {
-  for (const code::Statement& statement : statements) {
-    const Term& value = statement.terms.back();
-    const auto count = [&](Function f) { tally.add({std::string(name(f)), value->type.dtype}, {.each = 1}); };
-    if (value->kind == Term::Kind::Apply) count(value->function);
-    if (value->kind == Term::Kind::MultiplyAdd)
-      std::ranges::for_each(std::array{Function::Multiply, Function::Add}, count);
-  }
 }
 
 }  // namespace
@@ -158,7 +148,8 @@ Counts Sweep::counts() const {
     for (const Form& form : signature_.targets) count(Kind::Store, form, 1);
   const Item item = accumulator_.map(code, inputs, 1);
   accumulator_.combine(code)(item, item);
-  count_operations(code.finish().body, tally);
+  for (const Counts::Operation& operation : loop::operations_in(code.finish()))
+    tally.add(operation, {.each = 1});
   return tally.in_terms_of("entries");
 }
 

@@ -2,8 +2,8 @@
 // through the call. Only the generated code knows whether it is inlined.
 #pragma once
 
+#include <opflow/core/loop/domain.hpp>
 #include <opflow/core/loop/listing.hpp>
-#include <opflow/core/loop/views.hpp>
 
 namespace opflow::loop {
 
@@ -12,15 +12,11 @@ class CallExpander {
   CallExpander(Nest& caller, const IndexDomain& domain) : caller_(caller), domain_(domain) {}
 
   /// `frame` has the loops, the domain and the conditions of the call.
-  void expand(const Line& call, const Nest& callee, const Statement& frame);
+  void expand(const Line& line, const Nest& callee, const Statement& frame);
   /// After the last statement. An array becomes `distinct` if callees promise that for all its indirect uses.
   void pass_on_promises();
 
  private:
-  class Site;
-
-  std::optional<Expr> extent_of(const std::string& variable, std::size_t axis) const;
-
   Nest& caller_;
   const IndexDomain& domain_;
   std::map<std::string, int> call_counts_;

@@ -11,19 +11,8 @@ namespace {
 /// How often each statement, by its count of iterations, does one thing.
 using Shares = std::map<std::size_t, double>;
 
-void count_operations(const code::Term& term, const std::function<void(Function, DType)>& add) {
-  if (term->kind == code::Term::Kind::MultiplyAdd) {
-    add(Function::Multiply, term->type.dtype);
-    add(Function::Add, term->type.dtype);
-    // Its operands are names, or the negation that makes it a subtraction.
-    return;
-  }
-  if (term->kind == code::Term::Kind::Apply) add(term->function, term->operands.back()->type.dtype);
-}
-
 /// Those of the generated code, after its simplifications.
-void count_operations(const Statement& statement, const VariableTypes& types,
-                      const std::function<void(Function, DType)>& add) {
+std::vector<Counts::Operation> operations_of(const Statement& statement, const VariableTypes& types) {
   code::Builder code(1);
   InlineFunction::Terms inputs;
   for (const Expr& e : nodes_of(statement.value)) {
@@ -33,7 +22,7 @@ void count_operations(const Statement& statement, const VariableTypes& types,
     inputs[name_of(spelled(e))].assign(scalars, code.parameter("input", {real_part(dtype)}));
   }
   types.compile(statement)(code, inputs);
-  for (const code::Statement& made : code.finish().body) count_operations(made.terms.back(), add);
+  return operations_in(code.finish());
 }
 
 Counts::Access kind_of(const Nest& nest, const Statement& statement, const Use& use,
@@ -74,6 +63,18 @@ Counts::Count total_of(const Nest& nest, const Shares& shares,
 
 }  // namespace
 
+std::vector<Counts::Operation> operations_in(const code::Procedure& procedure) {
+  std::vector<Counts::Operation> all;
+  for (const code::Statement& statement : procedure.body) {
+    const code::Term& value = statement.terms.back();
+    const auto add = [&](Function f) { all.push_back({std::string(name(f)), value->type.dtype}); };
+    if (value->kind == code::Term::Kind::Apply) add(value->function);
+    if (value->kind == code::Term::Kind::MultiplyAdd)
+      std::ranges::for_each(std::array{Function::Multiply, Function::Add}, add);
+  }
+  return all;
+}
+
 Counts count_work(const Nest& nest, const VariableTypes& types) {
   auto iterations = std::make_shared<std::vector<PointCount>>();
   std::map<Counts::Operation, Shares> operations;
@@ -82,8 +83,7 @@ Counts count_work(const Nest& nest, const VariableTypes& types) {
     if (statement.is_barrier()) continue;
     const std::size_t own = iterations->size();
     iterations->emplace_back(statement.instances & nest.assumptions, nest.parameters);
-    count_operations(statement, types,
-                     [&](Function f, DType dtype) { ++operations[{std::string(name(f)), dtype}][own]; });
+    for (const Counts::Operation& operation : operations_of(statement, types)) ++operations[operation][own];
     for (const Use& use : uses_of(statement)) {
       const Variable& variable = nest.at(use.variable());
       const bool is_number = variable.rank() == 0 && !nest.writes(variable.name);

@@ -98,13 +98,6 @@ Set agreeing(const Names& indices) {
   return set;
 }
 
-Names indices_of(std::span<const Loop> loops) {
-  Names names;
-  for (const Loop& loop : loops)
-    if (!loop.index.empty()) names.push_back(loop.index);
-  return names;
-}
-
 Set carried_by(std::span<const Loop> loops) {
   const std::string& index = loops.back().index;
   if (index.empty()) return Set::nothing();

@@ -18,7 +18,6 @@ Set primed(const Nest& nest, const Set& set);
 Set agreeing(const Names& indices);
 /// Where the first comes earlier in the last of `loops`, and they agree in the others.
 Set carried_by(std::span<const Loop> loops);
-Names indices_of(std::span<const Loop> loops);
 /// Where statement a's iteration comes before the primed one of statement b.
 Set precedes(const Nest& nest, std::size_t a, std::size_t b, std::vector<Loop> Statement::* order);
 

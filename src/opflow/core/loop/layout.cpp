@@ -1,7 +1,5 @@
 #include <opflow/core/loop/layout.hpp>
 
-#include <opflow/core/loop/dependence.hpp>
-
 namespace opflow::loop {
 
 Layout dense_layout(const Variable& variable, const std::vector<int>& entry) {

@@ -52,19 +52,21 @@ std::optional<Function> take_update(std::span<char> text) {
   return {};
 }
 
+std::optional<code::Memory> find_memory(const std::string& word) {
+  using enum code::Memory;
+  for (const code::Memory memory : {Private, Local, Global, Constant, Image})
+    if (word_for(memory) == word) return memory;
+  return std::nullopt;
+}
+
 void read_quality(PhraseReader& in, Variable& variable) {
-  static const std::map<std::string, code::Memory> kMemories{{"private", code::Memory::Private},
-                                                             {"local", code::Memory::Local},
-                                                             {"global", code::Memory::Global},
-                                                             {"constant", code::Memory::Constant},
-                                                             {"image", code::Memory::Image}};
   const Token& token = in.peek();
   const std::string word =
       in.word("a dtype, extents or a word", "a declaration is written a: float32[n, 3] constant");
   if (find_dtype(word) && !variable.dtype) {
     variable.dtype = find_dtype(word);
-  } else if (kMemories.contains(word) && !variable.memory) {
-    variable.memory = kMemories.at(word);
+  } else if (find_memory(word) && !variable.memory) {
+    variable.memory = find_memory(word);
     variable.is_temporary |= variable.memory <= code::Memory::Global;
   } else if (word == "vector") {
     in.expect("(", "write vector(4)");
@@ -76,7 +78,7 @@ void read_quality(PhraseReader& in, Variable& variable) {
     (word == "temporary" ? variable.is_temporary : variable.streams) = true;
   } else if (word == "unchecked" || word == "distinct") {
     (word == "unchecked" ? variable.is_unchecked : variable.is_distinct) = true;
-  } else if (find_dtype(word) || kMemories.contains(word)) {
+  } else if (find_dtype(word) || find_memory(word)) {
     in.fail(token, fmt::format("'{}' contradicts an earlier word", word), "give one dtype and one memory");
   } else {
     Names known = dtype_names();
@@ -189,7 +191,7 @@ class ListingReader {
       open_.pop_back();
     } else {
       add(in.at_word("global") ? Line::Kind::GlobalBarrier : Line::Kind::Barrier);
-      if (in.at_word("global") || in.at_word("local")) in.next();
+      if (in.at_word("global")) in.next();
     }
     return true;
   }

@@ -1,7 +1,5 @@
 #include <opflow/core/loop/nest.hpp>
 
-#include <ranges>
-
 #include <fmt/format.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -37,14 +35,13 @@ void find_loads(const Expr& root, const std::vector<Expr>& conditions, std::vect
 }
 
 std::string declaration_of(const Variable& variable) {
-  constexpr std::array kMemories{"private", "local", "global", "global", "constant", "image"};
   std::string text = variable.name + ": " + (variable.dtype ? to_string(*variable.dtype) : "");
   Names extents;
   for (const Expr& extent : *variable.extents) extents.push_back(text_of(extent));
   text += fmt::format("[{}]", fmt::join(extents, ", "));
   if (variable.entry && variable.entry->rank() > 0)
     text += fmt::format(" vector({})", variable.entry->size());
-  if (variable.memory) return text + " " + kMemories.at(static_cast<std::size_t>(*variable.memory));
+  if (variable.memory) return text + " " + word_for(*variable.memory);
   return variable.is_temporary ? text + " temporary" : text;
 }
 
@@ -74,9 +71,9 @@ void describe_body(const Nest& nest, Stretch body, std::size_t depth, std::strin
 
 }  // namespace
 
-Names Statement::indices() const {
+Names indices_of(std::span<const Loop> loops) {
   Names names;
-  for (const Loop& loop : written)
+  for (const Loop& loop : loops)
     if (!loop.index.empty()) names.push_back(loop.index);
   return names;
 }
@@ -220,6 +217,11 @@ std::string to_string(LoopTag tag) {
   constexpr std::array kTags{"Sequential", "Unroll", "Vector", "Group0", "Group1",
                              "Group2",     "Local0", "Local1", "Local2"};
   return kTags.at(static_cast<std::size_t>(tag));
+}
+
+std::string word_for(code::Memory memory) {
+  constexpr std::array kMemories{"private", "local", "global", "global", "constant", "image"};
+  return kMemories.at(static_cast<std::size_t>(memory));
 }
 
 void refuse(const Place& place, std::string_view cause, std::string_view fix) {

@@ -39,6 +39,8 @@ struct Loop {
   bool operator==(const Loop&) const = default;
 };
 
+Names indices_of(std::span<const Loop> loops);
+
 struct Statement {
   enum class Kind : std::uint8_t { Assignment, LocalBarrier, GroupBarrier, GlobalBarrier };
 
@@ -61,7 +63,7 @@ struct Statement {
 
   bool is_barrier() const { return kind != Kind::Assignment; }
   /// Those of the loops as they were written.
-  Names indices() const;
+  Names indices() const { return indices_of(written); }
   void rewrite(const std::function<Expr(const Expr&)>& change);
   /// Puts an affine expression in the place of an integer, except in `instances`.
   void substitute(const std::string& name, const Expr& replacement);
@@ -159,6 +161,9 @@ std::string to_string(LoopTag tag);
 inline std::string position_on(LoopTag axis) { return "$" + to_string(axis); }
 inline constexpr std::array kGroupAxes{LoopTag::Group0, LoopTag::Group1, LoopTag::Group2};
 inline constexpr std::array kLocalAxes{LoopTag::Local0, LoopTag::Local1, LoopTag::Local2};
+
+/// As a declaration has it.
+std::string word_for(code::Memory memory);
 
 [[noreturn]] void refuse(const Place& place, std::string_view cause, std::string_view fix);
 /// Refuses a name that is not `known`. `what` is its kind, such as "loop".

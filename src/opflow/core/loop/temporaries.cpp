@@ -12,10 +12,6 @@ using code::Memory;
 /// A work-item's stack holds little more on a CPU driver.
 constexpr std::int64_t kMostPrivateEntries = 1024;
 
-const char* word_for(Memory memory) {
-  return memory == Memory::Private ? "private" : memory == Memory::Local ? "local" : "global";
-}
-
 /// The nearest memory that all iterations of such a loop can reach.
 Memory shared_across(LoopTag tag) {
   return is_group(tag) ? Memory::Global : is_local(tag) ? Memory::Local : Memory::Private;

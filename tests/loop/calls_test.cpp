@@ -203,6 +203,20 @@ TEST_CASE("a callee cannot reach beyond the part that it is passed") {
   CHECK_THROWS_WITH(gather(part, -1), says("a subscript of 'a' was out of bounds"));
 }
 
+TEST_CASE("subscripts of any integer dtype reach into a part, and no others do") {
+  const LoopKernel gather = calling("a: [300]; b = f(x=a[126:129], at=at)", over_i("y[i] = x[at[i]]"));
+  const auto gathered = [&](auto at) {
+    return run(gather, {{"a", ramp({300})}, {"at", array_of(std::vector{at})}});
+  };
+  CHECK(gathered(std::uint64_t{2}) == Reals{128});
+  CHECK_THROWS_WITH(gathered(UINT64_MAX), says("a subscript of 'a' was out of bounds"));
+  CHECK_THROWS_WITH(gathered(2.0), says("the subscript 'at[f.i]' of 'a' is float64"));
+
+  const LoopKernel fourth = calling("a: [300]; b = f(a[at[0] : at[0] + 4])", LoopKernel("", "y = x[3]"));
+  for (const Array& at : {array_of<std::uint8_t>({254}), array_of<std::uint64_t>({254})})
+    CHECK(run(fourth, {{"a", ramp({300})}, {"at", at}}) == Reals{257});
+}
+
 TEST_CASE("a callee's access that a condition on data guards is checked against its part") {
   const LoopKernel next =
       calling("a: [4]; b = f(a[0:2])", over_i("x: [n]; y[i] = where(x[i] > 0, x[i + 1], 0)"));

@@ -89,22 +89,74 @@ TEST_CASE("a loop ends early for a statement that reads ahead, but a block does 
   CHECK(run(over_i("for i; let c[i] = a[i]; b[i] = c[n - 1 - i]; end"), {{"a", a}}) == Reals{3, 2, 1});
 }
 
-TEST_CASE("a loop ends early for indirect subscripts and for writes, but not within a recurrence") {
+TEST_CASE("a loop ends early for indirect subscripts and for writes") {
   const auto [text, expected] = GENERATE(table<std::string, Reals>({
       {"let t[i] = 2*a[i]; b[i] = t[at[i]]", {6, 6, 2}},
       {"b[i] = 0; b[at[i]] += a[i]", {3, 0, 3}},
       {"c: [n]; c[at[i]] = a[i]; b[i] = c[i]", {3, 0, 2}},
       {"b[i] = at[i]; b[n - 1 - i] = a[i]", {3, 2, 1}},
-      {"b: float64; let t[i] = a[i] + where(i > 0, b[i - 1], 0); b[i] = t[min(at[i], i)]", {1, 3, 1}},
   }));
   CAPTURE(text);
   CHECK(run(over_i(text), {{"a", array_of<double>({1, 2, 3})}, {"at", array_of<int>({2, 2, 0})}}) ==
         expected);
 }
 
-TEST_CASE("only a barrier lets a read finish before a later statement writes") {
-  CHECK(run(over_i("let t[i] = b[n - 1 - i]; b[i] = t[i]"), {{"b", ramp({3})}}) == Reals{2, 1, 2});
-  CHECK(run(over_i("let t[i] = b[n - 1 - i]; barrier; b[i] = t[i]"), {{"b", ramp({3})}}) == Reals{2, 1, 0});
+TEST_CASE("entries pass to an earlier statement only in a block, and a barrier keeps them from it") {
+  const auto from_1 = [](const std::string& text) {
+    return LoopKernel("{[i]: 1 <= i < n}", "b: [n]; " + text);
+  };
+  const Operands b{{"b", array_of<double>({5, 6, 7, 8})}};
+  CHECK_THROWS_WITH(
+      from_1("v[i] = b[i - 1]; b[i] = v[i]"),
+      says("column 16: it is unclear whether 'b[i - 1]'") && says("'for i'") && says("'barrier'"));
+  CHECK(run(from_1("v[i] = b[i - 1]; barrier; b[i] = v[i]"), b) == Reals{5, 5, 6, 7});
+  CHECK(run(from_1("for i; v[i] = b[i - 1]; b[i] = v[i]; end"), b) == Reals{5, 5, 5, 5});
+
+  const LoopKernel shift = over_i("b: [n + 4]; let t = b[i + k]; b[i + 2] = t");
+  CHECK(run(shift, {{"b", ramp({6})}, {"k", 3}}) == Reals{0, 1, 3, 4, 4, 5});
+  CHECK_THROWS_WITH(run(shift, {{"b", ramp({6})}, {"k", 1}}), says("unclear") && says("at i = 1, k = 1"));
+
+  for (const char* text : {"let t[i] = b[n - 1 - i]; b[i] = t[i]", "v[i] = b[at[i]]; b[i] = v[i]",
+                           "if i > 0 and b[i - 1] > 0; v[i] = 1; end; b[i] = 0",
+                           "let t[i] = a[i] + where(i > 0, b[i - 1], 0); b[i] = t[min(at[i], i)]",
+                           "let s = 0; c[i] = s; b[i] = c[n - 1 - i]; s += a[i]"})
+    CHECK_THROWS_WITH(run(over_i(text), {{"n", 5}}), says("unclear"));
+}
+
+TEST_CASE("what can only be meant in one way needs neither a block nor a barrier") {
+  const auto [text, expected] = GENERATE(table<std::string, Reals>({
+      {"let s = 0; b[i] = s; s += a[i]", {0, 1, 3}},
+      {"let old = b[at[i]]; b[at[i]] = old + a[i]", {3, 1, 5}},
+      {"let t = b[min(i + 1, n - 1)]; b[i] = t", {1, 2, 2}},
+      {"let t[i] = b[max(i - 1, 0)]; b[i] = t[min(i + 1, n - 1)] + a[i]", {1, 3, 4}},
+  }));
+  CAPTURE(text);
+  CHECK(run(over_i("a, at, b: [n]; " + text),
+            {{"a", array_of<double>({1, 2, 3})}, {"at", array_of<int>({2, 2, 0})}, {"b", ramp({3})}}) ==
+        expected);
+}
+
+TEST_CASE("a temporary must have a value when it is read, whatever the data are") {
+  const auto with_scratch = [](const std::string& text) {
+    return LoopKernel("{[i,j]: 0<=i<n and 0<=j<3}", "s: [3] temporary; s[1] = 0; a, at: [n]; " + text);
+  };
+  const Operands arguments{{"a", array_of<double>({1, -2, 3})}, {"at", array_of<int>({2, 2, 0})}};
+  for (const char* text :
+       {"if a[i] > 0; let t = a[i]; end; b[i] = t", "if a[i] > 0; let t[i] = 1; b[i] = t[0]; end",
+        "if a[i] > 0; let t = 1; end; b[i] = where(a[i] < 2, t, 0)", "s[at[i]] = a[i]; b[j] = s[j]",
+        "b[i] = s[at[i]]", "let k = at[i]; s[k] = a[i]; k = 2 - k; b[i] = s[k]"}) {
+    CAPTURE(text);
+    CHECK_THROWS_WITH(run(with_scratch(text), arguments), says("may be read before it is written"));
+  }
+  const auto [text, expected] = GENERATE(table<std::string, Reals>({
+      {"let t = 0; if a[i] > 0; t = a[i]; end; b[i] = t", {1, 1, 3}},
+      {"if a[i] > 0; let t = a[i]; else; t = 0; end; b[i] = t", {1, 0, 3}},
+      {"if a[i] > 0; let t[j] = j*a[i]; b[i] = t[at[i]] + t[1]; end", {3, 0, 3}},
+      {"s[j] = 0; s[at[i]] += a[i]; b[j] = s[j]", {3, 0, -1}},
+      {"let k = at[i]; s[k] = a[i]; b[i] = s[k]", {1, -2, 3}},
+  }));
+  CAPTURE(text);
+  CHECK(run(with_scratch(text), arguments) == expected);
 }
 
 TEST_CASE("a whole number must fit the dtype that is declared for it") {

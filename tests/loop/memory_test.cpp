@@ -77,7 +77,7 @@ TEST_CASE("races are errors") {
       {"b[i] = b[i + 1]", "touch the same entry of 'b'"},
       {"b[i + 1] = b[i]", "touch the same entry of 'b'"},
       {"let t = 0; t += a[i]; b[i] = t", "touch the same entry of 't'"},
-      {"c[i + 1] = b[i]; b[i + 1] = a[i]", "touch the same entry of 'b'"},
+      {"for i; c[i + 1] = b[i]; b[i + 1] = a[i]; end", "touch the same entry of 'b'"},
       {"b = sum(i, a[i])", "the total of a reduction"},
       {"b: [n]; b[at[i]] = 1", "declare 'b: distinct'"},
   }));
@@ -99,6 +99,25 @@ TEST_CASE("a temporary that some branch leaves unwritten passes between iteratio
   CHECK(parallel("else; t = 3; ") == Reals{2, 3, 3, 1});
   CHECK_THROWS_WITH(parallel(""), says("touch the same entry of 't'"));
   CHECK_THROWS_WITH(parallel("else; if i < 2; t = 3; end; "), says("touch the same entry of 't'"));
+}
+
+TEST_CASE("scratch that is written indirectly passes between iterations, unless each fills it") {
+  const auto kernel = [](const std::string& first) {
+    return LoopKernel("{[i,j]: 0<=i<n and 0<=j<2}",
+                      "t: [2] temporary; for i; " + first + "; let k = at[i]; t[k] = a[i]; b[i] = t[0]; end");
+  };
+  const Operands arguments{{"a", array_of<double>({5, 6, 7})}, {"at", array_of<int>({0, 1, 1})}};
+  const LoopKernel carried = kernel("if i == 0; t[j] = 0; end");
+  CHECK(run(carried, arguments) == Reals{5, 5, 5});
+  CHECK_THROWS_WITH(run(carried.split("i", 2, Group0, Local0), arguments), says("race on") && says("'t'"));
+  CHECK(run(kernel("t[j] = 0").split("i", 2, Group0, Local0), arguments) == Reals{5, 0, 0});
+}
+
+TEST_CASE("a result starts as zeros if an indirect write may miss what is read") {
+  const LoopKernel kernel = over_i("b: float64[n]; b[at[i]] = 1; barrier; c[i] = b[i]; barrier; b[i] = 9");
+  // The second call gets the first one's memory back.
+  for (int call = 0; call < 2; ++call)
+    CHECK(run(kernel, {{"at", array_of<int>({2, 2, 0})}}, "c") == Reals{1, 0, 1});
 }
 
 TEST_CASE("a new order of the loops must keep the result") {

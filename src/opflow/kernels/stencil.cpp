@@ -202,6 +202,7 @@ LoopKernel stencil(const std::vector<std::string>& indices, int ghosts, std::str
   }
   nest.requirements.clear();
   require_bounds(nest);
+  require_written(nest);
   require_independent_points(nest, indices);
 
   const LoopKernel plain(std::make_shared<const LoopKernel::Impl>(nest, nest));

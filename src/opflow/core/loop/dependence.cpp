@@ -55,8 +55,40 @@ Set one_runs(const Nest& nest, const std::vector<const Statement*>& writers, con
   return sure | either_way;
 }
 
-/// The writer's iterations in which, if the read happens, it or a statement in another branch is sure to run.
-Set surely_written(const Nest& nest, std::size_t writer, std::size_t reader, const Use& read) {
+/// The pairs of iterations in which `e` is sure to have the same value for the reader as for the writer.
+Set keeps_value(const Nest& nest, const Expr& e, std::size_t writer, std::size_t reader) {
+  const auto depth_with_reader = [&](std::size_t i) {
+    return nest.shared_loops(i, reader, &Statement::written);
+  };
+  const std::vector<Expr> nodes = nodes_of(e);
+  Names indices = integers_in(e);
+  for (std::size_t i = 0; i < nest.statements.size(); ++i) {
+    const Statement& other = nest.statements[i];
+    const auto is_changed = [&](const Expr& node) {
+      return is_load(node) && name_of(node) == name_of(other.target);
+    };
+    if (other.is_barrier() || std::ranges::none_of(nodes, is_changed)) continue;
+    if (i >= writer && (i < reader || depth_with_reader(i) > depth_with_reader(writer)))
+      return Set::nothing();
+    add_names(indices, other.indices());
+  }
+  std::erase_if(indices, [&](const std::string& name) { return has(nest.parameters, name); });
+  return agreeing(indices);
+}
+
+/// The pairs in which each indirect subscript of the writer is also the reader's.
+Set surely_reaches(const Nest& nest, std::size_t writer, std::size_t reader, const Use& read) {
+  Set sure;
+  for (std::size_t axis = 0; const Expr& subscript : nest.statements[writer].target.operands()) {
+    const Expr& wanted = read.access.operand(axis++);
+    if (!affine(subscript))
+      sure = sure & (subscript == wanted ? keeps_value(nest, subscript, writer, reader) : Set::nothing());
+  }
+  return sure;
+}
+
+/// The pairs in which, if the read happens, the writer or a statement in another branch is sure to have run.
+Set surely_runs(const Nest& nest, std::size_t writer, std::size_t reader, const Use& read) {
   const Statement& writing = nest.statements[writer];
   if (writing.conditions.empty()) return {};
   std::vector<const Statement*> branches;
@@ -66,7 +98,26 @@ Set surely_written(const Nest& nest, std::size_t writer, std::size_t reader, con
         (i < reader) == (writer < reader) && !other.conditions.empty() &&
         has(std::array{other.conditions[0], opposite_of(other.conditions[0])}, writing.conditions[0]))
       branches.push_back(&other);
-  return one_runs(nest, branches, read.conditions);
+  // What the reader knows of a condition is about its own iteration.
+  Set alike;
+  for (const Expr& condition : writing.conditions)
+    if (has(read.conditions, condition) || has(read.conditions, opposite_of(condition)))
+      alike = alike & keeps_value(nest, condition, writer, reader);
+  return one_runs(nest, branches, {}) | (alike & one_runs(nest, branches, read.conditions));
+}
+
+/// The read's iterations, each with all entries that its indirect subscripts may reach. One that is out of
+/// bounds is skipped as the kernel runs.
+Set at_worst(const Nest& nest, const Use& read) {
+  Set set = read.domain;
+  for (std::size_t axis = 0; axis < read.access.operands().size(); ++axis) {
+    const auto exact = affine(read.access.operand(axis));
+    if (exact && read.is_certain) continue;
+    const Affine subscript = exact.value_or(entry_on(axis));
+    const auto extent = affine(nest.at(read.variable()).extents->at(axis));
+    set = set & (extent ? Set::between(0, subscript, *extent - 1) : Affine(0) <= subscript);
+  }
+  return set;
 }
 
 }  // namespace
@@ -90,6 +141,10 @@ Set primed(const Nest& nest, const Set& set) {
   return set.renamed([&](const std::string& name) {
     return is_entry_name(name) || has(nest.parameters, name) ? name : name + "'";
   });
+}
+
+Set unprimed(const Set& set) {
+  return set.renamed([](const std::string& name) { return name.substr(0, name.find('\'')); });
 }
 
 Set agreeing(const Names& indices) {
@@ -143,22 +198,22 @@ std::vector<Exposure> exposed_reads(const Nest& nest, const std::string& variabl
     for (const Use& read : uses_of(nest.statements[reader])) {
       if (read.writes || read.variable() != variable || (hopeful && !read.is_certain)) continue;
       const Set reads = primed(nest, touched(nest, read));
-      const Names kept = primed(nest, read.domain).names();
-      Set left = primed(nest, read.domain) & nest.assumptions;
+      Set left = primed(nest, hopeful ? read.domain : at_worst(nest, read)) & nest.assumptions;
+      Names known = nest.parameters;
+      add_names(known, left.names());
       for (const std::size_t writer : users) {
         const Statement& writing = nest.statements[writer];
         if (name_of(writing.target) != variable) continue;
-        const Set counted = hopeful ? Set() : surely_written(nest, writer, reader, read);
+        const Set counted =
+            hopeful ? Set()
+                    : surely_reaches(nest, writer, reader, read) & surely_runs(nest, writer, reader, read);
         const Set pairs = touched(nest, uses_of(writing).back()) & counted & reads & agreeing(scope) &
                           precedes(nest, writer, reader, &Statement::written);
-        Names known = nest.parameters;
-        add_names(known, kept);
         left = left - pairs.only(known);
         if (left.empty()) break;
       }
-      if (!left.empty())
-        exposed.push_back(
-            {read, left.renamed([](const std::string& name) { return name.substr(0, name.find('\'')); })});
+      std::erase_if(known, is_entry_name);
+      if (!left.empty()) exposed.push_back({read, unprimed(left.only(known))});
     }
   return exposed;
 }

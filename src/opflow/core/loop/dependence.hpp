@@ -14,6 +14,8 @@ Affine entry_on(std::size_t axis);
 
 /// Primes all indices.
 Set primed(const Nest& nest, const Set& set);
+/// Of a set about the second iteration alone.
+Set unprimed(const Set& set);
 /// Where both iterations agree in these.
 Set agreeing(const Names& indices);
 /// Where the first comes earlier in the last of `loops`, and they agree in the others.
@@ -38,8 +40,7 @@ struct Exposure {
 };
 
 /// The reads of entries that no iteration has written before them, among those that agree with them in
-/// `scope`. A write that depends on data counts if `hopeful`, or if the read cannot happen without such a
-/// write.
+/// `scope`. Conditions on data and indirect subscripts turn out for the worst, or if `hopeful` for the best.
 std::vector<Exposure> exposed_reads(const Nest& nest, const std::string& variable, const Names& scope = {},
                                     bool hopeful = false);
 

@@ -83,13 +83,8 @@ class AssignmentWriter {
 
   Term subscript_value(const Use& use, const Expr& subscript) const {
     if (const auto exact = affine(subscript)) return frame_.term(*exact);
-    const InlineFunction function = types_.compile(subscript, frame_.addresses);
-    if (const Type& type = function.type("value"); !is_integer(*type.dtype) || type.shape->rank() > 0)
-      throw TypeError(complaint(
-          to_string(statement_.place),
-          fmt::format("the subscript '{}' of '{}' is {}, and not one whole number", text_of(subscript),
-                      use.variable(), type.shape->rank() > 0 ? "a vector" : to_string(*type.dtype)),
-          "divide with //, or convert with cast(a, int32)"));
+    const InlineFunction function =
+        types_.compile_subscript(subscript, use.variable(), frame_.addresses, statement_.place);
     return function(frame_.code, inputs_).at("value").front();
   }
 

@@ -106,6 +106,10 @@ std::optional<std::int64_t> literal_integer(const Expr& e) {
   return value ? std::optional(*value) : std::nullopt;
 }
 
+Expr widened(const Expr& subscript) { return subscript + cast(0, DType::Int32); }
+
+bool is_widened(const Expr& e) { return applies(e, Function::Add) && e == widened(e.operand(0)); }
+
 std::vector<Expr> nodes_of(const Expr& e) { return postorder({&e, 1}); }
 
 Names integers_in(const Expr& e) {

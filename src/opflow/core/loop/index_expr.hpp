@@ -26,6 +26,10 @@ inline std::vector<Expr> subscripts_of(const Expr& e) { return {e.operands().beg
 bool applies(const Expr& e, Function f);
 std::optional<std::int64_t> literal_integer(const Expr& e);
 
+/// A subscript that another number can be added to without wrapping, whatever its integer dtype.
+Expr widened(const Expr& subscript);
+bool is_widened(const Expr& e);
+
 /// In the order of evaluation.
 std::vector<Expr> nodes_of(const Expr& e);
 Names integers_in(const Expr& e);

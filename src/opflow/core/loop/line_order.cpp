@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/loop/dependence.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -160,53 +159,6 @@ void nest_body(std::span<Line> lines, std::span<Needs> needs, std::size_t depth,
   }
 }
 
-/// The outermost shared loop in which `use` comes too early for the writer. An indirect subscript may be
-/// anything, but one that both have means the entry of their own iteration.
-std::optional<std::size_t> overtaken_in(const Nest& nest, std::size_t writer, std::size_t user,
-                                        const Use& use) {
-  const Statement& writing = nest.statements[writer];
-  for (std::size_t axis = 0; axis < use.access.operands().size(); ++axis)
-    if (const Expr& subscript = use.access.operand(axis);
-        subscript == writing.target.operand(axis) && !affine(subscript))
-      return std::nullopt;
-  Set early = touched(nest, uses_of(writing).back()) & primed(nest, touched(nest, use));
-  if (!is_indirect(writing.target))
-    early = early - (early & precedes(nest, writer, user, &Statement::loops)).without(writing.indices());
-  for (std::size_t depth = 0; depth < nest.shared_loops(writer, user); ++depth) {
-    const std::string& index = writing.loops[depth].index;
-    const Set later = agreeing(indices_of(std::span(writing.loops).first(depth))) &
-                      (Affine::named(index + "'") < Affine::named(index));
-    if (has(integers_in(writing.target), index) && !(early & later).empty()) return depth;
-  }
-  return std::nullopt;
-}
-
-/// Whether the statements before `cut` read what those from there on write in earlier iterations of the loop.
-bool feeds_back(const Nest& nest, std::size_t cut, std::size_t depth) {
-  const Set earlier = carried_by(std::span(nest.statements[cut].loops).first(depth + 1));
-  for (std::size_t reader = 0; reader < cut; ++reader)
-    for (const Use& read : uses_of(nest.statements[reader]))
-      for (const std::size_t writer : nest.users(read.variable())) {
-        if (read.writes || writer < cut || nest.shared_loops(reader, writer) <= depth) continue;
-        const Use write = uses_of(nest.statements[writer]).back();
-        if (write.variable() == read.variable() &&
-            !(touched(nest, write) & primed(nest, touched(nest, read)) & earlier).empty())
-          return true;
-      }
-  return false;
-}
-
-void cut_loops(Nest& nest, std::size_t from, std::size_t depth) {
-  std::map<int, int> new_ids;
-  const Loop cut = nest.statements[from].loops[depth];
-  for (Statement& statement : std::span(nest.statements).subspan(from)) {
-    if (!has(statement.loops, cut)) break;
-    for (Loop& loop : std::span(statement.loops).subspan(depth))
-      loop.id = new_ids.emplace(loop.id, ++nest.loop_count).first->second;
-    for (Loop& loop : std::span(statement.written).subspan(depth)) loop.id = new_ids.at(loop.id);
-  }
-}
-
 }  // namespace
 
 void sort_lines(std::vector<Line>& lines) {
@@ -239,30 +191,6 @@ void sort_lines(std::vector<Line>& lines) {
 void nest_lines(std::vector<Line>& lines, const Names& indices, Nest& nest) {
   std::vector<Needs> needs = needs_of(lines, indices, nest);
   nest_body(lines, needs, 0, indices, nest);
-}
-
-void separate_loops(Nest& nest, const std::vector<std::size_t>& starts, int last_block) {
-  for (std::size_t user = 0; user < nest.statements.size(); ++user) {
-    const std::size_t start = *(std::ranges::upper_bound(starts, user) - 1);
-    for (const Use& use : uses_of(nest.statements[user]))
-      for (std::size_t writer = 0; writer < start; ++writer) {
-        const Statement& writing = nest.statements[writer];
-        if (!is_load(writing.target) || name_of(writing.target) != use.variable() ||
-            writing.target == use.access)
-          continue;
-        const auto depth = overtaken_in(nest, writer, user, use);
-        if (!depth) continue;
-        const bool is_block = writing.loops[*depth].id <= last_block;
-        if (use.writes || is_indirect(use.access) || is_indirect(writing.target)) {
-          // Only a plain read is sure to want the later value, so the others give way to a recurrence.
-          if (!is_block && !feeds_back(nest, start, *depth)) cut_loops(nest, start, *depth);
-        } else if (!is_block || (nest.at(use.variable()).is_temporary &&
-                                 !exposed_reads(nest, use.variable(), {}, true).empty())) {
-          // A block means what it says, unless that is to read what nothing has written.
-          cut_loops(nest, start, *depth);
-        }
-      }
-  }
 }
 
 }  // namespace opflow::loop

@@ -13,8 +13,4 @@ void sort_lines(std::vector<Line>& lines);
 /// can.
 void nest_lines(std::vector<Line>& lines, const Names& indices, Nest& nest);
 
-/// Ends a shared loop early where a line would else touch an entry just before an earlier line writes it.
-/// `starts` has the first statement of each line. Loops up to `last_block` are `for` blocks.
-void separate_loops(Nest& nest, const std::vector<std::size_t>& starts, int last_block);
-
 }  // namespace opflow::loop

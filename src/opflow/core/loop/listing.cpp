@@ -168,6 +168,7 @@ class ListingReader {
       line.loops.insert(line.loops.end(), block.loops.begin(), block.loops.end());
       if (block.branch) line.branches.push_back(*block.branch);
     }
+    line.blocks = line.loops.size();
     return listing_.lines.emplace_back(std::move(line));
   }
 

@@ -26,6 +26,8 @@ struct Line {
   std::string callee;
   /// The enclosing `for` blocks. Later, all its loops.
   std::vector<Loop> loops;
+  /// How many of those are blocks.
+  std::size_t blocks = 0;
   std::vector<Branch> branches;
 
   std::string id;

@@ -10,6 +10,7 @@
 #include <opflow/core/loop/extents.hpp>
 #include <opflow/core/loop/line_order.hpp>
 #include <opflow/core/loop/resolve.hpp>
+#include <opflow/core/loop/shared_loops.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -138,18 +139,27 @@ void drop_idle_parameters(Nest& nest, const Names& declared) {
   std::erase_if(nest.parameters, [&](const std::string& name) { return !has(used, name); });
 }
 
+}  // namespace
+
 void require_written(Nest& nest) {
   for (const Variable& variable : nest.variables) {
     if (!variable.is_temporary) continue;
-    for (const auto& [read, where] : exposed_reads(nest, variable.name, {}, true))
-      nest.require(
-          {where, read.access.place(), fmt::format("'{}' is read before it is written", text_of(read.access)),
-           "write it first, in an earlier statement or in one that after= names"},
-          read.domain);
+    const std::vector<Exposure> doubtful = exposed_reads(nest, variable.name);
+    if (doubtful.empty()) continue;
+    const auto require = [&](const std::vector<Exposure>& exposed, std::string_view verb, const char* fix) {
+      for (const auto& [read, where] : exposed)
+        nest.require({where, read.access.place(),
+                      fmt::format("'{}' {} read before it is written", text_of(read.access), verb), fix},
+                     read.domain);
+    };
+    require(exposed_reads(nest, variable.name, {}, true), "is",
+            "write it first, in an earlier statement or in one that after= names");
+    // Those of a callee have been checked there, in its own terms.
+    if (variable.name.find_first_of("#.") == std::string::npos)
+      require(doubtful, "may be",
+              "that depends on data, so first give it a value: outside any 'if', and with plain subscripts");
   }
 }
-
-}  // namespace
 
 Nest read_nest(std::string_view domain_text, std::string_view text, const Callees& callees,
                const Place& place) {
@@ -171,7 +181,7 @@ Nest read_nest(std::string_view domain_text, std::string_view text, const Callee
   writer.finish();
   if (std::ranges::all_of(nest.statements, &Statement::is_barrier))
     refuse(place, "the kernel has no statements", "write at least one, such as b[i] = 2*a[i]");
-  separate_loops(nest, starts, listing.loop_count);
+  settle_shared_loops(nest, listing.lines, starts);
   for (Variable& variable : nest.variables)
     if (!variable.extents && nest.users(variable.name).empty()) variable.extents.emplace();
   infer_extents(nest);

@@ -112,8 +112,28 @@ std::map<std::string, Type> VariableTypes::inputs_of(const Expr& e, DType intege
   return inputs;
 }
 
-InlineFunction VariableTypes::compile(const Expr& e, std::optional<DType> integers) const {
-  return {{{"value", spelled(e)}}, inputs_of(e, integers.value_or(integers_)), precision_};
+InlineFunction VariableTypes::compile(const Expr& e) const {
+  return {{{"value", spelled(e)}}, inputs_of(e, integers_), precision_};
+}
+
+InlineFunction VariableTypes::compile_subscript(const Expr& subscript, const std::string& array,
+                                                DType integers, const Place& place) const {
+  const std::map<std::string, Type> inputs = inputs_of(subscript, integers);
+  const auto whole_dtype = [&](const Expr& part) {
+    const Type type = inline_types({{"value", part}}, inputs, precision_).at("value");
+    if (is_integer(*type.dtype) && type.shape->rank() == 0) return *type.dtype;
+    throw TypeError(
+        complaint(to_string(place),
+                  fmt::format("the subscript '{}' of '{}' is {}, and not one whole number", text_of(part),
+                              array, type.shape->rank() > 0 ? "a vector" : to_string(*type.dtype)),
+                  "divide with //, or convert with cast(a, int64)"));
+  };
+  // With a signed number a uint64 would become a real one. What int64 does not hold is out of bounds anyway.
+  const Expr whole = rewritten(spelled(subscript), [&](const Expr& e) {
+    return is_widened(e) && whole_dtype(e.operand(0)) == DType::UInt64 ? cast(e.operand(0), DType::Int64) : e;
+  });
+  whole_dtype(whole);
+  return {{{"value", whole}}, inputs, precision_};
 }
 
 InlineFunction VariableTypes::compile(const Statement& statement) const {

@@ -17,9 +17,12 @@ class VariableTypes {
   const Shape& entry(const std::string& variable) const { return *types_.at(variable).shape; }
 
   /// `e` as the result "value", of inputs that are named as spelled() names them.
-  InlineFunction compile(const Expr& e, std::optional<DType> integers = {}) const;
+  InlineFunction compile(const Expr& e) const;
   /// The same for a statement's value, in the dtype of its target.
   InlineFunction compile(const Statement& statement) const;
+  /// The same for a subscript of `array`. Throws a TypeError unless it is a whole number.
+  InlineFunction compile_subscript(const Expr& subscript, const std::string& array, DType integers,
+                                   const Place& place) const;
 
  private:
   std::map<std::string, Type> inputs_of(const Expr& e, DType integers) const;

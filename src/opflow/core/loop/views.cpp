@@ -47,7 +47,7 @@ Expr add_slice(View& view, const Expr& slice, std::size_t position, const std::o
   if (fixed_step && stop && (!descends || bound(0) || extent))
     axis.extent = slice_length(start, *stop, *fixed_step, slice.place());
   const Expr moved = fixed_step == 1 ? along : step * along;
-  return start == Expr(0) ? moved : start + moved;
+  return start == Expr(0) ? moved : (affine(start) ? start : widened(start)) + moved;
 }
 
 View swept_view(const Expr& sweep, const IndexDomain& domain, const Statement& frame) {
@@ -85,16 +85,15 @@ Expr View::at(std::span<const Expr> indices, const std::vector<Expr>& extents) c
   std::map<std::string, Expr> values;
   std::vector<Expr> guarded = subscripts;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    // A narrow dtype would wrap when the view's start is added.
     const bool widens = !axes[axis].is_whole && !affine(indices[axis]);
-    values.emplace(along_axis(axis), widens ? indices[axis] + cast(0, DType::Int32) : indices[axis]);
+    values.emplace(along_axis(axis), widens ? widened(indices[axis]) : indices[axis]);
     values.emplace(length_of_axis(axis), extents[axis]);
     const auto moved =
         std::ranges::find_if(guarded, [&](auto& s) { return has(integers_in(s), along_axis(axis)); });
     if (!axes[axis].is_checked || axes[axis].is_whole || moved == guarded.end()) continue;
     const Expr along = integer(along_axis(axis));
     const Expr inside = axes[axis].extent ? along >= 0 && along < integer(length_of_axis(axis)) : along >= 0;
-    *moved = where(inside, *moved + cast(0, DType::Int32), -1);
+    *moved = where(inside, widened(*moved), -1);
   }
   return rewritten(load(variable, guarded, place), [&](const Expr& e) {
     return e.op() == Op::Input && values.contains(name_of(e)) ? values.at(name_of(e)) : e;

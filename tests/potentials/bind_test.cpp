@@ -102,6 +102,24 @@ TEST_CASE("Mixing geometries, or their sets of points, is a type error", "[bind]
                   TypeError);
 }
 
+TEST_CASE("A type error on curves shows what was written", "[bind]") {
+  const Geometry disk = small_disk();
+  const Discretization dg(box_mesh({.cells = {1, 1}}), 1, test::on_host());
+  const Expr sigma = input("sigma"), f = input("f");
+  const Fields given{{"sigma", 1.0}, {"f", disk.evaluate(position("probes")[0])}};
+  const auto shows = [&](const Expr& e, const std::string& text) {
+    CHECK_THROWS_WITH(disk.evaluate(e, given), says(text) && !says("velocity") && !says("potentials("));
+  };
+  shows(curve_normal() + position("probes"), "cannot add 'curve_normal()'");
+  shows(curve_tangent() + stack({1, 2, 3}), "cannot add 'curve_tangent()'");
+  shows(S(laplace, sigma) + S(laplace, sigma, {"probes"}), "to 'S@probes(sigma)'");
+  shows(dn_S(laplace, sigma) + f, "'dot(grad_S(sigma), curve_normal())'");
+  shows(curve_integral(f), "by 'weights()'");
+  shows(D(laplace, f), "the density of D is on");
+  CHECK_THROWS_WITH(dg.evaluate(curvature()), says("'curvature()' has no meaning on a mesh"));
+  CHECK_THROWS_WITH(disk.evaluate(f, {{"f", dg.interpolate(x())}}), says("Geometry::field"));
+}
+
 TEST_CASE("Operators that have no meaning where they are bound are refused", "[bind]") {
   const Geometry disk = small_disk();
   const Expr sigma = input("sigma");

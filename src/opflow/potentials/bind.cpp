@@ -23,6 +23,40 @@ void refuse_meshes(const std::vector<Expr>& roots) {
                     "those have position(), curve_normal(), curve_integral(), grad_S() and grad_D()"));
 }
 
+/// A symbol with the domains of a geometry. It is only for inference, whose errors then show what was
+/// written.
+class SymbolOnGeometry : public Symbol {
+ public:
+  SymbolOnGeometry(std::shared_ptr<const Callable> symbol, Domain sources, Domain own)
+      : Symbol(symbol->name, {}),
+        symbol_(std::move(symbol)),
+        sources_(std::move(sources)),
+        own_(std::move(own)) {}
+
+  Type result_type(int result, std::span<const Type> arguments, DType precision) const override {
+    const Domain density = arguments.empty() ? sources_ : arguments[0].domain.value_or(sources_);
+    if (density != sources_ && density != Domain::scalar())
+      throw TypeError(complaint({}, fmt::format("the density of {} is on {}", name, to_string(density)),
+                                "give one on " + to_string(sources_)));
+    Type type = symbol_->result_type(result, arguments, precision);
+    type.domain = own_;
+    return type;
+  }
+
+ private:
+  std::shared_ptr<const Callable> symbol_;
+  Domain sources_;
+  Domain own_;
+};
+
+Expr on_geometry(const Expr& e, const Geometry& geometry) {
+  const auto* symbol = find_symbol<Symbol>(e);
+  if (!symbol) return e;
+  const Domain& own = geometry.impl().at(symbol->targets, to_string(e.place())).domain;
+  return call(std::make_shared<SymbolOnGeometry>(e.attribute().as<Called>().callable, geometry.domain(), own),
+              {e.operands().begin(), e.operands().end()}, e.place())[0];
+}
+
 /// The potentials that wait for no other. Those of the geometry alone go first and by themselves, so that
 /// they are computed once.
 std::vector<Expr> ready_potentials(const std::vector<Expr>& roots) {
@@ -63,8 +97,8 @@ void make_batch(std::span<const Expr> members, const Geometry::Impl& geometry, R
       potentials.back().wave_number = argument(Arg(e.operand(1), e.place()) * cast(1, DType::Float64));
   }
   const std::vector<Expr> results =
-      call(batch(std::move(potentials), geometry.at(targets, to_string(place)), geometry.largest_wave_number),
-           arguments, place);
+      call(batch(std::move(potentials), geometry.places.at(targets), geometry.largest_wave_number), arguments,
+           place);
   for (std::size_t i = 0; i < members.size(); ++i) replacements.emplace(members[i], results[i]);
 }
 
@@ -79,11 +113,15 @@ Replacements make_batches(const std::vector<Expr>& potentials, const Geometry::I
   return replacements;
 }
 
-Expr with_arrays(const Expr& e, const Geometry::Impl& geometry) {
+Expr with_formulas(const Expr& e, const Geometry::Impl& geometry) {
   const auto* wanted = find_symbol<QuantitySymbol>(e);
-  if (!wanted) return e;
-  return call(geometry.at(wanted->targets, to_string(e.place())).arrays.at(wanted->quantity), {},
-              e.place())[0];
+  return wanted ? geometry.places.at(wanted->targets).quantities.at(wanted->quantity) : e;
+}
+
+Operator with_values(const Operator& op, const std::vector<Expr>& values) {
+  NamedExprs results = op.results();
+  for (std::size_t i = 0; i < values.size(); ++i) results[i].second = values[i];
+  return Operator(std::move(results));
 }
 
 }  // namespace
@@ -91,16 +129,17 @@ Expr with_arrays(const Expr& e, const Geometry::Impl& geometry) {
 BoundOperator bind(const Operator& op, const Geometry& geometry) {
   std::vector<Expr> roots = values_of(op.results());
   refuse_meshes(roots);
+  const Operator written =
+      with_values(op, rewrite_bottom_up(roots, [&](const Expr& e) { return on_geometry(e, geometry); }));
   for (std::vector<Expr> ready; !(ready = ready_potentials(roots)).empty();) {
     const Replacements batched = make_batches(ready, geometry.impl());
     roots = rewrite_bottom_up(roots, [&](const Expr& e) { return batched.contains(e) ? batched.at(e) : e; });
   }
-  roots = rewrite_bottom_up(roots, [&](const Expr& e) { return with_arrays(e, geometry.impl()); });
+  roots = rewrite_bottom_up(roots, [&](const Expr& e) { return with_formulas(e, geometry.impl()); });
 
-  NamedExprs results = op.results();
-  for (std::size_t i = 0; i < roots.size(); ++i) results[i].second = roots[i];
-  BoundOperator bound = opflow::bind(Operator(std::move(results)), geometry.impl().carrier);
+  BoundOperator bound = opflow::bind(with_values(op, roots), geometry.impl().carrier);
   bound.impl().home = geometry.domain();
+  bound.impl().written = written.results();
   return bound;
 }
 

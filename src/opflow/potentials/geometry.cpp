@@ -6,7 +6,6 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/potentials/geometry_impl.hpp>
 #include <opflow/potentials/refinement.hpp>
-#include <opflow/scheduler/call.hpp>
 #include <opflow/solver/bound_operator.hpp>
 
 namespace opflow::potentials {
@@ -14,39 +13,6 @@ namespace {
 
 /// With their pairs, they can be counted in 32 bits.
 constexpr std::size_t kMostTargets = 50'000'000;
-
-using Quantities = std::map<Quantity, std::vector<double>>;
-
-/// Values that are known on the host.
-class KnownArray : public Callable {
- public:
-  KnownArray(const std::string& name, Type type, std::vector<double> values)
-      : Callable(name, Kind::Kernel, {name}), type_(std::move(type)), values_(std::move(values)) {}
-
-  Type result_type(int /*result*/, std::span<const Type> /*arguments*/, DType /*precision*/) const override {
-    return type_;
-  }
-  std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override {
-    return std::make_unique<Upload>(site.processor, values_);
-  }
-
- private:
-  struct Upload : PreparedCall {
-    Upload(Processor& processor, std::span<const double> values) : processor(processor), values(values) {}
-
-    std::vector<code::Procedure> procedures() const override { return {}; }
-    void set_up(std::vector<std::unique_ptr<Loaded>> /*loaded*/) override {}
-    void launch(std::span<const Buffer* const> /*arguments*/, std::span<Buffer* const> results) override {
-      processor.write(*results[0], 0, std::as_bytes(values));
-    }
-
-    Processor& processor;
-    std::span<const double> values;
-  };
-
-  Type type_;
-  std::vector<double> values_;
-};
 
 Discretization carrier_on(const Device& device) {
   return {box_mesh({.cells = {1, 1}}), 1, {.device = device}};
@@ -93,33 +59,11 @@ std::vector<Planar> planar(const std::string& name, const std::vector<Point>& po
   return converted;
 }
 
-void append(std::vector<double>& values, std::span<const Planar> vectors) {
-  for (const Planar vector : vectors) values.insert(values.end(), {vector.real(), vector.imag()});
-}
-
-Quantities arrays_of(const std::vector<Panel>& panels) {
-  using enum Quantity;
-  Quantities arrays;
-  for (const Panel& panel : panels) {
-    append(arrays[Position], panel.position);
-    append(arrays[Velocity], panel.velocity);
-    append(arrays[Acceleration], panel.acceleration);
-    std::ranges::copy(panel_rule().weights, std::back_inserter(arrays[RuleWeight]));
-    std::fill_n(std::back_inserter(arrays[CurveIndex]), kPanelNodes, panel.curve);
-  }
-  return arrays;
-}
-
-Places places_of(const std::string& targets, int geometry, Quantities arrays, Neighbours neighbours) {
-  const Domain domain = Domain::points(
-      fmt::format("{} of geometry {}", targets.empty() ? "curves" : "targets " + targets, geometry),
-      static_cast<std::int32_t>(neighbours.cores.size()));
-  arrays[Quantity::Core] = neighbours.cores;
-  Places places{domain, std::make_shared<Neighbours>(std::move(neighbours))};
-  for (auto& [quantity, values] : arrays)
-    places.arrays[quantity] = std::make_shared<KnownArray>(
-        to_string(quantity, targets), Type(DType::Float64, domain, shape_of(quantity)), std::move(values));
-  return places;
+/// Without its quantities.
+Places places_of(const std::string& name, int geometry, Neighbours neighbours) {
+  const auto count = static_cast<std::int32_t>(neighbours.cores.size());
+  return {Domain::points(fmt::format("{} of geometry {}", name, geometry), count),
+          std::make_shared<Neighbours>(std::move(neighbours))};
 }
 
 }  // namespace
@@ -147,13 +91,13 @@ Geometry::Geometry(const std::vector<Curve>& curves, const Targets& targets, con
   static std::atomic<int> count = 0;
   const std::vector<Panel> panels = panels_of(curves, options);
   const int number = ++count;
-  std::map<std::string, Places> places{
-      {"", places_of("", number, arrays_of(panels), find_neighbours(panels))}};
+  std::map<std::string, Places> places;
+  Places& nodes = places[""] = places_of("curves", number, find_neighbours(panels));
+  nodes.quantities = of_curves(panels, *nodes.neighbours, nodes.domain);
   for (const auto& [name, points] : targets) {
     const std::vector<Planar> positions = planar(name, points);
-    Quantities arrays;
-    append(arrays[Quantity::Position], positions);
-    places.emplace(name, places_of(name, number, std::move(arrays), find_neighbours(panels, positions)));
+    Places& own = places[name] = places_of("targets " + name, number, find_neighbours(panels, positions));
+    own.quantities = of_targets(name, positions, *own.neighbours, own.domain);
   }
   const double resolved = kLargestPhase / std::ranges::max(panels, {}, &Panel::size).size;
   impl_ = std::make_shared<Impl>(

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <opflow/potentials/geometry.hpp>
-#include <opflow/potentials/neighbours.hpp>
-#include <opflow/potentials/symbols.hpp>
+#include <opflow/potentials/quantities.hpp>
 
 namespace opflow::potentials {
 
@@ -10,8 +9,7 @@ namespace opflow::potentials {
 struct Places {
   Domain domain;
   std::shared_ptr<const Neighbours> neighbours;
-  /// Each takes no arguments, so the compiler computes once what depends on them alone.
-  std::map<Quantity, std::shared_ptr<const Callable>> arrays;
+  Quantities quantities;
 };
 
 struct Geometry::Impl {

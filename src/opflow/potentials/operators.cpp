@@ -1,16 +1,9 @@
 #include <opflow/potentials/operators.hpp>
 
-#include <opflow/core/expr/multivector.hpp>
 #include <opflow/potentials/symbols.hpp>
 
 namespace opflow::potentials {
 namespace {
-
-Arg placed(Quantity quantity, const Place& place) { return {symbol(quantity, {}, place), place}; }
-
-Expr weights_at(const Place& place) {
-  return Arg(length(placed(Quantity::Velocity, place)), place) * placed(Quantity::RuleWeight, place);
-}
 
 Expr along_normal(const Expr& gradient) { return dot({gradient, gradient.place()}, curve_normal()); }
 
@@ -41,24 +34,11 @@ Expr dn_D(const Kernel& kernel, const Arg& density, Side side) {
 }
 
 Expr position(const std::string& targets, Here here) { return symbol(Quantity::Position, targets, here); }
-
-Expr curve_tangent(Here here) {
-  const Arg velocity = placed(Quantity::Velocity, here);
-  return velocity / length(velocity);
-}
-
-Expr curve_normal(Here here) {
-  const Expr normal = dual(VectorSpace(2).vector(curve_tangent(here))).vector();
-  return annotate({normal, here}, Shape{2});  // Gives it the caller's place.
-}
-
-Expr curvature(Here here) {
-  const Arg velocity = placed(Quantity::Velocity, here);
-  return Arg(cross(velocity, placed(Quantity::Acceleration, here)), here) / pow(length(velocity), 3);
-}
-
-Expr curve_index(Here here) { return cast(placed(Quantity::CurveIndex, here), DType::Int32); }
-Expr weights(Here here) { return weights_at(here); }
-Expr curve_integral(const Arg& a) { return sum({a * weights_at(a.place), a.place}); }
+Expr curve_tangent(Here here) { return symbol(Quantity::Tangent, {}, here); }
+Expr curve_normal(Here here) { return symbol(Quantity::Normal, {}, here); }
+Expr curvature(Here here) { return symbol(Quantity::Curvature, {}, here); }
+Expr curve_index(Here here) { return symbol(Quantity::CurveIndex, {}, here); }
+Expr weights(Here here) { return symbol(Quantity::Weights, {}, here); }
+Expr curve_integral(const Arg& a) { return sum({a * symbol(Quantity::Weights, {}, a.place), a.place}); }
 
 }  // namespace opflow::potentials

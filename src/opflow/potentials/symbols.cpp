@@ -30,13 +30,9 @@ void check_wave_number(const Type& type) {
 }  // namespace
 
 std::string to_string(Quantity quantity, const std::string& targets) {
-  constexpr std::array kNames{"position", "core", "velocity", "acceleration", "rule_weight", "curve_index"};
+  constexpr std::array kNames{"position",  "core",    "curve_tangent", "curve_normal",
+                              "curvature", "weights", "curve_index"};
   return at_targets(kNames.at(static_cast<std::size_t>(quantity)), targets);
-}
-
-Shape shape_of(Quantity quantity) {
-  using enum Quantity;
-  return quantity == Position || quantity == Velocity || quantity == Acceleration ? Shape{2} : Shape{};
 }
 
 Symbol::Symbol(const std::string& name, std::string targets)
@@ -49,7 +45,9 @@ QuantitySymbol::QuantitySymbol(Quantity quantity, const std::string& targets)
 
 Type QuantitySymbol::result_type(int /*result*/, std::span<const Type> /*arguments*/,
                                  DType /*precision*/) const {
-  return {DType::Float64, shape_of(quantity)};
+  using enum Quantity;
+  return {quantity == CurveIndex ? DType::Int32 : DType::Float64,
+          quantity == Position || quantity == Tangent || quantity == Normal ? Shape{2} : Shape{}};
 }
 
 PotentialSymbol::PotentialSymbol(const Form& form, const At& at)

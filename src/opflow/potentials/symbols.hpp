@@ -1,4 +1,4 @@
-// What stands in an operator for a geometry's arrays and for its potentials, until bind() replaces it.
+// What stands in an operator for a geometry's quantities and for its potentials, until bind() replaces it.
 #pragma once
 
 #include <opflow/core/expr/callable.hpp>
@@ -7,11 +7,10 @@
 
 namespace opflow::potentials {
 
-/// Derivatives are along a panel's own coordinate, from -1 to 1. Targets have only the first two.
-enum class Quantity : std::uint8_t { Position, Core, Velocity, Acceleration, RuleWeight, CurveIndex };
+/// Targets have only the first two. The core is that of point_source().
+enum class Quantity : std::uint8_t { Position, Core, Tangent, Normal, Curvature, Weights, CurveIndex };
 
 std::string to_string(Quantity quantity, const std::string& targets);
-Shape shape_of(Quantity quantity);
 
 /// Its domain is unknown, so inference refuses it in an operator that is to run.
 class Symbol : public Callable {

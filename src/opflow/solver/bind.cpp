@@ -18,8 +18,9 @@ namespace {
     throw TypeError(complaint(
         place, fmt::format("the field is on {}, which the operator is not bound to", to_string(domain)),
         "make it on the operator's own geometry or discretization"));
-  throw InputError(complaint(place, "the field belongs to another discretization",
-                             "copy it over with Discretization::project"));
+  throw InputError(
+      complaint(place, "the field belongs to another discretization",
+                "copy it over with Discretization::project, or give its values() to Geometry::field"));
 }
 
 }  // namespace
@@ -71,6 +72,7 @@ Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
     if (known == signature) return *program;
   TypeContext context = type_context(dg, arguments);
   context.complete = !is_template;
+  if (!written.empty()) infer_types(written, context);
   auto program =
       std::make_shared<Specialization>(results, infer_types(results, context), dg, arguments, options);
   return *programs_.emplace_back(signature, std::move(program)).second;

@@ -17,6 +17,8 @@ struct BoundOperator::Impl {
   bool is_template = false;
   /// The volume, or the points that the operator is bound to in place of a mesh.
   Domain home = Domain::volume();
+  /// What the user wrote, if the results were derived from it. Type errors are in its terms.
+  NamedExprs written;
 
  private:
   std::vector<std::string> inputs_;

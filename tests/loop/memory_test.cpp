@@ -248,7 +248,7 @@ TEST_CASE("indices have 64 bits where the sizes need them") {
   const Device device = GENERATE(from_range(all_devices()));
   const std::int64_t far = std::int64_t{3} << 31;
   const LoopKernel kernel = LoopKernel("{[i]: s <= i < s + 3}", "b[i - s] = i").split("i", 2, Group0, Local0);
-  CHECK(kernel({{"s", far + 1}}, device).at("b").values<std::int64_t>() ==
+  CHECK(kernel({{"s", far + 1}}, device)["b"].values<std::int64_t>() ==
         std::vector{far + 1, far + 2, far + 3});
 }
 

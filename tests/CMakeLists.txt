@@ -114,7 +114,8 @@ add_test(NAME "layering: each kind of fault is found"
 # Oclgrind simulates a device, and sees the races and stray accesses that a real one may forgive.
 # It reports them without changing the exit status.
 find_program(OCLGRIND oclgrind)
-# It cannot simulate all that its optimiser makes of vectors of flags, or of sums in closed form.
+# Optimised, it sign-extends a true lane to 1 and not -1 if a scalar comparison made it, and stops at
+# the 65-bit integers of a sum in closed form.
 set(oclgrind_kernels --build-options -cl-opt-disable)
 set(oclgrind_loop ${oclgrind_kernels})
 foreach(folder backends kernels loop potentials)

@@ -161,8 +161,12 @@ TEST_CASE("fields become arrays in plain order, and back") {
   const Array waves = to_array(dg, dg.interpolate(complex(1, 0 * x() + 2)));
   CHECK(waves[3][2].value<std::complex<double>>() == std::complex(1.0, 2.0));
   CHECK(dg.evaluate(sum(imag(input("w"))), {{"w", to_field(dg, waves)}}).value() == 24);
+  CHECK(to_field(dg, array.reshape({-1}), Shape{2}).values() == u.values());
+  CHECK(to_array(dg, dg.evaluate(on_boundary(normal(), "xmin"))).extents() == Array::Extents{2, 2});
 
   CHECK_THROWS_AS(to_field(dg, array), InputError);
+  CHECK_THROWS_WITH(to_field(dg, array.transposed(), Shape{2}),
+                    says("extents [2, 3, 4], but the field [4, 3, 2]"));
   CHECK_THROWS_WITH(to_field(dg, array[0], DType::Float32), says("is of float64, not float32"));
   CHECK_THROWS_WITH(to_field(dg, Array(std::vector{INT64_MAX}, dg.device()), Domain::scalar()), says("2^53"));
   CHECK_THROWS_WITH(to_array(Discretization(box_mesh({.cells = {5, 1}}), 1, on_host()), u),

@@ -24,7 +24,7 @@ struct Form {
 
   Type type() const { return {dtype, Shape(shape)}; }
   /// At each place. A complex number has two.
-  int scalars() const { return Shape(shape).size() * (is_complex(dtype) ? 2 : 1); }
+  int scalars() const { return Shape(shape).size() * parts_of(dtype); }
   auto operator<=>(const Form&) const = default;
 };
 

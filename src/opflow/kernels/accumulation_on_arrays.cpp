@@ -76,14 +76,11 @@ class ArrayCall {
     }
   }
 
-  /// Single, if that is what all real arrays have.
   DType precision() const {
-    std::optional<DType> widest;
+    std::vector<DType> dtypes;
     for (const auto* some : {&arrays_, &outputs_})
-      for (const auto& [name, array] : *some)
-        if (const DType part = real_part(array.dtype()); is_real(part))
-          widest = std::max(widest.value_or(part), part);
-    return widest.value_or(DType::Float64);
+      for (const auto& [name, array] : *some) dtypes.push_back(array.dtype());
+    return precision_of(dtypes);
   }
 
   Device find_device() const {

@@ -81,7 +81,7 @@ void check_transfer(std::string_view place, const Array& array, DType from, DTyp
 
 std::vector<std::byte> widened(std::span<const std::byte> bytes, DType from, DType to) {
   const std::size_t count = bytes.size() / size_of(from);
-  const std::size_t parts_from = is_complex(from) ? 2 : 1, parts_to = is_complex(to) ? 2 : 1;
+  const std::size_t parts_from = parts_of(from), parts_to = parts_of(to);
   std::vector<std::byte> wide(count * size_of(to));
   for (std::size_t i = 0; i < count; ++i)
     for (std::size_t part = 0; part < parts_from; ++part) {

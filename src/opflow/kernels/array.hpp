@@ -147,7 +147,8 @@ class Array {
 /// for the volume, and element, face and node for faces. Elements, points and a boundary's nodes have one
 /// axis.
 Array to_array(const Discretization& dg, const Field& field);
-/// A copy, of the array's dtype. Parts that `type` leaves open are those of a scalar on the volume.
+/// A copy, of the array's dtype. The array has those axes, or just one. Parts that `type` leaves open are
+/// those of a scalar on the volume.
 Field to_field(const Discretization& dg, const Array& array, const Type& type = {});
 
 }  // namespace opflow

@@ -7,7 +7,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/kernels/array_impl.hpp>
-#include <opflow/solver/discretization.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 
 namespace opflow {
 namespace {
@@ -18,15 +18,17 @@ void require_exact(const std::vector<double>& values, DType dtype, std::string_v
                                "split such integers into their high and low halves"));
 }
 
-Array::Extents domain_extents(const Domain& domain, const Mesh& mesh, std::int64_t places) {
-  const std::int64_t elements = mesh.element_count(), faces = mesh.dimension() + 1;
-  const std::int64_t each = places / std::max<std::int64_t>(elements, 1);
-  switch (domain.kind) {
-    case Domain::Kind::Scalar: return {};
-    case Domain::Kind::Volume: return {elements, each};
-    case Domain::Kind::Faces: return {elements, faces, each / faces};
-    default: return {places};
-  }
+/// For a field of so many entries. One on a boundary has only those of its own nodes.
+Array::Extents field_extents(const Discretization& dg, const Type& type, std::int64_t entries) {
+  if (type.domain->kind != Domain::Kind::Boundary) return dg.impl().runtime->space().extents(type);
+  Array::Extents extents{entries / type.shape->size()};
+  extents.insert(extents.end(), type.shape->extents.begin(), type.shape->extents.end());
+  return extents;
+}
+
+Array::Extents squeezed(Array::Extents extents) {
+  std::erase(extents, 1);
+  return extents;
 }
 
 }  // namespace
@@ -36,13 +38,11 @@ Array to_array(const Discretization& dg, const Field& field) {
   const DType dtype = field.type().dtype.value_or(dg.precision()), part = real_part(dtype);
   require_exact(values, dtype, "to_array");
 
-  const Shape& shape = *field.type().shape;
-  const std::int64_t entries = std::ssize(values) / (is_complex(dtype) ? 2 : 1);
-  Array::Extents extents = domain_extents(*field.type().domain, dg.mesh(), entries / shape.size());
-  extents.insert(extents.end(), shape.extents.begin(), shape.extents.end());
+  const std::int64_t entries = std::ssize(values) / parts_of(dtype);
+  const Array::Extents extents = field_extents(dg, field.type(), entries);
   if (count_entries(extents, "to_array") != entries)
     throw InputError(
-        complaint("to_array", "the field belongs to another mesh", "pass its own discretization"));
+        complaint("to_array", "the field belongs to another mesh or order", "pass its own discretization"));
 
   std::vector<kernel::Word> words(values.size());
   std::ranges::transform(values, words.begin(), [&](double value) { return kernel::to_word(value, part); });
@@ -66,7 +66,15 @@ Field to_field(const Discretization& dg, const Array& array, const Type& type) {
 
   Type whole = type;
   whole.dtype = dtype;
-  return dg.field(values, whole);
+  Field field = dg.field(values, whole);
+  const Array::Extents given = squeezed(array.extents()),
+                       needed = field_extents(dg, field.type(), array.size());
+  if (given.size() > 1 && given != squeezed(needed))
+    throw InputError(complaint("to_field",
+                               fmt::format("the array has the extents {}, but the field {}",
+                                           extents_text(array.extents()), extents_text(needed)),
+                               "put its axes in that order with transposed(), or reshape() it"));
+  return field;
 }
 
 }  // namespace opflow

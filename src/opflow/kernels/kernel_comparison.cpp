@@ -44,7 +44,7 @@ Array strided_array(const std::string& name, DType dtype, const Array::Extents& 
 
 void randomize(const Array& memory, std::int64_t integer_limit, std::mt19937_64& random) {
   const DType part = real_part(memory.dtype());
-  std::vector<Word> words(memory.size() * (is_complex(memory.dtype()) ? 2 : 1));
+  std::vector<Word> words(memory.size() * parts_of(memory.dtype()));
   const std::int64_t limit = part == DType::Bool ? 2 : integer_limit;
   for (Word& word : words)
     word = is_real(part) ? kernel::to_word(std::generate_canonical<double, 53>(random), part)
@@ -184,7 +184,7 @@ KernelComparison::Difference difference_of(const std::string& name, const Array&
   };
 
   KernelComparison::Difference difference{name};
-  const std::size_t parts = is_complex(dtype) ? 2 : 1;
+  const std::size_t parts = parts_of(dtype);
   for (std::size_t at = 0; at < expected.size(); at += parts) {
     const auto one = std::span(expected).subspan(at, parts), other = std::span(found).subspan(at, parts);
     if (std::ranges::equal(one, other, agree) || difference.count++ > 0) continue;

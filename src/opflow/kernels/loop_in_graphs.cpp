@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/kernel/array.hpp>
 #include <opflow/kernels/array_impl.hpp>
 #include <opflow/kernels/loop_kernel_impl.hpp>
 #include <opflow/scheduler/call.hpp>
@@ -9,6 +10,7 @@
 namespace opflow {
 namespace {
 
+using kernel::domain_axes;
 using loop::Invocation;
 using loop::Names;
 
@@ -21,11 +23,6 @@ const LoopKernel& fill_kernel(bool copies) {
   };
   static const LoopKernel copy = make("to[i] = from[i]"), clear = make("to[i] = 0");
   return copies ? copy : clear;
-}
-
-std::size_t axes_of(const Domain& domain) {
-  using enum Domain::Kind;
-  return domain.kind == Scalar ? 0 : domain.kind == Volume ? 2 : domain.kind == Faces ? 3 : 1;
 }
 
 class PreparedLoops : public PreparedCall {
@@ -139,7 +136,7 @@ class LoopCallable : public Callable {
   /// Inference shows one part of the types at a time. The domain and the shape each tell how many axes are
   /// the domain's.
   std::size_t place_axes(std::size_t argument, const Type& type) const {
-    if (type.domain) return axes_of(*type.domain);
+    if (type.domain) return domain_axes(*type.domain);
     const loop::Variable& variable = nest_.at(arguments_[argument]);
     const std::size_t all = variable.extents->size() + variable.entry.value_or(Shape{}).extents.size();
     if (type.shape->extents.size() > all) kernel_.impl().check_axes(variable, type.shape->extents.size());
@@ -163,9 +160,9 @@ class LoopCallable : public Callable {
 
   Domain domain_of(const loop::Variable& result, std::span<const Type> arguments) const {
     const auto [k, axes] = model_of(result, arguments);
-    return axes == 0                               ? Domain::scalar()
-           : axes == axes_of(*arguments[k].domain) ? *arguments[k].domain
-                                                   : Domain::element();
+    return axes == 0                                   ? Domain::scalar()
+           : axes == domain_axes(*arguments[k].domain) ? *arguments[k].domain
+                                                       : Domain::element();
   }
 
   Shape shape_of(const loop::Variable& result, std::span<const Type> arguments) const {
@@ -178,7 +175,7 @@ class LoopCallable : public Callable {
     const auto domain = stated_.contains(result.name) ? stated_.at(result.name).domain : std::nullopt;
     const loop::Set possible = loop::possible_parameters(nest_, {}, known) & nest_.assumptions;
     Shape shape;
-    for (std::size_t axis = domain ? axes_of(*domain) : model_of(result, arguments).second;
+    for (std::size_t axis = domain ? domain_axes(*domain) : model_of(result, arguments).second;
          axis < result.extents->size(); ++axis) {
       const auto formula = loop::affine(result.extents->at(axis));
       const auto range = formula ? possible.range(*formula) : std::nullopt;

@@ -93,7 +93,7 @@ void Invocation::check_memories() const {
                          constant_bytes, device.constant_bytes),
              "declare it without 'constant'");
     if (variable.memory == code::Memory::Image &&
-        reach_of(passed) * (is_complex(passed.dtype) ? 2 : 1) > static_cast<double>(device.image_entries))
+        reach_of(passed) * parts_of(passed.dtype) > static_cast<double>(device.image_entries))
       refuse(variable.place,
              fmt::format("'{}' is too large for an image, which holds {} entries on this device", name,
                          device.image_entries),

@@ -5,7 +5,7 @@
 
 namespace opflow::potentials {
 
-int size_in_reals(const Type& type) { return type.shape->size() * (is_complex(*type.dtype) ? 2 : 1); }
+int size_in_reals(const Type& type) { return type.shape->size() * parts_of(*type.dtype); }
 
 std::string argument_name(int argument) { return numbered("argument", argument); }
 Expr argument_input(int argument) { return input(argument_name(argument)); }

@@ -18,7 +18,7 @@ std::vector<Counts::Operation> operations_of(const Statement& statement, const V
   for (const Expr& e : nodes_of(statement.value)) {
     if (!is_load(e) && e.op() != Op::Input) continue;
     const DType dtype = is_load(e) ? types.dtype(name_of(e)) : DType::Int32;
-    const int scalars = (is_load(e) ? types.entry(name_of(e)).size() : 1) * (is_complex(dtype) ? 2 : 1);
+    const int scalars = (is_load(e) ? types.entry(name_of(e)).size() : 1) * parts_of(dtype);
     inputs[name_of(spelled(e))].assign(scalars, code.parameter("input", {real_part(dtype)}));
   }
   types.compile(statement)(code, inputs);

@@ -37,7 +37,7 @@ code::Type Access::scalar_type(const Frame& frame, const std::string& variable) 
 
 int Access::scalar_count(const Frame& frame, const std::string& variable) {
   const VariableTypes& types = frame.generated.types;
-  return types.entry(variable).size() * (is_complex(types.dtype(variable)) ? 2 : 1);
+  return types.entry(variable).size() * parts_of(types.dtype(variable));
 }
 
 Term Access::stride(std::size_t axis) const {
@@ -46,7 +46,7 @@ Term Access::stride(std::size_t axis) const {
 }
 
 Term Access::index_of(int scalar) const {
-  const int parts = is_complex(frame_.generated.types.dtype(variable_.name)) ? 2 : 1;
+  const int parts = parts_of(frame_.generated.types.dtype(variable_.name));
   const std::vector<int>& entry = frame_.generated.types.entry(variable_.name).extents;
   Term index = address_;
   int left = scalar / parts;

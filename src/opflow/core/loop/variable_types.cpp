@@ -31,12 +31,11 @@ bool is_plain_number(const Expr& e) {
 }  // namespace
 
 DType precision_of(const Nest& nest, const DTypes& given) {
-  std::optional<DType> widest;
+  std::vector<DType> dtypes;
   for (const Variable& variable : nest.variables)
-    if (const auto dtype = settled_dtype(variable, given);
-        dtype && !variable.is_temporary && is_real(real_part(*dtype)))
-      widest = std::max(widest.value_or(DType::Float32), real_part(*dtype));
-  return widest.value_or(DType::Float64);
+    if (const auto dtype = settled_dtype(variable, given); dtype && !variable.is_temporary)
+      dtypes.push_back(*dtype);
+  return opflow::precision_of(dtypes);
 }
 
 VariableTypes::VariableTypes(const Nest& nest, const DTypes& given, DType integers)

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "program.hpp"
 
 using namespace opflow::test;
@@ -34,4 +36,14 @@ TEST_CASE("Couette flow settles on its exact velocity and temperature") {
   // Friction raises the temperature by 0.026.
   CHECK(errors.at("velocity_error").get<double>() < 5e-5);
   CHECK(errors.at("temperature_error").get<double>() < 5e-5);
+}
+
+TEST_CASE("Fisher's front converges at one above the order, and travels at its exact speed") {
+  const auto on_cells = [](const std::string& cells) {
+    return run(kExamples / "fisher.toml", {"mesh.box.cells=[" + cells + "]", "output={}"}).at("monitor");
+  };
+  const auto coarse = on_cells("20"), fine = on_cells("40");
+  CHECK(std::log2(coarse.at("error").get<double>() / fine.at("error").get<double>()) > 3.8);
+  // A step that holds as much stands at (5 t - 6) / sqrt(6). The tails beyond the box make up 5e-5.
+  CHECK(fine.at("population").get<double>() == Approx(20 + (5 * 4 - 6) / std::sqrt(6)).margin(1e-4));
 }

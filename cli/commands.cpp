@@ -1,9 +1,11 @@
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <numeric>
 
 #include <unistd.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/stopwatch.hpp>
 
 #include "commands.hpp"
 #include "progress.hpp"
@@ -79,11 +81,11 @@ RunSummary run(const Arguments& arguments) {
   const Communicator& ranks = arguments.ranks;
   std::optional<Profiler> profiler;
   if (arguments.profile) profiler.emplace();
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   Simulation simulation = set_up(arguments);
   const Discretization dg = simulation.state().discretization();
   const double compiling = dg.statistics().compile_seconds;  // Also waits for the initial state.
-  const std::chrono::duration<double> setup = std::chrono::steady_clock::now() - start;
+  const double setup = watch.seconds();
 
   const RunReport report = simulation.run(run_options(arguments, simulation.problem()));
   Measurements measurements = simulation.measure();
@@ -98,7 +100,7 @@ RunSummary run(const Arguments& arguments) {
                      .report = report,
                      .solve = simulation.solve_report(),
                      .statistics = dg.statistics(),
-                     .setup_seconds = std::max(0.0, setup.count() - compiling),
+                     .setup_seconds = std::max(0.0, setup - compiling),
                      .measurements = std::move(measurements),
                      .output = simulation.problem().output.directory,
                      .signal = report.stopped ? caught_signal() : 0};
@@ -112,9 +114,8 @@ RunSummary run(const Arguments& arguments) {
 ExplainSummary explain(const Arguments& arguments) {
   Simulation simulation = set_up(arguments);
   if (arguments.source && simulation.state().discretization().device().kind() == Device::Kind::Host)
-    throw InputError(
-        "--source: the host runs no generated kernels\n"
-        "  hint: choose an OpenCL device with --device; 'opflow devices' lists them");
+    throw InputError(complaint("--source", "the host runs no generated kernels",
+                               "choose an OpenCL device with --device; 'opflow devices' lists them"));
   return {simulation.explain(), arguments.dot, arguments.source, simulation.problem().steady.has_value(),
           arguments.ranks.size()};
 }

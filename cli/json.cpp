@@ -70,6 +70,7 @@ std::string to_json(const ExplainSummary& summary) {
 std::string to_json(const Mesh& mesh) {
   return dump({{"dimension", mesh.dimension()},
                {"elements", mesh.element_count()},
+               {"geometric_order", mesh.geometric_order()},
                {"measure", mesh.measure()},
                {"boundaries", sizes(mesh.boundaries())},
                {"periodic_pairs", mesh.periodic_pairs()},
@@ -85,7 +86,8 @@ std::string to_json(const DeviceList& list) {
                        {"default", device == list.chosen}});
   Json json{{"devices", devices}};
   for (const auto& [machine, device, number] : list.seats)
-    json["ranks"].push_back({{"machine", machine.data()}, {"number", number}, {"name", device.data()}});
+    json["devices_by_rank"].push_back(
+        {{"machine", machine.data()}, {"number", number}, {"name", device.data()}});
   return dump(json);
 }
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/error.hpp>
+#include <opflow/core/base/diagnostics.hpp>
 
 #include "log_command.hpp"
 #include "log_formats.hpp"
@@ -44,21 +44,26 @@ Answer answer(const LogReader& log, const std::string& expression,
 void write_plot(const std::filesystem::path& path, const std::string& svg) {
   std::ofstream file(path);
   if (!(file << svg << std::flush))
-    throw RunError(
-        fmt::format("{}: cannot write the plot: {}\n  hint: check the folder, its permissions and free space",
-                    path.string(), std::generic_category().message(errno)));
+    throw RunError(complaint(path.string(),
+                             "cannot write the plot: " + std::generic_category().message(errno),
+                             "check the folder, its permissions and free space"));
 }
 
 void check(const LogArguments& arguments, bool has_expression) {
+  for (std::size_t i = 1; i + 1 < arguments.words.size(); ++i)
+    if (const std::string& word = arguments.words[i]; !names_a_log(word))
+      throw InputError(
+          complaint(word, "this is no log, and only the last word can be an expression",
+                    "put quotes around an expression that has spaces; --against takes a second one"));
   if (arguments.csv && arguments.json)
-    throw InputError("--csv: standard output cannot be JSON too\n  hint: leave out one of --csv and --json");
+    throw InputError(
+        complaint("--csv", "standard output cannot be JSON too", "leave out one of --csv and --json"));
   if (!has_expression && (arguments.plot || arguments.against))
-    throw InputError(
-        fmt::format("{}: there is no expression to show\n  hint: put one after the files, such as t_step",
-                    arguments.plot ? "--plot" : "--against"));
+    throw InputError(complaint(arguments.plot ? "--plot" : "--against", "there is no expression to show",
+                               "put one after the files, such as t_step"));
   if (arguments.plot && !arguments.plot->ends_with(".svg") && !arguments.plot->ends_with(".SVG"))
-    throw InputError(
-        fmt::format("--plot: '{}' is no name for an SVG file\n  hint: end it with .svg", *arguments.plot));
+    throw InputError(complaint("--plot", fmt::format("'{}' is no name for an SVG file", *arguments.plot),
+                               "end it with .svg"));
 }
 
 }  // namespace

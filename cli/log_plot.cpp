@@ -4,7 +4,8 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/error.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/xml.hpp>
 
 #include "log_axis.hpp"
 #include "log_plot.hpp"
@@ -20,13 +21,6 @@ struct Point {
 
 /// Points that a line joins.
 using Stretch = std::vector<Point>;
-
-std::string escaped(const std::string& text) {
-  std::string xml;
-  for (const char c : text)
-    xml += c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : std::string(1, c);
-  return xml;
-}
 
 std::vector<Stretch> stretches_of(const Answer& answer, bool log_scale) {
   std::vector<Stretch> stretches(1);
@@ -75,7 +69,8 @@ double widest_label(const Axis& axis) {
 }
 
 std::string text(Point at, std::string_view attributes, const std::string& content) {
-  return fmt::format("<text x='{:.1f}' y='{:.1f}'{}>{}</text>\n", at.x, at.y, attributes, escaped(content));
+  return fmt::format("<text x='{:.1f}' y='{:.1f}'{}>{}</text>\n", at.x, at.y, attributes,
+                     escape_xml(content));
 }
 
 class Frame {
@@ -138,8 +133,8 @@ std::string to_svg(const Answer& answer, bool log_scale) {
   const std::vector<Stretch> stretches = stretches_of(answer, log_scale);
   if (stretches.empty())
     throw InputError(
-        fmt::format("--plot: '{}' has no finite{} value\n  hint: leave out --plot to see what it has", title,
-                    log_scale ? ", positive" : ""));
+        complaint("--plot", fmt::format("'{}' has no finite{} value", title, log_scale ? ", positive" : ""),
+                  "leave out --plot to see what it has"));
   const auto [left, right] = range(stretches, &Point::x);
   const auto [low, high] = range(stretches, &Point::y);
   const Frame frame(linear_axis(left, right, /*whole_numbers=*/!answer.against),

@@ -3,15 +3,20 @@
 #include <cstdio>
 #include <iostream>
 #include <sstream>
+#include <thread>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include <opflow/core/base/consensus.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+
 #include "json.hpp"
 #include "log_command.hpp"
 #include "text.hpp"
+#include "usage.hpp"
 
 namespace opflow::cli {
 namespace {
@@ -29,7 +34,7 @@ struct Job {
 void print(const std::string& text) {
   std::cout << text << std::flush;
   if (!std::cout)
-    throw RunError("cannot write to standard output\n  hint: check the free space where it goes");
+    throw RunError(complaint({}, "cannot write to standard output", "check the free space where it goes"));
 }
 
 template <class Result>
@@ -69,7 +74,9 @@ void add_log_command(CLI::App& app, Arguments& arguments, Job& job) {
   const auto log = std::make_shared<LogArguments>();
   CLI::App& command =
       *app.add_subcommand("log", "List what a run's log holds, or evaluate an expression over it");
-  command.add_option("FILE", log->words, "A log, or one for each rank")->required()->type_name("");
+  command.add_option("FILE", log->words, "An output folder, a log, or a log for each rank")
+      ->required()
+      ->type_name("");
   // FILE takes all words. With EXPR still open, CLI11 also gives it those after "--".
   command.add_option("EXPR", "Such as 'dt / t_step.max'; put -- before one that starts with a sign");
   command.add_option("--against", log->against, "Show it as a function of this, such as t_sim")
@@ -86,7 +93,8 @@ void add_log_command(CLI::App& app, Arguments& arguments, Job& job) {
 }
 
 void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
-  CLI::App& running = add_case_command(app, "run", "Step a case to its end", arguments);
+  CLI::App& running =
+      add_case_command(app, "run", "Step a case to its end, or solve a steady one", arguments);
   running.add_flag("--overwrite", arguments.overwrite, "Replace an earlier run's output");
   // Taking no further word, so that the case may follow it, leaves only the form with '='.
   running
@@ -125,9 +133,17 @@ void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
   on_choosing(devices, job, {[&] { print(list_devices(arguments), arguments); }});
 }
 
+Usage usage_of(const CLI::App& app, const Arguments& arguments) {
+  if (app.get_subcommands().empty()) return {};
+  const CLI::App& command = *app.get_subcommands().front();
+  Usage usage{.command = command.get_name(), .has_bare_restart = arguments.restart == ""};
+  for (const CLI::Option* option : command.get_options())
+    std::ranges::copy(option->get_lnames(), std::back_inserter(usage.options));
+  return usage;
+}
+
 void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
-  CLI::App app("Solves time-dependent PDEs with the discontinuous Galerkin method, on GPUs and CPUs.",
-               "opflow");
+  CLI::App app("Solves PDEs with the discontinuous Galerkin method, on GPUs and CPUs.", "opflow");
   app.set_version_flag("--version", "opflow " OPFLOW_VERSION);
   app.require_subcommand(0, 1);
   add_device(app, arguments);
@@ -141,11 +157,11 @@ void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
     app.exit(help_or_version, text);
     job = {[text = text.str()] { print(text); }, /*is_collective=*/false};
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
-    const std::string fix = chosen.empty()
-                                ? "the commands are run, explain, mesh, log and devices; see 'opflow --help'"
-                                : "see 'opflow " + chosen.front()->get_name() + " --help'";
-    throw InputError(error.what() + ("\n  hint: " + fix));
+    const Usage usage = usage_of(app, arguments);
+    // A stray word explains most else, such as a missing command.
+    for (const std::string& word : app.remaining(/*recurse=*/true))
+      if (word != "--") throw usage.stray(word);
+    throw InputError(complaint({}, error.what(), usage.help()));
   }
 }
 
@@ -158,13 +174,26 @@ void require_one_command(std::span<char* const> words, const Communicator& ranks
     else if (!word.starts_with("--device="))
       common += word + '\0';
   }
-  const std::vector<std::size_t> all = ranks.all_gather(std::hash<std::string>()(common));
-  const auto other = std::ranges::find_if(all, [&](std::size_t hash) { return hash != all.front(); });
-  if (other == all.end()) return;
-  throw InputError(fmt::format(
-      "ranks 0 and {} have different command lines, but all ranks work on one run\n"
-      "  hint: only --device may differ; start separate runs with a launcher each, or without one",
-      other - all.begin()));
+  if (const std::optional<int> other = first_to_differ(ranks, common))
+    throw InputError(complaint(
+        {}, fmt::format("ranks 0 and {} have different command lines, but all ranks work on one run", *other),
+        "only --device may differ; start separate runs with a launcher each, or without one"));
+}
+
+/// Processes that cannot join up all fail alike, and none can tell the others that it has said so. The first
+/// fails at once and the launcher then ends the rest, which speak only if it does not.
+Communicator join_ranks() {
+  const auto names_later_rank = [](const char* variable) {
+    const char* rank = std::getenv(variable);
+    return rank != nullptr && rank != std::string_view("0");
+  };
+  try {
+    return world();
+  } catch (const InputError&) {
+    if (std::ranges::any_of(std::array{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}, names_later_rank))
+      std::this_thread::sleep_for(std::chrono::seconds(5));
+    throw;
+  }
 }
 
 int dispatch(int argc, char** argv, const Communicator& ranks) {
@@ -191,7 +220,7 @@ int main(int argc, char** argv) {
     return status;
   };
   try {
-    ranks = opflow::world();
+    ranks = join_ranks();
     return dispatch(argc, argv, ranks);
   } catch (const opflow::InputError& error) {
     return report(error.what(), kWrongInput);

@@ -1,18 +1,16 @@
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <opflow/core/base/stopwatch.hpp>
+
 #include "progress.hpp"
 
 namespace opflow::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
 double share_done(const StepRecord& record, const Until& until) {
   const auto* steps = std::get_if<Steps>(&until);
@@ -44,13 +42,13 @@ class Pace {
     share_ = share_done(record, until_);
     // The clock starts after this run's first step, which waits for the kernels to be built.
     if (++records_ <= 2) {
-      started_ = Clock::now();
+      watch_ = {};
       share_at_start_ = share_;
     }
   }
 
   double share() const { return share_; }
-  double seconds() const { return Seconds(Clock::now() - started_).count(); }
+  double seconds() const { return watch_.seconds(); }
 
   std::string text() const {
     std::string line = fmt::format("{:3.0f}%  step {}  t = {:<9.4g}", 100 * share_, step_, time_);
@@ -66,18 +64,19 @@ class Pace {
   double time_ = 0;
   double share_ = 0;
   double share_at_start_ = 0;
-  Clock::time_point started_;
+  Stopwatch watch_;
 };
 
 }  // namespace
 
 Observer progress_bar(Until until) {
-  const auto show = [pace = Pace(until), drawn = Clock::time_point()](const StepRecord& record) mutable {
-    constexpr Seconds kInterval{0.1};
+  const auto show = [pace = Pace(until),
+                     drawn = std::optional<Stopwatch>()](const StepRecord& record) mutable {
+    constexpr double kPause = 0.1;
     constexpr std::size_t kWidth = 24;
     pace.note(record);
-    if (Clock::now() - drawn < kInterval) return;
-    drawn = Clock::now();
+    if (drawn && drawn->seconds() < kPause) return;
+    drawn = Stopwatch();
     draw(fmt::format("[{:<{}}] {}", std::string(static_cast<std::size_t>(pace.share() * kWidth), '#'), kWidth,
                      pace.text()));
   };

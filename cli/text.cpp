@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/memory.hpp>
+
 #include "text.hpp"
 
 namespace opflow::cli {
@@ -52,8 +54,9 @@ std::string stepping_rows(const RunSummary& run) {
     text += row("restart", fmt::format("from step {}{}", with_separators(run.first_step()),
                                        run.report.steps == 0 ? ", which leaves nothing to do" : ""));
   text += seconds_row(run, "stepping");
-  text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),
-                                   count(run.report.kernels_per_step, "kernel")));
+  if (run.report.steps > 0)
+    text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),
+                                     count(run.report.kernels_per_step, "kernel")));
   return text;
 }
 
@@ -147,6 +150,7 @@ std::string to_text(const Mesh& mesh) {
   constexpr std::array kMeasures{"length", "area", "volume"};
   std::string text = row("dimension", std::to_string(mesh.dimension()));
   text += row(kElements.at(mesh.dimension() - 1), with_separators(mesh.element_count()));
+  if (mesh.geometric_order() > 1) text += row("curved", fmt::format("at order {}", mesh.geometric_order()));
   text += row(kMeasures.at(mesh.dimension() - 1), fmt::format("{:.10g}", mesh.measure()));
   text += group_rows("boundaries", mesh.boundaries(), "face");
   if (const std::int64_t faces = unnamed_boundary_faces(mesh); faces > 0)

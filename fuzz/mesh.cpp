@@ -1,7 +1,7 @@
 // The readers of Gmsh and Gambit files, and of Gmsh's views.
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/element/lattice.hpp>
-#include <opflow/io/mesh/read_mesh.hpp>
+#include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>
 
 #include "target.hpp"

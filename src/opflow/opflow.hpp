@@ -1,11 +1,10 @@
 // All of opflow's API. This is also the list of public headers: the layering test reads it, and holds
-// them, the program and the examples to these headers alone.
+// them, the program and the examples to these headers alone. The program may also use core/base.
 #pragma once
 
 #include <opflow/backends/mpi/world.hpp>
 #include <opflow/core/base/communicator.hpp>
 #include <opflow/core/base/error.hpp>
-#include <opflow/core/base/memory.hpp>
 #include <opflow/core/expr/expr.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/multivector.hpp>
@@ -23,8 +22,8 @@
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/log/log_reader.hpp>
 #include <opflow/io/log/run_log.hpp>
+#include <opflow/io/mesh/data_source.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
-#include <opflow/io/mesh/view.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/kernels/array.hpp>
 #include <opflow/kernels/calling.hpp>

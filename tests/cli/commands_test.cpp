@@ -86,6 +86,12 @@ TEST_CASE("an override that nothing uses gets a warning") {
   CHECK_THAT(outcome.err, says("--set parameters.sped") && says("did you mean 'speed'?"));
 }
 
+TEST_CASE("output that has no directory to go to gets a warning") {
+  const Outcome outcome = Workspace().opflow({"run", "case.toml", "--set", "output.every=0.05"}, kOnHost);
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, says("--set output.every") && says("output.directory"));
+}
+
 TEST_CASE("a condition on a periodic side gets a warning") {
   std::vector<std::string> command{"run", "case.toml", "--set", "boundary={xmin = {}, default = {}}"};
   const Outcome outcome = Workspace().opflow(command, kOnHost);
@@ -101,12 +107,18 @@ TEST_CASE("wrong input gives status 2") {
   check_fails(here.opflow({"walk"}), 2, "walk");
   check_fails(here.opflow({"run"}), 2, "CASE");
   check_fails(here.opflow({"run", "case.toml", "--fast"}), 2, "--fast");
+  check_fails(here.opflow({"case.toml"}), 2, "'opflow run case.toml'");
+  check_fails(here.opflow({"run", "case.toml", "--overwirte"}), 2, "did you mean 'overwrite'?");
+  check_fails(here.opflow({"--overwrite", "run", "case.toml"}), 2, "before a command");
+  check_fails(here.opflow({"run", "case.toml", "--restart", "out"}), 2, "--restart=FILE");
+  check_fails(here.opflow({"run", "--restart", "out", "case.toml"}), 2, "--restart=FILE");
+  check_fails(here.opflow({"run", "case.toml", "--set", "let.a=1", "+", "x"}), 2, "quotes");
   check_fails(here.opflow({"run", "absent.toml", "--json"}), 2, "absent.toml");
   check_fails(here.opflow({"run", "case.toml", "--device", "abacus"}), 2, "abacus");
   check_fails(here.opflow({"run", "case.toml", "--set", "mesh.ordr=2"}), 2, "did you mean 'order'?");
   check_fails(here.opflow({"explain", "case.toml", "--dot", "--source"}), 2, "--dot");
   check_fails(here.opflow({"explain", "case.toml", "--source"}, kOnHost), 2, "--device");
-  check_fails(here.opflow({"mesh", "case.toml"}), 2, "case.toml");
+  check_fails(here.opflow({"mesh", "case.toml"}), 2, "case.toml: this is a case");
 }
 
 TEST_CASE("a run that stops being finite gives status 1, with step, time and field") {
@@ -125,7 +137,7 @@ TEST_CASE("--help and --version succeed") {
   CHECK(help.status == 0);
   CHECK_THAT(help.out, says("--overwrite"));
   CHECK(version.status == 0);
-  CHECK(version.out.starts_with("opflow "));
+  CHECK(version.out == "opflow " OPFLOW_VERSION "\n");
 }
 
 TEST_CASE("explain shows the program and writes no output") {
@@ -152,6 +164,12 @@ TEST_CASE("mesh describes a file") {
   CHECK_THAT(Workspace().opflow({"mesh", *file}).out, says("left: 4 faces") && says("8 pairs"));
 }
 
+TEST_CASE("mesh tells how a file is curved") {
+  const std::string file = OPFLOW_EXAMPLE_CASES "/plate.msh";
+  CHECK(Workspace().opflow({"mesh", file, "--json"}).json().at("geometric_order") == 3);
+  CHECK_THAT(Workspace().opflow({"mesh", file}).out, says("at order 3"));
+}
+
 TEST_CASE("devices marks the default, which --device sets before OPFLOW_DEVICE") {
   const Workspace here;
   const auto best = here.opflow({"devices", "--json", "--device", "0"}, {"OPFLOW_DEVICE=abacus"}).json();
@@ -162,6 +180,16 @@ TEST_CASE("devices marks the default, which --device sets before OPFLOW_DEVICE")
   CHECK(here.opflow({"run", "case.toml", "--json"}, kOnHost).json().at("device") ==
         devices.back().at("name"));
   CHECK_THAT(here.opflow({"devices"}).out, says("host") && says("(default)"));
+}
+
+TEST_CASE("without an OpenCL platform a run says so, and takes the host") {
+  const ScratchFolder no_drivers;
+  const Outcome outcome = Workspace().opflow(
+      {"run", "case.toml", "--json"},
+      {"OPFLOW_DEVICE=", "OCL_ICD_FILENAMES=", "OCL_ICD_VENDORS=" + no_drivers.path().string()});
+  CHECK_THAT(outcome.err, says("no OpenCL device") && says("host"));
+  CHECK(outcome.json().at("device") == "host");
+  CHECK(outcome.json().at("error").at("u") < 1e-5);
 }
 
 TEST_CASE("the demo's mesh resolves its pulse, which keeps its energy until it reaches the rim") {

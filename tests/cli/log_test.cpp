@@ -41,6 +41,7 @@ TEST_CASE("log lists quantities and constants, or prints an expression as a tabl
   CHECK_THAT(folder.opflow({"log", kLog}).out,
              says("Simulated time") && says("integral(") && says("rank_count"));
   CHECK_THAT(folder.opflow({"log", kLog, "--csv"}).out, says("\nt_sim,s,max,Simulated time\n"));
+  CHECK(folder.opflow({"log", "out", "mass"}).out.starts_with("step  integral(u)"));
   const auto listing = folder.opflow({"log", kLog, "--json"}).json();
   CHECK(listing["quantities"].back()["name"] == "mass");
   CHECK(listing["constants"]["schema_version"] == 4);
@@ -70,7 +71,7 @@ TEST_CASE("a plot has labelled axes with round ticks, whatever the values") {
   CHECK_THAT(texts(folder.plot({"10^-step", "--log-scale", "--against", "t_sim"})),
              says("0.10|1e-50|1e-40|1e-30|1e-20|1e-10|1|10^-step|Simulated time [s]|"));
   CHECK_THAT(texts(folder.plot({"1 + step * 1e-12"})), says("|1.00000000001|1.00000000002|"));
-  CHECK_THAT(texts(folder.plot({"(step < 99) * 5"})), says("|5.0|") && says("(step &lt; 99) * 5"));
+  CHECK_THAT(texts(folder.plot({"(step < 99) * 5"})), says("|5.0|") && says("(step &#60; 99) * 5"));
   CHECK_THAT(folder.plot({"t_init"}), says("<circle"));
   const std::string gap = folder.plot({"sqrt(abs(step - 25) - 5)"});
   CHECK(gap.find("<polyline") < gap.rfind("<polyline"));
@@ -88,7 +89,9 @@ TEST_CASE("log names what is wrong with its arguments") {
     CHECK_THAT(outcome.err, says(cause) && says("hint"));
   };
   check({}, "FILE");
-  check({"out"}, "not a plain file");
+  check({"."}, "log.sqlite: cannot read");
+  check({kLog, "dt", "/", "t_step"}, "dt: this is no log");
+  check({kLog, "mass", "--against", "t"}, "'t_sim'");
   check({"case.toml", "dt"}, "not a database");
   check({kLog, "missing.sqlite"}, "missing.sqlite: cannot read");
   check({kLog, "mas"}, "did you mean 'mass'");

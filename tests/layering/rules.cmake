@@ -45,6 +45,8 @@ function(layering_faults root uses out)
         continue()
       elseif(file MATCHES "^src/" AND NOT home IN_LIST allowed)
         list(APPEND faults "${file}: ${name} is not in a layer that ${layer} uses")
+      elseif(file MATCHES "^cli/" AND home STREQUAL "core/base") # Helpers that are no promise to users.
+        continue()
       elseif(NOT file MATCHES "^src/" AND NOT header IN_LIST public)
         list(APPEND faults "${file}: ${name} is not public")
       endif()

@@ -41,7 +41,8 @@ TEST_CASE("the other commands answer once under a launcher") {
   CHECK_THAT(explanation, says("exchange") && says("on rank 0 of 2"));
   CHECK(occurrences(explanation, "Schedule\n") == 1);
 
-  const auto seats = launch(here, 2, {{"devices", "--device", "host", "--json"}}).json().at("ranks");
+  const auto seats =
+      launch(here, 2, {{"devices", "--device", "host", "--json"}}).json().at("devices_by_rank");
   REQUIRE(seats.size() == 2);
   CHECK(seats[1].at("machine") == seats[0].at("machine"));
   check_fails(launch(here, 2, {{"log", "absent.sqlite"}}), 2, "error: absent.sqlite");

@@ -144,3 +144,12 @@ TEST_CASE("monitors keep their order and have a namespace of their own") {
   const auto monitors = on_host(kWave + "[monitor]\nx = 1\nnorm = 2\nc = '3 * c'").measure().monitor;
   CHECK(monitors == Measurements::Figures{{"x", 1}, {"norm", 2}, {"c", 3}});
 }
+
+TEST_CASE("a real number may be a formula of numbers") {
+  const Overrides formulas{"mesh.box.upper=['2 * pi', 'sqrt(1/4)']", "parameters.c=1/3", "time.end=.5"};
+  CHECK(value_of("c", kWave, formulas) == 1.0 / 3);
+  const Case problem = load(kWave, formulas);
+  CHECK(problem.mesh.measure() == Approx(M_PI).epsilon(1e-14));
+  CHECK(std::get<double>(problem.until) == 0.5);
+  check_override("time.end=2 * c", {"--set time.end", "formula of numbers"});
+}

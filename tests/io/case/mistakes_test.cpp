@@ -93,6 +93,25 @@ TEST_CASE("an unknown key gets the nearest known one") {
   check_override("output.dirctory=out", {"--set output.dirctory", "did you mean 'directory'?"});
 }
 
+TEST_CASE("a key outside its table is pointed to the one inside") {
+  check_override("order=3", {"--set order", "did you mean 'mesh.order'?"});
+  check_override("c=2", {"did you mean 'parameters.c'?"});
+  check_override("mesh.cells=[4, 4]", {"did you mean 'mesh.box.cells'?"});
+}
+
+TEST_CASE("what newcomers take to be built in is explained") {
+  check_override("equation.source.p=1", {"--set equation.source", "equation.rhs"});
+  check_override("initial.p=e^x", {"exp(a)"});
+  check_override("equation.rhs.p=i * p", {"fields are real"});
+  check_override("monitor.error=norm(p - exact)", {"[let]"});
+  check_refused("\x89HDF\r\n", {}, {"--restart=FILE"});
+}
+
+TEST_CASE("a tolerance below the rounding is refused at its key") {
+  check_refused(kWave, {"mesh.precision=float32", "time.stepper=bs32", "time.tolerance=1e-10"},
+                {"--set time.tolerance", "float32"});
+}
+
 TEST_CASE("a cycle is shown") {
   check_edit("[let]", "[let]\na = 'b + 1'\nb = [1, 'd']\nd = '2 * a'",
              {"wave.toml:9: let.a", "let.a -> let.b -> let.d -> let.a"});
@@ -182,7 +201,8 @@ TEST_CASE("a value of the wrong kind or out of range is refused at its key") {
                                        "mesh.box.upper=[1, nan]",
                                        "mesh.box.periodic=1",
                                        "mesh.box.periodic=[true]",
-                                       "parameters.c=2 * pi",
+                                       "parameters.c=2 * x",
+                                       "parameters.c=1 / 0",
                                        "parameters.c=inf",
                                        "let=1",
                                        "let.mode=true",

@@ -15,7 +15,7 @@ std::set<std::string> files_in(const std::filesystem::path& folder) {
   return names;
 }
 
-std::size_t count_snapshots(const std::filesystem::path& folder) {
+std::size_t count_frames(const std::filesystem::path& folder) {
   return std::ranges::count_if(files_in(folder),
                                [](const std::string& name) { return name.ends_with(".vtu"); });
 }
@@ -47,7 +47,7 @@ TEST_CASE("an earlier run's output is replaced only on request, and other files 
   CHECK(first.contains("solution.pvd"));
   CHECK(first.contains("log.sqlite"));
   CHECK(first.contains("checkpoint-00000002.h5"));
-  CHECK(count_snapshots(folder.path()) == 3);
+  CHECK(count_frames(folder.path()) == 3);
 
   CHECK_THROWS_WITH(on_host(kWave, {directory}).run(), says("earlier run") && says("--overwrite"));
   CHECK(files_in(folder.path()) == first);
@@ -59,7 +59,7 @@ TEST_CASE("an earlier run's output is replaced only on request, and other files 
   CHECK(list_checkpoints(folder.path()).rbegin()->first == 1);
   CHECK_FALSE(files_in(folder.path()).contains("checkpoint-00000001.h5.0123abcd.part"));
   CHECK(files_in(folder.path()).contains("notes.txt.0123abcd.part"));
-  CHECK(count_snapshots(folder.path()) == 2 + 1);
+  CHECK(count_frames(folder.path()) == 2 + 1);
   CHECK(files_in(folder.path()).contains("notes.txt"));
   CHECK(files_in(folder.path()).contains("solution-best.vtu"));
 }

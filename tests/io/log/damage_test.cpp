@@ -150,7 +150,7 @@ TEST_CASE("what is no log is refused, with the file named") {
   write_log(folder.log, 3);
   const std::string whole = read_file(folder.log);
   for (const fs::path& path :
-       {folder.path(), folder.path() / "missing", folder.write("empty", ""),
+       {fs::path("/dev/null"), folder.path() / "missing", folder.write("empty", ""),
         folder.write("text", "step,value\n0,1\n"), folder.write("cut", whole.substr(0, whole.size() / 2))})
     CHECK_THROWS_WITH(LogReader(path), says(path.string() + ": ") && says("hint"));
   CHECK(!fs::exists(folder.path() / "missing"));

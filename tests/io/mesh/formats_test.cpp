@@ -5,6 +5,7 @@
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/mesh/geometry.hpp>
+#include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 
 #include "support/catch.hpp"

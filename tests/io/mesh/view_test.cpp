@@ -6,6 +6,7 @@
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/points.hpp>
+#include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 
 #include "support/catch.hpp"
@@ -123,7 +124,7 @@ TEST_CASE("vectors and tensors lose a third dimension only if it is zero") {
 
 TEST_CASE("a view may be in a file of its own, in parts, and have several steps") {
   const test::ScratchFolder folder;
-  ViewSource source{folder.write("data.msh", kFormat + kLinear), "sound speed"};
+  DataSource source{folder.write("data.msh", kFormat + kLinear), "sound speed"};
   CHECK_THROWS_WITH(read_view(rectangle(), source), says("data.msh: the file has no mesh"));
   source.mesh_file = folder.write("mesh.msh", kRectangle);
   CHECK(error(read_view(rectangle(), source), rectangle(), linear) < 1e-14);

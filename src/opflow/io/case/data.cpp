@@ -4,11 +4,12 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/io/checkpoint/reader.hpp>
+#include <opflow/io/mesh/view.hpp>
 
 namespace opflow {
 namespace {
 
-Shape shape_in(const CheckpointReader& checkpoint, const ViewSource& source) {
+Shape shape_in(const CheckpointReader& checkpoint, const DataSource& source) {
   if (source.step)
     throw InputError(complaint(source.file.string(),
                                "a checkpoint holds one time, so there is no step to choose",
@@ -25,7 +26,7 @@ Shape shape_in(const CheckpointReader& checkpoint, const ViewSource& source) {
 
 }  // namespace
 
-Data::Data(const Mesh& mesh, const ViewSource& source) : file_(source.file) {
+Data::Data(const Mesh& mesh, const DataSource& source) : file_(source.file) {
   const Communicator& ranks = mesh.communicator();
   if (ranks.all_gather(int{ranks.rank() == 0 && is_hdf5(file_)}).front() != 0) {
     const CheckpointReader checkpoint(file_, mesh);

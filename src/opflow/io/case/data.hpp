@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include <opflow/io/mesh/view.hpp>
+#include <opflow/io/mesh/data_source.hpp>
 #include <opflow/solver/discretization.hpp>
 
 namespace opflow {
@@ -13,7 +13,7 @@ namespace opflow {
 class Data {
  public:
   /// Throws an InputError if the file lacks the name, or is of another mesh.
-  Data(const Mesh& mesh, const ViewSource& source);
+  Data(const Mesh& mesh, const DataSource& source);
 
   const std::filesystem::path& file() const { return file_; }
   /// Its domain and shape.

@@ -1,20 +1,17 @@
 #include <opflow/io/case/data_section.hpp>
 
-#include <limits>
-
 #include <fmt/core.h>
 
 namespace opflow {
 namespace {
 
-ViewSource read_source(const Entry& entry, const Entry& mesh, const std::filesystem::path& folder) {
+DataSource read_source(const Entry& entry, const Entry& mesh, const std::filesystem::path& folder) {
   const std::string example = fmt::format(R"(write {} = {{ file = "FILE", name = "NAME" }})", entry.key);
   if (entry.kind != Entry::Kind::Table) entry.mismatch("a table", example);
   entry.allow({"file", "name", "step"});
-  ViewSource source{.file = entry.require("file", example).path(folder), .name = entry.name};
+  DataSource source{.file = entry.require("file", example).path(folder), .name = entry.name};
   if (const Entry* name = entry.find("name")) source.name = name->text();
-  if (const Entry* step = entry.find("step"))
-    source.step = static_cast<int>(step->whole_number(0, std::numeric_limits<int>::max()));
+  if (const Entry* step = entry.find("step")) source.step = step->count(0);
   if (const Entry* file = mesh.find("file")) source.mesh_file = file->path(folder);
   return source;
 }
@@ -25,7 +22,7 @@ std::map<std::string, Data> read_data(const Entry& root, const std::filesystem::
                                       const Mesh& mesh, Definitions& definitions) {
   std::map<std::string, Data> all;
   for (const Entry& entry : root.members_of("data")) {
-    const ViewSource source = read_source(entry, *root.find("mesh"), folder);
+    const DataSource source = read_source(entry, *root.find("mesh"), folder);
     const Data data = entry.blaming([&] { return Data(mesh, source); });
     definitions.declare_data(entry, data.type());
     all.emplace(entry.name, data);

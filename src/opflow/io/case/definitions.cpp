@@ -1,6 +1,7 @@
 #include <opflow/io/case/definitions.hpp>
 
 #include <algorithm>
+#include <array>
 #include <unordered_set>
 #include <utility>
 
@@ -18,6 +19,14 @@ using Kind = Entry::Kind;
 
 constexpr std::string_view kFieldsExample =
     R"(name the unknowns under [equation], as in fields = ["p", "u[3]"], or a model, as in model = "euler")";
+
+/// Names that newcomers take to be built in, and what to write in their place.
+constexpr auto kExpectedNames = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"e", "write e^a as exp(a)"},
+    {"i", "fields are real: give a complex quantity one for each of its two parts"},
+    {"exact",
+     R"(a whole boundary takes boundary.NAME = "exact"; for use in expressions, name the solution under [let])"},
+});
 
 Expr named_input(const std::string& name, const Place& place) { return {Op::Input, {}, name, place}; }
 
@@ -151,11 +160,17 @@ const Definitions::Name& Definitions::look_up(const std::string& name, const Pla
   if (name.size() > kMaxKeyBytes)
     throw InputError(complaint(to_string(place), fmt::format("a name has more than {} bytes", kMaxKeyBytes),
                                "look for missing operators"));
+  throw InputError(complaint(to_string(place), fmt::format("unknown name '{}'", name), advice_on(name)));
+}
+
+std::string Definitions::advice_on(const std::string& unknown) const {
   std::vector<std::string> known;
   known.reserve(names_.size());
   for (const auto& defined : names_) known.push_back(defined.first);
   known.insert(known.end(), {"x", "y", "z", "t", "n", "pi"});
-  throw InputError(complaint(to_string(place), fmt::format("unknown name '{}'", name), suggest(name, known)));
+  for (const auto& [name, advice] : kExpectedNames)
+    if (unknown == name) return fmt::format("{}; otherwise, {}", advice, suggest(unknown, known));
+  return suggest(unknown, known);
 }
 
 Expr Definitions::expression(const Entry& entry) {

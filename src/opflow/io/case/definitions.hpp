@@ -61,6 +61,7 @@ class Definitions {
   Declared declare_input(const Entry& entry, std::string_view kind, const std::string& name,
                          const Type& type);
   const Name& look_up(const std::string& name, const Place& place);
+  std::string advice_on(const std::string& unknown) const;
 
   void resolve(const Entry& goal);
   std::vector<const Entry*> attempt(const Entry& entry);

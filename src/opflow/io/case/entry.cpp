@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/case/formula.hpp>
 
 namespace opflow {
 namespace {
@@ -25,13 +27,19 @@ std::string describe(const Entry& entry) {
   unreachable();
 }
 
-std::string_view advice_on_numbers(const Entry& entry) {
-  return entry.kind == Kind::Text ? "this key takes no expression; write the number out, without quotes" : "";
-}
-
 bool is_bare_key(const std::string& name) {
   const auto fits = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
   return !name.empty() && std::ranges::all_of(name, fits);
+}
+
+/// The first entry of that name in the tables that `table` holds, at any depth. Null if there is none.
+const Entry* find_below(const Entry& table, const std::string& name) {
+  for (const Entry& member : table.children) {
+    if (member.kind != Kind::Table || member.name == name) continue;
+    if (const Entry* found = member.find(name)) return found;
+    if (const Entry* found = find_below(member, name)) return found;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -57,9 +65,10 @@ bool Entry::flag() const {
 
 double Entry::number() const {
   if (kind == Kind::Integer) return static_cast<double>(integer);
-  if (kind != Kind::Real) mismatch("a number", advice_on_numbers(*this));
-  if (!std::isfinite(real)) mismatch("a finite number");
-  return real;
+  if (kind != Kind::Real && kind != Kind::Text) mismatch("a number");
+  const double value = kind == Kind::Text ? evaluate_formula(*this) : real;
+  if (!std::isfinite(value)) mismatch("a finite number");
+  return value;
 }
 
 double Entry::positive_number() const {
@@ -72,8 +81,13 @@ std::int64_t Entry::whole_number(std::int64_t least, std::int64_t most) const {
   const bool whole_real = kind == Kind::Real && std::abs(real) < 0x1p63 && real == std::floor(real);
   const std::int64_t value = whole_real ? static_cast<std::int64_t>(real) : integer;
   if ((kind != Kind::Integer && !whole_real) || value < least || value > most)
-    mismatch(fmt::format("a whole number from {} to {}", least, most), advice_on_numbers(*this));
+    mismatch(fmt::format("a whole number from {} to {}", least, most),
+             kind == Kind::Text ? "this key takes no formula; write the number out, without quotes" : "");
   return value;
+}
+
+int Entry::count(int least) const {
+  return static_cast<int>(whole_number(least, std::numeric_limits<int>::max()));
 }
 
 const std::string& Entry::text() const {
@@ -127,8 +141,10 @@ const Entry& Entry::require(const std::string& member, std::string_view fix) con
 
 void Entry::allow(const Keys& known) const {
   for (const Entry& member : table()) {
-    if (std::ranges::count(known, member.name) == 0)
-      member.fail(fmt::format("unknown key '{}'", member.name), suggest(member.name, known));
+    if (std::ranges::count(known, member.name) > 0) continue;
+    const Entry* meant = find_below(*this, member.name);
+    member.fail(fmt::format("unknown key '{}'", member.name),
+                meant ? fmt::format("did you mean '{}'?", meant->key) : suggest(member.name, known));
   }
 }
 

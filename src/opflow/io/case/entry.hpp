@@ -44,9 +44,12 @@ struct Entry {
   }
 
   bool flag() const;
+  /// It may be written as a formula of numbers.
   double number() const;
   double positive_number() const;
   std::int64_t whole_number(std::int64_t least, std::int64_t most) const;
+  /// A whole number that fits an int.
+  int count(int least = 1) const;
   const std::string& text() const;
   /// Relative to `folder`, or to the working directory in an override.
   std::filesystem::path path(const std::filesystem::path& folder) const;

@@ -61,6 +61,8 @@ void read_boundary_fluxes(const Entry& condition, TypeChecks& checked, Conservat
 void check_equation_keys(const Entry& root) {
   const Entry* equation = root.find("equation");
   if (!equation) return;
+  if (const Entry* source = equation->find("source"))
+    source->fail("unknown key 'source'", "a source term goes under equation.rhs");
   equation->allow({"model", "fields", "flux", "numerical_flux", "wave_speed", "rhs", "viscous_flux",
                    "viscous_scheme", "penalty", "diffusivity", "quadrature"});
   equation->exclusive("model", "fields");

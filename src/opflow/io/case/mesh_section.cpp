@@ -1,7 +1,5 @@
 #include <opflow/io/case/mesh_section.hpp>
 
-#include <limits>
-
 #include <fmt/core.h>
 
 #include <opflow/io/mesh/read_mesh.hpp>
@@ -28,8 +26,7 @@ Box read_box(const Entry& table) {
   if (axes < 1 || axes > 3) cells.fail(fmt::format("a box has 1, 2 or 3 axes, not {}", axes), kExample);
 
   Box box;
-  for (const Entry& count : cells.array())
-    box.cells.push_back(static_cast<int>(count.whole_number(1, std::numeric_limits<int>::max())));
+  for (const Entry& axis : cells.array()) box.cells.push_back(axis.count());
   box.lower = per_axis(table.find("lower"), axes, &Entry::number);
   box.upper = per_axis(table.find("upper"), axes, &Entry::number);
   const Entry* periodic = table.find("periodic");

@@ -1,40 +1,16 @@
 #include <opflow/io/case/method_section.hpp>
 
-#include <cmath>
 #include <utility>
 
-#include <opflow/core/expr/graph.hpp>
-#include <opflow/core/kernel/arithmetic.hpp>
 #include <opflow/io/case/solver_section.hpp>
 
 namespace opflow {
 namespace {
 
-/// A number, or arithmetic on numbers such as "1/3", which no decimal gives exactly.
-double read_coefficient(const Entry& entry) {
-  if (entry.kind != Entry::Kind::Text) return entry.number();
-  const Expr formula = parse(entry.string, {}, entry.place());
-  std::unordered_map<Expr, kernel::Word> values;
-  for (const Expr& e : postorder({&formula, 1})) {
-    const auto* function = std::get_if<Function>(&e.attribute());
-    const auto* real = std::get_if<double>(&e.attribute());
-    const auto* integer = std::get_if<std::int64_t>(&e.attribute());
-    if (e.op() == Op::Literal && (real || integer))
-      values[e] = {real ? *real : static_cast<double>(*integer)};
-    else if (function && (*function <= Function::Ceil || is_real_function(*function)))
-      values[e] = kernel::compute(*function, DType::Float64, values.at(e.operands().front()),
-                                  values.at(e.operands().back()));
-    else
-      entry.mismatch(R"(a number, or a formula of numbers such as "1/3")");
-  }
-  if (!std::isfinite(values.at(formula).real)) entry.mismatch("a finite number");
-  return values.at(formula).real;
-}
-
 std::vector<double> read_row(const Entry* row) {
   std::vector<double> coefficients;
   if (row)
-    for (const Entry& entry : row->array()) coefficients.push_back(read_coefficient(entry));
+    for (const Entry& entry : row->array()) coefficients.push_back(entry.number());
   return coefficients;
 }
 

@@ -10,7 +10,7 @@
 #include <opflow/core/base/root.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/series.hpp>
-#include <opflow/io/log/rank_files.hpp>
+#include <opflow/io/log/file_names.hpp>
 #include <opflow/io/vtk/names.hpp>
 
 namespace opflow {
@@ -18,9 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// SQLite keeps files beside a database that is open, or whose writer was killed.
 bool is_log(std::string_view name) {
-  if (name.ends_with("-wal") || name.ends_with("-shm") || name.ends_with("-journal"))
+  if (std::ranges::any_of(kJournalSuffixes, [&](const char* suffix) { return name.ends_with(suffix); }))
     name = name.substr(0, name.rfind('-'));
   return name == kLogName || rank_of_file(kLogName, name);
 }
@@ -129,7 +128,7 @@ void OutputFolder::clear(std::string_view cause, std::string_view fix) const {
   // The list goes before its files, so that it never names one that is gone.
   fs::remove(folder_ / kVtkList);
   for (const fs::path& file : files) fs::remove(file);
-  if (overwrite_) remove_snapshots(folder_);
+  if (overwrite_) remove_frames(folder_);
 }
 
 void OutputFolder::require_unread(const Paths& files) const {

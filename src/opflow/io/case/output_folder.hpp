@@ -9,8 +9,6 @@
 
 namespace opflow {
 
-inline constexpr std::string_view kLogName = "log.sqlite";
-
 /// A folder that is one run's alone. Files with names that opflow does not give are never touched.
 /// All members are collective. Rank 0 holds the lock and does the work.
 class OutputFolder {

@@ -1,7 +1,6 @@
 #include <opflow/io/case/output_section.hpp>
 
 #include <algorithm>
-#include <limits>
 
 #include <fmt/core.h>
 
@@ -9,10 +8,6 @@
 
 namespace opflow {
 namespace {
-
-int positive_count(const Entry& entry) {
-  return static_cast<int>(entry.whole_number(1, std::numeric_limits<int>::max()));
-}
 
 /// In a list, an expression is its own name, and a field asks for what is written anyway.
 NamedExprs read_derived(const Entry& fields, const Definitions& definitions, TypeChecks& checked) {
@@ -32,6 +27,14 @@ NamedExprs read_derived(const Entry& fields, const Definitions& definitions, Typ
   return derived;
 }
 
+/// Only monitor_every counts without a directory, for watches.
+void warn_of_idle_keys(const Entry& output) {
+  const auto idle =
+      std::ranges::find_if(output.table(), [](const Entry& e) { return e.name != "monitor_every"; });
+  if (idle != output.table().end())
+    log_warning(complaint(idle->where(), "nothing will be written", "set output.directory as well"));
+}
+
 }  // namespace
 
 void check_output_keys(const Entry& root) {
@@ -47,13 +50,11 @@ Case::Output read_output(const Entry& root, const Definitions& definitions, Type
   if (const Entry* every = table->find("every")) output.every = every->positive_number();
   if (const Entry* fields = table->find("fields"))
     output.fields = read_derived(*fields, definitions, checked);
-  if (const Entry* every = table->find("checkpoint_every")) {
+  if (const Entry* every = table->find("checkpoint_every"))
     output.checkpoint_every = every->positive_number();
-    if (!output.directory)
-      log_warning(complaint(every->where(), "no checkpoint will be written", "set output.directory as well"));
-  }
-  if (const Entry* keep = table->find("keep_checkpoints")) output.keep_checkpoints = positive_count(*keep);
-  if (const Entry* every = table->find("monitor_every")) output.monitor_every = positive_count(*every);
+  if (const Entry* keep = table->find("keep_checkpoints")) output.keep_checkpoints = keep->count();
+  if (const Entry* every = table->find("monitor_every")) output.monitor_every = every->count();
+  if (!output.directory) warn_of_idle_keys(*table);
   return output;
 }
 

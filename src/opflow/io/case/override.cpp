@@ -8,6 +8,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/toml.hpp>
+#include <opflow/io/mesh/scanner.hpp>
 
 namespace opflow {
 namespace {
@@ -19,11 +20,6 @@ struct Assignment {
   std::vector<std::string> key;
   std::string_view value;
 };
-
-std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 std::string unquote(std::string_view part) {
   const bool quoted =
@@ -37,14 +33,14 @@ Assignment split(std::string_view text) {
   std::size_t start = 0;
   for (std::size_t i = 0; i < text.size() && assignment.key.size() < kMaxKeyParts; ++i) {
     const char c = text[i];
-    if ((c == '"' || c == '\'') && trim(text.substr(start, i - start)).empty())
+    if ((c == '"' || c == '\'') && trimmed(text.substr(start, i - start)).empty())
       i = std::min(text.find(c, i + 1), text.size());
     if (c != '.' && c != '=') continue;
-    const std::string_view part = trim(text.substr(start, i - start));
+    const std::string_view part = trimmed(text.substr(start, i - start));
     if (part.empty()) break;
     assignment.key.push_back(unquote(part));
     start = i + 1;
-    if (c == '=') return {std::move(assignment.key), trim(text.substr(start))};
+    if (c == '=') return {std::move(assignment.key), trimmed(text.substr(start))};
   }
   throw InputError(complaint(fmt::format("--set {}", text), "expected KEY=VALUE",
                              "write a dotted key and its value, as in --set mesh.order=3"));

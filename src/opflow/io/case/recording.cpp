@@ -6,7 +6,7 @@
 #include <opflow/core/base/root.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/series.hpp>
-#include <opflow/io/log/run_log.hpp>
+#include <opflow/io/log/file_names.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/scheduler/profile.hpp>
 

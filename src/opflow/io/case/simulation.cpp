@@ -61,8 +61,7 @@ void warn_of_unsound_scheme(const Case& problem, const Operator& rates) {
         fmt::format("degree {} is not exact even for a linear flux at order {}", degree, problem.order),
         fmt::format("take at least {}, or {} for a quadratic flux", 2 * problem.order, 3 * problem.order)));
   const std::vector<Expr> nodes = postorder(values_of(rates.results()));
-  const auto derivative =
-      std::ranges::find_if(nodes, [](const Expr& e) { return e.op() >= Op::Grad && e.op() <= Op::WeakCurl; });
+  const auto derivative = std::ranges::find_if(nodes, [](const Expr& e) { return is_derivative_op(e.op()); });
   if (derivative != nodes.end() &&
       std::ranges::none_of(nodes, [](const Expr& e) { return e.op() == Op::Lift; }))
     log_warning(complaint(to_string(derivative->place()),

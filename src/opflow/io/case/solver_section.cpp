@@ -1,7 +1,5 @@
 #include <opflow/io/case/solver_section.hpp>
 
-#include <limits>
-
 namespace opflow {
 
 SolverOptions read_solver_settings(const Entry& table) {
@@ -20,10 +18,8 @@ SolverOptions read_solver_settings(const Entry& table) {
     if (tolerance->number() <= 0 || tolerance->number() >= 1) tolerance->mismatch("a number between 0 and 1");
     settings.tolerance = tolerance->number();
   }
-  for (const auto& [key, count] :
-       {std::pair("max_iterations", &settings.max_iterations), std::pair("restart", &settings.restart)})
-    if (const Entry* entry = table.find(key))
-      *count = static_cast<int>(entry->whole_number(1, std::numeric_limits<int>::max()));
+  if (const Entry* most = table.find("max_iterations")) settings.max_iterations = most->count();
+  if (const Entry* restart = table.find("restart")) settings.restart = restart->count();
   return settings;
 }
 

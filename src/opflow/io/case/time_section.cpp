@@ -1,6 +1,9 @@
 #include <opflow/io/case/time_section.hpp>
 
+#include <fmt/core.h>
+
 #include <opflow/io/case/method_section.hpp>
+#include <opflow/solver/linear/krylov.hpp>
 
 namespace opflow {
 namespace {
@@ -23,6 +26,9 @@ AdaptiveStep read_adaptive_step(const Entry& time, const Entry& tolerance, const
     tolerance.fail("the stepper has no error estimate to adapt the step to",
                    R"(set time.stepper to "bs32" or "dopri5", or give its table embedded weights)");
   AdaptiveStep step{tolerance.positive_number()};
+  if (const double least = epsilon(problem.precision); step.tolerance < least)
+    tolerance.fail(fmt::format("this is below the rounding of {}", to_string(problem.precision)),
+                   fmt::format("ask for no less than {:.0e}", 10 * least));
   if (const Entry* absolute = time.find("absolute_tolerance"))
     step.absolute_tolerance = absolute->positive_number();
   if (const Entry* dt = time.find("dt")) step.first = dt->positive_number();

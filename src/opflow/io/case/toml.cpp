@@ -122,6 +122,9 @@ std::string_view line_of(std::string_view text, std::size_t number) {
 Entry parse_toml(std::string_view text, const std::string& file) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     throw InputError(complaint(file, "the file is in UTF-16", "save it as UTF-8"));
+  if (text.starts_with("\x89HDF"))
+    throw InputError(complaint(file, "this is an HDF5 file, not a case",
+                               "give the case's TOML file, and a checkpoint with --restart=FILE"));
   if (has_overlong_key(text))
     throw InputError(
         complaint(file, fmt::format("a key has more than {} parts", kMaxKeyParts),

@@ -165,8 +165,7 @@ Expr TypeChecks::magnitude(const Entry& entry, std::string_view what) {
     throw TypeError(complaint(
         entry.where(), fmt::format("the {} is a scalar, but this has several components", what),
         "take the length of a vector v with length(v), or its normal component with abs(dot(v, n))"));
-  if (is_negative_number(value))
-    entry.fail(fmt::format("the {} is negative", what), "give its magnitude; the flux sets the direction");
+  if (is_negative_number(value)) entry.fail(fmt::format("the {} is negative", what), "give its magnitude");
   return value;
 }
 

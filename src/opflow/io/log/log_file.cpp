@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/pickle.hpp>
 
 namespace opflow {
@@ -18,7 +19,7 @@ namespace fs = std::filesystem;
 /// SQLite would take what a removed log has left behind for part of a new one.
 void remove_journals(const fs::path& path) {
   std::error_code ignored;
-  for (const char* suffix : {"-wal", "-shm", "-journal"}) fs::remove(path.string() + suffix, ignored);
+  for (const char* suffix : kJournalSuffixes) fs::remove(path.string() + suffix, ignored);
 }
 
 /// Of two runs that want the same name, exactly one gets it.
@@ -44,7 +45,7 @@ void publish(const fs::path& path, std::string_view contents) {
 Catalog catalog_of_own_log(const fs::path& path) try {
   Database database = Database::snapshot(path);
   Catalog catalog = read_catalog(database, path.string());
-  if (!catalog.constants.contains("opflow_log_version"))
+  if (!catalog.constants.contains(kLogVersionName))
     throw InputError(complaint(path.string(), "cannot continue a log that another program wrote"));
   return catalog;
 } catch (const InputError& error) {

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/query.hpp>
-#include <opflow/io/log/rank_files.hpp>
 #include <opflow/io/log/schema.hpp>
 
 namespace opflow {
@@ -149,8 +149,8 @@ Series join(Query& query, const std::vector<Series>& terms) {
 LogReader::LogReader(const std::vector<std::filesystem::path>& files) {
   if (files.empty())
     throw InputError(complaint("LogReader", "there is no file to read", "give at least one"));
-  if (files.size() == 1)
-    add_with_ranks(files.front());
+  if (std::error_code unknown; files.size() == 1)
+    add_with_ranks(is_directory(files.front(), unknown) ? files.front() / kLogName : files.front());
   else
     for (const std::filesystem::path& file : files) add({file.string()});
 }
@@ -185,7 +185,7 @@ void LogReader::add(Source source) {
     throw InputError(complaint(source.name,
                                fmt::format("this log is of another run than {}", sources_[0]->name),
                                "give the ranks' files of one run, and query other runs one by one"));
-  const bool is_ours = catalog.constants.contains("opflow_log_version");
+  const bool is_ours = catalog.constants.contains(kLogVersionName);
   constants_.merge(catalog.constants);
 
   std::set<std::string> known;

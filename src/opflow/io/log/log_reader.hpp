@@ -26,7 +26,8 @@ struct Dataset {
 /// The log of one run, which may be under way. All failures are InputErrors.
 class LogReader {
  public:
-  /// "run.sqlite" also stands for the files of its run's ranks: "run-rank0.sqlite" and so on.
+  /// "run.sqlite" also stands for the files of its run's ranks: "run-rank0.sqlite" and so on. A case's
+  /// output folder stands for the log in it.
   explicit LogReader(const std::filesystem::path& file) : LogReader(std::vector{file}) {}
   /// A file for each rank, or one name as above.
   explicit LogReader(const std::vector<std::filesystem::path>& files);

@@ -7,7 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/root.hpp>
-#include <opflow/io/log/rank_files.hpp>
+#include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/unit.hpp>
 
 namespace opflow {

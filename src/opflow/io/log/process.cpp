@@ -45,7 +45,7 @@ std::string new_run_id() {
 
 PlainValues format_constants(const LogRank& rank) {
   return {{"schema_version", kLogpyleSchemaVersion},
-          {"opflow_log_version", kLogVersion},
+          {kLogVersionName, kLogVersion},
           {"is_parallel", rank.count > 1},
           {"rank_count", std::int64_t{rank.count}}};
 }

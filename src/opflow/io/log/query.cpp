@@ -151,7 +151,9 @@ class QueryCompiler {
     if (constants_.contains(stem))
       fail(place, fmt::format("'{}' is a constant, which has no ranks", stem), "leave out the aggregator");
     const std::string unknown = syntax::shorten(stem);
-    fail(place, fmt::format("the log has no quantity or constant '{}'", unknown), suggest(unknown, names()));
+    const bool means_time = (stem == "t" || stem == "time") && find("t_sim");
+    fail(place, fmt::format("the log has no quantity or constant '{}'", unknown),
+         means_time ? "the simulated time is 't_sim'" : suggest(unknown, names()));
   }
 
   std::vector<std::string> names() const {

@@ -101,7 +101,7 @@ Catalog read_catalog(Database& database, const std::string& name) {
     catalog.constants[std::string(row.bytes(0))] = unpickle(row.bytes(1));
     check_count(database, catalog.constants.size(), "constants");
   });
-  check_version(catalog.constants, "opflow_log_version", kLogVersion, name);
+  check_version(catalog.constants, kLogVersionName, kLogVersion, name);
   check_version(catalog.constants, "schema_version", kLogpyleSchemaVersion, name);
 
   database.scan("quantities", "name, unit, description, default_aggregator", [&](const Row& row) {

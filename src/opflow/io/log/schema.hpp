@@ -7,8 +7,9 @@
 namespace opflow {
 
 /// Goes up when the meaning of something in opflow's logs changes.
-constexpr std::int64_t kLogVersion = 1;
-constexpr std::int64_t kLogpyleSchemaVersion = 4;
+inline constexpr std::int64_t kLogVersion = 1;
+inline constexpr const char* kLogVersionName = "opflow_log_version";
+inline constexpr std::int64_t kLogpyleSchemaVersion = 4;
 
 void create_tables(Database& database);
 

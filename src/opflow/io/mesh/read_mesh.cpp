@@ -5,6 +5,7 @@
 #include <opflow/core/mesh/partition.hpp>
 #include <opflow/io/mesh/gambit.hpp>
 #include <opflow/io/mesh/gmsh.hpp>
+#include <opflow/io/mesh/parse_mesh.hpp>
 
 namespace opflow {
 namespace {
@@ -19,6 +20,8 @@ namespace {
     throw refusal("the file is UTF-16 text", "save it as UTF-8");
   if (name.ends_with(".geo"))
     throw refusal("this is a geometry, not a mesh", "mesh it with gmsh -2 or gmsh -3");
+  if (name.ends_with(".toml"))
+    throw refusal("this is a case, not a mesh", "give the file that its mesh.file names");
   throw refusal("this is neither a Gmsh file nor a Gambit neutral file",
                 "convert it: gmsh FILE -save -format msh41 -o NEW.msh");
 }

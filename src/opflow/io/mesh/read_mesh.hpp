@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <string_view>
 
 #include <opflow/core/mesh/mesh.hpp>
 
@@ -11,8 +10,5 @@ namespace opflow {
 /// Throws an InputError that names the place in the file if it cannot.
 /// Collective: rank 0 reads the file, and each rank gets its part.
 Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator = {});
-
-/// The same for the contents of a file, which messages call `name`.
-Mesh parse_mesh(std::string_view contents, const std::string& name);
 
 }  // namespace opflow

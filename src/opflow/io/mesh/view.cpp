@@ -86,7 +86,7 @@ struct Placed {
 
 class ViewPlacer {
  public:
-  ViewPlacer(const Mesh& mesh, GmshFile& numbering, GmshView view, const ViewSource& source)
+  ViewPlacer(const Mesh& mesh, GmshFile& numbering, GmshView view, const DataSource& source)
       : mesh_(mesh),
         file_(numbering),
         view_(std::move(view)),
@@ -235,7 +235,7 @@ class ViewPlacer {
   const Mesh& mesh_;
   const GmshFile& file_;
   GmshView view_;
-  const ViewSource& source_;
+  const DataSource& source_;
   const GmshFile::Elements& elements_;
   TagIndex nodes_;
   std::vector<std::int32_t> element_nodes_;
@@ -252,7 +252,7 @@ GmshFile parse(std::string_view contents, const std::filesystem::path& path) {
 }
 
 Placed place_view(const Mesh& mesh, std::span<const Site> sites, std::string_view contents,
-                  const ViewSource& source) {
+                  const DataSource& source) {
   GmshFile file = parse(contents, source.file);
   GmshView view = find_view(file, source.name, source.step);
   if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place(sites);
@@ -298,12 +298,12 @@ std::vector<double> View::values(int order) const {
   return result;
 }
 
-View parse_view(const Mesh& mesh, std::string_view contents, const ViewSource& source) {
+View parse_view(const Mesh& mesh, std::string_view contents, const DataSource& source) {
   return share_out(mesh,
                    [&](std::span<const Site> sites) { return place_view(mesh, sites, contents, source); });
 }
 
-View read_view(const Mesh& mesh, const ViewSource& source) {
+View read_view(const Mesh& mesh, const DataSource& source) {
   return share_out(mesh, [&](std::span<const Site> sites) {
     return place_view(mesh, sites, read_file(source.file, largest_mesh_file()), source);
   });

@@ -1,22 +1,11 @@
 // Values on a mesh, from the views of a Gmsh file: $NodeData, $ElementData and $ElementNodeData.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-
 #include <opflow/core/expr/type.hpp>
 #include <opflow/core/mesh/mesh.hpp>
+#include <opflow/io/mesh/data_source.hpp>
 
 namespace opflow {
-
-struct ViewSource {
-  std::filesystem::path file;
-  std::string name;
-  /// Which of the view's time steps. It may be left out if there is only one.
-  std::optional<int> step;
-  /// The Gmsh file that the mesh came from. It gives the numbers of nodes and elements if `file` does not.
-  std::filesystem::path mesh_file;
-};
 
 /// A polynomial on each element. `dg.field(view.values(dg.order()), view.type())` puts it on a device.
 class View {
@@ -40,9 +29,9 @@ class View {
 /// Gmsh's vectors and tensors have three dimensions. They are cut to the mesh's if that drops only zeros.
 /// Throws an InputError if the view is not there, belongs to another mesh, or lacks a value.
 /// Collective: rank 0 reads the file, and each rank gets the values on its part of the mesh.
-View read_view(const Mesh& mesh, const ViewSource& source);
+View read_view(const Mesh& mesh, const DataSource& source);
 
 /// The same for the contents of a file that holds both the mesh and the view.
-View parse_view(const Mesh& mesh, std::string_view contents, const ViewSource& source);
+View parse_view(const Mesh& mesh, std::string_view contents, const DataSource& source);
 
 }  // namespace opflow

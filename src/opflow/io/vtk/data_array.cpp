@@ -9,6 +9,7 @@
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/base/parallel.hpp>
+#include <opflow/core/base/xml.hpp>
 
 namespace opflow {
 namespace {
@@ -19,17 +20,6 @@ template <class T>
 std::string type_name() {
   return fmt::format("{}{}", std::is_floating_point_v<T> ? "Float" : (std::is_signed_v<T> ? "Int" : "UInt"),
                      8 * sizeof(T));
-}
-
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    if (std::string_view("&<>\"\t\n\r").find(c) != std::string_view::npos)
-      result += fmt::format("&#{};", static_cast<int>(c));
-    else
-      result += static_cast<unsigned char>(c) < ' ' ? '?' : c;  // XML cannot hold other control characters
-  }
-  return result;
 }
 
 void append_base64(std::span<const std::byte> bytes, std::string& text) {
@@ -81,7 +71,7 @@ void append_blocks(std::vector<std::vector<std::byte>> blocks, std::uint64_t blo
 
 template <class T>
 std::string array_attributes(std::string_view name, int components) {
-  return fmt::format(R"(Name="{}" type="{}" NumberOfComponents="{}")", escaped(name), type_name<T>(),
+  return fmt::format(R"(Name="{}" type="{}" NumberOfComponents="{}")", escape_xml(name), type_name<T>(),
                      components);
 }
 

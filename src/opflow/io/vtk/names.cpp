@@ -9,45 +9,45 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kSnapshotPrefix = "solution-", kPiecePrefix = "rank";
+constexpr std::string_view kFramePrefix = "solution-", kPiecePrefix = "rank";
 
 bool is_piece(std::string_view name) { return number_in_name(name, kPiecePrefix, ".vtu").has_value(); }
-bool is_stem(std::string_view name) { return number_in_name(name, kSnapshotPrefix, "").has_value(); }
+bool is_stem(std::string_view name) { return number_in_name(name, kFramePrefix, "").has_value(); }
 bool is_real_folder(const fs::path& path) { return fs::is_directory(fs::symlink_status(path)); }
 
 }  // namespace
 
-std::string snapshot_stem(std::int64_t number) { return fmt::format("{}{:05}", kSnapshotPrefix, number); }
+std::string frame_stem(std::int64_t number) { return fmt::format("{}{:05}", kFramePrefix, number); }
 std::string piece_name(int rank) { return fmt::format("{}{}.vtu", kPiecePrefix, rank); }
 
-std::optional<std::uint32_t> snapshot_number(std::string_view name) {
-  return number_in_name(name, kSnapshotPrefix, name.ends_with(".pvtu") ? ".pvtu" : ".vtu");
+std::optional<std::uint32_t> frame_number(std::string_view name) {
+  return number_in_name(name, kFramePrefix, name.ends_with(".pvtu") ? ".pvtu" : ".vtu");
 }
 
-bool is_vtk_name(std::string_view name) { return name == kVtkList || snapshot_number(name); }
+bool is_vtk_name(std::string_view name) { return name == kVtkList || frame_number(name); }
 
 std::vector<fs::path> vtk_pieces(const fs::path& folder) {
   std::vector<fs::path> pieces;
-  for (const fs::path& snapshot : files_in(folder, is_stem))
-    if (is_real_folder(snapshot))
-      for (const fs::path& piece : files_in(snapshot, is_piece)) pieces.push_back(piece);
+  for (const fs::path& frame : files_in(folder, is_stem))
+    if (is_real_folder(frame))
+      for (const fs::path& piece : files_in(frame, is_piece)) pieces.push_back(piece);
   return pieces;
 }
 
-void remove_pieces(const fs::path& snapshot_folder) {
-  if (!is_real_folder(snapshot_folder)) return;
+void remove_pieces(const fs::path& frame_folder) {
+  if (!is_real_folder(frame_folder)) return;
   const auto is_ours = [](std::string_view name) {
     return is_piece(name) || is_piece(target_of_draft(name));
   };
-  for (const fs::path& file : files_in(snapshot_folder, is_ours)) fs::remove(file);
+  for (const fs::path& file : files_in(frame_folder, is_ours)) fs::remove(file);
   std::error_code has_others;
-  fs::remove(snapshot_folder, has_others);
+  fs::remove(frame_folder, has_others);
 }
 
-void remove_snapshots(const fs::path& folder) {
-  const auto is_snapshot = [](std::string_view name) { return snapshot_number(name).has_value(); };
-  for (const fs::path& file : files_in(folder, is_snapshot)) fs::remove(file);
-  for (const fs::path& snapshot : files_in(folder, is_stem)) remove_pieces(snapshot);
+void remove_frames(const fs::path& folder) {
+  const auto is_frame = [](std::string_view name) { return frame_number(name).has_value(); };
+  for (const fs::path& file : files_in(folder, is_frame)) fs::remove(file);
+  for (const fs::path& frame : files_in(folder, is_stem)) remove_pieces(frame);
 }
 
 }  // namespace opflow

@@ -50,7 +50,7 @@ VtkSeries::VtkSeries(fs::path folder, Earlier earlier) try
   if (earlier != Earlier::Continue) return;
   continues_ = true;
   for (const fs::path& file : found) {
-    if (const auto number = snapshot_number(file.filename().string()))
+    if (const auto number = frame_number(file.filename().string()))
       next_number_ = std::max(next_number_, std::int64_t{*number} + 1);
     else
       read_list();
@@ -59,32 +59,32 @@ VtkSeries::VtkSeries(fs::path folder, Earlier earlier) try
   refuse_folder(error);
 }
 
-void VtkSeries::add(double time, const Snapshot& snapshot) {
-  const Communicator& ranks = snapshot.ranks;
+void VtkSeries::add(double time, const VtkFrame& frame) {
+  const Communicator& ranks = frame.ranks;
   const bool in_pieces = ranks.size() > 1;
   const std::string stem = from_root(ranks, [&] { return make_room(time, in_pieces); });
   if (stem.empty()) return;
   const std::string name = stem + (in_pieces ? ".pvtu" : ".vtu");
   std::vector<std::string> pieces;
-  if (in_pieces) pieces = write_pieces(stem, snapshot);
+  if (in_pieces) pieces = write_pieces(stem, frame);
   on_root(ranks, [&] {
-    replace_file(folder_ / name, in_pieces ? snapshot.index(pieces) : snapshot.grid());
+    replace_file(folder_ / name, in_pieces ? frame.index(pieces) : frame.grid());
     ++next_number_;
     entries_.push_back({time, name});
     write_list();
   });
 }
 
-/// Returns the stem of the snapshot to write, or nothing if none is due.
+/// Returns the stem of the frame to write, or nothing if none is due.
 std::string VtkSeries::make_room(double time, bool for_pieces) try {
   // The list goes first, so that it never names a missing file.
   if (std::erase_if(entries_, [&](const Entry& entry) { return entry.time > time; }) > 0 || replaces_)
     write_list();
-  if (std::exchange(replaces_, false)) remove_snapshots(folder_);
+  if (std::exchange(replaces_, false)) remove_frames(folder_);
   const bool is_restart = std::exchange(continues_, false);
   if (!entries_.empty() && (is_restart || entries_.back().time == time)) return {};
 
-  std::string stem = snapshot_stem(next_number_);
+  std::string stem = frame_stem(next_number_);
   remove_pieces(folder_ / stem);  // A killed run may have begun this one.
   if (for_pieces) fs::create_directory(folder_ / stem);
   return stem;
@@ -93,12 +93,12 @@ std::string VtkSeries::make_room(double time, bool for_pieces) try {
 }
 
 /// Returns their names, once all are on the disk.
-std::vector<std::string> VtkSeries::write_pieces(const std::string& stem, const Snapshot& snapshot) const {
+std::vector<std::string> VtkSeries::write_pieces(const std::string& stem, const VtkFrame& frame) const {
   std::vector<std::string> names;
-  snapshot.ranks.agree([&] {
-    for (const int rank : snapshot.writers) {
+  frame.ranks.agree([&] {
+    for (const int rank : frame.writers) {
       names.push_back(stem + "/" + piece_name(rank));
-      if (rank == snapshot.ranks.rank()) replace_file(folder_ / names.back(), snapshot.grid());
+      if (rank == frame.ranks.rank()) replace_file(folder_ / names.back(), frame.grid());
     }
   });
   return names;

@@ -5,7 +5,7 @@
 namespace opflow {
 
 /// The contents of one time's files, which are asked for only if they are to be written.
-struct Snapshot {
+struct VtkFrame {
   /// The .vtu file of this rank's elements. Not asked of a rank that is not among the `writers`.
   std::function<std::string()> grid;
   Communicator ranks;
@@ -14,7 +14,7 @@ struct Snapshot {
   std::function<std::string(const std::vector<std::string>& pieces)> index;
 };
 
-/// Numbered snapshots and the solution.pvd that lists them. Whenever the program stops, the list is
+/// Numbered frames and the solution.pvd that lists them. Whenever the program stops, the list is
 /// whole and so is every file on it. No file on it is written twice. Rank 0 keeps the list.
 class VtkSeries {
  public:
@@ -23,7 +23,7 @@ class VtkSeries {
 
   /// Collective. Drops the entries after `time`, and adds one for it unless it has one. Nor does the start of
   /// a continued series get one, since an unbroken run might have had none there.
-  void add(double time, const Snapshot& snapshot);
+  void add(double time, const VtkFrame& frame);
 
  private:
   struct Entry {
@@ -32,7 +32,7 @@ class VtkSeries {
   };
 
   std::string make_room(double time, bool for_pieces);
-  std::vector<std::string> write_pieces(const std::string& stem, const Snapshot& snapshot) const;
+  std::vector<std::string> write_pieces(const std::string& stem, const VtkFrame& frame) const;
   void read_list();
   void write_list() const;
 

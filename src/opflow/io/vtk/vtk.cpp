@@ -44,7 +44,7 @@ BoundOperator bind_derived(const VtkOptions& options, const State& state) {
   return StateAccess::bind(state, at_nodes, options.arguments);
 }
 
-/// Works on one snapshot at a time, on a thread of its own. That bounds the memory that output takes.
+/// Works on one frame at a time, on a thread of its own. That bounds the memory that output takes.
 class VtkWriter {
  public:
   VtkWriter(const std::filesystem::path& folder, VtkOptions options)
@@ -62,7 +62,7 @@ class VtkWriter {
     });
   }
 
-  /// Waits for the snapshot, and throws what writing it threw.
+  /// Waits for the frame, and throws what writing it threw.
   void finish() {
     if (!writing_.valid()) return;
     const ProfileSpan span("wait for VTK");

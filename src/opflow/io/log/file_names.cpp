@@ -1,4 +1,4 @@
-#include <opflow/io/log/rank_files.hpp>
+#include <opflow/io/log/file_names.hpp>
 
 #include <algorithm>
 #include <climits>

@@ -1,11 +1,17 @@
 // The files of one log: run.sqlite for one rank, or run-rank0.sqlite, run-rank1.sqlite and so on.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <vector>
 
 namespace opflow {
+
+/// That of the log in an output folder.
+inline constexpr std::string_view kLogName = "log.sqlite";
+/// SQLite keeps files with these endings beside a database that is open, or whose writer was killed.
+inline constexpr std::array kJournalSuffixes{"-wal", "-shm", "-journal"};
 
 /// The name that a rank's file has in a run of several.
 std::filesystem::path file_of_rank(const std::filesystem::path& log, std::int64_t rank);

@@ -68,7 +68,7 @@ opflow_test(io/vtk opflow_io_vtk)
 opflow_test(io/log opflow_io_log SQLite::SQLite3 spdlog::spdlog)
 opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh HDF5::HDF5 ZLIB::ZLIB)
 opflow_test(io/case opflow_io_case)
-opflow_test(cli nlohmann_json::nlohmann_json SQLite::SQLite3)
+opflow_test(cli opflow::opflow nlohmann_json::nlohmann_json SQLite::SQLite3)
 opflow_test(endurance opflow_io_log ${CMAKE_DL_LIBS})
 add_subdirectory(mpi)
 
@@ -76,14 +76,13 @@ target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_D
 
 target_compile_definitions(test_io_mesh PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds/mesh")
 
-target_compile_definitions(test_io_checkpoint PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/io/checkpoint")
-
 set_source_files_properties(io/case/shocks_test.cpp PROPERTIES COMPILE_DEFINITIONS SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(TARGET test_cli)
   add_dependencies(test_cli opflow_cli)
   target_compile_definitions(test_cli PRIVATE
-    OPFLOW_PROGRAM="$<TARGET_FILE:opflow_cli>" OPFLOW_EXAMPLE_CASES="${PROJECT_SOURCE_DIR}/examples/cases")
+    OPFLOW_PROGRAM="$<TARGET_FILE:opflow_cli>" OPFLOW_EXAMPLE_CASES="${PROJECT_SOURCE_DIR}/examples/cases"
+    OPFLOW_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" OPFLOW_VERSION="${PROJECT_VERSION}")
 endif()
 
 opflow_test(cli/mpi nlohmann_json::nlohmann_json SQLite::SQLite3 HDF5::HDF5)

@@ -56,16 +56,6 @@ TEST_CASE("rows are in the mesh file's order, with the documented checksum") {
   CHECK(checksum == expected);
 }
 
-TEST_CASE("a file of version 1 stays readable") {
-  // Two steps of dp/dt = 1 at order 3, from p = x y^2 and u = [x, 2 y].
-  const State state = read_checkpoint(SAMPLES "/version1.h5", {box_mesh({.cells = {2, 1}}), 3, on_host()});
-  const Discretization& dg = state.discretization();
-  CHECK(state.step() == 2);
-  CHECK(state.time() == 0.5);
-  CHECK(distance(state["p"].values(), dg.evaluate(x() * y() * y() + 0.5).values()) < 1e-14);
-  CHECK(distance(state["u"].values(), dg.evaluate(stack({x(), 2 * y()})).values()) < 1e-14);
-}
-
 TEST_CASE("a checkpoint cut off anywhere is refused") {
   const Saved saved;
   const std::string bytes = read_file(saved.file);

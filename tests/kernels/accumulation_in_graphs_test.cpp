@@ -1,3 +1,4 @@
+#include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/kernels/array_impl.hpp>
 #include <opflow/scheduler/call.hpp>

@@ -2,7 +2,6 @@
 // the local axes away too, so that all work-items of a group reach the barrier equally often.
 #include <fmt/core.h>
 
-#include <opflow/core/loop/dependence.hpp>
 #include <opflow/core/loop/frame.hpp>
 
 namespace opflow::loop {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/loop/dependence.hpp>
 #include <opflow/core/loop/emit_access.hpp>
 #include <opflow/core/loop/extents.hpp>
 

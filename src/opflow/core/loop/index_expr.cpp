@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/kernel/arithmetic.hpp>
 
 namespace opflow::loop {

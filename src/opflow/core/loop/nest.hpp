@@ -154,7 +154,6 @@ std::vector<Stretch> children(const Nest& nest, Stretch body, std::size_t depth)
 
 constexpr bool is_group(LoopTag tag) { return tag >= LoopTag::Group0 && tag <= LoopTag::Group2; }
 constexpr bool is_local(LoopTag tag) { return tag >= LoopTag::Local0; }
-constexpr bool is_hardware(LoopTag tag) { return tag >= LoopTag::Group0; }
 constexpr int axis_of(LoopTag tag) { return (static_cast<int>(tag) - static_cast<int>(LoopTag::Group0)) % 3; }
 /// "Local0". For a hardware axis, "$" and this is the integer that holds the position along it.
 std::string to_string(LoopTag tag);

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/loop/calls.hpp>
 #include <opflow/core/loop/dependence.hpp>
 #include <opflow/core/loop/extents.hpp>

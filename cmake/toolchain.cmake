@@ -32,6 +32,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports -Wrestrict inside std::string, and takes each file of a batch for a header.
   add_compile_options(-Wno-restrict -Wno-subobject-linkage)
+  # From 13 on, it suspects any reference from a function that was given a temporary.
+  add_compile_options($<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
 else()
   add_compile_options(-Wno-deprecated-declarations) # Clang finds one in the stable_sort of libstdc++ 12.
 endif()

@@ -1,6 +1,7 @@
 #include <opflow/solver/linear/linear_solver.hpp>
 
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/expr/parser.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
 
@@ -254,6 +255,21 @@ TEST_CASE("constants drop out of every kind of linear operation") {
       LinearSolver(op, {.tolerance = 1e-13}, material).solve(op({{"u", exact}, *material.begin()}));
   CHECK(found.report.iterations <= 6);  // The number of unknowns, so no second cycle mended a wrong operator.
   CHECK(distance(found.fields.at("u").values(), exact.values()) < 1e-12);
+}
+
+TEST_CASE("every linear function of the language is taken for one, and no other") {
+  const Discretization dg(rough_box(2, 1), 1, on_host());
+  const auto solver_for = [&](const std::string& text) {
+    return LinearSolver(bind({{"u", parse(text)}}, dg));
+  };
+  for (const char* text :
+       {"trace(transpose(outer([x, y], [u, u])))", "cross([x, y], grad(u)) + annotate(u, volume)",
+        "project(on_quadrature(u, 2)) + from_modes(to_modes(inverse_mass(mass(u))))", "curl(weak_curl(u))",
+        "element_integral(u) + element_sum(u) + nodal_values(u)[0]",
+        "sum(u) + probe(u, [0.3, 0.4]) + integral(u, 'xmin') + lift(interior(u))"})
+    CHECK_NOTHROW(solver_for(text));
+  for (const char* text : {"length(u)", "norm(u)", "maximum(u)", "element_minimum(u)"})
+    CHECK_THROWS_WITH(solver_for(text), says("nonlinear"));
 }
 
 TEST_CASE("mistakes in a solve are named") {

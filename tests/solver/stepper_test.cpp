@@ -178,6 +178,15 @@ TEST_CASE("the nodes that opflow adds to a law cite none of its own lines") {
     CHECK_THAT(to_string(nearest_place(e)), says("stepper_test.cpp:") || !says(":"));
 }
 
+TEST_CASE("a flux on faces needs a field, and that field's flux") {
+  const Expr u = input("u");
+  CHECK_THROWS_WITH(right_hand_side({.fields = {u}, .numerical_flux = {{"u", 0}}}),
+                    says("'u' has no flux") && says("give flux.u"));
+  CHECK_THROWS_WITH(right_hand_side({.fields = {u}, .numerical_flux = {{"U", 0}}}), says("no field 'U'"));
+  CHECK_THROWS_WITH(right_hand_side({.fields = {u}, .boundary_viscous_flux = {{"default", {{"u", 0}}}}}),
+                    says("'u' has no viscous_flux"));
+}
+
 TEST_CASE("mistakes in a run are named before the first step") {
   State state({periodic_box(2, 1), 1, on_host()}, {{"u", 0}});
   const Expr u = input("u");

@@ -18,10 +18,16 @@ void check_keys(const Table& table, const std::vector<std::string>& allowed, std
                                  fmt::format("there is no {} '{}'", lacking, name), suggest(name, allowed)));
 }
 
-std::vector<std::string> keys_of(const Table& table) {
-  std::vector<std::string> keys;
-  for (const auto& entry : table) keys.push_back(entry.first);
-  return keys;
+/// `table` holds what stands for the fields' `fluxes` on faces. `kind` is those fluxes' key.
+void check_on_faces(const Table& table, const std::vector<std::string>& fields, const Table& fluxes,
+                    std::string_view kind) {
+  check_keys(table, fields, "field");
+  for (const auto& [name, e] : table)
+    if (!fluxes.contains(name))
+      throw InputError(
+          complaint(to_string(nearest_place(e)),
+                    fmt::format("this stands for {0}.{1} on faces, but '{1}' has no {0}", kind, name),
+                    fmt::format("give {}.{}, or remove this", kind, name)));
 }
 
 void check_tables(const ConservationLaw& law) {
@@ -30,18 +36,17 @@ void check_tables(const ConservationLaw& law) {
   for (const Expr& condition : law.boundaries.expr().operands())
     conditions.push_back(condition.attribute().name());
   for (const Table* table : {&law.flux, &law.viscous_flux, &law.rhs}) check_keys(*table, fields, "field");
-  check_keys(law.numerical_flux, keys_of(law.flux), "field with a flux named");
+  check_on_faces(law.numerical_flux, fields, law.flux, "flux");
   const auto check_given = [&](const std::map<std::string, Table>& given, const Table& fluxes,
-                               std::string_view lacking) {
+                               std::string_view kind) {
     for (const auto& [boundary, table] : given) {
-      check_keys(table, keys_of(fluxes), lacking);
+      check_on_faces(table, fields, fluxes, kind);
       if (!table.empty())
         check_keys({{boundary, table.begin()->second}}, conditions, "boundary condition for");
     }
   };
-  check_given(law.boundary_flux, law.flux,
-              law.viscous_flux.empty() ? "field with a flux named" : "field with an inviscid flux named");
-  check_given(law.boundary_viscous_flux, law.viscous_flux, "field with a viscous flux named");
+  check_given(law.boundary_flux, law.flux, "flux");
+  check_given(law.boundary_viscous_flux, law.viscous_flux, "viscous_flux");
 }
 
 std::optional<FluxTerms> net_flux(const ConservationLaw& law, const Expr& field) {

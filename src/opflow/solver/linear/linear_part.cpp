@@ -35,25 +35,32 @@ Form form_of(Function function) {
   }
 }
 
+/// What is not listed is nonlinear, so that a new operation is refused and not solved wrongly.
 Form form_of(const Expr& e) {
+  if (is_volume_op(e.op()) || is_face_op(e.op())) return Form::First;
+  if (is_product_op(e.op())) return Form::Product;
   switch (e.op()) {
     case Op::Pointwise: return form_of(e.attribute().as<Function>());
     case Op::Cast: return *e.attribute().as<Type>().dtype >= DType::Float32 ? Form::First : Form::Nonlinear;
     case Op::Stack: return Form::Sum;
-    case Op::Dot:
-    case Op::Outer:
-    case Op::Cross:
     case Op::Call:
     case Op::HostCall: return Form::Product;
-    case Op::Length:
-    case Op::Norm:
-    case Op::ElementMaximum:
-    case Op::ElementMinimum:
-    case Op::Maximum:
-    case Op::Minimum:
-    case Op::Any:
-    case Op::All: return Form::Nonlinear;
-    default: return Form::First;
+    case Op::Annotate:
+    case Op::Index:
+    case Op::Transpose:
+    case Op::Trace:
+    case Op::OnQuadrature:
+    case Op::ElementIntegral:
+    case Op::ElementSum:
+    case Op::NodalValues:
+    case Op::Integral:
+    case Op::Probe:
+    case Op::Sum:
+    case Op::Keep:
+    case Op::Store:
+    case Op::Field:
+    case Op::Expect: return Form::First;
+    default: return Form::Nonlinear;
   }
 }
 

@@ -1,7 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opflow_cli ${sources})
 target_link_libraries(opflow_cli PRIVATE opflow::opflow CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_definitions(opflow_cli PRIVATE OPFLOW_VERSION="${PROJECT_VERSION}")
 set_target_properties(opflow_cli PROPERTIES OUTPUT_NAME opflow RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # These are all templates that run once, and build much faster unoptimised.
 set_source_files_properties(json.cpp main.cpp profile.cpp PROPERTIES COMPILE_OPTIONS -O0)

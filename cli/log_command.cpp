@@ -25,7 +25,7 @@ bool names_a_log(const std::filesystem::path& word) {
   return header == "SQLite format 3";
 }
 
-void keep_steps_of(Dataset& dataset, const Dataset& other) {
+void keep_steps_of(LogSeries& dataset, const LogSeries& other) {
   std::erase_if(dataset.data, [&](const auto& row) {
     return !std::ranges::binary_search(other.data, row.first, {}, &std::pair<std::int64_t, double>::first);
   });

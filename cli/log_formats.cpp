@@ -54,7 +54,7 @@ std::vector<const Column*> columns_of(const Answer& answer) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json json_of(const Dataset& dataset) {
+Json json_of(const LogSeries& dataset) {
   return {{"description", dataset.description}, {"unit", or_null(dataset.unit)}, {"data", dataset.data}};
 }
 

@@ -7,7 +7,7 @@ namespace opflow::cli {
 
 struct Column {
   std::string expression;
-  Dataset dataset;
+  LogSeries dataset;
 
   /// "Simulated time [s]"
   std::string label() const;

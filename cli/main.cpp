@@ -12,6 +12,7 @@
 
 #include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/version.hpp>
 
 #include "json.hpp"
 #include "log_command.hpp"
@@ -144,7 +145,7 @@ Usage usage_of(const CLI::App& app, const Arguments& arguments) {
 
 void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
   CLI::App app("Solves PDEs with the discontinuous Galerkin method, on GPUs and CPUs.", "opflow");
-  app.set_version_flag("--version", "opflow " OPFLOW_VERSION);
+  app.set_version_flag("--version", "opflow " + std::string(version()));
   app.require_subcommand(0, 1);
   add_device(app, arguments);
   add_json(app, arguments);

@@ -27,8 +27,8 @@ void run(const std::filesystem::path& file) {
                   (pow(norm(p), 2) + pow(norm(u), 2)) / 2);
 
   // 2. Timers, counters and callbacks measure your own code: here, a look at the pressure now and then.
-  const Timer timer = log.add_timer({.name = "t_fetch", .description = "Time to fetch the pressure"});
-  const Counter fetched = log.add_counter({.name = "fetched", .description = "Values fetched"});
+  const LogTimer timer = log.add_timer({.name = "t_fetch", .description = "Time to fetch the pressure"});
+  const LogCounter fetched = log.add_counter({.name = "fetched", .description = "Values fetched"});
   double loudest = 0;
   log.add_quantity({"loudest", "Pa", "Highest pressure last seen", /*interval=*/20}, [&] { return loudest; });
   const auto look = [&](const State& now) {
@@ -46,7 +46,7 @@ void run(const std::filesystem::path& file) {
 
 /// 4. Queries work during a run as well as after it.
 bool has_lost_its_energy(const LogReader& log) {
-  const Dataset energy = log.query("energy"), rate = log.query("energy / t_sim");
+  const LogSeries energy = log.query("energy"), rate = log.query("energy / t_sim");
   const double before = energy.data.front().second, after = energy.data.back().second;
   std::cout << energy.description << " fell from " << before << " to " << after << ' ' << energy.unit << '\n'
             << rate.description << " is in " << rate.unit << '\n';

@@ -8,6 +8,7 @@ set_target_properties(opflow PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 opflow_layer(core/base LIBRARIES spdlog::spdlog TBB::tbb)
+set_source_files_properties(opflow/core/base/version.cpp PROPERTIES COMPILE_DEFINITIONS OPFLOW_VERSION="${PROJECT_VERSION}")
 if(OPFLOW_SANITIZE MATCHES thread)
   set_source_files_properties(opflow/core/base/parallel.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS OPFLOW_THREAD_SANITIZER)

@@ -26,14 +26,16 @@ class Model {
 
   /// Added to the model's own, by field: sources, or an artificial viscosity.
   struct Terms {
-    Values rhs;
-    Values viscous_flux;
+    Values rhs = {};
+    Values viscous_flux = {};
   };
 
   Model(const std::string& name, int dimension, Values parameters = {}, const Options& options = {},
         const Place& place = Here::current());
 
-  ConservationLaw law(const std::vector<Condition>& conditions = {}, const Terms& added = {}) const;
+  ConservationLaw law(const std::vector<Condition>& conditions, const Terms& added) const;
+  // A default argument cannot use the member initializers of a nested struct.
+  ConservationLaw law(const std::vector<Condition>& conditions = {}) const { return law(conditions, {}); }
   /// A field, a parameter, or a derived quantity such as the pressure.
   Expr operator[](const std::string& name) const;
   /// A value for each field, from the fields themselves or from primitive variables.

@@ -100,11 +100,11 @@ TEST_CASE("a checkpoint's field is data at any order, in a case and in C++") {
   CHECK(next.measure().monitor.at(0).second == Approx(28));
 
   const Discretization& dg = next.state().discretization();
-  const Field u = Data(dg.mesh(), {.file = file, .name = "u"}).on(dg);
+  const Field u = FileData(dg.mesh(), {.file = file, .name = "u"}).on(dg);
   CHECK(dg.evaluate(integral(input("u")), {{"u", u}}).value() == Approx(28));
-  CHECK_THROWS_WITH(Data(dg.mesh(), {.file = file, .name = "U"}), says("did you mean 'u'?"));
-  CHECK_THROWS_WITH(Data(dg.mesh(), {.file = file, .name = "u", .step = 1}), says("no step to choose"));
-  CHECK_THROWS_WITH(Data(box_mesh({.cells = {4}}), {.file = file, .name = "u"}), says("another mesh"));
+  CHECK_THROWS_WITH(FileData(dg.mesh(), {.file = file, .name = "U"}), says("did you mean 'u'?"));
+  CHECK_THROWS_WITH(FileData(dg.mesh(), {.file = file, .name = "u", .step = 1}), says("no step to choose"));
+  CHECK_THROWS_WITH(FileData(box_mesh({.cells = {4}}), {.file = file, .name = "u"}), says("another mesh"));
 
   overrides.push_back("output.directory=" + folder.string());
   CHECK_THROWS_WITH(rod.set_up(overrides).run({.overwrite = true}), says("takes data from this file"));

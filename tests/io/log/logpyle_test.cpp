@@ -68,7 +68,7 @@ TEST_CASE("a log that logpyle wrote is read, and none of its pickles is loaded")
   logpyle({"write", folder.log, folder.path() / "mark"});
   const LogReader log(folder.log);
 
-  const Dataset rate = log.query("cube / dt * np_single");
+  const LogSeries rate = log.query("cube / dt * np_single");
   CHECK(rate.unit == "m**3/s");
   REQUIRE(rate.data.size() == 3);
   CHECK(test::Series(rate.data.begin(), rate.data.end() - 1) == test::Series{{0, 2}, {2, 16}});
@@ -80,11 +80,11 @@ TEST_CASE("a log that logpyle wrote is read, and none of its pickles is loaded")
 
   const LogConstants& constants = log.constants();
   CHECK(std::get<std::string>(constants.at("title").value()).size() == 600);
-  CHECK(constants.at("huge") == PlainValue(-0x1p70));
-  CHECK(constants.at("np_real") == PlainValue(0.1));
-  CHECK(constants.at("np_whole") == PlainValue(-7));
+  CHECK(constants.at("huge") == LogValue(-0x1p70));
+  CHECK(constants.at("np_real") == LogValue(0.1));
+  CHECK(constants.at("np_whole") == LogValue(-7));
   for (const char* object : {"array", "table", "marker"}) CHECK(!constants.at(object));
-  const std::vector<PlainValue> values{{}, true, 200, 60000, -5, std::int64_t{1} << 40, 0.1, "text"};
+  const std::vector<LogValue> values{{}, true, 200, 60000, -5, std::int64_t{1} << 40, 0.1, "text"};
   for (int protocol = 0; protocol <= 5; ++protocol)
     for (std::size_t i = 0; i < values.size(); ++i)
       CHECK(constants.at("p" + std::to_string(protocol) + "_" + std::to_string(i)) == values[i]);

@@ -6,7 +6,7 @@ using namespace opflow;
 using namespace std::string_literals;
 
 TEST_CASE("pickles have the bytes of Python's protocol 2, and are read back unless they are cut") {
-  const auto [value, payload] = GENERATE(table<PlainValue, std::string>({
+  const auto [value, payload] = GENERATE(table<LogValue, std::string>({
       {std::monostate(), "N"},
       {true, "\x88"},
       {false, "\x89"},

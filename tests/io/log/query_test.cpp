@@ -24,7 +24,7 @@ struct SerialLog : LogFolder {
     for (; step <= 4; ++step) manager.tick(step, 0.5 * step);
   }
 
-  Dataset operator()(const std::string& expression) const { return LogReader(log).query(expression); }
+  LogSeries operator()(const std::string& expression) const { return LogReader(log).query(expression); }
 };
 
 /// q is 3, -4 and 12 on the ranks, times the step. Rank 2 is a step behind the others.
@@ -128,7 +128,7 @@ TEST_CASE("ranks are combined as the query or the quantity says") {
   for (const char* expression : {"broken.min", "broken.max", "broken.median"})
     CHECK(std::isnan(log.query(expression).data.at(0).second));
   CHECK_THROWS_WITH(log.query("q"), says("no default aggregator") && says("q.min"));
-  CHECK(log.constants().at("is_parallel") == PlainValue(true));
+  CHECK(log.constants().at("is_parallel") == LogValue(true));
 }
 
 TEST_CASE("files that are not the ranks of one run are not mixed in silence") {

@@ -94,8 +94,8 @@ TEST_CASE("a loop of one's own logs callbacks, counters and timers at their inte
   {
     LogManager log(folder.log, {.until = Steps{5}});
     log.add_quantity({.name = "calls", .interval = 2}, [&] { return ++calls; });
-    const Counter events = log.add_counter({.name = "events", .interval = 3});
-    const Timer timer = log.add_timer({.name = "t_nap"});
+    const LogCounter events = log.add_counter({.name = "events", .interval = 3});
+    const LogTimer timer = log.add_timer({.name = "t_nap"});
     log.tick(0, 0);
     for (int step = 1; step <= 5; ++step) {
       std::jthread([&] { events.add(step); }).join();
@@ -166,8 +166,8 @@ TEST_CASE("a constant never hides a quantity, nor changes how the file is read")
 
   const LogReader reader(folder.log);
   CHECK(reader.query("mass * mass_constant * dt_constant").data == test::Series{{0, 6}});
-  CHECK(reader.constants().at("is_parallel") == PlainValue(false));
-  CHECK(reader.constants().at("it's") == PlainValue("'; drop table dt; --"));
+  CHECK(reader.constants().at("is_parallel") == LogValue(false));
+  CHECK(reader.constants().at("it's") == LogValue("'; drop table dt; --"));
   CHECK(Sql(folder.log)("select count(*) from constants where name in ('dt', 'mass', 'mass_constant')") ==
         "1");
 }
@@ -298,8 +298,8 @@ TEST_CASE("a resumed log keeps the steps before the restart, and has each later 
   CHECK(folder.steps("t_wall where value between 300 and 399") == "3 4 5");
   const LogConstants after = LogReader(folder.log).constants();
   CHECK(after.at("unique_run_id") == before.at("unique_run_id"));
-  CHECK(after.at("restarts") == PlainValue(1));
-  CHECK(after.at("mark") == PlainValue(2.0));
+  CHECK(after.at("restarts") == LogValue(1));
+  CHECK(after.at("mark") == LogValue(2.0));
   CHECK((after.contains("old_constant") && !after.contains("old") && !after.contains("fresh")));
 
   CHECK_THROWS_WITH(run(1, 2, "Old", 3), says("clashes with the log's 'old'"));

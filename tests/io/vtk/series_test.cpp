@@ -99,6 +99,18 @@ TEST_CASE("an observer goes on with its series, and compiles its fields once") {
   CHECK(entries(scratch.path()) == Lines{"0 0", "0.5 1", "1 2", "1.25 3"});
 }
 
+TEST_CASE("write_vtk has finished its frame when it returns, and starts or continues a series") {
+  const test::ScratchFolder scratch;
+  State state = decaying();
+  write_vtk(scratch.path(), state);
+  CHECK(entries(scratch.path()) == Lines{"0 0"});
+  decay().advance(state, 0.5);
+  CHECK_THROWS_AS(write_vtk(scratch.path(), state), InputError);
+  write_vtk(scratch.path(), state, {.earlier = Earlier::Continue});
+  write_vtk(scratch.path(), state, {.earlier = Earlier::Continue});
+  CHECK(entries(scratch.path()) == Lines{"0 0", "0.5 1"});
+}
+
 TEST_CASE("a file that cannot be written fails the run, and stays off the list") {
   const test::ScratchFolder scratch;
   State state = decaying();

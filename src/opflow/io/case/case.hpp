@@ -38,7 +38,7 @@ struct Case {
   NamedExprs exact;
   /// The inputs of all these expressions, other than the fields and the time.
   Fields parameters;
-  std::map<std::string, Data> data;
+  std::map<std::string, FileData> data;
 
   Method method = lsrk4();
   StepSize step_size;

@@ -26,7 +26,7 @@ Shape shape_in(const CheckpointReader& checkpoint, const DataSource& source) {
 
 }  // namespace
 
-Data::Data(const Mesh& mesh, const DataSource& source) : file_(source.file) {
+FileData::FileData(const Mesh& mesh, const DataSource& source) : file_(source.file) {
   const Communicator& ranks = mesh.communicator();
   if (ranks.all_gather(int{ranks.rank() == 0 && is_hdf5(file_)}).front() != 0) {
     const CheckpointReader checkpoint(file_, mesh);

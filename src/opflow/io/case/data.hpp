@@ -10,10 +10,10 @@ namespace opflow {
 
 /// A Gmsh node or element view, or a field of a checkpoint, whichever the file holds. Making it and on() are
 /// collective.
-class Data {
+class FileData {
  public:
   /// Throws an InputError if the file lacks the name, or is of another mesh.
-  Data(const Mesh& mesh, const DataSource& source);
+  FileData(const Mesh& mesh, const DataSource& source);
 
   const std::filesystem::path& file() const { return file_; }
   /// Its domain and shape.

@@ -18,12 +18,12 @@ DataSource read_source(const Entry& entry, const Entry& mesh, const std::filesys
 
 }  // namespace
 
-std::map<std::string, Data> read_data(const Entry& root, const std::filesystem::path& folder,
-                                      const Mesh& mesh, Definitions& definitions) {
-  std::map<std::string, Data> all;
+std::map<std::string, FileData> read_data(const Entry& root, const std::filesystem::path& folder,
+                                          const Mesh& mesh, Definitions& definitions) {
+  std::map<std::string, FileData> all;
   for (const Entry& entry : root.members_of("data")) {
     const DataSource source = read_source(entry, *root.find("mesh"), folder);
-    const Data data = entry.blaming([&] { return Data(mesh, source); });
+    const FileData data = entry.blaming([&] { return FileData(mesh, source); });
     definitions.declare_data(entry, data.type());
     all.emplace(entry.name, data);
   }

@@ -6,7 +6,7 @@
 namespace opflow {
 
 /// Reads the files that [data] names, and declares their fields. `folder` holds the case file.
-std::map<std::string, Data> read_data(const Entry& root, const std::filesystem::path& folder,
-                                      const Mesh& mesh, Definitions& definitions);
+std::map<std::string, FileData> read_data(const Entry& root, const std::filesystem::path& folder,
+                                          const Mesh& mesh, Definitions& definitions);
 
 }  // namespace opflow

@@ -19,11 +19,11 @@ struct RunOptions {
   /// Whether an earlier run's output may be removed. If not, it is an error.
   bool overwrite = false;
   /// The checkpoint to continue from, or a folder for its newest. If empty, the case's output folder.
-  std::optional<std::filesystem::path> restart;
+  std::optional<std::filesystem::path> restart = {};
   /// Expressions over the log's quantities, to show on the terminal.
-  std::vector<std::string> watches;
+  std::vector<std::string> watches = {};
   /// In addition to those that write the case's output. Of a steady case they see only the solution.
-  std::vector<Observer> observers;
+  std::vector<Observer> observers = {};
 };
 
 /// A case set up on a device. On several ranks, making it, explain(), run() and measure() are collective.

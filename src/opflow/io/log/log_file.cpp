@@ -110,7 +110,7 @@ void LogFile::rewind(std::int64_t step) {
     in_transaction().prepare(fmt::format("delete from {} where step > ?", table)).run({step});
 }
 
-void LogFile::set_constant(std::string name, const PlainValue& value) {
+void LogFile::set_constant(std::string name, const LogValue& value) {
   while (std::ranges::count(quantities_, name) > 0) name += "_constant";
   in_transaction().prepare("delete from constants where name = ?").run({name});
   database_.prepare("insert into constants values (?, ?, ?)").run({rank_, name, Blob{pickle(value)}});

@@ -29,7 +29,7 @@ class LogFile {
   void rewind(std::int64_t step);
 
   /// Appends "_constant" to `name` for as long as it is a quantity's.
-  void set_constant(std::string name, const PlainValue& value);
+  void set_constant(std::string name, const LogValue& value);
   /// Returns the number that record() takes: 0 for the first quantity, and so on. One of an earlier run
   /// keeps its values, and a constant of that name is removed.
   std::size_t add_quantity(const Quantity& quantity);

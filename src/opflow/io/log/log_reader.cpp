@@ -211,7 +211,7 @@ std::vector<LoggedWarning> LogReader::warnings() const {
   return all;
 }
 
-Dataset LogReader::query(const std::string& expression) const {
+LogSeries LogReader::query(const std::string& expression) const {
   Query query(expression, quantities_, constants_);
   std::map<std::string, Table> tables;
   for (const Term& term : query.terms()) tables.try_emplace(term.quantity, term.quantity, rank_counts_);

@@ -6,7 +6,7 @@
 namespace opflow {
 
 /// By name. Those without a value are other Python objects, which are never loaded.
-using LogConstants = std::map<std::string, std::optional<PlainValue>>;
+using LogConstants = std::map<std::string, std::optional<LogValue>>;
 
 struct LoggedWarning {
   std::int64_t rank = 0;
@@ -15,7 +15,7 @@ struct LoggedWarning {
 };
 
 /// The values of an expression.
-struct Dataset {
+struct LogSeries {
   std::string description;
   /// Empty if unknown.
   std::string unit;
@@ -42,7 +42,7 @@ class LogReader {
 
   std::vector<LoggedWarning> warnings() const;
   /// Evaluates at the steps that all its quantities share, but for those where it divides by zero.
-  Dataset query(const std::string& expression) const;
+  LogSeries query(const std::string& expression) const;
 
   struct Source;
 

@@ -76,7 +76,7 @@ LogRecorder::LogRecorder(const fs::path& path, LogOptions options)
     options_.show_watches = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); };
 }
 
-void LogRecorder::set_constant(std::string name, PlainValue value) {
+void LogRecorder::set_constant(std::string name, LogValue value) {
   while (format_.contains(name) || name == "unique_run_id" || name == "restarts" ||
          std::ranges::count(quantities_, name, &Quantity::name) > 0)
     name += "_constant";
@@ -88,7 +88,7 @@ std::size_t LogRecorder::add_quantity(Quantity quantity, const std::string& plac
   std::vector<std::string> taken;
   taken.reserve(quantities_.size());
   for (const Quantity& other : quantities_) taken.push_back(other.name);
-  for (const PlainValues* constants : {&format_, &origin_})
+  for (const LogValues* constants : {&format_, &origin_})
     for (const auto& [name, value] : *constants) taken.push_back(name);
   if (const std::string objection = objection_to_name(quantity.name, taken); !objection.empty())
     throw InputError(complaint(
@@ -121,7 +121,7 @@ void LogRecorder::add_watch(const std::string& expression, const std::string& la
 
 void LogRecorder::describe(LogFile& file) const {
   for (const Quantity& quantity : quantities_) file.add_quantity(quantity);
-  for (const PlainValues* constants : {&format_, &constants_})
+  for (const LogValues* constants : {&format_, &constants_})
     for (const auto& [name, value] : *constants) file.set_constant(name, value);
 }
 

@@ -16,7 +16,7 @@ class LogRecorder {
   /// The file's, for messages.
   std::string name() const { return path_.empty() ? "LogManager" : path_.string(); }
 
-  void set_constant(std::string name, PlainValue value);
+  void set_constant(std::string name, LogValue value);
   /// Returns the number that record() takes. Errors start with `place`, and call the quantity a `kind`.
   std::size_t add_quantity(Quantity quantity, const std::string& place, std::string_view kind);
   void add_watch(const std::string& expression, const std::string& label);
@@ -49,7 +49,7 @@ class LogRecorder {
   std::filesystem::path log_, path_;
   Communicator ranks_;
   LogOptions options_;
-  PlainValues format_, origin_, constants_;
+  LogValues format_, origin_, constants_;
   std::vector<Quantity> quantities_;
   /// By quantity: a step and its value.
   std::vector<std::optional<std::pair<std::int64_t, double>>> latest_;

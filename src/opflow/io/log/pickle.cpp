@@ -35,7 +35,7 @@ std::string payload(const std::string& value) { return "X" + little_endian(value
 
 }  // namespace
 
-std::string pickle(const PlainValue& value) {
+std::string pickle(const LogValue& value) {
   return "\x80\x02" + std::visit([](const auto& plain) { return payload(plain); }, value) + ".";
 }
 

@@ -7,11 +7,11 @@
 namespace opflow {
 
 /// These give the bytes of a pickle in protocol 2.
-std::string pickle(const PlainValue& value);
+std::string pickle(const LogValue& value);
 std::string pickle_function(std::string_view module, std::string_view name);
 
 /// The plain value or real NumPy scalar in a pickle of any protocol. Nothing for any other bytes.
-std::optional<PlainValue> unpickle(std::string_view bytes);
+std::optional<LogValue> unpickle(std::string_view bytes);
 /// "module.name" for a pickle of a function, and empty for any other bytes.
 std::string pickled_function(std::string_view bytes);
 

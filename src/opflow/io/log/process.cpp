@@ -43,14 +43,14 @@ std::string new_run_id() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
-PlainValues format_constants(const LogRank& rank) {
+LogValues format_constants(const LogRank& rank) {
   return {{"schema_version", kLogpyleSchemaVersion},
           {kLogVersionName, kLogVersion},
           {"is_parallel", rank.count > 1},
           {"rank_count", std::int64_t{rank.count}}};
 }
 
-PlainValues origin_constants(const LogRank& rank) {
+LogValues origin_constants(const LogRank& rank) {
   const auto now = std::chrono::system_clock::now();
   return {{"unique_run_id", rank.run_id.empty() ? new_run_id() : rank.run_id},
           {"cmdline", command_line()},

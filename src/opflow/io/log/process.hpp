@@ -5,14 +5,14 @@
 
 namespace opflow {
 
-using PlainValues = std::map<std::string, PlainValue>;
+using LogValues = std::map<std::string, LogValue>;
 
 std::string new_run_id();
 
 /// The constants that say how to read a file: its versions and ranks.
-PlainValues format_constants(const LogRank& rank);
+LogValues format_constants(const LogRank& rank);
 /// Those that say which run it is, and where and when that began.
-PlainValues origin_constants(const LogRank& rank);
+LogValues origin_constants(const LogRank& rank);
 
 double seconds_since_process_start();
 std::int64_t peak_resident_bytes();

@@ -42,8 +42,8 @@ Over over_by_default(Aggregator aggregator) {
   unreachable();
 }
 
-Expr literal(const std::string& name, const std::optional<PlainValue>& constant, const Place& place) {
-  const PlainValue& value = constant.value_or(std::monostate());
+Expr literal(const std::string& name, const std::optional<LogValue>& constant, const Place& place) {
+  const LogValue& value = constant.value_or(std::monostate());
   if (const auto* real = std::get_if<double>(&value)) return {Op::Literal, {}, *real, place};
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return {Op::Literal, {}, *whole, place};
   if (const auto* truth = std::get_if<bool>(&value)) return {Op::Literal, {}, *truth, place};

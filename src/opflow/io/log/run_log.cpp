@@ -66,9 +66,9 @@ struct Sampled {
 
 }  // namespace
 
-struct Counter::Total : std::atomic<double> {};
+struct LogCounter::Total : std::atomic<double> {};
 
-void Counter::add(double amount) const { total_->fetch_add(amount, std::memory_order_relaxed); }
+void LogCounter::add(double amount) const { total_->fetch_add(amount, std::memory_order_relaxed); }
 
 struct LogManager::Impl {
   Impl(const std::filesystem::path& path, LogOptions options) : recorder(path, std::move(options)) {
@@ -225,7 +225,7 @@ struct LogManager::Impl {
 LogManager::LogManager(const std::filesystem::path& path, LogOptions options)
     : impl_(std::make_shared<Impl>(path, std::move(options))) {}
 
-void LogManager::set_constant(const std::string& name, PlainValue value) {
+void LogManager::set_constant(const std::string& name, LogValue value) {
   impl_->recorder.set_constant(name, std::move(value));
 }
 
@@ -244,21 +244,21 @@ void LogManager::add_monitor(Quantity quantity, const Expr& value) {
   impl_->add(impl_->monitors, std::move(monitor), std::move(quantity), to_string(value.place()), "monitor");
 }
 
-Counter LogManager::add_counter(Quantity quantity) {
+LogCounter LogManager::add_counter(Quantity quantity) {
   if (quantity.unit.empty()) quantity.unit = "1";
-  const auto total = std::make_shared<Counter::Total>();
+  const auto total = std::make_shared<LogCounter::Total>();
   impl_->add(impl_->totals, {total}, std::move(quantity), impl_->recorder.name(), "quantity");
-  return Counter(total);
+  return LogCounter(total);
 }
 
-Timer LogManager::add_timer(Quantity quantity) {
+LogTimer LogManager::add_timer(Quantity quantity) {
   if (!quantity.unit.empty() && quantity.unit != "s")
     throw InputError(
         complaint(impl_->recorder.name(),
                   fmt::format("the timer '{}' counts seconds, not '{}'", quantity.name, quantity.unit),
                   "leave out the unit"));
   quantity.unit = "s";
-  return Timer(add_counter(std::move(quantity)));
+  return LogTimer(add_counter(std::move(quantity)));
 }
 
 void LogManager::add_watch(const std::string& expression, const std::string& label) {

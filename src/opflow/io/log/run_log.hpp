@@ -9,7 +9,7 @@
 namespace opflow {
 
 /// std::monostate is Python's None. A string is UTF-8.
-using PlainValue = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
+using LogValue = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
 
 /// How a query combines the ranks' values of a quantity, unless it says otherwise.
 enum class Aggregator : std::uint8_t { None, Min, Max, Average, Sum };
@@ -17,39 +17,39 @@ enum class Aggregator : std::uint8_t { None, Min, Max, Average, Sum };
 struct Quantity {
   std::string name;
   /// A product of powers, such as "s", "kg*m**2/s**2" or "1". Empty if unknown.
-  std::string unit;
-  std::string description;
+  std::string unit = {};
+  std::string description = {};
   /// In steps. The file does not hold it.
   int interval = 1;
   Aggregator aggregator = Aggregator::None;
 };
 
 /// Counts events. Copies share the count, and any thread may add to it.
-class Counter {
+class LogCounter {
  public:
   void add(double amount = 1) const;
 
  private:
   friend class LogManager;
   struct Total;
-  explicit Counter(std::shared_ptr<Total> total) : total_(std::move(total)) {}
+  explicit LogCounter(std::shared_ptr<Total> total) : total_(std::move(total)) {}
   std::shared_ptr<Total> total_;
 };
 
 /// Adds up the wall time of sections of code, on any thread.
-class Timer {
+class LogTimer {
  public:
   /// Times from its making to its end.
   class Section {
    public:
-    explicit Section(const Timer& timer) : seconds_(timer.seconds_) {}
+    explicit Section(const LogTimer& timer) : seconds_(timer.seconds_) {}
     Section(const Section&) = delete;
     Section& operator=(const Section&) = delete;
     ~Section() { seconds_.add(std::chrono::duration<double>(Clock::now() - start_).count()); }
 
    private:
     using Clock = std::chrono::steady_clock;
-    Counter seconds_;
+    LogCounter seconds_;
     Clock::time_point start_ = Clock::now();
   };
 
@@ -57,8 +57,8 @@ class Timer {
 
  private:
   friend class LogManager;
-  explicit Timer(Counter seconds) : seconds_(std::move(seconds)) {}
-  Counter seconds_;
+  explicit LogTimer(LogCounter seconds) : seconds_(std::move(seconds)) {}
+  LogCounter seconds_;
 };
 
 /// One process of a run that has several. A log that sees a state or a discretization takes this from its
@@ -67,7 +67,7 @@ struct LogRank {
   int number = 0;
   int count = 1;
   /// The same on all ranks, and different between runs. A run of one rank makes up its own.
-  std::string run_id;
+  std::string run_id = {};
 };
 
 struct LogOptions {
@@ -75,12 +75,12 @@ struct LogOptions {
   /// Otherwise an existing file is an error.
   bool resume = false;
   /// The end of the run, for t_eta.
-  std::optional<Until> until;
+  std::optional<Until> until = {};
   /// With several ranks, "run.sqlite" stands for "run-rank0.sqlite" and so on.
-  LogRank rank;
+  LogRank rank = {};
   /// On rank 0, takes a line of watches at the first step, at the last, and at this interval. Default:
   /// standard error.
-  std::function<void(const std::string&)> show_watches;
+  std::function<void(const std::string&)> show_watches = {};
   double watch_seconds = 1;
 };
 
@@ -92,7 +92,7 @@ class LogManager {
   explicit LogManager(const std::filesystem::path& path, LogOptions options = {});
 
   /// Replaces an earlier value. A name that a quantity or the format has taken gets "_constant" appended.
-  void set_constant(const std::string& name, PlainValue value);
+  void set_constant(const std::string& name, LogValue value);
 
   /// `measure` is called at the first step logged and at each multiple of the interval.
   void add_quantity(Quantity quantity, std::function<double()> measure);
@@ -100,8 +100,8 @@ class LogManager {
   /// end.
   void add_monitor(Quantity quantity, const Expr& value);
   /// These log what they have gathered since their last row.
-  Counter add_counter(Quantity quantity);
-  Timer add_timer(Quantity quantity);
+  LogCounter add_counter(Quantity quantity);
+  LogTimer add_timer(Quantity quantity);
   /// Shows an expression of the quantities and constants added so far, at their latest values.
   void add_watch(const std::string& expression, const std::string& label = {});
 

@@ -11,7 +11,7 @@ namespace {
 struct Item {
   enum Kind : std::uint8_t { kValue, kBytes, kGlobal, kStructure };
   Kind kind;
-  PlainValue value;
+  LogValue value;
 
   std::string text() const {
     return std::holds_alternative<std::string>(value) ? get<std::string>(value) : "";
@@ -27,7 +27,7 @@ std::uint64_t little_endian(std::string_view bytes) {
 }
 
 /// Two's complement of any length. What exceeds 64 bits becomes a real.
-PlainValue signed_integer(std::string_view bytes) {
+LogValue signed_integer(std::string_view bytes) {
   if (bytes.empty()) return std::int64_t{0};
   if (bytes.size() > 8) {
     double value = static_cast<signed char>(bytes.back());
@@ -93,7 +93,7 @@ class Scanner {
     }
   }
 
-  void add(PlainValue value, Item::Kind kind = Item::kValue) { items_.push_back({kind, std::move(value)}); }
+  void add(LogValue value, Item::Kind kind = Item::kValue) { items_.push_back({kind, std::move(value)}); }
 
   void global_in_lines() {
     const std::string module(line());
@@ -111,7 +111,7 @@ class Scanner {
     return std::bit_cast<double>(little_endian(std::string(bytes.rbegin(), bytes.rend())));
   }
 
-  static PlainValue integer_in_text(std::string_view text) {
+  static LogValue integer_in_text(std::string_view text) {
     if (text == "00" || text == "01") return text == "01";
     if (text.ends_with('L')) text.remove_suffix(1);
     if (const auto integer = decimal<std::int64_t>(text)) return *integer;
@@ -158,7 +158,7 @@ std::vector<Item> items_of(std::string_view bytes) {
 }
 
 /// The pattern is scalar(dtype("f8", ...), bytes), with the byte order among the dtype's state.
-std::optional<PlainValue> numpy_scalar(const std::vector<Item>& items) {
+std::optional<LogValue> numpy_scalar(const std::vector<Item>& items) {
   if (items.size() < 3 || items[0].kind != Item::kGlobal || !items[0].text().ends_with(".multiarray.scalar"))
     return std::nullopt;
   const auto data = std::ranges::find(items, Item::kBytes, &Item::kind);
@@ -177,7 +177,7 @@ std::optional<PlainValue> numpy_scalar(const std::vector<Item>& items) {
 
 }  // namespace
 
-std::optional<PlainValue> unpickle(std::string_view bytes) {
+std::optional<LogValue> unpickle(std::string_view bytes) {
   std::vector<Item> items = items_of(bytes);
   if (items.size() == 1 && items[0].kind == Item::kValue) return std::move(items[0].value);
   return numpy_scalar(items);

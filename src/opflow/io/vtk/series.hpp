@@ -25,6 +25,9 @@ class VtkSeries {
   /// a continued series get one, since an unbroken run might have had none there.
   void add(double time, const VtkFrame& frame);
 
+  /// Lets the start of a continued series have a frame after all.
+  void take_first_frame() { continues_ = false; }
+
  private:
   struct Entry {
     double time;

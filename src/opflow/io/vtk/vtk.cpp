@@ -69,6 +69,12 @@ class VtkWriter {
     writing_.get();
   }
 
+  void write(const State& state) {
+    series_.take_first_frame();
+    start(state);
+    finish();
+  }
+
   void check() {
     if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
       writing_.get();
@@ -133,6 +139,10 @@ Observer vtk(const std::filesystem::path& folder, std::optional<double> every, V
           .every = every,
           .on_step = [writer](const StepRecord&) { writer->check(); },
           .on_end = [writer] { writer->finish(); }};
+}
+
+void write_vtk(const std::filesystem::path& folder, const State& state, VtkOptions options) {
+  VtkWriter(folder, std::move(options)).write(state);
 }
 
 }  // namespace opflow

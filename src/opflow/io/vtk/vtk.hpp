@@ -17,8 +17,8 @@ struct VtkOptions {
   };
 
   /// Written besides the state's fields: expressions of them, of t and of `arguments`.
-  NamedExprs derived;
-  Fields arguments;
+  NamedExprs derived = {};
+  Fields arguments = {};
   Earlier earlier = Earlier::Refuse;
 };
 
@@ -27,5 +27,8 @@ struct VtkOptions {
 /// A file is written while the steps go on. `on_end` waits for that, and may be called at any time.
 /// On several ranks each passes one of its own, and they write .pvtu files with a piece from each.
 Observer vtk(const std::filesystem::path& folder, std::optional<double> every = {}, VtkOptions options = {});
+
+/// Writes one frame in the same way, and waits for it. A series has only one frame for each time.
+void write_vtk(const std::filesystem::path& folder, const State& state, VtkOptions options = {});
 
 }  // namespace opflow

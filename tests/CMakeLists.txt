@@ -29,6 +29,8 @@ set(ENV{OMPI_MCA_btl} self,vader)
 set(ENV{OMPI_MCA_btl_vader_single_copy_mechanism} none)
 set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
 set(ENV{LSAN_OPTIONS} "suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/leaks.txt' print_suppressions=0")
+set(ENV{OMPI_MCA_mca_base_env_list}
+    "LSAN_OPTIONS=suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/leaks_on_ranks.txt' print_suppressions=0")
 set(ENV{TSAN_OPTIONS} "suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/races.txt' halt_on_error=1")
 set(ENV{UBSAN_OPTIONS} print_stacktrace=1)
 ]])
@@ -120,6 +122,8 @@ find_program(OCLGRIND oclgrind)
 # the 65-bit integers of a sum in closed form.
 set(oclgrind_kernels --build-options -cl-opt-disable)
 set(oclgrind_loop ${oclgrind_kernels})
+set(environment_loop OPFLOW_DEVICE=Oclgrind)
+set(environment_potentials OPFLOW_MAPPING=tiles) # It counts as a CPU, whose kernels have no local memory.
 foreach(folder backends kernels loop potentials)
   if(OCLGRIND AND TARGET test_${folder})
     set(name "${folder}: kernels have no races or stray accesses under Oclgrind")
@@ -131,10 +135,8 @@ foreach(folder backends kernels loop potentials)
       COMMAND ${OCLGRIND} --data-races ${oclgrind_${folder}} $<TARGET_FILE:test_${folder}> ${chosen})
     set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder};${label_${folder}}" FAIL_REGULAR_EXPRESSION
       "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
-    if(folder STREQUAL potentials) # Oclgrind counts as a CPU, whose kernels have no local memory.
-      set_tests_properties("${name}" PROPERTIES ENVIRONMENT OPFLOW_MAPPING=tiles)
-    elseif(folder STREQUAL loop)
-      set_tests_properties("${name}" PROPERTIES ENVIRONMENT OPFLOW_DEVICE=Oclgrind)
-    endif()
+    # It deletes an image as if it were a buffer.
+    set_tests_properties("${name}" PROPERTIES
+      ENVIRONMENT "ASAN_OPTIONS=new_delete_type_mismatch=0;${environment_${folder}}")
   endif()
 endforeach()

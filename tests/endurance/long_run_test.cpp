@@ -11,6 +11,13 @@ using namespace opflow;
 
 namespace {
 
+/// A sanitizer has an allocator of its own, and finds leaks by itself.
+bool has_heap_figures() {
+  if (mallinfo2().uordblks > 0) return true;
+  std::puts("skipped: this allocator keeps no figures");
+  return false;
+}
+
 /// Over the last four fifths of a run.
 double heap_growth(const DiscretizationOptions& options, std::int64_t steps, const Observer& other = {}) {
   State state(Discretization(box_mesh({.cells = {2}}), 1, options), {{"u", x()}});
@@ -32,10 +39,12 @@ double heap_growth(const DiscretizationOptions& options, std::int64_t steps, con
 // The least that a step could leak is 32 bytes.
 
 TEST_CASE("memory stays flat in a long run", "[endurance]") {
+  if (!has_heap_figures()) return;
   CHECK(heap_growth(test::on_host(), 20'000) < 1e5);
 }
 
 TEST_CASE("memory stays flat over a million logged steps", "[.][million]") {
+  if (!has_heap_figures()) return;
   const DiscretizationOptions options = GENERATE(from_range(test::backends()));
   const test::ScratchFolder folder;
   // SQLite's page cache fills to 2 MB.

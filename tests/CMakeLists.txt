@@ -29,12 +29,12 @@ set(ENV{OMPI_MCA_btl} self,vader)
 set(ENV{OMPI_MCA_btl_vader_single_copy_mechanism} none)
 set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
 set(ENV{LSAN_OPTIONS} "suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/leaks.txt' print_suppressions=0")
-set(ENV{OMPI_MCA_mca_base_env_list}
-    "LSAN_OPTIONS=suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/leaks_on_ranks.txt' print_suppressions=0")
 set(ENV{TSAN_OPTIONS} "suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/races.txt' halt_on_error=1")
 set(ENV{UBSAN_OPTIONS} print_stacktrace=1)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
+set(on_ranks "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/sanitizers/leaks_on_ranks.txt'")
+set(properties_cli_mpi ENVIRONMENT "${on_ranks}")
 
 # opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name unless
 # label_FOLDER is set.
@@ -51,7 +51,7 @@ function(opflow_test folder)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
   catch_discover_tests(test_${name} TEST_PREFIX "${folder}: "
-    PROPERTIES LABELS ${label_${name}} SKIP_REGULAR_EXPRESSION "skipped:")
+    PROPERTIES LABELS ${label_${name}} SKIP_REGULAR_EXPRESSION "skipped:" ${properties_${name}})
 endfunction()
 
 opflow_test(core/base opflow_core_base)

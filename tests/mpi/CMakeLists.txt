@@ -13,7 +13,7 @@ function(mpi_job name ranks)
   set(name "mpi: ${name} on ${ranks} ranks")
   add_test(NAME "${name}" COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_mpi> ${ARGN})
   set_tests_properties("${name}" PROPERTIES LABELS mpi TIMEOUT 300 SKIP_REGULAR_EXPRESSION "skipped:"
-    ENVIRONMENT "${environment}")
+    ENVIRONMENT "${on_ranks};${environment}")
 endfunction()
 
 foreach(ranks 2 3 6)

@@ -29,7 +29,7 @@ set(ENV{OMPI_MCA_btl} self,vader)
 set(ENV{OMPI_MCA_btl_vader_single_copy_mechanism} none)
 set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
 set(ENV{LSAN_OPTIONS} "suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/leaks.txt' print_suppressions=0")
-set(ENV{TSAN_OPTIONS} "suppressions='@CMAKE_CURRENT_SOURCE_DIR@/sanitizers/races.txt' halt_on_error=1")
+set(ENV{TSAN_OPTIONS} halt_on_error=1)
 set(ENV{UBSAN_OPTIONS} print_stacktrace=1)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
@@ -75,6 +75,9 @@ opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh HDF5::HDF5 ZLIB::Z
 opflow_test(io/case opflow_io_case)
 opflow_test(cli opflow::opflow nlohmann_json::nlohmann_json SQLite::SQLite3)
 opflow_test(endurance opflow_io_log ${CMAKE_DL_LIBS})
+if(OPFLOW_SANITIZE MATCHES thread) # The test has its own operator new.
+  target_link_options(test_endurance PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-link-c++-runtime>)
+endif()
 add_subdirectory(mpi)
 
 target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -78,6 +78,9 @@ opflow_test(endurance opflow_io_log ${CMAKE_DL_LIBS})
 if(OPFLOW_SANITIZE MATCHES thread) # The test has its own operator new.
   target_link_options(test_endurance PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-link-c++-runtime>)
 endif()
+if(PROJECT_IS_TOP_LEVEL) # The tutorial installs the build.
+  add_subdirectory(docs)
+endif()
 add_subdirectory(mpi)
 
 target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")

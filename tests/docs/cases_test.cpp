@@ -1,0 +1,179 @@
+// The manual's case files, their fragments, and its command lines.
+#include "manual.hpp"
+#include "support/python.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+/// u = exp(-t) on a segment.
+const std::string kDecay = R"toml(
+[mesh]
+box = { cells = [1] }
+order = 1
+[equation]
+fields = ["u"]
+rhs.u = "-u"
+[initial]
+u = 1
+[time]
+dt = 0.1
+end = 1
+)toml";
+
+/// Fields without an equation, on square_msh().
+const std::string kStillSquare = R"toml(
+[mesh]
+file = "square.msh"
+order = 2
+[equation]
+fields = ["p"]
+rhs.p = 0
+[time]
+dt = 1
+steps = 1
+)toml";
+
+double figure(const Simulation& simulation, const Expr& e) { return simulation.state().evaluate(e).value(); }
+
+}  // namespace
+
+TEST_CASE("the whole cases of the manual keep a pulse's mass and energy") {
+  const Desk desk;
+  const std::string name = GENERATE("README/opflow.toml", "cases/case-files.toml");
+  const Simulation pulse = desk.run(block(name), {"time.steps=10"});
+  const Expr p = input("p"), u = input("u");
+  // The integrals of exp(-100 r²) and of its square over the plane.
+  CHECK(figure(pulse, integral(p)) == Approx(kPi / 100).epsilon(1e-5));
+  CHECK(figure(pulse, pow(norm(p), 2) + pow(norm(u), 2)) == Approx(kPi / 200).epsilon(1e-5));
+  CHECK(figure(pulse, norm(u)) > 1e-3);
+}
+
+TEST_CASE("a material has its value in its region") {
+  const Desk desk;
+  desk.write("square.msh", square_msh());
+  const Simulation still = desk.run(kStillSquare + block("cases/materials.toml"), {"initial.p=c"});
+  CHECK(figure(still, integral(input("p"))) == Approx((2 + 1) / 2.0));
+}
+
+TEST_CASE("data come from a view and from a checkpoint") {
+  const Desk desk;
+  desk.write("measured.msh", square_msh());
+  const Discretization dg(read_mesh(desk.write("square.msh", square_msh())), 1);
+  std::filesystem::create_directory("spin-up");
+  write_checkpoint("spin-up/checkpoint-00004000.h5", State(dg, {{"p", y()}}));
+  const Simulation driven = desk.run(kStillSquare + block("cases/data.toml"), {"equation.rhs.p=c"});
+  CHECK(norm_in(driven.state(), input("p") - (y() + 1 + x())) < 1e-12);
+}
+
+TEST_CASE("the steady table solves Poisson's equation") {
+  const Desk desk;
+  const Simulation poisson = desk.run(R"toml(
+mesh = { box = { cells = [4] }, order = 2 }
+equation.model = "poisson"
+model.source = 2
+boundary.default = "dirichlet"
+)toml" + block("cases/steady.toml"));
+  CHECK(norm_in(poisson.state(), input("u") - x() * (1 - x())) < 1e-9);
+}
+
+TEST_CASE("the Butcher table of a case is of third order") {
+  const Desk desk;
+  const std::string kutta = with_tables(kDecay, block("time-stepping/butcher-tables.toml"));
+  const Simulation decay = desk.run(kutta, {"time.dt=0.5", "time.steps=1"});
+  CHECK(figure(decay, integral(input("u"))) == Approx(1 - 0.5 + 0.25 / 2 - 0.125 / 6));
+}
+
+TEST_CASE("a supersonic stream passes through the channel of the models' page") {
+  const Desk desk;
+  desk.write("square.msh", square_msh());
+  const Simulation stream = desk.run(
+      "mesh = { file = 'square.msh', order = 2 }\ntime.steps = 5\n" + block("models/models.toml"), {});
+  CHECK(norm_in(stream.state(), input("m") - stack({1.4 * 3, 0.0})) < 1e-12);
+}
+
+TEST_CASE("a model's parameter follows its quantities") {
+  const Desk desk;
+  const Simulation gas = desk.run(R"toml(
+mesh = { box = { cells = [2], periodic = true }, order = 1 }
+equation.model = "navier_stokes"
+parameters.mu0 = 0.5
+initial = { rho = 1, u = 0, p = 4 }
+time.steps = 1
+monitor.mu = "integral(viscosity)"
+)toml" + block("models/parameters-and-quantities.toml"));
+  CHECK(gas.measure().monitor.at(0).second == Approx(0.5 * 8 / 4.38));
+}
+
+TEST_CASE("the matched layer lies outside its rectangle") {
+  const Desk desk;
+  const Simulation layer = desk.run(R"toml(
+mesh = { box = { cells = [12, 2], lower = [-1.8, -1], upper = [1.8, 1] }, order = 2 }
+equation.model = "maxwell"
+boundary.default = "pec"
+initial = { E = 0, H = 0 }
+time.steps = 1
+monitor = { along = "integral(damping[0])", across = "integral(damping[1])" }
+)toml" + block("models/maxwell.toml"));
+  const Measurements figures = layer.measure();
+  CHECK(figures.monitor.at(0).second == Approx(2 * 2 * 40 * 0.3 / 3));
+  CHECK(figures.monitor.at(1).second == Approx(0).margin(1e-12));
+}
+
+TEST_CASE("viscosity and the limiter keep the density of a shock tube near its bounds") {
+  const Desk desk;
+  const Simulation tube = desk.run(R"toml(
+mesh = { box = { cells = [10], periodic = true }, order = 2 }
+initial = { rho = "where(x < 0.53, 1, 0.125)", u = 0, p = "where(x < 0.53, 1, 0.1)" }
+)toml" + block("shocks/shocks-and-positivity.toml"),
+                                   {"time.steps=20"});
+  CHECK(figure(tube, minimum(input("rho"))) > 0.1);
+  CHECK(figure(tube, maximum(input("rho"))) < 1.05);
+}
+
+TEST_CASE("the example for convergence converges at its order plus one") {
+  const Desk desk;
+  std::filesystem::create_directory_symlink(OPFLOW_SOURCE "/examples", "examples");
+  const auto summaries = desk.follow("cases/initial-and-exact-values.console");
+  const double rate = std::log2(error_of("u", summaries.at(0)) / error_of("u", summaries.at(1)));
+  CHECK(rate == Approx(number_after("of order", summaries[0]) + 1).margin(0.5));
+}
+
+TEST_CASE("the manual's message on a misspelt key is the real one") {
+  const Desk desk;
+  std::string wave = block("cases/case-files.toml");
+  desk.write("wave.toml", wave.replace(wave.find("order"), 5, "odrer"));
+  check_shown(block("cases/mistakes.text"), desk.shell("opflow run wave.toml", 2));
+}
+
+TEST_CASE("the overrides of the command line's page take effect") {
+  const Desk desk;
+  desk.write("wave.toml", with_tables(block("README/opflow.toml"), "[time]\nsteps = 1\n[output]\n"));
+  CHECK_THAT(desk.follow("command-line/overrides.console")[0], says("2,048 elements of order 6"));
+}
+
+TEST_CASE("the restarts of the output's page continue a run") {
+  const Desk desk;
+  desk.write("wave.toml",
+             with_tables(kDecay, "[time]\ndt = 0.0025\nend = 10\n[output]\ndirectory = 'out'\n"));
+  desk.shell("opflow run wave.toml --set time.steps=4000");
+  desk.shell("cp -r out spin-up");
+  const auto outputs = desk.follow("output/restart.console");
+  CHECK_THAT(outputs.at(1), says("t = 20"));
+  CHECK_THAT(outputs.back(), says("t = 10"));
+}
+
+TEST_CASE("the commands of the logs' page read a run's log, and so does logpyle") {
+  const Desk desk;
+  std::filesystem::create_directories("examples/cases");
+  desk.write("examples/cases/pulse.toml", kDecay + "[monitor]\nenergy = 'norm(u)^2'\n");
+  desk.shell("opflow run examples/cases/pulse.toml --set output.directory=out/pulse");
+  const auto outputs = desk.follow("logs/run-logs.console");
+  CHECK_THAT(outputs.at(0), says("energy"));
+  CHECK(std::filesystem::exists("energy.svg"));
+
+  if (!has_python()) return;
+  desk.write("read.py", block("logs/other-programs.python") + "print('rows', len(rows))\n");
+  CHECK(number_after("rows", desk.shell("'" OPFLOW_PYTHON "' read.py")) == 10);
+}

@@ -77,6 +77,9 @@ opflow_test(cli opflow::opflow nlohmann_json::nlohmann_json SQLite::SQLite3)
 if(NOT OPFLOW_SANITIZE MATCHES thread) # That one will not let a program replace operator new.
   opflow_test(endurance opflow_io_log ${CMAKE_DL_LIBS})
 endif()
+if(PROJECT_IS_TOP_LEVEL) # The tutorial installs the build.
+  add_subdirectory(docs)
+endif()
 add_subdirectory(mpi)
 
 target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -8,9 +8,9 @@ from .scaling import ORDER, copies_along_axes
 from .tables import Line, number, table
 
 # Measured on an H200; see docs/performance.md.
-DOFS_PER_SECOND = 77.4e9
-MEMORY_BYTES_PER_SECOND = 4107e9
-LAUNCH_SECONDS = 4.82e-6
+DOFS_PER_SECOND = 75.6e9
+MEMORY_BYTES_PER_SECOND = 4029e9
+LAUNCH_SECONDS = 6.14e-6
 
 # Assumed.
 BUS_BYTES_PER_SECOND = 50e9

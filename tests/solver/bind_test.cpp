@@ -160,6 +160,8 @@ TEST_CASE("mistakes in a call are named, with a fix") {
   CHECK_THROWS_AS(bind({{"r", z()}}, dg), TypeError);
   CHECK_THROWS_AS(Discretization(dg.mesh(), 9, on_host()), InputError);
   CHECK_THROWS_WITH(Discretization(dg.mesh(), 1, on_host(DType::Int32)), says("precision cannot be int32"));
+  CHECK_THROWS_WITH(Discretization(dg.mesh(), 1, {.device = dg.device(), .mapping = "tile"}),
+                    says("no mapping 'tile'") && says("'tiles'"));
 }
 
 TEST_CASE("a boundary that is misspelt, uncovered or covered twice is refused at bind") {

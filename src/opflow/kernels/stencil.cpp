@@ -9,7 +9,7 @@
 #include <opflow/core/loop/read.hpp>
 #include <opflow/kernels/loop_kernel_impl.hpp>
 #include <opflow/solver/device_impl.hpp>
-#include <opflow/solver/mapping_choice.hpp>
+#include <opflow/core/kernel/mapping_choice.hpp>
 
 namespace opflow {
 namespace {

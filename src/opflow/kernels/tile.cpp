@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <opflow/solver/mapping_choice.hpp>
+#include <opflow/core/kernel/mapping_choice.hpp>
 
 namespace opflow::sweep {
 namespace {

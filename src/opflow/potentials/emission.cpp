@@ -1,6 +1,6 @@
 #include <opflow/potentials/emission.hpp>
 
-#include <opflow/solver/mapping_choice.hpp>
+#include <opflow/core/kernel/mapping_choice.hpp>
 #include <opflow/solver/routine.hpp>
 
 namespace opflow::potentials {

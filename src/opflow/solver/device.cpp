@@ -24,7 +24,7 @@ std::string lowercase(std::string_view text) {
 const std::shared_ptr<const Device::Impl>& host_device() {
   static const auto impl = std::make_shared<const Device::Impl>(Device::Impl{
       "host", Device::Kind::Host, memory_share(),
-      [](const Space& space, const std::string&) { return make_host_backend(space); }, host::make_processor});
+      [](const Space& space, MappingChoice) { return make_host_backend(space); }, host::make_processor});
   return impl;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opflow/core/kernel/mapping_choice.hpp>
 #include <opflow/scheduler/backend.hpp>
 #include <opflow/solver/device.hpp>
 
@@ -12,7 +13,7 @@ struct Device::Impl {
   std::string name;
   Kind kind;
   std::int64_t memory;
-  std::function<std::unique_ptr<Backend>(const Space&, const std::string& mapping)> make_backend;
+  std::function<std::unique_ptr<Backend>(const Space&, MappingChoice)> make_backend;
   std::function<std::unique_ptr<Processor>()> make_processor;
 };
 

@@ -28,7 +28,7 @@ bool same_elements(const Mesh& a, const Mesh& b) {
 std::unique_ptr<Backend> make_backend(const Space& space, const DiscretizationOptions& options) {
   std::unique_ptr<Backend> backend;
   space.mesh.communicator().agree(
-      [&] { backend = options.device.impl().make_backend(space, options.mapping); });
+      [&] { backend = options.device.impl().make_backend(space, requested_mapping(options.mapping)); });
   return backend;
 }
 

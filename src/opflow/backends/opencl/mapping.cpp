@@ -1,22 +1,12 @@
 #include <opflow/backends/opencl/mapping.hpp>
 
-#include <cstdlib>
-
-#include <opflow/core/base/diagnostics.hpp>
-
 namespace opflow::opencl {
 
-Mapping choose_mapping(const std::string& name, const DeviceTraits& device, DType precision) {
-  const char* requested = std::getenv("OPFLOW_MAPPING");
-  std::string choice = name.empty() && requested ? requested : name;
-  if (choice.empty()) choice = !device.is_gpu ? "lanes" : device.has_mma ? "mma" : "tiles";
-
-  if (choice == "lanes") return lanes_mapping(device, precision);
-  if (choice == "mma" && precision == DType::Float64) return mma_mapping(device);
-  if (choice == "mma" || choice == "tiles") return tiles_mapping(device);
-  throw InputError(complaint(name.empty() ? "OPFLOW_MAPPING" : "Discretization",
-                             "there is no mapping '" + choice + "'",
-                             suggest(choice, {"lanes", "tiles", "mma"})));
+Mapping choose_mapping(MappingChoice choice, const DeviceTraits& device, DType precision) {
+  using enum MappingKind;
+  const MappingKind kind = choice.value_or(!device.is_gpu ? Lanes : device.has_mma ? Mma : Tiles);
+  if (kind == Lanes) return lanes_mapping(device, precision);
+  return kind == Mma && precision == DType::Float64 ? mma_mapping(device) : tiles_mapping(device);
 }
 
 }  // namespace opflow::opencl

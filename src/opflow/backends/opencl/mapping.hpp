@@ -2,6 +2,7 @@
 #pragma once
 
 #include <opflow/backends/opencl/memory_access.hpp>
+#include <opflow/core/kernel/mapping_choice.hpp>
 
 namespace opflow::opencl {
 
@@ -18,7 +19,6 @@ Mapping tiles_mapping(const DeviceTraits& device);
 /// For NVIDIA's float64 matrix instructions. Elsewhere they are emulated, slowly, so that it can be tested.
 Mapping mma_mapping(const DeviceTraits& device);
 
-/// By name, or the fastest if `name` is empty. Throws an InputError for an unknown one.
-Mapping choose_mapping(const std::string& name, const DeviceTraits& device, DType precision);
+Mapping choose_mapping(MappingChoice choice, const DeviceTraits& device, DType precision);
 
 }  // namespace opflow::opencl

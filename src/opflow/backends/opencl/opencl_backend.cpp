@@ -30,7 +30,7 @@ class DeviceClock {
 
 class OpenClBackend : public Backend {
  public:
-  OpenClBackend(Driver& driver, const Space& space, const std::string& mapping)
+  OpenClBackend(Driver& driver, const Space& space, MappingChoice mapping)
       : queue_(driver),
         on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision), queue_.queue()} {
     if (space.precision == DType::Float64 && driver.device().getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() == 0)
@@ -134,7 +134,7 @@ std::vector<DeviceEntry> list_devices() {
   for (Driver* driver : drivers())
     entries.push_back(
         {driver->name(), driver->traits().is_gpu, driver->capacity().total,
-         [driver](const Space& space, const std::string& mapping) {
+         [driver](const Space& space, MappingChoice mapping) {
            return driver->checked([&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
          },
          [driver] { return driver->checked([&] { return std::make_unique<CommandQueue>(*driver); }); }});

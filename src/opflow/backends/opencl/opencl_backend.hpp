@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opflow/core/kernel/mapping_choice.hpp>
 #include <opflow/scheduler/backend.hpp>
 
 namespace opflow::opencl {
@@ -8,8 +9,7 @@ struct DeviceEntry {
   std::string name;
   bool is_gpu;
   std::int64_t memory;
-  /// An empty mapping is the fastest for the device.
-  std::function<std::unique_ptr<Backend>(const Space&, const std::string& mapping)> make_backend;
+  std::function<std::unique_ptr<Backend>(const Space&, MappingChoice)> make_backend;
   std::function<std::unique_ptr<Processor>()> make_processor;
 };
 

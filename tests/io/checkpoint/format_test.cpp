@@ -4,6 +4,7 @@
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/core/base/version.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
 
@@ -54,6 +55,15 @@ TEST_CASE("rows are in the mesh file's order, with the documented checksum") {
   for (int row = 0; row < 3; ++row)
     expected += crc32(row, reinterpret_cast<const Bytef*>(&values[2 * row]), 2 * sizeof(double));
   CHECK(checksum == expected);
+}
+
+TEST_CASE("a checkpoint names the release that wrote it") {
+  const Saved saved;
+  const hdf5::Handle file = hdf5::open_file(saved.file);
+  const hdf5::Handle attribute(H5Aopen(file, "opflow_version", H5P_DEFAULT)), type(H5Aget_type(attribute));
+  std::string text(H5Tget_size(type), '?');
+  H5Aread(attribute, type, text.data());
+  CHECK(text == version());
 }
 
 TEST_CASE("a checkpoint cut off anywhere is refused") {

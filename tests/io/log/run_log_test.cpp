@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
+#include <opflow/core/base/version.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/bind.hpp>
 
@@ -158,6 +159,7 @@ TEST_CASE("a constant never hides a quantity, nor changes how the file is read")
   log.set_constant("dt", 0.5);
   log.set_constant("mass", 2);
   log.set_constant("is_parallel", true);
+  log.set_constant("opflow_version", "mine");
   log.set_constant("it's", "'; drop table dt; --");
   log.add_quantity({.name = "mass"}, [] { return 3; });
   tick(log, 0, 0);
@@ -167,6 +169,8 @@ TEST_CASE("a constant never hides a quantity, nor changes how the file is read")
   const LogReader reader(folder.log);
   CHECK(reader.query("mass * mass_constant * dt_constant").data == test::Series{{0, 6}});
   CHECK(reader.constants().at("is_parallel") == LogValue(false));
+  CHECK(reader.constants().at("opflow_version") == LogValue(std::string(version())));
+  CHECK(reader.constants().at("constant_opflow_version") == LogValue("mine"));
   CHECK(reader.constants().at("it's") == LogValue("'; drop table dt; --"));
   CHECK(Sql(folder.log)("select count(*) from constants where name in ('dt', 'mass', 'mass_constant')") ==
         "1");
@@ -227,7 +231,7 @@ TEST_CASE("names that the format cannot hold are refused before a file is made")
   const LogFolder folder;
   const std::string name =
       GENERATE("", "2x", "_x", "a b", "a×b", "\xE9", "x; drop table dt", "order", "Select", "constants",
-               "runs", "math", "sqlite_x", "dt", "T_SIM", "date", "Energy", "energy_main");
+               "runs", "math", "sqlite_x", "dt", "T_SIM", "date", "Energy", "energy_main", "Opflow_x");
   CHECK_THROWS_WITH(run_log(folder.log, {{"energy", 1}, {name, 2}}),
                     says("'" + name + "'") && says("hint: rename"));
   CHECK(std::filesystem::is_empty(folder.path()));

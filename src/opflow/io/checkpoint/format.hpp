@@ -10,6 +10,8 @@ inline constexpr std::int64_t kVersion = 1;
 
 // Attributes of the root.
 inline constexpr const char* kVersionName = "opflow_checkpoint_version";
+/// For people, and for a later reader that must allow for a fault of one release.
+inline constexpr const char* kRelease = "opflow_version";
 inline constexpr const char* kTime = "time";
 inline constexpr const char* kStep = "step";
 inline constexpr const char* kOrder = "order";

@@ -197,6 +197,14 @@ template void set_attribute(hid_t, const char*, double);
 template std::int64_t attribute(hid_t, const char*);
 template double attribute(hid_t, const char*);
 
+void set_text_attribute(hid_t object, const char* name, std::string_view text) {
+  const Handle space(H5Screate(H5S_SCALAR)), type(H5Tcopy(H5T_C_S1));
+  checked(H5Tset_size(type, text.size()));
+  checked(H5Tset_strpad(type, H5T_STR_NULLPAD));
+  const Handle made(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+  checked(H5Awrite(made, type, text.data()));
+}
+
 std::int64_t ArrayHeader::width() const {
   return std::reduce(extents.begin() + 1, extents.end(), std::int64_t{1}, std::multiplies());
 }

@@ -74,6 +74,7 @@ template <class T>
 void set_attribute(hid_t object, const char* name, T value);
 template <class T>
 T attribute(hid_t object, const char* name);
+void set_text_attribute(hid_t object, const char* name, std::string_view text);
 
 /// Of a contiguous array of float32 or float64.
 struct ArrayHeader {

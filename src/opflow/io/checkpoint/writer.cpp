@@ -6,6 +6,7 @@
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
+#include <opflow/core/base/version.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/shared_draft.hpp>
@@ -97,6 +98,7 @@ class Shares {
 std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::span<const Share> shares) {
   const Discretization& dg = state.discretization();
   hdf5::set_attribute(file, kVersionName, kVersion);
+  hdf5::set_text_attribute(file, kRelease, version());
   hdf5::set_attribute(file, kTime, state.time());
   hdf5::set_attribute(file, kStep, state.step());
   hdf5::set_attribute(file, kOrder, std::int64_t{dg.order()});

@@ -77,6 +77,7 @@ LogRecorder::LogRecorder(const fs::path& path, LogOptions options)
 }
 
 void LogRecorder::set_constant(std::string name, LogValue value) {
+  if (is_reserved(name)) name = "constant_" + name;
   while (format_.contains(name) || name == "unique_run_id" || name == "restarts" ||
          std::ranges::count(quantities_, name, &Quantity::name) > 0)
     name += "_constant";

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <opflow/core/base/stopwatch.hpp>
+#include <opflow/core/base/version.hpp>
 #include <opflow/io/log/schema.hpp>
 
 namespace opflow {
@@ -46,6 +47,7 @@ std::string new_run_id() {
 LogValues format_constants(const LogRank& rank) {
   return {{"schema_version", kLogpyleSchemaVersion},
           {kLogVersionName, kLogVersion},
+          {"opflow_version", std::string(version())},
           {"is_parallel", rank.count > 1},
           {"rank_count", std::int64_t{rank.count}}};
 }

@@ -65,13 +65,15 @@ void check_count(const Database& database, std::size_t count, std::string_view w
 
 void create_tables(Database& database) { database.execute(kSchema); }
 
+bool is_reserved(const std::string& name) { return lower_case(name).starts_with("opflow_"); }
+
 std::string objection_to_name(const std::string& name, const std::vector<std::string>& taken) {
   // Readers put these names into SQL without quotes, and SQL ignores the case of ASCII letters.
   const std::string lower = lower_case(name);
   if (is_sql_keyword(name) || lower.starts_with("sqlite_")) return "SQL reserves that name";
   if (!syntax::is_name(name) || name.front() == '_')
     return "a name there is no keyword, and is a letter followed by letters, digits and underscores";
-  if (std::ranges::count(kNamesOfTheFormat, lower) > 0) return "the file format reserves that name";
+  if (std::ranges::count(kNamesOfTheFormat, lower) > 0 || is_reserved(name)) return "the file format reserves that name";
   for (const std::string& other : taken) {
     const std::string rival = lower_case(other);
     // NAME_main is the index that logpyle's tools give to the table NAME.

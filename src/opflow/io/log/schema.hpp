@@ -13,6 +13,9 @@ inline constexpr std::int64_t kLogpyleSchemaVersion = 4;
 
 void create_tables(Database& database);
 
+/// Whether `name` is of the kind that later releases give to new quantities and constants, and users cannot.
+bool is_reserved(const std::string& name);
+
 /// Why a log that has constants and quantities called `taken` cannot have a quantity called `name`.
 /// Empty if it can.
 std::string objection_to_name(const std::string& name, const std::vector<std::string>& taken);

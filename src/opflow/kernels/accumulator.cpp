@@ -102,14 +102,14 @@ Expr with_shape(Expr e, const Shape& shape) {
 /// An item that holds a segment's start forgets what came before.
 void add_segments(std::vector<Part>& parts, const Expr& starts) {
   for (Part& part : parts) part.combine = where(right(kStarts), right(part.name), part.combine);
-  parts.push_back({kStarts, starts, left(kStarts) || right(kStarts), false});
+  parts.push_back({kStarts, starts, left(kStarts) || right(kStarts), Expr(false)});
 }
 
 /// The item that says it is empty is neutral, whatever its other members are.
 void add_neutral(std::vector<Part>& parts) {
   for (Part& part : parts)
     part.combine = where(left(kEmpty), right(part.name), where(right(kEmpty), left(part.name), part.combine));
-  parts.push_back({kEmpty, false, left(kEmpty) && right(kEmpty), true});
+  parts.push_back({kEmpty, Expr(false), left(kEmpty) && right(kEmpty), Expr(true)});
 }
 
 Expr result_at_entry(const Definition& definition, const Part& part) {

@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
+#include <opflow/core/kernel/mapping_choice.hpp>
 #include <opflow/core/loop/extents.hpp>
 #include <opflow/core/loop/listing.hpp>
 #include <opflow/core/loop/read.hpp>
 #include <opflow/kernels/loop_kernel_impl.hpp>
 #include <opflow/solver/device_impl.hpp>
-#include <opflow/core/kernel/mapping_choice.hpp>
 
 namespace opflow {
 namespace {

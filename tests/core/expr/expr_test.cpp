@@ -47,6 +47,12 @@ TEST_CASE("literals are told apart by kind and by bits") {
   CHECK(Expr(std::uint64_t{1} << 63) == Expr(0x1p63));
 }
 
+TEST_CASE("comparisons that C++ would misread are refused") {
+  STATIC_REQUIRE_FALSE(std::is_convertible_v<decltype(x() != 0), Arg>);
+  STATIC_REQUIRE_FALSE(std::is_convertible_v<decltype(x() == y()), Expr>);
+  CHECK_THROWS_WITH(std::less<>()(0.4 < x(), 0.6), says("cannot be chained") && says("a < b && b < c"));
+}
+
 TEST_CASE("a node is freed with its last handle") {
   auto token = std::make_shared<Expr>(input("captured"));
   const std::weak_ptr<Expr> watcher = token;

@@ -30,7 +30,7 @@ void check_reads(const Cases& cases) {
 }
 
 Expr random_expression(std::mt19937& random) {
-  std::vector<Expr> pool{a, x(), pi(), 2, -2, 0.5, -0.0, true};
+  std::vector<Expr> pool{a, x(), pi(), 2, -2, 0.5, -0.0, Expr(true)};
   const auto pick = [&] { return pool[random() % pool.size()]; };
   for (int i = 0; i < 25; ++i) {
     // The functions up to Where include every operator.
@@ -172,7 +172,7 @@ TEST_CASE("literals and names read back exactly") {
       {"5e-324", Real::denorm_min()},
       {"-9223372036854775808", std::numeric_limits<std::int64_t>::min()},
       {"18446744073709551616", 0x1p64},
-      {"true or false", Expr(true) || false},
+      {"true or false", Expr(true) || Expr(false)},
       {"inf()", Real::infinity()},
       {"-inf()", -Real::infinity()},
       {"nan()", Real::quiet_NaN()},

@@ -42,9 +42,9 @@ concept Number = std::integral<T> || std::floating_point<T>;
 /// A handle on a node of the graph. The node is shared by all equal expressions; the place is the handle's.
 class Expr {
  public:
-  /// A literal: bool, integer or real, as T is.
+  /// A literal: bool, integer or real, as T is. A bool must be asked for, since `a == b` is one by mistake.
   template <detail::Number T>
-  Expr(T value, std::source_location where = std::source_location::current())
+  explicit(std::same_as<T, bool>) Expr(T value, std::source_location where = std::source_location::current())
       : Expr(literal(static_cast<Widest<T>>(value), where)) {}
 
   /// Entry or row `index` along the first axis.

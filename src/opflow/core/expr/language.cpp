@@ -21,6 +21,15 @@ Expr pointwise(Function f, const Arg& a, const Rest&... rest) {
   return {Op::Pointwise, {a.expr, rest.expr...}, f, a.place};
 }
 
+/// C++ reads a < b < c as (a < b) < c, which nobody means.
+Expr comparison(Function f, const Arg& a, const Arg& b) {
+  const auto* inner = std::get_if<Function>(&a.expr.attribute());
+  if (inner && *inner >= Function::Less && *inner <= Function::GreaterEqual)
+    throw InputError(complaint(to_string(a.place), "comparisons cannot be chained",
+                               "join two of them, as in a < b && b < c"));
+  return pointwise(f, a, b);
+}
+
 Expr to_expr(std::span<const Boundaries::Condition> conditions) {
   std::vector<Expr> operands;
   for (const auto& [boundary, states, place] : conditions) {
@@ -66,10 +75,10 @@ Expr real(const Arg& a) { return pointwise(Function::Real, a); }
 Expr imag(const Arg& a) { return pointwise(Function::Imag, a); }
 Expr conj(const Arg& a) { return pointwise(Function::Conj, a); }
 
-Expr operator<(const Arg& a, const Arg& b) { return pointwise(Function::Less, a, b); }
-Expr operator<=(const Arg& a, const Arg& b) { return pointwise(Function::LessEqual, a, b); }
-Expr operator>(const Arg& a, const Arg& b) { return pointwise(Function::Greater, a, b); }
-Expr operator>=(const Arg& a, const Arg& b) { return pointwise(Function::GreaterEqual, a, b); }
+Expr operator<(const Arg& a, const Arg& b) { return comparison(Function::Less, a, b); }
+Expr operator<=(const Arg& a, const Arg& b) { return comparison(Function::LessEqual, a, b); }
+Expr operator>(const Arg& a, const Arg& b) { return comparison(Function::Greater, a, b); }
+Expr operator>=(const Arg& a, const Arg& b) { return comparison(Function::GreaterEqual, a, b); }
 Expr equal(const Arg& a, const Arg& b) { return pointwise(Function::Equal, a, b); }
 Expr not_equal(const Arg& a, const Arg& b) { return pointwise(Function::NotEqual, a, b); }
 Expr isfinite(const Arg& a) { return pointwise(Function::IsFinite, a); }

@@ -14,7 +14,14 @@ struct Arg {
 
   Arg(Expr e, Here here = Here::current()) : expr(std::move(e)), place(here) {}
   template <detail::Number T>
+    requires(!std::same_as<T, bool>)
   Arg(T value, Here here = Here::current()) : expr(value, here), place(here) {}
+  /// Such as the only result of a kernel.
+  template <std::convertible_to<Expr> T>
+    requires std::is_class_v<T>
+  Arg(const T& e, Here here = Here::current()) : expr(e), place(here) {}
+  template <std::same_as<bool> T>
+  Arg(T) = delete;  // To compare values, write equal(a, b) or not_equal(a, b). A literal is Expr(true).
   Arg(Expr e, Place place) : expr(std::move(e)), place(std::move(place)) {}
 };
 

@@ -359,7 +359,7 @@ double Set::count(const Names& indices) const {
 
 Expr Set::expr(const Set& context) const {
   const auto lock = lock_isl();
-  if (context.within(*this)) return true;
+  if (context.within(*this)) return Expr(true);
   const Set simple(isl_set_coalesce(isl_set_gist(isl_set_compute_divs(copy()), context.copy())));
   isl_set* aligned = isl_set_align_params(context.copy(), isl_set_get_space(simple.raw_.get()));
   isl_set* condition = isl_set_align_params(simple.copy(), isl_set_get_space(aligned));

@@ -17,7 +17,7 @@ namespace {
 /// An infinity saturates to the last value of an integer dtype.
 Expr neutral_of(Function f) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (is_logical(f)) return f == Function::And;
+  if (is_logical(f)) return Expr(f == Function::And);
   if (f == Function::Min || f == Function::Max) return f == Function::Min ? kInfinity : -kInfinity;
   return f == Function::Multiply ? 1 : 0;
 }
@@ -66,7 +66,7 @@ class StatementWriter {
   void test(int number, const Expr& condition, const Statement& frame) {
     if (affine_condition(condition)) return void(tests_[number] = {condition, !condition});
     const Expr kept = load(nest_.add_temporary("if", frame.place).name, {});
-    assign(frame, kept, {Op::Pointwise, {condition, true, false}, Function::Where, frame.place});
+    assign(frame, kept, {Op::Pointwise, {condition, Expr(true), Expr(false)}, Function::Where, frame.place});
     Expr holds = kept;
     for (const Expr& part : conjuncts(condition))
       if (affine_condition(part)) holds = part && holds;

@@ -3,10 +3,10 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/root.hpp>
+#include <opflow/core/base/version.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
-#include <opflow/core/base/version.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/shared_draft.hpp>

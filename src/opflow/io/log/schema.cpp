@@ -73,7 +73,8 @@ std::string objection_to_name(const std::string& name, const std::vector<std::st
   if (is_sql_keyword(name) || lower.starts_with("sqlite_")) return "SQL reserves that name";
   if (!syntax::is_name(name) || name.front() == '_')
     return "a name there is no keyword, and is a letter followed by letters, digits and underscores";
-  if (std::ranges::count(kNamesOfTheFormat, lower) > 0 || is_reserved(name)) return "the file format reserves that name";
+  if (std::ranges::count(kNamesOfTheFormat, lower) > 0 || is_reserved(name))
+    return "the file format reserves that name";
   for (const std::string& other : taken) {
     const std::string rival = lower_case(other);
     // NAME_main is the index that logpyle's tools give to the table NAME.

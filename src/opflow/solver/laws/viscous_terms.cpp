@@ -80,7 +80,7 @@ Boundaries dirichlet_states(const ConservationLaw& law) {
 }
 
 Expr at_boundary(const ConservationLaw& law) {
-  Expr any = false;
+  Expr any(false);
   for (const Expr& condition : law.boundaries.expr().operands())
     any = any == Expr(false) ? covered(law, condition.attribute().name())
                              : any || covered(law, condition.attribute().name());

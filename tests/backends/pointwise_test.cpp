@@ -12,14 +12,15 @@ using namespace opflow::test;
 
 namespace {
 
-constexpr int kSamples = 12;
+constexpr int kSamples = 14;
 using Samples = std::array<double, kSamples>;
 
-/// Integers saturate on the way in, so each dtype meets its own extremes.
+/// Integers saturate on the way in, so each dtype meets its own extremes. Neighbours share a vector, in
+/// which a driver's rare path for one lane must not spoil the others.
 Samples samples(DType dtype) {
-  if (is_real(dtype)) return {0, 1, -1, 2, -7, 0.5, -0.25, 3.75, 40, HUGE_VAL, -HUGE_VAL, NAN};
-  if (is_signed(dtype)) return {0, 1, -1, 2, -2, 7, -7, 3, 100, -100, 1e30, -1e30};
-  return {0, 1, 2, 3, 5, 7, 16, 100, 128, 200, 40000, 1e30};
+  if (is_real(dtype)) return {0, 1, -1, 2, -7, 0.5, -0.25, 3.75, 40, 1e9, 0.003, HUGE_VAL, -HUGE_VAL, NAN};
+  if (is_signed(dtype)) return {0, 1, -1, 2, -2, 7, -7, 3, 5, 64, 100, -100, 1e30, -1e30};
+  return {0, 1, 2, 3, 5, 7, 16, 31, 64, 100, 128, 200, 40000, 1e30};
 }
 
 /// Each function that keeps `dtype` or gives a bool.

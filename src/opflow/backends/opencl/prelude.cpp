@@ -26,17 +26,39 @@ std::string stream_in_ptx(const code::Type& t) {
                      fmt::join(values, ", "));
 }
 
+/// A call of `function` on each `piece` lanes of its `arity` operands in turn.
+std::string in_pieces(std::string_view function, int arity, int width, int piece) {
+  if (width <= piece) return fmt::format("{}({})", function, arity == 1 ? "a" : "a, b");
+  std::vector<std::string> calls;
+  for (int first = 0; first < width; first += piece) {
+    const std::string_view lanes = std::string_view("0123456789abcdef").substr(first, piece);
+    calls.push_back(arity == 1 ? fmt::format("{}(a.s{})", function, lanes)
+                               : fmt::format("{0}(a.s{1}, b.s{1})", function, lanes));
+  }
+  return fmt::format("(T)({})", fmt::join(calls, ", "));
+}
+
 }  // namespace
 
-std::optional<std::string_view> function_body(Function f, DType dtype) {
+std::optional<std::string> function_body(Function f, const code::Type& type) {
+  const DType dtype = type.dtype;
   const bool real = is_real(dtype);
   switch (f) {
-    case Function::Min:
-      return real ? "return (a < b) | (a != a) ? a : b;" : std::optional<std::string_view>();
-    case Function::Max:
-      return real ? "return (a > b) | (a != a) ? a : b;" : std::optional<std::string_view>();
+    // In PoCL 3.1, some values spoil other lanes: a zero in pow of eight doubles, a large angle among floats,
+    // and many in fmod, which can also hang.
+    case Function::Power:
+      if (dtype != DType::Float64 || type.width <= 4) return std::nullopt;
+      return fmt::format("return {};", in_pieces("pow", 2, type.width, 4));
+    case Function::Sin:
+    case Function::Cos:
+    case Function::Tan:
+      if (dtype != DType::Float32 || type.width == 1) return std::nullopt;
+      return fmt::format("if (all(fabs(a) < 0x1p23f)) return {}(a);\n  return {};", name(f),
+                         in_pieces(name(f), 1, type.width, 1));
+    case Function::Min: return real ? "return (a < b) | (a != a) ? a : b;" : std::optional<std::string>();
+    case Function::Max: return real ? "return (a > b) | (a != a) ? a : b;" : std::optional<std::string>();
     case Function::Sign: return "return a > (T)0 ? (T)1 : a < (T)0 ? (T)-1 : a;";
-    case Function::Abs: return real ? std::optional<std::string_view>() : "return a < (T)0 ? -a : a;";
+    case Function::Abs: return real ? std::optional<std::string>() : "return a < (T)0 ? -a : a;";
     case Function::FloorDivide:
       if (real) return "return floor(a / b);";
       if (is_unsigned(dtype)) return "return b == (T)0 ? b : a / (b == (T)0 ? (T)1 : b);";
@@ -46,7 +68,8 @@ std::optional<std::string_view> function_body(Function f, DType dtype) {
     case Function::Modulo:
       if (is_unsigned(dtype)) return "return a % (b == (T)0 ? (T)1 : b);";
       if (real)
-        return "const T r = fmod(a, b);\n  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;";
+        return fmt::format("const T r = {};\n  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;",
+                           in_pieces("fmod", 2, type.width, 1));
       return "const T r = a % ((b == (T)0) | (b == (T)-1) ? (T)1 : b);\n"
              "  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;";
     default: return std::nullopt;

@@ -5,8 +5,9 @@
 
 namespace opflow::opencl {
 
-/// For a function that OpenCL C lacks or defines otherwise: its body, with the parameters a and b of type T.
-std::optional<std::string_view> function_body(Function f, DType dtype);
+/// For a function that OpenCL C lacks, defines otherwise or gets wrong: its body, with the parameters a and b
+/// of type T.
+std::optional<std::string> function_body(Function f, const code::Type& type);
 
 // `type` is a name in OpenCL C.
 

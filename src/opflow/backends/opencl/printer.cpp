@@ -155,7 +155,7 @@ class Printer {
       return fmt::format("{} ? {} : {}", resize_mask(operand(in[0]), DType::Bool, dtype, width),
                          operand(in[1]), operand(in[2]));
     if (f == Function::Negate || f == Function::Not) return (f == Function::Not ? "!" : "-") + operand(in[0]);
-    if (const auto body = function_body(f, dtype)) return helper(builtin(f), *body, in);
+    if (const auto body = function_body(f, in.back()->type)) return helper(builtin(f), *body, in);
     const std::string text = infix(f).empty()
                                  ? call(builtin(f), in)
                                  : fmt::format("{} {} {}", operand(in[0]), infix(f), operand(in[1]));

@@ -309,3 +309,26 @@ TEST_CASE("a resumed log keeps the steps before the restart, and has each later 
   CHECK_THROWS_WITH(run(1, 2, "Old", 3), says("clashes with the log's 'old'"));
   CHECK(folder.steps("step") == "0 1 2 3 4 5");
 }
+
+TEST_CASE("a restart keeps the constants and descriptions that it replaces") {
+  const LogFolder folder;
+  for (const int run : {0, 1}) {
+    LogManager log(folder.log, {.resume = true});
+    log.set_constant("same", "text");
+    log.set_constant("c", 0.5 + run);
+    log.add_counter({.name = "q", .description = run == 0 ? "apples" : "pears"});
+    tick(log, 2 * run, 2 * run + 2);
+  }
+  CHECK(Sql(folder.log)("select step, message from warnings where message like 'the restart%'") ==
+        "2,the restart changes 'c' from 0.5 to 1.5 2,the restart changes 'q' from apples to pears");
+}
+
+TEST_CASE("a monitor that nothing computes, and a tick that makes no sense, are refused") {
+  LogManager log("");
+  CHECK_THROWS_WITH(log.tick(-1, 0), says("cannot log step -1"));
+  CHECK_THROWS_WITH(log.tick(0, NAN), says("finite time"));
+  const Observer early = log.observer();
+  log.add_monitor({.name = "late"}, 1);
+  CHECK_THROWS_WITH(log.tick(0, 0), says("nothing computes the monitor 'late'") && says("add_quantity"));
+  CHECK_THROWS_WITH(early.on_output(Ramp().state), says("'late'") && says("before you call observer()"));
+}

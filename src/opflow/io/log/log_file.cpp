@@ -85,9 +85,8 @@ LogFile::LogFile(Database database, std::string name, int rank)
     : database_(std::move(database)), name_(std::move(name)), rank_(rank) {}
 
 LogFile::LogFile(const fs::path& path, int rank) : LogFile(Database::for_writing(path), path.string(), rank) {
-  Catalog catalog = catalog_of_own_log(path);
-  earlier_constants_ = std::move(catalog.constants);
-  for (const Quantity& quantity : catalog.quantities) quantities_.push_back(quantity.name);
+  earlier_ = catalog_of_own_log(path);
+  for (const Quantity& quantity : earlier_.quantities) quantities_.push_back(quantity.name);
   // With a write-ahead log, readers never hold up the run, and a commit does not wait for the disk.
   database_.execute("pragma synchronous = normal; pragma journal_mode = wal");
 }

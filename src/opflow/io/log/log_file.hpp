@@ -22,7 +22,7 @@ class LogFile {
   LogFile(const std::filesystem::path& path, int rank);
 
   /// What the file held when it was opened.
-  const LogConstants& earlier_constants() const { return earlier_constants_; }
+  const Catalog& earlier() const { return earlier_; }
   /// The last value of `quantity` at or before `step`.
   std::optional<double> value_at(const std::string& quantity, std::int64_t step);
   /// Drops the values from `step` on, and the warnings after it.
@@ -55,7 +55,7 @@ class LogFile {
   Database database_;
   std::string name_;
   std::int64_t rank_;
-  LogConstants earlier_constants_;
+  Catalog earlier_;
   std::vector<std::string> quantities_;
   std::vector<Statement> inserts_;
   std::vector<Value> waiting_;

@@ -64,6 +64,33 @@ std::string checked_unit(const Quantity& quantity, const std::string& place) {
                                                       : to_string(unit);  // '^' is not Python.
 }
 
+std::string spelling(const LogValue& value) {
+  return std::visit(
+      []<class T>(const T& held) -> std::string {
+        if constexpr (std::same_as<T, std::monostate>)
+          return "none";
+        else
+          return fmt::format("{}", held);
+      },
+      value);
+}
+
+/// A file has one value for a constant and one description for a quantity, so the old ones are kept as text.
+std::vector<std::string> changes(const Catalog& earlier, const LogValues& constants,
+                                 const std::vector<Quantity>& quantities) {
+  std::vector<std::string> found;
+  const auto compare = [&](const std::string& name, const std::string& before, const std::string& now) {
+    if (before != now)
+      found.push_back(fmt::format("the restart changes '{}' from {} to {}", name, before, now));
+  };
+  for (const auto& [name, value] : earlier.constants)
+    if (value && constants.contains(name)) compare(name, spelling(*value), spelling(constants.at(name)));
+  for (const Quantity& before : earlier.quantities)
+    if (const auto now = std::ranges::find(quantities, before.name, &Quantity::name); now != quantities.end())
+      compare(before.name, before.description, now->description);
+  return found;
+}
+
 }  // namespace
 
 LogRecorder::LogRecorder(const fs::path& path, LogOptions options)
@@ -169,12 +196,15 @@ double LogRecorder::open_file(std::int64_t step) {
   const double earlier_seconds = file.value_at("t_wall", step).value_or(0);
   if (resumes) {
     file.rewind(step);
-    const auto restarts = find_constant<std::int64_t>(file.earlier_constants(), "restarts").value_or(0);
+    const auto restarts = find_constant<std::int64_t>(file.earlier().constants, "restarts").value_or(0);
     file.set_constant("restarts", std::min(restarts, INT64_MAX - 1) + 1);
+    if (options_.rank.number == 0)
+      for (const std::string& change : changes(file.earlier(), constants_, quantities_))
+        file.record({.time = std::chrono::system_clock::now(), .logger = "opflow", .message = change}, step);
   }
   std::string& run_id = options_.rank.run_id;
   if (run_id.empty())
-    run_id = find_constant<std::string>(file.earlier_constants(), "unique_run_id").value_or(new_run_id());
+    run_id = find_constant<std::string>(file.earlier().constants, "unique_run_id").value_or(new_run_id());
   file.set_constant("unique_run_id", run_id);
   describe(file);
   file.commit();

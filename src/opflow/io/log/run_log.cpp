@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -197,7 +198,20 @@ struct LogManager::Impl {
     recorder.end_step(last->step, /*is_last=*/true);
   }
 
+  /// `computed` is the number of monitors that the caller has values for.
+  void require_monitors(std::size_t computed, std::string_view fix) const {
+    if (computed < monitors.size())
+      throw InputError(
+          complaint(recorder.name(),
+                    fmt::format("nothing computes the monitor '{}'", monitors[computed].source.first), fix));
+  }
+
   void tick(StepRecord record, bool knows_device) {
+    if (record.step < 0 || !std::isfinite(record.time))
+      throw InputError(complaint(recorder.name(),
+                                 fmt::format("cannot log step {} at the time {}", record.step, record.time),
+                                 "count steps from 0, and give a finite time"));
+    require_monitors(observed_monitors, "give observer() to a stepper, or use add_quantity() with tick()");
     if (last) {
       record.dt = record.time - last->time;
       record.seconds = since_tick.seconds();
@@ -210,6 +224,8 @@ struct LogManager::Impl {
   std::vector<Sampled<std::function<double()>>> callbacks;
   std::vector<Sampled<std::pair<std::string, Expr>>> monitors;
   std::vector<Sampled<std::shared_ptr<std::atomic<double>>>> totals;
+  /// Those that the newest observer has.
+  std::size_t observed_monitors = 0;
 
   StepRecord first;
   std::optional<StepRecord> waiting, last;
@@ -266,7 +282,12 @@ void LogManager::add_watch(const std::string& expression, const std::string& lab
 }
 
 Observer LogManager::observer() const {
-  Observer observer{.on_output = [impl = impl_](const State& state) { impl->see(state.discretization()); },
+  const auto see = [impl = impl_,
+                    count = impl_->observed_monitors = impl_->monitors.size()](const State& state) {
+    impl->require_monitors(count, "add all monitors before you call observer()");
+    impl->see(state.discretization());
+  };
+  Observer observer{.on_output = see,
                     .on_step = [impl = impl_](const StepRecord& record) { impl->observe(record); },
                     .on_end = [impl = impl_] { impl->end_advance(); }};
   int every = 0;

@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include <opflow/core/base/error.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
 
@@ -142,4 +144,12 @@ TEST_CASE("mistakes in an adaptive step are named") {
   CHECK_THROWS_WITH(Ode(1).advance(bs32(), 1, {1e-20}, 1.0), says("below the rounding of float64"));
   CHECK_THROWS_WITH(Ode(1).advance(bs32(), 1, {.tolerance = 1e-3, .limit = AutomaticStep{}}, 1.0),
                     says("neither"));
+}
+
+TEST_CASE("a pulse that reaches a state at rest is seen in any unit of time") {
+  const double unit = GENERATE(1e-9, 1.0, 1e6);
+  State state(Discretization(rough_box(1, 1), 1, on_host()), {{"u", 0}});
+  const Expr pulse = exp(-pow((t() / unit - 12) / 1.5, 2)) / (1.5 * unit);
+  Stepper(dopri5(), {{"u", pulse}}, AdaptiveStep{1e-8}).advance(state, 100 * unit);
+  CHECK(state["u"].values()[0] == Approx(std::sqrt(std::numbers::pi)).epsilon(1e-6));
 }

@@ -1,4 +1,5 @@
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/base/logging.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
@@ -125,4 +126,18 @@ TEST_CASE("the step sees a boundary state that is faster than the interior") {
   };
   CHECK(first_step(0.5) == Approx(first_step(1)));
   CHECK(first_step(10) == Approx(first_step(1) / 10));
+}
+
+TEST_CASE("an automatic step that leaps over a source's changes is warned of") {
+  const Discretization dg(rough_box(1, 2), 1, on_host());
+  const auto warnings = [&](const Expr& rate, double speed) {
+    WarningInbox inbox;
+    inbox.take();
+    State state(dg, {{"u", 0}});
+    Stepper(lsrk4(), {{"u", rate}}, AutomaticStep{speed}).advance(state, 1.0);
+    return inbox.take();
+  };
+  CHECK_THAT(warnings(cos(10 * t()), 1e-3).at(0).message, says("in a run of 1") && says("fixed step"));
+  CHECK(warnings(cos(10 * t()), 1).empty());
+  CHECK(warnings(lift(jump(input("u"), {{"default", {{"u", t()}}}})), 1e-3).empty());
 }

@@ -58,6 +58,49 @@ TEST_CASE("an argument may change its type, but not its name, and not during a r
   CHECK_THROWS_WITH(stepper.advance(state, 3.0), says("another discretization"));
 }
 
+TEST_CASE("no state goes on with rates that were remembered for other values") {
+  const Discretization dg(rough_box(1, 2), 1, on_host());
+  const Expr u = input("u");
+  const Field rising = dg.interpolate(1), falling = dg.interpolate(-1);
+  const auto constant = [&](double rate) {
+    const HostFunction function{.name = "rate",
+                                .result = Type(Domain::scalar(), Shape{}),
+                                .body = [=](auto, std::span<double> result) { result[0] = rate; }};
+    return Stepper(adams_bashforth(3), {{"u", call(function, {t()})}}, 0.125);
+  };
+  const auto check_return_to_zero = [&](State state, Stepper stepper) {
+    stepper.advance(state, 2.0);
+    CHECK(state.evaluate(norm(u)).value() < 1e-14);
+  };
+
+  State state(dg, {{"u", 0}});
+  SECTION("of an array") {
+    Stepper stepper(adams_bashforth(3), {{"u", input("c")}}, 0.125, {{"c", rising}});
+    stepper.advance(state, 1.0);
+    stepper.set_arguments({{"c", falling}});
+    for (int copy = 0; copy < 2; ++copy) check_return_to_zero(state, stepper);
+    check_return_to_zero(state, Stepper(adams_bashforth(3), {{"u", input("c")}}, 0.125, {{"c", falling}}));
+  }
+  SECTION("of a host function with the same name") {
+    constant(1).advance(state, 1.0);
+    check_return_to_zero(state, constant(-1));
+  }
+}
+
+TEST_CASE("an observer that changes the state, or that nothing would call, is refused") {
+  State state(Discretization(rough_box(1, 2), 1, on_host()), {{"u", 0}});
+  const State start = state;
+  Stepper stepper(dopri5(), {{"u", 1}}, AdaptiveStep{1e-6});
+  const auto advance = [&](const Observer& observer) { stepper.advance(state, 1.0, {observer}); };
+  CHECK_THROWS_WITH(advance({.on_output = [&](const State&) { state.assign({{"u", 1}}); }}),
+                    says("an observer has changed the state"));
+  CHECK_THROWS_WITH(advance({.on_step = [&](const StepRecord&) { state = start; }}),
+                    says("an observer has changed the state"));
+  CHECK_THROWS_WITH(advance({.every = 0.5}), says("give it on_output"));
+  CHECK_THROWS_WITH(advance({.monitors = {{"size", norm(input("u"))}}}), says("give it on_step"));
+  CHECK_THROWS_WITH(stepper.advance(state, Steps{-3}), says("no step -3"));
+}
+
 TEST_CASE("a linear solver with new arguments solves the new equation, with a new preconditioner") {
   const Discretization dg(rough_box(2, 2), 2, on_host());
   const Expr u = input("u"), c = input("c");
@@ -106,6 +149,9 @@ TEST_CASE("mistakes in making and reading a state are named in the user's terms"
   const Discretization dg(rough_box(2, 1), 1, on_host());
   CHECK_THROWS_WITH(State(dg, {{"rho", 1}})["roh"], says("there is no field 'roh'") && says("'rho'"));
   CHECK_THROWS_WITH(State(dg, {{"t", 1}}), says("which is the time"));
+  CHECK_THROWS_WITH(State(dg, {{"", 1}}), says("has no name"));
+  CHECK_THROWS_WITH(State(dg, {{"u", t()}}, {{"t", 5}}), says("argument 't'"));
+  CHECK_THROWS_WITH(dg.field(std::vector<double>(6), Shape{-1, -1}), says("no field has the shape"));
   CHECK_THROWS_WITH(State(dg, {{"u", 1}}, {}, NAN), says("the time is nan"));
   CHECK_THROWS_WITH(dg.interpolate(normal()), says("'n' is on faces") && !says("cast"));
 }

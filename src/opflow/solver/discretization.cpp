@@ -100,12 +100,14 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
   if (full.domain->kind == Domain::Kind::Points && full.domain->count < 1)
     throw InputError(complaint("Discretization::field", "there are no " + to_string(*full.domain),
                                "give a count of at least 1"));
+  if (std::ranges::any_of(full.shape->extents, [](int extent) { return extent < 1; }))
+    throw InputError(complaint("Discretization::field", "no field has the shape " + to_string(*full.shape),
+                               "give extents of at least 1"));
   const std::size_t size = impl_->runtime->space().size(array_type(full)),
                     per_face = size / std::max<std::size_t>(mesh().links().size(), 1);
   const auto* faces =
       full.domain->kind == Domain::Kind::Boundary ? &boundary_faces(mesh(), full.domain->name) : nullptr;
-  if (const std::size_t expected = faces ? faces->size() * per_face : size;
-      values.size() != expected || full.shape->size() == 0)
+  if (const std::size_t expected = faces ? faces->size() * per_face : size; values.size() != expected)
     throw InputError(
         complaint("Discretization::field",
                   fmt::format("a field of type {} has {} values here, but {} were given", to_string(full),

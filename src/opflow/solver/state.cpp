@@ -25,6 +25,8 @@ void check_start(const NamedExprs& initial, double time) {
         complaint("State", "there are no fields", "give at least one name with its initial value"));
   if (std::ranges::count(initial, "t", &NamedExprs::value_type::first) > 0)
     throw InputError(complaint("State", "a field is called 't', which is the time", "rename it"));
+  if (std::ranges::count(initial, "", &NamedExprs::value_type::first) > 0)
+    throw InputError(complaint("State", "a field has no name", "give it one"));
   if (!std::isfinite(time))
     throw InputError(complaint("State", fmt::format("the time is {}", time), "give a finite number"));
 }
@@ -46,8 +48,9 @@ Field computed(const State& state, const Expr& packed, const Fields& arguments, 
 State::State(const Discretization& dg, const NamedExprs& initial, const Fields& arguments, double time)
     : dg_(dg), time_(time) {
   check_start(initial, time);
+  check_not_given("t", arguments);
   Fields given = arguments;
-  given.insert_or_assign("t", time);
+  given.emplace("t", time);
   const Operator checked(initial);
   NamedExprs values;
   for (const auto& [name, e] : checked.results()) values.emplace_back(name, volume_value(e));

@@ -36,6 +36,7 @@ class State {
   double time_ = 0;
   std::int64_t step_ = 0;
   Fields history_;
+  std::shared_ptr<const struct HistoryOrigin> origin_;
 };
 
 }  // namespace opflow

@@ -32,6 +32,8 @@ class StateAccess {
   /// A run continues bit for bit only with it; without it the method starts afresh.
   static Fields& history(State& state) { return state.history_; }
   static const Fields& history(const State& state) { return state.history_; }
+  /// What this process has made the history with; null for one from a checkpoint.
+  static std::shared_ptr<const HistoryOrigin>& origin(State& state) { return state.origin_; }
   /// For a state that was saved.
   static void set_step(State& state, std::int64_t step) { state.step_ = step; }
 };

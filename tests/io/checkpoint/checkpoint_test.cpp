@@ -251,3 +251,30 @@ TEST_CASE("the observer may keep only the newest few, also of those from before 
   CHECK(exists(backup));
   CHECK_THROWS_WITH(checkpoints(folder.path(), 0.5, /*keep=*/0), says("cannot keep 0"));
 }
+
+TEST_CASE("a restart with another boundary state forgets the rates of the old one") {
+  const ScratchFolder folder;
+  const Discretization dg(box_mesh({.cells = {2}}), 1, on_host());
+  const auto filling = [](double inflow) {
+    const Expr outside = exterior(input("u"), {{"default", {{"u", inflow}}}});
+    return Stepper(adams_bashforth(3),
+                   {{"u", lift(outside - avg(input("u"), {{"default", {{"u", -input("u")}}}}))}}, 0.125);
+  };
+  State state(dg, {{"u", 0}});
+  filling(0).advance(state, 1.0);
+  write_checkpoint(folder.path() / "state.h5", state);
+  state = read_checkpoint(folder.path() / "state.h5", dg);
+  filling(1).advance(state, 2.0);
+  // What crosses the face inside cancels, and each end lets in 1.
+  CHECK(state.evaluate(integral(input("u"))).value() == Approx(2).epsilon(1e-13));
+}
+
+TEST_CASE("a state that has met a NaN does not replace a good checkpoint") {
+  const ScratchFolder folder;
+  State state(Discretization(box_mesh({.cells = {2}}), 1, on_host()), {{"u", 0}});
+  Stepper stepper(rk4(), {{"u", sqrt(1 - t())}}, 0.5);
+  const Observer saving = checkpoints(folder.path(), {}, /*keep=*/1);
+  CHECK_THROWS_WITH(stepper.advance(state, 2.0, {saving}), says("NaN"));
+  CHECK_THROWS_WITH(stepper.advance(state, 3.0, {saving}), says("cannot save a NaN") && says("'u'"));
+  CHECK(list_checkpoints(folder.path()).begin()->first == 0);
+}

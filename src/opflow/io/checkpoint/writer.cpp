@@ -1,5 +1,6 @@
 // Rank 0 has HDF5 lay the file out, and each rank then puts its slab of each array in place.
 #include <algorithm>
+#include <cmath>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/root.hpp>
@@ -28,7 +29,8 @@ struct Share {
 /// All arrays of a state. Making it is collective.
 class Shares {
  public:
-  explicit Shares(const State& state) : dg_(state.discretization()), mesh_(dg_.mesh()), map_(mesh_) {
+  Shares(const std::filesystem::path& file, const State& state)
+      : file_(file.string()), dg_(state.discretization()), mesh_(dg_.mesh()), map_(mesh_) {
     add_geometry();
     for (const auto& [name, shape] : state.fields()) add_field(kFields, name, state[name]);
     for (const auto& [name, field] : StateAccess::history(state)) add_field(kHistory, name, field);
@@ -69,7 +71,16 @@ class Shares {
     ensure(type.domain == Domain::volume(), "a state holds numbers, and fields on the volume");
     std::vector<std::int64_t> extents{mesh_.total_element_count(), dg_.nodes_per_element()};
     extents.insert(extents.end(), type.shape->extents.begin(), type.shape->extents.end());
-    add_by_element(group, {name, dg_.precision(), extents}, field.values());
+    const std::vector<double> values = field.values();
+    if (group == kFields) mesh_.communicator().agree([&] { require_finite(name, values); });
+    add_by_element(group, {name, dg_.precision(), extents}, values);
+  }
+
+  /// No run could continue from such a file, and it might replace the last good one.
+  void require_finite(const std::string& name, const std::vector<double>& values) const {
+    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+      throw RunError(complaint(file_, "cannot save a NaN or an infinity in the field '" + name + "'",
+                               "go back to a copy of the state, or to an earlier checkpoint"));
   }
 
   void add_by_element(std::string_view group, const hdf5::ArrayHeader& header,
@@ -88,6 +99,7 @@ class Shares {
     shares_.push_back({group, header, {header, first, std::move(values)}});
   }
 
+  std::string file_;
   const Discretization& dg_;
   const Mesh& mesh_;
   RowMap map_;
@@ -128,7 +140,7 @@ hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, 
 
 void write_checkpoint(const std::filesystem::path& file, const State& state) {
   const Communicator& ranks = state.discretization().mesh().communicator();
-  const Shares shares(state);
+  const Shares shares(file, state);
   hdf5::Outline outline;
   std::vector<std::int64_t> offsets;
   on_root(ranks, [&] { outline = outline_of(file, state, shares.all(), offsets); });

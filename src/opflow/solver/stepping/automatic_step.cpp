@@ -51,6 +51,13 @@ bool varies(const std::optional<Expr>& e, const Fields& arguments) {
 
 bool reads_time(const Expr& e) { return std::ranges::binary_search(input_names({&e, 1}), "t"); }
 
+bool reads_time_outside_conditions(const Operator& rates) {
+  const auto without_states = [](const Expr& e) {
+    return e.op() == Op::Boundaries ? Expr(Op::Boundaries, {}, {}, {}) : e;
+  };
+  return std::ranges::any_of(rewrite_bottom_up(values_of(rates.results()), without_states), reads_time);
+}
+
 /// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.
 std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
   std::vector<Expr> values;
@@ -112,7 +119,21 @@ StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method
               varies(settings.penalty, arguments)),
       radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
                                 arguments_)),
-      follows_time_(varies_ && reads_time(radius_.impl().results.front().second)) {}
+      follows_time_(varies_ && reads_time(radius_.impl().results.front().second)),
+      has_timed_source_(reads_time_outside_conditions(rates)) {}
+
+void StepEstimator::warn_of_unseen_source(const State& state, double time_left) {
+  constexpr double kFewSteps = 4;
+  const double dt = estimate(state);
+  if (!has_timed_source_ || !std::isfinite(dt) || !(kFewSteps * dt > time_left)) return;
+  if (state.discretization().mesh().communicator().rank() == 0)
+    log_warning(
+        complaint("Stepper",
+                  fmt::format("the automatic step is {:.3g} in a run of {:.3g}; it follows from {}, and "
+                              "does not see how fast a source changes with t",
+                              dt, time_left, source_),
+                  "unless the source is slow, give a fixed step or a tolerance"));
+}
 
 void StepEstimator::set_arguments(const Fields& changed) {
   arguments_ = merged(arguments_, changed);

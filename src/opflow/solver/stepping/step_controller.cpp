@@ -85,18 +85,19 @@ StepController::StepController(const AdaptiveStep& settings, const Method& metho
                                fmt::format("ask for no less than {:.0e}", 10 * epsilon(precision))));
 }
 
-void StepController::start(State& state, const Fields& arguments, RunReport& report) const {
+void StepController::start(State& state, const Fields& arguments, double time_left, RunReport& report) const {
   Fields& history = StateAccess::history(state);
   if (history.contains(kNextStep)) return;
   const Future found = start_(PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0));
   ++report.rhs_evaluations;
-  // A step that changes the state by a hundredth. Where that says nothing, the controller finds the scale.
+  // A step that changes the state by a hundredth. Where none does, the controller finds the scale from
+  // a short one, which must be short beside the run in any unit of time.
   const double speed = largest(found["speed"]);
   const double guess = speed < kAtRest ? 0 : 0.01 * std::max(largest(found["size"]), 1.0) / speed;
+  const double first = std::isnormal(guess) && guess < time_left ? guess : std::min(1e-6, 1e-4 * time_left);
   history.insert_or_assign(PackedEquation::kRate, found["rate"]);
   history.insert_or_assign(kLastError, 1.0);
-  history.insert_or_assign(kNextStep, first_.value_or(std::max(std::isnormal(guess) ? guess : 1e-6,
-                                                               1e-12 * std::abs(state.time()))));
+  history.insert_or_assign(kNextStep, first_.value_or(std::max(first, 1e-12 * std::abs(state.time()))));
 }
 
 Trial StepController::step(const State& state, const Fields& arguments, Integrator& integrator,

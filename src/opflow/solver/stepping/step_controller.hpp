@@ -12,7 +12,7 @@ class StepController {
   StepController(const AdaptiveStep& settings, const Method& method, const PackedEquation& equation);
 
   /// Puts the rate and a first step into a history that has no step yet.
-  void start(State& state, const Fields& arguments, RunReport& report) const;
+  void start(State& state, const Fields& arguments, double time_left, RunReport& report) const;
   /// Tries steps of at most `longest` until one meets the tolerance, and moves `timeline` on by that one.
   /// Throws a RunError if the step vanishes.
   Trial step(const State& state, const Fields& arguments, Integrator& integrator, Timeline& timeline,

@@ -13,6 +13,7 @@
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/automatic_step.hpp>
+#include <opflow/solver/stepping/history_owner.hpp>
 #include <opflow/solver/stepping/step_controller.hpp>
 #include <opflow/solver/stepping/step_pipeline.hpp>
 
@@ -23,9 +24,7 @@ constexpr const char* kLimiterHint =
     "a limiter in after_stage gives NaN once an element's mean breaks a constraint; use ssprk3 with a "
     "smaller step, and check the boundary states and the fluxes";
 
-// In the history: fingerprints of what it was made for, and of the operator that the state has been through.
-constexpr const char* kOwner = "method";
-constexpr const char* kAfterStage = "after stage";
+constexpr const char* kChangeHint = "advance to that time, make the change, and advance again";
 
 void require_positive(double value, std::string_view what) {
   if (!(value > 0) || !std::isfinite(value))
@@ -57,32 +56,32 @@ void check_step_size(const StepSize& size, const Method& method) {
   }
 }
 
-std::string describe(const NamedExprs& results) {
-  std::string text;
-  for (const auto& [name, e] : results) text += fmt::format("{} = {}\n", name, to_string(e));
-  return text;
+void check_plan(const Until& until, const std::vector<Observer>& observers) {
+  if (const auto* end = std::get_if<double>(&until); end && std::isnan(*end))
+    throw InputError(complaint("Stepper", "the end time is NaN", "give a time, or Steps{count}"));
+  if (const auto* steps = std::get_if<Steps>(&until); steps && steps->count < 0)
+    throw InputError(complaint("Stepper", fmt::format("there is no step {}", steps->count),
+                               "steps count from 0, at the initial value"));
+  for (const Observer& observer : observers) {
+    require_positive(observer.every.value_or(1), "an output interval");
+    require_positive(observer.monitor_every, "monitor_every");
+    if (observer.every && !observer.on_output)
+      throw InputError(complaint("Stepper", "an observer has an interval, but nothing to do then",
+                                 "give it on_output, or leave out every"));
+    if (!observer.monitors.empty() && !observer.on_step)
+      throw InputError(complaint("Stepper", "an observer has monitors, but nothing to take their values",
+                                 "give it on_step, or leave out the monitors"));
+  }
 }
 
-/// The values of those of `inputs` that are numbers.
-std::string describe(const std::vector<std::string>& inputs, const Fields& arguments) {
-  std::string text;
-  for (const std::string& name : inputs)
-    if (const auto argument = arguments.find(name);
-        argument != arguments.end() && !argument->second.type().dtype)
-      text += fmt::format("{} = {}\n", name, argument->second.value());
-  return text;
-}
-
-/// A whole number that a double holds exactly. Checkpoints store it, so it is FNV-1a and not std::hash, which
-/// differs between libraries.
-double fingerprint(const std::string& text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
-  return static_cast<double>(hash % (std::uint64_t{1} << 53));
-}
-
-bool bears(const Fields& history, const char* mark, double value) {
-  return history.contains(mark) && history.at(mark).values() == std::vector{value};
+/// For code that calls observers. The device may be steps ahead of them, so a change would come at no known
+/// time.
+void keeping_intact(const State& state, const std::function<void()>& observe) {
+  const Field before = StateAccess::packed(state);
+  observe();
+  if (&StateAccess::packed(state).impl() != &before.impl())
+    throw InputError(
+        complaint("Stepper", "an observer has changed the state that it is watching", kChangeHint));
 }
 
 /// Ranks that differ in these would wait for each other for good. Observers that only watch may differ.
@@ -94,7 +93,7 @@ void require_same_plan(const Communicator& ranks, const Until& until,
       steps ? fmt::format("{} steps", steps->count) : fmt::format("{}", std::get<double>(until));
   for (const Observer& observer : observers) {
     if (observer.on_output) plan += fmt::format(", output every {}", observer.every.value_or(0));
-    if (observer.on_step && !observer.monitors.empty())
+    if (!observer.monitors.empty())
       plan += fmt::format(", {} monitors every {}", observer.monitors.size(), observer.monitor_every);
   }
   if (const auto other = first_to_differ(ranks, plan))
@@ -122,10 +121,7 @@ struct Stepper::Impl {
     std::optional<StepController> controller;
     /// The method's after_stage, for the initial state.
     std::optional<Routine> after_stage;
-    /// All that a history depends on, but for the arguments among `inputs`.
-    std::string description;
-    std::vector<std::string> inputs;
-    double after_stage_mark = 0;
+    std::optional<HistoryOwner> owner;
   };
 
   Compiled& compile_for(const State& state) {
@@ -140,24 +136,15 @@ struct Stepper::Impl {
       made.estimator.emplace(*automatic, method, rates, state, arguments);
     if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size))
       made.controller.emplace(*adaptive, method, made.equation);
-    if (after_stage) {
+    if (after_stage)
       made.after_stage =
           StepTemplate(made.equation).routine(made.equation.after_stage(StepTemplate::start(), t()));
-      made.after_stage_mark = fingerprint(describe(after_stage->results()));
-    }
-    made.description =
-        fmt::format("{} {} {} {} {} {}", method.name(), method.impl().details, made.equation.is_adaptive(),
-                    made.after_stage_mark, to_string(made.equation.packing().type()),
-                    describe(Packing(state).rates_by_field(rates)));
-    made.inputs = input_names(values_of(rates.results()));
+    made.owner.emplace(method, made.equation, rates);
     return compiled.emplace(std::move(made));
   }
 
-  /// Drops a history that another method, equation or argument has left, and lets after_stage see a new
-  /// state.
   void adopt(State& state) {
-    Fields& history = StateAccess::history(state);
-    if (compiled->after_stage && !bears(history, kAfterStage, compiled->after_stage_mark)) {
+    if (compiled->owner->needs_after_stage(state)) {
       const Future next = (*compiled->after_stage)(
           PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0));
       StateAccess::check_finite(
@@ -166,10 +153,7 @@ struct Stepper::Impl {
           "an element's mean breaks a constraint");
       StateAccess::packed(state) = next["state"];
     }
-    const double owner = fingerprint(compiled->description + describe(compiled->inputs, arguments));
-    if (std::exchange(has_new_arguments, false) || !bears(history, kOwner, owner))
-      history = {{kOwner, owner}};
-    if (compiled->after_stage) history.insert_or_assign(kAfterStage, compiled->after_stage_mark);
+    compiled->owner->adopt(state, arguments, /*trusts_arrays=*/!has_new_arguments);
   }
 
   Trial try_step(const State& state, Timeline& timeline, RunReport& report) {
@@ -203,8 +187,7 @@ struct Stepper::Impl {
     RunReport report{.kernels_per_step = compile_for(state).integrator->kernels_per_step()};
     std::vector<std::optional<double>> intervals;
     intervals.reserve(observers.size());
-    for (const Observer& observer : observers)
-      intervals.push_back(observer.on_output ? observer.every : std::nullopt);
+    for (const Observer& observer : observers) intervals.push_back(observer.every);
     Timeline timeline(state.time(), state.step(), until, intervals);
     StepPipeline pipeline(state, arguments, observers, compiled->after_stage ? kLimiterHint : "");
     pipeline.pause([&] {
@@ -213,7 +196,10 @@ struct Stepper::Impl {
       if (const auto* dt = std::get_if<double>(&step_size))
         timeline.find_origin(*dt, StateAccess::history(state));
       if (compiled->estimator) compiled->estimator->build(state);
-      if (compiled->controller) compiled->controller->start(state, arguments, report);
+      if (compiled->controller)
+        compiled->controller->start(state, arguments, timeline.time_left(), report);
+      else if (compiled->estimator && state.step() == 0)
+        compiled->estimator->warn_of_unseen_source(state, timeline.time_left());
     });
 
     const auto write_output = [&](bool is_start) {
@@ -227,16 +213,20 @@ struct Stepper::Impl {
     const bool may_stop = sum_over_ranks(ranks, std::ranges::any_of(observers, [](const Observer& observer) {
                                            return observer.should_stop != nullptr;
                                          })) > 0;
-    pipeline.push(state, 0, std::nullopt, timeline.finished());
-    write_output(true);
+    keeping_intact(state, [&] {
+      pipeline.push(state, 0, std::nullopt, timeline.finished());
+      write_output(true);
+    });
     for (; !timeline.finished(); ++report.steps) {
       const Trial taken = take_step(state, timeline, pipeline, report);
-      report.stopped = may_stop && !timeline.finished() && is_asked_to_stop(ranks, observers);
-      if (report.stopped) timeline.stop();
-      pipeline.push(state, taken.dt, taken.finite, timeline.finished());
-      write_output(false);
+      keeping_intact(state, [&] {
+        report.stopped = may_stop && !timeline.finished() && is_asked_to_stop(ranks, observers);
+        if (report.stopped) timeline.stop();
+        pipeline.push(state, taken.dt, taken.finite, timeline.finished());
+        write_output(false);
+      });
     }
-    pipeline.drain();
+    keeping_intact(state, [&] { pipeline.drain(); });
     report.seconds = pipeline.seconds();
     return report;
   }
@@ -244,8 +234,8 @@ struct Stepper::Impl {
   /// An observer could otherwise take the programs away from under the run.
   void require_idle() const {
     if (is_running)
-      throw InputError(complaint("Stepper", "an observer has called the stepper that it is watching",
-                                 "advance to that time, make the change, and advance again"));
+      throw InputError(
+          complaint("Stepper", "an observer has called the stepper that it is watching", kChangeHint));
   }
 
   Method method;
@@ -253,7 +243,7 @@ struct Stepper::Impl {
   StepSize step_size;
   Fields arguments;
   std::optional<Compiled> compiled;
-  /// Since the last advance(). The fingerprint sees only numbers.
+  /// Since it was made.
   bool has_new_arguments = false;
   bool is_running = false;
 };
@@ -266,12 +256,7 @@ Stepper::Stepper(Method method, Operator rates, StepSize step_size, Fields argum
 
 RunReport Stepper::advance(State& state, Until until, const std::vector<Observer>& observers) {
   impl_->require_idle();
-  if (const auto* end = std::get_if<double>(&until); end && std::isnan(*end))
-    throw InputError(complaint("Stepper", "the end time is NaN", "give a time, or Steps{count}"));
-  for (const Observer& observer : observers) {
-    require_positive(observer.every.value_or(1), "an output interval");
-    require_positive(observer.monitor_every, "monitor_every");
-  }
+  check_plan(until, observers);
 
   // Every observer gets to close its files, and the first failure is the one reported.
   std::exception_ptr failure;

@@ -55,7 +55,7 @@ struct StepRecord {
   double seconds = 0;
   /// The observer's monitors, in their order; empty at the steps that `monitor_every` leaves out.
   std::vector<double> monitors;
-  /// Kernels launched on the discretization since the record before, and the device memory that it holds.
+  /// Kernels launched on the discretization since the record before, and the most memory it has held.
   std::int64_t launches = 0;
   std::int64_t device_bytes = 0;
 };

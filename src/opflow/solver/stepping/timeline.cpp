@@ -28,6 +28,11 @@ double end_time(const Until& until) {
 Timeline::Timeline(double time, std::int64_t step, Until until, std::vector<std::optional<double>> intervals)
     : time_(time), previous_time_(time), step_(step), until_(until), intervals_(std::move(intervals)) {}
 
+double Timeline::time_left() const {
+  const auto* end = std::get_if<double>(&until_);
+  return end && *end > time_ ? *end - time_ : HUGE_VAL;
+}
+
 bool Timeline::finished() const {
   const auto* steps = std::get_if<Steps>(&until_);
   return steps ? step_ >= steps->count : time_ + slack(time_, 0) >= end_time(until_);

@@ -13,6 +13,8 @@ class Timeline {
 
   double time() const { return time_; }
   bool finished() const;
+  /// Infinite unless the run ends at a later time.
+  double time_left() const;
   /// Makes the present the end.
   void stop() { until_ = Steps{step_}; }
 

@@ -234,3 +234,19 @@ TEST_CASE("a model names what it does not know") {
   CHECK_THROWS_WITH(gas.law({{"left", "", {{"p", 1}}}}), says("has no field 'p'"));
   CHECK_THROWS_WITH(gas.state({{"rho", 1}, {"m", 0}}), says("the field 'E' has no value"));
 }
+
+TEST_CASE("a model refuses values that its equation cannot take") {
+  CHECK_THROWS_WITH(Model("acoustics", 2, {{"speed", -1}}), says("physics_test.cpp") && says("above 0"));
+  CHECK_THROWS_WITH(Model("maxwell", 2, {{"damping", stack({x(), -1})}}), says("0 or more"));
+  CHECK_THROWS_WITH(Model("shallow_water", 2, {{"bottom", where(in_region("step"), 1, 0)}}),
+                    says("continuous"));
+  CHECK_THROWS_WITH(Model("euler", 2, {{"riemann_solver", 1}}), says("is an option"));
+  CHECK_THROWS_WITH(Model("heat", 2).law({{"default", "robin", {{"transfer", -1}}}}), says("'transfer'"));
+  CHECK_THROWS_WITH(Model("acoustics", 2).law({}, {.rhs = {{"u", x()}}}), says("several components"));
+
+  ConservationLaw law = Model("euler", 2).law();
+  law.rhs.emplace("m", -0.1 * law.fields.front());
+  CHECK_THROWS_WITH(right_hand_side(law), says("several components"));
+  law.penalty = 0;
+  CHECK_THROWS_WITH(right_hand_side(law), says("the penalty is 0"));
+}

@@ -57,14 +57,16 @@ Expr Blueprint::field(const std::string& name, const Shape& shape) {
   return law.fields.emplace_back(input(name, Type(Domain::volume(), shape)));
 }
 
-Expr Blueprint::parameter(const std::string& name, const Shape& shape, std::optional<Expr> fallback) {
-  Expr blank = add_blank({name, shape, std::move(fallback), /*is_parameter=*/true, 0});
+Expr Blueprint::parameter(const std::string& name, const Shape& shape, std::optional<Expr> fallback,
+                          Demand demand) {
+  Expr blank = add_blank({name, shape, std::move(fallback), demand, /*is_parameter=*/true, 0});
   quantities.emplace(name, blank);
   return blank;
 }
 
-Expr Blueprint::datum(const std::string& name, const Shape& shape, std::optional<Expr> fallback) {
-  return add_blank({name, shape, std::move(fallback), /*is_parameter=*/false, 0});
+Expr Blueprint::datum(const std::string& name, const Shape& shape, std::optional<Expr> fallback,
+                      Demand demand) {
+  return add_blank({name, shape, std::move(fallback), demand, /*is_parameter=*/false, 0});
 }
 
 Expr Blueprint::add_blank(Blank blank) {
@@ -76,6 +78,11 @@ std::string Blueprint::option(const std::string& name, const std::vector<std::st
   options_.push_back(name);
   if (!is_set(name)) return choices.front();
   const auto& [choice, place] = settings_.at(name);
+  if (choice.empty())
+    throw InputError(
+        complaint(to_string(place), fmt::format("'{}' is an option, and takes a name", name),
+                  fmt::format("give one of {}; in C++, among the options that follow the parameters",
+                              quoted_list(choices))));
   if (std::ranges::count(choices, choice) == 0)
     throw InputError(complaint(to_string(place), fmt::format("'{}' is not a choice for '{}'", choice, name),
                                suggest(choice, choices)));

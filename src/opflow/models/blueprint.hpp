@@ -22,11 +22,15 @@ struct Recipe {
   ConservationLaw::Table viscous_flux;
 };
 
+/// What the equation needs of a value to make sense.
+enum class Demand : std::uint8_t { None, NotNegative, Positive, AboveOne, Continuous };
+
 struct Blank {
   std::string name;
   Shape shape;
   /// Without it a value is required.
   std::optional<Expr> fallback;
+  Demand demand = Demand::None;
   bool is_parameter = false;
   Expr input;
 };
@@ -52,9 +56,11 @@ class Blueprint {
   /// The shape of a vector in space.
   Shape vector() const { return dimension_ == 1 ? Shape{} : Shape{dimension_}; }
   Expr field(const std::string& name, const Shape& shape = {});
-  Expr parameter(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {});
+  Expr parameter(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {},
+                 Demand demand = Demand::None);
   /// A value that comes with a boundary condition, or a primitive variable.
-  Expr datum(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {});
+  Expr datum(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {},
+             Demand demand = Demand::None);
   /// The first choice is the default.
   std::string option(const std::string& name, const std::vector<std::string>& choices);
   bool is_set(const std::string& name) const { return settings_.contains(name); }

@@ -11,8 +11,8 @@ struct Gas {
       : rho(model.field("rho")),
         m(model.field("m", model.vector())),
         energy(model.field("E")),
-        gamma(model.parameter("gamma", {}, 1.4)),
-        gas_constant(model.parameter("gas_constant", {}, 1)) {}
+        gamma(model.parameter("gamma", {}, 1.4, Demand::AboveOne)),
+        gas_constant(model.parameter("gas_constant", {}, 1, Demand::Positive)) {}
 
   Table conserved(const Expr& density, const Expr& velocity, const Expr& pressure) const {
     return {{"rho", density},
@@ -91,7 +91,8 @@ void euler(Blueprint& model) {
 /// With Stokes's hypothesis and Fourier's law.
 void navier_stokes(Blueprint& model) {
   const Gas gas = inviscid_flow(model);
-  const Expr mu = model.parameter("viscosity"), prandtl = model.parameter("prandtl", {}, 0.72);
+  const Expr mu = model.parameter("viscosity", {}, {}, Demand::NotNegative);
+  const Expr prandtl = model.parameter("prandtl", {}, 0.72, Demand::Positive);
   const Expr conductivity = gas.gamma * gas.gas_constant / ((gas.gamma - 1) * prandtl) * mu;
   const Expr shear = grad(gas.u), n = normal();
   const Expr stress = mu * (shear + transpose(shear) - 2.0 / 3 * trace(shear) * identity(model.dimension()));
@@ -104,7 +105,8 @@ void navier_stokes(Blueprint& model) {
   const Table sealed{{"rho", 0.0}, {"m", (gas.p + gas.c * dot(gas.m, n)) * n}, {"E", 0.0}};
   const Expr u = model.datum("u", model.vector(), 0), traction = dot(interior(stress), n);
   model.conditions["isothermal_wall"] = {
-      .states = gas.conserved(gas.rho, u, gas.rho * gas.gas_constant * model.datum("T")),
+      .states =
+          gas.conserved(gas.rho, u, gas.rho * gas.gas_constant * model.datum("T", {}, {}, Demand::Positive)),
       .flux = sealed,
       .viscous_flux = {{"rho", 0.0}}};
   model.conditions["adiabatic_wall"] = {.states = gas.conserved(gas.rho, u, gas.p),

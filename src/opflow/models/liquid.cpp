@@ -29,7 +29,8 @@ struct Lattice {
 void shallow_water(Blueprint& model) {
   model.require_dimension(1, 2);
   const Expr h = model.field("h"), m = model.field("m", model.vector()), u = m / h, n = normal();
-  const Expr g = model.parameter("gravity", {}, 9.81), bottom = model.parameter("bottom", {}, 0);
+  const Expr g = model.parameter("gravity", {}, 9.81, Demand::Positive);
+  const Expr bottom = model.parameter("bottom", {}, 0, Demand::Continuous);
   const Expr surface = h + bottom, c = sqrt(g * h);
 
   // Split this way, pressure and slope are both linear in the bottom, and cancel in a lake at rest.
@@ -55,7 +56,8 @@ void shallow_water(Blueprint& model) {
 void lattice_boltzmann(Blueprint& model) {
   model.require_dimension(2, 2);
   const Lattice lattice;
-  const Expr f = model.field("f", Shape{9}), relaxation_time = 3 * model.parameter("viscosity");
+  const Expr f = model.field("f", Shape{9});
+  const Expr relaxation_time = 3 * model.parameter("viscosity", {}, {}, Demand::Positive);
   const Expr rho = dot(f, in_shape(1, Shape{9})), u = dot(f, lattice.velocities) / rho;
   const Expr disequilibrium = f - lattice.equilibrium(rho, u), speeds = dot(lattice.velocities, normal());
 

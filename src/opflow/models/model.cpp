@@ -5,7 +5,9 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/models/blueprint.hpp>
+#include <opflow/models/demands.hpp>
+#include <opflow/solver/laws/flux_terms.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
 
 namespace opflow {
 namespace {
@@ -14,6 +16,16 @@ Settings settings_of(const Model::Values& values, const Place& place) {
   Settings settings;
   for (const auto& entry : values) settings.emplace(entry.first, Setting{.place = place});
   return settings;
+}
+
+void check_demands(const std::vector<Blank>& blanks, const Model::Values& values, const Place& place) {
+  for (const Blank& blank : blanks) {
+    const auto given = values.find(blank.name);
+    if (given == values.end()) continue;
+    check_range(blank, given->second, place);
+    if (blank.demand == Demand::Continuous)
+      check_domain(blank, Operator{{blank.name, given->second}}.result_types().at(blank.name), place);
+  }
 }
 
 Blueprint blueprint_for(const std::string& name, int dimension, const Model::Values& parameters,
@@ -25,6 +37,7 @@ Blueprint blueprint_for(const std::string& name, int dimension, const Model::Val
     if (options.contains(blank.name))
       throw InputError(complaint(to_string(place), fmt::format("'{}' is not an option", blank.name),
                                  "give it as an expression, among the parameters"));
+  check_demands(blueprint.parameters(), parameters, place);
   return blueprint;
 }
 
@@ -57,8 +70,11 @@ struct Model::Impl {
 
   Recipe recipe(const Condition& condition) const {
     const auto& [boundary, type, data, where] = condition;
-    if (!type.empty())
-      return blueprint.fill(blueprint.condition(type, settings_of(data, where), where), filling(data, where));
+    if (!type.empty()) {
+      const Recipe& named = blueprint.condition(type, settings_of(data, where), where);
+      check_demands(blueprint.data_of(named), data, where);
+      return blueprint.fill(named, filling(data, where));
+    }
     check_fields(data, where);
     return {.states = data};
   }
@@ -81,6 +97,9 @@ ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms
     states.emplace_back(condition.boundary, NamedExprs(given.begin(), given.end()), condition.place);
   }
   ConservationLaw law = impl_->blueprint.filled_law(impl_->filling({}, impl_->place, Boundaries(states)));
+  for (const Expr& field : law.fields)  // Added to the model's own term, a scalar would no longer show.
+    if (const auto term = added.rhs.find(name_of(field)); term != added.rhs.end())
+      refuse_scalar_for_tensor(term->second, field);
   add_terms(law, added.rhs, added.viscous_flux);
   for (std::size_t i = 0; i < conditions.size(); ++i)
     add_boundary_fluxes(law, conditions[i].boundary, recipes[i]);

@@ -13,7 +13,8 @@ void open_boundaries(Blueprint& model) {
 
 /// du/dt + div(velocity u) = 0. With this wave speed Rusanov's flux is the upwind one.
 void advection(Blueprint& model) {
-  const Expr u = model.field("u"), velocity = model.parameter("velocity", model.vector());
+  const Expr u = model.field("u");
+  const Expr velocity = model.parameter("velocity", model.vector(), {}, Demand::Continuous);
   model.law.flux = {{"u", velocity * u}};
   model.law.wave_speed = abs(dot(velocity, normal()));
   open_boundaries(model);
@@ -30,7 +31,7 @@ void burgers(Blueprint& model) {
 
 /// du/dt = div(conductivity grad u) + source
 void heat(Blueprint& model) {
-  const Expr u = model.field("u"), conductivity = model.parameter("conductivity", {}, 1);
+  const Expr u = model.field("u"), conductivity = model.parameter("conductivity", {}, 1, Demand::NotNegative);
   model.law.viscous_flux = {{"u", conductivity * grad(u)}};
   model.law.rhs = {{"u", model.parameter("source", {}, 0)}};
   model.law.diffusivity = conductivity;
@@ -38,7 +39,8 @@ void heat(Blueprint& model) {
 
   model.conditions["dirichlet"] = {.states = {{"u", model.datum("u", {}, 0)}}};
   model.conditions["neumann"] = {.viscous_flux = {{"u", model.datum("flux", {}, 0)}}};
-  const Expr transfer = model.datum("transfer"), ambient = model.datum("u", {}, 0);
+  const Expr transfer = model.datum("transfer", {}, {}, Demand::NotNegative);
+  const Expr ambient = model.datum("u", {}, 0);
   model.conditions["robin"] = {.viscous_flux = {{"u", transfer * (ambient - u)}}};
 }
 

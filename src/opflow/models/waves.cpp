@@ -41,7 +41,8 @@ void absorb(Blueprint& model, const Expr& damping, const std::string& name, cons
 /// dp/dt = -density speed² div u,  density du/dt = -grad p
 void acoustics(Blueprint& model) {
   const Expr p = model.field("p"), u = model.field("u", model.vector()), n = normal();
-  const Expr c = model.parameter("speed", {}, 1), rho = model.parameter("density", {}, 1);
+  const Expr c = model.parameter("speed", {}, 1, Demand::Positive);
+  const Expr rho = model.parameter("density", {}, 1, Demand::Positive);
   const Expr impedance = rho * c;
 
   // The normal velocity of the face, less this side's.
@@ -69,8 +70,9 @@ void maxwell(Blueprint& model) {
   const Shape e_shape = scalar_e ? Shape{} : model.vector(), h_shape = scalar_h ? Shape{} : model.vector();
 
   const Expr e = model.field("E", e_shape), h = model.field("H", h_shape);
-  const Expr epsilon = model.parameter("epsilon", {}, 1), mu = model.parameter("mu", {}, 1);
-  const Expr conductivity = model.parameter("conductivity", {}, 0);
+  const Expr epsilon = model.parameter("epsilon", {}, 1, Demand::Positive);
+  const Expr mu = model.parameter("mu", {}, 1, Demand::Positive);
+  const Expr conductivity = model.parameter("conductivity", {}, 0, Demand::NotNegative);
   const Expr current = model.parameter("current", e_shape, 0);
   const Expr impedance = sqrt(mu / epsilon), admittance = 1 / impedance;
 
@@ -82,7 +84,7 @@ void maxwell(Blueprint& model) {
   model.law.wave_speed = 1 / sqrt(epsilon * mu);
   model.quantities.emplace("energy", (epsilon * dot(e, e) + mu * dot(h, h)) / 2);
 
-  const Expr damping = model.parameter("damping", model.vector(), 0);
+  const Expr damping = model.parameter("damping", model.vector(), 0, Demand::NotNegative);
   if (model.is_set("damping")) {
     absorb(model, damping, "E", e, e_shape);
     absorb(model, damping, "H", h, h_shape);

@@ -5,6 +5,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/composites.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
 
 namespace opflow {
 namespace {
@@ -71,9 +72,11 @@ Expr rate_from(const FluxTerms& flux, int quadrature) {
 
 Operator right_hand_side(const ConservationLaw& law) {
   check_tables(law);
+  if (law.penalty) check_penalty(*law.penalty, nearest_place(*law.penalty));
   NamedExprs rates;
   for (const Expr& field : law.fields) {
     const std::string name = name_of(field);
+    if (law.rhs.contains(name)) refuse_scalar_for_tensor(law.rhs.at(name), field);
     Expr rate = expect(law.rhs.contains(name) ? law.rhs.at(name) : Expr(0), field, Role::Value);
     if (const auto flux = net_flux(law, field))
       rate =

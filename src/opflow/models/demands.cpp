@@ -1,0 +1,36 @@
+#include <opflow/models/demands.hpp>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/op.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
+
+namespace opflow {
+
+void check_range(const Blank& blank, const Expr& value, const Place& place) {
+  Expr bare = value;
+  while (bare.op() == Op::Annotate) bare = Expr(bare.operand(0));
+  for (const Expr& entry : bare.op() == Op::Stack ? bare.operands() : std::span<const Expr>(&bare, 1)) {
+    const std::optional<double> number = plain_number(entry);
+    if (!number) continue;
+    const auto require = [&](Demand demand, bool holds, std::string_view wanted) {
+      if (blank.demand == demand && !holds)
+        throw InputError(complaint(to_string(place), fmt::format("'{}' cannot be {}", blank.name, *number),
+                                   fmt::format("give a value {}", wanted)));
+    };
+    require(Demand::NotNegative, *number >= 0, "of 0 or more");
+    require(Demand::Positive, *number > 0, "above 0");
+    require(Demand::AboveOne, *number > 1, "above 1");
+  }
+}
+
+void check_domain(const Blank& blank, const Type& type, const Place& place) {
+  if (blank.demand == Demand::Continuous && type.domain && type.domain->kind == Domain::Kind::Element)
+    throw InputError(
+        complaint(to_string(place),
+                  fmt::format("'{}' must be continuous, but this has one value an element", blank.name),
+                  "write it as a continuous function of the coordinates, or read it from a node view"));
+}
+
+}  // namespace opflow

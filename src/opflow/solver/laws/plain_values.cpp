@@ -1,0 +1,67 @@
+#include <opflow/solver/laws/plain_values.hpp>
+
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/laws/flux_terms.hpp>
+
+namespace opflow {
+namespace {
+
+std::optional<double> arithmetic_on(Function f, double a, double b) {
+  switch (f) {
+    case Function::Negate: return -a;
+    case Function::Add: return a + b;
+    case Function::Subtract: return a - b;
+    case Function::Multiply: return a * b;
+    case Function::Divide: return a / b;
+    default: return std::nullopt;
+  }
+}
+
+std::optional<Shape> known_shape(const Expr& e) { return Operator{{"e", e}}.result_types().at("e").shape; }
+
+}  // namespace
+
+std::optional<double> plain_number(const Expr& e) {
+  std::unordered_map<Expr, double> values;
+  for (const Expr& node : postorder({&e, 1})) {
+    const Attribute& attribute = node.attribute();
+    std::optional<double> value;
+    if (node.op() == Op::Annotate)
+      value = values.at(node.operand(0));
+    else if (node.op() == Op::Pointwise)
+      value = arithmetic_on(attribute.as<Function>(), values.at(node.operands().front()),
+                            values.at(node.operands().back()));
+    else if (node.op() == Op::Literal && std::holds_alternative<double>(attribute))
+      value = attribute.as<double>();
+    else if (node.op() == Op::Literal && std::holds_alternative<std::int64_t>(attribute))
+      value = static_cast<double>(attribute.as<std::int64_t>());
+    if (!value) return std::nullopt;
+    values.emplace(node, *value);
+  }
+  return values.at(e);
+}
+
+void check_penalty(const Expr& penalty, const Place& place) {
+  if (const auto value = plain_number(penalty); value && !(*value > 0))
+    throw InputError(complaint(to_string(place), fmt::format("the penalty is {}", *value),
+                               "give a number above 0, or leave it out"));
+}
+
+void require_zero_for_tensor(const Expr& term, const std::string& field, const Place& place) {
+  if (plain_number(term) != 0.0)
+    throw TypeError(complaint(
+        to_string(place),
+        fmt::format("'{}' is a scalar, but the field '{}' has several components", abbreviate(term), field),
+        "give a value for each component, as in [0, -g]; only 0 stands for them all"));
+}
+
+void refuse_scalar_for_tensor(const Expr& term, const Expr& field) {
+  if (known_shape(field).value_or(Shape{}).size() > 1 && known_shape(term) == Shape{})
+    require_zero_for_tensor(term, name_of(field), nearest_place(term));
+}
+
+}  // namespace opflow

@@ -48,9 +48,15 @@ void add_json(CLI::App& command, Arguments& arguments) {
 }
 
 void add_device(CLI::App& command, Arguments& arguments) {
+  const auto choose = [&](const std::string& choice) {
+    if (arguments.device) throw InputError(complaint("--device", "it is given twice", "remove one of them"));
+    if (choice.find_first_not_of(" \t") == std::string::npos)
+      throw InputError(complaint("--device", "the name is blank", "take one that 'opflow devices' lists"));
+    arguments.device = choice;
+  };
   command
       .add_option_function<std::string>(
-          "--device", [&](const std::string& choice) { arguments.device = choice; },
+          "--device", choose,
           "host, cpu, gpu, a number or part of a name; the default is $OPFLOW_DEVICE, or the best")
       ->type_name("DEVICE");
 }
@@ -143,7 +149,18 @@ Usage usage_of(const CLI::App& app, const Arguments& arguments) {
   return usage;
 }
 
+/// An unset shell variable leaves "--overwrite=", which CLI11 would take for "--overwrite".
+void refuse_empty_values(std::span<char* const> words) {
+  for (const std::string_view word : words) {
+    if (word == "--") return;
+    if (word.starts_with("--") && word.find('=') == word.size() - 1)
+      throw InputError(complaint(word, "nothing follows the equals sign",
+                                 "give a value, or remove the sign; a shell variable may be unset"));
+  }
+}
+
 void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
+  refuse_empty_values({argv, argv + argc});
   CLI::App app("Solves PDEs with the discontinuous Galerkin method, on GPUs and CPUs.", "opflow");
   app.set_version_flag("--version", "opflow " + std::string(version()));
   app.require_subcommand(0, 1);

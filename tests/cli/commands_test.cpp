@@ -42,10 +42,9 @@ TEST_CASE("run --json reports sizes, times and figures, and writes no file") {
 TEST_CASE("JSON numbers round-trip, and names stay text") {
   const auto run =
       Workspace()
-          .opflow({"run", "case.toml", "--json", "--set", "time.end=0", "--set", "monitor.a \"b\"=1/3"},
-                  kOnHost)
+          .opflow({"run", "case.toml", "--json", "--set", "time.end=0", "--set", "monitor.é=1/3"}, kOnHost)
           .json();
-  CHECK(run.at("monitor").at("a \"b\"") == 1.0 / 3);
+  CHECK(run.at("monitor").at("é") == 1.0 / 3);
   CHECK(run.at("steps") == 0);
   CHECK(run.at("gdofs_per_second") == 0);
 }
@@ -115,6 +114,10 @@ TEST_CASE("wrong input gives status 2") {
   check_fails(here.opflow({"run", "case.toml", "--set", "let.a=1", "+", "x"}), 2, "quotes");
   check_fails(here.opflow({"run", "absent.toml", "--json"}), 2, "absent.toml");
   check_fails(here.opflow({"run", "case.toml", "--device", "abacus"}), 2, "abacus");
+  check_fails(here.opflow({"run", "case.toml", "--device", " "}), 2, "blank");
+  check_fails(here.opflow({"--device", "host", "run", "case.toml", "--device", "host"}), 2, "twice");
+  for (const char* empty : {"--overwrite=", "--restart="})
+    check_fails(here.opflow({"run", "case.toml", empty}), 2, "nothing follows");
   check_fails(here.opflow({"run", "case.toml", "--set", "mesh.ordr=2"}), 2, "did you mean 'order'?");
   check_fails(here.opflow({"explain", "case.toml", "--dot", "--source"}), 2, "--dot");
   check_fails(here.opflow({"explain", "case.toml", "--source"}, kOnHost), 2, "--device");

@@ -30,7 +30,11 @@ set_target_properties(opflow_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_fol
 
 install(DIRECTORY examples DESTINATION "${CMAKE_INSTALL_DATADIR}/opflow" PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.svg)
-install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+# The manual links to the examples as they lie in the repository: beside its own folder.
+file(RELATIVE_PATH examples_folder "${CMAKE_INSTALL_FULL_DOCDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/opflow/examples")
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/manual")
+file(CREATE_LINK "${examples_folder}" "${PROJECT_BINARY_DIR}/manual/examples" SYMBOLIC)
+install(FILES README.md "${PROJECT_BINARY_DIR}/manual/examples" DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The opflow maintainers")

@@ -47,6 +47,8 @@ Assignment split(std::string_view text) {
 }
 
 void remove_alternative(Entry& table, const std::string& key) {
+  // An adaptive step takes both: as its first size, and as its limit.
+  if ((key == "time.dt" || key == "time.cfl") && table.find("tolerance")) return;
   for (const auto& pair : kAlternatives)
     if (key == pair.first || key == pair.second)
       std::erase_if(table.children, [&](const Entry& member) {
@@ -54,9 +56,28 @@ void remove_alternative(Entry& table, const std::string& key) {
       });
 }
 
-/// The member `name`, made if need be. What `table` was before is lost unless it was a table.
+/// Readies `entry` for `member` without losing what it holds. The name of a condition is short for its type.
+void require_table(Entry& entry, const std::string& member, bool is_boundary) {
+  if (entry.kind == Entry::Kind::Table) return;
+  if (!is_boundary || entry.kind != Entry::Kind::Text || entry.string == "exact")
+    throw InputError(
+        complaint("--set " + entry.key_of(member),
+                  fmt::format("'{}' is not a table, so its value would be lost", entry.key),
+                  fmt::format("set all of it, as in --set '{}={{{} = ...}}'", entry.key, member)));
+  Entry type = entry;
+  type.name = "type";
+  type.key = entry.key_of(type.name);
+  entry = {.name = entry.name, .key = entry.key, .origin = entry.origin, .children = {type}};
+}
+
+bool is_path(const std::vector<std::string>& key) {
+  using Key = std::vector<std::string>;
+  return key == Key{"output", "directory"} || key == Key{"mesh", "file"} ||
+         (key.size() == 3 && key[0] == "data" && key[2] == "file");
+}
+
+/// The member `name`, made if need be.
 Entry& claim(Entry& table, const std::string& name) {
-  if (table.kind != Entry::Kind::Table) table = Entry{.name = table.name, .key = table.key};
   remove_alternative(table, table.key_of(name));
   const auto found = std::ranges::find(table.children, name, &Entry::name);
   if (found != table.children.end()) return *found;
@@ -68,8 +89,15 @@ Entry& claim(Entry& table, const std::string& name) {
 void apply_override(Entry& root, std::string_view assignment) {
   const auto [key, value] = split(assignment);
   Entry* table = &root;
-  for (std::size_t i = 0; i + 1 < key.size(); ++i) table = &claim(*table, key[i]);
-  claim(*table, key.back()) = parse_toml_value(value, *table, key.back());
+  for (std::size_t i = 0; i + 1 < key.size(); ++i) {
+    table = &claim(*table, key[i]);
+    require_table(*table, key[i + 1], /*is_boundary=*/i == 1 && key[0] == "boundary");
+  }
+  Entry given = parse_toml_value(value, *table, key.back());
+  // A folder may well be named after a number or a date, and the shell would strip its quotes.
+  if (is_path(key) && given.kind != Entry::Kind::Text && given.kind < Entry::Kind::Array)
+    given = {.kind = Entry::Kind::Text, .name = given.name, .key = given.key, .string = std::string(value)};
+  claim(*table, key.back()) = std::move(given);
 }
 
 }  // namespace opflow

@@ -67,19 +67,19 @@ Figures time_chain(int instructions) {
 }
 
 Figures time_monitor(const Case& problem) {
-  if (problem.monitors.empty()) throw InputError("the case has no [monitor] table");
-  const Discretization dg(problem.mesh, problem.order, {.precision = problem.precision});
-  const State initial(dg, problem.initial, problem.parameters);
-  Stepper stepper(problem.method, right_hand_side(problem.law), problem.step_size, problem.parameters);
+  if (problem.monitors().empty()) throw InputError("the case has no [monitor] table");
+  const Discretization dg(problem.mesh(), problem.order(), {.precision = problem.precision()});
+  const State initial(dg, problem.initial(), problem.parameters());
+  Stepper stepper(problem.method(), problem.rates(), problem.step_size(), problem.parameters());
 
   std::vector<double> values;
   const Observer observer{
       .on_step = [&](const StepRecord& record) { values.push_back(record.monitors.at(0)); },
-      .monitors = {problem.monitors.front()}};
+      .monitors = {problem.monitors().front()}};
   const auto seconds_with = [&](const std::vector<Observer>& observers) {
     State state = initial;
     values.clear();
-    return stepper.advance(state, problem.until, observers).seconds;
+    return stepper.advance(state, problem.until(), observers).seconds;
   };
 
   double plain = kInfinity, monitored = kInfinity;

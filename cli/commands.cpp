@@ -39,15 +39,15 @@ std::int64_t count_dofs(const State& state) {
 RunOptions run_options(const Arguments& arguments, const Case& problem) {
   RunOptions options{
       .overwrite = arguments.overwrite, .restart = arguments.restart, .watches = arguments.watches};
-  if (problem.steady) return options;  // A solve has nothing to save, so a signal may simply end it.
+  if (problem.is_steady()) return options;  // A solve has nothing to save, so a signal may simply end it.
   catch_signals();
   options.observers.push_back({.should_stop = [] { return caught_signal() != 0; }});
   if (arguments.ranks.rank() != 0 || !arguments.watches.empty()) return options;
   // A launcher passes standard error on through a pipe, so there is no telling who reads it.
   if (isatty(STDERR_FILENO) != 0)
-    options.observers.push_back(progress_bar(problem.until));
+    options.observers.push_back(progress_bar(problem.until()));
   else if (arguments.ranks.size() > 1)
-    options.observers.push_back(progress_lines(problem.until));
+    options.observers.push_back(progress_lines(problem.until()));
   return options;
 }
 
@@ -102,7 +102,7 @@ RunSummary run(const Arguments& arguments) {
                      .statistics = dg.statistics(),
                      .setup_seconds = std::max(0.0, setup - compiling),
                      .measurements = std::move(measurements),
-                     .output = simulation.problem().output.directory,
+                     .output = simulation.problem().output_directory(),
                      .signal = report.stopped ? caught_signal() : 0};
   combine_ranks(summary, ranks);
   if (summary.signal != 0 && ranks.rank() == 0)
@@ -116,7 +116,7 @@ ExplainSummary explain(const Arguments& arguments) {
   if (arguments.source && simulation.state().discretization().device().kind() == Device::Kind::Host)
     throw InputError(complaint("--source", "the host runs no generated kernels",
                                "choose an OpenCL device with --device; 'opflow devices' lists them"));
-  return {simulation.explain(), arguments.dot, arguments.source, simulation.problem().steady.has_value(),
+  return {simulation.explain(), arguments.dot, arguments.source, simulation.problem().is_steady(),
           arguments.ranks.size()};
 }
 

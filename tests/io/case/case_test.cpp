@@ -25,7 +25,7 @@ $EndElements
 }  // namespace
 
 TEST_CASE("keys that are left out take their defaults") {
-  const Case problem = load(wave_with("dt = 0.01\n", ""));
+  const Case::Impl problem = load(wave_with("dt = 0.01\n", ""));
   CHECK(problem.precision == DType::Float64);
   CHECK(problem.method.name() == "lsrk4");
   CHECK(std::get<AutomaticStep>(problem.step_size).cfl == 0.5);
@@ -36,7 +36,7 @@ TEST_CASE("keys that are left out take their defaults") {
 }
 
 TEST_CASE("each key reaches its part of the case") {
-  const Case problem =
+  const Case::Impl problem =
       load(kWave + "stepper = 'ssprk3'\n[output]\ndirectory = 'é d'\nevery = 2\nmonitor_every = 7",
            {"mesh.box={cells = [3, 2], lower = [-1, 0], upper = [2, 0.5], periodic = [true, false]}",
             "mesh.precision=float32", "parameters.c=2.5", "time.steps=1e3"});
@@ -55,16 +55,27 @@ TEST_CASE("each key reaches its part of the case") {
 }
 
 TEST_CASE("an override removes the alternative of its key") {
-  const Case automatic = load(kWave, {"time.cfl=0.25", "time.end=3"});
+  const Case::Impl automatic = load(kWave, {"time.cfl=0.25", "time.end=3"});
   CHECK(std::get<AutomaticStep>(automatic.step_size).cfl == 0.25);
   CHECK(std::get<double>(automatic.until) == 3);
 
-  const Case fixed = load(kWave, {"time.cfl=0.25", "time.end=3", "time.dt=0.5", "time.steps=4"});
+  const Case::Impl fixed = load(kWave, {"time.cfl=0.25", "time.end=3", "time.dt=0.5", "time.steps=4"});
   CHECK(std::get<double>(fixed.step_size) == 0.5);
   CHECK(std::get<Steps>(fixed.until).count == 4);
 
   const std::string from_file = wave_with("box = { cells = [2, 2] }", "file = 'absent.msh'");
   CHECK(load(from_file, {"mesh.box.cells=[3, 1]"}).mesh.element_count() == 6);
+}
+
+TEST_CASE("an override does not drop a value to make a table of it") {
+  check_refused(kWave, {"output.fields=['mode']", "output.fields.a=p"}, {"--set output.fields.a", "lost"});
+  check_refused(kWave, {"boundary.xmin=exact", "boundary.xmin.p=0"}, {"--set boundary.xmin.p", "lost"});
+  check_override("mesh.order.x=1", {"'mesh.order' is not a table"});
+}
+
+TEST_CASE("an override of a path takes a number or a date as a name") {
+  for (const std::string name : {"2024", "1.50", "2024-01-02", "true"})
+    CHECK(load(kWave, {"output.directory=" + name}).output.directory == name);
 }
 
 TEST_CASE("an override is a TOML value, or else a string") {
@@ -81,7 +92,7 @@ TEST_CASE("paths in the file start at its folder, and paths in overrides at the 
   const auto mesh = folder.write("a triangle.msh", kTriangle);
   const auto file =
       folder.write("wave.toml", wave_with("box = { cells = [2, 2] }", "file = 'a triangle.msh'"));
-  CHECK(load_case(file).mesh.measure() == Approx(3));
+  CHECK(load_case(file).mesh().measure() == Approx(3));
   CHECK(load(kWave, {"mesh.file=" + std::filesystem::relative(mesh).string()}).mesh.measure() == Approx(3));
   CHECK_THROWS_WITH(load_case(file, {"mesh.file=a triangle.msh"}), says("--set mesh.file: a triangle.msh"));
 }
@@ -96,8 +107,8 @@ TEST_CASE("a byte-order mark and CRLF line ends change nothing") {
 
 TEST_CASE("a power may be written with two stars, and names may have accents") {
   const std::string text =
-      wave_with("[let]", "[let]\n\"célérité\" = '2**3**2'") + "[monitor]\n'à b' = 'célérité'";
-  CHECK(on_host(text).measure().monitor == Measurements::Figures{{"à b", 512}});
+      wave_with("[let]", "[let]\n\"célérité\" = '2**3**2'") + "[monitor]\n'à' = 'célérité'";
+  CHECK(on_host(text).measure().monitor == Measurements::Figures{{"à", 512}});
 }
 
 TEST_CASE("dots in strings and comments do not count as parts of a key") {
@@ -148,7 +159,7 @@ TEST_CASE("monitors keep their order and have a namespace of their own") {
 TEST_CASE("a real number may be a formula of numbers") {
   const Overrides formulas{"mesh.box.upper=['2 * pi', 'sqrt(1/4)']", "parameters.c=1/3", "time.end=.5"};
   CHECK(value_of("c", kWave, formulas) == 1.0 / 3);
-  const Case problem = load(kWave, formulas);
+  const Case::Impl problem = load(kWave, formulas);
   CHECK(problem.mesh.measure() == Approx(M_PI).epsilon(1e-14));
   CHECK(std::get<double>(problem.until) == 0.5);
   check_override("time.end=2 * c", {"--set time.end", "formula of numbers"});

@@ -1,6 +1,8 @@
 // A small case, and ways to vary it.
 #pragma once
 
+#include <opflow/core/base/logging.hpp>
+#include <opflow/io/case/case_impl.hpp>
 #include <opflow/opflow.hpp>
 
 #include "support/catch.hpp"
@@ -44,13 +46,23 @@ inline std::string wave_with(const std::string& old_text, const std::string& new
   return std::string(kWave).replace(kWave.find(old_text), old_text.size(), new_text);
 }
 
-inline Case load(const std::string& text, const Overrides& overrides = {}) {
+inline Case::Impl load(const std::string& text, const Overrides& overrides = {}) {
   const ScratchFolder folder;
-  return load_case(folder.write("wave.toml", text), overrides);
+  return load_case(folder.write("wave.toml", text), overrides).impl();
 }
 
 inline Simulation on_host(const std::string& text, const Overrides& overrides = {}) {
-  return Simulation(load(text, overrides), Device::find("host"));
+  return Simulation(Case(load(text, overrides)), Device::find("host"));
+}
+
+/// Those of reading the case, as one text.
+inline std::string warnings_of(const std::string& text, const Overrides& overrides) {
+  WarningInbox inbox;
+  inbox.take();
+  load(text, overrides);
+  std::string all;
+  for (const Warning& warning : inbox.take()) all += warning.message;
+  return all;
 }
 
 /// The value of a scalar expression in the initial state.

@@ -106,6 +106,9 @@ TEST_CASE("a checkpoint's field is data at any order, in a case and in C++") {
   CHECK_THROWS_WITH(FileData(dg.mesh(), {.file = file, .name = "u", .step = 1}), says("no step to choose"));
   CHECK_THROWS_WITH(FileData(box_mesh({.cells = {4}}), {.file = file, .name = "u"}), says("another mesh"));
 
+  const Discretization other(box_mesh({.cells = {4}}), 2, {.device = dg.device()});
+  CHECK_THROWS_WITH(FileData(dg.mesh(), {.file = file, .name = "u"}).on(other), says("another mesh"));
+
   overrides.push_back("output.directory=" + folder.string());
   CHECK_THROWS_WITH(rod.set_up(overrides).run({.overwrite = true}), says("takes data from this file"));
   CHECK(list_checkpoints(folder).size() == 2);

@@ -64,10 +64,6 @@ TEST_CASE("a missing input is refused") {
   check_edit("u = [0, 0]", "", {"wave.toml:12: equation.fields[1]", "add initial.u or exact.u"});
   check_edit("wave_speed = \"c\"", "", {"wave.toml:1", "wave_speed"});
   check_override("boundary.xmin=exact", {"--set boundary.xmin", "exact.p"});
-
-  Case problem = load(kWave);
-  problem.parameters.clear();
-  CHECK_THROWS_WITH(Simulation(problem, Device::find("host")).run(), says("'c'") && says("hint"));
 }
 
 TEST_CASE("a missing key is refused") {
@@ -279,4 +275,24 @@ TEST_CASE("a derived field lives on the volume, under a name of its own") {
   check_override("output.fields.p=2 * p", {"--set output.fields.p", "another name"});
   check_override("output.fields={'' = 'p'}", {"--set output.fields", "name is empty"});
   check_override("output.fields.r=in_region('glass')", {"--set output.fields.r", "'glass'"});
+}
+
+TEST_CASE("of all scalars only 0 stands for a vector in a term") {
+  for (const std::string key : {"equation.rhs.u", "after_stage.u", "time.implicit.u"}) {
+    const Overrides stiff{"time.stepper=ark3", "time.implicit.p=-p"};
+    for (const char* value : {"=-p / 10", "=1"})
+      check_refused(kWave, {stiff[0], stiff[1], key + value}, {"--set " + key, "several components"});
+    CHECK_NOTHROW(load(kWave, {stiff[0], stiff[1], key + "=0"}));
+  }
+}
+
+TEST_CASE("a monitor's name must suit the log, even if none is written") {
+  for (const std::string name : {"''", "my name", "order"})
+    check_override("monitor." + name + "=1", {"--set monitor.", "the log cannot hold"});
+  CHECK_THROWS_WITH(on_host(kWave, {"monitor.dt=1"}).run(), says("monitor.dt") && says("clashes"));
+}
+
+TEST_CASE("a probe outside the mesh is refused before the run") {
+  for (const std::string key : {"monitor.a", "output.fields.a"})
+    check_override(key + "=probe(p, [2, 0])", {"--set " + key, "outside the mesh"});
 }

@@ -85,6 +85,12 @@ TEST_CASE("expressions see a model's quantities, unless the case has such a name
   CHECK(value_of("minimum(viscosity)", kGas, sutherland) == Approx(std::pow(1.5, 1.5) / 2));
 }
 
+TEST_CASE("a case's name hides a parameter of the model, with a warning, and does not set it") {
+  const Overrides named{"let.gas_constant=287"};
+  CHECK(value_of("gas_constant + minimum(T)", kGas, named) == Approx(287 + 1.5));
+  CHECK_THAT(warnings_of(kGas, named), says("add model.gas_constant"));
+}
+
 TEST_CASE("an exact solution in primitive variables serves boundaries and errors") {
   Simulation wave = on_host(kGas, {"initial={}", "exact={rho = '2 + x - 0.5 * t', u = [0.5, 0], p = 3}",
                                    "boundary={default = 'exact'}"});
@@ -107,7 +113,13 @@ TEST_CASE("mistakes with a model are named at their keys") {
       {{"equation.flux.rho=m"}, {"equation.flux", "model"}},
       {{"equation.rhs.p=1"}, {"--set equation.rhs.p", "not one of the model's fields"}},
       {{"let.rho=1"}, {"--set let.rho", "a field of the model"}},
-      {{"parameters.gas_constant=287"}, {"--set parameters.gas_constant", "add model.gas_constant"}},
+      {{"model.gamma=2/5"}, {"--set model.gamma", "cannot be 0.4", "above 1"}},
+      {{"parameters.r=0", "model.gas_constant=r"}, {"--set model.gas_constant", "above 0"}},
+      {{"model.riemann_solver=1"}, {"--set model.riemann_solver", "takes a name"}},
+      {{"equation.penalty=0"}, {"--set equation.penalty", "above 0"}},
+      {{"equation.model=advection", "model={velocity = 'element_mean(x)'}"},
+       {"model.velocity", "continuous"}},
+      {{"boundary.default.p=1"}, {"--set boundary.default.p", "'wall' takes no 'p'"}},
       {{"boundary.default=wal"}, {"--set boundary.default", "did you mean 'wall'?"}},
       {{"boundary.default=3"}, {"--set boundary.default", "the name of a condition"}},
       {{"boundary.default=far_field"}, {"--set boundary.default", "needs a value for 'rho'"}},

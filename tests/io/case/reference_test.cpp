@@ -43,8 +43,8 @@ Operator columns(const Table& table, const Simulation& simulation) {
   NamedExprs results;
   for (std::size_t f = 0; f < simulation.state().fields().size(); ++f) {
     const Shape& shape = simulation.state().fields()[f].second;
-    const Expr field = simulation.problem().law.fields[f];
-    const Expr error = field - simulation.problem().exact.at(f).second;
+    const Expr field = simulation.problem().impl().law.fields[f];
+    const Expr error = field - simulation.problem().impl().exact.at(f).second;
     for (int i = 0; i < shape.size(); ++i) {
       const std::string& name = table.components.at(results.size() / 2);
       results.emplace_back("norm_" + name, norm(shape.rank() == 0 ? field : field[i]));
@@ -60,11 +60,11 @@ void check_row(const Table& table, const Row& row, const std::filesystem::path& 
   CAPTURE(table.csv, overrides, device.name());
   Simulation simulation(load_case(shared / "cases" / table.case_file, overrides), device);
   simulation.run();
-  CHECK(simulation.problem().mesh.element_count() == std::stoll(row.at("elements")));
+  CHECK(simulation.problem().mesh().element_count() == std::stoll(row.at("elements")));
   CHECK(simulation.state().time() == Approx(std::stod(row.at("final_time"))).epsilon(1e-14));
 
   const Fields computed =
-      simulation.state().evaluate(columns(table, simulation), simulation.problem().parameters);
+      simulation.state().evaluate(columns(table, simulation), simulation.problem().parameters());
   for (const std::string& component : table.components) {
     // A small error is a difference of numbers as large as the norm, so the norm sets the tolerance of both.
     const double tolerance = 1e-11 * std::max(1.0, std::stod(row.at("norm_" + component)));
@@ -105,7 +105,7 @@ steady = { solver = "cg", preconditioner = "block_jacobi", tolerance = 1e-13, ma
 double poisson_deviation(const Row& row, const std::filesystem::path& shared, const Device& device) {
   const Overrides overrides{"mesh.file=" + (shared / "reference/meshes" / row.at("mesh")).string(),
                             "mesh.order=" + row.at("order"), "equation.penalty=" + row.at("penalty_C")};
-  Simulation simulation(load(kPoisson, overrides), device);
+  Simulation simulation(Case(load(kPoisson, overrides)), device);
   simulation.run();
   const Measurements measured = simulation.measure();
   const double norm = std::stod(row.at("norm_u"));

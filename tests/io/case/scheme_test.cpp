@@ -28,15 +28,6 @@ double cooled_norm(double diffused) {
   return std::sqrt(8 / kRate * (std::exp(-2 * kRate * diffused) + std::exp(-18 * kRate * diffused) / 9));
 }
 
-std::string warnings_of(const Overrides& overrides) {
-  WarningInbox inbox;
-  inbox.take();
-  on_host(kWave, overrides);
-  std::string text;
-  for (const Warning& warning : inbox.take()) text += warning.message;
-  return text;
-}
-
 }  // namespace
 
 TEST_CASE("the automatic step respects a strong exchange at a boundary") {
@@ -92,9 +83,35 @@ TEST_CASE("derivatives under other operators in a viscous flux are refused") {
 }
 
 TEST_CASE("too coarse a rule, and derivatives without face terms, get a warning") {
-  CHECK(warnings_of({"equation.quadrature=4"}).empty());
-  CHECK_THAT(warnings_of({"equation.quadrature=2"}), says("take at least 4"));
-  CHECK_THAT(warnings_of({"equation.flux={}", "equation.rhs.p=div(grad(p))"}), says("no terms on faces"));
+  CHECK(warnings_of(kWave, {"equation.quadrature=4"}).empty());
+  CHECK_THAT(warnings_of(kWave, {"equation.quadrature=2"}), says("take at least 4"));
+  CHECK_THAT(warnings_of(kWave, {"equation.flux={}", "equation.rhs.p=div(grad(p))"}),
+             says("no terms on faces"));
+}
+
+TEST_CASE("a second derivative that ignores the jumps gets a warning") {
+  for (const std::string term : {"equation.rhs.p=div(c * grad(p))", "equation.flux.p=u - grad(p)",
+                                 "equation.rhs.p=div(grad(p)) + lift(jump(p))"})
+    CHECK_THAT(warnings_of(kWave, {term}), says(term.substr(0, term.find('='))) && says("not converge"));
+  for (const char* term : {"equation.rhs.p=-weak_div(c * grad(p))", "equation.rhs.p=div(grad(mode)) + div(u)",
+                           "equation.rhs.p=div(grad(p)) - lift(dot(jump(grad(p)), n) / 2 + 9 * jump(p))",
+                           "equation.flux.p=u * element_mean(length(grad(p)))"})
+    CHECK(warnings_of(kWave, {term}) == "");
+  CHECK(warnings_of(kWave, {"equation.flux.p=-grad(p)",
+                            "equation.numerical_flux.p=9 * jump(p) - dot(avg(grad(p)), n)"}) == "");
+  CHECK(warnings_of(kCooling, {"equation.rhs.u=-grad(u)", "time.dt=1", "time.stepper=ark3"}) == "");
+}
+
+TEST_CASE("a key without effect gets a warning") {
+  for (const std::string key : {"equation.viscous_scheme=ip", "equation.penalty=2"}) {
+    CHECK_THAT(warnings_of(kWave, {key}), says("no viscous flux"));
+    CHECK(warnings_of(kCooling, {key}) == "");
+  }
+  CHECK_THAT(warnings_of(kCooling, {"steady={solver = 'cg', restart = 5}"}), says("steady.restart"));
+  CHECK_THAT(warnings_of(kCooling, {"steady={}", "output={directory = 'o', every = 1}"}),
+             says("output.every"));
+  CHECK_THAT(warnings_of(kCooling, {"boundary.default.u=5", "boundary.default.viscous_flux.u=0"}),
+             says("boundary.default.u"));
 }
 
 TEST_CASE("a norm that overflows gets a warning") {

@@ -71,7 +71,7 @@ State run_positive(Simulation simulation) {
   double least = HUGE_VAL;
   const Observer watch{
       .on_step = [&](const StepRecord& r) { least = std::min(least, std::ranges::min(r.monitors)); },
-      .monitors = simulation.problem().monitors};
+      .monitors = simulation.problem().monitors()};
   simulation.run({.observers = {watch}});
   CHECK((least > 0 && std::isfinite(least)));
   return simulation.state();
@@ -155,9 +155,9 @@ TEST_CASE("a dam breaks onto a dry bed as Ritter's solution says") {
 
 TEST_CASE("a limited, viscous step on OpenCL is that of the host") {
   if (!has_opencl()) return;
-  const Case tube =
+  const Case tube(
       load(example("sod.toml"), {"mesh.box.cells=[21]", "time.steps=1", "time.dt=1e-4", "let.left=x < 0.49",
-                                 "let.theta=limiter_factor([rho, p], 0.11)"});
+                                 "let.theta=limiter_factor([rho, p], 0.11)"}));
   const State host = run_positive(Simulation(tube, Device::find("host"))),
               device = run_positive(Simulation(tube));
   for (const auto& [name, shape] : host.fields())

@@ -75,6 +75,49 @@ TEST_CASE("a mistake costs no earlier output") {
   CHECK(files_in(folder.path()) == std::set<std::string>{"solution.pvd"});
 }
 
+TEST_CASE("a mistake that shows only as the stepper starts costs no earlier output") {
+  const ScratchFolder folder;
+  Overrides overrides{"output.directory=" + folder.path().string(), "output.checkpoint_every=0.01"};
+  on_host(kWave, overrides).run();
+  const std::set<std::string> before = files_in(folder.path());
+  const Observer misspelt{.on_step = [](const StepRecord&) {}, .monitors = {{"m", integral(input("typo"))}}};
+  const auto check_kept = [&](const Overrides& keys, const std::vector<Observer>& observers,
+                              const char* cause) {
+    for (const auto& restart :
+         {std::optional<std::filesystem::path>(), {list_checkpoints(folder.path()).at(1)}}) {
+      CHECK_THROWS_WITH(
+          on_host(kWave, keys).run({.overwrite = true, .restart = restart, .observers = observers}),
+          says(cause));
+      REQUIRE(files_in(folder.path()) == before);
+    }
+  };
+  check_kept(overrides, {misspelt}, "typo");
+  check_kept(overrides, {{.every = 0}}, "interval");
+  overrides.insert(overrides.end(),
+                   {"time.stepper=ark3", "time.solve.solver=cg", "time.implicit.p=grad(p)[0]"});
+  check_kept(overrides, {}, "symmetric");
+}
+
+TEST_CASE("a simulation that has run replaces no output, but may continue it") {
+  const ScratchFolder folder;
+  Simulation simulation = on_host(kWave, {"output.directory=" + folder.path().string()});
+  CHECK(simulation.run({.observers = {{.should_stop = [] { return true; }}}}).steps == 1);
+  CHECK_THROWS_WITH(simulation.run({.overwrite = true}), says("has run already"));
+  CHECK(simulation.run({.restart = ""}).steps == 1);
+  CHECK(count_frames(folder.path()) == 3);
+}
+
+TEST_CASE("a parameter does not replace a constant of the log") {
+  const ScratchFolder folder;
+  on_host(kWave,
+          {"output.directory=" + folder.path().string(), "parameters={c = 1, date = 7, date_parameter = 8}"})
+      .run();
+  const LogConstants constants = LogReader(folder.path() / "log.sqlite").constants();
+  CHECK(std::holds_alternative<std::string>(constants.at("date").value()));
+  CHECK(constants.at("date_parameter") == LogValue(8.0));
+  CHECK(constants.at("date_parameter_parameter") == LogValue(7.0));
+}
+
 TEST_CASE("derived fields are written under their names, from a table or a list") {
   const ScratchFolder folder;
   on_host(kWave, {"output.directory=" + folder.path().string(), "output.fields.spin=c * curl(u)"}).run();

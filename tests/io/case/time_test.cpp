@@ -63,12 +63,20 @@ TEST_CASE("time.tolerance makes the step adaptive, and needs no wave speed") {
 }
 
 TEST_CASE("beside time.tolerance, dt is the first step and cfl a limit") {
-  const Case first =
+  const Case::Impl first =
       load(kWave, {"time.stepper=bs32", "time.tolerance=1e-3", "time.absolute_tolerance=1e-9"});
   CHECK(std::get<AdaptiveStep>(first.step_size).first == 0.01);
   CHECK(std::get<AdaptiveStep>(first.step_size).absolute_tolerance == 1e-9);
-  const Case limited = load(kWave, {"time.stepper=bs32", "time.tolerance=1e-3", "time.cfl=0.7"});
+  const Case::Impl limited = load(kWave, {"time.stepper=bs32", "time.tolerance=1e-3", "time.cfl=0.7"});
   CHECK(std::get<AdaptiveStep>(limited.step_size).limit->cfl == 0.7);
+  CHECK(std::get<AdaptiveStep>(limited.step_size).first == 0.01);
+  check_refused({"time.stepper=bs32", "time.tolerance=5"}, "time.tolerance", "between 0 and 1");
+}
+
+TEST_CASE("a diffusivity that the case gives limits the step of an implicit method too") {
+  const Case::Impl problem =
+      load(kDecay, {"time.stepper=ark3", "time.implicit.u=-u", "equation.diffusivity=0.1"});
+  CHECK(std::get<AutomaticStep>(problem.step_size).diffusivity);
 }
 
 TEST_CASE("stiff fields of a case take small steps, or implicit ones") {

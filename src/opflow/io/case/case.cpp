@@ -9,8 +9,10 @@
 #include <opflow/core/base/logging.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/io/case/case_impl.hpp>
 #include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
+#include <opflow/io/case/idle_keys.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/mesh_section.hpp>
 #include <opflow/io/case/output_section.hpp>
@@ -18,6 +20,7 @@
 #include <opflow/io/case/solver_section.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/io/case/toml.hpp>
+#include <opflow/io/case/unsound_schemes.hpp>
 
 namespace opflow {
 namespace {
@@ -46,7 +49,7 @@ DType read_precision(const Entry& mesh) {
 }
 
 void read_field_values(const Entry& root, const Definitions& definitions, TypeChecks& checked,
-                       Case& problem) {
+                       Case::Impl& problem) {
   std::map<std::string, Expr> initial, exact;
   if (const Entry* table = root.find("initial")) initial = checked.field_values(*table);
   if (const Entry* table = root.find("exact")) exact = checked.field_values(*table);
@@ -73,7 +76,7 @@ SolverOptions read_steady(const Entry& root) {
   return read_solver_settings(*root.find("steady"));
 }
 
-Case read_case(const Entry& root, const std::filesystem::path& file, const Communicator& ranks) {
+Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const Communicator& ranks) {
   check_keys(root);
   const Entry& mesh = root.require("mesh", "add a [mesh] table with an order, and a file or a box");
   Definitions definitions(root);
@@ -81,19 +84,18 @@ Case read_case(const Entry& root, const std::filesystem::path& file, const Commu
   ProblemSize size{.order = read_order(mesh), .precision = read_precision(mesh)};
   for (const auto& field : definitions.fields()) size.components += field.type.shape->size();
   size.components = std::max<decltype(size.components)>(size.components, 1);  // A model's wait for the mesh.
-  Case problem{.file = file,
-               .mesh = load_mesh(mesh, file.parent_path(), size, ranks),
-               .order = size.order,
-               .precision = size.precision};
+  Case::Impl problem{.file = file,
+                     .mesh = load_mesh(mesh, file.parent_path(), size, ranks),
+                     .order = size.order,
+                     .precision = size.precision};
   problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
   definitions.declare_model(problem.mesh.dimension());
   TypeChecks checked(definitions, problem.mesh.dimension(), problem.order, problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
-  problem.law = read_law(root, definitions, checked);
+  const ConservationLaw whole_law = problem.law = read_law(root, definitions, checked);
   read_field_values(root, definitions, checked, problem);
-  for (const Entry& entry : root.members_of("monitor"))
-    problem.monitors.emplace_back(entry.name, checked.monitor(entry));
+  problem.monitors = read_monitors(root, checked);
 
   if (root.find("steady"))
     problem.steady = read_steady(root);
@@ -101,10 +103,27 @@ Case read_case(const Entry& root, const std::filesystem::path& file, const Commu
     read_time(root, checked, problem);
   problem.output = read_output(root, definitions, checked);
   definitions.finish();
+  warn_of_idle_keys(root, whole_law);
+  warn_of_unsound_schemes(root, definitions, whole_law, problem.order);
   return problem;
 }
 
 }  // namespace
+
+Case::Case(Impl impl) : impl_(std::make_shared<const Impl>(std::move(impl))) {}
+
+const Mesh& Case::mesh() const { return impl_->mesh; }
+int Case::order() const { return impl_->order; }
+DType Case::precision() const { return impl_->precision; }
+const Fields& Case::parameters() const { return impl_->parameters; }
+const NamedExprs& Case::initial() const { return impl_->initial; }
+const NamedExprs& Case::monitors() const { return impl_->monitors; }
+const std::optional<std::filesystem::path>& Case::output_directory() const { return impl_->output.directory; }
+Operator Case::rates() const { return right_hand_side(impl_->law); }
+bool Case::is_steady() const { return impl_->steady.has_value(); }
+const Method& Case::method() const { return impl_->method; }
+const StepSize& Case::step_size() const { return impl_->step_size; }
+const Until& Case::until() const { return impl_->until; }
 
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                const Communicator& communicator) {
@@ -112,7 +131,7 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   Entry root =
       parse_toml(from_root(communicator, [&] { return read_file(file, kMaxCaseBytes); }), file.string());
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  return read_case(root, file, communicator);
+  return Case(read_case(root, file, communicator));
 }
 
 }  // namespace opflow

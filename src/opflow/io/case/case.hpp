@@ -3,52 +3,37 @@
 
 #include <filesystem>
 
-#include <opflow/io/case/data.hpp>
-#include <opflow/solver/laws/conservation_law.hpp>
-#include <opflow/solver/linear/linear_solver.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
 
 namespace opflow {
 
-struct Case {
-  struct Output {
-    /// Without it nothing is written.
-    std::optional<std::filesystem::path> directory;
-    /// In simulated time. The start and the end are always written.
-    std::optional<double> every;
-    std::optional<double> checkpoint_every;
-    /// How many of the newest stay. Without it, all do.
-    std::optional<int> keep_checkpoints;
-    /// Written beside the fields.
-    NamedExprs fields;
-    int monitor_every = 1;
-  };
+/// A case that has passed its checks. It is immutable, and copies share it: load_case() takes the changes.
+class Case {
+ public:
+  const Mesh& mesh() const;
+  int order() const;
+  DType precision() const;
+  const Fields& parameters() const;
+  /// One for each field, in the fields' order.
+  const NamedExprs& initial() const;
+  const NamedExprs& monitors() const;
+  const std::optional<std::filesystem::path>& output_directory() const;
 
-  /// For the log; may be empty.
-  std::filesystem::path file;
+  /// Without the terms that method() takes implicitly.
+  Operator rates() const;
+  /// If so, the three below mean nothing.
+  bool is_steady() const;
+  /// With its implicit terms and its after_stage.
+  const Method& method() const;
+  const StepSize& step_size() const;
+  const Until& until() const;
 
-  Mesh mesh;
-  int order = 1;
-  DType precision = DType::Float64;
+  struct Impl;
+  explicit Case(Impl impl);
+  const Impl& impl() const { return *impl_; }
 
-  ConservationLaw law;
-  /// One for each field, in the fields' order and of their shapes.
-  NamedExprs initial;
-  /// For the fields that have an exact solution.
-  NamedExprs exact;
-  /// The inputs of all these expressions, other than the fields and the time.
-  Fields parameters;
-  std::map<std::string, FileData> data;
-
-  Method method = lsrk4();
-  StepSize step_size;
-  Until until;
-  /// If set, the run solves for the fields whose rates vanish, with `initial` as its guess, and takes no
-  /// steps.
-  std::optional<SolverOptions> steady;
-
-  NamedExprs monitors;
-  Output output;
+ private:
+  std::shared_ptr<const Impl> impl_;
 };
 
 /// Reads a case and its mesh, after applying overrides of the form "KEY=VALUE" in order.

@@ -26,7 +26,7 @@ Shape shape_in(const CheckpointReader& checkpoint, const DataSource& source) {
 
 }  // namespace
 
-FileData::FileData(const Mesh& mesh, const DataSource& source) : file_(source.file) {
+FileData::FileData(const Mesh& mesh, const DataSource& source) : mesh_(mesh), file_(source.file) {
   const Communicator& ranks = mesh.communicator();
   if (ranks.all_gather(int{ranks.rank() == 0 && is_hdf5(file_)}).front() != 0) {
     const CheckpointReader checkpoint(file_, mesh);
@@ -39,6 +39,14 @@ FileData::FileData(const Mesh& mesh, const DataSource& source) : file_(source.fi
     type_ = view->type();
     upload_ = [view](const Discretization& dg) { return dg.field(view->values(dg.order()), view->type()); };
   }
+}
+
+Field FileData::on(const Discretization& dg) const {
+  if (&dg.mesh().data() != &mesh_.data())
+    throw InputError(complaint(file_.string(),
+                               "the data were read for another mesh than the discretization's",
+                               "make the FileData from dg.mesh()"));
+  return upload_(dg);
 }
 
 }  // namespace opflow

@@ -18,10 +18,11 @@ class FileData {
   const std::filesystem::path& file() const { return file_; }
   /// Its domain and shape.
   const Type& type() const { return type_; }
-  /// In the order and precision of `dg`, which is on the same mesh.
-  Field on(const Discretization& dg) const { return upload_(dg); }
+  /// In the order and precision of `dg`. Throws an InputError unless that was made from the same Mesh.
+  Field on(const Discretization& dg) const;
 
  private:
+  Mesh mesh_;
   std::filesystem::path file_;
   Type type_;
   std::function<Field(const Discretization&)> upload_;

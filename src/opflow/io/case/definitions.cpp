@@ -9,7 +9,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/declaration.hpp>
-#include <opflow/core/expr/op.hpp>
+#include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/limits.hpp>
 
 namespace opflow {
@@ -103,10 +103,11 @@ void Definitions::declare_model(int dimension) {
   }
   for (const Blank& blank : model.blueprint().parameters())
     if (names_.contains(blank.name) && !model.parameter(blank.name))
-      names_.at(blank.name)
-          .entry->fail(fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
-                       fmt::format("add model.{0} = \"{0}\", or choose another name", blank.name));
-  // The case's own names hide these, so that a new quantity breaks no case.
+      log_warning(
+          complaint(names_.at(blank.name).entry->where(),
+                    fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
+                    fmt::format("add model.{0} = \"{0}\", or choose another name", blank.name)));
+  // The case's own names hide these, so that a new parameter or quantity breaks no case.
   for (const auto& [name, e] : model.blueprint().quantities)
     names_.emplace(name, Name{&model.entry(), "quantity of the model", e, /*has_blanks=*/true});
 }
@@ -181,6 +182,12 @@ Expr Definitions::expression(const Entry& entry) {
 Boundaries Definitions::boundaries() {
   if (boundary_table_) resolve(*boundary_table_);
   return boundaries_;
+}
+
+Expr Definitions::with_numbers(const Expr& e) const {
+  std::map<std::string, Expr> numbers;
+  for (const Entry& entry : root_.members_of("parameters")) numbers.emplace(entry.name, entry.number());
+  return substitute({{"", e}}, numbers).front().second;
 }
 
 void Definitions::finish() {

@@ -42,6 +42,8 @@ class Definitions {
   /// The value of a string, a number or an array.
   Expr expression(const Entry& entry);
   Boundaries boundaries();
+  /// `e` with the values of the run-time parameters in their places, for checks.
+  Expr with_numbers(const Expr& e) const;
 
   /// Parses the `let`s that nothing uses, and warns of overrides that have no effect.
   void finish();

@@ -1,7 +1,5 @@
 #include <opflow/io/case/equation_section.hpp>
 
-#include <opflow/core/base/diagnostics.hpp>
-
 namespace opflow {
 namespace {
 
@@ -17,13 +15,13 @@ ConservationLaw model_law(const Entry& root, Definitions& definitions, TypeCheck
   const ModelSection& model = *definitions.model();
   for (const Blank& blank : model.blueprint().parameters())
     if (const Entry* entry = model.parameter(blank.name))
-      checked.check_blank(*entry, blank.shape, /*on_boundary=*/false);
+      checked.check_blank(*entry, blank, /*on_boundary=*/false);
   for (const Entry& boundary : root.members_of("boundary")) {
     const Recipe* condition = model.condition(boundary);
     if (!condition || boundary.kind != Entry::Kind::Table) continue;
     for (const Blank& blank : model.blueprint().data_of(*condition))
       if (const Entry* entry = boundary.find(blank.name))
-        checked.check_blank(*entry, blank.shape, /*on_boundary=*/true);
+        checked.check_blank(*entry, blank, /*on_boundary=*/true);
   }
   return model.blueprint().filled_law(definitions.filling(model.entry()));
 }
@@ -38,14 +36,11 @@ void read_scheme_settings(const Entry& equation, TypeChecks& checked, Conservati
   if (const Entry* speed = equation.find("wave_speed"))
     law.wave_speed = checked.magnitude(*speed, "wave speed");
   if (const Entry* scheme = equation.find("viscous_scheme")) law.viscous_scheme = read_scheme(*scheme);
-  if (const Entry* penalty = equation.find("penalty")) law.penalty = checked.magnitude(*penalty, "penalty");
+  if (const Entry* penalty = equation.find("penalty")) law.penalty = checked.penalty(*penalty);
   if (const Entry* rate = equation.find("diffusivity"))
     law.diffusivity = checked.magnitude(*rate, "diffusivity");
-  const Entry* degree = equation.find("quadrature");
-  if (!degree) return;
-  law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
-  if (law.quadrature != 0 && law.flux.empty() && law.viscous_flux.empty())
-    log_warning(complaint(degree->where(), "the equation has no flux to integrate", "remove the key"));
+  if (const Entry* degree = equation.find("quadrature"))
+    law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
 }
 
 void read_boundary_fluxes(const Entry& condition, TypeChecks& checked, ConservationLaw& law) {

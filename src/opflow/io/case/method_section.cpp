@@ -26,7 +26,6 @@ Method read_table(const Entry& stepper) {
 
 /// A law of the viscous terms alone, which `law` loses.
 ConservationLaw take_viscous_terms(ConservationLaw& law) {
-  law.diffusivity.reset();
   return {.fields = law.fields,
           .boundaries = law.boundaries,
           .viscous_flux = std::exchange(law.viscous_flux, {}),
@@ -36,7 +35,10 @@ ConservationLaw take_viscous_terms(ConservationLaw& law) {
           .quadrature = law.quadrature};
 }
 
-Method read_imex(const Entry& time, TypeChecks& checked, ConservationLaw& law) {
+Method read_imex(const Entry& root, TypeChecks& checked, ConservationLaw& law) {
+  const Entry& time = *root.find("time");
+  // A model's is that of its viscous flux, but the user's may be for a term that stays explicit.
+  if (!root.find("equation")->find("diffusivity")) law.diffusivity.reset();
   ConservationLaw stiff = take_viscous_terms(law);
   stiff.rhs = checked.terms(time.members_of("implicit"), Role::Value);
   if (stiff.rhs.empty() && stiff.viscous_flux.empty())
@@ -74,7 +76,7 @@ Method read_multirate(const Entry& table, const Method& method) {
 Method read_method(const Entry& root, TypeChecks& checked, ConservationLaw& law) {
   const Entry& time = *root.find("time");
   const Entry* stepper = time.find("stepper");
-  Method method = stepper && stepper->string == "ark3" ? read_imex(time, checked, law) : read_explicit(time);
+  Method method = stepper && stepper->string == "ark3" ? read_imex(root, checked, law) : read_explicit(time);
   if (const Entry* multirate = time.find("multirate")) method = read_multirate(*multirate, method);
   const auto filters = checked.terms(root.members_of("after_stage"), Role::Value);
   return filters.empty() ? method : method.after_stage(Operator(NamedExprs(filters.begin(), filters.end())));

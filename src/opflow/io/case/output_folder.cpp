@@ -71,28 +71,37 @@ OutputFolder::OutputFolder(const fs::path& folder, bool overwrite, Paths inputs,
   ranks_.agree([&] { require_shared(); });
 }
 
-void OutputFolder::clear() const {
+void OutputFolder::plan_start() {
   change([&] {
-    clear("the folder holds an earlier run's output",
-          "continue it with --restart, replace it with --overwrite");
+    plan_clearing("the folder holds an earlier run's output",
+                  "continue it with --restart, replace it with --overwrite (in C++, see RunOptions)");
   });
 }
 
-void OutputFolder::rewind(const fs::path& checkpoint, std::int64_t step) const {
+void OutputFolder::plan_restart(const fs::path& checkpoint, std::int64_t step) {
   change([&] {
     const auto present = list_checkpoints(folder_);
     if (!present.contains(step) || !have_same_bytes(present.at(step), checkpoint))
-      return clear(fmt::format("{} is none of the checkpoints in this folder, which holds output already",
-                               checkpoint.string()),
-                   "replace that with --overwrite");
+      return plan_clearing(
+          fmt::format("{} is none of the checkpoints in this folder, which holds output already",
+                      checkpoint.string()),
+          "replace that with --overwrite (in C++, RunOptions::overwrite)");
     // Newest first: whenever this is cut short, the checkpoints that remain are the start of a run.
-    Paths later;
-    for (auto file = present.rbegin(); file->first > step; ++file) later.push_back(file->second);
-    require_unread(later);
-    if (overwrite_)
-      for (const fs::path& file : later) fs::remove(file);
-    else if (!later.empty())
-      set_aside(later);
+    for (auto file = present.rbegin(); file->first > step; ++file) in_the_way_.push_back(file->second);
+    require_unread(in_the_way_);
+  });
+}
+
+void OutputFolder::make_way() const {
+  change([&] {
+    if (!overwrite_) {
+      if (!in_the_way_.empty()) set_aside(in_the_way_);
+      return;
+    }
+    // The list goes before its files, so that it never names one that is gone.
+    if (clears_all_) fs::remove(folder_ / kVtkList);
+    for (const fs::path& file : in_the_way_) fs::remove(file);
+    if (clears_all_) remove_frames(folder_);
   });
 }
 
@@ -118,17 +127,14 @@ void OutputFolder::require_shared() const {
                                "put output.directory on a file system that all nodes share"));
 }
 
-void OutputFolder::clear(std::string_view cause, std::string_view fix) const {
-  const Paths files = files_in(folder_, is_output);
-  if (!files.empty() && !overwrite_)
-    throw InputError(
-        complaint(folder_.string(), fmt::format("{} ({})", cause, files.back().filename().string()),
-                  fmt::format("{}, or choose another folder with --set output.directory=NAME", fix)));
-  require_unread(files);
-  // The list goes before its files, so that it never names one that is gone.
-  fs::remove(folder_ / kVtkList);
-  for (const fs::path& file : files) fs::remove(file);
-  if (overwrite_) remove_frames(folder_);
+void OutputFolder::plan_clearing(std::string_view cause, std::string_view fix) {
+  in_the_way_ = files_in(folder_, is_output);
+  clears_all_ = true;
+  if (!in_the_way_.empty() && !overwrite_)
+    throw InputError(complaint(folder_.string(),
+                               fmt::format("{} ({})", cause, in_the_way_.back().filename().string()),
+                               fmt::format("{}, or set another output.directory", fix)));
+  require_unread(in_the_way_);
 }
 
 void OutputFolder::require_unread(const Paths& files) const {

@@ -18,18 +18,22 @@ class OutputFolder {
   /// `overwrite` allows removing earlier output, except for `inputs`, which the run reads.
   OutputFolder(const std::filesystem::path& folder, bool overwrite, Paths inputs, Communicator ranks);
 
-  /// For a run from its initial values. Refuses or removes earlier output.
-  void clear() const;
+  // These two refuse what they must, and decide what make_way() does.
+  /// For a run from its initial values. Earlier output is refused or removed.
+  void plan_start();
   /// For a run from `checkpoint`, which holds `step`. Later results are set aside, or else removed.
   /// With a checkpoint that is not this folder's, all that is here counts as earlier output.
-  void rewind(const std::filesystem::path& checkpoint, std::int64_t step) const;
+  void plan_restart(const std::filesystem::path& checkpoint, std::int64_t step);
+  /// The only member that touches earlier results.
+  void make_way() const;
+
   /// For a run that removes old checkpoints. Refuses if it reads one of them.
   void require_checkpoints_unread() const;
 
  private:
   void change(const std::function<void()>& action) const;
   void require_shared() const;
-  void clear(std::string_view cause, std::string_view fix) const;
+  void plan_clearing(std::string_view cause, std::string_view fix);
   void require_unread(const Paths& files) const;
   void set_aside(const Paths& checkpoints) const;
 
@@ -38,6 +42,9 @@ class OutputFolder {
   Paths inputs_;
   Communicator ranks_;
   std::optional<FolderLock> lock_;
+  /// What has to go: all output, or else only the checkpoints after a restart.
+  Paths in_the_way_;
+  bool clears_all_ = false;
 };
 
 }  // namespace opflow

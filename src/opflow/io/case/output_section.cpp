@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/log/schema.hpp>
 
 namespace opflow {
 namespace {
@@ -27,14 +27,6 @@ NamedExprs read_derived(const Entry& fields, const Definitions& definitions, Typ
   return derived;
 }
 
-/// Only monitor_every counts without a directory, for watches.
-void warn_of_idle_keys(const Entry& output) {
-  const auto idle =
-      std::ranges::find_if(output.table(), [](const Entry& e) { return e.name != "monitor_every"; });
-  if (idle != output.table().end())
-    log_warning(complaint(idle->where(), "nothing will be written", "set output.directory as well"));
-}
-
 }  // namespace
 
 void check_output_keys(const Entry& root) {
@@ -42,8 +34,19 @@ void check_output_keys(const Entry& root) {
     output->allow({"directory", "every", "fields", "checkpoint_every", "keep_checkpoints", "monitor_every"});
 }
 
-Case::Output read_output(const Entry& root, const Definitions& definitions, TypeChecks& checked) {
-  Case::Output output;
+NamedExprs read_monitors(const Entry& root, TypeChecks& checked) {
+  NamedExprs monitors;
+  for (const Entry& entry : root.members_of("monitor")) {
+    if (const std::string objection = objection_to_name(entry.name, {}); !objection.empty())
+      entry.fail(fmt::format("the log cannot hold a monitor called '{}': {}", entry.name, objection),
+                 "rename the monitor, to something like 'total_energy' or 'p_max'");
+    monitors.emplace_back(entry.name, checked.monitor(entry));
+  }
+  return monitors;
+}
+
+Case::Impl::Output read_output(const Entry& root, const Definitions& definitions, TypeChecks& checked) {
+  Case::Impl::Output output;
   const Entry* table = root.find("output");
   if (!table) return output;
   if (const Entry* directory = table->find("directory")) output.directory = directory->path({});
@@ -54,7 +57,6 @@ Case::Output read_output(const Entry& root, const Definitions& definitions, Type
     output.checkpoint_every = every->positive_number();
   if (const Entry* keep = table->find("keep_checkpoints")) output.keep_checkpoints = keep->count();
   if (const Entry* every = table->find("monitor_every")) output.monitor_every = every->count();
-  if (!output.directory) warn_of_idle_keys(*table);
   return output;
 }
 

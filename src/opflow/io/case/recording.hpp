@@ -1,17 +1,25 @@
 // A case's files over one run: the checkpoint that it starts from, and all that it writes.
 #pragma once
 
+#include <opflow/io/case/case_impl.hpp>
 #include <opflow/io/case/output_folder.hpp>
 #include <opflow/io/case/simulation.hpp>
 #include <opflow/io/log/run_log.hpp>
 
 namespace opflow {
 
+struct FileWriters {
+  Observer frames, checkpoints;
+};
+
 class Recording {
  public:
   /// Replaces `state` on a restart, and makes the output folder this run's for as long as this lives.
-  /// Earlier output is touched only once all else has been checked.
-  Recording(const Case& problem, const Fields& arguments, const RunOptions& options, State& state);
+  /// Earlier output stays until observers() see the first state. By then the stepper has compiled all that it
+  /// needs, and checked the observers that come before these.
+  Recording(const Case::Impl& problem, const Fields& arguments, const RunOptions& options, State& state);
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
 
   const std::vector<Observer>& observers() const { return observers_; }
   /// The terminal that showed it may be gone when the user comes back.
@@ -23,6 +31,8 @@ class Recording {
   std::optional<OutputFolder> folder_;
   // Declared last, so that they close their files while the folder is still locked.
   std::optional<LogManager> log_;
+  /// Made at the first state, since they look at what is left in the folder.
+  std::optional<FileWriters> writers_;
   std::vector<Observer> observers_;
 };
 
@@ -30,13 +40,13 @@ class Recording {
 class SteadyRecording {
  public:
   /// Makes the output folder this run's. Earlier output stays until there is a solution to replace it.
-  SteadyRecording(const Case& problem, const RunOptions& options, const Discretization& dg);
+  SteadyRecording(const Case::Impl& problem, const RunOptions& options, const Discretization& dg);
 
   void write(const State& state, const Fields& arguments, const SolveReport& report,
              const Measurements::Figures& monitors);
 
  private:
-  Case::Output output_;
+  Case::Impl::Output output_;
   std::optional<OutputFolder> folder_;
   std::optional<LogManager> log_;
   std::vector<Observer> observers_;

@@ -8,8 +8,8 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/logging.hpp>
 #include <opflow/core/base/stopwatch.hpp>
-#include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/recording.hpp>
+#include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/capacity.hpp>
 #include <opflow/solver/state_access.hpp>
 
@@ -17,7 +17,7 @@ namespace opflow {
 namespace {
 
 /// All that measure() reports, as one operator that reads the state once.
-Operator figures_of(const Case& problem) {
+NamedExprs figures_of(const Case::Impl& problem) {
   NamedExprs results;
   for (std::size_t i = 0; i < problem.initial.size(); ++i) {
     const std::string& name = problem.initial[i].first;
@@ -27,7 +27,7 @@ Operator figures_of(const Case& problem) {
     if (exact != problem.exact.end()) results.emplace_back("error." + name, norm(field - exact->second));
   }
   for (const auto& [name, monitor] : problem.monitors) results.emplace_back("monitor." + name, monitor);
-  return Operator(std::move(results));
+  return results;
 }
 
 /// Whoever gives a glued side a condition probably does not know that the mesh is periodic there.
@@ -45,7 +45,7 @@ void warn_of_periodic_conditions(const Boundaries& conditions, const Mesh& mesh)
                               "remove the condition, or the periodicity from the mesh"));
 }
 
-ProblemSize size_of(const Case& problem) {
+ProblemSize size_of(const Case::Impl& problem) {
   ProblemSize size{static_cast<double>(problem.mesh.element_count()), problem.mesh.dimension(), problem.order,
                    0, problem.precision};
   for (const Expr& field : problem.law.fields)
@@ -53,57 +53,55 @@ ProblemSize size_of(const Case& problem) {
   return size;
 }
 
-/// Settings that are allowed, and yet almost surely give a wrong answer.
-void warn_of_unsound_scheme(const Case& problem, const Operator& rates) {
-  if (const int degree = problem.law.quadrature; degree > 0 && degree < 2 * problem.order - 1)
-    log_warning(complaint(
-        "equation.quadrature",
-        fmt::format("degree {} is not exact even for a linear flux at order {}", degree, problem.order),
-        fmt::format("take at least {}, or {} for a quadratic flux", 2 * problem.order, 3 * problem.order)));
-  const std::vector<Expr> nodes = postorder(values_of(rates.results()));
-  const auto derivative = std::ranges::find_if(nodes, [](const Expr& e) { return is_derivative_op(e.op()); });
-  if (derivative != nodes.end() &&
-      std::ranges::none_of(nodes, [](const Expr& e) { return e.op() == Op::Lift; }))
-    log_warning(complaint(to_string(derivative->place()),
-                          "the equation has derivatives but no terms on faces, so no element sees its "
-                          "neighbours or the boundary",
-                          "write it as a flux or a viscous_flux, or add the lift of the jumps"));
-}
-
 /// Binding checks the names of boundaries and regions, and builds nothing.
-Discretization checked_discretization(const Case& problem, const Device& device, const Operator& rates,
-                                      const Operator& figures) {
+Discretization checked_discretization(const Case::Impl& problem, const Device& device,
+                                      const Operator& rates) {
   const Communicator& ranks = problem.mesh.communicator();
   ranks.agree([&] { require_room(size_of(problem), device); });
   Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
   bind(rates, dg);
-  bind(figures, dg);
-  if (!problem.output.fields.empty()) bind(Operator(problem.output.fields), dg);
   // An equation without face terms never looks at its conditions.
   if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
     bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
   const MutedWarnings muted(ranks.rank() != 0);
   warn_of_periodic_conditions(problem.law.boundaries, problem.mesh);
-  warn_of_unsound_scheme(problem, rates);
   return dg;
 }
 
-Fields arguments_of(const Case& problem, const Discretization& dg) {
+Fields arguments_of(const Case::Impl& problem, const Discretization& dg) {
   Fields arguments = problem.parameters;
   for (const auto& [name, data] : problem.data) arguments.emplace(name, data.on(dg));
   return arguments;
+}
+
+/// Some mistakes, such as a probe outside the mesh, show only in the compiler. This builds no kernel.
+BoundOperator compiled_for(const State& state, const NamedExprs& results, const Fields& arguments) {
+  BoundOperator bound = StateAccess::bind(state, results, arguments);
+  bound.impl().options.hoist = false;  // It is called too seldom to gain from values computed ahead.
+  bound.impl().specialize(StateAccess::arguments(state, arguments));
+  return bound;
+}
+
+/// The VTK writer compiles them only for its first frame, when earlier output is gone.
+void check_derived_fields(NamedExprs derived, const State& state, const Fields& arguments) {
+  if (derived.empty()) return;
+  const Types types = StateAccess::check(state, derived, arguments);
+  for (auto& [name, e] : derived)
+    if (types.at(e).type.domain->quadrature > 0) e = project({e, e.place()});
+  compiled_for(state, derived, arguments);
 }
 
 }  // namespace
 
 Simulation::Simulation(Case problem, const Device& device)
     : problem_(std::move(problem)),
-      rates_(right_hand_side(problem_.law)),
-      figures_(figures_of(problem_)),
-      dg_(checked_discretization(problem_, device, rates_, figures_)),
-      arguments_(arguments_of(problem_, dg_)),
-      state_(dg_, problem_.initial, arguments_) {
-  if (!problem_.steady) stepper_.emplace(problem_.method, rates_, problem_.step_size, arguments_);
+      rates_(problem_.rates()),
+      dg_(checked_discretization(problem_.impl(), device, rates_)),
+      arguments_(arguments_of(problem_.impl(), dg_)),
+      state_(dg_, problem_.initial(), arguments_),
+      figures_(compiled_for(state_, figures_of(problem_.impl()), arguments_)) {
+  check_derived_fields(problem_.impl().output.fields, state_, arguments_);
+  if (!problem_.is_steady()) stepper_.emplace(problem_.method(), rates_, problem_.step_size(), arguments_);
 }
 
 Explanation Simulation::explain() {
@@ -113,10 +111,10 @@ Explanation Simulation::explain() {
 }
 
 RunReport Simulation::solve(const RunOptions& options) {
-  SteadyRecording recording(problem_, options, dg_);
+  SteadyRecording recording(problem_.impl(), options, dg_);
   const double compiled = dg_.statistics().compile_seconds;
   const Stopwatch watch;
-  solve_report_ = solve_steady(rates_, state_, *problem_.steady, arguments_);
+  solve_report_ = solve_steady(rates_, state_, *problem_.impl().steady, arguments_);
   const double compiling = dg_.statistics().compile_seconds - compiled;
   const RunReport report{.solver_iterations = solve_report_->iterations,
                          .seconds = std::max(0.0, watch.seconds() - compiling)};
@@ -125,13 +123,19 @@ RunReport Simulation::solve(const RunOptions& options) {
 }
 
 RunReport Simulation::run(const RunOptions& options) {
-  if (problem_.steady) return solve(options);
-  explain();  // What the compiler refuses must not cost the user an earlier run's output.
-  const Recording recording(problem_, arguments_, options, state_);
+  const std::optional<std::filesystem::path>& folder = problem_.output_directory();
+  if (folder && !options.restart && (state_.step() > 0 || solve_report_))
+    throw InputError(complaint(
+        folder->string(), "this Simulation has run already, so its state is not the start of a new series",
+        problem_.is_steady()
+            ? "make a new Simulation of the case"
+            : R"(make a new Simulation of the case, or continue with run({.restart = ""}))"));
+  if (problem_.is_steady()) return solve(options);
+  Recording recording(problem_.impl(), arguments_, options, state_);
   std::vector<Observer> observers = options.observers;
   std::ranges::copy(recording.observers(), std::back_inserter(observers));
   try {
-    return stepper_->advance(state_, problem_.until, observers);
+    return stepper_->advance(state_, problem_.until(), observers);
   } catch (const std::exception& failure) {
     recording.record_failure(failure);
     throw;
@@ -139,15 +143,15 @@ RunReport Simulation::run(const RunOptions& options) {
 }
 
 Measurements Simulation::measure() const {
-  const Fields values = state_.evaluate(figures_, arguments_);
+  const Fields values = figures_(StateAccess::arguments(state_, arguments_));
   const auto collect = [&](const std::string& prefix, const NamedExprs& named) {
     Measurements::Figures figures;
     for (const auto& entry : named)
       figures.emplace_back(entry.first, values.at(prefix + entry.first).value());
     return figures;
   };
-  Measurements found{collect("norm.", problem_.initial), collect("error.", problem_.exact),
-                     collect("monitor.", problem_.monitors)};
+  Measurements found{collect("norm.", problem_.initial()), collect("error.", problem_.impl().exact),
+                     collect("monitor.", problem_.monitors())};
   for (const auto& [name, size] : found.norm)
     if (!std::isfinite(size) && dg_.mesh().communicator().rank() == 0)
       log_warning(

@@ -41,6 +41,7 @@ class Simulation {
   /// The program of one step. For a steady case, that of the rates, which each iteration applies.
   Explanation explain();
   /// Steps to the end of the case, or solves a steady one. A mistake is reported before any file is touched.
+  /// With an output folder, a second run must be a restart.
   RunReport run(const RunOptions& options = {});
   Measurements measure() const;
 
@@ -49,11 +50,11 @@ class Simulation {
 
   Case problem_;
   Operator rates_;
-  Operator figures_;
   Discretization dg_;
   /// The parameters and the data.
   Fields arguments_;
   State state_;
+  BoundOperator figures_;
   /// Nothing for a steady case.
   std::optional<Stepper> stepper_;
   std::optional<SolveReport> solve_report_;

@@ -8,7 +8,7 @@
 namespace opflow {
 namespace {
 
-AutomaticStep read_automatic_step(const Entry& time, const Case& problem) {
+AutomaticStep read_automatic_step(const Entry& time, const Case::Impl& problem) {
   const Entry* cfl = time.find("cfl");
   AutomaticStep step = automatic_step(problem.law);
   if (cfl) step.cfl = cfl->positive_number();
@@ -21,11 +21,13 @@ AutomaticStep read_automatic_step(const Entry& time, const Case& problem) {
   return step;
 }
 
-AdaptiveStep read_adaptive_step(const Entry& time, const Entry& tolerance, const Case& problem) {
+AdaptiveStep read_adaptive_step(const Entry& time, const Entry& tolerance, const Case::Impl& problem) {
   if (!problem.method.estimates_error())
     tolerance.fail("the stepper has no error estimate to adapt the step to",
                    R"(set time.stepper to "bs32" or "dopri5", or give its table embedded weights)");
   AdaptiveStep step{tolerance.positive_number()};
+  if (step.tolerance >= 1)
+    tolerance.mismatch("a number between 0 and 1", "give a relative error, such as 1e-6");
   if (const double least = epsilon(problem.precision); step.tolerance < least)
     tolerance.fail(fmt::format("this is below the rounding of {}", to_string(problem.precision)),
                    fmt::format("ask for no less than {:.0e}", 10 * least));
@@ -36,9 +38,9 @@ AdaptiveStep read_adaptive_step(const Entry& time, const Entry& tolerance, const
   return step;
 }
 
-StepSize read_step_size(const Entry& time, const Case& problem) {
-  time.exclusive("dt", "cfl");
+StepSize read_step_size(const Entry& time, const Case::Impl& problem) {
   if (const Entry* tolerance = time.find("tolerance")) return read_adaptive_step(time, *tolerance, problem);
+  time.exclusive("dt", "cfl");
   if (const Entry* absolute = time.find("absolute_tolerance"))
     absolute->fail("the step is not adaptive", "set time.tolerance too, or remove this key");
   if (const Entry* dt = time.find("dt")) return dt->positive_number();
@@ -62,7 +64,7 @@ void check_time_keys(const Entry& root) {
                  "implicit", "solve"});
 }
 
-void read_time(const Entry& root, TypeChecks& checked, Case& problem) {
+void read_time(const Entry& root, TypeChecks& checked, Case::Impl& problem) {
   const Entry& time = root.require("time", "add a [time] table that says when to stop, with end or steps");
   problem.method = read_method(root, checked, problem.law);
   problem.step_size = read_step_size(time, problem);

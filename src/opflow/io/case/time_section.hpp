@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opflow/io/case/case.hpp>
+#include <opflow/io/case/case_impl.hpp>
 #include <opflow/io/case/type_checks.hpp>
 
 namespace opflow {
@@ -9,6 +9,6 @@ namespace opflow {
 void check_time_keys(const Entry& root);
 
 /// Sets the method, the step size and the end of `problem`, whose law has been read.
-void read_time(const Entry& root, TypeChecks& checked, Case& problem);
+void read_time(const Entry& root, TypeChecks& checked, Case::Impl& problem);
 
 }  // namespace opflow

@@ -6,6 +6,8 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/models/demands.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/require_real.hpp>
 
 namespace opflow {
@@ -15,16 +17,6 @@ Expr repeated(Expr scalar, const Shape& shape, const Place& place) {
   for (int axis = shape.rank() - 1; axis >= 0; --axis)
     scalar = Expr(Op::Stack, std::vector(shape.extents[axis], scalar), {}, place);
   return scalar;
-}
-
-/// Whether `e` is written as a number below zero.
-bool is_negative_number(Expr e) {
-  bool negated = false;
-  for (; e.op() == Op::Annotate || e.attribute() == Attribute(Function::Negate); e = Expr(e.operand(0)))
-    negated = negated != (e.op() == Op::Pointwise);
-  if (e.op() != Op::Literal) return false;
-  const auto negative = [&](const auto* number) { return number && (negated ? *number > 0 : *number < 0); };
-  return negative(std::get_if<double>(&e.attribute())) || negative(std::get_if<std::int64_t>(&e.attribute()));
 }
 
 }  // namespace
@@ -63,6 +55,9 @@ std::map<std::string, Expr> TypeChecks::terms(std::span<const Entry> entries, Ro
   for (const Entry& entry : entries) {
     const Expr term = definitions_.expression(entry);
     expect(term, entry, role);
+    if (role == Role::Value && definitions_.field_of(entry).type.shape->size() > 1 &&
+        type_of(term).shape == Shape{})
+      require_zero_for_tensor(term, entry.name, entry.place());
     table.emplace(entry.name, term);
   }
   return table;
@@ -116,7 +111,7 @@ std::map<std::string, Expr> TypeChecks::field_values(const Entry& table) {
     for (const Blank& blank : blueprint.data_of(blueprint.primitive)) {
       if (const Entry* entry = table.find(blank.name)) {
         without_fields(*entry);
-        check_blank(*entry, blank.shape, /*on_boundary=*/false);
+        check_blank(*entry, blank, /*on_boundary=*/false);
       }
     }
     return blueprint.fill(blueprint.primitive, definitions_.filling(table)).states;
@@ -126,7 +121,8 @@ std::map<std::string, Expr> TypeChecks::field_values(const Entry& table) {
   return values;
 }
 
-void TypeChecks::check_blank(const Entry& entry, const Shape& shape, bool on_boundary) {
+void TypeChecks::check_blank(const Entry& entry, const Blank& blank, bool on_boundary) {
+  const Shape& shape = blank.shape;
   const Expr value = definitions_.expression(entry);
   const Type type = type_of(on_boundary ? interior({value, entry.place()}) : value);
   if (!on_boundary && type.domain->kind >= Domain::Kind::Faces)
@@ -136,6 +132,8 @@ void TypeChecks::check_blank(const Entry& entry, const Shape& shape, bool on_bou
     throw TypeError(complaint(
         entry.where(), fmt::format("this is of shape {}", to_string(*type.shape)),
         shape == Shape{} ? "give a scalar" : fmt::format("give a vector of {} entries", shape.size())));
+  check_range(blank, definitions_.with_numbers(value), entry.place());
+  check_domain(blank, type, entry.place());
 }
 
 Expr TypeChecks::monitor(const Entry& entry) {
@@ -165,8 +163,14 @@ Expr TypeChecks::magnitude(const Entry& entry, std::string_view what) {
     throw TypeError(complaint(
         entry.where(), fmt::format("the {} is a scalar, but this has several components", what),
         "take the length of a vector v with length(v), or its normal component with abs(dot(v, n))"));
-  if (is_negative_number(value)) entry.fail(fmt::format("the {} is negative", what), "give its magnitude");
+  if (plain_number(value).value_or(0) < 0)
+    entry.fail(fmt::format("the {} is negative", what), "give its magnitude");
   return value;
+}
+
+Expr TypeChecks::penalty(const Entry& entry) {
+  check_penalty(definitions_.with_numbers(definitions_.expression(entry)), entry.place());
+  return magnitude(entry, "penalty");
 }
 
 }  // namespace opflow

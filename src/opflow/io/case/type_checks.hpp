@@ -19,13 +19,15 @@ class TypeChecks {
   Boundaries boundaries();
   /// The initial or exact values in a table, by field and in the fields' shapes.
   std::map<std::string, Expr> field_values(const Entry& table);
-  /// Holds a model's parameter, or a datum, to its shape. Only those of boundaries may use the normal.
-  void check_blank(const Entry& entry, const Shape& shape, bool on_boundary);
+  /// Holds a model's parameter, or a datum, to its shape and its demand. Only those of boundaries may use the
+  /// normal.
+  void check_blank(const Entry& entry, const Blank& blank, bool on_boundary);
   Expr monitor(const Entry& entry);
   /// An expression that is written beside the fields.
   Expr derived_field(const Entry& entry);
   /// A scalar that is not negative, such as a wave speed. It may use the normal.
   Expr magnitude(const Entry& entry, std::string_view what);
+  Expr penalty(const Entry& entry);
 
  private:
   Expr without_fields(const Entry& entry);

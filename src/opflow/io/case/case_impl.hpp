@@ -1,0 +1,51 @@
+// What load_case() makes of a file. The parts are derived from one another, so users cannot change them.
+#pragma once
+
+#include <opflow/io/case/case.hpp>
+#include <opflow/io/case/data.hpp>
+
+namespace opflow {
+
+struct Case::Impl {
+  struct Output {
+    /// Without it nothing is written.
+    std::optional<std::filesystem::path> directory;
+    /// In simulated time. The start and the end are always written.
+    std::optional<double> every;
+    std::optional<double> checkpoint_every;
+    /// How many of the newest stay. Without it, all do.
+    std::optional<int> keep_checkpoints;
+    /// Written beside the fields.
+    NamedExprs fields;
+    int monitor_every = 1;
+  };
+
+  /// For the log.
+  std::filesystem::path file;
+
+  Mesh mesh;
+  int order = 1;
+  DType precision = DType::Float64;
+
+  /// Without the terms that `method` takes implicitly.
+  ConservationLaw law;
+  /// One for each field, in the fields' order and of their shapes.
+  NamedExprs initial;
+  /// For the fields that have an exact solution.
+  NamedExprs exact;
+  /// The inputs of all these expressions, other than the fields and the time.
+  Fields parameters;
+  std::map<std::string, FileData> data;
+
+  Method method = lsrk4();
+  StepSize step_size;
+  Until until;
+  /// If set, the run solves for the fields whose rates vanish, with `initial` as its guess, and takes no
+  /// steps.
+  std::optional<SolverOptions> steady;
+
+  NamedExprs monitors;
+  Output output;
+};
+
+}  // namespace opflow

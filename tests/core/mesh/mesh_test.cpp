@@ -231,3 +231,36 @@ TEST_CASE("curved elements are measured and checked") {
   CHECK_NOTHROW(Mesh(curved_triangle(0.249, clockwise)));
   CHECK_THROWS_WITH(Mesh(curved_triangle(0.251, clockwise)), says("element 42") && says("Jacobian"));
 }
+
+TEST_CASE("an index beyond the mesh is refused") {
+  using Catch::Contains;
+  const Mesh mesh = box_mesh({.cells = {2, 2}});
+  CHECK_THROWS_WITH(mesh.vertex(0, 3), Contains("Mesh::vertex: there is no corner 3 among 3"));
+  CHECK_THROWS_WITH(mesh.vertex(100'000'000, 0), Contains("no element 100000000 among 8"));
+  CHECK_THROWS_WITH(mesh.original_index(8), Contains("no element 8"));
+  CHECK_THROWS_WITH(mesh.curved_nodes(-1), Contains("no element -1"));
+  CHECK_THROWS_WITH(mesh.is_boundary(24), Contains("no face 24"));
+}
+
+TEST_CASE("curved nodes must agree with the vertices, and between neighbours") {
+  using Catch::Contains;
+  const Point a{0, 0}, b{1, 0}, c{0, 1}, d{1, 1}, middle{0.6, 0.6};
+  MeshDescription mesh{
+      .dimension = 2,
+      .vertices = {a, b, c, d},
+      .elements = {0, 1, 2, 1, 3, 2},
+      .periodic = {{{0, 2}, {1, 3}}},
+      .geometric_order = 2,
+      .curved_nodes = {a, b, {0.5, 0.1}, c, {0, 0.5}, middle, b, d, {1, 0.5}, c, middle, {0.5, 1.1}}};
+  CHECK(Mesh(mesh).measure() == Approx(1));  // What one element or side loses, the other gains.
+  const auto moved = [&](int node) {
+    MeshDescription changed = mesh;
+    changed.curved_nodes[node][1] += 0.05;
+    return Mesh(changed);
+  };
+  CHECK_THROWS_WITH(moved(3), Contains("curved node 3 of element 0 is its corner 2"));
+  CHECK_THROWS_WITH(moved(5), Contains("curve the face between them differently"));
+  CHECK_THROWS_WITH(moved(11), Contains("curve the face between them differently"));
+  mesh.geometric_order = 5;
+  CHECK_THROWS_WITH(Mesh(mesh), Contains("give 1 to 4"));
+}

@@ -7,17 +7,18 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/element/lattice.hpp>
-#include <opflow/core/element/reference_element.hpp>
 
 namespace opflow {
 namespace {
 
+constexpr int kMaxGeometricOrder = 4;
+
 void check_sizes(const MeshDescription& mesh) {
   if (mesh.dimension < 1 || mesh.dimension > 3)
     reject(mesh, fmt::format("the dimension is {}", mesh.dimension), "give 1, 2 or 3");
-  if (mesh.geometric_order < 1 || mesh.geometric_order > ReferenceElement::kMaxOrder)
+  if (mesh.geometric_order < 1 || mesh.geometric_order > kMaxGeometricOrder)
     reject(mesh, fmt::format("the geometric order is {}", mesh.geometric_order),
-           fmt::format("give 1 to {}", ReferenceElement::kMaxOrder));
+           fmt::format("give 1 to {}", kMaxGeometricOrder));
   const std::int64_t count = mesh.element_count();
   if (count == 0 || count > Mesh::kMaxElements)
     reject(mesh, fmt::format("the mesh has {} elements", count),

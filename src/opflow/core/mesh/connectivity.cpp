@@ -8,6 +8,7 @@
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/points.hpp>
+#include <opflow/core/mesh/shapes.hpp>
 
 namespace opflow {
 namespace {
@@ -33,7 +34,9 @@ int inversions(std::span<const int> permutation) {
 }  // namespace
 
 Connectivity::Connectivity(const MeshDescription& mesh)
-    : mesh_(mesh), faces_per_element_(mesh.dimension + 1) {
+    : mesh_(mesh),
+      faces_per_element_(mesh.dimension + 1),
+      lattice_(lattice(mesh.dimension, mesh.geometric_order)) {
   links_.reserve(mesh.elements.size());
   for (std::int32_t element = 0; element < mesh.element_count(); ++element)
     for (int face = 0; face < faces_per_element_; ++face)
@@ -105,11 +108,37 @@ bool Connectivity::link(std::int32_t face, std::int32_t other, const Vertices& t
   // Face f runs round a positive element in the sense (-1)^f, and neighbours run in opposite senses.
   const Link here = links_[face], behind = links_[other];
   if ((here.face + behind.face + inversions({forward.data(), count})) % 2 == 0) return false;
+  if (mesh_.geometric_order > 1) check_curvature(here, behind, forward);
   links_[face] = {behind.element, behind.face,
                   static_cast<std::uint8_t>(face_orientation({forward.data(), count}))};
   links_[other] = {here.element, here.face,
                    static_cast<std::uint8_t>(face_orientation({backward.data(), count}))};
   return true;
+}
+
+/// The k-th vertex of the face `here` is the `forward[k]`-th of that `behind`, which may be a translate.
+void Connectivity::check_curvature(Link here, Link behind, const std::array<int, 3>& forward) const {
+  const std::array<Point, 4> corners = mesh_.corners(here.element);
+  const Point shift = mesh_.corners(behind.element)[face_vertex(behind.face, forward[0])] -
+                      corners[face_vertex(here.face, 0)];
+  const Bounds bounds(mesh_.dimension, corners);
+  const double tolerance = 1e-6 * (length(bounds.extent()) + length(shift)) + bounds.round_off();
+  const std::span<const Point> ours = nodes_of(mesh_, here.element), theirs = nodes_of(mesh_, behind.element);
+  for (std::size_t i = 0; i < lattice_.size(); ++i) {
+    // Corners are vertices, which have checks of their own.
+    if (lattice_[i][here.face] > 0 || std::ranges::max(lattice_[i]) == mesh_.geometric_order) continue;
+    LatticePoint there{};
+    for (int k = 0; k < mesh_.dimension; ++k)
+      there[face_vertex(behind.face, forward[k])] = lattice_[i][face_vertex(here.face, k)];
+    if (const double gap = length(theirs[index_of(lattice_, there)] - ours[i] - shift); gap > tolerance)
+      reject(mesh_,
+             fmt::format(
+                 "elements {} and {} curve the face between them differently: its nodes near ({}, {}, {}) "
+                 "are {:.3g} apart",
+                 tag_of(mesh_, here.element), tag_of(mesh_, behind.element), ours[i][0], ours[i][1],
+                 ours[i][2], gap),
+             "give both the same nodes on that face; on periodic sides, translates of each other");
+  }
 }
 
 std::optional<std::int32_t> Connectivity::find(std::span<const std::int32_t> vertices) const {

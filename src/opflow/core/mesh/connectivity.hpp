@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/mesh/description.hpp>
 
 namespace opflow {
@@ -10,7 +11,7 @@ namespace opflow {
 /// Links the faces of oriented elements. The mesh must outlive it.
 class Connectivity {
  public:
-  /// Refuses elements that overlap or meet three to a face.
+  /// Refuses elements that overlap, meet three to a face, or curve a face differently.
   explicit Connectivity(const MeshDescription& mesh);
 
   /// The lowest-numbered face with these vertices, if there is one.
@@ -38,10 +39,13 @@ class Connectivity {
   void file_faces();
   void link_shared_faces(std::span<const Entry> entries);
   bool link(std::int32_t face, std::int32_t other, const Vertices& there);
+  void check_curvature(Link here, Link behind, const std::array<int, 3>& forward) const;
   void check_translation(std::int32_t face, const Vertices& there) const;
 
   const MeshDescription& mesh_;
   int faces_per_element_;
+  /// Of the curved nodes.
+  std::vector<LatticePoint> lattice_;
   std::vector<Entry> entries_;
   /// By vertex: where its entries start.
   std::vector<std::int32_t> starts_;

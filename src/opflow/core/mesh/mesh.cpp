@@ -14,6 +14,17 @@
 namespace opflow {
 namespace {
 
+[[noreturn]] void refuse_index(const char* function, const char* kind, std::int64_t index,
+                               std::int64_t count) {
+  throw InputError(complaint(function, fmt::format("there is no {} {} among {}", kind, index, count),
+                             "count from 0; on several ranks, within this rank's part"));
+}
+
+/// The message is made apart, so that this inlines to one comparison.
+void require_index(const char* function, const char* kind, std::int64_t index, std::int64_t count) {
+  if (index < 0 || index >= count) refuse_index(function, kind, index, count);
+}
+
 Group tidied(Group group) {
   auto& members = group.members;
   std::ranges::sort(members);
@@ -46,6 +57,7 @@ void find_named_faces(const MeshDescription& mesh, const Connectivity& connectiv
 }  // namespace
 
 std::array<Point, 4> MeshDescription::corners(std::int64_t element) const {
+  require_index("MeshDescription::corners", "element", element, element_count());
   std::array<Point, 4> result{};
   for (int k = 0; k <= dimension; ++k) result[k] = vertices[elements[element * (dimension + 1) + k]];
   return result;
@@ -54,6 +66,7 @@ std::array<Point, 4> MeshDescription::corners(std::int64_t element) const {
 MeshData assemble(MeshDescription description) {
   check_description(description);
   flatten(description);
+  pin_corners(description);
   orient(description);
   straighten(description);
 
@@ -90,18 +103,26 @@ int Mesh::geometric_order() const { return data_->whole.geometric_order; }
 std::int64_t Mesh::curved_count() const { return data_->curved_count; }
 
 Point Mesh::vertex(std::int64_t element, int corner) const {
+  require_index("Mesh::vertex", "element", element, std::ssize(data_->original_indices));
+  require_index("Mesh::vertex", "corner", corner, data_->whole.dimension + 1);
   return data_->vertices[data_->elements[element * faces_per_element() + corner]];
 }
 
 std::span<const Point> Mesh::curved_nodes(std::int64_t element) const {
+  require_index("Mesh::curved_nodes", "element", element, element_count());
   const std::size_t each = data_->curved_nodes.size() / element_count();
   return std::span(data_->curved_nodes).subspan(element * each, each);
 }
 
-std::int64_t Mesh::original_index(std::int64_t element) const { return data_->original_indices[element]; }
+std::int64_t Mesh::original_index(std::int64_t element) const {
+  require_index("Mesh::original_index", "element", element, std::ssize(data_->original_indices));
+  return data_->original_indices[element];
+}
+
 std::span<const Link> Mesh::links() const { return data_->links; }
 
 bool Mesh::is_boundary(std::int64_t face) const {
+  require_index("Mesh::is_boundary", "face", face, std::ssize(data_->links));
   const Link link = data_->links[face];
   return link.element * faces_per_element() + link.face == face;
 }

@@ -80,6 +80,26 @@ void flatten(MeshDescription& mesh) {
   }
 }
 
+void pin_corners(MeshDescription& mesh) {
+  if (mesh.geometric_order == 1) return;
+  const std::vector<LatticePoint> nodes = lattice(mesh.dimension, mesh.geometric_order);
+  for (int k = 0; k <= mesh.dimension; ++k) {
+    LatticePoint corner{};
+    corner[k] = mesh.geometric_order;
+    const int i = index_of(nodes, corner);
+    for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
+      const std::array<Point, 4> corners = mesh.corners(element);
+      Point& node = mesh.curved_nodes[element * nodes.size() + i];
+      if (length(node - corners[k]) > Bounds(mesh.dimension, corners).straightness())
+        reject(mesh,
+               fmt::format("curved node {} of element {} is its corner {}, but lies {:.3g} from that vertex",
+                           i, tag_of(mesh, element), k, length(node - corners[k])),
+               "list the nodes by the corners that they lie between: 0, 1, 01, 2, 02, 12, 012, 3, 03 ...");
+      node = corners[k];
+    }
+  }
+}
+
 void orient(MeshDescription& mesh) {
   constexpr std::array kMeasures{"length", "area", "volume"};
   const int dimension = mesh.dimension;

@@ -8,6 +8,9 @@ namespace opflow {
 /// Zeroes the coordinates beyond the dimension. Refuses a mesh in which they vary.
 void flatten(MeshDescription& mesh);
 
+/// Moves the curved nodes at the corners exactly to their vertices. Refuses any that are far from there.
+void pin_corners(MeshDescription& mesh);
+
 /// Turns negatively oriented elements over. Refuses flat ones.
 void orient(MeshDescription& mesh);
 

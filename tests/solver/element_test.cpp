@@ -1,3 +1,4 @@
+#include <cstring>
 #include <numeric>
 
 #include <opflow/core/expr/parser.hpp>
@@ -63,6 +64,10 @@ TEST_CASE("filters scale each Legendre polynomial by their gain") {
   CHECK(error(parse("project_to_order(u, 1)") - (1 + p1)) < 1e-14);
   CHECK_THAT(bind({{"u", exponential_filter(u, 1, 2)}}, dg).explain(given).instructions, !says("#2"));
   CHECK_THROWS_WITH(parse("exponential_filter(u)"), says("too few") && says("a, cutoff, exponent"));
+  for (const char* text :
+       {"modal_filter(u, 0.5)", "project_to_order(u, -1)", "project_to_order(u, 0.5)",
+        "exponential_filter(u, -1, 4)", "exponential_filter(u, 0, 0)", "exponential_filter(u, 0, 4, -1)"})
+    CHECK_THROWS_WITH(parse(text), says("of " + std::string(text, std::strchr(text, '(')) + " is "));
 }
 
 TEST_CASE("a user's matrix acts on the nodes in the order of reference_nodes") {

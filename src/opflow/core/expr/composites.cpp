@@ -1,6 +1,8 @@
 #include <opflow/core/expr/composites.hpp>
 
 #include <array>
+#include <cmath>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -24,6 +26,24 @@ int quadrature_degree(const Arg& a) {
                              fmt::format("write out a whole number from 0 to {}", Domain::kMaxQuadrature)));
 }
 
+/// The value of a number that is written out, perhaps with a sign.
+std::optional<double> written_number(const Expr& e) {
+  if (e.op() == Op::Pointwise && e.attribute().as<Function>() == Function::Negate) {
+    const std::optional<double> number = written_number(e.operand(0));
+    return number ? std::optional(-*number) : number;
+  }
+  if (e.op() != Op::Literal) return std::nullopt;
+  if (const auto* whole = std::get_if<std::int64_t>(&e.attribute())) return static_cast<double>(*whole);
+  if (const auto* real = std::get_if<double>(&e.attribute())) return *real;
+  return std::nullopt;
+}
+
+/// Other arguments have no value yet.
+void check_written(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix) {
+  if (const std::optional<double> number = written_number(a.expr); number && !is_valid(*number))
+    throw InputError(complaint(to_string(a.place), fmt::format("{} is {}", what, *number), fix));
+}
+
 }  // namespace
 
 Expr by_shape(const Arg& straight, const Arg& curved) {
@@ -33,18 +53,33 @@ Expr by_shape(const Arg& straight, const Arg& curved) {
 Expr element_mean(const Arg& a) { return at(a, element_integral(a)) / element_volume(); }
 
 Expr modal_filter(const Arg& a, const Arg& gain) {
+  check_written(
+      gain, "the gain of modal_filter", [](double g) { return g == 1; },
+      "give a function of mode_degree() that is 1 at 0, so that the mean stays");
   const Arg filtered = at(a, from_modes(at(a, gain * to_modes(a))));
   // Modes are orthogonal on the reference element, so on a curved one the higher ones have a mean too.
   return by_shape(filtered, filtered + element_mean(at(a, a - filtered)));
 }
 
 Expr exponential_filter(const Arg& a, const Arg& cutoff, const Arg& exponent, const Arg& strength) {
+  check_written(
+      cutoff, "the cutoff of exponential_filter", [](double k) { return k >= 0; },
+      "give the highest degree to leave alone: 0 or more, so that the mean stays");
+  check_written(
+      exponent, "the exponent of exponential_filter", [](double s) { return s > 0; },
+      "give a positive number; a larger one spares more modes");
+  check_written(
+      strength, "the strength of exponential_filter", [](double s) { return s >= 0; },
+      "give 0 or more: the last mode is multiplied by exp(-strength)");
   const Expr height = at(a, at(a, mode_degree()) - cutoff) / (at(a, order()) - cutoff);
   const Expr gain = exp(at(a, at(a, -strength) * pow(at(a, height), exponent)));
   return modal_filter(a, at(a, where(at(a, at(a, mode_degree()) > cutoff), gain, 1)));
 }
 
 Expr project_to_order(const Arg& a, const Arg& degree) {
+  check_written(
+      degree, "the degree of project_to_order", [](double m) { return m >= 0 && m == std::floor(m); },
+      "give a whole number, 0 or more");
   return modal_filter(a, at(a, at(a, mode_degree()) <= degree));
 }
 

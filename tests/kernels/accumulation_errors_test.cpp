@@ -37,6 +37,26 @@ TEST_CASE("types that do not fit are refused before any launch") {
   CHECK_THROWS_WITH(minimum(reals.copy(DType::Complex128)), says("complex numbers have no order"));
 }
 
+TEST_CASE("a neutral element is refused if it is wrong for all data") {
+  const Operands x{{"x", Array(std::vector{1.0, 2.0, 4.0}, Device::find("host"))}};
+  CHECK_THROWS_WITH(Reduction("x", "a + b", 10)(x),
+                    says("accumulation_errors_test.cpp:") && says("10 is not a neutral element of 'value'"));
+  for (const auto& [combine, neutral] :
+       {std::pair("a * b", "0"), std::pair("a * b", "2"), std::pair("a - b", "0"),
+        std::pair("max(a, b)", "inf()"), std::pair("a", "0")})
+    CHECK_THROWS_WITH(Scan("x", combine, neutral, {.segment_starts = "x > 3"})(x),
+                      says("not a neutral element"));
+  CHECK_THROWS_WITH(Reduction({{"n", 1, "a.n + b.n", 0}, {"p", "x", "a.p * b.p", 0}})(x),
+                    says("element of 'p'"));
+
+  const auto value = [&](const Reduction& reduction) { return reduction(x)["value"].value<double>(); };
+  CHECK(value({"x", "max(a, b)", 0}) == 4);
+  CHECK(value({"x", "min(a, b)", 1e300}) == 1);
+  CHECK(value({"x", "sqrt(a * a + b * b)", 0}) == Approx(std::sqrt(21)));
+  CHECK(value(Reduction({{"none", "x != x", "a.none and b.none", true},
+                         {"value", "x", "where(b.none, a.value, b.value)", 0}})) == 4);
+}
+
 TEST_CASE("arguments and outputs that do not fit are refused") {
   const Device host = Device::find("host");
   const Array a(DType::Float64, {6}, host);

@@ -1,6 +1,7 @@
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/kernels/array_impl.hpp>
+#include <opflow/kernels/loop_kernel.hpp>
 #include <opflow/scheduler/call.hpp>
 #include <opflow/solver/device_impl.hpp>
 
@@ -77,6 +78,16 @@ TEST_CASE("reductions and scans are instructions between others", "[oclgrind]") 
     CHECK(distance(found.at("before").values(), counting<double>(32)) < 1e-13);
     CHECK_THAT(bound.explain({{"u", 7.0}}).instructions, says("reduction, priority 3") && says("scan"));
   }
+}
+
+TEST_CASE("a call with one result is an operand like any other") {
+  const Discretization dg(box_mesh({.cells = {2}}), 1, on_host());
+  const Expr u = input("u");
+  const Fields given{{"u", dg.interpolate(x())}};
+  const Reduction top("v", "max(a, b)", "-inf()");
+  const LoopKernel triple("{[e,i]: 0<=e<elements and 0<=i<nodes}", "b[e,i] = 3 * a[e,i]");
+  CHECK(dg.evaluate(integral(u - call(top, {{"v", u}})), given).value() == Approx(-0.5));
+  CHECK(dg.evaluate(integral(grad(call(triple, {{"a", u}}))), given).value() == Approx(3));
 }
 
 TEST_CASE("in a graph, an element's value or a number goes with each node") {

@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/types/promotion.hpp>
+#include <opflow/kernels/neutral.hpp>
 
 namespace opflow::sweep {
 namespace {
@@ -141,8 +142,9 @@ Accumulator::Accumulator(const Definition& definition, TypesByName arguments,
     part.neutral = cast(with_shape(part.neutral.value_or(0), *shape), *dtype);
   }
   if (definition.segment_starts) add_segments(parts, cast(*definition.segment_starts, DType::Bool));
-  if (!std::ranges::all_of(definition.members, [](const Part& part) { return part.neutral.has_value(); }))
-    add_neutral(parts);
+  const bool has_neutral =
+      std::ranges::all_of(definition.members, [](const Part& part) { return part.neutral.has_value(); });
+  if (!has_neutral) add_neutral(parts);
 
   std::vector<Type> types = members;
   types.resize(parts.size(), {DType::Bool, Shape{}});
@@ -162,6 +164,7 @@ Accumulator::Accumulator(const Definition& definition, TypesByName arguments,
                 {combines, items, precision},
                 {neutrals, {}, precision},
                 {results, items, precision}};
+  if (has_neutral) require_neutral(definition, functions_->neutral, functions_->combine);
 }
 
 std::vector<DType> Accumulator::dtypes() const {

@@ -22,6 +22,10 @@ class InlineFunction {
   /// no result needs may be left out.
   Terms operator()(code::Builder& code, const Terms& inputs, int width = 1) const;
 
+  /// The same on the host, for numbers of the inputs' dtypes.
+  using Words = std::map<std::string, std::vector<kernel::Word>>;
+  Words evaluate(const Words& inputs) const;
+
  private:
   std::map<std::string, Type> types_;
   kernel::Kernel kernel_;

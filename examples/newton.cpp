@@ -25,13 +25,13 @@ int main() {
 
   // 3. The change is about squared in each iteration, until the error is that of the mesh.
   for (int iteration = 1; iteration <= 5; ++iteration) {
-    const auto [fields, report] = solver.solve(/*rhs=*/{{"u", 0}}, /*guess=*/{{"u", iterate}});
-    const Future distance = distances.submit({{"u", fields.at("u")}, {"w", iterate}});
+    const Solution solution = solver.solve(/*rhs=*/{{"u", 0}}, /*guess=*/{{"u", iterate}});
+    const Future distance = distances.submit({{"u", solution.fields.at("u")}, {"w", iterate}});
     const double change = distance["change"].value(), error = distance["error"].value();
-    std::cout << iteration << ": change " << change << ", error " << error << ", after " << report.iterations
-              << " iterations of CG\n";
+    std::cout << iteration << ": change " << change << ", error " << error << ", after "
+              << solution.report.iterations << " iterations of CG\n";
     if (change < 1e-6) return error < 1e-6 ? 0 : 1;
-    iterate = fields.at("u");
+    iterate = solution.fields.at("u");
     solver.set_arguments({{"w", iterate}});
   }
   return 1;

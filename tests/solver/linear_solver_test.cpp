@@ -204,6 +204,62 @@ TEST_CASE("without a tolerance, a solve goes as far as float32 allows") {
   CHECK(value_in(state, norm(u - exact)) < 1e-5);
 }
 
+TEST_CASE("the defaults find a small source beside large boundary data") {
+  // The penalty makes the residual of u = 0 a million times the source.
+  const DType precision = GENERATE(DType::Float32, DType::Float64);
+  const double guess = GENERATE(0, 300);
+  CAPTURE(precision, guess);
+  const Expr u = input("u"), exact = 300 + 4 * x() * (1 - x());
+  State state({box_mesh({.cells = {20}}), 3, on_host(precision)}, {{"u", guess}});
+  const SolveReport report = solve_steady({{"u", laplacian(u, 300) + 8}}, state);
+  CHECK(report.iterations <= 2 * 80);  // But for rounding, CG takes no more than there are unknowns.
+  // The source raises u by 1.
+  CHECK(value_in(state, maximum(abs(u - exact))) < (precision == DType::Float32 ? 0.05 : 1e-6));
+}
+
+TEST_CASE("a singular equation is solved if it has solutions, and else named") {
+  const Expr u = input("u"), wave = sin(2 * pi() * x());
+  const Expr rate = laplacian(u, 0) + 4 * pi() * pi() * wave;
+  State state({box_mesh({.cells = {6}, .periodic = {true}}), 4, on_host(DType::Float32)}, {{"u", 0}});
+  solve_steady({{"u", rate}}, state);
+  CHECK(value_in(state, norm(u - integral(u) - wave)) < 1e-3);  // Of the order (pi h)^5 / 5!.
+  CHECK_THROWS_WITH(solve_steady({{"u", rate + 40}}, state, {.max_iterations = 200}), says("-integral(u)"));
+}
+
+TEST_CASE("without a restart, GMRES remembers more when it stagnates") {
+  // For a cyclic shift of n entries and a unit vector, no polynomial of a degree below n lowers the residual.
+  constexpr int kSize = 40;
+  const Discretization dg(box_mesh({.cells = {1}}), 1, on_host());
+  const Domain points = Domain::points("p", kSize);
+  const HostFunction shift{"shift", {points, Shape{}}, [](auto arguments, std::span<double> result) {
+                             for (int i = 0; i < kSize; ++i) result[(i + 1) % kSize] = arguments[0][i];
+                           }};
+  const BoundOperator op = bind({{"u", call(shift, {input("u")})}}, dg);
+  std::vector<double> first(kSize), last(kSize);
+  first.front() = last.back() = 1;
+  const Fields rhs{{"u", dg.field(first, points)}};
+  const Solution found = LinearSolver(op).solve(rhs);
+  CHECK(found.report.iterations == 30 + kSize);
+  CHECK(distance(found.fields.at("u").values(), last) < 1e-14);
+  CHECK_THROWS_WITH(LinearSolver(op, {.restart = 30}).solve(rhs), says("stalled") && says("raise restart"));
+}
+
+TEST_CASE("new arguments that break the symmetry are named by CG, and solved by default") {
+  const Discretization dg(rough_box(1, 3), 2, on_host());
+  const Expr u = input("u"), c = input("c");
+  const BoundOperator op =
+      bind({{"u", u + c * (grad(u) - lift(normal() * jump(u, {{"default", {{"u", 0}}}})) / 2)}}, dg);
+  const Field exact = noise(dg);
+  const Fields rhs = op({{"u", exact}, {"c", 10.0}});
+  LinearSolver cg(op, {.solver = Cg, .max_iterations = 300}, {{"c", 0.0}}), automatic(op, {}, {{"c", 0.0}});
+  for (LinearSolver* solver : {&cg, &automatic}) {
+    CHECK(solver->solve(rhs).report.iterations == 1);
+    solver->set_arguments({{"c", 10.0}});
+  }
+  CHECK_THROWS_WITH(cg.solve(rhs), says("CG needs a symmetric operator"));
+  CHECK(distance(automatic.solve(rhs).fields.at("u").values(), exact.values()) < 1e-7);
+}
+
 TEST_CASE("a solve that fails shows its residuals, and leaves the state") {
   const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
   Poisson problem(2);
@@ -221,7 +277,7 @@ TEST_CASE("a solve that fails shows its residuals, and leaves the state") {
   CHECK(value_in(problem.state, norm(u)) == 0);
 }
 
-TEST_CASE("CG refuses an indefinite operator, which GMRES solves") {
+TEST_CASE("CG refuses an indefinite operator, which GMRES then solves by default") {
   const Expr u = input("u"), exact = x() * x();
   const Operator helmholtz{{"u", laplacian(u, exact) - 2 + 60 * (u - exact)}};
   State state({rough_box(1, 6), 2, on_host()}, {{"u", 0}});
@@ -251,8 +307,8 @@ TEST_CASE("constants drop out of every kind of linear operation") {
            dg);
   const Fields material{{"c", noise(dg, {}, 2)}};
   const Field exact = noise(dg);
-  const Solution found =
-      LinearSolver(op, {.tolerance = 1e-13}, material).solve(op({{"u", exact}, *material.begin()}));
+  const Solution found = LinearSolver(op, {.solver = Gmres, .tolerance = 1e-13}, material)
+                             .solve(op({{"u", exact}, *material.begin()}));
   CHECK(found.report.iterations <= 6);  // The number of unknowns, so no second cycle mended a wrong operator.
   CHECK(distance(found.fields.at("u").values(), exact.values()) < 1e-12);
 }
@@ -306,4 +362,24 @@ TEST_CASE("ark3 steps advection and diffusion far beyond the diffusive limit") {
   CHECK_THROWS_WITH(Stepper(hasty, right_hand_side(law), 0.01).advance(state, 1.0),
                     says("step 21") && says("implicit stage 2") && says("relative residual"));
   CHECK(state.step() == 20);
+}
+
+TEST_CASE("ark3 accepts a stage that float32 solves as far as it can") {
+  const SolverOptions::Solver solver = GENERATE(Cg, Gmres);
+  const Expr u = input("u"), exact = exp(-pi() * pi() * t()) * sin(pi() * x());
+  State state({box_mesh({.cells = {20}}), 3, on_host(DType::Float32)}, {{"u", exact}});
+  Stepper(ark3({{"u", laplacian(u, 0)}}, {.solver = solver}), {{"u", 0}}, 0.01).advance(state, Steps{1});
+  CHECK(value_in(state, norm(u - exact)) < 1e-4);  // The step's error is of the order (pi^2 dt)^4.
+}
+
+TEST_CASE("ark3 computes its preconditioner again for new arguments") {
+  const Discretization dg(rough_box(1, 2), 2, on_host());
+  const Expr u = input("u");
+  Stepper stepper(ark3({{"u", -input("k") * u}}, {.preconditioner = BlockJacobi}), {{"u", 0}}, 0.1,
+                  {{"k", dg.interpolate(1)}});
+  for (const Expr& k : {1 + x(), 90 * x()}) {
+    stepper.set_arguments({{"k", dg.interpolate(k)}});
+    State state(dg, {{"u", 1}});
+    CHECK(stepper.advance(state, Steps{1}).solver_iterations == 3);  // The blocks are the whole matrix.
+  }
 }

@@ -5,9 +5,10 @@ namespace opflow {
 SolverOptions read_solver_settings(const Entry& table) {
   table.allow({"solver", "tolerance", "preconditioner", "max_iterations", "restart"});
   SolverOptions settings;
-  if (const Entry* solver = table.find("solver"); solver && solver->string != "gmres") {
-    if (solver->string != "cg") solver->mismatch(R"("cg" or "gmres")");
-    settings.solver = SolverOptions::Solver::Cg;
+  if (const Entry* solver = table.find("solver"); solver && solver->string != "automatic") {
+    if (solver->string != "cg" && solver->string != "gmres")
+      solver->mismatch(R"("automatic", "cg" or "gmres")");
+    settings.solver = solver->string == "cg" ? SolverOptions::Solver::Cg : SolverOptions::Solver::Gmres;
   }
   if (const Entry* preconditioner = table.find("preconditioner");
       preconditioner && preconditioner->string != "none") {

@@ -2,6 +2,7 @@
 // definite operator as they stand.
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -14,6 +15,8 @@ namespace {
 
 /// The host looks at an iteration while the device has this many more to work on.
 constexpr std::size_t kAhead = 2;
+/// A residual that grows by this factor is diverging.
+constexpr double kSoaring = 1e3;
 
 // Inputs, and the results that become them. "(products)" is [z . r, r . r, earlier z . r].
 constexpr const char* kX = "(x)";
@@ -43,10 +46,31 @@ Routine iteration(const KrylovSpace& space) {
                        {{kProducts, space.numbers(3)}, {kEarlier, space.numbers(3)}});
 }
 
+/// Tells when the residuals look as an asymmetric operator makes them: they soar, or take longer to halve
+/// than all iterations before. A hard symmetric one may do the same.
+class Watch {
+ public:
+  explicit Watch(double norm) : mark_(norm) {}
+
+  bool is_alarmed_by(double norm) {
+    ++iterations_;
+    if (norm < mark_ / 2) std::tie(mark_, marked_at_) = std::pair(norm, iterations_);
+    return !(norm < kSoaring * mark_) || iterations_ - marked_at_ > std::max(kPatience, marked_at_);
+  }
+
+ private:
+  static constexpr int kPatience = 100;
+  double mark_;
+  int marked_at_ = 0;
+  int iterations_ = 0;
+};
+
 class ConjugateGradients : public KrylovMethod {
  public:
-  explicit ConjugateGradients(const KrylovSpace& space)
-      : start_(space.routine(from_residual(space, input(kR), input(kR)), {kR})), iterate_(iteration(space)) {}
+  ConjugateGradients(const KrylovSpace& space, SymmetryCheck check)
+      : check_(std::move(check)),
+        start_(space.routine(from_residual(space, input(kR), input(kR)), {kR})),
+        iterate_(iteration(space)) {}
 
   Field correction(const Field& residual, const Field& zero, const Fields& given,
                    Convergence& convergence) const override {
@@ -58,13 +82,30 @@ class ConjugateGradients : public KrylovMethod {
                                     {kProducts, start[kProducts]},
                                     {kEarlier, start[kProducts]}});
     std::deque<Outcome> pending;
+    std::optional<Watch> watch;
+    std::optional<std::pair<Field, double>> best;
+    bool is_checked = false;
     for (double sign = 0;; pending.pop_front()) {
       while (pending.size() <= kAhead) pending.push_back(submit(vectors));
       const double curvature = pending.front().curvature.value();
-      if (curvature == 0 || curvature * sign < 0) refuse(convergence);
+      const double norm = std::sqrt(pending.front().products.values()[1]);
+      const bool is_indefinite = curvature == 0 || curvature * sign < 0;
+      // Beyond the tolerance, rounding may break the iteration, as it does for a singular operator.
+      if (best && (is_indefinite || !(norm < kSoaring * best->second))) {
+        convergence.record(best->second);
+        return best->first;
+      }
+      if (!watch) watch.emplace(norm);
+      if ((is_indefinite || watch->is_alarmed_by(norm)) && !std::exchange(is_checked, true))
+        check_(given, convergence.place());
+      if (is_indefinite) refuse(convergence);
       sign = std::copysign(1.0, curvature);
-      convergence.record(std::sqrt(pending.front().products.values()[1]));
-      if (convergence.is_over()) return pending.front().x;
+      convergence.record(norm);
+      if (convergence.is_met() && (!best || norm < best->second)) best.emplace(pending.front().x, norm);
+      if (!convergence.is_over()) continue;
+      if (!best) return pending.front().x;
+      convergence.correct(best->second);
+      return best->first;
     }
   }
 
@@ -82,7 +123,7 @@ class ConjugateGradients : public KrylovMethod {
   }
 
   [[noreturn]] static void refuse(const Convergence& convergence) {
-    throw InputError(complaint(
+    throw UnfitForCg(complaint(
         convergence.place(),
         fmt::format(
             "CG needs a definite operator, but iteration {} shows this one to be indefinite or singular",
@@ -90,14 +131,15 @@ class ConjugateGradients : public KrylovMethod {
         "use GMRES, or check the signs of the terms, the size of the penalty and the boundary conditions"));
   }
 
+  SymmetryCheck check_;
   Routine start_;
   Routine iterate_;
 };
 
 }  // namespace
 
-std::unique_ptr<KrylovMethod> conjugate_gradients(const KrylovSpace& space) {
-  return std::make_unique<ConjugateGradients>(space);
+std::unique_ptr<KrylovMethod> conjugate_gradients(const KrylovSpace& space, SymmetryCheck check) {
+  return std::make_unique<ConjugateGradients>(space, std::move(check));
 }
 
 }  // namespace opflow

@@ -10,7 +10,8 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/bound_operator.hpp>
-#include <opflow/solver/linear/linear_part.hpp>
+#include <opflow/solver/linear/linearity.hpp>
+#include <opflow/solver/linear/noise.hpp>
 #include <opflow/solver/routine.hpp>
 #include <opflow/solver/sharing.hpp>
 
@@ -48,8 +49,7 @@ Fields zero_unknowns(const BoundOperator& op, const Unknowns& unknowns) {
     if (const int ranks = ranks_sharing(dg, *full.domain).size(); ranks > 1)
       throw InputError(complaint("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
                                  "make the mesh without a communicator, or use LinearSolver"));
-    // A zero factor removes its term, so the placeholder is never read.
-    zeros.emplace(name, dg.evaluate(0 * input(name), {{name, placeholder(dg, full)}}));
+    zeros.emplace(name, zero_field(dg, full));
   }
   return zeros;
 }
@@ -98,11 +98,14 @@ std::complex<double> DenseMatrix::operator()(std::int64_t row, std::int64_t colu
 DenseMatrix dense_matrix(const BoundOperator& op, const Unknowns& unknowns, const Fields& arguments) {
   const NamedExprs& results = op.impl().results;
   const Discretization& dg = op.impl().dg;
-  const BoundOperator linear = bind_template(linear_part(results, checked_names(results, unknowns, arguments),
-                                                         "pass the nonlinear factor as an argument"),
-                                             dg);
+  const std::string_view fix = "pass the nonlinear factor as an argument";
+  const LinearPart part = linear_part(results, checked_names(results, unknowns, arguments), fix);
+  const BoundOperator linear = bind_template(part.results, dg);
   const Fields zeros = zero_unknowns(op, unknowns), given = merged(arguments, zeros);
   infer_types(results, type_context(dg, given));  // Errors then speak of the operator as it was written.
+  std::map<std::string, Type> types;
+  for (const auto& [name, zero] : zeros) types.emplace(name, zero.type());
+  LinearityTest(part, dg, types, fix).require(arguments);
 
   DenseMatrix matrix = sized_for(zeros, linear(given));
   std::int64_t column = 0;

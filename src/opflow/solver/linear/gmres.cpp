@@ -12,6 +12,8 @@ namespace opflow {
 namespace {
 
 constexpr std::size_t kBlock = 8;
+/// What a cycle leaves of its residual.
+constexpr double kSlow = 0.25, kStalled = 0.9999;
 
 constexpr const char* kVector = "(vector)";
 /// A vector's inner products with a block, and then with itself.
@@ -59,6 +61,15 @@ class LeastSquares {
     return y;
   }
 
+  /// The vector norm e1 - H y for that solution, without the cancellation of computing it so.
+  Coefficients remainder() const {
+    Coefficients rest(rhs_.size());
+    rest.back() = rhs_.back();
+    for (std::size_t j = rotations_.size(); j-- > 0;)
+      rotate({std::conj(rotations_[j].first), -rotations_[j].second}, rest[j], rest[j + 1]);
+    return rest;
+  }
+
  private:
   static void rotate(const std::pair<Coefficient, Coefficient>& by, Coefficient& a, Coefficient& b) {
     const auto [cosine, sine] = by;
@@ -93,10 +104,11 @@ Routine extend_routine(const KrylovSpace& space) {
 
 class Gmres : public KrylovMethod {
  public:
-  Gmres(const KrylovSpace& space, int restart)
+  Gmres(const KrylovSpace& space, int first, int longest)
       : dg_(space.system.packing.discretization()),
         dtype_(space.system.packing.dtype()),
-        restart_(restart),
+        first_(first),
+        longest_(longest),
         no_products_(upload({})),
         sweep_(sweep_routine(space)),
         extend_(extend_routine(space)) {
@@ -106,20 +118,15 @@ class Gmres : public KrylovMethod {
 
   Field correction(const Field& residual, const Field& zero, const Fields& given,
                    Convergence& convergence) const override {
-    Basis basis{zero};
-    Column column = orthogonalise(basis, residual);
-    LeastSquares problem(column.entries().back().real());
-    column = extend(basis, column, given);
-    for (bool is_last = false; !is_last;) {
-      // The device works on the next column while the host looks at this one.
-      const Column present = column;
-      is_last = std::ssize(basis.vectors) == restart_;
-      if (!is_last) column = extend(basis, present, given);
-      const bool is_independent = problem.append(present.entries());
-      convergence.record(problem.residual());
-      is_last = is_last || !is_independent || convergence.is_over();
+    Field x = zero;
+    std::optional<Field> rest = residual;
+    for (int length = first_; rest;) {
+      const double before = convergence.residual();
+      rest = cycle(length, *rest, x, zero, given, convergence);
+      const double gain = convergence.residual() / before;
+      if (gain > kStalled && length == longest_) break;
+      if (gain > kSlow) length += std::min(length, longest_ - length);
     }
-    const Field x = combine(basis, problem.solution());
     return precondition_ ? (*precondition_)(merged(given, {{kVector, x}}))[kVector] : x;
   }
 
@@ -196,9 +203,9 @@ class Gmres : public KrylovMethod {
     return orthogonalise(basis, next["image"]);
   }
 
-  Field combine(Basis& basis, const Coefficients& y) const {
-    basis.vectors.resize(y.size(), basis.zero);  // The vector after the last may be 0 / 0.
-    Field x = basis.zero;
+  /// Adds to `x`, and drops the vectors that have no coefficient: the one after the last may be 0 / 0.
+  Field combine(Field x, Basis& basis, const Coefficients& y) const {
+    basis.vectors.resize(y.size(), basis.zero);
     for (std::size_t first = 0; first < y.size(); first += kBlock) {
       Coefficients weights;
       for (std::size_t i = first; i < std::min(first + kBlock, y.size()); ++i) weights.push_back(-y[i]);
@@ -207,9 +214,40 @@ class Gmres : public KrylovMethod {
     return x;
   }
 
+  /// Adds up to `length` iterations to `x`. If it takes them all and more are needed, gives the new residual.
+  /// That comes from the basis: applying the operator would add rounding errors of the size of all of `x`,
+  /// which hide a smooth error.
+  std::optional<Field> cycle(int length, const Field& residual, Field& x, const Field& zero,
+                             const Fields& given, Convergence& convergence) const {
+    Basis basis{zero};
+    Column column = orthogonalise(basis, residual);
+    LeastSquares problem(column.entries().back().real());
+    column = extend(basis, column, given);
+    bool is_over = false;
+    for (bool is_full = false; !is_full && !is_over;) {
+      // The device works on the next column while the host looks at this one.
+      const Column present = column;
+      is_full = std::ssize(basis.vectors) == length;
+      if (!is_full) column = extend(basis, present, given);
+      const bool is_independent = problem.append(present.entries());
+      convergence.record(problem.residual());
+      is_over = !is_independent || convergence.is_over();
+    }
+    std::optional<Field> next;
+    if (!is_over) {
+      Coefficients rest = problem.remainder();
+      rest.back() /= column.entries().back();
+      basis.vectors.push_back(column.vector);
+      next = combine(zero, basis, rest);
+    }
+    x = combine(x, basis, problem.solution());
+    return next;
+  }
+
   Discretization dg_;
   DType dtype_;
-  int restart_;
+  int first_;
+  int longest_;
   Field no_products_;
   Routine sweep_;
   Routine extend_;
@@ -218,8 +256,8 @@ class Gmres : public KrylovMethod {
 
 }  // namespace
 
-std::unique_ptr<KrylovMethod> gmres(const KrylovSpace& space, int restart) {
-  return std::make_unique<Gmres>(space, restart);
+std::unique_ptr<KrylovMethod> gmres(const KrylovSpace& space, int first, int longest) {
+  return std::make_unique<Gmres>(space, first, longest);
 }
 
 }  // namespace opflow

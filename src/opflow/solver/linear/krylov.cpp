@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <random>
 
 #include <fmt/core.h>
 
@@ -21,7 +20,7 @@ namespace {
 using Solver = SolverOptions::Solver;
 using Preconditioner = SolverOptions::Preconditioner;
 
-constexpr const char* kUnknown = "(x)";
+constexpr const char* kUnknown = SymmetryTest::kVector;
 constexpr const char* kCorrection = "(correction)";
 constexpr const char* kRhs = "(rhs)";
 constexpr const char* kUnit = "(unit)";
@@ -30,20 +29,17 @@ constexpr const char* kBlocks = "(blocks)";
 /// CG copes with less, such as interpolating a smooth coefficient at the nodes leaves.
 constexpr double kLargestAsymmetry = 0.05;
 
-/// Values without any smoothness, the same in every run.
-Field noise(const Packing& packing, std::size_t size, unsigned seed) {
-  std::mt19937 random(seed);
-  std::vector<double> values(size);
-  for (double& value : values) value = static_cast<double>(random()) / 0x1p31 - 1;
-  return packing.discretization().field(values, packing.type());
-}
+/// Unless it is given, GMRES's restart grows from the first to the longest, while the basis has no more than
+/// so many numbers on all ranks together.
+constexpr std::int64_t kFirstRestart = 30, kLongestRestart = 480, kLargestBasis = 1 << 27;
 
-/// u.Av - v.Au for two random vectors, relative to the size that either term can be expected to have.
-double asymmetry(const KrylovSpace& space, const Fields& probes, std::size_t size) {
-  const Expr u = input("(u)"), v = input("(v)"), au = input("(Au)"), av = input("(Av)");
-  const Expr with_av = space.products({u, av}, av), with_v = space.products({au, v}, v);
-  const Expr ratio = abs(with_av[0] - with_v[0]) / (sqrt(with_av[1]) * sqrt(with_v[1]));
-  return space.routine({{"ratio", ratio}}, {}, probes)({})["ratio"].value() * std::sqrt(size);
+void require_symmetry(double asymmetry, double limit, const std::string& place) {
+  if (asymmetry > limit)
+    throw UnfitForCg(complaint(
+        place,
+        fmt::format("CG needs a symmetric operator, but this one has a relative asymmetry of {:.2g}",
+                    asymmetry),
+        "use GMRES; quadrature makes a viscous term with a varying coefficient symmetric"));
 }
 
 /// Residuals and corrections are in a unit that keeps their squares within the range of the precision.
@@ -57,13 +53,15 @@ Routine residual_routine(const KrylovSpace& space) {
 
 /// A power of two, so that it rounds nothing. It is 0 for data too small to have all their digits.
 double unit_for(const std::vector<double>& peaks, DType precision) {
-  constexpr int kOrdinary = 16;
+  // Residuals shrink, so they need more room below than above.
+  constexpr int kLeastOrdinary = -6, kLargestOrdinary = 15;
   const double peak = std::ranges::max(peaks);
   const double least =
       precision == DType::Float32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
   if (!std::ranges::all_of(peaks, [](double entry) { return std::isfinite(entry); })) return 1;
   if (peak < least / epsilon(precision)) return 0;
-  return std::abs(std::ilogb(peak)) < kOrdinary ? 1 : std::ldexp(1.0, std::ilogb(peak));
+  const int exponent = std::ilogb(peak);
+  return exponent >= kLeastOrdinary && exponent <= kLargestOrdinary ? 1 : std::ldexp(1.0, exponent);
 }
 
 void check_methods(const SolverOptions& settings, const Packing& packing) {
@@ -84,7 +82,8 @@ void check(const SolverOptions& settings) {
   const double tolerance = settings.tolerance.value_or(0.5);
   require(tolerance > 0 && tolerance < 1, "the tolerance", tolerance, "give a number between 0 and 1");
   require(settings.max_iterations > 0, "max_iterations", settings.max_iterations, "give a positive number");
-  require(settings.restart > 0, "restart", settings.restart, "give a positive number");
+  require(settings.restart.value_or(1) > 0, "restart", settings.restart.value_or(1),
+          "give a positive number");
 }
 
 double epsilon(DType precision) {
@@ -94,47 +93,69 @@ double epsilon(DType precision) {
 
 Krylov::Krylov(LinearSystem system, const SolverOptions& settings)
     : settings_(settings),
+      is_automatic_(settings.solver == Solver::Automatic),
       space_{std::move(system)},
       zero_(space_.routine({{"zero", 0 * input(kUnknown)}}, {kUnknown})({})["zero"]) {
   const Packing& packing = space_.system.packing;
   check_methods(settings, packing);
-  settings_.tolerance =
-      settings.tolerance.value_or(packing.discretization().precision() == DType::Float32 ? 1e-6 : 1e-10);
+  const bool is_single = packing.discretization().precision() == DType::Float32;
+  settings_.tolerance = settings.tolerance.value_or(is_single ? 1e-6 : 1e-10);
   if (!settings.tolerance) acceptable_ = 1e4 * *settings_.tolerance;
+  // A smooth error may be large and yet leave a residual below float32's rounding. Estimates still see it.
+  aim_ = is_single && !settings.tolerance ? 1e-9 : *settings_.tolerance;
   space_.is_weighted = packing.type().domain == Domain::volume();
-  if (settings.solver == Solver::Cg || settings.preconditioner != Preconditioner::None)
+  if (is_complex(packing.dtype())) settings_.solver = Solver::Gmres;
+  if (settings_.solver != Solver::Gmres || settings.preconditioner != Preconditioner::None)
     apply_ = space_.routine({{"image", space_.system.linear(input(kUnknown))}}, {kUnknown});
-  if (settings.solver == Solver::Cg) choose_inner_product();
+  if (settings_.solver != Solver::Gmres) choose_method();
   if (settings.preconditioner == Preconditioner::BlockJacobi) {
     space_.system.arguments.emplace(kBlocks, placeholder(packing.discretization(), block_type(packing)));
     space_.preconditioner = [packing](const Expr& r) { return apply_blocks(packing, input(kBlocks), r); };
   }
   residual_ = residual_routine(space_);
-  method_ = settings.solver == Solver::Cg ? conjugate_gradients(space_) : gmres(space_, settings.restart);
+  if (settings_.solver == Solver::Gmres) {
+    build_gmres();
+    return;
+  }
+  // Where GMRES can take over, any asymmetry is reason enough to leave an iteration that goes badly.
+  const double limit = is_automatic_ ? symmetry_->rounding() : kLargestAsymmetry;
+  cg_ =
+      conjugate_gradients(space_, [test = *symmetry_, limit](const Fields& given, const std::string& place) {
+        require_symmetry(test.asymmetry(given), limit, place);
+      });
 }
 
 /// An operator that includes the inverse mass is symmetric with the mass matrix, and any other without.
-void Krylov::choose_inner_product() {
-  const Packing& packing = space_.system.packing;
-  const Communicator ranks = ranks_sharing(packing.discretization(), *packing.type().domain);
-  const std::size_t own = zero_.values().size(), size = sum_over_ranks(ranks, static_cast<std::int64_t>(own));
-  const Field u = noise(packing, own, 2 * ranks.rank() + 1), v = noise(packing, own, 2 * ranks.rank() + 2);
-  const Fields probes{{"(u)", u},
-                      {"(v)", v},
-                      {"(Au)", (*apply_)({{kUnknown, u}})["image"]},
-                      {"(Av)", (*apply_)({{kUnknown, v}})["image"]}};
-  asymmetry_ = asymmetry(space_, probes, size);
-  if (space_.is_weighted && asymmetry_ > 1e3 * epsilon(*u.type().dtype)) {
-    const double plain = asymmetry({space_.system}, probes, size);
-    space_.is_weighted = asymmetry_ <= plain;
-    asymmetry_ = std::min(asymmetry_, plain);
+void Krylov::choose_method() {
+  const bool is_on_volume = space_.is_weighted;
+  bool is_weighted = is_on_volume;
+  double asymmetry = symmetry_.emplace(space_, *apply_, zero_).asymmetry();
+  if (is_on_volume && asymmetry > symmetry_->rounding()) {
+    const SymmetryTest plain({space_.system}, *apply_, zero_);
+    if (const double other = plain.asymmetry(); other < asymmetry)
+      std::tie(symmetry_, asymmetry, is_weighted) = std::tuple(plain, other, false);
   }
-  if (asymmetry_ > kLargestAsymmetry)
-    throw InputError(complaint(
-        fmt::format("solving for {}", quoted_list(packing.names())),
-        fmt::format("CG needs a symmetric operator, but this one has a relative asymmetry of {:.2g}",
-                    asymmetry_),
-        "use GMRES; quadrature makes a viscous term with a varying coefficient symmetric"));
+  if (is_automatic_) {
+    // Random vectors hardly see a smoothing operator, so an integral equation's asymmetry only looks slight.
+    const double limit = is_on_volume ? kLargestAsymmetry : symmetry_->rounding();
+    settings_.solver = asymmetry <= limit ? Solver::Cg : Solver::Gmres;
+  } else {
+    require_symmetry(asymmetry, kLargestAsymmetry,
+                     "solving for " + quoted_list(space_.system.packing.names()));
+  }
+  if (settings_.solver == Solver::Cg) space_.is_weighted = is_weighted;
+}
+
+void Krylov::build_gmres() {
+  if (settings_.restart) {
+    gmres_ = gmres(space_, *settings_.restart, *settings_.restart);
+    return;
+  }
+  const Communicator ranks = ranks_sharing(space_.system.packing.discretization(), *zero_.type().domain);
+  const std::int64_t size = std::max<std::int64_t>(sum_over_ranks(ranks, std::ssize(zero_.values())), 1);
+  const std::int64_t longest =
+      std::clamp(std::min(size, kLargestBasis / size), kFirstRestart, kLongestRestart);
+  gmres_ = gmres(space_, kFirstRestart, static_cast<int>(longest));
 }
 
 void Krylov::precondition(const Fields& given) {
@@ -145,7 +166,7 @@ void Krylov::precondition(const Fields& given) {
 }
 
 Krylov::Result Krylov::solve(const std::optional<Field>& rhs, const std::optional<Field>& guess, Fields given,
-                             const std::string& place) const {
+                             const std::string& place) {
   if (blocks_) given.emplace(kBlocks, *blocks_);
   double unit = 1;
   const auto residual_at = [&](const Field& x, const Field& correction) {
@@ -163,31 +184,58 @@ Krylov::Result Krylov::solve(const std::optional<Field>& rhs, const std::optiona
   if (guess)
     if (const Future guessed = residual_at(*guess, zero_); norm(guessed) <= scale) present = guessed;
 
-  Convergence convergence(settings_, place, scale, norm(present));
-  while (!convergence.is_met()) {
+  Convergence convergence(settings_, aim_, place, scale, norm(present));
+  bool estimate_was_met = false;
+  for (bool is_done = convergence.has_reached_aim(); !is_done;) {
     const double before = convergence.residual();
-    present = residual_at(present["x"], method_->correction(present["r"], zero_, given, convergence));
-    const bool estimate_was_met = convergence.is_met();
+    present = residual_at(present["x"], correction(present["r"], given, convergence));
+    if (!estimate_was_met && convergence.is_exhausted() && !convergence.has_reached_aim())
+      give_up(convergence, false, given);
+    const bool has_ended_early = !convergence.is_met();
+    estimate_was_met = estimate_was_met || !has_ended_early;
     convergence.correct(norm(present));
-    const bool has_stalled = convergence.residual() > before * (estimate_was_met ? 0.9 : 0.9999);
-    if (estimate_was_met && has_stalled && convergence.residual() <= acceptable_) break;
-    if (!convergence.is_met() && (has_stalled || convergence.is_exhausted()))
-      give_up(convergence, estimate_was_met);
+    convergence.aim_at_tolerance();  // What is left now is mostly rounding.
+    is_done = convergence.is_met() || convergence.is_exhausted() || has_ended_early ||
+              convergence.residual() > 0.9 * before;
   }
+  if (!convergence.is_met() && !(estimate_was_met && convergence.residual() <= acceptable_))
+    give_up(convergence, estimate_was_met, given);
   return {present["x"], convergence.report()};
 }
 
-void Krylov::give_up(const Convergence& convergence, bool estimate_was_met) const {
-  if (estimate_was_met && !convergence.is_exhausted())
+/// Each solve tries CG anew, so that its result does not depend on earlier ones.
+Field Krylov::correction(const Field& residual, const Fields& given, Convergence& convergence) {
+  if (convergence.is_by_cg()) {
+    const double before = convergence.residual();
+    try {
+      return cg_->correction(residual, zero_, given, convergence);
+    } catch (const UnfitForCg&) {
+      if (!is_automatic_) throw;
+    }
+    convergence.change_to_gmres(before);
+    if (!gmres_) build_gmres();
+  }
+  return gmres_->correction(residual, zero_, given, convergence);
+}
+
+void Krylov::give_up(const Convergence& convergence, bool estimate_was_met, const Fields& given) const {
+  // Rounding alone does not leave a residual above that of zero.
+  const bool is_singular = convergence.residual() >= 1;
+  if (estimate_was_met && !convergence.is_exhausted() && !is_singular)
     convergence.fail(fmt::format("gets no further than a residual of {:.1e}", convergence.residual()),
                      "rounding allows no less, unless the operator is singular: raise the tolerance");
-  std::string fix = convergence.is_exhausted() ? "raise max_iterations" : "raise restart";
+  std::string fix = estimate_was_met && is_singular ? "the operator seems singular: check its coefficients"
+                    : convergence.is_exhausted()    ? "raise max_iterations"
+                                                    : "raise restart";
+  if (convergence.residual() < 1e-3) fix += " or the tolerance";
   if (const Packing& packing = space_.system.packing; packing.type().domain == Domain::volume()) {
     if (!space_.preconditioner && !is_complex(packing.dtype()))
       fix += ", or take the block Jacobi preconditioner";
     fix += "; if no boundary fixes the level of a field u, add -integral(u) to its rate";
   }
-  if (asymmetry_ > 1e3 * epsilon(*zero_.type().dtype)) fix = "use GMRES: the operator is not quite symmetric";
+  if (convergence.is_by_cg())
+    if (const double asymmetry = symmetry_->asymmetry(given); asymmetry > symmetry_->rounding())
+      fix = fmt::format("use GMRES: the operator is not symmetric, by a relative {:.2g}", asymmetry);
   convergence.fail(
       fmt::format("{} {} iterations",
                   convergence.is_exhausted() ? "did not converge in" : "did not converge, and stalled after",

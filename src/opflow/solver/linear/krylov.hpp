@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opflow/solver/linear/krylov_method.hpp>
+#include <opflow/solver/linear/symmetry.hpp>
 
 namespace opflow {
 
@@ -19,7 +19,8 @@ class Krylov {
     SolveReport report;
   };
 
-  /// Builds all kernels. For CG, throws an InputError if the operator is not symmetric.
+  /// Builds the kernels of the method that it starts with. For CG, throws an InputError if the operator is
+  /// not symmetric.
   Krylov(LinearSystem system, const SolverOptions& settings);
 
   /// Computes the preconditioner, if there is one, which must precede solve(). Here and there, `given`
@@ -27,23 +28,30 @@ class Krylov {
   void precondition(const Fields& given = {});
   /// `rhs` and `guess` are zero where absent. Errors start with `place`.
   Result solve(const std::optional<Field>& rhs, const std::optional<Field>& guess, Fields given,
-               const std::string& place) const;
+               const std::string& place);
 
  private:
-  void choose_inner_product();
-  [[noreturn]] void give_up(const Convergence& convergence, bool estimate_was_met) const;
+  void choose_method();
+  void build_gmres();
+  /// By CG, or by GMRES once that has taken over in this solve.
+  Field correction(const Field& residual, const Fields& given, Convergence& convergence);
+  [[noreturn]] void give_up(const Convergence& convergence, bool estimate_was_met, const Fields& given) const;
 
+  /// With a tolerance, and the method that solves start with.
   SolverOptions settings_;
+  bool is_automatic_;
   KrylovSpace space_;
   Field zero_;
   /// A residual that will do if rounding keeps the tolerance out of reach.
   double acceptable_ = 0;
-  /// Relative, as measured for CG.
-  double asymmetry_ = 0;
+  /// For the methods' estimates.
+  double aim_ = 0;
+  std::optional<SymmetryTest> symmetry_;
   std::optional<Routine> apply_;
   std::optional<Routine> residual_;
   std::optional<Field> blocks_;
-  std::unique_ptr<KrylovMethod> method_;
+  std::unique_ptr<KrylovMethod> cg_;
+  std::unique_ptr<KrylovMethod> gmres_;
 };
 
 }  // namespace opflow

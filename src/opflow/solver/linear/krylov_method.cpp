@@ -33,8 +33,9 @@ Routine KrylovSpace::routine(NamedExprs results, const std::vector<std::string>&
   return made;
 }
 
-Convergence::Convergence(const SolverOptions& settings, std::string place, double scale, double norm)
-    : settings_(settings), place_(std::move(place)), scale_(scale), report_{0, {0}} {
+Convergence::Convergence(const SolverOptions& settings, double aim, std::string place, double scale,
+                         double norm)
+    : settings_(settings), aim_(aim), place_(std::move(place)), scale_(scale), report_{0, {0}} {
   correct(norm);
 }
 
@@ -50,6 +51,11 @@ void Convergence::correct(double norm) {
     fail("met a NaN or an infinity", "check the coefficients, the sources and the boundary data");
 }
 
+void Convergence::change_to_gmres(double residual) {
+  settings_.solver = SolverOptions::Solver::Gmres;
+  report_.residuals.back() = residual;
+}
+
 void Convergence::fail(std::string_view cause, std::string_view fix) const {
   constexpr int kMostShown = 10;
   const int last = report_.iterations, shown = std::min(last, kMostShown);
@@ -60,8 +66,7 @@ void Convergence::fail(std::string_view cause, std::string_view fix) const {
   }
   throw NoConvergence(complaint(place_,
                                 fmt::format("{} {}; the tolerance is {:g}\n  iteration  relative residual{}",
-                                            settings_.solver == SolverOptions::Solver::Cg ? "CG" : "GMRES",
-                                            cause, *settings_.tolerance, history),
+                                            is_by_cg() ? "CG" : "GMRES", cause, aim_, history),
                                 fix));
 }
 

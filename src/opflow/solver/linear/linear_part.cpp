@@ -96,7 +96,10 @@ class Linearization {
         linear[i] = part(operands[i]);
     if (crosses_faces(e.op())) linear[1] = homogeneous(e.operand(1));
     parts_.emplace(e, with_operands(e, std::move(linear)));
+    if (e.op() == Op::Call || e.op() == Op::HostCall) calls_.push_back(parts_.at(e));
   }
+
+  const std::vector<Expr>& calls() const { return calls_; }
 
   /// A zero factor removes its term, and keeps its type.
   Expr part(const Expr& e) const { return varies(e) ? parts_.at(e) : 0 * e; }
@@ -145,17 +148,18 @@ class Linearization {
   std::string_view fix_;
   /// Of the nodes that an unknown is in.
   std::unordered_map<Expr, Expr> parts_;
+  std::vector<Expr> calls_;
 };
 
 }  // namespace
 
-NamedExprs linear_part(const NamedExprs& results, const std::vector<std::string>& unknowns,
+LinearPart linear_part(const NamedExprs& results, const std::vector<std::string>& unknowns,
                        std::string_view fix) {
   Linearization linearization(unknowns, fix);
   for (const Expr& e : postorder(values_of(results))) linearization.visit(e);
   NamedExprs parts;
   for (const auto& [name, e] : results) parts.emplace_back(name, linearization.part(e));
-  return parts;
+  return {std::move(parts), linearization.calls()};
 }
 
 int stencil_depth(const NamedExprs& results) {

@@ -13,7 +13,7 @@
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/linear/krylov.hpp>
-#include <opflow/solver/linear/linear_part.hpp>
+#include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
@@ -42,6 +42,7 @@ struct LinearSolver::Impl {
     Packing packing;
     Routine pack;
     Routine unpack;
+    LinearityTest linearity;
     Krylov krylov;
     bool is_preconditioned = false;
   };
@@ -123,13 +124,16 @@ struct LinearSolver::Impl {
       parts.emplace(name, placeholder(dg(), {packing.dtype(), *packing.type().domain, shape}));
       inputs.emplace_back(name, input(name));
     }
-    Krylov krylov(system_of(packing, op.impl().results, linear, arguments), settings);
+    LinearityTest linearity(linear, packing, kIfNonlinear);
+    linearity.require(arguments);  // First, or CG would blame the symmetry.
+    Krylov krylov(system_of(packing, op.impl().results, linear.results, arguments), settings);
     return compiled.emplace(Compiled{types,
                                      packing,
                                      {{{"packed", packing.pack(inputs)}}, dg(), parts},
                                      {packing.over(inputs, StateAccess::packed_input(), t()),
                                       dg(),
                                       {{StateAccess::kPacked, placeholder(dg(), packing.type())}}},
+                                     std::move(linearity),
                                      std::move(krylov)});
   }
 
@@ -139,7 +143,7 @@ struct LinearSolver::Impl {
   SolverOptions settings;
   Fields arguments;
   std::vector<std::string> unknowns;
-  NamedExprs linear;
+  LinearPart linear;
   std::optional<Compiled> compiled;
 };
 
@@ -177,6 +181,7 @@ Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
                                   "give both the type of the unknown"));
     start = impl_->packed(parts);
   }
+  compiled.linearity.require(impl_->arguments);
   if (!compiled.is_preconditioned) compiled.krylov.precondition(impl_->arguments);
   compiled.is_preconditioned = true;
   auto [x, report] =
@@ -195,9 +200,10 @@ SolveReport solve_steady(const Operator& rates, State& state, const SolverOption
   const Packing packing(state);
   const NamedExprs ordered = packing.rates_by_field(rates);
   require_real(ordered, StateAccess::check(state, ordered, arguments), "the rate of");
-  Krylov krylov(system_of(packing, ordered, linear_part(ordered, packing.names(), kIfNonlinear),
-                          merged(arguments, {{"t", state.time()}})),
-                settings);
+  const LinearPart linear = linear_part(ordered, packing.names(), kIfNonlinear);
+  const Fields given = merged(arguments, {{"t", state.time()}});
+  LinearityTest(linear, packing, kIfNonlinear).require(given);
+  Krylov krylov(system_of(packing, ordered, linear.results, given), settings);
   krylov.precondition();
   auto [x, report] = krylov.solve({}, StateAccess::packed(state), {}, place_of(packing));
   StateAccess::packed(state) = std::move(x);

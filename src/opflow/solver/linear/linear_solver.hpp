@@ -7,6 +7,8 @@ namespace opflow {
 
 struct SolverOptions {
   enum class Solver : std::uint8_t {
+    /// CG where the operator is symmetric and for as long as it proves fit, and otherwise GMRES.
+    Automatic,
     /// Restarted GMRES, for any operator.
     Gmres,
     /// Conjugate gradients, for a symmetric operator that is positive or negative definite.
@@ -18,14 +20,15 @@ struct SolverOptions {
     BlockJacobi,
   };
 
-  Solver solver = Solver::Gmres;
-  /// Of the residual, relative to that of the zero vector. Without it the solver aims at 1e-10, and
-  /// takes up to 1e-6 where rounding allows no less; in float32, 1e-6 and 1e-2.
+  Solver solver = Solver::Automatic;
+  /// Of the residual, relative to that of the zero vector. The error may be far larger. Without it the solver
+  /// aims at 1e-10, and takes up to 1e-6 where rounding allows no less; in float32, 1e-9 and 1e-2.
   std::optional<double> tolerance = {};
   Preconditioner preconditioner = Preconditioner::None;
   int max_iterations = 10'000;
-  /// Iterations after which GMRES starts again. It holds a vector for each.
-  int restart = 30;
+  /// Iterations after which GMRES starts again. It holds a vector for each. Without it there are 30 at
+  /// first, and more while progress is slow.
+  std::optional<int> restart = {};
 };
 
 struct SolveReport {
@@ -48,12 +51,13 @@ class LinearSolver {
 
   /// Each unknown has the type of its right-hand side; a number is a constant on the volume, or on the
   /// operator's points. All are complex if one of them or the operator is. The guess defaults to zero.
-  /// Throws a RunError that shows the residuals if the tolerance is not met.
+  /// Throws a RunError that shows the residuals if the tolerance is not met, and an InputError if a kernel or
+  /// a host function in the operator is not linear.
   /// Later calls with the same types reuse the kernels and the preconditioner.
   Solution solve(const Fields& rhs, const Fields& guess = {});
 
   /// Gives some of the arguments new values. Of the same types, they compile nothing, and the next solve
-  /// only computes its preconditioner again.
+  /// computes its preconditioner again.
   void set_arguments(const Fields& changed);
 
  private:

@@ -5,7 +5,7 @@
 
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/linear/krylov.hpp>
-#include <opflow/solver/linear/linear_part.hpp>
+#include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/butcher_table.hpp>
@@ -36,6 +36,9 @@ ButcherTable explicit_table() {
                  {});
 }
 
+constexpr std::string_view kIfStiffIsNonlinear =
+    "keep this term among the explicit rates, or take an explicit stepper";
+
 // In the history: where the preconditioner was computed.
 constexpr const char* kProbedTime = "preconditioner time";
 constexpr const char* kProbedStep = "preconditioner dt";
@@ -53,15 +56,17 @@ class Imex : public Integrator {
   Imex(const PackedEquation& equation, const NamedExprs& stiff, const SolverOptions& settings)
       : equation_(equation),
         settings_(settings),
-        linear_(linear_part(stiff, equation.packing().names(),
-                            "keep this term among the explicit rates, or take an explicit stepper")),
+        linear_(linear_part(stiff, equation.packing().names(), kIfStiffIsNonlinear)),
+        linearity_(linear_, equation.packing(), kIfStiffIsNonlinear),
         stiff_rate_(stage_routine(equation.packing().apply(stiff, stage(), t()))),
         explicit_rate_(stage_routine(equation.rate(stage(), t()))),
         finish_(finish_routine()) {}
 
   void build(const State& state) override {
     for (const Routine* routine : {&stiff_rate_, &explicit_rate_, &finish_}) routine->build();
-    if (!solver_) solver_.emplace(stage_system(state.time()), settings_);
+    if (solver_) return;
+    linearity_.require(merged(equation_.arguments(), {{"t", state.time()}}));
+    solver_.emplace(stage_system(state.time()), settings_);
   }
   const Routine& main_routine() const override { return explicit_rate_; }
   int kernels_per_step() const override {
@@ -72,6 +77,7 @@ class Imex : public Integrator {
   Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) override {
     Trial trial{.history = StateAccess::history(state), .dt = dt};
     trial.history.erase(PackedEquation::kRate);
+    linearity_.require(merged(arguments, {{"t", state.time() + dt}}));
     update_preconditioner(arguments, state.time(), dt, trial.history);
 
     Fields given = PackedEquation::given(arguments, StateAccess::packed(state), state.time(), dt);
@@ -90,7 +96,7 @@ class Imex : public Integrator {
   /// The unknown is the stage's stiff rate k = stiff(known + diagonal dt k). Its tolerance is then relative
   /// to a rate and not to the state, so that a short step loses nothing.
   void take_stage(std::size_t s, const State& state, const Fields& arguments, Fields& given,
-                  RunReport& report) const {
+                  RunReport& report) {
     const Field dt = given.at(PackedEquation::kStepSize);
     const double time = state.time() + table_.c[s] * dt.value();
     given.at("t") = time;
@@ -116,6 +122,8 @@ class Imex : public Integrator {
   void update_preconditioner(const Fields& arguments, double time, double dt, Fields& history) {
     if (settings_.preconditioner == SolverOptions::Preconditioner::None) return;
     const bool is_known = history.contains(kProbedTime) && history.contains(kProbedStep);
+    if (!is_known)
+      probed_.reset();  // New arguments clear the history, and may come with the same time and step.
     if (const double known = is_known ? history.at(kProbedStep).value() : 0;
         dt > 2 * known || 2 * dt < known) {
       history.insert_or_assign(kProbedTime, time);
@@ -129,7 +137,7 @@ class Imex : public Integrator {
   }
 
   LinearSystem stage_system(double time) const {
-    const auto apply = [&packing = equation_.packing(), linear = linear_](const Expr& k) {
+    const auto apply = [&packing = equation_.packing(), linear = linear_.results](const Expr& k) {
       return k - kDiagonal * StepTemplate::dt() * packing.apply(linear, k, t());
     };
     // The symmetry check sees a step so long that the stiff part is all of the operator.
@@ -180,7 +188,8 @@ class Imex : public Integrator {
   Part explicit_{"explicit"};
   PackedEquation equation_;
   SolverOptions settings_;
-  NamedExprs linear_;
+  LinearPart linear_;
+  LinearityTest linearity_;
   Routine stiff_rate_;
   Routine explicit_rate_;
   Routine finish_;

@@ -1,0 +1,122 @@
+#include <opflow/solver/linear/linearity.hpp>
+
+#include <algorithm>
+#include <array>
+#include <complex>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/linear/noise.hpp>
+#include <opflow/solver/routine.hpp>
+
+namespace opflow {
+namespace {
+
+/// Relative. It leaves room for a function that computes in float32, or iterates.
+constexpr double kLargestDefect = 1e-4;
+
+std::map<std::string, Type> types_by_field(const Packing& packing) {
+  std::map<std::string, Type> types;
+  for (const auto& [name, shape] : packing.fields())
+    types[name] = {packing.dtype(), *packing.type().domain, shape};
+  return types;
+}
+
+/// u + factor v, for values of this type. A real one takes the factor's real part.
+std::vector<double> superposed(std::vector<double> u, std::complex<double> factor,
+                               const std::vector<double>& v, const Type& type) {
+  for (std::size_t i = 0; i < u.size(); ++i) u[i] += factor.real() * v[i];
+  if (is_complex(*type.dtype))
+    for (std::size_t i = 0; i < u.size(); i += 2) {
+      u[i] -= factor.imag() * v[i + 1];
+      u[i + 1] += factor.imag() * v[i];
+    }
+  return u;
+}
+
+bool nearly_agree(const std::vector<double>& a, const std::vector<double>& b) {
+  double size = 0;
+  for (const double value : a) size = std::max(size, std::abs(value));
+  return std::isfinite(size) && std::ranges::equal(a, b, [&](double x, double y) {
+           return std::abs(x - y) <= kLargestDefect * size;
+         });
+}
+
+}  // namespace
+
+LinearityTest::LinearityTest(const LinearPart& linear, const Discretization& dg,
+                             const std::map<std::string, Type>& unknowns, std::string_view fix)
+    : dg_(dg), calls_(linear.calls), fix_(fix), inputs_(input_names(calls_)) {
+  if (calls_.empty()) return;
+  NamedExprs results = linear.results;  // A call may take its type from where it is used.
+  for (std::size_t k = 0; k < calls_.size(); ++k) results.emplace_back(numbered("call", k), calls_[k]);
+  op_ = bind_template(std::move(results), dg);
+  for (const auto& [name, type] : unknowns) zeros_.emplace(name, zero_field(dg, type));
+}
+
+LinearityTest::LinearityTest(const LinearPart& linear, const Packing& unknowns, std::string_view fix)
+    : LinearityTest(linear, unknowns.discretization(), types_by_field(unknowns), fix) {}
+
+void LinearityTest::require(const Fields& arguments) {
+  if (calls_.empty()) return;
+  const auto is_tested = [&](const std::string& name) {
+    return !arguments.contains(name) || &arguments.at(name).impl() == &tested_->at(name).impl();
+  };
+  if (tested_ && std::ranges::all_of(inputs_, is_tested)) return;
+  require_zero(arguments);
+  // Large values find a function that is linear only up to a limit.
+  for (const double amplitude : {1.0, 1e6}) require_superposition(arguments, amplitude);
+  tested_ = arguments;
+}
+
+void LinearityTest::require_zero(const Fields& arguments) const {
+  const Fields results = (*op_)(merged(arguments, zeros_));
+  for (std::size_t k = 0; k < calls_.size(); ++k) {
+    const std::vector<double> values = results.at(numbered("call", k)).values();
+    dg_.mesh().communicator().agree([&] {
+      if (std::ranges::all_of(values, [](double value) { return value == 0; })) return;
+      throw InputError(complaint(
+          to_string(nearest_place(calls_[k])),
+          fmt::format("a kernel or host function must be linear in {}, but '{}' does not give zero for zero",
+                      quoted_list(names_of(zeros_)), abbreviate(calls_[k])),
+          "add its constant term outside the call; if it is nonlinear, " + fix_));
+    });
+  }
+}
+
+void LinearityTest::require_superposition(const Fields& arguments, double amplitude) const {
+  const bool all_complex =
+      std::ranges::all_of(zeros_, [](const auto& zero) { return is_complex(*zero.second.type().dtype); });
+  const std::complex<double> factor(-2, all_complex ? 1 : 0);
+  std::array<Fields, 3> at;
+  unsigned seed = 0;
+  for (const auto& [name, zero] : zeros_) {
+    std::vector<double> u = noise_like(dg_, zero, ++seed), v = noise_like(dg_, zero, ++seed);
+    for (std::vector<double>* values : {&u, &v})
+      for (double& value : *values) value *= amplitude;
+    at[0].emplace(name, dg_.field(u, zero.type()));
+    at[1].emplace(name, dg_.field(v, zero.type()));
+    at[2].emplace(name, dg_.field(superposed(u, factor, v, zero.type()), zero.type()));
+  }
+  for (Fields& fields : at) fields = (*op_)(merged(arguments, fields));
+  for (std::size_t k = 0; k < calls_.size(); ++k) {
+    const std::string name = numbered("call", k);
+    const Field& whole = at[2].at(name);
+    const bool is_linear = nearly_agree(
+        whole.values(), superposed(at[0].at(name).values(), factor, at[1].at(name).values(), whole.type()));
+    dg_.mesh().communicator().agree([&] {
+      if (is_linear) return;
+      throw InputError(
+          complaint(to_string(nearest_place(calls_[k])),
+                    fmt::format("the operator must be linear in {}, but '{}' is nonlinear for random values",
+                                quoted_list(names_of(zeros_)), abbreviate(calls_[k])),
+                    fix_));
+    });
+  }
+}
+
+}  // namespace opflow

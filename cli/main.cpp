@@ -50,8 +50,6 @@ void add_json(CLI::App& command, Arguments& arguments) {
 void add_device(CLI::App& command, Arguments& arguments) {
   const auto choose = [&](const std::string& choice) {
     if (arguments.device) throw InputError(complaint("--device", "it is given twice", "remove one of them"));
-    if (choice.find_first_not_of(" \t") == std::string::npos)
-      throw InputError(complaint("--device", "the name is blank", "take one that 'opflow devices' lists"));
     arguments.device = choice;
   };
   command

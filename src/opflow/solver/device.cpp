@@ -65,6 +65,9 @@ Device Device::find(std::string_view choice) {
   const std::string wanted = lowercase(choice);
   if (wanted == "host") return Device(host_device());  // Without loading any driver.
 
+  if (wanted.find_first_not_of(" \t") == std::string::npos)
+    throw InputError(complaint("device", "the name is blank", "take one that 'opflow devices' lists"));
+
   const std::vector<Device> devices = all();
   const bool is_kind = wanted == "cpu" || wanted == "gpu";
   const bool is_position =

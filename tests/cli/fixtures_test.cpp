@@ -101,10 +101,10 @@ TEST_CASE("every constant and warning of release 0.1's log is read") {
   CHECK(listing.at("constants") == nlohmann::json::parse(R"({
       "c": 0.5, "case_file": "case.toml",
       "cmdline": "opflow run case.toml --device host --set let.unused=1",
-      "date": "Fri, 25 Dec 2026 20:48:15 UTC", "device": "host", "elements": 4, "is_parallel": false,
-      "machine": "example", "opflow_log_version": 1, "order": 2, "precision": "float64", "rank_count": 1,
-      "restarts": 0, "schema_version": 4, "stepper": "ab3",
-      "unique_run_id": "9e3b39717dea36b047b4d3c9b26bb91e", "unixtime": 1798231695.2633858})"));
+      "date": "Sat, 26 Dec 2026 11:40:40 UTC", "device": "host", "elements": 4, "is_parallel": false,
+      "machine": "example", "opflow_log_version": 1, "opflow_version": "0.1.0", "order": 2,
+      "precision": "float64", "rank_count": 1, "restarts": 0, "schema_version": 4, "stepper": "ab3",
+      "unique_run_id": "f932573c3da1fe278ea3c59ca9acc6c5", "unixtime": 1798285240.9180162})"));
   const opflow::LogReader reader(here.log);
   CHECK(reader.constants().size() == listing.at("constants").size());
   CHECK(here.logged("c * elements * order") == Series{{0, 0.5 * 4 * 2}});

@@ -96,16 +96,18 @@ TEST_CASE("a second derivative that ignores the jumps gets a warning") {
   for (const char* term : {"equation.rhs.p=-weak_div(c * grad(p))", "equation.rhs.p=div(grad(mode)) + div(u)",
                            "equation.rhs.p=div(grad(p)) - lift(dot(jump(grad(p)), n) / 2 + 9 * jump(p))",
                            "equation.flux.p=u * element_mean(length(grad(p)))"})
-    CHECK(warnings_of(kWave, {term}) == "");
-  CHECK(warnings_of(kWave, {"equation.flux.p=-grad(p)",
-                            "equation.numerical_flux.p=9 * jump(p) - dot(avg(grad(p)), n)"}) == "");
-  CHECK(warnings_of(kCooling, {"equation.rhs.u=-grad(u)", "time.dt=1", "time.stepper=ark3"}) == "");
+    CHECK_THAT(warnings_of(kWave, {term}), Catch::Matchers::Equals(""));
+  CHECK_THAT(warnings_of(kWave, {"equation.flux.p=-grad(p)",
+                                 "equation.numerical_flux.p=9 * jump(p) - dot(avg(grad(p)), n)"}),
+             Catch::Matchers::Equals(""));
+  CHECK_THAT(warnings_of(kCooling, {"equation.rhs.u=-grad(u)", "time.dt=1", "time.stepper=ark3"}),
+             Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("a key without effect gets a warning") {
   for (const std::string key : {"equation.viscous_scheme=ip", "equation.penalty=2"}) {
     CHECK_THAT(warnings_of(kWave, {key}), says("no viscous flux"));
-    CHECK(warnings_of(kCooling, {key}) == "");
+    CHECK_THAT(warnings_of(kCooling, {key}), Catch::Matchers::Equals(""));
   }
   CHECK_THAT(warnings_of(kCooling, {"steady={solver = 'cg', restart = 5}"}), says("steady.restart"));
   CHECK_THAT(warnings_of(kCooling, {"steady={}", "output={directory = 'o', every = 1}"}),

@@ -86,9 +86,8 @@ void require_neutral(const Definition& definition, const InlineFunction& neutral
         fmt::format(
             "{} is not a neutral element of '{}': {}", to_string(*member.neutral), member.name,
             keeps_itself ? "combine changes the values that it meets" : "combined with itself, it changes"),
-        "give the value that leaves any other unchanged from either side, such as 0 for a + b or 1 for a * "
-        "b; "
-        "apply a starting value to the result, and guard 0 / 0 with where()"));
+        "give the value that leaves any other unchanged from either side, such as 0 for a + b or 1 for "
+        "a * b; apply a starting value to the result, and guard 0 / 0 with where()"));
   }
 }
 

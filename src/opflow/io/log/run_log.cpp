@@ -282,8 +282,8 @@ void LogManager::add_watch(const std::string& expression, const std::string& lab
 }
 
 Observer LogManager::observer() const {
-  const auto see = [impl = impl_,
-                    count = impl_->observed_monitors = impl_->monitors.size()](const State& state) {
+  impl_->observed_monitors = impl_->monitors.size();
+  const auto see = [impl = impl_, count = impl_->observed_monitors](const State& state) {
     impl->require_monitors(count, "add all monitors before you call observer()");
     impl->see(state.discretization());
   };

@@ -119,13 +119,12 @@ StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method
               varies(settings.penalty, arguments)),
       radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
                                 arguments_)),
-      follows_time_(varies_ && reads_time(radius_.impl().results.front().second)),
-      has_timed_source_(reads_time_outside_conditions(rates)) {}
+      follows_time_(varies_ && reads_time(radius_.impl().results.front().second)) {}
 
-void StepEstimator::warn_of_unseen_source(const State& state, double time_left) {
+void StepEstimator::warn_of_unseen_source(const Operator& rates, const State& state, double time_left) {
   constexpr double kFewSteps = 4;
   const double dt = estimate(state);
-  if (!has_timed_source_ || !std::isfinite(dt) || !(kFewSteps * dt > time_left)) return;
+  if (!std::isfinite(dt) || !(kFewSteps * dt > time_left) || !reads_time_outside_conditions(rates)) return;
   if (state.discretization().mesh().communicator().rank() == 0)
     log_warning(
         complaint("Stepper",

@@ -14,7 +14,7 @@ class StepEstimator {
   /// Builds the kernels.
   void build(const State& state) { estimate(state); }
   /// Warns if a source depends on the time, which the step does not follow, and the run has few steps.
-  void warn_of_unseen_source(const State& state, double time_left);
+  void warn_of_unseen_source(const Operator& rates, const State& state, double time_left);
   /// Some of those that it was made with, and of their types.
   void set_arguments(const Fields& changed);
 
@@ -36,7 +36,6 @@ class StepEstimator {
   bool varies_ = false;
   BoundOperator radius_;
   bool follows_time_ = false;
-  bool has_timed_source_;
   std::optional<double> last_;
 };
 

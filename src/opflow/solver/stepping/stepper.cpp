@@ -76,7 +76,7 @@ void check_plan(const Until& until, const std::vector<Observer>& observers) {
 
 /// For code that calls observers. The device may be steps ahead of them, so a change would come at no known
 /// time.
-void keeping_intact(const State& state, const std::function<void()>& observe) {
+void keeping_intact(const State& state, const auto& observe) {
   const Field before = StateAccess::packed(state);
   observe();
   if (&StateAccess::packed(state).impl() != &before.impl())
@@ -199,7 +199,7 @@ struct Stepper::Impl {
       if (compiled->controller)
         compiled->controller->start(state, arguments, timeline.time_left(), report);
       else if (compiled->estimator && state.step() == 0)
-        compiled->estimator->warn_of_unseen_source(state, timeline.time_left());
+        compiled->estimator->warn_of_unseen_source(rates, state, timeline.time_left());
     });
 
     const auto write_output = [&](bool is_start) {

@@ -10,6 +10,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/scheduler/call_task.hpp>
 #include <opflow/scheduler/collective_task.hpp>
+#include <opflow/scheduler/probe_task.hpp>
 #include <opflow/scheduler/recorder.hpp>
 
 namespace opflow {
@@ -63,9 +64,14 @@ Task* Executable::task_for(int number) {
       instruction.kernel ? static_cast<const void*>(instruction.kernel.get()) : &instruction;
   Task*& task = prepared_[{work, replaces}];
   if (task) return task;
-  tasks_.push_back(instruction.kernel ? runtime_->backend().prepare(*instruction.kernel, replaces)
-                   : instruction.call ? make_call_task(*runtime_, program_, instruction)
-                                      : make_collective_task(*runtime_, program_, instruction));
+  if (instruction.kernel)
+    tasks_.push_back(runtime_->backend().prepare(*instruction.kernel, replaces));
+  else if (instruction.call)
+    tasks_.push_back(make_call_task(*runtime_, program_, instruction));
+  else if (instruction.is_collective())
+    tasks_.push_back(make_collective_task(*runtime_, program_, instruction));
+  else
+    tasks_.push_back(make_probe_task(*runtime_, program_, instruction));
   return task = tasks_.back().get();
 }
 

@@ -35,12 +35,6 @@ std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& memb
   return flags;
 }
 
-std::vector<double> chosen_element(const Mesh& mesh, std::int64_t original_index) {
-  std::vector<double> flags(mesh.element_count());
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) flags[e] = mesh.original_index(e) == original_index;
-  return flags;
-}
-
 /// For each face, 1 + the position of its condition, or 0. `places` may be left out once checked.
 std::vector<double> assign_conditions(const Mesh& mesh, const std::vector<std::string>& names,
                                       std::vector<Place> places = {}) {
@@ -129,7 +123,6 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
   if (what.is_curved()) return curved_values(space, what);
   const Mesh& mesh = space.mesh;
   switch (what.kind) {
-    case What::Chosen: return chosen_element(mesh, what.element);
     case What::Region:
       return mask(mesh.element_count(), find_group(mesh.regions(), "region", what.names[0], {}).members);
     case What::Boundary: return mask(mesh.links().size(), boundary_faces(mesh, what.names[0]));
@@ -139,13 +132,15 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
 }
 
 Target target_of(const Space& space) {
+  const auto locator = std::make_shared<std::optional<Locator>>();  // Few programs need one.
   const auto interpolant =
-      [&space](const std::vector<double>& coordinates) -> std::optional<Target::Interpolant> {
+      [&space, locator](const std::vector<double>& coordinates) -> std::optional<kernel::Interpolant> {
     Point point{};
     std::ranges::copy(coordinates, point.begin());
-    const std::optional<Location> found = locate(space.mesh, point);
+    if (!*locator) locator->emplace(space.mesh);
+    const std::optional<Location> found = (*locator)->find(point);
     if (!found) return std::nullopt;
-    return std::pair(found->original_index, transposed(space.element.interpolation(found->barycentric)));
+    return kernel::Interpolant{found->element, space.element.interpolation(found->barycentric).values};
   };
   // A rank without curved elements compiles the same program as the others, and never runs their branch.
   const int order = space.mesh.geometric_order();

@@ -68,7 +68,12 @@ class Communication {
       if (!exchanges_constants && is_constant(program.variables[v])) constants_[v] = components;
 
     for (Instruction& instruction : std::exchange(program.instructions, {}))
-      instruction.kernel ? add_kernel(std::move(instruction)) : add_call(std::move(instruction));
+      if (instruction.kernel)
+        add_kernel(std::move(instruction));
+      else if (instruction.kind == Instruction::Kind::Probes)
+        add_probes(std::move(instruction));
+      else
+        add_call(std::move(instruction));
   }
 
   /// Those that have been left without an exchange.
@@ -112,6 +117,17 @@ class Communication {
     }
     program_.instructions.push_back(std::move(instruction));
     if (!global.reads.empty()) program_.instructions.push_back(std::move(global));
+  }
+
+  /// A rank gives 0 for a point that another has.
+  void add_probes(Instruction probes) {
+    Instruction global{.kind = Instruction::Kind::GlobalReduction,
+                       .priority = kUrgent,
+                       .reads = {declare_shares(probes.writes[0], 1)},
+                       .writes = probes.writes,
+                       .reductions = {Function::Add}};
+    probes.writes = global.reads;
+    program_.instructions.insert(program_.instructions.end(), {probes, global});
   }
 
   void add_call(Instruction call) {

@@ -10,16 +10,13 @@ namespace opflow {
 
 /// What a program is compiled for.
 struct Target {
-  /// The original index of a point's element, and the weights of that one's nodes as a column.
-  using Interpolant = std::pair<std::int64_t, Matrix>;
-
   const ReferenceElement& element;
   DType precision;
   int geometric_order = 1;
   /// The size of the group of curved elements, which is the first. It is not 0 on any part of a curved mesh.
   std::int32_t curved_elements = 0;
   /// Gives nothing for a point outside the mesh.
-  std::function<std::optional<Interpolant>(const std::vector<double>& point)> locate;
+  std::function<std::optional<kernel::Interpolant>(const std::vector<double>& point)> locate;
   /// How many have a part of the mesh.
   int ranks = 1;
 };

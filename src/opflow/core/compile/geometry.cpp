@@ -19,7 +19,6 @@ kernel::Array describe(const kernel::MeshArray& what, int d, DType real) {
     case Mesh::Region: return {"region " + what.names[0], {DType::Bool, Extent::Element, 1}};
     case Mesh::Boundary: return {"boundary " + what.names[0], {DType::Bool, Extent::Face, 1}};
     case Mesh::Conditions: return {"conditions", {DType::Int32, Extent::Face, 1}};
-    case Mesh::Chosen: return {fmt::format("element {}", what.element), {DType::Bool, Extent::Element, 1}};
     case Mesh::CurvedFaces: return {"curved faces", {DType::Bool, Extent::Face, 1}};
     case Mesh::Positions: return {"positions", {real, what.places, d}};
     case Mesh::Jacobian: return {"jacobian", {real, what.places, 1}};
@@ -132,9 +131,6 @@ Id Workspace::weighted(Id value) { return own_product(Mesh::Weighting, value); }
 Id Workspace::unweighted(Id value) { return own_product(Mesh::Unweighting, value); }
 
 Id Workspace::in_region(const std::string& name) { return mesh_part({Mesh::Region, {name}}, 0); }
-Id Workspace::is_element(std::int64_t element) {
-  return mesh_part({.kind = Mesh::Chosen, .element = element}, 0);
-}
 Id Workspace::on_boundary(const std::string& name) { return mesh_part({Mesh::Boundary, {name}}, 0); }
 
 Id Workspace::takes_condition(const std::vector<std::string>& names, int which) {

@@ -223,12 +223,12 @@ class Lowering : public Lowered {
       throw InputError(complaint(to_string(e.place()),
                                  fmt::format("the probe at ({}) is outside the mesh", fmt::join(point, ", ")),
                                  "choose a point in an element, or on the boundary"));
-    const int number = constants_.emplace(e.operand(1), constants_.size()).first->second;
-    const Id weight = graph_.table(fmt::format("probe {}", number), Extent::Node, found->second);
-    return reduced("probe", Function::Add, Extent::Node, map(real_operand(e), [&](Id id) {
-                     return graph_.where(graph_.is_element(found->first), graph_.multiply(weight, id),
-                                         graph_.real(0));
-                   }));
+    const Tensor values = real_operand(e);
+    kernel::ArrayDefinition sum{
+        {"probe", {graph_.precision(), Extent::Uniform, values.size()}, Source::Reduced}};
+    sum.over = Extent::Node;
+    sum.probe = std::make_shared<kernel::Interpolant>(*found);
+    return {{}, graph_.parts(graph_.array(std::move(sum), values.entries))};
   }
 
   /// A weak derivative's operand. Its rule has to be exact for a test function times the metric.
@@ -345,7 +345,7 @@ class Lowering : public Lowered {
   Integrals integrals_;
   Calls calls_{*this};
   std::set<std::string> real_fields_;
-  /// Numbers the users' matrices and points.
+  /// Numbers the users' matrices.
   std::unordered_map<Expr, int> constants_;
 
   std::unordered_map<Expr, Conditions> conditions_;

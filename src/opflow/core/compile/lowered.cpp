@@ -58,8 +58,9 @@ Id Lowered::store(const Expr& e, const std::string& name) {
   const kernel::ArrayType wanted = kernel::array_type(stored(e));
   if (graph_[values[0]].kind == Kind::Part) {
     const Id array = graph_[values[0]].operands[0];
-    const kernel::Array& known = graph_.definition(array);
-    if (known.source != Source::Number && known.type == wanted && graph_.parts(array) == values) return array;
+    const kernel::ArrayDefinition& known = graph_.definition(array);
+    const bool has_own_buffer = known.source != Source::Number && !known.probe;
+    if (has_own_buffer && known.type == wanted && graph_.parts(array) == values) return array;
   }
   return graph_.array({{name, wanted, Source::Stored}}, values);
 }

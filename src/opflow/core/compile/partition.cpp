@@ -16,9 +16,11 @@ struct Batch {
   enum class Work : std::uint8_t { Values, Products, Reductions };
 
   int phase;
+  /// They end their phase, since what they read may have been put off until then.
+  bool probes;
   Extent extent;
   Work work;
-  /// The array of a keep() or a call, which nothing may join; otherwise -1.
+  /// The array of a keep() or a call, which nothing may join, or the variable that probes read; otherwise -1.
   Id alone;
 
   auto operator<=>(const Batch&) const = default;
@@ -43,16 +45,26 @@ Instruction::Kind classify(const Callable& callable) {
   }
 }
 
+/// Further outputs go to another kernel, since a device may take no more than 128 arguments, and a driver's
+/// time to compile grows faster than the kernel. Many inputs alone are no reason: each kernel would read
+/// them.
+bool is_full(const kernel::Kernel& kernel) {
+  constexpr std::size_t kManyArrays = 100;
+  return kernel.outputs.size() >= kManyArrays / 2 &&
+         kernel.inputs.size() + kernel.outputs.size() >= kManyArrays;
+}
+
 class Partition {
  public:
   Partition(const Workspace& graph, const Roots& roots, bool fuse)
       : graph_(graph), fuse_(fuse), phases_(assign_phases(graph, roots, fuse)) {
     pack_spills();
+    pack_probes();
     for (const Id root : roots) program_.results.push_back(request(root));
     while (!pending_.empty()) {
       auto last = pending_.extract(std::prev(pending_.end()));
       std::ranges::stable_sort(last.mapped(), {}, [&](int variable) { return contents_[variable]; });
-      program_.instructions.push_back(instruction(last.key(), last.mapped()));
+      add_instructions(last.key(), last.mapped());
     }
     std::ranges::reverse(program_.instructions);
   }
@@ -94,7 +106,7 @@ class Partition {
       if (!phases_.spilled[id]) continue;
       const Value& value = graph_[id];
       const auto work = !fuse_ && value.kind == Kind::Product ? Batch::Work::Products : Batch::Work::Values;
-      packs[{{phases_.phase[id], value.extent, work, -1}, value.dtype}].push_back(id);
+      packs[{{phases_.phase[id], false, value.extent, work, -1}, value.dtype}].push_back(id);
     }
     for (const auto& [key, values] : packs) {
       const auto& [batch, dtype] = key;
@@ -107,13 +119,31 @@ class Partition {
     }
   }
 
+  /// The probes of one variable share an instruction, and a variable for their values.
+  void pack_probes() {
+    std::map<Batch, int> packs;
+    for (const Id id : phases_.live) {
+      if (graph_[id].kind != Kind::Part) continue;
+      const Id array = graph_[id].operands[0];
+      const auto& interpolant = graph_.definition(array).probe;
+      if (!interpolant) continue;
+      const Location from = location(graph_[array].operands[graph_[id].index]);
+      const Batch batch{phases_.phase[array], true, Extent::Uniform, Batch::Work::Values, from.variable};
+      if (!packs.contains(batch))
+        packs[batch] = declare({"probes", {graph_.precision(), Extent::Uniform, 0}}, {}, batch);
+      const int variable = packs[batch];
+      spills_[id] = {variable, program_.variables[variable].type.components++};
+      probes_[variable].push_back({interpolant, from.component});
+    }
+  }
+
   /// The variable of an array. The first request has it written.
   int request(Id array) {
     if (const auto known = variables_.find(array); known != variables_.end()) return known->second;
     const kernel::ArrayDefinition& definition = graph_.definition(array);
     const bool reduced = definition.source == Source::Reduced;
     const bool alone = definition.source == Source::Kept || definition.source == Source::Called;
-    const Batch batch{phases_.phase[array], reduced ? definition.over : definition.type.extent,
+    const Batch batch{phases_.phase[array], false, reduced ? definition.over : definition.type.extent,
                       reduced && !fuse_ ? Batch::Work::Reductions : Batch::Work::Values, alone ? array : -1};
     if (definition.call) return variables_[array] = first_result(array, batch) + definition.result;
     return variables_[array] = declare(definition, graph_[array].operands, batch, array);
@@ -129,28 +159,46 @@ class Partition {
     return first->second;
   }
 
-  Instruction instruction(const Batch& batch, const std::vector<int>& writes) {
-    Instruction made{.writes = writes};
-    if (batch.alone >= 0) {
-      made.priority = graph_.definition(batch.alone).priority;
-      made.function = graph_.definition(batch.alone).function;
-      made.call = graph_.definition(batch.alone).call;
+  void add_instructions(const Batch& batch, std::span<const int> writes) {
+    std::vector<Instruction>& all = program_.instructions;
+    if (batch.probes)
+      return all.push_back({.kind = Instruction::Kind::Probes,
+                            .reads = {batch.alone},
+                            .writes = {writes[0]},
+                            .probes = probes_.at(writes[0])});
+    const kernel::ArrayDefinition* alone = batch.alone < 0 ? nullptr : &graph_.definition(batch.alone);
+    if (alone && (alone->function || alone->call)) return all.push_back(call(batch.alone, writes));
+    for (; !writes.empty(); writes = writes.subspan(all.back().writes.size())) {
+      all.push_back(next_kernel(batch, writes));
+      if (alone) all.back().priority = alone->priority;
     }
-    if (made.function || made.call) {
-      made.kind = made.call ? classify(*made.call->callable) : Instruction::Kind::HostFunction;
-      for (const Id argument : graph_[batch.alone].operands) made.reads.push_back(request(argument));
-      return made;
-    }
+  }
 
+  Instruction call(Id array, std::span<const int> writes) {
+    const kernel::ArrayDefinition& called = graph_.definition(array);
+    Instruction made{.kind = called.call ? classify(*called.call->callable) : Instruction::Kind::HostFunction,
+                     .priority = called.priority,
+                     .writes = {writes.begin(), writes.end()},
+                     .function = called.function,
+                     .call = called.call};
+    for (const Id argument : graph_[array].operands) made.reads.push_back(request(argument));
+    return made;
+  }
+
+  /// It writes the first of `writes`, as many as it has room for.
+  Instruction next_kernel(const Batch& batch, std::span<const int> writes) {
     const kernel::ArrayType places = kernel::in_memory({.extent = batch.extent});
     Extraction extraction{batch.phase, {.extent = places.extent, .elements = places.elements}};
+    Instruction made;
     for (const int variable : writes) {
+      if (is_full(extraction.kernel)) break;
       kernel::Kernel::Output output{program_.variables[variable].type};
       if (program_.variables[variable].source == Source::Reduced)
         output.reduction = graph_.definition(arrays_[variable]).reduction;
       for (const Id value : std::vector(contents_[variable]))
         output.values.push_back(copy(extraction, value));
       extraction.kernel.outputs.push_back(std::move(output));
+      made.writes.push_back(variable);
     }
     made.kind = classify(extraction.kernel, batch.work);
     made.reads = std::move(extraction.reads);
@@ -171,10 +219,14 @@ class Partition {
     return phases_.spilled[id] && phases_.phase[id] < phase;
   }
 
+  /// Of a value that passes through memory.
+  Location location(Id id) {
+    if (const auto packed = spills_.find(id); packed != spills_.end()) return packed->second;
+    return {request(graph_[id].operands[0]), graph_[id].index};
+  }
+
   Id load(Extraction& into, Id id) {
-    const Value& value = graph_[id];
-    const Location at =
-        value.kind == Kind::Part ? Location{request(value.operands[0]), value.index} : spills_.at(id);
+    const Location at = location(id);
     if (!into.inputs.contains(at.variable)) {
       const Variable& variable = program_.variables[at.variable];
       const Source source = variable.source == Source::Number ? Source::Number : Source::Argument;
@@ -217,6 +269,8 @@ class Partition {
   std::unordered_map<Id, int> variables_;
   std::map<std::pair<const TypedCall*, std::vector<Id>>, int> calls_;
   std::unordered_map<Id, Location> spills_;
+  /// By the variable that they write.
+  std::unordered_map<int, std::vector<Instruction::Probe>> probes_;
   std::unordered_map<std::string, int> name_uses_;
   std::unordered_map<std::size_t, std::vector<std::shared_ptr<const kernel::Kernel>>> kernels_;
   std::map<Batch, std::vector<int>> pending_;

@@ -10,6 +10,7 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
   const auto through_memory = [&](Id operand, Id user) {
     const Value &from = graph[operand], &to = graph[user];
     if (to.is_trace() || to.kind == Kind::At) return true;
+    if (to.kind == Kind::Array && graph.definition(user).probe) return true;
     if (from.kind == Kind::Array)
       return graph.definition(operand).source != Source::Stored || to.kind == Kind::Array;
     if (fuse || degree_of(from.extent)) return false;

@@ -6,7 +6,7 @@
 namespace opflow {
 
 /// Values of one phase can share a kernel. A new phase starts where a value has to be complete in memory:
-/// because a face reads it, or it is reduced, kept, or handed to a host function.
+/// because a face or a probe reads it, or it is reduced, kept, or handed to a host function.
 struct Phases {
   /// The phase of given arrays, which are complete before any kernel runs.
   static constexpr int kGiven = -1;

@@ -23,6 +23,8 @@ struct Instruction {
     FluxBatch,
     Fused,
     Reduction,
+    /// Interpolates the one variable that it reads, at points. It writes a component for each of its probes.
+    Probes,
     HostFunction,
     UserKernel,
     Scan,
@@ -35,15 +37,21 @@ struct Instruction {
     Gather,
   };
 
+  struct Probe {
+    std::shared_ptr<const kernel::Interpolant> at;
+    int component;
+  };
+
   Kind kind = Kind::Pointwise;
   int priority = 0;
   /// Positions among the program's variables, in the order of the kernel's inputs and outputs.
   std::vector<int> reads;
   std::vector<int> writes;
-  /// Unless it is a collective, it has one of these three.
+  /// Unless it is a collective, it has one of these four.
   std::shared_ptr<const kernel::Kernel> kernel;
   std::shared_ptr<const HostFunction> function;
   std::shared_ptr<const TypedCall> call;
+  std::vector<Probe> probes;
 
   /// Positions of the exchanges that bring the ghosts which its kernel reads.
   std::vector<int> exchanges;

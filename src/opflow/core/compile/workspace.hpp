@@ -58,7 +58,6 @@ class Workspace : public kernel::Graph {
 
   // Parts of the mesh.
   Id in_region(const std::string& name);
-  Id is_element(std::int64_t element);
   Id on_boundary(const std::string& name);
   /// Whether a face takes condition `which` of those named.
   Id takes_condition(const std::vector<std::string>& names, int which);

@@ -77,7 +77,6 @@ struct MeshArray {
     Region,      ///< Per element: whether it is in names[0].
     Boundary,    ///< Per face: whether it is in names[0].
     Conditions,  ///< Per face: 1 + the position in `names` of its boundary condition, or 0 inside.
-    Chosen,      ///< Per element: whether its original index is `element`.
 
     // Only the group of curved elements has these. Measures are over that of the element.
     CurvedFaces,    ///< Per face: whether it is curved.
@@ -93,7 +92,6 @@ struct MeshArray {
   Kind kind = Kind::Vertices;
   std::vector<std::string> names;
   Extent places = Extent::Uniform;
-  std::int64_t element = 0;
 
   bool is_curved() const { return kind >= Kind::CurvedFaces; }
   auto operator<=>(const MeshArray&) const = default;

@@ -68,6 +68,14 @@ struct ElementMatrix {
   std::shared_ptr<const Matrix> entries;
 };
 
+/// How the value at a point follows from those at the nodes.
+struct Interpolant {
+  /// The one that holds the point. Absent if another rank has it.
+  std::optional<std::int64_t> element;
+  /// By node.
+  std::vector<double> weights;
+};
+
 /// An array, and what its instruction needs to know.
 struct ArrayDefinition : Array {
   int priority = 0;
@@ -78,6 +86,8 @@ struct ArrayDefinition : Array {
   std::shared_ptr<const HostFunction> function;
   std::shared_ptr<const TypedCall> call;
   int result = 0;
+  /// For Source::Reduced, if it is a probe: the sum is over one element, with these weights.
+  std::shared_ptr<const Interpolant> probe;
 };
 
 /// Values are only ever added. Equal ones share an id, and constants fold as they are made, so a pass

@@ -1,8 +1,10 @@
 #include <opflow/core/mesh/locate.hpp>
 
+#include <functional>
+#include <utility>
+
 #include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/geometry.hpp>
-#include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
 namespace {
@@ -12,6 +14,9 @@ using namespace points;
 // In barycentric coordinates.
 constexpr double kRoundOff = 1e-9;
 constexpr double kGapAtCurves = 1e-2;
+
+/// Of a box in the tree.
+constexpr std::int64_t kChildren = 16;
 
 void move(Matrix& barycentric, int k, double by) {
   barycentric(0, k + 1) += by;
@@ -35,24 +40,43 @@ bool refine(const Mesh& mesh, std::int64_t element, const Point& point, Matrix& 
   return false;
 }
 
-bool is_near(const Mesh& mesh, std::int64_t element, const Point& point) {
+/// With room for a curved element to bulge between its nodes.
+Bounds surroundings(const Mesh& mesh, std::int64_t element) {
   Bounds bounds(mesh.dimension(), corners_of(mesh, element));
   for (const Point& node : mesh.curved_nodes(element)) bounds.include(node);
-  return length(point - 0.5 * (bounds.lower + bounds.upper)) <= 0.75 * length(bounds.extent());
+  const Point margin = 0.25 * length(bounds.extent()) * Point{1, 1, 1};
+  bounds.include(bounds.lower - margin);
+  bounds.include(bounds.upper + margin);
+  return bounds;
+}
+
+bool holds(const Bounds& bounds, const Point& point) {
+  return std::ranges::equal(bounds.lower, point, std::less_equal()) &&
+         std::ranges::equal(point, bounds.upper, std::less_equal());
+}
+
+/// A box around each run of the `count` boxes that `child` gives.
+std::vector<Bounds> enclose_runs(std::int64_t count, const auto& child) {
+  std::vector<Bounds> parents((count + kChildren - 1) / kChildren);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Bounds box = child(i);
+    for (const Point& corner : {box.lower, box.upper}) parents[i / kChildren].include(corner);
+  }
+  return parents;
 }
 
 struct Candidate {
   double miss = HUGE_VAL;
   std::int64_t original_index = 0;
   std::array<double, 4> barycentric{};
+  std::int64_t element = 0;
 
   auto operator<=>(const Candidate&) const = default;
 };
 
-Candidate best_in_part(const Mesh& mesh, const Point& point) {
+Candidate best_among(const std::vector<std::int64_t>& elements, const Mesh& mesh, const Point& point) {
   Candidate best;
-  for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
-    if (!is_near(mesh, element, point)) continue;
+  for (const std::int64_t element : elements) {
     const std::array<Point, 4> corners = corners_of(mesh, element);
     const ElementGeometry straight = simplex_geometry(mesh.dimension(), corners);
     Matrix barycentric(1, mesh.faces_per_element());
@@ -64,6 +88,7 @@ Candidate best_in_part(const Mesh& mesh, const Point& point) {
 
     Candidate found{std::max(-std::ranges::min(barycentric.values), kRoundOff), mesh.original_index(element)};
     std::ranges::copy(barycentric.values, found.barycentric.begin());
+    found.element = element;
     if (found.miss <= (curved ? kGapAtCurves : kRoundOff)) best = std::min(best, found);
   }
   return best;
@@ -71,11 +96,35 @@ Candidate best_in_part(const Mesh& mesh, const Point& point) {
 
 }  // namespace
 
-std::optional<Location> locate(const Mesh& mesh, const Point& point) {
-  const Candidate best = std::ranges::min(mesh.communicator().all_gather(best_in_part(mesh, point)));
+Locator::Locator(Mesh mesh) : mesh_(std::move(mesh)) {
+  levels_.push_back(
+      enclose_runs(mesh_.element_count(), [&](std::int64_t e) { return surroundings(mesh_, e); }));
+  while (levels_.back().size() > 1)
+    levels_.push_back(
+        enclose_runs(std::ssize(levels_.back()), [&](std::int64_t i) { return levels_.back()[i]; }));
+  std::ranges::reverse(levels_);
+}
+
+std::vector<std::int64_t> Locator::elements_near(const Point& point) const {
+  std::vector<std::int64_t> near{0};
+  const auto descend = [&](std::int64_t count, const auto& child) {
+    for (const std::int64_t parent : std::exchange(near, {}))
+      for (std::int64_t i = parent * kChildren; i < std::min((parent + 1) * kChildren, count); ++i)
+        if (holds(child(i), point)) near.push_back(i);
+  };
+  for (const std::vector<Bounds>& level : levels_)
+    descend(std::ssize(level), [&](std::int64_t i) { return level[i]; });
+  descend(mesh_.element_count(), [&](std::int64_t e) { return surroundings(mesh_, e); });
+  return near;
+}
+
+std::optional<Location> Locator::find(const Point& point) const {
+  const Candidate own = best_among(elements_near(point), mesh_, point);
+  const Candidate best = std::ranges::min(mesh_.communicator().all_gather(own));
   if (std::isinf(best.miss)) return std::nullopt;
-  Location found{best.original_index, Matrix(1, mesh.faces_per_element())};
-  std::copy_n(best.barycentric.begin(), mesh.faces_per_element(), found.barycentric.values.begin());
+  Location found{own == best ? std::optional(own.element) : std::nullopt,
+                 Matrix(1, mesh_.faces_per_element())};
+  std::copy_n(best.barycentric.begin(), mesh_.faces_per_element(), found.barycentric.values.begin());
   return found;
 }
 

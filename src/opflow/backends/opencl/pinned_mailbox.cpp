@@ -38,8 +38,11 @@ class PinnedMailbox : public Mailbox {
 
   void deliver(std::size_t first) override {
     driver_.checked([&] {
-      twin_.queue.enqueueWriteBuffer(buffer_.memory, copies_aside_ ? CL_TRUE : CL_FALSE, first,
-                                     bytes_ - first, twin_.memory + first);
+      cl::Event delivered;
+      twin_.queue.enqueueWriteBuffer(buffer_.memory, CL_FALSE, first, bytes_ - first, twin_.memory + first,
+                                     nullptr, &delivered);
+      // Only an event orders it before another queue's work. A blocking write may return before it is done.
+      if (copies_aside_) delivered.wait();
     });
   }
 

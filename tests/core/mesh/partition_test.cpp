@@ -1,6 +1,7 @@
 #include <opflow/core/mesh/partition.hpp>
 
 #include <algorithm>
+#include <csignal>
 
 #include <opflow/core/mesh/box_parts.hpp>
 
@@ -82,4 +83,15 @@ TEST_CASE("a rank finds its brick of a box of fifty billion elements") {
     CHECK(high[axis] - low[axis] == 15);
   }
   CHECK(std::ranges::all_of(cells, [&](const BoxIndex& cell) { return parts.owner(cell, 5) == kRank; }));
+}
+
+TEST_CASE("METIS leaves the program's handler of SIGTERM as it was") {
+  struct sigaction own{}, before{}, after{};
+  own.sa_handler = [](int) {};
+  own.sa_flags = SA_RESTART;
+  sigaction(SIGTERM, &own, &before);
+  assign_parts(box_mesh({.cells = {8, 8}}), 2);
+  sigaction(SIGTERM, &before, &after);
+  CHECK(after.sa_handler == own.sa_handler);
+  CHECK((after.sa_flags & (SA_RESTART | SA_RESETHAND)) == SA_RESTART);
 }

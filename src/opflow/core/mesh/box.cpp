@@ -205,7 +205,7 @@ MeshData part_of_box(const Box& box, int rank, int ranks) {
   const BoxParts parts(counts, per_cell, ranks);
   const std::vector<Index> cells = with_surroundings(parts.cells_of(rank), box);
 
-  MeshData around = assemble(BoxBuilder(box).build(cells));
+  MeshData around = assemble(BoxBuilder(box).build(cells), Conforming::Yes);
   around.whole = whole_box(box);
   std::vector<int> owners;
   for (std::int64_t& index : around.original_indices) {
@@ -232,7 +232,8 @@ Mesh box_mesh(const Box& box, const Communicator& communicator) {
     const Box full = completed(box);
     const int ranks = communicator.size();
     check_size(full, ranks);
-    part = ranks == 1 ? assemble(BoxBuilder(full).build()) : part_of_box(full, communicator.rank(), ranks);
+    part = ranks == 1 ? assemble(BoxBuilder(full).build(), Conforming::Yes)
+                      : part_of_box(full, communicator.rank(), ranks);
   });
   part.communicator = communicator;
   return Mesh(std::move(part));

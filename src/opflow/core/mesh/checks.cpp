@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/element/lattice.hpp>
@@ -76,6 +76,10 @@ void check_names(const MeshDescription& mesh, const std::vector<Named>& groups) 
 
 std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element) {
   return mesh.element_tags.empty() ? element : mesh.element_tags[element];
+}
+
+std::string place_text(int dimension, const Point& place) {
+  return fmt::format("({:.6g})", fmt::join(std::span(place).first(dimension), ", "));
 }
 
 void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix) {

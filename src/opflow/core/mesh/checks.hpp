@@ -10,6 +10,9 @@ namespace opflow {
 /// What messages call an element.
 std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element);
 
+/// "(x, y)", to a few digits.
+std::string place_text(int dimension, const Point& place);
+
 /// Throws an InputError about the mesh.
 [[noreturn]] void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix);
 

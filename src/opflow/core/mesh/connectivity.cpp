@@ -152,15 +152,17 @@ std::optional<std::int32_t> Connectivity::find(std::span<const std::int32_t> ver
   return found->face;
 }
 
-bool Connectivity::is_boundary(std::int32_t face) const {
-  return links_[face].element * faces_per_element_ + links_[face].face == face;
+bool Connectivity::join(std::int32_t face, std::int32_t other, const std::array<int, 3>& corners) {
+  const Vertices theirs = vertices_of(other);
+  return is_boundary(face) && is_boundary(other) &&
+         link(face, other, {theirs[corners[0]], theirs[corners[1]], theirs[corners[2]]});
 }
 
 void Connectivity::check_translation(std::int32_t face, const Vertices& there) const {
   const Vertices here = vertices_of(face);
   const auto shift = [&](int k) { return mesh_.vertices[there[k]] - mesh_.vertices[here[k]]; };
   for (int k = 1; k < mesh_.dimension; ++k)
-    if (length(shift(k) - shift(0)) > 1e-6 * length(shift(0)))
+    if (length(shift(k) - shift(0)) > kPeriodicTolerance * length(shift(0)))
       reject(mesh_,
              fmt::format(
                  "a face of element {} is periodic by a rotation or scaling; only translations can be glued",
@@ -186,6 +188,7 @@ std::int64_t Connectivity::glue(PeriodicSide side) {
       const auto there = is_boundary(entry.face) ? partners(vertices_of(entry.face)) : std::nullopt;
       if (!there) continue;
       const auto other = find(*there);
+      if (!other) unpaired_.push_back(entry.face);
       const bool free = other && *other != entry.face && is_boundary(*other);
       if (free) check_translation(entry.face, *there);
       ++(free && link(entry.face, *other, *there) ? pairs : unmatched);
@@ -197,6 +200,12 @@ std::int64_t Connectivity::glue(PeriodicSide side) {
         fmt::format("{} periodic faces have no boundary face opposite them, and stay boundaries", unmatched),
         "check that the periodic sides face each other and are meshed alike"));
   return pairs;
+}
+
+std::vector<std::int32_t> Connectivity::unpaired() const {
+  std::vector<std::int32_t> faces = unpaired_;
+  std::erase_if(faces, [&](std::int32_t face) { return !is_boundary(face); });
+  return faces;
 }
 
 }  // namespace opflow

@@ -35,6 +35,24 @@ MapSample CurvedMap::at(std::span<const Point> nodes, int point) const {
   return sample;
 }
 
+bool invert_map(int order, std::span<const Point> nodes, const Point& point, Matrix& barycentric) {
+  constexpr int kMostSteps = 30;
+  constexpr double kConverged = 1e-9;
+  const int dimension = barycentric.columns - 1;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const MapSample sample = CurvedMap(dimension, order, barycentric).at(nodes, 0);
+    double moved = 0;
+    for (int k = 0; k < dimension; ++k) {
+      const double by = dot(sample.cofactors[k], point - sample.position) / sample.measure;
+      barycentric(0, k + 1) += by;
+      barycentric(0, 0) -= by;
+      moved += std::abs(by);
+    }
+    if (!(moved > kConverged)) return std::isfinite(moved);
+  }
+  return false;
+}
+
 Point Bends::straight_position(const std::array<Point, 4>& corners, int node) const {
   Point sum{};
   for (int k = 0; k <= dimension_; ++k)

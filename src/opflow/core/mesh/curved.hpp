@@ -35,6 +35,10 @@ class CurvedMap {
   std::vector<Matrix> derivatives_;
 };
 
+/// Finds where an element's map gives a point, by Newton's method from the guess in `barycentric`, one row.
+/// Returns whether that converged.
+bool invert_map(int order, std::span<const Point> nodes, const Point& point, Matrix& barycentric);
+
 /// Tells which of an element's nodes are not where a straight element has them. It looks only at the
 /// corners of the edge or face that a node is on, so all elements that share the node agree.
 class Bends {

@@ -47,6 +47,7 @@ Cutter::Cutter(const MeshData& mesh, std::vector<int> owners, int parts)
   for (const bool on_rim : {true, false}) add(mesh.curved_count, std::ssize(owners_), on_rim);
   boundaries_ = sort_members(mesh.boundaries, faces_);
   interfaces_ = sort_members(mesh.interfaces, faces_);
+  interface_backs_ = sort_members(mesh.interface_backs, faces_);
   regions_ = sort_members(mesh.regions, 1);
 }
 
@@ -128,7 +129,9 @@ MeshData Cutter::take(int part) {
   MeshData data{.whole = mesh_.whole,
                 .boundaries = groups_with(mesh_.boundaries, std::move(boundaries_[part])),
                 .interfaces = groups_with(mesh_.interfaces, std::move(interfaces_[part])),
-                .regions = groups_with(mesh_.regions, std::move(regions_[part]))};
+                .interface_backs = groups_with(mesh_.interface_backs, std::move(interface_backs_[part])),
+                .regions = groups_with(mesh_.regions, std::move(regions_[part])),
+                .seams = mesh_.seams};
   copy_elements(part, data);
   link(part, data);
   return data;

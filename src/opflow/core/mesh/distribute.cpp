@@ -45,12 +45,19 @@ void carry(MeshData& part, const auto& carrier) {
   carrier.list(part.curved_nodes);
   carrier.list(part.original_indices);
   carrier.list(part.links);
-  for (std::vector<Group>* groups : {&part.boundaries, &part.interfaces, &part.regions}) {
+  for (std::vector<Group>* groups :
+       {&part.boundaries, &part.interfaces, &part.interface_backs, &part.regions}) {
     carrier.length(*groups);
     for (Group& group : *groups) {
       carrier.list(group.name);
       carrier.list(group.members);
     }
+  }
+  carrier.length(part.seams);
+  for (Seam& seam : part.seams) {
+    carrier.value(seam.cause);
+    carrier.value(seam.place);
+    carrier.list(seam.boundaries);
   }
   for (std::int32_t* number : {&part.halo.ghosts, &part.halo.rim_first, &part.halo.rim_end})
     carrier.value(*number);

@@ -1,14 +1,15 @@
 #include <opflow/core/mesh/mesh.hpp>
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/connectivity.hpp>
 #include <opflow/core/mesh/mesh_data.hpp>
+#include <opflow/core/mesh/named_faces.hpp>
 #include <opflow/core/mesh/ordering.hpp>
+#include <opflow/core/mesh/periodic.hpp>
+#include <opflow/core/mesh/seams.hpp>
 #include <opflow/core/mesh/shapes.hpp>
 
 namespace opflow {
@@ -25,35 +26,6 @@ void require_index(const char* function, const char* kind, std::int64_t index, s
   if (index < 0 || index >= count) refuse_index(function, kind, index, count);
 }
 
-Group tidied(Group group) {
-  auto& members = group.members;
-  std::ranges::sort(members);
-  members.erase(std::unique(members.begin(), members.end()), members.end());
-  members.shrink_to_fit();
-  return group;
-}
-
-void find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& groups) {
-  for (const auto& [name, vertices] : mesh.faces) {
-    Group outer{name, {}}, inner{name, {}};
-    std::int64_t strays = 0;
-    for (std::size_t i = 0; i < vertices.size(); i += mesh.dimension) {
-      if (const auto face = connectivity.find(std::span(vertices).subspan(i, mesh.dimension)))
-        (connectivity.is_boundary(*face) ? outer : inner).members.push_back(*face);
-      else
-        ++strays;
-    }
-    if (strays > 0)
-      log_warning(complaint(
-          mesh.source, fmt::format("{} faces of '{}' belong to no element, and are left out", strays, name),
-          "check that the surface and the volume were meshed together"));
-    groups.whole.stray_faces += strays;
-    // A name with no face on the boundary is no boundary, so that a condition on it is an error.
-    if (!outer.members.empty() || vertices.empty()) groups.boundaries.push_back(tidied(std::move(outer)));
-    if (!inner.members.empty()) groups.interfaces.push_back(tidied(std::move(inner)));
-  }
-}
-
 }  // namespace
 
 std::array<Point, 4> MeshDescription::corners(std::int64_t element) const {
@@ -63,10 +35,11 @@ std::array<Point, 4> MeshDescription::corners(std::int64_t element) const {
   return result;
 }
 
-MeshData assemble(MeshDescription description) {
+MeshData assemble(MeshDescription description, Conforming conforming) {
   check_description(description);
   flatten(description);
   pin_corners(description);
+  align_periodic_sides(description);
   orient(description);
   straighten(description);
 
@@ -81,6 +54,8 @@ MeshData assemble(MeshDescription description) {
   find_named_faces(description, connectivity, data);
   for (PeriodicSide& side : description.periodic)
     data.whole.periodic_pairs += connectivity.glue(std::move(side));
+  add_periodic_seams(description, connectivity.unpaired(), data);
+  if (conforming == Conforming::Unknown) close_seams(description, connectivity, data);
   data.links = connectivity.take_links();
 
   for (Group& region : description.regions) data.regions.push_back(tidied(std::move(region)));
@@ -90,7 +65,7 @@ MeshData assemble(MeshDescription description) {
   return data;
 }
 
-Mesh::Mesh(MeshDescription description) : Mesh(assemble(std::move(description))) {}
+Mesh::Mesh(MeshDescription description) : Mesh(assemble(std::move(description), Conforming::Unknown)) {}
 Mesh::Mesh(MeshData data) : data_(std::make_shared<const MeshData>(std::move(data))) {}
 
 const Communicator& Mesh::communicator() const { return data_->communicator; }

@@ -40,8 +40,7 @@ class HilbertCurve {
     Point widths{};
     for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
       const Bounds bounds(dimension_, mesh.corners(element));
-      all.include(bounds.lower);
-      all.include(bounds.upper);
+      all.include(bounds);
       widths = widths + bounds.extent();
     }
     origin_ = all.lower;

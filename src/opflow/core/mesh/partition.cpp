@@ -1,6 +1,7 @@
 #include <opflow/core/mesh/partition.hpp>
 
 #include <algorithm>
+#include <csignal>
 
 #include <fmt/core.h>
 #include <metis.h>
@@ -14,6 +15,8 @@ namespace {
 constexpr int kCurvedWeight = 4;
 /// With fewer elements for each part, METIS leaves parts empty and prints complaints.
 constexpr int kFewestForMetis = 16;
+/// An error that comes back more often is one of METIS's own.
+constexpr int kMostSignals = 8;
 
 /// Elements, and an edge for each pair that shares faces.
 struct DualGraph {
@@ -34,6 +37,21 @@ struct DualGraph {
   std::vector<idx_t> weights;
 };
 
+/// While it runs, METIS takes SIGTERM and SIGABRT for its own errors, and it restores their handlers only in
+/// part. This passes a SIGTERM on to the program, and starts over if the program lives on.
+int with_own_signals(const auto& call_metis) {
+  struct sigaction on_terminate{}, on_abort{};
+  sigaction(SIGTERM, nullptr, &on_terminate);
+  sigaction(SIGABRT, nullptr, &on_abort);
+  for (int attempt = 0;; ++attempt) {
+    const int status = call_metis();
+    sigaction(SIGTERM, &on_terminate, nullptr);
+    sigaction(SIGABRT, &on_abort, nullptr);
+    if (status != METIS_ERROR || attempt == kMostSignals) return status;
+    std::raise(SIGTERM);
+  }
+}
+
 std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
   DualGraph graph(mesh);
   std::array<idx_t, METIS_NOPTIONS> options{};
@@ -43,9 +61,10 @@ std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
   idx_t constraints = 1, cut = 0;
   std::vector<idx_t> owners(count);
   const auto method = parts <= 8 ? METIS_PartGraphRecursive : METIS_PartGraphKway;
-  const int status =
-      method(&count, &constraints, graph.starts.data(), graph.edges.data(), graph.weights.data(), nullptr,
-             nullptr, &parts, nullptr, nullptr, options.data(), &cut, owners.data());
+  const int status = with_own_signals([&] {
+    return method(&count, &constraints, graph.starts.data(), graph.edges.data(), graph.weights.data(),
+                  nullptr, nullptr, &parts, nullptr, nullptr, options.data(), &cut, owners.data());
+  });
   if (status != METIS_OK)
     throw RunError(complaint("METIS", fmt::format("cannot cut {} elements into {} parts", count, parts),
                              "give rank 0 more memory, or use a coarser mesh at a higher order"));

@@ -40,7 +40,7 @@ class Cutter {
   /// By vertex: the last part that used it, and its number there.
   std::vector<std::pair<int, std::int32_t>> vertices_;
   // By part.
-  std::vector<Memberships> boundaries_, interfaces_, regions_;
+  std::vector<Memberships> boundaries_, interfaces_, interface_backs_, regions_;
 };
 
 }  // namespace opflow

@@ -42,6 +42,7 @@ struct Bounds {
   Point upper{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
 
   Bounds() = default;
+  explicit Bounds(const Point& point) : lower(point), upper(point) {}
   Bounds(int dimension, const std::array<Point, 4>& corners) {
     for (int k = 0; k <= dimension; ++k) include(corners[k]);
   }
@@ -53,9 +54,34 @@ struct Bounds {
     }
   }
 
+  void include(const Bounds& other) {
+    include(other.lower);
+    include(other.upper);
+  }
+
+  Bounds widened(double by) const {
+    Bounds wider(lower - Point{by, by, by});
+    wider.include(upper + Point{by, by, by});
+    return wider;
+  }
+
+  bool holds(const Point& point) const {
+    for (int axis = 0; axis < 3; ++axis)
+      if (!(lower[axis] <= point[axis] && point[axis] <= upper[axis])) return false;
+    return true;
+  }
+
+  bool meets(const Bounds& other) const {
+    for (int axis = 0; axis < 3; ++axis)
+      if (lower[axis] > other.upper[axis] || upper[axis] < other.lower[axis]) return false;
+    return true;
+  }
+
   Point extent() const { return upper - lower; }
+  /// Of the largest coordinate.
+  double magnitude() const { return std::max(std::ranges::max(upper), -std::ranges::min(lower)); }
   /// A generous bound on the round-off in a coordinate within these bounds.
-  double round_off() const { return 2e-15 * std::max(std::ranges::max(upper), -std::ranges::min(lower)); }
+  double round_off() const { return 2e-15 * magnitude(); }
   /// Mesh generators place nodes by iteration, so a straight line within these bounds may stray this far.
   double straightness() const { return 1e-8 * length(extent()) + round_off(); }
 };

@@ -1,0 +1,226 @@
+// Each boundary face gets two probes. One lies just outside it, and meets an element only at a seam. The
+// other lies inside its own element, and meets another only in an overlap. Every overlap is found so, since
+// the region that is covered most often is bounded by boundary faces.
+#include <opflow/core/mesh/contacts.hpp>
+
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include <opflow/core/mesh/checks.hpp>
+#include <opflow/core/mesh/curved.hpp>
+#include <opflow/core/mesh/geometry.hpp>
+#include <opflow/core/mesh/shapes.hpp>
+
+namespace opflow {
+namespace {
+
+using namespace points;
+
+// In barycentric coordinates.
+/// How deep the inner probe lies, and how far from the face's rim. A shallower overlap counts as a seam.
+constexpr double kDepth = 0.01;
+/// How far the outer probe stays from the rim, so that it misses the other side of a sharp trailing edge.
+constexpr double kMargin = 0.05;
+/// Closes the cracks that round-off opens between elements.
+constexpr double kSlack = 1e-10;
+
+/// A convex polygon, a segment or a point. An element's four faces can cut a triangle to seven corners.
+struct Polygon {
+  std::array<Point, 7> corners;
+  int count = 0;
+
+  void add(const Point& corner) {
+    if (count < std::ssize(corners)) corners[count++] = corner;
+  }
+};
+
+/// A flat face's is a copy of it, and a curved face has several that are points.
+struct Probe {
+  const Facet* facet;
+  bool is_inner;
+  int count;
+  std::array<Point, 3> corners;
+};
+
+/// Rows of barycentric coordinates, for each face: the outer probe's corners and centre, then the inner
+/// one's.
+Matrix probe_places(int dimension) {
+  const int each = dimension + 1;
+  Matrix places(2 * each * each, each);
+  for (int row = 0; row < places.rows; ++row) {
+    const int face = row / (2 * each), corner = row % each;
+    const bool is_inner = row / each % 2 == 1;
+    const double depth = is_inner ? kDepth : 0;
+    const double margin = corner == dimension ? (1 - depth) / dimension : is_inner ? kDepth : kMargin;
+    places(row, face) = depth;
+    for (int k = 0; k < dimension; ++k)
+      places(row, face_vertex(face, k)) = k == corner ? 1 - depth - (dimension - 1) * margin : margin;
+  }
+  return places;
+}
+
+std::vector<Probe> make_probes(const MeshDescription& mesh, std::int64_t curved, const Surface& surface) {
+  const int dimension = mesh.dimension, each = dimension + 1;
+  const Matrix places = probe_places(dimension);
+  const CurvedMap map(dimension, mesh.geometric_order, places);
+  std::vector<Probe> probes;
+  probes.reserve(2 * surface.facets().size());
+  for (const Facet& facet : surface.facets()) {
+    const int element = facet.number / each, face = facet.number % each;
+    const std::array<Point, 4> corners = mesh.corners(element);
+    for (const bool is_inner : {false, true}) {
+      const int first = (2 * face + int{is_inner}) * each;
+      const double lift = is_inner ? 0 : facet.tolerance();
+      if (element < curved) {
+        for (int row = first; row < first + each; ++row) {
+          const MapSample sample = map.at(nodes_of(mesh, element), row);
+          const Point outward = sample.face_vector(dimension, face);
+          probes.push_back({&facet, is_inner, 1, {sample.position + lift / length(outward) * outward}});
+        }
+        continue;
+      }
+      Probe& probe = probes.emplace_back(Probe{&facet, is_inner, dimension, {}});
+      for (int i = 0; i < dimension; ++i) {
+        Point offset = lift * facet.normal;
+        for (int k = 1; k <= dimension; ++k)
+          offset = offset + places(first + i, k) * (corners[k] - corners[0]);
+        probe.corners[i] = corners[0] + offset;
+      }
+    }
+  }
+  return probes;
+}
+
+std::vector<Bounds> boxes_of(const std::vector<Probe>& probes) {
+  std::vector<Bounds> boxes(probes.size());
+  for (std::size_t i = 0; i < probes.size(); ++i)
+    for (int k = 0; k < probes[i].count; ++k) boxes[i].include(probes[i].corners[k]);
+  return boxes;
+}
+
+/// The space that an element takes up.
+class Body {
+ public:
+  Body(const MeshDescription& mesh, std::int64_t element, const Bends* bends)
+      : mesh_(mesh), corners_(mesh.corners(element)), bounds_(mesh.dimension, corners_) {
+    const ElementGeometry geometry = simplex_geometry(mesh.dimension, corners_);
+    for (int k = 0; k < mesh.dimension; ++k) {
+      gradients_[k + 1] = geometry.metric[k];
+      gradients_[0] = gradients_[0] - geometry.metric[k];
+    }
+    if (!bends) return;
+    nodes_ = nodes_of(mesh, element);
+    for (int i = 0; i < std::ssize(nodes_); ++i) {
+      // Between its nodes, an element bulges a little further than at them.
+      const Point straight = bends->straight_position(corners_, i), bulge = 1.5 * (nodes_[i] - straight);
+      bounds_.include(straight + bulge);
+      for (int k = 0; k <= mesh.dimension; ++k) bulges_[k] = std::max(bulges_[k], -dot(gradients_[k], bulge));
+    }
+  }
+
+  /// The faces' planes rule out most of the box around a long, slanted element.
+  bool may_meet(const Bounds& box) const {
+    if (!bounds_.meets(box)) return false;
+    for (int k = 0; k <= mesh_.dimension; ++k) {
+      Point deepest = box.lower;
+      for (int axis = 0; axis < 3; ++axis)
+        if (gradients_[k][axis] > 0) deepest[axis] = box.upper[axis];
+      if (depth(k, deepest) < 0) return false;
+    }
+    return true;
+  }
+
+  /// A point of the probe that lies in the element.
+  std::optional<Point> meet(const Probe& probe) const {
+    Polygon rest;
+    for (int k = 0; k < probe.count; ++k) rest.add(probe.corners[k]);
+    for (int k = 0; k <= mesh_.dimension && rest.count > 0; ++k) rest = clipped(rest, k);
+    if (rest.count == 0) return std::nullopt;
+    Point offset{};
+    for (int k = 1; k < rest.count; ++k) offset = offset + (rest.corners[k] - rest.corners[0]);
+    const Point centre = rest.corners[0] + 1.0 / rest.count * offset;
+    return nodes_.empty() || curves_around(centre) ? std::optional(centre) : std::nullopt;
+  }
+
+ private:
+  double barycentric(int k, const Point& point) const {
+    return (k == 0 ? 1 : 0) + dot(gradients_[k], point - corners_[0]);
+  }
+  /// Negative beyond the plane that holds in face k.
+  double depth(int k, const Point& point) const { return barycentric(k, point) + bulges_[k] + kSlack; }
+
+  Polygon clipped(const Polygon& polygon, int face) const {
+    Polygon inside;
+    for (int k = 0; k < polygon.count; ++k) {
+      const Point &from = polygon.corners[k], &to = polygon.corners[(k + 1) % polygon.count];
+      const double here = depth(face, from), there = depth(face, to);
+      if (here >= 0) inside.add(from);
+      if ((here < 0) != (there < 0)) inside.add(from + here / (here - there) * (to - from));
+    }
+    return inside;
+  }
+
+  bool curves_around(const Point& point) const {
+    Matrix place(1, mesh_.dimension + 1);
+    for (int k = 0; k <= mesh_.dimension; ++k) place(0, k) = barycentric(k, point);
+    return invert_map(mesh_.geometric_order, nodes_, point, place) &&
+           std::ranges::min(place.values) > -kSlack;
+  }
+
+  const MeshDescription& mesh_;
+  std::array<Point, 4> corners_;
+  Bounds bounds_;
+  /// Of the barycentric coordinates.
+  std::array<Point, 4> gradients_{};
+  /// Empty if the element is straight.
+  std::span<const Point> nodes_;
+  std::array<double, 4> bulges_{};
+};
+
+/// Visits the elements that may meet a box. Most runs of consecutive elements are far from all.
+void for_each_body_near(const BoxTree& tree, const MeshDescription& mesh, std::int64_t curved,
+                        const auto& visit) {
+  constexpr std::int64_t kRun = 16;
+  const Bends bends(mesh.dimension, mesh.geometric_order);
+  for (std::int64_t element = 0; element < curved; ++element) visit(element, Body(mesh, element, &bends));
+  for (std::int64_t first = curved, count = mesh.element_count(); first < count; first += kRun) {
+    const std::int64_t end = std::min(first + kRun, count), each = mesh.dimension + 1;
+    Bounds run;
+    for (std::int64_t i = first * each; i < end * each; ++i) run.include(mesh.vertices[mesh.elements[i]]);
+    if (!tree.any([&](const Bounds& box) { return run.meets(box); }, [](std::size_t) { return true; }))
+      continue;
+    for (std::int64_t element = first; element < end; ++element) visit(element, Body(mesh, element, nullptr));
+  }
+}
+
+}  // namespace
+
+std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t curved, const Surface& surface) {
+  const std::vector<Probe> probes = make_probes(mesh, curved, surface);
+  const BoxTree tree(boxes_of(probes));
+  std::vector<Contact> contacts;
+  std::unordered_set<const Facet*> known;
+  for_each_body_near(tree, mesh, curved, [&](std::int64_t element, const Body& body) {
+    const auto try_probe = [&](std::size_t i) {
+      const Probe& probe = probes[i];
+      const std::int64_t owner = probe.facet->number / (mesh.dimension + 1);
+      if (owner == element || (!probe.is_inner && known.contains(probe.facet))) return;
+      const std::optional<Point> place = body.meet(probe);
+      if (!place) return;
+      const Facet* grazing = surface.grazing_at(*place);
+      if (probe.is_inner && !grazing)
+        reject(mesh,
+               fmt::format("elements {} and {} overlap at {}", tag_of(mesh, owner), tag_of(mesh, element),
+                           place_text(mesh.dimension, *place)),
+               "cut one part out of the other with Gmsh's BooleanDifference, or fuse them with "
+               "BooleanFragments");
+      const Facet* facet = grazing ? grazing : probe.facet;
+      if (known.insert(facet).second) contacts.push_back({facet, *place});
+    };
+    tree.for_each([&](const Bounds& box) { return body.may_meet(box); }, try_probe);
+  });
+  return contacts;
+}
+
+}  // namespace opflow

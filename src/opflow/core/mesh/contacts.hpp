@@ -1,0 +1,17 @@
+// Where the boundary of a mesh runs into its elements.
+#pragma once
+
+#include <opflow/core/mesh/surface.hpp>
+
+namespace opflow {
+
+/// A point of a boundary face that has an element on its outer side too.
+struct Contact {
+  const Facet* facet;
+  Point place;
+};
+
+/// At most one for each facet. The first `curved` elements are curved. Refuses parts that overlap.
+std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t curved, const Surface& surface);
+
+}  // namespace opflow

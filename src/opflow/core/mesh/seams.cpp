@@ -1,0 +1,110 @@
+#include <opflow/core/mesh/seams.hpp>
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/checks.hpp>
+#include <opflow/core/mesh/contacts.hpp>
+
+namespace opflow {
+namespace {
+
+using namespace points;
+
+/// Sorts faces into seams by the boundaries that they are in.
+class SeamList {
+ public:
+  SeamList(MeshData& data, Seam::Cause cause) : data_(data), cause_(cause) {}
+
+  bool is_named(const Facet& facet) { return !boundaries_of(facet).empty(); }
+
+  void add(const Facet& facet, const Facet* opposite, const Point& place) {
+    std::set<std::int32_t> boundaries = boundaries_of(facet);
+    if (opposite) boundaries.merge(boundaries_of(*opposite));
+    const auto [known, is_new] = positions_.emplace(boundaries, data_.seams.size());
+    if (is_new) data_.seams.push_back({cause_, place, {boundaries.begin(), boundaries.end()}});
+  }
+
+ private:
+  std::set<std::int32_t> boundaries_of(const Facet& facet) {
+    // Most meshes have no seam, and never ask.
+    if (memberships_.empty())
+      for (std::int32_t i = 0; i < std::ssize(data_.boundaries); ++i)
+        for (const std::int64_t face : data_.boundaries[i].members) memberships_.emplace(face, i);
+    std::set<std::int32_t> found;
+    for (auto [entry, end] = memberships_.equal_range(facet.number); entry != end; ++entry)
+      found.insert(entry->second);
+    return found;
+  }
+
+  MeshData& data_;
+  Seam::Cause cause_;
+  std::unordered_multimap<std::int64_t, std::int32_t> memberships_;
+  std::map<std::set<std::int32_t>, std::size_t> positions_;
+};
+
+/// For each corner of a facet, that of the other which is the same point but for round-off.
+std::optional<std::array<int, 3>> same_corners(const Facet& facet, const Facet& other) {
+  const double tolerance = Bounds(facet.corners[0]).round_off() + 1e-8 * facet.width;
+  std::array<int, 3> found{};
+  for (int k = 0; k < facet.corner_count; ++k) {
+    const std::optional<int> corner = other.corner_at(facet.corners[k], tolerance);
+    if (!corner || std::count(found.begin(), found.begin() + k, *corner) > 0) return std::nullopt;
+    found[k] = *corner;
+  }
+  return found;
+}
+
+/// Without a name no condition can make a crack of them, so they are a seam of doubled nodes.
+void join_unnamed_twins(const MeshDescription& mesh, const Surface& surface, SeamList& seams,
+                        Connectivity& connectivity) {
+  std::int64_t pairs = 0;
+  Point place{};
+  for (const Facet& facet : surface.facets()) {
+    const Facet* other = surface.opposite(facet, facet.centre());
+    const auto corners = other ? same_corners(facet, *other) : std::nullopt;
+    if (!corners || seams.is_named(facet) || seams.is_named(*other)) continue;
+    if (connectivity.join(facet.number, other->number, *corners) && pairs++ == 0) place = facet.centre();
+  }
+  if (pairs > 0)
+    log_warning(complaint(mesh.source,
+                          fmt::format("{} pairs of faces have doubled nodes, as at {}, and are joined", pairs,
+                                      place_text(mesh.dimension, place)),
+                          "for a crack, put its faces in a physical group and give that a condition"));
+}
+
+}  // namespace
+
+std::string describe(const Seam& seam, int dimension) {
+  const std::string place = place_text(dimension, seam.place);
+  if (seam.cause == Seam::Cause::Periodic)
+    return fmt::format("a periodic side has faces that the other side lacks, as at {}", place);
+  return fmt::format("the mesh has a seam of doubled or hanging nodes, as at {}", place);
+}
+
+void close_seams(const MeshDescription& mesh, Connectivity& connectivity, MeshData& data) {
+  const Surface surface(mesh, connectivity);
+  std::vector<Contact> contacts = find_contacts(mesh, data.curved_count, surface);
+  for (const Facet& facet : surface.facets())
+    if (surface.faces_sliver(facet)) contacts.push_back({&facet, facet.centre()});
+  if (contacts.empty()) return;
+
+  SeamList seams(data, Seam::Cause::Contact);
+  join_unnamed_twins(mesh, surface, seams, connectivity);
+  for (const auto& [facet, place] : contacts)
+    if (connectivity.is_boundary(facet->number)) seams.add(*facet, surface.opposite(*facet, place), place);
+}
+
+void add_periodic_seams(const MeshDescription& mesh, std::span<const std::int32_t> faces, MeshData& data) {
+  SeamList seams(data, Seam::Cause::Periodic);
+  for (const std::int32_t face : faces) {
+    const Facet facet(mesh, face);
+    seams.add(facet, nullptr, facet.centre());
+  }
+}
+
+}  // namespace opflow

@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/checks.hpp>
+#include <opflow/io/mesh/gmsh_periodic.hpp>
 #include <opflow/io/mesh/tag_index.hpp>
 
 namespace opflow {
@@ -38,6 +40,7 @@ void merge_repeats(GmshFile::Elements& elements) {
       continue;
     }
     merged.tags.push_back(elements.tags[element]);
+    merged.entities.push_back(elements.entities[element]);
     std::ranges::copy(nodes_of(element), std::back_inserter(merged.nodes));
   }
   for (auto& [number, members] : merged.groups)
@@ -87,15 +90,12 @@ void add_faces(const GmshFile& file, const TagIndex& index, MeshDescription& mes
                   "version 2.2 loses its groups under -save_all: save without that option, or as 4.1"));
 }
 
-void add_periodic_sides(const GmshFile& file, const TagIndex& index, MeshDescription& mesh) {
-  for (const auto& pairs : file.periodic[mesh.dimension - 1]) {
-    PeriodicSide& side = mesh.periodic.emplace_back();
-    for (const auto& [node, master] : pairs) {
-      // Gmsh also lists the pairs of parts that it did not save.
-      const auto from = index.find(node), to = index.find(master);
-      if (from && to) side.emplace_back(*from, *to);
-    }
-  }
+void require_all_partitions(const GmshFile& file, const MeshDescription& mesh) {
+  const std::set<int>& here = file.partitions[mesh.dimension];
+  // Version 2.2 does not count the partitions, so only its name may give the first of several away.
+  if (here.size() == 1 && (file.partition_count > 1 || file.name.ends_with("_1.msh")))
+    reject(mesh, fmt::format("the file holds only partition {} of a mesh", *here.begin()),
+           "save the whole mesh in one file, without -part_split; opflow cuts it among the ranks itself");
 }
 
 }  // namespace
@@ -116,6 +116,7 @@ MeshDescription describe(GmshFile file) {
   GmshFile::Elements& elements = domain_elements(file);
   MeshDescription mesh{
       .source = file.name, .dimension = elements.type->dimension, .vertices = std::move(file.points)};
+  require_all_partitions(file, mesh);
   if (mesh.dimension < file.geometry_dimension)
     log_warning(complaint(
         mesh.source,

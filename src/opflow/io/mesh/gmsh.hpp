@@ -2,6 +2,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 
 #include <opflow/core/mesh/description.hpp>
 #include <opflow/io/mesh/gmsh_elements.hpp>
@@ -14,10 +16,31 @@ struct GmshFile {
     const GmshType* type = nullptr;
     std::vector<std::uint64_t> tags;
     std::vector<std::uint64_t> nodes;
+    std::vector<int> entities;
     /// By physical tag: positions in `tags`.
     std::map<int, std::vector<std::int64_t>> groups;
     /// The tags of elements that were listed again, each with the tag of its first listing.
     std::map<std::uint64_t, std::uint64_t> repeats;
+  };
+
+  /// A point, curve, surface or volume of the geometry. Only version 4.1 has them.
+  struct Entity {
+    /// Ranges in `node_tags`, of the nodes inside it.
+    std::vector<std::pair<std::size_t, std::size_t>> nodes;
+    /// Entities of one dimension less.
+    std::set<int> boundary;
+  };
+
+  struct Periodic {
+    /// 4 × 4, row by row.
+    using Map = std::array<double, 16>;
+
+    int entity = 0;
+    int master = 0;
+    /// From the master to the entity.
+    std::optional<Map> map;
+    /// Nodes with their masters: all, some or none.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> pairs;
   };
 
   /// One that is parsed only when it is asked for. It refers to the file's contents.
@@ -38,8 +61,11 @@ struct GmshFile {
   std::vector<Point> points;
   std::array<Elements, 4> elements;
   std::array<std::map<int, std::string>, 4> group_names;
-  /// For each periodic entity, its nodes with their masters.
-  std::array<std::vector<std::vector<std::pair<std::uint64_t, std::uint64_t>>>, 4> periodic;
+  std::array<std::map<int, Entity>, 4> entities;
+  std::array<std::vector<Periodic>, 4> periodic;
+  /// The partitions that have elements here, and how many the mesh has at least.
+  std::array<std::set<int>, 4> partitions;
+  std::uint64_t partition_count = 0;
   /// The sections of views and of their interpolation schemes.
   std::vector<Section> views;
 };

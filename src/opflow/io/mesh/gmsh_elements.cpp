@@ -98,7 +98,9 @@ const GmshType& gmsh_type(int number, const Scanner& in) {
         fmt::format(
             "the mesh has {} (element type {}), but only segments, triangles and tetrahedra are supported",
             shape, number),
-        "mesh without quadrilaterals and hexahedra: remove Recombine, and set Mesh.RecombineAll = 0");
+        "mesh without quadrilaterals and hexahedra: set Quads = 0 in a BoundaryLayer field, remove "
+        "Recombine, "
+        "and set Mesh.RecombineAll and Mesh.SubdivisionAlgorithm to 0");
   in.refuse(fmt::format("element type {} is not a segment, triangle or tetrahedron of order 1 to 4", number),
             "mesh with -order 4 or less, Mesh.SecondOrderIncomplete = 0 and no Recombine");
 }

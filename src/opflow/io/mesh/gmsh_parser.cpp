@@ -21,6 +21,14 @@ void make_room(std::vector<T>& list, std::size_t more) {
   if (list.size() + more > list.capacity()) list.reserve(std::max(list.size() + more, 2 * list.size()));
 }
 
+/// The entity of the geometry that a block of nodes or elements lies in. In a partitioned file, the block's
+/// own entity is only a piece of that.
+struct BlockOwner {
+  int dimension = 0;
+  int entity = 0;
+  std::vector<int> groups = {};
+};
+
 class GmshParser {
  public:
   explicit GmshParser(Scanner in) : in_(std::move(in)) { file_.name = in_.name(); }
@@ -43,7 +51,7 @@ class GmshParser {
 
  private:
   bool read_section(std::string_view section) {
-    if (section == "$NOD") refuse_version("1");
+    if (section == "$NOD") refuse_version("1", /*is_old=*/true);
     if (section == "$MeshFormat")
       read_format();
     else if (section == "$PhysicalNames")
@@ -69,16 +77,18 @@ class GmshParser {
     return version_;
   }
 
-  [[noreturn]] void refuse_version(std::string_view version) const {
+  [[noreturn]] void refuse_version(std::string_view version, bool is_old) const {
     in_.refuse(fmt::format("MSH version {} is not supported; 2.2 and 4.1 are", excerpt(version)),
-               "convert the file: gmsh FILE -save -format msh41 -o NEW.msh");
+               is_old ? "convert the file: gmsh FILE -save -format msh41 -o NEW.msh"
+                      : "save it as version 4.1 in the program that wrote it");
   }
 
   void read_format() {
-    const std::string_view version = in_.word();
-    if (version != "4.1" && version != "2.2" && version != "2.1" && version != "2.0" && version != "2")
-      refuse_version(version);
-    version_ = version[0] - '0';
+    const std::string_view word = in_.peek();
+    const auto version = in_.number<double>();
+    if (version != 4.1 && !(version >= 2 && version <= 2.2))
+      refuse_version(word, version >= 1 && version <= 4);
+    version_ = static_cast<int>(version);
     file_.repeats_elements = version_ == 2;
     file_.binary = integer() != 0;
     const int size = integer();
@@ -113,8 +123,8 @@ class GmshParser {
     return value;
   }
 
-  /// The sign only says that the entity was listed in reverse.
-  int group() { return std::abs(std::max(integer(), -INT32_MAX)); }
+  /// Of a group or an entity. The sign only says that an entity was listed in reverse.
+  int unsigned_tag() { return std::abs(std::max(integer(), -INT32_MAX)); }
 
   template <class T>
   void skip(std::size_t numbers) {
@@ -124,7 +134,7 @@ class GmshParser {
   void read_names() {
     for (std::size_t left = count(3); left > 0; --left) {
       auto& names = file_.group_names[dimension()];
-      const int number = group();
+      const int number = unsigned_tag();
       if (std::string name = in_.quoted_line(); !name.empty()) names[number] = std::move(name);
     }
   }
@@ -139,16 +149,26 @@ class GmshParser {
   }
 
   /// Reads the nodes, which come last in every version.
-  void add_element(GmshFile::Elements& elements, std::uint64_t element, std::span<const int> groups) {
+  void add_element(GmshFile::Elements& elements, std::uint64_t element, int entity,
+                   std::span<const int> groups) {
     for (const int number : groups)
       if (number != 0) elements.groups[number].push_back(std::ssize(elements.tags));
     elements.tags.push_back(element);
+    elements.entities.push_back(entity);
     for (int i = 0; i < elements.type->nodes; ++i) elements.nodes.push_back(tag());
   }
 
-  void read_node_pairs(int entity_dimension) {
-    auto& pairs = file_.periodic[entity_dimension].emplace_back(count(2));
-    for (auto& [node, master] : pairs) {
+  /// `map_size` reads how many numbers the map has.
+  void read_periodic_entity(const auto& map_size) {
+    GmshFile::Periodic& periodic = file_.periodic[dimension()].emplace_back();
+    periodic.entity = unsigned_tag();
+    periodic.master = unsigned_tag();
+    if (const std::size_t size = map_size(); size == std::tuple_size_v<GmshFile::Periodic::Map>)
+      for (double& entry : periodic.map.emplace()) entry = in_.number<double>();
+    else
+      skip<double>(size);
+    periodic.pairs.resize(count(2));
+    for (auto& [node, master] : periodic.pairs) {
       node = tag();
       master = tag();
     }
@@ -181,23 +201,32 @@ class GmshParser {
       if (run > left) in_.refuse("there are more elements than announced");
       for (std::size_t i = 0; i < run; ++i, --left) {
         const std::uint64_t element = file_.binary ? tag() : text_tag;
-        const int number = labels > 0 ? group() : 0;
-        skip<std::int32_t>(labels > 0 ? labels - 1 : 0);
-        add_element(elements, element, {&number, 1});
+        const int group = labels > 0 ? unsigned_tag() : 0, entity = labels > 1 ? unsigned_tag() : 0;
+        if (labels > 2) read_partitions_2(labels - 2, elements.type->dimension);
+        add_element(elements, element, entity, {&group, 1});
       }
     }
   }
 
-  void read_periodic_2() {
-    for (std::size_t left = count(4); left > 0; --left) {
-      const int entity_dimension = dimension();
-      skip<std::int32_t>(2);
-      if (in_.peek() == "Affine") {
-        in_.word();
-        skip<double>(16);
-      }
-      read_node_pairs(entity_dimension);
+  /// A count, the element's own partition, and with a minus those that have it as a ghost.
+  void read_partitions_2(std::size_t labels, int element_dimension) {
+    const int partitions = integer();
+    for (std::size_t i = 1; i < labels; ++i) {
+      const int partition = unsigned_tag();
+      // Other programs put labels of their own here.
+      if (partitions + std::int64_t{1} != static_cast<std::int64_t>(labels)) continue;
+      if (i == 1) file_.partitions[element_dimension].insert(partition);
+      file_.partition_count = std::max<std::uint64_t>(file_.partition_count, partition);
     }
+  }
+
+  void read_periodic_2() {
+    for (std::size_t left = count(4); left > 0; --left)
+      read_periodic_entity([&] {
+        if (in_.peek() != "Affine") return 0;
+        in_.word();
+        return 16;
+      });
   }
 
   // Version 4.1.
@@ -206,7 +235,7 @@ class GmshParser {
     if (has_elements_) in_.refuse("entities must come before $Elements");
     begin_data();
     if (partitioned) {
-      tag();                             // the number of partitions
+      file_.partition_count = tag();
       skip<std::int32_t>(2 * count(2));  // ghost entities
     }
     const std::array counts{count(5), count(9), count(9), count(9)};
@@ -217,21 +246,29 @@ class GmshParser {
   }
 
   void read_entity(int entity_dimension, bool partitioned) {
-    std::vector<int>& groups = entity_groups_[entity_dimension][integer()];
-    const int parent_dimension = partitioned ? dimension() : entity_dimension;
+    const int entity = integer();
+    BlockOwner& owner = owners_[entity_dimension][entity] = {entity_dimension, entity};
     if (partitioned) {
-      skip<std::int32_t>(1);         // the parent
-      skip<std::int32_t>(count(1));  // the partitions
+      owner.dimension = dimension();
+      owner.entity = integer();
+      for (std::size_t left = count(1); left > 0; --left)
+        file_.partitions[entity_dimension].insert(integer());
     }
     skip<double>(entity_dimension == 0 ? 3 : 6);
-    groups.resize(count(1));
-    if (groups.size() > kMaxGroupsPerEntity)
-      in_.refuse(fmt::format("an entity is in {} physical groups", groups.size()),
+    owner.groups.resize(count(1));
+    if (owner.groups.size() > kMaxGroupsPerEntity)
+      in_.refuse(fmt::format("an entity is in {} physical groups", owner.groups.size()),
                  fmt::format("put it in at most {}", kMaxGroupsPerEntity));
-    for (int& number : groups) number = group();
+    for (int& number : owner.groups) number = unsigned_tag();
     // A cut between partitions carries the groups of what it cuts.
-    if (parent_dimension != entity_dimension) groups.clear();
-    if (entity_dimension > 0) skip<std::int32_t>(count(1));  // its boundary
+    if (owner.dimension != entity_dimension) owner.groups.clear();
+    for (std::size_t left = entity_dimension > 0 ? count(1) : 0; left > 0; --left)
+      if (const int part = unsigned_tag(); !partitioned)
+        file_.entities[entity_dimension][entity].boundary.insert(part);
+  }
+
+  const BlockOwner& owner_of(int entity_dimension, int entity) {
+    return owners_[entity_dimension].try_emplace(entity, BlockOwner{entity_dimension, entity}).first->second;
   }
 
   /// Reads a section of blocks. `read_block` returns how many entries it found.
@@ -251,9 +288,11 @@ class GmshParser {
   void read_nodes_4() {
     read_blocks([&] {
       const int entity_dimension = dimension();
-      skip<std::int32_t>(1);
+      const BlockOwner& owner = owner_of(entity_dimension, integer());
       const int parameters = integer() != 0 ? entity_dimension : 0;
       const std::size_t nodes = count(4);
+      const std::size_t first = file_.node_tags.size();
+      file_.entities[owner.dimension][owner.entity].nodes.emplace_back(first, first + nodes);
       for (std::size_t i = 0; i < nodes; ++i) file_.node_tags.push_back(tag());
       for (std::size_t i = 0; i < nodes; ++i) {
         file_.points.push_back(point());
@@ -265,25 +304,21 @@ class GmshParser {
 
   void read_elements_4() {
     read_blocks([&] {
-      auto& entities = entity_groups_[dimension()];
-      const std::vector<int>& groups = entities[integer()];
+      const int entity_dimension = dimension();
+      const BlockOwner& owner = owner_of(entity_dimension, integer());
+      const int entity = owner.dimension == entity_dimension ? owner.entity : 0;
       const GmshType& type = gmsh_type(integer(), in_);
       const std::size_t size = count(1 + type.nodes);
       GmshFile::Elements& elements = elements_of(type);
       make_room(elements.nodes, size * type.nodes);
-      for (std::size_t i = 0; i < size; ++i) add_element(elements, tag(), groups);
+      for (std::size_t i = 0; i < size; ++i) add_element(elements, tag(), entity, owner.groups);
       return size;
     });
   }
 
   void read_periodic_4() {
     begin_data();
-    for (std::size_t left = count(5); left > 0; --left) {
-      const int entity_dimension = dimension();
-      skip<std::int32_t>(2);
-      skip<double>(count(1));  // the transform, which the nodes' positions tell as well
-      read_node_pairs(entity_dimension);
-    }
+    for (std::size_t left = count(5); left > 0; --left) read_periodic_entity([&] { return count(1); });
   }
 
   Scanner in_;
@@ -291,8 +326,8 @@ class GmshParser {
   int version_ = 0;
   bool wide_sizes_ = true;
   bool has_elements_ = false;
-  /// By dimension and entity: its physical tags.
-  std::array<std::map<int, std::vector<int>>, 4> entity_groups_;
+  /// By dimension and entity.
+  std::array<std::map<int, BlockOwner>, 4> owners_;
 };
 
 }  // namespace

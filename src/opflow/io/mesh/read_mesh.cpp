@@ -1,5 +1,8 @@
 #include <opflow/io/mesh/read_mesh.hpp>
 
+#include <algorithm>
+#include <cctype>
+
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/mesh/partition.hpp>
@@ -10,6 +13,12 @@
 namespace opflow {
 namespace {
 
+bool has_extension(std::string name, std::initializer_list<std::string_view> extensions) {
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return std::ranges::any_of(extensions,
+                             [&](std::string_view extension) { return name.ends_with(extension); });
+}
+
 [[noreturn]] void refuse_format(std::string_view contents, const std::string& name) {
   const auto refusal = [&](std::string_view cause, std::string_view fix) {
     return InputError(complaint(name, cause, fix));
@@ -18,12 +27,18 @@ namespace {
   if (contents.starts_with("\x1f\x8b")) throw refusal("the file is compressed", "unpack it with gunzip");
   if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff"))
     throw refusal("the file is UTF-16 text", "save it as UTF-8");
-  if (name.ends_with(".geo"))
+  if (has_extension(name, {".geo", ".step", ".stp", ".iges", ".igs", ".brep", ".stl"}))
     throw refusal("this is a geometry, not a mesh", "mesh it with gmsh -2 or gmsh -3");
   if (name.ends_with(".toml"))
     throw refusal("this is a case, not a mesh", "give the file that its mesh.file names");
+  if (trimmed(contents).starts_with('('))
+    throw refusal("this is Ansys Fluent's format, which shares the extension .msh with Gmsh's",
+                  R"(save it in Gmsh's; meshio writes Fluent's unless it is given file_format="gmsh22")");
+  const bool gmsh_reads_it = has_extension(name, {".unv", ".mesh", ".vtk", ".bdf", ".nas", ".med", ".cgns"});
   throw refusal("this is neither a Gmsh file nor a Gambit neutral file",
-                "convert it: gmsh FILE -save -format msh41 -o NEW.msh");
+                gmsh_reads_it
+                    ? "convert it: gmsh FILE -save -format msh41 -o NEW.msh"
+                    : "save it in one of those, or try meshio convert --output-format gmsh22 FILE NEW.msh");
 }
 
 MeshDescription describe(std::string_view contents, const std::string& name) {

@@ -56,7 +56,11 @@ void require_same_collectives(const Communicator& ranks, const std::string& coll
 }  // namespace
 
 TypeContext type_context(const Discretization& dg, const Fields& arguments) {
-  TypeContext context{dg.mesh().dimension(), dg.precision(), {}, true, dg.order()};
+  TypeContext context{.dimension = dg.mesh().dimension(),
+                      .precision = dg.precision(),
+                      .complete = true,
+                      .order = dg.order(),
+                      .makes_fields = true};
   for (const auto& [name, field] : arguments)
     context.arguments[name] = {argument_type(field, dg.precision()), fmt::format("argument '{}'", name)};
   return context;

@@ -89,6 +89,7 @@ TEST_CASE("a literal adapts to its partner") {
       {"int8 + 32 * 32", "int32"},
       {"int8 + 2^31", "int64"},
       {"float32 + 5000", "float32"},
+      {"float32 * 200000000000", "float32"},
       {"uint8 + true", "uint8"},
   });
 }
@@ -138,6 +139,8 @@ TEST_CASE("reals with no other partner take the precision") {
                            "avg(int8)",
                            "sum(0.5)",
                            "keep(0.5, 'k')",
+                           "keep(where(bool, 1, 2), 'k')",
+                           "minimum(1)",
                            "length([int8, int8])"})
     check_dtypes({{text, to_string(precision)}}, precision);
   check_dtypes({{"grad(complex128)", to_string(complex_of(precision))}}, precision);
@@ -160,7 +163,6 @@ TEST_CASE("integers, bools, complex numbers and users' dtypes stay what they are
       {"sum(uint8)", "int64"},
       {"sum(float32)", "float32"},
       {"maximum(int8)", "int8"},
-      {"minimum(1)", "int32"},
       {"any(p < 0)", "bool"},
       {"in_region('a')", "bool"},
       {"abs(complex64)", "float32"},
@@ -175,6 +177,24 @@ TEST_CASE("integers, bools, complex numbers and users' dtypes stay what they are
       {"maximum(complex64)", "maximum needs real numbers"},
       {"annotate(p, float32)", "cast(p, \"float32\")"},
   });
+}
+
+TEST_CASE("a whole number without a dtype widens until it is real, and adapts to its partner") {
+  check_dtypes(
+      {
+          {"where(bool, 7800, 1000) * 5900", "int32"},
+          {"where(bool, 7800, 1000) * 5900^2", "int64"},
+          {"bool * 7800 * 5900 * 5900", "int64"},
+          {"where(bool, 7800, 1000)^5", "float32"},
+          {"sum(bool) * sum(bool)", "float32"},
+          {"where(bool, 1, 2^40) % 2", "int64"},
+          {"where(bool, 1, 2^40) * float32", "float32"},
+          {"sum(bool) * float32", "float32"},
+          {"where(bool, 1, 2) + int8", "int32"},
+          {"(bool + int32) * 5900^2 * 5900^2", "int32"},
+          {"cast(bool, int32) * 5900 * 5900 * 5900", "int32"},
+      },
+      DType::Float32);
 }
 
 TEST_CASE("operands are converted to the dtype that they meet in") {

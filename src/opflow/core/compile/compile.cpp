@@ -27,7 +27,7 @@ Compiled compile(const NamedExprs& results, const Types& types, const std::set<s
 
 Type stored_type(const Inferred& inferred, DType precision) {
   Type type = inferred.type;
-  if (inferred.literal && is_real(*type.dtype)) type.dtype = precision;
+  if (inferred.stored_as_real || (inferred.literal && is_real(*type.dtype))) type.dtype = precision;
   if (inferred.literal && is_complex(*type.dtype)) type.dtype = complex_of(precision);
   return type;
 }

@@ -17,13 +17,24 @@ namespace {
 /// Integer literals below this adapt to any partner.
 constexpr long double kSmallInteger = 1024;
 constexpr long double kBoundOnOrder = 32;
+/// Of a sum over a mesh, on all ranks together.
+constexpr long double kMostTerms = 0x1p44L;
 
 bool is_whole(DType dtype) { return dtype == DType::Bool || is_integer(dtype); }
 DType integer_holding(long double bound) { return bound < 0x1p31L ? DType::Int32 : DType::Int64; }
 
 Numbers real_literal() { return {DType::Float64, true}; }
-Numbers integer_literal(long double bound) { return {DType::Int64, true, {}, bound}; }
-Numbers truth(bool literal) { return {DType::Bool, literal, {}, literal ? 1.0L : 0.0L}; }
+Numbers whole_number(DType dtype, long double bound) {
+  return {.dtype = dtype, .untyped = true, .bound = bound};
+}
+Numbers integer_literal(long double bound) {
+  return {.dtype = DType::Int64, .literal = true, .untyped = true, .bound = bound};
+}
+Numbers truth(bool literal) { return {DType::Bool, literal}; }
+
+/// In arithmetic a bool is an untyped 0 or 1.
+bool is_bounded(const Numbers& value) { return value.untyped || value.dtype == DType::Bool; }
+long double bound_of(const Numbers& value) { return value.dtype == DType::Bool ? 1 : value.bound; }
 
 Numbers of_literal(const Attribute& value) {
   if (std::holds_alternative<bool>(value)) return truth(true);
@@ -42,33 +53,36 @@ Numbers passed_on(Numbers operand) {
   return operand;
 }
 
-/// The result of arithmetic on `operands`. If they are literal integers, it is at most `bound`.
-Numbers arithmetic(const Numbers& operands, long double bound) {
-  if (!is_whole(operands.dtype)) return converting(operands);
-  if (operands.literal) return converting(bound < 0x1p63L ? integer_literal(bound) : real_literal());
-  return converting({operands.dtype == DType::Bool ? DType::Int32 : operands.dtype});
-}
-
-std::optional<std::int64_t> natural_exponent(const Expr& exponent) {
-  const Expr* e = &exponent;
-  while (e->op() == Op::Annotate) e = &e->operand(0);
-  const auto* value = e->op() == Op::Literal ? std::get_if<std::int64_t>(&e->attribute()) : nullptr;
-  return value && *value >= 0 ? std::optional(*value) : std::nullopt;
-}
-
 bool needs_real_numbers(Function f) {
   using enum Function;
   return f == FloorDivide || f == Modulo || f == Min || f == Max || f == Floor || f == Ceil ||
          (f >= Less && f <= GreaterEqual) || f == Cbrt || f == Atan2 || f == Hypot || f == Complex;
 }
 
-/// Whether the result has the dtype of the first operand, unless that is a literal.
+/// Whether the result is its operand, or some entries of it, in memory.
+bool holds_operand(Op op) {
+  using enum Op;
+  return op == Maximum || op == Minimum || op == Keep || op == Store || op == Field || op == ElementMaximum ||
+         op == ElementMinimum || op == NodalValues;
+}
+
+/// Whether the result has the dtype of the first operand, unless that is a literal or untyped.
 bool keeps_dtype(Op op) {
   using enum Op;
   return op == Annotate || op == Index || op == Transpose || op == Interior || op == Exterior ||
-         op == OnBoundary || op == Maximum || op == Minimum || op == Keep || op == Store || op == Field ||
-         op == Expect || op == OnQuadrature || op == ElementMaximum || op == ElementMinimum ||
-         op == NodalValues;
+         op == OnBoundary || op == Expect || op == OnQuadrature || holds_operand(op);
+}
+
+const Expr& without_annotations(const Expr& annotated) {
+  const Expr* e = &annotated;
+  while (e->op() == Op::Annotate) e = &e->operand(0);
+  return *e;
+}
+
+std::optional<std::int64_t> natural_exponent(const Expr& exponent) {
+  const Expr& e = without_annotations(exponent);
+  const auto* value = e.op() == Op::Literal ? std::get_if<std::int64_t>(&e.attribute()) : nullptr;
+  return value && *value >= 0 ? std::optional(*value) : std::nullopt;
 }
 
 /// The operands that must be bool.
@@ -104,15 +118,28 @@ class DTypeRules final : public Propagation<Numbers> {
     const Node& n = node(i);
     for (const int condition : conditions(n)) impose(condition, {DType::Bool});
     if (n.op() == Op::Annotate)
-      if (const auto& asserted = n.attribute().as<Type>().dtype) impose(n.operands[0], {*asserted});
+      if (const auto& asserted = n.attribute().as<Type>().dtype) require(n.operands[0], *asserted);
     if (!fact(i)) return;
     const DType result = fact(i)->dtype;
     const Function* f = std::get_if<Function>(&n.attribute());
     // An int32 could also be what arithmetic has made of a bool.
     const bool negates = n.op() == Op::Jump || (f && *f == Function::Negate);
-    if (keeps_dtype(n.op()) || (negates && result != DType::Int32)) impose(n.operands[0], {result});
+    if (holds_operand(n.op()) && result == precision_ && may_be_untyped(n.operands[0])) return;
+    if (keeps_dtype(n.op()) || (negates && result != DType::Int32)) require(n.operands[0], result);
     if (result == DType::Bool && (n.op() == Op::Stack || (f && *f == Function::Where)))
       for (const int operand : n.operands) impose(operand, {result});
+  }
+
+  bool may_be_untyped(int i) const { return without_annotations(node(i).expr).op() != Op::Input; }
+
+  void require(int i, DType dtype) {
+    impose(i, {.dtype = dtype,
+               .undecided = (dtype == DType::Int32 || dtype == DType::Int64) && may_be_untyped(i)});
+  }
+
+  bool is_decided(int i) const { return fact(i) && !fact(i)->undecided; }
+  bool all_decided(const Node& n) const {
+    return std::ranges::all_of(n.operands, [&](int i) { return is_decided(i); });
   }
 
   std::optional<Numbers> forward(int i) override {
@@ -140,8 +167,8 @@ class DTypeRules final : public Propagation<Numbers> {
     }
     if (!is_value(n.op())) return std::nullopt;
     if (is_geometry_op(n.op())) return Numbers{precision_};
-    if (is_tensor_op(n.op())) return all_known(n.operands) ? std::optional(tensor_algebra(n)) : std::nullopt;
-    return fact(n.operands[0]) ? std::optional(of_one_operand(n)) : std::nullopt;
+    if (is_tensor_op(n.op())) return all_decided(n) ? std::optional(tensor_algebra(n)) : std::nullopt;
+    return is_decided(n.operands[0]) ? std::optional(of_one_operand(n)) : std::nullopt;
   }
 
   std::optional<Numbers> of_input(const Node& n) const {
@@ -151,8 +178,14 @@ class DTypeRules final : public Propagation<Numbers> {
 
   std::optional<Numbers> of_call(const Node& n) const {
     const auto dtype =
-        call_type(n, [&](int a) { return fact(a) ? Type(held(*fact(a)).dtype) : Type(); }, precision_).dtype;
+        call_type(
+            n, [&](int a) { return is_decided(a) ? Type(argument_dtype(*fact(a))) : Type(); }, precision_)
+            .dtype;
     return dtype ? std::optional(Numbers{*dtype}) : std::nullopt;
+  }
+
+  DType argument_dtype(const Numbers& value) const {
+    return (value.literal ? varying(value) : held(value)).dtype;
   }
 
   std::optional<Numbers> annotated(const Node& n) const {
@@ -169,10 +202,10 @@ class DTypeRules final : public Propagation<Numbers> {
 
   std::optional<Numbers> pointwise(const Node& n) const {
     const auto f = n.attribute().as<Function>();
-    if (!all_known(n.operands)) return is_predicate(f) ? std::optional(truth(false)) : std::nullopt;
+    if (!all_decided(n)) return is_predicate(f) ? std::optional(truth(false)) : std::nullopt;
     if (f == Function::Where) {
       const Numbers choices = common(n, std::span(n.operands).subspan(1));
-      return converting(fact(n.operands[0])->literal ? choices : held(choices));
+      return converting(fact(n.operands[0])->literal ? choices : varying(choices));
     }
     if (needs_real_numbers(f))
       for (const int operand : n.operands) check_not_complex(n, operand);
@@ -197,7 +230,7 @@ class DTypeRules final : public Propagation<Numbers> {
   }
 
   long double pointwise_bound(const Node& n) const {
-    const long double a = fact(n.operands.front())->bound, b = fact(n.operands.back())->bound;
+    const long double a = bound_of(*fact(n.operands.front())), b = bound_of(*fact(n.operands.back()));
     switch (n.attribute().as<Function>()) {
       case Function::Add:
       case Function::Subtract: return a + b;
@@ -215,7 +248,7 @@ class DTypeRules final : public Propagation<Numbers> {
     const Numbers operands = common(n, n.operands);
     if (n.op() == Op::Stack) return converting(operands);
     if (n.op() == Op::Length) return magnitude(fractional(operands));
-    const long double a = fact(n.operands.front())->bound, b = fact(n.operands.back())->bound;
+    const long double a = bound_of(*fact(n.operands.front())), b = bound_of(*fact(n.operands.back()));
     const std::optional<Shape>& last = shapes_[n.operands.back()];
     const int terms = !last ? kMostEntries : last->rank() == 0 ? 1 : last->extents[0];
     switch (n.op()) {
@@ -235,15 +268,14 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::OnBoundary:
       case Op::OnQuadrature:
       case Op::Expect: return a;
-      case Op::Jump: return arithmetic(a, 2 * a.bound);
+      case Op::Jump: return arithmetic(a, 2 * bound_of(a));
       case Op::Avg: return fractional(a);
       case Op::Keep:
       case Op::Store:
       case Op::NodalValues:
       case Op::Field: return held(a);
       case Op::ElementSum:
-      case Op::Sum:
-        return converting(is_whole(a.dtype) && a.dtype != DType::UInt64 ? Numbers{DType::Int64} : held(a));
+      case Op::Sum: return total(a);
       case Op::ElementMaximum:
       case Op::ElementMinimum:
       case Op::Maximum:
@@ -258,16 +290,39 @@ class DTypeRules final : public Propagation<Numbers> {
     }
   }
 
+  /// The result of arithmetic on `operands`. If they are bounded, it is at most `bound`.
+  Numbers arithmetic(const Numbers& operands, long double bound) const {
+    if (!is_bounded(operands)) return converting(operands);
+    if (bound >= 0x1p63L) return fractional(operands);
+    if (operands.literal) return converting(integer_literal(bound));
+    return converting(whole_number(std::max(operands.dtype, integer_holding(bound)), bound));
+  }
+
+  Numbers total(const Numbers& terms) const {
+    if (!is_bounded(terms))
+      return converting(is_integer(terms.dtype) && terms.dtype != DType::UInt64 ? Numbers{DType::Int64}
+                                                                                : held(terms));
+    Numbers sum = arithmetic(whole_number(DType::Int64, bound_of(terms)), kMostTerms * bound_of(terms));
+    sum.count = terms.dtype == DType::Bool;
+    return sum;
+  }
+
   /// The dtype that `operands` meet in. It is literal if all of them are.
   Numbers common(const Node& n, std::span<const int> operands) const {
     Numbers literals{DType::Bool, true};
     std::optional<int> widest;
-    DType dtype = DType::Bool;
+    DType dtype = DType::Bool, untyped = DType::Bool;
+    long double bound = 0;
     for (const int operand : operands) {
       const Numbers& next = *fact(operand);
+      bound = std::max(bound, bound_of(next));
       if (next.literal) {
         literals.dtype = std::max(literals.dtype, next.dtype);
-        literals.bound = std::max(literals.bound, next.bound);
+        literals.bound = std::max(literals.bound, bound_of(next));
+        continue;
+      }
+      if (next.untyped) {
+        untyped = std::max(untyped, next.dtype);
         continue;
       }
       const std::optional<DType> promoted = promote(dtype, next.dtype);
@@ -277,13 +332,17 @@ class DTypeRules final : public Propagation<Numbers> {
       if (!widest || *promoted != dtype) widest = operand;
       dtype = *promoted;
     }
-    return widest ? Numbers{with_literals(dtype, literals)} : literals;
+    if (!widest && untyped == DType::Bool)
+      return literals.dtype == DType::Int64 ? integer_literal(bound) : literals;
+    const DType met = with_literals(is_whole(dtype) ? *promote(dtype, untyped) : dtype, literals);
+    return dtype == DType::Bool && is_integer(met) ? whole_number(met, bound) : Numbers{met};
   }
 
   DType with_literals(DType partner, const Numbers& literals) const {
     if (is_complex(literals.dtype) && partner < DType::Complex64)
       return complex_of(is_whole(partner) ? precision_ : partner);
-    if (literals.dtype == DType::Float64 && is_whole(partner)) return precision_;
+    if (!is_whole(partner)) return partner;
+    if (literals.dtype == DType::Float64) return precision_;
     const bool counts_as_integer =
         literals.bound >= kSmallInteger || (partner == DType::Bool && literals.dtype == DType::Int64);
     return counts_as_integer ? *promote(partner, integer_holding(literals.bound)) : partner;
@@ -303,10 +362,17 @@ class DTypeRules final : public Propagation<Numbers> {
   }
 
   /// A literal that has to stand on its own takes a dtype.
-  Numbers held(const Numbers& value) const {
-    if (!value.literal || value.dtype == DType::Bool) return {value.dtype};
+  Numbers varying(const Numbers& value) const {
+    if (!value.literal) return value;
+    if (value.untyped) return whole_number(integer_holding(value.bound), value.bound);
     if (is_complex(value.dtype)) return {complex_of(precision_)};
-    return {value.dtype == DType::Int64 ? integer_holding(value.bound) : precision_};
+    return {is_real(value.dtype) ? precision_ : value.dtype};
+  }
+
+  /// A value in memory. There an untyped one is a real: it may be interpolated, or be the infinity that is
+  /// the least of no values.
+  Numbers held(const Numbers& value) const {
+    return value.untyped && !value.count ? Numbers{precision_} : varying(value);
   }
 
   void check_condition(const Node& n, int a) const {

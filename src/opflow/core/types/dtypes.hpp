@@ -10,8 +10,15 @@ struct Numbers {
   DType dtype;
   bool literal = false;
   std::optional<DType> operand_dtype;
-  /// Of literal integers and bools: no entry has a greater magnitude.
+  /// A whole number that is made of literals and bools, so that nobody has asked for its integer dtype. It is
+  /// an integer only as long as `bound` shows that it cannot overflow, and then becomes a real.
+  bool untyped = false;
+  /// Of an untyped number: no entry has a greater magnitude.
   long double bound = 0;
+  /// An untyped sum of bools. It stays an int64 in memory, since float32 counts only to 2^24.
+  bool count = false;
+  /// A use has told its dtype, but not whether it is untyped, so nothing follows from it yet.
+  bool undecided = false;
 
   bool operator==(const Numbers&) const = default;
 };

@@ -27,7 +27,13 @@ Types infer_types(const NamedExprs& results, const TypeContext& context) {
     inferred.type.dtype = dtypes[i]->dtype;
     inferred.literal = dtypes[i]->literal;
     inferred.operand_dtype = dtypes[i]->operand_dtype;
+    inferred.stored_as_real = context.makes_fields && dtypes[i]->untyped && !dtypes[i]->count;
   }
+  // A user's kernel takes an integer literal as one, to go with its integer arrays.
+  for (const auto& [e, inferred] : types)
+    if (e.op() == Op::Call)
+      for (const Expr& argument : e.operands())
+        types.at(argument).stored_as_real &= !types.at(argument).literal;
   return types;
 }
 

@@ -24,6 +24,8 @@ struct TypeContext {
   bool complete = false;
   /// Of the polynomials.
   std::optional<int> order;
+  /// Whether the results become fields, and not values within a user's kernel.
+  bool makes_fields = false;
 };
 
 struct Inferred {
@@ -32,6 +34,8 @@ struct Inferred {
   bool literal = false;
   /// The dtype that operands are converted to before the operation; a condition stays a bool.
   std::optional<DType> operand_dtype;
+  /// A whole number with no dtype of the user's, in a field. Whatever reads it cannot know that it is small.
+  bool stored_as_real = false;
 };
 
 /// The types of one graph's nodes. In a complete context, every part of each value's type is known.

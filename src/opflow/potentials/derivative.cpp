@@ -100,7 +100,7 @@ class Differentiation {
       case Complex: return linear_rule(e);
       case Multiply: return product_rule(e);
       case Divide: return (rate(a) - e * rate(b)) / b;
-      case Modulo: return rate(a) - floor(a / b) * rate(b);
+      case Modulo: return rate(a) - floor_divide(a, b) * rate(b);
       case Power: return b * pow(a, b - 1) * rate(a) + e * log(a) * rate(b);
       case Min: return where(a < b, rate(a), rate(b));
       case Max: return where(a > b, rate(a), rate(b));

@@ -38,11 +38,47 @@ std::string in_pieces(std::string_view function, int arity, int width, int piece
   return fmt::format("(T)({})", fmt::join(calls, ", "));
 }
 
-}  // namespace
+/// `left f right` in an integer type T, wrapped around. C defines that only for unsigned types, and it
+/// promotes a narrow scalar to a signed one.
+std::string wrapped(std::string_view left, Function f, std::string_view right, const code::Type& type) {
+  if (type.width == 1)
+    return fmt::format("(T)(({0}){1} {2} ({0}){3})", size_of(type.dtype) == 8 ? "ulong" : "uint", left,
+                       name(f), right);
+  return fmt::format("as_T(as_{0}T({1}) {2} as_{0}T({3}))", is_signed(type.dtype) ? "u" : "", left, name(f),
+                     right);
+}
 
-std::optional<std::string> function_body(Function f, const code::Type& type) {
+/// Whether the remainder r of a division by b has the wrong sign, so that the quotient was rounded up.
+constexpr std::string_view kRoundedUp = "(r != (T)0) & ((r < (T)0) != (b < (T)0))";
+
+constexpr std::string_view kSign = "return a > (T)0 ? (T)1 : a < (T)0 ? (T)-1 : a;";
+
+std::optional<std::string> integer_body(Function f, const code::Type& type) {
+  const std::string minus_a = wrapped("(T)0", Function::Subtract, "a", type);
+  switch (f) {
+    case Function::Negate: return fmt::format("return {};", minus_a);
+    case Function::Add:
+    case Function::Subtract:
+    case Function::Multiply: return fmt::format("return {};", wrapped("a", f, "b", type));
+    case Function::Sign: return std::string(kSign);
+    case Function::Abs: return fmt::format("return a < (T)0 ? {} : a;", minus_a);
+    case Function::FloorDivide:
+      if (is_unsigned(type.dtype)) return "return b == (T)0 ? b : a / (b == (T)0 ? (T)1 : b);";
+      return fmt::format(
+          "const T d = (b == (T)0) | (b == (T)-1) ? (T)1 : b, r = a % d;\n"
+          "  return b == (T)0 ? b : b == (T)-1 ? {} : a / d - ({} ? (T)1 : (T)0);",
+          minus_a, kRoundedUp);
+    case Function::Modulo:
+      if (is_unsigned(type.dtype)) return "return a % (b == (T)0 ? (T)1 : b);";
+      return fmt::format(
+          "const T r = a % ((b == (T)0) | (b == (T)-1) ? (T)1 : b);\n  return r + ({} ? b : (T)0);",
+          kRoundedUp);
+    default: return std::nullopt;
+  }
+}
+
+std::optional<std::string> real_body(Function f, const code::Type& type) {
   const DType dtype = type.dtype;
-  const bool real = is_real(dtype);
   switch (f) {
     // In PoCL 3.1, some values spoil other lanes: a zero in pow of eight doubles, a large angle among floats,
     // and many in fmod, which can also hang.
@@ -55,25 +91,26 @@ std::optional<std::string> function_body(Function f, const code::Type& type) {
       if (dtype != DType::Float32 || type.width == 1) return std::nullopt;
       return fmt::format("if (all(fabs(a) < 0x1p23f)) return {}(a);\n  return {};", name(f),
                          in_pieces(name(f), 1, type.width, 1));
-    case Function::Min: return real ? "return (a < b) | (a != a) ? a : b;" : std::optional<std::string>();
-    case Function::Max: return real ? "return (a > b) | (a != a) ? a : b;" : std::optional<std::string>();
-    case Function::Sign: return "return a > (T)0 ? (T)1 : a < (T)0 ? (T)-1 : a;";
-    case Function::Abs: return real ? std::optional<std::string>() : "return a < (T)0 ? -a : a;";
+    case Function::Min: return "return (a < b) | (a != a) ? a : b;";
+    case Function::Max: return "return (a > b) | (a != a) ? a : b;";
+    case Function::Sign: return std::string(kSign);
     case Function::FloorDivide:
-      if (real) return "return floor(a / b);";
-      if (is_unsigned(dtype)) return "return b == (T)0 ? b : a / (b == (T)0 ? (T)1 : b);";
-      return "const T d = (b == (T)0) | (b == (T)-1) ? (T)1 : b, q = a / d, r = a % d;\n"
-             "  return b == (T)0 ? b : b == (T)-1 ? -a : (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? q - (T)1 "
-             ": q;";
+      return fmt::format(
+          "const T r = {};\n"
+          "  const T q = (a - r) / b - ({} ? (T)1 : (T)0), whole = floor(q);\n"
+          "  return b == (T)0 ? a / b : q - whole > (T)0.5f ? whole + (T)1 : whole;",
+          in_pieces("fmod", 2, type.width, 1), kRoundedUp);
     case Function::Modulo:
-      if (is_unsigned(dtype)) return "return a % (b == (T)0 ? (T)1 : b);";
-      if (real)
-        return fmt::format("const T r = {};\n  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;",
-                           in_pieces("fmod", 2, type.width, 1));
-      return "const T r = a % ((b == (T)0) | (b == (T)-1) ? (T)1 : b);\n"
-             "  return (r != (T)0) & ((r < (T)0) != (b < (T)0)) ? r + b : r;";
+      return fmt::format("const T r = {};\n  return {} ? r + b : r;", in_pieces("fmod", 2, type.width, 1),
+                         kRoundedUp);
     default: return std::nullopt;
   }
+}
+
+}  // namespace
+
+std::optional<std::string> function_body(Function f, const code::Type& type) {
+  return is_real(type.dtype) ? real_body(f, type) : integer_body(f, type);
 }
 
 std::string define_function(std::string_view name, const std::string& type, std::size_t parameters,

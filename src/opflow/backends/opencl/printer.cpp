@@ -44,6 +44,10 @@ std::string_view infix(Function f) {
 
 std::string_view builtin(Function f) {
   switch (f) {
+    case Function::Negate: return "negate";
+    case Function::Add: return "add";
+    case Function::Subtract: return "subtract";
+    case Function::Multiply: return "multiply";
     case Function::FloorDivide: return "floor_divide";
     case Function::Modulo: return "modulo";
     case Function::Power: return "pow";
@@ -154,8 +158,9 @@ class Printer {
     if (f == Function::Where)
       return fmt::format("{} ? {} : {}", resize_mask(operand(in[0]), DType::Bool, dtype, width),
                          operand(in[1]), operand(in[2]));
+    if (const auto body = term->is_index ? std::nullopt : function_body(f, in.back()->type))
+      return helper(builtin(f), *body, in);
     if (f == Function::Negate || f == Function::Not) return (f == Function::Not ? "!" : "-") + operand(in[0]);
-    if (const auto body = function_body(f, in.back()->type)) return helper(builtin(f), *body, in);
     const std::string text = infix(f).empty()
                                  ? call(builtin(f), in)
                                  : fmt::format("{} {} {}", operand(in[0]), infix(f), operand(in[1]));

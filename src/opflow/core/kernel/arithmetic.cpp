@@ -114,6 +114,17 @@ T floored(T remainder, T divisor) {
   return remainder != T{} && (remainder < T{}) != (divisor < T{}) ? T(remainder + divisor) : remainder;
 }
 
+/// The quotient that goes with the floored remainder. floor(a / b) is one more where a / b rounds up to a
+/// whole number, as 1 / 0.1 does.
+template <std::floating_point T>
+T floored_quotient(T a, T b) {
+  if (b == 0) return a / b;
+  const T remainder = std::fmod(a, b);
+  const T nearly_whole = (a - remainder) / b - T(floored(remainder, b) != remainder);
+  const T whole = std::floor(nearly_whole);
+  return nearly_whole - whole > T(0.5) ? whole + 1 : whole;
+}
+
 template <std::floating_point T>
 void compute_as(Function f, std::span<Word> out, const Operands& in) {
   const auto run = [&](auto op) { each<T>(out, in, op); };
@@ -124,7 +135,7 @@ void compute_as(Function f, std::span<Word> out, const Operands& in) {
     case Function::Subtract: return run([](T a, T b) { return a - b; });
     case Function::Multiply: return run([](T a, T b) { return a * b; });
     case Function::Divide: return run([](T a, T b) { return a / b; });
-    case Function::FloorDivide: return run([](T a, T b) { return std::floor(a / b); });
+    case Function::FloorDivide: return run([](T a, T b) { return floored_quotient(a, b); });
     case Function::Modulo: return run([](T a, T b) { return floored(std::fmod(a, b), b); });
     case Function::Power: return run([](T a, T b) { return std::pow(a, b); });
     case Function::Abs: return run([](T a) { return std::abs(a); });

@@ -22,7 +22,7 @@ Term arithmetic(Function f, const Term& a, const Term& b) {
   const bool takes_second = !a->type.pointer && !is_wide(a) && (integer(a) || is_wide(b));
   const Type& type = takes_second ? b->type : a->type;
   if (integer(a) && integer(b)) return literal(kernel::compute(f, type.dtype, a->literal, b->literal), type);
-  return Term({Kind::Apply, type, {a, b}, f});
+  return Term({.kind = Kind::Apply, .type = type, .operands = {a, b}, .function = f, .is_index = true});
 }
 
 /// Equal for equal terms.

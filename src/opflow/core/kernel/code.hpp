@@ -52,6 +52,8 @@ class Term {
     Function function = {};
     kernel::Word literal = {};
     std::string name;
+    /// Whether an Apply is known not to overflow, which lets a compiler simplify addresses and loops.
+    bool is_index = false;
   };
 
   Term(int literal);
@@ -77,7 +79,8 @@ Term unaligned(const Term& pointer, int width);
 Term group_id(int axis = 0);
 Term local_id(int axis = 0);
 
-// Index and pointer arithmetic. Literals fold, and an int32 with an int64 is an int64.
+// Index and pointer arithmetic, which must not overflow. Literals fold, and an int32 with an int64 is an
+// int64.
 Term operator+(const Term& a, const Term& b);
 Term operator-(const Term& a, const Term& b);
 Term operator*(const Term& a, const Term& b);

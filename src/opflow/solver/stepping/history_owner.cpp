@@ -4,8 +4,11 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/fingerprint.hpp>
 #include <opflow/solver/stepping/integrator.hpp>
 
 namespace opflow {
@@ -14,6 +17,9 @@ namespace {
 // In the history: fingerprints of what it was made for, and of the operator that the state has been through.
 constexpr const char* kOwner = "method";
 constexpr const char* kAfterStage = "after stage";
+// Only in a checkpoint: a fingerprint of the origin, and the earlier of the two times that it was taken at.
+constexpr const char* kSavedOrigin = "surroundings";
+constexpr const char* kSampleTime = "sample time";
 
 /// With the boundary conditions, which the text of an expression leaves out.
 std::string describe(const NamedExprs& results) {
@@ -42,14 +48,6 @@ std::string describe(const std::vector<std::string>& inputs, const Fields& argum
   return text;
 }
 
-/// A whole number that a double holds exactly. Checkpoints store it, so it is FNV-1a and not std::hash, which
-/// differs between libraries.
-double fingerprint(const std::string& text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
-  return static_cast<double>(hash % (std::uint64_t{1} << 53));
-}
-
 bool bears(const Fields& history, const char* mark, double value) {
   return history.contains(mark) && history.at(mark).values() == std::vector{value};
 }
@@ -65,32 +63,90 @@ bool agree_where_shared(const Fields& a, const Fields& b) {
   });
 }
 
+bool calls_out(const NamedExprs& rates) {
+  return std::ranges::any_of(postorder(values_of(rates)),
+                             [](const Expr& e) { return e.op() == Op::HostCall || e.op() == Op::Call; });
+}
+
+/// What the text of the rates does not tell. A host function or a kernel is known only by what it gives, so
+/// rates that call one are sampled: at the state's time, and at `earlier`.
+std::string describe_values(const HistoryOrigin& origin, const State& state, double earlier) {
+  const Mesh& mesh = state.discretization().mesh();
+  std::string text;
+  for (const std::string& name : input_names(values_of(origin.rates)))
+    if (const auto given = origin.arguments.find(name);
+        given != origin.arguments.end() && !is_number(given->second))
+      text += fmt::format("{} = {}\n", name, fingerprint(given->second, mesh));
+  if (!calls_out(origin.rates)) return text;
+
+  const BoundOperator rates = StateAccess::bind(state, origin.rates, origin.arguments);
+  for (const double time : {state.time(), earlier})
+    for (const auto& [name, rate] :
+         evaluate_once(rates, merged(StateAccess::arguments(state, origin.arguments), {{"t", time}})))
+      text += fmt::format("rate of {} = {}\n", name, fingerprint(rate, mesh));
+  return text;
+}
+
+/// A checkpoint fits any mesh with its elements, however they are glued and named.
+std::string describe_groups(const Mesh& mesh) {
+  const auto total = [&](std::int64_t own) { return sum_over_ranks(mesh.communicator(), own); };
+  const auto is_open = [&](std::int64_t face) { return mesh.is_boundary(face); };
+  std::string text = fmt::format("{} periodic\n", mesh.periodic_pairs());
+  for (const auto& [name, faces] : mesh.boundaries())
+    text += fmt::format("{}: {} faces\n", name, total(std::ranges::count_if(faces, is_open)));
+  for (const auto& [name, elements] : mesh.regions())
+    text += fmt::format("{}: {} elements\n", name, total(std::ssize(elements)));
+  return text;
+}
+
+/// Takes the marks of history_to_save() out of the state, and tells whether `now` would have left the same.
+bool matches_saved_origin(State& state, const HistoryOrigin& now) {
+  Fields& history = StateAccess::history(state);
+  const auto mark = history.extract(kSavedOrigin), time = history.extract(kSampleTime);
+  const std::string values = describe_values(now, state, time ? time.mapped().value() : state.time());
+  if (!mark) return values.empty();  // Release 0.1 left none.
+  return mark.mapped().value() == fingerprint(values + describe_groups(state.discretization().mesh()));
+}
+
 }  // namespace
+
+Fields history_to_save(State state) {
+  Fields history = StateAccess::history(state);
+  const HistoryOrigin* origin = StateAccess::origin(state).get();
+  if (!origin || history.empty()) return history;
+  const auto steps = static_cast<double>(std::max<std::int64_t>(state.step() - origin->step, 1));
+  const double step_before = state.time() - (state.time() - origin->time) / steps;
+  if (calls_out(origin->rates)) history.emplace(kSampleTime, step_before);
+  const std::string values = describe_values(*origin, state, step_before);
+  history.emplace(kSavedOrigin, fingerprint(values + describe_groups(state.discretization().mesh())));
+  return history;
+}
 
 HistoryOwner::HistoryOwner(const Method& method, const PackedEquation& equation, const Operator& rates) {
   if (const std::optional<Operator>& after_stage = method.impl().after_stage)
     after_stage_ = fingerprint(describe(after_stage->results()));
-  const NamedExprs by_field = equation.packing().rates_by_field(rates);
-  rates_ = values_of(by_field);
+  rates_ = equation.packing().rates_by_field(rates);
   description_ =
       fmt::format("{} {} {} {} {} {}", method.name(), method.impl().details, equation.is_adaptive(),
-                  after_stage_.value_or(0), to_string(equation.packing().type()), describe(by_field));
-  inputs_ = input_names(rates_);
+                  after_stage_.value_or(0), to_string(equation.packing().type()), describe(rates_));
+  inputs_ = input_names(values_of(rates_));
 }
 
 bool HistoryOwner::needs_after_stage(const State& state) const {
   return after_stage_ && !bears(StateAccess::history(state), kAfterStage, *after_stage_);
 }
 
-void HistoryOwner::adopt(State& state, const Fields& arguments, bool trusts_arrays) const {
+void HistoryOwner::adopt(State& state, const Fields& arguments) const {
   Fields& history = StateAccess::history(state);
   std::shared_ptr<const HistoryOrigin>& origin = StateAccess::origin(state);
-  const bool is_same_origin =
-      origin ? origin->rates == rates_ && agree_where_shared(origin->arguments, arguments) : trusts_arrays;
+  const HistoryOrigin now{rates_, arguments, state.time(), state.step()};
   const double owner = fingerprint(description_ + describe(inputs_, arguments));
-  if (!is_same_origin || !bears(history, kOwner, owner)) history = {{kOwner, owner}};
+  const bool is_ours = bears(history, kOwner, owner) &&
+                       (origin ? origin->rates == rates_ && agree_where_shared(origin->arguments, arguments)
+                               : matches_saved_origin(state, now));
+  if (!is_ours) history = {{kOwner, owner}};
   if (after_stage_) history.insert_or_assign(kAfterStage, *after_stage_);
-  origin = std::make_shared<const HistoryOrigin>(HistoryOrigin{rates_, arguments});
+  origin = std::make_shared<const HistoryOrigin>(now);
 }
 
 }  // namespace opflow

@@ -5,12 +5,18 @@
 
 namespace opflow {
 
-/// What the fingerprints in a history cannot tell apart: host functions, kernels and arrays. No checkpoint
-/// can hold it.
+/// What a history was made with in this process, where host functions, kernels and arrays are known by their
+/// identity.
 struct HistoryOrigin {
-  std::vector<Expr> rates;
+  NamedExprs rates;
   Fields arguments;
+  /// Of the state when it was adopted.
+  double time;
+  std::int64_t step;
 };
+
+/// Collective. The history as a checkpoint holds it: with fingerprints in the place of its origin.
+Fields history_to_save(State state);
 
 /// Knows a history by fingerprints, which are numbers in it and so pass through checkpoints.
 class HistoryOwner {
@@ -19,12 +25,12 @@ class HistoryOwner {
 
   /// Whether the method has an after_stage that `state` has not been through.
   bool needs_after_stage(const State& state) const;
-  /// Drops a history that another method, equation or argument has left, and signs the rest.
-  /// One from a checkpoint is kept only if `trusts_arrays` to be those that it was made with.
-  void adopt(State& state, const Fields& arguments, bool trusts_arrays) const;
+  /// Collective. Drops a history that another method, equation, argument or mesh has left, and signs the
+  /// rest.
+  void adopt(State& state, const Fields& arguments) const;
 
  private:
-  std::vector<Expr> rates_;
+  NamedExprs rates_;
   std::optional<double> after_stage_;
   /// All that a history depends on, but for the arguments among `inputs_`.
   std::string description_;

@@ -153,7 +153,7 @@ struct Stepper::Impl {
           "an element's mean breaks a constraint");
       StateAccess::packed(state) = next["state"];
     }
-    compiled->owner->adopt(state, arguments, /*trusts_arrays=*/!has_new_arguments);
+    compiled->owner->adopt(state, arguments);
   }
 
   Trial try_step(const State& state, Timeline& timeline, RunReport& report) {
@@ -243,8 +243,6 @@ struct Stepper::Impl {
   StepSize step_size;
   Fields arguments;
   std::optional<Compiled> compiled;
-  /// Since it was made.
-  bool has_new_arguments = false;
   bool is_running = false;
 };
 
@@ -282,7 +280,6 @@ void Stepper::set_arguments(const Fields& changed) {
   impl_->require_idle();
   if (!replace_arguments(impl_->arguments, changed, "Stepper")) impl_->compiled.reset();
   if (impl_->compiled && impl_->compiled->estimator) impl_->compiled->estimator->set_arguments(changed);
-  impl_->has_new_arguments = true;
 }
 
 Explanation Stepper::explain(const State& state) {

@@ -80,6 +80,13 @@ struct JsonValue {
   Json operator()(const auto& value) const { return value; }
 };
 
+std::string change_table(const std::vector<LoggedChange>& changes) {
+  std::vector<Cells> rows{{"before step", "name", "was"}};
+  for (const LoggedChange& change : changes)
+    rows.push_back({std::to_string(change.step), change.name, std::visit(Spelling(), change.before)});
+  return aligned(rows);
+}
+
 std::string warning_table(const std::vector<LoggedWarning>& warnings) {
   constexpr std::size_t kMostShown = 20;
   const std::size_t left_out = warnings.size() - std::min(warnings.size(), kMostShown);
@@ -155,6 +162,7 @@ std::string to_text(const LogReader& log) {
     constants.push_back({name, value ? std::visit(Spelling(), *value) : "(a Python object)"});
   const std::vector<LoggedWarning> warnings = log.warnings();
   return aligned(quantity_rows(log)) + "\n" + aligned(constants) +
+         (log.changes().empty() ? "" : "\n" + change_table(log.changes())) +
          (warnings.empty() ? "" : "\n" + warning_table(warnings));
 }
 
@@ -165,7 +173,8 @@ std::string to_csv(const LogReader& log) {
 }
 
 std::string to_json(const LogReader& log) {
-  Json quantities = Json::array(), constants = Json::object(), warnings = Json::array();
+  Json quantities = Json::array(), constants = Json::object(), changes = Json::array(),
+       warnings = Json::array();
   for (const Quantity& quantity : log.quantities())
     quantities.push_back({{"name", quantity.name},
                           {"unit", or_null(quantity.unit)},
@@ -173,9 +182,16 @@ std::string to_json(const LogReader& log) {
                           {"description", quantity.description}});
   for (const auto& [name, value] : log.constants())
     if (value) constants[name] = std::visit(JsonValue(), *value);
+  for (const LoggedChange& change : log.changes())
+    changes.push_back(
+        {{"step", change.step}, {"name", change.name}, {"before", std::visit(JsonValue(), change.before)}});
   for (const auto& [rank, step, message] : log.warnings())
     warnings.push_back({{"step", step}, {"rank", rank}, {"message", message}});
-  return one_line({{"quantities", quantities}, {"constants", constants}, {"warnings", warnings}}) + "\n";
+  return one_line({{"quantities", quantities},
+                   {"constants", constants},
+                   {"changes", changes},
+                   {"warnings", warnings}}) +
+         "\n";
 }
 
 }  // namespace opflow::cli

@@ -101,7 +101,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
   CLI::App& running =
       add_case_command(app, "run", "Step a case to its end, or solve a steady one", arguments);
   running.add_flag("--overwrite", arguments.overwrite, "Replace an earlier run's output");
-  // Taking no further word, so that the case may follow it, leaves only the form with '='.
+  // It takes no further word, so that the case may follow it.
   running
       .add_option_function<std::string>(
           "--restart", [&](const std::string& file) { arguments.restart = file; },
@@ -157,6 +157,20 @@ void refuse_empty_values(std::span<char* const> words) {
   }
 }
 
+/// The words in the reverse order that CLI11 takes, without the program. A case may follow --restart, but no
+/// case is a folder or a checkpoint, so one of those is the option's value.
+std::vector<std::string> words_to_parse(std::span<char* const> given) {
+  std::vector<std::string> words;
+  for (const std::string word : given.subspan(1)) {
+    std::error_code absent;
+    const bool is_value = !words.empty() && words.back() == "--restart" &&
+                          (word.ends_with(".h5") || std::filesystem::is_directory(word, absent));
+    is_value ? words.back() += "=" + word : words.emplace_back(word);
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
 void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
   refuse_empty_values({argv, argv + argc});
   CLI::App app("Solves PDEs with the discontinuous Galerkin method, on GPUs and CPUs.", "opflow");
@@ -166,7 +180,7 @@ void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
   add_json(app, arguments);
   add_commands(app, arguments, job);
   try {
-    app.parse(argc, argv);
+    app.parse(words_to_parse({argv, argv + argc}));
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& help_or_version) {
     std::ostringstream text;

@@ -37,8 +37,8 @@ InputError Usage::stray(const std::string& word) const {
                                                  ? fmt::format("to run a case, write 'opflow run {}'", word)
                                                  : help());
   if (has_bare_restart)
-    return error("this is one file too many",
-                 "--restart takes its file after an equals sign: --restart=FILE");
+    return error("there is one file too many, and the word after --restart is no folder or .h5 file",
+                 "check its name, or write --restart=FILE");
   return error(fmt::format("'opflow {}' has no use for this word", command),
                "put quotes around an argument that has spaces, or " + help());
 }

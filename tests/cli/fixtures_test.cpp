@@ -136,6 +136,23 @@ TEST_CASE("a run continues release 0.1's checkpoint, with the stepper's history,
   CHECK(opflow::LogReader(here.log).warnings().size() == 1);
 }
 
+TEST_CASE("a change to release 0.1's run is refused at its end, and logged from there on in a longer one") {
+  const Released here;
+  CHECK_THAT(here.restart("parameters.c=2").err,
+             says("parameters.c changes from 0.5 to 2, which can have no effect"));
+  const Outcome longer = here.opflow(
+      {"run", "case.toml", "--device=host", "--restart", "--set=parameters.c=2", "--set=time.steps=5"});
+  CHECK_THAT(longer.err, says("parameters.c changes from 0.5 to 2"));
+  CHECK(here.logged("c") == Series{{0, 0.5}, {4, 2}});
+}
+
+TEST_CASE("release 0.1's files are known for a run's, and replaced") {
+  const Released here;
+  CHECK(here.opflow({"run", "case.toml", "--device=host", "--overwrite", "--set=time.steps=0"}).status == 0);
+  CHECK(std::distance(std::filesystem::directory_iterator(here.path() / "out"), {}) == 4);
+  here.check_monitor(0);
+}
+
 TEST_CASE("a log of a later version is neither read nor continued") {
   const Released here;
   sqlite3* database = nullptr;

@@ -106,6 +106,8 @@ TEST_CASE("a checkpoint from elsewhere starts a new folder, and joins no other r
   CHECK(here.run("unused", 20, {restart, "--set", "output={}"}).at("norm") == expected.at("norm"));
 
   CHECK(here.run("sequel", 25, {"--restart=whole"}).at("first_step") == 20);
+  CHECK(here.run("spaced", 25, {"--restart", "whole"}).at("first_step") == 20);
+  CHECK(here.run("file", 25, {"--restart", "whole/checkpoint-00000010.h5"}).at("first_step") == 10);
 
   here.run("out", 20, {"--set", "parameters.speed=2"});
   here.check_refused("out", {restart}, "none of the checkpoints in this folder");
@@ -175,7 +177,8 @@ TEST_CASE("the log tells why a run failed, until a restart gets past it") {
   REQUIRE(found.size() == 1);
   CHECK_THAT(found[0].at("message").get<std::string>(), says("step 15") && says("NaN"));
   CHECK(here.run("out", 20, {"--restart"}).at("first_step") == 10);
-  CHECK(warnings().empty());
+  CHECK_THAT(warnings().dump(), !says("NaN") && says("equation.rhs.u = sqrt(0.029 - t) is gone"));
+  CHECK(here.opflow({"log", "out/superseded-1", "--json"}).json().at("warnings") == found);
 }
 
 TEST_CASE("a damaged log stops a restart with advice that works") {

@@ -158,7 +158,7 @@ TEST_CASE("what is no log is refused, with the file named") {
 
 TEST_CASE("a log of a newer version, or with SQL in place of data, is refused") {
   const auto [change, cause] = GENERATE(table<std::string, std::string>({
-      {"update constants set value = x'80024B022E' where name = 'opflow_log_version'", "is 2"},
+      {"update constants set value = x'80024B032E' where name = 'opflow_log_version'", "is 3"},
       {"update constants set value = x'80024B052E' where name = 'schema_version'", "newer opflow"},
       {"create table runs (id)", "gathered"},
       {"drop table dt", "no table 'dt'"},

@@ -108,6 +108,10 @@ TEST_CASE("a mistake in a query is shown with its place and a fix") {
     CHECK_THROWS_WITH(query(indexed), says("only a quantity has ranks"));
   for (const char* wrong : {"grad(mass)", "sum(mass)", "[mass, dt]", "jump(mass)", "order()"})
     CHECK_THROWS_WITH(query(wrong), says("only pointwise"));
+  for (const char* wrong : {"mean(mass)", "max(mass)", "minimum(mass, dt)", "integral(mass, 1, 2)"})
+    CHECK_THROWS_WITH(query(wrong), says("over ranks there are") && !says("integral(a") && !says("imum(a"));
+  CHECK_THROWS_WITH(query("intgral(mass)"), says("unknown function") && !says("'integral'"));
+  CHECK_THROWS_WITH(query("sqr(mass)"), says("did you mean 'sqrt'"));
   for (const char* wrong : {"", "mass +", "mass; drop table dt", "x"})
     CHECK_THROWS_AS(query(wrong), InputError);
 }

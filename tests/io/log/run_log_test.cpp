@@ -55,7 +55,7 @@ TEST_CASE("a log has logpyle's tables and constants") {
     return log("select typeof(value), hex(value) from constants where name = '" + name + "'");
   };
   CHECK(constant("schema_version") == "blob,80024A040000002E");
-  CHECK(constant("opflow_log_version") == "blob,80024A010000002E");
+  CHECK(constant("opflow_log_version") == "blob,80024A020000002E");
   CHECK(constant("is_parallel") == "blob,8002892E");
 }
 
@@ -297,6 +297,7 @@ TEST_CASE("a resumed log keeps the steps before the restart, and has each later 
   CHECK(folder.steps("dt") == "0 1 2 3 4");
   CHECK(folder.series("both") == "0,1.0 2,1.0 3,2.0 4,2.0");
   CHECK(folder.steps("old") == "0 1 2");
+  CHECK(LogReader(folder.path() / "superseded-1").query("old").data.size() == 7);
   CHECK(folder.steps("fresh") == "3 4 5");
   CHECK(folder.steps("t_init") == "0 3");
   CHECK(folder.steps("t_wall where value between 300 and 399") == "3 4 5");
@@ -321,6 +322,11 @@ TEST_CASE("a restart keeps the constants and descriptions that it replaces") {
   }
   CHECK(Sql(folder.log)("select step, message from warnings where message like 'the restart%'") ==
         "2,the restart changes 'c' from 0.5 to 1.5 2,the restart changes 'q' from apples to pears");
+  const LogReader reader(folder.log);
+  CHECK(reader.query("c * step").data == test::Series{{0, 0}, {1, 0.5}, {2, 3}, {3, 4.5}, {4, 6}});
+  REQUIRE(reader.changes().size() == 2);
+  CHECK((reader.changes()[1].is_description && reader.changes()[1].before == LogValue("apples")));
+  CHECK_FALSE(exists(folder.path() / "superseded-1"));
 }
 
 TEST_CASE("a monitor that nothing computes, and a tick that makes no sense, are refused") {

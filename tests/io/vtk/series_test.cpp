@@ -34,7 +34,9 @@ Lines entries(const fs::path& folder) {
 void run(const fs::path& folder, Earlier earlier, const std::vector<double>& times,
          const char* contents = "") {
   VtkSeries series(folder, earlier);
-  for (const double time : times) series.add(time, {[&] { return contents; }});
+  const VtkFrame frame{[&] { return contents; }};
+  series.resume(times.at(0), frame);
+  for (const double time : std::span(times).subspan(1)) series.add(time, frame);
 }
 
 State decaying() { return {Discretization(box_mesh({.cells = {2}}), 1, test::on_host()), {{"u", 1}}}; }
@@ -58,6 +60,7 @@ TEST_CASE("a continued series keeps the earlier entries and overwrites no file")
   CHECK(entries(scratch.path()) == Lines{"3 0", "4 1", "5 3", "6 4"});
   CHECK(read_file(scratch.path() / "solution-00001.vtu") == "first");
   CHECK(read_file(scratch.path() / "solution-00002.vtu") == "first");
+  CHECK_THAT(read_file(scratch.path() / "superseded-1/solution.pvd"), says("solution-00002.vtu"));
 
   scratch.write("solution.pvd", "<VTKFile><Collection><DataSet timestep=");
   CHECK_THROWS_WITH(run(scratch.path(), Earlier::Continue, {}), says("solution.pvd: the list is damaged"));
@@ -109,6 +112,53 @@ TEST_CASE("write_vtk has finished its frame when it returns, and starts or conti
   write_vtk(scratch.path(), state, {.earlier = Earlier::Continue});
   write_vtk(scratch.path(), state, {.earlier = Earlier::Continue});
   CHECK(entries(scratch.path()) == Lines{"0 0", "0.5 1"});
+}
+
+TEST_CASE("every state of one time gets a frame, at a timestep of its own") {
+  const test::ScratchFolder steady, stepped;
+  State state = decaying();
+  for (const double value : {1.0, 2.0, 2.0, 3.0}) {
+    state.assign({{"u", value}});
+    write_vtk(steady.path(), state, {.earlier = Earlier::Continue});
+  }
+  CHECK(entries(steady.path()) == Lines{"0 0", "1 1", "2 2"});
+
+  const Observer observer = vtk(stepped.path());
+  decay().advance(state, 1.0, {observer});
+  state.assign({{"u", 0}});
+  decay().advance(state, 2.0, {observer});
+  CHECK(entries(stepped.path()) == Lines{"0 0", "1 1", "1.000000000002 2", "2 3"});
+}
+
+TEST_CASE("a second run does not mix with the series of the first") {
+  const test::ScratchFolder scratch;
+  const Earlier earlier = GENERATE(Earlier::Refuse, Earlier::Replace, Earlier::Continue);
+  const Observer observer = vtk(scratch.path(), 0.5, {.earlier = earlier});
+  State first = decaying(), second = decaying();
+  second.assign({{"u", 2}});
+  decay().advance(first, 1.0, {observer});
+  const Lines before = entries(scratch.path());
+  if (earlier == Earlier::Continue) {
+    decay().advance(second, 0.5, {observer});
+    CHECK(entries(scratch.path()) == Lines{"0 3", "0.5 4"});
+    CHECK(entries(scratch.path() / "superseded-1") == before);
+  } else {
+    CHECK_THROWS_WITH(decay().advance(second, 0.5, {observer}), says("t = 0 after one of t = 1"));
+    CHECK(entries(scratch.path()) == before);
+  }
+}
+
+TEST_CASE("names that XML cannot hold, and intervals that would fill the disk, are refused") {
+  const test::ScratchFolder scratch;
+  State state = decaying();
+  for (const char* name : {"a\uFFFF", "\xE9", "\xED\xA0\x80", "\a"}) {
+    CHECK_THROWS_WITH(write_vtk(scratch.path(), state, {.derived = {{name, x()}}}), says("XML"));
+    CHECK_THROWS_WITH(write_vtk(scratch.path(), State(state.discretization(), {{name, 1}})), says("XML"));
+  }
+  CHECK_THROWS_WITH(vtk(scratch.path(), 1e-300), says("fill the disk"));
+  CHECK(fs::is_empty(scratch.path()));
+  CHECK_THROWS_WITH(decay().advance(state, 100.0, {vtk(scratch.path(), 1e-12)}),
+                    says("0.25 writes at each step"));
 }
 
 TEST_CASE("a file that cannot be written fails the run, and stays off the list") {

@@ -85,7 +85,9 @@ void replace_file(const fs::path& path, std::string_view contents) {
 }
 
 std::string name_for_draft(const fs::path& path) {
-  return fmt::format("{}.{:0{}x}{}", path.string(), std::random_device()(), kDraftDigits, kDraftSuffix);
+  constexpr std::uint32_t kLeadingLetter = 0xc0000000;
+  return fmt::format("{}.{:0{}x}{}", path.string(), std::random_device()() | kLeadingLetter, kDraftDigits,
+                     kDraftSuffix);
 }
 
 void rename_draft(const std::string& draft, const fs::path& path) {
@@ -100,9 +102,11 @@ RunError write_failure(const fs::path& path) {
 
 std::string_view target_of_draft(std::string_view name) {
   constexpr std::size_t kAdded = 1 + kDraftDigits + kDraftSuffix.size();
-  const bool is_draft =
-      name.ends_with(kDraftSuffix) && name.size() > kAdded && name[name.size() - kAdded] == '.';
-  return is_draft ? name.substr(0, name.size() - kAdded) : std::string_view();
+  if (!name.ends_with(kDraftSuffix) || name.size() <= kAdded || name[name.size() - kAdded] != '.') return {};
+  // Other programs' partial files have a word or a date there.
+  const std::string_view tag = name.substr(name.size() - kAdded + 1, kDraftDigits);
+  const auto has_only = [&](const char* digits) { return tag.find_first_not_of(digits) == tag.npos; };
+  return has_only("0123456789abcdef") && !has_only("0123456789") ? name.substr(0, name.size() - kAdded) : "";
 }
 
 std::vector<fs::path> files_in(const fs::path& folder, bool (*wanted)(std::string_view)) {

@@ -1,12 +1,11 @@
 #include <opflow/core/expr/lexer.hpp>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/utf8.hpp>
 
 namespace opflow::syntax {
 namespace {
@@ -16,28 +15,6 @@ using Words = std::initializer_list<std::string_view>;
 bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
 bool is_keyword(std::string_view word) { return is_among(word, {"and", "or", "not", "true", "false"}); }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
-
-struct Character {
-  std::uint32_t code = 0;
-  /// Zero where the bytes are not UTF-8.
-  std::size_t bytes = 0;
-};
-
-Character first_character(std::string_view text) {
-  constexpr std::array<std::uint32_t, 5> kLeastCode{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text.front());
-  const std::size_t bytes = std::countl_one(lead);
-  if (bytes == 0) return {lead, 1};
-  if (bytes == 1 || bytes > 4 || bytes > text.size()) return {};
-  std::uint32_t code = lead & (0x7FU >> bytes);
-  for (const char c : text.substr(1, bytes - 1)) {
-    if (!is_continuation(c)) return {};
-    code = code << 6 | (c & 0x3F);
-  }
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code < kLeastCode[bytes] || code > 0x10FFFF || surrogate ? Character{} : Character{code, bytes};
-}
 
 /// Beyond ASCII, all but the blocks of signs and spaces: a pasted minus sign must not join two names.
 bool is_letter(std::uint32_t c) {

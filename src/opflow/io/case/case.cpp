@@ -85,6 +85,7 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
   for (const auto& field : definitions.fields()) size.components += field.type.shape->size();
   size.components = std::max<decltype(size.components)>(size.components, 1);  // A model's wait for the mesh.
   Case::Impl problem{.file = file,
+                     .keys = std::make_shared<const Entry>(root),
                      .mesh = load_mesh(mesh, file.parent_path(), size, ranks),
                      .order = size.order,
                      .precision = size.precision};

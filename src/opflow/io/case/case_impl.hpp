@@ -6,6 +6,8 @@
 
 namespace opflow {
 
+struct Entry;
+
 struct Case::Impl {
   struct Output {
     /// Without it nothing is written.
@@ -22,6 +24,8 @@ struct Case::Impl {
 
   /// For the log.
   std::filesystem::path file;
+  /// As they were written, with the overrides.
+  std::shared_ptr<const Entry> keys;
 
   Mesh mesh;
   int order = 1;

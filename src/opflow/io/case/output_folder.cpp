@@ -2,53 +2,46 @@
 
 #include <algorithm>
 #include <fstream>
+#include <ranges>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/base/root.hpp>
-#include <opflow/io/checkpoint/checkpoint.hpp>
-#include <opflow/io/checkpoint/series.hpp>
 #include <opflow/io/log/file_names.hpp>
+#include <opflow/io/log/log_file.hpp>
+#include <opflow/io/vtk/list.hpp>
 #include <opflow/io/vtk/names.hpp>
 
 namespace opflow {
 namespace {
 
 namespace fs = std::filesystem;
+using Paths = OutputFolder::Paths;
 
-bool is_log(std::string_view name) {
-  if (std::ranges::any_of(kJournalSuffixes, [&](const char* suffix) { return name.ends_with(suffix); }))
-    name = name.substr(0, name.rfind('-'));
-  return name == kLogName || rank_of_file(kLogName, name);
+bool is_draft(std::string_view name) {
+  name = target_of_draft(name);
+  // A new log is the draft of a draft.
+  if (const std::string_view first = target_of_draft(name); !first.empty()) name = first;
+  return name == kVtkList || frame_number(name) || step_of_checkpoint(name) || name == kLogName ||
+         rank_of_file(kLogName, name);
 }
 
-bool is_output(std::string_view name) {
-  return is_vtk_name(name) || is_log(name) || step_of_checkpoint(name);
+void add_to(Paths& paths, const auto& more) { std::ranges::copy(more, std::back_inserter(paths)); }
+
+/// Whenever work on them is cut short, the checkpoints that remain are then the start of a run.
+Paths newest_first(const std::map<std::int64_t, fs::path>& checkpoints, std::int64_t after = -1) {
+  Paths files;
+  for (auto file = checkpoints.rbegin(); file != checkpoints.rend() && file->first > after; ++file)
+    files.push_back(file->second);
+  return files;
 }
-bool is_draft(std::string_view name) { return is_output(target_of_draft(name)); }
 
 bool have_same_bytes(const fs::path& one, const fs::path& other) {
   if (fs::equivalent(one, other)) return true;
   std::ifstream a(one, std::ios::binary), b(other, std::ios::binary);
   return std::equal(std::istreambuf_iterator(a), {}, std::istreambuf_iterator(b), {});
-}
-
-fs::path create_numbered(const fs::path& folder, std::string_view stem) {
-  for (int number = 1;; ++number)
-    if (fs::path made = folder / fmt::format("{}-{}", stem, number); !fs::exists(made)) {
-      fs::create_directory(made);
-      return made;
-    }
-}
-
-/// For files that are replaced whole or not at all, a link is as good as a copy.
-void link_or_copy(const fs::path& file, const fs::path& link) {
-  fs::create_directory(link.parent_path());
-  std::error_code no_links;
-  fs::create_hard_link(file, link, no_links);
-  if (no_links) fs::copy_file(file, link);
 }
 
 [[noreturn]] void cannot_write(const fs::filesystem_error& error) {
@@ -61,12 +54,30 @@ void link_or_copy(const fs::path& file, const fs::path& link) {
 
 }  // namespace
 
+std::optional<std::int64_t> last_step_of(const fs::path& folder) {
+  const Paths logs = files_of_log(folder / kLogName);
+  return logs.empty() ? std::nullopt : last_logged_step(logs.front());
+}
+
+std::map<std::int64_t, fs::path> damaged_among(const FoundCheckpoints& found, std::int64_t last_step) {
+  return {found.unreadable.begin(), found.unreadable.upper_bound(last_step)};
+}
+
+OutputFolder::NewFolders::~NewFolders() {
+  std::error_code has_files;
+  for (const fs::path& folder : *this) fs::remove(folder, has_files);
+}
+
 OutputFolder::OutputFolder(const fs::path& folder, bool overwrite, Paths inputs, Communicator ranks)
     : folder_(folder), overwrite_(overwrite), inputs_(std::move(inputs)), ranks_(std::move(ranks)) {
   change([&] {
+    Paths missing;
+    for (fs::path part = folder_; !part.empty() && !fs::exists(fs::symlink_status(part));
+         part = part.parent_path())
+      missing.push_back(part);
     fs::create_directories(folder_);
     lock_.emplace(folder_);
-    for (const fs::path& draft : files_in(folder_, is_draft)) fs::remove(draft);
+    add_to(new_folders_, missing);
   });
   ranks_.agree([&] { require_shared(); });
 }
@@ -78,37 +89,101 @@ void OutputFolder::plan_start() {
   });
 }
 
-void OutputFolder::plan_restart(const fs::path& checkpoint, std::int64_t step) {
+void OutputFolder::plan_solve() {
   change([&] {
-    const auto present = list_checkpoints(folder_);
-    if (!present.contains(step) || !have_same_bytes(present.at(step), checkpoint))
-      return plan_clearing(
-          fmt::format("{} is none of the checkpoints in this folder, which holds output already",
-                      checkpoint.string()),
-          "replace that with --overwrite (in C++, RunOptions::overwrite)");
-    // Newest first: whenever this is cut short, the checkpoints that remain are the start of a run.
-    for (auto file = present.rbegin(); file->first > step; ++file) in_the_way_.push_back(file->second);
-    require_unread(in_the_way_);
+    has_results_ = fs::exists(folder_ / kVtkList) || !OwnFrames(folder_).files().empty() ||
+                   !FoundCheckpoints(folder_).sound.empty();
+    if (has_results_ || overwrite_ || !last_step_of(folder_))
+      return plan_clearing("the folder holds an earlier run's output",
+                           "replace it with --overwrite (in C++, RunOptions::overwrite)");
+    superseded_.moved = with_journals(files_of_log(folder_ / kLogName));
+    what_is_superseded_ = "the log of the earlier run";
   });
+}
+
+bool OutputFolder::plan_restart(const fs::path& checkpoint, const State& state,
+                                const std::vector<std::string>& monitors) {
+  std::optional<FoundCheckpoints> found;
+  bool is_own = false;
+  change([&] {
+    const auto& sound = found.emplace(folder_, state.step() - 1).sound;
+    is_own = sound.contains(state.step()) && have_same_bytes(sound.at(state.step()), checkpoint);
+    if (!is_own)
+      plan_clearing(fmt::format("{} is none of the checkpoints in this folder, which holds output already",
+                                checkpoint.string()),
+                    "replace that with --overwrite (in C++, RunOptions::overwrite)");
+  });
+  if (sum_over_ranks(ranks_, is_own) == 0) return false;
+  const std::int64_t last_logged = check_resumable(files_of_log(folder_ / kLogName), monitors, ranks_);
+  change([&] { plan_going_back(*found, state, last_logged); });
+  return true;
+}
+
+void OutputFolder::plan_going_back(const FoundCheckpoints& found, const State& state,
+                                   std::int64_t last_logged) {
+  const std::vector<VtkEntry> frames = read_vtk_list(folder_);
+  const Paths later = newest_first(found.sound, state.step());
+  superseded_.moved = newest_first(damaged_among(found, last_logged), state.step());
+  what_is_superseded_ = "what lies ahead of this restart";
+  require_unread(later);
+  if (overwrite_ && !later.empty()) {
+    removed_ = later;
+  } else if (!later.empty() || last_logged > state.step() ||
+             (!frames.empty() && frames.back().time > state.time())) {
+    add_to(superseded_.moved, later);
+    superseded_.copied = with_journals(files_of_log(folder_ / kLogName));
+    if (fs::exists(folder_ / kVtkList)) superseded_.copied.push_back(folder_ / kVtkList);
+    superseded_.linked = OwnFrames(folder_).files();
+  }
+}
+
+void OutputFolder::plan_clearing(std::string_view cause, std::string_view fix) {
+  const FoundCheckpoints checkpoints(folder_);
+  const fs::path list = folder_ / kVtkList;
+  const Paths logs = files_of_log(folder_ / kLogName);
+  Paths present = removed_frames_.emplace(folder_).files();
+  add_to(present, newest_first(checkpoints.sound));
+  add_to(present, logs);
+  if (fs::exists(list)) present.push_back(list);
+  if (present.empty()) return;
+  if (!overwrite_)
+    throw InputError(complaint(folder_.string(),
+                               fmt::format("{} ({})", cause, present.back().filename().string()),
+                               fmt::format("{}, or set another output.directory", fix)));
+  require_unread(present);
+
+  // The list goes before its frames, so that it never names one that is gone.
+  if (fs::exists(list)) (own_vtk_list(folder_) ? removed_ : superseded_.moved).push_back(list);
+  add_to(removed_, newest_first(checkpoints.sound));
+  for (const fs::path& log : logs)
+    add_to(last_logged_step(log) ? removed_ : superseded_.moved, with_journals({log}));
+  if (!checkpoints.unreadable.empty())
+    add_to(superseded_.moved, newest_first(damaged_among(checkpoints, last_step_of(folder_).value_or(-1))));
+  what_is_superseded_ = "what was in the way, and is damaged or not opflow's,";
 }
 
 void OutputFolder::make_way() const {
   change([&] {
-    if (!overwrite_) {
-      if (!in_the_way_.empty()) set_aside(in_the_way_);
-      return;
-    }
-    // The list goes before its files, so that it never names one that is gone.
-    if (clears_all_) fs::remove(folder_ / kVtkList);
-    for (const fs::path& file : in_the_way_) fs::remove(file);
-    if (clears_all_) remove_frames(folder_);
+    for (const fs::path& draft : files_in(folder_, is_draft))
+      if (fs::is_regular_file(draft)) fs::remove(draft);
+    set_aside(folder_, superseded_, what_is_superseded_);
+    for (const fs::path& file : removed_) fs::remove(file);
+    if (removed_frames_) removed_frames_->remove();
   });
 }
 
+fs::path OutputFolder::room_for_failure() const {
+  if (sum_over_ranks(ranks_, has_results_) == 0) {
+    make_way();
+    return folder_;
+  }
+  std::string room;
+  change([&] { room = create_numbered(folder_, "failed").string(); });
+  return broadcast(ranks_, room);
+}
+
 void OutputFolder::require_checkpoints_unread() const {
-  on_root(ranks_, [&] {
-    for (const auto& [step, file] : list_checkpoints(folder_)) require_unread({file});
-  });
+  on_root(ranks_, [&] { require_unread(newest_first(FoundCheckpoints(folder_).sound)); });
 }
 
 void OutputFolder::change(const std::function<void()>& action) const {
@@ -127,16 +202,6 @@ void OutputFolder::require_shared() const {
                                "put output.directory on a file system that all nodes share"));
 }
 
-void OutputFolder::plan_clearing(std::string_view cause, std::string_view fix) {
-  in_the_way_ = files_in(folder_, is_output);
-  clears_all_ = true;
-  if (!in_the_way_.empty() && !overwrite_)
-    throw InputError(complaint(folder_.string(),
-                               fmt::format("{} ({})", cause, in_the_way_.back().filename().string()),
-                               fmt::format("{}, or set another output.directory", fix)));
-  require_unread(in_the_way_);
-}
-
 void OutputFolder::require_unread(const Paths& files) const {
   std::error_code absent;
   for (const fs::path& input : inputs_)
@@ -145,18 +210,6 @@ void OutputFolder::require_unread(const Paths& files) const {
         throw InputError(complaint(input.string(),
                                    "the case takes data from this file, which the run would remove",
                                    "copy it out of the output folder, or choose another output.directory"));
-}
-
-void OutputFolder::set_aside(const Paths& checkpoints) const {
-  const fs::path aside = create_numbered(folder_, "superseded");
-  for (const fs::path& file : files_in(folder_, is_log)) fs::copy_file(file, aside / file.filename());
-  for (const Paths& files : {files_in(folder_, is_vtk_name), vtk_pieces(folder_)})
-    for (const fs::path& file : files) link_or_copy(file, aside / file.lexically_relative(folder_));
-  for (const fs::path& file : checkpoints) fs::rename(file, aside / file.filename());
-  log_warning(
-      complaint(folder_.string(),
-                fmt::format("the results that lie ahead of this restart are now in {}", aside.string()),
-                "remove that folder if you do not need them"));
 }
 
 }  // namespace opflow

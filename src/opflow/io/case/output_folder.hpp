@@ -4,12 +4,20 @@
 #include <optional>
 #include <vector>
 
-#include <opflow/core/base/communicator.hpp>
+#include <opflow/core/base/earlier_files.hpp>
 #include <opflow/io/case/folder_lock.hpp>
+#include <opflow/io/checkpoint/series.hpp>
+#include <opflow/io/vtk/own_frames.hpp>
 
 namespace opflow {
 
-/// A folder that is one run's alone. Files with names that opflow does not give are never touched.
+/// The last step in a folder's log. Nothing if it has none that can be read.
+std::optional<std::int64_t> last_step_of(const std::filesystem::path& folder);
+/// Those of the unreadable files that a run up to `last_step` can have written.
+std::map<std::int64_t, std::filesystem::path> damaged_among(const FoundCheckpoints& found,
+                                                            std::int64_t last_step);
+
+/// A folder that is one run's alone. Only files that prove to be opflow's are ever removed from it.
 /// All members are collective. Rank 0 holds the lock and does the work.
 class OutputFolder {
  public:
@@ -18,33 +26,51 @@ class OutputFolder {
   /// `overwrite` allows removing earlier output, except for `inputs`, which the run reads.
   OutputFolder(const std::filesystem::path& folder, bool overwrite, Paths inputs, Communicator ranks);
 
-  // These two refuse what they must, and decide what make_way() does.
+  // These refuse what they must, and decide what make_way() does.
   /// For a run from its initial values. Earlier output is refused or removed.
   void plan_start();
-  /// For a run from `checkpoint`, which holds `step`. Later results are set aside, or else removed.
-  /// With a checkpoint that is not this folder's, all that is here counts as earlier output.
-  void plan_restart(const std::filesystem::path& checkpoint, std::int64_t step);
-  /// The only member that touches earlier results.
+  /// The same, except that the log of a solve that has failed is set aside.
+  void plan_solve();
+  /// For a run from `checkpoint`, which holds `state`, that will log `monitors`. Later results are set aside,
+  /// or else removed. Returns false if the checkpoint is not this folder's; all that is here is then earlier
+  /// output.
+  bool plan_restart(const std::filesystem::path& checkpoint, const State& state,
+                    const std::vector<std::string>& monitors);
+  /// The only member that touches what was in the folder.
   void make_way() const;
 
+  /// For a solve that has failed before make_way(), and so has earned no earlier result's place: the folder
+  /// itself if it has none, and otherwise a new one in it.
+  std::filesystem::path room_for_failure() const;
   /// For a run that removes old checkpoints. Refuses if it reads one of them.
   void require_checkpoints_unread() const;
 
  private:
+  /// The folders that had to be made, innermost first. They go again if the run has left them empty.
+  struct NewFolders : Paths {
+    ~NewFolders();
+  };
+
   void change(const std::function<void()>& action) const;
   void require_shared() const;
   void plan_clearing(std::string_view cause, std::string_view fix);
+  void plan_going_back(const FoundCheckpoints& found, const State& state, std::int64_t last_logged);
   void require_unread(const Paths& files) const;
-  void set_aside(const Paths& checkpoints) const;
 
   std::filesystem::path folder_;
   bool overwrite_;
   Paths inputs_;
   Communicator ranks_;
+  NewFolders new_folders_;
   std::optional<FolderLock> lock_;
-  /// What has to go: all output, or else only the checkpoints after a restart.
-  Paths in_the_way_;
-  bool clears_all_ = false;
+
+  /// Whether plan_solve() has found more than a log.
+  bool has_results_ = false;
+  // The plan, which is carried out in this order.
+  Superseded superseded_;
+  std::string_view what_is_superseded_;
+  Paths removed_;
+  std::optional<OwnFrames> removed_frames_;
 };
 
 }  // namespace opflow

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opflow/io/log/schema.hpp>
+#include <opflow/io/vtk/series.hpp>
 
 namespace opflow {
 namespace {
@@ -16,6 +17,7 @@ NamedExprs read_derived(const Entry& fields, const Definitions& definitions, Typ
   for (const Entry& entry : is_list ? fields.array() : fields.table()) {
     const std::string& name = is_list ? entry.text() : entry.name;
     if (name.empty()) entry.fail("the name is empty", "VTK needs a name for each array");
+    require_vtk_name(entry.where(), name);
     const bool taken = std::ranges::count(definitions.fields(), name, &Definitions::Declared::name) > 0 ||
                        std::ranges::count(derived, name, &NamedExprs::value_type::first) > 0;
     if (!taken)
@@ -49,7 +51,11 @@ Case::Impl::Output read_output(const Entry& root, const Definitions& definitions
   Case::Impl::Output output;
   const Entry* table = root.find("output");
   if (!table) return output;
-  if (const Entry* directory = table->find("directory")) output.directory = directory->path({});
+  if (const Entry* directory = table->find("directory")) {
+    output.directory = directory->path({});
+    for (const auto& field : definitions.fields())
+      require_vtk_name(to_string(field.input.place()), field.name);
+  }
   if (const Entry* every = table->find("every")) output.every = every->positive_number();
   if (const Entry* fields = table->find("fields"))
     output.fields = read_derived(*fields, definitions, checked);

@@ -14,13 +14,18 @@ struct FileWriters {
 
 class Recording {
  public:
-  /// Replaces `state` on a restart, and makes the output folder this run's for as long as this lives.
-  /// Earlier output stays until observers() see the first state. By then the stepper has compiled all that it
+  /// Makes the output folder this run's for as long as this lives, which `problem` must outlive. The folder
+  /// stays as it is until observers() see the first state. By then the stepper has compiled all that it
   /// needs, and checked the observers that come before these.
-  Recording(const Case::Impl& problem, const Fields& arguments, const RunOptions& options, State& state);
+  Recording(const Case::Impl& problem, const Fields& arguments, const RunOptions& options,
+            const State& initial);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
+  /// The checkpoint's state on a restart, and otherwise the initial one.
+  const State& start() const { return start_; }
+  /// A copy that stayed here would hold device memory for the whole run.
+  State take_start() { return std::move(start_); }
   const std::vector<Observer>& observers() const { return observers_; }
   /// The terminal that showed it may be gone when the user comes back.
   void record_failure(const std::exception& failure) const {
@@ -28,6 +33,8 @@ class Recording {
   }
 
  private:
+  State start_;
+  bool has_begun_ = false;
   std::optional<OutputFolder> folder_;
   // Declared last, so that they close their files while the folder is still locked.
   std::optional<LogManager> log_;
@@ -44,12 +51,14 @@ class SteadyRecording {
 
   void write(const State& state, const Fields& arguments, const SolveReport& report,
              const Measurements::Figures& monitors);
+  /// In the place of write(): logs the residuals and the error, and keeps earlier output.
+  void record_failure(const State& guess, const RunError& failure);
 
  private:
-  Case::Impl::Output output_;
+  const Case::Impl& problem_;
+  const RunOptions& options_;
   std::optional<OutputFolder> folder_;
   std::optional<LogManager> log_;
-  std::vector<Observer> observers_;
 };
 
 }  // namespace opflow

@@ -8,6 +8,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/logging.hpp>
 #include <opflow/core/base/stopwatch.hpp>
+#include <opflow/io/case/output_intervals.hpp>
 #include <opflow/io/case/recording.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/capacity.hpp>
@@ -114,7 +115,12 @@ RunReport Simulation::solve(const RunOptions& options) {
   SteadyRecording recording(problem_.impl(), options, dg_);
   const double compiled = dg_.statistics().compile_seconds;
   const Stopwatch watch;
-  solve_report_ = solve_steady(rates_, state_, *problem_.impl().steady, arguments_);
+  try {
+    solve_report_ = solve_steady(rates_, state_, *problem_.impl().steady, arguments_);
+  } catch (const RunError& failure) {
+    recording.record_failure(state_, failure);
+    throw;
+  }
   const double compiling = dg_.statistics().compile_seconds - compiled;
   const RunReport report{.solver_iterations = solve_report_->iterations,
                          .seconds = std::max(0.0, watch.seconds() - compiling)};
@@ -132,6 +138,8 @@ RunReport Simulation::run(const RunOptions& options) {
             : R"(make a new Simulation of the case, or continue with run({.restart = ""}))"));
   if (problem_.is_steady()) return solve(options);
   Recording recording(problem_.impl(), arguments_, options, state_);
+  check_output_intervals(problem_.impl(), *stepper_, recording.start());
+  state_ = recording.take_start();
   std::vector<Observer> observers = options.observers;
   std::ranges::copy(recording.observers(), std::back_inserter(observers));
   try {

@@ -21,10 +21,11 @@ State read_checkpoint(const std::filesystem::path& file, const State& like);
 /// Writes checkpoint-STEP.h5 in `folder`: at the start, at each multiple of `every`, and at the end.
 /// With `keep`, each one that is on the disk removes all but that many of the folder's newest.
 /// Throws an InputError at the start if the folder has a checkpoint of a later step.
+/// The file of a step is written again if the state has changed since.
 Observer checkpoints(const std::filesystem::path& folder, std::optional<double> every = {},
                      std::optional<int> keep = {});
 
-/// The files that checkpoints() has left in `folder`, by step.
+/// The files that checkpoints() has left in `folder`, by step. Damaged ones are among them, renamed ones not.
 std::map<std::int64_t, std::filesystem::path> list_checkpoints(const std::filesystem::path& folder);
 
 }  // namespace opflow

@@ -29,5 +29,7 @@ inline constexpr const char* kLattice = "lattice";
 /// Groups of arrays, elements × nodes × the tensor's axes. In the history, an array of one axis is a number.
 inline constexpr const char* kFields = "fields";
 inline constexpr const char* kHistory = "history";
+/// Text, only from the run of a case: what a restart compares its own keys with.
+inline constexpr const char* kSettings = "settings";
 
 }  // namespace opflow::checkpoint_format

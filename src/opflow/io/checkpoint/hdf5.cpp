@@ -105,6 +105,10 @@ std::int64_t checksum_as(std::span<const double> values, std::int64_t first, std
   return sum;
 }
 
+std::int64_t checksum_of_text(std::string_view text) {
+  return static_cast<std::int64_t>(crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+}
+
 Handle space_of(const std::vector<std::int64_t>& extents) {
   const std::vector<hsize_t> sizes(extents.begin(), extents.end());
   return Handle(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
@@ -203,6 +207,25 @@ void set_text_attribute(hid_t object, const char* name, std::string_view text) {
   checked(H5Tset_strpad(type, H5T_STR_NULLPAD));
   const Handle made(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
   checked(H5Awrite(made, type, text.data()));
+}
+
+void write_text(hid_t parent, const char* name, std::string_view text) {
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  omit_times(creation);
+  const Handle dataset(H5Dcreate2(parent, name, H5T_STD_U8LE, space_of({std::ssize(text)}), H5P_DEFAULT,
+                                  creation, H5P_DEFAULT));
+  checked(H5Dwrite(dataset, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));
+  set_attribute(dataset, "checksum", checksum_of_text(text));
+}
+
+std::string read_text(hid_t parent, const char* name) {
+  if (checked(H5Lexists(parent, name, H5P_DEFAULT)) == 0) return {};
+  const ArrayHeader header = read_header(parent, name);
+  std::string text(header.extents[0] * header.width(), '\0');
+  checked(H5Dread(open(parent, name), H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));
+  if (checksum_of_text(text) != header.checksum)
+    throw Failure(fmt::format("the text of '{}' does not match its checksum", name));
+  return text;
 }
 
 std::int64_t ArrayHeader::width() const {

@@ -76,6 +76,11 @@ template <class T>
 T attribute(hid_t object, const char* name);
 void set_text_attribute(hid_t object, const char* name, std::string_view text);
 
+/// A text of any length, as an array of bytes with a checksum. It must be made before all other arrays.
+void write_text(hid_t parent, const char* name, std::string_view text);
+/// Empty if there is none.
+std::string read_text(hid_t parent, const char* name);
+
 /// Of a contiguous array of float32 or float64.
 struct ArrayHeader {
   std::string name;

@@ -150,6 +150,10 @@ State CheckpointReader::state(const Shapes& fields, const Discretization& dg) co
   return state;
 }
 
+std::string read_settings(const fs::path& file, const Communicator& ranks) {
+  return SavedFile(file, ranks).inspect([](hid_t root) { return hdf5::read_text(root, kSettings); });
+}
+
 State read_checkpoint(const fs::path& file, const Discretization& dg) {
   const CheckpointReader reader(file, dg.mesh());
   return reader.state(reader.fields(), dg);

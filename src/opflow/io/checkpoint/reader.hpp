@@ -9,6 +9,9 @@ namespace opflow {
 /// Whether a file starts as HDF5 files do. False if it cannot be read.
 bool is_hdf5(const std::filesystem::path& file);
 
+/// Collective. The settings that a checkpoint was written with; empty if there were none.
+std::string read_settings(const std::filesystem::path& file, const Communicator& ranks);
+
 /// A checkpoint whose mesh has been checked. Reading is collective, and throws an InputError if the file is
 /// damaged.
 class CheckpointReader {

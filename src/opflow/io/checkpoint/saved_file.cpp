@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/earlier_files.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/reader.hpp>
 
@@ -40,10 +41,7 @@ void check_version(hid_t root, const fs::path& file) {
 
 bool is_hdf5(const fs::path& file) {
   constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
-  std::string start(kSignature.size(), '\0');
-  std::error_code unreadable;
-  if (fs::is_regular_file(file, unreadable)) std::ifstream(file).read(start.data(), std::ssize(start));
-  return start == kSignature;
+  return first_bytes(file, kSignature.size()) == kSignature;
 }
 
 SavedFile::SavedFile(fs::path path, Communicator ranks) : path_(std::move(path)), ranks_(std::move(ranks)) {

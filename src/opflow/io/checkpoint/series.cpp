@@ -5,8 +5,13 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
+#include <opflow/io/checkpoint/format.hpp>
+#include <opflow/io/checkpoint/hdf5.hpp>
+#include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/output_interval.hpp>
 
 namespace opflow {
 namespace {
@@ -17,47 +22,75 @@ constexpr std::string_view kPrefix = "checkpoint-";
 
 std::string name_of(std::int64_t step) { return fmt::format("{}{:08}.h5", kPrefix, step); }
 
+/// Throws a Failure if the file cannot be opened.
+bool is_checkpoint_of(const fs::path& file, std::int64_t step) {
+  const hdf5::Silence silence;
+  const hdf5::Handle root = hdf5::open_file(file);
+  return hdf5::has_attribute(root, checkpoint_format::kVersionName) &&
+         hdf5::attribute<std::int64_t>(root, checkpoint_format::kStep) == step;
+}
+
+/// Collective. Whether reading the file gives this state, which may thus be a coarser copy of it.
+bool holds_state(const fs::path& file, const State& state) try {
+  const State saved = read_checkpoint(file, state);
+  const bool differs = saved.time() != state.time() || saved.step() != state.step() ||
+                       StateAccess::packed(saved).values() != StateAccess::packed(state).values();
+  return sum_over_ranks(state.discretization().mesh().communicator(), differs) == 0;
+} catch (const InputError&) {
+  return false;
+}
+
 class Series {
  public:
-  Series(fs::path folder, std::optional<int> keep) : folder_(std::move(folder)), keep_(keep) {
+  Series(fs::path folder, std::optional<int> keep, std::string settings)
+      : folder_(std::move(folder)), keep_(keep), settings_(std::move(settings)) {
     if (keep && *keep < 1)
       throw InputError(complaint(folder_.string(), fmt::format("cannot keep {} checkpoints", *keep),
                                  "keep 1 or more, or leave the number out to keep all"));
   }
 
+  /// For a run that is at `step`.
+  void require_none_ahead(std::int64_t step) const {
+    if (last_ && step >= last_->first) return;
+    if (const auto later = FoundCheckpoints(folder_, step).sound; !later.empty())
+      throw InputError(
+          complaint(later.begin()->second.string(),
+                    fmt::format("this checkpoint lies ahead of a run that is at step {}", step),
+                    "continue from the newest, move the later ones away, or use another folder"));
+  }
+
   void add(const State& state) {
     const Communicator& ranks = state.discretization().mesh().communicator();
-    const std::int64_t step = state.step();
-    if (!last_step_ || step < *last_step_) {
-      const std::vector<std::int64_t> saved = from_root(ranks, [&] { return prepare_folder(step); });
-      // A restart leaves the file that it came from alone: the state may be a coarser copy of it.
-      if (step > 0 && std::ranges::count(saved, step) > 0) last_step_ = step;
+    const fs::path file = folder_ / name_of(state.step());
+    const std::pair now(state.step(), state.time());
+    on_root(ranks, [&] {
+      require_none_ahead(state.step());
+      create_folder();
+    });
+    std::error_code unknown;
+    if (sum_over_ranks(ranks, ranks.rank() == 0 && fs::is_regular_file(file, unknown)) > 0) {
+      if (holds_state(file, state)) return;
+      if (last_ != now)
+        on_root(ranks,
+                [&] { set_aside(folder_, {.moved = {file}}, "the earlier " + file.filename().string()); });
     }
-    if (step == last_step_) return;
-    write_checkpoint(folder_ / name_of(step), state);
-    last_step_ = step;
+    write_checkpoint(file, state, settings_);
+    last_ = now;
     if (keep_) on_root(ranks, [&] { remove_oldest(*keep_); });
   }
 
  private:
-  /// Returns the steps that it has already.
-  std::vector<std::int64_t> prepare_folder(std::int64_t step) const {
+  void create_folder() const {
     std::error_code error;
     if (!folder_.empty()) fs::create_directories(folder_, error);
     if (error)
       throw RunError(complaint(folder_.string(), "cannot create the folder: " + error.message(),
                                "check the path and its permissions"));
-    const auto present = list_checkpoints(folder_);
-    if (const auto later = present.upper_bound(step); later != present.end())
-      throw InputError(complaint(
-          later->second.string(), fmt::format("this checkpoint lies ahead of a run that is at step {}", step),
-          "continue from the newest, move the later ones away, or use another folder"));
-    return saved_steps(folder_);
   }
 
   /// One that stays costs only room, which is no reason to end the run.
   void remove_oldest(int keep) const {
-    for (auto files = list_checkpoints(folder_); std::ssize(files) > keep; files.erase(files.begin())) {
+    for (auto files = FoundCheckpoints(folder_).sound; std::ssize(files) > keep; files.erase(files.begin())) {
       const fs::path& file = files.begin()->second;
       if (std::error_code error; !fs::remove(file, error) && error)
         log_warning(complaint(file.string(), "cannot remove this old checkpoint: " + error.message(),
@@ -67,7 +100,9 @@ class Series {
 
   fs::path folder_;
   std::optional<int> keep_;
-  std::optional<std::int64_t> last_step_;
+  std::string settings_;
+  /// The step and the time of the last file written.
+  std::optional<std::pair<std::int64_t, double>> last_;
 };
 
 }  // namespace
@@ -79,24 +114,41 @@ std::optional<std::int64_t> step_of_checkpoint(std::string_view name) {
   return step >= 0 && name == name_of(step) ? std::optional(step) : std::nullopt;
 }
 
-std::vector<std::int64_t> saved_steps(const fs::path& folder) {
-  std::vector<std::int64_t> steps;
-  for (const auto& [step, file] : list_checkpoints(folder)) steps.push_back(step);
-  return steps;
+FoundCheckpoints::FoundCheckpoints(const fs::path& folder, std::int64_t after) {
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / ".", absent)) {
+    const fs::path file = folder / entry.path().filename();
+    const std::int64_t step = step_of_checkpoint(file.filename().string()).value_or(-1);
+    if (step <= after || !entry.is_regular_file(absent)) continue;
+    try {
+      if (is_checkpoint_of(file, step)) sound.emplace(step, file);
+    } catch (const hdf5::Failure&) {
+      unreadable.emplace(step, file);
+    }
+  }
 }
 
 std::map<std::int64_t, fs::path> list_checkpoints(const fs::path& folder) {
-  std::map<std::int64_t, fs::path> files;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder / ".", absent))
-    if (const fs::path name = entry.path().filename(); const auto step = step_of_checkpoint(name.string()))
-      files.emplace(*step, folder / name);
-  return files;
+  FoundCheckpoints found(folder);
+  found.sound.merge(found.unreadable);
+  return std::move(found.sound);
 }
 
 Observer checkpoints(const fs::path& folder, std::optional<double> every, std::optional<int> keep) {
-  const auto series = std::make_shared<Series>(folder, keep);
-  return {.on_output = [series](const State& state) { series->add(state); }, .every = every};
+  return checkpoints(folder, every, keep, {});
+}
+
+Observer checkpoints(const fs::path& folder, std::optional<double> every, std::optional<int> keep,
+                     std::string settings) {
+  require_sound_interval(folder.string(), every);
+  const auto series = std::make_shared<Series>(folder, keep, std::move(settings));
+  // A run's first record comes before any observer has written, so a refusal then changes nothing.
+  const auto check = [series, every, place = folder.string()](const StepRecord& record) {
+    if (record.dt == 0) series->require_none_ahead(record.step);
+    require_sound_interval(place, every, record.dt);
+  };
+  return {
+      .on_output = [series](const State& state) { series->add(state); }, .every = every, .on_step = check};
 }
 
 }  // namespace opflow

@@ -10,8 +10,9 @@
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
+#include <opflow/io/checkpoint/series.hpp>
 #include <opflow/io/checkpoint/shared_draft.hpp>
-#include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/history_owner.hpp>
 
 namespace opflow {
 namespace {
@@ -33,7 +34,7 @@ class Shares {
       : file_(file.string()), dg_(state.discretization()), mesh_(dg_.mesh()), map_(mesh_) {
     add_geometry();
     for (const auto& [name, shape] : state.fields()) add_field(kFields, name, state[name]);
-    for (const auto& [name, field] : StateAccess::history(state)) add_field(kHistory, name, field);
+    for (const auto& [name, field] : history_to_save(state)) add_field(kHistory, name, field);
   }
 
   std::span<const Share> all() const { return shares_; }
@@ -107,7 +108,8 @@ class Shares {
 };
 
 /// Returns where each array starts.
-std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::span<const Share> shares) {
+std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::string_view settings,
+                                         std::span<const Share> shares) {
   const Discretization& dg = state.discretization();
   hdf5::set_attribute(file, kVersionName, kVersion);
   hdf5::set_text_attribute(file, kRelease, version());
@@ -117,6 +119,7 @@ std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::sp
   if (const std::int64_t order = dg.mesh().geometric_order(); order > 1)
     hdf5::set_attribute(file, kGeometricOrder, order);
 
+  if (!settings.empty()) hdf5::write_text(file, kSettings, settings);
   const hdf5::Handle fields = hdf5::create_group(file, kFields), history = hdf5::create_group(file, kHistory);
   const std::map<std::string_view, hid_t> groups{{"", file}, {kFields, fields}, {kHistory, history}};
   std::vector<std::int64_t> offsets;
@@ -125,12 +128,13 @@ std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::sp
   return offsets;
 }
 
-hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, std::span<const Share> shares,
-                         std::vector<std::int64_t>& offsets) try {
-  std::size_t room = 0;
+hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, std::string_view settings,
+                         std::span<const Share> shares, std::vector<std::int64_t>& offsets) try {
+  std::size_t room = settings.empty() ? 0 : hdf5::ArrayHeader{kSettings}.room();
   for (const Share& share : shares) room += share.header.room();
   const hdf5::Silence silence;
-  return hdf5::outline_file(file, room, [&](hid_t root) { offsets = describe_state(root, state, shares); });
+  return hdf5::outline_file(file, room,
+                            [&](hid_t root) { offsets = describe_state(root, state, settings, shares); });
 } catch (const hdf5::Failure& failure) {
   throw RunError(complaint(file.string(), std::string("cannot make the checkpoint: ") + failure.what(),
                            "check that the computer has free memory"));
@@ -139,11 +143,15 @@ hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, 
 }  // namespace
 
 void write_checkpoint(const std::filesystem::path& file, const State& state) {
+  write_checkpoint(file, state, {});
+}
+
+void write_checkpoint(const std::filesystem::path& file, const State& state, std::string_view settings) {
   const Communicator& ranks = state.discretization().mesh().communicator();
   const Shares shares(file, state);
   hdf5::Outline outline;
   std::vector<std::int64_t> offsets;
-  on_root(ranks, [&] { outline = outline_of(file, state, shares.all(), offsets); });
+  on_root(ranks, [&] { outline = outline_of(file, state, settings, shares.all(), offsets); });
   offsets = broadcast(ranks, offsets);
 
   std::vector<SharedDraft::Piece> pieces;

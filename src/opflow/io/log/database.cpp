@@ -1,6 +1,7 @@
 #include <opflow/io/log/database.hpp>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -65,6 +66,22 @@ void distrust(sqlite3* handle) {
   for (const int feature : {SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_VIEW,
                             SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_DQS_DML})
     sqlite3_db_config(handle, feature, 0, nullptr);
+}
+
+/// Asked apart from a statement, since SQLite takes ENOLCK for another's lock, and waits for it.
+bool can_lock(sqlite3* handle) {
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  errno = 0;
+  const int status = file->pMethods->xLock(file, SQLITE_LOCK_SHARED);
+  if (status != SQLITE_OK) return status == SQLITE_BUSY && errno != ENOLCK;
+  file->pMethods->xUnlock(file, SQLITE_LOCK_NONE);
+  return true;
+}
+
+bool has_newer_rows(const fs::path& path) {
+  std::error_code absent;
+  return fs::file_size(path.string() + "-wal", absent) > 0 && !absent;
 }
 
 struct Binder {
@@ -132,7 +149,38 @@ Database::Database(const std::string& name, const std::string& address, bool is_
   distrust(connection_->handle);
 }
 
-Database Database::for_writing(const fs::path& path) { return {path.string(), uri(path), false}; }
+std::optional<Database> Database::open_shared(const fs::path& path, bool is_reader) {
+  std::error_code unknown;
+  std::vector<std::string> new_side_files;
+  for (const char* suffix : {"-wal", "-shm"})
+    if (!fs::exists(path.string() + suffix, unknown)) new_side_files.push_back(path.string() + suffix);
+  // Reading changes nothing, so the rows that are only in the write-ahead log stay there.
+  const bool spares_rows = is_reader && has_newer_rows(path);
+
+  Database database(path.string(), uri(path), is_reader);
+  sqlite3* handle = database.connection_->handle;
+  if (!can_lock(handle)) return std::nullopt;
+  const int status = sqlite3_exec(handle, "pragma schema_version", nullptr, nullptr, nullptr);
+  const bool is_usable = status != SQLITE_CANTOPEN && status != SQLITE_READONLY && status != SQLITE_IOERR;
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, spares_rows || !is_usable, nullptr);
+  if (is_usable) return database;
+  for (const std::string& file : new_side_files) fs::remove(file, unknown);
+  return std::nullopt;
+}
+
+/// With exclusive locking, the index of the write-ahead log is in this process's memory.
+Database Database::open_unshared(const fs::path& path, bool is_reader) {
+  if (is_reader && !has_newer_rows(path)) return {path.string(), uri(path) + "?immutable=1", true};
+  Database database(path.string(), uri(path) + "?vfs=unix-none", is_reader);
+  sqlite3_db_config(database.connection_->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_reader, nullptr);
+  database.execute("pragma locking_mode = exclusive");
+  return database;
+}
+
+Database Database::for_writing(const fs::path& path) {
+  const std::optional<Database> shared = open_shared(path, false);
+  return shared ? *shared : open_unshared(path, false);
+}
 
 Database Database::in_memory(const std::string& name) { return {name, ":memory:", false}; }
 
@@ -142,17 +190,9 @@ Database Database::snapshot(const fs::path& path) {
     throw InputError(complaint(path.string(),
                                "cannot read the log: " + (error ? error.message() : "it is not a plain file"),
                                "give the path of a file such as out/log.sqlite"));
-  const bool has_newer_rows = fs::file_size(path.string() + "-wal", error) > 0 && !error;
-  Database database(path.string(), uri(path), true);
-  // Reading changes nothing, so those rows stay where they are.
-  sqlite3_db_config(database.connection_->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_newer_rows, nullptr);
-  int status = database.load_schema();
-  if (!has_newer_rows && (status == SQLITE_CANTOPEN || status == SQLITE_READONLY || status == SQLITE_IOERR)) {
-    // The side files cannot be made, as in a folder that is read-only or full. Then nobody is writing.
-    database = Database(path.string(), uri(path) + "?immutable=1", true);
-    status = database.load_schema();
-  }
-  database.connection_->check(status);
+  const std::optional<Database> shared = open_shared(path, true);
+  Database database = shared ? *shared : open_unshared(path, true);
+  database.connection_->check(database.load_schema());
   return database;
 }
 
@@ -226,6 +266,12 @@ void Database::scan(const std::string& table, const std::string& columns,
     bytes_left -= stored_size(row.statement_);
     if (bytes_left < 0) refuse(fmt::format("the table '{}' yields more than the file can hold", table));
     visit(row);
+  });
+}
+
+void Database::check_pages() {
+  select("pragma quick_check(1)", [&](const Row& row) {
+    if (row.bytes(0) != "ok") refuse("its pages do not fit together");
   });
 }
 

@@ -76,6 +76,9 @@ class Database {
   void scan(const std::string& table, const std::string& columns,
             const std::function<void(const Row&)>& visit);
 
+  /// Reads every page, and refuses a file that SQLite finds damaged.
+  void check_pages();
+
   /// The bytes of a file that holds this database and uses a write-ahead log.
   std::string image() const;
 
@@ -84,6 +87,9 @@ class Database {
 
  private:
   Database(const std::string& name, const std::string& address, bool is_reader);
+  /// Nothing if the file system lacks what SQLite shares a file by: locks, and maps of a side file.
+  static std::optional<Database> open_shared(const std::filesystem::path& path, bool is_reader);
+  static Database open_unshared(const std::filesystem::path& path, bool is_reader);
   int load_schema();
   void select(const std::string& sql, const std::function<void(const Row&)>& visit);
 

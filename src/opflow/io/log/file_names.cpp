@@ -30,4 +30,22 @@ std::vector<int> ranks_with_files(const fs::path& log) {
   return ranks;
 }
 
+std::vector<fs::path> files_of_log(const fs::path& log) {
+  std::vector<fs::path> files;
+  if (std::error_code unknown; fs::exists(log, unknown)) files.push_back(log);
+  for (const int rank : ranks_with_files(log)) files.push_back(file_of_rank(log, rank));
+  return files;
+}
+
+std::vector<fs::path> with_journals(const std::vector<fs::path>& files) {
+  std::vector<fs::path> all;
+  for (const fs::path& file : files) {
+    all.push_back(file);
+    for (const char* suffix : kJournalSuffixes)
+      if (std::error_code unknown; fs::exists(file.string() + suffix, unknown))
+        all.emplace_back(file.string() + suffix);
+  }
+  return all;
+}
+
 }  // namespace opflow

@@ -20,4 +20,9 @@ std::optional<std::uint32_t> rank_of_file(const std::filesystem::path& log, std:
 /// The ranks that have such a file, in order.
 std::vector<int> ranks_with_files(const std::filesystem::path& log);
 
+/// Those that exist, on any number of ranks. Rank 0's comes first.
+std::vector<std::filesystem::path> files_of_log(const std::filesystem::path& log);
+/// Each of `files`, followed by the side files that it has.
+std::vector<std::filesystem::path> with_journals(const std::vector<std::filesystem::path>& files);
+
 }  // namespace opflow

@@ -1,10 +1,10 @@
 #include <opflow/io/log/log_file.hpp>
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
@@ -29,7 +29,7 @@ void publish(const fs::path& path, std::string_view contents) {
   fs::create_directories(path.parent_path(), error);
   remove_journals(path);
 
-  const fs::path draft = fmt::format("{}.{:08x}.part", path.string(), std::random_device()());
+  const fs::path draft = name_for_draft(path);
   replace_file(draft, contents);
   fs::create_hard_link(draft, path, error);
   const bool is_taken = error == std::errc::file_exists;
@@ -42,17 +42,54 @@ void publish(const fs::path& path, std::string_view contents) {
                              "check the folder's permissions and free space"));
 }
 
-Catalog catalog_of_own_log(const fs::path& path) try {
+/// Gives what `inspect` does for a log that opflow wrote, and refuses any other file.
+template <class Inspect>
+auto inspect_own_log(const fs::path& path, Inspect inspect) try {
   Database database = Database::snapshot(path);
-  Catalog catalog = read_catalog(database, path.string());
+  const Catalog catalog = read_catalog(database, path.string());
   if (!catalog.constants.contains(kLogVersionName))
     throw InputError(complaint(path.string(), "cannot continue a log that another program wrote"));
-  return catalog;
+  return inspect(database, catalog);
 } catch (const InputError& error) {
   // A reader's advice is to give another file, which a restart cannot do.
   const std::string_view message = error.what();
   throw InputError(
       complaint({}, message.substr(0, message.find('\n')), "move it away, and a new one is started"));
+}
+
+std::int64_t last_step_in(Database& database) {
+  std::int64_t last = -1;
+  database.scan("step", "step", [&](const Row& row) { last = std::max(last, row.integer(0).value_or(-1)); });
+  return last;
+}
+
+void require_new_name(const std::string& file, const std::string& name,
+                      const std::vector<std::string>& earlier) {
+  if (const std::string objection = objection_to_name(name, earlier); !objection.empty())
+    throw InputError(complaint(file, fmt::format("cannot add a quantity called '{}': {}", name, objection),
+                               "keep the name that it had in the earlier run, or choose another"));
+}
+
+std::int64_t check_file(const fs::path& path, const std::vector<std::string>& quantities) {
+  std::vector<std::string> earlier;
+  const std::int64_t last = inspect_own_log(path, [&](Database& database, const Catalog& catalog) {
+    database.check_pages();
+    for (const Quantity& quantity : catalog.quantities) {
+      earlier.push_back(quantity.name);
+      if (database.columns(quantity.name) != std::vector<std::string>{"step", "rank", "value"})
+        database.refuse(fmt::format("the table '{}' is missing, or has other columns", quantity.name));
+    }
+    for (const char* table : {"warnings", "logging"})
+      if (database.columns(table).empty()) database.refuse(fmt::format("it has no table '{}'", table));
+    return last_step_in(database);
+  });
+  for (const std::string& name : quantities)
+    if (std::ranges::count(earlier, name) == 0) require_new_name(path.string(), name, earlier);
+  if (access(path.c_str(), W_OK) != 0)
+    throw InputError(complaint(path.string(),
+                               "cannot continue the log: " + std::generic_category().message(errno),
+                               "check its permissions"));
+  return last;
 }
 
 }  // namespace
@@ -85,7 +122,7 @@ LogFile::LogFile(Database database, std::string name, int rank)
     : database_(std::move(database)), name_(std::move(name)), rank_(rank) {}
 
 LogFile::LogFile(const fs::path& path, int rank) : LogFile(Database::for_writing(path), path.string(), rank) {
-  earlier_ = catalog_of_own_log(path);
+  earlier_ = inspect_own_log(path, [](Database&, const Catalog& catalog) { return catalog; });
   for (const Quantity& quantity : earlier_.quantities) quantities_.push_back(quantity.name);
   // With a write-ahead log, readers never hold up the run, and a commit does not wait for the disk.
   database_.execute("pragma synchronous = normal; pragma journal_mode = wal");
@@ -107,6 +144,29 @@ void LogFile::rewind(std::int64_t step) {
         .run({step});
   for (const char* table : {"warnings", "logging"})
     in_transaction().prepare(fmt::format("delete from {} where step > ?", table)).run({step});
+  undo_changes(step);
+}
+
+void LogFile::resume(std::int64_t step) {
+  last_step_in(database_) > step ? rewind(step) : undo_changes(step);
+  resumed_at_ = step;
+}
+
+void LogFile::undo_changes(std::int64_t step) {
+  for (auto& changes = earlier_.changes; !changes.empty() && changes.back().step >= step;
+       changes.pop_back()) {
+    const auto& [at, name, is_description, before] = changes.back();
+    in_transaction().prepare(fmt::format("delete from {} where step >= ?", kChangesTable)).run({at});
+    const auto quantity = std::ranges::find(earlier_.quantities, name, &Quantity::name);
+    if (!is_description) {
+      set_constant(name, before);
+      earlier_.constants[name] = before;
+    } else if (const auto* text = std::get_if<std::string>(&before);
+               text && quantity != earlier_.quantities.end()) {
+      database_.prepare("update quantities set description = ? where name = ?").run({*text, name});
+      quantity->description = *text;
+    }
+  }
 }
 
 void LogFile::set_constant(std::string name, const LogValue& value) {
@@ -119,14 +179,14 @@ std::size_t LogFile::add_quantity(const Quantity& quantity) {
   const std::string& name = quantity.name;
   const bool is_new = std::ranges::count(quantities_, name) == 0;
   if (is_new) {
-    if (const std::string objection = objection_to_name(name, quantities_); !objection.empty())
-      throw InputError(complaint(name_, fmt::format("cannot add a quantity called '{}': {}", name, objection),
-                                 "keep the name that it had in the earlier run, or choose another"));
+    require_new_name(name_, name, quantities_);
     // As the key, the step takes no room of its own and cannot repeat.
     in_transaction().execute(
         fmt::format("create table {} (step integer primary key, rank integer, value real)", name));
     database_.prepare("insert into quantities (name) values (?)").run({name});
     quantities_.push_back(name);
+  } else if (resumed_at_) {
+    in_transaction().prepare(fmt::format("delete from {} where step >= ?", name)).run({*resumed_at_});
   }
   const SqlValue unit = quantity.unit.empty() ? SqlValue(nullptr) : SqlValue(quantity.unit);
   in_transaction()
@@ -162,6 +222,14 @@ void LogFile::record(const Warning& warning, std::int64_t step) {
         .run({rank_, step, time, warning.message, warning.logger, warning.file, line});
 }
 
+void LogFile::record(const LoggedChange& change) {
+  in_transaction().execute(fmt::format(
+      "create table if not exists {} (step integer, name text, kind text, value blob)", kChangesTable));
+  const std::string_view kind = change.is_description ? "description" : "constant";
+  database_.prepare(fmt::format("insert into {} values (?, ?, ?, ?)", kChangesTable))
+      .run({change.step, change.name, kind, Blob{pickle(change.before)}});
+}
+
 void LogFile::commit() {
   insert_waiting();
   if (database_.in_transaction()) database_.execute("commit");
@@ -175,6 +243,22 @@ void LogFile::sync() {
 Database& LogFile::in_transaction() {
   if (!database_.in_transaction()) database_.execute("begin immediate");
   return database_;
+}
+
+std::optional<std::int64_t> last_logged_step(const fs::path& file) try {
+  return inspect_own_log(file, [](Database& database, const Catalog&) { return last_step_in(database); });
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
+std::int64_t check_resumable(const std::vector<fs::path>& files, const std::vector<std::string>& quantities,
+                             const Communicator& ranks) {
+  std::int64_t last = -1;
+  ranks.agree([&] {
+    for (std::size_t i = ranks.rank(); i < files.size(); i += ranks.size())
+      last = std::max(last, check_file(files[i], quantities));
+  });
+  return std::ranges::max(ranks.all_gather(last));
 }
 
 }  // namespace opflow

@@ -21,12 +21,14 @@ class LogFile {
   /// Opens a file that create() has made, now or in an earlier run. Throws an InputError for any other.
   LogFile(const std::filesystem::path& path, int rank);
 
-  /// What the file held when it was opened.
+  /// What the file held when it was opened, less the changes that have been dropped since.
   const Catalog& earlier() const { return earlier_; }
   /// The last value of `quantity` at or before `step`.
   std::optional<double> value_at(const std::string& quantity, std::int64_t step);
-  /// Drops the values from `step` on, and the warnings after it.
+  /// Drops the values and the changes from `step` on, and the warnings after it.
   void rewind(std::int64_t step);
+  /// The same, except that the values with which a run ended at `step` stay until their quantities are added.
+  void resume(std::int64_t step);
 
   /// Appends "_constant" to `name` for as long as it is a quantity's.
   void set_constant(std::string name, const LogValue& value);
@@ -36,6 +38,7 @@ class LogFile {
   /// At most once for a quantity and a step.
   void record(std::size_t quantity, std::int64_t step, double value);
   void record(const Warning& warning, std::int64_t step);
+  void record(const LoggedChange& change);
 
   /// What is committed survives the end of the process, and what is also synced that of the machine.
   void commit();
@@ -50,15 +53,28 @@ class LogFile {
 
   LogFile(Database database, std::string name, int rank);
   Database& in_transaction();
+  void undo_changes(std::int64_t step);
   void insert_waiting();
 
   Database database_;
   std::string name_;
   std::int64_t rank_;
   Catalog earlier_;
+  std::optional<std::int64_t> resumed_at_;
   std::vector<std::string> quantities_;
   std::vector<Statement> inserts_;
   std::vector<Value> waiting_;
 };
+
+// These look at files that no run has open, and change none.
+
+/// The last step of a log that opflow wrote, or -1 if it has none. Nothing for any other file, or one too
+/// damaged to tell.
+std::optional<std::int64_t> last_logged_step(const std::filesystem::path& file);
+
+/// Collective. Throws an InputError unless a run can go on writing `quantities` to each of `files`. Returns
+/// the last step that any of them has, or -1.
+std::int64_t check_resumable(const std::vector<std::filesystem::path>& files,
+                             const std::vector<std::string>& quantities, const Communicator& ranks);
 
 }  // namespace opflow

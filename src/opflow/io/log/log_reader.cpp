@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/lexer.hpp>
 #include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/query.hpp>
 #include <opflow/io/log/schema.hpp>
@@ -125,13 +127,21 @@ class Table {
   std::optional<std::int64_t> local_rank_;
 };
 
-/// Evaluates at the steps that all of `terms` have. With no terms, that is step 0.
-Series join(Query& query, const std::vector<Series>& terms) {
-  const Series only_start{{0, 0.0}};
-  Series result;
+/// Evaluates at the steps from `first` and before `end` that all of `terms` have. With no terms, that is
+/// `first`, unless the value is the last one again.
+void join(Query& query, const std::vector<Series>& terms, std::int64_t first, std::int64_t end,
+          Series& result) {
+  if (terms.empty()) {
+    if (const auto value = query({}); value && (result.empty() || result.back().second != *value))
+      result.emplace_back(std::max<std::int64_t>(first, 0), *value);
+    return;
+  }
   std::vector<std::size_t> next(terms.size());
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    next[i] = std::ranges::lower_bound(terms[i], first, {}, &Series::value_type::first) - terms[i].begin();
   std::vector<double> values;
-  for (const auto& [step, first_value] : terms.empty() ? only_start : terms.front()) {
+  for (const auto& [step, first_value] : std::span(terms.front()).subspan(next.front())) {
+    if (step >= end) return;
     values.clear();
     for (std::size_t i = 0; i < terms.size(); ++i) {
       while (next[i] < terms[i].size() && terms[i][next[i]].first < step) ++next[i];
@@ -141,7 +151,6 @@ Series join(Query& query, const std::vector<Series>& terms) {
     if (values.size() < terms.size()) continue;
     if (const std::optional<double> value = query(values)) result.emplace_back(step, *value);
   }
-  return result;
 }
 
 }  // namespace
@@ -187,6 +196,7 @@ void LogReader::add(Source source) {
                                "give the ranks' files of one run, and query other runs one by one"));
   const bool is_ours = catalog.constants.contains(kLogVersionName);
   constants_.merge(catalog.constants);
+  if (sources_.empty()) changes_ = std::move(catalog.changes);
 
   std::set<std::string> known;
   for (const Quantity& quantity : quantities_) known.insert(quantity.name);
@@ -199,6 +209,13 @@ void LogReader::add(Source source) {
       if (sample.value >= 1 && sample.value <= INT32_MAX)
         rank_counts_.emplace(sample.step, static_cast<std::int64_t>(sample.value));
   sources_.push_back(std::make_shared<const Source>(std::move(source)));
+}
+
+LogConstants LogReader::constants_at(std::int64_t step) const {
+  LogConstants constants = constants_;
+  for (auto change = changes_.rbegin(); change != changes_.rend() && change->step > step; ++change)
+    if (!change->is_description) constants[change->name] = change->before;
+  return constants;
 }
 
 std::vector<LoggedWarning> LogReader::warnings() const {
@@ -234,7 +251,23 @@ LogSeries LogReader::query(const std::string& expression) const {
                             fmt::format("this covers {} of the run's {} ranks", table.rank_count(), ranks),
                             "give the files of all ranks, or pick one with .loc"));
   }
-  return {query.description(), query.unit(), join(query, terms)};
+
+  LogSeries answer{query.description(), query.unit()};
+  std::int64_t first = INT64_MIN;
+  for (const LoggedChange& change : changes_) {
+    if (const auto* before = std::get_if<std::string>(&change.before);
+        before && change.is_description && tables.contains(change.name))
+      log_warning(fmt::format("before step {}, '{}' was {:?}", change.step, change.name,
+                              syntax::shorten(*before, 80)));
+    if (change.is_description || change.step == first || change.step == 0) continue;
+    Query earlier(expression, quantities_, constants_at(first));
+    if (!std::ranges::equal(earlier.terms(), query.terms(), {}, &Term::rank, &Term::rank))
+      throw InputError(complaint(expression, "a restart has changed a constant that names a rank here",
+                                 "write the rank as a number"));
+    join(earlier, terms, std::exchange(first, change.step), change.step, answer.data);
+  }
+  join(query, terms, first, INT64_MAX, answer.data);
+  return answer;
 }
 
 }  // namespace opflow

@@ -14,6 +14,15 @@ struct LoggedWarning {
   std::string message;
 };
 
+/// What held before `step`, where a restart replaced it.
+struct LoggedChange {
+  std::int64_t step = 0;
+  std::string name;
+  /// If so, `before` is the description of a quantity, and otherwise the value of a constant.
+  bool is_description = false;
+  LogValue before;
+};
+
 /// The values of an expression.
 struct LogSeries {
   std::string description;
@@ -35,13 +44,18 @@ class LogReader {
   static LogReader from_bytes(std::string bytes);
 
   const std::vector<Quantity>& quantities() const { return quantities_; }
-  /// Where ranks differ, those of the first file.
+  /// The latest values. Where ranks differ, those of the first file.
   const LogConstants& constants() const { return constants_; }
+  /// The values that held at a step.
+  LogConstants constants_at(std::int64_t step) const;
+  /// By step.
+  const std::vector<LoggedChange>& changes() const { return changes_; }
 
   // These two read what the files hold at the time of the call.
 
   std::vector<LoggedWarning> warnings() const;
   /// Evaluates at the steps that all its quantities share, but for those where it divides by zero.
+  /// A constant has the value that it had at each step.
   LogSeries query(const std::string& expression) const;
 
   struct Source;
@@ -55,6 +69,7 @@ class LogReader {
   std::vector<std::shared_ptr<const Source>> sources_;
   std::vector<Quantity> quantities_;
   LogConstants constants_;
+  std::vector<LoggedChange> changes_;
   /// From each of these steps on, the run had so many ranks.
   std::map<std::int64_t, std::int64_t> rank_counts_;
 };

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/unit.hpp>
@@ -75,20 +76,23 @@ std::string spelling(const LogValue& value) {
       value);
 }
 
-/// A file has one value for a constant and one description for a quantity, so the old ones are kept as text.
-std::vector<std::string> changes(const Catalog& earlier, const LogValues& constants,
-                                 const std::vector<Quantity>& quantities) {
-  std::vector<std::string> found;
-  const auto compare = [&](const std::string& name, const std::string& before, const std::string& now) {
-    if (before != now)
-      found.push_back(fmt::format("the restart changes '{}' from {} to {}", name, before, now));
+/// logpyle's tables have one value for a constant and one description for a quantity. The old ones are kept
+/// apart, and in a warning for the programs that read only those tables.
+void record_changes(LogFile& file, std::int64_t step, const LogValues& constants,
+                    const std::vector<Quantity>& quantities, bool warns) {
+  const auto compare = [&](const LoggedChange& change, const LogValue& now) {
+    if (spelling(change.before) == spelling(now)) return;
+    file.record(change);
+    const std::string message = fmt::format("the restart changes '{}' from {} to {}", change.name,
+                                            spelling(change.before), spelling(now));
+    if (warns)
+      file.record({.time = std::chrono::system_clock::now(), .logger = "opflow", .message = message}, step);
   };
-  for (const auto& [name, value] : earlier.constants)
-    if (value && constants.contains(name)) compare(name, spelling(*value), spelling(constants.at(name)));
-  for (const Quantity& before : earlier.quantities)
+  for (const auto& [name, value] : file.earlier().constants)
+    if (value && constants.contains(name)) compare({step, name, false, *value}, constants.at(name));
+  for (const Quantity& before : file.earlier().quantities)
     if (const auto now = std::ranges::find(quantities, before.name, &Quantity::name); now != quantities.end())
-      compare(before.name, before.description, now->description);
-  return found;
+      compare({step, before.name, true, before.description}, now->description);
 }
 
 }  // namespace
@@ -162,9 +166,25 @@ void LogRecorder::join(const Communicator& ranks) {
   if (!log_.empty()) path_ = file_of_rank(log_, ranks.rank());
 }
 
+/// No rank changes its file before all are known to be sound, and their later rows are safe.
+void LogRecorder::prepare_resuming(std::int64_t step) const {
+  std::vector<fs::path> files = files_of_log(log_);
+  // Ranks that the options name do not hear of each other.
+  if (options_.rank.count != ranks_.size())
+    std::erase_if(files, [&](const fs::path& file) { return file != path_; });
+  std::vector<std::string> names(quantities_.size());
+  std::ranges::transform(quantities_, names.begin(), &Quantity::name);
+  if (check_resumable(files, names, ranks_) <= step) return;
+  on_root(ranks_, [&] {
+    set_aside(log_.has_parent_path() ? log_.parent_path() : ".", {.copied = with_journals(files)},
+              fmt::format("the log that goes beyond step {}", step));
+  });
+}
+
 /// Rank 0 goes first, since its file says which run this is.
 double LogRecorder::open(std::int64_t step) {
   if (path_.empty()) return 0;
+  if (options_.resume && options_.set_aside) prepare_resuming(step);
   LogRank& rank = options_.rank;
   const bool resumes_all = options_.resume && rank.number == 0;
   double earlier_seconds = 0;
@@ -195,12 +215,10 @@ double LogRecorder::open_file(std::int64_t step) {
   LogFile file(path_, options_.rank.number);
   const double earlier_seconds = file.value_at("t_wall", step).value_or(0);
   if (resumes) {
-    file.rewind(step);
+    file.resume(step);
     const auto restarts = find_constant<std::int64_t>(file.earlier().constants, "restarts").value_or(0);
     file.set_constant("restarts", std::min(restarts, INT64_MAX - 1) + 1);
-    if (options_.rank.number == 0)
-      for (const std::string& change : changes(file.earlier(), constants_, quantities_))
-        file.record({.time = std::chrono::system_clock::now(), .logger = "opflow", .message = change}, step);
+    record_changes(file, step, constants_, quantities_, /*warns=*/options_.rank.number == 0);
   }
   std::string& run_id = options_.rank.run_id;
   if (run_id.empty())

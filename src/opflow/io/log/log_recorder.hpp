@@ -40,6 +40,7 @@ class LogRecorder {
     std::vector<std::size_t> quantities;
   };
 
+  void prepare_resuming(std::int64_t step) const;
   double open_file(std::int64_t step);
   void describe(LogFile& file) const;
   void record_warnings(std::int64_t step);

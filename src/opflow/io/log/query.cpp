@@ -11,6 +11,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/lexer.hpp>
 #include <opflow/core/expr/parser.hpp>
+#include <opflow/core/expr/vocabulary.hpp>
 #include <opflow/core/kernel/arithmetic.hpp>
 #include <opflow/io/log/unit.hpp>
 
@@ -21,6 +22,57 @@ using Over = Term::Over;
 
 [[noreturn]] void fail(const Place& place, const std::string& cause, const std::string& fix) {
   throw InputError(complaint(to_string(place), cause, fix));
+}
+
+constexpr const char* kOnlyPointwise = "only pointwise functions of numbers apply to a log";
+constexpr const char* kOverRanks =
+    "a query has one value for each step; over ranks there are q.min, q.max, q.avg, q.sum and q.norm2";
+
+bool applies_to_numbers(const syntax::Meaning& function) {
+  return function.op == Op::Pointwise || function.op == Op::Literal || function.op == Op::Input;
+}
+
+std::string suggest_pointwise(const std::string& unknown) {
+  if (unknown.starts_with("math.")) return "leave out 'math.'";
+  if (unknown == "mean" || unknown == "average" || unknown == "median") return kOverRanks;
+  if (unknown == "if" || unknown == "ln") return syntax::suggest_function(unknown);
+  std::vector<std::string> names = syntax::function_names();
+  std::erase_if(names, [](const std::string& name) {
+    const syntax::Meaning* function = syntax::find_function(name);
+    return !function || !applies_to_numbers(*function);
+  });
+  const std::string nearest = suggest(unknown, names);
+  return nearest.ends_with('?')
+             ? nearest
+             : "a query takes pointwise functions, such as abs, sqrt, log10 and where; a product needs '*'";
+}
+
+/// `tokens` start behind the opening parenthesis of a call.
+bool has_one_argument(std::span<const syntax::Token> tokens) {
+  int depth = 0;
+  for (const syntax::Token& token : tokens) {
+    depth += (token.is("(") || token.is("[")) - (token.is(")") || token.is("]"));
+    if (depth < 0 || (depth == 0 && token.is(","))) return depth < 0;
+  }
+  return false;
+}
+
+/// Comes before the parser, whose advice on a wrong call is about meshes.
+void check_calls(const std::string& text, const Place& place) {
+  const std::vector<syntax::Token> tokens = syntax::tokenize(text, place, /*dotted_names=*/true);
+  const std::vector<std::string> known = syntax::function_names();
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].kind != syntax::Token::Kind::Name || !tokens[i + 1].is("(")) continue;
+    const std::string name = syntax::shorten(tokens[i].text);
+    const Place at = place.at_column(tokens[i].column);
+    if (std::ranges::count(known, name) == 0)
+      fail(at, fmt::format("unknown function '{}'", name), suggest_pointwise(name));
+    if (const syntax::Meaning* function = syntax::find_function(name);
+        function && !applies_to_numbers(*function))
+      fail(at, kOnlyPointwise, kOverRanks);
+    if ((name == "min" || name == "max") && has_one_argument(std::span(tokens).subspan(i + 2)))
+      fail(at, fmt::format("{0} takes two values, as in {0}(a, b)", name), kOverRanks);
+  }
 }
 
 Over over_named(const std::string& word, const Place& place) {
@@ -113,10 +165,11 @@ class QueryCompiler {
       : query_(query), quantities_(quantities), constants_(constants) {}
 
   void compile(const std::string& text) {
-    const Scope scope{
-        .lookup = [&](const std::string& name, const Place& place) { return look_up(name, place); },
-        .foreign_names = true};
-    const std::vector parsed{parse(text, scope, Place(fmt::format("'{}'", syntax::shorten(text))))};
+    const Scope scope{.lookup = [&](const std::string& name, const Place& at) { return look_up(name, at); },
+                      .foreign_names = true};
+    const Place place(fmt::format("'{}'", syntax::shorten(text)));
+    check_calls(text, place);
+    const std::vector parsed{parse(text, scope, place)};
     const std::vector root = rewrite_bottom_up(parsed, [&](const Expr& e) { return with_rank(e); });
     for (const Expr& e : postorder(root)) add(e);
 
@@ -193,10 +246,7 @@ class QueryCompiler {
   }
 
   Dimension add_operation(const Expr& e, std::size_t slot) {
-    if (e.op() != Op::Pointwise)
-      fail(
-          nearest_place(e), "only pointwise functions of numbers apply to a log",
-          "a query has one value for each step; over ranks there are q.min, q.max, q.avg, q.sum and q.norm2");
+    if (e.op() != Op::Pointwise) fail(nearest_place(e), kOnlyPointwise, kOverRanks);
     Query::Operation operation{e.attribute().as<Function>()};
     std::vector<Dimension> in;
     for (const Expr& operand : e.operands())

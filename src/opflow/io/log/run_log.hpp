@@ -82,6 +82,8 @@ struct LogOptions {
   /// standard error.
   std::function<void(const std::string&)> show_watches = {};
   double watch_seconds = 1;
+  /// With `resume`: whether a log that has rows to be dropped is first copied to superseded-N beside it.
+  bool set_aside = true;
 };
 
 /// Gathers the standard quantities, those added here and all warnings. Copies are handles on one log,

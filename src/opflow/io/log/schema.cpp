@@ -116,6 +116,14 @@ Catalog read_catalog(Database& database, const std::string& name) {
                                   .aggregator = unpickle_aggregator(row.bytes(3))});
     check_count(database, catalog.quantities.size(), "quantities");
   });
+
+  if (database.columns(kChangesTable).empty()) return catalog;
+  database.scan(kChangesTable, "step, name, kind, value", [&](const Row& row) {
+    catalog.changes.push_back({row.integer(0).value_or(0), std::string(row.bytes(1)),
+                               row.bytes(2) == "description", unpickle(row.bytes(3)).value_or(LogValue())});
+    check_count(database, catalog.changes.size(), "changes");
+  });
+  std::ranges::stable_sort(catalog.changes, {}, &LoggedChange::step);
   return catalog;
 }
 

@@ -7,9 +7,12 @@
 namespace opflow {
 
 /// Goes up when the meaning of something in opflow's logs changes.
-inline constexpr std::int64_t kLogVersion = 1;
+inline constexpr std::int64_t kLogVersion = 2;
 inline constexpr const char* kLogVersionName = "opflow_log_version";
 inline constexpr std::int64_t kLogpyleSchemaVersion = 4;
+
+/// A row for each LoggedChange. The first change makes the table, which version 1 never has.
+inline constexpr const char* kChangesTable = "opflow_changes";
 
 void create_tables(Database& database);
 
@@ -26,6 +29,8 @@ std::string pickle(Aggregator aggregator);
 struct Catalog {
   std::vector<Quantity> quantities;
   LogConstants constants;
+  /// By step.
+  std::vector<LoggedChange> changes;
 };
 
 /// Throws an InputError, which starts with `name`, unless this is a log in a known version.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opflow/io/vtk/list.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 
 namespace opflow {
@@ -21,29 +22,41 @@ class VtkSeries {
   /// Creates the folder, and leaves what is in it as it is until the first add().
   VtkSeries(std::filesystem::path folder, VtkOptions::Earlier earlier);
 
-  /// Collective. Drops the entries after `time`, and adds one for it unless it has one. Nor does the start of
-  /// a continued series get one, since an unbroken run might have had none there.
+  /// Collective. Drops the entries after `time`, and adds one for the frame unless it repeats the last.
   void add(double time, const VtkFrame& frame);
+  /// Collective. The same for the state that a restart begins with. That gets a frame only in an empty
+  /// series, since an unbroken run might have had none there.
+  void resume(double time, const VtkFrame& frame);
 
-  /// Lets the start of a continued series have a frame after all.
-  void take_first_frame() { continues_ = false; }
+  /// For a caller that has itself set aside the entries which will be dropped.
+  void drop_silently() { sets_aside_ = false; }
 
  private:
-  struct Entry {
-    double time;
-    std::string file;
+  /// What rank 0 finds when it has dropped the later entries.
+  struct Tail {
+    bool is_empty;
+    /// The last entry's, if that has the time in question.
+    std::optional<std::uint32_t> number_at_time;
+    /// Whether there were any.
+    bool went_back;
   };
 
-  std::string make_room(double time, bool for_pieces);
-  std::vector<std::string> write_pieces(const std::string& stem, const VtkFrame& frame) const;
-  void read_list();
-  void write_list() const;
+  Tail rewind(double time, const Communicator& ranks);
+  void make_room(double time);
+  void append(double time, const VtkFrame& frame, const std::string& grid);
+  std::string claim_stem(bool for_pieces);
 
   std::filesystem::path folder_;
-  std::vector<Entry> entries_;
+  std::vector<VtkEntry> entries_;
   bool replaces_ = false;
-  bool continues_ = false;
+  bool sets_aside_ = true;
   std::int64_t next_number_ = 0;
 };
+
+/// vtk() for the folder of a case, which holds nothing that this may not continue or drop from the list.
+Observer vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options);
+
+/// Throws an InputError, which starts with `place`, unless a .vtu file can have an array of this name.
+void require_vtk_name(std::string_view place, const std::string& name);
 
 }  // namespace opflow

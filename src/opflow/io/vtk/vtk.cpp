@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/xml.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/io/vtk/series.hpp>
@@ -14,6 +15,7 @@
 #include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/output_interval.hpp>
 
 namespace opflow {
 namespace {
@@ -24,9 +26,7 @@ BoundOperator bind_derived(const VtkOptions& options, const State& state) {
   NamedExprs at_nodes;
   for (const auto& [name, e] : options.derived) {
     const Domain& domain = *types.at(e).type.domain;
-    if (name.empty())
-      throw InputError(
-          complaint(to_string(e.place()), "this output has no name", "VTK needs one for each array"));
+    require_vtk_name(to_string(e.place()), name);
     if (std::ranges::any_of(state.fields(), [&](const auto& field) { return field.first == name; }))
       throw InputError(complaint(to_string(e.place()),
                                  fmt::format("the output '{}' has the name of a field", name),
@@ -47,18 +47,37 @@ BoundOperator bind_derived(const VtkOptions& options, const State& state) {
 /// Works on one frame at a time, on a thread of its own. That bounds the memory that output takes.
 class VtkWriter {
  public:
-  VtkWriter(const std::filesystem::path& folder, VtkOptions options)
-      : options_(std::move(options)), series_(folder, options_.earlier) {}
+  /// What the first state of a continued series is taken for.
+  enum class Start : std::uint8_t {
+    NewFrame,
+    /// A restart, unless it has taken no step.
+    ByStep,
+    /// The restart of a case, whose folder has set aside the later frames.
+    OfCase,
+  };
+
+  VtkWriter(const std::filesystem::path& folder, VtkOptions options, Start start)
+      : folder_(folder.string()),
+        options_(std::move(options)),
+        start_(start),
+        series_(folder, options_.earlier) {
+    if (start == Start::OfCase) series_.drop_silently();
+  }
 
   void start(const State& state) {
     finish();
+    require_onward(state.time());
     if (!dg_ || &dg_->impl() != &state.discretization().impl() || fields_ != state.fields()) adapt_to(state);
     const Future derived =
         derived_ ? derived_->submit(StateAccess::arguments(state, options_.arguments)) : Future({});
-    writing_ = std::async(std::launch::async, [this, state, derived] {
+    const bool resumes =
+        !last_time_ && (start_ == Start::OfCase || (start_ == Start::ByStep && state.step() > 0));
+    last_time_ = state.time();
+    writing_ = std::async(std::launch::async, [this, state, derived, resumes] {
       const ProfileSpan span("write VTK");
       const auto index = [&](const auto& pieces) { return pvtu_file(layout(derived), pieces); };
-      series_.add(state.time(), {[&] { return contents(state, derived); }, channel_, writers_, index});
+      const VtkFrame frame{[&] { return contents(state, derived); }, channel_, writers_, index};
+      resumes ? series_.resume(state.time(), frame) : series_.add(state.time(), frame);
     });
   }
 
@@ -69,19 +88,25 @@ class VtkWriter {
     writing_.get();
   }
 
-  void write(const State& state) {
-    series_.take_first_frame();
-    start(state);
-    finish();
-  }
-
-  void check() {
+  /// A run's first record comes before any observer has written, so a refusal then changes nothing.
+  void check(const StepRecord& record, std::optional<double> every) {
+    if (record.dt == 0) require_onward(record.time);
+    require_sound_interval(folder_, every, record.dt);
     if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
       writing_.get();
   }
 
  private:
+  void require_onward(double time) const {
+    if (last_time_ && time < *last_time_ && options_.earlier != VtkOptions::Earlier::Continue)
+      throw InputError(complaint(
+          folder_, fmt::format("cannot add a frame of t = {:g} after one of t = {:g}", time, *last_time_),
+          "give each run an observer and a folder of its own; to go back within one run, set "
+          "VtkOptions::earlier to Continue"));
+  }
+
   void adapt_to(const State& state) {
+    for (const auto& [name, shape] : state.fields()) require_vtk_name(folder_, name);
     if (!options_.derived.empty()) derived_ = bind_derived(options_, state);
     dg_ = state.discretization();
     fields_ = state.fields();
@@ -118,8 +143,11 @@ class VtkWriter {
     return grid_->file(arrays);
   }
 
+  std::string folder_;
   VtkOptions options_;
+  Start start_;
   VtkSeries series_;
+  std::optional<double> last_time_;
   std::optional<Discretization> dg_;
   std::vector<std::pair<std::string, Shape>> fields_;
   std::optional<BoundOperator> derived_;
@@ -131,18 +159,41 @@ class VtkWriter {
   std::future<void> writing_;
 };
 
-}  // namespace
-
-Observer vtk(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {
-  const auto writer = std::make_shared<VtkWriter>(folder, std::move(options));
+Observer observer_of(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
+                     VtkWriter::Start start) {
+  require_sound_interval(folder.string(), every);
+  const auto writer = std::make_shared<VtkWriter>(folder, std::move(options), start);
   return {.on_output = [writer](const State& state) { writer->start(state); },
           .every = every,
-          .on_step = [writer](const StepRecord&) { writer->check(); },
+          .on_step = [writer, every](const StepRecord& record) { writer->check(record, every); },
           .on_end = [writer] { writer->finish(); }};
 }
 
+}  // namespace
+
+void require_vtk_name(std::string_view place, const std::string& name) {
+  if (name.empty())
+    throw InputError(complaint(place, "this output has no name", "VTK needs one for each array"));
+  if (!fits_xml(name))
+    throw InputError(complaint(
+        place,
+        fmt::format("the name '{}' has a character that XML, and so VTK, cannot hold", escape_xml(name)),
+        "take out what is shown as question marks"));
+}
+
+Observer vtk(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {
+  return observer_of(folder, every, std::move(options), VtkWriter::Start::ByStep);
+}
+
+Observer vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {
+  options.earlier = VtkOptions::Earlier::Continue;
+  return observer_of(folder, every, std::move(options), VtkWriter::Start::OfCase);
+}
+
 void write_vtk(const std::filesystem::path& folder, const State& state, VtkOptions options) {
-  VtkWriter(folder, std::move(options)).write(state);
+  VtkWriter writer(folder, std::move(options), VtkWriter::Start::NewFrame);
+  writer.start(state);
+  writer.finish();
 }
 
 }  // namespace opflow

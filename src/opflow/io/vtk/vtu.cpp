@@ -102,19 +102,28 @@ std::string declarations(std::span<const VtuArray> arrays, bool of_points) {
 
 }  // namespace
 
+std::string vtu_start() {
+  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<VTKFile type="UnstructuredGrid" version="1.0" byte_order="{}" header_type="UInt64" compressor="vtkZLibDataCompressor">
+<UnstructuredGrid>
+)",
+                     std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian");
+}
+
+std::string pvtu_start() {
+  return R"(<?xml version="1.0" encoding="UTF-8"?>
+<VTKFile type="PUnstructuredGrid" version="1.0">
+<PUnstructuredGrid GhostLevel="0">
+)";
+}
+
 VtuGrid::VtuGrid(const Mesh& mesh, int order) : cells_(mesh.element_count()) {
   // VTK's points are equally spaced, and carry both the shape and the solution.
   const int dimension = mesh.dimension(), cell_order = std::max(order, mesh.geometric_order());
   const Matrix points = barycentric_coordinates(nested_order(dimension, cell_order, kVtkNesting), dimension);
   resample_ = reference_element(dimension, order).interpolation(points);
 
-  geometry_ = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-<VTKFile type="UnstructuredGrid" version="1.0" byte_order="{}" header_type="UInt64" compressor="vtkZLibDataCompressor">
-<UnstructuredGrid>
-<Piece NumberOfPoints="{}" NumberOfCells="{}">
-<Points>
-)",
-                          std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian",
+  geometry_ = fmt::format("{}<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n", vtu_start(),
                           cells_ * points.rows, cells_);
   append_points(mesh, points, geometry_);
   geometry_ += "</Points>\n<Cells>\n";
@@ -162,10 +171,7 @@ void VtuGrid::append(const VtuArray& array, std::string& xml) const {
 
 std::string pvtu_file(std::span<const VtuArray> arrays, std::span<const std::string> pieces) {
   std::string xml =
-      fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-<VTKFile type="PUnstructuredGrid" version="1.0">
-<PUnstructuredGrid GhostLevel="0">
-<PPoints>
+      fmt::format(R"({}<PPoints>
 <PDataArray {}/>
 </PPoints>
 <PPointData>
@@ -173,8 +179,8 @@ std::string pvtu_file(std::span<const VtuArray> arrays, std::span<const std::str
 <PCellData>
 {}</PCellData>
 )",
-                  array_attributes<double>("Points", 3), declarations(arrays, /*of_points=*/true),
-                  declarations(arrays, /*of_points=*/false));
+                  pvtu_start(), array_attributes<double>("Points", 3),
+                  declarations(arrays, /*of_points=*/true), declarations(arrays, /*of_points=*/false));
   for (const std::string& piece : pieces) xml += fmt::format("<Piece Source=\"{}\"/>\n", piece);
   return xml + "</PUnstructuredGrid>\n</VTKFile>\n";
 }

@@ -39,4 +39,8 @@ class VtuGrid {
 /// values.
 std::string pvtu_file(std::span<const VtuArray> arrays, std::span<const std::string> pieces);
 
+/// How all such files start, in every release.
+std::string vtu_start();
+std::string pvtu_start();
+
 }  // namespace opflow

@@ -67,7 +67,8 @@ void Convergence::fail(std::string_view cause, std::string_view fix) const {
   throw NoConvergence(complaint(place_,
                                 fmt::format("{} {}; the tolerance is {:g}\n  iteration  relative residual{}",
                                             is_by_cg() ? "CG" : "GMRES", cause, aim_, history),
-                                fix));
+                                fix),
+                      report_);
 }
 
 }  // namespace opflow

@@ -38,7 +38,11 @@ struct KrylovSpace {
 /// A solve that gave up. A shorter time step may cure it.
 class NoConvergence : public RunError {
  public:
-  using RunError::RunError;
+  explicit NoConvergence(const std::string& message, SolveReport report = {})
+      : RunError(message), report(std::move(report)) {}
+
+  /// How far it came.
+  SolveReport report;
 };
 
 /// An operator that CG cannot solve with, and GMRES may.

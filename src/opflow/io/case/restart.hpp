@@ -1,0 +1,22 @@
+// Where a run continues from, and how its case differs from the one that came before.
+#pragma once
+
+#include <opflow/io/case/settings.hpp>
+
+namespace opflow {
+
+/// Collective. What RunOptions::restart stands for.
+std::filesystem::path find_checkpoint(const std::filesystem::path& given, const Case::Impl& problem);
+
+struct Restart {
+  std::filesystem::path checkpoint;
+  State state;
+  /// Whether the checkpoint is one of the output folder's, so that the run is the one that wrote it.
+  bool is_own = false;
+};
+
+/// Collective. Returns a warning that lists the changes, or nothing if there are none. Throws an InputError
+/// for one that cannot take effect.
+std::string review_changes(const Restart& restart, const Case::Impl& problem, const CaseSettings& settings);
+
+}  // namespace opflow

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+namespace opflow {
+
+/// The frames in a folder that opflow wrote there. A name alone proves nothing: a file must also start as
+/// ours do, and its number must be one that the series has reached. Members throw a filesystem_error.
+class OwnFrames {
+ public:
+  explicit OwnFrames(const std::filesystem::path& folder);
+
+  /// With their pieces.
+  const std::vector<std::filesystem::path>& files() const { return files_; }
+  /// The first after those of whole frames.
+  std::int64_t next_number() const { return next_number_; }
+  /// Also removes each frame's folder, unless other files remain in it.
+  void remove() const;
+
+ private:
+  std::vector<std::filesystem::path> files_, folders_;
+  std::int64_t next_number_ = 0;
+};
+
+/// Whether a frame can take this number without replacing a file. It first removes the pieces that a killed
+/// run has left under it.
+bool claim_frame_number(const std::filesystem::path& folder, std::int64_t number, bool for_pieces);
+
+}  // namespace opflow

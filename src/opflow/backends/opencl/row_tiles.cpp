@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <map>
 #include <numeric>
+#include <queue>
 
 namespace opflow::opencl {
 namespace {
@@ -37,22 +39,24 @@ std::vector<int> used_columns(const Matrix& matrix, const std::vector<int>& rows
 }  // namespace
 
 std::vector<RowTile> tile_rows(std::span<const Matrix* const> matrices, int rows_in_tile) {
-  std::vector<int> left(matrices[0]->rows);
-  std::iota(left.begin(), left.end(), 0);
-  std::vector<Pattern> patterns(left.size());
-  std::ranges::transform(left, patterns.begin(), [&](int row) { return pattern_of(matrices, row); });
+  // The thousands of rows of a fine grid have few patterns.
+  std::map<Pattern, std::queue<int>> left;
+  for (int row = 0; row < matrices[0]->rows; ++row) left[pattern_of(matrices, row)].push(row);
 
   // A tile starts from the sparsest row left, and grows by the one most like what it has.
   std::vector<RowTile> tiles;
   while (!left.empty()) {
     RowTile& tile = tiles.emplace_back();
-    Pattern used(patterns[0].size());
+    Pattern used(left.begin()->first.size());
     while (!left.empty() && std::ssize(tile.rows) < rows_in_tile) {
-      const auto nearest =
-          std::ranges::min_element(left, {}, [&](int row) { return differences(used, patterns[row]); });
-      std::ranges::transform(used, patterns[*nearest], used.begin(), std::bit_or());
-      tile.rows.push_back(*nearest);
-      left.erase(nearest);
+      const auto nearest = std::ranges::min_element(left, {}, [&](const auto& alike) {
+        return std::pair(differences(used, alike.first), alike.second.front());
+      });
+      auto& [pattern, rows] = *nearest;
+      std::ranges::transform(used, pattern, used.begin(), std::bit_or());
+      tile.rows.push_back(rows.front());
+      rows.pop();
+      if (rows.empty()) left.erase(nearest);
     }
     for (const Matrix* matrix : matrices) tile.columns.push_back(used_columns(*matrix, tile.rows));
   }

@@ -44,6 +44,25 @@ TEST_CASE("processes share a cold cache, a later one builds nothing, and a cut-o
   CHECK(builds_in_processes(scratch, 1) == "0");
 }
 
+TEST_CASE("two entries go to a cache that cannot be written", "[.unwritable]") {
+  for (const char* key : {"first", "second"}) {
+    const opencl::BinaryCache cache("/proc/self/exe/below a file");
+    cache.insert(key, "binary");
+    CHECK_FALSE(cache.find(key));
+  }
+}
+
+TEST_CASE("a cache that cannot be written warns once, and says what to do") {
+  const ScratchFolder scratch;
+  const fs::path said = scratch.path() / "said";
+  const std::string self = fs::read_symlink("/proc/self/exe").string();
+  REQUIRE(std::system(("'" + self + "' '[.unwritable]' > /dev/null 2> '" + said.string() + "'").c_str()) ==
+          0);
+  const std::string text = read_file(said);
+  CHECK_THAT(text, says("OPFLOW_CACHE_DIR"));
+  CHECK(text.find("cannot be cached") == text.rfind("cannot be cached"));
+}
+
 TEST_CASE("the cache misses for another key and for any damage, and may be moved or switched off") {
   const ScratchFolder scratch;
   const std::string binary("bin\0ary", 7);

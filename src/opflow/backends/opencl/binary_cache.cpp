@@ -1,5 +1,6 @@
 #include <opflow/backends/opencl/binary_cache.hpp>
 
+#include <atomic>
 #include <cstdlib>
 
 #include <fmt/core.h>
@@ -58,7 +59,11 @@ void BinaryCache::insert(const std::string& key, const std::string& binary) cons
     std::filesystem::create_directories(folder_, reported_below);
     replace_file(path_of(key), preamble(key) + checksum(binary) + binary);
   } catch (const RunError& error) {
-    if (node_share().position == 0) log_warning(std::string("a kernel could not be cached: ") + error.what());
+    static std::atomic_flag has_warned;
+    if (node_share().position == 0 && !has_warned.test_and_set())
+      log_warning(complaint(folder_.string(), "kernels cannot be cached there, so each run builds them again",
+                            "set OPFLOW_CACHE_DIR to a folder that you can write to, or to 'off'"));
+    log_debug(error.what());
   }
 }
 

@@ -16,7 +16,7 @@ endforeach()
 # The library is shared and its headers include nothing third-party, so the package needs no others.
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/opflow")
 install(EXPORT opflow NAMESPACE opflow:: FILE opflow-config.cmake DESTINATION "${package_folder}")
-write_basic_package_version_file(opflow-config-version.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(opflow-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/opflow-config-version.cmake" DESTINATION "${package_folder}")
 
 # Another project installs the library that it links, and no more.

@@ -12,6 +12,7 @@
 
 #include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/launcher.hpp>
 #include <opflow/core/base/version.hpp>
 
 #include "json.hpp"
@@ -213,15 +214,10 @@ void require_one_command(std::span<char* const> words, const Communicator& ranks
 /// Processes that cannot join up all fail alike, and none can tell the others that it has said so. The first
 /// fails at once and the launcher then ends the rest, which speak only if it does not.
 Communicator join_ranks() {
-  const auto names_later_rank = [](const char* variable) {
-    const char* rank = std::getenv(variable);
-    return rank != nullptr && rank != std::string_view("0");
-  };
   try {
-    return world();
+    return detail::world_for_opflow_only();
   } catch (const InputError&) {
-    if (std::ranges::any_of(std::array{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}, names_later_rank))
-      std::this_thread::sleep_for(std::chrono::seconds(5));
+    if (is_later_rank()) std::this_thread::sleep_for(std::chrono::seconds(5));
     throw;
   }
 }

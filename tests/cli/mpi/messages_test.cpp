@@ -101,3 +101,17 @@ TEST_CASE("ranks with different command lines are refused, but each may name its
   check_fails(with("--set initial.u=$RANK"), 2, "ranks 0 and 1 have different command lines");
   CHECK(with("$([ $RANK = 0 ] && echo --device host || echo --device=HOST)").status == 0);
 }
+
+TEST_CASE("a job of one rank runs one command after another") {
+  if (!has_mpi()) return;
+  const Outcome twice = launch(Workspace(), 1, {{"--version"}}, "\"$@\" || exit");
+  CHECK(twice.status == 0);
+  CHECK(occurrences(twice.out, OPFLOW_VERSION) == 2);
+}
+
+TEST_CASE("tasks that a launcher starts without MPI are refused, and do not each run the case") {
+  if (!has_mpi()) return;
+  const Outcome outcome =
+      Workspace().opflow({"run", "case.toml"}, {"SLURM_STEP_NUM_TASKS=2", "SLURM_PROCID=0"});
+  check_fails(outcome, 2, "several processes were started");
+}

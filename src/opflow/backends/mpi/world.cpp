@@ -1,21 +1,18 @@
 #include <opflow/backends/mpi/world.hpp>
 
-#include <cstdlib>
-
 #include <opflow/backends/mpi/mpi_transport.hpp>
+#include <opflow/backends/mpi/placement.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/launcher.hpp>
 
 namespace opflow {
 namespace {
 
-bool is_set(const char* variable, std::string_view other_than = "") {
-  const char* value = std::getenv(variable);
-  return value != nullptr && value != other_than;
-}
-
-/// Open MPI's launcher sets the first, and those that speak PMI or PMIx, such as srun, the others.
-bool is_one_of_several() {
-  return is_set("OMPI_COMM_WORLD_SIZE", "1") || is_set("PMI_SIZE", "1") || is_set("PMIX_RANK", "0");
+/// A launcher lets each of its tasks start MPI only once, so a process that has no need of it leaves it
+/// alone.
+Communicator without_mpi(Start start) {
+  if (start != Start::Directly) take_share({});
+  return {};
 }
 
 }  // namespace
@@ -23,11 +20,15 @@ bool is_one_of_several() {
 #ifdef OPFLOW_WITH_MPI
 
 Communicator world() {
-  if (!mpi::is_initialised() && !is_one_of_several() && !is_set("PMIX_RANK")) return {};
+  const Start start = how_started();
+  if (!mpi::is_initialised() && (start == Start::Directly || start == Start::OnlyTask))
+    return without_mpi(start);
   static const Communicator all = mpi::world_communicator();
-  if (all.size() == 1 && is_one_of_several())
-    throw InputError(complaint("MPI", "several processes were started, but they do not see each other",
-                               "use the launcher of the MPI that opflow was built with"));
+  if (all.size() == 1 && start == Start::AmongSeveral)
+    throw InputError(
+        complaint("MPI", "several processes were started, but they do not see each other",
+                  "use the launcher of the MPI that opflow was built with, and give srun the --mpi "
+                  "that fits it; for separate runs, start each with srun -n 1"));
   return all;
 }
 
@@ -37,7 +38,10 @@ Communicator detail::from_mpi_handle(const void* handle, std::size_t bytes) {
 
 #else
 
-Communicator world() { return is_one_of_several() ? detail::from_mpi_handle(nullptr, 0) : Communicator(); }
+Communicator world() {
+  const Start start = how_started();
+  return start == Start::AmongSeveral ? detail::from_mpi_handle(nullptr, 0) : without_mpi(start);
+}
 
 Communicator detail::from_mpi_handle(const void* /*handle*/, std::size_t /*bytes*/) {
   throw InputError(complaint("MPI", "opflow was built without it, and cannot run on several processes",
@@ -45,5 +49,9 @@ Communicator detail::from_mpi_handle(const void* /*handle*/, std::size_t /*bytes
 }
 
 #endif
+
+Communicator detail::world_for_opflow_only() {
+  return how_started() == Start::OnlyRank ? without_mpi(Start::OnlyRank) : world();
+}
 
 }  // namespace opflow

@@ -7,11 +7,14 @@
 namespace opflow {
 
 /// Collective. All processes that a launcher such as mpirun started. If MPI is not initialised yet, this does
-/// so and finalises it at exit. Without a launcher it is this process alone, and MPI is left untouched.
+/// so and finalises it at exit. Without a launcher, or as the only task of a job step, it is this process
+/// alone, and MPI is left untouched.
 /// Throws an InputError if several processes were started and opflow was built without MPI.
 Communicator world();
 
 namespace detail {
+/// For a program without MPI calls of its own, which needs no MPI under mpirun -n 1 either.
+Communicator world_for_opflow_only();
 Communicator from_mpi_handle(const void* handle, std::size_t bytes);
 }  // namespace detail
 

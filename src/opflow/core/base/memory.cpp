@@ -2,38 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <opflow/core/base/control_group.hpp>
 #include <opflow/core/base/node.hpp>
 
 namespace opflow {
 namespace {
 
-std::uint64_t limit_in(const std::string& file) {
-  std::uint64_t limit = 0;
-  return std::ifstream(file) >> limit ? limit : UINT64_MAX;  // "max" stands for no limit
-}
-
-/// Containers and batch systems limit the process's control group, or one above it.
-std::uint64_t group_limit() {
-  std::uint64_t least = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");  // version 1
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    const std::string path = line.substr(3) + '/';
-    for (auto end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1))
-      least = std::min(least, limit_in("/sys/fs/cgroup" + path.substr(0, end) + "/memory.max"));
-  }
-  return least;
-}
-
 std::int64_t memory_among(int processes) {
   static const std::uint64_t granted =
-      std::min<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), group_limit());
+      std::min<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), control_group_memory());
   std::uint64_t least = granted / processes;
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
     if (rlimit limit{}; getrlimit(resource, &limit) == 0)

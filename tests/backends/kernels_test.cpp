@@ -123,18 +123,13 @@ TEST_CASE("wave and Euler take one kernel a stage, and allocate nothing in stead
   CHECK(after.kernel_builds == before.kernel_builds);
 }
 
-TEST_CASE("an instruction that reads 800 arrays is refused, with the limit named") {
-  if (!has_opencl()) return;
-  const auto total = [](const DiscretizationOptions& options) {
-    const Discretization dg(periodic_box(1, 2), 1, options);
-    const Field one = dg.field(std::vector(4, 1.0));
-    Fields arguments;
-    Expr sum = 0;
-    for (int i = 0; i < 800; ++i) sum = sum + input(arguments.emplace(std::to_string(i), one).first->first);
-    return dg.evaluate(sum, arguments).values();
-  };
-  CHECK(total(on_host()) == std::vector(4, 800.0));
-  CHECK_THROWS_WITH(total({}), says("kernel arguments") && says("the device's limit is") && says("keep()"));
+TEST_CASE("an instruction reads one array under 300 names") {
+  const Discretization dg(periodic_box(1, 2), 1, GENERATE(from_range(backends())));
+  const Field one = dg.field(std::vector(4, 1.0));
+  Fields arguments;
+  Expr sum = 0;
+  for (int i = 0; i < 300; ++i) sum = sum + input(arguments.emplace(std::to_string(i), one).first->first);
+  CHECK(dg.evaluate(sum, arguments).values() == std::vector(4, 300.0));
 }
 
 TEST_CASE("kernel text grows with the graph, and writing it does not recurse") {
@@ -150,7 +145,7 @@ TEST_CASE("kernel text grows with the graph, and writing it does not recurse") {
 
 TEST_CASE("an unknown mapping or device is refused with the choices") {
   CHECK_THROWS_WITH(Device::find("abacus"), says("no device 'abacus'") && says("(host) host"));
-  CHECK(Device::all().back() == Device::find("HOST"));
+  CHECK(std::ranges::count(Device::all(), Device::find("HOST")) == 1);
   CHECK(Device::find("0") == Device::all().front());
   if (!has_opencl()) return;
   CHECK_THROWS_WITH(Discretization(periodic_box(1, 2), 1, {.mapping = "tile"}),

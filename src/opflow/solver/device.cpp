@@ -49,13 +49,15 @@ Processor& Device::Impl::processor() const {
 
 std::vector<Device> Device::all() {
   static const std::vector<Device> devices = [] {
-    std::vector<Device> found;
-    for (const opencl::DeviceEntry& entry : opencl::list_devices())
-      found.push_back(
+    std::vector<opencl::DeviceEntry> entries = opencl::list_devices();
+    std::ranges::stable_partition(entries, &opencl::DeviceEntry::is_gpu);
+    // One without float64 cannot run with the default options, so even the host is better.
+    std::vector<Device> found{Device(host_device())};
+    for (int before_host = 0; const opencl::DeviceEntry& entry : entries)
+      found.insert(
+          entry.has_float64 ? found.begin() + before_host++ : found.end(),
           Device(std::make_shared<const Impl>(Impl{entry.name, entry.is_gpu ? Kind::Gpu : Kind::Cpu,
                                                    entry.memory, entry.make_backend, entry.make_processor})));
-    found.push_back(Device(host_device()));
-    std::ranges::stable_partition(found, [](const Device& device) { return device.kind() == Kind::Gpu; });
     return found;
   }();
   return devices;
@@ -90,8 +92,9 @@ Device Device::find(std::string_view choice) {
 Device Device::preferred() {
   if (const char* choice = std::getenv("OPFLOW_DEVICE"); choice && *choice) return find(choice);
   static const Device best = [] {
-    if (all().size() == 1 && node_share().position == 0)
-      log_warning("no OpenCL device was found, so the slower host backend is used");
+    if (all().front().kind() == Kind::Host && node_share().position == 0)
+      log_warning(fmt::format("no OpenCL device {}was found, so the slower host backend is used",
+                              all().size() > 1 ? "with float64 " : ""));
     return take_turn(all());
   }();
   return best;

@@ -5,6 +5,7 @@
 namespace opflow::opencl {
 
 struct DeviceBuffer : Buffer {
+  DeviceBuffer() = default;
   explicit DeviceBuffer(cl::Buffer memory) : memory(std::move(memory)) {}
   cl::Buffer memory;
 };
@@ -44,8 +45,13 @@ class EventCollector {
   static inline thread_local EventCollector* current_ = nullptr;
 };
 
-/// Throws an InputError unless a kernel can have so many arguments.
-void check_arguments(const Driver& driver, std::size_t count);
+/// What the kernels on one queue share. They run one after another, so each may use all of the buffers.
+struct LaunchState {
+  /// Held over all the commands of a launch.
+  std::mutex mutex;
+  cl::Buffer bundle;
+  cl::Buffer private_arrays;
+};
 
 /// An in-order queue of a device.
 class CommandQueue final : public Processor {
@@ -55,7 +61,9 @@ class CommandQueue final : public Processor {
   CommandQueue& operator=(const CommandQueue&) = delete;
   ~CommandQueue() override { clFinish(queue_()); }
 
+  Driver& driver() const { return driver_; }
   const cl::CommandQueue& queue() const { return queue_; }
+  const std::shared_ptr<LaunchState>& launch_state() const { return launch_state_; }
 
   const DeviceTraits& traits() const override { return driver_.traits(); }
   Capacity capacity() const override { return driver_.capacity(); }
@@ -69,6 +77,7 @@ class CommandQueue final : public Processor {
  private:
   Driver& driver_;
   cl::CommandQueue queue_;
+  std::shared_ptr<LaunchState> launch_state_ = std::make_shared<LaunchState>();
 };
 
 }  // namespace opflow::opencl

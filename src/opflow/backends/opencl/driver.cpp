@@ -31,6 +31,20 @@ DeviceTraits query_traits(const cl::Device& device) {
               : 0};
 }
 
+/// A version reads "OpenCL 1.2 ..." or "OpenCL C 1.2 ...".
+bool is_below_1_2(const std::string& version) {
+  return version.compare(std::min(version.find_first_of("0123456789"), version.size()), 3, "1.2") < 0;
+}
+
+bool is_usable(const cl::Device& device) {
+  if (!device.getInfo<CL_DEVICE_AVAILABLE>() || !device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>()) return false;
+  const std::string version = device.getInfo<CL_DEVICE_VERSION>();
+  if (!is_below_1_2(version) && !is_below_1_2(device.getInfo<CL_DEVICE_OPENCL_C_VERSION>())) return true;
+  log_debug(fmt::format("skipping {}, which lacks OpenCL 1.2: it has {}", device.getInfo<CL_DEVICE_NAME>(),
+                        version));
+  return false;
+}
+
 std::vector<Driver*> find_drivers() {
   std::vector<Driver*> found;
   try {
@@ -40,8 +54,7 @@ std::vector<Driver*> find_drivers() {
         std::vector<cl::Device> devices;
         platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
         for (const cl::Device& device : devices)
-          if (device.getInfo<CL_DEVICE_AVAILABLE>() && device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>())
-            found.push_back(new Driver(device));
+          if (is_usable(device)) found.push_back(new Driver(device));
       } catch (const cl::Error& error) {
         log_debug(fmt::format("skipping an OpenCL platform: {} returned {}", error.what(), error.err()));
       }
@@ -80,7 +93,7 @@ const cl::Context& Driver::context() {
 void Driver::fail(const cl::Error& error) const {
   const cl_int code = error.err();
   if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
-      code == CL_OUT_OF_RESOURCES)
+      code == CL_OUT_OF_RESOURCES || code == CL_INVALID_BUFFER_SIZE)
     throw RunError(
         complaint(name_, fmt::format("out of memory or other resources ({} returned {})", error.what(), code),
                   kUseLessMemory));

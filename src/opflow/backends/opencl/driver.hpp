@@ -19,6 +19,7 @@ class Driver {
   const cl::Device& device() const { return device_; }
   const std::string& name() const { return name_; }
   const DeviceTraits& traits() const { return traits_; }
+  bool has_float64() const { return device_.getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() != 0; }
   Capacity capacity() const;
   const cl::Context& context();
 

@@ -1,5 +1,7 @@
 #include <opflow/backends/opencl/group_kernel.hpp>
 
+#include <utility>
+
 namespace opflow::opencl {
 namespace {
 
@@ -17,12 +19,9 @@ GroupKernel::GroupKernel(const Residence& residence, const GroupedKernel& work,
     : on_(residence),
       groups_(work.groups),
       generated_(on_.mapping.generate({work.kernel, replaces, on_.space.element, on_.space.precision})),
-      source_(print(generated_.procedure)),
-      group_size_(generated_.procedure.group_size()) {
-  generated_.procedure = {};
-  check_arguments(on_.driver, generated_.parameters.size());
-  for (const Id input : work.kernel.inputs)
-    is_number_.push_back(work.kernel.graph.definition(input).source == kernel::Source::Number);
+      arguments_(generated_.parameters.size()) {
+  for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
+  kernel_ = std::make_unique<DeviceKernel>(on_.processor, std::exchange(generated_.procedure, {}));
 }
 
 int GroupKernel::work_groups() const {
@@ -31,36 +30,38 @@ int GroupKernel::work_groups() const {
   return count;
 }
 
-void GroupKernel::set_up(cl::Kernel kernel, const std::map<int, cl::Buffer>& partials, int first_row) {
-  kernel_ = std::move(kernel);
+bool GroupKernel::build(const std::map<int, DeviceBuffer>& partials, int first_row) {
+  kernel_->build();
   first_row_ = first_row;
-  for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const auto [role, position] = generated_.parameters[i];
     switch (role) {
-      case Role::Constants: kernel_.setArg(i, constants_ = real_buffer(on_, generated_.constants)); break;
-      case Role::Indices: kernel_.setArg(i, indices_ = on_.constant_buffer(generated_.indices)); break;
-      case Role::Links: kernel_.setArg(i, on_.links); break;
-      case Role::Partials: kernel_.setArg(i, partials.at(position)); break;
-      case Role::Input:
-        if (is_number_[position]) {
-          set_argument(i, {});
-          break;
-        }
-        [[fallthrough]];
-      case Role::Output: kernel_.setArg(i, cl::Buffer()); break;
-      default: break;
+      case Role::Constants:
+        constants_.memory = real_buffer(on_, generated_.constants);
+        arguments_[i] = {&constants_};
+        break;
+      case Role::Indices:
+        indices_.memory = on_.constant_buffer(generated_.indices);
+        arguments_[i] = {&indices_};
+        break;
+      case Role::Links: arguments_[i] = {&on_.links}; break;
+      case Role::Partials: arguments_[i] = {&partials.at(position)}; break;
+      default: arguments_[i] = {};
     }
   }
   // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
   enqueue({0, 0}, work_groups(groups_.front()), 0);
   on_.queue.finish();
+  return kernel_->was_compiled();
 }
 
 void GroupKernel::launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) {
-  for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const auto [role, position] = generated_.parameters[i];
-    if (role == Role::Input) set_argument(i, bindings[instruction.reads[position]]);
-    if (role == Role::Output) set_argument(i, bindings[instruction.writes[position]]);
+    if (role != Role::Input && role != Role::Output) continue;
+    const auto& [buffer, number] =
+        bindings[(role == Role::Input ? instruction.reads : instruction.writes)[position]];
+    arguments_[i] = {buffer, kernel::to_word(number, dtypes_[i])};
   }
   for (int row = first_row_; const ElementGroup& group : groups_) {
     if (group.is_in(half)) enqueue(group, work_groups(group), row);
@@ -68,24 +69,14 @@ void GroupKernel::launch(const Instruction& instruction, std::span<const Binding
   }
 }
 
-void GroupKernel::set_argument(cl_uint i, const Binding& binding) {
-  if (binding.buffer)
-    kernel_.setArg(i, memory_of(*binding.buffer));
-  else if (on_.space.precision == DType::Float64)
-    kernel_.setArg(i, binding.number);
-  else
-    kernel_.setArg(i, static_cast<float>(binding.number));
-}
-
 void GroupKernel::enqueue(const ElementGroup& group, int work_groups, int row) {
-  for (cl_uint i = 0; i < generated_.parameters.size(); ++i) {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const Role role = generated_.parameters[i].role;
-    if (role == Role::FirstElement) kernel_.setArg(i, group.first);
-    if (role == Role::EndElement) kernel_.setArg(i, group.end);
-    if (role == Role::FirstPartial) kernel_.setArg(i, row);
+    if (role == Role::FirstElement) arguments_[i].number.integer = group.first;
+    if (role == Role::EndElement) arguments_[i].number.integer = group.end;
+    if (role == Role::FirstPartial) arguments_[i].number.integer = row;
   }
-  on_.queue.enqueueNDRangeKernel(kernel_, cl::NullRange, static_cast<std::size_t>(work_groups) * group_size_,
-                                 group_size_, nullptr, EventCollector::next());
+  kernel_->launch({work_groups, 1, 1}, arguments_);
 }
 
 }  // namespace opflow::opencl

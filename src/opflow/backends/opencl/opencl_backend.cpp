@@ -32,13 +32,13 @@ class OpenClBackend : public Backend {
  public:
   OpenClBackend(Driver& driver, const Space& space, MappingChoice mapping)
       : queue_(driver),
-        on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision), queue_.queue()} {
-    if (space.precision == DType::Float64 && driver.device().getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() == 0)
+        on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision), queue_} {
+    if (space.precision == DType::Float64 && !driver.has_float64())
       throw InputError(complaint(driver.name(), "the device cannot compute in float64",
                                  "choose float32, or another device"));
     for (const ElementGroup& group : space.groups)
       ensure(group.first % kElementMultiple == 0, "a group of elements starts a work-group");
-    if (!space.groups.empty()) on_.links = on_.constant_buffer(pack_links(space));
+    if (!space.groups.empty()) on_.links.memory = on_.constant_buffer(pack_links(space));
   }
 
   CompileOptions compile_options() const override { return on_.mapping.options; }
@@ -133,7 +133,7 @@ std::vector<DeviceEntry> list_devices() {
   std::vector<DeviceEntry> entries;
   for (Driver* driver : drivers())
     entries.push_back(
-        {driver->name(), driver->traits().is_gpu, driver->capacity().total,
+        {driver->name(), driver->traits().is_gpu, driver->has_float64(), driver->capacity().total,
          [driver](const Space& space, MappingChoice mapping) {
            return driver->checked([&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
          },

@@ -8,6 +8,7 @@ namespace opflow::opencl {
 struct DeviceEntry {
   std::string name;
   bool is_gpu;
+  bool has_float64;
   std::int64_t memory;
   std::function<std::unique_ptr<Backend>(const Space&, MappingChoice)> make_backend;
   std::function<std::unique_ptr<Processor>()> make_processor;

@@ -35,25 +35,22 @@ class KernelTask : public Task {
   int build() override {
     return on_.driver.checked([&] {
       int compiled = 0;
-      const auto make_kernel = [&](const Source& source) {
-        const Driver::Built built = on_.driver.build(source.text, source.options);
-        compiled += built.compiled;
-        return cl::Kernel(built.program, kEntryPoint);
-      };
       int count = 0;
       for (const GroupKernel& variant : variants_) count += variant.work_groups();
       for (auto& [out, finisher] : finishers_) {
         const ArrayType& type = work_.outputs[out].type;
-        partials_[out] =
+        partials_[out].memory =
             cl::Buffer(on_.driver.context(), CL_MEM_READ_WRITE,
                        static_cast<std::size_t>(std::max(count, 1)) * type.components * size_of(type.dtype));
-        finisher.kernel = make_kernel(finisher.source);
-        finisher.kernel.setArg(0, partials_[out]);
+        const Driver::Built built = on_.driver.build(finisher.source.text, finisher.source.options);
+        compiled += built.compiled;
+        finisher.kernel = cl::Kernel(built.program, kEntryPoint);
+        finisher.kernel.setArg(0, partials_[out].memory);
         finisher.kernel.setArg(1, count);
         finisher.kernel.setArg(2, type.components);
       }
       for (int row = 0; GroupKernel & variant : variants_) {
-        variant.set_up(make_kernel(variant.source()), partials_, row);
+        compiled += variant.build(partials_, row);
         row += variant.work_groups();
       }
       return compiled;
@@ -91,7 +88,7 @@ class KernelTask : public Task {
   std::vector<GroupKernel> variants_;
   // By output.
   std::map<int, Finisher> finishers_;
-  std::map<int, cl::Buffer> partials_;
+  std::map<int, DeviceBuffer> partials_;
 };
 
 }  // namespace

@@ -10,9 +10,9 @@ struct Residence {
   Driver& driver;
   Space space;
   Mapping mapping;
-  /// In order.
-  cl::CommandQueue queue;
-  cl::Buffer links;
+  const CommandQueue& processor;
+  cl::CommandQueue queue = processor.queue();
+  DeviceBuffer links;
 
   template <class T>
   cl::Buffer constant_buffer(std::vector<T> values) const {

@@ -73,7 +73,7 @@ opflow_test(potentials opflow_potentials opflow_solver_stepping)
 opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json)
 opflow_test(io/vtk opflow_io_vtk)
 opflow_test(io/log opflow_io_log SQLite::SQLite3 spdlog::spdlog)
-opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh HDF5::HDF5 ZLIB::ZLIB)
+opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh opflow_kernels HDF5::HDF5 ZLIB::ZLIB)
 opflow_test(io/case opflow_io_case)
 opflow_test(cli opflow::opflow nlohmann_json::nlohmann_json SQLite::SQLite3)
 if(NOT OPFLOW_SANITIZE MATCHES thread) # That one will not let a program replace operator new.

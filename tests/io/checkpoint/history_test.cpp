@@ -1,5 +1,6 @@
 // What a multistep method remembers across a checkpoint.
 #include <opflow/io/checkpoint/checkpoint.hpp>
+#include <opflow/kernels/loop_kernel.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"
@@ -62,6 +63,16 @@ TEST_CASE("a history outlives a checkpoint only with host functions that give th
   CHECK(with(1, 0).kept_history);
   CHECK(with(0, 3).gain == Approx(3).epsilon(1e-13));
   CHECK(with(0, 1).gain == Approx(1).epsilon(1e-13));  // At the checkpoint's time, the two agree.
+}
+
+TEST_CASE("a history outlives a checkpoint only with kernels that give the same") {
+  const Discretization dg(box_mesh({.cells = {2}}), 1);
+  const auto stepper = [](const std::string& rate) {
+    const LoopKernel kernel("{[e,i]: 0 <= e < elements and 0 <= i < nodes}", "b[e,i] = 0 * u[e,i] + " + rate);
+    return by_ab3(call(kernel, {{"u", input("u")}}));
+  };
+  CHECK(continued(State(dg, {{"u", 0}}), stepper("2"), dg, stepper("2")).kept_history);
+  CHECK(continued(State(dg, {{"u", 0}}), stepper("2"), dg, stepper("1")).gain == Approx(1).epsilon(1e-13));
 }
 
 TEST_CASE("a history does not outlive the walls of a mesh") {

@@ -117,6 +117,20 @@ TEST_CASE("work-items branch, loop and return on their own, with vectors and inl
         std::vector<double>{0, 0, 100, 2, 0, 6, 1, 12, 2, 20, 3, 11});
 }
 
+TEST_CASE("each work-item keeps its own negated value across barriers", "[procedure][oclgrind]") {
+  const Device device = GENERATE(from_range(test::backends())).device;
+  code::Builder code(32);
+  const Term in = code.parameter("in", reals_in(Memory::GlobalReadOnly)),
+             out = code.parameter("out", reals_in(Memory::Global));
+  const Term shared = code.array("shared", {DType::Float64}, 32, Memory::Local), item = code::local_id();
+  const Term negated = code.let("negated", code::apply(Function::Negate, {in[item]}));
+  code.assign(shared[item], negated);
+  code.barrier();
+  code.assign(out[item], code::apply(Function::Max, {shared[Term(31) - item], negated}));
+  const std::vector<double> found = run_procedure(device, code.finish(), {1, 1, 1}, 32);
+  for (int i = 0; i < 32; ++i) CHECK(found[i] == -std::min(i, 31 - i));
+}
+
 TEST_CASE("procedures that ask too much are refused, and the host finds a stray access", "[procedure]") {
   const Device host = Device::find("host");
   const auto procedure = [](int items, int local, int index) {

@@ -45,6 +45,15 @@ bool is_usable(const cl::Device& device) {
   return false;
 }
 
+/// Intel's CPU runtime (2026.2) gives work-items one another's value of -x if it is held across a barrier.
+/// Its optimiser moves negations there, and makes some itself.
+bool needs_optimiser_off(const cl::Device& device, const DeviceTraits& traits, const std::string& source) {
+  return !traits.is_gpu && source.find("barrier(") != std::string::npos &&
+         cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>())
+             .getInfo<CL_PLATFORM_VENDOR>()
+             .starts_with("Intel");
+}
+
 std::vector<Driver*> find_drivers() {
   std::vector<Driver*> found;
   try {
@@ -133,7 +142,8 @@ cl::Program Driver::compile(const std::string& source, const std::string& option
 
 Driver::Built Driver::build(const std::string& source, const std::string& own_options) {
   // Some drivers print warnings, such as those about wide vectors, on the user's terminal.
-  const std::string options = "-w " + own_options;
+  const std::string options =
+      (needs_optimiser_off(device_, traits_, source) ? "-w -cl-opt-disable " : "-w ") + own_options;
   const std::string key = fmt::format("{}\n{}\n{}", identity_, options, source);
   const std::scoped_lock lock(mutex_);
   if (const auto known = programs_.find(key); known != programs_.end()) return {known->second, false};

@@ -65,6 +65,7 @@ opflow_test(core/kernel opflow_core_kernel)
 opflow_test(core/compile opflow_core_compile)
 opflow_test(scheduler opflow_scheduler)
 opflow_test(backends opflow_solver_stepping)
+opflow_test(drivers opflow_solver OpenCL::OpenCL ${CMAKE_DL_LIBS})
 opflow_test(solver opflow_solver_stepping nlohmann_json::nlohmann_json opflow_io_mesh)
 opflow_test(kernels opflow_kernels opflow_solver_stepping)
 opflow_test(loop opflow_kernels opflow_solver_stepping)
@@ -83,6 +84,9 @@ if(PROJECT_IS_TOP_LEVEL) # The tutorial installs the build.
   add_subdirectory(docs)
 endif()
 add_subdirectory(mpi)
+if(NOT OPFLOW_SANITIZE) # Intel's threads are as unknown to a sanitizer as its leaks.
+  add_subdirectory(intel)
+endif()
 
 target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

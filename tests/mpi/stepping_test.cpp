@@ -104,12 +104,16 @@ TEST_CASE("a NaN on one rank stops all with the serial message") {
 
 TEST_CASE("a fused step that updates in place matches the serial run", "[.opencl]") {
   if (!has_opencl()) return;
+  // With a GPU's mapping, ghosts arrive on a queue of their own.
+  const std::string mapping = GENERATE("lanes", "tiles");
+  CAPTURE(mapping);
   const auto advect = [](const Discretization& dg) {
     State state(dg, {{"u", ripple(2)}});
     Stepper(lsrk4(), right_hand_side(advection(2)), 1e-3).advance(state, Steps{4});
     return Fields{{"u", state["u"]}};
   };
-  check_like_serial(in_parts({.cells = {25, 23}, .periodic = {true, false}}), 2, advect, {});
+  check_like_serial(in_parts({.cells = {25, 23}, .periodic = {true, false}}), 2, advect,
+                    {.mapping = mapping});
 }
 
 TEST_CASE("ranks that would write or end at different times are refused before the first step") {

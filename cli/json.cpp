@@ -68,11 +68,14 @@ std::string to_json(const ExplainSummary& summary) {
 }
 
 std::string to_json(const Mesh& mesh) {
+  constexpr std::array kShapes{"segment", "triangle", "tetrahedron"};
   return dump({{"dimension", mesh.dimension()},
                {"elements", mesh.element_count()},
+               {"elements_by_shape", {{kShapes.at(mesh.dimension() - 1), mesh.element_count()}}},
                {"geometric_order", mesh.geometric_order()},
                {"measure", mesh.measure()},
                {"boundaries", sizes(mesh.boundaries())},
+               {"interfaces", sizes(mesh.interfaces())},
                {"periodic_pairs", mesh.periodic_pairs()},
                {"regions", sizes(mesh.regions())}});
 }

@@ -2,7 +2,7 @@
 #include <array>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <opflow/core/base/memory.hpp>
 
@@ -91,6 +91,17 @@ std::int64_t unnamed_boundary_faces(const Mesh& mesh) {
   return faces;
 }
 
+std::string seam_rows(const Mesh& mesh) {
+  std::string rows;
+  for (const Seam& seam : mesh.seams())
+    rows += row(rows.empty() ? "seams" : "",
+                fmt::format("{} at ({:.6g})",
+                            seam.cause == Seam::Cause::Periodic ? "unpaired periodic faces"
+                                                                : "doubled or hanging nodes",
+                            fmt::join(std::span(seam.place).first(mesh.dimension()), ", ")));
+  return rows;
+}
+
 std::string for_shell(const std::string& word) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
@@ -155,6 +166,7 @@ std::string to_text(const Mesh& mesh) {
   text += group_rows("boundaries", mesh.boundaries(), "face");
   if (const std::int64_t faces = unnamed_boundary_faces(mesh); faces > 0)
     text += row("unnamed", count(faces, "boundary face") + ", for boundary.default to cover");
+  text += group_rows("interfaces", mesh.interfaces(), "face") + seam_rows(mesh);
   if (mesh.periodic_pairs() > 0) text += row("periodic", count(mesh.periodic_pairs(), "pair") + " of faces");
   return text + group_rows("regions", mesh.regions(), "element");
 }

@@ -91,10 +91,10 @@ TEST_CASE("output that has no directory to go to gets a warning") {
   CHECK_THAT(outcome.err, says("--set output.every") && says("output.directory"));
 }
 
-TEST_CASE("a condition on a periodic side gets a warning") {
+TEST_CASE("a condition on a periodic side is refused") {
   std::vector<std::string> command{"run", "case.toml", "--set", "boundary={xmin = {}, default = {}}"};
   const Outcome outcome = Workspace().opflow(command, kOnHost);
-  CHECK(outcome.status == 0);
+  CHECK(outcome.status == 2);
   CHECK_THAT(outcome.err, says("boundary.xmin") && says("periodic"));
   command.insert(command.end(), {"--set", "mesh.box.periodic=false"});
   CHECK(Workspace().opflow(command, kOnHost).err.empty());
@@ -164,7 +164,29 @@ TEST_CASE("mesh describes a file") {
   CHECK(mesh.at("measure").get<double>() == Approx(1));
   CHECK(mesh.at("boundaries") == nlohmann::json{{"bottom", 4}, {"left", 4}, {"right", 4}, {"top", 4}});
   CHECK(mesh.at("periodic_pairs") == 8);
+  CHECK(mesh.at("elements_by_shape") == nlohmann::json{{"triangle", 44}});
   CHECK_THAT(Workspace().opflow({"mesh", *file}).out, says("left: 4 faces") && says("8 pairs"));
+}
+
+TEST_CASE("a named point inside a rod is listed, and takes a condition on both sides") {
+  const Workspace here;
+  here.write("rod.msh", R"($MeshFormat 2.2 0 8 $EndMeshFormat
+$Nodes 3  1 0 0 0  2 1 0 0  3 3 0 0 $EndNodes
+$Elements 3  1 15 2 7 1 2  2 1 2 1 1 1 2  3 1 2 1 1 2 3 $EndElements
+)");
+  CHECK(here.opflow({"mesh", "rod.msh", "--json"}).json().at("interfaces") == nlohmann::json{{"#7", 1}});
+  CHECK_THAT(here.opflow({"mesh", "rod.msh"}).out, says("interfaces") && says("#7: 1 face"));
+  here.write("rod.toml", R"toml(
+mesh = { file = "rod.msh", order = 2 }
+equation.model = "poisson"
+boundary = { "#7" = { type = "dirichlet", u = 1 }, default = { type = "dirichlet", u = 0 } }
+steady = {}
+monitor = { heat = "integral(dot(grad(u), n), '#7:both')", level = "integral(u, '#7')" }
+)toml");
+  // A tent of height 1, with the slopes 1 and -1/2.
+  const auto monitors = here.opflow({"run", "rod.toml", "--json"}, kOnHost).json().at("monitor");
+  CHECK(monitors.at("heat").get<double>() == Approx(1.5));
+  CHECK(monitors.at("level").get<double>() == Approx(1));
 }
 
 TEST_CASE("mesh tells how a file is curved") {

@@ -3,6 +3,7 @@
 #include <opflow/solver/linear/dense_matrix.hpp>
 
 #include "comparing.hpp"
+#include "support/interfaces.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -48,6 +49,22 @@ TEST_CASE("operators that read across faces match the serial result") {
   check_like_serial(cut(rough_box(2, 16)), 2, across_faces);
   check_like_serial(cut(rough_box(3, 3)), 3, across_faces);
   check_like_serial(cut(periodic_box(2, 1)), 2, across_faces);
+}
+
+TEST_CASE("a plate takes its condition, and a seam is refused, wherever the parts meet") {
+  const auto compute = [](const Discretization& dg) {
+    const Expr u = input("u");
+    const Boundaries sides{{"plate", {{"u", -u}}}, {"default", {}}};
+    return bind({{"rate", lift(jump(u, sides) + dot(normal(), jump(grad(u), sides)))},
+                 {"front", integral(u * normal(), "plate")},
+                 {"both", integral(u, "plate:both")}},
+                dg)({{"u", dg.interpolate(ripple(2) + element_mean(x()))}});
+  };
+  check_like_serial(cut(Mesh(box_with_plate(2))), 2, compute);
+  const MeshDescription hanging = together(slab(2, 2, 0, 0.5), slab(2, 3, 0.5, 1));
+  CHECK_THROWS_WITH(compute({cut(Mesh(with_faces(hanging, "plate", at_x(0)))).part, 1, on_host()}),
+                    says("seam"));
+  check_like_serial(cut(Mesh(with_faces(hanging, "plate", at_x(0.5)))), 2, compute);
 }
 
 TEST_CASE("float32 and complex values travel too") {

@@ -11,8 +11,8 @@
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/change_order.hpp>
 #include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/face_conditions.hpp>
 #include <opflow/solver/field_impl.hpp>
-#include <opflow/solver/mesh_arrays.hpp>
 #include <opflow/solver/packing.hpp>
 
 namespace opflow {
@@ -105,8 +105,9 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
                                "give extents of at least 1"));
   const std::size_t size = impl_->runtime->space().size(array_type(full)),
                     per_face = size / std::max<std::size_t>(mesh().links().size(), 1);
-  const auto* faces =
-      full.domain->kind == Domain::Kind::Boundary ? &boundary_faces(mesh(), full.domain->name) : nullptr;
+  const auto faces = full.domain->kind == Domain::Kind::Boundary
+                         ? std::optional(boundary_faces(mesh(), full.domain->name))
+                         : std::nullopt;
   if (const std::size_t expected = faces ? faces->size() * per_face : size; values.size() != expected)
     throw InputError(
         complaint("Discretization::field",

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/face_conditions.hpp>
 #include <opflow/solver/field_impl.hpp>
-#include <opflow/solver/mesh_arrays.hpp>
 
 namespace opflow {
 

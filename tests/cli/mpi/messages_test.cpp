@@ -16,14 +16,14 @@ TEST_CASE("the summary, watches and warnings appear once") {
   if (!has_mpi()) return;
   const Workspace here;
   const Outcome outcome = launch(here, 3,
-                                 on_host("run", {"--set", "let.unused=1", "--set", "boundary.xmax.u=0",
-                                                 "--set", "output.directory=out", "--watch", "mass"}));
+                                 on_host("run", {"--set", "let.unused=1", "--set", "let.spare=2", "--set",
+                                                 "output.directory=out", "--watch", "mass"}));
   INFO(outcome.err);
   REQUIRE(outcome.status == 0);
   CHECK(occurrences(outcome.out, "8 elements of order 5, 48 unknowns") == 1);
   CHECK_THAT(outcome.out, says("3, each with 2 to 3 elements"));
   const std::string listing = here.opflow({"log", "out/log.sqlite"}).out;
-  for (const char* warning : {"no expression uses this name", "this side is periodic"}) {
+  for (const char* warning : {"let.unused", "let.spare"}) {
     CHECK(occurrences(outcome.err, warning) == 1);
     CHECK(occurrences(listing, warning) == 1);
   }

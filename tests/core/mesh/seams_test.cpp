@@ -5,7 +5,6 @@
 
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/mesh/geometry.hpp>
-#include <opflow/core/mesh/mesh_data.hpp>
 #include <opflow/core/mesh/points.hpp>
 
 #include "support/catch.hpp"
@@ -64,7 +63,7 @@ MeshDescription halves(int dimension, int left_cells, int right_cells, double ga
   return together(slab(dimension, left_cells, 0, 0.5), slab(dimension, right_cells, 0.5 + gap, 1));
 }
 
-bool has_seam(MeshDescription mesh) { return !Mesh(std::move(mesh)).data().seams.empty(); }
+bool has_seam(MeshDescription mesh) { return !Mesh(std::move(mesh)).seams().empty(); }
 
 std::int64_t count_outer_faces(const Mesh& mesh) {
   std::int64_t count = 0;
@@ -88,12 +87,12 @@ TEST_CASE("doubled nodes are joined, unless their faces have a name") {
   std::vector<int> cells(d, 2);
   cells[0] = 4;
   CHECK(count_outer_faces(joined) == count_outer_faces(box_mesh({.cells = cells})));
-  CHECK(joined.data().seams.empty());
+  CHECK(joined.seams().empty());
 
   const Mesh cracked(mapped(with_faces(halves(d, 2, 2), "crack", at_x(0.5)), askew(d, scale)));
   for (const std::int64_t face : cracked.boundaries().at(0).members) CHECK(cracked.is_boundary(face));
-  REQUIRE(cracked.data().seams.size() == 1);
-  CHECK(cracked.data().seams[0].boundaries == std::vector{0});
+  REQUIRE(cracked.seams().size() == 1);
+  CHECK(cracked.seams()[0].boundaries == std::vector{0});
 }
 
 TEST_CASE("hanging nodes are a seam, also on curves and with rounded coordinates") {

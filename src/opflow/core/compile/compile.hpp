@@ -19,6 +19,8 @@ struct Target {
   std::function<std::optional<kernel::Interpolant>(const std::vector<double>& point)> locate;
   /// How many have a part of the mesh.
   int ranks = 1;
+  /// The names that have faces between two elements.
+  std::set<std::string> interfaces = {};
 };
 
 struct CompileOptions {

@@ -1,5 +1,7 @@
 #include <opflow/core/compile/traces.hpp>
 
+#include <algorithm>
+
 namespace opflow {
 
 void Traces::declare_field(const std::string& name, const Tensor& field) {
@@ -91,7 +93,14 @@ Id Traces::read_trace(Id id, const Conditions* conditions) {
                                   .dtype = value.dtype,
                                   .extent = value.extent == Extent::Node ? Extent::FaceNode : Extent::Face,
                                   .operands = {id}});
-  return conditions ? with_states(id, trace, *conditions) : trace;
+  if (!conditions) return trace;
+  // A boundary face is linked to itself. One that a condition takes inside the mesh must act as if it were.
+  const auto is_interface = [&](const std::string& name) {
+    return graph_.target().interfaces.contains(name);
+  };
+  if (std::ranges::none_of(conditions->names, is_interface)) return with_states(id, trace, *conditions);
+  return with_states(id, graph_.where(graph_.takes_any_condition(conditions->names), interior(id), trace),
+                     *conditions);
 }
 
 Id Traces::with_states(Id id, Id trace, const Conditions& conditions) {

@@ -1,6 +1,5 @@
 #include <opflow/core/mesh/locate.hpp>
 
-#include <functional>
 #include <utility>
 
 #include <opflow/core/mesh/curved.hpp>
@@ -15,54 +14,20 @@ using namespace points;
 constexpr double kRoundOff = 1e-9;
 constexpr double kGapAtCurves = 1e-2;
 
-/// Of a box in the tree.
-constexpr std::int64_t kChildren = 16;
-
-void move(Matrix& barycentric, int k, double by) {
-  barycentric(0, k + 1) += by;
-  barycentric(0, 0) -= by;
-}
-
-/// Newton's method, from the place in the straight element.
-bool refine(const Mesh& mesh, std::int64_t element, const Point& point, Matrix& barycentric) {
-  constexpr int kMostSteps = 30;
-  for (int step = 0; step < kMostSteps; ++step) {
-    const MapSample sample =
-        CurvedMap(mesh.dimension(), mesh.geometric_order(), barycentric).at(mesh.curved_nodes(element), 0);
-    double moved = 0;
-    for (int k = 0; k < mesh.dimension(); ++k) {
-      const double by = dot(sample.cofactors[k], point - sample.position) / sample.measure;
-      move(barycentric, k, by);
-      moved += std::abs(by);
-    }
-    if (!(moved > kRoundOff)) return std::isfinite(moved);
-  }
-  return false;
-}
+/// So many elements share a box of the tree.
+constexpr std::int64_t kRun = 16;
 
 /// With room for a curved element to bulge between its nodes.
 Bounds surroundings(const Mesh& mesh, std::int64_t element) {
   Bounds bounds(mesh.dimension(), corners_of(mesh, element));
   for (const Point& node : mesh.curved_nodes(element)) bounds.include(node);
-  const Point margin = 0.25 * length(bounds.extent()) * Point{1, 1, 1};
-  bounds.include(bounds.lower - margin);
-  bounds.include(bounds.upper + margin);
-  return bounds;
+  return bounds.widened(0.25 * length(bounds.extent()));
 }
 
-bool holds(const Bounds& bounds, const Point& point) {
-  return std::ranges::equal(bounds.lower, point, std::less_equal()) &&
-         std::ranges::equal(point, bounds.upper, std::less_equal());
-}
-
-/// A box around each run of the `count` boxes that `child` gives.
-std::vector<Bounds> enclose_runs(std::int64_t count, const auto& child) {
-  std::vector<Bounds> parents((count + kChildren - 1) / kChildren);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const Bounds box = child(i);
-    for (const Point& corner : {box.lower, box.upper}) parents[i / kChildren].include(corner);
-  }
-  return parents;
+std::vector<Bounds> boxes_of_runs(const Mesh& mesh) {
+  std::vector<Bounds> boxes((mesh.element_count() + kRun - 1) / kRun);
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) boxes[e / kRun].include(surroundings(mesh, e));
+  return boxes;
 }
 
 struct Candidate {
@@ -81,10 +46,13 @@ Candidate best_among(const std::vector<std::int64_t>& elements, const Mesh& mesh
     const ElementGeometry straight = simplex_geometry(mesh.dimension(), corners);
     Matrix barycentric(1, mesh.faces_per_element());
     barycentric(0, 0) = 1;
-    for (int k = 0; k < mesh.dimension(); ++k)
-      move(barycentric, k, dot(straight.metric[k], point - corners[0]));
+    for (int k = 0; k < mesh.dimension(); ++k) {
+      barycentric(0, k + 1) = dot(straight.metric[k], point - corners[0]);
+      barycentric(0, 0) -= barycentric(0, k + 1);
+    }
     const bool curved = element < mesh.curved_count();
-    if (curved && !refine(mesh, element, point, barycentric)) continue;
+    if (curved && !invert_map(mesh.geometric_order(), mesh.curved_nodes(element), point, barycentric))
+      continue;
 
     Candidate found{std::max(-std::ranges::min(barycentric.values), kRoundOff), mesh.original_index(element)};
     std::ranges::copy(barycentric.values, found.barycentric.begin());
@@ -96,25 +64,16 @@ Candidate best_among(const std::vector<std::int64_t>& elements, const Mesh& mesh
 
 }  // namespace
 
-Locator::Locator(Mesh mesh) : mesh_(std::move(mesh)) {
-  levels_.push_back(
-      enclose_runs(mesh_.element_count(), [&](std::int64_t e) { return surroundings(mesh_, e); }));
-  while (levels_.back().size() > 1)
-    levels_.push_back(
-        enclose_runs(std::ssize(levels_.back()), [&](std::int64_t i) { return levels_.back()[i]; }));
-  std::ranges::reverse(levels_);
-}
+Locator::Locator(Mesh mesh) : mesh_(std::move(mesh)), runs_(boxes_of_runs(mesh_)) {}
 
 std::vector<std::int64_t> Locator::elements_near(const Point& point) const {
-  std::vector<std::int64_t> near{0};
-  const auto descend = [&](std::int64_t count, const auto& child) {
-    for (const std::int64_t parent : std::exchange(near, {}))
-      for (std::int64_t i = parent * kChildren; i < std::min((parent + 1) * kChildren, count); ++i)
-        if (holds(child(i), point)) near.push_back(i);
-  };
-  for (const std::vector<Bounds>& level : levels_)
-    descend(std::ssize(level), [&](std::int64_t i) { return level[i]; });
-  descend(mesh_.element_count(), [&](std::int64_t e) { return surroundings(mesh_, e); });
+  std::vector<std::int64_t> near;
+  runs_.for_each([&](const Bounds& box) { return box.holds(point); },
+                 [&](std::int64_t run) {
+                   for (std::int64_t e = run * kRun; e < std::min((run + 1) * kRun, mesh_.element_count());
+                        ++e)
+                     if (surroundings(mesh_, e).holds(point)) near.push_back(e);
+                 });
   return near;
 }
 

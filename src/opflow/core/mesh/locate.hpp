@@ -3,7 +3,7 @@
 #include <optional>
 
 #include <opflow/core/element/matrix.hpp>
-#include <opflow/core/mesh/points.hpp>
+#include <opflow/core/mesh/box_tree.hpp>
 
 namespace opflow {
 
@@ -28,9 +28,8 @@ class Locator {
   std::vector<std::int64_t> elements_near(const Point& point) const;
 
   Mesh mesh_;
-  /// A tree of boxes, from the root's level down. Each holds a run of those below it, or of elements, which
-  /// lie close together since they follow a space-filling curve.
-  std::vector<std::vector<points::Bounds>> levels_;
+  /// Around runs of consecutive elements.
+  BoxTree runs_;
 };
 
 }  // namespace opflow

@@ -28,6 +28,21 @@ struct Group {
   std::vector<std::int64_t> members;
 };
 
+/// Boundary faces that were probably not meant as such. They act as a boundary only if a condition names
+/// them.
+struct Seam {
+  enum class Cause : std::uint8_t {
+    Contact,   ///< They have an element outside too, across doubled or hanging nodes.
+    Periodic,  ///< They are on a periodic side, and the other side has no such face.
+  };
+
+  Cause cause;
+  /// Of one of them.
+  Point place;
+  /// The positions in Mesh::boundaries() of the groups that have them, or the faces opposite.
+  std::vector<std::int32_t> boundaries;
+};
+
 struct Halo;
 struct MeshData;
 struct MeshDescription;
@@ -70,10 +85,11 @@ class Mesh {
   bool is_boundary(std::int64_t face) const;
   /// Named faces that had one element before periodic gluing. Groups may overlap or be empty.
   const std::vector<Group>& boundaries() const;
-  /// Named faces between two elements, each seen from one side. They take no boundary condition.
+  /// Named faces between two elements, each seen from one side: the same one along a connected patch.
   const std::vector<Group>& interfaces() const;
   const std::vector<Group>& regions() const;
-  /// In all parts together, as is the next.
+  /// In all parts together, as are the next two.
+  const std::vector<Seam>& seams() const;
   std::int64_t periodic_pairs() const;
   /// How many named faces were left out because no element has them.
   std::int64_t stray_faces() const;

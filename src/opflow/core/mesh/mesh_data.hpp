@@ -5,23 +5,6 @@
 
 namespace opflow {
 
-/// Boundary faces that may be none by intent, so only a condition that names them may take them.
-struct Seam {
-  enum class Cause : std::uint8_t {
-    Contact,   ///< They have an element outside too, across doubled or hanging nodes.
-    Periodic,  ///< They are on a periodic side, and the other side has no such face.
-  };
-
-  Cause cause;
-  /// Of one of them.
-  Point place;
-  /// The positions of the boundaries that have them, or the faces opposite.
-  std::vector<std::int32_t> boundaries;
-};
-
-/// What is wrong with the mesh there, as a clause.
-std::string describe(const Seam& seam, int dimension);
-
 /// What a Mesh holds.
 struct MeshData {
   /// The same in all parts.

@@ -79,13 +79,6 @@ void join_unnamed_twins(const MeshDescription& mesh, const Surface& surface, Sea
 
 }  // namespace
 
-std::string describe(const Seam& seam, int dimension) {
-  const std::string place = place_text(dimension, seam.place);
-  if (seam.cause == Seam::Cause::Periodic)
-    return fmt::format("a periodic side has faces that the other side lacks, as at {}", place);
-  return fmt::format("the mesh has a seam of doubled or hanging nodes, as at {}", place);
-}
-
 void close_seams(const MeshDescription& mesh, Connectivity& connectivity, MeshData& data) {
   const Surface surface(mesh, connectivity);
   std::vector<Contact> contacts = find_contacts(mesh, data.curved_count, surface);

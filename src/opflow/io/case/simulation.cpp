@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/logging.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/io/case/output_intervals.hpp>
 #include <opflow/io/case/recording.hpp>
@@ -31,21 +30,6 @@ NamedExprs figures_of(const Case::Impl& problem) {
   return results;
 }
 
-/// Whoever gives a glued side a condition probably does not know that the mesh is periodic there.
-void warn_of_periodic_conditions(const Boundaries& conditions, const Mesh& mesh) {
-  const auto is_boundary = [&](std::int64_t face) { return mesh.is_boundary(face); };
-  const auto on_any_rank = [&](bool holds) {
-    return std::ranges::max(mesh.communicator().all_gather(int{holds})) != 0;
-  };
-  for (const Expr& condition : conditions.expr().operands())
-    for (const auto& [name, faces] : mesh.boundaries())
-      if (name == condition.attribute().name() && on_any_rank(!faces.empty()) &&
-          !on_any_rank(std::ranges::any_of(faces, is_boundary)))
-        log_warning(complaint(to_string(condition.place()),
-                              "this side is periodic, so its condition has no effect",
-                              "remove the condition, or the periodicity from the mesh"));
-}
-
 ProblemSize size_of(const Case::Impl& problem) {
   ProblemSize size{static_cast<double>(problem.mesh.element_count()), problem.mesh.dimension(), problem.order,
                    0, problem.precision};
@@ -64,8 +48,6 @@ Discretization checked_discretization(const Case::Impl& problem, const Device& d
   // An equation without face terms never looks at its conditions.
   if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
     bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
-  const MutedWarnings muted(ranks.rank() != 0);
-  warn_of_periodic_conditions(problem.law.boundaries, problem.mesh);
   return dg;
 }
 

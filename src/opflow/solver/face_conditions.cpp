@@ -1,0 +1,188 @@
+#include <opflow/solver/face_conditions.hpp>
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/collectives.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/checks.hpp>
+#include <opflow/core/mesh/mesh_data.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr std::string_view kDefault = "default";
+constexpr std::string_view kBothSides = ":both";
+
+enum class Sides : bool { One, Both };
+
+std::vector<std::string> face_names(const Mesh& mesh) {
+  std::vector<std::string> names;
+  for (const std::vector<Group>* groups : {&mesh.boundaries(), &mesh.interfaces()})
+    for (const Group& group : *groups)
+      if (std::ranges::count(names, group.name) == 0) names.push_back(group.name);
+  return names;
+}
+
+/// Gives nothing if the mesh lacks the name.
+std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::string_view name, Sides sides) {
+  std::optional<std::vector<std::int64_t>> faces;
+  const auto add = [&](const std::vector<Group>& groups) {
+    const auto group = std::ranges::find(groups, name, &Group::name);
+    if (group == groups.end()) return;
+    if (!faces) faces.emplace();
+    const auto added = faces->insert(faces->end(), group->members.begin(), group->members.end());
+    std::ranges::inplace_merge(*faces, added);
+  };
+  add(mesh.boundaries());
+  add(mesh.interfaces());
+  if (sides == Sides::Both) add(mesh.data().interface_backs);
+  return faces;
+}
+
+[[noreturn]] void refuse_boundary(const Mesh& mesh, const std::string& name, const Place& place) {
+  throw InputError(complaint(to_string(place), fmt::format("the mesh has no boundary '{}'", name),
+                             suggest(name, face_names(mesh))));
+}
+
+/// A condition takes both sides of the faces that it names inside the mesh, and no periodic ones.
+std::vector<std::int64_t> faces_taken(const Mesh& mesh, const std::string& name, const Place& place) {
+  auto faces = faces_named(mesh, name, Sides::Both);
+  if (!faces) refuse_boundary(mesh, name, place);
+  if (const auto outer = std::ranges::find(mesh.boundaries(), name, &Group::name);
+      outer != mesh.boundaries().end())
+    std::erase_if(*faces, [&](std::int64_t face) {
+      return !mesh.is_boundary(face) && std::ranges::binary_search(outer->members, face);
+    });
+  return std::move(*faces);
+}
+
+/// Whoever gives a glued side a condition does not know that the mesh is periodic there.
+void check_not_periodic(const Mesh& mesh, const std::string& name, const Place& place) {
+  const auto total = [&](const auto& faces) {
+    return sum_over_ranks(mesh.communicator(), std::ssize(faces));
+  };
+  if (mesh.periodic_pairs() > 0 && total(faces_taken(mesh, name, place)) == 0 &&
+      total(boundary_faces(mesh, name)) > 0)
+    throw InputError(complaint(
+        to_string(place), fmt::format("the side '{}' is periodic, so a condition can have no effect", name),
+        "remove the condition, or the periodicity from the mesh"));
+}
+
+void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
+  std::vector<std::string> names;
+  std::vector<Place> places;
+  for (const Expr& condition : boundaries.operands()) {
+    names.push_back(condition.attribute().name());
+    places.push_back(condition.place());
+  }
+  const Communicator& ranks = mesh.communicator();
+  std::vector<double> condition;
+  ranks.agree([&] { condition = assign_conditions(mesh, names, places); });
+  for (std::size_t c = 0; c < names.size(); ++c)
+    if (names[c] != kDefault) check_not_periodic(mesh, names[c], places[c]);
+  const auto is_open = [&](std::int64_t face) { return condition[face] == 0 && mesh.is_boundary(face); };
+
+  std::int64_t open_here = 0;
+  for (std::int64_t face = 0; face < std::ssize(condition); ++face) open_here += is_open(face);
+  const std::int64_t open_faces = sum_over_ranks(ranks, open_here);
+  if (open_faces == 0) return;
+  std::vector<std::string> open;
+  for (const Group& group : mesh.boundaries())
+    if (sum_over_ranks(ranks, std::ranges::count_if(group.members, is_open)) > 0) open.push_back(group.name);
+  throw InputError(complaint(
+      to_string(user.place()),
+      fmt::format("{} boundary face{} no condition, {}", open_faces, open_faces == 1 ? " has" : "s have",
+                  open.empty() ? "and no name in the mesh" : "on " + quoted_list(open)),
+      fmt::format("add a condition for {}'default', which takes all faces left over; an empty one keeps the "
+                  "interior values",
+                  open.empty() ? "" : quoted_list(open) + " or for ")));
+}
+
+[[noreturn]] void refuse_seam(const Mesh& mesh, const Seam& seam, const Place& place) {
+  std::vector<std::string> names;
+  names.reserve(seam.boundaries.size());
+  for (const std::int32_t i : seam.boundaries) names.push_back(mesh.boundaries()[i].name);
+  const std::string naming = names.empty() ? "put those faces in a physical group and give that a condition"
+                                           : "give a condition to " + quoted_list(names) + " by name";
+  const std::string where = place_text(mesh.dimension(), seam.place);
+  if (seam.cause == Seam::Cause::Periodic)
+    throw InputError(complaint(
+        to_string(place), fmt::format("a periodic side has faces that the other side lacks, as at {}", where),
+        "mesh both sides alike, with the same diagonals; for a boundary, " + naming));
+  throw InputError(complaint(
+      to_string(place),
+      fmt::format("the mesh has a seam of doubled or hanging nodes at {}, which would act as a boundary",
+                  where),
+      "make the parts share their nodes, as BooleanFragments and Coherence do in Gmsh; for a crack, " +
+          naming));
+}
+
+/// A seam changes a solution where face terms are lifted. Operators that only look across faces may pass.
+void check_seams(const std::vector<Expr>& nodes, const Mesh& mesh) {
+  if (mesh.seams().empty() || std::ranges::count(nodes, Op::Lift, &Expr::op) == 0 ||
+      std::ranges::count(nodes, Op::Boundaries, &Expr::op) == 0)
+    return;
+  std::set<std::string> named;
+  Place place;
+  for (const Expr& e : nodes) {
+    if (e.op() != Op::Condition) continue;
+    named.insert(e.attribute().name());
+    if (e.attribute().name() == kDefault) place = e.place();
+  }
+  for (const Seam& seam : mesh.seams())
+    if (std::ranges::none_of(seam.boundaries,
+                             [&](int i) { return named.contains(mesh.boundaries()[i].name); }))
+      refuse_seam(mesh, seam, place);
+}
+
+}  // namespace
+
+std::vector<std::int64_t> boundary_faces(const Mesh& mesh, const std::string& name, const Place& place) {
+  auto faces = faces_named(mesh, name, Sides::One);
+  if (!faces && name.ends_with(kBothSides))
+    faces = faces_named(mesh, name.substr(0, name.size() - kBothSides.size()), Sides::Both);
+  if (!faces) refuse_boundary(mesh, name, place);
+  return std::move(*faces);
+}
+
+std::vector<double> assign_conditions(const Mesh& mesh, const std::vector<std::string>& names,
+                                      std::vector<Place> places) {
+  places.resize(names.size());
+  std::vector<double> condition(mesh.links().size());
+  for (int c = 0; c < std::ssize(names); ++c) {
+    if (names[c] == kDefault) continue;
+    for (const std::int64_t face : faces_taken(mesh, names[c], places[c])) {
+      if (const int earlier = static_cast<int>(condition[face]) - 1; earlier >= 0)
+        throw InputError(complaint(
+            to_string(places[c]),
+            fmt::format("faces are covered twice: they belong to '{}' and to '{}', and both have a condition",
+                        names[earlier], names[c]),
+            "remove one of the two, or give the wider condition as 'default'"));
+      condition[face] = c + 1;
+    }
+  }
+  if (const auto fallback = std::ranges::find(names, kDefault); fallback != names.end())
+    for (std::int64_t face = 0; face < std::ssize(condition); ++face)
+      if (condition[face] == 0 && mesh.is_boundary(face))
+        condition[face] = static_cast<double>(fallback - names.begin() + 1);
+  return condition;
+}
+
+void check_conditions(const std::vector<Expr>& nodes, const Mesh& mesh) {
+  // A misspelt name of a crack is the cause of its seam, and so comes first.
+  for (const Expr& e : nodes)
+    if (e.op() == Op::Condition && e.attribute().name() != kDefault &&
+        !faces_named(mesh, e.attribute().name(), Sides::One))
+      refuse_boundary(mesh, e.attribute().name(), e.place());
+  check_seams(nodes, mesh);
+  std::unordered_set<Expr> checked;
+  for (const Expr& e : nodes)
+    for (const Expr& operand : e.operands())
+      if (operand.op() == Op::Boundaries && checked.insert(operand).second) check_cover(mesh, operand, e);
+}
+
+}  // namespace opflow

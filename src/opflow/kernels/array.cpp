@@ -64,10 +64,20 @@ bool holds_every_value(DType to, DType from) {
   return promote(from, to) == to && !rounds;
 }
 
+/// Of integers.
+bool holds_entries(DType to, const Array& array) {
+  return to != DType::Bool && std::ranges::all_of(read_words(array), [&](kernel::Word word) {
+           const kernel::Word there = kernel::convert(word, array.dtype(), real_part(to));
+           return kernel::convert(there, real_part(to), array.dtype()).integer == word.integer &&
+                  kernel::to_double(there, real_part(to)) == kernel::to_double(word, array.dtype());
+         });
+}
+
 /// Checks a copy between `array` and so many bytes on the host.
 void check_transfer(std::string_view place, const Array& array, DType from, DType to, std::size_t bytes,
                     DType on_host) {
-  if (is_user(on_host) || !holds_every_value(to, from))
+  const bool goes_by_value = from == array.dtype() && is_integer(from) && array.impl().is_inferred;
+  if (is_user(on_host) || !(holds_every_value(to, from) || (goes_by_value && holds_entries(to, array))))
     throw InputError(complaint(
         place, fmt::format("{} does not hold every value of {}", to_string(to), to_string(from)),
         fmt::format("use the C++ type of {}, or convert with copy(dtype)", to_string(array.dtype()))));
@@ -79,17 +89,17 @@ void check_transfer(std::string_view place, const Array& array, DType from, DTyp
                   "values() gives all entries, and write() takes all"));
 }
 
-std::vector<std::byte> widened(std::span<const std::byte> bytes, DType from, DType to) {
+std::vector<std::byte> converted(std::span<const std::byte> bytes, DType from, DType to) {
   const std::size_t count = bytes.size() / size_of(from);
   const std::size_t parts_from = parts_of(from), parts_to = parts_of(to);
-  std::vector<std::byte> wide(count * size_of(to));
+  std::vector<std::byte> result(count * size_of(to));
   for (std::size_t i = 0; i < count; ++i)
     for (std::size_t part = 0; part < parts_from; ++part) {
       const kernel::Word word = kernel::load(bytes.data(), i * parts_from + part, real_part(from));
-      kernel::store(wide.data(), i * parts_to + part, real_part(to),
+      kernel::store(result.data(), i * parts_to + part, real_part(to),
                     kernel::convert(word, real_part(from), real_part(to)));
     }
-  return wide;
+  return result;
 }
 
 // These two keep the array's dtype.
@@ -172,13 +182,13 @@ void Array::read_bytes(DType dtype, std::span<std::byte> bytes) const {
   if (dtype == dtype_) return download(*this, bytes);
   std::vector<std::byte> own(size() * size_of(dtype_));
   download(*this, own);
-  std::ranges::copy(widened(own, dtype_, dtype), bytes.begin());
+  std::ranges::copy(converted(own, dtype_, dtype), bytes.begin());
 }
 
 void Array::write_bytes(DType dtype, std::span<const std::byte> bytes) const {
   check_transfer("writing an Array", *this, dtype, dtype_, bytes.size(), dtype);
   if (dtype == dtype_) return upload(*this, bytes);
-  upload(*this, widened(bytes, dtype, dtype_));
+  upload(*this, converted(bytes, dtype, dtype_));
 }
 
 }  // namespace opflow

@@ -13,6 +13,9 @@ struct Array::Impl {
   /// Of the device's own processor. Never null, not even for an empty array.
   std::shared_ptr<Buffer> buffer;
   std::int64_t entries;
+  /// Whether a kernel has chosen the dtype. It leaves integers room, so they can be read as any type that
+  /// holds their values.
+  mutable bool is_inferred = false;
 };
 
 /// What arrays, reductions and scans have asked of all processors so far.

@@ -27,7 +27,8 @@ const LoopKernel& fill_kernel(bool copies) {
 
 class PreparedLoops : public PreparedCall {
  public:
-  PreparedLoops(const LoopKernel& kernel, const Names& arguments, const Names& results, const CallSite& site)
+  PreparedLoops(const LoopKernel& kernel, const Names& arguments, const Names& results, const Names& inferred,
+                const CallSite& site)
       : kernel_(kernel), arguments_(arguments), results_(results) {
     std::map<std::string, loop::Passed> passed;
     const auto dense = [](DType dtype, const Array::Extents& extents) {
@@ -38,6 +39,7 @@ class PreparedLoops : public PreparedCall {
     for (std::size_t k = 0; k < results.size(); ++k)
       passed.emplace(results[k], dense(*site.results[k].type.dtype, site.results[k].extents));
     Invocation main(kernel.impl(), {}, passed, site.processor);
+    require_room(main, inferred);
     for (const std::string& name : main.sizes().kept) {
       const loop::Passed flat = dense(main[name].dtype, {count_entries(main[name].extents, name)});
       std::map<std::string, loop::Passed> arrays{{"to", flat}};
@@ -83,6 +85,20 @@ class PreparedLoops : public PreparedCall {
   }
 
  private:
+  /// The graph has given the `inferred` results their dtypes before it knew any sizes.
+  void require_room(const Invocation& main, const Names& inferred) const {
+    LoopKernel::DTypes given = main.signature().dtypes;
+    for (const std::string& name : inferred) given.erase(name);
+    const loop::Widths widths = kernel_.impl().widths(given, main.sizes().magnitudes.by_name);
+    for (const std::string& name : inferred)
+      if (const DType needed = kernel_.impl().types(given, widths).dtype(name);
+          needed != main.signature().dtypes.at(name))
+        loop::refuse(kernel_.impl().nest.at(name).place,
+                     fmt::format("on this mesh, '{}' may overflow {}", name,
+                                 to_string(main.signature().dtypes.at(name))),
+                     fmt::format("declare its dtype, as in '{}: {}'", name, to_string(needed)));
+  }
+
   Counts counts() const { return kernel_.counts(invocations_.back().signature().dtypes); }
 
   const LoopKernel& kernel_;
@@ -120,7 +136,11 @@ class LoopCallable : public Callable {
   }
 
   std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override {
-    return std::make_unique<PreparedLoops>(kernel_, arguments_, results, site);
+    Names inferred = results;
+    std::erase_if(inferred, [&](const std::string& name) {
+      return loop::has(arguments_, name) || (stated_.contains(name) && stated_.at(name).dtype);
+    });
+    return std::make_unique<PreparedLoops>(kernel_, arguments_, results, inferred, site);
   }
 
  private:

@@ -48,10 +48,14 @@ Invocation::Invocation(const LoopKernel::Impl& kernel, const LoopParameters& giv
     signature_.dtypes[name] = argument.dtype;
     extents[name] = argument.extents;
   }
+  kernel.schedule();  // A race is wrong at any size, and so is the first thing to tell.
   sizes_ = kernel.sizes(given, extents);
-  const auto [integers, subscripts] = sizes_.magnitudes;
-  if (integers > INT32_MAX) signature_.integers = DType::Int64;
-  add_arrays(kernel.types(signature_.dtypes, signature_.integers));
+  auto [integers, subscripts, bounds] = sizes_.magnitudes;
+  for (const auto& [name, argument] : passed_)
+    if (argument.number && argument.dtype == DType::Int32)
+      bounds[name] = std::abs(static_cast<double>(argument.number->front().integer));
+  signature_.widths = kernel.widths(signature_.dtypes, bounds);
+  add_arrays(kernel.types(signature_.dtypes, signature_.widths));
   double largest = std::max(integers, subscripts / 2);
   for (const auto& [name, argument] : passed_) largest = std::max(largest, reach_of(argument));
   if (largest > kLargestNarrow) signature_.addresses = DType::Int64;

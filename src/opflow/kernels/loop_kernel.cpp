@@ -55,16 +55,23 @@ const loop::Schedule& LoopKernel::Impl::schedule() const {
   return schedule_.get(0, [&] { return loop::Schedule(nest); });
 }
 
-const loop::VariableTypes& LoopKernel::Impl::types(const DTypes& dtypes, DType integers) const {
-  return types_.get({dtypes, integers}, [&] {
+const loop::VariableTypes& LoopKernel::Impl::types(const DTypes& dtypes, const loop::Widths& widths) const {
+  return types_.get({dtypes, widths}, [&] {
     try {
-      return loop::VariableTypes(schedule().nest, dtypes, integers);
+      return loop::VariableTypes(schedule().nest, dtypes, widths);
     } catch (const TypeError&) {
       // The plain form has the same fault, and tells it in the user's own indices.
-      [[maybe_unused]] const loop::VariableTypes again(plain, dtypes, integers);
+      [[maybe_unused]] const loop::VariableTypes again(plain, dtypes, widths);
       throw;
     }
   });
+}
+
+loop::Widths LoopKernel::Impl::widths(const DTypes& dtypes, const loop::Bounds& bounds) const {
+  const std::scoped_lock lock(sizes_mutex_);
+  if (const auto known = widths_.find({dtypes, bounds}); known != widths_.end()) return known->second;
+  if (widths_.size() >= kSizesKept) widths_.clear();
+  return widths_[{dtypes, bounds}] = loop::widths_for(plain, dtypes, bounds);
 }
 
 const loop::Generated& LoopKernel::Impl::generated(const loop::Signature& signature) const {

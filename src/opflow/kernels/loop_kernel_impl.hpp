@@ -5,6 +5,7 @@
 #include <opflow/core/loop/callee.hpp>
 #include <opflow/core/loop/generate.hpp>
 #include <opflow/core/loop/sizes.hpp>
+#include <opflow/core/loop/widths.hpp>
 #include <opflow/kernels/calling_impl.hpp>
 #include <opflow/kernels/loop_kernel.hpp>
 #include <opflow/scheduler/processor.hpp>
@@ -29,7 +30,8 @@ struct LoopKernel::Impl {
   Impl(loop::Nest nest, loop::Nest plain) : nest(std::move(nest)), plain(std::move(plain)) {}
 
   const loop::Schedule& schedule() const;
-  const loop::VariableTypes& types(const DTypes& dtypes, DType integers = DType::Int32) const;
+  const loop::VariableTypes& types(const DTypes& dtypes, const loop::Widths& widths = {}) const;
+  loop::Widths widths(const DTypes& dtypes, const loop::Bounds& bounds) const;
   const loop::Generated& generated(const loop::Signature& signature) const;
   const loop::LoadedLaunches& loaded(const loop::Signature& signature, Processor& processor) const;
   loop::Sizes sizes(const LoopParameters& given, const loop::GivenExtents& extents) const;
@@ -50,11 +52,12 @@ struct LoopKernel::Impl {
 
  private:
   mutable Memo<int, loop::Schedule> schedule_;
-  mutable Memo<std::pair<DTypes, DType>, loop::VariableTypes> types_;
+  mutable Memo<std::pair<DTypes, loop::Widths>, loop::VariableTypes> types_;
   mutable Memo<loop::Signature, loop::Generated> generated_;
   mutable Memo<std::pair<loop::Signature, Processor*>, loop::LoadedLaunches> loaded_;
   mutable std::mutex sizes_mutex_;
   mutable std::map<std::pair<LoopParameters, loop::GivenExtents>, loop::Sizes> sizes_;
+  mutable std::map<std::pair<DTypes, loop::Bounds>, loop::Widths> widths_;
 };
 
 namespace loop {

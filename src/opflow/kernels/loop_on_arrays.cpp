@@ -102,6 +102,7 @@ ByName<Array> LoopKernel::operator()(const Operands& arguments, const std::optio
                          : loop::has(invocation.sizes().kept, name)
                              ? Array(own.dtype, own.extents, chosen)
                              : Array::uninitialized(own.dtype, own.extents, chosen);
+    if (!arrays.contains(name) && !nest.at(name).dtype) result.impl().is_inferred = true;
     own.buffer = results.emplace_back(name, result).second.impl().buffer.get();
   }
   invocation.launch(loaded);

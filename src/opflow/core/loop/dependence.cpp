@@ -191,9 +191,10 @@ std::vector<Conflict> conflicts_on(const Nest& nest, const std::string& variable
 }
 
 std::vector<Exposure> exposed_reads(const Nest& nest, const std::string& variable, const Names& scope,
-                                    bool hopeful) {
+                                    bool hopeful, std::optional<Stretch> within) {
   std::vector<Exposure> exposed;
-  const std::vector<std::size_t> users = nest.users(variable);
+  std::vector<std::size_t> users = nest.users(variable);
+  if (within) std::erase_if(users, [&](std::size_t i) { return i < within->begin || i >= within->end; });
   for (const std::size_t reader : users)
     for (const Use& read : uses_of(nest.statements[reader])) {
       if (read.writes || read.variable() != variable || (hopeful && !read.is_certain)) continue;

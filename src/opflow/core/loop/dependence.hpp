@@ -41,8 +41,9 @@ struct Exposure {
 
 /// The reads of entries that no iteration has written before them, among those that agree with them in
 /// `scope`. Conditions on data and indirect subscripts turn out for the worst, or if `hopeful` for the best.
+/// Only the statements `within` count, if that is given.
 std::vector<Exposure> exposed_reads(const Nest& nest, const std::string& variable, const Names& scope = {},
-                                    bool hopeful = false);
+                                    bool hopeful = false, std::optional<Stretch> within = {});
 
 /// Whether a subscript of `use` changes along `index`.
 bool moves_with(const Nest& nest, const Use& use, const std::string& index);

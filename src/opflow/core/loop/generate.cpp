@@ -99,7 +99,7 @@ class ProcedureWriter {
 }  // namespace
 
 Generated::Generated(const Schedule& schedule, const Signature& signature)
-    : types(schedule.nest, signature.dtypes, signature.integers), layouts(signature.layouts) {
+    : types(schedule.nest, signature.dtypes, signature.widths), layouts(signature.layouts) {
   for (const Variable& variable : schedule.nest.variables)
     layouts.emplace(variable.name, dense_layout(variable, types.entry(variable.name).extents));
   for (const Launch& launch : schedule.launches)

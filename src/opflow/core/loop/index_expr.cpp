@@ -10,14 +10,6 @@ namespace {
 /// Affine arithmetic recurses, and no sensible subscript comes near this.
 constexpr std::size_t kLargestAffine = 2000;
 
-/// Annotations and the casts that substituted() adds leave an integer as it is.
-const Expr& bare(const Expr& e) {
-  const bool widens = e.op() == Op::Cast && literal_integer(e.operand(0)) &&
-                      e.attribute().as<Type>().dtype ==
-                          (std::in_range<int>(*literal_integer(e.operand(0))) ? DType::Int32 : DType::Int64);
-  return widens || e.op() == Op::Annotate ? bare(e.operand(0)) : e;
-}
-
 std::optional<Set> to_set(const Expr& e);
 
 std::optional<std::int64_t> constant_of(const Expr& e, const Affine& value) {
@@ -103,6 +95,13 @@ bool applies(const Expr& e, Function f) {
 std::optional<std::int64_t> literal_integer(const Expr& e) {
   const auto* value = e.op() == Op::Literal ? std::get_if<std::int64_t>(&e.attribute()) : nullptr;
   return value ? std::optional(*value) : std::nullopt;
+}
+
+const Expr& bare(const Expr& e) {
+  const bool widens = e.op() == Op::Cast && literal_integer(e.operand(0)) &&
+                      e.attribute().as<Type>().dtype ==
+                          (std::in_range<int>(*literal_integer(e.operand(0))) ? DType::Int32 : DType::Int64);
+  return widens || e.op() == Op::Annotate ? bare(e.operand(0)) : e;
 }
 
 Expr widened(const Expr& subscript) { return subscript + cast(0, DType::Int32); }

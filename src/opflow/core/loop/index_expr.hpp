@@ -25,6 +25,8 @@ inline const std::string& name_of(const Expr& e) { return e.attribute().name(); 
 inline std::vector<Expr> subscripts_of(const Expr& e) { return {e.operands().begin(), e.operands().end()}; }
 bool applies(const Expr& e, Function f);
 std::optional<std::int64_t> literal_integer(const Expr& e);
+/// Without annotations and the casts that substituted() adds, which leave an integer as it is.
+const Expr& bare(const Expr& e);
 
 /// A subscript that another number can be added to without wrapping, whatever its integer dtype.
 Expr widened(const Expr& subscript);

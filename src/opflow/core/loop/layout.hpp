@@ -23,8 +23,7 @@ struct Signature {
   std::map<std::string, Layout> layouts;
   /// Of addresses and loop counters.
   DType addresses = DType::Int32;
-  /// Of indices and parameters, where they are values.
-  DType integers = DType::Int32;
+  Widths widths = {};
   auto operator<=>(const Signature&) const = default;
 };
 

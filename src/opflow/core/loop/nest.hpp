@@ -26,6 +26,8 @@ struct Variable {
   bool is_distinct = false;
   /// Whether it holds a sum, in which whole numbers are 64 bits wide.
   bool is_sum = false;
+  /// Whether statements of the text make it grow from one iteration to the next.
+  bool is_running = false;
 
   int rank() const { return static_cast<int>(extents->size()); }
 };
@@ -102,6 +104,8 @@ struct Requirement {
   Place place;
   std::string cause;
   std::string fix;
+  /// Whether only a call reports it, even if every call must.
+  bool waits_for_call = false;
 
   [[noreturn]] void fail(const Set& within) const;
 };

@@ -10,6 +10,8 @@
 #include <opflow/core/loop/line_order.hpp>
 #include <opflow/core/loop/resolve.hpp>
 #include <opflow/core/loop/shared_loops.hpp>
+#include <opflow/core/loop/unclear_reads.hpp>
+#include <opflow/core/loop/widths.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -186,6 +188,8 @@ Nest read_nest(std::string_view domain_text, std::string_view text, const Callee
   infer_extents(nest);
   require_bounds(nest);
   require_written(nest);
+  refuse_unclear_reads(nest, listing.lines, starts);
+  find_running_values(nest);
   drop_idle_parameters(nest, listing.parameters);
   return nest;
 }

@@ -125,7 +125,10 @@ Magnitudes magnitudes_at(const Nest& nest, const LoopParameters& values) {
                                            std::abs(static_cast<double>(range->last)));
         }
     for (const std::string& index : statement.indices()) bounds.emplace(index, 0);
-    for (const auto& [name, bound] : bounds) most.integers = std::max(most.integers, bound);
+    for (const auto& [name, bound] : bounds) {
+      most.integers = std::max(most.integers, bound);
+      most.by_name[name] = std::max(most.by_name[name], bound);
+    }
     for (const Use& use : uses_of(statement)) {
       for (const Expr& subscript : use.access.operands())
         most.subscripts = std::max(most.subscripts, magnitude_of(subscript, bounds));

@@ -21,6 +21,8 @@ Extents extents_at(const Variable& variable, const LoopParameters& values, const
 struct Magnitudes {
   double integers = 0;
   double subscripts = 0;
+  /// Of each index and parameter.
+  std::map<std::string, double> by_name;
 };
 Magnitudes magnitudes_at(const Nest& nest, const LoopParameters& values);
 

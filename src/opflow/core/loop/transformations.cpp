@@ -24,7 +24,8 @@ void check_factor(const Nest& nest, const std::string& name, int factor) {
 /// Throws if no call can meet a requirement any more.
 void check_requirements(const Nest& nest) {
   for (const Requirement& requirement : nest.requirements)
-    if (nest.assumptions.within(requirement.broken.only(nest.parameters))) requirement.fail(nest.assumptions);
+    if (!requirement.waits_for_call && nest.assumptions.within(requirement.broken.only(nest.parameters)))
+      requirement.fail(nest.assumptions);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/loop/wide_integers.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow::loop {
@@ -38,8 +39,8 @@ DType precision_of(const Nest& nest, const DTypes& given) {
   return opflow::precision_of(dtypes);
 }
 
-VariableTypes::VariableTypes(const Nest& nest, const DTypes& given, DType integers)
-    : precision_(precision_of(nest, given)), integers_(integers) {
+VariableTypes::VariableTypes(const Nest& nest, const DTypes& given, const Widths& widths)
+    : precision_(precision_of(nest, given)) {
   for (const Variable& variable : nest.variables)
     if (const auto dtype = settled_dtype(variable, given))
       types_[variable.name] = {*dtype, variable.entry.value_or(Shape{})};
@@ -49,15 +50,11 @@ VariableTypes::VariableTypes(const Nest& nest, const DTypes& given, DType intege
       literals_.emplace(name_of(statement.target),
                         statement.is_neutral && !is_truth ? Expr(0) : statement.value);
     }
-  const auto learn = [&] {
-    for (bool changed = true; std::exchange(changed, false);)
-      for (const Statement& statement : nest.statements) changed |= learn_from(nest, statement, given);
-  };
-  learn();
+  learn(nest, given);
   for (const Variable& variable : nest.variables)
     if (!types_.contains(variable.name) && literals_.contains(variable.name)) {
       widen(variable, literals_.at(variable.name), false);
-      learn();
+      learn(nest, given);
     }
   for (const Variable& variable : nest.variables)
     if (!types_.contains(variable.name) && !nest.users(variable.name).empty())
@@ -66,6 +63,45 @@ VariableTypes::VariableTypes(const Nest& nest, const DTypes& given, DType intege
                                 fmt::format("declare it, as in '{}: float64'{}", variable.name,
                                             variable.is_temporary ? "" : ", or pass it as an argument")));
   for (const Variable& variable : nest.variables) types_.emplace(variable.name, Type(precision_, Shape{}));
+  make_room(nest, given, widths);
+}
+
+void VariableTypes::learn(const Nest& nest, const DTypes& given) {
+  for (bool changed = true; std::exchange(changed, false);)
+    for (const Statement& statement : nest.statements) changed |= learn_from(nest, statement, given);
+}
+
+/// Widens what could overflow, and the integers that are computed from it. Other variables keep their dtypes.
+void VariableTypes::make_room(const Nest& nest, DTypes given, const Widths& widths) {
+  const std::map<std::string, Type> before = types_;
+  for (const Variable& variable : nest.variables) {
+    const std::string& name = variable.name;
+    DType& held = *types_.at(name).dtype;
+    const auto wraps_by_design = [&](const Statement& s) {
+      return !s.is_barrier() && name_of(s.target) == name &&
+             is_modular(spelled(s.value), inputs_of(s.value, integers_), precision_);
+    };
+    const bool is_open = !settled_dtype(variable, given),
+               is_number = !variable.dtype && variable.rank() == 0 && !nest.writes(name),
+               is_sum = variable.is_sum ||
+                        (variable.is_running &&
+                         !(held == DType::UInt32 && std::ranges::any_of(nest.statements, wraps_by_design)));
+    if (is_open || is_number) like_indices_.push_back(name);
+    if (is_sum) sums_.push_back(name);
+    if (is_sum && is_open && is_integer(held) && held != DType::UInt64) held = DType::Int64;
+    if (is_sum && is_open && widths.has_long_sums && variable.is_temporary && held >= DType::Float32)
+      held = *promote(held, DType::Float64);
+    if (!is_integer(held)) given.emplace(name, held);
+  }
+  integers_ = widths.integers;
+  if (types_ != before || integers_ != DType::Int32) learn(nest, given);
+}
+
+Expr VariableTypes::as_value(const Expr& e) const {
+  return rewritten(spelled(e), [&](const Expr& node) {
+    const bool is_fixed = integers_ != DType::Int32 && node.op() == Op::Cast && bare(node) != node;
+    return is_fixed ? cast(bare(node), integers_) : node;
+  });
 }
 
 bool VariableTypes::learn_from(const Nest& nest, const Statement& statement, const DTypes& given) {
@@ -96,7 +132,7 @@ bool VariableTypes::widen(const Variable& variable, const Expr& value, bool has_
   if (is_known) inputs[variable.name + " itself"] = known->second;
   const Expr both(
       Op::Pointwise,
-      {integer("#"), is_known ? integer(variable.name + " itself") : spelled(value), spelled(value)},
+      {integer("#"), is_known ? integer(variable.name + " itself") : as_value(value), as_value(value)},
       Function::Where, nearest_place(value));
   const Type found = inline_types({{"value", both}}, inputs, precision_).at("value");
   Type type(has_dtype ? *known->second.dtype : *found.dtype, variable.entry.value_or(*found.shape));
@@ -106,13 +142,15 @@ bool VariableTypes::widen(const Variable& variable, const Expr& value, bool has_
 
 std::map<std::string, Type> VariableTypes::inputs_of(const Expr& e, DType integers) const {
   std::map<std::string, Type> inputs;
-  for (const Expr& leaf : leaves_of(e))
-    inputs[name_of(spelled(leaf))] = is_load(leaf) ? types_.at(name_of(leaf)) : Type(integers);
+  for (const Expr& leaf : leaves_of(e)) {
+    Type& type = inputs[name_of(spelled(leaf))] = is_load(leaf) ? types_.at(name_of(leaf)) : Type(integers);
+    if (type.dtype == DType::Int32 && has(like_indices_, name_of(leaf))) type.dtype = integers;
+  }
   return inputs;
 }
 
 InlineFunction VariableTypes::compile(const Expr& e) const {
-  return {{{"value", spelled(e)}}, inputs_of(e, integers_), precision_};
+  return {{{"value", as_value(e)}}, inputs_of(e, integers_), precision_};
 }
 
 InlineFunction VariableTypes::compile_subscript(const Expr& subscript, const std::string& array,
@@ -137,9 +175,9 @@ InlineFunction VariableTypes::compile_subscript(const Expr& subscript, const std
 
 InlineFunction VariableTypes::compile(const Statement& statement) const {
   const std::string& target = name_of(statement.target);
-  const Type found =
-      inline_types({{"value", spelled(statement.value)}}, inputs_of(statement.value, integers_), precision_)
-          .at("value");
+  const std::map<std::string, Type> inputs = inputs_of(statement.value, integers_);
+  Expr value = as_value(statement.value);
+  const Type found = inline_types({{"value", value}}, inputs, precision_).at("value");
   if (found.shape->rank() > 0 && found.shape != entry(target))
     throw TypeError(complaint(to_string(statement.place),
                               fmt::format("an entry of '{}' has the shape {}, and this value {}", target,
@@ -150,7 +188,12 @@ InlineFunction VariableTypes::compile(const Statement& statement) const {
         complaint(to_string(statement.place),
                   fmt::format("'{}' is {}, and this value is complex", target, to_string(dtype(target))),
                   "assign real(), imag() or abs() of it"));
-  return compile(Expr(Op::Cast, {statement.value}, Type(dtype(target)), statement.place));
+  const auto is_narrow_data = [&](const Expr& e) {
+    return is_load(e) && is_integer(dtype(name_of(e))) && size_of(dtype(name_of(e))) < 8;
+  };
+  if (has(sums_, target) && std::ranges::any_of(leaves_of(statement.value), is_narrow_data))
+    value = in_wide_integers(value, inputs, precision_);
+  return {{{"value", Expr(Op::Cast, {value}, Type(dtype(target)), statement.place)}}, inputs, precision_};
 }
 
 }  // namespace opflow::loop

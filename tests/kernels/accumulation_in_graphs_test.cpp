@@ -135,8 +135,8 @@ TEST_CASE("a call may state the types of its results") {
     return dg.evaluate(call(Reduction("v", "a + b", 0), {{"v", cast(x() > -1, DType::UInt8)}}, options))
         .value();
   };
-  CHECK(count({}) == 300 - 256);
-  CHECK(count({.results = {{"value", DType::Int32}}}) == 300);
+  CHECK(count({}) == 300);
+  CHECK(count({.results = {{"value", DType::UInt8}}}) == 300 - 256);
   CHECK_THROWS_AS(count({.results = {{"value", Shape{2}}}}), TypeError);
   CHECK_THROWS_WITH(count({.results = {{"valeu", {}}}}), says("did you mean 'value'?"));
 }

@@ -30,6 +30,11 @@ TEST_CASE("a user's reduction over the mesh is global") {
   });
 }
 
+TEST_CASE("a rank without elements adds nothing to a user's reduction, not even its neutral element") {
+  const Discretization dg(box_mesh({.cells = {1}}, world()), 1, on_host());
+  CHECK(dg.evaluate(call(Reduction("v", "max(a, b)", 0), {{"v", -1 - x()}})).value() == -1);
+}
+
 TEST_CASE("a user's reduction is global in generated kernels too", "[.opencl]") {
   if (!has_opencl()) return;
   const auto total = [](const Discretization& dg) {

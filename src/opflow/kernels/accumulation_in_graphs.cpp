@@ -57,8 +57,11 @@ class PreparedSweep : public PreparedCall {
 
   double flops() const override { return sweep_->counts().flops({{"entries", count_}}); }
   std::string describe() const override {
-    return fmt::format("{} entries in tiles of {}\n{}", count_, sweep_->tiling().size(),
-                       to_string(sweep_->counts()));
+    const sweep::Tiling& tiling = sweep_->tiling();
+    return fmt::format(
+        "{} entries {}\n{}", count_,
+        tiling == sweep::kOneByOne ? "one by one" : fmt::format("in tiles of {}", tiling.size()),
+        to_string(sweep_->counts()));
   }
 
  private:
@@ -77,17 +80,24 @@ class PreparedSweep : public PreparedCall {
   std::optional<sweep::Sweep> sweep_;
 };
 
+std::vector<std::string> result_names(const sweep::Definition& definition) {
+  std::vector<std::string> names = definition.member_names();
+  if (definition.role != sweep::Definition::Role::Whole) names.push_back(sweep::kEmpty);
+  return names;
+}
+
 class AccumulationCallable : public Callable {
  public:
   /// The arguments' names are sorted.
   AccumulationCallable(sweep::Definition definition, std::vector<std::string> arguments,
                        const std::string& name, int priority)
       : Callable(name.empty() ? definition.noun() : name, definition.is_scan ? Kind::Scan : Kind::Reduction,
-                 definition.member_names(), priority),
+                 result_names(definition), priority),
         definition_(std::move(definition)),
         arguments_(std::move(arguments)) {}
 
   Type result_type(int result, std::span<const Type> arguments, DType precision) const override {
+    if (results[result] == sweep::kEmpty) return {DType::Bool, Domain::scalar(), Shape{}};
     sweep::TypesByName types;
     for (std::size_t k = 0; k < arguments.size(); ++k) types[arguments_[k]] = arguments[k];
     Type type = sweep::member_types(definition_, types, {}, precision)[result];
@@ -112,6 +122,8 @@ class AccumulationCallable : public Callable {
             "pass the coordinates as an argument instead, or run on one rank"));
       member.map = input(shares.emplace_back(fmt::format("share {:09}", shares.size())));
     }
+    combining.role = sweep::Definition::Role::AllShares;
+    shares.push_back(sweep::kEmpty);
     return std::make_shared<AccumulationCallable>(std::move(combining), std::move(shares), name, priority);
   }
 
@@ -157,9 +169,11 @@ ByName<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments,
   for (sweep::Definition::Part& member : definition.members)
     if (!member.dtype && options.results.contains(member.name))
       member.dtype = options.results.at(member.name).dtype;
-  return call_by_name(
-      std::make_shared<AccumulationCallable>(std::move(definition), names, options.name, options.priority),
-      values_of(sorted), options, here);
+  if (!definition.is_scan) definition.role = sweep::Definition::Role::Share;
+  const ByName<Expr> results =
+      call_by_name(std::make_shared<AccumulationCallable>(definition, names, options.name, options.priority),
+                   values_of(sorted), options, here);
+  return ByName<Expr>(NamedExprs(results.begin(), results.begin() + std::ssize(definition.members)));
 }
 
 }  // namespace opflow

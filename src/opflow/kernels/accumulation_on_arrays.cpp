@@ -35,9 +35,9 @@ class ArrayCall {
     std::vector<std::pair<std::string, Array>> results;
     std::vector<Array> written;
     for (std::size_t k = 0; const Type& type : member_types()) {
-      const std::string& name = definition_.members[k++].name;
-      results.emplace_back(name, output(name, type, device));
-      written.push_back(place_target(name, results.back().second, type.shape->rank()));
+      const sweep::Definition::Part& member = definition_.members[k++];
+      results.emplace_back(member.name, output(member, type, device));
+      written.push_back(place_target(member.name, results.back().second, type.shape->rank()));
     }
     launch(device.impl().processor(), positions);
     for (std::size_t k = 0; k < written.size(); ++k) results[k].second.assign(written[k]);
@@ -186,10 +186,15 @@ class ArrayCall {
     });
   }
 
-  Array output(const std::string& name, const Type& type, const Device& device) const {
+  Array output(const sweep::Definition::Part& member, const Type& type, const Device& device) const {
+    const std::string& name = member.name;
     Array::Extents extents = definition_.is_scan ? places_ : Array::Extents();
     extents.insert(extents.end(), type.shape->extents.begin(), type.shape->extents.end());
-    if (!outputs_.contains(name)) return Array::uninitialized(*type.dtype, extents, device);
+    if (!outputs_.contains(name)) {
+      Array made = Array::uninitialized(*type.dtype, extents, device);
+      made.impl().is_inferred = !member.dtype;
+      return made;
+    }
     const Array& given = outputs_.at(name);
     if (given.extents() != extents || given.dtype() != type.dtype)
       fail(fmt::format("the output for '{}' is of {} with the extents {}, but the result is of {} with {}",

@@ -6,7 +6,10 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/loop/index_expr.hpp>
+#include <opflow/core/loop/wide_integers.hpp>
 #include <opflow/core/types/promotion.hpp>
+#include <opflow/kernels/associativity.hpp>
 #include <opflow/kernels/neutral.hpp>
 
 namespace opflow::sweep {
@@ -15,16 +18,10 @@ namespace {
 using Part = Definition::Part;
 
 // No member of a user's has such a name.
-const std::string kStarts = "(starts)", kEmpty = "(empty)";
+const std::string kStarts = "(starts)";
 
 Expr left(const std::string& member) { return input("a." + member); }
 Expr right(const std::string& member) { return input("b." + member); }
-
-TypesByName two_items(const std::vector<std::string>& names, const std::vector<Type>& members) {
-  TypesByName types;
-  for (std::size_t k = 0; k < names.size(); ++k) types["a." + names[k]] = types["b." + names[k]] = members[k];
-  return types;
-}
 
 /// A graph asks for dtypes and for shapes apart, so the inputs may have only one of the two.
 Inferred infer(const Expr& e, const TypesByName& inputs, std::optional<int> dimension, DType precision) {
@@ -52,6 +49,13 @@ void require_kind(const Definition& definition, const Part& member, DType held, 
         "give the member or its output a built-in dtype that holds that, or cast the expression"));
 }
 
+bool wraps_by_design(const Definition& definition, const std::vector<Type>& members, DType precision) {
+  const TypesByName items = two_items(definition.member_names(), members);
+  return std::ranges::any_of(definition.members, [&](const Part& member) {
+    return loop::is_modular(member.combine, items, precision);
+  });
+}
+
 void settle_dtypes(const Definition& definition, const TypesByName& arguments,
                    const std::map<std::string, DType>& outputs, DType precision, std::vector<Type>& types) {
   const auto wanted = [&](const Part& member) {
@@ -69,6 +73,19 @@ void settle_dtypes(const Definition& definition, const TypesByName& arguments,
       DType& held = *types[k++].dtype;
       if (!wanted(member)) held = promote(held, combined).value_or(held);
       require_kind(definition, member, held, combined, "combine");
+    }
+  if (wraps_by_design(definition, types, precision)) return;
+  // Only now do integers get room for their arithmetic, or they would make float32 members float64.
+  for (std::vector<Type> before; std::exchange(before, types) != types;)
+    for (std::size_t k = 0; const Part& member : definition.members) {
+      DType& held = *types[k++].dtype;
+      if (wanted(member) || !is_integer(held) || held == DType::UInt64) continue;
+      const auto needs_room = [&](const Expr& e, const TypesByName& inputs) {
+        return dtype_of_expr(loop::in_wide_integers(e, inputs, precision), inputs, precision) == DType::Int64;
+      };
+      if (needs_room(member.map, arguments) ||
+          needs_room(member.combine, two_items(definition.member_names(), types)))
+        held = DType::Int64;
     }
 }
 
@@ -100,17 +117,54 @@ Expr with_shape(Expr e, const Shape& shape) {
   return e;
 }
 
-/// An item that holds a segment's start forgets what came before.
-void add_segments(std::vector<Part>& parts, const Expr& starts) {
-  for (Part& part : parts) part.combine = where(right(kStarts), right(part.name), part.combine);
+/// With their formulas cast to the members' types, and with some neutral element.
+std::vector<Part> typed_parts(std::vector<Part> parts, const TypesByName& arguments,
+                              const std::vector<Type>& members, DType precision) {
+  for (std::size_t k = 0; Part & part : parts) {
+    const auto& [dtype, domain, shape] = members[k++];
+    part.map = loop::in_wide_integers(cast(part.map, *dtype), arguments, precision);
+    part.combine = cast(part.combine, *dtype);
+    part.neutral = cast(with_shape(part.neutral.value_or(0), *shape), *dtype);
+  }
+  return parts;
+}
+
+/// The same operator with as little rounding and wrapping as can be had, whatever dtypes it names.
+HostMonoid in_64_bits(const Definition& definition, const TypesByName& arguments, std::vector<Type> members,
+                      DType precision) {
+  const bool wraps = wraps_by_design(definition, members, precision);
+  const auto wide = [&](DType dtype) {
+    if (dtype >= DType::Float32) return *promote(dtype, DType::Float64);
+    return wraps || dtype == DType::Bool || dtype == DType::UInt64 ? dtype : DType::Int64;
+  };
+  for (Type& member : members) member.dtype = wide(*member.dtype);
+  std::vector<Part> parts = definition.members;
+  for (Part& part : parts)
+    part.combine = loop::rewritten(part.combine, [&](const Expr& e) {
+      if (e.op() == Op::Annotate) return e.operand(0);
+      const DType to = e.op() == Op::Cast ? *e.attribute().as<Type>().dtype : DType::Bool;
+      return to >= DType::Float32 ? cast(e.operand(0), wide(to)) : e;
+    });
+  return {typed_parts(parts, arguments, members, DType::Float64), arguments, members, DType::Float64};
+}
+
+/// An item that holds a segment's start forgets what came before. If `from_neutral`, it is a single entry,
+/// which starts as the first of all does.
+void add_segments(std::vector<Part>& parts, const Expr& starts, bool from_neutral) {
+  std::map<std::string, Expr> nothing_before;
+  for (const Part& part : parts) nothing_before.emplace("a." + part.name, *part.neutral);
+  for (Part& part : parts) {
+    const Expr head =
+        from_neutral ? substitute({{"", part.combine}}, nothing_before)[0].second : right(part.name);
+    part.combine = where(right(kStarts), head, part.combine);
+  }
   parts.push_back({kStarts, starts, left(kStarts) || right(kStarts), Expr(false)});
 }
 
-/// The item that says it is empty is neutral, whatever its other members are.
-void add_neutral(std::vector<Part>& parts) {
+/// The item that says it is empty is then neutral, whatever its other members are.
+void skip_empty_items(std::vector<Part>& parts) {
   for (Part& part : parts)
     part.combine = where(left(kEmpty), right(part.name), where(right(kEmpty), left(part.name), part.combine));
-  parts.push_back({kEmpty, Expr(false), left(kEmpty) && right(kEmpty), Expr(true)});
 }
 
 Expr result_at_entry(const Definition& definition, const Part& part) {
@@ -134,17 +188,26 @@ std::vector<Type> member_types(const Definition& definition, TypesByName argumen
 
 Accumulator::Accumulator(const Definition& definition, TypesByName arguments,
                          const std::vector<Type>& members, DType precision) {
-  std::vector<Part> parts = definition.members;
-  for (std::size_t k = 0; Part & part : parts) {
-    const auto& [dtype, domain, shape] = members[k++];
-    part.map = cast(part.map, *dtype);
-    part.combine = cast(part.combine, *dtype);
-    part.neutral = cast(with_shape(part.neutral.value_or(0), *shape), *dtype);
-  }
-  if (definition.segment_starts) add_segments(parts, cast(*definition.segment_starts, DType::Bool));
+  arguments[kIndex] = DType::Int64;
+  std::vector<Part> parts = typed_parts(definition.members, arguments, members, precision);
   const bool has_neutral =
       std::ranges::all_of(definition.members, [](const Part& part) { return part.neutral.has_value(); });
-  if (!has_neutral) add_neutral(parts);
+  const bool takes_shares = definition.role == Definition::Role::AllShares;
+  bool uses_neutral = false;
+  if (!takes_shares) {
+    const HostMonoid monoid(parts, arguments, members, precision);
+    if (has_neutral) require_neutral(definition, monoid);
+    is_associative_ =
+        is_associative_for_all(definition, in_64_bits(definition, arguments, members, precision));
+    // One by one, the entries are added to the neutral element, as a plain loop would add them.
+    uses_neutral = has_neutral && (!is_associative_ || is_neutral_for_all(monoid));
+  }
+  if (definition.segment_starts)
+    add_segments(parts, cast(*definition.segment_starts, DType::Bool), uses_neutral && !is_associative_);
+  if (!uses_neutral) skip_empty_items(parts);
+  if (!uses_neutral || definition.role != Definition::Role::Whole)
+    parts.push_back(
+        {kEmpty, takes_shares ? input(kEmpty) : Expr(false), left(kEmpty) && right(kEmpty), Expr(true)});
 
   std::vector<Type> types = members;
   types.resize(parts.size(), {DType::Bool, Shape{}});
@@ -158,13 +221,11 @@ Accumulator::Accumulator(const Definition& definition, TypesByName arguments,
     neutrals.emplace_back(part.name, *part.neutral);
     results.emplace_back(part.name, result_at_entry(definition, part));
   }
-  arguments[kIndex] = DType::Int64;
   const TypesByName items = two_items(names_, types);
   functions_ = {{maps, arguments, precision},
                 {combines, items, precision},
                 {neutrals, {}, precision},
                 {results, items, precision}};
-  if (has_neutral) require_neutral(definition, functions_->neutral, functions_->combine);
 }
 
 std::vector<DType> Accumulator::dtypes() const {

@@ -6,6 +6,9 @@ namespace opflow::sweep {
 
 /// The input that stands for an entry's position.
 inline const std::string kIndex = "index";
+/// The member, and the input, that says that a value is of no entries. No member of a user's has such a name,
+/// and it sorts last.
+inline const std::string kEmpty = "~empty";
 
 /// A reduction or a scan before it meets any types: parsed, and checked as far as that allows.
 struct Definition {
@@ -16,6 +19,13 @@ struct Definition {
     Expr combine;
     std::optional<Expr> neutral;
     std::optional<DType> dtype;
+  };
+
+  /// On several ranks, each reduces its share, and all then reduce those. A share may be empty.
+  enum class Role : std::uint8_t {
+    Whole,
+    Share,      ///< It has kEmpty for a last result.
+    AllShares,  ///< It has kEmpty for an input too.
   };
 
   Definition(const std::vector<Accumulation::Member>& members, const std::optional<ScanKind>& scan,
@@ -29,6 +39,7 @@ struct Definition {
   Place place;
   bool is_scan;
   bool exclusive = false;
+  Role role = Role::Whole;
   std::vector<Part> members;
   std::optional<Expr> segment_starts;
   /// The maps' inputs but for the index, with the shapes that annotations and uses give them.

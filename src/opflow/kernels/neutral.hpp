@@ -1,14 +1,15 @@
 #pragma once
 
-#include <opflow/core/compile/inline_function.hpp>
-#include <opflow/kernels/definition.hpp>
+#include <opflow/kernels/host_monoid.hpp>
 
 namespace opflow::sweep {
 
 /// Throws an InputError for a member's neutral element that is wrong whatever the data: one that changes when
-/// it is combined with itself, or changes every other value tried. Devices use it a different number of
-/// times. Both functions have a result for each member.
-void require_neutral(const Definition& definition, const InlineFunction& neutral,
-                     const InlineFunction& combine);
+/// it is combined with itself, or changes every other value tried.
+void require_neutral(const Definition& definition, const HostMonoid& monoid);
+
+/// Whether it changed nothing wherever it was put among two entries, of any sign and size. Only then may it
+/// fill the gaps of a tile. It may still change a single entry, as 0 does in hypot(0, -3).
+bool is_neutral_for_all(const HostMonoid& monoid);
 
 }  // namespace opflow::sweep

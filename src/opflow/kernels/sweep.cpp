@@ -58,7 +58,9 @@ Sweep::Sweep(Processor& processor, const Definition& definition, Signature signa
       is_scan_(definition.is_scan),
       signature_(std::move(signature)),
       accumulator_(accumulator_for(definition, signature_)),
-      tiling_(choose_tiling(processor.traits(), signature_.mapping, accumulator_.dtypes(), INT_MAX)) {}
+      tiling_(choose_tiling(processor.traits(), signature_.mapping, accumulator_.dtypes(), INT_MAX)) {
+  if (!accumulator_.is_associative()) tiling_ = kOneByOne;
+}
 
 std::vector<Sweep::Pass> Sweep::passes(std::int64_t count) const {
   if (tiles(count) == 1) return {is_scan_ ? Pass::ScanEntries : Pass::FoldEntries};
@@ -196,8 +198,14 @@ void Sweep::run(Pass pass, std::int64_t count, std::initializer_list<Arguments> 
 void Sweep::reduce(std::size_t level, std::int64_t count, const Arguments& sources,
                    const Arguments& targets) {
   const Pass pass = level == 0 ? Pass::FoldEntries : Pass::FoldPartials;
-  if (tiles(count) == 1) return run(pass, count, {sources, targets});
-  const Arguments above = partials(level, tiles(count));
+  const bool has_all_targets = signature_.targets.size() == accumulator_.forms().size();
+  if (tiles(count) == 1 && has_all_targets) return run(pass, count, {sources, targets});
+  Arguments above = partials(level, tiles(count));
+  if (tiles(count) == 1) {
+    // The members that the accumulator has added go where nobody reads them.
+    std::ranges::copy(targets, above.begin());
+    return run(pass, count, {sources, above});
+  }
   run(pass, count, {sources, above});
   reduce(level + 1, tiles(count), above, targets);
 }
@@ -213,6 +221,10 @@ void Sweep::scan(std::size_t level, std::int64_t count, const Arguments& sources
 }
 
 void Sweep::launch(const Progression& positions, const Arguments& sources, const Arguments& targets) {
+  if (tiling_ == kOneByOne && tiles(positions.count) > 1)
+    throw InputError(
+        complaint("", "an operator that is not associative for all data takes less than 2^31 entries",
+                  "take them in parts"));
   if (tiles(positions.count) > INT_MAX)
     throw InputError(complaint("",
                                std::to_string(positions.count) + " entries need more than 2^31 work-groups",

@@ -142,7 +142,7 @@ void Tile::scan(const Item& carry, const code::Combine& result, const Write& wri
     const Item own = read_(first, width);
     Item within = own;
     for (int lanes = 1; lanes < width; lanes *= 2) within = monoid_.combine(shifted(within, lanes), within);
-    Item before = monoid_.combine(carry, total.value());
+    Item before = tiling_ == kOneByOne ? total.value() : monoid_.combine(carry, total.value());
     if (width > 1) before = monoid_.combine(before, shifted(within, 1));
     write(first, result(before, own));
     total.add(code::lane_of(within, width - 1));

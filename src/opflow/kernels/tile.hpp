@@ -1,6 +1,8 @@
 // What one work-group does with its tile of a sequence, in a shape for GPUs and in one for CPUs.
 #pragma once
 
+#include <climits>
+
 #include <opflow/kernels/access.hpp>
 
 namespace opflow::sweep {
@@ -13,7 +15,11 @@ struct Tiling {
   int width = 1;
 
   int size() const { return group_size * run; }
+  bool operator==(const Tiling&) const = default;
 };
+
+/// A plain loop over all entries.
+inline constexpr Tiling kOneByOne{.run = INT_MAX};
 
 /// For items of these dtypes. `mapping` is as in ReductionOptions.
 Tiling choose_tiling(const DeviceTraits& device, const std::string& mapping, const std::vector<DType>& dtypes,

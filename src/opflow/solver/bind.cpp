@@ -73,13 +73,18 @@ Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
   TypeContext context = type_context(dg, arguments);
   context.complete = !is_template;
   if (!written.empty()) infer_types(written, context);
-  auto program =
-      std::make_shared<Specialization>(results, infer_types(results, context), dg, arguments, options);
+  NamedExprs all = results;
+  if (check) all.insert(all.end(), check->needs.begin(), check->needs.end());
+  auto program = std::make_shared<Specialization>(all, infer_types(all, context), dg, arguments, options);
   return *programs_.emplace_back(signature, std::move(program)).second;
 }
 
 Future BoundOperator::submit(const Fields& arguments) const {
-  return impl_->specialize(arguments).submit(impl_->dg, arguments);
+  Future future = impl_->specialize(arguments).submit(impl_->dg, arguments);
+  if (!impl_->check) return future;
+  Fields computed = future.get();
+  impl_->check->run(computed);
+  return Future(std::move(computed));
 }
 
 Explanation BoundOperator::explain(const Fields& arguments) const {

@@ -20,6 +20,15 @@ struct BoundOperator::Impl {
   /// What the user wrote, if the results were derived from it. Type errors are in its terms.
   NamedExprs written;
 
+  /// Of the values that a call meets. Solvers derive operators of their own, whose trial vectors escape it.
+  struct Check {
+    /// Computed with the results.
+    NamedExprs needs;
+    /// Takes those out of what was computed, and throws if they are at fault.
+    std::function<void(Fields&)> run;
+  };
+  std::optional<Check> check;
+
  private:
   std::vector<std::string> inputs_;
   std::mutex mutex_;

@@ -17,6 +17,8 @@ class InlineFunction {
                  DType precision = DType::Float64);
 
   const Type& type(const std::string& result) const { return types_.at(result); }
+  /// The scalar graph, with an output for each result.
+  const kernel::Kernel& lowered() const { return kernel_; }
 
   /// Emits the statements. The inputs' terms are converted to their dtypes and to `width` lanes. Those that
   /// no result needs may be left out.

@@ -186,7 +186,10 @@ Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
   compiled.is_preconditioned = true;
   auto [x, report] =
       compiled.krylov.solve(impl_->packed(data), start, impl_->arguments, place_of(compiled.packing));
-  return {compiled.unpack({{StateAccess::kPacked, x}}).get(), std::move(report)};
+  Fields solution = compiled.unpack({{StateAccess::kPacked, x}}).get();
+  // Its check has seen none of the trial vectors.
+  if (impl_->op.impl().check) impl_->op(merged(impl_->arguments, solution));
+  return {std::move(solution), std::move(report)};
 }
 
 void LinearSolver::set_arguments(const Fields& changed) {

@@ -99,6 +99,21 @@ TEST_CASE("an integral over an interface takes one side, or both") {
         Approx(0.5));
 }
 
+TEST_CASE("a name that runs through elements takes no condition, but one that leaves the mesh does") {
+  const auto bound = [](const Point& from, const Point& to) {
+    MeshDescription mesh = with_faces(slab(2, 2, 0, 1), "hot", at_x(0));
+    for (const Point& end : {from, to}) {
+      mesh.faces[0].vertices.push_back(std::ssize(mesh.vertices));
+      mesh.vertices.push_back(end);
+    }
+    return bind({{"step", jump(x(), {{"hot", {}}, {"default", {}}})}}, {Mesh(mesh), 1, on_host()});
+  };
+  CHECK_THROWS_WITH(bound({0.4, 0.2}, {0.4, 0.4}), says("'hot' runs through elements, as at (0.4, 0.3)"));
+  CHECK_THROWS_WITH(bound({0.5, 0.2}, {0.5, 0.4}), says("In Surface"));
+  CHECK_NOTHROW(bound({0, 1}, {0, 2}));
+  CHECK_NOTHROW(bound({0, 0.2}, {0, 0.4}));
+}
+
 TEST_CASE("a seam is a boundary only if a condition names it") {
   const MeshDescription hanging = together(slab(2, 1, 0, 0.5), slab(2, 2, 0.5, 1));
   const Discretization unnamed(Mesh(hanging), 1, on_host());

@@ -27,8 +27,20 @@ std::vector<std::string> face_names(const Mesh& mesh) {
   return names;
 }
 
+void check_embedded(const Mesh& mesh, std::string_view name, const Place& place) {
+  const std::vector<LooseFace>& loose = mesh.data().loose_faces;
+  if (const auto face = std::ranges::find(loose, name, &LooseFace::name); face != loose.end())
+    throw InputError(
+        complaint(to_string(place),
+                  fmt::format("'{}' runs through elements, as at {}, and not along their faces", name,
+                              place_text(mesh.dimension(), face->place)),
+                  "embed it, as with Curve{1} In Surface{1} or BooleanFragments in Gmsh, and mesh again"));
+}
+
 /// Gives nothing if the mesh lacks the name.
-std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::string_view name, Sides sides) {
+std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::string_view name, Sides sides,
+                                                     const Place& place) {
+  check_embedded(mesh, name, place);
   std::optional<std::vector<std::int64_t>> faces;
   const auto add = [&](const std::vector<Group>& groups) {
     const auto group = std::ranges::find(groups, name, &Group::name);
@@ -50,7 +62,7 @@ std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::stri
 
 /// A condition takes both sides of the faces that it names inside the mesh, and no periodic ones.
 std::vector<std::int64_t> faces_taken(const Mesh& mesh, const std::string& name, const Place& place) {
-  auto faces = faces_named(mesh, name, Sides::Both);
+  auto faces = faces_named(mesh, name, Sides::Both, place);
   if (!faces) refuse_boundary(mesh, name, place);
   if (const auto outer = std::ranges::find(mesh.boundaries(), name, &Group::name);
       outer != mesh.boundaries().end())
@@ -142,9 +154,9 @@ void check_seams(const std::vector<Expr>& nodes, const Mesh& mesh) {
 }  // namespace
 
 std::vector<std::int64_t> boundary_faces(const Mesh& mesh, const std::string& name, const Place& place) {
-  auto faces = faces_named(mesh, name, Sides::One);
+  auto faces = faces_named(mesh, name, Sides::One, place);
   if (!faces && name.ends_with(kBothSides))
-    faces = faces_named(mesh, name.substr(0, name.size() - kBothSides.size()), Sides::Both);
+    faces = faces_named(mesh, name.substr(0, name.size() - kBothSides.size()), Sides::Both, place);
   if (!faces) refuse_boundary(mesh, name, place);
   return std::move(*faces);
 }
@@ -176,7 +188,7 @@ void check_conditions(const std::vector<Expr>& nodes, const Mesh& mesh) {
   // A misspelt name of a crack is the cause of its seam, and so comes first.
   for (const Expr& e : nodes)
     if (e.op() == Op::Condition && e.attribute().name() != kDefault &&
-        !faces_named(mesh, e.attribute().name(), Sides::One))
+        !faces_named(mesh, e.attribute().name(), Sides::One, e.place()))
       refuse_boundary(mesh, e.attribute().name(), e.place());
   check_seams(nodes, mesh);
   std::unordered_set<Expr> checked;

@@ -3,10 +3,12 @@
 // the region that is covered most often is bounded by boundary faces.
 #include <opflow/core/mesh/contacts.hpp>
 
+#include <mutex>
 #include <unordered_set>
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/geometry.hpp>
@@ -37,10 +39,10 @@ struct Polygon {
 
 /// A flat face's is a copy of it, and a curved face has several that are points.
 struct Probe {
-  const Facet* facet;
-  bool is_inner;
-  int count;
-  std::array<Point, 3> corners;
+  const Facet* facet = nullptr;
+  bool is_inner = false;
+  int count = 1;
+  std::array<Point, 3> corners{};
 };
 
 /// Rows of barycentric coordinates, for each face: the outer probe's corners and centre, then the inner
@@ -122,19 +124,25 @@ class Body {
   /// The faces' planes rule out most of the box around a long, slanted element.
   bool may_meet(const Bounds& box) const {
     if (!bounds_.meets(box)) return false;
+    const Point lower = box.lower - corners_[0], upper = box.upper - corners_[0];
+    double least = HUGE_VAL;
     for (int k = 0; k <= mesh_.dimension; ++k) {
-      Point deepest = box.lower;
+      double deepest = (k == 0 ? 1 : 0) + bulges_[k] + kSlack;
       for (int axis = 0; axis < 3; ++axis)
-        if (gradients_[k][axis] > 0) deepest[axis] = box.upper[axis];
-      if (depth(k, deepest) < 0) return false;
+        deepest += std::max(gradients_[k][axis] * lower[axis], gradients_[k][axis] * upper[axis]);
+      least = std::min(least, deepest);
     }
-    return true;
+    return least >= 0;
   }
 
   /// A point of the probe that lies in the element.
   std::optional<Point> meet(const Probe& probe) const {
+    const auto corners = std::span(probe.corners).first(probe.count);
+    for (int k = 0; k <= mesh_.dimension; ++k)
+      if (std::ranges::all_of(corners, [&](const Point& corner) { return depth(k, corner) < 0; }))
+        return std::nullopt;
     Polygon rest;
-    for (int k = 0; k < probe.count; ++k) rest.add(probe.corners[k]);
+    for (const Point& corner : corners) rest.add(corner);
     for (int k = 0; k <= mesh_.dimension && rest.count > 0; ++k) rest = clipped(rest, k);
     if (rest.count == 0) return std::nullopt;
     Point offset{};
@@ -178,49 +186,81 @@ class Body {
   std::array<double, 4> bulges_{};
 };
 
-/// Visits the elements that may meet a box. Most runs of consecutive elements are far from all.
-void for_each_body_near(const BoxTree& tree, const MeshDescription& mesh, std::int64_t curved,
-                        const auto& visit) {
-  constexpr std::int64_t kRun = 16;
+struct Hit {
+  std::int64_t element;
+  std::size_t probe;
+  Point place;
+
+  auto operator<=>(const Hit&) const = default;
+};
+
+/// Where probes meet elements other than their own, in the order of those.
+std::vector<Hit> find_hits(const MeshDescription& mesh, std::int64_t curved,
+                           const std::vector<Probe>& probes) {
+  constexpr std::int64_t kRun = 16, kGrain = 20'000;
+  const int each = mesh.dimension + 1;
+  const BoxTree tree(boxes_of(probes));
   const Bends bends(mesh.dimension, mesh.geometric_order);
-  for (std::int64_t element = 0; element < curved; ++element) visit(element, Body(mesh, element, &bends));
-  for (std::int64_t first = curved, count = mesh.element_count(); first < count; first += kRun) {
-    const std::int64_t end = std::min(first + kRun, count), each = mesh.dimension + 1;
+  std::vector<Hit> hits;
+  std::mutex adding;
+
+  const auto try_element = [&](std::int64_t element) {
+    const Body body(mesh, element, element < curved ? &bends : nullptr);
+    const auto try_probe = [&](std::size_t i) {
+      if (probes[i].facet && probes[i].facet->number / each == element) return;
+      if (const std::optional<Point> place = body.meet(probes[i])) {
+        const std::scoped_lock lock(adding);
+        hits.push_back({element, i, *place});
+      }
+    };
+    tree.for_each([&](const Bounds& box) { return body.may_meet(box); }, try_probe);
+  };
+  // Most runs of consecutive elements are far from all probes.
+  const auto is_near = [&](std::int64_t first, std::int64_t end) {
     Bounds run;
     for (std::int64_t i = first * each; i < end * each; ++i) run.include(mesh.vertices[mesh.elements[i]]);
-    if (!tree.any([&](const Bounds& box) { return run.meets(box); }, [](std::size_t) { return true; }))
-      continue;
-    for (std::int64_t element = first; element < end; ++element) visit(element, Body(mesh, element, nullptr));
-  }
+    return first < curved ||
+           tree.any([&](const Bounds& box) { return run.meets(box); }, [](std::size_t) { return true; });
+  };
+  parallel_ranges(mesh.element_count(), kGrain, [&](std::int64_t from, std::int64_t to) {
+    for (std::int64_t first = from; first < to; first += kRun)
+      if (const std::int64_t end = std::min(first + kRun, to); is_near(first, end))
+        for (std::int64_t element = first; element < end; ++element) try_element(element);
+  });
+  std::ranges::sort(hits);
+  return hits;
 }
 
 }  // namespace
 
 std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t curved, const Surface& surface) {
   const std::vector<Probe> probes = make_probes(mesh, curved, surface);
-  const BoxTree tree(boxes_of(probes));
   std::vector<Contact> contacts;
   std::unordered_set<const Facet*> known;
-  for_each_body_near(tree, mesh, curved, [&](std::int64_t element, const Body& body) {
-    const auto try_probe = [&](std::size_t i) {
-      const Probe& probe = probes[i];
-      const std::int64_t owner = probe.facet->number / (mesh.dimension + 1);
-      if (owner == element || (!probe.is_inner && known.contains(probe.facet))) return;
-      const std::optional<Point> place = body.meet(probe);
-      if (!place) return;
-      const Facet* grazing = surface.grazing_at(*place);
-      if (probe.is_inner && !grazing)
-        reject(mesh,
-               fmt::format("elements {} and {} overlap at {}", tag_of(mesh, owner), tag_of(mesh, element),
-                           place_text(mesh.dimension, *place)),
-               "cut one part out of the other with Gmsh's BooleanDifference, or fuse them with "
-               "BooleanFragments");
-      const Facet* facet = grazing ? grazing : probe.facet;
-      if (known.insert(facet).second) contacts.push_back({facet, *place});
-    };
-    tree.for_each([&](const Bounds& box) { return body.may_meet(box); }, try_probe);
-  });
+  for (const Hit& hit : find_hits(mesh, curved, probes)) {
+    const Probe& probe = probes[hit.probe];
+    if (!probe.is_inner && known.contains(probe.facet)) continue;
+    const Facet* grazing = surface.grazing_at(hit.place);
+    if (probe.is_inner && !grazing)
+      reject(
+          mesh,
+          fmt::format("elements {} and {} overlap at {}",
+                      tag_of(mesh, probe.facet->number / (mesh.dimension + 1)), tag_of(mesh, hit.element),
+                      place_text(mesh.dimension, hit.place)),
+          "cut one part out of the other with Gmsh's BooleanDifference, or fuse them with BooleanFragments");
+    const Facet* facet = grazing ? grazing : probe.facet;
+    if (known.insert(facet).second) contacts.push_back({facet, hit.place});
+  }
   return contacts;
+}
+
+std::vector<bool> are_covered(const MeshDescription& mesh, std::int64_t curved,
+                              const std::vector<Point>& places) {
+  std::vector<Probe> probes(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) probes[i].corners[0] = places[i];
+  std::vector<bool> covered(places.size());
+  for (const Hit& hit : find_hits(mesh, curved, probes)) covered[hit.probe] = true;
+  return covered;
 }
 
 }  // namespace opflow

@@ -14,4 +14,8 @@ struct Contact {
 /// At most one for each facet. The first `curved` elements are curved. Refuses parts that overlap.
 std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t curved, const Surface& surface);
 
+/// For each point, whether an element holds it.
+std::vector<bool> are_covered(const MeshDescription& mesh, std::int64_t curved,
+                              const std::vector<Point>& places);
+
 }  // namespace opflow

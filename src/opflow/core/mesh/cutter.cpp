@@ -131,7 +131,8 @@ MeshData Cutter::take(int part) {
                 .interfaces = groups_with(mesh_.interfaces, std::move(interfaces_[part])),
                 .interface_backs = groups_with(mesh_.interface_backs, std::move(interface_backs_[part])),
                 .regions = groups_with(mesh_.regions, std::move(regions_[part])),
-                .seams = mesh_.seams};
+                .seams = mesh_.seams,
+                .loose_faces = mesh_.loose_faces};
   copy_elements(part, data);
   link(part, data);
   return data;

@@ -59,6 +59,11 @@ void carry(MeshData& part, const auto& carrier) {
     carrier.value(seam.place);
     carrier.list(seam.boundaries);
   }
+  carrier.length(part.loose_faces);
+  for (LooseFace& face : part.loose_faces) {
+    carrier.list(face.name);
+    carrier.value(face.place);
+  }
   for (std::int32_t* number : {&part.halo.ghosts, &part.halo.rim_first, &part.halo.rim_end})
     carrier.value(*number);
   carrier.length(part.halo.neighbours);

@@ -5,6 +5,12 @@
 
 namespace opflow {
 
+/// A named face that lies inside the mesh but belongs to no element, as on a curve that was not embedded.
+struct LooseFace {
+  std::string name;
+  Point place;
+};
+
 /// What a Mesh holds.
 struct MeshData {
   /// The same in all parts.
@@ -29,8 +35,10 @@ struct MeshData {
   /// The same faces, seen from the other side.
   std::vector<Group> interface_backs;
   std::vector<Group> regions;
-  /// The same in all parts.
+  /// The same in all parts, as is the next.
   std::vector<Seam> seams;
+  /// One for each name that has any.
+  std::vector<LooseFace> loose_faces;
   Halo halo;
   Communicator communicator;
 };

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/mesh/surface.hpp>
+#include <opflow/core/mesh/contacts.hpp>
 
 namespace opflow {
 namespace {
@@ -101,6 +101,25 @@ void add_interface(const MeshDescription& mesh, const Connectivity& connectivity
   data.interface_backs.push_back(tidied(std::move(back)));
 }
 
+Point centre_of(const MeshDescription& mesh, std::span<const std::int32_t> vertices) {
+  Point sum{};
+  for (const std::int32_t vertex : vertices) sum = sum + mesh.vertices[vertex];
+  return 1.0 / mesh.dimension * sum;
+}
+
+/// A face without an element does no harm outside the mesh, where it bounds a part that was not saved.
+void add_loose_faces(const MeshDescription& mesh, const Connectivity& connectivity,
+                     const std::vector<LooseFace>& strays, MeshData& data) {
+  std::vector<Point> places(strays.size());
+  std::ranges::transform(strays, places.begin(), &LooseFace::place);
+  const std::vector<bool> covered = are_covered(mesh, data.curved_count, places);
+  const Surface surface(mesh, connectivity);
+  std::vector<LooseFace>& loose = data.loose_faces;
+  for (std::size_t i = 0; i < strays.size(); ++i)
+    if (covered[i] && (loose.empty() || loose.back().name != strays[i].name) && !surface.touches(places[i]))
+      loose.push_back(strays[i]);
+}
+
 }  // namespace
 
 Group tidied(Group group) {
@@ -112,24 +131,31 @@ Group tidied(Group group) {
 }
 
 void find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& data) {
+  constexpr std::size_t kSamples = 64;
+  std::vector<LooseFace> samples;
   for (const auto& [name, vertices] : mesh.faces) {
     Group outer{name, {}}, inner{name, {}};
-    std::int64_t strays = 0;
+    std::vector<Point> strays;
     for (std::size_t i = 0; i < vertices.size(); i += mesh.dimension) {
-      if (const auto face = connectivity.find(std::span(vertices).subspan(i, mesh.dimension)))
+      const auto corners = std::span(vertices).subspan(i, mesh.dimension);
+      if (const auto face = connectivity.find(corners))
         (connectivity.is_boundary(*face) ? outer : inner).members.push_back(*face);
       else
-        ++strays;
+        strays.push_back(centre_of(mesh, corners));
     }
-    if (strays > 0)
+    if (!strays.empty())
       log_warning(complaint(
-          mesh.source, fmt::format("{} faces of '{}' belong to no element, and are left out", strays, name),
+          mesh.source,
+          fmt::format("{} faces of '{}' belong to no element, and are left out", strays.size(), name),
           "check that the surface and the volume were meshed together"));
-    data.whole.stray_faces += strays;
+    data.whole.stray_faces += std::ssize(strays);
+    for (std::size_t i = 0; i < strays.size(); i += strays.size() / kSamples + 1)
+      samples.push_back({name, strays[i]});
     // A name with stray faces alone is left out, so that a condition on it is an error.
     if (!outer.members.empty() || vertices.empty()) data.boundaries.push_back(tidied(std::move(outer)));
     if (!inner.members.empty()) add_interface(mesh, connectivity, tidied(std::move(inner)), data);
   }
+  if (!samples.empty()) add_loose_faces(mesh, connectivity, samples, data);
 }
 
 }  // namespace opflow

@@ -72,9 +72,11 @@ struct Bounds {
   }
 
   bool meets(const Bounds& other) const {
+    // In a search the outcome is as good as random, so this has no branches.
+    double gap = -HUGE_VAL;
     for (int axis = 0; axis < 3; ++axis)
-      if (lower[axis] > other.upper[axis] || upper[axis] < other.lower[axis]) return false;
-    return true;
+      gap = std::max(gap, std::max(lower[axis] - other.upper[axis], other.lower[axis] - upper[axis]));
+    return gap <= 0;
   }
 
   Point extent() const { return upper - lower; }

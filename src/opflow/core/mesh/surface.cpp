@@ -89,6 +89,12 @@ std::optional<int> Facet::corner_at(const Point& point, double within) const {
 Surface::Surface(const MeshDescription& mesh, const Connectivity& connectivity)
     : facets_(boundary_facets(mesh, connectivity)), tree_(reaches_of(facets_)) {}
 
+bool Surface::touches(const Point& point) const {
+  return tree_.any(meeting(Bounds(point)), [&](std::size_t i) {
+    return facets_[i].distance_to(point) <= facets_[i].tolerance() + sagitta(facets_[i]);
+  });
+}
+
 const Facet* Surface::opposite(const Facet& facet, const Point& point) const {
   const Facet* nearest = nullptr;
   double least = HUGE_VAL;

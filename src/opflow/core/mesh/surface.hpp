@@ -34,6 +34,7 @@ class Surface {
 
   const std::vector<Facet>& facets() const { return facets_; }
 
+  bool touches(const Point& point) const;
   /// Of the facets near a point of this one that look the other way, the nearest. Null if there is none.
   const Facet* opposite(const Facet& facet, const Point& point) const;
   /// Whether a sliver of a gap lies before the facet and closes at its corners. Hanging nodes leave one if

@@ -69,7 +69,7 @@ class Lowering : public Lowered {
       case Op::Literal: return scalar(literal(attribute));
       case Op::Input: return input(e);
       case Op::Pointwise: return pointwise(e);
-      case Op::Cast: return as(e.operand(0), dtype);
+      case Op::Cast: return map(as(e.operand(0), dtype), [&](Id id) { return materials_.one_sided(id); });
       case Op::Annotate: return value(e.operand(0));
 
       case Op::Stack: return stack(e);
@@ -112,7 +112,7 @@ class Lowering : public Lowered {
       case Op::OnQuadrature: return map(value(e.operand(0)), [&](Id id) { return placed(id, extent(e)); });
 
       case Op::Interior:
-      case Op::OnBoundary: return map(value(e.operand(0)), [&](Id id) { return traces_.interior(id); });
+      case Op::OnBoundary: return map(value(e.operand(0)), [&](Id id) { return own_side(e, id); });
       case Op::Exterior:
       case Op::Jump:
       case Op::Avg: return map(value(e.operand(0)), [&](Id id) { return two_sided(e, id); });
@@ -134,7 +134,9 @@ class Lowering : public Lowered {
       case Op::All: return reduce(e, Function::And);
 
       case Op::Keep: return hold(e, attribute.as<Kept>().name, Source::Kept, attribute.as<Kept>().priority);
-      case Op::Store: return hold(e, attribute.name(), Source::Stored, 0);
+      case Op::Store:
+        if (!attribute.name().empty()) return hold(e, attribute.name(), Source::Stored, 0);
+        return map(value(e.operand(0)), [&](Id id) { return traces_.interpolant(id); });
       case Op::HostCall: return read(e, [&] { return calls_.host_function(e); });
       case Op::Call: return read(e, [&] { return calls_.callable(e); });
       case Op::Field: return as_field(e, value(e.operand(0)));
@@ -177,7 +179,7 @@ class Lowering : public Lowered {
     return tabulate(*type(e).shape, [&](int i) {
       std::vector<Id> entries(operands.size());
       std::ranges::transform(operands, entries.begin(), [&](const Tensor& a) { return a[i]; });
-      return graph_.convert(graph_.apply(function, std::move(entries)), *type(e).dtype);
+      return graph_.convert(materials_.one_sided(graph_.apply(function, std::move(entries))), *type(e).dtype);
     });
   }
 
@@ -190,7 +192,7 @@ class Lowering : public Lowered {
 
   Id coordinate(int axis) {
     const Id id = graph_.coordinate(axis);
-    traces_.declare_position(id);
+    traces_.declare_position(id, axis);
     return id;
   }
 
@@ -235,6 +237,9 @@ class Lowering : public Lowered {
   Tensor tested(const Expr& e) {
     const int degree = degree_of(extent(e.operand(0))),
               least = graph_.element().order + graph_.metric_degree();
+    if (const Expr& a = e.operand(0);
+        a.op() == Op::OnQuadrature && a.operand(0).attribute() == Attribute(Role::Flux))
+      require_rule_for_flux(degree, e.place());
     if (graph_.has_curved() && degree > 0 && degree < least)
       throw InputError(complaint(
           to_string(e.place()),
@@ -242,6 +247,17 @@ class Lowering : public Lowered {
                       degree),
           fmt::format("choose a degree of {} or more", least)));
     return real_operand(e);
+  }
+
+  void require_rule_for_flux(int degree, const Place& place) const {
+    const int order = graph_.element().order;
+    const int exact = graph_.dimension() == 1 ? degree | 1 : degree;  // Gauss's rules have odd degrees.
+    if (exact >= 2 * order - 1) return;
+    throw InputError(complaint(
+        to_string(place),
+        fmt::format("quadrature of degree {} is not exact even for a linear flux at order {}", degree, order),
+        fmt::format("set quadrature to at least {}, or {} for a quadratic flux, or leave it out", 2 * order,
+                    3 * order)));
   }
 
   Conditions conditions(const Expr& boundaries) {
@@ -257,7 +273,9 @@ class Lowering : public Lowered {
                         fmt::format("the boundary state of '{}' is complex, but the field is not", name),
                         "give the field complex values, or take real() of the state"));
         for (const Part part : {Part::Real, Part::Imaginary})
-          states[field_name(name, part)] = in_view(part, [&] { return value(state.operand(0)); });
+          states[field_name(name, part)] = in_view(part, [&] {
+            return map(value(state.operand(0)), [&](Id id) { return materials_.along_faces(id); });
+          });
       }
     }
     return all;
@@ -267,12 +285,18 @@ class Lowering : public Lowered {
     return graph_.takes_condition(names, static_cast<int>(std::ranges::find(names, name) - names.begin()));
   }
 
+  Id own_side(const Expr& e, Id value) {
+    const bool is_boundary_data = e.op() == Op::OnBoundary || e.attribute() == Attribute(true);
+    return traces_.interior(is_boundary_data ? materials_.along_faces(value) : value);
+  }
+
   Id two_sided(const Expr& e, Id value) {
     const DType dtype = real_part(*type(e).dtype);
     const Id outside = graph_.convert(traces_.exterior(value, conditions_.at(e.operand(1))), dtype);
     if (e.op() == Op::Exterior) return outside;
     const Id inside = graph_.convert(traces_.interior(value), dtype);
-    if (e.op() == Op::Jump) return graph_.subtract(inside, outside);
+    if (e.op() == Op::Jump)
+      return inside == outside ? graph_.constant(0.0, dtype) : graph_.subtract(inside, outside);
     return inside == outside ? inside
                              : graph_.multiply(graph_.add(inside, outside), graph_.constant(0.5, dtype));
   }

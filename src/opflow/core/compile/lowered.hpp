@@ -1,7 +1,7 @@
 #pragma once
 
+#include <opflow/core/compile/materials.hpp>
 #include <opflow/core/compile/resampling.hpp>
-#include <opflow/core/compile/traces.hpp>
 
 namespace opflow {
 
@@ -12,7 +12,7 @@ class Lowered {
   enum class Part : std::uint8_t { Real, Imaginary };
 
   Lowered(Workspace& graph, const Types& types)
-      : graph_(graph), types_(types), traces_(graph), resample_(graph) {}
+      : graph_(graph), types_(types), traces_(graph), materials_(graph, traces_), resample_(graph) {}
 
   Workspace& graph() const { return graph_; }
   const Type& type(const Expr& e) const { return types_.at(e).type; }
@@ -49,6 +49,7 @@ class Lowered {
   Workspace& graph_;
   const Types& types_;
   Traces traces_;
+  Materials materials_;
   Resampling resample_;
 
  private:

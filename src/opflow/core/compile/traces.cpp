@@ -8,13 +8,22 @@ void Traces::declare_field(const std::string& name, const Tensor& field) {
   for (int i = 0; i < field.size(); ++i) fields_[field[i]] = {name, i};
 }
 
-Id Traces::own(Id value) {
+Id Traces::stand_in(Id value) {
   if (!stand_ins_.contains(value)) {
     const kernel::ArrayType type{graph_[value].dtype, graph_[value].extent};
     stand_ins_[value] = graph_.part(graph_.array({{"", type, Source::Number}}), 0);
     stands_for_[stand_ins_[value]] = value;
   }
   return stand_ins_[value];
+}
+
+Id Traces::interpolant(Id value) {
+  return within(graph_[value].extent, Extent::Face) || !graph_[value].is_pointwise() ? value
+                                                                                     : stand_in(value);
+}
+
+std::optional<int> Traces::axis_of(Id id) const {
+  return positions_.contains(id) ? std::optional(positions_.at(id)) : std::nullopt;
 }
 
 std::optional<Id> Traces::kept_value(Id id) const {
@@ -58,15 +67,19 @@ bool Traces::is_read_whole(Id id) {
   return !graph_[id].is_pointwise() || (found.matrix && !found.field && !found.this_side);
 }
 
-Id Traces::push(Id root, const Conditions* conditions) {
-  auto& pushed = pushed_[conditions];
+Id Traces::push(Id root, const Conditions* conditions, bool in_material) {
+  auto& pushed = pushed_[{conditions, in_material}];
+  const auto differs_outside = [&](Id id) {
+    return positions_.contains(id) || own_positions_.contains(id) ||
+           (!in_material && materials_.contains(id));
+  };
   const auto is_leaf = [&](Id id) {
-    return pushed.contains(id) || (conditions && positions_.contains(id)) || is_read_whole(id);
+    return pushed.contains(id) || (conditions && differs_outside(id)) || is_read_whole(id);
   };
   for (const Id id : graph_.cone({&root, 1}, is_leaf)) {
     if (pushed.contains(id)) continue;
     if (is_leaf(id)) {
-      const Id trace = read_trace(id, conditions);
+      const Id trace = read_trace(id, conditions, in_material);
       pushed[id] = trace;
       continue;
     }
@@ -77,8 +90,12 @@ Id Traces::push(Id root, const Conditions* conditions) {
   return pushed.at(root);
 }
 
-Id Traces::read_trace(Id id, const Conditions* conditions) {
+Id Traces::read_trace(Id id, const Conditions* conditions, bool in_material) {
   const Value value = graph_[id];
+  if (conditions && !in_material && materials_.contains(id))
+    return push(id, conditions, /*in_material=*/true);
+  if (stands_for_.contains(id) && value.extent == Extent::Node)
+    return interpolant(push(stands_for_.at(id), conditions, in_material));
   if (conditions && kept_on_faces_.contains(id)) {
     const Id outside = exterior(kept_on_faces_.at(id), *conditions);
     return outside == interior(kept_on_faces_.at(id)) ? id : outside;
@@ -87,7 +104,7 @@ Id Traces::read_trace(Id id, const Conditions* conditions) {
     return id;
   if (!conditions && value.kind != Kind::Constant && within(value.extent, Extent::Element)) return own(id);
   if (value.kind == Kind::Table) return graph_.table_on_faces(id);
-  if (conditions && positions_.contains(id)) return interior(id);
+  if (conditions && !in_material && positions_.contains(id)) return interior(id);
 
   const Id trace = graph_.insert({.kind = conditions ? Kind::Exterior : Kind::Interior,
                                   .dtype = value.dtype,

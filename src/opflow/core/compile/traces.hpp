@@ -22,7 +22,11 @@ class Traces {
   /// Lets the entries take the boundary states given for `name`.
   void declare_field(const std::string& name, const Tensor& field);
   /// Keeps a value on this side inside exterior(), as the coordinates must across a periodic seam.
-  void declare_position(Id coordinate) { positions_.insert(coordinate); }
+  void declare_position(Id coordinate, int axis) { positions_.emplace(coordinate, axis); }
+  /// Within such a value the coordinates are the neighbour's too.
+  void declare_material(Id value) { materials_.insert(value); }
+  /// A position that depends on the element, so that the neighbour's has to be read.
+  void declare_own_position(Id value) { own_positions_.insert(value); }
   /// Lets exterior() look into a kept face value, which `part` holds only as this side sees it.
   void declare_kept_on_faces(Id part, Id value) { kept_on_faces_[part] = value; }
 
@@ -31,9 +35,16 @@ class Traces {
   Id exterior(Id value, const Conditions& conditions) { return push(value, &conditions); }
 
   /// A stand-in for an element's value, or a number, that an enclosing exterior() leaves as it is.
-  Id own(Id value);
+  Id own(Id value) { return stand_in(value); }
+  /// A stand-in that quadrature grids interpolate from the nodes, as they do its traces.
+  Id interpolant(Id value);
   /// `roots` with the values back in place of their stand-ins.
   std::vector<Id> finish(const std::vector<Id>& roots) { return graph_.substitute(roots, stands_for_); }
+
+  /// Nothing unless `id` is a coordinate.
+  std::optional<int> axis_of(Id id) const;
+  /// The value that `id` reads back from a keep().
+  std::optional<Id> kept_value(Id id) const;
 
  private:
   /// What pointwise code reads, down to the arrays.
@@ -43,22 +54,24 @@ class Traces {
     bool matrix = false;
   };
 
+  Id stand_in(Id value);
   /// Null conditions mean the interior.
-  Id push(Id root, const Conditions* conditions);
-  Id read_trace(Id id, const Conditions* conditions);
+  Id push(Id root, const Conditions* conditions, bool in_material = false);
+  Id read_trace(Id id, const Conditions* conditions, bool in_material);
   Id with_states(Id id, Id trace, const Conditions& conditions);
   bool is_read_whole(Id id);
-  std::optional<Id> kept_value(Id id) const;
   Reads reads(Id root);
 
   Workspace& graph_;
   std::map<Id, std::pair<std::string, int>> fields_;
-  std::set<Id> positions_;
+  std::map<Id, int> positions_;
+  std::set<Id> materials_;
+  std::set<Id> own_positions_;
   std::map<Id, Id> kept_on_faces_;
   std::map<Id, Id> stand_ins_;
   std::map<Id, Id> stands_for_;
   std::unordered_map<Id, Reads> reads_;
-  std::map<const Conditions*, std::unordered_map<Id, Id>> pushed_;
+  std::map<std::pair<const Conditions*, bool>, std::unordered_map<Id, Id>> pushed_;
 };
 
 }  // namespace opflow

@@ -1,0 +1,206 @@
+#include <opflow/core/compile/materials.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+#include <opflow/core/element/grids.hpp>
+
+namespace opflow {
+namespace {
+
+// How far a node moves towards the centroid. It is well beyond the rounding in a mesh file. A curved face
+// only approximates the curve on which a material jumps.
+constexpr double kStraightShift = 1e-4, kCurvedShift = 2e-2, kLargestShift = 0.25;
+/// A floor() whose operand changes more than this over the shift has several jumps in each element.
+constexpr double kLargestChange = 0.05;
+
+bool is_ordering(const Value& value) {
+  return value.kind == Kind::Apply && value.function >= Function::Less &&
+         value.function <= Function::GreaterEqual;
+}
+
+/// Whether `a` is within `margin` times |unit| of `b`.
+Id is_near(Workspace& graph, Id a, Id b, double margin, std::optional<Id> unit = {}) {
+  Id bound = graph.constant(margin, graph[a].dtype);
+  if (unit) bound = graph.multiply(bound, graph.apply(Function::Abs, {*unit}));
+  return graph.apply(Function::LessEqual, {graph.apply(Function::Abs, {graph.subtract(a, b)}), bound});
+}
+
+/// From the array that the coordinates read.
+Id vertex(Workspace& graph, int corner, int axis) {
+  const Id coordinate = graph.coordinate(axis);
+  const std::vector<Id> read = graph.cone({&coordinate, 1});
+  const auto holds_vertices = [&](Id id) {
+    return graph[id].kind == Kind::Array && graph.definition(id).source == Source::Mesh &&
+           graph.definition(id).mesh.kind == kernel::MeshArray::Kind::Vertices;
+  };
+  return graph.part(*std::ranges::find_if(read, holds_vertices), corner * graph.dimension() + axis);
+}
+
+/// The vertices' weights in the step from each node to the centroid of its element, or of its face.
+Matrix steps_to_centroid(const ReferenceElement& element, bool of_face) {
+  Matrix steps = of_face ? rows_on_faces(element, element.barycentric) : element.barycentric;
+  const int together = of_face ? steps.rows / element.faces : steps.rows;
+  for (int first = 0; first < steps.rows; first += together)
+    for (int corner = 0; corner < steps.columns; ++corner) {
+      double mean = 0;
+      for (int i = first; i < first + together; ++i) mean += steps(i, corner) / together;
+      for (int i = first; i < first + together; ++i) steps(i, corner) = mean - steps(i, corner);
+    }
+  return steps;
+}
+
+}  // namespace
+
+/// What a formula is made of, as it was written.
+std::vector<Id> Materials::parts(Id id) const {
+  if (traces_.axis_of(id)) return {};
+  if (const auto kept = traces_.kept_value(id)) return {*kept};
+  if (written_.contains(id)) return {written_.at(id)};
+  return graph_[id].is_pointwise() ? graph_[id].operands : std::vector<Id>();
+}
+
+Materials::Dependence Materials::dependence(Id root) {
+  const auto join = [&](Id id) {
+    const std::vector<Id> below = parts(id);
+    const bool is_coordinate = traces_.axis_of(id).has_value();
+    Dependence found{.position = is_coordinate,
+                     .other = below.empty() && !is_coordinate && !within(graph_[id].extent, Extent::Element)};
+    for (const Id part : below) {
+      const Dependence& more = dependences_.at(part);
+      found = {found.position || more.position, found.jump || more.jump, found.other || more.other};
+    }
+    dependences_[id] = found;
+  };
+  kernel::Graph::walk(
+      root, [&](Id id) { return dependences_.contains(id); }, [&](Id id) { return parts(id); }, join);
+  return dependences_.at(root);
+}
+
+Id Materials::share_of_the_way(DType dtype) {
+  const Id least = graph_.constant(graph_.has_curved() ? kCurvedShift : kStraightShift, dtype);
+  if (dtype == DType::Float64) return least;
+  // The coordinates' own rounding, in units of the element.
+  Id reach = graph_.real(0);
+  for (int axis = 0; axis < graph_.dimension(); ++axis)
+    for (int k = 0; k < graph_.dimension(); ++k)
+      reach = graph_.add(
+          reach,
+          graph_.apply(Function::Abs, {graph_.multiply(vertex(graph_, 0, axis), graph_.metric(k, axis))}));
+  const Id share =
+      graph_.add(least, graph_.multiply(graph_.real(8 * std::numeric_limits<float>::epsilon()), reach));
+  return graph_.apply(Function::Min, {share, graph_.real(kLargestShift)});
+}
+
+Id Materials::shifted_position(Id coordinate, int axis, Shift shift) {
+  if (shift == Shift::None) return coordinate;
+  const bool into_face = shift == Shift::IntoFace;
+  const Matrix steps = steps_to_centroid(graph_.element(), into_face);
+  Id step = graph_.real(0);
+  for (int corner = 1; corner < steps.columns; ++corner) {
+    const Id weight = graph_.table(into_face ? "to the face's centroid" : "to the centroid",
+                                   into_face ? Extent::FaceNode : Extent::Node, steps, corner);
+    const Id edge = graph_.subtract(vertex(graph_, corner, axis), vertex(graph_, 0, axis));
+    step = graph_.add(step, graph_.multiply(weight, edge));
+  }
+  const DType dtype = graph_[coordinate].dtype;
+  const Id moved =
+      graph_.add(coordinate, graph_.multiply(share_of_the_way(dtype), graph_.convert(step, dtype)));
+  if (!into_face) traces_.declare_own_position(moved);
+  return moved;
+}
+
+Id Materials::shifted(Id root, Shift shift) {
+  auto& known = shifted_[shift];
+  const auto below = [&](Id id) {
+    return within(graph_[id].extent, Extent::Element) ? std::vector<Id>() : parts(id);
+  };
+  const auto rebuild = [&](Id id) {
+    if (const auto axis = traces_.axis_of(id)) return shifted_position(id, *axis, shift);
+    const std::vector<Id> operands = below(id);
+    if (operands.empty()) return id;
+    if (written_.contains(id) || !graph_[id].is_pointwise()) return known.at(operands[0]);
+    Value value = graph_[id];
+    for (Id& operand : value.operands) operand = known.at(operand);
+    return graph_.insert(std::move(value));
+  };
+  kernel::Graph::walk(
+      root, [&](Id id) { return known.contains(id); }, below, [&](Id id) { known.emplace(id, rebuild(id)); });
+  return known.at(root);
+}
+
+/// A threshold as small as in r > 1e-12 is a margin for rounding, which the shift must not overrule.
+Id Materials::comparison(Id id, Shift shift) {
+  const Id inside = shifted(id, shift);
+  const Id a = graph_[id].operands[0], b = graph_[id].operands[1];
+  for (const Id threshold : {a, b})
+    if (graph_[threshold].kind == Kind::Constant && !graph_.equals(threshold, 0))
+      return graph_.where(is_near(graph_, a, b, 0.5, threshold), inside, id);
+  return inside;
+}
+
+/// Nothing if the function is continuous.
+std::optional<Id> Materials::limit_from_inside(Id id) {
+  const Value value = graph_[id];
+  const Id a = value.operands.front(), b = value.operands.back();
+  const auto inside = [&](Id part) { return shifted(part, Shift::IntoElement); };
+  if (is_ordering(value)) return comparison(id, Shift::IntoElement);
+  if (value.is(Function::Sign)) return inside(id);
+  if (value.is(Function::Floor) || value.is(Function::Ceil) ||
+      (value.kind == Kind::Convert && is_integer(value.dtype)))
+    return graph_.where(is_near(graph_, a, inside(a), kLargestChange), inside(id), id);
+  if (value.is(Function::FloorDivide))
+    return graph_.where(is_near(graph_, a, inside(a), kLargestChange, b), inside(id), id);
+  if (value.is(Function::Modulo)) {
+    const Id zero = graph_.constant(0.0, value.dtype);
+    const Id end = graph_.where(is_near(graph_, inside(id), zero, 0.5, b), zero, b);
+    return graph_.where(is_near(graph_, id, inside(id), 1 - kLargestChange, b), id, end);
+  }
+  if (value.is(Function::Atan2))
+    return graph_.where(is_near(graph_, id, inside(id), 1.5 * std::numbers::pi), id,
+                        graph_.apply(Function::Negate, {id}));
+  return std::nullopt;
+}
+
+Id Materials::one_sided(Id id) {
+  const Value value = graph_[id];
+  if (!value.is_pointwise() || written_.contains(id) || within(value.extent, Extent::Element)) return id;
+  const Dependence of = dependence(id);
+  if (!of.position || traces_.axis_of(id)) return id;
+
+  std::optional<Id> sided = of.other ? std::nullopt : limit_from_inside(id);
+  const bool is_piecewise_constant = sided && !value.is(Function::Modulo) && !value.is(Function::Atan2);
+  // A condition may guard a singularity, as in where(x > 0, u / x, 0). On it, the node's own verdict stands.
+  const bool may_be_singular =
+      value.is(Function::Where) || (value.kind == Kind::Apply && kernel::is_slow(value.function));
+  if (!sided && of.jump && may_be_singular && is_real(value.dtype))
+    sided = graph_.where(graph_.apply(Function::IsFinite, {id}), id, shifted(id, Shift::None));
+  if (!sided || *sided == id) return id;
+
+  written_.emplace(*sided, id);
+  dependences_[*sided] = {.position = !is_piecewise_constant, .jump = true, .other = of.other};
+  traces_.declare_material(*sided);
+  return *sided;
+}
+
+Id Materials::along_faces(Id value) {
+  if (!dependence(value).jump) return value;
+  std::unordered_map<Id, Id> rebuilt;
+  const auto is_comparison = [&](Id id) {
+    return written_.contains(id) && is_ordering(graph_[written_.at(id)]);
+  };
+  const auto is_leaf = [&](Id id) { return !graph_[id].is_pointwise() || is_comparison(id); };
+  for (const Id id : graph_.cone({&value, 1}, is_leaf)) {
+    if (is_leaf(id)) {
+      rebuilt[id] = is_comparison(id) ? comparison(written_.at(id), Shift::IntoFace) : id;
+      continue;
+    }
+    Value formula = graph_[id];
+    for (Id& operand : formula.operands) operand = rebuilt.at(operand);
+    rebuilt[id] = graph_.insert(std::move(formula));
+  }
+  return rebuilt.at(value);
+}
+
+}  // namespace opflow

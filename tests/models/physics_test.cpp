@@ -238,8 +238,6 @@ TEST_CASE("a model names what it does not know") {
 TEST_CASE("a model refuses values that its equation cannot take") {
   CHECK_THROWS_WITH(Model("acoustics", 2, {{"speed", -1}}), says("physics_test.cpp") && says("above 0"));
   CHECK_THROWS_WITH(Model("maxwell", 2, {{"damping", stack({x(), -1})}}), says("0 or more"));
-  CHECK_THROWS_WITH(Model("shallow_water", 2, {{"bottom", where(in_region("step"), 1, 0)}}),
-                    says("continuous"));
   CHECK_THROWS_WITH(Model("euler", 2, {{"riemann_solver", 1}}), says("is an option"));
   CHECK_THROWS_WITH(Model("heat", 2).law({{"default", "robin", {{"transfer", -1}}}}), says("'transfer'"));
   CHECK_THROWS_WITH(Model("acoustics", 2).law({}, {.rhs = {{"u", x()}}}), says("several components"));

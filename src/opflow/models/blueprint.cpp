@@ -9,6 +9,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/models/templates.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
+#include <opflow/solver/laws/stray_derivatives.hpp>
 
 namespace opflow {
 namespace {
@@ -164,7 +165,8 @@ Table Blueprint::fill(const Table& table, const Filling& filling) const {
 }
 
 Recipe Blueprint::fill(const Recipe& recipe, const Filling& filling) const {
-  return {fill(recipe.states, filling), fill(recipe.flux, filling), fill(recipe.viscous_flux, filling)};
+  return {fill(recipe.states, filling), fill(recipe.flux, filling), fill(recipe.viscous_flux, filling),
+          recipe.against_flow};
 }
 
 ConservationLaw Blueprint::filled_law(const Filling& filling) const {
@@ -175,6 +177,13 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
   for (std::optional<Expr>* value : {&filled.wave_speed, &filled.diffusivity})
     if (*value) *value = fill(**value, filling);
   filled.boundaries = filling.boundaries();
+  filled.model.wave_speed = filled.wave_speed;
+  if (auto& potential = filled.model.potential)
+    for (Expr* value : {&potential->height, &potential->weight}) *value = fill(*value, filling);
+  for (const Blank& blank : parameters())
+    if (blank.demand != Demand::None && is_set(blank.name))
+      filled.model.bounds.push_back(
+          {blank.name, fill_blank(blank, filling), blank.demand == Demand::AboveOne ? 1.0 : 0.0});
   return filled;
 }
 
@@ -186,13 +195,14 @@ Expr in_shape(const Expr& value, const Shape& shape) {
 }
 
 void add_terms(ConservationLaw& law, const Table& rhs, const Table& viscous_flux) {
-  for (const auto& [sums, terms] : {std::pair(&law.rhs, &rhs), std::pair(&law.viscous_flux, &viscous_flux)})
-    for (const auto& [name, term] : *terms)
-      sums->insert_or_assign(name, sums->contains(name) ? own(sums->at(name)) + own(term) : term);
-  if (!viscous_flux.empty()) law.diffusivity.reset();  // The estimate sees both viscosities.
+  const Table own_viscous_flux = law.viscous_flux;
+  for (const auto& [name, term] : viscous_flux) add_term(law.viscous_flux, name, term);
+  add_sources(law, rhs);
+  if (law.viscous_flux != own_viscous_flux) law.diffusivity.reset();  // The estimate sees both viscosities.
 }
 
 void add_boundary_fluxes(ConservationLaw& law, const std::string& boundary, const Recipe& condition) {
+  if (!condition.against_flow.empty()) law.model.outflows.emplace(boundary, condition.against_flow);
   for (const auto& entry : condition.flux) law.boundary_flux[boundary].insert(entry);
   for (const auto& entry : condition.viscous_flux)
     if (law.viscous_flux.contains(entry.first)) law.boundary_viscous_flux[boundary].insert(entry);

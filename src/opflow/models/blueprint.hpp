@@ -20,10 +20,12 @@ struct Recipe {
   ConservationLaw::Table flux;
   /// Applies to the fields that turn out to have a viscous flux, which a user may add.
   ConservationLaw::Table viscous_flux;
+  /// For a condition that only lets a flow out: what to use where it enters.
+  std::string against_flow;
 };
 
 /// What the equation needs of a value to make sense.
-enum class Demand : std::uint8_t { None, NotNegative, Positive, AboveOne, Continuous };
+enum class Demand : std::uint8_t { None, NotNegative, Positive, AboveOne };
 
 struct Blank {
   std::string name;
@@ -109,7 +111,8 @@ class Blueprint {
 /// Asserts a scalar's or a vector's shape. A scalar fills every component of a vector.
 Expr in_shape(const Expr& value, const Shape& shape);
 
-/// Adds a user's terms to those of a filled law. It comes before add_boundary_fluxes().
+/// Adds a user's terms to those of a filled law. The law has its boundaries and its wave speed, and
+/// add_boundary_fluxes() comes later.
 void add_terms(ConservationLaw& law, const ConservationLaw::Table& rhs,
                const ConservationLaw::Table& viscous_flux);
 

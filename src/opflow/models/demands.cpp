@@ -25,12 +25,4 @@ void check_range(const Blank& blank, const Expr& value, const Place& place) {
   }
 }
 
-void check_domain(const Blank& blank, const Type& type, const Place& place) {
-  if (blank.demand == Demand::Continuous && type.domain && type.domain->kind == Domain::Kind::Element)
-    throw InputError(
-        complaint(to_string(place),
-                  fmt::format("'{}' must be continuous, but this has one value an element", blank.name),
-                  "write it as a continuous function of the coordinates, or read it from a node view"));
-}
-
 }  // namespace opflow

@@ -8,7 +8,4 @@ namespace opflow {
 /// Throws an InputError if the value, or an entry of it, is a plain number that the blank rules out.
 void check_range(const Blank& blank, const Expr& value, const Place& place);
 
-/// Throws an InputError if a value of this type jumps between elements, and the blank rules that out.
-void check_domain(const Blank& blank, const Type& type, const Place& place);
-
 }  // namespace opflow

@@ -63,7 +63,8 @@ void open_boundaries(Blueprint& model, const Gas& gas) {
   const Expr drop = where(dot(gas.u, n) < gas.c, gas.p - model.datum("p", {}, gas.p), 0);
   model.conditions["outflow"] = {
       .states = gas.conserved(gas.rho - drop / (gas.c * gas.c), gas.u + drop / impedance * n, gas.p - drop),
-      .viscous_flux = model.no_flux()};
+      .viscous_flux = model.no_flux(),
+      .against_flow = "use 'far_field' with the gas outside, or 'inflow'; a subsonic 'outflow' needs p"};
 }
 
 /// What Euler's and Navier and Stokes's equations share: all but the viscous terms and the walls.

@@ -19,13 +19,8 @@ Settings settings_of(const Model::Values& values, const Place& place) {
 }
 
 void check_demands(const std::vector<Blank>& blanks, const Model::Values& values, const Place& place) {
-  for (const Blank& blank : blanks) {
-    const auto given = values.find(blank.name);
-    if (given == values.end()) continue;
-    check_range(blank, given->second, place);
-    if (blank.demand == Demand::Continuous)
-      check_domain(blank, Operator{{blank.name, given->second}}.result_types().at(blank.name), place);
-  }
+  for (const Blank& blank : blanks)
+    if (values.contains(blank.name)) check_range(blank, values.at(blank.name), place);
 }
 
 Blueprint blueprint_for(const std::string& name, int dimension, const Model::Values& parameters,

@@ -6,17 +6,21 @@ namespace {
 
 void open_boundaries(Blueprint& model) {
   model.conditions["inflow"] = {.states = {{"u", model.datum("u")}}};
-  model.conditions["outflow"] = {.viscous_flux = model.no_flux()};
+  model.conditions["outflow"] = {
+      .viscous_flux = model.no_flux(),
+      .against_flow = "use the condition 'inflow' with the value of u; it lets a flow out as well"};
 }
 
 }  // namespace
 
-/// du/dt + div(velocity u) = 0. With this wave speed Rusanov's flux is the upwind one.
+/// du/dt + div(velocity u) = 0. The flux is upwind, also where the velocity jumps.
 void advection(Blueprint& model) {
   const Expr u = model.field("u");
-  const Expr velocity = model.parameter("velocity", model.vector(), {}, Demand::Continuous);
+  const Expr velocity = model.parameter("velocity", model.vector());
   model.law.flux = {{"u", velocity * u}};
-  model.law.wave_speed = abs(dot(velocity, normal()));
+  const Expr outward = dot(velocity, normal());
+  model.law.numerical_flux = {{"u", interior(max(outward, 0) * u) + exterior(min(outward, 0) * u)}};
+  model.law.wave_speed = abs(outward);
   open_boundaries(model);
   model.conditions["wall"] = {.flux = model.no_flux(), .viscous_flux = model.no_flux()};
 }

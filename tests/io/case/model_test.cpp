@@ -85,10 +85,13 @@ TEST_CASE("expressions see a model's quantities, unless the case has such a name
   CHECK(value_of("minimum(viscosity)", kGas, sutherland) == Approx(std::pow(1.5, 1.5) / 2));
 }
 
-TEST_CASE("a case's name hides a parameter of the model, with a warning, and does not set it") {
-  const Overrides named{"let.gas_constant=287"};
-  CHECK(value_of("gas_constant + minimum(T)", kGas, named) == Approx(287 + 1.5));
-  CHECK_THAT(warnings_of(kGas, named), says("add model.gas_constant"));
+TEST_CASE("a case's name hides a parameter of the model only where that cannot be a slip") {
+  for (const std::string key : {"let.gas_constant", "parameters.gas_constant"}) {
+    check_refused(kGas, {key + "=287"}, {key, "add model.gas_constant"});
+    CHECK(value_of("gas_constant + minimum(T)", kGas, {key + "=287", "model.gas_constant=1"}) ==
+          Approx(287 + 1.5));
+    CHECK(value_of("minimum(T)", kGas, {key + "=1", "parameters.unused=3"}) == Approx(1.5));
+  }
 }
 
 TEST_CASE("an exact solution in primitive variables serves boundaries and errors") {
@@ -117,8 +120,6 @@ TEST_CASE("mistakes with a model are named at their keys") {
       {{"parameters.r=0", "model.gas_constant=r"}, {"--set model.gas_constant", "above 0"}},
       {{"model.riemann_solver=1"}, {"--set model.riemann_solver", "takes a name"}},
       {{"equation.penalty=0"}, {"--set equation.penalty", "above 0"}},
-      {{"equation.model=advection", "model={velocity = 'element_mean(x)'}"},
-       {"model.velocity", "continuous"}},
       {{"boundary.default.p=1"}, {"--set boundary.default.p", "'wall' takes no 'p'"}},
       {{"boundary.default=wal"}, {"--set boundary.default", "did you mean 'wall'?"}},
       {{"boundary.default=3"}, {"--set boundary.default", "the name of a condition"}},

@@ -82,26 +82,49 @@ TEST_CASE("derivatives under other operators in a viscous flux are refused") {
                     says("only first derivatives") && says("viscous_flux.u"));
 }
 
-TEST_CASE("too coarse a rule, and derivatives without face terms, get a warning") {
-  CHECK(warnings_of(kWave, {"equation.quadrature=4"}).empty());
-  CHECK_THAT(warnings_of(kWave, {"equation.quadrature=2"}), says("take at least 4"));
-  CHECK_THAT(warnings_of(kWave, {"equation.flux={}", "equation.rhs.p=div(grad(p))"}),
-             says("no terms on faces"));
+TEST_CASE("too coarse a rule, and derivatives without face terms, are refused") {
+  CHECK_NOTHROW(on_host(kWave, {"equation.quadrature=4"}).run());
+  CHECK_THROWS_WITH(on_host(kWave, {"equation.quadrature=2"}).run(), says("wave.toml") && says("at least 4"));
+  check_refused(kWave, {"equation={fields = ['p', 'u[2]'], rhs = {p = '-div(u)', u = '-grad(p)'}}"},
+                {"equation.rhs.p", "no terms on faces"});
 }
 
-TEST_CASE("a second derivative that ignores the jumps gets a warning") {
-  for (const std::string term : {"equation.rhs.p=div(c * grad(p))", "equation.flux.p=u - grad(p)",
-                                 "equation.rhs.p=div(grad(p)) + lift(jump(p))"})
-    CHECK_THAT(warnings_of(kWave, {term}), says(term.substr(0, term.find('='))) && says("not converge"));
+TEST_CASE("a second derivative in rhs is a viscous flux, with the boundaries of one") {
+  for (const char* stepper : {"time.stepper=lsrk4", "time={stepper = 'ark3', dt = 0.002, end = 0.05}"})
+    CHECK(final_norm({"model.conductivity=0", "parameters.k=2", "equation.rhs.u=k * div(grad(u)) / 2",
+                      stepper}) == Approx(cooled_norm(0.05)).epsilon(0.02));
+  CHECK(final_norm({"model.conductivity=0", "equation.rhs.u=div(grad(u))", "boundary.default=neumann"}) ==
+        Approx(1));
+}
+
+TEST_CASE("a second derivative that ignores the jumps is refused") {
+  for (const std::string term : {"equation.rhs.p=x * div(grad(p))", "equation.flux.p=u - grad(p)",
+                                 "equation.rhs.p=trace(grad(grad(p))) + lift(jump(p))"})
+    check_override(term, {term.substr(0, term.find('=')), "not converge"});
   for (const char* term : {"equation.rhs.p=-weak_div(c * grad(p))", "equation.rhs.p=div(grad(mode)) + div(u)",
                            "equation.rhs.p=div(grad(p)) - lift(dot(jump(grad(p)), n) / 2 + 9 * jump(p))",
                            "equation.flux.p=u * element_mean(length(grad(p)))"})
-    CHECK_THAT(warnings_of(kWave, {term}), Catch::Matchers::Equals(""));
-  CHECK_THAT(warnings_of(kWave, {"equation.flux.p=-grad(p)",
-                                 "equation.numerical_flux.p=9 * jump(p) - dot(avg(grad(p)), n)"}),
-             Catch::Matchers::Equals(""));
-  CHECK_THAT(warnings_of(kCooling, {"equation.rhs.u=-grad(u)", "time.dt=1", "time.stepper=ark3"}),
-             Catch::Matchers::Equals(""));
+    CHECK_NOTHROW(on_host(kWave, {term}));
+  CHECK_NOTHROW(on_host(
+      kWave, {"equation.flux.p=-grad(p)", "equation.numerical_flux.p=9 * jump(p) - dot(avg(grad(p)), n)"}));
+  CHECK_NOTHROW(on_host(kCooling, {"equation.rhs.u=-grad(u)", "time.dt=1", "time.stepper=ark3"}));
+}
+
+TEST_CASE("layers in series conduct as their resistances add up") {
+  const std::string layers = R"toml(
+    mesh = { box.cells = [10], order = 2 }
+    parameters.joint = 0.3
+    equation.model = "poisson"
+    model.conductivity = "where(x < joint, 1, 100)"
+    boundary = { xmin = "dirichlet", xmax = { type = "dirichlet", u = 1 } }
+    steady.tolerance = 1e-10
+    monitor.flow = "integral(conductivity * grad(u))"
+  )toml";
+  for (const char* quadrature : {"equation.quadrature=0", "equation.quadrature=5"}) {
+    Simulation simulation = on_host(layers, {quadrature});
+    simulation.run();
+    CHECK(simulation.measure().monitor[0].second == Approx(1 / (0.3 + 0.7 / 100)).epsilon(1e-6));
+  }
 }
 
 TEST_CASE("a key without effect gets a warning") {

@@ -38,13 +38,12 @@ std::optional<double> written_number(const Expr& e) {
   return std::nullopt;
 }
 
-/// Other arguments have no value yet.
+}  // namespace
+
 void check_written(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix) {
   if (const std::optional<double> number = written_number(a.expr); number && !is_valid(*number))
     throw InputError(complaint(to_string(a.place), fmt::format("{} is {}", what, *number), fix));
 }
-
-}  // namespace
 
 Expr by_shape(const Arg& straight, const Arg& curved) {
   return where(at(straight, is_straight()), straight, curved);

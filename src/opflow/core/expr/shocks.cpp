@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/composites.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/graph.hpp>
 
@@ -26,6 +27,12 @@ Expr dimension() {
 Expr face_share() {
   const Expr half = floor_divide(order(), 2);
   return dimension() / ((half + 1) * (order() - half + dimension()));
+}
+
+/// A negative number is refused. Of a value that is known only later, the magnitude is taken.
+Expr magnitude_of(const Arg& a, std::string_view what) {
+  check_written(a, what, [](double value) { return value >= 0; }, "give 0 or more");
+  return abs(a);
 }
 
 Expr on_grid(const Expr& e, int quadrature) { return quadrature ? on_quadrature(e, quadrature) : e; }
@@ -101,19 +108,22 @@ Expr shock_sensor(const Arg& a) {
 }
 
 Expr artificial_viscosity(const Arg& sensor, const Arg& speed, const Arg& strength, const Arg& threshold) {
-  const Expr decades = log10(max(sensor, kTiny) * pow(order(), 4) / threshold);
+  const Expr decades = log10(max(sensor, kTiny) * pow(order(), 4) /
+                             magnitude_of(threshold, "the threshold of artificial_viscosity"));
   const Expr ramp = where(decades <= -1, 0, (1 + sin(std::numbers::pi / 2 * min(decades, 1))) / 2);
   const Expr inradius = element_volume() / element_integral(1 / dimension());
-  return strength * element_maximum({abs(speed), speed.place}) * (2 * inradius / order()) * ramp;
+  return magnitude_of(strength, "the strength of artificial_viscosity") *
+         element_maximum({abs(speed), speed.place}) * (2 * inradius / order()) * ramp;
 }
 
 Expr limiter_factor(const Arg& constraints, const Arg& floor, int quadrature) {
   const Expr all = plain(constraints.expr);
+  const Arg least{magnitude_of(floor, "the floor of limiter_factor"), floor.place};
   Expr factor = 1;
   for (const Expr& constraint : all.op() == Op::Stack ? all.operands() : std::span(&all, 1)) {
     check_constraint(constraint);
     const Expr at_mean = with_fields(constraint, [](const Expr& field) { return element_mean(field); });
-    factor = factor * chord_factor(at_mean, least_value(constraint, factor, quadrature), floor);
+    factor = factor * chord_factor(at_mean, least_value(constraint, factor, quadrature), least);
   }
   return annotate({factor, constraints.place}, Type(Domain::element(), Shape{}));
 }

@@ -4,6 +4,8 @@
 
 namespace opflow {
 
+struct ConservationLaw;
+
 /// Named results computed from named inputs: an operator template, independent of any mesh.
 /// Construction checks what is known so far; the rest waits for a mesh and for arguments.
 class Operator {
@@ -20,7 +22,13 @@ class Operator {
   const std::map<std::string, Type>& input_types() const { return input_types_; }
   const std::map<std::string, Type>& result_types() const { return result_types_; }
 
+  /// For opflow's own use: the law whose rates these are, if any. Steppers and solvers hold the state to it.
+  const std::shared_ptr<const ConservationLaw>& law() const { return law_; }
+
  private:
+  friend Operator right_hand_side(const ConservationLaw& law);
+
+  std::shared_ptr<const ConservationLaw> law_;
   NamedExprs results_;
   std::map<std::string, Type> input_types_;
   std::map<std::string, Type> result_types_;

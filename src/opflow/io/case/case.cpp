@@ -20,7 +20,6 @@
 #include <opflow/io/case/solver_section.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/io/case/toml.hpp>
-#include <opflow/io/case/unsound_schemes.hpp>
 
 namespace opflow {
 namespace {
@@ -105,7 +104,6 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
   problem.output = read_output(root, definitions, checked);
   definitions.finish();
   warn_of_idle_keys(root, whole_law);
-  warn_of_unsound_schemes(root, definitions, whole_law, problem.order);
   return problem;
 }
 

@@ -11,6 +11,7 @@
 #include <opflow/core/expr/declaration.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/limits.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
 
 namespace opflow {
 namespace {
@@ -101,12 +102,6 @@ void Definitions::declare_model(int dimension) {
       names_.at(name).entry->fail(fmt::format("'{}' is a field of the model", name), "choose another name");
     fields_.push_back(declare_input(model.entry(), "field", name, Type(Domain::volume(), shape)));
   }
-  for (const Blank& blank : model.blueprint().parameters())
-    if (names_.contains(blank.name) && !model.parameter(blank.name))
-      log_warning(
-          complaint(names_.at(blank.name).entry->where(),
-                    fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
-                    fmt::format("add model.{0} = \"{0}\", or choose another name", blank.name)));
   // The case's own names hide these, so that a new parameter or quantity breaks no case.
   for (const auto& [name, e] : model.blueprint().quantities)
     names_.emplace(name, Name{&model.entry(), "quantity of the model", e, /*has_blanks=*/true});
@@ -192,11 +187,27 @@ Expr Definitions::with_numbers(const Expr& e) const {
 
 void Definitions::finish() {
   for (const Entry& entry : root_.members_of("let")) resolve(entry);
+  if (model_) refuse_misplaced_parameters();
   const std::vector<std::string> used(used_.begin(), used_.end());
   for (const auto& [name, meaning] : names_)
     if (meaning.kind != "field" && !meaning.has_blanks && meaning.entry->is_override() &&
         !used_.contains(name))
       log_warning(complaint(meaning.entry->where(), "no expression uses this name", suggest(name, used)));
+}
+
+// Whoever defines one of these names most likely means to set the model's parameter.
+void Definitions::refuse_misplaced_parameters() {
+  for (const Blank& blank : model_->blueprint().parameters()) {
+    const Name& meaning = names_.at(blank.name);
+    if (meaning.has_blanks || model_->parameter(blank.name)) continue;
+    const Expr value = with_numbers(meaning.input ? *meaning.input : expression(*meaning.entry));
+    if (plain_number(value) && plain_number(value) == plain_number(*blank.fallback)) continue;
+    meaning.entry->fail(
+        fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
+        fmt::format(
+            R"(add model.{0} = "{0}" to set it; otherwise choose another name, or add model.{0} = {1})",
+            blank.name, abbreviate(*blank.fallback)));
+  }
 }
 
 // A depth-first search with a stack of its own, since a chain of `let`s may be of any length.

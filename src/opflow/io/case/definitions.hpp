@@ -45,7 +45,8 @@ class Definitions {
   /// `e` with the values of the run-time parameters in their places, for checks.
   Expr with_numbers(const Expr& e) const;
 
-  /// Parses the `let`s that nothing uses, and warns of overrides that have no effect.
+  /// Parses the `let`s that nothing uses, refuses a name that seems to set the model's parameter, and warns
+  /// of overrides that have no effect.
   void finish();
 
  private:
@@ -64,6 +65,7 @@ class Definitions {
                          const Type& type);
   const Name& look_up(const std::string& name, const Place& place);
   std::string advice_on(const std::string& unknown) const;
+  void refuse_misplaced_parameters();
 
   void resolve(const Entry& goal);
   std::vector<const Entry*> attempt(const Entry& entry);

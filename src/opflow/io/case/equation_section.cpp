@@ -33,8 +33,6 @@ ConservationLaw own_law(const Entry& equation, const Definitions& definitions, T
 }
 
 void read_scheme_settings(const Entry& equation, TypeChecks& checked, ConservationLaw& law) {
-  if (const Entry* speed = equation.find("wave_speed"))
-    law.wave_speed = checked.magnitude(*speed, "wave speed");
   if (const Entry* scheme = equation.find("viscous_scheme")) law.viscous_scheme = read_scheme(*scheme);
   if (const Entry* penalty = equation.find("penalty")) law.penalty = checked.penalty(*penalty);
   if (const Entry* rate = equation.find("diffusivity"))
@@ -76,6 +74,8 @@ ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks
     law.numerical_flux.insert_or_assign(name, flux);
   const ConservationLaw::Table rhs = checked.terms(equation.members_of("rhs"), Role::Value);
   law.boundaries = checked.boundaries();
+  if (const Entry* speed = equation.find("wave_speed"))
+    law.wave_speed = checked.magnitude(*speed, "wave speed");
   add_terms(law, rhs, checked.terms(equation.members_of("viscous_flux"), Role::Flux));
   read_scheme_settings(equation, checked, law);
   for (const Entry& boundary : root.members_of("boundary")) {

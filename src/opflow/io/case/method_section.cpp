@@ -27,6 +27,7 @@ Method read_table(const Entry& stepper) {
 /// A law of the viscous terms alone, which `law` loses.
 ConservationLaw take_viscous_terms(ConservationLaw& law) {
   return {.fields = law.fields,
+          .wave_speed = law.wave_speed,
           .boundaries = law.boundaries,
           .viscous_flux = std::exchange(law.viscous_flux, {}),
           .boundary_viscous_flux = std::exchange(law.boundary_viscous_flux, {}),

@@ -133,7 +133,6 @@ void TypeChecks::check_blank(const Entry& entry, const Blank& blank, bool on_bou
         entry.where(), fmt::format("this is of shape {}", to_string(*type.shape)),
         shape == Shape{} ? "give a scalar" : fmt::format("give a vector of {} entries", shape.size())));
   check_range(blank, definitions_.with_numbers(value), entry.place());
-  check_domain(blank, type, entry.place());
 }
 
 Expr TypeChecks::monitor(const Entry& entry) {

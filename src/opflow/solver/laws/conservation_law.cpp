@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/composites.hpp>
-#include <opflow/solver/laws/flux_terms.hpp>
+#include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/stray_derivatives.hpp>
 
 namespace opflow {
 namespace {
@@ -31,12 +33,26 @@ void check_on_faces(const Table& table, const std::vector<std::string>& fields, 
                     fmt::format("give {}.{}, or remove this", kind, name)));
 }
 
-void check_tables(const ConservationLaw& law) {
-  std::vector<std::string> fields, conditions;
-  for (const Expr& field : law.fields) fields.push_back(name_of(field));
+std::vector<std::string> field_names(const ConservationLaw& law) {
+  std::vector<std::string> names(law.fields.size());
+  std::ranges::transform(law.fields, names.begin(), name_of);
+  return names;
+}
+
+void check_terms(const ConservationLaw& law) {
+  for (const Table* table : {&law.flux, &law.viscous_flux, &law.rhs})
+    check_keys(*table, field_names(law), "field");
+  if (law.penalty) check_penalty(*law.penalty, nearest_place(*law.penalty));
+  for (const Expr& field : law.fields)
+    if (law.rhs.contains(name_of(field))) refuse_scalar_for_tensor(law.rhs.at(name_of(field)), field);
+  refuse_derivatives_in_fluxes(law);
+}
+
+void check_face_tables(const ConservationLaw& law) {
+  const std::vector<std::string> fields = field_names(law);
+  std::vector<std::string> conditions;
   for (const Expr& condition : law.boundaries.expr().operands())
     conditions.push_back(condition.attribute().name());
-  for (const Table* table : {&law.flux, &law.viscous_flux, &law.rhs}) check_keys(*table, fields, "field");
   check_on_faces(law.numerical_flux, fields, law.flux, "flux");
   const auto check_given = [&](const std::map<std::string, Table>& given, const Table& fluxes,
                                std::string_view kind) {
@@ -50,9 +66,48 @@ void check_tables(const ConservationLaw& law) {
   check_given(law.boundary_viscous_flux, law.viscous_flux, "viscous_flux");
 }
 
+/// Where nothing flows, no boundary is an outflow. One without a value or a flux is then insulated.
+void insulate_open_boundaries(ConservationLaw& law) {
+  const auto transports = [](const auto& source) { return has_op(source.second, Op::Lift); };
+  if (!law.flux.empty() || law.wave_speed || std::ranges::any_of(law.rhs, transports)) return;
+  for (const Expr& condition : law.boundaries.expr().operands())
+    for (const Expr& field : law.fields)
+      if (const std::string name = name_of(field);
+          law.viscous_flux.contains(name) && leaves_viscous_terms_open(law, condition, name))
+        law.boundary_viscous_flux[condition.attribute().name()].emplace(name, 0 * field);
+}
+
+/// `e` with the polynomial through the potential's nodal values in its place, also on quadrature grids. A
+/// field is such a polynomial, so only then can its sum with the potential be level between the nodes.
+Expr with_interpolated(const ModelTraits::Potential& potential, const Expr& e) {
+  const Expr& height = without_annotations(potential.height);
+  if (plain_number(height)) return e;
+  const Expr interpolant(Op::Store, {height}, std::string(), height.place());
+  return rewrite_bottom_up({&e, 1}, [&](const Expr& node) { return node == height ? interpolant : node; })[0];
+}
+
+Expr sampled(const Expr& e, int quadrature) { return quadrature ? on_quadrature(own(e), quadrature) : e; }
+
+/// The gradient is discretized just as the fluxes are, so that at rest the two cancel with any rule. Each
+/// side takes half of a step in the height. With the other side's weight on it, small waves gain no energy
+/// there.
+Expr force_of(const ModelTraits::Potential& potential, const ConservationLaw& law) {
+  const Expr height = with_interpolated(potential, potential.height), n = normal();
+  const int degree = law.quadrature;
+  const Expr slope = degree ? lift(sampled(interior(height) * n, degree)) - weak_grad(sampled(height, degree))
+                            : grad(height);
+  const Expr weight = exterior(with_interpolated(potential, potential.weight), law.boundaries);
+  return lift(sampled(weight * jump(height, law.boundaries) / 2 * n, degree)) - potential.weight * slope;
+}
+
 std::optional<FluxTerms> net_flux(const ConservationLaw& law, const Expr& field) {
   std::optional<FluxTerms> inviscid;
   if (law.flux.contains(name_of(field))) inviscid = inviscid_terms(law, field);
+  if (const auto& potential = law.model.potential; potential && inviscid) {
+    inviscid->volume = with_interpolated(*potential, inviscid->volume);
+    if (!law.numerical_flux.contains(name_of(field)))
+      inviscid->common = with_interpolated(*potential, inviscid->common);
+  }
   if (!law.viscous_flux.contains(name_of(field))) return inviscid;
   const FluxTerms viscous = viscous_terms(law, field);
   if (!inviscid) return FluxTerms{-own(viscous.volume), -viscous.common};
@@ -61,29 +116,38 @@ std::optional<FluxTerms> net_flux(const ConservationLaw& law, const Expr& field)
 
 /// The strong form conserves only where a face's flux is the trace of the one inside: at the nodes of flat
 /// faces.
-Expr rate_from(const FluxTerms& flux, int quadrature) {
-  const auto sampled = [&](const Expr& e) { return own(quadrature ? on_quadrature(own(e), quadrature) : e); };
-  const Expr weak = weak_div(sampled(flux.volume)) - lift(sampled(flux.common));
+Expr rate_from(const FluxTerms& flux, const Expr& field, int quadrature) {
+  // The compiler, which knows the order, refuses too weak a rule for what is marked as a flux.
+  const Expr volume = quadrature ? expect(flux.volume, field, Role::Flux) : flux.volume;
+  const Expr weak = weak_div(own(sampled(volume, quadrature))) - lift(own(sampled(flux.common, quadrature)));
   return quadrature || !flux.lifted_mismatch ? weak
                                              : by_shape(*flux.lifted_mismatch - div(flux.volume), weak);
+}
+
+Expr rate_of(const ConservationLaw& law, const Expr& field) {
+  const std::string name = name_of(field);
+  Expr rate = expect(law.rhs.contains(name) ? law.rhs.at(name) : Expr(0), field, Role::Value);
+  if (const auto flux = net_flux(law, field)) {
+    const Expr transport = rate_from(*flux, field, law.quadrature);
+    rate = law.rhs.contains(name) ? transport + rate : transport;
+  }
+  const auto& potential = law.model.potential;
+  return potential && potential->pushed == name ? rate + force_of(*potential, law) : rate;
 }
 
 }  // namespace
 
 Operator right_hand_side(const ConservationLaw& law) {
-  check_tables(law);
-  if (law.penalty) check_penalty(*law.penalty, nearest_place(*law.penalty));
+  check_terms(law);
+  const auto whole = std::make_shared<ConservationLaw>(law);
+  add_sources(*whole, std::exchange(whole->rhs, {}));
+  check_face_tables(*whole);
+  insulate_open_boundaries(*whole);
   NamedExprs rates;
-  for (const Expr& field : law.fields) {
-    const std::string name = name_of(field);
-    if (law.rhs.contains(name)) refuse_scalar_for_tensor(law.rhs.at(name), field);
-    Expr rate = expect(law.rhs.contains(name) ? law.rhs.at(name) : Expr(0), field, Role::Value);
-    if (const auto flux = net_flux(law, field))
-      rate =
-          law.rhs.contains(name) ? rate_from(*flux, law.quadrature) + rate : rate_from(*flux, law.quadrature);
-    rates.emplace_back(name, rate);
-  }
-  return Operator(std::move(rates));
+  for (const Expr& field : law.fields) rates.emplace_back(name_of(field), rate_of(*whole, field));
+  Operator op(std::move(rates));
+  op.law_ = whole;
+  return op;
 }
 
 }  // namespace opflow

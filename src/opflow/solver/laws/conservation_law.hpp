@@ -8,6 +8,32 @@ namespace opflow {
 /// How a viscous flux and the values under its derivatives are taken on faces; see docs/equations.md.
 enum class ViscousScheme : std::uint8_t { Br1, Ldg, InteriorPenalty };
 
+/// What a built-in model tells of its law, beyond the terms. It is no part of the API.
+struct ModelTraits {
+  /// A force along a slope, which the flux balances at rest, as on the bottom of a lake.
+  struct Potential {
+    Expr height;
+    /// The field whose sum with `height` is level at rest.
+    std::string level;
+    /// The field whose rate gains -weight × grad(height).
+    std::string pushed;
+    Expr weight;
+  };
+  /// A parameter that must not be below `least` anywhere.
+  struct Bound {
+    std::string name;
+    Expr value;
+    double least;
+  };
+
+  std::optional<Potential> potential = {};
+  std::vector<Bound> bounds = {};
+  /// The model's own, which needs no check.
+  std::optional<Expr> wave_speed = {};
+  /// The conditions that only let a flow out, by boundary, with what to use where it enters.
+  std::map<std::string, std::string> outflows = {};
+};
+
 /// dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Tables are keyed by field, and any term
 /// may be absent.
 struct ConservationLaw {
@@ -41,6 +67,8 @@ struct ConservationLaw {
 
   /// If not 0, the fluxes are integrated with a rule that is exact to this degree.
   int quadrature = 0;
+
+  ModelTraits model = {};
 };
 
 /// The operator that gives dq/dt, with a result named after each field.

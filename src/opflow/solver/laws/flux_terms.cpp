@@ -7,20 +7,20 @@
 namespace opflow {
 namespace {
 
-/// Rusanov's flux is the mean of the two normal fluxes plus half of this.
-Expr dissipation(const ConservationLaw& law, const Expr& field, const Expr& flux) {
+void require_wave_speed(const ConservationLaw& law, const Expr& field, const Expr& flux) {
   if (!law.wave_speed)
     throw InputError(complaint(
         to_string(flux.place()),
         fmt::format("the flux of '{}' has no numerical flux, and the default one needs a wave speed",
                     name_of(field)),
         fmt::format("give wave_speed, or numerical_flux.{}", name_of(field))));
-  const Arg speed = own(abs(own(*law.wave_speed)));  // A negative one would feed the jumps.
-  const Expr larger = annotate(own(max(own(interior(speed)), exterior(speed, law.boundaries))), Shape{});
-  return larger * jump(field, law.boundaries);
 }
 
 }  // namespace
+
+const Expr& without_annotations(const Expr& e) {
+  return e.op() == Op::Annotate ? without_annotations(e.operand(0)) : e;
+}
 
 std::string name_of(const Expr& field) {
   if (field.op() == Op::Annotate) return name_of(field.operand(0));
@@ -39,10 +39,20 @@ Expr with_given_fluxes(const ConservationLaw& law, const std::map<std::string, C
   for (const auto& [boundary, fluxes] : given) {
     const auto flux = fluxes.find(name_of(field));
     if (flux == fluxes.end()) continue;
-    const Expr normal_flux = expect(interior(own(flux->second)), field, Role::NormalFlux);
+    const Expr data(Op::Interior, {flux->second}, /*attribute=*/true, nearest_place(flux->second));
+    const Expr normal_flux = expect(data, field, Role::NormalFlux);
     elsewhere = where({covered(law, boundary), normal_flux.place()}, convert(normal_flux), elsewhere);
   }
   return elsewhere;
+}
+
+Expr dissipation(const ConservationLaw& law, const Expr& field) {
+  const Arg speed = own(abs(own(*law.wave_speed)));  // A negative one would feed the jumps.
+  const Expr larger = annotate(own(max(own(interior(speed)), exterior(speed, law.boundaries))), Shape{});
+  const Expr step = jump(field, law.boundaries);
+  const auto& potential = law.model.potential;
+  const bool is_level = potential && potential->level == name_of(field);
+  return larger * (is_level ? step + jump(potential->height, law.boundaries) : step);
 }
 
 FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field) {
@@ -55,8 +65,9 @@ FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field) {
     const Expr common = on_boundaries(expect(numerical->second, field, Role::NormalFlux));
     return {flux, common, lift(own_flux - common)};
   }
+  require_wave_speed(law, field, flux);
   // Twice the mismatch takes fewer operations.
-  const Expr damping = dissipation(law, field, flux);
+  const Expr damping = dissipation(law, field);
   const Expr twice = with_given_fluxes(law, law.boundary_flux, field,
                                        dot(own(jump(own(flux), law.boundaries)), normal()) - damping,
                                        [&](const Expr& given) { return 2 * (own_flux - given); });

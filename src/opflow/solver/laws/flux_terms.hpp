@@ -22,6 +22,7 @@ inline Expr expect(const Expr& e, const Expr& field, Role role) {
   return {Op::Expect, {e, field}, role, nearest_place(e)};
 }
 
+const Expr& without_annotations(const Expr& e);
 std::string name_of(const Expr& field);
 
 /// Whether a face takes the law's condition of that name.
@@ -30,6 +31,9 @@ Expr covered(const ConservationLaw& law, const std::string& boundary);
 /// `elsewhere`, but convert(flux) on the boundaries that give the field's normal flux outright.
 Expr with_given_fluxes(const ConservationLaw& law, const std::map<std::string, ConservationLaw::Table>& given,
                        const Expr& field, Expr elsewhere, const std::function<Expr(const Expr&)>& convert);
+
+/// Rusanov's flux is the mean of the two normal fluxes plus half of this. The law has a wave speed.
+Expr dissipation(const ConservationLaw& law, const Expr& field);
 
 FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field);
 FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field);

@@ -1,5 +1,6 @@
 #include <opflow/solver/laws/plain_values.hpp>
 
+#include <cmath>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -17,6 +18,7 @@ std::optional<double> arithmetic_on(Function f, double a, double b) {
     case Function::Subtract: return a - b;
     case Function::Multiply: return a * b;
     case Function::Divide: return a / b;
+    case Function::Power: return std::pow(a, b);
     default: return std::nullopt;
   }
 }
@@ -62,6 +64,14 @@ void require_zero_for_tensor(const Expr& term, const std::string& field, const P
 void refuse_scalar_for_tensor(const Expr& term, const Expr& field) {
   if (known_shape(field).value_or(Shape{}).size() > 1 && known_shape(term) == Shape{})
     require_zero_for_tensor(term, name_of(field), nearest_place(term));
+}
+
+void refuse_scalars_for_tensors(const NamedExprs& results, const Types& types) {
+  const auto size = [&](const Expr& e) { return types.at(e).type.shape->size(); };
+  for (const Expr& e : postorder(values_of(results))) {
+    if (e.attribute() != Attribute(Role::Value) || size(e) == 1 || size(e.operand(0)) > 1) continue;
+    require_zero_for_tensor(e.operand(0), name_of(e.operand(1)), nearest_place(e));
+  }
 }
 
 }  // namespace opflow

@@ -4,17 +4,14 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
-#include <opflow/solver/laws/flux_terms.hpp>
+#include <opflow/solver/laws/derivatives.hpp>
 
 namespace opflow {
 namespace {
 
-bool is_derivative(const Expr& e) { return e.op() == Op::Grad || e.op() == Op::Div || e.op() == Op::Curl; }
-
-/// Replaces the derivatives that the flux is a pointwise function of. Others, as in a sensor, stay.
-Expr with_derivatives(const Expr& flux, const std::function<Expr(const Expr&)>& replace) {
-  return rewrite_arguments(flux, [&](const Expr& e) { return is_derivative(e) ? replace(e) : e; });
-}
+/// Trace inequalities assure that the interior penalty scheme is stable with this, at any order and
+/// dimension.
+constexpr double kLeastInteriorPenalty = 0.8;
 
 bool is_input(const Expr& e) { return e.op() == Op::Annotate ? is_input(e.operand(0)) : e.op() == Op::Input; }
 
@@ -25,10 +22,6 @@ bool differentiates_only_inputs(const Expr& flux) {
     return derivative;
   });
   return only;
-}
-
-bool mentions(const Expr& e, const Expr& field) {
-  return std::ranges::binary_search(input_names({&e, 1}), name_of(field));
 }
 
 /// Refuses a derivative of a field under another operator on the volume: it would take in no jumps.
@@ -47,14 +40,7 @@ void check_derivatives(const ConservationLaw& law, const Expr& formula, const Ex
   });
 }
 
-/// What the derivative makes of a step in its operand, across a face.
-Expr across(const Expr& derivative, const Expr& step) {
-  const Arg placed{step, derivative.place()};
-  if (derivative.op() == Op::Grad) return outer(placed, normal());
-  return derivative.op() == Op::Div ? dot(placed, normal()) : -cross(placed, normal());
-}
-
-/// The normal flux that such steps drive.
+/// The normal flux that steps in the operands of the derivatives drive.
 Expr response(const Expr& flux, const std::function<Expr(const Expr& operand)>& step) {
   const auto driven = [&](int times) {
     return with_derivatives(flux, [&](const Expr& derivative) {
@@ -92,8 +78,10 @@ Expr penalised(const ConservationLaw& law, const Boundaries& states, const Expr&
   if (!law.penalty && law.viscous_scheme != ViscousScheme::InteriorPenalty)
     return where(at_boundary(law), face_area() / element_volume() * driven, 0);
   const Expr reach = face_area() / min(element_volume(), exterior(element_volume(), states));
-  return annotate(own(law.penalty.value_or(1)), Shape{}) * pow(order() + 1, 2) *
-         where(at_boundary(law), 2, 1) * reach * driven;
+  Expr factor = annotate(own(law.penalty.value_or(1)), Shape{});
+  if (law.penalty && law.viscous_scheme == ViscousScheme::InteriorPenalty)
+    factor = max(factor, kLeastInteriorPenalty);
+  return factor * pow(order() + 1, 2) * where(at_boundary(law), 2, 1) * reach * driven;
 }
 
 Expr small_step(const Expr& field) { return 1e-3 * length(field) + 1e-9; }
@@ -129,6 +117,11 @@ Expr exchange_as_diffusion(const Expr& given, const Expr& field) {
 FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
   const Expr& flux = law.viscous_flux.at(name_of(field));
   check_derivatives(law, flux);
+  if (law.viscous_scheme == ViscousScheme::InteriorPenalty && !is_linear_in_derivatives(law, flux))
+    throw InputError(complaint(
+        to_string(nearest_place(flux)),
+        "the interior penalty scheme needs a viscous flux that is linear in the derivatives, and this is not",
+        R"(set viscous_scheme to "br1" or "ldg")"));
   const Boundaries states = dirichlet_states(law);
   const auto jump_of = [&](const Expr& e) { return jump(own(e), states); };
 

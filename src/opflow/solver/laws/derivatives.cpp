@@ -1,0 +1,104 @@
+#include <opflow/solver/laws/derivatives.hpp>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <opflow/core/expr/formula.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr int kNonlinear = 2;
+
+/// The degree of a pointwise node as a polynomial, from those of its operands. It stops at kNonlinear.
+int polynomial_degree(const Expr& e, const std::vector<int>& operands) {
+  const auto is = [&](Function f) { return e.attribute() == Attribute(f); };
+  const int highest = std::ranges::max(operands);
+  if (is(Function::Multiply) || is_product_op(e.op())) return std::min(operands[0] + operands[1], kNonlinear);
+  const bool is_linear = e.op() != Op::Pointwise
+                             ? e.op() != Op::Length
+                             : is(Function::Negate) || is(Function::Add) || is(Function::Subtract) ||
+                                   (is(Function::Divide) && operands[1] == 0) ||
+                                   (is(Function::Where) && operands[0] == 0);
+  return is_linear || highest == 0 ? highest : kNonlinear;
+}
+
+}  // namespace
+
+bool mentions(const Expr& e, const Expr& field) {
+  return std::ranges::binary_search(input_names({&e, 1}), name_of(field));
+}
+
+FieldNames fields_in(const ConservationLaw& law, const Expr& e) {
+  const std::vector<std::string> inputs = input_names({&e, 1});
+  FieldNames found;
+  for (const Expr& field : law.fields)
+    if (std::ranges::binary_search(inputs, name_of(field))) found.insert(name_of(field));
+  return found;
+}
+
+bool has_op(const Expr& e, Op op) { return std::ranges::count(postorder({&e, 1}), op, &Expr::op) > 0; }
+
+Expr with_derivatives(const Expr& term, const std::function<Expr(const Expr&)>& replace) {
+  return rewrite_arguments(term, [&](const Expr& e) { return is_derivative(e) ? replace(e) : e; });
+}
+
+FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term) {
+  FieldNames found;
+  with_derivatives(term, [&](const Expr& derivative) {
+    found.merge(fields_in(law, derivative));
+    return derivative;
+  });
+  return found;
+}
+
+Expr across(const Expr& derivative, const Expr& step) {
+  const Arg placed{step, derivative.place()};
+  if (derivative.op() == Op::Grad) return outer(placed, normal());
+  return derivative.op() == Op::Div ? dot(placed, normal()) : -cross(placed, normal());
+}
+
+bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term) {
+  std::unordered_map<Expr, int> degrees;
+  for (const Expr& e : postorder({&term, 1})) {
+    std::vector<int> operands;
+    for (const Expr& operand : e.operands()) operands.push_back(degrees.at(operand));
+    const bool is_pointwise = (is_algebra_op(e.op()) || e.op() == Op::Keep) && !operands.empty();
+    degrees[e] =
+        is_pointwise ? polynomial_degree(e, operands) : is_derivative(e) && !fields_in(law, e).empty();
+  }
+  return degrees.at(term) < kNonlinear;
+}
+
+bool gives_state(const Expr& condition, const std::string& field) {
+  return std::ranges::any_of(condition.operands(), [&](const Expr& state) {
+    const Expr& value = without_annotations(state.operand(0));
+    return state.attribute().name() == field &&
+           (value.op() != Op::Input || value.attribute().name() != field);
+  });
+}
+
+bool leaves_viscous_terms_open(const ConservationLaw& law, const Expr& condition, const std::string& field) {
+  const auto given = law.boundary_viscous_flux.find(condition.attribute().name());
+  if (given != law.boundary_viscous_flux.end() && given->second.contains(field)) return false;
+  // In a flux of other fields' derivatives alone, as of a wave's displacement, their values close the terms.
+  FieldNames operands = differentiated_fields(law, law.viscous_flux.at(field));
+  if (operands.contains(field)) operands = {field};
+  return !operands.empty() && std::ranges::none_of(operands, [&](const std::string& name) {
+    return gives_state(condition, name);
+  });
+}
+
+FieldNames reachable(const FieldGraph& graph, const std::string& start) {
+  FieldNames found{start};
+  for (std::vector<std::string> pending{start}; !pending.empty();) {
+    const auto edges = graph.find(pending.back());
+    pending.pop_back();
+    if (edges == graph.end()) continue;
+    for (const std::string& next : edges->second)
+      if (found.insert(next).second) pending.push_back(next);
+  }
+  return found;
+}
+
+}  // namespace opflow

@@ -1,0 +1,41 @@
+// The derivatives in a term of a conservation law, and what they make of the jumps between elements.
+#pragma once
+
+#include <set>
+
+#include <opflow/solver/laws/flux_terms.hpp>
+
+namespace opflow {
+
+using FieldNames = std::set<std::string>;
+
+inline bool is_derivative(const Expr& e) { return is_derivative_op(e.op()) && !is_weak_op(e.op()); }
+
+bool mentions(const Expr& e, const Expr& field);
+/// The law's fields in `e`.
+FieldNames fields_in(const ConservationLaw& law, const Expr& e);
+bool has_op(const Expr& e, Op op);
+
+/// Replaces the derivatives that `term` is a pointwise function of. Others, as in a sensor, stay.
+Expr with_derivatives(const Expr& term, const std::function<Expr(const Expr&)>& replace);
+/// The fields under those derivatives.
+FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term);
+
+/// What the derivative makes of a step in its operand, across a face.
+Expr across(const Expr& derivative, const Expr& step);
+
+/// Whether `term` is linear or affine in the derivatives of the fields.
+bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term);
+
+/// Whether a condition, which is one of the law's, gives neither a value nor a flux to the field's viscous
+/// terms.
+bool leaves_viscous_terms_open(const ConservationLaw& law, const Expr& condition, const std::string& field);
+/// Whether the condition gives the field a state other than its interior value.
+bool gives_state(const Expr& condition, const std::string& field);
+
+/// For each field, others that it leads to.
+using FieldGraph = std::map<std::string, FieldNames>;
+/// `start`, and all that it leads to in any number of steps.
+FieldNames reachable(const FieldGraph& graph, const std::string& start);
+
+}  // namespace opflow

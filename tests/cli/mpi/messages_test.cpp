@@ -23,7 +23,7 @@ TEST_CASE("the summary, watches and warnings appear once") {
   CHECK(occurrences(outcome.out, "8 elements of order 5, 48 unknowns") == 1);
   CHECK_THAT(outcome.out, says("3, each with 2 to 3 elements"));
   const std::string listing = here.opflow({"log", "out/log.sqlite"}).out;
-  for (const char* warning : {"let.unused", "let.spare"}) {
+  for (const char* warning : {"let.unused: no expression uses", "let.spare: no expression uses"}) {
     CHECK(occurrences(outcome.err, warning) == 1);
     CHECK(occurrences(listing, warning) == 1);
   }

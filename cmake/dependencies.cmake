@@ -1,6 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
+# From 12.2 on, <fmt/core.h> declares fmt::format only on request.
+target_compile_definitions(fmt::fmt INTERFACE $<$<VERSION_GREATER_EQUAL:${fmt_VERSION},12.2>:FMT_DEPRECATED_HEAVY_CORE>)
 enable_language(C) # CMake finds HDF5 by asking its C compiler.
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(nlohmann_json REQUIRED)

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <opflow/core/kernel/mapping_choice.hpp>
 #include <opflow/core/loop/extents.hpp>

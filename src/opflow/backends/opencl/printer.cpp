@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <opflow/backends/opencl/prelude.hpp>
 #include <opflow/core/base/diagnostics.hpp>

@@ -1,6 +1,7 @@
 #include <opflow/core/loop/nest.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 

@@ -1,6 +1,7 @@
 #include <opflow/core/loop/point_count.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace opflow::loop {
 namespace {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <opflow/core/loop/dependence.hpp>
 #include <opflow/core/loop/extents.hpp>

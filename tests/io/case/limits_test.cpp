@@ -39,7 +39,8 @@ TEST_CASE("deep nesting and long keys are refused") {
 TEST_CASE("too many values, members, components and characters are refused") {
   const std::string row = "a{0} = [" + repeated(1000, "0,") + "]\n";
   check_refused(with_lets(repeated(101, row.c_str())), {}, {"more than 100000 values"});
-  check_refused(kWave + "[monitor]\n" + repeated(1001, "m{0} = 1\n"), {}, {"monitor", "1001 members"});
+  check_refused(kWave + "[monitor]\n" + repeated(9001, "m{0} = 1\n"), {}, {"monitor", "9001 members"});
+  check_refused(with_lets("a = [" + repeated(1001, "0,") + "]"), {}, {"let.a", "1001 members"});
   check_edit("\"u[2]\"", "'u[2]', 'a[64, 64]'", {"equation.fields[2]", "4096 components"});
   check_refused(with_lets("s = '0" + repeated(50'000, "+x") + "'"), {}, {"let.s", "100000 bytes"});
 }

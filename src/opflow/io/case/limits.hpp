@@ -12,8 +12,10 @@ inline constexpr std::size_t kMaxCaseBytes = 1 << 20;
 inline constexpr std::size_t kMaxKeyParts = 32;
 inline constexpr std::size_t kMaxKeyBytes = 256;
 inline constexpr std::size_t kMaxValues = 100'000;
-/// Of any array or table but [let]. Each member is checked with all the others in view.
+/// Of any array or table but [let] and those below. Each member is checked with all the others in view.
 inline constexpr std::size_t kMaxMembers = 1000;
+/// Of [monitor] and of [parameters], which leaves a log room for its own quantities and constants.
+inline constexpr std::size_t kMaxLogged = 9000;
 inline constexpr std::size_t kMaxExpressionBytes = 100'000;
 /// Of all fields together, which a state holds as one tensor.
 inline constexpr int kMaxComponents = 4096;

@@ -68,8 +68,9 @@ void check_limits(const Entry& entry, const toml::node& node, Source& source) {
   const std::size_t members = node.is_array()   ? node.as_array()->size()
                               : node.is_table() ? node.as_table()->size()
                                                 : 0;
-  if (members > kMaxMembers && entry.key != "let")
-    entry.fail(fmt::format("there are {} members, and the limit is {}", members, kMaxMembers), kFix);
+  const std::size_t limit = entry.key == "monitor" || entry.key == "parameters" ? kMaxLogged : kMaxMembers;
+  if (members > limit && entry.key != "let")
+    entry.fail(fmt::format("there are {} members, and the limit is {}", members, limit), kFix);
   if (node.is_string() && node.as_string()->get().size() > kMaxExpressionBytes)
     entry.fail(fmt::format("the text has more than {} bytes", kMaxExpressionBytes), kFix);
 }

@@ -16,9 +16,15 @@ constexpr const char* kPlace = "the block Jacobi preconditioner";
 using Block = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
 
 void invert(Block block, const Mesh& mesh, std::int64_t element) {
-  const Eigen::MatrixXd inverse = Eigen::PartialPivLU<Eigen::MatrixXd>(block).inverse();
-  // Row by row, so that fields in very different units are not taken for a singular matrix.
-  const double condition = (inverse.cwiseAbs() * block.cwiseAbs().rowwise().sum()).maxCoeff();
+  // Pivoting needs rows of like size, whatever the units of the equations and of the fields.
+  const Eigen::MatrixXd sizes = block.cwiseAbs();
+  Eigen::VectorXd rows = sizes.rowwise().sum().cwiseInverse();
+  for (int round = 0; round < 3; ++round)
+    rows = (sizes * (sizes.transpose() * rows).cwiseInverse()).cwiseInverse();
+  const Eigen::MatrixXd inverse =
+      Eigen::PartialPivLU<Eigen::MatrixXd>(rows.asDiagonal() * block).inverse() * rows.asDiagonal();
+  // No change of units changes this measure.
+  const double condition = inverse.cwiseAbs().cwiseProduct(sizes.transpose()).rowwise().sum().maxCoeff();
   if (!inverse.allFinite() || !(condition < 1e14))
     throw RunError(complaint(
         kPlace,

@@ -18,7 +18,7 @@ constexpr std::size_t kAhead = 2;
 /// A residual that grows by this factor is diverging.
 constexpr double kSoaring = 1e3;
 
-// Inputs, and the results that become them. "(products)" is [z . r, r . r, earlier z . r].
+// Inputs, and the results that become them. "(products)" is [z . r, the residual's square, earlier z . r].
 constexpr const char* kX = "(x)";
 constexpr const char* kR = "(r)";
 constexpr const char* kZ = "(z)";
@@ -28,8 +28,10 @@ constexpr const char* kEarlier = "(earlier products)";
 constexpr const char* kCurvature = "(curvature)";
 
 NamedExprs from_residual(const KrylovSpace& space, const Expr& r, const Expr& earlier_z) {
-  const Expr z = space.precondition(r);
-  return {{kR, r}, {kZ, z}, {kProducts, space.products({z, r, earlier_z}, r)}};
+  const Expr weighed = space.weighed(r), dual = space.shares * space.dual(r);
+  const Expr z = space.weigh ? stored(space.sizes * weighed, "z") : r;
+  const Expr square = dot(weighed, space.weigh ? weighed : dual);
+  return {{kR, r}, {kZ, z}, {kProducts, sum(stack({dot(z, dual), square, dot(earlier_z, dual)}))}};
 }
 
 Routine iteration(const KrylovSpace& space) {
@@ -39,9 +41,10 @@ Routine iteration(const KrylovSpace& space) {
   const Expr beta = (rz - input(kProducts)[2]) / input(kEarlier)[0];
   const Expr p = stored(input(kZ) + beta * input(kP), "p");
   const Expr image = stored(space.system.linear(p), "image of p");
-  const Expr curvature = space.products({p}, image), alpha = rz / curvature[0];
+  const Expr curvature = sum(dot(p, space.shares * space.dual(image))), alpha = rz / curvature;
   NamedExprs results = from_residual(space, stored(input(kR) - alpha * image, "r"), input(kZ));
-  results.insert(results.end(), {{kX, input(kX) + alpha * p}, {kP, p}, {kCurvature, curvature}});
+  results.insert(results.end(),
+                 {{kX, input(kX) + alpha * p / space.sizes}, {kP, p}, {kCurvature, curvature}});
   return space.routine(std::move(results), {kX, kR, kZ, kP},
                        {{kProducts, space.numbers(3)}, {kEarlier, space.numbers(3)}});
 }
@@ -65,6 +68,28 @@ class Watch {
   int iterations_ = 0;
 };
 
+/// Estimates the norm of the operator's inverse, as the largest |v|^2 / v.Av among combinations of the search
+/// directions. These are conjugate, so each needs only a 2 by 2 eigenproblem with the best v so far.
+class InverseNorm {
+ public:
+  /// `rz` is z . r before the step along the direction p, and `curvature` is p . Ap.
+  double after(double rz, double curvature) {
+    const double step = std::abs(rz / curvature);
+    // Of p with v and with itself, for p.Ap = 1.
+    const double growth = step_ == 0 ? 0 : std::sqrt(rz / rz_ * step / step_);
+    const double overlap = growth * overlap_;
+    square_ = step + growth * growth * square_;
+    const LargestEigenpair best(largest_, overlap, square_);
+    largest_ = best.value;
+    overlap_ = best.cosine * overlap + best.sine * square_;
+    std::tie(rz_, step_) = std::pair(rz, step);
+    return largest_;
+  }
+
+ private:
+  double largest_ = 0, square_ = 0, overlap_ = 0, rz_ = 0, step_ = 0;
+};
+
 class ConjugateGradients : public KrylovMethod {
  public:
   ConjugateGradients(const KrylovSpace& space, SymmetryCheck check)
@@ -72,40 +97,43 @@ class ConjugateGradients : public KrylovMethod {
         start_(space.routine(from_residual(space, input(kR), input(kR)), {kR})),
         iterate_(iteration(space)) {}
 
-  Field correction(const Field& residual, const Field& zero, const Fields& given,
+  Field correction(const Residual& residual, const Field& zero, const Fields& given,
                    Convergence& convergence) const override {
-    const Future start = start_(merged(given, {{kR, residual}}));
+    const Future start = start_(merged(given, {{kR, residual.plain}}));
     Fields vectors = merged(given, {{kX, zero},
-                                    {kR, residual},
+                                    {kR, residual.plain},
                                     {kZ, start[kZ]},
                                     {kP, zero},
                                     {kProducts, start[kProducts]},
                                     {kEarlier, start[kProducts]}});
-    std::deque<Outcome> pending;
+    std::deque<Outcome> pending{submit(vectors)};
+    std::vector<double> products = start[kProducts].values();
+    const double first_square = products[1];
     std::optional<Watch> watch;
-    std::optional<std::pair<Field, double>> best;
+    InverseNorm estimate;
+    std::optional<Best> best;
     bool is_checked = false;
     for (double sign = 0;; pending.pop_front()) {
       while (pending.size() <= kAhead) pending.push_back(submit(vectors));
-      const double curvature = pending.front().curvature.value();
-      const double norm = std::sqrt(pending.front().products.values()[1]);
+      const Outcome& present = pending.front();
+      const double curvature = present.curvature.value();
+      const double inverse_norm = estimate.after(products[0], curvature);
+      products = present.products.values();
+      const double reduction = std::sqrt(products[1] / first_square);
       const bool is_indefinite = curvature == 0 || curvature * sign < 0;
-      // Beyond the tolerance, rounding may break the iteration, as it does for a singular operator.
-      if (best && (is_indefinite || !(norm < kSoaring * best->second))) {
-        convergence.record(best->second);
-        return best->first;
+      if (best && (is_indefinite || !(reduction < kSoaring * best->reduction))) {
+        convergence.record(best->reduction, best->inverse_norm);
+        return best->x;
       }
-      if (!watch) watch.emplace(norm);
-      if ((is_indefinite || watch->is_alarmed_by(norm)) && !std::exchange(is_checked, true))
+      if (!watch) watch.emplace(reduction);
+      if ((is_indefinite || watch->is_alarmed_by(reduction)) && !std::exchange(is_checked, true))
         check_(given, convergence.place());
       if (is_indefinite) refuse(convergence);
       sign = std::copysign(1.0, curvature);
-      convergence.record(norm);
-      if (convergence.is_met() && (!best || norm < best->second)) best.emplace(pending.front().x, norm);
-      if (!convergence.is_over()) continue;
-      if (!best) return pending.front().x;
-      convergence.correct(best->second);
-      return best->first;
+      convergence.record(reduction, inverse_norm);
+      if (convergence.is_over([&] { return present.x; })) return present.x;
+      if (convergence.is_settled() && (!best || reduction < best->reduction))
+        best = {present.x, reduction, inverse_norm};
     }
   }
 
@@ -113,6 +141,12 @@ class ConjugateGradients : public KrylovMethod {
   /// Iterations beyond the last may divide by zero, so each keeps its own solution.
   struct Outcome {
     Field x, products, curvature;
+  };
+
+  /// What to fall back on if rounding breaks the iteration.
+  struct Best {
+    Field x;
+    double reduction, inverse_norm;
   };
 
   Outcome submit(Fields& vectors) const {

@@ -1,6 +1,6 @@
-// GMRES, preconditioned on the right so that it minimises the residual itself. The basis is orthogonalised
-// by Gram and Schmidt's method, twice, in blocks of vectors: one kernel then serves a basis of any size, and
-// the coefficients pass from launch to launch on the device.
+// GMRES on the scaled system. The basis is orthogonalised by Gram and Schmidt's method, twice, in blocks of
+// vectors: one kernel then serves a basis of any size, and the coefficients pass from launch to launch on the
+// device.
 #include <cmath>
 #include <complex>
 
@@ -47,10 +47,14 @@ class LeastSquares {
     columns_.push_back(std::move(column));
     rhs_.push_back(0);
     rotate(rotations_[j], rhs_[j], rhs_[j + 1]);
+    stretch(columns_.back());
     return true;
   }
 
   double residual() const { return std::abs(rhs_.back()); }
+
+  /// An estimate for the triangular factor R, and so for the operator.
+  double inverse_norm() const { return std::sqrt(inverse_square_); }
 
   Coefficients solution() const {
     Coefficients y(rhs_.begin(), rhs_.end() - 1);
@@ -71,6 +75,18 @@ class LeastSquares {
   }
 
  private:
+  /// Incremental condition estimation: extends the solution of R* y = x by a row, for the unit vector x that
+  /// makes it longest.
+  void stretch(const Coefficients& column) {
+    Coefficient product = 0;
+    for (std::size_t i = 0; i < stretched_.size(); ++i) product += std::conj(column[i]) * stretched_[i];
+    const double last = 1 / column[stretched_.size()].real(), earlier = std::abs(product) * last;
+    const LargestEigenpair best(inverse_square_ + earlier * earlier, -earlier * last, last * last);
+    for (Coefficient& entry : stretched_) entry *= best.cosine;
+    stretched_.push_back((best.sine * last - best.cosine * earlier) * std::polar(1.0, std::arg(product)));
+    inverse_square_ = best.value;
+  }
+
   static void rotate(const std::pair<Coefficient, Coefficient>& by, Coefficient& a, Coefficient& b) {
     const auto [cosine, sine] = by;
     std::tie(a, b) = std::pair(std::conj(cosine) * a + std::conj(sine) * b, cosine * b - sine * a);
@@ -79,6 +95,8 @@ class LeastSquares {
   std::vector<Coefficients> columns_;
   std::vector<std::pair<Coefficient, Coefficient>> rotations_;
   Coefficients rhs_;
+  Coefficients stretched_;
+  double inverse_square_ = 0;
 };
 
 /// Subtracts the "old" block, weighted by the products, and takes the products with the "new" one.
@@ -98,8 +116,10 @@ Routine sweep_routine(const KrylovSpace& space) {
 /// Normalises the vector for the basis, and applies the operator.
 Routine extend_routine(const KrylovSpace& space) {
   const Expr unit = stored(input(kVector) / sqrt(real(input(kWeights)[kBlock])), "unit");
-  return space.routine({{"unit", unit}, {"image", space.system.linear(space.precondition(unit))}}, {kVector},
-                       {{kWeights, space.numbers(kBlock + 1)}});
+  const Expr step = space.sizes == Expr(1) ? unit : stored(space.sizes * unit, "step");
+  const Expr image = space.system.linear(step);
+  return space.routine({{"unit", unit}, {"image", space.weigh ? space.weigh(stored(image, "image")) : image}},
+                       {kVector}, {{kWeights, space.numbers(kBlock + 1)}});
 }
 
 class Gmres : public KrylovMethod {
@@ -111,23 +131,20 @@ class Gmres : public KrylovMethod {
         longest_(longest),
         no_products_(upload({})),
         sweep_(sweep_routine(space)),
-        extend_(extend_routine(space)) {
-    if (space.preconditioner)
-      precondition_ = space.routine({{kVector, space.precondition(input(kVector))}}, {kVector});
-  }
+        extend_(extend_routine(space)) {}
 
-  Field correction(const Field& residual, const Field& zero, const Fields& given,
+  Field correction(const Residual& residual, const Field& zero, const Fields& given,
                    Convergence& convergence) const override {
     Field x = zero;
-    std::optional<Field> rest = residual;
+    std::optional<Field> rest = residual.weighed;
     for (int length = first_; rest;) {
-      const double before = convergence.residual();
+      const double before = convergence.reduction();
       rest = cycle(length, *rest, x, zero, given, convergence);
-      const double gain = convergence.residual() / before;
+      const double gain = convergence.reduction() / before;
       if (gain > kStalled && length == longest_) break;
       if (gain > kSlow) length += std::min(length, longest_ - length);
     }
-    return precondition_ ? (*precondition_)(merged(given, {{kVector, x}}))[kVector] : x;
+    return x;
   }
 
  private:
@@ -204,7 +221,7 @@ class Gmres : public KrylovMethod {
   }
 
   /// Adds to `x`, and drops the vectors that have no coefficient: the one after the last may be 0 / 0.
-  Field combine(Field x, Basis& basis, const Coefficients& y) const {
+  Field combine(Field x, Basis basis, const Coefficients& y) const {
     basis.vectors.resize(y.size(), basis.zero);
     for (std::size_t first = 0; first < y.size(); first += kBlock) {
       Coefficients weights;
@@ -222,6 +239,13 @@ class Gmres : public KrylovMethod {
     Basis basis{zero};
     Column column = orthogonalise(basis, residual);
     LeastSquares problem(column.entries().back().real());
+    const double unit = problem.residual() / convergence.reduction();
+    // A review of the correction and the end of the cycle may both ask for it.
+    std::optional<Field> latest;
+    const auto correction = [&] {
+      if (!latest) latest = combine(x, basis, problem.solution());
+      return *latest;
+    };
     column = extend(basis, column, given);
     bool is_over = false;
     for (bool is_full = false; !is_full && !is_over;) {
@@ -230,8 +254,10 @@ class Gmres : public KrylovMethod {
       is_full = std::ssize(basis.vectors) == length;
       if (!is_full) column = extend(basis, present, given);
       const bool is_independent = problem.append(present.entries());
-      convergence.record(problem.residual());
-      is_over = !is_independent || convergence.is_over();
+      latest.reset();
+      convergence.record(problem.residual() / unit,
+                         std::max(convergence.inverse_norm(), problem.inverse_norm()));
+      is_over = !is_independent || convergence.is_over(correction);
     }
     std::optional<Field> next;
     if (!is_over) {
@@ -240,7 +266,7 @@ class Gmres : public KrylovMethod {
       basis.vectors.push_back(column.vector);
       next = combine(zero, basis, rest);
     }
-    x = combine(x, basis, problem.solution());
+    x = correction();
     return next;
   }
 
@@ -251,7 +277,6 @@ class Gmres : public KrylovMethod {
   Field no_products_;
   Routine sweep_;
   Routine extend_;
-  std::optional<Routine> precondition_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <opflow/solver/linear/krylov_method.hpp>
 
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -10,18 +11,30 @@
 
 namespace opflow {
 
+Expr KrylovSpace::dual(const Expr& vector) const { return is_weighted ? mass(vector) : vector; }
+
 Expr KrylovSpace::products(const std::vector<Expr>& vectors, const Expr& other) const {
-  return sum(dot(conj(stack(vectors)), is_weighted ? mass(other) : other));
+  return sum(dot(conj(stack(vectors)), dual(other)));
 }
 
-Expr KrylovSpace::precondition(const Expr& vector) const {
-  return preconditioner ? stored(preconditioner(vector), "preconditioned") : vector;
+std::string KrylovSpace::field_of(std::size_t entry) const {
+  auto field = system.packing.fields().begin();
+  for (; std::cmp_greater_equal(entry, field->second.size()); ++field) entry -= field->second.size();
+  return field->first;
 }
 
 Field KrylovSpace::numbers(int count) const {
   const Discretization& dg = system.packing.discretization();
   return placeholder(
       dg, {system.packing.dtype(), Domain::scalar(), canonical(Shape{count}, dg.mesh().dimension())});
+}
+
+Field KrylovSpace::factor(const PerEntry& entries) const {
+  return system.packing.discretization().field(entries, factor_type(Domain::scalar()));
+}
+
+Type KrylovSpace::factor_type(const Domain& domain) const {
+  return {system.packing.discretization().precision(), domain, *system.packing.type().shape};
 }
 
 Routine KrylovSpace::routine(NamedExprs results, const std::vector<std::string>& vectors,
@@ -33,27 +46,48 @@ Routine KrylovSpace::routine(NamedExprs results, const std::vector<std::string>&
   return made;
 }
 
-Convergence::Convergence(const SolverOptions& settings, double aim, std::string place, double scale,
-                         double norm)
-    : settings_(settings), aim_(aim), place_(std::move(place)), scale_(scale), report_{0, {0}} {
-  correct(norm);
+LargestEigenpair::LargestEigenpair(double a, double b, double d)
+    : value((a + d) / 2 + std::hypot((a - d) / 2, b)) {
+  const double angle = std::atan2(2 * b, a - d) / 2;
+  cosine = std::cos(angle);
+  sine = std::sin(angle);
 }
 
-void Convergence::record(double norm) {
+Convergence::Convergence(const SolverOptions& settings, std::string place, double residual)
+    : settings_(settings), place_(std::move(place)), report_{0, {0}} {
+  correct(residual);
+}
+
+void Convergence::begin(Pass pass) {
+  pass_ = std::move(pass);
+  start_ = residual();
+  reduction_ = 1;
+  inverse_norm_ = 0;
+}
+
+void Convergence::change_to_gmres() {
+  settings_.solver = SolverOptions::Solver::Gmres;
+  correct(start_);
+  begin(pass_);
+}
+
+void Convergence::record(double reduction, double inverse_norm) {
   ++report_.iterations;
   report_.residuals.emplace_back();
-  correct(norm);
+  reduction_ = reduction;
+  inverse_norm_ = inverse_norm;
+  correct(start_ * reduction);
 }
 
-void Convergence::correct(double norm) {
-  report_.residuals.back() = norm == 0 ? 0 : norm / scale_;
-  if (!std::isfinite(residual()) || !std::isfinite(scale_))
+void Convergence::correct(double residual) {
+  report_.residuals.back() = residual;
+  if (!std::isfinite(residual))
     fail("met a NaN or an infinity", "check the coefficients, the sources and the boundary data");
 }
 
-void Convergence::change_to_gmres(double residual) {
-  settings_.solver = SolverOptions::Solver::Gmres;
-  report_.residuals.back() = residual;
+bool Convergence::is_over(const std::function<Field()>& correction) {
+  if (has_reached_aim()) pass_.aim = pass_.review(correction());
+  return has_reached_aim() || is_exhausted();
 }
 
 void Convergence::fail(std::string_view cause, std::string_view fix) const {
@@ -65,8 +99,8 @@ void Convergence::fail(std::string_view cause, std::string_view fix) const {
     history += fmt::format("\n  {:>9}  {:.2e}", iteration, report_.residuals[iteration]);
   }
   throw NoConvergence(complaint(place_,
-                                fmt::format("{} {}; the tolerance is {:g}\n  iteration  relative residual{}",
-                                            is_by_cg() ? "CG" : "GMRES", cause, aim_, history),
+                                fmt::format("{} {}\n  iteration  relative residual{}",
+                                            is_by_cg() ? "CG" : "GMRES", cause, history),
                                 fix),
                       report_);
 }

@@ -17,20 +17,34 @@ struct LinearSystem {
   Fields arguments;
 };
 
-/// A system with an inner product and a preconditioner.
+/// A number for each entry of the packed unknowns.
+using PerEntry = std::vector<double>;
+
+/// A system with an inner product and a scaling. The methods solve weigh(linear(sizes * y)) = weigh(r).
 struct KrylovSpace {
   LinearSystem system;
   /// Whether the inner product has the mass matrix.
   bool is_weighted = false;
-  /// Empty for none.
-  std::function<Expr(const Expr&)> preconditioner;
+  /// Scales or preconditions a residual. Empty for none.
+  std::function<Expr(const Expr&)> weigh;
+  /// What the entries of a correction are measured in.
+  Expr sizes = 1;
+  /// The weight of each entry in the inner product of CG.
+  Expr shares = 1;
 
+  /// The factor that the inner product has in place of `vector`.
+  Expr dual(const Expr& vector) const;
   /// The inner products of each of `vectors` with `other`, as one reduction. `vectors` are conjugated.
   Expr products(const std::vector<Expr>& vectors, const Expr& other) const;
-  Expr precondition(const Expr& vector) const;
+  Expr weighed(const Expr& residual) const { return weigh ? weigh(residual) : residual; }
 
+  /// The name of the unknown that an entry belongs to.
+  std::string field_of(std::size_t entry) const;
   /// Stands for `count` products.
   Field numbers(int count) const;
+  /// A real factor for vectors, with a number for each entry, or on the unknowns' domain for each value.
+  Field factor(const PerEntry& entries) const;
+  Type factor_type(const Domain& domain) const;
   /// Builds a routine whose inputs are the system's arguments, `vectors` and `others`.
   Routine routine(NamedExprs results, const std::vector<std::string>& vectors, Fields others = {}) const;
 };
@@ -51,26 +65,39 @@ class UnfitForCg : public InputError {
   using InputError::InputError;
 };
 
-/// The residuals of one solve, and when to stop.
+/// The residuals of one solve, and when a method is to stop. A solve has one or more passes, each of which
+/// reduces the residual that it starts with by some factor.
 class Convergence {
  public:
-  /// `settings` has a tolerance, and names the method. Estimates are to reach `aim`, which may be less. Norms
-  /// are taken relative to `scale`, and the first is `norm`.
-  Convergence(const SolverOptions& settings, double aim, std::string place, double scale, double norm);
+  struct Pass {
+    /// The reduction at which to review the correction.
+    double aim;
+    /// Gives a new aim. The pass ends if that is reached already.
+    std::function<double(const Field& correction)> review;
+    /// Below this residual, an iteration that breaks down has met the null space of a singular operator.
+    double settled;
+  };
 
-  /// Notes an iteration's estimate of the residual's norm. Throws if it is not finite.
-  void record(double norm);
-  /// Replaces the last estimate by the true value.
-  void correct(double norm);
-  void aim_at_tolerance() { aim_ = *settings_.tolerance; }
-  /// Notes that GMRES starts over from an earlier value of residual().
-  void change_to_gmres(double residual);
+  /// `settings` names the method. All residuals are relative to that of the zero vector.
+  Convergence(const SolverOptions& settings, std::string place, double residual);
+
+  void begin(Pass pass);
+  /// Notes that GMRES starts the pass over.
+  void change_to_gmres();
+  /// Notes an iteration's estimates: of the reduction, and of the norm of the scaled operator's inverse.
+  /// Throws if the first is not finite.
+  void record(double reduction, double inverse_norm);
+  /// Replaces the last estimate by the true residual.
+  void correct(double residual);
+  /// It asks for the correction so far only to review it.
+  bool is_over(const std::function<Field()>& correction);
 
   double residual() const { return report_.residuals.back(); }
-  bool is_met() const { return residual() <= *settings_.tolerance; }
-  bool has_reached_aim() const { return residual() <= aim_; }
+  double reduction() const { return reduction_; }
+  double inverse_norm() const { return inverse_norm_; }
+  bool has_reached_aim() const { return reduction_ <= pass_.aim; }
+  bool is_settled() const { return residual() <= pass_.settled; }
   bool is_exhausted() const { return report_.iterations >= settings_.max_iterations; }
-  bool is_over() const { return has_reached_aim() || is_exhausted(); }
   bool is_by_cg() const { return settings_.solver == SolverOptions::Solver::Cg; }
   const SolveReport& report() const { return report_; }
   const std::string& place() const { return place_; }
@@ -80,18 +107,32 @@ class Convergence {
 
  private:
   SolverOptions settings_;
-  double aim_;
   std::string place_;
-  double scale_;
   SolveReport report_;
+  Pass pass_{};
+  double start_ = 0;
+  double reduction_ = 1;
+  double inverse_norm_ = 0;
+};
+
+/// Of the symmetric matrix [a b; b d]. Both methods estimate a norm by one such problem an iteration.
+struct LargestEigenpair {
+  LargestEigenpair(double a, double b, double d);
+  double value, cosine, sine;
+};
+
+/// What a pass starts with.
+struct Residual {
+  Field plain;
+  Field weighed;
 };
 
 class KrylovMethod {
  public:
   virtual ~KrylovMethod() = default;
-  /// Iterates on linear(x) = residual from x = `zero`, until the solve is over or makes no more
+  /// Iterates on linear(sizes * y) = residual from y = `zero`, until the pass is over or makes no more
   /// progress. `given` has the arguments that change between solves.
-  virtual Field correction(const Field& residual, const Field& zero, const Fields& given,
+  virtual Field correction(const Residual& residual, const Field& zero, const Fields& given,
                            Convergence& convergence) const = 0;
 };
 

@@ -126,7 +126,8 @@ struct LinearSolver::Impl {
     }
     LinearityTest linearity(linear, packing, kIfNonlinear);
     linearity.require(arguments);  // First, or CG would blame the symmetry.
-    Krylov krylov(system_of(packing, op.impl().results, linear.results, arguments), settings);
+    Krylov krylov(system_of(packing, op.impl().results, linear.results, arguments), settings,
+                  Krylov::Kind::General);
     return compiled.emplace(Compiled{types,
                                      packing,
                                      {{{"packed", packing.pack(inputs)}}, dg(), parts},
@@ -206,7 +207,7 @@ SolveReport solve_steady(const Operator& rates, State& state, const SolverOption
   const LinearPart linear = linear_part(ordered, packing.names(), kIfNonlinear);
   const Fields given = merged(arguments, {{"t", state.time()}});
   LinearityTest(linear, packing, kIfNonlinear).require(given);
-  Krylov krylov(system_of(packing, ordered, linear.results, given), settings);
+  Krylov krylov(system_of(packing, ordered, linear.results, given), settings, Krylov::Kind::General);
   krylov.precondition();
   auto [x, report] = krylov.solve({}, StateAccess::packed(state), {}, place_of(packing));
   StateAccess::packed(state) = std::move(x);

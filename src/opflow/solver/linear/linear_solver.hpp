@@ -21,8 +21,8 @@ struct SolverOptions {
   };
 
   Solver solver = Solver::Automatic;
-  /// Of the residual, relative to that of the zero vector. The error may be far larger. Without it the solver
-  /// aims at 1e-10, and takes up to 1e-6 where rounding allows no less; in float32, 1e-9 and 1e-2.
+  /// Of the residual, relative to that of the zero vector; its square root then bounds each field's error.
+  /// Without it, that error is at most 1e-6 of the field's size, or 1e-3 in float32.
   std::optional<double> tolerance = {};
   Preconditioner preconditioner = Preconditioner::None;
   int max_iterations = 10'000;
@@ -51,9 +51,9 @@ class LinearSolver {
 
   /// Each unknown has the type of its right-hand side; a number is a constant on the volume, or on the
   /// operator's points. All are complex if one of them or the operator is. The guess defaults to zero.
-  /// Throws a RunError that shows the residuals if the tolerance is not met, and an InputError if a kernel or
-  /// a host function in the operator is not linear.
-  /// Later calls with the same types reuse the kernels and the preconditioner.
+  /// Throws a RunError that shows the residuals if the error stays too large, and an InputError if a kernel
+  /// or a host function in the operator is not linear. Later calls with the same types reuse the kernels and
+  /// the preconditioner.
   Solution solve(const Fields& rhs, const Fields& guess = {});
 
   /// Gives some of the arguments new values. Of the same types, they compile nothing, and the next solve

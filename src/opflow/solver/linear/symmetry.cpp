@@ -12,10 +12,12 @@ namespace opflow {
 namespace {
 
 Routine ratio_routine(const KrylovSpace& space) {
-  const Expr u = input("(u)"), v = input("(v)"), au = input("(Au)"), av = input("(Av)");
+  const Expr u = input("(u)"), v = input("(v)"), after = input(SymmetryTest::kAfter);
+  const Expr au = after * input("(Au)"), av = after * input("(Av)");
   const Expr with_av = space.products({u, av}, av), with_v = space.products({au, v}, v);
   return space.routine({{"ratio", abs(with_av[0] - with_v[0]) / (sqrt(with_av[1]) * sqrt(with_v[1]))}},
-                       {"(u)", "(v)", "(Au)", "(Av)"});
+                       {"(u)", "(v)", "(Au)", "(Av)"},
+                       {{SymmetryTest::kAfter, space.factor(PerEntry(space.system.packing.size(), 1))}});
 }
 
 }  // namespace
@@ -27,12 +29,19 @@ SymmetryTest::SymmetryTest(const KrylovSpace& space, Routine apply, Field zero)
       ratio_(ratio_routine(space)) {}
 
 double SymmetryTest::asymmetry(const Fields& given) const {
-  const std::vector<double> values = noise_like(dg_, zero_, 1);
-  const std::int64_t size = sum_over_ranks(ranks_sharing(dg_, *zero_.type().domain), std::ssize(values));
-  const Field u = dg_.field(values, zero_.type()), v = dg_.field(noise_like(dg_, zero_, 2), zero_.type());
-  const auto image = [&](const Field& x) { return apply_(merged(given, {{kVector, x}}))["image"]; };
-  const Fields vectors{{"(u)", u}, {"(v)", v}, {"(Au)", image(u)}, {"(Av)", image(v)}};
-  return ratio_(vectors)["ratio"].value() * std::sqrt(size);
+  Fields vectors;
+  if (given.contains(kAfter)) vectors.emplace(kAfter, given.at(kAfter));
+  const PerEntry before = given.contains(kBefore) ? given.at(kBefore).values() : PerEntry{1};
+  std::int64_t size = 0;
+  for (const auto& [seed, name, image] : {std::tuple(1U, "(u)", "(Au)"), std::tuple(2U, "(v)", "(Av)")}) {
+    std::vector<double> values = noise_like(dg_, zero_, seed);
+    size = std::ssize(values);
+    vectors.emplace(name, dg_.field(values, zero_.type()));
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] *= before[i % before.size()];
+    vectors.emplace(image, apply_(merged(given, {{kVector, dg_.field(values, zero_.type())}}))["image"]);
+  }
+  return ratio_(vectors)["ratio"].value() *
+         std::sqrt(sum_over_ranks(ranks_sharing(dg_, *zero_.type().domain), size));
 }
 
 double SymmetryTest::rounding() const { return 1e3 * epsilon(dg_.precision()); }

@@ -11,12 +11,15 @@ class SymmetryTest {
   SymmetryTest(const KrylovSpace& space, Routine apply, Field zero);
 
   /// u.Av - v.Au for two random vectors, relative to the size that either term can be expected to have.
-  /// `given` replaces some of the system's arguments.
+  /// `given` replaces some of the system's arguments. With kBefore and kAfter among them, it tests the
+  /// operator between these factors, by which a weak field may count as much as a strong one.
   double asymmetry(const Fields& given = {}) const;
   /// The asymmetry that rounding may give a symmetric operator.
   double rounding() const;
 
   static constexpr const char* kVector = "(x)";
+  static constexpr const char* kBefore = "(before)";
+  static constexpr const char* kAfter = "(after)";
 
  private:
   Discretization dg_;

@@ -1,0 +1,66 @@
+// What the solves of one system share: the choice of a method, its kernels, the preconditioner and the
+// survey.
+#pragma once
+
+#include <opflow/solver/linear/iterate.hpp>
+#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/solver/linear/scaling.hpp>
+
+namespace opflow {
+
+/// Kernels are built when they are first needed.
+class KrylovKit {
+ public:
+  KrylovKit(LinearSystem system, const SolverOptions& settings, Krylov::Kind kind);
+
+  void precondition(const Fields& given);
+  /// Throws an InputError if a field diffuses, but no boundary has a value or a flux for it.
+  void require_boundary_conditions();
+  /// Starts a solve. Returns `given` with the preconditioner.
+  Fields begin(Fields given);
+
+  /// They name the method that solves start with.
+  const SolverOptions& settings() const { return settings_; }
+  bool is_stage() const { return kind_ == Krylov::Kind::ImplicitStage; }
+  bool has_blocks() const { return settings_.preconditioner == SolverOptions::Preconditioner::BlockJacobi; }
+  const KrylovSpace& space() const { return space_; }
+  const Field& zero() const { return zero_; }
+  /// Only if solves start with CG.
+  const SymmetryTest& symmetry() const { return *symmetry_; }
+  Survey& survey();
+  const Evaluator& evaluator(Weighing weighing) { return kernels(weighing).evaluator; }
+
+  /// A pass of CG, or of GMRES once that has taken over in this solve.
+  Field correction(Weighing weighing, const Residual& residual, const Fields& given,
+                   Convergence& convergence);
+
+ private:
+  struct Kernels {
+    KrylovSpace space;
+    Evaluator evaluator;
+    std::unique_ptr<KrylovMethod> cg;
+    std::unique_ptr<KrylovMethod> gmres;
+  };
+
+  void choose_method();
+  const Routine& apply();
+  Kernels& kernels(Weighing weighing);
+  const KrylovMethod& method(Weighing weighing, bool is_cg);
+  std::unique_ptr<KrylovMethod> make_cg(const KrylovSpace& space) const;
+  std::unique_ptr<KrylovMethod> make_gmres(const KrylovSpace& space) const;
+
+  SolverOptions settings_;
+  Krylov::Kind kind_;
+  bool is_automatic_;
+  KrylovSpace space_;
+  Field zero_;
+  std::optional<Routine> apply_;
+  std::optional<SymmetryTest> symmetry_;
+  std::optional<Survey> survey_;
+  /// The arguments for a survey that is still to be made.
+  std::optional<Fields> unsurveyed_;
+  std::optional<Field> blocks_;
+  std::map<Weighing, Kernels> kernels_;
+};
+
+}  // namespace opflow

@@ -7,6 +7,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/potentials/batch.hpp>
+#include <opflow/potentials/resolution.hpp>
 #include <opflow/solver/bound_operator.hpp>
 
 namespace opflow::potentials {
@@ -120,7 +121,7 @@ Expr with_formulas(const Expr& e, const Geometry::Impl& geometry) {
 
 Operator with_values(const Operator& op, const std::vector<Expr>& values) {
   NamedExprs results = op.results();
-  for (std::size_t i = 0; i < values.size(); ++i) results[i].second = values[i];
+  for (std::size_t i = 0; i < results.size(); ++i) results[i].second = values[i];
   return Operator(std::move(results));
 }
 
@@ -131,15 +132,20 @@ BoundOperator bind(const Operator& op, const Geometry& geometry) {
   refuse_meshes(roots);
   const Operator written =
       with_values(op, rewrite_bottom_up(roots, [&](const Expr& e) { return on_geometry(e, geometry); }));
+  const ResolutionCheck check(roots, geometry);
+  NamedExprs needs = check.needs();
+  for (const auto& [name, e] : needs) roots.push_back(e);
   for (std::vector<Expr> ready; !(ready = ready_potentials(roots)).empty();) {
     const Replacements batched = make_batches(ready, geometry.impl());
     roots = rewrite_bottom_up(roots, [&](const Expr& e) { return batched.contains(e) ? batched.at(e) : e; });
   }
   roots = rewrite_bottom_up(roots, [&](const Expr& e) { return with_formulas(e, geometry.impl()); });
+  for (std::size_t i = 0; i < needs.size(); ++i) needs[i].second = roots[op.results().size() + i];
 
   BoundOperator bound = opflow::bind(with_values(op, roots), geometry.impl().carrier);
   bound.impl().home = geometry.domain();
   bound.impl().written = written.results();
+  if (!needs.empty()) bound.impl().check = {std::move(needs), check};
   return bound;
 }
 

@@ -27,6 +27,13 @@ void check_options(const GeometryOptions& options) {
   require(longest > 0, "longest_panel", longest, "give a positive length");
   require(options.tolerance >= 1e-13 && options.tolerance <= 1e-3, "the tolerance", options.tolerance,
           "give a number from 1e-13 to 1e-3");
+  require(options.data_tolerance.value_or(1) >= 1e-11, "data_tolerance", options.data_tolerance.value_or(1),
+          "give a number from 1e-11 on");
+}
+
+/// A density may hold the curve's normal or its curvature, which are known only so well.
+double data_tolerance_of(const GeometryOptions& options) {
+  return options.data_tolerance.value_or(std::max(1e-6, 100 * options.tolerance));
 }
 
 std::vector<Panel> panels_of(const std::vector<Curve>& curves, const GeometryOptions& options) {
@@ -35,10 +42,13 @@ std::vector<Panel> panels_of(const std::vector<Curve>& curves, const GeometryOpt
   const Discretization host = carrier_on(Device::find("host"));
   std::vector<Parametrization> formulas;
   formulas.reserve(curves.size());
-  for (const Curve& curve : curves) formulas.emplace_back(curve, static_cast<int>(formulas.size()), host);
+  for (const Curve& curve : curves)
+    formulas.emplace_back(curve, static_cast<int>(formulas.size()), host, options.data);
   const double for_waves = options.wave_number > 0 ? kLargestPhase / options.wave_number : HUGE_VAL;
   std::vector<Panel> panels =
-      refine(formulas, std::min(options.longest_panel.value_or(HUGE_VAL), for_waves), options.tolerance);
+      refine(formulas, std::min(options.longest_panel.value_or(HUGE_VAL), for_waves), options.tolerance,
+             // A solution is rougher than its data.
+             std::min(data_tolerance_of(options), 1e-3) / 100);
   orient(panels);
   return panels;
 }
@@ -51,9 +61,9 @@ std::vector<Planar> planar(const std::string& name, const std::vector<Point>& po
                                fmt::format("give from 1 to {} in one set", kMostTargets)));
   std::vector<Planar> converted;
   for (const auto& [x, y, z] : points) {
-    if (!std::isfinite(x) || !std::isfinite(y) || z != 0)
+    if (!(std::abs(x) <= 1e3 * kLongestLength && std::abs(y) <= 1e3 * kLongestLength) || z != 0)
       throw InputError(complaint(place, fmt::format("point {} is ({}, {}, {})", converted.size(), x, y, z),
-                                 "give two finite coordinates"));
+                                 "give two finite coordinates, below 1e153"));
     converted.emplace_back(x, y);
   }
   return converted;
@@ -89,7 +99,7 @@ const Places& Geometry::Impl::at(const std::string& targets, std::string_view pl
 
 Geometry::Geometry(const std::vector<Curve>& curves, const Targets& targets, const GeometryOptions& options) {
   static std::atomic<int> count = 0;
-  const std::vector<Panel> panels = panels_of(curves, options);
+  std::vector<Panel> panels = panels_of(curves, options);
   const int number = ++count;
   std::map<std::string, Places> places;
   Places& nodes = places[""] = places_of("curves", number, find_neighbours(panels));
@@ -100,8 +110,9 @@ Geometry::Geometry(const std::vector<Curve>& curves, const Targets& targets, con
     own.quantities = of_targets(name, positions, *own.neighbours, own.domain);
   }
   const double resolved = kLargestPhase / std::ranges::max(panels, {}, &Panel::size).size;
-  impl_ = std::make_shared<Impl>(
-      Impl{carrier_on(options.device), std::move(places), std::max(resolved, options.wave_number)});
+  impl_ = std::make_shared<Impl>(Impl{carrier_on(options.device), std::move(places),
+                                      std::max(resolved, options.wave_number), std::move(panels),
+                                      data_tolerance_of(options)});
 }
 
 const Domain& Geometry::domain(const std::string& targets) const {

@@ -29,6 +29,11 @@ struct GeometryOptions {
   std::optional<double> longest_panel = {};
   /// How well a panel's polynomials must follow its curve.
   double tolerance = 1e-10;
+  /// Formulas of position() and the curves' other quantities, such as boundary values, for the panels to
+  /// follow too.
+  std::vector<Expr> data = {};
+  /// A call refuses a density if it would err by more than about this share of its size. 1 lets all pass.
+  std::optional<double> data_tolerance = {};
 };
 
 /// Curves on panels of 16 Gauss nodes, held on one device in float64. The interior is what an odd number
@@ -60,7 +65,8 @@ class Geometry {
 };
 
 /// Gives the operator's potentials and geometric quantities their meaning. Throws an InputError for unknown
-/// targets, and for anything that needs a mesh.
+/// targets, and for anything that needs a mesh. A call waits, and throws one for a density that the panels do
+/// not resolve.
 BoundOperator bind(const Operator& op, const Geometry& geometry);
 
 }  // namespace opflow::potentials

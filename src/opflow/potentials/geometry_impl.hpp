@@ -21,6 +21,8 @@ struct Geometry::Impl {
   /// The curves' nodes have the empty name.
   std::map<std::string, Places> places;
   double largest_wave_number;
+  std::vector<Panel> panels;
+  double data_tolerance;
 };
 
 }  // namespace opflow::potentials

@@ -69,6 +69,17 @@ double tail(const Nodal<Planar>& values) {
   return std::abs(combined(rows[0], values)) + std::abs(combined(rows[1], values));
 }
 
+double largest_tail(std::span<const double> values) {
+  const std::size_t components = values.size() / kPanelNodes;
+  double largest = 0;
+  for (std::size_t component = 0; component < components; ++component) {
+    Nodal<Planar> own;
+    for (int j = 0; j < kPanelNodes; ++j) own[j] = values[j * components + component];
+    largest = std::max(largest, tail(own));
+  }
+  return largest;
+}
+
 Planar Panel::normal(int node) const { return unit_normal(velocity[node]); }
 
 int Panel::nearest_node(Planar point) const {

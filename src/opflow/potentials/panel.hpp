@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <span>
 #include <vector>
 
 #include <opflow/potentials/qbx.hpp>
@@ -28,6 +29,8 @@ const GaussRule& panel_rule();
 Nodal<double> interpolation(double s);
 /// The size of the two highest Legendre coefficients, which bounds the error of interpolating smooth values.
 double tail(const Nodal<Planar>& values);
+/// The same for any number of reals at each node.
+double largest_tail(std::span<const double> values);
 
 /// Of a curve's parameter.
 struct Interval {

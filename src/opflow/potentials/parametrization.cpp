@@ -9,6 +9,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/potentials/derivative.hpp>
+#include <opflow/potentials/symbols.hpp>
 
 namespace opflow::potentials {
 namespace {
@@ -32,18 +33,47 @@ Operator motion_of(const Expr& position, const std::string& place) {
                              {{"t", input(kParameter)}}));
 }
 
+/// As a function of t. The normal may point inward, which makes nothing smoother or rougher.
+InlineFunction along_curve(const Expr& formula, const Expr& position, int index) {
+  const auto refuse = [&](const std::string& what) {
+    return InputError(complaint(to_string(nearest_place(formula)), "the geometry's data depend on " + what,
+                                "write them with numbers, position(), curve_tangent(), curve_normal(), "
+                                "curvature() and curve_index()"));
+  };
+  if (const std::vector<std::string> inputs = input_names({&formula, 1}); !inputs.empty())
+    throw refuse(quoted_list(inputs));
+  const Expr velocity = derivative(position, "t"), speed = length(velocity), tangent = velocity / speed;
+  const std::map<Quantity, Expr> quantities{
+      {Quantity::Position, position},
+      {Quantity::Tangent, tangent},
+      {Quantity::Normal, stack({tangent[1], -tangent[0]})},
+      {Quantity::Curvature, cross(tangent, derivative(velocity, "t") / speed) / speed},
+      {Quantity::CurveIndex, cast(index, DType::Int32)}};
+  const Expr along = rewrite_bottom_up({&formula, 1}, [&](const Expr& e) {
+    if (!find_symbol<Symbol>(e)) return e;
+    const auto* known = find_symbol<QuantitySymbol>(e);
+    if (!known || !known->targets.empty() || !quantities.contains(known->quantity))
+      throw refuse(fmt::format("'{}'", find_symbol<Symbol>(e)->name));
+    return quantities.at(known->quantity);
+  })[0];
+  return {{{"values", along * cast(1, DType::Float64)}}, {{"t", DType::Float64}}};
+}
+
 }  // namespace
 
-Parametrization::Parametrization(const Curve& curve, int index, const Discretization& host)
+Parametrization::Parametrization(const Curve& curve, int index, const Discretization& host,
+                                 const std::vector<Expr>& data)
     : index_(index),
       period_{curve.begin, curve.end},
       place_(fmt::format("curve {} ({})", index, to_string(nearest_place(curve.position)))),
       host_(host),
-      motion_(bind(motion_of(curve.position, place_), host)) {
+      motion_(bind(motion_of(curve.position, place_), host)),
+      survey_(curve.position) {
   if (!(period_.width() > 0 && std::isfinite(period_.width())))
     throw InputError(complaint(place_, fmt::format("t runs from {} to {}", curve.begin, curve.end),
                                "give a finite range that rises"));
   check_closed();
+  for (const Expr& formula : data) data_.push_back(along_curve(formula, curve.position, index));
 }
 
 void Parametrization::check_closed() const {
@@ -99,6 +129,19 @@ std::vector<Panel> Parametrization::panels(std::span<const Interval> intervals) 
     }
   }
   return made;
+}
+
+std::vector<std::vector<double>> Parametrization::data_on(const Panel& panel) const {
+  std::vector<std::vector<double>> all;
+  for (const InlineFunction& formula : data_) {
+    std::vector<double>& values = all.emplace_back();
+    for (const double s : panel_rule().nodes) {
+      const double t = panel.interval.middle() + s * panel.interval.width() / 2;
+      const InlineFunction::Words found = formula.evaluate({{"t", {{.real = t}}}});
+      for (const kernel::Word word : found.at("values")) values.push_back(word.real);
+    }
+  }
+  return all;
 }
 
 }  // namespace opflow::potentials

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opflow/potentials/geometry.hpp>
-#include <opflow/potentials/panel.hpp>
+#include <opflow/potentials/survey.hpp>
 
 namespace opflow::potentials {
 
@@ -9,7 +9,8 @@ namespace opflow::potentials {
 class Parametrization {
  public:
   /// Throws an InputError unless the formula gives a closed curve in the plane.
-  Parametrization(const Curve& curve, int index, const Discretization& host);
+  Parametrization(const Curve& curve, int index, const Discretization& host,
+                  const std::vector<Expr>& data = {});
 
   const Interval& period() const { return period_; }
   /// Where it was written, for messages.
@@ -17,6 +18,10 @@ class Parametrization {
 
   /// A panel for each interval. One that passes an end of the period goes on at the other end.
   std::vector<Panel> panels(std::span<const Interval> intervals) const;
+  /// Between its nodes.
+  bool has_bump(const Panel& panel, double tolerance) const { return survey_.finds_bump(panel, tolerance); }
+  /// For each formula of the data, its reals at the panel's nodes.
+  std::vector<std::vector<double>> data_on(const Panel& panel) const;
 
  private:
   /// Position, velocity and acceleration.
@@ -30,6 +35,8 @@ class Parametrization {
   std::string place_;
   Discretization host_;
   BoundOperator motion_;
+  Survey survey_;
+  std::vector<InlineFunction> data_;
 };
 
 }  // namespace opflow::potentials

@@ -16,6 +16,9 @@ constexpr double kExpansionRadius = 0.25;
 /// takes, so it errs by about 4.5^-kExpansionOrder.
 constexpr double kExpandedRadii = 5.5;
 
+/// In the user's units. Distances are squared, so lengths must lie between this and its inverse.
+constexpr double kLongestLength = 1e150;
+
 /// The most that the phase of a wave may advance along one panel.
 constexpr double kLargestPhase = 5;
 

@@ -73,7 +73,7 @@ Quantities of_curves(std::span<const Panel> panels, const Neighbours& neighbours
   Quantities all = of_targets("", at_nodes(panels, &Panel::position), neighbours, domain);
   all.insert({{Quantity::Tangent, tangent},
               {Quantity::Normal, dual(VectorSpace(2).vector(tangent)).vector()},
-              {Quantity::Curvature, cross(velocity, acceleration) / pow(speed, 3)},
+              {Quantity::Curvature, cross(tangent, acceleration / speed) / speed},
               {Quantity::Weights, speed * known("rule_weight", domain, std::move(rule))},
               {Quantity::CurveIndex, cast(known("curve_index", domain, std::move(curves)), DType::Int32)}});
   return all;

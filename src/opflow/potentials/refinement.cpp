@@ -1,6 +1,7 @@
 #include <opflow/potentials/refinement.hpp>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
@@ -39,14 +40,16 @@ bool is_resolved(const Panel& panel, double tolerance) {
 
 class Refinement {
  public:
-  Refinement(std::span<const Parametrization> curves, double largest_size, double tolerance)
-      : curves_(curves), largest_size_(largest_size), tolerance_(tolerance) {
+  Refinement(std::span<const Parametrization> curves, double largest_size, double tolerance,
+             double data_tolerance)
+      : curves_(curves), largest_size_(largest_size), tolerance_(tolerance), data_tolerance_(data_tolerance) {
     for (const Parametrization& curve : curves) append(curve, first_intervals(curve));
   }
 
   std::vector<Panel> run() && {
     // Distances mean little until the panels follow the curves.
-    while (mark_coarse() || mark_crowded()) split_marked();
+    while (mark_coarse() || mark_missed_data() || mark_crowded()) split_marked();
+    for (const Panel& panel : panels_) check_digits(panel);
     return std::move(panels_);
   }
 
@@ -64,6 +67,8 @@ class Refinement {
     const double size =
         std::ranges::max(curve.panels(divided(curve.period(), kSurvey)), {}, &Panel::size).size;
     if (size == 0) refuse_rough(curve, curve.period().begin);
+    if (const double length = kSurvey * size; length < 1 / kLongestLength || length > 100 * kLongestLength)
+      refuse_length(curve, length);
     const double count = std::ceil(kSurvey * size / largest_size_ * (1 - 1e-12));
     if (count > kMostPanels - std::ssize(panels_))
       refuse_count("the wave number or the longest panel asks for");
@@ -79,8 +84,9 @@ class Refinement {
     const std::vector<Panel> tried = curve.panels(windows);
     for (auto panel = tried.begin(); panel != tried.end(); panel += 3) {
       panels_.push_back(*panel);
-      marked_.push_back(
-          !std::all_of(panel, panel + 3, [&](const Panel& p) { return is_resolved(p, tolerance_); }));
+      marked_.push_back(!std::all_of(panel, panel + 3, [&](const Panel& p) {
+        return is_resolved(p, tolerance_);
+      }) || curve.has_bump(*panel, tolerance_));
       if (marked_.back() && is_narrowest(*panel)) refuse_rough(curve, panel->interval.middle());
     }
   }
@@ -104,6 +110,27 @@ class Refinement {
       if (ratio > 3 || panels_[i].size > largest_size_ * (1 + 1e-9)) marked_[i] = true;
       if (ratio < 1.0 / 3) marked_[next(i)] = true;
     }
+    return any_marked();
+  }
+
+  /// Against the largest value so far, which grows as the panels close in on a peak.
+  bool mark_missed_data() {
+    std::vector<std::vector<double>> tails;
+    std::vector<double> sizes;
+    for (const Panel& panel : panels_) {
+      std::vector<double>& own = tails.emplace_back();
+      for (const std::vector<double>& values : curves_[panel.curve].data_on(panel)) {
+        sizes.resize(std::max(sizes.size(), own.size() + 1));
+        for (const double value : values) sizes[own.size()] = std::max(sizes[own.size()], std::abs(value));
+        own.push_back(largest_tail(values));
+      }
+    }
+    for (std::size_t i = 0; i < panels_.size(); ++i)
+      for (std::size_t k = 0; k < sizes.size(); ++k) {
+        if (tails[i][k] <= data_tolerance_ * sizes[k]) continue;
+        if (is_narrowest(panels_[i])) refuse_rough_data(panels_[i], k);
+        marked_[i] = true;
+      }
     return any_marked();
   }
 
@@ -145,7 +172,7 @@ class Refinement {
     const std::vector<Panel> old = std::exchange(panels_, {});
     const std::vector<bool> split = std::exchange(marked_, {});
     if (std::ssize(old) + std::ranges::count(split, true) > kMostPanels)
-      refuse_count("the curves' bends, or the gaps between them, need");
+      refuse_count("the curves' bends, their data or the gaps between them need");
     for (std::size_t i = 0; i < old.size();) {
       const int curve = old[i].curve;
       std::vector<Interval> halves;
@@ -164,9 +191,35 @@ class Refinement {
         "round its corners; the formula must be smooth where its ends join too, and never stand still"));
   }
 
+  [[noreturn]] void refuse_rough_data(const Panel& panel, std::size_t formula) const {
+    throw InputError(complaint(curves_[panel.curve].place(),
+                               fmt::format("formula {} of the data is not smooth near ({:.6g}, {:.6g})",
+                                           formula, panel.position[0].real(), panel.position[0].imag()),
+                               "round its steps and kinks, and keep its poles off the curve"));
+  }
+
+  [[noreturn]] static void refuse_length(const Parametrization& curve, double length) {
+    throw InputError(complaint(curve.place(), fmt::format("the curve has a length of {:.3g}", length),
+                               "distances are squared, so take units in which lengths are 1e-150 to 1e150"));
+  }
+
+  void check_digits(const Panel& panel) const {
+    const Parametrization& curve = curves_[panel.curve];
+    if (panel.size < 1e-3 / kLongestLength) refuse_length(curve, panel.size);
+    // The rounding of its coordinates may take a few more digits than the tolerance does.
+    const double distance = std::abs(panel.position[0]);
+    if (distance * std::numeric_limits<double>::epsilon() > std::max(tolerance_, 1e-6) * panel.size)
+      throw InputError(complaint(
+          curve.place(),
+          fmt::format("a panel of length {:.3g} lies {:.3g} from the origin, where float64 blurs its nodes",
+                      panel.size, distance),
+          "move the curves and the targets nearer to the origin"));
+  }
+
   std::span<const Parametrization> curves_;
   double largest_size_;
   double tolerance_;
+  double data_tolerance_;
   std::vector<Panel> panels_;
   /// Which of them are to be split.
   std::vector<bool> marked_;
@@ -197,8 +250,9 @@ bool encloses(std::span<const Panel> curve, Planar point) {
 
 }  // namespace
 
-std::vector<Panel> refine(std::span<const Parametrization> curves, double largest_size, double tolerance) {
-  return Refinement(curves, largest_size, tolerance).run();
+std::vector<Panel> refine(std::span<const Parametrization> curves, double largest_size, double tolerance,
+                          double data_tolerance) {
+  return Refinement(curves, largest_size, tolerance, data_tolerance).run();
 }
 
 void orient(std::vector<Panel>& panels) {

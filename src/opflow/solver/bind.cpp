@@ -79,12 +79,15 @@ Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
   return *programs_.emplace_back(signature, std::move(program)).second;
 }
 
+Fields BoundOperator::Impl::run_checked(const Fields& arguments, bool is_solution) {
+  Fields computed = specialize(arguments).submit(dg, arguments).get();
+  check->run(computed, is_solution);
+  return computed;
+}
+
 Future BoundOperator::submit(const Fields& arguments) const {
-  Future future = impl_->specialize(arguments).submit(impl_->dg, arguments);
-  if (!impl_->check) return future;
-  Fields computed = future.get();
-  impl_->check->run(computed);
-  return Future(std::move(computed));
+  if (impl_->check) return Future(impl_->run_checked(arguments, false));
+  return impl_->specialize(arguments).submit(impl_->dg, arguments);
 }
 
 Explanation BoundOperator::explain(const Fields& arguments) const {

@@ -9,6 +9,8 @@ struct BoundOperator::Impl {
 
   /// The program for these arguments' types, compiled the first time.
   Specialization& specialize(const Fields& arguments);
+  /// For an operator with a check. Waits for the results.
+  Fields run_checked(const Fields& arguments, bool is_solution);
 
   NamedExprs results;
   Discretization dg;
@@ -24,8 +26,9 @@ struct BoundOperator::Impl {
   struct Check {
     /// Computed with the results.
     NamedExprs needs;
-    /// Takes those out of what was computed, and throws if they are at fault.
-    std::function<void(Fields&)> run;
+    /// Takes those out of what was computed, and throws if they are at fault. If `is_solution`, what is
+    /// wanted is the arguments, and not the results.
+    std::function<void(Fields&, bool is_solution)> run;
   };
   std::optional<Check> check;
 

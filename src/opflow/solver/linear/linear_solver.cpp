@@ -189,7 +189,7 @@ Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
       compiled.krylov.solve(impl_->packed(data), start, impl_->arguments, place_of(compiled.packing));
   Fields solution = compiled.unpack({{StateAccess::kPacked, x}}).get();
   // Its check has seen none of the trial vectors.
-  if (impl_->op.impl().check) impl_->op(merged(impl_->arguments, solution));
+  if (impl_->op.impl().check) impl_->op.impl().run_checked(merged(impl_->arguments, solution), true);
   return {std::move(solution), std::move(report)};
 }
 

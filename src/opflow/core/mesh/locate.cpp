@@ -17,6 +17,13 @@ constexpr double kGapAtCurves = 1e-2;
 /// So many elements share a box of the tree.
 constexpr std::int64_t kRun = 16;
 
+/// Far from the origin, the coordinates' own rounding is the larger part.
+double uncertainty(const ElementGeometry& geometry, const Bounds& bounds) {
+  double steepness = 0;
+  for (const Point& gradient : geometry.metric) steepness += length(gradient);
+  return std::max(kRoundOff, steepness * bounds.round_off());
+}
+
 /// With room for a curved element to bulge between its nodes.
 Bounds surroundings(const Mesh& mesh, std::int64_t element) {
   Bounds bounds(mesh.dimension(), corners_of(mesh, element));
@@ -54,10 +61,12 @@ Candidate best_among(const std::vector<std::int64_t>& elements, const Mesh& mesh
     if (curved && !invert_map(mesh.geometric_order(), mesh.curved_nodes(element), point, barycentric))
       continue;
 
-    Candidate found{std::max(-std::ranges::min(barycentric.values), kRoundOff), mesh.original_index(element)};
+    const double tolerance = uncertainty(straight, Bounds(mesh.dimension(), corners));
+    const double outside = -std::ranges::min(barycentric.values);
+    Candidate found{outside <= tolerance ? 0 : outside, mesh.original_index(element)};
     std::ranges::copy(barycentric.values, found.barycentric.begin());
     found.element = element;
-    if (found.miss <= (curved ? kGapAtCurves : kRoundOff)) best = std::min(best, found);
+    if (found.miss <= (curved ? kGapAtCurves : 0)) best = std::min(best, found);
   }
   return best;
 }

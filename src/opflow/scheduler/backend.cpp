@@ -1,5 +1,7 @@
 #include <opflow/scheduler/backend.hpp>
 
+#include <opflow/core/mesh/geometry.hpp>
+
 namespace opflow {
 
 std::vector<ElementGroup> group_elements(const Mesh& mesh) {
@@ -17,6 +19,12 @@ std::vector<ElementGroup> group_elements(const Mesh& mesh) {
     first = end;
   }
   return groups;
+}
+
+Point choose_origin(const Mesh& mesh, DType precision) {
+  // Ranks that differ in precision have to meet here, to be told so afterwards.
+  const Point nearest = nearest_to_zero(mesh);
+  return precision == DType::Float32 ? nearest : Point{};
 }
 
 std::int32_t Space::curved_elements() const {

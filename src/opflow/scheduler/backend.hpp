@@ -37,6 +37,9 @@ constexpr int kElementMultiple = 64;
 /// widened likewise, is set apart.
 std::vector<ElementGroup> group_elements(const Mesh& mesh);
 
+/// Collective. A point beside the mesh in float32, and 0 in float64, which has digits to spare.
+Point choose_origin(const Mesh& mesh, DType precision);
+
 /// What a backend computes on.
 struct Space {
   Mesh mesh;
@@ -49,6 +52,8 @@ struct Space {
   /// A link may point to one, and only the linked face's nodes need values.
   std::int32_t ghosts = mesh.halo().ghosts;
   std::span<const Link> links = mesh.links();
+  /// Arrays hold positions relative to this, so that they lose no digits to where the mesh lies.
+  Point origin = choose_origin(mesh, precision);
 
   std::int64_t slots() const { return mesh.element_count() + ghosts; }
   /// Of the curved groups together.

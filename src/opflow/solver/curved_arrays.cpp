@@ -11,6 +11,7 @@ namespace {
 using What = kernel::MeshArray::Kind;
 using kernel::Extent;
 using points::operator*;
+using points::operator-;
 
 Matrix barycentric_of(Extent places, const ReferenceElement& element) {
   if (places == Extent::Node) return element.barycentric;
@@ -39,7 +40,7 @@ std::vector<double> samples(const Space& space, std::int32_t elements, const ker
     const double measure = what.kind == What::Positions ? 1 : element_geometry(space.mesh, e).measure;
     for (int i = 0; i < map.size(); ++i) {
       const MapSample sample = map.at(space.mesh.curved_nodes(e), i);
-      if (what.kind == What::Positions) append(sample.position);
+      if (what.kind == What::Positions) append(sample.position - space.origin);
       if (what.kind == What::Jacobian) values.push_back(sample.measure / measure);
       if (what.kind == What::Cofactors)
         for (int k = 0; k < d; ++k) append(1 / measure * sample.cofactors[k]);

@@ -8,6 +8,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/locate.hpp>
+#include <opflow/core/mesh/points.hpp>
 #include <opflow/solver/curved_arrays.hpp>
 #include <opflow/solver/face_conditions.hpp>
 
@@ -32,7 +33,9 @@ std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& memb
   return flags;
 }
 
-std::vector<double> geometry_values(const Mesh& mesh, What what) {
+std::vector<double> geometry_values(const Space& space, What what) {
+  using points::operator-;
+  const Mesh& mesh = space.mesh;
   const int d = mesh.dimension();
   std::vector<double> values;
   const auto append = [&](const Point& point) {
@@ -40,7 +43,8 @@ std::vector<double> geometry_values(const Mesh& mesh, What what) {
   };
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
     if (what == What::Vertices) {
-      for (int corner = 0; corner < mesh.faces_per_element(); ++corner) append(mesh.vertex(e, corner));
+      for (int corner = 0; corner < mesh.faces_per_element(); ++corner)
+        append(mesh.vertex(e, corner) - space.origin);
     } else if (const ElementGeometry geometry = element_geometry(mesh, e); what == What::Measure) {
       values.push_back(geometry.measure);
     } else if (what == What::Metric) {
@@ -65,7 +69,7 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
     case What::Region: return mask(mesh.element_count(), find_region(mesh, what.names[0]).members);
     case What::Boundary: return mask(mesh.links().size(), boundary_faces(mesh, what.names[0]));
     case What::Conditions: return assign_conditions(mesh, what.names);
-    default: return geometry_values(mesh, what.kind);
+    default: return geometry_values(space, what.kind);
   }
 }
 
@@ -90,7 +94,8 @@ Target target_of(const Space& space) {
           order > 1 ? std::max(space.curved_elements(), 1) : 0,
           interpolant,
           space.mesh.communicator().size(),
-          std::move(interfaces)};
+          std::move(interfaces),
+          space.precision == DType::Float32 ? std::optional(space.origin) : std::nullopt};
 }
 
 void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {

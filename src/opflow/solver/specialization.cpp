@@ -118,8 +118,13 @@ Future Specialization::submit(const Discretization& dg, const Fields& arguments)
   prepare(dg);
   std::vector<std::optional<Field>> by_variable;
   by_variable.reserve(constants_.size());
+  const std::map<std::string, double> derived = main_->program().derived.evaluate(
+      [&](const std::string& name) { return arguments.at(name).impl().number; });
+  const auto given = [&](const std::string& name) {
+    return derived.contains(name) ? Field(derived.at(name)) : arguments.at(name);
+  };
   for (const Variable& variable : main_->program().variables)
-    by_variable.push_back(variable.source <= Source::Number ? std::optional(arguments.at(variable.name))
+    by_variable.push_back(variable.source <= Source::Number ? std::optional(given(variable.name))
                                                             : std::nullopt);
 
   const auto promise = std::make_shared<std::promise<std::shared_ptr<Event>>>();

@@ -16,8 +16,10 @@ Compiled compile(const NamedExprs& results, const Types& types, const std::set<s
   };
 
   const Roots lowered = lower(graph, results, types, numbers);
-  const Hoisted split = options.hoist ? hoist(graph, lowered) : Hoisted{{}, lowered};
+  Shifted shifted = target.origin ? subtract_offsets(graph, lowered) : Shifted{lowered};
+  const Hoisted split = options.hoist ? hoist(graph, shifted.roots) : Hoisted{{}, shifted.roots};
   Compiled compiled{finish(split.setup), finish(split.rest)};
+  compiled.program.derive(std::move(shifted.numbers));
   if (target.ranks > 1) add_communication(compiled, target.ranks);
   log_debug(fmt::format("compiled {} expression nodes through {} scalar values into {} + {} instructions",
                         types.size(), graph.size(), compiled.setup.instructions.size(),

@@ -21,6 +21,8 @@ struct Target {
   int ranks = 1;
   /// The names that have faces between two elements.
   std::set<std::string> interfaces = {};
+  /// Set for a mesh in float32: the point that its stored positions are measured from.
+  std::optional<std::array<double, 3>> origin = {};
 };
 
 struct CompileOptions {

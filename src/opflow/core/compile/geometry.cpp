@@ -63,7 +63,14 @@ Id Workspace::coordinate(int axis) {
     const Id weight = table("barycentric", Extent::Node, element().barycentric, corner);
     sum = add(sum, multiply(weight, mesh_part({Mesh::Vertices}, corner * dimension() + axis)));
   }
-  return or_curved(sum, {Mesh::Positions, {}, Extent::Node}, axis);
+  const Id stored = or_curved(sum, {Mesh::Positions, {}, Extent::Node}, axis);
+  if (!target_.origin || target_.origin->at(axis) == 0) return stored;
+  if (!origin_) origin_ = array({{"origin", {precision(), Extent::Uniform, dimension()}, Source::Number}});
+  return add(part(*origin_, axis), stored);
+}
+
+bool Workspace::is_origin(Id id) const {
+  return (*this)[id].kind == Kind::Part && (*this)[id].operands[0] == origin_;
 }
 
 Id Workspace::measure() { return mesh_part({Mesh::Measure}, 0); }

@@ -5,6 +5,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/kernel/evaluate.hpp>
 #include <opflow/core/kernel/values.hpp>
 
 namespace opflow {
@@ -69,31 +70,9 @@ InlineFunction::Terms InlineFunction::operator()(code::Builder& code, const Term
 }
 
 InlineFunction::Words InlineFunction::evaluate(const Words& inputs) const {
-  const kernel::Graph& graph = kernel_.graph;
-  std::vector<kernel::Word> words(graph.size());
-  for (const Id id : graph.cone(kernel_.roots())) {
-    const kernel::Value& value = graph[id];
-    const std::vector<Id>& operands = value.operands;
-    const auto operand = [&](std::size_t i) {
-      return i < operands.size() ? words[operands[i]] : kernel::Word{};
-    };
-    switch (value.kind) {
-      case kernel::Kind::Array: break;
-      case kernel::Kind::Part:
-        words[id] = inputs.at(graph.definition(operands[0]).name).at(value.index);
-        break;
-      case kernel::Kind::Convert:
-        words[id] = kernel::convert(operand(0), graph[operands[0]].dtype, value.dtype);
-        break;
-      case kernel::Kind::Apply:
-        words[id] =
-            kernel::compute(value.function, graph[operands.back()].dtype, operand(0), operand(1), operand(2));
-        break;
-      default:
-        ensure(value.kind == kernel::Kind::Constant, "an inline function is pointwise");
-        words[id] = value.constant;
-    }
-  }
+  const std::vector<kernel::Word> words =
+      kernel::evaluate(kernel_.graph, kernel_.roots(),
+                       [&](const std::string& name, int component) { return inputs.at(name).at(component); });
   Words outputs;
   for (std::size_t i = 0; i < names_.size(); ++i)
     for (const Id id : kernel_.outputs[i].values) outputs[names_[i]].push_back(words[id]);

@@ -20,7 +20,7 @@ const Tensor& Lowered::value(const Expr& e) {
 }
 
 Tensor Lowered::as(const Expr& e, DType dtype) {
-  return map(value(e), [&](Id id) { return graph_.convert(id, real_part(dtype)); });
+  return map(value(e), [&](Id id) { return graph_.convert_operand(id, real_part(dtype)); });
 }
 
 Id Lowered::placed(Id id, Extent places) {

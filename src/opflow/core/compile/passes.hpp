@@ -13,6 +13,14 @@ using Roots = std::vector<Id>;
 Roots lower(Workspace& graph, const NamedExprs& results, const Types& types,
             const std::set<std::string>& numbers);
 
+/// For float32: lets the host compute what depends on numbers alone, and subtract the origin and the time
+/// from sums in which they cancel.
+struct Shifted {
+  Roots roots;
+  DerivedNumbers numbers;
+};
+Shifted subtract_offsets(Workspace& graph, const Roots& roots);
+
 /// Moves costly values that depend only on the mesh into a program of their own.
 struct Hoisted {
   Roots setup;

@@ -34,6 +34,15 @@ std::string dot_string(std::string_view text) {
 
 }  // namespace
 
+void Program::derive(DerivedNumbers numbers) {
+  derived = std::move(numbers);
+  std::set<std::string> declared;
+  for (const Variable& variable : variables)
+    if (variable.source == kernel::Source::Number) declared.insert(variable.name);
+  for (const kernel::Array& input : derived.inputs())
+    if (!declared.contains(input.name)) variables.push_back(input);
+}
+
 std::vector<int> Program::writers() const {
   std::vector<int> writer(variables.size(), -1);
   for (int i = 0; i < std::ssize(instructions); ++i)

@@ -1,6 +1,7 @@
 // What the compiler makes and the scheduler runs: instructions that read and write variables.
 #pragma once
 
+#include <opflow/core/compile/derived_numbers.hpp>
 #include <opflow/core/expr/callable.hpp>
 #include <opflow/core/kernel/kernel.hpp>
 
@@ -72,6 +73,11 @@ struct Program {
   std::vector<Instruction> instructions;
   /// Variables that go to the caller. One may be listed twice.
   std::vector<int> results;
+  /// Gives the variables of Source::Number that the caller does not.
+  DerivedNumbers derived;
+
+  /// Also declares the caller's numbers that are read only through these.
+  void derive(DerivedNumbers numbers);
 
   /// For each variable, the instruction that writes it, or -1.
   std::vector<int> writers() const;

@@ -4,6 +4,13 @@
 
 namespace opflow {
 
+Id Workspace::convert_operand(Id value, DType dtype) {
+  const Value& given = (*this)[value];
+  if (!target_.origin || given.kind != Kind::Constant || dtype != DType::Float32)
+    return convert(value, dtype);
+  return constant(kernel::Word{.real = kernel::to_double(given.constant, given.dtype)}, dtype);
+}
+
 Id Workspace::table(const std::string& name, Extent places, const Matrix& entries, int column) {
   return insert({.kind = Kind::Table,
                  .dtype = precision(),

@@ -22,9 +22,13 @@ class Workspace : public kernel::Graph {
   int dimension() const { return element().dimension; }
   DType precision() const { return target_.precision; }
   Id real(double number) { return constant(number, precision()); }
+  /// Like convert(), but a constant keeps all its digits if subtract_offsets() is going to round it.
+  Id convert_operand(Id value, DType dtype);
 
   // Geometry. It holds for curved elements too, unless it says otherwise.
   Id coordinate(int axis);
+  /// Whether it is the number that coordinate() adds to the stored positions. Its index is the axis.
+  bool is_origin(Id id) const;
   Id measure();
   Id normal(int axis);
   /// The normal of a straight element.
@@ -84,6 +88,7 @@ class Workspace : public kernel::Graph {
 
   Target target_;
   std::map<kernel::MeshArray, Id> mesh_arrays_;
+  std::optional<Id> origin_;
 };
 
 }  // namespace opflow

@@ -214,7 +214,8 @@ Word compute(Function f, DType dtype, Word a, Word b, Word c) {
 
 Word convert(Word word, DType from, DType to) {
   return with_type(to, [&]<class To>(To) {
-    if (is_real(from)) return put(convert_as<To>(word.real));
+    if (from == DType::Float32) return put(convert_as<To>(get<float>(word)));
+    if (from == DType::Float64) return put(convert_as<To>(word.real));
     if (from == DType::UInt64) return put(convert_as<To>(static_cast<std::uint64_t>(word.integer)));
     return put(convert_as<To>(word.integer));
   });

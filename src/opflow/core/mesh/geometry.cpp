@@ -96,4 +96,16 @@ double inradius(const Mesh& mesh, std::int64_t element) {
   return least;
 }
 
+Point nearest_to_zero(const Mesh& mesh) {
+  Bounds own, all;
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+    for (int corner = 0; corner <= mesh.dimension(); ++corner) own.include(mesh.vertex(e, corner));
+  for (const Bounds& part : mesh.communicator().all_gather(own))
+    if (part.lower <= part.upper) all.include(part);  // A rank may have no elements.
+  Point nearest{};
+  for (int axis = 0; axis < mesh.dimension(); ++axis)
+    nearest[axis] = std::clamp(0.0, all.lower[axis], all.upper[axis]);
+  return nearest;
+}
+
 }  // namespace opflow

@@ -27,4 +27,7 @@ ElementGeometry simplex_geometry(int dimension, const std::array<Point, 4>& corn
 /// Of a curved element, the least among those of the straight elements that touch it.
 double inradius(const Mesh& mesh, std::int64_t element);
 
+/// Collective. The point nearest to 0 in the box around all parts' vertices.
+Point nearest_to_zero(const Mesh& mesh);
+
 }  // namespace opflow

@@ -12,11 +12,11 @@ namespace {
 /// Float32 resolves 0.03 and 0.25 here, and the meshes are 1 wide.
 constexpr Point kMapCorner{-450000.3, 3950000.7, 12345.6};
 
-/// A rough unit box from `corner`. With an order above 1 its elements are curved.
-Mesh box_at(const Point& corner, int dimension, int order) {
+/// A rough box from `corner`. With an order above 1 its elements are curved.
+Mesh box_at(const Point& corner, int dimension, int order, double size = 1) {
   MeshDescription mesh = rough_description(dimension, 2);
   for (Point& vertex : mesh.vertices)
-    for (int axis = 0; axis < dimension; ++axis) vertex[axis] += corner[axis];
+    for (int axis = 0; axis < dimension; ++axis) vertex[axis] = corner[axis] + size * vertex[axis];
   if (order == 1) return Mesh(std::move(mesh));
   return with_nodes(mesh, order, [=](const auto& corners, const double* weights) {
     Point point = blend(corners, weights, dimension);
@@ -134,4 +134,16 @@ TEST_CASE("subtracting offsets leaves a formula of fields as it is written, and 
   CHECK(dg.evaluate(maximum(u - level + 0x1p-20), arguments).value() == 0x1p-20);
   CHECK_THAT(bind({{"rate", u * sin(y() - 3950000.7)}}, dg).explain(arguments).instructions,
              says("once, from the mesh alone"));
+}
+
+TEST_CASE("probes are found on small elements far from the origin, on the boundary too") {
+  constexpr double kSize = 0.01;
+  const Mesh mesh = box_at(kMapCorner, 2, GENERATE(1, 2), kSize);
+  const Discretization dg(mesh, 2, on_host());
+  for (int i = 0; i <= 10; ++i) {
+    // The last lies on the upper side, and is one rounding off it.
+    const double north = std::nextafter(kMapCorner[1] + kSize * i / 10, HUGE_VAL);
+    const Expr found = probe(y() - north, stack({kMapCorner[0] + 0.037 * kSize * (i + 5), north}));
+    CHECK(dg.evaluate(found).value() == Approx(0).margin(1e-8));
+  }
 }

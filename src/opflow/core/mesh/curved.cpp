@@ -39,11 +39,14 @@ bool invert_map(int order, std::span<const Point> nodes, const Point& point, Mat
   constexpr int kMostSteps = 30;
   constexpr double kConverged = 1e-9;
   const int dimension = barycentric.columns - 1;
+  // Far from the origin, the rounding of a position would be a step that never gets small enough.
+  std::vector<Point> around(nodes.begin(), nodes.end());
+  for (Point& node : around) node = node - point;
   for (int step = 0; step < kMostSteps; ++step) {
-    const MapSample sample = CurvedMap(dimension, order, barycentric).at(nodes, 0);
+    const MapSample sample = CurvedMap(dimension, order, barycentric).at(around, 0);
     double moved = 0;
     for (int k = 0; k < dimension; ++k) {
-      const double by = dot(sample.cofactors[k], point - sample.position) / sample.measure;
+      const double by = -dot(sample.cofactors[k], sample.position) / sample.measure;
       barycentric(0, k + 1) += by;
       barycentric(0, 0) -= by;
       moved += std::abs(by);

@@ -69,3 +69,14 @@ TEST_CASE("a steady run that fails leaves the earlier output") {
   check_fails({"--overwrite", "--set", "after_stage.u=u"}, 2, "no stages");
   CHECK(rod("run", {"--overwrite", "--set", "time.steps=2", "--json"}).json().at("steps") == 2);
 }
+
+TEST_CASE("an empty condition is refused where it would leave steady diffusion open") {
+  const Rod rod;
+  const Outcome open = rod("run", {"--set", "boundary={xmin = 'dirichlet', default = {}}"});
+  CHECK(open.status == 2);
+  CHECK_THAT(open.err, says("neither a value nor a flux") && says("viscous_flux.u = 0"));
+  // Here no face is left for it.
+  CHECK(rod("run", {"--set", "mesh.box.periodic=[false, true]", "--set",
+                    "boundary={xmin = 'dirichlet', xmax = 'dirichlet', default = {}}"})
+            .status == 0);
+}

@@ -221,7 +221,7 @@ TEST_CASE("a level that only a weak term fixes is found, or the solve says that 
   CHECK(value_in(state, maximum(abs(u - exact))) < 1e-6);
 }
 
-TEST_CASE("between insulated walls the mean stays that of the guess, and a net source is refused at once") {
+TEST_CASE("between insulated walls the mean is zero, and a net source is refused at once") {
   const Expr u = input("u"), shape = x() * x() / 2 - pow(x(), 3) / 3;
   const SolverOptions settings{.preconditioner = GENERATE(SolverOptions::Preconditioner::None,
                                                           SolverOptions::Preconditioner::BlockJacobi)};

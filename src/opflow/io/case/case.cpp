@@ -69,9 +69,10 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
   }
 }
 
-SolverOptions read_steady(const Entry& root) {
+SolverOptions read_steady(const Entry& root, const Case::Impl& problem) {
   if (const Entry* after_stage = root.find("after_stage"))
     after_stage->fail("a steady case has no stages", "remove this table, or step in time");
+  require_steady_conditions(root, problem.law, problem.mesh);
   return read_solver_settings(*root.find("steady"));
 }
 
@@ -98,7 +99,7 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
   problem.monitors = read_monitors(root, checked);
 
   if (root.find("steady"))
-    problem.steady = read_steady(root);
+    problem.steady = read_steady(root, problem);
   else
     read_time(root, checked, problem);
   problem.output = read_output(root, definitions, checked);

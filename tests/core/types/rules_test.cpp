@@ -191,6 +191,8 @@ TEST_CASE("a whole number without a dtype widens until it is real, and adapts to
           {"where(bool, 1, 2^40) * float32", "float32"},
           {"sum(bool) * float32", "float32"},
           {"where(bool, 1, 2) + int8", "int32"},
+          {"annotate(where(bool, 1, 2), int32) * 2^40", "int64"},
+          {"annotate(where(bool, 1, 2), float32) + int8", "int32"},
           {"(bool + int32) * 5900^2 * 5900^2", "int32"},
           {"cast(bool, int32) * 5900 * 5900 * 5900", "int32"},
       },

@@ -64,6 +64,7 @@ TEST_CASE("a value that a later iteration changes is refused, however it is spel
            "h[i // 2] += a[i]; b[i] = h[i // 2]",
            "h[at[i]] = i; b[i] = h[at[i]]",
            "b[at[i]] = 0; b[at[i]] += a[i]",
+           "b[at[i]] = 0; if a[i] < 2; b[at[i]] = 1; end",
        }) {
     CAPTURE(text);
     CHECK_THROWS_WITH(on_one_to_four(text), says("the value so far or the final one"));
@@ -101,6 +102,7 @@ TEST_CASE("recurrences, prefix sums and scratch values need no block") {
       {"b[i] = b[min(i + 1, n - 1)]", {2, 3, 4, 4}},
       {"b[i] = b[0]", {1, 1, 1, 1}},
       {"let m = 0; m = max(m, at[i] * a[i]); b[i] = m", {2, 4, 4, 8}},
+      {"if a[i] < 4; b[at[i]] = 0; else; b[at[i]] = 9; end", {0, 2, 9, 4}},
       {"t = 2 * a[i]; b[i] = t * t", {4, 16, 36, 64}},
       {"let k = -1; if a[i] > 2; k += 1; b[k] = a[i]; end", {3, 4, 3, 4}},
       {"let s = 0; s += a[i]; if s > a[i]; s = 0; end; b[i] = s", {1, 0, 3, 0}},

@@ -56,6 +56,8 @@ std::optional<Expr> without_cancellation(const Expr& root) {
       return std::ranges::any_of(functions, std::bind_front(is_function, e));
     };
     const auto of = [&](int operand) { return scale(e.operand(operand)); };
+    const bool inherits =
+        std::ranges::any_of(e.operands(), [&](const Expr& a) { return scales.contains(a); });
     if (const auto* potential = find_symbol<PotentialSymbol>(e)) {
       const int lengths = (potential->form.layer == Layer::Single) - potential->form.is_gradient;
       scales.emplace(e, scale(e) + maximum(of(0)) * pow(sum(weights()) / 6, lengths));
@@ -63,17 +65,13 @@ std::optional<Expr> without_cancellation(const Expr& root) {
       scales.emplace(e, of(0) + of(1));
     } else if (e.op() == Op::Dot || e.op() == Op::Cross) {
       scales.emplace(e, e.op() == Op::Dot ? dot(of(0), of(1)) : scale(e) + length(of(0)) * length(of(1)));
-    } else if (is_any({Real, Imag})) {
+    } else if (is_any({Real, Imag}) || (inherits && is_any({Negate, Abs, Conj}))) {
       scales.emplace(e, of(0));
-    } else if (std::ranges::none_of(e.operands(), [&](const Expr& a) { return scales.contains(a); })) {
-      continue;
-    } else if (is_any({Negate, Abs, Conj})) {
-      scales.emplace(e, of(0));
-    } else if (is_any({Multiply, Divide})) {
+    } else if (inherits && is_any({Multiply, Divide})) {
       scales.emplace(e, is_any({Multiply}) ? of(0) * of(1) : of(0) / abs(e.operand(1)));
-    } else if (is_any({Power})) {
+    } else if (inherits && is_any({Power})) {
       scales.emplace(e, pow(of(0), real(e.operand(1))));
-    } else if (e.op() == Op::Index || e.op() == Op::Length) {
+    } else if (inherits && (e.op() == Op::Index || e.op() == Op::Length)) {
       scales.emplace(e, Expr(e.op(), {of(0)}, e.attribute(), e.place()));
     }
   }

@@ -20,6 +20,12 @@ bool may_follow(const Expr& access, const std::string& index) {
   return is_indirect(access) || has(integers_in(access), index);
 }
 
+/// Whether it has all conditions of the other line, and more.
+bool is_deeper(const Line& line, const Line& other) {
+  const auto [own, others] = std::ranges::mismatch(line.branches, other.branches);
+  return own != line.branches.end() && others == other.branches.end();
+}
+
 /// Where the first iteration comes later in the last of `loops`, and they agree in the others.
 Set later_in(std::span<const Loop> loops) {
   const std::string& index = loops.back().index;
@@ -41,9 +47,13 @@ class ReadCheck {
         if (!is_load(target) || name_of(target).find_first_of("#.") != std::string::npos) continue;
         check_own_line(line, writer);
         for (std::size_t later = line + 1; later < lines_.size(); ++later)
-          for (const std::size_t reader : statements_of(later))
-            for (const Use& read : reads_of(reader, name_of(target)))
-              check_later_line(lines_[later], writer, reader, read);
+          for (const std::size_t user : statements_of(later)) {
+            for (const Use& read : reads_of(user, name_of(target)))
+              check_later_line(lines_[later], writer, user, read);
+            // Where its condition fails, an assignment keeps the earlier line's value, as if it read that.
+            if (nest_.statements[user].target == target && is_deeper(lines_[later], lines_[line]))
+              check_later_line(lines_[later], writer, user, uses_of(nest_.statements[user]).back());
+          }
       }
   }
 

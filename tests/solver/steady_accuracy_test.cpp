@@ -160,6 +160,19 @@ TEST_CASE("a good conductor that floats in a poor one finds its level, from any 
     }
 }
 
+TEST_CASE("insulation that is one element thick is not hidden by its neighbours' penalties") {
+  const int order = GENERATE(1, 2);
+  const Expr u = input("u"), from_middle = abs(element_mean(x()) - 0.5);
+  const Expr k = where(from_middle > 0.125 && from_middle < 0.25, 1e-12, 1);
+  State state({box_mesh({.cells = {8}}), order, on_host()}, {{"u", 0}});
+  solve_steady(right_hand_side({.fields = {u},
+                                .boundaries = {{"xmin", {{"u", 1}}}, {"xmax", {{"u", 2}}}},
+                                .viscous_flux = {{"u", k * grad(u)}},
+                                .viscous_scheme = ViscousScheme::InteriorPenalty}),
+               state);
+  CHECK(value_in(state, probe(u, stack({0.45}))) == Approx(1.5).epsilon(1e-6));  // By symmetry.
+}
+
 TEST_CASE("a tolerance does not let a poor conductor go unsolved") {
   const Layers layers{.conductivities = {1, 1, 1e-12, 1e-12}, .flux = 0, .offset = 1};
   State state(slab(1), {{"u", 0}});
@@ -240,6 +253,15 @@ TEST_CASE("diffusion without any boundary condition is refused by both methods")
   for (const auto solver : {SolverOptions::Solver::Cg, SolverOptions::Solver::Gmres})
     CHECK_THROWS_WITH(solve_steady(rates, state, {.solver = solver}),
                       says("no boundary condition holds 'u'") && says("viscous_flux.u"));
+}
+
+TEST_CASE("ark3 follows a poor conductor at its own pace, beside a good one") {
+  // The good half stays at 1, and a wave in the poor half decays as if it were alone.
+  const Layers layers{.conductivities = {1, 1, 1e-8, 1e-8}, .flux = 0, .offset = 1};
+  const Expr exact = 1 + where(x() > 0.5, exp(-4e-8 * pi() * pi() * t()) * sin(2 * pi() * x()), 0);
+  State state({box_mesh({.cells = {8}}), 3, on_host()}, {{"u", exact}});
+  Stepper(ark3({{"u", layers.rate("u")}}), {{"u", 0}}, 2e5).advance(state, Steps{5});
+  CHECK(value_in(state, maximum(abs(input("u") - exact))) < 1e-3);  // Of the order (pi h)^4 / 5!.
 }
 
 TEST_CASE("the stages of ark3 give a tiny field what it gets alone") {

@@ -196,6 +196,8 @@ class Refinement {
   double hidden_condition() {
     double condition = has_guess_ || scaling_.contrast > kLeastContrast ? feared_condition() : 1;
     const double ordinary = kit_.survey().ordinary_condition();
+    if (kit_.survey().may_miss_contrast())
+      condition = std::max(condition, ordinary * std::pow(epsilon(precision_), -0.75));
     for (const Survey::Level& level : kit_.survey().levels())
       if (!level.is_free)
         condition =
@@ -298,8 +300,7 @@ class Refinement {
   /// A residual that soars may also mean that CG has found a hidden mode, and must then go on.
   double settled_residual() {
     if (free_entry()) return std::max(targets_.residual, targets_.acceptable);
-    const bool may_hide =
-        !scaling_.is_even() || (!kit_.is_stage() && hidden_condition() > feared_condition());
+    const bool may_hide = kit_.is_stage() || !scaling_.is_even() || hidden_condition() > feared_condition();
     return may_hide ? 0 : targets_.residual;
   }
 

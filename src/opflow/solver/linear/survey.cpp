@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <opflow/core/base/collectives.hpp>
+#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/noise.hpp>
@@ -40,6 +41,20 @@ Routine tally_routine(const KrylovSpace& space) {
                                                space.factor_type(*space.system.packing.type().domain))}});
 }
 
+bool has_only_face_nodes(const Packing& packing) {
+  const Discretization& dg = packing.discretization();
+  return packing.type().domain == Domain::volume() && dg.mesh().dimension() == 1 && dg.order() == 1;
+}
+
+bool varies_in_space(const LinearSystem& system) {
+  const Expr image = system.linear(input(SymmetryTest::kVector));
+  return std::ranges::any_of(postorder({&image, 1}), [&](const Expr& e) {
+    if (e.op() != Op::Input) return e.op() == Op::Coordinate || e.op() == Op::InRegion;
+    const auto argument = system.arguments.find(e.attribute().name());
+    return argument != system.arguments.end() && argument->second.type().domain != Domain::scalar();
+  });
+}
+
 PerEntry only(std::size_t entry, std::size_t size, double value = 1) {
   PerEntry entries(size);
   entries[entry] = value;
@@ -59,7 +74,8 @@ Survey::Survey(const KrylovSpace& space, Routine apply, Field zero)
       noise_(space.system.packing.discretization().field(
           noise_like(space.system.packing.discretization(), zero, 1), zero.type())),
       trial_(trial_routine(space)),
-      tally_(tally_routine(space)) {}
+      tally_(tally_routine(space)),
+      may_miss_contrast_(has_only_face_nodes(space.system.packing) && varies_in_space(space.system)) {}
 
 void Survey::reset(Fields given) {
   given_ = std::move(given);

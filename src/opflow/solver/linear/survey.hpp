@@ -45,6 +45,9 @@ class Survey {
 
   /// The condition number that diffusion with a uniform coefficient would have, roughly.
   double ordinary_condition() const;
+  /// Whether the coefficients may vary where rows() cannot tell: each node of a linear element on a line is
+  /// on a face, so the penalties of its neighbours hide a single poor element.
+  bool may_miss_contrast() const { return may_miss_contrast_; }
   Means means(const Field& vector) const;
   Field constant(const PerEntry& levels) const;
 
@@ -66,6 +69,7 @@ class Survey {
   Field noise_;
   Routine trial_;
   Routine tally_;
+  bool may_miss_contrast_;
   Fields given_;
   std::vector<PerEntry> couplings_;
   std::vector<Level> levels_;

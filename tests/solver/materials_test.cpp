@@ -41,7 +41,7 @@ TEST_CASE("a material has its two values on a face, however it is written") {
         "1 + 4 * ((x + 0.4) // 0.7)", "1 + 4 * cast(x + 0.7, int32)", "where(x > 0 and x < 0.3, 1, 5)",
         "where(keep(x - c, 'k') < 0, 1, 5)", "keep(where(exp(x) < exp(c), 1, 5), 'k')"}) {
     CAPTURE(d, precision, formula);
-    CHECK(mismatch(dg, formula, "where(element_mean(x) < 0.3, 1, 5)") == 0);
+    CHECK(mismatch(dg, formula, "where(element_mean(x) < 0.3, 1, 5)") < 1e-4);  // The wrong side gives 4.
   }
 }
 

@@ -8,6 +8,7 @@
 #include <opflow/core/compile/integrals.hpp>
 #include <opflow/core/compile/modes.hpp>
 #include <opflow/core/compile/passes.hpp>
+#include <opflow/core/compile/tangent.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/promotion.hpp>
@@ -141,6 +142,7 @@ class Lowering : public Lowered {
       case Op::Call: return read(e, [&] { return calls_.callable(e); });
       case Op::Field: return as_field(e, value(e.operand(0)));
       case Op::Expect: return tabulate(shape, [&a = value(e.operand(0))](int i) { return a[i]; });
+      case Op::Tangent: return tangent(e);
       case Op::Boundaries:
       case Op::Condition:
       case Op::State: break;
@@ -351,6 +353,15 @@ class Lowering : public Lowered {
       return graph_.insert(
           {Kind::At, graph_[values[0]].dtype, Extent::Element, {}, i % nodes, {}, {values[i / nodes]}});
     });
+  }
+
+  Tensor tangent(const Expr& e) {
+    const DType dtype = *type(e.operand(1)).dtype;
+    const std::vector<Id> input = components(e.operand(1), dtype), change = components(e.operand(2), dtype);
+    ensure(input.size() == change.size(), "a change has the shape of its input");
+    std::map<Id, Id> changes;
+    for (std::size_t i = 0; i < input.size(); ++i) changes.emplace(input[i], change[i]);
+    return {{}, tangents(graph_, traces_.finish(real_operand(e).entries), changes)};
   }
 
   Tensor hold(const Expr& e, const std::string& name, Source source, int priority) {

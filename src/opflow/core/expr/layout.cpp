@@ -116,6 +116,7 @@ Layout layout_of(const Expr& e, Reader reader) {
     case Op::State: return list(attribute.name() + ": ", e.operands(), "");
     case Op::Covered: return function_call("covered", {}, quote(attribute.name()));
     case Op::FacesForward: return function_call("faces_forward", {});
+    case Op::Tangent: return function_call("tangent", e.operands());
     case Op::Keep: {
       const auto& [label, priority] = attribute.as<Kept>();
       return function_call(function, e.operands(),

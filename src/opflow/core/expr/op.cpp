@@ -69,7 +69,8 @@ Spelling spelling_of(Op op) {
     case Op::Call:
     case Op::Store:
     case Op::Field:
-    case Op::Expect: break;
+    case Op::Expect:
+    case Op::Tangent: break;
   }
   return {};
 }

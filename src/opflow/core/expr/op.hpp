@@ -87,9 +87,10 @@ enum class Op : std::uint8_t {
   Call,      // arguments; Called
 
   // Made by templates such as steppers and conservation laws.
-  Store,   // e; name. Has e's value, held in memory; unlike Keep it may share a kernel with others.
-  Field,   // e; name. Has e's value, and takes the boundary states given for that name.
-  Expect,  // e, the field that it belongs to; Role
+  Store,    // e; name. Has e's value, held in memory; unlike Keep it may share a kernel with others.
+  Field,    // e; name. Has e's value, and takes the boundary states given for that name.
+  Expect,   // e, the field that it belongs to; Role
+  Tangent,  // e, an input, a change of that input
 };
 
 /// How a node is written as a call.

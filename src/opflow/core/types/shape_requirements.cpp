@@ -11,7 +11,7 @@ bool keeps_shape(Op op) {
   if (is_reduction(op) || is_element_reduction(op)) return op != Norm && op != NodalValues;
   if (is_volume_op(op)) return !is_derivative_op(op);
   return is_face_op(op) || op == OnQuadrature || op == Cast || op == Annotate || op == Keep || op == Store ||
-         op == Field;
+         op == Field || op == Tangent;
 }
 
 Shape ShapeRequirements::checked(const Shape& shape) const {

@@ -13,7 +13,7 @@ Use use_of(const Expr& e) {
   if (op == Lift) return Use::OnFaces;
   if (is_face_op(op)) return Use::Traces;
   if (is_reduction(op) || is_element_reduction(op) || op == HostCall || op == Call) return Use::Consumes;
-  if (op == Keep || op == Store) return Use::Holds;
+  if (op == Keep || op == Store || op == Tangent) return Use::Holds;
   return !is_value(op) || op == Covered || e.operands().empty() ? Use::Ignores : Use::Joins;
 }
 

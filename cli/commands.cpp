@@ -116,8 +116,15 @@ ExplainSummary explain(const Arguments& arguments) {
   if (arguments.source && simulation.state().discretization().device().kind() == Device::Kind::Host)
     throw InputError(complaint("--source", "the host runs no generated kernels",
                                "choose an OpenCL device with --device; 'opflow devices' lists them"));
-  return {simulation.explain(), arguments.dot, arguments.source, simulation.problem().is_steady(),
-          arguments.ranks.size()};
+  ExplainSummary summary{simulation.explain(), arguments.dot, arguments.source,
+                         simulation.problem().is_steady(), arguments.ranks.size()};
+  try {
+    if (!arguments.dot && !arguments.source) summary.limit = simulation.stability_limit();
+  } catch (const InputError& unfit) {
+    // The explanation is how a user finds out why a case is too large.
+    log_warning(unfit.what());
+  }
+  return summary;
 }
 
 DeviceList list_devices(const Arguments& arguments) {

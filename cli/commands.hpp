@@ -57,6 +57,8 @@ struct ExplainSummary {
   bool source = false;
   bool steady = false;
   int ranks = 1;
+  /// Only in the overview of a time-dependent case that fits the device.
+  std::optional<StepLimit> limit;
 };
 
 /// Where one rank runs. It holds its own text, so that it can be sent.

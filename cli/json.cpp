@@ -62,6 +62,7 @@ std::string to_json(const ExplainSummary& summary) {
             {"schedule", step.schedule},
             {"kernels_per_step", step.kernels},
             {"peak_device_bytes", step.peak_bytes}};
+  if (summary.limit) json["stability_limit"] = {{"dt", summary.limit->step}, {"cause", summary.limit->cause}};
   if (summary.dot) json["dot"] = step.dot;
   if (summary.source) json["source"] = step.source;
   return dump(json);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 
 #include <fmt/ranges.h>
@@ -145,12 +146,19 @@ std::string how_to_continue(const RunSummary& run, const Arguments& arguments) {
                      arguments.ranks.size() > 1 ? ", on any number of ranks," : "", command);
 }
 
+std::string to_text(const StepLimit& limit) {
+  if (std::isinf(limit.step)) return "stable at any length, from the initial state\n";
+  return fmt::format("stable up to {:.3g} from the initial state; the limit is set by {}\n", limit.step,
+                     limit.cause);
+}
+
 std::string to_text(const ExplainSummary& summary) {
   const Explanation& step = summary.explanation;
   if (summary.dot) return step.dot;
   if (summary.source) return step.source;
   return section("Types", step.types) + section("Instructions", step.instructions) +
          section("Schedule", step.schedule) +
+         (summary.limit ? section("Step", to_text(*summary.limit)) : "") +
          fmt::format("{} {}; peak memory {}{}\n", count(step.kernels, "kernel"),
                      summary.steady ? "for the rates" : "a step", bytes(step.peak_bytes),
                      summary.ranks > 1 ? fmt::format(" on rank 0 of {}", summary.ranks) : "");

@@ -133,8 +133,8 @@ TEST_CASE("without a wave speed, an adaptive step settles at the stability limit
     const Operator error{{"e", norm(input("u") - exact)}};
     CHECK(state.evaluate(error).at("e").value() < 1e-3);
     if (options.device.kind() != Device::Kind::Host) continue;
-    Stepper(bs32(), right_hand_side(law), 1.05 * 2 / static_cast<double>(report.steps)).advance(beyond, 2.0);
-    CHECK(beyond.evaluate(error).at("e").value() > 1);
+    Stepper longer(bs32(), right_hand_side(law), 1.05 * 2 / static_cast<double>(report.steps));
+    CHECK_THROWS_WITH(longer.advance(beyond, 2.0), says("is unstable"));
   }
 }
 
@@ -142,8 +142,8 @@ TEST_CASE("mistakes in an adaptive step are named") {
   CHECK_THROWS_WITH(Ode(1).advance(rk4(), 1, {1e-3}, 1.0), says("'rk4' has no error estimate"));
   CHECK_THROWS_WITH(Ode(1).advance(bs32(), 1, {0}, 1.0), says("the tolerance is 0"));
   CHECK_THROWS_WITH(Ode(1).advance(bs32(), 1, {1e-20}, 1.0), says("below the rounding of float64"));
-  CHECK_THROWS_WITH(Ode(1).advance(bs32(), 1, {.tolerance = 1e-3, .limit = AutomaticStep{}}, 1.0),
-                    says("neither"));
+  CHECK_THROWS_WITH(Ode(1).advance(bs32(), 1, {.tolerance = 1e-3, .limit = AutomaticStep{.cfl = 0}}, 1.0),
+                    says("cfl is 0"));
 }
 
 TEST_CASE("a pulse that reaches a state at rest is seen in any unit of time") {
@@ -152,4 +152,15 @@ TEST_CASE("a pulse that reaches a state at rest is seen in any unit of time") {
   const Expr pulse = exp(-pow((t() / unit - 12) / 1.5, 2)) / (1.5 * unit);
   Stepper(dopri5(), {{"u", pulse}}, AdaptiveStep{1e-8}).advance(state, 100 * unit);
   CHECK(state["u"].values()[0] == Approx(std::sqrt(std::numbers::pi)).epsilon(1e-6));
+}
+
+TEST_CASE("each field meets the tolerance at its own scale, in the same steps at any scale") {
+  const auto run = [](double small, double large) {
+    State state({periodic_box(1, 1), 1, on_host()}, {{"a", small}, {"b", 0}, {"c", large}});
+    const Operator rates{{"a", input("b")}, {"b", -input("a")}, {"c", -0.01 * input("c")}};
+    const std::int64_t steps = Stepper(dopri5(), rates, AdaptiveStep{1e-6}).advance(state, 20.0).steps;
+    CHECK(state["a"].values()[0] / small == Approx(std::cos(20.0)).margin(1e-4));
+    return steps;
+  };
+  CHECK(run(0x1p-40, 0x1p30) == run(1, 1));
 }

@@ -1,8 +1,8 @@
 #include <opflow/core/base/error.hpp>
-#include <opflow/core/base/logging.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
+#include "support/curved.hpp"
 #include "support/equations.hpp"
 #include "support/solving.hpp"
 
@@ -87,12 +87,13 @@ TEST_CASE("cfl = 0.9 is stable for any mixture of advection and diffusion, and f
   CHECK_FALSE(is_stable(law, dg, find_method(name), 3));
 }
 
-TEST_CASE("the step is the documented multiple of the inradius, in every dimension") {
+TEST_CASE("with a limiter, the step is the documented multiple of the inradius, in every dimension") {
   // Of a unit segment, half a unit square, and a sixth of a unit cube.
   const std::array inradii{0.5, 1 / (2 + std::sqrt(2.0)), 1 / (2 + 2 * std::sqrt(2.0))};
   const int d = GENERATE(1, 2, 3), p = 2;
   const State state({periodic_box(d, 1), p, on_host()}, {{"u", 0}});
-  const Stepper stepper(rk4(), {{"u", 0}}, AutomaticStep{input("c"), 0.8}, {{"c", -4}});
+  const Stepper stepper(rk4().after_stage({{"u", max(input("u"), 0)}}), {{"u", 0}},
+                        AutomaticStep{input("c"), 0.8}, {{"c", -4}});
   CHECK(step_sizes(stepper, state, 1)[0] ==
         Approx(0.8 * 2.78 / (0.52 * (p + 2) * (p + d) + 1) * inradii[d - 1] / 4));
 }
@@ -109,7 +110,7 @@ TEST_CASE("the step follows the state, and a speed that cannot change is estimat
     return dg.statistics().kernel_launches - before;
   };
   const AutomaticStep constant{input("c") * (1 + x())};
-  CHECK(launches(constant, 9) - launches(constant, 4) == launches(0.1, 5));
+  CHECK(launches(constant, 9) - launches(constant, 4) == launches(0.1, 9) - launches(0.1, 4));
 }
 
 TEST_CASE("the step sees a boundary state that is faster than the interior") {
@@ -124,20 +125,43 @@ TEST_CASE("the step sees a boundary state that is faster than the interior") {
         {rk4(), right_hand_side(burgers), AutomaticStep{burgers.wave_speed}, {{"inflow", inflow}}}, state,
         1)[0];
   };
-  CHECK(first_step(0.5) == Approx(first_step(1)));
-  CHECK(first_step(10) == Approx(first_step(1) / 10));
+  CHECK(first_step(0.5) == Approx(first_step(1)).epsilon(0.05));
+  CHECK(first_step(10) == Approx(first_step(1) / 10).epsilon(0.3));
 }
 
-TEST_CASE("an automatic step that leaps over a source's changes is warned of") {
-  const Discretization dg(rough_box(1, 2), 1, on_host());
-  const auto warnings = [&](const Expr& rate, double speed) {
-    WarningInbox inbox;
-    inbox.take();
-    State state(dg, {{"u", 0}});
-    Stepper(lsrk4(), {{"u", rate}}, AutomaticStep{speed}).advance(state, 1.0);
-    return inbox.take();
-  };
-  CHECK_THAT(warnings(cos(10 * t()), 1e-3).at(0).message, says("in a run of 1") && says("fixed step"));
-  CHECK(warnings(cos(10 * t()), 1).empty());
-  CHECK(warnings(lift(jump(input("u"), {{"default", {{"u", t()}}}})), 1e-3).empty());
+TEST_CASE(
+    "cfl = 1 is stable and within a factor of two of the limit, on graded, stretched and curved meshes") {
+  MeshDescription graded = rough_description(2, 4), layered = graded;
+  for (Point& p : graded.vertices) p = {std::pow(p[0], 3), std::pow(p[1], 3), 0};
+  for (Point& p : layered.vertices) p[1] = std::expm1(8 * p[1]) / 1e4;
+  const std::vector meshes{Mesh(graded), Mesh(layered), bent_box(2, 3, 2), rough_box(3, 1)};
+  const int mesh = GENERATE(range(0, 4)), order = GENERATE(2, 4), d = meshes[mesh].dimension();
+  const Discretization dg(meshes[mesh], order, on_host());
+  ConservationLaw viscous = advection(d), nonlinear = acoustics(d);
+  viscous.viscous_flux = {{"u", 0.01 * grad(input("u"))}};
+  nonlinear.wave_speed = 1 + 1e-9 * abs(input("p"));
+  for (const ConservationLaw& law : {acoustics(d), viscous, nonlinear}) {
+    CAPTURE(mesh, order, to_string(*law.wave_speed));
+    NamedExprs initial{{"u", input("a")}};
+    if (law.fields.size() == 2) initial = {{"p", input("a")}, {"u", input("b")}};
+    const State start(dg, initial, {{"a", noise(dg)}, {"b", noise(dg, Shape{d}, 2)}});
+    const double dt = step_sizes({lsrk4(), right_hand_side(law), automatic_step(law, 1)}, start, 1)[0];
+    // The classical method by hand, since a Stepper refuses an unstable step. It reaches 0.6 times as far.
+    const auto growth = [&](double step) {
+      const BoundOperator rates = bind(right_hand_side(law), dg);
+      Fields q;
+      for (const auto& [name, value] : initial) q.emplace(name, start[name]);
+      const BoundOperator add = bind({{"sum", input("q") + input("h") * input("k")}}, dg);
+      for (int i = 0; i < 25; ++i) {
+        Fields stage = q;
+        for (const int divisor : {4, 3, 2, 1})
+          for (const auto& [name, rate] : rates(stage))
+            stage.at(name) = add({{"q", q.at(name)}, {"h", step / divisor}, {"k", rate}}).at("sum");
+        q = stage;
+      }
+      return magnitude(q.at("u").values());
+    };
+    CHECK(is_stable(law, dg, lsrk4(), 1));
+    CHECK(growth(2 * dt * rk4().reach() / lsrk4().reach()) > 1e3);
+  }
 }

@@ -83,9 +83,11 @@ TEST_CASE("each method has its order, with equal steps and with steps that vary 
   CHECK(method.order() == order);
   const auto error = [&](double dt) {
     State state = problem.start();
-    // On this mesh an automatic step is cfl × reach / (8.24 × speed).
-    const AutomaticStep automatic{1 + sin(5 * t()) / 2, 8.24 * dt / method.reach()};
-    problem.stepper(method, varies ? StepSize(automatic) : dt).advance(state, 1.003);
+    Stepper stepper = problem.stepper(method, varies ? 3 * dt : dt);
+    while (varies && state.time() < 0.98)
+      stepper.advance(state, state.time() + dt / (1 + std::sin(5 * state.time()) / 2));
+    while (varies && state.time() + dt < 1.003) stepper.advance(state, state.time() + dt);
+    stepper.advance(state, 1.003);
     return problem.error(state);
   };
   CHECK(std::log2(error(0.008) / error(0.004)) == Approx(order).margin(0.3));
@@ -111,7 +113,7 @@ TEST_CASE("a method's reach is where it stops damping, and is the published one"
     return value_in(state, norm(input("u")));
   };
   CHECK(size_after(0.97 * reach) < 1e-3);
-  CHECK(size_after(1.1 * reach) > 1);
+  CHECK_THROWS_WITH(size_after(1.1 * reach), says("is unstable"));
 }
 
 TEST_CASE("20 steps have the bits of 10, a restart and 10") {
@@ -175,13 +177,14 @@ TEST_CASE("a multirate method takes the slow rates once a large step, and is sta
   State single = state;
   Stepper stepper(adams_bashforth(3, Multirate{{"fast"}, 5}), rates, 0.02);
   stepper.advance(state, Steps{2});
-  slow_calls = 0;
-  CHECK(stepper.advance(state, Steps{50}).rhs_evaluations == 48 * 5);
-  CHECK(slow_calls == 48);
+  // The checks of stability call it too, at the start, at the end and every few dozen steps.
+  std::vector<int> calls;
+  const Observer counter{.on_output = [&](const State&) { calls.push_back(slow_calls); }, .every = 0.2};
+  CHECK(stepper.advance(state, Steps{50}, {counter}).rhs_evaluations == 48 * 5);
+  CHECK(calls.at(2) - calls.at(1) == 10);
   CHECK(value_in(state, norm(fast[1] - 200.0 / 99 * exp(-t()))) < 1e-5);
 
-  Stepper(adams_bashforth(3), rates, 0.02).advance(single, Steps{50});
-  CHECK(value_in(single, norm(fast)) > 1e3);
+  CHECK_THROWS_WITH(Stepper(adams_bashforth(3), rates, 0.02).advance(single, Steps{50}), says("is unstable"));
 }
 
 TEST_CASE(

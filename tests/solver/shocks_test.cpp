@@ -75,7 +75,8 @@ TEST_CASE("the automatic step follows the artificial viscosity") {
   CHECK(first_step(smooth, 1) == Approx(inviscid));
   CHECK(first_step(jump, 1) < 0.6 * inviscid);
   // The rates of transport and of diffusion add up.
-  CHECK(1 / first_step(jump, 2) - 1 / inviscid == Approx(2 * (1 / first_step(jump, 1) - 1 / inviscid)));
+  CHECK(1 / first_step(jump, 2) - 1 / inviscid ==
+        Approx(2 * (1 / first_step(jump, 1) - 1 / inviscid)).epsilon(0.15));
 }
 
 TEST_CASE("the limiter keeps means, and elements that need nothing, on curved meshes too") {
@@ -202,7 +203,9 @@ TEST_CASE("a mean within the floor of zero is flattened, and one below that ends
   Stepper too_long(ssprk3().after_stage({{"u", kept_positive(u, 1e-12)}}), right_hand_side(advection(1)),
                    0.2);
   State pulse(dg, {{"u", where(element_mean(x()) < 0.5, 1, 0)}}), negative(dg, {{"u", x() - 0.5}});
-  CHECK_THROWS_WITH(too_long.advance(pulse, 1.0), says("step 1,") && says("mean breaks a constraint"));
+  CHECK_THROWS_WITH(too_long.advance(pulse, 1.0), says("step 1,") && says("is unstable"));
+  Stepper draining(ssprk3().after_stage({{"u", kept_positive(u, 1e-12)}}), {{"u", -1}}, 0.2);
+  CHECK_THROWS_WITH(draining.advance(pulse, 1.0), says("step 1,") && says("mean breaks a constraint"));
   CHECK_THROWS_WITH(too_long.advance(negative, 1.0), says("step 0,") && says("mean breaks a constraint"));
 }
 

@@ -25,6 +25,7 @@ Future Routine::operator()(Fields given) const {
 }
 
 int Routine::kernel_count() const { return program_->kernel_count(); }
+bool Routine::reads(const std::string& input) const { return program_->reads(input); }
 Explanation Routine::explain() const { return program_->explain(); }
 
 Field placeholder(const Discretization& dg, const Type& type) {

@@ -18,6 +18,7 @@ class Routine {
   Future operator()(Fields given) const;
 
   int kernel_count() const;
+  bool reads(const std::string& input) const;
   Explanation explain() const;
 
  private:

@@ -167,6 +167,12 @@ std::shared_ptr<Event> Specialization::issue(const std::vector<std::optional<Fie
   return runtime_->backend().mark();
 }
 
+bool Specialization::reads(const std::string& input) const {
+  return std::ranges::any_of(main_->program().variables, [&](const Variable& variable) {
+    return variable.source <= Source::Number && variable.name == input;
+  });
+}
+
 Explanation Specialization::explain() const {
   Explanation text{.instructions = main_->describe_instructions(),
                    .schedule = main_->describe_schedule(),

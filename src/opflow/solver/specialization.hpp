@@ -19,6 +19,8 @@ class Specialization : public std::enable_shared_from_this<Specialization> {
   Future submit(const Discretization& dg, const Fields& arguments);
   Explanation explain() const;
   int kernel_count() const { return main_->kernel_count(); }
+  /// Whether any result still depends on this input, once terms with a factor of zero are gone.
+  bool reads(const std::string& input) const;
 
  private:
   /// On the queue's thread. Fills in the results' buffers.

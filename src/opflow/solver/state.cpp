@@ -123,11 +123,10 @@ void StateAccess::check_finite(const std::vector<std::pair<std::string, Shape>>&
     entry += shape.size();
   }
   if (broken.empty()) return;
-  throw RunError(
-      complaint(fmt::format("step {}, t = {:g}", step, time),
-                fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
-                            quoted_list(broken)),
-                hint.empty() ? "take a smaller step, and check the boundary states and the fluxes" : hint));
+  throw RunError(complaint(fmt::format("step {}, t = {:g}", step, time),
+                           fmt::format("there is a NaN or an infinity in the field{} {}",
+                                       broken.size() == 1 ? "" : "s", quoted_list(broken)),
+                           hint));
 }
 
 void StateAccess::advance(State& state, Field packed, double time) {

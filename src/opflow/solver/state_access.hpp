@@ -24,7 +24,7 @@ class StateAccess {
   static Expr finite_flags(const Expr& packed);
   /// Throws a RunError that names the fields with a false flag, and the step that made them.
   static void check_finite(const std::vector<std::pair<std::string, Shape>>& fields, const Field& flags,
-                           std::int64_t step, double time, std::string_view hint = {});
+                           std::int64_t step, double time, std::string_view hint);
 
   static void advance(State& state, Field packed, double time);
 
@@ -36,6 +36,7 @@ class StateAccess {
   static std::shared_ptr<const HistoryOrigin>& origin(State& state) { return state.origin_; }
   /// For a state that was saved.
   static void set_step(State& state, std::int64_t step) { state.step_ = step; }
+  static void set_time(State& state, double time) { state.time_ = time; }
 };
 
 }  // namespace opflow

@@ -71,7 +71,6 @@ TEST_CASE("a missing key is refused") {
   check_edit("box = { cells = [2, 2] }", "", {"wave.toml:1: mesh", "file", "box"});
   check_edit("steps = 2", "", {"wave.toml:24: time", "time.end or time.steps"});
   check_refused("", {}, {"wave.toml: 'mesh' is missing"});
-  check_refused(kWave, {"equation={fields = ['p', 'u[2]']}", "time.cfl=1"}, {"--set time.cfl", "time.dt"});
 }
 
 TEST_CASE("an unknown name gets the nearest known one") {

@@ -101,11 +101,12 @@ TEST_CASE("viscous terms shorten the automatic step, unless they are taken impli
   CHECK(explicitly.report.steps > 20 * implicitly.report.steps);
 }
 
-TEST_CASE("a diffusivity is enough for an automatic step, unless there is transport too") {
-  Overrides heat{"equation.viscous_flux.u=grad(u)"};
-  CHECK(std::get<AutomaticStep>(load(kDecay, heat).step_size).diffusivity);
-  heat.insert(heat.end(), {"equation.flux.u=u", "equation.numerical_flux.u=n * avg(u)"});
-  CHECK_THROWS_WITH(load(kDecay, heat), says("needs a wave speed"));
+TEST_CASE("the automatic step needs neither a wave speed nor a diffusivity") {
+  CHECK(run({}).v_error < 1e-4);
+  const Outcome carried = run({"mesh.box={cells = [8], periodic = true}", "mesh.order=4", "equation.rhs={}",
+                               "equation.flux.u=u", "equation.numerical_flux.u=n * avg(u) + jump(u) / 2",
+                               "exact={u = 'sin(2 * pi * (x - t))', v = 0}"});
+  CHECK(carried.u_error < 1e-4);
 }
 
 TEST_CASE("after_stage replaces the fields that it names") {
@@ -131,5 +132,4 @@ TEST_CASE("mistakes in the method of a case name their keys") {
                 "'w'");
   check_refused({"after_stage.w=1"}, "after_stage.w", "'u'");
   check_refused({"after_stage.u=jump(u)"}, "after_stage.u", "lift");
-  CHECK_THROWS_WITH(load(kDecay, {"time.stepper=dopri5"}), says("time.tolerance"));
 }

@@ -93,6 +93,10 @@ Explanation Simulation::explain() {
       .explain(StateAccess::arguments(state_, arguments_));
 }
 
+std::optional<StepLimit> Simulation::stability_limit() {
+  return stepper_ ? std::optional(stepper_->stability_limit(state_)) : std::nullopt;
+}
+
 RunReport Simulation::solve(const RunOptions& options) {
   SteadyRecording recording(problem_.impl(), options, dg_);
   const double compiled = dg_.statistics().compile_seconds;

@@ -40,6 +40,8 @@ class Simulation {
 
   /// The program of one step. For a steady case, that of the rates, which each iteration applies.
   Explanation explain();
+  /// Of the stepper at the present state; nothing for a steady case. Unlike explain(), this runs kernels.
+  std::optional<StepLimit> stability_limit();
   /// Steps to the end of the case, or solves a steady one. A mistake is reported before any file is touched.
   /// With an output folder, a second run must be a restart.
   RunReport run(const RunOptions& options = {});

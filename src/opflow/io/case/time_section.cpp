@@ -12,12 +12,6 @@ AutomaticStep read_automatic_step(const Entry& time, const Case::Impl& problem) 
   const Entry* cfl = time.find("cfl");
   AutomaticStep step = automatic_step(problem.law);
   if (cfl) step.cfl = cfl->positive_number();
-  if (!step.wave_speed && (!step.diffusivity || !problem.law.flux.empty()))
-    (cfl ? *cfl : time)
-        .fail("an automatic step needs a wave speed",
-              problem.method.estimates_error() && !cfl
-                  ? "set time.tolerance or time.dt, or add equation.wave_speed"
-                  : "set time.dt, or add equation.wave_speed");
   return step;
 }
 

@@ -35,13 +35,36 @@ std::vector<double> integration_weights(const std::vector<double>& nodes) {
   return weights;
 }
 
-/// The region ends where a root of the recurrence is -1. The weights alternate in sign.
-double reach_of(int order) {
+/// For equal steps, newest rate first.
+std::vector<double> even_weights(int order) {
   std::vector<double> nodes(order);
   std::iota(nodes.rbegin(), nodes.rend(), 1.0 - order);
+  return integration_weights(nodes);
+}
+
+/// The region ends where a root of the recurrence is -1. The weights alternate in sign.
+double reach_of(int order) {
   double size = 0;
-  for (const double weight : integration_weights(nodes)) size += std::abs(weight);
+  for (const double weight : even_weights(order)) size += std::abs(weight);
   return 2 / size;
+}
+
+/// The size of the largest root of the recurrence for dq/dt = z q, from running it.
+double largest_root(const std::vector<double>& weights, std::complex<double> z) {
+  constexpr int kSettling = 100, kCounted = 200;
+  std::deque<std::complex<double>> values(weights.size());
+  values[0] = 1;
+  double log_growth = 0;
+  for (int step = 0; step < kSettling + kCounted; ++step) {
+    values.push_front(values[0] + z * std::inner_product(weights.begin(), weights.end(), values.begin(),
+                                                         std::complex<double>()));
+    values.pop_back();
+    const double size = std::abs(std::ranges::max(values, {}, [](auto value) { return std::abs(value); }));
+    if (size == 0) return 0;
+    for (auto& value : values) value /= size;
+    if (step >= kSettling) log_growth += std::log(size);
+  }
+  return std::exp(log_growth / kCounted);
 }
 
 /// The entries of the packed state whose rates are evaluated together.
@@ -241,15 +264,20 @@ Method adams_bashforth(int order, const std::optional<Multirate>& multirate, con
   require(!multirate || !rates.fast.empty(), "a multirate method needs a fast field",
           "name the fields that take the small steps");
 
-  return Method({.name = fmt::format("ab{}", order),
-                 .order = order,
-                 .stages = rates.ratio,
-                 .reach = reach_of(order),
-                 .details = fmt::format("{} {}", rates.ratio, quoted_list(rates.fast)),
-                 .make_integrator = [=](const PackedEquation& equation, const State&) {
-                   return std::make_unique<AdamsBashforth>(
-                       equation, order, groups_of(equation.packing(), rates.fast, place), rates.ratio);
-                 }});
+  return Method(
+      {.name = fmt::format("ab{}", order),
+       .order = order,
+       .stages = rates.ratio,
+       .reach = reach_of(order),
+       .growth = [weights = even_weights(order)](std::complex<double> z) { return largest_root(weights, z); },
+       .memory = order - 1,
+       .is_multirate = rates.ratio > 1,
+       .details = fmt::format("{} {}", rates.ratio, quoted_list(rates.fast)),
+       .make_integrator =
+           [=](const PackedEquation& equation, const State&) {
+             return std::make_unique<AdamsBashforth>(
+                 equation, order, groups_of(equation.packing(), rates.fast, place), rates.ratio);
+           }});
 }
 
 }  // namespace opflow

@@ -6,174 +6,262 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/expr/graph.hpp>
-#include <opflow/core/expr/language.hpp>
-#include <opflow/core/mesh/geometry.hpp>
-#include <opflow/solver/bound_operator.hpp>
-#include <opflow/solver/routine.hpp>
+#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/history.hpp>
 
 namespace opflow {
 namespace {
 
-constexpr const char* kInradius = "(inradius)";
+/// At the default cfl. Step k may add 1 / (kFirstSteps + k) of it, and those shares sum to a logarithm, so
+/// the error of a run hardly depends on its length, which need not be known.
+constexpr double kRunTolerance = 1e-4;
+constexpr double kFirstSteps = 100;
+/// A jump in a source costs an error of first order, wherever and whenever it comes. It gets this share in
+/// each step.
+constexpr double kShareOfAJump = 0.1;
+/// The errors of a formula of t that is resolved go unchecked, and no formula counts as resolved in fewer
+/// steps.
+constexpr double kFewestStepsOfARun = 50;
+constexpr double kStepsIfBlind = 5000;
+constexpr double kLargestLengthening = 5;
+constexpr double kLargestShortening = 0.2;
+/// An error below this would let the step grow, so its causes need not be told apart.
+constexpr double kHarmlessError = 0.1;
+constexpr int kMostAttempts = 60;
 
-Fields with_inradii(Fields arguments, const Discretization& dg) {
-  const Mesh& mesh = dg.mesh();
-  std::vector<double> radii(mesh.element_count());
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) radii[e] = inradius(mesh, e);
-  arguments.emplace(kInradius, dg.field(radii, Domain::element()));
-  return arguments;
+/// What earlier checks have found.
+struct Findings {
+  static constexpr const char* kProposal = "accurate dt";
+  static constexpr const char* kTrusted = "trusted dt";
+  static constexpr const char* kNextCheck = "next check";
+  static constexpr const char* kPasses = "checks passed";
+
+  explicit Findings(const Fields& history)
+      : proposal(1 / recall(history, kProposal)),
+        trusted(recall(history, kTrusted)),
+        next_check(recall(history, kNextCheck)),
+        passes(recall(history, kPasses)) {}
+
+  void save(Fields& history) const {
+    history.insert_or_assign(kProposal, 1 / proposal);  // It may be infinite.
+    history.insert_or_assign(kTrusted, trusted);
+    history.insert_or_assign(kNextCheck, next_check);
+    history.insert_or_assign(kPasses, passes);
+  }
+
+  double proposal;
+  /// Up to this length, a step goes unchecked until step `next_check`.
+  double trusted;
+  double next_check;
+  /// In a row.
+  double passes;
+};
+
+/// A smaller cfl shortens accurate steps as it does stable ones. Methods of low order could not afford the
+/// full tolerance.
+double run_tolerance(int order, double cfl) {
+  return kRunTolerance *
+         (order == 1   ? 30
+          : order == 2 ? 3
+                       : 1) *
+         std::pow(std::min(1.0, cfl / AutomaticStep().cfl), order);
 }
 
-/// Bounds the eigenvalues of upwind operators for a unit speed and inradius. It is fitted to the measured
-/// stability limits in docs/time-stepping.md.
-double transport_radius(int dimension, int order) { return 0.52 * (order + 2) * (order + dimension) + 1; }
-
-/// Likewise for second derivatives and a unit diffusivity. `penalty` is the largest one given, or 0.
-Expr diffusion_radius(int dimension, int order, ViscousScheme scheme, const Expr& penalty) {
-  const double first = (order + 2) * (order + dimension);
-  const double of_penalty = 0.57 * dimension * (order + 1) * (order + 1) * first;
-  if (scheme == ViscousScheme::InteriorPenalty) return of_penalty * max(penalty, 1);
-  return (scheme == ViscousScheme::Ldg ? 0.4 : 0.125) * first * first + of_penalty * penalty;
-}
-
-/// Whether it reads the state or the time, other than with a factor of zero.
-bool varies(const std::optional<Expr>& e, const Fields& arguments) {
-  if (!e) return false;
-  const std::vector<Expr> pruned = rewrite_bottom_up({&*e, 1}, [](const Expr& node) {
-    return node.attribute() == Attribute(Function::Multiply) && node.operand(0) == Expr(0) ? node.operand(0)
-                                                                                           : node;
-  });
-  return std::ranges::any_of(input_names(pruned),
-                             [&](const std::string& name) { return !arguments.contains(name); });
-}
-
-bool reads_time(const Expr& e) { return std::ranges::binary_search(input_names({&e, 1}), "t"); }
-
-bool reads_time_outside_conditions(const Operator& rates) {
-  const auto without_states = [](const Expr& e) {
-    return e.op() == Op::Boundaries ? Expr(Op::Boundaries, {}, {}, {}) : e;
-  };
-  return std::ranges::any_of(rewrite_bottom_up(values_of(rates.results()), without_states), reads_time);
-}
-
-/// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.
-std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
-  std::vector<Expr> values;
-  const auto has_states = [](const Expr& condition) { return !condition.operands().empty(); };
-  for (const Expr& e : postorder(values_of(rates.results())))
-    if (e.op() == Op::Boundaries && std::ranges::any_of(e.operands(), has_states))
-      values.emplace_back(Op::Exterior, std::vector{value, e}, Attribute(), value.place());
-  return values;
-}
-
-/// The largest |value| / length. A value that needs a normal is known on faces only; any other is taken at
-/// all nodes.
-Expr largest_ratio(const Expr& value, const Expr& length, const Operator& rates, const State& state,
-                   const Fields& arguments) {
-  const auto largest = [&](const Expr& e) {
-    return maximum(annotate({abs(e) / length, value.place()}, Shape{}));
-  };
-  const Expr on_faces = interior({value, value.place()});
-  const Type type = StateAccess::check(state, {{"value", on_faces}}, arguments).at(value).type;
-  Expr ratio = largest(type.domain->kind >= Domain::Kind::Faces ? on_faces : value);
-  if (varies(value, arguments))
-    for (const Expr& outside : outside_values(value, rates)) ratio = max(ratio, largest(outside));
-  return ratio;
-}
-
-Expr spectral_radius(const AutomaticStep& settings, const Operator& rates, const State& state,
-                     const Fields& arguments) {
-  const int dimension = state.discretization().mesh().dimension(), order = state.discretization().order();
-  const Expr inradius = input(kInradius);
-  Expr radius = 0;
-  if (settings.wave_speed)
-    radius = transport_radius(dimension, order) *
-             largest_ratio(*settings.wave_speed, inradius, rates, state, arguments);
-  if (!settings.diffusivity) return radius;
-  const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
-  // Terms on faces bring a larger neighbour's diffusivity into a small element.
-  const Arg own_side{*settings.diffusivity, settings.diffusivity->place()};
-  const Expr across = annotate({abs(exterior(own_side, {{"default", {}}})), own_side.place}, Shape{});
-  return radius + diffusion_radius(dimension, order, settings.viscous_scheme, penalty) *
-                      max(largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments),
-                          maximum(across / (inradius * inradius)));
-}
+/// Rounded down to a coarse scale, so that devices and numbers of ranks agree on it.
+double on_ladder(double dt) { return std::exp2(std::floor(16 * std::log2(dt)) / 16); }
 
 }  // namespace
 
-AutomaticStep automatic_step(const ConservationLaw& law, double cfl) {
-  return {law.wave_speed, cfl, diffusivity(law), law.viscous_scheme, law.penalty};
+/// Estimates the errors of steps from one state, in units of the tolerance.
+class AutomaticPace::Check {
+ public:
+  Check(const AutomaticPace& pace, const State& state, double horizon)
+      : dynamics_(pace.dynamics_),
+        state_(state),
+        horizon_(horizon),
+        scale_(state),
+        has_jumps_(pace.has_switching_source_ || dynamics_.signals(state).has_moving_jump()),
+        tolerance_(pace.tolerance_) {
+    if (!StateAccess::history(state).contains(Findings::kTrusted)) {
+      State known = state;
+      scale_.save(StateAccess::history(known), dynamics_.magnitudes(state));
+      scale_ = ErrorScale(known);
+    }
+  }
+
+  ErrorScale& scale() { return scale_; }
+  void save(Fields& history) const { scale_.save(history, magnitudes_); }
+  bool has_jumps() const { return has_jumps_; }
+
+  /// Of the step from the state to `whole`.
+  ErrorScale::Worst of_step(const State& whole, double dt) { return error(state_, whole, dt, Terms::All); }
+
+  /// Of a step with the sources alone. The rest of an error comes from ripples that the mesh does not resolve
+  /// either.
+  ErrorScale::Worst of_sources(double dt) {
+    if (!dynamics_.has_sources()) return {};
+    std::optional<State> start = restarted_at(state_, state_.time());
+    for (int i = 0; i < dynamics_.method().impl().memory && start; ++i)
+      start = dynamics_.after(*start, dt, Terms::Sources);
+    const std::optional<State> whole = start ? dynamics_.after(*start, dt, Terms::Sources) : std::nullopt;
+    return whole ? error(*start, *whole, dt, Terms::Sources) : ErrorScale::Worst{HUGE_VAL};
+  }
+
+ private:
+  ErrorScale::Worst error(const State& start, const State& whole, double dt, Terms terms) {
+    std::optional<State> halves = dynamics_.after(start, dt / 2, terms);
+    if (halves) halves = dynamics_.after(*halves, dt / 2, terms);
+    if (!halves) return {HUGE_VAL};
+
+    const Gap gap = dynamics_.compare(*halves, whole);
+    if (terms == Terms::All) magnitudes_ = gap.magnitude;
+    std::vector<double> errors = gap.difference;
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      if (has_jumps_) errors[i] = std::min(errors[i], gap.mean_share[i] * gap.magnitude[i]);
+      errors[i] -= 4 * dynamics_.rounding() * gap.magnitude[i];
+    }
+    const double steps = has_jumps_ ? 1 / kShareOfAJump : kFirstSteps + static_cast<double>(state_.step());
+    const auto weigh = [&] { return scale_.weigh(errors, gap.magnitude, tolerance_ / steps, dt); };
+    ErrorScale::Worst worst = weigh();
+    if (std::isfinite(worst.error) && scale_.reassess(dynamics_, state_, dt, worst.error, horizon_))
+      worst = weigh();
+    if (worst.error > kHarmlessError && worst.error < steps && !has_jumps_ && dynamics_.has_sources())
+      worst.error *= std::min(1.0, lifetime(*halves, whole, gap, dt, terms) / steps);
+    return worst;
+  }
+
+  /// In how many steps the difference of two states dies away. Errors do not gather for longer.
+  double lifetime(const State& a, const State& b, const Gap& gap, double dt, Terms terms) {
+    const std::optional<State> later_a = dynamics_.after(a, dt, terms),
+                               later_b = dynamics_.after(b, dt, terms);
+    if (!later_a || !later_b) return HUGE_VAL;
+    const Gap later = dynamics_.compare(*later_a, *later_b);
+    double kept = 0;
+    for (std::size_t i = 0; i < gap.difference.size(); ++i)
+      if (later.difference[i] > 100 * dynamics_.rounding() * later.magnitude[i])
+        kept = std::max(kept, later.difference[i] / gap.difference[i]);
+    // Where the field fades with its error, a few times as many steps count.
+    return kept < 1 ? 4 / (1 - kept) : HUGE_VAL;
+  }
+
+  Dynamics& dynamics_;
+  const State& state_;
+  double horizon_;
+  ErrorScale scale_;
+  /// After the latest step.
+  std::vector<double> magnitudes_;
+  bool has_jumps_;
+  double tolerance_;
+};
+
+AutomaticPace::AutomaticPace(const AutomaticStep& settings, Dynamics& dynamics, StabilityLimit& limit)
+    : dynamics_(dynamics),
+      limit_(limit),
+      tolerance_(run_tolerance(dynamics.method().order(), settings.cfl)),
+      has_switching_source_(dynamics.has_switching_source()) {}
+
+void AutomaticPace::start(const State& state, const Timeline& timeline) {
+  limit_.automatic_step(state, timeline.time_left());
+  dynamics_.signals(state);
+  if (dynamics_.has_sources()) dynamics_.compare(state, state);
 }
 
-StepEstimator::StepEstimator(const AutomaticStep& settings, const Method& method, const Operator& rates,
-                             const State& state, const Fields& arguments)
-    : arguments_(with_inradii(arguments, state.discretization())),
-      scale_(settings.cfl * method.reach()),
-      source_(!settings.diffusivity ? "a wave speed"
-              : settings.wave_speed ? "a wave speed or a diffusivity"
-                                    : "a diffusivity"),
-      is_diffusive_(settings.diffusivity.has_value()),
-      varies_(varies(settings.wave_speed, arguments) || varies(settings.diffusivity, arguments) ||
-              varies(settings.penalty, arguments)),
-      radius_(StateAccess::bind(state, {{"radius", spectral_radius(settings, rates, state, arguments)}},
-                                arguments_)),
-      follows_time_(varies_ && reads_time(radius_.impl().results.front().second)) {}
+Trial AutomaticPace::step(const State& state, const Fields& arguments, Integrator& integrator,
+                          Timeline& timeline, RunReport& report) {
+  const TimeSignals& signals = dynamics_.signals(state);
+  const Method& method = dynamics_.method();
+  const double time = state.time(), horizon = time + timeline.time_left();
+  double stable = std::min(limit_.automatic_step(state, timeline.time_left()), timeline.time_left());
+  // Nothing warns of what a user's function of t does later, so the steps stay short beside the time.
+  if (signals.is_opaque()) stable = std::min(stable, std::max(std::abs(time) / 10, 1e-4 * horizon));
+  // A method that only extrapolates cannot see a source switch within the step.
+  if (has_switching_source_ && (method.impl().memory > 0 || method.stages() == 1))
+    stable = std::min(stable, horizon / kStepsIfBlind);
+  const auto fail = [&](std::string_view cause, std::string_view fix) {
+    return RunError(complaint(fmt::format("step {}, t = {:g}", state.step() + 1, time), cause, fix));
+  };
+  if (std::isinf(stable))
+    throw fail("nothing in the equation limits the step, and the run has no end time",
+               "give an end time or a fixed step");
 
-void StepEstimator::warn_of_unseen_source(const Operator& rates, const State& state, double time_left) {
-  constexpr double kFewSteps = 4;
-  const double dt = estimate(state);
-  if (!std::isfinite(dt) || !(kFewSteps * dt > time_left) || !reads_time_outside_conditions(rates)) return;
-  if (state.discretization().mesh().communicator().rank() == 0)
-    log_warning(
-        complaint("Stepper",
-                  fmt::format("the automatic step is {:.3g} in a run of {:.3g}; it follows from {}, and "
-                              "does not see how fast a source changes with t",
-                              dt, time_left, source_),
-                  "unless the source is slow, give a fixed step or a tolerance"));
-}
+  // Up to this length, only the sources can make a step inaccurate.
+  double resolved = method.order() >= 3 && limit_.follows_state() ? stable : 0;
+  if (!signals.empty() && resolved > 0)
+    resolved = signals.resolved(time, std::min(resolved, horizon / kFewestStepsOfARun));
 
-void StepEstimator::set_arguments(const Fields& changed) {
-  arguments_ = merged(arguments_, changed);
-  last_.reset();
-}
+  Findings found(StateAccess::history(state));
+  std::optional<Check> check;
+  double first_try = 0;
+  int worst_entry = 0;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt, ++report.rejected_steps) {
+    const double wanted = std::min(stable, std::max(found.proposal, dynamics_.has_sources() ? 0 : resolved));
+    TimeSignals::Stretch stretch = signals.visible(time, wanted);
+    if (const double shorter = limit_.stable_to_the_end(state, stretch.length); shorter < stretch.length)
+      stretch = {shorter};
+    if (!(time + stretch.length > time)) break;
+    Timeline moved = timeline;
+    const double dt =
+        moved.take_automatic(stretch.length, stretch.end != TimeSignals::Stretch::End::Anywhere);
+    const auto accept = [&](Trial trial) {
+      limit_.save(trial.history);
+      timeline = moved;
+      return trial;
+    };
 
-double StepEstimator::estimate_at(const State& state, double time) const {
-  Fields arguments = StateAccess::arguments(state, arguments_);
-  arguments.at("t") = time;
-  return scale_ / radius_.submit(arguments)["radius"].value();
-}
+    const bool is_resolved = dt <= resolved * (1 + 1e-6),
+               crosses_jump = stretch.end == TimeSignals::Stretch::End::AfterJump;
+    const bool is_trusted = dt <= found.trusted && static_cast<double>(state.step()) < found.next_check &&
+                            (is_resolved || signals.empty());
+    if ((is_resolved && !dynamics_.has_sources()) || is_trusted || crosses_jump) {
+      Trial trial = integrator.attempt(state, arguments, dt, report);
+      if (crosses_jump) trial.history.erase(Findings::kNextCheck), trial.history.erase(Findings::kPasses);
+      return accept(std::move(trial));
+    }
 
-double StepEstimator::estimate(const State& state) {
-  if (!varies_ && last_) return *last_;
-  double dt = estimate_at(state, state.time());
-  // A speed that starts near zero would otherwise be stepped over, however large it gets.
-  const auto is_leap = [&] { return std::isfinite(dt) && dt > std::abs(state.time()) / 16; };
-  while (follows_time_ && is_leap() && estimate_at(state, state.time() + dt) < dt / 2) dt /= 2;
-  return *(last_ = dt);
-}
+    if (!check) check.emplace(*this, state, horizon), first_try = dt;
+    check->scale().excuse_newborn(state, dt, first_try);
+    std::optional<Trial> trial = try_to_attempt(integrator, state, arguments, dt, report);
+    const ErrorScale::Worst whole = trial && is_finite(*trial)
+                                        ? check->of_step(advanced(state, *trial, moved.time()), dt)
+                                        : ErrorScale::Worst{HUGE_VAL};
+    const auto factor_for = [&](double error) {
+      return std::clamp(0.8 * std::pow(error, -1.0 / (method.order() + 1)), kLargestShortening,
+                        kLargestLengthening);
+    };
+    double error = whole.error, factor = factor_for(error);
+    if (std::isfinite(error) && error > kHarmlessError && resolved > dt * factor) {
+      const double of_sources = check->of_sources(dt).error;
+      if (is_resolved) error = std::min(error, of_sources);
+      factor =
+          std::max(factor, std::min(factor_for(of_sources), resolved < stable ? resolved / dt : HUGE_VAL));
+    }
+    worst_entry = trial && !is_finite(*trial) ? first_broken_entry(*trial) : whole.entry;
+    if (error > 1) {
+      found.proposal = on_ladder(dt * std::min(factor, 0.9));
+      found.passes = found.trusted = 0;
+      continue;
+    }
 
-double StepEstimator::bound(const State& state) {
-  const double dt = estimate(state);
-  if (!(state.time() + dt > state.time()))
-    fail(state, std::isnan(dt) ? "NaN" : "so large",
-         std::string(state.step() > 0 ? "lower cfl, and " : "") +
-             "check the state for values such as a negative pressure");
-  return dt;
-}
-
-double StepEstimator::step(const State& state) {
-  const double dt = bound(state);
-  if (std::isinf(dt))
-    fail(state, "zero everywhere",
-         is_diffusive_ ? "give a fixed step, or give the diffusivity yourself" : "give a fixed step");
-  return dt;
-}
-
-void StepEstimator::fail(const State& state, std::string_view fault, std::string_view fix) const {
-  throw RunError(complaint(fmt::format("step {}, t = {:g}", state.step(), state.time()),
-                           fmt::format("no step size follows from {} that is {}", source_, fault), fix));
+    // A step that was cut short says little about longer ones.
+    const double next = on_ladder(dt * factor);
+    found.proposal = dt < wanted && factor > 1 ? std::max(found.proposal, next) : next;
+    found.trusted = std::min(next, 2 * dt);
+    // The further an error is from the tolerance, the longer a nonlinear source takes to bring it there.
+    const bool is_linear =
+        signals.empty() && limit_.follows_state() && !dynamics_.jacobian(Terms::Sources).depends_on_state();
+    const double calm = is_linear ? 128 : std::min(64.0, 2 * std::pow(error, -1.0 / (method.order() + 1)));
+    const double most = check->has_jumps() ? 1 + static_cast<double>(state.step()) / 1000 : calm;
+    found.next_check =
+        static_cast<double>(state.step()) +
+        std::floor(std::min({most, calm, std::exp2(std::min(found.passes++ - method.impl().memory, 8.0))}));
+    found.save(trial->history);
+    check->save(trial->history);
+    return accept(std::move(*trial));
+  }
+  throw fail(fmt::format("the automatic step has shrunk to {:.1e}, for the sake of the field '{}'",
+                         std::min(stable, found.proposal), dynamics_.field_of(worst_entry)),
+             kVanishingStepHint);
 }
 
 }  // namespace opflow

@@ -1,42 +1,35 @@
 #pragma once
 
-#include <opflow/solver/stepping/stepper.hpp>
+#include <opflow/solver/stepping/error_scale.hpp>
+#include <opflow/solver/stepping/stability_limit.hpp>
+#include <opflow/solver/stepping/timeline.hpp>
 
 namespace opflow {
 
-/// dt = cfl × the method's reach / a bound on the eigenvalues of the transport and the diffusion together.
-class StepEstimator {
+/// Takes steps that are stable and accurate, with any method. Its memory is the state's history.
+///
+/// A stable step resolves transport, so an equation of transport alone takes that step and nothing else.
+/// Sources, implicit terms and fast formulas of t need more: now and then a step is compared with two half
+/// steps.
+class AutomaticPace {
  public:
-  /// The speed and the diffusivity are also taken in the boundary states that `rates` uses.
-  StepEstimator(const AutomaticStep& settings, const Method& method, const Operator& rates,
-                const State& state, const Fields& arguments);
+  /// The references must outlive this.
+  AutomaticPace(const AutomaticStep& settings, Dynamics& dynamics, StabilityLimit& limit);
 
-  /// Builds the kernels.
-  void build(const State& state) { estimate(state); }
-  /// Warns if a source depends on the time, which the step does not follow, and the run has few steps.
-  void warn_of_unseen_source(const Operator& rates, const State& state, double time_left);
-  /// Some of those that it was made with, and of their types.
-  void set_arguments(const Fields& changed);
-
-  // These wait for the state, unless the step is the same at all times, and throw a RunError if none follows.
-  double step(const State& state);
-  /// May be infinite.
-  double bound(const State& state);
+  /// Measures and compiles what the first step needs.
+  void start(const State& state, const Timeline& timeline);
+  /// Moves `timeline` on by the step. Throws a RunError if there is none.
+  Trial step(const State& state, const Fields& arguments, Integrator& integrator, Timeline& timeline,
+             RunReport& report);
 
  private:
-  double estimate(const State& state);
-  double estimate_at(const State& state, double time) const;
-  [[noreturn]] void fail(const State& state, std::string_view fault, std::string_view fix) const;
+  class Check;
 
-  Fields arguments_;
-  double scale_;
-  /// What the step follows from, for messages.
-  std::string source_;
-  bool is_diffusive_;
-  bool varies_ = false;
-  BoundOperator radius_;
-  bool follows_time_ = false;
-  std::optional<double> last_;
+  Dynamics& dynamics_;
+  StabilityLimit& limit_;
+  /// The error that a run may gather, relative to its fields.
+  double tolerance_;
+  bool has_switching_source_;
 };
 
 }  // namespace opflow

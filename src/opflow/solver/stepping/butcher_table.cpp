@@ -59,18 +59,22 @@ int order_of(const ButcherTable& table, const Row& weights) {
   return static_cast<int>(trees.size()) - 1;
 }
 
-/// The factor by which a step of dq/dt = z q multiplies q.
-double growth(const ButcherTable& table, double z) {
-  Row stages;
+/// The factor by which a step of dq/dt = z q multiplies the size of q.
+double growth(const ButcherTable& table, std::complex<double> z) {
+  std::vector<std::complex<double>> stages;
   stages.reserve(table.a.size());
-  for (const Row& row : table.a) stages.push_back(1 + z * product(row, stages));
-  return 1 + z * product(table.b, stages);
+  const auto step = [&](const Row& weights) {
+    return 1.0 +
+           z * std::inner_product(weights.begin(), weights.end(), stages.begin(), std::complex<double>());
+  };
+  for (const Row& row : table.a) stages.push_back(step(row));
+  return std::abs(step(table.b));
 }
 
 /// Rounded down to hundredths. A consistent method's growth is a polynomial, so this ends.
 double reach_of(const ButcherTable& table) {
   int hundredths = 1;
-  while (std::abs(growth(table, -(hundredths + 1) / 100.0)) <= 1 + 1e-12) ++hundredths;
+  while (growth(table, -(hundredths + 1) / 100.0) <= 1 + 1e-12) ++hundredths;
   return hundredths / 100.0;
 }
 
@@ -147,7 +151,8 @@ Method::Impl describe(const std::string& name, const ButcherTable& table) {
   Method::Impl method{.name = name,
                       .order = order_of(table, table.b),
                       .stages = static_cast<int>(table.b.size()) - (ends_with_next_rate(table) ? 1 : 0),
-                      .reach = reach_of(table)};
+                      .reach = reach_of(table),
+                      .growth = [table](std::complex<double> z) { return growth(table, z); }};
   if (!table.embedded.empty())
     method.error_order = std::min(method.order, order_of(table, table.embedded)) + 1;
   std::vector<Row> rows = table.a;

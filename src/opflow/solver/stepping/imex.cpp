@@ -202,6 +202,7 @@ class Imex : public Integrator {
 Method ark3(Operator stiff, const SolverOptions& settings) {
   check(settings);
   Method::Impl method = describe("ark3", explicit_table());
+  method.stiff = stiff;
   method.make_integrator = [stiff = std::move(stiff), settings](const PackedEquation& equation,
                                                                 const State& state) {
     const NamedExprs terms =

@@ -1,6 +1,8 @@
 // What a method is behind its handle: a maker of integrators, each of which steps one equation.
 #pragma once
 
+#include <complex>
+
 #include <opflow/solver/stepping/packed_equation.hpp>
 
 namespace opflow {
@@ -31,6 +33,18 @@ class Integrator {
   virtual int kernels_per_step() const { return main_routine().kernel_count(); }
 };
 
+/// Nothing if an implicit stage cannot be solved for.
+std::optional<Trial> try_to_attempt(Integrator& integrator, const State& state, const Fields& arguments,
+                                    double dt, RunReport& report);
+// These two wait for the step.
+bool is_finite(const Trial& trial);
+int first_broken_entry(const Trial& trial);
+/// `state` once it has taken the step, which ends at `time`.
+State advanced(State state, Trial trial, double time);
+
+inline constexpr std::string_view kVanishingStepHint =
+    "look for a solution that blows up here, or for a root or logarithm of a negative number in the rates";
+
 struct Method::Impl {
   std::string name;
   int order = 0;
@@ -38,11 +52,18 @@ struct Method::Impl {
   double reach = 0;
   /// The power of dt in its estimate of a step's error; 0 if it has none.
   int error_order = 0;
+  /// The factor by which steps of dq/dt = z q with dt = 1 multiply the size of q, in the explicit part.
+  std::function<double(std::complex<double> z)> growth;
+  /// How many steps it takes to start.
+  int memory = 0;
+  bool is_multirate = false;
   /// Whatever tells it from another method of its name.
   std::string details;
   /// `state` is one that the equation is for, and is not kept.
   std::function<std::unique_ptr<Integrator>(const PackedEquation&, const State& state)> make_integrator;
   std::optional<Operator> after_stage;
+  /// The terms that it takes implicitly.
+  std::optional<Operator> stiff;
 };
 
 }  // namespace opflow

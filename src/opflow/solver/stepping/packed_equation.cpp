@@ -25,9 +25,10 @@ PackedEquation::PackedEquation(const State& state, const Operator& rates,
                                      [](const std::string& field) { return input(field); });
     require_real(after_stage_, StateAccess::check(state, after_stage_, arguments), "after_stage of");
   }
-  if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size)) {
+  if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size);
+      adaptive && adaptive->absolute_tolerance) {
     arguments_.emplace(kRelativeTolerance, adaptive->tolerance);
-    arguments_.emplace(kAbsoluteTolerance, adaptive->absolute_tolerance.value_or(adaptive->tolerance));
+    arguments_.emplace(kAbsoluteTolerance, *adaptive->absolute_tolerance);
   }
 }
 
@@ -37,8 +38,10 @@ Expr PackedEquation::after_stage(const Expr& q, const Expr& time) const {
 
 Expr PackedEquation::error(const Expr& change, const Expr& start, const Expr& end) const {
   // Unlike a mean, a maximum does not let a large mesh hide a local error, or depend on the order of terms.
-  return maximum(abs(change) /
-                 (input(kAbsoluteTolerance) + input(kRelativeTolerance) * max(abs(start), abs(end))));
+  const Expr unit = arguments_.contains(kAbsoluteTolerance)
+                        ? input(kAbsoluteTolerance) + input(kRelativeTolerance) * max(abs(start), abs(end))
+                        : 1;
+  return maximum(stack({abs(change) / unit, abs(end)}));
 }
 
 Field PackedEquation::vector(std::optional<int> entries) const {

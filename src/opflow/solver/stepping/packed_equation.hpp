@@ -28,7 +28,8 @@ class PackedEquation {
   Expr after_stage(const Expr& q, const Expr& time) const;
 
   bool is_adaptive() const { return adaptive_; }
-  /// The largest size of each entry of `change`, in units of the tolerance for a step from `start` to `end`.
+  /// The largest size of each entry of `change`, and then of each entry of `end`. With an absolute tolerance,
+  /// the first are in units of the tolerance for a step from `start` to `end`.
   Expr error(const Expr& change, const Expr& start, const Expr& end) const;
 
   /// Stands for a vector with this many entries; by default, with all.

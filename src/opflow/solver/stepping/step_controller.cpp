@@ -8,8 +8,8 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/error_scale.hpp>
 
 namespace opflow {
 namespace {
@@ -23,96 +23,119 @@ constexpr double kLeastFactor = 0.2;
 constexpr double kLargestFactor = 5;
 /// Smaller errors count as this in the controller's memory, so that a lull does not hold back later steps.
 constexpr double kLeastError = 1e-4;
-/// In tolerances a unit of time. Slower changes say nothing of the scale that matters.
-constexpr double kAtRest = 1e-5;
 constexpr double kNoError = 1e-20;
 /// Keeps the steps of a state at rest finite, in float32 too.
 constexpr double kLongestStep = 1e30;
 /// At t = 0 no step is lost in the rounding of the time, so the tries are counted.
 constexpr int kMostTries = 50;
 
-/// Infinite if there is a NaN.
-double largest(const Field& entries) {
-  double found = 0;
-  for (const double entry : entries.values()) found = std::isnan(entry) ? HUGE_VAL : std::max(found, entry);
-  return found;
-}
-
 Routine start_routine(const PackedEquation& equation) {
   const Expr q = StepTemplate::start(), rate = stored(equation.rate(q, t()), "rate");
-  return equation.routine(
-      {{"rate", rate}, {"size", equation.error(q, q, q)}, {"speed", equation.error(rate, q, q)}});
+  return equation.routine({{"rate", rate}, {"sizes", maximum(abs(q))}, {"speeds", maximum(abs(rate))}});
 }
 
-/// A trial, with the reason that it is no good if that should be so.
-struct Verdict {
-  Trial trial;
-  double error = HUGE_VAL;
-  std::string fault;
+/// A step that changes no entry by more than a hundredth. Where that tells nothing, the controller finds the
+/// scale from a short one, which must be short beside the run in any unit of time.
+double first_step(const std::vector<double>& sizes, const std::vector<double>& speeds, double time_left) {
+  double guess = HUGE_VAL;
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    if (sizes[i] > 0) guess = std::fmin(guess, 0.01 * sizes[i] / speeds[i]);
+  if (std::isinf(time_left)) return std::isnormal(guess) ? guess : 1e-6;
+  return std::clamp(guess < time_left ? guess : 1e-4 * time_left, 1e-8 * time_left, time_left);
+}
+
+/// The two halves of a trial's estimate.
+struct Estimate {
+  explicit Estimate(const Trial& trial)
+      : errors(trial.error.values()), magnitudes(errors.begin() + std::ssize(errors) / 2, errors.end()) {
+    errors.resize(magnitudes.size());
+  }
+
+  std::vector<double> errors;
+  std::vector<double> magnitudes;
 };
 
-Verdict judge(const State& state, const Fields& arguments, Integrator& integrator, double dt,
-              RunReport& report) try {
-  Verdict verdict{integrator.attempt(state, arguments, dt, report)};
-  const std::vector<double> finite = verdict.trial.finite.values(), errors = verdict.trial.error.values();
-  const bool is_finite = std::ranges::count(finite, 0.0) == 0;
-  if (is_finite) verdict.error = largest(verdict.trial.error);
-  if (verdict.error <= 1) return verdict;
-
-  std::ptrdiff_t worst = 0;
-  for (std::ptrdiff_t i = 0; i < std::ssize(errors); ++i)
-    if (finite[i] == 0 || std::isnan(errors[i]) || errors[i] > errors[worst]) worst = i;
-  auto field = state.fields().begin();
-  for (; worst >= field->second.size(); ++field) worst -= field->second.size();
-  verdict.fault =
-      fmt::format("the field '{}' {}", field->first,
-                  std::isinf(verdict.error) ? "gets a NaN or an infinity" : "misses the tolerance");
-  return verdict;
-} catch (const NoConvergence&) {
-  return {.fault = "the linear solver does not converge"};
+/// For errors that are in units of the tolerance already.
+ErrorScale::Worst largest_of(const std::vector<double>& errors) {
+  ErrorScale::Worst worst;
+  for (int i = 0; i < std::ssize(errors); ++i)
+    if (!(errors[i] <= worst.error)) worst = {std::isnan(errors[i]) ? HUGE_VAL : errors[i], i};
+  return worst;
 }
 
 }  // namespace
 
-StepController::StepController(const AdaptiveStep& settings, const Method& method,
-                               const PackedEquation& equation)
-    : first_(settings.first), exponent_(1.0 / method.impl().error_order), start_(start_routine(equation)) {
-  const DType precision = equation.packing().discretization().precision();
-  if (settings.tolerance < epsilon(precision))
+StepController::StepController(const AdaptiveStep& settings, Dynamics& dynamics,
+                               const PackedEquation& equation, StabilityLimit* limit)
+    : settings_(settings),
+      dynamics_(dynamics),
+      limit_(limit),
+      exponent_(1.0 / dynamics.method().impl().error_order),
+      start_(start_routine(equation)) {
+  if (settings.tolerance < dynamics.rounding())
     throw InputError(complaint("Stepper",
                                fmt::format("a tolerance of {} is below the rounding of {}",
-                                           settings.tolerance, to_string(precision)),
-                               fmt::format("ask for no less than {:.0e}", 10 * epsilon(precision))));
+                                           settings.tolerance, to_string(equation.packing().dtype())),
+                               fmt::format("ask for no less than {:.0e}", 10 * dynamics.rounding())));
 }
 
 void StepController::start(State& state, const Fields& arguments, double time_left, RunReport& report) const {
+  if (limit_) limit_->automatic_step(state, time_left);
+  dynamics_.signals(state);
   Fields& history = StateAccess::history(state);
   if (history.contains(kNextStep)) return;
   const Future found = start_(PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0));
   ++report.rhs_evaluations;
-  // A step that changes the state by a hundredth. Where none does, the controller finds the scale from
-  // a short one, which must be short beside the run in any unit of time.
-  const double speed = largest(found["speed"]);
-  const double guess = speed < kAtRest ? 0 : 0.01 * std::max(largest(found["size"]), 1.0) / speed;
-  const double first = std::isnormal(guess) && guess < time_left ? guess : std::min(1e-6, 1e-4 * time_left);
+  const std::vector<double> sizes = found["sizes"].values();
+  const double first =
+      std::max(first_step(sizes, found["speeds"].values(), time_left), 1e-12 * std::abs(state.time()));
+  ErrorScale(state).save(history, sizes);
   history.insert_or_assign(PackedEquation::kRate, found["rate"]);
   history.insert_or_assign(kLastError, 1.0);
-  history.insert_or_assign(kNextStep, first_.value_or(std::max(first, 1e-12 * std::abs(state.time()))));
+  history.insert_or_assign(kNextStep, settings_.first.value_or(first));
 }
 
 Trial StepController::step(const State& state, const Fields& arguments, Integrator& integrator,
-                           Timeline& timeline, double longest, RunReport& report) const {
-  const double shortest = 16 * std::numeric_limits<double>::epsilon() * std::abs(state.time());
+                           Timeline& timeline, RunReport& report) const {
+  const TimeSignals& signals = dynamics_.signals(state);
+  const double time = state.time(), shortest = 16 * std::numeric_limits<double>::epsilon() * std::abs(time);
+  const double longest =
+      std::min(limit_ ? limit_->automatic_step(state, timeline.time_left()) : HUGE_VAL, timeline.time_left());
   const double last_error = StateAccess::history(state).at(kLastError).value();
+  const double first_try = std::min(StateAccess::history(state).at(kNextStep).value(), longest);
   double proposal = StateAccess::history(state).at(kNextStep).value();
+  ErrorScale scale(state);
   std::string fault = "longer ones miss the tolerance";
+
+  const auto judge = [&](const Trial& trial) -> ErrorScale::Worst {
+    if (!is_finite(trial)) return {HUGE_VAL, first_broken_entry(trial)};
+    const Estimate estimate(trial);
+    if (settings_.absolute_tolerance) return largest_of(estimate.errors);
+    const auto weigh = [&] {
+      return scale.weigh(estimate.errors, estimate.magnitudes, settings_.tolerance, trial.dt);
+    };
+    scale.excuse_newborn(state, trial.dt, first_try);
+    const ErrorScale::Worst worst = weigh();
+    return scale.reassess(dynamics_, state, trial.dt, worst.error, time + timeline.time_left()) ? weigh()
+                                                                                                : worst;
+  };
+
   for (int tries = 0; tries < kMostTries && proposal > shortest; ++tries, ++report.rejected_steps) {
+    const double wanted = std::min(proposal, longest);
+    const auto [length, end] =
+        signals.visible(time, limit_ ? limit_->stable_to_the_end(state, wanted) : wanted);
     Timeline moved = timeline;
-    const double dt = moved.take_automatic(std::min(proposal, longest));
-    auto [trial, error, why] = judge(state, arguments, integrator, dt, report);
+    const double dt = moved.take_automatic(length, end != TimeSignals::Stretch::End::Anywhere);
+    std::optional<Trial> trial = try_to_attempt(integrator, state, arguments, dt, report);
+    const bool crosses_jump = end == TimeSignals::Stretch::End::AfterJump && trial && is_finite(*trial);
+    const auto [error, entry] = crosses_jump ? ErrorScale::Worst{}
+                                : trial      ? judge(*trial)
+                                             : ErrorScale::Worst{HUGE_VAL};
     if (error > 1) {
       proposal = dt * std::max(kLeastFactor, kSafety * std::pow(error, -exponent_));
-      fault = "in longer ones " + why;
+      fault = !trial ? "in longer ones the linear solver does not converge"
+                     : fmt::format("in longer ones the field '{}' {}", dynamics_.field_of(entry),
+                                   std::isinf(error) ? "gets a NaN or an infinity" : "misses the tolerance");
       continue;
     }
     // A step that was cut short, to land on a time, says little about the one proposed.
@@ -120,18 +143,20 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
       const double factor =
           kSafety * std::pow(error, -0.7 * exponent_) * std::pow(last_error, 0.4 * exponent_);
       proposal = dt * std::clamp(factor, kLeastFactor, tries == 0 ? kLargestFactor : 1);
-      // At rest nothing warns of a source that starts late, so the steps stay short beside the time.
-      if (error < kNoError) proposal = std::min(proposal, std::max(dt, std::abs(state.time()) / 10));
-      trial.history.at(kLastError) = std::max(error, kLeastError);
+      // At rest nothing warns of what a user's function does later, so the steps stay short beside the time.
+      if (signals.is_opaque() && error < kNoError)
+        proposal = std::min(proposal, std::max(dt, std::abs(time) / 10));
+      trial->history.at(kLastError) = std::max(error, kLeastError);
     }
-    trial.history.at(kNextStep) = std::min(proposal, kLongestStep);
+    trial->history.at(kNextStep) = std::min(proposal, kLongestStep);
+    scale.save(trial->history, Estimate(*trial).magnitudes);
+    if (limit_) limit_->save(trial->history);
     timeline = std::move(moved);
-    return std::move(trial);
+    return std::move(*trial);
   }
-  throw RunError(complaint(fmt::format("step {}, t = {:g}", state.step() + 1, state.time()),
+  throw RunError(complaint(fmt::format("step {}, t = {:g}", state.step() + 1, time),
                            fmt::format("the adaptive step has shrunk to {:.1e}: {}", proposal, fault),
-                           "look for a solution that blows up here, or for a root or logarithm of a negative "
-                           "number in the rates"));
+                           kVanishingStepHint));
 }
 
 }  // namespace opflow

@@ -42,6 +42,7 @@ StepPipeline::StepPipeline(const State& state, const Fields& arguments,
     if (observers[i].on_step && !observers[i].monitors.empty())
       monitors_[i] = bind_monitors(observers[i].monitors, state, arguments);
   launches_ = dg_.statistics().kernel_launches;
+  compiled_before_ = dg_.impl().runtime->counts().compile_seconds;
   stopwatch_ = {};
 }
 
@@ -66,10 +67,16 @@ void StepPipeline::drain() {
 }
 
 void StepPipeline::pause(const std::function<void()>& action) {
-  const Stopwatch stopped;
+  const double before = elapsed();
   action();
-  paused_ += stopped.seconds();
+  paused_ += elapsed() - before;
 }
+
+double StepPipeline::elapsed() const {
+  return stopwatch_.seconds() - (dg_.impl().runtime->counts().compile_seconds - compiled_before_);
+}
+
+double StepPipeline::seconds() const { return std::max(elapsed() - paused_, last_retired_); }
 
 void StepPipeline::retire() {
   Pending step = std::move(pending_.front());

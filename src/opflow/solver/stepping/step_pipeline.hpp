@@ -11,7 +11,7 @@ namespace opflow {
 /// stays a few steps ahead, so checks and monitors never leave the device idle.
 class StepPipeline {
  public:
-  /// Compiles the observers' monitors. `hint`, unless empty, is the advice on a NaN.
+  /// Compiles the observers' monitors. `hint` is the advice on a NaN.
   StepPipeline(const State& state, const Fields& arguments, const std::vector<Observer>& observers,
                std::string_view hint);
 
@@ -22,7 +22,8 @@ class StepPipeline {
   void drain();
   /// Runs `action` with the clock stopped.
   void pause(const std::function<void()>& action);
-  double seconds() const { return stopwatch_.seconds() - paused_; }
+  /// Without pauses, and without the compilation that a check may need during the run.
+  double seconds() const;
 
  private:
   struct Pending {
@@ -33,6 +34,8 @@ class StepPipeline {
   };
 
   void retire();
+  /// Since the start, with the compilation taken out.
+  double elapsed() const;
 
   Discretization dg_;
   std::vector<std::pair<std::string, Shape>> fields_;
@@ -42,6 +45,7 @@ class StepPipeline {
   std::vector<std::optional<BoundOperator>> monitors_;
   std::deque<Pending> pending_;
   Stopwatch stopwatch_;
+  double compiled_before_ = 0;
   double paused_ = 0;
   double last_retired_ = 0;
   std::int64_t launches_ = 0;

@@ -13,6 +13,7 @@
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/automatic_step.hpp>
+#include <opflow/solver/stepping/growth_watch.hpp>
 #include <opflow/solver/stepping/history_owner.hpp>
 #include <opflow/solver/stepping/step_controller.hpp>
 #include <opflow/solver/stepping/step_pipeline.hpp>
@@ -23,6 +24,11 @@ namespace {
 constexpr const char* kLimiterHint =
     "a limiter in after_stage gives NaN once an element's mean breaks a constraint; use ssprk3 with a "
     "smaller step, and check the boundary states and the fluxes";
+
+constexpr const char* kNotFiniteHint =
+    "the step was stable when it was last checked, so look for a solution that blows up, a division by zero, "
+    "or a root "
+    "or logarithm of a negative number, such as a pressure beside a shock that has no limiter";
 
 constexpr const char* kChangeHint = "advance to that time, make the change, and advance again";
 
@@ -39,12 +45,7 @@ const AutomaticStep* automatic_part(const StepSize& size) {
 
 void check_step_size(const StepSize& size, const Method& method) {
   if (const auto* dt = std::get_if<double>(&size)) require_positive(*dt, "the step size");
-  if (const AutomaticStep* automatic = automatic_part(size)) {
-    require_positive(automatic->cfl, "cfl");
-    if (!automatic->wave_speed && !automatic->diffusivity)
-      throw InputError(complaint("Stepper", "the automatic step has neither a wave speed nor a diffusivity",
-                                 "give one or both, or take a fixed or an adaptive step"));
-  }
+  if (const AutomaticStep* automatic = automatic_part(size)) require_positive(automatic->cfl, "cfl");
   if (const auto* adaptive = std::get_if<AdaptiveStep>(&size)) {
     require_positive(adaptive->tolerance, "the tolerance");
     require_positive(adaptive->absolute_tolerance.value_or(1), "the absolute tolerance");
@@ -113,38 +114,47 @@ bool is_asked_to_stop(const Communicator& ranks, const std::vector<Observer>& ob
 }  // namespace
 
 struct Stepper::Impl {
-  /// All that steps the states of one discretization and one list of fields.
+  /// All that steps the states of one discretization and one list of fields. Its parts refer to one another.
   struct Compiled {
+    Compiled(const Impl& stepper, const State& state)
+        : equation(state, stepper.rates, stepper.method.impl().after_stage, stepper.step_size,
+                   stepper.arguments),
+          integrator(stepper.method.impl().make_integrator(equation, state)),
+          dynamics(stepper.method, stepper.rates, stepper.arguments, state, equation, *integrator),
+          limit(dynamics, automatic_part(stepper.step_size), stepper.rates, state, stepper.arguments),
+          watch(dynamics, equation.is_adaptive() ? nullptr : &limit,
+                std::holds_alternative<double>(stepper.step_size)),
+          owner(stepper.method, equation, stepper.rates) {
+      if (const auto* automatic = std::get_if<AutomaticStep>(&stepper.step_size))
+        pace.emplace(*automatic, dynamics, limit);
+      if (const auto* adaptive = std::get_if<AdaptiveStep>(&stepper.step_size))
+        controller.emplace(*adaptive, dynamics, equation, adaptive->limit ? &limit : nullptr);
+      if (equation.has_after_stage())
+        after_stage = StepTemplate(equation).routine(equation.after_stage(StepTemplate::start(), t()));
+    }
+
     PackedEquation equation;
     std::unique_ptr<Integrator> integrator;
-    std::optional<StepEstimator> estimator;
+    Dynamics dynamics;
+    StabilityLimit limit;
+    GrowthWatch watch;
+    HistoryOwner owner;
+    std::optional<AutomaticPace> pace;
     std::optional<StepController> controller;
     /// The method's after_stage, for the initial state.
     std::optional<Routine> after_stage;
-    std::optional<HistoryOwner> owner;
   };
 
   Compiled& compile_for(const State& state) {
-    if (compiled && &compiled->equation.packing().discretization().impl() == &state.discretization().impl() &&
-        compiled->equation.packing().fields() == state.fields())
-      return *compiled;
-
-    const std::optional<Operator>& after_stage = method.impl().after_stage;
-    Compiled made{{state, rates, after_stage, step_size, arguments}};
-    made.integrator = method.impl().make_integrator(made.equation, state);
-    if (const AutomaticStep* automatic = automatic_part(step_size))
-      made.estimator.emplace(*automatic, method, rates, state, arguments);
-    if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size))
-      made.controller.emplace(*adaptive, method, made.equation);
-    if (after_stage)
-      made.after_stage =
-          StepTemplate(made.equation).routine(made.equation.after_stage(StepTemplate::start(), t()));
-    made.owner.emplace(method, made.equation, rates);
-    return compiled.emplace(std::move(made));
+    if (!compiled ||
+        &compiled->equation.packing().discretization().impl() != &state.discretization().impl() ||
+        compiled->equation.packing().fields() != state.fields())
+      compiled = std::make_unique<Compiled>(*this, state);
+    return *compiled;
   }
 
   void adopt(State& state) {
-    if (compiled->owner->needs_after_stage(state)) {
+    if (compiled->owner.needs_after_stage(state)) {
       const Future next = (*compiled->after_stage)(
           PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0));
       StateAccess::check_finite(
@@ -153,18 +163,43 @@ struct Stepper::Impl {
           "an element's mean breaks a constraint");
       StateAccess::packed(state) = next["state"];
     }
-    compiled->owner->adopt(state, arguments);
+    compiled->owner.adopt(state, arguments);
   }
 
   Trial try_step(const State& state, Timeline& timeline, RunReport& report) {
     Integrator& integrator = *compiled->integrator;
-    auto& estimator = compiled->estimator;
     if (compiled->controller)
-      return compiled->controller->step(state, arguments, integrator, timeline,
-                                        estimator ? estimator->bound(state) : HUGE_VAL, report);
-    const double dt = estimator ? timeline.take_automatic(estimator->step(state))
-                                : timeline.take_fixed(std::get<double>(step_size));
-    return integrator.attempt(state, arguments, dt, report);
+      return compiled->controller->step(state, arguments, integrator, timeline, report);
+    if (compiled->pace) return compiled->pace->step(state, arguments, integrator, timeline, report);
+    guard_fixed_step(state, timeline);
+    return integrator.attempt(state, arguments, timeline.take_fixed(std::get<double>(step_size)), report);
+  }
+
+  void guard_fixed_step(const State& state, const Timeline& timeline) {
+    const double dt = std::get<double>(step_size);
+    compiled->limit.guard(state, std::min(dt, timeline.time_left()), timeline.span(dt));
+  }
+
+  /// Builds the kernels, and refuses a step that is unstable from the start, before any observer is called.
+  void prepare(State& state, Timeline& timeline, RunReport& report) {
+    compiled->integrator->build(state);
+    adopt(state);
+    if (const auto* dt = std::get_if<double>(&step_size))
+      timeline.find_origin(*dt, StateAccess::history(state));
+    if (timeline.finished()) return;
+    compiled->limit.start(state, std::exchange(has_new_arguments, false));
+    compiled->watch.start(state);
+    if (compiled->controller) compiled->controller->start(state, arguments, timeline.time_left(), report);
+    if (compiled->pace) compiled->pace->start(state, timeline);
+    if (std::holds_alternative<double>(step_size)) guard_fixed_step(state, timeline);
+  }
+
+  /// A NaN in an earlier step is the likelier cause of a failure, and has the better message.
+  void watch_growth(const State& state, StepPipeline& pipeline, double dt, bool is_last) try {
+    compiled->watch.watch(state, dt, is_last);
+  } catch (const RunError&) {
+    pipeline.drain();
+    throw;
   }
 
   /// A step that cannot be launched leaves the state as it was.
@@ -189,18 +224,8 @@ struct Stepper::Impl {
     intervals.reserve(observers.size());
     for (const Observer& observer : observers) intervals.push_back(observer.every);
     Timeline timeline(state.time(), state.step(), until, intervals);
-    StepPipeline pipeline(state, arguments, observers, compiled->after_stage ? kLimiterHint : "");
-    pipeline.pause([&] {
-      compiled->integrator->build(state);
-      adopt(state);
-      if (const auto* dt = std::get_if<double>(&step_size))
-        timeline.find_origin(*dt, StateAccess::history(state));
-      if (compiled->estimator) compiled->estimator->build(state);
-      if (compiled->controller)
-        compiled->controller->start(state, arguments, timeline.time_left(), report);
-      else if (compiled->estimator && state.step() == 0)
-        compiled->estimator->warn_of_unseen_source(rates, state, timeline.time_left());
-    });
+    StepPipeline pipeline(state, arguments, observers, compiled->after_stage ? kLimiterHint : kNotFiniteHint);
+    pipeline.pause([&] { prepare(state, timeline, report); });
 
     const auto write_output = [&](bool is_start) {
       for (std::size_t i = 0; i < observers.size(); ++i) {
@@ -223,10 +248,11 @@ struct Stepper::Impl {
         report.stopped = may_stop && !timeline.finished() && is_asked_to_stop(ranks, observers);
         if (report.stopped) timeline.stop();
         pipeline.push(state, taken.dt, taken.finite, timeline.finished());
+        if (timeline.finished()) pipeline.drain();
+        watch_growth(state, pipeline, taken.dt, timeline.finished());
         write_output(false);
       });
     }
-    keeping_intact(state, [&] { pipeline.drain(); });
     report.seconds = pipeline.seconds();
     return report;
   }
@@ -242,7 +268,9 @@ struct Stepper::Impl {
   Operator rates;
   StepSize step_size;
   Fields arguments;
-  std::optional<Compiled> compiled;
+  std::unique_ptr<Compiled> compiled;
+  /// Since the last advance.
+  bool has_new_arguments = false;
   bool is_running = false;
 };
 
@@ -279,7 +307,13 @@ RunReport Stepper::advance(State& state, Until until, const std::vector<Observer
 void Stepper::set_arguments(const Fields& changed) {
   impl_->require_idle();
   if (!replace_arguments(impl_->arguments, changed, "Stepper")) impl_->compiled.reset();
-  if (impl_->compiled && impl_->compiled->estimator) impl_->compiled->estimator->set_arguments(changed);
+  if (impl_->compiled) impl_->compiled->dynamics.set_arguments(changed);
+  impl_->has_new_arguments = true;
+}
+
+StepLimit Stepper::stability_limit(const State& state) {
+  impl_->require_idle();
+  return impl_->compile_for(state).limit.explain(state);
 }
 
 Explanation Stepper::explain(const State& state) {

@@ -8,8 +8,8 @@
 
 namespace opflow {
 
-/// A step that follows the state, with cfl = 1 near the stability limit. It needs a wave speed, a
-/// diffusivity or both.
+/// A stable and accurate step, found from the operator. It is at most `cfl` times the stability limit. For a
+/// nonlinear equation, a wave speed and a diffusivity let it follow the state at less cost.
 struct AutomaticStep {
   /// May use the fields and the normal.
   std::optional<Expr> wave_speed = {};
@@ -24,10 +24,11 @@ struct AutomaticStep {
 /// From the law's wave speed and its viscous terms.
 AutomaticStep automatic_step(const ConservationLaw& law, double cfl = 0.5);
 
-/// A step that keeps the estimated error of each value q below absolute_tolerance + tolerance × |q|.
+/// A step that keeps the estimated error in each component of a field below `tolerance` times its largest
+/// size.
 struct AdaptiveStep {
   double tolerance;
-  /// The default is `tolerance`.
+  /// If given, the bound for each value q is absolute_tolerance + tolerance × |q| instead.
   std::optional<double> absolute_tolerance = {};
   /// The size to try first. The default follows from the initial rates.
   std::optional<double> first = {};
@@ -37,6 +38,14 @@ struct AdaptiveStep {
 
 /// A fixed step, an automatic one or an adaptive one.
 using StepSize = std::variant<double, AutomaticStep, AdaptiveStep>;
+
+/// The longest stable step from a state.
+struct StepLimit {
+  /// Infinite if nothing limits it.
+  double step = 0;
+  /// What sets it and where, as in "the waves of the field 'p' near (0.5, 0.25)".
+  std::string cause;
+};
 
 /// A number of steps, counted from the initial value.
 struct Steps {
@@ -84,7 +93,7 @@ struct RunReport {
   std::int64_t steps = 0;
   /// With those of rejected steps, and without those of an implicit part.
   std::int64_t rhs_evaluations = 0;
-  /// Trials of an adaptive step that were repeated with a smaller one.
+  /// Trials of an automatic or adaptive step that were repeated with a smaller one.
   std::int64_t rejected_steps = 0;
   /// Of the linear solver, in implicit stages.
   std::int64_t solver_iterations = 0;
@@ -103,7 +112,8 @@ class Stepper {
   /// `rates` has a result named after each field. `arguments` are its other inputs, and the monitors'.
   Stepper(Method method, Operator rates, StepSize step_size, Fields arguments = {});
 
-  /// Throws a RunError that names the step, the time and the field if a value stops being finite.
+  /// Throws a RunError that names the step, the time and the field if the run is unstable, or if a value
+  /// stops being finite.
   RunReport advance(State& state, Until until, const std::vector<Observer>& observers = {});
 
   /// Gives some of the arguments new values, between two advances. Of the same types, they compile nothing.
@@ -112,6 +122,8 @@ class Stepper {
 
   /// The program of one step.
   Explanation explain(const State& state);
+  /// Measures it, which takes about as long as ten steps.
+  StepLimit stability_limit(const State& state);
 
  private:
   struct Impl;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include <opflow/solver/stepping/history.hpp>
+
 namespace opflow {
 namespace {
 
@@ -33,13 +35,17 @@ double Timeline::time_left() const {
   return end && *end > time_ ? *end - time_ : HUGE_VAL;
 }
 
+double Timeline::span(double dt) const {
+  const auto* steps = std::get_if<Steps>(&until_);
+  return steps ? static_cast<double>(steps->count - step_) * dt : time_left();
+}
+
 bool Timeline::finished() const {
   const auto* steps = std::get_if<Steps>(&until_);
   return steps ? step_ >= steps->count : time_ + slack(time_, 0) >= end_time(until_);
 }
 
-double Timeline::land(double dt, double arrival, double limit) {
-  const double margin = slack(arrival, dt);
+double Timeline::land(double dt, double arrival, double limit, double margin) {
   previous_time_ = std::exchange(time_, arrival + margin >= limit ? limit : arrival);
   ++step_;
   return arrival - margin > limit ? limit - previous_time_ : dt;
@@ -50,22 +56,24 @@ double Timeline::fixed_time(std::int64_t step, double dt) const {
 }
 
 void Timeline::find_origin(double dt, Fields& history) {
-  const auto noted = [&](const char* name) { return history.contains(name) ? history.at(name).value() : 0; };
-  origin_ = {noted(kOriginTime), std::llround(noted(kOriginStep))};
+  origin_ = {recall(history, kOriginTime), std::llround(recall(history, kOriginStep))};
   if (!(std::abs(time_ - fixed_time(step_, dt)) <= slack(time_, dt))) origin_ = {time_, step_};
   history.insert_or_assign(kOriginTime, origin_.first);
   history.insert_or_assign(kOriginStep, static_cast<double>(origin_.second));
 }
 
-double Timeline::take_fixed(double dt) { return land(dt, fixed_time(step_ + 1, dt), end_time(until_)); }
+double Timeline::take_fixed(double dt) {
+  const double arrival = fixed_time(step_ + 1, dt);
+  return land(dt, arrival, end_time(until_), slack(arrival, dt));
+}
 
-double Timeline::take_automatic(double dt) {
+double Timeline::take_automatic(double dt, bool exact) {
   double limit = end_time(until_);
   for (const auto& interval : intervals_) {
     const double next = interval ? (intervals_passed(time_, *interval) + 1) * *interval : kNever;
     if (next + slack(next, 0) < limit) limit = next;
   }
-  return land(dt, time_ + dt, limit);
+  return land(dt, time_ + dt, limit, exact ? 0 : slack(time_ + dt, dt));
 }
 
 bool Timeline::is_due(std::size_t observer) const {

@@ -15,6 +15,8 @@ class Timeline {
   bool finished() const;
   /// Infinite unless the run ends at a later time.
   double time_left() const;
+  /// How long the rest of the run is, with steps of `dt`.
+  double span(double dt) const;
   /// Makes the present the end.
   void stop() { until_ = Steps{step_}; }
 
@@ -24,15 +26,16 @@ class Timeline {
 
   // Each moves on by one step and returns its size, which is shortened to land on the end.
   double take_fixed(double dt);
-  /// Also lands on output times.
-  double take_automatic(double dt);
+  /// Also lands on output times. Unless it is to be `exact`, a step that falls just short of one is taken to
+  /// reach it.
+  double take_automatic(double dt, bool exact = false);
 
   /// Whether the last step reached one of an observer's output times, or the end.
   bool is_due(std::size_t observer) const;
 
  private:
   double fixed_time(std::int64_t step, double dt) const;
-  double land(double dt, double arrival, double limit);
+  double land(double dt, double arrival, double limit, double margin);
 
   double time_;
   double previous_time_;

@@ -1,0 +1,164 @@
+#include <opflow/solver/stepping/dynamics.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/solver/state_access.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr const char* kOtherState = "(other state)";
+constexpr const char* kFactor = "(factor)";
+
+/// The nodes of `roots` that read one of the fields.
+std::unordered_set<Expr> readers_of(const std::vector<std::string>& fields, std::span<const Expr> roots) {
+  std::unordered_set<Expr> readers;
+  for (const Expr& e : postorder(roots))
+    if (e.op() == Op::Input
+            ? std::ranges::count(fields, e.attribute().name()) > 0
+            : std::ranges::any_of(e.operands(), [&](const Expr& a) { return readers.contains(a); }))
+      readers.insert(e);
+  return readers;
+}
+
+/// `rates` with `zero(term)` for each lift, and for each derivative of a field.
+NamedExprs without_transport(NamedExprs rates, const std::vector<std::string>& fields,
+                             const std::function<Expr(const Expr&)>& zero) {
+  const std::vector<Expr> rewritten = rewrite_bottom_up(values_of(rates), [&](const Expr& e) {
+    const bool moves =
+        e.op() == Op::Lift || (is_derivative_op(e.op()) && readers_of(fields, {&e, 1}).contains(e));
+    return moves ? zero(e) : e;
+  });
+  for (std::size_t i = 0; i < rates.size(); ++i) rates[i].second = rewritten[i];
+  return rates;
+}
+
+bool jumps(const Expr& e) {
+  if (e.op() != Op::Pointwise) return false;
+  const auto f = e.attribute().as<Function>();
+  return is_predicate(f) || f == Function::Sign || f == Function::Floor || f == Function::Ceil ||
+         f == Function::FloorDivide || f == Function::Modulo;
+}
+
+}  // namespace
+
+Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& arguments, const State& state,
+                   const PackedEquation& equation, Integrator& integrator)
+    : method_(method),
+      rates_(rates),
+      arguments_(arguments),
+      equation_(equation),
+      integrator_(integrator),
+      // A zero factor removes its term, and keeps its type.
+      sources_(
+          without_transport(rates.results(), Packing(state).names(), [](const Expr& e) { return 0 * e; })) {}
+
+double Dynamics::rounding() const { return epsilon(packing().dtype()); }
+
+const std::string& Dynamics::field_of(int entry) const {
+  auto field = packing().fields().begin();
+  for (; entry >= field->second.size(); ++field) entry -= field->second.size();
+  return field->first;
+}
+
+const Jacobian& Dynamics::jacobian(Terms terms) {
+  if (!jacobians_.contains(terms))
+    jacobians_.try_emplace(terms, packing(),
+                           packing().rates_by_field(terms == Terms::All ? rates_ : sources_), arguments_);
+  return jacobians_.at(terms);
+}
+
+const TimeSignals& Dynamics::signals(const State& state) {
+  if (signals_) return *signals_;
+  NamedExprs terms = packing().rates_by_field(rates_);
+  if (const std::optional<Operator>& stiff = method_.impl().stiff)
+    for (const auto& [name, term] : stiff->results())
+      terms.emplace_back("implicit " + name, volume_value(term));
+  return signals_.emplace(terms, state, arguments_);
+}
+
+void Dynamics::set_arguments(const Fields& changed) {
+  if (signals_ &&
+      std::ranges::any_of(changed, [&](const auto& named) { return signals_->reads(named.first); }))
+    signals_.reset();
+}
+
+bool Dynamics::has_sources() {
+  if (!has_sources_) {
+    const Routine rates = equation_.routine(
+        {{"rates", packing().apply(packing().rates_by_field(sources_), StepTemplate::start(), t())}});
+    has_sources_ = method_.impl().stiff || rates.reads(StateAccess::kPacked) || rates.reads("t");
+  }
+  return *has_sources_;
+}
+
+bool Dynamics::has_switching_source() const {
+  const std::vector<std::string> fields = packing().names();
+  const NamedExprs sources = without_transport(rates_.results(), fields, [](const Expr&) { return Expr(0); });
+  return std::ranges::any_of(readers_of(fields, values_of(sources)), jumps);
+}
+
+Integrator& Dynamics::integrator(const State& state, Terms terms) {
+  if (terms == Terms::All && !equation_.is_adaptive()) return integrator_;
+  if (!rehearsals_.contains(terms)) {
+    const bool is_whole = terms == Terms::All;
+    Rehearsal made{{state, is_whole ? rates_ : sources_, is_whole ? method_.impl().after_stage : std::nullopt,
+                    1.0, arguments_}};
+    made.integrator = method_.impl().make_integrator(made.equation, state);
+    made.integrator->build(state);
+    rehearsals_.emplace(terms, std::move(made));
+  }
+  return *rehearsals_.at(terms).integrator;
+}
+
+std::optional<State> Dynamics::after(const State& state, double dt, Terms terms) {
+  RunReport unreported;
+  std::optional<Trial> trial = try_to_attempt(integrator(state, terms), state, arguments_, dt, unreported);
+  if (!trial || !is_finite(*trial)) return std::nullopt;
+  return advanced(state, std::move(*trial), state.time() + dt);
+}
+
+Field Dynamics::submit_magnitudes(const State& state) {
+  if (!magnitudes_) magnitudes_ = equation_.routine({{"largest", maximum(abs(StepTemplate::start()))}});
+  return (*magnitudes_)({{StateAccess::kPacked, StateAccess::packed(state)}})["largest"];
+}
+
+Gap Dynamics::compare(const State& a, const State& b) {
+  if (!compare_) {
+    const Expr sizes = stack({abs(StepTemplate::start()), abs(StepTemplate::start() - input(kOtherState))});
+    compare_ = equation_.routine({{"largest", maximum(sizes)}, {"total", sum(sizes)}},
+                                 {{kOtherState, equation_.vector()}});
+  }
+  const Future found =
+      (*compare_)({{StateAccess::kPacked, StateAccess::packed(a)}, {kOtherState, StateAccess::packed(b)}});
+  const std::vector<double> largest = found["largest"].values(), total = found["total"].values();
+  const int entries = packing().size();
+  Gap gap{{largest.begin(), largest.begin() + entries}, {largest.begin() + entries, largest.end()}};
+  for (int i = 0; i < entries; ++i)
+    gap.mean_share.push_back(total[entries + i] == 0 ? 0 : total[entries + i] / total[i]);
+  return gap;
+}
+
+State Dynamics::displaced(const State& state, const Field& direction, double factor) {
+  if (!displace_)
+    displace_ = equation_.routine({{"state", StepTemplate::start() + input(kFactor) * input(kOtherState)}},
+                                  {{kOtherState, equation_.vector()}, {kFactor, 0.0}});
+  State moved = restarted_at(state, state.time());
+  StateAccess::packed(moved) = (*displace_)({{StateAccess::kPacked, StateAccess::packed(state)},
+                                             {kOtherState, direction},
+                                             {kFactor, factor}})["state"];
+  return moved;
+}
+
+State restarted_at(State state, double time) {
+  StateAccess::history(state).clear();
+  StateAccess::set_time(state, time);
+  return state;
+}
+
+}  // namespace opflow

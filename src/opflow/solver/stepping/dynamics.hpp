@@ -1,0 +1,86 @@
+#pragma once
+
+#include <opflow/solver/stepping/integrator.hpp>
+#include <opflow/solver/stepping/jacobian.hpp>
+#include <opflow/solver/stepping/time_signals.hpp>
+
+namespace opflow {
+
+enum class Terms : std::uint8_t {
+  All,
+  /// Without derivatives and lifts of the fields. A method's implicit part stays.
+  Sources,
+};
+
+/// Two packed states side by side, with a number for each entry.
+struct Gap {
+  /// The largest size in the first, and in their difference.
+  std::vector<double> magnitude;
+  std::vector<double> difference;
+  /// The mean size of the difference, over that of the first.
+  std::vector<double> mean_share;
+};
+
+/// What can be found out about an equation and its method by trying them, apart from the run. Each part is
+/// compiled when it is first needed.
+class Dynamics {
+ public:
+  /// All arguments but `state` must outlive this. `integrator` is the run's own.
+  Dynamics(const Method& method, const Operator& rates, const Fields& arguments, const State& state,
+           const PackedEquation& equation, Integrator& integrator);
+
+  const Method& method() const { return method_; }
+  const Packing& packing() const { return equation_.packing(); }
+  /// The spacing of numbers near 1.
+  double rounding() const;
+  /// The name of the field that has this entry of the packed state.
+  const std::string& field_of(int entry) const;
+
+  /// Of the explicit rates.
+  const Jacobian& jacobian(Terms terms = Terms::All);
+  /// Of all terms, with the present arguments.
+  const TimeSignals& signals(const State& state);
+  void set_arguments(const Fields& changed);
+
+  /// Whether any term is not transport, which the stability limit would resolve.
+  bool has_sources();
+  /// Whether a source jumps with a field, as a thermostat does.
+  bool has_switching_source() const;
+
+  /// `state` a step later, or nothing if that is not finite or cannot be solved for.
+  std::optional<State> after(const State& state, double dt, Terms terms = Terms::All);
+  Gap compare(const State& a, const State& b);
+  /// The largest size of each entry. The first does not wait.
+  Field submit_magnitudes(const State& state);
+  std::vector<double> magnitudes(const State& state) { return submit_magnitudes(state).values(); }
+  /// `state` plus `factor` times a packed vector. The method starts afresh from it.
+  State displaced(const State& state, const Field& direction, double factor);
+
+ private:
+  /// An equation that takes steps of any given size.
+  struct Rehearsal {
+    PackedEquation equation;
+    std::unique_ptr<Integrator> integrator;
+  };
+
+  Integrator& integrator(const State& state, Terms terms);
+
+  const Method& method_;
+  const Operator& rates_;
+  const Fields& arguments_;
+  const PackedEquation& equation_;
+  Integrator& integrator_;
+  Operator sources_;
+  std::map<Terms, Jacobian> jacobians_;
+  std::map<Terms, Rehearsal> rehearsals_;
+  std::optional<TimeSignals> signals_;
+  std::optional<bool> has_sources_;
+  std::optional<Routine> magnitudes_;
+  std::optional<Routine> compare_;
+  std::optional<Routine> displace_;
+};
+
+/// A copy of `state` at another time, from which a method starts afresh.
+State restarted_at(State state, double time);
+
+}  // namespace opflow

@@ -1,0 +1,117 @@
+#include <opflow/solver/stepping/error_scale.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/history.hpp>
+
+namespace opflow {
+namespace {
+
+// In the history.
+constexpr const char* kRecentSize = "recent size";
+constexpr const char* kLeastSize = "least size";
+constexpr const char* kRateNoise = "rate noise";
+constexpr const char* kAssessedStep = "sizes assessed at step";
+
+/// A size fades no faster than this in a step, which carries an oscillation through its zeros.
+constexpr double kFading = 0.5;
+/// A field that has decayed to this share of its peak is not followed further.
+constexpr double kDecayed = 1e-6;
+/// Nor is one before a pulse has raised it to this share of what one step within the pulse does.
+constexpr double kBeforePulse = 1e-3;
+/// An ordinary rejection misses the tolerance by less.
+constexpr double kSuspiciousError = 100;
+constexpr int kStepsBetweenAssessments = 50;
+constexpr int kStretchesAhead = 16;
+
+}  // namespace
+
+ErrorScale::ErrorScale(const State& state)
+    : rounding_(epsilon(state.discretization().precision())),
+      recent_(recall_all(StateAccess::history(state), kRecentSize, Packing(state).size())),
+      least_(recall_all(StateAccess::history(state), kLeastSize, recent_.size())),
+      noise_(recall_all(StateAccess::history(state), kRateNoise, recent_.size())),
+      assessed_step_(recall(StateAccess::history(state), kAssessedStep, -kStepsBetweenAssessments)) {}
+
+void ErrorScale::save(Fields& history, const std::vector<double>& magnitudes) const {
+  std::vector<double> recent = recent_, least = least_;
+  for (std::size_t i = 0; i < recent.size(); ++i) {
+    recent[i] = std::max(magnitudes[i], kFading * recent[i]);
+    least[i] = std::max(least[i], kDecayed * magnitudes[i]);
+  }
+  note_all(history, kRecentSize, recent);
+  note_all(history, kLeastSize, least);
+  note_all(history, kRateNoise, noise_);
+  history.insert_or_assign(kAssessedStep, assessed_step_);
+}
+
+ErrorScale::Worst ErrorScale::weigh(const std::vector<double>& errors, const std::vector<double>& magnitudes,
+                                    double tolerance, double dt) const {
+  Worst worst;
+  for (int i = 0; i < std::ssize(errors); ++i) {
+    if (!std::isfinite(errors[i] + magnitudes[i])) return {HUGE_VAL, i};
+    if (excuses_newborn_ && recent_[i] < magnitudes[i] / 10) continue;
+    const double beyond_rounding = errors[i] - noise_[i] * dt;
+    const double allowed = tolerance * std::max({magnitudes[i], recent_[i], least_[i]});
+    if (beyond_rounding > worst.error * allowed) worst = {beyond_rounding / allowed, i};
+  }
+  return worst;
+}
+
+bool ErrorScale::reassess(Dynamics& dynamics, const State& state, double dt, double error, double horizon) {
+  const auto step = static_cast<double>(state.step());
+  if (error < kSuspiciousError || step < assessed_step_ + kStepsBetweenAssessments) return false;
+  // Without a pulse to expect, a step that was simply too long gets a few tries first.
+  if (dynamics.signals(state).empty() && ++suspicious_tries_ <= 3) return false;
+  assessed_step_ = step;
+  measure_noise(dynamics, state, dt / 100);
+  if (!dynamics.signals(state).empty()) look_ahead(dynamics, state, horizon);
+  return true;
+}
+
+/// A rate is a sum of terms that may cancel, and each of them is rounded. The Jacobian tells their sizes,
+/// unless they cancel in it too. Then a step from a state that differs in its last digits shows the rounding
+/// itself.
+void ErrorScale::measure_noise(Dynamics& dynamics, const State& state, double dt) {
+  noise_ = dynamics.jacobian().response(state, dynamics.magnitudes(state));
+  for (double& noise : noise_) noise *= 30 * rounding_;
+  const std::optional<State> plain = dynamics.after(restarted_at(state, state.time()), dt);
+  const std::optional<State> nudged =
+      dynamics.after(dynamics.displaced(state, StateAccess::packed(state), 5 * rounding_), dt);
+  if (!plain || !nudged) return;
+  const Gap gap = dynamics.compare(*plain, *nudged);
+  const std::vector<double> change = dynamics.compare(*plain, state).difference;
+  for (std::size_t i = 0; i < noise_.size(); ++i)
+    if (gap.difference[i] > 100 * rounding_ * gap.magnitude[i] && gap.difference[i] > change[i] / 100)
+      noise_[i] = std::max(noise_[i], 10 * gap.difference[i] / dt);
+}
+
+/// Takes one short step from the present values at each of some later times.
+void ErrorScale::look_ahead(Dynamics& dynamics, const State& state, double horizon) {
+  const TimeSignals& signals = dynamics.signals(state);
+  const double stable =
+      0.5 * dynamics.method().reach() / std::abs(dynamics.jacobian().fastest_mode(state).rate);
+  const double longest = std::isfinite(horizon) ? (horizon - state.time()) / 4 : 1e3 * stable;
+  double time = state.time();
+  for (int i = 0; i < kStretchesAhead && time < horizon && std::isfinite(longest); ++i) {
+    const double stretch = signals.visible(time, std::min(longest, horizon - time)).length;
+    const double dt = std::min(stretch / 8, stable);
+    if (const std::optional<State> later = dynamics.after(restarted_at(state, time), dt)) {
+      const std::vector<double> change = dynamics.compare(*later, state).difference;
+      for (std::size_t entry = 0; entry < change.size(); ++entry) {
+        least_[entry] = std::max(least_[entry], kBeforePulse * change[entry]);
+        noise_[entry] = std::max(noise_[entry], 4 * rounding_ * change[entry] / dt);
+      }
+    }
+    time += stretch;
+  }
+}
+
+void ErrorScale::excuse_newborn(const State& state, double dt, double first_try) {
+  excuses_newborn_ = dt <= 1e-6 * std::max(first_try, std::abs(state.time()));
+}
+
+}  // namespace opflow

@@ -1,0 +1,137 @@
+#include <opflow/solver/stepping/speed_bound.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/mesh/geometry.hpp>
+#include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/routine.hpp>
+#include <opflow/solver/state_access.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr const char* kInradius = "(inradius)";
+
+/// The inradius measures an element by all its faces, but a wave meets only those that face it. This is the
+/// ratio of the two, for the worst direction: 1 on a segment or a flat element, and 1.5 on an equilateral
+/// triangle.
+double roundness(const Mesh& mesh, std::int64_t element) {
+  const ElementGeometry geometry = element_geometry(mesh, element);
+  double surface = 0, shadow = 0;
+  for (int face = 0; face < mesh.faces_per_element(); ++face) surface += geometry.face_measures[face];
+  for (unsigned lit = 1; lit < 1U << (mesh.faces_per_element() - 1); ++lit) {
+    Point sum{};
+    for (int face = 0; face < mesh.faces_per_element(); ++face)
+      for (int axis = 0; axis < 3 && (lit >> face & 1); ++axis)
+        sum[axis] += geometry.face_measures[face] * geometry.normals[face][axis];
+    shadow = std::max(shadow, std::hypot(sum[0], sum[1], sum[2]));
+  }
+  return surface / (2 * shadow);
+}
+
+Field radii_of(const Discretization& dg, bool cautious) {
+  const Mesh& mesh = dg.mesh();
+  std::vector<double> radii(mesh.element_count());
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+    radii[e] = inradius(mesh, e) * (cautious ? 1 : roundness(mesh, e));
+  return dg.field(radii, Domain::element());
+}
+
+/// Bounds the eigenvalues of upwind operators for a unit speed and inradius. It is fitted to the measured
+/// stability limits on flat elements, where they are lowest.
+double transport_radius(int dimension, int order) { return 0.52 * (order + 2) * (order + dimension) + 1; }
+
+/// Likewise for second derivatives and a unit diffusivity. `penalty` is the largest one given, or 0.
+Expr diffusion_radius(int dimension, int order, ViscousScheme scheme, const Expr& penalty) {
+  const double first = (order + 2) * (order + dimension);
+  const double of_penalty = 0.57 * dimension * (order + 1) * (order + 1) * first;
+  if (scheme == ViscousScheme::InteriorPenalty) return of_penalty * max(penalty, 1);
+  return (scheme == ViscousScheme::Ldg ? 0.4 : 0.125) * first * first + of_penalty * penalty;
+}
+
+/// Whether it reads the state or the time, other than with a factor of zero.
+bool is_variable(const std::optional<Expr>& e, const Fields& arguments) {
+  if (!e) return false;
+  const std::vector<Expr> pruned = rewrite_bottom_up({&*e, 1}, [](const Expr& node) {
+    return node.attribute() == Attribute(Function::Multiply) && node.operand(0) == Expr(0) ? node.operand(0)
+                                                                                           : node;
+  });
+  return std::ranges::any_of(input_names(pruned),
+                             [&](const std::string& name) { return !arguments.contains(name); });
+}
+
+/// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.
+std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
+  std::vector<Expr> values;
+  const auto has_states = [](const Expr& condition) { return !condition.operands().empty(); };
+  for (const Expr& e : postorder(values_of(rates.results())))
+    if (e.op() == Op::Boundaries && std::ranges::any_of(e.operands(), has_states))
+      values.emplace_back(Op::Exterior, std::vector{value, e}, Attribute(), value.place());
+  return values;
+}
+
+/// The largest |value| / length. A value that needs a normal is known on faces only; any other is taken at
+/// all nodes.
+Expr largest_ratio(const Expr& value, const Expr& length, const Operator& rates, const State& state,
+                   const Fields& arguments) {
+  const auto largest = [&](const Expr& e) {
+    return maximum(annotate({abs(e) / length, value.place()}, Shape{}));
+  };
+  const Expr on_faces = interior({value, value.place()});
+  const Type type = StateAccess::check(state, {{"value", on_faces}}, arguments).at(value).type;
+  Expr ratio = largest(type.domain->kind >= Domain::Kind::Faces ? on_faces : value);
+  if (is_variable(value, arguments))
+    for (const Expr& outside : outside_values(value, rates)) ratio = max(ratio, largest(outside));
+  return ratio;
+}
+
+/// That of the transport, and that of the diffusion.
+Expr spectral_radii(const AutomaticStep& settings, const Operator& rates, const State& state,
+                    const Fields& arguments) {
+  const int dimension = state.discretization().mesh().dimension(), order = state.discretization().order();
+  const Expr inradius = input(kInradius);
+  Expr radius = 0;
+  if (settings.wave_speed)
+    radius = transport_radius(dimension, order) *
+             largest_ratio(*settings.wave_speed, inradius, rates, state, arguments);
+  if (!settings.diffusivity) return stack({radius, 0});
+  const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
+  // Terms on faces bring a larger neighbour's diffusivity into a small element.
+  const Arg own_side{*settings.diffusivity, settings.diffusivity->place()};
+  const Expr across = annotate({abs(exterior(own_side, {{"default", {}}})), own_side.place}, Shape{});
+  const Expr diffusion =
+      diffusion_radius(dimension, order, settings.viscous_scheme, penalty) *
+      max(largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments),
+          maximum(across / (inradius * inradius)));
+  return stack({radius, diffusion});
+}
+
+}  // namespace
+
+AutomaticStep automatic_step(const ConservationLaw& law, double cfl) {
+  return {law.wave_speed, cfl, diffusivity(law), law.viscous_scheme, law.penalty};
+}
+
+SpeedBound::SpeedBound(const AutomaticStep& settings, const Operator& rates, const State& state,
+                       const Fields& arguments, bool cautious)
+    : arguments_(arguments),
+      radii_{{kInradius, radii_of(state.discretization(), cautious)}},
+      varies_(is_variable(settings.wave_speed, arguments) || is_variable(settings.diffusivity, arguments) ||
+              is_variable(settings.penalty, arguments)),
+      rates_(StateAccess::bind(state,
+                               {{"radii", spectral_radii(settings, rates, state, merged(arguments, radii_))}},
+                               merged(arguments, radii_))),
+      follows_time_(varies_ &&
+                    std::ranges::binary_search(input_names(values_of(rates_.impl().results)), "t")) {}
+
+SpeedBound::Rates SpeedBound::at(const State& state, double time) const {
+  Fields arguments = StateAccess::arguments(state, merged(arguments_, radii_));
+  arguments.at("t") = time;
+  const std::vector<double> radii = rates_.submit(arguments)["radii"].values();
+  return {radii[0], radii[1]};
+}
+
+}  // namespace opflow

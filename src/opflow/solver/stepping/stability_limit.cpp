@@ -1,0 +1,297 @@
+#include <opflow/solver/stepping/stability_limit.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/history.hpp>
+#include <opflow/solver/stepping/mode_shape.hpp>
+
+namespace opflow {
+namespace {
+
+// In the history.
+constexpr const char* kLimitRate = "stability rate";
+constexpr const char* kLimitBound = "stability bound";
+constexpr const char* kLimitSizes = "stability sizes";
+constexpr const char* kLimitResponse = "stability response";
+constexpr const char* kReviewStep = "stability step";
+constexpr const char* kReviewTime = "stability time";
+
+/// The power method approaches a dense spectrum from within, and may fall short by about this.
+constexpr double kMeasuringMargin = 1.06;
+/// A review costs two fifths of a step.
+constexpr double kStepsBetweenReviews = 32;
+constexpr double kMostStepsBetweenReviews = 256;
+/// A front may reach worse elements between two reviews. Up to this many times the step of its SpeedBound,
+/// the default cfl is still stable there.
+constexpr double kLargestGain = 1.6;
+/// In a step. Without it, a method of low order would have no stable step for an undamped wave.
+constexpr double kToleratedGrowth = 1.002;
+
+/// How far the method's stability region reaches towards `rate`. Growth that is real counts as an
+/// oscillation.
+double reach_towards(const Method& method, std::complex<double> rate) {
+  const double stride = method.reach() / 256;
+  const std::complex<double> direction = rate.real() > 0 ? std::complex(0.0, 1.0) : rate / std::abs(rate);
+  double reach = stride;
+  while (method.impl().growth(direction * (reach + stride)) <= kToleratedGrowth) reach += stride;
+  return reach;
+}
+
+/// The same for a whole spectrum of which `rate` is the outermost part. Upwinding fills an ellipse from 0 to
+/// there, and its flanks leave the region of some methods before its tip does.
+double reach_of_spectrum(const Method& method, std::complex<double> rate) {
+  constexpr int kPointsOnFlank = 6;
+  double reach = reach_towards(method, rate);
+  // A method of low order has no room beside the imaginary axis at all, and is left to the check of its
+  // accuracy.
+  for (int i = 1; i <= kPointsOnFlank && method.order() >= 3 && rate.real() < 0; ++i) {
+    const double angle = std::numbers::pi / 2 * i / (kPointsOnFlank - 1);
+    const std::complex<double> point(-(1 + std::cos(angle)) / 2, 0.78 * std::sin(angle));
+    reach = std::min(reach, reach_towards(method, point) / std::min(1.0, std::abs(point)));
+  }
+  return reach;
+}
+
+std::string moment_of(const State& state) {
+  return fmt::format("step {}, t = {:g}", state.step() + 1, state.time());
+}
+
+}  // namespace
+
+StabilityLimit::StabilityLimit(Dynamics& dynamics, const AutomaticStep* automatic, const Operator& rates,
+                               const State& state, const Fields& arguments)
+    : dynamics_(dynamics) {
+  if (!automatic) return;
+  cfl_ = automatic->cfl;
+  if (automatic->wave_speed || automatic->diffusivity)
+    speed_bound_.emplace(*automatic, rates, state, arguments, is_bound_binding());
+}
+
+/// A limiter keeps values positive only at the steps that the bound allows. And where the Jacobian is zero,
+/// the user's speed is all there is to go by.
+bool StabilityLimit::is_bound_binding() const {
+  return dynamics_.method().impl().after_stage || dynamics_.jacobian().is_zero();
+}
+
+bool StabilityLimit::jacobian_varies() {
+  return dynamics_.jacobian().depends_on_state() || dynamics_.jacobian().depends_on_time();
+}
+
+bool StabilityLimit::follows_state() { return !jacobian_varies() || speed_bound_; }
+
+void StabilityLimit::start(State& state, bool has_new_arguments) {
+  const Fields& history = StateAccess::history(state);
+  const std::size_t entries = dynamics_.packing().size();
+  constant_bound_.reset();
+  is_stale_ = has_new_arguments;
+  if (cfl_ && history.contains(kLimitRate) && !has_new_arguments)
+    measured_ = {recall(history, kLimitRate),
+                 recall(history, kLimitBound),
+                 recall_all(history, kLimitSizes, entries),
+                 recall_all(history, kLimitResponse, entries),
+                 recall(history, kReviewStep),
+                 recall(history, kReviewTime)};
+  else if (state.step() != reached_)
+    measured_.reset();
+  else
+    is_stale_ = is_stale_ || cfl_;  // The history is gone, so the state has been assigned to.
+}
+
+void StabilityLimit::save(Fields& history) const {
+  history.insert_or_assign(kLimitRate, measured_->rate);
+  history.insert_or_assign(kLimitBound, measured_->bound);
+  note_all(history, kLimitSizes, measured_->sizes);
+  note_all(history, kLimitResponse, measured_->response);
+  history.insert_or_assign(kReviewStep, measured_->step);
+  history.insert_or_assign(kReviewTime, measured_->time);
+}
+
+double StabilityLimit::speed_bound(const State& state, double time) const {
+  const bool is_needed = speed_bound_ && (speed_bound_->varies() || is_bound_binding());
+  if (!is_needed) return 0;
+  if (constant_bound_) return *constant_bound_;
+  const double bound = speed_bound_->at(state, time).total() / dynamics_.method().reach();
+  if (!std::isfinite(bound))
+    throw RunError(complaint(
+        moment_of(state), "no step size follows from a wave speed or a diffusivity that is NaN or infinite",
+        "check the state for values such as a negative pressure"));
+  if (!speed_bound_->varies()) constant_bound_ = bound;
+  return bound;
+}
+
+double StabilityLimit::rate_under(double bound) const {
+  const double least = is_bound_binding() ? bound : bound / kLargestGain;
+  // A rise is trusted in full. A fall is not, since something else may have set the measurement.
+  const double rise = bound - measured_->bound;
+  const double share = rise >= 0 ? 1 : std::min(1.0, measured_->rate / measured_->bound);
+  return std::max({least, measured_->rate + share * rise, measured_->rate * 0.7});
+}
+
+double StabilityLimit::automatic_step(const State& state, double time_left) {
+  const double bound = speed_bound(state, state.time());
+  const double dt = measured_ ? *cfl_ / rate_under(bound) : 0;
+  if (!measured_ || (is_review_due(state, dt, Review::IfDue) && has_changed(state, dt))) {
+    measure(state, 0, time_left);
+    measured_->bound = bound;
+  }
+  reached_ = state.step() + 1;
+  return *cfl_ / rate_under(bound);
+}
+
+double StabilityLimit::stable_to_the_end(const State& state, double dt) const {
+  if (!speed_bound_ || !speed_bound_->follows_time()) return dt;
+  for (;;) {
+    const double there = *cfl_ / rate_under(speed_bound(state, state.time() + dt));
+    if (there >= dt) return dt;
+    if (there > dt / 2) return there;
+    dt /= 2;
+  }
+}
+
+void StabilityLimit::guard(const State& state, double dt, double time_left, Review review) {
+  if (!measured_ || (is_review_due(state, dt, review) && has_changed(state, dt))) {
+    measure(state, dt, time_left);
+    measured_->bound = speed_bound(state, state.time());
+  }
+  reached_ = state.step() + (review == Review::IfDue ? 1 : 0);
+}
+
+bool StabilityLimit::is_review_due(const State& state, double dt, Review review) {
+  if (std::exchange(is_stale_, false)) return true;
+  if (!jacobian_varies()) return false;
+  if (review == Review::Now) return true;
+  if (dynamics_.jacobian().depends_on_time() &&
+      dynamics_.signals(state).change_between(measured_->time, state.time()))
+    return true;
+  // A given step that is far below the limit can wait longer.
+  const double interval = cfl_ ? kStepsBetweenReviews
+                               : std::clamp(kStepsBetweenReviews / (2 * measured_->rate * dt),
+                                            kStepsBetweenReviews, kMostStepsBetweenReviews);
+  return static_cast<double>(state.step()) >=
+         measured_->step + (review == Review::AtTheEnd ? interval / 2 : interval);
+}
+
+bool StabilityLimit::has_changed(const State& state, double dt) {
+  measured_->step = static_cast<double>(state.step());
+  measured_->time = state.time();
+  const std::vector<double> response = dynamics_.jacobian().response(state, measured_->sizes);
+  double rise = 0;
+  for (std::size_t i = 0; i < response.size(); ++i)
+    if (response[i] > 0) rise = std::max(rise, response[i] / measured_->response[i]);
+  const double room = cfl_ ? 1 / *cfl_ : 1 / (measured_->rate * dt);
+  return rise > std::clamp(std::sqrt(room), 1.05, 4.0) || (cfl_ && rise < 0.7);
+}
+
+double StabilityLimit::rate_of(const Mode& mode) const {
+  return mode.rate == 0.0 ? 0 : std::abs(mode.rate) / reach_of_spectrum(dynamics_.method(), mode.rate);
+}
+
+void StabilityLimit::measure(const State& state, double dt, double time_left) {
+  const Jacobian& jacobian = dynamics_.jacobian();
+  const double safe =
+      dt > 0 ? 0.5 * std::min(dynamics_.method().reach(), reach_towards(dynamics_.method(), {0, 1})) / dt : 0;
+  const Mode mode = jacobian.fastest_mode(state, safe);
+  refuse_growing_scheme(state, mode, time_left);
+
+  // A filter, implicit terms or small steps of fast fields can make a longer step stable, so it is tried.
+  const double rate = rate_of(mode), step = dt > 0 ? dt : *cfl_ / (kMeasuringMargin * rate);
+  if (step * rate > (dt > 0 ? 1 / kMeasuringMargin : 1) &&
+      amplifies(state, mode, step, step * rate > 1.5 ? 16 : 64)) {
+    StepLimit limit = describe(state, mode);
+    double unstable = std::min(step, reach_towards(dynamics_.method(), mode.rate) / std::abs(mode.rate));
+    for (limit.step = std::min(limit.step, 0.99 * step); unstable > 1.03 * limit.step;) {
+      const double middle = (limit.step + unstable) / 2;
+      (amplifies(state, mode, middle, 64) ? unstable : limit.step) = middle;
+    }
+    throw RunError(complaint(
+        moment_of(state),
+        fmt::format(
+            "a step of {:g} is unstable: the stability limit of '{}' is about {:.3g}, and is set by {}", step,
+            dynamics_.method().name(), limit.step, limit.cause),
+        cfl_ ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one"));
+  }
+  // Rounded up to a coarse scale, so that devices and numbers of ranks agree on it.
+  const double rounded = std::exp2(std::ceil(32 * std::log2(kMeasuringMargin * rate)) / 32);
+  measured_ = {
+      rounded,     0, mode.sizes, jacobian.response(state, mode.sizes), static_cast<double>(state.step()),
+      state.time()};
+}
+
+/// Steps the state with and without a trace of the mode, and watches the two part.
+bool StabilityLimit::amplifies(const State& state, const Mode& mode, double dt, int steps) {
+  const Method::Impl& method = dynamics_.method().impl();
+  if (mode.is_isolated && mode.rate.real() <= 0 && !method.after_stage && !method.stiff &&
+      !method.is_multirate && method.growth(mode.rate * dt) > kToleratedGrowth)
+    return true;
+
+  std::optional<State> plain = restarted_at(state, state.time());
+  const std::optional<State> next = dynamics_.after(*plain, dt);
+  if (!next) return dt * rate_of(mode) > 1;
+  const std::vector<double> now = dynamics_.magnitudes(state), later = dynamics_.magnitudes(*next);
+  const std::vector<double> shape = dynamics_.magnitudes(holding(state, mode.shape));
+  const double size = std::max(now[mode.entry], later[mode.entry]);
+  std::optional<State> moved = dynamics_.displaced(
+      state, mode.shape,
+      std::cbrt(std::pow(dynamics_.rounding(), 2)) * 100 * (size > 0 ? size : 1) / shape[mode.entry]);
+
+  std::array<double, 4> peaks{};
+  for (int step = 0; step < steps; ++step) {
+    plain = dynamics_.after(*plain, dt);
+    moved = dynamics_.after(*moved, dt);
+    if (!plain || !moved) return dt * rate_of(mode) > 1;
+    // The question is about now. Later coefficients may never be reached.
+    for (State* twin : {&*plain, &*moved}) StateAccess::set_time(*twin, state.time());
+    double& peak = peaks[4 * step / steps];
+    const Gap gap = dynamics_.compare(*plain, *moved);
+    peak = std::max(peak, gap.difference[mode.entry]);
+    if (step * 4 >= steps && peak > 1e3 * peaks[0] && peaks[0] > 0) return true;
+    // It saturates in a nonlinear equation, once it is as large as the state.
+    if (peak > 0.1 * size && size > 0 && peak > 0.01 * gap.magnitude[mode.entry]) return true;
+  }
+  return peaks[3] > 1.5 * peaks[2] && peaks[3] > 2 * peaks[1];
+}
+
+/// Only for a linear equation: the Jacobian of another can have growing modes that never get far.
+void StabilityLimit::refuse_growing_scheme(const State& state, const Mode& mode, double time_left) {
+  const double growth = mode.rate.real(), size = std::abs(mode.rate);
+  if (!(growth > size / 4) || !(growth * time_left > 10) || dynamics_.jacobian().depends_on_state() ||
+      dynamics_.method().impl().after_stage || dynamics_.method().impl().stiff)
+    return;
+  if (std::abs(dynamics_.jacobian(Terms::Sources).fastest_mode(state).rate) > size / 4) return;
+  if (!amplifies(state, mode, 0.25 * dynamics_.method().reach() / size, 16)) return;
+  throw RunError(complaint(
+      moment_of(state),
+      fmt::format("the scheme is unstable at any step: ripples from node to node in the field '{}' grow as "
+                  "exp({:.3g} t), near {}",
+                  dynamics_.field_of(mode.entry), growth, peak_of(holding(state, mode.shape), mode.entry)),
+      kUnstableSchemeHint));
+}
+
+StepLimit StabilityLimit::describe(const State& state, const Mode& mode) {
+  if (mode.rate == 0.0) return {HUGE_VAL, "nothing"};
+  std::string terms = "the derivative terms";
+  double step = 1 / rate_of(mode);
+  if (std::abs(dynamics_.jacobian(Terms::Sources).fastest_mode(state).rate) > std::abs(mode.rate) / 2) {
+    terms = "the sources";
+    if (mode.is_isolated) step = reach_towards(dynamics_.method(), mode.rate) / std::abs(mode.rate);
+  } else if (speed_bound_) {
+    const auto [transport, diffusion] = speed_bound_->at(state, state.time());
+    if (const double bound = transport + diffusion; bound > std::abs(mode.rate) / 2)
+      terms = transport > diffusion ? "the waves" : "the diffusion";
+  }
+  return {step, fmt::format("{} of the field '{}' near {}", terms, dynamics_.field_of(mode.entry),
+                            peak_of(holding(state, mode.shape), mode.entry))};
+}
+
+StepLimit StabilityLimit::explain(const State& state) {
+  return describe(state, dynamics_.jacobian().fastest_mode(state));
+}
+
+}  // namespace opflow

@@ -147,3 +147,17 @@ TEST_CASE("probes are found on small elements far from the origin, on the bounda
     CHECK(dg.evaluate(found).value() == Approx(0).margin(1e-8));
   }
 }
+
+TEST_CASE("in float32, a material that jumps on a face has its two values there, far from the origin") {
+  const double y0 = kMapCorner[1];
+  const Discretization dg(box_mesh({.cells = {2, 10}, .lower = {0, y0}, .upper = {1, y0 + 1}}), 3,
+                          on_host(DType::Float32));
+  for (const Expr& level : {Expr(y0 + 0.3), input("y0") + 0.3}) {
+    const Expr material = where(y() < level, 7800, 1000);
+    const Fields found =
+        bind({{"mass", integral(material)}, {"step", maximum(jump(material, {{"default", {}}}))}},
+             dg)({{"y0", y0}});
+    CHECK(found.at("mass").value() == Approx(0.3 * 7800 + 0.7 * 1000));
+    CHECK(found.at("step").value() == 6800);
+  }
+}

@@ -143,7 +143,7 @@ TEST_CASE("a solve that fails leaves its residuals and its error, and no earlier
   const auto check_log = [](const fs::path& folder) {
     const LogReader log(folder);
     CHECK(log.query("residual").data.size() == 3);
-    CHECK_THAT(log.warnings().back().message, says("the tolerance is"));
+    CHECK_THAT(log.warnings().back().message, says("did not converge in 2 iterations"));
   };
   CHECK_THROWS_AS(out.run(hasty), RunError);
   check_log(out.path());

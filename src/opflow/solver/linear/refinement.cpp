@@ -65,7 +65,7 @@ class Refinement {
     data_norm_ = origin.norm;
     weighed_data_ = origin.weighed_mean;
 
-    // A guess that is worse than none would only cost digits.
+    // A guess that is worse than none would only cost digits, and one of zero is none.
     Iterate present = origin;
     if (guess)
       if (Iterate guessed = at(*guess);
@@ -342,6 +342,7 @@ class Refinement {
   }
 
   std::string cause_of_trouble() {
+    if (kit_.is_stage()) return "a shorter step makes the stage easier";
     if (const std::optional<std::size_t> entry = free_entry())
       return fmt::format(
           "nothing fixes the level of '{0}': give it a value on some boundary, or add "

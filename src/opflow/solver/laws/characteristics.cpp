@@ -1,0 +1,192 @@
+#include <opflow/solver/laws/characteristics.hpp>
+
+#include <algorithm>
+#include <numbers>
+#include <utility>
+
+#include <opflow/core/expr/formula.hpp>
+#include <opflow/core/expr/tangent.hpp>
+
+namespace opflow {
+namespace {
+
+/// The work grows with the cube of this.
+constexpr int kMostEntries = 12;
+/// Of the polynomial that stands for the magnitude of a speed.
+constexpr int kSeriesDegree = 16;
+constexpr double kLeastSpeed = 1e-30;
+
+Expr entry_of(Expr tensor, const Shape& shape, int index) {
+  int stride = shape.size();
+  for (const int extent : shape.extents) {
+    stride /= extent;
+    tensor = tensor[index / stride % extent];
+  }
+  return tensor;
+}
+
+/// 1 in one entry, and 0 in the others. There is no such entry for an index outside the tensor.
+Expr unit_tensor(std::span<const int> extents, int index) {
+  if (extents.empty()) return index == 0 ? 1.0 : 0.0;
+  int stride = 1;
+  for (const int extent : extents.subspan(1)) stride *= extent;
+  std::vector<Expr> rows;
+  rows.reserve(extents[0]);
+  for (int row = 0; row < extents[0]; ++row)
+    rows.push_back(unit_tensor(extents.subspan(1), index - row * stride));
+  return stack(std::move(rows));
+}
+
+bool is_pointwise_in(const ConservationLaw& law, const Expr& e, const FieldNames& names) {
+  bool is_pointwise = true;
+  rewrite_arguments(e, [&](const Expr& argument) {
+    for (const std::string& name : argument.op() == Op::Input ? FieldNames() : fields_in(law, argument))
+      is_pointwise = is_pointwise && !names.contains(name);
+    return argument;
+  });
+  return is_pointwise;
+}
+
+/// Whether the fields' terms are first-order ones, and the boundary states are all that closes them.
+bool can_analyse(const ConservationLaw& law, const FieldNames& names) {
+  bool can = true;
+  for (const std::string& name : names) {
+    for (const ConservationLaw::Table* table : {&law.numerical_flux, &law.rhs})
+      can = can && !(table->contains(name) && has_op(table->at(name), Op::OnBoundary));
+    can = can && (!law.flux.contains(name) || is_pointwise_in(law, law.flux.at(name), names));
+    if (!law.rhs.contains(name)) continue;
+    can = can && is_linear_in_derivatives(law, law.rhs.at(name));
+    with_derivatives(law.rhs.at(name), [&](const Expr& derivative) {
+      can = can && is_pointwise_in(law, derivative.operand(0), names);
+      return derivative;
+    });
+  }
+  return can;
+}
+
+/// How the normal flux of `field` answers a change in `changed`. First derivatives in rhs count as a flux.
+Expr flux_response(const ConservationLaw& law, const Expr& field, const Expr& changed, const Expr& change) {
+  const std::string name = name_of(field);
+  Expr response = 0 * field;
+  if (law.flux.contains(name)) response = dot(tangent(law.flux.at(name), changed, change), normal());
+  if (!law.rhs.contains(name) || !differentiated_fields(law, law.rhs.at(name)).contains(name_of(changed)))
+    return response;
+  const auto driven = [&](int times) {
+    return rewrite_arguments(law.rhs.at(name), [&](const Expr& e) {
+      if (is_derivative(e) && mentions(e, changed))
+        return times * across(e, tangent(e.operand(0), changed, change));
+      return is_weak_op(e.op()) || (is_derivative(e) && !fields_in(law, e).empty()) ? 0 * e : e;
+    });
+  };
+  return response - (driven(1) - driven(0));
+}
+
+}  // namespace
+
+std::vector<WaveSystem> WaveSystem::all_of(const ConservationLaw& law, const FieldShapes& shapes) {
+  FieldGraph reads;
+  for (const auto& [name, flux] : law.flux) reads[name] = fields_in(law, flux);
+  for (const auto& [name, source] : law.rhs) reads[name].merge(differentiated_fields(law, source));
+  FieldGraph reach;
+  for (const auto& [name, shape] : shapes) reach[name] = reachable(reads, name);
+
+  std::vector<WaveSystem> systems;
+  for (const auto& [first, read] : reach) {
+    FieldNames names;
+    int size = 0;
+    for (const auto& [name, shape] : shapes)
+      if (read.contains(name) && reach.at(name).contains(first)) {
+        names.insert(name);
+        size += shape.size();
+      }
+    const bool moves = names.size() > 1 || reads[first].contains(first);
+    if (*names.begin() == first && moves && size <= kMostEntries && can_analyse(law, names))
+      systems.push_back({law, shapes, std::move(names)});
+  }
+  return systems;
+}
+
+WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, FieldNames names)
+    : names_(std::move(names)), boundaries_(law.boundaries) {
+  int packed_index = 0;
+  for (const auto& [name, shape] : shapes)
+    for (int index = 0; index < shape.size(); ++index, ++packed_index)
+      if (names_.contains(name)) entries_.push_back({input(name), shape, index, packed_index});
+  const Expr matrix = matrix_of([&](const Expr& field, const Expr& changed, const Expr& change) {
+    return flux_response(law, field, changed, change);
+  });
+  jacobian_ = interior(matrix);
+  flow_ = avg(trace(matrix), boundaries_) / size();
+}
+
+Expr WaveSystem::matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const {
+  std::vector<Expr> rows;
+  for (const Entry& row : entries_) {
+    std::vector<Expr> entries;
+    for (const Entry& column : entries_) {
+      const Expr change = 0 * column.field + unit_tensor(column.shape.extents, column.index);
+      entries.push_back(entry_of(response(row.field, column.field, change), row.shape, row.index));
+    }
+    rows.push_back(stack(std::move(entries)));
+  }
+  return stack(std::move(rows));
+}
+
+Expr WaveSystem::values() const {
+  std::vector<Expr> values;
+  values.reserve(entries_.size());
+  for (const Entry& entry : entries_) values.push_back(entry_of(entry.field, entry.shape, entry.index));
+  return stack(std::move(values));
+}
+
+Expr WaveSystem::values_in(const Expr& packed) const {
+  std::vector<Expr> values;
+  values.reserve(entries_.size());
+  for (const Entry& entry : entries_) values.push_back(packed[entry.packed_index]);
+  return stack(std::move(values));
+}
+
+// The trace of a power is the sum of the speeds' powers, in whatever units the fields have.
+Expr WaveSystem::trace_of_fourth_power() const {
+  const Expr square = dot(jacobian_, jacobian_);
+  return abs(trace(dot(square, square)));
+}
+
+Expr WaveSystem::most_radius() const {
+  return size() == 1 ? abs(trace(jacobian_)) : sqrt(sqrt(trace_of_fourth_power()));
+}
+
+Expr WaveSystem::least_radius() const {
+  const Expr squares = trace(dot(jacobian_, jacobian_));
+  return size() == 1 ? most_radius()
+                     : where(squares > 0, min(sqrt(trace_of_fourth_power() / squares), most_radius()), 0);
+}
+
+// By Samuelson's inequality.
+Expr WaveSystem::slowest() const {
+  const Expr mean = trace(jacobian_) / size(),
+             variance = trace(dot(jacobian_, jacobian_)) / size() - mean * mean;
+  return mean - sqrt((size() - 1) * max(variance, 0));
+}
+
+// (|A| - A) / 2, with |A| from its Chebyshev series, which needs no eigenvectors.
+Expr WaveSystem::entering(const Expr& change) const {
+  if (size() == 1) return max(-trace(jacobian_), 0) * change;
+  const Expr radius = max(most_radius(), kLeastSpeed), scaled = jacobian_ / radius;
+  const Expr first = dot(scaled, change);
+  Expr before = change, term = first, magnitude = change / 2;
+  for (int k = 2; k <= kSeriesDegree; ++k) {
+    before = std::exchange(term, 2 * dot(scaled, term) - before);
+    if (k % 2 == 0) magnitude += (k % 4 == 0 ? -1.0 : 1.0) / (k * k - 1) * term;
+  }
+  return radius * (4 / std::numbers::pi * magnitude - first) / 2;
+}
+
+Expr WaveSystem::outside(const Expr& change) const {
+  return dot(matrix_of([&](const Expr& field, const Expr& changed, const Expr& unit) {
+               return tangent(exterior(field, boundaries_), changed, unit);
+             }),
+             change);
+}
+
+}  // namespace opflow

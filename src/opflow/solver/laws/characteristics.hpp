@@ -1,0 +1,59 @@
+// The waves of a law across faces, from the Jacobian of its normal flux. Its eigenvalues are their speeds.
+#pragma once
+
+#include <opflow/solver/laws/derivatives.hpp>
+
+namespace opflow {
+
+/// The fields of a state, in its order.
+using FieldShapes = std::vector<std::pair<std::string, Shape>>;
+
+/// Fields whose fluxes all depend on one another. The law's waves are those of such systems together.
+class WaveSystem {
+ public:
+  /// Leaves out systems that are too large to analyse, or whose fluxes are not pointwise.
+  static std::vector<WaveSystem> all_of(const ConservationLaw& law, const FieldShapes& shapes);
+
+  const FieldNames& fields() const { return names_; }
+  /// The number of the fields' entries.
+  int size() const { return static_cast<int>(entries_.size()); }
+  /// The vector of those entries.
+  Expr values() const;
+  /// The same, from a vector that has the entries of all fields.
+  Expr values_in(const Expr& packed) const;
+
+  // These are on faces, and along the outward normal.
+
+  const Expr& jacobian() const { return jacobian_; }
+  /// The mean of the speeds, between the two sides. For a fluid it is the velocity.
+  const Expr& flow() const { return flow_; }
+  /// Bounds on the largest magnitude of a speed, each within a small factor.
+  Expr least_radius() const;
+  Expr most_radius() const;
+  /// No speed is below this.
+  Expr slowest() const;
+  /// The waves in `change` that enter, each times its speed. Others leave a trace of at most 2%.
+  Expr entering(const Expr& change) const;
+  /// What the boundary states make of a change in the interior values.
+  Expr outside(const Expr& change) const;
+
+ private:
+  struct Entry {
+    Expr field;
+    Shape shape;
+    /// Within the field, and among all fields' entries.
+    int index, packed_index;
+  };
+
+  WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, FieldNames names);
+  /// The matrix of response(field, changed field, unit change), with a column for each entry.
+  Expr matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const;
+  Expr trace_of_fourth_power() const;
+
+  FieldNames names_;
+  Boundaries boundaries_;
+  std::vector<Entry> entries_;
+  Expr jacobian_ = 0, flow_ = 0;
+};
+
+}  // namespace opflow

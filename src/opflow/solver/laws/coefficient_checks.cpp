@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/state_checks.hpp>
+
+namespace opflow {
+namespace {
+
+/// Relative. A formula that touches its bound may round to the other side.
+constexpr double kBoundMargin = 1e-6;
+/// This lets 1 stand for the speed of the velocity [1, 1, 1], which does no harm.
+constexpr double kLeastSpeedShare = 0.55;
+/// Slower waves than this share of the fastest may be rounding.
+constexpr double kNegligibleSpeed = 0.1;
+
+StateCheck bound_check(const ModelTraits::Bound& bound) {
+  return {{minimum(bound.value), maximum(abs(bound.value))}, [bound](const auto& measured) -> Finding {
+            const double least = std::ranges::min(measured[0]);
+            if (!(least < bound.least - kBoundMargin * std::ranges::max(measured[1]))) return {};
+            return {complaint(to_string(nearest_place(bound.value)),
+                              fmt::format("'{}' goes down to {:g}", bound.name, least),
+                              fmt::format("give a value that is nowhere below {:g}", bound.least))};
+          }};
+}
+
+StateCheck speed_check(const Expr& given, const WaveSystem& system) {
+  const Expr speed = system.least_radius();
+  const Expr missed = where(abs(interior(own(given))) < kLeastSpeedShare * speed, speed, 0);
+  return {{maximum(missed), maximum(speed)},
+          [given, field = *system.fields().begin()](const auto& measured) -> Finding {
+            if (!(measured[0][0] > kNegligibleSpeed * measured[1][0])) return {};
+            return {complaint(
+                to_string(nearest_place(given)),
+                fmt::format(
+                    "the flux of '{}' has waves as fast as {:.3g}, where the wave speed is far below that",
+                    field, measured[0][0]),
+                "give wave_speed the largest magnitude of an eigenvalue of the normal flux's Jacobian")};
+          }};
+}
+
+}  // namespace
+
+std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
+                                           const std::vector<WaveSystem>& systems) {
+  std::vector<StateCheck> checks;
+  std::vector<ModelTraits::Bound> bounds = law.model.bounds;
+  if (law.penalty && !plain_number(*law.penalty))
+    bounds.push_back({"penalty", interior(own(*law.penalty)), 0});
+  // A function of the fields may pass its bound for a while, as a diffusivity of u does ahead of a front.
+  for (const ModelTraits::Bound& bound : bounds)
+    if (!plain_number(bound.value) && fields_in(law, bound.value).empty())
+      checks.push_back(bound_check(bound));
+
+  // A speed of 0 asks for the central flux.
+  if (!law.wave_speed || law.wave_speed == law.model.wave_speed || plain_number(*law.wave_speed) == 0.0)
+    return checks;
+  const auto takes_rusanov = [&](const std::string& name) {
+    return law.flux.contains(name) && !law.numerical_flux.contains(name);
+  };
+  for (const WaveSystem& system : systems)
+    if (std::ranges::any_of(system.fields(), takes_rusanov))
+      checks.push_back(speed_check(*law.wave_speed, system));
+  return checks;
+}
+
+}  // namespace opflow

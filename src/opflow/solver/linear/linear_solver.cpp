@@ -12,9 +12,9 @@
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
-#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -203,15 +203,18 @@ SolveReport solve_steady(const Operator& rates, State& state, const SolverOption
   check(settings);
   const Packing packing(state);
   const NamedExprs ordered = packing.rates_by_field(rates);
-  require_real(ordered, StateAccess::check(state, ordered, arguments), "the rate of");
+  check_field_values(state, ordered, arguments, "the rate of");
   const LinearPart linear = linear_part(ordered, packing.names(), kIfNonlinear);
   const Fields given = merged(arguments, {{"t", state.time()}});
   LinearityTest(linear, packing, kIfNonlinear).require(given);
+  LawWatch law_watch(rates, /*stiff=*/{}, state, Regime::Steady);
+  law_watch.start(state, arguments);
   Krylov krylov(system_of(packing, ordered, linear.results, given), settings, Krylov::Kind::General);
   krylov.precondition();
   auto [x, report] = krylov.solve({}, StateAccess::packed(state), {}, place_of(packing));
   StateAccess::packed(state) = std::move(x);
   StateAccess::history(state).clear();
+  law_watch.finish(state, arguments);
   return std::move(report);
 }
 

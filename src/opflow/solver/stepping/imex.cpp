@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include <opflow/core/expr/language.hpp>
+#include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
-#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/butcher_table.hpp>
 
@@ -207,7 +207,7 @@ Method ark3(Operator stiff, const SolverOptions& settings) {
                                                                 const State& state) {
     const NamedExprs terms =
         equation.packing().by_field(stiff, "a stiff term", [](const std::string&) { return Expr(0); });
-    require_real(terms, StateAccess::check(state, terms, equation.arguments()), "the implicit rate of");
+    check_field_values(state, terms, equation.arguments(), "the implicit rate of");
     return std::make_unique<Imex>(equation, terms, settings);
   };
   return Method(std::move(method));

@@ -1,7 +1,7 @@
 #include <opflow/solver/stepping/packed_equation.hpp>
 
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/require_real.hpp>
+#include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -19,11 +19,11 @@ PackedEquation::PackedEquation(const State& state, const Operator& rates,
       rates_(packing_.rates_by_field(rates)),
       arguments_(arguments),
       adaptive_(std::holds_alternative<AdaptiveStep>(step_size)) {
-  require_real(rates_, StateAccess::check(state, rates_, arguments), "the rate of");
+  check_field_values(state, rates_, arguments, "the rate of");
   if (after_stage) {
     after_stage_ = packing_.by_field(*after_stage, "an after_stage value",
                                      [](const std::string& field) { return input(field); });
-    require_real(after_stage_, StateAccess::check(state, after_stage_, arguments), "after_stage of");
+    check_field_values(state, after_stage_, arguments, "after_stage of");
   }
   if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size);
       adaptive && adaptive->absolute_tolerance) {

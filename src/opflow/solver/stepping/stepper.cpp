@@ -11,6 +11,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/automatic_step.hpp>
 #include <opflow/solver/stepping/growth_watch.hpp>
@@ -124,6 +125,7 @@ struct Stepper::Impl {
           limit(dynamics, automatic_part(stepper.step_size), stepper.rates, state, stepper.arguments),
           watch(dynamics, equation.is_adaptive() ? nullptr : &limit,
                 std::holds_alternative<double>(stepper.step_size)),
+          law_watch(stepper.rates, stepper.method.impl().stiff, state, Regime::Transient),
           owner(stepper.method, equation, stepper.rates) {
       if (const auto* automatic = std::get_if<AutomaticStep>(&stepper.step_size))
         pace.emplace(*automatic, dynamics, limit);
@@ -138,6 +140,7 @@ struct Stepper::Impl {
     Dynamics dynamics;
     StabilityLimit limit;
     GrowthWatch watch;
+    LawWatch law_watch;
     HistoryOwner owner;
     std::optional<AutomaticPace> pace;
     std::optional<StepController> controller;
@@ -187,6 +190,7 @@ struct Stepper::Impl {
     if (const auto* dt = std::get_if<double>(&step_size))
       timeline.find_origin(*dt, StateAccess::history(state));
     if (timeline.finished()) return;
+    compiled->law_watch.start(state, arguments, has_new_arguments);
     compiled->limit.start(state, std::exchange(has_new_arguments, false));
     compiled->watch.start(state);
     if (compiled->controller) compiled->controller->start(state, arguments, timeline.time_left(), report);
@@ -196,6 +200,7 @@ struct Stepper::Impl {
 
   /// A NaN in an earlier step is the likelier cause of a failure, and has the better message.
   void watch_growth(const State& state, StepPipeline& pipeline, double dt, bool is_last) try {
+    compiled->law_watch.follow(state, arguments, is_last);
     compiled->watch.watch(state, dt, is_last);
   } catch (const RunError&) {
     pipeline.drain();

@@ -23,6 +23,7 @@ constexpr double kShareOfAJump = 0.1;
 /// The errors of a formula of t that is resolved go unchecked, and no formula counts as resolved in fewer
 /// steps.
 constexpr double kFewestStepsOfARun = 50;
+constexpr double kStepsToHideAJump = 1000;
 constexpr double kStepsIfBlind = 5000;
 constexpr double kLargestLengthening = 5;
 constexpr double kLargestShortening = 0.2;
@@ -251,7 +252,9 @@ Trial AutomaticPace::step(const State& state, const Fields& arguments, Integrato
     const bool is_linear =
         signals.empty() && limit_.follows_state() && !dynamics_.jacobian(Terms::Sources).depends_on_state();
     const double calm = is_linear ? 128 : std::min(64.0, 2 * std::pow(error, -1.0 / (method.order() + 1)));
-    const double most = check->has_jumps() ? 1 + static_cast<double>(state.step()) / 1000 : calm;
+    // Nothing warns of a jump, but one that goes unchecked costs little in a run of many steps.
+    const double run = std::isfinite(horizon) ? horizon / stable : static_cast<double>(state.step());
+    const double most = check->has_jumps() ? std::max(1.0, std::pow(run / kStepsToHideAJump, 2)) : calm;
     found.next_check =
         static_cast<double>(state.step()) +
         std::floor(std::min({most, calm, std::exp2(std::min(found.passes++ - method.impl().memory, 8.0))}));

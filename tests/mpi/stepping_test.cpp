@@ -30,6 +30,20 @@ TEST_CASE("first-order systems match the serial run, with fixed, automatic and a
   check_like_serial(in_parts({.cells = {2, 1}}), 2, with(ssprk3(), AutomaticStep{Expr(1)}, Steps{3}));
 }
 
+TEST_CASE(
+    "steps that a reaction and a moving pulse set match the serial run, and all ranks refuse an unstable "
+    "one") {
+  const Expr u = input("u");
+  ConservationLaw law = advection(1);
+  law.rhs = {{"u", 300 * u * (1 - u) + 1e3 * exp(-pow((t() - 0.01 - 1e-3 * x()) / 1e-4, 2))}};
+  check_like_serial(in_parts({.cells = {5}}), 2, [&](const Discretization& dg) {
+    State state(dg, {{"u", 0.1 + x() / 10}});
+    Stepper(lsrk4(), right_hand_side(law), automatic_step(law)).advance(state, 0.012);
+    CHECK_THROWS_WITH(Stepper(lsrk4(), right_hand_side(law), 0.05).advance(state, 1.0), says("is unstable"));
+    return Fields{{"u", state["u"]}, {"steps", static_cast<double>(state.step())}};
+  });
+}
+
 TEST_CASE("second-order equations match the serial run, in each viscous scheme") {
   const ConservationLaw law =
       heat(GENERATE(ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty));

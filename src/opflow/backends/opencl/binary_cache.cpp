@@ -3,7 +3,10 @@
 #include <atomic>
 #include <cstdlib>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -65,6 +68,21 @@ void BinaryCache::insert(const std::string& key, const std::string& binary) cons
                             "set OPFLOW_CACHE_DIR to a folder that you can write to, or to 'off'"));
     log_debug(error.what());
   }
+}
+
+BinaryCache::Reservation::Reservation(const BinaryCache& cache, const std::string& key)
+    : file_(cache.path_of(key) += ".lock") {
+  if (cache.folder_.empty()) return;
+  std::error_code reported_by_insert;
+  std::filesystem::create_directories(cache.folder_, reported_by_insert);
+  descriptor_ = open(file_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (descriptor_ >= 0) flock(descriptor_, LOCK_EX);
+}
+
+BinaryCache::Reservation::~Reservation() {
+  if (descriptor_ < 0) return;
+  unlink(file_.c_str());
+  close(descriptor_);
 }
 
 }  // namespace opflow::opencl

@@ -149,8 +149,13 @@ Driver::Built Driver::build(const std::string& source, const std::string& own_op
   if (const auto known = programs_.find(key); known != programs_.end()) return {known->second, false};
 
   const BinaryCache cache = BinaryCache::from_environment();
-  if (const auto binary = cache.find(key))
-    if (const auto program = load(*binary, options)) return {programs_[key] = *program, false};
+  const auto from_cache = [&] {
+    const auto binary = cache.find(key);
+    return binary ? load(*binary, options) : std::nullopt;
+  };
+  if (const auto program = from_cache()) return {programs_[key] = *program, false};
+  const BinaryCache::Reservation reserved(cache, key);
+  if (const auto program = from_cache()) return {programs_[key] = *program, false};
 
   const Stopwatch stopwatch;
   const cl::Program program = compile(source, options);

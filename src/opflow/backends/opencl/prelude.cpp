@@ -56,7 +56,10 @@ constexpr std::string_view kSign = "return a > (T)0 ? (T)1 : a < (T)0 ? (T)-1 : 
 std::optional<std::string> integer_body(Function f, const code::Type& type) {
   const std::string minus_a = wrapped("(T)0", Function::Subtract, "a", type);
   switch (f) {
-    case Function::Negate: return fmt::format("return {};", minus_a);
+    case Function::Negate:
+      // NVIDIA's compiler loses the sign when it negates the least short.
+      if (type.dtype == DType::Int16) return "return a == (T)SHRT_MIN ? a : sub_sat((T)0, a);";
+      return fmt::format("return {};", minus_a);
     case Function::Add:
     case Function::Subtract:
     case Function::Multiply: return fmt::format("return {};", wrapped("a", f, "b", type));

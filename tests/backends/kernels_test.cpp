@@ -118,7 +118,8 @@ TEST_CASE("wave and Euler take one kernel a stage, and allocate nothing in stead
   const Statistics before = dg.statistics();
   CHECK(stepper.advance(state, Steps{22}).kernels_per_step == 5);
   const Statistics after = dg.statistics();
-  CHECK(after.kernel_launches - before.kernel_launches == 20 * 5);
+  // The watch for instability reduces the state twice, in two launches each.
+  CHECK(after.kernel_launches - before.kernel_launches == 20 * 5 + 4);
   CHECK(after.allocations == before.allocations);
   CHECK(after.kernel_builds == before.kernel_builds);
 }

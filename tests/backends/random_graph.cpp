@@ -137,7 +137,9 @@ Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, con
   Field at_once = host_.evaluate(whole, arguments(host_));
   const bool resamples =
       has("on_quadrature") || (mesh_.curved_count() > 0 && (has("lift") || has("integral") || has("mean")));
-  if (has("exterior") || has("jump") || has("avg") || resamples) return at_once;
+  // A jump in a formula of position is decided a little way into the element, which is far on a curved mesh.
+  const bool may_be_material = mesh_.curved_count() > 0 && (has(" < ") || has("floor"));
+  if (has("exterior") || has("jump") || has("avg") || resamples || may_be_material) return at_once;
   try {
     return host_.evaluate(apply(form, operand("a", a), operand("b", b)), {{"a", a.value}, {"b", b.value}});
   } catch (const TypeError&) {

@@ -141,9 +141,9 @@ TEST_CASE("a change to release 0.1's run is refused at its end, and logged from 
   CHECK_THAT(here.restart("parameters.c=2").err,
              says("parameters.c changes from 0.5 to 2, which can have no effect"));
   const Outcome longer = here.opflow(
-      {"run", "case.toml", "--device=host", "--restart", "--set=parameters.c=2", "--set=time.steps=5"});
-  CHECK_THAT(longer.err, says("parameters.c changes from 0.5 to 2"));
-  CHECK(here.logged("c") == Series{{0, 0.5}, {4, 2}});
+      {"run", "case.toml", "--device=host", "--restart", "--set=parameters.c=1", "--set=time.steps=5"});
+  CHECK_THAT(longer.err, says("parameters.c changes from 0.5 to 1"));
+  CHECK(here.logged("c") == Series{{0, 0.5}, {4, 1}});
 }
 
 TEST_CASE("release 0.1's files are known for a run's, and replaced") {

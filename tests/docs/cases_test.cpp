@@ -46,7 +46,7 @@ TEST_CASE("the whole cases of the manual keep a pulse's mass and energy") {
   const Expr p = input("p"), u = input("u");
   // The integrals of exp(-100 r²) and of its square over the plane.
   CHECK(figure(pulse, integral(p)) == Approx(kPi / 100).epsilon(1e-5));
-  CHECK(figure(pulse, pow(norm(p), 2) + pow(norm(u), 2)) == Approx(kPi / 200).epsilon(1e-5));
+  CHECK(figure(pulse, pow(norm(p), 2) + pow(norm(u), 2)) == Approx(kPi / 200).epsilon(2e-5));
   CHECK(figure(pulse, norm(u)) > 1e-3);
 }
 

@@ -68,6 +68,7 @@ TEST_CASE("no pulse is too brief, however it is written") {
       {1 / (1 + s * s), std::numbers::pi},
       {tanh(s + 1) - tanh(s - 1), 4},
       {erf(s + 1) - erf(s - 1), 4},
+      {1 / (1 + exp(-s - 1)) - 1 / (1 + exp(1 - s)), 2},
       {max(0, 1 - abs(s)), 1},
       {where(s >= 0 && s < 3, 1, 0), 3},
       {sign(s + 1) - sign(s), 2},
@@ -158,4 +159,36 @@ TEST_CASE("an automatic step that vanishes, or that nothing limits, is an error"
   State state({periodic_box(1, 1), 1, on_host()}, {{"u", 0}});
   CHECK_THROWS_WITH(Stepper(lsrk4(), {{"u", 1}}, AutomaticStep{}).advance(state, Steps{3}),
                     says("nothing in the equation limits"));
+}
+
+TEST_CASE("a pulse is seen wherever it acts, also in a small part of the mesh") {
+  const Expr pulse = exp(-pow((t() - 37) / 0.05, 2));
+  const double total = 0.05 * kRootOfPi;
+  CHECK(heat_gained(0, where(x() < 0.5, pulse, 0), 2000) == Approx(total / 2).epsilon(1e-3));
+  CHECK(heat_gained(0, x() * (1 - x()) * pulse, 2000) == Approx(total / 6).epsilon(1e-3));
+  CHECK(heat_gained(0, where(x() < 0.05, 1, 0) * exp(-x() * t() / 1e9) * pulse, 2000) ==
+        Approx(total / 20).epsilon(1e-3));
+}
+
+TEST_CASE("a flow that a steady force starts from rest takes no step that its later speed forbids") {
+  const Expr c = input("c"), v = input("v"), exact = sin(2 * pi() * (x() - t() * t()));
+  const ConservationLaw drift{
+      .fields = {c, v}, .flux = {{"c", v * c}}, .rhs = {{"v", 2}}, .wave_speed = abs(v)};
+  State state({periodic_box(1, 10), 4, on_host()}, {{"c", exact}, {"v", 0}});
+  Stepper(lsrk4(), right_hand_side(drift), automatic_step(drift)).advance(state, 3.0);
+  CHECK(value_in(state, norm(c - exact)) < 1e-3);
+}
+
+TEST_CASE("the step finds a latent heat, an ignition, and a field that revives from almost nothing") {
+  const Expr u = input("u");
+  // Crossing the one degree of melting takes as long as 101 others.
+  CHECK(solved(1 / (1 + where(abs(u - 300) < 0.5, 100, 0)), 270, 200) == Approx(370).margin(0.05));
+  CHECK(solved(u * u * (1 - u), 1e-4, 2e4) == Approx(1).epsilon(1e-4));
+  CHECK(solved((t() - 10) * u, 1, 20) == Approx(1).epsilon(0.01));
+  CHECK(solved((t() - 10) * u, 1, 20, dopri5(), AdaptiveStep{1e-6}) == Approx(1).epsilon(1e-3));
+}
+
+TEST_CASE("an offset in a field hides no error") {
+  CHECK(solved(input("u") - 1, 1 + 1e-8, 18) - 1 == Approx(1e-8 * std::exp(18.0)).epsilon(2e-3));
+  CHECK(solved(293.15 - input("u"), 293.25, 2) - 293.15 == Approx(0.1 * std::exp(-2.0)).epsilon(1e-3));
 }

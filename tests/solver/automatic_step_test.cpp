@@ -110,7 +110,7 @@ TEST_CASE("the step follows the state, and a speed that cannot change is estimat
     return dg.statistics().kernel_launches - before;
   };
   const AutomaticStep constant{input("c") * (1 + x())};
-  CHECK(launches(constant, 9) - launches(constant, 4) == launches(0.1, 9) - launches(0.1, 4));
+  CHECK(launches(constant, 14) - launches(constant, 9) == launches(0.1, 14) - launches(0.1, 9));
 }
 
 TEST_CASE("the step sees a boundary state that is faster than the interior") {

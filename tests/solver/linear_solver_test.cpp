@@ -356,7 +356,8 @@ TEST_CASE("ark3 steps advection and diffusion far beyond the diffusive limit") {
   CHECK(report.rhs_evaluations == 4 * 20);
   CHECK(report.solver_iterations > 3 * 20);
   CHECK(value_in(state, norm(u - exact)) < 1e-5);
-  CHECK_THROWS_WITH(Stepper(rk4(), {{"u", laplacian(u, exact)}}, 0.01).advance(explicitly, 2.0), says("NaN"));
+  CHECK_THROWS_WITH(Stepper(rk4(), {{"u", laplacian(u, exact)}}, 0.01).advance(explicitly, 2.0),
+                    says("is unstable"));
 
   const Method hasty = ark3({{"u", laplacian(u, exact)}}, {.solver = solver, .max_iterations = 2});
   CHECK_THROWS_WITH(Stepper(hasty, right_hand_side(law), 0.01).advance(state, 1.0),

@@ -117,7 +117,8 @@ TEST_CASE("the limiter leaves alone any polynomial that is nowhere negative") {
 }
 
 TEST_CASE("after the limiter, a step of the documented size keeps all means positive") {
-  const int d = GENERATE(1, 2, 3), order = GENERATE(1, 2, 3, 4, 6), quadrature = GENERATE(0, 9);
+  const int d = GENERATE(1, 2, 3), order = GENERATE(1, 2, 3, 4, 6),
+            quadrature = GENERATE(0, 1) * std::max(9, 2 * order);
   const std::vector<double>& weights = reference_element(d, order).face_weights;
   if (quadrature == 0 && std::ranges::min(weights) < -1e-14) return;
   CAPTURE(d, order, quadrature);

@@ -247,8 +247,11 @@ TEST_CASE("between insulated walls the mean is zero, and a net source is refused
 
 TEST_CASE("diffusion without any boundary condition is refused by both methods") {
   const Expr u = input("u");
-  const Operator rates = right_hand_side(
-      {.fields = {u}, .rhs = {{"u", 1}}, .boundaries = {{"default", {}}}, .viscous_flux = {{"u", grad(u)}}});
+  // By hand, since a law would insulate such a boundary.
+  const Boundaries copied{{"default", {}}};
+  const Expr slope = grad(u) - lift(normal() * jump(u, copied)) / 2;
+  const Operator rates{
+      {"u", lift(dot(avg(slope, copied), normal()) - 100 * jump(u, copied)) - weak_div(slope) + 1}};
   State state(slab(GENERATE(1, 2)), {{"u", 0}});
   for (const auto solver : {SolverOptions::Solver::Cg, SolverOptions::Solver::Gmres})
     CHECK_THROWS_WITH(solve_steady(rates, state, {.solver = solver}),

@@ -207,7 +207,7 @@ TEST_CASE("mistakes in a run are named before the first step") {
   CHECK_THROWS_WITH(
       run({{"u", u}}, 0.1, {}, {.on_step = [](const StepRecord&) {}, .monitors = {{"peak", u}}}),
       says("'peak' must be one number"));
-  CHECK_THROWS_WITH(run(right_hand_side({.fields = {u}, .flux = {{"u", grad(u)}}})),
+  CHECK_THROWS_WITH(run(right_hand_side({.fields = {u}, .flux = {{"u", stack({u, u})}}})),
                     says("needs a wave speed"));
   CHECK_THROWS_WITH(find_method("lsrk"), says("'lsrk4'"));
   CHECK(state.step() == 0);

@@ -67,9 +67,7 @@ void lattice_boltzmann(Blueprint& model) {
   model.law.flux = {{"f", transpose(stack({f * lattice.along_x, f * lattice.along_y}))}};
   model.law.numerical_flux = {{"f", speeds * where(speeds > 0, interior(f), exterior(f))}};
   model.law.rhs = {{"f", -disequilibrium / relaxation_time}};
-  // Only the automatic step reads this, and it must also resolve the collisions: hence the second term.
-  model.law.wave_speed = std::numbers::sqrt2 + 2 * element_volume() / face_area() /
-                                                   ((order() + 1) * (order() + 2) * relaxation_time);
+  model.law.wave_speed = std::numbers::sqrt2;
   model.quantities.insert({{"rho", rho}, {"u", u}, {"p", rho / 3}});
 
   const Expr density = model.datum("rho", {}, 1), velocity = model.datum("u", Shape{2});

@@ -33,28 +33,15 @@ struct Enclosure {
 };
 
 Enclosure enclose(const kernel::Kernel& formula, const Interval& parameters) {
-  using enum Function;
   const kernel::Graph& graph = formula.graph;
   std::vector<kernel::Interval> found(graph.size());
   Enclosure enclosure;
   for (const kernel::Id id : graph.cone(formula.roots())) {
     const kernel::Value& value = graph[id];
-    const auto operand = [&](std::size_t i) {
-      return i < value.operands.size() ? found[value.operands[i]] : kernel::Interval{};
-    };
-    kernel::Interval& own = found[id] = operand(0);
-    if (value.kind == kernel::Kind::Part) own = {parameters.begin, parameters.end};
-    if (value.kind == kernel::Kind::Constant) own.lower = own.upper = to_double(value.constant, value.dtype);
-    if (value.kind == kernel::Kind::Convert)
-      for (double* end : {&own.lower, &own.upper})
-        *end = to_double(kernel::convert({.real = *end}, DType::Float64, value.dtype), value.dtype);
-    if (value.kind == kernel::Kind::Apply)
-      own = value.is(Multiply) && value.operands[0] == value.operands[1]
-                ? kernel::bounds(Power, operand(0), {2, 2})
-                : kernel::bounds(value.function, operand(0), operand(1), operand(2));
-    const bool takes_steps =
-        !is_real(value.dtype) || value.is(Floor) || value.is(Ceil) || value.is(Sign) || value.is(FloorDivide);
-    enclosure.may_step |= takes_steps && !own.is_point();
+    if (value.kind == kernel::Kind::Array) continue;
+    found[id] = value.kind == kernel::Kind::Part ? kernel::Interval{parameters.begin, parameters.end}
+                                                 : kernel::bounds(value, found);
+    enclosure.may_step |= kernel::takes_steps(value) && !value.is(Function::Modulo) && !found[id].is_point();
   }
   for (const kernel::Id id : formula.outputs[0].values) enclosure.bounds.push_back(found[id]);
   return enclosure;

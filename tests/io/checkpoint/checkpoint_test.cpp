@@ -258,7 +258,7 @@ TEST_CASE("a restart with another boundary state forgets the rates of the old on
   const auto filling = [](double inflow) {
     const Expr outside = exterior(input("u"), {{"default", {{"u", inflow}}}});
     return Stepper(adams_bashforth(3),
-                   {{"u", lift(outside - avg(input("u"), {{"default", {{"u", -input("u")}}}}))}}, 0.125);
+                   {{"u", lift(outside - avg(input("u"), {{"default", {{"u", -input("u")}}}}))}}, 0.0625);
   };
   State state(dg, {{"u", 0}});
   filling(0).advance(state, 1.0);

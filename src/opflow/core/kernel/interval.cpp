@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include <opflow/core/kernel/arithmetic.hpp>
+#include <opflow/core/types/promotion.hpp>
 
 namespace opflow::kernel {
 namespace {
@@ -99,6 +99,30 @@ Interval bounds(Function f, Interval a, Interval b, Interval c) {
     case Atan2: return a.least_magnitude() == 0 && b.lower <= 0 ? Interval{-kPi, kPi} : over_corners(f, a, b);
     default: return over_corners(f, a, b);
   }
+}
+
+Interval bounds(const Value& value, std::span<const Interval> known) {
+  const auto operand = [&](std::size_t i) {
+    return i < value.operands.size() ? known[value.operands[i]] : Interval{};
+  };
+  const Interval a = operand(0);
+  if (value.kind == Kind::Constant)
+    return {to_double(value.constant, value.dtype), to_double(value.constant, value.dtype)};
+  if (value.is(Function::Multiply) && value.operands[0] == value.operands[1])
+    return bounds(Function::Power, a, {2, 2});
+  if (value.kind == Kind::Apply) return bounds(value.function, a, operand(1), operand(2));
+  if (value.dtype == DType::Bool) return bounds(Function::NotEqual, a, {});
+  return is_real(value.dtype) ? a : Interval{std::trunc(a.lower), std::trunc(a.upper)};
+}
+
+bool takes_steps(Function f) {
+  using enum Function;
+  return is_predicate(f) || f == Sign || f == Floor || f == Ceil || f == FloorDivide || f == Modulo;
+}
+
+bool takes_steps(const Value& value) {
+  return value.kind == Kind::Convert ? !is_real(value.dtype)
+                                     : value.kind == Kind::Apply && takes_steps(value.function);
 }
 
 }  // namespace opflow::kernel

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <opflow/core/expr/function.hpp>
+#include <opflow/core/kernel/graph.hpp>
 
 namespace opflow::kernel {
 
@@ -22,5 +22,11 @@ struct Interval {
 };
 
 Interval bounds(Function f, Interval a, Interval b = {}, Interval c = {});
+/// Of a constant or a pointwise value. `known` has those of its operands, by id.
+Interval bounds(const Value& value, std::span<const Interval> known);
+
+/// Whether it can jump while its operands change smoothly.
+bool takes_steps(Function f);
+bool takes_steps(const Value& value);
 
 }  // namespace opflow::kernel

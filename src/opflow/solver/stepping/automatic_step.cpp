@@ -6,24 +6,22 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history.hpp>
+#include <opflow/solver/stepping/step_doubling.hpp>
 
 namespace opflow {
 namespace {
 
-/// At the default cfl. Step k may add 1 / (kFirstSteps + k) of it, and those shares sum to a logarithm, so
-/// the error of a run hardly depends on its length, which need not be known.
+/// At the default cfl.
 constexpr double kRunTolerance = 1e-4;
-constexpr double kFirstSteps = 100;
-/// A jump in a source costs an error of first order, wherever and whenever it comes. It gets this share in
-/// each step.
-constexpr double kShareOfAJump = 0.1;
-/// The errors of a formula of t that is resolved go unchecked, and no formula counts as resolved in fewer
-/// steps.
+/// With fewer steps, even stable ones are checked: something slow beside the mesh, such as a boundary's
+/// cooling, is all that happens.
 constexpr double kFewestStepsOfARun = 50;
+constexpr double kShortRunAllowance = 1000;
+/// In a run of more steps, an abrupt change that goes unchecked costs little.
 constexpr double kStepsToHideAJump = 1000;
+/// For a method that only extrapolates, and so cannot see a source switch within a step.
 constexpr double kStepsIfBlind = 5000;
 constexpr double kLargestLengthening = 5;
 constexpr double kLargestShortening = 0.2;
@@ -62,10 +60,8 @@ struct Findings {
 /// A smaller cfl shortens accurate steps as it does stable ones. Methods of low order could not afford the
 /// full tolerance.
 double run_tolerance(int order, double cfl) {
-  return kRunTolerance *
-         (order == 1   ? 30
-          : order == 2 ? 3
-                       : 1) *
+  constexpr std::array kAllowance{30.0, 3.0, 1.0};
+  return kRunTolerance * kAllowance[std::min(order, 3) - 1] *
          std::pow(std::min(1.0, cfl / AutomaticStep().cfl), order);
 }
 
@@ -74,93 +70,168 @@ double on_ladder(double dt) { return std::exp2(std::floor(16 * std::log2(dt)) / 
 
 }  // namespace
 
-/// Estimates the errors of steps from one state, in units of the tolerance.
-class AutomaticPace::Check {
+/// The search for one step.
+class AutomaticPace::Search {
  public:
-  Check(const AutomaticPace& pace, const State& state, double horizon)
+  Search(const AutomaticPace& pace, const State& state, double time_left)
       : dynamics_(pace.dynamics_),
+        limit_(pace.limit_),
+        method_(dynamics_.method()),
+        signals_(dynamics_.signals(state)),
         state_(state),
-        horizon_(horizon),
-        scale_(state),
-        has_jumps_(pace.has_switching_source_ || dynamics_.signals(state).has_moving_jump()),
-        tolerance_(pace.tolerance_) {
-    if (!StateAccess::history(state).contains(Findings::kTrusted)) {
-      State known = state;
-      scale_.save(StateAccess::history(known), dynamics_.magnitudes(state));
-      scale_ = ErrorScale(known);
-    }
+        tolerance_(pace.tolerance_),
+        horizon_(state.time() + time_left),
+        longest_(longest(time_left)),
+        resolved_(resolved()),
+        found_(StateAccess::history(state)) {
+    if (std::isinf(longest_))
+      fail("nothing in the equation limits the step, and the run has no end time",
+           "give an end time or a fixed step");
   }
 
-  ErrorScale& scale() { return scale_; }
-  void save(Fields& history) const { scale_.save(history, magnitudes_); }
-  bool has_jumps() const { return has_jumps_; }
+  /// Nothing if the step has to be repeated. Otherwise it moves `timeline` on.
+  std::optional<Trial> attempt(const Fields& arguments, Integrator& integrator, Timeline& timeline,
+                               RunReport& report) {
+    using End = TimeSignals::Stretch::End;
+    const double wanted =
+        std::min(longest_, std::max(found_.proposal, dynamics_.has_sources() ? 0 : resolved_));
+    TimeSignals::Stretch stretch = signals_.visible(state_.time(), wanted);
+    if (const double shorter = limit_.stable_to_the_end(state_, stretch.length); shorter < stretch.length)
+      stretch = {shorter};
+    if (!(state_.time() + stretch.length > state_.time())) give_up();
+    Timeline moved = timeline;
+    const double dt = moved.take_automatic(stretch.length, stretch.end != End::Anywhere);
 
-  /// Of the step from the state to `whole`.
-  ErrorScale::Worst of_step(const State& whole, double dt) { return error(state_, whole, dt, Terms::All); }
+    const bool crosses_jump = stretch.end == End::AfterJump, is_checked = !crosses_jump && needs_check(dt);
+    std::optional<Trial> trial = is_checked ? try_to_attempt(integrator, state_, arguments, dt, report)
+                                            : integrator.attempt(state_, arguments, dt, report);
+    if (is_checked && !is_accurate(trial, moved.time(), dt < wanted)) return std::nullopt;
+    if (!stays_stable(*trial, moved.time())) return std::nullopt;
 
-  /// Of a step with the sources alone. The rest of an error comes from ripples that the mesh does not resolve
-  /// either.
-  ErrorScale::Worst of_sources(double dt) {
-    if (!dynamics_.has_sources()) return {};
-    std::optional<State> start = restarted_at(state_, state_.time());
-    for (int i = 0; i < dynamics_.method().impl().memory && start; ++i)
-      start = dynamics_.after(*start, dt, Terms::Sources);
-    const std::optional<State> whole = start ? dynamics_.after(*start, dt, Terms::Sources) : std::nullopt;
-    return whole ? error(*start, *whole, dt, Terms::Sources) : ErrorScale::Worst{HUGE_VAL};
+    if (is_checked) doubling_->save(trial->history);
+    if (crosses_jump) found_.next_check = found_.passes = 0;
+    found_.save(trial->history);
+    limit_.save(trial->history);
+    timeline = moved;
+    return trial;
+  }
+
+  [[noreturn]] void give_up() const {
+    fail(fmt::format("the automatic step has shrunk to {:.1e}, for the sake of the field '{}'",
+                     std::min(longest_, found_.proposal), dynamics_.field_of(worst_entry_)),
+         kVanishingStepHint);
   }
 
  private:
-  ErrorScale::Worst error(const State& start, const State& whole, double dt, Terms terms) {
-    std::optional<State> halves = dynamics_.after(start, dt / 2, terms);
-    if (halves) halves = dynamics_.after(*halves, dt / 2, terms);
-    if (!halves) return {HUGE_VAL};
-
-    const Gap gap = dynamics_.compare(*halves, whole);
-    if (terms == Terms::All) magnitudes_ = gap.magnitude;
-    std::vector<double> errors = gap.difference;
-    for (std::size_t i = 0; i < errors.size(); ++i) {
-      if (has_jumps_) errors[i] = std::min(errors[i], gap.mean_share[i] * gap.magnitude[i]);
-      errors[i] -= 4 * dynamics_.rounding() * gap.magnitude[i];
-    }
-    const double steps = has_jumps_ ? 1 / kShareOfAJump : kFirstSteps + static_cast<double>(state_.step());
-    const auto weigh = [&] { return scale_.weigh(errors, gap.magnitude, tolerance_ / steps, dt); };
-    ErrorScale::Worst worst = weigh();
-    if (std::isfinite(worst.error) && scale_.reassess(dynamics_, state_, dt, worst.error, horizon_))
-      worst = weigh();
-    if (worst.error > kHarmlessError && worst.error < steps && !has_jumps_ && dynamics_.has_sources())
-      worst.error *= std::min(1.0, lifetime(*halves, whole, gap, dt, terms) / steps);
-    return worst;
+  double longest(double time_left) const {
+    double dt = std::min(limit_.automatic_step(state_, time_left), time_left);
+    // Nothing warns of what a user's function of t does later, so the steps stay short beside the time.
+    if (signals_.is_opaque()) dt = std::min(dt, std::max(std::abs(state_.time()) / 10, 1e-4 * horizon_));
+    const bool is_blind =
+        dynamics_.has_switching_source() && (method_.impl().memory > 0 || method_.stages() == 1);
+    return dynamics_.has_abrupt_source()
+               ? std::min(dt, horizon_ / (is_blind ? kStepsIfBlind : kStepsWithAbruptSource))
+               : dt;
   }
 
-  /// In how many steps the difference of two states dies away. Errors do not gather for longer.
-  double lifetime(const State& a, const State& b, const Gap& gap, double dt, Terms terms) {
-    const std::optional<State> later_a = dynamics_.after(a, dt, terms),
-                               later_b = dynamics_.after(b, dt, terms);
-    if (!later_a || !later_b) return HUGE_VAL;
-    const Gap later = dynamics_.compare(*later_a, *later_b);
-    double kept = 0;
-    for (std::size_t i = 0; i < gap.difference.size(); ++i)
-      if (later.difference[i] > 100 * dynamics_.rounding() * later.magnitude[i])
-        kept = std::max(kept, later.difference[i] / gap.difference[i]);
-    // Where the field fades with its error, a few times as many steps count.
-    return kept < 1 ? 4 / (1 - kept) : HUGE_VAL;
+  /// Up to this length, only the sources can make a step inaccurate.
+  double resolved() const {
+    if (method_.order() < 3 || !limit_.follows_state()) return 0;
+    const double dt = std::min(longest_, horizon_ / kFewestStepsOfARun);
+    return signals_.empty() ? dt : signals_.resolved(state_.time(), dt);
+  }
+
+  bool is_resolved(double dt) const { return dt <= resolved_ * (1 + 1e-6); }
+
+  bool needs_check(double dt) const {
+    if (is_resolved(dt) && !dynamics_.has_sources()) return false;
+    const bool is_calm = is_resolved(dt) || (signals_.empty() && dt <= horizon_ / kFewestStepsOfARun);
+    return !is_calm || dt > found_.trusted || static_cast<double>(state_.step()) >= found_.next_check;
+  }
+
+  /// A flow that starts from rest has no speed to go by until the step has been taken.
+  bool stays_stable(const Trial& trial, double end) {
+    const double there = limit_.step_after(advanced(state_, trial, end));
+    // Later, a NaN is the equation's own, and the next step reports it.
+    if (std::isnan(there) ? state_.step() > 0 || ++undefined_ends_ > 8 : there > trial.dt / 2) return true;
+    longest_ = std::fmax(there, trial.dt / 10);
+    found_.trusted = 0;
+    return false;
+  }
+
+  bool is_accurate(const std::optional<Trial>& trial, double end, bool is_cut_short) {
+    // Transport is checked only since the run is short, so the few steps of the whole run may share a wider
+    // tolerance.
+    const bool is_plain = signals_.empty() && !dynamics_.has_sources() && resolved_ > 0;
+    if (!doubling_)
+      doubling_.emplace(dynamics_, state_,
+                        tolerance_ * (is_plain ? kShortRunAllowance * longest_ / horizon_ : 1), horizon_);
+    const double dt = end - state_.time();
+    ErrorScale::Worst worst{HUGE_VAL, trial ? first_broken_entry(*trial) : 0};
+    if (trial && is_finite(*trial)) worst = doubling_->of_step(advanced(state_, *trial, end), trial->dt);
+    worst_entry_ = worst.entry;
+
+    double error = worst.error, factor = factor_for(error);
+    if (std::isfinite(error) && error > kHarmlessError && resolved_ > dt * factor) {
+      const double of_sources = doubling_->of_sources(trial->dt);
+      if (is_resolved(trial->dt)) error = std::min(error, of_sources);
+      factor = std::max(factor,
+                        std::min(factor_for(of_sources), resolved_ < longest_ ? resolved_ / dt : HUGE_VAL));
+    }
+    if (error > 1) {
+      found_.proposal = on_ladder(dt * std::min(factor, 0.9));
+      found_.passes = found_.trusted = 0;
+      return false;
+    }
+    const double next = on_ladder(dt * factor);
+    // A step that was cut short says little about longer ones.
+    found_.proposal = is_cut_short && factor > 1 ? std::max(found_.proposal, next) : next;
+    found_.trusted = std::min(next, 2 * dt);
+    found_.next_check = static_cast<double>(state_.step()) + std::floor(steps_to_next_check(error));
+    ++found_.passes;
+    return true;
+  }
+
+  double factor_for(double error) const {
+    return std::clamp(0.8 * std::pow(error, -1.0 / (method_.order() + 1)), kLargestShortening,
+                      kLargestLengthening);
+  }
+
+  double steps_to_next_check(double error) const {
+    // The further an error is from the tolerance, the longer a nonlinear source takes to bring it there.
+    const bool is_linear =
+        signals_.empty() && limit_.follows_state() && !dynamics_.jacobian(Terms::Sources).depends_on_state();
+    double steps = is_linear ? 128 : std::min(64.0, 2 * std::pow(error, -1.0 / (method_.order() + 1)));
+    if (dynamics_.has_abrupt_source() || signals_.has_moving_jump()) {
+      const double run = std::isfinite(horizon_) ? horizon_ / longest_ : static_cast<double>(state_.step());
+      steps = std::min(steps, std::max(1.0, std::pow(run / kStepsToHideAJump, 2)));
+    }
+    return std::min(steps, std::exp2(std::min(found_.passes - method_.impl().memory, 8.0)));
+  }
+
+  [[noreturn]] void fail(std::string_view cause, std::string_view fix) const {
+    throw RunError(complaint(moment_of(state_), cause, fix));
   }
 
   Dynamics& dynamics_;
+  StabilityLimit& limit_;
+  const Method& method_;
+  const TimeSignals& signals_;
   const State& state_;
-  double horizon_;
-  ErrorScale scale_;
-  /// After the latest step.
-  std::vector<double> magnitudes_;
-  bool has_jumps_;
   double tolerance_;
+  double horizon_;
+  double longest_;
+  double resolved_;
+  Findings found_;
+  std::optional<StepDoubling> doubling_;
+  int worst_entry_ = 0;
+  int undefined_ends_ = 0;
 };
 
 AutomaticPace::AutomaticPace(const AutomaticStep& settings, Dynamics& dynamics, StabilityLimit& limit)
     : dynamics_(dynamics),
       limit_(limit),
-      tolerance_(run_tolerance(dynamics.method().order(), settings.cfl)),
-      has_switching_source_(dynamics.has_switching_source()) {}
+      tolerance_(run_tolerance(dynamics.method().order(), settings.cfl)) {}
 
 void AutomaticPace::start(const State& state, const Timeline& timeline) {
   limit_.automatic_step(state, timeline.time_left());
@@ -170,101 +241,11 @@ void AutomaticPace::start(const State& state, const Timeline& timeline) {
 
 Trial AutomaticPace::step(const State& state, const Fields& arguments, Integrator& integrator,
                           Timeline& timeline, RunReport& report) {
-  const TimeSignals& signals = dynamics_.signals(state);
-  const Method& method = dynamics_.method();
-  const double time = state.time(), horizon = time + timeline.time_left();
-  double stable = std::min(limit_.automatic_step(state, timeline.time_left()), timeline.time_left());
-  // Nothing warns of what a user's function of t does later, so the steps stay short beside the time.
-  if (signals.is_opaque()) stable = std::min(stable, std::max(std::abs(time) / 10, 1e-4 * horizon));
-  // A method that only extrapolates cannot see a source switch within the step.
-  if (has_switching_source_ && (method.impl().memory > 0 || method.stages() == 1))
-    stable = std::min(stable, horizon / kStepsIfBlind);
-  const auto fail = [&](std::string_view cause, std::string_view fix) {
-    return RunError(complaint(fmt::format("step {}, t = {:g}", state.step() + 1, time), cause, fix));
-  };
-  if (std::isinf(stable))
-    throw fail("nothing in the equation limits the step, and the run has no end time",
-               "give an end time or a fixed step");
-
-  // Up to this length, only the sources can make a step inaccurate.
-  double resolved = method.order() >= 3 && limit_.follows_state() ? stable : 0;
-  if (!signals.empty() && resolved > 0)
-    resolved = signals.resolved(time, std::min(resolved, horizon / kFewestStepsOfARun));
-
-  Findings found(StateAccess::history(state));
-  std::optional<Check> check;
-  double first_try = 0;
-  int worst_entry = 0;
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt, ++report.rejected_steps) {
-    const double wanted = std::min(stable, std::max(found.proposal, dynamics_.has_sources() ? 0 : resolved));
-    TimeSignals::Stretch stretch = signals.visible(time, wanted);
-    if (const double shorter = limit_.stable_to_the_end(state, stretch.length); shorter < stretch.length)
-      stretch = {shorter};
-    if (!(time + stretch.length > time)) break;
-    Timeline moved = timeline;
-    const double dt =
-        moved.take_automatic(stretch.length, stretch.end != TimeSignals::Stretch::End::Anywhere);
-    const auto accept = [&](Trial trial) {
-      limit_.save(trial.history);
-      timeline = moved;
-      return trial;
-    };
-
-    const bool is_resolved = dt <= resolved * (1 + 1e-6),
-               crosses_jump = stretch.end == TimeSignals::Stretch::End::AfterJump;
-    const bool is_trusted = dt <= found.trusted && static_cast<double>(state.step()) < found.next_check &&
-                            (is_resolved || signals.empty());
-    if ((is_resolved && !dynamics_.has_sources()) || is_trusted || crosses_jump) {
-      Trial trial = integrator.attempt(state, arguments, dt, report);
-      if (crosses_jump) trial.history.erase(Findings::kNextCheck), trial.history.erase(Findings::kPasses);
-      return accept(std::move(trial));
-    }
-
-    if (!check) check.emplace(*this, state, horizon), first_try = dt;
-    check->scale().excuse_newborn(state, dt, first_try);
-    std::optional<Trial> trial = try_to_attempt(integrator, state, arguments, dt, report);
-    const ErrorScale::Worst whole = trial && is_finite(*trial)
-                                        ? check->of_step(advanced(state, *trial, moved.time()), dt)
-                                        : ErrorScale::Worst{HUGE_VAL};
-    const auto factor_for = [&](double error) {
-      return std::clamp(0.8 * std::pow(error, -1.0 / (method.order() + 1)), kLargestShortening,
-                        kLargestLengthening);
-    };
-    double error = whole.error, factor = factor_for(error);
-    if (std::isfinite(error) && error > kHarmlessError && resolved > dt * factor) {
-      const double of_sources = check->of_sources(dt).error;
-      if (is_resolved) error = std::min(error, of_sources);
-      factor =
-          std::max(factor, std::min(factor_for(of_sources), resolved < stable ? resolved / dt : HUGE_VAL));
-    }
-    worst_entry = trial && !is_finite(*trial) ? first_broken_entry(*trial) : whole.entry;
-    if (error > 1) {
-      found.proposal = on_ladder(dt * std::min(factor, 0.9));
-      found.passes = found.trusted = 0;
-      continue;
-    }
-
-    // A step that was cut short says little about longer ones.
-    const double next = on_ladder(dt * factor);
-    found.proposal = dt < wanted && factor > 1 ? std::max(found.proposal, next) : next;
-    found.trusted = std::min(next, 2 * dt);
-    // The further an error is from the tolerance, the longer a nonlinear source takes to bring it there.
-    const bool is_linear =
-        signals.empty() && limit_.follows_state() && !dynamics_.jacobian(Terms::Sources).depends_on_state();
-    const double calm = is_linear ? 128 : std::min(64.0, 2 * std::pow(error, -1.0 / (method.order() + 1)));
-    // Nothing warns of a jump, but one that goes unchecked costs little in a run of many steps.
-    const double run = std::isfinite(horizon) ? horizon / stable : static_cast<double>(state.step());
-    const double most = check->has_jumps() ? std::max(1.0, std::pow(run / kStepsToHideAJump, 2)) : calm;
-    found.next_check =
-        static_cast<double>(state.step()) +
-        std::floor(std::min({most, calm, std::exp2(std::min(found.passes++ - method.impl().memory, 8.0))}));
-    found.save(trial->history);
-    check->save(trial->history);
-    return accept(std::move(*trial));
-  }
-  throw fail(fmt::format("the automatic step has shrunk to {:.1e}, for the sake of the field '{}'",
-                         std::min(stable, found.proposal), dynamics_.field_of(worst_entry)),
-             kVanishingStepHint);
+  Search search(*this, state, timeline.time_left());
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt, ++report.rejected_steps)
+    if (std::optional<Trial> trial = search.attempt(arguments, integrator, timeline, report))
+      return std::move(*trial);
+  search.give_up();
 }
 
 }  // namespace opflow

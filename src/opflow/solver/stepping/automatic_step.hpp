@@ -1,6 +1,5 @@
 #pragma once
 
-#include <opflow/solver/stepping/error_scale.hpp>
 #include <opflow/solver/stepping/stability_limit.hpp>
 #include <opflow/solver/stepping/timeline.hpp>
 
@@ -23,13 +22,12 @@ class AutomaticPace {
              RunReport& report);
 
  private:
-  class Check;
+  class Search;
 
   Dynamics& dynamics_;
   StabilityLimit& limit_;
   /// The error that a run may gather, relative to its fields.
   double tolerance_;
-  bool has_switching_source_;
 };
 
 }  // namespace opflow

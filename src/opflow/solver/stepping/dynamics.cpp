@@ -38,11 +38,11 @@ NamedExprs without_transport(NamedExprs rates, const std::vector<std::string>& f
   return rates;
 }
 
-bool jumps(const Expr& e) {
-  if (e.op() != Op::Pointwise) return false;
-  const auto f = e.attribute().as<Function>();
-  return is_predicate(f) || f == Function::Sign || f == Function::Floor || f == Function::Ceil ||
-         f == Function::FloorDivide || f == Function::Modulo;
+/// Sums, products and powers have no feature that is narrow beside their operands.
+bool may_have_narrow_feature(Function f) {
+  using enum Function;
+  return kernel::takes_steps(f) || f == Min || f == Max || f == Exp || f == Expm1 || f == Cosh || f == Tanh ||
+         f == Erf || f == Erfc || f == Atan;
 }
 
 }  // namespace
@@ -56,7 +56,9 @@ Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& ar
       integrator_(integrator),
       // A zero factor removes its term, and keeps its type.
       sources_(
-          without_transport(rates.results(), Packing(state).names(), [](const Expr& e) { return 0 * e; })) {}
+          without_transport(rates.results(), Packing(state).names(), [](const Expr& e) { return 0 * e; })),
+      has_switching_source_(applies_in_a_source(kernel::takes_steps)),
+      has_abrupt_source_(applies_in_a_source(may_have_narrow_feature)) {}
 
 double Dynamics::rounding() const { return epsilon(packing().dtype()); }
 
@@ -97,10 +99,16 @@ bool Dynamics::has_sources() {
   return *has_sources_;
 }
 
-bool Dynamics::has_switching_source() const {
+bool Dynamics::applies_in_a_source(bool (*is_meant)(Function)) const {
   const std::vector<std::string> fields = packing().names();
   const NamedExprs sources = without_transport(rates_.results(), fields, [](const Expr&) { return Expr(0); });
-  return std::ranges::any_of(readers_of(fields, values_of(sources)), jumps);
+  return std::ranges::any_of(readers_of(fields, values_of(sources)), [&](const Expr& e) {
+    return e.op() == Op::Pointwise && is_meant(e.attribute().as<Function>());
+  });
+}
+
+bool Dynamics::is_linear_and_steady() {
+  return !jacobian().depends_on_state() && !jacobian().depends_on_time() && !has_switching_source_;
 }
 
 Integrator& Dynamics::integrator(const State& state, Terms terms) {
@@ -130,17 +138,21 @@ Field Dynamics::submit_magnitudes(const State& state) {
 
 Gap Dynamics::compare(const State& a, const State& b) {
   if (!compare_) {
-    const Expr sizes = stack({abs(StepTemplate::start()), abs(StepTemplate::start() - input(kOtherState))});
-    compare_ = equation_.routine({{"largest", maximum(sizes)}, {"total", sum(sizes)}},
-                                 {{kOtherState, equation_.vector()}});
+    const Expr q = StepTemplate::start(), difference = abs(q - input(kOtherState));
+    compare_ = equation_.routine(
+        {{"largest", maximum(stack({q, -q, difference}))}, {"total", sum(stack({abs(q), difference}))}},
+        {{kOtherState, equation_.vector()}});
   }
   const Future found =
       (*compare_)({{StateAccess::kPacked, StateAccess::packed(a)}, {kOtherState, StateAccess::packed(b)}});
   const std::vector<double> largest = found["largest"].values(), total = found["total"].values();
-  const int entries = packing().size();
-  Gap gap{{largest.begin(), largest.begin() + entries}, {largest.begin() + entries, largest.end()}};
-  for (int i = 0; i < entries; ++i)
+  Gap gap;
+  for (int i = 0, entries = packing().size(); i < entries; ++i) {
+    gap.range.push_back({-largest[entries + i], largest[i]});
+    gap.magnitude.push_back(gap.range.back().largest_magnitude());
+    gap.difference.push_back(largest[2 * entries + i]);
     gap.mean_share.push_back(total[entries + i] == 0 ? 0 : total[entries + i] / total[i]);
+  }
   return gap;
 }
 

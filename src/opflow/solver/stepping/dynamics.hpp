@@ -12,8 +12,13 @@ enum class Terms : std::uint8_t {
   Sources,
 };
 
+/// A run with an abrupt source takes at least so many steps, lest all stages miss the range in which it acts.
+inline constexpr double kStepsWithAbruptSource = 200;
+
 /// Two packed states side by side, with a number for each entry.
 struct Gap {
+  /// The values of the first.
+  std::vector<kernel::Interval> range;
   /// The largest size in the first, and in their difference.
   std::vector<double> magnitude;
   std::vector<double> difference;
@@ -45,7 +50,11 @@ class Dynamics {
   /// Whether any term is not transport, which the stability limit would resolve.
   bool has_sources();
   /// Whether a source jumps with a field, as a thermostat does.
-  bool has_switching_source() const;
+  bool has_switching_source() const { return has_switching_source_; }
+  /// Whether a source may act in only a narrow range of a field's values, as latent heat does.
+  bool has_abrupt_source() const { return has_abrupt_source_; }
+  /// Whether the Jacobian is the same for all states and times.
+  bool is_linear_and_steady();
 
   /// `state` a step later, or nothing if that is not finite or cannot be solved for.
   std::optional<State> after(const State& state, double dt, Terms terms = Terms::All);
@@ -64,6 +73,7 @@ class Dynamics {
   };
 
   Integrator& integrator(const State& state, Terms terms);
+  bool applies_in_a_source(bool (*is_meant)(Function)) const;
 
   const Method& method_;
   const Operator& rates_;
@@ -71,6 +81,8 @@ class Dynamics {
   const PackedEquation& equation_;
   Integrator& integrator_;
   Operator sources_;
+  bool has_switching_source_;
+  bool has_abrupt_source_;
   std::map<Terms, Jacobian> jacobians_;
   std::map<Terms, Rehearsal> rehearsals_;
   std::optional<TimeSignals> signals_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history.hpp>
 
@@ -18,7 +17,8 @@ constexpr const char* kAssessedStep = "sizes assessed at step";
 
 /// A size fades no faster than this in a step, which carries an oscillation through its zeros.
 constexpr double kFading = 0.5;
-/// A field that has decayed to this share of its peak is not followed further.
+/// A field that has decayed to this share of its peak is not followed further, unless the equation could
+/// revive it.
 constexpr double kDecayed = 1e-6;
 /// Nor is one before a pulse has raised it to this share of what one step within the pulse does.
 constexpr double kBeforePulse = 1e-3;
@@ -29,18 +29,24 @@ constexpr int kStretchesAhead = 16;
 
 }  // namespace
 
-ErrorScale::ErrorScale(const State& state)
-    : rounding_(epsilon(state.discretization().precision())),
+ErrorScale::ErrorScale(Dynamics& dynamics, const State& state)
+    : rounding_(dynamics.rounding()),
+      decayed_(dynamics.is_linear_and_steady() ? kDecayed : 0),
       recent_(recall_all(StateAccess::history(state), kRecentSize, Packing(state).size())),
       least_(recall_all(StateAccess::history(state), kLeastSize, recent_.size())),
       noise_(recall_all(StateAccess::history(state), kRateNoise, recent_.size())),
-      assessed_step_(recall(StateAccess::history(state), kAssessedStep, -kStepsBetweenAssessments)) {}
+      assessed_step_(recall(StateAccess::history(state), kAssessedStep, -kStepsBetweenAssessments)) {
+  // The rounding of a rate fades with the fields, so it is measured anew.
+  if (static_cast<double>(state.step()) < assessed_step_ + kStepsBetweenAssessments) return;
+  had_noise_ = std::ranges::max(noise_) > 0;
+  std::ranges::fill(noise_, 0);
+}
 
 void ErrorScale::save(Fields& history, const std::vector<double>& magnitudes) const {
   std::vector<double> recent = recent_, least = least_;
   for (std::size_t i = 0; i < recent.size(); ++i) {
     recent[i] = std::max(magnitudes[i], kFading * recent[i]);
-    least[i] = std::max(least[i], kDecayed * magnitudes[i]);
+    least[i] = decayed_ == 0 && magnitudes[i] > least[i] ? 0 : std::max(least[i], decayed_ * magnitudes[i]);
   }
   note_all(history, kRecentSize, recent);
   note_all(history, kLeastSize, least);
@@ -50,12 +56,13 @@ void ErrorScale::save(Fields& history, const std::vector<double>& magnitudes) co
 
 ErrorScale::Worst ErrorScale::weigh(const std::vector<double>& errors, const std::vector<double>& magnitudes,
                                     double tolerance, double dt) const {
+  const double near_underflow = rounding_ > 1e-10 ? 1e-30 : 1e-280;
   Worst worst;
   for (int i = 0; i < std::ssize(errors); ++i) {
     if (!std::isfinite(errors[i] + magnitudes[i])) return {HUGE_VAL, i};
     if (excuses_newborn_ && recent_[i] < magnitudes[i] / 10) continue;
     const double beyond_rounding = errors[i] - noise_[i] * dt;
-    const double allowed = tolerance * std::max({magnitudes[i], recent_[i], least_[i]});
+    const double allowed = tolerance * std::max({magnitudes[i], recent_[i], least_[i], near_underflow});
     if (beyond_rounding > worst.error * allowed) worst = {beyond_rounding / allowed, i};
   }
   return worst;
@@ -63,12 +70,13 @@ ErrorScale::Worst ErrorScale::weigh(const std::vector<double>& errors, const std
 
 bool ErrorScale::reassess(Dynamics& dynamics, const State& state, double dt, double error, double horizon) {
   const auto step = static_cast<double>(state.step());
-  if (error < kSuspiciousError || step < assessed_step_ + kStepsBetweenAssessments) return false;
+  if (error < (had_noise_ ? 1 : kSuspiciousError) || step < assessed_step_ + kStepsBetweenAssessments)
+    return false;
   // Without a pulse to expect, a step that was simply too long gets a few tries first.
-  if (dynamics.signals(state).empty() && ++suspicious_tries_ <= 3) return false;
+  if (!had_noise_ && dynamics.signals(state).empty() && ++suspicious_tries_ <= 3) return false;
   assessed_step_ = step;
   measure_noise(dynamics, state, dt / 100);
-  if (!dynamics.signals(state).empty()) look_ahead(dynamics, state, horizon);
+  if (!dynamics.signals(state).empty() && error >= kSuspiciousError) look_ahead(dynamics, state, horizon);
   return true;
 }
 
@@ -95,6 +103,7 @@ void ErrorScale::look_ahead(Dynamics& dynamics, const State& state, double horiz
   const double stable =
       0.5 * dynamics.method().reach() / std::abs(dynamics.jacobian().fastest_mode(state).rate);
   const double longest = std::isfinite(horizon) ? (horizon - state.time()) / 4 : 1e3 * stable;
+  const std::vector<double> now = dynamics.magnitudes(state);
   double time = state.time();
   for (int i = 0; i < kStretchesAhead && time < horizon && std::isfinite(longest); ++i) {
     const double stretch = signals.visible(time, std::min(longest, horizon - time)).length;
@@ -102,6 +111,7 @@ void ErrorScale::look_ahead(Dynamics& dynamics, const State& state, double horiz
     if (const std::optional<State> later = dynamics.after(restarted_at(state, time), dt)) {
       const std::vector<double> change = dynamics.compare(*later, state).difference;
       for (std::size_t entry = 0; entry < change.size(); ++entry) {
+        if (change[entry] < 10 * now[entry]) continue;
         least_[entry] = std::max(least_[entry], kBeforePulse * change[entry]);
         noise_[entry] = std::max(noise_[entry], 4 * rounding_ * change[entry] / dt);
       }

@@ -10,7 +10,7 @@ namespace opflow {
 class ErrorScale {
  public:
   /// From what the state's history remembers.
-  explicit ErrorScale(const State& state);
+  ErrorScale(Dynamics& dynamics, const State& state);
   void save(Fields& history, const std::vector<double>& magnitudes) const;
 
   struct Worst {
@@ -36,12 +36,15 @@ class ErrorScale {
   void look_ahead(Dynamics& dynamics, const State& state, double horizon);
 
   double rounding_;
+  /// The share of its peak below which an entry is not followed.
+  double decayed_;
   // By entry.
   std::vector<double> recent_;
   std::vector<double> least_;
   /// The rounding of its rate.
   std::vector<double> noise_;
   double assessed_step_;
+  bool had_noise_ = false;
   int suspicious_tries_ = 0;
   bool excuses_newborn_ = false;
 };

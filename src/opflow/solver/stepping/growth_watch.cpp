@@ -92,7 +92,7 @@ void GrowthWatch::start(const State& state) {
 }
 
 void GrowthWatch::watch(const State& state, double dt, bool is_last) {
-  dt_ = std::max(has_fixed_step_ ? dt_ : 0.9 * dt_, dt);
+  dt_ = std::max(limit_ ? dt_ : 0.9 * dt_, dt);
   reached_ = state.step();
   if (state.step() < sampled_ + (is_last ? kFewestStepsToJudge : kStepsBetweenSamples) &&
       !(is_last && pending_))
@@ -102,7 +102,7 @@ void GrowthWatch::watch(const State& state, double dt, bool is_last) {
   pending_ = {dynamics_.submit_magnitudes(state), sampled_ = state.step(), state.time()};
   if (is_last) note(*std::exchange(pending_, std::nullopt));
   examine(state, is_last);
-  if (!is_last || !has_fixed_step_) return;
+  if (!is_last || !limit_) return;
   limit_->guard(state, dt_, 0, StabilityLimit::Review::AtTheEnd);
   if (state.step() >= next_search_ && may_reach_false_state()) refuse_false_state(state);
 }
@@ -157,7 +157,7 @@ void GrowthWatch::examine(const State& state, bool is_last) {
 /// Past its limit, a fixed step with a nonlinear source may settle on a false state, where nothing grows.
 bool GrowthWatch::may_reach_false_state() {
   // Half steps rightly differ where they filter more often, or meet a jump at another stage.
-  return has_fixed_step_ && !dynamics_.method().impl().after_stage && dynamics_.has_sources() &&
+  return limit_ && !dynamics_.method().impl().after_stage && dynamics_.has_sources() &&
          !dynamics_.has_switching_source() && dynamics_.jacobian(Terms::Sources).depends_on_state();
 }
 
@@ -211,15 +211,19 @@ void GrowthWatch::blame_the_scheme(const State& state, int entry) {
   const bool is_steady = rise.steps <= 3 * rise.earlier_steps;
   const std::int64_t spell = std::lround(
       std::max(kShortestSpell, is_steady ? rise.steps : std::min(rise.steps, 2 * kShortestSpell)));
+  // A step that follows the state may have been longer a moment ago than is stable now.
+  const double dt = limit_ ? dt_
+                           : std::min(dt_, 0.7 * dynamics_.method().reach() /
+                                               std::abs(dynamics_.jacobian().fastest_mode(state).rate));
   Twins twins(dynamics_, state, Terms::All);
-  const double first = twins.growth_in(spell, dt_, entry);
+  const double first = twins.growth_in(spell, dt, entry);
   if (!(first > kLeastGrowthInSpell)) return;
   if (dynamics_.has_sources() &&
-      Twins(dynamics_, state, Terms::Sources).growth_in(spell, dt_, entry) > std::sqrt(first))
+      Twins(dynamics_, state, Terms::Sources).growth_in(spell, dt, entry) > std::sqrt(first))
     return;
   int spells = 1;
   for (double total = first; total < kRunaway || spells < 3; ++spells) {
-    const double growth = twins.growth_in(spell, dt_, entry);
+    const double growth = twins.growth_in(spell, dt, entry);
     if (!(growth > std::max(kLeastGrowthInSpell, std::pow(total, 0.6 / spells)))) return;
     total *= growth;
   }

@@ -8,9 +8,9 @@ namespace opflow {
 /// state has grown, it only reads the state every few steps.
 class GrowthWatch {
  public:
-  /// `limit` is null if the step adapts itself to stability. The arguments must outlive this.
-  GrowthWatch(Dynamics& dynamics, StabilityLimit* limit, bool has_fixed_step)
-      : dynamics_(dynamics), limit_(limit), has_fixed_step_(has_fixed_step) {}
+  /// `limit` is null unless the step is fixed, since any other looks after its own stability. The arguments
+  /// must outlive this.
+  GrowthWatch(Dynamics& dynamics, StabilityLimit* limit) : dynamics_(dynamics), limit_(limit) {}
 
   /// Precedes the steps of an advance().
   void start(const State& state);
@@ -48,7 +48,7 @@ class GrowthWatch {
 
   Dynamics& dynamics_;
   StabilityLimit* limit_;
-  bool has_fixed_step_;
+
   std::vector<Rise> rises_;
   std::optional<Sample> pending_;
   /// The longest of the last few steps, since some are cut short to land on a time.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
 
@@ -19,6 +21,10 @@ bool is_finite(const Trial& trial) { return std::ranges::count(trial.finite.valu
 int first_broken_entry(const Trial& trial) {
   const std::vector<double> flags = trial.finite.values();
   return static_cast<int>(std::ranges::find(flags, 0.0) - flags.begin());
+}
+
+std::string moment_of(const State& state) {
+  return fmt::format("step {}, t = {:g}", state.step() + 1, state.time());
 }
 
 State advanced(State state, Trial trial, double time) {

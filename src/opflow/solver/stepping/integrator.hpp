@@ -42,6 +42,8 @@ int first_broken_entry(const Trial& trial);
 /// `state` once it has taken the step, which ends at `time`.
 State advanced(State state, Trial trial, double time);
 
+/// For messages on the step from `state`.
+std::string moment_of(const State& state);
 inline constexpr std::string_view kVanishingStepHint =
     "look for a solution that blows up here, or for a root or logarithm of a negative number in the rates";
 

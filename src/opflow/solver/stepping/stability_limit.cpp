@@ -59,10 +59,6 @@ double reach_of_spectrum(const Method& method, std::complex<double> rate) {
   return reach;
 }
 
-std::string moment_of(const State& state) {
-  return fmt::format("step {}, t = {:g}", state.step() + 1, state.time());
-}
-
 }  // namespace
 
 StabilityLimit::StabilityLimit(Dynamics& dynamics, const AutomaticStep* automatic, const Operator& rates,
@@ -90,6 +86,7 @@ void StabilityLimit::start(State& state, bool has_new_arguments) {
   const Fields& history = StateAccess::history(state);
   const std::size_t entries = dynamics_.packing().size();
   constant_bound_.reset();
+  next_bound_.reset();
   is_stale_ = has_new_arguments;
   if (cfl_ && history.contains(kLimitRate) && !has_new_arguments)
     measured_ = {recall(history, kLimitRate),
@@ -118,10 +115,6 @@ double StabilityLimit::speed_bound(const State& state, double time) const {
   if (!is_needed) return 0;
   if (constant_bound_) return *constant_bound_;
   const double bound = speed_bound_->at(state, time).total() / dynamics_.method().reach();
-  if (!std::isfinite(bound))
-    throw RunError(complaint(
-        moment_of(state), "no step size follows from a wave speed or a diffusivity that is NaN or infinite",
-        "check the state for values such as a negative pressure"));
   if (!speed_bound_->varies()) constant_bound_ = bound;
   return bound;
 }
@@ -135,7 +128,12 @@ double StabilityLimit::rate_under(double bound) const {
 }
 
 double StabilityLimit::automatic_step(const State& state, double time_left) {
-  const double bound = speed_bound(state, state.time());
+  const double bound = next_bound_ ? *next_bound_ : speed_bound(state, state.time());
+  next_bound_.reset();
+  if (!std::isfinite(bound))
+    throw RunError(complaint(
+        moment_of(state), "no step size follows from a wave speed or a diffusivity that is NaN or infinite",
+        "check the state for values such as a negative pressure"));
   const double dt = measured_ ? *cfl_ / rate_under(bound) : 0;
   if (!measured_ || (is_review_due(state, dt, Review::IfDue) && has_changed(state, dt))) {
     measure(state, 0, time_left);
@@ -148,17 +146,21 @@ double StabilityLimit::automatic_step(const State& state, double time_left) {
 double StabilityLimit::stable_to_the_end(const State& state, double dt) const {
   if (!speed_bound_ || !speed_bound_->follows_time()) return dt;
   for (;;) {
-    const double there = *cfl_ / rate_under(speed_bound(state, state.time() + dt));
-    if (there >= dt) return dt;
+    const double bound = speed_bound(state, state.time() + dt), there = *cfl_ / rate_under(bound);
+    if (there >= dt || std::isnan(bound)) return dt;
     if (there > dt / 2) return there;
     dt /= 2;
   }
 }
 
+double StabilityLimit::step_after(const State& next) {
+  next_bound_ = speed_bound(next, next.time());
+  return std::isfinite(*next_bound_) ? *cfl_ / rate_under(*next_bound_) : NAN;
+}
+
 void StabilityLimit::guard(const State& state, double dt, double time_left, Review review) {
   if (!measured_ || (is_review_due(state, dt, review) && has_changed(state, dt))) {
     measure(state, dt, time_left);
-    measured_->bound = speed_bound(state, state.time());
   }
   reached_ = state.step() + (review == Review::IfDue ? 1 : 0);
 }
@@ -170,12 +172,13 @@ bool StabilityLimit::is_review_due(const State& state, double dt, Review review)
   if (dynamics_.jacobian().depends_on_time() &&
       dynamics_.signals(state).change_between(measured_->time, state.time()))
     return true;
+  const auto step = static_cast<double>(state.step());
+  double interval = kStepsBetweenReviews;
+  // Without a bound that varies, only reviews follow the state, which changes fastest at the start.
+  if (cfl_ && !(speed_bound_ && speed_bound_->varies())) interval = std::clamp(step / 4, 4.0, interval);
   // A given step that is far below the limit can wait longer.
-  const double interval = cfl_ ? kStepsBetweenReviews
-                               : std::clamp(kStepsBetweenReviews / (2 * measured_->rate * dt),
-                                            kStepsBetweenReviews, kMostStepsBetweenReviews);
-  return static_cast<double>(state.step()) >=
-         measured_->step + (review == Review::AtTheEnd ? interval / 2 : interval);
+  if (!cfl_) interval = std::clamp(interval / (2 * measured_->rate * dt), interval, kMostStepsBetweenReviews);
+  return step >= measured_->step + (review == Review::AtTheEnd ? interval / 2 : interval);
 }
 
 bool StabilityLimit::has_changed(const State& state, double dt) {

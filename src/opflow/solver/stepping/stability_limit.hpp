@@ -25,6 +25,8 @@ class StabilityLimit {
   double automatic_step(const State& state, double time_left);
   /// `dt`, shortened if a speed that depends on t asks for that at the step's end.
   double stable_to_the_end(const State& state, double dt) const;
+  /// The automatic step from the result of a trial, or NaN. The next step costs that much less.
+  double step_after(const State& next);
 
   enum class Review : std::uint8_t { IfDue, AtTheEnd, Now };
   /// Throws a RunError that gives the limit, if steps of `dt` are unstable from `state`, or if the scheme is
@@ -66,6 +68,8 @@ class StabilityLimit {
   std::optional<SpeedBound> speed_bound_;
   /// The value of a SpeedBound that does not vary.
   mutable std::optional<double> constant_bound_;
+  /// What step_after() has found, if no step has used it yet.
+  std::optional<double> next_bound_;
   std::optional<Measurement> measured_;
   bool is_stale_ = false;
   /// The step that the run has reached, by which a later advance() is known to continue it.

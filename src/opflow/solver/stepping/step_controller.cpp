@@ -89,7 +89,7 @@ void StepController::start(State& state, const Fields& arguments, double time_le
   const std::vector<double> sizes = found["sizes"].values();
   const double first =
       std::max(first_step(sizes, found["speeds"].values(), time_left), 1e-12 * std::abs(state.time()));
-  ErrorScale(state).save(history, sizes);
+  ErrorScale(dynamics_, state).save(history, sizes);
   history.insert_or_assign(PackedEquation::kRate, found["rate"]);
   history.insert_or_assign(kLastError, 1.0);
   history.insert_or_assign(kNextStep, settings_.first.value_or(first));
@@ -99,12 +99,13 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
                            Timeline& timeline, RunReport& report) const {
   const TimeSignals& signals = dynamics_.signals(state);
   const double time = state.time(), shortest = 16 * std::numeric_limits<double>::epsilon() * std::abs(time);
-  const double longest =
-      std::min(limit_ ? limit_->automatic_step(state, timeline.time_left()) : HUGE_VAL, timeline.time_left());
+  const double longest = std::min(
+      {limit_ ? limit_->automatic_step(state, timeline.time_left()) : HUGE_VAL, timeline.time_left(),
+       dynamics_.has_abrupt_source() ? (time + timeline.time_left()) / kStepsWithAbruptSource : HUGE_VAL});
   const double last_error = StateAccess::history(state).at(kLastError).value();
   const double first_try = std::min(StateAccess::history(state).at(kNextStep).value(), longest);
   double proposal = StateAccess::history(state).at(kNextStep).value();
-  ErrorScale scale(state);
+  ErrorScale scale(dynamics_, state);
   std::string fault = "longer ones miss the tolerance";
 
   const auto judge = [&](const Trial& trial) -> ErrorScale::Worst {
@@ -154,7 +155,7 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
     timeline = std::move(moved);
     return std::move(*trial);
   }
-  throw RunError(complaint(fmt::format("step {}, t = {:g}", state.step() + 1, time),
+  throw RunError(complaint(moment_of(state),
                            fmt::format("the adaptive step has shrunk to {:.1e}: {}", proposal, fault),
                            kVanishingStepHint));
 }

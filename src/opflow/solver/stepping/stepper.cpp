@@ -123,8 +123,7 @@ struct Stepper::Impl {
           integrator(stepper.method.impl().make_integrator(equation, state)),
           dynamics(stepper.method, stepper.rates, stepper.arguments, state, equation, *integrator),
           limit(dynamics, automatic_part(stepper.step_size), stepper.rates, state, stepper.arguments),
-          watch(dynamics, equation.is_adaptive() ? nullptr : &limit,
-                std::holds_alternative<double>(stepper.step_size)),
+          watch(dynamics, std::holds_alternative<double>(stepper.step_size) ? &limit : nullptr),
           law_watch(stepper.rates, stepper.method.impl().stiff, state, Regime::Transient),
           owner(stepper.method, equation, stepper.rates) {
       if (const auto* automatic = std::get_if<AutomaticStep>(&stepper.step_size))

@@ -29,6 +29,9 @@ constexpr double kResolvedFront = 0.05;
 /// Far below its peak, a function need not be followed: its variation counts with this root of its level.
 constexpr double kLevelRoot = 6;
 constexpr double kWidestExponent = 1e3;
+constexpr double kUnnoticed = 1e-3;
+/// Of an input that was not measured, since it only scales the formulas.
+constexpr Bounds kAnyValue{-1e100, 1e100};
 
 /// Places that fill the range of each input evenly, and are unrelated between inputs. The first two are the
 /// ends.
@@ -39,57 +42,49 @@ double sample_of(Bounds range, int place, int input) {
   return std::lerp(range.lower, range.upper, rank / (kSamplePlaces - 1.0));
 }
 
-Bounds bounds_of(const kernel::Value& value, const std::vector<Bounds>& known) {
-  const auto operand = [&](std::size_t i) {
-    return i < value.operands.size() ? known[value.operands[i]] : Bounds{};
-  };
-  const Bounds a = operand(0);
-  if (value.kind == Kind::Apply) return kernel::bounds(value.function, a, operand(1), operand(2));
-  if (value.dtype == DType::Bool) return kernel::bounds(Function::NotEqual, a, {});
-  return is_real(value.dtype) ? a : Bounds{std::trunc(a.lower), std::trunc(a.upper)};
-}
-
-bool is_jump(const kernel::Value& value) {
-  if (value.kind == Kind::Convert) return !is_real(value.dtype);
-  return value.kind == Kind::Apply &&
-         (is_predicate(value.function) || value.is(Function::Sign) || value.is(Function::Floor) ||
-          value.is(Function::Ceil) || value.is(Function::FloorDivide) || value.is(Function::Modulo));
-}
-
 }  // namespace
 
-/// The formulas at one place, over one interval of time.
+/// The formulas over one interval of time, at one place or at all.
 class TimeSignals::Sweep {
  public:
   Sweep(const TimeSignals& signals, const std::vector<Bounds>& ever, Bounds times)
-      : graph_(signals.graph_), ever_(ever), now_(ever), level_(ever.size(), 1), weight_(ever.size()) {
-    for (std::size_t id = 0; id < now_.size(); ++id)
-      if (now_[id].largest_magnitude() == 0) level_[id] = 0;
-    for (const Id id : signals.timed_) {
-      now_[id] = graph_[id].kind == Kind::Part ? times : bounds_of(graph_[id], now_);
-      level_[id] = now_[id].largest_magnitude() == 0 ? 0 : level_of(graph_[id]);
-    }
-    for (const Id root : signals.roots_) weight_[root] = 1;
-    for (const Id id : std::views::reverse(signals.timed_)) weigh_operands(id);
+      : signals_(signals), graph_(signals.graph_), ever_(ever), now_(ever) {
+    for (const Id id : signals.timed_)
+      now_[id] = graph_[id].kind == Kind::Part ? times : kernel::bounds(graph_[id], now_);
   }
 
-  double smooth_variation(Id id) const {
-    if (graph_[id].kind != Kind::Apply || weight_[id] == 0) return 0;
-    return std::min(variation_of(graph_[id]), kWidestExponent) *
-           std::pow(weight_[id] * own_level(graph_[id]), 1 / kLevelRoot);
+  /// By id: how much a value matters to the formulas now. A wave under an envelope rests with the envelope,
+  /// and so does a branch that is not taken.
+  std::vector<double> weights() const {
+    std::vector<double> levels(now_.size()), weights(now_.size());
+    for (std::size_t id = 0; id < now_.size(); ++id) levels[id] = now_[id].largest_magnitude() == 0 ? 0 : 1;
+    for (const Id id : signals_.timed_) levels[id] *= level_of(graph_[id], levels);
+    for (const Id root : signals_.roots_) weights[root] = 1;
+    for (const Id id : std::views::reverse(signals_.timed_))
+      for (std::size_t i = 0; i < graph_[id].operands.size(); ++i) {
+        double& weight = weights[graph_[id].operands[i]];
+        weight = std::max(weight, weights[id] * share_of(graph_[id], i, levels));
+      }
+    return weights;
+  }
+
+  double smooth_variation(Id id, double weight) const {
+    const double variation = graph_[id].kind == Kind::Apply ? variation_of(graph_[id]) : 0;
+    if (variation == 0 || (graph_[id].is(Function::Divide) && switches(id))) return 0;
+    return std::min(variation, kWidestExponent) * std::pow(weight * own_level(graph_[id]), 1 / kLevelRoot);
   }
 
   /// Whether a jump, a kink or a pole may lie within the interval.
   bool switches(Id id) const {
     const kernel::Value& value = graph_[id];
-    if (weight_[id] < std::numeric_limits<double>::epsilon() || value.kind == Kind::Part) return false;
+    if (value.kind == Kind::Part) return false;
     const Bounds a = now_[value.operands.front()], b = now_[value.operands.back()];
     if (value.is(Function::Modulo)) return !kernel::bounds(Function::FloorDivide, a, b).is_point();
     if (value.is(Function::Abs)) return a.straddles_zero();
     if (value.is(Function::Min) || value.is(Function::Max))
       return kernel::bounds(Function::Subtract, a, b).straddles_zero();
     if (value.is(Function::Divide)) return !b.is_point() && b.least_magnitude() == 0;
-    return is_jump(value) && !now_[id].is_point();
+    return kernel::takes_steps(value) && !now_[id].is_point();
   }
 
  private:
@@ -119,7 +114,7 @@ class TimeSignals::Sweep {
       case Atan:
       case Asinh: return a.width() / (1 + a.least_magnitude());
       case Atan2: return (a.width() + b.width()) / std::hypot(a.least_magnitude(), b.least_magnitude());
-      case Divide: return b.least_magnitude() > 0 ? b.width() / b.least_magnitude() : 0;
+      case Divide: return b.is_point() ? 0 : b.width() / b.least_magnitude();
       default: return 0;
     }
   }
@@ -128,15 +123,19 @@ class TimeSignals::Sweep {
   double own_level(const kernel::Value& value) const {
     if (const auto exponent = exponent_of(value, now_))
       return std::fmin(1, std::exp(exponent->upper - std::fmin(0, exponent_of(value, ever_)->upper)));
-    const double distance = value.operands.empty() ? 0 : now_[value.operands[0]].least_magnitude();
+    if (value.is(Function::Divide)) {
+      const double least = ever_[value.operands[1]].least_magnitude();
+      return least > 0 ? least / now_[value.operands[1]].least_magnitude() : 1;
+    }
+    const double distance = now_[value.operands[0]].least_magnitude();
     if (value.is(Function::Tanh) || value.is(Function::Cosh)) return std::exp(-distance);
     return value.is(Function::Erf) || value.is(Function::Erfc) ? std::exp(-distance * distance) : 1;
   }
 
-  /// The same for its value, so that a wave under an envelope rests with the envelope.
-  double level_of(const kernel::Value& value) const {
+  /// The same for its value.
+  double level_of(const kernel::Value& value, const std::vector<double>& levels) const {
     if (value.kind != Kind::Apply) return 1;
-    const double a = level_[value.operands.front()], b = level_[value.operands.back()];
+    const double a = levels[value.operands.front()], b = levels[value.operands.back()];
     switch (value.function) {
       case Function::Exp: return own_level(value);
       case Function::Multiply: return a * b;
@@ -146,24 +145,20 @@ class TimeSignals::Sweep {
     }
   }
 
-  /// A weight tells how much a value matters to the formulas now.
-  void weigh_operands(Id id) {
-    const kernel::Value& value = graph_[id];
-    for (std::size_t i = 0; i < value.operands.size(); ++i) {
-      double share = value.is(Function::Multiply) ? level_[value.operands[1 - i]] : 1;
-      if (const Bounds condition = now_[value.operands[0]]; value.is(Function::Where) && i > 0)
-        share = i == 1 ? condition.upper : 1 - condition.lower;
-      if (value.is(Function::Exp)) share = level_[id];
-      weight_[value.operands[i]] = std::max(weight_[value.operands[i]], weight_[id] * share);
-    }
+  /// How much of a value's weight passes to an operand.
+  double share_of(const kernel::Value& value, std::size_t i, const std::vector<double>& levels) const {
+    if (value.is(Function::Multiply)) return levels[value.operands[1 - i]];
+    if (value.is(Function::Exp) || (value.is(Function::Divide) && i == 1)) return own_level(value);
+    if (!value.is(Function::Where) || i == 0) return 1;
+    const Bounds condition = now_[value.operands[0]];
+    return i == 1 ? condition.upper : 1 - condition.lower;
   }
 
+  const TimeSignals& signals_;
   const kernel::Graph& graph_;
-  const std::vector<Bounds>& ever_;
   // By id.
+  const std::vector<Bounds>& ever_;
   std::vector<Bounds> now_;
-  std::vector<double> level_;
-  std::vector<double> weight_;
 };
 
 TimeSignals::TimeSignals(const NamedExprs& rates, const State& state, const Fields& arguments)
@@ -186,46 +181,53 @@ TimeSignals::TimeSignals(const NamedExprs& rates, const State& state, const Fiel
   };
   samples_.resize(std::ranges::all_of(formulas.ranges, is_uniform) ? 1 : kSamplePlaces,
                   std::vector<Bounds>(graph_.size()));
+  everywhere_.resize(graph_.size());
   std::vector<bool> is_timed(graph_.size()), is_placed(graph_.size());
   int inputs = 0;
   for (const Id id : graph_.cone(roots_)) {
     const kernel::Value& value = graph_[id];
     if (value.kind == Kind::Array) continue;
-    // An input whose range was not measured only scales the formulas.
-    Bounds range{1, 1};
-    if (value.kind == Kind::Constant)
-      range.lower = range.upper = kernel::to_double(value.constant, value.dtype);
-    if (value.kind == Kind::Part) {
-      const std::string& name = graph_.definition(value.operands[0]).name;
-      if (formulas.ranges.contains(name)) range = formulas.ranges.at(name).at(value.index);
-      is_timed[id] = name == "t";
-      is_placed[id] = !range.is_point();
-    }
-    for (const Id operand : value.operands) {
-      is_timed[id] = is_timed[id] || is_timed[operand];
-      is_placed[id] = is_placed[id] || is_placed[operand];
-    }
+    const std::string name = value.kind == Kind::Part ? graph_.definition(value.operands[0]).name : "";
+    const bool is_measured = formulas.ranges.contains(name);
+    everywhere_[id] = is_measured                ? formulas.ranges.at(name).at(value.index)
+                      : name == "t"              ? Bounds{-HUGE_VAL, HUGE_VAL}
+                      : value.kind == Kind::Part ? kAnyValue
+                                                 : kernel::bounds(value, everywhere_);
     for (int place = 0; place < std::ssize(samples_); ++place) {
-      const double sample = sample_of(range, place, inputs);
-      samples_[place][id] = value.is_pointwise() ? bounds_of(value, samples_[place])
-                            : is_timed[id]       ? Bounds{-HUGE_VAL, HUGE_VAL}
-                                                 : Bounds{sample, sample};
+      const double sample = is_measured ? sample_of(everywhere_[id], place, inputs) : 0;
+      samples_[place][id] = is_measured            ? Bounds{sample, sample}
+                            : value.is_pointwise() ? kernel::bounds(value, samples_[place])
+                                                   : everywhere_[id];
     }
-    if (!range.is_point()) ++inputs;
+    const auto in_operands = [&](const std::vector<bool>& flags) {
+      return std::ranges::any_of(value.operands, [&](Id operand) { return flags[operand]; });
+    };
+    is_timed[id] = name == "t" || in_operands(is_timed);
+    is_placed[id] = is_measured ? !everywhere_[id].is_point() : in_operands(is_placed);
+    if (is_measured && is_placed[id]) ++inputs;
     if (is_timed[id]) timed_.push_back(id);
-    has_moving_jump_ = has_moving_jump_ || (is_timed[id] && is_placed[id] && is_jump(value));
+    has_moving_jump_ = has_moving_jump_ || (is_timed[id] && is_placed[id] && kernel::takes_steps(value));
   }
 }
 
 TimeSignals::Variation TimeSignals::variation(double begin, double end) const {
   Variation found;
-  std::vector<int> switching(timed_.size());
+  if (timed_.empty()) return found;
+  // The samples may all miss the small region in which a formula acts, so the weights hold for all places.
+  const Sweep whole(*this, everywhere_, {begin, end});
+  const std::vector<double> weights = whole.weights();
+  std::vector<std::pair<Id, int>> active;
+  for (const Id id : timed_)
+    if (whole.smooth_variation(id, weights[id]) > kUnnoticed ||
+        (weights[id] > rounding_ * rounding_ && whole.switches(id)))
+      active.emplace_back(id, 0);
+  if (active.empty()) return found;
   for (const std::vector<Bounds>& place : samples_) {
     const Sweep sweep(*this, place, {begin, end});
-    for (std::size_t i = 0; i < timed_.size(); ++i) {
-      found.smooth = std::fmax(found.smooth, sweep.smooth_variation(timed_[i]));
-      if (sweep.switches(timed_[i]))
-        found.switching = std::max(found.switching, ++switching[i] / static_cast<double>(samples_.size()));
+    for (auto& [id, switching] : active) {
+      found.smooth = std::fmax(found.smooth, sweep.smooth_variation(id, weights[id]));
+      if (weights[id] > rounding_ * rounding_ && sweep.switches(id))
+        found.switching = std::max(found.switching, ++switching / static_cast<double>(samples_.size()));
     }
   }
   return found;

@@ -59,7 +59,8 @@ class TimeSignals {
   std::vector<kernel::Id> roots_;
   /// The values that depend on t, operands first.
   std::vector<kernel::Id> timed_;
-  /// For each sample place, by id: bounds over all times. Those of values that do not depend on t are exact.
+  /// By id: bounds over all times and places, and the same at each sample place.
+  std::vector<kernel::Interval> everywhere_;
   std::vector<std::vector<kernel::Interval>> samples_;
 };
 

@@ -13,6 +13,7 @@
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/face_conditions.hpp>
 #include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
 #include <opflow/solver/packing.hpp>
 
 namespace opflow {

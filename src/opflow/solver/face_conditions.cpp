@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/mesh_data.hpp>
 

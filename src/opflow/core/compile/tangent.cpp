@@ -145,6 +145,7 @@ class ForwardSweep {
     const bool is_extreme = definition.source == Source::Reduced && definition.reduction != Function::Add;
     definition.reduction = Function::Add;
     std::vector<Id> entries;
+    entries.reserve(2 * value.operands.size());
     for (int i = 0; i < std::ssize(value.operands); ++i)
       entries.push_back(is_extreme
                             ? at_extreme(value.operands[i], graph_.part(id, i), change(value.operands[i]))

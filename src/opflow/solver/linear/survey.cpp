@@ -67,7 +67,7 @@ Expr weak_form(const KrylovSpace& space, const Expr& residual) {
   return space.is_weighted ? mass(residual) / element_volume() : residual;
 }
 
-Survey::Survey(const KrylovSpace& space, Routine apply, Field zero)
+Survey::Survey(const KrylovSpace& space, Routine apply, const Field& zero)
     : space_(space),
       apply_(std::move(apply)),
       zero_(zero_field(space.system.packing.discretization(), space.factor_type(*zero.type().domain))),

@@ -32,7 +32,7 @@ class Survey {
   };
 
   /// `apply` gives the "image" of its input SymmetryTest::kVector, and `zero` is a vector.
-  Survey(const KrylovSpace& space, Routine apply, Field zero);
+  Survey(const KrylovSpace& space, Routine apply, const Field& zero);
 
   /// Forgets all measurements. `given` replaces some of the system's arguments in the next.
   void reset(Fields given);

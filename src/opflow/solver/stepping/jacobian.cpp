@@ -66,6 +66,7 @@ Type one_for_each_entry(const Packing& packing) {
 /// Between -1 and 1, and unrelated between elements, entries and groups of nodes.
 Routine noise_routine(const Packing& packing) {
   std::vector<Expr> entries;
+  entries.reserve(packing.size());
   const Expr group = mode_degree() + 1;
   for (int entry = 0; entry < packing.size(); ++entry)
     entries.emplace_back(input(kSeeds) * (group * group + std::numbers::sqrt2 * (entry + 3)) *

@@ -111,8 +111,7 @@ void StabilityLimit::save(Fields& history) const {
 }
 
 double StabilityLimit::speed_bound(const State& state, double time) const {
-  const bool is_needed = speed_bound_ && (speed_bound_->varies() || is_bound_binding());
-  if (!is_needed) return 0;
+  if (!has_varying_bound() && !(speed_bound_ && is_bound_binding())) return 0;
   if (constant_bound_) return *constant_bound_;
   const double bound = speed_bound_->at(state, time).total() / dynamics_.method().reach();
   if (!speed_bound_->varies()) constant_bound_ = bound;
@@ -175,7 +174,7 @@ bool StabilityLimit::is_review_due(const State& state, double dt, Review review)
   const auto step = static_cast<double>(state.step());
   double interval = kStepsBetweenReviews;
   // Without a bound that varies, only reviews follow the state, which changes fastest at the start.
-  if (cfl_ && !(speed_bound_ && speed_bound_->varies())) interval = std::clamp(step / 4, 4.0, interval);
+  if (cfl_) interval = has_varying_bound() ? 2 * interval : std::clamp(step / 4, 4.0, interval);
   // A given step that is far below the limit can wait longer.
   if (!cfl_) interval = std::clamp(interval / (2 * measured_->rate * dt), interval, kMostStepsBetweenReviews);
   return step >= measured_->step + (review == Review::AtTheEnd ? interval / 2 : interval);
@@ -189,7 +188,7 @@ bool StabilityLimit::has_changed(const State& state, double dt) {
   for (std::size_t i = 0; i < response.size(); ++i)
     if (response[i] > 0) rise = std::max(rise, response[i] / measured_->response[i]);
   const double room = cfl_ ? 1 / *cfl_ : 1 / (measured_->rate * dt);
-  return rise > std::clamp(std::sqrt(room), 1.05, 4.0) || (cfl_ && rise < 0.7);
+  return rise > std::clamp(std::sqrt(room), has_varying_bound() ? 1.2 : 1.05, 4.0) || (cfl_ && rise < 0.7);
 }
 
 double StabilityLimit::rate_of(const Mode& mode) const {

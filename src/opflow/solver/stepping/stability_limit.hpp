@@ -50,6 +50,7 @@ class StabilityLimit {
     double time = 0;
   };
 
+  bool has_varying_bound() const { return speed_bound_ && speed_bound_->varies(); }
   bool is_bound_binding() const;
   bool jacobian_varies();
   double speed_bound(const State& state, double time) const;

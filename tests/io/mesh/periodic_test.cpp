@@ -29,7 +29,7 @@ std::string rectangle_22(const std::vector<std::string>& segments, std::string_v
 }
 
 /// Curves 1 and 2 are the lower two thirds of the sides, and no segment is saved.
-std::string rectangle_41(std::string_view partitions = "") {
+std::string rectangle_41(std::string_view partitions = "", std::string_view map = kAlongX) {
   std::string triangles;
   for (std::size_t i = 0; i < kTriangles.size(); ++i)
     triangles += fmt::format("{} {}\n", i + 1, kTriangles[i]);
@@ -48,7 +48,7 @@ $Elements 1 6 1 6 2 1 2 6
 {}$EndElements
 $Periodic 1 1 2 1 16 {} 0 $EndPeriodic
 )",
-                     partitions, triangles, kAlongX);
+                     partitions, triangles, map);
 }
 
 std::int64_t pairs_in(const std::string& file) { return parse_mesh(file, "mesh.msh").periodic_pairs(); }
@@ -69,10 +69,24 @@ TEST_CASE("periodic sides are matched by their map, as far as they go") {
   CHECK(pairs_in(rectangle_41()) == 2);
 }
 
+TEST_CASE("periodic sides are matched where the nodes were scaled, and the map was not") {
+  const double period = GENERATE(1000.0, 0.5, 1.1);
+  const std::string map = fmt::format("1 0 0 {} 0 1 0 0 0 0 1 0 0 0 0 1", period);
+  CHECK(pairs_in(rectangle_41("", map)) == 2);
+  CHECK(pairs_in(rectangle_22({"1 1 1 2", "2 2 5 6"}, "Affine " + map + "\n0")) == 1);
+  CHECK(pairs_in(rectangle_22({}, "Affine " + map + "\n1\n5 1")) == 3);
+
+  // Only the pair of two points tells the factor.
+  std::string file = rectangle_22({}, fmt::format("Affine {0}\n0\n0 5 1\nAffine {0}\n1\n5 1", map));
+  file.replace(file.find("$Periodic\n1"), 11, "$Periodic\n2");
+  CHECK(pairs_in(file) == 3);
+}
+
 TEST_CASE("periodic sides that cannot be matched are refused") {
   const std::vector<std::string> both{"1 1 1 2", "2 2 5 6"};
   const std::string too_far = "Affine 1 0 0 1.1 0 1 0 0 0 0 1 0 0 0 0 1\n0";
-  CHECK_THROWS_WITH(pairs_in(rectangle_22(both, too_far)), says("curve 2 is periodic to curve 1"));
+  const std::string askew = "Affine 1 0 0 1 0 1 0 0.1 0 0 1 0 0 0 0 1\n0";
+  CHECK_THROWS_WITH(pairs_in(rectangle_22(both, askew)), says("curve 2 is periodic to curve 1"));
   CHECK_THROWS_WITH(pairs_in(rectangle_22({}, too_far)), says("a period apart"));
   CHECK_THROWS_WITH(pairs_in(rectangle_22(both, "0")), says("neither a map nor pairs"));
   CHECK_THROWS_WITH(pairs_in(rectangle_22(both, "Affine -1 0 0 1 0 -1 0 1 0 0 1 0 0 0 0 1\n0")),

@@ -39,6 +39,28 @@ Point image_of(const Point& point, const GmshFile::Periodic::Map& map) {
   return image;
 }
 
+Point translation_of(const GmshFile::Periodic::Map& map) { return {map[3], map[7], map[11]}; }
+
+GmshFile::Periodic::Map scale_translation(GmshFile::Periodic::Map map, double factor) {
+  for (int row = 0; row < 3; ++row) map[4 * row + 3] *= factor;
+  return map;
+}
+
+/// Gmsh applies Mesh.ScalingFactor to the nodes and not to the maps, and does not save it. Points that are a
+/// period apart tell it, and those of the longest period do so with the least rounding.
+struct ScalingFactor {
+  double value = 1;
+  double period = 0;
+
+  void measure(const Point& point, const Point& master, const GmshFile::Periodic::Map& map) {
+    const Point shift = translation_of(map);
+    if (length(shift) <= period) return;
+    period = length(shift);
+    const Point turned = image_of(master, scale_translation(map, 0));
+    value = length(point - turned) / period;
+  }
+};
+
 class SideMatcher {
  public:
   SideMatcher(const GmshFile& file, const TagIndex& index, const MeshDescription& mesh)
@@ -52,6 +74,7 @@ class SideMatcher {
     const GmshFile::Elements& faces = file.elements[mesh.dimension - 1];
     for (std::size_t i = 0; i < faces.nodes.size(); ++i)
       add_corner(faces.nodes[i], on_faces_[faces.entities[i / faces.type->nodes]]);
+    scaling_factor_ = find_scaling_factor();
   }
 
   PeriodicSide match(const GmshFile::Periodic& periodic) const {
@@ -116,8 +139,30 @@ class SideMatcher {
     return side;
   }
 
+  Point centroid(const VertexSet& vertices) const {
+    Point sum{};
+    for (const std::int32_t vertex : vertices) sum = sum + mesh_.vertices[vertex];
+    return (1 / static_cast<double>(vertices.size())) * sum;
+  }
+
+  /// From the pairs that the file lists, if only for points and curves, or else from the sides' centroids.
+  double find_scaling_factor() const {
+    ScalingFactor factor;
+    for (const auto& entities : file_.periodic)
+      for (const GmshFile::Periodic& periodic : entities)
+        if (periodic.map)
+          for (const auto& [vertex, master] : listed_pairs(periodic))
+            factor.measure(mesh_.vertices[vertex], mesh_.vertices[master], *periodic.map);
+    if (factor.period > 0) return factor.value;
+    for (const GmshFile::Periodic& periodic : file_.periodic[mesh_.dimension - 1])
+      if (const VertexSet own = vertices_on(periodic.entity), masters = vertices_on(periodic.master);
+          periodic.map && !own.empty() && own.size() == masters.size())
+        factor.measure(centroid(own), centroid(masters), *periodic.map);
+    return factor.value;
+  }
+
   GmshFile::Periodic::Map map_of(const GmshFile::Periodic& periodic, const PeriodicSide& listed) const {
-    if (periodic.map) return *periodic.map;
+    if (periodic.map) return scale_translation(*periodic.map, scaling_factor_);
     if (listed.empty())
       reject(mesh_, entity_name(periodic.entity) + " is periodic, but has neither a map nor pairs of nodes",
              "give its Periodic statement a Translate, and mesh again");
@@ -202,6 +247,7 @@ class SideMatcher {
   Bounds bounds_;
   /// By entity: the corners of the faces that the file has.
   std::map<int, VertexSet> on_faces_;
+  double scaling_factor_ = 1;
 };
 
 }  // namespace

@@ -119,6 +119,45 @@ TEST_CASE("a checkpoint from elsewhere starts a new folder, and joins no other r
   CHECK(Results(here.whole).rows.size() == 31);
 }
 
+TEST_CASE("a checkpoint that was renamed or moved continues its own run") {
+  const Runs here;
+  here.run("whole", 30);
+  const std::string keep = GENERATE("output.keep_checkpoints=1", "output.keep_checkpoints=9");
+  const std::string name = GENERATE("out/final.h5", "moved.h5");
+  here.run("out", 20, {"--set", keep});
+  fs::rename(here.out / "checkpoint-00000020.h5", here.path() / name);
+  Words restart{"--restart=" + name};
+  if (GENERATE(false, true)) restart.emplace_back("--overwrite");
+  CHECK(here.run("out", 30, restart).at("first_step") == 20);
+  check_same_results(here.out, here.whole);
+  CHECK(exists(here.path() / name));
+  CHECK_FALSE(exists(here.out / "superseded-1"));
+}
+
+TEST_CASE("a renamed checkpoint is known after the case has changed, and from the middle of a run") {
+  const Runs here;
+  here.run("out", 10);
+  here.run("out", 20, {"--restart", "--set", "parameters.speed=2"});
+  fs::rename(here.out / "checkpoint-00000020.h5", here.out / "best.h5");
+  here.run("out", 40, {"--restart=out/best.h5", "--set", "parameters.speed=0.5"});
+  CHECK(Results(here.out).rows.size() == 41);
+  here.run("out", 25, {"--restart=out/best.h5"});
+  CHECK(Results(here.out).rows.size() == 26);
+  CHECK(Results(here.out / "superseded-1").rows.size() == 41);
+}
+
+TEST_CASE("another run's checkpoint is not taken for one that the folder lacks") {
+  const Runs here;
+  here.run("whole", 20);
+  const std::string keep = GENERATE("output.keep_checkpoints=1", "output.keep_checkpoints=9");
+  const std::string change =
+      GENERATE("parameters.speed=2", "equation.rhs.u=1", "time.dt=0.001", "mesh.box.cells=[9]");
+  CAPTURE(keep, change);
+  here.run("out", 30, {"--set", keep, "--set", change});
+  fs::remove(here.out / "checkpoint-00000020.h5");
+  here.check_refused("out", {"--restart=whole"}, "none of the checkpoints in this folder");
+}
+
 TEST_CASE("a restart converts the order and the precision") {
   const Runs here;
   here.run("out", 10);

@@ -55,7 +55,8 @@ Results::Results(const fs::path& folder) : rows(read_rows(folder)) {
       REQUIRE(contents(folder / piece).ends_with("</VTKFile>\n"));
   }
   for (const fs::path& file : fs::directory_iterator(folder))
-    if (file.extension() == ".h5") checkpoints[std::stoi(file.stem().string().substr(11))] = file;
+    if (file.extension() == ".h5" && file.stem().string().starts_with("checkpoint-"))
+      checkpoints[std::stoi(file.stem().string().substr(11))] = file;
 
   REQUIRE_FALSE(checkpoints.empty());
   REQUIRE(std::ssize(rows) > newest_step());

@@ -102,16 +102,18 @@ void OutputFolder::plan_solve() {
 }
 
 bool OutputFolder::plan_restart(const fs::path& checkpoint, const State& state,
-                                const std::vector<std::string>& monitors) {
+                                const std::vector<std::string>& monitors,
+                                const std::function<bool()>& fits_run) {
   std::optional<FoundCheckpoints> found;
   bool is_own = false;
   change([&] {
     const auto& sound = found.emplace(folder_, state.step() - 1).sound;
-    is_own = sound.contains(state.step()) && have_same_bytes(sound.at(state.step()), checkpoint);
+    is_own = sound.contains(state.step()) ? have_same_bytes(sound.at(state.step()), checkpoint) : fits_run();
     if (!is_own)
       plan_clearing(fmt::format("{} is none of the checkpoints in this folder, which holds output already",
                                 checkpoint.string()),
-                    "replace that with --overwrite (in C++, RunOptions::overwrite)");
+                    "if it is this run's, give it back its name; otherwise remove all that output with "
+                    "--overwrite (in C++, RunOptions::overwrite)");
   });
   if (sum_over_ranks(ranks_, is_own) == 0) return false;
   const std::int64_t last_logged = check_resumable(files_of_log(folder_ / kLogName), monitors, ranks_);

@@ -33,9 +33,9 @@ class OutputFolder {
   void plan_solve();
   /// For a run from `checkpoint`, which holds `state`, that will log `monitors`. Later results are set aside,
   /// or else removed. Returns false if the checkpoint is not this folder's; all that is here is then earlier
-  /// output.
+  /// output. Where the folder has no checkpoint of that step to compare with, rank 0 asks `fits_run`.
   bool plan_restart(const std::filesystem::path& checkpoint, const State& state,
-                    const std::vector<std::string>& monitors);
+                    const std::vector<std::string>& monitors, const std::function<bool()>& fits_run);
   /// The only member that touches what was in the folder.
   void make_way() const;
 

@@ -79,7 +79,8 @@ Recording::Recording(const Case::Impl& problem, const Fields& arguments, const R
   if (options.restart) {
     const std::filesystem::path checkpoint = find_checkpoint(*options.restart, problem);
     start_ = read_checkpoint(checkpoint, initial);
-    const bool is_own = folder_ && folder_->plan_restart(checkpoint, start_, monitor_names(problem));
+    const auto fits = [&] { return fits_run_in_folder(checkpoint, start_, problem, settings); };
+    const bool is_own = folder_ && folder_->plan_restart(checkpoint, start_, monitor_names(problem), fits);
     changes = review_changes({checkpoint, start_, is_own}, problem, settings);
     if (is_own) saved_step = start_.step();
   } else {

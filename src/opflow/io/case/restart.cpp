@@ -1,6 +1,7 @@
 #include <opflow/io/case/restart.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -78,8 +79,8 @@ std::string description_at(const LogReader& log, const std::string& name, std::i
 /// For a checkpoint that has no settings, as those of release 0.1: the present settings, but for the
 /// parameters and the monitors of which the log beside it knows better.
 SettingTexts settings_from_log(const Restart& restart, const Case::Impl& problem, SettingTexts texts) try {
-  if (!step_of_checkpoint(restart.checkpoint.filename().string())) return texts;
-  const LogReader log(restart.checkpoint.parent_path() / ".");
+  if (!restart.is_own && !step_of_checkpoint(restart.checkpoint.filename().string())) return texts;
+  const LogReader log((restart.is_own ? *problem.output.directory : restart.checkpoint.parent_path()) / ".");
   const std::int64_t step = restart.state.step() - 1;
   const LogConstants constants = log.constants_at(step);
   for (const Entry& entry : problem.keys->members_of("parameters"))
@@ -93,6 +94,35 @@ SettingTexts settings_from_log(const Restart& restart, const Case::Impl& problem
   return texts;
 } catch (const InputError&) {
   return texts;
+}
+
+/// Whether the logged run came to this step at this time, on as many elements and with the parameters in
+/// `saved`.
+bool agrees_with_log(const LogReader& log, const State& state, const SettingTexts& saved,
+                     const Case::Impl& problem) {
+  if (std::ranges::count(log.query("t_sim.max").data, std::pair(state.step(), state.time())) == 0)
+    return false;
+  const LogConstants constants = log.constants_at(state.step() - 1);
+  if (find_constant<std::int64_t>(constants, "elements") != problem.mesh.total_element_count()) return false;
+  return std::ranges::all_of(problem.keys->members_of("parameters"), [&](const Entry& entry) {
+    const auto logged = find_constant<double>(constants, constant_for(entry.name, problem));
+    if (!logged || !saved.contains(entry.key)) return true;
+    const std::string& text = saved.at(entry.key);
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error != std::errc() || end != text.data() + text.size() || value == *logged;
+  });
+}
+
+/// The settings of the folder's last checkpoint before `step`, and of its first one after, if it has them.
+std::vector<SettingTexts> settings_around(const fs::path& folder, std::int64_t step) {
+  const auto files = FoundCheckpoints(folder).sound;
+  const auto next = files.upper_bound(step);
+  std::vector<SettingTexts> found;
+  if (next != files.begin())
+    found.push_back(from_lines(read_settings(std::prev(next)->second, Communicator())));
+  if (next != files.end()) found.push_back(from_lines(read_settings(next->second, Communicator())));
+  return found;
 }
 
 /// Whether steps remain. Refuses an end that the state has passed.
@@ -137,6 +167,27 @@ fs::path find_checkpoint(const fs::path& given, const Case::Impl& problem) {
     std::error_code absent;
     return (fs::is_directory(given, absent) ? newest_checkpoint(given) : given).string();
   });
+}
+
+bool fits_run_in_folder(const fs::path& checkpoint, const State& state, const Case::Impl& problem,
+                        const CaseSettings& settings) try {
+  const fs::path& folder = *problem.output.directory;
+  const LogReader log(folder / ".");
+  const SettingTexts saved = from_lines(read_settings(checkpoint, Communicator()));
+  if (!agrees_with_log(log, state, saved, problem)) return false;
+
+  const std::vector<SettingTexts> around = settings_around(folder, state.step());
+  if (std::ranges::any_of(around, [&](const auto& texts) { return differences(texts, saved).empty(); }))
+    return true;
+  // Only a restart can have changed the settings between two checkpoints of a run.
+  if (!around.empty() && find_constant<std::int64_t>(log.constants(), "restarts").value_or(0) == 0)
+    return false;
+  if (saved.empty()) return around.empty();
+  // The present case is then all that is left to tell what the log does not.
+  return std::ranges::all_of(differences(saved, settings.texts()),
+                             [](const Change& change) { return change.key.starts_with("parameters."); });
+} catch (const InputError&) {
+  return false;
 }
 
 std::string review_changes(const Restart& restart, const Case::Impl& problem, const CaseSettings& settings) {

@@ -8,6 +8,11 @@ namespace opflow {
 /// Collective. What RunOptions::restart stands for.
 std::filesystem::path find_checkpoint(const std::filesystem::path& given, const Case::Impl& problem);
 
+/// Whether the run in the output folder can have written `checkpoint`, which holds `state`, by what the log
+/// and the other checkpoints there tell. It is how one that was renamed or moved is known. Not collective.
+bool fits_run_in_folder(const std::filesystem::path& checkpoint, const State& state,
+                        const Case::Impl& problem, const CaseSettings& settings);
+
 struct Restart {
   std::filesystem::path checkpoint;
   State state;

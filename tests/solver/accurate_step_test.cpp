@@ -183,6 +183,8 @@ TEST_CASE("the step finds a latent heat, an ignition, and a field that revives f
   const Expr u = input("u");
   // Crossing the one degree of melting takes as long as 101 others.
   CHECK(solved(1 / (1 + where(abs(u - 300) < 0.5, 100, 0)), 270, 200) == Approx(370).margin(0.05));
+  // A tank is empty at t = 2.
+  CHECK(solved(-sqrt(max(u, 0)), 1, 3) == Approx(0).margin(1e-9));
   CHECK(solved(u * u * (1 - u), 1e-4, 2e4) == Approx(1).epsilon(1e-4));
   CHECK(solved((t() - 10) * u, 1, 20) == Approx(1).epsilon(0.01));
   CHECK(solved((t() - 10) * u, 1, 20, dopri5(), AdaptiveStep{1e-6}) == Approx(1).epsilon(1e-3));

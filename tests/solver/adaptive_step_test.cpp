@@ -164,3 +164,12 @@ TEST_CASE("each field meets the tolerance at its own scale, in the same steps at
   };
   CHECK(run(0x1p-40, 0x1p30) == run(1, 1));
 }
+
+TEST_CASE("a state at rest, whose other field is only rounding, takes steps at the stability limit") {
+  const Expr u = input("u");
+  ConservationLaw law = acoustics(1);
+  law.rhs = {{"u", 0.7}};
+  State state({rough_box(1, 8), 3, on_host()}, {{"p", 3 + 0.7 * x()}, {"u", 0}});
+  CHECK(Stepper(dopri5(), right_hand_side(law), AdaptiveStep{1e-6}).advance(state, 1.0).steps < 300);
+  CHECK(value_in(state, maximum(abs(u))) < 1e-12);
+}

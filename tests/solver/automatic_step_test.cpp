@@ -165,3 +165,15 @@ TEST_CASE(
     CHECK(growth(2 * dt * rk4().reach() / lsrk4().reach()) > 1e3);
   }
 }
+
+TEST_CASE("a flow along thin cells takes steps by their length, also if its speed varies") {
+  const Expr u = input("u"), a = stack({1 + t() / 10, 0});
+  const ConservationLaw law{.fields = {u}, .flux = {{"u", a * u}}, .wave_speed = abs(dot(a, normal()))};
+  const auto first_step = [&](double height) {
+    const Discretization dg(box_mesh({.cells = {4, 2}, .upper = {1, height}, .periodic = {true}}), 2,
+                            on_host());
+    return step_sizes({lsrk4(), right_hand_side(law), automatic_step(law)}, State(dg, {{"u", 0}}), 1)[0];
+  };
+  // Squeezing the cells across the flow changes nothing in the operator.
+  CHECK(first_step(1e-3) == Approx(first_step(1)).epsilon(0.2));
+}

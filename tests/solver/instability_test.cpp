@@ -154,3 +154,30 @@ TEST_CASE("the advice on a NaN that no step cures is not to shorten the step") {
   CHECK_THROWS_WITH(Stepper(rk4(), {{"u", -u * sqrt(0.5 - t())}}, 0.1).advance(state, 1.0),
                     says("NaN") && says("root or logarithm") && !says("smaller step"));
 }
+
+TEST_CASE("neither an offset nor damping hides an unstable scheme, nor does taking it implicitly") {
+  const Expr u = input("u");
+  State lifted({periodic_box(1, 10), 3, on_host()}, {{"u", 1e5 + sin(2 * pi() * x())}}), damped = sine_wave(),
+                                                                                         implicit = damped;
+  CHECK_THROWS_WITH(Stepper(lsrk4(), advection_with(-0.05), 0.005).advance(lifted, 5.0), says("unstable"));
+  CHECK_THROWS_WITH(Stepper(lsrk4(), {{"u", advection_with(-0.05)["u"] - 2 * u}}, 0.005).advance(damped, 5.0),
+                    says("unstable"));
+  const Expr slope = grad(u) - lift(normal() * jump(u)) / 2,
+             backwards = weak_div(slope) - lift(normal() * avg(slope));
+  CHECK_THROWS_WITH(Stepper(ark3({{"u", 0.01 * backwards}}), {{"u", 0}}, 0.01).advance(implicit, 0.5),
+                    says("unstable at any step"));
+}
+
+TEST_CASE("a step just past the limit fails with any method, also if a slower mode sets the limit") {
+  for (const char* name : {"ab3", "ab4", "ab5", "rk4", "dopri5"}) {
+    CAPTURE(name);
+    State state = sine_wave();
+    const double limit = Stepper(find_method(name), advection_with(1), 1.0).stability_limit(state).step;
+    CHECK_THROWS_WITH(Stepper(find_method(name), advection_with(1), 1.15 * limit).advance(state, Steps{3000}),
+                      says("is unstable: the stability limit"));
+  }
+  // The method reaches 4.65 along the real axis, but only 3.34 along the imaginary one.
+  State state({periodic_box(1, 1), 1, on_host()}, {{"a", 1}, {"p", 1}, {"q", 0}});
+  const Operator rates{{"a", -100 * input("a")}, {"p", 90 * input("q")}, {"q", -90 * input("p")}};
+  CHECK_THROWS_WITH(Stepper(lsrk4(), rates, 0.04).advance(state, 1.0), says("is about 0.0369"));
+}

@@ -172,7 +172,9 @@ class AutomaticPace::Search {
     worst_entry_ = worst.entry;
 
     double error = worst.error, factor = factor_for(error);
-    if (std::isfinite(error) && error > kHarmlessError && resolved_ > dt * factor) {
+    // With implicit terms the sources' step costs as much as the whole one, and seldom errs less.
+    const bool is_worth_a_look = error > 1 || !method_.impl().stiff || std::fmod(found_.passes, 8) == 0;
+    if (std::isfinite(error) && error > kHarmlessError && resolved_ > dt * factor && is_worth_a_look) {
       const double of_sources = doubling_->of_sources(trial->dt);
       if (is_resolved(trial->dt)) error = std::min(error, of_sources);
       factor = std::max(factor,

@@ -38,6 +38,9 @@ NamedExprs without_transport(NamedExprs rates, const std::vector<std::string>& f
   return rates;
 }
 
+/// A zero factor removes its term, and keeps its type.
+Expr as_zero(const Expr& e) { return 0 * e; }
+
 /// Sums, products and powers have no feature that is narrow beside their operands.
 bool may_have_narrow_feature(Function f) {
   using enum Function;
@@ -54,9 +57,7 @@ Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& ar
       arguments_(arguments),
       equation_(equation),
       integrator_(integrator),
-      // A zero factor removes its term, and keeps its type.
-      sources_(
-          without_transport(rates.results(), Packing(state).names(), [](const Expr& e) { return 0 * e; })),
+      sources_(without_transport(rates.results(), Packing(state).names(), as_zero)),
       has_switching_source_(applies_in_a_source(kernel::takes_steps)),
       has_abrupt_source_(applies_in_a_source(may_have_narrow_feature)) {}
 
@@ -69,10 +70,14 @@ const std::string& Dynamics::field_of(int entry) const {
 }
 
 const Jacobian& Dynamics::jacobian(Terms terms) {
-  if (!jacobians_.contains(terms))
-    jacobians_.try_emplace(terms, packing(),
-                           packing().rates_by_field(terms == Terms::All ? rates_ : sources_), arguments_);
-  return jacobians_.at(terms);
+  if (jacobians_.contains(terms)) return jacobians_.at(terms);
+  NamedExprs rates = terms == Terms::All || terms == Terms::Sources
+                         ? packing().rates_by_field(rates_)
+                         : packing().by_field(*method_.impl().stiff, "a stiff term",
+                                              [](const std::string&) { return Expr(0); });
+  if (terms == Terms::Sources || terms == Terms::ImplicitSources)
+    rates = without_transport(rates, packing().names(), as_zero);
+  return jacobians_.try_emplace(terms, packing(), rates, arguments_).first->second;
 }
 
 const TimeSignals& Dynamics::signals(const State& state) {
@@ -131,26 +136,35 @@ std::optional<State> Dynamics::after(const State& state, double dt, Terms terms)
   return advanced(state, std::move(*trial), state.time() + dt);
 }
 
-Field Dynamics::submit_magnitudes(const State& state) {
-  if (!magnitudes_) magnitudes_ = equation_.routine({{"largest", maximum(abs(StepTemplate::start()))}});
-  return (*magnitudes_)({{StateAccess::kPacked, StateAccess::packed(state)}})["largest"];
+Field Dynamics::submit_extremes(const State& state) {
+  const Expr q = StepTemplate::start();
+  if (!extremes_) extremes_ = equation_.routine({{"extremes", maximum(stack({q, -q}))}});
+  return (*extremes_)({{StateAccess::kPacked, StateAccess::packed(state)}})["extremes"];
+}
+
+std::vector<double> Dynamics::magnitudes(const State& state) {
+  std::vector<double> sizes(packing().size());
+  std::ranges::transform(ranges_of(submit_extremes(state)), sizes.begin(),
+                         &kernel::Interval::largest_magnitude);
+  return sizes;
 }
 
 Gap Dynamics::compare(const State& a, const State& b) {
   if (!compare_) {
-    const Expr q = StepTemplate::start(), difference = abs(q - input(kOtherState));
-    compare_ = equation_.routine(
-        {{"largest", maximum(stack({q, -q, difference}))}, {"total", sum(stack({abs(q), difference}))}},
-        {{kOtherState, equation_.vector()}});
+    const Expr q = StepTemplate::start(), both = stack({q, q - input(kOtherState)});
+    compare_ = equation_.routine({{"extremes", maximum(stack({both, -both}))}, {"total", sum(abs(both))}},
+                                 {{kOtherState, equation_.vector()}});
   }
   const Future found =
       (*compare_)({{StateAccess::kPacked, StateAccess::packed(a)}, {kOtherState, StateAccess::packed(b)}});
-  const std::vector<double> largest = found["largest"].values(), total = found["total"].values();
+  const std::vector<kernel::Interval> ranges = ranges_of(found["extremes"]);
+  const std::vector<double> total = found["total"].values();
   Gap gap;
   for (int i = 0, entries = packing().size(); i < entries; ++i) {
-    gap.range.push_back({-largest[entries + i], largest[i]});
-    gap.magnitude.push_back(gap.range.back().largest_magnitude());
-    gap.difference.push_back(largest[2 * entries + i]);
+    gap.range.push_back(ranges[i]);
+    gap.magnitude.push_back(ranges[i].largest_magnitude());
+    gap.difference.push_back(ranges[entries + i].largest_magnitude());
+    gap.difference_span.push_back(ranges[entries + i].width());
     gap.mean_share.push_back(total[entries + i] == 0 ? 0 : total[entries + i] / total[i]);
   }
   return gap;
@@ -165,6 +179,13 @@ State Dynamics::displaced(const State& state, const Field& direction, double fac
                                              {kOtherState, direction},
                                              {kFactor, factor}})["state"];
   return moved;
+}
+
+std::vector<kernel::Interval> ranges_of(const Field& extremes) {
+  const std::vector<double> values = extremes.values();
+  std::vector<kernel::Interval> ranges(values.size() / 2);
+  for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = {-values[ranges.size() + i], values[i]};
+  return ranges;
 }
 
 State restarted_at(State state, double time) {

@@ -10,6 +10,9 @@ enum class Terms : std::uint8_t {
   All,
   /// Without derivatives and lifts of the fields. A method's implicit part stays.
   Sources,
+  /// Only for Jacobians: the implicit part, and its own sources.
+  Implicit,
+  ImplicitSources,
 };
 
 /// A run with an abrupt source takes at least so many steps, lest all stages miss the range in which it acts.
@@ -22,6 +25,8 @@ struct Gap {
   /// The largest size in the first, and in their difference.
   std::vector<double> magnitude;
   std::vector<double> difference;
+  /// From the least to the largest value of the difference.
+  std::vector<double> difference_span;
   /// The mean size of the difference, over that of the first.
   std::vector<double> mean_share;
 };
@@ -41,7 +46,7 @@ class Dynamics {
   /// The name of the field that has this entry of the packed state.
   const std::string& field_of(int entry) const;
 
-  /// Of the explicit rates.
+  /// Those of All and Sources leave out the implicit part.
   const Jacobian& jacobian(Terms terms = Terms::All);
   /// Of all terms, with the present arguments.
   const TimeSignals& signals(const State& state);
@@ -59,9 +64,10 @@ class Dynamics {
   /// `state` a step later, or nothing if that is not finite or cannot be solved for.
   std::optional<State> after(const State& state, double dt, Terms terms = Terms::All);
   Gap compare(const State& a, const State& b);
-  /// The largest size of each entry. The first does not wait.
-  Field submit_magnitudes(const State& state);
-  std::vector<double> magnitudes(const State& state) { return submit_magnitudes(state).values(); }
+  /// The largest value of each entry, and then of its negative. It does not wait.
+  Field submit_extremes(const State& state);
+  /// The largest size of each entry.
+  std::vector<double> magnitudes(const State& state);
   /// `state` plus `factor` times a packed vector. The method starts afresh from it.
   State displaced(const State& state, const Field& direction, double factor);
 
@@ -87,10 +93,13 @@ class Dynamics {
   std::map<Terms, Rehearsal> rehearsals_;
   std::optional<TimeSignals> signals_;
   std::optional<bool> has_sources_;
-  std::optional<Routine> magnitudes_;
+  std::optional<Routine> extremes_;
   std::optional<Routine> compare_;
   std::optional<Routine> displace_;
 };
+
+/// From what submit_extremes() gives.
+std::vector<kernel::Interval> ranges_of(const Field& extremes);
 
 /// A copy of `state` at another time, from which a method starts afresh.
 State restarted_at(State state, double time);

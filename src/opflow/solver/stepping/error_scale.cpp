@@ -11,6 +11,7 @@ namespace {
 
 // In the history.
 constexpr const char* kRecentSize = "recent size";
+constexpr const char* kPeakSize = "peak size";
 constexpr const char* kLeastSize = "least size";
 constexpr const char* kRateNoise = "rate noise";
 constexpr const char* kAssessedStep = "sizes assessed at step";
@@ -25,30 +26,32 @@ constexpr double kBeforePulse = 1e-3;
 /// An ordinary rejection misses the tolerance by less.
 constexpr double kSuspiciousError = 100;
 constexpr int kStepsBetweenAssessments = 50;
+constexpr double kStepsOfACrawl = 1000;
 constexpr int kStretchesAhead = 16;
 
 }  // namespace
 
 ErrorScale::ErrorScale(Dynamics& dynamics, const State& state)
     : rounding_(dynamics.rounding()),
-      decayed_(dynamics.is_linear_and_steady() ? kDecayed : 0),
+      may_revive_(!dynamics.is_linear_and_steady()),
       recent_(recall_all(StateAccess::history(state), kRecentSize, Packing(state).size())),
+      peak_(recall_all(StateAccess::history(state), kPeakSize, recent_.size())),
       least_(recall_all(StateAccess::history(state), kLeastSize, recent_.size())),
       noise_(recall_all(StateAccess::history(state), kRateNoise, recent_.size())),
       assessed_step_(recall(StateAccess::history(state), kAssessedStep, -kStepsBetweenAssessments)) {
-  // The rounding of a rate fades with the fields, so it is measured anew.
-  if (static_cast<double>(state.step()) < assessed_step_ + kStepsBetweenAssessments) return;
-  had_noise_ = std::ranges::max(noise_) > 0;
-  std::ranges::fill(noise_, 0);
+  // The rounding of a rate fades with the fields, so an old measurement is only a reason for a new one.
+  is_noise_stale_ = static_cast<double>(state.step()) >= assessed_step_ + kStepsBetweenAssessments;
 }
 
 void ErrorScale::save(Fields& history, const std::vector<double>& magnitudes) const {
-  std::vector<double> recent = recent_, least = least_;
+  std::vector<double> recent = recent_, peak = peak_, least = least_;
   for (std::size_t i = 0; i < recent.size(); ++i) {
     recent[i] = std::max(magnitudes[i], kFading * recent[i]);
-    least[i] = decayed_ == 0 && magnitudes[i] > least[i] ? 0 : std::max(least[i], decayed_ * magnitudes[i]);
+    peak[i] = std::max(peak[i], magnitudes[i]);
+    if (magnitudes[i] > least[i]) least[i] = 0;
   }
   note_all(history, kRecentSize, recent);
+  note_all(history, kPeakSize, peak);
   note_all(history, kLeastSize, least);
   note_all(history, kRateNoise, noise_);
   history.insert_or_assign(kAssessedStep, assessed_step_);
@@ -60,9 +63,11 @@ ErrorScale::Worst ErrorScale::weigh(const std::vector<double>& errors, const std
   Worst worst;
   for (int i = 0; i < std::ssize(errors); ++i) {
     if (!std::isfinite(errors[i] + magnitudes[i])) return {HUGE_VAL, i};
-    if (excuses_newborn_ && recent_[i] < magnitudes[i] / 10) continue;
-    const double beyond_rounding = errors[i] - noise_[i] * dt;
-    const double allowed = tolerance * std::max({magnitudes[i], recent_[i], least_[i], near_underflow});
+    if (is_step_tiny_ && recent_[i] < magnitudes[i] / 10) continue;
+    const double beyond_rounding = errors[i] - (is_noise_stale_ ? 0 : noise_[i] * dt);
+    const double decayed = may_revive_ && !is_step_tiny_ ? 0 : kDecayed * peak_[i];
+    const double allowed =
+        tolerance * std::max({magnitudes[i], recent_[i], least_[i], decayed, near_underflow});
     if (beyond_rounding > worst.error * allowed) worst = {beyond_rounding / allowed, i};
   }
   return worst;
@@ -70,10 +75,16 @@ ErrorScale::Worst ErrorScale::weigh(const std::vector<double>& errors, const std
 
 bool ErrorScale::reassess(Dynamics& dynamics, const State& state, double dt, double error, double horizon) {
   const auto step = static_cast<double>(state.step());
-  if (error < (had_noise_ ? 1 : kSuspiciousError) || step < assessed_step_ + kStepsBetweenAssessments)
-    return false;
+  if (!is_noise_stale_) return false;
+  // Rounding shrinks with the step, so it may also show as steps that pass, but are very short.
+  const bool crawls = error > 0.1 && dt * kStepsOfACrawl < horizon - state.time() &&
+                      step >= std::max(16.0, 2 * assessed_step_);
+  const bool was_noisy = error > 1 && std::ranges::max(noise_) > 0;
   // Without a pulse to expect, a step that was simply too long gets a few tries first.
-  if (!had_noise_ && dynamics.signals(state).empty() && ++suspicious_tries_ <= 3) return false;
+  const bool is_suspicious =
+      error >= kSuspiciousError && (!dynamics.signals(state).empty() || ++suspicious_tries_ > 3);
+  if (!crawls && !was_noisy && !is_suspicious) return false;
+  is_noise_stale_ = false;
   assessed_step_ = step;
   measure_noise(dynamics, state, dt / 100);
   if (!dynamics.signals(state).empty() && error >= kSuspiciousError) look_ahead(dynamics, state, horizon);
@@ -120,8 +131,8 @@ void ErrorScale::look_ahead(Dynamics& dynamics, const State& state, double horiz
   }
 }
 
-void ErrorScale::excuse_newborn(const State& state, double dt, double first_try) {
-  excuses_newborn_ = dt <= 1e-6 * std::max(first_try, std::abs(state.time()));
+void ErrorScale::note_step(const State& state, double dt, double first_try) {
+  is_step_tiny_ = dt <= 1e-6 * std::max(first_try, std::abs(state.time()));
 }
 
 }  // namespace opflow

@@ -27,26 +27,28 @@ class ErrorScale {
   /// it has looked.
   bool reassess(Dynamics& dynamics, const State& state, double dt, double error, double horizon);
 
-  /// An entry that starts from nothing as a high power of t has the same relative error in any step. So in a
-  /// step that is far shorter than `first_try`, such entries are let through.
-  void excuse_newborn(const State& state, double dt, double first_try);
+  /// An entry that starts from nothing, or runs out, as a power of t has the same relative error in any step.
+  /// So in a step that is far shorter than `first_try` or than the time, such entries are let through.
+  void note_step(const State& state, double dt, double first_try);
 
  private:
   void measure_noise(Dynamics& dynamics, const State& state, double dt);
   void look_ahead(Dynamics& dynamics, const State& state, double horizon);
 
   double rounding_;
-  /// The share of its peak below which an entry is not followed.
-  double decayed_;
+  /// Whether the equation could raise an entry again that has decayed.
+  bool may_revive_;
   // By entry.
   std::vector<double> recent_;
+  std::vector<double> peak_;
+  /// Until a coming pulse has raised it that far.
   std::vector<double> least_;
   /// The rounding of its rate.
   std::vector<double> noise_;
   double assessed_step_;
-  bool had_noise_ = false;
+  bool is_noise_stale_ = false;
   int suspicious_tries_ = 0;
-  bool excuses_newborn_ = false;
+  bool is_step_tiny_ = false;
 };
 
 }  // namespace opflow

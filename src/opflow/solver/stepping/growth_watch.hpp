@@ -18,41 +18,41 @@ class GrowthWatch {
   void watch(const State& state, double dt, bool is_last);
 
  private:
-  /// The largest size of each entry, which may still be on its way.
+  /// Its values may still be on their way.
   struct Sample {
-    Field magnitudes;
+    Field extremes;
     std::int64_t step;
-    double time;
   };
 
-  /// An entry's last growth by a set factor.
+  /// The last growth of a size by a set factor.
   struct Rise {
     double size = 0;
     std::int64_t step = 0;
-    double time = 0;
     /// The last step at which it was zero.
     std::optional<std::int64_t> birth;
     /// How long it took, and the one before.
     double steps = 0;
     double earlier_steps = 0;
-    double duration = 0;
+
     bool is_suspect = false;
   };
 
   void note(const Sample& sample);
   void examine(const State& state, bool is_last);
-  void blame_the_method(const State& state, double duration);
-  void blame_the_scheme(const State& state, int entry);
-  bool may_reach_false_state();
-  void refuse_false_state(const State& state);
+  /// The largest size of each entry, and then its span, in which an offset hides no growth.
+  std::vector<double> sizes_of(const Field& extremes) const;
 
   Dynamics& dynamics_;
   StabilityLimit* limit_;
 
+  bool seeks_false_state_ = false;
+  // As in sizes_of().
   std::vector<Rise> rises_;
+  std::vector<double> peaks_;
   std::optional<Sample> pending_;
   /// The longest of the last few steps, since some are cut short to land on a time.
   double dt_ = 0;
+  double started_ = 0;
   // Steps. They count on through a loop of short advances, which so costs no more than a long one.
   std::int64_t reached_ = -1;
   std::int64_t sampled_ = 0;

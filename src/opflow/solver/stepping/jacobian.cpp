@@ -212,7 +212,8 @@ std::vector<double> Jacobian::response(const State& state, const std::vector<dou
       .values();
 }
 
-Mode Jacobian::fastest_mode(const State& state, double slow) const {
+Mode Jacobian::fastest_mode(const State& state, double slow,
+                            const std::function<double(std::complex<double>)>& weight) const {
   std::vector<double> sizes(packing_.size(), 1.0);
   if (is_zero()) return {.sizes = sizes};
   {  // A first window finds the proportions of the entries, which their units make anything.
@@ -236,6 +237,7 @@ Mode Jacobian::fastest_mode(const State& state, double slow) const {
   // Early growth counts too. A flow through open sides has small eigenvalues, since it carries perturbations
   // out of the mesh, but on their way they grow as they would on a periodic one.
   Mode fastest{.sizes = sizes};
+  double record = 0;
   for (int entry = 0; entry < iteration.entries(); ++entry) {
     Mode mode = iteration.fit(entry);
     double size = 0;
@@ -244,17 +246,20 @@ Mode Jacobian::fastest_mode(const State& state, double slow) const {
     const double fitted = std::abs(mode.rate);
     if (mode.is_isolated && size < 1.2 * fitted) size = fitted;
     mode.rate = std::isnormal(fitted) ? mode.rate * (size / fitted) : std::complex(0.0, size);
-    if (size > 1.01 * std::abs(fastest.rate)) fastest = std::move(mode);
+    if (const double pace = size > 0 && weight ? size * weight(mode.rate) : size; pace > 1.01 * record) {
+      record = pace;
+      fastest = std::move(mode);
+    }
   }
   fastest.sizes = iteration.balance(std::abs(fastest.rate));
   return fastest;
 }
 
-Mode Jacobian::own_mode(const State& state, const std::vector<double>& magnitudes) const {
+Mode Jacobian::own_mode(const State& state, const std::vector<double>& magnitudes, int entry) const {
   PowerIteration iteration(*this, state, StateAccess::packed(state), magnitudes);
   if (!is_zero()) iteration.multiply(3);
   if (is_zero() || iteration.has_vanished()) return {};
-  return iteration.fit(static_cast<int>(std::ranges::max_element(magnitudes) - magnitudes.begin()));
+  return iteration.fit(entry);
 }
 
 }  // namespace opflow

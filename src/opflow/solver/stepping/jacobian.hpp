@@ -32,9 +32,11 @@ class Jacobian {
   /// The largest rate in each entry that rough perturbations of these sizes cause. It costs one product.
   std::vector<double> response(const State& state, const std::vector<double>& sizes) const;
   /// The mode whose rate is largest in size. Once that is clearly below `slow`, an upper estimate does.
-  Mode fastest_mode(const State& state, double slow = 0) const;
-  /// The mode that the state itself is closest to.
-  Mode own_mode(const State& state, const std::vector<double>& magnitudes) const;
+  /// `weight` may count a rate for more or less by its direction.
+  Mode fastest_mode(const State& state, double slow = 0,
+                    const std::function<double(std::complex<double>)>& weight = {}) const;
+  /// The mode that an entry of the state itself is closest to.
+  Mode own_mode(const State& state, const std::vector<double>& magnitudes, int entry) const;
 
  private:
   class PowerIteration;

@@ -45,7 +45,9 @@ std::string peak_of(const State& state, int entry) {
 }
 
 std::vector<double> roughness(const State& state) {
-  const Expr packed = StateAccess::packed_input(), largest = maximum(abs(packed));
+  // From the middle of its values, so that an offset hides no ripples.
+  const Expr values = StateAccess::packed_input(), packed = values - (maximum(values) + minimum(values)) / 2;
+  const Expr largest = (maximum(values) - minimum(values)) / 2;
   const Expr q = packed / where(largest > 0, largest, 1), is_high = element_maximum(abs(q)) > 0.7;
   const auto share = [&](const Expr& part, const Expr& whole) {
     const auto total = [&](const Expr& e) { return sum(where(is_high, element_sum(e * e), 0)); };

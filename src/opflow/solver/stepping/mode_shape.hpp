@@ -15,7 +15,7 @@ State holding(State state, const Field& packed);
 /// "(x, y)": the centre of the element in which the entry is largest. Collective.
 std::string peak_of(const State& state, int entry);
 
-/// For each entry, in the elements where it is near its largest: the share of its energy that lies in the
+/// For each entry, in the elements where it is near its extremes: the share of its energy that lies in the
 /// upper half of the degrees, or in jumps. It is near 0 for anything that the mesh resolves.
 std::vector<double> roughness(const State& state);
 

@@ -73,15 +73,21 @@ std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
   return values;
 }
 
+bool depends_on_normal(const Expr& e) {
+  return std::ranges::any_of(postorder({&e, 1}), [](const Expr& node) { return node.op() == Op::Normal; });
+}
+
 /// The largest |value| / length. A value that needs a normal is known on faces only; any other is taken at
 /// all nodes.
-Expr largest_ratio(const Expr& value, const Expr& length, const Operator& rates, const State& state,
-                   const Fields& arguments) {
+Expr largest_ratio(const Expr& value, Expr length, const Operator& rates, const State& state,
+                   const Fields& arguments, const std::optional<Expr>& face_length = {}) {
   const auto largest = [&](const Expr& e) {
     return maximum(annotate({abs(e) / length, value.place()}, Shape{}));
   };
   const Expr on_faces = interior({value, value.place()});
   const Type type = StateAccess::check(state, {{"value", on_faces}}, arguments).at(value).type;
+  if (face_length && type.domain->kind >= Domain::Kind::Faces && depends_on_normal(value))
+    length = *face_length;
   Expr ratio = largest(type.domain->kind >= Domain::Kind::Faces ? on_faces : value);
   if (is_variable(value, arguments))
     for (const Expr& outside : outside_values(value, rates)) ratio = max(ratio, largest(outside));
@@ -90,13 +96,17 @@ Expr largest_ratio(const Expr& value, const Expr& length, const Operator& rates,
 
 /// That of the transport, and that of the diffusion.
 Expr spectral_radii(const AutomaticStep& settings, const Operator& rates, const State& state,
-                    const Fields& arguments) {
+                    const Fields& arguments, bool cautious) {
   const int dimension = state.discretization().mesh().dimension(), order = state.discretization().order();
   const Expr inradius = input(kInradius);
+  // A speed along a stretched element crosses only its short faces, behind which it is long.
+  const std::optional<Expr> depth =
+      cautious ? std::nullopt
+               : std::optional(max(inradius, dimension * element_volume() / (2 * face_area())));
   Expr radius = 0;
   if (settings.wave_speed)
     radius = transport_radius(dimension, order) *
-             largest_ratio(*settings.wave_speed, inradius, rates, state, arguments);
+             largest_ratio(*settings.wave_speed, inradius, rates, state, arguments, depth);
   if (!settings.diffusivity) return stack({radius, 0});
   const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
   // Terms on faces bring a larger neighbour's diffusivity into a small element.
@@ -121,9 +131,9 @@ SpeedBound::SpeedBound(const AutomaticStep& settings, const Operator& rates, con
       radii_{{kInradius, radii_of(state.discretization(), cautious)}},
       varies_(is_variable(settings.wave_speed, arguments) || is_variable(settings.diffusivity, arguments) ||
               is_variable(settings.penalty, arguments)),
-      rates_(StateAccess::bind(state,
-                               {{"radii", spectral_radii(settings, rates, state, merged(arguments, radii_))}},
-                               merged(arguments, radii_))),
+      rates_(StateAccess::bind(
+          state, {{"radii", spectral_radii(settings, rates, state, merged(arguments, radii_), cautious)}},
+          merged(arguments, radii_))),
       follows_time_(varies_ &&
                     std::ranges::binary_search(input_names(values_of(rates_.impl().results)), "t")) {}
 

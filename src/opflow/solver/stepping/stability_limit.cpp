@@ -167,6 +167,8 @@ void StabilityLimit::guard(const State& state, double dt, double time_left, Revi
 bool StabilityLimit::is_review_due(const State& state, double dt, Review review) {
   if (std::exchange(is_stale_, false)) return true;
   if (!jacobian_varies()) return false;
+  // Beside a limiter, the Jacobian of a state near its bounds has brief spikes that do no harm.
+  if (!cfl_ && dynamics_.method().impl().after_stage && dynamics_.jacobian().depends_on_state()) return false;
   if (review == Review::Now) return true;
   if (dynamics_.jacobian().depends_on_time() &&
       dynamics_.signals(state).change_between(measured_->time, state.time()))
@@ -195,35 +197,42 @@ double StabilityLimit::rate_of(const Mode& mode) const {
   return mode.rate == 0.0 ? 0 : std::abs(mode.rate) / reach_of_spectrum(dynamics_.method(), mode.rate);
 }
 
+/// A method reaches less far in some directions, so a slightly slower mode may be the one that limits it.
+Mode StabilityLimit::limiting_mode(const State& state, double slow) const {
+  const Method& method = dynamics_.method();
+  if (method.order() < 3) return dynamics_.jacobian().fastest_mode(state, slow);
+  return dynamics_.jacobian().fastest_mode(
+      state, slow, [&](std::complex<double> rate) { return 1 / reach_towards(method, rate); });
+}
+
 void StabilityLimit::measure(const State& state, double dt, double time_left) {
   const Jacobian& jacobian = dynamics_.jacobian();
   const double safe =
       dt > 0 ? 0.5 * std::min(dynamics_.method().reach(), reach_towards(dynamics_.method(), {0, 1})) / dt : 0;
-  const Mode mode = jacobian.fastest_mode(state, safe);
-  refuse_growing_scheme(state, mode, time_left);
+  const Mode mode = limiting_mode(state, safe);
+  if (!measured_) refuse_growing_scheme(state, mode, time_left);
 
   // A filter, implicit terms or small steps of fast fields can make a longer step stable, so it is tried.
   const double rate = rate_of(mode), step = dt > 0 ? dt : *cfl_ / (kMeasuringMargin * rate);
-  if (step * rate > (dt > 0 ? 1 / kMeasuringMargin : 1) &&
-      amplifies(state, mode, step, step * rate > 1.5 ? 16 : 64)) {
-    StepLimit limit = describe(state, mode);
-    double unstable = std::min(step, reach_towards(dynamics_.method(), mode.rate) / std::abs(mode.rate));
-    for (limit.step = std::min(limit.step, 0.99 * step); unstable > 1.03 * limit.step;) {
-      const double middle = (limit.step + unstable) / 2;
-      (amplifies(state, mode, middle, 64) ? unstable : limit.step) = middle;
-    }
-    throw RunError(complaint(
-        moment_of(state),
-        fmt::format(
-            "a step of {:g} is unstable: the stability limit of '{}' is about {:.3g}, and is set by {}", step,
-            dynamics_.method().name(), limit.step, limit.cause),
-        cfl_ ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one"));
-  }
+  // A step of a multistep method does less, and its unstable root starts from little.
+  const int steps = (step * rate > 1.5 ? 16 : 64) *
+                    (dynamics_.method().impl().memory > 0 && !dynamics_.method().impl().is_multirate ? 5 : 1);
+  if (step * rate > (dt > 0 ? 1 / kMeasuringMargin : 1) && amplifies(state, mode, step, steps))
+    refuse(state, mode, step);
   // Rounded up to a coarse scale, so that devices and numbers of ranks agree on it.
   const double rounded = std::exp2(std::ceil(32 * std::log2(kMeasuringMargin * rate)) / 32);
   measured_ = {
       rounded,     0, mode.sizes, jacobian.response(state, mode.sizes), static_cast<double>(state.step()),
       state.time()};
+}
+
+void StabilityLimit::refuse(const State& state, const Mode& mode, double dt) {
+  const StepLimit limit = describe(state, mode);
+  throw RunError(complaint(
+      moment_of(state),
+      fmt::format("a step of {:g} is unstable: the stability limit of '{}' is about {:.3g}, and is set by {}",
+                  dt, dynamics_.method().name(), std::min(limit.step, 0.97 * dt), limit.cause),
+      cfl_ ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one"));
 }
 
 /// Steps the state with and without a trace of the mode, and watches the two part.
@@ -260,14 +269,19 @@ bool StabilityLimit::amplifies(const State& state, const Mode& mode, double dt, 
   return peaks[3] > 1.5 * peaks[2] && peaks[3] > 2 * peaks[1];
 }
 
-/// Only for a linear equation: the Jacobian of another can have growing modes that never get far.
-void StabilityLimit::refuse_growing_scheme(const State& state, const Mode& mode, double time_left) {
+/// Only for linear terms: the Jacobian of others can have growing modes that never get far.
+void StabilityLimit::refuse_growing_scheme(const State& state, const Mode& explicit_mode, double time_left) {
+  const Method::Impl& method = dynamics_.method().impl();
+  if (method.after_stage || (!method.stiff && dynamics_.jacobian().depends_on_state())) return;
+  const Mode mode = method.stiff ? dynamics_.jacobian(Terms::Implicit).fastest_mode(state) : explicit_mode;
   const double growth = mode.rate.real(), size = std::abs(mode.rate);
-  if (!(growth > size / 4) || !(growth * time_left > 10) || dynamics_.jacobian().depends_on_state() ||
-      dynamics_.method().impl().after_stage || dynamics_.method().impl().stiff)
+  if (!(growth > size * (method.stiff ? 0.9 : 0.25)) || !(growth * time_left > 10)) return;
+  const Mode of_sources =
+      dynamics_.jacobian(method.stiff ? Terms::ImplicitSources : Terms::Sources).fastest_mode(state);
+  if (std::abs(of_sources.rate) > size / 4) return;
+  if (method.stiff ? size < 4 * std::abs(explicit_mode.rate)
+                   : !amplifies(state, mode, 0.25 * method.reach / size, 16))
     return;
-  if (std::abs(dynamics_.jacobian(Terms::Sources).fastest_mode(state).rate) > size / 4) return;
-  if (!amplifies(state, mode, 0.25 * dynamics_.method().reach() / size, 16)) return;
   throw RunError(complaint(
       moment_of(state),
       fmt::format("the scheme is unstable at any step: ripples from node to node in the field '{}' grow as "
@@ -292,8 +306,6 @@ StepLimit StabilityLimit::describe(const State& state, const Mode& mode) {
                             peak_of(holding(state, mode.shape), mode.entry))};
 }
 
-StepLimit StabilityLimit::explain(const State& state) {
-  return describe(state, dynamics_.jacobian().fastest_mode(state));
-}
+StepLimit StabilityLimit::explain(const State& state) { return describe(state, limiting_mode(state)); }
 
 }  // namespace opflow

@@ -33,6 +33,9 @@ class StabilityLimit {
   /// unstable at any step and the run has `time_left` to show it.
   void guard(const State& state, double dt, double time_left, Review review = Review::IfDue);
 
+  /// Throws the RunError for a step that amplifies this mode.
+  [[noreturn]] void refuse(const State& state, const Mode& mode, double dt);
+
   /// The limit at `state`, and what sets it.
   StepLimit explain(const State& state);
 
@@ -60,8 +63,9 @@ class StabilityLimit {
   /// `dt` is the user's step, or 0.
   void measure(const State& state, double dt, double time_left);
   bool amplifies(const State& state, const Mode& mode, double dt, int steps);
-  void refuse_growing_scheme(const State& state, const Mode& mode, double time_left);
+  void refuse_growing_scheme(const State& state, const Mode& explicit_mode, double time_left);
   StepLimit describe(const State& state, const Mode& mode);
+  Mode limiting_mode(const State& state, double slow = 0) const;
   double rate_of(const Mode& mode) const;
 
   Dynamics& dynamics_;

@@ -115,7 +115,7 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
     const auto weigh = [&] {
       return scale.weigh(estimate.errors, estimate.magnitudes, settings_.tolerance, trial.dt);
     };
-    scale.excuse_newborn(state, trial.dt, first_try);
+    scale.note_step(state, trial.dt, first_try);
     const ErrorScale::Worst worst = weigh();
     return scale.reassess(dynamics_, state, trial.dt, worst.error, time + timeline.time_left()) ? weigh()
                                                                                                 : worst;

@@ -66,7 +66,7 @@ std::vector<double> StepDoubling::sizes_of(const Gap& gap) const {
 
 ErrorScale::Worst StepDoubling::of_step(const State& whole, double dt) {
   if (!first_try_) first_try_ = dt;
-  scale_.excuse_newborn(state_, dt, *first_try_);
+  scale_.note_step(state_, dt, *first_try_);
   return error(state_, whole, dt, Terms::All);
 }
 

@@ -54,6 +54,66 @@ TEST_CASE("a gas that enters through an outflow fails, with or without a pressur
         says("'xmin'") && says("'far_field'"));
 }
 
+TEST_CASE("a subsonic inflow condition fails on a supersonic inlet") {
+  const Model gas("euler", 1);
+  const auto flow = [&](double speed, const Model::Values& pressure) {
+    Model::Values data{{"rho", 1}, {"u", speed}};
+    data.insert(pressure.begin(), pressure.end());
+    stepped(gas.law({{"xmin", "inflow", data}, {"xmax", "outflow", {{"p", 1}}}}),
+            on_line(gas.state({{"rho", 1}, {"u", speed}, {"p", 1 + 0.1 * sin(6 * x())}})), 0.7);
+  };
+  CHECK_THROWS_WITH(flow(1.6, {}), says("'xmin'") && says("needs p"));
+  CHECK_NOTHROW(flow(1.6, {{"p", 1}}));
+  CHECK_NOTHROW(flow(0.8, {}));
+
+  const Model water("shallow_water", 1, {{"gravity", 1}});
+  CHECK_THROWS_WITH(stepped(water.law({{"xmin", "inflow", {{"m", 1.8}}}, {"xmax", "outflow"}}),
+                            on_line(water.state({{"h", 1 + 0.05 * sin(6 * x())}, {"u", 1.8}})), 0.7),
+                    says("'xmin'") && says("'far_field'"));
+}
+
+TEST_CASE("a state or a flux that copies the entering flow gives no data") {
+  const State start = on_line({{"u", pulse_at(0.2)}});
+  const ConservationLaw reversed = carried(1, {{"default", {{"u", where(x() > 0.5, 0, kScalar)}}}});
+  CHECK_THROWS_WITH(stepped(reversed, start, 0.7), says("the flow enters"));
+  ConservationLaw by_flux = carried(1, {{"default", {}}});
+  by_flux.boundary_flux = {{"default", {{"u", kScalar * normal()[0]}}}};
+  CHECK_THROWS_WITH(stepped(by_flux, start, 0.7), says("the flow enters"));
+
+  ConservationLaw sound = carried(1, {{"default", {{"u", where(x() < 0.5, 0, kScalar)}}}});
+  CHECK_NOTHROW(stepped(sound, start, 0.7));
+  by_flux.boundary_flux = {{"default", {{"u", kScalar * max(normal()[0], 0)}}}};
+  CHECK_NOTHROW(stepped(by_flux, start, 0.7));
+
+  State guess = on_line({{"u", 0.0}});
+  sound.rhs = {{"u", 1 - kScalar}};
+  solve_steady(right_hand_side(sound), guess);
+  CHECK(value_of(norm(kScalar - 1 + exp(-x())), guess) < 1e-4);
+  sound.boundaries = reversed.boundaries;
+  CHECK_THROWS_WITH(solve_steady(right_hand_side(sound), guess), says("the flow enters"));
+}
+
+TEST_CASE("a boundary needs as many data as there are waves that enter") {
+  // The speeds are the drift plus and minus 1.
+  const Expr p = input("p");
+  const auto waves = [&](double drift, const Boundaries& boundaries) -> ConservationLaw {
+    return {.fields = {p, kScalar},
+            .flux = {{"p", drift * p + kScalar}, {"u", p + drift * kScalar}},
+            .wave_speed = drift + 1,
+            .boundaries = boundaries};
+  };
+  const State start = on_line({{"p", 0.0}, {"u", sin(6 * x())}});
+  const Boundaries pressure{{"default", {{"p", 0}}}};
+  CHECK_THROWS_WITH(stepped(waves(1.5, pressure), start, 1), says("waves enter"));
+  CHECK_NOTHROW(stepped(waves(0.5, pressure), start, 1));
+
+  // Walls, by a state and by fluxes.
+  CHECK_NOTHROW(stepped(waves(0, {{"default", {{"u", 2 * sin(t()) - kScalar}}}}), start, 1));
+  ConservationLaw sealed = waves(0, {{"default", {}}});
+  sealed.boundary_flux = {{"default", {{"p", 0}, {"u", p * normal()[0]}}}};
+  CHECK_NOTHROW(stepped(sealed, start, 1));
+}
+
 TEST_CASE("a boundary without data is harmless while nothing but a constant enters") {
   const Expr front = pow(max(x() - t() - 0.3, 0), 2);
   CHECK(value_of(norm(kScalar - 1 - front),
@@ -95,13 +155,36 @@ TEST_CASE("an outflow bears a brief backflow, a flow along it, and diffusion aga
 TEST_CASE("a viscous flux needs a condition wherever no flow leaves") {
   const Expr layers = 1 + y() * y();
   const State start(Discretization(box_mesh({.cells = {2, 2}}), 2, on_host()), {{"u", layers}});
-  ConservationLaw law = carried(stack({1, 0}), {{"xmin", {{"u", layers}}}, {"default", {}}});
+  ConservationLaw law = carried(stack({1, -0.01}), {{"ymax", {}}, {"default", {{"u", layers}}}});
   law.viscous_flux = {{"u", 0.01 * grad(kScalar)}};
-  CHECK_THROWS_WITH(stepped(law, start, 0.2), says("'default'") && says("viscous_flux.u = 0"));
+  CHECK_THROWS_WITH(stepped(law, start, 0.2), says("'ymax'") && says("viscous_flux.u = 0"));
 
   const Expr exact = layers + x() - 0.98 * t();
+  law.flux = {{"u", stack({1, 0}) * kScalar}};
   law.boundaries = {{"xmax", {}}, {"default", {{"u", exact}}}};
   CHECK(value_of(norm(kScalar - exact), stepped(law, {start.discretization(), {{"u", exact}}}, 0.4)) < 1e-10);
+}
+
+TEST_CASE("the sides of a channel are insulated, if they have no condition") {
+  const Expr exact = exp(-0.36 * t()) * sin(6 * (x() - t()));
+  const State start(Discretization(box_mesh({.cells = {8, 2}, .upper = {1, 0.25}}), 3, on_host()),
+                    {{"u", exact}});
+  ConservationLaw law = carried(stack({1, 0}), {{"xmin", {{"u", exact}}}, {"default", {}}});
+  law.viscous_flux = {{"u", 0.01 * grad(kScalar)}};
+  CHECK(value_of(norm(kScalar - exact), evolved(law, start, 1.0)) < 2e-3);
+
+  law.rhs = {{"u", -1.01 * kScalar}};
+  law.boundaries = {{"xmin", {{"u", 1}}}, {"default", {}}};
+  State guess(start.discretization(), {{"u", 0.0}});
+  solve_steady(right_hand_side(law), guess);
+  CHECK(value_of(norm(kScalar - exp(-x())), guess) < 1e-5);
+
+  // Layers mix, and none of their content is lost.
+  law.rhs = {};
+  law.boundaries = {{"default", {}}};
+  const State layers(Discretization(box_mesh({.cells = {2, 2}, .periodic = {true, false}}), 2, on_host()),
+                     {{"u", y() * y()}});
+  CHECK(value_of(integral(kScalar), stepped(law, layers, 0.4)) == Approx(1.0 / 3).epsilon(1e-12));
 }
 
 TEST_CASE("a wave speed far below that of the flux is refused") {

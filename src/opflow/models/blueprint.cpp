@@ -166,7 +166,7 @@ Table Blueprint::fill(const Table& table, const Filling& filling) const {
 
 Recipe Blueprint::fill(const Recipe& recipe, const Filling& filling) const {
   return {fill(recipe.states, filling), fill(recipe.flux, filling), fill(recipe.viscous_flux, filling),
-          recipe.against_flow};
+          recipe.remedy};
 }
 
 ConservationLaw Blueprint::filled_law(const Filling& filling) const {
@@ -202,7 +202,7 @@ void add_terms(ConservationLaw& law, const Table& rhs, const Table& viscous_flux
 }
 
 void add_boundary_fluxes(ConservationLaw& law, const std::string& boundary, const Recipe& condition) {
-  if (!condition.against_flow.empty()) law.model.outflows.emplace(boundary, condition.against_flow);
+  law.model.remedies.emplace(boundary, condition.remedy);
   for (const auto& entry : condition.flux) law.boundary_flux[boundary].insert(entry);
   for (const auto& entry : condition.viscous_flux)
     if (law.viscous_flux.contains(entry.first)) law.boundary_viscous_flux[boundary].insert(entry);

@@ -20,8 +20,8 @@ struct Recipe {
   ConservationLaw::Table flux;
   /// Applies to the fields that turn out to have a viscous flux, which a user may add.
   ConservationLaw::Table viscous_flux;
-  /// For a condition that only lets a flow out: what to use where it enters.
-  std::string against_flow;
+  /// For a condition that suits only some flows: what to use where waves enter that it has no data for.
+  std::string remedy;
 };
 
 /// What the equation needs of a value to make sense.

@@ -58,13 +58,14 @@ void open_boundaries(Blueprint& model, const Gas& gas) {
 
   const Expr impedance = gas.rho * gas.c;
   const Expr inlet_pressure = model.datum("p", {}, gas.p + impedance * dot(gas.u - u, n));
-  model.conditions["inflow"] = {.states = gas.conserved(rho, u, inlet_pressure)};
+  model.conditions["inflow"] = {.states = gas.conserved(rho, u, inlet_pressure),
+                                .remedy = "a supersonic 'inflow' needs p; give it, or use 'far_field'"};
 
   const Expr drop = where(dot(gas.u, n) < gas.c, gas.p - model.datum("p", {}, gas.p), 0);
   model.conditions["outflow"] = {
       .states = gas.conserved(gas.rho - drop / (gas.c * gas.c), gas.u + drop / impedance * n, gas.p - drop),
       .viscous_flux = model.no_flux(),
-      .against_flow = "use 'far_field' with the gas outside, or 'inflow'; a subsonic 'outflow' needs p"};
+      .remedy = "use 'far_field' with the gas outside, or 'inflow'; a subsonic 'outflow' needs p"};
 }
 
 /// What Euler's and Navier and Stokes's equations share: all but the viscous terms and the walls.

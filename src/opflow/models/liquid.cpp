@@ -46,12 +46,14 @@ void shallow_water(Blueprint& model) {
   model.conditions["far_field"] = model.primitive;
   // What these do not give follows from the wave that leaves.
   const Expr discharge = model.datum("m", model.vector()), un = dot(u, n);
-  model.conditions["inflow"] = {.states = {{"h", h + dot(m - discharge, n) / (c - un)}, {"m", discharge}}};
+  model.conditions["inflow"] = {
+      .states = {{"h", h + dot(m - discharge, n) / (c - un)}, {"m", discharge}},
+      .remedy = "'inflow' is subcritical; use 'far_field' with h and u for a supercritical one"};
   const Expr drop = where(un < c, h - model.datum("h", {}, h), 0);
   model.conditions["outflow"] = {
       .states = {{"h", h - drop}, {"m", m + drop * (c * n - u)}},
       .viscous_flux = model.no_flux(),
-      .against_flow = "use 'far_field' with the water outside, or 'inflow'; a subcritical 'outflow' needs h"};
+      .remedy = "use 'far_field' with the water outside, or 'inflow'; a subcritical 'outflow' needs h"};
   model.conditions["wall"] = {.states = {{"m", mirrored(m)}}, .viscous_flux = model.no_flux()};
 }
 

@@ -97,7 +97,7 @@ ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms
       refuse_scalar_for_tensor(term->second, field);
   add_terms(law, added.rhs, added.viscous_flux);
   for (std::size_t i = 0; i < conditions.size(); ++i)
-    add_boundary_fluxes(law, conditions[i].boundary, recipes[i]);
+    if (!conditions[i].type.empty()) add_boundary_fluxes(law, conditions[i].boundary, recipes[i]);
   return law;
 }
 

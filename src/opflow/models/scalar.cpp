@@ -8,7 +8,7 @@ void open_boundaries(Blueprint& model) {
   model.conditions["inflow"] = {.states = {{"u", model.datum("u")}}};
   model.conditions["outflow"] = {
       .viscous_flux = model.no_flux(),
-      .against_flow = "use the condition 'inflow' with the value of u; it lets a flow out as well"};
+      .remedy = "use the condition 'inflow' with the value of u; it lets a flow out as well"};
 }
 
 }  // namespace

@@ -9,6 +9,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/solver/laws/insulation.hpp>
 #include <opflow/solver/laws/state_checks.hpp>
 
 namespace opflow {
@@ -20,10 +22,10 @@ using Measured = std::vector<std::vector<double>>;
 constexpr double kScalarTolerance = 0.01, kSystemTolerance = 0.05;
 /// The share of the largest viscous flux that may cross a boundary without a condition.
 constexpr double kLeakTolerance = 0.01;
+/// Or this many times the jumps in that flux nearby, which show the error of the discretization.
+constexpr double kLeakPerJump = 2;
 /// A variation below this share of a field's size may be rounding.
 constexpr double kLeastVariation = 1e-4;
-/// A flow below this share of the fastest wave runs along the boundary.
-constexpr double kTangentialFlow = 1e-3;
 
 /// An element's extent from one of its faces, within a factor of the dimension.
 Expr depth() { return element_volume() / face_area(); }
@@ -33,11 +35,45 @@ bool gives_flux(const ConservationLaw& law, const Expr& condition, const std::st
   return given != law.boundary_flux.end() && given->second.contains(field);
 }
 
-bool is_open(const ConservationLaw& law, const Expr& condition, const WaveSystem& system) {
-  const bool is_outflow = law.model.outflows.contains(condition.attribute().name());
-  return std::ranges::none_of(system.fields(), [&](const std::string& field) {
-    return gives_flux(law, condition, field) || (!is_outflow && gives_state(condition, field));
-  });
+/// Whether a state is the field's mirror image, -q or q - 2 (q · n) n, as at a wall.
+bool is_mirror(const Expr& state, const std::string& field) {
+  const Expr plain = rewrite_bottom_up({&state, 1}, [](const Expr& e) { return without_annotations(e); })[0];
+  const Expr q = input(field), n = normal();
+  return plain == -q || plain == q - 2 * dot(q, n) * n;
+}
+
+/// Which of a system's waves a condition copies from inside, as far as its form tells.
+enum class Copies : std::uint8_t { None, Perhaps, All };
+
+Copies copies(const ConservationLaw& law, const Expr& condition, const WaveSystem& system) {
+  const std::string& boundary = condition.attribute().name();
+  if (const auto remedy = law.model.remedies.find(boundary);
+      remedy != law.model.remedies.end() && remedy->second.empty())
+    return Copies::None;
+
+  std::vector<Expr> data;
+  FieldNames bare = system.fields();
+  for (const Expr& state : condition.operands()) {
+    const std::string& field = state.attribute().name();
+    if (!system.fields().contains(field) || !gives_state(condition, field)) continue;
+    if (is_mirror(state.operand(0), field)) return Copies::None;
+    data.push_back(state.operand(0));
+    bare.erase(field);
+  }
+  for (const std::string& field : system.fields()) {
+    if (!gives_flux(law, condition, field)) continue;
+    data.push_back(law.boundary_flux.at(boundary).at(field));
+    bare.erase(field);
+  }
+  if (data.empty()) return Copies::All;
+
+  const auto is_local = [&](const Expr& e) { return is_pointwise_in(law, e, system.fields()); };
+  const auto reads_system = [&](const Expr& e) {
+    return std::ranges::any_of(fields_in(law, e),
+                               [&](const auto& name) { return system.fields().contains(name); });
+  };
+  const bool may_copy = !bare.empty() || std::ranges::any_of(data, reads_system);
+  return may_copy && std::ranges::all_of(data, is_local) ? Copies::Perhaps : Copies::None;
 }
 
 /// The faces of the condition on which transport prevails. Diffusion that an element resolves carries data
@@ -52,18 +88,26 @@ Expr open_faces(const ConservationLaw& law, const Expr& condition, const WaveSys
 std::string against_flow(const ConservationLaw& law, const Expr& condition, const WaveSystem& system) {
   const std::string& boundary = condition.attribute().name();
   const std::string fields = quoted_list({system.fields().begin(), system.fields().end()});
-  const auto outflow = law.model.outflows.find(boundary);
+  const auto remedy = law.model.remedies.find(boundary);
   return complaint(
       to_string(condition.place()),
       fmt::format(
-          "{} through the boundary '{}', but its condition only lets {} out, so the values of {} that come "
-          "in are undetermined",
+          "{} through the boundary '{}', but its condition copies {} from inside, so the values of {} "
+          "that come in are undetermined",
           system.size() == 1 ? "the flow enters" : "waves enter", boundary,
-          system.size() == 1 ? "it" : "them", fields),
-      outflow != law.model.outflows.end()
-          ? outflow->second
-          : fmt::format("give the boundary an exterior state for {}: an inflow, which lets waves out as well",
-                        fields));
+          system.size() == 1 ? "it" : "one or more of them", fields),
+      remedy != law.model.remedies.end()
+          ? remedy->second
+          : fmt::format(
+                "give the boundary an exterior state for {} that does not follow the interior one: an "
+                "inflow, which lets waves out as well",
+                fields));
+}
+
+/// The waves in `change` that enter without data, each times its speed.
+Expr undetermined(const ConservationLaw& law, const Expr& condition, const WaveSystem& system,
+                  const Expr& change) {
+  return copies(law, condition, system) == Copies::All ? system.entering(change) : system.copied(law, change);
 }
 
 /// For each entry, the variation that an error in it is measured by. A wave in one entry is as large as what
@@ -86,13 +130,10 @@ StateCheck inflow_check(const ConservationLaw& law, const Expr& condition, const
   const Expr now = system.values(), earlier = system.values_in(input(kEarlierState));
   const Expr fastest = maximum(system.most_radius());
   const Expr mean_gradient = element_integral(outer(interior(now), normal())) / element_volume();
-  const Expr change = system.entering(interior(now - earlier)) / fastest;
+  const Expr change = undetermined(law, condition, system, interior(now - earlier)) / fastest;
   const Expr by_slope = system.entering(dot(mean_gradient, normal())) * elapsed;
 
-  Expr made_up = min(abs(change), abs(by_slope));
-  // An outflow with data, such as a pressure, settles some of the waves, and copies the others.
-  if (system.size() > 1 && law.model.outflows.contains(condition.attribute().name()))
-    made_up = where(abs(system.outside(change) - change) < abs(change) / 4, made_up, 0);
+  const Expr made_up = min(abs(change), abs(by_slope));
   // A brief backflow only brings back what the element still holds.
   const Expr counted = where(open && -system.slowest() * elapsed > depth(), made_up, 0);
 
@@ -109,13 +150,14 @@ StateCheck inflow_check(const ConservationLaw& law, const Expr& condition, const
           }};
 }
 
-/// In a steady state, all that enters is undetermined.
+/// In a steady state, all that enters without data is undetermined.
 StateCheck steady_inflow_check(const ConservationLaw& law, const Expr& condition, const WaveSystem& system) {
-  return {
-      {maximum(where(open_faces(law, condition, system), -system.flow(), 0)), maximum(system.most_radius())},
-      [fault = against_flow(law, condition, system)](const Measured& measured) {
-        return Finding{measured[0][0] > kTangentialFlow * measured[1][0] ? fault : ""};
-      }};
+  const Expr any_change = 0 * interior(system.values()) + 1;
+  const Expr inflow = min(-system.flow(), length(undetermined(law, condition, system, any_change)));
+  return {{maximum(where(open_faces(law, condition, system), inflow, 0)), maximum(system.most_radius())},
+          [fault = against_flow(law, condition, system)](const Measured& measured) {
+            return Finding{measured[0][0] > kTangentialFlow * measured[1][0] ? fault : ""};
+          }};
 }
 
 /// Viscous terms do without a condition only where the flow leaves.
@@ -126,6 +168,7 @@ StateCheck leak_check(const ConservationLaw& law, const Expr& condition, const s
   if (system && !gives_flux(law, condition, field))
     closed = closed &&
              element_maximum(where(closed, system->flow() - kTangentialFlow * system->most_radius(), 0)) <= 0;
+  if (const auto insulated = insulated_faces(law, input(field))) closed = closed && !*insulated;
   const Expr flux = interior(own(law.viscous_flux.at(field)));
   Expr rounding = kLeastVariation * abs(interior(*diffusivity(law) * length(input(field)))) / depth();
   if (law.flux.contains(field))
@@ -138,12 +181,14 @@ StateCheck leak_check(const ConservationLaw& law, const Expr& condition, const s
           "and where no flow leaves",
           field, boundary),
       fmt::format("give the boundary a state for '{0}', or viscous_flux.{0} = 0 to insulate it", field));
+  const Expr error =
+      kLeakPerJump * element_maximum(length(jump(own(law.viscous_flux.at(field)), law.boundaries)));
   // One sighting may be a brief backflow.
   return {{maximum(where(closed, length(dot(flux, normal())), 0)),
-           maximum(max(kLeakTolerance * length(flux), rounding))},
+           maximum(max(kLeakTolerance * length(flux), rounding)), maximum(where(closed, error, 0))},
           [fault, regime, allowed = 0.0, has_leaked = false](const Measured& measured) mutable {
             allowed = std::max(allowed, measured[1][0]);
-            const bool leaks = measured[0][0] > allowed;
+            const bool leaks = measured[0][0] > std::max(allowed, measured[2][0]);
             const bool lasts = std::exchange(has_leaked, leaks) || regime == Regime::Steady;
             return Finding{leaks && lasts ? fault : ""};
           }};
@@ -156,7 +201,7 @@ std::vector<StateCheck> boundary_checks(const ConservationLaw& law, const std::v
   std::vector<StateCheck> checks;
   for (const Expr& condition : law.boundaries.expr().operands()) {
     for (const WaveSystem& system : systems)
-      if (is_open(law, condition, system))
+      if (copies(law, condition, system) != Copies::None)
         checks.push_back(
             (regime == Regime::Steady ? steady_inflow_check : inflow_check)(law, condition, system));
     for (const auto& [field, flux] : law.viscous_flux) {

@@ -1,7 +1,7 @@
 #include <opflow/solver/laws/characteristics.hpp>
 
 #include <algorithm>
-#include <numbers>
+#include <cmath>
 #include <utility>
 
 #include <opflow/core/expr/formula.hpp>
@@ -12,9 +12,13 @@ namespace {
 
 /// The work grows with the cube of this.
 constexpr int kMostEntries = 12;
-/// Of the polynomial that stands for the magnitude of a speed.
-constexpr int kSeriesDegree = 16;
-constexpr double kLeastSpeed = 1e-30;
+/// Waves down to this share of the fastest are told apart by their direction, to within kSignError.
+constexpr double kSlowestResolved = 0.05, kSignError = 0.01;
+/// Passes through a boundary, in which the waves that it does not copy fade.
+constexpr int kPasses = 6;
+/// The share of a copied wave that a boundary may seem to resist.
+constexpr double kCopyTolerance = 0.05;
+constexpr double kTiny = 1e-30;
 
 Expr entry_of(Expr tensor, const Shape& shape, int index) {
   int stride = shape.size();
@@ -35,16 +39,6 @@ Expr unit_tensor(std::span<const int> extents, int index) {
   for (int row = 0; row < extents[0]; ++row)
     rows.push_back(unit_tensor(extents.subspan(1), index - row * stride));
   return stack(std::move(rows));
-}
-
-bool is_pointwise_in(const ConservationLaw& law, const Expr& e, const FieldNames& names) {
-  bool is_pointwise = true;
-  rewrite_arguments(e, [&](const Expr& argument) {
-    for (const std::string& name : argument.op() == Op::Input ? FieldNames() : fields_in(law, argument))
-      is_pointwise = is_pointwise && !names.contains(name);
-    return argument;
-  });
-  return is_pointwise;
 }
 
 /// Whether the fields' terms are first-order ones, and the boundary states are all that closes them.
@@ -83,6 +77,16 @@ Expr flux_response(const ConservationLaw& law, const Expr& field, const Expr& ch
 
 }  // namespace
 
+bool is_pointwise_in(const ConservationLaw& law, const Expr& e, const FieldNames& names) {
+  bool is_pointwise = true;
+  rewrite_arguments(e, [&](const Expr& argument) {
+    for (const std::string& name : argument.op() == Op::Input ? FieldNames() : fields_in(law, argument))
+      is_pointwise = is_pointwise && !names.contains(name);
+    return argument;
+  });
+  return is_pointwise;
+}
+
 std::vector<WaveSystem> WaveSystem::all_of(const ConservationLaw& law, const FieldShapes& shapes) {
   FieldGraph reads;
   for (const auto& [name, flux] : law.flux) reads[name] = fields_in(law, flux);
@@ -107,7 +111,7 @@ std::vector<WaveSystem> WaveSystem::all_of(const ConservationLaw& law, const Fie
 }
 
 WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, FieldNames names)
-    : names_(std::move(names)), boundaries_(law.boundaries) {
+    : names_(std::move(names)) {
   int packed_index = 0;
   for (const auto& [name, shape] : shapes)
     for (int index = 0; index < shape.size(); ++index, ++packed_index)
@@ -116,7 +120,7 @@ WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, Fi
     return flux_response(law, field, changed, change);
   });
   jacobian_ = interior(matrix);
-  flow_ = avg(trace(matrix), boundaries_) / size();
+  flow_ = avg(trace(matrix), law.boundaries) / size();
 }
 
 Expr WaveSystem::matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const {
@@ -130,6 +134,12 @@ Expr WaveSystem::matrix_of(const std::function<Expr(const Expr&, const Expr&, co
     rows.push_back(stack(std::move(entries)));
   }
   return stack(std::move(rows));
+}
+
+Expr WaveSystem::derivative_of(const std::function<Expr(const Expr&)>& of) const {
+  return matrix_of([&](const Expr& field, const Expr& changed, const Expr& unit) {
+    return tangent(of(field), changed, unit);
+  });
 }
 
 Expr WaveSystem::values() const {
@@ -169,24 +179,39 @@ Expr WaveSystem::slowest() const {
   return mean - sqrt((size() - 1) * max(variance, 0));
 }
 
-// (|A| - A) / 2, with |A| from its Chebyshev series, which needs no eigenvectors.
-Expr WaveSystem::entering(const Expr& change) const {
-  if (size() == 1) return max(-trace(jacobian_), 0) * change;
-  const Expr radius = max(most_radius(), kLeastSpeed), scaled = jacobian_ / radius;
-  const Expr first = dot(scaled, change);
-  Expr before = change, term = first, magnitude = change / 2;
-  for (int k = 2; k <= kSeriesDegree; ++k) {
-    before = std::exchange(term, 2 * dot(scaled, term) - before);
-    if (k % 2 == 0) magnitude += (k % 4 == 0 ? -1.0 : 1.0) / (k * k - 1) * term;
+// (I - sign A) / 2. The sign comes from Newton and Schulz's iteration, which needs no eigenvectors. Each step
+// is scaled so that the slowest and the fastest wave come out alike.
+Expr WaveSystem::inward() const {
+  if (size() == 1) return where(jacobian_ < 0, 1.0, 0.0);
+  Expr sign = jacobian_ / max(most_radius(), kTiny);
+  for (double least = kSlowestResolved; least < 1 - kSignError;) {
+    const double scale = std::sqrt(3 / (1 + least + least * least));
+    const double linear = 1.5 * scale, cubic = 0.5 * scale * scale * scale;
+    sign = linear * sign - cubic * dot(sign, dot(sign, sign));
+    least *= linear - cubic * least * least;
   }
-  return radius * (4 / std::numbers::pi * magnitude - first) / 2;
+  return (identity(size()) - sign) / 2;
 }
 
-Expr WaveSystem::outside(const Expr& change) const {
-  return dot(matrix_of([&](const Expr& field, const Expr& changed, const Expr& unit) {
-               return tangent(exterior(field, boundaries_), changed, unit);
-             }),
-             change);
+Expr WaveSystem::entering(const Expr& change) const { return -dot(jacobian_, dot(inward(), change)); }
+
+Expr WaveSystem::copied(const ConservationLaw& law, const Expr& change) const {
+  const Expr outside = derivative_of([&](const Expr& field) { return exterior(field, law.boundaries); });
+  const Expr projection = inward();
+  Expr wave = change;
+  for (int pass = 0; pass < (size() == 1 ? 1 : kPasses); ++pass) wave = dot(projection, dot(outside, wave));
+
+  // A boundary resists a wave by the flux that it takes away from the interior one.
+  const Expr withheld = derivative_of([&](const Expr& field) {
+    return with_given_fluxes(law, law.boundary_flux, field, 0 * interior(field), [&](const Expr& given) {
+      return dot(interior(law.flux.at(name_of(field))), normal()) - given;
+    });
+  });
+  const Expr resisted = abs(entering(wave - dot(outside, wave))) + abs(dot(withheld, wave));
+  // An entry that the wave lacks is measured by what the others drive in it.
+  const Expr carried = entering(wave);
+  const Expr scale = abs(carried) + dot(abs(jacobian_), abs(carried)) / max(most_radius(), kTiny);
+  return where(length(resisted / max(scale, kTiny)) < kCopyTolerance, carried, 0);
 }
 
 }  // namespace opflow

@@ -8,6 +8,9 @@ namespace opflow {
 /// The fields of a state, in its order.
 using FieldShapes = std::vector<std::pair<std::string, Shape>>;
 
+/// Whether `e` takes the fields `names` only at the point itself, with no derivative or reduction.
+bool is_pointwise_in(const ConservationLaw& law, const Expr& e, const FieldNames& names);
+
 /// Fields whose fluxes all depend on one another. The law's waves are those of such systems together.
 class WaveSystem {
  public:
@@ -32,10 +35,11 @@ class WaveSystem {
   Expr most_radius() const;
   /// No speed is below this.
   Expr slowest() const;
-  /// The waves in `change` that enter, each times its speed. Others leave a trace of at most 2%.
+  /// The waves in `change` that enter, each times its speed.
   Expr entering(const Expr& change) const;
-  /// What the boundary states make of a change in the interior values.
-  Expr outside(const Expr& change) const;
+  /// Those of them that the boundaries copy from inside, and thus leave undetermined. Walls copy none: they
+  /// turn a wave that enters into one that leaves.
+  Expr copied(const ConservationLaw& law, const Expr& change) const;
 
  private:
   struct Entry {
@@ -48,10 +52,13 @@ class WaveSystem {
   WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, FieldNames names);
   /// The matrix of response(field, changed field, unit change), with a column for each entry.
   Expr matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const;
+  /// The Jacobian of what `of` makes of each field.
+  Expr derivative_of(const std::function<Expr(const Expr&)>& of) const;
   Expr trace_of_fourth_power() const;
+  /// The projection on the waves that enter.
+  Expr inward() const;
 
   FieldNames names_;
-  Boundaries boundaries_;
   std::vector<Entry> entries_;
   Expr jacobian_ = 0, flow_ = 0;
 };

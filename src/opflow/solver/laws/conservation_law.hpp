@@ -30,8 +30,8 @@ struct ModelTraits {
   std::vector<Bound> bounds = {};
   /// The model's own, which needs no check.
   std::optional<Expr> wave_speed = {};
-  /// The conditions that only let a flow out, by boundary, with what to use where it enters.
-  std::map<std::string, std::string> outflows = {};
+  /// By boundary: what to use where its condition lacks data. Empty for one that never does, as a wall.
+  std::map<std::string, std::string> remedies = {};
 };
 
 /// dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Tables are keyed by field, and any term

@@ -4,7 +4,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
-#include <opflow/solver/laws/derivatives.hpp>
+#include <opflow/solver/laws/insulation.hpp>
 
 namespace opflow {
 namespace {
@@ -140,8 +140,9 @@ FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
              field, Role::Flux);
   const Arg traced = own(law.viscous_scheme == ViscousScheme::InteriorPenalty ? flux : corrected);
   const Expr inside = dot(interior(traced), normal()), outside = dot(exterior(traced, states), normal());
-  const Expr common =
+  Expr common =
       inside + in_flux * (outside - inside) - penalised(law, states, avg(response(flux, jump_of), states));
+  if (const auto insulated = insulated_faces(law, field)) common = where(*insulated, 0, common);
   return {corrected, with_given_fluxes(law, law.boundary_viscous_flux, field, common, std::identity())};
 }
 

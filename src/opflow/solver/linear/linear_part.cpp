@@ -14,6 +14,11 @@ namespace {
 
 bool crosses_faces(Op op) { return op == Op::Exterior || op == Op::Jump || op == Op::Avg; }
 
+/// Such a product takes only its type from the other factor.
+bool has_zero_factor(const Expr& e) {
+  return e.op() == Op::Pointwise && e.attribute() == Attribute(Function::Multiply) && e.operand(0) == Expr(0);
+}
+
 /// How an operation depends on its operands.
 enum class Form : std::uint8_t {
   Sum,      ///< Linear in all together.
@@ -72,7 +77,7 @@ class Linearization {
   void visit(const Expr& e) {
     if (e.op() == Op::Input && is_unknown(e)) parts_.emplace(e, e);
     if (e.op() == Op::State && varies(e.operand(0)) && !is_unknown(e)) refuse(e.operand(0));
-    if (!is_value(e.op()) || e.op() == Op::Covered) return;
+    if (!is_value(e.op()) || e.op() == Op::Covered || has_zero_factor(e)) return;
 
     // The second operand of these only describes the first.
     const bool is_described = e.op() == Op::Expect || crosses_faces(e.op());

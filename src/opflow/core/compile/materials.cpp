@@ -105,8 +105,9 @@ Id Materials::shifted_position(Id coordinate, int axis, Shift shift) {
     step = graph_.add(step, graph_.multiply(weight, edge));
   }
   const DType dtype = graph_[coordinate].dtype;
+  const Id way = graph_.multiply(share_of_the_way(dtype), graph_.convert(step, dtype));
   const Id moved =
-      graph_.add(coordinate, graph_.multiply(share_of_the_way(dtype), graph_.convert(step, dtype)));
+      shift == Shift::OutOfElement ? graph_.subtract(coordinate, way) : graph_.add(coordinate, way);
   if (!into_face) traces_.declare_own_position(moved);
   return moved;
 }
@@ -140,12 +141,21 @@ Id Materials::comparison(Id id, Shift shift) {
   return inside;
 }
 
+/// An equality that holds on one side of a node marks a region. Otherwise it picks the node, as x == 0 does.
+Id Materials::equality(Id id) {
+  const Id inside = shifted(id, Shift::IntoElement), outside = shifted(id, Shift::OutOfElement);
+  const bool is_equal = graph_[id].is(Function::Equal);
+  const Id elsewhere = graph_.where(outside, is_equal ? inside : id, is_equal ? id : inside);
+  return graph_.apply(is_equal ? Function::Or : Function::And, {inside, elsewhere});
+}
+
 /// Nothing if the function is continuous.
 std::optional<Id> Materials::limit_from_inside(Id id) {
   const Value value = graph_[id];
   const Id a = value.operands.front(), b = value.operands.back();
   const auto inside = [&](Id part) { return shifted(part, Shift::IntoElement); };
   if (is_ordering(value)) return comparison(id, Shift::IntoElement);
+  if (value.is(Function::Equal) || value.is(Function::NotEqual)) return equality(id);
   if (value.is(Function::Sign)) return inside(id);
   if (value.is(Function::Floor) || value.is(Function::Ceil) ||
       (value.kind == Kind::Convert && is_integer(value.dtype)))

@@ -20,7 +20,7 @@ class Materials {
 
  private:
   /// Where a formula is evaluated.
-  enum class Shift : std::uint8_t { None, IntoElement, IntoFace };
+  enum class Shift : std::uint8_t { None, IntoElement, OutOfElement, IntoFace };
 
   /// What a value is a pointwise function of, besides values for whole elements.
   struct Dependence {
@@ -38,6 +38,7 @@ class Materials {
   Id share_of_the_way(DType dtype);
   std::optional<Id> limit_from_inside(Id id);
   Id comparison(Id id, Shift shift);
+  Id equality(Id id);
 
   Workspace& graph_;
   Traces& traces_;

@@ -39,7 +39,8 @@ TEST_CASE("a material has its two values on a face, however it is written") {
        {"where(x < 0.3, 1, 5)", "where(x <= 0.3, 1, 5)", "where(c > x, 1, 5)", "3 + 2 * sign(x - c)",
         "1 + 4 * (x >= 0.1 + 0.2)", "1 + 4 * floor((x + 0.4) / 0.7)", "1 + 4 * ceil((x - 0.3) / 0.7)",
         "1 + 4 * ((x + 0.4) // 0.7)", "1 + 4 * cast(x + 0.7, int32)", "where(x > 0 and x < 0.3, 1, 5)",
-        "where(keep(x - c, 'k') < 0, 1, 5)", "keep(where(exp(x) < exp(c), 1, 5), 'k')"}) {
+        "where(max(x - c, 0) == 0, 1, 5)", "where(min(x, c) != c, 1, 5)", "where(keep(x - c, 'k') < 0, 1, 5)",
+        "keep(where(exp(x) < exp(c), 1, 5), 'k')"}) {
     CAPTURE(d, precision, formula);
     CHECK(mismatch(dg, formula, "where(element_mean(x) < 0.3, 1, 5)") < 1e-4);  // The wrong side gives 4.
   }
@@ -95,6 +96,63 @@ TEST_CASE("data of a boundary pick their faces by comparisons") {
                                .viscous_flux = {{"u", grad(u)}},
                                .boundary_viscous_flux = {{"default", {{"u", lid}}}}};
   CHECK(dg.evaluate(integral(right_hand_side(heated)["u"]), zero).value() == Approx(0.5));
+}
+
+TEST_CASE("a uniform stress leaves joined materials at rest") {
+  const int d = GENERATE(1, 2, 3), quadrature = GENERATE(0, 4);
+  const Expr e = input("e"), m = input("m"), density = where(element_mean(x()) < 0.5, 1, 4),
+             modulus = input("k");
+  const ConservationLaw bar{.fields = {e, m},
+                            .flux = {{"e", -m / density}, {"m", -modulus * e * identity(d)}},
+                            .wave_speed = 2,
+                            .boundaries = {{"default", {{"m", -m}}}},
+                            .quadrature = quadrature};
+  const Discretization dg(tenths(d, /*periodic=*/true), 2,
+                          d == 2 && !quadrature ? backends().back() : on_host());
+  const Expr k = where(x() < 0.3, 1.0, 3.0);
+  const Fields rest{
+      {"e", dg.interpolate(1 / k)}, {"m", dg.interpolate(0 * grad(x()))}, {"k", dg.interpolate(k)}};
+  const Operator rate = right_hand_side(bar);
+  CHECK(dg.evaluate(norm(rate["e"]) + norm(rate["m"]), rest).value() < 1e-10);
+}
+
+TEST_CASE("the default flux between two materials is the upwind one if their speeds agree") {
+  const Discretization dg(tenths(1, /*periodic=*/true), 2, on_host());
+  const Expr e = input("e"), m = input("m"), z = where(x() < 0.5, 1, 1000), stress = z * e, v = m / z;
+  const ConservationLaw bar{.fields = {e, m}, .flux = {{"e", -v}, {"m", -stress}}, .wave_speed = 1};
+  ConservationLaw upwind = bar;
+  const Expr n = normal()[0];
+  upwind.numerical_flux = {{"e", (jump(stress) / 2 - avg(z * v) * n) / avg(z)},
+                           {"m", (jump(v) / 2 - avg(stress / z) * n) / avg(1 / z)}};
+  const Fields state{{"e", noise(dg)}, {"m", dg.interpolate(element_mean(sin(40 * x())))}};
+  // The central parts differ, but neither changes the energy.
+  const auto power = [&](const ConservationLaw& law) {
+    const Operator rate = right_hand_side(law);
+    return dg.evaluate(sum(stress * mass(rate["e"]) + v * mass(rate["m"])), state).value();
+  };
+  CHECK(power(bar) == Approx(power(upwind)).epsilon(1e-10));
+}
+
+TEST_CASE("the derivative of a material takes in its step once") {
+  const Discretization dg(tenths(2, /*periodic=*/false), 2, on_host());
+  const Expr u = input("u"), p = where(x() < 0.3, 1, 5);
+  const Boundaries open{{"default", {}}};
+  for (const Expr& source :
+       {grad(p)[0], div(stack({p, 0})), (grad(p) - lift(jump(p, open) * normal()) / 2)[0]}) {
+    const Operator rate = right_hand_side({.fields = {u}, .rhs = {{"u", source}}, .boundaries = open});
+    CHECK(dg.evaluate(integral(x() * rate["u"]), {{"u", noise(dg)}}).value() == Approx(0.3 * 4));
+  }
+}
+
+TEST_CASE("a number in a flux costs no terms for materials") {
+  if (!has_opencl()) return;
+  const Discretization dg(periodic_box(2, 2), 2);
+  const auto length_of_code = [&](const Expr& speed) {
+    const Expr u = input("u");
+    const ConservationLaw law{.fields = {u}, .flux = {{"u", stack({speed, 0}) * u}}, .wave_speed = speed};
+    return bind(right_hand_side(law), dg).explain({{"u", noise(dg)}, {"c", 0.5}}).source.size();
+  };
+  CHECK(length_of_code(input("c")) == length_of_code(input("c", Type(Domain::scalar()))));
 }
 
 TEST_CASE("a material takes no kernel of its own, even if a parameter places it") {

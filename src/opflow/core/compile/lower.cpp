@@ -296,6 +296,8 @@ class Lowering : public Lowered {
     const DType dtype = real_part(*type(e).dtype);
     const Id outside = graph_.convert(traces_.exterior(value, conditions_.at(e.operand(1))), dtype);
     if (e.op() == Op::Exterior) return outside;
+    if (e.op() == Op::Jump && graph_[value].extent == Extent::Uniform && outside == value)
+      return graph_.constant(0.0, dtype);
     const Id inside = graph_.convert(traces_.interior(value), dtype);
     if (e.op() == Op::Jump)
       return inside == outside ? graph_.constant(0.0, dtype) : graph_.subtract(inside, outside);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/state_checks.hpp>
 
@@ -16,6 +17,8 @@ constexpr double kBoundMargin = 1e-6;
 constexpr double kLeastSpeedShare = 0.55;
 /// Slower waves than this share of the fastest may be rounding.
 constexpr double kNegligibleSpeed = 0.1;
+/// A share of a material's range. Data from an earlier solution jump a little on every face.
+constexpr double kNegligibleStep = 0.01;
 
 StateCheck bound_check(const ModelTraits::Bound& bound) {
   return {{minimum(bound.value), maximum(abs(bound.value))}, [bound](const auto& measured) -> Finding {
@@ -25,6 +28,21 @@ StateCheck bound_check(const ModelTraits::Bound& bound) {
                               fmt::format("'{}' goes down to {:g}", bound.name, least),
                               fmt::format("give a value that is nowhere below {:g}", bound.least))};
           }};
+}
+
+StateCheck step_check(const ConservationLaw& law, const Expr& derivative) {
+  const Expr material = 1.0 * own(derivative.operand(0));
+  return {
+      {maximum(length(jump(material, law.boundaries))), minimum(length(material)), maximum(length(material))},
+      [derivative](const auto& measured) -> Finding {
+        const double step = measured[0][0], least = measured[1][0], most = measured[2][0];
+        if (!(step > kNegligibleStep * (most - least) + kBoundMargin * most)) return {};
+        return {complaint(
+            to_string(nearest_place(derivative)),
+            fmt::format("'{}' jumps by {:.3g} on a face, where this term of its derivative has no value",
+                        abbreviate(derivative.operand(0)), step),
+            "spread the step over a few elements, as with tanh, or write the term without this derivative")};
+      }};
 }
 
 StateCheck speed_check(const Expr& given, const WaveSystem& system) {
@@ -54,6 +72,7 @@ std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
   for (const ModelTraits::Bound& bound : bounds)
     if (!plain_number(bound.value) && fields_in(law, bound.value).empty())
       checks.push_back(bound_check(bound));
+  for (const Expr& derivative : derivatives_without_steps(law)) checks.push_back(step_check(law, derivative));
 
   // A speed of 0 asks for the central flux.
   if (!law.wave_speed || law.wave_speed == law.model.wave_speed || plain_number(*law.wave_speed) == 0.0)

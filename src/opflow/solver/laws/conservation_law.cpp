@@ -6,6 +6,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/composites.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
+#include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/stray_derivatives.hpp>
 
@@ -144,7 +145,13 @@ Operator right_hand_side(const ConservationLaw& law) {
   check_face_tables(*whole);
   insulate_open_boundaries(*whole);
   NamedExprs rates;
-  for (const Expr& field : law.fields) rates.emplace_back(name_of(field), rate_of(*whole, field));
+  const Table on_interfaces = interface_terms(law);
+  for (const Expr& field : law.fields) {
+    const std::string name = name_of(field);
+    Expr rate = rate_of(*whole, field);
+    if (on_interfaces.contains(name)) rate = rate + lift(sampled(on_interfaces.at(name), law.quadrature));
+    rates.emplace_back(name, rate);
+  }
   Operator op(std::move(rates));
   op.law_ = whole;
   return op;

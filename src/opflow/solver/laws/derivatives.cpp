@@ -10,7 +10,8 @@ namespace {
 
 constexpr int kNonlinear = 2;
 
-/// The degree of a pointwise node as a polynomial, from those of its operands. It stops at kNonlinear.
+}  // namespace
+
 int polynomial_degree(const Expr& e, const std::vector<int>& operands) {
   const auto is = [&](Function f) { return e.attribute() == Attribute(f); };
   const int highest = std::ranges::max(operands);
@@ -22,8 +23,6 @@ int polynomial_degree(const Expr& e, const std::vector<int>& operands) {
                                    (is(Function::Where) && operands[0] == 0);
   return is_linear || highest == 0 ? highest : kNonlinear;
 }
-
-}  // namespace
 
 bool mentions(const Expr& e, const Expr& field) {
   return std::ranges::binary_search(input_names({&e, 1}), name_of(field));
@@ -58,16 +57,19 @@ Expr across(const Expr& derivative, const Expr& step) {
   return derivative.op() == Op::Div ? dot(placed, normal()) : -cross(placed, normal());
 }
 
-bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term) {
+bool is_linear_in(const Expr& term, const std::function<bool(const Expr&)>& is_variable) {
   std::unordered_map<Expr, int> degrees;
   for (const Expr& e : postorder({&term, 1})) {
     std::vector<int> operands;
     for (const Expr& operand : e.operands()) operands.push_back(degrees.at(operand));
     const bool is_pointwise = (is_algebra_op(e.op()) || e.op() == Op::Keep) && !operands.empty();
-    degrees[e] =
-        is_pointwise ? polynomial_degree(e, operands) : is_derivative(e) && !fields_in(law, e).empty();
+    degrees[e] = is_pointwise ? polynomial_degree(e, operands) : is_variable(e);
   }
   return degrees.at(term) < kNonlinear;
+}
+
+bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term) {
+  return is_linear_in(term, [&](const Expr& e) { return is_derivative(e) && !fields_in(law, e).empty(); });
 }
 
 bool gives_state(const Expr& condition, const std::string& field) {

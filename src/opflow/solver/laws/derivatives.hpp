@@ -24,6 +24,10 @@ FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term);
 /// What the derivative makes of a step in its operand, across a face.
 Expr across(const Expr& derivative, const Expr& step);
 
+/// The degree of a pointwise node as a polynomial, from those of its operands. Any that is not linear has 2.
+int polynomial_degree(const Expr& e, const std::vector<int>& operands);
+/// Whether `term` is linear or affine in some of the values that it is a pointwise function of.
+bool is_linear_in(const Expr& term, const std::function<bool(const Expr&)>& is_variable);
 /// Whether `term` is linear or affine in the derivatives of the fields.
 bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term);
 

@@ -46,13 +46,16 @@ Expr with_given_fluxes(const ConservationLaw& law, const std::map<std::string, C
   return elsewhere;
 }
 
-Expr dissipation(const ConservationLaw& law, const Expr& field) {
+Expr larger_speed(const ConservationLaw& law) {
   const Arg speed = own(abs(own(*law.wave_speed)));  // A negative one would feed the jumps.
-  const Expr larger = annotate(own(max(own(interior(speed)), exterior(speed, law.boundaries))), Shape{});
+  return annotate(own(max(own(interior(speed)), exterior(speed, law.boundaries))), Shape{});
+}
+
+Expr dissipation(const ConservationLaw& law, const Expr& field) {
   const Expr step = jump(field, law.boundaries);
   const auto& potential = law.model.potential;
   const bool is_level = potential && potential->level == name_of(field);
-  return larger * (is_level ? step + jump(potential->height, law.boundaries) : step);
+  return larger_speed(law) * (is_level ? step + jump(potential->height, law.boundaries) : step);
 }
 
 FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field) {

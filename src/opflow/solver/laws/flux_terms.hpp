@@ -32,6 +32,9 @@ Expr covered(const ConservationLaw& law, const std::string& boundary);
 Expr with_given_fluxes(const ConservationLaw& law, const std::map<std::string, ConservationLaw::Table>& given,
                        const Expr& field, Expr elsewhere, const std::function<Expr(const Expr&)>& convert);
 
+/// Of the two sides of a face. The law has a wave speed.
+Expr larger_speed(const ConservationLaw& law);
+
 /// Rusanov's flux is the mean of the two normal fluxes plus half of this. The law has a wave speed.
 Expr dissipation(const ConservationLaw& law, const Expr& field);
 

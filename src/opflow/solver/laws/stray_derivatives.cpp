@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
+#include <opflow/solver/laws/material_terms.hpp>
 
 namespace opflow {
 namespace {
@@ -191,7 +192,19 @@ class Sources {
                       name),
           fmt::format("write it as flux.{0} or viscous_flux.{0}, or add the lift of the jumps{1}", name,
                       lifted != source && !found.has_weak_first ? ", or give wave_speed" : "")));
-    return is_damped ? lifted - lift(dissipation(law_, field)) / 2 : lifted;
+    return is_damped ? lifted - lift(damping(field)) / 2 : lifted;
+  }
+
+  /// Where a material under a derivative jumps, the fields may have to jump too.
+  Expr damping(const Expr& field) const {
+    std::vector<Expr> operands;
+    for (const auto& [name, source] : sources_)
+      with_derivatives(source, [&](const Expr& derivative) {
+        operands.push_back(derivative.operand(0));
+        return derivative;
+      });
+    const std::optional<Expr> interface = at_interface(law_, operands);
+    return interface ? where(*interface, 0, dissipation(law_, field)) : dissipation(law_, field);
   }
 
   ConservationLaw& law_;

@@ -191,7 +191,7 @@ class DTypeRules final : public Propagation<Numbers> {
   std::optional<Numbers> annotated(const Node& n) const {
     const int a = n.operands[0];
     const std::optional<DType>& asserted = n.attribute().as<Type>().dtype;
-    const bool acts_as_asserted = fact(a)->untyped && asserted == held(*fact(a)).dtype;
+    const bool acts_as_asserted = asserted && fact(a)->untyped && asserted == held(*fact(a)).dtype;
     if (asserted && fact(a)->dtype != *asserted && !acts_as_asserted)
       fail(fmt::format("{} is annotated as {}, but is {}", quoted(n.expr), to_string(*asserted), in_words(a)),
            fmt::format(

@@ -200,6 +200,8 @@ bool Jacobian::depends_on_time() const { return product_.reads("t"); }
 
 Field Jacobian::noise(const std::vector<double>& sizes) const {
   const Discretization& dg = packing_.discretization();
+  // A product always follows. Its build launches a kernel, which Oclgrind cannot do beside a running one.
+  product_.build();
   if (!seeds_) seeds_ = seeds_of(dg);
   return noise_({{kSeeds, *seeds_}, {kSizes, dg.field(sizes, one_for_each_entry(packing_))}})["noise"];
 }

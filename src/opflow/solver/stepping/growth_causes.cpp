@@ -73,7 +73,8 @@ std::pair<double, double> later_peaks(Dynamics& dynamics, std::optional<State> s
                                       int entry) {
   std::pair<double, double> peaks;
   for (int step = 0; step < steps; ++step) {
-    if (!(state = dynamics.after(*state, dt))) return {NAN, NAN};
+    state = dynamics.after(*state, dt);
+    if (!state) return {NAN, NAN};
     if (2 * step < steps) continue;
     const kernel::Interval range = ranges_of(dynamics.submit_extremes(*state))[entry];
     peaks = {std::max(peaks.first, range.largest_magnitude()), std::max(peaks.second, range.width())};

@@ -41,6 +41,12 @@ std::vector<std::string> Packing::names() const {
   return names;
 }
 
+const std::string& Packing::field_of(int entry) const {
+  auto field = fields_.begin();
+  for (; entry >= field->second.size(); ++field) entry -= field->second.size();
+  return field->first;
+}
+
 int Packing::size() const {
   int entries = 0;
   for (const auto& [name, shape] : fields_) entries += shape.size();

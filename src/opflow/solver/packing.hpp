@@ -15,6 +15,8 @@ class Packing {
   const Discretization& discretization() const { return dg_; }
   const Layout& fields() const { return fields_; }
   std::vector<std::string> names() const;
+  /// The name of the field that has this entry of the vector.
+  const std::string& field_of(int entry) const;
   /// The discretization's precision, or the complex dtype of that.
   DType dtype() const { return dtype_; }
   /// The number of entries.

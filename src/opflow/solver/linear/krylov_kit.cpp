@@ -142,7 +142,7 @@ void KrylovKit::require_boundary_conditions() {
   const std::vector<Survey::Level>& levels = survey().levels();
   const auto open = std::ranges::find_if(levels, &Survey::Level::is_slope_free);
   if (open == levels.end()) return;
-  const std::string field = space_.field_of(open - levels.begin());
+  const std::string field = space_.system.packing.field_of(open - levels.begin());
   throw InputError(complaint(
       "solving for " + quoted_list(space_.system.packing.names()),
       fmt::format("no boundary condition holds '{}': adding a linear function to it changes no rate", field),

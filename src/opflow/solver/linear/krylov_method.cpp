@@ -17,12 +17,6 @@ Expr KrylovSpace::products(const std::vector<Expr>& vectors, const Expr& other) 
   return sum(dot(conj(stack(vectors)), dual(other)));
 }
 
-std::string KrylovSpace::field_of(std::size_t entry) const {
-  auto field = system.packing.fields().begin();
-  for (; std::cmp_greater_equal(entry, field->second.size()); ++field) entry -= field->second.size();
-  return field->first;
-}
-
 Field KrylovSpace::numbers(int count) const {
   const Discretization& dg = system.packing.discretization();
   return placeholder(

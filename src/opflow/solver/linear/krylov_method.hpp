@@ -38,8 +38,6 @@ struct KrylovSpace {
   Expr products(const std::vector<Expr>& vectors, const Expr& other) const;
   Expr weighed(const Expr& residual) const { return weigh ? weigh(residual) : residual; }
 
-  /// The name of the unknown that an entry belongs to.
-  std::string field_of(std::size_t entry) const;
   /// Stands for `count` products.
   Field numbers(int count) const;
   /// A real factor for vectors, with a number for each entry, or on the unknowns' domain for each value.

@@ -316,11 +316,11 @@ class Refinement {
             convergence.place(),
             fmt::format("there is no solution: nothing fixes the level of '{}', and its sources and boundary "
                         "fluxes do not add up to zero, but to a mean rate of {:.3g}",
-                        kit_.space().field_of(i), -net[i] * units_.weighed),
+                        kit_.space().system.packing.field_of(i), -net[i] * units_.weighed),
             fmt::format(
                 "give '{0}' a value on some boundary, or balance the sources; adding -integral({0}) to "
                 "its rate takes out their mean",
-                kit_.space().field_of(i))));
+                kit_.space().system.packing.field_of(i))));
   }
 
   /// A free level stays that of the `first` iterate. Weights that vary in space would let it drift.
@@ -347,7 +347,7 @@ class Refinement {
       return fmt::format(
           "nothing fixes the level of '{0}': give it a value on some boundary, or add "
           "-integral({0}) to its rate",
-          kit_.space().field_of(*entry));
+          kit_.space().system.packing.field_of(*entry));
     if (scaling_.contrast > 100 * kLeastContrast)
       return fmt::format(
           "the equations differ in strength by about {:.0e} from place to place: bring the "
@@ -388,7 +388,7 @@ class Refinement {
         fmt::format(
             "cannot find '{}' to {:g} of its size: the equation is singular or nearly so, and rounding "
             "leaves an error of about {:.0e} of it",
-            kit_.space().field_of(worst), targets_.acceptable,
+            kit_.space().system.packing.field_of(worst), targets_.acceptable,
             targets_.acceptable * errors[worst] / limits[worst]),
         advice());
   }

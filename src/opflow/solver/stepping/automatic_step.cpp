@@ -118,7 +118,7 @@ class AutomaticPace::Search {
 
   [[noreturn]] void give_up() const {
     fail(fmt::format("the automatic step has shrunk to {:.1e}, for the sake of the field '{}'",
-                     std::min(longest_, found_.proposal), dynamics_.field_of(worst_entry_)),
+                     std::min(longest_, found_.proposal), dynamics_.packing().field_of(worst_entry_)),
          kVanishingStepHint);
   }
 

@@ -63,12 +63,6 @@ Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& ar
 
 double Dynamics::rounding() const { return epsilon(packing().dtype()); }
 
-const std::string& Dynamics::field_of(int entry) const {
-  auto field = packing().fields().begin();
-  for (; entry >= field->second.size(); ++field) entry -= field->second.size();
-  return field->first;
-}
-
 const Jacobian& Dynamics::jacobian(Terms terms) {
   if (jacobians_.contains(terms)) return jacobians_.at(terms);
   NamedExprs rates = terms == Terms::All || terms == Terms::Sources
@@ -112,9 +106,7 @@ bool Dynamics::applies_in_a_source(bool (*is_meant)(Function)) const {
   });
 }
 
-bool Dynamics::is_linear_and_steady() {
-  return !jacobian().depends_on_state() && !jacobian().depends_on_time() && !has_switching_source_;
-}
+bool Dynamics::is_linear_and_steady() { return !jacobian().varies() && !has_switching_source_; }
 
 Integrator& Dynamics::integrator(const State& state, Terms terms) {
   if (terms == Terms::All && !equation_.is_adaptive()) return integrator_;

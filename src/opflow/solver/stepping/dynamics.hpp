@@ -43,8 +43,6 @@ class Dynamics {
   const Packing& packing() const { return equation_.packing(); }
   /// The spacing of numbers near 1.
   double rounding() const;
-  /// The name of the field that has this entry of the packed state.
-  const std::string& field_of(int entry) const;
 
   /// Those of All and Sources leave out the implicit part.
   const Jacobian& jacobian(Terms terms = Terms::All);

@@ -92,7 +92,7 @@ void blame_the_method(const Dynamics& dynamics, const State& state, const Mode& 
         instant_of(state),
         fmt::format(
             "the field '{}' grows because '{}' amplifies its oscillation, which the equation does not",
-            dynamics.field_of(mode.entry), method.name()),
+            dynamics.packing().field_of(mode.entry), method.name()),
         "take a method of order 3 or more, such as lsrk4, or a much shorter step"));
 }
 
@@ -137,7 +137,7 @@ void blame_the_scheme(Dynamics& dynamics, const State& state, double dt, const G
   throw RunError(complaint(instant_of(state),
                            fmt::format("the run is unstable: ripples from node to node in the field '{}' "
                                        "keep growing near {}, and no source explains that",
-                                       dynamics.field_of(entry), peak_of(twins.state(), entry)),
+                                       dynamics.packing().field_of(entry), peak_of(twins.state(), entry)),
                            kUnstableSchemeHint));
 }
 
@@ -167,7 +167,7 @@ void refuse_false_state(Dynamics& dynamics, const State& state, double dt, const
     throw RunError(complaint(instant_of(state),
                              fmt::format("a step of {:g} is unstable for the sources, and has led the field "
                                          "'{}' to a false state, which two half steps leave at once",
-                                         dt, dynamics.field_of(i)),
+                                         dt, dynamics.packing().field_of(i)),
                              "give a shorter step, or none, for an automatic one"));
   }
 }

@@ -83,13 +83,7 @@ void GrowthWatch::note(const Sample& sample) {
     const bool is_power =
         (rise.birth && growth < std::pow(age(sample.step) / age(rise.step), kHighestPower)) ||
         (steps > 1.1 * rise.steps + 1 && steps < 3 * rise.steps);
-    rise = {sizes[i],
-            sample.step,
-            rise.birth,
-            steps,
-            rise.steps,
-
-            rise.is_suspect || !is_power};
+    rise = {sizes[i], sample.step, rise.birth, steps, rise.steps, rise.is_suspect || !is_power};
   }
 }
 

@@ -28,6 +28,7 @@ class Jacobian {
   bool is_zero() const;
   bool depends_on_state() const;
   bool depends_on_time() const;
+  bool varies() const { return depends_on_state() || depends_on_time(); }
 
   /// The largest rate in each entry that rough perturbations of these sizes cause. It costs one product.
   std::vector<double> response(const State& state, const std::vector<double>& sizes) const;

@@ -76,11 +76,7 @@ bool StabilityLimit::is_bound_binding() const {
   return dynamics_.method().impl().after_stage || dynamics_.jacobian().is_zero();
 }
 
-bool StabilityLimit::jacobian_varies() {
-  return dynamics_.jacobian().depends_on_state() || dynamics_.jacobian().depends_on_time();
-}
-
-bool StabilityLimit::follows_state() { return !jacobian_varies() || speed_bound_; }
+bool StabilityLimit::follows_state() { return !dynamics_.jacobian().varies() || speed_bound_; }
 
 void StabilityLimit::start(State& state, bool has_new_arguments) {
   const Fields& history = StateAccess::history(state);
@@ -166,7 +162,7 @@ void StabilityLimit::guard(const State& state, double dt, double time_left, Revi
 
 bool StabilityLimit::is_review_due(const State& state, double dt, Review review) {
   if (std::exchange(is_stale_, false)) return true;
-  if (!jacobian_varies()) return false;
+  if (!dynamics_.jacobian().varies()) return false;
   // Beside a limiter, the Jacobian of a state near its bounds has brief spikes that do no harm.
   if (!cfl_ && dynamics_.method().impl().after_stage && dynamics_.jacobian().depends_on_state()) return false;
   if (review == Review::Now) return true;
@@ -286,7 +282,8 @@ void StabilityLimit::refuse_growing_scheme(const State& state, const Mode& expli
       moment_of(state),
       fmt::format("the scheme is unstable at any step: ripples from node to node in the field '{}' grow as "
                   "exp({:.3g} t), near {}",
-                  dynamics_.field_of(mode.entry), growth, peak_of(holding(state, mode.shape), mode.entry)),
+                  dynamics_.packing().field_of(mode.entry), growth,
+                  peak_of(holding(state, mode.shape), mode.entry)),
       kUnstableSchemeHint));
 }
 
@@ -302,7 +299,7 @@ StepLimit StabilityLimit::describe(const State& state, const Mode& mode) {
     if (const double bound = transport + diffusion; bound > std::abs(mode.rate) / 2)
       terms = transport > diffusion ? "the waves" : "the diffusion";
   }
-  return {step, fmt::format("{} of the field '{}' near {}", terms, dynamics_.field_of(mode.entry),
+  return {step, fmt::format("{} of the field '{}' near {}", terms, dynamics_.packing().field_of(mode.entry),
                             peak_of(holding(state, mode.shape), mode.entry))};
 }
 

@@ -55,7 +55,7 @@ class StabilityLimit {
 
   bool has_varying_bound() const { return speed_bound_ && speed_bound_->varies(); }
   bool is_bound_binding() const;
-  bool jacobian_varies();
+
   double speed_bound(const State& state, double time) const;
   double rate_under(double bound) const;
   bool is_review_due(const State& state, double dt, Review review);

@@ -135,7 +135,7 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
     if (error > 1) {
       proposal = dt * std::max(kLeastFactor, kSafety * std::pow(error, -exponent_));
       fault = !trial ? "in longer ones the linear solver does not converge"
-                     : fmt::format("in longer ones the field '{}' {}", dynamics_.field_of(entry),
+                     : fmt::format("in longer ones the field '{}' {}", dynamics_.packing().field_of(entry),
                                    std::isinf(error) ? "gets a NaN or an infinity" : "misses the tolerance");
       continue;
     }

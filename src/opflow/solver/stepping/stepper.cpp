@@ -28,8 +28,7 @@ constexpr const char* kLimiterHint =
 
 constexpr const char* kNotFiniteHint =
     "the step was stable when it was last checked, so look for a solution that blows up, a division by zero, "
-    "or a root "
-    "or logarithm of a negative number, such as a pressure beside a shock that has no limiter";
+    "or a root or logarithm of a negative number, such as a pressure beside a shock that has no limiter";
 
 constexpr const char* kChangeHint = "advance to that time, make the change, and advance again";
 

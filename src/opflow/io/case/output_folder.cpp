@@ -136,6 +136,9 @@ void OutputFolder::plan_going_back(const FoundCheckpoints& found, const State& s
     superseded_.copied = with_journals(files_of_log(folder_ / kLogName));
     if (fs::exists(folder_ / kVtkList)) superseded_.copied.push_back(folder_ / kVtkList);
     superseded_.linked = OwnFrames(folder_).files();
+    // A draft that a killed rank left is part of no frame.
+    std::erase_if(superseded_.linked,
+                  [](const fs::path& file) { return !target_of_draft(file.filename().string()).empty(); });
   }
 }
 

@@ -11,7 +11,7 @@ include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-add_subdirectory(src)
+include(cmake/library.cmake)
 if(PROJECT_IS_TOP_LEVEL OR OPFLOW_BUILD_TESTS)
   add_subdirectory(cli)
   add_subdirectory(examples)

@@ -20,4 +20,4 @@ add_executable(overhead overhead.cpp)
 target_link_libraries(overhead PRIVATE opflow::opflow fmt::fmt)
 
 add_executable(arrays arrays.cpp)
-target_link_libraries(arrays PRIVATE opflow_kernels fmt::fmt)
+target_link_libraries(arrays PRIVATE opflow_arrays fmt::fmt)

@@ -4,13 +4,13 @@ include(GNUInstallDirs)
 
 install(TARGETS opflow EXPORT opflow INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 
-set(umbrella "${PROJECT_SOURCE_DIR}/src/opflow/opflow.hpp")
+set(umbrella "${PROJECT_SOURCE_DIR}/opflow.hpp")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${umbrella}")
 file(STRINGS "${umbrella}" headers REGEX "^#include <opflow/")
-list(TRANSFORM headers REPLACE "^#include <(.*)>.*" "\\1")
-foreach(header IN LISTS headers ITEMS opflow/opflow.hpp)
+list(TRANSFORM headers REPLACE "^#include <opflow/(.*)>.*" "\\1")
+foreach(header IN LISTS headers ITEMS opflow.hpp)
   cmake_path(GET header PARENT_PATH folder)
-  install(FILES "src/${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/${folder}")
+  install(FILES "${header}" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/opflow/${folder}")
 endforeach()
 
 # The library is shared and its headers include nothing third-party, so the package needs no others.

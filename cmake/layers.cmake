@@ -1,13 +1,23 @@
+# The layers are top-level folders, and are included as <opflow/FOLDER/...> through links in the build folder.
+set(OPFLOW_INCLUDE_DIR "${PROJECT_BINARY_DIR}/include")
+file(MAKE_DIRECTORY "${OPFLOW_INCLUDE_DIR}/opflow")
+function(opflow_link_include name)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${name}" "${OPFLOW_INCLUDE_DIR}/opflow/${name}" SYMBOLIC)
+endfunction()
+opflow_link_include(opflow.hpp)
+
 # opflow_layer(FOLDER [USES layer...] [LIBRARIES target...])
-# Builds src/opflow/FOLDER as a static library, which tests link, and as a part of opflow. The layering test
+# Builds FOLDER as a static library, which tests link, and as a part of opflow. The layering test
 # holds its includes to USES.
 function(opflow_layer folder)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
   string(REPLACE "/" "_" target "opflow_${folder}")
-  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/opflow/${folder}/*.cpp")
+  string(REGEX MATCH "^[^/]+" top "${folder}")
+  opflow_link_include(${top})
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
   add_library(${target} STATIC ${sources})
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(${target} PUBLIC "${OPFLOW_INCLUDE_DIR}")
   target_link_libraries(${target} PRIVATE fmt::fmt ${layer_LIBRARIES})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)

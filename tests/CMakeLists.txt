@@ -38,14 +38,9 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINAR
 set(on_ranks "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/sanitizers/leaks_on_ranks.txt'")
 set(properties_cli_mpi ENVIRONMENT "${on_ranks}")
 
-# opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name unless
-# label_FOLDER is set.
-set(label_loop kernels)
+# opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name.
 function(opflow_test folder)
   string(REPLACE "/" "_" name "${folder}")
-  if(NOT DEFINED label_${name})
-    set(label_${name} ${name})
-  endif()
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   if(NOT sources)
     return()
@@ -53,7 +48,7 @@ function(opflow_test folder)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
   catch_discover_tests(test_${name} TEST_PREFIX "${folder}: "
-    PROPERTIES LABELS ${label_${name}} SKIP_REGULAR_EXPRESSION "skipped:" ${properties_${name}})
+    PROPERTIES LABELS ${name} SKIP_REGULAR_EXPRESSION "skipped:" ${properties_${name}})
 endfunction()
 
 opflow_test(core/base opflow_core_base)
@@ -67,14 +62,14 @@ opflow_test(scheduler opflow_scheduler)
 opflow_test(backends opflow_solver_stepping)
 opflow_test(drivers opflow_solver OpenCL::OpenCL ${CMAKE_DL_LIBS})
 opflow_test(solver opflow_solver_stepping nlohmann_json::nlohmann_json opflow_io_mesh)
-opflow_test(kernels opflow_kernels opflow_solver_stepping)
-opflow_test(loop opflow_kernels opflow_solver_stepping)
+opflow_test(arrays opflow_arrays opflow_solver_stepping)
+opflow_test(arrays/loop opflow_arrays opflow_solver_stepping)
 opflow_test(models opflow_models opflow_solver_stepping)
 opflow_test(potentials opflow_potentials opflow_solver_stepping)
 opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json)
 opflow_test(io/vtk opflow_io_vtk)
 opflow_test(io/log opflow_io_log SQLite::SQLite3 spdlog::spdlog)
-opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh opflow_kernels HDF5::HDF5 ZLIB::ZLIB)
+opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh opflow_arrays HDF5::HDF5 ZLIB::ZLIB)
 opflow_test(io/case opflow_io_case)
 opflow_test(cli opflow::opflow nlohmann_json::nlohmann_json SQLite::SQLite3)
 if(NOT OPFLOW_SANITIZE MATCHES thread) # That one will not let a program replace operator new.
@@ -131,20 +126,20 @@ add_test(NAME "layering: each kind of fault is found"
 find_program(OCLGRIND oclgrind)
 # Optimised, it sign-extends a true lane to 1 and not -1 if a scalar comparison made it, and stops at
 # the 65-bit integers of a sum in closed form.
-set(oclgrind_kernels --build-options -cl-opt-disable)
-set(oclgrind_loop ${oclgrind_kernels})
-set(environment_loop OPFLOW_DEVICE=Oclgrind)
+set(oclgrind_arrays --build-options -cl-opt-disable)
+set(oclgrind_arrays_loop ${oclgrind_arrays})
+set(environment_arrays_loop OPFLOW_DEVICE=Oclgrind)
 set(environment_potentials OPFLOW_MAPPING=tiles) # It counts as a CPU, whose kernels have no local memory.
-foreach(folder backends kernels loop potentials)
+foreach(folder backends arrays arrays_loop potentials)
   if(OCLGRIND AND TARGET test_${folder})
     set(name "${folder}: kernels have no races or stray accesses under Oclgrind")
     set(chosen [oclgrind])
-    if(folder STREQUAL loop) # All its tests, which are small.
+    if(folder STREQUAL arrays_loop) # All its tests, which are small.
       set(chosen "")
     endif()
     add_test(NAME "${name}"
       COMMAND ${OCLGRIND} --data-races ${oclgrind_${folder}} $<TARGET_FILE:test_${folder}> ${chosen})
-    set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder};${label_${folder}}" FAIL_REGULAR_EXPRESSION
+    set_tests_properties("${name}" PROPERTIES LABELS "oclgrind;${folder}" FAIL_REGULAR_EXPRESSION
       "\tKernel: |Entity: |data race|Invalid (read|write)|OCLGRIND FATAL|Oclgrind - |No tests ran")
     # It deletes an image as if it were a buffer.
     set_tests_properties("${name}" PROPERTIES

@@ -1,5 +1,5 @@
-#include <opflow/kernels/loop_kernel.hpp>
-#include <opflow/kernels/reduction.hpp>
+#include <opflow/arrays/loop_kernel.hpp>
+#include <opflow/arrays/reduction.hpp>
 
 #include "comparing.hpp"
 

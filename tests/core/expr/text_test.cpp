@@ -146,7 +146,7 @@ TEST_CASE("functions have the same names in text and in C++") {
 }
 
 TEST_CASE("every function of a text is declared for C++ and listed in the manual") {
-  const std::string folder = SOURCE_DIR "/src/opflow/core/expr/";
+  const std::string folder = SOURCE_DIR "/core/expr/";
   const std::string headers = read_file(folder + "language.hpp") + read_file(folder + "shocks.hpp");
   const std::string page = read_file(SOURCE_DIR "/docs/expressions.md");
   const auto has = [](const std::string& text, const std::string& part) {

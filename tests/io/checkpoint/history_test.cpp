@@ -1,6 +1,6 @@
 // What a multistep method remembers across a checkpoint.
+#include <opflow/arrays/loop_kernel.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
-#include <opflow/kernels/loop_kernel.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

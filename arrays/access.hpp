@@ -1,0 +1,72 @@
+// How generated code reaches an array that it takes as a sequence of places, each with a tensor.
+#pragma once
+
+#include <opflow/arrays/calling.hpp>
+#include <opflow/core/kernel/reductions.hpp>
+#include <opflow/scheduler/processor.hpp>
+
+namespace opflow::sweep {
+
+using code::Item;
+using code::Term;
+using Arguments = std::vector<Loaded::Argument>;
+
+/// All that a kernel knows of an operand. Extents, strides and offsets are its arguments.
+struct Form {
+  enum class Kind : std::uint8_t { Number, Dense, Strided };
+
+  Kind kind = Kind::Dense;
+  DType dtype = DType::Float64;
+  /// Of the tensor at each place.
+  std::vector<int> shape;
+  /// For Strided: the axes of places, after all that can be have been joined. With none, all places are one.
+  int axes = 0;
+
+  Type type() const { return {dtype, Shape(shape)}; }
+  /// At each place. A complex number has two.
+  int scalars() const { return Shape(shape).size() * parts_of(dtype); }
+  auto operator<=>(const Form&) const = default;
+};
+
+struct Placement {
+  Form form;
+  Arguments arguments;
+};
+
+/// The last `tensor_axes` axes are the tensor's.
+Placement place(const Buffer* buffer, DType dtype, const Array::Extents& extents,
+                const Array::Extents& strides, std::int64_t offset, int tensor_axes);
+Placement place(const Array& array, int tensor_axes = 0);
+Placement place_number(const Operand& number, DType precision);
+/// The arguments of a dense form that starts with its buffer.
+Arguments from_start(const Buffer* buffer);
+
+/// The place of each lane of a vector, as int64.
+struct Places {
+  std::vector<Term> lanes;
+  bool consecutive = true;
+
+  static Places from(const Term& first, int width = 1);
+  int width() const { return static_cast<int>(lanes.size()); }
+};
+
+class Access {
+ public:
+  /// Declares the parameters that a Placement of this form has arguments for.
+  Access(code::Builder& code, const Form& form, code::Memory memory = code::Memory::GlobalReadOnly);
+
+  Item load(const Places& places) const;
+  void store(const Places& places, std::span<const Term> scalars) const;
+
+ private:
+  bool is_one_vector(const Places& places) const;
+  /// Of each scalar at a place.
+  std::vector<Term> indices(const Term& place) const;
+
+  code::Builder* code_;
+  Form form_;
+  /// The pointer, the offset, and for Strided the extents and strides; or the number's parts.
+  std::vector<Term> parameters_;
+};
+
+}  // namespace opflow::sweep

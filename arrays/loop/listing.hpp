@@ -1,0 +1,59 @@
+// The text of a kernel's declarations and statements, parsed but not yet understood. A name without
+// subscripts is an integer here, whatever it turns out to be.
+#pragma once
+
+#include <opflow/arrays/loop/nest.hpp>
+
+namespace opflow::loop {
+
+struct Line {
+  enum class Kind : std::uint8_t { Assignment, Call, Test, Barrier, GlobalBarrier };
+  /// An enclosing `if`, by the number of its Test.
+  struct Branch {
+    int test;
+    bool is_else;
+    bool operator==(const Branch&) const = default;
+  };
+
+  Kind kind = Kind::Assignment;
+  Place place;
+  /// In the order of the text.
+  int number = 0;
+  std::vector<Expr> targets;
+  /// One, or the arguments of a call with their keywords, which may be empty.
+  std::vector<Expr> values;
+  Names keywords;
+  std::string callee;
+  /// The enclosing `for` blocks. Later, all its loops.
+  std::vector<Loop> loops;
+  /// How many of those are blocks.
+  std::size_t blocks = 0;
+  std::vector<Branch> branches;
+
+  std::string id;
+  Names after;
+  bool is_inlined = false;
+  bool packs_all = false;
+  Names packed;
+};
+
+struct Listing {
+  Listing(std::string_view text, const Names& indices, const Names& callees, const Place& place);
+
+  std::vector<Variable> declared;
+  Names parameters;
+  /// Those that a `let` assigns.
+  Names temporaries;
+  std::vector<Line> lines;
+  int loop_count = 0;
+};
+
+// Phrases that are gone once the kernel is read.
+/// The value and then the indices; the Function that combines.
+inline bool is_loop_reduction(const Expr& e) { return e.op() == Op::Sum && e.operands().size() > 1; }
+/// [j, k]: a[j, k] is the load and then the indices.
+inline bool is_sweep(const Expr& e) { return e.op() == Op::Store; }
+/// Start, stop and step, each of which is `false` if it is left out.
+inline bool is_slice(const Expr& e) { return e.op() == Op::Expect; }
+
+}  // namespace opflow::loop

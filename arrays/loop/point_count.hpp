@@ -1,0 +1,35 @@
+// The number of points of a set, as a function of the parameters.
+#pragma once
+
+#include <opflow/arrays/loop/polynomial.hpp>
+
+namespace opflow::loop {
+
+/// A product over groups of indices that do not constrain one another.
+class PointCount {
+ public:
+  PointCount(Set points, const Names& parameters);
+
+  double at(const LoopParameters& values) const;
+  /// If one holds wherever there are any points.
+  std::optional<Polynomial> polynomial() const;
+  std::string text() const;
+
+ private:
+  /// The sum of the polynomials whose sets hold.
+  using Pieces = std::vector<std::pair<Set, Polynomial>>;
+
+  struct Factor {
+    Set points;
+    Names indices;
+    /// None if it has to be enumerated.
+    std::optional<Pieces> pieces;
+  };
+
+  static std::optional<Pieces> sum_over(const Set& points, const Polynomial& weight, const Names& indices,
+                                        const Names& parameters);
+
+  std::vector<Factor> factors_;
+};
+
+}  // namespace opflow::loop

@@ -12,6 +12,7 @@
 #include <opflow/backends/mpi/world.hpp>
 #include <opflow/core/base/communicator.hpp>
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/base/place.hpp>
 #include <opflow/core/base/version.hpp>
 #include <opflow/core/expr/expr.hpp>
 #include <opflow/core/expr/language.hpp>

@@ -140,11 +140,10 @@ class AccumulationCallable : public Callable {
       if (!arguments[k].domain) return std::nullopt;
       if (within(widest, *arguments[k].domain)) widest = *arguments[k].domain;
       if (!within(*arguments[k].domain, widest))
-        throw TypeError(
-            complaint("",
-                      fmt::format("'{}' is on {}, but another argument of the {} is on {}", arguments_[k],
-                                  to_string(*arguments[k].domain), definition_.noun(), to_string(widest)),
-                      "give all one domain, as with interior() or on_quadrature()"));
+        throw TypeError("",
+                        fmt::format("'{}' is on {}, but another argument of the {} is on {}", arguments_[k],
+                                    to_string(*arguments[k].domain), definition_.noun(), to_string(widest)),
+                        "give all one domain, as with interior() or on_quadrature()");
     }
     return widest;
   }
@@ -158,8 +157,8 @@ class AccumulationCallable : public Callable {
 ByName<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments, const CallOptions& options,
                   Here here) {
   if (arguments.empty())
-    throw InputError(complaint(to_string(Place(here)), "the call has no argument to take its places from",
-                               "pass each of the maps' inputs"));
+    throw InputError(Place(here), "the call has no argument to take its places from",
+                     "pass each of the maps' inputs");
   NamedExprs sorted = arguments;
   std::ranges::sort(sorted, {}, &NamedExprs::value_type::first);
   const std::vector<std::string> names = names_of_arguments(sorted, here);

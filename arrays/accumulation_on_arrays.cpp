@@ -46,7 +46,7 @@ class ArrayCall {
 
  private:
   [[noreturn]] void fail(std::string_view cause, std::string_view fix) const {
-    throw InputError(complaint(place_, cause, fix));
+    throw InputError(place_, cause, fix);
   }
 
   void take_arguments(const Operands& arguments) {

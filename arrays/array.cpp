@@ -49,12 +49,11 @@ std::shared_ptr<Buffer> allocate_entries(const Device& device, DType dtype, std:
   Processor& processor = device.impl().processor();
   if (entries <= SmallBuffers::kBytes / size_of(dtype)) return SmallBuffers::of(processor).take(processor);
   if (const std::int64_t largest = processor.capacity().largest_buffer; entries > largest / size_of(dtype))
-    throw InputError(
-        complaint("Array",
-                  fmt::format("{} entries of {} take {}, but a buffer of {} holds at most {}", entries,
-                              to_string(dtype), size_text(static_cast<double>(entries) * size_of(dtype)),
-                              device.name(), size_text(static_cast<double>(largest))),
-                  "split the array, or choose a narrower dtype"));
+    throw InputError("Array",
+                     fmt::format("{} entries of {} take {}, but a buffer of {} holds at most {}", entries,
+                                 to_string(dtype), size_text(static_cast<double>(entries) * size_of(dtype)),
+                                 device.name(), size_text(static_cast<double>(largest))),
+                     "split the array, or choose a narrower dtype");
   ++requests().buffers;
   return processor.allocate(entries * size_of(dtype));
 }
@@ -78,15 +77,15 @@ void check_transfer(std::string_view place, const Array& array, DType from, DTyp
                     DType on_host) {
   const bool goes_by_value = from == array.dtype() && is_integer(from) && array.impl().is_inferred;
   if (is_user(on_host) || !(holds_every_value(to, from) || (goes_by_value && holds_entries(to, array))))
-    throw InputError(complaint(
+    throw InputError(
         place, fmt::format("{} does not hold every value of {}", to_string(to), to_string(from)),
-        fmt::format("use the C++ type of {}, or convert with copy(dtype)", to_string(array.dtype()))));
+        fmt::format("use the C++ type of {}, or convert with copy(dtype)", to_string(array.dtype())));
   if (std::cmp_not_equal(bytes, array.size() * size_of(on_host)))
     throw InputError(
-        complaint(place,
-                  fmt::format("an array of extents {} has {} entries, not {}", extents_text(array.extents()),
-                              array.size(), static_cast<double>(bytes) / size_of(on_host)),
-                  "values() gives all entries, and write() takes all"));
+        place,
+        fmt::format("an array of extents {} has {} entries, not {}", extents_text(array.extents()),
+                    array.size(), static_cast<double>(bytes) / size_of(on_host)),
+        "values() gives all entries, and write() takes all");
 }
 
 std::vector<std::byte> converted(std::span<const std::byte> bytes, DType from, DType to) {
@@ -129,9 +128,9 @@ Requests& requests() {
 
 void require_device(const Array& array, const Device& device, std::string_view what, std::string_view place) {
   if (array.device() == device) return;
-  throw InputError(complaint(
+  throw InputError(
       place, fmt::format("{} is on {}, but the work is on {}", what, array.device().name(), device.name()),
-      "make all arrays on one device; values() and write() copy between devices"));
+      "make all arrays on one device; values() and write() copy between devices");
 }
 
 std::vector<kernel::Word> read_words(const Array& array) {
@@ -152,8 +151,8 @@ void write_words(const Array& array, std::span<const kernel::Word> words) {
 
 Array Array::uninitialized(DType dtype, const Extents& extents, const Device& device) {
   if (is_user(dtype))
-    throw InputError(complaint("Array", fmt::format("the size of the dtype {} is unknown", to_string(dtype)),
-                               "make an array for each of its members"));
+    throw InputError("Array", fmt::format("the size of the dtype {} is unknown", to_string(dtype)),
+                     "make an array for each of its members");
   const std::int64_t entries = count_entries(extents, "Array");
   Array array;
   array.impl_ = std::make_shared<Impl>(Impl{device, allocate_entries(device, dtype, entries), entries});

@@ -69,15 +69,15 @@ void Array::assign(const Array& source) const {
   require_device(source, device(), "the source", kPlace);
   require_distinct_entries(*this, kPlace);
   if (source.rank() > 0 && source.extents_ != extents_)
-    throw InputError(complaint(kPlace,
-                               fmt::format("the source has the extents {}, and the target {}",
-                                           extents_text(source.extents_), extents_text(extents_)),
-                               "slice or reshape one of them"));
+    throw InputError(kPlace,
+                     fmt::format("the source has the extents {}, and the target {}",
+                                 extents_text(source.extents_), extents_text(extents_)),
+                     "slice or reshape one of them");
   if (is_complex(source.dtype_) && !is_complex(dtype_))
-    throw InputError(complaint(kPlace,
-                               fmt::format("{} has no room for the imaginary parts of {}", to_string(dtype_),
-                                           to_string(source.dtype_)),
-                               "copy to a complex dtype"));
+    throw InputError(kPlace,
+                     fmt::format("{} has no room for the imaginary parts of {}", to_string(dtype_),
+                                 to_string(source.dtype_)),
+                     "copy to a complex dtype");
   if (size() == 0 || same_view(source, *this)) return;
   if (may_overlap(source, *this)) return assign(source.copy());
 

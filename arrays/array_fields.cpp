@@ -14,8 +14,8 @@ namespace {
 
 void require_exact(const std::vector<double>& values, DType dtype, std::string_view place) {
   if (is_integer(dtype) && std::ranges::any_of(values, [](double v) { return std::abs(v) >= 0x1p53; }))
-    throw InputError(complaint(place, "a field's values pass as float64, which rounds integers from 2^53 on",
-                               "split such integers into their high and low halves"));
+    throw InputError(place, "a field's values pass as float64, which rounds integers from 2^53 on",
+                     "split such integers into their high and low halves");
 }
 
 /// For a field of so many entries. One on a boundary has only those of its own nodes.
@@ -41,8 +41,7 @@ Array to_array(const Discretization& dg, const Field& field) {
   const std::int64_t entries = std::ssize(values) / parts_of(dtype);
   const Array::Extents extents = field_extents(dg, field.type(), entries);
   if (count_entries(extents, "to_array") != entries)
-    throw InputError(
-        complaint("to_array", "the field belongs to another mesh or order", "pass its own discretization"));
+    throw InputError("to_array", "the field belongs to another mesh or order", "pass its own discretization");
 
   std::vector<kernel::Word> words(values.size());
   std::ranges::transform(values, words.begin(), [&](double value) { return kernel::to_word(value, part); });
@@ -54,9 +53,9 @@ Array to_array(const Discretization& dg, const Field& field) {
 Field to_field(const Discretization& dg, const Array& array, const Type& type) {
   const DType dtype = array.dtype(), part = real_part(dtype);
   if (type.dtype.value_or(dtype) != dtype)
-    throw InputError(complaint(
-        "to_field", fmt::format("the array is of {}, not {}", to_string(dtype), to_string(*type.dtype)),
-        "convert it with copy(dtype)"));
+    throw InputError("to_field",
+                     fmt::format("the array is of {}, not {}", to_string(dtype), to_string(*type.dtype)),
+                     "convert it with copy(dtype)");
 
   const std::vector<kernel::Word> words = read_words(array);
   std::vector<double> values(words.size());
@@ -70,10 +69,10 @@ Field to_field(const Discretization& dg, const Array& array, const Type& type) {
   const Array::Extents given = squeezed(array.extents()),
                        needed = field_extents(dg, field.type(), array.size());
   if (given.size() > 1 && given != squeezed(needed))
-    throw InputError(complaint("to_field",
-                               fmt::format("the array has the extents {}, but the field {}",
-                                           extents_text(array.extents()), extents_text(needed)),
-                               "put its axes in that order with transposed(), or reshape() it"));
+    throw InputError("to_field",
+                     fmt::format("the array has the extents {}, but the field {}",
+                                 extents_text(array.extents()), extents_text(needed)),
+                     "put its axes in that order with transposed(), or reshape() it");
   return field;
 }
 

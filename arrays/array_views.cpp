@@ -14,9 +14,9 @@ using Extents = Array::Extents;
 
 int checked_axis(const Array& array, int axis, std::string_view place) {
   if (axis >= -array.rank() && axis < array.rank()) return axis < 0 ? axis + array.rank() : axis;
-  throw InputError(complaint(
-      place, fmt::format("an array of extents {} has no axis {}", extents_text(array.extents()), axis),
-      "axes count from 0, or from -1 at the end"));
+  throw InputError(place,
+                   fmt::format("an array of extents {} has no axis {}", extents_text(array.extents()), axis),
+                   "axes count from 0, or from -1 at the end");
 }
 
 /// Replaces a -1, if the other extents leave a whole number for it.
@@ -55,8 +55,8 @@ std::int64_t count_entries(const Extents& extents, std::string_view place) {
   std::int64_t product = 1;
   for (const std::int64_t extent : extents)
     if (extent < 0 || __builtin_mul_overflow(product, std::max<std::int64_t>(extent, 1), &product))
-      throw InputError(complaint(place, fmt::format("no array has the extents {}", extents_text(extents)),
-                                 "extents are not negative, and their product is below 2^63"));
+      throw InputError(place, fmt::format("no array has the extents {}", extents_text(extents)),
+                       "extents are not negative, and their product is below 2^63");
   return std::ranges::count(extents, 0) > 0 ? 0 : product;
 }
 
@@ -73,8 +73,7 @@ std::string extents_text(const Extents& extents) {
 }
 
 Progression resolve(const Slice& slice, std::int64_t extent, std::string_view place) {
-  if (slice.step == 0)
-    throw InputError(complaint(place, "the slice's step is 0", "give a positive or a negative step"));
+  if (slice.step == 0) throw InputError(place, "the slice's step is 0", "give a positive or a negative step");
   const bool forward = slice.step > 0;
   const std::int64_t low = forward ? 0 : -1, high = forward ? extent : extent - 1;
   const auto bound = [&](const std::optional<std::int64_t>& given, std::int64_t otherwise) {
@@ -118,12 +117,11 @@ void require_distinct_entries(const Array& array, std::string_view place) {
   std::ranges::sort(axes);
   for (std::int64_t spanned = 0; const auto& [stride, extent] : axes) {
     if (stride <= spanned)
-      throw InputError(
-          complaint(place,
-                    fmt::format("a view of extents {} and strides {} may have an entry twice, so "
-                                "it cannot be written",
-                                extents_text(array.extents()), extents_text(array.strides())),
-                    "write to a copy() of it"));
+      throw InputError(place,
+                       fmt::format("a view of extents {} and strides {} may have an entry twice, so "
+                                   "it cannot be written",
+                                   extents_text(array.extents()), extents_text(array.strides())),
+                       "write to a copy() of it");
     spanned += stride * (extent - 1);
   }
 }
@@ -139,10 +137,10 @@ bool Array::is_contiguous() const {
 
 Array Array::view(Extents extents, Extents strides, std::int64_t offset) const {
   const auto refuse = [&](const std::string& cause, std::string_view fix) {
-    return InputError(complaint("Array::view",
-                                fmt::format("a view of extents {}, strides {} and offset {} {}",
-                                            extents_text(extents), extents_text(strides), offset, cause),
-                                fix));
+    return InputError("Array::view",
+                      fmt::format("a view of extents {}, strides {} and offset {} {}", extents_text(extents),
+                                  extents_text(strides), offset, cause),
+                      fix);
   };
   if (extents.size() != strides.size()) throw refuse("is incomplete", "give a stride for each axis");
   if (count_entries(extents, "Array::view") == 0) {
@@ -179,9 +177,9 @@ Array Array::at(int axis, std::int64_t index) const {
   axis = checked_axis(*this, axis, "Array::at");
   if (index < -extents_[axis] || index >= extents_[axis])
     throw InputError(
-        complaint("Array::at",
-                  fmt::format("axis {} has {} entries, so there is no index {}", axis, extents_[axis], index),
-                  "indices count from 0, or from -1 at the end"));
+        "Array::at",
+        fmt::format("axis {} has {} entries, so there is no index {}", axis, extents_[axis], index),
+        "indices count from 0, or from -1 at the end");
   Extents extents = extents_, strides = strides_;
   extents.erase(extents.begin() + axis);
   strides.erase(strides.begin() + axis);
@@ -192,11 +190,10 @@ Array Array::at(int axis, std::int64_t index) const {
 Array Array::reshape(Extents extents) const {
   complete_extents(extents, size());
   const auto refuse = [&](std::string_view fix) {
-    return InputError(
-        complaint("Array::reshape",
-                  fmt::format("a view of extents {} and strides {} cannot take the extents {}",
-                              extents_text(extents_), extents_text(strides_), extents_text(extents)),
-                  fix));
+    return InputError("Array::reshape",
+                      fmt::format("a view of extents {} and strides {} cannot take the extents {}",
+                                  extents_text(extents_), extents_text(strides_), extents_text(extents)),
+                      fix);
   };
   if (std::ranges::count(extents, -1) > 0 || count_entries(extents, "Array::reshape") != size())
     throw refuse(fmt::format("their product must be {}", size()));
@@ -211,10 +208,10 @@ Array Array::transposed(std::vector<int> order) const {
   if (order.empty()) order.assign(axes.rbegin(), axes.rend());
   for (int& axis : order) axis = checked_axis(*this, axis, "Array::transposed");
   if (!std::ranges::is_permutation(order, axes))
-    throw InputError(complaint(
+    throw InputError(
         "Array::transposed",
         fmt::format("{} is no order of {} axes", extents_text({order.begin(), order.end()}), rank()),
-        "name each axis once"));
+        "name each axis once");
   Extents extents, strides;
   for (const int axis : order) {
     extents.push_back(extents_[axis]);
@@ -227,8 +224,8 @@ Array Array::diagonal(int first, int second) const {
   first = checked_axis(*this, first, "Array::diagonal");
   second = checked_axis(*this, second, "Array::diagonal");
   if (first == second)
-    throw InputError(
-        complaint("Array::diagonal", fmt::format("both axes are axis {}", first), "name two different ones"));
+    throw InputError("Array::diagonal", fmt::format("both axes are axis {}", first),
+                     "name two different ones");
   Extents extents, strides;
   for (int axis = 0; axis < rank(); ++axis) {
     if (axis == first || axis == second) continue;

@@ -46,8 +46,7 @@ Array extreme(const std::string& function, const Array& a, const ReductionOption
   const bool is_least = function == "minimum";
   if (a.dtype() == DType::Bool) return is_least ? all(a, options) : any(a, options);
   if (is_complex(a.dtype()))
-    throw TypeError(
-        complaint(function, "complex numbers have no order", "define a Reduction with the map abs(x)"));
+    throw TypeError(function, "complex numbers have no order", "define a Reduction with the map abs(x)");
   const Accumulation::Member member{"value", "x", is_least ? "min(a, b)" : "max(a, b)",
                                     is_least ? "inf()" : "-inf()"};
   return built_in<Reduction>(function, member)({{"x", a}}, options);

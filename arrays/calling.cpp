@@ -43,15 +43,14 @@ template <class T>
 T ByName<T>::operator[](const std::string& name) const {
   for (const auto& [own, value] : named_)
     if (own == name) return value;
-  throw InputError(
-      complaint("results", fmt::format("there is no result '{}'", name), suggest(name, names_in(*this))));
+  throw InputError("results", fmt::format("there is no result '{}'", name), suggest(name, names_in(*this)));
 }
 
 template <class T>
 ByName<T>::operator T() const {
   if (named_.size() == 1) return named_[0].second;
-  throw InputError(complaint("results", fmt::format("there are {} results, not one", named_.size()),
-                             "choose with [name] among " + quoted_list(names_in(*this))));
+  throw InputError("results", fmt::format("there are {} results, not one", named_.size()),
+                   "choose with [name] among " + quoted_list(names_in(*this)));
 }
 
 template class ByName<Array>;
@@ -61,8 +60,7 @@ std::vector<std::string> names_of_arguments(const NamedExprs& arguments, const P
   std::vector<std::string> names;
   for (const auto& [name, value] : arguments) {
     if (std::ranges::count(names, name) > 0)
-      throw InputError(
-          complaint(to_string(place), fmt::format("the argument '{}' is given twice", name), "pass it once"));
+      throw InputError(place, fmt::format("the argument '{}' is given twice", name), "pass it once");
     names.push_back(name);
   }
   return names;
@@ -72,8 +70,8 @@ ByName<Expr> call_by_name(const std::shared_ptr<const Callable>& callable, const
                           const CallOptions& options, const Place& place) {
   for (const auto& [name, type] : options.results)
     if (std::ranges::count(callable->results, name) == 0)
-      throw InputError(complaint(to_string(place), fmt::format("the call has no result '{}'", name),
-                                 suggest(name, callable->results)));
+      throw InputError(place, fmt::format("the call has no result '{}'", name),
+                       suggest(name, callable->results));
   NamedExprs results;
   for (const Expr& result : call(callable, arguments, place)) {
     const std::string& name = callable->results[results.size()];

@@ -34,10 +34,10 @@ Array strided_array(const std::string& name, DType dtype, const Array::Extents& 
   const std::optional<Reach> ends =
       strides.size() == extents.size() ? reach(extents, strides, 0) : std::nullopt;
   if (!ends)
-    throw InputError(complaint(kComparing,
-                               fmt::format("'{}' has the extents {}, and cannot have the strides {}", name,
-                                           extents_text(extents), extents_text(strides)),
-                               "give a stride for each axis, in entries"));
+    throw InputError(kComparing,
+                     fmt::format("'{}' has the extents {}, and cannot have the strides {}", name,
+                                 extents_text(extents), extents_text(strides)),
+                     "give a stride for each axis, in entries");
   const std::int64_t entries = count_entries(extents, kComparing) == 0 ? 0 : ends->highest - ends->lowest + 1;
   return Array::uninitialized(dtype, {entries}, device).view(extents, strides, -ends->lowest);
 }

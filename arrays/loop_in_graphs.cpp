@@ -200,11 +200,10 @@ class LoopCallable : public Callable {
       const auto formula = loop::affine(result.extents->at(axis));
       const auto range = formula ? possible.range(*formula) : std::nullopt;
       if (!range || range->size() != 1 || range->first < 1 || range->first > INT32_MAX)
-        throw TypeError(
-            complaint("",
-                      fmt::format("the shape of the result '{}' does not follow from the arguments' types",
-                                  result.name),
-                      "state its domain or its shape in CallOptions::results"));
+        throw TypeError("",
+                        fmt::format("the shape of the result '{}' does not follow from the arguments' types",
+                                    result.name),
+                        "state its domain or its shape in CallOptions::results");
       shape.extents.push_back(static_cast<int>(range->first));
     }
     std::ranges::copy(entry_of(result, arguments).extents, std::back_inserter(shape.extents));

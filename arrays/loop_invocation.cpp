@@ -41,10 +41,10 @@ Invocation::Invocation(const LoopKernel::Impl& kernel, const LoopParameters& giv
     const Variable& variable = kernel.nest.at(name);
     kernel.check_axes(variable, argument.extents.size());
     if (variable.dtype && variable.dtype != argument.dtype)
-      throw TypeError(complaint(to_string(variable.place),
-                                fmt::format("'{}' is declared {}, but is passed {}", name,
-                                            to_string(*variable.dtype), to_string(argument.dtype)),
-                                "convert the argument, or leave the dtype out of the declaration"));
+      throw TypeError(variable.place,
+                      fmt::format("'{}' is declared {}, but is passed {}", name, to_string(*variable.dtype),
+                                  to_string(argument.dtype)),
+                      "convert the argument, or leave the dtype out of the declaration");
     signature_.dtypes[name] = argument.dtype;
     extents[name] = argument.extents;
   }
@@ -76,11 +76,10 @@ void Invocation::add_arrays(const VariableTypes& types) {
     const Passed& passed =
         passed_.emplace(name, Passed{types.dtype(name), extents, dense_strides(extents)}).first->second;
     if (passed.extents != extents)
-      throw TypeError(
-          complaint(to_string(variable.place),
-                    fmt::format("'{}' has the extents {}, but the kernel needs {}", name,
-                                extents_text(passed.extents), extents_text(extents)),
-                    "an array of short vectors has their axis last, and is declared with vector(4)"));
+      throw TypeError(variable.place,
+                      fmt::format("'{}' has the extents {}, but the kernel needs {}", name,
+                                  extents_text(passed.extents), extents_text(extents)),
+                      "an array of short vectors has their axis last, and is declared with vector(4)");
     signature_.layouts[name] = layout_of(variable, passed, entry);
   }
 }

@@ -129,9 +129,9 @@ void LoopKernel::Impl::check_axes(const loop::Variable& variable, std::size_t ax
   // Only inference tells whether a result is made of short vectors.
   if (axes == needed || (axes > needed && !variable.entry && nest.writes(variable.name))) return;
   throw TypeError(
-      complaint(to_string(variable.place),
-                fmt::format("'{}' has {} axes in the kernel, but is passed {}", variable.name, needed, axes),
-                "give it a subscript for each axis, or declare its last axis a short vector with vector(4)"));
+      variable.place,
+      fmt::format("'{}' has {} axes in the kernel, but is passed {}", variable.name, needed, axes),
+      "give it a subscript for each axis, or declare its last axis a short vector with vector(4)");
 }
 
 LoopKernel::LoopKernel(std::string_view domain, std::string_view statements, const Callees& callees,

@@ -14,9 +14,8 @@ using NamedArrays = std::map<std::string, Array>;
 
 std::int64_t parameter_value(const loop::Nest& nest, const std::string& name, const Operand::Impl& operand) {
   if (operand.array || !is_integer(operand.dtype))
-    throw TypeError(complaint(to_string(nest.place),
-                              fmt::format("the parameter '{}' takes a whole number", name),
-                              "pass an integer, and not an array or a real number"));
+    throw TypeError(nest.place, fmt::format("the parameter '{}' takes a whole number", name),
+                    "pass an integer, and not an array or a real number");
   const std::int64_t value = operand.number[0].integer;
   return is_unsigned(operand.dtype) && value < 0 ? INT64_MAX : value;
 }
@@ -28,10 +27,10 @@ loop::Passed passed_number(const loop::Nest& nest, const loop::Variable& variabl
   const bool loses =
       (is_complex(given) && !is_complex(dtype)) || (is_real(part) && !is_real(real_part(dtype)));
   if (loses || nest.writes(variable.name))
-    throw TypeError(complaint(to_string(variable.place),
-                              fmt::format("'{}' is {}, but is passed a number of {}", variable.name,
-                                          loses ? to_string(dtype) : "written", to_string(given)),
-                              loses ? "pass a number of its dtype" : "pass an array without axes"));
+    throw TypeError(variable.place,
+                    fmt::format("'{}' is {}, but is passed a number of {}", variable.name,
+                                loses ? to_string(dtype) : "written", to_string(given)),
+                    loses ? "pass a number of its dtype" : "pass an array without axes");
   const Operand::Impl::Parts words = operand.converted(dtype);
   const std::int64_t whole = operand.number[0].integer;
   const bool changes = words[0].integer != whole || (whole < 0 && is_unsigned(dtype) != is_unsigned(given));

@@ -222,13 +222,11 @@ void Sweep::scan(std::size_t level, std::int64_t count, const Arguments& sources
 
 void Sweep::launch(const Progression& positions, const Arguments& sources, const Arguments& targets) {
   if (tiling_ == kOneByOne && tiles(positions.count) > 1)
-    throw InputError(
-        complaint("", "an operator that is not associative for all data takes less than 2^31 entries",
-                  "take them in parts"));
+    throw InputError("", "an operator that is not associative for all data takes less than 2^31 entries",
+                     "take them in parts");
   if (tiles(positions.count) > INT_MAX)
-    throw InputError(complaint("",
-                               std::to_string(positions.count) + " entries need more than 2^31 work-groups",
-                               "take them in parts"));
+    throw InputError("", std::to_string(positions.count) + " entries need more than 2^31 work-groups",
+                     "take them in parts");
   Arguments entries{{.number = {.integer = positions.first}}, {.number = {.integer = positions.step}}};
   entries.insert(entries.end(), sources.begin(), sources.end());
   is_scan_ ? scan(0, positions.count, entries, targets) : reduce(0, positions.count, entries, targets);

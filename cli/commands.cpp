@@ -114,8 +114,8 @@ RunSummary run(const Arguments& arguments) {
 ExplainSummary explain(const Arguments& arguments) {
   Simulation simulation = set_up(arguments);
   if (arguments.source && simulation.state().discretization().device().kind() == Device::Kind::Host)
-    throw InputError(complaint("--source", "the host runs no generated kernels",
-                               "choose an OpenCL device with --device; 'opflow devices' lists them"));
+    throw InputError("--source", "the host runs no generated kernels",
+                     "choose an OpenCL device with --device; 'opflow devices' lists them");
   ExplainSummary summary{simulation.explain(), arguments.dot, arguments.source,
                          simulation.problem().is_steady(), arguments.ranks.size()};
   try {

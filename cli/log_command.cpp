@@ -44,26 +44,23 @@ Answer answer(const LogReader& log, const std::string& expression,
 void write_plot(const std::filesystem::path& path, const std::string& svg) {
   std::ofstream file(path);
   if (!(file << svg << std::flush))
-    throw RunError(complaint(path.string(),
-                             "cannot write the plot: " + std::generic_category().message(errno),
-                             "check the folder, its permissions and free space"));
+    throw RunError(path.string(), "cannot write the plot: " + std::generic_category().message(errno),
+                   "check the folder, its permissions and free space");
 }
 
 void check(const LogArguments& arguments, bool has_expression) {
   for (std::size_t i = 1; i + 1 < arguments.words.size(); ++i)
     if (const std::string& word = arguments.words[i]; !names_a_log(word))
-      throw InputError(
-          complaint(word, "this is no log, and only the last word can be an expression",
-                    "put quotes around an expression that has spaces; --against takes a second one"));
+      throw InputError(word, "this is no log, and only the last word can be an expression",
+                       "put quotes around an expression that has spaces; --against takes a second one");
   if (arguments.csv && arguments.json)
-    throw InputError(
-        complaint("--csv", "standard output cannot be JSON too", "leave out one of --csv and --json"));
+    throw InputError("--csv", "standard output cannot be JSON too", "leave out one of --csv and --json");
   if (!has_expression && (arguments.plot || arguments.against))
-    throw InputError(complaint(arguments.plot ? "--plot" : "--against", "there is no expression to show",
-                               "put one after the files, such as t_step"));
+    throw InputError(arguments.plot ? "--plot" : "--against", "there is no expression to show",
+                     "put one after the files, such as t_step");
   if (arguments.plot && !arguments.plot->ends_with(".svg") && !arguments.plot->ends_with(".SVG"))
-    throw InputError(complaint("--plot", fmt::format("'{}' is no name for an SVG file", *arguments.plot),
-                               "end it with .svg"));
+    throw InputError("--plot", fmt::format("'{}' is no name for an SVG file", *arguments.plot),
+                     "end it with .svg");
 }
 
 }  // namespace

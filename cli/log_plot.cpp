@@ -132,9 +132,9 @@ std::string to_svg(const Answer& answer, bool log_scale) {
   const std::string title = printable(answer.value.expression, kLongestTitle);
   const std::vector<Stretch> stretches = stretches_of(answer, log_scale);
   if (stretches.empty())
-    throw InputError(
-        complaint("--plot", fmt::format("'{}' has no finite{} value", title, log_scale ? ", positive" : ""),
-                  "leave out --plot to see what it has"));
+    throw InputError("--plot",
+                     fmt::format("'{}' has no finite{} value", title, log_scale ? ", positive" : ""),
+                     "leave out --plot to see what it has");
   const auto [left, right] = range(stretches, &Point::x);
   const auto [low, high] = range(stretches, &Point::y);
   const Frame frame(linear_axis(left, right, /*whole_numbers=*/!answer.against),

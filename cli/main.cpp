@@ -35,8 +35,7 @@ struct Job {
 
 void print(const std::string& text) {
   std::cout << text << std::flush;
-  if (!std::cout)
-    throw RunError(complaint({}, "cannot write to standard output", "check the free space where it goes"));
+  if (!std::cout) throw RunError("", "cannot write to standard output", "check the free space where it goes");
 }
 
 template <class Result>
@@ -50,7 +49,7 @@ void add_json(CLI::App& command, Arguments& arguments) {
 
 void add_device(CLI::App& command, Arguments& arguments) {
   const auto choose = [&](const std::string& choice) {
-    if (arguments.device) throw InputError(complaint("--device", "it is given twice", "remove one of them"));
+    if (arguments.device) throw InputError("--device", "it is given twice", "remove one of them");
     arguments.device = choice;
   };
   command
@@ -153,8 +152,8 @@ void refuse_empty_values(std::span<char* const> words) {
   for (const std::string_view word : words) {
     if (word == "--") return;
     if (word.starts_with("--") && word.find('=') == word.size() - 1)
-      throw InputError(complaint(word, "nothing follows the equals sign",
-                                 "give a value, or remove the sign; a shell variable may be unset"));
+      throw InputError(word, "nothing follows the equals sign",
+                       "give a value, or remove the sign; a shell variable may be unset");
   }
 }
 
@@ -192,7 +191,7 @@ void parse_command_line(int argc, char** argv, Arguments& arguments, Job& job) {
     // A stray word explains most else, such as a missing command.
     for (const std::string& word : app.remaining(/*recurse=*/true))
       if (word != "--") throw usage.stray(word);
-    throw InputError(complaint({}, error.what(), usage.help()));
+    throw InputError("", error.what(), usage.help());
   }
 }
 
@@ -206,9 +205,9 @@ void require_one_command(std::span<char* const> words, const Communicator& ranks
       common += word + '\0';
   }
   if (const std::optional<int> other = first_to_differ(ranks, common))
-    throw InputError(complaint(
-        {}, fmt::format("ranks 0 and {} have different command lines, but all ranks work on one run", *other),
-        "only --device may differ; start separate runs with a launcher each, or without one"));
+    throw InputError(
+        "", fmt::format("ranks 0 and {} have different command lines, but all ranks work on one run", *other),
+        "only --device may differ; start separate runs with a launcher each, or without one");
 }
 
 /// Processes that cannot join up all fail alike, and none can tell the others that it has said so. The first

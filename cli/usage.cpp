@@ -24,7 +24,7 @@ std::string Usage::help() const {
 
 InputError Usage::stray(const std::string& word) const {
   const auto error = [&](std::string_view cause, std::string_view fix) {
-    return InputError(complaint(word, cause, fix));
+    return InputError(word, cause, fix);
   };
   if (word.starts_with('-')) {
     const std::string name = option_name(word);

@@ -22,14 +22,13 @@ void check_settings(const Settings& given, const std::vector<Blank>& blanks, std
   for (const Blank& blank : blanks) others.push_back(blank.name);
   for (const auto& [name, setting] : given)
     if (std::ranges::count(others, name) == 0)
-      throw InputError(complaint(to_string(setting.place), fmt::format("{} takes no '{}'", owner, name),
-                                 others.empty() ? "remove it" : suggest(name, others)));
+      throw InputError(setting.place, fmt::format("{} takes no '{}'", owner, name),
+                       others.empty() ? "remove it" : suggest(name, others));
   for (const Blank& blank : blanks)
     if (!blank.fallback && !given.contains(blank.name))
-      throw InputError(
-          complaint(to_string(place), fmt::format("{} needs a value for '{}'", owner, blank.name),
-                    fmt::format("give it as a {}; the names that it takes are {}",
-                                blank.shape == Shape{} ? "scalar" : "vector", quoted_list(others))));
+      throw InputError(place, fmt::format("{} needs a value for '{}'", owner, blank.name),
+                       fmt::format("give it as a {}; the names that it takes are {}",
+                                   blank.shape == Shape{} ? "scalar" : "vector", quoted_list(others)));
 }
 
 }  // namespace
@@ -47,10 +46,9 @@ Blueprint::Blueprint(std::string name, int dimension, Settings settings, Place p
 
 void Blueprint::require_dimension(int least, int most) const {
   if (dimension_ >= least && dimension_ <= most) return;
-  throw InputError(complaint(to_string(place_),
-                             fmt::format("the model '{}' has no {}-D form", name_, dimension_),
-                             least == most ? fmt::format("use a {}-D mesh", least)
-                                           : fmt::format("use a mesh of {} to {} dimensions", least, most)));
+  throw InputError(place_, fmt::format("the model '{}' has no {}-D form", name_, dimension_),
+                   least == most ? fmt::format("use a {}-D mesh", least)
+                                 : fmt::format("use a mesh of {} to {} dimensions", least, most));
 }
 
 Expr Blueprint::field(const std::string& name, const Shape& shape) {
@@ -80,13 +78,12 @@ std::string Blueprint::option(const std::string& name, const std::vector<std::st
   if (!is_set(name)) return choices.front();
   const auto& [choice, place] = settings_.at(name);
   if (choice.empty())
-    throw InputError(
-        complaint(to_string(place), fmt::format("'{}' is an option, and takes a name", name),
-                  fmt::format("give one of {}; in C++, among the options that follow the parameters",
-                              quoted_list(choices))));
+    throw InputError(place, fmt::format("'{}' is an option, and takes a name", name),
+                     fmt::format("give one of {}; in C++, among the options that follow the parameters",
+                                 quoted_list(choices)));
   if (std::ranges::count(choices, choice) == 0)
-    throw InputError(complaint(to_string(place), fmt::format("'{}' is not a choice for '{}'", choice, name),
-                               suggest(choice, choices)));
+    throw InputError(place, fmt::format("'{}' is not a choice for '{}'", choice, name),
+                     suggest(choice, choices));
   return choice;
 }
 
@@ -120,9 +117,8 @@ const Recipe& Blueprint::condition(const std::string& type, const Settings& data
     std::vector<std::string> known;
     known.reserve(conditions.size());
     for (const auto& entry : conditions) known.push_back(entry.first);
-    throw InputError(complaint(to_string(place),
-                               fmt::format("the model '{}' has no boundary condition '{}'", name_, type),
-                               suggest(type, known)));
+    throw InputError(place, fmt::format("the model '{}' has no boundary condition '{}'", name_, type),
+                     suggest(type, known));
   }
   check_settings(data, data_of(found->second), {}, fmt::format("the condition '{}'", type), place);
   return found->second;

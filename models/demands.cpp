@@ -16,8 +16,8 @@ void check_range(const Blank& blank, const Expr& value, const Place& place) {
     if (!number) continue;
     const auto require = [&](Demand demand, bool holds, std::string_view wanted) {
       if (blank.demand == demand && !holds)
-        throw InputError(complaint(to_string(place), fmt::format("'{}' cannot be {}", blank.name, *number),
-                                   fmt::format("give a value {}", wanted)));
+        throw InputError(place, fmt::format("'{}' cannot be {}", blank.name, *number),
+                         fmt::format("give a value {}", wanted));
     };
     require(Demand::NotNegative, *number >= 0, "of 0 or more");
     require(Demand::Positive, *number > 0, "above 0");

@@ -30,8 +30,8 @@ Blueprint blueprint_for(const std::string& name, int dimension, const Model::Val
   Blueprint blueprint(name, dimension, std::move(settings), place);
   for (const Blank& blank : blueprint.parameters())
     if (options.contains(blank.name))
-      throw InputError(complaint(to_string(place), fmt::format("'{}' is not an option", blank.name),
-                                 "give it as an expression, among the parameters"));
+      throw InputError(place, fmt::format("'{}' is not an option", blank.name),
+                       "give it as an expression, among the parameters");
   check_demands(blueprint.parameters(), parameters, place);
   return blueprint;
 }
@@ -58,9 +58,8 @@ struct Model::Impl {
     const std::vector<std::string> names = field_names();
     for (const auto& [name, value] : values)
       if (std::ranges::count(names, name) == 0)
-        throw InputError(complaint(to_string(where),
-                                   fmt::format("the model '{}' has no field '{}'", blueprint.name(), name),
-                                   suggest(name, names)));
+        throw InputError(where, fmt::format("the model '{}' has no field '{}'", blueprint.name(), name),
+                         suggest(name, names));
   }
 
   Recipe recipe(const Condition& condition) const {
@@ -109,9 +108,8 @@ Expr Model::operator[](const std::string& name) const {
   if (blueprint.quantities.contains(name))
     return blueprint.fill(blueprint.quantities.at(name), impl_->filling({}, impl_->place));
   for (const auto& entry : blueprint.quantities) known.push_back(entry.first);
-  throw InputError(complaint(to_string(impl_->place),
-                             fmt::format("the model '{}' has no quantity '{}'", blueprint.name(), name),
-                             suggest(name, known)));
+  throw InputError(impl_->place, fmt::format("the model '{}' has no quantity '{}'", blueprint.name(), name),
+                   suggest(name, known));
 }
 
 NamedExprs Model::state(const Values& values, const Place& place) const {
@@ -124,8 +122,8 @@ NamedExprs Model::state(const Values& values, const Place& place) const {
   NamedExprs state;
   for (const auto& [name, shape] : blueprint.fields()) {
     if (!given.contains(name))
-      throw InputError(complaint(to_string(place), fmt::format("the field '{}' has no value", name),
-                                 "give one for each of " + quoted_list(impl_->field_names())));
+      throw InputError(place, fmt::format("the field '{}' has no value", name),
+                       "give one for each of " + quoted_list(impl_->field_names()));
     state.emplace_back(name, in_shape(given.at(name), shape));
   }
   return state;

@@ -35,8 +35,7 @@ std::vector<std::string> model_names() {
 models::Template models::find_template(const std::string& name, const Place& place) {
   for (const auto& [known, write] : kTemplates)
     if (known == name) return write;
-  throw InputError(
-      complaint(to_string(place), fmt::format("there is no model '{}'", name), suggest(name, model_names())));
+  throw InputError(place, fmt::format("there is no model '{}'", name), suggest(name, model_names()));
 }
 
 }  // namespace opflow

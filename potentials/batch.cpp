@@ -89,13 +89,13 @@ class PreparedBatch : public PreparedCall {
       double& k = numbers[*potential.wave_number];
       processor_.read(*arguments[*potential.wave_number], 0, std::as_writable_bytes(std::span(&k, 1)));
       if (!(k > 0))
-        throw InputError(complaint(potential.place, fmt::format("the wave number is {}", k),
-                                   "give a positive one; the kernel for 0 is laplace"));
+        throw InputError(potential.place, fmt::format("the wave number is {}", k),
+                         "give a positive one; the kernel for 0 is laplace");
       if (k > batch_.largest_wave_number)
-        throw InputError(complaint(potential.place,
-                                   fmt::format("the wave number is {}, but the panels resolve at most {:.4g}",
-                                               k, batch_.largest_wave_number),
-                                   fmt::format("make the Geometry with {{.wave_number = {}}}", k)));
+        throw InputError(potential.place,
+                         fmt::format("the wave number is {}, but the panels resolve at most {:.4g}", k,
+                                     batch_.largest_wave_number),
+                         fmt::format("make the Geometry with {{.wave_number = {}}}", k));
     }
     return numbers;
   }

@@ -18,10 +18,9 @@ using Replacements = std::unordered_map<Expr, Expr>;
 void refuse_meshes(const std::vector<Expr>& roots) {
   for (const Expr& e : postorder(roots))
     if (e.op() >= Op::Coordinate && e.op() <= Op::Norm && is_value(e.op()))
-      throw InputError(
-          complaint(to_string(nearest_place(e)),
-                    fmt::format("'{}' needs a mesh, but the operator is bound to curves", abbreviate(e)),
-                    "those have position(), curve_normal(), curve_integral(), grad_S() and grad_D()"));
+      throw InputError(nearest_place(e),
+                       fmt::format("'{}' needs a mesh, but the operator is bound to curves", abbreviate(e)),
+                       "those have position(), curve_normal(), curve_integral(), grad_S() and grad_D()");
 }
 
 /// A symbol with the domains of a geometry. It is only for inference, whose errors then show what was
@@ -37,8 +36,8 @@ class SymbolOnGeometry : public Symbol {
   Type result_type(int result, std::span<const Type> arguments, DType precision) const override {
     const Domain density = arguments.empty() ? sources_ : arguments[0].domain.value_or(sources_);
     if (density != sources_ && density != Domain::scalar())
-      throw TypeError(complaint({}, fmt::format("the density of {} is on {}", name, to_string(density)),
-                                "give one on " + to_string(sources_)));
+      throw TypeError("", fmt::format("the density of {} is on {}", name, to_string(density)),
+                      "give one on " + to_string(sources_));
     Type type = symbol_->result_type(result, arguments, precision);
     type.domain = own_;
     return type;

@@ -81,9 +81,8 @@ class Differentiation {
       case Op::Transpose:
       case Op::Trace: return linear_rule(e);
       default:
-        throw InputError(complaint(to_string(nearest_place(e)),
-                                   fmt::format("'{}' cannot be differentiated", abbreviate(e)),
-                                   "write the formula with pointwise and tensor operations"));
+        throw InputError(nearest_place(e), fmt::format("'{}' cannot be differentiated", abbreviate(e)),
+                         "write the formula with pointwise and tensor operations");
     }
   }
 

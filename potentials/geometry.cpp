@@ -20,7 +20,7 @@ Discretization carrier_on(const Device& device) {
 
 void check_options(const GeometryOptions& options) {
   const auto require = [](bool holds, std::string_view name, double value, std::string_view fix) {
-    if (!holds) throw InputError(complaint("GeometryOptions", fmt::format("{} is {}", name, value), fix));
+    if (!holds) throw InputError("GeometryOptions", fmt::format("{} is {}", name, value), fix);
   };
   const double longest = options.longest_panel.value_or(1);
   require(options.wave_number >= 0, "wave_number", options.wave_number, "give the largest that you will use");
@@ -37,7 +37,7 @@ double data_tolerance_of(const GeometryOptions& options) {
 }
 
 std::vector<Panel> panels_of(const std::vector<Curve>& curves, const GeometryOptions& options) {
-  if (curves.empty()) throw InputError(complaint("Geometry", "there is no curve", "give at least one"));
+  if (curves.empty()) throw InputError("Geometry", "there is no curve", "give at least one");
   check_options(options);
   const Discretization host = carrier_on(Device::find("host"));
   std::vector<Parametrization> formulas;
@@ -55,15 +55,15 @@ std::vector<Panel> panels_of(const std::vector<Curve>& curves, const GeometryOpt
 
 std::vector<Planar> planar(const std::string& name, const std::vector<Point>& points) {
   const std::string place = fmt::format("targets '{}'", name);
-  if (name.empty()) throw InputError(complaint(place, "the empty name stands for the curves", "name them"));
+  if (name.empty()) throw InputError(place, "the empty name stands for the curves", "name them");
   if (points.empty() || points.size() > kMostTargets)
-    throw InputError(complaint(place, fmt::format("there are {} points", points.size()),
-                               fmt::format("give from 1 to {} in one set", kMostTargets)));
+    throw InputError(place, fmt::format("there are {} points", points.size()),
+                     fmt::format("give from 1 to {} in one set", kMostTargets));
   std::vector<Planar> converted;
   for (const auto& [x, y, z] : points) {
     if (!(std::abs(x) <= 1e3 * kLongestLength && std::abs(y) <= 1e3 * kLongestLength) || z != 0)
-      throw InputError(complaint(place, fmt::format("point {} is ({}, {}, {})", converted.size(), x, y, z),
-                                 "give two finite coordinates, below 1e153"));
+      throw InputError(place, fmt::format("point {} is ({}, {}, {})", converted.size(), x, y, z),
+                       "give two finite coordinates, below 1e153");
     converted.emplace_back(x, y);
   }
   return converted;
@@ -80,8 +80,8 @@ Places places_of(const std::string& name, int geometry, Neighbours neighbours) {
 
 std::vector<Point> nodes_of(const Discretization& dg) {
   if (dg.mesh().dimension() != 2)
-    throw InputError(complaint("nodes_of", fmt::format("the mesh has {} dimensions", dg.mesh().dimension()),
-                               "targets lie in the plane: give a mesh of triangles"));
+    throw InputError("nodes_of", fmt::format("the mesh has {} dimensions", dg.mesh().dimension()),
+                     "targets lie in the plane: give a mesh of triangles");
   const std::vector<double> coordinates = dg.interpolate(stack({x(), y()})).values();
   std::vector<Point> points(coordinates.size() / 2);
   for (std::size_t i = 0; i < points.size(); ++i) points[i] = {coordinates[2 * i], coordinates[2 * i + 1]};
@@ -93,8 +93,8 @@ const Places& Geometry::Impl::at(const std::string& targets, std::string_view pl
   std::vector<std::string> names;
   for (const auto& known : places)
     if (!known.first.empty()) names.push_back(known.first);
-  throw InputError(complaint(place, fmt::format("the geometry has no targets '{}'", targets),
-                             names.empty() ? "give them to the Geometry" : suggest(targets, names)));
+  throw InputError(place, fmt::format("the geometry has no targets '{}'", targets),
+                   names.empty() ? "give them to the Geometry" : suggest(targets, names));
 }
 
 Geometry::Geometry(const std::vector<Curve>& curves, const Targets& targets, const GeometryOptions& options) {
@@ -129,8 +129,8 @@ Field Geometry::field(std::span<const double> values, const Type& type) const {
   Type placed = type;
   placed.domain = type.domain.value_or(domain());
   if (placed.domain->kind != Domain::Kind::Points && placed.domain != Domain::scalar())
-    throw TypeError(complaint("Geometry::field", "a geometry has no domain " + to_string(*placed.domain),
-                              "give one that domain() returns, or Domain::scalar()"));
+    throw TypeError("Geometry::field", "a geometry has no domain " + to_string(*placed.domain),
+                    "give one that domain() returns, or Domain::scalar()");
   return impl_->carrier.field(values, placed);
 }
 

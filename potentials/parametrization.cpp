@@ -21,13 +21,11 @@ constexpr std::size_t kChunk = 512;
 Operator motion_of(const Expr& position, const std::string& place) {
   const std::vector<std::string> inputs = input_names({&position, 1});
   if (inputs != std::vector<std::string>{"t"})
-    throw InputError(
-        complaint(place, "the position depends on " + (inputs.empty() ? "no input" : quoted_list(inputs)),
-                  "write it as a formula of t() alone, such as stack({cos(t()), sin(t())})"));
+    throw InputError(place, "the position depends on " + (inputs.empty() ? "no input" : quoted_list(inputs)),
+                     "write it as a formula of t() alone, such as stack({cos(t()), sin(t())})");
   const Type type = inline_types({{"position", position}}, {{"t", DType::Float64}}).at("position");
   if (type.shape != Shape{2} || type.dtype != DType::Float64)
-    throw TypeError(
-        complaint(place, "the position is " + to_string(type), "give two coordinates in float64"));
+    throw TypeError(place, "the position is " + to_string(type), "give two coordinates in float64");
   const Expr velocity = derivative(position, "t");
   return Operator(substitute({{"motion", stack({position, velocity, derivative(velocity, "t")})}},
                              {{"t", input(kParameter)}}));
@@ -36,9 +34,9 @@ Operator motion_of(const Expr& position, const std::string& place) {
 /// As a function of t. The normal may point inward, which makes nothing smoother or rougher.
 InlineFunction along_curve(const Expr& formula, const Expr& position, int index) {
   const auto refuse = [&](const std::string& what) {
-    return InputError(complaint(to_string(nearest_place(formula)), "the geometry's data depend on " + what,
-                                "write them with numbers, position(), curve_tangent(), curve_normal(), "
-                                "curvature() and curve_index()"));
+    return InputError(nearest_place(formula), "the geometry's data depend on " + what,
+                      "write them with numbers, position(), curve_tangent(), curve_normal(), "
+                      "curvature() and curve_index()");
   };
   if (const std::vector<std::string> inputs = input_names({&formula, 1}); !inputs.empty())
     throw refuse(quoted_list(inputs));
@@ -70,8 +68,8 @@ Parametrization::Parametrization(const Curve& curve, int index, const Discretiza
       motion_(bind(motion_of(curve.position, place_), host)),
       survey_(curve.position) {
   if (!(period_.width() > 0 && std::isfinite(period_.width())))
-    throw InputError(complaint(place_, fmt::format("t runs from {} to {}", curve.begin, curve.end),
-                               "give a finite range that rises"));
+    throw InputError(place_, fmt::format("t runs from {} to {}", curve.begin, curve.end),
+                     "give a finite range that rises");
   check_closed();
   for (const Expr& formula : data) data_.push_back(along_curve(formula, curve.position, index));
 }
@@ -80,11 +78,10 @@ void Parametrization::check_closed() const {
   const std::vector<Motion> ends = motions(std::array{period_.begin, period_.end});
   const double gap = std::abs(ends[1][0] - ends[0][0]);
   if (gap > 1e-12 * (std::abs(ends[0][0]) + std::abs(ends[0][1]) * period_.width()))
-    throw InputError(
-        complaint(place_,
-                  fmt::format("the curve is not closed: its ends, at t = {} and {}, are {:.3g} apart",
-                              period_.begin, period_.end, gap),
-                  "set begin and end to one period of the formula"));
+    throw InputError(place_,
+                     fmt::format("the curve is not closed: its ends, at t = {} and {}, are {:.3g} apart",
+                                 period_.begin, period_.end, gap),
+                     "set begin and end to one period of the formula");
 }
 
 std::vector<Parametrization::Motion> Parametrization::motions(std::span<const double> parameters) const {
@@ -98,9 +95,9 @@ std::vector<Parametrization::Motion> Parametrization::motions(std::span<const do
     for (std::size_t i = 0; i < given.size(); ++i) {
       const auto v = std::span(values).subspan(6 * i, 6);
       if (!std::ranges::all_of(v, [](double entry) { return std::isfinite(entry); }))
-        throw InputError(complaint(
+        throw InputError(
             place_, fmt::format("the position or one of its derivatives is not finite at t = {:g}", given[i]),
-            "give a formula that is smooth for all t"));
+            "give a formula that is smooth for all t");
       all.push_back({{{v[0], v[1]}, {v[2], v[3]}, {v[4], v[5]}}});
     }
   }

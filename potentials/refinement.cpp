@@ -34,8 +34,8 @@ bool is_resolved(const Panel& panel, double tolerance) {
 }
 
 [[noreturn]] void refuse_count(std::string_view reason) {
-  throw InputError(complaint("Geometry", fmt::format("{} more than {} panels", reason, kMostPanels),
-                             "direct sums over so many would take too long; pose a smaller problem"));
+  throw InputError("Geometry", fmt::format("{} more than {} panels", reason, kMostPanels),
+                   "direct sums over so many would take too long; pose a smaller problem");
 }
 
 class Refinement {
@@ -161,11 +161,11 @@ class Refinement {
     const double least = kNarrowest * own.size * curve.period().width() / own.interval.width();
     if (!is_narrowest(own) && !is_narrowest(other) && std::abs(other.foot(point).position - point) > least)
       return;
-    throw InputError(complaint(curve.place(),
-                               fmt::format("the curve crosses or touches {} near ({:.6g}, {:.6g})",
-                                           own.curve == other.curve ? "itself" : curves_[other.curve].place(),
-                                           point.real(), point.imag()),
-                               "curves must keep apart, and t must go around each just once"));
+    throw InputError(curve.place(),
+                     fmt::format("the curve crosses or touches {} near ({:.6g}, {:.6g})",
+                                 own.curve == other.curve ? "itself" : curves_[other.curve].place(),
+                                 point.real(), point.imag()),
+                     "curves must keep apart, and t must go around each just once");
   }
 
   void split_marked() {
@@ -186,21 +186,21 @@ class Refinement {
   }
 
   [[noreturn]] static void refuse_rough(const Parametrization& curve, double t) {
-    throw InputError(complaint(
+    throw InputError(
         curve.place(), fmt::format("the curve is not smooth near t = {:.6g}", t),
-        "round its corners; the formula must be smooth where its ends join too, and never stand still"));
+        "round its corners; the formula must be smooth where its ends join too, and never stand still");
   }
 
   [[noreturn]] void refuse_rough_data(const Panel& panel, std::size_t formula) const {
-    throw InputError(complaint(curves_[panel.curve].place(),
-                               fmt::format("formula {} of the data is not smooth near ({:.6g}, {:.6g})",
-                                           formula, panel.position[0].real(), panel.position[0].imag()),
-                               "round its steps and kinks, and keep its poles off the curve"));
+    throw InputError(curves_[panel.curve].place(),
+                     fmt::format("formula {} of the data is not smooth near ({:.6g}, {:.6g})", formula,
+                                 panel.position[0].real(), panel.position[0].imag()),
+                     "round its steps and kinks, and keep its poles off the curve");
   }
 
   [[noreturn]] static void refuse_length(const Parametrization& curve, double length) {
-    throw InputError(complaint(curve.place(), fmt::format("the curve has a length of {:.3g}", length),
-                               "distances are squared, so take units in which lengths are 1e-150 to 1e150"));
+    throw InputError(curve.place(), fmt::format("the curve has a length of {:.3g}", length),
+                     "distances are squared, so take units in which lengths are 1e-150 to 1e150");
   }
 
   void check_digits(const Panel& panel) const {
@@ -209,11 +209,11 @@ class Refinement {
     // The rounding of its coordinates may take a few more digits than the tolerance does.
     const double distance = std::abs(panel.position[0]);
     if (distance * std::numeric_limits<double>::epsilon() > std::max(tolerance_, 1e-6) * panel.size)
-      throw InputError(complaint(
+      throw InputError(
           curve.place(),
           fmt::format("a panel of length {:.3g} lies {:.3g} from the origin, where float64 blurs its nodes",
                       panel.size, distance),
-          "move the curves and the targets nearer to the origin"));
+          "move the curves and the targets nearer to the origin");
   }
 
   std::span<const Parametrization> curves_;

@@ -152,14 +152,14 @@ void ResolutionCheck::check(const Density& density, const std::vector<double>& v
   }
   if (!worst) return;
   const Planar at = worst->position[kPanelNodes / 2];
-  throw InputError(complaint(
-      to_string(density.place),
+  throw InputError(
+      density.place,
       fmt::format(
           "the panels do not resolve {} '{}': near ({:.4g}, {:.4g}), on a panel of length {:.3g}, they "
           "miss it by {:.1e} of its size",
           density.role, abbreviate(density.values), at.real(), at.imag(), worst->size, worst_error),
       "make the Geometry with the formulas of your data in GeometryOptions::data, or with a shorter "
-      "longest_panel; for values that are meant to be rough, raise data_tolerance"));
+      "longest_panel; for values that are meant to be rough, raise data_tolerance");
 }
 
 }  // namespace opflow::potentials

@@ -24,7 +24,7 @@ std::string name_of(const Form& form, const At& at) {
 void check_wave_number(const Type& type) {
   if (type.shape.value_or(Shape{}) != Shape{} || type.domain.value_or(Domain::scalar()) != Domain::scalar() ||
       (type.dtype && is_complex(*type.dtype)))
-    throw TypeError(complaint({}, "the wave number is " + to_string(type), "give one real number"));
+    throw TypeError("", "the wave number is " + to_string(type), "give one real number");
 }
 
 }  // namespace
@@ -74,8 +74,8 @@ Expr symbol(const Form& form, const Kernel& kernel, const Arg& density, const At
 
 Type potential_type(const Form& form, const Type& density, const Type* wave_number) {
   if (density.shape.value_or(Shape{}) != Shape{})
-    throw TypeError(complaint({}, "the density has the shape " + to_string(*density.shape),
-                              "take the potential of each entry, and stack() those"));
+    throw TypeError("", "the density has the shape " + to_string(*density.shape),
+                    "take the potential of each entry, and stack() those");
   if (wave_number) check_wave_number(*wave_number);
   Type type(form.shape());
   if (wave_number || density.dtype)

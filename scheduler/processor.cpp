@@ -9,9 +9,9 @@ namespace opflow {
 void check_limits(const code::Procedure& procedure, const DeviceTraits& device, std::string_view name) {
   const auto require = [&](std::string_view what, std::int64_t needed, std::int64_t limit) {
     if (needed > limit)
-      throw InputError(complaint(
-          name, fmt::format("a kernel needs {} {}, and the device's limit is {}", needed, what, limit),
-          "choose smaller tiles"));
+      throw InputError(name,
+                       fmt::format("a kernel needs {} {}, and the device's limit is {}", needed, what, limit),
+                       "choose smaller tiles");
   };
   std::int64_t items = 1, local_bytes = 0;
   for (int axis = 0; axis < 3; ++axis) {

@@ -28,8 +28,7 @@ std::shared_ptr<Recorder> Recorder::active() {
 Profiler::Profiler(std::size_t most_events) : recorder_(std::make_shared<Recorder>(most_events)) {
   const std::scoped_lock lock(active_recorder.mutex);
   if (active_recorder.exists.exchange(true))
-    throw InputError(
-        complaint("Profiler", "another profiler is recording", "use that one, or let it end first"));
+    throw InputError("Profiler", "another profiler is recording", "use that one, or let it end first");
   active_recorder.recorder = recorder_;
 }
 

@@ -35,8 +35,8 @@ Runtime::~Runtime() = default;
 void Runtime::require(std::size_t total, std::size_t largest) const {
   if (const std::string cause = shortage(backend_->processor().capacity(), total, largest); !cause.empty())
     throw InputError(
-        complaint(fmt::format("{} elements of order {}", space_.mesh.element_count(), space_.element.order),
-                  cause, kUseLessMemory));
+        fmt::format("{} elements of order {}", space_.mesh.element_count(), space_.element.order), cause,
+        kUseLessMemory);
 }
 
 std::shared_ptr<Buffer> Runtime::acquire(std::size_t bytes) {
@@ -82,7 +82,7 @@ std::unique_ptr<Buffer> Runtime::allocate_within_memory(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   if (const std::string cause = shortage(backend_->processor().capacity(), held_bytes_ + bytes, bytes);
       !cause.empty())
-    throw RunError(complaint("out of memory", cause, kUseLessMemory));
+    throw RunError("out of memory", cause, kUseLessMemory);
   return backend_->processor().allocate(bytes);
 }
 

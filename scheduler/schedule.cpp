@@ -157,14 +157,14 @@ class Scheduler {
       const int v = *std::ranges::find_if(program_.instructions[i].reads,
                                           [&](int read) { return !variables_[read].exists; });
       if (writers[v] < 0)
-        throw InputError(complaint(fmt::format("instruction #{}", i),
-                                   fmt::format("the input '{}' is missing", program_.variables[v].name),
-                                   "give it as an argument, or add an instruction that writes it"));
+        throw InputError(fmt::format("instruction #{}", i),
+                         fmt::format("the input '{}' is missing", program_.variables[v].name),
+                         "give it as an argument, or add an instruction that writes it");
       if (met[v])
-        throw InputError(complaint(fmt::format("instruction #{}", i),
-                                   "these variables wait for one another in a cycle: " +
-                                       program_.names({std::ranges::find(path, v), path.end()}),
-                                   "make one of them an input"));
+        throw InputError(fmt::format("instruction #{}", i),
+                         "these variables wait for one another in a cycle: " +
+                             program_.names({std::ranges::find(path, v), path.end()}),
+                         "make one of them an input");
       met[v] = true;
       path.push_back(v);
     }

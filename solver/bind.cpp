@@ -15,20 +15,19 @@ namespace {
 [[noreturn]] void refuse_foreign(const std::string& name, const Domain& domain) {
   const std::string place = fmt::format("argument '{}'", name);
   if (domain.kind == Domain::Kind::Points)
-    throw TypeError(complaint(
-        place, fmt::format("the field is on {}, which the operator is not bound to", to_string(domain)),
-        "make it on the operator's own geometry or discretization"));
-  throw InputError(
-      complaint(place, "the field belongs to another discretization",
-                "copy it over with Discretization::project, or give its values() to Geometry::field"));
+    throw TypeError(place,
+                    fmt::format("the field is on {}, which the operator is not bound to", to_string(domain)),
+                    "make it on the operator's own geometry or discretization");
+  throw InputError(place, "the field belongs to another discretization",
+                   "copy it over with Discretization::project, or give its values() to Geometry::field");
 }
 
 }  // namespace
 
 const Field& Future::operator[](const std::string& name) const {
   if (const auto result = results_.find(name); result != results_.end()) return result->second;
-  throw InputError(complaint("Future", fmt::format("the operator has no result '{}'", name),
-                             suggest(name, names_of(results_))));
+  throw InputError("Future", fmt::format("the operator has no result '{}'", name),
+                   suggest(name, names_of(results_)));
 }
 
 bool Future::ready() const {

@@ -21,12 +21,12 @@ void require_room(const ProblemSize& problem, const std::optional<Device>& devic
   const Device largest = device ? *device : std::ranges::max(Device::all(), {}, &Device::memory);
   const auto memory = static_cast<double>(largest.memory());
   if (bytes <= memory) return;
-  throw InputError(complaint(
+  throw InputError(
       "",
       fmt::format("{:.3g} elements of order {} have {:.3g} unknowns and need at least {}, but {} '{}' has {}",
                   problem.elements, problem.order, unknowns, size_text(bytes),
                   device ? "the device" : "even the largest device", largest.name(), size_text(memory)),
-      "use a coarser mesh, a lower order or float32"));
+      "use a coarser mesh, a lower order or float32");
 }
 
 }  // namespace opflow

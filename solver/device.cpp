@@ -68,7 +68,7 @@ Device Device::find(std::string_view choice) {
   if (wanted == "host") return Device(host_device());  // Without loading any driver.
 
   if (wanted.find_first_not_of(" \t") == std::string::npos)
-    throw InputError(complaint("device", "the name is blank", "take one that 'opflow devices' lists"));
+    throw InputError("device", "the name is blank", "take one that 'opflow devices' lists");
 
   const std::vector<Device> devices = all();
   const bool is_kind = wanted == "cpu" || wanted == "gpu";
@@ -85,8 +85,8 @@ Device Device::find(std::string_view choice) {
     list += fmt::format("{}{} ({}) {}", i == 0 ? "" : "; ", i, to_string(device.kind()), device.name());
   }
   if (!matching.empty()) return take_turn(std::move(matching));
-  throw InputError(complaint("device", fmt::format("there is no device '{}'", choice),
-                             "choose by number, kind or part of a name: " + list));
+  throw InputError("device", fmt::format("there is no device '{}'", choice),
+                   "choose by number, kind or part of a name: " + list);
 }
 
 Device Device::preferred() {

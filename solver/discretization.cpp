@@ -37,9 +37,9 @@ std::unique_ptr<Backend> make_backend(const Space& space, const DiscretizationOp
 void require_alike(const Communicator& ranks, const std::array<int, 4>& choices) {
   const std::optional<int> other = first_to_differ(ranks, to_bytes(choices));
   if (!other) return;
-  throw InputError(complaint(
-      "", fmt::format("ranks 0 and {} differ in order, precision, fusion or kind of device", *other),
-      "give all ranks the same options, and the same kind of device"));
+  throw InputError("",
+                   fmt::format("ranks 0 and {} differ in order, precision, fusion or kind of device", *other),
+                   "give all ranks the same options, and the same kind of device");
 }
 
 }  // namespace
@@ -60,8 +60,8 @@ std::shared_ptr<Buffer> Discretization::Impl::mesh_array(const Variable& variabl
 
 Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions& options) {
   if (!is_real(options.precision))
-    throw InputError(complaint("Discretization", "the precision cannot be " + to_string(options.precision),
-                               "use float64 or float32"));
+    throw InputError("Discretization", "the precision cannot be " + to_string(options.precision),
+                     "use float64 or float32");
   const ReferenceElement& element = reference_element(mesh.dimension(), order);
   impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options);
   require_alike(this->mesh().communicator(), {order, static_cast<int>(options.precision), impl_->options.fuse,
@@ -92,29 +92,27 @@ Field Discretization::field(std::span<const double> values, const Type& type) co
   const Type full(type.dtype.value_or(precision()), type.domain.value_or(Domain::volume()),
                   canonical(type.shape.value_or(Shape{}), mesh().dimension()));
   if (is_user(*full.dtype))
-    throw InputError(complaint("Discretization::field", "no backend computes in " + to_string(*full.dtype),
-                               "use a field for each of its members"));
+    throw InputError("Discretization::field", "no backend computes in " + to_string(*full.dtype),
+                     "use a field for each of its members");
   if (const int degree = full.domain->quadrature; degree < 0 || degree > Domain::kMaxQuadrature)
-    throw InputError(complaint("Discretization::field",
-                               fmt::format("there is no quadrature rule of degree {}", degree),
-                               fmt::format("choose a degree from 1 to {}", Domain::kMaxQuadrature)));
+    throw InputError("Discretization::field", fmt::format("there is no quadrature rule of degree {}", degree),
+                     fmt::format("choose a degree from 1 to {}", Domain::kMaxQuadrature));
   if (full.domain->kind == Domain::Kind::Points && full.domain->count < 1)
-    throw InputError(complaint("Discretization::field", "there are no " + to_string(*full.domain),
-                               "give a count of at least 1"));
+    throw InputError("Discretization::field", "there are no " + to_string(*full.domain),
+                     "give a count of at least 1");
   if (std::ranges::any_of(full.shape->extents, [](int extent) { return extent < 1; }))
-    throw InputError(complaint("Discretization::field", "no field has the shape " + to_string(*full.shape),
-                               "give extents of at least 1"));
+    throw InputError("Discretization::field", "no field has the shape " + to_string(*full.shape),
+                     "give extents of at least 1");
   const std::size_t size = impl_->runtime->space().size(array_type(full)),
                     per_face = size / std::max<std::size_t>(mesh().links().size(), 1);
   const auto faces = full.domain->kind == Domain::Kind::Boundary
                          ? std::optional(boundary_faces(mesh(), full.domain->name))
                          : std::nullopt;
   if (const std::size_t expected = faces ? faces->size() * per_face : size; values.size() != expected)
-    throw InputError(
-        complaint("Discretization::field",
-                  fmt::format("a field of type {} has {} values here, but {} were given", to_string(full),
-                              expected, values.size()),
-                  "give them by element, then node, then entry, or give the type that they have"));
+    throw InputError("Discretization::field",
+                     fmt::format("a field of type {} has {} values here, but {} were given", to_string(full),
+                                 expected, values.size()),
+                     "give them by element, then node, then entry, or give the type that they have");
 
   std::vector<double> on_all_faces(faces ? size : 0);
   for (std::size_t i = 0; faces && i < faces->size(); ++i)
@@ -129,8 +127,8 @@ Field Discretization::project(const Field& other) const {
   if (!source || source == impl_->runtime) return other;
   Type type = other.type();
   if (type.domain->kind != Domain::Kind::Points && !same_elements(source->space().mesh, mesh()))
-    throw InputError(complaint("Discretization::project", "the field is on another mesh",
-                               "make both discretizations from one Mesh"));
+    throw InputError("Discretization::project", "the field is on another mesh",
+                     "make both discretizations from one Mesh");
   if (is_real(*type.dtype)) type.dtype = precision();
   if (is_complex(*type.dtype)) type.dtype = complex_of(precision());
   const int from = source->space().element.order;
@@ -138,8 +136,8 @@ Field Discretization::project(const Field& other) const {
       type.domain->quadrature)
     return field(other.values(), type);
   if (type.domain != Domain::volume())
-    throw InputError(complaint("Discretization::project", "values on faces cannot change their order",
-                               "project the volume field, and take its traces here"));
+    throw InputError("Discretization::project", "values on faces cannot change their order",
+                     "project the volume field, and take its traces here");
   if (!is_complex(*type.dtype)) type.dtype = precision();
   return field(change_order(mesh(), other.values(), from, order()), type);
 }

@@ -31,11 +31,10 @@ std::vector<std::string> face_names(const Mesh& mesh) {
 void check_embedded(const Mesh& mesh, std::string_view name, const Place& place) {
   const std::vector<LooseFace>& loose = mesh.data().loose_faces;
   if (const auto face = std::ranges::find(loose, name, &LooseFace::name); face != loose.end())
-    throw InputError(
-        complaint(to_string(place),
-                  fmt::format("'{}' runs through elements, as at {}, and not along their faces", name,
-                              place_text(mesh.dimension(), face->place)),
-                  "embed it, as with Curve{1} In Surface{1} or BooleanFragments in Gmsh, and mesh again"));
+    throw InputError(place,
+                     fmt::format("'{}' runs through elements, as at {}, and not along their faces", name,
+                                 place_text(mesh.dimension(), face->place)),
+                     "embed it, as with Curve{1} In Surface{1} or BooleanFragments in Gmsh, and mesh again");
 }
 
 /// Gives nothing if the mesh lacks the name.
@@ -57,8 +56,8 @@ std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::stri
 }
 
 [[noreturn]] void refuse_boundary(const Mesh& mesh, const std::string& name, const Place& place) {
-  throw InputError(complaint(to_string(place), fmt::format("the mesh has no boundary '{}'", name),
-                             suggest(name, face_names(mesh))));
+  throw InputError(place, fmt::format("the mesh has no boundary '{}'", name),
+                   suggest(name, face_names(mesh)));
 }
 
 /// A condition takes both sides of the faces that it names inside the mesh, and no periodic ones.
@@ -80,9 +79,8 @@ void check_not_periodic(const Mesh& mesh, const std::string& name, const Place& 
   };
   if (mesh.periodic_pairs() > 0 && total(faces_taken(mesh, name, place)) == 0 &&
       total(boundary_faces(mesh, name)) > 0)
-    throw InputError(complaint(
-        to_string(place), fmt::format("the side '{}' is periodic, so a condition can have no effect", name),
-        "remove the condition, or the periodicity from the mesh"));
+    throw InputError(place, fmt::format("the side '{}' is periodic, so a condition can have no effect", name),
+                     "remove the condition, or the periodicity from the mesh");
 }
 
 void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
@@ -106,13 +104,13 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
   std::vector<std::string> open;
   for (const Group& group : mesh.boundaries())
     if (sum_over_ranks(ranks, std::ranges::count_if(group.members, is_open)) > 0) open.push_back(group.name);
-  throw InputError(complaint(
-      to_string(user.place()),
+  throw InputError(
+      user.place(),
       fmt::format("{} boundary face{} no condition, {}", open_faces, open_faces == 1 ? " has" : "s have",
                   open.empty() ? "and no name in the mesh" : "on " + quoted_list(open)),
       fmt::format("add a condition for {}'default', which takes all faces left over; an empty one keeps the "
                   "interior values",
-                  open.empty() ? "" : quoted_list(open) + " or for ")));
+                  open.empty() ? "" : quoted_list(open) + " or for "));
 }
 
 [[noreturn]] void refuse_seam(const Mesh& mesh, const Seam& seam, const Place& place) {
@@ -123,15 +121,15 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
                                            : "give a condition to " + quoted_list(names) + " by name";
   const std::string where = place_text(mesh.dimension(), seam.place);
   if (seam.cause == Seam::Cause::Periodic)
-    throw InputError(complaint(
-        to_string(place), fmt::format("a periodic side has faces that the other side lacks, as at {}", where),
-        "mesh both sides alike, with the same diagonals; for a boundary, " + naming));
-  throw InputError(complaint(
-      to_string(place),
+    throw InputError(place,
+                     fmt::format("a periodic side has faces that the other side lacks, as at {}", where),
+                     "mesh both sides alike, with the same diagonals; for a boundary, " + naming);
+  throw InputError(
+      place,
       fmt::format("the mesh has a seam of doubled or hanging nodes at {}, which would act as a boundary",
                   where),
       "make the parts share their nodes, as BooleanFragments and Coherence do in Gmsh; for a crack, " +
-          naming));
+          naming);
 }
 
 /// A seam changes a solution where face terms are lifted. Operators that only look across faces may pass.
@@ -170,11 +168,11 @@ std::vector<double> assign_conditions(const Mesh& mesh, const std::vector<std::s
     if (names[c] == kDefault) continue;
     for (const std::int64_t face : faces_taken(mesh, names[c], places[c])) {
       if (const int earlier = static_cast<int>(condition[face]) - 1; earlier >= 0)
-        throw InputError(complaint(
-            to_string(places[c]),
+        throw InputError(
+            places[c],
             fmt::format("faces are covered twice: they belong to '{}' and to '{}', and both have a condition",
                         names[earlier], names[c]),
-            "remove one of the two, or give the wider condition as 'default'"));
+            "remove one of the two, or give the wider condition as 'default'");
       condition[face] = c + 1;
     }
   }

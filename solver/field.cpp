@@ -29,9 +29,8 @@ std::vector<double> Field::values() const {
 double Field::value() const {
   const std::vector<double> all = values();
   if (all.size() == 1) return all[0];
-  throw InputError(complaint("Field::value",
-                             fmt::format("the field ({}) has {} values", to_string(type()), all.size()),
-                             "call values(), or reduce the field to a real scalar first"));
+  throw InputError("Field::value", fmt::format("the field ({}) has {} values", to_string(type()), all.size()),
+                   "call values(), or reduce the field to a real scalar first");
 }
 
 std::vector<std::string> names_of(const Fields& fields) {

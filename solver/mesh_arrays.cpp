@@ -23,8 +23,7 @@ const Group& find_region(const Mesh& mesh, const std::string& name, const Place&
   if (group != groups.end()) return *group;
   std::vector<std::string> names(groups.size());
   std::ranges::transform(groups, names.begin(), &Group::name);
-  throw InputError(
-      complaint(to_string(place), fmt::format("the mesh has no region '{}'", name), suggest(name, names)));
+  throw InputError(place, fmt::format("the mesh has no region '{}'", name), suggest(name, names));
 }
 
 std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& members) {

@@ -62,10 +62,9 @@ NamedExprs Packing::by_field(const Operator& op, const std::string& what,
   const std::vector<std::string> fields = names();
   for (const auto& [name, e] : op.results())
     if (std::ranges::count(fields, name) == 0)
-      throw InputError(
-          complaint(to_string(e.place()),
-                    fmt::format("there is {} for '{}', but the state has no such field", what, name),
-                    suggest(name, fields)));
+      throw InputError(e.place(),
+                       fmt::format("there is {} for '{}', but the state has no such field", what, name),
+                       suggest(name, fields));
 
   NamedExprs ordered;
   for (const std::string& name : fields) {
@@ -78,8 +77,8 @@ NamedExprs Packing::by_field(const Operator& op, const std::string& what,
 
 NamedExprs Packing::rates_by_field(const Operator& op) const {
   return by_field(op, "a rate", [](const std::string& field) -> Expr {
-    throw InputError(complaint("rates", fmt::format("the operator has no rate for the field '{}'", field),
-                               "add a result of that name; 0 keeps the field constant"));
+    throw InputError("rates", fmt::format("the operator has no rate for the field '{}'", field),
+                     "add a result of that name; 0 keeps the field constant");
   });
 }
 

@@ -10,9 +10,8 @@ namespace opflow {
 
 void require_real(const Expr& e, const Type& type, std::string_view what) {
   if (!is_complex(*type.dtype)) return;
-  throw TypeError(complaint(to_string(nearest_place(e)),
-                            fmt::format("{} must be real, but '{}' is complex", what, abbreviate(e)),
-                            "take its real(), imag() or abs(); a complex quantity needs two real ones"));
+  throw TypeError(nearest_place(e), fmt::format("{} must be real, but '{}' is complex", what, abbreviate(e)),
+                  "take its real(), imag() or abs(); a complex quantity needs two real ones");
 }
 
 void require_real(const NamedExprs& results, const Types& types, std::string_view what) {

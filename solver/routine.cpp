@@ -42,8 +42,8 @@ bool replace_arguments(Fields& arguments, const Fields& changed, std::string_vie
   for (const auto& [name, value] : changed) {
     const auto old = arguments.find(name);
     if (old == arguments.end())
-      throw InputError(complaint(place, fmt::format("it was made without an argument '{}'", name),
-                                 suggest(name, names_of(arguments))));
+      throw InputError(place, fmt::format("it was made without an argument '{}'", name),
+                       suggest(name, names_of(arguments)));
     fit = fit && old->second.type() == value.type() && old->second.impl().runtime == value.impl().runtime;
   }
   arguments = merged(arguments, changed);

@@ -49,8 +49,8 @@ std::string collectives_of(const Program& program) {
 /// Catches the usual mistake, a computation on one rank alone, before its messages meet others.
 void require_same_collectives(const Communicator& ranks, const std::string& collectives) {
   if (!first_to_differ(ranks, collectives)) return;
-  throw InputError(complaint("", "the ranks are computing different expressions",
-                             "make the same calls on all ranks, in the same order"));
+  throw InputError("", "the ranks are computing different expressions",
+                   "make the same calls on all ranks, in the same order");
 }
 
 }  // namespace

@@ -15,20 +15,19 @@ namespace {
 
 void check_not_given(const std::string& name, const Fields& arguments) {
   if (arguments.contains(name))
-    throw InputError(complaint(fmt::format("argument '{}'", name), "the state has a value of this name",
-                               "rename the argument, or leave it out"));
+    throw InputError(fmt::format("argument '{}'", name), "the state has a value of this name",
+                     "rename the argument, or leave it out");
 }
 
 void check_start(const NamedExprs& initial, double time) {
   if (initial.empty())
-    throw InputError(
-        complaint("State", "there are no fields", "give at least one name with its initial value"));
+    throw InputError("State", "there are no fields", "give at least one name with its initial value");
   if (std::ranges::count(initial, "t", &NamedExprs::value_type::first) > 0)
-    throw InputError(complaint("State", "a field is called 't', which is the time", "rename it"));
+    throw InputError("State", "a field is called 't', which is the time", "rename it");
   if (std::ranges::count(initial, "", &NamedExprs::value_type::first) > 0)
-    throw InputError(complaint("State", "a field has no name", "give it one"));
+    throw InputError("State", "a field has no name", "give it one");
   if (!std::isfinite(time))
-    throw InputError(complaint("State", fmt::format("the time is {}", time), "give a finite number"));
+    throw InputError("State", fmt::format("the time is {}", time), "give a finite number");
 }
 
 /// Computes the packed values of a state, and checks them. `origin` names their expressions in the hint.
@@ -62,7 +61,7 @@ State::State(const Discretization& dg, const NamedExprs& initial, const Fields& 
 
 Field State::operator[](const std::string& name) const {
   if (const std::vector<std::string> names = Packing(*this).names(); std::ranges::count(names, name) == 0)
-    throw InputError(complaint("State", fmt::format("there is no field '{}'", name), suggest(name, names)));
+    throw InputError("State", fmt::format("there is no field '{}'", name), suggest(name, names));
   return evaluate(Operator({{name, input(name)}})).at(name);
 }
 
@@ -123,10 +122,10 @@ void StateAccess::check_finite(const std::vector<std::pair<std::string, Shape>>&
     entry += shape.size();
   }
   if (broken.empty()) return;
-  throw RunError(complaint(fmt::format("step {}, t = {:g}", step, time),
-                           fmt::format("there is a NaN or an infinity in the field{} {}",
-                                       broken.size() == 1 ? "" : "s", quoted_list(broken)),
-                           hint));
+  throw RunError(fmt::format("step {}, t = {:g}", step, time),
+                 fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
+                             quoted_list(broken)),
+                 hint);
 }
 
 void StateAccess::advance(State& state, Field packed, double time) {

@@ -117,11 +117,10 @@ void CallBinding::check(const Variable& formal, const View& passed) const {
   }
   Variable& array = *caller.find(passed.variable);
   if (formal.dtype && array.dtype && formal.dtype != array.dtype)
-    throw TypeError(
-        complaint(to_string(line.place),
-                  fmt::format("'{}' takes {} for '{}', but '{}' is {}", line.callee, to_string(*formal.dtype),
-                              formal.name, array.name, to_string(*array.dtype)),
-                  "declare them alike, or leave the callee's dtype out"));
+    throw TypeError(line.place,
+                    fmt::format("'{}' takes {} for '{}', but '{}' is {}", line.callee,
+                                to_string(*formal.dtype), formal.name, array.name, to_string(*array.dtype)),
+                    "declare them alike, or leave the callee's dtype out");
   if (formal.dtype) array.dtype = formal.dtype;
   if (!array.entry) array.entry = formal.entry;
 }

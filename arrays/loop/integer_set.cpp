@@ -115,7 +115,7 @@ Expr from_syntax(isl_ast_expr* taken) {
             {}};
   if (isl_ast_expr_get_type(taken) == isl_ast_expr_int) {
     if (const auto value = whole_of(isl_ast_expr_get_val(taken))) return *value;
-    throw InputError(complaint("loop kernel", "an index needs more than 64 bits", "use smaller numbers"));
+    throw InputError("loop kernel", "an index needs more than 64 bits", "use smaller numbers");
   }
   const isl_ast_expr_op_type type = isl_ast_expr_op_get_type(taken);
   const Function f = function_of(type);

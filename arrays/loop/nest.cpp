@@ -226,7 +226,7 @@ std::string word_for(code::Memory memory) {
 }
 
 void refuse(const Place& place, std::string_view cause, std::string_view fix) {
-  throw InputError(complaint(to_string(place), cause, fix));
+  throw InputError(place, cause, fix);
 }
 
 void check_among(const Place& place, std::string_view what, const std::string& name, const Names& known) {

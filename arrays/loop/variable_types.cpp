@@ -58,10 +58,9 @@ VariableTypes::VariableTypes(const Nest& nest, const DTypes& given, const Widths
     }
   for (const Variable& variable : nest.variables)
     if (!types_.contains(variable.name) && !nest.users(variable.name).empty())
-      throw TypeError(complaint(to_string(variable.place),
-                                fmt::format("the dtype of '{}' cannot be inferred", variable.name),
-                                fmt::format("declare it, as in '{}: float64'{}", variable.name,
-                                            variable.is_temporary ? "" : ", or pass it as an argument")));
+      throw TypeError(variable.place, fmt::format("the dtype of '{}' cannot be inferred", variable.name),
+                      fmt::format("declare it, as in '{}: float64'{}", variable.name,
+                                  variable.is_temporary ? "" : ", or pass it as an argument"));
   for (const Variable& variable : nest.variables) types_.emplace(variable.name, Type(precision_, Shape{}));
   make_room(nest, given, widths);
 }
@@ -159,11 +158,10 @@ InlineFunction VariableTypes::compile_subscript(const Expr& subscript, const std
   const auto whole_dtype = [&](const Expr& part) {
     const Type type = inline_types({{"value", part}}, inputs, precision_).at("value");
     if (is_integer(*type.dtype) && type.shape->rank() == 0) return *type.dtype;
-    throw TypeError(
-        complaint(to_string(place),
-                  fmt::format("the subscript '{}' of '{}' is {}, and not one whole number", text_of(part),
-                              array, type.shape->rank() > 0 ? "a vector" : to_string(*type.dtype)),
-                  "divide with //, or convert with cast(a, int64)"));
+    throw TypeError(place,
+                    fmt::format("the subscript '{}' of '{}' is {}, and not one whole number", text_of(part),
+                                array, type.shape->rank() > 0 ? "a vector" : to_string(*type.dtype)),
+                    "divide with //, or convert with cast(a, int64)");
   };
   // With a signed number a uint64 would become a real one. What int64 does not hold is out of bounds anyway.
   const Expr whole = rewritten(spelled(subscript), [&](const Expr& e) {
@@ -179,15 +177,14 @@ InlineFunction VariableTypes::compile(const Statement& statement) const {
   Expr value = as_value(statement.value);
   const Type found = inline_types({{"value", value}}, inputs, precision_).at("value");
   if (found.shape->rank() > 0 && found.shape != entry(target))
-    throw TypeError(complaint(to_string(statement.place),
-                              fmt::format("an entry of '{}' has the shape {}, and this value {}", target,
-                                          to_string(entry(target)), to_string(*found.shape)),
-                              "assign a scalar, or a vector of that shape"));
+    throw TypeError(statement.place,
+                    fmt::format("an entry of '{}' has the shape {}, and this value {}", target,
+                                to_string(entry(target)), to_string(*found.shape)),
+                    "assign a scalar, or a vector of that shape");
   if (is_complex(*found.dtype) && !is_complex(dtype(target)))
-    throw TypeError(
-        complaint(to_string(statement.place),
-                  fmt::format("'{}' is {}, and this value is complex", target, to_string(dtype(target))),
-                  "assign real(), imag() or abs() of it"));
+    throw TypeError(statement.place,
+                    fmt::format("'{}' is {}, and this value is complex", target, to_string(dtype(target))),
+                    "assign real(), imag() or abs() of it");
   const auto is_narrow_data = [&](const Expr& e) {
     return is_load(e) && is_integer(dtype(name_of(e))) && size_of(dtype(name_of(e))) < 8;
   };

@@ -66,8 +66,7 @@ class HostProcessor : public Processor {
   std::unique_ptr<Buffer> allocate(std::size_t bytes) override try {
     return std::make_unique<HostBuffer>(bytes);
   } catch (const std::bad_alloc&) {
-    throw RunError(
-        complaint("host", fmt::format("out of memory for an array of {} bytes", bytes), kUseLessMemory));
+    throw RunError("host", fmt::format("out of memory for an array of {} bytes", bytes), kUseLessMemory);
   }
 
   void write(Buffer& buffer, std::size_t offset, std::span<const std::byte> bytes) override {

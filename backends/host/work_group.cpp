@@ -68,11 +68,11 @@ kernel::Word* WorkGroup::temporary(int rows) {
 
 void WorkGroup::out_of_bounds(std::int64_t pointer, int entry_bytes) const {
   const Region& region = regions_.at(region_of(pointer));
-  throw RunError(complaint(
+  throw RunError(
       "host",
       fmt::format("a kernel reached entry {} of '{}', which has {}", offset_of(pointer) / entry_bytes,
                   region.name, region.memory.size() / entry_bytes),
-      "check the indices that it reads from arrays"));
+      "check the indices that it reads from arrays");
 }
 
 template <class Visit>

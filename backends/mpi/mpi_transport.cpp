@@ -22,8 +22,8 @@ constexpr int kNoticeTag = 0;
 constexpr std::size_t kLargestPiece = std::size_t{1} << 30;
 
 [[noreturn]] void refuse_size(int rank) {
-  throw RunError(complaint("", fmt::format("rank {} has sent another message than the one expected", rank),
-                           "make the same calls on all ranks, in the same order"));
+  throw RunError("", fmt::format("rank {} has sent another message than the one expected", rank),
+                 "make the same calls on all ranks, in the same order");
 }
 
 void check(int code) {
@@ -31,7 +31,7 @@ void check(int code) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
-  throw RunError(complaint("MPI", text.data(), "check the network, and that all ranks are still running"));
+  throw RunError("MPI", text.data(), "check the network, and that all ranks are still running");
 }
 
 /// Keeps memory that MPI may use until the process ends.
@@ -122,8 +122,8 @@ class MpiTransport : public Transport {
 
   std::unique_ptr<Delivery> start(int channel, const Messages& messages) override {
     if (has_left_)
-      throw RunError(complaint("MPI", "it has been finalised, but opflow still has messages to send",
-                               "destroy all discretizations and fields before MPI_Finalize"));
+      throw RunError("MPI", "it has been finalised, but opflow still has messages to send",
+                     "destroy all discretizations and fields before MPI_Finalize");
     auto delivery = std::make_unique<MpiDelivery>(messages.memory);
     for (const Message& message : messages.incoming)
       delivery->post(communicator_, channel + 1, message, true);
@@ -214,8 +214,8 @@ bool is_finalised() {
 
 void require_usable(MPI_Comm communicator) {
   const auto refuse = [](std::string_view cause) {
-    throw InputError(complaint(
-        "MPI", cause, "call MPI_Init_thread with MPI_THREAD_MULTIPLE first, or leave that to world()"));
+    throw InputError("MPI", cause,
+                     "call MPI_Init_thread with MPI_THREAD_MULTIPLE first, or leave that to world()");
   };
   if (!is_initialised() || is_finalised()) refuse("it is not initialised");
   int threads = 0, joins_two_groups = 0;
@@ -223,8 +223,8 @@ void require_usable(MPI_Comm communicator) {
   if (threads < MPI_THREAD_MULTIPLE) refuse("it is not initialised for calls from several threads");
   if (communicator != MPI_COMM_NULL) check(MPI_Comm_test_inter(communicator, &joins_two_groups));
   if (communicator == MPI_COMM_NULL || joins_two_groups != 0)
-    throw InputError(complaint("from_mpi", "the communicator is null, or joins two groups",
-                               "pass one that this process is a member of, such as MPI_COMM_WORLD"));
+    throw InputError("from_mpi", "the communicator is null, or joins two groups",
+                     "pass one that this process is a member of, such as MPI_COMM_WORLD");
 }
 
 Communicator wrap(MPI_Comm communicator) {
@@ -260,9 +260,8 @@ Communicator world_communicator() {
 
 Communicator from_handle(const void* handle, std::size_t bytes) {
   if (bytes != sizeof(MPI_Comm))
-    throw InputError(complaint("from_mpi",
-                               "the argument is no MPI_Comm of the MPI that opflow was built with",
-                               "build opflow and the program with the same MPI"));
+    throw InputError("from_mpi", "the argument is no MPI_Comm of the MPI that opflow was built with",
+                     "build opflow and the program with the same MPI");
   return wrap(*static_cast<const MPI_Comm*>(handle));
 }
 

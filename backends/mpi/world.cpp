@@ -25,10 +25,9 @@ Communicator world() {
     return without_mpi(start);
   static const Communicator all = mpi::world_communicator();
   if (all.size() == 1 && start == Start::AmongSeveral)
-    throw InputError(
-        complaint("MPI", "several processes were started, but they do not see each other",
-                  "use the launcher of the MPI that opflow was built with, and give srun the --mpi "
-                  "that fits it; for separate runs, start each with srun -n 1"));
+    throw InputError("MPI", "several processes were started, but they do not see each other",
+                     "use the launcher of the MPI that opflow was built with, and give srun the --mpi "
+                     "that fits it; for separate runs, start each with srun -n 1");
   return all;
 }
 
@@ -44,8 +43,8 @@ Communicator world() {
 }
 
 Communicator detail::from_mpi_handle(const void* /*handle*/, std::size_t /*bytes*/) {
-  throw InputError(complaint("MPI", "opflow was built without it, and cannot run on several processes",
-                             "install MPI and build with -DOPFLOW_MPI=ON, or run one process"));
+  throw InputError("MPI", "opflow was built without it, and cannot run on several processes",
+                   "install MPI and build with -DOPFLOW_MPI=ON, or run one process");
 }
 
 #endif

@@ -64,8 +64,8 @@ void BinaryCache::insert(const std::string& key, const std::string& binary) cons
   } catch (const RunError& error) {
     static std::atomic_flag has_warned;
     if (node_share().position == 0 && !has_warned.test_and_set())
-      log_warning(complaint(folder_.string(), "kernels cannot be cached there, so each run builds them again",
-                            "set OPFLOW_CACHE_DIR to a folder that you can write to, or to 'off'"));
+      log_warning(folder_.string(), "kernels cannot be cached there, so each run builds them again",
+                  "set OPFLOW_CACHE_DIR to a folder that you can write to, or to 'off'");
     log_debug(error.what());
   }
 }

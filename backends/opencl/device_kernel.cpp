@@ -54,10 +54,10 @@ DeviceKernel::DeviceKernel(const CommandQueue& queue, code::Procedure procedure)
   packing_ = pack_arguments(procedure, limit - kWaveParameters);
   fit_private_arrays(procedure);
   if (procedure.parameters.size() > limit)
-    throw InputError(complaint(
+    throw InputError(
         driver_.name(),
         fmt::format("a kernel has more constant arrays and images than the device's {} arguments", limit),
-        "declare some of them without 'constant' or 'image'"));
+        "declare some of them without 'constant' or 'image'");
   source_ = print(procedure);
 }
 
@@ -73,13 +73,13 @@ void DeviceKernel::fit_private_arrays(code::Procedure& procedure) {
   const Capacity memory = driver_.capacity();
   group_bytes_ = static_cast<std::int64_t>(bytes) * procedure.group_size();
   if (group_bytes_ > memory.largest_buffer)
-    throw InputError(complaint(
+    throw InputError(
         driver_.name(),
         fmt::format(
             "a kernel's private arrays take {} for each group, and the device's largest buffer has {}",
             size_text(static_cast<double>(group_bytes_)),
             size_text(static_cast<double>(memory.largest_buffer))),
-        "make the temporaries or the groups smaller"));
+        "make the temporaries or the groups smaller");
   const std::int64_t room = std::min(memory.total / kPartsOfMemory, memory.largest_buffer);
   wave_ = std::clamp<std::int64_t>(room / group_bytes_, 1, kGroupsForUnit * driver_.traits().compute_units);
   first_wave_parameter_ = static_cast<cl_uint>(procedure.parameters.size());

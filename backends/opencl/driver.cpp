@@ -103,11 +103,11 @@ void Driver::fail(const cl::Error& error) const {
   const cl_int code = error.err();
   if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
       code == CL_OUT_OF_RESOURCES || code == CL_INVALID_BUFFER_SIZE)
-    throw RunError(
-        complaint(name_, fmt::format("out of memory or other resources ({} returned {})", error.what(), code),
-                  kUseLessMemory));
-  throw RunError(complaint(name_, fmt::format("{} failed with OpenCL error {}", error.what(), code),
-                           "try another device, such as 'host'"));
+    throw RunError(name_,
+                   fmt::format("out of memory or other resources ({} returned {})", error.what(), code),
+                   kUseLessMemory);
+  throw RunError(name_, fmt::format("{} failed with OpenCL error {}", error.what(), code),
+                 "try another device, such as 'host'");
 }
 
 std::optional<cl::Program> Driver::load(const std::string& binary, const std::string& options) {
@@ -132,10 +132,10 @@ cl::Program Driver::compile(const std::string& source, const std::string& option
     } catch (const cl::BuildError&) {
       if (attempt < kAttempts) continue;
       log_debug(source);
-      throw RunError(complaint(
+      throw RunError(
           name_,
           "the driver could not build a kernel:\n" + program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_),
-          "try another device, such as 'host', and report this with the output of OPFLOW_LOG=debug"));
+          "try another device, such as 'host', and report this with the output of OPFLOW_LOG=debug");
     }
   }
 }

@@ -125,10 +125,10 @@ std::vector<std::uint32_t> pack_links(const Space& space) {
   constexpr std::int64_t kMostElements = (std::int64_t{1} << 32) / kLinkRows - kElementMultiple;
   const std::int64_t elements = space.mesh.element_count(), faces = space.element.faces;
   if (space.slots() > kMostElements)
-    throw InputError(complaint("mesh",
-                               fmt::format("{} elements are more than the {} that an OpenCL device can index",
-                                           elements, kMostElements),
-                               "use a coarser mesh at a higher order"));
+    throw InputError("mesh",
+                     fmt::format("{} elements are more than the {} that an OpenCL device can index", elements,
+                                 kMostElements),
+                     "use a coarser mesh at a higher order");
 
   std::vector<std::uint32_t> packed(padded(elements) * faces);
   for (std::int64_t face = 0; face < std::ssize(packed); ++face) {

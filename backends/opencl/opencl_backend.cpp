@@ -34,8 +34,8 @@ class OpenClBackend : public Backend {
       : queue_(driver),
         on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision), queue_} {
     if (space.precision == DType::Float64 && !driver.has_float64())
-      throw InputError(complaint(driver.name(), "the device cannot compute in float64",
-                                 "choose float32, or another device"));
+      throw InputError(driver.name(), "the device cannot compute in float64",
+                       "choose float32, or another device");
     for (const ElementGroup& group : space.groups)
       ensure(group.first % kElementMultiple == 0, "a group of elements starts a work-group");
     if (!space.groups.empty()) on_.links.memory = on_.constant_buffer(pack_links(space));

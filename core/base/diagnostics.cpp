@@ -56,6 +56,10 @@ std::string complaint(std::string_view place, std::string_view cause, std::strin
                      fix.empty() ? "" : "\n  hint: ", fix);
 }
 
+Error::Error(std::string_view place, std::string_view cause, std::string_view hint)
+    : std::runtime_error(complaint(place, cause, hint)),
+      parts_(new Parts{std::string(place), std::string(cause), std::string(hint)}) {}
+
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t kLongestList = 24;
   if (known.empty()) return "there are none to choose from";

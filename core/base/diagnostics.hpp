@@ -33,5 +33,8 @@ void ensure(bool holds, std::string_view invariant,
 // under that name. OPFLOW_LOG=debug shows everything.
 void log_debug(std::string_view message);
 void log_warning(std::string_view message);
+inline void log_warning(std::string_view place, std::string_view cause, std::string_view fix = {}) {
+  log_warning(complaint(place, cause, fix));
+}
 
 }  // namespace opflow

@@ -45,11 +45,11 @@ void set_aside(const fs::path& folder, const Superseded& files, std::string_view
     throw;
   }
   for (const fs::path& file : files.moved) fs::rename(file, aside / file.filename());
-  log_warning(complaint(folder.string(), fmt::format("{} is now in {}", what, aside.string()),
-                        "remove that folder if you do not need it"));
+  log_warning(folder.string(), fmt::format("{} is now in {}", what, aside.string()),
+              "remove that folder if you do not need it");
 } catch (const fs::filesystem_error& error) {
-  throw RunError(complaint(error.path1().string(), "cannot set this aside: " + error.code().message(),
-                           "check the folder's permissions and free space"));
+  throw RunError(error.path1().string(), "cannot set this aside: " + error.code().message(),
+                 "check the folder's permissions and free space");
 }
 
 }  // namespace opflow

@@ -30,7 +30,7 @@ using File = std::unique_ptr<std::FILE, Closer>;
 std::string last_error() { return std::generic_category().message(errno); }
 
 [[noreturn]] void refuse(const fs::path& path, std::string_view cause, std::string_view fix) {
-  throw InputError(complaint(path.string(), cause, fix));
+  throw InputError(path.string(), cause, fix);
 }
 
 /// A file system that cannot do this is no reason not to write to it.
@@ -97,7 +97,7 @@ void rename_draft(const std::string& draft, const fs::path& path) {
 
 RunError write_failure(const fs::path& path) {
   const std::string cause = "cannot write the file: " + last_error();
-  return RunError{complaint(path.string(), cause, "check the folder's permissions and free space")};
+  return RunError{path.string(), cause, "check the folder's permissions and free space"};
 }
 
 std::string_view target_of_draft(std::string_view name) {

@@ -106,15 +106,14 @@ void Team::refuse_to_wait_in_vain(int channel, const Delivery& delivery) const {
   for (const auto& [rank, absence] : absences_) {
     if (absence.age.seconds() < kLongestFlight || !delivery.waits_for(rank)) continue;
     if (absence.guard == kForGood)
-      throw RunError(complaint("", fmt::format("rank {} has ended, but others still wait for it", rank),
-                               "look for its error, or for a call that only some of the ranks make"));
+      throw RunError("", fmt::format("rank {} has ended, but others still wait for it", rank),
+                     "look for its error, or for a call that only some of the ranks make");
     if (absence.guard > guards_ended_ && channel != kSettling &&
         std::ranges::count(absence.busy, channel) == 0)
-      throw RunError(
-          complaint("",
-                    fmt::format("rank {} has reached the end of guard(), but rank {} still waits for it",
-                                rank, transport_->rank()),
-                    "make the same calls on all ranks: compute a value on all, and only print it on one"));
+      throw RunError("",
+                     fmt::format("rank {} has reached the end of guard(), but rank {} still waits for it",
+                                 rank, transport_->rank()),
+                     "make the same calls on all ranks: compute a value on all, and only print it on one");
   }
 }
 

@@ -40,8 +40,8 @@ bool is_constant(const Variable& variable) {
 
 [[noreturn]] void refuse_parts(const Instruction& call, std::string_view cause, std::string_view fix) {
   const std::string& name = call.function ? call.function->name : call.call->callable->name;
-  throw InputError(complaint(fmt::format("{} '{}'", to_string(call.kind), name),
-                             fmt::format("it sees only this rank's elements, {}", cause), fix));
+  throw InputError(fmt::format("{} '{}'", to_string(call.kind), name),
+                   fmt::format("it sees only this rank's elements, {}", cause), fix);
 }
 
 /// What has to combine the ranks' results of a Callable or a host function. Null if they stand as they are.

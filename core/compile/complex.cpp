@@ -173,10 +173,9 @@ BothParts complex_pointwise(Lowered& lowered, const Expr& e) {
       in.push_back({{&lowered.graph(), re[entry]}, {&lowered.graph(), im[entry]}});
     const std::optional<Pair> out = complex_function(f, in);
     if (!out)
-      throw TypeError(
-          complaint(to_string(nearest_place(e)),
-                    fmt::format("{} takes no complex numbers, as in '{}'", name(f), abbreviate(e)),
-                    "write it with exp, log and sqrt, or apply it to real() and imag()"));
+      throw TypeError(nearest_place(e),
+                      fmt::format("{} takes no complex numbers, as in '{}'", name(f), abbreviate(e)),
+                      "write it with exp, log and sqrt, or apply it to real() and imag()");
     result.first.entries.push_back(out->re.id);
     result.second.entries.push_back(out->im.id);
   }

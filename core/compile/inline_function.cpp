@@ -18,9 +18,8 @@ Types infer_without_mesh(const NamedExprs& results, const std::map<std::string, 
                          DType precision) {
   for (const Expr& e : postorder(values_of(results)))
     if (!is_algebra_op(e.op()) && e.op() != Op::Literal && e.op() != Op::Input)
-      throw TypeError(
-          complaint(to_string(nearest_place(e)), fmt::format("'{}' needs a mesh", abbreviate(e)),
-                    "use pointwise and tensor functions here, and pass anything else as an argument"));
+      throw TypeError(nearest_place(e), fmt::format("'{}' needs a mesh", abbreviate(e)),
+                      "use pointwise and tensor functions here, and pass anything else as an argument");
   TypeContext context{kAnyDimension, precision, {}, true, 1};
   for (const auto& [name, type] : inputs)
     context.arguments[name] = {

@@ -36,9 +36,8 @@ class Lowering : public Lowered {
     const DType dtype = *type(e).dtype;
     if (is_user(dtype))
       throw TypeError(
-          complaint(to_string(e.place()),
-                    fmt::format("'{}' is {}, which no backend computes in", abbreviate(e), to_string(dtype)),
-                    "use a value for each of its members"));
+          e.place(), fmt::format("'{}' is {}, which no backend computes in", abbreviate(e), to_string(dtype)),
+          "use a value for each of its members");
     if (mixes_parts(*this, e)) {
       auto [real, imaginary] = lower_complex(*this, e);
       define(e, Part::Real, std::move(real));
@@ -203,10 +202,10 @@ class Lowering : public Lowered {
     std::vector<double> values;
     for (const Id id : in_view(Part::Real, [&] { return as(e.operand(1), DType::Float64); }).entries) {
       if (graph_[id].kind != Kind::Constant || is_complex(*type(e.operand(1)).dtype))
-        throw TypeError(complaint(to_string(e.place()),
-                                  fmt::format("the {} of {} must be constant, but is '{}'", what,
-                                              name(e.op()), abbreviate(e.operand(1))),
-                                  "write it with real numbers alone; a parameter is known only at run time"));
+        throw TypeError(e.place(),
+                        fmt::format("the {} of {} must be constant, but is '{}'", what, name(e.op()),
+                                    abbreviate(e.operand(1))),
+                        "write it with real numbers alone; a parameter is known only at run time");
       values.push_back(graph_[id].constant.real);
     }
     return values;
@@ -224,9 +223,9 @@ class Lowering : public Lowered {
     const std::vector<double> point = numbers(e, "point");
     const auto found = graph_.target().locate(point);
     if (!found)
-      throw InputError(complaint(to_string(e.place()),
-                                 fmt::format("the probe at ({}) is outside the mesh", fmt::join(point, ", ")),
-                                 "choose a point in an element, or on the boundary"));
+      throw InputError(e.place(),
+                       fmt::format("the probe at ({}) is outside the mesh", fmt::join(point, ", ")),
+                       "choose a point in an element, or on the boundary");
     const Tensor values = real_operand(e);
     kernel::ArrayDefinition sum{
         {"probe", {graph_.precision(), Extent::Uniform, values.size()}, Source::Reduced}};
@@ -243,11 +242,11 @@ class Lowering : public Lowered {
         a.op() == Op::OnQuadrature && a.operand(0).attribute() == Attribute(Role::Flux))
       require_rule_for_flux(degree, e.place());
     if (graph_.has_curved() && degree > 0 && degree < least)
-      throw InputError(complaint(
-          to_string(e.place()),
+      throw InputError(
+          e.place(),
           fmt::format("on this curved mesh, quadrature of degree {} would not keep a constant state constant",
                       degree),
-          fmt::format("choose a degree of {} or more", least)));
+          fmt::format("choose a degree of {} or more", least));
     return real_operand(e);
   }
 
@@ -255,11 +254,11 @@ class Lowering : public Lowered {
     const int order = graph_.element().order;
     const int exact = graph_.dimension() == 1 ? degree | 1 : degree;  // Gauss's rules have odd degrees.
     if (exact >= 2 * order - 1) return;
-    throw InputError(complaint(
-        to_string(place),
+    throw InputError(
+        place,
         fmt::format("quadrature of degree {} is not exact even for a linear flux at order {}", degree, order),
         fmt::format("set quadrature to at least {}, or {} for a quadratic flux, or leave it out", 2 * order,
-                    3 * order)));
+                    3 * order));
   }
 
   Conditions conditions(const Expr& boundaries) {
@@ -270,10 +269,9 @@ class Lowering : public Lowered {
       for (const Expr& state : condition.operands()) {
         const std::string& name = state.attribute().name();
         if (is_complex(*type(state.operand(0)).dtype) && real_fields_.contains(name))
-          throw TypeError(
-              complaint(to_string(nearest_place(state)),
-                        fmt::format("the boundary state of '{}' is complex, but the field is not", name),
-                        "give the field complex values, or take real() of the state"));
+          throw TypeError(nearest_place(state),
+                          fmt::format("the boundary state of '{}' is complex, but the field is not", name),
+                          "give the field complex values, or take real() of the state");
         for (const Part part : {Part::Real, Part::Imaginary})
           states[field_name(name, part)] = in_view(part, [&] {
             return map(value(state.operand(0)), [&](Id id) { return materials_.along_faces(id); });

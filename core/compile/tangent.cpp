@@ -139,8 +139,8 @@ class ForwardSweep {
   Id of_array(Id id, const Value& value) {
     kernel::ArrayDefinition definition = graph_.definition(id);
     if (definition.source == Source::Called)
-      throw TypeError(complaint("tangent", fmt::format("'{}' has no derivative", definition.name),
-                                "write it in the operator language"));
+      throw TypeError("tangent", fmt::format("'{}' has no derivative", definition.name),
+                      "write it in the operator language");
     definition.name = "change of " + definition.name;
     const bool is_extreme = definition.source == Source::Reduced && definition.reduction != Function::Add;
     definition.reduction = Function::Add;

@@ -146,8 +146,8 @@ Matrix ReferenceElement::interpolation(const Matrix& points) const {
 const ReferenceElement& reference_element(int dimension, int order) {
   ensure(dimension >= 1 && dimension <= 3, "an element has 1 to 3 dimensions");
   if (order < 1 || order > ReferenceElement::kMaxOrder)
-    throw InputError(complaint("", fmt::format("there are no elements of order {}", order),
-                               fmt::format("choose an order from 1 to {}", ReferenceElement::kMaxOrder)));
+    throw InputError("", fmt::format("there are no elements of order {}", order),
+                     fmt::format("choose an order from 1 to {}", ReferenceElement::kMaxOrder));
   static Memo<std::pair<int, int>, ReferenceElement> built;
   return built.get({dimension, order}, [&] { return build(dimension, order); });
 }

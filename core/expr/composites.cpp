@@ -21,9 +21,8 @@ Arg at(const Arg& caller, const Expr& e) { return {e, caller.place}; }
 int quadrature_degree(const Arg& a) {
   const auto* degree = a.expr.op() == Op::Literal ? std::get_if<std::int64_t>(&a.expr.attribute()) : nullptr;
   if (degree && *degree >= 0 && *degree <= Domain::kMaxQuadrature) return static_cast<int>(*degree);
-  throw InputError(complaint(to_string(a.place),
-                             fmt::format("'{}' is not the degree of a quadrature rule", abbreviate(a.expr)),
-                             fmt::format("write out a whole number from 0 to {}", Domain::kMaxQuadrature)));
+  throw InputError(a.place, fmt::format("'{}' is not the degree of a quadrature rule", abbreviate(a.expr)),
+                   fmt::format("write out a whole number from 0 to {}", Domain::kMaxQuadrature));
 }
 
 /// The value of a number that is written out, perhaps with a sign.
@@ -42,7 +41,7 @@ std::optional<double> written_number(const Expr& e) {
 
 void check_written(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix) {
   if (const std::optional<double> number = written_number(a.expr); number && !is_valid(*number))
-    throw InputError(complaint(to_string(a.place), fmt::format("{} is {}", what, *number), fix));
+    throw InputError(a.place, fmt::format("{} is {}", what, *number), fix);
 }
 
 Expr by_shape(const Arg& straight, const Arg& curved) {

@@ -25,13 +25,12 @@ std::pair<std::string, Type> parse_declaration(std::string_view text, const Plac
 
 void check_name(std::string_view name, const Place& place) {
   if (is_reserved(name))
-    throw InputError(complaint(to_string(place), fmt::format("the name '{}' is reserved", name),
-                               "x, y, z, t, n and pi are built in; choose another name"));
+    throw InputError(place, fmt::format("the name '{}' is reserved", name),
+                     "x, y, z, t, n and pi are built in; choose another name");
   if (!is_name(name))
-    throw InputError(complaint(to_string(place),
-                               fmt::format("'{}' cannot be the name of a value", shorten(name)),
-                               "use letters, digits and '_', with no digit first; "
-                               "and, or, not, true and false are taken"));
+    throw InputError(place, fmt::format("'{}' cannot be the name of a value", shorten(name)),
+                     "use letters, digits and '_', with no digit first; "
+                     "and, or, not, true and false are taken");
 }
 
 }  // namespace opflow

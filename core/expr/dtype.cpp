@@ -51,13 +51,13 @@ UserDTypes& user_dtypes() {
 
 DType user_dtype(const std::string& name) {
   if (name.empty() || find_dtype(name))
-    throw InputError(complaint("user_dtype", "'" + name + "' cannot name a new dtype",
-                               "choose a name that is not empty and not that of a built-in dtype"));
+    throw InputError("user_dtype", "'" + name + "' cannot name a new dtype",
+                     "choose a name that is not empty and not that of a built-in dtype");
   UserDTypes& user = user_dtypes();
   const std::scoped_lock lock(user.mutex);
   const std::size_t number = user.number(name);
   if (number > std::numeric_limits<std::uint16_t>::max())
-    throw InputError(complaint("user_dtype", "there are too many dtypes", "use fewer than 65,000 names"));
+    throw InputError("user_dtype", "there are too many dtypes", "use fewer than 65,000 names");
   if (!user.has(number)) user.names.push_back(name);
   return static_cast<DType>(number);
 }

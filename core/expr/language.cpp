@@ -25,8 +25,7 @@ Expr pointwise(Function f, const Arg& a, const Rest&... rest) {
 Expr comparison(Function f, const Arg& a, const Arg& b) {
   const auto* inner = std::get_if<Function>(&a.expr.attribute());
   if (inner && *inner >= Function::Less && *inner <= Function::GreaterEqual)
-    throw InputError(complaint(to_string(a.place), "comparisons cannot be chained",
-                               "join two of them, as in a < b && b < c"));
+    throw InputError(a.place, "comparisons cannot be chained", "join two of them, as in a < b && b < c");
   return pointwise(f, a, b);
 }
 
@@ -189,8 +188,7 @@ Expr keep(const Arg& a, const std::string& name, int priority) {
 
 Expr call(HostFunction function, std::vector<Expr> arguments, Here here) {
   const auto refuse = [&](const std::string& lack, std::string_view fix) {
-    throw InputError(
-        complaint(to_string(Place(here)), "host function '" + function.name + "' has " + lack, fix));
+    throw InputError(Place(here), "host function '" + function.name + "' has " + lack, fix);
   };
   if (!function.body) refuse("no body", "set HostFunction::body");
   if (!function.result.domain || !function.result.shape)

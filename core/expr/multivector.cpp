@@ -21,7 +21,7 @@ using Coefficients = std::map<Blade, Expr>;
 using Combination = std::map<Blade, double>;
 
 [[noreturn]] void refuse_space(std::string_view cause, std::string_view fix) {
-  throw InputError(complaint("VectorSpace", cause, fix));
+  throw InputError("VectorSpace", cause, fix);
 }
 
 void check_metric(const Basis& basis) {
@@ -95,9 +95,9 @@ void add_term(Coefficients& sum, Blade blade, double weight, const Expr& value) 
 
 const VectorSpace& common_space(const Multivector& a, const Multivector& b) {
   if (a.space() == b.space()) return a.space();
-  throw TypeError(complaint(
-      "Multivector", fmt::format("'{}' and '{}' belong to different spaces", to_string(a), to_string(b)),
-      "make both from one VectorSpace"));
+  throw TypeError("Multivector",
+                  fmt::format("'{}' and '{}' belong to different spaces", to_string(a), to_string(b)),
+                  "make both from one VectorSpace");
 }
 
 Multivector added(const Multivector& a, double weight, const Multivector& b) {
@@ -238,10 +238,10 @@ Multivector VectorSpace::pseudoscalar() const {
 Multivector::Multivector(VectorSpace space, std::map<Blade, Expr> coefficients)
     : space_(std::move(space)), coefficients_(std::move(coefficients)) {
   if (!coefficients_.empty() && coefficients_.rbegin()->first >> space_.dimension())
-    throw InputError(complaint("Multivector",
-                               fmt::format("a space of dimension {} has no blade {:#b}", space_.dimension(),
-                                           coefficients_.rbegin()->first),
-                               "set bit i for basis vector i"));
+    throw InputError("Multivector",
+                     fmt::format("a space of dimension {} has no blade {:#b}", space_.dimension(),
+                                 coefficients_.rbegin()->first),
+                     "set bit i for basis vector i");
 }
 
 Expr Multivector::scalar() const { return coefficient_of(*this, 0); }
@@ -297,7 +297,7 @@ Multivector dual(const Multivector& a) {
 
 Multivector inverse(const Multivector& a) {
   if (a.coefficients().empty())
-    throw InputError(complaint("inverse", "the multivector is zero", "only one that is not has an inverse"));
+    throw InputError("inverse", "the multivector is zero", "only one that is not has an inverse");
   const auto normalised = [&](const Multivector& adjugate) { return adjugate / (a * adjugate).scalar(); };
   if (is_versor(a)) return normalised(reverse(a));
   const int size = 1 << (span_of(a) + 1) / 2;

@@ -57,19 +57,18 @@ Expr plain(const Expr& formula) {
 void check_constraint(const Expr& constraint) {
   if (constraint.op() != Op::Pointwise) return;
   if (const auto f = constraint.attribute().as<Function>(); is_predicate(f) || is_logical(f))
-    throw InputError(complaint(to_string(constraint.place()),
-                               fmt::format("the constraint '{}' is a condition", abbreviate(constraint)),
-                               "give what is to stay positive: for u < 1, write 1 - u"));
+    throw InputError(constraint.place(),
+                     fmt::format("the constraint '{}' is a condition", abbreviate(constraint)),
+                     "give what is to stay positive: for u < 1, write 1 - u");
 }
 
 /// The constraint with each field, or result of an operator, replaced.
 Expr with_fields(const Expr& constraint, const std::function<Expr(const Expr&)>& replace) {
   return rewrite_arguments(constraint, [&](const Expr& e) {
     if (e.op() == Op::Coordinate)
-      throw InputError(complaint(
-          to_string(nearest_place(e)),
-          fmt::format("a constraint of limiter_factor cannot depend on '{}'", to_string(e)),
-          "write it with fields alone; to keep u above a profile, make their difference the field"));
+      throw InputError(
+          nearest_place(e), fmt::format("a constraint of limiter_factor cannot depend on '{}'", to_string(e)),
+          "write it with fields alone; to keep u above a profile, make their difference the field");
     const bool varies = e.op() == Op::Input || e.op() == Op::Lift || is_volume_op(e.op());
     return varies ? replace(e) : e;
   });

@@ -155,7 +155,7 @@ Expr TokenStream::number(const Token& token, bool negative) const {
 }
 
 void TokenStream::fail(const Token& token, std::string_view cause, std::string_view fix) const {
-  throw InputError(complaint(to_string(place(token)), cause, fix));
+  throw InputError(place(token), cause, fix);
 }
 
 void TokenStream::expected(std::string_view what, std::string_view fix) const {

@@ -18,8 +18,7 @@ Counts::Count count_of(Tally::Amount amount, const std::string& parameter) {
   if (once != 0) formula += fmt::format("{}{:.10g}", formula.empty() ? "" : " + ", once);
   return {formula, [amount, parameter](const LoopParameters& values) {
             if (!values.contains(parameter))
-              throw InputError(
-                  complaint("Count::at", fmt::format("'{}' has no value", parameter), "give it one"));
+              throw InputError("Count::at", fmt::format("'{}' has no value", parameter), "give it one");
             return amount.once + amount.each * static_cast<double>(values.at(parameter));
           }};
 }

@@ -13,9 +13,8 @@ MappingChoice requested_mapping(const std::string& name) {
   if (choice == "lanes") return MappingKind::Lanes;
   if (choice == "tiles") return MappingKind::Tiles;
   if (choice == "mma") return MappingKind::Mma;
-  throw InputError(complaint(name.empty() ? "OPFLOW_MAPPING" : "mapping",
-                             "there is no mapping '" + choice + "'",
-                             suggest(choice, {"lanes", "tiles", "mma"})));
+  throw InputError(name.empty() ? "OPFLOW_MAPPING" : "mapping", "there is no mapping '" + choice + "'",
+                   suggest(choice, {"lanes", "tiles", "mma"}));
 }
 
 bool wants_tiles(const DeviceTraits& device, const std::string& mapping) {

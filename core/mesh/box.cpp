@@ -18,7 +18,7 @@ constexpr std::string_view kAxes = "xyz";
 using Index = BoxIndex;
 
 [[noreturn]] void refuse(std::string_view cause, std::string_view fix) {
-  throw InputError(complaint("box", cause, fix));
+  throw InputError("box", cause, fix);
 }
 
 /// Checks the box, and fills in what it leaves out.

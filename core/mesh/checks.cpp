@@ -83,7 +83,7 @@ std::string place_text(int dimension, const Point& place) {
 }
 
 void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix) {
-  throw InputError(complaint(mesh.source, cause, fix));
+  throw InputError(mesh.source, cause, fix);
 }
 
 void check_description(const MeshDescription& mesh) {

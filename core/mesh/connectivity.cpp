@@ -195,10 +195,10 @@ std::int64_t Connectivity::glue(PeriodicSide side) {
     }
   }
   if (unmatched > 0)
-    log_warning(complaint(
+    log_warning(
         mesh_.source,
         fmt::format("{} periodic faces have no boundary face opposite them, and stay boundaries", unmatched),
-        "check that the periodic sides face each other and are meshed alike"));
+        "check that the periodic sides face each other and are meshed alike");
   return pairs;
 }
 

@@ -17,8 +17,8 @@ namespace {
 
 [[noreturn]] void refuse_index(const char* function, const char* kind, std::int64_t index,
                                std::int64_t count) {
-  throw InputError(complaint(function, fmt::format("there is no {} {} among {}", kind, index, count),
-                             "count from 0; on several ranks, within this rank's part"));
+  throw InputError(function, fmt::format("there is no {} {} among {}", kind, index, count),
+                   "count from 0; on several ranks, within this rank's part");
 }
 
 /// The message is made apart, so that this inlines to one comparison.

@@ -144,10 +144,9 @@ void find_named_faces(const MeshDescription& mesh, const Connectivity& connectiv
         strays.push_back(centre_of(mesh, corners));
     }
     if (!strays.empty())
-      log_warning(complaint(
-          mesh.source,
-          fmt::format("{} faces of '{}' belong to no element, and are left out", strays.size(), name),
-          "check that the surface and the volume were meshed together"));
+      log_warning(mesh.source,
+                  fmt::format("{} faces of '{}' belong to no element, and are left out", strays.size(), name),
+                  "check that the surface and the volume were meshed together");
     data.whole.stray_faces += std::ssize(strays);
     for (std::size_t i = 0; i < strays.size(); i += strays.size() / kSamples + 1)
       samples.push_back({name, strays[i]});

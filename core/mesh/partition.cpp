@@ -66,8 +66,8 @@ std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
                   nullptr, nullptr, &parts, nullptr, nullptr, options.data(), &cut, owners.data());
   });
   if (status != METIS_OK)
-    throw RunError(complaint("METIS", fmt::format("cannot cut {} elements into {} parts", count, parts),
-                             "give rank 0 more memory, or use a coarser mesh at a higher order"));
+    throw RunError("METIS", fmt::format("cannot cut {} elements into {} parts", count, parts),
+                   "give rank 0 more memory, or use a coarser mesh at a higher order");
   log_debug(fmt::format("METIS has cut {} faces for {} parts", cut, parts));
   return {owners.begin(), owners.end()};
 }

@@ -71,10 +71,10 @@ void join_unnamed_twins(const MeshDescription& mesh, const Surface& surface, Sea
     if (connectivity.join(facet.number, other->number, *corners) && pairs++ == 0) place = facet.centre();
   }
   if (pairs > 0)
-    log_warning(complaint(mesh.source,
-                          fmt::format("{} pairs of faces have doubled nodes, as at {}, and are joined", pairs,
-                                      place_text(mesh.dimension, place)),
-                          "for a crack, put its faces in a physical group and give that a condition"));
+    log_warning(mesh.source,
+                fmt::format("{} pairs of faces have doubled nodes, as at {}, and are joined", pairs,
+                            place_text(mesh.dimension, place)),
+                "for a crack, put its faces in a physical group and give that a condition");
 }
 
 }  // namespace

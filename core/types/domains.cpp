@@ -116,8 +116,7 @@ class DomainRules final : public Propagation<Site> {
                                     : std::nullopt;
     if (!n.is_time()) return given;
     if (given && given != Site{})
-      throw TypeError(
-          complaint(n.argument->origin, "the time 't' cannot be " + in_words(*given), "pass one number"));
+      throw TypeError(n.argument->origin, "the time 't' cannot be " + in_words(*given), "pass one number");
     return Site{};
   }
 

@@ -59,7 +59,7 @@ void reject(const Expr& e, std::string cause, std::string fix) {
 }
 
 void reject(const Expr& e, const Mistake& mistake) {
-  throw TypeError(complaint(to_string(nearest_place(e)), mistake.cause + notes(mistake), mistake.fix));
+  throw TypeError(nearest_place(e), mistake.cause + notes(mistake), mistake.fix);
 }
 
 void reject_use(const Expr& e, const Mistake& mistake) {
@@ -70,7 +70,7 @@ void reject_use(const Expr& e, const Mistake& mistake) {
       fmt::format("the {} of {} does not fit {}\n  {}{}", mistake.part, quoted(input->expr),
                   e.op() == Op::Annotate ? "an annotation" : "its use",
                   complaint(to_string(nearest_place(e)), mistake.cause), notes(mistake, input));
-  throw TypeError(complaint(origin(*input), cause, mistake.fix));
+  throw TypeError(origin(*input), cause, mistake.fix);
 }
 
 std::string quoted(const Expr& e) { return "'" + abbreviate(e) + "'"; }

@@ -12,9 +12,8 @@ Operator::Operator(NamedExprs results) : results_(std::move(results)) {
     if (e.op() == Op::Input) input_types_.emplace(e.attribute().name(), inferred.type);
   for (const auto& [name, e] : results_)
     if (!result_types_.emplace(name, types.at(e).type).second)
-      throw InputError(complaint(to_string(nearest_place(e)),
-                                 "the operator has two results named '" + name + "'",
-                                 "rename one, or add the two"));
+      throw InputError(nearest_place(e), "the operator has two results named '" + name + "'",
+                       "rename one, or add the two");
 }
 
 const Expr& Operator::operator[](const std::string& name) const {
@@ -23,7 +22,7 @@ const Expr& Operator::operator[](const std::string& name) const {
     if (known == name) return result;
     names.push_back(known);
   }
-  throw InputError(complaint("Operator", "there is no result '" + name + "'", suggest(name, names)));
+  throw InputError("Operator", "there is no result '" + name + "'", suggest(name, names));
 }
 
 }  // namespace opflow

@@ -70,8 +70,7 @@ class ShapeRules final : public ShapeRequirements {
     std::optional<Shape> given = n.argument ? n.argument->type.shape : std::nullopt;
     if (!n.is_time()) return given;
     if (given && !is_scalar(checked(*given)))
-      throw TypeError(
-          complaint(n.argument->origin, "the time 't' cannot be " + in_words(*given), "pass one number"));
+      throw TypeError(n.argument->origin, "the time 't' cannot be " + in_words(*given), "pass one number");
     return Shape{};
   }
 

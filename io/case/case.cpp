@@ -61,9 +61,8 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
     initial.insert(model->blueprint().auxiliary.begin(), model->blueprint().auxiliary.end());
   for (const auto& [name, type, input] : definitions.fields()) {
     if (!initial.contains(name))
-      throw InputError(complaint(to_string(input.place()),
-                                 fmt::format("the field '{}' has no initial value", name),
-                                 fmt::format("add initial.{0} or exact.{0}", name)));
+      throw InputError(input.place(), fmt::format("the field '{}' has no initial value", name),
+                       fmt::format("add initial.{0} or exact.{0}", name));
     problem.initial.emplace_back(name, initial.at(name));
     if (exact.contains(name)) problem.exact.emplace_back(name, exact.at(name));
   }

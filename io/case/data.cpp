@@ -11,17 +11,15 @@ namespace {
 
 Shape shape_in(const CheckpointReader& checkpoint, const DataSource& source) {
   if (source.step)
-    throw InputError(complaint(source.file.string(),
-                               "a checkpoint holds one time, so there is no step to choose",
-                               "leave the step out, and give the checkpoint of that step"));
+    throw InputError(source.file.string(), "a checkpoint holds one time, so there is no step to choose",
+                     "leave the step out, and give the checkpoint of that step");
   std::vector<std::string> names;
   for (const auto& [name, shape] : checkpoint.fields()) {
     if (name == source.name) return shape;
     names.push_back(name);
   }
-  throw InputError(complaint(source.file.string(),
-                             fmt::format("the checkpoint has no field '{}'", source.name),
-                             suggest(source.name, names)));
+  throw InputError(source.file.string(), fmt::format("the checkpoint has no field '{}'", source.name),
+                   suggest(source.name, names));
 }
 
 }  // namespace
@@ -43,9 +41,8 @@ FileData::FileData(const Mesh& mesh, const DataSource& source) : mesh_(mesh), fi
 
 Field FileData::on(const Discretization& dg) const {
   if (&dg.mesh().data() != &mesh_.data())
-    throw InputError(complaint(file_.string(),
-                               "the data were read for another mesh than the discretization's",
-                               "make the FileData from dg.mesh()"));
+    throw InputError(file_.string(), "the data were read for another mesh than the discretization's",
+                     "make the FileData from dg.mesh()");
   return upload_(dg);
 }
 

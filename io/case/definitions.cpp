@@ -154,9 +154,9 @@ const Definitions::Name& Definitions::look_up(const std::string& name, const Pla
   // With names left unresolved this attempt will be repeated, and its error is not worth the search.
   if (!missing_.empty()) throw InputError(name);
   if (name.size() > kMaxKeyBytes)
-    throw InputError(complaint(to_string(place), fmt::format("a name has more than {} bytes", kMaxKeyBytes),
-                               "look for missing operators"));
-  throw InputError(complaint(to_string(place), fmt::format("unknown name '{}'", name), advice_on(name)));
+    throw InputError(place, fmt::format("a name has more than {} bytes", kMaxKeyBytes),
+                     "look for missing operators");
+  throw InputError(place, fmt::format("unknown name '{}'", name), advice_on(name));
 }
 
 std::string Definitions::advice_on(const std::string& unknown) const {
@@ -192,7 +192,7 @@ void Definitions::finish() {
   for (const auto& [name, meaning] : names_)
     if (meaning.kind != "field" && !meaning.has_blanks && meaning.entry->is_override() &&
         !used_.contains(name))
-      log_warning(complaint(meaning.entry->where(), "no expression uses this name", suggest(name, used)));
+      log_warning(meaning.entry->where(), "no expression uses this name", suggest(name, used));
 }
 
 // Whoever defines one of these names most likely means to set the model's parameter.

@@ -50,7 +50,7 @@ std::string Entry::where() const {
 }
 
 void Entry::fail(std::string_view cause, std::string_view fix) const {
-  throw InputError(complaint(where(), cause, fix));
+  throw InputError(where(), cause, fix);
 }
 
 void Entry::mismatch(std::string_view wanted, std::string_view fix) const {

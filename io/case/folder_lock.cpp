@@ -30,11 +30,10 @@ bool FolderLock::acquire() {
   }
   if (errno == EWOULDBLOCK) {
     close(descriptor_);
-    throw InputError(complaint(folder.string(), "another run is writing to this folder",
-                               "wait for it, or set another output.directory"));
+    throw InputError(folder.string(), "another run is writing to this folder",
+                     "wait for it, or set another output.directory");
   }
-  log_warning(
-      complaint(folder.string(), "the file system has no locks", "start no second run in this folder"));
+  log_warning(folder.string(), "the file system has no locks", "start no second run in this folder");
   return true;
 }
 

@@ -11,7 +11,7 @@ namespace {
 void warn_if_given(const Entry& table, std::initializer_list<std::string_view> keys, std::string_view cause,
                    std::string_view fix = "remove the key") {
   for (const std::string_view key : keys)
-    if (const Entry* entry = table.find(key)) log_warning(complaint(entry->where(), cause, fix));
+    if (const Entry* entry = table.find(key)) log_warning(entry->where(), cause, fix);
 }
 
 void warn_of_idle_scheme(const Entry& equation, const ConservationLaw& law) {
@@ -46,7 +46,7 @@ void warn_of_idle_output(const Entry& output, bool is_steady) {
   const auto idle =
       std::ranges::find_if(output.table(), [](const Entry& e) { return e.name != "monitor_every"; });
   if (!output.find("directory") && idle != output.table().end())
-    log_warning(complaint(idle->where(), "nothing will be written", "set output.directory as well"));
+    log_warning(idle->where(), "nothing will be written", "set output.directory as well");
   else if (is_steady)
     warn_if_given(output, {"every", "checkpoint_every", "keep_checkpoints", "monitor_every"},
                   "a steady case writes only its solution, so this has no effect");

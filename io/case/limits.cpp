@@ -21,9 +21,9 @@ std::int64_t operations_of(const Expr& node, const Types& types) {
 
 void require_within(std::int64_t count, std::int64_t most, std::string_view what, const Expr& e) {
   if (count > most)
-    throw InputError(complaint(to_string(nearest_place(e)),
-                               fmt::format("the case's expressions come to more than {} {}", most, what),
-                               "simplify them, or bring tabulated values in as a data field"));
+    throw InputError(nearest_place(e),
+                     fmt::format("the case's expressions come to more than {} {}", most, what),
+                     "simplify them, or bring tabulated values in as a data field");
 }
 
 }  // namespace

@@ -48,8 +48,8 @@ bool have_same_bytes(const fs::path& one, const fs::path& other) {
   const std::string place = error.path1().string();
   const std::string cause = "cannot write the output here: " + error.code().message();
   if (error.code() == std::errc::no_space_on_device || error.code() == std::errc::file_too_large)
-    throw RunError(complaint(place, cause, "free some space"));
-  throw InputError(complaint(place, cause, "set output.directory to a folder that you may write to"));
+    throw RunError(place, cause, "free some space");
+  throw InputError(place, cause, "set output.directory to a folder that you may write to");
 }
 
 }  // namespace
@@ -152,9 +152,8 @@ void OutputFolder::plan_clearing(std::string_view cause, std::string_view fix) {
   if (fs::exists(list)) present.push_back(list);
   if (present.empty()) return;
   if (!overwrite_)
-    throw InputError(complaint(folder_.string(),
-                               fmt::format("{} ({})", cause, present.back().filename().string()),
-                               fmt::format("{}, or set another output.directory", fix)));
+    throw InputError(folder_.string(), fmt::format("{} ({})", cause, present.back().filename().string()),
+                     fmt::format("{}, or set another output.directory", fix));
   require_unread(present);
 
   // The list goes before its frames, so that it never names one that is gone.
@@ -203,8 +202,8 @@ void OutputFolder::change(const std::function<void()>& action) const {
 
 void OutputFolder::require_shared() const {
   if (std::error_code unknown; !fs::exists(folder_ / FolderLock::kName, unknown))
-    throw InputError(complaint(folder_.string(), "this rank does not see the folder that rank 0 writes to",
-                               "put output.directory on a file system that all nodes share"));
+    throw InputError(folder_.string(), "this rank does not see the folder that rank 0 writes to",
+                     "put output.directory on a file system that all nodes share");
 }
 
 void OutputFolder::require_unread(const Paths& files) const {
@@ -212,9 +211,8 @@ void OutputFolder::require_unread(const Paths& files) const {
   for (const fs::path& input : inputs_)
     for (const fs::path& file : files)
       if (fs::equivalent(input, file, absent))
-        throw InputError(complaint(input.string(),
-                                   "the case takes data from this file, which the run would remove",
-                                   "copy it out of the output folder, or choose another output.directory"));
+        throw InputError(input.string(), "the case takes data from this file, which the run would remove",
+                         "copy it out of the output folder, or choose another output.directory");
 }
 
 }  // namespace opflow

@@ -42,8 +42,8 @@ Assignment split(std::string_view text) {
     start = i + 1;
     if (c == '=') return {std::move(assignment.key), trimmed(text.substr(start))};
   }
-  throw InputError(complaint(fmt::format("--set {}", text), "expected KEY=VALUE",
-                             "write a dotted key and its value, as in --set mesh.order=3"));
+  throw InputError(fmt::format("--set {}", text), "expected KEY=VALUE",
+                   "write a dotted key and its value, as in --set mesh.order=3");
 }
 
 void remove_alternative(Entry& table, const std::string& key) {
@@ -60,10 +60,9 @@ void remove_alternative(Entry& table, const std::string& key) {
 void require_table(Entry& entry, const std::string& member, bool is_boundary) {
   if (entry.kind == Entry::Kind::Table) return;
   if (!is_boundary || entry.kind != Entry::Kind::Text || entry.string == "exact")
-    throw InputError(
-        complaint("--set " + entry.key_of(member),
-                  fmt::format("'{}' is not a table, so its value would be lost", entry.key),
-                  fmt::format("set all of it, as in --set '{}={{{} = ...}}'", entry.key, member)));
+    throw InputError("--set " + entry.key_of(member),
+                     fmt::format("'{}' is not a table, so its value would be lost", entry.key),
+                     fmt::format("set all of it, as in --set '{}={{{} = ...}}'", entry.key, member));
   Entry type = entry;
   type.name = "type";
   type.key = entry.key_of(type.name);

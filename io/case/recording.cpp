@@ -106,9 +106,9 @@ SteadyRecording::SteadyRecording(const Case::Impl& problem, const RunOptions& op
                                  const Discretization& dg)
     : problem_(problem), options_(options) {
   if (options.restart)
-    throw InputError(complaint("--restart", "a steady case has no run to continue",
-                               "to start from an earlier solution, read its checkpoint under [data], "
-                               "and name that under [initial]"));
+    throw InputError("--restart", "a steady case has no run to continue",
+                     "to start from an earlier solution, read its checkpoint under [data], "
+                     "and name that under [initial]");
   log_ = make_log(problem.output.directory, problem, options, dg);
   if (!problem.output.directory) return;
   folder_.emplace(*problem.output.directory, options.overwrite, data_files(problem),
@@ -142,8 +142,7 @@ void SteadyRecording::record_failure(const State& guess, const RunError& failure
   log_iterations(log_->observer(), guess, has_residuals ? unfinished->report : SolveReport{0, {NAN}}, {});
   log_->record_failure(failure);
   if (room != problem_.output.directory && dg.mesh().communicator().rank() == 0)
-    log_warning(
-        complaint(room.string(), "the log of the failed solve is here, and the earlier output stays"));
+    log_warning(room.string(), "the log of the failed solve is here, and the earlier output stays");
 } catch (const Error& error) {
   log_debug(error.what());  // The solver's error is the one to report.
 }

@@ -23,15 +23,15 @@ namespace fs = std::filesystem;
 
 fs::path newest_checkpoint(const std::optional<fs::path>& folder) {
   if (!folder)
-    throw InputError(complaint("--restart", "the case has no output folder to take a checkpoint from",
-                               "set output.directory, or name a file with --restart=FILE"));
+    throw InputError("--restart", "the case has no output folder to take a checkpoint from",
+                     "set output.directory, or name a file with --restart=FILE");
   FoundCheckpoints found(*folder);
   // A damaged one is to be refused, not skipped. With no log to go by, any might be the run's.
   if (!found.unreadable.empty())
     found.sound.merge(damaged_among(found, last_step_of(*folder).value_or(INT64_MAX)));
   if (found.sound.empty())
-    throw InputError(complaint(folder->string(), "there is no checkpoint here to continue from",
-                               "start afresh with --overwrite, or name a file with --restart=FILE"));
+    throw InputError(folder->string(), "there is no checkpoint here to continue from",
+                     "start afresh with --overwrite, or name a file with --restart=FILE");
   return found.sound.rbegin()->second;
 }
 
@@ -144,8 +144,8 @@ bool has_steps_left(const Restart& restart, const Case::Impl& problem) {
 void require_effect(const Change& change, const Restart& restart, const CaseSettings& settings,
                     bool has_steps) {
   const auto refuse = [&](std::string_view reason, std::string_view fix) {
-    throw InputError(complaint(restart.checkpoint.string(),
-                               fmt::format("{}, which can have no effect: {}", change.text(), reason), fix));
+    throw InputError(restart.checkpoint.string(),
+                     fmt::format("{}, which can have no effect: {}", change.text(), reason), fix);
   };
   const Effect effect = settings.effect_of(change.key);
   // A case that starts from another run's checkpoint needs initial values all the same.

@@ -117,11 +117,10 @@ RunReport Simulation::solve(const RunOptions& options) {
 RunReport Simulation::run(const RunOptions& options) {
   const std::optional<std::filesystem::path>& folder = problem_.output_directory();
   if (folder && !options.restart && (state_.step() > 0 || solve_report_))
-    throw InputError(complaint(
+    throw InputError(
         folder->string(), "this Simulation has run already, so its state is not the start of a new series",
-        problem_.is_steady()
-            ? "make a new Simulation of the case"
-            : R"(make a new Simulation of the case, or continue with run({.restart = ""}))"));
+        problem_.is_steady() ? "make a new Simulation of the case"
+                             : R"(make a new Simulation of the case, or continue with run({.restart = ""}))");
   if (problem_.is_steady()) return solve(options);
   Recording recording(problem_.impl(), arguments_, options, state_);
   check_output_intervals(problem_.impl(), *stepper_, recording.start());
@@ -148,9 +147,8 @@ Measurements Simulation::measure() const {
                      collect("monitor.", problem_.monitors())};
   for (const auto& [name, size] : found.norm)
     if (!std::isfinite(size) && dg_.mesh().communicator().rank() == 0)
-      log_warning(
-          complaint(fmt::format("the field '{}'", name), "its values are so large that its norm overflows",
-                    "if the run has blown up, take a smaller step, and check the signs of the terms"));
+      log_warning(fmt::format("the field '{}'", name), "its values are so large that its norm overflows",
+                  "if the run has blown up, take a smaller step, and check the signs of the terms");
   return found;
 }
 

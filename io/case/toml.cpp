@@ -122,24 +122,22 @@ std::string_view line_of(std::string_view text, std::size_t number) {
 
 Entry parse_toml(std::string_view text, const std::string& file) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    throw InputError(complaint(file, "the file is in UTF-16", "save it as UTF-8"));
+    throw InputError(file, "the file is in UTF-16", "save it as UTF-8");
   if (text.starts_with("\x89HDF"))
-    throw InputError(complaint(file, "this is an HDF5 file, not a case",
-                               "give the case's TOML file, and a checkpoint with --restart=FILE"));
+    throw InputError(file, "this is an HDF5 file, not a case",
+                     "give the case's TOML file, and a checkpoint with --restart=FILE");
   if (has_overlong_key(text))
-    throw InputError(
-        complaint(file, fmt::format("a key has more than {} parts", kMaxKeyParts),
-                  "check that this is a case file, and that its expressions are in double quotes"));
+    throw InputError(file, fmt::format("a key has more than {} parts", kMaxKeyParts),
+                     "check that this is a case file, and that its expressions are in double quotes");
   try {
     Source source{file};
     Entry root = convert(toml::parse(text), "", "", source);
     root.origin = file;
     return root;
   } catch (const toml::parse_error& error) {
-    throw InputError(
-        complaint(fmt::format("{}:{}:{}", file, error.source().begin.line, error.source().begin.column),
-                  fmt::format("this is not TOML: {}", error.description()),
-                  advice_on_toml(line_of(text, error.source().begin.line), error.description())));
+    throw InputError(fmt::format("{}:{}:{}", file, error.source().begin.line, error.source().begin.column),
+                     fmt::format("this is not TOML: {}", error.description()),
+                     advice_on_toml(line_of(text, error.source().begin.line), error.description()));
   }
 }
 

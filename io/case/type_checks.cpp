@@ -31,10 +31,10 @@ TypeChecks::TypeChecks(Definitions& definitions, int dimension, int order, DType
       type.dtype = precision;
       context_.arguments[name] = {type, to_string(input.place())};
       if (declared.dtype.value_or(precision) == precision) continue;
-      throw TypeError(complaint(to_string(input.place()),
-                                fmt::format("'{}' is declared as {}, but mesh.precision makes it {}", name,
-                                            to_string(*declared.dtype), to_string(precision)),
-                                "change the precision, or leave the dtype out of the declaration"));
+      throw TypeError(input.place(),
+                      fmt::format("'{}' is declared as {}, but mesh.precision makes it {}", name,
+                                  to_string(*declared.dtype), to_string(precision)),
+                      "change the precision, or leave the dtype out of the declaration");
     }
   }
 }
@@ -126,12 +126,12 @@ void TypeChecks::check_blank(const Entry& entry, const Blank& blank, bool on_bou
   const Expr value = definitions_.expression(entry);
   const Type type = type_of(on_boundary ? interior({value, entry.place()}) : value);
   if (!on_boundary && type.domain->kind >= Domain::Kind::Faces)
-    throw TypeError(complaint(entry.where(), "the value is needed on the volume, but this lives on faces",
-                              "write it without the normal and the traces, or lift() it"));
+    throw TypeError(entry.where(), "the value is needed on the volume, but this lives on faces",
+                    "write it without the normal and the traces, or lift() it");
   if (type.shape != Shape{} && type.shape != shape)
-    throw TypeError(complaint(
+    throw TypeError(
         entry.where(), fmt::format("this is of shape {}", to_string(*type.shape)),
-        shape == Shape{} ? "give a scalar" : fmt::format("give a vector of {} entries", shape.size())));
+        shape == Shape{} ? "give a scalar" : fmt::format("give a vector of {} entries", shape.size()));
   check_range(blank, definitions_.with_numbers(value), entry.place());
 }
 
@@ -139,29 +139,28 @@ Expr TypeChecks::monitor(const Entry& entry) {
   Expr value = definitions_.expression(entry);
   const Type type = type_of(value);
   if (type.domain != Domain::scalar())
-    throw TypeError(complaint(entry.where(), "a monitor is one number, but this varies over the mesh",
-                              "reduce it with integral(), norm(), maximum() or minimum()"));
+    throw TypeError(entry.where(), "a monitor is one number, but this varies over the mesh",
+                    "reduce it with integral(), norm(), maximum() or minimum()");
   if (type.shape != Shape{})
-    throw TypeError(
-        complaint(entry.where(), "a monitor is one number, but this has several components",
-                  "give each component a monitor of its own, picking it with [0], [1] and so on"));
+    throw TypeError(entry.where(), "a monitor is one number, but this has several components",
+                    "give each component a monitor of its own, picking it with [0], [1] and so on");
   return value;
 }
 
 Expr TypeChecks::derived_field(const Entry& entry) {
   Expr value = definitions_.expression(entry);
   if (type_of(value).domain->kind >= Domain::Kind::Faces)
-    throw TypeError(complaint(entry.where(), "output shows the volume, but this lives on faces",
-                              "bring it to the volume with lift()"));
+    throw TypeError(entry.where(), "output shows the volume, but this lives on faces",
+                    "bring it to the volume with lift()");
   return value;
 }
 
 Expr TypeChecks::magnitude(const Entry& entry, std::string_view what) {
   Expr value = definitions_.expression(entry);
   if (type_of(interior({value, entry.place()})).shape != Shape{})
-    throw TypeError(complaint(
+    throw TypeError(
         entry.where(), fmt::format("the {} is a scalar, but this has several components", what),
-        "take the length of a vector v with length(v), or its normal component with abs(dot(v, n))"));
+        "take the length of a vector v with length(v), or its normal component with abs(dot(v, n))");
   if (plain_number(value).value_or(0) < 0)
     entry.fail(fmt::format("the {} is negative", what), "give its magnitude");
   return value;

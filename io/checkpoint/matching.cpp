@@ -214,8 +214,8 @@ std::string point_text(int dimension, const Point& point) {
 }
 
 void refuse_saved_mesh(const std::string& place, std::string_view difference) {
-  throw InputError(complaint(place, fmt::format("the checkpoint is of another mesh: {}", difference),
-                             "use the mesh that the checkpoint was computed on"));
+  throw InputError(place, fmt::format("the checkpoint is of another mesh: {}", difference),
+                   "use the mesh that the checkpoint was computed on");
 }
 
 }  // namespace opflow

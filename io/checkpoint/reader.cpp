@@ -126,11 +126,11 @@ Field CheckpointReader::field(const std::string& name, const Discretization& dg)
 State CheckpointReader::state(const Shapes& fields, const Discretization& dg) const {
   const SavedFile& file = impl_->file;
   if (!std::ranges::is_permutation(fields, impl_->fields))
-    throw InputError(complaint(
+    throw InputError(
         file.name(),
         fmt::format("the checkpoint has the fields {}, but this run has {}", describe(impl_->fields),
                     describe(fields)),
-        "continue the case that wrote it; another case can take its fields as data, for initial values"));
+        "continue the case that wrote it; another case can take its fields as data, for initial values");
   const auto time = read_attribute<double>(file, kTime);
   const auto step = read_attribute<std::int64_t>(file, kStep);
   file.require(std::isfinite(time), kTime);

@@ -23,18 +23,17 @@ hdf5::Handle open_readable(const fs::path& file) {
   if (fs::is_regular_file(file, error) && !std::ifstream(file)) error.assign(errno, std::generic_category());
   const std::string cause = error ? "cannot read the file: " + error.message()
                                   : "this is no checkpoint, or its start is damaged: it is not an HDF5 file";
-  throw InputError(complaint(file.string(), cause, kGiveCheckpoint));
+  throw InputError(file.string(), cause, kGiveCheckpoint);
 }
 
 void check_version(hid_t root, const fs::path& file) {
   if (!hdf5::has_attribute(root, kVersionName))
-    throw InputError(complaint(file.string(), "this HDF5 file is no checkpoint of opflow", kGiveCheckpoint));
+    throw InputError(file.string(), "this HDF5 file is no checkpoint of opflow", kGiveCheckpoint);
   if (const auto version = hdf5::attribute<std::int64_t>(root, kVersionName); version > kVersion)
-    throw InputError(
-        complaint(file.string(),
-                  fmt::format("the checkpoint has format version {}, and this opflow reads up to {}", version,
-                              kVersion),
-                  "use a newer opflow"));
+    throw InputError(file.string(),
+                     fmt::format("the checkpoint has format version {}, and this opflow reads up to {}",
+                                 version, kVersion),
+                     "use a newer opflow");
 }
 
 }  // namespace
@@ -92,8 +91,8 @@ void SavedFile::reading(const std::function<void()>& action) const {
 }
 
 void SavedFile::refuse(std::string_view damage) const {
-  throw InputError(complaint(name(), fmt::format("the checkpoint is damaged: {}", damage),
-                             "use an earlier checkpoint, or copy this one again from its source"));
+  throw InputError(name(), fmt::format("the checkpoint is damaged: {}", damage),
+                   "use an earlier checkpoint, or copy this one again from its source");
 }
 
 }  // namespace opflow

@@ -45,18 +45,17 @@ class Series {
   Series(fs::path folder, std::optional<int> keep, std::string settings)
       : folder_(std::move(folder)), keep_(keep), settings_(std::move(settings)) {
     if (keep && *keep < 1)
-      throw InputError(complaint(folder_.string(), fmt::format("cannot keep {} checkpoints", *keep),
-                                 "keep 1 or more, or leave the number out to keep all"));
+      throw InputError(folder_.string(), fmt::format("cannot keep {} checkpoints", *keep),
+                       "keep 1 or more, or leave the number out to keep all");
   }
 
   /// For a run that is at `step`.
   void require_none_ahead(std::int64_t step) const {
     if (last_ && step >= last_->first) return;
     if (const auto later = FoundCheckpoints(folder_, step).sound; !later.empty())
-      throw InputError(
-          complaint(later.begin()->second.string(),
-                    fmt::format("this checkpoint lies ahead of a run that is at step {}", step),
-                    "continue from the newest, move the later ones away, or use another folder"));
+      throw InputError(later.begin()->second.string(),
+                       fmt::format("this checkpoint lies ahead of a run that is at step {}", step),
+                       "continue from the newest, move the later ones away, or use another folder");
   }
 
   void add(const State& state) {
@@ -84,8 +83,8 @@ class Series {
     std::error_code error;
     if (!folder_.empty()) fs::create_directories(folder_, error);
     if (error)
-      throw RunError(complaint(folder_.string(), "cannot create the folder: " + error.message(),
-                               "check the path and its permissions"));
+      throw RunError(folder_.string(), "cannot create the folder: " + error.message(),
+                     "check the path and its permissions");
   }
 
   /// One that stays costs only room, which is no reason to end the run.
@@ -93,8 +92,8 @@ class Series {
     for (auto files = FoundCheckpoints(folder_).sound; std::ssize(files) > keep; files.erase(files.begin())) {
       const fs::path& file = files.begin()->second;
       if (std::error_code error; !fs::remove(file, error) && error)
-        log_warning(complaint(file.string(), "cannot remove this old checkpoint: " + error.message(),
-                              "check the folder's permissions"));
+        log_warning(file.string(), "cannot remove this old checkpoint: " + error.message(),
+                    "check the folder's permissions");
     }
   }
 

@@ -21,8 +21,8 @@ class OpenDraft {
   OpenDraft(const std::string& draft, const fs::path& path, int flags)
       : path_(path), descriptor_(open(draft.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666)) {
     if (descriptor_ < 0 && errno == ENOENT && (flags & O_CREAT) == 0)
-      throw RunError(complaint(path.string(), "this rank does not see the file that rank 0 has begun",
-                               "write to a file system that all nodes share"));
+      throw RunError(path.string(), "this rank does not see the file that rank 0 has begun",
+                     "write to a file system that all nodes share");
     check(descriptor_ >= 0);
   }
   OpenDraft(const OpenDraft&) = delete;

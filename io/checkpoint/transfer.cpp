@@ -26,8 +26,8 @@ std::vector<int> number_nodes(const Matrix& ours, const Matrix& saved, const Tur
   for (int node = 0; node < ours.rows; ++node) {
     while (numbers[node] < saved.rows && !coincide(node, numbers[node])) ++numbers[node];
     if (numbers[node] == saved.rows)
-      throw InputError(complaint(place, "the checkpoint's nodes are not those of opflow's elements",
-                                 "use a checkpoint that opflow wrote"));
+      throw InputError(place, "the checkpoint's nodes are not those of opflow's elements",
+                       "use a checkpoint that opflow wrote");
   }
   return numbers;
 }

@@ -80,8 +80,8 @@ class Shares {
   /// No run could continue from such a file, and it might replace the last good one.
   void require_finite(const std::string& name, const std::vector<double>& values) const {
     if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
-      throw RunError(complaint(file_, "cannot save a NaN or an infinity in the field '" + name + "'",
-                               "go back to a copy of the state, or to an earlier checkpoint"));
+      throw RunError(file_, "cannot save a NaN or an infinity in the field '" + name + "'",
+                     "go back to a copy of the state, or to an earlier checkpoint");
   }
 
   void add_by_element(std::string_view group, const hdf5::ArrayHeader& header,
@@ -136,8 +136,8 @@ hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, 
   return hdf5::outline_file(file, room,
                             [&](hid_t root) { offsets = describe_state(root, state, settings, shares); });
 } catch (const hdf5::Failure& failure) {
-  throw RunError(complaint(file.string(), std::string("cannot make the checkpoint: ") + failure.what(),
-                           "check that the computer has free memory"));
+  throw RunError(file.string(), std::string("cannot make the checkpoint: ") + failure.what(),
+                 "check that the computer has free memory");
 }
 
 }  // namespace

@@ -24,12 +24,11 @@ struct Connection {
     if (const int error = sqlite3_system_errno(handle); of_system && error != 0)
       cause += fmt::format(" ({})", std::generic_category().message(error));
     if (is_reader)
-      throw InputError(complaint(name, "cannot read the log: " + cause,
-                                 "give a readable, complete log that opflow or logpyle wrote"));
+      throw InputError(name, "cannot read the log: " + cause,
+                       "give a readable, complete log that opflow or logpyle wrote");
     // What SQLite keeps of a failed transaction depends on where it failed.
     sqlite3_exec(handle, "rollback", nullptr, nullptr, nullptr);
-    throw RunError(
-        complaint(name, "cannot write the log: " + cause, "check the folder's permissions and free space"));
+    throw RunError(name, "cannot write the log: " + cause, "check the folder's permissions and free space");
   }
 
   std::string name;
@@ -187,9 +186,9 @@ Database Database::in_memory(const std::string& name) { return {name, ":memory:"
 Database Database::snapshot(const fs::path& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error))
-    throw InputError(complaint(path.string(),
-                               "cannot read the log: " + (error ? error.message() : "it is not a plain file"),
-                               "give the path of a file such as out/log.sqlite"));
+    throw InputError(path.string(),
+                     "cannot read the log: " + (error ? error.message() : "it is not a plain file"),
+                     "give the path of a file such as out/log.sqlite");
   const std::optional<Database> shared = open_shared(path, true);
   Database database = shared ? *shared : open_unshared(path, true);
   database.connection_->check(database.load_schema());
@@ -286,8 +285,8 @@ std::string Database::image() const {
 }
 
 void Database::refuse(std::string_view cause) const {
-  throw InputError(complaint(connection_->name, fmt::format("this is not a log, or a damaged one: {}", cause),
-                             "give a complete log that opflow or logpyle wrote"));
+  throw InputError(connection_->name, fmt::format("this is not a log, or a damaged one: {}", cause),
+                   "give a complete log that opflow or logpyle wrote");
 }
 
 std::string sql_identifier(std::string_view name) {

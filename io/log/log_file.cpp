@@ -38,8 +38,8 @@ void publish(const fs::path& path, std::string_view contents) {
   fs::remove(draft, ignored);
   if (is_taken) LogFile::refuse_to_replace(path);
   if (error)
-    throw RunError(complaint(path.string(), "cannot create the log: " + error.message(),
-                             "check the folder's permissions and free space"));
+    throw RunError(path.string(), "cannot create the log: " + error.message(),
+                   "check the folder's permissions and free space");
 }
 
 /// Gives what `inspect` does for a log that opflow wrote, and refuses any other file.
@@ -48,13 +48,12 @@ auto inspect_own_log(const fs::path& path, Inspect inspect) try {
   Database database = Database::snapshot(path);
   const Catalog catalog = read_catalog(database, path.string());
   if (!catalog.constants.contains(kLogVersionName))
-    throw InputError(complaint(path.string(), "cannot continue a log that another program wrote"));
+    throw InputError(path.string(), "cannot continue a log that another program wrote");
   return inspect(database, catalog);
 } catch (const InputError& error) {
   // A reader's advice is to give another file, which a restart cannot do.
   const std::string_view message = error.what();
-  throw InputError(
-      complaint({}, message.substr(0, message.find('\n')), "move it away, and a new one is started"));
+  throw InputError("", message.substr(0, message.find('\n')), "move it away, and a new one is started");
 }
 
 std::int64_t last_step_in(Database& database) {
@@ -66,8 +65,8 @@ std::int64_t last_step_in(Database& database) {
 void require_new_name(const std::string& file, const std::string& name,
                       const std::vector<std::string>& earlier) {
   if (const std::string objection = objection_to_name(name, earlier); !objection.empty())
-    throw InputError(complaint(file, fmt::format("cannot add a quantity called '{}': {}", name, objection),
-                               "keep the name that it had in the earlier run, or choose another"));
+    throw InputError(file, fmt::format("cannot add a quantity called '{}': {}", name, objection),
+                     "keep the name that it had in the earlier run, or choose another");
 }
 
 std::int64_t check_file(const fs::path& path, const std::vector<std::string>& quantities) {
@@ -86,9 +85,8 @@ std::int64_t check_file(const fs::path& path, const std::vector<std::string>& qu
   for (const std::string& name : quantities)
     if (std::ranges::count(earlier, name) == 0) require_new_name(path.string(), name, earlier);
   if (access(path.c_str(), W_OK) != 0)
-    throw InputError(complaint(path.string(),
-                               "cannot continue the log: " + std::generic_category().message(errno),
-                               "check its permissions"));
+    throw InputError(path.string(), "cannot continue the log: " + std::generic_category().message(errno),
+                     "check its permissions");
   return last;
 }
 
@@ -109,13 +107,13 @@ void LogFile::rename(const fs::path& from, const fs::path& to) {
   std::error_code error;
   fs::rename(from, to, error);
   if (error)
-    throw RunError(complaint(from.string(), "cannot rename the log: " + error.message(),
-                             "check the folder's permissions"));
+    throw RunError(from.string(), "cannot rename the log: " + error.message(),
+                   "check the folder's permissions");
 }
 
 void LogFile::refuse_to_replace(const fs::path& path) {
-  throw InputError(complaint(path.string(), "the log of an earlier run is in the way",
-                             "remove it, or log to another file"));
+  throw InputError(path.string(), "the log of an earlier run is in the way",
+                   "remove it, or log to another file");
 }
 
 LogFile::LogFile(Database database, std::string name, int rank)

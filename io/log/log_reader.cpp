@@ -38,8 +38,8 @@ class Table {
   void add(const std::vector<Sample>& samples, const LogReader::Source& source, bool is_local) {
     for (const Sample& sample : samples)
       if (const auto* other = ranks_.try_emplace(sample.rank, &source).first->second; other != &source)
-        throw InputError(complaint(source.name, fmt::format("rank {} is in {} too", sample.rank, other->name),
-                                   "give one file for each rank of one run"));
+        throw InputError(source.name, fmt::format("rank {} is in {} too", sample.rank, other->name),
+                         "give one file for each rank of one run");
     if (is_local && !ranks_.empty()) local_rank_ = ranks_.begin()->first;
     samples_.insert(samples_.end(), samples.begin(), samples.end());
   }
@@ -58,16 +58,14 @@ class Table {
     if (samples_.empty()) return {};
     if (term.over == Over::Local) return local_rank_ ? of_rank(*local_rank_) : Series();
     if (term.over == Over::Rank && !ranks_.contains(term.rank))
-      throw InputError(
-          complaint(to_string(term.place),
-                    fmt::format("these files have no values of '{}' on rank {}", quantity_, term.rank),
-                    fmt::format("their lowest rank is {} and their highest {}", ranks_.begin()->first,
-                                ranks_.rbegin()->first)));
+      throw InputError(term.place,
+                       fmt::format("these files have no values of '{}' on rank {}", quantity_, term.rank),
+                       fmt::format("their lowest rank is {} and their highest {}", ranks_.begin()->first,
+                                   ranks_.rbegin()->first));
     if (term.over == Over::Unsaid && ranks_.size() > 1)
-      throw InputError(complaint(
-          to_string(term.place),
-          fmt::format("'{}' has {} ranks and no default aggregator", quantity_, ranks_.size()),
-          fmt::format("write {0}.min, .max, .avg, .median, .sum, .norm2, .loc or {0}[0]", quantity_)));
+      throw InputError(
+          term.place, fmt::format("'{}' has {} ranks and no default aggregator", quantity_, ranks_.size()),
+          fmt::format("write {0}.min, .max, .avg, .median, .sum, .norm2, .loc or {0}[0]", quantity_));
     return term.over == Over::Rank ? of_rank(term.rank) : combined(term.over);
   }
 
@@ -156,8 +154,7 @@ void join(Query& query, const std::vector<Series>& terms, std::int64_t first, st
 }  // namespace
 
 LogReader::LogReader(const std::vector<std::filesystem::path>& files) {
-  if (files.empty())
-    throw InputError(complaint("LogReader", "there is no file to read", "give at least one"));
+  if (files.empty()) throw InputError("LogReader", "there is no file to read", "give at least one");
   if (std::error_code unknown; files.size() == 1)
     add_with_ranks(is_directory(files.front(), unknown) ? files.front() / kLogName : files.front());
   else
@@ -191,9 +188,8 @@ void LogReader::add(Source source) {
   const auto run = find_constant<std::string>(constants_, "unique_run_id");
   if (const auto own = find_constant<std::string>(catalog.constants, "unique_run_id");
       run && own && run != own)
-    throw InputError(complaint(source.name,
-                               fmt::format("this log is of another run than {}", sources_[0]->name),
-                               "give the ranks' files of one run, and query other runs one by one"));
+    throw InputError(source.name, fmt::format("this log is of another run than {}", sources_[0]->name),
+                     "give the ranks' files of one run, and query other runs one by one");
   const bool is_ours = catalog.constants.contains(kLogVersionName);
   constants_.merge(catalog.constants);
   if (sources_.empty()) changes_ = std::move(catalog.changes);
@@ -247,9 +243,9 @@ LogSeries LogReader::query(const std::string& expression) const {
     terms.push_back(table.series(term));
     const bool is_of_all = term.over != Over::Local && term.over != Over::Rank;
     if (is_of_all && std::max(table.rank_count(), std::ssize(sources_)) < ranks)
-      log_warning(complaint(to_string(term.place),
-                            fmt::format("this covers {} of the run's {} ranks", table.rank_count(), ranks),
-                            "give the files of all ranks, or pick one with .loc"));
+      log_warning(to_string(term.place),
+                  fmt::format("this covers {} of the run's {} ranks", table.rank_count(), ranks),
+                  "give the files of all ranks, or pick one with .loc");
   }
 
   LogSeries answer{query.description(), query.unit()};
@@ -262,8 +258,8 @@ LogSeries LogReader::query(const std::string& expression) const {
     if (change.is_description || change.step == first || change.step == 0) continue;
     Query earlier(expression, quantities_, constants_at(first));
     if (!std::ranges::equal(earlier.terms(), query.terms(), {}, &Term::rank, &Term::rank))
-      throw InputError(complaint(expression, "a restart has changed a constant that names a rank here",
-                                 "write the rank as a number"));
+      throw InputError(expression, "a restart has changed a constant that names a rank here",
+                       "write the rank as a number");
     join(earlier, terms, std::exchange(first, change.step), change.step, answer.data);
   }
   join(query, terms, first, INT64_MAX, answer.data);

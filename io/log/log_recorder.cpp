@@ -18,13 +18,12 @@ namespace fs = std::filesystem;
 
 fs::path own_file(const fs::path& path, const LogRank& rank) {
   if (rank.number < 0 || rank.number >= rank.count)
-    throw InputError(complaint(path.string(),
-                               fmt::format("there is no rank {} among {}", rank.number, rank.count),
-                               "ranks count from 0"));
+    throw InputError(path.string(), fmt::format("there is no rank {} among {}", rank.number, rank.count),
+                     "ranks count from 0");
   if (rank.count == 1 || path.empty()) return path;
   if (rank.run_id.empty())
-    throw InputError(complaint(path.string(), "the logs of several ranks need a run_id",
-                               "make one up on rank 0, and send it to the others"));
+    throw InputError(path.string(), "the logs of several ranks need a run_id",
+                     "make one up on rank 0, and send it to the others");
   return file_of_rank(path, rank.number);
 }
 
@@ -58,9 +57,9 @@ std::string checked_unit(const Quantity& quantity, const std::string& place) {
   if (quantity.unit.empty()) return {};
   const Unit unit(quantity.unit);
   if (!unit.is_arithmetic())
-    throw InputError(complaint(
-        place, fmt::format("the log cannot hold the unit '{}' of '{}'", quantity.unit, quantity.name),
-        "write a product of powers of ASCII names, such as 'kg*m/s**2', 'percent' or '1'"));
+    throw InputError(place,
+                     fmt::format("the log cannot hold the unit '{}' of '{}'", quantity.unit, quantity.name),
+                     "write a product of powers of ASCII names, such as 'kg*m/s**2', 'percent' or '1'");
   return quantity.unit.find('^') == std::string::npos ? quantity.unit
                                                       : to_string(unit);  // '^' is not Python.
 }
@@ -123,13 +122,12 @@ std::size_t LogRecorder::add_quantity(Quantity quantity, const std::string& plac
   for (const LogValues* constants : {&format_, &origin_})
     for (const auto& [name, value] : *constants) taken.push_back(name);
   if (const std::string objection = objection_to_name(quantity.name, taken); !objection.empty())
-    throw InputError(complaint(
-        place, fmt::format("the log cannot hold a {} called '{}': {}", kind, quantity.name, objection),
-        fmt::format("rename the {}, to something like 'total_energy' or 'p_max'", kind)));
+    throw InputError(place,
+                     fmt::format("the log cannot hold a {} called '{}': {}", kind, quantity.name, objection),
+                     fmt::format("rename the {}, to something like 'total_energy' or 'p_max'", kind));
   if (quantity.interval < 1)
-    throw InputError(
-        complaint(place, fmt::format("cannot log '{}' every {} steps", quantity.name, quantity.interval),
-                  "give an interval of 1 or more"));
+    throw InputError(place, fmt::format("cannot log '{}' every {} steps", quantity.name, quantity.interval),
+                     "give an interval of 1 or more");
   quantity.unit = checked_unit(quantity, place);
 
   if (file_) file_->add_quantity(quantity);

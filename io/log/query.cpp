@@ -21,7 +21,7 @@ namespace {
 using Over = Term::Over;
 
 [[noreturn]] void fail(const Place& place, const std::string& cause, const std::string& fix) {
-  throw InputError(complaint(to_string(place), cause, fix));
+  throw InputError(place, cause, fix);
 }
 
 constexpr const char* kOnlyPointwise = "only pointwise functions of numbers apply to a log";

@@ -104,9 +104,9 @@ struct LogManager::Impl {
       start(record);
       logging = {};  // Opening the file is part of t_init.
     } else if (record.step < last->step) {
-      throw InputError(complaint(recorder.name(),
-                                 fmt::format("cannot log step {} after step {}", record.step, last->step),
-                                 "give each run a log of its own"));
+      throw InputError(recorder.name(),
+                       fmt::format("cannot log step {} after step {}", record.step, last->step),
+                       "give each run a log of its own");
     } else if (record.step == last->step) {
       return;  // A later advance() starts with the state that the last one ended with.
     } else if (record.dt != 0 || record.seconds != 0) {
@@ -201,16 +201,16 @@ struct LogManager::Impl {
   /// `computed` is the number of monitors that the caller has values for.
   void require_monitors(std::size_t computed, std::string_view fix) const {
     if (computed < monitors.size())
-      throw InputError(
-          complaint(recorder.name(),
-                    fmt::format("nothing computes the monitor '{}'", monitors[computed].source.first), fix));
+      throw InputError(recorder.name(),
+                       fmt::format("nothing computes the monitor '{}'", monitors[computed].source.first),
+                       fix);
   }
 
   void tick(StepRecord record, bool knows_device) {
     if (record.step < 0 || !std::isfinite(record.time))
-      throw InputError(complaint(recorder.name(),
-                                 fmt::format("cannot log step {} at the time {}", record.step, record.time),
-                                 "count steps from 0, and give a finite time"));
+      throw InputError(recorder.name(),
+                       fmt::format("cannot log step {} at the time {}", record.step, record.time),
+                       "count steps from 0, and give a finite time");
     require_monitors(observed_monitors, "give observer() to a stepper, or use add_quantity() with tick()");
     if (last) {
       record.dt = record.time - last->time;
@@ -247,8 +247,8 @@ void LogManager::set_constant(const std::string& name, LogValue value) {
 
 void LogManager::add_quantity(Quantity quantity, std::function<double()> measure) {
   if (!measure)
-    throw InputError(complaint(impl_->recorder.name(), fmt::format("nothing measures '{}'", quantity.name),
-                               "give a function that returns its value"));
+    throw InputError(impl_->recorder.name(), fmt::format("nothing measures '{}'", quantity.name),
+                     "give a function that returns its value");
   impl_->add(impl_->callbacks, std::move(measure), std::move(quantity), impl_->recorder.name(), "quantity");
 }
 
@@ -269,10 +269,9 @@ LogCounter LogManager::add_counter(Quantity quantity) {
 
 LogTimer LogManager::add_timer(Quantity quantity) {
   if (!quantity.unit.empty() && quantity.unit != "s")
-    throw InputError(
-        complaint(impl_->recorder.name(),
-                  fmt::format("the timer '{}' counts seconds, not '{}'", quantity.name, quantity.unit),
-                  "leave out the unit"));
+    throw InputError(impl_->recorder.name(),
+                     fmt::format("the timer '{}' counts seconds, not '{}'", quantity.name, quantity.unit),
+                     "leave out the unit");
   quantity.unit = "s";
   return LogTimer(add_counter(std::move(quantity)));
 }

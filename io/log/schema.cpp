@@ -50,10 +50,10 @@ void check_version(const LogConstants& constants, const std::string& key, std::i
   if (!constants.contains(key)) return;
   const std::optional<std::int64_t> version = find_constant<std::int64_t>(constants, key);
   if (version && *version <= known) return;
-  throw InputError(complaint(file,
-                             fmt::format("the log's {} is {}, and this opflow reads up to {}", key,
-                                         version ? std::to_string(*version) : "no whole number", known),
-                             "read it with a newer opflow"));
+  throw InputError(file,
+                   fmt::format("the log's {} is {}, and this opflow reads up to {}", key,
+                               version ? std::to_string(*version) : "no whole number", known),
+                   "read it with a newer opflow");
 }
 
 void check_count(const Database& database, std::size_t count, std::string_view what) {
@@ -97,8 +97,8 @@ std::string pickle(Aggregator aggregator) {
 
 Catalog read_catalog(Database& database, const std::string& name) {
   if (!database.columns("runs").empty())
-    throw InputError(complaint(name, "this file holds runs that runalyzer has gathered",
-                               "give the files that it was gathered from, one run at a time"));
+    throw InputError(name, "this file holds runs that runalyzer has gathered",
+                     "give the files that it was gathered from, one run at a time");
   Catalog catalog;
   database.scan("constants", "name, value", [&](const Row& row) {
     catalog.constants[std::string(row.bytes(0))] = unpickle(row.bytes(1));

@@ -154,8 +154,8 @@ class GambitParser {
     const std::string name = as_utf8(label);
     --sets_left_;
     if (numbers[0] == 0) {
-      log_warning(complaint(mesh_.source, fmt::format("'{}' lists nodes, and is left out", name),
-                            "export boundaries as element sides"));
+      log_warning(mesh_.source, fmt::format("'{}' lists nodes, and is left out", name),
+                  "export boundaries as element sides");
       in_.skip_past(kEnd);
       return;
     }

@@ -85,9 +85,8 @@ void add_faces(const GmshFile& file, const TagIndex& index, MeshDescription& mes
       append_corners(*faces.type, nodes, face, mesh.faces.back().vertices);
   }
   if (mesh.faces.empty() && !file.group_names[mesh.dimension - 1].empty())
-    log_warning(
-        complaint(mesh.source, "the file names boundaries, but gives them no faces",
-                  "version 2.2 loses its groups under -save_all: save without that option, or as 4.1"));
+    log_warning(mesh.source, "the file names boundaries, but gives them no faces",
+                "version 2.2 loses its groups under -save_all: save without that option, or as 4.1");
 }
 
 void require_all_partitions(const GmshFile& file, const MeshDescription& mesh) {
@@ -107,9 +106,8 @@ GmshFile::Elements& domain_elements(GmshFile& file) {
     if (file.repeats_elements && elements.groups.size() > 1) merge_repeats(elements);
     return elements;
   }
-  throw InputError(
-      complaint(file.name, "the file has no segments, triangles or tetrahedra",
-                "mesh with gmsh -1, -2 or -3, and put the domain in a physical group if there are any"));
+  throw InputError(file.name, "the file has no segments, triangles or tetrahedra",
+                   "mesh with gmsh -1, -2 or -3, and put the domain in a physical group if there are any");
 }
 
 MeshDescription describe(GmshFile file) {
@@ -118,10 +116,10 @@ MeshDescription describe(GmshFile file) {
       .source = file.name, .dimension = elements.type->dimension, .vertices = std::move(file.points)};
   require_all_partitions(file, mesh);
   if (mesh.dimension < file.geometry_dimension)
-    log_warning(complaint(
+    log_warning(
         mesh.source,
         fmt::format("the geometry is {}-D, but the mesh only {}-D", file.geometry_dimension, mesh.dimension),
-        "if that is not meant, put the domain in a physical group and mesh it again"));
+        "if that is not meant, put the domain in a physical group and mesh it again");
 
   const TagIndex index(file.node_tags, "node", mesh);
   add_elements(file, index, mesh);

@@ -134,15 +134,15 @@ GmshView find_view(const GmshFile& file, const std::string& name, std::optional<
   }
 
   if (steps.empty())
-    throw InputError(complaint(file.name, fmt::format("the file has no view '{}'", name),
-                               names.empty() ? "it has no $NodeData, $ElementData or $ElementNodeData at all"
-                                             : suggest(name, {names.begin(), names.end()})));
+    throw InputError(file.name, fmt::format("the file has no view '{}'", name),
+                     names.empty() ? "it has no $NodeData, $ElementData or $ElementNodeData at all"
+                                   : suggest(name, {names.begin(), names.end()}));
   if (step ? !steps.contains(*step) : steps.size() > 1)
-    throw InputError(complaint(
+    throw InputError(
         file.name,
         step ? fmt::format("the view '{}' has no time step {}", name, *step)
              : fmt::format("the view '{}' has {} time steps", name, steps.size()),
-        fmt::format("give a step: its first is {} and its last {}", *steps.begin(), *steps.rbegin())));
+        fmt::format("give a step: its first is {} and its last {}", *steps.begin(), *steps.rbegin()));
   return view;
 }
 

@@ -21,7 +21,7 @@ bool has_extension(std::string name, std::initializer_list<std::string_view> ext
 
 [[noreturn]] void refuse_format(std::string_view contents, const std::string& name) {
   const auto refusal = [&](std::string_view cause, std::string_view fix) {
-    return InputError(complaint(name, cause, fix));
+    return InputError(name, cause, fix);
   };
   if (contents.empty()) throw refusal("the file is empty", "save the mesh again");
   if (contents.starts_with("\x1f\x8b")) throw refusal("the file is compressed", "unpack it with gunzip");

@@ -115,7 +115,7 @@ void Scanner::refuse(std::string_view cause, std::string_view fix) const {
   const std::string_view read = contents_.substr(0, position_ == 0 ? 0 : position_ - 1);
   const std::string place = has_lines_ ? fmt::format("{}:{}", name_, 1 + std::ranges::count(read, '\n'))
                                        : fmt::format("{}, byte {}", name_, position_);
-  throw InputError(complaint(place, cause, fix));
+  throw InputError(place, cause, fix);
 }
 
 void Scanner::refuse_end() const { refuse("the file ends early", "it is truncated: copy or save it again"); }

@@ -125,8 +125,7 @@ class ViewPlacer {
 
  private:
   [[noreturn]] void refuse(std::string_view cause, std::string_view fix) const {
-    throw InputError(
-        complaint(source_.file.string(), fmt::format("the view '{}' {}", source_.name, cause), fix));
+    throw InputError(source_.file.string(), fmt::format("the view '{}' {}", source_.name, cause), fix);
   }
 
   [[noreturn]] void refuse_mesh(std::string_view difference) const {
@@ -246,8 +245,8 @@ class ViewPlacer {
 GmshFile parse(std::string_view contents, const std::filesystem::path& path) {
   const Scanner in(contents, path.string());
   if (!in.peek().starts_with('$'))
-    throw InputError(complaint(in.name(), "this is no MSH file, and views need one",
-                               "in Gmsh, export the view as 'Mesh-based (*.msh)'"));
+    throw InputError(in.name(), "this is no MSH file, and views need one",
+                     "in Gmsh, export the view as 'Mesh-based (*.msh)'");
   return parse_gmsh(in);
 }
 
@@ -257,9 +256,8 @@ Placed place_view(const Mesh& mesh, std::span<const Site> sites, std::string_vie
   GmshView view = find_view(file, source.name, source.step);
   if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place(sites);
   if (source.mesh_file.empty())
-    throw InputError(
-        complaint(file.name, "the file has no mesh to say where its values lie",
-                  "save the view with its mesh, or solve on the Gmsh file that it was made for"));
+    throw InputError(file.name, "the file has no mesh to say where its values lie",
+                     "save the view with its mesh, or solve on the Gmsh file that it was made for");
   const std::string mesh_contents = read_file(source.mesh_file, largest_mesh_file());
   GmshFile numbering = parse(mesh_contents, source.mesh_file);
   return ViewPlacer(mesh, numbering, std::move(view), source).place(sites);

@@ -66,8 +66,8 @@ std::vector<VtkEntry> read_vtk_list(const fs::path& folder) {
   if (!fs::exists(path)) return {};
   auto entries = parse_list(read_file(path));
   if (!entries)
-    throw InputError(complaint(path.string(), "the list is damaged, or opflow did not write it",
-                               "move it away, and a new one starts with this run"));
+    throw InputError(path.string(), "the list is damaged, or opflow did not write it",
+                     "move it away, and a new one starts with this run");
   std::erase_if(*entries, [&](const VtkEntry& entry) { return !fs::exists(folder / entry.file); });
   return std::move(*entries);
 }

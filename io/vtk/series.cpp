@@ -19,8 +19,8 @@ namespace fs = std::filesystem;
 using Earlier = VtkOptions::Earlier;
 
 [[noreturn]] void refuse_folder(const fs::filesystem_error& error) {
-  throw RunError(complaint(error.path1().string(), "cannot write to the folder: " + error.code().message(),
-                           "check the path and its permissions"));
+  throw RunError(error.path1().string(), "cannot write to the folder: " + error.code().message(),
+                 "check the path and its permissions");
 }
 
 /// The file with this rank's elements, relative to the series' folder.
@@ -51,10 +51,10 @@ VtkSeries::VtkSeries(fs::path folder, Earlier earlier) try
     std::vector<fs::path> found = OwnFrames(folder_).files();
     if (fs::exists(folder_ / kVtkList)) found.push_back(folder_ / kVtkList);
     if (!found.empty())
-      throw InputError(complaint(
+      throw InputError(
           folder_.string(),
           fmt::format("the folder holds an earlier run's output ({})", found.back().filename().string()),
-          "choose another folder, or set VtkOptions::earlier to Replace or Continue"));
+          "choose another folder, or set VtkOptions::earlier to Replace or Continue");
   }
 } catch (const fs::filesystem_error& error) {
   refuse_folder(error);

@@ -28,17 +28,14 @@ BoundOperator bind_derived(const VtkOptions& options, const State& state) {
     const Domain& domain = *types.at(e).type.domain;
     require_vtk_name(to_string(e.place()), name);
     if (std::ranges::any_of(state.fields(), [&](const auto& field) { return field.first == name; }))
-      throw InputError(complaint(to_string(e.place()),
-                                 fmt::format("the output '{}' has the name of a field", name),
-                                 "rename it, or leave it out: every field is written anyway"));
+      throw InputError(e.place(), fmt::format("the output '{}' has the name of a field", name),
+                       "rename it, or leave it out: every field is written anyway");
     if (domain.kind == Domain::Kind::Faces || domain.kind == Domain::Kind::Boundary)
-      throw TypeError(complaint(to_string(e.place()),
-                                fmt::format("the output '{}' has values only on faces", name),
-                                "give an expression on the volume, such as its lift()"));
+      throw TypeError(e.place(), fmt::format("the output '{}' has values only on faces", name),
+                      "give an expression on the volume, such as its lift()");
     if (domain.kind == Domain::Kind::Points)
-      throw TypeError(complaint(to_string(e.place()),
-                                fmt::format("the output '{}' is on {}", name, to_string(domain)),
-                                "give values on the mesh; Discretization::field() makes them from a list"));
+      throw TypeError(e.place(), fmt::format("the output '{}' is on {}", name, to_string(domain)),
+                      "give values on the mesh; Discretization::field() makes them from a list");
     at_nodes.emplace_back(name, domain.quadrature > 0 ? project({e, e.place()}) : e);
   }
   return StateAccess::bind(state, at_nodes, options.arguments);
@@ -99,10 +96,10 @@ class VtkWriter {
  private:
   void require_onward(double time) const {
     if (last_time_ && time < *last_time_ && options_.earlier != VtkOptions::Earlier::Continue)
-      throw InputError(complaint(
-          folder_, fmt::format("cannot add a frame of t = {:g} after one of t = {:g}", time, *last_time_),
-          "give each run an observer and a folder of its own; to go back within one run, set "
-          "VtkOptions::earlier to Continue"));
+      throw InputError(folder_,
+                       fmt::format("cannot add a frame of t = {:g} after one of t = {:g}", time, *last_time_),
+                       "give each run an observer and a folder of its own; to go back within one run, set "
+                       "VtkOptions::earlier to Continue");
   }
 
   void adapt_to(const State& state) {
@@ -172,13 +169,12 @@ Observer observer_of(const std::filesystem::path& folder, std::optional<double> 
 }  // namespace
 
 void require_vtk_name(std::string_view place, const std::string& name) {
-  if (name.empty())
-    throw InputError(complaint(place, "this output has no name", "VTK needs one for each array"));
+  if (name.empty()) throw InputError(place, "this output has no name", "VTK needs one for each array");
   if (!fits_xml(name))
-    throw InputError(complaint(
+    throw InputError(
         place,
         fmt::format("the name '{}' has a character that XML, and so VTK, cannot hold", escape_xml(name)),
-        "take out what is shown as question marks"));
+        "take out what is shown as question marks");
 }
 
 Observer vtk(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {

@@ -18,8 +18,8 @@ using Table = ConservationLaw::Table;
 void check_keys(const Table& table, const std::vector<std::string>& allowed, std::string_view lacking) {
   for (const auto& [name, e] : table)
     if (std::ranges::count(allowed, name) == 0)
-      throw InputError(complaint(to_string(nearest_place(e)),
-                                 fmt::format("there is no {} '{}'", lacking, name), suggest(name, allowed)));
+      throw InputError(nearest_place(e), fmt::format("there is no {} '{}'", lacking, name),
+                       suggest(name, allowed));
 }
 
 /// `table` holds what stands for the fields' `fluxes` on faces. `kind` is those fluxes' key.
@@ -28,10 +28,9 @@ void check_on_faces(const Table& table, const std::vector<std::string>& fields, 
   check_keys(table, fields, "field");
   for (const auto& [name, e] : table)
     if (!fluxes.contains(name))
-      throw InputError(
-          complaint(to_string(nearest_place(e)),
-                    fmt::format("this stands for {0}.{1} on faces, but '{1}' has no {0}", kind, name),
-                    fmt::format("give {}.{}, or remove this", kind, name)));
+      throw InputError(nearest_place(e),
+                       fmt::format("this stands for {0}.{1} on faces, but '{1}' has no {0}", kind, name),
+                       fmt::format("give {}.{}, or remove this", kind, name));
 }
 
 std::vector<std::string> field_names(const ConservationLaw& law) {

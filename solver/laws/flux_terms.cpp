@@ -9,11 +9,11 @@ namespace {
 
 void require_wave_speed(const ConservationLaw& law, const Expr& field, const Expr& flux) {
   if (!law.wave_speed)
-    throw InputError(complaint(
-        to_string(flux.place()),
+    throw InputError(
+        flux.place(),
         fmt::format("the flux of '{}' has no numerical flux, and the default one needs a wave speed",
                     name_of(field)),
-        fmt::format("give wave_speed, or numerical_flux.{}", name_of(field))));
+        fmt::format("give wave_speed, or numerical_flux.{}", name_of(field)));
 }
 
 }  // namespace
@@ -25,9 +25,8 @@ const Expr& without_annotations(const Expr& e) {
 std::string name_of(const Expr& field) {
   if (field.op() == Op::Annotate) return name_of(field.operand(0));
   if (field.op() == Op::Input) return field.attribute().name();
-  throw InputError(complaint(to_string(field.place()),
-                             fmt::format("'{}' cannot be a field", abbreviate(field)),
-                             "make each field with input()"));
+  throw InputError(field.place(), fmt::format("'{}' cannot be a field", abbreviate(field)),
+                   "make each field with input()");
 }
 
 Expr covered(const ConservationLaw& law, const std::string& boundary) {

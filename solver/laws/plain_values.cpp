@@ -49,16 +49,16 @@ std::optional<double> plain_number(const Expr& e) {
 
 void check_penalty(const Expr& penalty, const Place& place) {
   if (const auto value = plain_number(penalty); value && !(*value > 0))
-    throw InputError(complaint(to_string(place), fmt::format("the penalty is {}", *value),
-                               "give a number above 0, or leave it out"));
+    throw InputError(place, fmt::format("the penalty is {}", *value),
+                     "give a number above 0, or leave it out");
 }
 
 void require_zero_for_tensor(const Expr& term, const std::string& field, const Place& place) {
   if (plain_number(term) != 0.0)
-    throw TypeError(complaint(
-        to_string(place),
+    throw TypeError(
+        place,
         fmt::format("'{}' is a scalar, but the field '{}' has several components", abbreviate(term), field),
-        "give a value for each component, as in [0, -g]; only 0 stands for them all"));
+        "give a value for each component, as in [0, -g]; only 0 stands for them all");
 }
 
 void refuse_scalar_for_tensor(const Expr& term, const Expr& field) {

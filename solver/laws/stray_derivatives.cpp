@@ -118,10 +118,10 @@ std::optional<Divergence> as_divergence(const Expr& term, const FieldNames& fiel
 
 [[noreturn]] void refuse_second_derivative(const Expr& term, const std::string& field) {
   throw InputError(
-      complaint(to_string(nearest_place(term)),
-                "this second derivative does not take in the jumps between elements, so the solution would "
-                "not converge",
-                fmt::format("write it as viscous_flux.{}, whose divergence adds to the rate", field)));
+      nearest_place(term),
+      "this second derivative does not take in the jumps between elements, so the solution would "
+      "not converge",
+      fmt::format("write it as viscous_flux.{}, whose divergence adds to the rate", field));
 }
 
 bool has_lift(const Terms& table, const std::string& name) {
@@ -185,13 +185,13 @@ class Sources {
     const bool is_damped = lifted != source && law_.wave_speed && !has_transport(name);
     const bool moves_itself = found.has_weak_first || differentiated_fields(law_, source).contains(name);
     if ((!is_damped || found.has_weak_first) && (moves_itself ? !is_coupled(name) : !has_face_terms))
-      throw InputError(complaint(
-          to_string(nearest_place(source)),
+      throw InputError(
+          nearest_place(source),
           fmt::format("the rate of '{}' has derivatives but no terms on faces, so no element sees its "
                       "neighbours or the boundary",
                       name),
           fmt::format("write it as flux.{0} or viscous_flux.{0}, or add the lift of the jumps{1}", name,
-                      lifted != source && !found.has_weak_first ? ", or give wave_speed" : "")));
+                      lifted != source && !found.has_weak_first ? ", or give wave_speed" : ""));
     return is_damped ? lifted - lift(damping(field)) / 2 : lifted;
   }
 

@@ -29,11 +29,11 @@ void check_derivatives(const ConservationLaw& law, const Expr& formula, const Ex
   rewrite_arguments(formula, [&](const Expr& e) {
     if (outer && is_derivative(e) &&
         std::ranges::any_of(law.fields, [&](const Expr& field) { return mentions(e, field); }))
-      throw InputError(complaint(to_string(nearest_place(*outer)),
-                                 "a viscous flux takes only first derivatives of the fields, and only "
-                                 "pointwise functions of them, but has '" +
-                                     abbreviate(*outer) + "'",
-                                 "write such a term in rhs, each derivative with the lift of its own jumps"));
+      throw InputError(nearest_place(*outer),
+                       "a viscous flux takes only first derivatives of the fields, and only "
+                       "pointwise functions of them, but has '" +
+                           abbreviate(*outer) + "'",
+                       "write such a term in rhs, each derivative with the lift of its own jumps");
     if (is_volume_op(e.op()) || e.op() == Op::OnQuadrature)
       check_derivatives(law, e.operand(0), outer ? outer : &e);
     return e;
@@ -118,10 +118,10 @@ FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
   const Expr& flux = law.viscous_flux.at(name_of(field));
   check_derivatives(law, flux);
   if (law.viscous_scheme == ViscousScheme::InteriorPenalty && !is_linear_in_derivatives(law, flux))
-    throw InputError(complaint(
-        to_string(nearest_place(flux)),
+    throw InputError(
+        nearest_place(flux),
         "the interior penalty scheme needs a viscous flux that is linear in the derivatives, and this is not",
-        R"(set viscous_scheme to "br1" or "ldg")"));
+        R"(set viscous_scheme to "br1" or "ldg")");
   const Boundaries states = dirichlet_states(law);
   const auto jump_of = [&](const Expr& e) { return jump(own(e), states); };
 

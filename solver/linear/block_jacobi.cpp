@@ -26,10 +26,10 @@ void invert(Block block, const Mesh& mesh, std::int64_t element) {
   // No change of units changes this measure.
   const double condition = inverse.cwiseAbs().cwiseProduct(sizes.transpose()).rowwise().sum().maxCoeff();
   if (!inverse.allFinite() || !(condition < 1e14))
-    throw RunError(complaint(
+    throw RunError(
         kPlace,
         fmt::format("the block of element {} is singular or not finite", mesh.original_index(element)),
-        "solve without a preconditioner, or give the operator a penalty or an upwind flux"));
+        "solve without a preconditioner, or give the operator a penalty or an upwind flux");
   block = inverse;
 }
 
@@ -38,14 +38,12 @@ void invert(Block block, const Mesh& mesh, std::int64_t element) {
 Type block_type(const Packing& packing) {
   const int size = packing.size(), nodes = packing.discretization().nodes_per_element();
   if (packing.type().domain != Domain::volume())
-    throw InputError(
-        complaint(kPlace, "the unknowns are not on the volume", "solve without a preconditioner"));
+    throw InputError(kPlace, "the unknowns are not on the volume", "solve without a preconditioner");
   if (std::int64_t{size} * size * nodes > kLargestTensor)
-    throw InputError(
-        complaint(kPlace,
-                  fmt::format("{} components on {} nodes need {} numbers a node, and the limit is {}", size,
-                              nodes, std::int64_t{size} * size * nodes, kLargestTensor),
-                  "lower the order, or solve without a preconditioner"));
+    throw InputError(kPlace,
+                     fmt::format("{} components on {} nodes need {} numbers a node, and the limit is {}",
+                                 size, nodes, std::int64_t{size} * size * nodes, kLargestTensor),
+                     "lower the order, or solve without a preconditioner");
   return {*packing.type().dtype, Domain::volume(), Shape{size, nodes * size}};
 }
 

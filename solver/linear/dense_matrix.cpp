@@ -29,11 +29,11 @@ std::vector<std::string> checked_names(const NamedExprs& results, const Unknowns
   std::vector<std::string> names;
   for (const auto& [name, type] : unknowns) {
     if (std::ranges::count(inputs, name) == 0)
-      throw InputError(complaint("dense_matrix", fmt::format("the operator has no input '{}'", name),
-                                 suggest(name, inputs)));
+      throw InputError("dense_matrix", fmt::format("the operator has no input '{}'", name),
+                       suggest(name, inputs));
     if (std::ranges::count(names, name) > 0 || arguments.contains(name))
-      throw InputError(complaint("dense_matrix", fmt::format("'{}' is given twice", name),
-                                 "list each input once, as an unknown or as an argument"));
+      throw InputError("dense_matrix", fmt::format("'{}' is given twice", name),
+                       "list each input once, as an unknown or as an argument");
     names.push_back(name);
   }
   return names;
@@ -47,8 +47,8 @@ Fields zero_unknowns(const BoundOperator& op, const Unknowns& unknowns) {
     const Type full(type.dtype.value_or(dg.precision()), domain,
                     canonical(type.shape.value_or(Shape{}), dg.mesh().dimension()));
     if (const int ranks = ranks_sharing(dg, *full.domain).size(); ranks > 1)
-      throw InputError(complaint("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
-                                 "make the mesh without a communicator, or use LinearSolver"));
+      throw InputError("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
+                       "make the mesh without a communicator, or use LinearSolver");
     zeros.emplace(name, zero_field(dg, full));
   }
   return zeros;
@@ -63,11 +63,10 @@ DenseMatrix sized_for(const Fields& unknowns, const Fields& results) {
   }
   const double reals = static_cast<double>(matrix.rows) * matrix.columns * (matrix.is_complex ? 2 : 1);
   if (reals * sizeof(double) > static_cast<double>(host_memory()) / 2)
-    throw InputError(
-        complaint("dense_matrix",
-                  fmt::format("{} rows by {} columns take {}, which is more than half the memory",
-                              matrix.rows, matrix.columns, size_text(reals * sizeof(double))),
-                  "take a coarser problem; LinearSolver needs no matrix"));
+    throw InputError("dense_matrix",
+                     fmt::format("{} rows by {} columns take {}, which is more than half the memory",
+                                 matrix.rows, matrix.columns, size_text(reals * sizeof(double))),
+                     "take a coarser problem; LinearSolver needs no matrix");
   matrix.values.resize(static_cast<std::size_t>(reals));
   return matrix;
 }
@@ -87,10 +86,10 @@ void set_column(DenseMatrix& matrix, std::int64_t column, const NamedExprs& resu
 
 std::complex<double> DenseMatrix::operator()(std::int64_t row, std::int64_t column) const {
   if (row < 0 || row >= rows || column < 0 || column >= columns)
-    throw InputError(complaint(
+    throw InputError(
         "DenseMatrix",
         fmt::format("there is no entry ({}, {}) in {} rows by {} columns", row, column, rows, columns),
-        "count both from 0"));
+        "count both from 0");
   const std::int64_t entry = row * columns + column;
   return is_complex ? std::complex(values[2 * entry], values[2 * entry + 1]) : values[entry];
 }

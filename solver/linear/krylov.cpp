@@ -11,7 +11,7 @@ namespace opflow {
 
 void check(const SolverOptions& settings) {
   const auto require = [](bool holds, std::string_view name, double value, std::string_view fix) {
-    if (!holds) throw InputError(complaint("SolverOptions", fmt::format("{} is {}", name, value), fix));
+    if (!holds) throw InputError("SolverOptions", fmt::format("{} is {}", name, value), fix);
   };
   const double tolerance = settings.tolerance.value_or(0.5);
   require(tolerance > 0 && tolerance < 1, "the tolerance", tolerance, "give a number between 0 and 1");

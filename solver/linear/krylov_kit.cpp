@@ -41,10 +41,9 @@ void require_symmetry(double asymmetry, double limit, const std::string& place) 
 void check_methods(const SolverOptions& settings, const Packing& packing) {
   if (is_complex(packing.dtype()) &&
       (settings.solver == Solver::Cg || settings.preconditioner != Preconditioner::None))
-    throw InputError(
-        complaint(fmt::format("solving for {}", quoted_list(packing.names())),
-                  "CG and the block Jacobi preconditioner take only real unknowns, but these are complex",
-                  "use GMRES without a preconditioner"));
+    throw InputError(fmt::format("solving for {}", quoted_list(packing.names())),
+                     "CG and the block Jacobi preconditioner take only real unknowns, but these are complex",
+                     "use GMRES without a preconditioner");
 }
 
 }  // namespace
@@ -143,13 +142,13 @@ void KrylovKit::require_boundary_conditions() {
   const auto open = std::ranges::find_if(levels, &Survey::Level::is_slope_free);
   if (open == levels.end()) return;
   const std::string field = space_.system.packing.field_of(open - levels.begin());
-  throw InputError(complaint(
+  throw InputError(
       "solving for " + quoted_list(space_.system.packing.names()),
       fmt::format("no boundary condition holds '{}': adding a linear function to it changes no rate", field),
       fmt::format(
           "give each boundary a value of '{0}', or a viscous_flux.{0}, which is 0 for an insulated wall; "
           "a condition that is left empty, as {{}}, gives neither",
-          field)));
+          field));
 }
 
 Fields KrylovKit::begin(Fields given) {

@@ -143,10 +143,10 @@ class Linearization {
   }
 
   [[noreturn]] void refuse(const Expr& e) const {
-    throw InputError(complaint(to_string(nearest_place(e)),
-                               fmt::format("the operator must be linear in {}, but '{}' is nonlinear",
-                                           quoted_list(unknowns_), abbreviate(e)),
-                               fix_));
+    throw InputError(nearest_place(e),
+                     fmt::format("the operator must be linear in {}, but '{}' is nonlinear",
+                                 quoted_list(unknowns_), abbreviate(e)),
+                     fix_);
   }
 
   const std::vector<std::string>& unknowns_;

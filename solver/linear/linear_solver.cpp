@@ -52,14 +52,14 @@ struct LinearSolver::Impl {
     for (const auto& [name, value] : values)
       if (std::ranges::count(unknowns, name) == 0)
         throw InputError(
-            complaint("LinearSolver",
-                      fmt::format("there is a {} for '{}', but the operator has no such result", what, name),
-                      suggest(name, unknowns)));
+            "LinearSolver",
+            fmt::format("there is a {} for '{}', but the operator has no such result", what, name),
+            suggest(name, unknowns));
     Fields converted;
     for (const std::string& name : unknowns) {
       if (!values.contains(name))
-        throw InputError(complaint("LinearSolver", fmt::format("there is no {} for '{}'", what, name),
-                                   "give one for each of the operator's results"));
+        throw InputError("LinearSolver", fmt::format("there is no {} for '{}'", what, name),
+                         "give one for each of the operator's results");
       const Field& value = values.at(name);
       const std::optional<DType> dtype = value.type().dtype;
       converted.emplace(
@@ -94,17 +94,15 @@ struct LinearSolver::Impl {
     for (const auto& [name, e] : op.impl().results) {
       const Type &given = rhs.at(name).type(), &result = types.at(e).type;
       if (given.domain != domain)
-        throw TypeError(
-            complaint("LinearSolver",
-                      fmt::format("the unknown '{}' is on {}, but '{}' is on {}", unknowns.front(),
-                                  to_string(domain), name, to_string(*given.domain)),
-                      "give all right-hand sides one domain"));
+        throw TypeError("LinearSolver",
+                        fmt::format("the unknown '{}' is on {}, but '{}' is on {}", unknowns.front(),
+                                    to_string(domain), name, to_string(*given.domain)),
+                        "give all right-hand sides one domain");
       if (result.domain != domain || result.shape != given.shape)
-        throw TypeError(
-            complaint(to_string(nearest_place(e)),
-                      fmt::format("the result '{}' is {}, but its right-hand side and its unknown are {}",
-                                  name, to_string(result), to_string(given)),
-                      "give each result the domain and the shape of the input of its name"));
+        throw TypeError(nearest_place(e),
+                        fmt::format("the result '{}' is {}, but its right-hand side and its unknown are {}",
+                                    name, to_string(result), to_string(given)),
+                        "give each result the domain and the shape of the input of its name");
       layout.emplace_back(name, *given.shape);
       has_complex = has_complex || is_complex(*given.dtype) || is_complex(*result.dtype);
     }
@@ -153,14 +151,12 @@ LinearSolver::LinearSolver(BoundOperator op, SolverOptions settings, Fields argu
   check(settings);
   const NamedExprs& results = impl_->op.impl().results;
   if (results.empty())
-    throw InputError(
-        complaint("LinearSolver", "the operator has no results", "give it one for each unknown"));
+    throw InputError("LinearSolver", "the operator has no results", "give it one for each unknown");
   const std::vector<std::string> inputs = input_names(values_of(results));
   for (const auto& [name, e] : results) {
     if (std::ranges::count(inputs, name) == 0 || impl_->arguments.contains(name))
-      throw InputError(complaint(to_string(nearest_place(e)),
-                                 fmt::format("the result '{}' is not named after an unknown", name),
-                                 "name each result after one of the inputs that have no argument"));
+      throw InputError(nearest_place(e), fmt::format("the result '{}' is not named after an unknown", name),
+                       "name each result after one of the inputs that have no argument");
     impl_->unknowns.push_back(name);
   }
   impl_->linear = linear_part(results, impl_->unknowns, kIfNonlinear);
@@ -176,10 +172,10 @@ Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
       if (part.type().domain != data.at(name).type().domain ||
           part.type().shape != data.at(name).type().shape ||
           (is_complex(*part.type().dtype) && !is_complex(compiled.packing.dtype())))
-        throw TypeError(complaint("LinearSolver",
-                                  fmt::format("the guess for '{}' is {}, but its right-hand side is {}", name,
-                                              to_string(part.type()), to_string(data.at(name).type())),
-                                  "give both the type of the unknown"));
+        throw TypeError("LinearSolver",
+                        fmt::format("the guess for '{}' is {}, but its right-hand side is {}", name,
+                                    to_string(part.type()), to_string(data.at(name).type())),
+                        "give both the type of the unknown");
     start = impl_->packed(parts);
   }
   compiled.linearity.require(impl_->arguments);

@@ -79,11 +79,11 @@ void LinearityTest::require_zero(const Fields& arguments) const {
     const std::vector<double> values = results.at(numbered("call", k)).values();
     dg_.mesh().communicator().agree([&] {
       if (std::ranges::all_of(values, [](double value) { return value == 0; })) return;
-      throw InputError(complaint(
-          to_string(nearest_place(calls_[k])),
+      throw InputError(
+          nearest_place(calls_[k]),
           fmt::format("a kernel or host function must be linear in {}, but '{}' does not give zero for zero",
                       quoted_list(names_of(zeros_)), abbreviate(calls_[k])),
-          "add its constant term outside the call; if it is nonlinear, " + fix_));
+          "add its constant term outside the call; if it is nonlinear, " + fix_);
     });
   }
 }
@@ -111,10 +111,10 @@ void LinearityTest::require_superposition(const Fields& arguments, double amplit
     dg_.mesh().communicator().agree([&] {
       if (is_linear) return;
       throw InputError(
-          complaint(to_string(nearest_place(calls_[k])),
-                    fmt::format("the operator must be linear in {}, but '{}' is nonlinear for random values",
-                                quoted_list(names_of(zeros_)), abbreviate(calls_[k])),
-                    fix_));
+          nearest_place(calls_[k]),
+          fmt::format("the operator must be linear in {}, but '{}' is nonlinear for random values",
+                      quoted_list(names_of(zeros_)), abbreviate(calls_[k])),
+          fix_);
     });
   }
 }

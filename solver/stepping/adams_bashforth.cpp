@@ -89,8 +89,7 @@ std::vector<RateGroup> groups_of(const Packing& packing, const std::vector<std::
   const std::vector<std::string> names = packing.names();
   for (const std::string& name : fast_fields)
     if (std::ranges::count(names, name) == 0)
-      throw InputError(complaint(to_string(place), fmt::format("there is no field '{}' to be fast", name),
-                                 suggest(name, names)));
+      throw InputError(place, fmt::format("there is no field '{}' to be fast", name), suggest(name, names));
   std::vector<RateGroup> groups{{"slow"}, {"fast", {}, true}};
   int entry = 0;
   for (const auto& [name, shape] : packing.fields())
@@ -252,7 +251,7 @@ class AdamsBashforth : public Integrator {
 
 Method adams_bashforth(int order, const std::optional<Multirate>& multirate, const Place& place) {
   const auto require = [&](bool holds, const std::string& cause, const std::string& fix) {
-    if (!holds) throw InputError(complaint(to_string(place), cause, fix));
+    if (!holds) throw InputError(place, cause, fix);
   };
   const Multirate rates = multirate.value_or(Multirate{{}, 1});
   require(order >= 1 && order <= kHighestOrder,

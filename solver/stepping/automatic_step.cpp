@@ -212,7 +212,7 @@ class AutomaticPace::Search {
   }
 
   [[noreturn]] void fail(std::string_view cause, std::string_view fix) const {
-    throw RunError(complaint(moment_of(state_), cause, fix));
+    throw RunError(moment_of(state_), cause, fix);
   }
 
   Dynamics& dynamics_;

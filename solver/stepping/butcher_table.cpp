@@ -83,7 +83,7 @@ class TableCheck {
   TableCheck(const Place& place, std::size_t stages) : place_(to_string(place)), stages_(stages) {}
 
   void require(bool holds, const std::string& cause, std::string_view fix) const {
-    if (!holds) throw InputError(complaint(place_, "in the Butcher table, " + cause, fix));
+    if (!holds) throw InputError(place_, "in the Butcher table, " + cause, fix);
   }
 
   void length(const Row& row, std::string_view name) const {

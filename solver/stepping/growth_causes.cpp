@@ -88,12 +88,12 @@ void blame_the_method(const Dynamics& dynamics, const State& state, const Mode& 
   const double excess = std::log(method.impl().growth(mode.rate * dt)) / dt - std::max(mode.rate.real(), 0.0);
   if (mode.is_isolated && std::abs(mode.rate) * dt < method.reach() &&
       excess * age > std::log(kNoticedGrowth))
-    throw RunError(complaint(
+    throw RunError(
         instant_of(state),
         fmt::format(
             "the field '{}' grows because '{}' amplifies its oscillation, which the equation does not",
             dynamics.packing().field_of(mode.entry), method.name()),
-        "take a method of order 3 or more, such as lsrk4, or a much shorter step"));
+        "take a method of order 3 or more, such as lsrk4, or a much shorter step");
 }
 
 }  // namespace
@@ -134,11 +134,11 @@ void blame_the_scheme(Dynamics& dynamics, const State& state, double dt, const G
     total *= factor;
   }
   if (roughness(twins.state())[entry] < kRough) return;
-  throw RunError(complaint(instant_of(state),
-                           fmt::format("the run is unstable: ripples from node to node in the field '{}' "
-                                       "keep growing near {}, and no source explains that",
-                                       dynamics.packing().field_of(entry), peak_of(twins.state(), entry)),
-                           kUnstableSchemeHint));
+  throw RunError(instant_of(state),
+                 fmt::format("the run is unstable: ripples from node to node in the field '{}' "
+                             "keep growing near {}, and no source explains that",
+                             dynamics.packing().field_of(entry), peak_of(twins.state(), entry)),
+                 kUnstableSchemeHint);
 }
 
 bool may_reach_false_state(Dynamics& dynamics) {
@@ -164,11 +164,11 @@ void refuse_false_state(Dynamics& dynamics, const State& state, double dt, const
             gap.difference[i] ||
         (driven && dynamics.compare(*driven, start).difference[i] < gap.difference[i] / 100))
       continue;
-    throw RunError(complaint(instant_of(state),
-                             fmt::format("a step of {:g} is unstable for the sources, and has led the field "
-                                         "'{}' to a false state, which two half steps leave at once",
-                                         dt, dynamics.packing().field_of(i)),
-                             "give a shorter step, or none, for an automatic one"));
+    throw RunError(instant_of(state),
+                   fmt::format("a step of {:g} is unstable for the sources, and has led the field "
+                               "'{}' to a false state, which two half steps leave at once",
+                               dt, dynamics.packing().field_of(i)),
+                   "give a shorter step, or none, for an automatic one");
   }
 }
 

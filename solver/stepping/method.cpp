@@ -17,8 +17,8 @@ bool Method::estimates_error() const { return impl_->error_order > 0; }
 
 Method Method::after_stage(Operator replacements) const {
   if (impl_->after_stage)
-    throw InputError(complaint("Method::after_stage", "the method already has an after_stage operator",
-                               "write one operator that does both"));
+    throw InputError("Method::after_stage", "the method already has an after_stage operator",
+                     "write one operator that does both");
   Impl changed = *impl_;
   changed.after_stage = std::move(replacements);
   return Method(std::move(changed));
@@ -32,11 +32,9 @@ Method find_method(const std::string& name, const Place& place) {
     if (method.name() == name) return method;
     names.push_back(method.name());
   }
-  if (name == "ark3")
-    throw InputError(complaint(to_string(place), "'ark3' needs a stiff part", "make it with ark3(stiff)"));
+  if (name == "ark3") throw InputError(place, "'ark3' needs a stiff part", "make it with ark3(stiff)");
   names.emplace_back("ark3");
-  throw InputError(
-      complaint(to_string(place), fmt::format("there is no stepper '{}'", name), suggest(name, names)));
+  throw InputError(place, fmt::format("there is no stepper '{}'", name), suggest(name, names));
 }
 
 }  // namespace opflow

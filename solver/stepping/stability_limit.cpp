@@ -126,9 +126,9 @@ double StabilityLimit::automatic_step(const State& state, double time_left) {
   const double bound = next_bound_ ? *next_bound_ : speed_bound(state, state.time());
   next_bound_.reset();
   if (!std::isfinite(bound))
-    throw RunError(complaint(
-        moment_of(state), "no step size follows from a wave speed or a diffusivity that is NaN or infinite",
-        "check the state for values such as a negative pressure"));
+    throw RunError(moment_of(state),
+                   "no step size follows from a wave speed or a diffusivity that is NaN or infinite",
+                   "check the state for values such as a negative pressure");
   const double dt = measured_ ? *cfl_ / rate_under(bound) : 0;
   if (!measured_ || (is_review_due(state, dt, Review::IfDue) && has_changed(state, dt))) {
     measure(state, 0, time_left);
@@ -224,11 +224,11 @@ void StabilityLimit::measure(const State& state, double dt, double time_left) {
 
 void StabilityLimit::refuse(const State& state, const Mode& mode, double dt) {
   const StepLimit limit = describe(state, mode);
-  throw RunError(complaint(
+  throw RunError(
       moment_of(state),
       fmt::format("a step of {:g} is unstable: the stability limit of '{}' is about {:.3g}, and is set by {}",
                   dt, dynamics_.method().name(), std::min(limit.step, 0.97 * dt), limit.cause),
-      cfl_ ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one"));
+      cfl_ ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one");
 }
 
 /// Steps the state with and without a trace of the mode, and watches the two part.
@@ -278,13 +278,13 @@ void StabilityLimit::refuse_growing_scheme(const State& state, const Mode& expli
   if (method.stiff ? size < 4 * std::abs(explicit_mode.rate)
                    : !amplifies(state, mode, 0.25 * method.reach / size, 16))
     return;
-  throw RunError(complaint(
+  throw RunError(
       moment_of(state),
       fmt::format("the scheme is unstable at any step: ripples from node to node in the field '{}' grow as "
                   "exp({:.3g} t), near {}",
                   dynamics_.packing().field_of(mode.entry), growth,
                   peak_of(holding(state, mode.shape), mode.entry)),
-      kUnstableSchemeHint));
+      kUnstableSchemeHint);
 }
 
 StepLimit StabilityLimit::describe(const State& state, const Mode& mode) {

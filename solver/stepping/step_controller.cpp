@@ -73,10 +73,10 @@ StepController::StepController(const AdaptiveStep& settings, Dynamics& dynamics,
       exponent_(1.0 / dynamics.method().impl().error_order),
       start_(start_routine(equation)) {
   if (settings.tolerance < dynamics.rounding())
-    throw InputError(complaint("Stepper",
-                               fmt::format("a tolerance of {} is below the rounding of {}",
-                                           settings.tolerance, to_string(equation.packing().dtype())),
-                               fmt::format("ask for no less than {:.0e}", 10 * dynamics.rounding())));
+    throw InputError("Stepper",
+                     fmt::format("a tolerance of {} is below the rounding of {}", settings.tolerance,
+                                 to_string(equation.packing().dtype())),
+                     fmt::format("ask for no less than {:.0e}", 10 * dynamics.rounding()));
 }
 
 void StepController::start(State& state, const Fields& arguments, double time_left, RunReport& report) const {
@@ -155,9 +155,8 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
     timeline = std::move(moved);
     return std::move(*trial);
   }
-  throw RunError(complaint(moment_of(state),
-                           fmt::format("the adaptive step has shrunk to {:.1e}: {}", proposal, fault),
-                           kVanishingStepHint));
+  throw RunError(moment_of(state), fmt::format("the adaptive step has shrunk to {:.1e}: {}", proposal, fault),
+                 kVanishingStepHint);
 }
 
 }  // namespace opflow

@@ -19,10 +19,10 @@ BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, cons
   require_real(monitors, types, "the monitor");
   for (const auto& [name, e] : monitors)
     if (const Type& type = types.at(e).type; type.domain != Domain::scalar() || type.shape != Shape{})
-      throw TypeError(complaint(
-          to_string(e.place()),
+      throw TypeError(
+          e.place(),
           fmt::format("the monitor '{}' must be one number, but its type is {}", name, to_string(type)),
-          "reduce it, with integral, norm or maximum, or pick one entry"));
+          "reduce it, with integral, norm or maximum, or pick one entry");
   BoundOperator bound = StateAccess::bind(state, monitors, arguments);
   bound.impl().specialize(StateAccess::arguments(state, arguments)).prepare(state.discretization());
   return bound;

@@ -34,8 +34,7 @@ constexpr const char* kChangeHint = "advance to that time, make the change, and 
 
 void require_positive(double value, std::string_view what) {
   if (!(value > 0) || !std::isfinite(value))
-    throw InputError(
-        complaint("Stepper", fmt::format("{} is {}", what, value), "give a positive, finite number"));
+    throw InputError("Stepper", fmt::format("{} is {}", what, value), "give a positive, finite number");
 }
 
 const AutomaticStep* automatic_part(const StepSize& size) {
@@ -51,27 +50,27 @@ void check_step_size(const StepSize& size, const Method& method) {
     require_positive(adaptive->absolute_tolerance.value_or(1), "the absolute tolerance");
     require_positive(adaptive->first.value_or(1), "the first step");
     if (!method.estimates_error())
-      throw InputError(
-          complaint("Stepper", fmt::format("'{}' has no error estimate to adapt the step to", method.name()),
-                    "take bs32(), dopri5(), ark3() or a table with embedded weights"));
+      throw InputError("Stepper",
+                       fmt::format("'{}' has no error estimate to adapt the step to", method.name()),
+                       "take bs32(), dopri5(), ark3() or a table with embedded weights");
   }
 }
 
 void check_plan(const Until& until, const std::vector<Observer>& observers) {
   if (const auto* end = std::get_if<double>(&until); end && std::isnan(*end))
-    throw InputError(complaint("Stepper", "the end time is NaN", "give a time, or Steps{count}"));
+    throw InputError("Stepper", "the end time is NaN", "give a time, or Steps{count}");
   if (const auto* steps = std::get_if<Steps>(&until); steps && steps->count < 0)
-    throw InputError(complaint("Stepper", fmt::format("there is no step {}", steps->count),
-                               "steps count from 0, at the initial value"));
+    throw InputError("Stepper", fmt::format("there is no step {}", steps->count),
+                     "steps count from 0, at the initial value");
   for (const Observer& observer : observers) {
     require_positive(observer.every.value_or(1), "an output interval");
     require_positive(observer.monitor_every, "monitor_every");
     if (observer.every && !observer.on_output)
-      throw InputError(complaint("Stepper", "an observer has an interval, but nothing to do then",
-                                 "give it on_output, or leave out every"));
+      throw InputError("Stepper", "an observer has an interval, but nothing to do then",
+                       "give it on_output, or leave out every");
     if (!observer.monitors.empty() && !observer.on_step)
-      throw InputError(complaint("Stepper", "an observer has monitors, but nothing to take their values",
-                                 "give it on_step, or leave out the monitors"));
+      throw InputError("Stepper", "an observer has monitors, but nothing to take their values",
+                       "give it on_step, or leave out the monitors");
   }
 }
 
@@ -81,8 +80,7 @@ void keeping_intact(const State& state, const auto& observe) {
   const Field before = StateAccess::packed(state);
   observe();
   if (&StateAccess::packed(state).impl() != &before.impl())
-    throw InputError(
-        complaint("Stepper", "an observer has changed the state that it is watching", kChangeHint));
+    throw InputError("Stepper", "an observer has changed the state that it is watching", kChangeHint);
 }
 
 /// Ranks that differ in these would wait for each other for good. Observers that only watch may differ.
@@ -98,9 +96,9 @@ void require_same_plan(const Communicator& ranks, const Until& until,
       plan += fmt::format(", {} monitors every {}", observer.monitors.size(), observer.monitor_every);
   }
   if (const auto other = first_to_differ(ranks, plan))
-    throw InputError(complaint(
+    throw InputError(
         "Stepper", fmt::format("ranks 0 and {} differ in the end of the run, or in their observers", *other),
-        "give all ranks the same; each takes part in writing frames, checkpoints and the log"));
+        "give all ranks the same; each takes part in writing frames, checkpoints and the log");
 }
 
 bool is_asked_to_stop(const Communicator& ranks, const std::vector<Observer>& observers) {
@@ -263,8 +261,7 @@ struct Stepper::Impl {
   /// An observer could otherwise take the programs away from under the run.
   void require_idle() const {
     if (is_running)
-      throw InputError(
-          complaint("Stepper", "an observer has called the stepper that it is watching", kChangeHint));
+      throw InputError("Stepper", "an observer has called the stepper that it is watching", kChangeHint);
   }
 
   Method method;

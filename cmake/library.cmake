@@ -39,3 +39,7 @@ opflow_layer(io/vtk USES solver/stepping LIBRARIES Eigen3::Eigen libdeflate)
 opflow_layer(io/log USES solver/stepping LIBRARIES SQLite::SQLite3)
 opflow_layer(io/checkpoint USES solver/stepping LIBRARIES HDF5::HDF5 ZLIB::ZLIB)
 opflow_layer(io/case USES models io/mesh io/vtk io/log io/checkpoint LIBRARIES tomlplusplus::tomlplusplus)
+
+get_property(layers GLOBAL PROPERTY OPFLOW_LAYERS)
+list(JOIN layers [[/","]] layers)
+set_source_files_properties(core/base/place.cpp PROPERTIES COMPILE_DEFINITIONS "OPFLOW_LAYERS=\"${layers}/\"")

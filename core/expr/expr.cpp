@@ -102,13 +102,6 @@ void dispose(std::vector<Expr> handles) {
   pending = nullptr;
 }
 
-/// A line of opflow's own source tells its user nothing, nor does one of std::pair, which converts numbers.
-bool is_library_source(std::string_view path) {
-  constexpr std::string_view kThisFile = __FILE__;
-  return path.starts_with(kThisFile.substr(0, kThisFile.rfind("core/expr/"))) ||
-         path.find("/include/c++/") != std::string_view::npos;
-}
-
 }  // namespace
 
 struct Expr::Handle {

@@ -19,11 +19,11 @@ Array::Extents places_of(const PlainArray& array) {
   return {array.extents.begin(), array.extents.end() - array.type.shape->rank()};
 }
 
-/// Without its buffer. Along the axes of `places` that it lacks, as an element's value does, it stays the
+/// Without its buffer. Along the axes of `positions` that it lacks, as an element's value does, it stays the
 /// same.
-sweep::Placement place_plain(const PlainArray& array, const Array::Extents& places) {
+sweep::Placement place_plain(const PlainArray& array, const Array::Extents& positions) {
   const int axes = array.type.shape->rank();
-  Array::Extents extents = places, strides = dense_strides(array.extents);
+  Array::Extents extents = positions, strides = dense_strides(array.extents);
   extents.insert(extents.end(), array.extents.end() - axes, array.extents.end());
   strides.insert(strides.end() - axes, extents.size() - strides.size(), 0);
   return sweep::place(nullptr, *array.type.dtype, extents, strides, 0, axes);
@@ -33,16 +33,16 @@ class PreparedSweep : public PreparedCall {
  public:
   PreparedSweep(const sweep::Definition& definition, const std::vector<std::string>& names,
                 const CallSite& site) {
-    Array::Extents places;
+    Array::Extents positions;
     for (const PlainArray& argument : site.arguments)
-      if (places_of(argument).size() > places.size()) places = places_of(argument);
-    count_ = count_entries(places, "call");
+      if (places_of(argument).size() > positions.size()) positions = places_of(argument);
+    count_ = count_entries(positions, "call");
 
     sweep::Signature signature{.precision = site.precision};
     for (std::size_t k = 0; k < names.size(); ++k)
-      signature.sources[names[k]] = sources_.emplace_back(place_plain(site.arguments[k], places)).form;
+      signature.sources[names[k]] = sources_.emplace_back(place_plain(site.arguments[k], positions)).pattern;
     for (const PlainArray& result : site.results)
-      signature.targets.push_back(targets_.emplace_back(place_plain(result, places_of(result))).form);
+      signature.targets.push_back(targets_.emplace_back(place_plain(result, places_of(result))).pattern);
     sweep_.emplace(site.processor, definition, signature);
   }
 

@@ -109,10 +109,10 @@ class ArrayCall {
                          extents_text(array.extents()), to_string(*definition_.inputs.at(name).shape)),
              "its last axes are those of the shape");
       const Array::Extents own(array.extents().begin(), array.extents().begin() + axes);
-      if (places_.empty()) std::tie(leader, places_) = std::pair(name, own);
-      if (!own.empty() && own != places_)
-        fail(fmt::format("'{}' has its entries at {} places, but '{}' at {}", leader, extents_text(places_),
-                         name, extents_text(own)),
+      if (positions_.empty()) std::tie(leader, positions_) = std::pair(name, own);
+      if (!own.empty() && own != positions_)
+        fail(fmt::format("'{}' has its entries at {} positions, but '{}' at {}", leader,
+                         extents_text(positions_), name, extents_text(own)),
              "slice or reshape one of them");
     }
     if (!arrays_.empty()) return;
@@ -121,11 +121,11 @@ class ArrayCall {
       fail("no argument is an array, so the length is unknown",
            definition_.is_scan ? "pass an array"
                                : "pass an array, or give `over` a range that counts up from 0 or more");
-    places_ = {INT64_MAX};
+    positions_ = {INT64_MAX};
   }
 
   Progression select_positions() {
-    const std::int64_t count = count_entries(places_, place_);
+    const std::int64_t count = count_entries(positions_, place_);
     const Progression positions =
         resolve(options_.over, options_.subset ? options_.subset->size() : count, place_);
     signature_.is_stepped = positions.step != 1;
@@ -133,7 +133,7 @@ class ArrayCall {
 
     check_subset(*options_.subset, count);
     const Placement subset = sweep::place(*options_.subset);
-    signature_.subset = subset.form;
+    signature_.subset = subset.pattern;
     sources_ = subset.arguments;
     return positions;
   }
@@ -153,12 +153,12 @@ class ArrayCall {
            "positions count from 0");
   }
 
-  /// An array without places of its own is the same at all.
+  /// An array without positions of its own is the same at all.
   Array at_all_places(const Array& array, int axes) const {
     if (array.rank() > axes) return array;
     Array::Extents extents = array.extents(), strides = array.strides();
-    extents.insert(extents.begin(), places_.begin(), places_.end());
-    strides.insert(strides.begin(), places_.size(), 0);
+    extents.insert(extents.begin(), positions_.begin(), positions_.end());
+    strides.insert(strides.begin(), positions_.size(), 0);
     return array.view(extents, strides, array.offset());
   }
 
@@ -168,7 +168,7 @@ class ArrayCall {
       const Placement source = array
                                    ? sweep::place(at_all_places(*array, tensor_axes(name)), tensor_axes(name))
                                    : sweep::place_number(operand, signature_.precision);
-      signature_.sources[name] = source.form;
+      signature_.sources[name] = source.pattern;
       sources_.insert(sources_.end(), source.arguments.begin(), source.arguments.end());
     }
   }
@@ -176,19 +176,19 @@ class ArrayCall {
   const std::vector<Type>& member_types() const {
     Accumulation::Impl::TypeKey key;
     auto& [arguments, outputs, precision] = key;
-    for (const auto& [name, form] : signature_.sources) arguments[name] = {form.dtype, form.shape};
+    for (const auto& [name, pattern] : signature_.sources) arguments[name] = {pattern.dtype, pattern.shape};
     for (const auto& [name, array] : outputs_) outputs[name] = array.dtype();
     precision = signature_.precision;
     return impl_.member_types.get(key, [&] {
       sweep::TypesByName types;
-      for (const auto& [name, form] : signature_.sources) types[name] = form.type();
+      for (const auto& [name, pattern] : signature_.sources) types[name] = pattern.type();
       return sweep::member_types(definition_, types, std::get<1>(key), signature_.precision);
     });
   }
 
   Array output(const sweep::Definition::Part& member, const Type& type, const Device& device) const {
     const std::string& name = member.name;
-    Array::Extents extents = definition_.is_scan ? places_ : Array::Extents();
+    Array::Extents extents = definition_.is_scan ? positions_ : Array::Extents();
     extents.insert(extents.end(), type.shape->extents.begin(), type.shape->extents.end());
     if (!outputs_.contains(name)) {
       Array made = Array::uninitialized(*type.dtype, extents, device);
@@ -224,7 +224,7 @@ class ArrayCall {
                         ? result
                         : Array::uninitialized(result.dtype(), result.extents(), result.device());
     const Placement target = sweep::place(written, axes);
-    signature_.targets.push_back(target.form);
+    signature_.targets.push_back(target.pattern);
     targets_.insert(targets_.end(), target.arguments.begin(), target.arguments.end());
     return written;
   }
@@ -246,7 +246,7 @@ class ArrayCall {
   std::map<std::string, Array> arrays_;
   std::map<std::string, Array> outputs_;
   /// The arrays' extents, without those of their tensors.
-  Array::Extents places_;
+  Array::Extents positions_;
   sweep::Signature signature_;
   sweep::Arguments sources_;
   sweep::Arguments targets_;

@@ -230,7 +230,8 @@ Accumulator::Accumulator(const Definition& definition, TypesByName arguments,
 
 std::vector<DType> Accumulator::dtypes() const {
   std::vector<DType> all;
-  for (const Form& form : forms_) all.insert(all.end(), form.scalars(), real_part(form.dtype));
+  for (const AccessPattern& pattern : forms_)
+    all.insert(all.end(), pattern.scalars(), real_part(pattern.dtype));
   return all;
 }
 

@@ -20,7 +20,7 @@ class Accumulator {
               DType precision);
 
   /// Dense ones for all members, of which the definition's come first. An item has all their scalars.
-  const std::vector<Form>& forms() const { return forms_; }
+  const std::vector<AccessPattern>& patterns() const { return forms_; }
   std::vector<DType> dtypes() const;
   /// Whether the entries may be grouped in any way, and need not be combined one by one.
   bool is_associative() const { return is_associative_; }
@@ -40,7 +40,7 @@ class Accumulator {
   code::Combine of_two_items(code::Builder& code, const InlineFunction& function) const;
 
   std::vector<std::string> names_;
-  std::vector<Form> forms_;
+  std::vector<AccessPattern> forms_;
   std::optional<Functions> functions_;
   bool is_associative_ = true;
 };

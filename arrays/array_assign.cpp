@@ -11,10 +11,10 @@
 namespace opflow {
 namespace {
 
-using sweep::Form;
+using sweep::AccessPattern;
 
 /// Takes the number of entries, the source and the target. Each work-item copies `run` entries.
-code::Procedure copy_procedure(const Form& from, const Form& to, int group_size, int run) {
+code::Procedure copy_procedure(const AccessPattern& from, const AccessPattern& to, int group_size, int run) {
   code::Builder code(group_size);
   const code::Term count = code.parameter("count", {DType::Int64});
   const sweep::Access source(code, from), target(code, to, code::Memory::Global);
@@ -22,17 +22,17 @@ code::Procedure copy_procedure(const Form& from, const Form& to, int group_size,
   const code::Term begin = code.let("begin", code::convert(code::group_id(), {DType::Int64}) * tile);
   const code::Term end = code.let("end", code::apply(Function::Min, {begin + tile, count}));
   code.loop("i", begin + code::local_id(), end, group_size, [&](const code::Term& i) {
-    code::Item parts = source.load(sweep::Places::from(i));
+    code::Item parts = source.load(sweep::Positions::from(i));
     parts.resize(to.scalars(), 0);
     for (code::Term& part : parts) part = code::convert(part, {real_part(to.dtype)});
-    target.store(sweep::Places::from(i), parts);
+    target.store(sweep::Positions::from(i), parts);
   });
   return code.finish();
 }
 
 class Copier {
  public:
-  Copier(Processor& processor, const Form& from, const Form& to) {
+  Copier(Processor& processor, const AccessPattern& from, const AccessPattern& to) {
     const DeviceTraits& traits = processor.traits();
     const int run = traits.is_gpu ? 4 : 4096;
     int group_size = traits.is_gpu ? std::min(256, traits.max_group_size) : 1;
@@ -86,10 +86,11 @@ void Array::assign(const Array& source) const {
   const sweep::Placement to = sweep::place(*this);
   Processor& processor = device().impl().processor();
   // Never destroyed, since drivers may be gone before static objects are.
-  static auto* const copiers = new Memo<std::tuple<Processor*, Form, Form>, std::unique_ptr<Copier>>;
+  static auto* const copiers =
+      new Memo<std::tuple<Processor*, AccessPattern, AccessPattern>, std::unique_ptr<Copier>>;
   copiers
-      ->get({&processor, from.form, to.form},
-            [&] { return std::make_unique<Copier>(processor, from.form, to.form); })
+      ->get({&processor, from.pattern, to.pattern},
+            [&] { return std::make_unique<Copier>(processor, from.pattern, to.pattern); })
       ->launch(size(), from.arguments, to.arguments);
 }
 

@@ -183,7 +183,7 @@ std::string LoopKernel::source(const DTypes& dtypes) const {
   loop::Signature signature{impl_->with_defaults(dtypes)};
   for (const std::string& name : arguments_of(nest))
     if (nest.at(name).rank() == 0 && !nest.at(name).entry && !nest.writes(name))
-      signature.layouts[name].is_number = true;
+      signature.storage[name].is_number = true;
   std::string text;
   for (const code::Procedure& procedure : impl_->generated(signature).procedures)
     text += opencl::print(procedure).text;

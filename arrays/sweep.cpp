@@ -16,39 +16,41 @@ using code::Memory;
 /// An array for each of an item's first members.
 class ItemAccess {
  public:
-  ItemAccess(code::Builder& code, const std::vector<Form>& forms, Memory memory) : forms_(forms) {
-    for (const Form& form : forms) members_.emplace_back(code, form, memory);
+  ItemAccess(code::Builder& code, const std::vector<AccessPattern>& patterns, Memory memory)
+      : forms_(patterns) {
+    for (const AccessPattern& pattern : patterns) members_.emplace_back(code, pattern, memory);
   }
 
   Item load(const Term& first, int width) const {
     Item item;
     for (const Access& member : members_)
-      std::ranges::copy(member.load(Places::from(first, width)), std::back_inserter(item));
+      std::ranges::copy(member.load(Positions::from(first, width)), std::back_inserter(item));
     return item;
   }
 
   void store(const Term& first, const Item& item) const {
     for (std::size_t k = 0, at = 0; k < members_.size(); at += forms_[k++].scalars())
-      members_[k].store(Places::from(first, item[0]->type.width),
+      members_[k].store(Positions::from(first, item[0]->type.width),
                         std::span(item).subspan(at, forms_[k].scalars()));
   }
 
  private:
-  std::vector<Form> forms_;
+  std::vector<AccessPattern> forms_;
   std::vector<Access> members_;
 };
 
 Accumulator accumulator_for(const Definition& definition, const Signature& signature) {
   TypesByName arguments;
-  for (const auto& [name, form] : signature.sources) arguments[name] = form.type();
+  for (const auto& [name, pattern] : signature.sources) arguments[name] = pattern.type();
   std::vector<Type> members(signature.targets.size());
-  std::ranges::transform(signature.targets, members.begin(), &Form::type);
+  std::ranges::transform(signature.targets, members.begin(), &AccessPattern::type);
   return {definition, arguments, members, signature.precision};
 }
 
-Counts::Pattern pattern_of(const Form& form) {
-  if (form.kind == Form::Kind::Strided && form.axes == 0) return Counts::Pattern::Uniform;
-  return form.kind == Form::Kind::Dense ? Counts::Pattern::Consecutive : Counts::Pattern::Scattered;
+Counts::Pattern pattern_of(const AccessPattern& pattern) {
+  if (pattern.kind == AccessPattern::Kind::Strided && pattern.axes == 0) return Counts::Pattern::Uniform;
+  return pattern.kind == AccessPattern::Kind::Dense ? Counts::Pattern::Consecutive
+                                                    : Counts::Pattern::Scattered;
 }
 
 }  // namespace
@@ -76,17 +78,17 @@ Tile::Read Sweep::read_entries(code::Builder& code) const {
   std::optional<Access> subset;
   if (signature_.subset) subset.emplace(code, *signature_.subset);
   std::map<std::string, Access> sources;
-  for (const auto& [name, form] : signature_.sources) sources.try_emplace(name, code, form);
+  for (const auto& [name, pattern] : signature_.sources) sources.try_emplace(name, code, pattern);
 
   return [=, this, &code](const Term& first, int width) {
-    Places places = Places::from(first, width);
-    places.consecutive = !signature_.is_stepped && !subset;
-    for (Term& place : places.lanes) {
-      place = start + (signature_.is_stepped ? place * step : place);
-      if (subset) place = code::convert(subset->load(Places::from(place))[0], {DType::Int64});
+    Positions positions = Positions::from(first, width);
+    positions.consecutive = !signature_.is_stepped && !subset;
+    for (Term& position : positions.lanes) {
+      position = start + (signature_.is_stepped ? position * step : position);
+      if (subset) position = code::convert(subset->load(Positions::from(position))[0], {DType::Int64});
     }
-    InlineFunction::Terms inputs{{kIndex, {code::vector(places.lanes)}}};
-    for (const auto& [name, source] : sources) inputs[name] = source.load(places);
+    InlineFunction::Terms inputs{{kIndex, {code::vector(positions.lanes)}}};
+    for (const auto& [name, source] : sources) inputs[name] = source.load(positions);
     return accumulator_.map(code, inputs, width);
   };
 }
@@ -96,7 +98,7 @@ Tile::Read Sweep::read_entries(code::Builder& code) const {
 code::Procedure Sweep::procedure(Pass pass) const {
   code::Builder code(tiling_.group_size);
   const Term count = code.parameter("count", {DType::Int64});
-  const std::vector<Form>& whole = accumulator_.forms();
+  const std::vector<AccessPattern>& whole = accumulator_.patterns();
   std::optional<ItemAccess> partials;
   if (pass == Pass::FoldPartials || pass == Pass::ScanPartials)
     partials.emplace(code, whole, pass == Pass::ScanPartials ? Memory::Global : Memory::GlobalReadOnly);
@@ -136,18 +138,18 @@ std::vector<code::Procedure> Sweep::procedures(std::int64_t count) const {
 Counts Sweep::counts() const {
   using Kind = Counts::Access::Kind;
   kernel::Tally tally;
-  const auto count = [&](Kind kind, const Form& form, double times) {
-    tally.add({kind, real_part(form.dtype), pattern_of(form)}, {.each = times * form.scalars()});
+  const auto count = [&](Kind kind, const AccessPattern& pattern, double times) {
+    tally.add({kind, real_part(pattern.dtype), pattern_of(pattern)}, {.each = times * pattern.scalars()});
   };
   code::Builder code(1);
   InlineFunction::Terms inputs{{kIndex, {code.parameter("index", {DType::Int64})}}};
-  for (const auto& [name, form] : signature_.sources) {
-    inputs[name].assign(form.scalars(), code.parameter("in", {real_part(form.dtype)}));
+  for (const auto& [name, pattern] : signature_.sources) {
+    inputs[name].assign(pattern.scalars(), code.parameter("in", {real_part(pattern.dtype)}));
     // A scan reads on its way up, and again on its way down.
-    if (form.kind != Form::Kind::Number) count(Kind::Load, form, is_scan_ ? 2 : 1);
+    if (pattern.kind != AccessPattern::Kind::Number) count(Kind::Load, pattern, is_scan_ ? 2 : 1);
   }
   if (is_scan_)
-    for (const Form& form : signature_.targets) count(Kind::Store, form, 1);
+    for (const AccessPattern& pattern : signature_.targets) count(Kind::Store, pattern, 1);
   const Item item = accumulator_.map(code, inputs, 1);
   accumulator_.combine(code)(item, item);
   for (const Counts::Operation& operation : loop::operations_in(code.finish()))
@@ -177,14 +179,15 @@ Arguments Sweep::partials(std::size_t level, std::int64_t count) {
   Level& held = levels_[level];
   if (held.capacity < count) {
     held = {};
-    for (const Form& form : accumulator_.forms()) {
+    for (const AccessPattern& pattern : accumulator_.patterns()) {
       ++requests().buffers;
-      held.buffers.push_back(processor_.allocate(count * Shape(form.shape).size() * size_of(form.dtype)));
+      held.buffers.push_back(
+          processor_.allocate(count * Shape(pattern.shape).size() * size_of(pattern.dtype)));
     }
     held.capacity = count;
   }
   Arguments arguments;
-  for (std::size_t k = 0; k < accumulator_.forms().size(); ++k)
+  for (std::size_t k = 0; k < accumulator_.patterns().size(); ++k)
     std::ranges::copy(from_start(count > 0 ? held.buffers[k].get() : nullptr), std::back_inserter(arguments));
   return arguments;
 }
@@ -198,7 +201,7 @@ void Sweep::run(Pass pass, std::int64_t count, std::initializer_list<Arguments> 
 void Sweep::reduce(std::size_t level, std::int64_t count, const Arguments& sources,
                    const Arguments& targets) {
   const Pass pass = level == 0 ? Pass::FoldEntries : Pass::FoldPartials;
-  const bool has_all_targets = signature_.targets.size() == accumulator_.forms().size();
+  const bool has_all_targets = signature_.targets.size() == accumulator_.patterns().size();
   if (tiles(count) == 1 && has_all_targets) return run(pass, count, {sources, targets});
   Arguments above = partials(level, tiles(count));
   if (tiles(count) == 1) {

@@ -12,14 +12,14 @@ namespace opflow::sweep {
 
 /// All that tells apart the kernels of one definition on one device.
 struct Signature {
-  std::map<std::string, Form> sources;
+  std::map<std::string, AccessPattern> sources;
   /// By member. A reduction's are dense.
-  std::vector<Form> targets;
+  std::vector<AccessPattern> targets;
   DType precision = DType::Float64;
   /// Whether positions advance by another step than 1.
   bool is_stepped = false;
   /// The list that positions are looked up in.
-  std::optional<Form> subset;
+  std::optional<AccessPattern> subset;
   bool in_place = false;
   std::string mapping;
 

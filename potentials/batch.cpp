@@ -15,13 +15,13 @@ std::vector<std::string> result_names(const std::vector<Potential>& potentials) 
   std::vector<std::string> names;
   names.reserve(potentials.size());
   for (const Potential& potential : potentials)
-    names.push_back(fmt::format("{}{}", to_string(potential.form), names.size()));
+    names.push_back(fmt::format("{}{}", to_string(potential.kind), names.size()));
   return names;
 }
 
 class Batch : public LinearCallable {
  public:
-  Batch(std::vector<Potential> members, const Places& targets, double largest_wave_number)
+  Batch(std::vector<Potential> members, const PointSet& targets, double largest_wave_number)
       : LinearCallable("potentials", Kind::LayerPotential, result_names(members)),
         potentials(std::move(members)),
         domain(targets.domain),
@@ -30,7 +30,7 @@ class Batch : public LinearCallable {
 
   Type result_type(int result, std::span<const Type> arguments, DType /*precision*/) const override {
     const Potential& potential = potentials[result];
-    Type type = potential_type(potential.form, arguments[potential.strength],
+    Type type = potential_type(potential.kind, arguments[potential.strength],
                                potential.wave_number ? &arguments[*potential.wave_number] : nullptr);
     type.domain = domain;
     return type;
@@ -113,7 +113,7 @@ std::unique_ptr<PreparedCall> Batch::prepare(const CallSite& site) const {
 
 }  // namespace
 
-std::shared_ptr<const Callable> batch(std::vector<Potential> potentials, const Places& targets,
+std::shared_ptr<const Callable> batch(std::vector<Potential> potentials, const PointSet& targets,
                                       double largest_wave_number) {
   return std::make_shared<Batch>(std::move(potentials), targets, largest_wave_number);
 }

@@ -14,7 +14,7 @@ enum Fixed : std::uint8_t { kSources, kNormals, kWeights, kTargets, kCores, kFix
 
 /// One result of a batch. The numbers are positions among its arguments.
 struct Potential {
-  Form form;
+  PotentialKind kind;
   Side side;
   /// The density times the weights.
   int strength;
@@ -27,7 +27,7 @@ struct Potential {
 /// More would not fit the arguments and the local memory that every device has.
 constexpr std::size_t kLargestBatch = 24;
 
-std::shared_ptr<const Callable> batch(std::vector<Potential> potentials, const Places& targets,
+std::shared_ptr<const Callable> batch(std::vector<Potential> potentials, const PointSet& targets,
                                       double largest_wave_number);
 
 /// Sets each result to the sum of point_source() times strength over all nodes. Any other method of

@@ -91,7 +91,7 @@ void make_batch(std::span<const Expr> members, const Geometry::Impl& geometry, R
   for (const Expr& e : members) {
     const PotentialSymbol& member = *find_symbol<PotentialSymbol>(e);
     const int strength = argument(Arg(e.operand(0), e.place()) * weights());
-    potentials.push_back({member.form, member.side, strength, {}, to_string(e.place())});
+    potentials.push_back({member.kind, member.side, strength, {}, to_string(e.place())});
     // A product widens a real number, and leaves a complex one for the type check to find.
     if (e.operands().size() > 1)
       potentials.back().wave_number = argument(Arg(e.operand(1), e.place()) * cast(1, DType::Float64));

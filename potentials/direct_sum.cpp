@@ -23,7 +23,7 @@ class SumWriter {
     for (const int argument : {kTargets, kCores}) invariant_[argument_name(argument)] = by_target(argument);
     for (const Potential& potential : potentials) {
       by_source_.insert(potential.strength);
-      if (potential.form.layer == Layer::Double) by_source_.insert(kNormals);
+      if (potential.kind.layer == Layer::Double) by_source_.insert(kNormals);
       if (const auto k = potential.wave_number)
         invariant_[argument_name(*k)] = {code_.share("k", arguments_.at(*k, 0)[0])};
     }
@@ -37,7 +37,7 @@ class SumWriter {
   static std::vector<Expr> formulas(std::span<const Potential> potentials) {
     std::vector<Expr> terms;
     for (const Potential& p : potentials)
-      terms.push_back(direct_term(kernel_of(p.wave_number), p.form) * argument_input(p.strength));
+      terms.push_back(direct_term(kernel_of(p.wave_number), p.kind) * argument_input(p.strength));
     return terms;
   }
 

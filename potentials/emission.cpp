@@ -21,8 +21,8 @@ Kernel kernel_of(const std::optional<int>& wave_number) {
   return wave_number ? helmholtz(argument_input(*wave_number)) : laplace;
 }
 
-Expr direct_term(const Kernel& kernel, const Form& form) {
-  return point_source(kernel, form, argument_input(kTargets) - argument_input(kSources),
+Expr direct_term(const Kernel& kernel, const PotentialKind& kind) {
+  return point_source(kernel, kind, argument_input(kTargets) - argument_input(kSources),
                       argument_input(kNormals), argument_input(kCores));
 }
 

@@ -20,7 +20,7 @@ Expr argument_input(int argument);
 InputTypes argument_types(std::span<const PlainArray> arguments);
 Kernel kernel_of(const std::optional<int>& wave_number);
 /// point_source(), for the source and the target of the fixed arguments.
-Expr direct_term(const Kernel& kernel, const Form& form);
+Expr direct_term(const Kernel& kernel, const PotentialKind& kind);
 
 /// A GPU wants work-items, and a CPU vector lanes.
 struct Spread {

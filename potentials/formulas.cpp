@@ -45,20 +45,20 @@ std::vector<Expr> regular_factors(const Expr& a, int last) {
 
 }  // namespace
 
-std::string to_string(const Form& form) {
-  return std::string(form.is_gradient ? "grad_" : "") + (form.layer == Layer::Single ? "S" : "D");
+std::string to_string(const PotentialKind& kind) {
+  return std::string(kind.is_gradient ? "grad_" : "") + (kind.layer == Layer::Single ? "S" : "D");
 }
 
-Expr point_source(const Kernel& kernel, const Form& form, const Expr& offset, const Expr& normal,
+Expr point_source(const Kernel& kernel, const PotentialKind& kind, const Expr& offset, const Expr& normal,
                   const Expr& core) {
   const Expr squared = dot(offset, offset), s = where(squared < core * core, core * core, squared);
   const std::vector<Expr> b = singular_factors(kernel, s, 2);
   const Expr inverse = 1 / s, along = dot(normal, offset) * inverse;
-  if (form.layer == Layer::Single) return form.is_gradient ? -2 * b[1] * (offset * inverse) : b[0];
-  return form.is_gradient ? (2 * b[1] * normal - 8 * b[2] * (along * offset)) * inverse : 2 * b[1] * along;
+  if (kind.layer == Layer::Single) return kind.is_gradient ? -2 * b[1] * (offset * inverse) : b[0];
+  return kind.is_gradient ? (2 * b[1] * normal - 8 * b[2] * (along * offset)) * inverse : 2 * b[1] * along;
 }
 
-Expr local_expansion(const Kernel& kernel, const Form& form, const Expr& target, const Expr& source,
+Expr local_expansion(const Kernel& kernel, const PotentialKind& kind, const Expr& target, const Expr& source,
                      const Expr& normal) {
   const Expr s = dot(source, source), kappa = quarter_k_squared(kernel);
   const std::vector<Expr> b = singular_factors(kernel, s, kExpansionOrder + 1);
@@ -71,11 +71,11 @@ Expr local_expansion(const Kernel& kernel, const Form& form, const Expr& target,
   for (int n = 0; n <= kExpansionOrder; ++n) {
     // Re(u) b(n), or for a double layer its derivative along the normal, where u is a multiple of w^-n.
     const auto with_source = [&](const Expr& u) {
-      if (form.layer == Layer::Single) return real(u) * b[n];
+      if (kind.layer == Layer::Single) return real(u) * b[n];
       return real(u) * (real(turn) * (n * b[n] - 2 * (n + 1) * b[n + 1])) + imag(u) * (n * imag(turn) * b[n]);
     };
     const int copies = n == 0 ? 1 : 2;
-    if (form.is_gradient) {
+    if (kind.is_gradient) {
       const Expr slope = n * lower_power * inverse;
       total = total + copies * c[n] * stack({with_source(slope), with_source(complex(0, 1) * slope)}) -
               2.0 * copies / (n + 1) * kappa * c[n + 1] * with_source(power) * target;

@@ -70,7 +70,7 @@ std::vector<Planar> planar(const std::string& name, const std::vector<Point>& po
 }
 
 /// Without its quantities.
-Places places_of(const std::string& name, int geometry, Neighbours neighbours) {
+PointSet places_of(const std::string& name, int geometry, Neighbours neighbours) {
   const auto count = static_cast<std::int32_t>(neighbours.cores.size());
   return {Domain::points(fmt::format("{} of geometry {}", name, geometry), count),
           std::make_shared<Neighbours>(std::move(neighbours))};
@@ -88,7 +88,7 @@ std::vector<Point> nodes_of(const Discretization& dg) {
   return points;
 }
 
-const Places& Geometry::Impl::at(const std::string& targets, std::string_view place) const {
+const PointSet& Geometry::Impl::at(const std::string& targets, std::string_view place) const {
   if (const auto found = places.find(targets); found != places.end()) return found->second;
   std::vector<std::string> names;
   for (const auto& known : places)
@@ -101,12 +101,12 @@ Geometry::Geometry(const std::vector<Curve>& curves, const Targets& targets, con
   static std::atomic<int> count = 0;
   std::vector<Panel> panels = panels_of(curves, options);
   const int number = ++count;
-  std::map<std::string, Places> places;
-  Places& nodes = places[""] = places_of("curves", number, find_neighbours(panels));
+  std::map<std::string, PointSet> places;
+  PointSet& nodes = places[""] = places_of("curves", number, find_neighbours(panels));
   nodes.quantities = of_curves(panels, *nodes.neighbours, nodes.domain);
   for (const auto& [name, points] : targets) {
     const std::vector<Planar> positions = planar(name, points);
-    Places& own = places[name] = places_of("targets " + name, number, find_neighbours(panels, positions));
+    PointSet& own = places[name] = places_of("targets " + name, number, find_neighbours(panels, positions));
     own.quantities = of_targets(name, positions, *own.neighbours, own.domain);
   }
   const double resolved = kLargestPhase / std::ranges::max(panels, {}, &Panel::size).size;

@@ -6,7 +6,7 @@
 namespace opflow::potentials {
 
 /// The nodes of the curves, or one set of targets.
-struct Places {
+struct PointSet {
   Domain domain;
   std::shared_ptr<const Neighbours> neighbours;
   Quantities quantities;
@@ -14,12 +14,12 @@ struct Places {
 
 struct Geometry::Impl {
   /// Throws an InputError, which starts with `place`, if there are no such targets.
-  const Places& at(const std::string& targets, std::string_view place) const;
+  const PointSet& at(const std::string& targets, std::string_view place) const;
 
   /// Runs the programs and holds the fields. Nothing reads its mesh.
   Discretization carrier;
   /// The curves' nodes have the empty name.
-  std::map<std::string, Places> places;
+  std::map<std::string, PointSet> places;
   double largest_wave_number;
   std::vector<Panel> panels;
   double data_tolerance;

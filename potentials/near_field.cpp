@@ -13,10 +13,10 @@ NearField::NearField(std::span<const Potential> potentials, const Neighbours& ne
       site_(site),
       team_(Spread(site.processor.traits(), 64).team) {
   if (neighbours.panels.empty()) return;
-  std::map<Key, std::set<Form>> wanted;
-  for (const Potential& p : potentials) wanted[{p.wave_number, p.side}].insert(p.form);
-  for (const auto& [key, forms] : wanted)
-    tables_.try_emplace(key, std::vector(forms.begin(), forms.end()), key.first.has_value(), key.second,
+  std::map<Key, std::set<PotentialKind>> wanted;
+  for (const Potential& p : potentials) wanted[{p.wave_number, p.side}].insert(p.kind);
+  for (const auto& [key, kinds] : wanted)
+    tables_.try_emplace(key, std::vector(kinds.begin(), kinds.end()), key.first.has_value(), key.second,
                         neighbours, site);
 }
 
@@ -34,7 +34,7 @@ code::Procedure NearField::correction() const {
   std::vector<Expr> products;
   for (const Potential& p : potentials_) {
     const std::string name = numbered("weight", products.size());
-    types[name] = tables_.at({p.wave_number, p.side}).type(p.form);
+    types[name] = tables_.at({p.wave_number, p.side}).type(p.kind);
     products.push_back(input(name) * argument_input(p.strength));
   }
   const Sums sums(code, products, types);
@@ -43,7 +43,7 @@ code::Procedure NearField::correction() const {
     InlineFunction::Terms inputs;
     for (std::size_t i = 0; const Potential& p : potentials_) {
       const Key key{p.wave_number, p.side};
-      inputs[numbered("weight", i++)] = tables_.at(key).at(weights.at(key), pair, node, p.form);
+      inputs[numbered("weight", i++)] = tables_.at(key).at(weights.at(key), pair, node, p.kind);
       inputs[argument_name(p.strength)] = arguments.at(p.strength, source);
     }
     sums.add(std::move(inputs));

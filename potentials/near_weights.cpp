@@ -95,9 +95,9 @@ class NearWeights::Writer {
     const Expr shift = input("shift"), weight = length(input("area"));
     std::vector<Expr> formulas;
     formulas.reserve(table_.forms_.size());
-    for (const Form& form : table_.forms_)
+    for (const PotentialKind& kind : table_.forms_)
       formulas.push_back(
-          weight * local_expansion(kernel(), form, shift, input("offset") + shift, input("area") / weight));
+          weight * local_expansion(kernel(), kind, shift, input("offset") + shift, input("area") / weight));
 
     InlineFunction::Terms inputs = with_fine_source(i);
     const Sums sums(code_, formulas, types_, spread_.width);
@@ -128,17 +128,17 @@ class NearWeights::Writer {
     InputTypes types = types_;
     NamedExprs differences;
     int row = 0;
-    for (const Form& form : table_.forms_) {
-      const std::string name = to_string(form);
-      types[name] = table_.type(form);
+    for (const PotentialKind& kind : table_.forms_) {
+      const std::string name = to_string(kind);
+      types[name] = table_.type(kind);
       for (int i = 0; i < size_in_reals(types[name]); ++i) inputs[name].push_back(integral(row++, node));
       differences.emplace_back(
-          name, input(name) / (input("centres") * argument_input(kWeights)) - direct_term(kernel(), form));
+          name, input(name) / (input("centres") * argument_input(kWeights)) - direct_term(kernel(), kind));
     }
     const InlineFunction::Terms values = InlineFunction(differences, types)(code_, inputs);
-    for (const Form& form : table_.forms_) {
-      const Reals place = table_.at(weights_, code::group_id(), node, form);
-      for (std::size_t i = 0; i < place.size(); ++i) code_.assign(place[i], values.at(to_string(form))[i]);
+    for (const PotentialKind& kind : table_.forms_) {
+      const Reals place = table_.at(weights_, code::group_id(), node, kind);
+      for (std::size_t i = 0; i < place.size(); ++i) code_.assign(place[i], values.at(to_string(kind))[i]);
     }
   }
 
@@ -167,30 +167,31 @@ class NearWeights::Writer {
                                spread_.team > 1 ? code::Memory::Local : code::Memory::Private);
 };
 
-NearWeights::NearWeights(std::vector<Form> forms, bool has_wave_number, Side side,
+NearWeights::NearWeights(std::vector<PotentialKind> kinds, bool has_wave_number, Side side,
                          const Neighbours& neighbours, const CallSite& site)
-    : forms_(std::move(forms)),
+    : forms_(std::move(kinds)),
       has_wave_number_(has_wave_number),
       side_(side),
       neighbours_(neighbours),
       processor_(site.processor),
       fixed_(site.arguments.begin(), site.arguments.begin() + kFixedCount) {}
 
-Type NearWeights::type(const Form& form) const {
-  return {has_wave_number_ ? DType::Complex128 : DType::Float64, form.shape()};
+Type NearWeights::type(const PotentialKind& kind) const {
+  return {has_wave_number_ ? DType::Complex128 : DType::Float64, kind.shape()};
 }
 
 int NearWeights::size() const {
   int reals = 0;
-  for (const Form& form : forms_) reals += size_in_reals(type(form));
+  for (const PotentialKind& kind : forms_) reals += size_in_reals(type(kind));
   return reals;
 }
 
-Reals NearWeights::at(const Term& array, const Term& pair, const Term& node, const Form& form) const {
+Reals NearWeights::at(const Term& array, const Term& pair, const Term& node,
+                      const PotentialKind& kind) const {
   const Reals all = reals_at(array, widened(pair) * kPanelNodes + node, size());
   auto first = all.begin();
-  for (auto before = forms_.begin(); *before != form; ++before) first += size_in_reals(type(*before));
-  return {first, first + size_in_reals(type(form))};
+  for (auto before = forms_.begin(); *before != kind; ++before) first += size_in_reals(type(*before));
+  return {first, first + size_in_reals(type(kind))};
 }
 
 code::Procedure NearWeights::procedure() const { return Writer(*this).finish(); }

@@ -6,15 +6,15 @@
 
 namespace opflow::potentials {
 
-/// The weights for several forms of one kernel and side: by pair, then node, then form.
+/// The weights for several kinds of one kernel and side: by pair, then node, then kind.
 class NearWeights {
  public:
-  NearWeights(std::vector<Form> forms, bool has_wave_number, Side side, const Neighbours& neighbours,
+  NearWeights(std::vector<PotentialKind> kinds, bool has_wave_number, Side side, const Neighbours& neighbours,
               const CallSite& site);
 
-  Type type(const Form& form) const;
-  /// The weight of a form at one node of one pair, in a procedure that has the buffer as `array`.
-  Reals at(const Term& array, const Term& pair, const Term& node, const Form& form) const;
+  Type type(const PotentialKind& kind) const;
+  /// The weight of a kind at one node of one pair, in a procedure that has the buffer as `array`.
+  Reals at(const Term& array, const Term& pair, const Term& node, const PotentialKind& kind) const;
 
   code::Procedure procedure() const;
   void set_up(std::unique_ptr<Loaded> loaded, const Buffer& pair_targets, const Buffer& pair_panels);
@@ -28,7 +28,7 @@ class NearWeights {
   /// How many reals a node has.
   int size() const;
 
-  std::vector<Form> forms_;
+  std::vector<PotentialKind> forms_;
   bool has_wave_number_;
   Side side_;
   const Neighbours& neighbours_;

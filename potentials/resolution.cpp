@@ -59,7 +59,7 @@ std::optional<Expr> without_cancellation(const Expr& root) {
     const bool inherits =
         std::ranges::any_of(e.operands(), [&](const Expr& a) { return scales.contains(a); });
     if (const auto* potential = find_symbol<PotentialSymbol>(e)) {
-      const int lengths = (potential->form.layer == Layer::Single) - potential->form.is_gradient;
+      const int lengths = (potential->kind.layer == Layer::Single) - potential->kind.is_gradient;
       scales.emplace(e, scale(e) + maximum(of(0)) * pow(sum(weights()) / 6, lengths));
     } else if (is_any({Add, Subtract, Complex})) {
       scales.emplace(e, of(0) + of(1));
@@ -93,7 +93,7 @@ ResolutionCheck::ResolutionCheck(const std::vector<Expr>& roots, Geometry geomet
     if (const auto* potential = find_symbol<PotentialSymbol>(e)) {
       Density& own = density(e.operand(0), "the density", e.place());
       // A single layer smooths its density at any distance.
-      if (potential->form == Form{Layer::Single, false}) continue;
+      if (potential->kind == PotentialKind{Layer::Single, false}) continue;
       for (const std::int32_t panel : geometry_.impl().places.at(potential->targets).neighbours->panels)
         own.is_near[panel] = true;
     } else if (const auto integrand = integrand_of(e); integrand && !is_magnitude_of_results(*integrand)) {

@@ -16,9 +16,9 @@ std::string at_targets(const std::string& name, const std::string& targets) {
   return targets.empty() ? name : fmt::format("{}@{}", name, targets);
 }
 
-std::string name_of(const Form& form, const At& at) {
+std::string name_of(const PotentialKind& kind, const At& at) {
   constexpr std::array kSides{"", "_interior", "_exterior"};
-  return at_targets(to_string(form) + kSides.at(static_cast<std::size_t>(at.side)), at.targets);
+  return at_targets(to_string(kind) + kSides.at(static_cast<std::size_t>(at.side)), at.targets);
 }
 
 void check_wave_number(const Type& type) {
@@ -50,12 +50,12 @@ Type QuantitySymbol::result_type(int /*result*/, std::span<const Type> /*argumen
           quantity == Position || quantity == Tangent || quantity == Normal ? Shape{2} : Shape{}};
 }
 
-PotentialSymbol::PotentialSymbol(const Form& form, const At& at)
-    : Symbol(name_of(form, at), at.targets), form(form), side(at.side) {}
+PotentialSymbol::PotentialSymbol(const PotentialKind& kind, const At& at)
+    : Symbol(name_of(kind, at), at.targets), kind(kind), side(at.side) {}
 
 Type PotentialSymbol::result_type(int /*result*/, std::span<const Type> arguments,
                                   DType /*precision*/) const {
-  return potential_type(form, arguments[0], arguments.size() > 1 ? &arguments[1] : nullptr);
+  return potential_type(kind, arguments[0], arguments.size() > 1 ? &arguments[1] : nullptr);
 }
 
 Expr symbol(Quantity quantity, const std::string& targets, const Place& place) {
@@ -64,20 +64,20 @@ Expr symbol(Quantity quantity, const std::string& targets, const Place& place) {
   return call(made.get({quantity, targets}, make), {}, place)[0];
 }
 
-Expr symbol(const Form& form, const Kernel& kernel, const Arg& density, const At& at) {
-  static Memo<std::tuple<Form, std::string, Side>, std::shared_ptr<const Callable>> made;
-  const auto make = [&] { return std::make_shared<PotentialSymbol>(form, at); };
+Expr symbol(const PotentialKind& kind, const Kernel& kernel, const Arg& density, const At& at) {
+  static Memo<std::tuple<PotentialKind, std::string, Side>, std::shared_ptr<const Callable>> made;
+  const auto make = [&] { return std::make_shared<PotentialSymbol>(kind, at); };
   std::vector<Expr> arguments{density.expr};
   if (kernel.wave_number) arguments.push_back(*kernel.wave_number);
-  return call(made.get({form, at.targets, at.side}, make), arguments, density.place)[0];
+  return call(made.get({kind, at.targets, at.side}, make), arguments, density.place)[0];
 }
 
-Type potential_type(const Form& form, const Type& density, const Type* wave_number) {
+Type potential_type(const PotentialKind& kind, const Type& density, const Type* wave_number) {
   if (density.shape.value_or(Shape{}) != Shape{})
     throw TypeError("", "the density has the shape " + to_string(*density.shape),
                     "take the potential of each entry, and stack() those");
   if (wave_number) check_wave_number(*wave_number);
-  Type type(form.shape());
+  Type type(kind.shape());
   if (wave_number || density.dtype)
     type.dtype = wave_number || is_complex(*density.dtype) ? DType::Complex128 : DType::Float64;
   return type;

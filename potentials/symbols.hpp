@@ -32,16 +32,16 @@ class QuantitySymbol : public Symbol {
 /// Its arguments are the density, and the wave number if the kernel has one.
 class PotentialSymbol : public Symbol {
  public:
-  PotentialSymbol(const Form& form, const At& at);
+  PotentialSymbol(const PotentialKind& kind, const At& at);
   Type result_type(int result, std::span<const Type> arguments, DType precision) const override;
 
-  Form form;
+  PotentialKind kind;
   Side side;
 };
 
 /// Equal arguments give one node.
 Expr symbol(Quantity quantity, const std::string& targets, const Place& place);
-Expr symbol(const Form& form, const Kernel& kernel, const Arg& density, const At& at);
+Expr symbol(const PotentialKind& kind, const Kernel& kernel, const Arg& density, const At& at);
 
 /// Null unless `e` is such a symbol.
 template <class Kind>
@@ -51,6 +51,6 @@ const Kind* find_symbol(const Expr& e) {
 
 /// The dtype and shape of a potential, as far as they are known. `wave_number` is null for Laplace's kernel.
 /// Throws a TypeError for arguments that it cannot take.
-Type potential_type(const Form& form, const Type& density, const Type* wave_number);
+Type potential_type(const PotentialKind& kind, const Type& density, const Type* wave_number);
 
 }  // namespace opflow::potentials

@@ -36,15 +36,16 @@ std::int32_t Space::curved_elements() const {
 
 std::vector<std::int64_t> Space::extents(const Type& type) const {
   const Domain& domain = *type.domain;
-  const std::int64_t elements = mesh.element_count(), places = points(kernel::extent_of(domain), element);
+  const std::int64_t elements = mesh.element_count(),
+                     points = point_count(kernel::extent_of(domain), element);
   std::vector<std::int64_t> axes;
   switch (domain.kind) {
     case Domain::Kind::Scalar: break;
     case Domain::Kind::Points: axes = {domain.count}; break;
     case Domain::Kind::Element: axes = {elements}; break;
-    case Domain::Kind::Volume: axes = {elements, places}; break;
+    case Domain::Kind::Volume: axes = {elements, points}; break;
     case Domain::Kind::Faces:
-    case Domain::Kind::Boundary: axes = {elements, element.faces, places / element.faces};
+    case Domain::Kind::Boundary: axes = {elements, element.faces, points / element.faces};
   }
   axes.insert(axes.end(), type.shape->extents.begin(), type.shape->extents.end());
   return axes;

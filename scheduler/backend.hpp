@@ -1,5 +1,5 @@
 // What a backend must do. It owns the layout of its buffers; everything else sees plain order:
-// element, then place within the element, then component.
+// element, then point within the element, then component.
 #pragma once
 
 #include <future>
@@ -65,7 +65,7 @@ struct Space {
     const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1
                                  : type.elements                        ? type.elements
                                                                         : mesh.element_count();
-    return elements * points(type.extent, element) * type.components;
+    return elements * point_count(type.extent, element) * type.components;
   }
 };
 
@@ -135,8 +135,8 @@ class Backend {
   virtual Processor& processor() = 0;
 
   virtual std::size_t bytes(const ArrayType& type) const = 0;
-  /// Gives the index in a buffer of the entry at an element or ghost, a place and a component.
-  using Indexer = std::function<std::int64_t(std::int64_t element, int place, int component)>;
+  /// Gives the index in a buffer of the entry at an element or ghost, a point and a component.
+  using Indexer = std::function<std::int64_t(std::int64_t element, int point, int component)>;
   virtual Indexer indexer(const ArrayType& type) const = 0;
   virtual std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) = 0;
   virtual std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) = 0;

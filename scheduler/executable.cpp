@@ -46,8 +46,8 @@ Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
   std::vector<std::size_t> per_element, bytes;
   for (const Variable& variable : program_.variables) {
     const auto& [dtype, extent, components, elements] = variable.type;
-    const int places = extent == kernel::Extent::Uniform ? 0 : points(extent, runtime_->space().element);
-    per_element.push_back(static_cast<std::size_t>(places) * components * size_of(dtype));
+    const int points = extent == kernel::Extent::Uniform ? 0 : point_count(extent, runtime_->space().element);
+    per_element.push_back(static_cast<std::size_t>(points) * components * size_of(dtype));
     bytes.push_back(runtime_->backend().bytes(variable.type));
   }
   const Stopwatch stopwatch;

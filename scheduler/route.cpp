@@ -27,16 +27,16 @@ Route::Way empty_way(const std::vector<Cargo>& cargo, std::size_t first) {
   return {.moves = std::vector<std::vector<Mover::Move>>(cargo.size()), .end = first};
 }
 
-/// For each set of faces, as bits: the places on any of them, each once.
+/// For each set of faces, as bits: the points on any of them, each once.
 std::vector<std::set<int>> places_on_faces(kernel::Extent extent, const ReferenceElement& element) {
-  std::vector<std::set<int>> places(1U << element.faces);
-  for (std::size_t faces = 0; faces < places.size(); ++faces) {
-    if (extent != kernel::Extent::Node) places[faces] = {0};
+  std::vector<std::set<int>> points(1U << element.faces);
+  for (std::size_t faces = 0; faces < points.size(); ++faces) {
+    if (extent != kernel::Extent::Node) points[faces] = {0};
     for (int face = 0; extent == kernel::Extent::Node && face < element.faces; ++face)
       if ((faces >> face & 1U) != 0)
-        places[faces].insert(element.face_nodes[face].begin(), element.face_nodes[face].end());
+        points[faces].insert(element.face_nodes[face].begin(), element.face_nodes[face].end());
   }
-  return places;
+  return points;
 }
 
 Route face_route(const std::vector<Cargo>& cargo, const Space& space, const Backend& backend) {
@@ -44,12 +44,12 @@ Route face_route(const std::vector<Cargo>& cargo, const Space& space, const Back
     Route::Way made = empty_way(cargo, first);
     for (const Neighbour& neighbour : space.mesh.halo().neighbours)
       add_message(made, neighbour.rank, cargo, [&](const Cargo& array) {
-        const std::vector<std::set<int>> places = places_on_faces(array.type.extent, space.element);
+        const std::vector<std::set<int>> points = places_on_faces(array.type.extent, space.element);
         const Backend::Indexer index = backend.indexer(array.type);
         std::vector<std::int64_t> indices;
         for (const auto& [element, faces] : neighbour.*side)
-          for (const int place : places[faces])
-            for (const int component : array.components) indices.push_back(index(element, place, component));
+          for (const int point : points[faces])
+            for (const int component : array.components) indices.push_back(index(element, point, component));
         return indices;
       });
     // The array is much larger than the mailbox, so it is the one to go through in order.

@@ -13,11 +13,11 @@ using kernel::Extent;
 using points::operator*;
 using points::operator-;
 
-Matrix barycentric_of(Extent places, const ReferenceElement& element) {
-  if (places == Extent::Node) return element.barycentric;
-  if (places == Extent::FaceNode) return rows_on_faces(element, element.barycentric);
-  return on_faces(places) ? face_grid(element, degree_of(places)).barycentric
-                          : quadrature(element.dimension, degree_of(places)).points;
+Matrix barycentric_of(Extent points, const ReferenceElement& element) {
+  if (points == Extent::Node) return element.barycentric;
+  if (points == Extent::FaceNode) return rows_on_faces(element, element.barycentric);
+  return on_faces(points) ? face_grid(element, degree_of(points)).barycentric
+                          : quadrature(element.dimension, degree_of(points)).points;
 }
 
 std::vector<double> curved_faces(const Mesh& mesh, std::int32_t elements) {
@@ -31,7 +31,7 @@ std::vector<double> curved_faces(const Mesh& mesh, std::int32_t elements) {
 
 std::vector<double> samples(const Space& space, std::int32_t elements, const kernel::MeshArray& what) {
   const int d = space.mesh.dimension();
-  const CurvedMap map(d, space.mesh.geometric_order(), barycentric_of(what.places, space.element));
+  const CurvedMap map(d, space.mesh.geometric_order(), barycentric_of(what.points, space.element));
   std::vector<double> values;
   const auto append = [&](const Point& point) {
     values.insert(values.end(), point.begin(), point.begin() + d);

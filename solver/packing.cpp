@@ -29,7 +29,7 @@ Expr assemble(const Expr& packed, std::span<const int> extents, int& next) {
 
 }  // namespace
 
-Packing::Packing(Discretization dg, Layout fields, Domain domain, bool is_complex)
+Packing::Packing(Discretization dg, FieldShapes fields, Domain domain, bool is_complex)
     : dg_(std::move(dg)),
       fields_(std::move(fields)),
       domain_(std::move(domain)),
@@ -37,7 +37,7 @@ Packing::Packing(Discretization dg, Layout fields, Domain domain, bool is_comple
 
 std::vector<std::string> Packing::names() const {
   std::vector<std::string> names(fields_.size());
-  std::ranges::transform(fields_, names.begin(), &Layout::value_type::first);
+  std::ranges::transform(fields_, names.begin(), &FieldShapes::value_type::first);
   return names;
 }
 

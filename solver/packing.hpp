@@ -7,13 +7,13 @@ namespace opflow {
 
 class Packing {
  public:
-  using Layout = std::vector<std::pair<std::string, Shape>>;
+  using FieldShapes = std::vector<std::pair<std::string, Shape>>;
 
-  Packing(Discretization dg, Layout fields, Domain domain, bool is_complex = false);
+  Packing(Discretization dg, FieldShapes fields, Domain domain, bool is_complex = false);
   explicit Packing(const State& state) : Packing(state.discretization(), state.fields(), Domain::volume()) {}
 
   const Discretization& discretization() const { return dg_; }
-  const Layout& fields() const { return fields_; }
+  const FieldShapes& fields() const { return fields_; }
   std::vector<std::string> names() const;
   /// The name of the field that has this entry of the vector.
   const std::string& field_of(int entry) const;
@@ -41,7 +41,7 @@ class Packing {
 
  private:
   Discretization dg_;
-  Layout fields_;
+  FieldShapes fields_;
   Domain domain_;
   DType dtype_;
 };

@@ -28,7 +28,7 @@ std::vector<Counts::Operation> operations_of(const Statement& statement, const V
 Counts::Access kind_of(const Nest& nest, const Statement& statement, const Use& use,
                        const VariableTypes& types) {
   const Shape& entry = types.entry(use.variable());
-  const auto stride = stride_along(nest, use, dense_layout(nest.at(use.variable()), entry.extents),
+  const auto stride = stride_along(nest, use, dense_storage(nest.at(use.variable()), entry.extents),
                                    fastest_index(nest, statement));
   return {use.writes ? Counts::Access::Kind::Store : Counts::Access::Kind::Load, types.dtype(use.variable()),
           stride == 0                                    ? Counts::Pattern::Uniform

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opflow/arrays/loop/layout.hpp>
+#include <opflow/arrays/loop/storage.hpp>
 
 namespace opflow::loop {
 

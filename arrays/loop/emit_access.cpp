@@ -11,7 +11,7 @@ using code::Term;
 Access::Access(const Frame& frame, const Expr& access, const std::map<std::size_t, Term>& indirect, int width)
     : frame_(frame),
       variable_(frame.nest.at(name_of(access))),
-      layout_(frame.generated.layouts.at(variable_.name)),
+      layout_(frame.generated.storage.at(variable_.name)),
       width_(width) {
   if (layout_.is_number) return;
   if (layout_.has_offset) address_ = frame.terms.at({Slot::Kind::Offset, variable_.name});

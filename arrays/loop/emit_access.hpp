@@ -33,7 +33,7 @@ class Access {
 
   const Frame& frame_;
   const Variable& variable_;
-  const Layout& layout_;
+  const Storage& layout_;
   int width_;
   /// The part of the address that constant strides give, and whether that is all.
   Affine plain_ = 0;

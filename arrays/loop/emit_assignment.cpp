@@ -156,7 +156,7 @@ class VectorWriter {
 
  private:
   std::optional<std::int64_t> stride(const Use& use) const {
-    return stride_along(frame_.nest, use, frame_.generated.layouts.at(use.variable()), index_);
+    return stride_along(frame_.nest, use, frame_.generated.storage.at(use.variable()), index_);
   }
 
   bool is_one_vector(const Use& use) const {

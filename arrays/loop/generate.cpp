@@ -15,7 +15,7 @@ void check_streaming(const Nest& nest, const Generated& generated, const Stateme
   const Variable& target = nest.at(store.variable());
   const std::string index = fastest_index(nest, statement);
   if (!target.streams || index.empty()) return;
-  if (stride_along(nest, store, generated.layouts.at(target.name), index) !=
+  if (stride_along(nest, store, generated.storage.at(target.name), index) !=
       generated.types.entry(target.name).size())
     refuse(statement.place, fmt::format("the streaming store to '{}' is not at unit stride", target.name),
            "let its last subscript follow the Vector or Local0 loop, or else the innermost one, and pass a "
@@ -69,7 +69,7 @@ class ProcedureWriter {
 
   void declare(const Variable& variable, bool is_written) {
     const std::string& name = variable.name;
-    const Layout& layout = frame_.generated.layouts.at(name);
+    const Storage& layout = frame_.generated.storage.at(name);
     const DType stored = code::storage_of(frame_.generated.types.dtype(name));
     const int scalars = Access::scalar_count(frame_, name);
     const Memory memory = variable.memory.value_or(Memory::Global);
@@ -99,9 +99,9 @@ class ProcedureWriter {
 }  // namespace
 
 Generated::Generated(const Schedule& schedule, const Signature& signature)
-    : types(schedule.nest, signature.dtypes, signature.widths), layouts(signature.layouts) {
+    : types(schedule.nest, signature.dtypes, signature.widths), storage(signature.storage) {
   for (const Variable& variable : schedule.nest.variables)
-    layouts.emplace(variable.name, dense_layout(variable, types.entry(variable.name).extents));
+    storage.emplace(variable.name, dense_storage(variable, types.entry(variable.name).extents));
   for (const Launch& launch : schedule.launches)
     ProcedureWriter(schedule.nest, launch, *this, signature.addresses).write();
 }

@@ -1,8 +1,8 @@
 // From a schedule to procedures.
 #pragma once
 
-#include <opflow/arrays/loop/layout.hpp>
 #include <opflow/arrays/loop/schedule.hpp>
+#include <opflow/arrays/loop/storage.hpp>
 
 namespace opflow::loop {
 
@@ -27,7 +27,7 @@ struct Generated {
   Generated(const Schedule& schedule, const Signature& signature);
 
   VariableTypes types;
-  std::map<std::string, Layout> layouts;
+  std::map<std::string, Storage> storage;
   /// For each launch.
   std::vector<code::Procedure> procedures;
   std::vector<std::vector<Slot>> slots;

@@ -1,7 +1,7 @@
 // The values of a kernel's parameters at one call, and what follows from them.
 #pragma once
 
-#include <opflow/arrays/loop/layout.hpp>
+#include <opflow/arrays/loop/storage.hpp>
 
 namespace opflow::loop {
 

@@ -23,13 +23,13 @@ class Widening {
  public:
   Widening(const Expr& root, const std::map<std::string, Type>& inputs, DType precision)
       : types_(types_in(root, inputs, precision)) {
-    for (const Expr& e : nodes_of(root)) forms_.emplace(e, forms_of(e));
+    for (const Expr& e : nodes_of(root)) widened_.emplace(e, forms_of(e));
   }
 
-  const Expr& wide(const Expr& e) const { return forms_.at(e).wide; }
+  const Expr& wide(const Expr& e) const { return widened_.at(e).wide; }
 
  private:
-  struct Forms {
+  struct Widened {
     Expr wide;
     /// Of an integer with a product in it: the same in float64, where it cannot wrap at all.
     std::optional<Expr> real = {};
@@ -49,34 +49,34 @@ class Widening {
 
   static Expr cast_to(const Expr& e, DType to) { return {Op::Cast, {e}, Type(to), e.place()}; }
 
-  Forms forms_of(const Expr& e) const {
+  Widened forms_of(const Expr& e) const {
     if (e.op() == Op::Annotate && e.attribute().as<Type>().dtype) return {e};
     if (!is_whole(e))
       return {with_operands(e, [&](const Expr& a) { return as_operand_of_real(a, real_part(dtype(e))); })};
     const auto any_operand = [&](auto holds) { return std::ranges::any_of(e.operands(), holds); };
     const bool is_stated = e.op() == Op::Cast || any_operand([&](const Expr& a) {
-                             return forms_.at(a).is_stated && dtype(a) == dtype(e);
+                             return widened_.at(a).is_stated && dtype(a) == dtype(e);
                            });
     if (is_stated || !can_wrap(e))
       return {with_operands(e, [&](const Expr& a) { return wide(a); }), {}, is_stated};
 
-    Forms forms{with_operands(e, [&](const Expr& a) {
+    Widened forms{with_operands(e, [&](const Expr& a) {
       return is_whole(a) && dtype(e) != DType::UInt64 ? cast_to(wide(a), DType::Int64) : wide(a);
     })};
-    if (multiplies(e) || any_operand([&](const Expr& a) { return forms_.at(a).real.has_value(); }))
+    if (multiplies(e) || any_operand([&](const Expr& a) { return widened_.at(a).real.has_value(); }))
       forms.real = with_operands(e, [&](const Expr& a) {
-        return forms_.at(a).real.value_or(is_whole(a) ? cast_to(wide(a), DType::Float64) : a);
+        return widened_.at(a).real.value_or(is_whole(a) ? cast_to(wide(a), DType::Float64) : a);
       });
     return forms;
   }
 
   Expr as_operand_of_real(const Expr& a, DType real) const {
     if (wide(a) == a || !is_whole(a) || dtype(a) == DType::Bool) return wide(a);
-    return real == DType::Float64 && forms_.at(a).real ? *forms_.at(a).real : cast_to(wide(a), real);
+    return real == DType::Float64 && widened_.at(a).real ? *widened_.at(a).real : cast_to(wide(a), real);
   }
 
   Types types_;
-  std::unordered_map<Expr, Forms> forms_;
+  std::unordered_map<Expr, Widened> widened_;
 };
 
 }  // namespace

@@ -45,25 +45,26 @@ Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offs
   const auto operands = [&](Id id) {
     return reads_memory(graph[id]) ? std::vector<Id>() : graph[id].operands;
   };
-  const auto extend = [&](int places) { return std::exchange(words, words + places * kLanes); };
+  const auto extend = [&](int points) { return std::exchange(words, words + points * kLanes); };
 
   std::vector<int> uses(graph.size());
   for (const Id root : roots) ++uses[root];
   for (const Id id : order)
     for (const Id operand : operands(id)) ++uses[operand];
 
-  int most = std::max({element.nodes, points(Extent::FaceNode, element), points(kernel.extent, element)});
+  int most =
+      std::max({element.nodes, point_count(Extent::FaceNode, element), point_count(kernel.extent, element)});
   for (const Id id : order) {
-    if (graph[id].is_pointwise()) most = std::max(most, points(graph[id].extent, element));
-    if (graph[id].kind == Kind::Fold) most = std::max(most, points(graph[id].folded(), element));
+    if (graph[id].is_pointwise()) most = std::max(most, point_count(graph[id].extent, element));
+    if (graph[id].kind == Kind::Fold) most = std::max(most, point_count(graph[id].folded(), element));
     for (const int matrix : graph[id].matrices)
-      most = std::max(most, points(graph.matrix(matrix).extent, element));
+      most = std::max(most, point_count(graph.matrix(matrix).extent, element));
   }
   for (std::size_t& offset : scratch) offset = extend(most);
   std::map<Extent, std::vector<std::size_t>> idle;
   for (const Id id : order) {
     std::vector<std::size_t>& fitting = idle[graph[id].extent];
-    if (fitting.empty()) fitting.push_back(extend(points(graph[id].extent, element)));
+    if (fitting.empty()) fitting.push_back(extend(point_count(graph[id].extent, element)));
     offsets[id] = fitting.back();
     fitting.pop_back();
     for (const Id operand : operands(id))
@@ -72,7 +73,7 @@ Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offs
 }
 
 Chunk::Words Chunk::at(std::size_t offset, Extent extent) const {
-  return {memory_ + offset, static_cast<std::size_t>(points(extent)) * kLanes};
+  return {memory_ + offset, static_cast<std::size_t>(point_count(extent)) * kLanes};
 }
 
 Chunk::Words Chunk::spread(Id id, Extent extent, std::size_t slot) const {
@@ -88,11 +89,11 @@ Chunk::Words Chunk::spread(Id id, Extent extent, std::size_t slot) const {
 
 void Chunk::locate(Kind kind, int stored, std::span<std::int64_t> found) const {
   const ReferenceElement& reference = space_.element;
-  const int places = static_cast<int>(found.size()) / kLanes, per_face = places / reference.faces;
+  const int points = static_cast<int>(found.size()) / kLanes, per_face = points / reference.faces;
   for (int lane = 0; lane < kLanes; ++lane) {
     const std::int64_t element = first_ + std::min(lane, count_ - 1);
     if (kind == Kind::Part) {
-      for (int place = 0; place < places; ++place) found[place * kLanes + lane] = element * stored + place;
+      for (int point = 0; point < points; ++point) found[point * kLanes + lane] = element * stored + point;
       continue;
     }
     for (int face = 0; face < reference.faces; ++face) {
@@ -108,8 +109,8 @@ void Chunk::locate(Kind kind, int stored, std::span<std::int64_t> found) const {
 }
 
 const std::vector<std::int64_t>& Chunk::positions(Kind kind, Extent stored, Extent extent) {
-  const auto [known, is_new] = positions_.try_emplace({kind, stored, extent}, points(extent) * kLanes);
-  if (is_new && stored != Extent::Uniform) locate(kind, points(stored), known->second);
+  const auto [known, is_new] = positions_.try_emplace({kind, stored, extent}, point_count(extent) * kLanes);
+  if (is_new && stored != Extent::Uniform) locate(kind, point_count(stored), known->second);
   return known->second;
 }
 
@@ -130,8 +131,8 @@ void Chunk::evaluate(const Value& value, std::span<const Input> inputs, Words ou
     case Kind::Fold: fold_places(value, out); break;
     case Kind::Table: {
       const Matrix& table = *kernel_.graph.matrix(value.matrices[0]).entries;
-      for (int place = 0; place < table.rows; ++place)
-        std::fill_n(&out[place * kLanes], kLanes, kernel::to_word(table(place, value.index), value.dtype));
+      for (int point = 0; point < table.rows; ++point)
+        std::fill_n(&out[point * kLanes], kLanes, kernel::to_word(table(point, value.index), value.dtype));
       break;
     }
     case Kind::At: std::copy_n(&words(value.operands[0])[value.index * kLanes], kLanes, out.data()); break;
@@ -166,7 +167,7 @@ void Chunk::product(const Value& value, Words out) const {
     const kernel::ElementMatrix& matrix = kernel_.graph.matrix(value.matrices[term]);
     const Matrix& entries = *matrix.entries;
     const Words vectors = spread(value.operands[term], matrix.extent, 0);
-    for (int block = 0; block < points(value.extent) / entries.rows; ++block)
+    for (int block = 0; block < point_count(value.extent) / entries.rows; ++block)
       multiply_add(entries, &vectors[block * entries.columns * kLanes], &out[block * entries.rows * kLanes]);
   }
   round_to(value.dtype, out);

@@ -31,7 +31,7 @@ struct Plan {
   std::size_t words = 0;
 };
 
-/// Values are held by place, then by lane. Lanes beyond `count` repeat the last element.
+/// Values are held by point, then by lane. Lanes beyond `count` repeat the last element.
 class Chunk {
  public:
   /// `memory` has plan.words words.
@@ -47,13 +47,13 @@ class Chunk {
  private:
   using Words = std::span<Word>;
 
-  int points(kernel::Extent extent) const { return kernel::points(extent, space_.element); }
+  int point_count(kernel::Extent extent) const { return kernel::point_count(extent, space_.element); }
   Words at(std::size_t offset, kernel::Extent extent) const;
   Words words(Id id) const { return at(plan_.offsets[id], kernel_.graph[id].extent); }
-  /// A value at every place of an extent that holds its own. It may be copied to scratch room `slot`.
+  /// A value at every point of an extent that holds its own. It may be copied to scratch room `slot`.
   Words spread(Id id, kernel::Extent extent, std::size_t slot) const;
 
-  /// Where each word of a part or a trace lies among the places of an array of extent `stored`.
+  /// Where each word of a part or a trace lies among the points of an array of extent `stored`.
   const std::vector<std::int64_t>& positions(kernel::Kind kind, kernel::Extent stored, kernel::Extent extent);
   void locate(kernel::Kind kind, int stored, std::span<std::int64_t> found) const;
 

@@ -132,15 +132,16 @@ class HostBackend : public Backend {
 
   std::size_t bytes(const ArrayType& type) const override {
     const bool has_ghosts = type.extent != kernel::Extent::Uniform && type.elements == 0;
-    const std::size_t each = static_cast<std::size_t>(points(type.extent, space_.element)) * type.components;
+    const std::size_t each =
+        static_cast<std::size_t>(point_count(type.extent, space_.element)) * type.components;
     return (space_.size(type) + (has_ghosts ? space_.ghosts * each : 0)) * size_of(type.dtype);
   }
 
   Indexer indexer(const ArrayType& type) const override {
-    return
-        [places = points(type.extent, space_.element), type](std::int64_t element, int place, int component) {
-          return (element * places + place) * type.components + component;
-        };
+    return [points = point_count(type.extent, space_.element), type](std::int64_t element, int point,
+                                                                     int component) {
+      return (element * points + point) * type.components + component;
+    };
   }
 
   std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) override {

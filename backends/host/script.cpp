@@ -91,8 +91,8 @@ class Resolver {
     return made;
   }
 
-  Script::Action assignment(Statement::Kind kind, const Term& place, const Term& from) {
-    return {kind, {value(place), converted(value(from), place->type)}};
+  Script::Action assignment(Statement::Kind kind, const Term& point, const Term& from) {
+    return {kind, {value(point), converted(value(from), point->type)}};
   }
 
   Script::Action call(const std::vector<Term>& terms) {

@@ -76,10 +76,10 @@ void WorkGroup::out_of_bounds(std::int64_t pointer, int entry_bytes) const {
 }
 
 template <class Visit>
-void WorkGroup::access(const Value& place, const Mask& mask, Visit visit) {
-  const Word* pointers = evaluate(place.operands[0], mask);
-  const Word* indices = place.operands.size() > 1 ? evaluate(place.operands[1], mask) : nullptr;
-  const int bytes = code::entry_bytes(place.type);
+void WorkGroup::access(const Value& target, const Mask& mask, Visit visit) {
+  const Word* pointers = evaluate(target.operands[0], mask);
+  const Word* indices = target.operands.size() > 1 ? evaluate(target.operands[1], mask) : nullptr;
+  const int bytes = code::entry_bytes(target.type);
   for (int item = 0; item < items_; ++item) {
     if (!mask[item]) continue;
     const std::int64_t pointer = advanced(pointers[item].integer, indices ? indices[item].integer : 0, bytes);
@@ -167,13 +167,13 @@ const kernel::Word* WorkGroup::evaluate(const Value& value, const Mask& mask) {
   return out;
 }
 
-void WorkGroup::assign(const Value& place, const Word* words, const Mask& mask) {
+void WorkGroup::assign(const Value& target, const Word* words, const Mask& mask) {
   using enum code::Term::Kind;
-  const int width = place.type.pointer ? 1 : place.type.width;
-  const Value& whole = place.kind == Lane ? place.operands[0] : place;
-  const int first = place.kind == Lane ? place.index : 0;
+  const int width = target.type.pointer ? 1 : target.type.width;
+  const Value& whole = target.kind == Lane ? target.operands[0] : target;
+  const int first = target.kind == Lane ? target.index : 0;
   if (whole.kind != Name)
-    return access(whole, mask, [&, dtype = in_memory(place.type.dtype)](std::byte* address, int item) {
+    return access(whole, mask, [&, dtype = in_memory(target.type.dtype)](std::byte* address, int item) {
       for (int lane = 0; lane < width; ++lane)
         kernel::store(address, first + lane, dtype, words[lane * items_ + item]);
     });

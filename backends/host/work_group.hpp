@@ -44,13 +44,13 @@ class WorkGroup {
   const Word* position(const Value& value);
   /// Calls visit(address, work-item) for an Entry or an Unaligned.
   template <class Visit>
-  void access(const Value& place, const Mask& mask, Visit visit);
+  void access(const Value& target, const Mask& mask, Visit visit);
   [[noreturn]] void out_of_bounds(std::int64_t pointer, int entry_bytes) const;
 
   /// Those of `mask` for which `condition` is `wanted`.
   Mask narrowed(Mask mask, const Word* condition, bool wanted) const;
   void execute(const std::vector<Script::Action>& actions, Mask mask);
-  void assign(const Value& place, const Word* words, const Mask& mask);
+  void assign(const Value& target, const Word* words, const Mask& mask);
   void loop(const Script::Action& action, Mask mask);
 
   const Script& script_;

@@ -24,7 +24,7 @@ class DeviceKernel final : public Loaded {
   void launch(const Groups& groups, std::span<const Argument> arguments) override;
 
  private:
-  /// A buffer's place in the bundle.
+  /// A buffer's position in the bundle.
   struct Bundled {
     cl::Buffer buffer;
     std::size_t offset;

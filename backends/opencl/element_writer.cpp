@@ -31,7 +31,7 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const T
 }
 
 int ElementWriter::places_in_part(Extent extent) const {
-  return points(extent, job_.element) / (on_faces(extent) ? job_.element.faces : 1);
+  return point_count(extent, job_.element) / (on_faces(extent) ? job_.element.faces : 1);
 }
 
 Rows ElementWriter::chunks_of_part(Extent extent) const {
@@ -65,22 +65,22 @@ Term ElementWriter::declare_product(Id product, int steps) {
   return products_.insert_or_assign(product, code_.array("product", real(), steps)).first->second;
 }
 
-Values ElementWriter::at(const Values& outer, const Site& site) {
-  return outer.reading([this, site](Id id) {
+Values ElementWriter::at(const Values& outer, const Cursor& cursor) {
+  return outer.reading([this, cursor](Id id) {
     const Kind kind = job_.kernel.graph[id].kind;
     if (kind == Kind::Fold) return folds_.at(id);
-    return kind >= Kind::Product ? products_.at(id)[site.row] : memory_.read(id, site);
+    return kind >= Kind::Product ? products_.at(id)[cursor.row] : memory_.read(id, cursor);
   });
 }
 
-Site ElementWriter::site_in_part(Extent extent, const Term& face, const Term& step) {
+Cursor ElementWriter::site_in_part(Extent extent, const Term& face, const Term& step) {
   const int count = places_in_part(extent);
   if (on_faces(extent) && team_.by_face) return {face * count + step, face, step, step, step};
   const Rows part = chunks_of_part(extent);
   const int steps = part.chunks * part.steps;
   const bool whole = steps * team_.size == count;
   const Term wanted = step * team_.size + member_;
-  const Term i = code_.let("place", whole ? wanted : code::apply(Function::Min, {wanted, count - 1}));
+  const Term i = code_.let("point", whole ? wanted : code::apply(Function::Min, {wanted, count - 1}));
   return {face * count + i,
           face,
           i,
@@ -90,7 +90,7 @@ Site ElementWriter::site_in_part(Extent extent, const Term& face, const Term& st
 }
 
 void ElementWriter::loop(const Values& outer, const std::vector<Id>& roots, int steps, Pace pace,
-                         const std::function<Site(const Term&)>& site_of, const Visit& visit) {
+                         const std::function<Cursor(const Term&)>& site_of, const Visit& visit) {
   const Level read = products_under(job_.kernel.graph, roots);
   if (!read.products.empty() || !read.own_products.empty())
     pace = {unroll_rows(steps), false, pace.slow_first};
@@ -107,8 +107,8 @@ void ElementWriter::loop(const Values& outer, const std::vector<Id>& roots, int 
       ahead.emplace(id, code_.variable("ahead", first[id]));
 
   code_.loop("step", steps, pace.unroll, [&](const Term& step) {
-    const Site site = site_of(step);
-    Values values = at(outer, site);
+    const Cursor cursor = site_of(step);
+    Values values = at(outer, cursor);
     for (const auto& [id, variable] : ahead) values.define(id, code_.variable("v", variable));
     if (!loads.empty())
       for (const Values next = load(code_.let("next", code::apply(Function::Min, {step + 1, steps - 1})));
@@ -116,7 +116,7 @@ void ElementWriter::loop(const Values& outer, const std::vector<Id>& roots, int 
         code_.assign(variable, next[id]);
     if (pace.slow_first) values.compute_slow(roots);
     values.compute(roots);
-    visit(values, site);
+    visit(values, cursor);
   });
 }
 
@@ -135,9 +135,9 @@ void ElementWriter::sweep_part(const Values& outer, Extent extent, const Term& f
     if (!interpolated.products.empty()) multiply_(interpolated, rows);
     face_.reset();
     const auto site_of = [&](const Term& step) {
-      Site site = site_in_part(extent, face, chunk * rows.steps + step);
-      site.row = step;
-      return site;
+      Cursor cursor = site_in_part(extent, face, chunk * rows.steps + step);
+      cursor.row = step;
+      return cursor;
     };
     loop(outer, roots, rows.steps, pace, site_of, visit);
   });

@@ -8,7 +8,7 @@
 
 namespace opflow::opencl {
 
-/// `size` work-items share a block of elements. Member m has the places m, m + size, ...: one each step.
+/// `size` work-items share a block of elements. Member m has the points m, m + size, ...: one each step.
 struct Team {
   int size = 1;
   int teams_per_group = 1;
@@ -44,8 +44,8 @@ struct Rows {
 
 class ElementWriter {
  public:
-  /// Gets the values at the work-item's place in one step.
-  using Visit = std::function<void(const Values&, const Site&)>;
+  /// Gets the values at the work-item's point in one step.
+  using Visit = std::function<void(const Values&, const Cursor&)>;
   /// A mapping's share: it declares a level's products, and computes some of their rows.
   using Multiply = std::function<void(const Level&, const Rows&)>;
 
@@ -61,8 +61,8 @@ class ElementWriter {
   int node_steps() const { return divide_up(job_.element.nodes, team_.size); }
   /// How far to unroll a loop over the rows of products.
   int unroll_rows(int count) const { return team_.in_registers && !products_.empty() ? count : 1; }
-  /// The places and the steps of a sweep. One that serves a face grid's products covers that face alone.
-  int places(Extent extent) const { return parts(extent) * places_in_part(extent); }
+  /// The points and the steps of a sweep. One that serves a face grid's products covers that face alone.
+  int points(Extent extent) const { return parts(extent) * places_in_part(extent); }
   int steps(Extent extent) const;
   /// The column of a matrix that belongs to a member in a step, if there is one.
   std::optional<int> column(Extent extent, int step, int member) const;
@@ -73,7 +73,7 @@ class ElementWriter {
   void clear_products(const std::vector<Id>& products, int steps);
   const Term& product(Id id) const { return products_.at(id); }
 
-  /// Members beyond the last place repeat it, so that all of them reach barriers with harmless values.
+  /// Members beyond the last point repeat it, so that all of them reach barriers with harmless values.
   void sweep(Extent extent, const std::vector<Id>& roots, const Pace& pace, const Visit& visit);
   void compute(const std::vector<Level>& levels, const Rows& rows);
 
@@ -88,10 +88,10 @@ class ElementWriter {
   int places_in_part(Extent extent) const;
   Rows chunks_of_part(Extent extent) const;
 
-  Values at(const Values& outer, const Site& site);
-  Site site_in_part(Extent extent, const Term& face, const Term& step);
+  Values at(const Values& outer, const Cursor& cursor);
+  Cursor site_in_part(Extent extent, const Term& face, const Term& step);
   void loop(const Values& outer, const std::vector<Id>& roots, int steps, Pace pace,
-            const std::function<Site(const Term&)>& site_of, const Visit& visit);
+            const std::function<Cursor(const Term&)>& site_of, const Visit& visit);
   void sweep_part(const Values& outer, Extent extent, const Term& face, const std::vector<Id>& roots,
                   const Pace& pace, const Visit& visit);
   void over_faces(const std::vector<Id>& roots, const std::function<void(const Values&, const Term&)>& body);
@@ -101,9 +101,9 @@ class ElementWriter {
   void multiply_own(const std::vector<Id>& products);
   void fold(Extent extent, const std::vector<Id>& folds);
 
-  void accumulate(Function f, const Term& total, const Term& value, const Site& site);
-  void write_place(const Values& values, const Site& site);
-  void write_if(Values values, const Site& site);
+  void accumulate(Function f, const Term& total, const Term& value, const Cursor& cursor);
+  void write_place(const Values& values, const Cursor& cursor);
+  void write_if(Values values, const Cursor& cursor);
   void write_batches(const Values& element, int first_step, int steps);
   void finish_reduction(int output, code::GroupReducer& reduce_group);
 

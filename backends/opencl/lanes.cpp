@@ -96,10 +96,11 @@ class LanesWriter {
   void gather(const std::vector<Id>& roots, Extent extent, Operands& operands) {
     for (const Id id : roots)
       operands.emplace(std::pair(id, extent), code_.array("operand", {graph_[id].dtype, writer_.real().width},
-                                                          writer_.places(extent)));
+                                                          writer_.points(extent)));
     writer_.sweep(extent, roots, {.slow_first = on_faces(extent)},
-                  [&](const Values& values, const Site& site) {
-                    for (const Id id : roots) code_.assign(operands.at({id, extent})[site.step], values[id]);
+                  [&](const Values& values, const Cursor& cursor) {
+                    for (const Id id : roots)
+                      code_.assign(operands.at({id, extent})[cursor.step], values[id]);
                   });
   }
 
@@ -190,7 +191,7 @@ class LanesWriter {
             [&](const Term& face) { memory.prefetch_next_neighbour(input, face); });
     for (int out = 0; out < std::ssize(kernel.outputs); ++out)
       if (!kernel.outputs[out].reduction)
-        share(points(kernel.extent, writer_.job().element) * kernel.outputs[out].type.components,
+        share(point_count(kernel.extent, writer_.job().element) * kernel.outputs[out].type.components,
               [&](const Term& i) { memory.prefetch(memory.block_of_output(out) + i); });
   }
 

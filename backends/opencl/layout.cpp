@@ -19,8 +19,8 @@ std::int64_t padded(std::int64_t elements) {
 ArrayLayout::ArrayLayout(const Layout& layout, const ArrayType& type, const ReferenceElement& element)
     : layout_(type.extent == Extent::Uniform ? Layout{} : layout),
       type_(type),
-      places_(points(type.extent, element)),
-      stored_places_(round_up(places_, type.extent == Extent::Node ? layout.node_multiple : 1)),
+      points_(point_count(type.extent, element)),
+      stored_places_(round_up(points_, type.extent == Extent::Node ? layout.node_multiple : 1)),
       stride_(round_up(stored_places_ * type.components, access_width(run_of(0)))) {}
 
 ArrayLayout::Run ArrayLayout::run_of(int component) const {
@@ -48,18 +48,18 @@ std::size_t ArrayLayout::bytes(std::int64_t elements) const {
          size_of(type_.dtype);
 }
 
-std::int64_t ArrayLayout::index(std::int64_t element, int place, int component) const {
+std::int64_t ArrayLayout::index(std::int64_t element, int point, int component) const {
   const Run run = run_of(component);
   return start_of(element) +
-         std::int64_t{run.offset + place * run.length + component - run.first} * layout_.lanes;
+         std::int64_t{run.offset + point * run.length + component - run.first} * layout_.lanes;
 }
 
 /// Calls visit(plain index, stored index) for the first `visited` elements.
 template <class Visit>
 void ArrayLayout::for_each_entry(std::int64_t elements, std::int64_t visited, Visit visit) const {
   std::vector<std::int64_t> offsets;
-  for (int place = 0; place < places_; ++place)
-    for (int c = 0; c < type_.components; ++c) offsets.push_back(index(0, place, c));
+  for (int point = 0; point < points_; ++point)
+    for (int c = 0; c < type_.components; ++c) offsets.push_back(index(0, point, c));
   constexpr std::int64_t kGrain = 4096;
   parallel_ranges(visited, kGrain, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t e = begin; e < end; ++e) {
@@ -71,7 +71,7 @@ void ArrayLayout::for_each_entry(std::int64_t elements, std::int64_t visited, Vi
 }
 
 void ArrayLayout::pack(std::span<const double> values, void* memory) const {
-  const std::int64_t elements = std::ssize(values) / (places_ * type_.components);
+  const std::int64_t elements = std::ssize(values) / (points_ * type_.components);
   for_each_entry(elements, stored_elements(elements), [&](std::int64_t plain, std::int64_t stored) {
     if (type_.dtype == DType::Float64)
       static_cast<double*>(memory)[stored] = values[plain];
@@ -81,7 +81,7 @@ void ArrayLayout::pack(std::span<const double> values, void* memory) const {
 }
 
 void ArrayLayout::unpack(const void* memory, std::span<double> values) const {
-  const std::int64_t elements = std::ssize(values) / (places_ * type_.components);
+  const std::int64_t elements = std::ssize(values) / (points_ * type_.components);
   for_each_entry(elements, elements, [&](std::int64_t plain, std::int64_t stored) {
     values[plain] = type_.dtype == DType::Float64
                         ? static_cast<const double*>(memory)[stored]
@@ -89,7 +89,7 @@ void ArrayLayout::unpack(const void* memory, std::span<double> values) const {
   });
 }
 
-/// A work-item has one place of one element. Padding gets copies, as in pack().
+/// A work-item has one point of one element. Padding gets copies, as in pack().
 Reordering ArrayLayout::reordering(std::int64_t elements, bool to_plain, int group_size) const {
   using code::Term;
   code::Builder code(group_size);
@@ -97,27 +97,27 @@ Reordering ArrayLayout::reordering(std::int64_t elements, bool to_plain, int gro
   const Term from = code.parameter("from", {dtype, 1, code::Memory::GlobalReadOnly});
   const Term to = code.parameter("to", {dtype, 1, code::Memory::Global});
   const Term count = code.parameter("elements", {DType::Int64});
-  const int places = to_plain ? places_ : stored_places_, lanes = layout_.lanes;
+  const int points = to_plain ? points_ : stored_places_, lanes = layout_.lanes;
   const auto wide = [](const Term& term) { return code::convert(term, {DType::Int64}); };
   const auto least = [&](const Term& a, const Term& b) {
     return code::apply(Function::Min, {wide(a), wide(b)});
   };
 
   const Term item = code.let("item", wide(code::group_id()) * group_size + code::local_id());
-  const Term element = code.let("element", item / places), place = code.let("place", item % places);
+  const Term element = code.let("element", item / points), point = code.let("point", item % points);
   code.when(
       element < (to_plain ? count : (count + (kElementMultiple - 1)) / kElementMultiple * kElementMultiple),
       [&] {
         const Term plain = code.let(
-            "plain", (least(element, count - 1) * places_ + least(place, places_ - 1)) * type_.components);
+            "plain", (least(element, count - 1) * points_ + least(point, points_ - 1)) * type_.components);
         const Term block = code.let("block", element / lanes * (stride_ * lanes) + element % lanes);
         for (int c = 0; c < type_.components; ++c) {
           const Run run = run_of(c);
-          const Term stored = block + (place * run.length + (run.offset + c - run.first)) * lanes;
+          const Term stored = block + (point * run.length + (run.offset + c - run.first)) * lanes;
           code.assign(to[to_plain ? plain + c : stored], from[to_plain ? stored : plain + c]);
         }
       });
-  const std::int64_t items = (to_plain ? elements : padded(elements)) * places;
+  const std::int64_t items = (to_plain ? elements : padded(elements)) * points;
   return {code.finish(), (items + group_size - 1) / group_size, elements};
 }
 

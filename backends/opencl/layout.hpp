@@ -18,7 +18,7 @@ constexpr int kWidestAccess = 16;
 /// A link is packed into 32 bits: the neighbour times this, plus a row of the table of face nodes.
 constexpr int kLinkRows = 32;
 
-/// [block of `lanes` elements][run of components][place][component in the run][lane]. With several lanes
+/// [block of `lanes` elements][run of components][point][component in the run][lane]. With several lanes
 /// there is one run. With one, a run is what a GPU moves in one or two accesses.
 /// Buffers hold a multiple of kElementMultiple elements, so that every work-group is whole. The extra ones
 /// start as copies of the last element, and reductions leave them out.
@@ -37,7 +37,7 @@ class ArrayLayout {
   struct Run {
     int first;
     int length;
-    /// Of the first component at place 0. Each further place adds `length`.
+    /// Of the first component at point 0. Each further point adds `length`.
     int offset;
   };
 
@@ -48,7 +48,7 @@ class ArrayLayout {
   int stride() const { return stride_; }
   std::size_t bytes(std::int64_t elements) const;
 
-  std::int64_t index(std::int64_t element, int place, int component) const;
+  std::int64_t index(std::int64_t element, int point, int component) const;
 
   /// Between plain order and this layout.
   void pack(std::span<const double> values, void* memory) const;
@@ -67,7 +67,7 @@ class ArrayLayout {
 
   Layout layout_;
   ArrayType type_;
-  int places_;
+  int points_;
   int stored_places_;
   int stride_;
 };

@@ -133,60 +133,62 @@ Term MemoryAccess::block_of_output(int output) {
                      block_start(parameter(Role::Output, output), job_.kernel.outputs[output].type, block_));
 }
 
-Term MemoryAccess::entry(const Term& start, const ArrayType& type, const Term& place, int component,
+Term MemoryAccess::entry(const Term& start, const ArrayType& type, const Term& point, int component,
                          int lanes_apart) {
   const ArrayLayout layout = layout_of(type);
   const ArrayLayout::Run run = layout.run_of(component);
   const int width = layout.access_width(run), within_run = component - run.first;
-  const Term at = code_.share("at", start + place * (run.length * lanes_apart));
+  const Term at = code_.share("at", start + point * (run.length * lanes_apart));
   if (width == 1) return at[(run.offset + within_run) * lanes_apart];
   return code::lane(code_.share("entries", code::with_width(at, width)[(run.offset + within_run) / width]),
                     within_run % width);
 }
 
-Term MemoryAccess::read_exterior(int input, int component, const Site& site) {
+Term MemoryAccess::read_exterior(int input, int component, const Cursor& cursor) {
   const ArrayType& type = input_type(input);
   std::vector<Term> lanes;
   for (int lane = 0; lane < layout_.lanes; ++lane) {
-    const Term place =
-        type.extent == Extent::Node ? face_node(link(site.face, lane) % kLinkRows, site.node_on_face) : 0;
-    lanes.push_back(entry(neighbour_start(input, site.face, lane), type, place, component, layout_.lanes));
+    const Term point =
+        type.extent == Extent::Node ? face_node(link(cursor.face, lane) % kLinkRows, cursor.node_on_face) : 0;
+    lanes.push_back(entry(neighbour_start(input, cursor.face, lane), type, point, component, layout_.lanes));
   }
   return code::vector(std::move(lanes));
 }
 
-Term MemoryAccess::read_table(const Value& table, const Term& place) {
+Term MemoryAccess::read_table(const Value& table, const Term& point) {
   const Matrix& entries = *job_.kernel.graph.matrix(table.matrices[0]).entries;
   if (!tables_.contains(table.matrices[0])) {
     std::vector<double> padded = entries.values;
     padded.resize(static_cast<std::size_t>(round_up(entries.rows, layout_.node_multiple)) * entries.columns);
     tables_.emplace(table.matrices[0], constants(padded));
   }
-  return tables_.at(table.matrices[0])[place * entries.columns + table.index];
+  return tables_.at(table.matrices[0])[point * entries.columns + table.index];
 }
 
-Term MemoryAccess::read(Id id, const Site& site) {
+Term MemoryAccess::read(Id id, const Cursor& cursor) {
   const kernel::Graph& graph = job_.kernel.graph;
   const Value& value = graph[id];
-  if (value.kind == Kind::Table) return read_table(value, site.place);
-  const auto own_node = [&] { return face_node(site.face * job_.element.orientations, site.node_on_face); };
+  if (value.kind == Kind::Table) return read_table(value, cursor.point);
+  const auto own_node = [&] {
+    return face_node(cursor.face * job_.element.orientations, cursor.node_on_face);
+  };
   if (value.kind == Kind::Interior && held_.contains(value.operands[0]))
     return held_.at(value.operands[0])[own_node()];
 
   const Value& part = value.kind == Kind::Part ? value : graph[value.operands[0]];
   const int input = input_of(id);
   if (const Term array = parameter(Role::Input, input); !array->type.pointer) return array;
-  if (value.kind == Kind::Exterior) return read_exterior(input, part.index, site);
+  if (value.kind == Kind::Exterior) return read_exterior(input, part.index, cursor);
 
-  Term place = site.place;
-  if (within(part.extent, Extent::Element)) place = 0;
-  if (part.extent == Extent::Face) place = site.face;
-  if (value.kind == Kind::At) place = value.index;
-  if (value.kind == Kind::Interior) place = own_node();
-  return entry(block_of_input(input).first, input_type(input), place, part.index);
+  Term point = cursor.point;
+  if (within(part.extent, Extent::Element)) point = 0;
+  if (part.extent == Extent::Face) point = cursor.face;
+  if (value.kind == Kind::At) point = value.index;
+  if (value.kind == Kind::Interior) point = own_node();
+  return entry(block_of_input(input).first, input_type(input), point, part.index);
 }
 
-void MemoryAccess::write(int output, const Site& site, const std::vector<Term>& components) {
+void MemoryAccess::write(int output, const Cursor& cursor, const std::vector<Term>& components) {
   const ArrayType& type = job_.kernel.outputs[output].type;
   const ArrayLayout layout = layout_of(type);
   const Term start = block_of_output(output);
@@ -197,7 +199,7 @@ void MemoryAccess::write(int output, const Site& site, const std::vector<Term>& 
     stored.reserve(width);
     for (int i = 0; i < width; ++i)
       stored.push_back(code::convert(components[c++], {start->type.dtype, start->type.width}));
-    const Term at = code_.share("at", start + site.place * run.length);
+    const Term at = code_.share("at", start + cursor.point * run.length);
     const Term pointer = width == 1 ? at : code::with_width(at, width);
     const Term value = code::vector(std::move(stored));
     if (layout_.streams && type.extent == Extent::Node && type.dtype == DType::Float64)

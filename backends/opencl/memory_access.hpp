@@ -20,15 +20,15 @@ struct KernelJob {
 };
 
 /// Where in its element a work-item is.
-struct Site {
+struct Cursor {
   /// A node or a quadrature point. Those on faces are counted through all faces.
-  Term place = 0;
+  Term point = 0;
   Term face = 0;
   Term node_on_face = 0;
   /// The step of the sweep, counted through all its faces, and the entry of the products that it reads.
   Term step = 0;
   Term row = 0;
-  /// Whether the place is the work-item's own. Absent if it always is.
+  /// Whether the point is the work-item's own. Absent if it always is.
   std::optional<Term> exists;
 };
 
@@ -52,11 +52,11 @@ class MemoryAccess {
   void set_block(const Term& block) { block_ = block; }
   /// Lets interior traces of a value read a private array of it.
   void hold_on_nodes(Id value, const Term& array) { held_.insert_or_assign(value, array); }
-  /// A part, a trace, a table or one place's value.
-  Term read(Id id, const Site& site);
+  /// A part, a trace, a table or one point's value.
+  Term read(Id id, const Cursor& cursor);
   /// Finds the neighbours whose arrays `id` reads, ahead of the loop over a face's nodes.
   void find_neighbours(Id id, const Term& face);
-  void write(int output, const Site& site, const std::vector<Term>& components);
+  void write(int output, const Cursor& cursor, const std::vector<Term>& components);
 
   /// Prefetches what the next block will read through one of its faces, counted through all lanes.
   void prefetch_next_neighbour(int input, const Term& face);
@@ -78,9 +78,9 @@ class MemoryAccess {
   Term link(const Term& face, int lane);
   Term neighbour_start(int input, const Term& face, int lane);
   Term face_node(const Term& row, const Term& node_on_face);
-  Term entry(const Term& start, const ArrayType& type, const Term& place, int component, int lanes_apart = 1);
-  Term read_exterior(int input, int component, const Site& site);
-  Term read_table(const kernel::Value& table, const Term& place);
+  Term entry(const Term& start, const ArrayType& type, const Term& point, int component, int lanes_apart = 1);
+  Term read_exterior(int input, int component, const Cursor& cursor);
+  Term read_table(const kernel::Value& table, const Term& point);
 
   const KernelJob& job_;
   Layout layout_;

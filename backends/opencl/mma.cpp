@@ -117,11 +117,11 @@ class MmaWriter {
                         : on_faces(extent)     ? plan_.on_faces
                                                : plan_.on_nodes;
       const auto multiply_step = multiplier(terms, extent, rows);
-      writer_.sweep(extent, operands_of(terms), pace, [&](const Values& values, const Site& site) {
+      writer_.sweep(extent, operands_of(terms), pace, [&](const Values& values, const Cursor& cursor) {
         // Any sooner, and the cache would drop these lines before they are used.
         if (prefetches)
-          code_.when(code::apply(Function::Equal, {site.step, steps * 3 / 4}), [&] { prefetch(true); });
-        multiply_step(values, site);
+          code_.when(code::apply(Function::Equal, {cursor.step, steps * 3 / 4}), [&] { prefetch(true); });
+        multiply_step(values, cursor);
       });
     }
   }
@@ -175,8 +175,8 @@ class MmaWriter {
     const Term table =
         code_.let("matrices", pack(matrices, extent, rows) + rows.chunk * (writer_.steps(extent) * per_step));
 
-    return [=, this](const Values& values, const Site& site) {
-      const Term entries = code_.let("at", table + site.step * per_step);
+    return [=, this](const Values& values, const Cursor& cursor) {
+      const Term entries = code_.let("at", table + cursor.step * per_step);
       if (!native_) return emulate(terms, matrices, tiles, values, entries);
       const Term own = code_.let("at", entries + code::local_id() % kWarp);
       for (int entry = 0; entry < std::ssize(matrices) * tiles; ++entry) {

@@ -7,31 +7,32 @@ namespace opflow::opencl {
 
 using Role = MemoryAccess::Role;
 
-void ElementWriter::accumulate(Function f, const Term& total, const Term& value, const Site& site) {
+void ElementWriter::accumulate(Function f, const Term& total, const Term& value, const Cursor& cursor) {
   const Term combined = code::apply(f, {total, value});
-  code_.assign(total, site.exists ? code::apply(Function::Where, {*site.exists, combined, total}) : combined);
+  code_.assign(total,
+               cursor.exists ? code::apply(Function::Where, {*cursor.exists, combined, total}) : combined);
 }
 
-/// It stores even where the place does not exist.
-void ElementWriter::write_place(const Values& values, const Site& site) {
+/// It stores even where the point does not exist.
+void ElementWriter::write_place(const Values& values, const Cursor& cursor) {
   for (int out = 0; out < std::ssize(totals_); ++out) {
     const kernel::Kernel::Output& output = job_.kernel.outputs[out];
     std::vector<Term> components;
     components.reserve(output.values.size());
     for (const Id id : output.values) components.push_back(values[id]);
-    if (!output.reduction) memory_.write(out, site, components);
+    if (!output.reduction) memory_.write(out, cursor, components);
     for (std::size_t c = 0; c < totals_[out].size(); ++c)
-      accumulate(*output.reduction, totals_[out][c], components[c], site);
+      accumulate(*output.reduction, totals_[out][c], components[c], cursor);
   }
 }
 
 /// All reads come before the first write, since an output may overwrite an input.
-void ElementWriter::write_if(Values values, const Site& site) {
+void ElementWriter::write_if(Values values, const Cursor& cursor) {
   const auto write = [&] {
     values.compute(job_.kernel.roots());
-    write_place(values, {site.place});
+    write_place(values, {cursor.point});
   };
-  site.exists ? code_.when(*site.exists, write) : write();
+  cursor.exists ? code_.when(*cursor.exists, write) : write();
 }
 
 /// A GPU's compiler moves no load above a store, so each step would wait for memory in turn. Here a
@@ -41,9 +42,9 @@ void ElementWriter::write_batches(const Values& element, int first_step, int ste
   const int unguarded = std::clamp(stored / team_.size - first_step, 0, steps);
   const int batches = divide_up(unguarded, team_.batch);
   const auto site_of = [&](int step) {
-    Site site{.place = member_ + (first_step + step) * team_.size, .row = step};
-    if ((first_step + step + 1) * team_.size > count) site.exists = site.place < count;
-    return site;
+    Cursor cursor{.point = member_ + (first_step + step) * team_.size, .row = step};
+    if ((first_step + step + 1) * team_.size > count) cursor.exists = cursor.point < count;
+    return cursor;
   };
   for (int batch = 0; batch < batches; ++batch) {
     std::map<int, Values> computed;
@@ -55,16 +56,16 @@ void ElementWriter::write_batches(const Values& element, int first_step, int ste
 }
 
 void ElementWriter::write_outputs(int first_step, int steps) {
-  const int count = points(job_.kernel.extent, job_.element);
+  const int count = point_count(job_.kernel.extent, job_.element);
   code_.block([&] {
     Values element = at(values_, {});
     element.compute_invariant(job_.kernel.roots(), count == 1 ? Extent::Uniform : Extent::Element);
     if (team_.in_registers && !products_.empty() && job_.kernel.extent == Extent::Node)
       return write_batches(element, first_step, steps);
     code_.loop("step", steps, 1, [&](const Term& step) {
-      Site site{.place = code_.let("place", (step + first_step) * team_.size + member_), .row = step};
-      if ((first_step + steps) * team_.size > count) site.exists = site.place < count;
-      write_if(at(element, site), site);
+      Cursor cursor{.point = code_.let("point", (step + first_step) * team_.size + member_), .row = step};
+      if ((first_step + steps) * team_.size > count) cursor.exists = cursor.point < count;
+      write_if(at(element, cursor), cursor);
     });
   });
 }
@@ -73,12 +74,12 @@ void ElementWriter::write_outputs() {
   const Extent extent = job_.kernel.extent;
   if (degree_of(extent))
     return sweep(extent, job_.kernel.roots(), {},
-                 [&](const Values& values, const Site& site) { write_if(values, site); });
+                 [&](const Values& values, const Cursor& cursor) { write_if(values, cursor); });
   if (extent != Extent::FaceNode) return write_outputs(0, steps(extent));
   over_faces(job_.kernel.roots(), [&](const Values& on_face, const Term& face) {
     code_.loop("step", chunks_of_part(extent).steps, 1, [&](const Term& step) {
-      const Site site = site_in_part(extent, face, step);
-      write_if(at(on_face, site), site);
+      const Cursor cursor = site_in_part(extent, face, step);
+      write_if(at(on_face, cursor), cursor);
     });
   });
 }

@@ -15,14 +15,14 @@ std::string stream_in_ptx(const code::Type& t) {
   const int bytes = code::entry_bytes({t.dtype});
   if (bytes < 4 || bytes * t.width > 16) return "*p = v;";
   const char constraint = is_real(t.dtype) ? (bytes == 8 ? 'd' : 'f') : (bytes == 8 ? 'l' : 'r');
-  std::vector<std::string> places, values;
+  std::vector<std::string> operands, values;
   for (int lane = 0; lane < t.width; ++lane) {
-    places.push_back(fmt::format("%{}", lane + 1));
+    operands.push_back(fmt::format("%{}", lane + 1));
     values.push_back(fmt::format("\"{}\"(v{})", constraint, t.width == 1 ? "" : fmt::format(".s{}", lane)));
   }
   return fmt::format(R"(asm volatile("st.global.cs{}.{}{} [%0], {};" :: "l"(p), {} : "memory");)",
                      t.width == 1 ? "" : fmt::format(".v{}", t.width), is_real(t.dtype) ? 'f' : 'b',
-                     8 * bytes, t.width == 1 ? places[0] : fmt::format("{{{}}}", fmt::join(places, ", ")),
+                     8 * bytes, t.width == 1 ? operands[0] : fmt::format("{{{}}}", fmt::join(operands, ", ")),
                      fmt::join(values, ", "));
 }
 

@@ -25,7 +25,7 @@ void ElementWriter::multiply_own(const std::vector<Id>& products) {
   for (const Id id : products) operands.push_back(graph[id].operands[1]);
   const auto add_column = [&](const Term& column, const std::vector<Term>& factors) {
     code_.loop("row", rows, unroll_rows(rows), [&](const Term& row) {
-      const Site entry{column * nodes + site_in_part(Extent::Node, 0, row).place};
+      const Cursor entry{column * nodes + site_in_part(Extent::Node, 0, row).point};
       for (std::size_t i = 0; i < products.size(); ++i) {
         const Term sum = product(products[i])[row];
         code_.assign(sum,
@@ -36,19 +36,20 @@ void ElementWriter::multiply_own(const std::vector<Id>& products) {
   };
 
   clear_products(products, rows);
-  sweep(Extent::Node, operands, {}, [&](const Values& values, const Site& site) {
+  sweep(Extent::Node, operands, {}, [&](const Values& values, const Cursor& cursor) {
     std::vector<Term> factors;
     factors.reserve(operands.size());
     for (const Id id : operands)
-      factors.push_back(
-          site.exists ? code::apply(Function::Where, {*site.exists, values[id], code::literal({}, real())})
-                      : values[id]);
-    if (team_.size == 1) return add_column(site.step, factors);
+      factors.push_back(cursor.exists ? code::apply(Function::Where,
+                                                    {*cursor.exists, values[id], code::literal({}, real())})
+                                      : values[id]);
+    if (team_.size == 1) return add_column(cursor.step, factors);
     const std::vector<Term> shared = share_in_team(factors);
     code_.loop("member", team_.size, unroll_rows(4), [&](const Term& from) {
       for (std::size_t i = 0; i < factors.size(); ++i) factors[i] = code_.let("x", shared[i][from]);
-      add_column(code_.let("column", code::apply(Function::Min, {site.step * team_.size + from, nodes - 1})),
-                 factors);
+      add_column(
+          code_.let("column", code::apply(Function::Min, {cursor.step * team_.size + from, nodes - 1})),
+          factors);
     });
   });
 }
@@ -63,9 +64,9 @@ void ElementWriter::fold(Extent extent, const std::vector<Id>& folds) {
         code::literal(kernel::neutral(value.function, value.dtype), {value.dtype, layout_.lanes});
     folds_.insert_or_assign(id, code_.variable("fold", neutral));
   }
-  sweep(extent, operands, {}, [&](const Values& values, const Site& site) {
+  sweep(extent, operands, {}, [&](const Values& values, const Cursor& cursor) {
     for (const Id id : folds)
-      accumulate(graph[id].function, folds_.at(id), values[graph[id].operands[0]], site);
+      accumulate(graph[id].function, folds_.at(id), values[graph[id].operands[0]], cursor);
   });
   if (team_.size == 1) return;
 

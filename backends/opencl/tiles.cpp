@@ -1,5 +1,5 @@
 // A team of work-items owns an element, and each member keeps its rows of every product in registers.
-// In each step the members put one place's operands in local memory, the group puts those places' columns
+// In each step the members put one point's operands in local memory, the group puts those points' columns
 // of the matrices there, and all multiply these tiles.
 #include <algorithm>
 #include <bit>
@@ -157,9 +157,9 @@ class TilesWriter {
         code_.scratch(where + "staged", entry, round_up(columns * per_column, code_.group_size())),
         code_.let("operands", operands + code::local_id() / team_.size * stride)};
 
-    return [=, this](const Values& values, const Site& site) {
+    return [=, this](const Values& values, const Cursor& cursor) {
       for (int first = 0; first < team_.size; first += columns) {
-        stage(table + (site.step * team_.size + first) * per_column, tiles.matrices, columns * per_column);
+        stage(table + (cursor.step * team_.size + first) * per_column, tiles.matrices, columns * per_column);
         if (first == 0) share_operands(tiles, values);
         code_.barrier();
         code_.loop("column", columns, writer_.unroll_rows(4),

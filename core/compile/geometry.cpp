@@ -20,10 +20,10 @@ kernel::Array describe(const kernel::MeshArray& what, int d, DType real) {
     case Mesh::Boundary: return {"boundary " + what.names[0], {DType::Bool, Extent::Face, 1}};
     case Mesh::Conditions: return {"conditions", {DType::Int32, Extent::Face, 1}};
     case Mesh::CurvedFaces: return {"curved faces", {DType::Bool, Extent::Face, 1}};
-    case Mesh::Positions: return {"positions", {real, what.places, d}};
-    case Mesh::Jacobian: return {"jacobian", {real, what.places, 1}};
-    case Mesh::Cofactors: return {"cofactors", {real, what.places, d * d}};
-    case Mesh::CurvedNormals: return {"curved normals", {real, what.places, d + 1}};
+    case Mesh::Positions: return {"positions", {real, what.points, d}};
+    case Mesh::Jacobian: return {"jacobian", {real, what.points, 1}};
+    case Mesh::Cofactors: return {"cofactors", {real, what.points, d * d}};
+    case Mesh::CurvedNormals: return {"curved normals", {real, what.points, d + 1}};
     case Mesh::Weights: return {"weights", {real, Extent::Node, 1}};
     case Mesh::Weighting: return {"curved mass", {real, Extent::NodePair, 1}};
     case Mesh::Unweighting: return {"curved inverse mass", {real, Extent::NodePair, 1}};
@@ -31,10 +31,10 @@ kernel::Array describe(const kernel::MeshArray& what, int d, DType real) {
   unreachable();
 }
 
-const std::vector<double>& reference_weights(const ReferenceElement& element, Extent places) {
-  if (const int degree = degree_of(places))
-    return quadrature(element.dimension - on_faces(places), degree).weights;
-  return places == Extent::Node ? element.weights : element.face_weights;
+const std::vector<double>& reference_weights(const ReferenceElement& element, Extent points) {
+  if (const int degree = degree_of(points))
+    return quadrature(element.dimension - on_faces(points), degree).weights;
+  return points == Extent::Node ? element.weights : element.face_weights;
 }
 
 }  // namespace
@@ -89,32 +89,32 @@ Id Workspace::faces_forward() {
   return apply(Function::Greater, {along, real(0)});
 }
 
-Id Workspace::face_scale(Extent places) {
+Id Workspace::face_scale(Extent points) {
   const Id whole = mesh_part({Mesh::Normals}, dimension());
-  return degree_of(places) ? or_curved(whole, {Mesh::CurvedNormals, {}, places}, dimension()) : whole;
+  return degree_of(points) ? or_curved(whole, {Mesh::CurvedNormals, {}, points}, dimension()) : whole;
 }
 
-Id Workspace::metric(int reference_axis, int axis, Extent places) {
+Id Workspace::metric(int reference_axis, int axis, Extent points) {
   const int entry = reference_axis * dimension() + axis;
   const Id straight = mesh_part({Mesh::Metric}, entry);
-  return degree_of(places) ? or_curved(straight, {Mesh::Cofactors, {}, places}, entry) : straight;
+  return degree_of(points) ? or_curved(straight, {Mesh::Cofactors, {}, points}, entry) : straight;
 }
 
-Id Workspace::quadrature_weight(Extent places) {
-  const std::vector<double>& weights = reference_weights(element(), places);
-  Matrix column(points(places, element()), 1);
+Id Workspace::quadrature_weight(Extent points) {
+  const std::vector<double>& weights = reference_weights(element(), points);
+  Matrix column(point_count(points, element()), 1);
   for (int i = 0; i < column.rows; ++i) column(i, 0) = weights[i % weights.size()];
   const Id weight =
-      table(fmt::format("{}weights {}", on_faces(places) ? "face " : "", degree_of(places)), places, column);
-  if (places == Extent::Node) return multiply(measure(), or_curved(weight, {Mesh::Weights}));
-  return multiply(multiply(measure(), on_faces(places) ? face_scale(places) : jacobian(places)), weight);
+      table(fmt::format("{}weights {}", on_faces(points) ? "face " : "", degree_of(points)), points, column);
+  if (points == Extent::Node) return multiply(measure(), or_curved(weight, {Mesh::Weights}));
+  return multiply(multiply(measure(), on_faces(points) ? face_scale(points) : jacobian(points)), weight);
 }
 
 std::optional<Id> Workspace::geometry_on(Extent grid, Id nodal) {
   const Value value = (*this)[(*this)[nodal].kind == Kind::Interior ? (*this)[nodal].operands[0] : nodal];
   if (value.kind != Kind::Part) return std::nullopt;
   const kernel::Array& array = definition(value.operands[0]);
-  if (array.source != Source::Mesh || array.mesh.places == Extent::Uniform) return std::nullopt;
+  if (array.source != Source::Mesh || array.mesh.points == Extent::Uniform) return std::nullopt;
   return mesh_part({array.mesh.kind, {}, grid}, value.index);
 }
 

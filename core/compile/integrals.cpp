@@ -37,9 +37,9 @@ Integrals::Terms Integrals::weighted(const Tensor& values, Extent extent) {
   // Going through the lift treats curved faces as it does, so that what enters an element adds up.
   if (extent == Extent::FaceNode && graph_.has_curved())
     return weighted(map(values, [&](Id id) { return lift(id); }), Extent::Node);
-  const Extent places = within(extent, Extent::Element) ? Extent::Node : extent;
-  const Id weight = graph_.quadrature_weight(places);
-  return {map(values, [&](Id id) { return graph_.multiply(weight, id); }), places};
+  const Extent points = within(extent, Extent::Element) ? Extent::Node : extent;
+  const Id weight = graph_.quadrature_weight(points);
+  return {map(values, [&](Id id) { return graph_.multiply(weight, id); }), points};
 }
 
 /// Nodal values go through the mass matrix's root, so that rounding cannot make the sum negative.

@@ -15,10 +15,10 @@ class Integrals {
   Id mass(Id value);
   Id inverse_mass(Id value);
 
-  /// Terms whose sums over `places` are the integrals over an element or its faces.
+  /// Terms whose sums over `points` are the integrals over an element or its faces.
   struct Terms {
     Tensor values;
-    Extent places;
+    Extent points;
   };
   /// `extent` is that of the values' type.
   Terms weighted(const Tensor& values, Extent extent);

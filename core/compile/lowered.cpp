@@ -23,9 +23,9 @@ Tensor Lowered::as(const Expr& e, DType dtype) {
   return map(value(e), [&](Id id) { return graph_.convert_operand(id, real_part(dtype)); });
 }
 
-Id Lowered::placed(Id id, Extent places) {
-  if (on_faces(places)) id = traces_.interior(id);
-  return degree_of(places) ? resample_(id, places) : id;
+Id Lowered::placed(Id id, Extent points) {
+  if (on_faces(points)) id = traces_.interior(id);
+  return degree_of(points) ? resample_(id, points) : id;
 }
 
 Tensor Lowered::settled(const Expr& e, DType dtype, kernel::Word elsewhere) {

@@ -37,8 +37,8 @@ class Lowered {
   }
   Part part() const { return part_; }
 
-  Id placed(Id id, Extent places);
-  /// `e` as a consumer sees it: all geometry is at its own places, and the values of one boundary
+  Id placed(Id id, Extent points);
+  /// `e` as a consumer sees it: all geometry is at its own points, and the values of one boundary
   /// are `elsewhere` on all other faces.
   Tensor settled(const Expr& e, DType dtype, kernel::Word elsewhere = {});
   /// Settled, as an array holds them: both parts of a complex entry are side by side.

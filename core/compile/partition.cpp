@@ -187,8 +187,8 @@ class Partition {
 
   /// It writes the first of `writes`, as many as it has room for.
   Instruction next_kernel(const Batch& batch, std::span<const int> writes) {
-    const kernel::ArrayType places = kernel::in_memory({.extent = batch.extent});
-    Extraction extraction{batch.phase, {.extent = places.extent, .elements = places.elements}};
+    const kernel::ArrayType points = kernel::in_memory({.extent = batch.extent});
+    Extraction extraction{batch.phase, {.extent = points.extent, .elements = points.elements}};
     Instruction made;
     for (const int variable : writes) {
       if (is_full(extraction.kernel)) break;

@@ -17,7 +17,7 @@ const Matrix& interpolation(const ReferenceElement& element, Extent grid) {
 Id interpolate_table(Workspace& graph, const Value& table, Extent grid) {
   const kernel::ElementMatrix nodal = graph.matrix(table.matrices[0]);
   const Matrix& weights = interpolation(graph.element(), grid);
-  Matrix rows(points(grid, graph.element()), nodal.entries->columns);
+  Matrix rows(point_count(grid, graph.element()), nodal.entries->columns);
   for (int row = 0; row < rows.rows; ++row)
     for (int column = 0; column < rows.columns; ++column)
       for (int i = 0; i < weights.columns; ++i)

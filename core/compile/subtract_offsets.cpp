@@ -22,7 +22,7 @@ struct Split {
 /// What a sum adds up.
 struct Summands {
   Id term;
-  Extent places;
+  Extent points;
 
   bool operator==(const Summands&) const = default;
 };
@@ -149,11 +149,11 @@ class OffsetSubtraction {
     const auto factors = terms ? far_factor(terms->term) : std::nullopt;
     if (!factors) return std::nullopt;
     const auto [far, weight] = *factors;
-    const bool is_element_mean = graph_[numerator].kind == Kind::Fold && !on_faces(terms->places) &&
+    const bool is_element_mean = graph_[numerator].kind == Kind::Fold && !on_faces(terms->points) &&
                                  denominator == graph_.measure() &&
-                                 weight == graph_.quadrature_weight(terms->places);
+                                 weight == graph_.quadrature_weight(terms->points);
     const bool has_same_weights = graph_[numerator].kind == graph_[denominator].kind &&
-                                  terms_of(denominator) == Summands{weight, terms->places};
+                                  terms_of(denominator) == Summands{weight, terms->points};
     if (!is_element_mean && !has_same_weights) return std::nullopt;
     const Id rests = sum_like(numerator, graph_.multiply(rounded_.at(weight), splits_.at(far).rest));
     return Split{splits_.at(far).offset, graph_.apply(Divide, {rests, rounded_.at(denominator)}), true};

@@ -126,13 +126,13 @@ class ForwardSweep {
     return change_of(value.function, a, {graph_, in[1]}, r, da, {graph_, change(in[1])}).id;
   }
 
-  /// A change may vary at fewer places than its value, as that of x + element_mean(u) does.
+  /// A change may vary at fewer points than its value, as that of x + element_mean(u) does.
   Id of_linear(Value value) {
     for (std::size_t i = value.kind == Kind::OwnProduct ? 1 : 0; i < value.operands.size(); ++i)
       value.operands[i] = change(value.operands[i]);
-    const Extent places = graph_[value.operands[0]].extent;
-    if (value.kind == Kind::Projection && !degree_of(places)) return value.operands[0];
-    if (value.is_trace() && places != Extent::Node) value.extent = Extent::Face;
+    const Extent points = graph_[value.operands[0]].extent;
+    if (value.kind == Kind::Projection && !degree_of(points)) return value.operands[0];
+    if (value.is_trace() && points != Extent::Node) value.extent = Extent::Face;
     return graph_.insert(std::move(value));
   }
 

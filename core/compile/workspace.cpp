@@ -11,12 +11,12 @@ Id Workspace::convert_operand(Id value, DType dtype) {
   return constant(kernel::Word{.real = kernel::to_double(given.constant, given.dtype)}, dtype);
 }
 
-Id Workspace::table(const std::string& name, Extent places, const Matrix& entries, int column) {
+Id Workspace::table(const std::string& name, Extent points, const Matrix& entries, int column) {
   return insert({.kind = Kind::Table,
                  .dtype = precision(),
-                 .extent = places,
+                 .extent = points,
                  .index = column,
-                 .matrices = {matrix_over(places, name, entries)}});
+                 .matrices = {matrix_over(points, name, entries)}});
 }
 
 Id Workspace::table_on_faces(Id id) {
@@ -30,7 +30,7 @@ int Workspace::matrix_over(Extent columns, const std::string& name, const Matrix
 }
 
 int Workspace::face_matrix(const std::string& name, const std::map<int, Matrix>& blocks) {
-  Matrix whole(element().nodes, points(Extent::FaceNode, element()));
+  Matrix whole(element().nodes, point_count(Extent::FaceNode, element()));
   for (const auto& [face, block] : blocks)
     for (int row = 0; row < block.rows; ++row)
       for (int i = 0; i < block.columns; ++i) whole(row, face * block.columns + i) = block(row, i);

@@ -36,14 +36,14 @@ class Workspace : public kernel::Graph {
   /// Whether a face's flat normal points along one fixed direction.
   Id faces_forward();
   /// The face's measure over the element's. On a grid it is the density of that.
-  Id face_scale(Extent places = Extent::Face);
+  Id face_scale(Extent points = Extent::Face);
   /// The density of the element's measure, over that measure.
   Id jacobian(Extent grid);
   /// The derivative of a reference coordinate along a physical axis. At Extent::Element it is that of a
   /// straight element; on a grid it is multiplied by the jacobian().
-  Id metric(int reference_axis, int axis, Extent places = Extent::Element);
-  /// Each place's share in an integral over the element, or its faces. At face nodes it is for flat faces.
-  Id quadrature_weight(Extent places);
+  Id metric(int reference_axis, int axis, Extent points = Extent::Element);
+  /// Each point's share in an integral over the element, or its faces. At face nodes it is for flat faces.
+  Id quadrature_weight(Extent points);
   /// For an entry of the curved elements' positions or normals, the same on a grid.
   std::optional<Id> geometry_on(Extent grid, Id nodal);
 
@@ -68,8 +68,8 @@ class Workspace : public kernel::Graph {
   Id takes_any_condition(const std::vector<std::string>& names);
 
   // Constant matrices. Equal names mean equal entries.
-  /// A column of a matrix that has a row for each place.
-  Id table(const std::string& name, Extent places, const Matrix& entries, int column = 0);
+  /// A column of a matrix that has a row for each point.
+  Id table(const std::string& name, Extent points, const Matrix& entries, int column = 0);
   /// The same table, at the face nodes.
   Id table_on_faces(Id table);
   int matrix_over(Extent columns, const std::string& name, const Matrix& entries);

@@ -106,7 +106,7 @@ struct Spelling {
 Spelling spelling_of(Op op);
 inline std::string_view name(Op op) { return spelling_of(op).name; }
 
-/// Whether it combines the values at one place, and so needs no mesh.
+/// Whether it combines the values at one point, and so needs no mesh.
 constexpr bool is_algebra_op(Op op) { return op >= Op::Pointwise && op <= Op::Length; }
 constexpr bool is_tensor_op(Op op) { return op >= Op::Stack && op <= Op::Length; }
 /// Linear in each of two operands.

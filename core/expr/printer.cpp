@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/core/expr/layout.hpp>
 #include <opflow/core/expr/lexer.hpp>
+#include <opflow/core/expr/notation.hpp>
 
 namespace opflow {
 namespace {
@@ -30,7 +30,7 @@ class Printer {
       text_ += label + " = ";
       write(entry);
       text_ += "; ";
-      entry = {.layout = {Precedence::Atom, {{label}}}, .length = label.size()};
+      entry = {.notation = {Precedence::Atom, {{label}}}, .length = label.size()};
     }
     write(entries_.at(root_));
     return std::move(text_);
@@ -39,7 +39,7 @@ class Printer {
  private:
   /// A node that shows in the text.
   struct Entry {
-    Layout layout;
+    Notation notation;
     int uses = 0;
     /// Of the text with all its operands, but for parentheses.
     std::size_t length = 0;
@@ -50,18 +50,18 @@ class Printer {
     entries_.try_emplace(root_);
     for (const Expr& e : nodes_ | std::views::reverse) {
       if (!entries_.contains(e)) continue;
-      const Layout& layout = entries_.at(e).layout = lay_out(e, Reader::Parser);
-      for (const Piece& piece : layout.pieces)
+      const Notation& notation = entries_.at(e).notation = notation_of(e, Reader::Parser);
+      for (const Piece& piece : notation.pieces)
         if (piece.operand) ++entries_[*piece.operand].uses;
     }
   }
 
   bool is_grouped(const Piece& piece) const {
-    return piece.operand && entries_.at(*piece.operand).layout.precedence < piece.loosest;
+    return piece.operand && entries_.at(*piece.operand).notation.precedence < piece.loosest;
   }
 
   void measure(Entry& entry) const {
-    for (const Piece& piece : entry.layout.pieces) {
+    for (const Piece& piece : entry.notation.pieces) {
       entry.length += piece.text.size();
       if (!piece.operand) continue;
       const Entry& operand = entries_.at(*piece.operand);
@@ -82,7 +82,7 @@ class Printer {
       std::span<const Piece> rest;
       bool grouped;
     };
-    std::vector<Visit> path{{entry.layout.pieces, false}};
+    std::vector<Visit> path{{entry.notation.pieces, false}};
     while (!path.empty()) {
       Visit& visit = path.back();
       if (visit.rest.empty()) {
@@ -94,7 +94,7 @@ class Printer {
       visit.rest = visit.rest.subspan(1);
       text_ += piece.text;
       if (is_grouped(piece)) text_ += '(';
-      if (piece.operand) path.push_back({entries_.at(*piece.operand).layout.pieces, is_grouped(piece)});
+      if (piece.operand) path.push_back({entries_.at(*piece.operand).notation.pieces, is_grouped(piece)});
     }
   }
 
@@ -113,15 +113,15 @@ struct Sketch {
   bool fits() const { return text.size() <= width; }
 
   void write(const Expr& e, Precedence loosest, int depth) {
-    const Layout layout = lay_out(e, Reader::Person);
-    if (depth == 0 && layout.pieces.front().operand) {
+    const Notation notation = notation_of(e, Reader::Person);
+    if (depth == 0 && notation.pieces.front().operand) {
       text += "...";
       whole = false;
       return;
     }
-    const bool grouped = layout.precedence < loosest;
+    const bool grouped = notation.precedence < loosest;
     if (grouped) text += '(';
-    for (const Piece& piece : layout.pieces) {
+    for (const Piece& piece : notation.pieces) {
       if (!fits()) return;
       text += piece.text;
       if (piece.operand) write(*piece.operand, piece.loosest, depth - 1);

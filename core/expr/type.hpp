@@ -1,4 +1,4 @@
-// The three parts of a type: what the numbers are, where they live, and how many are at each place.
+// The three parts of a type: what the numbers are, where they live, and how many are at each point.
 #pragma once
 
 #include <concepts>
@@ -36,7 +36,7 @@ struct Domain {
     Volume,    ///< A value at each node of each element.
     Faces,     ///< A value at each node of each face of each element.
     Boundary,  ///< Faces, of one named boundary only.
-    Points,    ///< A named list of places apart from the mesh, such as the nodes of a curve.
+    Points,    ///< A named list of points apart from the mesh, such as the nodes of a curve.
   };
 
   Kind kind = Kind::Scalar;

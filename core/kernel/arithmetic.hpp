@@ -41,13 +41,13 @@ Word fold(Function f, DType dtype, std::span<Word> terms);
 Word load(const void* array, std::size_t index, DType dtype);
 void store(void* array, std::size_t index, DType dtype, Word word);
 
-/// One component, at some places of an array in plain order.
+/// One component, at some points of an array in plain order.
 struct Selection {
-  std::span<const std::int64_t> places;
+  std::span<const std::int64_t> points;
   int components;
   int component;
 
-  std::int64_t index(std::size_t i) const { return places[i] * components + component; }
+  std::int64_t index(std::size_t i) const { return points[i] * components + component; }
 };
 
 void gather(const void* array, DType dtype, Selection from, std::span<Word> words);

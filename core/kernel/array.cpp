@@ -5,7 +5,7 @@
 
 namespace opflow::kernel {
 
-int points(Extent extent, const ReferenceElement& element) {
+int point_count(Extent extent, const ReferenceElement& element) {
   switch (extent) {
     case Extent::Uniform:
     case Extent::Element: return 1;

@@ -6,7 +6,7 @@
 
 namespace opflow::kernel {
 
-/// The places at which a value varies. The bits make `|` the least extent that holds two others.
+/// The points at which a value varies. The bits make `|` the least extent that holds two others.
 enum class Extent : std::uint64_t {
   Uniform = 0b0000000,
   Element = 0b0000001,
@@ -41,11 +41,11 @@ constexpr Extent with_count(Extent points, std::int32_t count) {
 constexpr std::int32_t count_of(Extent extent) {
   return static_cast<std::int32_t>(static_cast<std::uint64_t>(extent) >> 16);
 }
-/// Whether it has places along each face.
+/// Whether it has points along each face.
 constexpr bool on_faces(Extent extent) { return within(Extent::Face, extent) && extent != Extent::Face; }
 
 /// Places in one element. Those on faces go face by face.
-int points(Extent extent, const ReferenceElement& element);
+int point_count(Extent extent, const ReferenceElement& element);
 
 Extent extent_of(const Domain& domain);
 /// In plain order. A scalar domain has none, points and elements have one, the volume has element and node,
@@ -80,10 +80,10 @@ struct MeshArray {
 
     // Only the group of curved elements has these. Measures are over that of the element.
     CurvedFaces,    ///< Per face: whether it is curved.
-    Positions,      ///< At `places`.
-    Jacobian,       ///< At `places`: the density of the measure.
-    Cofactors,      ///< At `places`: the metric times that.
-    CurvedNormals,  ///< At `places`: like Normals.
+    Positions,      ///< At `points`.
+    Jacobian,       ///< At `points`: the density of the measure.
+    Cofactors,      ///< At `points`: the metric times that.
+    CurvedNormals,  ///< At `points`: like Normals.
     Weights,        ///< The mean of each basis function.
     Weighting,      ///< The reference mass matrix's inverse times the element's.
     Unweighting,    ///< Its inverse.
@@ -91,7 +91,7 @@ struct MeshArray {
 
   Kind kind = Kind::Vertices;
   std::vector<std::string> names;
-  Extent places = Extent::Uniform;
+  Extent points = Extent::Uniform;
 
   bool is_curved() const { return kind >= Kind::CurvedFaces; }
   auto operator<=>(const MeshArray&) const = default;

@@ -93,7 +93,7 @@ struct Statement {
     Let,       ///< name, value
     Variable,  ///< name, initial value
     Array,     ///< name, size
-    Assign,    ///< place, value
+    Assign,    ///< target, value
     Stream,    ///< pointer, value. A store that will not be read again soon.
     Loop,      ///< counter, begin, end, stride
     If,        ///< condition
@@ -159,7 +159,7 @@ class Builder {
   /// barrier before its first write.
   Term scratch(const std::string& hint, const Type& entry, int size);
 
-  void assign(const Term& place, const Term& value) { add({Statement::Kind::Assign, {place, value}}); }
+  void assign(const Term& target, const Term& value) { add({Statement::Kind::Assign, {target, value}}); }
   void barrier() { add({Statement::Kind::Barrier}); }
   void add(Statement statement) { open_.back().statements.push_back(std::move(statement)); }
 

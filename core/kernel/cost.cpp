@@ -58,7 +58,7 @@ class KernelCounter {
  private:
   Tally::Amount at(Extent extent, double times = 1) const {
     return extent == Extent::Uniform ? Tally::Amount{.once = times}
-                                     : Tally::Amount{.each = times * points(extent, element_)};
+                                     : Tally::Amount{.each = times * point_count(extent, element_)};
   }
 
   bool is_in_memory(Id id) const {

@@ -26,7 +26,7 @@ class Tally {
 };
 
 /// As functions of "elements", or on points of "points". A matrix entry that is not zero is one * and one +,
-/// and is not among the accesses. A value at the kernel's own place is consecutive, and one that a face looks
+/// and is not among the accesses. A value at the kernel's own point is consecutive, and one that a face looks
 /// up is scattered.
 Counts counts(const Kernel& kernel, const ReferenceElement& element);
 

@@ -1,4 +1,4 @@
-// The dataflow level of the kernel IR: scalar values, each computed at every place of its extent.
+// The dataflow level of the kernel IR: scalar values, each computed at every point of its extent.
 #pragma once
 
 #include <functional>
@@ -26,11 +26,11 @@ enum class Kind : std::uint8_t {
   Part,        // array; component
   Apply,       // arguments
   Convert,     // value
-  Table,       // ; column of matrices[0], which has a row for each place
+  Table,       // ; column of matrices[0], which has a row for each point
   Straight,    // Whether the element is outside the curved group. Kernel::for_group() settles it.
   Interior,    // node value
   Exterior,    // node or element value. On a boundary it is the element's own.
-  At,          // value in memory; place. The value at one face or node, for the whole element.
+  At,          // value in memory; point. The value at one face or node, for the whole element.
   Product,     // vectors. The sum of matrices[i] times operand i, within each element.
   OwnProduct,  // the element's own matrix, node value
   Fold,        // value; the extent over which `function` combines it, within each element
@@ -79,7 +79,7 @@ struct Interpolant {
 /// An array, and what its instruction needs to know.
 struct ArrayDefinition : Array {
   int priority = 0;
-  /// For Source::Reduced: how values combine, and the places that they are taken from.
+  /// For Source::Reduced: how values combine, and the points that they are taken from.
   Function reduction = Function::Add;
   Extent over = Extent::Uniform;
   /// For Source::Called: a host function, or else a Callable and which of its results this is.

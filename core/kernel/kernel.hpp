@@ -4,7 +4,7 @@
 
 namespace opflow::kernel {
 
-/// The work of one instruction: values computed at every place of one extent, then stored or reduced.
+/// The work of one instruction: values computed at every point of one extent, then stored or reduced.
 /// It names nothing outside itself, so equal work is an equal kernel.
 struct Kernel {
   struct Output {
@@ -30,7 +30,7 @@ struct Kernel {
   std::optional<Id> find_straight() const;
   /// The kernel for the curved elements, or for the others. It has the same inputs and outputs.
   Kernel for_group(bool curved) const;
-  /// For each input, whether it is read only at the place being written, so that an output may replace it.
+  /// For each input, whether it is read only at the point being written, so that an output may replace it.
   std::vector<bool> overwritable() const;
 };
 

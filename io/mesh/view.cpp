@@ -72,12 +72,12 @@ Shape cut_to(int dimension, int components, std::vector<double>& values) {
 }
 
 /// One of the mesh's elements, on any rank.
-struct Site {
+struct TargetElement {
   std::int64_t original_index;
   std::array<Point, 4> corners;
 };
 
-/// A View's parts, with the values of all sites.
+/// A View's parts, with the values of all targets.
 struct Placed {
   int degree = 0;
   Shape shape;
@@ -101,15 +101,15 @@ class ViewPlacer {
     index_records();
   }
 
-  Placed place(std::span<const Site> sites) const {
+  Placed place(std::span<const TargetElement> targets) const {
     const Placement placement = choose_placement();
     const std::vector<LatticePoint> points = lattice(mesh_.dimension(), placement.degree);
     const std::size_t entries = view_.components;
-    std::vector<double> values(sites.size() * points.size() * entries);
+    std::vector<double> values(targets.size() * points.size() * entries);
     std::span<double> next = values;
-    for (const Site& site : sites) {
-      const std::array<int, 4> corners = corners_in_file(site);
-      const auto given = values_of(site.original_index, placement.weights.columns);
+    for (const TargetElement& target : targets) {
+      const std::array<int, 4> corners = corners_in_file(target);
+      const auto given = values_of(target.original_index, placement.weights.columns);
       for (const LatticePoint& point : points) {
         LatticePoint theirs{};
         for (int k = 0; k <= mesh_.dimension(); ++k) theirs[corners[k]] = point[k];
@@ -211,10 +211,10 @@ class ViewPlacer {
   }
 
   /// The mesh may have turned an element over. Positions tell, and show that it is the same element.
-  std::array<int, 4> corners_in_file(const Site& site) const {
+  std::array<int, 4> corners_in_file(const TargetElement& target) const {
     constexpr double kTolerance = 1e-6;
     const int dimension = mesh_.dimension();
-    const auto& [original, ours] = site;
+    const auto& [original, ours] = target;
     const Bounds bounds(dimension, ours);
 
     std::array<int, 4> corners{0, 1, 2, 3};
@@ -250,28 +250,28 @@ GmshFile parse(std::string_view contents, const std::filesystem::path& path) {
   return parse_gmsh(in);
 }
 
-Placed place_view(const Mesh& mesh, std::span<const Site> sites, std::string_view contents,
+Placed place_view(const Mesh& mesh, std::span<const TargetElement> targets, std::string_view contents,
                   const DataSource& source) {
   GmshFile file = parse(contents, source.file);
   GmshView view = find_view(file, source.name, source.step);
-  if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place(sites);
+  if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place(targets);
   if (source.mesh_file.empty())
     throw InputError(file.name, "the file has no mesh to say where its values lie",
                      "save the view with its mesh, or solve on the Gmsh file that it was made for");
   const std::string mesh_contents = read_file(source.mesh_file, largest_mesh_file());
   GmshFile numbering = parse(mesh_contents, source.mesh_file);
-  return ViewPlacer(mesh, numbering, std::move(view), source).place(sites);
+  return ViewPlacer(mesh, numbering, std::move(view), source).place(targets);
 }
 
 /// Rank 0 calls `place` with the elements of all ranks, and sends each its values.
-View share_out(const Mesh& mesh, const std::function<Placed(std::span<const Site>)>& place) {
+View share_out(const Mesh& mesh, const std::function<Placed(std::span<const TargetElement>)>& place) {
   const Communicator& ranks = mesh.communicator();
-  std::vector<Site> sites(mesh.element_count());
+  std::vector<TargetElement> targets(mesh.element_count());
   for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    sites[e] = {mesh.original_index(e), corners_of(mesh, e)};
-  sites = gather(ranks, std::move(sites));
+    targets[e] = {mesh.original_index(e), corners_of(mesh, e)};
+  targets = gather(ranks, std::move(targets));
   Placed all;
-  on_root(ranks, [&] { all = place(sites); });
+  on_root(ranks, [&] { all = place(targets); });
 
   const int degree = ranks.all_gather(all.degree).front();
   const Shape shape(broadcast(ranks, all.shape.extents));
@@ -297,13 +297,14 @@ std::vector<double> View::values(int order) const {
 }
 
 View parse_view(const Mesh& mesh, std::string_view contents, const DataSource& source) {
-  return share_out(mesh,
-                   [&](std::span<const Site> sites) { return place_view(mesh, sites, contents, source); });
+  return share_out(mesh, [&](std::span<const TargetElement> targets) {
+    return place_view(mesh, targets, contents, source);
+  });
 }
 
 View read_view(const Mesh& mesh, const DataSource& source) {
-  return share_out(mesh, [&](std::span<const Site> sites) {
-    return place_view(mesh, sites, read_file(source.file, largest_mesh_file()), source);
+  return share_out(mesh, [&](std::span<const TargetElement> targets) {
+    return place_view(mesh, targets, read_file(source.file, largest_mesh_file()), source);
   });
 }
 

@@ -89,7 +89,7 @@ struct LinearSolver::Impl {
   Packing packing_for(const Fields& rhs) const {
     const Domain domain = *rhs.at(unknowns.front()).type().domain;
     const Types types = infer_types(op.impl().results, type_context(dg(), merged(arguments, rhs)));
-    Packing::Layout layout;
+    Packing::FieldShapes layout;
     bool has_complex = false;
     for (const auto& [name, e] : op.impl().results) {
       const Type &given = rhs.at(name).type(), &result = types.at(e).type;

@@ -1,24 +1,24 @@
-#include <opflow/arrays/loop/layout.hpp>
+#include <opflow/arrays/loop/storage.hpp>
 
 namespace opflow::loop {
 
-Layout dense_layout(const Variable& variable, const std::vector<int>& entry) {
+Storage dense_storage(const Variable& variable, const std::vector<int>& entry) {
   std::vector<Expr> extents = *variable.extents;
   extents.insert(extents.end(), entry.begin(), entry.end());
-  Layout layout;
-  layout.strides.resize(extents.size());
+  Storage storage;
+  storage.strides.resize(extents.size());
   std::optional<std::int64_t> stride = 1;
   for (auto axis = std::ssize(extents) - 1; axis >= 0 && stride; --axis) {
-    layout.strides[axis] = stride;
+    storage.strides[axis] = stride;
     const bool is_constant = integers_in(extents[axis]).empty();
     if (!is_constant ||
         __builtin_mul_overflow(*stride, std::max<std::int64_t>(value_at(extents[axis], {}), 1), &*stride))
       stride.reset();
   }
-  return layout;
+  return storage;
 }
 
-std::optional<std::int64_t> stride_along(const Nest& nest, const Use& use, const Layout& layout,
+std::optional<std::int64_t> stride_along(const Nest& nest, const Use& use, const Storage& storage,
                                          const std::string& index) {
   const Set domain = use.domain & nest.assumptions;
   const Set neighbours =
@@ -31,8 +31,8 @@ std::optional<std::int64_t> stride_along(const Nest& nest, const Use& use, const
     const Expr& subscript = use.access.operand(axis);
     if (!has(integers_in(subscript), index)) continue;
     const auto here = affine(subscript), next = affine(substituted(subscript, {{index, integer(index) + 1}}));
-    if (!here || (!layout.strides[axis] && !where.within(same(*here, *next)))) return std::nullopt;
-    distance = distance + (*next - *here) * layout.strides[axis].value_or(0);
+    if (!here || (!storage.strides[axis] && !where.within(same(*here, *next)))) return std::nullopt;
+    distance = distance + (*next - *here) * storage.strides[axis].value_or(0);
   }
   const auto range = where.range(distance);
   return range && range->size() == 1 ? std::optional(range->first) : std::nullopt;

@@ -14,9 +14,9 @@ struct Piece {
   Precedence loosest = Precedence::Or;
 };
 
-struct Layout {
+struct Notation {
   Precedence precedence = Precedence::Atom;
-  /// They point into the expression that was laid out.
+  /// They point into the expression that it is of.
   std::vector<Piece> pieces;
 };
 
@@ -29,6 +29,6 @@ enum class Reader : std::uint8_t {
 const Expr& visible(const Expr& e, Reader reader);
 
 /// `e` and the operands in the result are visible.
-Layout lay_out(const Expr& e, Reader reader);
+Notation notation_of(const Expr& e, Reader reader);
 
 }  // namespace opflow::syntax

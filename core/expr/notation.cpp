@@ -1,4 +1,4 @@
-#include <opflow/core/expr/layout.hpp>
+#include <opflow/core/expr/notation.hpp>
 
 #include <cmath>
 #include <numbers>
@@ -13,19 +13,19 @@
 namespace opflow::syntax {
 namespace {
 
-Layout word(std::string text) { return {Precedence::Atom, {{std::move(text)}}}; }
+Notation word(std::string text) { return {Precedence::Atom, {{std::move(text)}}}; }
 
-Layout list(std::string open, std::span<const Expr> entries, std::string close) {
+Notation list(std::string open, std::span<const Expr> entries, std::string close) {
   if (entries.empty()) return word(open + close);
-  Layout layout;
-  layout.pieces.push_back({std::move(open), &entries.front()});
-  for (const Expr& entry : entries.subspan(1)) layout.pieces.push_back({", ", &entry});
-  layout.pieces.push_back({std::move(close)});
-  return layout;
+  Notation notation;
+  notation.pieces.push_back({std::move(open), &entries.front()});
+  for (const Expr& entry : entries.subspan(1)) notation.pieces.push_back({", ", &entry});
+  notation.pieces.push_back({std::move(close)});
+  return notation;
 }
 
-Layout function_call(std::string_view function, std::span<const Expr> operands,
-                     const std::string& last = {}) {
+Notation function_call(std::string_view function, std::span<const Expr> operands,
+                       const std::string& last = {}) {
   const char* comma = operands.empty() || last.empty() ? "" : ", ";
   return list(fmt::format("{}(", function), operands, fmt::format("{}{})", comma, last));
 }
@@ -45,13 +45,13 @@ std::string literal_text(const Attribute& value) {
   return std::to_string(value.as<std::int64_t>());
 }
 
-Layout literal(const Expr& e) {
+Notation literal(const Expr& e) {
   std::string text = literal_text(e.attribute());
   const Precedence binding = text.starts_with('-') ? Precedence::Sign : Precedence::Atom;
   return {binding, {{std::move(text)}}};
 }
 
-Layout negation(const Expr& operand, Reader reader) {
+Notation negation(const Expr& operand, Reader reader) {
   // To the parser, -1 is one literal and -(1) is a negation.
   const Expr& shown = visible(operand, reader);
   if (reader == Reader::Parser && shown.op() == Op::Literal && shown != pi())
@@ -59,7 +59,7 @@ Layout negation(const Expr& operand, Reader reader) {
   return {Precedence::Sign, {{"-", &operand, Precedence::Power}}};
 }
 
-Layout pointwise(const Expr& e, Reader reader) {
+Notation pointwise(const Expr& e, Reader reader) {
   const auto f = e.attribute().as<Function>();
   if (precedence(f) == Precedence::Atom) return function_call(name(f), e.operands());
   if (f == Function::Negate) return negation(e.operand(0), reader);
@@ -83,12 +83,12 @@ std::string type_arguments(const Type& type) {
   return text;
 }
 
-Layout named_value(const std::string& name, Reader reader) {
+Notation named_value(const std::string& name, Reader reader) {
   const bool plain = reader == Reader::Person || name == "t" || (is_name(name) && !is_reserved(name));
   return plain ? word(name) : function_call("input", {}, quote(name));
 }
 
-Layout layout_of(const Expr& e, Reader reader) {
+Notation layout_of(const Expr& e, Reader reader) {
   const Attribute& attribute = e.attribute();
   const std::string_view function = name(e.op());
   switch (e.op()) {
@@ -144,11 +144,11 @@ const Expr& visible(const Expr& e, Reader reader) {
   return *shown;
 }
 
-Layout lay_out(const Expr& e, Reader reader) {
-  Layout layout = layout_of(e, reader);
-  for (Piece& piece : layout.pieces)
+Notation notation_of(const Expr& e, Reader reader) {
+  Notation notation = layout_of(e, reader);
+  for (Piece& piece : notation.pieces)
     if (piece.operand) piece.operand = &visible(*piece.operand, reader);
-  return layout;
+  return notation;
 }
 
 }  // namespace opflow::syntax

@@ -8,8 +8,8 @@
 #include <opflow/core/kernel/cost.hpp>
 #include <opflow/core/mesh/halo.hpp>
 #include <opflow/core/mesh/mesh.hpp>
-#include <opflow/scheduler/mailbox.hpp>
 #include <opflow/scheduler/processor.hpp>
+#include <opflow/scheduler/staging.hpp>
 
 namespace opflow {
 
@@ -138,8 +138,8 @@ class Backend {
   /// Gives the index in a buffer of the entry at an element or ghost, a point and a component.
   using Indexer = std::function<std::int64_t(std::int64_t element, int point, int component)>;
   virtual Indexer indexer(const ArrayType& type) const = 0;
-  virtual std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) = 0;
-  virtual std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) = 0;
+  virtual std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) = 0;
+  virtual std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) = 0;
   /// Nothing if the array is in plain order as it is.
   virtual std::optional<Reordering> reordering(const ArrayType& /*type*/, bool /*to_plain*/) const {
     return {};

@@ -9,7 +9,7 @@
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/scheduler/call_task.hpp>
-#include <opflow/scheduler/collective_task.hpp>
+#include <opflow/scheduler/halo_exchange.hpp>
 #include <opflow/scheduler/probe_task.hpp>
 #include <opflow/scheduler/recorder.hpp>
 
@@ -69,7 +69,7 @@ Task* Executable::task_for(int number) {
   else if (instruction.call)
     tasks_.push_back(make_call_task(*runtime_, program_, instruction));
   else if (instruction.is_collective())
-    tasks_.push_back(make_collective_task(*runtime_, program_, instruction));
+    tasks_.push_back(runtime_->halo_exchange().prepare(program_, instruction));
   else
     tasks_.push_back(make_probe_task(*runtime_, program_, instruction));
   return task = tasks_.back().get();

@@ -6,7 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
-#include <opflow/scheduler/courier.hpp>
+#include <opflow/scheduler/halo_exchange.hpp>
 
 namespace opflow {
 namespace {
@@ -27,8 +27,8 @@ std::string shortage(const Capacity& memory, std::size_t total, std::size_t larg
 Runtime::Runtime(Space space, std::unique_ptr<Backend> backend)
     : space_(std::move(space)),
       backend_(std::move(backend)),
-      courier_(space_.mesh.communicator().size() > 1 ? std::make_unique<Courier>(space_, *backend_)
-                                                     : nullptr) {}
+      halo_exchange_(space_.mesh.communicator().size() > 1 ? std::make_unique<HaloExchange>(space_, *backend_)
+                                                           : nullptr) {}
 
 Runtime::~Runtime() = default;
 

@@ -7,7 +7,7 @@
 
 namespace opflow {
 
-class Courier;
+class HaloExchange;
 
 /// A backend, with a pool of its buffers and counts of what it has done. Safe from several threads.
 class Runtime : public std::enable_shared_from_this<Runtime> {
@@ -29,7 +29,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const Space& space() const { return space_; }
   Backend& backend() const { return *backend_; }
   /// Only on several ranks.
-  Courier& courier() const { return *courier_; }
+  HaloExchange& halo_exchange() const { return *halo_exchange_; }
   Counts& counts() { return counts_; }
 
   /// Throws an InputError, with the sizes, unless the device has room for arrays of so many bytes.
@@ -48,7 +48,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
   Space space_;
   std::unique_ptr<Backend> backend_;
-  std::unique_ptr<Courier> courier_;
+  std::unique_ptr<HaloExchange> halo_exchange_;
   Counts counts_;
   std::mutex mutex_;
   std::map<std::size_t, std::vector<std::unique_ptr<Buffer>>> idle_;

@@ -91,9 +91,9 @@ class HostTask : public Task {
   std::vector<Word> early_partials_;
 };
 
-class HostMover : public Mover {
+class HostPacker : public Packer {
  public:
-  HostMover(DType dtype, std::vector<Move> moves) : size_(size_of(dtype)), moves_(std::move(moves)) {}
+  HostPacker(DType dtype, std::vector<Move> moves) : size_(size_of(dtype)), moves_(std::move(moves)) {}
 
   void launch(const Buffer& from, Buffer& to) const override {
     const std::span<std::byte> source = host::memory_of(from), target = host::memory_of(to);
@@ -107,17 +107,17 @@ class HostMover : public Mover {
 };
 
 /// Its buffer is in the host's memory already.
-class HostMailbox : public Mailbox {
+class HostStagingBuffer : public StagingBuffer {
  public:
-  HostMailbox(Processor& processor, std::size_t bytes)
+  HostStagingBuffer(Processor& processor, std::size_t bytes)
       : processor_(processor), buffer_(processor.allocate(bytes)) {
     std::ranges::fill(host::memory_of(*buffer_), std::byte{});
   }
 
   Buffer& buffer() override { return *buffer_; }
   std::span<std::byte> memory() override { return host::memory_of(*buffer_); }
-  std::unique_ptr<Event> fetch(std::size_t /*bytes*/) override { return processor_.mark(); }
-  void deliver(std::size_t /*first*/) override {}
+  std::unique_ptr<Event> download(std::size_t /*bytes*/) override { return processor_.mark(); }
+  void upload(std::size_t /*first*/) override {}
 
  private:
   Processor& processor_;
@@ -144,12 +144,12 @@ class HostBackend : public Backend {
     };
   }
 
-  std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) override {
-    return std::make_unique<HostMover>(dtype, std::move(moves));
+  std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) override {
+    return std::make_unique<HostPacker>(dtype, std::move(moves));
   }
 
-  std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) override {
-    return std::make_unique<HostMailbox>(*processor_, bytes);
+  std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) override {
+    return std::make_unique<HostStagingBuffer>(*processor_, bytes);
   }
 
   Processor& processor() override { return *processor_; }

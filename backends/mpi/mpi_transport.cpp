@@ -11,7 +11,7 @@
 
 #include <opflow/backends/mpi/placement.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/team.hpp>
+#include <opflow/core/base/peers.hpp>
 
 namespace opflow::mpi {
 namespace {

@@ -1,8 +1,8 @@
 #include <opflow/backends/opencl/opencl_backend.hpp>
 
-#include <opflow/backends/opencl/kernel_mover.hpp>
-#include <opflow/backends/opencl/pinned_mailbox.hpp>
+#include <opflow/backends/opencl/packer.hpp>
 #include <opflow/backends/opencl/read_back.hpp>
+#include <opflow/backends/opencl/staging_buffer.hpp>
 #include <opflow/backends/opencl/task.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
@@ -54,14 +54,14 @@ class OpenClBackend : public Backend {
     return std::bind_front(&ArrayLayout::index, layout_of(type));
   }
 
-  std::unique_ptr<Mover> make_mover(DType dtype, std::vector<Mover::Move> moves) override {
-    return opencl::make_mover(queue_, dtype, moves);
+  std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) override {
+    return opencl::make_packer(queue_, dtype, moves);
   }
 
-  std::unique_ptr<Mailbox> make_mailbox(std::size_t bytes) override {
+  std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) override {
     // A GPU's mapping on a CPU is there to test what a GPU does.
     const bool like_a_gpu = on_.driver.traits().is_gpu || on_.mapping.layout.lanes == 1;
-    return opencl::make_mailbox(on_.driver, on_.queue, bytes, like_a_gpu);
+    return opencl::make_staging_buffer(on_.driver, on_.queue, bytes, like_a_gpu);
   }
 
   std::optional<Reordering> reordering(const ArrayType& type, bool to_plain) const override {

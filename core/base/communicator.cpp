@@ -5,7 +5,7 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/team.hpp>
+#include <opflow/core/base/peers.hpp>
 
 namespace opflow {
 namespace {
@@ -49,7 +49,7 @@ std::string concatenated(const Communicator& ranks, std::string held, const std:
 
 Communicator for_settling(const Communicator& ranks) {
   Communicator::Impl impl = ranks.impl();
-  impl.channel = Team::kSettling;
+  impl.channel = Peers::kSettling;
   return Communicator(std::make_shared<const Communicator::Impl>(std::move(impl)));
 }
 
@@ -86,13 +86,13 @@ void Communicator::agree(const std::function<void()>& action) const {
 void Communicator::guard(const std::function<void()>& program) const {
   constexpr double kPatience = 1;
   if (size() == 1) return program();
-  Team& team = *impl_->team;
-  if (const std::string error = error_of(program); !error.empty()) team.fail(error, kPatience);
+  Peers& peers = *impl_->peers;
+  if (const std::string error = error_of(program); !error.empty()) peers.fail(error, kPatience);
   const std::string error =
-      error_of([&] { throw_the_first(all_gather_bytes(for_settling(*this), team.own_failure())); });
-  team.end_guard();
+      error_of([&] { throw_the_first(all_gather_bytes(for_settling(*this), peers.own_failure())); });
+  peers.end_guard();
   if (error.empty()) return;
-  team.fail(error, HUGE_VAL);
+  peers.fail(error, HUGE_VAL);
   throw_encoded(error);
 }
 
@@ -151,12 +151,12 @@ std::int64_t sum_over_ranks(const Communicator& ranks, std::int64_t own) {
 Communicator new_channel(const Communicator& ranks) {
   if (ranks.size() == 1) return ranks;
   const auto impl = std::make_shared<Communicator::Impl>(ranks.impl());
-  impl->channel = impl->team->next_channel(impl);
+  impl->channel = impl->peers->next_channel(impl);
   return Communicator(impl);
 }
 
 void interrupt(const Communicator& ranks, const std::exception_ptr& error) {
-  if (ranks.size() > 1) ranks.impl().team->fail(encode_error(error));
+  if (ranks.size() > 1) ranks.impl().peers->fail(encode_error(error));
 }
 
 }  // namespace opflow

@@ -1,6 +1,6 @@
 #include <opflow/core/base/root.hpp>
 
-#include <opflow/core/base/team.hpp>
+#include <opflow/core/base/peers.hpp>
 
 namespace opflow {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <opflow/core/base/team.hpp>
+#include <opflow/core/base/peers.hpp>
 #include <opflow/core/mesh/halo.hpp>
 
 namespace opflow {

@@ -27,13 +27,13 @@ TEST_CASE("ghosts are on the device before later work reads them, however late a
   if (!has_opencl()) return;
   const Discretization dg(periodic_box(1, 2), 1, {.mapping = GENERATE("lanes", "tiles")});
   Backend& backend = dg.impl().runtime->backend();
-  const std::unique_ptr<Mailbox> mailbox = backend.make_mailbox(16);
-  mailbox->fetch(8)->wait();
-  std::ranges::fill(mailbox->memory(), std::byte{7});
+  const std::unique_ptr<StagingBuffer> staging = backend.make_staging_buffer(16);
+  staging->download(8)->wait();
+  std::ranges::fill(staging->memory(), std::byte{7});
   writes_late = true;
-  mailbox->deliver(8);
+  staging->upload(8);
   writes_late = false;
   std::vector<std::byte> found(8);
-  backend.processor().read(mailbox->buffer(), 8, found);
+  backend.processor().read(staging->buffer(), 8, found);
   CHECK(found == std::vector(8, std::byte{7}));
 }

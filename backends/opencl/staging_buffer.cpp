@@ -1,4 +1,4 @@
-#include <opflow/backends/opencl/pinned_mailbox.hpp>
+#include <opflow/backends/opencl/staging_buffer.hpp>
 
 #include <opflow/backends/opencl/command_queue.hpp>
 #include <opflow/backends/opencl/pinned_memory.hpp>
@@ -6,9 +6,9 @@
 namespace opflow::opencl {
 namespace {
 
-class PinnedMailbox : public Mailbox {
+class PinnedStagingBuffer : public StagingBuffer {
  public:
-  PinnedMailbox(Driver& driver, const cl::CommandQueue& work, std::size_t bytes, bool copies_aside)
+  PinnedStagingBuffer(Driver& driver, const cl::CommandQueue& work, std::size_t bytes, bool copies_aside)
       : driver_(driver),
         work_(work),
         bytes_(bytes),
@@ -22,27 +22,27 @@ class PinnedMailbox : public Mailbox {
   Buffer& buffer() override { return buffer_; }
   std::span<std::byte> memory() override { return {twin_.memory, bytes_}; }
 
-  std::unique_ptr<Event> fetch(std::size_t bytes) override {
+  std::unique_ptr<Event> download(std::size_t bytes) override {
     return driver_.checked([&] {
       std::vector<cl::Event> before;
       if (copies_aside_) {
         work_.enqueueMarkerWithWaitList(nullptr, &before.emplace_back());
         work_.flush();
       }
-      cl::Event fetched;
-      twin_.queue.enqueueReadBuffer(buffer_.memory, CL_FALSE, 0, bytes, twin_.memory, &before, &fetched);
+      cl::Event downloaded;
+      twin_.queue.enqueueReadBuffer(buffer_.memory, CL_FALSE, 0, bytes, twin_.memory, &before, &downloaded);
       twin_.queue.flush();
-      return std::make_unique<DeviceEvent>(driver_, fetched);
+      return std::make_unique<DeviceEvent>(driver_, downloaded);
     });
   }
 
-  void deliver(std::size_t first) override {
+  void upload(std::size_t first) override {
     driver_.checked([&] {
-      cl::Event delivered;
+      cl::Event uploaded;
       twin_.queue.enqueueWriteBuffer(buffer_.memory, CL_FALSE, first, bytes_ - first, twin_.memory + first,
-                                     nullptr, &delivered);
+                                     nullptr, &uploaded);
       // Only an event orders it before another queue's work. A blocking write may return before it is done.
-      if (copies_aside_) delivered.wait();
+      if (copies_aside_) uploaded.wait();
     });
   }
 
@@ -57,9 +57,10 @@ class PinnedMailbox : public Mailbox {
 
 }  // namespace
 
-std::unique_ptr<Mailbox> make_mailbox(Driver& driver, const cl::CommandQueue& queue, std::size_t bytes,
-                                      bool copies_aside) {
-  return driver.checked([&] { return std::make_unique<PinnedMailbox>(driver, queue, bytes, copies_aside); });
+std::unique_ptr<StagingBuffer> make_staging_buffer(Driver& driver, const cl::CommandQueue& queue,
+                                                   std::size_t bytes, bool copies_aside) {
+  return driver.checked(
+      [&] { return std::make_unique<PinnedStagingBuffer>(driver, queue, bytes, copies_aside); });
 }
 
 }  // namespace opflow::opencl

@@ -1,4 +1,4 @@
-#include <opflow/core/base/team.hpp>
+#include <opflow/core/base/peers.hpp>
 
 #include <algorithm>
 #include <thread>
@@ -67,7 +67,7 @@ void throw_encoded(const std::string& error, std::optional<int> rank) {
   }
 }
 
-int Team::next_channel(const std::shared_ptr<const void>& user) {
+int Peers::next_channel(const std::shared_ptr<const void>& user) {
   const std::scoped_lock lock(mutex_);
   const int channel = kSettling + 1 + static_cast<int>(channels_taken_++ % (transport_->channels() - 1));
   std::erase_if(users_, [](const auto& entry) { return entry.second.expired(); });
@@ -75,7 +75,7 @@ int Team::next_channel(const std::shared_ptr<const void>& user) {
   return channel;
 }
 
-void Team::transfer(int channel, const Messages& messages) {
+void Peers::transfer(int channel, const Messages& messages) {
   if (const std::scoped_lock lock(mutex_); failure_ && channel != kSettling) throw_failure();
   try {
     const std::unique_ptr<Delivery> delivery = transport_->start(channel, messages);
@@ -88,7 +88,7 @@ void Team::transfer(int channel, const Messages& messages) {
   }
 }
 
-void Team::watch(int channel, const Delivery& delivery, double waited) {
+void Peers::watch(int channel, const Delivery& delivery, double waited) {
   const std::scoped_lock lock(mutex_);
   take_notices();
   if (waited > kLongestFlight) refuse_to_wait_in_vain(channel, delivery);
@@ -102,7 +102,7 @@ void Team::watch(int channel, const Delivery& delivery, double waited) {
   transport_->abort();
 }
 
-void Team::refuse_to_wait_in_vain(int channel, const Delivery& delivery) const {
+void Peers::refuse_to_wait_in_vain(int channel, const Delivery& delivery) const {
   for (const auto& [rank, absence] : absences_) {
     if (absence.age.seconds() < kLongestFlight || !delivery.waits_for(rank)) continue;
     if (absence.guard == kForGood)
@@ -117,7 +117,7 @@ void Team::refuse_to_wait_in_vain(int channel, const Delivery& delivery) const {
   }
 }
 
-void Team::announce_absence() {
+void Peers::announce_absence() {
   const int guard = guards_ended_ + 1;
   if (std::exchange(guard_announced_, guard) == guard) return;
   std::vector<int> numbers{guard};
@@ -126,7 +126,7 @@ void Team::announce_absence() {
   transport_->announce(kAbsent + to_bytes(numbers));
 }
 
-void Team::take_notices() {
+void Peers::take_notices() {
   while (const std::optional<Notice> notice = transport_->next_notice()) {
     if (notice->text.empty()) {
       absences_[notice->rank] = {};
@@ -139,24 +139,24 @@ void Team::take_notices() {
   }
 }
 
-void Team::announce_if_due() {
+void Peers::announce_if_due() {
   if (!failure_ || failure_->is_known || failure_->age.seconds() < failure_->patience) return;
   failure_->is_known = true;
   transport_->announce(failure_->notice.text);
 }
 
-void Team::fail(const std::string& error, double patience) {
+void Peers::fail(const std::string& error, double patience) {
   const std::scoped_lock lock(mutex_);
   if (!failure_) failure_ = {{transport_->rank(), error}, patience};
   announce_if_due();
 }
 
-std::string Team::own_failure() {
+std::string Peers::own_failure() {
   const std::scoped_lock lock(mutex_);
   return failure_ && is_own(*failure_) ? failure_->notice.text : "";
 }
 
-void Team::throw_failure() const {
+void Peers::throw_failure() const {
   if (!failure_) unreachable();
   const auto& [rank, error] = failure_->notice;
   throw_encoded(error, is_own(*failure_) ? std::nullopt : std::optional(rank));
@@ -164,9 +164,9 @@ void Team::throw_failure() const {
 
 Communicator communicator_on(const std::shared_ptr<Transport>& transport) {
   if (transport->size() == 1) return {};
-  const auto team = std::make_shared<Team>(transport);
+  const auto peers = std::make_shared<Peers>(transport);
   return Communicator(std::make_shared<const Communicator::Impl>(
-      Communicator::Impl{team, transport->rank(), transport->size(), team->next_channel()}));
+      Communicator::Impl{peers, transport->rank(), transport->size(), peers->next_channel()}));
 }
 
 }  // namespace opflow

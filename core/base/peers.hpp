@@ -20,12 +20,12 @@ std::string error_of(const std::function<void()>& action);
 
 /// Several ranks, and what this one knows of their failures. No wait of its outlasts the rank waited for.
 /// Safe from several threads.
-class Team {
+class Peers {
  public:
   /// The channel on which ranks compare their errors. It alone still works after a failure.
   static constexpr int kSettling = 0;
 
-  explicit Team(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
+  explicit Peers(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
 
   /// Ranks that ask in the same order get the same numbers. The channel is *busy* while `user` lives: another
   /// thread may then send on it, even when the caller has reached the end of a guard.
@@ -80,12 +80,12 @@ class Team {
 
 struct Communicator::Impl {
   /// Null for a process that is alone.
-  std::shared_ptr<Team> team;
+  std::shared_ptr<Peers> peers;
   int rank = 0;
   int size = 1;
   int channel = 0;
 
-  void transfer(const Messages& messages) const { team->transfer(channel, messages); }
+  void transfer(const Messages& messages) const { peers->transfer(channel, messages); }
 };
 
 Communicator communicator_on(const std::shared_ptr<Transport>& transport);

@@ -1,4 +1,4 @@
-#include <opflow/backends/opencl/kernel_mover.hpp>
+#include <opflow/backends/opencl/packer.hpp>
 
 #include <algorithm>
 
@@ -29,7 +29,7 @@ code::Procedure move_entries(DType dtype, DType index, int group_size) {
 }
 
 template <class Index>
-std::unique_ptr<Buffer> upload_table(Processor& processor, const std::vector<Mover::Move>& moves) {
+std::unique_ptr<Buffer> upload_table(Processor& processor, const std::vector<Packer::Move>& moves) {
   std::vector<Index> table;
   table.reserve(2 * moves.size());
   for (const auto& [from, to] : moves)
@@ -39,9 +39,10 @@ std::unique_ptr<Buffer> upload_table(Processor& processor, const std::vector<Mov
   return buffer;
 }
 
-class KernelMover : public Mover {
+class KernelPacker : public Packer {
  public:
-  KernelMover(Processor& processor, DType dtype, const std::vector<Move>& moves) : count_(std::ssize(moves)) {
+  KernelPacker(Processor& processor, DType dtype, const std::vector<Move>& moves)
+      : count_(std::ssize(moves)) {
     const bool is_wide = std::ranges::any_of(
         moves, [](const Move& move) { return std::max(move.first, move.second) > INT32_MAX; });
     const int group_size = std::min(processor.traits().max_group_size, 256);
@@ -72,8 +73,9 @@ class KernelMover : public Mover {
 
 }  // namespace
 
-std::unique_ptr<Mover> make_mover(Processor& processor, DType dtype, const std::vector<Mover::Move>& moves) {
-  return std::make_unique<KernelMover>(processor, dtype, moves);
+std::unique_ptr<Packer> make_packer(Processor& processor, DType dtype,
+                                    const std::vector<Packer::Move>& moves) {
+  return std::make_unique<KernelPacker>(processor, dtype, moves);
 }
 
 }  // namespace opflow::opencl

@@ -1,0 +1,88 @@
+#include <opflow/scheduler/halo_plan.hpp>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace opflow {
+namespace {
+
+using Entries = std::vector<std::int64_t>;
+
+/// The points of an element that lie on any of some faces, which are given as bits.
+std::set<int> points_on(std::uint32_t faces, kernel::Extent extent, const ReferenceElement& element) {
+  if (extent != kernel::Extent::Node) return {0};
+  std::set<int> points;
+  for (int face = 0; face < element.faces; ++face)
+    if ((faces >> face & 1U) != 0)
+      points.insert(element.face_nodes[face].begin(), element.face_nodes[face].end());
+  return points;
+}
+
+Entries entries_on(const std::vector<SharedFaces>& shared, const HaloPlan::Array& array, const Space& space,
+                   const Backend& backend) {
+  const Backend::Indexer index = backend.indexer(array.type);
+  std::vector<std::set<int>> points(1U << space.element.faces);
+  Entries entries;
+  for (const auto& [element, faces] : shared) {
+    if (points[faces].empty()) points[faces] = points_on(faces, array.type.extent, space.element);
+    for (const int point : points[faces])
+      for (const int component : array.components) entries.push_back(index(element, point, component));
+  }
+  return entries;
+}
+
+}  // namespace
+
+HaloPlan::HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, const Space& space,
+                   const Backend& backend)
+    : kind(collective), arrays(std::move(travelling)) {
+  const auto add_message = [&](Direction& direction, int rank, const auto& entries_of) {
+    const std::size_t first = direction.end;
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      const std::size_t size = size_of(arrays[i].type.dtype);
+      for (const std::int64_t entry : entries_of(arrays[i])) {
+        direction.moves[i].emplace_back(entry, direction.end / size);
+        direction.end += size;
+      }
+      direction.end = padded(direction.end);
+    }
+    direction.messages.push_back({rank, first, direction.end - first});
+  };
+  const auto lay_out = [&](Direction& direction, std::vector<SharedFaces> Neighbour::* side,
+                           int uniform_messages) {
+    direction.moves.resize(arrays.size());
+    if (kind == Instruction::Kind::Exchange)
+      for (const Neighbour& neighbour : space.mesh.halo().neighbours)
+        add_message(direction, neighbour.rank,
+                    [&](const Array& array) { return entries_on(neighbour.*side, array, space, backend); });
+    else
+      for (int rank = 0; rank < uniform_messages; ++rank)
+        add_message(direction, rank, [&](const Array& array) {
+          Entries entries(array.type.components);
+          std::iota(entries.begin(), entries.end(), std::int64_t{rank} * array.type.components);
+          return entries;
+        });
+    // The array is much larger than the staging buffer, so it is the one to go through in order.
+    for (std::vector<Packer::Move>& moves : direction.moves) std::ranges::sort(moves);
+  };
+  lay_out(send, &Neighbour::own, 1);
+  receive.end = send.end;
+  lay_out(receive, &Neighbour::ghosts,
+          kind == Instruction::Kind::Gather ? space.mesh.communicator().size() : 1);
+  // Both directions were laid out from the array to the staging buffer.
+  for (std::vector<Packer::Move>& moves : receive.moves)
+    for (auto& [from, to] : moves) std::swap(from, to);
+}
+
+int HaloPlan::load(Backend& backend) {
+  int compiled = 0;
+  for (Direction* direction : {&send, &receive})
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      direction->packers.push_back(backend.make_packer(arrays[i].type.dtype, std::move(direction->moves[i])));
+      compiled += direction->packers.back()->was_compiled();
+    }
+  return compiled;
+}
+
+}  // namespace opflow

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <opflow/scheduler/backend.hpp>
+
+namespace opflow {
+
+/// Which entries of which arrays travel between ranks, and where they lie in a staging buffer.
+///
+/// An exchange goes from the faces that each neighbour shares to the same faces of its ghosts. A uniform
+/// array travels whole: a global reduction sends one message and receives one, and a gather one from each
+/// rank.
+struct HaloPlan {
+  struct Array {
+    ArrayType type;
+    /// Those that travel in an exchange.
+    std::vector<int> components;
+
+    bool operator==(const Array&) const = default;
+  };
+
+  /// The bytes of one message. It starts at a multiple of eight bytes, as does each array in it.
+  struct Segment {
+    int rank;
+    std::size_t first;
+    std::size_t bytes;
+  };
+
+  struct Direction {
+    std::vector<Segment> messages;
+    /// For each array, the moves between it and the staging buffer, seen as an array of the same dtype.
+    std::vector<std::vector<Packer::Move>> moves;
+    /// They take the moves over in load().
+    std::vector<std::unique_ptr<Packer>> packers;
+    /// Of its bytes in the staging buffer.
+    std::size_t end = 0;
+  };
+
+  HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, const Space& space,
+           const Backend& backend);
+
+  /// Makes the packers. Returns how many of their kernels were in no cache.
+  int load(Backend& backend);
+
+  static std::size_t padded(std::size_t bytes) { return (bytes + 7) / 8 * 8; }
+
+  Instruction::Kind kind;
+  std::vector<Array> arrays;
+  /// What is sent comes first in the staging buffer.
+  Direction send;
+  Direction receive;
+};
+
+}  // namespace opflow

@@ -7,9 +7,7 @@ from .programs import Figures, Finished, Programs, execute, python_with, require
 from .results import Job, Results
 from .sizes import SIZES
 
-GPU_TARGETS = {"sum": 0.85, "dot": 0.85, "scan": 0.55, "stencil": 0.60}
-"""Shares of the measured bandwidth."""
-
+KERNELS = ("sum", "dot", "scan", "stencil")
 DRIVER = Path(__file__).with_name("pyopencl_driver.py")
 
 
@@ -34,7 +32,7 @@ def time_pyopencl(kernel: str, side: int, programs: Programs) -> Figures:
 def jobs(programs: Programs, results: Results, with_pyopencl: bool) -> list[Job]:
     side = SIZES[results.size].array_side
     found = []
-    for kernel in GPU_TARGETS:
+    for kernel in KERNELS:
         found.append(Job(f"array-{kernel}", "opflow", partial(time_opflow, kernel, side, programs)))
         if with_pyopencl and kernel != "stencil":
             found.append(Job(f"array-{kernel}", "pyopencl", partial(time_pyopencl, kernel, side, programs)))

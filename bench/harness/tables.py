@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .arrays import GPU_TARGETS
+from .arrays import KERNELS
 from .model import COSTS, rate_limits
 from .results import Results
 
@@ -78,33 +78,33 @@ def pair_table(results: Results) -> str:
 def array_table(results: Results) -> str:
     bandwidth = results.ceilings().get("gbytes_per_second")
     lines = []
-    for kernel, share in GPU_TARGETS.items():
+    for kernel in KERNELS:
         own, peer = (results.best(f"array-{kernel}", program) for program in ("opflow", "pyopencl"))
         if not own or not bandwidth:
             continue
         rate, peer_rate = own["gbytes_per_second"], peer.get("gbytes_per_second")
         lines.append([
             f"array-{kernel}", number(own["entries"] / 1e6), number(rate), f"{rate / bandwidth:.0%}",
-            f"≥ {share:.0%}" if results.is_gpu else "", number(peer_rate), ratio(rate, peer_rate),
+            number(peer_rate), ratio(rate, peer_rate),
         ])  # fmt: skip
-    return table(["Row", "Million entries", "GB/s", "Of bandwidth", "Target", "pyopencl", "Ratio"], lines)
+    return table(["Row", "Million entries", "GB/s", "Of bandwidth", "pyopencl", "Ratio"], lines)
 
 
 def comparisons(results: Results) -> Iterator[Line]:
-    for work, row, reference, target in [
-        ("float32, over float64", "wave-4-float32", "wave-4", "" if results.is_gpu else "≥ 1.6"),
-        ("Shuffled Gmsh mesh with walls, over a periodic box", "maxwell-4-gmsh", "maxwell-4", "≥ 0.85"),
+    for work, row, reference in [
+        ("float32, over float64", "wave-4-float32", "wave-4"),
+        ("Shuffled Gmsh mesh with walls, over a periodic box", "maxwell-4-gmsh", "maxwell-4"),
     ]:
-        yield work, ratio(results.rate(row), results.rate(reference)), target
+        yield work, ratio(results.rate(row), results.rate(reference))
     for work, row, reference in [
         ("Flop rate of order 7, over order 6", "wave-7", "wave-6"),
         ("Flop rate of order 8, over order 6", "wave-8", "wave-6"),
         ("Flop rate of elasticity (9 fields), over Maxwell", "elasticity-4", "maxwell-4"),
     ]:
-        yield work, ratio(flop_rate(results, row), flop_rate(results, reference)), "≥ 0.5"
+        yield work, ratio(flop_rate(results, row), flop_rate(results, reference))
     if monitor := results.best("monitor"):
         slowdown = ratio(monitor["monitored_step_seconds"], monitor["plain_step_seconds"])
-        yield "Time with an energy monitor at every step, over none", slowdown, "≤ 1.1"
+        yield "Time with an energy monitor at every step, over none", slowdown
 
 
 def seconds(value: float) -> str:
@@ -121,60 +121,37 @@ def megabytes(value: float) -> str:
 
 def start_up(results: Results) -> Iterator[Line]:
     if start := results.best("start"):
-        for caches, target in (("cold", "≤ 5 s"), ("warm", "≤ 0.5 s")):
-            yield (
-                f"Launch to the end of the first step, {caches} caches",
-                seconds(start[f"{caches}_step_seconds"]),
-                target,
-            )
-            yield (
-                f"The whole process with its errors, {caches} caches",
-                seconds(start[f"{caches}_process_seconds"]),
-                "",
-            )
-        yield "Kernels built for a new mesh", f"{start['new_mesh_builds']:.0f}", "0"
+        for caches in ("cold", "warm"):
+            step, process = start[f"{caches}_step_seconds"], start[f"{caches}_process_seconds"]
+            yield f"Launch to the end of the first step, {caches} caches", seconds(step)
+            yield f"The whole process with its errors, {caches} caches", seconds(process)
+        yield "Kernels built for a new mesh", f"{start['new_mesh_builds']:.0f}"
 
 
 def set_up(results: Results) -> Iterator[Line]:
     small, large = results.best("setup-small"), results.best("setup-large")
-    for run, target in ((small, ""), (large, "≤ 6 s")):
-        if run:
-            mesh = f"{run['elements']:,.0f} tetrahedra"
-            yield f"Set-up of {mesh} from a binary file, order 2", seconds(run["setup_seconds"]), target
-            yield f"The whole process but its steps, {mesh}", seconds(run["outside_steps_seconds"]), ""
-            yield f"Peak resident memory, {mesh}", megabytes(run["peak_bytes"]), ""
+    for run in filter(None, (small, large)):
+        mesh = f"{run['elements']:,.0f} tetrahedra"
+        yield f"Set-up of {mesh} from a binary file, order 2", seconds(run["setup_seconds"])
+        yield f"The whole process but its steps, {mesh}", seconds(run["outside_steps_seconds"])
+        yield f"Peak resident memory, {mesh}", megabytes(run["peak_bytes"])
     if small and large:
         growth = large["elements"] / small["elements"]
         for cost, name in (("Set-up time", "setup_seconds"), ("Memory", "peak_bytes")):
-            yield (
-                f"{cost} for {growth:.1f} times the elements",
-                ratio(large[name], small[name]),
-                f"≤ {1.2 * growth:.0f}",
-            )
+            yield f"{cost} for {growth:.1f} times the elements", ratio(large[name], small[name])
     if run := results.best("memory"):
-        allowed = 4 * run["state_bytes"] + 500 * run["elements"] + 400e6
         work = f"Peak resident memory with a state of {megabytes(run['state_bytes'])}"
-        yield work, megabytes(run["peak_bytes"]), f"≤ {megabytes(allowed)}"
+        yield work, megabytes(run["peak_bytes"])
 
 
 def scheduling(results: Results) -> Iterator[Line]:
     if chain := results.best("chain"):
         program = f"{chain['instructions']:,.0f} instructions"
-        replay = chain["replay_seconds"] / chain["instructions"]
-        yield f"Writing down {program} and inferring their types", seconds(chain["define_seconds"]), ""
-        yield "Compiling them, from types to generated code", seconds(chain["compile_seconds"]), ""
-        yield "Of that, scheduling and planning memory", seconds(chain["schedule_seconds"]), "≤ 1 s"
-        yield (
-            "Their whole first call, with the kernel already built",
-            seconds(chain["first_call_seconds"]),
-            "",
-        )
-        launch = results.ceilings().get("queued_launch_seconds")
-        yield (
-            "Replay of an instruction",
-            microseconds(replay),
-            f"≤ {microseconds(launch + 2e-6)}" if launch else "",
-        )
+        yield f"Writing down {program} and inferring their types", seconds(chain["define_seconds"])
+        yield "Compiling them, from types to generated code", seconds(chain["compile_seconds"])
+        yield "Of that, scheduling and planning memory", seconds(chain["schedule_seconds"])
+        yield "Their whole first call, with the kernel already built", seconds(chain["first_call_seconds"])
+        yield "Replay of an instruction", microseconds(chain["replay_seconds"] / chain["instructions"])
 
 
 def describe_ceilings(results: Results) -> str:
@@ -198,7 +175,7 @@ def markdown(results: Results) -> str:
         rates and f"{rates}\n\n{COSTS}",
         pair_table(results),
         array_table(results),
-        table(["Work", "Measured", "Target"], [line for line in others if line[1]]),
+        table(["Work", "Measured"], [line for line in others if line[1]]),
         *(f"FAILED: {failure}" for failure in dict.fromkeys(results.failures)),
     ]
     return "\n\n".join(filter(None, parts))

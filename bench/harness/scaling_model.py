@@ -1,4 +1,4 @@
-"""A model of wave3d at order 4 on many GPUs, each with a brick of the box. docs/scaling.md explains it."""
+"""A model of wave3d at order 4 on many GPUs, each with a brick of the box. bench/README.md explains it."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from .model import STAGES, WAVE, Problem
 from .scaling import ORDER, copies_along_axes
 from .tables import Line, number, table
 
-# Measured on an H200; see docs/performance.md.
+# Measured on an H200; see docs/performance.md and bench/README.md.
 DOFS_PER_SECOND = 75.6e9
 MEMORY_BYTES_PER_SECOND = 4029e9
 LAUNCH_SECONDS = 6.14e-6

@@ -20,9 +20,9 @@ Array counting(std::int64_t rows, std::int64_t columns) {
 
 TEST_CASE("reductions give a sum of squares, and the place of the least entry") {
   const Desk desk;
-#include "kernels/arrays-reductions-scans-and-stencils.cpp"
-  CHECK(desk.printed() == "26");
 #include "kernels/reductions.cpp"
+  CHECK(desk.printed() == "26");
+#include "kernels/reductions-2.cpp"
   CHECK(at == 1);
 }
 
@@ -68,7 +68,15 @@ TEST_CASE("the transformed kernels multiply matrices, and count their operations
   CHECK_THAT(desk.printed(), says("float32 *: n^3"));
 #include "loop-kernels/testing-a-transformed-kernel.cpp"
   CHECK(result.agrees());
-#include "loop-kernels/transformations.cpp"
+  using enum LoopTag;
+  const LoopKernel blocked = plain.split("i", 64, Group1)
+                                 .split("i_inner", 16, Unroll, Local1)
+                                 .split("j", 64, Group0)
+                                 .split("j_inner", 16, Unroll, Local0)
+                                 .split("k", 16, Sequential, Unroll)
+                                 .reorder({"k_outer", "k_inner", "i_inner_outer", "j_inner_outer"})
+                                 .prefetch("a", {"k_inner"})
+                                 .prefetch("b", {"k_inner"});
   CHECK(blocked({{"a", a}, {"b", b}})["c"].values<double>() == square);
 }
 

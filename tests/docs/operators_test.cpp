@@ -6,7 +6,7 @@ using namespace opflow::test;
 
 TEST_CASE("an expression in C++ and as text has one value") {
   const Desk desk;
-#include "expressions/expressions-and-their-types.cpp"
+#include "expressions/expressions.cpp"
   const Discretization dg(box_mesh({.cells = {1, 1, 1}, .periodic = {true}}), 1);
   // On a periodic box, the jumps at its sides make up for the divergence.
   const Fields field{{"u", dg.interpolate(stack({x(), 0.0, 0.0}))}};
@@ -49,7 +49,7 @@ TEST_CASE("the dual of a tangent is a unit normal") {
 TEST_CASE("a submitted operator gives a gradient and a norm") {
   const Desk desk;
   desk.write("cavity.msh", square_msh());
-#include "operators/operators-in-c.cpp"
+#include "tutorial/10-call-an-operator-yourself.cpp"
   CHECK(size == Approx(std::sqrt(0.5 - std::sin(2.0) / 4)).epsilon(1e-4));
   CHECK(dg.evaluate(integral(input("q")[0]), {{"q", results["flux"]}}).value() == Approx(2 * std::sin(1.0)));
 }
@@ -57,7 +57,7 @@ TEST_CASE("a submitted operator gives a gradient and a norm") {
 TEST_CASE("a host function takes the median") {
   const Desk desk;
   const Expr f = input("f");
-#include "operators/steering-the-schedule.cpp"
+#include "tutorial/11-go-beyond-the-language.cpp"
   const Discretization dg(box_mesh({.cells = {1}}), 2);
   const Field squares = dg.interpolate(pow(x(), 2));
   CHECK(dg.evaluate(maximum(centred), {{"f", squares}}).value() == Approx(1 - 0.25));
@@ -66,7 +66,7 @@ TEST_CASE("a host function takes the median") {
 TEST_CASE("meshes come from a file, a box and arrays") {
   const Desk desk;
   desk.write("cavity.msh", square_msh());
-#include "meshes/meshes.cpp"
+#include "meshes/in-c.cpp"
   CHECK(cavity.element_count() == 2);
   CHECK(torus.periodic_pairs() == 2 * 16);
   CHECK(square.measure() == Approx(1));
@@ -83,7 +83,7 @@ TEST_CASE("a view becomes a field") {
 TEST_CASE("the linear solvers solve two boundary value problems, and the matrix is the operator's") {
   const Desk desk;
   const Discretization dg(box_mesh({.cells = {4}}), 4);
-#include "linear-solvers/linear-solvers.cpp"
+#include "linear-solvers/in-c.cpp"
   const double k = std::sqrt(10);
   const Field exact = dg.interpolate(x() - sinh(k * x()) / std::sinh(k));
   CHECK(largest_difference(answer.values(), exact.values()) < 1e-4);

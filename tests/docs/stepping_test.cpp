@@ -43,14 +43,14 @@ TEST_CASE("a standing wave changes its sign, and an observer prints its energy")
 #include "time-stepping/observers.cpp"
     return energy;
   }();
-#include "time-stepping/time-stepping.cpp"
+#include "time-stepping/in-c.cpp"
   CHECK(report.steps == state.step());
   CHECK(largest_difference(p.values(), dg.interpolate(-cos(pi() * x())).values()) < 2e-3);
   CHECK(number_after("\n1 ", desk.printed()) == Approx(0.5).epsilon(1e-4));
 }
 
 TEST_CASE("Heun's table has second order and an error estimate") {
-#include "time-stepping/butcher-tables.cpp"
+  Method heun = runge_kutta({.a = {{1}}, .b = {0.5, 0.5}, .embedded = {1, 0}});
   CHECK(heun.order() == 2);
   CHECK(heun.estimates_error());
 }
@@ -63,7 +63,8 @@ TEST_CASE("an implicit-explicit stepper moves and damps a sine") {
   const Expr diffusion = right_hand_side({.fields = {u},
                                           .viscous_flux = {{"u", 0.1 * grad(u)}},
                                           .viscous_scheme = ViscousScheme::InteriorPenalty})["u"];
-#include "time-stepping/implicit-explicit.cpp"
+  Stepper stepper(ark3({{"u", diffusion}}, {.solver = SolverOptions::Solver::Cg}), advection,
+                  AutomaticStep{speed});
   const Expr exact = exp(-0.4 * kPi * kPi * t()) * sin(2 * pi() * (x() - t()));
   State state(dg, {{"u", exact}});
   CHECK(stepper.advance(state, 0.1).solver_iterations > 0);
@@ -74,7 +75,7 @@ TEST_CASE("a limiter replaces its field after each stage") {
   const Desk desk;
   const Expr rho = input("rho"), limited = max(rho, 0.5), speed = 1.0;
   const Operator euler{{"rho", -rho}};
-#include "time-stepping/filters-and-limiters.cpp"
+  Stepper stepper(ssprk3().after_stage({{"rho", limited}}), euler, AutomaticStep{speed});
   State state(Discretization(box_mesh({.cells = {1}}), 1), {{"rho", 1.0}});
   stepper.advance(state, 1.0);
   CHECK(norm_in(state, rho) == Approx(0.5));
@@ -103,7 +104,7 @@ TEST_CASE("the manual's message on a NaN is the real one") {
 
 TEST_CASE("the law of the manual is viscous Burgers'") {
   const Desk desk;
-#include "equations/conservation-laws.cpp"
+#include "equations/in-c.cpp"
   // Cole and Hopf's transform of 2 + exp(-0.01 π² t) cos(πx) vanishes at both ends.
   const Expr mode = exp(-0.01 * kPi * kPi * t());
   const Expr exact = 0.02 * kPi * mode * sin(pi() * x()) / (2 + mode * cos(pi() * x()));
@@ -127,7 +128,7 @@ TEST_CASE("the model's gas slows at its wall, and gravity weighs on it") {
 }
 
 TEST_CASE_METHOD(Decay, "vtk() writes a frame at each interval, with a derived field") {
-#include "output/vtk.cpp"
+#include "output/in-c.cpp"
   CHECK_THAT(desk.shell("cat out/solution-00010.vtu"), says("Name=\"speed\""));
   CHECK_FALSE(std::filesystem::exists("out/solution-00011.vtu"));
 }
@@ -136,7 +137,7 @@ TEST_CASE_METHOD(Decay, "a program continues from its newest checkpoint") {
   state = State(dg, {{"u", 2.0}});
   stepper.advance(state, 1.0, {checkpoints("out", 0.5)});
   {
-#include "output/in-c.cpp"
+#include "output/in-c-2.cpp"
     CHECK(norm_in(state, u) == Approx(2 * std::exp(-10)).epsilon(1e-6));
   }
   CHECK(list_checkpoints("out").size() == 21);
@@ -162,7 +163,7 @@ TEST_CASE_METHOD(Decay, "the program for several ranks runs on one") {
 }
 
 TEST_CASE_METHOD(Decay, "a profile has a program's own span") {
-#include "profiling/in-c.cpp"
+#include "performance/in-c.cpp"
   CHECK(std::ranges::count(profile.activities, "spin-up", &Profile::Activity::name) == 1);
   CHECK_FALSE(profile.instructions.empty());
   CHECK_THAT(desk.shell("cat trace.json"), says("spin-up"));

@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/types/uses.hpp>
 #include <opflow/potentials/batch.hpp>
 #include <opflow/potentials/resolution.hpp>
 #include <opflow/solver/bound_operator.hpp>
@@ -17,7 +18,7 @@ using Replacements = std::unordered_map<Expr, Expr>;
 
 void refuse_meshes(const std::vector<Expr>& roots) {
   for (const Expr& e : postorder(roots))
-    if (e.op() >= Op::Coordinate && e.op() <= Op::Norm && is_value(e.op()))
+    if (is_geometry_op(e.op()) || (locality(e.op()) != Locality::SamePoint && typing::needs_mesh(e)))
       throw InputError(nearest_place(e),
                        fmt::format("'{}' needs a mesh, but the operator is bound to curves", abbreviate(e)),
                        "those have position(), curve_normal(), curve_integral(), grad_S() and grad_D()");

@@ -62,7 +62,7 @@ std::optional<Set> to_set(const Expr& e) {
     if (!b) return std::nullopt;
     return f == Function::And ? *a & *b : f == Function::Or ? *a | *b : Set() - *a;
   }
-  if (f < Function::Less || f > Function::NotEqual) return std::nullopt;
+  if (!is_comparison(f)) return std::nullopt;
   const auto a = to_affine(e.operand(0)), b = to_affine(e.operand(1));
   if (!a || !b) return std::nullopt;
   switch (f) {
@@ -85,7 +85,7 @@ void add_names(Names& names, const Names& more) {
 Expr integer(const std::string& name, const Place& place) { return {Op::Input, {}, name, place}; }
 
 Expr load(const std::string& variable, std::vector<Expr> subscripts, const Place& place) {
-  return {Op::Field, std::move(subscripts), variable, place};
+  return {Op::Load, std::move(subscripts), variable, place};
 }
 
 bool applies(const Expr& e, Function f) {
@@ -146,7 +146,7 @@ Expr spelled(const Expr& e) {
   });
 }
 
-std::string text_of(const Expr& e) { return abbreviate(rewritten(spelled(e), bare), 1 << 20); }
+std::string text_of(const Expr& e) { return abbreviate(rewritten(e, bare), 1 << 20); }
 
 std::string text_of(const LoopParameters& values) {
   std::string text;

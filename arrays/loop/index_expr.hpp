@@ -20,7 +20,7 @@ void add_names(Names& names, const Names& more);
 
 Expr integer(const std::string& name, const Place& place = {});
 Expr load(const std::string& variable, std::vector<Expr> subscripts, const Place& place = {});
-inline bool is_load(const Expr& e) { return e.op() == Op::Field; }
+inline bool is_load(const Expr& e) { return e.op() == Op::Load; }
 inline const std::string& name_of(const Expr& e) { return e.attribute().name(); }
 inline std::vector<Expr> subscripts_of(const Expr& e) { return {e.operands().begin(), e.operands().end()}; }
 bool applies(const Expr& e, Function f);
@@ -38,7 +38,7 @@ Names integers_in(const Expr& e);
 Expr rewritten(const Expr& e, const std::function<Expr(const Expr&)>& rule);
 /// Replaces integers. A literal keeps an integer's dtype outside subscripts.
 Expr substituted(const Expr& e, const std::map<std::string, Expr>& values);
-/// With each load as an input that is named by its text, which inference and the printer can work on.
+/// With each load as an input that is named by its text, which inference can work on.
 Expr spelled(const Expr& e);
 std::string text_of(const Expr& e);
 /// "i = 3, n = 4"

@@ -48,12 +48,8 @@ struct Listing {
   int loop_count = 0;
 };
 
-// Phrases that are gone once the kernel is read.
-/// The value and then the indices; the Function that combines.
-inline bool is_loop_reduction(const Expr& e) { return e.op() == Op::Sum && e.operands().size() > 1; }
-/// [j, k]: a[j, k] is the load and then the indices.
-inline bool is_sweep(const Expr& e) { return e.op() == Op::Store; }
-/// Start, stop and step, each of which is `false` if it is left out.
-inline bool is_slice(const Expr& e) { return e.op() == Op::Expect; }
+inline bool is_loop_reduction(const Expr& e) { return e.op() == Op::LoopReduction; }
+inline bool is_sweep(const Expr& e) { return e.op() == Op::Sweep; }
+inline bool is_slice(const Expr& e) { return e.op() == Op::Slice; }
 
 }  // namespace opflow::loop

@@ -21,7 +21,7 @@ Expr PhraseReader::argument() {
   std::vector<Expr> operands = index_list();
   next();
   operands.insert(operands.begin(), expression());
-  return {Op::Store, std::move(operands), std::string(), place(first)};
+  return {Op::Sweep, std::move(operands), {}, place(first)};
 }
 
 std::string PhraseReader::word(std::string_view what, std::string_view fix) {
@@ -80,7 +80,7 @@ Expr PhraseReader::subscript(const Parse& part) {
   Expr start = first.is(":") ? Expr(false) : part();
   if (!accept(":")) return start;
   const Expr stop = bound();
-  return {Op::Expect, {start, stop, accept(":") ? bound() : Expr(false)}, {}, place(first)};
+  return {Op::Slice, {start, stop, accept(":") ? bound() : Expr(false)}, {}, place(first)};
 }
 
 Expr PhraseReader::reduction(Function f, const Parse& part) {
@@ -90,7 +90,7 @@ Expr PhraseReader::reduction(Function f, const Parse& part) {
   expect(",", fmt::format("write {0}(k, a[k]) or {0}([j, k], a[j, k])", name.text));
   operands.insert(operands.begin(), part());
   close(opening);
-  return {Op::Sum, std::move(operands), f, place(name)};
+  return {Op::LoopReduction, std::move(operands), f, place(name)};
 }
 
 }  // namespace opflow::loop

@@ -112,7 +112,7 @@ View view_of(const Expr& argument, int rank, const ExtentOf& extent_of, const In
     refuse(frame.place, "an expression is passed where the kernel takes an array", "pass a name, or a[i, :]");
   View view{name_of(argument), argument.place(), subscripts_of(argument)};
   if (view.subscripts.empty())
-    view.subscripts.assign(rank, Expr(Op::Expect, std::vector(3, Expr(false)), {}, {}));
+    view.subscripts.assign(rank, Expr(Op::Slice, std::vector(3, Expr(false)), {}, {}));
   for (std::size_t position = 0; position < view.subscripts.size(); ++position)
     if (Expr& subscript = view.subscripts[position]; is_slice(subscript))
       subscript = add_slice(view, subscript, position, extent_of(view.variable, position));

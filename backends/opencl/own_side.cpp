@@ -29,7 +29,7 @@ kernel::Kernel reuse_node_values(kernel::Kernel kernel) {
       continue;
     for (Id& operand : value.operands) operand = twins[operand];
     const Id twin = twins[id] = graph.insert(value);
-    if (twin < known || (value.kind == Kind::Apply && kernel::is_slow(value.function)))
+    if (twin < known || value.is_slow_function())
       traces[id] = graph.insert(
           {.kind = Kind::Interior, .dtype = value.dtype, .extent = Extent::FaceNode, .operands = {twin}});
   }

@@ -38,9 +38,9 @@ std::string_view qualifier(Memory memory) {
 
 std::string_view infix(Function f) {
   if (f == Function::And || f == Function::Or) return f == Function::And ? "&" : "|";
-  const bool is_operator =
-      (f >= Function::Add && f <= Function::Divide) || (f >= Function::Less && f <= Function::NotEqual);
-  return is_operator ? name(f) : "";
+  const bool is_spelled_alike = is_comparison(f) || f == Function::Add || f == Function::Subtract ||
+                                f == Function::Multiply || f == Function::Divide;
+  return is_spelled_alike ? name(f) : "";
 }
 
 std::string_view builtin(Function f) {

@@ -29,9 +29,9 @@ int own_cost(const Workspace& graph, Id id) {
     case Kind::Apply: {
       // A division for each face or element is shared by all its nodes.
       const bool shared = within(value.extent, Extent::Face) && !is_real_function(value.function);
-      return kernel::is_slow(value.function) && !shared ? kWorthStoring : 1;
+      return value.is_slow_function() && !shared ? kWorthStoring : 1;
     }
-    default: return value.kind >= Kind::Product ? kWorthStoring : 0;
+    default: return properties(value.kind).effort == Effort::Slow ? kWorthStoring : 0;
   }
 }
 

@@ -3,7 +3,7 @@
 namespace opflow {
 namespace {
 
-bool is_operator(const Value& value) { return value.kind >= Kind::Derivative; }
+bool is_operator(const Value& value) { return properties(value.kind).needs_metric; }
 bool is_sum(const Value& value) { return value.is(Function::Add) || value.is(Function::Subtract); }
 
 /// Whether each value is a combination of operators that a sum could take apart. A combination

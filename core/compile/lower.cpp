@@ -144,7 +144,11 @@ class Lowering : public Lowered {
       case Op::Tangent: return tangent(e);
       case Op::Boundaries:
       case Op::Condition:
-      case Op::State: break;
+      case Op::State:
+      case Op::Load:
+      case Op::Slice:
+      case Op::Sweep:
+      case Op::LoopReduction: break;
     }
     unreachable();
   }

@@ -15,10 +15,7 @@ constexpr double kStraightShift = 1e-4, kCurvedShift = 2e-2, kLargestShift = 0.2
 /// A floor() whose operand changes more than this over the shift has several jumps in each element.
 constexpr double kLargestChange = 0.05;
 
-bool is_ordering(const Value& value) {
-  return value.kind == Kind::Apply && value.function >= Function::Less &&
-         value.function <= Function::GreaterEqual;
-}
+bool is_ordering(const Value& value) { return value.kind == Kind::Apply && is_ordering(value.function); }
 
 /// Whether `a` is within `margin` times |unit| of `b`.
 Id is_near(Workspace& graph, Id a, Id b, double margin, std::optional<Id> unit = {}) {
@@ -182,8 +179,7 @@ Id Materials::one_sided(Id id) {
   std::optional<Id> sided = of.other ? std::nullopt : limit_from_inside(id);
   const bool is_piecewise_constant = sided && !value.is(Function::Modulo) && !value.is(Function::Atan2);
   // A condition may guard a singularity, as in where(x > 0, u / x, 0). On it, the node's own verdict stands.
-  const bool may_be_singular =
-      value.is(Function::Where) || (value.kind == Kind::Apply && kernel::is_slow(value.function));
+  const bool may_be_singular = value.is(Function::Where) || value.is_slow_function();
   if (!sided && of.jump && may_be_singular && is_real(value.dtype))
     sided = graph_.where(graph_.apply(Function::IsFinite, {id}), id, shifted(id, Shift::None));
   if (!sided || *sided == id) return id;

@@ -32,7 +32,7 @@ Instruction::Kind classify(const kernel::Kernel& kernel, Batch::Work work) {
   if (std::ranges::all_of(kernel.outputs, [](const auto& output) { return output.reduction.has_value(); }))
     return Reduction;
   if (on_faces(kernel.extent)) return FluxBatch;
-  const auto is_product = [&](Id id) { return kernel.graph[id].kind >= Kind::Product; };
+  const auto is_product = [&](Id id) { return kernel.graph[id].spans_element(); };
   return std::ranges::any_of(kernel.graph.cone(kernel.roots()), is_product) ? Fused : Pointwise;
 }
 

@@ -50,7 +50,7 @@ bool Resampling::is_sum_of_operators(Id root) {
   };
   const auto is_factor = [&](Id id) { return within(graph_[id].extent, Extent::Element); };
   const auto decide = [&](const Value& value) {
-    if (value.kind != Kind::Apply) return value.kind >= Kind::Product && value.extent == Extent::Node;
+    if (value.kind != Kind::Apply) return value.spans_element() && value.extent == Extent::Node;
     const Id a = value.operands.front(), b = value.operands.back();
     if (value.is(Function::Multiply)) return (sums_.at(a) && is_factor(b)) || (sums_.at(b) && is_factor(a));
     if (value.is(Function::Divide)) return sums_.at(a) && is_factor(b);

@@ -1,90 +1,37 @@
 #include <opflow/core/compile/tangent.hpp>
 
 #include <algorithm>
-#include <numbers>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/op.hpp>
+#include <opflow/core/expr/parser.hpp>
 
 namespace opflow {
 namespace {
 
-/// A value with operators, so that the rules read as they do in a table of derivatives.
-struct Scalar {
-  Workspace& graph;
-  Id id;
-
-  Scalar number(double value) const { return {graph, graph.constant(value, graph[id].dtype)}; }
-  Scalar apply(Function f) const { return {graph, graph.apply(f, {id})}; }
-  Scalar apply(Function f, const Scalar& b) const { return {graph, graph.apply(f, {id, b.id})}; }
-  Scalar choose(const Scalar& a, const Scalar& b) const { return {graph, graph.where(id, a.id, b.id)}; }
-  Scalar is_zero() const { return apply(Function::Equal, number(0)); }
-
-  Scalar operator-() const { return apply(Function::Negate); }
-  Scalar operator+(const Scalar& b) const { return apply(Function::Add, b); }
-  Scalar operator-(const Scalar& b) const { return apply(Function::Subtract, b); }
-  Scalar operator*(const Scalar& b) const { return apply(Function::Multiply, b); }
-  Scalar operator/(const Scalar& b) const { return apply(Function::Divide, b); }
-};
-
-/// f'(a), where f(a) is `r`. At the tip of a root it is 0, so that the length of a zero vector has one.
-Scalar slope_of(Function f, const Scalar& a, const Scalar& r) {
-  using enum Function;
-  const Scalar zero = a.number(0), one = a.number(1);
-  switch (f) {
-    case Negate: return -one;
-    case Abs: return a.apply(Sign);
-    case Sign:
-    case Floor:
-    case Ceil: return zero;
-    case Sqrt: return r.is_zero().choose(zero, a.number(0.5) / r);
-    case Cbrt: return r.is_zero().choose(zero, one / (a.number(3) * r * r));
-    case Exp: return r;
-    case Expm1: return r + one;
-    case Log: return one / a;
-    case Log1p: return one / (one + a);
-    case Log2: return a.number(std::numbers::log2e) / a;
-    case Log10: return a.number(std::numbers::log10e) / a;
-    case Sin: return a.apply(Cos);
-    case Cos: return -a.apply(Sin);
-    case Tan: return one + r * r;
-    case Asin: return one / (one - a * a).apply(Sqrt);
-    case Acos: return -one / (one - a * a).apply(Sqrt);
-    case Atan: return one / (one + a * a);
-    case Sinh: return a.apply(Cosh);
-    case Cosh: return a.apply(Sinh);
-    case Tanh: return one - r * r;
-    case Asinh: return one / (a * a + one).apply(Sqrt);
-    case Acosh: return one / (a * a - one).apply(Sqrt);
-    case Atanh: return one / (one - a * a);
-    case Erf: return a.number(2 * std::numbers::inv_sqrtpi) * (-(a * a)).apply(Exp);
-    case Erfc: return a.number(-2 * std::numbers::inv_sqrtpi) * (-(a * a)).apply(Exp);
-    default: unreachable();
-  }
+/// The formula for the change of `f` in its row of properties.
+const Expr& change_formula(Function f) {
+  static const std::map<Function, Expr> formulas = [] {
+    std::map<Function, Expr> parsed;
+    for (const Function g : all_functions())
+      if (!properties(g).change.empty()) parsed.emplace(g, parse(properties(g).change));
+    return parsed;
+  }();
+  return formulas.at(f);
 }
 
-/// The change of r = f(a, b).
-Scalar change_of(Function f, const Scalar& a, const Scalar& b, const Scalar& r, const Scalar& da,
-                 const Scalar& db) {
-  using enum Function;
-  const Scalar zero = r.number(0);
-  switch (f) {
-    case Add: return da + db;
-    case Subtract: return da - db;
-    case Multiply: return da * b + a * db;
-    case Divide: return (da - r * db) / b;
-    case FloorDivide: return zero;
-    case Modulo: return da - a.apply(FloorDivide, b) * db;
-    case Power:
-      return a.is_zero().choose(b.apply(Equal, b.number(1)).choose(da, zero),
-                                r * (b / a * da + a.apply(Log) * db));
-    case Min: return a.apply(LessEqual, b).choose(da, db);
-    case Max: return a.apply(GreaterEqual, b).choose(da, db);
-    case Atan2: return (b * da - a * db) / (a * a + b * b);
-    case Hypot: return r.is_zero().choose(zero, (a * da + b * db) / r);
-    default: unreachable();
-  }
+/// Builds a formula of scalars from the values that its inputs name. Its literals take `dtype`.
+Id build(Workspace& graph, const Expr& formula, const std::map<std::string, Id>& inputs, DType dtype) {
+  const Attribute& attribute = formula.attribute();
+  if (formula.op() == Op::Input) return inputs.at(attribute.name());
+  if (formula.op() == Op::Literal)
+    return graph.constant(
+        std::holds_alternative<double>(attribute) ? attribute.as<double>() : attribute.integer(), dtype);
+  std::vector<Id> operands;
+  for (const Expr& operand : formula.operands()) operands.push_back(build(graph, operand, inputs, dtype));
+  return graph.apply(attribute.as<Function>(), std::move(operands));
 }
 
 class ForwardSweep {
@@ -119,11 +66,13 @@ class ForwardSweep {
   }
 
   Id of_function(Id id, const Value& value) {
-    const std::vector<Id>& in = value.operands;
-    if (value.is(Function::Where)) return graph_.where(in[0], change(in[1]), change(in[2]));
-    const Scalar a{graph_, in.front()}, r{graph_, id}, da{graph_, change(in.front())};
-    if (in.size() == 1) return (slope_of(value.function, a, r) * da).id;
-    return change_of(value.function, a, {graph_, in[1]}, r, da, {graph_, change(in[1])}).id;
+    std::map<std::string, Id> inputs{{"r", id}};
+    for (std::size_t i = 0; i < value.operands.size(); ++i) {
+      const std::string letter(1, "abc"[i]);
+      inputs[letter] = value.operands[i];
+      inputs["d" + letter] = change(value.operands[i]);
+    }
+    return build(graph_, change_formula(value.function), inputs, value.dtype);
   }
 
   /// A change may vary at fewer points than its value, as that of x + element_mean(u) does.

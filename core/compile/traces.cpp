@@ -44,7 +44,7 @@ Traces::Reads Traces::reads(Id root) {
     Reads found{.field = fields_.contains(id),
                 .this_side =
                     positions_.contains(id) || stands_for_.contains(id) || within(Extent::Face, value.extent),
-                .matrix = value.kind >= Kind::Product};
+                .matrix = value.spans_element()};
     if (const auto kept = kept_value(id)) {
       found = reads_.at(*kept);
       found.matrix = false;

@@ -2,62 +2,84 @@
 
 namespace opflow {
 
-std::string_view name(Function f) {
+FunctionProperties properties(Function f) {
+  using enum Function;
+  using enum FunctionProperties::Group;
+  using enum FunctionProperties::Trait;
+  using enum Linearity;
+  using enum Effort;
+  using P = syntax::Precedence;
+  const auto predicate = [](FunctionProperties::Spelling spelling, unsigned traits = 0) {
+    return FunctionProperties{spelling, Predicate, Nonlinear, Cheap, {}, traits | Jumps};
+  };
+  const auto real_function = [](std::string_view name, std::string_view change, int arity = 1,
+                                unsigned traits = 0) {
+    return FunctionProperties{{name, arity}, RealFunction, Nonlinear, Slow, change, traits};
+  };
   switch (f) {
-    case Function::Negate: return "-";
-    case Function::Add: return "+";
-    case Function::Subtract: return "-";
-    case Function::Multiply: return "*";
-    case Function::Divide: return "/";
-    case Function::FloorDivide: return "//";
-    case Function::Modulo: return "%";
-    case Function::Power: return "^";
-    case Function::Min: return "min";
-    case Function::Max: return "max";
-    case Function::Abs: return "abs";
-    case Function::Sign: return "sign";
-    case Function::Floor: return "floor";
-    case Function::Ceil: return "ceil";
-    case Function::Real: return "real";
-    case Function::Imag: return "imag";
-    case Function::Conj: return "conj";
-    case Function::Complex: return "complex";
-    case Function::Less: return "<";
-    case Function::LessEqual: return "<=";
-    case Function::Greater: return ">";
-    case Function::GreaterEqual: return ">=";
-    case Function::Equal: return "==";
-    case Function::NotEqual: return "!=";
-    case Function::IsFinite: return "isfinite";
-    case Function::IsNan: return "isnan";
-    case Function::And: return "and";
-    case Function::Or: return "or";
-    case Function::Not: return "not";
-    case Function::Where: return "where";
-    case Function::Sqrt: return "sqrt";
-    case Function::Cbrt: return "cbrt";
-    case Function::Exp: return "exp";
-    case Function::Expm1: return "expm1";
-    case Function::Log: return "log";
-    case Function::Log1p: return "log1p";
-    case Function::Log2: return "log2";
-    case Function::Log10: return "log10";
-    case Function::Sin: return "sin";
-    case Function::Cos: return "cos";
-    case Function::Tan: return "tan";
-    case Function::Asin: return "asin";
-    case Function::Acos: return "acos";
-    case Function::Atan: return "atan";
-    case Function::Sinh: return "sinh";
-    case Function::Cosh: return "cosh";
-    case Function::Tanh: return "tanh";
-    case Function::Asinh: return "asinh";
-    case Function::Acosh: return "acosh";
-    case Function::Atanh: return "atanh";
-    case Function::Erf: return "erf";
-    case Function::Erfc: return "erfc";
-    case Function::Atan2: return "atan2";
-    case Function::Hypot: return "hypot";
+    case Negate: return {{"-", 1, P::Sign}, Arithmetic, Joint, Cheap, "-da"};
+    case Add: return {{"+", 2, P::Sum}, Arithmetic, Joint, Cheap, "da + db"};
+    case Subtract: return {{"-", 2, P::Sum}, Arithmetic, Joint, Cheap, "da - db"};
+    case Multiply: return {{"*", 2, P::Product}, Arithmetic, InEach, Cheap, "da * b + a * db"};
+    case Divide: return {{"/", 2, P::Product}, Arithmetic, InFirst, Slow, "(da - r * db) / b"};
+    case FloorDivide: return {{"//", 2, P::Product}, Arithmetic, Nonlinear, Slow, "0", RealOnly | Jumps};
+    case Modulo:
+      return {{"%", 2, P::Product}, Arithmetic, Nonlinear, Slow, "da - a // b * db", RealOnly | Jumps};
+    case Power: {
+      const std::string_view change = "where(a == 0, where(b == 1, da, 0), r * (b / a * da + log(a) * db))";
+      return {{"^", 2, P::Power}, Arithmetic, Nonlinear, Slow, change};
+    }
+    case Min: return {{"min", 2}, Arithmetic, Nonlinear, Cheap, "where(a <= b, da, db)", RealOnly};
+    case Max: return {{"max", 2}, Arithmetic, Nonlinear, Cheap, "where(a >= b, da, db)", RealOnly};
+    case Abs: return {{"abs"}, Arithmetic, Nonlinear, Cheap, "sign(a) * da"};
+    case Sign: return {{"sign"}, Arithmetic, Nonlinear, Cheap, "0", Jumps};
+    case Floor: return {{"floor"}, Arithmetic, Nonlinear, Cheap, "0", RealOnly | Jumps};
+    case Ceil: return {{"ceil"}, Arithmetic, Nonlinear, Cheap, "0", RealOnly | Jumps};
+
+    case Real: return {{"real"}, ComplexParts, Nonlinear, Free};
+    case Imag: return {{"imag"}, ComplexParts, Nonlinear, Free};
+    case Conj: return {{"conj"}, ComplexParts, Nonlinear, Cheap};
+    case Complex: return {{"complex", 2}, ComplexParts, Nonlinear, Free, {}, RealOnly};
+
+    case Less: return predicate({"<", 2, P::Comparison}, RealOnly);
+    case LessEqual: return predicate({"<=", 2, P::Comparison}, RealOnly);
+    case Greater: return predicate({">", 2, P::Comparison}, RealOnly);
+    case GreaterEqual: return predicate({">=", 2, P::Comparison}, RealOnly);
+    case Equal: return predicate({"==", 2, P::Comparison});
+    case NotEqual: return predicate({"!=", 2, P::Comparison});
+    case IsFinite: return predicate({"isfinite"});
+    case IsNan: return predicate({"isnan"});
+
+    case And: return {{"and", 2, P::And}, Logical, Nonlinear, Cheap};
+    case Or: return {{"or", 2, P::Or}, Logical, Nonlinear, Cheap};
+    case Not: return {{"not", 1, P::Not}, Logical, Nonlinear, Cheap};
+    case Where: return {{"where", 3}, Choice, InRest, Cheap, "where(a, db, dc)"};
+
+    // At the tip of a root the change is 0, so that the length of a zero vector has one.
+    case Sqrt: return real_function("sqrt", "where(r == 0, 0, 0.5 / r) * da");
+    case Cbrt: return real_function("cbrt", "where(r == 0, 0, 1 / (3 * r * r)) * da", 1, RealOnly);
+    case Hypot: return real_function("hypot", "where(r == 0, 0, (a * da + b * db) / r)", 2, RealOnly);
+    case Exp: return real_function("exp", "r * da");
+    case Expm1: return real_function("expm1", "(r + 1) * da");
+    case Log: return real_function("log", "1 / a * da");
+    case Log1p: return real_function("log1p", "1 / (1 + a) * da");
+    case Log2: return real_function("log2", "1 / log(2) / a * da");
+    case Log10: return real_function("log10", "1 / log(10) / a * da");
+    case Sin: return real_function("sin", "cos(a) * da");
+    case Cos: return real_function("cos", "-sin(a) * da");
+    case Tan: return real_function("tan", "(1 + r * r) * da");
+    case Asin: return real_function("asin", "1 / sqrt(1 - a * a) * da");
+    case Acos: return real_function("acos", "-1 / sqrt(1 - a * a) * da");
+    case Atan: return real_function("atan", "1 / (1 + a * a) * da");
+    case Atan2: return real_function("atan2", "(b * da - a * db) / (a * a + b * b)", 2, RealOnly);
+    case Sinh: return real_function("sinh", "cosh(a) * da");
+    case Cosh: return real_function("cosh", "sinh(a) * da");
+    case Tanh: return real_function("tanh", "(1 - r * r) * da");
+    case Asinh: return real_function("asinh", "1 / sqrt(a * a + 1) * da");
+    case Acosh: return real_function("acosh", "1 / sqrt(a * a - 1) * da");
+    case Atanh: return real_function("atanh", "1 / (1 - a * a) * da");
+    case Erf: return real_function("erf", "2 / sqrt(pi) * exp(-(a * a)) * da");
+    case Erfc: return real_function("erfc", "-2 / sqrt(pi) * exp(-(a * a)) * da");
   }
   return {};
 }
@@ -66,14 +88,6 @@ std::vector<Function> all_functions() {
   std::vector<Function> all;
   while (!name(static_cast<Function>(all.size())).empty()) all.push_back(static_cast<Function>(all.size()));
   return all;
-}
-
-int arity(Function f) {
-  using enum Function;
-  if (f == Where) return 3;
-  const bool arithmetic = f >= Add && f <= Max;
-  const bool comparison = f >= Less && f <= NotEqual;
-  return arithmetic || comparison || f == And || f == Or || f == Complex || f == Atan2 || f == Hypot ? 2 : 1;
 }
 
 }  // namespace opflow

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <opflow/core/expr/properties.hpp>
+
 namespace opflow {
 
 enum class Function : std::uint8_t {
@@ -70,14 +72,51 @@ enum class Function : std::uint8_t {
   Hypot,
 };
 
-/// The operator's symbol, or the function's name.
-std::string_view name(Function f);
-int arity(Function f);
+namespace syntax {
+/// How tightly an operator binds: from loose to tight, as in Python. Atom is for what is written as a call.
+enum class Precedence : std::uint8_t { Or, And, Not, Comparison, Sum, Product, Sign, Power, Atom };
+}  // namespace syntax
+
+struct FunctionProperties {
+  struct Spelling {
+    /// The operator's symbol, or the function's name.
+    std::string_view name;
+    int arity = 1;
+    syntax::Precedence precedence = syntax::Precedence::Atom;
+  };
+  /// The functions of a group share their rules for dtypes.
+  enum Group : std::uint8_t { Arithmetic, ComplexParts, Predicate, Logical, Choice, RealFunction };
+  enum Trait : std::uint8_t {
+    RealOnly = 1,  ///< It refuses complex operands.
+    Jumps = 2,     ///< It is continuous only piecewise, on the real line.
+  };
+
+  Spelling spelling;
+  Group group = Arithmetic;
+  Linearity linearity = Linearity::Nonlinear;
+  Effort effort = Effort::Cheap;
+  /// The change of r = f(a, b, c), as a formula that is linear in the changes da, db and dc. It is empty
+  /// unless kernels compute a real number with the function.
+  std::string_view change;
+  unsigned traits = 0;
+};
+
+FunctionProperties properties(Function f);
 std::vector<Function> all_functions();
 
-constexpr bool is_complex_function(Function f) { return f >= Function::Real && f <= Function::Complex; }
-constexpr bool is_predicate(Function f) { return f >= Function::Less && f <= Function::IsNan; }
-constexpr bool is_logical(Function f) { return f >= Function::And && f <= Function::Not; }
-constexpr bool is_real_function(Function f) { return f >= Function::Sqrt; }
+inline std::string_view name(Function f) { return properties(f).spelling.name; }
+inline int arity(Function f) { return properties(f).spelling.arity; }
+inline syntax::Precedence precedence(Function f) { return properties(f).spelling.precedence; }
+inline bool is_complex_function(Function f) {
+  return properties(f).group == FunctionProperties::ComplexParts;
+}
+inline bool is_predicate(Function f) { return properties(f).group == FunctionProperties::Predicate; }
+inline bool is_logical(Function f) { return properties(f).group == FunctionProperties::Logical; }
+inline bool is_real_function(Function f) { return properties(f).group == FunctionProperties::RealFunction; }
+inline bool is_real_only(Function f) { return properties(f).traits & FunctionProperties::RealOnly; }
+inline bool takes_steps(Function f) { return properties(f).traits & FunctionProperties::Jumps; }
+inline bool is_comparison(Function f) { return precedence(f) == syntax::Precedence::Comparison; }
+/// One of <, <=, > and >=.
+inline bool is_ordering(Function f) { return is_comparison(f) && is_real_only(f); }
 
 }  // namespace opflow

@@ -24,7 +24,7 @@ Expr pointwise(Function f, const Arg& a, const Rest&... rest) {
 /// C++ reads a < b < c as (a < b) < c, which nobody means.
 Expr comparison(Function f, const Arg& a, const Arg& b) {
   const auto* inner = std::get_if<Function>(&a.expr.attribute());
-  if (inner && *inner >= Function::Less && *inner <= Function::GreaterEqual)
+  if (inner && is_ordering(*inner))
     throw InputError(a.place, "comparisons cannot be chained", "join two of them, as in a < b && b < c");
   return pointwise(f, a, b);
 }

@@ -88,6 +88,11 @@ Notation named_value(const std::string& name, Reader reader) {
   return plain ? word(name) : function_call("input", {}, quote(name));
 }
 
+Notation slice(const Expr& e) {
+  const auto given = [&](int i) { return e.operand(i) == Expr(false) ? nullptr : &e.operand(i); };
+  return {Precedence::Or, {{"", given(0)}, {":", given(1)}, {given(2) ? ":" : "", given(2)}}};
+}
+
 Notation layout_of(const Expr& e, Reader reader) {
   const Attribute& attribute = e.attribute();
   const std::string_view function = name(e.op());
@@ -117,6 +122,11 @@ Notation layout_of(const Expr& e, Reader reader) {
     case Op::Covered: return function_call("covered", {}, quote(attribute.name()));
     case Op::FacesForward: return function_call("faces_forward", {});
     case Op::Tangent: return function_call("tangent", e.operands());
+    case Op::Load:
+      return e.operands().empty() ? word(attribute.name()) : list(attribute.name() + "[", e.operands(), "]");
+    case Op::Slice: return slice(e);
+    case Op::Sweep: return layout_of(e.operand(0), reader);
+    case Op::LoopReduction: return function_call("reduction", e.operands());
     case Op::Keep: {
       const auto& [label, priority] = attribute.as<Kept>();
       return function_call(function, e.operands(),

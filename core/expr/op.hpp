@@ -11,8 +11,7 @@ namespace opflow {
 struct HostFunction;
 class Callable;
 
-/// Comments give the operands, then the attribute after a semicolon. The order matters: an op has the type
-/// rules of the groups that it stands in, and only the predicates below know where those begin and end.
+/// Comments give the operands, then the attribute after a semicolon.
 enum class Op : std::uint8_t {
   Literal,  // ; bool, integer or real
   Input,    // ; name. The time is the input "t".
@@ -91,41 +90,86 @@ enum class Op : std::uint8_t {
   Field,    // e; name. Has e's value, and takes the boundary states given for that name.
   Expect,   // e, the field that it belongs to; Role
   Tangent,  // e, an input, a change of that input
+
+  // Only within loop kernels. All but Load are gone once the kernel is read.
+  Load,           // subscripts; name of the variable
+  Slice,          // start, stop and step, each of which is `false` if it is left out
+  Sweep,          // a Load and the indices that it runs over, as in [j, k]: a[j, k]
+  LoopReduction,  // e and the indices that it runs over; the Function that combines
 };
 
-/// How a node is written as a call.
-struct Spelling {
-  /// Empty if it is not written so.
-  std::string_view name;
-  /// The arguments that are expressions. Names, types and numbers come after them.
-  int operands = 1;
-  /// For hints, if there is more to say than "a, b".
-  std::string_view arguments;
+struct OpProperties {
+  /// How a node is written as a call.
+  struct Spelling {
+    /// Empty if it is not written so.
+    std::string_view name;
+    /// The arguments that are expressions. Names, types and numbers come after them.
+    int operands = 1;
+    /// For hints, if there is more to say than "a, b".
+    std::string_view arguments;
+  };
+  /// The operations of a group share their type rules, unless core/types names them.
+  enum Group : std::uint8_t {
+    Leaf,
+    Entrywise,
+    Tensor,
+    Geometry,       ///< A real scalar that depends on the mesh alone.
+    Derivative,     ///< From the volume to its nodes, in the discretization's precision.
+    ElementMatrix,  ///< The same, but it keeps shapes.
+    Resampling,
+    Face,          ///< To faces, or from them.
+    BoundaryData,  ///< It describes boundary conditions, and has no type.
+    ElementReduction,
+    WeightedReduction,
+    PlainReduction,  ///< It has no weights, and so takes values on points too.
+    Opaque,          ///< The compiler does not look into it.
+    Held,            ///< It lives where its operand does, but not on faces and the volume at once.
+    Label,           ///< It has its first operand's value, and says what that is to a field.
+    Loop,
+  };
+  enum Trait : std::uint8_t {
+    Weak = 1,        ///< It integrates against test functions, which a quadrature grid allows.
+    KeepsDType = 2,  ///< It has the dtype of its first operand, unless that is a literal or untyped.
+    HoldsOperand = 4 | KeepsDType,  ///< It is its operand, or some entries of it, in memory.
+  };
+
+  Spelling spelling;
+  Group group = Leaf;
+  /// That of a node may depend on its attribute too: see linearity().
+  Linearity linearity = Linearity::Nonlinear;
+  Locality locality = Locality::SamePoint;
+  unsigned traits = 0;
+
+  bool has(Trait trait) const { return (traits & trait) == trait; }
 };
 
-Spelling spelling_of(Op op);
-inline std::string_view name(Op op) { return spelling_of(op).name; }
+OpProperties properties(Op op);
+Linearity linearity(const Expr& e);
 
+inline std::string_view name(Op op) { return properties(op).spelling.name; }
+inline Locality locality(Op op) { return properties(op).locality; }
+inline bool is_tensor_op(Op op) { return properties(op).group == OpProperties::Tensor; }
 /// Whether it combines the values at one point, and so needs no mesh.
-constexpr bool is_algebra_op(Op op) { return op >= Op::Pointwise && op <= Op::Length; }
-constexpr bool is_tensor_op(Op op) { return op >= Op::Stack && op <= Op::Length; }
-/// Linear in each of two operands.
-constexpr bool is_product_op(Op op) { return op >= Op::Dot && op <= Op::Cross; }
-/// It has no operands, and is a real scalar unless the rules say otherwise.
-constexpr bool is_geometry_op(Op op) { return op >= Op::Coordinate && op <= Op::IsStraight; }
-/// Linear, from the volume to its nodes, in the discretization's precision. All but derivatives keep shapes.
-constexpr bool is_volume_op(Op op) { return op >= Op::Grad && op <= Op::InverseMass; }
-constexpr bool is_derivative_op(Op op) { return op >= Op::Grad && op <= Op::WeakCurl; }
-/// Whether it integrates against test functions, which a quadrature grid allows.
-constexpr bool is_weak_op(Op op) { return (op >= Op::WeakGrad && op <= Op::Project) || op == Op::Lift; }
-/// To faces, or from them.
-constexpr bool is_face_op(Op op) { return op >= Op::Interior && op <= Op::OnBoundary; }
-constexpr bool is_element_reduction(Op op) { return op >= Op::ElementIntegral && op <= Op::NodalValues; }
-constexpr bool is_reduction(Op op) { return op >= Op::Integral && op <= Op::All; }
-/// A reduction without weights, which takes values on points too.
-constexpr bool is_plain_reduction(Op op) { return op >= Op::Sum && op <= Op::All; }
-/// Whether the node has a type. The others describe boundary conditions.
-constexpr bool is_value(Op op) { return op < Op::Boundaries || op > Op::State; }
+inline bool is_algebra_op(Op op) {
+  return properties(op).group == OpProperties::Entrywise || is_tensor_op(op);
+}
+inline bool is_product_op(Op op) { return is_tensor_op(op) && properties(op).linearity == Linearity::InEach; }
+inline bool is_geometry_op(Op op) { return properties(op).group == OpProperties::Geometry; }
+inline bool is_derivative_op(Op op) { return properties(op).group == OpProperties::Derivative; }
+inline bool is_volume_op(Op op) {
+  return properties(op).group == OpProperties::ElementMatrix || is_derivative_op(op);
+}
+inline bool is_weak_op(Op op) { return properties(op).has(OpProperties::Weak); }
+inline bool is_face_op(Op op) { return properties(op).group == OpProperties::Face; }
+inline bool crosses_faces(Op op) { return locality(op) == Locality::Neighbour; }
+inline bool is_element_reduction(Op op) { return properties(op).group == OpProperties::ElementReduction; }
+inline bool is_plain_reduction(Op op) { return properties(op).group == OpProperties::PlainReduction; }
+inline bool is_reduction(Op op) {
+  return properties(op).group == OpProperties::WeightedReduction || is_plain_reduction(op);
+}
+inline bool is_call(Op op) { return properties(op).group == OpProperties::Opaque; }
+/// Whether the node has a type.
+inline bool is_value(Op op) { return properties(op).group != OpProperties::BoundaryData; }
 
 struct Kept {
   std::string name;

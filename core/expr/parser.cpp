@@ -202,8 +202,7 @@ class Parser {
   Expr finish_call(const Token& name, const Meaning& callee, std::vector<Expr> operands,
                    std::string_view fix) {
     if (callee.op == Op::Input) return look_up(in_.string(fix), name);
-    if (callee.op == Op::Exterior || callee.op == Op::Jump || callee.op == Op::Avg)
-      operands.push_back(boundaries());
+    if (crosses_faces(callee.op)) operands.push_back(boundaries());
     if (callee.op == Op::Integral && in_.accept(","))
       operands[0] = Expr(Op::OnBoundary, {operands[0]}, in_.string(fix), in_.place(name));
     return {callee.op, std::move(operands), attribute(callee, fix), in_.place(name)};

@@ -80,7 +80,7 @@ std::string alternative(std::string_view function) {
 
 int Meaning::operands() const {
   if (op == Op::Pointwise) return arity(attribute.as<Function>());
-  return op == Op::Literal ? 0 : spelling_of(op).operands;
+  return op == Op::Literal ? 0 : properties(op).spelling.operands;
 }
 
 std::optional<Function> find_infix(std::string_view symbol) {
@@ -100,7 +100,7 @@ std::vector<std::string> function_names() {
 
 std::string usage(std::string_view function, const Meaning& callee) {
   constexpr std::array kPlain{"", "a", "a, b", "condition, a, b"};
-  const std::string_view arguments = spelling_of(callee.op).arguments;
+  const std::string_view arguments = properties(callee.op).spelling.arguments;
   return fmt::format("write {}({}){}", function, arguments.empty() ? kPlain.at(callee.operands()) : arguments,
                      alternative(function));
 }

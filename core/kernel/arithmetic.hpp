@@ -26,10 +26,7 @@ Word compute(Function f, DType dtype, Word a, Word b = {}, Word c = {});
 /// Reals become integers by truncation and saturate; NaN becomes 0.
 Word convert(Word word, DType from, DType to);
 
-/// Whether it costs a device many times what a multiplication does.
-constexpr bool is_slow(Function f) {
-  return (f >= Function::Divide && f <= Function::Power) || is_real_function(f);
-}
+inline bool is_slow(Function f) { return properties(f).effort == Effort::Slow; }
 
 /// The result of reducing nothing with Add, Min, Max, And or Or.
 Word neutral(Function f, DType dtype);

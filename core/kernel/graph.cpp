@@ -14,6 +14,37 @@ std::uint64_t bits(Word word) { return std::bit_cast<std::uint64_t>(word); }
 
 }  // namespace
 
+KindProperties properties(Kind kind) {
+  using enum Linearity;
+  using enum Locality;
+  using enum Effort;
+  switch (kind) {
+    case Kind::Constant:
+    case Kind::Table:
+    case Kind::Straight: return {Nonlinear, SamePoint, Free};
+    case Kind::Array: return {Joint, SamePoint, Free};
+    case Kind::Part:
+    case Kind::Convert: return {InFirst, SamePoint, Free};
+    case Kind::Apply: return {Nonlinear, SamePoint, Cheap};
+    case Kind::Interior:
+    case Kind::At: return {InFirst, OtherPoint, Free};
+    case Kind::Exterior: return {InFirst, Neighbour, Free};
+    case Kind::Product: return {Joint, Element, Slow};
+    case Kind::OwnProduct: return {InEach, Element, Slow};
+    case Kind::Fold: return {Nonlinear, Element, Slow};
+    case Kind::Derivative:
+    case Kind::WeakDerivative:
+    case Kind::Projection:
+    case Kind::Lift: return {.linearity = Joint, .locality = Element, .effort = Slow, .needs_metric = true};
+  }
+  return {};
+}
+
+Linearity Value::linearity() const {
+  if (kind == Kind::Apply || kind == Kind::Fold) return properties(function).linearity;
+  return is_real(dtype) ? properties(kind).linearity : Linearity::Nonlinear;
+}
+
 bool Value::operator==(const Value& other) const {
   return kind == other.kind && dtype == other.dtype && extent == other.extent && function == other.function &&
          index == other.index && bits(constant) == bits(other.constant) && operands == other.operands &&

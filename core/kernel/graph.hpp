@@ -35,12 +35,22 @@ enum class Kind : std::uint8_t {
   OwnProduct,  // the element's own matrix, node value
   Fold,        // value; the extent over which `function` combines it, within each element
 
-  // These are gone once the metric has been placed.
   Derivative,      // value; physical axis
   WeakDerivative,  // value; physical axis
   Projection,      // value on a volume grid
   Lift,            // face value, and on a curved mesh the same on a grid
 };
+
+struct KindProperties {
+  Linearity linearity = Linearity::Nonlinear;
+  Locality locality = Locality::SamePoint;
+  Effort effort = Effort::Free;
+  /// Whether it is gone once the metric has been placed.
+  bool needs_metric = false;
+};
+
+/// What holds whatever a value's function is, and an array's source.
+KindProperties properties(Kind kind);
 
 struct Value {
   Kind kind = Kind::Constant;
@@ -55,6 +65,11 @@ struct Value {
   bool is(Function f) const { return kind == Kind::Apply && function == f; }
   bool is_pointwise() const { return kind == Kind::Apply || kind == Kind::Convert; }
   bool is_trace() const { return kind == Kind::Interior || kind == Kind::Exterior; }
+  Locality locality() const { return properties(kind).locality; }
+  /// Whether it is a matrix product or a fold, which combine the points of an element.
+  bool spans_element() const { return locality() == Locality::Element; }
+  Linearity linearity() const;
+  bool is_slow_function() const { return kind == Kind::Apply && properties(function).effort == Effort::Slow; }
   Extent folded() const { return static_cast<Extent>(index); }
   bool operator==(const Value& other) const;
 };

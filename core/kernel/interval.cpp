@@ -115,11 +115,6 @@ Interval bounds(const Value& value, std::span<const Interval> known) {
   return is_real(value.dtype) ? a : Interval{std::trunc(a.lower), std::trunc(a.upper)};
 }
 
-bool takes_steps(Function f) {
-  using enum Function;
-  return is_predicate(f) || f == Sign || f == Floor || f == Ceil || f == FloorDivide || f == Modulo;
-}
-
 bool takes_steps(const Value& value) {
   return value.kind == Kind::Convert ? !is_real(value.dtype)
                                      : value.kind == Kind::Apply && takes_steps(value.function);

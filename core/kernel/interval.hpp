@@ -26,7 +26,6 @@ Interval bounds(Function f, Interval a, Interval b = {}, Interval c = {});
 Interval bounds(const Value& value, std::span<const Interval> known);
 
 /// Whether it can jump while its operands change smoothly.
-bool takes_steps(Function f);
 bool takes_steps(const Value& value);
 
 }  // namespace opflow::kernel

@@ -27,7 +27,7 @@ Kernel Kernel::for_group(bool curved) const {
 std::vector<bool> Kernel::overwritable() const {
   std::vector<Id> read_elsewhere;
   for (const Id id : graph.cone(roots()))
-    if (const Value& value = graph[id]; value.kind >= Kind::Interior)
+    if (const Value& value = graph[id]; value.locality() != Locality::SamePoint)
       read_elsewhere.insert(read_elsewhere.end(), value.operands.begin(), value.operands.end());
 
   std::vector<bool> allowed;

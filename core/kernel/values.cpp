@@ -90,9 +90,7 @@ std::vector<Id> Values::loads(const std::vector<Id>& roots) const {
 
 void Values::compute_slow(const std::vector<Id>& roots) {
   std::vector<Id> slow = unconditional(roots);
-  std::erase_if(slow, [&](Id id) {
-    return (*graph_)[id].kind != kernel::Kind::Apply || !kernel::is_slow((*graph_)[id].function);
-  });
+  std::erase_if(slow, [&](Id id) { return !(*graph_)[id].is_slow_function(); });
   std::unordered_map<Id, int> depth;
   std::map<int, std::vector<Id>> levels;
   for (const Id id : unconditional(slow)) {

@@ -53,25 +53,8 @@ Numbers passed_on(Numbers operand) {
   return operand;
 }
 
-bool needs_real_numbers(Function f) {
-  using enum Function;
-  return f == FloorDivide || f == Modulo || f == Min || f == Max || f == Floor || f == Ceil ||
-         (f >= Less && f <= GreaterEqual) || f == Cbrt || f == Atan2 || f == Hypot || f == Complex;
-}
-
-/// Whether the result is its operand, or some entries of it, in memory.
-bool holds_operand(Op op) {
-  using enum Op;
-  return op == Maximum || op == Minimum || op == Keep || op == Store || op == Field || op == ElementMaximum ||
-         op == ElementMinimum || op == NodalValues;
-}
-
-/// Whether the result has the dtype of the first operand, unless that is a literal or untyped.
-bool keeps_dtype(Op op) {
-  using enum Op;
-  return op == Annotate || op == Index || op == Transpose || op == Interior || op == Exterior ||
-         op == OnBoundary || op == Expect || op == OnQuadrature || holds_operand(op);
-}
+bool holds_operand(Op op) { return properties(op).has(OpProperties::HoldsOperand); }
+bool keeps_dtype(Op op) { return properties(op).has(OpProperties::KeepsDType); }
 
 const Expr& without_annotations(const Expr& annotated) {
   const Expr* e = &annotated;
@@ -208,7 +191,7 @@ class DTypeRules final : public Propagation<Numbers> {
       const Numbers choices = common(n, std::span(n.operands).subspan(1));
       return converting(fact(n.operands[0])->literal ? choices : varying(choices));
     }
-    if (needs_real_numbers(f))
+    if (is_real_only(f))
       for (const int operand : n.operands) check_not_complex(n, operand);
     const Numbers operands = common(n, n.operands);
     if (is_predicate(f) || is_logical(f)) return predicate(n, operands);
@@ -264,17 +247,8 @@ class DTypeRules final : public Propagation<Numbers> {
   Numbers of_one_operand(const Node& n) const {
     const Numbers a = passed_on(*fact(n.operands[0]));
     switch (n.op()) {
-      case Op::Interior:
-      case Op::Exterior:
-      case Op::OnBoundary:
-      case Op::OnQuadrature:
-      case Op::Expect: return a;
       case Op::Jump: return arithmetic(a, 2 * bound_of(a));
       case Op::Avg: return fractional(a);
-      case Op::Keep:
-      case Op::Store:
-      case Op::NodalValues:
-      case Op::Field: return held(a);
       case Op::ElementSum:
       case Op::Sum: return total(a);
       case Op::ElementMaximum:
@@ -284,7 +258,9 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::Norm:
         if (is_complex(a.dtype)) return converting({precision_});
         [[fallthrough]];
-      default:  // These apply the discretization's matrices.
+      default:
+        if (keeps_dtype(n.op())) return holds_operand(n.op()) ? held(a) : a;
+        // The others apply the discretization's matrices.
         return converting({is_user(a.dtype)      ? a.dtype
                            : is_complex(a.dtype) ? complex_of(precision_)
                                                  : precision_});

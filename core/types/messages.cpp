@@ -83,8 +83,7 @@ std::string at(const Expr& e) {
 std::string operation(const Expr& e) {
   if (e.op() == Op::Pointwise) {
     const auto f = e.attribute().as<Function>();
-    return syntax::precedence(f) == syntax::Precedence::Atom ? std::string(name(f))
-                                                             : fmt::format("'{}'", name(f));
+    return precedence(f) == syntax::Precedence::Atom ? std::string(name(f)) : fmt::format("'{}'", name(f));
   }
   if (e.op() == Op::Expect) return role_of(e);
   if (e.op() == Op::Call) return e.attribute().as<Called>().callable->name;

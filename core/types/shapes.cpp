@@ -26,8 +26,8 @@ class ShapeRules final : public ShapeRequirements {
   Shape unspecified() const override { return {}; }
 
   bool inherits(const Node& n) const override {
-    return n.op() != Op::Length && n.op() != Op::Norm && n.op() != Op::Trace && n.op() != Op::HostCall &&
-           n.op() != Op::Call && n.op() != Op::Covered && n.op() != Op::Stack;
+    return n.op() != Op::Length && n.op() != Op::Norm && n.op() != Op::Trace && !is_call(n.op()) &&
+           n.op() != Op::Covered && n.op() != Op::Stack;
   }
 
   std::optional<Shape> forward(int i) override {

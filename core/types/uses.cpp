@@ -5,28 +5,33 @@
 namespace opflow::typing {
 
 Use use_of(const Expr& e) {
-  using enum Op;
+  using enum OpProperties::Group;
   const Op op = e.op();
-  if (op == Expect) return e.attribute().as<Role>() == Role::NormalFlux ? Use::OnFaces : Use::OnVolume;
-  if (is_volume_op(op) || op == Probe || op == NodalValues) return Use::OnVolume;
-  if (op == OnQuadrature) return Use::Resamples;
-  if (op == Lift) return Use::OnFaces;
-  if (is_face_op(op)) return Use::Traces;
-  if (is_reduction(op) || is_element_reduction(op) || op == HostCall || op == Call) return Use::Consumes;
-  if (op == Keep || op == Store || op == Tangent) return Use::Holds;
-  return !is_value(op) || op == Covered || e.operands().empty() ? Use::Ignores : Use::Joins;
+  if (op == Op::Expect) return e.attribute().as<Role>() == Role::NormalFlux ? Use::OnFaces : Use::OnVolume;
+  if (op == Op::Probe || op == Op::NodalValues) return Use::OnVolume;
+  switch (properties(op).group) {
+    case Entrywise:
+    case Tensor:
+    case Label: return e.operands().empty() ? Use::Ignores : Use::Joins;
+    case Derivative:
+    case ElementMatrix: return Use::OnVolume;
+    case Resampling: return Use::Resamples;
+    case Face: return op == Op::Lift ? Use::OnFaces : Use::Traces;
+    case Held: return Use::Holds;
+    default:
+      return is_reduction(op) || is_element_reduction(op) || is_call(op) ? Use::Consumes : Use::Ignores;
+  }
 }
 
 std::span<const Expr> used_operands(const Expr& e) {
-  return use_of(e) == Use::Joins || e.op() == Op::HostCall || e.op() == Op::Call
-             ? e.operands()
-             : e.operands().first(use_of(e) == Use::Ignores ? 0 : 1);
+  const Use use = use_of(e);
+  return use == Use::Joins || is_call(e.op()) ? e.operands()
+                                              : e.operands().first(use == Use::Ignores ? 0 : 1);
 }
 
 bool needs_mesh(const Expr& e) {
   const Use use = use_of(e);
-  if (use == Use::Consumes)
-    return !is_plain_reduction(e.op()) && e.op() != Op::HostCall && e.op() != Op::Call;
+  if (use == Use::Consumes) return !is_plain_reduction(e.op()) && !is_call(e.op());
   return e.op() == Op::State || (use != Use::Joins && use != Use::Holds && use != Use::Ignores);
 }
 

@@ -17,7 +17,8 @@ double evaluate_formula(const Entry& entry) {
     const auto* integer = std::get_if<std::int64_t>(&e.attribute());
     if (e.op() == Op::Literal && (real || integer))
       values[e] = {real ? *real : static_cast<double>(*integer)};
-    else if (function && (*function <= Function::Ceil || is_real_function(*function)))
+    else if (function &&
+             (properties(*function).group == FunctionProperties::Arithmetic || is_real_function(*function)))
       values[e] = kernel::compute(*function, DType::Float64, values.at(e.operands().front()),
                                   values.at(e.operands().back()));
     else

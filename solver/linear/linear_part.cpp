@@ -12,61 +12,9 @@
 namespace opflow {
 namespace {
 
-bool crosses_faces(Op op) { return op == Op::Exterior || op == Op::Jump || op == Op::Avg; }
-
 /// Such a product takes only its type from the other factor.
 bool has_zero_factor(const Expr& e) {
   return e.op() == Op::Pointwise && e.attribute() == Attribute(Function::Multiply) && e.operand(0) == Expr(0);
-}
-
-/// How an operation depends on its operands.
-enum class Form : std::uint8_t {
-  Sum,      ///< Linear in all together.
-  Product,  ///< Linear in each, while the others are constant.
-  First,    ///< Linear in the first; the others must be constant.
-  Choice,   ///< Linear in all but the first, which must be constant.
-  Nonlinear,
-};
-
-Form form_of(Function function) {
-  switch (function) {
-    case Function::Negate:
-    case Function::Add:
-    case Function::Subtract: return Form::Sum;
-    case Function::Multiply: return Form::Product;
-    case Function::Divide: return Form::First;
-    case Function::Where: return Form::Choice;
-    default: return Form::Nonlinear;
-  }
-}
-
-/// What is not listed is nonlinear, so that a new operation is refused and not solved wrongly.
-Form form_of(const Expr& e) {
-  if (is_volume_op(e.op()) || is_face_op(e.op())) return Form::First;
-  if (is_product_op(e.op())) return Form::Product;
-  switch (e.op()) {
-    case Op::Pointwise: return form_of(e.attribute().as<Function>());
-    case Op::Cast: return *e.attribute().as<Type>().dtype >= DType::Float32 ? Form::First : Form::Nonlinear;
-    case Op::Stack: return Form::Sum;
-    case Op::Call:
-    case Op::HostCall: return Form::Product;
-    case Op::Annotate:
-    case Op::Index:
-    case Op::Transpose:
-    case Op::Trace:
-    case Op::OnQuadrature:
-    case Op::ElementIntegral:
-    case Op::ElementSum:
-    case Op::NodalValues:
-    case Op::Integral:
-    case Op::Probe:
-    case Op::Sum:
-    case Op::Keep:
-    case Op::Store:
-    case Op::Field:
-    case Op::Expect: return Form::First;
-    default: return Form::Nonlinear;
-  }
 }
 
 class Linearization {
@@ -89,19 +37,18 @@ class Linearization {
       if (const auto* callable =
               dynamic_cast<const LinearCallable*>(e.attribute().as<Called>().callable.get()))
         return visit_call(e, *callable);
-    const Form form = form_of(e);
-    if (form == Form::Nonlinear || (form == Form::Choice && varies(operands[0])) ||
-        ((form == Form::Product || form == Form::First) && varying > 1) ||
-        (form == Form::First && !varies(operands[0])))
+    using enum Linearity;
+    const Linearity form = linearity(e);
+    if (form == Nonlinear || (form == InRest && varies(operands[0])) ||
+        ((form == InEach || form == InFirst) && varying > 1) || (form == InFirst && !varies(operands[0])))
       refuse(e);
 
     std::vector<Expr> linear(e.operands().begin(), e.operands().end());
     for (std::size_t i = 0; i < operands.size(); ++i)
-      if (varies(operands[i]) || form == Form::Sum || (form == Form::Choice && i > 0))
-        linear[i] = part(operands[i]);
+      if (varies(operands[i]) || form == Joint || (form == InRest && i > 0)) linear[i] = part(operands[i]);
     if (crosses_faces(e.op())) linear[1] = homogeneous(e.operand(1));
     parts_.emplace(e, with_operands(e, std::move(linear)));
-    if (e.op() == Op::Call || e.op() == Op::HostCall) calls_.push_back(parts_.at(e));
+    if (is_call(e.op())) calls_.push_back(parts_.at(e));
   }
 
   const std::vector<Expr>& calls() const { return calls_; }

@@ -44,7 +44,7 @@ Expr as_zero(const Expr& e) { return 0 * e; }
 /// Sums, products and powers have no feature that is narrow beside their operands.
 bool may_have_narrow_feature(Function f) {
   using enum Function;
-  return kernel::takes_steps(f) || f == Min || f == Max || f == Exp || f == Expm1 || f == Cosh || f == Tanh ||
+  return takes_steps(f) || f == Min || f == Max || f == Exp || f == Expm1 || f == Cosh || f == Tanh ||
          f == Erf || f == Erfc || f == Atan;
 }
 
@@ -58,7 +58,7 @@ Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& ar
       equation_(equation),
       integrator_(integrator),
       sources_(without_transport(rates.results(), Packing(state).names(), as_zero)),
-      has_switching_source_(applies_in_a_source(kernel::takes_steps)),
+      has_switching_source_(applies_in_a_source(takes_steps)),
       has_abrupt_source_(applies_in_a_source(may_have_narrow_feature)) {}
 
 double Dynamics::rounding() const { return epsilon(packing().dtype()); }

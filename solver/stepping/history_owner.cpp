@@ -64,8 +64,7 @@ bool agree_where_shared(const Fields& a, const Fields& b) {
 }
 
 bool calls_out(const NamedExprs& rates) {
-  return std::ranges::any_of(postorder(values_of(rates)),
-                             [](const Expr& e) { return e.op() == Op::HostCall || e.op() == Op::Call; });
+  return std::ranges::any_of(postorder(values_of(rates)), [](const Expr& e) { return is_call(e.op()); });
 }
 
 /// What the text of the rates does not tell. A host function or a kernel is known only by what it gives, so

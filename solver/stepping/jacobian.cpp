@@ -28,7 +28,7 @@ constexpr int kWindows = 5;
 
 bool passes_fields_to_a_call(const NamedExprs& rates, const std::vector<std::string>& fields) {
   return std::ranges::any_of(postorder(values_of(rates)), [&](const Expr& e) {
-    if (e.op() != Op::Call && e.op() != Op::HostCall) return false;
+    if (!is_call(e.op())) return false;
     const std::vector<std::string> inputs = input_names({&e, 1});
     return std::ranges::find_first_of(inputs, fields) != inputs.end();
   });

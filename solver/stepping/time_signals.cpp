@@ -168,9 +168,8 @@ TimeSignals::TimeSignals(const NamedExprs& rates, const State& state, const Fiel
   };
   reads_time_ = has_time(values_of(rates));
   if (!reads_time_) return;
-  is_opaque_ = std::ranges::any_of(postorder(values_of(rates)), [&](const Expr& e) {
-    return (e.op() == Op::Call || e.op() == Op::HostCall) && has_time({&e, 1});
-  });
+  is_opaque_ = std::ranges::any_of(postorder(values_of(rates)),
+                                   [&](const Expr& e) { return is_call(e.op()) && has_time({&e, 1}); });
 
   TimeFormulas formulas = time_formulas(rates, state, arguments);
   graph_ = std::move(formulas.graph);

@@ -30,7 +30,7 @@ class LogFile {
   /// The same, except that the values with which a run ended at `step` stay until their quantities are added.
   void resume(std::int64_t step);
 
-  /// Appends "_constant" to `name` for as long as it is a quantity's.
+  /// Appends "_constant" to `name` for as long as it is a quantity's, which it would hide in logpyle.
   void set_constant(std::string name, const LogValue& value);
   /// Returns the number that record() takes: 0 for the first quantity, and so on. One of an earlier run
   /// keeps its values, and a constant of that name is removed.

@@ -4,10 +4,10 @@ namespace opflow::opencl {
 
 using Role = MemoryAccess::Role;
 
-ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const Team& team, Multiply multiply)
+ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const Plan& plan, Multiply multiply)
     : job_(job),
       layout_(job.kernel.extent == Extent::Uniform ? Layout{} : layout),
-      team_(job.kernel.extent == Extent::Uniform ? Team{} : team),
+      plan_(job.kernel.extent == Extent::Uniform ? Plan{} : plan),
       multiply_(std::move(multiply)),
       generated_{.elements_per_group = team_.teams_per_group * layout_.lanes},
       code_(team_.size * team_.teams_per_group),
@@ -30,14 +30,14 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const T
   }
 }
 
-int ElementWriter::places_in_part(Extent extent) const {
+int ElementWriter::points_in_part(Extent extent) const {
   return point_count(extent, job_.element) / (on_faces(extent) ? job_.element.faces : 1);
 }
 
 Rows ElementWriter::chunks_of_part(Extent extent) const {
-  const int steps = divide_up(places_in_part(extent), on_faces(extent) && team_.by_face ? 1 : team_.size);
+  const int steps = divide_up(points_in_part(extent), on_faces(extent) && team_.by_face ? 1 : team_.size);
   if (!degree_of(extent)) return {extent, steps};
-  const int chunks = divide_up(steps, team_.chunk_steps);
+  const int chunks = divide_up(steps, plan_.chunk_steps);
   return {extent, round_up(divide_up(steps, chunks), team_.chunk_multiple), 0, chunks};
 }
 
@@ -47,7 +47,7 @@ int ElementWriter::steps(Extent extent) const {
 }
 
 std::optional<int> ElementWriter::column(Extent extent, int step, int member) const {
-  const int count = places_in_part(extent);
+  const int count = points_in_part(extent);
   if (on_faces(extent) && team_.by_face) return member * count + step;
   const Rows part = chunks_of_part(extent);
   const int steps = part.chunks * part.steps, within = step % steps * team_.size + member;
@@ -73,8 +73,8 @@ Values ElementWriter::at(const Values& outer, const Cursor& cursor) {
   });
 }
 
-Cursor ElementWriter::site_in_part(Extent extent, const Term& face, const Term& step) {
-  const int count = places_in_part(extent);
+Cursor ElementWriter::cursor_in_part(Extent extent, const Term& face, const Term& step) {
+  const int count = points_in_part(extent);
   if (on_faces(extent) && team_.by_face) return {face * count + step, face, step, step, step};
   const Rows part = chunks_of_part(extent);
   const int steps = part.chunks * part.steps;
@@ -90,14 +90,14 @@ Cursor ElementWriter::site_in_part(Extent extent, const Term& face, const Term& 
 }
 
 void ElementWriter::loop(const Values& outer, const std::vector<Id>& roots, int steps, Pace pace,
-                         const std::function<Cursor(const Term&)>& site_of, const Visit& visit) {
+                         const std::function<Cursor(const Term&)>& cursor_at, const Visit& visit) {
   const Level read = products_under(job_.kernel.graph, roots);
   if (!read.products.empty() || !read.own_products.empty())
     pace = {unroll_rows(steps), false, pace.slow_first};
 
   const std::vector<Id> loads = pace.load_ahead && steps > 1 ? outer.loads(roots) : std::vector<Id>();
   const auto load = [&](const Term& step) {
-    Values values = at(outer, site_of(step));
+    Values values = at(outer, cursor_at(step));
     values.compute(loads);
     return values;
   };
@@ -107,7 +107,7 @@ void ElementWriter::loop(const Values& outer, const std::vector<Id>& roots, int 
       ahead.emplace(id, code_.variable("ahead", first[id]));
 
   code_.loop("step", steps, pace.unroll, [&](const Term& step) {
-    const Cursor cursor = site_of(step);
+    const Cursor cursor = cursor_at(step);
     Values values = at(outer, cursor);
     for (const auto& [id, variable] : ahead) values.define(id, code_.variable("v", variable));
     if (!loads.empty())
@@ -125,7 +125,7 @@ void ElementWriter::sweep_part(const Values& outer, Extent extent, const Term& f
   Rows rows = chunks_of_part(extent);
   if (!degree_of(extent))
     return loop(
-        outer, roots, rows.steps, pace, [&](const Term& step) { return site_in_part(extent, face, step); },
+        outer, roots, rows.steps, pace, [&](const Term& step) { return cursor_in_part(extent, face, step); },
         visit);
 
   const Level interpolated = products_under(job_.kernel.graph, roots);
@@ -134,12 +134,12 @@ void ElementWriter::sweep_part(const Values& outer, Extent extent, const Term& f
     if (on_faces(extent)) face_ = face;
     if (!interpolated.products.empty()) multiply_(interpolated, rows);
     face_.reset();
-    const auto site_of = [&](const Term& step) {
-      Cursor cursor = site_in_part(extent, face, chunk * rows.steps + step);
+    const auto cursor_at = [&](const Term& step) {
+      Cursor cursor = cursor_in_part(extent, face, chunk * rows.steps + step);
       cursor.row = step;
       return cursor;
     };
-    loop(outer, roots, rows.steps, pace, site_of, visit);
+    loop(outer, roots, rows.steps, pace, cursor_at, visit);
   });
 }
 

@@ -3,34 +3,10 @@
 #pragma once
 
 #include <opflow/backends/opencl/levels.hpp>
-#include <opflow/backends/opencl/memory_access.hpp>
+#include <opflow/backends/opencl/plan.hpp>
 #include <opflow/core/kernel/reductions.hpp>
 
 namespace opflow::opencl {
-
-/// `size` work-items share a block of elements. Member m has the points m, m + size, ...: one each step.
-struct Team {
-  int size = 1;
-  int teams_per_group = 1;
-  /// On a GPU a private array stays in registers only if all loops over it are unrolled.
-  bool in_registers = false;
-  /// How many steps' outputs there are registers for.
-  int batch = 1;
-  /// Whether member m has all of face m, in place of some nodes of each face.
-  bool by_face = false;
-  /// Products on a grid are computed in chunks of at most so many steps, and a multiple of the second.
-  int chunk_steps = std::numeric_limits<int>::max() / 2;
-  int chunk_multiple = 1;
-};
-
-/// How a sweep's loop runs. It changes no result.
-struct Pace {
-  int unroll = 1;
-  /// Whether each step starts the next one's loads before it computes.
-  bool load_ahead = false;
-  /// Whether each step starts its slow functions before the rest.
-  bool slow_first = false;
-};
 
 /// The rows of products that a member holds at once: those of `steps` steps, starting from
 /// first_step + chunk * steps. On a face grid they are rows of one face.
@@ -49,7 +25,7 @@ class ElementWriter {
   /// A mapping's share: it declares a level's products, and computes some of their rows.
   using Multiply = std::function<void(const Level&, const Rows&)>;
 
-  ElementWriter(const KernelJob& job, const Layout& layout, const Team& team, Multiply multiply);
+  ElementWriter(const KernelJob& job, const Layout& layout, const Plan& plan, Multiply multiply);
 
   const KernelJob& job() const { return job_; }
   code::Builder& code() { return code_; }
@@ -60,9 +36,9 @@ class ElementWriter {
 
   int node_steps() const { return divide_up(job_.element.nodes, team_.size); }
   /// How far to unroll a loop over the rows of products.
-  int unroll_rows(int count) const { return team_.in_registers && !products_.empty() ? count : 1; }
+  int unroll_rows(int count) const { return plan_.in_registers && !products_.empty() ? count : 1; }
   /// The points and the steps of a sweep. One that serves a face grid's products covers that face alone.
-  int points(Extent extent) const { return parts(extent) * places_in_part(extent); }
+  int points(Extent extent) const { return parts(extent) * points_in_part(extent); }
   int steps(Extent extent) const;
   /// The column of a matrix that belongs to a member in a step, if there is one.
   std::optional<int> column(Extent extent, int step, int member) const;
@@ -85,13 +61,13 @@ class ElementWriter {
  private:
   // A part is one face, or the whole volume.
   int parts(Extent extent) const { return on_faces(extent) && !face_ ? job_.element.faces : 1; }
-  int places_in_part(Extent extent) const;
+  int points_in_part(Extent extent) const;
   Rows chunks_of_part(Extent extent) const;
 
   Values at(const Values& outer, const Cursor& cursor);
-  Cursor site_in_part(Extent extent, const Term& face, const Term& step);
+  Cursor cursor_in_part(Extent extent, const Term& face, const Term& step);
   void loop(const Values& outer, const std::vector<Id>& roots, int steps, Pace pace,
-            const std::function<Cursor(const Term&)>& site_of, const Visit& visit);
+            const std::function<Cursor(const Term&)>& cursor_at, const Visit& visit);
   void sweep_part(const Values& outer, Extent extent, const Term& face, const std::vector<Id>& roots,
                   const Pace& pace, const Visit& visit);
   void over_faces(const std::vector<Id>& roots, const std::function<void(const Values&, const Term&)>& body);
@@ -102,14 +78,15 @@ class ElementWriter {
   void fold(Extent extent, const std::vector<Id>& folds);
 
   void accumulate(Function f, const Term& total, const Term& value, const Cursor& cursor);
-  void write_place(const Values& values, const Cursor& cursor);
+  void write_point(const Values& values, const Cursor& cursor);
   void write_if(Values values, const Cursor& cursor);
   void write_batches(const Values& element, int first_step, int steps);
   void finish_reduction(int output, code::GroupReducer& reduce_group);
 
   const KernelJob& job_;
   Layout layout_;
-  Team team_;
+  Plan plan_;
+  const Team& team_ = plan_.team;
   Multiply multiply_;
   GeneratedKernel generated_;
   code::Builder code_;

@@ -11,35 +11,6 @@
 namespace opflow::opencl {
 namespace {
 
-/// The sums that are in registers together are those of `rows` rows of `products` products.
-struct Tiling {
-  int rows = 0;
-  int products = 0;
-  std::vector<RowTile> tiles;
-};
-
-/// The tiling that takes the fewest cycles on a core with two multiply-adds and two loads a cycle, and a
-/// latency of four.
-Tiling choose_tiling(const std::vector<const Matrix*>& matrices, int products, int registers) {
-  constexpr int kCyclesToStartLoop = 4;
-  Tiling best;
-  double fewest = std::numeric_limits<double>::infinity();
-  for (int rows = 1; rows + 2 <= registers; ++rows) {
-    const std::vector<RowTile> tiles = tile_rows(matrices, rows);
-    for (int some = 1; some <= products && rows * some + std::min(rows, some) < registers; ++some) {
-      const int loads = rows + some + 1;
-      const double per_column = std::max({rows * some / 2.0, loads / 2.0, 4.0}) + 0.1 * loads;
-      double cycles = 0;
-      for (const RowTile& tile : tiles)
-        for (const std::vector<int>& columns : tile.columns)
-          cycles += per_column * static_cast<double>(columns.size()) + kCyclesToStartLoop;
-      cycles *= divide_up(products, some);
-      if (cycles < fewest) std::tie(fewest, best) = std::tuple(cycles, Tiling{rows, some, tiles});
-    }
-  }
-  return best;
-}
-
 /// A tiling as the kernel reads it.
 struct Tables {
   /// [tile][row in the tile]
@@ -53,11 +24,11 @@ struct Tables {
 
 class LanesWriter {
  public:
-  LanesWriter(const KernelJob& job, const Layout& layout, int registers)
-      : writer_(job, layout, {}, std::bind_front(&LanesWriter::multiply_level, this)),
+  LanesWriter(const KernelJob& job, const Layout& layout, const Plan& plan)
+      : writer_(job, layout, plan, std::bind_front(&LanesWriter::multiply_level, this)),
         code_(writer_.code()),
         graph_(job.kernel.graph),
-        registers_(registers) {}
+        plan_(plan) {}
 
   GeneratedKernel write() {
     writer_.compute(product_levels(writer_.job().kernel), {Extent::Node, writer_.node_steps()});
@@ -97,7 +68,7 @@ class LanesWriter {
     for (const Id id : roots)
       operands.emplace(std::pair(id, extent), code_.array("operand", {graph_[id].dtype, writer_.real().width},
                                                           writer_.points(extent)));
-    writer_.sweep(extent, roots, {.slow_first = on_faces(extent)},
+    writer_.sweep(extent, roots, on_faces(extent) ? plan_.on_faces : plan_.on_nodes,
                   [&](const Values& values, const Cursor& cursor) {
                     for (const Id id : roots)
                       code_.assign(operands.at({id, extent})[cursor.step], values[id]);
@@ -130,7 +101,7 @@ class LanesWriter {
     std::vector<const Matrix*> matrices(indices.size());
     std::ranges::transform(indices, matrices.begin(), [&](int index) { return &writer_.matrix(index); });
     const int count = static_cast<int>(products.size());
-    const Tiling tiling = choose_tiling(matrices, count, registers_);
+    const Tiling tiling = choose_tiling(matrices, count, plan_.registers);
     const Tables tables = pack(matrices, tiling);
     for (const Id product : products) writer_.declare_product(product, matrices[0]->rows + 1);
 
@@ -198,19 +169,14 @@ class LanesWriter {
   ElementWriter writer_;
   code::Builder& code_;
   const kernel::Graph& graph_;
-  int registers_;
+  Plan plan_;
 };
 
 }  // namespace
 
-Mapping lanes_mapping(const DeviceTraits& device, DType precision) {
-  const Layout layout{.lanes = std::clamp(device.vector_bytes / size_of(precision), 2, 16)};
-  // OpenCL does not tell; AVX-512 has 32, and older x86 has 16.
-  const int registers = device.vector_bytes >= 64 ? 32 : 16;
-  return {layout, {}, [=](const KernelJob& job) {
-            const kernel::Kernel kernel = reuse_node_values(job.kernel);
-            return LanesWriter({kernel, job.replaces, job.element, job.precision}, layout, registers).write();
-          }};
+GeneratedKernel write_lanes(const KernelJob& job, const Layout& layout, const Plan& plan) {
+  const kernel::Kernel kernel = reuse_node_values(job.kernel);
+  return LanesWriter({kernel, job.replaces, job.element, job.precision}, layout, plan).write();
 }
 
 }  // namespace opflow::opencl

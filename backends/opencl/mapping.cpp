@@ -1,12 +1,26 @@
 #include <opflow/backends/opencl/mapping.hpp>
 
+#include <algorithm>
+
 namespace opflow::opencl {
 
-Mapping choose_mapping(MappingChoice choice, const DeviceTraits& device, DType precision) {
+Mapping::Mapping(MappingChoice choice, const DeviceTraits& device, DType precision) : device(device) {
   using enum MappingKind;
-  const MappingKind kind = choice.value_or(!device.is_gpu ? Lanes : device.has_mma ? Mma : Tiles);
-  if (kind == Lanes) return lanes_mapping(device, precision);
-  return kind == Mma && precision == DType::Float64 ? mma_mapping(device) : tiles_mapping(device);
+  kind = choice.value_or(!device.is_gpu ? Lanes : device.has_mma ? Mma : Tiles);
+  if (kind == Mma && precision != DType::Float64) kind = Tiles;
+  if (kind == Lanes) {
+    layout.lanes = std::clamp(device.vector_bytes / size_of(precision), 2, 16);
+    return;
+  }
+  layout = {.node_multiple = kSmallestTeam, .streams = kind == Mma && device.has_mma};
+  options.spare_accumulators = false;
+}
+
+GeneratedKernel Mapping::generate(const KernelJob& job) const {
+  const Plan plan = plan_kernel(kind, job, device);
+  if (plan.mapping == MappingKind::Lanes) return write_lanes(job, layout, plan);
+  if (plan.mapping == MappingKind::Mma) return write_mma(job, layout, plan);
+  return write_tiles(job, {.node_multiple = layout.node_multiple}, plan);
 }
 
 }  // namespace opflow::opencl

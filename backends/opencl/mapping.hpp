@@ -1,24 +1,26 @@
 // The three ways to spread a kernel's elements and matrix products over a device.
 #pragma once
 
-#include <opflow/backends/opencl/memory_access.hpp>
-#include <opflow/core/kernel/mapping_choice.hpp>
+#include <opflow/backends/opencl/plan.hpp>
 
 namespace opflow::opencl {
 
 struct Mapping {
+  Mapping(MappingChoice choice, const DeviceTraits& device, DType precision);
+
+  GeneratedKernel generate(const KernelJob& job) const;
+
+  DeviceTraits device;
+  MappingKind kind;
   Layout layout;
   CompileOptions options;
-  std::function<GeneratedKernel(const KernelJob&)> generate;
 };
 
 /// For CPUs: a work-item has one element in each vector lane.
-Mapping lanes_mapping(const DeviceTraits& device, DType precision);
+GeneratedKernel write_lanes(const KernelJob& job, const Layout& layout, const Plan& plan);
 /// For any GPU: a team shares each tile of operands through local memory.
-Mapping tiles_mapping(const DeviceTraits& device);
+GeneratedKernel write_tiles(const KernelJob& job, const Layout& layout, const Plan& plan);
 /// For NVIDIA's float64 matrix instructions. Elsewhere they are emulated, slowly, so that it can be tested.
-Mapping mma_mapping(const DeviceTraits& device);
-
-Mapping choose_mapping(MappingChoice choice, const DeviceTraits& device, DType precision);
+GeneratedKernel write_mma(const KernelJob& job, const Layout& layout, const Plan& plan);
 
 }  // namespace opflow::opencl

@@ -9,90 +9,20 @@
 namespace opflow::opencl {
 namespace {
 
-constexpr int kWarp = 32;
-constexpr int kTeam = 4;
-constexpr int kTileRows = 8;
-
 /// Matrix entries that a work-item loads at once.
 constexpr int kEntriesInLoad = 2;
 
 constexpr int kInterpolationUnroll = 5;
 
-/// The choices that decide the speed, none of which changes a bit of the result.
-struct Plan {
-  /// Rows are computed in this many passes, each of which computes the operands anew.
-  int passes = 1;
-  int registers = 0;
-  Team team{kTeam, kWarp / kTeam};
-  Pace on_nodes;
-  Pace on_faces;
-};
-
-/// Whether a flux calls a subroutine, such as a division, away from the boundary.
-bool has_slow_flux(const kernel::Graph& graph, const Level& level) {
-  const auto is_boundary_state = [&](Id id) { return graph.chooses_by_face(id); };
-  return std::ranges::any_of(graph.cone(level.operands_on(Extent::FaceNode), is_boundary_state), [&](Id id) {
-    const kernel::Value& value = graph[id];
-    return value.kind == Kind::Apply && value.extent == Extent::FaceNode && kernel::is_slow(value.function);
-  });
-}
-
-/// Whether rows can be computed in passes. They cannot if anything needs all rows of a product.
-bool is_divisible(const kernel::Kernel& kernel, const std::vector<Level>& levels) {
-  return levels.size() == 1 && levels[0].own_products.empty() && kernel.extent == Extent::Node;
-}
-
-/// Taking a level's sums to be needed until the next level has its own.
-bool fits_registers(const KernelJob& job, const std::vector<Level>& levels) {
-  constexpr int kMostSums = 100;
-  for (std::size_t i = 0; i < levels.size(); ++i) {
-    const int products =
-        count_products(std::span(levels).subspan(i, std::min<std::size_t>(2, levels.size() - i)));
-    if (products * divide_up(job.element.nodes, kTeam) > kMostSums) return false;
-  }
-  return true;
-}
-
-/// The kernel waits for memory, so it wants many warps, and a warp wants its sums and loads in registers.
-/// A multiprocessor holds 16, 12 or 8 warps at 128, 168 or 255 registers. docs/performance.md has the
-/// measurements behind these rules.
-Plan make_plan(const KernelJob& job, const std::vector<Level>& levels, bool native) {
-  constexpr int kMostSums = 60, kMostSumsOnGrids = 40;
-  const int products = std::max(count_products(levels), 1), tiles = divide_up(job.element.nodes, kTileRows);
-  Plan plan{.passes = is_divisible(job.kernel, levels)
-                          ? divide_up(tiles, std::max(kMostSums / (2 * products), 1))
-                          : 1};
-  const int sums = 2 * products * divide_up(tiles, plan.passes), steps = divide_up(job.element.nodes, kTeam);
-  const bool slow = has_slow_flux(job.kernel.graph, levels[0]), grids = uses_grids(job.kernel);
-  // Taking a whole face each, members never idle at the end of one; but their loads scatter more.
-  plan.team.by_face = slow && job.element.faces == kTeam && !grids;
-  plan.team.chunk_multiple = kTileRows / kTeam;
-  plan.team.chunk_steps =
-      plan.team.chunk_multiple *
-      std::clamp(kMostSumsOnGrids / (2 * std::max(count_grid_products(job.kernel), 1)), 1, 3);
-  if (!native) return plan;
-
-  plan.registers = sums > 40 || grids ? 255 : sums > 24 || slow || products > 4 ? 168 : 128;
-  plan.team.in_registers = true;
-  plan.team.batch = std::clamp((plan.registers - 2 * sums) / (4 * products), 1, 5);
-  const bool roomy = plan.registers == 255;
-  plan.on_nodes = {slow && steps <= 5 ? steps : 1, roomy};
-  plan.on_faces =
-      slow ? Pace{roomy || sums <= 20 ? 1 : 2, roomy || sums <= 20} : Pace{job.element.nodes_per_face, roomy};
-  if (grids) plan.on_nodes = plan.on_faces = {};
-  return plan;
-}
-
 class MmaWriter {
  public:
-  MmaWriter(const KernelJob& job, const Layout& layout, const Plan& plan, bool native)
-      : writer_(job, layout, plan.team, std::bind_front(&MmaWriter::multiply, this)),
+  MmaWriter(const KernelJob& job, const Layout& layout, const Plan& plan)
+      : writer_(job, layout, plan, std::bind_front(&MmaWriter::multiply, this)),
         code_(writer_.code()),
-        plan_(plan),
-        native_(native) {}
+        plan_(plan) {}
 
   GeneratedKernel write(const std::vector<Level>& levels) {
-    const int all_tiles = divide_up(writer_.job().element.nodes, kTileRows);
+    const int all_tiles = divide_up(writer_.job().element.nodes, kMmaRows);
     prefetch(false);
     for (int pass = 0; pass < plan_.passes; ++pass) {
       const int first = 2 * (all_tiles * pass / plan_.passes),
@@ -112,7 +42,7 @@ class MmaWriter {
     for (const auto& [extent, terms] : level.terms) {
       const int steps = writer_.steps(extent);
       const bool prefetches =
-          native_ && on_faces(extent) && rows.extent == Extent::Node && rows.first_step == 0;
+          plan_.matrix_units && on_faces(extent) && rows.extent == Extent::Node && rows.first_step == 0;
       const Pace pace = degree_of(rows.extent) ? Pace{std::min(steps, kInterpolationUnroll)}
                         : on_faces(extent)     ? plan_.on_faces
                                                : plan_.on_nodes;
@@ -133,14 +63,14 @@ class MmaWriter {
     const kernel::Kernel& kernel = writer_.job().kernel;
     const std::vector<Id> used = kernel.graph.cone(kernel.roots());
     const std::vector<bool> only_for_outputs = kernel.overwritable();
-    for (int input = 0; native_ && input < std::ssize(kernel.inputs); ++input) {
+    for (int input = 0; plan_.matrix_units && input < std::ssize(kernel.inputs); ++input) {
       const kernel::Value& array = kernel.graph[kernel.inputs[input]];
       if (!std::ranges::binary_search(used, kernel.inputs[input]) || array.extent == Extent::Uniform ||
           only_for_outputs[input] != for_outputs)
         continue;
       const auto [start, length] = writer_.memory().block_of_input(input);
       const int line = kLineBytes / size_of(array.dtype);
-      for (int first = 0; first < length; first += kTeam * line)
+      for (int first = 0; first < length; first += kMmaTeam * line)
         writer_.memory().prefetch(start +
                                   code::apply(Function::Min, {writer_.member() * line + first, length - 1}));
     }
@@ -157,10 +87,10 @@ class MmaWriter {
     for (int i = 0; i < std::ssize(packed); ++i) {
       const int chunk = i / per_step / steps, step = i / per_step % steps, lane = i / kEntriesInLoad % kWarp;
       const int entry = i % per_step / (kEntriesInLoad * kWarp) * kEntriesInLoad + i % kEntriesInLoad,
-                team = lane / kTeam;
+                team = lane / kMmaTeam;
       const int row =
-          (rows.first_step / 2 + chunk * tiles + entry % tiles) * kTileRows + team % 2 * kTeam + team / 2;
-      const auto column = writer_.column(extent, step, lane % kTeam);
+          (rows.first_step / 2 + chunk * tiles + entry % tiles) * kMmaRows + team % 2 * kMmaTeam + team / 2;
+      const auto column = writer_.column(extent, step, lane % kMmaTeam);
       if (entry >= entries || !column) continue;
       const Matrix& matrix = writer_.matrix(matrices[entry / tiles]);
       packed[i] = matrix(std::min(row, matrix.rows - 1), *column);
@@ -177,7 +107,7 @@ class MmaWriter {
 
     return [=, this](const Values& values, const Cursor& cursor) {
       const Term entries = code_.let("at", table + cursor.step * per_step);
-      if (!native_) return emulate(terms, matrices, tiles, values, entries);
+      if (!plan_.matrix_units) return emulate(terms, matrices, tiles, values, entries);
       const Term own = code_.let("at", entries + code::local_id() % kWarp);
       for (int entry = 0; entry < std::ssize(matrices) * tiles; ++entry) {
         std::vector<Term> operands;
@@ -209,9 +139,9 @@ class MmaWriter {
     for (int t = 0; t < std::ssize(terms); ++t)
       code_.assign(shared[item + t * kWarp], values[terms[t].operand]);
     code_.barrier();
-    code_.loop("i", 2 * tiles * kTeam, 1, [&](const Term& i) {
-      const Term row = code_.let("row", i / kTeam), k = code_.let("k", i % kTeam);
-      const Term holder = code_.let("holder", (writer_.member() * 2 + row % 2) * kTeam + k);
+    code_.loop("i", 2 * tiles * kMmaTeam, 1, [&](const Term& i) {
+      const Term row = code_.let("row", i / kMmaTeam), k = code_.let("k", i % kMmaTeam);
+      const Term holder = code_.let("holder", (writer_.member() * 2 + row % 2) * kMmaTeam + k);
       for (int t = 0; t < std::ssize(terms); ++t) {
         const Term entry = code_.let(
             "entry",
@@ -220,7 +150,7 @@ class MmaWriter {
         const Term m =
             code::with_width(entries + (entry / kEntriesInLoad * kWarp + holder), 1)[entry % kEntriesInLoad];
         const Term sum = writer_.product(terms[t].product)[row];
-        code_.assign(sum, code::multiply_add(m, shared[item / kTeam * kTeam + k + t * kWarp], sum));
+        code_.assign(sum, code::multiply_add(m, shared[item / kMmaTeam * kMmaTeam + k + t * kWarp], sum));
       }
     });
   }
@@ -228,22 +158,12 @@ class MmaWriter {
   ElementWriter writer_;
   code::Builder& code_;
   Plan plan_;
-  bool native_;
 };
 
 }  // namespace
 
-Mapping mma_mapping(const DeviceTraits& device) {
-  Mapping mapping = tiles_mapping(device);
-  mapping.layout.streams = device.has_mma;
-  mapping.generate = [native = device.has_mma, layout = mapping.layout,
-                      tiles = mapping.generate](const KernelJob& job) {
-    const std::vector<Level> levels = product_levels(job.kernel);
-    if (levels.empty() || !(is_divisible(job.kernel, levels) || fits_registers(job, levels)))
-      return tiles(job);
-    return MmaWriter(job, layout, make_plan(job, levels, native), native).write(levels);
-  };
-  return mapping;
+GeneratedKernel write_mma(const KernelJob& job, const Layout& layout, const Plan& plan) {
+  return MmaWriter(job, layout, plan).write(product_levels(job.kernel));
 }
 
 }  // namespace opflow::opencl

@@ -31,8 +31,7 @@ class DeviceClock {
 class OpenClBackend : public Backend {
  public:
   OpenClBackend(Driver& driver, const Space& space, MappingChoice mapping)
-      : queue_(driver),
-        on_{driver, space, choose_mapping(mapping, driver.traits(), space.precision), queue_} {
+      : queue_(driver), on_{driver, space, Mapping(mapping, driver.traits(), space.precision), queue_} {
     if (space.precision == DType::Float64 && !driver.has_float64())
       throw InputError(driver.name(), "the device cannot compute in float64",
                        "choose float32, or another device");

@@ -14,7 +14,7 @@ void ElementWriter::accumulate(Function f, const Term& total, const Term& value,
 }
 
 /// It stores even where the point does not exist.
-void ElementWriter::write_place(const Values& values, const Cursor& cursor) {
+void ElementWriter::write_point(const Values& values, const Cursor& cursor) {
   for (int out = 0; out < std::ssize(totals_); ++out) {
     const kernel::Kernel::Output& output = job_.kernel.outputs[out];
     std::vector<Term> components;
@@ -30,7 +30,7 @@ void ElementWriter::write_place(const Values& values, const Cursor& cursor) {
 void ElementWriter::write_if(Values values, const Cursor& cursor) {
   const auto write = [&] {
     values.compute(job_.kernel.roots());
-    write_place(values, {cursor.point});
+    write_point(values, {cursor.point});
   };
   cursor.exists ? code_.when(*cursor.exists, write) : write();
 }
@@ -40,8 +40,8 @@ void ElementWriter::write_if(Values values, const Cursor& cursor) {
 void ElementWriter::write_batches(const Values& element, int first_step, int steps) {
   const int count = job_.element.nodes, stored = round_up(count, layout_.node_multiple);
   const int unguarded = std::clamp(stored / team_.size - first_step, 0, steps);
-  const int batches = divide_up(unguarded, team_.batch);
-  const auto site_of = [&](int step) {
+  const int batches = divide_up(unguarded, plan_.batch);
+  const auto cursor_at = [&](int step) {
     Cursor cursor{.point = member_ + (first_step + step) * team_.size, .row = step};
     if ((first_step + step + 1) * team_.size > count) cursor.exists = cursor.point < count;
     return cursor;
@@ -49,10 +49,10 @@ void ElementWriter::write_batches(const Values& element, int first_step, int ste
   for (int batch = 0; batch < batches; ++batch) {
     std::map<int, Values> computed;
     for (int step = unguarded * batch / batches; step < unguarded * (batch + 1) / batches; ++step)
-      computed.emplace(step, at(element, site_of(step))).first->second.compute(job_.kernel.roots());
-    for (const auto& [step, values] : computed) write_place(values, site_of(step));
+      computed.emplace(step, at(element, cursor_at(step))).first->second.compute(job_.kernel.roots());
+    for (const auto& [step, values] : computed) write_point(values, cursor_at(step));
   }
-  for (int step = unguarded; step < steps; ++step) write_if(at(element, site_of(step)), site_of(step));
+  for (int step = unguarded; step < steps; ++step) write_if(at(element, cursor_at(step)), cursor_at(step));
 }
 
 void ElementWriter::write_outputs(int first_step, int steps) {
@@ -60,7 +60,7 @@ void ElementWriter::write_outputs(int first_step, int steps) {
   code_.block([&] {
     Values element = at(values_, {});
     element.compute_invariant(job_.kernel.roots(), count == 1 ? Extent::Uniform : Extent::Element);
-    if (team_.in_registers && !products_.empty() && job_.kernel.extent == Extent::Node)
+    if (plan_.in_registers && !products_.empty() && job_.kernel.extent == Extent::Node)
       return write_batches(element, first_step, steps);
     code_.loop("step", steps, 1, [&](const Term& step) {
       Cursor cursor{.point = code_.let("point", (step + first_step) * team_.size + member_), .row = step};
@@ -78,7 +78,7 @@ void ElementWriter::write_outputs() {
   if (extent != Extent::FaceNode) return write_outputs(0, steps(extent));
   over_faces(job_.kernel.roots(), [&](const Values& on_face, const Term& face) {
     code_.loop("step", chunks_of_part(extent).steps, 1, [&](const Term& step) {
-      const Cursor cursor = site_in_part(extent, face, step);
+      const Cursor cursor = cursor_in_part(extent, face, step);
       write_if(at(on_face, cursor), cursor);
     });
   });

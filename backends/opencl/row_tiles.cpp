@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <queue>
+#include <span>
+#include <tuple>
 
 namespace opflow::opencl {
 namespace {
@@ -36,8 +40,7 @@ std::vector<int> used_columns(const Matrix& matrix, const std::vector<int>& rows
   return columns;
 }
 
-}  // namespace
-
+/// Groups rows that have their zeros in common.
 std::vector<RowTile> tile_rows(std::span<const Matrix* const> matrices, int rows_in_tile) {
   // The thousands of rows of a fine grid have few patterns.
   std::map<Pattern, std::queue<int>> left;
@@ -61,6 +64,28 @@ std::vector<RowTile> tile_rows(std::span<const Matrix* const> matrices, int rows
     for (const Matrix* matrix : matrices) tile.columns.push_back(used_columns(*matrix, tile.rows));
   }
   return tiles;
+}
+
+}  // namespace
+
+Tiling choose_tiling(const std::vector<const Matrix*>& matrices, int products, int registers) {
+  constexpr int kCyclesToStartLoop = 4;
+  Tiling best;
+  double fewest = std::numeric_limits<double>::infinity();
+  for (int rows = 1; rows + 2 <= registers; ++rows) {
+    const std::vector<RowTile> tiles = tile_rows(matrices, rows);
+    for (int some = 1; some <= products && rows * some + std::min(rows, some) < registers; ++some) {
+      const int loads = rows + some + 1;
+      const double per_column = std::max({rows * some / 2.0, loads / 2.0, 4.0}) + 0.1 * loads;
+      double cycles = 0;
+      for (const RowTile& tile : tiles)
+        for (const std::vector<int>& columns : tile.columns)
+          cycles += per_column * static_cast<double>(columns.size()) + kCyclesToStartLoop;
+      cycles *= std::ceil(1.0 * products / some);
+      if (cycles < fewest) std::tie(fewest, best) = std::tuple(cycles, Tiling{rows, some, tiles});
+    }
+  }
+  return best;
 }
 
 }  // namespace opflow::opencl

@@ -2,8 +2,6 @@
 // a face needs only that face's nodes, so this saves up to half of a derivative's arithmetic.
 #pragma once
 
-#include <span>
-
 #include <opflow/core/element/matrix.hpp>
 
 namespace opflow::opencl {
@@ -15,7 +13,15 @@ struct RowTile {
   std::vector<std::vector<int>> columns;
 };
 
-/// Groups rows that have their zeros in common. The matrices have the same number of rows.
-std::vector<RowTile> tile_rows(std::span<const Matrix* const> matrices, int rows_in_tile);
+/// The sums that are in registers together are those of `rows` rows of `products` products.
+struct Tiling {
+  int rows = 0;
+  int products = 0;
+  std::vector<RowTile> tiles;
+};
+
+/// The tiling that takes the fewest cycles on a core with two multiply-adds and two loads a cycle, and a
+/// latency of four. The matrices have the same number of rows.
+Tiling choose_tiling(const std::vector<const Matrix*>& matrices, int products, int registers);
 
 }  // namespace opflow::opencl

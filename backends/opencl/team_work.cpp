@@ -25,7 +25,7 @@ void ElementWriter::multiply_own(const std::vector<Id>& products) {
   for (const Id id : products) operands.push_back(graph[id].operands[1]);
   const auto add_column = [&](const Term& column, const std::vector<Term>& factors) {
     code_.loop("row", rows, unroll_rows(rows), [&](const Term& row) {
-      const Cursor entry{column * nodes + site_in_part(Extent::Node, 0, row).point};
+      const Cursor entry{column * nodes + cursor_in_part(Extent::Node, 0, row).point};
       for (std::size_t i = 0; i < products.size(); ++i) {
         const Term sum = product(products[i])[row];
         code_.assign(sum,

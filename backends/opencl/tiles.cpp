@@ -10,46 +10,14 @@
 namespace opflow::opencl {
 namespace {
 
-constexpr int kSmallestTeam = 4;
-constexpr int kLargestTeam = 64;
-
-/// The smallest team, which loads least for each multiply-add, whose sums fit in registers. The group's
-/// operands may fill half of local memory.
-Team choose_team(const KernelJob& job, const std::vector<Level>& levels, const DeviceTraits& device) {
-  constexpr int kMostSums = 40, kPadding = 9, kOutputBatch = 3, kMostSumsOnGrids = 24;
-  const int on_grids = count_grid_products(job.kernel);
-  std::size_t on_volume = on_grids, on_face = on_grids, own = 0;
-  for (const Level& level : levels) {
-    for (const auto& [extent, terms] : level.terms) {
-      std::size_t& widest = on_faces(extent) ? on_face : on_volume;
-      widest = std::max(widest, operands_of(terms).size());
-    }
-    own = std::max(own, level.own_products.size());
-  }
-  const std::size_t operands = on_volume + on_face + own + kPadding;
-  const std::size_t fitting =
-      std::max<std::size_t>(device.local_bytes / 2 / (operands * size_of(job.precision)), 1);
-  const int group = std::bit_floor(
-      std::min<unsigned>({device.is_gpu ? 128U : 16U, static_cast<unsigned>(device.max_group_size),
-                          static_cast<unsigned>(fitting)}));
-
-  int team = std::min(kSmallestTeam, group);
-  while (team < std::min(kLargestTeam, group) &&
-         divide_up(job.element.nodes, team) * count_products(levels) > kMostSums)
-    team *= 2;
-  return {team,         group / team, device.is_gpu,
-          kOutputBatch, false,        std::clamp(kMostSumsOnGrids / std::max(on_grids, 1), 1, 4)};
-}
-
 class TilesWriter {
  public:
-  /// `staging_bytes` is the local memory for the matrix entries of one sweep.
-  TilesWriter(const KernelJob& job, const Layout& layout, const Team& team, std::size_t staging_bytes)
-      : writer_(job, layout, team, std::bind_front(&TilesWriter::multiply, this)),
+  TilesWriter(const KernelJob& job, const Layout& layout, const Plan& plan)
+      : writer_(job, layout, plan, std::bind_front(&TilesWriter::multiply, this)),
         code_(writer_.code()),
-        team_(team),
+        team_(plan.team),
         width_(kWidestAccess / size_of(job.precision)),
-        staging_bytes_(staging_bytes) {}
+        staging_bytes_(plan.staging_bytes) {}
 
   GeneratedKernel write(const std::vector<Level>& levels) {
     writer_.compute(levels, {Extent::Node, writer_.node_steps()});
@@ -178,13 +146,8 @@ class TilesWriter {
 
 }  // namespace
 
-Mapping tiles_mapping(const DeviceTraits& device) {
-  const Layout layout{.node_multiple = kSmallestTeam};
-  return {layout, {.spare_accumulators = false}, [=](const KernelJob& job) {
-            const std::vector<Level> levels = product_levels(job.kernel);
-            return TilesWriter(job, layout, choose_team(job, levels, device), device.local_bytes / 6)
-                .write(levels);
-          }};
+GeneratedKernel write_tiles(const KernelJob& job, const Layout& layout, const Plan& plan) {
+  return TilesWriter(job, layout, plan).write(product_levels(job.kernel));
 }
 
 }  // namespace opflow::opencl

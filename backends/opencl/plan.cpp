@@ -1,0 +1,195 @@
+#include <opflow/backends/opencl/plan.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <sstream>
+
+#include <opflow/backends/opencl/levels.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+
+namespace opflow::opencl {
+namespace {
+
+/// What the planners need to know of a kernel.
+struct Workload {
+  explicit Workload(const KernelJob& job) : job(job) {}
+
+  const KernelJob& job;
+  std::vector<Level> levels = product_levels(job.kernel);
+  int products = count_products(levels);
+  int grid_products = std::max(count_grid_products(job.kernel), 1);
+  bool has_grids = uses_grids(job.kernel);
+  /// Rows cannot be computed in passes if anything needs all rows of a product.
+  bool is_divisible =
+      levels.size() == 1 && levels[0].own_products.empty() && job.kernel.extent == Extent::Node;
+
+  /// A level's products are needed until the next level has its own.
+  int most_live_products() const {
+    int most = count_products(std::span(levels).first(1));
+    for (std::size_t i = 1; i < levels.size(); ++i)
+      most = std::max(most, count_products(std::span(levels).subspan(i - 1, 2)));
+    return most;
+  }
+
+  /// Whether a flux calls a subroutine, such as a division, away from the boundary.
+  bool has_slow_flux() const {
+    const kernel::Graph& graph = job.kernel.graph;
+    const auto is_boundary_state = [&](Id id) { return graph.chooses_by_face(id); };
+    return std::ranges::any_of(graph.cone(levels[0].operands_on(Extent::FaceNode), is_boundary_state),
+                               [&](Id id) {
+                                 const kernel::Value& value = graph[id];
+                                 return value.kind == Kind::Apply && value.extent == Extent::FaceNode &&
+                                        kernel::is_slow(value.function);
+                               });
+  }
+
+  /// How many values a work-item puts in local memory at once, at most.
+  int shared_operands() const {
+    std::size_t on_volume = count_grid_products(job.kernel), on_face = on_volume, own = 0;
+    for (const Level& level : levels) {
+      for (const auto& [extent, terms] : level.terms) {
+        std::size_t& widest = on_faces(extent) ? on_face : on_volume;
+        widest = std::max(widest, operands_of(terms).size());
+      }
+      own = std::max(own, level.own_products.size());
+    }
+    return static_cast<int>(on_volume + on_face + own);
+  }
+};
+
+/// OpenCL does not tell how many vector registers a core has. AVX-512 has 32, and older x86 has 16.
+Plan plan_lanes(const DeviceTraits& device) {
+  return {.on_faces = {.slow_first = true}, .registers = device.vector_bytes >= 64 ? 32 : 16};
+}
+
+/// The smallest team, which loads least for each multiply-add, whose sums fit in registers. The group's
+/// operands may fill half of local memory. Matrices are staged there too, since L1 would not keep them.
+Plan plan_tiles(const Workload& work, const DeviceTraits& device) {
+  constexpr int kLargestTeam = 64, kMostSums = 40, kMostSumsOnGrids = 24, kPadding = 9;
+  const int local_bytes = static_cast<int>(device.local_bytes);
+  const int fitting = local_bytes / 2 / ((work.shared_operands() + kPadding) * size_of(work.job.precision));
+  const int group = std::bit_floor<unsigned>(
+      std::min({device.is_gpu ? 128 : 16, device.max_group_size, std::max(fitting, 1)}));
+
+  int team = std::min(kSmallestTeam, group);
+  while (team < std::min(kLargestTeam, group) &&
+         divide_up(work.job.element.nodes, team) * work.products > kMostSums)
+    team *= 2;
+  return {.mapping = MappingKind::Tiles,
+          .team = {team, group / team},
+          .chunk_steps = std::clamp(kMostSumsOnGrids / work.grid_products, 1, 4),
+          .in_registers = device.is_gpu,
+          .batch = 3,
+          .staging_bytes = local_bytes / 6};
+}
+
+// The model for `mma`. A stage waits for memory, so it wants many warps on a multiprocessor. But a few
+// spilled words can cost a quarter of the rate, so it gets the most warps whose share of the registers holds
+// its needs.
+
+/// Of each of a multiprocessor's four schedulers, in words of 32 bits.
+constexpr int kRegisterFile = 16384, kMostRegisters = 255, kRegisterGranule = 8;
+/// More warps than these would leave no room for sums.
+constexpr int kMostWarps = 4;
+constexpr int kWordsInReal = 2;
+/// Beside the sums: addresses, the metric and one step's operands; and what a slow function's call keeps.
+constexpr int kWorkingWords = 80, kSubroutineWords = 28;
+/// So many unrolled steps keep enough loads in flight. More only lengthen the code.
+constexpr int kLongestUnroll = 5;
+
+constexpr int share_of_registers(int warps) {
+  return std::min(kRegisterFile / (warps * kWarp) / kRegisterGranule * kRegisterGranule, kMostRegisters);
+}
+
+/// How many tiles of rows so many products can hold in one part of the largest share.
+int tiles_within(int parts, int products) {
+  return std::max(kMostRegisters / parts / (products * kMmaRows / kMmaTeam * kWordsInReal), 1);
+}
+
+bool suits_mma(const Workload& work) {
+  constexpr int kMostSums = 100;  // With more, spilling costs more than the matrix units gain.
+  return !work.levels.empty() &&
+         (work.is_divisible ||
+          work.most_live_products() * divide_up(work.job.element.nodes, kMmaTeam) <= kMostSums);
+}
+
+Plan plan_mma(const Workload& work, const DeviceTraits& device) {
+  const ReferenceElement& element = work.job.element;
+  const int products = std::max(work.products, 1), tiles = divide_up(element.nodes, kMmaRows);
+  const int steps_in_tile = kMmaRows / kMmaTeam;
+  const bool is_slow = work.has_slow_flux();
+  // A group is one warp, since it holds its registers until its last warp ends. Taking a whole face each,
+  // members never idle at the end of one; but their loads scatter more, which only a slow flux repays.
+  // Sums on nodes may fill half of the registers, and those on a grid a third.
+  Plan plan{.mapping = MappingKind::Mma,
+            .team = {kMmaTeam, kWarp / kMmaTeam, is_slow && element.faces == kMmaTeam && !work.has_grids,
+                     steps_in_tile},
+            .passes = work.is_divisible ? divide_up(tiles, tiles_within(2, products)) : 1,
+            .chunk_steps = steps_in_tile * std::min(tiles_within(3, work.grid_products), 3)};
+  if (!device.has_mma) return plan;
+  plan.matrix_units = plan.in_registers = true;
+
+  const int sum_words = kWordsInReal * products * steps_in_tile * divide_up(tiles, plan.passes);
+  const int needed = sum_words + kWorkingWords + (is_slow ? kSubroutineWords : 0);
+  int warps = kMostWarps;
+  while (share_of_registers(warps) < (work.has_grids ? kMostRegisters : std::min(needed, kMostRegisters)))
+    --warps;
+  plan.registers = share_of_registers(warps);
+  // A step reads about two values for each product: the two sides of a face, or the operands of an update.
+  const int step_words = 2 * kWordsInReal * products;
+  plan.batch = std::clamp((plan.registers - sum_words) / step_words, 1, kLongestUnroll);
+  if (work.has_grids) return plan;
+
+  // With the fewest warps, none is left to hide a wait, so each hides its own by loading ahead.
+  const bool is_alone = plan.registers == kMostRegisters, has_room = plan.registers - needed >= step_words;
+  const int steps = divide_up(element.nodes, kMmaTeam);
+  plan.on_nodes = {is_slow && steps <= kLongestUnroll ? steps : 1, is_alone};
+  // Loads do not move across a subroutine's call. They are started ahead by hand, or else in pairs of steps.
+  plan.on_faces = !is_slow               ? Pace{element.nodes_per_face, is_alone}
+                  : is_alone || has_room ? Pace{.load_ahead = true}
+                                         : Pace{.unroll = 2};
+  return plan;
+}
+
+/// OPFLOW_PLAN replaces choices, as in "registers=168 batch=2", so that a planner's can be measured against
+/// others.
+void apply_overrides(Plan& plan, const Workload& work) {
+  const char* text = std::getenv("OPFLOW_PLAN");
+  std::istringstream words(text ? text : "");
+  std::string name;
+  for (int value = 0; std::getline(words >> std::ws, name, '=');) {
+    std::vector<std::string> known;
+    const auto offer = [&](const char* key, auto& choice, int least) {
+      if (known.emplace_back(key) == name) choice = std::max(value, least);
+    };
+    const bool has_value = static_cast<bool>(words >> value);
+    offer("passes", plan.passes, 1);
+    offer("chunk_steps", plan.chunk_steps, 1);
+    offer("in_registers", plan.in_registers, 0);
+    offer("batch", plan.batch, 1);
+    offer("node_unroll", plan.on_nodes.unroll, 1);
+    offer("node_ahead", plan.on_nodes.load_ahead, 0);
+    offer("face_unroll", plan.on_faces.unroll, 1);
+    offer("face_ahead", plan.on_faces.load_ahead, 0);
+    offer("registers", plan.registers, 3);
+    offer("staging_bytes", plan.staging_bytes, 0);
+    if (!has_value || std::ranges::count(known, name) == 0)
+      throw InputError("OPFLOW_PLAN", "'" + name + "' is not a choice with a whole number, as in batch=2",
+                       suggest(name, known));
+  }
+  plan.passes = work.is_divisible ? std::min(plan.passes, divide_up(work.job.element.nodes, kMmaRows)) : 1;
+}
+
+}  // namespace
+
+Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device) {
+  const Workload work(job);
+  Plan plan = mapping == MappingKind::Lanes                    ? plan_lanes(device)
+              : mapping == MappingKind::Mma && suits_mma(work) ? plan_mma(work, device)
+                                                               : plan_tiles(work, device);
+  apply_overrides(plan, work);
+  return plan;
+}
+
+}  // namespace opflow::opencl

@@ -1,0 +1,59 @@
+// How one kernel's work is spread over a device. A planner decides, and a mapping only carries it out.
+#pragma once
+
+#include <opflow/backends/opencl/memory_access.hpp>
+#include <opflow/core/kernel/mapping_choice.hpp>
+
+namespace opflow::opencl {
+
+/// `size` work-items share a block of elements. Member m has the points m, m + size, ...: one each step.
+struct Team {
+  int size = 1;
+  int teams_per_group = 1;
+  /// Whether member m has all of face m, in place of some nodes of each face.
+  bool by_face = false;
+  /// The steps of a chunk of a grid are a multiple of this.
+  int chunk_multiple = 1;
+};
+
+constexpr int kSmallestTeam = 4;
+/// A matrix instruction gives each member of a team two rows of a tile.
+constexpr int kWarp = 32, kMmaTeam = 4, kMmaRows = 8;
+
+/// How a sweep's loop runs.
+struct Pace {
+  int unroll = 1;
+  /// Whether each step starts the next one's loads before it computes.
+  bool load_ahead = false;
+  /// Whether each step starts its slow functions before the rest.
+  bool slow_first = false;
+};
+
+/// The first two members fix the order of sums. The others change no bit of a result.
+struct Plan {
+  MappingKind mapping = MappingKind::Lanes;
+  Team team;
+
+  /// Rows are computed in this many passes, each of which computes the operands anew.
+  int passes = 1;
+  /// Products on a grid are computed in chunks of at most so many steps.
+  int chunk_steps = std::numeric_limits<int>::max() / 2;
+  /// On a GPU a private array stays in registers only if all loops over it are unrolled.
+  bool in_registers = false;
+  /// How many steps' outputs there are registers for.
+  int batch = 1;
+  Pace on_nodes;
+  Pace on_faces;
+  /// What a work-item may use: vector registers with `lanes`, and words of 32 bits with `mma`.
+  int registers = 0;
+  /// With `tiles`, the local memory for the matrix entries of one sweep.
+  int staging_bytes = 0;
+  /// Whether `mma` has its instruction, and need not emulate it.
+  bool matrix_units = false;
+};
+
+/// It depends on the kernel and the device alone, never on timing. Where `mma` cannot hold a kernel's sums,
+/// the plan is for `tiles`.
+Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device);
+
+}  // namespace opflow::opencl

@@ -1,0 +1,50 @@
+#include <cstdlib>
+
+#include "support/catch.hpp"
+#include "support/solving.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+struct Planned {
+  std::string source;
+  std::vector<double> values;
+};
+
+/// A stage with a division in its flux, at the nodes or on a grid.
+Planned run_with_plan(const char* mapping, int quadrature, const char* plan) {
+  const Discretization dg(rough_box(3, 2), 2, {.mapping = mapping});
+  const Expr u = input("u");
+  const Expr q = quadrature ? on_quadrature(u, quadrature) : u;
+  const Expr rate = weak_div(q / (3 + q) * position(3)) - lift(jump(q) / (3 + avg(q)));
+  setenv("OPFLOW_PLAN", plan, 1);
+  const std::shared_ptr<void> restore(nullptr, [](void*) { unsetenv("OPFLOW_PLAN"); });
+  const BoundOperator op = bind({{"next", u + rate}}, dg);
+  const Fields given{{"u", noise(dg)}};
+  return {op.source(given), op(given).get().at("next").values()};
+}
+
+}  // namespace
+
+TEST_CASE("a plan's choices change the kernel, and no bit of its result") {
+  if (!has_opencl()) return;
+  const auto [mapping, quadrature, plan] = GENERATE(table<const char*, int, const char*>({
+      {"lanes", 0, "registers=6 face_ahead=1"},
+      {"tiles", 0, "in_registers=1 batch=2 staging_bytes=64"},
+      {"tiles", 5, "chunk_steps=1"},
+      {"mma", 0, "passes=2 in_registers=1 node_unroll=3 node_ahead=1 face_unroll=2 face_ahead=1"},
+  }));
+  CAPTURE(mapping, plan);
+  const Planned usual = run_with_plan(mapping, quadrature, ""),
+                other = run_with_plan(mapping, quadrature, plan);
+  CHECK(other.source != usual.source);
+  CHECK(other.values == usual.values);
+}
+
+TEST_CASE("a plan with an unknown choice is refused") {
+  if (!has_opencl()) return;
+  CHECK_THROWS_WITH(run_with_plan("tiles", 0, "bach=2"), says("OPFLOW_PLAN") && says("did you mean 'batch'"));
+  CHECK_THROWS_WITH(run_with_plan("tiles", 0, "batch=many"), says("whole number"));
+}

@@ -68,8 +68,8 @@ std::vector<double> from_mass(const Space& space, std::int32_t elements, What wh
       weights(i, 0) = grid.rule.weights[i] * jacobians[static_cast<std::size_t>(e) * weights.rows + i];
     Matrix result =
         basis * (what == What::Weights ? weights : scale_rows(weights.values, grid.interpolation));
-    if (what == What::Weighting) result = transposed(element.inverse_mass * result);
-    if (what == What::Unweighting) result = transposed(solve_positive(result, element.mass));
+    if (what == What::Weighting) result = element.inverse_mass * result;
+    if (what == What::Unweighting) result = solve_positive(result, element.mass);
     values.insert(values.end(), result.values.begin(), result.values.end());
   }
   return values;

@@ -127,8 +127,8 @@ void Chunk::evaluate(const Value& value, std::span<const Input> inputs, Words ou
     case Kind::Apply:
     case Kind::Convert: pointwise(value, out); break;
     case Kind::Product: product(value, out); break;
-    case Kind::OwnProduct: own_product(value, out); break;
-    case Kind::Fold: fold_places(value, out); break;
+    case Kind::OwnProduct: own_product(value, inputs, out); break;
+    case Kind::Fold: fold_points(value, out); break;
     case Kind::Table: {
       const Matrix& table = *kernel_.graph.matrix(value.matrices[0]).entries;
       for (int point = 0; point < table.rows; ++point)
@@ -173,16 +173,21 @@ void Chunk::product(const Value& value, Words out) const {
   round_to(value.dtype, out);
 }
 
-void Chunk::own_product(const Value& value, Words out) const {
-  const Words matrix = words(value.operands[0]), vectors = spread(value.operands[1], Extent::Node, 0);
+void Chunk::own_product(const Value& value, std::span<const Input> inputs, Words out) {
+  const Words entries = at(plan_.scratch[1], Extent::Node);
+  Value entry = kernel_.graph[value.operands[0]];
   std::ranges::fill(out, Word{.real = 0});
-  for (int column = 0; column < space_.element.nodes; ++column)
-    for (std::size_t i = 0; i < out.size(); ++i)
-      out[i].real += matrix[column * out.size() + i].real * vectors[column * kLanes + i % kLanes].real;
+  for (int node = 0; node < space_.element.nodes; ++node)
+    for (const Id vector : std::span(value.operands).subspan(1)) {
+      load(entry, inputs, entries);
+      ++entry.index;
+      const Word* factors = &words(vector)[kernel_.graph[vector].extent == Extent::Node ? node * kLanes : 0];
+      for (std::size_t i = 0; i < out.size(); ++i) out[i].real += entries[i].real * factors[i % kLanes].real;
+    }
   round_to(value.dtype, out);
 }
 
-void Chunk::fold_places(const Value& value, Words out) const {
+void Chunk::fold_points(const Value& value, Words out) const {
   const Words terms = spread(value.operands[0], value.folded(), 0);
   std::ranges::fill(out, kernel::neutral(value.function, value.dtype));
   for (std::size_t row = 0; row < terms.size(); row += kLanes)

@@ -61,8 +61,8 @@ class Chunk {
   void load(const kernel::Value& value, std::span<const Input> inputs, Words out);
   void pointwise(const kernel::Value& value, Words out) const;
   void product(const kernel::Value& value, Words out) const;
-  void own_product(const kernel::Value& value, Words out) const;
-  void fold_places(const kernel::Value& value, Words out) const;
+  void own_product(const kernel::Value& value, std::span<const Input> inputs, Words out);
+  void fold_points(const kernel::Value& value, Words out) const;
 
   const Space& space_;
   const kernel::Kernel& kernel_;

@@ -177,7 +177,7 @@ void ElementWriter::sweep(Extent extent, const std::vector<Id>& roots, const Pac
 void ElementWriter::compute(const std::vector<Level>& levels, const Rows& rows) {
   for (const Level& level : levels) {
     if (!level.products.empty()) multiply_(level, rows);
-    if (!level.own_products.empty()) multiply_own(level.own_products);
+    if (!level.own_products.empty()) multiply_own(level);
     std::map<Extent, std::vector<Id>> by_extent;
     for (const Id id : level.folds) by_extent[job_.kernel.graph[id].folded()].push_back(id);
     for (const auto& [extent, folds] : by_extent) fold(extent, folds);

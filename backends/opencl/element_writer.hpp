@@ -74,7 +74,7 @@ class ElementWriter {
 
   // These share values within the team.
   std::vector<Term> share_in_team(const std::vector<Term>& values);
-  void multiply_own(const std::vector<Id>& products);
+  void multiply_own(const Level& level);
   void fold(Extent extent, const std::vector<Id>& folds);
 
   void accumulate(Function f, const Term& total, const Term& value, const Cursor& cursor);

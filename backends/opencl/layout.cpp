@@ -20,19 +20,34 @@ ArrayLayout::ArrayLayout(const Layout& layout, const ArrayType& type, const Refe
     : layout_(type.extent == Extent::Uniform ? Layout{} : layout),
       type_(type),
       points_(point_count(type.extent, element)),
-      stored_places_(round_up(points_, type.extent == Extent::Node ? layout.node_multiple : 1)),
-      stride_(round_up(stored_places_ * type.components, access_width(run_of(0)))) {}
+      stored_points_(round_up(points_, type.extent == Extent::Node ? layout.node_multiple : 1)),
+      stride_(round_up(stored_points_ * type.components, access_width(run_of(0)))) {}
+
+/// Runs are powers of two, longest first, which keeps each one aligned. Four reals of eight bytes let a
+/// neighbour read whole sectors, but only pay where no shorter run is left over.
+int ArrayLayout::longest_run() const { return type_.components % 4 == 0 || size_of(type_.dtype) < 8 ? 4 : 2; }
 
 ArrayLayout::Run ArrayLayout::run_of(int component) const {
   if (layout_.lanes > 1) return {0, type_.components, 0};
-  // Runs are powers of two, longest first, which keeps each one aligned. Four reals of eight bytes let a
-  // neighbour read whole sectors, but only pay where no shorter run is left over.
-  const int longest = type_.components % 4 == 0 || size_of(type_.dtype) < 8 ? 4 : 2;
+  const int longest = longest_run();
   for (int first = component / longest * longest;;) {
     const int length = std::min<int>(longest, std::bit_floor<unsigned>(type_.components - first));
-    if (component < first + length) return {first, length, first * stored_places_};
+    if (component < first + length) return {first, length, first * stored_points_};
     first += length;
   }
+}
+
+code::Term ArrayLayout::offset(const code::Term& point, const code::Term& component) const {
+  if (layout_.lanes > 1) return point * type_.components + component;
+  const auto in_runs_of = [&](int length) {
+    return (component / length * stored_points_ + point) * length + component % length;
+  };
+  code::Term found = in_runs_of(longest_run());
+  for (int length = longest_run() / 2; length > 0; length /= 2)
+    if (type_.components & length)
+      found = code::apply(Function::Where, {component < type_.components / (2 * length) * 2 * length, found,
+                                            in_runs_of(length)});
+  return found;
 }
 
 int ArrayLayout::access_width(const Run& run) const {
@@ -97,7 +112,7 @@ Reordering ArrayLayout::reordering(std::int64_t elements, bool to_plain, int gro
   const Term from = code.parameter("from", {dtype, 1, code::Memory::GlobalReadOnly});
   const Term to = code.parameter("to", {dtype, 1, code::Memory::Global});
   const Term count = code.parameter("elements", {DType::Int64});
-  const int points = to_plain ? points_ : stored_places_, lanes = layout_.lanes;
+  const int points = to_plain ? points_ : stored_points_, lanes = layout_.lanes;
   const auto wide = [](const Term& term) { return code::convert(term, {DType::Int64}); };
   const auto least = [&](const Term& a, const Term& b) {
     return code::apply(Function::Min, {wide(a), wide(b)});

@@ -42,6 +42,8 @@ class ArrayLayout {
   };
 
   Run run_of(int component) const;
+  /// The offset of an entry whose component, too, is known only when the kernel runs.
+  code::Term offset(const code::Term& point, const code::Term& component) const;
   /// How many neighbouring components of a run one aligned access can move.
   int access_width(const Run& run) const;
   /// From one block to the next.
@@ -58,6 +60,7 @@ class ArrayLayout {
   Reordering reordering(std::int64_t elements, bool to_plain, int group_size) const;
 
  private:
+  int longest_run() const;
   std::int64_t stored_elements(std::int64_t elements) const;
   std::int64_t start_of(std::int64_t element) const {
     return element / layout_.lanes * stride_ * layout_.lanes + element % layout_.lanes;
@@ -68,7 +71,7 @@ class ArrayLayout {
   Layout layout_;
   ArrayType type_;
   int points_;
-  int stored_places_;
+  int stored_points_;
   int stride_;
 };
 

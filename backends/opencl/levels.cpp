@@ -28,6 +28,13 @@ std::vector<Id> Level::operands_on(Extent extent) const {
   return terms.contains(extent) ? operands_of(terms.at(extent)) : std::vector<Id>();
 }
 
+std::vector<Id> Level::own_operands(const kernel::Graph& graph) const {
+  std::vector<ProductTerm> all;
+  for (const Id id : own_products)
+    for (const Id vector : std::span(graph[id].operands).subspan(1)) all.push_back({id, 0, vector});
+  return operands_of(all);
+}
+
 std::vector<Level> product_levels(const kernel::Kernel& kernel) {
   const kernel::Graph& graph = kernel.graph;
   std::vector<Level> levels;

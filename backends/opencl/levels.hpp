@@ -21,6 +21,8 @@ struct Level {
   std::vector<Id> folds;
 
   std::vector<Id> operands_on(Extent extent) const;
+  /// The vectors of the own products, each once.
+  std::vector<Id> own_operands(const kernel::Graph& graph) const;
 };
 
 /// In the order of computation. Pointwise code may lie between one and the next. Products on grids are in

@@ -188,6 +188,12 @@ Term MemoryAccess::read(Id id, const Cursor& cursor) {
   return entry(block_of_input(input).first, input_type(input), point, part.index);
 }
 
+Term MemoryAccess::read_behind(Id part, const Term& further, const Term& point) {
+  const int input = input_of(part);
+  const Term component = code_.share("component", further + job_.kernel.graph[part].index);
+  return block_of_input(input).first[layout_of(input_type(input)).offset(point, component)];
+}
+
 void MemoryAccess::write(int output, const Cursor& cursor, const std::vector<Term>& components) {
   const ArrayType& type = job_.kernel.outputs[output].type;
   const ArrayLayout layout = layout_of(type);

@@ -54,6 +54,8 @@ class MemoryAccess {
   void hold_on_nodes(Id value, const Term& array) { held_.insert_or_assign(value, array); }
   /// A part, a trace, a table or one point's value.
   Term read(Id id, const Cursor& cursor);
+  /// The component that lies `further` behind that of a part.
+  Term read_behind(Id part, const Term& further, const Term& point);
   /// Finds the neighbours whose arrays `id` reads, ahead of the loop over a face's nodes.
   void find_neighbours(Id id, const Term& face);
   void write(int output, const Cursor& cursor, const std::vector<Term>& components);

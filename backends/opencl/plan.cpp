@@ -52,7 +52,7 @@ struct Workload {
         std::size_t& widest = on_faces(extent) ? on_face : on_volume;
         widest = std::max(widest, operands_of(terms).size());
       }
-      own = std::max(own, level.own_products.size());
+      own = std::max(own, level.own_operands(job.kernel.graph).size());
     }
     return static_cast<int>(on_volume + on_face + own);
   }

@@ -1,4 +1,6 @@
 // The members of ElementWriter in which a team's work-items need one another's values.
+#include <algorithm>
+
 #include <opflow/backends/opencl/element_writer.hpp>
 
 namespace opflow::opencl {
@@ -17,20 +19,22 @@ std::vector<Term> ElementWriter::share_in_team(const std::vector<Term>& values) 
   return arrays;
 }
 
-void ElementWriter::multiply_own(const std::vector<Id>& products) {
+void ElementWriter::multiply_own(const Level& level) {
   const kernel::Graph& graph = job_.kernel.graph;
   const int nodes = job_.element.nodes, rows = node_steps();
-  std::vector<Id> operands;
-  operands.reserve(products.size());
-  for (const Id id : products) operands.push_back(graph[id].operands[1]);
-  const auto add_column = [&](const Term& column, const std::vector<Term>& factors) {
+  const std::vector<Id>&products = level.own_products, operands = level.own_operands(graph);
+  const auto add_column = [&](const Term& node, const std::vector<Term>& factors) {
     code_.loop("row", rows, unroll_rows(rows), [&](const Term& row) {
-      const Cursor entry{column * nodes + cursor_in_part(Extent::Node, 0, row).point};
-      for (std::size_t i = 0; i < products.size(); ++i) {
-        const Term sum = product(products[i])[row];
-        code_.assign(sum,
-                     code::multiply_add(code_.share("m", memory_.read(graph[products[i]].operands[0], entry)),
-                                        factors[i], sum));
+      const Term point = cursor_in_part(Extent::Node, 0, row).point;
+      for (const Id id : products) {
+        const std::span<const Id> vectors = std::span(graph[id].operands).subspan(1);
+        const Term sum = product(id)[row];
+        for (int v = 0, count = static_cast<int>(vectors.size()); v < count; ++v) {
+          const Term entry =
+              code_.share("m", memory_.read_behind(graph[id].operands[0], node * count + v, point));
+          const Term& factor = factors[std::ranges::find(operands, vectors[v]) - operands.begin()];
+          code_.assign(sum, code::multiply_add(entry, factor, sum));
+        }
       }
     });
   };

@@ -11,6 +11,7 @@ Compiled compile(const NamedExprs& results, const Types& types, const std::set<s
   Workspace graph(target);
   const auto finish = [&](Roots roots) {
     roots = place_metric(graph, roots, options);
+    roots = find_own_products(graph, roots);
     roots = share_reciprocals(graph, roots);
     return partition(graph, roots, options.fuse);
   };

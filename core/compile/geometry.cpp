@@ -10,7 +10,8 @@ namespace {
 
 using Mesh = kernel::MeshArray::Kind;
 
-kernel::Array describe(const kernel::MeshArray& what, int d, DType real) {
+kernel::Array describe(const kernel::MeshArray& what, const ReferenceElement& element, DType real) {
+  const int d = element.dimension, nodes = element.nodes;
   switch (what.kind) {
     case Mesh::Vertices: return {"vertices", {real, Extent::Element, (d + 1) * d}};
     case Mesh::Metric: return {"metric", {real, Extent::Element, d * d}};
@@ -25,8 +26,8 @@ kernel::Array describe(const kernel::MeshArray& what, int d, DType real) {
     case Mesh::Cofactors: return {"cofactors", {real, what.points, d * d}};
     case Mesh::CurvedNormals: return {"curved normals", {real, what.points, d + 1}};
     case Mesh::Weights: return {"weights", {real, Extent::Node, 1}};
-    case Mesh::Weighting: return {"curved mass", {real, Extent::NodePair, 1}};
-    case Mesh::Unweighting: return {"curved inverse mass", {real, Extent::NodePair, 1}};
+    case Mesh::Weighting: return {"curved mass", {real, Extent::Node, nodes}};
+    case Mesh::Unweighting: return {"curved inverse mass", {real, Extent::Node, nodes}};
   }
   unreachable();
 }
@@ -41,7 +42,7 @@ const std::vector<double>& reference_weights(const ReferenceElement& element, Ex
 
 Id Workspace::mesh_part(const kernel::MeshArray& what, int component) {
   if (!mesh_arrays_.contains(what)) {
-    kernel::Array described = describe(what, dimension(), precision());
+    kernel::Array described = describe(what, element(), precision());
     if (what.is_curved()) described.type.elements = target_.curved_elements;
     mesh_arrays_[what] = array({{described.name, described.type, Source::Mesh, what}});
   }

@@ -32,6 +32,9 @@ Hoisted hoist(Workspace& graph, const Roots& roots);
 /// and the geometry goes to whichever side of each matrix costs less.
 Roots place_metric(Workspace& graph, const Roots& roots, const CompileOptions& options);
 
+/// Makes an OwnProduct of each dot(m, nodal_values(a)) whose m is in memory, so that `a` need not be.
+Roots find_own_products(Workspace& graph, const Roots& roots);
+
 /// Lets divisions by one value share its reciprocal.
 Roots share_reciprocals(Workspace& graph, const Roots& roots);
 

@@ -12,7 +12,6 @@ int point_count(Extent extent, const ReferenceElement& element) {
     case Extent::Face: return element.faces;
     case Extent::FaceNode: return element.faces * element.nodes_per_face;
     case Extent::Node: return element.nodes;
-    case Extent::NodePair: return element.nodes * element.nodes;
     default: break;
   }
   if (within(Extent::Points, extent)) return 1;

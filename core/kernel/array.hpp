@@ -16,8 +16,6 @@ enum class Extent : std::uint64_t {
   // Quadrature points. with_degree() completes these two.
   VolumeGrid = 0b0010001,
   FaceGrid = 0b0100011,
-  /// The entries of a matrix for each element, column by column.
-  NodePair = 0b1000001,
   /// Apart from the mesh. with_count() completes it. In memory and in kernels, each point is an element.
   Points = 0b10000000,
 };
@@ -85,7 +83,7 @@ struct MeshArray {
     Cofactors,      ///< At `points`: the metric times that.
     CurvedNormals,  ///< At `points`: like Normals.
     Weights,        ///< The mean of each basis function.
-    Weighting,      ///< The reference mass matrix's inverse times the element's.
+    Weighting,      ///< The reference mass matrix's inverse times the element's, a row at each node.
     Unweighting,    ///< Its inverse.
   };
 

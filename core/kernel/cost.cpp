@@ -66,6 +66,10 @@ class KernelCounter {
            graph_.definition(graph_[id].operands[0]).source != Source::Number;
   }
 
+  double own_columns(const Value& product) const {
+    return element_.nodes * static_cast<double>(product.operands.size() - 1);
+  }
+
   bool reads_neighbours() const {
     return std::ranges::any_of(values_, [&](Id id) { return graph_[id].kind == Kind::Exterior; });
   }
@@ -82,25 +86,28 @@ class KernelCounter {
     if (value.kind == Kind::Product)
       for (const int matrix : value.matrices)
         multiply_add(at(value.extent, nonzeros_in_row(*graph_.matrix(matrix).entries)));
-    if (value.kind == Kind::OwnProduct) multiply_add(at(Extent::NodePair));
+    if (value.kind == Kind::OwnProduct) multiply_add(at(Extent::Node, own_columns(value)));
     if (value.kind == Kind::Fold) operate(value.function, value.dtype, at(value.folded()));
   }
 
   void count_loads() {
-    const auto load = [&](DType dtype, Extent extent, Counts::Pattern pattern) {
+    const auto load = [&](DType dtype, Extent extent, Counts::Pattern pattern, double times = 1) {
       tally_.add(
           {Counts::Access::Kind::Load, dtype, extent == Extent::Uniform ? Counts::Pattern::Uniform : pattern},
-          at(extent));
+          at(extent, times));
     };
     const std::vector<Id> roots = kernel_.roots();
-    std::set<Id> at_own_place(roots.begin(), roots.end());
+    std::set<Id> at_own_point(roots.begin(), roots.end());
     for (const Id id : values_)
       if (const Value& value = graph_[id]; value.is_trace() || value.kind == Kind::At)
         load(value.dtype, value.extent,
              value.is_trace() ? Counts::Pattern::Scattered : Counts::Pattern::Consecutive);
-      else
-        at_own_place.insert(value.operands.begin(), value.operands.end());
-    for (const Id id : at_own_place)
+      else if (value.kind == Kind::OwnProduct) {
+        load(value.dtype, Extent::Node, Counts::Pattern::Consecutive, own_columns(value));
+        at_own_point.insert(value.operands.begin() + 1, value.operands.end());
+      } else
+        at_own_point.insert(value.operands.begin(), value.operands.end());
+    for (const Id id : at_own_point)
       if (is_in_memory(id)) load(graph_[id].dtype, graph_[id].extent, Counts::Pattern::Consecutive);
     if (reads_neighbours()) load(kLink, Extent::Face, Counts::Pattern::Consecutive);
   }

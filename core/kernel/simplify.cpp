@@ -126,7 +126,8 @@ std::optional<Id> simplify(Graph& graph, const Value& value) {
       return graph.constant(0.0, value.dtype);
     case Kind::Product: return simplify_matrix_product(graph, value);
     case Kind::OwnProduct:
-      return graph.equals(value.operands[1], 0) ? std::optional(value.operands[1]) : std::nullopt;
+      if (value.operands.size() > 2 || !graph.equals(value.operands[1], 0)) return std::nullopt;
+      return value.operands[1];
     case Kind::WeakDerivative:
     case Kind::Projection:
     case Kind::Lift: return graph.equals(a, 0) ? std::optional(a) : std::nullopt;

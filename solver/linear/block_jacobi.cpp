@@ -1,21 +1,28 @@
 #include <opflow/solver/linear/block_jacobi.hpp>
 
+#include <algorithm>
+#include <cmath>
+
 #include <Eigen/LU>
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/parallel.hpp>
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/colouring.hpp>
+#include <opflow/solver/routine.hpp>
 
 namespace opflow {
 namespace {
 
-constexpr int kLargestTensor = 4096;
 constexpr const char* kPlace = "the block Jacobi preconditioner";
 
 using Block = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
 
-void invert(Block block, const Mesh& mesh, std::int64_t element) {
+/// A singular block becomes NaN.
+void invert(Block block) {
   // Pivoting needs rows of like size, whatever the units of the equations and of the fields.
   const Eigen::MatrixXd sizes = block.cwiseAbs();
   Eigen::VectorXd rows = sizes.rowwise().sum().cwiseInverse();
@@ -25,29 +32,40 @@ void invert(Block block, const Mesh& mesh, std::int64_t element) {
       Eigen::PartialPivLU<Eigen::MatrixXd>(rows.asDiagonal() * block).inverse() * rows.asDiagonal();
   // No change of units changes this measure.
   const double condition = inverse.cwiseAbs().cwiseProduct(sizes.transpose()).rowwise().sum().maxCoeff();
-  if (!inverse.allFinite() || !(condition < 1e14))
-    throw RunError(
-        kPlace,
-        fmt::format("the block of element {} is singular or not finite", mesh.original_index(element)),
-        "solve without a preconditioner, or give the operator a penalty or an upwind flux");
   block = inverse;
+  if (!inverse.allFinite() || !(condition < 1e14)) block.setConstant(std::nan(""));
+}
+
+std::string name_of_rows(int entry) { return fmt::format("(blocks {})", entry); }
+
+Type type_of_rows(const Packing& packing) {
+  return {packing.dtype(), Domain::volume(),
+          Shape{packing.discretization().nodes_per_element() * packing.size()}};
 }
 
 }  // namespace
 
-Type block_type(const Packing& packing) {
-  const int size = packing.size(), nodes = packing.discretization().nodes_per_element();
+Fields placeholder_blocks(const Packing& packing) {
+  const Discretization& dg = packing.discretization();
   if (packing.type().domain != Domain::volume())
     throw InputError(kPlace, "the unknowns are not on the volume", "solve without a preconditioner");
-  if (std::int64_t{size} * size * nodes > kLargestTensor)
-    throw InputError(kPlace,
-                     fmt::format("{} components on {} nodes need {} numbers a node, and the limit is {}",
-                                 size, nodes, std::int64_t{size} * size * nodes, kLargestTensor),
-                     "lower the order, or solve without a preconditioner");
-  return {*packing.type().dtype, Domain::volume(), Shape{size, nodes * size}};
+  dg.mesh().communicator().agree([&] {
+    const double rows = type_of_rows(packing).shape->size();
+    const double entries = static_cast<double>(dg.mesh().element_count()) * rows * rows;
+    const double bytes = entries * size_of(packing.dtype());
+    if (bytes > static_cast<double>(dg.device().memory()) ||
+        entries * sizeof(double) > static_cast<double>(host_memory()))
+      throw InputError(
+          kPlace, fmt::format("its blocks of {0} × {0} need {1}, more than there is", rows, size_text(bytes)),
+          "lower the order, or solve without a preconditioner");
+  });
+  Fields blocks;
+  for (int entry = 0; entry < packing.size(); ++entry)
+    blocks.emplace(name_of_rows(entry), placeholder(dg, type_of_rows(packing)));
+  return blocks;
 }
 
-Field inverse_blocks(const Packing& packing, int depth, const std::function<Field(const Field&)>& apply) {
+Fields inverse_blocks(const Packing& packing, int depth, const std::function<Field(const Field&)>& apply) {
   const Discretization& dg = packing.discretization();
   const std::int64_t rows = std::int64_t{dg.nodes_per_element()} * packing.size();
   const std::int64_t elements = dg.mesh().element_count();
@@ -62,16 +80,34 @@ Field inverse_blocks(const Packing& packing, int depth, const std::function<Fiel
           blocks[row * rows + column] = image[row];
     }
   dg.mesh().communicator().agree([&] {
-    for (std::int64_t e = 0; e < elements; ++e) invert({&blocks[e * rows * rows], rows, rows}, dg.mesh(), e);
+    parallel_for(elements, [&](std::int64_t e) { invert({&blocks[e * rows * rows], rows, rows}); });
+    for (std::int64_t e = 0; e < elements; ++e)
+      if (std::isnan(blocks[e * rows * rows]))
+        throw RunError(
+            kPlace,
+            fmt::format("the block of element {} is singular or not finite", dg.mesh().original_index(e)),
+            "solve without a preconditioner, or give the operator a penalty or an upwind flux");
   });
-  return dg.field(blocks, block_type(packing));
+  Fields inverses;
+  std::vector<double> of_entry(blocks.size() / packing.size());
+  for (int entry = 0; entry < packing.size(); ++entry) {
+    for (std::int64_t node = 0; node < elements * dg.nodes_per_element(); ++node)
+      std::copy_n(&blocks[(node * packing.size() + entry) * rows], rows, &of_entry[node * rows]);
+    inverses.emplace(name_of_rows(entry), dg.field(of_entry, type_of_rows(packing)));
+  }
+  return inverses;
 }
 
-Expr apply_blocks(const Packing& packing, const Expr& blocks, const Expr& vector) {
+Expr apply_blocks(const Packing& packing, const Expr& vector) {
   std::vector<Expr> column;
   for (int node = 0; node < packing.discretization().nodes_per_element(); ++node)
     for (int entry = 0; entry < packing.size(); ++entry) column.push_back(nodal_values(vector[entry])[node]);
-  return dot(blocks, stack(std::move(column)));
+  const Expr values = stack(std::move(column));
+  std::vector<Expr> image;
+  image.reserve(packing.size());
+  for (int entry = 0; entry < packing.size(); ++entry)
+    image.push_back(dot(input(name_of_rows(entry)), values));
+  return stack(std::move(image));
 }
 
 }  // namespace opflow

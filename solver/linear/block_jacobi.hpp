@@ -5,14 +5,15 @@
 
 namespace opflow {
 
-/// Each node holds its rows of its element's matrix. Throws an InputError if no tensor can.
-Type block_type(const Packing& packing);
+/// Stand-ins for the blocks, by their names as inputs. There is a field for each entry of the packed vector,
+/// in which each node holds its row of its element's matrix. Throws an InputError if they cannot be had.
+Fields placeholder_blocks(const Packing& packing);
 
 /// Finds the blocks by applying the operator to unit vectors, at once on all elements of a set in which no
 /// two are within `depth` faces of each other, and inverts them. Throws a RunError if one is singular.
-Field inverse_blocks(const Packing& packing, int depth, const std::function<Field(const Field&)>& apply);
+Fields inverse_blocks(const Packing& packing, int depth, const std::function<Field(const Field&)>& apply);
 
 /// Each element's matrix times its part of a packed vector.
-Expr apply_blocks(const Packing& packing, const Expr& blocks, const Expr& vector);
+Expr apply_blocks(const Packing& packing, const Expr& vector);
 
 }  // namespace opflow

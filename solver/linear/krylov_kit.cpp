@@ -59,7 +59,8 @@ KrylovKit::KrylovKit(LinearSystem system, const SolverOptions& settings, Krylov:
   space_.is_weighted = packing.type().domain == Domain::volume();
   if (is_complex(packing.dtype())) settings_.solver = Solver::Gmres;
   if (settings_.solver != Solver::Gmres) choose_method();
-  if (has_blocks()) block_type(packing);  // Refuses blocks that cannot be had, before any are computed.
+  if (has_blocks())
+    placeholder_blocks(packing);  // Refuses blocks that cannot be had, before any are computed.
   if (!is_stage()) return;
   if (has_blocks()) apply();
   method(even_scaling(space_, has_blocks()).weighing, settings_.solver == Solver::Cg);
@@ -153,7 +154,7 @@ void KrylovKit::require_boundary_conditions() {
 
 Fields KrylovKit::begin(Fields given) {
   if (is_stage()) unsurveyed_ = given;  // Each stage has its own time.
-  if (blocks_) given.emplace(kInverseBlocks, *blocks_);
+  given.insert(blocks_.begin(), blocks_.end());
   return given;
 }
 

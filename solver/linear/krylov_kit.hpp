@@ -59,7 +59,7 @@ class KrylovKit {
   std::optional<Survey> survey_;
   /// The arguments for a survey that is still to be made.
   std::optional<Fields> unsurveyed_;
-  std::optional<Field> blocks_;
+  Fields blocks_;
   std::map<Weighing, Kernels> kernels_;
 };
 

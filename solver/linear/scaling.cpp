@@ -109,8 +109,10 @@ KrylovSpace scaled(KrylovSpace space, Weighing weighing) {
                      space](const Expr& r) { return weights * weak_form(space, r); };
       break;
     case Weighing::ByBlocks:
-      space.weigh = [blocks = argument(kInverseBlocks, block_type(packing)), packing,
-                     sizes = space.sizes](const Expr& r) { return apply_blocks(packing, blocks, r) / sizes; };
+      space.system.arguments.merge(placeholder_blocks(packing));
+      space.weigh = [packing, sizes = space.sizes](const Expr& r) {
+        return apply_blocks(packing, r) / sizes;
+      };
       break;
   }
   return space;

@@ -24,9 +24,6 @@ struct Scaling {
   bool is_even() const;
 };
 
-/// The name of the argument that Weighing::ByBlocks needs beside those of a Scaling.
-constexpr const char* kInverseBlocks = "(blocks)";
-
 KrylovSpace scaled(KrylovSpace space, Weighing weighing);
 
 /// All entries count alike.

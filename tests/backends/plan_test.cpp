@@ -17,13 +17,15 @@ struct Planned {
 Planned run_with_plan(const char* mapping, int quadrature, const char* plan) {
   const Discretization dg(rough_box(3, 2), 2, {.mapping = mapping});
   const Expr u = input("u");
-  const Expr q = quadrature ? on_quadrature(u, quadrature) : u;
-  const Expr rate = weak_div(q / (3 + q) * position(3)) - lift(jump(q) / (3 + avg(q)));
+  const Boundaries open{{"default", {}}};
+  const auto sampled = [&](const Expr& e) { return quadrature ? on_quadrature(e, quadrature) : e; };
+  const Expr rate =
+      weak_div(sampled(u / (3 + u) * position(3))) - lift(sampled(jump(u, open) / (3 + avg(u, open))));
   setenv("OPFLOW_PLAN", plan, 1);
   const std::shared_ptr<void> restore(nullptr, [](void*) { unsetenv("OPFLOW_PLAN"); });
   const BoundOperator op = bind({{"next", u + rate}}, dg);
   const Fields given{{"u", noise(dg)}};
-  return {op.source(given), op(given).get().at("next").values()};
+  return {op.explain(given).source, op(given).at("next").values()};
 }
 
 }  // namespace

@@ -384,3 +384,17 @@ TEST_CASE("ark3 computes its preconditioner again for new arguments") {
     CHECK(stepper.advance(state, Steps{1}).solver_iterations == 3);  // The blocks are the whole matrix.
   }
 }
+
+TEST_CASE("block Jacobi solves a system without fluxes at once, however large its blocks are") {
+  const int species = 40;
+  const Discretization dg(rough_box(1, 3), 3, on_host());
+  const Expr u = input("u", Shape{species});
+  std::vector<Expr> rates;
+  rates.reserve(species);
+  for (int i = 0; i < species; ++i) rates.push_back((3 + i * x()) * u[i] + grad(u[(i + 1) % species]) / 50);
+  const BoundOperator op = bind({{"u", stack(rates)}}, dg);
+  const Fields exact{{"u", noise(dg, Shape{species})}};
+  const Solution found = LinearSolver(op, {.preconditioner = BlockJacobi}).solve(op(exact));
+  CHECK(found.report.iterations == 1);
+  CHECK(distance(found.fields.at("u").values(), exact.at("u").values()) < 1e-10);
+}

@@ -32,7 +32,8 @@ enum class Kind : std::uint8_t {
   Exterior,    // node or element value. On a boundary it is the element's own.
   At,          // value in memory; point. The value at one face or node, for the whole element.
   Product,     // vectors. The sum of matrices[i] times operand i, within each element.
-  OwnProduct,  // the element's own matrix, node value
+  OwnProduct,  // part, node values. From that part on, a node holds its row: an entry for each node and
+               // value.
   Fold,        // value; the extent over which `function` combines it, within each element
 
   Derivative,      // value; physical axis

@@ -14,13 +14,14 @@ Accumulation::Accumulation(const std::vector<Member>& members, const std::option
 
 void Accumulation::Impl::require_arguments(const std::vector<std::string>& given) const {
   if (std::ranges::count(given, sweep::kIndex) > 0)
-    throw InputError(definition.complaint("'index' is the position of an entry, and cannot be an argument",
-                                          "give the argument another name"));
+    throw InputError(definition.place, "'index' is the position of an entry, and cannot be an argument",
+                     "give the argument another name");
   for (const auto& [name, type] : definition.inputs)
     if (std::ranges::count(given, name) == 0)
-      throw InputError(definition.complaint(
+      throw InputError(
+          definition.place,
           fmt::format("the {} uses '{}', which is not among its arguments", definition.noun(), name),
-          given.empty() ? "pass it by name" : suggest(name, given)));
+          given.empty() ? "pass it by name" : suggest(name, given));
 }
 
 }  // namespace opflow

@@ -116,10 +116,11 @@ class AccumulationCallable : public Callable {
     std::vector<std::string> shares;
     for (sweep::Definition::Part& member : combining.members) {
       if (std::ranges::count(input_names({&member.map, 1}), sweep::kIndex) > 0)
-        throw InputError(definition_.complaint(
+        throw InputError(
+            definition_.place,
             fmt::format("the map of '{}' uses 'index', which depends on how the mesh is cut among ranks",
                         member.name),
-            "pass the coordinates as an argument instead, or run on one rank"));
+            "pass the coordinates as an argument instead, or run on one rank");
       member.map = input(shares.emplace_back(fmt::format("share {:09}", shares.size())));
     }
     combining.role = sweep::Definition::Role::AllShares;

@@ -44,9 +44,10 @@ void require_kind(const Definition& definition, const Part& member, DType held, 
                   std::string_view by) {
   const auto kind = [](DType t) { return t == DType::Bool ? 0 : is_integer(t) ? 1 : is_real(t) ? 2 : 3; };
   if (is_user(held) || is_user(given) || kind(given) > kind(held))
-    throw TypeError(definition.complaint(
+    throw TypeError(
+        definition.place,
         fmt::format("'{}' is of {}, but its {} gives {}", member.name, to_string(held), by, to_string(given)),
-        "give the member or its output a built-in dtype that holds that, or cast the expression"));
+        "give the member or its output a built-in dtype that holds that, or cast the expression");
 }
 
 bool wraps_by_design(const Definition& definition, const std::vector<Type>& members, DType precision) {
@@ -91,7 +92,7 @@ void settle_dtypes(const Definition& definition, const TypesByName& arguments,
 
 void settle_shapes(const Definition& definition, const TypesByName& arguments, std::vector<Type>& types) {
   if (definition.segment_starts && shape_of_expr(*definition.segment_starts, arguments).rank() > 0)
-    throw TypeError(definition.complaint("segment_starts is a tensor", "give one bool for each entry"));
+    throw TypeError(definition.place, "segment_starts is a tensor", "give one bool for each entry");
   for (std::size_t k = 0; const Part& member : definition.members)
     types[k++].shape = shape_of_expr(member.map, arguments);
   const TypesByName items = two_items(definition.member_names(), types);
@@ -99,10 +100,10 @@ void settle_shapes(const Definition& definition, const TypesByName& arguments, s
     const Shape& shape = *types[k++].shape;
     const auto require = [&](const Shape& given, std::string_view by) {
       if (given == shape) return;
-      throw TypeError(
-          definition.complaint(fmt::format("the map of '{}' has the shape {}, but its {} has {}", member.name,
-                                           to_string(shape), by, to_string(given)),
-                               "give both one shape; annotate(m, [2, 2]) makes an argument a matrix"));
+      throw TypeError(definition.place,
+                      fmt::format("the map of '{}' has the shape {}, but its {} has {}", member.name,
+                                  to_string(shape), by, to_string(given)),
+                      "give both one shape; annotate(m, [2, 2]) makes an argument a matrix");
     };
     require(shape_of_expr(member.combine, items), "combine");
     if (const Shape neutral = shape_of_expr(member.neutral.value_or(0), {}); neutral.rank() > 0)

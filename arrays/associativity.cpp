@@ -113,13 +113,14 @@ bool is_associative_for_all(const Definition& definition, const HostMonoid& mono
   GroupingTrial trial(monoid);
   const std::optional<std::string> member = trial.failure(0, 1);
   if (member && std::ranges::none_of(definition.members, matches_values))
-    throw InputError(definition.complaint(
+    throw InputError(
+        definition.place,
         fmt::format(
             "the combine of '{}' is not associative: its result depends on how the entries are grouped",
             *member),
         "a and b both stand for runs of entries, so do what concerns one entry in the map, as in \"x * x\" "
         "with "
-        "\"a + b\"; for any other recurrence, write a LoopKernel"));
+        "\"a + b\"; for any other recurrence, write a LoopKernel");
   return !member && std::ranges::none_of(std::array{2.0, 0x1p6, 0x1p14, 0x1p30}, [&](double high) {
     return trial.failure(-0.875 * high, high).has_value();
   });

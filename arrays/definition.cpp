@@ -39,15 +39,15 @@ Definition::Part to_part(const Accumulation::Member& member, const Place& place,
 void check_member_names(const Definition& definition) {
   const std::vector<std::string> names = definition.member_names();
   if (names.empty())
-    throw InputError(definition.complaint(fmt::format("the {} has no members", definition.noun()),
-                                          "give at least one, with its map and its combine"));
+    throw InputError(definition.place, fmt::format("the {} has no members", definition.noun()),
+                     "give at least one, with its map and its combine");
   for (const std::string& name : names) {
     const bool is_word = !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
       return std::isalnum(c) || c == '_' || c >= 0x80;
     });
     if (!is_word || std::ranges::count(names, name) > 1)
-      throw InputError(definition.complaint(fmt::format("a member cannot be called '{}'", name),
-                                            "give each a name of its own, of letters, digits and _"));
+      throw InputError(definition.place, fmt::format("a member cannot be called '{}'", name),
+                       "give each a name of its own, of letters, digits and _");
   }
 }
 
@@ -57,24 +57,25 @@ void check_combine(const Definition& definition, const Definition::Part& member)
     known.insert(known.end(), {"a." + name, "b." + name});
   for (const std::string& name : input_names({&member.combine, 1}))
     if (std::ranges::count(known, name) == 0)
-      throw InputError(definition.complaint(
+      throw InputError(
+          definition.place,
           fmt::format("the combine of '{}' uses '{}', but it sees only the two values that it combines",
                       member.name, name),
-          suggest(name, known)));
+          suggest(name, known));
 }
 
 void check_neutral(const Definition& definition, const Definition::Part& member) {
   if (!member.neutral && (definition.exclusive || !definition.is_scan))
-    throw InputError(definition.complaint(
-        fmt::format(
-            "'{}' has no neutral element, which is {}", member.name,
-            definition.is_scan ? "the first result of an exclusive scan" : "the reduction of no entries"),
-        "give the value that combine leaves any other unchanged with, such as 0 for a + b"));
+    throw InputError(definition.place,
+                     fmt::format("'{}' has no neutral element, which is {}", member.name,
+                                 definition.is_scan ? "the first result of an exclusive scan"
+                                                    : "the reduction of no entries"),
+                     "give the value that combine leaves any other unchanged with, such as 0 for a + b");
   if (!member.neutral) return;
   if (const auto names = input_names({&*member.neutral, 1}); !names.empty())
-    throw InputError(definition.complaint(
-        fmt::format("the neutral element of '{}' uses {}", member.name, quoted_list(names)),
-        "give a constant; infinity is inf()"));
+    throw InputError(definition.place,
+                     fmt::format("the neutral element of '{}' uses {}", member.name, quoted_list(names)),
+                     "give a constant; infinity is inf()");
 }
 
 }  // namespace
@@ -103,10 +104,6 @@ std::vector<std::string> Definition::member_names() const {
   std::vector<std::string> names(members.size());
   std::ranges::transform(members, names.begin(), &Part::name);
   return names;
-}
-
-std::string Definition::complaint(std::string_view cause, std::string_view fix) const {
-  return opflow::complaint(to_string(place), cause, fix);
 }
 
 }  // namespace opflow::sweep

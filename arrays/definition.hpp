@@ -33,8 +33,6 @@ struct Definition {
 
   std::vector<std::string> member_names() const;
   std::string noun() const { return is_scan ? "scan" : "reduction"; }
-  /// An error at the definition's place.
-  std::string complaint(std::string_view cause, std::string_view fix) const;
 
   Place place;
   bool is_scan;

@@ -52,12 +52,13 @@ void require_neutral(const Definition& definition, const HostMonoid& monoid) {
   for (const Definition::Part& member : definition.members) {
     const bool keeps_itself = is_unchanged(monoid, member.name, e, monoid.combine(e, e));
     if (keeps_itself && keeps_another(monoid, member.name)) continue;
-    throw InputError(definition.complaint(
+    throw InputError(
+        definition.place,
         fmt::format(
             "{} is not a neutral element of '{}': {}", to_string(*member.neutral), member.name,
             keeps_itself ? "combine changes the values that it meets" : "combined with itself, it changes"),
         "give the value that leaves any other unchanged from either side, such as 0 for a + b or 1 for "
-        "a * b; apply a starting value to the result, and guard 0 / 0 with where()"));
+        "a * b; apply a starting value to the result, and guard 0 / 0 with where()");
   }
 }
 

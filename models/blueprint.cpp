@@ -18,7 +18,7 @@ using Table = ConservationLaw::Table;
 
 /// `given` may have the names of `blanks` and of `others`, and must have those without a fallback.
 void check_settings(const Settings& given, const std::vector<Blank>& blanks, std::vector<std::string> others,
-                    const std::string& owner, const Place& place) {
+                    const std::string& owner) {
   for (const Blank& blank : blanks) others.push_back(blank.name);
   for (const auto& [name, setting] : given)
     if (std::ranges::count(others, name) == 0)
@@ -26,27 +26,24 @@ void check_settings(const Settings& given, const std::vector<Blank>& blanks, std
                        others.empty() ? "remove it" : suggest(name, others));
   for (const Blank& blank : blanks)
     if (!blank.fallback && !given.contains(blank.name))
-      throw InputError(place, fmt::format("{} needs a value for '{}'", owner, blank.name),
+      throw InputError(current_place(), fmt::format("{} needs a value for '{}'", owner, blank.name),
                        fmt::format("give it as a {}; the names that it takes are {}",
                                    blank.shape == Shape{} ? "scalar" : "vector", quoted_list(others)));
 }
 
 }  // namespace
 
-Blueprint::Blueprint(std::string name, int dimension, Settings settings, Place place)
-    : name_(std::move(name)),
-      dimension_(dimension),
-      settings_(std::move(settings)),
-      place_(std::move(place)) {
-  const models::Template write = models::find_template(name_, place_);
+Blueprint::Blueprint(std::string name, int dimension, Settings settings)
+    : name_(std::move(name)), dimension_(dimension), settings_(std::move(settings)) {
+  const models::Template write = models::find_template(name_);
   require_dimension(1, 3);
   write(*this);
-  check_settings(settings_, parameters(), options_, fmt::format("the model '{}'", name_), place_);
+  check_settings(settings_, parameters(), options_, fmt::format("the model '{}'", name_));
 }
 
 void Blueprint::require_dimension(int least, int most) const {
   if (dimension_ >= least && dimension_ <= most) return;
-  throw InputError(place_, fmt::format("the model '{}' has no {}-D form", name_, dimension_),
+  throw InputError(current_place(), fmt::format("the model '{}' has no {}-D form", name_, dimension_),
                    least == most ? fmt::format("use a {}-D mesh", least)
                                  : fmt::format("use a mesh of {} to {} dimensions", least, most));
 }
@@ -111,25 +108,26 @@ std::vector<Blank> Blueprint::data_of(const Recipe& recipe) const {
   return found;
 }
 
-const Recipe& Blueprint::condition(const std::string& type, const Settings& data, const Place& place) const {
+const Recipe& Blueprint::condition(const std::string& type, const Settings& data) const {
   const auto found = conditions.find(type);
   if (found == conditions.end()) {
     std::vector<std::string> known;
     known.reserve(conditions.size());
     for (const auto& entry : conditions) known.push_back(entry.first);
-    throw InputError(place, fmt::format("the model '{}' has no boundary condition '{}'", name_, type),
+    throw InputError(current_place(),
+                     fmt::format("the model '{}' has no boundary condition '{}'", name_, type),
                      suggest(type, known));
   }
-  check_settings(data, data_of(found->second), {}, fmt::format("the condition '{}'", type), place);
+  check_settings(data, data_of(found->second), {}, fmt::format("the condition '{}'", type));
   return found->second;
 }
 
-bool Blueprint::is_primitive(const Settings& values, const Place& place) const {
+bool Blueprint::is_primitive(const Settings& values) const {
   const std::vector<Blank> variables = data_of(primitive);
   const bool any = std::ranges::any_of(variables, [&](const Blank& variable) {
     return values.contains(variable.name) && !primitive.states.contains(variable.name);
   });
-  if (any) check_settings(values, variables, {}, "a state in primitive variables", place);
+  if (any) check_settings(values, variables, {}, "a state in primitive variables");
   return any;
 }
 
@@ -184,10 +182,8 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
 }
 
 Expr in_shape(const Expr& value, const Shape& shape) {
-  const Arg placed = own(value);
-  if (shape == Shape{}) return annotate(placed, shape);
-  const std::vector zeros(shape.size(), Expr(Op::Literal, {}, 0.0, placed.place));
-  return placed - own(Expr(Op::Stack, zeros, {}, placed.place));
+  const PlaceScope scope(nearest_place(value));
+  return shape == Shape{} ? annotate(value, shape) : value - stack(std::vector(shape.size(), Expr(0.0)));
 }
 
 void add_terms(ConservationLaw& law, const Table& rhs, const Table& viscous_flux) {

@@ -10,7 +10,7 @@ namespace opflow {
 struct Setting {
   /// Counts only for an option.
   std::string text;
-  Place place;
+  Place place = current_place();
 };
 using Settings = std::map<std::string, Setting>;
 
@@ -46,10 +46,11 @@ struct Filling {
   Place place;
 };
 
+/// Its errors point at a setting, or else at the current place.
 class Blueprint {
  public:
   /// Runs the template of that name. Throws an InputError for an unknown or a missing setting.
-  Blueprint(std::string name, int dimension, Settings settings, Place place);
+  Blueprint(std::string name, int dimension, Settings settings);
 
   // For templates.
 
@@ -86,9 +87,9 @@ class Blueprint {
   std::vector<Blank> data_of(const Recipe& recipe) const;
 
   /// Throws an InputError unless there is such a condition, and `data` are what it takes.
-  const Recipe& condition(const std::string& type, const Settings& data, const Place& place) const;
+  const Recipe& condition(const std::string& type, const Settings& data) const;
   /// Whether `values` name primitive variables rather than fields. If so, they must be complete.
-  bool is_primitive(const Settings& values, const Place& place) const;
+  bool is_primitive(const Settings& values) const;
 
   Expr fill(const Expr& e, const Filling& filling) const;
   Recipe fill(const Recipe& recipe, const Filling& filling) const;
@@ -102,7 +103,7 @@ class Blueprint {
   std::string name_;
   int dimension_;
   Settings settings_;
-  Place place_;
+
   std::vector<std::pair<std::string, Shape>> fields_;
   std::vector<Blank> blanks_;
   std::vector<std::string> options_;

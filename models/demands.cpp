@@ -8,7 +8,7 @@
 
 namespace opflow {
 
-void check_range(const Blank& blank, const Expr& value, const Place& place) {
+void check_range(const Blank& blank, const Expr& value) {
   Expr bare = value;
   while (bare.op() == Op::Annotate) bare = Expr(bare.operand(0));
   for (const Expr& entry : bare.op() == Op::Stack ? bare.operands() : std::span<const Expr>(&bare, 1)) {
@@ -16,7 +16,7 @@ void check_range(const Blank& blank, const Expr& value, const Place& place) {
     if (!number) continue;
     const auto require = [&](Demand demand, bool holds, std::string_view wanted) {
       if (blank.demand == demand && !holds)
-        throw InputError(place, fmt::format("'{}' cannot be {}", blank.name, *number),
+        throw InputError(current_place(), fmt::format("'{}' cannot be {}", blank.name, *number),
                          fmt::format("give a value {}", wanted));
     };
     require(Demand::NotNegative, *number >= 0, "of 0 or more");

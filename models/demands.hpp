@@ -6,6 +6,6 @@
 namespace opflow {
 
 /// Throws an InputError if the value, or an entry of it, is a plain number that the blank rules out.
-void check_range(const Blank& blank, const Expr& value, const Place& place);
+void check_range(const Blank& blank, const Expr& value);
 
 }  // namespace opflow

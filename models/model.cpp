@@ -12,27 +12,28 @@
 namespace opflow {
 namespace {
 
-Settings settings_of(const Model::Values& values, const Place& place) {
+Settings settings_of(const Model::Values& values) {
   Settings settings;
-  for (const auto& entry : values) settings.emplace(entry.first, Setting{.place = place});
+  for (const auto& entry : values) settings.emplace(entry.first, Setting{});
   return settings;
 }
 
-void check_demands(const std::vector<Blank>& blanks, const Model::Values& values, const Place& place) {
+void check_demands(const std::vector<Blank>& blanks, const Model::Values& values) {
   for (const Blank& blank : blanks)
-    if (values.contains(blank.name)) check_range(blank, values.at(blank.name), place);
+    if (values.contains(blank.name)) check_range(blank, values.at(blank.name));
 }
 
 Blueprint blueprint_for(const std::string& name, int dimension, const Model::Values& parameters,
                         const Model::Options& options, const Place& place) {
-  Settings settings = settings_of(parameters, place);
-  for (const auto& [option, choice] : options) settings[option] = {choice, place};
-  Blueprint blueprint(name, dimension, std::move(settings), place);
+  const PlaceScope scope(place);
+  Settings settings = settings_of(parameters);
+  for (const auto& [option, choice] : options) settings[option] = {choice};
+  Blueprint blueprint(name, dimension, std::move(settings));
   for (const Blank& blank : blueprint.parameters())
     if (options.contains(blank.name))
       throw InputError(place, fmt::format("'{}' is not an option", blank.name),
                        "give it as an expression, among the parameters");
-  check_demands(blueprint.parameters(), parameters, place);
+  check_demands(blueprint.parameters(), parameters);
   return blueprint;
 }
 
@@ -54,22 +55,24 @@ struct Model::Impl {
     return names;
   }
 
-  void check_fields(const Values& values, const Place& where) const {
+  void check_fields(const Values& values) const {
     const std::vector<std::string> names = field_names();
     for (const auto& [name, value] : values)
       if (std::ranges::count(names, name) == 0)
-        throw InputError(where, fmt::format("the model '{}' has no field '{}'", blueprint.name(), name),
+        throw InputError(current_place(),
+                         fmt::format("the model '{}' has no field '{}'", blueprint.name(), name),
                          suggest(name, names));
   }
 
   Recipe recipe(const Condition& condition) const {
     const auto& [boundary, type, data, where] = condition;
+    const PlaceScope scope(where);
     if (!type.empty()) {
-      const Recipe& named = blueprint.condition(type, settings_of(data, where), where);
-      check_demands(blueprint.data_of(named), data, where);
+      const Recipe& named = blueprint.condition(type, settings_of(data));
+      check_demands(blueprint.data_of(named), data);
       return blueprint.fill(named, filling(data, where));
     }
-    check_fields(data, where);
+    check_fields(data);
     return {.states = data};
   }
 
@@ -114,10 +117,11 @@ Expr Model::operator[](const std::string& name) const {
 
 NamedExprs Model::state(const Values& values, const Place& place) const {
   const Blueprint& blueprint = impl_->blueprint;
-  Values given = blueprint.is_primitive(settings_of(values, place), place)
+  const PlaceScope scope(place);
+  Values given = blueprint.is_primitive(settings_of(values))
                      ? blueprint.fill(blueprint.primitive, impl_->filling(values, place)).states
                      : values;
-  impl_->check_fields(given, place);
+  impl_->check_fields(given);
   given.insert(blueprint.auxiliary.begin(), blueprint.auxiliary.end());
   NamedExprs state;
   for (const auto& [name, shape] : blueprint.fields()) {

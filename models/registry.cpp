@@ -32,10 +32,11 @@ std::vector<std::string> model_names() {
   return names;
 }
 
-models::Template models::find_template(const std::string& name, const Place& place) {
+models::Template models::find_template(const std::string& name) {
   for (const auto& [known, write] : kTemplates)
     if (known == name) return write;
-  throw InputError(place, fmt::format("there is no model '{}'", name), suggest(name, model_names()));
+  throw InputError(current_place(), fmt::format("there is no model '{}'", name),
+                   suggest(name, model_names()));
 }
 
 }  // namespace opflow

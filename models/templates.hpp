@@ -27,7 +27,7 @@ void lattice_boltzmann(Blueprint& model);
 using Template = void (*)(Blueprint&);
 
 /// Throws an InputError that lists the models.
-Template find_template(const std::string& name, const Place& place);
+Template find_template(const std::string& name);
 
 /// A vector with its normal component reversed.
 inline Expr mirrored(const Expr& v) { return v - 2 * dot(v, normal()) * normal(); }

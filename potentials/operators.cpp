@@ -5,7 +5,7 @@
 namespace opflow::potentials {
 namespace {
 
-Expr along_normal(const Expr& gradient) { return dot({gradient, gradient.place()}, curve_normal()); }
+Expr along_normal(const Expr& gradient) { return dot(gradient, curve_normal()); }
 
 }  // namespace
 
@@ -39,6 +39,10 @@ Expr curve_normal(Here here) { return symbol(Quantity::Normal, {}, here); }
 Expr curvature(Here here) { return symbol(Quantity::Curvature, {}, here); }
 Expr curve_index(Here here) { return symbol(Quantity::CurveIndex, {}, here); }
 Expr weights(Here here) { return symbol(Quantity::Weights, {}, here); }
-Expr curve_integral(const Arg& a) { return sum({a * symbol(Quantity::Weights, {}, a.place), a.place}); }
+
+Expr curve_integral(const Arg& a) {
+  const PlaceScope scope(a.place);
+  return sum(a * weights());
+}
 
 }  // namespace opflow::potentials

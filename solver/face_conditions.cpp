@@ -28,19 +28,18 @@ std::vector<std::string> face_names(const Mesh& mesh) {
   return names;
 }
 
-void check_embedded(const Mesh& mesh, std::string_view name, const Place& place) {
+void check_embedded(const Mesh& mesh, std::string_view name) {
   const std::vector<LooseFace>& loose = mesh.data().loose_faces;
   if (const auto face = std::ranges::find(loose, name, &LooseFace::name); face != loose.end())
-    throw InputError(place,
+    throw InputError(current_place(),
                      fmt::format("'{}' runs through elements, as at {}, and not along their faces", name,
                                  place_text(mesh.dimension(), face->place)),
                      "embed it, as with Curve{1} In Surface{1} or BooleanFragments in Gmsh, and mesh again");
 }
 
 /// Gives nothing if the mesh lacks the name.
-std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::string_view name, Sides sides,
-                                                     const Place& place) {
-  check_embedded(mesh, name, place);
+std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::string_view name, Sides sides) {
+  check_embedded(mesh, name);
   std::optional<std::vector<std::int64_t>> faces;
   const auto add = [&](const std::vector<Group>& groups) {
     const auto group = std::ranges::find(groups, name, &Group::name);
@@ -55,15 +54,15 @@ std::optional<std::vector<std::int64_t>> faces_named(const Mesh& mesh, std::stri
   return faces;
 }
 
-[[noreturn]] void refuse_boundary(const Mesh& mesh, const std::string& name, const Place& place) {
-  throw InputError(place, fmt::format("the mesh has no boundary '{}'", name),
+[[noreturn]] void refuse_boundary(const Mesh& mesh, const std::string& name) {
+  throw InputError(current_place(), fmt::format("the mesh has no boundary '{}'", name),
                    suggest(name, face_names(mesh)));
 }
 
 /// A condition takes both sides of the faces that it names inside the mesh, and no periodic ones.
-std::vector<std::int64_t> faces_taken(const Mesh& mesh, const std::string& name, const Place& place) {
-  auto faces = faces_named(mesh, name, Sides::Both, place);
-  if (!faces) refuse_boundary(mesh, name, place);
+std::vector<std::int64_t> faces_taken(const Mesh& mesh, const std::string& name) {
+  auto faces = faces_named(mesh, name, Sides::Both);
+  if (!faces) refuse_boundary(mesh, name);
   if (const auto outer = std::ranges::find(mesh.boundaries(), name, &Group::name);
       outer != mesh.boundaries().end())
     std::erase_if(*faces, [&](std::int64_t face) {
@@ -73,28 +72,25 @@ std::vector<std::int64_t> faces_taken(const Mesh& mesh, const std::string& name,
 }
 
 /// Whoever gives a glued side a condition does not know that the mesh is periodic there.
-void check_not_periodic(const Mesh& mesh, const std::string& name, const Place& place) {
+void check_not_periodic(const Mesh& mesh, const Expr& condition) {
+  const std::string& name = condition.attribute().name();
   const auto total = [&](const auto& faces) {
     return sum_over_ranks(mesh.communicator(), std::ssize(faces));
   };
-  if (mesh.periodic_pairs() > 0 && total(faces_taken(mesh, name, place)) == 0 &&
+  if (name != kDefault && mesh.periodic_pairs() > 0 && total(faces_taken(mesh, name)) == 0 &&
       total(boundary_faces(mesh, name)) > 0)
-    throw InputError(place, fmt::format("the side '{}' is periodic, so a condition can have no effect", name),
+    throw InputError(condition.place(),
+                     fmt::format("the side '{}' is periodic, so a condition can have no effect", name),
                      "remove the condition, or the periodicity from the mesh");
 }
 
 void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
   std::vector<std::string> names;
-  std::vector<Place> places;
-  for (const Expr& condition : boundaries.operands()) {
-    names.push_back(condition.attribute().name());
-    places.push_back(condition.place());
-  }
+  for (const Expr& condition : boundaries.operands()) names.push_back(condition.attribute().name());
   const Communicator& ranks = mesh.communicator();
   std::vector<double> condition;
-  ranks.agree([&] { condition = assign_conditions(mesh, names, places); });
-  for (std::size_t c = 0; c < names.size(); ++c)
-    if (names[c] != kDefault) check_not_periodic(mesh, names[c], places[c]);
+  ranks.agree([&] { condition = assign_conditions(mesh, names, boundaries.operands()); });
+  for (const Expr& written : boundaries.operands()) check_not_periodic(mesh, written);
   const auto is_open = [&](std::int64_t face) { return condition[face] == 0 && mesh.is_boundary(face); };
 
   std::int64_t open_here = 0;
@@ -113,7 +109,7 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
                   open.empty() ? "" : quoted_list(open) + " or for "));
 }
 
-[[noreturn]] void refuse_seam(const Mesh& mesh, const Seam& seam, const Place& place) {
+[[noreturn]] void refuse_seam(const Mesh& mesh, const Seam& seam) {
   std::vector<std::string> names;
   names.reserve(seam.boundaries.size());
   for (const std::int32_t i : seam.boundaries) names.push_back(mesh.boundaries()[i].name);
@@ -121,11 +117,11 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
                                            : "give a condition to " + quoted_list(names) + " by name";
   const std::string where = place_text(mesh.dimension(), seam.place);
   if (seam.cause == Seam::Cause::Periodic)
-    throw InputError(place,
+    throw InputError(current_place(),
                      fmt::format("a periodic side has faces that the other side lacks, as at {}", where),
                      "mesh both sides alike, with the same diagonals; for a boundary, " + naming);
   throw InputError(
-      place,
+      current_place(),
       fmt::format("the mesh has a seam of doubled or hanging nodes at {}, which would act as a boundary",
                   where),
       "make the parts share their nodes, as BooleanFragments and Coherence do in Gmsh; for a crack, " +
@@ -144,32 +140,33 @@ void check_seams(const std::vector<Expr>& nodes, const Mesh& mesh) {
     named.insert(e.attribute().name());
     if (e.attribute().name() == kDefault) place = e.place();
   }
+  const PlaceScope scope(place);
   for (const Seam& seam : mesh.seams())
     if (std::ranges::none_of(seam.boundaries,
                              [&](int i) { return named.contains(mesh.boundaries()[i].name); }))
-      refuse_seam(mesh, seam, place);
+      refuse_seam(mesh, seam);
 }
 
 }  // namespace
 
-std::vector<std::int64_t> boundary_faces(const Mesh& mesh, const std::string& name, const Place& place) {
-  auto faces = faces_named(mesh, name, Sides::One, place);
+std::vector<std::int64_t> boundary_faces(const Mesh& mesh, const std::string& name) {
+  auto faces = faces_named(mesh, name, Sides::One);
   if (!faces && name.ends_with(kBothSides))
-    faces = faces_named(mesh, name.substr(0, name.size() - kBothSides.size()), Sides::Both, place);
-  if (!faces) refuse_boundary(mesh, name, place);
+    faces = faces_named(mesh, name.substr(0, name.size() - kBothSides.size()), Sides::Both);
+  if (!faces) refuse_boundary(mesh, name);
   return std::move(*faces);
 }
 
 std::vector<double> assign_conditions(const Mesh& mesh, const std::vector<std::string>& names,
-                                      std::vector<Place> places) {
-  places.resize(names.size());
+                                      std::span<const Expr> written) {
   std::vector<double> condition(mesh.links().size());
   for (int c = 0; c < std::ssize(names); ++c) {
     if (names[c] == kDefault) continue;
-    for (const std::int64_t face : faces_taken(mesh, names[c], places[c])) {
+    const PlaceScope scope(written.empty() ? Place() : written[c].place());
+    for (const std::int64_t face : faces_taken(mesh, names[c])) {
       if (const int earlier = static_cast<int>(condition[face]) - 1; earlier >= 0)
         throw InputError(
-            places[c],
+            current_place(),
             fmt::format("faces are covered twice: they belong to '{}' and to '{}', and both have a condition",
                         names[earlier], names[c]),
             "remove one of the two, or give the wider condition as 'default'");
@@ -185,10 +182,11 @@ std::vector<double> assign_conditions(const Mesh& mesh, const std::vector<std::s
 
 void check_conditions(const std::vector<Expr>& nodes, const Mesh& mesh) {
   // A misspelt name of a crack is the cause of its seam, and so comes first.
-  for (const Expr& e : nodes)
-    if (e.op() == Op::Condition && e.attribute().name() != kDefault &&
-        !faces_named(mesh, e.attribute().name(), Sides::One, e.place()))
-      refuse_boundary(mesh, e.attribute().name(), e.place());
+  for (const Expr& e : nodes) {
+    if (e.op() != Op::Condition || e.attribute().name() == kDefault) continue;
+    const PlaceScope scope(e.place());
+    if (!faces_named(mesh, e.attribute().name(), Sides::One)) refuse_boundary(mesh, e.attribute().name());
+  }
   check_seams(nodes, mesh);
   std::unordered_set<Expr> checked;
   for (const Expr& e : nodes)

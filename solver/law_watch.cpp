@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include <opflow/core/base/error.hpp>
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/require_real.hpp>
@@ -89,9 +87,8 @@ bool LawWatch::examine(Group& group, const State& state, const Fields& arguments
     std::vector<std::vector<double>> measured(check.measures.size());
     for (std::vector<double>& values : measured) values = results.at(numbered("measure", next++)).values();
     const Finding finding = check.judge(measured);
-    if (!finding.fault.empty() && state.step() == 0) throw InputError(finding.fault);
-    if (!finding.fault.empty())
-      throw RunError(fmt::format("step {}, t = {:g}: {}", state.step(), state.time(), finding.fault));
+    if (finding.fault && state.step() == 0) throw InputError(*finding.fault);
+    if (finding.fault) throw RunError(step_text(state.step(), state.time()), *finding.fault);
     needs_earlier = needs_earlier || finding.needs_earlier;
   }
   return needs_earlier;

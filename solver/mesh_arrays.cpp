@@ -17,13 +17,13 @@ namespace {
 
 using What = kernel::MeshArray::Kind;
 
-const Group& find_region(const Mesh& mesh, const std::string& name, const Place& place = {}) {
+const Group& find_region(const Mesh& mesh, const std::string& name) {
   const std::vector<Group>& groups = mesh.regions();
   const auto group = std::ranges::find(groups, name, &Group::name);
   if (group != groups.end()) return *group;
   std::vector<std::string> names(groups.size());
   std::ranges::transform(groups, names.begin(), &Group::name);
-  throw InputError(place, fmt::format("the mesh has no region '{}'", name), suggest(name, names));
+  throw InputError(current_place(), fmt::format("the mesh has no region '{}'", name), suggest(name, names));
 }
 
 std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& members) {
@@ -100,11 +100,12 @@ Target target_of(const Space& space) {
 void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {
   const std::vector<Expr> nodes = postorder(values_of(results));
   for (const Expr& e : nodes) {
-    if (e.op() == Op::InRegion) find_region(mesh, e.attribute().name(), e.place());
-    if (e.op() == Op::OnBoundary) boundary_faces(mesh, e.attribute().name(), e.place());
+    const PlaceScope scope(e.place());
+    if (e.op() == Op::InRegion) find_region(mesh, e.attribute().name());
+    if (e.op() == Op::OnBoundary) boundary_faces(mesh, e.attribute().name());
     if (const auto* type = std::get_if<Type>(&e.attribute());
         type && type->domain && type->domain->kind == Domain::Kind::Boundary)
-      boundary_faces(mesh, type->domain->name, e.place());
+      boundary_faces(mesh, type->domain->name);
   }
   check_conditions(nodes, mesh);
 }

@@ -122,7 +122,7 @@ void StateAccess::check_finite(const std::vector<std::pair<std::string, Shape>>&
     entry += shape.size();
   }
   if (broken.empty()) return;
-  throw RunError(fmt::format("step {}, t = {:g}", step, time),
+  throw RunError(step_text(step, time),
                  fmt::format("there is a NaN or an infinity in the field{} {}", broken.size() == 1 ? "" : "s",
                              quoted_list(broken)),
                  hint);

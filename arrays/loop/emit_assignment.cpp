@@ -106,12 +106,13 @@ class AssignmentWriter {
     }
     const auto go = [&] { act(Access(frame_, use.access, indirect)); };
     if (!inside) return go();
-    std::vector<std::string>& faults = frame_.generated.faults;
-    const std::string message = complaint(
-        to_string(use.access.place()), fmt::format("a subscript of '{}' was out of bounds", use.variable()),
-        "check the data that its subscripts or conditions come from");
-    add_names(faults, {message});
-    const int number = static_cast<int>(std::ranges::find(faults, message) - faults.begin()) + 1;
+    std::vector<InputError>& faults = frame_.generated.faults;
+    const InputError fault(use.access.place(),
+                           fmt::format("a subscript of '{}' was out of bounds", use.variable()),
+                           "check the data that its subscripts or conditions come from");
+    const auto known = std::ranges::find(faults, std::string_view(fault.what()), &Error::what);
+    const int number = static_cast<int>(known - faults.begin()) + 1;
+    if (known == faults.end()) faults.push_back(fault);
     frame_.branch(*inside, go, [&] { frame_.code.assign(frame_.terms.at({Slot::Kind::Fault})[0], number); });
   }
 

@@ -3,6 +3,7 @@
 
 #include <opflow/arrays/loop/schedule.hpp>
 #include <opflow/arrays/loop/storage.hpp>
+#include <opflow/core/base/error.hpp>
 
 namespace opflow::loop {
 
@@ -31,8 +32,8 @@ struct Generated {
   /// For each launch.
   std::vector<code::Procedure> procedures;
   std::vector<std::vector<Slot>> slots;
-  /// The message for each access that is checked as it runs.
-  std::vector<std::string> faults;
+  /// The error of each access that is checked as it runs.
+  std::vector<InputError> faults;
 };
 
 }  // namespace opflow::loop

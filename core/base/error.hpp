@@ -15,6 +15,8 @@ class Error : public std::runtime_error {
   Error(std::string_view place, std::string_view cause, std::string_view hint = {});
   Error(const Place& place, std::string_view cause, std::string_view hint = {})
       : Error(to_string(place), cause, hint) {}
+  /// The cause and the hint of `inner`. Its place follows `outer`, which may be a key, a step or a rank.
+  Error(std::string_view outer, const Error& inner);
 
   /// The file and line, the key of a case or the function that is at fault. It may be empty.
   const std::string& place() const { return parts_->place; }

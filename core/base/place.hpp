@@ -11,7 +11,8 @@ namespace opflow {
 class Place {
  public:
   Place() = default;
-  Place(std::source_location where) : file_(where.file_name()), line_(static_cast<int>(where.line())) {}
+  /// That line, unless a PlaceScope stands for it. The lines of opflow itself give an empty place.
+  Place(std::source_location where);
   explicit Place(std::string text) : text_(std::make_shared<const std::string>(std::move(text))) {}
 
   Place at_column(int column) const;
@@ -25,5 +26,23 @@ class Place {
   int line_ = 0;
   int column_ = 0;
 };
+
+/// While it lives, whatever this thread writes in C++ counts as written at `place`. So a formula that is
+/// built for someone else points at their line or key. The innermost scope holds; an empty one lifts them
+/// all.
+class PlaceScope {
+ public:
+  explicit PlaceScope(Place place);
+  PlaceScope(const PlaceScope&) = delete;
+  PlaceScope& operator=(const PlaceScope&) = delete;
+  ~PlaceScope();
+
+ private:
+  Place place_;
+  const Place* outer_;
+};
+
+/// That of this thread's innermost PlaceScope. Empty without one.
+Place current_place();
 
 }  // namespace opflow

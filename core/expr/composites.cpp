@@ -15,9 +15,6 @@ namespace {
 
 using Args = std::span<const Arg>;
 
-/// What is built from this carries the caller's place, so that errors point there.
-Arg at(const Arg& caller, const Expr& e) { return {e, caller.place}; }
-
 int quadrature_degree(const Arg& a) {
   const auto* degree = a.expr.op() == Op::Literal ? std::get_if<std::int64_t>(&a.expr.attribute()) : nullptr;
   if (degree && *degree >= 0 && *degree <= Domain::kMaxQuadrature) return static_cast<int>(*degree);
@@ -45,18 +42,20 @@ void check_written(const Arg& a, std::string_view what, bool (*is_valid)(double)
 }
 
 Expr by_shape(const Arg& straight, const Arg& curved) {
-  return where(at(straight, is_straight()), straight, curved);
+  const PlaceScope scope(straight.place);
+  return where(is_straight(), straight, curved);
 }
 
-Expr element_mean(const Arg& a) { return at(a, element_integral(a)) / element_volume(); }
+Expr element_mean(const Arg& a) { return element_integral(a) / element_volume(); }
 
 Expr modal_filter(const Arg& a, const Arg& gain) {
   check_written(
       gain, "the gain of modal_filter", [](double g) { return g == 1; },
       "give a function of mode_degree() that is 1 at 0, so that the mean stays");
-  const Arg filtered = at(a, from_modes(at(a, gain * to_modes(a))));
+  const PlaceScope scope(a.place);
+  const Expr filtered = from_modes(gain * to_modes(a));
   // Modes are orthogonal on the reference element, so on a curved one the higher ones have a mean too.
-  return by_shape(filtered, filtered + element_mean(at(a, a - filtered)));
+  return by_shape(filtered, filtered + element_mean(a - filtered));
 }
 
 Expr exponential_filter(const Arg& a, const Arg& cutoff, const Arg& exponent, const Arg& strength) {
@@ -69,16 +68,17 @@ Expr exponential_filter(const Arg& a, const Arg& cutoff, const Arg& exponent, co
   check_written(
       strength, "the strength of exponential_filter", [](double s) { return s >= 0; },
       "give 0 or more: the last mode is multiplied by exp(-strength)");
-  const Expr height = at(a, at(a, mode_degree()) - cutoff) / (at(a, order()) - cutoff);
-  const Expr gain = exp(at(a, at(a, -strength) * pow(at(a, height), exponent)));
-  return modal_filter(a, at(a, where(at(a, at(a, mode_degree()) > cutoff), gain, 1)));
+  const PlaceScope scope(a.place);
+  const Expr height = (mode_degree() - cutoff) / (order() - cutoff);
+  return modal_filter(a, where(mode_degree() > cutoff, exp(-strength * pow(height, exponent)), 1));
 }
 
 Expr project_to_order(const Arg& a, const Arg& degree) {
   check_written(
       degree, "the degree of project_to_order", [](double m) { return m >= 0 && m == std::floor(m); },
       "give a whole number, 0 or more");
-  return modal_filter(a, at(a, at(a, mode_degree()) <= degree));
+  const PlaceScope scope(a.place);
+  return modal_filter(a, mode_degree() <= degree);
 }
 
 std::span<const Composite> composites() {

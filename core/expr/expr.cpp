@@ -106,7 +106,7 @@ void dispose(std::vector<Expr> handles) {
 
 struct Expr::Handle {
   Handle(Op op, std::vector<Expr> children, Attribute attribute, Place where)
-      : place(to_string(where).empty() ? Place() : std::move(where)),
+      : place(std::move(where)),
         entry(InternTable::instance().acquire({op, identities(children), std::move(attribute)})),
         operands(std::move(children)) {}
   Handle(const Handle&) = delete;
@@ -134,7 +134,10 @@ Expr Expr::literal(std::uint64_t value, Place place) {
   return literal(static_cast<double>(value), std::move(place));
 }
 
-Expr Expr::operator[](int index) const { return {Op::Index, {*this}, std::int64_t{index}, place()}; }
+Expr Expr::operator[](int index) const {
+  const Place scoped = current_place();
+  return {Op::Index, {*this}, std::int64_t{index}, scoped.empty() ? place() : scoped};
+}
 
 Op Expr::op() const { return handle_->entry.first.op; }
 std::span<const Expr> Expr::operands() const { return handle_->operands; }

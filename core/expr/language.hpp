@@ -8,21 +8,22 @@ namespace opflow {
 using Here = std::source_location;
 
 /// An argument that remembers the line it was passed on, which an operator cannot ask for itself.
+/// Where opflow passes it, with no PlaceScope, it has the place of its expression instead.
 struct Arg {
   Expr expr;
   Place place;
 
-  Arg(Expr e, Here here = Here::current()) : expr(std::move(e)), place(here) {}
+  Arg(Expr e, Here here = Here::current()) : Arg(std::move(e), Place(here)) {}
   template <detail::Number T>
     requires(!std::same_as<T, bool>)
   Arg(T value, Here here = Here::current()) : expr(value, here), place(here) {}
   /// Such as the only result of a kernel.
   template <std::convertible_to<Expr> T>
     requires std::is_class_v<T>
-  Arg(const T& e, Here here = Here::current()) : expr(e), place(here) {}
+  Arg(const T& e, Here here = Here::current()) : Arg(Expr(e), Place(here)) {}
   template <std::same_as<bool> T>
   Arg(T) = delete;  // To compare values, write equal(a, b) or not_equal(a, b). A literal is Expr(true).
-  Arg(Expr e, Place place) : expr(std::move(e)), place(std::move(place)) {}
+  Arg(Expr e, Place where) : expr(std::move(e)), place(where.empty() ? expr.place() : std::move(where)) {}
 };
 
 /// A value given when the operator is called. Whatever `type` leaves open is inferred or comes with it.

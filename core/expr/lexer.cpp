@@ -71,24 +71,22 @@ std::size_t symbol_size(std::string_view text) {
   return std::string_view("+-*/%^<>()[],;:=").find(text.front()) == std::string_view::npos ? 0 : 1;
 }
 
-std::string complain_of_character(std::string_view text, const Place& place) {
-  const std::string at = to_string(place);
+InputError unexpected_character(std::string_view text, const Place& place) {
   const auto [code, bytes] = first_character(text);
-  if (bytes == 0) return complaint(at, "the text is not valid UTF-8", "save it as UTF-8");
-  if (code == '"' || code == '\'')
-    return complaint(at, "this quote is never closed", "add the closing quote");
+  if (bytes == 0) return {place, "the text is not valid UTF-8", "save it as UTF-8"};
+  if (code == '"' || code == '\'') return {place, "this quote is never closed", "add the closing quote"};
   std::string cause = "unexpected character";
   if (code > ' ' && code != 0x7F) cause += fmt::format(" '{}'", text.substr(0, bytes));
   if (code <= ' ' || code >= 0x7F) cause += fmt::format(" (U+{:04X})", code);
   switch (code) {
     case '&':
     case '|':
-    case '!': return complaint(at, cause, "the logical operators are written 'and', 'or' and 'not'");
-    case '?': return complaint(at, cause, "a choice is written where(condition, a, b)");
-    case '.': return complaint(at, cause, "an entry of a vector is written v[0], and a product dot(a, b)");
+    case '!': return {place, cause, "the logical operators are written 'and', 'or' and 'not'"};
+    case '?': return {place, cause, "a choice is written where(condition, a, b)"};
+    case '.': return {place, cause, "an entry of a vector is written v[0], and a product dot(a, b)"};
     case '{':
-    case '}': return complaint(at, cause, "group with ( ) and write vectors with [ ]");
-    default: return complaint(at, cause, "use ASCII spaces and operators: + - * / ^ and comparisons");
+    case '}': return {place, cause, "group with ( ) and write vectors with [ ]"};
+    default: return {place, cause, "use ASCII spaces and operators: + - * / ^ and comparisons"};
   }
 }
 
@@ -102,7 +100,7 @@ Token first_token(std::string_view text, int column, const Place& place) {
   if (const auto size = symbol_size(text)) return token(Symbol, size);
   if (const auto size = string_size(text)) return token(String, size);
   if (const auto size = definition_size(text)) return token(Definition, size);
-  throw InputError(complain_of_character(text, place.at_column(column)));
+  throw unexpected_character(text, place.at_column(column));
 }
 
 }  // namespace

@@ -213,7 +213,7 @@ bool VectorSpace::operator==(const VectorSpace& other) const {
 Multivector VectorSpace::scalar(const Expr& value) const { return {*this, {{0, value}}}; }
 
 Multivector VectorSpace::vector(const Expr& components) const {
-  const Expr checked = annotate({components, components.place()}, Shape{dimension()});
+  const Expr checked = annotate(components, Shape{dimension()});
   Coefficients entries;
   for (int i = 0; i < dimension(); ++i) entries.emplace(1U << i, checked[i]);
   return {*this, std::move(entries)};
@@ -268,7 +268,8 @@ Multivector operator*(const Arg& factor, const Multivector& a) {
 Multivector operator*(const Multivector& a, const Arg& factor) { return factor * a; }
 
 Multivector operator/(const Multivector& a, const Arg& divisor) {
-  return each_coefficient(a, [&](Blade, const Expr& value) { return Arg(value, divisor.place) / divisor; });
+  const PlaceScope scope(divisor.place);
+  return each_coefficient(a, [&](Blade, const Expr& value) { return value / divisor; });
 }
 
 Multivector outer(const Multivector& a, const Multivector& b) {

@@ -91,7 +91,7 @@ Expr least_value(const Expr& constraint, const Expr& factor, int quadrature) {
 }
 
 /// A concave function lies above its chord, so it is enough that the chord stays above the floor.
-Expr chord_factor(const Expr& at_mean, const Expr& least, const Arg& floor) {
+Expr chord_factor(const Expr& at_mean, const Expr& least, const Expr& floor) {
   const Expr factor =
       where(floor <= least, 1, where(floor >= at_mean, 0, (at_mean - floor) / (at_mean - least)));
   return where(-floor > at_mean, std::numeric_limits<double>::quiet_NaN(), factor);
@@ -100,36 +100,39 @@ Expr chord_factor(const Expr& at_mean, const Expr& least, const Arg& floor) {
 }  // namespace
 
 Expr shock_sensor(const Arg& a) {
+  const PlaceScope scope(a.place);
   // Scaled by the sum of its entries' peaks, so that the squares neither overflow nor vanish.
-  const Expr scale = max(pow(length(sqrt(element_maximum({abs(a), a.place}))), 2), kTiny);
+  const Expr scale = max(pow(length(sqrt(element_maximum(abs(a)))), 2), kTiny);
   const Expr modes = to_modes(a) / scale, energy = pow(length(modes), 2);
   return element_sum(where(equal(mode_degree(), order()), energy, 0)) / max(element_sum(energy), kTiny);
 }
 
 Expr artificial_viscosity(const Arg& sensor, const Arg& speed, const Arg& strength, const Arg& threshold) {
+  const PlaceScope scope(sensor.place);
   const Expr decades = log10(max(sensor, kTiny) * pow(order(), 4) /
                              magnitude_of(threshold, "the threshold of artificial_viscosity"));
   const Expr ramp = where(decades <= -1, 0, (1 + sin(std::numbers::pi / 2 * min(decades, 1))) / 2);
   const Expr inradius = element_volume() / element_integral(1 / dimension());
-  return magnitude_of(strength, "the strength of artificial_viscosity") *
-         element_maximum({abs(speed), speed.place}) * (2 * inradius / order()) * ramp;
+  return magnitude_of(strength, "the strength of artificial_viscosity") * element_maximum(abs(speed)) *
+         (2 * inradius / order()) * ramp;
 }
 
 Expr limiter_factor(const Arg& constraints, const Arg& floor, int quadrature) {
-  const Expr all = plain(constraints.expr);
-  const Arg least{magnitude_of(floor, "the floor of limiter_factor"), floor.place};
+  const PlaceScope scope(constraints.place);
+  const Expr all = plain(constraints.expr), least = magnitude_of(floor, "the floor of limiter_factor");
   Expr factor = 1;
   for (const Expr& constraint : all.op() == Op::Stack ? all.operands() : std::span(&all, 1)) {
     check_constraint(constraint);
     const Expr at_mean = with_fields(constraint, [](const Expr& field) { return element_mean(field); });
     factor = factor * chord_factor(at_mean, least_value(constraint, factor, quadrature), least);
   }
-  return annotate({factor, constraints.place}, Type(Domain::element(), Shape{}));
+  return annotate(factor, Type(Domain::element(), Shape{}));
 }
 
 Expr scale_about_mean(const Arg& a, const Arg& factor) {
-  const Arg mean{element_mean(a), a.place};
-  return where({equal(factor, 1), a.place}, a, mean + factor * (a - mean));
+  const PlaceScope scope(a.place);
+  const Expr mean = element_mean(a);
+  return where(equal(factor, 1), a, mean + factor * (a - mean));
 }
 
 }  // namespace opflow

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include <opflow/core/base/error.hpp>
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/types/propagation.hpp>
 
 namespace opflow::typing {
@@ -11,28 +11,27 @@ namespace opflow::typing {
 inline std::string setting_name(int dimension) { return std::to_string(dimension) + "-D"; }
 inline std::string setting_name(DType precision) { return to_string(precision); }
 
-/// Adds a line to a complaint, above its hint.
-inline std::string with_note(std::string message, const std::string& note) {
-  return message.insert(std::min(message.find("\n  hint: "), message.size()), "\n  " + note);
-}
-
 /// Solves Rules(network, setting, extra...) for each setting, and gives the facts on which the valid ones
 /// agree. If none is valid, throws the error of the one that came furthest, the earliest among equals.
 template <class Rules, class Setting, class... Extra>
 auto solve_for_any(const Network& network, const std::vector<Setting>& settings, const Extra&... extra) {
   std::optional<std::remove_cvref_t<decltype(std::declval<Rules>().facts())>> agreed;
-  std::string error, first_error;
+  std::optional<TypeError> error;
+  std::string first_error;
   std::size_t furthest = 0;
   for (const Setting& setting : settings) {
     Rules rules(network, setting, extra...);
     try {
       rules.solve();
     } catch (const TypeError& failure) {
-      if (error.empty()) {
-        error = failure.what();
-        first_error = setting_name(setting) + ", " + error.substr(0, error.find('\n'));
+      if (!error) {
+        error = failure;
+        const std::string& cause = failure.cause();
+        first_error =
+            setting_name(setting) + ", " + complaint(failure.place(), cause.substr(0, cause.find('\n')));
       } else if (rules.visits() > furthest) {
-        error = with_note(failure.what(), "this assumes " + setting_name(setting) + "; in " + first_error);
+        const std::string note = "\n  this assumes " + setting_name(setting) + "; in " + first_error;
+        error.emplace(failure.place(), failure.cause() + note, failure.hint());
       }
       furthest = std::max(furthest, rules.visits());
       continue;
@@ -46,7 +45,7 @@ auto solve_for_any(const Network& network, const std::vector<Setting>& settings,
       if (fact && !(rules.facts()[i] && rules.agree(*fact, *rules.facts()[i]))) fact.reset();
     }
   }
-  if (!agreed) throw TypeError(error);
+  if (!agreed) throw TypeError(*error);
   return std::move(*agreed);
 }
 

@@ -95,7 +95,7 @@ Type call_type(const Node& call, const std::function<Type(int)>& known, DType pr
   const auto& [callable, result] = call.attribute().as<Called>();
   return callable->result_type(result, arguments, precision);
 } catch (const TypeError& error) {
-  throw TypeError(nearest_place(call.expr), error.what());
+  throw TypeError(to_string(nearest_place(call.expr)), error);
 }
 
 }  // namespace opflow::typing

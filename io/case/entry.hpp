@@ -40,7 +40,7 @@ struct Entry {
   auto blaming(Read read) const try {
     return read();
   } catch (const InputError& error) {
-    fail(error.what(), {});
+    throw InputError(where(), error);
   }
 
   bool flag() const;

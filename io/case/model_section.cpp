@@ -11,24 +11,29 @@ Settings settings_of(std::span<const Entry> members) {
   return settings;
 }
 
+Blueprint read_blueprint(const Entry& name, int dimension, std::span<const Entry> settings) {
+  const PlaceScope scope(name.place());
+  return {name.text(), dimension, settings_of(settings)};
+}
+
 }  // namespace
 
 ModelSection::ModelSection(const Entry& root, int dimension)
     : entry_(*root.find("equation")->find("model")),
       parameters_(root.find("model")),
-      blueprint_(entry_.text(), dimension, settings_of(root.members_of("model")), entry_.place()) {}
+      blueprint_(read_blueprint(entry_, dimension, root.members_of("model"))) {}
 
 const Entry* ModelSection::parameter(const std::string& name) const {
   return parameters_ ? parameters_->find(name) : nullptr;
 }
 
 const Recipe* ModelSection::condition(const Entry& boundary) const {
+  const Entry* type = boundary.kind == Entry::Kind::Table ? boundary.find("type") : nullptr;
+  const PlaceScope scope((type ? *type : boundary).place());
   if (boundary.kind == Entry::Kind::Text)
-    return boundary.string == "exact" ? nullptr
-                                      : &blueprint_.condition(boundary.string, {}, boundary.place());
+    return boundary.string == "exact" ? nullptr : &blueprint_.condition(boundary.string, {});
   if (boundary.kind != Entry::Kind::Table)
     boundary.mismatch("the name of a condition, or a table", "write it in quotes, as in \"wall\"");
-  const Entry* type = boundary.find("type");
   if (!type) {
     for (const Entry& state : boundary.table())
       if (!is_boundary_key(state.name) &&
@@ -40,11 +45,12 @@ const Recipe* ModelSection::condition(const Entry& boundary) const {
   Settings data = settings_of(boundary.table());
   std::erase_if(data,
                 [](const auto& datum) { return datum.first == "type" || is_boundary_key(datum.first); });
-  return &blueprint_.condition(type->text(), data, type->place());
+  return &blueprint_.condition(type->text(), data);
 }
 
 bool ModelSection::is_primitive(const Entry& table) const {
-  return blueprint_.is_primitive(settings_of(table.table()), table.place());
+  const PlaceScope scope(table.place());
+  return blueprint_.is_primitive(settings_of(table.table()));
 }
 
 Filling ModelSection::filling(const Entry& owner, Read read, std::function<Boundaries()> boundaries) const {

@@ -70,7 +70,7 @@ void check_derived_fields(NamedExprs derived, const State& state, const Fields& 
   if (derived.empty()) return;
   const Types types = StateAccess::check(state, derived, arguments);
   for (auto& [name, e] : derived)
-    if (types.at(e).type.domain->quadrature > 0) e = project({e, e.place()});
+    if (types.at(e).type.domain->quadrature > 0) e = project(e);
   compiled_for(state, derived, arguments);
 }
 

@@ -132,7 +132,8 @@ void TypeChecks::check_blank(const Entry& entry, const Blank& blank, bool on_bou
     throw TypeError(
         entry.where(), fmt::format("this is of shape {}", to_string(*type.shape)),
         shape == Shape{} ? "give a scalar" : fmt::format("give a vector of {} entries", shape.size()));
-  check_range(blank, definitions_.with_numbers(value), entry.place());
+  const PlaceScope scope(entry.place());
+  check_range(blank, definitions_.with_numbers(value));
 }
 
 Expr TypeChecks::monitor(const Entry& entry) {

@@ -36,7 +36,7 @@ BoundOperator bind_derived(const VtkOptions& options, const State& state) {
     if (domain.kind == Domain::Kind::Points)
       throw TypeError(e.place(), fmt::format("the output '{}' is on {}", name, to_string(domain)),
                       "give values on the mesh; Discretization::field() makes them from a list");
-    at_nodes.emplace_back(name, domain.quadrature > 0 ? project({e, e.place()}) : e);
+    at_nodes.emplace_back(name, domain.quadrature > 0 ? project(e) : e);
   }
   return StateAccess::bind(state, at_nodes, options.arguments);
 }

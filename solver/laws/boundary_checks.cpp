@@ -85,12 +85,12 @@ Expr open_faces(const ConservationLaw& law, const Expr& condition, const WaveSys
   return faces && system.most_radius() * depth() > pow(order() + 1, 2) * abs(interior(*diffusivity(law)));
 }
 
-std::string against_flow(const ConservationLaw& law, const Expr& condition, const WaveSystem& system) {
+InputError against_flow(const ConservationLaw& law, const Expr& condition, const WaveSystem& system) {
   const std::string& boundary = condition.attribute().name();
   const std::string fields = quoted_list({system.fields().begin(), system.fields().end()});
   const auto remedy = law.model.remedies.find(boundary);
-  return complaint(
-      to_string(condition.place()),
+  return InputError(
+      condition.place(),
       fmt::format(
           "{} through the boundary '{}', but its condition copies {} from inside, so the values of {} "
           "that come in are undetermined",
@@ -146,7 +146,8 @@ StateCheck inflow_check(const ConservationLaw& law, const Expr& condition, const
             for (std::size_t i = 0; i < scales.size(); ++i)
               if (scales[i] > 0) share = std::max(share, measured[0][i] / scales[i]);
             log_debug(fmt::format("an open boundary has made up {:.2g} of a field's range", share));
-            return Finding{share > tolerance ? fault : "", /*needs_earlier=*/measured[1][0] > 0};
+            return Finding{share > tolerance ? std::optional(fault) : std::nullopt,
+                           /*needs_earlier=*/measured[1][0] > 0};
           }};
 }
 
@@ -156,7 +157,8 @@ StateCheck steady_inflow_check(const ConservationLaw& law, const Expr& condition
   const Expr inflow = min(-system.flow(), length(undetermined(law, condition, system, any_change)));
   return {{maximum(where(open_faces(law, condition, system), inflow, 0)), maximum(system.most_radius())},
           [fault = against_flow(law, condition, system)](const Measured& measured) {
-            return Finding{measured[0][0] > kTangentialFlow * measured[1][0] ? fault : ""};
+            return Finding{measured[0][0] > kTangentialFlow * measured[1][0] ? std::optional(fault)
+                                                                             : std::nullopt};
           }};
 }
 
@@ -169,20 +171,19 @@ StateCheck leak_check(const ConservationLaw& law, const Expr& condition, const s
     closed = closed &&
              element_maximum(where(closed, system->flow() - kTangentialFlow * system->most_radius(), 0)) <= 0;
   if (const auto insulated = insulated_faces(law, input(field))) closed = closed && !*insulated;
-  const Expr flux = interior(own(law.viscous_flux.at(field)));
+  const Expr flux = interior(law.viscous_flux.at(field));
   Expr rounding = kLeastVariation * abs(interior(*diffusivity(law) * length(input(field)))) / depth();
   if (law.flux.contains(field))
     rounding += kLeastVariation * kLeastVariation * length(interior(law.flux.at(field)));
 
-  const std::string fault = complaint(
-      to_string(condition.place()),
+  const InputError fault(
+      condition.place(),
       fmt::format(
           "the viscous flux of '{}' crosses the boundary '{}', which gives it neither a value nor a flux, "
           "and where no flow leaves",
           field, boundary),
       fmt::format("give the boundary a state for '{0}', or viscous_flux.{0} = 0 to insulate it", field));
-  const Expr error =
-      kLeakPerJump * element_maximum(length(jump(own(law.viscous_flux.at(field)), law.boundaries)));
+  const Expr error = kLeakPerJump * element_maximum(length(jump(law.viscous_flux.at(field), law.boundaries)));
   // One sighting may be a brief backflow.
   return {{maximum(where(closed, length(dot(flux, normal())), 0)),
            maximum(max(kLeakTolerance * length(flux), rounding)), maximum(where(closed, error, 0))},
@@ -190,7 +191,7 @@ StateCheck leak_check(const ConservationLaw& law, const Expr& condition, const s
             allowed = std::max(allowed, measured[1][0]);
             const bool leaks = measured[0][0] > std::max(allowed, measured[2][0]);
             const bool lasts = std::exchange(has_leaked, leaks) || regime == Regime::Steady;
-            return Finding{leaks && lasts ? fault : ""};
+            return Finding{leaks && lasts ? std::optional(fault) : std::nullopt};
           }};
 }
 

@@ -24,21 +24,21 @@ StateCheck bound_check(const ModelTraits::Bound& bound) {
   return {{minimum(bound.value), maximum(abs(bound.value))}, [bound](const auto& measured) -> Finding {
             const double least = std::ranges::min(measured[0]);
             if (!(least < bound.least - kBoundMargin * std::ranges::max(measured[1]))) return {};
-            return {complaint(to_string(nearest_place(bound.value)),
-                              fmt::format("'{}' goes down to {:g}", bound.name, least),
-                              fmt::format("give a value that is nowhere below {:g}", bound.least))};
+            return {InputError(nearest_place(bound.value),
+                               fmt::format("'{}' goes down to {:g}", bound.name, least),
+                               fmt::format("give a value that is nowhere below {:g}", bound.least))};
           }};
 }
 
 StateCheck step_check(const ConservationLaw& law, const Expr& derivative) {
-  const Expr material = 1.0 * own(derivative.operand(0));
+  const Expr material = 1.0 * derivative.operand(0);
   return {
       {maximum(length(jump(material, law.boundaries))), minimum(length(material)), maximum(length(material))},
       [derivative](const auto& measured) -> Finding {
         const double step = measured[0][0], least = measured[1][0], most = measured[2][0];
         if (!(step > kNegligibleStep * (most - least) + kBoundMargin * most)) return {};
-        return {complaint(
-            to_string(nearest_place(derivative)),
+        return {InputError(
+            nearest_place(derivative),
             fmt::format("'{}' jumps by {:.3g} on a face, where this term of its derivative has no value",
                         abbreviate(derivative.operand(0)), step),
             "spread the step over a few elements, as with tanh, or write the term without this derivative")};
@@ -47,12 +47,12 @@ StateCheck step_check(const ConservationLaw& law, const Expr& derivative) {
 
 StateCheck speed_check(const Expr& given, const WaveSystem& system) {
   const Expr speed = system.least_radius();
-  const Expr missed = where(abs(interior(own(given))) < kLeastSpeedShare * speed, speed, 0);
+  const Expr missed = where(abs(interior(given)) < kLeastSpeedShare * speed, speed, 0);
   return {{maximum(missed), maximum(speed)},
           [given, field = *system.fields().begin()](const auto& measured) -> Finding {
             if (!(measured[0][0] > kNegligibleSpeed * measured[1][0])) return {};
-            return {complaint(
-                to_string(nearest_place(given)),
+            return {InputError(
+                nearest_place(given),
                 fmt::format(
                     "the flux of '{}' has waves as fast as {:.3g}, where the wave speed is far below that",
                     field, measured[0][0]),
@@ -66,8 +66,7 @@ std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
                                            const std::vector<WaveSystem>& systems) {
   std::vector<StateCheck> checks;
   std::vector<ModelTraits::Bound> bounds = law.model.bounds;
-  if (law.penalty && !plain_number(*law.penalty))
-    bounds.push_back({"penalty", interior(own(*law.penalty)), 0});
+  if (law.penalty && !plain_number(*law.penalty)) bounds.push_back({"penalty", interior(*law.penalty), 0});
   // A function of the fields may pass its bound for a while, as a diffusivity of u does ahead of a front.
   for (const ModelTraits::Bound& bound : bounds)
     if (!plain_number(bound.value) && fields_in(law, bound.value).empty())

@@ -86,7 +86,7 @@ Expr with_interpolated(const ModelTraits::Potential& potential, const Expr& e) {
   return rewrite_bottom_up({&e, 1}, [&](const Expr& node) { return node == height ? interpolant : node; })[0];
 }
 
-Expr sampled(const Expr& e, int quadrature) { return quadrature ? on_quadrature(own(e), quadrature) : e; }
+Expr sampled(const Expr& e, int quadrature) { return quadrature ? on_quadrature(e, quadrature) : e; }
 
 /// The gradient is discretized just as the fluxes are, so that at rest the two cancel with any rule. Each
 /// side takes half of a step in the height. With the other side's weight on it, small waves gain no energy
@@ -110,8 +110,8 @@ std::optional<FluxTerms> net_flux(const ConservationLaw& law, const Expr& field)
   }
   if (!law.viscous_flux.contains(name_of(field))) return inviscid;
   const FluxTerms viscous = viscous_terms(law, field);
-  if (!inviscid) return FluxTerms{-own(viscous.volume), -viscous.common};
-  return FluxTerms{own(inviscid->volume) - viscous.volume, inviscid->common - viscous.common};
+  if (!inviscid) return FluxTerms{-viscous.volume, -viscous.common};
+  return FluxTerms{inviscid->volume - viscous.volume, inviscid->common - viscous.common};
 }
 
 /// The strong form conserves only where a face's flux is the trace of the one inside: at the nodes of flat
@@ -119,7 +119,7 @@ std::optional<FluxTerms> net_flux(const ConservationLaw& law, const Expr& field)
 Expr rate_from(const FluxTerms& flux, const Expr& field, int quadrature) {
   // The compiler, which knows the order, refuses too weak a rule for what is marked as a flux.
   const Expr volume = quadrature ? expect(flux.volume, field, Role::Flux) : flux.volume;
-  const Expr weak = weak_div(own(sampled(volume, quadrature))) - lift(own(sampled(flux.common, quadrature)));
+  const Expr weak = weak_div(sampled(volume, quadrature)) - lift(sampled(flux.common, quadrature));
   return quadrature || !flux.lifted_mismatch ? weak
                                              : by_shape(*flux.lifted_mismatch - div(flux.volume), weak);
 }
@@ -138,6 +138,7 @@ Expr rate_of(const ConservationLaw& law, const Expr& field) {
 }  // namespace
 
 Operator right_hand_side(const ConservationLaw& law) {
+  const PlaceScope lifted(Place{});  // What is built from a term points at that term, and not at this call.
   check_terms(law);
   const auto whole = std::make_shared<ConservationLaw>(law);
   add_sources(*whole, std::exchange(whole->rhs, {}));

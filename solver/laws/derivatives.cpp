@@ -52,9 +52,9 @@ FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term) {
 }
 
 Expr across(const Expr& derivative, const Expr& step) {
-  const Arg placed{step, derivative.place()};
-  if (derivative.op() == Op::Grad) return outer(placed, normal());
-  return derivative.op() == Op::Div ? dot(placed, normal()) : -cross(placed, normal());
+  const PlaceScope scope(derivative.place());
+  if (derivative.op() == Op::Grad) return outer(step, normal());
+  return derivative.op() == Op::Div ? dot(step, normal()) : -cross(step, normal());
 }
 
 bool is_linear_in(const Expr& term, const std::function<bool(const Expr&)>& is_variable) {

@@ -38,16 +38,16 @@ Expr with_given_fluxes(const ConservationLaw& law, const std::map<std::string, C
   for (const auto& [boundary, fluxes] : given) {
     const auto flux = fluxes.find(name_of(field));
     if (flux == fluxes.end()) continue;
-    const Expr data(Op::Interior, {flux->second}, /*attribute=*/true, nearest_place(flux->second));
-    const Expr normal_flux = expect(data, field, Role::NormalFlux);
-    elsewhere = where({covered(law, boundary), normal_flux.place()}, convert(normal_flux), elsewhere);
+    const PlaceScope scope(nearest_place(flux->second));
+    const Expr data(Op::Interior, {flux->second}, /*attribute=*/true, current_place());
+    elsewhere = where(covered(law, boundary), convert(expect(data, field, Role::NormalFlux)), elsewhere);
   }
   return elsewhere;
 }
 
 Expr larger_speed(const ConservationLaw& law) {
-  const Arg speed = own(abs(own(*law.wave_speed)));  // A negative one would feed the jumps.
-  return annotate(own(max(own(interior(speed)), exterior(speed, law.boundaries))), Shape{});
+  const Expr speed = abs(*law.wave_speed);  // A negative one would feed the jumps.
+  return annotate(max(interior(speed), exterior(speed, law.boundaries)), Shape{});
 }
 
 Expr dissipation(const ConservationLaw& law, const Expr& field) {
@@ -70,9 +70,9 @@ FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field) {
   require_wave_speed(law, field, flux);
   // Twice the mismatch takes fewer operations.
   const Expr damping = dissipation(law, field);
-  const Expr twice = with_given_fluxes(law, law.boundary_flux, field,
-                                       dot(own(jump(own(flux), law.boundaries)), normal()) - damping,
-                                       [&](const Expr& given) { return 2 * (own_flux - given); });
+  const Expr twice =
+      with_given_fluxes(law, law.boundary_flux, field, dot(jump(flux, law.boundaries), normal()) - damping,
+                        [&](const Expr& given) { return 2 * (own_flux - given); });
   return {flux, on_boundaries(dot(avg(flux, law.boundaries), normal()) + damping / 2), lift(twice) / 2};
 }
 

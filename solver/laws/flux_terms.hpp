@@ -15,9 +15,6 @@ struct FluxTerms {
   std::optional<Expr> lifted_mismatch;
 };
 
-/// Whatever is built from this carries its author's place, so that errors point there.
-inline Arg own(const Expr& e) { return {e, nearest_place(e)}; }
-
 inline Expr expect(const Expr& e, const Expr& field, Role role) {
   return {Op::Expect, {e, field}, role, nearest_place(e)};
 }

@@ -21,7 +21,7 @@ std::optional<Expr> velocity_of(const ConservationLaw& law, const Expr& field) {
 std::optional<Expr> insulated_faces(const ConservationLaw& law, const Expr& field) {
   const std::optional<Expr> carrier = velocity_of(law, field);
   if (!carrier) return std::nullopt;
-  const Expr velocity = interior(own(*carrier));
+  const Expr velocity = interior(*carrier);
   const Expr crossing = length(dot(velocity, normal())) - kTangentialFlow * length(velocity);
 
   std::optional<Expr> insulated;

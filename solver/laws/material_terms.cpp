@@ -158,13 +158,13 @@ class Interfaces {
         if (!is_material_derivative(law_, derivative) || is_in_own_scheme(law_, name, source, material))
           return derivative;
         if (times != 0) coefficients_.push_back(material);
-        return times * across(derivative, jump(own(material), law_.boundaries));
+        return times * across(derivative, jump(material, law_.boundaries));
       });
     };
     if (std::ranges::none_of(postorder({&source, 1}), is_derivative) || !source_takes_steps(law_, name))
       return;
     const Expr step = driven(-1) - driven(0);
-    if (coefficients_.size() > before) sources_.emplace(name, avg(own(step), law_.boundaries));
+    if (coefficients_.size() > before) sources_.emplace(name, avg(step, law_.boundaries));
   }
 
   /// A model with a potential has a damping that suits its steps.
@@ -180,7 +180,7 @@ class Interfaces {
       const auto change = e.op() == Op::Input ? changes.find(e.attribute().name()) : changes.end();
       return change == changes.end() ? e : e + kTrialShare * change->second;
     });
-    return (own(changed) - plain) / kTrialShare;
+    return (changed - plain) / kTrialShare;
   }
 
   /// The same for each unit of a change in one field. That of a linear flux does not read the fields.
@@ -213,7 +213,7 @@ class Interfaces {
     for (const Expr& field : law_.fields) {
       const std::string name = name_of(field);
       if (!law_.flux.contains(name) || law_.viscous_flux.contains(name)) continue;
-      const Expr step = dot(own(jump(own(law_.flux.at(name)), law_.boundaries)), normal());
+      const Expr step = dot(jump(law_.flux.at(name), law_.boundaries), normal());
       changes.emplace(
           name, side_weight(field) * slowness * (sources_.contains(name) ? step + sources_.at(name) : step));
     }
@@ -224,7 +224,7 @@ class Interfaces {
   Expr damping(const Expr& field, const ConservationLaw::Table& changes) const {
     const std::string name = name_of(field);
     const Expr& flux = law_.flux.at(name);
-    Expr of_imbalance = avg(dot(own(response(flux, changes)), normal()), law_.boundaries);
+    Expr of_imbalance = avg(dot(response(flux, changes), normal()), law_.boundaries);
     if (fields_in(law_, flux) != FieldNames{name}) return of_imbalance;
     // Where waves leave the face on both sides, balanced fluxes would hold an expansion shock in place.
     const Expr speed = dot(slope(flux, field), normal());
@@ -246,7 +246,7 @@ std::optional<Expr> at_interface(const ConservationLaw& law, const std::vector<E
     for (const Expr& material : materials_in(law, term)) {
       // A derivative jumps by the error of the discretization.
       if (std::ranges::any_of(postorder({&material, 1}), is_derivative)) continue;
-      const Expr value = 1.0 * own(material), step = length(jump(value, law.boundaries));
+      const Expr value = 1.0 * material, step = length(jump(value, law.boundaries));
       // The outer choice lets the compiler drop all this for an input that turns out to be one number.
       const Expr jumps =
           where(step > 0, step > kLeastMaterialJump * avg(length(value), law.boundaries), Expr(false));

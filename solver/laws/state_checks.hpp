@@ -2,13 +2,14 @@
 // result.
 #pragma once
 
+#include <opflow/core/base/error.hpp>
 #include <opflow/solver/laws/characteristics.hpp>
 
 namespace opflow {
 
 struct Finding {
-  /// A whole message. Empty if all is well.
-  std::string fault = {};
+  /// Nothing if all is well.
+  std::optional<InputError> fault = {};
   /// Whether the check is following a change since the earlier state, which then has to stay.
   bool needs_earlier = false;
 };

@@ -79,7 +79,7 @@ bool is_one_number(const Expr& e) {
 std::optional<Divergence> combined(const Expr& e, const Divergence* a, const Divergence* b) {
   const auto is = [&](Function f) { return e.attribute() == Attribute(f); };
   const auto mapped = [](const Divergence& part, const std::function<Expr(const Arg&)>& f) {
-    return Divergence{f(own(part.flux)), part.rest ? std::optional(f(own(*part.rest))) : std::nullopt};
+    return Divergence{f(part.flux), part.rest ? std::optional(f(*part.rest)) : std::nullopt};
   };
   const Expr &first = e.operands().front(), &second = e.operands().back();
   if (e.op() == Op::Annotate) return *a;
@@ -93,8 +93,8 @@ std::optional<Divergence> combined(const Expr& e, const Divergence* a, const Div
   using Part = std::optional<Expr>;
   const auto sum = [&](const Part& left, const Part& right) -> Part {
     if (!right) return left;
-    const Expr term = is(Function::Add) ? *right : -own(*right);
-    return left ? own(*left) + term : term;
+    const Expr term = is(Function::Add) ? *right : -*right;
+    return left ? *left + term : term;
   };
   return Divergence{*sum(a ? Part(a->flux) : Part(), b ? Part(b->flux) : Part()),
                     sum(a ? a->rest : first, b ? b->rest : second)};
@@ -180,7 +180,7 @@ class Sources {
 
     const Expr lifted = with_derivatives(source, [&](const Expr& derivative) {
       if (!derivatives.at(derivative).has_field) return derivative;
-      return derivative - lift(across(derivative, jump(own(derivative.operand(0)), law_.boundaries) / 2));
+      return derivative - lift(across(derivative, jump(derivative.operand(0), law_.boundaries) / 2));
     });
     const bool is_damped = lifted != source && law_.wave_speed && !has_transport(name);
     const bool moves_itself = found.has_weak_first || differentiated_fields(law_, source).contains(name);
@@ -236,7 +236,7 @@ void refuse_derivatives_in_fluxes(const ConservationLaw& law) {
 }
 
 void add_term(Terms& table, const std::string& name, const Expr& term) {
-  table.insert_or_assign(name, table.contains(name) ? own(table.at(name)) + own(term) : term);
+  table.insert_or_assign(name, table.contains(name) ? table.at(name) + term : term);
 }
 
 }  // namespace opflow

@@ -47,7 +47,7 @@ Expr response(const Expr& flux, const std::function<Expr(const Expr& operand)>& 
       return times * across(derivative, step(derivative.operand(0)));
     });
   };
-  return dot(own(driven(1) - driven(0)), normal());
+  return dot(driven(1) - driven(0), normal());
 }
 
 /// The law's states, but for the fields that have Neumann data on that boundary.
@@ -78,7 +78,7 @@ Expr penalised(const ConservationLaw& law, const Boundaries& states, const Expr&
   if (!law.penalty && law.viscous_scheme != ViscousScheme::InteriorPenalty)
     return where(at_boundary(law), face_area() / element_volume() * driven, 0);
   const Expr reach = face_area() / min(element_volume(), exterior(element_volume(), states));
-  Expr factor = annotate(own(law.penalty.value_or(1)), Shape{});
+  Expr factor = annotate(law.penalty.value_or(1), Shape{});
   if (law.penalty && law.viscous_scheme == ViscousScheme::InteriorPenalty)
     factor = max(factor, kLeastInteriorPenalty);
   return factor * pow(order() + 1, 2) * where(at_boundary(law), 2, 1) * reach * driven;
@@ -123,7 +123,7 @@ FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
         "the interior penalty scheme needs a viscous flux that is linear in the derivatives, and this is not",
         R"(set viscous_scheme to "br1" or "ldg")");
   const Boundaries states = dirichlet_states(law);
-  const auto jump_of = [&](const Expr& e) { return jump(own(e), states); };
+  const auto jump_of = [&](const Expr& e) { return jump(e, states); };
 
   // The other side's shares in the value on a face, and in the flux.
   const Expr share = law.viscous_scheme == ViscousScheme::Ldg
@@ -138,7 +138,7 @@ FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
                                        lift(across(derivative, in_value * jump_of(derivative.operand(0))));
                               }),
              field, Role::Flux);
-  const Arg traced = own(law.viscous_scheme == ViscousScheme::InteriorPenalty ? flux : corrected);
+  const Expr traced = law.viscous_scheme == ViscousScheme::InteriorPenalty ? flux : corrected;
   const Expr inside = dot(interior(traced), normal()), outside = dot(exterior(traced, states), normal());
   Expr common =
       inside + in_flux * (outside - inside) - penalised(law, states, avg(response(flux, jump_of), states));

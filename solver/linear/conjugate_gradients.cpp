@@ -157,12 +157,12 @@ class ConjugateGradients : public KrylovMethod {
   }
 
   [[noreturn]] static void refuse(const Convergence& convergence) {
-    throw UnfitForCg(complaint(
+    throw UnfitForCg(
         convergence.place(),
         fmt::format(
             "CG needs a definite operator, but iteration {} shows this one to be indefinite or singular",
             convergence.report().iterations + 1),
-        "use GMRES, or check the signs of the terms, the size of the penalty and the boundary conditions"));
+        "use GMRES, or check the signs of the terms, the size of the penalty and the boundary conditions");
   }
 
   SymmetryCheck check_;

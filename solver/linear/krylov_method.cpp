@@ -92,11 +92,10 @@ void Convergence::fail(std::string_view cause, std::string_view fix) const {
     const std::int64_t iteration = i == 0 ? 0 : std::int64_t{last} * i / shown;
     history += fmt::format("\n  {:>9}  {:.2e}", iteration, report_.residuals[iteration]);
   }
-  throw NoConvergence(complaint(place_,
-                                fmt::format("{} {}\n  iteration  relative residual{}",
-                                            is_by_cg() ? "CG" : "GMRES", cause, history),
-                                fix),
-                      report_);
+  throw NoConvergence(
+      place_,
+      fmt::format("{} {}\n  iteration  relative residual{}", is_by_cg() ? "CG" : "GMRES", cause, history),
+      fix, report_);
 }
 
 }  // namespace opflow

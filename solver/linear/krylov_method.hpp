@@ -50,8 +50,9 @@ struct KrylovSpace {
 /// A solve that gave up. A shorter time step may cure it.
 class NoConvergence : public RunError {
  public:
-  explicit NoConvergence(const std::string& message, SolveReport report = {})
-      : RunError(message), report(std::move(report)) {}
+  NoConvergence(std::string_view place, std::string_view cause, std::string_view hint,
+                SolveReport report = {})
+      : RunError(place, cause, hint), report(std::move(report)) {}
 
   /// How far it came.
   SolveReport report;

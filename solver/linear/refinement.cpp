@@ -312,7 +312,7 @@ class Refinement {
     const auto [magnitude, net] = kit_.survey().means(origin.residual.plain);
     for (std::size_t i = 0; i < net.size(); ++i)
       if (is_free(i) && std::abs(net[i]) > targets_.acceptable * magnitude[i])
-        throw NoConvergence(complaint(
+        throw NoConvergence(
             convergence.place(),
             fmt::format("there is no solution: nothing fixes the level of '{}', and its sources and boundary "
                         "fluxes do not add up to zero, but to a mean rate of {:.3g}",
@@ -320,7 +320,7 @@ class Refinement {
             fmt::format(
                 "give '{0}' a value on some boundary, or balance the sources; adding -integral({0}) to "
                 "its rate takes out their mean",
-                kit_.space().system.packing.field_of(i))));
+                kit_.space().system.packing.field_of(i)));
   }
 
   /// A free level stays that of the `first` iterate. Weights that vary in space would let it drift.

@@ -80,10 +80,10 @@ double reach_of(const ButcherTable& table) {
 
 class TableCheck {
  public:
-  TableCheck(const Place& place, std::size_t stages) : place_(to_string(place)), stages_(stages) {}
+  explicit TableCheck(std::size_t stages) : stages_(stages) {}
 
   void require(bool holds, const std::string& cause, std::string_view fix) const {
-    if (!holds) throw InputError(place_, "in the Butcher table, " + cause, fix);
+    if (!holds) throw InputError(current_place(), "in the Butcher table, " + cause, fix);
   }
 
   void length(const Row& row, std::string_view name) const {
@@ -108,15 +108,14 @@ class TableCheck {
   }
 
  private:
-  std::string place_;
   std::size_t stages_;
 };
 
 }  // namespace
 
-ButcherTable checked(ButcherTable table, const Place& place) {
+ButcherTable checked(ButcherTable table) {
   const std::size_t stages = table.b.size();
-  const TableCheck check(place, stages);
+  const TableCheck check(stages);
   check.require(stages >= 1 && stages <= kMostStages, fmt::format("b has {} entries", stages),
                 fmt::format("give a weight for each of 1 to {} stages", kMostStages));
   check.require(table.a.size() == stages || table.a.size() + 1 == stages,

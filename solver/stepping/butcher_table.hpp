@@ -7,7 +7,7 @@ namespace opflow {
 
 /// `table` with i entries in row i, and with its `c`. Throws an InputError for a table that is not that of
 /// an explicit, consistent method.
-ButcherTable checked(ButcherTable table, const Place& place);
+ButcherTable checked(ButcherTable table);
 
 /// All of a method but its integrator, from a checked table.
 Method::Impl describe(const std::string& name, const ButcherTable& table);

@@ -64,9 +64,7 @@ class Twins {
   double gap_ = 0;
 };
 
-std::string instant_of(const State& state) {
-  return fmt::format("step {}, t = {:g}", state.step(), state.time());
-}
+std::string instant_of(const State& state) { return step_text(state.step(), state.time()); }
 
 /// The largest size and span of an entry in the later half of so many steps; NaN if they fail.
 std::pair<double, double> later_peaks(Dynamics& dynamics, std::optional<State> state, double dt, int steps,

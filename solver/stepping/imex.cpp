@@ -32,8 +32,7 @@ ButcherTable explicit_table() {
                   .b = {kImplicit.back().begin(), kImplicit.back().end()},
                   .c = {0, 2 * kDiagonal, 3.0 / 5, 1},
                   .embedded = {2756255671327.0 / 12835298489170, -10771552573575.0 / 22201958757719,
-                               9247589265047.0 / 10645013368117, 2193209047091.0 / 5459859503100}},
-                 {});
+                               9247589265047.0 / 10645013368117, 2193209047091.0 / 5459859503100}});
 }
 
 constexpr std::string_view kIfStiffIsNonlinear =
@@ -108,7 +107,7 @@ class Imex : public Integrator {
     if (s > 0) {
       const Krylov::Result solved =
           solver_->solve(k, {}, merged(arguments, {{"t", time}, {PackedEquation::kStepSize, dt}}),
-                         fmt::format("step {}, t = {:g}, implicit stage {}", state.step() + 1, time, s + 1));
+                         fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1));
       report.solver_iterations += solved.report.iterations;
       k = solved.solution;
     }

@@ -23,9 +23,7 @@ int first_broken_entry(const Trial& trial) {
   return static_cast<int>(std::ranges::find(flags, 0.0) - flags.begin());
 }
 
-std::string moment_of(const State& state) {
-  return fmt::format("step {}, t = {:g}", state.step() + 1, state.time());
-}
+std::string moment_of(const State& state) { return step_text(state.step() + 1, state.time()); }
 
 State advanced(State state, Trial trial, double time) {
   StateAccess::advance(state, std::move(trial.packed), time);

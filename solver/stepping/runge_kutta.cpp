@@ -53,7 +53,7 @@ Method method_of(const std::string& name, const ButcherTable& table,
 
 /// A method that `formula` computes with less memory than its table would.
 Method in_own_form(const std::string& name, ButcherTable table, Expr (*formula)(StepTemplate&)) {
-  return method_of(name, checked(std::move(table), {}), [formula](const PackedEquation& equation) {
+  return method_of(name, checked(std::move(table)), [formula](const PackedEquation& equation) {
     StepTemplate step(equation);
     return step.routine(formula(step));
   });
@@ -90,8 +90,8 @@ Routine compile_table(const ButcherTable& table, const PackedEquation& equation)
       {{kFirstRate, equation.vector()}});
 }
 
-Method from_table(const std::string& name, ButcherTable given, const Place& place = {}) {
-  const ButcherTable table = checked(std::move(given), place);
+Method from_table(const std::string& name, ButcherTable given) {
+  const ButcherTable table = checked(std::move(given));
   return method_of(name, table,
                    [table](const PackedEquation& equation) { return compile_table(table, equation); });
 }
@@ -194,7 +194,8 @@ Method dopri5() {
 }
 
 Method runge_kutta(ButcherTable table, const Place& place) {
-  return from_table("runge-kutta", std::move(table), place);
+  const PlaceScope scope(place);
+  return from_table("runge-kutta", std::move(table));
 }
 
 }  // namespace opflow

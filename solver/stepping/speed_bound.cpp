@@ -81,10 +81,8 @@ bool depends_on_normal(const Expr& e) {
 /// all nodes.
 Expr largest_ratio(const Expr& value, Expr length, const Operator& rates, const State& state,
                    const Fields& arguments, const std::optional<Expr>& face_length = {}) {
-  const auto largest = [&](const Expr& e) {
-    return maximum(annotate({abs(e) / length, value.place()}, Shape{}));
-  };
-  const Expr on_faces = interior({value, value.place()});
+  const auto largest = [&](const Expr& e) { return maximum(annotate(abs(e) / length, Shape{})); };
+  const Expr on_faces = interior(value);
   const Type type = StateAccess::check(state, {{"value", on_faces}}, arguments).at(value).type;
   if (face_length && type.domain->kind >= Domain::Kind::Faces && depends_on_normal(value))
     length = *face_length;
@@ -110,8 +108,7 @@ Expr spectral_radii(const AutomaticStep& settings, const Operator& rates, const 
   if (!settings.diffusivity) return stack({radius, 0});
   const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
   // Terms on faces bring a larger neighbour's diffusivity into a small element.
-  const Arg own_side{*settings.diffusivity, settings.diffusivity->place()};
-  const Expr across = annotate({abs(exterior(own_side, {{"default", {}}})), own_side.place}, Shape{});
+  const Expr across = annotate(abs(exterior(*settings.diffusivity, {{"default", {}}})), Shape{});
   const Expr diffusion =
       diffusion_radius(dimension, order, settings.viscous_scheme, penalty) *
       max(largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments),

@@ -67,9 +67,9 @@ Term ElementWriter::declare_product(Id product, int steps) {
 
 Values ElementWriter::at(const Values& outer, const Cursor& cursor) {
   return outer.reading([this, cursor](Id id) {
-    const Kind kind = job_.kernel.graph[id].kind;
-    if (kind == Kind::Fold) return folds_.at(id);
-    return kind >= Kind::Product ? products_.at(id)[cursor.row] : memory_.read(id, cursor);
+    const kernel::Value& value = job_.kernel.graph[id];
+    if (value.kind == Kind::Fold) return folds_.at(id);
+    return value.spans_element() ? products_.at(id)[cursor.row] : memory_.read(id, cursor);
   });
 }
 

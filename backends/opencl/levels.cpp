@@ -41,7 +41,7 @@ std::vector<Level> product_levels(const kernel::Kernel& kernel) {
   std::vector<std::size_t> depth(graph.size());
   for (const Id id : graph.cone(kernel.roots())) {
     for (const Id operand : graph[id].operands) depth[id] = std::max(depth[id], depth[operand]);
-    if (graph[id].kind < Kind::Product || degree_of(graph[id].extent)) continue;
+    if (!graph[id].spans_element() || degree_of(graph[id].extent)) continue;
     levels.resize(std::max(levels.size(), ++depth[id]));
     add(levels[depth[id] - 1], graph, id);
   }

@@ -36,12 +36,9 @@ struct Workload {
   bool has_slow_flux() const {
     const kernel::Graph& graph = job.kernel.graph;
     const auto is_boundary_state = [&](Id id) { return graph.chooses_by_face(id); };
-    return std::ranges::any_of(graph.cone(levels[0].operands_on(Extent::FaceNode), is_boundary_state),
-                               [&](Id id) {
-                                 const kernel::Value& value = graph[id];
-                                 return value.kind == Kind::Apply && value.extent == Extent::FaceNode &&
-                                        kernel::is_slow(value.function);
-                               });
+    return std::ranges::any_of(
+        graph.cone(levels[0].operands_on(Extent::FaceNode), is_boundary_state),
+        [&](Id id) { return graph[id].extent == Extent::FaceNode && graph[id].is_slow_function(); });
   }
 
   /// How many values a work-item puts in local memory at once, at most.

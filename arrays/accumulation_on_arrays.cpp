@@ -7,6 +7,7 @@
 
 #include <opflow/arrays/calling_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/device_impl.hpp>
 
@@ -50,9 +51,7 @@ class ArrayCall {
   }
 
   void take_arguments(const Operands& arguments) {
-    std::vector<std::string> names;
-    for (const auto& [name, operand] : arguments) names.push_back(name);
-    impl_.require_arguments(names);
+    impl_.require_arguments(names_of(arguments));
     for (const auto& [name, operand] : arguments) {
       if (const auto& array = operand.impl().array) arrays_.emplace(name, *array);
       if (definition_.inputs.contains(name)) used_.emplace(name, operand);

@@ -4,17 +4,11 @@
 
 #include <opflow/arrays/calling_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow {
 namespace {
-
-template <class T>
-std::vector<std::string> names_in(const ByName<T>& results) {
-  std::vector<std::string> names;
-  for (const auto& [name, value] : results) names.push_back(name);
-  return names;
-}
 
 Operand::Impl::Parts parts_at(const void* number, DType dtype) {
   const DType part = real_part(dtype);
@@ -43,26 +37,24 @@ template <class T>
 T ByName<T>::operator[](const std::string& name) const {
   for (const auto& [own, value] : named_)
     if (own == name) return value;
-  throw InputError("results", fmt::format("there is no result '{}'", name), suggest(name, names_in(*this)));
+  throw InputError("results", fmt::format("there is no result '{}'", name), suggest(name, names_of(named_)));
 }
 
 template <class T>
 ByName<T>::operator T() const {
   if (named_.size() == 1) return named_[0].second;
   throw InputError("results", fmt::format("there are {} results, not one", named_.size()),
-                   "choose with [name] among " + quoted_list(names_in(*this)));
+                   "choose with [name] among " + quoted_list(names_of(named_)));
 }
 
 template class ByName<Array>;
 template class ByName<Expr>;
 
 std::vector<std::string> names_of_arguments(const NamedExprs& arguments, const Place& place) {
-  std::vector<std::string> names;
-  for (const auto& [name, value] : arguments) {
-    if (std::ranges::count(names, name) > 0)
+  std::vector<std::string> names = names_of(arguments);
+  for (const std::string& name : names)
+    if (std::ranges::count(names, name) > 1)
       throw InputError(place, fmt::format("the argument '{}' is given twice", name), "pass it once");
-    names.push_back(name);
-  }
   return names;
 }
 

@@ -100,10 +100,4 @@ Definition::Definition(const std::vector<Accumulation::Member>& given, const std
   inputs.erase(kIndex);
 }
 
-std::vector<std::string> Definition::member_names() const {
-  std::vector<std::string> names(members.size());
-  std::ranges::transform(members, names.begin(), &Part::name);
-  return names;
-}
-
 }  // namespace opflow::sweep

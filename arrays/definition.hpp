@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opflow/arrays/reduction.hpp>
+#include <opflow/core/base/names.hpp>
 
 namespace opflow::sweep {
 
@@ -31,7 +32,7 @@ struct Definition {
   Definition(const std::vector<Accumulation::Member>& members, const std::optional<ScanKind>& scan,
              Place where);
 
-  std::vector<std::string> member_names() const;
+  std::vector<std::string> member_names() const { return names_of(members, &Part::name); }
   std::string noun() const { return is_scan ? "scan" : "reduction"; }
 
   Place place;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow::sweep {
@@ -13,12 +14,6 @@ NamedExprs formulas_of(const std::vector<Definition::Part>& parts, Formula formu
   NamedExprs all;
   for (const Definition::Part& part : parts) all.emplace_back(part.name, *std::optional(part.*formula));
   return all;
-}
-
-std::vector<std::string> names_of_parts(const std::vector<Definition::Part>& parts) {
-  std::vector<std::string> names(parts.size());
-  std::ranges::transform(parts, names.begin(), &Definition::Part::name);
-  return names;
 }
 
 }  // namespace
@@ -33,8 +28,8 @@ HostMonoid::HostMonoid(const std::vector<Definition::Part>& parts, TypesByName a
                        const std::vector<Type>& members, DType precision)
     : arguments_(std::move(arguments)),
       map_(formulas_of(parts, &Definition::Part::map), arguments_, precision),
-      combine_(formulas_of(parts, &Definition::Part::combine), two_items(names_of_parts(parts), members),
-               precision),
+      combine_(formulas_of(parts, &Definition::Part::combine),
+               two_items(names_of(parts, &Definition::Part::name), members), precision),
       neutral_(InlineFunction(formulas_of(parts, &Definition::Part::neutral), {}, precision).evaluate({})) {}
 
 DType HostMonoid::dtype(const std::string& member) const { return real_part(*map_.type(member).dtype); }

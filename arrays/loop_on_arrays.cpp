@@ -4,6 +4,7 @@
 #include <opflow/arrays/array_impl.hpp>
 #include <opflow/arrays/loop_kernel_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/device_impl.hpp>
 
@@ -61,12 +62,10 @@ void separate(const loop::Nest& nest, NamedArrays& arrays) {
 
 ByName<Array> LoopKernel::operator()(const Operands& arguments, const std::optional<Device>& device) const {
   const loop::Nest& nest = impl_->nest;
-  loop::Names names;
   NamedArrays arrays;
   DTypes dtypes;
   LoopParameters given;
   for (const auto& [name, operand] : arguments) {
-    names.push_back(name);
     if (impl_->is_parameter(name)) {
       given[name] = parameter_value(nest, name, operand.impl());
     } else if (const auto& array = operand.impl().array) {
@@ -74,7 +73,7 @@ ByName<Array> LoopKernel::operator()(const Operands& arguments, const std::optio
       dtypes[name] = array->dtype();
     }
   }
-  impl_->check_names(names, nest.place);
+  impl_->check_names(names_of(arguments), nest.place);
   const Device chosen = device           ? *device
                         : arrays.empty() ? Device::preferred()
                                          : arrays.begin()->second.device();

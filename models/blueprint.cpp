@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/models/templates.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
@@ -110,14 +111,10 @@ std::vector<Blank> Blueprint::data_of(const Recipe& recipe) const {
 
 const Recipe& Blueprint::condition(const std::string& type, const Settings& data) const {
   const auto found = conditions.find(type);
-  if (found == conditions.end()) {
-    std::vector<std::string> known;
-    known.reserve(conditions.size());
-    for (const auto& entry : conditions) known.push_back(entry.first);
+  if (found == conditions.end())
     throw InputError(current_place(),
                      fmt::format("the model '{}' has no boundary condition '{}'", name_, type),
-                     suggest(type, known));
-  }
+                     suggest(type, names_of(conditions)));
   check_settings(data, data_of(found->second), {}, fmt::format("the condition '{}'", type));
   return found->second;
 }

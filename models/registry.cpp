@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/models/model.hpp>
 #include <opflow/models/templates.hpp>
 
@@ -25,12 +26,7 @@ constexpr auto kTemplates = std::to_array<std::pair<std::string_view, models::Te
 
 }  // namespace
 
-std::vector<std::string> model_names() {
-  std::vector<std::string> names;
-  names.reserve(kTemplates.size());
-  for (const auto& entry : kTemplates) names.emplace_back(entry.first);
-  return names;
-}
+std::vector<std::string> model_names() { return names_of(kTemplates); }
 
 models::Template models::find_template(const std::string& name) {
   for (const auto& [known, write] : kTemplates)

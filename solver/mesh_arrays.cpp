@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/locate.hpp>
@@ -21,9 +22,8 @@ const Group& find_region(const Mesh& mesh, const std::string& name) {
   const std::vector<Group>& groups = mesh.regions();
   const auto group = std::ranges::find(groups, name, &Group::name);
   if (group != groups.end()) return *group;
-  std::vector<std::string> names(groups.size());
-  std::ranges::transform(groups, names.begin(), &Group::name);
-  throw InputError(current_place(), fmt::format("the mesh has no region '{}'", name), suggest(name, names));
+  throw InputError(current_place(), fmt::format("the mesh has no region '{}'", name),
+                   suggest(name, names_of(groups, &Group::name)));
 }
 
 std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& members) {

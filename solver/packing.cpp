@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/inference.hpp>
@@ -35,11 +36,7 @@ Packing::Packing(Discretization dg, FieldShapes fields, Domain domain, bool is_c
       domain_(std::move(domain)),
       dtype_(is_complex ? complex_of(dg_.precision()) : dg_.precision()) {}
 
-std::vector<std::string> Packing::names() const {
-  std::vector<std::string> names(fields_.size());
-  std::ranges::transform(fields_, names.begin(), &FieldShapes::value_type::first);
-  return names;
-}
+std::vector<std::string> Packing::names() const { return names_of(fields_); }
 
 const std::string& Packing::field_of(int entry) const {
   auto field = fields_.begin();

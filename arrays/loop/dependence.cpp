@@ -160,6 +160,18 @@ Set carried_by(std::span<const Loop> loops) {
          (Affine::named(index) < Affine::named(index + "'"));
 }
 
+Set later_in(std::span<const Loop> loops) {
+  const std::string& index = loops.back().index;
+  return agreeing(indices_of(loops.first(loops.size() - 1))) &
+         (Affine::named(index + "'") < Affine::named(index));
+}
+
+Set readers_in(const Nest& nest, const Set& pairs, const Use& read) {
+  Names kept = nest.parameters;
+  add_names(kept, primed(nest, read.domain).names());
+  return unprimed(pairs.only(kept));
+}
+
 Set precedes(const Nest& nest, std::size_t a, std::size_t b, std::vector<Loop> Statement::* order) {
   const auto shared = std::span(nest.statements[a].*order).first(nest.shared_loops(a, b, order));
   Set set = a < b ? agreeing(indices_of(shared)) : Set::nothing();

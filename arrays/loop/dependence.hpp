@@ -20,6 +20,10 @@ Set unprimed(const Set& set);
 Set agreeing(const Names& indices);
 /// Where the first comes earlier in the last of `loops`, and they agree in the others.
 Set carried_by(std::span<const Loop> loops);
+/// The same, where the first iteration comes later.
+Set later_in(std::span<const Loop> loops);
+/// The iterations of `read` that are the primed ones of `pairs`.
+Set readers_in(const Nest& nest, const Set& pairs, const Use& read);
 /// Where statement a's iteration comes before the primed one of statement b.
 Set precedes(const Nest& nest, std::size_t a, std::size_t b, std::vector<Loop> Statement::* order);
 

@@ -78,7 +78,7 @@ class Resolver {
     }
     std::erase_if(nest_.variables, [&](const Variable& variable) {
       if (!variable.is_temporary || has(assigned_, variable.name)) return false;
-      log_warning(to_string(variable.place),
+      log_warning(variable.place,
                   fmt::format("the temporary '{}' is never written, and is dropped", variable.name));
       return true;
     });

@@ -20,10 +20,9 @@ std::optional<std::size_t> overtaken_in(const Nest& nest, std::size_t writer, st
   if (!is_indirect(writing.target))
     early = early - (early & precedes(nest, writer, user, &Statement::loops)).without(writing.indices());
   for (std::size_t depth = 0; depth < nest.shared_loops(writer, user); ++depth) {
-    const std::string& index = writing.loops[depth].index;
-    const Set later = agreeing(indices_of(std::span(writing.loops).first(depth))) &
-                      (Affine::named(index + "'") < Affine::named(index));
-    if (has(integers_in(writing.target), index) && !(early & later).empty()) return depth;
+    const Set later = later_in(std::span(writing.loops).first(depth + 1));
+    if (has(integers_in(writing.target), writing.loops[depth].index) && !(early & later).empty())
+      return depth;
   }
   return std::nullopt;
 }
@@ -115,13 +114,11 @@ class SharedLoops {
     const Set reached =
         writing.domain & primed(nest_, read.domain) & carried_by(std::span(writing.loops).first(depth + 1));
     const Set pairs = reached & touched(nest_, uses_of(writing).back()) & primed(nest_, touched(nest_, read));
-    Names kept = nest_.parameters;
-    add_names(kept, primed(nest_, read.domain).names());
     const bool is_running = writing.target == read.access ||
                             !(has(integers_in(writing.target), index) || is_indirect(writing.target));
     const bool is_own_test = std::ranges::count(lines_[line_of(writer)].branches,
                                                 lines_[line_of(reader)].number, &Line::Branch::test) > 0;
-    return {{unprimed(pairs.only(kept)), read.access.place(),
+    return {{readers_in(nest_, pairs, read), read.access.place(),
              fmt::format("it is unclear whether '{}' is to read what a later statement has written",
                          text_of(read.access)),
              fmt::format("put both in a block 'for {}' for a recurrence, or 'barrier' between them to read "

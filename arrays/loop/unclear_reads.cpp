@@ -26,13 +26,6 @@ bool is_deeper(const Line& line, const Line& other) {
   return own != line.branches.end() && others == other.branches.end();
 }
 
-/// Where the first iteration comes later in the last of `loops`, and they agree in the others.
-Set later_in(std::span<const Loop> loops) {
-  const std::string& index = loops.back().index;
-  return agreeing(indices_of(loops.first(loops.size() - 1))) &
-         (Affine::named(index + "'") < Affine::named(index));
-}
-
 /// Sets of pairs have the writer's iteration first, and the reader's primed.
 class ReadCheck {
  public:
@@ -95,12 +88,6 @@ class ReadCheck {
     return pairs;
   }
 
-  Set readers_in(const Set& pairs, const Use& read) const {
-    Names kept = nest_.parameters;
-    add_names(kept, primed(nest_, read.domain).names());
-    return unprimed(pairs.only(kept));
-  }
-
   /// A recurrence computes an entry from finished ones. A line that also reads entries which it has yet to
   /// overwrite, or that only moves entries, may well be meant to read old values throughout.
   void check_own_line(std::size_t position, std::size_t writer) {
@@ -124,7 +111,7 @@ class ReadCheck {
         carried = carried | from_earlier;
         doubtful = doubtful | (pairs & from_later).only(nest_.parameters);
       }
-      reads_new.emplace_back(read, readers_in(carried, read));
+      reads_new.emplace_back(read, readers_in(nest_, carried, read));
     }
     // The call reports it, so that a race or a stencil's own complaint comes first.
     for (const auto& [read, iterations] : reads_new)
@@ -170,7 +157,7 @@ class ReadCheck {
           is_cursor(reader, read, loops.back().index) || is_in_recurrence(writer, reader, depth))
         continue;
       nest_.require(
-          {readers_in(pairs, read), read.access.place(),
+          {readers_in(nest_, pairs, read), read.access.place(),
            fmt::format("it is unclear whether '{}' is to be the value so far or the final one",
                        text_of(read.access)),
            fmt::format(

@@ -3,20 +3,13 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/callable.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/types/messages.hpp>
 
 namespace opflow::typing {
 namespace {
-
-template <class Map>
-std::vector<std::string> keys(const Map& map) {
-  std::vector<std::string> names;
-  names.reserve(map.size());
-  for (const auto& [name, value] : map) names.push_back(name);
-  return names;
-}
 
 /// The conditions in a Boundaries node, and the states in a Condition, have one name each.
 void check_distinct(const Expr& table) {
@@ -63,7 +56,7 @@ void Network::find_argument(Node& input) const {
   if (const auto found = context_.arguments.find(name); found != context_.arguments.end()) {
     input.argument = &found->second;
   } else if (context_.complete) {
-    const std::vector<std::string> given = keys(context_.arguments);
+    const std::vector<std::string> given = names_of(context_.arguments);
     reject(input.expr, fmt::format("the input '{}' is missing", name),
            fmt::format("pass an argument named '{}'{}", name,
                        given.empty() ? "" : "; of those given, " + suggest(name, given)));
@@ -84,7 +77,7 @@ void Network::link_states() {
       for (const int field : found->second) link(i, field);
     } else if (context_.complete) {
       reject(nodes_[i].expr, fmt::format("there is a boundary state for '{}', but no such field", name),
-             suggest(name, keys(fields)));
+             suggest(name, names_of(fields)));
     }
   }
 }

@@ -1,6 +1,7 @@
 #include <opflow/core/types/operator.hpp>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/types/inference.hpp>
 
@@ -17,12 +18,9 @@ Operator::Operator(NamedExprs results) : results_(std::move(results)) {
 }
 
 const Expr& Operator::operator[](const std::string& name) const {
-  std::vector<std::string> names;
-  for (const auto& [known, result] : results_) {
+  for (const auto& [known, result] : results_)
     if (known == name) return result;
-    names.push_back(known);
-  }
-  throw InputError("Operator", "there is no result '" + name + "'", suggest(name, names));
+  throw InputError("Operator", "there is no result '" + name + "'", suggest(name, names_of(results_)));
 }
 
 }  // namespace opflow

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/io/checkpoint/reader.hpp>
 #include <opflow/io/mesh/view.hpp>
 
@@ -13,13 +14,10 @@ Shape shape_in(const CheckpointReader& checkpoint, const DataSource& source) {
   if (source.step)
     throw InputError(source.file.string(), "a checkpoint holds one time, so there is no step to choose",
                      "leave the step out, and give the checkpoint of that step");
-  std::vector<std::string> names;
-  for (const auto& [name, shape] : checkpoint.fields()) {
+  for (const auto& [name, shape] : checkpoint.fields())
     if (name == source.name) return shape;
-    names.push_back(name);
-  }
   throw InputError(source.file.string(), fmt::format("the checkpoint has no field '{}'", source.name),
-                   suggest(source.name, names));
+                   suggest(source.name, names_of(checkpoint.fields())));
 }
 
 }  // namespace

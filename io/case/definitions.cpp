@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/declaration.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/limits.hpp>
@@ -141,18 +142,16 @@ Definitions::Declared Definitions::declare_input(const Entry& entry, std::string
 const Definitions::Declared& Definitions::field_of(const Entry& entry) const {
   const auto found = std::ranges::find(fields_, entry.name, &Declared::name);
   if (found != fields_.end()) return *found;
-  std::vector<std::string> known(fields_.size());
-  std::ranges::transform(fields_, known.begin(), &Declared::name);
   entry.fail(
       fmt::format("'{}' is not one of {}", entry.name, model_ ? "the model's fields" : "equation.fields"),
-      suggest(entry.name, known));
+      suggest(entry.name, names_of(fields_, &Declared::name)));
 }
 
 const Definitions::Name& Definitions::look_up(const std::string& name, const Place& place) {
   used_.insert(name);
   if (const auto found = names_.find(name); found != names_.end()) return found->second;
   // With names left unresolved this attempt will be repeated, and its error is not worth the search.
-  if (!missing_.empty()) throw InputError(name);
+  if (!missing_.empty()) throw InputError(place, "unknown name");
   if (name.size() > kMaxKeyBytes)
     throw InputError(place, fmt::format("a name has more than {} bytes", kMaxKeyBytes),
                      "look for missing operators");
@@ -160,9 +159,7 @@ const Definitions::Name& Definitions::look_up(const std::string& name, const Pla
 }
 
 std::string Definitions::advice_on(const std::string& unknown) const {
-  std::vector<std::string> known;
-  known.reserve(names_.size());
-  for (const auto& defined : names_) known.push_back(defined.first);
+  std::vector<std::string> known = names_of(names_);
   known.insert(known.end(), {"x", "y", "z", "t", "n", "pi"});
   for (const auto& [name, advice] : kExpectedNames)
     if (unknown == name) return fmt::format("{}; otherwise, {}", advice, suggest(unknown, known));

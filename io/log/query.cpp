@@ -20,10 +20,6 @@ namespace {
 
 using Over = Term::Over;
 
-[[noreturn]] void fail(const Place& place, const std::string& cause, const std::string& fix) {
-  throw InputError(place, cause, fix);
-}
-
 constexpr const char* kOnlyPointwise = "only pointwise functions of numbers apply to a log";
 constexpr const char* kOverRanks =
     "a query has one value for each step; over ranks there are q.min, q.max, q.avg, q.sum and q.norm2";
@@ -66,12 +62,12 @@ void check_calls(const std::string& text, const Place& place) {
     const std::string name = syntax::shorten(tokens[i].text);
     const Place at = place.at_column(tokens[i].column);
     if (std::ranges::count(known, name) == 0)
-      fail(at, fmt::format("unknown function '{}'", name), suggest_pointwise(name));
+      throw InputError(at, fmt::format("unknown function '{}'", name), suggest_pointwise(name));
     if (const syntax::Meaning* function = syntax::find_function(name);
         function && !applies_to_numbers(*function))
-      fail(at, kOnlyPointwise, kOverRanks);
+      throw InputError(at, kOnlyPointwise, kOverRanks);
     if ((name == "min" || name == "max") && has_one_argument(std::span(tokens).subspan(i + 2)))
-      fail(at, fmt::format("{0} takes two values, as in {0}(a, b)", name), kOverRanks);
+      throw InputError(at, fmt::format("{0} takes two values, as in {0}(a, b)", name), kOverRanks);
   }
 }
 
@@ -79,7 +75,8 @@ Over over_named(const std::string& word, const Place& place) {
   const std::vector<std::string> words{"min", "max", "avg", "median", "sum", "norm2", "loc"};  // As in Over.
   const auto found = std::ranges::find(words, word);
   if (found == words.end())
-    fail(place, fmt::format("unknown aggregator '{}'", syntax::shorten(word)), suggest(word, words));
+    throw InputError(place, fmt::format("unknown aggregator '{}'", syntax::shorten(word)),
+                     suggest(word, words));
   return static_cast<Over>(found - words.begin() + 1);
 }
 
@@ -99,8 +96,8 @@ Expr literal(const std::string& name, const std::optional<LogValue>& constant, c
   if (const auto* real = std::get_if<double>(&value)) return {Op::Literal, {}, *real, place};
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return {Op::Literal, {}, *whole, place};
   if (const auto* truth = std::get_if<bool>(&value)) return {Op::Literal, {}, *truth, place};
-  fail(place, fmt::format("the constant '{}' is not a number", name),
-       "'opflow log FILE' lists the constants with their values");
+  throw InputError(place, fmt::format("the constant '{}' is not a number", name),
+                   "'opflow log FILE' lists the constants with their values");
 }
 
 double value_of(const Attribute& literal) {
@@ -200,13 +197,14 @@ class QueryCompiler {
 
     const std::string stem = name.substr(0, name.rfind('.'));
     if (find(stem)) return term(name, {stem, over_named(name.substr(stem.size() + 1), place), 0, place});
-    if (stem == "math") fail(place, "there is no module 'math'", "leave out 'math.'");
+    if (stem == "math") throw InputError(place, "there is no module 'math'", "leave out 'math.'");
     if (constants_.contains(stem))
-      fail(place, fmt::format("'{}' is a constant, which has no ranks", stem), "leave out the aggregator");
+      throw InputError(place, fmt::format("'{}' is a constant, which has no ranks", stem),
+                       "leave out the aggregator");
     const std::string unknown = syntax::shorten(stem);
     const bool means_time = (stem == "t" || stem == "time") && find("t_sim");
-    fail(place, fmt::format("the log has no quantity or constant '{}'", unknown),
-         means_time ? "the simulated time is 't_sim'" : suggest(unknown, names()));
+    throw InputError(place, fmt::format("the log has no quantity or constant '{}'", unknown),
+                     means_time ? "the simulated time is 't_sim'" : suggest(unknown, names()));
   }
 
   std::vector<std::string> names() const {
@@ -222,7 +220,8 @@ class QueryCompiler {
     if (e.op() != Op::Index) return e;
     const Expr& indexed = e.operand(0);
     if (indexed.op() != Op::Input || !find(indexed.attribute().name()))
-      fail(e.place(), "only a quantity has ranks", "write its bare name before the brackets: t_step[0]");
+      throw InputError(e.place(), "only a quantity has ranks",
+                       "write its bare name before the brackets: t_step[0]");
     const std::string& name = indexed.attribute().name();
     const int rank = e.attribute().integer();
     return term(fmt::format("{}[{}]", name, rank), {name, Over::Rank, rank, e.place()});
@@ -246,7 +245,7 @@ class QueryCompiler {
   }
 
   Dimension add_operation(const Expr& e, std::size_t slot) {
-    if (e.op() != Op::Pointwise) fail(nearest_place(e), kOnlyPointwise, kOverRanks);
+    if (e.op() != Op::Pointwise) throw InputError(nearest_place(e), kOnlyPointwise, kOverRanks);
     Query::Operation operation{e.attribute().as<Function>()};
     std::vector<Dimension> in;
     for (const Expr& operand : e.operands())

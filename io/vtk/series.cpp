@@ -8,6 +8,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/base/files.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/io/vtk/names.hpp>
 #include <opflow/io/vtk/own_frames.hpp>
@@ -118,9 +119,7 @@ void VtkSeries::append(double time, const VtkFrame& frame, const std::string& gr
   });
   on_root(ranks, [&] {
     const std::string name = stem + (in_pieces ? ".pvtu" : ".vtu");
-    std::vector<std::string> pieces(frame.writers.size());
-    std::ranges::transform(frame.writers, pieces.begin(),
-                           [&](int rank) { return stem + "/" + piece_name(rank); });
+    const auto pieces = names_of(frame.writers, [&](int rank) { return stem + "/" + piece_name(rank); });
     if (in_pieces) replace_file(folder_ / name, frame.index(pieces));
     ++next_number_;
     entries_.push_back({time, name});

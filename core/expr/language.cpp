@@ -44,7 +44,7 @@ Expr to_expr(std::span<const Boundaries::Condition> conditions) {
 
 Expr input(const std::string& name, const Type& type, Here here) {
   const Expr bare = leaf(Op::Input, here, name);
-  return type == Type() ? bare : annotate({bare, here}, type);
+  return type == Type() ? bare : annotate(bare, type);
 }
 
 Expr annotate(const Arg& e, const Type& type) { return unary(Op::Annotate, e, type); }
@@ -171,9 +171,7 @@ Expr element_minimum(const Arg& a) { return unary(Op::ElementMinimum, a); }
 Expr nodal_values(const Arg& a) { return unary(Op::NodalValues, a); }
 
 Expr integral(const Arg& a) { return unary(Op::Integral, a); }
-Expr integral(const Arg& a, const std::string& boundary) {
-  return integral({on_boundary(a, boundary), a.place});
-}
+Expr integral(const Arg& a, const std::string& boundary) { return integral(on_boundary(a, boundary)); }
 Expr probe(const Arg& a, const Arg& point) { return binary(Op::Probe, a, point.expr); }
 Expr norm(const Arg& a) { return unary(Op::Norm, a); }
 Expr sum(const Arg& a) { return unary(Op::Sum, a); }

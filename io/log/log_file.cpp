@@ -52,8 +52,7 @@ auto inspect_own_log(const fs::path& path, Inspect inspect) try {
   return inspect(database, catalog);
 } catch (const InputError& error) {
   // A reader's advice is to give another file, which a restart cannot do.
-  const std::string_view message = error.what();
-  throw InputError("", message.substr(0, message.find('\n')), "move it away, and a new one is started");
+  throw InputError(error.place(), error.cause(), "move it away, and a new one is started");
 }
 
 std::int64_t last_step_in(Database& database) {

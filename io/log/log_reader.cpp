@@ -243,8 +243,7 @@ LogSeries LogReader::query(const std::string& expression) const {
     terms.push_back(table.series(term));
     const bool is_of_all = term.over != Over::Local && term.over != Over::Rank;
     if (is_of_all && std::max(table.rank_count(), std::ssize(sources_)) < ranks)
-      log_warning(to_string(term.place),
-                  fmt::format("this covers {} of the run's {} ranks", table.rank_count(), ranks),
+      log_warning(term.place, fmt::format("this covers {} of the run's {} ranks", table.rank_count(), ranks),
                   "give the files of all ranks, or pick one with .loc");
   }
 

@@ -30,12 +30,12 @@ constexpr std::int64_t kFirstRestart = 30, kLongestRestart = 480, kLargestBasis 
 
 void require_symmetry(double asymmetry, double limit, const std::string& place) {
   if (asymmetry > limit)
-    throw UnfitForCg(complaint(
+    throw UnfitForCg(
         place,
         fmt::format("CG needs a symmetric operator, but this one has a relative asymmetry of {:.2g}",
                     asymmetry),
         "use GMRES if there is advection; diffusion is symmetric if every boundary gives a value or a flux, "
-        "which {} does not, and if a varying coefficient has quadrature"));
+        "which {} does not, and if a varying coefficient has quadrature");
 }
 
 void check_methods(const SolverOptions& settings, const Packing& packing) {

@@ -4,6 +4,7 @@
 #include <opflow/core/types/operator.hpp>
 
 #include "support/catch.hpp"
+#include "support/errors.hpp"
 #include "typing.hpp"
 
 using namespace opflow;
@@ -207,6 +208,13 @@ TEST_CASE("an error found before the mesh is known says which dimension it assum
   const std::string message = refusal("(n + [1, 2]) + [1, 2, 3, 4]", TypeContext{});
   CHECK_THAT(message, says("\n  this assumes 2-D; in 3-D, key, column"));
   CHECK(message.find("this assumes") < message.find("hint: "));
+
+  const auto [place, cause, hint] =
+      test::parts_of_error([] { Operator{{"r", test::read("(n + [1, 2]) + [1, 2, 3, 4]")}}; });
+  CHECK(place == "key, column 14");
+  CHECK_THAT(cause,
+             Catch::Matchers::StartsWith("cannot add") && says("\n  this assumes 2-D") && !says("hint: "));
+  CHECK_THAT(message, Catch::Matchers::EndsWith("\n  hint: " + hint));
 }
 
 TEST_CASE("an operator gives its results by name") {

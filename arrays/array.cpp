@@ -6,7 +6,6 @@
 
 #include <opflow/arrays/array_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memo.hpp>
 #include <opflow/core/base/memory.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/device_impl.hpp>
@@ -14,48 +13,17 @@
 namespace opflow {
 namespace {
 
-/// Buffers for results as small as a reduction's, which a driver takes longer to make than to fill.
-class SmallBuffers {
- public:
-  static constexpr std::int64_t kBytes = 256;
-
-  /// They are never destroyed, since drivers may be gone before static objects are.
-  static SmallBuffers& of(Processor& processor) {
-    static auto* const all = new Memo<Processor*, std::unique_ptr<SmallBuffers>>;
-    return *all->get(&processor, [] { return std::make_unique<SmallBuffers>(); });
-  }
-
-  std::shared_ptr<Buffer> take(Processor& processor) {
-    std::unique_lock lock(mutex_);
-    if (idle_.empty()) {
-      ++requests().buffers;
-      idle_.push_back(processor.allocate(kBytes));
-    }
-    Buffer* const buffer = idle_.back().release();
-    idle_.pop_back();
-    lock.unlock();
-    return {buffer, [this](Buffer* unused) {
-              const std::scoped_lock lock(mutex_);
-              idle_.emplace_back(unused);
-            }};
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Buffer>> idle_;
-};
-
 std::shared_ptr<Buffer> allocate_entries(const Device& device, DType dtype, std::int64_t entries) {
-  Processor& processor = device.impl().processor();
-  if (entries <= SmallBuffers::kBytes / size_of(dtype)) return SmallBuffers::of(processor).take(processor);
-  if (const std::int64_t largest = processor.capacity().largest_buffer; entries > largest / size_of(dtype))
+  Context& context = device.impl().context();
+  if (const std::int64_t largest = context.processor().capacity().largest_buffer;
+      entries > largest / size_of(dtype))
     throw InputError("Array",
                      fmt::format("{} entries of {} take {}, but a buffer of {} holds at most {}", entries,
                                  to_string(dtype), size_text(static_cast<double>(entries) * size_of(dtype)),
                                  device.name(), size_text(static_cast<double>(largest))),
                      "split the array, or choose a narrower dtype");
-  ++requests().buffers;
-  return processor.allocate(entries * size_of(dtype));
+  return context.acquire(std::max<std::size_t>(entries * size_of(dtype), Context::kSmallArrayBytes),
+                         context.arrays());
 }
 
 bool holds_every_value(DType to, DType from) {
@@ -154,13 +122,14 @@ Array Array::uninitialized(DType dtype, const Extents& extents, const Device& de
     throw InputError("Array", fmt::format("the size of the dtype {} is unknown", to_string(dtype)),
                      "make an array for each of its members");
   const std::int64_t entries = count_entries(extents, "Array");
-  Array array;
-  array.impl_ = std::make_shared<Impl>(Impl{device, allocate_entries(device, dtype, entries), entries});
-  array.dtype_ = dtype;
-  array.extents_ = extents;
-  array.strides_ = dense_strides(extents);
-  return array;
+  return {{device, allocate_entries(device, dtype, entries), entries}, dtype, extents};
 }
+
+Array::Array(Impl memory, DType dtype, const Extents& extents)
+    : impl_(std::make_shared<Impl>(std::move(memory))),
+      dtype_(dtype),
+      extents_(extents),
+      strides_(dense_strides(extents)) {}
 
 Array::Array(DType dtype, const Extents& extents, const Device& device)
     : Array(uninitialized(dtype, extents, device)) {

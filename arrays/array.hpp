@@ -126,13 +126,13 @@ class Array {
   void wait() const;
 
   struct Impl;
+  Array(Impl memory, DType dtype, const Extents& extents);
   const Impl& impl() const { return *impl_; }
 
  private:
   template <class T>
   using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
 
-  Array() = default;
   void read_bytes(DType dtype, std::span<std::byte> bytes) const;
   void write_bytes(DType dtype, std::span<const std::byte> bytes) const;
 

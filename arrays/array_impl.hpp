@@ -10,7 +10,7 @@ namespace opflow {
 /// The memory that an array and its views share.
 struct Array::Impl {
   Device device;
-  /// Of the device's own processor. Never null, not even for an empty array.
+  /// From the device's context. Never null, not even for an empty array.
   std::shared_ptr<Buffer> buffer;
   std::int64_t entries;
   /// Whether a kernel has chosen the dtype. It leaves integers room, so they can be read as any type that
@@ -18,7 +18,7 @@ struct Array::Impl {
   mutable bool is_inferred = false;
 };
 
-/// What arrays, reductions and scans have asked of all processors so far.
+/// What copies, reductions and scans have asked of all processors so far, besides the memory of arrays.
 struct Requests {
   std::atomic<std::int64_t> buffers = 0;
   std::atomic<std::int64_t> kernels = 0;

@@ -67,13 +67,6 @@ class Sums {
   std::optional<InlineFunction> update_;
 };
 
-template <class T>
-std::unique_ptr<Buffer> uploaded(Processor& processor, const std::vector<T>& values) {
-  std::unique_ptr<Buffer> buffer = processor.allocate(values.size() * sizeof(T));
-  processor.write(*buffer, 0, std::as_bytes(std::span(values)));
-  return buffer;
-}
-
 /// Buffers, in order, as the arguments of a procedure.
 void pass(std::vector<Loaded::Argument>& arguments, std::span<const Buffer* const> buffers);
 Loaded::Argument count_argument(std::int64_t count);

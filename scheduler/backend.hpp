@@ -8,7 +8,7 @@
 #include <opflow/core/kernel/cost.hpp>
 #include <opflow/core/mesh/halo.hpp>
 #include <opflow/core/mesh/mesh.hpp>
-#include <opflow/scheduler/processor.hpp>
+#include <opflow/scheduler/conversion.hpp>
 #include <opflow/scheduler/staging.hpp>
 
 namespace opflow {
@@ -60,12 +60,16 @@ struct Space {
   std::int32_t curved_elements() const;
   /// Of a complete type in plain order: the domain_axes(), then the shape's. A boundary counts as all faces.
   std::vector<std::int64_t> extents(const Type& type) const;
-  /// Entries of an array in plain order, which has no ghosts.
+  /// Of an array, without ghosts.
+  std::int64_t elements(const ArrayType& type) const {
+    return type.extent == kernel::Extent::Uniform ? 1 : type.elements ? type.elements : mesh.element_count();
+  }
+  Indexing plain(const ArrayType& type) const {
+    return Indexing::plain(type.dtype, point_count(type.extent, element), type.components);
+  }
+  /// Entries of an array in plain order.
   std::size_t size(const ArrayType& type) const {
-    const std::size_t elements = type.extent == kernel::Extent::Uniform ? 1
-                                 : type.elements                        ? type.elements
-                                                                        : mesh.element_count();
-    return elements * point_count(type.extent, element) * type.components;
+    return elements(type) * point_count(type.extent, element) * type.components;
   }
 };
 
@@ -116,15 +120,8 @@ struct Interval {
   static double now();
 };
 
-/// A copy between a backend's layout and plain order. It takes the source, the target and `elements`.
-struct Reordering {
-  code::Procedure procedure;
-  std::int64_t groups;
-  std::int64_t elements;
-};
-
-/// Work takes effect in the order in which it is asked for, so a buffer can be reused as soon as its
-/// last reader has been launched. Launches come from one thread at a time; the rest from any.
+/// Runs kernels on one space, with a processor that other backends and arrays share. Launches come from one
+/// thread at a time; the rest from any.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -135,15 +132,10 @@ class Backend {
   virtual Processor& processor() = 0;
 
   virtual std::size_t bytes(const ArrayType& type) const = 0;
-  /// Gives the index in a buffer of the entry at an element or ghost, a point and a component.
-  using Indexer = std::function<std::int64_t(std::int64_t element, int point, int component)>;
-  virtual Indexer indexer(const ArrayType& type) const = 0;
+  virtual Indexing indexing(const ArrayType& type) const = 0;
+  virtual std::unique_ptr<Converter> make_converter(Conversion conversion) = 0;
   virtual std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) = 0;
   virtual std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) = 0;
-  /// Nothing if the array is in plain order as it is.
-  virtual std::optional<Reordering> reordering(const ArrayType& /*type*/, bool /*to_plain*/) const {
-    return {};
-  }
   virtual void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) = 0;
   /// Gives the values that the buffer has at this point in the order of work.
   virtual std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) = 0;
@@ -157,8 +149,8 @@ class Backend {
   virtual std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) = 0;
   /// The launches touch no buffer that another of them writes, so they may run side by side.
   virtual void launch(std::span<const Launch> launches, std::span<const Binding> bindings) = 0;
-  /// Also tells when the launch ran. By default it waits for the device before and after.
-  virtual std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings);
+  /// Also tells when the launch ran.
+  virtual std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings) = 0;
   std::unique_ptr<Event> mark() { return processor().mark(); }
 };
 

@@ -25,18 +25,11 @@ class CallTask : public Task {
 
   int build() override {
     int compiled = 0;
-    const auto load = [&](const code::Procedure& procedure) {
-      std::unique_ptr<Loaded> loaded = runtime_.backend().processor().load(procedure);
-      compiled += loaded->was_compiled();
-      return loaded;
-    };
-    std::vector<std::unique_ptr<Loaded>> own;
-    own.reserve(procedures_.size());
-    for (const code::Procedure& procedure : procedures_) own.push_back(load(procedure));
-    prepared_->set_up(std::move(own));
-    for (auto* side : {&arguments_, &results_})
-      for (Passage& passage : *side)
-        if (passage.copy) passage.loaded = load(passage.copy->procedure);
+    std::vector<std::unique_ptr<Loaded>> loaded;
+    for (const code::Procedure& procedure : procedures_)
+      compiled += loaded.emplace_back(runtime_.backend().processor().load(procedure))->was_compiled();
+    prepared_->set_up(std::move(loaded));
+    for (Converter* copy : copies_) compiled += copy->build();
     return compiled;
   }
 
@@ -48,23 +41,27 @@ class CallTask : public Task {
                           : bindings[variable].buffer;
     };
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      plain_arguments_[i] = plain(arguments_[i], instruction.reads[i]);
-      arguments_[i].run(bindings[instruction.reads[i]].buffer, plain_arguments_[i]);
+      Buffer* const argument = plain(arguments_[i], instruction.reads[i]);
+      if (arguments_[i].copy)
+        arguments_[i].copy->launch(*bindings[instruction.reads[i]].buffer, 0, *argument);
+      plain_arguments_[i] = argument;
     }
     std::ranges::transform(results_, instruction.writes, plain_results_.begin(), plain);
     prepared_->launch(plain_arguments_, plain_results_);
     for (std::size_t i = 0; i < results_.size(); ++i)
-      results_[i].run(plain_results_[i], bindings[instruction.writes[i]].buffer);
+      if (results_[i].copy)
+        results_[i].copy->launch(*plain_results_[i], 0, *bindings[instruction.writes[i]].buffer);
     held.clear();
     held_ = std::move(held);
   }
 
-  int kernel_count() const override { return static_cast<int>(all_procedures().size()); }
+  int kernel_count() const override { return static_cast<int>(procedures_.size() + copies_.size()); }
 
   std::string source() const override {
     std::string text;
-    for (const code::Procedure* procedure : all_procedures())
-      text += runtime_.backend().processor().source(*procedure);
+    for (const code::Procedure& procedure : procedures_)
+      text += runtime_.backend().processor().source(procedure);
+    for (const Converter* copy : copies_) text += copy->source();
     return text;
   }
 
@@ -82,28 +79,17 @@ class CallTask : public Task {
   /// How an argument or a result gets to or from plain order.
   struct Passage {
     std::size_t bytes;
-    std::optional<Reordering> copy;
-    std::unique_ptr<Loaded> loaded;
-
-    void run(const Buffer* from, const Buffer* to) const {
-      if (!copy) return;
-      const std::array<Loaded::Argument, 3> arguments{{{from}, {to}, {nullptr, {.integer = copy->elements}}}};
-      loaded->launch({copy->groups, 1, 1}, arguments);
-    }
+    /// Null if it is in plain order as it is.
+    std::unique_ptr<Converter> copy = {};
   };
 
-  Passage passage(const ArrayType& type, bool to_plain) const {
-    return {runtime_.space().size(type) * size_of(type.dtype), runtime_.backend().reordering(type, to_plain)};
-  }
-
-  std::vector<const code::Procedure*> all_procedures() const {
-    std::vector<const code::Procedure*> all;
-    all.reserve(procedures_.size());
-    for (const code::Procedure& procedure : procedures_) all.push_back(&procedure);
-    for (const auto* side : {&arguments_, &results_})
-      for (const Passage& passage : *side)
-        if (passage.copy) all.push_back(&passage.copy->procedure);
-    return all;
+  Passage passage(const ArrayType& type, bool to_plain) {
+    Passage passage{runtime_.space().size(type) * size_of(type.dtype)};
+    if (Conversion reordering = runtime_.reordering(type, to_plain); reordering.from != reordering.to) {
+      passage.copy = runtime_.backend().make_converter(std::move(reordering));
+      copies_.push_back(passage.copy.get());
+    }
+    return passage;
   }
 
   Runtime& runtime_;
@@ -111,6 +97,7 @@ class CallTask : public Task {
   std::vector<code::Procedure> procedures_;
   std::vector<Passage> arguments_;
   std::vector<Passage> results_;
+  std::vector<Converter*> copies_;
   // Room for a launch, which then allocates no lists.
   std::vector<const Buffer*> plain_arguments_;
   std::vector<Buffer*> plain_results_;

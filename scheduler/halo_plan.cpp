@@ -21,7 +21,7 @@ std::set<int> points_on(std::uint32_t faces, kernel::Extent extent, const Refere
 
 Entries entries_on(const std::vector<SharedFaces>& shared, const HaloPlan::Array& array, const Space& space,
                    const Backend& backend) {
-  const Backend::Indexer index = backend.indexer(array.type);
+  const Indexing index = backend.indexing(array.type);
   std::vector<std::set<int>> points(1U << space.element.faces);
   Entries entries;
   for (const auto& [element, faces] : shared) {

@@ -38,7 +38,7 @@ class ProbeTask : public Task {
         group_size_(std::min(processor_.traits().max_group_size, 64)) {}
 
   int build() override {
-    const Backend::Indexer index = runtime_.backend().indexer(type_);
+    const Indexing index = runtime_.backend().indexing(type_);
     const bool is_uniform = type_.extent == kernel::Extent::Uniform,
                is_nodal = type_.extent == kernel::Extent::Node;
     std::vector<std::int64_t> starts{0}, columns;
@@ -50,10 +50,9 @@ class ProbeTask : public Task {
       }
       starts.push_back(std::ssize(columns));
     }
-    starts_ = upload(starts);
-    columns_ = upload(columns);
-    weights_ = type_.dtype == DType::Float64 ? upload(weights)
-                                             : upload(std::vector<float>(weights.begin(), weights.end()));
+    starts_ = uploaded(processor_, starts);
+    columns_ = uploaded(processor_, columns);
+    weights_ = uploaded(processor_, weights, type_.dtype);
     kernel_ = processor_.load(multiply_sparse(type_.dtype, group_size_));
     // Some drivers finish compiling at the first launch. One without rows keeps that out of the run.
     run(nullptr, nullptr, 0);
@@ -77,13 +76,6 @@ class ProbeTask : public Task {
   }
 
  private:
-  template <class T>
-  std::unique_ptr<Buffer> upload(const std::vector<T>& values) const {
-    std::unique_ptr<Buffer> buffer = processor_.allocate(values.size() * sizeof(T));
-    processor_.write(*buffer, 0, std::as_bytes(std::span(values)));
-    return buffer;
-  }
-
   void run(const Buffer* in, const Buffer* out, std::int64_t rows) const {
     const std::array<Loaded::Argument, 6> arguments{
         {{starts_.get()}, {columns_.get()}, {weights_.get()}, {in}, {out}, {nullptr, {.integer = rows}}}};

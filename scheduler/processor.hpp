@@ -69,6 +69,20 @@ class Processor {
   virtual std::unique_ptr<Event> mark() = 0;
 };
 
+/// A buffer that holds these values.
+template <class T>
+std::unique_ptr<Buffer> uploaded(Processor& processor, const std::vector<T>& values) {
+  std::unique_ptr<Buffer> buffer = processor.allocate(values.size() * sizeof(T));
+  processor.write(*buffer, 0, std::as_bytes(std::span(values)));
+  return buffer;
+}
+/// The same in float64 or float32.
+inline std::unique_ptr<Buffer> uploaded(Processor& processor, const std::vector<double>& values,
+                                        DType dtype) {
+  if (dtype == DType::Float64) return uploaded(processor, values);
+  return uploaded(processor, std::vector<float>(values.begin(), values.end()));
+}
+
 /// Throws an InputError for groups or local memory that the device called `name` does not have.
 void check_limits(const code::Procedure& procedure, const DeviceTraits& device, std::string_view name);
 

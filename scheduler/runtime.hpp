@@ -1,58 +1,61 @@
 #pragma once
 
-#include <atomic>
-#include <mutex>
-
+#include <opflow/core/base/memo.hpp>
 #include <opflow/scheduler/backend.hpp>
+#include <opflow/scheduler/context.hpp>
 
 namespace opflow {
 
 class HaloExchange;
 
-/// A backend, with a pool of its buffers and counts of what it has done. Safe from several threads.
-class Runtime : public std::enable_shared_from_this<Runtime> {
+/// One space in a device's context: its backend, its account in the pool, and counts of what it has done.
+/// Safe from several threads.
+class Runtime {
  public:
   struct Counts {
     std::atomic<std::int64_t> launches = 0;
     std::atomic<std::int64_t> builds = 0;
-    std::atomic<std::int64_t> allocations = 0;
-    std::atomic<std::int64_t> peak_bytes = 0;
     std::atomic<double> compile_seconds = 0;
     std::atomic<double> schedule_seconds = 0;
   };
 
-  Runtime(Space space, std::unique_ptr<Backend> backend);
+  Runtime(Context& context, Space space, std::unique_ptr<Backend> backend);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
+  Context& context() const { return context_; }
   const Space& space() const { return space_; }
   Backend& backend() const { return *backend_; }
   /// Only on several ranks.
   HaloExchange& halo_exchange() const { return *halo_exchange_; }
   Counts& counts() { return counts_; }
+  Context::Account& account() const { return *account_; }
 
   /// Throws an InputError, with the sizes, unless the device has room for arrays of so many bytes.
   void require(std::size_t total, std::size_t largest) const;
   /// A buffer with any contents. It returns to the pool when its last owner lets go.
-  std::shared_ptr<Buffer> acquire(std::size_t bytes);
+  std::shared_ptr<Buffer> acquire(std::size_t bytes) { return context_.acquire(bytes, account_); }
   std::shared_ptr<Buffer> upload(const ArrayType& type, std::span<const double> values);
-  /// Frees the buffers that nothing holds.
-  void trim();
+
+  /// Between the backend's layout and plain order.
+  Conversion reordering(const ArrayType& type, bool to_plain) const;
+  /// Launches a conversion. The first with these sides and this name is built and kept, after `complete` has
+  /// added its tables.
+  void convert(Conversion outline, const Buffer& from, std::int64_t first, Buffer& to,
+               const std::string& name = {}, const std::function<void(Conversion&)>& complete = {});
+
+  /// The faces of those that have been looked up, by name.
+  Memo<std::string, std::vector<std::int64_t>> boundaries;
 
  private:
-  std::unique_ptr<Buffer> take_idle(std::size_t bytes);
-  void take_back(std::unique_ptr<Buffer> buffer, std::size_t bytes) noexcept;
-  std::unique_ptr<Buffer> allocate_within_memory(std::size_t bytes);
-  std::unique_ptr<Buffer> allocate(std::size_t bytes);
-
+  Context& context_;
+  std::shared_ptr<Context::Account> account_ = std::make_shared<Context::Account>();
   Space space_;
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<HaloExchange> halo_exchange_;
   Counts counts_;
-  std::mutex mutex_;
-  std::map<std::size_t, std::vector<std::unique_ptr<Buffer>>> idle_;
-  std::size_t held_bytes_ = 0;
+  Memo<std::tuple<Indexing, Indexing, std::int64_t, std::string>, std::unique_ptr<Converter>> converters_;
 };
 
 }  // namespace opflow

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
-#include <mutex>
 
 #include <fmt/core.h>
 
@@ -22,9 +21,12 @@ std::string lowercase(std::string_view text) {
 }
 
 const std::shared_ptr<const Device::Impl>& host_device() {
-  static const auto impl = std::make_shared<const Device::Impl>(Device::Impl{
-      "host", Device::Kind::Host, memory_share(),
-      [](const Space& space, MappingChoice) { return make_host_backend(space); }, host::make_processor});
+  static const auto impl = std::make_shared<const Device::Impl>(
+      Device::Impl{"host", Device::Kind::Host, memory_share(),
+                   [](Processor& processor, const Space& space, MappingChoice) {
+                     return make_host_backend(processor, space);
+                   },
+                   host::make_processor});
   return impl;
 }
 
@@ -37,14 +39,17 @@ Device take_turn(std::vector<Device> devices) {
 
 }  // namespace
 
-Processor& Device::Impl::processor() const {
-  // Never destroyed, since drivers may be gone before static objects are.
-  static auto* const made = new std::map<const Impl*, std::unique_ptr<Processor>>;
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  std::unique_ptr<Processor>& own = (*made)[this];
-  if (!own) own = make_processor();
-  return *own;
+Context& Device::Impl::context() const {
+  // Never destroyed, since drivers may be gone before static objects are, and those may hold buffers.
+  static auto* const made = new Memo<const Impl*, std::unique_ptr<Context>>;
+  return *made->get(this, [&] { return std::make_unique<Context>(make_processor()); });
+}
+
+std::shared_ptr<Runtime> Device::Impl::make_runtime(const Space& space, const std::string& mapping) const {
+  std::unique_ptr<Backend> backend;
+  space.mesh.communicator().agree(
+      [&] { backend = make_backend(processor(), space, requested_mapping(mapping)); });
+  return std::make_shared<Runtime>(context(), space, std::move(backend));
 }
 
 std::vector<Device> Device::all() {

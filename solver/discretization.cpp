@@ -5,33 +5,17 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/change_order.hpp>
 #include <opflow/solver/discretization_impl.hpp>
-#include <opflow/solver/face_conditions.hpp>
-#include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/mesh_arrays.hpp>
 #include <opflow/solver/packing.hpp>
+#include <opflow/solver/plain_order.hpp>
 
 namespace opflow {
 namespace {
-
-bool same_elements(const Mesh& a, const Mesh& b) {
-  if (a.dimension() != b.dimension() || a.element_count() != b.element_count()) return false;
-  for (std::int64_t e = 0; e < a.element_count(); ++e)
-    if (corners_of(a, e) != corners_of(b, e)) return false;
-  return true;
-}
-
-std::unique_ptr<Backend> make_backend(const Space& space, const DiscretizationOptions& options) {
-  std::unique_ptr<Backend> backend;
-  space.mesh.communicator().agree(
-      [&] { backend = options.device.impl().make_backend(space, requested_mapping(options.mapping)); });
-  return backend;
-}
 
 /// Ranks that compiled different programs would not understand each other's messages.
 void require_alike(const Communicator& ranks, const std::array<int, 4>& choices) {
@@ -42,11 +26,31 @@ void require_alike(const Communicator& ranks, const std::array<int, 4>& choices)
                    "give all ranks the same options, and the same kind of device");
 }
 
+/// On the device that both share. The field's mesh has the elements of the discretization's.
+Field converted(const Discretization& dg, const Field& field, const Type& type) {
+  Runtime &source = *field.impl().runtime, &target = *dg.impl().runtime;
+  const Buffer& from = *field.impl().await_buffer();
+  Field result = uninitialized_field(dg.impl().runtime, type);
+  const ArrayType stored = array_type(type);
+  target.convert({source.backend().indexing(array_type(field.type())), target.backend().indexing(stored),
+                  target.space().elements(stored)},
+                 from, 0, *result.impl().buffer, {}, [&](Conversion& conversion) {
+                   if (conversion.from.points != conversion.to.points)
+                     conversion.matrices =
+                         order_matrices(dg.mesh(), source.space().element.order, dg.order());
+                 });
+  return result;
+}
+
+DType in_precision(DType dtype, DType precision) {
+  return is_complex(dtype) ? complex_of(precision) : precision;
+}
+
 }  // namespace
 
 Discretization::Impl::Impl(const Space& space, const DiscretizationOptions& chosen)
     : device(chosen.device),
-      runtime(std::make_shared<Runtime>(space, make_backend(space, chosen))),
+      runtime(device.impl().make_runtime(space, chosen.mapping)),
       options(runtime->backend().compile_options()) {
   options.fuse = options.fuse && chosen.fuse;
 }
@@ -56,6 +60,19 @@ std::shared_ptr<Buffer> Discretization::Impl::mesh_array(const Variable& variabl
   std::shared_ptr<Buffer>& buffer = mesh_arrays_[variable.mesh];
   if (!buffer) buffer = runtime->upload(variable.type, mesh_values(runtime->space(), variable.mesh));
   return buffer;
+}
+
+bool Discretization::Impl::has_elements_of(const std::shared_ptr<Runtime>& other) {
+  const Mesh &ours = runtime->space().mesh, &theirs = other->space().mesh;
+  if (&ours.data() == &theirs.data()) return true;
+  const std::scoped_lock lock(mutex_);
+  if (alike_.contains(other)) return true;
+  if (ours.dimension() != theirs.dimension() || ours.element_count() != theirs.element_count()) return false;
+  for (std::int64_t e = 0; e < ours.element_count(); ++e)
+    if (corners_of(ours, e) != corners_of(theirs, e)) return false;
+  std::erase_if(alike_, [](const auto& known) { return known.expired(); });
+  alike_.insert(other);
+  return true;
 }
 
 Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions& options) {
@@ -82,71 +99,62 @@ Field Discretization::evaluate(const Expr& e, const Fields& arguments) const {
 }
 
 Field Discretization::interpolate(const Expr& e, const Fields& arguments) const {
-  // Checked as it was written, so that no message speaks of the cast.
-  const Types types = infer_types({{"result", volume_value(e)}}, type_context(*this, arguments));
-  const Expr converted = cast(e, is_complex(*types.at(e).type.dtype) ? complex_of(precision()) : precision());
-  return evaluate_once(bind_template({{"result", volume_value(converted)}}, *this), arguments).at("result");
+  const Field value =
+      evaluate_once(bind_template({{"result", volume_value(e)}}, *this), arguments).at("result");
+  Type type = value.type();
+  type.dtype = in_precision(*type.dtype, precision());
+  return type == value.type() ? value : converted(*this, value, type);
 }
 
 Field Discretization::field(std::span<const double> values, const Type& type) const {
-  const Type full(type.dtype.value_or(precision()), type.domain.value_or(Domain::volume()),
-                  canonical(type.shape.value_or(Shape{}), mesh().dimension()));
-  if (is_user(*full.dtype))
-    throw InputError("Discretization::field", "no backend computes in " + to_string(*full.dtype),
-                     "use a field for each of its members");
-  if (const int degree = full.domain->quadrature; degree < 0 || degree > Domain::kMaxQuadrature)
-    throw InputError("Discretization::field", fmt::format("there is no quadrature rule of degree {}", degree),
-                     fmt::format("choose a degree from 1 to {}", Domain::kMaxQuadrature));
-  if (full.domain->kind == Domain::Kind::Points && full.domain->count < 1)
-    throw InputError("Discretization::field", "there are no " + to_string(*full.domain),
-                     "give a count of at least 1");
-  if (std::ranges::any_of(full.shape->extents, [](int extent) { return extent < 1; }))
-    throw InputError("Discretization::field", "no field has the shape " + to_string(*full.shape),
-                     "give extents of at least 1");
-  const std::size_t size = impl_->runtime->space().size(array_type(full)),
-                    per_face = size / std::max<std::size_t>(mesh().links().size(), 1);
-  const auto faces = full.domain->kind == Domain::Kind::Boundary
-                         ? std::optional(boundary_faces(mesh(), full.domain->name))
-                         : std::nullopt;
-  if (const std::size_t expected = faces ? faces->size() * per_face : size; values.size() != expected)
-    throw InputError("Discretization::field",
-                     fmt::format("a field of type {} has {} values here, but {} were given", to_string(full),
-                                 expected, values.size()),
-                     "give them by element, then node, then entry, or give the type that they have");
-
-  std::vector<double> on_all_faces(faces ? size : 0);
-  for (std::size_t i = 0; faces && i < faces->size(); ++i)
-    std::ranges::copy(values.subspan(i * per_face, per_face), &on_all_faces[(*faces)[i] * per_face]);
-  auto buffer = impl_->runtime->upload(array_type(full), faces ? on_all_faces : values);
-  return Field(std::make_shared<Field::Impl>(
-      Field::Impl{.type = full, .runtime = impl_->runtime, .buffer = std::move(buffer)}));
+  Runtime& runtime = *impl_->runtime;
+  const Type full = field_type(*this, type, values.size());
+  std::vector<double> on_all_faces;
+  if (full.domain->kind == Domain::Kind::Boundary) {
+    const std::vector<std::int64_t>& faces = faces_of(runtime, *full.domain);
+    on_all_faces.resize(runtime.space().size(array_type(full)));
+    for (std::size_t i = 0; i < faces.size(); ++i) {
+      const std::size_t per_face = values.size() / faces.size();
+      std::ranges::copy(values.subspan(i * per_face, per_face), &on_all_faces[faces[i] * per_face]);
+    }
+    values = on_all_faces;
+  }
+  Field made = uninitialized_field(impl_->runtime, full);
+  runtime.backend().write(*made.impl().buffer, array_type(full), values);
+  return made;
 }
 
 Field Discretization::project(const Field& other) const {
   const std::shared_ptr<Runtime>& source = other.impl().runtime;
   if (!source || source == impl_->runtime) return other;
   Type type = other.type();
-  if (type.domain->kind != Domain::Kind::Points && !same_elements(source->space().mesh, mesh()))
+  const Domain& domain = *other.type().domain;
+  if (domain.kind != Domain::Kind::Points && !impl_->has_elements_of(source))
     throw InputError("Discretization::project", "the field is on another mesh",
                      "make both discretizations from one Mesh");
-  if (is_real(*type.dtype)) type.dtype = precision();
-  if (is_complex(*type.dtype)) type.dtype = complex_of(precision());
   const int from = source->space().element.order;
-  if (from == order() || type.domain->kind < Domain::Kind::Volume || type.domain->count ||
-      type.domain->quadrature)
-    return field(other.values(), type);
-  if (type.domain != Domain::volume())
+  const bool changes_order =
+      from != order() && domain.kind >= Domain::Kind::Volume && !domain.count && !domain.quadrature;
+  if (changes_order && domain != Domain::volume())
     throw InputError("Discretization::project", "values on faces cannot change their order",
                      "project the volume field, and take its traces here");
-  if (!is_complex(*type.dtype)) type.dtype = precision();
-  return field(change_order(mesh(), other.values(), from, order()), type);
+  if (changes_order || is_real(real_part(*type.dtype))) type.dtype = in_precision(*type.dtype, precision());
+  type.shape = canonical(*type.shape, mesh().dimension());
+
+  // Meshes with the same elements may give a name to different faces.
+  if (&source->context() == &impl_->runtime->context() &&
+      (domain.kind != Domain::Kind::Boundary ||
+       faces_of(*source, domain) == faces_of(*impl_->runtime, domain)))
+    return converted(*this, other, type);
+  return field(changes_order ? change_order(mesh(), other.values(), from, order()) : other.values(), type);
 }
 
 Statistics Discretization::statistics() const {
   impl_->queue.drain();
   const Runtime::Counts& counts = impl_->runtime->counts();
-  return {counts.launches,   counts.builds,          counts.allocations,
-          counts.peak_bytes, counts.compile_seconds, counts.schedule_seconds};
+  const Context::Account& memory = impl_->runtime->account();
+  return {counts.launches,   counts.builds,          memory.allocations,
+          memory.peak_bytes, counts.compile_seconds, counts.schedule_seconds};
 }
 
 }  // namespace opflow

@@ -9,19 +9,25 @@ namespace opflow {
 
 struct Discretization::Impl {
   Impl(const Space& space, const DiscretizationOptions& options);
+  /// Fields may outlive it, but its idle memory need not.
+  ~Impl() { runtime->context().close(runtime->account()); }
 
+  /// Whether the other's mesh has the elements of this one's. It compares them only once.
+  bool has_elements_of(const std::shared_ptr<Runtime>& other);
   /// On the device from the first time that it is asked for.
   std::shared_ptr<Buffer> mesh_array(const Variable& variable);
 
   Device device;
   std::shared_ptr<Runtime> runtime;
   CompileOptions options;
-  /// Every launch happens here, which orders submissions and keeps callers from waiting for them.
+  /// Submissions are launched here, which orders them and keeps callers from waiting for them. It is not the
+  /// device's, since a job may wait for other ranks, or for a host function that uses another discretization.
   WorkQueue queue;
 
  private:
   std::mutex mutex_;
   std::map<kernel::MeshArray, std::shared_ptr<Buffer>> mesh_arrays_;
+  std::set<std::weak_ptr<Runtime>, std::owner_less<>> alike_;
 };
 
 }  // namespace opflow

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/solver/face_conditions.hpp>
-#include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/plain_order.hpp>
 
 namespace opflow {
 
@@ -18,10 +17,9 @@ std::vector<double> Field::values() const {
   std::vector<double> all = impl_->runtime->backend().read_aside(*buffer, array_type(type()));
   if (type().domain->kind != Domain::Kind::Boundary || all.empty()) return all;
 
-  const Mesh& mesh = impl_->runtime->space().mesh;
-  const auto per_face = std::ssize(all) / std::ssize(mesh.links());
+  const auto per_face = std::ssize(all) / std::ssize(impl_->runtime->space().links);
   std::vector<double> chosen;
-  for (const std::int64_t face : boundary_faces(mesh, type().domain->name))
+  for (const std::int64_t face : faces_of(*impl_->runtime, *type().domain))
     chosen.insert(chosen.end(), all.begin() + face * per_face, all.begin() + (face + 1) * per_face);
   return chosen;
 }

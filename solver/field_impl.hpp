@@ -30,4 +30,11 @@ std::vector<std::string> names_of(const Fields& fields);
 /// `type` must be complete. A boundary's values are held among those of all faces.
 inline ArrayType array_type(const Type& type) { return kernel::in_memory(kernel::array_type(type)); }
 
+inline Field uninitialized_field(const std::shared_ptr<Runtime>& runtime, const Type& type) {
+  return Field(std::make_shared<Field::Impl>(
+      Field::Impl{.type = type,
+                  .runtime = runtime,
+                  .buffer = runtime->acquire(runtime->backend().bytes(array_type(type)))}));
+}
+
 }  // namespace opflow

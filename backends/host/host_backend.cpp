@@ -124,9 +124,21 @@ class HostStagingBuffer : public StagingBuffer {
   std::unique_ptr<Buffer> buffer_;
 };
 
+class HostConverter : public Converter {
+ public:
+  explicit HostConverter(Conversion conversion) : conversion_(std::move(conversion)) {}
+
+  void launch(const Buffer& from, std::int64_t first, Buffer& to) const override {
+    convert(conversion_, host::memory_of(from).data() + first * size_of(conversion_.from.dtype), memory(to));
+  }
+
+ private:
+  Conversion conversion_;
+};
+
 class HostBackend : public Backend {
  public:
-  explicit HostBackend(Space space) : space_(std::move(space)) {}
+  HostBackend(Processor& processor, Space space) : processor_(processor), space_(std::move(space)) {}
 
   CompileOptions compile_options() const override { return {.fuse = false}; }
 
@@ -137,11 +149,10 @@ class HostBackend : public Backend {
     return (space_.size(type) + (has_ghosts ? space_.ghosts * each : 0)) * size_of(type.dtype);
   }
 
-  Indexer indexer(const ArrayType& type) const override {
-    return [points = point_count(type.extent, space_.element), type](std::int64_t element, int point,
-                                                                     int component) {
-      return (element * points + point) * type.components + component;
-    };
+  Indexing indexing(const ArrayType& type) const override { return space_.plain(type); }
+
+  std::unique_ptr<Converter> make_converter(Conversion conversion) override {
+    return std::make_unique<HostConverter>(std::move(conversion));
   }
 
   std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) override {
@@ -149,22 +160,18 @@ class HostBackend : public Backend {
   }
 
   std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) override {
-    return std::make_unique<HostStagingBuffer>(*processor_, bytes);
+    return std::make_unique<HostStagingBuffer>(processor_, bytes);
   }
 
-  Processor& processor() override { return *processor_; }
+  Processor& processor() override { return processor_; }
 
   void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
-    for (std::size_t i = 0; i < values.size(); ++i)
-      kernel::store(memory(buffer), i, type.dtype, kernel::to_word(values[i], type.dtype));
+    pack(values, indexing(type), memory(buffer));
   }
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
-    std::vector<double> values(space_.size(type));
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = kernel::to_double(kernel::load(memory(buffer), i, type.dtype), type.dtype);
     std::promise<std::vector<double>> promise;
-    promise.set_value(std::move(values));
+    promise.set_value(unpack(memory(buffer), indexing(type), space_.size(type)));
     return promise.get_future();
   }
 
@@ -179,15 +186,21 @@ class HostBackend : public Backend {
     });
   }
 
+  std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings) override {
+    const double start = Interval::now();
+    launch({&one, 1}, bindings);
+    return std::async(std::launch::deferred, [time = Interval{start, Interval::now()}] { return time; });
+  }
+
  private:
+  Processor& processor_;
   Space space_;
-  std::unique_ptr<Processor> processor_ = host::make_processor();
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_host_backend(const Space& space) {
-  return std::make_unique<HostBackend>(space);
+std::unique_ptr<Backend> make_host_backend(Processor& processor, const Space& space) {
+  return std::make_unique<HostBackend>(processor, space);
 }
 
 }  // namespace opflow

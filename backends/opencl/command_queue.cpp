@@ -1,13 +1,22 @@
 #include <opflow/backends/opencl/command_queue.hpp>
 
 #include <opflow/backends/opencl/device_kernel.hpp>
-#include <opflow/scheduler/recorder.hpp>
 
 namespace opflow::opencl {
 
-CommandQueue::CommandQueue(Driver& driver)
-    : driver_(driver),
-      queue_(driver.context(), driver.device(), Recorder::active() ? CL_QUEUE_PROFILING_ENABLE : 0) {}
+void CommandQueue::keep_times() {
+  std::call_once(keeps_times_, [&] {
+    const std::scoped_lock lock(replacing_);
+    queue_.finish();
+    queue_ = cl::CommandQueue(driver_.context(), driver_.device(), CL_QUEUE_PROFILING_ENABLE);
+  });
+}
+
+void CommandQueue::rest() noexcept {
+  clFinish(queue()->get());
+  const std::scoped_lock lock(launch_state_.mutex);
+  launch_state_.bundle = launch_state_.private_arrays = cl::Buffer();
+}
 
 std::unique_ptr<Buffer> CommandQueue::allocate(std::size_t bytes) {
   const std::size_t pixels = std::max<std::size_t>((bytes + kPixelBytes - 1) / kPixelBytes, 1);
@@ -20,13 +29,13 @@ std::unique_ptr<Buffer> CommandQueue::allocate(std::size_t bytes) {
 void CommandQueue::write(Buffer& buffer, std::size_t offset, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
   driver_.checked(
-      [&] { queue_.enqueueWriteBuffer(memory_of(buffer), CL_TRUE, offset, bytes.size(), bytes.data()); });
+      [&] { queue()->enqueueWriteBuffer(memory_of(buffer), CL_TRUE, offset, bytes.size(), bytes.data()); });
 }
 
 void CommandQueue::read(const Buffer& buffer, std::size_t offset, std::span<std::byte> bytes) {
   if (bytes.empty()) return;
   driver_.checked(
-      [&] { queue_.enqueueReadBuffer(memory_of(buffer), CL_TRUE, offset, bytes.size(), bytes.data()); });
+      [&] { queue()->enqueueReadBuffer(memory_of(buffer), CL_TRUE, offset, bytes.size(), bytes.data()); });
 }
 
 std::string CommandQueue::source(const code::Procedure& procedure) const {
@@ -43,8 +52,8 @@ std::unique_ptr<Loaded> CommandQueue::load(const code::Procedure& procedure) {
 std::unique_ptr<Event> CommandQueue::mark() {
   return driver_.checked([&] {
     cl::Event event;
-    queue_.enqueueMarkerWithWaitList(nullptr, &event);
-    queue_.flush();
+    queue()->enqueueMarkerWithWaitList(nullptr, &event);
+    queue()->flush();
     return std::make_unique<DeviceEvent>(driver_, event);
   });
 }

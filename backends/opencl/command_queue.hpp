@@ -1,5 +1,7 @@
 #pragma once
 
+#include <shared_mutex>
+
 #include <opflow/backends/opencl/driver.hpp>
 
 namespace opflow::opencl {
@@ -53,17 +55,26 @@ struct LaunchState {
   cl::Buffer private_arrays;
 };
 
-/// An in-order queue of a device.
+/// The one in-order queue of a device, which lasts as long as the process.
 class CommandQueue final : public Processor {
  public:
-  explicit CommandQueue(Driver& driver);
-  CommandQueue(const CommandQueue&) = delete;
-  CommandQueue& operator=(const CommandQueue&) = delete;
-  ~CommandQueue() override { clFinish(queue_()); }
+  /// The driver's queue, for one command. It is not replaced meanwhile.
+  struct Lease {
+    std::shared_lock<std::shared_mutex> lock;
+    const cl::CommandQueue& queue;
+
+    const cl::CommandQueue* operator->() const { return &queue; }
+  };
+
+  explicit CommandQueue(Driver& driver) : driver_(driver), queue_(driver.context(), driver.device()) {}
 
   Driver& driver() const { return driver_; }
-  const cl::CommandQueue& queue() const { return queue_; }
-  const std::shared_ptr<LaunchState>& launch_state() const { return launch_state_; }
+  Lease queue() const { return {std::shared_lock(replacing_), queue_}; }
+  LaunchState& launch_state() const { return launch_state_; }
+  /// From now on, events have times. That may slow launches, and only a new queue of the driver's can do it.
+  void keep_times();
+  /// Waits for all work, and frees the buffers of the LaunchState, which grow again as they are needed.
+  void rest() noexcept;
 
   const DeviceTraits& traits() const override { return driver_.traits(); }
   Capacity capacity() const override { return driver_.capacity(); }
@@ -77,7 +88,9 @@ class CommandQueue final : public Processor {
  private:
   Driver& driver_;
   cl::CommandQueue queue_;
-  std::shared_ptr<LaunchState> launch_state_ = std::make_shared<LaunchState>();
+  mutable std::shared_mutex replacing_;
+  std::once_flag keeps_times_;
+  mutable LaunchState launch_state_;
 };
 
 }  // namespace opflow::opencl

@@ -44,10 +44,10 @@ const cl::Buffer& grown(cl::Buffer& buffer, Driver& driver, std::size_t bytes) {
 
 }  // namespace
 
-DeviceKernel::DeviceKernel(const CommandQueue& queue, code::Procedure procedure)
-    : driver_(queue.driver()),
-      queue_(queue.queue()),
-      shared_(queue.launch_state()),
+DeviceKernel::DeviceKernel(const CommandQueue& processor, code::Procedure procedure)
+    : driver_(processor.driver()),
+      processor_(processor),
+      shared_(processor.launch_state()),
       shape_(procedure.group_shape) {
   for (const code::Term& parameter : procedure.parameters) types_.push_back(parameter->type);
   const std::size_t limit = most_arguments(driver_);
@@ -98,7 +98,7 @@ void DeviceKernel::build() {
 void DeviceKernel::launch(const Groups& groups, std::span<const Argument> arguments) {
   ensure(arguments.size() == types_.size(), "a procedure has an argument for each parameter");
   if (groups[0] <= 0 || groups[1] <= 0 || groups[2] <= 0) return;
-  const std::scoped_lock lock(shared_->mutex);
+  const std::scoped_lock lock(shared_.mutex);
   driver_.checked([&] {
     std::vector<cl::Image1DBuffer> images;
     for (cl_uint slot = 0; slot < packing_.direct.size(); ++slot) {
@@ -135,7 +135,8 @@ void DeviceKernel::keep_until_done(std::vector<cl::Image1DBuffer> images) {
   std::erase_if(in_use_, [](const auto& earlier) {
     return earlier.first.template getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE;
   });
-  queue_.enqueueMarkerWithWaitList(nullptr, &in_use_.emplace_back(cl::Event(), std::move(images)).first);
+  processor_.queue()->enqueueMarkerWithWaitList(nullptr,
+                                                &in_use_.emplace_back(cl::Event(), std::move(images)).first);
 }
 
 /// A buffer that is written is copied in as well, since the kernel may leave a part of it alone.
@@ -157,23 +158,25 @@ void DeviceKernel::launch_packed(const Groups& groups, std::span<const Argument>
 
   const cl::Buffer entries(driver_.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
                            table.size() * sizeof(kernel::Word), table.data());
-  const cl::Buffer& bundle = grown(shared_->bundle, driver_, end);
+  const cl::Buffer& bundle = grown(shared_.bundle, driver_, end);
   const auto slot = static_cast<cl_uint>(packing_.direct.size());
   kernel_.setArg(slot, entries);
   kernel_.setArg(slot + 1, bundle);
   for (const auto& [memory, one] : bundled)
-    queue_.enqueueCopyBuffer(one.buffer, bundle, 0, one.offset, one.bytes, nullptr, EventCollector::next());
+    processor_.queue()->enqueueCopyBuffer(one.buffer, bundle, 0, one.offset, one.bytes, nullptr,
+                                          EventCollector::next());
   launch_groups(groups);
   for (const auto& [memory, one] : bundled)
     if (one.is_written)
-      queue_.enqueueCopyBuffer(bundle, one.buffer, one.offset, 0, one.bytes, nullptr, EventCollector::next());
+      processor_.queue()->enqueueCopyBuffer(bundle, one.buffer, one.offset, 0, one.bytes, nullptr,
+                                            EventCollector::next());
 }
 
 void DeviceKernel::launch_groups(const Groups& groups) {
   if (wave_ == 0) return enqueue(groups);
   const std::int64_t total = groups[0] * groups[1] * groups[2];
   const cl_uint slot = first_wave_parameter_;
-  kernel_.setArg(slot, grown(shared_->private_arrays, driver_, std::min(wave_, total) * group_bytes_));
+  kernel_.setArg(slot, grown(shared_.private_arrays, driver_, std::min(wave_, total) * group_bytes_));
   kernel_.setArg(slot + 2, groups[0]);
   kernel_.setArg(slot + 3, groups[1]);
   for (std::int64_t first = 0; first < total; first += wave_) {
@@ -183,7 +186,7 @@ void DeviceKernel::launch_groups(const Groups& groups) {
 }
 
 void DeviceKernel::enqueue(const Groups& groups) {
-  queue_.enqueueNDRangeKernel(
+  processor_.queue()->enqueueNDRangeKernel(
       kernel_, cl::NullRange,
       cl::NDRange(groups[0] * shape_[0], groups[1] * shape_[1], groups[2] * shape_[2]),
       cl::NDRange(shape_[0], shape_[1], shape_[2]), nullptr, EventCollector::next());

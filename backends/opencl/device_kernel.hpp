@@ -10,7 +10,7 @@ namespace opflow::opencl {
 class DeviceKernel final : public Loaded {
  public:
   /// Throws an InputError if it cannot be fitted to the device.
-  DeviceKernel(const CommandQueue& queue, code::Procedure procedure);
+  DeviceKernel(const CommandQueue& processor, code::Procedure procedure);
   DeviceKernel(const DeviceKernel&) = delete;
   DeviceKernel& operator=(const DeviceKernel&) = delete;
   ~DeviceKernel() override;
@@ -41,8 +41,8 @@ class DeviceKernel final : public Loaded {
   void enqueue(const Groups& groups);
 
   Driver& driver_;
-  cl::CommandQueue queue_;
-  std::shared_ptr<LaunchState> shared_;
+  const CommandQueue& processor_;
+  LaunchState& shared_;
   code::GroupShape shape_;
   std::vector<code::Type> types_;
   ArgumentPacking packing_;

@@ -51,7 +51,7 @@ bool GroupKernel::build(const std::map<int, DeviceBuffer>& partials, int first_r
   }
   // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
   enqueue({0, 0}, work_groups(groups_.front()), 0);
-  on_.queue.finish();
+  on_.processor.queue()->finish();
   return kernel_->was_compiled();
 }
 

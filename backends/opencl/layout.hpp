@@ -49,24 +49,10 @@ class ArrayLayout {
   /// From one block to the next.
   int stride() const { return stride_; }
   std::size_t bytes(std::int64_t elements) const;
-
-  std::int64_t index(std::int64_t element, int point, int component) const;
-
-  /// Between plain order and this layout.
-  void pack(std::span<const double> values, void* memory) const;
-  void unpack(const void* memory, std::span<double> values) const;
-
-  /// The same on the device.
-  Reordering reordering(std::int64_t elements, bool to_plain, int group_size) const;
+  Indexing indexing() const;
 
  private:
   int longest_run() const;
-  std::int64_t stored_elements(std::int64_t elements) const;
-  std::int64_t start_of(std::int64_t element) const {
-    return element / layout_.lanes * stride_ * layout_.lanes + element % layout_.lanes;
-  }
-  template <class Visit>
-  void for_each_entry(std::int64_t elements, std::int64_t visited, Visit visit) const;
 
   Layout layout_;
   ArrayType type_;

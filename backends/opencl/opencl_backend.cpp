@@ -1,5 +1,6 @@
 #include <opflow/backends/opencl/opencl_backend.hpp>
 
+#include <opflow/backends/opencl/converter.hpp>
 #include <opflow/backends/opencl/packer.hpp>
 #include <opflow/backends/opencl/read_back.hpp>
 #include <opflow/backends/opencl/staging_buffer.hpp>
@@ -30,15 +31,18 @@ class DeviceClock {
 
 class OpenClBackend : public Backend {
  public:
-  OpenClBackend(Driver& driver, const Space& space, MappingChoice mapping)
-      : queue_(driver), on_{driver, space, Mapping(mapping, driver.traits(), space.precision), queue_} {
-    if (space.precision == DType::Float64 && !driver.has_float64())
-      throw InputError(driver.name(), "the device cannot compute in float64",
+  OpenClBackend(CommandQueue& queue, const Space& space, MappingChoice mapping)
+      : queue_(queue), on_{queue.driver(), space, Mapping(mapping, queue.traits(), space.precision), queue} {
+    if (space.precision == DType::Float64 && !on_.driver.has_float64())
+      throw InputError(on_.driver.name(), "the device cannot compute in float64",
                        "choose float32, or another device");
     for (const ElementGroup& group : space.groups)
       ensure(group.first % kElementMultiple == 0, "a group of elements starts a work-group");
     if (!space.groups.empty()) on_.links.memory = on_.constant_buffer(pack_links(space));
   }
+
+  /// A driver that is still at work when the process exits may crash it.
+  ~OpenClBackend() override { queue_.rest(); }
 
   CompileOptions compile_options() const override { return on_.mapping.options; }
 
@@ -49,8 +53,10 @@ class OpenClBackend : public Backend {
     return layout_of(type).bytes(std::max<std::int64_t>(on_.space.slots(), 1));
   }
 
-  Indexer indexer(const ArrayType& type) const override {
-    return std::bind_front(&ArrayLayout::index, layout_of(type));
+  Indexing indexing(const ArrayType& type) const override { return layout_of(type).indexing(); }
+
+  std::unique_ptr<Converter> make_converter(Conversion conversion) override {
+    return opencl::make_converter(queue_, std::move(conversion), like_a_gpu());
   }
 
   std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) override {
@@ -58,30 +64,20 @@ class OpenClBackend : public Backend {
   }
 
   std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) override {
-    // A GPU's mapping on a CPU is there to test what a GPU does.
-    const bool like_a_gpu = on_.driver.traits().is_gpu || on_.mapping.layout.lanes == 1;
-    return opencl::make_staging_buffer(on_.driver, on_.queue, bytes, like_a_gpu);
-  }
-
-  std::optional<Reordering> reordering(const ArrayType& type, bool to_plain) const override {
-    if (type.extent == Extent::Uniform) return {};
-    return layout_of(type).reordering(type.elements ? type.elements : on_.space.mesh.element_count(),
-                                      to_plain, std::min(on_.driver.traits().max_group_size, 128));
+    return opencl::make_staging_buffer(queue_, bytes, like_a_gpu());
   }
 
   void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
     std::vector<kernel::Word> packed(bytes(type) / sizeof(kernel::Word) + 1);
-    layout_of(type).pack(values, packed.data());
+    pack(values, indexing(type), packed.data());
     queue_.write(buffer, 0, std::as_bytes(std::span(packed)).first(bytes(type)));
   }
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
     auto copy = on_.driver.checked([&] { return read_back_.start(memory_of(buffer), bytes(type)); });
     return std::async(std::launch::deferred, [&driver = on_.driver, copy = std::move(copy),
-                                              layout = layout_of(type), size = on_.space.size(type)] {
-      std::vector<double> values(size);
-      layout.unpack(driver.checked([&] { return copy->wait(); }), values);
-      return values;
+                                              stored = indexing(type), size = on_.space.size(type)] {
+      return unpack(driver.checked([&] { return copy->wait(); }), stored, size);
     });
   }
 
@@ -89,9 +85,7 @@ class OpenClBackend : public Backend {
     const auto packed = std::make_unique_for_overwrite<std::byte[]>(bytes(type));
     mark()->wait();
     on_.driver.checked([&] { read_back_.copy_aside(memory_of(buffer), {packed.get(), bytes(type)}); });
-    std::vector<double> values(on_.space.size(type));
-    layout_of(type).unpack(packed.get(), values);
-    return values;
+    return unpack(packed.get(), indexing(type), on_.space.size(type));
   }
 
   std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) override {
@@ -105,12 +99,11 @@ class OpenClBackend : public Backend {
   }
 
   std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings) override {
-    if ((on_.queue.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_PROFILING_ENABLE) == 0)
-      return Backend::launch_timed(one, bindings);
+    on_.driver.checked([&] { queue_.keep_times(); });
     const double queued = Interval::now();
     EventCollector collector;
     launch({&one, 1}, bindings);
-    if (collector.events.empty()) on_.queue.enqueueMarkerWithWaitList(nullptr, EventCollector::next());
+    if (collector.events.empty()) queue_.queue()->enqueueMarkerWithWaitList(nullptr, EventCollector::next());
     return std::async(std::launch::deferred,
                       [&driver = on_.driver, clock = clock_, queued, events = std::move(collector.events)] {
                         return driver.checked([&] { return clock->interval(events, queued); });
@@ -118,12 +111,14 @@ class OpenClBackend : public Backend {
   }
 
  private:
+  /// A GPU's mapping on a CPU is there to test what a GPU does.
+  bool like_a_gpu() const { return on_.driver.traits().is_gpu || on_.mapping.layout.lanes == 1; }
   ArrayLayout layout_of(const ArrayType& type) const { return {on_.mapping.layout, type, on_.space.element}; }
 
-  CommandQueue queue_;
+  CommandQueue& queue_;
   Residence on_;
   std::shared_ptr<DeviceClock> clock_ = std::make_shared<DeviceClock>();
-  ReadBack read_back_{on_.queue};
+  ReadBack read_back_{queue_};
 };
 
 }  // namespace
@@ -133,8 +128,10 @@ std::vector<DeviceEntry> list_devices() {
   for (Driver* driver : drivers())
     entries.push_back(
         {driver->name(), driver->traits().is_gpu, driver->has_float64(), driver->capacity().total,
-         [driver](const Space& space, MappingChoice mapping) {
-           return driver->checked([&] { return std::make_unique<OpenClBackend>(*driver, space, mapping); });
+         [driver](Processor& processor, const Space& space, MappingChoice mapping) {
+           return driver->checked([&] {
+             return std::make_unique<OpenClBackend>(static_cast<CommandQueue&>(processor), space, mapping);
+           });
          },
          [driver] { return driver->checked([&] { return std::make_unique<CommandQueue>(*driver); }); }});
   return entries;

@@ -10,7 +10,8 @@ struct DeviceEntry {
   bool is_gpu;
   bool has_float64;
   std::int64_t memory;
-  std::function<std::unique_ptr<Backend>(const Space&, MappingChoice)> make_backend;
+  /// On the processor that the next has made.
+  std::function<std::unique_ptr<Backend>(Processor&, const Space&, MappingChoice)> make_backend;
   std::function<std::unique_ptr<Processor>()> make_processor;
 };
 

@@ -34,9 +34,7 @@ std::unique_ptr<Buffer> upload_table(Processor& processor, const std::vector<Pac
   table.reserve(2 * moves.size());
   for (const auto& [from, to] : moves)
     table.insert(table.end(), {static_cast<Index>(from), static_cast<Index>(to)});
-  std::unique_ptr<Buffer> buffer = processor.allocate(table.size() * sizeof(Index));
-  processor.write(*buffer, 0, std::as_bytes(std::span(table)));
-  return buffer;
+  return uploaded(processor, table);
 }
 
 class KernelPacker : public Packer {

@@ -27,8 +27,8 @@ const void* ReadBack::Copy::wait() const {
   return memory_.get();
 }
 
-ReadBack::ReadBack(const cl::CommandQueue& queue)
-    : queue_(queue), pinned_(std::make_shared<PinnedSlots>(queue)) {}
+ReadBack::ReadBack(const CommandQueue& processor)
+    : processor_(processor), pinned_(std::make_shared<PinnedSlots>(processor.queue().queue)) {}
 
 std::unique_ptr<ReadBack::Copy> ReadBack::start(const cl::Buffer& buffer, std::size_t bytes) {
   std::shared_ptr<std::byte> memory;
@@ -41,7 +41,8 @@ std::unique_ptr<ReadBack::Copy> ReadBack::start(const cl::Buffer& buffer, std::s
   }
   if (!memory) memory = {new std::byte[bytes], std::default_delete<std::byte[]>()};
   auto copy = std::make_unique<Copy>(std::move(memory));
-  queue_.enqueueReadBuffer(buffer, CL_FALSE, 0, bytes, copy->memory_.get(), nullptr, &copy->arrival_);
+  processor_.queue()->enqueueReadBuffer(buffer, CL_FALSE, 0, bytes, copy->memory_.get(), nullptr,
+                                        &copy->arrival_);
   return copy;
 }
 
@@ -49,8 +50,7 @@ void ReadBack::copy_aside(const cl::Buffer& buffer, std::span<std::byte> to) {
   const std::scoped_lock lock(copying_aside_);
   if (!staging_)
     staging_ = std::make_shared<PinnedMemory>(
-        cl::CommandQueue(queue_.getInfo<CL_QUEUE_CONTEXT>(), queue_.getInfo<CL_QUEUE_DEVICE>()),
-        kStagingBytes);
+        cl::CommandQueue(processor_.driver().context(), processor_.driver().device()), kStagingBytes);
   for (std::size_t first = 0; first < to.size(); first += kStagingBytes) {
     const std::size_t bytes = std::min(kStagingBytes, to.size() - first);
     staging_->queue.enqueueReadBuffer(buffer, CL_TRUE, first, bytes, staging_->memory);

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include <opflow/backends/opencl/command_queue.hpp>
 #include <opflow/backends/opencl/pinned_memory.hpp>
 
 namespace opflow::opencl {
@@ -26,7 +27,7 @@ class ReadBack {
     cl::Event arrival_;
   };
 
-  explicit ReadBack(const cl::CommandQueue& queue);
+  explicit ReadBack(const CommandQueue& processor);
 
   std::unique_ptr<Copy> start(const cl::Buffer& buffer, std::size_t bytes);
   /// Copies a buffer that is complete, on a queue of its own, and waits. It goes through pinned memory piece
@@ -36,7 +37,7 @@ class ReadBack {
  private:
   struct PinnedSlots;
 
-  cl::CommandQueue queue_;
+  const CommandQueue& processor_;
   std::shared_ptr<PinnedSlots> pinned_;
   std::mutex copying_aside_;
   std::shared_ptr<PinnedMemory> staging_;

@@ -1,6 +1,5 @@
 #include <opflow/backends/opencl/staging_buffer.hpp>
 
-#include <opflow/backends/opencl/command_queue.hpp>
 #include <opflow/backends/opencl/pinned_memory.hpp>
 
 namespace opflow::opencl {
@@ -8,14 +7,16 @@ namespace {
 
 class PinnedStagingBuffer : public StagingBuffer {
  public:
-  PinnedStagingBuffer(Driver& driver, const cl::CommandQueue& work, std::size_t bytes, bool copies_aside)
-      : driver_(driver),
+  PinnedStagingBuffer(const CommandQueue& work, std::size_t bytes, bool copies_aside)
+      : driver_(work.driver()),
         work_(work),
         bytes_(bytes),
         copies_aside_(copies_aside),
-        buffer_(cl::Buffer(driver.context(), CL_MEM_READ_WRITE, bytes)),
-        twin_(copies_aside ? cl::CommandQueue(driver.context(), driver.device()) : work, bytes) {
-    work_.enqueueFillBuffer(buffer_.memory, cl_uchar{0}, 0, bytes);  // The gaps in a message are sent too.
+        buffer_(cl::Buffer(driver_.context(), CL_MEM_READ_WRITE, bytes)),
+        twin_(copies_aside ? cl::CommandQueue(driver_.context(), driver_.device()) : work.queue().queue,
+              bytes) {
+    work_.queue()->enqueueFillBuffer(buffer_.memory, cl_uchar{0}, 0,
+                                     bytes);  // The gaps in a message are sent too.
   }
 
   bool shares_cores() const override { return !driver_.traits().is_gpu; }
@@ -24,14 +25,16 @@ class PinnedStagingBuffer : public StagingBuffer {
 
   std::unique_ptr<Event> download(std::size_t bytes) override {
     return driver_.checked([&] {
+      const CommandQueue::Lease work = work_.queue();
+      const cl::CommandQueue& queue = copies_aside_ ? twin_.queue : work.queue;
       std::vector<cl::Event> before;
       if (copies_aside_) {
-        work_.enqueueMarkerWithWaitList(nullptr, &before.emplace_back());
-        work_.flush();
+        work->enqueueMarkerWithWaitList(nullptr, &before.emplace_back());
+        work->flush();
       }
       cl::Event downloaded;
-      twin_.queue.enqueueReadBuffer(buffer_.memory, CL_FALSE, 0, bytes, twin_.memory, &before, &downloaded);
-      twin_.queue.flush();
+      queue.enqueueReadBuffer(buffer_.memory, CL_FALSE, 0, bytes, twin_.memory, &before, &downloaded);
+      queue.flush();
       return std::make_unique<DeviceEvent>(driver_, downloaded);
     });
   }
@@ -39,8 +42,9 @@ class PinnedStagingBuffer : public StagingBuffer {
   void upload(std::size_t first) override {
     driver_.checked([&] {
       cl::Event uploaded;
-      twin_.queue.enqueueWriteBuffer(buffer_.memory, CL_FALSE, first, bytes_ - first, twin_.memory + first,
-                                     nullptr, &uploaded);
+      (copies_aside_ ? twin_.queue : work_.queue().queue)
+          .enqueueWriteBuffer(buffer_.memory, CL_FALSE, first, bytes_ - first, twin_.memory + first, nullptr,
+                              &uploaded);
       // Only an event orders it before another queue's work. A blocking write may return before it is done.
       if (copies_aside_) uploaded.wait();
     });
@@ -48,7 +52,7 @@ class PinnedStagingBuffer : public StagingBuffer {
 
  private:
   Driver& driver_;
-  cl::CommandQueue work_;
+  const CommandQueue& work_;
   std::size_t bytes_;
   bool copies_aside_;
   DeviceBuffer buffer_;
@@ -57,10 +61,10 @@ class PinnedStagingBuffer : public StagingBuffer {
 
 }  // namespace
 
-std::unique_ptr<StagingBuffer> make_staging_buffer(Driver& driver, const cl::CommandQueue& queue,
-                                                   std::size_t bytes, bool copies_aside) {
-  return driver.checked(
-      [&] { return std::make_unique<PinnedStagingBuffer>(driver, queue, bytes, copies_aside); });
+std::unique_ptr<StagingBuffer> make_staging_buffer(const CommandQueue& work, std::size_t bytes,
+                                                   bool copies_aside) {
+  return work.driver().checked(
+      [&] { return std::make_unique<PinnedStagingBuffer>(work, bytes, copies_aside); });
 }
 
 }  // namespace opflow::opencl

@@ -60,9 +60,9 @@ class KernelTask : public Task {
   void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) override {
     for (std::size_t out = 0; half != Half::Late && out < instruction.writes.size(); ++out)
       if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && is_flag(*reduction))
-        on_.queue.enqueueFillBuffer(memory_of(*bindings[instruction.writes[out]].buffer),
-                                    cl_uchar{*reduction == Function::And}, 0, type.components, nullptr,
-                                    EventCollector::next());
+        on_.processor.queue()->enqueueFillBuffer(memory_of(*bindings[instruction.writes[out]].buffer),
+                                                 cl_uchar{*reduction == Function::And}, 0, type.components,
+                                                 nullptr, EventCollector::next());
 
     for (GroupKernel& variant : variants_) variant.launch(instruction, bindings, half);
     if (half == Half::Early) return;
@@ -70,8 +70,9 @@ class KernelTask : public Task {
     for (auto& [out, finisher] : finishers_) {
       finisher.kernel.setArg(3, memory_of(*bindings[instruction.writes[out]].buffer));
       const int components = work_.outputs[out].type.components;
-      on_.queue.enqueueNDRangeKernel(finisher.kernel, cl::NullRange, components * finisher.group_size,
-                                     finisher.group_size, nullptr, EventCollector::next());
+      on_.processor.queue()->enqueueNDRangeKernel(finisher.kernel, cl::NullRange,
+                                                  components * finisher.group_size, finisher.group_size,
+                                                  nullptr, EventCollector::next());
     }
   }
 

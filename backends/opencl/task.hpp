@@ -10,8 +10,7 @@ struct Residence {
   Driver& driver;
   Space space;
   Mapping mapping;
-  const CommandQueue& processor;
-  cl::CommandQueue queue = processor.queue();
+  CommandQueue& processor;
   DeviceBuffer links;
 
   template <class T>

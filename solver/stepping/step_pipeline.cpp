@@ -86,10 +86,10 @@ void StepPipeline::retire() {
     step.record.seconds = seconds() - last_retired_;
     last_retired_ += step.record.seconds;
   }
-  const Runtime::Counts& counts = dg_.impl().runtime->counts();
-  step.record.launches = counts.launches - launches_;
+  Runtime& runtime = *dg_.impl().runtime;
+  step.record.launches = runtime.counts().launches - launches_;
   launches_ += step.record.launches;
-  step.record.device_bytes = counts.peak_bytes;
+  step.record.device_bytes = runtime.account().peak_bytes;
   for (std::size_t i = 0; i < observers_.size(); ++i) {
     step.record.monitors.clear();
     if (step.monitors[i])

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include <opflow/arrays/array_impl.hpp>
+#include <opflow/solver/device_impl.hpp>
 
 #include "affine.hpp"
 
@@ -191,11 +192,15 @@ TEST_CASE("results repeat bit for bit from any thread, and a repeated call build
     const Array x(values, device), running(DType::Float32, x.extents(), device);
     const auto first = std::pair(sum(x).value<float>(), cumulative_sum(x, {.into = running}).values<float>());
 
-    const auto before = std::pair(requests().buffers.load(), requests().kernels.load());
+    const auto requested = [&] {
+      return std::pair(requests().buffers + device.impl().context().arrays()->allocations,
+                       requests().kernels.load());
+    };
+    const auto before = requested();
     CHECK(sum(x).value<float>() == first.first);
     CHECK(cumulative_sum(x, {.into = running}).values<float>() == first.second);
     sum(x.slice(0, {3, 70'000}));
-    CHECK(std::pair(requests().buffers.load(), requests().kernels.load()) == before);
+    CHECK(requested() == before);
 
     std::vector<float> totals(4);
     std::vector<std::jthread> threads;

@@ -16,8 +16,7 @@ namespace {
 std::vector<std::vector<double>> run(const NamedExprs& results, const Space& space,
                                      const DiscretizationOptions& options,
                                      const std::vector<double>& u = {}) {
-  const auto runtime = std::make_shared<Runtime>(
-      space, options.device.impl().make_backend(space, requested_mapping(options.mapping)));
+  const auto runtime = options.device.impl().make_runtime(space, options.mapping);
   CompileOptions how = runtime->backend().compile_options();
   how.hoist = false;
   const Types types =

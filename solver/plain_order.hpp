@@ -1,0 +1,25 @@
+// Fields to and from plain order on their device. These launch from the caller's thread, as arrays do, so
+// both take effect in the order of the calls.
+#pragma once
+
+#include <opflow/solver/discretization.hpp>
+#include <opflow/solver/field_impl.hpp>
+
+namespace opflow {
+
+/// The boundary_faces() of a domain, which are looked up once.
+const std::vector<std::int64_t>& faces_of(Runtime& runtime, const Domain& boundary);
+
+/// Those of Space::extents(), but a boundary has one axis for the nodes of its own faces.
+std::vector<std::int64_t> plain_extents(Runtime& runtime, const Type& type);
+
+/// Completes a type as Discretization::field() does. Throws an InputError unless a field of it has so many
+/// values here.
+Type field_type(const Discretization& dg, const Type& type, std::size_t values);
+
+/// A copy of a field that is no number, from its runtime's pool. Waits until the field's work is launched.
+std::shared_ptr<Buffer> to_plain(const Field& field);
+/// The values start at entry `first` of the buffer.
+Field from_plain(const Discretization& dg, const Type& type, const Buffer& plain, std::int64_t first);
+
+}  // namespace opflow

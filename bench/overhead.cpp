@@ -15,6 +15,7 @@ using Figures = std::vector<std::pair<std::string, double>>;
 
 constexpr const char* kUsage =
     "usage: overhead chain INSTRUCTIONS              schedules and replays a long program\n"
+    "       overhead conversions CELLS               converts a field on a cube, beside an operator\n"
     "       overhead monitor CASE [KEY=VALUE...]     steps with and without the case's first monitor\n"
     "       overhead first-step CASE [KEY=VALUE...]  reads the monotonic clock when the first step ends";
 constexpr int kRepeats = 3;
@@ -66,6 +67,31 @@ Figures time_chain(int instructions) {
           {"replay_seconds", replay}};
 }
 
+/// Of a scalar of order 4, which is projected from and to order 3. Each call is followed by a wait.
+Figures time_conversions(int cells) {
+  const Mesh mesh = box_mesh({.cells = {cells, cells, cells}});
+  const Discretization dg(mesh, 4), lower(mesh, 3);
+  const Field u = dg.interpolate(x() * y() * z()), coarse = lower.project(u);
+  const Array array = to_array(dg, u);
+  const BoundOperator doubling = bind({{"v", 2 * input("u")}}, dg);
+  const auto best_of = [&](const auto& work) {
+    constexpr int kCalls = 20;
+    double best = kInfinity;
+    for (int i = 0; i < kCalls; ++i) best = std::min(best, seconds_of(work));
+    return best;
+  };
+  const auto awaited = [&](const auto& /*result*/) { array.wait(); };
+  // Order 3 holds the cubic, so no conversion changes it.
+  const Fields both{{"u", u}, {"v", to_field(dg, to_array(dg, dg.project(coarse)))}};
+  return {{"elements", mesh.element_count()},
+          {"error", dg.evaluate(maximum(abs(input("u") - input("v"))), both).value()},
+          {"pointwise_seconds", best_of([&] { doubling({{"u", u}}); })},
+          {"to_array_seconds", best_of([&] { awaited(to_array(dg, u)); })},
+          {"to_field_seconds", best_of([&] { awaited(to_field(dg, array)); })},
+          {"project_down_seconds", best_of([&] { awaited(lower.project(u)); })},
+          {"project_up_seconds", best_of([&] { awaited(dg.project(coarse)); })}};
+}
+
 Figures time_monitor(const Case& problem) {
   if (problem.monitors().empty()) throw InputError("the case has no [monitor] table");
   const Discretization dg(problem.mesh(), problem.order(), {.precision = problem.precision()});
@@ -111,6 +137,7 @@ Figures measure(const std::vector<std::string>& arguments) {
   const std::string &command = arguments[0], &subject = arguments[1];
   const std::vector<std::string> overrides(arguments.begin() + 2, arguments.end());
   if (command == "chain" && overrides.empty()) return time_chain(std::atoi(subject.c_str()));
+  if (command == "conversions" && overrides.empty()) return time_conversions(std::atoi(subject.c_str()));
   if (command == "monitor") return time_monitor(load_case(subject, overrides));
   if (command == "first-step") return time_first_step(load_case(subject, overrides));
   throw InputError(kUsage);

@@ -1,4 +1,4 @@
-"""The rows that time everything but stages: monitors, start-up, set-up, memory and scheduling."""
+"""The rows that time everything but stages: monitors, start-up, set-up, memory, scheduling, conversions."""
 
 import math
 import tempfile
@@ -99,6 +99,12 @@ def time_chain(instructions: int, programs: Programs) -> Figures:
     return run
 
 
+def time_conversions(cells: int, programs: Programs) -> Figures:
+    run = programs.run("overhead", "conversions", str(cells)).figures()
+    require(run["error"] < 1e-13, f"the conversions change a cubic by {run['error']}")
+    return run
+
+
 def jobs(programs: Programs, results: Results) -> list[Job]:
     sizes = SIZES[results.size]
     measures = {
@@ -107,6 +113,8 @@ def jobs(programs: Programs, results: Results) -> list[Job]:
         "setup-small": partial(time_setup, sizes.setup_cells[0], programs),
         "setup-large": partial(time_setup, sizes.setup_cells[1], programs),
         "chain": partial(time_chain, sizes.instructions, programs),
+        "conversions-small": partial(time_conversions, 2, programs),
+        "conversions-large": partial(time_conversions, 2 * sizes.cells, programs),
     }
     if not programs.is_gpu:
         measures["memory"] = partial(measure_memory, Problem(WAVE, 4, 2 * sizes.cells), programs)

@@ -154,6 +154,19 @@ def scheduling(results: Results) -> Iterator[Line]:
         yield "Replay of an instruction", microseconds(chain["replay_seconds"] / chain["instructions"])
 
 
+def conversions(results: Results) -> Iterator[Line]:
+    for run in filter(None, map(results.best, ("conversions-small", "conversions-large"))):
+        pointwise = run["pointwise_seconds"]
+        yield f"A pointwise operator on {run['elements']:,.0f} tetrahedra", microseconds(pointwise)
+        for work, name in [
+            ("`to_array`", "to_array"),
+            ("`to_field`", "to_field"),
+            ("`project` from order 4 to 3", "project_down"),
+            ("`project` from order 3 to 4", "project_up"),
+        ]:
+            yield f"{work}, over that", ratio(run[f"{name}_seconds"], pointwise)
+
+
 def describe_ceilings(results: Results) -> str:
     if not (ceilings := results.ceilings()):
         return ""
@@ -169,6 +182,7 @@ def describe_ceilings(results: Results) -> str:
 def markdown(results: Results) -> str:
     rates = rate_table(results)
     others = [*comparisons(results), *start_up(results), *set_up(results), *scheduling(results)]
+    others += conversions(results)
     parts = [
         f"## {results.device}" + (", at tiny sizes" if results.size == "tiny" else ""),
         describe_ceilings(results),

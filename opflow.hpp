@@ -1,5 +1,4 @@
-// All of opflow's API. This is also the list of public headers: the layering test reads it, and holds
-// them, the program and the examples to these headers alone. The program may also use core/base.
+// All of opflow's API. This is also the list of public headers, which are installed and make docs/api.md.
 #pragma once
 
 #include <opflow/arrays/array.hpp>
@@ -12,6 +11,7 @@
 #include <opflow/backends/mpi/world.hpp>
 #include <opflow/core/base/communicator.hpp>
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/base/export.hpp>
 #include <opflow/core/base/place.hpp>
 #include <opflow/core/base/version.hpp>
 #include <opflow/core/expr/expr.hpp>

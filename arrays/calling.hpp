@@ -6,16 +6,16 @@
 #include <opflow/arrays/array.hpp>
 #include <opflow/core/expr/language.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// An argument of a kernel: an array, or a number that is passed by value.
+/// A kernel's argument: an array or a number.
 class Operand {
  public:
   Operand(Array array);
   template <ArrayEntry T>
   Operand(T number) : Operand(detail::dtype_of<T>(), &number) {}
 
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   const Impl& impl() const { return *impl_; }
 
  private:
@@ -26,7 +26,7 @@ class Operand {
 
 using Operands = std::map<std::string, Operand>;
 
-/// An Array or an Expr for each result. If there is just one, it converts to and from that.
+/// A kernel's results by name. A single result converts to and from its Array or Expr.
 template <class T>
 class ByName {
  public:
@@ -45,14 +45,13 @@ class ByName {
   std::vector<std::pair<std::string, T>> named_;
 };
 
-/// For a kernel as an instruction of an operator.
 struct CallOptions {
-  /// For explanations and profiles.
+  /// Labels the instruction in explanations and profiles.
   std::string name = {};
-  /// As for keep().
+  /// Higher priorities run first.
   int priority = 0;
-  /// By name, what is not to be inferred of the results' types.
+  /// Types to use in place of inferred ones.
   std::map<std::string, Type> results = {};
 };
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -3,20 +3,20 @@
 
 #include <opflow/arrays/loop_kernel.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
 struct KernelComparisonOptions {
   Device device = Device::preferred();
-  /// Of arguments that the kernel leaves open. The default is float64.
+  /// The dtypes of arguments that the kernel leaves open. The default is float64.
   LoopKernel::DTypes dtypes = {};
-  /// Of arrays that are not to be contiguous. The entries between theirs must stay as they were.
+  /// The strides of arrays that are not to be contiguous. The kernel must not write between their entries.
   std::map<std::string, Array::Extents> strides = {};
-  /// Arguments for which random values will not do. Arrays are copied with their strides, and do not change.
+  /// Arguments to use in place of random ones. Arrays are copied with their strides, and do not change.
   Operands given = {};
-  /// For real and complex numbers, as a share of the array's largest. By default 1000 roundings of the dtype.
+  /// Relative to an array's largest entry. The default is 1000 rounding errors of the dtype.
   std::optional<double> tolerance = {};
   unsigned seed = 1;
-  /// What to compare with, in the place of the kernel's plain form.
+  /// Replaces the plain form.
   std::optional<LoopKernel> reference = {};
 };
 
@@ -25,7 +25,7 @@ struct KernelComparison {
     std::string array;
     /// How many entries differ.
     std::int64_t count = 0;
-    /// The first of them. None if it lies between the entries of a view.
+    /// The first that differs. It is empty if that entry lies between those of a view.
     std::optional<Array::Extents> index;
     std::string expected;
     std::string found;
@@ -33,22 +33,20 @@ struct KernelComparison {
 
   /// One for each array that differs.
   std::vector<Difference> differences;
-  /// Of one call, once the kernels are built.
+  /// The time of one call, without building.
   double seconds = 0;
   double reference_seconds = 0;
-  /// From the kernel's counts.
   double flops = 0;
   double bytes = 0;
 
   bool agrees() const { return differences.empty(); }
 };
 
-/// Runs the kernel and its plain form on equal random arguments. Reals lie between 0 and 1, and integers are
-/// valid subscripts of any axis that has indirect ones. Parameters that are left out come from the extents of
-/// given arrays.
+/// Runs a kernel and its plain form on the same random arguments. Real arguments lie between 0 and 1, and
+/// integers are valid as subscripts. Parameters that are left out come from the extents of given arrays.
 KernelComparison compare_with_plain(const LoopKernel& kernel, const LoopParameters& parameters,
                                     const KernelComparisonOptions& options = {});
 
 std::string to_string(const KernelComparison& comparison);
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -5,9 +5,9 @@
 
 #include <opflow/arrays/calling.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// A pointwise expression, or its text. In the text x, y, z, t and n are names like any other.
+/// A pointwise formula. In its text, x, y, z, t and n are names like any other.
 struct ExprOrText : std::variant<std::string, Expr> {
   ExprOrText(Expr e) : variant(std::move(e)) {}
   ExprOrText(std::string text) : variant(std::move(text)) {}
@@ -17,46 +17,46 @@ struct ExprOrText : std::variant<std::string, Expr> {
 };
 
 struct ReductionOptions {
-  /// The positions to take, counted through all axes with the last fastest.
+  /// The positions to reduce, counted through all axes. The last axis varies fastest.
   Slice over = {};
-  /// Or else the positions that these integers list. They are checked first, which waits for the device.
+  /// Lists those positions instead. They are checked first, which waits for the device.
   std::optional<Array> subset = {};
-  /// Where results go. Those left out get a new array.
+  /// Arrays to take the results. A result that is left out gets a new array.
   ByName<Array> into = {};
-  /// "lanes" or "tiles". Left empty, it is what OPFLOW_MAPPING says, or else the fastest for the device.
+  /// "lanes" or "tiles". The default is OPFLOW_MAPPING, or else the fastest for the device.
   std::string mapping = {};
 };
 
 struct ScanOptions {
-  /// An argument may be among them.
+  /// Arrays to take the results. An argument may be among them.
   ByName<Array> into = {};
   std::string mapping = {};
 };
 
 struct ScanKind {
-  /// Whether an entry's result leaves the entry itself out. That needs a neutral element.
+  /// Whether each result leaves its own entry out. That needs a neutral element.
   bool exclusive = false;
-  /// A map to bools. The scan starts anew at each entry where it is true.
+  /// The scan starts anew where this formula is true.
   std::optional<ExprOrText> segment_starts = {};
 };
 
 /// What reductions and scans share. Copies share their kernels, and may be called from several threads.
 class Accumulation {
  public:
-  /// A part of the value that is accumulated: a number or a tensor.
+  /// One part of the accumulated value. It is a number or a tensor.
   struct Member {
     std::string name;
-    /// Of the arguments' entries, and of `index`, the entry's position.
+    /// A formula of the arguments' entries and their position, `index`.
     ExprOrText map;
-    /// Of `a.NAME` and `b.NAME` for any member, where a comes before b. With one member, `a` and `b` will do.
+    /// A formula of `a.NAME` and `b.NAME`, where a comes before b. With one member, write `a` and `b`.
     ExprOrText combine;
-    /// A constant, which is cast to the dtype, so inf() is also the greatest integer.
+    /// A constant. It is cast to the dtype, so inf() also serves as the greatest integer.
     std::optional<ExprOrText> neutral = {};
-    /// By default the given output's. Without one it is the map's, widened to hold what `combine` gives.
+    /// The default is the given output's dtype, or else the map's, widened to hold what `combine` gives.
     std::optional<DType> dtype = {};
   };
 
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   Impl& impl() const { return *impl_; }
 
  protected:
@@ -68,7 +68,7 @@ class Accumulation {
 
 class Reduction : public Accumulation {
  public:
-  /// With one member, named "value".
+  /// Has one member, named "value".
   Reduction(const ExprOrText& map, const ExprOrText& combine, const ExprOrText& neutral,
             const Place& place = Here::current())
       : Reduction({{"value", map, combine, neutral}}, place) {}
@@ -79,7 +79,7 @@ class Reduction : public Accumulation {
   ByName<Array> operator()(const Operands& arguments, const ReductionOptions& options = {}) const;
 };
 
-/// Runs through all axes as through one, the last fastest.
+/// Scans all axes as one, the last fastest.
 class Scan : public Accumulation {
  public:
   Scan(const ExprOrText& map, const ExprOrText& combine, const std::optional<ExprOrText>& neutral = {},
@@ -92,23 +92,22 @@ class Scan : public Accumulation {
   ByName<Array> operator()(const Operands& arguments, const ScanOptions& options = {}) const;
 };
 
-/// A reduction or a scan as one instruction of a graph, over the places of its arguments in the order of
-/// Field::values().
+/// Makes it an instruction of an operator. It takes the arguments' values in the order of Field::values().
 ByName<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments,
                   const CallOptions& options = {}, Here here = Here::current());
 
-// Built in. Integers and bools add up in int64, or uint64 stays; with `into`, sums are of its dtype.
+// Sums of integers and bools are int64, but those of uint64 stay uint64. With `into`, sums have its dtype.
 Array sum(const Array& a, const ReductionOptions& options = {});
 Array dot(const Array& a, const Array& b, const ReductionOptions& options = {});
-/// dot() with the conjugate of a.
+/// Conjugates a.
 Array vdot(const Array& a, const Array& b, const ReductionOptions& options = {});
-/// NaN if any entry is. Of no entries, the dtype's greatest value; for maximum() its least.
+/// Propagates NaN. Without entries, minimum() gives the dtype's greatest value and maximum() its least.
 Array minimum(const Array& a, const ReductionOptions& options = {});
 Array maximum(const Array& a, const ReductionOptions& options = {});
-/// A number counts as true unless it is 0.
+/// Nonzero numbers count as true.
 Array any(const Array& a, const ReductionOptions& options = {});
 Array all(const Array& a, const ReductionOptions& options = {});
-/// Inclusive.
+/// Each sum includes its own entry.
 Array cumulative_sum(const Array& a, const ScanOptions& options = {});
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -4,7 +4,6 @@
 
 #include <unistd.h>
 
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 
 #include "commands.hpp"

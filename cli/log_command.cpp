@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
-
 #include "log_command.hpp"
 #include "log_formats.hpp"
 #include "log_plot.hpp"

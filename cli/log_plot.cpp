@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/xml.hpp>
 
 #include "log_axis.hpp"

@@ -11,7 +11,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/consensus.hpp>
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/launcher.hpp>
 #include <opflow/core/base/version.hpp>
 
@@ -214,7 +213,7 @@ void require_one_command(std::span<char* const> words, const Communicator& ranks
 /// fails at once and the launcher then ends the rest, which speak only if it does not.
 Communicator join_ranks() {
   try {
-    return detail::world_for_opflow_only();
+    return world_if_several();
   } catch (const InputError&) {
     if (is_later_rank()) std::this_thread::sleep_for(std::chrono::seconds(5));
     throw;

@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-#include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/wording.hpp>
 
 #include "text.hpp"
 
@@ -83,7 +83,7 @@ std::string group_rows(std::string_view label, const std::vector<Group>& groups,
 }
 
 std::int64_t unnamed_boundary_faces(const Mesh& mesh) {
-  std::vector<bool> named(mesh.links().size());
+  std::vector<bool> named(mesh.element_count() * mesh.faces_per_element());
   for (const Group& group : mesh.boundaries())
     for (const std::int64_t face : group.members) named[face] = true;
   std::int64_t faces = 0;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/wording.hpp>
 
 #include "usage.hpp"
 

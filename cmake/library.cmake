@@ -6,7 +6,9 @@ add_library(opflow::opflow ALIAS opflow)
 target_compile_features(opflow PUBLIC cxx_std_20)
 target_include_directories(opflow PUBLIC "$<BUILD_INTERFACE:${OPFLOW_INCLUDE_DIR}>")
 target_link_libraries(opflow PRIVATE fmt::fmt)
-set_target_properties(opflow PROPERTIES
+set(exports "${CMAKE_CURRENT_LIST_DIR}/exports.map")
+target_link_options(opflow PRIVATE "LINKER:--version-script=${exports}")
+set_target_properties(opflow PROPERTIES LINK_DEPENDS "${exports}"
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 opflow_layer(core/base LIBRARIES spdlog::spdlog TBB::tbb)

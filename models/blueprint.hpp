@@ -2,6 +2,7 @@
 // conditions, and exterior(), jump() and avg() are written without boundary states.
 #pragma once
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
 
 namespace opflow {

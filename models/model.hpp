@@ -3,16 +3,16 @@
 
 #include <opflow/solver/laws/conservation_law.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// One of the built-in equations, with its parameters set. An unknown or missing name is an InputError.
+/// A built-in equation with its parameters set. An unknown or missing name is an InputError.
 class Model {
  public:
   using Values = std::map<std::string, Expr>;
   using Options = std::map<std::string, std::string>;
 
   struct Condition {
-    /// With an empty `type`, `data` are the exterior states of fields.
+    /// With an empty type, `data` gives the fields' exterior states.
     Condition(std::string boundary, std::string type, Values data = {}, Place place = Here::current())
         : boundary(std::move(boundary)),
           type(std::move(type)),
@@ -24,7 +24,7 @@ class Model {
     Place place;
   };
 
-  /// Added to the model's own, by field: sources, or an artificial viscosity.
+  /// Terms to add to the model's own, by field. They may be sources, or an artificial viscosity.
   struct Terms {
     Values rhs = {};
     Values viscous_flux = {};
@@ -38,14 +38,14 @@ class Model {
   ConservationLaw law(const std::vector<Condition>& conditions = {}) const { return law(conditions, {}); }
   /// A field, a parameter, or a derived quantity such as the pressure.
   Expr operator[](const std::string& name) const;
-  /// A value for each field, from the fields themselves or from primitive variables.
+  /// Gives the fields' values from primitive variables. It also takes the fields themselves.
   NamedExprs state(const Values& values, const Place& place = Here::current()) const;
 
  private:
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   std::shared_ptr<const Impl> impl_;
 };
 
 std::vector<std::string> model_names();
 
-}  // namespace opflow
+OPFLOW_END_API

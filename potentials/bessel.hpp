@@ -3,10 +3,12 @@
 
 #include <opflow/core/expr/language.hpp>
 
-namespace opflow::potentials {
+OPFLOW_BEGIN_API
+namespace potentials {
 
-/// Of the first kind, for a positive real `x` below 1e15: J(x) + i Y(x), with Bessel's functions J and Y.
+// Hankel functions of the first kind. They are J(x) + i Y(x), for a positive real x below 1e15.
 Expr hankel0(const Arg& x);
 Expr hankel1(const Arg& x);
 
-}  // namespace opflow::potentials
+}  // namespace potentials
+OPFLOW_END_API

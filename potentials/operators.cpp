@@ -1,5 +1,6 @@
 #include <opflow/potentials/operators.hpp>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/potentials/symbols.hpp>
 
 namespace opflow::potentials {

@@ -8,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
+
+OPFLOW_BEGIN_API
 
 struct Profile {
-  /// Sums over all launches of one instruction.
+  /// Totals over one instruction's launches.
   struct Instruction {
-    /// The results of its program, and then its number, kind and outputs as explain() shows them.
+    /// Names the program by its results. The next three are as explain() shows them.
     std::string program;
     int number = 0;
     std::string kind;
@@ -21,19 +23,19 @@ struct Profile {
 
     std::int64_t launches = 0;
     double seconds = 0;
-    /// Counted from the instruction's graph, not measured.
+    /// Bytes and flops are counted, not measured.
     double bytes = 0;
     double flops = 0;
   };
 
-  /// Sums over all spans of one name.
+  /// Totals over the spans of one name.
   struct Activity {
     std::string name;
     std::int64_t count = 0;
     double seconds = 0;
   };
 
-  /// One launch or span. Times are seconds since the profiler started.
+  /// One launch or span, in seconds since the profiler started.
   struct Event {
     /// Positions in `names` and `tracks`.
     int name = 0;
@@ -42,25 +44,24 @@ struct Profile {
     double seconds = 0;
   };
 
-  /// In the order of their first launches.
   std::vector<Instruction> instructions;
   std::vector<Activity> activities;
 
   std::vector<Event> events;
   std::vector<std::string> names;
-  /// One for each discretization's device, and one for each thread with a span.
+  /// One for each device and thread.
   std::vector<std::string> tracks;
-  /// Events beyond the profiler's limit, which count in the sums all the same.
+  /// Events beyond the limit, which only the totals include.
   std::int64_t dropped_events = 0;
 };
 
-/// Writes the events in the JSON trace format that Perfetto and Chrome open.
+/// Writes JSON that Perfetto and Chrome open.
 void write_trace(const std::filesystem::path& file, const Profile& profile);
 
-class Recorder;
+class OPFLOW_INTERNAL Recorder;
 
-/// Records all that the process launches while it lives. There may be one at a time. Make it before the
-/// discretization, since only then does an OpenCL device keep times, and need no wait after each launch.
+/// Records all launches while it lives. There may be one at a time. Make it before the discretization, so
+/// that an OpenCL device keeps the times itself and need not wait after each launch.
 class Profiler {
  public:
   explicit Profiler(std::size_t most_events = 200'000);
@@ -68,14 +69,14 @@ class Profiler {
   Profiler& operator=(const Profiler&) = delete;
   ~Profiler();
 
-  /// What has been recorded so far. Waits for the launches among it.
+  /// Waits for the launches.
   Profile profile() const;
 
  private:
   std::shared_ptr<Recorder> recorder_;
 };
 
-/// Shows its own lifetime in the profile, on its thread's track. Without a profiler it does nothing.
+/// Shows its own lifetime in the profile. Without a profiler it does nothing.
 class ProfileSpan {
  public:
   explicit ProfileSpan(std::string_view name);
@@ -89,4 +90,4 @@ class ProfileSpan {
   double start_ = 0;
 };
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -4,14 +4,14 @@
 #include <opflow/core/types/operator.hpp>
 #include <opflow/solver/discretization.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// The results of a submission.
+/// Results that may still be under way.
 class Future {
  public:
   explicit Future(Fields results) : results_(std::move(results)) {}
 
-  /// Does not wait: the field can be an argument of another submission at once.
+  /// Gives a result without waiting. It can be an argument of another submission at once.
   const Field& operator[](const std::string& name) const;
   bool ready() const;
   /// Waits, and throws what the computation threw.
@@ -22,34 +22,34 @@ class Future {
   Fields results_;
 };
 
-/// What the compiler and the scheduler made of an operator, as text for people.
+/// What an operator is compiled to.
 struct Explanation {
   std::string types;
-  /// With priorities and dependencies.
+  /// The instructions, with their priorities and dependencies.
   std::string instructions;
   /// The order of execution, with discards and buffers.
   std::string schedule;
   /// The dataflow graph, for Graphviz.
   std::string dot;
-  /// The generated kernels; empty on the host.
+  /// The generated kernels. It is empty on the host.
   std::string source;
   int kernels = 0;
-  /// Arguments, results and temporaries together.
+  /// Counts arguments, results and temporaries.
   std::int64_t peak_bytes = 0;
 };
 
-/// Compiles one program for each combination of argument types that it meets, and keeps it.
-/// Copies share their programs, and all members may be called from several threads.
+/// An operator prepared for calls on one discretization. It compiles a program for each combination of
+/// argument types, and keeps it. Copies share their programs, and may be used from several threads.
 class BoundOperator {
  public:
-  /// Checks the arguments and returns at once. Submissions to a discretization run in order.
+  /// Returns without waiting. It checks the arguments first. Submissions to a discretization run in order.
   Future submit(const Fields& arguments = {}) const;
   Fields operator()(const Fields& arguments = {}) const { return submit(arguments).get(); }
 
-  /// Builds and runs nothing.
+  /// Builds and runs no kernel.
   Explanation explain(const Fields& arguments = {}) const;
 
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   explicit BoundOperator(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
   Impl& impl() const { return *impl_; }
 
@@ -57,7 +57,8 @@ class BoundOperator {
   std::shared_ptr<Impl> impl_;
 };
 
-/// Checks what the mesh decides: dimensions, and the names and cover of boundaries.
+/// Checks the operator against the mesh. The dimensions must fit, and the conditions must cover its
+/// boundaries.
 BoundOperator bind(const Operator& op, const Discretization& dg);
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -7,27 +7,29 @@
 #include <string_view>
 #include <vector>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
+
+OPFLOW_BEGIN_API
 
 class Device {
  public:
-  /// Cpu and Gpu are OpenCL devices; Host is the TBB backend.
+  /// Gpu and Cpu use OpenCL.
   enum class Kind { Gpu, Cpu, Host };
 
-  /// Best first. The host is always there.
+  /// Lists the best first. The host is always among them.
   static std::vector<Device> all();
-  /// By "host", "cpu", "gpu", a position in all(), or part of a name. Throws an InputError otherwise.
+  /// Takes "host", "cpu", "gpu", a position in all(), or part of a name. Anything else is an InputError.
   static Device find(std::string_view choice);
-  /// The one that OPFLOW_DEVICE names, or else the best.
+  /// The device that OPFLOW_DEVICE names, or else the best.
   static Device preferred();
 
   const std::string& name() const;
   Kind kind() const;
-  /// In bytes, for all arrays together.
+  /// The bytes available for arrays.
   std::int64_t memory() const;
   bool operator==(const Device& other) const;
 
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   const Impl& impl() const { return *impl_; }
 
  private:
@@ -35,7 +37,6 @@ class Device {
   std::shared_ptr<const Impl> impl_;
 };
 
-/// "gpu", "cpu" or "host"
 std::string to_string(Device::Kind kind);
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -5,25 +5,25 @@
 
 #include <opflow/core/expr/type.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// An immutable value that operators take and give: a number, or an array on a discretization's
-/// device. Copies share their data. It may still be on its way; reading it waits.
+/// An immutable number, or array on a device. Operators take and give fields. Copies share their data, and
+/// reading one waits until it has been computed.
 class Field {
  public:
-  /// A number, which takes the precision of the discretization that it is used on.
+  /// Makes a number. It takes the precision of the discretization that uses it.
   Field(double number);
 
   const Type& type() const;
 
-  /// All values in plain order: element, then face if on faces, then node, then the tensor's entries.
-  /// On a boundary, only its faces are there. A complex entry is its real and then its imaginary part.
-  /// On several ranks, only this one's elements are there. Throws what the computation of the field threw.
+  /// This rank's values by element, then face, node and tensor entry. Only a field on faces has the face
+  /// axis, and on a boundary only its faces are there. A complex entry is its real and then its imaginary
+  /// part. Throws what the field's computation threw.
   std::vector<double> values() const;
   /// The only value. Throws an InputError if there are several.
   double value() const;
 
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   explicit Field(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
   Impl& impl() const { return *impl_; }
 
@@ -31,6 +31,7 @@ class Field {
   std::shared_ptr<Impl> impl_;
 };
 
+/// Read it with at(), not []. Write it as {{"f", field}, {"c", 2.0}}.
 using Fields = std::map<std::string, Field>;
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
 
-/// How a loop runs. Neighbouring work-items differ on the axis Local0.
+OPFLOW_BEGIN_API
+
+/// How a loop runs. Neighbouring work-items differ along the axis Local0.
 enum class LoopTag : std::uint8_t {
   Sequential,
   Unroll,
@@ -18,7 +20,8 @@ enum class LoopTag : std::uint8_t {
   Local2,
 };
 
-/// Splitting by 4 makes a[i] into a[i // 4, i % 4] in C order, and into a[i % 4, i // 4] in Fortran order.
+/// In C order, the inner axis comes last. So splitting by 4 turns a[i] into a[i // 4, i % 4], and in Fortran
+/// order into a[i % 4, i // 4].
 enum class AxisOrder : std::uint8_t { C, Fortran };
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -49,7 +49,7 @@ Communicator detail::from_mpi_handle(const void* /*handle*/, std::size_t /*bytes
 
 #endif
 
-Communicator detail::world_for_opflow_only() {
+Communicator world_if_several() {
   return how_started() == Start::OnlyRank ? without_mpi(Start::OnlyRank) : world();
 }
 

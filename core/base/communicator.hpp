@@ -6,19 +6,21 @@
 #include <type_traits>
 #include <vector>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
 
-/// Copies stand for the same processes. A *collective* call is one that all of them make, in the same order
-/// and from one thread at a time.
+OPFLOW_BEGIN_API
+
+/// The processes, or ranks, that share a computation. Copies stand for the same processes. All of them must
+/// make each *collective* call, in the same order and from one thread at a time.
 class Communicator {
  public:
-  /// This process alone. world() and from_mpi() give the others.
+  /// This process alone.
   Communicator();
 
   int rank() const;
   int size() const;
 
-  /// Collective. Every rank's value, by rank.
+  /// Every rank's value, in order. Collective.
   template <class T>
     requires std::is_trivially_copyable_v<T> && (!std::is_same_v<T, bool>)
   std::vector<T> all_gather(const T& own) const {
@@ -27,16 +29,15 @@ class Communicator {
     return all;
   }
 
-  /// Collective. Runs `action`, which makes no collective call. If it throws on any rank, every rank throws
-  /// the error of the lowest of those, and the communicator can still be used.
+  /// Throws any rank's error on all; `action` makes no collective call. If several ranks fail, the lowest
+  /// one's error is thrown. The communicator can still be used. Collective.
   void agree(const std::function<void()>& action) const;
 
-  /// Collective. The same for a whole program: the ranks that wait for one that has failed are woken. After
-  /// an error, every collective call throws it again.
+  /// Does the same for a whole program. Ranks that wait for a failed one are woken. After an error, every
+  /// collective call throws it again. Collective.
   void guard(const std::function<void()>& program) const;
 
-  // For opflow's own use.
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   explicit Communicator(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
   const Impl& impl() const { return *impl_; }
 
@@ -46,4 +47,4 @@ class Communicator {
   std::shared_ptr<const Impl> impl_;
 };
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -1,9 +1,7 @@
 #include <opflow/core/base/memory.hpp>
 
 #include <algorithm>
-#include <array>
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -27,12 +25,5 @@ std::int64_t memory_among(int processes) {
 
 std::int64_t host_memory() { return memory_among(1); }
 std::int64_t memory_share() { return memory_among(node_share().processes); }
-
-std::string size_text(double bytes) {
-  constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB", "PB"};
-  std::size_t unit = 0;
-  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
-  return fmt::format("{:.3g} {}", bytes, kUnits[unit]);
-}
 
 }  // namespace opflow

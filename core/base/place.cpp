@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/diagnostics.hpp>
+
 namespace opflow {
 namespace {
 
@@ -22,6 +24,7 @@ bool is_library_source(std::string_view path) {
 
 }  // namespace
 
+/// A PlaceScope takes the line's place. The lines of opflow itself give an empty one.
 Place::Place(std::source_location where) : Place(current_place()) {
   if (!empty() || is_library_source(where.file_name())) return;
   file_ = where.file_name();

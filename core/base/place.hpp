@@ -5,17 +5,18 @@
 #include <source_location>
 #include <string>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
 
-/// Where an expression was written: a line of C++, or a column of a text such as a case key.
+OPFLOW_BEGIN_API
+
+/// Where something was written, for messages: a line of C++, or a text such as a case's key.
 class Place {
  public:
   Place() = default;
-  /// That line, unless a PlaceScope stands for it. The lines of opflow itself give an empty place.
   Place(std::source_location where);
   explicit Place(std::string text) : text_(std::make_shared<const std::string>(std::move(text))) {}
 
-  Place at_column(int column) const;
+  OPFLOW_INTERNAL Place at_column(int column) const;
   bool empty() const { return !file_ && column_ == 0 && (!text_ || text_->empty()); }
   /// Empty for an expression that opflow made itself.
   friend std::string to_string(const Place& place);
@@ -27,22 +28,4 @@ class Place {
   int column_ = 0;
 };
 
-/// While it lives, whatever this thread writes in C++ counts as written at `place`. So a formula that is
-/// built for someone else points at their line or key. The innermost scope holds; an empty one lifts them
-/// all.
-class PlaceScope {
- public:
-  explicit PlaceScope(Place place);
-  PlaceScope(const PlaceScope&) = delete;
-  PlaceScope& operator=(const PlaceScope&) = delete;
-  ~PlaceScope();
-
- private:
-  Place place_;
-  const Place* outer_;
-};
-
-/// That of this thread's innermost PlaceScope. Empty without one.
-Place current_place();
-
-}  // namespace opflow
+OPFLOW_END_API

@@ -2,9 +2,11 @@
 
 #include <string_view>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
 
-/// Of the library that is linked, such as "0.1.0".
+OPFLOW_BEGIN_API
+
+/// The linked library's version, such as "0.1.0".
 std::string_view version();
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/op.hpp>
 
 namespace opflow {

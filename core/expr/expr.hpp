@@ -11,37 +11,39 @@
 #include <opflow/core/base/place.hpp>
 #include <opflow/core/expr/type.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
 enum class Op : std::uint8_t;
-struct Attribute;
+struct OPFLOW_INTERNAL Attribute;
 
 namespace detail {
 template <class T>
 concept Number = std::integral<T> || std::floating_point<T>;
 }  // namespace detail
 
-/// A handle on a node of the graph. The node is shared by all equal expressions; the place is the handle's.
+/// An immutable formula with a scalar or tensor value. Equal formulas share one node of a graph, and each
+/// handle on that node remembers its own place.
 class Expr {
  public:
-  /// A literal: bool, integer or real, as T is. A bool must be asked for, since `a == b` is one by mistake.
+  /// Makes a literal. It is a bool, an integer or a real, as T is. A bool does not convert by itself, since
+  /// one often comes from a mistaken `a == b`.
   template <detail::Number T>
   explicit(std::same_as<T, bool>) Expr(T value, std::source_location where = std::source_location::current())
       : Expr(literal(static_cast<Widest<T>>(value), where)) {}
 
-  /// Entry or row `index` along the first axis.
+  /// Indexes the first axis.
   Expr operator[](int index) const;
 
   const Place& place() const;
-  /// Holds for equal expressions, wherever they were written. Use equal() to compare values.
+  /// Whether the two are the same formula. Use equal() to compare values.
   friend bool operator==(const Expr& a, const Expr& b) { return a.identity() == b.identity(); }
 
-  // The node, for opflow's own passes. These are no part of the API.
-  Expr(Op op, std::vector<Expr> operands, Attribute attribute, Place place);
-  Op op() const;
-  std::span<const Expr> operands() const;
+  // For opflow's own use.
+  OPFLOW_INTERNAL Expr(Op op, std::vector<Expr> operands, Attribute attribute, Place place);
+  OPFLOW_INTERNAL Op op() const;
+  OPFLOW_INTERNAL std::span<const Expr> operands() const;
   const Expr& operand(std::size_t i) const { return operands()[i]; }
-  const Attribute& attribute() const;
+  OPFLOW_INTERNAL const Attribute& attribute() const;
   const void* identity() const;
 
  private:
@@ -55,18 +57,18 @@ class Expr {
   static Expr literal(std::uint64_t value, Place place);
   static Expr literal(double value, Place place);
 
-  struct Handle;
+  struct OPFLOW_INTERNAL Handle;
   std::shared_ptr<const Handle> handle_;
 };
 
-/// Text that parse() reads back. A subexpression that is long and used twice is written once, as a
-/// numbered definition, so the text grows with the graph and not with its unfolded tree.
+/// Text that parse() reads back. A long subexpression that is used twice is written once, as a numbered
+/// definition.
 std::string to_string(const Expr& e);
 
-/// Expressions by name, in the order given.
+/// Write it as {{"p", 0}, {"u", -u}}.
 using NamedExprs = std::vector<std::pair<std::string, Expr>>;
 
-}  // namespace opflow
+OPFLOW_END_API
 
 template <>
 struct std::hash<opflow::Expr> {

@@ -3,13 +3,14 @@
 
 #include <opflow/core/expr/expr.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
 using Here = std::source_location;
 
-/// An argument that remembers the line it was passed on, which an operator cannot ask for itself.
-/// Where opflow passes it, with no PlaceScope, it has the place of its expression instead.
+/// A parameter that takes an Expr or a number, but no bool. It records the caller's line for messages, which
+/// an operator such as + cannot ask for itself.
 struct Arg {
+  // For opflow's own use.
   Expr expr;
   Place place;
 
@@ -17,22 +18,24 @@ struct Arg {
   template <detail::Number T>
     requires(!std::same_as<T, bool>)
   Arg(T value, Here here = Here::current()) : expr(value, here), place(here) {}
-  /// Such as the only result of a kernel.
+  /// Takes a kernel's only result, for example.
   template <std::convertible_to<Expr> T>
     requires std::is_class_v<T>
   Arg(const T& e, Here here = Here::current()) : Arg(Expr(e), Place(here)) {}
   template <std::same_as<bool> T>
   Arg(T) = delete;  // To compare values, write equal(a, b) or not_equal(a, b). A literal is Expr(true).
+  /// Where opflow itself passes an argument outside any PlaceScope, it has its expression's place.
   Arg(Expr e, Place where) : expr(std::move(e)), place(where.empty() ? expr.place() : std::move(where)) {}
 };
 
-/// A value given when the operator is called. Whatever `type` leaves open is inferred or comes with it.
+/// A value that is given when the operator is called. The parts that `type` leaves open are inferred, or come
+/// with the value.
 Expr input(const std::string& name, const Type& type = {}, Here here = Here::current());
-/// Asserts a type and converts nothing.
+/// Asserts a type, and converts nothing.
 Expr annotate(const Arg& e, const Type& type);
 Expr cast(const Arg& e, DType dtype);
 
-// Pointwise: entry by entry, and only scalars broadcast.
+// Arithmetic. It goes entry by entry, and only scalars broadcast.
 Expr operator-(const Arg& a);
 Expr operator+(const Arg& a, const Arg& b);
 Expr operator-(const Arg& a, const Arg& b);
@@ -57,6 +60,7 @@ Expr real(const Arg& a);
 Expr imag(const Arg& a);
 Expr conj(const Arg& a);
 
+// Comparisons and logic.
 Expr operator<(const Arg& a, const Arg& b);
 Expr operator<=(const Arg& a, const Arg& b);
 Expr operator>(const Arg& a, const Arg& b);
@@ -70,6 +74,7 @@ Expr operator||(const Arg& a, const Arg& b);
 Expr operator!(const Arg& a);
 Expr where(const Arg& condition, const Arg& a, const Arg& b);
 
+// Functions as in C.
 Expr sqrt(const Arg& a);
 Expr cbrt(const Arg& a);
 Expr exp(const Arg& a);
@@ -96,7 +101,7 @@ Expr atan2(const Arg& y, const Arg& x);
 Expr hypot(const Arg& a, const Arg& b);
 
 // Tensors.
-/// [a, b] in text: a vector from scalars, a matrix from rows.
+/// Makes a vector from scalars, or a matrix from rows. In text it is [a, b].
 Expr stack(std::vector<Expr> entries, Here here = Here::current());
 Expr identity(int size, Here here = Here::current());
 /// Contracts a's last axis with b's first.
@@ -118,7 +123,7 @@ Expr face_area(Here here = Here::current());
 Expr element_volume(Here here = Here::current());
 Expr order(Here here = Here::current());
 Expr in_region(const std::string& name, Here here = Here::current());
-/// Whether the element is computed as a straight one. Up to 63 straight ones are computed with the curved.
+/// Whether the element is computed as a straight one. A curved mesh computes a few straight ones as curved.
 Expr is_straight(Here here = Here::current());
 
 // Volume operators. They act on the nodal interpolant of their operand.
@@ -134,25 +139,25 @@ Expr inverse_mass(const Arg& a);
 Expr apply_matrix(const Arg& a, const Arg& matrix);
 
 // Over-integration.
-/// `a` at the points of a rule that is exact to `degree`, on the volume or on faces. Fields are
-/// interpolated there, and pointwise code is evaluated there.
+/// Evaluates `a` at the points of a rule that is exact to `degree`, on the volume or on faces. Fields are
+/// interpolated to those points, and pointwise code is evaluated there.
 Expr on_quadrature(const Arg& a, int degree);
 /// The L2 projection of values on a quadrature grid, back at the nodes.
 Expr project(const Arg& a);
 
-// Modes: coefficients in an orthonormal basis, by rising degree, one in the place of each node.
+// Modes and filters. Modes are coefficients in an orthonormal basis, stored by rising degree.
 Expr to_modes(const Arg& a);
 Expr from_modes(const Arg& a);
 Expr mode_degree(Here here = Here::current());
-/// Multiplies each mode by `gain`, a function of mode_degree() that is 1 at 0. Keeps each element's mean.
+/// Multiplies each mode by `gain`, a function of mode_degree() that is 1 at degree 0. Element means are kept.
 Expr modal_filter(const Arg& a, const Arg& gain);
 /// Damps the modes above degree `cutoff`, the last by exp(-strength).
 Expr exponential_filter(const Arg& a, const Arg& cutoff, const Arg& exponent, const Arg& strength = 36);
 /// Removes the modes above `degree`.
 Expr project_to_order(const Arg& a, const Arg& degree);
 
-/// The exterior states of fields, by boundary. In a state a bare field is its interior value, and a
-/// field left out keeps that value. The name "default" takes the faces left over.
+/// The fields' exterior states on each boundary. In a state, a field stands for its interior value, and a
+/// field that is left out keeps that value. The boundary "default" takes the remaining faces.
 class Boundaries {
  public:
   struct Condition {
@@ -166,6 +171,7 @@ class Boundaries {
   Boundaries(std::initializer_list<Condition> conditions = {});
   explicit Boundaries(const std::vector<Condition>& conditions);
 
+  // For opflow's own use.
   const Expr& expr() const { return expr_; }
 
  private:
@@ -180,10 +186,10 @@ Expr jump(const Arg& a, const Boundaries& boundaries = {});
 Expr avg(const Arg& a, const Boundaries& boundaries = {});
 /// The inverse mass matrix times the integral over the element's faces.
 Expr lift(const Arg& a);
-/// The values on one boundary; a bare field means its interior value.
+/// The values on one boundary. A field stands for its interior value.
 Expr on_boundary(const Arg& a, const std::string& boundary);
 
-// Reductions within each element, of values on its volume or its faces. They go entry by entry.
+// Reductions within each element. They take values on its volume or its faces, entry by entry.
 Expr element_integral(const Arg& a);
 /// element_integral(a) / element_volume()
 Expr element_mean(const Arg& a);
@@ -193,7 +199,7 @@ Expr element_minimum(const Arg& a);
 /// All of an element's nodal values, along a new last axis.
 Expr nodal_values(const Arg& a);
 
-// Reductions. They go entry by entry, but for norm.
+// Reductions over the mesh. All but norm() go entry by entry.
 Expr integral(const Arg& a);
 Expr integral(const Arg& a, const std::string& boundary);
 /// The value at a point, which is a vector of numbers.
@@ -206,11 +212,11 @@ Expr minimum(const Arg& a);
 Expr any(const Arg& a);
 Expr all(const Arg& a);
 
-/// Makes `a` an instruction of its own, which fusion leaves alone. Higher priorities run first.
+/// Makes `a` an instruction of its own, which is never fused. Higher priorities run first.
 Expr keep(const Arg& a, const std::string& name, int priority = 0);
 
-/// C++ code as an instruction. Values are in the order of Field::values(). It runs on a thread of its
-/// own while other instructions go on, and must not wait for work on the same discretization.
+/// Your C++ code as an instruction of an operator. Values are in the order of Field::values(). It runs on a
+/// thread of its own while other instructions go on, and must not wait for work on the same discretization.
 struct HostFunction {
   std::string name;
   /// Needs a domain and a shape. The dtype defaults to the discretization's precision.
@@ -221,4 +227,4 @@ struct HostFunction {
 
 Expr call(HostFunction function, std::vector<Expr> arguments, Here here = Here::current());
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -3,39 +3,37 @@
 
 #include <opflow/core/expr/language.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
 class Multivector;
 
 class VectorSpace {
  public:
-  static constexpr int kMaxDimension = 10;
-
-  /// Any one of the three is enough.
+  /// Any one member is enough.
   struct Basis {
     int dimension = 0;
-    /// e0, e1, ... if left empty.
+    /// The default is e0, e1 and so on.
     std::vector<std::string> names = {};
-    /// The inner products of the basis vectors: symmetric, and the identity if left empty.
+    /// The basis vectors' inner products. It is symmetric, and the identity by default.
     std::vector<std::vector<double>> metric = {};
   };
 
-  /// Throws an InputError if the parts do not fit together.
   explicit VectorSpace(Basis basis);
   explicit VectorSpace(int dimension) : VectorSpace(Basis{dimension}) {}
 
-  /// With all three parts filled in.
   const Basis& basis() const { return *basis_; }
   int dimension() const { return basis_->dimension; }
   bool operator==(const VectorSpace& other) const;
 
   Multivector scalar(const Expr& value) const;
-  /// From an expression with an entry for each basis vector.
   Multivector vector(const Expr& components) const;
   /// A basis vector.
   Multivector operator[](const std::string& name) const;
-  /// The outer product of all basis vectors, scaled to unit size.
+  /// The basis vectors' outer product, scaled to unit size.
   Multivector pseudoscalar() const;
+
+  // For opflow's own use.
+  OPFLOW_INTERNAL static constexpr int kMaxDimension = 10;
 
  private:
   std::shared_ptr<const Basis> basis_;
@@ -43,10 +41,9 @@ class VectorSpace {
 
 class Multivector {
  public:
-  /// An outer product of basis vectors in their order, with bit i for vector i.
+  /// An outer product of basis vectors, with bit i for vector i.
   using Blade = std::uint32_t;
 
-  /// Blades that are left out have the coefficient zero.
   Multivector(VectorSpace space, std::map<Blade, Expr> coefficients);
 
   const VectorSpace& space() const { return space_; }
@@ -54,7 +51,7 @@ class Multivector {
 
   /// The part of grade 0.
   Expr scalar() const;
-  /// The part of grade 1, with an entry for each basis vector.
+  /// The part of grade 1.
   Expr vector() const;
 
  private:
@@ -62,7 +59,7 @@ class Multivector {
   std::map<Blade, Expr> coefficients_;
 };
 
-// Multivectors of two different spaces do not combine.
+// Products and other operations. Multivectors of two different spaces do not combine.
 Multivector operator-(const Multivector& a);
 Multivector operator+(const Multivector& a, const Multivector& b);
 Multivector operator-(const Multivector& a, const Multivector& b);
@@ -73,16 +70,15 @@ Multivector operator*(const Multivector& a, const Arg& factor);
 Multivector operator/(const Multivector& a, const Arg& divisor);
 
 Multivector outer(const Multivector& a, const Multivector& b);
-/// Of grades r and s, the part of grade |r - s| of their geometric product.
+/// For grades r and s, the geometric product's part of grade |r - s|.
 Multivector inner(const Multivector& a, const Multivector& b);
 Multivector grade(const Multivector& a, int grade);
 Multivector reverse(const Multivector& a);
-/// a times the pseudoscalar's inverse. In the plane, it turns a vector clockwise by a right angle.
+/// Multiplies by the pseudoscalar's inverse. In the plane, it turns a vector clockwise by a right angle.
 Multivector dual(const Multivector& a);
-/// Where there is none, or rounding leaves too little of it, its coefficients are not finite.
+/// The coefficients are not finite if there is no inverse, or if rounding spoils it.
 Multivector inverse(const Multivector& a);
 
-/// "2 + u*e0^e1"
 std::string to_string(const Multivector& a);
 
-}  // namespace opflow
+OPFLOW_END_API

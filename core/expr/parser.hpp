@@ -5,20 +5,20 @@
 
 #include <opflow/core/expr/language.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
 /// What the names in a text mean.
 struct Scope {
-  /// Gives the value of a name other than x, y, z, t, n and pi, or throws an InputError.
-  /// Without it every such name is an input.
+  /// Gives a name's value, or throws an InputError. It is not asked for x, y, z, t, n and pi. By default
+  /// every other name is an input.
   std::function<Expr(const std::string& name, const Place& place)> lookup = {};
-  /// Asked for when the text uses exterior, jump or avg. Without it there are no conditions.
+  /// Gives the conditions for exterior, jump and avg. By default there are none.
   std::function<Boundaries()> boundaries = {};
-  /// For texts about something other than a mesh: no name is built in, and "a.b" is one name.
+  // For opflow's own use. In a text that is not about a mesh, no name is built in and "a.b" is one name.
   bool foreign_names = false;
 };
 
-/// Throws an InputError that gives `place` and the column.
+/// Reads an expression. A mistake is an InputError that gives the column.
 Expr parse(std::string_view text, const Scope& scope = {}, const Place& place = Here::current());
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
+
+OPFLOW_BEGIN_API
 
 enum class DType : std::uint16_t {
   Bool,
@@ -26,13 +28,14 @@ enum class DType : std::uint16_t {
   Complex128,
 };
 
-/// The dtype of a user's vector or struct; one name always gives the same dtype.
+/// An opaque dtype for a struct of your own. One name always gives the same dtype.
 DType user_dtype(const std::string& name);
 
+/// Where values lie.
 struct Domain {
   enum class Kind : std::uint8_t {
     Scalar,    ///< One value for the whole mesh.
-    Element,   ///< One value an element.
+    Element,   ///< One value for each element.
     Volume,    ///< A value at each node of each element.
     Faces,     ///< A value at each node of each face of each element.
     Boundary,  ///< Faces, of one named boundary only.
@@ -40,14 +43,12 @@ struct Domain {
   };
 
   Kind kind = Kind::Scalar;
-  /// Of a boundary or of points.
+  /// The name of a boundary or of points.
   std::string name;
-  /// 0 for values at the nodes. Otherwise they are at the points of a quadrature rule of this degree.
+  /// The degree of a quadrature grid, or 0 for the nodes.
   int quadrature = 0;
-  /// How many points.
+  /// The number of points.
   std::int32_t count = 0;
-
-  static constexpr int kMaxQuadrature = 30;
 
   static Domain scalar() { return {Kind::Scalar, {}}; }
   static Domain element() { return {Kind::Element, {}}; }
@@ -56,15 +57,17 @@ struct Domain {
   static Domain boundary(std::string name, int quadrature = 0) {
     return {Kind::Boundary, std::move(name), quadrature};
   }
-
   static Domain points(std::string name, std::int32_t count) {
     return {Kind::Points, std::move(name), 0, count};
   }
 
   bool operator==(const Domain&) const = default;
+
+  // For opflow's own use.
+  OPFLOW_INTERNAL static constexpr int kMaxQuadrature = 30;
 };
 
-/// The extents of a tensor's axes: Shape{} is a scalar, Shape{3} a vector, Shape{3, 3} a matrix.
+/// A tensor's extents, such as Shape{3, 3}. Shape{} is a scalar.
 struct Shape {
   std::vector<int> extents;
 
@@ -73,13 +76,13 @@ struct Shape {
   explicit Shape(std::vector<int> extents) : extents(std::move(extents)) {}
 
   int rank() const { return static_cast<int>(extents.size()); }
-  /// The number of entries, which are stored with the last axis varying fastest.
+  /// The number of entries. They are stored with the last axis varying fastest.
   int size() const;
 
   bool operator==(const Shape&) const = default;
 };
 
-/// Any part may be unknown. Parts are given in any order: Type(Shape{3}, DType::Float32).
+/// Takes any of its parts, in any order. For example, Type(Shape{3}, DType::Float32) has an unknown domain.
 struct Type {
   std::optional<DType> dtype;
   std::optional<Domain> domain;
@@ -103,7 +106,6 @@ struct Type {
 std::string to_string(DType dtype);
 std::string to_string(const Domain& domain);
 std::string to_string(const Shape& shape);
-/// "(float64, volume, [3])", with "?" for an unknown part.
 std::string to_string(const Type& type);
 
-}  // namespace opflow
+OPFLOW_END_API

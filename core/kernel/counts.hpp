@@ -6,22 +6,22 @@
 
 #include <opflow/core/expr/type.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// Whole numbers by name, such as the n of a loop over 0 <= i < n.
+/// Whole numbers such as the n in 0 <= i < n.
 using LoopParameters = std::map<std::string, std::int64_t>;
 
+/// A kernel's work, as functions of its parameters.
 struct Counts {
   struct Count {
     std::string formula;
-    /// Throws an InputError if a parameter of the formula is missing.
     std::function<double(const LoopParameters&)> at;
   };
-  /// What neighbouring work-items touch: one entry, neighbouring entries, or others.
+  /// Which entries neighbouring work-items touch.
   enum class Pattern : std::uint8_t { Uniform, Consecutive, Scattered };
 
   struct Operation {
-    /// As in text: "+", "*", "sqrt". A multiply-add is one of each.
+    /// Such as "+" or "sqrt". A multiply-add counts as one "*" and one "+".
     std::string name;
     DType dtype;
     auto operator<=>(const Operation&) const = default;
@@ -35,16 +35,14 @@ struct Counts {
   };
 
   std::map<Operation, Count> operations;
-  /// Of single numbers in global memory.
+  /// Loads and stores in global memory.
   std::map<Access, Count> accesses;
 
-  /// The operations on real numbers, but for choices.
+  /// Counts real operations. Choices are left out.
   double flops(const LoopParameters& parameters) const;
-  /// Of all accesses.
   double bytes(const LoopParameters& parameters) const;
 };
 
-/// A line for each count.
 std::string to_string(const Counts& counts);
 
-}  // namespace opflow
+OPFLOW_END_API

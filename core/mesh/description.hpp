@@ -5,7 +5,7 @@
 
 #include <opflow/core/mesh/mesh.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
 struct NamedFaces {
   std::string name;
@@ -13,20 +13,20 @@ struct NamedFaces {
   std::vector<std::int32_t> vertices;
 };
 
-/// The vertices of one periodic side, each with its partner on the opposite side. A boundary face whose
-/// vertices all have partners is glued to the face that those span.
+/// Pairs each vertex of a periodic side with its partner on the opposite side. A boundary face whose vertices
+/// all have partners is glued to the face that those span.
 using PeriodicSide = std::vector<std::pair<std::int32_t, std::int32_t>>;
 
-/// Vertices and elements are referred to by their positions, from 0.
+/// A mesh in your own arrays, which number vertices and elements from 0.
 struct MeshDescription {
-  /// What messages call the mesh.
+  /// The mesh's name in messages.
   std::string source = "mesh";
   int dimension = 0;
-  /// Coordinates beyond the dimension must be the same for all vertices that are used.
+  /// Coordinates beyond the dimension must be the same for all vertices in use.
   std::vector<Point> vertices = {};
   /// dimension + 1 vertices for each element.
   std::vector<std::int32_t> elements = {};
-  /// What messages call each element; its position if left empty.
+  /// The elements' numbers in messages. The default is their positions.
   std::vector<std::uint64_t> element_tags = {};
 
   std::vector<NamedFaces> faces = {};
@@ -34,13 +34,14 @@ struct MeshDescription {
   std::vector<PeriodicSide> periodic = {};
 
   int geometric_order = 1;
-  /// Above order 1: for each element, its equally spaced nodes. Those that lie between the same corners come
-  /// together, in the order of the binary numbers with a bit for each of those corners: 0, 1, 01, 2, 02, 12,
-  /// 012, 3, 03 ... Among themselves they go by rising weight of the last corner, then of the one before.
+  /// Each element's equally spaced nodes, above order 1. They are grouped by the corners that they lie
+  /// between, in the order 0, 1, 01, 2, 02, 12, 012, 3, 03 and so on. Within a group they go by rising weight
+  /// of the last corner, then of the one before.
   std::vector<Point> curved_nodes = {};
 
+  // For opflow's own use.
   std::int64_t element_count() const { return std::ssize(elements) / (dimension + 1); }
-  std::array<Point, 4> corners(std::int64_t element) const;
+  OPFLOW_INTERNAL std::array<Point, 4> corners(std::int64_t element) const;
 };
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -5,41 +5,39 @@
 
 #include <opflow/solver/stepping/stepper.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// A case that has passed its checks. It is immutable, and copies share it: load_case() takes the changes.
+/// A case that has passed its checks. It is immutable; to change it, give overrides to load_case().
 class Case {
  public:
   const Mesh& mesh() const;
   int order() const;
   DType precision() const;
   const Fields& parameters() const;
-  /// One for each field, in the fields' order.
   const NamedExprs& initial() const;
   const NamedExprs& monitors() const;
   const std::optional<std::filesystem::path>& output_directory() const;
 
-  /// Without the terms that method() takes implicitly.
+  /// Leaves out the terms that method() takes implicitly.
   Operator rates() const;
-  /// If so, the three below mean nothing.
+  /// If so, the next three have no meaning.
   bool is_steady() const;
-  /// With its implicit terms and its after_stage.
+  /// Includes the implicit terms. It also has the case's after_stage.
   const Method& method() const;
   const StepSize& step_size() const;
   const Until& until() const;
 
-  struct Impl;
-  explicit Case(Impl impl);
+  struct OPFLOW_INTERNAL Impl;
+  OPFLOW_INTERNAL explicit Case(Impl impl);
   const Impl& impl() const { return *impl_; }
 
  private:
   std::shared_ptr<const Impl> impl_;
 };
 
-/// Reads a case and its mesh, after applying overrides of the form "KEY=VALUE" in order.
-/// Throws an InputError that gives the line and the key of the first mistake.
-/// Collective: rank 0 reads the files, and each rank gets its part of the mesh and of the data.
+/// Overrides are "KEY=VALUE", as for --set. Throws an InputError that gives the line and the key of the first
+/// mistake. Rank 0 reads the files, and each rank gets its part of the mesh and the data. Collective.
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},
                const Communicator& communicator = {});
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -6,19 +6,17 @@
 #include <opflow/io/mesh/data_source.hpp>
 #include <opflow/solver/discretization.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// A Gmsh node or element view, or a field of a checkpoint, whichever the file holds. Making it and on() are
-/// collective.
+/// Values on a mesh, from a file. A file that lacks the name, or is of another mesh, is an InputError.
+/// Collective.
 class FileData {
  public:
-  /// Throws an InputError if the file lacks the name, or is of another mesh.
   FileData(const Mesh& mesh, const DataSource& source);
 
   const std::filesystem::path& file() const { return file_; }
-  /// Its domain and shape.
   const Type& type() const { return type_; }
-  /// In the order and precision of `dg`. Throws an InputError unless that was made from the same Mesh.
+  /// Needs a discretization of the same Mesh.
   Field on(const Discretization& dg) const;
 
  private:
@@ -28,4 +26,4 @@ class FileData {
   std::function<Field(const Discretization&)> upload_;
 };
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -6,26 +6,25 @@
 
 #include <opflow/solver/stepping/stepper.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// Saves all that a run needs to continue. `file` gets its name only once it is whole and on the disk.
-/// Throws a RunError, leaving what was there, if that fails.
+/// Saves all that a run needs to continue. The file gets its name only once it is complete and on the disk. A
+/// failure is a RunError, and leaves any earlier file as it was.
 void write_checkpoint(const std::filesystem::path& file, const State& state);
 
-/// The saved state on `dg`, which has the same mesh and may have another device, precision or order.
-/// Throws an InputError for another mesh or a damaged file.
+/// Device, precision and order may differ from the file's. Another mesh or a damaged file is an InputError.
 State read_checkpoint(const std::filesystem::path& file, const Discretization& dg);
-/// On the discretization of `like`, whose fields the file must have, in any order.
+/// Requires the fields of `like`. The file may have them in any order. The result is on the same
+/// discretization.
 State read_checkpoint(const std::filesystem::path& file, const State& like);
 
-/// Writes checkpoint-STEP.h5 in `folder`: at the start, at each multiple of `every`, and at the end.
-/// With `keep`, each one that is on the disk removes all but that many of the folder's newest.
-/// Throws an InputError at the start if the folder has a checkpoint of a later step.
-/// The file of a step is written again if the state has changed since.
+/// Writes when vtk() would, and keeps the newest `keep` files. They are named checkpoint-STEP.h5, and older
+/// ones go only once a newer one is on the disk. A step's file is written again if the state has changed. If
+/// the folder has a checkpoint of a later step, the run starts with an InputError.
 Observer checkpoints(const std::filesystem::path& folder, std::optional<double> every = {},
                      std::optional<int> keep = {});
 
-/// The files that checkpoints() has left in `folder`, by step. Damaged ones are among them, renamed ones not.
+/// Lists them by step. It includes damaged files, but not renamed ones.
 std::map<std::int64_t, std::filesystem::path> list_checkpoints(const std::filesystem::path& folder);
 
-}  // namespace opflow
+OPFLOW_END_API

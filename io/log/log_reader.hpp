@@ -3,9 +3,9 @@
 
 #include <opflow/io/log/run_log.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// By name. Those without a value are other Python objects, which are never loaded.
+/// A Python object of another type has no value. Such objects are never loaded.
 using LogConstants = std::map<std::string, std::optional<LogValue>>;
 
 struct LoggedWarning {
@@ -14,57 +14,53 @@ struct LoggedWarning {
   std::string message;
 };
 
-/// What held before `step`, where a restart replaced it.
+/// A value that a restart replaced at `step`.
 struct LoggedChange {
   std::int64_t step = 0;
   std::string name;
-  /// If so, `before` is the description of a quantity, and otherwise the value of a constant.
+  /// Whether `before` is a quantity's description and not a constant's value.
   bool is_description = false;
   LogValue before;
 };
 
-/// The values of an expression.
 struct LogSeries {
   std::string description;
   /// Empty if unknown.
   std::string unit;
-  /// Steps, in order, and their values.
+  /// Steps and their values, in order.
   std::vector<std::pair<std::int64_t, double>> data;
 };
 
-/// The log of one run, which may be under way. All failures are InputErrors.
+/// Reads a run's log. The run may be under way. All failures are InputErrors.
 class LogReader {
  public:
-  /// "run.sqlite" also stands for the files of its run's ranks: "run-rank0.sqlite" and so on. A case's
-  /// output folder stands for the log in it.
+  /// Takes a log or a case's output folder. "run.sqlite" also stands for the ranks' files "run-rank0.sqlite"
+  /// and so on.
   explicit LogReader(const std::filesystem::path& file) : LogReader(std::vector{file}) {}
-  /// A file for each rank, or one name as above.
+  /// Takes a file for each rank.
   explicit LogReader(const std::vector<std::filesystem::path>& files);
-  /// From the contents of a file.
-  static LogReader from_bytes(std::string bytes);
 
   const std::vector<Quantity>& quantities() const { return quantities_; }
-  /// The latest values. Where ranks differ, those of the first file.
+  /// The latest values. Where ranks differ, they are those of the first file.
   const LogConstants& constants() const { return constants_; }
-  /// The values that held at a step.
   LogConstants constants_at(std::int64_t step) const;
-  /// By step.
   const std::vector<LoggedChange>& changes() const { return changes_; }
 
   // These two read what the files hold at the time of the call.
-
   std::vector<LoggedWarning> warnings() const;
-  /// Evaluates at the steps that all its quantities share, but for those where it divides by zero.
-  /// A constant has the value that it had at each step.
+  /// Evaluates an expression of the quantities. It takes the steps that they share, but not those where it
+  /// divides by zero. A constant has the value that it had at each step.
   LogSeries query(const std::string& expression) const;
 
-  struct Source;
+  // For opflow's own use.
+  struct OPFLOW_INTERNAL Source;
+  OPFLOW_INTERNAL static LogReader from_bytes(std::string bytes);
 
  private:
   LogReader() = default;
-  void add(Source source);
-  void add_with_ranks(const std::filesystem::path& log);
-  std::int64_t most_ranks() const;
+  OPFLOW_INTERNAL void add(Source source);
+  OPFLOW_INTERNAL void add_with_ranks(const std::filesystem::path& log);
+  OPFLOW_INTERNAL std::int64_t most_ranks() const;
 
   std::vector<std::shared_ptr<const Source>> sources_;
   std::vector<Quantity> quantities_;
@@ -74,4 +70,4 @@ class LogReader {
   std::map<std::int64_t, std::int64_t> rank_counts_;
 };
 
-}  // namespace opflow
+OPFLOW_END_API

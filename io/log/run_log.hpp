@@ -6,40 +6,39 @@
 
 #include <opflow/solver/stepping/stepper.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// std::monostate is Python's None. A string is UTF-8.
 using LogValue = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
 
-/// How a query combines the ranks' values of a quantity, unless it says otherwise.
+/// How a query combines the ranks' values by default.
 enum class Aggregator : std::uint8_t { None, Min, Max, Average, Sum };
 
 struct Quantity {
   std::string name;
-  /// A product of powers, such as "s", "kg*m**2/s**2" or "1". Empty if unknown.
+  /// Such as "s", "kg*m**2/s**2" or "1". Leave it empty if unknown.
   std::string unit = {};
   std::string description = {};
-  /// In steps. The file does not hold it.
+  /// In steps. It is not stored in the file.
   int interval = 1;
   Aggregator aggregator = Aggregator::None;
 };
 
-/// Counts events. Copies share the count, and any thread may add to it.
+/// Counts events, from any thread. Copies share the count.
 class LogCounter {
  public:
   void add(double amount = 1) const;
 
  private:
   friend class LogManager;
-  struct Total;
+  struct OPFLOW_INTERNAL Total;
   explicit LogCounter(std::shared_ptr<Total> total) : total_(std::move(total)) {}
   std::shared_ptr<Total> total_;
 };
 
-/// Adds up the wall time of sections of code, on any thread.
+/// Adds up wall time, from any thread.
 class LogTimer {
  public:
-  /// Times from its making to its end.
+  /// Times its own lifetime.
   class Section {
    public:
     explicit Section(const LogTimer& timer) : seconds_(timer.seconds_) {}
@@ -61,71 +60,71 @@ class LogTimer {
   LogCounter seconds_;
 };
 
-/// One process of a run that has several. A log that sees a state or a discretization takes this from its
-/// mesh.
+/// One process of a run. A log that is given a state or a discretization takes this from the mesh.
 struct LogRank {
   int number = 0;
   int count = 1;
-  /// The same on all ranks, and different between runs. A run of one rank makes up its own.
+  /// The same on all ranks, and different between runs. A run on one rank makes up its own.
   std::string run_id = {};
 };
 
 struct LogOptions {
-  /// Continues the file, if there is one, from the first step logged: its rows from there on are dropped.
-  /// Otherwise an existing file is an error.
+  /// Whether to continue an existing file. Its rows are dropped from the first step that is now logged.
+  /// Without this, an existing file is an error.
   bool resume = false;
-  /// The end of the run, for t_eta.
+  /// The run's end, for t_eta.
   std::optional<Until> until = {};
-  /// With several ranks, "run.sqlite" stands for "run-rank0.sqlite" and so on.
   LogRank rank = {};
-  /// On rank 0, takes a line of watches at the first step, at the last, and at this interval. Default:
-  /// standard error.
+  /// Takes each line of watches, in place of standard error. Rank 0 calls it at the first step, at the last,
+  /// and every `watch_seconds`.
   std::function<void(const std::string&)> show_watches = {};
   double watch_seconds = 1;
-  /// With `resume`: whether a log that has rows to be dropped is first copied to superseded-N beside it.
+  /// Whether resuming first copies a log that will lose rows. The copy goes to the folder superseded-N beside
+  /// it.
   bool set_aside = true;
 };
 
-/// Gathers the standard quantities, those added here and all warnings. Copies are handles on one log,
-/// to be used by one thread at a time. A name or unit that the file cannot hold is an InputError at once.
+/// Logs the standard quantities, your own, and all warnings. Copies are handles on one log, for one thread at
+/// a time. A name or unit that the file cannot hold is an InputError at once.
 class LogManager {
  public:
-  /// The file is not touched before the first step is logged. With an empty path there are only watches.
+  /// With an empty path, it only shows watches. The file is not touched before the first step is logged. On
+  /// several ranks, "run.sqlite" stands for "run-rank0.sqlite" and so on.
   explicit LogManager(const std::filesystem::path& path, LogOptions options = {});
 
-  /// Replaces an earlier value. A name that a quantity or the format has taken gets "_constant" appended.
+  /// Replaces any earlier value. A name that a quantity or the format has taken gets "_constant" appended.
   void set_constant(const std::string& name, LogValue value);
 
-  /// `measure` is called at the first step logged and at each multiple of the interval.
+  /// Calls `measure` at the quantity's interval. It also calls it at the first step logged.
   void add_quantity(Quantity quantity, std::function<double()> measure);
-  /// A scalar expression of the fields, which observer() has the stepper compute. It is also logged at the
-  /// end.
+  /// Logs a scalar expression of the fields. The stepper computes it for observer(), at each interval and at
+  /// the end.
   void add_monitor(Quantity quantity, const Expr& value);
-  /// These log what they have gathered since their last row.
+  /// Logs the total since the last row. So does a timer.
   LogCounter add_counter(Quantity quantity);
   LogTimer add_timer(Quantity quantity);
-  /// Shows an expression of the quantities and constants added so far, at their latest values.
+  /// Prints an expression of the quantities. It may use the quantities and constants added so far.
   void add_watch(const std::string& expression, const std::string& label = {});
 
-  /// For Stepper::advance, with the monitors added so far. A later advance() continues the log.
-  /// On several ranks each passes one of its own.
+  /// Logs a Stepper's run. It has the monitors added so far. A later advance() continues the log. Each rank
+  /// passes its own.
   Observer observer() const;
-  /// For a loop of one's own: call it with the initial state, and after each step.
+  /// For your own loop, at the start and after each step.
   void tick(std::int64_t step, double time);
-  /// Also waits for the device, and logs its launches and memory. The first call is collective.
+  /// Also logs the device's launches and memory. It waits for the device. The first call is collective.
   void tick(std::int64_t step, double time, const Discretization& dg);
 
-  /// Says in the log why the run ends, without showing it. Before the first step it does nothing.
+  /// Logs why the run ends. It prints nothing, and before the first step it does nothing.
   void record_failure(const std::exception& failure) const noexcept;
-  /// Puts all of this rank's rows so far on the disk. Throws a RunError if they do not fit.
+  /// Puts this rank's rows on the disk. Throws a RunError if they do not fit.
   void commit() const;
 
  private:
-  struct Impl;
+  struct OPFLOW_INTERNAL Impl;
   std::shared_ptr<Impl> impl_;
 };
 
-/// The short form: a new log of the standard quantities and `monitors`.
+/// Logs the standard quantities and the monitors. It always starts a new log.
 Observer run_log(const std::filesystem::path& path, const NamedExprs& monitors = {}, int monitor_every = 1);
 
-}  // namespace opflow
+OPFLOW_END_API

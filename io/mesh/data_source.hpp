@@ -4,16 +4,18 @@
 #include <optional>
 #include <string>
 
-namespace opflow {
+#include <opflow/core/base/export.hpp>
 
-/// Where values on a mesh come from: a view of a Gmsh file, or a field of a checkpoint.
+OPFLOW_BEGIN_API
+
+/// Names a view in a Gmsh file, or a field in a checkpoint.
 struct DataSource {
   std::filesystem::path file;
   std::string name;
-  /// Which of a view's time steps. It may be left out if there is only one.
+  /// The view's time step, if it has several.
   std::optional<int> step = {};
-  /// The Gmsh file that the mesh came from. It gives the numbers of nodes and elements if `file` does not.
+  /// The mesh's Gmsh file, if `file` does not number nodes and elements.
   std::filesystem::path mesh_file = {};
 };
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -4,11 +4,10 @@
 
 #include <opflow/core/mesh/mesh.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// Reads a Gmsh file (2.2 or 4.1, text or binary) or a Gambit neutral file, told apart by their contents.
-/// Throws an InputError that names the place in the file if it cannot.
-/// Collective: rank 0 reads the file, and each rank gets its part.
+/// Reads a Gmsh or Gambit neutral file. Gmsh files may be of version 2.2 or 4.1, in text or binary. A fault
+/// is an InputError that names its place in the file. Rank 0 reads, and each rank gets its part. Collective.
 Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator = {});
 
-}  // namespace opflow
+OPFLOW_END_API

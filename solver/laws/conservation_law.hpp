@@ -3,13 +3,13 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/operator.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
-/// How a viscous flux and the values under its derivatives are taken on faces; see docs/equations.md.
+/// How viscous terms are taken on faces. See docs/equations.md.
 enum class ViscousScheme : std::uint8_t { Br1, Ldg, InteriorPenalty };
 
-/// What a built-in model tells of its law, beyond the terms. It is no part of the API.
-struct ModelTraits {
+/// What a built-in model knows about its law, beyond the terms.
+struct OPFLOW_INTERNAL ModelTraits {
   /// A force along a slope, which the flux balances at rest, as on the bottom of a lake.
   struct Potential {
     Expr height;
@@ -34,48 +34,48 @@ struct ModelTraits {
   std::map<std::string, std::string> remedies = {};
 };
 
-/// dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Tables are keyed by field, and any term
-/// may be absent.
+/// The equation dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Any term may be absent.
 struct ConservationLaw {
+  /// Keyed by field.
   using Table = std::map<std::string, Expr>;
 
-  /// Inputs, with or without annotations.
+  /// Made by input(). They need no annotations.
   std::vector<Expr> fields;
-  /// One axis more than the field.
+  /// Has one more axis than its field.
   Table flux = {};
-  /// The common normal flux on faces. The default is Rusanov's, which needs `wave_speed`.
+  /// The normal flux on faces. The default is Rusanov's, which needs `wave_speed`.
   Table numerical_flux = {};
   Table rhs = {};
   /// May use the normal.
   std::optional<Expr> wave_speed = {};
-  /// To a viscous flux, a state is the value on the boundary.
+  /// Exterior states. A viscous flux takes a state as the value on the boundary.
   Boundaries boundaries = {};
-  /// Normal fluxes given outright, by the name of a condition in `boundaries` and then by field.
-  /// A bare field is its interior value.
+  /// Normal fluxes, by the name of a condition in `boundaries`. A field stands for its interior value.
   std::map<std::string, Table> boundary_flux = {};
 
-  /// Like `flux`. It may use grad, div and curl of the fields, and of functions of them.
+  /// May use grad, div and curl. They may act on the fields, and on functions of them.
   Table viscous_flux = {};
-  /// Like `boundary_flux`: Neumann data.
+  /// Neumann data.
   std::map<std::string, Table> boundary_viscous_flux = {};
   ViscousScheme viscous_scheme = ViscousScheme::Br1;
-  /// Scales the penalty on jumps. Without it that is 1 for the interior penalty scheme, and the others
-  /// penalise boundaries alone.
+  /// Scales the penalty on jumps. By default it is 1 for the interior penalty scheme, and the other schemes
+  /// penalise only boundaries.
   std::optional<Expr> penalty = {};
-  /// In place of the estimate that diffusivity() makes.
+  /// Replaces the estimate of diffusivity().
   std::optional<Expr> diffusivity = {};
 
-  /// If not 0, the fluxes are integrated with a rule that is exact to this degree.
+  /// If not 0, the degree to which fluxes are integrated exactly.
   int quadrature = 0;
 
+  // For opflow's own use.
   ModelTraits model = {};
 };
 
-/// The operator that gives dq/dt, with a result named after each field.
+/// Gives dq/dt, with a result named after each field.
 Operator right_hand_side(const ConservationLaw& law);
 
-/// The largest rate at which a field diffuses into itself, for an automatic step. Nothing without a
-/// viscous flux.
+/// Estimates it for an automatic step. It is the largest rate at which a field diffuses into itself, and is
+/// empty without a viscous flux.
 std::optional<Expr> diffusivity(const ConservationLaw& law);
 
-}  // namespace opflow
+OPFLOW_END_API

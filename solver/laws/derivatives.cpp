@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
 
 namespace opflow {

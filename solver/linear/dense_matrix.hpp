@@ -5,7 +5,7 @@
 
 #include <opflow/solver/bind.hpp>
 
-namespace opflow {
+OPFLOW_BEGIN_API
 
 struct DenseMatrix {
   std::int64_t rows = 0;
@@ -17,10 +17,11 @@ struct DenseMatrix {
   std::complex<double> operator()(std::int64_t row, std::int64_t column) const;
 };
 
-/// Applies `op` to each unit vector. Columns go through `unknowns`, and rows through the results, each in the
-/// order of Field::values(). An unknown's type defaults to a real scalar on the volume, and `arguments` are
-/// the other inputs. Constant terms are left out. Throws an InputError if `op` is nonlinear or too large.
+/// Applies a small linear operator to each unit vector. Columns go through `unknowns`, and rows through the
+/// results, each in the order of Field::values(). An unknown is by default a real scalar on the volume, and
+/// `arguments` are the other inputs. Constant terms are left out. Throws an InputError if `op` is nonlinear
+/// or too large.
 DenseMatrix dense_matrix(const BoundOperator& op, const std::vector<std::pair<std::string, Type>>& unknowns,
                          const Fields& arguments = {});
 
-}  // namespace opflow
+OPFLOW_END_API

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/butcher_table.hpp>

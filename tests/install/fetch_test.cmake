@@ -2,7 +2,7 @@
 include("${CMAKE_CURRENT_LIST_DIR}/user.cmake")
 
 # A repository of its own, so that changes are tested before they are committed.
-foreach(part CMakeLists.txt cmake cli src)
+foreach(part CMakeLists.txt cmake cli opflow.hpp core scheduler backends solver arrays potentials models io)
   file(COPY "${SOURCE}/${part}" DESTINATION "${SCRATCH}/repository")
 endforeach()
 unset(ENV{GIT_DIR})

@@ -52,8 +52,8 @@ function(layering_faults root uses out)
         continue()
       elseif(NOT is_program AND NOT home IN_LIST allowed)
         list(APPEND faults "${file}: ${name} is not in a layer that ${layer} uses")
-      elseif(file MATCHES "^cli/" AND home STREQUAL "core/base") # Helpers that are no promise to users.
-        continue()
+      elseif(file MATCHES "^cli/" AND name MATCHES "/core/base/(consensus|launcher|stopwatch|wording|xml)\\.hpp$")
+        continue() # These keep no state, so the program has its own copies.
       elseif(is_program AND NOT header IN_LIST public)
         list(APPEND faults "${file}: ${name} is not public")
       endif()

@@ -1,6 +1,6 @@
 #include <thread>
 
-#include <opflow/core/base/error.hpp>
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/parser.hpp>
 #include <opflow/core/expr/shocks.hpp>

@@ -78,6 +78,7 @@ endif()
 if(PROJECT_IS_TOP_LEVEL) # The tutorial installs the build.
   add_subdirectory(docs)
 endif()
+add_subdirectory(api)
 add_subdirectory(mpi)
 if(NOT OPFLOW_SANITIZE) # Intel's threads are as unknown to a sanitizer as its leaks.
   add_subdirectory(intel)

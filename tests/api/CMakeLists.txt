@@ -1,0 +1,16 @@
+find_package(Python3 3.11 COMPONENTS Interpreter)
+if(NOT Python3_FOUND)
+  add_test(NAME "api: all" COMMAND ${CMAKE_COMMAND} -E echo "skipped: there is no Python 3.11")
+  set_tests_properties("api: all" PROPERTIES LABELS api SKIP_REGULAR_EXPRESSION "skipped:")
+  return()
+endif()
+
+function(api_test name)
+  add_test(NAME "api: ${name}" COMMAND Python3::Interpreter -B ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties("api: ${name}" PROPERTIES LABELS api ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/docs")
+endfunction()
+
+api_test("the library exports all that is public" tests/api/exports.py missing "${CMAKE_NM}" $<TARGET_FILE:opflow>)
+api_test("the library exports nothing private" tests/api/exports.py private "${CMAKE_NM}" $<TARGET_FILE:opflow>)
+api_test("docs/api.md is what the headers generate" docs/api.py --check)
+api_test("docs/api.md keeps the names that it has promised" tests/api/names.py)

@@ -69,10 +69,9 @@ std::string to_json(const ExplainSummary& summary) {
 }
 
 std::string to_json(const Mesh& mesh) {
-  constexpr std::array kShapes{"segment", "triangle", "tetrahedron"};
   return dump({{"dimension", mesh.dimension()},
                {"elements", mesh.element_count()},
-               {"elements_by_shape", {{kShapes.at(mesh.dimension() - 1), mesh.element_count()}}},
+               {"elements_by_shape", {{mesh.shape_name(), mesh.element_count()}}},
                {"geometric_order", mesh.geometric_order()},
                {"measure", mesh.measure()},
                {"boundaries", sizes(mesh.boundaries())},

@@ -165,10 +165,9 @@ std::string to_text(const ExplainSummary& summary) {
 }
 
 std::string to_text(const Mesh& mesh) {
-  constexpr std::array kElements{"segments", "triangles", "tetrahedra"};
   constexpr std::array kMeasures{"length", "area", "volume"};
   std::string text = row("dimension", std::to_string(mesh.dimension()));
-  text += row(kElements.at(mesh.dimension() - 1), with_separators(mesh.element_count()));
+  text += row(mesh.shape_plural(), with_separators(mesh.element_count()));
   if (mesh.geometric_order() > 1) text += row("curved", fmt::format("at order {}", mesh.geometric_order()));
   text += row(kMeasures.at(mesh.dimension() - 1), fmt::format("{:.10g}", mesh.measure()));
   text += group_rows("boundaries", mesh.boundaries(), "face");

@@ -12,8 +12,10 @@ namespace {
 /// All that is known when an operator is called. In 1-D an element has two nodes, so that short texts can
 /// spell a matrix that fits it.
 TypeContext call_in(int dimension) {
-  TypeContext context{
-      .dimension = dimension, .precision = DType::Float32, .complete = true, .order = dimension};
+  TypeContext context{.dimension = dimension,
+                      .precision = DType::Float32,
+                      .complete = true,
+                      .nodes_per_element = dimension + 1};
   context.arguments["p"].type = {DType::Float32, Domain::volume(), Shape{}};
   context.arguments["u"].type = {DType::Float64, Domain::volume(), canonical(Shape{dimension}, dimension)};
   context.arguments["k"].type = {DType::Int32, Domain::element(), Shape{}};

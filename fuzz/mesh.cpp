@@ -1,6 +1,6 @@
 // The readers of Gmsh and Gambit files, and of Gmsh's views.
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/element/lattice.hpp>
+#include <opflow/core/element/shape.hpp>
 #include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>
 
@@ -26,7 +26,7 @@ void try_file(std::string_view contents) {
   for (const std::optional<int> step : {std::optional<int>(), std::optional(1)}) {
     accepts([&] {
       const View view = parse_view(*mesh, contents, {.name = "v", .step = step});
-      const int places = view.type().domain == Domain::volume() ? lattice_size(mesh->dimension(), 2) : 1;
+      const int places = view.type().domain == Domain::volume() ? mesh->shape().nodes(2) : 1;
       ensure(std::ssize(view.values(2)) == mesh->element_count() * places * view.type().shape->size(),
              "a view has as many values as its type says");
     });

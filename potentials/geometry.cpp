@@ -81,7 +81,7 @@ PointSet places_of(const std::string& name, int geometry, Neighbours neighbours)
 std::vector<Point> nodes_of(const Discretization& dg) {
   if (dg.mesh().dimension() != 2)
     throw InputError("nodes_of", fmt::format("the mesh has {} dimensions", dg.mesh().dimension()),
-                     "targets lie in the plane: give a mesh of triangles");
+                     "targets lie in the plane: give a 2-D mesh");
   const std::vector<double> coordinates = dg.interpolate(stack({x(), y()})).values();
   std::vector<Point> points(coordinates.size() / 2);
   for (std::size_t i = 0; i < points.size(); ++i) points[i] = {coordinates[2 * i], coordinates[2 * i + 1]};

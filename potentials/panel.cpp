@@ -40,7 +40,7 @@ Nodal<double> legendre_projection(int degree) {
 }  // namespace
 
 GaussRule::GaussRule(int size) {
-  const Quadrature& rule = quadrature(1, 2 * size - 1);
+  const Quadrature& rule = quadrature(default_shape(1), 2 * size - 1);
   for (int i = 0; i < size; ++i) {
     nodes.push_back(rule.points(i, 1) - rule.points(i, 0));
     weights.push_back(2 * rule.weights[i]);
@@ -53,11 +53,11 @@ const GaussRule& panel_rule() {
 }
 
 Nodal<double> interpolation(double s) {
-  static const Nodal<double> barycentric = node_weights();
+  static const Nodal<double> of_nodes = node_weights();
   Nodal<double> weights{};
   for (int j = 0; j < kPanelNodes; ++j) {
     const double gap = s - panel_rule().nodes[j];
-    weights[j] = barycentric[j] / (gap == 0 ? 1e-100 : gap);
+    weights[j] = of_nodes[j] / (gap == 0 ? 1e-100 : gap);
   }
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (double& weight : weights) weight /= total;

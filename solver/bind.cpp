@@ -94,9 +94,9 @@ Explanation BoundOperator::explain(const Fields& arguments) const {
 }
 
 BoundOperator bind(const Operator& op, const Discretization& dg) {
-  infer_types(
-      op.results(),
-      TypeContext{.dimension = dg.mesh().dimension(), .precision = dg.precision(), .order = dg.order()});
+  infer_types(op.results(), TypeContext{.dimension = dg.mesh().dimension(),
+                                        .precision = dg.precision(),
+                                        .nodes_per_element = dg.nodes_per_element()});
   return BoundOperator(std::make_shared<BoundOperator::Impl>(op.results(), dg));
 }
 

@@ -6,15 +6,14 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
-#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/expr/dtype.hpp>
 
 namespace opflow {
 
 void require_room(const ProblemSize& problem, const std::optional<Device>& device) {
   constexpr int kCopies = 3;  // a step's start, a stage and the next
-  const double unknowns = problem.elements * lattice_size(problem.dimension, problem.order) *
-                          static_cast<double>(problem.components);
+  const double unknowns =
+      problem.elements * problem.shape.nodes(problem.order) * static_cast<double>(problem.components);
   const double bytes = kCopies * unknowns * size_of(problem.precision);
   if (!device && bytes <= static_cast<double>(host_memory())) return;  // without loading any driver
 

@@ -1,6 +1,7 @@
 // Refusing a problem that is too large, before time and memory go into it.
 #pragma once
 
+#include <opflow/core/element/shape.hpp>
 #include <opflow/core/expr/type.hpp>
 #include <opflow/solver/device.hpp>
 
@@ -9,7 +10,7 @@ namespace opflow {
 struct ProblemSize {
   /// A box may have more than any integer holds.
   double elements = 0;
-  int dimension = 0;
+  ElementShape shape;
   int order = 0;
   /// Of all fields together.
   std::int64_t components = 0;

@@ -8,11 +8,12 @@
 namespace opflow {
 
 std::vector<Matrix> order_matrices(const Mesh& mesh, int from, int to) {
-  const int d = mesh.dimension(), degree = from + to + d * (mesh.geometric_order() - 1);
-  const ReferenceElement &source = reference_element(d, from), &target = reference_element(d, to);
-  if (to > from) return {transposed(source.interpolation(target.barycentric))};
+  const ElementShape shape = mesh.shape();
+  const int degree = from + to + shape.jacobian_degree(mesh.geometric_order());
+  const ReferenceElement &source = reference_element(shape, from), &target = reference_element(shape, to);
+  if (to > from) return {transposed(source.interpolation(target.points))};
   const VolumeGrid &fine = volume_grid(source, degree), &coarse = volume_grid(target, degree);
-  const CurvedMap map(d, mesh.geometric_order(), fine.rule.points);
+  const CurvedMap map(shape, mesh.geometric_order(), fine.rule.points);
   std::vector<Matrix> matrices(mesh.curved_count() + 1, transposed(coarse.projection * fine.interpolation));
   parallel_for(mesh.curved_count(), [&](std::int64_t e) {
     std::vector<double> weights = fine.rule.weights;

@@ -3,7 +3,6 @@
 #include <opflow/core/element/grids.hpp>
 #include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/geometry.hpp>
-#include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
 namespace {
@@ -13,15 +12,15 @@ using kernel::Extent;
 using points::operator*;
 using points::operator-;
 
-Matrix barycentric_of(Extent points, const ReferenceElement& element) {
-  if (points == Extent::Node) return element.barycentric;
-  if (points == Extent::FaceNode) return rows_on_faces(element, element.barycentric);
-  return on_faces(points) ? face_grid(element, degree_of(points)).barycentric
-                          : quadrature(element.dimension, degree_of(points)).points;
+Matrix points_of(Extent points, const ReferenceElement& element) {
+  if (points == Extent::Node) return element.points;
+  if (points == Extent::FaceNode) return rows_on_faces(element, element.points);
+  return on_faces(points) ? face_grid(element, degree_of(points)).points
+                          : quadrature(element.shape, degree_of(points)).points;
 }
 
 std::vector<double> curved_faces(const Mesh& mesh, std::int32_t elements) {
-  const Bends bends(mesh.dimension(), mesh.geometric_order());
+  const Bends bends(mesh.shape(), mesh.geometric_order());
   std::vector<double> flags;
   for (std::int32_t e = 0; e < elements; ++e)
     for (int face = 0; face < mesh.faces_per_element(); ++face)
@@ -31,7 +30,8 @@ std::vector<double> curved_faces(const Mesh& mesh, std::int32_t elements) {
 
 std::vector<double> samples(const Space& space, std::int32_t elements, const kernel::MeshArray& what) {
   const int d = space.mesh.dimension();
-  const CurvedMap map(d, space.mesh.geometric_order(), barycentric_of(what.points, space.element));
+  const CurvedMap map(space.mesh.shape(), space.mesh.geometric_order(),
+                      points_of(what.points, space.element));
   std::vector<double> values;
   const auto append = [&](const Point& point) {
     values.insert(values.end(), point.begin(), point.begin() + d);
@@ -45,7 +45,7 @@ std::vector<double> samples(const Space& space, std::int32_t elements, const ker
       if (what.kind == What::Cofactors)
         for (int k = 0; k < d; ++k) append(1 / measure * sample.cofactors[k]);
       if (what.kind != What::CurvedNormals) continue;
-      const Point outward = sample.face_vector(d, i * (d + 1) / map.size());
+      const Point outward = sample.face_vector(i * space.element.faces / map.size());
       append(1 / points::length(outward) * outward);
       values.push_back(points::length(outward) / measure);
     }
@@ -56,7 +56,7 @@ std::vector<double> samples(const Space& space, std::int32_t elements, const ker
 /// What follows from each element's exact mass matrix.
 std::vector<double> from_mass(const Space& space, std::int32_t elements, What what) {
   const ReferenceElement& element = space.element;
-  const int degree = 2 * element.order + element.dimension * (space.mesh.geometric_order() - 1);
+  const int degree = 2 * element.order + element.shape.jacobian_degree(space.mesh.geometric_order());
   const VolumeGrid& grid = volume_grid(element, degree);
   const std::vector<double> jacobians =
       samples(space, elements, {What::Jacobian, {}, with_degree(Extent::VolumeGrid, degree)});

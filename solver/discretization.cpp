@@ -79,7 +79,7 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
   if (!is_real(options.precision))
     throw InputError("Discretization", "the precision cannot be " + to_string(options.precision),
                      "use float64 or float32");
-  const ReferenceElement& element = reference_element(mesh.dimension(), order);
+  const ReferenceElement& element = reference_element(mesh.shape(), order);
   impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options);
   require_alike(this->mesh().communicator(), {order, static_cast<int>(options.precision), impl_->options.fuse,
                                               impl_->options.spare_accumulators});
@@ -89,7 +89,7 @@ const Mesh& Discretization::mesh() const { return impl_->runtime->space().mesh; 
 int Discretization::order() const { return impl_->runtime->space().element.order; }
 int Discretization::nodes_per_element() const { return impl_->runtime->space().element.nodes; }
 std::vector<double> Discretization::reference_nodes() const {
-  return impl_->runtime->space().element.barycentric.values;
+  return impl_->runtime->space().element.points.values;
 }
 DType Discretization::precision() const { return impl_->runtime->space().precision; }
 const Device& Discretization::device() const { return impl_->device; }

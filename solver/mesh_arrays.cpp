@@ -9,7 +9,6 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/locate.hpp>
-#include <opflow/core/mesh/points.hpp>
 #include <opflow/solver/curved_arrays.hpp>
 #include <opflow/solver/face_conditions.hpp>
 
@@ -42,8 +41,7 @@ std::vector<double> geometry_values(const Space& space, What what) {
   };
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
     if (what == What::Vertices) {
-      for (int corner = 0; corner < mesh.faces_per_element(); ++corner)
-        append(mesh.vertex(e, corner) - space.origin);
+      for (const Point& corner : corners_of(mesh, e)) append(corner - space.origin);
     } else if (const ElementGeometry geometry = element_geometry(mesh, e); what == What::Measure) {
       values.push_back(geometry.measure);
     } else if (what == What::Metric) {
@@ -81,7 +79,8 @@ Target target_of(const Space& space) {
     if (!*locator) locator->emplace(space.mesh);
     const std::optional<Location> found = (*locator)->find(point);
     if (!found) return std::nullopt;
-    return kernel::Interpolant{found->element, space.element.interpolation(found->barycentric).values};
+    return kernel::Interpolant{found->element,
+                               space.element.interpolation(space.element.shape.point(found->at)).values};
   };
   std::set<std::string> interfaces;
   for (const Group& group : space.mesh.interfaces()) interfaces.insert(group.name);

@@ -59,7 +59,7 @@ TypeContext type_context(const Discretization& dg, const Fields& arguments) {
   TypeContext context{.dimension = dg.mesh().dimension(),
                       .precision = dg.precision(),
                       .complete = true,
-                      .order = dg.order(),
+                      .nodes_per_element = dg.nodes_per_element(),
                       .makes_fields = true};
   for (const auto& [name, field] : arguments)
     context.arguments[name] = {argument_type(field, dg.precision()), fmt::format("argument '{}'", name)};

@@ -13,7 +13,7 @@ using Mesh = kernel::MeshArray::Kind;
 kernel::Array describe(const kernel::MeshArray& what, const ReferenceElement& element, DType real) {
   const int d = element.dimension, nodes = element.nodes;
   switch (what.kind) {
-    case Mesh::Vertices: return {"vertices", {real, Extent::Element, (d + 1) * d}};
+    case Mesh::Vertices: return {"vertices", {real, Extent::Element, element.shape.vertices() * d}};
     case Mesh::Metric: return {"metric", {real, Extent::Element, d * d}};
     case Mesh::Measure: return {"measure", {real, Extent::Element, 1}};
     case Mesh::Normals: return {"normals", {real, Extent::Face, d + 1}};
@@ -34,7 +34,7 @@ kernel::Array describe(const kernel::MeshArray& what, const ReferenceElement& el
 
 const std::vector<double>& reference_weights(const ReferenceElement& element, Extent points) {
   if (const int degree = degree_of(points))
-    return quadrature(element.dimension - on_faces(points), degree).weights;
+    return quadrature(on_faces(points) ? element.shape.common_face() : element.shape, degree).weights;
   return points == Extent::Node ? element.weights : element.face_weights;
 }
 
@@ -58,11 +58,15 @@ Id Workspace::or_curved(Id straight, const kernel::MeshArray& what, int componen
   return has_curved() ? where(is_straight(), straight, mesh_part(what, component)) : straight;
 }
 
+Id Workspace::vertex(int corner, int axis) {
+  return mesh_part({Mesh::Vertices}, corner * dimension() + axis);
+}
+
 Id Workspace::coordinate(int axis) {
   Id sum = real(0);
-  for (int corner = 0; corner < element().barycentric.columns; ++corner) {
-    const Id weight = table("barycentric", Extent::Node, element().barycentric, corner);
-    sum = add(sum, multiply(weight, mesh_part({Mesh::Vertices}, corner * dimension() + axis)));
+  for (int corner = 0; corner < element().points.columns; ++corner) {
+    const Id weight = table("vertex functions", Extent::Node, element().points, corner);
+    sum = add(sum, multiply(weight, vertex(corner, axis)));
   }
   const Id stored = or_curved(sum, {Mesh::Positions, {}, Extent::Node}, axis);
   if (!target_.origin || target_.origin->at(axis) == 0) return stored;

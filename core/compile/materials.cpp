@@ -24,20 +24,9 @@ Id is_near(Workspace& graph, Id a, Id b, double margin, std::optional<Id> unit =
   return graph.apply(Function::LessEqual, {graph.apply(Function::Abs, {graph.subtract(a, b)}), bound});
 }
 
-/// From the array that the coordinates read.
-Id vertex(Workspace& graph, int corner, int axis) {
-  const Id coordinate = graph.coordinate(axis);
-  const std::vector<Id> read = graph.cone({&coordinate, 1});
-  const auto holds_vertices = [&](Id id) {
-    return graph[id].kind == Kind::Array && graph.definition(id).source == Source::Mesh &&
-           graph.definition(id).mesh.kind == kernel::MeshArray::Kind::Vertices;
-  };
-  return graph.part(*std::ranges::find_if(read, holds_vertices), corner * graph.dimension() + axis);
-}
-
 /// The vertices' weights in the step from each node to the centroid of its element, or of its face.
 Matrix steps_to_centroid(const ReferenceElement& element, bool of_face) {
-  Matrix steps = of_face ? rows_on_faces(element, element.barycentric) : element.barycentric;
+  Matrix steps = of_face ? rows_on_faces(element, element.points) : element.points;
   const int together = of_face ? steps.rows / element.faces : steps.rows;
   for (int first = 0; first < steps.rows; first += together)
     for (int corner = 0; corner < steps.columns; ++corner) {
@@ -84,7 +73,7 @@ Id Materials::share_of_the_way(DType dtype) {
     for (int k = 0; k < graph_.dimension(); ++k)
       reach = graph_.add(
           reach,
-          graph_.apply(Function::Abs, {graph_.multiply(vertex(graph_, 0, axis), graph_.metric(k, axis))}));
+          graph_.apply(Function::Abs, {graph_.multiply(graph_.vertex(0, axis), graph_.metric(k, axis))}));
   const Id share =
       graph_.add(least, graph_.multiply(graph_.real(8 * std::numeric_limits<float>::epsilon()), reach));
   return graph_.apply(Function::Min, {share, graph_.real(kLargestShift)});
@@ -98,7 +87,7 @@ Id Materials::shifted_position(Id coordinate, int axis, Shift shift) {
   for (int corner = 1; corner < steps.columns; ++corner) {
     const Id weight = graph_.table(into_face ? "to the face's centroid" : "to the centroid",
                                    into_face ? Extent::FaceNode : Extent::Node, steps, corner);
-    const Id edge = graph_.subtract(vertex(graph_, corner, axis), vertex(graph_, 0, axis));
+    const Id edge = graph_.subtract(graph_.vertex(corner, axis), graph_.vertex(0, axis));
     step = graph_.add(step, graph_.multiply(weight, edge));
   }
   const DType dtype = graph_[coordinate].dtype;

@@ -27,6 +27,8 @@ class Workspace : public kernel::Graph {
 
   // Geometry. It holds for curved elements too, unless it says otherwise.
   Id coordinate(int axis);
+  /// A coordinate of one of the element's corners, as it is stored: without the origin.
+  Id vertex(int corner, int axis);
   /// Whether it is the number that coordinate() adds to the stored positions. Its index is the axis.
   bool is_origin(Id id) const;
   Id measure();
@@ -52,7 +54,7 @@ class Workspace : public kernel::Graph {
   Id is_straight();
   Id is_curved_face();
   /// The degree of the metric times the jacobian.
-  int metric_degree() const { return (dimension() - 1) * (target_.geometric_order - 1); }
+  int metric_degree() const { return element().shape.metric_degree(target_.geometric_order); }
   /// The grid, of this kind, on which a curved element's bilinear forms are exact.
   Extent curved_grid(Extent kind) const;
   /// The reference mass matrix's inverse times the element's own mass matrix over its measure, times `value`.

@@ -1,7 +1,6 @@
 #include <opflow/core/element/grids.hpp>
 
 #include <opflow/core/base/memo.hpp>
-#include <opflow/core/element/lattice.hpp>
 
 namespace opflow {
 namespace {
@@ -25,14 +24,15 @@ VolumeGrid build_volume(const ReferenceElement& element, const Quadrature& rule)
 
 FaceGrid build_faces(const ReferenceElement& element, const Quadrature& rule) {
   const int count = rule.points.rows;
-  FaceGrid grid{rule, Matrix(count, element.nodes_per_face), Matrix(element.faces * count, element.faces)};
+  FaceGrid grid{rule, Matrix(count, element.nodes_per_face),
+                Matrix(element.faces * count, element.shape.vertices())};
   std::vector<double> weights;
-  for (int row = 0; row < grid.barycentric.rows; ++row) {
-    for (int k = 0; k < element.dimension; ++k)
-      grid.barycentric(row, face_vertex(row / count, k)) = rule.points(row % count, k);
+  for (int row = 0; row < grid.points.rows; ++row) {
+    for (int k = 0; k < rule.points.columns; ++k)
+      grid.points(row, element.shape.face_vertex(row / count, k)) = rule.points(row % count, k);
     weights.push_back(rule.weights[row % count]);
   }
-  const Matrix values = element.interpolation(grid.barycentric);
+  const Matrix values = element.interpolation(grid.points);
   grid.lift = tested(element, weights, values);
   for (int row = 0; row < count; ++row)
     for (int i = 0; i < element.nodes_per_face; ++i)
@@ -55,13 +55,13 @@ Matrix rows_on_faces(const ReferenceElement& element, const Matrix& by_node) {
 const VolumeGrid& volume_grid(const ReferenceElement& element, int degree) {
   static Memo<Key, VolumeGrid> built;
   return built.get({&element, degree},
-                   [&] { return build_volume(element, quadrature(element.dimension, degree)); });
+                   [&] { return build_volume(element, quadrature(element.shape, degree)); });
 }
 
 const FaceGrid& face_grid(const ReferenceElement& element, int degree) {
   static Memo<Key, FaceGrid> built;
   return built.get({&element, degree},
-                   [&] { return build_faces(element, quadrature(element.dimension - 1, degree)); });
+                   [&] { return build_faces(element, quadrature(element.shape.common_face(), degree)); });
 }
 
 }  // namespace opflow

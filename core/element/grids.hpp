@@ -23,8 +23,8 @@ struct FaceGrid {
   const Quadrature& rule;
   /// The points of one face × its nodes.
   Matrix interpolation;
-  /// The points of all faces × the element's vertices.
-  Matrix barycentric;
+  /// Those of all faces, as points of the element.
+  Matrix points;
   /// nodes × the points of all faces.
   Matrix lift;
 };

@@ -1,35 +1,33 @@
-// The combinatorics of a simplex: its equally spaced points, its faces, and how two faces meet.
+// The equally spaced points of a shape, on which meshes and files give polynomials.
 #pragma once
 
-#include <array>
-#include <span>
-#include <vector>
-
-#include <opflow/core/element/matrix.hpp>
+#include <opflow/core/element/shape.hpp>
 
 namespace opflow {
 
-/// Barycentric coordinates times the order: a count for each vertex, and zero beyond the last.
-using LatticePoint = std::array<int, 4>;
+struct Lattice {
+  /// At order 1 they are the vertices.
+  Matrix points;
+  /// By vertex: the point there.
+  std::vector<int> corners;
+  /// [face][orientation][i]: the point that meets point i of another face's own lattice.
+  std::vector<std::vector<std::vector<int>>> on_faces;
+};
 
-/// The number of lattice points, and of polynomials in a basis of that degree.
-int lattice_size(int dimension, int order);
+/// Built once and shared.
+const Lattice& lattice(ElementShape shape, int order);
 
-/// All points, those inside one vertex, edge or face together and the interior last. A face's points
-/// thus come in few runs, and in the order of the lattice one dimension down.
-std::vector<LatticePoint> lattice(int dimension, int order);
+/// points × nodes: takes a polynomial's values on the lattice to its values at the points.
+Matrix lattice_interpolation(ElementShape shape, int order, const Matrix& points);
 
-/// The position of a point that `points` holds.
-int index_of(const std::vector<LatticePoint>& points, const LatticePoint& point);
+/// [symmetry][point]: the row of `among` to which the symmetry takes each of `points`, or -1.
+std::vector<std::vector<int>> find_images(ElementShape shape, const Matrix& points, const Matrix& among);
 
-/// points × vertices
-Matrix barycentric_coordinates(const std::vector<LatticePoint>& points, int dimension);
-
-/// Face f has every vertex but f, in increasing order. This is its k-th.
-constexpr int face_vertex(int face, int k) { return k < face ? k : k + 1; }
-
-/// Numbers the ways in which two faces meet, from 0 for the identity: this side's k-th face vertex is
-/// the other side's `positions[k]`-th.
-int face_orientation(std::span<const int> positions);
+/// A Lagrange cell of VTK: its type, and the lattice in its order.
+struct VtkCell {
+  std::uint8_t type;
+  Matrix points;
+};
+VtkCell vtk_cell(ElementShape shape, int order);
 
 }  // namespace opflow

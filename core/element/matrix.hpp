@@ -12,8 +12,8 @@ struct Matrix {
   std::vector<double> values;
 
   Matrix() = default;
-  Matrix(int rows, int columns)
-      : rows(rows), columns(columns), values(static_cast<std::size_t>(rows) * columns) {}
+  Matrix(int rows, int columns, double each = 0)
+      : rows(rows), columns(columns), values(static_cast<std::size_t>(rows) * columns, each) {}
 
   double& operator()(int row, int column) { return values[row * columns + column]; }
   double operator()(int row, int column) const { return values[row * columns + column]; }

@@ -1,8 +1,6 @@
-#include <opflow/core/element/nodes.hpp>
-
 #include <algorithm>
 
-#include <opflow/core/element/lattice.hpp>
+#include <opflow/core/element/simplex.hpp>
 
 namespace opflow {
 namespace {
@@ -36,6 +34,8 @@ class Warp {
   }
 
  private:
+  static constexpr ElementShape kSolid = ElementShape::simplex(3);
+
   Extended equispaced(int i) const { return Extended(2 * i) / order_ - 1; }
   Extended boost(Extended weight) const { return 1 + alpha_ * alpha_ * weight * weight; }
 
@@ -55,13 +55,13 @@ class Warp {
   void add_face_shift(int face, const Barycentric& at, Barycentric& node) const {
     Extended blend = boost(at[face]);
     for (int n = 0; n < 3; ++n) {
-      const Extended weight = at[face_vertex(face, n)];
+      const Extended weight = at[kSolid.face_vertex(face, n)];
       blend *= weight / (weight + at[face] / 2);
     }
     for (int n = 0; n < 3; ++n) {
-      const int i = face_vertex(face, n);
-      const int j = face_vertex(face, (n + 1) % 3);
-      const int k = face_vertex(face, (n + 2) % 3);
+      const int i = kSolid.face_vertex(face, n);
+      const int j = kSolid.face_vertex(face, (n + 1) % 3);
+      const int k = kSolid.face_vertex(face, (n + 2) % 3);
       const Extended shift = blend * 2 * at[i] * at[j] * edge_warp(at[j] - at[i]) * boost(at[k]);
       node[j] += shift;
       node[i] -= shift;
@@ -77,7 +77,7 @@ class Warp {
 }  // namespace
 
 std::vector<Barycentric> warp_and_blend_nodes(int dimension, int order) {
-  const std::vector<LatticePoint> points = lattice(dimension, order);
+  const std::vector<LatticePoint> points = simplex_lattice(dimension, order);
   std::vector<Barycentric> nodes(points.size());
   std::ranges::transform(points, nodes.begin(), Warp(dimension, order));
   return nodes;

@@ -40,9 +40,11 @@ std::vector<Jet> scaled_jacobi(int degree, Extended a, Extended b, const Jet& x,
   return p;
 }
 
+}  // namespace
+
 /// Dubiner's basis, one vertex at a time: each polynomial of the simplex so far is multiplied by Jacobi
 /// polynomials in the direction of the next vertex.
-std::vector<Jet> basis_at(int dimension, int degree, const Barycentric& point) {
+std::vector<Jet> orthonormal_basis(int dimension, int degree, const Barycentric& point) {
   std::vector<std::pair<int, Jet>> terms{{0, {1}}};  // with their degrees
   Jet sum{point[0], {-1, -1, -1}};
   for (int k = 1; k <= dimension; ++k) {
@@ -67,8 +69,6 @@ std::vector<Jet> basis_at(int dimension, int degree, const Barycentric& point) {
   return basis;
 }
 
-}  // namespace
-
 Jet jacobi(int degree, int alpha, int beta, Extended x) {
   return scaled_jacobi(degree, alpha, beta, {x, {1}}, {1}).back();
 }
@@ -88,14 +88,6 @@ std::vector<Extended> jacobi_roots(int degree, int alpha, int beta) {
     roots.push_back(x);
   }
   return roots;
-}
-
-std::vector<std::vector<Jet>> orthonormal_basis(int dimension, int degree,
-                                                const std::vector<Barycentric>& points) {
-  std::vector<std::vector<Jet>> rows;
-  rows.reserve(points.size());
-  for (const Barycentric& point : points) rows.push_back(basis_at(dimension, degree, point));
-  return rows;
 }
 
 }  // namespace opflow

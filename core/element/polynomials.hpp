@@ -25,9 +25,8 @@ std::vector<Extended> jacobi_roots(int degree, int alpha, int beta);
 /// The Jacobi polynomial at x, with its derivative in slope[0].
 Jet jacobi(int degree, int alpha, int beta, Extended x);
 
-/// A basis of the polynomials up to a degree, orthonormal in the mean over the simplex, at each point:
-/// [point][polynomial]. They go by rising degree, from the constant 1.
-std::vector<std::vector<Jet>> orthonormal_basis(int dimension, int degree,
-                                                const std::vector<Barycentric>& points);
+/// A basis of the polynomials up to a degree, orthonormal in the mean over the simplex, at a point. They go
+/// by rising degree, from the constant 1.
+std::vector<Jet> orthonormal_basis(int dimension, int degree, const Barycentric& point);
 
 }  // namespace opflow

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include <opflow/core/base/memo.hpp>
-#include <opflow/core/element/polynomials.hpp>
-#include <opflow/core/element/symmetric_rules.hpp>
+#include <opflow/core/element/simplex.hpp>
 
 namespace opflow {
 namespace {
@@ -16,11 +15,7 @@ void add_point(Quadrature& rule, std::span<const double> point, double weight) {
 }
 
 Quadrature conical_product(int dimension, int degree) {
-  if (dimension == 0) {
-    Quadrature point{Matrix(1, 1), {1}};
-    point.points(0, 0) = 1;
-    return point;
-  }
+  if (dimension == 0) return {Matrix(1, 1, 1), {1}};
   // The simplex is a cone over its last face: shrink that face's rule towards the last vertex.
   const Quadrature base = conical_product(dimension - 1, degree);
   const int layers = degree / 2 + 1;
@@ -66,9 +61,9 @@ Quadrature best_rule(int dimension, int degree) {
 
 }  // namespace
 
-const Quadrature& quadrature(int dimension, int degree) {
-  static Memo<std::pair<int, int>, Quadrature> built;
-  return built.get({dimension, degree}, [&] { return best_rule(dimension, degree); });
+const Quadrature& quadrature(ElementShape shape, int degree) {
+  static Memo<std::pair<ElementShape, int>, Quadrature> built;
+  return built.get({shape, degree}, [&] { return best_rule(shape.dimension(), degree); });
 }
 
 }  // namespace opflow

@@ -1,21 +1,25 @@
-// Quadrature on simplices.
 #pragma once
 
-#include <vector>
-
-#include <opflow/core/element/matrix.hpp>
+#include <opflow/core/element/shape.hpp>
 
 namespace opflow {
 
 struct Quadrature {
-  /// points × vertices, in barycentric coordinates.
   Matrix points;
   /// Positive, with sum 1: the rule gives means.
   std::vector<double> weights;
 };
 
-/// Exact for polynomials up to `degree`. On a segment or a triangle it is symmetric, so the two sides of
+/// Exact for polynomials up to `degree`. On the shape of a face it is symmetric, so the two sides of
 /// a face have the same points. Built once and shared.
-const Quadrature& quadrature(int dimension, int degree);
+const Quadrature& quadrature(ElementShape shape, int degree);
+inline const Quadrature& quadrature(int dimension, int degree) {
+  return quadrature(default_shape(dimension), degree);
+}
+
+/// A degree, at least this one, to which that rule is exact. Gauss's rules have odd degrees.
+inline int exact_degree(ElementShape shape, int degree) {
+  return shape.dimension() == 1 ? degree | 1 : degree;
+}
 
 }  // namespace opflow

@@ -1,8 +1,5 @@
 #include <opflow/core/element/reference_element.hpp>
 
-#include <algorithm>
-#include <numeric>
-
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
 #include <fmt/core.h>
@@ -10,7 +7,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memo.hpp>
 #include <opflow/core/element/lattice.hpp>
-#include <opflow/core/element/nodes.hpp>
+#include <opflow/core/element/simplex.hpp>
 
 namespace opflow {
 namespace {
@@ -45,21 +42,21 @@ struct Vandermonde {
   Dense values;
   std::vector<Dense> slopes;
 
-  Vandermonde(int dimension, int order, const std::vector<Barycentric>& points)
-      : values(Dense::Zero(std::ssize(points), lattice_size(dimension, order))), slopes(dimension, values) {
-    const auto basis = orthonormal_basis(dimension, order, points);
+  Vandermonde(ElementShape shape, int order, const std::vector<Barycentric>& points)
+      : values(Dense::Zero(std::ssize(points), shape.nodes(order))), slopes(shape.dimension(), values) {
     for (int i = 0; i < values.rows(); ++i) {
+      const std::vector<Jet> basis = orthonormal_basis(shape.dimension(), order, points[i]);
       for (int j = 0; j < values.cols(); ++j) {
-        values(i, j) = basis[i][j].value;
-        for (int axis = 0; axis < dimension; ++axis) slopes[axis](i, j) = basis[i][j].slope[axis];
+        values(i, j) = basis[j].value;
+        for (int axis = 0; axis < shape.dimension(); ++axis) slopes[axis](i, j) = basis[j].slope[axis];
       }
     }
   }
 };
 
 /// Nodal values to coefficients in the orthonormal basis.
-Dense inverse_vandermonde(int dimension, int order, const std::vector<Barycentric>& nodes) {
-  return inverse(Vandermonde(dimension, order, nodes).values);
+Dense inverse_vandermonde(ElementShape shape, int order, const std::vector<Barycentric>& nodes) {
+  return inverse(Vandermonde(shape, order, nodes).values);
 }
 
 Dense mass_matrix(const Dense& modes) { return product(transposed(modes), modes); }
@@ -67,33 +64,13 @@ Dense mass_matrix(const Dense& modes) { return product(transposed(modes), modes)
 /// The first mode is the constant 1, so its coefficient is the mean.
 std::vector<double> means(const Dense& modes) { return rounded(modes.topRows(1)).values; }
 
-void number_face_nodes(ReferenceElement& element) {
-  const auto points = lattice(element.dimension, element.order);
-  const auto face_points = lattice(element.dimension - 1, element.order);
-  std::vector<int> positions(element.dimension);
-  std::iota(positions.begin(), positions.end(), 0);
-  for (int face = 0; face < element.faces; ++face) {
-    const std::size_t identity = element.neighbour_nodes.size();
-    do {
-      std::vector<int>& nodes = element.neighbour_nodes.emplace_back();
-      for (const LatticePoint& on_face : face_points) {
-        LatticePoint point{};
-        for (int k = 0; k < element.dimension; ++k) point[face_vertex(face, positions[k])] = on_face[k];
-        nodes.push_back(index_of(points, point));
-      }
-    } while (std::next_permutation(positions.begin(), positions.end()));
-    element.face_nodes.push_back(element.neighbour_nodes[identity]);
-  }
-  element.orientations = static_cast<int>(element.neighbour_nodes.size()) / element.faces;
-}
-
 void add_face_matrices(ReferenceElement& element, const std::vector<Barycentric>& nodes,
                        const Dense& inverse_mass) {
   // A tetrahedron's face nodes are not the triangle's. The last face has the first coordinates, and
   // the nodes are symmetric, so it stands for all.
   std::vector<Barycentric> on_face;
   for (const int node : element.face_nodes.back()) on_face.push_back(nodes[node]);
-  const Dense modes = inverse_vandermonde(element.dimension - 1, element.order, on_face);
+  const Dense modes = inverse_vandermonde(element.shape.common_face(), element.order, on_face);
   const Dense mass = mass_matrix(modes);
   element.face_mass_root = rounded(upper_root(mass));
   element.face_weights = means(modes);
@@ -101,19 +78,38 @@ void add_face_matrices(ReferenceElement& element, const std::vector<Barycentric>
     element.lift.push_back(rounded(product(inverse_mass(Eigen::all, face), mass)));
 }
 
-ReferenceElement build(int dimension, int order) {
-  ReferenceElement element{.dimension = dimension,
-                           .order = order,
-                           .nodes = lattice_size(dimension, order),
-                           .faces = dimension + 1,
-                           .nodes_per_face = lattice_size(dimension - 1, order)};
-  const std::vector<Barycentric> nodes = warp_and_blend_nodes(dimension, order);
-  element.barycentric = Matrix(element.nodes, dimension + 1);
-  for (int i = 0; i < element.nodes; ++i)
-    for (int v = 0; v <= dimension; ++v) element.barycentric(i, v) = static_cast<double>(nodes[i][v]);
-  number_face_nodes(element);
+void add_constants(ReferenceElement& element) {
+  const int d = element.dimension, order = element.order, half = order / 2;
+  // These are fitted to the measured stability limits on flat elements, where they are lowest.
+  const double first = (order + 2) * (order + d);
+  element.transport_radius = 0.52 * (order + 2) * (order + d) + 1;
+  element.br1_radius = 0.125 * first * first;
+  element.ldg_radius = 0.4 * first * first;
+  element.penalty_radius = 0.57 * d * (order + 1) * (order + 1) * first;
+  // It is sharp on a segment. T. Warburton and J. S. Hesthaven give (N + 1)(N + d) / d for any simplex.
+  element.trace_constant = (order + 1) * (order + 1);
+  // The end weight of a Radau or Lobatto rule along the element's height.
+  element.face_share = static_cast<double>(d) / ((half + 1) * (order - half + d));
+}
 
-  const Vandermonde basis(dimension, order, nodes);
+ReferenceElement build(ElementShape shape, int order) {
+  ReferenceElement element{.shape = shape,
+                           .dimension = shape.dimension(),
+                           .order = order,
+                           .nodes = shape.nodes(order),
+                           .faces = shape.faces(),
+                           .nodes_per_face = shape.common_face().nodes(order),
+                           .orientations = static_cast<int>(shape.common_face().symmetries().size()),
+                           .points = Matrix(shape.nodes(order), shape.vertices())};
+  const std::vector<Barycentric> nodes = warp_and_blend_nodes(shape.dimension(), order);
+  for (int i = 0; i < element.nodes; ++i)
+    for (int v = 0; v < shape.vertices(); ++v) element.points(i, v) = static_cast<double>(nodes[i][v]);
+  for (const auto& by_orientation : lattice(shape, order).on_faces) {
+    element.face_nodes.push_back(by_orientation[0]);
+    for (const std::vector<int>& met : by_orientation) element.neighbour_nodes.push_back(met);
+  }
+
+  const Vandermonde basis(shape, order, nodes);
   const Dense modes = inverse(basis.values);
   const Dense mass = mass_matrix(modes);
   const Dense inverse_mass = product(basis.values, transposed(basis.values));
@@ -123,8 +119,7 @@ ReferenceElement build(int dimension, int order) {
   element.weights = means(modes);
   element.to_modes = rounded(modes);
   element.from_modes = rounded(basis.values);
-  for (int degree = 0; degree <= order; ++degree)
-    element.mode_degrees.resize(lattice_size(dimension, degree), degree);
+  for (int degree = 0; degree <= order; ++degree) element.mode_degrees.resize(shape.nodes(degree), degree);
   for (const Dense& slopes : basis.slopes) {
     element.derivative.push_back(rounded(product(slopes, modes)));
     // Among modes the mass matrix is the identity, and the weak derivative a plain transpose.
@@ -132,32 +127,35 @@ ReferenceElement build(int dimension, int order) {
     element.weak_derivative.push_back(rounded(product(basis.values, product(weak, modes))));
   }
   add_face_matrices(element, nodes, inverse_mass);
+  add_constants(element);
   return element;
 }
 
 }  // namespace
 
-Matrix ReferenceElement::interpolation(const Matrix& points) const {
-  ensure(points.columns == dimension + 1, "points have a coordinate for each vertex");
-  return rounded(product(Vandermonde(dimension, order, rows_of(points)).values,
-                         inverse_vandermonde(dimension, order, rows_of(barycentric))));
+Matrix ReferenceElement::interpolation(const Matrix& at) const {
+  ensure(at.columns == shape.vertices(), "points have a weight for each vertex");
+  return rounded(product(Vandermonde(shape, order, rows_of(at)).values,
+                         inverse_vandermonde(shape, order, rows_of(points))));
 }
 
-const ReferenceElement& reference_element(int dimension, int order) {
-  ensure(dimension >= 1 && dimension <= 3, "an element has 1 to 3 dimensions");
+const ReferenceElement& reference_element(ElementShape shape, int order) {
+  ensure(shape.dimension() >= 1 && shape.dimension() <= 3, "an element has 1 to 3 dimensions");
   if (order < 1 || order > ReferenceElement::kMaxOrder)
     throw InputError("", fmt::format("there are no elements of order {}", order),
                      fmt::format("choose an order from 1 to {}", ReferenceElement::kMaxOrder));
-  static Memo<std::pair<int, int>, ReferenceElement> built;
-  return built.get({dimension, order}, [&] { return build(dimension, order); });
+  static Memo<std::pair<ElementShape, int>, ReferenceElement> built;
+  return built.get({shape, order}, [&] { return build(shape, order); });
 }
 
-std::vector<Matrix> lattice_derivatives(int dimension, int order, const Matrix& points) {
-  const Dense modes = inverse_vandermonde(
-      dimension, order, rows_of(barycentric_coordinates(lattice(dimension, order), dimension)));
-  const Vandermonde basis(dimension, order, rows_of(points));
+std::vector<Matrix> lattice_derivatives(ElementShape shape, int order, const Matrix& points) {
+  static Memo<std::pair<ElementShape, int>, Dense> built;
+  const Dense& modes = built.get({shape, order}, [&] {
+    return inverse_vandermonde(shape, order, rows_of(lattice(shape, order).points));
+  });
+  const Vandermonde basis(shape, order, rows_of(points));
   std::vector<Matrix> derivatives;
-  derivatives.reserve(dimension);
+  derivatives.reserve(shape.dimension());
   for (const Dense& slopes : basis.slopes) derivatives.push_back(rounded(product(slopes, modes)));
   return derivatives;
 }

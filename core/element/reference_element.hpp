@@ -1,18 +1,15 @@
-// The nodal basis on the reference simplex, and the matrices that act on it.
+// The nodal basis on the reference shape, and the matrices that act on it.
 #pragma once
 
-#include <vector>
-
-#include <opflow/core/element/matrix.hpp>
+#include <opflow/core/element/shape.hpp>
 
 namespace opflow {
 
-/// Vertex 0 is the origin and vertex k+1 lies at 1 on axis k, so reference coordinate k is barycentric
-/// coordinate k+1. Face f lies opposite vertex f. Integrals are means: multiply by the measure of the
-/// physical element or face.
+/// Integrals are means: multiply by the measure of the physical element or face.
 struct ReferenceElement {
   static constexpr int kMaxOrder = 8;
 
+  ElementShape shape;
   int dimension = 0;
   int order = 0;
   int nodes = 0;
@@ -21,14 +18,12 @@ struct ReferenceElement {
   /// Ways in which two faces can meet; see `neighbour_nodes`.
   int orientations = 0;
 
-  /// nodes × vertices: the weight of each vertex in a node's position. Node i belongs to point i of
-  /// lattice(dimension, order).
-  Matrix barycentric;
+  /// Where the nodes lie. Node i belongs to point i of the lattice.
+  Matrix points;
   /// [face][i]: the node that is face node i. Increasing in i.
   std::vector<std::vector<int>> face_nodes;
   /// [neighbour's face * orientations + orientation][i]: the neighbour's node at this side's face node i.
-  /// Orientation 0 is the identity, so a face linked to itself reads its own nodes. face_orientation()
-  /// numbers the others.
+  /// Orientation 0 is the identity, so a face linked to itself reads its own nodes.
   std::vector<std::vector<int>> neighbour_nodes;
 
   /// Per reference axis: nodal values to the nodal values of their derivative.
@@ -53,15 +48,26 @@ struct ReferenceElement {
   /// Per face, nodes × nodes_per_face: inverse_mass * (face mass, placed on that face's nodes).
   std::vector<Matrix> lift;
 
-  /// points × nodes: evaluates a nodal polynomial at points given by barycentric coordinates.
-  Matrix interpolation(const Matrix& points) const;
+  // Bounds on the eigenvalues of operators, for a unit inradius and a unit speed or diffusivity.
+  /// Of upwind transport.
+  double transport_radius = 0;
+  /// Of second derivatives by these two schemes, and of a unit penalty.
+  double br1_radius = 0, ldg_radius = 0, penalty_radius = 0;
+  /// Bounds a polynomial's mean square over a face by that over the element.
+  double trace_constant = 0;
+  /// The largest W such that any polynomial that is nowhere negative has a mean of at least W times its mean
+  /// over one face.
+  double face_share = 0;
+
+  /// points × nodes: evaluates a nodal polynomial at the points.
+  Matrix interpolation(const Matrix& at) const;
 };
 
 /// Built once and shared. Throws an InputError for an order outside 1 to kMaxOrder.
-const ReferenceElement& reference_element(int dimension, int order);
+const ReferenceElement& reference_element(ElementShape shape, int order);
 
-/// Per reference axis, points × nodes: takes a polynomial's values on lattice(dimension, order) to its
-/// derivative at points given by barycentric coordinates.
-std::vector<Matrix> lattice_derivatives(int dimension, int order, const Matrix& points);
+/// Per reference axis, points × nodes: takes a polynomial's values on the lattice to its derivative at the
+/// points. At order 1 these are the gradients of the vertex functions.
+std::vector<Matrix> lattice_derivatives(ElementShape shape, int order, const Matrix& points);
 
 }  // namespace opflow

@@ -1,7 +1,7 @@
 // The figures are those of F. D. Witherden and P. E. Vincent, "On the identification of symmetric
 // quadrature rules for finite element methods", Comput. Math. Appl. 69 (2015), and for tetrahedra above
 // degree 10 Witherden's later ones, as tabulated in PyFR 3.1.
-#include <opflow/core/element/symmetric_rules.hpp>
+#include <opflow/core/element/simplex.hpp>
 
 namespace opflow {
 namespace {

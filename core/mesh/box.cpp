@@ -7,7 +7,7 @@
 #include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/node.hpp>
 #include <opflow/core/mesh/box_parts.hpp>
-#include <opflow/core/mesh/description.hpp>
+#include <opflow/core/mesh/corners.hpp>
 #include <opflow/core/mesh/partition.hpp>
 
 namespace opflow {
@@ -23,9 +23,7 @@ using Index = BoxIndex;
 
 /// Checks the box, and fills in what it leaves out.
 Box completed(Box box) {
-  const std::size_t axes = box.cells.size();
-  if (axes < 1 || axes > 3)
-    refuse(fmt::format("'cells' has {} entries", axes), "give a count for each of 1, 2 or 3 axes");
+  const std::size_t axes = shape_of(box).dimension();
   if (box.lower.empty()) box.lower.assign(axes, 0);
   if (box.upper.empty()) box.upper.assign(axes, 1);
   if (box.periodic.size() <= 1) box.periodic.assign(axes, !box.periodic.empty() && box.periodic[0]);
@@ -82,10 +80,31 @@ void sort_without_repeats(std::vector<Index>& indices) {
   indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
 }
 
+/// The elements of a cell, in terms of its corners.
+struct Cell {
+  explicit Cell(ElementShape shape) : elements(shape.cell_division()) {
+    for (const VertexMap& element : elements)
+      for (int face = 0; face < shape.faces(); ++face) {
+        std::vector<int> corners(shape.face(face).vertices());
+        for (int k = 0; k < std::ssize(corners); ++k) corners[k] = element[shape.face_vertex(face, k)];
+        for (int side = 0; side < 2 * shape.dimension(); ++side)
+          if (std::ranges::all_of(corners, [&](int corner) { return (corner >> side / 2 & 1) == side % 2; }))
+            sides[side].push_back(corners);
+      }
+  }
+
+  std::vector<VertexMap> elements;
+  /// The faces at the lower and the upper end of each axis.
+  std::array<std::vector<std::vector<int>>, 6> sides;
+};
+
 class BoxBuilder {
  public:
   explicit BoxBuilder(Box box)
-      : box_(std::move(box)), dimension_(static_cast<int>(box_.cells.size())), cells_(cell_counts(box_)) {
+      : box_(std::move(box)),
+        dimension_(static_cast<int>(box_.cells.size())),
+        cells_(cell_counts(box_)),
+        cell_(shape_of(box_)) {
     mesh_.source = "box";
     mesh_.dimension = dimension_;
     for (int axis = 0; axis < dimension_; ++axis) {
@@ -97,7 +116,7 @@ class BoxBuilder {
   }
 
   MeshDescription build() && {
-    mesh_.elements.reserve(static_cast<std::size_t>(box_.element_count()) * (dimension_ + 1));
+    mesh_.elements.reserve(static_cast<std::size_t>(box_.element_count()) * shape_of(box_).vertices());
     for_each_index(planes_, [&](const Index& index) { add_vertex(index); });
     for_each_index(cells_, [&](const Index& index) { add_cell(index); });
     return std::move(mesh_);
@@ -135,31 +154,22 @@ class BoxBuilder {
     }
   }
 
-  /// Each order of the axes is a path along edges from the cell's lower corner to its upper, and a simplex.
   void add_cell(const Index& cell) {
-    std::vector<std::int32_t>& corners = mesh_.elements;
-    Index path{0, 1, 2};
-    do {
-      Index at = cell;
-      corners.push_back(number(at));
-      for (int step = 0; step < dimension_; ++step) {
-        ++at[path[step]];
-        corners.push_back(number(at));
-      }
-      // Before its last step a path is on a lower side of the cell, and after its first on an upper side.
-      const int first = path[0], last = path[dimension_ - 1];
-      if (cell[last] == 0) add_face(2 * last, std::span(corners).last(dimension_ + 1).first(dimension_));
-      if (at[first] == cells_[first]) add_face(2 * first + 1, std::span(corners).last(dimension_));
-    } while (std::ranges::next_permutation(std::span(path).first(dimension_)).found);
-  }
-
-  void add_face(int side, std::span<const std::int32_t> corners) {
-    std::ranges::copy(corners, std::back_inserter(mesh_.faces[side].vertices));
+    std::array<std::int32_t, 8> vertices{};
+    for (int k = 0; k < 1 << dimension_; ++k)
+      vertices[k] = number({cell[0] + k % 2, cell[1] + k / 2 % 2, cell[2] + k / 4});
+    for (const VertexMap& element : cell_.elements)
+      for (int k = 0; k < shape_of(mesh_).vertices(); ++k) mesh_.elements.push_back(vertices[element[k]]);
+    for (int side = 0; side < 2 * dimension_; ++side)
+      if (cell[side / 2] == side % 2 * (cells_[side / 2] - 1))
+        for (const std::vector<int>& face : cell_.sides[side])
+          for (const int corner : face) mesh_.faces[side].vertices.push_back(vertices[corner]);
   }
 
   Box box_;
   int dimension_;
   Index cells_;
+  Cell cell_;
   Index planes_{1, 1, 1};
   /// Sorted. Empty if the mesh has all.
   std::vector<Index> vertices_;
@@ -188,12 +198,14 @@ std::vector<Index> with_surroundings(const std::vector<Index>& own, const Box& b
 }
 
 MeshData::Whole whole_box(const Box& box) {
-  MeshData::Whole whole{.dimension = static_cast<int>(box.cells.size()),
-                        .elements = static_cast<std::int64_t>(box.element_count()),
-                        .measure = 1};
-  for (int axis = 0; axis < whole.dimension; ++axis) {
+  const Cell cell(shape_of(box));
+  MeshData::Whole whole{
+      .shape = shape_of(box), .elements = static_cast<std::int64_t>(box.element_count()), .measure = 1};
+  for (int axis = 0; axis < whole.shape.dimension(); ++axis) {
     whole.measure *= box.upper[axis] - box.lower[axis];
-    if (box.periodic[axis]) whole.periodic_pairs += whole.elements / box.cells[axis] / whole.dimension;
+    if (box.periodic[axis])
+      whole.periodic_pairs +=
+          whole.elements / std::ssize(cell.elements) / box.cells[axis] * std::ssize(cell.sides[2 * axis]);
   }
   return whole;
 }
@@ -201,7 +213,7 @@ MeshData::Whole whole_box(const Box& box) {
 /// Builds the rank's cells with a layer around them, and cuts its part from that.
 MeshData part_of_box(const Box& box, int rank, int ranks) {
   const Index counts = cell_counts(box);
-  const int per_cell = std::array{1, 2, 6}[box.cells.size() - 1];
+  const auto per_cell = static_cast<int>(shape_of(box).cell_division().size());
   const BoxParts parts(counts, per_cell, ranks);
   const std::vector<Index> cells = with_surroundings(parts.cells_of(rank), box);
 
@@ -219,10 +231,16 @@ MeshData part_of_box(const Box& box, int rank, int ranks) {
 
 }  // namespace
 
+ElementShape shape_of(const Box& box) {
+  const std::size_t axes = box.cells.size();
+  if (axes < 1 || axes > 3)
+    refuse(fmt::format("'cells' has {} entries", axes), "give a count for each of 1, 2 or 3 axes");
+  return default_shape(static_cast<int>(axes));
+}
+
 double Box::element_count() const {
-  double count = 1;
-  for (std::size_t axis = 0; axis < cells.size(); ++axis)
-    count *= cells[axis] * (static_cast<double>(axis) + 1);
+  auto count = static_cast<double>(shape_of(*this).cell_division().size());
+  for (const int along_axis : cells) count *= along_axis;
   return count;
 }
 

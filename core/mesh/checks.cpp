@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/element/lattice.hpp>
+#include <opflow/core/mesh/corners.hpp>
 
 namespace opflow {
 namespace {
@@ -29,13 +29,15 @@ void check_sizes(const MeshDescription& mesh) {
       reject(mesh, fmt::format("{} has {} entries", name, list.size()),
              fmt::format("give {} for each item", each));
   };
-  const int nodes = mesh.geometric_order == 1 ? 0 : lattice_size(mesh.dimension, mesh.geometric_order);
-  expect(mesh.elements, "the list of elements", count, mesh.dimension + 1);
+  const ElementShape shape = shape_of(mesh);
+  const int nodes = mesh.geometric_order == 1 ? 0 : shape.nodes(mesh.geometric_order);
+  const int per_face = shape.common_face().vertices();
+  expect(mesh.elements, "the list of elements", count, shape.vertices());
   expect(mesh.curved_nodes, "the list of curved nodes", count, nodes);
   if (!mesh.element_tags.empty()) expect(mesh.element_tags, "the list of element tags", count, 1);
   for (const NamedFaces& group : mesh.faces)
-    expect(group.vertices, "the list of faces '" + group.name + "'",
-           std::ssize(group.vertices) / mesh.dimension, mesh.dimension);
+    expect(group.vertices, "the list of faces '" + group.name + "'", std::ssize(group.vertices) / per_face,
+           per_face);
 }
 
 void check_indices(const MeshDescription& mesh) {
@@ -78,8 +80,8 @@ std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element) {
   return mesh.element_tags.empty() ? element : mesh.element_tags[element];
 }
 
-std::string place_text(int dimension, const Point& place) {
-  return fmt::format("({:.6g})", fmt::join(std::span(place).first(dimension), ", "));
+std::string place_text(int dimension, const Point& place, int digits) {
+  return fmt::format("({:.{}g})", fmt::join(std::span(place).first(dimension), ", "), digits);
 }
 
 void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix) {

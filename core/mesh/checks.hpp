@@ -10,8 +10,8 @@ namespace opflow {
 /// What messages call an element.
 std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element);
 
-/// "(x, y)", to a few digits.
-std::string place_text(int dimension, const Point& place);
+/// "(x, y)"
+std::string place_text(int dimension, const Point& place, int digits = 6);
 
 /// Throws an InputError about the mesh.
 [[noreturn]] void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix);

@@ -5,53 +5,54 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/mesh/checks.hpp>
-#include <opflow/core/mesh/points.hpp>
-#include <opflow/core/mesh/shapes.hpp>
+#include <opflow/core/mesh/curved.hpp>
 
 namespace opflow {
 namespace {
 
 using namespace points;
 
-/// Stands for the vertices that a face of fewer than three lacks. It sorts last.
+/// Stands for the vertices that a face lacks. It sorts last.
 constexpr std::int32_t kNone = INT32_MAX;
 
-std::array<std::int32_t, 3> sorted(const std::array<std::int32_t, 3>& vertices) {
-  const auto [a, b, c] = vertices;
-  const std::int32_t low = std::min(a, b), high = std::max(a, b);
-  return {std::min(low, c), std::max(low, std::min(high, c)), std::max(high, c)};
+/// The three lowest, in order.
+std::array<std::int32_t, 3> lowest_of(const Connectivity::Vertices& vertices) {
+  std::int32_t low = kNone, middle = kNone, high = kNone;
+#pragma GCC unroll 4
+  for (const std::int32_t vertex : vertices) {
+    high = std::min(high, std::max(middle, vertex));
+    middle = std::min(middle, std::max(low, vertex));
+    low = std::min(low, vertex);
+  }
+  return {low, middle, high};
 }
 
-int inversions(std::span<const int> permutation) {
-  int count = 0;
-  for (std::size_t i = 0; i < permutation.size(); ++i)
-    for (std::size_t j = 0; j < i; ++j) count += permutation[j] > permutation[i] ? 1 : 0;
-  return count;
+Connectivity::Vertices padded(int count, const auto& vertex) {
+  Connectivity::Vertices vertices;
+#pragma GCC unroll 4
+  for (int k = 0; k < kMaxFaceVertices; ++k) vertices[k] = k < count ? vertex(k) : kNone;
+  return vertices;
 }
 
 }  // namespace
 
 Connectivity::Connectivity(const MeshDescription& mesh)
-    : mesh_(mesh),
-      faces_per_element_(mesh.dimension + 1),
-      lattice_(lattice(mesh.dimension, mesh.geometric_order)) {
-  links_.reserve(mesh.elements.size());
-  for (std::int32_t element = 0; element < mesh.element_count(); ++element)
-    for (int face = 0; face < faces_per_element_; ++face)
+    : mesh_(mesh), shape_(shape_of(mesh)), lattice_(lattice(shape_, mesh.geometric_order)) {
+  const std::int64_t count = mesh.element_count();
+  links_.reserve(count * shape_.faces());
+  for (std::int32_t element = 0; element < count; ++element)
+    for (int face = 0; face < shape_.faces(); ++face)
       links_.push_back({element, static_cast<std::uint8_t>(face), 0});
   file_faces();
   for (std::int32_t vertex = 0; vertex < std::ssize(mesh.vertices); ++vertex)
     link_shared_faces(faces_from(vertex));
 }
 
-Connectivity::Vertices Connectivity::vertices_of(std::int32_t face) const {
-  const int local = face % faces_per_element_;
-  Vertices vertices{kNone, kNone, kNone};
-  for (int k = 0; k < mesh_.dimension; ++k)
-    vertices[k] = mesh_.elements[face - local + face_vertex(local, k)];
-  return vertices;
+Connectivity::Vertices Connectivity::vertices_of(Link face) const {
+  const std::int32_t* const corners = &mesh_.elements[std::int64_t{face.element} * shape_.vertices()];
+  return padded(shape_.face(face.face).vertices(),
+                [&](int k) { return corners[shape_.face_vertex(face.face, k)]; });
 }
 
 std::span<const Connectivity::Entry> Connectivity::faces_from(std::int32_t lowest_vertex) const {
@@ -62,11 +63,11 @@ std::span<const Connectivity::Entry> Connectivity::faces_from(std::int32_t lowes
 void Connectivity::file_faces() {
   const auto faces = static_cast<std::int32_t>(links_.size());
   starts_.assign(mesh_.vertices.size() + 1, 0);
-  for (std::int32_t face = 0; face < faces; ++face) ++starts_[sorted(vertices_of(face))[0]];
+  for (std::int32_t face = 0; face < faces; ++face) ++starts_[lowest_of(vertices_of(links_[face]))[0]];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   entries_.resize(faces);
   for (std::int32_t face = 0; face < faces; ++face) {
-    const auto [lowest, second, third] = sorted(vertices_of(face));
+    const auto [lowest, second, third] = lowest_of(vertices_of(links_[face]));
     entries_[--starts_[lowest]] = {{second, third}, face};
   }
   const auto key = [](const Entry& entry) {
@@ -77,7 +78,7 @@ void Connectivity::file_faces() {
 }
 
 void Connectivity::link_shared_faces(std::span<const Entry> entries) {
-  const auto tag = [&](std::size_t i) { return tag_of(mesh_, entries[i].face / faces_per_element_); };
+  const auto tag = [&](std::size_t i) { return tag_of(mesh_, entries[i].face / shape_.faces()); };
   const auto same = [&](std::size_t i, std::size_t j) {
     return j < entries.size() && entries[i].other_vertices == entries[j].other_vertices;
   };
@@ -86,7 +87,7 @@ void Connectivity::link_shared_faces(std::span<const Entry> entries) {
     if (same(i, i + 2))
       reject(mesh_, fmt::format("elements {}, {} and {} share one face", tag(i), tag(i + 1), tag(i + 2)),
              "a face may join two elements at most: remove parts that are repeated or overlap");
-    if (!link(entries[i].face, entries[i + 1].face, vertices_of(entries[i].face)))
+    if (!link(entries[i].face, entries[i + 1].face, vertices_of(links_[entries[i].face])))
       reject(mesh_,
              fmt::format("elements {} and {} overlap: they lie on the same side of the face that they share",
                          tag(i), tag(i + 1)),
@@ -98,39 +99,32 @@ void Connectivity::link_shared_faces(std::span<const Entry> entries) {
 /// `there` has the vertices of `other` that those of `face` meet. Links nothing, and returns false, unless
 /// the elements lie on opposite sides.
 bool Connectivity::link(std::int32_t face, std::int32_t other, const Vertices& there) {
-  const Vertices theirs = vertices_of(other);
-  const std::size_t count = mesh_.dimension;
-  std::array<int, 3> forward{}, backward{};
-  for (int k = 0; k < mesh_.dimension; ++k) {
-    forward[k] = (there[k] == theirs[1] ? 1 : 0) + (there[k] == theirs[2] ? 2 : 0);
-    backward[forward[k]] = k;
-  }
-  // Face f runs round a positive element in the sense (-1)^f, and neighbours run in opposite senses.
+  const Vertices theirs = vertices_of(links_[other]);
   const Link here = links_[face], behind = links_[other];
-  if ((here.face + behind.face + inversions({forward.data(), count})) % 2 == 0) return false;
-  if (mesh_.geometric_order > 1) check_curvature(here, behind, forward);
-  links_[face] = {behind.element, behind.face,
-                  static_cast<std::uint8_t>(face_orientation({forward.data(), count}))};
-  links_[other] = {here.element, here.face,
-                   static_cast<std::uint8_t>(face_orientation({backward.data(), count}))};
+  const Symmetry* orientation =
+      shape_.face(here.face).find_symmetry([&](int k, int image) { return there[k] == theirs[image]; });
+  // Neighbours run round their face in opposite senses.
+  if (!orientation || shape_.face_sense(here.face) * orientation->sign == shape_.face_sense(behind.face))
+    return false;
+  if (mesh_.geometric_order > 1) check_curvature(here, behind, *orientation);
+  links_[face] = {behind.element, behind.face, orientation->number};
+  links_[other] = {here.element, here.face, orientation->inverse};
   return true;
 }
 
-/// The k-th vertex of the face `here` is the `forward[k]`-th of that `behind`, which may be a translate.
-void Connectivity::check_curvature(Link here, Link behind, const std::array<int, 3>& forward) const {
-  const std::array<Point, 4> corners = mesh_.corners(here.element);
-  const Point shift = mesh_.corners(behind.element)[face_vertex(behind.face, forward[0])] -
-                      corners[face_vertex(here.face, 0)];
-  const Bounds bounds(mesh_.dimension, corners);
+/// The face `behind` may be a translate.
+void Connectivity::check_curvature(Link here, Link behind, const Symmetry& orientation) const {
+  const Corners corners = corners_of(mesh_, here.element);
+  const Point shift = corners_of(mesh_, behind.element).face(behind.face)[orientation.vertices[0]] -
+                      corners.face(here.face)[0];
+  const Bounds bounds = corners.bounds();
   const double tolerance = 1e-6 * (length(bounds.extent()) + length(shift)) + bounds.round_off();
   const std::span<const Point> ours = nodes_of(mesh_, here.element), theirs = nodes_of(mesh_, behind.element);
-  for (std::size_t i = 0; i < lattice_.size(); ++i) {
+  const int* met = lattice_.on_faces[behind.face][orientation.number].data();
+  for (const int i : lattice_.on_faces[here.face][0]) {
+    const double gap = length(theirs[*met++] - ours[i] - shift);
     // Corners are vertices, which have checks of their own.
-    if (lattice_[i][here.face] > 0 || std::ranges::max(lattice_[i]) == mesh_.geometric_order) continue;
-    LatticePoint there{};
-    for (int k = 0; k < mesh_.dimension; ++k)
-      there[face_vertex(behind.face, forward[k])] = lattice_[i][face_vertex(here.face, k)];
-    if (const double gap = length(theirs[index_of(lattice_, there)] - ours[i] - shift); gap > tolerance)
+    if (gap > tolerance && std::ranges::count(lattice_.corners, i) == 0)
       reject(mesh_,
              fmt::format(
                  "elements {} and {} curve the face between them differently: its nodes near ({}, {}, {}) "
@@ -142,9 +136,8 @@ void Connectivity::check_curvature(Link here, Link behind, const std::array<int,
 }
 
 std::optional<std::int32_t> Connectivity::find(std::span<const std::int32_t> vertices) const {
-  Vertices padded{kNone, kNone, kNone};
-  for (int k = 0; k < mesh_.dimension; ++k) padded[k] = vertices[k];
-  const auto [lowest, second, third] = sorted(padded);
+  const auto [lowest, second, third] =
+      lowest_of(padded(static_cast<int>(vertices.size()), [&](int k) { return vertices[k]; }));
   const std::array others{second, third};
   const std::span<const Entry> entries = faces_from(lowest);
   const auto found = std::ranges::lower_bound(entries, others, {}, &Entry::other_vertices);
@@ -152,21 +145,23 @@ std::optional<std::int32_t> Connectivity::find(std::span<const std::int32_t> ver
   return found->face;
 }
 
-bool Connectivity::join(std::int32_t face, std::int32_t other, const std::array<int, 3>& corners) {
-  const Vertices theirs = vertices_of(other);
+bool Connectivity::join(std::int32_t face, std::int32_t other, const Symmetry& orientation) {
+  const Vertices theirs = vertices_of(links_[other]);
   return is_boundary(face) && is_boundary(other) &&
-         link(face, other, {theirs[corners[0]], theirs[corners[1]], theirs[corners[2]]});
+         link(face, other, padded(shape_.face(links_[face].face).vertices(), [&](int k) {
+                return theirs[orientation.vertices[k]];
+              }));
 }
 
 void Connectivity::check_translation(std::int32_t face, const Vertices& there) const {
-  const Vertices here = vertices_of(face);
+  const Vertices here = vertices_of(links_[face]);
   const auto shift = [&](int k) { return mesh_.vertices[there[k]] - mesh_.vertices[here[k]]; };
-  for (int k = 1; k < mesh_.dimension; ++k)
+  for (int k = 1; k < shape_.face(links_[face].face).vertices(); ++k)
     if (length(shift(k) - shift(0)) > kPeriodicTolerance * length(shift(0)))
       reject(mesh_,
              fmt::format(
                  "a face of element {} is periodic by a rotation or scaling; only translations can be glued",
-                 tag_of(mesh_, face / faces_per_element_)),
+                 tag_of(mesh_, face / shape_.faces())),
              "mesh the whole domain, or drop the periodicity and give those sides boundary conditions");
 }
 
@@ -174,7 +169,7 @@ std::int64_t Connectivity::glue(PeriodicSide side) {
   std::ranges::sort(side);
   side.erase(std::unique(side.begin(), side.end()), side.end());
   const auto partners = [&](Vertices vertices) -> std::optional<Vertices> {
-    for (int k = 0; k < mesh_.dimension; ++k) {
+    for (int k = 0; k < kMaxFaceVertices && vertices[k] != kNone; ++k) {
       const auto pair = std::ranges::lower_bound(side, vertices[k], {}, &PeriodicSide::value_type::first);
       if (pair == side.end() || pair->first != vertices[k]) return std::nullopt;
       vertices[k] = pair->second;
@@ -185,7 +180,7 @@ std::int64_t Connectivity::glue(PeriodicSide side) {
   std::int64_t pairs = 0, unmatched = 0;
   for (const auto& pair : side) {
     for (const Entry& entry : faces_from(pair.first)) {
-      const auto there = is_boundary(entry.face) ? partners(vertices_of(entry.face)) : std::nullopt;
+      const auto there = is_boundary(entry.face) ? partners(vertices_of(links_[entry.face])) : std::nullopt;
       if (!there) continue;
       const auto other = find(*there);
       if (!other) unpaired_.push_back(entry.face);

@@ -1,10 +1,8 @@
 // Which faces meet.
 #pragma once
 
-#include <optional>
-
 #include <opflow/core/element/lattice.hpp>
-#include <opflow/core/mesh/description.hpp>
+#include <opflow/core/mesh/corners.hpp>
 
 namespace opflow {
 
@@ -14,24 +12,24 @@ inline constexpr double kPeriodicTolerance = 1e-6;
 /// Links the faces of oriented elements. The mesh must outlive it.
 class Connectivity {
  public:
-  /// The first `dimension` entries count.
-  using Vertices = std::array<std::int32_t, 3>;
+  /// Those of a face, and then padding.
+  using Vertices = std::array<std::int32_t, kMaxFaceVertices>;
 
   /// Refuses elements that overlap, meet three to a face, or curve a face differently.
   explicit Connectivity(const MeshDescription& mesh);
 
   /// The lowest-numbered face with these vertices, if there is one.
   std::optional<std::int32_t> find(std::span<const std::int32_t> vertices) const;
-  Vertices vertices_of(std::int32_t face) const;
+  /// Of the face that a link points to. That of a boundary face, or of one not yet linked, points to itself.
+  Vertices vertices_of(Link face) const;
   /// The face that this one is linked to.
   std::int32_t behind(std::int32_t face) const {
-    return links_[face].element * faces_per_element_ + links_[face].face;
+    return links_[face].element * shape_.faces() + links_[face].face;
   }
   bool is_boundary(std::int32_t face) const { return behind(face) == face; }
 
-  /// Links two faces if both are on the boundary and face each other. This one's k-th corner is the other's
-  /// `corners[k]`-th.
-  bool join(std::int32_t face, std::int32_t other, const std::array<int, 3>& corners);
+  /// Links two faces if both are on the boundary and face each other.
+  bool join(std::int32_t face, std::int32_t other, const Symmetry& orientation);
 
   /// Links the boundary faces of a side to their partners, and returns the number of pairs. Refuses sides
   /// that are not translates of each other.
@@ -42,7 +40,7 @@ class Connectivity {
   std::vector<Link> take_links() { return std::move(links_); }
 
  private:
-  /// A face, filed under its lowest vertex.
+  /// A face, filed under its lowest vertex. The next two tell it from any other.
   struct Entry {
     std::array<std::int32_t, 2> other_vertices;
     std::int32_t face;
@@ -52,13 +50,13 @@ class Connectivity {
   void file_faces();
   void link_shared_faces(std::span<const Entry> entries);
   bool link(std::int32_t face, std::int32_t other, const Vertices& there);
-  void check_curvature(Link here, Link behind, const std::array<int, 3>& forward) const;
+  void check_curvature(Link here, Link behind, const Symmetry& orientation) const;
   void check_translation(std::int32_t face, const Vertices& there) const;
 
   const MeshDescription& mesh_;
-  int faces_per_element_;
+  ElementShape shape_;
   /// Of the curved nodes.
-  std::vector<LatticePoint> lattice_;
+  const Lattice& lattice_;
   std::vector<Entry> entries_;
   /// By vertex: where its entries start.
   std::vector<std::int32_t> starts_;

@@ -12,14 +12,13 @@
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/geometry.hpp>
-#include <opflow/core/mesh/shapes.hpp>
 
 namespace opflow {
 namespace {
 
 using namespace points;
 
-// In barycentric coordinates.
+// As weights of corners.
 /// How deep the inner probe lies, and how far from the face's rim. A shallower overlap counts as a seam.
 constexpr double kDepth = 0.01;
 /// How far the outer probe stays from the rim, so that it misses the other side of a sharp trailing edge.
@@ -27,9 +26,9 @@ constexpr double kMargin = 0.05;
 /// Closes the cracks that round-off opens between elements.
 constexpr double kSlack = 1e-10;
 
-/// A convex polygon, a segment or a point. An element's four faces can cut a triangle to seven corners.
+/// A convex polygon, a segment or a point. Each of an element's faces can cut one more corner into it.
 struct Polygon {
-  std::array<Point, 7> corners;
+  std::array<Point, kMaxFaceVertices + kMaxFaces> corners;
   int count = 0;
 
   void add(const Point& corner) {
@@ -41,53 +40,49 @@ struct Polygon {
 struct Probe {
   const Facet* facet = nullptr;
   bool is_inner = false;
-  int count = 1;
-  std::array<Point, 3> corners{};
+  Corners corners;
 };
 
-/// Rows of barycentric coordinates, for each face: the outer probe's corners and centre, then the inner
-/// one's.
-Matrix probe_places(int dimension) {
-  const int each = dimension + 1;
-  Matrix places(2 * each * each, each);
-  for (int row = 0; row < places.rows; ++row) {
-    const int face = row / (2 * each), corner = row % each;
-    const bool is_inner = row / each % 2 == 1;
-    const double depth = is_inner ? kDepth : 0;
-    const double margin = corner == dimension ? (1 - depth) / dimension : is_inner ? kDepth : kMargin;
-    places(row, face) = depth;
-    for (int k = 0; k < dimension; ++k)
-      places(row, face_vertex(face, k)) = k == corner ? 1 - depth - (dimension - 1) * margin : margin;
+/// On one face: the outer or the inner probe's corners, and then its centre.
+Matrix probe_places(ElementShape shape, int face, bool is_inner) {
+  const int count = shape.face(face).vertices();
+  const double depth = is_inner ? kDepth : 0;
+  Matrix places(count + 1, shape.vertices(), depth / (shape.vertices() - count));
+  for (int row = 0; row <= count; ++row) {
+    const double margin = row == count ? (1 - depth) / count : is_inner ? kDepth : kMargin;
+    for (int k = 0; k < count; ++k)
+      places(row, shape.face_vertex(face, k)) = k == row ? 1 - depth - (count - 1) * margin : margin;
   }
   return places;
 }
 
 std::vector<Probe> make_probes(const MeshDescription& mesh, std::int64_t curved, const Surface& surface) {
-  const int dimension = mesh.dimension, each = dimension + 1;
-  const Matrix places = probe_places(dimension);
-  const CurvedMap map(dimension, mesh.geometric_order, places);
+  const ElementShape shape = shape_of(mesh);
+  std::vector<Matrix> patterns;
+  std::vector<CurvedMap> maps;
+  for (int face = 0; face < shape.faces(); ++face)
+    for (const bool is_inner : {false, true})
+      maps.emplace_back(shape, mesh.geometric_order,
+                        patterns.emplace_back(probe_places(shape, face, is_inner)));
   std::vector<Probe> probes;
   probes.reserve(2 * surface.facets().size());
   for (const Facet& facet : surface.facets()) {
-    const int element = facet.number / each, face = facet.number % each;
-    const std::array<Point, 4> corners = mesh.corners(element);
+    const int element = facet.number / shape.faces(), face = facet.number % shape.faces();
+    const Corners corners = corners_of(mesh, element);
     for (const bool is_inner : {false, true}) {
-      const int first = (2 * face + int{is_inner}) * each;
+      const int pattern = 2 * face + int{is_inner};
       const double lift = is_inner ? 0 : facet.tolerance();
-      if (element < curved) {
-        for (int row = first; row < first + each; ++row) {
-          const MapSample sample = map.at(nodes_of(mesh, element), row);
-          const Point outward = sample.face_vector(dimension, face);
-          probes.push_back({&facet, is_inner, 1, {sample.position + lift / length(outward) * outward}});
-        }
-        continue;
-      }
-      Probe& probe = probes.emplace_back(Probe{&facet, is_inner, dimension, {}});
-      for (int i = 0; i < dimension; ++i) {
+      const auto on_flat = [&](int row) {
         Point offset = lift * facet.normal;
-        for (int k = 1; k <= dimension; ++k)
-          offset = offset + places(first + i, k) * (corners[k] - corners[0]);
-        probe.corners[i] = corners[0] + offset;
+        for (int k = 1; k < shape.vertices(); ++k)
+          offset = offset + patterns[pattern](row, k) * (corners[k] - corners[0]);
+        return corners[0] + offset;
+      };
+      if (element >= curved) probes.push_back({&facet, is_inner, {facet.corners.shape, on_flat}});
+      for (int row = 0; element < curved && row < maps[pattern].size(); ++row) {
+        const MapSample sample = maps[pattern].at(nodes_of(mesh, element), row);
+        const Point outward = sample.face_vector(face);
+        probes.push_back({&facet, is_inner, Corners(sample.position + lift / length(outward) * outward)});
       }
     }
   }
@@ -96,8 +91,7 @@ std::vector<Probe> make_probes(const MeshDescription& mesh, std::int64_t curved,
 
 std::vector<Bounds> boxes_of(const std::vector<Probe>& probes) {
   std::vector<Bounds> boxes(probes.size());
-  for (std::size_t i = 0; i < probes.size(); ++i)
-    for (int k = 0; k < probes[i].count; ++k) boxes[i].include(probes[i].corners[k]);
+  for (std::size_t i = 0; i < probes.size(); ++i) boxes[i] = probes[i].corners.bounds();
   return boxes;
 }
 
@@ -105,19 +99,19 @@ std::vector<Bounds> boxes_of(const std::vector<Probe>& probes) {
 class Body {
  public:
   Body(const MeshDescription& mesh, std::int64_t element, const Bends* bends)
-      : mesh_(mesh), corners_(mesh.corners(element)), bounds_(mesh.dimension, corners_) {
-    const ElementGeometry geometry = simplex_geometry(mesh.dimension, corners_);
-    for (int k = 0; k < mesh.dimension; ++k) {
-      gradients_[k + 1] = geometry.metric[k];
-      gradients_[0] = gradients_[0] - geometry.metric[k];
-    }
+      : order_(mesh.geometric_order),
+        shape_(shape_of(mesh)),
+        corners_(corners_of(mesh, element)),
+        bounds_(corners_.bounds()),
+        metric_(corners_.tangents().metric(mesh.dimension)) {
+    for (int k = 0; k < shape_.faces(); ++k) gradients_[k] = depth_gradient(shape_, k, metric_);
     if (!bends) return;
     nodes_ = nodes_of(mesh, element);
     for (int i = 0; i < std::ssize(nodes_); ++i) {
       // Between its nodes, an element bulges a little further than at them.
       const Point straight = bends->straight_position(corners_, i), bulge = 1.5 * (nodes_[i] - straight);
       bounds_.include(straight + bulge);
-      for (int k = 0; k <= mesh.dimension; ++k) bulges_[k] = std::max(bulges_[k], -dot(gradients_[k], bulge));
+      for (int k = 0; k < shape_.faces(); ++k) bulges_[k] = std::max(bulges_[k], -dot(gradients_[k], bulge));
     }
   }
 
@@ -126,8 +120,8 @@ class Body {
     if (!bounds_.meets(box)) return false;
     const Point lower = box.lower - corners_[0], upper = box.upper - corners_[0];
     double least = HUGE_VAL;
-    for (int k = 0; k <= mesh_.dimension; ++k) {
-      double deepest = (k == 0 ? 1 : 0) + bulges_[k] + kSlack;
+    for (int k = 0; k < shape_.faces(); ++k) {
+      double deepest = shape_.depth(k, {}) + bulges_[k] + kSlack;
       for (int axis = 0; axis < 3; ++axis)
         deepest += std::max(gradients_[k][axis] * lower[axis], gradients_[k][axis] * upper[axis]);
       least = std::min(least, deepest);
@@ -137,13 +131,12 @@ class Body {
 
   /// A point of the probe that lies in the element.
   std::optional<Point> meet(const Probe& probe) const {
-    const auto corners = std::span(probe.corners).first(probe.count);
-    for (int k = 0; k <= mesh_.dimension; ++k)
-      if (std::ranges::all_of(corners, [&](const Point& corner) { return depth(k, corner) < 0; }))
+    for (int k = 0; k < shape_.faces(); ++k)
+      if (std::ranges::all_of(probe.corners, [&](const Point& corner) { return depth(k, corner) < 0; }))
         return std::nullopt;
     Polygon rest;
-    for (const Point& corner : corners) rest.add(corner);
-    for (int k = 0; k <= mesh_.dimension && rest.count > 0; ++k) rest = clipped(rest, k);
+    for (const Point& corner : probe.corners) rest.add(corner);
+    for (int k = 0; k < shape_.faces() && rest.count > 0; ++k) rest = clipped(rest, k);
     if (rest.count == 0) return std::nullopt;
     Point offset{};
     for (int k = 1; k < rest.count; ++k) offset = offset + (rest.corners[k] - rest.corners[0]);
@@ -152,11 +145,10 @@ class Body {
   }
 
  private:
-  double barycentric(int k, const Point& point) const {
-    return (k == 0 ? 1 : 0) + dot(gradients_[k], point - corners_[0]);
-  }
   /// Negative beyond the plane that holds in face k.
-  double depth(int k, const Point& point) const { return barycentric(k, point) + bulges_[k] + kSlack; }
+  double depth(int k, const Point& point) const {
+    return shape_.depth(k, {}) + dot(gradients_[k], point - corners_[0]) + bulges_[k] + kSlack;
+  }
 
   Polygon clipped(const Polygon& polygon, int face) const {
     Polygon inside;
@@ -170,20 +162,20 @@ class Body {
   }
 
   bool curves_around(const Point& point) const {
-    Matrix place(1, mesh_.dimension + 1);
-    for (int k = 0; k <= mesh_.dimension; ++k) place(0, k) = barycentric(k, point);
-    return invert_map(mesh_.geometric_order, nodes_, point, place) &&
-           std::ranges::min(place.values) > -kSlack;
+    const auto at = invert_map(shape_, order_, nodes_, point, metric_ * (point - corners_[0]));
+    return at && shape_.least_depth(*at) > -kSlack;
   }
 
-  const MeshDescription& mesh_;
-  std::array<Point, 4> corners_;
+  int order_;
+  ElementShape shape_;
+  Corners corners_;
   Bounds bounds_;
-  /// Of the barycentric coordinates.
-  std::array<Point, 4> gradients_{};
+  Metric metric_;
+  /// Of the depth behind each face.
+  std::array<Point, kMaxFaces> gradients_{};
   /// Empty if the element is straight.
   std::span<const Point> nodes_;
-  std::array<double, 4> bulges_{};
+  std::array<double, kMaxFaces> bulges_{};
 };
 
 struct Hit {
@@ -198,16 +190,16 @@ struct Hit {
 std::vector<Hit> find_hits(const MeshDescription& mesh, std::int64_t curved,
                            const std::vector<Probe>& probes) {
   constexpr std::int64_t kRun = 16, kGrain = 20'000;
-  const int each = mesh.dimension + 1;
+  const ElementShape shape = shape_of(mesh);
   const BoxTree tree(boxes_of(probes));
-  const Bends bends(mesh.dimension, mesh.geometric_order);
+  const Bends bends(shape, mesh.geometric_order);
   std::vector<Hit> hits;
   std::mutex adding;
 
   const auto try_element = [&](std::int64_t element) {
     const Body body(mesh, element, element < curved ? &bends : nullptr);
     const auto try_probe = [&](std::size_t i) {
-      if (probes[i].facet && probes[i].facet->number / each == element) return;
+      if (probes[i].facet && probes[i].facet->number / shape.faces() == element) return;
       if (const std::optional<Point> place = body.meet(probes[i])) {
         const std::scoped_lock lock(adding);
         hits.push_back({element, i, *place});
@@ -218,7 +210,8 @@ std::vector<Hit> find_hits(const MeshDescription& mesh, std::int64_t curved,
   // Most runs of consecutive elements are far from all probes.
   const auto is_near = [&](std::int64_t first, std::int64_t end) {
     Bounds run;
-    for (std::int64_t i = first * each; i < end * each; ++i) run.include(mesh.vertices[mesh.elements[i]]);
+    for (std::int64_t i = first * shape.vertices(); i < end * shape.vertices(); ++i)
+      run.include(mesh.vertices[mesh.elements[i]]);
     return first < curved ||
            tree.any([&](const Bounds& box) { return run.meets(box); }, [](std::size_t) { return true; });
   };
@@ -245,7 +238,7 @@ std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t cur
       reject(
           mesh,
           fmt::format("elements {} and {} overlap at {}",
-                      tag_of(mesh, probe.facet->number / (mesh.dimension + 1)), tag_of(mesh, hit.element),
+                      tag_of(mesh, probe.facet->number / shape_of(mesh).faces()), tag_of(mesh, hit.element),
                       place_text(mesh.dimension, hit.place)),
           "cut one part out of the other with Gmsh's BooleanDifference, or fuse them with BooleanFragments");
     const Facet* facet = grazing ? grazing : probe.facet;
@@ -257,7 +250,7 @@ std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t cur
 std::vector<bool> are_covered(const MeshDescription& mesh, std::int64_t curved,
                               const std::vector<Point>& places) {
   std::vector<Probe> probes(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) probes[i].corners[0] = places[i];
+  for (std::size_t i = 0; i < places.size(); ++i) probes[i].corners = Corners(places[i]);
   std::vector<bool> covered(places.size());
   for (const Hit& hit : find_hits(mesh, curved, probes)) covered[hit.probe] = true;
   return covered;

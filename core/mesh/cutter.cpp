@@ -31,7 +31,7 @@ void join_faces(std::vector<SharedFaces>& list, const std::vector<std::int64_t>&
 
 Cutter::Cutter(const MeshData& mesh, std::vector<int> owners, int parts)
     : mesh_(mesh),
-      faces_(mesh.whole.dimension + 1),
+      faces_(mesh.whole.shape.faces()),
       owners_(std::move(owners)),
       elements_(parts),
       numbers_(owners_.size()),
@@ -69,13 +69,14 @@ std::vector<Cutter::Memberships> Cutter::sort_members(const std::vector<Group>& 
 }
 
 void Cutter::copy_elements(int part, MeshData& to) {
-  const std::size_t nodes = mesh_.curved_nodes.size() / owners_.size();
+  const std::size_t nodes = mesh_.curved_nodes.size() / owners_.size(),
+                    corners = mesh_.whole.shape.vertices();
   for (const std::int32_t e : elements_[part]) {
     to.original_indices.push_back(mesh_.original_indices[e]);
     to.curved_count += e < mesh_.curved_count ? 1 : 0;
     std::ranges::copy(std::span(mesh_.curved_nodes).subspan(e * nodes, nodes),
                       std::back_inserter(to.curved_nodes));
-    for (const std::int32_t vertex : std::span(mesh_.elements).subspan(std::int64_t{e} * faces_, faces_)) {
+    for (const std::int32_t vertex : std::span(mesh_.elements).subspan(e * corners, corners)) {
       if (vertices_[vertex].first != part) {
         vertices_[vertex] = {part, static_cast<std::int32_t>(to.vertices.size())};
         to.vertices.push_back(mesh_.vertices[vertex]);

@@ -40,8 +40,7 @@ struct MeshDescription {
   std::vector<Point> curved_nodes = {};
 
   // For opflow's own use.
-  std::int64_t element_count() const { return std::ssize(elements) / (dimension + 1); }
-  OPFLOW_INTERNAL std::array<Point, 4> corners(std::int64_t element) const;
+  std::int64_t element_count() const;
 };
 
 OPFLOW_END_API

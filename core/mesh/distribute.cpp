@@ -6,38 +6,32 @@
 namespace opflow {
 namespace {
 
-/// Sends each member that it is shown.
-struct PartSender {
+/// On rank 0 it sends each member that it is shown, and on rank `to` it fills that in.
+struct Carrier {
   const Communicator& ranks;
   int to;
 
   template <class List>
-  void list(const List& entries) const {
-    send(ranks, to, entries);
-  }
-  template <class T>
-  void value(const T& one) const {
-    list(std::vector{one});
-  }
-  void length(const auto& entries) const { value(entries.size()); }
-};
-
-/// Fills in each member that it is shown.
-struct PartReceiver {
-  const Communicator& ranks;
-
-  template <class List>
   void list(List& entries) const {
-    entries = receive<List>(ranks, 0);
+    if (ranks.rank() == to)
+      entries = receive<List>(ranks, 0);
+    else
+      send(ranks, to, entries);
   }
   template <class T>
   void value(T& one) const {
-    one = receive<std::vector<T>>(ranks, 0).at(0);
+    std::vector<T> entries{one};
+    list(entries);
+    one = entries.at(0);
   }
-  void length(auto& entries) const { entries.resize(receive<std::vector<std::size_t>>(ranks, 0).at(0)); }
+  void length(auto& entries) const {
+    std::size_t size = entries.size();
+    value(size);
+    entries.resize(size);
+  }
 };
 
-void carry(MeshData& part, const auto& carrier) {
+void carry(MeshData& part, const Carrier& carrier) {
   carrier.value(part.whole);
   carrier.value(part.curved_count);
   carrier.list(part.vertices);
@@ -86,10 +80,10 @@ Mesh distribute(const Communicator& ranks, const std::function<Mesh()>& make) {
   });
 
   MeshData part;
-  if (!cutter) carry(part, PartReceiver{ranks});
+  if (!cutter) carry(part, {ranks, ranks.rank()});
   for (int rank = ranks.size() - 1; cutter && rank >= 0; --rank) {
     part = cutter->take(rank);
-    if (rank > 0) carry(part, PartSender{ranks, rank});
+    if (rank > 0) carry(part, {ranks, rank});
   }
   part.communicator = ranks;
   return Mesh(std::move(part));

@@ -5,7 +5,6 @@
 #include <opflow/core/base/memo.hpp>
 #include <opflow/core/element/grids.hpp>
 #include <opflow/core/mesh/curved.hpp>
-#include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
 
@@ -22,48 +21,35 @@ struct Sampling {
 };
 
 const Sampling& sampling(const Mesh& mesh) {
-  static Memo<std::pair<int, int>, Sampling> built;
-  const int d = mesh.dimension(), order = mesh.geometric_order();
-  return built.get({d, order}, [&] {
-    const Quadrature& rule = quadrature(d, d * (order - 1));
-    const FaceGrid& faces = face_grid(reference_element(d, 1), 4 * order);
-    return Sampling{rule, faces.rule, {d, order, rule.points}, {d, order, faces.barycentric}};
+  static Memo<std::pair<ElementShape, int>, Sampling> built;
+  const ElementShape shape = mesh.shape();
+  const int order = mesh.geometric_order();
+  return built.get({shape, order}, [&] {
+    const Quadrature& rule = quadrature(shape, shape.jacobian_degree(order));
+    const FaceGrid& faces = face_grid(reference_element(shape, 1), 4 * order);
+    return Sampling{rule, faces.rule, {shape, order, rule.points}, {shape, order, faces.points}};
   });
 }
 
 }  // namespace
 
-ElementGeometry simplex_geometry(int dimension, const std::array<Point, 4>& corners) {
-  const Tangents tangents(dimension, corners);
-  const double determinant = tangents.determinant();
-  ElementGeometry geometry{.measure = determinant * reference_measure(dimension)};
-
-  // A barycentric coordinate grows from 0 on its face to 1 at its vertex, so its gradient points inward
-  // and is one over the height long.
-  std::array<Point, 4> gradients{};
-  for (int k = 0; k < dimension; ++k) {
-    geometry.metric[k] = 1 / determinant * cross(tangents.along[(k + 1) % 3], tangents.along[(k + 2) % 3]);
-    gradients[k + 1] = geometry.metric[k];
-    gradients[0] = gradients[0] - geometry.metric[k];
-  }
-  for (int face = 0; face <= dimension; ++face) {
-    const double steepness = length(gradients[face]);
-    for (int axis = 0; axis < dimension; ++axis)
-      geometry.normals[face][axis] = -gradients[face][axis] / steepness;
-    geometry.face_measures[face] = dimension == 1 ? 1 : dimension * std::abs(geometry.measure) * steepness;
+ElementGeometry affine_geometry(const Corners& corners) {
+  const ElementShape shape = corners.shape;
+  const int dimension = shape.dimension();
+  const Tangents tangents = corners.tangents();
+  ElementGeometry geometry{tangents.determinant() * shape.measure(), tangents.metric(dimension), {}, {}};
+  for (int face = 0; face < shape.faces(); ++face) {
+    const Point gradient = depth_gradient(shape, face, geometry.metric);
+    const double steepness = length(gradient);
+    for (int axis = 0; axis < dimension; ++axis) geometry.normals[face][axis] = -gradient[axis] / steepness;
+    geometry.face_measures[face] =
+        dimension == 1 ? 1 : shape.height_ratio(face) * std::abs(geometry.measure) * steepness;
   }
   return geometry;
 }
 
-std::array<Point, 4> corners_of(const Mesh& mesh, std::int64_t element) {
-  std::array<Point, 4> corners{};
-  for (int k = 0; k <= mesh.dimension(); ++k) corners[k] = mesh.vertex(element, k);
-  return corners;
-}
-
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element) {
-  const int dimension = mesh.dimension();
-  ElementGeometry geometry = simplex_geometry(dimension, corners_of(mesh, element));
+  ElementGeometry geometry = affine_geometry(corners_of(mesh, element));
   if (element >= mesh.curved_count()) return geometry;
 
   const auto& [volume_rule, face_rule, volume, faces] = sampling(mesh);
@@ -74,7 +60,7 @@ ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element) {
     geometry.measure += volume_rule.weights[i] * volume.at(nodes, i).measure;
   for (int i = 0, count = face_rule.points.rows; i < faces.size(); ++i)
     geometry.face_measures[i / count] +=
-        face_rule.weights[i % count] * length(faces.at(nodes, i).face_vector(dimension, i / count));
+        face_rule.weights[i % count] * length(faces.at(nodes, i).face_vector(i / count));
   return geometry;
 }
 
@@ -90,7 +76,7 @@ double inradius(const Mesh& mesh, std::int64_t element) {
   for (int i = 0; i < faces.size(); ++i) {
     const MapSample sample = faces.at(mesh.curved_nodes(element), i);
     double surface = 0;
-    for (int face = 0; face <= dimension; ++face) surface += length(sample.face_vector(dimension, face));
+    for (int face = 0; face < mesh.faces_per_element(); ++face) surface += length(sample.face_vector(face));
     least = std::min(least, dimension * sample.measure / surface);
   }
   return least;
@@ -98,8 +84,7 @@ double inradius(const Mesh& mesh, std::int64_t element) {
 
 Point nearest_to_zero(const Mesh& mesh) {
   Bounds own, all;
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    for (int corner = 0; corner <= mesh.dimension(); ++corner) own.include(mesh.vertex(e, corner));
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) own.include(corners_of(mesh, e).bounds());
   for (const Bounds& part : mesh.communicator().all_gather(own))
     if (part.lower <= part.upper) all.include(part);  // A rank may have no elements.
   Point nearest{};

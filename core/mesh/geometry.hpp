@@ -1,28 +1,32 @@
 // The geometry of an element as a whole.
 #pragma once
 
-#include <opflow/core/mesh/mesh.hpp>
+#include <opflow/core/mesh/corners.hpp>
 
 namespace opflow {
 
 struct ElementGeometry {
   double measure;
-  /// [k][axis]: the derivative of reference coordinate k along a physical axis.
-  std::array<Point, 3> metric;
+  points::Metric metric;
   /// Outward unit normals.
-  std::array<Point, 4> normals;
+  std::array<Point, kMaxFaces> normals;
   /// A face of a segment has measure 1.
-  std::array<double, 4> face_measures;
+  std::array<double, kMaxFaces> face_measures;
 };
 
-std::array<Point, 4> corners_of(const Mesh& mesh, std::int64_t element);
+/// The gradient of ElementShape::depth(). It points inward, and is one over the height long.
+inline Point depth_gradient(ElementShape shape, int face, const points::Metric& metric) {
+  const auto along = [&](int axis) {
+    return shape.depth(face, {metric[0][axis], metric[1][axis], metric[2][axis]}, 0);
+  };
+  return {along(0), along(1), along(2)};
+}
 
 /// A curved element has its true measures, and the metric and normals of the straight one on its corners.
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element);
 
-/// The same for any simplex with these first dimension + 1 corners. If it is negatively oriented, so is
-/// its measure.
-ElementGeometry simplex_geometry(int dimension, const std::array<Point, 4>& corners);
+/// The same for the affine element on these corners. If it is negatively oriented, so is its measure.
+ElementGeometry affine_geometry(const Corners& corners);
 
 /// Of a curved element, the least among those of the straight elements that touch it.
 double inradius(const Mesh& mesh, std::int64_t element);

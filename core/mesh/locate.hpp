@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
-
-#include <opflow/core/element/matrix.hpp>
+#include <opflow/core/element/shape.hpp>
 #include <opflow/core/mesh/box_tree.hpp>
 
 namespace opflow {
@@ -10,8 +8,7 @@ namespace opflow {
 struct Location {
   /// Absent if another rank has it.
   std::optional<std::int64_t> element;
-  /// One row.
-  Matrix barycentric;
+  ReferenceCoordinates at;
 };
 
 /// Finds points in a mesh, each in a time that grows with the logarithm of its size.
@@ -25,8 +22,6 @@ class Locator {
   std::optional<Location> find(const Point& point) const;
 
  private:
-  std::vector<std::int64_t> elements_near(const Point& point) const;
-
   Mesh mesh_;
   /// Around runs of consecutive elements.
   BoxTree runs_;

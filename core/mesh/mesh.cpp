@@ -3,14 +3,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/assembly.hpp>
 #include <opflow/core/mesh/checks.hpp>
-#include <opflow/core/mesh/connectivity.hpp>
-#include <opflow/core/mesh/mesh_data.hpp>
-#include <opflow/core/mesh/named_faces.hpp>
-#include <opflow/core/mesh/ordering.hpp>
-#include <opflow/core/mesh/periodic.hpp>
-#include <opflow/core/mesh/seams.hpp>
-#include <opflow/core/mesh/shapes.hpp>
 
 namespace opflow {
 namespace {
@@ -28,11 +22,14 @@ void require_index(const char* function, const char* kind, std::int64_t index, s
 
 }  // namespace
 
-std::array<Point, 4> MeshDescription::corners(std::int64_t element) const {
-  require_index("MeshDescription::corners", "element", element, element_count());
-  std::array<Point, 4> result{};
-  for (int k = 0; k <= dimension; ++k) result[k] = vertices[elements[element * (dimension + 1) + k]];
-  return result;
+std::int64_t MeshDescription::element_count() const {
+  return std::ssize(elements) / shape_of(*this).vertices();
+}
+
+Corners corners_of(const Mesh& mesh, std::int64_t element) {
+  const MeshData& data = mesh.data();
+  const ElementShape shape = data.whole.shape;
+  return {shape, [&](int k) { return data.vertices[data.elements[element * shape.vertices() + k]]; }};
 }
 
 MeshData assemble(MeshDescription description, Conforming conforming) {
@@ -43,10 +40,8 @@ MeshData assemble(MeshDescription description, Conforming conforming) {
   orient(description);
   straighten(description);
 
-  MeshData data{{description.dimension, description.geometric_order, description.element_count()}};
-  const ElementOrder order = sort_elements(description);
-  data.original_indices.assign(order.origins.begin(), order.origins.end());
-  data.curved_count = order.curved;
+  MeshData data{{shape_of(description), description.geometric_order, description.element_count()}};
+  sort_elements(description, data);
   const std::int32_t used_vertices = sort_vertices(description);
   data.whole.measure = total_measure(description);
 
@@ -70,7 +65,11 @@ Mesh::Mesh(MeshData data) : data_(std::make_shared<const MeshData>(std::move(dat
 
 const Communicator& Mesh::communicator() const { return data_->communicator; }
 const Halo& Mesh::halo() const { return data_->halo; }
-int Mesh::dimension() const { return data_->whole.dimension; }
+ElementShape Mesh::shape() const { return data_->whole.shape; }
+std::string_view Mesh::shape_name() const { return shape().name(); }
+std::string_view Mesh::shape_plural() const { return shape().plural(); }
+int Mesh::dimension() const { return shape().dimension(); }
+int Mesh::faces_per_element() const { return shape().faces(); }
 std::int64_t Mesh::element_count() const { return std::ssize(data_->original_indices); }
 std::int64_t Mesh::total_element_count() const { return data_->whole.elements; }
 double Mesh::measure() const { return data_->whole.measure; }
@@ -79,8 +78,8 @@ std::int64_t Mesh::curved_count() const { return data_->curved_count; }
 
 Point Mesh::vertex(std::int64_t element, int corner) const {
   require_index("Mesh::vertex", "element", element, std::ssize(data_->original_indices));
-  require_index("Mesh::vertex", "corner", corner, data_->whole.dimension + 1);
-  return data_->vertices[data_->elements[element * faces_per_element() + corner]];
+  require_index("Mesh::vertex", "corner", corner, shape().vertices());
+  return data_->vertices[data_->elements[element * shape().vertices() + corner]];
 }
 
 std::span<const Point> Mesh::curved_nodes(std::int64_t element) const {

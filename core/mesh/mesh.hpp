@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <opflow/core/base/communicator.hpp>
@@ -43,6 +44,7 @@ struct Seam {
   std::vector<std::int32_t> boundaries;
 };
 
+class OPFLOW_INTERNAL ElementShape;
 struct Halo;
 struct OPFLOW_INTERNAL MeshData;
 struct MeshDescription;
@@ -60,7 +62,7 @@ class Mesh {
   /// Counts this rank's elements.
   std::int64_t element_count() const;
   std::int64_t total_element_count() const;
-  int faces_per_element() const { return dimension() + 1; }
+  int faces_per_element() const;
   /// The whole mesh's length, area or volume. It follows curved elements.
   double measure() const;
   /// The polynomial degree of the elements' shapes. It is 1 if all are straight, however many nodes they were
@@ -90,6 +92,10 @@ class Mesh {
   /// With this many, face numbers still fit in 32 bits.
   OPFLOW_INTERNAL static constexpr std::int64_t kMaxElements = 500'000'000;
   OPFLOW_INTERNAL explicit Mesh(MeshData data);
+  OPFLOW_INTERNAL ElementShape shape() const;
+  /// What the program calls one element, and several.
+  std::string_view shape_name() const;
+  std::string_view shape_plural() const;
   /// By face number. Periodic faces are linked to their partners. An element of another rank is a *ghost*,
   /// with a number from element_count() on.
   OPFLOW_INTERNAL std::span<const Link> links() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opflow/core/element/shape.hpp>
 #include <opflow/core/mesh/halo.hpp>
 #include <opflow/core/mesh/mesh.hpp>
 
@@ -15,7 +16,7 @@ struct LooseFace {
 struct MeshData {
   /// The same in all parts.
   struct Whole {
-    int dimension = 0;
+    ElementShape shape;
     int geometric_order = 1;
     std::int64_t elements = 0;
     double measure = 0;

@@ -1,8 +1,7 @@
-#include <opflow/core/mesh/named_faces.hpp>
-
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/assembly.hpp>
 #include <opflow/core/mesh/contacts.hpp>
 
 namespace opflow {
@@ -10,7 +9,7 @@ namespace {
 
 using namespace points;
 
-/// Another face of the same interface across a ridge: an edge of a triangle, or an end of a segment.
+/// Another face of the same interface across a ridge: an edge of a polygon, or an end of a segment.
 struct Adjacent {
   std::size_t face;
   /// 1 if both are seen from the same side of the interface, and else -1.
@@ -27,12 +26,17 @@ std::vector<std::vector<Adjacent>> adjacent_faces(const MeshDescription& mesh,
     int sense;
   };
   std::vector<Ridge> ridges;
-  for (std::size_t i = 0; i < faces.size() && mesh.dimension > 1; ++i) {
-    const auto vertices = connectivity.vertices_of(static_cast<std::int32_t>(faces[i]));
-    for (int k = 0; k < mesh.dimension; ++k) {
-      const std::int32_t a = vertices[face_vertex(k, 0)], b = vertices[face_vertex(k, 1)];
-      const std::int64_t turns = faces[i] % (mesh.dimension + 1) + k + (a > b ? 1 : 0);
-      ridges.push_back({std::minmax(a, b), i, turns % 2 == 0 ? 1 : -1});
+  const ElementShape shape = shape_of(mesh);
+  for (std::size_t i = 0; i < faces.size(); ++i) {
+    const auto local = static_cast<std::uint8_t>(faces[i] % shape.faces());
+    const auto vertices =
+        connectivity.vertices_of({static_cast<std::int32_t>(faces[i] / shape.faces()), local, 0});
+    const ElementShape face = shape.face(local);
+    for (int k = 0; k < face.faces(); ++k) {
+      const std::int32_t a = vertices[face.face_vertex(k, 0)],
+                         b = vertices[face.face_vertex(k, face.face(k).vertices() - 1)];
+      ridges.push_back(
+          {std::minmax(a, b), i, shape.face_sense(local) * face.face_sense(k) * (a > b ? -1 : 1)});
     }
   }
   std::ranges::sort(ridges, {}, &Ridge::vertices);
@@ -56,7 +60,7 @@ bool face_forward(const std::vector<Facet>& patch) {
   for (const Facet& facet : patch) {
     area += facet.measure;
     vector_area = vector_area + facet.measure * facet.normal;
-    moment = moment + facet.measure * facet.centre();
+    moment = moment + facet.measure * facet.corners.centre();
   }
   if (length(vector_area) > 0.1 * area) {
     int axis = 0;
@@ -66,7 +70,7 @@ bool face_forward(const std::vector<Facet>& patch) {
   }
   double volume = 0;
   for (const Facet& facet : patch)
-    volume += facet.measure * dot(facet.normal, facet.centre() - 1 / area * moment);
+    volume += facet.measure * dot(facet.normal, facet.corners.centre() - 1 / area * moment);
   return volume > 0;
 }
 
@@ -101,12 +105,6 @@ void add_interface(const MeshDescription& mesh, const Connectivity& connectivity
   data.interface_backs.push_back(tidied(std::move(back)));
 }
 
-Point centre_of(const MeshDescription& mesh, std::span<const std::int32_t> vertices) {
-  Point sum{};
-  for (const std::int32_t vertex : vertices) sum = sum + mesh.vertices[vertex];
-  return 1.0 / mesh.dimension * sum;
-}
-
 /// A face without an element does no harm outside the mesh, where it bounds a part that was not saved.
 void add_loose_faces(const MeshDescription& mesh, const Connectivity& connectivity,
                      const std::vector<LooseFace>& strays, MeshData& data) {
@@ -132,16 +130,17 @@ Group tidied(Group group) {
 
 void find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& data) {
   constexpr std::size_t kSamples = 64;
+  const ElementShape shape = shape_of(mesh).common_face();
   std::vector<LooseFace> samples;
   for (const auto& [name, vertices] : mesh.faces) {
     Group outer{name, {}}, inner{name, {}};
     std::vector<Point> strays;
-    for (std::size_t i = 0; i < vertices.size(); i += mesh.dimension) {
-      const auto corners = std::span(vertices).subspan(i, mesh.dimension);
+    for (std::size_t i = 0; i < vertices.size(); i += shape.vertices()) {
+      const auto corners = std::span(vertices).subspan(i, shape.vertices());
       if (const auto face = connectivity.find(corners))
         (connectivity.is_boundary(*face) ? outer : inner).members.push_back(*face);
       else
-        strays.push_back(centre_of(mesh, corners));
+        strays.push_back(Corners(shape, [&](int k) { return mesh.vertices[corners[k]]; }).centre());
     }
     if (!strays.empty())
       log_warning(mesh.source,

@@ -1,8 +1,6 @@
-#include <opflow/core/mesh/ordering.hpp>
-
+// Numbering for locality.
+#include <opflow/core/mesh/assembly.hpp>
 #include <opflow/core/mesh/curved.hpp>
-#include <opflow/core/mesh/points.hpp>
-#include <opflow/core/mesh/shapes.hpp>
 
 namespace opflow {
 namespace {
@@ -38,8 +36,8 @@ class HilbertCurve {
       : dimension_(mesh.dimension), bits_(dimension_ == 3 ? 21 : 31) {
     Bounds all;
     Point widths{};
-    for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
-      const Bounds bounds(dimension_, mesh.corners(element));
+    for (std::int64_t element = 0, count = mesh.element_count(); element < count; ++element) {
+      const Bounds bounds = corners_of(mesh, element).bounds();
       all.include(bounds);
       widths = widths + bounds.extent();
     }
@@ -73,7 +71,7 @@ std::vector<std::int32_t> hilbert_order(const MeshDescription& mesh) {
   const HilbertCurve curve(mesh);
   std::vector<std::pair<std::uint64_t, std::int32_t>> keyed(mesh.element_count());
   for (std::int32_t element = 0; element < std::ssize(keyed); ++element)
-    keyed[element] = {curve.position(Bounds(mesh.dimension, mesh.corners(element))), element};
+    keyed[element] = {curve.position(corners_of(mesh, element).bounds()), element};
   std::ranges::sort(keyed);
   std::vector<std::int32_t> order(keyed.size());
   std::ranges::transform(keyed, order.begin(), [](const auto& entry) { return entry.second; });
@@ -93,16 +91,15 @@ void gather(std::vector<T>& list, const std::vector<std::int32_t>& order) {
 
 }  // namespace
 
-ElementOrder sort_elements(MeshDescription& mesh) {
+void sort_elements(MeshDescription& mesh, MeshData& data) {
   std::vector<std::int32_t> order = hilbert_order(mesh);
-  const Bends bends(mesh.dimension, mesh.geometric_order);
+  const Bends bends(shape_of(mesh), mesh.geometric_order);
   const auto is_curved = [&](std::int32_t element) {
-    return bends.any(mesh.corners(element), nodes_of(mesh, element));
+    return bends.any(corners_of(mesh, element), nodes_of(mesh, element));
   };
-  const std::int64_t curved =
-      mesh.geometric_order == 1
-          ? 0
-          : std::stable_partition(order.begin(), order.end(), is_curved) - order.begin();
+  if (mesh.geometric_order > 1)
+    data.curved_count = std::stable_partition(order.begin(), order.end(), is_curved) - order.begin();
+  data.original_indices.assign(order.begin(), order.end());
   gather(mesh.elements, order);
   gather(mesh.curved_nodes, order);
   gather(mesh.element_tags, order);
@@ -112,7 +109,6 @@ ElementOrder sort_elements(MeshDescription& mesh) {
   for (std::int32_t element = 0; element < std::ssize(order); ++element) moved_to[order[element]] = element;
   for (Group& region : mesh.regions)
     for (std::int64_t& element : region.members) element = moved_to[element];
-  return {std::move(order), curved};
 }
 
 std::int32_t sort_vertices(MeshDescription& mesh) {

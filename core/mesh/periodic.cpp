@@ -1,9 +1,7 @@
-#include <opflow/core/mesh/periodic.hpp>
-
+// Periodic sides whose coordinates were rounded.
 #include <map>
 
-#include <opflow/core/element/lattice.hpp>
-#include <opflow/core/mesh/connectivity.hpp>
+#include <opflow/core/mesh/assembly.hpp>
 
 namespace opflow {
 namespace {
@@ -29,7 +27,7 @@ std::optional<Translate> as_translate(const MeshDescription& mesh, const Periodi
     spread.include(shifts.emplace_back(mesh.vertices[vertex] - mesh.vertices[partner]));
   }
   both.include(own);
-  const double tolerance = rounding_error(both, length(own.extent())), miss = length(spread.extent());
+  const double tolerance = both.rounding_error(length(own.extent())), miss = length(spread.extent());
   if (miss > tolerance) return std::nullopt;
   // The median is exact where most pairs are.
   Point shift{};
@@ -51,19 +49,19 @@ void share_periods(std::vector<Translate>& sides) {
 }
 
 /// A vertex or a curved node, as all elements that share it know it: sorted vertices with their weights.
-using SharedNode = std::vector<std::pair<std::int32_t, int>>;
+using SharedNode = std::vector<std::pair<std::int32_t, double>>;
 
 /// Visits the vertices on periodic sides, and the curved nodes that lie between such vertices.
 void for_each_node(MeshDescription& mesh, const std::vector<bool>& is_periodic, const auto& visit) {
   for (std::int32_t vertex = 0; vertex < std::ssize(mesh.vertices); ++vertex)
-    if (is_periodic[vertex]) visit(SharedNode{{vertex, mesh.geometric_order}}, mesh.vertices[vertex]);
-  const std::vector<LatticePoint> weights = lattice(mesh.dimension, mesh.geometric_order);
+    if (is_periodic[vertex]) visit(SharedNode{{vertex, 1}}, mesh.vertices[vertex]);
+  const Matrix& weights = lattice(shape_of(mesh), mesh.geometric_order).points;
   SharedNode node;
   for (std::size_t i = 0; i < mesh.curved_nodes.size(); ++i) {
     node.clear();
-    for (int k = 0; k <= mesh.dimension; ++k)
-      if (const int weight = weights[i % weights.size()][k]; weight > 0)
-        node.emplace_back(mesh.elements[i / weights.size() * (mesh.dimension + 1) + k], weight);
+    for (int k = 0; k < weights.columns; ++k)
+      if (const double weight = weights(static_cast<int>(i % weights.rows), k); weight > 0)
+        node.emplace_back(mesh.elements[i / weights.rows * weights.columns + k], weight);
     std::ranges::sort(node);
     if (std::ranges::all_of(node, [&](const auto& corner) { return is_periodic[corner.first]; }))
       visit(node, mesh.curved_nodes[i]);
@@ -92,11 +90,6 @@ void align(const Translate& side, std::map<SharedNode, Point>& positions) {
 }
 
 }  // namespace
-
-double rounding_error(const Bounds& bounds, double size) {
-  // The digits may be significant ones, or those after the point.
-  return std::min(4e-5 * bounds.magnitude() + 4e-6, 5e-3 * size);
-}
 
 void align_periodic_sides(MeshDescription& mesh) {
   std::vector<Translate> sides;

@@ -21,21 +21,34 @@ inline Point cross(const Point& a, const Point& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 
+inline Point mean(std::span<const Point> points) {
+  Point sum{};
+  for (const Point& point : points) sum = sum + point;
+  return 1.0 / static_cast<double>(points.size()) * sum;
+}
+
+/// [k]: the gradient of reference coordinate k, and zero beyond the dimension.
+using Metric = std::array<Point, 3>;
+
+/// The change of the reference coordinates over a step in space.
+inline Point operator*(const Metric& metric, const Point& step) {
+  return {dot(metric[0], step), dot(metric[1], step), dot(metric[2], step)};
+}
+
 /// The derivatives of position along the reference axes. Unit vectors stand for the axes that an element
 /// lacks, so that one formula serves all dimensions.
 struct Tangents {
   std::array<Point, 3> along{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 
-  Tangents() = default;
-  Tangents(int dimension, const std::array<Point, 4>& corners) {
-    for (int k = 0; k < dimension; ++k) along[k] = corners[k + 1] - corners[0];
-  }
-
   double determinant() const { return dot(along[0], cross(along[1], along[2])); }
+  /// The metric times the determinant, times `scale`.
+  Metric cofactors(int dimension, double scale) const {
+    Metric rows{};
+    for (int k = 0; k < dimension; ++k) rows[k] = scale * cross(along[(k + 1) % 3], along[(k + 2) % 3]);
+    return rows;
+  }
+  Metric metric(int dimension) const { return cofactors(dimension, 1 / determinant()); }
 };
-
-/// The measure of the reference simplex.
-constexpr double reference_measure(int dimension) { return dimension == 3 ? 1.0 / 6 : 1.0 / dimension; }
 
 struct Bounds {
   Point lower{HUGE_VAL, HUGE_VAL, HUGE_VAL};
@@ -43,8 +56,8 @@ struct Bounds {
 
   Bounds() = default;
   explicit Bounds(const Point& point) : lower(point), upper(point) {}
-  Bounds(int dimension, const std::array<Point, 4>& corners) {
-    for (int k = 0; k <= dimension; ++k) include(corners[k]);
+  explicit Bounds(std::span<const Point> points) {
+    for (const Point& point : points) include(point);
   }
 
   void include(const Point& point) {
@@ -84,6 +97,9 @@ struct Bounds {
   double magnitude() const { return std::max(std::ranges::max(upper), -std::ranges::min(lower)); }
   /// A generous bound on the round-off in a coordinate within these bounds.
   double round_off() const { return 2e-15 * magnitude(); }
+  /// How far a point may miss its periodic partner if coordinates were printed with six digits, significant
+  /// or after the point. It is small beside `size`, that of the side.
+  double rounding_error(double size) const { return std::min(4e-5 * magnitude() + 4e-6, 5e-3 * size); }
   /// Mesh generators place nodes by iteration, so a straight line within these bounds may stray this far.
   double straightness() const { return 1e-8 * length(extent()) + round_off(); }
 };

@@ -1,5 +1,4 @@
-#include <opflow/core/mesh/seams.hpp>
-
+// Boundary faces that were probably not meant as boundaries.
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -7,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/assembly.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/contacts.hpp>
 
@@ -47,16 +47,11 @@ class SeamList {
   std::map<std::set<std::int32_t>, std::size_t> positions_;
 };
 
-/// For each corner of a facet, that of the other which is the same point but for round-off.
-std::optional<std::array<int, 3>> same_corners(const Facet& facet, const Facet& other) {
+/// The orientation in which the corners of two facets are the same points but for round-off, or null.
+const Symmetry* same_corners(const Facet& facet, const Facet& other) {
   const double tolerance = Bounds(facet.corners[0]).round_off() + 1e-8 * facet.width;
-  std::array<int, 3> found{};
-  for (int k = 0; k < facet.corner_count; ++k) {
-    const std::optional<int> corner = other.corner_at(facet.corners[k], tolerance);
-    if (!corner || std::count(found.begin(), found.begin() + k, *corner) > 0) return std::nullopt;
-    found[k] = *corner;
-  }
-  return found;
+  return facet.corners.shape.find_symmetry(
+      [&](int k, int image) { return length(other.corners[image] - facet.corners[k]) <= tolerance; });
 }
 
 /// Without a name no condition can make a crack of them, so they are a seam of doubled nodes.
@@ -65,10 +60,11 @@ void join_unnamed_twins(const MeshDescription& mesh, const Surface& surface, Sea
   std::int64_t pairs = 0;
   Point place{};
   for (const Facet& facet : surface.facets()) {
-    const Facet* other = surface.opposite(facet, facet.centre());
-    const auto corners = other ? same_corners(facet, *other) : std::nullopt;
-    if (!corners || seams.is_named(facet) || seams.is_named(*other)) continue;
-    if (connectivity.join(facet.number, other->number, *corners) && pairs++ == 0) place = facet.centre();
+    const Facet* other = surface.opposite(facet, facet.corners.centre());
+    const Symmetry* orientation = other ? same_corners(facet, *other) : nullptr;
+    if (!orientation || seams.is_named(facet) || seams.is_named(*other)) continue;
+    if (connectivity.join(facet.number, other->number, *orientation) && pairs++ == 0)
+      place = facet.corners.centre();
   }
   if (pairs > 0)
     log_warning(mesh.source,
@@ -83,7 +79,7 @@ void close_seams(const MeshDescription& mesh, Connectivity& connectivity, MeshDa
   const Surface surface(mesh, connectivity);
   std::vector<Contact> contacts = find_contacts(mesh, data.curved_count, surface);
   for (const Facet& facet : surface.facets())
-    if (surface.faces_sliver(facet)) contacts.push_back({&facet, facet.centre()});
+    if (surface.faces_sliver(facet)) contacts.push_back({&facet, facet.corners.centre()});
   if (contacts.empty()) return;
 
   SeamList seams(data, Seam::Cause::Contact);
@@ -96,7 +92,7 @@ void add_periodic_seams(const MeshDescription& mesh, std::span<const std::int32_
   SeamList seams(data, Seam::Cause::Periodic);
   for (const std::int32_t face : faces) {
     const Facet facet(mesh, face);
-    seams.add(facet, nullptr, facet.centre());
+    seams.add(facet, nullptr, facet.corners.centre());
   }
 }
 

@@ -20,8 +20,9 @@ constexpr double kReach = 0.25;
 constexpr double kRoundedGap = 1e-4;
 
 std::vector<Facet> boundary_facets(const MeshDescription& mesh, const Connectivity& connectivity) {
+  const std::int64_t count = mesh.element_count() * shape_of(mesh).faces();
   std::vector<Facet> facets;
-  for (std::int32_t face = 0; face < std::ssize(mesh.elements); ++face)
+  for (std::int32_t face = 0; face < count; ++face)
     if (connectivity.is_boundary(face)) facets.emplace_back(mesh, face);
   return facets;
 }
@@ -35,8 +36,7 @@ Bounds within_reach(const Facet& facet, const Point& point) {
 std::vector<Bounds> reaches_of(const std::vector<Facet>& facets) {
   std::vector<Bounds> boxes(facets.size());
   for (std::size_t i = 0; i < facets.size(); ++i)
-    for (int k = 0; k < facets[i].corner_count; ++k)
-      boxes[i].include(within_reach(facets[i], facets[i].corners[k]));
+    for (const Point& corner : facets[i].corners) boxes[i].include(within_reach(facets[i], corner));
   return boxes;
 }
 
@@ -46,44 +46,38 @@ auto meeting(const Bounds& bounds) {
 
 }  // namespace
 
-Facet::Facet(const MeshDescription& mesh, std::int32_t face) : number(face), corner_count(mesh.dimension) {
-  const int local = face % (mesh.dimension + 1);
-  const std::array<Point, 4> all = mesh.corners(face / (mesh.dimension + 1));
-  const ElementGeometry geometry = simplex_geometry(mesh.dimension, all);
-  for (int k = 0; k < corner_count; ++k) corners[k] = all[face_vertex(local, k)];
+Facet::Facet(const MeshDescription& mesh, std::int32_t face) : number(face) {
+  const int faces = shape_of(mesh).faces(), local = face % faces;
+  const Corners all = corners_of(mesh, face / faces);
+  const ElementGeometry geometry = affine_geometry(all);
+  corners = all.face(local);
   normal = geometry.normals[local];
   measure = geometry.face_measures[local];
-  width = corner_count == 1 ? geometry.measure : measure;
-  if (corner_count < 3) return;
-  const auto& [a, b, c] = corners;
-  width *= 2 / std::max({length(b - a), length(c - b), length(a - c)});
+  width = mesh.dimension == 1 ? geometry.measure : HUGE_VAL;
+  for (int k = 0; k < corners.shape.faces(); ++k) {
+    const Corners ridge = corners.face(k);
+    const double base = mesh.dimension == 2 ? 1 : length(ridge[1] - ridge[0]);
+    width = std::min(width, measure * (corners.shape.height_ratio(k) / base));
+  }
 }
-
-Point Facet::centre() const { return 1.0 / corner_count * (corners[0] + corners[1] + corners[2]); }
 
 double Facet::tolerance() const { return 5e-7 * width + Bounds(corners[0]).round_off(); }
 
 double Facet::distance_to(const Point& point) const {
-  // The facet is the base of a simplex whose tip lies straight above its first corner.
-  std::array<Point, 4> simplex{corners[0], corners[1], corners[2]};
-  simplex[corner_count] = corners[0] + width * normal;
-  const ElementGeometry geometry = simplex_geometry(corner_count, simplex);
-  std::array<double, 3> weights{1};
-  for (int k = 1; k < corner_count; ++k) {
-    weights[k] = dot(geometry.metric[k - 1], point - corners[0]);
-    weights[0] -= weights[k];
-  }
-  for (double& weight : weights) weight = std::max(weight, 0.0);
+  const ElementShape shape = corners.shape;
+  Tangents tangents = corners.tangents();
+  tangents.along[shape.dimension()] = normal;
+  // The weights of the point's shadow, without the negative ones, give a point of the facet.
+  auto weights = shape.vertex_functions(tangents.metric(shape.dimension()) * (point - corners[0]));
+  double sum = 0;
+  for (double& weight : weights) sum += weight = std::max(weight, 0.0);
   Point offset = corners[0] - point;
-  for (int k = 1; k < corner_count; ++k)
-    offset = offset + weights[k] / (weights[0] + weights[1] + weights[2]) * (corners[k] - corners[0]);
+  for (int k = 1; k < shape.vertices(); ++k) offset = offset + weights[k] / sum * (corners[k] - corners[0]);
   return length(offset);
 }
 
-std::optional<int> Facet::corner_at(const Point& point, double within) const {
-  for (int k = 0; k < corner_count; ++k)
-    if (length(corners[k] - point) <= within) return k;
-  return std::nullopt;
+bool Facet::has_corner_at(const Point& point, double within) const {
+  return std::ranges::any_of(corners, [&](const Point& corner) { return length(corner - point) <= within; });
 }
 
 Surface::Surface(const MeshDescription& mesh, const Connectivity& connectivity)
@@ -109,20 +103,19 @@ const Facet* Surface::opposite(const Facet& facet, const Point& point) const {
 }
 
 bool Surface::faces_sliver(const Facet& facet) const {
-  const Point centre = facet.centre();
+  const Point centre = facet.corners.centre();
   const Facet* across = opposite(facet, centre);
   // One behind the facet is the far side of a thin part of the mesh.
   if (!across || dot(centre - across->corners[0], across->normal) <= 0) return false;
   const auto is_closed_at = [&](const Point& corner) {
     return tree_.any(meeting(Bounds(corner)), [&](std::size_t i) {
       return dot(facets_[i].normal, facet.normal) < -kNearlyParallel &&
-             facets_[i].corner_at(corner, facet.tolerance());
+             facets_[i].has_corner_at(corner, facet.tolerance());
     });
   };
   const double gap = across->distance_to(centre) / facet.width;
-  const auto corners = std::span(facet.corners).first(facet.corner_count);
-  return gap < kRoundedGap ? std::ranges::any_of(corners, is_closed_at)
-                           : gap < kReach && std::ranges::all_of(corners, is_closed_at);
+  return gap < kRoundedGap ? std::ranges::any_of(facet.corners, is_closed_at)
+                           : gap < kReach && std::ranges::all_of(facet.corners, is_closed_at);
 }
 
 const Facet* Surface::grazing_at(const Point& point) const {
@@ -138,9 +131,9 @@ const Facet* Surface::grazing_at(const Point& point) const {
 
 double Surface::sagitta(const Facet& facet) const {
   double turn = 0;
-  for (const Point& corner : std::span(facet.corners).first(facet.corner_count))
+  for (const Point& corner : facet.corners)
     tree_.for_each(meeting(Bounds(corner)), [&](std::size_t i) {
-      if (dot(facets_[i].normal, facet.normal) > kSmooth && facets_[i].corner_at(corner, 0))
+      if (dot(facets_[i].normal, facet.normal) > kSmooth && facets_[i].has_corner_at(corner, 0))
         turn = std::max(turn, length(facets_[i].normal - facet.normal));
     });
   return kReach * turn * facet.width;

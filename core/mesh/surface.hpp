@@ -10,21 +10,18 @@ namespace opflow {
 struct Facet {
   Facet(const MeshDescription& mesh, std::int32_t face);
 
-  Point centre() const;
   /// Within this distance, a point lies on the facet.
   double tolerance() const;
   /// At least the distance to the point, and exact if that lies over the facet.
   double distance_to(const Point& point) const;
-  /// The corner that is this close to the point.
-  std::optional<int> corner_at(const Point& point, double within) const;
+  bool has_corner_at(const Point& point, double within) const;
 
   std::int32_t number;
-  int corner_count;
-  std::array<Point, 3> corners{};
+  Corners corners;
   /// Outward.
   Point normal;
   double measure;
-  /// The length of a segment, or the least height of a triangle. A point has the length of its element.
+  /// Its least height. A point has the length of its element.
   double width;
 };
 

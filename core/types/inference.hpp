@@ -22,8 +22,7 @@ struct TypeContext {
   /// Whether an input without an argument is an error. What an argument leaves open is then that of
   /// one number of the precision.
   bool complete = false;
-  /// Of the polynomials.
-  std::optional<int> order;
+  std::optional<int> nodes_per_element;
   /// Whether the results become fields, and not values within a user's kernel.
   bool makes_fields = false;
 };

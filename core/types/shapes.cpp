@@ -185,16 +185,10 @@ class ShapeRules final : public ShapeRequirements {
     return dimension_ == 2 ? Shape{} : Shape{3};
   }
 
-  std::optional<int> nodes_per_element() const {
-    const std::optional<int> order = network().context().order;
-    if (!order) return std::nullopt;
-    int nodes = 1;
-    for (int k = 1; k <= dimension_; ++k) nodes = nodes * (*order + k) / k;
-    return nodes;
-  }
+  std::optional<int> nodes_per_element() const { return network().context().nodes_per_element; }
 
   std::optional<Shape> with_node_axis(const Node& n) const {
-    ensure(nodes_per_element() || !network().context().complete, "a complete context has an order");
+    ensure(nodes_per_element() || !network().context().complete, "a complete context counts the nodes");
     if (!fact(n.operands[0]) || !nodes_per_element()) return std::nullopt;
     return concatenate(*fact(n.operands[0]), {*nodes_per_element()});
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/mesh/corners.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 
 namespace opflow {
@@ -43,7 +44,7 @@ Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemS
   if (const Entry* entry = table.find("box")) {
     const Box box = read_box(*entry);
     size.elements = box.element_count() / ranks.size();
-    size.dimension = static_cast<int>(box.cells.size());
+    size.shape = shape_of(box);
     return entry->blaming([&] {
       ranks.agree([&] { require_room(size); });
       return box_mesh(box, ranks);

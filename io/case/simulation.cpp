@@ -31,8 +31,8 @@ NamedExprs figures_of(const Case::Impl& problem) {
 }
 
 ProblemSize size_of(const Case::Impl& problem) {
-  ProblemSize size{static_cast<double>(problem.mesh.element_count()), problem.mesh.dimension(), problem.order,
-                   0, problem.precision};
+  ProblemSize size{static_cast<double>(problem.mesh.element_count()), problem.mesh.shape(), problem.order, 0,
+                   problem.precision};
   for (const Expr& field : problem.law.fields)
     size.components += Operator{{"q", field}}.result_types().at("q").shape.value_or(Shape{}).size();
   return size;

@@ -21,9 +21,12 @@ Expr repeated(Expr scalar, const Shape& shape, const Place& place) {
 
 }  // namespace
 
-TypeChecks::TypeChecks(Definitions& definitions, int dimension, int order, DType precision)
+TypeChecks::TypeChecks(Definitions& definitions, ElementShape element, int order, DType precision)
     : definitions_(definitions),
-      context_{.dimension = dimension, .precision = precision, .complete = true, .order = order} {
+      context_{.dimension = element.dimension(),
+               .precision = precision,
+               .complete = true,
+               .nodes_per_element = element.nodes(order)} {
   context_.arguments["t"] = {Type(precision, Domain::scalar(), Shape{}), "the time"};
   for (const auto* inputs : {&definitions.fields(), &definitions.parameters(), &definitions.data()}) {
     for (const auto& [name, declared, input] : *inputs) {

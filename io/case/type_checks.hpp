@@ -1,6 +1,7 @@
 // Holds a case's expressions to the types that their keys call for, so that none fails late in a run.
 #pragma once
 
+#include <opflow/core/element/shape.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/io/case/definitions.hpp>
@@ -10,7 +11,7 @@ namespace opflow {
 
 class TypeChecks {
  public:
-  TypeChecks(Definitions& definitions, int dimension, int order, DType precision);
+  TypeChecks(Definitions& definitions, ElementShape element, int order, DType precision);
 
   /// A table of fluxes or right-hand sides, by field.
   std::map<std::string, Expr> terms(std::span<const Entry> entries, Role role);

@@ -7,15 +7,11 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/mesh/geometry.hpp>
-#include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
 namespace {
 
 using namespace points;
-
-using Corners = std::array<Point, 4>;
 
 constexpr std::int64_t kNoRow = -1;
 
@@ -27,36 +23,39 @@ struct SavedElement {
 
 struct Match {
   std::int64_t row = kNoRow;
-  std::int64_t turn = 0;
+  std::int64_t symmetry = 0;
 };
 
-Corners corners_in(std::span<const double> points, std::int64_t element, int dimension) {
-  Corners corners{};
-  for (int k = 0; k <= dimension; ++k)
-    corners[k] = point_in(points, element * (dimension + 1) + k, dimension);
-  return corners;
+Corners corners_in(std::span<const double> points, std::int64_t element, ElementShape shape) {
+  return {shape, [&](int k) { return point_in(points, element * shape.vertices() + k, shape.dimension()); }};
 }
 
-std::string corners_text(int dimension, const Corners& corners) {
-  std::string text = point_text(dimension, corners[0]);
-  for (int k = 1; k <= dimension; ++k) text += " " + point_text(dimension, corners[k]);
-  return text;
+std::string corners_text(const Corners& corners) {
+  std::string text;
+  for (const Point& corner : corners) text += " " + point_text(corners.shape.dimension(), corner);
+  return text.substr(1);
+}
+
+Match compare(const Corners& ours, const Corners& theirs, std::int64_t row) {
+  const double limit = match_tolerance(ours);
+  const Symmetry* found =
+      ours.shape.find_symmetry([&](int k, int image) { return length(ours[k] - theirs[image]) <= limit; });
+  return found ? Match{row, found->number} : Match();
+}
+
+/// Of the centre, along a direction in which no regular mesh has rows.
+double height(const Corners& corners) {
+  return dot(corners.centre(), {0.5772156649, 0.3678794412, 0.3183098862});
+}
+
+std::pair<double, double> heights_near(const Corners& ours) {
+  const double limit = match_tolerance(ours);
+  return {height(ours) - limit, height(ours) + limit};
 }
 
 class Matcher {
  public:
-  Matcher(const SavedGeometry& saved, const Communicator& ranks)
-      : saved_(saved), ranks_(ranks), dimension_(saved.dimension), turns_(all_turns(dimension_)) {}
-
-  Match compare(const Corners& ours, const Corners& theirs, std::int64_t row) const {
-    const double limit = match_tolerance(dimension_, ours);
-    const auto found = std::ranges::find_if(turns_, [&](const Turn& turn) {
-      for (int k = 0; k <= dimension_; ++k)
-        if (!(length(ours[k] - theirs[turn[k]]) <= limit)) return false;
-      return true;
-    });
-    return found == turns_.end() ? Match() : Match{row, found - turns_.begin()};
-  }
+  Matcher(const SavedGeometry& saved, const Communicator& ranks) : saved_(saved), ranks_(ranks) {}
 
   /// Collective. Each rank takes the saved elements in a band of heights, and is asked about that band.
   std::vector<Match> search(const std::vector<Corners>& wanted) {
@@ -84,17 +83,6 @@ class Matcher {
   }
 
  private:
-  /// Of the centre, along a direction in which no regular mesh has rows.
-  double height(const Corners& points) const {
-    constexpr Point kUp{0.5772156649, 0.3678794412, 0.3183098862};
-    return dot(points[0] + points[1] + points[2] + points[3], kUp) / (dimension_ + 1);
-  }
-
-  std::pair<double, double> heights_near(const Corners& ours) const {
-    const double limit = match_tolerance(dimension_, ours);
-    return {height(ours) - limit, height(ours) + limit};
-  }
-
   std::ptrdiff_t band_of(double height) const {
     return std::ranges::upper_bound(borders_, height) - borders_.begin();
   }
@@ -104,7 +92,7 @@ class Matcher {
     constexpr std::int64_t kSamples = 64;
     std::vector<double> own, all;
     for (std::int64_t row = 0; row < rows; row += rows / kSamples + 1)
-      own.push_back(height(corners_in(saved_.corners, row, dimension_)));
+      own.push_back(height(corners_in(saved_.corners, row, saved_.shape)));
     for (const auto& more : all_gather_lists(ranks_, own)) all.insert(all.end(), more.begin(), more.end());
     std::ranges::sort(all);
     for (int rank = 1; rank < ranks_.size(); ++rank)
@@ -116,7 +104,7 @@ class Matcher {
     choose_borders(slab.count);
     std::vector<std::vector<SavedElement>> bands(ranks_.size());
     for (std::int64_t row = 0; row < slab.count; ++row) {
-      const Corners corners = corners_in(saved_.corners, row, dimension_);
+      const Corners corners = corners_in(saved_.corners, row, saved_.shape);
       bands[band_of(height(corners))].push_back({height(corners), slab.first + row, corners});
     }
     for (const auto& more : all_to_all(ranks_, std::move(bands)))
@@ -134,8 +122,6 @@ class Matcher {
 
   const SavedGeometry& saved_;
   const Communicator& ranks_;
-  int dimension_;
-  std::vector<Turn> turns_;
   std::vector<double> borders_;
   std::vector<SavedElement> band_;
 };
@@ -144,16 +130,15 @@ class Matcher {
 std::vector<Match> match_elements(const SavedGeometry& saved, const Mesh& mesh,
                                   std::span<const double> usual) {
   const Communicator& ranks = mesh.communicator();
-  Matcher matcher(saved, ranks);
   std::vector<Match> matches(mesh.element_count());
   std::vector<Corners> moved;
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
     const Corners ours = corners_of(mesh, e);
-    matches[e] = matcher.compare(ours, corners_in(usual, e, saved.dimension), mesh.original_index(e));
+    matches[e] = compare(ours, corners_in(usual, e, saved.shape), mesh.original_index(e));
     if (matches[e].row == kNoRow) moved.push_back(ours);
   }
   if (std::ranges::max(ranks.all_gather(moved.size())) == 0) return matches;
-  const std::vector<Match> found = matcher.search(moved);
+  const std::vector<Match> found = Matcher(saved, ranks).search(moved);
   for (auto next = found.begin(); Match & match : matches)
     if (match.row == kNoRow) match = *next++;
   return matches;
@@ -161,41 +146,34 @@ std::vector<Match> match_elements(const SavedGeometry& saved, const Mesh& mesh,
 
 }  // namespace
 
-std::vector<Turn> all_turns(int dimension) {
-  std::vector<Turn> turns;
-  Turn turn{0, 1, 2, 3};
-  do turns.push_back(turn);
-  while (std::ranges::next_permutation(std::span(turn).first(dimension + 1)).found);
-  return turns;
-}
-
 Origins find_origins(const SavedGeometry& saved, const Mesh& mesh, const std::string& place) {
-  const int dimension = saved.dimension;
-  if (dimension != mesh.dimension() || saved.element_count != mesh.total_element_count())
+  const int dimension = saved.shape.dimension();
+  if (saved.shape != mesh.shape() || saved.element_count != mesh.total_element_count())
     refuse_saved_mesh(
         place, fmt::format("{} elements in {}-D there, and {} in {}-D here", saved.element_count, dimension,
                            mesh.total_element_count(), mesh.dimension()));
-  const std::vector<double> usual = RowMap(mesh).to_elements(saved.corners, dimension * (dimension + 1));
+  const std::vector<double> usual =
+      RowMap(mesh).to_elements(saved.corners, dimension * saved.shape.vertices());
   const std::vector<Match> matches = match_elements(saved, mesh, usual);
   Origins origins;
   mesh.communicator().agree([&] {
     for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
       if (matches[e].row == kNoRow)
         refuse_saved_mesh(
-            place, fmt::format("element {} has the corners {} there, and {} here", mesh.original_index(e) + 1,
-                               corners_text(dimension, corners_in(usual, e, dimension)),
-                               corners_text(dimension, corners_of(mesh, e))));
+            place,
+            fmt::format("element {} has the corners {} there, and {} here", mesh.original_index(e) + 1,
+                        corners_text(corners_in(usual, e, saved.shape)), corners_text(corners_of(mesh, e))));
       origins.rows.push_back(matches[e].row);
-      origins.turns.push_back(static_cast<std::uint8_t>(matches[e].turn));
+      origins.symmetries.push_back(static_cast<std::uint8_t>(matches[e].symmetry));
     }
   });
   return origins;
 }
 
 /// Far below any change made on purpose, and above what text with 11 digits loses.
-double match_tolerance(int dimension, const Corners& corners) {
+double match_tolerance(const Corners& corners) {
   double shortest = HUGE_VAL;
-  for (int k = 1; k <= dimension; ++k)
+  for (int k = 1; k < corners.shape.vertices(); ++k)
     for (int j = 0; j < k; ++j) shortest = std::min(shortest, length(corners[k] - corners[j]));
   return std::min(1e-6 * shortest + 1e-10 * length(corners[0]), 1e-2 * shortest);
 }
@@ -204,13 +182,6 @@ Point point_in(std::span<const double> points, std::int64_t index, int dimension
   Point point{};
   std::copy_n(&points[index * dimension], dimension, point.begin());
   return point;
-}
-
-std::string point_text(int dimension, const Point& point) {
-  std::string text;
-  for (int axis = 0; axis < dimension; ++axis)
-    text += fmt::format("{}{:.10g}", axis > 0 ? ", " : "(", point[axis]);
-  return text + ")";
 }
 
 void refuse_saved_mesh(const std::string& place, std::string_view difference) {

@@ -1,14 +1,15 @@
 // Finds a mesh's elements among those of a file.
 #pragma once
 
-#include <opflow/core/element/matrix.hpp>
+#include <opflow/core/mesh/checks.hpp>
+#include <opflow/core/mesh/corners.hpp>
 #include <opflow/io/checkpoint/row_map.hpp>
 
 namespace opflow {
 
 /// Where a file's values lie. Of the arrays by element, each rank has its slab.
 struct SavedGeometry {
-  int dimension = 0;
+  ElementShape shape;
   int order = 0;
   std::int64_t element_count = 0;
   /// Elements, in the order of the mesh file, × corners × dimension.
@@ -22,15 +23,10 @@ struct SavedGeometry {
   Matrix lattice;
 };
 
-/// For each of an element's corners, the saved one.
-using Turn = std::array<int, 4>;
-/// The identity comes first.
-std::vector<Turn> all_turns(int dimension);
-
-/// By element: its row in the file, and its position in all_turns().
+/// By element: its row in the file, and the symmetry that takes its corners to the saved ones.
 struct Origins {
   std::vector<std::int64_t> rows;
-  std::vector<std::uint8_t> turns;
+  std::vector<std::uint8_t> symmetries;
 };
 
 /// Collective. Throws an InputError, which starts with `place`, unless the file has the mesh's elements.
@@ -39,9 +35,9 @@ Origins find_origins(const SavedGeometry& saved, const Mesh& mesh, const std::st
 // For further comparisons of the two meshes.
 
 /// How far a saved point of this element may lie from ours.
-double match_tolerance(int dimension, const std::array<Point, 4>& corners);
+double match_tolerance(const Corners& corners);
 Point point_in(std::span<const double> points, std::int64_t index, int dimension);
-std::string point_text(int dimension, const Point& point);
+inline std::string point_text(int dimension, const Point& point) { return place_text(dimension, point, 10); }
 [[noreturn]] void refuse_saved_mesh(const std::string& place, std::string_view difference);
 
 }  // namespace opflow

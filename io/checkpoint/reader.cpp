@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
@@ -48,26 +47,25 @@ std::vector<double> read_coordinates(const SavedFile& file, const char* name, co
   return values;
 }
 
-Matrix read_barycentric(const SavedFile& file, const char* name, int dimension, int order) {
-  Matrix points(lattice_size(dimension, order), dimension + 1);
+Matrix read_points(const SavedFile& file, const char* name, ElementShape shape, int order) {
+  Matrix points(shape.nodes(order), shape.vertices());
   points.values = read_coordinates(file, name, {points.rows, points.columns}, &SavedFile::read_whole);
   return points;
 }
 
 SavedGeometry read_geometry(const SavedFile& file) {
   const Extents extents = header_of(file, kCorners).extents;
-  file.require(extents.back() <= 3, kCorners);
-  const std::int64_t elements = extents.front();
-  const int dimension = static_cast<int>(extents.back());
+  const auto shape = extents.size() == 3 ? ElementShape::with(extents[2], extents[1]) : std::nullopt;
+  file.require(shape.has_value(), kCorners);
 
-  SavedGeometry saved{dimension, read_order(file, kOrder), elements};
-  saved.corners = read_coordinates(file, kCorners, {elements, dimension + 1, dimension});
-  saved.nodes = read_barycentric(file, kNodes, dimension, saved.order);
+  SavedGeometry saved{*shape, read_order(file, kOrder), extents[0]};
+  saved.corners = read_coordinates(file, kCorners, extents);
+  saved.nodes = read_points(file, kNodes, *shape, saved.order);
   if (!file.inspect([](hid_t root) { return hdf5::has_attribute(root, kGeometricOrder); })) return saved;
 
   saved.geometric_order = read_order(file, kGeometricOrder);
-  saved.lattice = read_barycentric(file, kLattice, dimension, saved.geometric_order);
-  saved.curved_nodes = read_coordinates(file, kCurvedNodes, {elements, saved.lattice.rows, dimension});
+  saved.lattice = read_points(file, kLattice, *shape, saved.geometric_order);
+  saved.curved_nodes = read_coordinates(file, kCurvedNodes, {extents[0], saved.lattice.rows, extents[2]});
   return saved;
 }
 
@@ -85,7 +83,7 @@ struct CheckpointReader::Impl {
       : file(path, mesh.communicator()),
         transfer(read_geometry(file), mesh, file.name()),
         order(read_order(file, kOrder)),
-        places{mesh.total_element_count(), lattice_size(mesh.dimension(), order)} {
+        places{mesh.total_element_count(), mesh.shape().nodes(order)} {
     for (const ArrayHeader& array : file.arrays(kFields)) {
       fields.emplace_back(array.name, shape_of(array));
       arrays.emplace(array.name, array);

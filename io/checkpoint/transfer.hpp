@@ -23,7 +23,7 @@ class Transfer {
   int saved_order_;
   Origins origins_;
   RowMap map_;
-  /// By turn: the saved node at each of ours.
+  /// By symmetry: the saved node at each of ours.
   std::vector<std::vector<int>> numberings_;
 };
 

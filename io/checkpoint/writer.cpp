@@ -41,11 +41,12 @@ class Shares {
 
  private:
   void add_geometry() {
-    const int dimension = mesh_.dimension(), order = mesh_.geometric_order();
-    add_points(kCorners, dimension + 1, [&](std::int64_t e, int k) { return mesh_.vertex(e, k); });
-    add_matrix(kNodes, reference_element(dimension, dg_.order()).barycentric);
+    const ElementShape shape = mesh_.shape();
+    const int order = mesh_.geometric_order();
+    add_points(kCorners, shape.vertices(), [&](std::int64_t e, int k) { return mesh_.vertex(e, k); });
+    add_matrix(kNodes, reference_element(shape, dg_.order()).points);
     if (order == 1) return;
-    const Matrix points = barycentric_coordinates(lattice(dimension, order), dimension);
+    const Matrix& points = lattice(shape, order).points;
     add_points(kCurvedNodes, points.rows, [&](std::int64_t e, int k) { return mesh_.curved_nodes(e)[k]; });
     add_matrix(kLattice, points);
   }

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/element/lattice.hpp>
+#include <opflow/core/mesh/corners.hpp>
 #include <opflow/io/mesh/tag_index.hpp>
 
 namespace opflow {
@@ -176,7 +176,7 @@ class GambitParser {
       in_.refuse(fmt::format("expected a face from 1 to {}, but found {}", corners, face));
     const int opposite = kOppositeVertex[mesh_.dimension - 1][face - 1];
     for (int k = 0; k < mesh_.dimension; ++k)
-      vertices.push_back(mesh_.elements[first + face_vertex(opposite, k)]);
+      vertices.push_back(mesh_.elements[first + shape_of(mesh_).face_vertex(opposite, k)]);
   }
 
   Scanner in_;

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/element/nested_order.hpp>
+#include <opflow/core/element/simplex.hpp>
 #include <opflow/core/mesh/points.hpp>
 
 namespace opflow {
@@ -35,31 +35,15 @@ constexpr Nesting kGmshNesting{.edges = {{{0, 1}, {1, 2}, {2, 0}, {3, 0}, {3, 2}
 
 /// Empty for a type that is none of the common other shapes.
 std::string_view other_shape(int type) {
-  switch (type) {
-    case 3:
-    case 10:
-    case 16:
-    case 36:
-    case 37:
-    case 39:
-    case 40: return "quadrilaterals";
-    case 5:
-    case 12:
-    case 17:
-    case 92:
-    case 93: return "hexahedra";
-    case 6:
-    case 13:
-    case 18:
-    case 90:
-    case 91: return "prisms";
-    case 7:
-    case 14:
-    case 19:
-    case 118:
-    case 119: return "pyramids";
-    default: return {};
-  }
+  const auto is_among = [&](std::initializer_list<int> types) { return std::ranges::count(types, type) > 0; };
+  if (is_among({3, 10, 16, 36, 37, 39, 40})) return "quadrilaterals";
+  if (is_among({5, 12, 17, 92, 93})) return "hexahedra";
+  if (is_among({6, 13, 18, 90, 91})) return "prisms";
+  return is_among({7, 14, 19, 118, 119}) ? "pyramids" : "";
+}
+
+int index_of(const std::vector<LatticePoint>& points, const LatticePoint& point) {
+  return static_cast<int>(std::ranges::find(points, point) - points.begin());
 }
 
 /// Places an interior node of a triangle from its edge nodes: each edge's departure from a straight line
@@ -114,7 +98,7 @@ const GmshType* gmsh_type_with(int dimension, int nodes) {
 Matrix to_lattice(const GmshType& type) {
   std::vector<std::int32_t> nodes(type.nodes);
   std::iota(nodes.begin(), nodes.end(), 0);
-  Matrix weights(lattice_size(type.dimension, type.order), type.nodes);
+  Matrix weights(ElementShape::simplex(type.dimension).nodes(type.order), type.nodes);
   for (const std::int32_t node : nodes) {
     // Values are placed as coordinates are.
     std::vector<Point> unit(type.nodes);
@@ -127,7 +111,7 @@ Matrix to_lattice(const GmshType& type) {
 
 std::vector<Point> curved_nodes(const GmshType& type, std::span<const std::int32_t> nodes,
                                 const std::vector<Point>& points) {
-  const std::vector<LatticePoint> ours = lattice(type.dimension, type.order);
+  const std::vector<LatticePoint> ours = simplex_lattice(type.dimension, type.order);
   const std::vector<LatticePoint> theirs = nested_order(type.dimension, type.order, kGmshNesting);
   std::vector<int> places(theirs.size());
   std::ranges::transform(theirs, places.begin(),

@@ -21,7 +21,7 @@ const GmshType& gmsh_type(int number, const Scanner& in);
 /// The simplex with so many nodes, or null.
 const GmshType* gmsh_type_with(int dimension, int nodes);
 
-/// Takes values at an element's nodes to lattice(dimension, order).
+/// Takes values at an element's nodes to the lattice of its order.
 Matrix to_lattice(const GmshType& type);
 
 /// Takes elements of one type, as lists of positions in `points`, to MeshDescription::curved_nodes.

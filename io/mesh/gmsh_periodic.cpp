@@ -5,9 +5,8 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/mesh/checks.hpp>
-#include <opflow/core/mesh/periodic.hpp>
+#include <opflow/core/mesh/corners.hpp>
 
 namespace opflow {
 namespace {
@@ -176,14 +175,15 @@ class SideMatcher {
     for (const std::int32_t vertex : vertices) is_given[vertex] = true;
     std::set<FaceKey> faces;
     FaceKey corners;
-    for (std::int64_t face = 0; face < std::ssize(mesh_.elements); ++face) {
-      const int local = static_cast<int>(face % (mesh_.dimension + 1));
+    const ElementShape shape = shape_of(mesh_);
+    for (std::int64_t face = 0, count = mesh_.element_count() * shape.faces(); face < count; ++face) {
+      const int local = static_cast<int>(face % shape.faces());
+      const std::int32_t* const element = &mesh_.elements[face / shape.faces() * shape.vertices()];
       corners.clear();
-      for (int k = 0; k < mesh_.dimension; ++k)
-        if (const std::int32_t vertex = mesh_.elements[face - local + face_vertex(local, k)];
-            is_given[vertex])
+      for (int k = 0; k < shape.face(local).vertices(); ++k)
+        if (const std::int32_t vertex = element[shape.face_vertex(local, k)]; is_given[vertex])
           corners.push_back(vertex);
-      if (std::ssize(corners) < mesh_.dimension) continue;
+      if (std::ssize(corners) < shape.face(local).vertices()) continue;
       // A face that comes twice lies between two elements.
       if (const auto [known, is_new] = faces.insert(face_key(corners)); !is_new) faces.erase(known);
     }
@@ -218,7 +218,7 @@ class SideMatcher {
                                const GmshFile::Periodic::Map& map) const {
     constexpr Point kUp{0.7, 0.5 * std::numbers::egamma,
                         0.2 * std::numbers::pi};  // No mesh has rows along it.
-    const double tolerance = rounding_error(bounds_, length(bounds_.extent()));
+    const double tolerance = bounds_.rounding_error(length(bounds_.extent()));
     const Bounds near = bounds_.widened(tolerance);
     std::multimap<double, std::int32_t> by_height;
     for (const std::int32_t master : masters)

@@ -6,11 +6,9 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/base/root.hpp>
-#include <opflow/core/element/lagrange.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
-#include <opflow/core/mesh/geometry.hpp>
-#include <opflow/core/mesh/points.hpp>
+#include <opflow/core/mesh/corners.hpp>
 #include <opflow/io/mesh/gmsh_views.hpp>
 #include <opflow/io/mesh/tag_index.hpp>
 
@@ -34,14 +32,15 @@ std::span<const double> row(const Matrix& matrix, int i) {
   return std::span(matrix.values).subspan(i * matrix.columns, matrix.columns);
 }
 
-/// Takes an element's values, as the file lists them, to lattice(dimension, degree).
+/// Takes an element's values, as the file lists them, to the lattice of that degree.
 struct Placement {
   int degree;
   Matrix weights;
 };
 
-Matrix sample(const GmshView::Basis& basis, int dimension, int degree) {
-  const Matrix points = barycentric_coordinates(lattice(dimension, degree), dimension);
+Matrix sample(const GmshView::Basis& basis, ElementShape shape, int degree) {
+  const int dimension = shape.dimension();
+  const Matrix& points = lattice(shape, degree).points;
   Matrix weights(points.rows, basis.coefficients.rows);
   for (int point = 0; point < points.rows; ++point) {
     for (int j = 0; j < basis.exponents.rows; ++j) {
@@ -74,7 +73,7 @@ Shape cut_to(int dimension, int components, std::vector<double>& values) {
 /// One of the mesh's elements, on any rank.
 struct TargetElement {
   std::int64_t original_index;
-  std::array<Point, 4> corners;
+  Corners corners;
 };
 
 /// A View's parts, with the values of all targets.
@@ -103,18 +102,17 @@ class ViewPlacer {
 
   Placed place(std::span<const TargetElement> targets) const {
     const Placement placement = choose_placement();
-    const std::vector<LatticePoint> points = lattice(mesh_.dimension(), placement.degree);
+    const Matrix& points = lattice(mesh_.shape(), placement.degree).points;
+    const auto images = find_images(mesh_.shape(), points, points);
     const std::size_t entries = view_.components;
-    std::vector<double> values(targets.size() * points.size() * entries);
+    std::vector<double> values(targets.size() * points.rows * entries);
     std::span<double> next = values;
     for (const TargetElement& target : targets) {
-      const std::array<int, 4> corners = corners_in_file(target);
+      const std::vector<int>& in_file = images[symmetry_in_file(target).number];
       const auto given = values_of(target.original_index, placement.weights.columns);
-      for (const LatticePoint& point : points) {
-        LatticePoint theirs{};
-        for (int k = 0; k <= mesh_.dimension(); ++k) theirs[corners[k]] = point[k];
+      for (const int point : in_file) {
         combine(
-            row(placement.weights, index_of(points, theirs)), [&](std::size_t node) { return given[node]; },
+            row(placement.weights, point), [&](std::size_t node) { return given[node]; },
             next.first(entries));
         next = next.subspan(entries);
       }
@@ -169,13 +167,9 @@ class ViewPlacer {
     const int nodes = view_.kind == Kind::Nodes ? elements_.type->nodes : record_of(0).nodes;
     if (view_.kind == Kind::ElementNodes && view_.bases[dimension]) {
       const int degree = degree_of(view_.bases[dimension]->exponents);
-      return {degree, sample(*view_.bases[dimension], dimension, degree)};
+      return {degree, sample(*view_.bases[dimension], mesh_.shape(), degree)};
     }
-    if (nodes == 1) {
-      Matrix one(1, 1);
-      one(0, 0) = 1;
-      return {0, one};
-    }
+    if (nodes == 1) return {0, Matrix(1, 1, 1)};
     const GmshType* type = gmsh_type_with(dimension, nodes);
     if (!type)
       refuse(fmt::format("has {} values an element, which fit no element of order 1 to 4", nodes),
@@ -211,23 +205,19 @@ class ViewPlacer {
   }
 
   /// The mesh may have turned an element over. Positions tell, and show that it is the same element.
-  std::array<int, 4> corners_in_file(const TargetElement& target) const {
+  const Symmetry& symmetry_in_file(const TargetElement& target) const {
     constexpr double kTolerance = 1e-6;
-    const int dimension = mesh_.dimension();
-    const auto& [original, ours] = target;
-    const Bounds bounds(dimension, ours);
-
-    std::array<int, 4> corners{0, 1, 2, 3};
-    do {
-      bool same = true;
-      for (int k = 0; k <= dimension; ++k) {
-        const Point offset =
-            file_.points[element_nodes_[original * elements_.type->nodes + corners[k]]] - ours[k];
-        for (int axis = 0; axis < dimension; ++axis)
-          same = same && std::abs(offset[axis]) <= kTolerance * bounds.extent()[axis] + bounds.round_off();
-      }
-      if (same) return corners;
-    } while (std::next_permutation(corners.begin(), corners.begin() + dimension + 1));
+    const std::int64_t original = target.original_index;
+    const Bounds bounds = target.corners.bounds();
+    const auto coincide = [&](int k, int image) {
+      const Point offset =
+          file_.points[element_nodes_[original * elements_.type->nodes + image]] - target.corners[k];
+      for (int axis = 0; axis < mesh_.dimension(); ++axis)
+        if (!(std::abs(offset[axis]) <= kTolerance * bounds.extent()[axis] + bounds.round_off()))
+          return false;
+      return true;
+    };
+    if (const Symmetry* found = mesh_.shape().find_symmetry(coincide)) return *found;
     refuse_mesh(fmt::format("its element {} lies elsewhere", elements_.tags[original]));
   }
 
@@ -275,16 +265,15 @@ View share_out(const Mesh& mesh, const std::function<Placed(std::span<const Targ
 
   const int degree = ranks.all_gather(all.degree).front();
   const Shape shape(broadcast(ranks, all.shape.extents));
-  const std::int64_t count = mesh.element_count() * lattice_size(mesh.dimension(), degree) * shape.size();
-  return {mesh.dimension(), degree, shape, scatter(ranks, std::move(all.values), count)};
+  const std::int64_t count = mesh.element_count() * mesh.shape().nodes(degree) * shape.size();
+  return {mesh.shape(), degree, shape, scatter(ranks, std::move(all.values), count)};
 }
 
 }  // namespace
 
 std::vector<double> View::values(int order) const {
   if (degree_ == 0) return values_;
-  const Matrix weights =
-      lattice_interpolation(dimension_, degree_, reference_element(dimension_, order).barycentric);
+  const Matrix weights = lattice_interpolation(element_, degree_, reference_element(element_, order).points);
   const std::size_t entries = shape_.size(), elements = values_.size() / (weights.columns * entries);
   std::vector<double> result(elements * weights.rows * entries);
   for (std::size_t element = 0; element < elements; ++element)

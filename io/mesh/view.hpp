@@ -1,6 +1,7 @@
 // Values on a mesh, from the views of a Gmsh file: $NodeData, $ElementData and $ElementNodeData.
 #pragma once
 
+#include <opflow/core/element/shape.hpp>
 #include <opflow/core/expr/type.hpp>
 #include <opflow/core/mesh/mesh.hpp>
 #include <opflow/io/mesh/data_source.hpp>
@@ -10,9 +11,9 @@ namespace opflow {
 /// A polynomial on each element. `dg.field(view.values(dg.order()), view.type())` puts it on a device.
 class View {
  public:
-  /// `values` go by element, then point of lattice(dimension, degree), then entry.
-  View(int dimension, int degree, Shape shape, std::vector<double> values)
-      : dimension_(dimension), degree_(degree), shape_(std::move(shape)), values_(std::move(values)) {}
+  /// `values` go by element, then point of lattice(element, degree), then entry.
+  View(ElementShape element, int degree, Shape shape, std::vector<double> values)
+      : element_(element), degree_(degree), shape_(std::move(shape)), values_(std::move(values)) {}
 
   /// Per element if the degree is 0, and otherwise on the volume. The dtype is left open.
   Type type() const { return {degree_ == 0 ? Domain::element() : Domain::volume(), shape_}; }
@@ -20,7 +21,7 @@ class View {
   std::vector<double> values(int order) const;
 
  private:
-  int dimension_;
+  ElementShape element_;
   int degree_;
   Shape shape_;
   std::vector<double> values_;

@@ -6,19 +6,12 @@
 #include <Eigen/Core>
 #include <fmt/core.h>
 
-#include <opflow/core/element/lagrange.hpp>
-#include <opflow/core/element/nested_order.hpp>
+#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/vtk/data_array.hpp>
 
 namespace opflow {
 namespace {
-
-constexpr Nesting kVtkNesting{.edges = {{{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}}},
-                              .faces = {{{0, 1, 3}, {2, 3, 1}, {0, 3, 2}, {0, 2, 1}}}};
-
-/// Lagrange curve, triangle and tetrahedron.
-constexpr std::array<std::uint8_t, 3> kCellTypes{68, 69, 71};
 
 /// Where each entry of a tensor goes among VTK's components.
 struct Components {
@@ -55,7 +48,7 @@ void resample(const Matrix& matrix, const Components& components, std::span<T> v
 
 void append_points(const Mesh& mesh, const Matrix& points, std::string& xml) {
   const bool curved = mesh.geometric_order() > 1;
-  const Matrix weights = lattice_interpolation(mesh.dimension(), mesh.geometric_order(), points);
+  const Matrix weights = lattice_interpolation(mesh.shape(), mesh.geometric_order(), points);
   const auto fill = [&](std::int64_t first, std::span<double> values) {
     resample(weights, Components(Shape{3}), values, [&](std::int64_t cell, int node, int axis) {
       return curved ? mesh.curved_nodes(first + cell)[node][axis] : mesh.vertex(first + cell, node)[axis];
@@ -65,8 +58,8 @@ void append_points(const Mesh& mesh, const Matrix& points, std::string& xml) {
 }
 
 template <class Index>
-void append_cells(const Mesh& mesh, int points, std::string& xml) {
-  const std::int64_t cells = mesh.element_count();
+void append_cells(std::int64_t cells, const VtkCell& each, std::string& xml) {
+  const int points = each.points.rows;
   const auto connectivity = [&](std::int64_t first, std::span<Index> values) {
     std::iota(values.begin(), values.end(), first * points);
   };
@@ -74,17 +67,11 @@ void append_cells(const Mesh& mesh, int points, std::string& xml) {
     for (Index& end : values) end = static_cast<Index>(++cell * points);
   };
   const auto types = [&](std::int64_t, std::span<std::uint8_t> values) {
-    std::ranges::fill(values, kCellTypes[mesh.dimension() - 1]);
+    std::ranges::fill(values, each.type);
   };
   append_array<Index>({"connectivity", 1, cells, points}, connectivity, xml);
   append_array<Index>({"offsets", 1, cells}, offsets, xml);
   append_array<std::uint8_t>({"types", 1, cells}, types, xml);
-}
-
-Matrix unit_matrix() {
-  Matrix matrix(1, 1);
-  matrix(0, 0) = 1;
-  return matrix;
 }
 
 bool is_point_data(const VtuArray& array) { return array.type.domain == Domain::volume(); }
@@ -119,18 +106,17 @@ std::string pvtu_start() {
 
 VtuGrid::VtuGrid(const Mesh& mesh, int order) : cells_(mesh.element_count()) {
   // VTK's points are equally spaced, and carry both the shape and the solution.
-  const int dimension = mesh.dimension(), cell_order = std::max(order, mesh.geometric_order());
-  const Matrix points = barycentric_coordinates(nested_order(dimension, cell_order, kVtkNesting), dimension);
-  resample_ = reference_element(dimension, order).interpolation(points);
+  const VtkCell cell = vtk_cell(mesh.shape(), std::max(order, mesh.geometric_order()));
+  resample_ = reference_element(mesh.shape(), order).interpolation(cell.points);
 
   geometry_ = fmt::format("{}<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n", vtu_start(),
-                          cells_ * points.rows, cells_);
-  append_points(mesh, points, geometry_);
+                          cells_ * cell.points.rows, cells_);
+  append_points(mesh, cell.points, geometry_);
   geometry_ += "</Points>\n<Cells>\n";
-  if (cells_ * points.rows <= INT32_MAX)
-    append_cells<std::int32_t>(mesh, points.rows, geometry_);
+  if (cells_ * cell.points.rows <= INT32_MAX)
+    append_cells<std::int32_t>(cells_, cell, geometry_);
   else
-    append_cells<std::int64_t>(mesh, points.rows, geometry_);
+    append_cells<std::int64_t>(cells_, cell, geometry_);
   geometry_ += "</Cells>\n";
 }
 
@@ -153,7 +139,7 @@ std::string VtuGrid::file(std::span<const VtuArray> arrays) const {
 }
 
 void VtuGrid::append(const VtuArray& array, std::string& xml) const {
-  const Matrix matrix = is_point_data(array) ? resample_ : unit_matrix();
+  const Matrix matrix = is_point_data(array) ? resample_ : Matrix(1, 1, 1);
   const Components components(*array.type.shape);
   const std::int64_t per_cell = array.type.domain == Domain::scalar() ? 0 : std::ssize(array.values) / cells_;
   const std::int64_t per_node = per_cell / matrix.columns;

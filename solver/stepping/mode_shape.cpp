@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <fmt/ranges.h>
-
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/mesh/checks.hpp>
+#include <opflow/core/mesh/corners.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/state_access.hpp>
 
@@ -34,14 +34,10 @@ std::string peak_of(const State& state, int entry) {
   const std::vector<double> sizes =
       values_over(state, element_maximum(abs(StateAccess::packed_input()[entry])));
   Peak own;
-  if (const auto largest = std::ranges::max_element(sizes); largest != sizes.end()) {
-    own.size = *largest;
-    for (int corner = 0; corner <= mesh.dimension(); ++corner)
-      for (int axis = 0; axis < mesh.dimension(); ++axis)
-        own.centre[axis] += mesh.vertex(largest - sizes.begin(), corner)[axis] / (mesh.dimension() + 1);
-  }
+  if (const auto largest = std::ranges::max_element(sizes); largest != sizes.end())
+    own = {*largest, corners_of(mesh, largest - sizes.begin()).centre()};
   const Peak peak = std::ranges::max(mesh.communicator().all_gather(own), {}, &Peak::size);
-  return fmt::format("({:.6g})", fmt::join(std::span(peak.centre).first(mesh.dimension()), ", "));
+  return place_text(mesh.dimension(), peak.centre);
 }
 
 std::vector<double> roughness(const State& state) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/geometry.hpp>
@@ -40,16 +41,12 @@ Field radii_of(const Discretization& dg, bool cautious) {
   return dg.field(radii, Domain::element());
 }
 
-/// Bounds the eigenvalues of upwind operators for a unit speed and inradius. It is fitted to the measured
-/// stability limits on flat elements, where they are lowest.
-double transport_radius(int dimension, int order) { return 0.52 * (order + 2) * (order + dimension) + 1; }
-
-/// Likewise for second derivatives and a unit diffusivity. `penalty` is the largest one given, or 0.
-Expr diffusion_radius(int dimension, int order, ViscousScheme scheme, const Expr& penalty) {
-  const double first = (order + 2) * (order + dimension);
-  const double of_penalty = 0.57 * dimension * (order + 1) * (order + 1) * first;
-  if (scheme == ViscousScheme::InteriorPenalty) return of_penalty * max(penalty, 1);
-  return (scheme == ViscousScheme::Ldg ? 0.4 : 0.125) * first * first + of_penalty * penalty;
+/// Bounds the eigenvalues of second derivatives for a unit diffusivity and inradius. `penalty` is the largest
+/// one given, or 0.
+Expr diffusion_radius(const ReferenceElement& element, ViscousScheme scheme, const Expr& penalty) {
+  if (scheme == ViscousScheme::InteriorPenalty) return element.penalty_radius * max(penalty, 1);
+  return (scheme == ViscousScheme::Ldg ? element.ldg_radius : element.br1_radius) +
+         element.penalty_radius * penalty;
 }
 
 /// Whether it reads the state or the time, other than with a factor of zero.
@@ -95,22 +92,24 @@ Expr largest_ratio(const Expr& value, Expr length, const Operator& rates, const 
 /// That of the transport, and that of the diffusion.
 Expr spectral_radii(const AutomaticStep& settings, const Operator& rates, const State& state,
                     const Fields& arguments, bool cautious) {
-  const int dimension = state.discretization().mesh().dimension(), order = state.discretization().order();
+  const Discretization& dg = state.discretization();
+  const ReferenceElement& element = reference_element(dg.mesh().shape(), dg.order());
   const Expr inradius = input(kInradius);
   // A speed along a stretched element crosses only its short faces, behind which it is long.
   const std::optional<Expr> depth =
       cautious ? std::nullopt
-               : std::optional(max(inradius, dimension * element_volume() / (2 * face_area())));
+               : std::optional(
+                     max(inradius, element.shape.height_ratio(0) * element_volume() / (2 * face_area())));
   Expr radius = 0;
   if (settings.wave_speed)
-    radius = transport_radius(dimension, order) *
+    radius = element.transport_radius *
              largest_ratio(*settings.wave_speed, inradius, rates, state, arguments, depth);
   if (!settings.diffusivity) return stack({radius, 0});
   const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
   // Terms on faces bring a larger neighbour's diffusivity into a small element.
   const Expr across = annotate(abs(exterior(*settings.diffusivity, {{"default", {}}})), Shape{});
   const Expr diffusion =
-      diffusion_radius(dimension, order, settings.viscous_scheme, penalty) *
+      diffusion_radius(element, settings.viscous_scheme, penalty) *
       max(largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments),
           maximum(across / (inradius * inradius)));
   return stack({radius, diffusion});

@@ -26,7 +26,7 @@ class FormulaFinder {
   FormulaFinder(const NamedExprs& rates, const State& state, const Fields& arguments)
       : types_(StateAccess::check(state, rates, arguments)), arguments_(arguments) {
     const Discretization& dg = state.discretization();
-    context = {dg.mesh().dimension(), DType::Float64, {}, true, dg.order()};
+    context = {dg.mesh().dimension(), DType::Float64, {}, true, dg.nodes_per_element()};
     declare("t", Shape{});
     std::unordered_set<Expr> timed, found;
     for (const Expr& e : postorder(values_of(rates))) {
@@ -117,7 +117,7 @@ std::set<std::string> inputs_that_set_times(const TimeFormulas& formulas) {
 TimeFormulas time_formulas(const NamedExprs& rates, const State& state, const Fields& arguments) {
   const FormulaFinder finder(rates, state, arguments);
   const Discretization& dg = state.discretization();
-  Workspace graph({reference_element(dg.mesh().dimension(), dg.order()), DType::Float64});
+  Workspace graph({reference_element(dg.mesh().shape(), dg.order()), DType::Float64});
   TimeFormulas found;
   for (const Id array : lower(graph, finder.formulas, infer_types(finder.formulas, finder.context), {}))
     std::ranges::copy(graph[array].operands, std::back_inserter(found.roots));

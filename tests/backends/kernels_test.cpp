@@ -70,7 +70,7 @@ TEST_CASE("splitting the elements into groups changes no result", "[oclgrind]") 
   const Expr rate = lift(jump(u, {{"default", {}}})) + div(grad(u));
   const NamedExprs results{{"rate", rate}, {"total", integral(rate * rate)}, {"flag", any(rate > 1)}};
 
-  const Space whole{rough_box(2, 6), reference_element(2, 2), DType::Float64};
+  const Space whole{rough_box(2, 6), reference_element(default_shape(2), 2), DType::Float64};
   Space split = whole;
   split.groups = {{0, 64}, {64, 72}};
   const auto found = run(results, split, {.mapping = mapping});
@@ -85,7 +85,7 @@ TEST_CASE("a link to a ghost slot reads the values there", "[oclgrind]") {
   if (mapping != "host" && !has_opencl()) return;
   CAPTURE(mapping);
   // The ghost's slot lies beyond the padding that 64 segments would have alone.
-  Space space{periodic_box(1, 64), reference_element(1, 1), DType::Float64};
+  Space space{periodic_box(1, 64), reference_element(default_shape(1), 1), DType::Float64};
   std::vector<Link> links(space.links.begin(), space.links.end());
   links[5].element = 64;
   space.links = links;

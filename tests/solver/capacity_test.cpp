@@ -11,10 +11,10 @@ TEST_CASE("a problem is refused if three copies of its state exceed the memory")
   const Device host = Device::find("host");
   // Tetrahedra of order 4 with four components: 140 numbers each.
   const double fitting = static_cast<double>(host.memory()) / (3 * 140 * 8);
-  CHECK_NOTHROW(require_room({0.99 * fitting, 3, 4, 4, DType::Float64}, host));
-  CHECK_NOTHROW(require_room({1.99 * fitting, 3, 4, 4, DType::Float32}, host));
-  CHECK_THROWS_AS(require_room({1.01 * fitting, 3, 4, 4, DType::Float64}, host), InputError);
-  CHECK_THROWS_WITH(require_room({1e12, 3, 4, 4, DType::Float64}),
+  CHECK_NOTHROW(require_room({0.99 * fitting, default_shape(3), 4, 4, DType::Float64}, host));
+  CHECK_NOTHROW(require_room({1.99 * fitting, default_shape(3), 4, 4, DType::Float32}, host));
+  CHECK_THROWS_AS(require_room({1.01 * fitting, default_shape(3), 4, 4, DType::Float64}, host), InputError);
+  CHECK_THROWS_WITH(require_room({1e12, default_shape(3), 4, 4, DType::Float64}),
                     says("1.4e+14 unknowns and need at least 3.36 PB") && says("largest device"));
 }
 

@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include <opflow/core/element/lattice.hpp>
-#include <opflow/core/mesh/description.hpp>
+#include <opflow/core/mesh/corners.hpp>
 
 #include "support/solving.hpp"
 
@@ -12,15 +12,16 @@ namespace opflow::test {
 
 /// Gives each element the nodes that `map` makes of its corners and their weights.
 inline Mesh with_nodes(MeshDescription mesh, int order,
-                       const std::function<Point(const std::array<Point, 4>&, const double*)>& map) {
-  Matrix weights = barycentric_coordinates(lattice(mesh.dimension, order), mesh.dimension);
+                       const std::function<Point(const Corners&, const double*)>& map) {
+  Matrix weights = lattice(shape_of(mesh), order).points;
   mesh.geometric_order = order;
   for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    for (int i = 0; i < weights.rows; ++i) mesh.curved_nodes.push_back(map(mesh.corners(e), &weights(i, 0)));
+    for (int i = 0; i < weights.rows; ++i)
+      mesh.curved_nodes.push_back(map(corners_of(mesh, e), &weights(i, 0)));
   return Mesh(std::move(mesh));
 }
 
-inline Point blend(const std::array<Point, 4>& corners, const double* weights, int dimension) {
+inline Point blend(const Corners& corners, const double* weights, int dimension) {
   Point sum{};
   for (int k = 0; k <= dimension; ++k)
     for (int axis = 0; axis < 3; ++axis) sum[axis] += weights[k] * corners[k][axis];

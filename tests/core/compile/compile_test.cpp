@@ -18,8 +18,8 @@ Compiled compiled(const NamedExprs& results, const CompileOptions& options = {})
   TypeContext context{2, DType::Float64, {}, true};
   for (const std::string& name : input_names(values_of(results)))
     context.arguments[name] = {Domain::volume()};
-  return compile(results, infer_types(results, context), {}, {reference_element(2, 2), DType::Float64},
-                 options);
+  return compile(results, infer_types(results, context), {},
+                 {reference_element(default_shape(2), 2), DType::Float64}, options);
 }
 
 std::vector<Instruction::Kind> kinds(const Program& program) {

@@ -6,6 +6,7 @@
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/quadrature.hpp>
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/core/element/simplex.hpp>
 
 #include "support/catch.hpp"
 
@@ -67,7 +68,7 @@ Powers doubled(Powers powers) {
 
 /// Some of the monomials of a degree, which span all polynomials up to it.
 std::vector<Powers> sample_monomials(int dimension, int degree) {
-  const std::vector<Powers> all = lattice(dimension, degree);
+  const std::vector<Powers> all = simplex_lattice(dimension, degree);
   std::vector<Powers> some;
   for (std::size_t i = 0; i < all.size(); i += 1 + all.size() / 12) some.push_back(all[i]);
   return some;
@@ -84,12 +85,12 @@ Vector gather(const Vector& values, const std::vector<int>& nodes) {
 TEST_CASE("the volume matrices are exact on polynomials of the element's order") {
   const int dimension = GENERATE(1, 2, 3);
   const int order = GENERATE(range(1, 9));
-  const ReferenceElement& element = reference_element(dimension, order);
-  const Matrix points = quadrature(dimension, 3).points;
+  const ReferenceElement& element = reference_element(default_shape(dimension), order);
+  const Matrix points = quadrature(default_shape(dimension), 3).points;
   const Matrix interpolation = element.interpolation(points);
   for (const Powers& powers : sample_monomials(dimension, order)) {
     CAPTURE(dimension, order, powers);
-    const Vector u = monomial(powers, element.barycentric);
+    const Vector u = monomial(powers, element.points);
     const Vector root = element.mass_root * u;
     CHECK(std::abs(dot(element.weights, u) / mean(powers, dimension) - 1) < 1e-14);
     CHECK(std::abs(dot(u, element.mass * u) / mean(doubled(powers), dimension) - 1) < 1e-14);
@@ -97,20 +98,20 @@ TEST_CASE("the volume matrices are exact on polynomials of the element's order")
     CHECK(distance(element.inverse_mass * (element.mass * u), u) < 1e-14);
     CHECK(distance(interpolation * u, monomial(powers, points)) < 1e-15);
     for (int axis = 0; axis < dimension; ++axis)
-      CHECK(distance(element.derivative[axis] * u, slope(powers, axis, element.barycentric)) < 1e-14);
+      CHECK(distance(element.derivative[axis] * u, slope(powers, axis, element.points)) < 1e-14);
   }
 }
 
 TEST_CASE("the face matrices are exact on every face") {
   const int dimension = GENERATE(1, 2, 3);
   const int order = GENERATE(range(1, 9));
-  const ReferenceElement& element = reference_element(dimension, order);
+  const ReferenceElement& element = reference_element(default_shape(dimension), order);
   for (int face = 0; face < element.faces; ++face) {
     for (const Powers& on_face : sample_monomials(dimension - 1, order)) {
       CAPTURE(dimension, order, face, on_face);
       Powers powers{};
-      for (int k = 0; k < dimension; ++k) powers[face_vertex(face, k)] = on_face[k];
-      const Vector u = gather(monomial(powers, element.barycentric), element.face_nodes[face]);
+      for (int k = 0; k < dimension; ++k) powers[element.shape.face_vertex(face, k)] = on_face[k];
+      const Vector u = gather(monomial(powers, element.points), element.face_nodes[face]);
       const Vector root = element.face_mass_root * u;
       CHECK(std::abs(dot(element.face_weights, u) / mean(powers, dimension - 1) - 1) < 1e-14);
       CHECK(std::abs(dot(root, root) / mean(doubled(powers), dimension - 1) - 1) < 1e-14);
@@ -121,7 +122,7 @@ TEST_CASE("the face matrices are exact on every face") {
 TEST_CASE("derivative, weak derivative and lift integrate by parts") {
   const int dimension = GENERATE(1, 2, 3);
   const int order = GENERATE(range(1, 9));
-  const ReferenceElement& element = reference_element(dimension, order);
+  const ReferenceElement& element = reference_element(default_shape(dimension), order);
   Vector u(element.nodes);
   for (int i = 0; i < element.nodes; ++i) u[i] = std::sin(1.0 + i * i);
   const auto lifted = [&](int face) { return element.lift[face] * gather(u, element.face_nodes[face]); };
@@ -139,7 +140,7 @@ TEST_CASE("entries that vanish in exact arithmetic are zeros") {
   const int dimension = GENERATE(1, 2, 3);
   const int order = GENERATE(range(1, 9));
   CAPTURE(dimension, order);
-  const ReferenceElement& element = reference_element(dimension, order);
+  const ReferenceElement& element = reference_element(default_shape(dimension), order);
   int nonzeros = 0;
   for (int i = 0; i < element.nodes; ++i)
     for (int j = 0; j < i; ++j) nonzeros += element.mass_root(i, j) != 0 ? 1 : 0;
@@ -148,18 +149,18 @@ TEST_CASE("entries that vanish in exact arithmetic are zeros") {
     for (int face = 1; face < element.faces; ++face)
       for (const int i : element.face_nodes[face])
         for (int j = 0; j < element.nodes && face != axis + 1; ++j)
-          nonzeros += element.barycentric(j, face) != 0 && element.derivative[axis](i, j) != 0 ? 1 : 0;
+          nonzeros += element.points(j, face) != 0 && element.derivative[axis](i, j) != 0 ? 1 : 0;
   CHECK(nonzeros == 0);
 }
 
 TEST_CASE("face nodes lie on their face, in increasing order") {
   const int dimension = GENERATE(1, 2, 3);
-  const ReferenceElement& element = reference_element(dimension, GENERATE(1, 4, 8));
+  const ReferenceElement& element = reference_element(default_shape(dimension), GENERATE(1, 4, 8));
   CHECK(element.orientations == std::tgamma(dimension + 1));
   for (int face = 0; face < element.faces; ++face) {
     std::vector<int> expected;
     for (int i = 0; i < element.nodes; ++i)
-      if (element.barycentric(i, face) == 0) expected.push_back(i);
+      if (element.points(i, face) == 0) expected.push_back(i);
     CHECK(std::ssize(expected) == element.nodes_per_face);
     CHECK(element.face_nodes[face] == expected);
     CHECK(element.neighbour_nodes[face * element.orientations] == expected);
@@ -169,7 +170,7 @@ TEST_CASE("face nodes lie on their face, in increasing order") {
 TEST_CASE("quadrature is exact to its degree") {
   const int dimension = GENERATE(1, 2, 3);
   const int degree = GENERATE(0, 1, 2, 5, 9, 24);
-  const Quadrature rule = quadrature(dimension, degree);
+  const Quadrature rule = quadrature(default_shape(dimension), degree);
   CHECK(std::ranges::min(rule.weights) > 0);
   for (const Powers& powers : sample_monomials(dimension, degree)) {
     CAPTURE(dimension, powers);
@@ -179,10 +180,10 @@ TEST_CASE("quadrature is exact to its degree") {
 
 TEST_CASE("values on the lattice give a polynomial's derivatives anywhere") {
   const int dimension = GENERATE(1, 2, 3);
-  const Matrix points = quadrature(dimension, 4).points;
-  const std::vector<Matrix> derivatives = lattice_derivatives(dimension, 4, points);
+  const Matrix points = quadrature(default_shape(dimension), 4).points;
+  const std::vector<Matrix> derivatives = lattice_derivatives(default_shape(dimension), 4, points);
   for (const Powers& powers : sample_monomials(dimension, 4)) {
-    const Vector u = monomial(powers, barycentric_coordinates(lattice(dimension, 4), dimension));
+    const Vector u = monomial(powers, lattice(default_shape(dimension), 4).points);
     for (int axis = 0; axis < dimension; ++axis)
       CHECK(distance(derivatives[axis] * u, slope(powers, axis, points)) < 1e-14);
   }

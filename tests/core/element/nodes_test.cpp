@@ -34,7 +34,7 @@ double largest_eigenvalue(const Matrix& a) {
 
 TEST_CASE("a segment's nodes are the Lobatto points") {
   std::vector<double> x;
-  const Matrix& nodes = reference_element(1, 4).barycentric;
+  const Matrix& nodes = reference_element(default_shape(1), 4).points;
   x.reserve(nodes.rows);
   for (int i = 0; i < nodes.rows; ++i) x.push_back(nodes(i, 1) - nodes(i, 0));
   std::ranges::sort(x);
@@ -48,7 +48,7 @@ TEST_CASE("the nodes are the published warp-and-blend nodes") {
       {{"triangle", 2, 4}, {"triangle", 2, 8}, {"tetrahedron", 3, 4}, {"tetrahedron", 3, 7}}));
   const auto path = test::shared_path("reference/nodes_" + shape + "_N" + std::to_string(order) + ".csv");
   if (!path) return;
-  const Matrix& nodes = reference_element(dimension, order).barycentric;
+  const Matrix& nodes = reference_element(default_shape(dimension), order).points;
   const auto rows = test::read_csv(*path);
   REQUIRE(std::ssize(rows) == nodes.rows);
   for (const auto& row : rows) {
@@ -69,7 +69,7 @@ TEST_CASE("the Vandermonde matrices have the published condition numbers") {
     const int order = std::stoi(row.at("order"));
     for (int dimension = 1; dimension <= 3 && order <= ReferenceElement::kMaxOrder; ++dimension) {
       CAPTURE(dimension, order);
-      const ReferenceElement& element = reference_element(dimension, order);
+      const ReferenceElement& element = reference_element(default_shape(dimension), order);
       const double condition =
           std::sqrt(largest_eigenvalue(element.mass) * largest_eigenvalue(element.inverse_mass));
       CHECK(std::abs(condition / std::stod(row.at(columns[dimension - 1])) - 1) < 1e-10);
@@ -79,6 +79,6 @@ TEST_CASE("the Vandermonde matrices have the published condition numbers") {
 
 TEST_CASE("an order out of range is refused with the range") {
   const int order = GENERATE(-1, 0, 9);
-  CHECK_THROWS_AS(reference_element(2, order), InputError);
-  CHECK_THROWS_WITH(reference_element(2, order), says("from 1 to 8"));
+  CHECK_THROWS_AS(reference_element(default_shape(2), order), InputError);
+  CHECK_THROWS_WITH(reference_element(default_shape(2), order), says("from 1 to 8"));
 }

@@ -47,14 +47,13 @@ MeshDescription shuffled_box(int dimension, int cells, bool periodic) {
 
 Point node_position(const Mesh& mesh, const ReferenceElement& reference, std::int64_t element, int node) {
   Point sum{};
-  for (int k = 0; k <= mesh.dimension(); ++k)
-    sum = sum + reference.barycentric(node, k) * mesh.vertex(element, k);
+  for (int k = 0; k <= mesh.dimension(); ++k) sum = sum + reference.points(node, k) * mesh.vertex(element, k);
   return sum;
 }
 
 /// Over all faces, how far nodes that are linked lie apart, less a whole period along the normal.
 double largest_gap(const Mesh& mesh, bool periodic) {
-  const ReferenceElement& reference = reference_element(mesh.dimension(), 5);
+  const ReferenceElement& reference = reference_element(mesh.shape(), 5);
   double largest = 0;
   for (std::int64_t number = 0; number < std::ssize(mesh.links()); ++number) {
     const std::int64_t element = number / reference.faces;
@@ -120,7 +119,7 @@ TEST_CASE("elements are positive, and remember where they came from") {
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
     std::array<Point, 4> corners{};
     for (int k = 0; k <= dimension; ++k) corners[k] = mesh.vertex(e, k);
-    CHECK(std::ranges::is_permutation(corners, description.corners(mesh.original_index(e))));
+    CHECK(std::ranges::is_permutation(corners, corners_of(description, mesh.original_index(e)).at));
     CHECK(element_geometry(mesh, e).measure > 0);
   }
 }
@@ -129,7 +128,8 @@ TEST_CASE("a simplex's geometry obeys the divergence theorem") {
   const int dimension = GENERATE(1, 2, 3);
   std::array<Point, 4> corners{{{0.1, 0.2, -0.3}, {2, 0.5, 0.1}, {0.4, 1.5, 0.2}, {-0.2, 0.3, 3}}};
   for (Point& corner : corners) std::fill(corner.begin() + dimension, corner.end(), 0);
-  const ElementGeometry geometry = simplex_geometry(dimension, corners);
+  const ElementGeometry geometry =
+      affine_geometry({default_shape(dimension), [&](int k) { return corners[k]; }});
   for (int i = 0; i < dimension; ++i) {
     for (int j = 0; j < dimension; ++j) {
       double flux = 0;  // of x_i through the faces, along axis j

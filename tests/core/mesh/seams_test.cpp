@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include <opflow/core/element/lattice.hpp>
+#include <opflow/core/element/simplex.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/points.hpp>
 
@@ -22,9 +22,10 @@ using PointMap = std::function<Point(const Point&)>;
 MeshDescription mapped(MeshDescription mesh, const PointMap& map, int order = 1) {
   mesh.geometric_order = order;
   for (std::int64_t e = 0; order > 1 && e < mesh.element_count(); ++e)
-    for (const LatticePoint& weights : lattice(mesh.dimension, order)) {
+    for (const LatticePoint& weights : simplex_lattice(mesh.dimension, order)) {
       Point node{};
-      for (int k = 0; k <= mesh.dimension; ++k) node = node + 1.0 * weights[k] / order * mesh.corners(e)[k];
+      for (int k = 0; k <= mesh.dimension; ++k)
+        node = node + 1.0 * weights[k] / order * corners_of(mesh, e)[k];
       mesh.curved_nodes.push_back(map(node));
     }
   std::ranges::transform(mesh.vertices, mesh.vertices.begin(), map);

@@ -27,7 +27,7 @@ Counts counts(const std::string& json) { return nlohmann::json::parse(json).get<
 double straight_measure(const Mesh& mesh) {
   double sum = 0;
   for (std::int64_t element = 0; element < mesh.element_count(); ++element)
-    sum += simplex_geometry(mesh.dimension(), corners_of(mesh, element)).measure;
+    sum += affine_geometry(corners_of(mesh, element)).measure;
   return sum;
 }
 

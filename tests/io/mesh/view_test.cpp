@@ -60,7 +60,7 @@ View view_of(const std::string& sections, std::optional<int> step = {}) {
 /// the file.
 template <class Expected>
 double error(const View& view, const Mesh& mesh, Expected expected) {
-  const Matrix& nodes = reference_element(mesh.dimension(), 5).barycentric;
+  const Matrix& nodes = reference_element(mesh.shape(), 5).points;
   Values exact;
   for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
     for (int i = 0; i < nodes.rows; ++i) {

@@ -3,8 +3,8 @@
 
 #include <sstream>
 
-#include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/core/element/simplex.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 
 #include "support/catch.hpp"
@@ -59,11 +59,11 @@ Point bent(const Point& p) {
 /// The reference simplex, bent.
 Mesh bent_simplex(int dimension) {
   MeshDescription mesh{.dimension = dimension, .geometric_order = 2};
-  for (const LatticePoint& p : lattice(dimension, 1)) {
+  for (const LatticePoint& p : simplex_lattice(dimension, 1)) {
     mesh.elements.push_back(static_cast<std::int32_t>(mesh.vertices.size()));
     mesh.vertices.push_back(bent({1.0 * p[1], 1.0 * p[2], 1.0 * p[3]}));
   }
-  for (const LatticePoint& p : lattice(dimension, 2))
+  for (const LatticePoint& p : simplex_lattice(dimension, 2))
     mesh.curved_nodes.push_back(bent({p[1] / 2.0, p[2] / 2.0, p[3] / 2.0}));
   return Mesh(mesh);
 }
@@ -139,7 +139,7 @@ TEST_CASE("curved elements are written curved, also under a solution of lower or
   for (const int dimension : {2, 3}) {
     for (const int order : {1, 4}) {
       // The field is each node's place in the reference simplex.
-      const Matrix& nodes = reference_element(dimension, order).barycentric;
+      const Matrix& nodes = reference_element(default_shape(dimension), order).points;
       Values places;
       for (int i = 0; i < nodes.rows; ++i)
         for (int k = 1; k <= 3; ++k) places.push_back(k <= dimension ? nodes(i, k) : 0);

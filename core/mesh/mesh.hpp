@@ -11,6 +11,10 @@
 
 #include <opflow/core/base/communicator.hpp>
 
+namespace opflow {
+class ElementShape;
+}
+
 OPFLOW_BEGIN_API
 
 /// Coordinates beyond the mesh's dimension are zero.
@@ -44,7 +48,6 @@ struct Seam {
   std::vector<std::int32_t> boundaries;
 };
 
-class OPFLOW_INTERNAL ElementShape;
 struct Halo;
 struct OPFLOW_INTERNAL MeshData;
 struct MeshDescription;

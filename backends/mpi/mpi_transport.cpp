@@ -3,10 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdlib>
+#include <deque>
 #include <list>
 
-#include <fmt/core.h>
 #include <mpi.h>
 
 #include <opflow/backends/mpi/placement.hpp>
@@ -16,15 +17,7 @@
 namespace opflow::mpi {
 namespace {
 
-/// A channel's tag is its number plus one.
-constexpr int kNoticeTag = 0;
-/// MPI counts in ints.
 constexpr std::size_t kLargestPiece = std::size_t{1} << 30;
-
-[[noreturn]] void refuse_size(int rank) {
-  throw RunError("", fmt::format("rank {} has sent another message than the one expected", rank),
-                 "make the same calls on all ranks, in the same order");
-}
 
 void check(int code) {
   if (code == MPI_SUCCESS) return;
@@ -42,22 +35,64 @@ void keep_for_good(std::shared_ptr<const void> memory) {
   kept->push_back(std::move(memory));
 }
 
+MPI_Comm duplicate(MPI_Comm original) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  check(MPI_Comm_dup(original, &copy));
+  check(MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN));
+  return copy;
+}
+
+MPI_Datatype block_type() {
+  static MPI_Datatype block = [] {
+    MPI_Datatype made = MPI_DATATYPE_NULL;
+    check(MPI_Type_contiguous(kBlock, MPI_BYTE, &made));
+    check(MPI_Type_commit(&made));
+    return made;
+  }();
+  return block;
+}
+
+/// One direction of a collective, as MPI takes it.
+struct Blocks {
+  explicit Blocks(std::span<const Message> messages)
+      : memory(messages.empty() ? nullptr : messages[0].bytes.data()) {
+    for (std::size_t end = 0; const Message& message : messages) {
+      starts.push_back(static_cast<int>(end));
+      end += counts.emplace_back(std::min<std::size_t>(blocks_for(message.bytes.size()), INT_MAX));
+      if (end >= INT_MAX) throw RunError("MPI", "a rank would move 256 GiB in one call", "use more ranks");
+    }
+  }
+
+  std::byte* memory;
+  std::vector<int> counts, starts;
+};
+
+struct Channel {
+  MPI_Comm communicator = MPI_COMM_NULL;
+  /// Of its messages. It counts the calls that have been opened, as far as any MPI's tags go.
+  int tag = 0;
+};
+
 // The analyser expects each request to be waited for in the function that makes it.
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
 class MpiDelivery : public Delivery {
  public:
-  explicit MpiDelivery(std::shared_ptr<const void> memory) : memory_(std::move(memory)) {}
+  MpiDelivery(const Channel& channel, std::shared_ptr<const void> memory)
+      : channel_(channel), memory_(std::move(memory)) {}
   MpiDelivery(const MpiDelivery&) = delete;
   MpiDelivery& operator=(const MpiDelivery&) = delete;
 
+  /// The request of a collective can be neither cancelled nor freed, and may yet complete.
   ~MpiDelivery() override {
-    if (pieces_.empty()) return;
+    if (pieces_.empty() && collective_ == MPI_REQUEST_NULL) return;
     for (Piece& piece : pieces_)
       if (piece.request != MPI_REQUEST_NULL) MPI_Request_free(&piece.request);
     keep_for_good(std::move(memory_));
+    keep_for_good(std::move(blocks_));
   }
 
-  void post(MPI_Comm communicator, int tag, const Message& message, bool is_incoming) {
+  void post(const Message& message, bool is_incoming) {
+    const auto [communicator, tag] = channel_;
     std::span<std::byte> rest = message.bytes;
     do {
       const auto bytes = static_cast<int>(std::min(rest.size(), kLargestPiece));
@@ -68,12 +103,45 @@ class MpiDelivery : public Delivery {
     } while (!rest.empty());
   }
 
-  bool done() override {
-    while (!pieces_.empty() && has_arrived(pieces_.back())) pieces_.pop_back();
-    return pieces_.empty();
+  /// `added` gets the communicator that a duplication makes.
+  int post_collective(const Messages& messages, MPI_Comm* added) {
+    blocks_ = std::make_shared<std::pair<Blocks, Blocks>>(messages.outgoing, messages.incoming);
+    const auto& [out, in] = *blocks_;
+    MPI_Comm ranks = channel_.communicator;
+    MPI_Datatype block = block_type();
+    is_opening_ = messages.pattern == Pattern::Opening;
+    switch (messages.pattern) {
+      case Pattern::Opening:
+        return MPI_Iallgather(out.memory, 1, block, in.memory, 1, block, ranks, &collective_);
+      case Pattern::Broadcast:
+        std::ranges::copy(messages.outgoing[0].bytes, in.memory);
+        return MPI_Ibcast(in.memory, in.counts[0], block, messages.incoming[0].rank, ranks, &collective_);
+      case Pattern::AllGather:
+        return MPI_Iallgatherv(out.memory, out.counts[0], block, in.memory, in.counts.data(),
+                               in.starts.data(), block, ranks, &collective_);
+      case Pattern::AllToAll:
+        return MPI_Ialltoallv(out.memory, out.counts.data(), out.starts.data(), block, in.memory,
+                              in.counts.data(), in.starts.data(), block, ranks, &collective_);
+      default: return MPI_Comm_idup(ranks, added, &collective_);
+    }
   }
 
-  bool waits_for(int rank) const override { return !pieces_.empty() && pieces_.back().rank == rank; }
+  bool done() override {
+    while (!pieces_.empty() && has_arrived(pieces_.back())) pieces_.pop_back();
+    int complete = 0, stray = 0;
+    MPI_Status status;
+    check(MPI_Test(&collective_, &complete, MPI_STATUS_IGNORE));
+    // A message that was due before this call is from a rank that is in another.
+    if (is_opening_ && complete == 0)
+      check(MPI_Iprobe(MPI_ANY_SOURCE, channel_.tag, channel_.communicator, &stray, &status));
+    if (stray != 0) refuse_message(status.MPI_SOURCE);
+    return complete != 0 && pieces_.empty();
+  }
+
+  /// A rank that has left after an opening has done its share, while others may take long over theirs.
+  bool waits_for(int rank) const override {
+    return is_opening_ || (!pieces_.empty() && pieces_.back().rank == rank);
+  }
 
  private:
   struct Piece {
@@ -88,65 +156,73 @@ class MpiDelivery : public Delivery {
     MPI_Status status;
     const int code = MPI_Test(&piece.request, &arrived, &status);
     MPI_Error_class(code, &kind);
-    if (kind == MPI_ERR_TRUNCATE) refuse_size(piece.rank);
+    if (kind == MPI_ERR_TRUNCATE) refuse_message(piece.rank);
     check(code);
     if (arrived == 0 || !piece.is_incoming) return arrived != 0;
     check(MPI_Get_count(&status, MPI_BYTE, &bytes));
-    if (bytes != piece.bytes) refuse_size(piece.rank);
+    if (bytes != piece.bytes) refuse_message(piece.rank);
     return true;
   }
 
+  Channel channel_;
   std::shared_ptr<const void> memory_;
   /// A look at one moves all of them on.
   std::vector<Piece> pieces_;
+  std::shared_ptr<std::pair<Blocks, Blocks>> blocks_;
+  MPI_Request collective_ = MPI_REQUEST_NULL;
+  bool is_opening_ = false;
 };
 
 class MpiTransport : public Transport {
  public:
-  explicit MpiTransport(MPI_Comm original) {
-    check(MPI_Comm_dup(original, &communicator_));
-    check(MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_RETURN));
-    check(MPI_Comm_rank(communicator_, &rank_));
-    check(MPI_Comm_size(communicator_, &size_));
+  explicit MpiTransport(MPI_Comm original)
+      : notices_(duplicate(original)), channels_{{duplicate(original)}, {duplicate(original)}} {
+    check(MPI_Comm_rank(original, &rank_));
+    check(MPI_Comm_size(original, &size_));
+  }
+
+  /// Collective. Only for one on which nothing is pending.
+  void close() {
+    for (Channel& channel : channels_) check(MPI_Comm_free(&channel.communicator));
+    check(MPI_Comm_free(&notices_));
   }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  int channels() const override {
-    const int* largest_tag = nullptr;
-    int found = 0;
-    check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&largest_tag), &found));
-    return *largest_tag;
-  }
-
   std::unique_ptr<Delivery> start(int channel, const Messages& messages) override {
     if (has_left_)
       throw RunError("MPI", "it has been finalised, but opflow still has messages to send",
                      "destroy all discretizations and fields before MPI_Finalize");
-    auto delivery = std::make_unique<MpiDelivery>(messages.memory);
-    for (const Message& message : messages.incoming)
-      delivery->post(communicator_, channel + 1, message, true);
-    for (const Message& message : messages.outgoing)
-      delivery->post(communicator_, channel + 1, message, false);
+    constexpr int kTags = 32768;
+    std::unique_lock lock(mutex_);
+    auto delivery = std::make_unique<MpiDelivery>(channels_.at(channel), messages.memory);
+    if (messages.pattern == Pattern::Opening) ++channels_[channel].tag %= kTags;
+    MPI_Comm* added =
+        messages.pattern == Pattern::Duplicate ? &channels_.emplace_back().communicator : nullptr;
+    lock.unlock();
+    if (messages.pattern != Pattern::Direct) {
+      check(delivery->post_collective(messages, added));
+      return delivery;
+    }
+    for (const Message& message : messages.incoming) delivery->post(message, true);
+    for (const Message& message : messages.outgoing) delivery->post(message, false);
     return delivery;
   }
 
   void announce(const std::string& text) override {
     if (has_left_) return;
     const auto kept = std::make_shared<std::string>(text);
-    MpiDelivery never_awaited(kept);
+    MpiDelivery never_awaited({notices_}, kept);
     for (int rank = 0; rank < size_; ++rank)
-      if (rank != rank_)
-        never_awaited.post(communicator_, kNoticeTag, {rank, std::as_writable_bytes(std::span(*kept))},
-                           false);
+      if (rank != rank_) never_awaited.post({rank, std::as_writable_bytes(std::span(*kept))}, false);
   }
 
   std::optional<Notice> next_notice() override {
     int found = 0, bytes = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
-    check(MPI_Improbe(MPI_ANY_SOURCE, kNoticeTag, communicator_, &found, &message, &status));
+    check(MPI_Improbe(MPI_ANY_SOURCE, 0, notices_, &found, &message, &status));
     if (found == 0) return std::nullopt;
     check(MPI_Get_count(&status, MPI_BYTE, &bytes));
     Notice notice{status.MPI_SOURCE, std::string(bytes, '\0')};
@@ -154,9 +230,9 @@ class MpiTransport : public Transport {
     return notice;
   }
 
-  void abort() override { MPI_Abort(communicator_, 1); }
+  void abort() override { MPI_Abort(notices_, 1); }
 
-  void start_leaving() { check(MPI_Ibarrier(communicator_, &leaving_)); }
+  void start_leaving() { check(MPI_Ibarrier(notices_, &leaving_)); }
 
   /// Whether all ranks are leaving. If they take long, they may be waiting for this one, and are told.
   bool can_leave(double waited) {
@@ -169,7 +245,10 @@ class MpiTransport : public Transport {
   }
 
  private:
-  MPI_Comm communicator_ = MPI_COMM_NULL;
+  /// Also for the barrier at which ranks leave.
+  MPI_Comm notices_;
+  std::mutex mutex_;
+  std::deque<Channel> channels_;
   int rank_ = 0;
   int size_ = 1;
   MPI_Request leaving_ = MPI_REQUEST_NULL;
@@ -202,7 +281,9 @@ void leave_with_mpi() {
 void share_the_node(MPI_Comm communicator) {
   MPI_Comm node = MPI_COMM_NULL;
   check(MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  take_share(communicator_on(std::make_shared<MpiTransport>(node)));
+  const auto transport = std::make_shared<MpiTransport>(node);
+  take_share(communicator_on(transport));
+  transport->close();
   check(MPI_Comm_free(&node));
 }
 

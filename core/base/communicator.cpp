@@ -2,49 +2,102 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <set>
 
-#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/peers.hpp>
+#include <opflow/core/base/root.hpp>
 
 namespace opflow {
 namespace {
 
-constexpr int kNobody = -1;
+using Sizes = std::vector<std::size_t>;
 
-/// Sends to one rank while it receives so many bytes from another.
-std::string swap_bytes(const Communicator& ranks, int to, std::string sent, int from, std::size_t bytes) {
-  const auto memory = std::make_shared<std::array<std::string, 2>>();
-  auto& [out, in] = *memory = {std::move(sent), std::string(bytes, '\0')};
-  const Message outgoing{to, std::as_writable_bytes(std::span(out))};
-  const Message incoming{from, std::as_writable_bytes(std::span(in))};
-  ranks.impl().transfer(
-      {{&outgoing, to == kNobody ? 0U : 1U}, {&incoming, from == kNobody ? 0U : 1U}, memory});
-  return std::move(in);
+Sizes sizes_of(const std::vector<std::string>& lists) {
+  Sizes sizes(lists.size());
+  std::ranges::transform(lists, sizes.begin(), &std::string::size);
+  return sizes;
 }
 
-/// The same where only the sender knows the size.
-std::string swap_bytes(const Communicator& ranks, int to, std::string sent, int from) {
-  const std::string size =
-      swap_bytes(ranks, to, to_bytes(std::vector{sent.size()}), from, sizeof(std::size_t));
-  return swap_bytes(ranks, to, std::move(sent), from, from_bytes<std::vector<std::size_t>>(size)[0]);
-}
-
-/// Every rank's bytes, one after another, by Bruck's algorithm: what a rank has doubles in each round.
-std::string concatenated(const Communicator& ranks, std::string held, const std::vector<std::size_t>& sizes) {
-  const int rank = ranks.rank(), size = ranks.size();
-  const auto bytes_of = [&](int first, int count) {
-    std::size_t sum = 0;
-    for (int i = 0; i < count; ++i) sum += sizes[(first + i) % size];
-    return sum;
+/// Sends the lists, and receives others of the given sizes. `peer` is the other rank of a message, or a root.
+std::vector<std::string> swap_lists(const Communicator& ranks, Pattern pattern,
+                                    std::vector<std::string> lists, const Sizes& sizes, int peer = 0) {
+  const auto lay_out = [&](const Sizes& lengths, std::vector<std::byte>& bytes) {
+    // One spare block, since MPI takes two null buffers for one.
+    bytes.resize(kBlock * std::transform_reduce(lengths.begin(), lengths.end(), std::size_t{1}, std::plus(),
+                                                blocks_for));
+    std::vector<Message> messages(lengths.size());
+    for (std::size_t i = 0, first = 0; i < lengths.size(); first += kBlock * blocks_for(lengths[i++]))
+      messages[i] = {peer, std::span(bytes).subspan(first, lengths[i])};
+    return messages;
   };
-  for (int have = 1; have < size; have *= 2) {
-    const int count = std::min(have, size - have), from = (rank + have) % size;
-    held += swap_bytes(ranks, (rank - have + size) % size, held.substr(0, bytes_of(rank, count)), from,
-                       bytes_of(from, count));
-  }
-  std::ranges::rotate(held, held.end() - static_cast<std::ptrdiff_t>(bytes_of(0, rank)));
-  return held;
+  const auto memory = std::make_shared<std::array<std::vector<std::byte>, 2>>();
+  const std::vector<Message> outgoing = lay_out(sizes_of(lists), memory->front());
+  for (std::size_t i = 0; i < lists.size(); ++i)
+    std::ranges::copy(std::as_bytes(std::span(lists[i])), outgoing[i].bytes.begin());
+  lists.clear();
+  const std::vector<Message> incoming = lay_out(sizes, memory->back());
+  ranks.impl().transfer({outgoing, incoming, memory, 0, pattern});
+  memory->front() = std::vector<std::byte>();
+  for (const Message& message : incoming) lists.push_back(to_bytes(message.bytes));
+  return lists;
+}
+
+/// The same where only the sender knows the sizes of the `count` lists that arrive.
+std::vector<std::string> swap_any_lists(const Communicator& ranks, Pattern pattern,
+                                        std::vector<std::string> lists, int count, int peer = 0) {
+  ensure(pattern != Pattern::Direct || (peer >= 0 && peer < ranks.size() && peer != ranks.rank()),
+         "a message is between two ranks");
+  std::vector<std::string> own_sizes;
+  for (const std::size_t size : sizes_of(lists)) own_sizes.push_back(to_bytes(Sizes{size}));
+  Sizes sizes;
+  for (const std::string& size :
+       swap_lists(ranks, pattern, own_sizes, Sizes(count, sizeof(std::size_t)), peer))
+    sizes.push_back(from_bytes<Sizes>(size).front());
+  return swap_lists(ranks, pattern, std::move(lists), sizes, peer);
+}
+
+std::vector<std::string> only(std::string list) {
+  std::vector<std::string> lists;
+  lists.push_back(std::move(list));
+  return lists;
+}
+
+enum class Call : std::int32_t { Broadcast, GatherAlike, GatherLists, AllToAll, NewChannel };
+
+/// What a rank sends in the opening of a call. Lists that fit need no further step.
+struct Header {
+  Call call;
+  std::int32_t root;
+  std::uint64_t size;
+  std::array<char, kBlock - 16> list;
+};
+static_assert(sizeof(Header) == kBlock);
+
+/// Every rank's list, once all are known to be in the same call. A broadcast has only the root's.
+std::vector<std::string> open_call(const Communicator& ranks, Call call, std::string own, int root = 0) {
+  if (ranks.size() == 1) return only(std::move(own));
+  Header header{call, root, own.size()};
+  own.copy(header.list.data(), header.list.size());
+  // The others rely on a rank that has opened a call to finish it.
+  return run_or_interrupt(ranks, [&] {
+    Sizes sizes;
+    std::vector<std::string> lists;
+    for (int rank = 0;
+         const std::string& bytes :
+         swap_lists(ranks, Pattern::Opening, {to_bytes(std::array{header})}, Sizes(ranks.size(), kBlock))) {
+      const Header theirs = from_bytes<std::vector<Header>>(bytes).front();
+      if (theirs.call != call || theirs.root != root ||
+          (call == Call::GatherAlike && theirs.size != header.size))
+        refuse_message(rank);
+      if (rank++ != root && call == Call::Broadcast) continue;
+      sizes.push_back(theirs.size);
+      lists.emplace_back(theirs.list.data(), std::min<std::size_t>(theirs.size, theirs.list.size()));
+    }
+    if (sizes_of(lists) == sizes) return lists;
+    return swap_lists(ranks, call == Call::Broadcast ? Pattern::Broadcast : Pattern::AllGather,
+                      only(std::move(own)), sizes, root);
+  });
 }
 
 Communicator for_settling(const Communicator& ranks) {
@@ -58,10 +111,6 @@ void throw_the_first(const std::vector<std::string>& errors) {
   if (first == errors.end()) return;
   const bool is_common = std::ranges::count(errors, *first) == std::ssize(errors);
   throw_encoded(*first, is_common ? std::nullopt : std::optional<int>(first - errors.begin()));
-}
-
-void expect_another(const Communicator& ranks, int rank) {
-  ensure(rank >= 0 && rank < ranks.size() && rank != ranks.rank(), "a message is between two ranks");
 }
 
 }  // namespace
@@ -83,6 +132,12 @@ void Communicator::agree(const std::function<void()>& action) const {
   throw_the_first(all_gather_bytes(*this, error_of(action)));
 }
 
+void on_root(const Communicator& ranks, const std::function<void()>& action) {
+  if (ranks.size() == 1) return action();
+  const std::string error = broadcast(ranks, ranks.rank() == 0 ? error_of(action) : std::string());
+  if (!error.empty()) throw_encoded(error);
+}
+
 void Communicator::guard(const std::function<void()>& program) const {
   constexpr double kPatience = 1;
   if (size() == 1) return program();
@@ -97,50 +152,34 @@ void Communicator::guard(const std::function<void()>& program) const {
 }
 
 void send_bytes(const Communicator& ranks, int to, std::string bytes) {
-  expect_another(ranks, to);
-  swap_bytes(ranks, to, std::move(bytes), kNobody);
+  swap_any_lists(ranks, Pattern::Direct, only(std::move(bytes)), 0, to);
 }
 
 std::string receive_bytes(const Communicator& ranks, int from) {
-  expect_another(ranks, from);
-  return swap_bytes(ranks, kNobody, {}, from);
+  return std::move(swap_any_lists(ranks, Pattern::Direct, {}, 1, from).front());
 }
 
-/// Along a binomial tree.
 std::string broadcast_bytes(const Communicator& ranks, std::string bytes, int root) {
-  const int size = ranks.size(), place = (ranks.rank() - root + size) % size;
-  for (int have = 1; have < size; have *= 2) {
-    if (place < have && place + have < size) send_bytes(ranks, (root + place + have) % size, bytes);
-    if (place >= have && place < 2 * have) bytes = receive_bytes(ranks, (root + place - have) % size);
-  }
-  return bytes;
+  return std::move(
+      open_call(ranks, Call::Broadcast, ranks.rank() == root ? std::move(bytes) : "", root).front());
 }
 
 std::string all_gather_alike(const Communicator& ranks, std::string own) {
-  const std::vector sizes(ranks.size(), own.size());
-  return concatenated(ranks, std::move(own), sizes);
-}
-
-std::vector<std::string> all_gather_bytes(const Communicator& ranks, std::string own) {
-  const std::vector<std::size_t> sizes = ranks.all_gather(own.size());
-  std::vector<std::string> all(sizes.size());
-  if (std::ranges::max(sizes) == 0) return all;
-  const std::string joined = concatenated(ranks, std::move(own), sizes);
-  for (std::size_t rank = 0, start = 0; rank < sizes.size(); start += sizes[rank++])
-    all[rank] = joined.substr(start, sizes[rank]);
+  std::string all;
+  for (const std::string& list : open_call(ranks, Call::GatherAlike, std::move(own))) all += list;
   return all;
 }
 
+std::vector<std::string> all_gather_bytes(const Communicator& ranks, std::string own) {
+  return open_call(ranks, Call::GatherLists, std::move(own));
+}
+
 std::vector<std::string> all_to_all_bytes(const Communicator& ranks, std::vector<std::string> by_rank) {
-  const int rank = ranks.rank(), size = ranks.size();
-  ensure(std::ssize(by_rank) == size, "there is a list for each rank");
-  std::vector<std::string> received(size);
-  received[rank] = std::move(by_rank[rank]);
-  for (int shift = 1; shift < size; ++shift) {
-    const int to = (rank + shift) % size, from = (rank - shift + size) % size;
-    received[from] = swap_bytes(ranks, to, std::move(by_rank[to]), from);
-  }
-  return received;
+  ensure(std::ssize(by_rank) == ranks.size(), "there is a list for each rank");
+  if (ranks.size() == 1) return by_rank;
+  open_call(ranks, Call::AllToAll, {});
+  return run_or_interrupt(
+      ranks, [&] { return swap_any_lists(ranks, Pattern::AllToAll, std::move(by_rank), ranks.size()); });
 }
 
 std::int64_t sum_over_ranks(const Communicator& ranks, std::int64_t own) {
@@ -148,10 +187,16 @@ std::int64_t sum_over_ranks(const Communicator& ranks, std::int64_t own) {
   return std::reduce(all.begin(), all.end());
 }
 
+/// MPI has few communicators, so one that no rank uses any more serves again.
 Communicator new_channel(const Communicator& ranks) {
   if (ranks.size() == 1) return ranks;
   const auto impl = std::make_shared<Communicator::Impl>(ranks.impl());
-  impl->channel = impl->peers->next_channel(impl);
+  std::set<int> busy{Peers::kSettling, Peers::kMain};
+  for (const std::string& list : open_call(ranks, Call::NewChannel, to_bytes(impl->peers->busy_channels())))
+    for (const int channel : from_bytes<std::vector<int>>(list)) busy.insert(channel);
+  impl->channel = 0;
+  while (busy.contains(impl->channel)) ++impl->channel;
+  if (impl->peers->use_channel(impl->channel, impl)) swap_lists(ranks, Pattern::Duplicate, {}, {});
   return Communicator(impl);
 }
 

@@ -23,6 +23,11 @@ constexpr char kAbsent = 'A';
 
 }  // namespace
 
+void refuse_message(int rank) {
+  throw RunError("", fmt::format("rank {} has sent another message than the one expected", rank),
+                 "make the same calls on all ranks, in the same order");
+}
+
 bool pause_after(double seconds) {
   constexpr double kSpinning = 200e-6, kLongestSleep = 1e-3;
   if (seconds < kSpinning) {
@@ -67,12 +72,17 @@ void throw_encoded(const std::string& error, std::optional<int> rank) {
   }
 }
 
-int Peers::next_channel(const std::shared_ptr<const void>& user) {
+bool Peers::use_channel(int channel, const std::shared_ptr<const void>& user) {
   const std::scoped_lock lock(mutex_);
-  const int channel = kSettling + 1 + static_cast<int>(channels_taken_++ % (transport_->channels() - 1));
-  std::erase_if(users_, [](const auto& entry) { return entry.second.expired(); });
-  users_[channel] = user;
-  return channel;
+  return users_.insert_or_assign(channel, user).second;
+}
+
+std::vector<int> Peers::busy_channels() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<int> busy;
+  for (const auto& [channel, user] : users_)
+    if (!user.expired()) busy.push_back(channel);
+  return busy;
 }
 
 void Peers::transfer(int channel, const Messages& messages) {
@@ -120,10 +130,7 @@ void Peers::refuse_to_wait_in_vain(int channel, const Delivery& delivery) const 
 void Peers::announce_absence() {
   const int guard = guards_ended_ + 1;
   if (std::exchange(guard_announced_, guard) == guard) return;
-  std::vector<int> numbers{guard};
-  for (const auto& [channel, user] : users_)
-    if (!user.expired()) numbers.push_back(channel);
-  transport_->announce(kAbsent + to_bytes(numbers));
+  transport_->announce(kAbsent + to_bytes(std::vector{guard}) + to_bytes(busy_channels()));
 }
 
 void Peers::take_notices() {
@@ -164,9 +171,8 @@ void Peers::throw_failure() const {
 
 Communicator communicator_on(const std::shared_ptr<Transport>& transport) {
   if (transport->size() == 1) return {};
-  const auto peers = std::make_shared<Peers>(transport);
   return Communicator(std::make_shared<const Communicator::Impl>(
-      Communicator::Impl{peers, transport->rank(), transport->size(), peers->next_channel()}));
+      Communicator::Impl{std::make_shared<Peers>(transport), transport->rank(), transport->size()}));
 }
 
 }  // namespace opflow

@@ -24,12 +24,14 @@ class Peers {
  public:
   /// The channel on which ranks compare their errors. It alone still works after a failure.
   static constexpr int kSettling = 0;
+  static constexpr int kMain = 1;
 
   explicit Peers(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
 
-  /// Ranks that ask in the same order get the same numbers. The channel is *busy* while `user` lives: another
-  /// thread may then send on it, even when the caller has reached the end of a guard.
-  int next_channel(const std::shared_ptr<const void>& user = nullptr);
+  /// The channel is *busy* while `user` lives: another thread may then send on it, even when the caller has
+  /// reached the end of a guard. Returns whether this is its first use.
+  bool use_channel(int channel, const std::shared_ptr<const void>& user);
+  std::vector<int> busy_channels();
   /// All ranks have met at the end of a guard.
   void end_guard() { ++guards_ended_; }
   /// Waits until all have arrived. Throws the first failure that this rank has had or heard of.
@@ -68,7 +70,6 @@ class Peers {
 
   std::shared_ptr<Transport> transport_;
   std::recursive_mutex mutex_;
-  std::int64_t channels_taken_ = 0;
   std::optional<Failure> failure_;
   /// By channel.
   std::map<int, std::weak_ptr<const void>> users_;
@@ -83,7 +84,7 @@ struct Communicator::Impl {
   std::shared_ptr<Peers> peers;
   int rank = 0;
   int size = 1;
-  int channel = 0;
+  int channel = Peers::kMain;
 
   void transfer(const Messages& messages) const { peers->transfer(channel, messages); }
 };

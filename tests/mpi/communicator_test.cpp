@@ -1,3 +1,5 @@
+#include <future>
+#include <numeric>
 #include <thread>
 
 #include <mpi.h>
@@ -6,6 +8,7 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/node.hpp>
+#include <opflow/core/base/peers.hpp>
 
 #include "comparing.hpp"
 
@@ -42,6 +45,51 @@ TEST_CASE("lists of any length reach the ranks that they are for") {
   }
   CHECK((all_to_all(ranks, sent) == expected));
   CHECK((all_gather_lists(ranks, list(rank, 0)) == of_all));
+}
+
+TEST_CASE("lists arrive whole on either side of a block's length") {
+  const Communicator ranks = world();
+  const auto list = [](int rank, int size) {
+    std::string text(size, ' ');
+    std::iota(text.begin(), text.end(), rank);
+    return text;
+  };
+  const int last = ranks.size() - 1;
+  for (const int size : {0, 1, 112, 113, 128, 129, 1'000'000}) {
+    CAPTURE(size);
+    CHECK((broadcast(ranks, list(ranks.rank(), size), last) == list(last, size)));
+    std::string joined;
+    for (int rank = 0; rank <= last; ++rank) joined += list(rank, size);
+    CHECK((all_gather_alike(ranks, list(ranks.rank(), size)) == joined));
+  }
+}
+
+TEST_CASE("threads make collective calls side by side, each on its channel") {
+  const Communicator ranks = world();
+  const int size = ranks.size();
+  const auto count_right = [&](const Communicator& channel, int step) {
+    int right = 0;
+    for (int i = 0; i < 20; ++i)
+      right += sum_over_ranks(channel, step * i + ranks.rank()) == size * step * i + size * (size - 1) / 2;
+    return right;
+  };
+  std::vector<std::future<int>> threads;
+  for (int step = 1; step <= 3; ++step)
+    threads.push_back(std::async(std::launch::async, count_right, new_channel(ranks), step));
+  CHECK(count_right(ranks, 7) == 20);
+  for (std::future<int>& thread : threads) CHECK(thread.get() == 20);
+}
+
+TEST_CASE("a channel serves again once no rank uses it") {
+  const Communicator ranks = fresh();
+  Communicator held = new_channel(ranks);
+  const int first = held.impl().channel;
+  if (ranks.rank() != 1) held = {};
+  CHECK(new_channel(ranks).impl().channel != first);
+  held = {};
+  held = new_channel(ranks);
+  CHECK(held.impl().channel == first);
+  CHECK(sum_over_ranks(held, 1) == ranks.size());
 }
 
 TEST_CASE("a program can pass some of its ranks") {
@@ -104,10 +152,42 @@ TEST_CASE("ranks that make different calls are told so") {
   CHECK_THROWS_WITH(ranks.guard(differ), says("make the same calls on all ranks"));
 }
 
+TEST_CASE("a rank in another kind of call is noticed") {
+  const Communicator ranks = fresh();
+  const std::string call = GENERATE("broadcast", "all-to-all", "message");
+  CAPTURE(call);
+  const auto differ = [&] {
+    if (ranks.rank() != 0) return void(ranks.all_gather(1.0));
+    if (call == "broadcast") return void(broadcast(ranks, std::vector{1.0}));
+    if (call == "all-to-all") return void(all_to_all(ranks, std::vector<std::string>(ranks.size())));
+    send(ranks, 1, std::vector{1.0});
+    receive<std::vector<double>>(ranks, 1);
+  };
+  CHECK_THROWS_WITH(ranks.guard(differ), says("make the same calls on all ranks"));
+}
+
 TEST_CASE("a computation that not all ranks share is refused") {
   const Discretization dg(box_mesh({.cells = {12}}, world()), 1, on_host());
   CHECK_THROWS_WITH(dg.evaluate(world().rank() == 0 ? norm(x()) : maximum(x())),
                     says("different expressions"));
+}
+
+// It takes about 14 GB, so it runs only when it is asked for.
+TEST_CASE("lists beyond 2 GiB arrive whole", "[.large]") {
+  const Communicator ranks = world();
+  const auto list = [](bool is_large) {
+    return is_large ? std::string((std::size_t{1} << 31) + 1, 'x').append("end") : std::string("end");
+  };
+  const auto is_whole = [](const std::string& text) {
+    return text.size() == (std::size_t{1} << 31) + 4 && text.ends_with("xend");
+  };
+  CHECK(is_whole(broadcast_bytes(ranks, list(ranks.rank() == 0), 0)));
+  // The list of rank 1 lies behind the large one.
+  std::vector<std::string> all = all_gather_bytes(ranks, list(ranks.rank() == 0));
+  CHECK((is_whole(all[0]) && all[1] == "end"));
+  if (ranks.rank() != 1) all[0] = "end";
+  all = all_to_all_bytes(ranks, std::move(all));
+  CHECK((all[0] == "end" && is_whole(all[1]) == (ranks.rank() == 0)));
 }
 
 TEST_CASE("without a launcher, MPI is left alone", "[.alone]") {

@@ -4,29 +4,24 @@
 #include <numeric>
 #include <utility>
 
+#include <opflow/core/kernel/neighbour_points.hpp>
+
 namespace opflow {
 namespace {
 
 using Entries = std::vector<std::int64_t>;
 
-/// The points of an element that lie on any of some faces, which are given as bits.
-std::set<int> points_on(std::uint32_t faces, kernel::Extent extent, const ReferenceElement& element) {
-  if (extent != kernel::Extent::Node) return {0};
-  std::set<int> points;
-  for (int face = 0; face < element.faces; ++face)
-    if ((faces >> face & 1U) != 0)
-      points.insert(element.face_nodes[face].begin(), element.face_nodes[face].end());
-  return points;
-}
-
 Entries entries_on(const std::vector<SharedFaces>& shared, const HaloPlan::Array& array, const Space& space,
                    const Backend& backend) {
   const Indexing index = backend.indexing(array.type);
-  std::vector<std::set<int>> points(1U << space.element.faces);
+  const kernel::NeighbourPoints& rows = kernel::neighbour_points(array.type.extent, space.element);
   Entries entries;
   for (const auto& [element, faces] : shared) {
-    if (points[faces].empty()) points[faces] = points_on(faces, array.type.extent, space.element);
-    for (const int point : points[faces])
+    std::set<int> points;  // Two faces may share a node.
+    for (int face = 0; face < space.element.faces; ++face)
+      if (const auto& own = rows[face * space.element.orientations]; (faces >> face & 1U) != 0)
+        points.insert(own.begin(), own.end());
+    for (const int point : points)
       for (const int component : array.components) entries.push_back(index(element, point, component));
   }
   return entries;

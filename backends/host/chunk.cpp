@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/kernel/neighbour_points.hpp>
 
 namespace opflow::host {
 
@@ -87,30 +88,30 @@ Chunk::Words Chunk::spread(Id id, Extent extent, std::size_t slot) const {
   return spread;
 }
 
-void Chunk::locate(Kind kind, int stored, std::span<std::int64_t> found) const {
+void Chunk::locate(Kind kind, Extent extent, std::span<std::int64_t> found) const {
   const ReferenceElement& reference = space_.element;
-  const int points = static_cast<int>(found.size()) / kLanes, per_face = points / reference.faces;
+  const int stored = point_count(extent), points = static_cast<int>(found.size()) / kLanes;
+  const kernel::NeighbourPoints* rows =
+      kind == Kind::Part ? nullptr : &kernel::neighbour_points(extent, reference);
   for (int lane = 0; lane < kLanes; ++lane) {
     const std::int64_t element = first_ + std::min(lane, count_ - 1);
     if (kind == Kind::Part) {
       for (int point = 0; point < points; ++point) found[point * kLanes + lane] = element * stored + point;
       continue;
     }
-    for (int face = 0; face < reference.faces; ++face) {
+    for (int face = 0, point = 0; face < reference.faces; ++face) {
       const Link link = kind == Kind::Exterior
                             ? space_.links[element * reference.faces + face]
                             : Link{static_cast<std::int32_t>(element), static_cast<std::uint8_t>(face), 0};
-      const auto& nodes = reference.neighbour_nodes[link.face * reference.orientations + link.orientation];
-      for (int i = 0; i < per_face; ++i)
-        found[(face * per_face + i) * kLanes + lane] =
-            std::int64_t{link.element} * stored + (stored == 1 ? 0 : nodes[i]);
+      for (const int met : (*rows)[link.face * reference.orientations + link.orientation])
+        found[point++ * kLanes + lane] = std::int64_t{link.element} * stored + met;
     }
   }
 }
 
 const std::vector<std::int64_t>& Chunk::positions(Kind kind, Extent stored, Extent extent) {
   const auto [known, is_new] = positions_.try_emplace({kind, stored, extent}, point_count(extent) * kLanes);
-  if (is_new && stored != Extent::Uniform) locate(kind, point_count(stored), known->second);
+  if (is_new && stored != Extent::Uniform) locate(kind, stored, known->second);
   return known->second;
 }
 

@@ -55,7 +55,7 @@ class Chunk {
 
   /// Where each word of a part or a trace lies among the points of an array of extent `stored`.
   const std::vector<std::int64_t>& positions(kernel::Kind kind, kernel::Extent stored, kernel::Extent extent);
-  void locate(kernel::Kind kind, int stored, std::span<std::int64_t> found) const;
+  void locate(kernel::Kind kind, kernel::Extent stored, std::span<std::int64_t> found) const;
 
   void evaluate(const kernel::Value& value, std::span<const Input> inputs, Words out);
   void load(const kernel::Value& value, std::span<const Input> inputs, Words out);

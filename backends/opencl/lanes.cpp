@@ -155,7 +155,7 @@ class LanesWriter {
     };
     std::set<int> gathered;
     for (const Id id : graph_.cone(kernel.roots()))
-      if (graph_[id].kind == Kind::Exterior && graph_[id].extent == Extent::FaceNode)
+      if (graph_[id].kind == Kind::Exterior && on_faces(graph_[id].extent))
         gathered.insert(memory.input_of(id));
     for (const int input : gathered)
       share(writer_.real().width * writer_.job().element.faces,

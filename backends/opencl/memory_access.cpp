@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <opflow/core/kernel/neighbour_points.hpp>
+
 namespace opflow::opencl {
 namespace {
 
@@ -93,15 +95,15 @@ Term MemoryAccess::neighbour_start(int input, const Term& face, int lane) {
   return code_.share("other", code::with_width(start, 1) + element % layout_.lanes);
 }
 
-Term MemoryAccess::face_node(const Term& row, const Term& node_on_face) {
-  if (!face_nodes_) {
-    std::vector<int> rows;
-    for (const std::vector<int>& nodes : job_.element.neighbour_nodes)
-      rows.insert(rows.end(), nodes.begin(), nodes.end());
-    face_nodes_ = indices(rows);
+Term MemoryAccess::face_point(Extent stored, const Term& row, const Term& point_on_face) {
+  const kernel::NeighbourPoints& rows = kernel::neighbour_points(stored, job_.element);
+  if (!face_points_.contains(stored)) {
+    std::vector<int> all;
+    for (const std::vector<int>& points : rows) all.insert(all.end(), points.begin(), points.end());
+    face_points_.emplace(stored, indices(all));
   }
-  const Term nodes = code_.share("nodes", *face_nodes_ + row * job_.element.nodes_per_face);
-  return code_.share("node", nodes[node_on_face]);
+  const Term points = code_.share("nodes", face_points_.at(stored) + row * static_cast<int>(rows[0].size()));
+  return code_.share("node", points[stored == Extent::Face ? 0 : point_on_face]);
 }
 
 void MemoryAccess::find_neighbours(Id id, const Term& face) {
@@ -119,8 +121,9 @@ void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
   const Term behind = code::convert(block + other * -1, {DType::UInt32});
   code_.when(code::convert(kCachedBlocks, {DType::UInt32}) < behind, [&] {
     const Term start = code_.let("other", block_start(parameter(Role::Input, input), type, other));
-    code_.loop("i", job_.element.nodes_per_face, 1, [&](const Term& i) {
-      const Term at = code_.let("at", start + face_node(link % kLinkRows, i) * type.components);
+    const int count = point_count(kernel::trace_extent(type.extent), job_.element) / job_.element.faces;
+    code_.loop("i", count, 1, [&](const Term& i) {
+      const Term at = code_.let("at", start + face_point(type.extent, link % kLinkRows, i) * type.components);
       for (int c = 0; c < type.components;
            c += std::max(kLineBytes / (layout_.lanes * size_of(type.dtype)), 1))
         prefetch(at + c);
@@ -149,7 +152,9 @@ Term MemoryAccess::read_exterior(int input, int component, const Cursor& cursor)
   std::vector<Term> lanes;
   for (int lane = 0; lane < layout_.lanes; ++lane) {
     const Term point =
-        type.extent == Extent::Node ? face_node(link(cursor.face, lane) % kLinkRows, cursor.node_on_face) : 0;
+        type.extent == Extent::Element
+            ? 0
+            : face_point(type.extent, link(cursor.face, lane) % kLinkRows, cursor.node_on_face);
     lanes.push_back(entry(neighbour_start(input, cursor.face, lane), type, point, component, layout_.lanes));
   }
   return code::vector(std::move(lanes));
@@ -170,7 +175,7 @@ Term MemoryAccess::read(Id id, const Cursor& cursor) {
   const Value& value = graph[id];
   if (value.kind == Kind::Table) return read_table(value, cursor.point);
   const auto own_node = [&] {
-    return face_node(cursor.face * job_.element.orientations, cursor.node_on_face);
+    return face_point(Extent::Node, cursor.face * job_.element.orientations, cursor.node_on_face);
   };
   if (value.kind == Kind::Interior && held_.contains(value.operands[0]))
     return held_.at(value.operands[0])[own_node()];

@@ -79,7 +79,8 @@ class MemoryAccess {
   Term block_start(const Term& array, const ArrayType& type, const Term& block);
   Term link(const Term& face, int lane);
   Term neighbour_start(int input, const Term& face, int lane);
-  Term face_node(const Term& row, const Term& node_on_face);
+  /// An entry of neighbour_points().
+  Term face_point(Extent stored, const Term& row, const Term& point_on_face);
   Term entry(const Term& start, const ArrayType& type, const Term& point, int component, int lanes_apart = 1);
   Term read_exterior(int input, int component, const Cursor& cursor);
   Term read_table(const kernel::Value& table, const Term& point);
@@ -92,7 +93,7 @@ class MemoryAccess {
   std::map<std::pair<Role, int>, Term> parameters_;
   std::map<int, Term> tables_;
   std::map<Id, Term> held_;
-  std::optional<Term> face_nodes_;
+  std::map<Extent, Term> face_points_;
 };
 
 }  // namespace opflow::opencl

@@ -64,6 +64,7 @@ void ElementWriter::write_outputs(int first_step, int steps) {
       return write_batches(element, first_step, steps);
     code_.loop("step", steps, 1, [&](const Term& step) {
       Cursor cursor{.point = code_.let("point", (step + first_step) * team_.size + member_), .row = step};
+      if (job_.kernel.extent == Extent::Face) cursor.face = cursor.point;
       if ((first_step + steps) * team_.size > count) cursor.exists = cursor.point < count;
       write_if(at(element, cursor), cursor);
     });

@@ -61,8 +61,11 @@ Hoisted hoist(Workspace& graph, const Roots& roots) {
   for (const Id id : std::views::reverse(live)) {
     const Value& value = graph[id];
     if (!needed[id]) continue;
-    // No kernel writes one value a face, and its cost is shared by all nodes of the face.
-    if (cost[id] == kWorthStoring && value.kind != Kind::Array && value.extent != Extent::Face) {
+    // The cost of one value a face is shared by all its nodes, unless it would pass through memory at each
+    // call.
+    const bool is_shared = value.extent == Extent::Face &&
+                           (value.kind != Kind::Exterior || graph[value.operands[0]].extent != Extent::Face);
+    if (cost[id] == kWorthStoring && value.kind != Kind::Array && !is_shared) {
       chosen[{value.extent, value.dtype}].push_back(id);
       continue;
     }

@@ -116,6 +116,7 @@ class Lowering : public Lowered {
       case Op::Exterior:
       case Op::Jump:
       case Op::Avg: return map(value(e.operand(0)), [&](Id id) { return two_sided(e, id); });
+      case Op::Across: return map(value(e.operand(0)), [&](Id id) { return other_side(id); });
       case Op::Lift: return each(e, [&](Id id) { return integrals_.lift(traces_.interior(id)); });
       case Op::Covered: return scalar(covered(conditions_.at(e.operand(0)).names, attribute.name()));
 
@@ -292,6 +293,12 @@ class Lowering : public Lowered {
   Id own_side(const Expr& e, Id value) {
     const bool is_boundary_data = e.op() == Op::OnBoundary || e.attribute() == Attribute(true);
     return traces_.interior(is_boundary_data ? materials_.along_faces(value) : value);
+  }
+
+  /// Unlike exterior(), it pushes nothing down: the neighbour reads the value itself from memory.
+  Id other_side(Id value) {
+    return graph_.insert(
+        {.kind = Kind::Exterior, .dtype = graph_[value].dtype, .operands = {traces_.interior(value)}});
   }
 
   Id two_sided(const Expr& e, Id value) {

@@ -106,10 +106,8 @@ Id Traces::read_trace(Id id, const Conditions* conditions, bool in_material) {
   if (value.kind == Kind::Table) return graph_.table_on_faces(id);
   if (conditions && !in_material && positions_.contains(id)) return interior(id);
 
-  const Id trace = graph_.insert({.kind = conditions ? Kind::Exterior : Kind::Interior,
-                                  .dtype = value.dtype,
-                                  .extent = value.extent == Extent::Node ? Extent::FaceNode : Extent::Face,
-                                  .operands = {id}});
+  const Id trace = graph_.insert(
+      {.kind = conditions ? Kind::Exterior : Kind::Interior, .dtype = value.dtype, .operands = {id}});
   if (!conditions) return trace;
   // A boundary face is linked to itself. One that a condition takes inside the mesh must act as if it were.
   const auto is_interface = [&](const std::string& name) {

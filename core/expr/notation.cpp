@@ -122,6 +122,7 @@ Notation layout_of(const Expr& e, Reader reader) {
     case Op::Covered: return function_call("covered", {}, quote(attribute.name()));
     case Op::FacesForward: return function_call("faces_forward", {});
     case Op::Tangent: return function_call("tangent", e.operands());
+    case Op::Across: return function_call("across", e.operands());
     case Op::Load:
       return e.operands().empty() ? word(attribute.name()) : list(attribute.name() + "[", e.operands(), "]");
     case Op::Slice: return slice(e);

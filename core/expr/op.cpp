@@ -54,6 +54,7 @@ OpProperties properties(Op op) {
 
     case Interior: return {{"interior"}, Face, InFirst, OtherPoint, KeepsDType};
     case Exterior: return {{"exterior"}, Face, InFirst, Neighbour, KeepsDType};
+    case Across: return {{}, Face, InFirst, Neighbour, KeepsDType};
     case Jump: return {{"jump"}, Face, InFirst, Neighbour};
     case Avg: return {{"avg"}, Face, InFirst, Neighbour};
     case Lift: return {{"lift"}, Face, InFirst, Element, Weak};

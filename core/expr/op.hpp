@@ -90,6 +90,7 @@ enum class Op : std::uint8_t {
   Field,    // e; name. Has e's value, and takes the boundary states given for that name.
   Expect,   // e, the field that it belongs to; Role
   Tangent,  // e, an input, a change of that input
+  Across,   // e. Its value on the other side of each face.
 
   // Only within loop kernels. All but Load are gone once the kernel is read.
   Load,           // subscripts; name of the variable

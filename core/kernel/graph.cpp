@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include <opflow/core/kernel/neighbour_points.hpp>
 #include <opflow/core/kernel/simplify.hpp>
 
 namespace opflow::kernel {
@@ -91,6 +92,7 @@ Id Graph::insert(Value value) {
     value.extent = Extent::Uniform;
     for (const Id operand : value.operands) value.extent = value.extent | values_[operand].extent;
   }
+  if (value.is_trace()) value.extent = trace_extent(values_[value.operands[0]].extent);
   if (const auto simpler = simplify(*this, value)) return *simpler;
   return intern(std::move(value));
 }

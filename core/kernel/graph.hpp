@@ -29,7 +29,7 @@ enum class Kind : std::uint8_t {
   Table,       // ; column of matrices[0], which has a row for each point
   Straight,    // Whether the element is outside the curved group. Kernel::for_group() settles it.
   Interior,    // node value
-  Exterior,    // node or element value. On a boundary it is the element's own.
+  Exterior,    // node, element or face value: the neighbour's, or on a boundary the element's own
   At,          // value in memory; point. The value at one face or node, for the whole element.
   Product,     // vectors. The sum of matrices[i] times operand i, within each element.
   OwnProduct,  // part, node values. From that part on, a node holds its row: an entry for each node and

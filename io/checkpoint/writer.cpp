@@ -12,6 +12,8 @@
 #include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/series.hpp>
 #include <opflow/io/checkpoint/shared_draft.hpp>
+#include <opflow/solver/packing.hpp>
+#include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history_owner.hpp>
 
 namespace opflow {
@@ -33,8 +35,8 @@ class Shares {
   Shares(const std::filesystem::path& file, const State& state)
       : file_(file.string()), dg_(state.discretization()), mesh_(dg_.mesh()), map_(mesh_) {
     add_geometry();
-    for (const auto& [name, shape] : state.fields()) add_field(kFields, name, state[name]);
-    for (const auto& [name, field] : history_to_save(state)) add_field(kHistory, name, field);
+    add_fields(state);
+    for (const auto& [name, field] : history_to_save(state)) add_history(name, field);
   }
 
   std::span<const Share> all() const { return shares_; }
@@ -66,23 +68,43 @@ class Shares {
     add_common({}, {name, DType::Float64, {matrix.rows, matrix.columns}}, matrix.values);
   }
 
-  void add_field(std::string_view group, const std::string& name, const Field& field) {
+  /// They are read as they are stored, side by side, which takes no kernel.
+  void add_fields(const State& state) {
+    const std::vector<double> packed = StateAccess::packed(state).values();
+    const std::size_t entries = Packing(state).size();
+    for (std::size_t first = 0; const auto& [name, shape] : state.fields()) {
+      std::vector<double> values;
+      values.reserve(packed.size() / entries * shape.size());
+      for (std::size_t node = first; node < packed.size(); node += entries)
+        std::copy_n(&packed[node], shape.size(), std::back_inserter(values));
+      first += shape.size();
+      require_finite(name, values);
+      add_on_volume(kFields, name, shape, values);
+    }
+  }
+
+  void add_history(const std::string& name, const Field& field) {
     const Type& type = field.type();
     if (type.domain == Domain::scalar())
-      return add_common(group, {name, DType::Float64, {1}}, {field.value()});
+      return add_common(kHistory, {name, DType::Float64, {1}}, {field.value()});
     ensure(type.domain == Domain::volume(), "a state holds numbers, and fields on the volume");
+    add_on_volume(kHistory, name, *type.shape, field.values());
+  }
+
+  void add_on_volume(std::string_view group, const std::string& name, const Shape& shape,
+                     const std::vector<double>& values) {
     std::vector<std::int64_t> extents{mesh_.total_element_count(), dg_.nodes_per_element()};
-    extents.insert(extents.end(), type.shape->extents.begin(), type.shape->extents.end());
-    const std::vector<double> values = field.values();
-    if (group == kFields) mesh_.communicator().agree([&] { require_finite(name, values); });
+    extents.insert(extents.end(), shape.extents.begin(), shape.extents.end());
     add_by_element(group, {name, dg_.precision(), extents}, values);
   }
 
   /// No run could continue from such a file, and it might replace the last good one.
   void require_finite(const std::string& name, const std::vector<double>& values) const {
-    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
-      throw RunError(file_, "cannot save a NaN or an infinity in the field '" + name + "'",
-                     "go back to a copy of the state, or to an earlier checkpoint");
+    mesh_.communicator().agree([&] {
+      if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+        throw RunError(file_, "cannot save a NaN or an infinity in the field '" + name + "'",
+                       "go back to a copy of the state, or to an earlier checkpoint");
+    });
   }
 
   void add_by_element(std::string_view group, const hdf5::ArrayHeader& header,

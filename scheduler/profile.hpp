@@ -60,8 +60,7 @@ void write_trace(const std::filesystem::path& file, const Profile& profile);
 
 class OPFLOW_INTERNAL Recorder;
 
-/// Records all launches while it lives. There may be one at a time. Make it before the discretization, so
-/// that an OpenCL device keeps the times itself and need not wait after each launch.
+/// Records all launches while it lives. There may be one at a time.
 class Profiler {
  public:
   explicit Profiler(std::size_t most_events = 200'000);

@@ -26,8 +26,6 @@ std::vector<Axis> joined_axes(const Array::Extents& extents, const Array::Extent
   return axes;
 }
 
-Loaded::Argument integer_argument(std::int64_t value) { return {.number = {.integer = value}}; }
-
 }  // namespace
 
 Placement place(const Buffer* buffer, DType dtype, const Array::Extents& extents,

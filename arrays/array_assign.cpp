@@ -45,7 +45,7 @@ class Copier {
   }
 
   void launch(std::int64_t count, const sweep::Arguments& from, const sweep::Arguments& to) {
-    sweep::Arguments arguments{{.number = {.integer = count}}};
+    sweep::Arguments arguments{integer_argument(count)};
     arguments.insert(arguments.end(), from.begin(), from.end());
     arguments.insert(arguments.end(), to.begin(), to.end());
     kernel_->launch({(count + tile_ - 1) / tile_, 1, 1}, arguments);

@@ -106,11 +106,11 @@ void Invocation::check_memories() const {
 
 Loaded::Argument Invocation::argument(const Slot& slot, const LoopParameters& values) const {
   switch (slot.kind) {
-    case Slot::Kind::Integer: return {.number = {.integer = values.at(slot.name)}};
+    case Slot::Kind::Integer: return integer_argument(values.at(slot.name));
     case Slot::Kind::Memory: return {passed_.at(slot.name).buffer};
     case Slot::Kind::Number: return {.number = passed_.at(slot.name).number->at(slot.part)};
-    case Slot::Kind::Offset: return {.number = {.integer = passed_.at(slot.name).offset}};
-    case Slot::Kind::Stride: return {.number = {.integer = passed_.at(slot.name).strides.at(slot.part)}};
+    case Slot::Kind::Offset: return integer_argument(passed_.at(slot.name).offset);
+    case Slot::Kind::Stride: return integer_argument(passed_.at(slot.name).strides.at(slot.part));
     case Slot::Kind::Fault: return {fault_.get()};
   }
   unreachable();

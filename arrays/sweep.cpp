@@ -193,7 +193,7 @@ Arguments Sweep::partials(std::size_t level, std::int64_t count) {
 }
 
 void Sweep::run(Pass pass, std::int64_t count, std::initializer_list<Arguments> arguments) {
-  Arguments all{{.number = {.integer = count}}};
+  Arguments all{integer_argument(count)};
   for (const Arguments& some : arguments) all.insert(all.end(), some.begin(), some.end());
   kernels_.at(pass)->launch({tiles(count), 1, 1}, all);
 }
@@ -230,7 +230,7 @@ void Sweep::launch(const Progression& positions, const Arguments& sources, const
   if (tiles(positions.count) > INT_MAX)
     throw InputError("", std::to_string(positions.count) + " entries need more than 2^31 work-groups",
                      "take them in parts");
-  Arguments entries{{.number = {.integer = positions.first}}, {.number = {.integer = positions.step}}};
+  Arguments entries{integer_argument(positions.first), integer_argument(positions.step)};
   entries.insert(entries.end(), sources.begin(), sources.end());
   is_scan_ ? scan(0, positions.count, entries, targets) : reduce(0, positions.count, entries, targets);
 }

@@ -127,7 +127,7 @@ class DirectSum : public PreparedCall {
     std::vector<Loaded::Argument> given;
     pass(given, arguments);
     pass(given, results);
-    given.insert(given.end(), {count_argument(sources_), count_argument(targets_)});
+    given.insert(given.end(), {integer_argument(sources_), integer_argument(targets_)});
     const int in_group = spread_.team * spread_.width;
     loaded_->launch({(targets_ + in_group - 1) / in_group, 1, 1}, given);
   }

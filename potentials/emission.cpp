@@ -80,6 +80,4 @@ void pass(std::vector<Loaded::Argument>& arguments, std::span<const Buffer* cons
   for (const Buffer* buffer : buffers) arguments.push_back({buffer});
 }
 
-Loaded::Argument count_argument(std::int64_t count) { return {.number = {.integer = count}}; }
-
 }  // namespace opflow::potentials

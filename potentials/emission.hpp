@@ -69,6 +69,5 @@ class Sums {
 
 /// Buffers, in order, as the arguments of a procedure.
 void pass(std::vector<Loaded::Argument>& arguments, std::span<const Buffer* const> buffers);
-Loaded::Argument count_argument(std::int64_t count);
 
 }  // namespace opflow::potentials

@@ -91,7 +91,7 @@ void NearField::correct(std::span<const Buffer* const> arguments, std::span<Buff
     given.push_back({&table.for_wave_number(k, arguments.first(kFixedCount))});
   }
   const std::int64_t targets = std::ssize(neighbours_.cores);
-  given.push_back(count_argument(targets));
+  given.push_back(integer_argument(targets));
   correction_->launch({(targets + team_ - 1) / team_, 1, 1}, given);
 }
 

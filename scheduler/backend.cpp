@@ -64,6 +64,14 @@ std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Sp
   return variants;
 }
 
+std::size_t Backend::bytes(const ArrayType& type) const {
+  const bool is_on_mesh = type.extent != kernel::Extent::Uniform && type.elements == 0;
+  // OpenCL copies no empty buffer, which a rank without elements would have.
+  const std::int64_t slots = std::max<std::int64_t>(is_on_mesh ? space_.slots() : space_.elements(type), 1);
+  const Indexing stored = indexing(type);
+  return stored.padded(slots) * stored.stride * size_of(type.dtype);
+}
+
 double Interval::now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

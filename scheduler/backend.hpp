@@ -124,14 +124,15 @@ struct Interval {
 /// thread at a time; the rest from any.
 class Backend {
  public:
+  Backend(Processor& processor, Space space) : processor_(processor), space_(std::move(space)) {}
   virtual ~Backend() = default;
 
+  Processor& processor() const { return processor_; }
+  const Space& space() const { return space_; }
   virtual CompileOptions compile_options() const = 0;
 
-  /// It makes the buffers, and shares the order of work.
-  virtual Processor& processor() = 0;
-
-  virtual std::size_t bytes(const ArrayType& type) const = 0;
+  /// With ghosts and padding.
+  std::size_t bytes(const ArrayType& type) const;
   virtual Indexing indexing(const ArrayType& type) const = 0;
   virtual std::unique_ptr<Converter> make_converter(Conversion conversion) = 0;
   virtual std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) = 0;
@@ -151,7 +152,11 @@ class Backend {
   virtual void launch(std::span<const Launch> launches, std::span<const Binding> bindings) = 0;
   /// Also tells when the launch ran.
   virtual std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings) = 0;
-  std::unique_ptr<Event> mark() { return processor().mark(); }
+  std::unique_ptr<Event> mark() { return processor_.mark(); }
+
+ private:
+  Processor& processor_;
+  Space space_;
 };
 
 }  // namespace opflow

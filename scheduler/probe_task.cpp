@@ -78,7 +78,7 @@ class ProbeTask : public Task {
  private:
   void run(const Buffer* in, const Buffer* out, std::int64_t rows) const {
     const std::array<Loaded::Argument, 6> arguments{
-        {{starts_.get()}, {columns_.get()}, {weights_.get()}, {in}, {out}, {nullptr, {.integer = rows}}}};
+        {{starts_.get()}, {columns_.get()}, {weights_.get()}, {in}, {out}, integer_argument(rows)}};
     kernel_->launch({(std::ssize(probes_) + group_size_ - 1) / group_size_, 1, 1}, arguments);
   }
 

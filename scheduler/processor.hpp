@@ -46,6 +46,8 @@ class Loaded {
   virtual void launch(const Groups& groups, std::span<const Argument> arguments) = 0;
 };
 
+inline Loaded::Argument integer_argument(std::int64_t value) { return {.number = {.integer = value}}; }
+
 /// Work takes effect in the order in which it is asked for. All members are safe from several threads.
 class Processor {
  public:

@@ -9,19 +9,19 @@
 
 namespace opflow {
 
-Runtime::Runtime(Context& context, Space space, std::unique_ptr<Backend> backend)
+Runtime::Runtime(Context& context, std::unique_ptr<Backend> backend)
     : context_(context),
-      space_(std::move(space)),
       backend_(std::move(backend)),
-      halo_exchange_(space_.mesh.communicator().size() > 1 ? std::make_unique<HaloExchange>(space_, *backend_)
-                                                           : nullptr) {}
+      halo_exchange_(space().mesh.communicator().size() > 1
+                         ? std::make_unique<HaloExchange>(space(), *backend_)
+                         : nullptr) {}
 
 Runtime::~Runtime() { context_.close(*account_); }
 
 void Runtime::require(std::size_t total, std::size_t largest) const {
   if (const std::string cause = context_.shortage(total, largest); !cause.empty())
     throw InputError(
-        fmt::format("{} elements of order {}", space_.mesh.element_count(), space_.element.order), cause,
+        fmt::format("{} elements of order {}", space().mesh.element_count(), space().element.order), cause,
         kUseLessMemory);
 }
 
@@ -32,7 +32,7 @@ std::shared_ptr<Buffer> Runtime::upload(const ArrayType& type, std::span<const d
 }
 
 Conversion Runtime::reordering(const ArrayType& type, bool to_plain) const {
-  Conversion conversion{space_.plain(type), backend_->indexing(type), space_.elements(type)};
+  Conversion conversion{space().plain(type), backend_->indexing(type), space().elements(type)};
   if (to_plain) std::swap(conversion.from, conversion.to);
   return conversion;
 }

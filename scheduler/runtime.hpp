@@ -19,13 +19,13 @@ class Runtime {
     std::atomic<double> schedule_seconds = 0;
   };
 
-  Runtime(Context& context, Space space, std::unique_ptr<Backend> backend);
+  Runtime(Context& context, std::unique_ptr<Backend> backend);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
   Context& context() const { return context_; }
-  const Space& space() const { return space_; }
+  const Space& space() const { return backend_->space(); }
   Backend& backend() const { return *backend_; }
   /// Only on several ranks.
   HaloExchange& halo_exchange() const { return *halo_exchange_; }
@@ -51,7 +51,6 @@ class Runtime {
  private:
   Context& context_;
   std::shared_ptr<Context::Account> account_ = std::make_shared<Context::Account>();
-  Space space_;
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<HaloExchange> halo_exchange_;
   Counts counts_;

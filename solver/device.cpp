@@ -49,7 +49,7 @@ std::shared_ptr<Runtime> Device::Impl::make_runtime(const Space& space, const st
   std::unique_ptr<Backend> backend;
   space.mesh.communicator().agree(
       [&] { backend = make_backend(processor(), space, requested_mapping(mapping)); });
-  return std::make_shared<Runtime>(context(), space, std::move(backend));
+  return std::make_shared<Runtime>(context(), std::move(backend));
 }
 
 std::vector<Device> Device::all() {

@@ -29,9 +29,7 @@ class HostTask : public Task {
     for (const int v : instruction.reads)
       inputs.push_back({bindings[v].buffer ? memory(*bindings[v].buffer) : nullptr, bindings[v].number});
 
-    const std::int64_t elements = kernel_.extent == kernel::Extent::Uniform ? 1
-                                  : kernel_.elements                        ? kernel_.elements
-                                                                            : space_.mesh.element_count();
+    const std::int64_t elements = space_.elements({.extent = kernel_.extent, .elements = kernel_.elements});
     const std::int64_t chunks = (elements + host::kLanes - 1) / host::kLanes;
     // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
     std::vector<Word> partials =
@@ -138,18 +136,11 @@ class HostConverter : public Converter {
 
 class HostBackend : public Backend {
  public:
-  HostBackend(Processor& processor, Space space) : processor_(processor), space_(std::move(space)) {}
+  using Backend::Backend;
 
   CompileOptions compile_options() const override { return {.fuse = false}; }
 
-  std::size_t bytes(const ArrayType& type) const override {
-    const bool has_ghosts = type.extent != kernel::Extent::Uniform && type.elements == 0;
-    const std::size_t each =
-        static_cast<std::size_t>(point_count(type.extent, space_.element)) * type.components;
-    return (space_.size(type) + (has_ghosts ? space_.ghosts * each : 0)) * size_of(type.dtype);
-  }
-
-  Indexing indexing(const ArrayType& type) const override { return space_.plain(type); }
+  Indexing indexing(const ArrayType& type) const override { return space().plain(type); }
 
   std::unique_ptr<Converter> make_converter(Conversion conversion) override {
     return std::make_unique<HostConverter>(std::move(conversion));
@@ -160,10 +151,8 @@ class HostBackend : public Backend {
   }
 
   std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) override {
-    return std::make_unique<HostStagingBuffer>(processor_, bytes);
+    return std::make_unique<HostStagingBuffer>(processor(), bytes);
   }
-
-  Processor& processor() override { return processor_; }
 
   void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
     pack(values, indexing(type), memory(buffer));
@@ -171,13 +160,13 @@ class HostBackend : public Backend {
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
     std::promise<std::vector<double>> promise;
-    promise.set_value(unpack(memory(buffer), indexing(type), space_.size(type)));
+    promise.set_value(unpack(memory(buffer), indexing(type), space().size(type)));
     return promise.get_future();
   }
 
   /// A chunk has read all that it needs before it stores, so overwriting an input takes no care.
   std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& /*replaces*/) override {
-    return std::make_unique<HostTask>(space_, kernel);
+    return std::make_unique<HostTask>(space(), kernel);
   }
 
   void launch(std::span<const Launch> launches, std::span<const Binding> bindings) override {
@@ -191,10 +180,6 @@ class HostBackend : public Backend {
     launch({&one, 1}, bindings);
     return std::async(std::launch::deferred, [time = Interval{start, Interval::now()}] { return time; });
   }
-
- private:
-  Processor& processor_;
-  Space space_;
 };
 
 }  // namespace

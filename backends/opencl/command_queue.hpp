@@ -7,7 +7,6 @@
 namespace opflow::opencl {
 
 struct DeviceBuffer : Buffer {
-  DeviceBuffer() = default;
   explicit DeviceBuffer(cl::Buffer memory) : memory(std::move(memory)) {}
   cl::Buffer memory;
 };

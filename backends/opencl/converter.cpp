@@ -47,15 +47,14 @@ class ConversionWriter {
       : from_(conversion.from), to_(conversion.to), matrices_(conversion.matrices.size()), plan_(plan) {}
 
   code::Procedure write() {
-    code_.when(batch_ * plan_.width <
-                   (elements_ + (to_.element_multiple - 1)) / to_.element_multiple * to_.element_multiple,
-               [&] {
-                 if (matrices_ == 0) return for_each_tile([&](const Tile& tile) { copy(tile); });
-                 if (matrices_ == 1) return for_each_tile([&](const Tile& tile) { multiply(tile, false); });
-                 for (const bool own : {true, false})
-                   code_.when(own ? batch_ < own_batches_ : own_batches_ - 1 < batch_,
-                              [&] { for_each_tile([&](const Tile& tile) { multiply(tile, own); }); });
-               });
+    const int multiple = to_.element_multiple;
+    code_.when(batch_ * plan_.width < (elements_ + (multiple - 1)) / multiple * multiple, [&] {
+      if (matrices_ == 0) return for_each_tile([&](const Tile& tile) { copy(tile); });
+      if (matrices_ == 1) return for_each_tile([&](const Tile& tile) { multiply(tile, false); });
+      for (const bool own : {true, false})
+        code_.when(own ? batch_ < own_batches_ : own_batches_ - 1 < batch_,
+                   [&] { for_each_tile([&](const Tile& tile) { multiply(tile, own); }); });
+    });
     return code_.finish();
   }
 
@@ -200,15 +199,16 @@ class KernelConverter : public Converter {
   }
 
   void launch(const Buffer& from, std::int64_t first, Buffer& to) const override {
-    const auto number = [](std::int64_t value) { return Loaded::Argument{nullptr, {.integer = value}}; };
+    const Loaded::Argument start = integer_argument(first), elements = integer_argument(conversion_.elements),
+                           own_batches = integer_argument(own_batches_);
     const std::array<Loaded::Argument, 8> arguments{{{&from},
-                                                     number(first),
+                                                     start,
                                                      {&to},
-                                                     number(conversion_.elements),
+                                                     elements,
                                                      {face_positions_.get()},
                                                      {common_.get()},
                                                      {own_.get()},
-                                                     number(own_batches_)}};
+                                                     own_batches}};
     const std::int64_t batches =
         (conversion_.to.padded(conversion_.elements) + plan_.width - 1) / plan_.width;
     kernel_->launch({(batches * plan_.team + plan_.group_size - 1) / plan_.group_size, 1, 1}, arguments);

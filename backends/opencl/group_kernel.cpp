@@ -7,11 +7,6 @@ namespace {
 
 using Role = GeneratedKernel::Parameter::Role;
 
-cl::Buffer real_buffer(const Residence& on, const std::vector<double>& reals) {
-  if (on.space.precision == DType::Float64) return on.constant_buffer(reals);
-  return on.constant_buffer(std::vector<float>(reals.begin(), reals.end()));
-}
-
 }  // namespace
 
 GroupKernel::GroupKernel(const Residence& residence, const GroupedKernel& work,
@@ -30,28 +25,21 @@ int GroupKernel::work_groups() const {
   return count;
 }
 
-bool GroupKernel::build(const std::map<int, DeviceBuffer>& partials, int first_row) {
+bool GroupKernel::build(const std::map<int, std::unique_ptr<Buffer>>& partials, int first_row) {
   kernel_->build();
   first_row_ = first_row;
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const auto [role, position] = generated_.parameters[i];
-    switch (role) {
-      case Role::Constants:
-        constants_.memory = real_buffer(on_, generated_.constants);
-        arguments_[i] = {&constants_};
-        break;
-      case Role::Indices:
-        indices_.memory = on_.constant_buffer(generated_.indices);
-        arguments_[i] = {&indices_};
-        break;
-      case Role::Links: arguments_[i] = {&on_.links}; break;
-      case Role::Partials: arguments_[i] = {&partials.at(position)}; break;
-      default: arguments_[i] = {};
-    }
+    if (role == Role::Constants)
+      tables_.push_back(uploaded(on_.processor, generated_.constants, on_.space.precision));
+    if (role == Role::Indices) tables_.push_back(uploaded(on_.processor, generated_.indices));
+    if (role == Role::Constants || role == Role::Indices) arguments_[i] = {tables_.back().get()};
+    if (role == Role::Links) arguments_[i] = {on_.links.get()};
+    if (role == Role::Partials) arguments_[i] = {partials.at(position).get()};
   }
   // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
   enqueue({0, 0}, work_groups(groups_.front()), 0);
-  on_.processor.queue()->finish();
+  on_.processor.mark()->wait();
   return kernel_->was_compiled();
 }
 

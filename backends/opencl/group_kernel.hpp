@@ -15,7 +15,7 @@ class GroupKernel {
   int work_groups() const;
 
   /// `partials` are by output, and this one's rows start at `first_row`. Tells whether it was in no cache.
-  bool build(const std::map<int, DeviceBuffer>& partials, int first_row);
+  bool build(const std::map<int, std::unique_ptr<Buffer>>& partials, int first_row);
   void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half);
 
  private:
@@ -32,8 +32,7 @@ class GroupKernel {
   std::vector<Loaded::Argument> arguments_;
   std::unique_ptr<DeviceKernel> kernel_;
   int first_row_ = 0;
-  DeviceBuffer constants_;
-  DeviceBuffer indices_;
+  std::vector<std::unique_ptr<Buffer>> tables_;
 };
 
 }  // namespace opflow::opencl

@@ -53,11 +53,6 @@ int ArrayLayout::access_width(const Run& run) const {
   return layout_.lanes > 1 ? 1 : std::min(run.length, kWidestAccess / size_of(type_.dtype));
 }
 
-std::size_t ArrayLayout::bytes(std::int64_t elements) const {
-  if (type_.elements) elements = type_.elements;
-  return (type_.extent == Extent::Uniform ? 1 : padded(elements)) * stride_ * size_of(type_.dtype);
-}
-
 Indexing ArrayLayout::indexing() const {
   if (type_.extent == Extent::Uniform) return Indexing::plain(type_.dtype, 1, type_.components);
   Indexing indexing{type_.dtype, points_, {}, stride_, layout_.lanes, stored_points_, kElementMultiple};

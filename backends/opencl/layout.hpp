@@ -48,7 +48,6 @@ class ArrayLayout {
   int access_width(const Run& run) const;
   /// From one block to the next.
   int stride() const { return stride_; }
-  std::size_t bytes(std::int64_t elements) const;
   Indexing indexing() const;
 
  private:

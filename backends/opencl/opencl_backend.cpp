@@ -32,13 +32,13 @@ class DeviceClock {
 class OpenClBackend : public Backend {
  public:
   OpenClBackend(CommandQueue& queue, const Space& space, MappingChoice mapping)
-      : queue_(queue), on_{queue.driver(), space, Mapping(mapping, queue.traits(), space.precision), queue} {
-    if (space.precision == DType::Float64 && !on_.driver.has_float64())
-      throw InputError(on_.driver.name(), "the device cannot compute in float64",
+      : Backend(queue, space), on_{queue, this->space(), Mapping(mapping, queue.traits(), space.precision)} {
+    if (space.precision == DType::Float64 && !driver_.has_float64())
+      throw InputError(driver_.name(), "the device cannot compute in float64",
                        "choose float32, or another device");
     for (const ElementGroup& group : space.groups)
       ensure(group.first % kElementMultiple == 0, "a group of elements starts a work-group");
-    if (!space.groups.empty()) on_.links.memory = on_.constant_buffer(pack_links(space));
+    if (!space.groups.empty()) on_.links = uploaded(queue, pack_links(space));
   }
 
   /// A driver that is still at work when the process exits may crash it.
@@ -46,14 +46,9 @@ class OpenClBackend : public Backend {
 
   CompileOptions compile_options() const override { return on_.mapping.options; }
 
-  Processor& processor() override { return queue_; }
-
-  std::size_t bytes(const ArrayType& type) const override {
-    // OpenCL copies no empty buffer, which a rank without elements would have.
-    return layout_of(type).bytes(std::max<std::int64_t>(on_.space.slots(), 1));
+  Indexing indexing(const ArrayType& type) const override {
+    return ArrayLayout(on_.mapping.layout, type, space().element).indexing();
   }
-
-  Indexing indexing(const ArrayType& type) const override { return layout_of(type).indexing(); }
 
   std::unique_ptr<Converter> make_converter(Conversion conversion) override {
     return opencl::make_converter(queue_, std::move(conversion), like_a_gpu());
@@ -74,9 +69,9 @@ class OpenClBackend : public Backend {
   }
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
-    auto copy = on_.driver.checked([&] { return read_back_.start(memory_of(buffer), bytes(type)); });
-    return std::async(std::launch::deferred, [&driver = on_.driver, copy = std::move(copy),
-                                              stored = indexing(type), size = on_.space.size(type)] {
+    auto copy = driver_.checked([&] { return read_back_.start(memory_of(buffer), bytes(type)); });
+    return std::async(std::launch::deferred, [&driver = driver_, copy = std::move(copy),
+                                              stored = indexing(type), size = space().size(type)] {
       return unpack(driver.checked([&] { return copy->wait(); }), stored, size);
     });
   }
@@ -84,8 +79,8 @@ class OpenClBackend : public Backend {
   std::vector<double> read_aside(const Buffer& buffer, const ArrayType& type) override {
     const auto packed = std::make_unique_for_overwrite<std::byte[]>(bytes(type));
     mark()->wait();
-    on_.driver.checked([&] { read_back_.copy_aside(memory_of(buffer), {packed.get(), bytes(type)}); });
-    return unpack(packed.get(), indexing(type), on_.space.size(type));
+    driver_.checked([&] { read_back_.copy_aside(memory_of(buffer), {packed.get(), bytes(type)}); });
+    return unpack(packed.get(), indexing(type), space().size(type));
   }
 
   std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) override {
@@ -93,30 +88,30 @@ class OpenClBackend : public Backend {
   }
 
   void launch(std::span<const Launch> launches, std::span<const Binding> bindings) override {
-    on_.driver.checked([&] {
+    driver_.checked([&] {
       for (const auto& [task, instruction, half] : launches) task->launch(*instruction, bindings, half);
     });
   }
 
   std::future<Interval> launch_timed(const Launch& one, std::span<const Binding> bindings) override {
-    on_.driver.checked([&] { queue_.keep_times(); });
+    driver_.checked([&] { queue_.keep_times(); });
     const double queued = Interval::now();
     EventCollector collector;
     launch({&one, 1}, bindings);
     if (collector.events.empty()) queue_.queue()->enqueueMarkerWithWaitList(nullptr, EventCollector::next());
     return std::async(std::launch::deferred,
-                      [&driver = on_.driver, clock = clock_, queued, events = std::move(collector.events)] {
+                      [&driver = driver_, clock = clock_, queued, events = std::move(collector.events)] {
                         return driver.checked([&] { return clock->interval(events, queued); });
                       });
   }
 
  private:
   /// A GPU's mapping on a CPU is there to test what a GPU does.
-  bool like_a_gpu() const { return on_.driver.traits().is_gpu || on_.mapping.layout.lanes == 1; }
-  ArrayLayout layout_of(const ArrayType& type) const { return {on_.mapping.layout, type, on_.space.element}; }
+  bool like_a_gpu() const { return driver_.traits().is_gpu || on_.mapping.layout.lanes == 1; }
 
-  CommandQueue& queue_;
   Residence on_;
+  CommandQueue& queue_ = on_.processor;
+  Driver& driver_ = queue_.driver();
   std::shared_ptr<DeviceClock> clock_ = std::make_shared<DeviceClock>();
   ReadBack read_back_{queue_};
 };

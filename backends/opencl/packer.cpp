@@ -58,8 +58,7 @@ class KernelPacker : public Packer {
 
  private:
   void run(const Buffer* from, const Buffer* to, std::int64_t count) const {
-    const std::array<Loaded::Argument, 4> arguments{
-        {{from}, {to}, {table_.get()}, {nullptr, {.integer = count}}}};
+    const std::array<Loaded::Argument, 4> arguments{{{from}, {to}, {table_.get()}, integer_argument(count)}};
     kernel_->launch(groups_, arguments);
   }
 

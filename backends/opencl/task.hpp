@@ -7,17 +7,10 @@ namespace opflow::opencl {
 
 /// One mesh on one device: what the backend and its tasks share.
 struct Residence {
-  Driver& driver;
-  Space space;
-  Mapping mapping;
   CommandQueue& processor;
-  DeviceBuffer links;
-
-  template <class T>
-  cl::Buffer constant_buffer(std::vector<T> values) const {
-    return {driver.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, values.size() * sizeof(T),
-            values.data()};
-  }
+  const Space& space;
+  Mapping mapping;
+  std::unique_ptr<Buffer> links = {};
 };
 
 /// Generates the kernel's source. It is built, with its constants, by Task::build().

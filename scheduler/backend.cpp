@@ -27,6 +27,11 @@ Point choose_origin(const Mesh& mesh, DType precision) {
   return precision == DType::Float32 ? nearest : Point{};
 }
 
+Space Space::of_points(int dimension, DType precision) {
+  static const ReferenceElement point{.nodes = 1};
+  return {std::nullopt, point, precision, dimension, Communicator(), {}, 0, {}, {}};
+}
+
 std::int32_t Space::curved_elements() const {
   std::int32_t end = 0;
   for (const ElementGroup& group : groups)
@@ -35,17 +40,16 @@ std::int32_t Space::curved_elements() const {
 }
 
 std::vector<std::int64_t> Space::extents(const Type& type) const {
-  const Domain& domain = *type.domain;
-  const std::int64_t elements = mesh.element_count(),
-                     points = point_count(kernel::extent_of(domain), element);
+  const ArrayType array = kernel::in_memory(kernel::array_type(type));
+  const std::int64_t count = elements(array), points = point_count(array.extent, element);
   std::vector<std::int64_t> axes;
-  switch (domain.kind) {
+  switch (type.domain->kind) {
     case Domain::Kind::Scalar: break;
-    case Domain::Kind::Points: axes = {domain.count}; break;
-    case Domain::Kind::Element: axes = {elements}; break;
-    case Domain::Kind::Volume: axes = {elements, points}; break;
+    case Domain::Kind::Points:
+    case Domain::Kind::Element: axes = {count}; break;
+    case Domain::Kind::Volume: axes = {count, points}; break;
     case Domain::Kind::Faces:
-    case Domain::Kind::Boundary: axes = {elements, element.faces, points / element.faces};
+    case Domain::Kind::Boundary: axes = {count, element.faces, points / element.faces};
   }
   axes.insert(axes.end(), type.shape->extents.begin(), type.shape->extents.end());
   return axes;

@@ -42,27 +42,32 @@ Point choose_origin(const Mesh& mesh, DType precision);
 
 /// What a backend computes on.
 struct Space {
-  Mesh mesh;
+  /// One without a mesh, which has only scalars and values on points. Its element is a point.
+  static Space of_points(int dimension, DType precision);
+
+  std::optional<Mesh> mesh;
   const ReferenceElement& element;
   DType precision;
+  int dimension = mesh->dimension();
+  Communicator ranks = mesh->communicator();
   /// They cover the mesh in order.
-  std::vector<ElementGroup> groups = group_elements(mesh);
+  std::vector<ElementGroup> groups = group_elements(*mesh);
 
   /// Slots that follow the mesh's elements in every array, for neighbours that are computed elsewhere.
   /// A link may point to one, and only the linked face's nodes need values.
-  std::int32_t ghosts = mesh.halo().ghosts;
-  std::span<const Link> links = mesh.links();
+  std::int32_t ghosts = mesh->halo().ghosts;
+  std::span<const Link> links = mesh->links();
   /// Arrays hold positions relative to this, so that they lose no digits to where the mesh lies.
-  Point origin = choose_origin(mesh, precision);
+  Point origin = choose_origin(*mesh, precision);
 
-  std::int64_t slots() const { return mesh.element_count() + ghosts; }
+  std::int64_t slots() const { return mesh->element_count() + ghosts; }
   /// Of the curved groups together.
   std::int32_t curved_elements() const;
   /// Of a complete type in plain order: the domain_axes(), then the shape's. A boundary counts as all faces.
   std::vector<std::int64_t> extents(const Type& type) const;
   /// Of an array, without ghosts.
   std::int64_t elements(const ArrayType& type) const {
-    return type.extent == kernel::Extent::Uniform ? 1 : type.elements ? type.elements : mesh.element_count();
+    return type.extent == kernel::Extent::Uniform ? 1 : type.elements ? type.elements : mesh->element_count();
   }
   Indexing plain(const ArrayType& type) const {
     return Indexing::plain(type.dtype, point_count(type.extent, element), type.components);

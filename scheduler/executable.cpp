@@ -218,7 +218,7 @@ std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindin
     results.push_back(plan_.buffer[v] < 0 ? nullptr : buffers[plan_.buffer[v]]);
   return results;
 } catch (...) {
-  interrupt(runtime_->space().mesh.communicator(), std::current_exception());
+  interrupt(runtime_->space().ranks, std::current_exception());
   throw;
 }
 

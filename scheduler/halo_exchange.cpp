@@ -52,7 +52,7 @@ class HaloExchange::Collective : public Task {
   Collective(HaloExchange& shared, const Program& program, const Instruction& instruction)
       : shared_(shared),
         kind_(instruction.kind),
-        is_idle_(is_exchange() && shared.space_.mesh.halo().neighbours.empty()) {
+        is_idle_(is_exchange() && shared.space_.mesh->halo().neighbours.empty()) {
     for (const int v : instruction.reads) arrays_.push_back({program.variables[v].type});
     for (std::size_t i = 0; i < instruction.components.size(); ++i)
       arrays_[i].components = instruction.components[i];
@@ -131,7 +131,7 @@ class HaloExchange::Collective : public Task {
 };
 
 HaloExchange::HaloExchange(const Space& space, Backend& backend)
-    : space_(space), backend_(backend), channel_(new_channel(space.mesh.communicator())) {}
+    : space_(space), backend_(backend), channel_(new_channel(space.ranks)) {}
 
 std::unique_ptr<Task> HaloExchange::prepare(const Program& program, const Instruction& instruction) {
   return std::make_unique<Collective>(*this, program, instruction);

@@ -48,7 +48,7 @@ HaloPlan::HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, 
                            int uniform_messages) {
     direction.moves.resize(arrays.size());
     if (kind == Instruction::Kind::Exchange)
-      for (const Neighbour& neighbour : space.mesh.halo().neighbours)
+      for (const Neighbour& neighbour : space.mesh->halo().neighbours)
         add_message(direction, neighbour.rank,
                     [&](const Array& array) { return entries_on(neighbour.*side, array, space, backend); });
     else
@@ -63,8 +63,7 @@ HaloPlan::HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, 
   };
   lay_out(send, &Neighbour::own, 1);
   receive.end = send.end;
-  lay_out(receive, &Neighbour::ghosts,
-          kind == Instruction::Kind::Gather ? space.mesh.communicator().size() : 1);
+  lay_out(receive, &Neighbour::ghosts, kind == Instruction::Kind::Gather ? space.ranks.size() : 1);
   // Both directions were laid out from the array to the staging buffer.
   for (std::vector<Packer::Move>& moves : receive.moves)
     for (auto& [from, to] : moves) std::swap(from, to);

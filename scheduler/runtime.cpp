@@ -12,17 +12,18 @@ namespace opflow {
 Runtime::Runtime(Context& context, std::unique_ptr<Backend> backend)
     : context_(context),
       backend_(std::move(backend)),
-      halo_exchange_(space().mesh.communicator().size() > 1
-                         ? std::make_unique<HaloExchange>(space(), *backend_)
-                         : nullptr) {}
+      halo_exchange_(space().ranks.size() > 1 ? std::make_unique<HaloExchange>(space(), *backend_)
+                                              : nullptr) {}
 
 Runtime::~Runtime() { context_.close(*account_); }
 
 void Runtime::require(std::size_t total, std::size_t largest) const {
-  if (const std::string cause = context_.shortage(total, largest); !cause.empty())
-    throw InputError(
-        fmt::format("{} elements of order {}", space().mesh.element_count(), space().element.order), cause,
-        kUseLessMemory);
+  const std::string cause = context_.shortage(total, largest);
+  if (cause.empty()) return;
+  const std::optional<Mesh>& mesh = space().mesh;
+  throw InputError(
+      mesh ? fmt::format("{} elements of order {}", mesh->element_count(), space().element.order) : "", cause,
+      kUseLessMemory);
 }
 
 std::shared_ptr<Buffer> Runtime::upload(const ArrayType& type, std::span<const double> values) {

@@ -53,7 +53,7 @@ BoundOperator::Impl::Impl(NamedExprs bound, Discretization on)
       dg(std::move(on)),
       options(dg.impl().options),
       inputs_(input_names(values_of(results))) {
-  check_against_mesh(results, dg.mesh());
+  if (space_of(dg).mesh) check_against_mesh(results, dg.mesh());
 }
 
 Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
@@ -94,7 +94,7 @@ Explanation BoundOperator::explain(const Fields& arguments) const {
 }
 
 BoundOperator bind(const Operator& op, const Discretization& dg) {
-  infer_types(op.results(), TypeContext{.dimension = dg.mesh().dimension(),
+  infer_types(op.results(), TypeContext{.dimension = space_of(dg).dimension,
                                         .precision = dg.precision(),
                                         .nodes_per_element = dg.nodes_per_element()});
   return BoundOperator(std::make_shared<BoundOperator::Impl>(op.results(), dg));

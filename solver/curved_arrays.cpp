@@ -29,17 +29,17 @@ std::vector<double> curved_faces(const Mesh& mesh, std::int32_t elements) {
 }
 
 std::vector<double> samples(const Space& space, std::int32_t elements, const kernel::MeshArray& what) {
-  const int d = space.mesh.dimension();
-  const CurvedMap map(space.mesh.shape(), space.mesh.geometric_order(),
+  const int d = space.mesh->dimension();
+  const CurvedMap map(space.mesh->shape(), space.mesh->geometric_order(),
                       points_of(what.points, space.element));
   std::vector<double> values;
   const auto append = [&](const Point& point) {
     values.insert(values.end(), point.begin(), point.begin() + d);
   };
   for (std::int32_t e = 0; e < elements; ++e) {
-    const double measure = what.kind == What::Positions ? 1 : element_geometry(space.mesh, e).measure;
+    const double measure = what.kind == What::Positions ? 1 : element_geometry(*space.mesh, e).measure;
     for (int i = 0; i < map.size(); ++i) {
-      const MapSample sample = map.at(space.mesh.curved_nodes(e), i);
+      const MapSample sample = map.at(space.mesh->curved_nodes(e), i);
       if (what.kind == What::Positions) append(sample.position - space.origin);
       if (what.kind == What::Jacobian) values.push_back(sample.measure / measure);
       if (what.kind == What::Cofactors)
@@ -56,7 +56,7 @@ std::vector<double> samples(const Space& space, std::int32_t elements, const ker
 /// What follows from each element's exact mass matrix.
 std::vector<double> from_mass(const Space& space, std::int32_t elements, What what) {
   const ReferenceElement& element = space.element;
-  const int degree = 2 * element.order + element.shape.jacobian_degree(space.mesh.geometric_order());
+  const int degree = 2 * element.order + element.shape.jacobian_degree(space.mesh->geometric_order());
   const VolumeGrid& grid = volume_grid(element, degree);
   const std::vector<double> jacobians =
       samples(space, elements, {What::Jacobian, {}, with_degree(Extent::VolumeGrid, degree)});
@@ -79,7 +79,7 @@ std::vector<double> from_mass(const Space& space, std::int32_t elements, What wh
 
 std::vector<double> curved_values(const Space& space, const kernel::MeshArray& what) {
   const std::int32_t elements = space.curved_elements();
-  if (what.kind == What::CurvedFaces) return curved_faces(space.mesh, elements);
+  if (what.kind == What::CurvedFaces) return curved_faces(*space.mesh, elements);
   return what.kind >= What::Weights ? from_mass(space, elements, what.kind) : samples(space, elements, what);
 }
 

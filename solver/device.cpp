@@ -47,8 +47,7 @@ Context& Device::Impl::context() const {
 
 std::shared_ptr<Runtime> Device::Impl::make_runtime(const Space& space, const std::string& mapping) const {
   std::unique_ptr<Backend> backend;
-  space.mesh.communicator().agree(
-      [&] { backend = make_backend(processor(), space, requested_mapping(mapping)); });
+  space.ranks.agree([&] { backend = make_backend(processor(), space, requested_mapping(mapping)); });
   return std::make_shared<Runtime>(context(), std::move(backend));
 }
 

@@ -63,7 +63,8 @@ std::shared_ptr<Buffer> Discretization::Impl::mesh_array(const Variable& variabl
 }
 
 bool Discretization::Impl::has_elements_of(const std::shared_ptr<Runtime>& other) {
-  const Mesh &ours = runtime->space().mesh, &theirs = other->space().mesh;
+  if (!other->space().mesh) return false;
+  const Mesh &ours = *runtime->space().mesh, &theirs = *other->space().mesh;
   if (&ours.data() == &theirs.data()) return true;
   const std::scoped_lock lock(mutex_);
   if (alike_.contains(other)) return true;
@@ -85,13 +86,15 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
                                               impl_->options.spare_accumulators});
 }
 
-const Mesh& Discretization::mesh() const { return impl_->runtime->space().mesh; }
-int Discretization::order() const { return impl_->runtime->space().element.order; }
-int Discretization::nodes_per_element() const { return impl_->runtime->space().element.nodes; }
-std::vector<double> Discretization::reference_nodes() const {
-  return impl_->runtime->space().element.points.values;
+const Mesh& Discretization::mesh() const {
+  ensure(space_of(*this).mesh.has_value(), "only work on a mesh asks for one");
+  return *space_of(*this).mesh;
 }
-DType Discretization::precision() const { return impl_->runtime->space().precision; }
+
+int Discretization::order() const { return space_of(*this).element.order; }
+int Discretization::nodes_per_element() const { return space_of(*this).element.nodes; }
+std::vector<double> Discretization::reference_nodes() const { return space_of(*this).element.points.values; }
+DType Discretization::precision() const { return space_of(*this).precision; }
 const Device& Discretization::device() const { return impl_->device; }
 
 Field Discretization::evaluate(const Expr& e, const Fields& arguments) const {

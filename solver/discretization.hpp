@@ -60,6 +60,7 @@ class Discretization {
   Statistics statistics() const;
 
   struct OPFLOW_INTERNAL Impl;
+  OPFLOW_INTERNAL explicit Discretization(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
   Impl& impl() const { return *impl_; }
 
  private:

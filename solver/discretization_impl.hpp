@@ -30,4 +30,12 @@ struct Discretization::Impl {
   std::set<std::weak_ptr<Runtime>, std::owner_less<>> alike_;
 };
 
+inline const Space& space_of(const Discretization& dg) { return dg.impl().runtime->space(); }
+
+/// For operators on scalars and points alone, in float64. It has no mesh(), and users never see one.
+inline Discretization without_mesh(int dimension, const Device& device) {
+  return Discretization(std::make_shared<Discretization::Impl>(Space::of_points(dimension, DType::Float64),
+                                                               DiscretizationOptions{.device = device}));
+}
+
 }  // namespace opflow

@@ -33,7 +33,7 @@ std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& memb
 
 std::vector<double> geometry_values(const Space& space, What what) {
   using points::operator-;
-  const Mesh& mesh = space.mesh;
+  const Mesh& mesh = *space.mesh;
   const int d = mesh.dimension();
   std::vector<double> values;
   const auto append = [&](const Point& point) {
@@ -61,7 +61,7 @@ std::vector<double> geometry_values(const Space& space, What what) {
 
 std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& what) {
   if (what.is_curved()) return curved_values(space, what);
-  const Mesh& mesh = space.mesh;
+  const Mesh& mesh = *space.mesh;
   switch (what.kind) {
     case What::Region: return mask(mesh.element_count(), find_region(mesh, what.names[0]).members);
     case What::Boundary: return mask(mesh.links().size(), boundary_faces(mesh, what.names[0]));
@@ -71,29 +71,36 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
 }
 
 Target target_of(const Space& space) {
+  if (!space.mesh) return {space.element, space.precision};
   const auto locator = std::make_shared<std::optional<Locator>>();  // Few programs need one.
   const auto interpolant =
       [&space, locator](const std::vector<double>& coordinates) -> std::optional<kernel::Interpolant> {
     Point point{};
     std::ranges::copy(coordinates, point.begin());
-    if (!*locator) locator->emplace(space.mesh);
+    if (!*locator) locator->emplace(*space.mesh);
     const std::optional<Location> found = (*locator)->find(point);
     if (!found) return std::nullopt;
     return kernel::Interpolant{found->element,
                                space.element.interpolation(space.element.shape.point(found->at)).values};
   };
   std::set<std::string> interfaces;
-  for (const Group& group : space.mesh.interfaces()) interfaces.insert(group.name);
+  for (const Group& group : space.mesh->interfaces()) interfaces.insert(group.name);
   // A rank without curved elements compiles the same program as the others, and never runs their branch.
-  const int order = space.mesh.geometric_order();
+  const int order = space.mesh->geometric_order();
   return {space.element,
           space.precision,
           order,
           order > 1 ? std::max(space.curved_elements(), 1) : 0,
           interpolant,
-          space.mesh.communicator().size(),
+          space.ranks.size(),
           std::move(interfaces),
           space.precision == DType::Float32 ? std::optional(space.origin) : std::nullopt};
+}
+
+void require_domain(const Space& space, const Domain& domain, std::string_view place) {
+  if (space.mesh || domain.kind == Domain::Kind::Scalar || domain.kind == Domain::Kind::Points) return;
+  throw TypeError(place, "a geometry has no domain " + to_string(domain),
+                  "use one that Geometry::domain() returns, or Domain::scalar()");
 }
 
 void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {

@@ -12,6 +12,9 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
 /// `space` must outlive it.
 Target target_of(const Space& space);
 
+/// Throws a TypeError for a domain on a mesh, if the space has none.
+void require_domain(const Space& space, const Domain& domain, std::string_view place);
+
 /// Throws an InputError if the expressions name a boundary or a region that the mesh lacks, or if their
 /// conditions do not fit its faces.
 void check_against_mesh(const NamedExprs& results, const Mesh& mesh);

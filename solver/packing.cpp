@@ -10,6 +10,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/core/types/promotion.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 
 namespace opflow {
 namespace {
@@ -51,7 +52,7 @@ int Packing::size() const {
 }
 
 Type Packing::type(std::optional<int> entries) const {
-  return {dtype_, domain_, canonical(Shape{entries.value_or(size())}, dg_.mesh().dimension())};
+  return {dtype_, domain_, canonical(Shape{entries.value_or(size())}, space_of(dg_).dimension)};
 }
 
 NamedExprs Packing::by_field(const Operator& op, const std::string& what,

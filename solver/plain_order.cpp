@@ -9,6 +9,7 @@
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/face_conditions.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
 
 namespace opflow {
 namespace {
@@ -36,7 +37,7 @@ void reorder(Runtime& runtime, const Type& type, bool to_plain, const Buffer& fr
 
 const std::vector<std::int64_t>& faces_of(Runtime& runtime, const Domain& boundary) {
   return runtime.boundaries.get(boundary.name,
-                                [&] { return boundary_faces(runtime.space().mesh, boundary.name); });
+                                [&] { return boundary_faces(*runtime.space().mesh, boundary.name); });
 }
 
 std::vector<std::int64_t> plain_extents(Runtime& runtime, const Type& type) {
@@ -51,7 +52,8 @@ std::vector<std::int64_t> plain_extents(Runtime& runtime, const Type& type) {
 Type field_type(const Discretization& dg, const Type& type, std::size_t values) {
   constexpr std::string_view kPlace = "Discretization::field";
   const Type full(type.dtype.value_or(dg.precision()), type.domain.value_or(Domain::volume()),
-                  canonical(type.shape.value_or(Shape{}), dg.mesh().dimension()));
+                  canonical(type.shape.value_or(Shape{}), space_of(dg).dimension));
+  require_domain(space_of(dg), *full.domain, kPlace);
   if (is_user(*full.dtype))
     throw InputError(kPlace, "no backend computes in " + to_string(*full.dtype),
                      "use a field for each of its members");

@@ -56,7 +56,7 @@ void require_same_collectives(const Communicator& ranks, const std::string& coll
 }  // namespace
 
 TypeContext type_context(const Discretization& dg, const Fields& arguments) {
-  TypeContext context{.dimension = dg.mesh().dimension(),
+  TypeContext context{.dimension = space_of(dg).dimension,
                       .precision = dg.precision(),
                       .complete = true,
                       .nodes_per_element = dg.nodes_per_element(),
@@ -71,6 +71,10 @@ Specialization::Specialization(const NamedExprs& results, const Types& types, co
     : runtime_(dg.impl().runtime) {
   const Stopwatch stopwatch;
   const ProfileSpan span("compile");
+  if (!space_of(dg).mesh)
+    for (const Expr& e : postorder(values_of(results)))
+      if (const std::optional<Domain>& domain = types.at(e).type.domain)
+        require_domain(space_of(dg), *domain, to_string(nearest_place(e)));
   std::set<std::string> numbers;
   for (const std::string& name : input_names(values_of(results))) {
     input_types_.emplace_back(name, argument_type(arguments.at(name), dg.precision()));
@@ -91,7 +95,7 @@ void Specialization::prepare(const Discretization& dg) {
   const Stopwatch stopwatch;
   const Program &setup = setup_->program(), &program = main_->program();
   const std::string once = collectives_of(setup), collectives = once + collectives_of(program);
-  const Communicator ranks = collectives.empty() ? Communicator() : dg.mesh().communicator();
+  const Communicator ranks = collectives.empty() ? Communicator() : space_of(dg).ranks;
   require_same_collectives(ranks, collectives);
   ranks.agree([&] {
     setup_->build();

@@ -65,7 +65,7 @@ Indexing ArrayLayout::indexing() const {
 
 std::vector<std::uint32_t> pack_links(const Space& space) {
   constexpr std::int64_t kMostElements = (std::int64_t{1} << 32) / kLinkRows - kElementMultiple;
-  const std::int64_t elements = space.mesh.element_count(), faces = space.element.faces;
+  const std::int64_t elements = space.mesh->element_count(), faces = space.element.faces;
   if (space.slots() > kMostElements)
     throw InputError("mesh",
                      fmt::format("{} elements are more than the {} that an OpenCL device can index", elements,

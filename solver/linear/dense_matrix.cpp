@@ -10,6 +10,7 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/linear/noise.hpp>
 #include <opflow/solver/routine.hpp>
@@ -45,7 +46,7 @@ Fields zero_unknowns(const BoundOperator& op, const Unknowns& unknowns) {
   for (const auto& [name, type] : unknowns) {
     const Domain domain = type.domain ? *type.domain : default_domain(op, name);
     const Type full(type.dtype.value_or(dg.precision()), domain,
-                    canonical(type.shape.value_or(Shape{}), dg.mesh().dimension()));
+                    canonical(type.shape.value_or(Shape{}), space_of(dg).dimension));
     if (const int ranks = ranks_sharing(dg, *full.domain).size(); ranks > 1)
       throw InputError("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
                        "make the mesh without a communicator, or use LinearSolver");

@@ -83,11 +83,7 @@ def time_setup(cells: int, programs: Programs) -> Figures:
 
 def measure_memory(problem: Problem, programs: Programs) -> Figures:
     run = run_briefly(problem, programs, from_file=False)
-    return {
-        "elements": run.output["elements"],
-        "state_bytes": 8 * run.output["dofs"],
-        "peak_bytes": run.peak_bytes,
-    }
+    return {"state_bytes": 8 * run.output["dofs"], "peak_bytes": run.peak_bytes}
 
 
 def time_chain(instructions: int, programs: Programs) -> Figures:

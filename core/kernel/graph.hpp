@@ -32,8 +32,7 @@ enum class Kind : std::uint8_t {
   Exterior,    // node, element or face value: the neighbour's, or on a boundary the element's own
   At,          // value in memory; point. The value at one face or node, for the whole element.
   Product,     // vectors. The sum of matrices[i] times operand i, within each element.
-  OwnProduct,  // part, node values. From that part on, a node holds its row: an entry for each node and
-               // value.
+  OwnProduct,  // the first entry of a matrix row in memory, node values. Its columns go by node, then value.
   Fold,        // value; the extent over which `function` combines it, within each element
 
   Derivative,      // value; physical axis

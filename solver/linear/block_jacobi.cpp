@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <Eigen/LU>
 #include <fmt/core.h>
@@ -43,6 +44,37 @@ Type type_of_rows(const Packing& packing) {
           Shape{packing.discretization().nodes_per_element() * packing.size()}};
 }
 
+/// By element, row and column. A column is put together on the device, and comes to the host once.
+std::vector<double> probe_blocks(const Packing& packing, int depth,
+                                 const std::function<Field(const Field&)>& apply) {
+  const Discretization& dg = packing.discretization();
+  const std::int64_t rows = type_of_rows(packing).shape->size();
+  const std::vector<std::vector<std::int64_t>> colours = colour(dg.mesh(), depth);
+  const std::int64_t end = std::ssize(colours) * rows;
+  // Numbers the unknowns by colour, then by row.
+  std::vector<double> numbers(dg.mesh().element_count() * rows);
+  for (std::int64_t first = 0; first < end; first += rows)
+    for (const std::int64_t e : colours[first / rows])
+      std::iota(&numbers[e * rows], &numbers[e * rows] + rows, first);
+  const Field numbering = dg.field(numbers, packing.type());
+
+  const Expr number = input("number"), chosen = input("chosen");
+  const Fields types{{"number", numbering}, {"image", numbering}, {"earlier", numbering}, {"chosen", 0.0}};
+  const Routine unit({{"probe", cast(equal(number, chosen), packing.dtype())}}, dg, types);
+  const Routine merge({{"column", where(number < chosen, input("earlier"), input("image"))}}, dg, types);
+  std::vector<double> blocks(numbers.size() * rows);
+  for (std::int64_t column = 0; column < rows; ++column) {
+    Field found = numbering;
+    for (std::int64_t first = 0; first < end; first += rows) {
+      const Field image = apply(unit({{"chosen", static_cast<double>(first + column)}})["probe"]);
+      found = merge({{"image", image}, {"earlier", found}, {"chosen", static_cast<double>(first)}})["column"];
+    }
+    const std::vector<double> entries = found.values();
+    for (std::size_t row = 0; row < entries.size(); ++row) blocks[row * rows + column] = entries[row];
+  }
+  return blocks;
+}
+
 }  // namespace
 
 Fields placeholder_blocks(const Packing& packing) {
@@ -69,16 +101,7 @@ Fields inverse_blocks(const Packing& packing, int depth, const std::function<Fie
   const Discretization& dg = packing.discretization();
   const std::int64_t rows = std::int64_t{dg.nodes_per_element()} * packing.size();
   const std::int64_t elements = dg.mesh().element_count();
-  std::vector<double> blocks(elements * rows * rows);
-  for (const std::vector<std::int64_t>& members : colour(dg.mesh(), depth))
-    for (std::int64_t column = 0; column < rows; ++column) {
-      std::vector<double> probe(elements * rows);
-      for (const std::int64_t e : members) probe[e * rows + column] = 1;
-      const std::vector<double> image = apply(dg.field(probe, packing.type())).values();
-      for (const std::int64_t e : members)
-        for (std::int64_t row = e * rows; row < (e + 1) * rows; ++row)
-          blocks[row * rows + column] = image[row];
-    }
+  std::vector<double> blocks = probe_blocks(packing, depth, apply);
   dg.mesh().communicator().agree([&] {
     parallel_for(elements, [&](std::int64_t e) { invert({&blocks[e * rows * rows], rows, rows}); });
     for (std::int64_t e = 0; e < elements; ++e)

@@ -6,7 +6,6 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/potentials/near_field.hpp>
-#include <opflow/solver/linear/linear_part.hpp>
 
 namespace opflow::potentials {
 namespace {
@@ -19,14 +18,16 @@ std::vector<std::string> result_names(const std::vector<Potential>& potentials) 
   return names;
 }
 
-class Batch : public LinearCallable {
+class Batch : public Callable {
  public:
   Batch(std::vector<Potential> members, const PointSet& targets, double largest_wave_number)
-      : LinearCallable("potentials", Kind::LayerPotential, result_names(members)),
+      : Callable("potentials", Kind::LayerPotential, result_names(members)),
         potentials(std::move(members)),
         domain(targets.domain),
         neighbours(targets.neighbours),
-        largest_wave_number(largest_wave_number) {}
+        largest_wave_number(largest_wave_number) {
+    for (const Potential& potential : potentials) linear_arguments.insert(potential.strength);
+  }
 
   Type result_type(int result, std::span<const Type> arguments, DType /*precision*/) const override {
     const Potential& potential = potentials[result];
@@ -34,10 +35,6 @@ class Batch : public LinearCallable {
                                potential.wave_number ? &arguments[*potential.wave_number] : nullptr);
     type.domain = domain;
     return type;
-  }
-
-  bool is_linear_in(int argument) const override {
-    return std::ranges::count(potentials, argument, &Potential::strength) > 0;
   }
 
   std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override;

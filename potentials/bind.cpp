@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/types/uses.hpp>
 #include <opflow/potentials/batch.hpp>
@@ -61,17 +61,13 @@ Expr on_geometry(const Expr& e, const Geometry& geometry) {
 /// The potentials that wait for no other. Those of the geometry alone go first and by themselves, so that
 /// they are computed once.
 std::vector<Expr> ready_potentials(const std::vector<Expr>& roots) {
-  std::unordered_set<Expr> waiting, varying;
+  const Dependence on_potentials(roots, find_symbol<PotentialSymbol>);
+  const Dependence on_inputs(roots, [](const Expr& e) { return e.op() == Op::Input; });
+  const auto waits = [&](const Expr& operand) { return on_potentials.mentions(operand); };
   std::vector<Expr> constant_ones, others;
-  for (const Expr& e : postorder(roots)) {
-    const auto has_operand_in = [&](const std::unordered_set<Expr>& set) {
-      return std::ranges::any_of(e.operands(), [&](const Expr& operand) { return set.contains(operand); });
-    };
-    const bool is_potential = find_symbol<PotentialSymbol>(e), waits = has_operand_in(waiting);
-    if (is_potential || waits) waiting.insert(e);
-    if (e.op() == Op::Input || has_operand_in(varying)) varying.insert(e);
-    if (is_potential && !waits) (varying.contains(e) ? others : constant_ones).push_back(e);
-  }
+  for (const Expr& e : postorder(roots))
+    if (find_symbol<PotentialSymbol>(e) && std::ranges::none_of(e.operands(), waits))
+      (on_inputs.mentions(e) ? others : constant_ones).push_back(e);
   return constant_ones.empty() ? others : constant_ones;
 }
 

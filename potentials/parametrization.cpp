@@ -8,7 +8,7 @@
 #include <opflow/core/compile/inline_function.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/potentials/derivative.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/potentials/symbols.hpp>
 
 namespace opflow::potentials {
@@ -26,8 +26,8 @@ Operator motion_of(const Expr& position, const std::string& place) {
   const Type type = inline_types({{"position", position}}, {{"t", DType::Float64}}).at("position");
   if (type.shape != Shape{2} || type.dtype != DType::Float64)
     throw TypeError(place, "the position is " + to_string(type), "give two coordinates in float64");
-  const Expr velocity = derivative(position, "t");
-  return Operator(substitute({{"motion", stack({position, velocity, derivative(velocity, "t")})}},
+  const Expr velocity = tangent(position, t(), 1);
+  return Operator(substitute({{"motion", stack({position, velocity, tangent(velocity, t(), 1)})}},
                              {{"t", input(kParameter)}}));
 }
 
@@ -40,12 +40,12 @@ InlineFunction along_curve(const Expr& formula, const Expr& position, int index)
   };
   if (const std::vector<std::string> inputs = input_names({&formula, 1}); !inputs.empty())
     throw refuse(quoted_list(inputs));
-  const Expr velocity = derivative(position, "t"), speed = length(velocity), tangent = velocity / speed;
+  const Expr velocity = tangent(position, t(), 1), speed = length(velocity), direction = velocity / speed;
   const std::map<Quantity, Expr> quantities{
       {Quantity::Position, position},
-      {Quantity::Tangent, tangent},
-      {Quantity::Normal, stack({tangent[1], -tangent[0]})},
-      {Quantity::Curvature, cross(tangent, derivative(velocity, "t") / speed) / speed},
+      {Quantity::Tangent, direction},
+      {Quantity::Normal, stack({direction[1], -direction[0]})},
+      {Quantity::Curvature, cross(direction, tangent(velocity, t(), 1) / speed) / speed},
       {Quantity::CurveIndex, cast(index, DType::Int32)}};
   const Expr along = rewrite_bottom_up({&formula, 1}, [&](const Expr& e) {
     if (!find_symbol<Symbol>(e)) return e;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 
 namespace opflow::potentials {
@@ -39,9 +40,7 @@ bool is_magnitude_of_results(const Expr& e) {
                          unconjugated(e.operand(0)) == unconjugated(e.operand(1));
   return (is_square || is_function(e, Function::Abs) || is_function(e, Function::Power) ||
           e.op() == Op::Length) &&
-         std::ranges::any_of(postorder({&e, 1}), [](const Expr& a) {
-           return a.op() == Op::Input || find_symbol<PotentialSymbol>(a);
-         });
+         contains(e, [](const Expr& a) { return a.op() == Op::Input || find_symbol<PotentialSymbol>(a); });
 }
 
 /// What `root` would be if no terms cancelled. Nothing if that is its own magnitude.

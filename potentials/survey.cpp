@@ -5,8 +5,8 @@
 
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/core/kernel/interval.hpp>
-#include <opflow/potentials/derivative.hpp>
 
 namespace opflow::potentials {
 namespace {
@@ -17,8 +17,8 @@ constexpr double kLargestFourthDerivative = 100;
 constexpr int kMostSamples = 1024;
 
 Expr derivatives_of(const Expr& position) {
-  const Expr velocity = derivative(position, "t");
-  return stack({position, velocity, derivative(derivative(derivative(velocity, "t"), "t"), "t")});
+  const auto rate = [](const Expr& e) { return tangent(e, t(), 1); };
+  return stack({position, rate(position), rate(rate(rate(rate(position))))});
 }
 
 struct Enclosure {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/core/expr/op.hpp>
 
 namespace opflow {
 namespace {
@@ -51,6 +54,12 @@ std::vector<Id> Calls::store_arguments(const Expr& e, const std::string& callee)
   return arguments;
 }
 
+Id Calls::result_array(const kernel::ArrayDefinition& definition, std::vector<Id> arguments, Place place) {
+  const Id array = lowered_.graph().array(definition, std::move(arguments));
+  places_.emplace(lowered_.graph()[array].index, std::move(place));
+  return array;
+}
+
 Id Calls::host_function(const Expr& e) {
   Workspace& graph = lowered_.graph();
   const auto& function = e.attribute().as<std::shared_ptr<const HostFunction>>();
@@ -71,7 +80,7 @@ Id Calls::host_function(const Expr& e) {
   result.function = std::ranges::count(masked, true) == 0
                         ? function
                         : std::make_shared<HostFunction>(on_all_faces(*function, masked));
-  return graph.array(result, arguments);
+  return result_array(result, arguments, nearest_place(e));
 }
 
 Id Calls::callable(const Expr& e) {
@@ -88,7 +97,36 @@ Id Calls::callable(const Expr& e) {
       {callable->results[result], kernel::array_type(lowered_.type(e)), Source::Called}, callable->priority};
   definition.call = shared.call;
   definition.result = result;
-  return lowered_.graph().array(definition, shared.arguments);
+  return result_array(definition, shared.arguments, nearest_place(e));
+}
+
+Id Calls::tangent(Id result, const std::function<Id(Id)>& changed) {
+  Workspace& graph = lowered_.graph();
+  kernel::ArrayDefinition definition = graph.definition(result);
+  const Place place = places_.at(graph[result].index);
+  const std::shared_ptr<const TypedCall> call = definition.call;
+  std::vector<Id> both = graph[result].operands, linear = both;
+  bool is_linear = true;
+  for (std::size_t i = 0; i < linear.size(); ++i) {
+    const Id change = both.emplace_back(changed(linear[i]));
+    if (call && call->callable->linear_arguments.contains(i))
+      linear[i] = change;
+    else
+      is_linear &= std::ranges::all_of(graph[change].operands, [&](Id id) { return graph.equals(id, 0); });
+  }
+  if (is_linear) return result_array(definition, linear, place);
+
+  if (!call || !call->callable->tangent())
+    throw TypeError(place,
+                    fmt::format("'{}' has no derivative", call ? call->callable->name : definition.name),
+                    "write it in the operator language");
+  if (!tangents_.contains(call)) {
+    TypedCall derived{call->callable->tangent(), call->arguments, call->results};
+    std::ranges::copy(call->arguments, std::back_inserter(derived.arguments));
+    tangents_[call] = std::make_shared<TypedCall>(std::move(derived));
+  }
+  definition.call = tangents_.at(call);
+  return result_array(definition, both, place);
 }
 
 }  // namespace opflow

@@ -11,6 +11,9 @@ class Calls {
 
   Id host_function(const Expr& e);
   Id callable(const Expr& e);
+  /// The array for the change of a call's result, given the array for that of each argument. Throws a
+  /// TypeError if the callee cannot tell it.
+  Id tangent(Id result, const std::function<Id(Id)>& changed);
 
  private:
   /// What the results of one call share.
@@ -20,10 +23,14 @@ class Calls {
   };
 
   std::vector<Id> store_arguments(const Expr& e, const std::string& callee);
+  Id result_array(const kernel::ArrayDefinition& definition, std::vector<Id> arguments, Place place);
 
   Lowered& lowered_;
   /// By first result.
   std::unordered_map<Expr, Shared> calls_;
+  std::map<std::shared_ptr<const TypedCall>, std::shared_ptr<const TypedCall>> tangents_;
+  /// By the index of a result's array.
+  std::map<int, Place> places_;
 };
 
 }  // namespace opflow

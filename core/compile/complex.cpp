@@ -68,18 +68,20 @@ Pair exponential(const Pair& a) {
 
 /// The sign of a zero depends on what was folded and fused, so it must not choose the side of the cut.
 Pair logarithm(const Pair& a) {
-  const Scalar zero = a.im.like(0), im = of(Function::Where, of(Function::Equal, a.im, zero), zero, a.im);
+  // This sum makes any zero positive. Unlike a constant, it has the right tangent.
+  const Scalar im = of(Function::Where, of(Function::Equal, a.im, a.im.like(0)), a.im + a.im - a.im, a.im);
   return {of(Function::Log, a.magnitude()), of(Function::Atan2, im, a.re)};
 }
 
 /// The larger part comes from a sum without cancellation, and the other from their product.
 Pair square_root(const Pair& a) {
-  const Scalar half = a.re.like(0.5), zero = a.re.like(0);
-  const Scalar large = of(Function::Sqrt, half * of(Function::Abs, a.re) + half * a.magnitude());
+  // Signs are taken off by choices, since abs() would have no tangent on the axes.
+  const Scalar half = a.re.like(0.5), is_left = of(Function::Less, a.re, a.re.like(0));
+  const Scalar large =
+      of(Function::Sqrt, half * of(Function::Where, is_left, -a.re, a.re) + half * a.magnitude());
   const Scalar small = half * a.im / large;
-  const Pair left{of(Function::Abs, small),
-                  of(Function::Where, of(Function::Less, a.im, zero), -large, large)};
-  return choose(a.is_zero(), a.like(0), choose(of(Function::Less, a.re, zero), left, {large, small}));
+  const Pair left = choose(of(Function::Less, a.im, a.re.like(0)), {-small, -large}, {small, large});
+  return choose(a.is_zero(), a.like(0), choose(is_left, left, {large, small}));
 }
 
 Pair raised(Pair base, const Pair& exponent) {
@@ -88,8 +90,9 @@ Pair raised(Pair base, const Pair& exponent) {
   const double n = constant.kind == Kind::Constant && exponent.im.is(0) ? constant.constant.real : 0.5;
   if (n != std::floor(n) || std::abs(n) > kLargestExpanded) {
     const Scalar is_positive = of(Function::Greater, exponent.re, exponent.re.like(0));
-    return choose(of(Function::And, base.is_zero(), is_positive), base,
-                  choose(exponent.is_zero(), base.like(1), exponential(exponent * logarithm(base))));
+    const Pair power = exponential(exponent * logarithm(base));
+    const Scalar is_one = of(Function::And, exponent.is_zero(), of(Function::IsNan, power.re));
+    return choose(of(Function::And, base.is_zero(), is_positive), base, choose(is_one, base.like(1), power));
   }
   Pair power = base.like(1);
   for (auto left = static_cast<int>(std::abs(n)); left > 0; left /= 2) {

@@ -17,7 +17,7 @@ constexpr int kAnyDimension = 3;
 Types infer_without_mesh(const NamedExprs& results, const std::map<std::string, Type>& inputs,
                          DType precision) {
   for (const Expr& e : postorder(values_of(results)))
-    if (!is_algebra_op(e.op()) && e.op() != Op::Literal && e.op() != Op::Input)
+    if (!is_algebra_op(e.op()) && properties(e.op()).group != OpProperties::Leaf && e.op() != Op::Tangent)
       throw TypeError(nearest_place(e), fmt::format("'{}' needs a mesh", abbreviate(e)),
                       "use pointwise and tensor functions here, and pass anything else as an argument");
   TypeContext context{kAnyDimension, precision, {}, true, 1};

@@ -16,6 +16,8 @@
 namespace opflow {
 namespace {
 
+constexpr std::array kParts{Lowered::Part::Real, Lowered::Part::Imaginary};
+
 /// Boundary states are given for each part of a complex field.
 std::string field_name(const std::string& name, Lowered::Part part) {
   return part == Lowered::Part::Real ? name : name + " (imaginary)";
@@ -143,6 +145,7 @@ class Lowering : public Lowered {
       case Op::Field: return as_field(e, value(e.operand(0)));
       case Op::Expect: return tabulate(shape, [&a = value(e.operand(0))](int i) { return a[i]; });
       case Op::Tangent: return tangent(e);
+      case Op::Perturbation: return scalar(traces_.fresh_stand_in(graph_.constant(0.0, dtype)));
       case Op::Boundaries:
       case Op::Condition:
       case Op::State:
@@ -277,7 +280,7 @@ class Lowering : public Lowered {
           throw TypeError(nearest_place(state),
                           fmt::format("the boundary state of '{}' is complex, but the field is not", name),
                           "give the field complex values, or take real() of the state");
-        for (const Part part : {Part::Real, Part::Imaginary})
+        for (const Part part : kParts)
           states[field_name(name, part)] = in_view(part, [&] {
             return map(value(state.operand(0)), [&](Id id) { return materials_.along_faces(id); });
           });
@@ -366,13 +369,36 @@ class Lowering : public Lowered {
     });
   }
 
+  /// The change of each entry of a tangent's variable.
+  std::map<Id, Id> seeds(const Expr& e) {
+    const Expr &by = e.operand(1), &change = e.operand(2);
+    const DType dtype = *type(by).dtype;
+    if (!is_real(real_part(dtype)) || parts_of(*type(change).dtype) > parts_of(dtype) ||
+        (type(change).shape != type(by).shape && type(change).shape != Shape{}) ||
+        !within(extent(change), extent(by)))
+      throw TypeError(nearest_place(e),
+                      fmt::format("'{}' ({}) cannot change by '{}' ({})", abbreviate(by), to_string(type(by)),
+                                  abbreviate(change), to_string(type(change))),
+                      "vary a real or complex value, by one of its own type");
+    std::map<Id, Id> found;
+    for (const Part part : std::span(kParts).first(parts_of(dtype))) {
+      const Tensor variables = in_view(part, [&] { return value(by); });
+      const Tensor changes = in_view(part, [&] { return as(change, dtype); });
+      for (int i = 0; i < variables.size(); ++i) {
+        ensure(graph_[variables[i]].kind == Kind::Part, "a tangent's variable is in memory");
+        found.emplace(variables[i], placed(changes[i], extent(by)));
+      }
+    }
+    return found;
+  }
+
   Tensor tangent(const Expr& e) {
-    const DType dtype = *type(e.operand(1)).dtype;
-    const std::vector<Id> input = components(e.operand(1), dtype), change = components(e.operand(2), dtype);
-    ensure(input.size() == change.size(), "a change has the shape of its input");
-    std::map<Id, Id> changes;
-    for (std::size_t i = 0; i < input.size(); ++i) changes.emplace(input[i], change[i]);
-    return {{}, tangents(graph_, traces_.finish(real_operand(e).entries), changes)};
+    const std::map<Id, Id> given = seeds(e);
+    ForwardSweep& sweep =
+        sweeps_.try_emplace(given, graph_, traces_, materials_, calls_, given).first->second;
+    return map(operand(e, 0), [&](Id id) {
+      return e.operand(1).op() == Op::Perturbation ? sweep.at_zero(sweep.change(id)) : sweep.change(id);
+    });
   }
 
   Tensor hold(const Expr& e, const std::string& name, Source source, int priority) {
@@ -390,6 +416,8 @@ class Lowering : public Lowered {
   const std::set<std::string>& numbers_;
   Integrals integrals_;
   Calls calls_{*this};
+  /// By their seeds.
+  std::map<std::map<Id, Id>, ForwardSweep> sweeps_;
   std::set<std::string> real_fields_;
   /// Numbers the users' matrices.
   std::unordered_map<Expr, int> constants_;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/core/expr/parser.hpp>
 
@@ -34,119 +31,138 @@ Id build(Workspace& graph, const Expr& formula, const std::map<std::string, Id>&
   return graph.apply(attribute.as<Function>(), std::move(operands));
 }
 
-class ForwardSweep {
- public:
-  ForwardSweep(Workspace& graph, const std::map<Id, Id>& changes)
-      : graph_(graph), changes_(changes.begin(), changes.end()) {
-    for (const auto& [part, change] : changes) inputs_.insert(graph[part].operands.at(0));
-  }
-
-  /// Its operands have been visited.
-  void visit(Id id) {
-    const Value value = graph_[id];
-    // A call takes whole arrays.
-    const auto moves = [&](Id a) { return varies(a) || (value.kind == Kind::Array && inputs_.contains(a)); };
-    if (varies(id) || !is_real(value.dtype) || std::ranges::none_of(value.operands, moves)) return;
-    if (const Id found = derive(id, value); !graph_.equals(found, 0)) changes_.emplace(id, found);
-  }
-
-  Id change(Id id) { return varies(id) ? changes_.at(id) : graph_.constant(0.0, graph_[id].dtype); }
-
- private:
-  bool varies(Id id) const { return changes_.contains(id); }
-
-  Id derive(Id id, const Value& value) {
-    switch (value.kind) {
-      case Kind::Apply: return of_function(id, value);
-      case Kind::Array: return of_array(id, value);
-      case Kind::Part: return of_part(value);
-      case Kind::Fold: return value.function == Function::Add ? of_linear(value) : of_extreme_fold(id, value);
-      default: return of_linear(value);
-    }
-  }
-
-  Id of_function(Id id, const Value& value) {
-    std::map<std::string, Id> inputs{{"r", id}};
-    for (std::size_t i = 0; i < value.operands.size(); ++i) {
-      const std::string letter(1, "abc"[i]);
-      inputs[letter] = value.operands[i];
-      inputs["d" + letter] = change(value.operands[i]);
-    }
-    return build(graph_, change_formula(value.function), inputs, value.dtype);
-  }
-
-  /// A change may vary at fewer points than its value, as that of x + element_mean(u) does.
-  Id of_linear(Value value) {
-    for (std::size_t i = value.kind == Kind::OwnProduct ? 1 : 0; i < value.operands.size(); ++i)
-      value.operands[i] = change(value.operands[i]);
-    const Extent points = graph_[value.operands[0]].extent;
-    if (value.kind == Kind::Projection && !degree_of(points)) return value.operands[0];
-    if (value.is_trace() && points != Extent::Node) value.extent = Extent::Face;
-    return graph_.insert(std::move(value));
-  }
-
-  Id of_array(Id id, const Value& value) {
-    kernel::ArrayDefinition definition = graph_.definition(id);
-    if (definition.source == Source::Called)
-      throw TypeError("tangent", fmt::format("'{}' has no derivative", definition.name),
-                      "write it in the operator language");
-    definition.name = "change of " + definition.name;
-    const bool is_extreme = definition.source == Source::Reduced && definition.reduction != Function::Add;
-    definition.reduction = Function::Add;
-    std::vector<Id> entries;
-    entries.reserve(2 * value.operands.size());
-    for (int i = 0; i < std::ssize(value.operands); ++i)
-      entries.push_back(is_extreme
-                            ? at_extreme(value.operands[i], graph_.part(id, i), change(value.operands[i]))
-                            : change(value.operands[i]));
-    // Places that tie for an extreme share it, so their number follows the sums of their changes.
-    for (int i = 0; is_extreme && i < std::ssize(value.operands); ++i)
-      entries.push_back(at_extreme(value.operands[i], graph_.part(id, i), graph_.constant(1.0, value.dtype)));
-    definition.type.components = static_cast<int>(entries.size());
-    return graph_.array(std::move(definition), std::move(entries));
-  }
-
-  Id of_part(const Value& value) {
-    const Id array = value.operands[0], changed = changes_.at(array);
-    const int components = graph_.definition(array).type.components;
-    if (!varies(graph_[array].operands[value.index])) return graph_.constant(0.0, value.dtype);
-    const Id part = graph_.part(changed, value.index);
-    if (graph_.definition(changed).type.components == components) return part;
-    return graph_.apply(Function::Divide, {part, graph_.part(changed, components + value.index)});
-  }
-
-  Id of_extreme_fold(Id id, const Value& value) {
-    const auto total = [&](Id term) {
-      Value sum = value;
-      sum.function = Function::Add;
-      sum.operands = {at_extreme(value.operands[0], id, term)};
-      return graph_.insert(std::move(sum));
-    };
-    return graph_.apply(Function::Divide,
-                        {total(change(value.operands[0])), total(graph_.constant(1.0, value.dtype))});
-  }
-
-  /// `term` where `value` takes its extreme, and 0 elsewhere.
-  Id at_extreme(Id value, Id extreme, Id term) {
-    return graph_.where(graph_.apply(Function::Equal, {value, extreme}), term,
-                        graph_.constant(0.0, graph_[term].dtype));
-  }
-
-  Workspace& graph_;
-  /// Only of the values that vary.
-  std::unordered_map<Id, Id> changes_;
-  /// The arrays that the given changes are of.
-  std::set<Id> inputs_;
-};
-
 }  // namespace
 
-std::vector<Id> tangents(Workspace& graph, const std::vector<Id>& values, const std::map<Id, Id>& changes) {
-  ForwardSweep sweep(graph, changes);
-  for (const Id id : graph.cone(values)) sweep.visit(id);
-  std::vector<Id> found(values.size());
-  std::ranges::transform(values, found.begin(), [&](Id id) { return sweep.change(id); });
-  return found;
+ForwardSweep::ForwardSweep(Workspace& graph, Traces& traces, Materials& materials, Calls& calls,
+                           const std::map<Id, Id>& seeds)
+    : graph_(graph),
+      traces_(traces),
+      materials_(materials),
+      calls_(calls),
+      first_seed_(seeds.begin()->first),
+      changes_(seeds.begin(), seeds.end()) {
+  for (const auto& [part, change] : seeds) at_zero_[part] = zero(part);
+}
+
+Id ForwardSweep::change(Id root) {
+  kernel::Graph::walk(
+      root, [&](Id id) { return changes_.contains(id); }, [&](Id id) { return sources(id); },
+      [&](Id id) { changes_.emplace(id, derive(id)); });
+  return changes_.at(root);
+}
+
+Id ForwardSweep::at_zero(Id root) {
+  const auto below = [&](Id id) { return id < first_seed_ ? std::vector<Id>() : graph_[id].operands; };
+  const auto rebuild = [&](Id id) {
+    Value value = graph_[id];
+    value.operands = below(id);
+    for (Id& operand : value.operands) operand = at_zero_.at(operand);
+    at_zero_.emplace(id, value.operands == below(id) ? id : graph_.insert(std::move(value)));
+  };
+  kernel::Graph::walk(root, [&](Id id) { return at_zero_.contains(id); }, below, rebuild);
+  return at_zero_.at(root);
+}
+
+/// The values whose changes make that of `id`.
+std::vector<Id> ForwardSweep::sources(Id id) {
+  const Value value = graph_[id];
+  if (id < first_seed_ || !is_real(value.dtype)) return {};
+  if (value.kind != Kind::Part) return value.operands;
+  std::vector<Id> entries = graph_[value.operands[0]].operands;
+  if (graph_.definition(value.operands[0]).source != Source::Called)
+    return entries.empty() ? entries : std::vector{entries[value.index]};
+  std::vector<Id> parts;
+  for (const Id argument : entries) std::ranges::copy(graph_.parts(argument), std::back_inserter(parts));
+  return parts;
+}
+
+Id ForwardSweep::derive(Id id) {
+  if (std::ranges::all_of(sources(id), [&](Id source) { return graph_.equals(change(source), 0); }))
+    return zero(id);
+  const Value value = graph_[id];
+  if (value.kind == Kind::Apply) return of_function(id, value);
+  if (value.kind == Kind::Part) return of_part(id);
+  if (value.linearity() != Linearity::Nonlinear) return of_linear(value);
+  return of_extreme(value.function, value.operands[0], value.folded(), [&](Function how, Id term) {
+    return graph_.insert({Kind::Fold, value.dtype, value.extent, how, value.index, {}, {term}});
+  });
+}
+
+Id ForwardSweep::of_function(Id id, const Value& value) {
+  std::map<std::string, Id> inputs{{"r", id}};
+  for (std::size_t i = 0; i < value.operands.size(); ++i) {
+    const std::string letter(1, "abc"[i]);
+    inputs[letter] = value.operands[i];
+    inputs["d" + letter] = change(value.operands[i]);
+  }
+  // The change may be singular on a material's jump even where the value is not.
+  return materials_.one_sided(build(graph_, change_formula(value.function), inputs, value.dtype));
+}
+
+// A change may vary at fewer points than its value, as that of x + element_mean(u) does.
+Id ForwardSweep::of_linear(Value value) {
+  if (value.kind == Kind::Interior) return traces_.interior(change(value.operands[0]));
+  for (Id& operand : std::span(value.operands).subspan(value.kind == Kind::OwnProduct ? 1 : 0)) {
+    const Extent points = graph_[operand].extent;
+    operand = change(operand);
+    if (!degree_of(points) || degree_of(graph_[operand].extent)) continue;
+    // It still has to be integrated by the value's rule.
+    Matrix ones(point_count(points, graph_.element()), 1);
+    std::ranges::fill(ones.values, 1.0);
+    const std::string name = (on_faces(points) ? "face ones " : "ones ") + std::to_string(degree_of(points));
+    operand =
+        graph_.multiply(operand, graph_.convert(graph_.table(name, points, ones), graph_[operand].dtype));
+  }
+  return graph_.insert(std::move(value));
+}
+
+Id ForwardSweep::of_part(Id id) {
+  const Id array = graph_[id].operands[0];
+  const int component = graph_[id].index;
+  kernel::ArrayDefinition definition = graph_.definition(array);
+  if (definition.source == Source::Called)
+    return graph_.part(calls_.tangent(array, [&](Id argument) { return changed_array(argument); }),
+                       component);
+
+  const Id entry = graph_[array].operands[component];
+  if (traces_.stood_for(id))
+    return definition.type.extent == Extent::Node ? traces_.interpolant(change(entry))
+                                                  : traces_.own(change(entry));
+  if (definition.reduction != Function::Add)
+    return of_extreme(definition.reduction, entry, definition.over, [&](Function how, Id term) {
+      definition.type.components = 1;
+      definition.reduction = how;
+      return graph_.part(graph_.array(definition, {term}), 0);
+    });
+  const Id part = graph_.part(changed_array(array), component);
+  if (const auto seen = traces_.kept_on_faces(id)) traces_.declare_kept_on_faces(part, change(*seen));
+  return part;
+}
+
+/// Points that tie for an extreme share it. They are found by comparing, so all kernels read the values from
+/// memory: another that computed them again might round differently.
+Id ForwardSweep::of_extreme(Function how, Id value, Extent over, const Reduce& reduce) {
+  const DType dtype = graph_[value].dtype;
+  const Id held = graph_.part(graph_.array({{"candidates", {dtype, over}, Source::Stored}}, {value}), 0);
+  const Id ties = graph_.apply(Function::Equal, {held, reduce(how, held)});
+  const auto total = [&](Id term) { return reduce(Function::Add, graph_.where(ties, term, zero(term))); };
+  return graph_.apply(Function::Divide, {total(change(value)), total(graph_.constant(1.0, dtype))});
+}
+
+/// Made as the array is, or else simply stored.
+Id ForwardSweep::changed_array(Id array) {
+  if (changed_arrays_.contains(array)) return changed_arrays_.at(array);
+  kernel::ArrayDefinition definition = graph_.definition(array);
+  std::vector<Id> entries = graph_[array].operands;
+  const bool is_seeded = array < first_seed_;
+  if (is_seeded || is_given(definition.source) || definition.source == Source::Called ||
+      definition.reduction != Function::Add) {
+    definition = {{definition.name, definition.type, Source::Stored}};
+    entries = graph_.parts(array);
+  }
+  definition.name = "change of " + definition.name;
+  for (Id& entry : entries) entry = change(entry);
+  return changed_arrays_[array] = graph_.array(std::move(definition), std::move(entries));
 }
 
 }  // namespace opflow

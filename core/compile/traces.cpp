@@ -8,13 +8,21 @@ void Traces::declare_field(const std::string& name, const Tensor& field) {
   for (int i = 0; i < field.size(); ++i) fields_[field[i]] = {name, i};
 }
 
+// It poses as a number of the caller's, but holds its value, so that a rewriting of that reaches it.
+Id Traces::fresh_stand_in(Id value) {
+  return graph_.part(
+      graph_.array({{"", {graph_[value].dtype, graph_[value].extent}, Source::Number}}, {value}), 0);
+}
+
 Id Traces::stand_in(Id value) {
-  if (!stand_ins_.contains(value)) {
-    const kernel::ArrayType type{graph_[value].dtype, graph_[value].extent};
-    stand_ins_[value] = graph_.part(graph_.array({{"", type, Source::Number}}), 0);
-    stands_for_[stand_ins_[value]] = value;
-  }
-  return stand_ins_[value];
+  return stand_ins_.contains(value) ? stand_ins_.at(value) : stand_ins_[value] = fresh_stand_in(value);
+}
+
+std::vector<Id> Traces::finish(const std::vector<Id>& roots) {
+  std::map<Id, Id> values;
+  for (Id id = 0; id < graph_.size(); ++id)
+    if (const auto value = stood_for(id)) values.emplace(id, *value);
+  return graph_.substitute(roots, values);
 }
 
 Id Traces::interpolant(Id value) {
@@ -26,11 +34,15 @@ std::optional<int> Traces::axis_of(Id id) const {
   return positions_.contains(id) ? std::optional(positions_.at(id)) : std::nullopt;
 }
 
-std::optional<Id> Traces::kept_value(Id id) const {
-  if (graph_[id].kind != Kind::Part) return std::nullopt;
-  const Id array = graph_[id].operands[0];
-  if (graph_.definition(array).source != Source::Kept) return std::nullopt;
-  return graph_[array].operands[graph_[id].index];
+std::optional<Id> Traces::kept_on_faces(Id part) const {
+  return kept_on_faces_.contains(part) ? std::optional(kept_on_faces_.at(part)) : std::nullopt;
+}
+
+std::optional<Id> Traces::entry_of(Id part, Source source) const {
+  if (graph_[part].kind != Kind::Part) return std::nullopt;
+  const Id array = graph_[part].operands[0];
+  if (graph_.definition(array).source != source || graph_[array].operands.empty()) return std::nullopt;
+  return graph_[array].operands[graph_[part].index];
 }
 
 Traces::Reads Traces::reads(Id root) {
@@ -42,8 +54,7 @@ Traces::Reads Traces::reads(Id root) {
     if (reads_.contains(id)) continue;
     const Value& value = graph_[id];
     Reads found{.field = fields_.contains(id),
-                .this_side =
-                    positions_.contains(id) || stands_for_.contains(id) || within(Extent::Face, value.extent),
+                .this_side = positions_.contains(id) || stood_for(id) || within(Extent::Face, value.extent),
                 .matrix = value.spans_element()};
     if (const auto kept = kept_value(id)) {
       found = reads_.at(*kept);
@@ -94,14 +105,13 @@ Id Traces::read_trace(Id id, const Conditions* conditions, bool in_material) {
   const Value value = graph_[id];
   if (conditions && !in_material && materials_.contains(id))
     return push(id, conditions, /*in_material=*/true);
-  if (stands_for_.contains(id) && value.extent == Extent::Node)
-    return interpolant(push(stands_for_.at(id), conditions, in_material));
+  if (stood_for(id) && value.extent == Extent::Node)
+    return interpolant(push(*stood_for(id), conditions, in_material));
   if (conditions && kept_on_faces_.contains(id)) {
     const Id outside = exterior(kept_on_faces_.at(id), *conditions);
     return outside == interior(kept_on_faces_.at(id)) ? id : outside;
   }
-  if (within(Extent::Face, value.extent) || stands_for_.contains(id) || value.kind == Kind::Straight)
-    return id;
+  if (within(Extent::Face, value.extent) || stood_for(id) || value.kind == Kind::Straight) return id;
   if (!conditions && value.kind != Kind::Constant && within(value.extent, Extent::Element)) return own(id);
   if (value.kind == Kind::Table) return graph_.table_on_faces(id);
   if (conditions && !in_material && positions_.contains(id)) return interior(id);

@@ -38,13 +38,17 @@ class Traces {
   Id own(Id value) { return stand_in(value); }
   /// A stand-in that quadrature grids interpolate from the nodes, as they do its traces.
   Id interpolant(Id value);
+  /// A stand-in that differs from every other value, and does not fold.
+  Id fresh_stand_in(Id value);
   /// `roots` with the values back in place of their stand-ins.
-  std::vector<Id> finish(const std::vector<Id>& roots) { return graph_.substitute(roots, stands_for_); }
+  std::vector<Id> finish(const std::vector<Id>& roots);
 
   /// Nothing unless `id` is a coordinate.
   std::optional<int> axis_of(Id id) const;
   /// The value that `id` reads back from a keep().
-  std::optional<Id> kept_value(Id id) const;
+  std::optional<Id> kept_value(Id id) const { return entry_of(id, Source::Kept); }
+  std::optional<Id> stood_for(Id id) const { return entry_of(id, Source::Number); }
+  std::optional<Id> kept_on_faces(Id part) const;
 
  private:
   /// What pointwise code reads, down to the arrays.
@@ -55,6 +59,7 @@ class Traces {
   };
 
   Id stand_in(Id value);
+  std::optional<Id> entry_of(Id part, Source source) const;
   /// Null conditions mean the interior.
   Id push(Id root, const Conditions* conditions, bool in_material = false);
   Id read_trace(Id id, const Conditions* conditions, bool in_material);
@@ -69,7 +74,7 @@ class Traces {
   std::set<Id> own_positions_;
   std::map<Id, Id> kept_on_faces_;
   std::map<Id, Id> stand_ins_;
-  std::map<Id, Id> stands_for_;
+
   std::unordered_map<Id, Reads> reads_;
   std::map<std::pair<const Conditions*, bool>, std::unordered_map<Id, Id>> pushed_;
 };

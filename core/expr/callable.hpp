@@ -1,6 +1,8 @@
 // Work that the compiler does not look into, and runs on the device as an instruction of its own.
 #pragma once
 
+#include <set>
+
 #include <opflow/core/expr/expr.hpp>
 
 namespace opflow {
@@ -26,12 +28,17 @@ class Callable {
   /// what makes them from all ranks' results, taking each as values on points, one for each rank. Null if
   /// nothing does.
   virtual std::shared_ptr<const Callable> across_ranks() const { return nullptr; }
+  /// What makes the results' first-order changes from the arguments, followed by a change of each. Null if
+  /// nothing does. Changes in the linear arguments alone need none.
+  virtual std::shared_ptr<const Callable> tangent() const { return nullptr; }
 
   std::string name;
   Kind kind;
   /// Their names.
   std::vector<std::string> results;
   int priority;
+  /// Those that the results are linear in, together, while the others are constant. Empty if none is known.
+  std::set<std::size_t> linear_arguments;
 };
 
 /// An expression for each result. They are one instruction.

@@ -7,11 +7,6 @@
 #include <opflow/core/expr/graph.hpp>
 
 namespace opflow {
-namespace {
-
-bool is_pointwise(const Expr& e) { return is_algebra_op(e.op()) || e.op() == Op::Keep; }
-
-}  // namespace
 
 Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&)>& replace) {
   const std::vector<Expr> order = postorder({&formula, 1});

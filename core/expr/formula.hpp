@@ -1,9 +1,11 @@
 // An expression seen as a pointwise formula of whatever else is in it.
 #pragma once
 
-#include <opflow/core/expr/expr.hpp>
+#include <opflow/core/expr/op.hpp>
 
 namespace opflow {
+
+inline bool is_pointwise(const Expr& e) { return is_algebra_op(e.op()) || e.op() == Op::Keep; }
 
 /// Replaces the values that `formula` is a pointwise function of, and looks no further into them.
 Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&)>& replace);

@@ -26,7 +26,9 @@ FunctionProperties properties(Function f) {
     case Modulo:
       return {{"%", 2, P::Product}, Arithmetic, Nonlinear, Slow, "da - a // b * db", RealOnly | Jumps};
     case Power: {
-      const std::string_view change = "where(a == 0, where(b == 1, da, 0), r * (b / a * da + log(a) * db))";
+      const std::string_view change =
+          "where(b < 1, where(a == 0, 0, b * a^(b - 1)), b * a^(b - 1)) * da"
+          " + where(a == 0, 0, r * log(a)) * db";
       return {{"^", 2, P::Power}, Arithmetic, Nonlinear, Slow, change};
     }
     case Min: return {{"min", 2}, Arithmetic, Nonlinear, Cheap, "where(a <= b, da, db)", RealOnly};
@@ -55,7 +57,8 @@ FunctionProperties properties(Function f) {
     case Not: return {{"not", 1, P::Not}, Logical, Nonlinear, Cheap};
     case Where: return {{"where", 3}, Choice, InRest, Cheap, "where(a, db, dc)"};
 
-    // At the tip of a root the change is 0, so that the length of a zero vector has one.
+    // Where a finite value has an infinite slope, as at the tip of a root, the change is 0. So the length of
+    // a zero vector has one, and so has asin(min(a, 1)).
     case Sqrt: return real_function("sqrt", "where(r == 0, 0, 0.5 / r) * da");
     case Cbrt: return real_function("cbrt", "where(r == 0, 0, 1 / (3 * r * r)) * da", 1, RealOnly);
     case Hypot: return real_function("hypot", "where(r == 0, 0, (a * da + b * db) / r)", 2, RealOnly);
@@ -68,15 +71,17 @@ FunctionProperties properties(Function f) {
     case Sin: return real_function("sin", "cos(a) * da");
     case Cos: return real_function("cos", "-sin(a) * da");
     case Tan: return real_function("tan", "(1 + r * r) * da");
-    case Asin: return real_function("asin", "1 / sqrt(1 - a * a) * da");
-    case Acos: return real_function("acos", "-1 / sqrt(1 - a * a) * da");
+    case Asin: return real_function("asin", "where(abs(a) == 1, 0, 1 / sqrt(1 - a * a)) * da");
+    case Acos: return real_function("acos", "where(abs(a) == 1, 0, -1 / sqrt(1 - a * a)) * da");
     case Atan: return real_function("atan", "1 / (1 + a * a) * da");
-    case Atan2: return real_function("atan2", "(b * da - a * db) / (a * a + b * b)", 2, RealOnly);
+    case Atan2:
+      return real_function("atan2", "where(a == 0 and b == 0, 0, (b * da - a * db) / (a * a + b * b))", 2,
+                           RealOnly);
     case Sinh: return real_function("sinh", "cosh(a) * da");
     case Cosh: return real_function("cosh", "sinh(a) * da");
     case Tanh: return real_function("tanh", "(1 - r * r) * da");
     case Asinh: return real_function("asinh", "1 / sqrt(a * a + 1) * da");
-    case Acosh: return real_function("acosh", "1 / sqrt(a * a - 1) * da");
+    case Acosh: return real_function("acosh", "where(a == 1, 0, 1 / sqrt(a * a - 1)) * da");
     case Atanh: return real_function("atanh", "1 / (1 - a * a) * da");
     case Erf: return real_function("erf", "2 / sqrt(pi) * exp(-(a * a)) * da");
     case Erfc: return real_function("erfc", "-2 / sqrt(pi) * exp(-(a * a)) * da");

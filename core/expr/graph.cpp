@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <opflow/core/expr/tangent.hpp>
+
 namespace opflow {
 
 std::vector<Expr> postorder(std::span<const Expr> roots) {
@@ -51,11 +53,21 @@ std::vector<Expr> rewrite_bottom_up(std::span<const Expr> roots,
 }
 
 NamedExprs substitute(const NamedExprs& roots, const std::map<std::string, Expr>& replacements) {
-  const std::vector<Expr> values = rewrite_bottom_up(values_of(roots), [&](const Expr& e) {
+  const auto replaced = [&](const Expr& e) {
     if (e.op() != Op::Input) return e;
     const auto found = replacements.find(e.attribute().name());
     return found == replacements.end() ? e : found->second;
-  });
+  };
+  // A tangent can tell its variable from other values only while that is a field.
+  const auto keep_variable = [&](const Expr& e) {
+    if (e.op() != Op::Tangent) return e;
+    const Expr by = replaced(e.operand(1));
+    return by == e.operand(1) || by.op() == Op::Field
+               ? e
+               : tangent_by_formula(e.operand(0), e.operand(1), e.operand(2));
+  };
+  const std::vector<Expr> values =
+      rewrite_bottom_up(rewrite_bottom_up(values_of(roots), keep_variable), replaced);
   NamedExprs result = roots;
   for (std::size_t i = 0; i < values.size(); ++i) result[i].second = values[i];
   return result;

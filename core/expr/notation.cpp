@@ -123,6 +123,7 @@ Notation layout_of(const Expr& e, Reader reader) {
     case Op::FacesForward: return function_call("faces_forward", {});
     case Op::Tangent: return function_call("tangent", e.operands());
     case Op::Across: return function_call("across", e.operands());
+    case Op::Perturbation: return function_call("perturbation", {}, std::to_string(attribute.integer()));
     case Op::Load:
       return e.operands().empty() ? word(attribute.name()) : list(attribute.name() + "[", e.operands(), "]");
     case Op::Slice: return slice(e);

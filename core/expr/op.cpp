@@ -83,9 +83,11 @@ OpProperties properties(Op op) {
 
     case Keep: return {{"keep", 1, R"(a, "name")"}, Held, InFirst, SamePoint, HoldsOperand};
     case Store: return {{}, Held, InFirst, SamePoint, HoldsOperand};
-    case Tangent: return {{}, Held, Nonlinear, Global};
+
     case Field: return {{}, Label, InFirst, SamePoint, HoldsOperand};
     case Expect: return {{}, Label, InFirst, SamePoint, KeepsDType};
+    case Tangent: return {{}, Differential, InEach, Global};
+    case Perturbation: return {{}, Leaf};
 
     case Load:
     case Slice:

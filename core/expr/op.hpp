@@ -86,11 +86,12 @@ enum class Op : std::uint8_t {
   Call,      // arguments; Called
 
   // Made by templates such as steppers and conservation laws.
-  Store,    // e; name. Has e's value, held in memory; unlike Keep it may share a kernel with others.
-  Field,    // e; name. Has e's value, and takes the boundary states given for that name.
-  Expect,   // e, the field that it belongs to; Role
-  Tangent,  // e, an input, a change of that input
-  Across,   // e. Its value on the other side of each face.
+  Store,         // e; name. Has e's value, held in memory; unlike Keep it may share a kernel with others.
+  Field,         // e; name. Has e's value, and takes the boundary states given for that name.
+  Expect,        // e, the field that it belongs to; Role
+  Tangent,       // e, a field or a Perturbation, a change of that
+  Perturbation,  // ; integer. A variable for a Tangent to be taken by. Its value is 0.
+  Across,        // e. Its value on the other side of each face.
 
   // Only within loop kernels. All but Load are gone once the kernel is read.
   Load,           // subscripts; name of the variable
@@ -126,6 +127,7 @@ struct OpProperties {
     Opaque,          ///< The compiler does not look into it.
     Held,            ///< It lives where its operand does, but not on faces and the volume at once.
     Label,           ///< It has its first operand's value, and says what that is to a field.
+    Differential,    ///< It lives wherever its first operand does, and has its shape.
     Loop,
   };
   enum Trait : std::uint8_t {

@@ -1,13 +1,26 @@
+// Derivatives of expressions. The compiler expands them, in core/compile/tangent.hpp.
 #pragma once
 
 #include <opflow/core/expr/op.hpp>
 
 namespace opflow {
 
-/// How `e` changes, to first order, if `input` changes by `change`, which has its shape and domain. Boundary
-/// states take part. A choice, as in where() or max(), keeps the branch that it takes now.
-inline Expr tangent(const Expr& e, const Expr& input, const Expr& change) {
-  return {Op::Tangent, {e, input, change}, {}, e.place()};
-}
+/// An expression as a function of one number. It may be called more than once.
+using Path = std::function<Expr(const Expr& s)>;
+
+/// The derivative of path(s) at s = 0.
+Expr tangent(const Path& path);
+
+/// How `e` changes, to first order, if its subexpression `by` changes by `change`. If `by` is a field, then
+/// `change` counts by its values at the same points, and the field's boundary states take part.
+/// A choice, as in where() or max(), keeps the branch that it takes now.
+Expr tangent(const Expr& e, const Expr& by, const Expr& change);
+
+/// The same for a `by` that is not a field in memory, or is about to be replaced by a formula.
+Expr tangent_by_formula(const Expr& e, const Expr& by, const Expr& change);
+
+/// (path(step) - path(0)) / step. For a linear path that is the tangent, which leaves out the terms that do
+/// not change, and so loses no digits to them.
+Expr secant(const Path& path, const Expr& step = 1);
 
 }  // namespace opflow

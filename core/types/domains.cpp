@@ -78,9 +78,10 @@ class DomainRules final : public Propagation<Site> {
     const auto is_below = [&](const Site& other) {
       return other.level < std::min(result.level, Site::Position);
     };
+    const auto used = std::span(n.operands).first(used_operands(n.expr).size());
     if (result.level == Site::Scalar)
-      for (const int operand : n.operands) require(operand, result);
-    else if (const auto operand = sole_unknown(n.operands, is_below))
+      for (const int operand : used) require(operand, result);
+    else if (const auto operand = sole_unknown(used, is_below))
       require(*operand, result);
   }
 

@@ -130,6 +130,7 @@ class DTypeRules final : public Propagation<Numbers> {
     for (const int condition : conditions(n)) check_condition(n, condition);
     switch (n.op()) {
       case Op::Literal: return of_literal(n.attribute());
+      case Op::Perturbation: return real_literal();
       case Op::Input: return of_input(n);
       case Op::Pointwise: return pointwise(n);
       case Op::Cast: return Numbers{*n.attribute().as<Type>().dtype};
@@ -248,7 +249,8 @@ class DTypeRules final : public Propagation<Numbers> {
     const Numbers a = passed_on(*fact(n.operands[0]));
     switch (n.op()) {
       case Op::Jump: return arithmetic(a, 2 * bound_of(a));
-      case Op::Avg: return fractional(a);
+      case Op::Avg:
+      case Op::Tangent: return fractional(a);
       case Op::ElementSum:
       case Op::Sum: return total(a);
       case Op::ElementMaximum:

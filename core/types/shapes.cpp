@@ -46,6 +46,7 @@ class ShapeRules final : public ShapeRequirements {
       case Op::Normal: return Shape{dimension_};
       case Op::Trace: return traced(n.operands[0]);
       case Op::Literal:
+      case Op::Perturbation:
       case Op::Length:
       case Op::Covered:
       case Op::Norm: return Shape{};

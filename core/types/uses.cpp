@@ -12,6 +12,7 @@ Use use_of(const Expr& e) {
   switch (properties(op).group) {
     case Entrywise:
     case Tensor:
+    case Differential:
     case Label: return e.operands().empty() ? Use::Ignores : Use::Joins;
     case Derivative:
     case ElementMatrix: return Use::OnVolume;
@@ -25,8 +26,8 @@ Use use_of(const Expr& e) {
 
 std::span<const Expr> used_operands(const Expr& e) {
   const Use use = use_of(e);
-  return use == Use::Joins || is_call(e.op()) ? e.operands()
-                                              : e.operands().first(use == Use::Ignores ? 0 : 1);
+  const bool takes_all = (use == Use::Joins && e.op() != Op::Tangent) || is_call(e.op());
+  return takes_all ? e.operands() : e.operands().first(use == Use::Ignores ? 0 : 1);
 }
 
 bool needs_mesh(const Expr& e) {
@@ -38,6 +39,7 @@ bool needs_mesh(const Expr& e) {
 std::optional<Site> fixed_site(const Expr& e) {
   switch (e.op()) {
     case Op::Literal:
+    case Op::Perturbation:
     case Op::Identity:
     case Op::Order: return Site{Site::Scalar};
     case Op::ElementVolume:

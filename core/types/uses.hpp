@@ -20,7 +20,8 @@ enum class Use : std::uint8_t {
 
 Use use_of(const Expr& e);
 
-/// The operands that the Use applies to: not boundary conditions, constants, nor the field of an Expect.
+/// The operands that the Use applies to: not boundary conditions, constants, the field of an Expect, nor what
+/// a Tangent is taken by.
 std::span<const Expr> used_operands(const Expr& e);
 
 /// Whether it refuses values on points.

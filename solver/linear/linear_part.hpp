@@ -1,15 +1,8 @@
 #pragma once
 
-#include <opflow/core/expr/callable.hpp>
+#include <opflow/core/expr/expr.hpp>
 
 namespace opflow {
-
-/// A Callable that is linear in some of its arguments together, while the others are constant.
-class LinearCallable : public Callable {
- public:
-  using Callable::Callable;
-  virtual bool is_linear_in(int argument) const = 0;
-};
 
 struct LinearPart {
   NamedExprs results;

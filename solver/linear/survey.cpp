@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include <opflow/core/base/collectives.hpp>
-#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/noise.hpp>
@@ -47,8 +47,7 @@ bool has_only_face_nodes(const Packing& packing) {
 }
 
 bool varies_in_space(const LinearSystem& system) {
-  const Expr image = system.linear(input(SymmetryTest::kVector));
-  return std::ranges::any_of(postorder({&image, 1}), [&](const Expr& e) {
+  return contains(system.linear(input(SymmetryTest::kVector)), [&](const Expr& e) {
     if (e.op() != Op::Input) return e.op() == Op::Coordinate || e.op() == Op::InRegion;
     const auto argument = system.arguments.find(e.attribute().name());
     return argument != system.arguments.end() && argument->second.type().domain != Domain::scalar();

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_set>
 
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/linear/krylov.hpp>
@@ -15,31 +15,16 @@ namespace {
 constexpr const char* kOtherState = "(other state)";
 constexpr const char* kFactor = "(factor)";
 
-/// The nodes of `roots` that read one of the fields.
-std::unordered_set<Expr> readers_of(const std::vector<std::string>& fields, std::span<const Expr> roots) {
-  std::unordered_set<Expr> readers;
-  for (const Expr& e : postorder(roots))
-    if (e.op() == Op::Input
-            ? std::ranges::count(fields, e.attribute().name()) > 0
-            : std::ranges::any_of(e.operands(), [&](const Expr& a) { return readers.contains(a); }))
-      readers.insert(e);
-  return readers;
-}
-
-/// `rates` with `zero(term)` for each lift, and for each derivative of a field.
-NamedExprs without_transport(NamedExprs rates, const std::vector<std::string>& fields,
-                             const std::function<Expr(const Expr&)>& zero) {
+/// `rates` with a zero factor for each lift, and for each derivative of a field. That removes the term, and
+/// keeps its type.
+NamedExprs without_transport(NamedExprs rates, const std::vector<std::string>& fields) {
+  const NodeTest is_field = is_input_among(fields);
   const std::vector<Expr> rewritten = rewrite_bottom_up(values_of(rates), [&](const Expr& e) {
-    const bool moves =
-        e.op() == Op::Lift || (is_derivative_op(e.op()) && readers_of(fields, {&e, 1}).contains(e));
-    return moves ? zero(e) : e;
+    return e.op() == Op::Lift || (is_derivative_op(e.op()) && contains(e, is_field)) ? 0 * e : e;
   });
   for (std::size_t i = 0; i < rates.size(); ++i) rates[i].second = rewritten[i];
   return rates;
 }
-
-/// A zero factor removes its term, and keeps its type.
-Expr as_zero(const Expr& e) { return 0 * e; }
 
 /// Sums, products and powers have no feature that is narrow beside their operands.
 bool may_have_narrow_feature(Function f) {
@@ -57,7 +42,7 @@ Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& ar
       arguments_(arguments),
       equation_(equation),
       integrator_(integrator),
-      sources_(without_transport(rates.results(), Packing(state).names(), as_zero)),
+      sources_(without_transport(rates.results(), Packing(state).names())),
       has_switching_source_(applies_in_a_source(takes_steps)),
       has_abrupt_source_(applies_in_a_source(may_have_narrow_feature)) {}
 
@@ -66,11 +51,10 @@ double Dynamics::rounding() const { return epsilon(packing().dtype()); }
 const Jacobian& Dynamics::jacobian(Terms terms) {
   if (jacobians_.contains(terms)) return jacobians_.at(terms);
   NamedExprs rates = terms == Terms::All || terms == Terms::Sources
-                         ? packing().rates_by_field(rates_)
+                         ? packing().rates_by_field(terms == Terms::All ? rates_ : sources_)
                          : packing().by_field(*method_.impl().stiff, "a stiff term",
                                               [](const std::string&) { return Expr(0); });
-  if (terms == Terms::Sources || terms == Terms::ImplicitSources)
-    rates = without_transport(rates, packing().names(), as_zero);
+  if (terms == Terms::ImplicitSources) rates = without_transport(rates, packing().names());
   return jacobians_.try_emplace(terms, packing(), rates, arguments_).first->second;
 }
 
@@ -99,11 +83,12 @@ bool Dynamics::has_sources() {
 }
 
 bool Dynamics::applies_in_a_source(bool (*is_meant)(Function)) const {
-  const std::vector<std::string> fields = packing().names();
-  const NamedExprs sources = without_transport(rates_.results(), fields, [](const Expr&) { return Expr(0); });
-  return std::ranges::any_of(readers_of(fields, values_of(sources)), [&](const Expr& e) {
-    return e.op() == Op::Pointwise && is_meant(e.attribute().as<Function>());
+  const std::vector<Expr> sources = values_of(sources_.results());
+  const Dependence on_fields(sources, is_input_among(packing().names()));
+  const Dependence on_function(sources, [&](const Expr& e) {
+    return e.op() == Op::Pointwise && is_meant(e.attribute().as<Function>()) && on_fields.varies(e);
   });
+  return std::ranges::any_of(sources, [&](const Expr& e) { return on_function.varies(e); });
 }
 
 bool Dynamics::is_linear_and_steady() { return !jacobian().varies() && !has_switching_source_; }

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numbers>
 
-#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/linear/krylov.hpp>
@@ -26,17 +26,10 @@ constexpr const char* kSizes = "(sizes)";
 constexpr int kWindow = 4;
 constexpr int kWindows = 5;
 
-bool passes_fields_to_a_call(const NamedExprs& rates, const std::vector<std::string>& fields) {
-  return std::ranges::any_of(postorder(values_of(rates)), [&](const Expr& e) {
-    if (!is_call(e.op())) return false;
-    const std::vector<std::string> inputs = input_names({&e, 1});
-    return std::ranges::find_first_of(inputs, fields) != inputs.end();
-  });
-}
-
 Expr change_of_rates(const Packing& packing, const NamedExprs& rates) {
   const Expr q = StateAccess::packed_input(), v = input(kDirection), rate = packing.apply(rates, q, t());
-  if (!passes_fields_to_a_call(rates, packing.names())) return tangent(rate, q, v);
+  if (!Dependence({&rate, 1}, is_input_among({StateAccess::kPacked})).reaches_call())
+    return tangent(rate, q, v);
   // A user's kernel or host function has no derivative, so a difference quotient stands in.
   const auto size = [](const Expr& e) { return length(maximum(abs(e))); };
   const Expr shift = std::sqrt(epsilon(packing.dtype())) * where(size(q) > 0, size(q), 1) / size(v);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/geometry.hpp>
@@ -51,13 +52,10 @@ Expr diffusion_radius(const ReferenceElement& element, ViscousScheme scheme, con
 
 /// Whether it reads the state or the time, other than with a factor of zero.
 bool is_variable(const std::optional<Expr>& e, const Fields& arguments) {
-  if (!e) return false;
-  const std::vector<Expr> pruned = rewrite_bottom_up({&*e, 1}, [](const Expr& node) {
-    return node.attribute() == Attribute(Function::Multiply) && node.operand(0) == Expr(0) ? node.operand(0)
-                                                                                           : node;
-  });
-  return std::ranges::any_of(input_names(pruned),
-                             [&](const std::string& name) { return !arguments.contains(name); });
+  const auto is_of_state = [&](const Expr& node) {
+    return node.op() == Op::Input && !arguments.contains(node.attribute().name());
+  };
+  return e && Dependence({&*e, 1}, is_of_state).varies(*e);
 }
 
 /// The value behind the faces, for each set of boundary conditions in `rates` that gives a state.
@@ -70,10 +68,6 @@ std::vector<Expr> outside_values(const Expr& value, const Operator& rates) {
   return values;
 }
 
-bool depends_on_normal(const Expr& e) {
-  return std::ranges::any_of(postorder({&e, 1}), [](const Expr& node) { return node.op() == Op::Normal; });
-}
-
 /// The largest |value| / length. A value that needs a normal is known on faces only; any other is taken at
 /// all nodes.
 Expr largest_ratio(const Expr& value, Expr length, const Operator& rates, const State& state,
@@ -81,7 +75,7 @@ Expr largest_ratio(const Expr& value, Expr length, const Operator& rates, const 
   const auto largest = [&](const Expr& e) { return maximum(annotate(abs(e) / length, Shape{})); };
   const Expr on_faces = interior(value);
   const Type type = StateAccess::check(state, {{"value", on_faces}}, arguments).at(value).type;
-  if (face_length && type.domain->kind >= Domain::Kind::Faces && depends_on_normal(value))
+  if (face_length && type.domain->kind >= Domain::Kind::Faces && contains(value, Op::Normal))
     length = *face_length;
   Expr ratio = largest(type.domain->kind >= Domain::Kind::Faces ? on_faces : value);
   if (is_variable(value, arguments))

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <ranges>
 
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/stepping/time_formulas.hpp>
@@ -163,13 +164,12 @@ class TimeSignals::Sweep {
 
 TimeSignals::TimeSignals(const NamedExprs& rates, const State& state, const Fields& arguments)
     : rounding_(std::max(1e-14, 2 * epsilon(state.discretization().precision()))) {
-  const auto has_time = [](std::span<const Expr> roots) {
-    return std::ranges::binary_search(input_names(roots), "t");
-  };
-  reads_time_ = has_time(values_of(rates));
+  const std::vector<Expr> roots = values_of(rates);
+  const Dependence on_time(roots, is_input_among({"t"}));
+  reads_time_ = std::ranges::any_of(roots, [&](const Expr& e) { return on_time.mentions(e); });
   if (!reads_time_) return;
-  is_opaque_ = std::ranges::any_of(postorder(values_of(rates)),
-                                   [&](const Expr& e) { return is_call(e.op()) && has_time({&e, 1}); });
+  is_opaque_ = std::ranges::any_of(postorder(roots),
+                                   [&](const Expr& e) { return is_call(e.op()) && on_time.mentions(e); });
 
   TimeFormulas formulas = time_formulas(rates, state, arguments);
   graph_ = std::move(formulas.graph);

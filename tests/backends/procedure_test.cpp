@@ -3,6 +3,7 @@
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/compile/inline_function.hpp>
 #include <opflow/core/expr/parser.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/scheduler/call.hpp>
 #include <opflow/solver/device_impl.hpp>
 
@@ -69,6 +70,51 @@ class Reversal : public Callable {
     int size_;
     std::unique_ptr<Loaded> kernel_;
   };
+};
+
+/// Multiplies its arguments' first entries. Its tangent, a db + da b, is a sum of two such products.
+class Products : public Callable {
+ public:
+  explicit Products(bool is_tangent = false)
+      : Callable("products", Kind::Kernel, {"products"}), is_tangent_(is_tangent) {}
+
+  Type result_type(int /*result*/, std::span<const Type> /*arguments*/, DType /*precision*/) const override {
+    return {DType::Float64, Domain::scalar(), Shape{}};
+  }
+  std::shared_ptr<const Callable> tangent() const override {
+    return is_tangent_ ? nullptr : std::make_shared<Products>(true);
+  }
+  std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override {
+    return std::make_unique<Prepared>(site.arguments.size());
+  }
+
+ private:
+  class Prepared : public PreparedCall {
+   public:
+    explicit Prepared(std::size_t arguments) : arguments_(arguments) {}
+
+    std::vector<code::Procedure> procedures() const override {
+      code::Builder code(1);
+      std::vector<Term> in;
+      while (in.size() < arguments_) in.push_back(code.parameter("in", reals_in(Memory::GlobalReadOnly)));
+      const Term out = code.parameter("out", reals_in(Memory::Global));
+      code.assign(out[0], arguments_ == 2 ? in[0][0] * in[1][0] : in[0][0] * in[3][0] + in[2][0] * in[1][0]);
+      return {code.finish()};
+    }
+    void set_up(std::vector<std::unique_ptr<Loaded>> loaded) override { kernel_ = std::move(loaded[0]); }
+    void launch(std::span<const Buffer* const> in, std::span<Buffer* const> out) override {
+      std::vector<Loaded::Argument> all;
+      for (const Buffer* buffer : in) all.push_back({buffer});
+      all.push_back({out[0]});
+      kernel_->launch({1, 1, 1}, all);
+    }
+
+   private:
+    std::size_t arguments_;
+    std::unique_ptr<Loaded> kernel_;
+  };
+
+  bool is_tangent_;
 };
 
 }  // namespace
@@ -177,4 +223,13 @@ TEST_CASE("a Callable of the mesh alone runs once, and its type errors have a pl
   CHECK(listed.rfind("user kernel") < listed.find("at each call"));
   CHECK_THROWS_WITH(dg.evaluate(reversed(x() > 0)), says("here: reversal takes no flags"));
   CHECK_THROWS_WITH(dg.evaluate(reversed(on_boundary(x(), "xmin"))), says("takes whole arrays"));
+}
+
+TEST_CASE("a Callable may give its tangent, and one that gives none is named with its place", "[procedure]") {
+  const Discretization dg(box_mesh({.cells = {2}}), 1, GENERATE(from_range(test::backends())));
+  const Expr c = input("c");
+  const Expr cube = call(std::make_shared<Products>(), {c, c * c}, Place("here"))[0];
+  CHECK(dg.evaluate(tangent(cube, c, 1), {{"c", 2}}).value() == 12);
+  CHECK_THROWS_WITH(dg.evaluate(tangent(tangent(cube, c, 1), c, 1), {{"c", 2}}),
+                    says("here: 'products' has no derivative"));
 }

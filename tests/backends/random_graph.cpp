@@ -84,6 +84,24 @@ const std::vector<std::string_view> kRoundingForms{"A + B",
                                                    "sum(A) / 64",
                                                    "integral(A, 'xmin')"};
 
+const std::vector<std::string_view> kFunctionForms{
+    "exp(sin(A)) + expm1(cos(B))",
+    "log(2 + A^2) - log1p(B^2)",
+    "log2(1 + A^2) * log10(3 + B^2)",
+    "cbrt(1 + A^2) * tan(tanh(B))",
+    "asin(sin(A) / 2) * acos(cos(B) / 2)",
+    "atan(A) * atan2(B, 2 + A^2)",
+    "sinh(atan(A)) / cosh(atan(B))",
+    "asinh(A) + acosh(2 + B^2) + atanh(sin(A) / 2)",
+    "erf(A) * erfc(B)",
+    "hypot(A, 1 + B^2)",
+    "(1 + A^2)^sin(B)",
+    "(A + 0.3713) % (2 + sin(B))",
+    "sign(A + 0.1137) * B + ceil(A + 0.3713) * A",
+    "imag(exp(complex(sin(A), B)) / complex(2 + A^2, B))",
+    "real(grad(conj(complex(A, B))^2)) / 16",
+    "abs(sqrt(complex(2 + A^2, B)) * integral(complex(B, A) + 1))"};
+
 Expr apply(std::string_view form, const Expr& a, const Expr& b) {
   const auto conditions = [] {
     const Expr u = input("u"), v = input("v"), n = normal();
@@ -92,14 +110,6 @@ Expr apply(std::string_view form, const Expr& a, const Expr& b) {
   };
   return parse(form,
                {[&](const std::string& name, const Place&) { return name == "A" ? a : b; }, conditions});
-}
-
-Fields arguments(const Discretization& dg) {
-  return {{"u", noise(dg, {}, 1)},
-          {"v", noise(dg, Shape{dg.mesh().dimension()}, 2)},
-          {"e", noise(dg, Domain::element(), 3)},
-          {"f", noise(dg, DType::Float32, 4)},
-          {"c", 0.7}};
 }
 
 /// Cells across, so that no mesh fills its last work-group and most need several.
@@ -112,8 +122,21 @@ Mesh mesh_for(int seed) {
 
 }  // namespace
 
-RandomGraph::RandomGraph(int seed, int size)
-    : random_(seed), mesh_(mesh_for(seed)), order_(1 + (seed + seed / 3) % 4), host_(discretize(on_host())) {
+Fields RandomGraph::arguments(const Discretization& dg) {
+  return {{"u", noise(dg, {}, 1)},
+          {"v", noise(dg, Shape{dg.mesh().dimension()}, 2)},
+          {"e", noise(dg, Domain::element(), 3)},
+          {"f", noise(dg, DType::Float32, 4)},
+          {"c", 0.7}};
+}
+
+RandomGraph::RandomGraph(int seed, int size, Functions functions)
+    : rounding_forms_(kRoundingForms),
+      random_(seed),
+      mesh_(mesh_for(seed)),
+      order_(1 + (seed + seed / 3) % 4),
+      host_(discretize(on_host())) {
+  if (functions == Functions::All) std::ranges::copy(kFunctionForms, std::back_inserter(rounding_forms_));
   add_leaves();
   for (int added = 0; added < size;) added += try_operation();
 }
@@ -129,7 +152,7 @@ void RandomGraph::add_leaves() {
 /// exterior and of resampling, which look into their operands, and take positions off the faces.
 Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, const Expr& whole) const {
   const auto has = [&](std::string_view word) { return form.find(word) != std::string_view::npos; };
-  const bool rounds = std::ranges::count(kRoundingForms, form) > 0;
+  const bool rounds = std::ranges::count(rounding_forms_, form) > 0;
   const auto operand = [&](const char* name, const Node& node) {
     return rounds && node.value.type().dtype == DType::Float32 ? cast(input(name), DType::Float64)
                                                                : input(name);
@@ -149,7 +172,7 @@ Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, con
 
 bool RandomGraph::try_operation() try {
   const bool rounds = random_() % 5 < 3;
-  const std::vector<std::string_view>& forms = rounds ? kRoundingForms : kExactForms;
+  const std::vector<std::string_view>& forms = rounds ? rounding_forms_ : kExactForms;
   const std::string_view form = forms[random_() % forms.size()];
   Node& a = nodes_[random_() % nodes_.size()];
   Node& b = nodes_[random_() % nodes_.size()];

@@ -7,8 +7,13 @@ namespace opflow::test {
 /// A well-typed graph of moderate values, grown by trying random operations on what it has so far.
 class RandomGraph {
  public:
+  /// All adds the transcendental functions, and complex values.
+  enum class Functions : bool { Few, All };
+
   /// The seed also chooses the mesh and the order. `size` counts operations.
-  RandomGraph(int seed, int size);
+  RandomGraph(int seed, int size, Functions functions = Functions::Few);
+
+  static Fields arguments(const Discretization& dg);
 
   Discretization discretize(const DiscretizationOptions& options) const { return {mesh_, order_, options}; }
   /// The results that no other uses, with annotations strewn over the graph or with none.
@@ -31,6 +36,7 @@ class RandomGraph {
   bool try_operation();
   Field step(std::string_view form, const Node& a, const Node& b, const Expr& whole) const;
 
+  std::vector<std::string_view> rounding_forms_;
   std::mt19937 random_;
   Mesh mesh_;
   int order_;

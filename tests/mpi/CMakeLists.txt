@@ -5,7 +5,7 @@ if(NOT OPFLOW_MPI OR NOT MPIEXEC_EXECUTABLE)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(test_mpi ${sources})
+add_executable(test_mpi ${sources} ../backends/random_graph.cpp)
 target_link_libraries(test_mpi PRIVATE test_support opflow_arrays opflow_solver_stepping MPI::MPI_CXX TBB::tbb)
 
 # Starting a job costs more than most checks, so each runs many test cases.

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/linear/dense_matrix.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
 
@@ -218,4 +219,14 @@ TEST_CASE("Sums over a last, partial tile are right at a few targets", "[bind][o
   const std::vector<double> ones(144, 1.0);
   const Field inside = disk.evaluate(-D(laplace, input("a"), {"probes"}), {{"a", disk.field(ones)}});
   CHECK(test::distance(inside.values(), {1, 1, 0.5}) < 1e-13);
+}
+
+TEST_CASE("A potential has a tangent by its density, but none by its wave number", "[bind]") {
+  const Geometry disk = small_disk();
+  const Expr a = input("a"), k = input("k"), mode = position()[0];  // S halves it.
+  const Fields given{{"a", disk.evaluate(mode)}, {"k", 2.0}};
+  const Expr change = tangent(a * S(laplace, a * a) + D(laplace, curvature()), a, 1);
+  CHECK(test::magnitude(disk.evaluate(change - S(laplace, a * a) - a * mode, given).values()) < 1e-12);
+  CHECK_THROWS_WITH(disk.evaluate(tangent(S(helmholtz(k), a), k, 1), given),
+                    says("bind_test.cpp") && says("has no derivative"));
 }

@@ -2,7 +2,7 @@
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/parser.hpp>
-#include <opflow/potentials/derivative.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/potentials/refinement.hpp>
 
 #include "curves.hpp"
@@ -50,7 +50,7 @@ TEST_CASE("Derivatives of formulas agree with difference quotients", "[geometry]
     const auto at = [&](const Expr& e, double time) { return dg.evaluate(e, {{"t", time}}).value(); };
     const Expr f = parse(text);
     // A central difference errs by h^2 / 6 times the third derivative, and by 1e-16 / h.
-    CHECK(at(derivative(f, "t"), 0.4) ==
+    CHECK(at(tangent(f, t(), 1), 0.4) ==
           Approx((at(f, 0.4 + 1e-5) - at(f, 0.4 - 1e-5)) / 2e-5).epsilon(1e-8));
   }
 }

@@ -1,0 +1,27 @@
+#include "backends/random_graph.hpp"
+#include "comparing.hpp"
+#include "support/differences.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+TEST_CASE("the tangents of a random graph match the serial ones") {
+  for (const int seed : {5000, 5001, 5002, 5003}) {
+    CAPTURE(seed, world().rank());
+    const RandomGraph graph(seed, 30, RandomGraph::Functions::All);
+    const Discretization whole = graph.discretize(on_host());
+    const Meshes meshes = cut(whole.mesh());
+    const Discretization part(meshes.part, whole.order(), on_host());
+    Fields given = RandomGraph::arguments(whole), shares{{"c", given.at("c")}};
+    given.emplace("change", noise(whole, {}, 9));
+    for (const auto& [name, field] : given)
+      if (!shares.contains(name)) shares.emplace(name, part.field(share_of(field, meshes), field.type()));
+
+    const Operator tangents = tangents_of(graph.results().results(), "u");
+    const Fields serial = bind(tangents, whole)(given);
+    for (const auto& [name, found] : bind(tangents, part)(shares)) {
+      const std::vector<double> expected = share_of(serial.at(name), meshes);
+      CHECK(distance(found.values(), expected) < 1e-9 * (1 + magnitude(expected)));
+    }
+  }
+}

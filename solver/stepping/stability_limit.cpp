@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include <fmt/core.h>
@@ -11,6 +10,7 @@
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history.hpp>
 #include <opflow/solver/stepping/mode_shape.hpp>
+#include <opflow/solver/stepping/mode_stability.hpp>
 
 namespace opflow {
 namespace {
@@ -31,33 +31,6 @@ constexpr double kMostStepsBetweenReviews = 256;
 /// A front may reach worse elements between two reviews. Up to this many times the step of its SpeedBound,
 /// the default cfl is still stable there.
 constexpr double kLargestGain = 1.6;
-/// In a step. Without it, a method of low order would have no stable step for an undamped wave.
-constexpr double kToleratedGrowth = 1.002;
-
-/// How far the method's stability region reaches towards `rate`. Growth that is real counts as an
-/// oscillation.
-double reach_towards(const Method& method, std::complex<double> rate) {
-  const double stride = method.reach() / 256;
-  const std::complex<double> direction = rate.real() > 0 ? std::complex(0.0, 1.0) : rate / std::abs(rate);
-  double reach = stride;
-  while (method.impl().growth(direction * (reach + stride)) <= kToleratedGrowth) reach += stride;
-  return reach;
-}
-
-/// The same for a whole spectrum of which `rate` is the outermost part. Upwinding fills an ellipse from 0 to
-/// there, and its flanks leave the region of some methods before its tip does.
-double reach_of_spectrum(const Method& method, std::complex<double> rate) {
-  constexpr int kPointsOnFlank = 6;
-  double reach = reach_towards(method, rate);
-  // A method of low order has no room beside the imaginary axis at all, and is left to the check of its
-  // accuracy.
-  for (int i = 1; i <= kPointsOnFlank && method.order() >= 3 && rate.real() < 0; ++i) {
-    const double angle = std::numbers::pi / 2 * i / (kPointsOnFlank - 1);
-    const std::complex<double> point(-(1 + std::cos(angle)) / 2, 0.78 * std::sin(angle));
-    reach = std::min(reach, reach_towards(method, point) / std::min(1.0, std::abs(point)));
-  }
-  return reach;
-}
 
 }  // namespace
 
@@ -189,10 +162,6 @@ bool StabilityLimit::has_changed(const State& state, double dt) {
   return rise > std::clamp(std::sqrt(room), has_varying_bound() ? 1.2 : 1.05, 4.0) || (cfl_ && rise < 0.7);
 }
 
-double StabilityLimit::rate_of(const Mode& mode) const {
-  return mode.rate == 0.0 ? 0 : std::abs(mode.rate) / reach_of_spectrum(dynamics_.method(), mode.rate);
-}
-
 /// A method reaches less far in some directions, so a slightly slower mode may be the one that limits it.
 Mode StabilityLimit::limiting_mode(const State& state, double slow) const {
   const Method& method = dynamics_.method();
@@ -206,14 +175,15 @@ void StabilityLimit::measure(const State& state, double dt, double time_left) {
   const double safe =
       dt > 0 ? 0.5 * std::min(dynamics_.method().reach(), reach_towards(dynamics_.method(), {0, 1})) / dt : 0;
   const Mode mode = limiting_mode(state, safe);
-  if (!measured_) refuse_growing_scheme(state, mode, time_left);
+  if (!measured_) refuse_growing_scheme(dynamics_, state, mode, time_left);
 
   // A filter, implicit terms or small steps of fast fields can make a longer step stable, so it is tried.
-  const double rate = rate_of(mode), step = dt > 0 ? dt : *cfl_ / (kMeasuringMargin * rate);
+  const double rate = limiting_rate(dynamics_.method(), mode),
+               step = dt > 0 ? dt : *cfl_ / (kMeasuringMargin * rate);
   // A step of a multistep method does less, and its unstable root starts from little.
   const int steps = (step * rate > 1.5 ? 16 : 64) *
                     (dynamics_.method().impl().memory > 0 && !dynamics_.method().impl().is_multirate ? 5 : 1);
-  if (step * rate > (dt > 0 ? 1 / kMeasuringMargin : 1) && amplifies(state, mode, step, steps))
+  if (step * rate > (dt > 0 ? 1 / kMeasuringMargin : 1) && amplifies(dynamics_, state, mode, step, steps))
     refuse(state, mode, step);
   // Rounded up to a coarse scale, so that devices and numbers of ranks agree on it.
   const double rounded = std::exp2(std::ceil(32 * std::log2(kMeasuringMargin * rate)) / 32);
@@ -223,74 +193,13 @@ void StabilityLimit::measure(const State& state, double dt, double time_left) {
 }
 
 void StabilityLimit::refuse(const State& state, const Mode& mode, double dt) {
-  const StepLimit limit = describe(state, mode);
-  throw RunError(
-      moment_of(state),
-      fmt::format("a step of {:g} is unstable: the stability limit of '{}' is about {:.3g}, and is set by {}",
-                  dt, dynamics_.method().name(), std::min(limit.step, 0.97 * dt), limit.cause),
-      cfl_ ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one");
-}
-
-/// Steps the state with and without a trace of the mode, and watches the two part.
-bool StabilityLimit::amplifies(const State& state, const Mode& mode, double dt, int steps) {
-  const Method::Impl& method = dynamics_.method().impl();
-  if (mode.is_isolated && mode.rate.real() <= 0 && !method.after_stage && !method.stiff &&
-      !method.is_multirate && method.growth(mode.rate * dt) > kToleratedGrowth)
-    return true;
-
-  std::optional<State> plain = restarted_at(state, state.time());
-  const std::optional<State> next = dynamics_.after(*plain, dt);
-  if (!next) return dt * rate_of(mode) > 1;
-  const std::vector<double> now = dynamics_.magnitudes(state), later = dynamics_.magnitudes(*next);
-  const std::vector<double> shape = dynamics_.magnitudes(holding(state, mode.shape));
-  const double size = std::max(now[mode.entry], later[mode.entry]);
-  std::optional<State> moved = dynamics_.displaced(
-      state, mode.shape,
-      std::cbrt(std::pow(dynamics_.rounding(), 2)) * 100 * (size > 0 ? size : 1) / shape[mode.entry]);
-
-  std::array<double, 4> peaks{};
-  for (int step = 0; step < steps; ++step) {
-    plain = dynamics_.after(*plain, dt);
-    moved = dynamics_.after(*moved, dt);
-    if (!plain || !moved) return dt * rate_of(mode) > 1;
-    // The question is about now. Later coefficients may never be reached.
-    for (State* twin : {&*plain, &*moved}) StateAccess::set_time(*twin, state.time());
-    double& peak = peaks[4 * step / steps];
-    const Gap gap = dynamics_.compare(*plain, *moved);
-    peak = std::max(peak, gap.difference[mode.entry]);
-    if (step * 4 >= steps && peak > 1e3 * peaks[0] && peaks[0] > 0) return true;
-    // It saturates in a nonlinear equation, once it is as large as the state.
-    if (peak > 0.1 * size && size > 0 && peak > 0.01 * gap.magnitude[mode.entry]) return true;
-  }
-  return peaks[3] > 1.5 * peaks[2] && peaks[3] > 2 * peaks[1];
-}
-
-/// Only for linear terms: the Jacobian of others can have growing modes that never get far.
-void StabilityLimit::refuse_growing_scheme(const State& state, const Mode& explicit_mode, double time_left) {
-  const Method::Impl& method = dynamics_.method().impl();
-  if (method.after_stage || (!method.stiff && dynamics_.jacobian().depends_on_state())) return;
-  const Mode mode = method.stiff ? dynamics_.jacobian(Terms::Implicit).fastest_mode(state) : explicit_mode;
-  const double growth = mode.rate.real(), size = std::abs(mode.rate);
-  if (!(growth > size * (method.stiff ? 0.9 : 0.25)) || !(growth * time_left > 10)) return;
-  const Mode of_sources =
-      dynamics_.jacobian(method.stiff ? Terms::ImplicitSources : Terms::Sources).fastest_mode(state);
-  if (std::abs(of_sources.rate) > size / 4) return;
-  if (method.stiff ? size < 4 * std::abs(explicit_mode.rate)
-                   : !amplifies(state, mode, 0.25 * method.reach / size, 16))
-    return;
-  throw RunError(
-      moment_of(state),
-      fmt::format("the scheme is unstable at any step: ripples from node to node in the field '{}' grow as "
-                  "exp({:.3g} t), near {}",
-                  dynamics_.packing().field_of(mode.entry), growth,
-                  peak_of(holding(state, mode.shape), mode.entry)),
-      kUnstableSchemeHint);
+  refuse_step(dynamics_.method(), state, dt, describe(state, mode), cfl_.has_value());
 }
 
 StepLimit StabilityLimit::describe(const State& state, const Mode& mode) {
   if (mode.rate == 0.0) return {HUGE_VAL, "nothing"};
   std::string terms = "the derivative terms";
-  double step = 1 / rate_of(mode);
+  double step = 1 / limiting_rate(dynamics_.method(), mode);
   if (std::abs(dynamics_.jacobian(Terms::Sources).fastest_mode(state).rate) > std::abs(mode.rate) / 2) {
     terms = "the sources";
     if (mode.is_isolated) step = reach_towards(dynamics_.method(), mode.rate) / std::abs(mode.rate);

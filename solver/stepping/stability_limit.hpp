@@ -62,11 +62,8 @@ class StabilityLimit {
   bool has_changed(const State& state, double dt);
   /// `dt` is the user's step, or 0.
   void measure(const State& state, double dt, double time_left);
-  bool amplifies(const State& state, const Mode& mode, double dt, int steps);
-  void refuse_growing_scheme(const State& state, const Mode& explicit_mode, double time_left);
   StepLimit describe(const State& state, const Mode& mode);
   Mode limiting_mode(const State& state, double slow = 0) const;
-  double rate_of(const Mode& mode) const;
 
   Dynamics& dynamics_;
   std::optional<double> cfl_;

@@ -1,6 +1,8 @@
 #include <opflow/core/base/peers.hpp>
 
 #include <algorithm>
+#include <array>
+#include <sstream>
 #include <thread>
 #include <utility>
 
@@ -20,6 +22,19 @@ constexpr double kQuietWait = 1;
 
 /// Starts a notice of absence, as other letters start errors. The guard and the busy channels follow.
 constexpr char kAbsent = 'A';
+
+/// The letter of its kind, and its parts. Each ends at a null character, as what() does.
+std::string encoded(char kind, const Error& error) {
+  return fmt::format("{1}{2}{0}{3}{0}{4}", '\0', kind, error.place().c_str(), error.cause().c_str(),
+                     error.hint().c_str());
+}
+
+Error decoded(const std::string& text) {
+  std::istringstream in(text.substr(1));
+  std::array<std::string, 3> parts;
+  for (std::string& part : parts) std::getline(in, part, '\0');
+  return {parts[0], parts[1], parts[2]};
+}
 
 }  // namespace
 
@@ -41,17 +56,19 @@ bool pause_after(double seconds) {
 std::string encode_error(const std::exception_ptr& error) try {
   std::rethrow_exception(error);
 } catch (const TypeError& known) {
-  return std::string("T") + known.what();
+  return encoded('T', known);
 } catch (const InputError& known) {
-  return std::string("I") + known.what();
+  return encoded('I', known);
 } catch (const InternalError& known) {
-  return std::string("F") + known.what();
+  return encoded('F', known);
+} catch (const Error& known) {
+  return encoded('R', known);
 } catch (const std::bad_alloc&) {
-  return "R" + complaint("", "out of memory", "use more nodes, a coarser mesh, a lower order or float32");
+  return encoded('R', {"", "out of memory", "use more nodes, a coarser mesh, a lower order or float32"});
 } catch (const std::exception& other) {
-  return std::string("R") + other.what();
+  return encoded('R', Error(other.what()));
 } catch (...) {
-  return "Ran exception of an unknown type was thrown";
+  return encoded('R', Error("an exception of an unknown type was thrown"));
 }
 
 std::string error_of(const std::function<void()>& action) try {
@@ -62,13 +79,14 @@ std::string error_of(const std::function<void()>& action) try {
 }
 
 void throw_encoded(const std::string& error, std::optional<int> rank) {
-  std::string message = error.substr(1);
-  if (rank && !message.starts_with("rank ")) message = fmt::format("rank {}: {}", *rank, message);
+  const Error inner = decoded(error);
+  const bool names_rank = (inner.place().empty() ? inner.cause() : inner.place()).starts_with("rank ");
+  const std::string outer = rank && !names_rank ? fmt::format("rank {}", *rank) : "";
   switch (error.front()) {
-    case 'T': throw TypeError(message);
-    case 'I': throw InputError(message);
-    case 'F': throw InternalError(message);
-    default: throw RunError(message);
+    case 'T': throw TypeError(outer, inner);
+    case 'I': throw InputError(outer, inner);
+    case 'F': throw InternalError(outer, inner);
+    default: throw RunError(outer, inner);
   }
 }
 
@@ -108,7 +126,7 @@ void Peers::watch(int channel, const Delivery& delivery, double waited) {
   if (channel != kSettling) throw_failure();
   if (!is_own(*failure_) || failure_->age.seconds() < kLongestSettling) return;
   fmt::print(stderr, "rank {}: {}\nThe other ranks do not answer, and are killed.\n", failure_->notice.rank,
-             failure_->notice.text.substr(1));
+             decoded(failure_->notice.text).what());
   transport_->abort();
 }
 

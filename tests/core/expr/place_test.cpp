@@ -6,6 +6,7 @@
 #include <opflow/core/expr/shocks.hpp>
 
 #include "support/catch.hpp"
+#include "support/errors.hpp"
 
 using namespace opflow;
 
@@ -50,12 +51,7 @@ TEST_CASE("all of a function that is written in the language points at its call"
 }
 
 TEST_CASE("an error of the lexer has its parts") {
-  try {
-    parse("a ? b", {}, Place("key"));
-    FAIL("the text was accepted");
-  } catch (const InputError& error) {
-    CHECK(error.place() == "key, column 3");
-    CHECK(error.cause() == "unexpected character '?'");
-    CHECK(error.hint() == "a choice is written where(condition, a, b)");
-  }
+  CHECK(
+      test::parts_of_error([] { parse("a ? b", {}, Place("key")); }) ==
+      test::Parts{"key, column 3", "unexpected character '?'", "a choice is written where(condition, a, b)"});
 }

@@ -8,7 +8,15 @@
 
 namespace opflow {
 
-void check_range(const Blank& blank, const Expr& value) {
+void check_blank(const Blank& blank, const Expr& value, const Type& type, bool on_boundary) {
+  if (!on_boundary && type.domain && type.domain->kind >= Domain::Kind::Faces)
+    throw TypeError(current_place(), "the value is needed on the volume, but this lives on faces",
+                    "write it without the normal and the traces, or lift() it");
+  if (type.shape && type.shape != Shape{} && type.shape != blank.shape)
+    throw TypeError(current_place(), fmt::format("'{}' is of shape {}", blank.name, to_string(*type.shape)),
+                    blank.shape == Shape{} ? "give a scalar"
+                                           : fmt::format("give a vector of {} entries", blank.shape.size()));
+
   Expr bare = value;
   while (bare.op() == Op::Annotate) bare = Expr(bare.operand(0));
   for (const Expr& entry : bare.op() == Op::Stack ? bare.operands() : std::span<const Expr>(&bare, 1)) {

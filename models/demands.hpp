@@ -5,7 +5,8 @@
 
 namespace opflow {
 
-/// Throws an InputError if the value, or an entry of it, is a plain number that the blank rules out.
-void check_range(const Blank& blank, const Expr& value);
+/// Throws an InputError, at the current place, unless `value` has the blank's shape and meets its demand, as
+/// far as `type` and its plain numbers tell. Only a boundary's data may use the normal.
+void check_blank(const Blank& blank, const Expr& value, const Type& type, bool on_boundary);
 
 }  // namespace opflow

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
+#include <opflow/core/types/inference.hpp>
 #include <opflow/models/demands.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
@@ -18,9 +20,15 @@ Settings settings_of(const Model::Values& values) {
   return settings;
 }
 
-void check_demands(const std::vector<Blank>& blanks, const Model::Values& values) {
-  for (const Blank& blank : blanks)
-    if (values.contains(blank.name)) check_range(blank, values.at(blank.name));
+void check_blanks(const std::vector<Blank>& blanks, const Model::Values& values, int dimension,
+                  bool on_boundary) {
+  for (const Blank& blank : blanks) {
+    if (!values.contains(blank.name)) continue;
+    const Expr& value = values.at(blank.name);
+    Type type = known_type(on_boundary ? interior(value) : value);
+    if (type.shape) type.shape = canonical(*type.shape, dimension);
+    check_blank(blank, value, type, on_boundary);
+  }
 }
 
 Blueprint blueprint_for(const std::string& name, int dimension, const Model::Values& parameters,
@@ -33,7 +41,7 @@ Blueprint blueprint_for(const std::string& name, int dimension, const Model::Val
     if (options.contains(blank.name))
       throw InputError(place, fmt::format("'{}' is not an option", blank.name),
                        "give it as an expression, among the parameters");
-  check_demands(blueprint.parameters(), parameters);
+  check_blanks(blueprint.parameters(), parameters, dimension, /*on_boundary=*/false);
   return blueprint;
 }
 
@@ -49,14 +57,8 @@ struct Model::Impl {
     return {value, [boundaries] { return boundaries; }, where};
   }
 
-  std::vector<std::string> field_names() const {
-    std::vector<std::string> names;
-    for (const auto& field : blueprint.fields()) names.push_back(field.first);
-    return names;
-  }
-
   void check_fields(const Values& values) const {
-    const std::vector<std::string> names = field_names();
+    const std::vector<std::string> names = names_of(blueprint.fields());
     for (const auto& [name, value] : values)
       if (std::ranges::count(names, name) == 0)
         throw InputError(current_place(),
@@ -69,7 +71,7 @@ struct Model::Impl {
     const PlaceScope scope(where);
     if (!type.empty()) {
       const Recipe& named = blueprint.condition(type, settings_of(data));
-      check_demands(blueprint.data_of(named), data);
+      check_blanks(blueprint.data_of(named), data, blueprint.dimension(), /*on_boundary=*/true);
       return blueprint.fill(named, filling(data, where));
     }
     check_fields(data);
@@ -105,7 +107,7 @@ ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms
 
 Expr Model::operator[](const std::string& name) const {
   const Blueprint& blueprint = impl_->blueprint;
-  std::vector<std::string> known = impl_->field_names();
+  std::vector<std::string> known = names_of(blueprint.fields());
   if (const auto field = std::ranges::find(known, name); field != known.end())
     return blueprint.fill(blueprint.law.fields.at(field - known.begin()), impl_->filling({}, impl_->place));
   if (blueprint.quantities.contains(name))
@@ -118,16 +120,19 @@ Expr Model::operator[](const std::string& name) const {
 NamedExprs Model::state(const Values& values, const Place& place) const {
   const Blueprint& blueprint = impl_->blueprint;
   const PlaceScope scope(place);
-  Values given = blueprint.is_primitive(settings_of(values))
-                     ? blueprint.fill(blueprint.primitive, impl_->filling(values, place)).states
-                     : values;
+  Values given = values;
+  if (blueprint.is_primitive(settings_of(values))) {
+    check_blanks(blueprint.data_of(blueprint.primitive), values, blueprint.dimension(),
+                 /*on_boundary=*/false);
+    given = blueprint.fill(blueprint.primitive, impl_->filling(values, place)).states;
+  }
   impl_->check_fields(given);
   given.insert(blueprint.auxiliary.begin(), blueprint.auxiliary.end());
   NamedExprs state;
   for (const auto& [name, shape] : blueprint.fields()) {
     if (!given.contains(name))
       throw InputError(place, fmt::format("the field '{}' has no value", name),
-                       "give one for each of " + quoted_list(impl_->field_names()));
+                       "give one for each of " + quoted_list(names_of(blueprint.fields())));
     state.emplace_back(name, in_shape(given.at(name), shape));
   }
   return state;

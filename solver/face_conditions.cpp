@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/mesh_data.hpp>
@@ -84,19 +85,30 @@ void check_not_periodic(const Mesh& mesh, const Expr& condition) {
                      "remove the condition, or the periodicity from the mesh");
 }
 
-void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
-  std::vector<std::string> names;
-  for (const Expr& condition : boundaries.operands()) names.push_back(condition.attribute().name());
-  const Communicator& ranks = mesh.communicator();
+/// Collective.
+std::vector<double> assigned(const Mesh& mesh, const Expr& boundaries) {
+  const auto names = names_of(boundaries.operands(), [](const Expr& e) { return e.attribute().name(); });
   std::vector<double> condition;
-  ranks.agree([&] { condition = assign_conditions(mesh, names, boundaries.operands()); });
-  for (const Expr& written : boundaries.operands()) check_not_periodic(mesh, written);
-  const auto is_open = [&](std::int64_t face) { return condition[face] == 0 && mesh.is_boundary(face); };
+  mesh.communicator().agree([&] { condition = assign_conditions(mesh, names, boundaries.operands()); });
+  return condition;
+}
 
-  std::int64_t open_here = 0;
-  for (std::int64_t face = 0; face < std::ssize(condition); ++face) open_here += is_open(face);
-  const std::int64_t open_faces = sum_over_ranks(ranks, open_here);
+/// Collective. Counts the boundary faces whose condition has that number.
+std::int64_t count_taking(const Mesh& mesh, const std::vector<double>& condition, double number) {
+  std::int64_t count = 0;
+  for (std::int64_t face = 0; face < std::ssize(condition); ++face)
+    count += condition[face] == number && mesh.is_boundary(face);
+  return sum_over_ranks(mesh.communicator(), count);
+}
+
+void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
+  const Communicator& ranks = mesh.communicator();
+  const std::vector<double> condition = assigned(mesh, boundaries);
+  for (const Expr& written : boundaries.operands()) check_not_periodic(mesh, written);
+  const std::int64_t open_faces = count_taking(mesh, condition, 0);
   if (open_faces == 0) return;
+
+  const auto is_open = [&](std::int64_t face) { return condition[face] == 0 && mesh.is_boundary(face); };
   std::vector<std::string> open;
   for (const Group& group : mesh.boundaries())
     if (sum_over_ranks(ranks, std::ranges::count_if(group.members, is_open)) > 0) open.push_back(group.name);
@@ -110,9 +122,7 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
 }
 
 [[noreturn]] void refuse_seam(const Mesh& mesh, const Seam& seam) {
-  std::vector<std::string> names;
-  names.reserve(seam.boundaries.size());
-  for (const std::int32_t i : seam.boundaries) names.push_back(mesh.boundaries()[i].name);
+  const auto names = names_of(seam.boundaries, [&](int i) { return mesh.boundaries()[i].name; });
   const std::string naming = names.empty() ? "put those faces in a physical group and give that a condition"
                                            : "give a condition to " + quoted_list(names) + " by name";
   const std::string where = place_text(mesh.dimension(), seam.place);
@@ -178,6 +188,11 @@ std::vector<double> assign_conditions(const Mesh& mesh, const std::vector<std::s
       if (condition[face] == 0 && mesh.is_boundary(face))
         condition[face] = static_cast<double>(fallback - names.begin() + 1);
   return condition;
+}
+
+bool takes_boundary_faces(const Mesh& mesh, const Expr& boundaries, const Expr& condition) {
+  const auto position = std::ranges::find(boundaries.operands(), condition) - boundaries.operands().begin();
+  return count_taking(mesh, assigned(mesh, boundaries), static_cast<double>(position + 1)) > 0;
 }
 
 void check_conditions(const std::vector<Expr>& nodes, const Mesh& mesh) {

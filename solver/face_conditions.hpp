@@ -14,6 +14,9 @@ std::vector<std::int64_t> boundary_faces(const Mesh& mesh, const std::string& na
 std::vector<double> assign_conditions(const Mesh& mesh, const std::vector<std::string>& names,
                                       std::span<const Expr> written = {});
 
+/// Collective. Whether `condition`, which is one of the checked `boundaries`, holds on any boundary face.
+bool takes_boundary_faces(const Mesh& mesh, const Expr& boundaries, const Expr& condition);
+
 /// Collective. Throws an InputError if, among the nodes of an operator, a boundary face has no condition or
 /// two, a condition is on a periodic side, or a seam would become a boundary that no condition names.
 void check_conditions(const std::vector<Expr>& nodes, const Mesh& mesh);

@@ -31,10 +31,4 @@ double Field::value() const {
                    "call values(), or reduce the field to a real scalar first");
 }
 
-std::vector<std::string> names_of(const Fields& fields) {
-  std::vector<std::string> names;
-  for (const auto& [name, field] : fields) names.push_back(name);
-  return names;
-}
-
 }  // namespace opflow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opflow/core/base/names.hpp>
 #include <opflow/scheduler/runtime.hpp>
 #include <opflow/solver/field.hpp>
 
@@ -24,8 +25,6 @@ struct Field::Impl {
     return buffer;
   }
 };
-
-std::vector<std::string> names_of(const Fields& fields);
 
 /// `type` must be complete. A boundary's values are held among those of all faces.
 inline ArrayType array_type(const Type& type) { return kernel::in_memory(kernel::array_type(type)); }

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/face_conditions.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/routine.hpp>
 #include <opflow/solver/state_access.hpp>
@@ -26,9 +30,26 @@ void check_field_values(const State& state, const NamedExprs& values, const Fiel
   refuse_scalars_for_tensors(values, types);
 }
 
+void check_law(const Operator& rates, const Mesh& mesh, Regime regime) {
+  if (!rates.law() || rates.law()->boundaries.expr().operands().empty()) return;
+  const ConservationLaw& law = *rates.law();
+  if (std::ranges::count(postorder(values_of(rates.results())), Op::Condition, &Expr::op) == 0)
+    check_against_mesh({{"exterior", exterior(law.fields.front(), law.boundaries)}}, mesh);
+  if (regime == Regime::Transient) return;
+  for (const Expr& condition : law.model.empty_conditions)
+    if (takes_boundary_faces(mesh, law.boundaries.expr(), condition))
+      throw InputError(
+          condition.place(),
+          "an empty condition gives neither a value nor a flux, so steady diffusion has many solutions",
+          fmt::format("write {{viscous_flux.{0} = 0}} for an insulated wall, or {{{0} = VALUE}}; a model "
+                      "calls these \"neumann\" and \"dirichlet\"",
+                      law.viscous_flux.begin()->first));
+}
+
 LawWatch::LawWatch(const Operator& rates, const std::optional<Operator>& stiff, const State& state,
                    Regime regime) {
   if (!rates.law()) return;
+  check_law(rates, state.discretization().mesh(), regime);
   ConservationLaw law = *rates.law();
   if (stiff && stiff->law() && law.viscous_flux.empty()) {
     law.viscous_flux = stiff->law()->viscous_flux;

@@ -10,6 +10,10 @@ namespace opflow {
 void check_field_values(const State& state, const NamedExprs& values, const Fields& arguments,
                         std::string_view what);
 
+/// Collective. Holds the conditions of a law's `rates` to the mesh, also where no term reads them. Steady
+/// diffusion needs a value or a flux on every boundary.
+void check_law(const Operator& rates, const Mesh& mesh, Regime regime);
+
 /// Holds a state to what a conservation law takes for granted. It does nothing for rates that are not a
 /// law's. A fault is an InputError before the first step, and a RunError after it.
 class LawWatch {

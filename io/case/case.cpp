@@ -12,7 +12,6 @@
 #include <opflow/io/case/case_impl.hpp>
 #include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
-#include <opflow/io/case/idle_keys.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/mesh_section.hpp>
 #include <opflow/io/case/output_section.hpp>
@@ -68,10 +67,9 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
   }
 }
 
-SolverOptions read_steady(const Entry& root, const Case::Impl& problem) {
+SolverOptions read_steady(const Entry& root) {
   if (const Entry* after_stage = root.find("after_stage"))
     after_stage->fail("a steady case has no stages", "remove this table, or step in time");
-  require_steady_conditions(root, problem.law, problem.mesh);
   return read_solver_settings(*root.find("steady"));
 }
 
@@ -93,17 +91,16 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
   TypeChecks checked(definitions, problem.mesh.shape(), problem.order, problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
-  const ConservationLaw whole_law = problem.law = read_law(root, definitions, checked);
+  problem.law = read_law(root, definitions, checked);
   read_field_values(root, definitions, checked, problem);
   problem.monitors = read_monitors(root, checked);
 
   if (root.find("steady"))
-    problem.steady = read_steady(root, problem);
+    problem.steady = read_steady(root);
   else
     read_time(root, checked, problem);
   problem.output = read_output(root, definitions, checked);
   definitions.finish();
-  warn_of_idle_keys(root, whole_law);
   return problem;
 }
 
@@ -118,7 +115,7 @@ const Fields& Case::parameters() const { return impl_->parameters; }
 const NamedExprs& Case::initial() const { return impl_->initial; }
 const NamedExprs& Case::monitors() const { return impl_->monitors; }
 const std::optional<std::filesystem::path>& Case::output_directory() const { return impl_->output.directory; }
-Operator Case::rates() const { return right_hand_side(impl_->law); }
+Operator Case::rates() const { return rates_of_case(impl_->law); }
 bool Case::is_steady() const { return impl_->steady.has_value(); }
 const Method& Case::method() const { return impl_->method; }
 const StepSize& Case::step_size() const { return impl_->step_size; }

@@ -33,18 +33,16 @@ std::string constant_for(const std::string& parameter, const Case::Impl& problem
 std::optional<LogManager> make_log(const std::optional<std::filesystem::path>& folder,
                                    const Case::Impl& problem, const RunOptions& options,
                                    const Discretization& dg) {
-  const bool is_read = folder || !options.watches.empty();
-  if (!is_read && problem.monitors.empty()) return std::nullopt;
+  if (!folder && options.watches.empty()) return std::nullopt;
   // The output folder sets the log aside, along with the other results.
   LogManager log(folder ? *folder / kLogName : std::filesystem::path(),
                  {.resume = options.restart.has_value(),
                   .until = problem.steady ? std::nullopt : std::optional(problem.until),
                   .set_aside = false});
   if (problem.steady)  // log_iterations() supplies the values.
-    log.add_monitor({.name = "residual", .unit = "1", .description = "Relative residual of the solver"}, 0);
+    log.add_monitor({.name = kResidual, .unit = "1", .description = "Relative residual of the solver"}, 0);
   for (const auto& [name, monitor] : problem.monitors)
     log.add_monitor({.name = name, .interval = problem.output.monitor_every}, monitor);
-  if (!is_read) return std::nullopt;
   set_constants(log, problem, dg);
   for (const std::string& watch : options.watches) log.add_watch(watch);
   return log;

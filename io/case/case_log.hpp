@@ -7,11 +7,13 @@
 
 namespace opflow {
 
+/// The quantity that the log of a steady case has beside the monitors.
+inline constexpr const char* kResidual = "residual";
+
 /// The name of the constant that holds a parameter.
 std::string constant_for(const std::string& parameter, const Case::Impl& problem);
 
-/// For a log in `folder`. Touches no file. Gives nothing if nobody would read the log, but checks the
-/// monitors' names even then.
+/// For a log in `folder`. Touches no file. Gives nothing if nobody would read the log.
 std::optional<LogManager> make_log(const std::optional<std::filesystem::path>& folder,
                                    const Case::Impl& problem, const RunOptions& options,
                                    const Discretization& dg);

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include <opflow/core/base/error.hpp>
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/expr.hpp>
 
 namespace opflow {
@@ -35,6 +35,12 @@ struct Entry {
   /// Fails with "expected `wanted`, found" and a description of the value.
   [[noreturn]] void mismatch(std::string_view wanted, std::string_view fix = {}) const;
 
+  /// Calls a check of the library's, with the key for the current place.
+  template <class Check>
+  auto checking(Check check) const {
+    const PlaceScope scope(place());
+    return check();
+  }
   /// Calls `read`, and puts the key in front of what it objects to.
   template <class Read>
   auto blaming(Read read) const try {

@@ -1,5 +1,8 @@
 #include <opflow/io/case/equation_section.hpp>
 
+#include <opflow/core/base/logging.hpp>
+#include <opflow/solver/laws/scheme_checks.hpp>
+
 namespace opflow {
 namespace {
 
@@ -84,7 +87,13 @@ ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks
       add_boundary_fluxes(law, boundary.name,
                           model->blueprint().fill(*condition, definitions.filling(boundary)));
   }
+  warn_of_idle_settings(law, [&](const std::string& key) { return equation.find(key)->where(); });
   return law;
+}
+
+Operator rates_of_case(const ConservationLaw& law) {
+  const MutedWarnings muted(true);
+  return right_hand_side(law);
 }
 
 }  // namespace opflow

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <opflow/io/case/equation_section.hpp>
 #include <opflow/io/case/solver_section.hpp>
 
 namespace opflow {
@@ -47,7 +48,7 @@ Method read_imex(const Entry& root, TypeChecks& checked, ConservationLaw& law) {
         "the case has nothing to take implicitly",
         "add time.implicit.FIELD or equation.viscous_flux, or take an explicit stepper");
   const Entry* solve = time.find("solve");
-  return ark3(right_hand_side(stiff), solve ? read_solver_settings(*solve) : SolverOptions{});
+  return ark3(rates_of_case(stiff), solve ? read_solver_settings(*solve) : SolverOptions{});
 }
 
 Method read_explicit(const Entry& time) {

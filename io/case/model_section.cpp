@@ -11,17 +11,13 @@ Settings settings_of(std::span<const Entry> members) {
   return settings;
 }
 
-Blueprint read_blueprint(const Entry& name, int dimension, std::span<const Entry> settings) {
-  const PlaceScope scope(name.place());
-  return {name.text(), dimension, settings_of(settings)};
-}
-
 }  // namespace
 
 ModelSection::ModelSection(const Entry& root, int dimension)
     : entry_(*root.find("equation")->find("model")),
       parameters_(root.find("model")),
-      blueprint_(read_blueprint(entry_, dimension, root.members_of("model"))) {}
+      blueprint_(entry_.checking(
+          [&] { return Blueprint(entry_.text(), dimension, settings_of(root.members_of("model"))); })) {}
 
 const Entry* ModelSection::parameter(const std::string& name) const {
   return parameters_ ? parameters_->find(name) : nullptr;
@@ -49,8 +45,7 @@ const Recipe* ModelSection::condition(const Entry& boundary) const {
 }
 
 bool ModelSection::is_primitive(const Entry& table) const {
-  const PlaceScope scope(table.place());
-  return blueprint_.is_primitive(settings_of(table.table()));
+  return table.checking([&] { return blueprint_.is_primitive(settings_of(table.table())); });
 }
 
 Filling ModelSection::filling(const Entry& owner, Read read, std::function<Boundaries()> boundaries) const {

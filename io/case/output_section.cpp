@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include <opflow/io/log/schema.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/io/case/case_log.hpp>
+#include <opflow/io/log/log_recorder.hpp>
 #include <opflow/io/vtk/series.hpp>
 
 namespace opflow {
@@ -16,17 +16,24 @@ NamedExprs read_derived(const Entry& fields, const Definitions& definitions, Typ
   NamedExprs derived;
   for (const Entry& entry : is_list ? fields.array() : fields.table()) {
     const std::string& name = is_list ? entry.text() : entry.name;
-    if (name.empty()) entry.fail("the name is empty", "VTK needs a name for each array");
-    require_vtk_name(entry.where(), name);
-    const bool taken = std::ranges::count(definitions.fields(), name, &Definitions::Declared::name) > 0 ||
-                       std::ranges::count(derived, name, &NamedExprs::value_type::first) > 0;
-    if (!taken)
-      derived.emplace_back(name, checked.derived_field(entry));
-    else if (!is_list)
-      entry.fail(fmt::format("'{}' is one of equation.fields, which are always written", name),
-                 "give the expression another name");
+    const bool is_taken = std::ranges::count(definitions.fields(), name, &Definitions::Declared::name) > 0 ||
+                          std::ranges::count(derived, name, &NamedExprs::value_type::first) > 0;
+    if (!is_list || !is_taken) derived.emplace_back(name, checked.value(entry));
   }
   return derived;
+}
+
+void warn_of_idle_output(const Entry& output, bool is_steady) {
+  // Only monitor_every counts without a directory, for watches.
+  const auto idle =
+      std::ranges::find_if(output.table(), [](const Entry& e) { return e.name != "monitor_every"; });
+  if (!output.find("directory") && idle != output.table().end())
+    log_warning(idle->where(), "nothing will be written", "set output.directory as well");
+  else if (is_steady)
+    for (const char* key : {"every", "checkpoint_every", "keep_checkpoints", "monitor_every"})
+      if (const Entry* entry = output.find(key))
+        log_warning(entry->where(), "a steady case writes only its solution, so this has no effect",
+                    "remove the key");
 }
 
 }  // namespace
@@ -38,10 +45,11 @@ void check_output_keys(const Entry& root) {
 
 NamedExprs read_monitors(const Entry& root, TypeChecks& checked) {
   NamedExprs monitors;
+  std::vector<Quantity> logged = standard_quantities();
+  if (root.find("steady")) logged.push_back({kResidual});
   for (const Entry& entry : root.members_of("monitor")) {
-    if (const std::string objection = objection_to_name(entry.name, {}); !objection.empty())
-      entry.fail(fmt::format("the log cannot hold a monitor called '{}': {}", entry.name, objection),
-                 "rename the monitor, to something like 'total_energy' or 'p_max'");
+    entry.checking([&] { check_quantity_name(entry.name, logged, "monitor"); });
+    logged.push_back({entry.name});
     monitors.emplace_back(entry.name, checked.monitor(entry));
   }
   return monitors;
@@ -63,6 +71,7 @@ Case::Impl::Output read_output(const Entry& root, const Definitions& definitions
     output.checkpoint_every = every->positive_number();
   if (const Entry* keep = table->find("keep_checkpoints")) output.keep_checkpoints = keep->count();
   if (const Entry* every = table->find("monitor_every")) output.monitor_every = every->count();
+  warn_of_idle_output(*table, root.find("steady") != nullptr);
   return output;
 }
 

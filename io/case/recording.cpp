@@ -1,10 +1,14 @@
 #include <opflow/io/case/recording.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/io/case/case_log.hpp>
 #include <opflow/io/case/restart.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
@@ -21,49 +25,29 @@ OutputFolder::Paths data_files(const Case::Impl& problem) {
   return files;
 }
 
-std::vector<std::string> monitor_names(const Case::Impl& problem) {
-  std::vector<std::string> names(problem.monitors.size());
-  std::ranges::transform(problem.monitors, names.begin(), &NamedExprs::value_type::first);
-  return names;
-}
-
-/// `saved_step` has a checkpoint already.
-FileWriters file_writers(const Case::Impl& problem, const Fields& arguments, const LogManager& log,
-                         const std::string& settings, std::optional<std::int64_t> saved_step) {
+/// Of frames and of checkpoints. They leave the folder alone until they see a state. `saved_step` has a
+/// checkpoint already.
+std::array<Observer, 2> file_writers(const Case::Impl& problem, const Fields& arguments,
+                                     const std::optional<BoundOperator>& derived, const LogManager& log,
+                                     const std::string& settings, std::optional<std::int64_t> saved_step) {
   const Case::Impl::Output& output = problem.output;
-  const Communicator& ranks = problem.mesh.communicator();
-  Observer frames;
-  ranks.agree([&] { frames = vtk_of_case(*output.directory, output.every, {output.fields, arguments}); });
-  Observer saving =
-      checkpoints(*output.directory, output.checkpoint_every, output.keep_checkpoints, settings);
+  const Observer frames = vtk_of_case(*output.directory, output.every, {output.fields, arguments}, derived);
   // A restart repeats nothing that came before its checkpoint, so all of that must be on the disk first.
-  saving.on_output = [save = saving.on_output, await_frames = frames.on_end, log, ranks,
-                      saved_step](const State& state) {
+  const auto save = [write = checkpoint_writer(*output.directory, output.keep_checkpoints, settings),
+                     await_frames = frames.on_end, log, ranks = problem.mesh.communicator(),
+                     saved_step](const State& state) {
     await_frames();
     ranks.agree([&] { log.commit(); });
     const ProfileSpan span("checkpoint");
-    if (state.step() != saved_step) save(state);
+    if (state.step() != saved_step) write(state);
   };
-  return {frames, saving};
-}
-
-/// Stands in for an observer that is made only when the run has started. `find` gives null until then.
-Observer stand_in(const std::function<const Observer*()>& find, std::optional<double> every) {
-  return {.on_output = [find](const State& state) { find()->on_output(state); },
-          .every = every,
-          .on_step =
-              [find](const StepRecord& record) {
-                if (const Observer* real = find(); real && real->on_step) real->on_step(record);
-              },
-          .on_end =
-              [find] {
-                if (const Observer* real = find(); real && real->on_end) real->on_end();
-              }};
+  return {frames, {.on_output = save, .every = output.checkpoint_every}};
 }
 
 }  // namespace
 
-Recording::Recording(const Case::Impl& problem, const Fields& arguments, const RunOptions& options,
+Recording::Recording(const Case::Impl& problem, const Fields& arguments,
+                     const std::optional<BoundOperator>& derived, const RunOptions& options,
                      const State& initial)
     : start_(initial), log_(make_log(problem.output.directory, problem, options, initial.discretization())) {
   const Case::Impl::Output& output = problem.output;
@@ -74,32 +58,34 @@ Recording::Recording(const Case::Impl& problem, const Fields& arguments, const R
   const CaseSettings settings(problem);
   if (output.directory) folder_.emplace(*output.directory, options.overwrite, data_files(problem), ranks);
   if (folder_ && output.keep_checkpoints) folder_->require_checkpoints_unread();
+  std::filesystem::path checkpoint;
   std::string changes;
   std::optional<std::int64_t> saved_step;
   if (options.restart) {
-    const std::filesystem::path checkpoint = find_checkpoint(*options.restart, problem);
+    checkpoint = find_checkpoint(*options.restart, problem);
     start_ = read_checkpoint(checkpoint, initial);
     const auto fits = [&] { return fits_run_in_folder(checkpoint, start_, problem, settings); };
-    const bool is_own = folder_ && folder_->plan_restart(checkpoint, start_, monitor_names(problem), fits);
+    const bool is_own =
+        folder_ && folder_->plan_restart(checkpoint, start_, names_of(problem.monitors), fits);
     changes = review_changes({checkpoint, start_, is_own}, problem, settings);
     if (is_own) saved_step = start_.step();
   } else {
     folder_->plan_start();
   }
 
-  const auto begin = [this, &problem, arguments, changes, saved_step,
-                      lines = to_lines(settings.texts())](const State&) {
+  const auto begin = [this, checkpoint, changes, is_root = ranks.rank() == 0](const State& state) {
     if (std::exchange(has_begun_, true)) return;
-    if (!changes.empty() && problem.mesh.communicator().rank() == 0) log_warning(changes);
-    if (!folder_) return;
-    folder_->make_way();
-    writers_ = file_writers(problem, arguments, *log_, lines, saved_step);
+    if (!changes.empty() && is_root)
+      log_warning(
+          checkpoint.string(),
+          fmt::format("from step {} on, the case is not the one that wrote this:{}", state.step(), changes));
+    if (folder_) folder_->make_way();
   };
   observers_.insert(observers_.begin(), {.on_output = begin});
-  if (!folder_) return;
-  observers_.push_back(stand_in([this] { return writers_ ? &writers_->frames : nullptr; }, output.every));
-  observers_.push_back(
-      stand_in([this] { return writers_ ? &writers_->checkpoints : nullptr; }, output.checkpoint_every));
+  if (folder_)
+    std::ranges::copy(
+        file_writers(problem, arguments, derived, *log_, to_lines(settings.texts()), saved_step),
+        std::back_inserter(observers_));
 }
 
 SteadyRecording::SteadyRecording(const Case::Impl& problem, const RunOptions& options,
@@ -116,7 +102,8 @@ SteadyRecording::SteadyRecording(const Case::Impl& problem, const RunOptions& op
   folder_->plan_solve();
 }
 
-void SteadyRecording::write(const State& state, const Fields& arguments, const SolveReport& report,
+void SteadyRecording::write(const State& state, const Fields& arguments,
+                            const std::optional<BoundOperator>& derived, const SolveReport& report,
                             const Measurements::Figures& monitors) {
   // The caller's come first, so that a mistake in one costs no earlier output.
   for (const Observer& observer : options_.observers)
@@ -124,7 +111,7 @@ void SteadyRecording::write(const State& state, const Fields& arguments, const S
   if (folder_) folder_->make_way();
   if (log_) log_iterations(log_->observer(), state, report, monitors);
   if (folder_) {
-    const auto [frames, checkpoints] = file_writers(problem_, arguments, *log_, {}, {});
+    const auto [frames, checkpoints] = file_writers(problem_, arguments, derived, *log_, {}, {});
     frames.on_output(state);
     checkpoints.on_output(state);  // Also waits for the frame.
   }

@@ -8,17 +8,13 @@
 
 namespace opflow {
 
-struct FileWriters {
-  Observer frames, checkpoints;
-};
-
 class Recording {
  public:
   /// Makes the output folder this run's for as long as this lives, which `problem` must outlive. The folder
   /// stays as it is until observers() see the first state. By then the stepper has compiled all that it
   /// needs, and checked the observers that come before these.
-  Recording(const Case::Impl& problem, const Fields& arguments, const RunOptions& options,
-            const State& initial);
+  Recording(const Case::Impl& problem, const Fields& arguments, const std::optional<BoundOperator>& derived,
+            const RunOptions& options, const State& initial);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
@@ -38,8 +34,6 @@ class Recording {
   std::optional<OutputFolder> folder_;
   // Declared last, so that they close their files while the folder is still locked.
   std::optional<LogManager> log_;
-  /// Made at the first state, since they look at what is left in the folder.
-  std::optional<FileWriters> writers_;
   std::vector<Observer> observers_;
 };
 
@@ -49,8 +43,8 @@ class SteadyRecording {
   /// Makes the output folder this run's. Earlier output stays until there is a solution to replace it.
   SteadyRecording(const Case::Impl& problem, const RunOptions& options, const Discretization& dg);
 
-  void write(const State& state, const Fields& arguments, const SolveReport& report,
-             const Measurements::Figures& monitors);
+  void write(const State& state, const Fields& arguments, const std::optional<BoundOperator>& derived,
+             const SolveReport& report, const Measurements::Figures& monitors);
   /// In the place of write(): logs the residuals and the error, and keeps earlier output.
   void record_failure(const State& guess, const RunError& failure);
 

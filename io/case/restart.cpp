@@ -203,10 +203,7 @@ std::string review_changes(const Restart& restart, const Case::Impl& problem, co
     list += "\n  " + change.text();
     if (settings.effect_of(change.key) <= Effect::InitialState) list += ", to no effect";
   }
-  if (list.empty()) return {};
-  return complaint(
-      restart.checkpoint.string(),
-      fmt::format("from step {} on, the case is not the one that wrote this:{}", restart.state.step(), list));
+  return list;
 }
 
 }  // namespace opflow

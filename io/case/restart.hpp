@@ -20,7 +20,7 @@ struct Restart {
   bool is_own = false;
 };
 
-/// Collective. Returns a warning that lists the changes, or nothing if there are none. Throws an InputError
+/// Collective. Returns the changes, each on a new line. Throws an InputError
 /// for one that cannot take effect.
 std::string review_changes(const Restart& restart, const Case::Impl& problem, const CaseSettings& settings);
 

@@ -9,8 +9,11 @@
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/io/case/output_intervals.hpp>
 #include <opflow/io/case/recording.hpp>
+#include <opflow/io/vtk/series.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/capacity.hpp>
+#include <opflow/solver/law_watch.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -34,7 +37,7 @@ ProblemSize size_of(const Case::Impl& problem) {
   ProblemSize size{static_cast<double>(problem.mesh.element_count()), problem.mesh.shape(), problem.order, 0,
                    problem.precision};
   for (const Expr& field : problem.law.fields)
-    size.components += Operator{{"q", field}}.result_types().at("q").shape.value_or(Shape{}).size();
+    size.components += known_type(field).shape.value_or(Shape{}).size();
   return size;
 }
 
@@ -45,9 +48,7 @@ Discretization checked_discretization(const Case::Impl& problem, const Device& d
   ranks.agree([&] { require_room(size_of(problem), device); });
   Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
   bind(rates, dg);
-  // An equation without face terms never looks at its conditions.
-  if (const ConservationLaw& law = problem.law; law.boundaries.expr() != Boundaries().expr())
-    bind(Operator{{"exterior", exterior(law.fields.front(), law.boundaries)}}, dg);
+  check_law(rates, problem.mesh, problem.steady ? Regime::Steady : Regime::Transient);
   return dg;
 }
 
@@ -65,15 +66,6 @@ BoundOperator compiled_for(const State& state, const NamedExprs& results, const 
   return bound;
 }
 
-/// The VTK writer compiles them only for its first frame, when earlier output is gone.
-void check_derived_fields(NamedExprs derived, const State& state, const Fields& arguments) {
-  if (derived.empty()) return;
-  const Types types = StateAccess::check(state, derived, arguments);
-  for (auto& [name, e] : derived)
-    if (types.at(e).type.domain->quadrature > 0) e = project(e);
-  compiled_for(state, derived, arguments);
-}
-
 }  // namespace
 
 Simulation::Simulation(Case problem, const Device& device)
@@ -83,7 +75,8 @@ Simulation::Simulation(Case problem, const Device& device)
       arguments_(arguments_of(problem_.impl(), dg_)),
       state_(dg_, problem_.initial(), arguments_),
       figures_(compiled_for(state_, figures_of(problem_.impl()), arguments_)) {
-  check_derived_fields(problem_.impl().output.fields, state_, arguments_);
+  if (const NamedExprs& derived = problem_.impl().output.fields; !derived.empty())
+    derived_ = bind_derived(derived, state_, arguments_);
   if (!problem_.is_steady()) stepper_.emplace(problem_.method(), rates_, problem_.step_size(), arguments_);
 }
 
@@ -110,7 +103,7 @@ RunReport Simulation::solve(const RunOptions& options) {
   const double compiling = dg_.statistics().compile_seconds - compiled;
   const RunReport report{.solver_iterations = solve_report_->iterations,
                          .seconds = std::max(0.0, watch.seconds() - compiling)};
-  recording.write(state_, arguments_, *solve_report_, measure().monitor);
+  recording.write(state_, arguments_, derived_, *solve_report_, measure().monitor);
   return report;
 }
 
@@ -122,7 +115,7 @@ RunReport Simulation::run(const RunOptions& options) {
         problem_.is_steady() ? "make a new Simulation of the case"
                              : R"(make a new Simulation of the case, or continue with run({.restart = ""}))");
   if (problem_.is_steady()) return solve(options);
-  Recording recording(problem_.impl(), arguments_, options, state_);
+  Recording recording(problem_.impl(), arguments_, derived_, options, state_);
   check_output_intervals(problem_.impl(), *stepper_, recording.start());
   state_ = recording.take_start();
   std::vector<Observer> observers = options.observers;

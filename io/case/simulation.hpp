@@ -57,6 +57,8 @@ class Simulation {
   Fields arguments_;
   State state_;
   BoundOperator figures_;
+  /// What is written besides the fields. Binding it now shows mistakes before any earlier output is gone.
+  std::optional<BoundOperator> derived_;
   /// Nothing for a steady case.
   std::optional<Stepper> stepper_;
   std::optional<SolveReport> solve_report_;

@@ -1,9 +1,7 @@
 #include <opflow/io/case/time_section.hpp>
 
-#include <fmt/core.h>
-
 #include <opflow/io/case/method_section.hpp>
-#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/solver/stepping/step_controller.hpp>
 
 namespace opflow {
 namespace {
@@ -16,15 +14,8 @@ AutomaticStep read_automatic_step(const Entry& time, const Case::Impl& problem) 
 }
 
 AdaptiveStep read_adaptive_step(const Entry& time, const Entry& tolerance, const Case::Impl& problem) {
-  if (!problem.method.estimates_error())
-    tolerance.fail("the stepper has no error estimate to adapt the step to",
-                   R"(set time.stepper to "bs32" or "dopri5", or give its table embedded weights)");
   AdaptiveStep step{tolerance.positive_number()};
-  if (step.tolerance >= 1)
-    tolerance.mismatch("a number between 0 and 1", "give a relative error, such as 1e-6");
-  if (const double least = epsilon(problem.precision); step.tolerance < least)
-    tolerance.fail(fmt::format("this is below the rounding of {}", to_string(problem.precision)),
-                   fmt::format("ask for no less than {:.0e}", 10 * least));
+  tolerance.checking([&] { check_tolerance(step.tolerance, problem.method, problem.precision); });
   if (const Entry* absolute = time.find("absolute_tolerance"))
     step.absolute_tolerance = absolute->positive_number();
   if (const Entry* dt = time.find("dt")) step.first = dt->positive_number();

@@ -8,7 +8,9 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/models/demands.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/scheme_checks.hpp>
 #include <opflow/solver/require_real.hpp>
+#include <opflow/solver/stepping/step_pipeline.hpp>
 
 namespace opflow {
 namespace {
@@ -42,25 +44,27 @@ TypeChecks::TypeChecks(Definitions& definitions, ElementShape element, int order
   }
 }
 
+Types TypeChecks::types_in(const Expr& e) const {
+  Types types = work_.infer(e, context_);
+  require_real(e, types.at(e).type, "a value in a case");
+  return types;
+}
+
 Type TypeChecks::type_of(const Expr& e) const {
-  Type type = work_.infer(e, context_).at(e).type;
-  require_real(e, type, "a value in a case");
+  Type type = types_in(e).at(e).type;
   type.shape = canonical(*type.shape, *context_.dimension);
   return type;
 }
 
-void TypeChecks::expect(const Expr& value, const Entry& entry, Role role) const {
-  type_of(Expr(Op::Expect, {value, definitions_.field_of(entry).input}, role, entry.place()));
+Expr TypeChecks::expecting(const Expr& value, const Entry& entry, Role role) const {
+  return {Op::Expect, {value, definitions_.field_of(entry).input}, role, entry.place()};
 }
 
 std::map<std::string, Expr> TypeChecks::terms(std::span<const Entry> entries, Role role) {
   std::map<std::string, Expr> table;
   for (const Entry& entry : entries) {
-    const Expr term = definitions_.expression(entry);
-    expect(term, entry, role);
-    if (role == Role::Value && definitions_.field_of(entry).type.shape->size() > 1 &&
-        type_of(term).shape == Shape{})
-      require_zero_for_tensor(term, entry.name, entry.place());
+    const Expr term = definitions_.expression(entry), expected = expecting(term, entry, role);
+    refuse_scalars_for_tensors({{entry.name, expected}}, types_in(expected));
     table.emplace(entry.name, term);
   }
   return table;
@@ -70,7 +74,7 @@ std::map<std::string, Expr> TypeChecks::boundary_fluxes(std::span<const Entry> e
   std::map<std::string, Expr> table;
   for (const Entry& entry : entries) {
     const Expr flux = definitions_.expression(entry);
-    expect(interior({flux, entry.place()}), entry, Role::NormalFlux);
+    type_of(expecting(interior({flux, entry.place()}), entry, Role::NormalFlux));
     table.emplace(entry.name, flux);
   }
   return table;
@@ -103,7 +107,7 @@ Expr TypeChecks::without_fields(const Entry& entry) {
 Expr TypeChecks::field_value(const Entry& entry) {
   const Definitions::Declared& field = definitions_.field_of(entry);
   const Expr value = without_fields(entry);
-  expect(value, entry, Role::Value);
+  type_of(expecting(value, entry, Role::Value));
   return type_of(value).shape == Shape{} ? repeated(value, *field.type.shape, entry.place()) : value;
 }
 
@@ -125,53 +129,31 @@ std::map<std::string, Expr> TypeChecks::field_values(const Entry& table) {
 }
 
 void TypeChecks::check_blank(const Entry& entry, const Blank& blank, bool on_boundary) {
-  const Shape& shape = blank.shape;
   const Expr value = definitions_.expression(entry);
   const Type type = type_of(on_boundary ? interior({value, entry.place()}) : value);
-  if (!on_boundary && type.domain->kind >= Domain::Kind::Faces)
-    throw TypeError(entry.where(), "the value is needed on the volume, but this lives on faces",
-                    "write it without the normal and the traces, or lift() it");
-  if (type.shape != Shape{} && type.shape != shape)
-    throw TypeError(
-        entry.where(), fmt::format("this is of shape {}", to_string(*type.shape)),
-        shape == Shape{} ? "give a scalar" : fmt::format("give a vector of {} entries", shape.size()));
-  const PlaceScope scope(entry.place());
-  check_range(blank, definitions_.with_numbers(value));
+  entry.checking([&] { opflow::check_blank(blank, definitions_.with_numbers(value), type, on_boundary); });
 }
 
 Expr TypeChecks::monitor(const Entry& entry) {
   Expr value = definitions_.expression(entry);
-  const Type type = type_of(value);
-  if (type.domain != Domain::scalar())
-    throw TypeError(entry.where(), "a monitor is one number, but this varies over the mesh",
-                    "reduce it with integral(), norm(), maximum() or minimum()");
-  if (type.shape != Shape{})
-    throw TypeError(entry.where(), "a monitor is one number, but this has several components",
-                    "give each component a monitor of its own, picking it with [0], [1] and so on");
+  check_monitor(entry.name, value, type_of(value));
   return value;
 }
 
-Expr TypeChecks::derived_field(const Entry& entry) {
+Expr TypeChecks::value(const Entry& entry) {
   Expr value = definitions_.expression(entry);
-  if (type_of(value).domain->kind >= Domain::Kind::Faces)
-    throw TypeError(entry.where(), "output shows the volume, but this lives on faces",
-                    "bring it to the volume with lift()");
+  type_of(value);
   return value;
 }
 
 Expr TypeChecks::magnitude(const Entry& entry, std::string_view what) {
   Expr value = definitions_.expression(entry);
-  if (type_of(interior({value, entry.place()})).shape != Shape{})
-    throw TypeError(
-        entry.where(), fmt::format("the {} is a scalar, but this has several components", what),
-        "take the length of a vector v with length(v), or its normal component with abs(dot(v, n))");
-  if (plain_number(value).value_or(0) < 0)
-    entry.fail(fmt::format("the {} is negative", what), "give its magnitude");
+  check_magnitude(value, type_of(interior({value, entry.place()})).shape, what);
   return value;
 }
 
 Expr TypeChecks::penalty(const Entry& entry) {
-  check_penalty(definitions_.with_numbers(definitions_.expression(entry)), entry.place());
+  check_penalty(definitions_.with_numbers(definitions_.expression(entry)));
   return magnitude(entry, "penalty");
 }
 

@@ -24,8 +24,8 @@ class TypeChecks {
   /// normal.
   void check_blank(const Entry& entry, const Blank& blank, bool on_boundary);
   Expr monitor(const Entry& entry);
-  /// An expression that is written beside the fields.
-  Expr derived_field(const Entry& entry);
+  /// One of any real type.
+  Expr value(const Entry& entry);
   /// A scalar that is not negative, such as a wave speed. It may use the normal.
   Expr magnitude(const Entry& entry, std::string_view what);
   Expr penalty(const Entry& entry);
@@ -33,8 +33,9 @@ class TypeChecks {
  private:
   Expr without_fields(const Entry& entry);
   Expr field_value(const Entry& entry);
+  Types types_in(const Expr& e) const;
   Type type_of(const Expr& e) const;
-  void expect(const Expr& value, const Entry& entry, Role role) const;
+  Expr expecting(const Expr& value, const Entry& entry, Role role) const;
 
   Definitions& definitions_;
   TypeContext context_;

@@ -133,14 +133,14 @@ std::map<std::int64_t, fs::path> list_checkpoints(const fs::path& folder) {
   return std::move(found.sound);
 }
 
-Observer checkpoints(const fs::path& folder, std::optional<double> every, std::optional<int> keep) {
-  return checkpoints(folder, every, keep, {});
+std::function<void(const State&)> checkpoint_writer(const fs::path& folder, std::optional<int> keep,
+                                                    std::string settings) {
+  return std::bind_front(&Series::add, std::make_shared<Series>(folder, keep, std::move(settings)));
 }
 
-Observer checkpoints(const fs::path& folder, std::optional<double> every, std::optional<int> keep,
-                     std::string settings) {
+Observer checkpoints(const fs::path& folder, std::optional<double> every, std::optional<int> keep) {
   require_sound_interval(folder.string(), every);
-  const auto series = std::make_shared<Series>(folder, keep, std::move(settings));
+  const auto series = std::make_shared<Series>(folder, keep, "");
   // A run's first record comes before any observer has written, so a refusal then changes nothing.
   const auto check = [series, every, place = folder.string()](const StepRecord& record) {
     if (record.dt == 0) series->require_none_ahead(record.step);

@@ -21,7 +21,8 @@ struct FoundCheckpoints {
 
 // The same as in checkpoint.hpp, with a text for read_settings().
 void write_checkpoint(const std::filesystem::path& file, const State& state, std::string_view settings);
-Observer checkpoints(const std::filesystem::path& folder, std::optional<double> every,
-                     std::optional<int> keep, std::string settings);
+/// What checkpoints() does at an output. It first looks at the folder when it is called.
+std::function<void(const State&)> checkpoint_writer(const std::filesystem::path& folder,
+                                                    std::optional<int> keep, std::string settings);
 
 }  // namespace opflow

@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/earlier_files.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/unit.hpp>
@@ -53,11 +54,11 @@ void rewind_retired_files(const fs::path& log, int count, std::int64_t step, con
   }
 }
 
-std::string checked_unit(const Quantity& quantity, const std::string& place) {
+std::string checked_unit(const Quantity& quantity) {
   if (quantity.unit.empty()) return {};
   const Unit unit(quantity.unit);
   if (!unit.is_arithmetic())
-    throw InputError(place,
+    throw InputError(current_place(),
                      fmt::format("the log cannot hold the unit '{}' of '{}'", quantity.unit, quantity.name),
                      "write a product of powers of ASCII names, such as 'kg*m/s**2', 'percent' or '1'");
   return quantity.unit.find('^') == std::string::npos ? quantity.unit
@@ -96,6 +97,21 @@ void record_changes(LogFile& file, std::int64_t step, const LogValues& constants
 
 }  // namespace
 
+void check_quantity_name(const std::string& name, const std::vector<Quantity>& others,
+                         std::string_view kind) {
+  static const std::vector<std::string> constants = [] {
+    LogValues all = format_constants({});
+    all.merge(origin_constants({}));
+    return names_of(all);
+  }();
+  std::vector<std::string> taken = names_of(others, &Quantity::name);
+  taken.insert(taken.end(), constants.begin(), constants.end());
+  if (const std::string objection = objection_to_name(name, taken); !objection.empty())
+    throw InputError(current_place(),
+                     fmt::format("the log cannot hold a {} called '{}': {}", kind, name, objection),
+                     fmt::format("rename the {}, to something like 'total_energy' or 'p_max'", kind));
+}
+
 LogRecorder::LogRecorder(const fs::path& path, LogOptions options)
     : log_(path),
       path_(own_file(path, options.rank)),
@@ -115,20 +131,14 @@ void LogRecorder::set_constant(std::string name, LogValue value) {
   constants_[name] = std::move(value);
 }
 
-std::size_t LogRecorder::add_quantity(Quantity quantity, const std::string& place, std::string_view kind) {
-  std::vector<std::string> taken;
-  taken.reserve(quantities_.size());
-  for (const Quantity& other : quantities_) taken.push_back(other.name);
-  for (const LogValues* constants : {&format_, &origin_})
-    for (const auto& [name, value] : *constants) taken.push_back(name);
-  if (const std::string objection = objection_to_name(quantity.name, taken); !objection.empty())
-    throw InputError(place,
-                     fmt::format("the log cannot hold a {} called '{}': {}", kind, quantity.name, objection),
-                     fmt::format("rename the {}, to something like 'total_energy' or 'p_max'", kind));
+std::size_t LogRecorder::add_quantity(Quantity quantity, std::string_view kind) {
+  const PlaceScope scope(Place(place_or(name())));
+  check_quantity_name(quantity.name, quantities_, kind);
   if (quantity.interval < 1)
-    throw InputError(place, fmt::format("cannot log '{}' every {} steps", quantity.name, quantity.interval),
+    throw InputError(current_place(),
+                     fmt::format("cannot log '{}' every {} steps", quantity.name, quantity.interval),
                      "give an interval of 1 or more");
-  quantity.unit = checked_unit(quantity, place);
+  quantity.unit = checked_unit(quantity);
 
   if (file_) file_->add_quantity(quantity);
   quantities_.push_back(quantity);
@@ -170,9 +180,7 @@ void LogRecorder::prepare_resuming(std::int64_t step) const {
   // Ranks that the options name do not hear of each other.
   if (options_.rank.count != ranks_.size())
     std::erase_if(files, [&](const fs::path& file) { return file != path_; });
-  std::vector<std::string> names(quantities_.size());
-  std::ranges::transform(quantities_, names.begin(), &Quantity::name);
-  if (check_resumable(files, names, ranks_) <= step) return;
+  if (check_resumable(files, names_of(quantities_, &Quantity::name), ranks_) <= step) return;
   on_root(ranks_, [&] {
     set_aside(log_.has_parent_path() ? log_.parent_path() : ".", {.copied = with_journals(files)},
               fmt::format("the log that goes beyond step {}", step));

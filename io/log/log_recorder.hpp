@@ -8,6 +8,13 @@
 
 namespace opflow {
 
+/// What every log has, in the order of their numbers.
+std::vector<Quantity> standard_quantities();
+
+/// Throws an InputError, at the current place, unless a log that has `others` can take a quantity of
+/// that name too. The message calls it a `kind`.
+void check_quantity_name(const std::string& name, const std::vector<Quantity>& others, std::string_view kind);
+
 class LogRecorder {
  public:
   LogRecorder(const std::filesystem::path& path, LogOptions options);
@@ -17,8 +24,8 @@ class LogRecorder {
   std::string name() const { return path_.empty() ? "LogManager" : path_.string(); }
 
   void set_constant(std::string name, LogValue value);
-  /// Returns the number that record() takes. Errors start with `place`, and call the quantity a `kind`.
-  std::size_t add_quantity(Quantity quantity, const std::string& place, std::string_view kind);
+  /// Returns the number that record() takes. Errors call the quantity a `kind`.
+  std::size_t add_quantity(Quantity quantity, std::string_view kind);
   void add_watch(const std::string& expression, const std::string& label);
 
   /// Before open(): makes this the log of one of `ranks`, unless the options name a rank.

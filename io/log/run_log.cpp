@@ -32,23 +32,6 @@ enum Standard : std::size_t {
   kRanks,
 };
 
-std::vector<Quantity> standard_quantities() {
-  using enum Aggregator;
-  return {{"step", "1", "Step number", 1, Max},
-          {"t_sim", "s", "Simulated time", 1, Max},
-          {"t_wall", "s", "Wall time since the first step began", 1, Max},
-          {"t_init", "s", "Wall time of the process before its first step", 1, Max},
-          {"t_eta", "s", "Estimated wall time still needed", 1, Max},
-          {"dt", "s", "Size of the step", 1, Max},
-          {"t_step", "s", "Wall time of the step", 1, Max},
-          {"t_2step", "s", "Wall time from the start of the step before", 1, Max},
-          {"t_log", "s", "Wall time spent on logging", 1, Max},
-          {"memory_usage_hwm", "MByte", "Peak resident memory", 1, Max},
-          {"device_memory", "MByte", "Peak device memory", 1, Max},
-          {"launches", "1", "Kernels launched", 1, Max},
-          {"ranks", "1", "Number of ranks from this step on", 1, Max}};
-}
-
 double megabytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
 /// Steps or simulated time, whichever `until` counts, from `record` to the end.
@@ -67,14 +50,30 @@ struct Sampled {
 
 }  // namespace
 
+std::vector<Quantity> standard_quantities() {
+  using enum Aggregator;
+  return {{"step", "1", "Step number", 1, Max},
+          {"t_sim", "s", "Simulated time", 1, Max},
+          {"t_wall", "s", "Wall time since the first step began", 1, Max},
+          {"t_init", "s", "Wall time of the process before its first step", 1, Max},
+          {"t_eta", "s", "Estimated wall time still needed", 1, Max},
+          {"dt", "s", "Size of the step", 1, Max},
+          {"t_step", "s", "Wall time of the step", 1, Max},
+          {"t_2step", "s", "Wall time from the start of the step before", 1, Max},
+          {"t_log", "s", "Wall time spent on logging", 1, Max},
+          {"memory_usage_hwm", "MByte", "Peak resident memory", 1, Max},
+          {"device_memory", "MByte", "Peak device memory", 1, Max},
+          {"launches", "1", "Kernels launched", 1, Max},
+          {"ranks", "1", "Number of ranks from this step on", 1, Max}};
+}
+
 struct LogCounter::Total : std::atomic<double> {};
 
 void LogCounter::add(double amount) const { total_->fetch_add(amount, std::memory_order_relaxed); }
 
 struct LogManager::Impl {
   Impl(const std::filesystem::path& path, LogOptions options) : recorder(path, std::move(options)) {
-    for (Quantity& quantity : standard_quantities())
-      recorder.add_quantity(std::move(quantity), {}, "quantity");
+    for (Quantity& quantity : standard_quantities()) recorder.add_quantity(std::move(quantity), "quantity");
   }
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
@@ -91,10 +90,9 @@ struct LogManager::Impl {
   }
 
   template <class Source>
-  void add(std::vector<Sampled<Source>>& list, Source source, Quantity quantity, const std::string& place,
-           std::string_view kind) {
+  void add(std::vector<Sampled<Source>>& list, Source source, Quantity quantity, std::string_view kind) {
     const int interval = quantity.interval;
-    list.push_back({std::move(source), recorder.add_quantity(std::move(quantity), place, kind), interval});
+    list.push_back({std::move(source), recorder.add_quantity(std::move(quantity), kind), interval});
   }
 
   /// `record` is of a state. It has the figures of the step that led there, unless it starts a run.
@@ -249,21 +247,22 @@ void LogManager::add_quantity(Quantity quantity, std::function<double()> measure
   if (!measure)
     throw InputError(impl_->recorder.name(), fmt::format("nothing measures '{}'", quantity.name),
                      "give a function that returns its value");
-  impl_->add(impl_->callbacks, std::move(measure), std::move(quantity), impl_->recorder.name(), "quantity");
+  impl_->add(impl_->callbacks, std::move(measure), std::move(quantity), "quantity");
 }
 
 void LogManager::add_monitor(Quantity quantity, const Expr& value) {
   if (quantity.description.empty()) quantity.description = abbreviate(value);
   // A monitor is reduced over the whole mesh, so all ranks have the same value.
   if (quantity.aggregator == Aggregator::None) quantity.aggregator = Aggregator::Max;
+  const PlaceScope scope(value.place());
   std::pair monitor(quantity.name, value);
-  impl_->add(impl_->monitors, std::move(monitor), std::move(quantity), to_string(value.place()), "monitor");
+  impl_->add(impl_->monitors, std::move(monitor), std::move(quantity), "monitor");
 }
 
 LogCounter LogManager::add_counter(Quantity quantity) {
   if (quantity.unit.empty()) quantity.unit = "1";
   const auto total = std::make_shared<LogCounter::Total>();
-  impl_->add(impl_->totals, {total}, std::move(quantity), impl_->recorder.name(), "quantity");
+  impl_->add(impl_->totals, {total}, std::move(quantity), "quantity");
   return LogCounter(total);
 }
 

@@ -13,33 +13,13 @@
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/io/vtk/vtu.hpp>
 #include <opflow/scheduler/profile.hpp>
+#include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/output_interval.hpp>
 
 namespace opflow {
 namespace {
-
-BoundOperator bind_derived(const VtkOptions& options, const State& state) {
-  const Types types = StateAccess::check(state, Operator(options.derived).results(), options.arguments);
-  require_real(options.derived, types, "the output");
-  NamedExprs at_nodes;
-  for (const auto& [name, e] : options.derived) {
-    const Domain& domain = *types.at(e).type.domain;
-    require_vtk_name(to_string(e.place()), name);
-    if (std::ranges::any_of(state.fields(), [&](const auto& field) { return field.first == name; }))
-      throw InputError(e.place(), fmt::format("the output '{}' has the name of a field", name),
-                       "rename it, or leave it out: every field is written anyway");
-    if (domain.kind == Domain::Kind::Faces || domain.kind == Domain::Kind::Boundary)
-      throw TypeError(e.place(), fmt::format("the output '{}' has values only on faces", name),
-                      "give an expression on the volume, such as its lift()");
-    if (domain.kind == Domain::Kind::Points)
-      throw TypeError(e.place(), fmt::format("the output '{}' is on {}", name, to_string(domain)),
-                      "give values on the mesh; Discretization::field() makes them from a list");
-    at_nodes.emplace_back(name, domain.quadrature > 0 ? project(e) : e);
-  }
-  return StateAccess::bind(state, at_nodes, options.arguments);
-}
 
 /// Works on one frame at a time, on a thread of its own. That bounds the memory that output takes.
 class VtkWriter {
@@ -49,21 +29,22 @@ class VtkWriter {
     NewFrame,
     /// A restart, unless it has taken no step.
     ByStep,
-    /// The restart of a case, whose folder has set aside the later frames.
+    /// The restart of a case, whose folder has set aside the later frames by the first state.
     OfCase,
   };
 
-  VtkWriter(const std::filesystem::path& folder, VtkOptions options, Start start)
-      : folder_(folder.string()),
-        options_(std::move(options)),
-        start_(start),
-        series_(folder, options_.earlier) {
-    if (start == Start::OfCase) series_.drop_silently();
+  VtkWriter(const std::filesystem::path& folder, VtkOptions options, Start start,
+            std::optional<BoundOperator> derived = {})
+      : folder_(folder.string()), options_(std::move(options)), start_(start), derived_(std::move(derived)) {
+    if (start != Start::OfCase) series_.emplace(folder, options_.earlier);
   }
 
   void start(const State& state) {
     finish();
     require_onward(state.time());
+    if (!series_)
+      state.discretization().mesh().communicator().agree(
+          [&] { series_.emplace(folder_, options_.earlier).drop_silently(); });
     if (!dg_ || &dg_->impl() != &state.discretization().impl() || fields_ != state.fields()) adapt_to(state);
     const Future derived =
         derived_ ? derived_->submit(StateAccess::arguments(state, options_.arguments)) : Future({});
@@ -74,7 +55,7 @@ class VtkWriter {
       const ProfileSpan span("write VTK");
       const auto index = [&](const auto& pieces) { return pvtu_file(layout(derived), pieces); };
       const VtkFrame frame{[&] { return contents(state, derived); }, channel_, writers_, index};
-      resumes ? series_.resume(state.time(), frame) : series_.add(state.time(), frame);
+      resumes ? series_->resume(state.time(), frame) : series_->add(state.time(), frame);
     });
   }
 
@@ -104,7 +85,8 @@ class VtkWriter {
 
   void adapt_to(const State& state) {
     for (const auto& [name, shape] : state.fields()) require_vtk_name(folder_, name);
-    if (!options_.derived.empty()) derived_ = bind_derived(options_, state);
+    if (!options_.derived.empty() && (dg_ || !derived_))
+      derived_ = bind_derived(options_.derived, state, options_.arguments);
     dg_ = state.discretization();
     fields_ = state.fields();
     grid_.reset();
@@ -143,7 +125,7 @@ class VtkWriter {
   std::string folder_;
   VtkOptions options_;
   Start start_;
-  VtkSeries series_;
+  std::optional<VtkSeries> series_;
   std::optional<double> last_time_;
   std::optional<Discretization> dg_;
   std::vector<std::pair<std::string, Shape>> fields_;
@@ -156,10 +138,7 @@ class VtkWriter {
   std::future<void> writing_;
 };
 
-Observer observer_of(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
-                     VtkWriter::Start start) {
-  require_sound_interval(folder.string(), every);
-  const auto writer = std::make_shared<VtkWriter>(folder, std::move(options), start);
+Observer observer_of(const std::shared_ptr<VtkWriter>& writer, std::optional<double> every) {
   return {.on_output = [writer](const State& state) { writer->start(state); },
           .every = every,
           .on_step = [writer, every](const StepRecord& record) { writer->check(record, every); },
@@ -169,7 +148,8 @@ Observer observer_of(const std::filesystem::path& folder, std::optional<double> 
 }  // namespace
 
 void require_vtk_name(std::string_view place, const std::string& name) {
-  if (name.empty()) throw InputError(place, "this output has no name", "VTK needs one for each array");
+  if (name.empty())
+    throw InputError(place, "this output has no name", "the name is empty, and VTK needs one for each array");
   if (!fits_xml(name))
     throw InputError(
         place,
@@ -177,13 +157,41 @@ void require_vtk_name(std::string_view place, const std::string& name) {
         "take out what is shown as question marks");
 }
 
-Observer vtk(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {
-  return observer_of(folder, every, std::move(options), VtkWriter::Start::ByStep);
+BoundOperator bind_derived(const NamedExprs& derived, const State& state, const Fields& arguments) {
+  const Types types = StateAccess::check(state, Operator(derived).results(), arguments);
+  require_real(derived, types, "the output");
+  NamedExprs at_nodes;
+  for (const auto& [name, e] : derived) {
+    const Domain& domain = *types.at(e).type.domain;
+    require_vtk_name(to_string(e.place()), name);
+    if (std::ranges::any_of(state.fields(), [&](const auto& field) { return field.first == name; }))
+      throw InputError(e.place(), fmt::format("the output '{}' has the name of a field", name),
+                       "give it another name, or leave it out: every field is written anyway");
+    if (domain.kind == Domain::Kind::Faces || domain.kind == Domain::Kind::Boundary)
+      throw TypeError(e.place(), fmt::format("the output '{}' has values only on faces", name),
+                      "give an expression on the volume, such as its lift()");
+    if (domain.kind == Domain::Kind::Points)
+      throw TypeError(e.place(), fmt::format("the output '{}' is on {}", name, to_string(domain)),
+                      "give values on the mesh; Discretization::field() makes them from a list");
+    at_nodes.emplace_back(name, domain.quadrature > 0 ? project(e) : e);
+  }
+  BoundOperator bound = StateAccess::bind(state, at_nodes, arguments);
+  bound.impl().specialize(StateAccess::arguments(state, arguments));
+  return bound;
 }
 
-Observer vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {
+Observer vtk(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options) {
+  require_sound_interval(folder.string(), every);
+  return observer_of(std::make_shared<VtkWriter>(folder, std::move(options), VtkWriter::Start::ByStep),
+                     every);
+}
+
+Observer vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
+                     std::optional<BoundOperator> derived) {
   options.earlier = VtkOptions::Earlier::Continue;
-  return observer_of(folder, every, std::move(options), VtkWriter::Start::OfCase);
+  return observer_of(
+      std::make_shared<VtkWriter>(folder, std::move(options), VtkWriter::Start::OfCase, std::move(derived)),
+      every);
 }
 
 void write_vtk(const std::filesystem::path& folder, const State& state, VtkOptions options) {

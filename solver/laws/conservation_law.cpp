@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/composites.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/scheme_checks.hpp>
 #include <opflow/solver/laws/stray_derivatives.hpp>
 
 namespace opflow {
@@ -33,26 +35,19 @@ void check_on_faces(const Table& table, const std::vector<std::string>& fields, 
                        fmt::format("give {}.{}, or remove this", kind, name));
 }
 
-std::vector<std::string> field_names(const ConservationLaw& law) {
-  std::vector<std::string> names(law.fields.size());
-  std::ranges::transform(law.fields, names.begin(), name_of);
-  return names;
-}
-
 void check_terms(const ConservationLaw& law) {
   for (const Table* table : {&law.flux, &law.viscous_flux, &law.rhs})
-    check_keys(*table, field_names(law), "field");
-  if (law.penalty) check_penalty(*law.penalty, nearest_place(*law.penalty));
+    check_keys(*table, names_of(law.fields, name_of), "field");
+  check_magnitudes(law);
   for (const Expr& field : law.fields)
     if (law.rhs.contains(name_of(field))) refuse_scalar_for_tensor(law.rhs.at(name_of(field)), field);
   refuse_derivatives_in_fluxes(law);
 }
 
 void check_face_tables(const ConservationLaw& law) {
-  const std::vector<std::string> fields = field_names(law);
-  std::vector<std::string> conditions;
-  for (const Expr& condition : law.boundaries.expr().operands())
-    conditions.push_back(condition.attribute().name());
+  const std::vector<std::string> fields = names_of(law.fields, name_of);
+  const auto conditions =
+      names_of(law.boundaries.expr().operands(), [](const Expr& e) { return e.attribute().name(); });
   check_on_faces(law.numerical_flux, fields, law.flux, "flux");
   const auto check_given = [&](const std::map<std::string, Table>& given, const Table& fluxes,
                                std::string_view kind) {
@@ -68,13 +63,16 @@ void check_face_tables(const ConservationLaw& law) {
 
 /// Where nothing flows, no boundary is an outflow. One without a value or a flux is then insulated.
 void insulate_open_boundaries(ConservationLaw& law) {
-  const auto transports = [](const auto& source) { return has_op(source.second, Op::Lift); };
-  if (!law.flux.empty() || law.wave_speed || std::ranges::any_of(law.rhs, transports)) return;
-  for (const Expr& condition : law.boundaries.expr().operands())
+  if (!only_diffuses(law)) return;
+  for (const Expr& condition : law.boundaries.expr().operands()) {
+    const std::string& boundary = condition.attribute().name();
+    if (condition.operands().empty() && !law.boundary_viscous_flux.contains(boundary))
+      law.model.empty_conditions.push_back(condition);
     for (const Expr& field : law.fields)
-      if (const std::string name = name_of(field);
-          law.viscous_flux.contains(name) && leaves_viscous_terms_open(law, condition, name))
-        law.boundary_viscous_flux[condition.attribute().name()].emplace(name, 0 * field);
+      if (const std::string name = name_of(field); !law.wave_speed && law.viscous_flux.contains(name) &&
+                                                   leaves_viscous_terms_open(law, condition, name))
+        law.boundary_viscous_flux[boundary].emplace(name, 0 * field);
+  }
 }
 
 /// `e` with the polynomial through the potential's nodal values in its place, also on quadrature grids. A
@@ -143,6 +141,7 @@ Operator right_hand_side(const ConservationLaw& law) {
   const auto whole = std::make_shared<ConservationLaw>(law);
   add_sources(*whole, std::exchange(whole->rhs, {}));
   check_face_tables(*whole);
+  warn_of_idle_settings(*whole, [](const std::string& member) { return "ConservationLaw::" + member; });
   insulate_open_boundaries(*whole);
   NamedExprs rates;
   const Table on_interfaces = interface_terms(law);

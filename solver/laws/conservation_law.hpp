@@ -32,6 +32,8 @@ struct OPFLOW_INTERNAL ModelTraits {
   std::optional<Expr> wave_speed = {};
   /// By boundary: what to use where its condition lacks data. Empty for one that never does, as a wall.
   std::map<std::string, std::string> remedies = {};
+  /// Those of a law that only diffuses which gave nothing, before right_hand_side() insulated them.
+  std::vector<Expr> empty_conditions = {};
 };
 
 /// The equation dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Any term may be absent.

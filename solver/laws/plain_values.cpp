@@ -23,7 +23,13 @@ std::optional<double> arithmetic_on(Function f, double a, double b) {
   }
 }
 
-std::optional<Shape> known_shape(const Expr& e) { return Operator{{"e", e}}.result_types().at("e").shape; }
+void require_zero_for_tensor(const Expr& term, const Expr& field, const Place& place) {
+  if (plain_number(term) != 0.0)
+    throw TypeError(place,
+                    fmt::format("'{}' is a scalar, but the field '{}' has several components",
+                                abbreviate(term), name_of(field)),
+                    "give a value for each component, as in [0, -g]; only 0 stands for them all");
+}
 
 }  // namespace
 
@@ -47,30 +53,18 @@ std::optional<double> plain_number(const Expr& e) {
   return values.at(e);
 }
 
-void check_penalty(const Expr& penalty, const Place& place) {
-  if (const auto value = plain_number(penalty); value && !(*value > 0))
-    throw InputError(place, fmt::format("the penalty is {}", *value),
-                     "give a number above 0, or leave it out");
-}
-
-void require_zero_for_tensor(const Expr& term, const std::string& field, const Place& place) {
-  if (plain_number(term) != 0.0)
-    throw TypeError(
-        place,
-        fmt::format("'{}' is a scalar, but the field '{}' has several components", abbreviate(term), field),
-        "give a value for each component, as in [0, -g]; only 0 stands for them all");
-}
+Type known_type(const Expr& e) { return Operator{{"e", e}}.result_types().at("e"); }
 
 void refuse_scalar_for_tensor(const Expr& term, const Expr& field) {
-  if (known_shape(field).value_or(Shape{}).size() > 1 && known_shape(term) == Shape{})
-    require_zero_for_tensor(term, name_of(field), nearest_place(term));
+  if (known_type(field).shape.value_or(Shape{}).size() > 1 && known_type(term).shape == Shape{})
+    require_zero_for_tensor(term, field, nearest_place(term));
 }
 
 void refuse_scalars_for_tensors(const NamedExprs& results, const Types& types) {
   const auto size = [&](const Expr& e) { return types.at(e).type.shape->size(); };
   for (const Expr& e : postorder(values_of(results))) {
     if (e.attribute() != Attribute(Role::Value) || size(e) == 1 || size(e.operand(0)) > 1) continue;
-    require_zero_for_tensor(e.operand(0), name_of(e.operand(1)), nearest_place(e));
+    require_zero_for_tensor(e.operand(0), e.operand(1), nearest_place(e));
   }
 }
 

@@ -10,13 +10,11 @@ namespace opflow {
 /// The value of `e`, if it is written with numbers and + - * / ^ alone.
 std::optional<double> plain_number(const Expr& e);
 
-/// Throws an InputError, which starts with `place`, if the penalty is a plain number and not above 0.
-void check_penalty(const Expr& penalty, const Place& place);
+/// As much of it as is known without a mesh.
+Type known_type(const Expr& e);
 
-/// For a scalar `term` of the tensor `field`. It is most likely a slip, so all but 0 throws a TypeError.
-void require_zero_for_tensor(const Expr& term, const std::string& field, const Place& place);
-
-/// The same for any term and field, as far as their types are known without a mesh.
+/// A scalar term of a tensor field is most likely a slip, so all but 0 throws a TypeError. This goes by the
+/// types that are known without a mesh.
 void refuse_scalar_for_tensor(const Expr& term, const Expr& field);
 
 /// The same for all that `results` expect to be a field's value, once the types are complete.

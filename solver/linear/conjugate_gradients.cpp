@@ -127,7 +127,7 @@ class ConjugateGradients : public KrylovMethod {
       }
       if (!watch) watch.emplace(reduction);
       if ((is_indefinite || watch->is_alarmed_by(reduction)) && !std::exchange(is_checked, true))
-        check_(given, convergence.place());
+        check_(given);
       if (is_indefinite) refuse(convergence);
       sign = std::copysign(1.0, curvature);
       convergence.record(reduction, inverse_norm);
@@ -158,7 +158,7 @@ class ConjugateGradients : public KrylovMethod {
 
   [[noreturn]] static void refuse(const Convergence& convergence) {
     throw UnfitForCg(
-        convergence.place(),
+        current_place(),
         fmt::format(
             "CG needs a definite operator, but iteration {} shows this one to be indefinite or singular",
             convergence.report().iterations + 1),

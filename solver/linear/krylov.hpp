@@ -6,8 +6,9 @@ namespace opflow {
 
 class KrylovKit;
 
-/// Throws an InputError for settings that no solve could use.
-void check(const SolverOptions& settings);
+/// Throws an InputError for a setting that is out of range. One that has no effect is dropped, with a
+/// warning.
+SolverOptions checked(SolverOptions settings);
 
 /// The distance from 1 to the next number of a real dtype.
 double epsilon(DType precision);

@@ -28,10 +28,10 @@ constexpr double kLargestAsymmetry = 0.05;
 /// so many numbers on all ranks together.
 constexpr std::int64_t kFirstRestart = 30, kLongestRestart = 480, kLargestBasis = 1 << 27;
 
-void require_symmetry(double asymmetry, double limit, const std::string& place) {
+void require_symmetry(double asymmetry, double limit) {
   if (asymmetry > limit)
     throw UnfitForCg(
-        place,
+        current_place(),
         fmt::format("CG needs a symmetric operator, but this one has a relative asymmetry of {:.2g}",
                     asymmetry),
         "use GMRES if there is advection; diffusion is symmetric if every boundary gives a value or a flux, "
@@ -82,8 +82,8 @@ void KrylovKit::choose_method() {
     settings_.solver = asymmetry <= limit ? Solver::Cg : Solver::Gmres;
   } else {
     if (asymmetry > kLargestAsymmetry && !is_stage()) require_boundary_conditions();
-    require_symmetry(asymmetry, kLargestAsymmetry,
-                     "solving for " + quoted_list(space_.system.packing.names()));
+    const PlaceScope scope(Place("solving for " + quoted_list(space_.system.packing.names())));
+    require_symmetry(asymmetry, kLargestAsymmetry);
   }
   if (settings_.solver == Solver::Cg) space_.is_weighted = is_weighted;
 }
@@ -115,10 +115,9 @@ const KrylovMethod& KrylovKit::method(Weighing weighing, bool is_cg) {
 std::unique_ptr<KrylovMethod> KrylovKit::make_cg(const KrylovSpace& space) const {
   // Where GMRES can take over, any asymmetry is reason enough to leave an iteration that goes badly.
   const double limit = is_automatic_ ? symmetry_->rounding() : kLargestAsymmetry;
-  return conjugate_gradients(space,
-                             [test = *symmetry_, limit](const Fields& given, const std::string& place) {
-                               require_symmetry(test.asymmetry(given), limit, place);
-                             });
+  return conjugate_gradients(space, [test = *symmetry_, limit](const Fields& given) {
+    require_symmetry(test.asymmetry(given), limit);
+  });
 }
 
 std::unique_ptr<KrylovMethod> KrylovKit::make_gmres(const KrylovSpace& space) const {

@@ -47,8 +47,8 @@ LargestEigenpair::LargestEigenpair(double a, double b, double d)
   sine = std::sin(angle);
 }
 
-Convergence::Convergence(const SolverOptions& settings, std::string place, double residual)
-    : settings_(settings), place_(std::move(place)), report_{0, {0}} {
+Convergence::Convergence(const SolverOptions& settings, double residual)
+    : settings_(settings), report_{0, {0}} {
   correct(residual);
 }
 
@@ -93,7 +93,7 @@ void Convergence::fail(std::string_view cause, std::string_view fix) const {
     history += fmt::format("\n  {:>9}  {:.2e}", iteration, report_.residuals[iteration]);
   }
   throw NoConvergence(
-      place_,
+      current_place(),
       fmt::format("{} {}\n  iteration  relative residual{}", is_by_cg() ? "CG" : "GMRES", cause, history),
       fix, report_);
 }

@@ -50,8 +50,7 @@ struct KrylovSpace {
 /// A solve that gave up. A shorter time step may cure it.
 class NoConvergence : public RunError {
  public:
-  NoConvergence(std::string_view place, std::string_view cause, std::string_view hint,
-                SolveReport report = {})
+  NoConvergence(const Place& place, std::string_view cause, std::string_view hint, SolveReport report = {})
       : RunError(place, cause, hint), report(std::move(report)) {}
 
   /// How far it came.
@@ -78,7 +77,7 @@ class Convergence {
   };
 
   /// `settings` names the method. All residuals are relative to that of the zero vector.
-  Convergence(const SolverOptions& settings, std::string place, double residual);
+  Convergence(const SolverOptions& settings, double residual);
 
   void begin(Pass pass);
   /// Notes that GMRES starts the pass over.
@@ -99,14 +98,12 @@ class Convergence {
   bool is_exhausted() const { return report_.iterations >= settings_.max_iterations; }
   bool is_by_cg() const { return settings_.solver == SolverOptions::Solver::Cg; }
   const SolveReport& report() const { return report_; }
-  const std::string& place() const { return place_; }
 
   /// Throws a NoConvergence that shows the residuals.
   [[noreturn]] void fail(std::string_view cause, std::string_view fix) const;
 
  private:
   SolverOptions settings_;
-  std::string place_;
   SolveReport report_;
   Pass pass_{};
   double start_ = 0;
@@ -135,8 +132,8 @@ class KrylovMethod {
                            Convergence& convergence) const = 0;
 };
 
-/// Throws an UnfitForCg, which starts with `place`, if the operator is not symmetric with these arguments.
-using SymmetryCheck = std::function<void(const Fields& given, const std::string& place)>;
+/// Throws an UnfitForCg if the operator is not symmetric with these arguments.
+using SymmetryCheck = std::function<void(const Fields& given)>;
 
 /// It calls `check` only when an iteration goes badly, and throws an UnfitForCg for an indefinite operator.
 std::unique_ptr<KrylovMethod> conjugate_gradients(const KrylovSpace& space, SymmetryCheck check);

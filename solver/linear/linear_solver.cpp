@@ -147,8 +147,7 @@ struct LinearSolver::Impl {
 };
 
 LinearSolver::LinearSolver(BoundOperator op, SolverOptions settings, Fields arguments)
-    : impl_(std::make_shared<Impl>(Impl{std::move(op), settings, std::move(arguments)})) {
-  check(settings);
+    : impl_(std::make_shared<Impl>(Impl{std::move(op), checked(settings), std::move(arguments)})) {
   const NamedExprs& results = impl_->op.impl().results;
   if (results.empty())
     throw InputError("LinearSolver", "the operator has no results", "give it one for each unknown");
@@ -194,9 +193,9 @@ void LinearSolver::set_arguments(const Fields& changed) {
   if (impl_->compiled) impl_->compiled->is_preconditioned = false;
 }
 
-SolveReport solve_steady(const Operator& rates, State& state, const SolverOptions& settings,
+SolveReport solve_steady(const Operator& rates, State& state, const SolverOptions& options,
                          const Fields& arguments) {
-  check(settings);
+  const SolverOptions settings = checked(options);
   const Packing packing(state);
   const NamedExprs ordered = packing.rates_by_field(rates);
   check_field_values(state, ordered, arguments, "the rate of");

@@ -56,7 +56,7 @@ class Refinement {
         scaling_(packing_.size() > 1 ? even_scaling(kit.space(), kit.has_blocks())
                                      : scaling_for(least_sizes_)) {}
 
-  Krylov::Result solve(const std::optional<Field>& guess, const std::string& place) {
+  Krylov::Result solve(const std::optional<Field>& guess) {
     Iterate origin = at(kit_.zero());
     if (is_negligible(origin.residual_peaks)) return {kit_.zero(), {0, {0}}};
     least_sizes_ =
@@ -73,7 +73,7 @@ class Refinement {
         present = std::move(guessed);
         has_guess_ = true;
       }
-    Convergence convergence(kit_.settings(), place, relative(present));
+    Convergence convergence(kit_.settings(), relative(present));
     if (!kit_.is_stage()) kit_.require_boundary_conditions();
     require_solvable(origin, convergence);
     const Field first = present.x;
@@ -313,7 +313,7 @@ class Refinement {
     for (std::size_t i = 0; i < net.size(); ++i)
       if (is_free(i) && std::abs(net[i]) > targets_.acceptable * magnitude[i])
         throw NoConvergence(
-            convergence.place(),
+            current_place(),
             fmt::format("there is no solution: nothing fixes the level of '{}', and its sources and boundary "
                         "fluxes do not add up to zero, but to a mean rate of {:.3g}",
                         kit_.space().system.packing.field_of(i), -net[i] * units_.weighed),
@@ -413,9 +413,8 @@ class Refinement {
 
 }  // namespace
 
-Krylov::Result refine(KrylovKit& kit, const Field& rhs, const std::optional<Field>& guess, Fields given,
-                      const std::string& place) {
-  return Refinement(kit, rhs, std::move(given)).solve(guess, place);
+Krylov::Result refine(KrylovKit& kit, const Field& rhs, const std::optional<Field>& guess, Fields given) {
+  return Refinement(kit, rhs, std::move(given)).solve(guess);
 }
 
 }  // namespace opflow

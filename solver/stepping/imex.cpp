@@ -199,11 +199,10 @@ class Imex : public Integrator {
 }  // namespace
 
 Method ark3(Operator stiff, const SolverOptions& settings) {
-  check(settings);
   Method::Impl method = describe("ark3", explicit_table());
   method.stiff = stiff;
-  method.make_integrator = [stiff = std::move(stiff), settings](const PackedEquation& equation,
-                                                                const State& state) {
+  method.make_integrator = [stiff = std::move(stiff), settings = checked(settings)](
+                               const PackedEquation& equation, const State& state) {
     const NamedExprs terms =
         equation.packing().by_field(stiff, "a stiff term", [](const std::string&) { return Expr(0); });
     check_field_values(state, terms, equation.arguments(), "the implicit rate of");

@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/error_scale.hpp>
 
@@ -65,6 +66,20 @@ ErrorScale::Worst largest_of(const std::vector<double>& errors) {
 
 }  // namespace
 
+void check_tolerance(double tolerance, const Method& method, std::optional<DType> precision) {
+  const std::string place = place_or("Stepper");
+  if (!method.estimates_error())
+    throw InputError(place, fmt::format("'{}' has no error estimate to adapt the step to", method.name()),
+                     R"(take "bs32", "dopri5", "ark3" or a table with embedded weights)");
+  if (tolerance >= 1)
+    throw InputError(place, fmt::format("the tolerance is {}", tolerance),
+                     "give a relative error between 0 and 1, such as 1e-6");
+  if (precision && tolerance < epsilon(*precision))
+    throw InputError(
+        place, fmt::format("a tolerance of {} is below the rounding of {}", tolerance, to_string(*precision)),
+        fmt::format("ask for no less than {:.0e}", 10 * epsilon(*precision)));
+}
+
 StepController::StepController(const AdaptiveStep& settings, Dynamics& dynamics,
                                const PackedEquation& equation, StabilityLimit* limit)
     : settings_(settings),
@@ -72,11 +87,7 @@ StepController::StepController(const AdaptiveStep& settings, Dynamics& dynamics,
       limit_(limit),
       exponent_(1.0 / dynamics.method().impl().error_order),
       start_(start_routine(equation)) {
-  if (settings.tolerance < dynamics.rounding())
-    throw InputError("Stepper",
-                     fmt::format("a tolerance of {} is below the rounding of {}", settings.tolerance,
-                                 to_string(equation.packing().dtype())),
-                     fmt::format("ask for no less than {:.0e}", 10 * dynamics.rounding()));
+  check_tolerance(settings.tolerance, dynamics.method(), equation.packing().dtype());
 }
 
 void StepController::start(State& state, const Fields& arguments, double time_left, RunReport& report) const {

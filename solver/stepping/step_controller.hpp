@@ -5,6 +5,9 @@
 
 namespace opflow {
 
+/// Throws an InputError unless the method can meet the tolerance, in `precision` if that is known.
+void check_tolerance(double tolerance, const Method& method, std::optional<DType> precision = {});
+
 /// Chooses adaptive steps, by Gustafsson's proportional-integral rule. Its memory is the state's history.
 class StepController {
  public:

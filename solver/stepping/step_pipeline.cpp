@@ -17,18 +17,25 @@ constexpr std::size_t kStepsAhead = 3;
 BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, const Fields& arguments) {
   const Types types = StateAccess::check(state, Operator(monitors).results(), arguments);
   require_real(monitors, types, "the monitor");
-  for (const auto& [name, e] : monitors)
-    if (const Type& type = types.at(e).type; type.domain != Domain::scalar() || type.shape != Shape{})
-      throw TypeError(
-          e.place(),
-          fmt::format("the monitor '{}' must be one number, but its type is {}", name, to_string(type)),
-          "reduce it, with integral, norm or maximum, or pick one entry");
+  for (const auto& [name, e] : monitors) check_monitor(name, e, types.at(e).type);
   BoundOperator bound = StateAccess::bind(state, monitors, arguments);
   bound.impl().specialize(StateAccess::arguments(state, arguments)).prepare(state.discretization());
   return bound;
 }
 
 }  // namespace
+
+void check_monitor(const std::string& name, const Expr& monitor, const Type& type) {
+  const auto refuse = [&](std::string_view fault, std::string_view fix) {
+    throw TypeError(monitor.place(), fmt::format("the monitor '{}' must be one number, but {}", name, fault),
+                    fix);
+  };
+  if (type.domain != Domain::scalar())
+    refuse("it varies over the mesh", "reduce it with integral(), norm(), maximum() or minimum()");
+  if (type.shape != Shape{})
+    refuse("it has several components",
+           "give each component a monitor of its own, picking it with [0], [1] and so on");
+}
 
 StepPipeline::StepPipeline(const State& state, const Fields& arguments,
                            const std::vector<Observer>& observers, std::string_view hint)

@@ -7,6 +7,9 @@
 
 namespace opflow {
 
+/// Throws a TypeError unless a monitor of this type is one number.
+void check_monitor(const std::string& name, const Expr& monitor, const Type& type);
+
 /// The steps that the device has been given and whose results have not been looked at yet. The host
 /// stays a few steps ahead, so checks and monitors never leave the device idle.
 class StepPipeline {

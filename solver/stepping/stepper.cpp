@@ -12,6 +12,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/law_watch.hpp>
+#include <opflow/solver/laws/scheme_checks.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/automatic_step.hpp>
 #include <opflow/solver/stepping/growth_watch.hpp>
@@ -44,15 +45,16 @@ const AutomaticStep* automatic_part(const StepSize& size) {
 
 void check_step_size(const StepSize& size, const Method& method) {
   if (const auto* dt = std::get_if<double>(&size)) require_positive(*dt, "the step size");
-  if (const AutomaticStep* automatic = automatic_part(size)) require_positive(automatic->cfl, "cfl");
+  if (const AutomaticStep* automatic = automatic_part(size)) {
+    require_positive(automatic->cfl, "cfl");
+    if (automatic->wave_speed) check_magnitude(*automatic->wave_speed, {}, "wave speed");
+    if (automatic->diffusivity) check_magnitude(*automatic->diffusivity, {}, "diffusivity");
+  }
   if (const auto* adaptive = std::get_if<AdaptiveStep>(&size)) {
     require_positive(adaptive->tolerance, "the tolerance");
     require_positive(adaptive->absolute_tolerance.value_or(1), "the absolute tolerance");
     require_positive(adaptive->first.value_or(1), "the first step");
-    if (!method.estimates_error())
-      throw InputError("Stepper",
-                       fmt::format("'{}' has no error estimate to adapt the step to", method.name()),
-                       "take bs32(), dopri5(), ark3() or a table with embedded weights");
+    check_tolerance(adaptive->tolerance, method);
   }
 }
 

@@ -1,4 +1,5 @@
 #include "cases.hpp"
+#include "support/errors.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -294,4 +295,23 @@ TEST_CASE("a monitor's name must suit the log, even if none is written") {
 TEST_CASE("a probe outside the mesh is refused before the run") {
   for (const std::string key : {"monitor.a", "output.fields.a"})
     check_override(key + "=probe(p, [2, 0])", {"--set " + key, "outside the mesh"});
+}
+
+TEST_CASE("a monitor that clashes with another quantity is refused as the case is read") {
+  for (const Overrides& overrides :
+       {Overrides{"monitor.t_sim=1"}, Overrides{"monitor.machine=1"}, Overrides{"monitor.a=1", "monitor.A=1"},
+        Overrides{"steady={}", "monitor.residual=1"}})
+    CHECK_THROWS_WITH(load(kWave, overrides), says("--set monitor.") && says("clashes"));
+  CHECK_NOTHROW(load(kWave, {"monitor.residual=1"}));
+}
+
+TEST_CASE("an error from below keeps its cause and its hint, and the key joins its place") {
+  const auto refusal = [](const Overrides& overrides) {
+    return parts_of_error([&] { load(kWave, overrides); });
+  };
+  CHECK(refusal({"mesh.file=absent.msh"}) == Parts{"--set mesh.file: absent.msh",
+                                                   "cannot read the file: No such file or directory",
+                                                   "check the path and its permissions"});
+  CHECK(refusal({"steady.tolerance=2"}) ==
+        Parts{"--set steady.tolerance", "the tolerance is 2", "give a number between 0 and 1"});
 }

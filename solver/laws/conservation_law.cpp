@@ -112,8 +112,8 @@ std::optional<FluxTerms> net_flux(const ConservationLaw& law, const Expr& field)
   return FluxTerms{inviscid->volume - viscous.volume, inviscid->common - viscous.common};
 }
 
-/// The strong form conserves only where a face's flux is the trace of the one inside: at the nodes of flat
-/// faces.
+/// The strong form has sparser matrices, but conserves only where a face's flux is the trace of the one
+/// inside: at the nodes of flat faces.
 Expr rate_from(const FluxTerms& flux, const Expr& field, int quadrature) {
   // The compiler, which knows the order, refuses too weak a rule for what is marked as a flux.
   const Expr volume = quadrature ? expect(flux.volume, field, Role::Flux) : flux.volume;

@@ -30,11 +30,9 @@
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/log/log_reader.hpp>
 #include <opflow/io/log/run_log.hpp>
-#include <opflow/io/mesh/data_source.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/models/model.hpp>
-#include <opflow/potentials/bessel.hpp>
 #include <opflow/potentials/geometry.hpp>
 #include <opflow/potentials/operators.hpp>
 #include <opflow/scheduler/profile.hpp>

@@ -6,7 +6,6 @@
 
 #include <opflow/arrays/array_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/device_impl.hpp>
 

@@ -1,9 +1,9 @@
-#include <opflow/potentials/bessel.hpp>
-
+// The Hankel functions as pointwise expressions, which therefore run on every device.
 #include <limits>
 #include <numbers>
 
 #include <opflow/potentials/bessel_tables.hpp>
+#include <opflow/potentials/operators.hpp>
 
 namespace opflow::potentials {
 namespace {

@@ -9,7 +9,7 @@
 
 #include <numbers>
 
-#include <opflow/potentials/bessel.hpp>
+#include <opflow/potentials/operators.hpp>
 #include <opflow/potentials/qbx.hpp>
 
 namespace opflow::potentials {

@@ -55,5 +55,10 @@ Expr weights(Here here = Here::current());
 /// Integrates over all curves by arc length.
 Expr curve_integral(const Arg& a);
 
+// Hankel functions of the first kind. They work in any operator, and are J(x) + i Y(x), for a positive real
+// x below 1e15.
+Expr hankel0(const Arg& x);
+Expr hankel1(const Arg& x);
+
 }  // namespace potentials
 OPFLOW_END_API

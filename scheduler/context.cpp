@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
 
 namespace opflow {
 

@@ -6,7 +6,6 @@
 #include <opflow/backends/opencl/fitting.hpp>
 #include <opflow/backends/opencl/private_arrays.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
 
 namespace opflow::opencl {
 namespace {

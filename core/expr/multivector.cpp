@@ -14,6 +14,8 @@
 namespace opflow {
 namespace {
 
+constexpr int kMaxDimension = 10;
+
 using Basis = VectorSpace::Basis;
 using Blade = Multivector::Blade;
 using Coefficients = std::map<Blade, Expr>;
@@ -44,9 +46,9 @@ Basis completed(Basis basis) {
   if (basis.dimension == 0)
     basis.dimension = static_cast<int>(basis.names.empty() ? basis.metric.size() : basis.names.size());
   const int n = basis.dimension;
-  if (n < 1 || n > VectorSpace::kMaxDimension)
+  if (n < 1 || n > kMaxDimension)
     refuse_space(fmt::format("the dimension is {}", n),
-                 fmt::format("choose one from 1 to {}", VectorSpace::kMaxDimension));
+                 fmt::format("choose one from 1 to {}", kMaxDimension));
   const bool has_names = !basis.names.empty(), has_metric = !basis.metric.empty();
   for (int i = 0; i < n; ++i) {
     if (!has_names) basis.names.push_back(fmt::format("e{}", i));

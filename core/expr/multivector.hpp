@@ -32,9 +32,6 @@ class VectorSpace {
   /// The basis vectors' outer product, scaled to unit size.
   Multivector pseudoscalar() const;
 
-  // For opflow's own use.
-  OPFLOW_INTERNAL static constexpr int kMaxDimension = 10;
-
  private:
   std::shared_ptr<const Basis> basis_;
 };

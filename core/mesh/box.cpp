@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/node.hpp>
 #include <opflow/core/mesh/box_parts.hpp>
+#include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/corners.hpp>
 #include <opflow/core/mesh/partition.hpp>
 
@@ -48,8 +48,8 @@ void check_size(const Box& box, int ranks) {
   const double peak_bytes = ranks == 1 ? 150 : 300;  // for each element
   const double count = box.element_count() / ranks, memory = static_cast<double>(memory_share());
   const std::string elements = fmt::format("{:.3g} elements{}", count, ranks == 1 ? "" : " on each rank");
-  if (count > Mesh::kMaxElements)
-    refuse(fmt::format("{} are too many: the limit is {}", elements, Mesh::kMaxElements), "give fewer cells");
+  if (count > kMaxElements)
+    refuse(fmt::format("{} are too many: the limit is {}", elements, kMaxElements), "give fewer cells");
   if (count * peak_bytes > memory)
     refuse(fmt::format("{} are too many: building them takes {} of memory, and there are {}", elements,
                        size_text(count * peak_bytes), size_text(memory)),

@@ -20,9 +20,8 @@ void check_sizes(const MeshDescription& mesh) {
     reject(mesh, fmt::format("the geometric order is {}", mesh.geometric_order),
            fmt::format("give 1 to {}", kMaxGeometricOrder));
   const std::int64_t count = mesh.element_count();
-  if (count == 0 || count > Mesh::kMaxElements)
-    reject(mesh, fmt::format("the mesh has {} elements", count),
-           fmt::format("give 1 to {}", Mesh::kMaxElements));
+  if (count == 0 || count > kMaxElements)
+    reject(mesh, fmt::format("the mesh has {} elements", count), fmt::format("give 1 to {}", kMaxElements));
 
   const auto expect = [&](const auto& list, std::string_view name, std::int64_t items, int each) {
     if (std::ssize(list) != items * each)

@@ -7,6 +7,9 @@
 
 namespace opflow {
 
+/// With this many, face numbers still fit in 32 bits.
+inline constexpr std::int64_t kMaxElements = 500'000'000;
+
 /// What messages call an element.
 std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element);
 

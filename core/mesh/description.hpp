@@ -40,7 +40,7 @@ struct MeshDescription {
   std::vector<Point> curved_nodes = {};
 
   // For opflow's own use.
-  std::int64_t element_count() const;
+  OPFLOW_INTERNAL std::int64_t element_count() const;
 };
 
 OPFLOW_END_API

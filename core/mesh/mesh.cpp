@@ -106,6 +106,5 @@ const std::vector<Group>& Mesh::interfaces() const { return data_->interfaces; }
 const std::vector<Group>& Mesh::regions() const { return data_->regions; }
 const std::vector<Seam>& Mesh::seams() const { return data_->seams; }
 std::int64_t Mesh::periodic_pairs() const { return data_->whole.periodic_pairs; }
-std::int64_t Mesh::stray_faces() const { return data_->whole.stray_faces; }
 
 }  // namespace opflow

@@ -13,7 +13,9 @@
 
 namespace opflow {
 class ElementShape;
-}
+struct Halo;
+struct MeshData;
+}  // namespace opflow
 
 OPFLOW_BEGIN_API
 
@@ -48,8 +50,6 @@ struct Seam {
   std::vector<std::int32_t> boundaries;
 };
 
-struct Halo;
-struct OPFLOW_INTERNAL MeshData;
 struct MeshDescription;
 
 /// An immutable mesh, or this rank's part of one. A part may have no elements. Elements are positively
@@ -65,6 +65,9 @@ class Mesh {
   /// Counts this rank's elements.
   std::int64_t element_count() const;
   std::int64_t total_element_count() const;
+  /// Such as "triangle".
+  std::string_view shape_name() const;
+  std::string_view shape_plural() const;
   int faces_per_element() const;
   /// The whole mesh's length, area or volume. It follows curved elements.
   double measure() const;
@@ -92,18 +95,11 @@ class Mesh {
   std::int64_t periodic_pairs() const;
 
   // For opflow's own use.
-  /// With this many, face numbers still fit in 32 bits.
-  OPFLOW_INTERNAL static constexpr std::int64_t kMaxElements = 500'000'000;
   OPFLOW_INTERNAL explicit Mesh(MeshData data);
   OPFLOW_INTERNAL ElementShape shape() const;
-  /// What the program calls one element, and several.
-  std::string_view shape_name() const;
-  std::string_view shape_plural() const;
   /// By face number. Periodic faces are linked to their partners. An element of another rank is a *ghost*,
   /// with a number from element_count() on.
   OPFLOW_INTERNAL std::span<const Link> links() const;
-  /// How many named faces were left out because no element has them.
-  OPFLOW_INTERNAL std::int64_t stray_faces() const;
   OPFLOW_INTERNAL const Halo& halo() const;
   const MeshData& data() const { return *data_; }
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include <opflow/io/mesh/data_source.hpp>
+#include <opflow/io/mesh/read_mesh.hpp>
 #include <opflow/solver/discretization.hpp>
 
 OPFLOW_BEGIN_API

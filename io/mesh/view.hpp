@@ -3,8 +3,7 @@
 
 #include <opflow/core/element/shape.hpp>
 #include <opflow/core/expr/type.hpp>
-#include <opflow/core/mesh/mesh.hpp>
-#include <opflow/io/mesh/data_source.hpp>
+#include <opflow/io/mesh/read_mesh.hpp>
 
 namespace opflow {
 

@@ -1,4 +1,4 @@
-#include <opflow/potentials/bessel.hpp>
+#include <opflow/potentials/operators.hpp>
 
 #include "curves.hpp"
 

@@ -1,6 +1,6 @@
 // Boundary value problems whose solutions are known. The bound of 1e-10 is the default tolerance of the
 // panels.
-#include <opflow/potentials/bessel.hpp>
+#include <opflow/potentials/operators.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
 
 #include "curves.hpp"

@@ -1,5 +1,5 @@
 // Theorems of potential theory.
-#include <opflow/potentials/bessel.hpp>
+#include <opflow/potentials/operators.hpp>
 
 #include "curves.hpp"
 

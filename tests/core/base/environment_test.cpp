@@ -2,8 +2,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include <opflow/core/base/control_group.hpp>
 #include <opflow/core/base/launcher.hpp>
+#include <opflow/core/base/memory.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

@@ -6,6 +6,7 @@
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/description.hpp>
 #include <opflow/core/mesh/geometry.hpp>
+#include <opflow/core/mesh/mesh_data.hpp>
 #include <opflow/core/mesh/points.hpp>
 
 #include "support/catch.hpp"
@@ -159,7 +160,7 @@ TEST_CASE("names stay on their faces and elements") {
   CHECK(mesh.regions().at(0).members == std::vector{top / 3});
   REQUIRE(mesh.interfaces().size() == 1);
   CHECK_FALSE(mesh.is_boundary(mesh.interfaces()[0].members.at(0)));
-  CHECK(mesh.stray_faces() == 2);
+  CHECK(mesh.data().whole.stray_faces == 2);
 }
 
 TEST_CASE("a mesh in a plane of constant z is flat") {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <opflow/core/mesh/geometry.hpp>
+#include <opflow/core/mesh/mesh_data.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 
 #include "support/catch.hpp"
@@ -86,7 +87,7 @@ TEST_CASE("every Gmsh file of the corpus is read as expected, or refused with th
     CHECK(counts(mesh.regions()) == counts(row.at("elements_by_region")));
     CHECK(mesh.periodic_pairs() == number("periodic_face_pairs"));
     CHECK(boundary_faces(mesh) + 2 * mesh.periodic_pairs() == number("boundary_faces"));
-    CHECK(mesh.stray_faces() == number("stray_faces"));
+    CHECK(mesh.data().whole.stray_faces == number("stray_faces"));
   }
 }
 

@@ -7,7 +7,6 @@
 #include <opflow/arrays/loop/loop_tag.hpp>
 #include <opflow/arrays/loop_kernel.hpp>
 #include <opflow/arrays/reduction.hpp>
-#include <opflow/arrays/stencil.hpp>
 #include <opflow/backends/mpi/world.hpp>
 #include <opflow/core/base/communicator.hpp>
 #include <opflow/core/base/error.hpp>

@@ -80,8 +80,7 @@ class Array {
   Array view(Extents extents, Extents strides, std::int64_t offset) const;
 
   // Copies on the device, which convert as cast() does.
-  Array copy() const { return copy(dtype_); }
-  Array copy(DType dtype) const;
+  Array copy(std::optional<DType> dtype = {}) const;
   /// Takes the same extents, or no axes. The two arrays may overlap.
   void assign(const Array& source) const;
   template <ArrayEntry T>

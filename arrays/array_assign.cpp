@@ -58,8 +58,8 @@ class Copier {
 
 }  // namespace
 
-Array Array::copy(DType dtype) const {
-  Array result = uninitialized(dtype, extents_, device());
+Array Array::copy(std::optional<DType> dtype) const {
+  Array result = uninitialized(dtype.value_or(dtype_), extents_, device());
   result.assign(*this);
   return result;
 }

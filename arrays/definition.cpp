@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/embedding.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/core/expr/parser.hpp>
 #include <opflow/core/types/operator.hpp>
 
 namespace opflow::sweep {
@@ -18,8 +18,8 @@ Expr to_expr(const ExprOrText& given, const Place& place, const std::string& rol
   const auto lookup = [](const std::string& name, const Place& at) {
     return name == "pi" ? Expr(Op::Literal, {}, std::numbers::pi, at) : Expr(Op::Input, {}, name, at);
   };
-  return parse(std::get<std::string>(given), {.lookup = lookup, .foreign_names = true},
-               Place(fmt::format("{}, {}", to_string(place), role)));
+  return syntax::parse_foreign(std::get<std::string>(given), {.lookup = lookup},
+                               Place(fmt::format("{}, {}", to_string(place), role)));
 }
 
 Definition::Part to_part(const Accumulation::Member& member, const Place& place, bool is_alone) {

@@ -1,5 +1,3 @@
-#include <opflow/arrays/stencil.hpp>
-
 #include <numeric>
 
 #include <fmt/format.h>

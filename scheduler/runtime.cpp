@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/scheduler/halo_exchange.hpp>
 

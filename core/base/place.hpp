@@ -16,16 +16,19 @@ class Place {
   Place(std::source_location where);
   explicit Place(std::string text) : text_(std::make_shared<const std::string>(std::move(text))) {}
 
-  OPFLOW_INTERNAL Place at_column(int column) const;
   bool empty() const { return !file_ && column_ == 0 && (!text_ || text_->empty()); }
-  /// Empty for an expression that opflow made itself.
-  friend std::string to_string(const Place& place);
+  OPFLOW_INTERNAL Place at_column(int column) const;
 
  private:
+  friend std::string to_string(const Place& place);
+
   std::shared_ptr<const std::string> text_;
   const char* file_ = nullptr;
   int line_ = 0;
   int column_ = 0;
 };
+
+/// Empty for an expression that opflow made itself.
+std::string to_string(const Place& place);
 
 OPFLOW_END_API

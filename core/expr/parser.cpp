@@ -19,8 +19,8 @@ using namespace syntax;
 /// Recursive descent, with a loop for each run of infix operators.
 class Parser {
  public:
-  Parser(TokenStream& in, const Scope& scope, NameReader names = {})
-      : in_(in), scope_(scope), names_(std::move(names)) {}
+  Parser(TokenStream& in, const Scope& scope, bool is_foreign, NameReader names = {})
+      : in_(in), scope_(scope), is_foreign_(is_foreign), names_(std::move(names)) {}
 
   Expr phrase() { return expression(); }
 
@@ -129,7 +129,7 @@ class Parser {
   }
 
   Expr value(const Token& name) const {
-    const Meaning* built_in = scope_.foreign_names ? nullptr : find_value(name.text);
+    const Meaning* built_in = is_foreign_ ? nullptr : find_value(name.text);
     if (!built_in) return look_up(std::string(name.text), name);
     return {built_in->op, {}, built_in->attribute, in_.place(name)};
   }
@@ -235,6 +235,7 @@ class Parser {
 
   TokenStream& in_;
   const Scope& scope_;
+  bool is_foreign_;
   NameReader names_;
   std::map<std::string_view, Expr> definitions_;
   std::optional<Boundaries> boundaries_;
@@ -244,12 +245,17 @@ class Parser {
 }  // namespace
 
 Expr parse(std::string_view text, const Scope& scope, const Place& place) {
-  TokenStream in(text, place, scope.foreign_names);
-  return Parser(in, scope).text();
+  TokenStream in(text, place);
+  return Parser(in, scope, /*is_foreign=*/false).text();
+}
+
+Expr syntax::parse_foreign(std::string_view text, const Scope& scope, const Place& place) {
+  TokenStream in(text, place, /*dotted_names=*/true);
+  return Parser(in, scope, /*is_foreign=*/true).text();
 }
 
 Expr syntax::parse_embedded(TokenStream& in, const NameReader& names) {
-  return Parser(in, {.foreign_names = true}, names).phrase();
+  return Parser(in, {}, /*is_foreign=*/true, names).phrase();
 }
 
 }  // namespace opflow

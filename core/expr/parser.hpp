@@ -14,8 +14,6 @@ struct Scope {
   std::function<Expr(const std::string& name, const Place& place)> lookup = {};
   /// Gives the conditions for exterior, jump and avg. By default there are none.
   std::function<Boundaries()> boundaries = {};
-  // For opflow's own use. In a text that is not about a mesh, no name is built in and "a.b" is one name.
-  bool foreign_names = false;
 };
 
 /// Reads an expression. A mistake is an InputError that gives the column.

@@ -8,9 +8,9 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/embedding.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/lexer.hpp>
-#include <opflow/core/expr/parser.hpp>
 #include <opflow/core/expr/vocabulary.hpp>
 #include <opflow/core/kernel/arithmetic.hpp>
 #include <opflow/io/log/unit.hpp>
@@ -162,11 +162,10 @@ class QueryCompiler {
       : query_(query), quantities_(quantities), constants_(constants) {}
 
   void compile(const std::string& text) {
-    const Scope scope{.lookup = [&](const std::string& name, const Place& at) { return look_up(name, at); },
-                      .foreign_names = true};
+    const Scope scope{.lookup = [&](const std::string& name, const Place& at) { return look_up(name, at); }};
     const Place place(fmt::format("'{}'", syntax::shorten(text)));
     check_calls(text, place);
-    const std::vector parsed{parse(text, scope, place)};
+    const std::vector parsed{syntax::parse_foreign(text, scope, place)};
     const std::vector root = rewrite_bottom_up(parsed, [&](const Expr& e) { return with_rank(e); });
     for (const Expr& e : postorder(root)) add(e);
 

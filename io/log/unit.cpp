@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/expr/embedding.hpp>
 #include <opflow/core/expr/lexer.hpp>
 #include <opflow/core/expr/op.hpp>
-#include <opflow/core/expr/parser.hpp>
 
 namespace opflow {
 namespace {
@@ -44,7 +44,7 @@ std::optional<Powers> read_product(const std::string& text) {
   constexpr std::size_t kLongest = 200;
   if (text.size() > kLongest || text.find('$') != std::string::npos) return std::nullopt;
   try {
-    if (Powers powers; collect(parse(text, {.foreign_names = true}), 1, powers)) return powers;
+    if (Powers powers; collect(syntax::parse_foreign(text), 1, powers)) return powers;
     return std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;

@@ -1,5 +1,3 @@
-#include <opflow/io/mesh/gambit.hpp>
-
 #include <algorithm>
 #include <charconv>
 #include <map>
@@ -8,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/mesh/corners.hpp>
+#include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/tag_index.hpp>
 
 namespace opflow {

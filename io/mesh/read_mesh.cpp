@@ -6,7 +6,6 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/mesh/partition.hpp>
-#include <opflow/io/mesh/gambit.hpp>
 #include <opflow/io/mesh/gmsh.hpp>
 #include <opflow/io/mesh/parse_mesh.hpp>
 

@@ -1,8 +1,7 @@
-#include <opflow/arrays/stencil.hpp>
-
 #include <fmt/core.h>
 
 #include <opflow/arrays/kernel_comparison.hpp>
+#include <opflow/arrays/loop_kernel.hpp>
 #include <opflow/core/base/error.hpp>
 
 #include "setups.hpp"

@@ -118,6 +118,9 @@ get_property(uses GLOBAL PROPERTY OPFLOW_LAYER_USES)
 add_test(NAME "layering: includes point downward, and programs use only public headers"
   COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DUSES=${uses}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/layering/project_test.cmake")
+add_test(NAME "layering: only core/element and the mesh readers assume a simplex"
+  COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DUSES=${uses}"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/layering/shapes_test.cmake")
 add_test(NAME "layering: each kind of fault is found"
   COMMAND ${CMAKE_COMMAND} "-DROOT=${CMAKE_CURRENT_BINARY_DIR}/layering"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/layering/rules_test.cmake")

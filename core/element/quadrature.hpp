@@ -13,9 +13,6 @@ struct Quadrature {
 /// Exact for polynomials up to `degree`. On the shape of a face it is symmetric, so the two sides of
 /// a face have the same points. Built once and shared.
 const Quadrature& quadrature(ElementShape shape, int degree);
-inline const Quadrature& quadrature(int dimension, int degree) {
-  return quadrature(default_shape(dimension), degree);
-}
 
 /// A degree, at least this one, to which that rule is exact. Gauss's rules have odd degrees.
 inline int exact_degree(ElementShape shape, int degree) {

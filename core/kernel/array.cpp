@@ -16,8 +16,8 @@ int point_count(Extent extent, const ReferenceElement& element) {
   }
   if (within(Extent::Points, extent)) return 1;
   if (on_faces(extent))
-    return element.faces * quadrature(element.dimension - 1, degree_of(extent)).points.rows;
-  return quadrature(element.dimension, degree_of(extent)).points.rows;
+    return element.faces * quadrature(element.shape.common_face(), degree_of(extent)).points.rows;
+  return quadrature(element.shape, degree_of(extent)).points.rows;
 }
 
 Extent extent_of(const Domain& domain) {

@@ -38,7 +38,7 @@ double total_measure(const MeshDescription& mesh);
 void find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& data);
 
 /// Adds the periodic faces that have no partner to the seams.
-void add_periodic_seams(const MeshDescription& mesh, std::span<const std::int32_t> faces, MeshData& data);
+void add_periodic_seams(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& data);
 
 /// Links the unnamed boundary faces that coincide, and adds the other faces at which the mesh touches itself
 /// to the seams. Refuses parts that overlap.

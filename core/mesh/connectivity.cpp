@@ -87,7 +87,7 @@ void Connectivity::link_shared_faces(std::span<const Entry> entries) {
     if (same(i, i + 2))
       reject(mesh_, fmt::format("elements {}, {} and {} share one face", tag(i), tag(i + 1), tag(i + 2)),
              "a face may join two elements at most: remove parts that are repeated or overlap");
-    if (!link(entries[i].face, entries[i + 1].face, vertices_of(links_[entries[i].face])))
+    if (!link_at(entries[i].face, entries[i + 1].face, vertices_of(links_[entries[i].face])))
       reject(mesh_,
              fmt::format("elements {} and {} overlap: they lie on the same side of the face that they share",
                          tag(i), tag(i + 1)),
@@ -96,19 +96,21 @@ void Connectivity::link_shared_faces(std::span<const Entry> entries) {
   }
 }
 
-/// `there` has the vertices of `other` that those of `face` meet. Links nothing, and returns false, unless
-/// the elements lie on opposite sides.
-bool Connectivity::link(std::int32_t face, std::int32_t other, const Vertices& there) {
+/// `there` has the vertices of `other` that those of `face` meet.
+bool Connectivity::link_at(std::int32_t face, std::int32_t other, const Vertices& there) {
   const Vertices theirs = vertices_of(links_[other]);
+  const auto meet = [&](int k, int image) { return there[k] == theirs[image]; };
+  const Symmetry* orientation = shape_.face(links_[face].face).find_symmetry(meet);
+  return orientation && link(face, other, *orientation);
+}
+
+bool Connectivity::link(std::int32_t face, std::int32_t other, const Symmetry& orientation) {
   const Link here = links_[face], behind = links_[other];
-  const Symmetry* orientation =
-      shape_.face(here.face).find_symmetry([&](int k, int image) { return there[k] == theirs[image]; });
   // Neighbours run round their face in opposite senses.
-  if (!orientation || shape_.face_sense(here.face) * orientation->sign == shape_.face_sense(behind.face))
-    return false;
-  if (mesh_.geometric_order > 1) check_curvature(here, behind, *orientation);
-  links_[face] = {behind.element, behind.face, orientation->number};
-  links_[other] = {here.element, here.face, orientation->inverse};
+  if (shape_.face_sense(here.face) * orientation.sign == shape_.face_sense(behind.face)) return false;
+  if (mesh_.geometric_order > 1) check_curvature(here, behind, orientation);
+  links_[face] = {behind.element, behind.face, orientation.number};
+  links_[other] = {here.element, here.face, orientation.inverse};
   return true;
 }
 
@@ -145,14 +147,6 @@ std::optional<std::int32_t> Connectivity::find(std::span<const std::int32_t> ver
   return found->face;
 }
 
-bool Connectivity::join(std::int32_t face, std::int32_t other, const Symmetry& orientation) {
-  const Vertices theirs = vertices_of(links_[other]);
-  return is_boundary(face) && is_boundary(other) &&
-         link(face, other, padded(shape_.face(links_[face].face).vertices(), [&](int k) {
-                return theirs[orientation.vertices[k]];
-              }));
-}
-
 void Connectivity::check_translation(std::int32_t face, const Vertices& there) const {
   const Vertices here = vertices_of(links_[face]);
   const auto shift = [&](int k) { return mesh_.vertices[there[k]] - mesh_.vertices[here[k]]; };
@@ -186,7 +180,7 @@ std::int64_t Connectivity::glue(PeriodicSide side) {
       if (!other) unpaired_.push_back(entry.face);
       const bool free = other && *other != entry.face && is_boundary(*other);
       if (free) check_translation(entry.face, *there);
-      ++(free && link(entry.face, *other, *there) ? pairs : unmatched);
+      ++(free && link_at(entry.face, *other, *there) ? pairs : unmatched);
     }
   }
   if (unmatched > 0)
@@ -195,12 +189,6 @@ std::int64_t Connectivity::glue(PeriodicSide side) {
         fmt::format("{} periodic faces have no boundary face opposite them, and stay boundaries", unmatched),
         "check that the periodic sides face each other and are meshed alike");
   return pairs;
-}
-
-std::vector<std::int32_t> Connectivity::unpaired() const {
-  std::vector<std::int32_t> faces = unpaired_;
-  std::erase_if(faces, [&](std::int32_t face) { return !is_boundary(face); });
-  return faces;
 }
 
 }  // namespace opflow

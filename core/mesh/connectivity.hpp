@@ -28,14 +28,14 @@ class Connectivity {
   }
   bool is_boundary(std::int32_t face) const { return behind(face) == face; }
 
-  /// Links two faces if both are on the boundary and face each other.
-  bool join(std::int32_t face, std::int32_t other, const Symmetry& orientation);
+  /// Links two boundary faces. Does nothing, and returns false, unless their elements lie on opposite sides.
+  bool link(std::int32_t face, std::int32_t other, const Symmetry& orientation);
 
   /// Links the boundary faces of a side to their partners, and returns the number of pairs. Refuses sides
   /// that are not translates of each other.
   std::int64_t glue(PeriodicSide side);
-  /// The boundary faces of those sides whose vertices' partners span no face.
-  std::vector<std::int32_t> unpaired() const;
+  /// The faces of those sides whose vertices' partners span no face. Another side may have glued them.
+  const std::vector<std::int32_t>& unpaired() const { return unpaired_; }
 
   std::vector<Link> take_links() { return std::move(links_); }
 
@@ -49,7 +49,7 @@ class Connectivity {
   std::span<const Entry> faces_from(std::int32_t lowest_vertex) const;
   void file_faces();
   void link_shared_faces(std::span<const Entry> entries);
-  bool link(std::int32_t face, std::int32_t other, const Vertices& there);
+  bool link_at(std::int32_t face, std::int32_t other, const Vertices& there);
   void check_curvature(Link here, Link behind, const Symmetry& orientation) const;
   void check_translation(std::int32_t face, const Vertices& there) const;
 

@@ -49,7 +49,7 @@ MeshData assemble(MeshDescription description, Conforming conforming) {
   find_named_faces(description, connectivity, data);
   for (PeriodicSide& side : description.periodic)
     data.whole.periodic_pairs += connectivity.glue(std::move(side));
-  add_periodic_seams(description, connectivity.unpaired(), data);
+  add_periodic_seams(description, connectivity, data);
   if (conforming == Conforming::Unknown) close_seams(description, connectivity, data);
   data.links = connectivity.take_links();
 

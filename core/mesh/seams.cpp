@@ -63,7 +63,8 @@ void join_unnamed_twins(const MeshDescription& mesh, const Surface& surface, Sea
     const Facet* other = surface.opposite(facet, facet.corners.centre());
     const Symmetry* orientation = other ? same_corners(facet, *other) : nullptr;
     if (!orientation || seams.is_named(facet) || seams.is_named(*other)) continue;
-    if (connectivity.join(facet.number, other->number, *orientation) && pairs++ == 0)
+    if (!connectivity.is_boundary(facet.number) || !connectivity.is_boundary(other->number)) continue;
+    if (connectivity.link(facet.number, other->number, *orientation) && pairs++ == 0)
       place = facet.corners.centre();
   }
   if (pairs > 0)
@@ -88,9 +89,10 @@ void close_seams(const MeshDescription& mesh, Connectivity& connectivity, MeshDa
     if (connectivity.is_boundary(facet->number)) seams.add(*facet, surface.opposite(*facet, place), place);
 }
 
-void add_periodic_seams(const MeshDescription& mesh, std::span<const std::int32_t> faces, MeshData& data) {
+void add_periodic_seams(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& data) {
   SeamList seams(data, Seam::Cause::Periodic);
-  for (const std::int32_t face : faces) {
+  for (const std::int32_t face : connectivity.unpaired()) {
+    if (!connectivity.is_boundary(face)) continue;
     const Facet facet(mesh, face);
     seams.add(facet, nullptr, facet.corners.centre());
   }

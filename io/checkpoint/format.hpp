@@ -19,7 +19,7 @@ inline constexpr const char* kOrder = "order";
 /// Elements × corners × dimension. With kNodes, it says where each value lies, so that nothing depends on
 /// how the writer numbered corners or placed nodes.
 inline constexpr const char* kCorners = "corners";
-/// Nodes × corners: barycentric coordinates.
+/// Nodes × corners: the values of the vertex functions.
 inline constexpr const char* kNodes = "nodes";
 /// Only for a curved mesh. An attribute of the root; elements × lattice points × dimension; and those
 /// points × corners, as in kNodes.

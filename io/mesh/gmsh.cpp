@@ -8,8 +8,6 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/mesh/checks.hpp>
-#include <opflow/io/mesh/gmsh_periodic.hpp>
-#include <opflow/io/mesh/tag_index.hpp>
 
 namespace opflow {
 namespace {

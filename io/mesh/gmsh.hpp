@@ -5,8 +5,8 @@
 #include <optional>
 #include <set>
 
-#include <opflow/core/mesh/description.hpp>
 #include <opflow/io/mesh/gmsh_elements.hpp>
+#include <opflow/io/mesh/tag_index.hpp>
 
 namespace opflow {
 
@@ -74,6 +74,10 @@ GmshFile parse_gmsh(Scanner in);
 
 /// The elements of the highest dimension, each once. Refuses a file that has none.
 GmshFile::Elements& domain_elements(GmshFile& file);
+
+/// Pairs the vertices of the file's periodic sides: as it lists them, and by their map where it does not, as
+/// for a transfinite surface. `mesh` has its elements and named faces already.
+void add_periodic_sides(const GmshFile& file, const TagIndex& index, MeshDescription& mesh);
 
 /// The domain's elements, with the names and periodicity of those one below.
 MeshDescription describe(GmshFile file);

@@ -1,4 +1,4 @@
-#include <opflow/io/mesh/gmsh_periodic.hpp>
+#include <opflow/io/mesh/gmsh.hpp>
 
 #include <numbers>
 #include <set>
@@ -203,11 +203,12 @@ class SideMatcher {
   }
 
   void keep_unnamed_sides(PeriodicSide& pairs) const {
+    const int count = shape_of(mesh_).common_face().vertices();
     for (const auto which : {kOwn, kMaster}) {
       std::set<FaceKey> faces = faces_on(members(pairs, which));
       for (const NamedFaces& group : mesh_.faces)
-        for (std::size_t i = 0; i < group.vertices.size(); i += mesh_.dimension)
-          faces.erase(face_key(std::span(group.vertices).subspan(i, mesh_.dimension)));
+        for (std::size_t i = 0; i < group.vertices.size(); i += count)
+          faces.erase(face_key(std::span(group.vertices).subspan(i, count)));
       const VertexSet kept = vertices_of(faces);
       std::erase_if(pairs, [&](const auto& pair) { return !kept.contains(pair.*which); });
     }

@@ -64,19 +64,20 @@ Indexing ArrayLayout::indexing() const {
 }
 
 std::vector<std::uint32_t> pack_links(const Space& space) {
-  constexpr std::int64_t kMostElements = (std::int64_t{1} << 32) / kLinkRows - kElementMultiple;
+  const int rows = link_rows(space.element);
+  const std::int64_t most = (std::int64_t{1} << 32) / rows - kElementMultiple;
   const std::int64_t elements = space.mesh->element_count(), faces = space.element.faces;
-  if (space.slots() > kMostElements)
-    throw InputError("mesh",
-                     fmt::format("{} elements are more than the {} that an OpenCL device can index", elements,
-                                 kMostElements),
-                     "use a coarser mesh at a higher order");
+  if (space.slots() > most)
+    throw InputError(
+        "mesh",
+        fmt::format("{} elements are more than the {} that an OpenCL device can index", elements, most),
+        "use a coarser mesh at a higher order");
 
   std::vector<std::uint32_t> packed(padded(elements) * faces);
   for (std::int64_t face = 0; face < std::ssize(packed); ++face) {
     const Link link = space.links[std::min(face / faces, elements - 1) * faces + face % faces];
-    packed[face] = static_cast<std::uint32_t>(link.element) * kLinkRows +
-                   link.face * space.element.orientations + link.orientation;
+    packed[face] = static_cast<std::uint32_t>(link.element) * rows + link.face * space.element.orientations +
+                   link.orientation;
   }
   return packed;
 }

@@ -16,7 +16,9 @@ constexpr int round_up(int n, int to) { return divide_up(n, to) * to; }
 constexpr int kWidestAccess = 16;
 
 /// A link is packed into 32 bits: the neighbour times this, plus a row of the table of face nodes.
-constexpr int kLinkRows = 32;
+inline int link_rows(const ReferenceElement& element) {
+  return round_up(element.faces * element.orientations, 32);
+}
 
 /// [block of `lanes` elements][run of components][point][component in the run][lane]. With several lanes
 /// there is one run. With one, a run is what a GPU moves in one or two accesses.

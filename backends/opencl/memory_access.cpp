@@ -90,7 +90,7 @@ Term MemoryAccess::link(const Term& face, int lane) {
 }
 
 Term MemoryAccess::neighbour_start(int input, const Term& face, int lane) {
-  const Term element = code_.share("neighbour", link(face, lane) / kLinkRows);
+  const Term element = code_.share("neighbour", link(face, lane) / link_rows(job_.element));
   const Term start = block_start(parameter(Role::Input, input), input_type(input), element / layout_.lanes);
   return code_.share("other", code::with_width(start, 1) + element % layout_.lanes);
 }
@@ -116,14 +116,15 @@ void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
   const Term block = code_.share("block", code::apply(Function::Min, {block_ + 1, last}));
   const Term link = code_.let(
       "link", parameter(Role::Links)[wide(block) * (layout_.lanes * job_.element.faces) + wide(face)]);
-  const Term other = code_.let("block", link / (kLinkRows * layout_.lanes));
+  const Term other = code_.let("block", link / (link_rows(job_.element) * layout_.lanes));
   // The blocks just before it will still be in the cache.
   const Term behind = code::convert(block + other * -1, {DType::UInt32});
   code_.when(code::convert(kCachedBlocks, {DType::UInt32}) < behind, [&] {
     const Term start = code_.let("other", block_start(parameter(Role::Input, input), type, other));
     const int count = point_count(kernel::trace_extent(type.extent), job_.element) / job_.element.faces;
     code_.loop("i", count, 1, [&](const Term& i) {
-      const Term at = code_.let("at", start + face_point(type.extent, link % kLinkRows, i) * type.components);
+      const Term at = code_.let(
+          "at", start + face_point(type.extent, link % link_rows(job_.element), i) * type.components);
       for (int c = 0; c < type.components;
            c += std::max(kLineBytes / (layout_.lanes * size_of(type.dtype)), 1))
         prefetch(at + c);
@@ -154,7 +155,7 @@ Term MemoryAccess::read_exterior(int input, int component, const Cursor& cursor)
     const Term point =
         type.extent == Extent::Element
             ? 0
-            : face_point(type.extent, link(cursor.face, lane) % kLinkRows, cursor.node_on_face);
+            : face_point(type.extent, link(cursor.face, lane) % link_rows(job_.element), cursor.node_on_face);
     lanes.push_back(entry(neighbour_start(input, cursor.face, lane), type, point, component, layout_.lanes));
   }
   return code::vector(std::move(lanes));

@@ -9,6 +9,7 @@
 #include <opflow/core/compile/modes.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/tangent.hpp>
+#include <opflow/core/element/quadrature.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/promotion.hpp>
@@ -92,6 +93,7 @@ class Lowering : public Lowered {
       case Op::Coordinate: return scalar(coordinate(attribute.integer()));
       case Op::Normal: return tabulate(shape, [&](int axis) { return graph_.normal(axis); });
       case Op::FaceArea: return scalar(graph_.multiply(traces_.own(graph_.measure()), graph_.face_scale()));
+      case Op::HeightRatio: return scalar(graph_.real(graph_.element().height_ratio));
       case Op::ElementVolume: return scalar(graph_.measure());
       case Op::Order: return scalar(graph_.constant(graph_.element().order * 1.0, dtype));
       case Op::InRegion: return scalar(graph_.in_region(attribute.name()));
@@ -260,7 +262,7 @@ class Lowering : public Lowered {
 
   void require_rule_for_flux(int degree, const Place& place) const {
     const int order = graph_.element().order;
-    const int exact = graph_.dimension() == 1 ? degree | 1 : degree;  // Gauss's rules have odd degrees.
+    const int exact = exact_degree(graph_.element().shape, degree);
     if (exact >= 2 * order - 1) return;
     throw InputError(
         place,

@@ -72,24 +72,21 @@ void add_face_matrices(ReferenceElement& element, const std::vector<Barycentric>
   for (const int node : element.face_nodes.back()) on_face.push_back(nodes[node]);
   const Dense modes = inverse_vandermonde(element.shape.common_face(), element.order, on_face);
   const Dense mass = mass_matrix(modes);
+  element.height_ratio = element.shape.height_ratio(0);
   element.face_mass_root = rounded(upper_root(mass));
   element.face_weights = means(modes);
   for (const std::vector<int>& face : element.face_nodes)
     element.lift.push_back(rounded(product(inverse_mass(Eigen::all, face), mass)));
 }
 
-void add_constants(ReferenceElement& element) {
-  const int d = element.dimension, order = element.order, half = order / 2;
-  // These are fitted to the measured stability limits on flat elements, where they are lowest.
+/// They are fitted to the measured stability limits on flat elements, where those are lowest.
+void add_radii(ReferenceElement& element) {
+  const int d = element.dimension, order = element.order;
   const double first = (order + 2) * (order + d);
   element.transport_radius = 0.52 * (order + 2) * (order + d) + 1;
   element.br1_radius = 0.125 * first * first;
   element.ldg_radius = 0.4 * first * first;
   element.penalty_radius = 0.57 * d * (order + 1) * (order + 1) * first;
-  // It is sharp on a segment. T. Warburton and J. S. Hesthaven give (N + 1)(N + d) / d for any simplex.
-  element.trace_constant = (order + 1) * (order + 1);
-  // The end weight of a Radau or Lobatto rule along the element's height.
-  element.face_share = static_cast<double>(d) / ((half + 1) * (order - half + d));
 }
 
 ReferenceElement build(ElementShape shape, int order) {
@@ -127,7 +124,7 @@ ReferenceElement build(ElementShape shape, int order) {
     element.weak_derivative.push_back(rounded(product(basis.values, product(weak, modes))));
   }
   add_face_matrices(element, nodes, inverse_mass);
-  add_constants(element);
+  add_radii(element);
   return element;
 }
 

@@ -42,7 +42,8 @@ struct ReferenceElement {
   Matrix from_modes;
   std::vector<int> mode_degrees;
 
-  // Face nodes are numbered alike on all faces, so these hold for each.
+  // All faces are alike, and number their nodes alike, so these hold for each.
+  double height_ratio = 0;
   Matrix face_mass_root;
   std::vector<double> face_weights;
   /// Per face, nodes × nodes_per_face: inverse_mass * (face mass, placed on that face's nodes).
@@ -53,11 +54,6 @@ struct ReferenceElement {
   double transport_radius = 0;
   /// Of second derivatives by these two schemes, and of a unit penalty.
   double br1_radius = 0, ldg_radius = 0, penalty_radius = 0;
-  /// Bounds a polynomial's mean square over a face by that over the element.
-  double trace_constant = 0;
-  /// The largest W such that any polynomial that is nowhere negative has a mean of at least W times its mean
-  /// over one face.
-  double face_share = 0;
 
   /// points × nodes: evaluates a nodal polynomial at the points.
   Matrix interpolation(const Matrix& at) const;

@@ -30,6 +30,7 @@ OpProperties properties(Op op) {
     case Coordinate: return {{}, Geometry};
     case Normal: return {{}, Geometry};
     case FaceArea: return {{"face_area", 0}, Geometry};
+    case HeightRatio: return {{}, Geometry};
     case ElementVolume: return {{"element_volume", 0}, Geometry};
     case Order: return {{"order", 0}, Geometry};
     case InRegion: return {{"in_region", 0, R"("name")"}, Geometry};

@@ -33,6 +33,7 @@ enum class Op : std::uint8_t {
   Coordinate,  // ; integer axis
   Normal,
   FaceArea,
+  HeightRatio,  // The face's area times the element's height above it, over its volume, if it is straight.
   ElementVolume,
   Order,
   InRegion,  // ; name

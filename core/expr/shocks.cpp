@@ -23,10 +23,11 @@ Expr dimension() {
 }
 
 /// The largest W such that any polynomial that is nowhere negative has a mean of at least W times its mean
-/// over one face. It is the end weight of a Radau or Lobatto rule along the element's height.
+/// over one face. It is the end weight of a Radau or Lobatto rule along the element's height, where cross
+/// sections grow as a power that is the height ratio less 1.
 Expr face_share() {
-  const Expr half = floor_divide(order(), 2);
-  return dimension() / ((half + 1) * (order() - half + dimension()));
+  const Expr half = floor_divide(order(), 2), ratio(Op::HeightRatio, {}, {}, {});
+  return ratio / ((half + 1) * (order() - half + ratio));
 }
 
 /// A negative number is refused. Of a value that is known only later, the magnitude is taken.

@@ -48,6 +48,7 @@ std::optional<Site> fixed_site(const Expr& e) {
     case Op::Coordinate: return Site{Site::Position};
     case Op::Normal:
     case Op::FaceArea:
+    case Op::HeightRatio:
     case Op::FacesForward:
     case Op::Covered: return Site{.level = Site::Faces, .is_geometric = true};
     case Op::ModeDegree:

@@ -9,8 +9,8 @@
 namespace opflow {
 namespace {
 
-/// Trace inequalities assure that the interior penalty scheme is stable with this, at any order and
-/// dimension.
+/// Trace inequalities assure that the interior penalty scheme is stable with this, at any order and on
+/// any shape.
 constexpr double kLeastInteriorPenalty = 0.8;
 
 bool is_input(const Expr& e) { return e.op() == Op::Annotate ? is_input(e.operand(0)) : e.op() == Op::Input; }

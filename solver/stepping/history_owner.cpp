@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/fingerprint.hpp>
@@ -23,8 +24,12 @@ constexpr const char* kSampleTime = "sample time";
 
 /// With the boundary conditions, which the text of an expression leaves out.
 std::string describe(const NamedExprs& results) {
+  // Checkpoints know the height ratio by this formula, which is the dimension.
+  const Expr ones = 1 + 0 * normal();
+  const auto as_stored = [&](const Expr& e) { return e.op() == Op::HeightRatio ? dot(ones, ones) : e; };
   std::string text;
-  for (const auto& [name, e] : results) text += fmt::format("{} = {}\n", name, to_string(e));
+  for (const auto& [name, e] : results)
+    text += fmt::format("{} = {}\n", name, to_string(rewrite_bottom_up({&e, 1}, as_stored)[0]));
   for (const Expr& e : postorder(values_of(results))) {
     if (e.op() != Op::Boundaries) continue;
     for (const Expr& condition : e.operands()) {

@@ -93,7 +93,7 @@ Expr spectral_radii(const AutomaticStep& settings, const Operator& rates, const 
   const std::optional<Expr> depth =
       cautious ? std::nullopt
                : std::optional(
-                     max(inradius, element.shape.height_ratio(0) * element_volume() / (2 * face_area())));
+                     max(inradius, Expr(Op::HeightRatio, {}, {}, {}) * element_volume() / (2 * face_area())));
   Expr radius = 0;
   if (settings.wave_speed)
     radius = element.transport_radius *

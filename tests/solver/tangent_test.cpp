@@ -74,6 +74,7 @@ std::optional<Expr> use_of_operation(Op op) {
     case Trace: return of(m);
     case Normal:
     case FaceArea:
+    case HeightRatio:
     case FacesForward: return exterior(s * Expr(op, {}, {}, {}), sides);
     case ElementVolume:
     case Order:

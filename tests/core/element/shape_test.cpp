@@ -149,7 +149,7 @@ TEST_CASE("the elements of a cell fill it, and meet each other and the next cell
   for (const auto& [corners, count] : faces) CHECK(count == 2);
 }
 
-TEST_CASE("the constants bound a polynomial on a face by its values in the element") {
+TEST_CASE("the height ratio gives the constant of the trace inequality") {
   const ElementShape shape = each_shape();
   const ReferenceElement& element = reference_element(shape, GENERATE(1, 2, 3));
   // The largest ratio of mean squares is the largest eigenvalue of the lift, taken on the face's own nodes.
@@ -162,7 +162,8 @@ TEST_CASE("the constants bound a polynomial on a face by its values in the eleme
     ratio = std::sqrt(std::inner_product(image.begin(), image.end(), image.begin(), 0.0));
     std::ranges::transform(image, v.begin(), [&](double entry) { return entry / ratio; });
   }
-  CHECK(ratio <= element.trace_constant * (1 + 1e-12));
-  // At an even order, the extreme among polynomials that are nowhere negative is such a square.
-  CHECK(reference_element(shape, 2 * element.order).face_share * ratio == Approx(1));
+  // The penalty relies on the second. The first is one over the limiter's share of a face at twice the order.
+  const int order = element.order;
+  CHECK(ratio == Approx((order + 1) * (order + element.height_ratio) / element.height_ratio));
+  CHECK(ratio <= (order + 1) * (order + 1) * (1 + 1e-12));
 }

@@ -140,7 +140,6 @@ class Backend {
   std::size_t bytes(const ArrayType& type) const;
   virtual Indexing indexing(const ArrayType& type) const = 0;
   virtual std::unique_ptr<Converter> make_converter(Conversion conversion) = 0;
-  virtual std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) = 0;
   virtual std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) = 0;
   virtual void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) = 0;
   /// Gives the values that the buffer has at this point in the order of work.

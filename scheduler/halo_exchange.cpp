@@ -49,61 +49,51 @@ void reduce_over_ranks(const Communicator& ranks, const HaloPlan& plan, const st
 
 class HaloExchange::Collective : public Task {
  public:
-  Collective(HaloExchange& shared, const Program& program, const Instruction& instruction)
-      : shared_(shared),
-        kind_(instruction.kind),
-        is_idle_(is_exchange() && shared.space_.mesh->halo().neighbours.empty()) {
-    for (const int v : instruction.reads) arrays_.push_back({program.variables[v].type});
-    for (std::size_t i = 0; i < instruction.components.size(); ++i)
-      arrays_[i].components = instruction.components[i];
-  }
+  Collective(HaloExchange& shared, HaloPlan& plan) : shared_(shared), plan_(plan) {}
 
   int build() override {
-    if (is_idle_) return 0;
+    if (is_idle()) return 0;
     const std::scoped_lock lock(shared_.planning_);
-    for (const HaloPlan& known : shared_.plans_)
-      if (known.kind == kind_ && known.arrays == arrays_) plan_ = &known;
-    if (plan_) return 0;
-    HaloPlan plan = make_plan();
-    const int compiled = plan.load(shared_.backend_);
+    int compiled = 0;
+    for (HaloPlan::Direction* direction : {&plan_.send, &plan_.receive})
+      for (std::size_t i = 0; i < plan_.arrays.size(); ++i)
+        compiled += direction->packers[i].load(shared_.backend_.processor(), plan_.arrays[i].type.dtype);
     // Pinning memory is slow, and better done before the run.
-    shared_.give_back(shared_.take_staging(plan.receive.end));
-    plan_ = &shared_.plans_.emplace_back(std::move(plan));
+    shared_.give_back(shared_.take_staging(plan_.receive.end));
     return compiled;
   }
 
   void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) override {
-    if (!is_idle_) half == Half::Early ? send(instruction, bindings) : unpack(instruction, bindings);
+    if (!is_idle()) half == Half::Early ? send(instruction, bindings) : unpack(instruction, bindings);
   }
 
   void await() override {
-    if (!is_idle_) arrival_.get();
+    if (!is_idle()) arrival_.get();
   }
 
-  int kernel_count() const override { return is_idle_ ? 0 : static_cast<int>(arrays_.size()); }
+  int kernel_count() const override { return is_idle() ? 0 : static_cast<int>(plan_.arrays.size()); }
 
   std::string describe() const override {
     if (!is_exchange()) return {};
-    const HaloPlan plan = make_plan();
-    return fmt::format("messages from this rank {}, bytes {}", plan.send.messages.size(), plan.send.end);
+    return fmt::format("messages from this rank {}, bytes {}", plan_.send.messages.size(), plan_.send.end);
   }
 
   /// The bytes are those of the messages.
   std::optional<kernel::Cost> cost() const override {
-    return kernel::Cost{.bytes = is_idle_ ? 0 : static_cast<double>(plan_->send.end)};
+    return kernel::Cost{.bytes = static_cast<double>(plan_.send.end)};
   }
 
  private:
-  bool is_exchange() const { return kind_ == Instruction::Kind::Exchange; }
-  HaloPlan make_plan() const { return {kind_, arrays_, shared_.space_, shared_.backend_}; }
+  bool is_exchange() const { return plan_.kind == Instruction::Kind::Exchange; }
+  bool is_idle() const { return plan_.send.messages.empty(); }
 
   void send(const Instruction& instruction, std::span<const Binding> bindings) {
-    staging_ = shared_.take_staging(plan_->receive.end);
-    for (std::size_t i = 0; i < arrays_.size(); ++i)
-      plan_->send.packers[i]->launch(*bindings[instruction.reads[i]].buffer, staging_->buffer());
+    staging_ = shared_.take_staging(plan_.receive.end);
+    for (std::size_t i = 0; i < plan_.arrays.size(); ++i)
+      plan_.send.packers[i].launch(*bindings[instruction.reads[i]].buffer, staging_->buffer());
     const auto job = std::make_shared<std::packaged_task<void()>>(
-        [&ranks = shared_.channel_, &plan = *plan_, staging = staging_, how = instruction.reductions,
-         downloaded = staging_->download(plan_->send.end)] {
+        [&ranks = shared_.channel_, &plan = plan_, staging = staging_, how = instruction.reductions,
+         downloaded = staging_->download(plan_.send.end)] {
           downloaded->wait();
           plan.kind == Instruction::Kind::Exchange ? exchange_faces(ranks, plan, staging)
                                                    : reduce_over_ranks(ranks, plan, how, staging->memory());
@@ -115,16 +105,13 @@ class HaloExchange::Collective : public Task {
 
   void unpack(const Instruction& instruction, std::span<const Binding> bindings) {
     const std::vector<int>& targets = is_exchange() ? instruction.reads : instruction.writes;
-    for (std::size_t i = 0; i < arrays_.size(); ++i)
-      plan_->receive.packers[i]->launch(staging_->buffer(), *bindings[targets[i]].buffer);
+    for (std::size_t i = 0; i < plan_.arrays.size(); ++i)
+      plan_.receive.packers[i].launch(staging_->buffer(), *bindings[targets[i]].buffer);
     shared_.give_back(std::move(staging_));
   }
 
   HaloExchange& shared_;
-  Instruction::Kind kind_;
-  bool is_idle_;
-  std::vector<HaloPlan::Array> arrays_;
-  const HaloPlan* plan_ = nullptr;
+  HaloPlan& plan_;
   // Between the halves.
   std::shared_ptr<StagingBuffer> staging_;
   std::future<void> arrival_;
@@ -134,7 +121,16 @@ HaloExchange::HaloExchange(const Space& space, Backend& backend)
     : space_(space), backend_(backend), channel_(new_channel(space.ranks)) {}
 
 std::unique_ptr<Task> HaloExchange::prepare(const Program& program, const Instruction& instruction) {
-  return std::make_unique<Collective>(*this, program, instruction);
+  std::vector<HaloPlan::Array> arrays(instruction.reads.size());
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    arrays[i].type = program.variables[instruction.reads[i]].type;
+  for (std::size_t i = 0; i < instruction.components.size(); ++i)
+    arrays[i].components = instruction.components[i];
+  const std::scoped_lock lock(planning_);
+  for (HaloPlan& known : plans_)
+    if (known.kind == instruction.kind && known.arrays == arrays)
+      return std::make_unique<Collective>(*this, known);
+  return std::make_unique<Collective>(*this, plans_.emplace_back(instruction.kind, arrays, space_, backend_));
 }
 
 std::shared_ptr<StagingBuffer> HaloExchange::take_staging(std::size_t bytes) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include <opflow/core/kernel/neighbour_points.hpp>
 
@@ -37,7 +36,7 @@ HaloPlan::HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, 
     for (std::size_t i = 0; i < arrays.size(); ++i) {
       const std::size_t size = size_of(arrays[i].type.dtype);
       for (const std::int64_t entry : entries_of(arrays[i])) {
-        direction.moves[i].emplace_back(entry, direction.end / size);
+        direction.packers[i].moves.push_back({entry, static_cast<std::int64_t>(direction.end / size)});
         direction.end += size;
       }
       direction.end = padded(direction.end);
@@ -46,7 +45,7 @@ HaloPlan::HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, 
   };
   const auto lay_out = [&](Direction& direction, std::vector<SharedFaces> Neighbour::* side,
                            int uniform_messages) {
-    direction.moves.resize(arrays.size());
+    direction.packers.resize(arrays.size());
     if (kind == Instruction::Kind::Exchange)
       for (const Neighbour& neighbour : space.mesh->halo().neighbours)
         add_message(direction, neighbour.rank,
@@ -59,24 +58,14 @@ HaloPlan::HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, 
           return entries;
         });
     // The array is much larger than the staging buffer, so it is the one to go through in order.
-    for (std::vector<Packer::Move>& moves : direction.moves) std::ranges::sort(moves);
+    for (Packer& packer : direction.packers) std::ranges::sort(packer.moves);
   };
   lay_out(send, &Neighbour::own, 1);
   receive.end = send.end;
   lay_out(receive, &Neighbour::ghosts, kind == Instruction::Kind::Gather ? space.ranks.size() : 1);
   // Both directions were laid out from the array to the staging buffer.
-  for (std::vector<Packer::Move>& moves : receive.moves)
-    for (auto& [from, to] : moves) std::swap(from, to);
-}
-
-int HaloPlan::load(Backend& backend) {
-  int compiled = 0;
-  for (Direction* direction : {&send, &receive})
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      direction->packers.push_back(backend.make_packer(arrays[i].type.dtype, std::move(direction->moves[i])));
-      compiled += direction->packers.back()->was_compiled();
-    }
-  return compiled;
+  for (Packer& packer : receive.packers)
+    for (auto& [from, to] : packer.moves) std::swap(from, to);
 }
 
 }  // namespace opflow

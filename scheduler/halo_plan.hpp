@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opflow/scheduler/backend.hpp>
+#include <opflow/scheduler/packer.hpp>
 
 namespace opflow {
 
@@ -27,19 +28,14 @@ struct HaloPlan {
 
   struct Direction {
     std::vector<Segment> messages;
-    /// For each array, the moves between it and the staging buffer, seen as an array of the same dtype.
-    std::vector<std::vector<Packer::Move>> moves;
-    /// They take the moves over in load().
-    std::vector<std::unique_ptr<Packer>> packers;
+    /// For each array. It sees the staging buffer as an array of the same dtype.
+    std::vector<Packer> packers;
     /// Of its bytes in the staging buffer.
     std::size_t end = 0;
   };
 
   HaloPlan(Instruction::Kind collective, std::vector<Array> travelling, const Space& space,
            const Backend& backend);
-
-  /// Makes the packers. Returns how many of their kernels were in no cache.
-  int load(Backend& backend);
 
   static std::size_t padded(std::size_t bytes) { return (bytes + 7) / 8 * 8; }
 

@@ -1,21 +1,8 @@
-// How values leave a device for other ranks, and come back.
 #pragma once
 
 #include <opflow/scheduler/processor.hpp>
 
 namespace opflow {
-
-/// Copies scattered entries of an array into a staging buffer, or out of one, in the order of work.
-class Packer {
- public:
-  /// An entry's index in the source, and in the target.
-  using Move = std::pair<std::int64_t, std::int64_t>;
-
-  virtual ~Packer() = default;
-  /// Whether it has a kernel that was in no cache.
-  virtual bool was_compiled() const { return false; }
-  virtual void launch(const Buffer& from, Buffer& to) const = 0;
-};
 
 /// A buffer with a twin in the host's memory, through which values go to other ranks and come from them.
 /// Its copies hold up no kernel.

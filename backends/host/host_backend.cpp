@@ -1,7 +1,6 @@
 #include <opflow/backends/host/host_backend.hpp>
 
 #include <algorithm>
-#include <cstring>
 
 #include <opflow/backends/host/chunk.hpp>
 #include <opflow/backends/host/host_processor.hpp>
@@ -89,21 +88,6 @@ class HostTask : public Task {
   std::vector<Word> early_partials_;
 };
 
-class HostPacker : public Packer {
- public:
-  HostPacker(DType dtype, std::vector<Move> moves) : size_(size_of(dtype)), moves_(std::move(moves)) {}
-
-  void launch(const Buffer& from, Buffer& to) const override {
-    const std::span<std::byte> source = host::memory_of(from), target = host::memory_of(to);
-    for (const auto& [read, written] : moves_)
-      std::memcpy(&target[written * size_], &source[read * size_], size_);
-  }
-
- private:
-  std::size_t size_;
-  std::vector<Move> moves_;
-};
-
 /// Its buffer is in the host's memory already.
 class HostStagingBuffer : public StagingBuffer {
  public:
@@ -144,10 +128,6 @@ class HostBackend : public Backend {
 
   std::unique_ptr<Converter> make_converter(Conversion conversion) override {
     return std::make_unique<HostConverter>(std::move(conversion));
-  }
-
-  std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) override {
-    return std::make_unique<HostPacker>(dtype, std::move(moves));
   }
 
   std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) override {

@@ -1,7 +1,6 @@
 #include <opflow/backends/opencl/opencl_backend.hpp>
 
 #include <opflow/backends/opencl/converter.hpp>
-#include <opflow/backends/opencl/packer.hpp>
 #include <opflow/backends/opencl/read_back.hpp>
 #include <opflow/backends/opencl/staging_buffer.hpp>
 #include <opflow/backends/opencl/task.hpp>
@@ -52,10 +51,6 @@ class OpenClBackend : public Backend {
 
   std::unique_ptr<Converter> make_converter(Conversion conversion) override {
     return opencl::make_converter(queue_, std::move(conversion), like_a_gpu());
-  }
-
-  std::unique_ptr<Packer> make_packer(DType dtype, std::vector<Packer::Move> moves) override {
-    return opencl::make_packer(queue_, dtype, moves);
   }
 
   std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) override {

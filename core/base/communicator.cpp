@@ -37,7 +37,9 @@ std::vector<std::string> swap_lists(const Communicator& ranks, Pattern pattern,
     std::ranges::copy(std::as_bytes(std::span(lists[i])), outgoing[i].bytes.begin());
   lists.clear();
   const std::vector<Message> incoming = lay_out(sizes, memory->back());
-  ranks.impl().transfer({outgoing, incoming, memory, 0, pattern});
+  // Once a call is open all ranks are in it, and MPI takes a collective a round further only at each look.
+  const bool is_open = pattern != Pattern::Direct && pattern != Pattern::Opening;
+  ranks.impl().transfer({outgoing, incoming, memory, is_open ? HUGE_VAL : 0, pattern});
   memory->front() = std::vector<std::byte>();
   for (const Message& message : incoming) lists.push_back(to_bytes(message.bytes));
   return lists;

@@ -108,7 +108,8 @@ void Peers::transfer(int channel, const Messages& messages) {
   try {
     const std::unique_ptr<Delivery> delivery = transport_->start(channel, messages);
     for (const Stopwatch waited; !delivery->done();)
-      if (pause_after(waited.seconds() - messages.eagerness)) watch(channel, *delivery, waited.seconds());
+      if (pause_after(waited.seconds() - messages.eagerness) || waited.seconds() > kQuietWait)
+        watch(channel, *delivery, waited.seconds());
   } catch (const RunError&) {
     const std::scoped_lock lock(mutex_);
     fail(encode_error(std::current_exception()));

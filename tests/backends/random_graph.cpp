@@ -1,4 +1,5 @@
 #include <opflow/core/base/error.hpp>
+#include <opflow/core/expr/across.hpp>
 #include <opflow/core/expr/parser.hpp>
 
 #include "random_graph.hpp"
@@ -102,14 +103,20 @@ const std::vector<std::string_view> kFunctionForms{
     "real(grad(conj(complex(A, B))^2)) / 16",
     "abs(sqrt(complex(2 + A^2, B)) * integral(complex(B, A) + 1))"};
 
+// C is across(A), which has no text form. They round nothing either.
+const std::vector<std::string_view> kCrossingForms{"C", "[C, interior(B)]", "max(C, interior(B))",
+                                                   "element_maximum(C)"};
+
 Expr apply(std::string_view form, const Expr& a, const Expr& b) {
   const auto conditions = [] {
     const Expr u = input("u"), v = input("v"), n = normal();
     return Boundaries{{"xmin", {{"u", x() - u}, {"e", 0.25}}},
                       {"default", {{"v", v - 2 * dot(v, n) * n}, {"u", input("c") * input("e")}}}};
   };
-  return parse(form,
-               {[&](const std::string& name, const Place&) { return name == "A" ? a : b; }, conditions});
+  return parse(form, {[&](const std::string& name, const Place&) {
+                        return name == "C" ? across(a) : name == "A" ? a : b;
+                      },
+                      conditions});
 }
 
 /// Cells across, so that no mesh fills its last work-group and most need several.
@@ -130,7 +137,7 @@ Fields RandomGraph::arguments(const Discretization& dg) {
           {"c", 0.7}};
 }
 
-RandomGraph::RandomGraph(int seed, int size, Functions functions)
+RandomGraph::RandomGraph(int seed, int size, Functions functions, int crossings)
     : rounding_forms_(kRoundingForms),
       random_(seed),
       mesh_(mesh_for(seed)),
@@ -138,7 +145,8 @@ RandomGraph::RandomGraph(int seed, int size, Functions functions)
       host_(discretize(on_host())) {
   if (functions == Functions::All) std::ranges::copy(kFunctionForms, std::back_inserter(rounding_forms_));
   add_leaves();
-  for (int added = 0; added < size;) added += try_operation();
+  const int all = size + crossings;
+  for (int added = 0; added < all;) added += try_operation(added * crossings % all >= size);
 }
 
 void RandomGraph::add_leaves() {
@@ -161,7 +169,7 @@ Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, con
   const bool resamples =
       has("on_quadrature") || (mesh_.curved_count() > 0 && (has("lift") || has("integral") || has("mean")));
   // A jump in a formula of position is decided a little way into the element, which is far on a curved mesh.
-  const bool may_be_material = mesh_.curved_count() > 0 && (has(" < ") || has("floor"));
+  const bool may_be_material = mesh_.curved_count() > 0 && (has(" < ") || has(" > ") || has("floor"));
   if (has("exterior") || has("jump") || has("avg") || resamples || may_be_material) return at_once;
   try {
     return host_.evaluate(apply(form, operand("a", a), operand("b", b)), {{"a", a.value}, {"b", b.value}});
@@ -170,9 +178,11 @@ Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, con
   }
 }
 
-bool RandomGraph::try_operation() try {
-  const bool rounds = random_() % 5 < 3;
-  const std::vector<std::string_view>& forms = rounds ? rounding_forms_ : kExactForms;
+bool RandomGraph::try_operation(bool crosses) try {
+  const bool rounds = !crosses && random_() % 5 < 3;
+  const std::vector<std::string_view>& forms = crosses  ? kCrossingForms
+                                               : rounds ? rounding_forms_
+                                                        : kExactForms;
   const std::string_view form = forms[random_() % forms.size()];
   Node& a = nodes_[random_() % nodes_.size()];
   Node& b = nodes_[random_() % nodes_.size()];

@@ -10,8 +10,9 @@ class RandomGraph {
   /// All adds the transcendental functions, and complex values.
   enum class Functions : bool { Few, All };
 
-  /// The seed also chooses the mesh and the order. `size` counts operations.
-  RandomGraph(int seed, int size, Functions functions = Functions::Few);
+  /// The seed also chooses the mesh and the order. `size` counts operations, and `crossings` more that use
+  /// across().
+  RandomGraph(int seed, int size, Functions functions = Functions::Few, int crossings = 0);
 
   static Fields arguments(const Discretization& dg);
 
@@ -33,7 +34,7 @@ class RandomGraph {
   };
 
   void add_leaves();
-  bool try_operation();
+  bool try_operation(bool crosses);
   Field step(std::string_view form, const Node& a, const Node& b, const Expr& whole) const;
 
   std::vector<std::string_view> rounding_forms_;

@@ -39,6 +39,19 @@ TEST_CASE("a random graph has the values of its single operations, however it is
   }
 }
 
+TEST_CASE("a random graph that reads the neighbours' face values has the values of its single operations") {
+  const int seed = GENERATE(range(0, seeds(12)));
+  CAPTURE(seed);
+  const RandomGraph graph(seed, 30, RandomGraph::Functions::Few, 10);
+  const Discretization dg = graph.discretize(on_host());
+  dg.impl().options.fuse = seed & 1;
+  check_values(graph, dg);
+  if (seed % 12 >= 9 && has_opencl()) {
+    const RandomGraph smaller(seed, 8, RandomGraph::Functions::Few, 4);
+    check_values(smaller, smaller.discretize({.mapping = mapping_for(seed)}));
+  }
+}
+
 TEST_CASE("removing a random graph's annotations changes no result") {
   const int seed = GENERATE(range(0, seeds(12)));
   const RandomGraph graph(1000 + seed, 40);

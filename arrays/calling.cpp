@@ -68,8 +68,7 @@ ByName<Expr> call_by_name(const std::shared_ptr<const Callable>& callable, const
   for (const Expr& result : call(callable, arguments, place)) {
     const std::string& name = callable->results[results.size()];
     const auto stated = options.results.find(name);
-    results.emplace_back(
-        name, stated == options.results.end() ? result : annotate({result, place}, stated->second));
+    results.emplace_back(name, stated == options.results.end() ? result : annotate(result, stated->second));
   }
   return ByName<Expr>(std::move(results));
 }

@@ -87,11 +87,12 @@ void make_batch(std::span<const Expr> members, const Geometry::Impl& geometry, R
   std::vector<Potential> potentials;
   for (const Expr& e : members) {
     const PotentialSymbol& member = *find_symbol<PotentialSymbol>(e);
-    const int strength = argument(Arg(e.operand(0), e.place()) * weights());
+    const PlaceScope scope(e.place());
+    const int strength = argument(e.operand(0) * weights());
     potentials.push_back({member.kind, member.side, strength, {}, to_string(e.place())});
     // A product widens a real number, and leaves a complex one for the type check to find.
     if (e.operands().size() > 1)
-      potentials.back().wave_number = argument(Arg(e.operand(1), e.place()) * cast(1, DType::Float64));
+      potentials.back().wave_number = argument(e.operand(1) * cast(1, DType::Float64));
   }
   const std::vector<Expr> results =
       call(batch(std::move(potentials), geometry.places.at(targets), geometry.largest_wave_number), arguments,

@@ -25,7 +25,7 @@ struct Arg {
   template <std::same_as<bool> T>
   Arg(T) = delete;  // To compare values, write equal(a, b) or not_equal(a, b). A literal is Expr(true).
   /// Where opflow itself passes an argument outside any PlaceScope, it has its expression's place.
-  Arg(Expr e, Place where) : expr(std::move(e)), place(where.empty() ? expr.place() : std::move(where)) {}
+  Arg(Expr e, const Place& where) : expr(std::move(e)), place(where.empty() ? expr.place() : where) {}
 };
 
 /// A value that is given when the operator is called. The parts that `type` leaves open are inferred, or come

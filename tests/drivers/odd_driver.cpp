@@ -18,6 +18,8 @@ namespace {
 
 [[maybe_unused]] const int kAskedForDevices = setenv("POCL_DEVICES", "pthread pthread pthread", 1);
 
+std::atomic<int> kernels = 0, transfers = 0, objects_made = 0;
+
 template <class Function>
 Function* drivers_own(Function& /*ours*/, const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
@@ -36,6 +38,41 @@ struct LateWrite {
 };
 
 }  // namespace
+
+opflow::test::DriverCalls opflow::test::driver_calls() { return {kernels, transfers, objects_made}; }
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* values, cl_int* error) {
+  ++objects_made;
+  return drivers_own(clCreateBuffer, "clCreateBuffer")(context, flags, size, values, error);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* error) {
+  ++objects_made;
+  return drivers_own(clCreateKernel, "clCreateKernel")(program, name, error);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* first,
+                              const size_t* items, const size_t* group, cl_uint count, const cl_event* after,
+                              cl_event* event) {
+  ++kernels;
+  return drivers_own(clEnqueueNDRangeKernel, "clEnqueueNDRangeKernel")(queue, kernel, axes, first, items,
+                                                                       group, count, after, event);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
+                           void* to, cl_uint count, const cl_event* after, cl_event* event) {
+  ++transfers;
+  return drivers_own(clEnqueueReadBuffer, "clEnqueueReadBuffer")(queue, buffer, blocks, offset, size, to,
+                                                                 count, after, event);
+}
+
+void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
+                         size_t offset, size_t size, cl_uint count, const cl_event* after, cl_event* event,
+                         cl_int* error) {
+  ++transfers;
+  return drivers_own(clEnqueueMapBuffer, "clEnqueueMapBuffer")(queue, buffer, blocks, flags, offset, size,
+                                                               count, after, event, error);
+}
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void* value, size_t* size) {
   const auto answer = [&](const void* bytes, std::size_t count) {
@@ -56,6 +93,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
 
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                             const void* from, cl_uint count, const cl_event* after, cl_event* event) {
+  ++transfers;
   const auto write = drivers_own(clEnqueueWriteBuffer, "clEnqueueWriteBuffer");
   if (!opflow::test::writes_late)
     return write(queue, buffer, blocks, offset, size, from, count, after, event);

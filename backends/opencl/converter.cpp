@@ -90,6 +90,7 @@ class ConversionWriter {
     const int rows = plan_.tiles * plan_.tile_size;
     const Term matrix = own ? code::with_width(own_, plan_.width) + batch_ * (from_.points * rows) : common_;
     std::vector<Term> sums;
+    sums.reserve(plan_.tile_size * tile.count);
     for (int i = 0; i < plan_.tile_size * tile.count; ++i)
       sums.emplace_back(code_.variable("sum", code::literal({}, real)));
     code_.loop("node", from_.points, 0, [&](const Term& node) {

@@ -67,11 +67,9 @@ Copies copies(const ConservationLaw& law, const Expr& condition, const WaveSyste
   }
   if (data.empty()) return Copies::All;
 
-  const auto is_local = [&](const Expr& e) { return is_pointwise_in(law, e, system.fields()); };
-  const auto reads_system = [&](const Expr& e) {
-    return std::ranges::any_of(fields_in(law, e),
-                               [&](const auto& name) { return system.fields().contains(name); });
-  };
+  const auto is_local = [&](const Expr& e) { return is_pointwise_in(e, system.fields()); };
+  const NodeTest is_of_system = is_input_among({system.fields().begin(), system.fields().end()});
+  const auto reads_system = [&](const Expr& e) { return contains(e, is_of_system); };
   const bool may_copy = !bare.empty() || std::ranges::any_of(data, reads_system);
   return may_copy && std::ranges::all_of(data, is_local) ? Copies::Perhaps : Copies::None;
 }
@@ -212,7 +210,8 @@ std::vector<StateCheck> boundary_checks(const ConservationLaw& law, const std::v
       // Where the flow cannot be told, the boundary may well be an outflow.
       if (system != systems.end())
         checks.push_back(leak_check(law, condition, field, &*system, regime));
-      else if (!law.flux.contains(field) && !(law.rhs.contains(field) && has_op(law.rhs.at(field), Op::Lift)))
+      else if (!law.flux.contains(field) &&
+               !(law.rhs.contains(field) && contains(law.rhs.at(field), Op::Lift)))
         checks.push_back(leak_check(law, condition, field, nullptr, regime));
     }
   }

@@ -46,12 +46,12 @@ bool can_analyse(const ConservationLaw& law, const FieldNames& names) {
   bool can = true;
   for (const std::string& name : names) {
     for (const ConservationLaw::Table* table : {&law.numerical_flux, &law.rhs})
-      can = can && !(table->contains(name) && has_op(table->at(name), Op::OnBoundary));
-    can = can && (!law.flux.contains(name) || is_pointwise_in(law, law.flux.at(name), names));
+      can = can && !(table->contains(name) && contains(table->at(name), Op::OnBoundary));
+    can = can && (!law.flux.contains(name) || is_pointwise_in(law.flux.at(name), names));
     if (!law.rhs.contains(name)) continue;
     can = can && is_linear_in_derivatives(law, law.rhs.at(name));
     with_derivatives(law.rhs.at(name), [&](const Expr& derivative) {
-      can = can && is_pointwise_in(law, derivative.operand(0), names);
+      can = can && is_pointwise_in(derivative.operand(0), names);
       return derivative;
     });
   }
@@ -65,26 +65,23 @@ Expr flux_response(const ConservationLaw& law, const Expr& field, const Expr& ch
   if (law.flux.contains(name)) response = dot(tangent(law.flux.at(name), changed, change), normal());
   if (!law.rhs.contains(name) || !differentiated_fields(law, law.rhs.at(name)).contains(name_of(changed)))
     return response;
-  const auto driven = [&](int times) {
+  const auto driven = [&](const Expr& s) {
     return rewrite_arguments(law.rhs.at(name), [&](const Expr& e) {
-      if (is_derivative(e) && mentions(e, changed))
-        return times * across(e, tangent(e.operand(0), changed, change));
-      return is_weak_op(e.op()) || (is_derivative(e) && !fields_in(law, e).empty()) ? 0 * e : e;
+      if (is_derivative(e) && contains(e, without_annotations(changed)))
+        return s * across(e, tangent(e.operand(0), changed, change));
+      return is_weak_op(e.op()) || is_field_derivative(law, e) ? 0 * e : e;
     });
   };
-  return response - (driven(1) - driven(0));
+  return response - secant(driven);
 }
 
 }  // namespace
 
-bool is_pointwise_in(const ConservationLaw& law, const Expr& e, const FieldNames& names) {
-  bool is_pointwise = true;
-  rewrite_arguments(e, [&](const Expr& argument) {
-    for (const std::string& name : argument.op() == Op::Input ? FieldNames() : fields_in(law, argument))
-      is_pointwise = is_pointwise && !names.contains(name);
-    return argument;
+bool is_pointwise_in(const Expr& e, const FieldNames& names) {
+  const Dependence on_fields({&e, 1}, is_input_among({names.begin(), names.end()}));
+  return !contains(e, [&](const Expr& node) {
+    return on_fields.mentions(node) && node.op() != Op::Input && !is_pointwise(node);
   });
-  return is_pointwise;
 }
 
 std::vector<WaveSystem> WaveSystem::all_of(const ConservationLaw& law, const FieldShapes& shapes) {

@@ -9,7 +9,7 @@ namespace opflow {
 using FieldShapes = std::vector<std::pair<std::string, Shape>>;
 
 /// Whether `e` takes the fields `names` only at the point itself, with no derivative or reduction.
-bool is_pointwise_in(const ConservationLaw& law, const Expr& e, const FieldNames& names);
+bool is_pointwise_in(const Expr& e, const FieldNames& names);
 
 /// Fields whose fluxes all depend on one another. The law's waves are those of such systems together.
 class WaveSystem {

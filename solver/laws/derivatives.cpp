@@ -1,33 +1,11 @@
 #include <opflow/solver/laws/derivatives.hpp>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
 
 namespace opflow {
-namespace {
-
-constexpr int kNonlinear = 2;
-
-}  // namespace
-
-int polynomial_degree(const Expr& e, const std::vector<int>& operands) {
-  const auto is = [&](Function f) { return e.attribute() == Attribute(f); };
-  const int highest = std::ranges::max(operands);
-  if (is(Function::Multiply) || is_product_op(e.op())) return std::min(operands[0] + operands[1], kNonlinear);
-  const bool is_linear = e.op() != Op::Pointwise
-                             ? e.op() != Op::Length
-                             : is(Function::Negate) || is(Function::Add) || is(Function::Subtract) ||
-                                   (is(Function::Divide) && operands[1] == 0) ||
-                                   (is(Function::Where) && operands[0] == 0);
-  return is_linear || highest == 0 ? highest : kNonlinear;
-}
-
-bool mentions(const Expr& e, const Expr& field) {
-  return std::ranges::binary_search(input_names({&e, 1}), name_of(field));
-}
 
 FieldNames fields_in(const ConservationLaw& law, const Expr& e) {
   const std::vector<std::string> inputs = input_names({&e, 1});
@@ -36,8 +14,6 @@ FieldNames fields_in(const ConservationLaw& law, const Expr& e) {
     if (std::ranges::binary_search(inputs, name_of(field))) found.insert(name_of(field));
   return found;
 }
-
-bool has_op(const Expr& e, Op op) { return std::ranges::count(postorder({&e, 1}), op, &Expr::op) > 0; }
 
 Expr with_derivatives(const Expr& term, const std::function<Expr(const Expr&)>& replace) {
   return rewrite_arguments(term, [&](const Expr& e) { return is_derivative(e) ? replace(e) : e; });
@@ -58,19 +34,12 @@ Expr across(const Expr& derivative, const Expr& step) {
   return derivative.op() == Op::Div ? dot(step, normal()) : -cross(step, normal());
 }
 
-bool is_linear_in(const Expr& term, const std::function<bool(const Expr&)>& is_variable) {
-  std::unordered_map<Expr, int> degrees;
-  for (const Expr& e : postorder({&term, 1})) {
-    std::vector<int> operands;
-    for (const Expr& operand : e.operands()) operands.push_back(degrees.at(operand));
-    const bool is_pointwise = (is_algebra_op(e.op()) || e.op() == Op::Keep) && !operands.empty();
-    degrees[e] = is_pointwise ? polynomial_degree(e, operands) : is_variable(e);
-  }
-  return degrees.at(term) < kNonlinear;
+bool is_field_derivative(const ConservationLaw& law, const Expr& e) {
+  return is_derivative(e) && !fields_in(law, e).empty();
 }
 
 bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term) {
-  return is_linear_in(term, [&](const Expr& e) { return is_derivative(e) && !fields_in(law, e).empty(); });
+  return is_linear_formula(term, [&](const Expr& e) { return is_field_derivative(law, e); });
 }
 
 bool gives_state(const Expr& condition, const std::string& field) {

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
 
 namespace opflow {
@@ -11,10 +12,8 @@ using FieldNames = std::set<std::string>;
 
 inline bool is_derivative(const Expr& e) { return is_derivative_op(e.op()) && !is_weak_op(e.op()); }
 
-bool mentions(const Expr& e, const Expr& field);
 /// The law's fields in `e`.
 FieldNames fields_in(const ConservationLaw& law, const Expr& e);
-bool has_op(const Expr& e, Op op);
 
 /// Replaces the derivatives that `term` is a pointwise function of. Others, as in a sensor, stay.
 Expr with_derivatives(const Expr& term, const std::function<Expr(const Expr&)>& replace);
@@ -24,10 +23,7 @@ FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term);
 /// What the derivative makes of a step in its operand, across a face.
 Expr across(const Expr& derivative, const Expr& step);
 
-/// The degree of a pointwise node as a polynomial, from those of its operands. Any that is not linear has 2.
-int polynomial_degree(const Expr& e, const std::vector<int>& operands);
-/// Whether `term` is linear or affine in some of the values that it is a pointwise function of.
-bool is_linear_in(const Expr& term, const std::function<bool(const Expr&)>& is_variable);
+bool is_field_derivative(const ConservationLaw& law, const Expr& e);
 /// Whether `term` is linear or affine in the derivatives of the fields.
 bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term);
 

@@ -1,19 +1,18 @@
 #include <opflow/solver/laws/insulation.hpp>
 
+#include <opflow/core/expr/tangent.hpp>
+
 namespace opflow {
 namespace {
 
 /// The velocity at which the field's flux carries it, if that flux is linear in it.
 std::optional<Expr> velocity_of(const ConservationLaw& law, const Expr& field) {
   const auto flux = law.flux.find(name_of(field));
-  if (flux == law.flux.end() || !mentions(flux->second, field)) return std::nullopt;
-  const auto flux_at = [&](const Expr& value) {
-    return substitute({{"", flux->second}}, {{flux->first, value}})[0].second;
-  };
-  const Expr q = input(flux->first);
-  if (!is_linear_in_derivatives(law, flux_at(grad(q))))
-    return std::nullopt;  // The derivative marks the field.
-  return flux_at(0 * q + 1) - flux_at(0 * q);
+  const Expr& q = without_annotations(field);
+  const auto is_variable = [&](const Expr& e) { return e == q || is_field_derivative(law, e); };
+  if (flux == law.flux.end() || !contains(flux->second, q) || !is_linear_formula(flux->second, is_variable))
+    return std::nullopt;
+  return secant([&](const Expr& s) { return substitute({*flux}, {{flux->first, 0 * q + s}})[0].second; });
 }
 
 }  // namespace

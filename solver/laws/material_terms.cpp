@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include <opflow/core/expr/formula.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
 
 namespace opflow {
@@ -67,47 +68,35 @@ bool is_material_derivative(const ConservationLaw& law, const Expr& e) {
   return is_derivative(e) && variations_in(law, e).at(e) == Variation::Material;
 }
 
-bool has_part(const Expr& whole, const Expr& part) {
-  return std::ranges::count(postorder({&whole, 1}), without_annotations(part)) > 0;
-}
-
 /// Whether the author's own terms on faces read the material.
 bool is_in_own_scheme(const ConservationLaw& law, const std::string& name, const Expr& term,
                       const Expr& material) {
-  const auto lifts_it = [&](const Expr& e) { return e.op() == Op::Lift && has_part(e, material); };
-  return std::ranges::any_of(postorder({&term, 1}), lifts_it) ||
-         (law.numerical_flux.contains(name) && has_part(law.numerical_flux.at(name), material) &&
-          law.flux.contains(name) && !has_part(law.flux.at(name), material));
+  const auto reads = [&](const Expr& e) { return contains(e, without_annotations(material)); };
+  return contains(term, [&](const Expr& e) { return e.op() == Op::Lift && reads(e); }) ||
+         (law.numerical_flux.contains(name) && reads(law.numerical_flux.at(name)) &&
+          law.flux.contains(name) && !reads(law.flux.at(name)));
 }
 
 /// Whether `term` is linear in the derivatives of materials, by factors without the `barred` fields.
 bool takes_steps(const ConservationLaw& law, const Expr& term, const FieldNames& barred) {
-  std::unordered_map<Expr, int> degrees;
-  std::unordered_map<Expr, bool> has_step;
-  for (const Expr& e : postorder({&term, 1})) {
-    std::vector<int> operands;
-    bool below = false;
-    for (const Expr& operand : e.operands()) {
-      operands.push_back(degrees.at(operand));
-      below = below || has_step.at(operand);
-    }
-    below = below && (is_algebra_op(e.op()) || e.op() == Op::Keep);
-    has_step[e] = below || is_material_derivative(law, e);
-    degrees[e] = below ? polynomial_degree(e, operands)
-                       : has_step[e] || (e.op() == Op::Input && barred.contains(e.attribute().name())) ||
-                             std::ranges::any_of(operands, std::identity());
-  }
-  return degrees.at(term) <= 1;
+  const auto is_step = [&](const Expr& e) { return is_material_derivative(law, e); };
+  const NodeTest is_barred = is_input_among({barred.begin(), barred.end()});
+  const Dependence on_steps({&term, 1}, is_step, Dependence::Reach::Pointwise);
+  const Dependence on_either({&term, 1}, [&](const Expr& e) { return is_step(e) || is_barred(e); });
+  // Any part without a step may be added to one, whatever function of those fields it is.
+  return is_linear_formula(
+      term, [&](const Expr& e) { return on_steps.mentions(e) ? is_step(e) : on_either.mentions(e); });
 }
 
 bool is_linear_in_fields(const ConservationLaw& law, const Expr& term) {
-  return is_linear_in(term, [&](const Expr& e) { return !fields_in(law, e).empty(); });
+  return is_linear_formula(term,
+                           [&](const Expr& e) { return !is_pointwise(e) && !fields_in(law, e).empty(); });
 }
 
 /// Whether the field's own gradient drives a flux, which keeps it continuous.
 bool diffuses(const ConservationLaw& law, const std::string& name) {
   if (!law.viscous_flux.contains(name)) return false;
-  return std::ranges::any_of(postorder({&law.viscous_flux.at(name), 1}), [&](const Expr& e) {
+  return contains(law.viscous_flux.at(name), [&](const Expr& e) {
     return is_derivative(e) && without_annotations(e.operand(0)) == input(name);
   });
 }
@@ -151,20 +140,19 @@ class Interfaces {
  private:
   /// The integral of a source across a face, with the mean of its factors on the two sides.
   void add_source_on_faces(const std::string& name, const Expr& source) {
-    const std::size_t before = coefficients_.size();
-    const auto driven = [&](int times) {
+    if (!contains(source, is_derivative) || !source_takes_steps(law_, name)) return;
+    std::vector<Expr> materials;
+    const Expr step = -secant([&](const Expr& s) {
+      materials.clear();
       return with_derivatives(without_field_annotations(law_, source), [&](const Expr& derivative) {
         const Expr& material = derivative.operand(0);
         if (!is_material_derivative(law_, derivative) || is_in_own_scheme(law_, name, source, material))
           return derivative;
-        if (times != 0) coefficients_.push_back(material);
-        return times * across(derivative, jump(material, law_.boundaries));
+        return s * across(derivative, jump(materials.emplace_back(material), law_.boundaries));
       });
-    };
-    if (std::ranges::none_of(postorder({&source, 1}), is_derivative) || !source_takes_steps(law_, name))
-      return;
-    const Expr step = driven(-1) - driven(0);
-    if (coefficients_.size() > before) sources_.emplace(name, avg(step, law_.boundaries));
+    });
+    coefficients_.insert(coefficients_.end(), materials.begin(), materials.end());
+    if (!materials.empty()) sources_.emplace(name, avg(step, law_.boundaries));
   }
 
   /// A model with a potential has a damping that suits its steps.
@@ -173,20 +161,22 @@ class Interfaces {
            !law_.model.potential && !diffuses(law_, name);
   }
 
-  /// The change in a flux. The changes in the fields may be values on faces.
+  /// The change in a flux. The changes in the fields may be values on faces. The scheme measures that of a
+  /// nonlinear flux over a part of the way, so that it does not vanish where the flux is flat.
   Expr response(const Expr& flux, const ConservationLaw::Table& changes) const {
-    const Expr plain = without_field_annotations(law_, flux);
-    const Expr changed = rewrite_arguments(plain, [&](const Expr& e) {
-      const auto change = e.op() == Op::Input ? changes.find(e.attribute().name()) : changes.end();
-      return change == changes.end() ? e : e + kTrialShare * change->second;
-    });
-    return (changed - plain) / kTrialShare;
+    const auto changed = [&, plain = without_field_annotations(law_, flux)](const Expr& s) {
+      return rewrite_arguments(plain, [&](const Expr& e) {
+        const auto change = e.op() == Op::Input ? changes.find(e.attribute().name()) : changes.end();
+        return change == changes.end() ? e : e + s * change->second;
+      });
+    };
+    return secant(changed, kTrialShare);
   }
 
   /// The same for each unit of a change in one field. That of a linear flux does not read the fields.
   Expr slope(const Expr& flux, const Expr& field) const {
     const bool is_linear = is_linear_in_fields(law_, flux);
-    const Expr change = is_linear ? 1 / kTrialShare : length(field) + kLeastTrial;
+    const Expr change = is_linear ? 1 : length(field) + kLeastTrial;
     const Expr found = response(flux, {{name_of(field), change}}) / change;
     ConservationLaw::Table zeros;
     for (const Expr& other : law_.fields) zeros.emplace(name_of(other), expect(0.0, other, Role::Value));
@@ -198,7 +188,7 @@ class Interfaces {
   Expr side_weight(const Expr& field) const {
     Expr stiffness = 0.0;
     for (const auto& [name, flux] : law_.flux) {
-      if (!mentions(flux, field)) continue;
+      if (!contains(flux, without_annotations(field))) continue;
       if (!is_linear_in_fields(law_, flux)) return 1;
       stiffness += length(slope(flux, field));
     }
@@ -245,7 +235,7 @@ std::optional<Expr> at_interface(const ConservationLaw& law, const std::vector<E
   for (const Expr& term : terms)
     for (const Expr& material : materials_in(law, term)) {
       // A derivative jumps by the error of the discretization.
-      if (std::ranges::any_of(postorder({&material, 1}), is_derivative)) continue;
+      if (contains(material, is_derivative)) continue;
       const Expr value = 1.0 * material, step = length(jump(value, law.boundaries));
       // The outer choice lets the compiler drop all this for an input that turns out to be one number.
       const Expr jumps =

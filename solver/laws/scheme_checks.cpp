@@ -30,7 +30,7 @@ void warn_of_idle_states(const ConservationLaw& law, const Expr& condition) {
 }  // namespace
 
 bool only_diffuses(const ConservationLaw& law) {
-  const auto transports = [](const auto& source) { return has_op(source.second, Op::Lift); };
+  const auto transports = [](const auto& source) { return contains(source.second, Op::Lift); };
   return !law.viscous_flux.empty() && law.flux.empty() && std::ranges::none_of(law.rhs, transports);
 }
 

@@ -25,11 +25,7 @@ FieldGraph readers_in(const ConservationLaw& law, const Terms& sources) {
 
 /// How an expression differentiates some fields.
 struct Derivatives {
-  bool has_field = false;
   bool has_derivative = false;
-  bool has_lift = false;
-  /// As any consistent form of a second derivative has.
-  bool lifts_derivative = false;
 
   // These do not pass through a reduction, so a shock sensor has none of them.
   bool is_of_derivative = false;
@@ -40,19 +36,16 @@ struct Derivatives {
 };
 
 std::unordered_map<Expr, Derivatives> derivatives_in(const Expr& term, const FieldNames& fields) {
+  const Dependence on_fields({&term, 1}, is_input_among({fields.begin(), fields.end()}));
   std::unordered_map<Expr, Derivatives> found;
   for (const Expr& e : postorder({&term, 1})) {
     Derivatives node;
     for (const Expr& operand : e.operands())
-      for (const auto flag : {&Derivatives::has_field, &Derivatives::has_derivative, &Derivatives::has_lift,
-                              &Derivatives::lifts_derivative, &Derivatives::is_of_derivative,
+      for (const auto flag : {&Derivatives::has_derivative, &Derivatives::is_of_derivative,
                               &Derivatives::has_second, &Derivatives::has_weak_first})
         node.*flag |= found.at(operand).*flag;
     const Op op = e.op();
-    node.has_field |= op == Op::Input && fields.contains(e.attribute().name());
-    node.has_lift |= op == Op::Lift;
-    node.lifts_derivative |= op == Op::Lift && node.has_derivative;
-    if (is_derivative_op(op) && node.has_field) {
+    if (is_derivative_op(op) && on_fields.mentions(e)) {
       node.has_second |= !is_weak_op(op) && node.is_of_derivative;
       node.has_weak_first |= is_weak_op(op) && !node.is_of_derivative;
       node.has_derivative = node.is_of_derivative = true;
@@ -125,7 +118,7 @@ std::optional<Divergence> as_divergence(const Expr& term, const FieldNames& fiel
 }
 
 bool has_lift(const Terms& table, const std::string& name) {
-  return table.contains(name) && has_op(table.at(name), Op::Lift);
+  return table.contains(name) && contains(table.at(name), Op::Lift);
 }
 
 class Sources {
@@ -155,10 +148,14 @@ class Sources {
   }
 
   Expr without_second_derivatives(const std::string& name, const Expr& source) {
-    if (std::ranges::none_of(postorder({&source, 1}), is_derivative)) return source;
+    if (!contains(source, is_derivative)) return source;
     const FieldNames driven = driven_by(name);
-    const Derivatives found = derivatives_in(source, driven).at(source);
-    if (!found.has_second || found.lifts_derivative) return source;
+    const auto found = derivatives_in(source, driven);
+    // As any consistent form of a second derivative does.
+    const auto lifts_derivative = [&](const Expr& e) {
+      return e.op() == Op::Lift && found.at(e).has_derivative;
+    };
+    if (!found.at(source).has_second || contains(source, lifts_derivative)) return source;
     const std::optional<Divergence> split = as_divergence(source, driven);
     Expr rest = split ? split->rest.value_or(0) : source;
     if (derivatives_in(rest, driven).at(rest).has_second) refuse_second_derivative(source, name);
@@ -172,14 +169,15 @@ class Sources {
     const std::string name = name_of(field);
     const Expr& source = sources_.at(name);
     const auto is_any_derivative = [](const Expr& e) { return is_derivative_op(e.op()); };
-    if (std::ranges::none_of(postorder({&source, 1}), is_any_derivative)) return source;
+    if (!contains(source, is_any_derivative)) return source;
     const auto derivatives = derivatives_in(source, driven_by(name));
     const Derivatives& found = derivatives.at(source);
     // A numerical flux may hold the jumps already.
-    if (!found.is_of_derivative || found.has_lift || law_.numerical_flux.contains(name)) return source;
+    if (!found.is_of_derivative || contains(source, Op::Lift) || law_.numerical_flux.contains(name))
+      return source;
 
     const Expr lifted = with_derivatives(source, [&](const Expr& derivative) {
-      if (!derivatives.at(derivative).has_field) return derivative;
+      if (!derivatives.at(derivative).has_derivative) return derivative;
       return derivative - lift(across(derivative, jump(derivative.operand(0), law_.boundaries) / 2));
     });
     const bool is_damped = lifted != source && law_.wave_speed && !has_transport(name);
@@ -219,16 +217,16 @@ void add_sources(ConservationLaw& law, const Terms& sources) { Sources(law, sour
 void refuse_derivatives_in_fluxes(const ConservationLaw& law) {
   const FieldGraph readers = readers_in(law, {});
   for (const auto& [name, flux] : law.flux) {
-    if (!has_op(flux, Op::Grad) && !has_op(flux, Op::Div) && !has_op(flux, Op::Curl)) continue;
+    if (!contains(flux, is_derivative)) continue;
     // Another field that diffuses is smooth enough to set the speed, as in chemotaxis.
     FieldNames driven = reachable(readers, name);
     std::erase_if(driven, [&, &self = name](const std::string& other) {
       return other != self && law.viscous_flux.contains(other);
     });
     // Whoever lifts the jumps, or writes derivatives into the numerical flux, has a scheme of their own.
-    const Derivatives found = derivatives_in(flux, driven).at(flux);
+
     const auto common = law.numerical_flux.find(name);
-    if (found.is_of_derivative && !found.has_lift &&
+    if (derivatives_in(flux, driven).at(flux).is_of_derivative && !contains(flux, Op::Lift) &&
         (common == law.numerical_flux.end() ||
          !derivatives_in(common->second, driven).at(common->second).has_derivative))
       refuse_second_derivative(flux, name);

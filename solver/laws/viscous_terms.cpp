@@ -4,6 +4,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/laws/insulation.hpp>
 
 namespace opflow {
@@ -13,12 +14,10 @@ namespace {
 /// any shape.
 constexpr double kLeastInteriorPenalty = 0.8;
 
-bool is_input(const Expr& e) { return e.op() == Op::Annotate ? is_input(e.operand(0)) : e.op() == Op::Input; }
-
 bool differentiates_only_inputs(const Expr& flux) {
   bool only = true;
   with_derivatives(flux, [&](const Expr& derivative) {
-    only = only && is_input(derivative.operand(0));
+    only = only && without_annotations(derivative.operand(0)).op() == Op::Input;
     return derivative;
   });
   return only;
@@ -27,8 +26,7 @@ bool differentiates_only_inputs(const Expr& flux) {
 /// Refuses a derivative of a field under another operator on the volume: it would take in no jumps.
 void check_derivatives(const ConservationLaw& law, const Expr& formula, const Expr* outer = nullptr) {
   rewrite_arguments(formula, [&](const Expr& e) {
-    if (outer && is_derivative(e) &&
-        std::ranges::any_of(law.fields, [&](const Expr& field) { return mentions(e, field); }))
+    if (outer && is_field_derivative(law, e))
       throw InputError(nearest_place(*outer),
                        "a viscous flux takes only first derivatives of the fields, and only "
                        "pointwise functions of them, but has '" +
@@ -40,14 +38,14 @@ void check_derivatives(const ConservationLaw& law, const Expr& formula, const Ex
   });
 }
 
-/// The normal flux that steps in the operands of the derivatives drive.
+/// The normal flux that steps in the operands of the derivatives drive. If the flux is not linear in them,
+/// the scheme takes what the steps alone would drive, since a tangent may vanish where a penalty is needed.
 Expr response(const Expr& flux, const std::function<Expr(const Expr& operand)>& step) {
-  const auto driven = [&](int times) {
-    return with_derivatives(flux, [&](const Expr& derivative) {
-      return times * across(derivative, step(derivative.operand(0)));
-    });
+  const auto driven = [&](const Expr& s) {
+    return with_derivatives(
+        flux, [&](const Expr& derivative) { return s * across(derivative, step(derivative.operand(0))); });
   };
-  return dot(driven(1) - driven(0), normal());
+  return dot(secant(driven), normal());
 }
 
 /// The law's states, but for the fields that have Neumann data on that boundary.
@@ -86,8 +84,10 @@ Expr penalised(const ConservationLaw& law, const Boundaries& states, const Expr&
 
 Expr small_step(const Expr& field) { return 1e-3 * length(field) + 1e-9; }
 
+/// Over a finite step, which sees past the point where a formula such as u^2 is flat, and through a call.
 Expr change(const Expr& e, const Expr& field, const Expr& step) {
-  return substitute({{"", e}}, {{name_of(field), field + step}})[0].second - e;
+  return secant(
+      [&](const Expr& s) { return substitute({{"", e}}, {{name_of(field), field + s * step}})[0].second; });
 }
 
 Expr self_diffusion(const Expr& flux, const Expr& field) {
@@ -102,7 +102,7 @@ Expr self_diffusion(const Expr& flux, const Expr& field) {
 
 /// Whether a boundary's flux follows the field's value, as in a Robin condition.
 bool is_exchange(const Expr& given, const Expr& field) {
-  return mentions(given, field) && std::ranges::none_of(postorder({&given, 1}), is_derivative);
+  return contains(given, without_annotations(field)) && !contains(given, is_derivative);
 }
 
 /// A diffusivity that limits the step at least as much.

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/solver/bound_operator.hpp>

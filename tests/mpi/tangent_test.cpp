@@ -17,9 +17,15 @@ TEST_CASE("the tangents of a random graph match the serial ones") {
     for (const auto& [name, field] : given)
       if (!shares.contains(name)) shares.emplace(name, part.field(share_of(field, meshes), field.type()));
 
-    const Operator tangents = tangents_of(graph.results().results(), "u");
+    // A boundary's values do not go element by element, so they are lifted.
+    NamedExprs results = graph.results().results();
+    const Fields values = graph.evaluate(whole);
+    for (auto& [name, e] : results)
+      if (values.at(name).type().domain->kind == Domain::Kind::Boundary) e = lift(e);
+    const Operator tangents = tangents_of(results, "u");
     const Fields serial = bind(tangents, whole)(given);
     for (const auto& [name, found] : bind(tangents, part)(shares)) {
+      CAPTURE(to_string(graph.results()[name]));
       const std::vector<double> expected = share_of(serial.at(name), meshes);
       CHECK(distance(found.values(), expected) < 1e-9 * (1 + magnitude(expected)));
     }

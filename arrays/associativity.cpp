@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/arrays/loop/index_expr.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 
@@ -101,8 +100,8 @@ class GroupingTrial {
 
 /// As a sum by keys does, which is associative if equal keys stand together.
 bool matches_values(const Definition::Part& member) {
-  return std::ranges::any_of(loop::nodes_of(member.combine), [](const Expr& e) {
-    return (loop::applies(e, Function::Equal) || loop::applies(e, Function::NotEqual)) &&
+  return std::ranges::any_of(postorder({&member.combine, 1}), [](const Expr& e) {
+    return (applies(e, Function::Equal) || applies(e, Function::NotEqual)) &&
            std::ranges::none_of(e.operands(), [](const Expr& a) { return input_names({&a, 1}).empty(); });
   });
 }

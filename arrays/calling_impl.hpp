@@ -1,8 +1,8 @@
 #pragma once
 
 #include <opflow/arrays/calling.hpp>
+#include <opflow/core/expr/arithmetic.hpp>
 #include <opflow/core/expr/callable.hpp>
-#include <opflow/core/kernel/arithmetic.hpp>
 
 namespace opflow {
 

@@ -236,10 +236,9 @@ ByName<Expr> call(const LoopKernel& kernel, const NamedExprs& arguments, const C
     if (!kernel.impl().is_parameter(name)) {
       names.push_back(name);
       values.push_back(value);
-    } else if (const auto number = loop::literal_integer(value); !number) {
-      loop::refuse(
-          here, fmt::format("the parameter '{}' is not a whole number that is known now", name),
-          fmt::format("pass a literal; if it is only used in subscripts, declare '{}: int32'", name));
+    } else if (const auto number = constant_integer(value); !number) {
+      loop::refuse(here, fmt::format("the parameter '{}' is not a whole number that is known now", name),
+                   fmt::format("pass a number; if it is only used in subscripts, declare '{}: int32'", name));
     } else if (!nest.fixed.contains(name) || nest.fixed.at(name) != *number) {
       fixed[name] = *number;
     }

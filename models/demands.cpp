@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/expr/op.hpp>
-#include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/core/expr/evaluator.hpp>
+#include <opflow/core/expr/graph.hpp>
 
 namespace opflow {
 
@@ -17,10 +17,9 @@ void check_blank(const Blank& blank, const Expr& value, const Type& type, bool o
                     blank.shape == Shape{} ? "give a scalar"
                                            : fmt::format("give a vector of {} entries", blank.shape.size()));
 
-  Expr bare = value;
-  while (bare.op() == Op::Annotate) bare = Expr(bare.operand(0));
+  const Expr& bare = without_annotations(value);
   for (const Expr& entry : bare.op() == Op::Stack ? bare.operands() : std::span<const Expr>(&bare, 1)) {
-    const std::optional<double> number = plain_number(entry);
+    const std::optional<double> number = constant_value(entry);
     if (!number) continue;
     const auto require = [&](Demand demand, bool holds, std::string_view wanted) {
       if (blank.demand == demand && !holds)

@@ -39,11 +39,10 @@ double data_tolerance_of(const GeometryOptions& options) {
 std::vector<Panel> panels_of(const std::vector<Curve>& curves, const GeometryOptions& options) {
   if (curves.empty()) throw InputError("Geometry", "there is no curve", "give at least one");
   check_options(options);
-  const Discretization host = carrier_on(Device::find("host"));
   std::vector<Parametrization> formulas;
   formulas.reserve(curves.size());
   for (const Curve& curve : curves)
-    formulas.emplace_back(curve, static_cast<int>(formulas.size()), host, options.data);
+    formulas.emplace_back(curve, static_cast<int>(formulas.size()), options.data);
   const double for_waves = options.wave_number > 0 ? kLargestPhase / options.wave_number : HUGE_VAL;
   std::vector<Panel> panels =
       refine(formulas, std::min(options.longest_panel.value_or(HUGE_VAL), for_waves), options.tolerance,

@@ -14,11 +14,24 @@
 namespace opflow::potentials {
 namespace {
 
-constexpr const char* kParameter = "(parameter)";
-/// Parameters go in chunks of one size, so that one program serves for all.
-constexpr std::size_t kChunk = 512;
+/// The reals of a formula of t: all its entries for each parameter.
+std::vector<double> values_at(const InlineFunction& formula, std::span<const double> parameters) {
+  std::vector<kernel::Word> words(parameters.size());
+  std::ranges::transform(parameters, words.begin(), [](double t) { return kernel::Word{.real = t}; });
+  words = formula.evaluate({{"t", words}}, parameters.size()).at("values");
+  std::vector<double> values(words.size());
+  std::ranges::transform(words, values.begin(), [](kernel::Word word) { return word.real; });
+  return values;
+}
 
-Operator motion_of(const Expr& position, const std::string& place) {
+Nodal<double> nodes_in(const Interval& interval) {
+  Nodal<double> parameters;
+  for (int j = 0; j < kPanelNodes; ++j)
+    parameters[j] = interval.middle() + panel_rule().nodes[j] * interval.width() / 2;
+  return parameters;
+}
+
+InlineFunction motion_of(const Expr& position, const std::string& place) {
   const std::vector<std::string> inputs = input_names({&position, 1});
   if (inputs != std::vector<std::string>{"t"})
     throw InputError(place, "the position depends on " + (inputs.empty() ? "no input" : quoted_list(inputs)),
@@ -27,8 +40,7 @@ Operator motion_of(const Expr& position, const std::string& place) {
   if (type.shape != Shape{2} || type.dtype != DType::Float64)
     throw TypeError(place, "the position is " + to_string(type), "give two coordinates in float64");
   const Expr velocity = tangent(position, t(), 1);
-  return Operator(substitute({{"motion", stack({position, velocity, tangent(velocity, t(), 1)})}},
-                             {{"t", input(kParameter)}}));
+  return {{{"values", stack({position, velocity, tangent(velocity, t(), 1)})}}, {{"t", DType::Float64}}};
 }
 
 /// As a function of t. The normal may point inward, which makes nothing smoother or rougher.
@@ -59,13 +71,11 @@ InlineFunction along_curve(const Expr& formula, const Expr& position, int index)
 
 }  // namespace
 
-Parametrization::Parametrization(const Curve& curve, int index, const Discretization& host,
-                                 const std::vector<Expr>& data)
+Parametrization::Parametrization(const Curve& curve, int index, const std::vector<Expr>& data)
     : index_(index),
       period_{curve.begin, curve.end},
       place_(fmt::format("curve {} ({})", index, to_string(nearest_place(curve.position)))),
-      host_(host),
-      motion_(bind(motion_of(curve.position, place_), host)),
+      motion_(motion_of(curve.position, place_)),
       survey_(curve.position) {
   if (!(period_.width() > 0 && std::isfinite(period_.width())))
     throw InputError(place_, fmt::format("t runs from {} to {}", curve.begin, curve.end),
@@ -85,43 +95,31 @@ void Parametrization::check_closed() const {
 }
 
 std::vector<Parametrization::Motion> Parametrization::motions(std::span<const double> parameters) const {
+  const std::vector<double> values = values_at(motion_, parameters);
   std::vector<Motion> all;
-  while (all.size() < parameters.size()) {
-    const auto given = parameters.subspan(all.size(), std::min(kChunk, parameters.size() - all.size()));
-    std::vector<double> chunk(given.begin(), given.end());
-    chunk.resize(kChunk, given[0]);
-    const Field argument = host_.field(chunk, Domain::points(kParameter, kChunk));
-    const std::vector<double> values = motion_({{kParameter, argument}}).at("motion").values();
-    for (std::size_t i = 0; i < given.size(); ++i) {
-      const auto v = std::span(values).subspan(6 * i, 6);
-      if (!std::ranges::all_of(v, [](double entry) { return std::isfinite(entry); }))
-        throw InputError(
-            place_, fmt::format("the position or one of its derivatives is not finite at t = {:g}", given[i]),
-            "give a formula that is smooth for all t");
-      all.push_back({{{v[0], v[1]}, {v[2], v[3]}, {v[4], v[5]}}});
-    }
+  for (const double t : parameters) {
+    const auto v = std::span(values).subspan(6 * all.size(), 6);
+    if (!std::ranges::all_of(v, [](double entry) { return std::isfinite(entry); }))
+      throw InputError(place_,
+                       fmt::format("the position or one of its derivatives is not finite at t = {:g}", t),
+                       "give a formula that is smooth for all t");
+    all.push_back({{{v[0], v[1]}, {v[2], v[3]}, {v[4], v[5]}}});
   }
   return all;
 }
 
 std::vector<Panel> Parametrization::panels(std::span<const Interval> intervals) const {
-  std::vector<double> parameters;
-  for (const Interval& interval : intervals)
-    for (const double s : panel_rule().nodes) {
-      const double t = interval.middle() + s * interval.width() / 2;
-      parameters.push_back(t - period_.width() * std::floor((t - period_.begin) / period_.width()));
-    }
-  const std::vector<Motion> at_nodes = motions(parameters);
-
   std::vector<Panel> made;
-  auto motion = at_nodes.begin();
   for (const Interval& interval : intervals) {
+    Nodal<double> parameters = nodes_in(interval);
+    for (double& t : parameters) t -= period_.width() * std::floor((t - period_.begin) / period_.width());
+    const std::vector<Motion> motion = motions(parameters);
     Panel& panel = made.emplace_back(Panel{index_, interval});
     const double scale = interval.width() / 2;
-    for (int j = 0; j < kPanelNodes; ++j, ++motion) {
-      panel.position[j] = (*motion)[0];
-      panel.velocity[j] = (*motion)[1] * scale;
-      panel.acceleration[j] = (*motion)[2] * scale * scale;
+    for (int j = 0; j < kPanelNodes; ++j) {
+      panel.position[j] = motion[j][0];
+      panel.velocity[j] = motion[j][1] * scale;
+      panel.acceleration[j] = motion[j][2] * scale * scale;
       panel.size = std::max(panel.size, 2 * std::abs(panel.velocity[j]));
     }
   }
@@ -130,14 +128,8 @@ std::vector<Panel> Parametrization::panels(std::span<const Interval> intervals) 
 
 std::vector<std::vector<double>> Parametrization::data_on(const Panel& panel) const {
   std::vector<std::vector<double>> all;
-  for (const InlineFunction& formula : data_) {
-    std::vector<double>& values = all.emplace_back();
-    for (const double s : panel_rule().nodes) {
-      const double t = panel.interval.middle() + s * panel.interval.width() / 2;
-      const InlineFunction::Words found = formula.evaluate({{"t", {{.real = t}}}});
-      for (const kernel::Word word : found.at("values")) values.push_back(word.real);
-    }
-  }
+  all.reserve(data_.size());
+  for (const InlineFunction& formula : data_) all.push_back(values_at(formula, nodes_in(panel.interval)));
   return all;
 }
 

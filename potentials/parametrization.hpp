@@ -9,8 +9,7 @@ namespace opflow::potentials {
 class Parametrization {
  public:
   /// Throws an InputError unless the formula gives a closed curve in the plane.
-  Parametrization(const Curve& curve, int index, const Discretization& host,
-                  const std::vector<Expr>& data = {});
+  Parametrization(const Curve& curve, int index, const std::vector<Expr>& data = {});
 
   const Interval& period() const { return period_; }
   /// Where it was written, for messages.
@@ -33,8 +32,7 @@ class Parametrization {
   int index_;
   Interval period_;
   std::string place_;
-  Discretization host_;
-  BoundOperator motion_;
+  InlineFunction motion_;
   Survey survey_;
   std::vector<InlineFunction> data_;
 };

@@ -20,12 +20,8 @@ constexpr double kCancelled = 1e-5;
 std::string values_name(std::size_t k) { return fmt::format("(density {})", k); }
 std::string scale_name(std::size_t k) { return fmt::format("(scale {})", k); }
 
-bool is_function(const Expr& e, Function f) {
-  return e.op() == Op::Pointwise && e.attribute().as<Function>() == f;
-}
-
 std::optional<Expr> integrand_of(const Expr& e) {
-  if (e.op() != Op::Sum || !is_function(e.operand(0), Function::Multiply)) return std::nullopt;
+  if (e.op() != Op::Sum || !applies(e.operand(0), Function::Multiply)) return std::nullopt;
   const Expr& product = e.operand(0);
   for (const int side : {0, 1})
     if (product.operand(side) == weights()) return product.operand(1 - side);
@@ -34,12 +30,11 @@ std::optional<Expr> integrand_of(const Expr& e) {
 
 /// As in the norm of an error, which is as rough as rounding is, and is wanted to a digit or two.
 bool is_magnitude_of_results(const Expr& e) {
-  if (is_function(e, Function::Real)) return is_magnitude_of_results(e.operand(0));
-  const auto unconjugated = [](const Expr& a) { return is_function(a, Function::Conj) ? a.operand(0) : a; };
-  const bool is_square = (is_function(e, Function::Multiply) || e.op() == Op::Dot) &&
+  if (applies(e, Function::Real)) return is_magnitude_of_results(e.operand(0));
+  const auto unconjugated = [](const Expr& a) { return applies(a, Function::Conj) ? a.operand(0) : a; };
+  const bool is_square = (applies(e, Function::Multiply) || e.op() == Op::Dot) &&
                          unconjugated(e.operand(0)) == unconjugated(e.operand(1));
-  return (is_square || is_function(e, Function::Abs) || is_function(e, Function::Power) ||
-          e.op() == Op::Length) &&
+  return (is_square || applies(e, Function::Abs) || applies(e, Function::Power) || e.op() == Op::Length) &&
          contains(e, [](const Expr& a) { return a.op() == Op::Input || find_symbol<PotentialSymbol>(a); });
 }
 
@@ -52,7 +47,7 @@ std::optional<Expr> without_cancellation(const Expr& root) {
   };
   for (const Expr& e : postorder({&root, 1})) {
     const auto is_any = [&](std::initializer_list<Function> functions) {
-      return std::ranges::any_of(functions, std::bind_front(is_function, e));
+      return std::ranges::any_of(functions, std::bind_front(applies, e));
     };
     const auto of = [&](int operand) { return scale(e.operand(operand)); };
     const bool inherits =

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/kernel/arithmetic.hpp>
-
 namespace opflow::loop {
 namespace {
 
@@ -11,13 +9,6 @@ namespace {
 constexpr std::size_t kLargestAffine = 2000;
 
 std::optional<Set> to_set(const Expr& e);
-
-std::optional<std::int64_t> constant_of(const Expr& e, const Affine& value) {
-  if (const auto plain = literal_integer(bare(e))) return plain;
-  if (!integers_in(e).empty()) return std::nullopt;
-  const auto range = Set().range(value);
-  return range ? std::optional(range->first) : std::nullopt;
-}
 
 std::optional<Affine> to_affine(const Expr& whole) {
   const Expr& e = bare(whole);
@@ -40,12 +31,12 @@ std::optional<Affine> to_affine(const Expr& whole) {
       return condition ? std::optional(a->on(*condition).or_else(*b)) : std::nullopt;
     }
     case Function::Multiply:
-      if (const auto factor = constant_of(left, *a)) return *b * *factor;
-      if (const auto factor = constant_of(right, *b)) return *a * *factor;
+      if (const auto factor = constant_integer(left)) return *b * *factor;
+      if (const auto factor = constant_integer(right)) return *a * *factor;
       return std::nullopt;
     case Function::FloorDivide:
     case Function::Modulo: {
-      const std::int64_t divisor = constant_of(right, *b).value_or(0);
+      const std::int64_t divisor = constant_integer(right).value_or(0);
       if (divisor == 0) return std::nullopt;
       return f == Function::Modulo ? *a - *a / divisor * divisor : *a / divisor;
     }
@@ -86,10 +77,6 @@ Expr integer(const std::string& name, const Place& place) { return {Op::Input, {
 
 Expr load(const std::string& variable, std::vector<Expr> subscripts, const Place& place) {
   return {Op::Load, std::move(subscripts), variable, place};
-}
-
-bool applies(const Expr& e, Function f) {
-  return e.op() == Op::Pointwise && e.attribute().as<Function>() == f;
 }
 
 std::optional<std::int64_t> literal_integer(const Expr& e) {
@@ -138,12 +125,8 @@ Expr substituted(const Expr& e, const std::map<std::string, Expr>& values) {
 }
 
 Expr spelled(const Expr& e) {
-  return rewritten(e, [](const Expr& node) {
-    if (!is_load(node)) return node;
-    std::string text;
-    for (const Expr& subscript : node.operands()) text += (text.empty() ? "[" : ", ") + text_of(subscript);
-    return integer(name_of(node) + text + (text.empty() ? "" : "]"), node.place());
-  });
+  return rewritten(
+      e, [](const Expr& node) { return is_load(node) ? integer(text_of(node), node.place()) : node; });
 }
 
 std::string text_of(const Expr& e) { return abbreviate(rewritten(e, bare), 1 << 20); }
@@ -167,14 +150,15 @@ bool is_indirect(const Expr& access) {
   return std::ranges::any_of(access.operands(), [](const Expr& subscript) { return !affine(subscript); });
 }
 
-std::int64_t value_at(const Expr& whole, const LoopParameters& values) {
-  const Expr& e = bare(whole);
+std::int64_t value_at(const Expr& e, const LoopParameters& values) {
   if (e.op() == Op::Input) return values.at(name_of(e));
-  if (e.op() == Op::Literal) return literal_integer(e) ? *literal_integer(e) : e.attribute().as<bool>();
-  std::array<kernel::Word, 3> in{};
-  for (std::size_t i = 0; i < e.operands().size(); ++i) in.at(i).integer = value_at(e.operand(i), values);
-  const auto f = e.attribute().as<Function>();
-  return kernel::compute(f, is_logical(f) ? DType::Bool : DType::Int64, in[0], in[1], in[2]).integer;
+  std::array<Number, 3> operands;
+  for (std::size_t i = 0; i < e.operands().size(); ++i)
+    operands.at(i) = {{.integer = value_at(e.operand(i), values)}, DType::Int64};
+  return value_of_node(e, std::span(operands).first(e.operands().size()))
+      .value()
+      .to(DType::Int64)
+      .word.integer;
 }
 
 Expr everywhere(const Affine& partial, std::int64_t otherwise) {

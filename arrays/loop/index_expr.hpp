@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <opflow/arrays/loop/integer_set.hpp>
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 
@@ -23,7 +24,6 @@ Expr load(const std::string& variable, std::vector<Expr> subscripts, const Place
 inline bool is_load(const Expr& e) { return e.op() == Op::Load; }
 inline const std::string& name_of(const Expr& e) { return e.attribute().name(); }
 inline std::vector<Expr> subscripts_of(const Expr& e) { return {e.operands().begin(), e.operands().end()}; }
-bool applies(const Expr& e, Function f);
 std::optional<std::int64_t> literal_integer(const Expr& e);
 /// Without annotations and the casts that substituted() adds, which leave an integer as it is.
 const Expr& bare(const Expr& e);

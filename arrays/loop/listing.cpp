@@ -70,7 +70,7 @@ void read_quality(PhraseReader& in, Variable& variable) {
     variable.is_temporary |= variable.memory <= code::Memory::Global;
   } else if (word == "vector") {
     in.expect("(", "write vector(4)");
-    const auto width = literal_integer(in.expression());
+    const auto width = constant_integer(in.expression());
     if (width < 1 || width > 16) in.fail(token, "a short vector has 1 to 16 entries", "write vector(4)");
     in.expect(")", "write vector(4)");
     variable.entry = Shape{static_cast<int>(*width)};

@@ -101,7 +101,7 @@ class Resolver {
         return has(indices_, name) || has(assigned_, name);
       };
       if (!is_index_arithmetic(extent) || std::ranges::any_of(names, varies) ||
-          literal_integer(extent).value_or(0) < 0)
+          constant_integer(extent).value_or(0) < 0)
         refuse(variable.place,
                fmt::format("an extent of '{}' is not a whole number in the parameters", variable.name),
                "write extents such as [n + 2, 3]");
@@ -121,7 +121,7 @@ class Resolver {
     }
   }
 
-  /// Literal subscripts beyond a variable's axes pick an entry of its short vector.
+  /// Constant subscripts beyond a variable's axes pick an entry of its short vector.
   Expr variable_use(const Expr& e, bool is_whole) {
     const std::string& name = name_of(e);
     if (has(indices_, name) || has(nest_.parameters, name))
@@ -134,13 +134,13 @@ class Resolver {
     const std::size_t rank = ranks_.emplace(name, given.size()).first->second;
     const bool may_be_vector = nest_.at(name).entry || has(assigned_, name);
     const auto is_entry = [&](const Expr& s) {
-      return may_be_vector && std::in_range<int>(literal_integer(s).value_or(INT64_MAX));
+      return may_be_vector && std::in_range<int>(constant_integer(s).value_or(INT64_MAX));
     };
     if (given.size() < rank || !std::ranges::all_of(given.subspan(rank), is_entry))
       refuse(e.place(), fmt::format("'{}' has {} axes, but {} subscripts here", name, rank, given.size()),
              "give it a subscript for each axis");
     Expr value = load(name, {given.begin(), given.begin() + static_cast<std::ptrdiff_t>(rank)}, e.place());
-    for (const Expr& entry : given.subspan(rank)) value = value[static_cast<int>(*literal_integer(entry))];
+    for (const Expr& entry : given.subspan(rank)) value = value[static_cast<int>(*constant_integer(entry))];
     return value;
   }
 

@@ -26,12 +26,14 @@ Expr add_slice(View& view, const Expr& slice, std::size_t position, const std::o
   const auto bound = [&](std::size_t i) -> std::optional<Expr> {
     const Expr& given = slice.operand(i);
     if (given == Expr(false)) return std::nullopt;
-    if (literal_integer(given).value_or(0) >= 0) return given;
+    const std::optional<std::int64_t> fixed = constant_integer(given);
+    if (fixed.value_or(0) >= 0) return fixed ? Expr(*fixed) : given;
     if (!extent) refuse(slice.place(), "a negative bound needs the array's extents", "declare them");
-    return *extent + given;
+    return *extent + *fixed;
   };
-  const Expr step = slice.operand(2) == Expr(false) ? Expr(1) : slice.operand(2);
-  const std::optional<std::int64_t> fixed_step = literal_integer(step);
+  const std::optional<std::int64_t> fixed_step =
+      slice.operand(2) == Expr(false) ? 1 : constant_integer(slice.operand(2));
+  const Expr step = fixed_step ? Expr(*fixed_step) : slice.operand(2);
   if (fixed_step == 0) refuse(slice.place(), "a slice cannot have the step 0", "give it another step");
   if (!fixed_step && bound(1))
     refuse(slice.place(), "a slice with a step that is not a number takes its length from the callee",

@@ -8,8 +8,9 @@ namespace opflow {
 struct DerivedNumbers {
   /// Pointwise values. Its arrays are the caller's numbers.
   kernel::Graph graph;
-  /// By the name of the program's variable.
-  std::map<std::string, kernel::Id> formulas;
+  /// The program's variables, and the value of each.
+  std::vector<std::string> names;
+  std::vector<kernel::Id> formulas;
 
   /// The caller's numbers that the formulas read.
   std::vector<kernel::Array> inputs() const;

@@ -51,7 +51,10 @@ Id HostValues::rounded(Exact value) {
 DerivedNumbers HostValues::finish(const Roots& roots) && {
   DerivedNumbers numbers{std::move(host_)};
   for (const Id id : program_.cone(roots))
-    if (formulas_.contains(id)) numbers.formulas[program_.definition(id).name] = formulas_.at(id);
+    if (formulas_.contains(id)) {
+      numbers.names.push_back(program_.definition(id).name);
+      numbers.formulas.push_back(formulas_.at(id));
+    }
   return numbers;
 }
 

@@ -5,7 +5,6 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/core/kernel/evaluate.hpp>
 #include <opflow/core/kernel/values.hpp>
 
 namespace opflow {
@@ -68,13 +67,16 @@ InlineFunction::Terms InlineFunction::operator()(code::Builder& code, const Term
   return outputs;
 }
 
-InlineFunction::Words InlineFunction::evaluate(const Words& inputs) const {
-  const std::vector<kernel::Word> words =
-      kernel::evaluate(kernel_.graph, kernel_.roots(),
-                       [&](const std::string& name, int component) { return inputs.at(name).at(component); });
+InlineFunction::Words InlineFunction::evaluate(const Words& inputs, std::size_t points) const {
+  const auto read = [&](const std::string& name, int component, std::size_t point) {
+    const std::vector<kernel::Word>& given = inputs.at(name);
+    return given.at(given.size() / points * point + component);
+  };
+  const std::vector<kernel::Word> words = kernel_.graph.evaluate(kernel_.roots(), read, points);
   Words outputs;
   for (std::size_t i = 0; i < names_.size(); ++i)
-    for (const Id id : kernel_.outputs[i].values) outputs[names_[i]].push_back(words[id]);
+    for (std::size_t point = 0; point < points; ++point)
+      for (const Id id : kernel_.outputs[i].values) outputs[names_[i]].push_back(words[id * points + point]);
   return outputs;
 }
 

@@ -24,9 +24,10 @@ class InlineFunction {
   /// no result needs may be left out.
   Terms operator()(code::Builder& code, const Terms& inputs, int width = 1) const;
 
-  /// The same on the host, for numbers of the inputs' dtypes.
+  /// The same on the host, for numbers of the inputs' dtypes. Several points follow one another, each with
+  /// all its entries.
   using Words = std::map<std::string, std::vector<kernel::Word>>;
-  Words evaluate(const Words& inputs) const;
+  Words evaluate(const Words& inputs, std::size_t points = 1) const;
 
  private:
   std::map<std::string, Type> types_;

@@ -10,6 +10,7 @@
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/tangent.hpp>
 #include <opflow/core/element/quadrature.hpp>
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/promotion.hpp>
@@ -69,7 +70,7 @@ class Lowering : public Lowered {
     const DType dtype = real_part(*type(e).dtype);
     const Attribute& attribute = e.attribute();
     switch (e.op()) {
-      case Op::Literal: return scalar(literal(attribute));
+      case Op::Literal: return scalar(literal(e));
       case Op::Input: return input(e);
       case Op::Pointwise: return pointwise(e);
       case Op::Cast: return map(as(e.operand(0), dtype), [&](Id id) { return materials_.one_sided(id); });
@@ -159,11 +160,9 @@ class Lowering : public Lowered {
     unreachable();
   }
 
-  Id literal(const Attribute& attribute) {
-    if (const auto* real = std::get_if<double>(&attribute)) return graph_.constant(*real, DType::Float64);
-    if (const auto* flag = std::get_if<bool>(&attribute))
-      return graph_.constant(*flag ? 1.0 : 0.0, DType::Bool);
-    return graph_.constant(kernel::Word{.integer = attribute.as<std::int64_t>()}, DType::Int64);
+  Id literal(const Expr& e) {
+    const Number number = *value_of_node(e, {});
+    return graph_.constant(number.word, number.dtype);
   }
 
   Tensor input(const Expr& e) {

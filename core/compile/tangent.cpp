@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/core/expr/parser.hpp>
 
@@ -23,9 +24,7 @@ const Expr& change_formula(Function f) {
 Id build(Workspace& graph, const Expr& formula, const std::map<std::string, Id>& inputs, DType dtype) {
   const Attribute& attribute = formula.attribute();
   if (formula.op() == Op::Input) return inputs.at(attribute.name());
-  if (formula.op() == Op::Literal)
-    return graph.constant(
-        std::holds_alternative<double>(attribute) ? attribute.as<double>() : attribute.integer(), dtype);
+  if (formula.op() == Op::Literal) return graph.constant(value_of_node(formula, {})->real(), dtype);
   std::vector<Id> operands;
   for (const Expr& operand : formula.operands()) operands.push_back(build(graph, operand, inputs, dtype));
   return graph.apply(attribute.as<Function>(), std::move(operands));

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <cmath>
-#include <optional>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/shocks.hpp>
 
@@ -16,28 +16,16 @@ namespace {
 using Args = std::span<const Arg>;
 
 int quadrature_degree(const Arg& a) {
-  const auto* degree = a.expr.op() == Op::Literal ? std::get_if<std::int64_t>(&a.expr.attribute()) : nullptr;
+  const std::optional<std::int64_t> degree = constant_integer(a.expr);
   if (degree && *degree >= 0 && *degree <= Domain::kMaxQuadrature) return static_cast<int>(*degree);
   throw InputError(a.place, fmt::format("'{}' is not the degree of a quadrature rule", abbreviate(a.expr)),
                    fmt::format("write out a whole number from 0 to {}", Domain::kMaxQuadrature));
 }
 
-/// The value of a number that is written out, perhaps with a sign.
-std::optional<double> written_number(const Expr& e) {
-  if (e.op() == Op::Pointwise && e.attribute().as<Function>() == Function::Negate) {
-    const std::optional<double> number = written_number(e.operand(0));
-    return number ? std::optional(-*number) : number;
-  }
-  if (e.op() != Op::Literal) return std::nullopt;
-  if (const auto* whole = std::get_if<std::int64_t>(&e.attribute())) return static_cast<double>(*whole);
-  if (const auto* real = std::get_if<double>(&e.attribute())) return *real;
-  return std::nullopt;
-}
-
 }  // namespace
 
-void check_written(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix) {
-  if (const std::optional<double> number = written_number(a.expr); number && !is_valid(*number))
+void check_constant(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix) {
+  if (const std::optional<double> number = constant_value(a.expr); number && !is_valid(*number))
     throw InputError(a.place, fmt::format("{} is {}", what, *number), fix);
 }
 
@@ -49,7 +37,7 @@ Expr by_shape(const Arg& straight, const Arg& curved) {
 Expr element_mean(const Arg& a) { return element_integral(a) / element_volume(); }
 
 Expr modal_filter(const Arg& a, const Arg& gain) {
-  check_written(
+  check_constant(
       gain, "the gain of modal_filter", [](double g) { return g == 1; },
       "give a function of mode_degree() that is 1 at 0, so that the mean stays");
   const PlaceScope scope(a.place);
@@ -59,13 +47,13 @@ Expr modal_filter(const Arg& a, const Arg& gain) {
 }
 
 Expr exponential_filter(const Arg& a, const Arg& cutoff, const Arg& exponent, const Arg& strength) {
-  check_written(
+  check_constant(
       cutoff, "the cutoff of exponential_filter", [](double k) { return k >= 0; },
       "give the highest degree to leave alone: 0 or more, so that the mean stays");
-  check_written(
+  check_constant(
       exponent, "the exponent of exponential_filter", [](double s) { return s > 0; },
       "give a positive number; a larger one spares more modes");
-  check_written(
+  check_constant(
       strength, "the strength of exponential_filter", [](double s) { return s >= 0; },
       "give 0 or more: the last mode is multiplied by exp(-strength)");
   const PlaceScope scope(a.place);
@@ -74,7 +62,7 @@ Expr exponential_filter(const Arg& a, const Arg& cutoff, const Arg& exponent, co
 }
 
 Expr project_to_order(const Arg& a, const Arg& degree) {
-  check_written(
+  check_constant(
       degree, "the degree of project_to_order", [](double m) { return m >= 0 && m == std::floor(m); },
       "give a whole number, 0 or more");
   const PlaceScope scope(a.place);

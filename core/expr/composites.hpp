@@ -16,8 +16,8 @@ struct Composite {
 
 std::span<const Composite> composites();
 
-/// Throws an InputError if `a` is a number that is written out and not valid. Others have no value yet.
-void check_written(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix);
+/// Throws an InputError if `a` is a formula of numbers whose value is not valid. Others have no value yet.
+void check_constant(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix);
 
 /// `straight` on straight elements and `curved` on the others, whose kernels hold only the one that they
 /// need. Some straight elements may count as curved.

@@ -40,8 +40,7 @@ Degree Dependence::from_operands(const Expr& e, const NodeTest& is_variable) con
   if (most <= Constant) return most;
 
   const Expr& first = e.operand(0);
-  if (e.op() == Op::Covered || (e.attribute() == Attribute(Function::Multiply) && first == Expr(0)))
-    return Constant;
+  if (e.op() == Op::Covered || (applies(e, Function::Multiply) && first == Expr(0))) return Constant;
   if (e.op() == Op::Expect) return std::max(degree(first), Constant);
   // A state takes the place of its field, and is as linear as that only if the field is a variable.
   if (e.op() == Op::State) return is_variable({Op::Input, {}, e.attribute(), {}}) ? most : Nonlinear;

@@ -1,5 +1,7 @@
 #include <opflow/core/expr/function.hpp>
 
+#include <cmath>
+
 namespace opflow {
 
 FunctionProperties properties(Function f) {
@@ -12,9 +14,9 @@ FunctionProperties properties(Function f) {
   const auto predicate = [](FunctionProperties::Spelling spelling, unsigned traits = 0) {
     return FunctionProperties{spelling, Predicate, Nonlinear, Cheap, {}, traits | Jumps};
   };
-  const auto real_function = [](std::string_view name, std::string_view change, int arity = 1,
-                                unsigned traits = 0) {
-    return FunctionProperties{{name, arity}, RealFunction, Nonlinear, Slow, change, traits};
+  const auto from_c = [](std::string_view name, double (*meaning)(double), std::string_view change,
+                         unsigned traits = 0) {
+    return FunctionProperties{{name}, RealFunction, Nonlinear, Slow, change, traits, meaning};
   };
   switch (f) {
     case Negate: return {{"-", 1, P::Sign}, Arithmetic, Joint, Cheap, "-da"};
@@ -59,32 +61,35 @@ FunctionProperties properties(Function f) {
 
     // Where a finite value has an infinite slope, as at the tip of a root, the change is 0. So the length of
     // a zero vector has one, and so has asin(min(a, 1)).
-    case Sqrt: return real_function("sqrt", "where(r == 0, 0, 0.5 / r) * da");
-    case Cbrt: return real_function("cbrt", "where(r == 0, 0, 1 / (3 * r * r)) * da", 1, RealOnly);
-    case Hypot: return real_function("hypot", "where(r == 0, 0, (a * da + b * db) / r)", 2, RealOnly);
-    case Exp: return real_function("exp", "r * da");
-    case Expm1: return real_function("expm1", "(r + 1) * da");
-    case Log: return real_function("log", "1 / a * da");
-    case Log1p: return real_function("log1p", "1 / (1 + a) * da");
-    case Log2: return real_function("log2", "1 / log(2) / a * da");
-    case Log10: return real_function("log10", "1 / log(10) / a * da");
-    case Sin: return real_function("sin", "cos(a) * da");
-    case Cos: return real_function("cos", "-sin(a) * da");
-    case Tan: return real_function("tan", "(1 + r * r) * da");
-    case Asin: return real_function("asin", "where(abs(a) == 1, 0, 1 / sqrt(1 - a * a)) * da");
-    case Acos: return real_function("acos", "where(abs(a) == 1, 0, -1 / sqrt(1 - a * a)) * da");
-    case Atan: return real_function("atan", "1 / (1 + a * a) * da");
-    case Atan2:
-      return real_function("atan2", "where(a == 0 and b == 0, 0, (b * da - a * db) / (a * a + b * b))", 2,
-                           RealOnly);
-    case Sinh: return real_function("sinh", "cosh(a) * da");
-    case Cosh: return real_function("cosh", "sinh(a) * da");
-    case Tanh: return real_function("tanh", "(1 - r * r) * da");
-    case Asinh: return real_function("asinh", "1 / sqrt(a * a + 1) * da");
-    case Acosh: return real_function("acosh", "where(a == 1, 0, 1 / sqrt(a * a - 1)) * da");
-    case Atanh: return real_function("atanh", "1 / (1 - a * a) * da");
-    case Erf: return real_function("erf", "2 / sqrt(pi) * exp(-(a * a)) * da");
-    case Erfc: return real_function("erfc", "-2 / sqrt(pi) * exp(-(a * a)) * da");
+    case Sqrt: return {{"sqrt"}, RealFunction, Nonlinear, Slow, "where(r == 0, 0, 0.5 / r) * da"};
+    case Cbrt: return from_c("cbrt", std::cbrt, "where(r == 0, 0, 1 / (3 * r * r)) * da", RealOnly);
+    case Hypot:
+      return {{"hypot", 2}, RealFunction, Nonlinear, Slow, "where(r == 0, 0, (a * da + b * db) / r)",
+              RealOnly};
+    case Exp: return from_c("exp", std::exp, "r * da");
+    case Expm1: return from_c("expm1", std::expm1, "(r + 1) * da");
+    case Log: return from_c("log", std::log, "1 / a * da");
+    case Log1p: return from_c("log1p", std::log1p, "1 / (1 + a) * da");
+    case Log2: return from_c("log2", std::log2, "1 / log(2) / a * da");
+    case Log10: return from_c("log10", std::log10, "1 / log(10) / a * da");
+    case Sin: return from_c("sin", std::sin, "cos(a) * da");
+    case Cos: return from_c("cos", std::cos, "-sin(a) * da");
+    case Tan: return from_c("tan", std::tan, "(1 + r * r) * da");
+    case Asin: return from_c("asin", std::asin, "where(abs(a) == 1, 0, 1 / sqrt(1 - a * a)) * da");
+    case Acos: return from_c("acos", std::acos, "where(abs(a) == 1, 0, -1 / sqrt(1 - a * a)) * da");
+    case Atan: return from_c("atan", std::atan, "1 / (1 + a * a) * da");
+    case Atan2: {
+      const std::string_view change = "where(a == 0 and b == 0, 0, (b * da - a * db) / (a * a + b * b))";
+      return {{"atan2", 2}, RealFunction, Nonlinear, Slow, change, RealOnly};
+    }
+    case Sinh: return from_c("sinh", std::sinh, "cosh(a) * da");
+    case Cosh: return from_c("cosh", std::cosh, "sinh(a) * da");
+    case Tanh: return from_c("tanh", std::tanh, "(1 - r * r) * da");
+    case Asinh: return from_c("asinh", std::asinh, "1 / sqrt(a * a + 1) * da");
+    case Acosh: return from_c("acosh", std::acosh, "where(a == 1, 0, 1 / sqrt(a * a - 1)) * da");
+    case Atanh: return from_c("atanh", std::atanh, "1 / (1 - a * a) * da");
+    case Erf: return from_c("erf", std::erf, "2 / sqrt(pi) * exp(-(a * a)) * da");
+    case Erfc: return from_c("erfc", std::erfc, "-2 / sqrt(pi) * exp(-(a * a)) * da");
   }
   return {};
 }

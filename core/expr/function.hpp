@@ -99,6 +99,8 @@ struct FunctionProperties {
   /// unless kernels compute a real number with the function.
   std::string_view change;
   unsigned traits = 0;
+  /// Absent where arithmetic.cpp gives the meaning itself, dtype by dtype.
+  double (*meaning)(double) = nullptr;
 };
 
 FunctionProperties properties(Function f);

@@ -73,6 +73,12 @@ NamedExprs substitute(const NamedExprs& roots, const std::map<std::string, Expr>
   return result;
 }
 
+const Expr& without_annotations(const Expr& e) {
+  const Expr* bare = &e;
+  while (bare->op() == Op::Annotate) bare = &bare->operand(0);
+  return *bare;
+}
+
 std::vector<Expr> values_of(const NamedExprs& named) {
   std::vector<Expr> values;
   values.reserve(named.size());

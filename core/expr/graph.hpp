@@ -15,6 +15,8 @@ std::vector<Expr> rewrite_bottom_up(std::span<const Expr> roots,
 /// Replaces inputs by name, inside boundary states too. The replacements are not searched.
 NamedExprs substitute(const NamedExprs& roots, const std::map<std::string, Expr>& replacements);
 
+const Expr& without_annotations(const Expr& e);
+
 std::vector<Expr> values_of(const NamedExprs& named);
 
 /// The names of the inputs below the roots, sorted.

@@ -207,4 +207,8 @@ struct Attribute : std::variant<std::monostate, bool, std::int64_t, double, std:
   int integer() const { return static_cast<int>(as<std::int64_t>()); }
 };
 
+inline bool applies(const Expr& e, Function f) {
+  return e.op() == Op::Pointwise && e.attribute().as<Function>() == f;
+}
+
 }  // namespace opflow

@@ -7,6 +7,7 @@
 
 #include <opflow/core/expr/composites.hpp>
 #include <opflow/core/expr/embedding.hpp>
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/precedence.hpp>
 #include <opflow/core/expr/vocabulary.hpp>
@@ -139,11 +140,11 @@ class Parser {
     return {Op::Input, {}, name, in_.place(token)};
   }
 
-  /// A literal, or a name that stands for one.
+  /// A formula of numbers, or a name that stands for one.
   int integer(std::string_view what) {
     const Token& first = in_.peek();
     const Expr e = expression();
-    const auto* whole = e.op() == Op::Literal ? std::get_if<std::int64_t>(&e.attribute()) : nullptr;
+    const std::optional<std::int64_t> whole = constant_integer(e);
     if (!whole || !std::in_range<int>(*whole))
       in_.fail(first, fmt::format("'{}' cannot be {}", abbreviate(e), what),
                "write a plain whole number, such as 1");

@@ -32,7 +32,7 @@ Expr face_share() {
 
 /// A negative number is refused. Of a value that is known only later, the magnitude is taken.
 Expr magnitude_of(const Arg& a, std::string_view what) {
-  check_written(a, what, [](double value) { return value >= 0; }, "give 0 or more");
+  check_constant(a, what, [](double value) { return value >= 0; }, "give 0 or more");
   return abs(a);
 }
 

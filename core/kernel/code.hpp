@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
+#include <opflow/core/expr/arithmetic.hpp>
 #include <opflow/core/expr/function.hpp>
-#include <opflow/core/kernel/arithmetic.hpp>
 
 namespace opflow::code {
 
@@ -31,7 +31,7 @@ class Term {
   enum class Kind : std::uint8_t {
     Name,
     Literal,
-    Apply,        ///< A pointwise function, with its meaning in kernel/arithmetic.hpp.
+    Apply,        ///< A pointwise function, with its meaning in expr/arithmetic.hpp.
     MultiplyAdd,  ///< a * b + c, which may round only once.
     Convert,      ///< To the term's type. A scalar is repeated, and a pointer reinterpreted.
     Quotient,     ///< Of integers that are not negative.

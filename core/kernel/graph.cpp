@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/kernel/neighbour_points.hpp>
 #include <opflow/core/kernel/simplify.hpp>
 
@@ -176,6 +177,29 @@ void Graph::walk(Id root, const std::function<bool(Id)>& done,
     const std::vector<Id> needed = below(id);
     for (const Id next : std::views::reverse(needed)) stack.emplace_back(next, false);
   }
+}
+
+std::vector<Word> Graph::evaluate(std::span<const Id> roots, const PartReader& read,
+                                  std::size_t points) const {
+  std::vector<Word> words(size() * points);
+  for (const Id id : cone(roots)) {
+    const Value& value = values_[id];
+    if (value.kind == Kind::Array) continue;
+    ensure(value.is_pointwise() || value.kind == Kind::Part || value.kind == Kind::Constant,
+           "only pointwise values are evaluated");
+    const std::span out(&words[id * points], points);
+    std::array<const Word*, 3> in{};
+    std::ranges::transform(value.operands, in.begin(), [&](Id operand) { return &words[operand * points]; });
+    if (value.kind == Kind::Apply)
+      compute(value.function, values_[value.operands.back()].dtype, out, in);
+    else
+      for (std::size_t p = 0; p < points; ++p)
+        out[p] = value.kind == Kind::Constant ? value.constant
+                 : value.kind == Kind::Convert
+                     ? kernel::convert(in[0][p], values_[value.operands[0]].dtype, value.dtype)
+                     : read(definition(value.operands[0]).name, value.index, p);
+  }
+  return words;
 }
 
 std::vector<Id> Graph::substitute(std::span<const Id> roots, const std::map<Id, Id>& replacements) {

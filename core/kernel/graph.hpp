@@ -6,7 +6,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include <opflow/core/kernel/arithmetic.hpp>
+#include <opflow/core/expr/arithmetic.hpp>
 #include <opflow/core/kernel/array.hpp>
 
 namespace opflow {
@@ -147,6 +147,11 @@ class Graph {
   /// `below` gives what an id needs; a visit must make `done` hold for it.
   static void walk(Id root, const std::function<bool(Id)>& done,
                    const std::function<std::vector<Id>(Id)>& below, const std::function<void(Id)>& visit);
+
+  /// Gives a component of the array of that name, at one of the points.
+  using PartReader = std::function<Word(const std::string& array, int component, std::size_t point)>;
+  /// Computes pointwise `roots` on the host. The result is indexed by id * points + point.
+  std::vector<Word> evaluate(std::span<const Id> roots, const PartReader& read, std::size_t points = 1) const;
 
   /// Rebuilds `roots` with values replaced, also inside the replacements.
   std::vector<Id> substitute(std::span<const Id> roots, const std::map<Id, Id>& replacements);

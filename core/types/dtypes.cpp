@@ -56,12 +56,7 @@ Numbers passed_on(Numbers operand) {
 bool holds_operand(Op op) { return properties(op).has(OpProperties::HoldsOperand); }
 bool keeps_dtype(Op op) { return properties(op).has(OpProperties::KeepsDType); }
 
-const Expr& without_annotations(const Expr& annotated) {
-  const Expr* e = &annotated;
-  while (e->op() == Op::Annotate) e = &e->operand(0);
-  return *e;
-}
-
+/// Only a literal counts, since a dtype follows from how a formula is written and not from its value.
 std::optional<std::int64_t> natural_exponent(const Expr& exponent) {
   const Expr& e = without_annotations(exponent);
   const auto* value = e.op() == Op::Literal ? std::get_if<std::int64_t>(&e.attribute()) : nullptr;

@@ -6,7 +6,6 @@
 #include <opflow/core/expr/callable.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/core/expr/precedence.hpp>
 
 namespace opflow::typing {
 namespace {

@@ -198,7 +198,7 @@ void Definitions::refuse_misplaced_parameters() {
     const Name& meaning = names_.at(blank.name);
     if (meaning.has_blanks || model_->parameter(blank.name)) continue;
     const Expr value = with_numbers(meaning.input ? *meaning.input : expression(*meaning.entry));
-    if (plain_number(value) && plain_number(value) == plain_number(*blank.fallback)) continue;
+    if (constant_value(value) && constant_value(value) == constant_value(*blank.fallback)) continue;
     meaning.entry->fail(
         fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
         fmt::format(

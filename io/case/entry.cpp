@@ -7,7 +7,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/io/case/formula.hpp>
+#include <opflow/core/expr/evaluator.hpp>
+#include <opflow/core/expr/parser.hpp>
 
 namespace opflow {
 namespace {
@@ -66,9 +67,12 @@ bool Entry::flag() const {
 double Entry::number() const {
   if (kind == Kind::Integer) return static_cast<double>(integer);
   if (kind != Kind::Real && kind != Kind::Text) mismatch("a number");
-  const double value = kind == Kind::Text ? evaluate_formula(*this) : real;
-  if (!std::isfinite(value)) mismatch("a finite number");
-  return value;
+  const std::optional<double> value = kind == Kind::Text ? constant_value(parse(string, {}, place())) : real;
+  if (!value)
+    mismatch(R"(a number, or a formula of numbers such as "2 * pi")",
+             "write the numbers out: this key is read before the case's names have values");
+  if (!std::isfinite(*value)) mismatch("a finite number");
+  return *value;
 }
 
 double Entry::positive_number() const {

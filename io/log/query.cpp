@@ -12,7 +12,6 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/lexer.hpp>
 #include <opflow/core/expr/vocabulary.hpp>
-#include <opflow/core/kernel/arithmetic.hpp>
 #include <opflow/io/log/unit.hpp>
 
 namespace opflow {
@@ -100,9 +99,8 @@ Expr literal(const std::string& name, const std::optional<LogValue>& constant, c
                    "'opflow log FILE' lists the constants with their values");
 }
 
-double value_of(const Attribute& literal) {
-  if (const auto* whole = std::get_if<std::int64_t>(&literal)) return static_cast<double>(*whole);
-  return std::holds_alternative<bool>(literal) ? literal.as<bool>() : literal.as<double>();
+std::optional<double> if_defined(const Number& value) {
+  return value.divides_by_zero ? std::nullopt : std::optional(value.real());
 }
 
 /// What is known of a value before any step.
@@ -146,11 +144,6 @@ std::optional<Unit> derived_unit(Function f, const std::vector<Dimension>& in) {
     case Cbrt: return power(in[0], 1.0 / 3);
     default: return Unit();
   }
-}
-
-bool divides_by_zero(Function f, double a, double b) {
-  if (f == Function::Power) return a == 0 && b < 0;
-  return (f == Function::Divide || f == Function::FloorDivide || f == Function::Modulo) && b == 0;
 }
 
 }  // namespace
@@ -227,31 +220,30 @@ class QueryCompiler {
   }
 
   void add(const Expr& e) {
-    const std::size_t slot = query_.slots_.size();
-    slots_.emplace(e, slot);
-    const Dimension dimension = e.op() == Op::Literal ? Dimension{Unit(), value_of(e.attribute())}
-                                : e.op() == Op::Input ? add_term(e, slot)
-                                                      : add_operation(e, slot);
-    dimensions_.push_back(dimension);
-    query_.slots_.push_back(dimension.number);
+    slots_.emplace(e, query_.slots_.size());
+    dimensions_.push_back(e.op() == Op::Input ? add_term(e) : add_operation(e));
   }
 
-  Dimension add_term(const Expr& e, std::size_t slot) {
-    query_.term_slots_.push_back(slot);
+  Dimension add_term(const Expr& e) {
+    query_.term_slots_.push_back(slots_.at(e));
+    query_.slots_.emplace_back();
     const std::string& unit =
         find(query_.terms_.emplace_back(meanings_.at(e.attribute().name())).quantity)->unit;
     return {unit.empty() ? std::nullopt : std::optional(Unit(unit))};
   }
 
-  Dimension add_operation(const Expr& e, std::size_t slot) {
-    if (e.op() != Op::Pointwise) throw InputError(nearest_place(e), kOnlyPointwise, kOverRanks);
-    Query::Operation operation{e.attribute().as<Function>()};
+  Dimension add_operation(const Expr& e) {
+    Query::Operation operation{e, slots_.at(e)};
     std::vector<Dimension> in;
     for (const Expr& operand : e.operands())
       in.push_back(dimensions_[operation.operands.emplace_back(slots_.at(operand))]);
-    query_.operations_.emplace_back(slot, operation);
+    const std::optional<Number> value = is_tensor_op(e.op()) ? std::nullopt : query_.apply(operation);
+    if (!value) throw InputError(nearest_place(e), kOnlyPointwise, kOverRanks);
+    query_.slots_.push_back(*value);
     const bool is_number = std::ranges::all_of(in, [](const Dimension& d) { return d.number.has_value(); });
-    return {derived_unit(operation.function, in), is_number ? query_.apply(operation) : std::nullopt};
+    if (!is_number) query_.operations_.push_back(operation);
+    return {in.empty() ? Unit() : derived_unit(e.attribute().as<Function>(), in),
+            is_number ? if_defined(*value) : std::nullopt};
   }
 
   Query& query_;
@@ -268,22 +260,15 @@ Query::Query(const std::string& text, const std::vector<Quantity>& quantities,
 }
 
 std::optional<double> Query::operator()(std::span<const double> terms) {
-  for (std::size_t i = 0; i < terms.size(); ++i) slots_[term_slots_[i]] = terms[i];
-  for (const auto& [slot, operation] : operations_) slots_[slot] = apply(operation);
-  return slots_.back();
+  for (std::size_t i = 0; i < terms.size(); ++i) slots_[term_slots_[i]].word.real = terms[i];
+  for (const Operation& operation : operations_) slots_[operation.slot] = *apply(operation);
+  return if_defined(slots_.back());
 }
 
-/// Truth is 1 or 0. A branch that is not taken may divide by zero.
-std::optional<double> Query::apply(const Operation& operation) const {
-  const auto& [f, operands] = operation;
-  const std::optional<double> a = slots_[operands.front()], b = slots_[operands.back()];
-  if (!a) return std::nullopt;
-  if (f == Function::Where) return slots_[operands[*a != 0 ? 1 : 2]];
-  if (is_logical(f) && f != Function::Not && (*a != 0) == (f == Function::Or)) return *a != 0;
-  if (!b || divides_by_zero(f, *a, *b)) return std::nullopt;
-  if (is_logical(f)) return (*b != 0) != (f == Function::Not);
-  const kernel::Word result = kernel::compute(f, DType::Float64, {.real = *a}, {.real = *b});
-  return kernel::to_double(result, is_predicate(f) ? DType::Bool : DType::Float64);
+std::optional<Number> Query::apply(const Operation& operation) const {
+  std::array<Number, 3> in;
+  for (std::size_t i = 0; i < operation.operands.size(); ++i) in.at(i) = slots_[operation.operands[i]];
+  return value_of_node(operation.node, std::span(in).first(operation.operands.size()));
 }
 
 }  // namespace opflow

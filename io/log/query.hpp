@@ -1,7 +1,7 @@
 // An expression over a log's quantities and constants, in the pointwise part of the operator language.
 #pragma once
 
-#include <opflow/core/expr/function.hpp>
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/io/log/log_reader.hpp>
 
 namespace opflow {
@@ -34,19 +34,20 @@ class Query {
   friend class QueryCompiler;
 
   struct Operation {
-    Function function;
+    Expr node;
+    std::size_t slot;
     std::vector<std::size_t> operands;
   };
 
-  std::optional<double> apply(const Operation& operation) const;
+  std::optional<Number> apply(const Operation& operation) const;
 
   std::string description_;
   std::string unit_;
   std::vector<Term> terms_;
   /// Values are in slots, of which the last is the result. These say which term or operation fills which.
-  std::vector<std::optional<double>> slots_;
+  std::vector<Number> slots_;
   std::vector<std::size_t> term_slots_;
-  std::vector<std::pair<std::size_t, Operation>> operations_;
+  std::vector<Operation> operations_;
 };
 
 }  // namespace opflow

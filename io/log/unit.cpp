@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/embedding.hpp>
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/lexer.hpp>
 #include <opflow/core/expr/op.hpp>
 
@@ -15,26 +16,14 @@ namespace {
 
 using Powers = std::map<std::string, double>;
 
-bool applies(const Expr& e, Function f) {
-  return e.op() == Op::Pointwise && e.attribute().as<Function>() == f;
-}
-
-/// The value of a number or a fraction, and otherwise NaN.
-double number(const Expr& e) {
-  if (applies(e, Function::Divide)) return number(e.operand(0)) / number(e.operand(1));
-  if (e.op() != Op::Literal) return NAN;
-  if (const auto* whole = std::get_if<std::int64_t>(&e.attribute())) return static_cast<double>(*whole);
-  return std::holds_alternative<double>(e.attribute()) ? e.attribute().as<double>() : NAN;
-}
-
 /// Multiplies `powers` by e ^ exponent. False if e is no product of powers.
 bool collect(const Expr& e, double exponent, Powers& powers) {
   if (!std::isfinite(exponent)) return false;
   const auto part = [&](int i, double factor) { return collect(e.operand(i), exponent * factor, powers); };
   if (applies(e, Function::Multiply)) return part(0, 1) && part(1, 1);
   if (applies(e, Function::Divide)) return part(0, 1) && part(1, -1);
-  if (applies(e, Function::Power)) return part(0, number(e.operand(1)));
-  if (e.op() != Op::Input) return number(e) == 1;
+  if (applies(e, Function::Power)) return part(0, constant_value(e.operand(1)).value_or(NAN));
+  if (e.op() != Op::Input) return constant_value(e) == 1;
   powers[e.attribute().name()] += exponent;
   return true;
 }

@@ -66,15 +66,15 @@ std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
                                            const std::vector<WaveSystem>& systems) {
   std::vector<StateCheck> checks;
   std::vector<ModelTraits::Bound> bounds = law.model.bounds;
-  if (law.penalty && !plain_number(*law.penalty)) bounds.push_back({"penalty", interior(*law.penalty), 0});
+  if (law.penalty && !constant_value(*law.penalty)) bounds.push_back({"penalty", interior(*law.penalty), 0});
   // A function of the fields may pass its bound for a while, as a diffusivity of u does ahead of a front.
   for (const ModelTraits::Bound& bound : bounds)
-    if (!plain_number(bound.value) && fields_in(law, bound.value).empty())
+    if (!constant_value(bound.value) && fields_in(law, bound.value).empty())
       checks.push_back(bound_check(bound));
   for (const Expr& derivative : derivatives_without_steps(law)) checks.push_back(step_check(law, derivative));
 
   // A speed of 0 asks for the central flux.
-  if (!law.wave_speed || law.wave_speed == law.model.wave_speed || plain_number(*law.wave_speed) == 0.0)
+  if (!law.wave_speed || law.wave_speed == law.model.wave_speed || constant_value(*law.wave_speed) == 0.0)
     return checks;
   const auto takes_rusanov = [&](const std::string& name) {
     return law.flux.contains(name) && !law.numerical_flux.contains(name);

@@ -79,7 +79,7 @@ void insulate_open_boundaries(ConservationLaw& law) {
 /// field is such a polynomial, so only then can its sum with the potential be level between the nodes.
 Expr with_interpolated(const ModelTraits::Potential& potential, const Expr& e) {
   const Expr& height = without_annotations(potential.height);
-  if (plain_number(height)) return e;
+  if (constant_value(height)) return e;
   const Expr interpolant(Op::Store, {height}, std::string(), height.place());
   return rewrite_bottom_up({&e, 1}, [&](const Expr& node) { return node == height ? interpolant : node; })[0];
 }

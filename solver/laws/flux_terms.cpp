@@ -18,10 +18,6 @@ void require_wave_speed(const ConservationLaw& law, const Expr& field, const Exp
 
 }  // namespace
 
-const Expr& without_annotations(const Expr& e) {
-  return e.op() == Op::Annotate ? without_annotations(e.operand(0)) : e;
-}
-
 std::string name_of(const Expr& field) {
   if (field.op() == Op::Annotate) return name_of(field.operand(0));
   if (field.op() == Op::Input) return field.attribute().name();

@@ -19,7 +19,6 @@ inline Expr expect(const Expr& e, const Expr& field, Role role) {
   return {Op::Expect, {e, field}, role, nearest_place(e)};
 }
 
-const Expr& without_annotations(const Expr& e);
 std::string name_of(const Expr& field);
 
 /// Whether a face takes the law's condition of that name.

@@ -1,8 +1,5 @@
 #include <opflow/solver/laws/plain_values.hpp>
 
-#include <cmath>
-#include <unordered_map>
-
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -11,20 +8,8 @@
 namespace opflow {
 namespace {
 
-std::optional<double> arithmetic_on(Function f, double a, double b) {
-  switch (f) {
-    case Function::Negate: return -a;
-    case Function::Add: return a + b;
-    case Function::Subtract: return a - b;
-    case Function::Multiply: return a * b;
-    case Function::Divide: return a / b;
-    case Function::Power: return std::pow(a, b);
-    default: return std::nullopt;
-  }
-}
-
 void require_zero_for_tensor(const Expr& term, const Expr& field, const Place& place) {
-  if (plain_number(term) != 0.0)
+  if (constant_value(term) != 0.0)
     throw TypeError(place,
                     fmt::format("'{}' is a scalar, but the field '{}' has several components",
                                 abbreviate(term), name_of(field)),
@@ -32,26 +17,6 @@ void require_zero_for_tensor(const Expr& term, const Expr& field, const Place& p
 }
 
 }  // namespace
-
-std::optional<double> plain_number(const Expr& e) {
-  std::unordered_map<Expr, double> values;
-  for (const Expr& node : postorder({&e, 1})) {
-    const Attribute& attribute = node.attribute();
-    std::optional<double> value;
-    if (node.op() == Op::Annotate)
-      value = values.at(node.operand(0));
-    else if (node.op() == Op::Pointwise)
-      value = arithmetic_on(attribute.as<Function>(), values.at(node.operands().front()),
-                            values.at(node.operands().back()));
-    else if (node.op() == Op::Literal && std::holds_alternative<double>(attribute))
-      value = attribute.as<double>();
-    else if (node.op() == Op::Literal && std::holds_alternative<std::int64_t>(attribute))
-      value = static_cast<double>(attribute.as<std::int64_t>());
-    if (!value) return std::nullopt;
-    values.emplace(node, *value);
-  }
-  return values.at(e);
-}
 
 Type known_type(const Expr& e) { return Operator{{"e", e}}.result_types().at("e"); }
 

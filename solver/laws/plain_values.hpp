@@ -1,14 +1,10 @@
 // Checks on values that can be told without a mesh.
 #pragma once
 
-#include <optional>
-
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/types/inference.hpp>
 
 namespace opflow {
-
-/// The value of `e`, if it is written with numbers and + - * / ^ alone.
-std::optional<double> plain_number(const Expr& e);
 
 /// As much of it as is known without a mesh.
 Type known_type(const Expr& e);

@@ -39,12 +39,12 @@ void check_magnitude(const Expr& value, const std::optional<Shape>& shape, std::
     throw TypeError(
         nearest_place(value), fmt::format("the {} is a scalar, but this has several components", what),
         "take the length of a vector v with length(v), or its normal component with abs(dot(v, n))");
-  if (plain_number(value).value_or(0) < 0)
+  if (constant_value(value).value_or(0) < 0)
     throw InputError(nearest_place(value), fmt::format("the {} is negative", what), "give its magnitude");
 }
 
 void check_penalty(const Expr& penalty) {
-  if (const auto value = plain_number(penalty); value && !(*value > 0))
+  if (const auto value = constant_value(penalty); value && !(*value > 0))
     throw InputError(nearest_place(penalty), fmt::format("the penalty is {}", *value),
                      "give a number above 0, or leave it out");
 }

@@ -89,9 +89,9 @@ class FormulaFinder {
 
 /// Whether a value is only a sum or a product of its operands, or a choice among them.
 bool is_plain_arithmetic(const Value& value, const std::vector<bool>& is_timed) {
-  return value.is(Function::Add) || value.is(Function::Subtract) || value.is(Function::Negate) ||
-         value.is(Function::Multiply) || value.is(Function::Where) || value.kind != Kind::Apply ||
-         is_logical(value.function) || (value.is(Function::Divide) && !is_timed[value.operands[1]]);
+  if (value.kind != Kind::Apply || is_logical(value.function)) return true;
+  return value.linearity() == Linearity::InFirst ? !is_timed[value.operands[1]]
+                                                 : value.linearity() != Linearity::Nonlinear;
 }
 
 /// The inputs that meet t inside another kind of function.

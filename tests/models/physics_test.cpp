@@ -249,3 +249,14 @@ TEST_CASE("a model refuses values that its equation cannot take") {
   law.penalty = 0;
   CHECK_THROWS_WITH(right_hand_side(law), says("the penalty is 0"));
 }
+
+TEST_CASE("a formula of numbers is checked as its value is") {
+  ConservationLaw law = Model("heat", 2).law();
+  for (const Expr& minus_two : {-pow(Expr(2), 1), Expr(1) - 3, -sqrt(Expr(4))}) {
+    CAPTURE(to_string(minus_two));
+    CHECK_THROWS_WITH(Model("acoustics", 2, {{"speed", minus_two}}), says("cannot be -2"));
+    law.penalty = minus_two;
+    CHECK_THROWS_WITH(right_hand_side(law), says("the penalty is -2"));
+  }
+  CHECK_NOTHROW(Model("acoustics", 2).law({}, {.rhs = {{"u", sin(Expr(0))}}}));
+}

@@ -79,10 +79,9 @@ TEST_CASE("Normals point out of what an odd number of curves enclose", "[geometr
 
 TEST_CASE("Refined panels meet the conditions of quadrature by expansion", "[geometry]") {
   // A thin ellipse is near itself, and a small circle near a large one.
-  const Discretization dg(box_mesh({.cells = {1, 1}}), 1, test::on_host());
-  const std::vector<Parametrization> curves{{{stack({cos(t()), 0.1 * sin(t())})}, 0, dg},
-                                            {test::circle(2, {0, 2.5}), 1, dg},
-                                            {test::circle(0.01, {0, 4.53}), 2, dg}};
+  const std::vector<Parametrization> curves{{{stack({cos(t()), 0.1 * sin(t())})}, 0},
+                                            {test::circle(2, {0, 2.5}), 1},
+                                            {test::circle(0.01, {0, 4.53}), 2}};
   const std::vector<Panel> panels = refine(curves, /*largest_size=*/0.9, 1e-6);
 
   double largest = 0, widest_ratio = 0, clearance = HUGE_VAL, resolution = HUGE_VAL;

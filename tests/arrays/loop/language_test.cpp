@@ -263,6 +263,8 @@ TEST_CASE("a mistake in the text is named, with its place") {
       {"a: float32 int32", "contradicts"},
       {"a: [n]; a: [n]", "'a' is taken"},
       {"a: [n/2]", "not a whole number in the parameters"},
+      {"a: [1 - 3]", "not a whole number in the parameters"},
+      {"a: vector(3 / 2)", "1 to 16 entries"},
       {"a: vector(99)", "1 to 16 entries"},
       {"n: float32; b[i] = 1", "'n' is a parameter"},
       {"b: constant; b[i] = 1", "'b' is read-only"},

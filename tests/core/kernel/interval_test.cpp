@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include <opflow/core/kernel/arithmetic.hpp>
+#include <opflow/core/expr/arithmetic.hpp>
 
 #include "support/catch.hpp"
 #include "support/seeds.hpp"

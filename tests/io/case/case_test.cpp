@@ -162,5 +162,6 @@ TEST_CASE("a real number may be a formula of numbers") {
   const Case::Impl problem = load(kWave, formulas);
   CHECK(problem.mesh.measure() == Approx(M_PI).epsilon(1e-14));
   CHECK(std::get<double>(problem.until) == 0.5);
+  CHECK(std::get<double>(load(kWave, {"time.end=where(pi > 3, 1, 2) / 4"}).until) == 0.25);
   check_override("time.end=2 * c", {"--set time.end", "formula of numbers"});
 }

@@ -119,6 +119,8 @@ TEST_CASE("mistakes with a model are named at their keys") {
       {{"model.gamma=2/5"}, {"--set model.gamma", "cannot be 0.4", "above 1"}},
       {{"parameters.r=0", "model.gas_constant=r"}, {"--set model.gas_constant", "above 0"}},
       {{"model.riemann_solver=1"}, {"--set model.riemann_solver", "takes a name"}},
+      {{"model.gamma=sqrt(1/4)"}, {"--set model.gamma", "cannot be 0.5", "above 1"}},
+      {{"equation.penalty=-sqrt(4)"}, {"--set equation.penalty", "is -2", "above 0"}},
       {{"equation.penalty=0"}, {"--set equation.penalty", "above 0"}},
       {{"boundary.default.p=1"}, {"--set boundary.default.p", "'wall' takes no 'p'"}},
       {{"boundary.default=wal"}, {"--set boundary.default", "did you mean 'wall'?"}},

@@ -1,4 +1,4 @@
-// What the pointwise functions mean. Constant folding and the host backend both compute with these.
+// What the pointwise functions mean. All that the host computes, it computes with these.
 #pragma once
 
 #include <array>
@@ -25,8 +25,6 @@ Word compute(Function f, DType dtype, Word a, Word b = {}, Word c = {});
 
 /// Reals become integers by truncation and saturate; NaN becomes 0.
 Word convert(Word word, DType from, DType to);
-
-inline bool is_slow(Function f) { return properties(f).effort == Effort::Slow; }
 
 /// The result of reducing nothing with Add, Min, Max, And or Or.
 Word neutral(Function f, DType dtype);

@@ -1,4 +1,4 @@
-#include <opflow/core/kernel/arithmetic.hpp>
+#include <opflow/core/expr/arithmetic.hpp>
 
 #include <cmath>
 #include <limits>
@@ -79,35 +79,6 @@ void compute_ordering(Function f, std::span<Word> out, const Operands& in) {
   }
 }
 
-using RealFunction = double (*)(double);
-
-RealFunction real_function(Function f) {
-  switch (f) {
-    case Function::Cbrt: return std::cbrt;
-    case Function::Exp: return std::exp;
-    case Function::Expm1: return std::expm1;
-    case Function::Log: return std::log;
-    case Function::Log1p: return std::log1p;
-    case Function::Log2: return std::log2;
-    case Function::Log10: return std::log10;
-    case Function::Sin: return std::sin;
-    case Function::Cos: return std::cos;
-    case Function::Tan: return std::tan;
-    case Function::Asin: return std::asin;
-    case Function::Acos: return std::acos;
-    case Function::Atan: return std::atan;
-    case Function::Sinh: return std::sinh;
-    case Function::Cosh: return std::cosh;
-    case Function::Tanh: return std::tanh;
-    case Function::Asinh: return std::asinh;
-    case Function::Acosh: return std::acosh;
-    case Function::Atanh: return std::atanh;
-    case Function::Erf: return std::erf;
-    case Function::Erfc: return std::erfc;
-    default: return nullptr;
-  }
-}
-
 /// The remainder takes the divisor's sign.
 template <class T>
 T floored(T remainder, T divisor) {
@@ -128,7 +99,7 @@ T floored_quotient(T a, T b) {
 template <std::floating_point T>
 void compute_as(Function f, std::span<Word> out, const Operands& in) {
   const auto run = [&](auto op) { each<T>(out, in, op); };
-  if (const auto g = real_function(f)) return run([g](T a) { return static_cast<T>(g(a)); });
+  if (const auto g = properties(f).meaning) return run([g](T a) { return static_cast<T>(g(a)); });
   switch (f) {
     case Function::Negate: return run([](T a) { return -a; });
     case Function::Add: return run([](T a, T b) { return a + b; });

@@ -7,16 +7,14 @@
 #include <opflow/potentials/geometry_impl.hpp>
 #include <opflow/potentials/refinement.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
 
 namespace opflow::potentials {
 namespace {
 
 /// With their pairs, they can be counted in 32 bits.
 constexpr std::size_t kMostTargets = 50'000'000;
-
-Discretization carrier_on(const Device& device) {
-  return {box_mesh({.cells = {1, 1}}), 1, {.device = device}};
-}
 
 void check_options(const GeometryOptions& options) {
   const auto require = [](bool holds, std::string_view name, double value, std::string_view fix) {
@@ -109,7 +107,7 @@ Geometry::Geometry(const std::vector<Curve>& curves, const Targets& targets, con
     own.quantities = of_targets(name, positions, *own.neighbours, own.domain);
   }
   const double resolved = kLargestPhase / std::ranges::max(panels, {}, &Panel::size).size;
-  impl_ = std::make_shared<Impl>(Impl{carrier_on(options.device), std::move(places),
+  impl_ = std::make_shared<Impl>(Impl{without_mesh(2, options.device), std::move(places),
                                       std::max(resolved, options.wave_number), std::move(panels),
                                       data_tolerance_of(options)});
 }
@@ -127,9 +125,7 @@ Field Geometry::evaluate(const Expr& e, const Fields& arguments) const {
 Field Geometry::field(std::span<const double> values, const Type& type) const {
   Type placed = type;
   placed.domain = type.domain.value_or(domain());
-  if (placed.domain->kind != Domain::Kind::Points && placed.domain != Domain::scalar())
-    throw TypeError("Geometry::field", "a geometry has no domain " + to_string(*placed.domain),
-                    "give one that domain() returns, or Domain::scalar()");
+  require_domain(space_of(impl_->carrier), *placed.domain, "Geometry::field");
   return impl_->carrier.field(values, placed);
 }
 

@@ -16,7 +16,7 @@ struct Geometry::Impl {
   /// Throws an InputError, which starts with `place`, if there are no such targets.
   const PointSet& at(const std::string& targets, std::string_view place) const;
 
-  /// Runs the programs and holds the fields. Nothing reads its mesh.
+  /// Runs the programs and holds the fields. It has no mesh.
   Discretization carrier;
   /// The curves' nodes have the empty name.
   std::map<std::string, PointSet> places;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opflow/solver/discretization.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 
 namespace opflow {
 
@@ -8,7 +8,7 @@ namespace opflow {
 /// rank.
 inline Communicator ranks_sharing(const Discretization& dg, const Domain& domain) {
   const bool is_whole = domain.kind == Domain::Kind::Scalar || domain.kind == Domain::Kind::Points;
-  return is_whole ? Communicator() : dg.mesh().communicator();
+  return is_whole ? Communicator() : space_of(dg).ranks;
 }
 
 }  // namespace opflow

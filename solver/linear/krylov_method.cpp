@@ -8,6 +8,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/inference.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 
 namespace opflow {
 
@@ -20,7 +21,7 @@ Expr KrylovSpace::products(const std::vector<Expr>& vectors, const Expr& other) 
 Field KrylovSpace::numbers(int count) const {
   const Discretization& dg = system.packing.discretization();
   return placeholder(
-      dg, {system.packing.dtype(), Domain::scalar(), canonical(Shape{count}, dg.mesh().dimension())});
+      dg, {system.packing.dtype(), Domain::scalar(), canonical(Shape{count}, space_of(dg).dimension)});
 }
 
 Field KrylovSpace::factor(const PerEntry& entries) const {

@@ -11,6 +11,7 @@
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/linear/noise.hpp>
 #include <opflow/solver/routine.hpp>
 
@@ -78,7 +79,7 @@ void LinearityTest::require_zero(const Fields& arguments) const {
   const Fields results = (*op_)(merged(arguments, zeros_));
   for (std::size_t k = 0; k < calls_.size(); ++k) {
     const std::vector<double> values = results.at(numbered("call", k)).values();
-    dg_.mesh().communicator().agree([&] {
+    space_of(dg_).ranks.agree([&] {
       if (std::ranges::all_of(values, [](double value) { return value == 0; })) return;
       throw InputError(
           nearest_place(calls_[k]),
@@ -109,7 +110,7 @@ void LinearityTest::require_superposition(const Fields& arguments, double amplit
     const Field& whole = at[2].at(name);
     const bool is_linear = nearly_agree(
         whole.values(), superposed(at[0].at(name).values(), factor, at[1].at(name).values(), whole.type()));
-    dg_.mesh().communicator().agree([&] {
+    space_of(dg_).ranks.agree([&] {
       if (is_linear) return;
       throw InputError(
           nearest_place(calls_[k]),

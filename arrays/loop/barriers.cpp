@@ -62,19 +62,16 @@ bool settles(const Nest& nest, const NewBarrier& barrier, const Hazard& hazard) 
 
 std::vector<NewBarrier> missing_barriers(const Nest& nest, const Launch& launch, bool between_groups) {
   std::vector<NewBarrier> written, added;
-  for (std::size_t i = launch.statements.begin; i < launch.statements.end && !between_groups; ++i)
-    if (const Statement& s = nest.statements[i]; s.is_barrier())
+  for (const std::size_t i : launch.statements.positions())
+    if (const Statement& s = nest.statements[i]; s.is_barrier() && !between_groups)
       written.push_back({i, s.loops.size(), s.kind});
   for (const Hazard& hazard : hazards_of(nest, launch, between_groups)) {
     const auto suffices = [&](const NewBarrier& barrier) { return settles(nest, barrier, hazard); };
     if (std::ranges::any_of(written, suffices)) continue;
-    if (const auto known = std::ranges::find_if(added, suffices); known != added.end()) {
+    if (const auto known = std::ranges::find_if(added, suffices); known != added.end())
       known->kind = std::max(known->kind, hazard.kind);
-      continue;
-    }
-    std::size_t position = hazard.second;
-    while (position > 0 && nest.shared_loops(position - 1, position) > hazard.depth) --position;
-    added.push_back({position, hazard.depth, hazard.kind});
+    else
+      added.push_back({start_of_child(nest, hazard.second, hazard.depth), hazard.depth, hazard.kind});
   }
   return added;
 }

@@ -15,7 +15,7 @@ std::optional<Expr> known_extent(const Nest& caller, const std::string& variable
   if (const auto& declared = caller.at(variable).extents)
     return axis < declared->size() ? std::optional(declared->at(axis)) : std::nullopt;
   const bool is_written = std::ranges::any_of(caller.statements, [&](const Statement& s) {
-    return is_load(s.target) && name_of(s.target) == variable && axis < s.target.operands().size();
+    return s.writes(variable) && axis < s.target.operands().size();
   });
   return is_written || caller.at(variable).adopted.contains(axis) ? inferred_extent(caller, variable, axis)
                                                                   : std::nullopt;
@@ -41,9 +41,7 @@ View CallBinding::view(const std::string& name, const Expr& argument) const {
   View made = view_of(argument, rank, std::bind_front(known_extent, std::cref(caller)), domain, frame);
   const Variable& array = caller.at(made.variable);
   std::size_t own_rank = array.extents ? array.extents->size() : made.subscripts.size();
-  for (const std::size_t user : caller.users(array.name))
-    for (const Use& use : uses_of(caller.statements[user]))
-      if (use.variable() == array.name) own_rank = use.access.operands().size();
+  for (const Use& use : caller.uses(array.name)) own_rank = use.access.operands().size();
   if (std::ssize(made.axes) != rank || own_rank != made.subscripts.size())
     refuse(line.place,
            fmt::format("'{}' of '{}' has {} axes, and what is passed of '{}' has {}", name, line.callee, rank,
@@ -136,8 +134,7 @@ void CallBinding::check_results() const {
       if (name >= other_name || one.variable != other.variable || is_indirect(over(name, one).target) ||
           is_indirect(over(other_name, other).target))
         continue;
-      Names known = caller.parameters;
-      add_names(known, frame.indices());
+      const Names known = joined(caller.parameters, frame.indices());
       require((entries(name, one) & entries(other_name, other)).only(known),
               fmt::format("the results '{}' and '{}' of '{}' overlap", name, other_name, line.callee),
               "give each a part of its own");
@@ -208,8 +205,7 @@ Statement CallBinding::over(const std::string& name, const View& passed) const {
 
 Set CallBinding::entries(const std::string& name, const View& passed) const {
   const Statement all = over(name, passed);
-  return touched(caller, uses_of(all).back())
-      .without(indices_of(std::span(all.loops).subspan(frame.loops.size())));
+  return touched(caller, store_of(all)).without(indices_of(std::span(all.loops).subspan(frame.loops.size())));
 }
 
 }  // namespace opflow::loop

@@ -50,4 +50,10 @@ struct CallBinding {
   std::string own_name(const std::string& name) const;
 };
 
+/// By array, the statements of the callees that declare it distinct.
+using Promises = std::map<std::string, std::vector<std::size_t>>;
+
+/// Appends the callee's statements to the caller's, and adds what it promises of its results.
+void expand_call(const CallBinding& call, Promises& promises);
+
 }  // namespace opflow::loop

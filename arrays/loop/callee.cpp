@@ -27,26 +27,22 @@ bool is_input(const Nest& nest, const Variable& variable) {
 }
 
 bool overwrites_early(const Nest& nest, const std::string& result, const std::string& input) {
-  for (const std::size_t writer : nest.users(result))
+  for (const std::size_t writer : nest.users(result)) {
+    if (!nest.statements[writer].writes(result)) continue;
     for (const std::size_t reader : nest.users(input))
-      for (const Use& read : uses_of(nest.statements[reader])) {
-        const Use write = uses_of(nest.statements[writer]).back();
-        if (write.variable() != result || read.variable() != input) continue;
-        const Set pairs = touched(nest, write) & primed(nest, touched(nest, read));
+      for (const Use& read : uses_of(nest.statements[reader], input)) {
+        const Set pairs = meeting(nest, nest.statements[writer], read);
         // In a parallel callee any two iterations may come in either order.
         const Set order = writer == reader ? Set() - agreeing(nest.statements[reader].indices())
                                            : precedes(nest, writer, reader, &Statement::written);
         if (!(pairs & order).empty()) return true;
       }
+  }
   return false;
 }
 
 bool is_checked(const Nest& nest, const std::string& array, std::size_t axis) {
-  return std::ranges::any_of(nest.users(array), [&](std::size_t user) {
-    return std::ranges::any_of(uses_of(nest.statements[user]), [&](const Use& use) {
-      return use.variable() == array && needs_check(nest, use, axis);
-    });
-  });
+  return std::ranges::any_of(nest.uses(array), [&](const Use& use) { return needs_check(nest, use, axis); });
 }
 
 void match_arguments(Line& call, const Nest& callee) {

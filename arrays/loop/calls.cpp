@@ -1,5 +1,5 @@
-#include <opflow/arrays/loop/calls.hpp>
-
+// Calls of one kernel from another. The callee's statements join the caller's, so that every analysis sees
+// through the call. Only the generated code knows whether it is inlined.
 #include <fmt/core.h>
 
 #include <opflow/arrays/loop/call_binding.hpp>
@@ -15,8 +15,7 @@ class CallWriter {
  public:
   explicit CallWriter(const CallBinding& call) : call_(call), caller_(call.caller), callee_(call.callee) {}
 
-  /// Gives the callee's own statements.
-  Stretch write() {
+  void write(Promises& promises) {
     for (const Variable& variable : callee_.variables) {
       if (variable.is_temporary || call_.scalars.contains(variable.name))
         add_own(variable, call_.prefix + variable.name);
@@ -33,18 +32,20 @@ class CallWriter {
     add_prefetches();
     const Stretch own{first, caller_.statements.size()};
     for (const auto& [name, passed] : call_.results)
-      if (packs(name)) copy(name, passed, targets_.at(name));
-    return own;
+      if (packs(name))
+        copy(name, passed, targets_.at(name));
+      else if (stays_distinct(name))
+        std::ranges::copy(own.positions(), std::back_inserter(promises[passed.variable]));
   }
 
+ private:
   /// `distinct` is about one call, so it holds here only if no other iteration passes the same entries.
   bool stays_distinct(const std::string& result) const {
-    if (!callee_.at(result).is_distinct || packs(result)) return false;
+    if (!callee_.at(result).is_distinct) return false;
     const Set own = call_.entries(result, call_.results.at(result));
     return (own & primed(caller_, own)).within(agreeing(call_.frame.indices()));
   }
 
- private:
   bool packs(const std::string& name) const {
     return has(call_.line.packed, name) || (call_.line.packs_all && callee_.at(name).rank() > 0) ||
            spoils_input(name);
@@ -188,24 +189,6 @@ class CallWriter {
 
 }  // namespace
 
-void CallExpander::expand(const Line& line, const Nest& callee, const Statement& frame) {
-  const int count = ++call_counts_[line.callee];
-  const CallBinding call(caller_, domain_, line, callee, frame,
-                         count == 1 ? line.callee + "." : fmt::format("{}.{}.", line.callee, count));
-  CallWriter writer(call);
-  const Stretch own = writer.write();
-  for (const auto& [name, passed] : call.results)
-    if (writer.stays_distinct(name))
-      for (std::size_t i = own.begin; i < own.end; ++i) promised_[passed.variable].push_back(i);
-}
-
-void CallExpander::pass_on_promises() {
-  for (const auto& [array, statements] : promised_) {
-    bool covers_all = true;
-    for (const std::size_t user : caller_.users(array))
-      covers_all = covers_all && (has(statements, user) || !uses_indirectly(caller_.statements[user], array));
-    caller_.find(array)->is_distinct |= covers_all;
-  }
-}
+void expand_call(const CallBinding& call, Promises& promises) { CallWriter(call).write(promises); }
 
 }  // namespace opflow::loop

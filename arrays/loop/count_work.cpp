@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <opflow/arrays/loop/point_count.hpp>
-#include <opflow/core/types/promotion.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -17,9 +16,9 @@ std::vector<Counts::Operation> operations_of(const Statement& statement, const V
   InlineFunction::Terms inputs;
   for (const Expr& e : nodes_of(statement.value)) {
     if (!is_load(e) && e.op() != Op::Input) continue;
-    const DType dtype = is_load(e) ? types.dtype(name_of(e)) : DType::Int32;
-    const int scalars = (is_load(e) ? types.entry(name_of(e)).size() : 1) * parts_of(dtype);
-    inputs[name_of(spelled(e))].assign(scalars, code.parameter("input", {real_part(dtype)}));
+    const code::Term input =
+        code.parameter("input", is_load(e) ? types.scalar_type(name_of(e)) : code::Type{DType::Int32});
+    inputs[name_of(spelled(e))].assign(is_load(e) ? types.scalar_count(name_of(e)) : 1, input);
   }
   types.compile(statement)(code, inputs);
   return operations_in(code.finish());

@@ -60,14 +60,11 @@ Set keeps_value(const Nest& nest, const Expr& e, std::size_t writer, std::size_t
   const auto depth_with_reader = [&](std::size_t i) {
     return nest.shared_loops(i, reader, &Statement::written);
   };
-  const std::vector<Expr> nodes = nodes_of(e);
+  const Names loaded = loaded_in({e});
   Names indices = integers_in(e);
   for (std::size_t i = 0; i < nest.statements.size(); ++i) {
     const Statement& other = nest.statements[i];
-    const auto is_changed = [&](const Expr& node) {
-      return is_load(node) && name_of(node) == name_of(other.target);
-    };
-    if (other.is_barrier() || std::ranges::none_of(nodes, is_changed)) continue;
+    if (other.is_barrier() || !has(loaded, name_of(other.target))) continue;
     if (i >= writer && (i < reader || depth_with_reader(i) > depth_with_reader(writer)))
       return Set::nothing();
     add_names(indices, other.indices());
@@ -137,6 +134,10 @@ Set touched(const Nest& nest, const Use& use) {
   return set;
 }
 
+Set meeting(const Nest& nest, const Statement& writer, const Use& use) {
+  return touched(nest, store_of(writer)) & primed(nest, touched(nest, use));
+}
+
 Set primed(const Nest& nest, const Set& set) {
   return set.renamed([&](const std::string& name) {
     return is_entry_name(name) || has(nest.parameters, name) ? name : name + "'";
@@ -167,9 +168,7 @@ Set later_in(std::span<const Loop> loops) {
 }
 
 Set readers_in(const Nest& nest, const Set& pairs, const Use& read) {
-  Names kept = nest.parameters;
-  add_names(kept, primed(nest, read.domain).names());
-  return unprimed(pairs.only(kept));
+  return unprimed(pairs.only(joined(nest.parameters, primed(nest, read.domain).names())));
 }
 
 Set precedes(const Nest& nest, std::size_t a, std::size_t b, std::vector<Loop> Statement::* order) {
@@ -185,8 +184,7 @@ std::vector<Conflict> conflicts_on(const Nest& nest, const std::string& variable
   for (const std::size_t position : nest.users(variable)) {
     if (position < stretch.begin || position >= stretch.end) continue;
     Touches& user = users.emplace_back(Touches{position});
-    for (const Use& use : uses_of(nest.statements[position])) {
-      if (use.variable() != variable) continue;
+    for (const Use& use : uses_of(nest.statements[position], variable)) {
       const Set set = touched(nest, use) & nest.assumptions;
       user.all = user.all | set;
       if (use.writes) user.written = set;
@@ -208,19 +206,18 @@ std::vector<Exposure> exposed_reads(const Nest& nest, const std::string& variabl
   std::vector<std::size_t> users = nest.users(variable);
   if (within) std::erase_if(users, [&](std::size_t i) { return i < within->begin || i >= within->end; });
   for (const std::size_t reader : users)
-    for (const Use& read : uses_of(nest.statements[reader])) {
-      if (read.writes || read.variable() != variable || (hopeful && !read.is_certain)) continue;
+    for (const Use& read : uses_of(nest.statements[reader], variable)) {
+      if (read.writes || (hopeful && !read.is_certain)) continue;
       const Set reads = primed(nest, touched(nest, read));
       Set left = primed(nest, hopeful ? read.domain : at_worst(nest, read)) & nest.assumptions;
-      Names known = nest.parameters;
-      add_names(known, left.names());
+      Names known = joined(nest.parameters, left.names());
       for (const std::size_t writer : users) {
         const Statement& writing = nest.statements[writer];
-        if (name_of(writing.target) != variable) continue;
+        if (!writing.writes(variable)) continue;
         const Set counted =
             hopeful ? Set()
                     : surely_reaches(nest, writer, reader, read) & surely_runs(nest, writer, reader, read);
-        const Set pairs = touched(nest, uses_of(writing).back()) & counted & reads & agreeing(scope) &
+        const Set pairs = touched(nest, store_of(writing)) & counted & reads & agreeing(scope) &
                           precedes(nest, writer, reader, &Statement::written);
         left = left - pairs.only(known);
         if (left.empty()) break;
@@ -234,8 +231,7 @@ std::vector<Exposure> exposed_reads(const Nest& nest, const std::string& variabl
 bool moves_with(const Nest& nest, const Use& use, const std::string& index) {
   if (!has(integers_in(use.access), index)) return false;
   const Set domain = use.domain & nest.assumptions;
-  const Set both =
-      domain & domain.renamed([&](const std::string& name) { return name == index ? name + "'" : name; });
+  const Set both = domain & domain.renamed(index, index + "'");
   return std::ranges::any_of(use.access.operands(), [&](const Expr& subscript) {
     const auto here = affine(subscript),
                there = affine(substituted(subscript, {{index, integer(index + "'")}}));

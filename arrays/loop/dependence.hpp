@@ -12,6 +12,9 @@ Set touched(const Nest& nest, const Use& use);
 /// The name of that entry's subscript.
 Affine entry_on(std::size_t axis);
 
+/// The iterations of `writer` that store an entry which the primed ones of `use` touch.
+Set meeting(const Nest& nest, const Statement& writer, const Use& use);
+
 /// Primes all indices.
 Set primed(const Nest& nest, const Set& set);
 /// Of a set about the second iteration alone.

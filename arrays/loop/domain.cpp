@@ -64,8 +64,7 @@ Names read_tuple(std::string_view text, const Place& place) {
 }  // namespace
 
 Set read_constraints(std::string_view text, const Place& place) {
-  Names names;
-  add_names(names, words_in(text));
+  Names names = joined({}, words_in(text));
   std::erase_if(names, is_word_of_isl);
   for (const std::string& name : quantified_in(text)) std::erase(names, name);
   const bool is_plain = text.find_first_of("{};'#") == std::string_view::npos;
@@ -111,7 +110,7 @@ Set IndexDomain::over(const Names& used, const Place& place) const {
     set = (loose.bounds(left) ? loose : set).without({index});
   }
   for (const std::string& index : used)
-    if (Names kept = parameters; add_names(kept, {index}), !set.only(kept).bounds({index}))
+    if (!set.only(joined(parameters, {index})).bounds({index}))
       refuse(place, fmt::format("the loop over '{}' has no end", index),
              fmt::format("bound it on both sides in the domain, as in 0 <= {} < n", index));
   return set;

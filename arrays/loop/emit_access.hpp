@@ -19,21 +19,20 @@ class Access {
   /// A scalar is repeated to fill a short vector.
   void store(const Scalars& values) const;
 
-  /// Of the scalars of a variable's entry.
-  static code::Type scalar_type(const Frame& frame, const std::string& variable);
-  static int scalar_count(const Frame& frame, const std::string& variable);
-
  private:
+  int scalar_count() const { return frame_.types().scalar_count(variable_.name); }
+  bool is_in_buffer() const { return !variable_.memory || variable_.memory == code::Memory::Global; }
+  code::Term memory() const { return frame_.terms.at({Slot::Kind::Memory, variable_.name}); }
   code::Term stride(std::size_t axis) const;
   code::Term index_of(int scalar) const;
   /// How many scalars one vector access reaches.
   int vector_width() const;
   bool is_aligned(int width) const;
-  code::Term vector_place(int width) const;
+  code::Term vector_entry(int width) const;
 
   const Frame& frame_;
   const Variable& variable_;
-  const Storage& layout_;
+  const Storage& storage_;
   int width_;
   /// The part of the address that constant strides give, and whether that is all.
   Affine plain_ = 0;

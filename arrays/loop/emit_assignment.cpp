@@ -24,7 +24,7 @@ class AssignmentWriter {
  public:
   AssignmentWriter(const Frame& frame, const Statement& statement)
       : frame_(frame),
-        types_(frame.generated.types),
+        types_(frame.types()),
         statement_(statement),
         uses_(uses_of(statement)),
         inputs_(integer_terms(frame)) {}
@@ -56,12 +56,12 @@ class AssignmentWriter {
 
   void read(const Use& use, std::span<const Expr> conditions) {
     const std::string key = key_of(use);
-    if (conditions.empty() && !is_checked(use))
+    if (conditions.empty() && !needs_check(frame_.nest, use))
       return reach(use, [&](const Access& access) { inputs_[key] = access.load(); });
     Scalars& held = variables_[key];
-    while (std::ssize(held) < Access::scalar_count(frame_, use.variable()))
+    while (std::ssize(held) < types_.scalar_count(use.variable()))
       held.push_back(frame_.code.variable(hint_for(use.variable()),
-                                          code::literal({}, Access::scalar_type(frame_, use.variable()))));
+                                          code::literal({}, types_.scalar_type(use.variable()))));
     std::optional<Term> needed;
     for (const Expr& condition : conditions)
       needed = needed ? code::apply(Function::And, {*needed, holds(condition)}) : holds(condition);
@@ -73,12 +73,6 @@ class AssignmentWriter {
     };
     needed ? frame_.code.when(*needed, fill) : fill();
     inputs_[key] = held;
-  }
-
-  bool is_checked(const Use& use) const {
-    for (std::size_t axis = 0; axis < use.access.operands().size(); ++axis)
-      if (needs_check(frame_.nest, use, axis)) return true;
-    return false;
   }
 
   Term subscript_value(const Use& use, const Expr& subscript) const {
@@ -133,9 +127,8 @@ class VectorWriter {
   bool can_do(const Use& use) const {
     const auto is_affine = [](const Expr& subscript) { return affine(subscript).has_value(); };
     const std::vector<Expr>& extents = *frame_.nest.at(use.variable()).extents;
-    return use.conditions.empty() && std::ranges::all_of(use.access.operands(), is_affine) &&
-           std::ranges::all_of(extents, is_affine) &&
-           frame_.generated.types.dtype(use.variable()) != DType::Bool;
+    return use.conditions.empty() && !is_indirect(use.access) && std::ranges::all_of(extents, is_affine) &&
+           frame_.types().dtype(use.variable()) != DType::Bool;
   }
 
   void emit(const Statement& statement, const std::vector<Use>& uses) const {
@@ -144,7 +137,7 @@ class VectorWriter {
     for (int lane = 0; lane < width_; ++lane) counters.push_back(frame_.term(integer(index_)) + lane);
     inputs[index_] = {code::vector(counters)};
     for (const Use& use : std::span(uses).first(uses.size() - 1)) inputs[key_of(use)] = read(use);
-    Scalars values = frame_.generated.types.compile(statement)(frame_.code, inputs, width_).at("value");
+    Scalars values = frame_.types().compile(statement)(frame_.code, inputs, width_).at("value");
     for (Term& value : values)
       if (value->kind == Term::Kind::Literal) value = frame_.code.variable("all", value);
     if (is_one_vector(uses.back())) return Access(frame_, statement.target, {}, width_).store(values);
@@ -161,7 +154,7 @@ class VectorWriter {
   }
 
   bool is_one_vector(const Use& use) const {
-    return stride(use) == 1 && Access::scalar_count(frame_, use.variable()) == 1 &&
+    return stride(use) == 1 && frame_.types().scalar_count(use.variable()) == 1 &&
            frame_.nest.at(use.variable()).memory != code::Memory::Image;
   }
 
@@ -172,7 +165,7 @@ class VectorWriter {
   Scalars read(const Use& use) const {
     if (stride(use) == 0) return in_lane(use, 0).load();
     if (is_one_vector(use)) return Access(frame_, use.access, {}, width_).load();
-    std::vector<Scalars> lanes(Access::scalar_count(frame_, use.variable()));
+    std::vector<Scalars> lanes(frame_.types().scalar_count(use.variable()));
     for (int lane = 0; lane < width_; ++lane)
       for (std::size_t scalar = 0; const Term& value : in_lane(use, lane).load())
         lanes[scalar++].push_back(value);

@@ -50,10 +50,6 @@ class LoopWriter {
   }
 
  private:
-  std::span<const Statement> statements(Stretch stretch) const {
-    return std::span(nest_.statements).subspan(stretch.begin, stretch.end - stretch.begin);
-  }
-
   /// Those on which a loop's bounds may depend. All work-items take part in a prefetch, as in a barrier.
   Names known_to(const Frame& frame, Stretch stretch) const {
     Names known = frame.integers();
@@ -63,7 +59,7 @@ class LoopWriter {
   }
 
   bool is_collective(Stretch stretch) const {
-    return std::ranges::any_of(statements(stretch),
+    return std::ranges::any_of(nest_.statements_in(stretch),
                                [](auto& s) { return s.is_barrier() || !s.spread.empty(); });
   }
 
@@ -72,7 +68,7 @@ class LoopWriter {
     if (is_in_tile_ || is_collective(stretch)) return std::nullopt;
     const Names known = frame.integers();
     Set full;
-    for (const Statement& statement : statements(stretch)) {
+    for (const Statement& statement : nest_.statements_in(stretch)) {
       Set box = frame.context;
       for (const std::string& index : indices_of(std::span(statement.loops).subspan(depth))) {
         const auto window =
@@ -99,9 +95,8 @@ class LoopWriter {
   void loop(const Frame& frame, Stretch stretch, std::size_t depth) {
     const std::string& index = nest_.statements[stretch.begin].loops[depth].index;
     const Names known = known_to(frame, stretch);
-    Names with_index = known;
-    with_index.push_back(index);
-    const Set domain = domain_of(nest_, stretch), points = (domain & frame.context).only(with_index);
+    const Set domain = domain_of(nest_, stretch),
+              points = (domain & frame.context).only(joined(known, {index}));
     frame.guard(points.only(known), [&](const Frame& active) {
       if (nest_.tag(index) != LoopTag::Sequential) return unrolled(active, stretch, depth, domain, known);
       const Affine value = Affine::named(index), first = points.lowest(value, known),
@@ -153,7 +148,7 @@ class LoopWriter {
   /// It is given the integers, and what its statements use.
   void subroutine(const Frame& frame, Stretch stretch, std::size_t depth) {
     Names used;
-    for (const Statement& statement : statements(stretch)) add_names(used, variables_of(statement));
+    for (const Statement& statement : nest_.statements_in(stretch)) add_names(used, variables_of(statement));
     std::vector<Slot> slots;
     std::vector<code::Type> types;
     std::vector<Term> arguments;

@@ -32,7 +32,7 @@ void emit_prefetch(const Frame& frame, const Statement& copy, const code::GroupS
   for (int axis = 2; axis >= 0; --axis)
     if (shape[axis] > 1) item = item * shape[axis] + code::local_id(axis);
   const int items = code.group_size(), passes = (entries + items - 1) / items;
-  const int scalars = Access::scalar_count(frame, name_of(copy.value));
+  const int scalars = frame.types().scalar_count(name_of(copy.value));
   const bool is_staged = passes > 1 && passes * scalars <= kMostStagedScalars;
 
   const auto each_pass = [&](const std::function<void(const Frame&, const Term&)>& body) {
@@ -48,7 +48,7 @@ void emit_prefetch(const Frame& frame, const Statement& copy, const code::GroupS
     });
 
   // All loads are under way before the first store waits for one.
-  const code::Type type = Access::scalar_type(frame, name_of(copy.value));
+  const code::Type type = frame.types().scalar_type(name_of(copy.value));
   const Term staged = code.array("staged", type, passes * scalars);
   each_pass([&](const Frame& entry, const Term& pass) {
     for (int k = 0; k < scalars && !entry.context.within(copy.domain); ++k)

@@ -9,17 +9,14 @@ namespace opflow::loop {
 std::optional<Expr> inferred_extent(const Nest& nest, const std::string& variable, std::size_t axis) {
   if (const auto& adopted = nest.at(variable).adopted; adopted.contains(axis)) return adopted.at(axis);
   Set reached = Set::nothing();
-  Names kept = nest.parameters;
-  kept.emplace_back("@0");
+  const Names kept = joined(nest.parameters, {"@0"});
   bool has_indirect = false, is_written = false;
-  for (const std::size_t user : nest.users(variable))
-    for (const Use& use : uses_of(nest.statements[user])) {
-      if (use.variable() != variable) continue;
-      const auto subscript = affine(use.access.operand(axis));
-      has_indirect |= !subscript;
-      is_written |= subscript && use.writes;
-      if (subscript) reached = reached | (use.domain & Set::between(0, entry_on(0), *subscript)).only(kept);
-    }
+  for (const Use& use : nest.uses(variable)) {
+    const auto subscript = affine(use.access.operand(axis));
+    has_indirect |= !subscript;
+    is_written |= subscript && use.writes;
+    if (subscript) reached = reached | (use.domain & Set::between(0, entry_on(0), *subscript)).only(kept);
+  }
   if (has_indirect && !is_written) return std::nullopt;
   return everywhere(reached.highest(entry_on(0), nest.parameters) + 1, 0);
 }
@@ -28,8 +25,8 @@ void infer_extents(Nest& nest) {
   for (Variable& variable : nest.variables) {
     if (variable.extents) continue;
     std::vector<Expr> extents;
-    const std::vector<Use> uses = uses_of(nest.statements[nest.users(variable.name).at(0)]);
-    const Expr access = std::ranges::find(uses, variable.name, &Use::variable)->access;
+    const Expr access =
+        uses_of(nest.statements[nest.users(variable.name).at(0)], variable.name).front().access;
     for (std::size_t axis = 0; axis < access.operands().size(); ++axis) {
       const auto extent = inferred_extent(nest, variable.name, axis);
       if (!extent && variable.is_temporary)
@@ -39,6 +36,7 @@ void infer_extents(Nest& nest) {
       extents.push_back(extent ? *extent : integer(nest.parameters.back()));
     }
     variable.extents = extents;
+    variable.has_inferred_extents = true;
   }
 }
 
@@ -55,6 +53,12 @@ bool needs_check(const Nest& nest, const Use& use, std::size_t axis) {
   if (use.is_certain) return !affine(use.access.operand(axis)) || !affine(variable.extents->at(axis));
   const auto beyond = out_of_bounds(nest, use, axis);
   return !beyond || !beyond->empty();
+}
+
+bool needs_check(const Nest& nest, const Use& use) {
+  for (std::size_t axis = 0; axis < use.access.operands().size(); ++axis)
+    if (needs_check(nest, use, axis)) return true;
+  return false;
 }
 
 void require_bounds(Nest& nest) {
@@ -81,9 +85,8 @@ Set partly_written(const Nest& nest, const Variable& variable) {
     left = left & Set::between(0, entry_on(axis), *extent - 1);
   }
   for (const Statement& statement : nest.statements)
-    if (is_load(statement.target) && name_of(statement.target) == variable.name &&
-        statement.conditions.empty() && !is_indirect(statement.target))
-      left = left - touched(nest, uses_of(statement).back()).without(statement.indices());
+    if (statement.writes(variable.name) && statement.conditions.empty() && !is_indirect(statement.target))
+      left = left - touched(nest, store_of(statement)).without(statement.indices());
   return left.only(nest.parameters);
 }
 

@@ -16,6 +16,8 @@ void infer_extents(Nest& nest);
 std::optional<Set> out_of_bounds(const Nest& nest, const Use& use, std::size_t axis);
 /// Whether only the running kernel can tell that.
 bool needs_check(const Nest& nest, const Use& use, std::size_t axis);
+/// On any axis.
+bool needs_check(const Nest& nest, const Use& use);
 
 /// Adds the requirements that keep accesses in bounds. Throws for one that breaks them whenever it runs.
 void require_bounds(Nest& nest);

@@ -17,6 +17,7 @@ struct Frame {
 
   using Body = std::function<void(const Frame&)>;
 
+  const VariableTypes& types() const { return generated.types; }
   Names integers() const;
   Frame with(const std::string& integer, const code::Term& value, const Set& holds) const;
   Frame given(const Set& holds) const;

@@ -43,7 +43,7 @@ void size_axis(Nest& nest, Launch& launch, LoopTag axis) {
   Set points = Set::nothing();
   std::vector<Statement*> others;
   bool is_used = false;
-  for (std::size_t i = launch.statements.begin; i < launch.statements.end; ++i) {
+  for (const std::size_t i : launch.statements.positions()) {
     Statement& statement = nest.statements[i];
     if (statement.is_barrier()) continue;
     if (runs_on(nest, statement, axis)) {

@@ -1,6 +1,7 @@
 #include <opflow/arrays/loop/index_expr.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace opflow::loop {
 namespace {
@@ -73,6 +74,11 @@ void add_names(Names& names, const Names& more) {
     if (!has(names, name)) names.push_back(name);
 }
 
+Names joined(Names names, const Names& more) {
+  add_names(names, more);
+  return names;
+}
+
 Expr integer(const std::string& name, const Place& place) { return {Op::Input, {}, name, place}; }
 
 Expr load(const std::string& variable, std::vector<Expr> subscripts, const Place& place) {
@@ -104,6 +110,13 @@ Names integers_in(const Expr& e) {
   return names;
 }
 
+Names loaded_in(const std::vector<Expr>& roots) {
+  Names names;
+  for (const Expr& e : postorder(roots))
+    if (is_load(e)) add_names(names, {name_of(e)});
+  return names;
+}
+
 Expr rewritten(const Expr& e, const std::function<Expr(const Expr&)>& rule) {
   return rewrite_bottom_up({&e, 1}, rule).front();
 }
@@ -130,6 +143,12 @@ Expr spelled(const Expr& e) {
 }
 
 std::string text_of(const Expr& e) { return abbreviate(rewritten(e, bare), 1 << 20); }
+
+std::string text_of(const std::vector<Expr>& list) {
+  Names texts;
+  for (const Expr& e : list) texts.push_back(text_of(e));
+  return fmt::format("[{}]", fmt::join(texts, ", "));
+}
 
 std::string text_of(const LoopParameters& values) {
   std::string text;

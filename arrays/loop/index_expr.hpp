@@ -18,11 +18,15 @@ bool has(const List& list, const T& entry) {
 }
 /// Appends those that are new.
 void add_names(Names& names, const Names& more);
+Names joined(Names names, const Names& more);
 
 Expr integer(const std::string& name, const Place& place = {});
 Expr load(const std::string& variable, std::vector<Expr> subscripts, const Place& place = {});
 inline bool is_load(const Expr& e) { return e.op() == Op::Load; }
 inline const std::string& name_of(const Expr& e) { return e.attribute().name(); }
+inline bool is_load(const Expr& e, const std::string& variable) {
+  return is_load(e) && name_of(e) == variable;
+}
 inline std::vector<Expr> subscripts_of(const Expr& e) { return {e.operands().begin(), e.operands().end()}; }
 std::optional<std::int64_t> literal_integer(const Expr& e);
 /// Without annotations and the casts that substituted() adds, which leave an integer as it is.
@@ -35,12 +39,15 @@ bool is_widened(const Expr& e);
 /// In the order of evaluation.
 std::vector<Expr> nodes_of(const Expr& e);
 Names integers_in(const Expr& e);
+Names loaded_in(const std::vector<Expr>& roots);
 Expr rewritten(const Expr& e, const std::function<Expr(const Expr&)>& rule);
 /// Replaces integers. A literal keeps an integer's dtype outside subscripts.
 Expr substituted(const Expr& e, const std::map<std::string, Expr>& values);
 /// With each load as an input that is named by its text, which inference can work on.
 Expr spelled(const Expr& e);
 std::string text_of(const Expr& e);
+/// "[n, 3]"
+std::string text_of(const std::vector<Expr>& list);
 /// "i = 3, n = 4"
 std::string text_of(const LoopParameters& values);
 

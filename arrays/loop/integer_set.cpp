@@ -18,10 +18,20 @@
 #include <opflow/core/expr/op.hpp>
 
 namespace opflow::loop {
+
+/// An argument for isl, which counts references without atomics. It holds the lock of isl's one context until
+/// the end of the statement that it is made in.
+template <class T>
+struct Locked {
+  std::unique_lock<std::recursive_mutex> lock;
+  T* object;
+  operator T*() const { return object; }
+};
+
 namespace {
 
-/// isl counts references without atomics, so every use of its one context is under this lock.
-/// Neither is ever destroyed, because static kernels may outlive any other static object.
+/// Also for a function that keeps a bare pointer from one statement to the next. Neither the lock nor the
+/// context is ever destroyed, because static kernels may outlive any other static object.
 std::unique_lock<std::recursive_mutex> lock_isl() {
   static auto* const mutex = new std::recursive_mutex;
   return std::unique_lock(*mutex);
@@ -53,9 +63,13 @@ bool truth_of(isl_bool answer) {
   return answer == isl_bool_true;
 }
 
-isl_set* everything() { return isl_set_universe(isl_space_params_alloc(isl_context(), 0)); }
-isl_id* id_of(const std::string& name) { return isl_id_alloc(isl_context(), name.c_str(), nullptr); }
-isl_val* val_of(std::int64_t value) { return isl_val_int_from_si(isl_context(), value); }
+Locked<isl_set> everything() {
+  return {lock_isl(), isl_set_universe(isl_space_params_alloc(isl_context(), 0))};
+}
+Locked<isl_id> id_of(const std::string& name) {
+  return {lock_isl(), isl_id_alloc(isl_context(), name.c_str(), nullptr)};
+}
+Locked<isl_val> val_of(std::int64_t value) { return {lock_isl(), isl_val_int_from_si(isl_context(), value)}; }
 
 /// None for an infinity or a NaN.
 std::optional<std::int64_t> whole_of(isl_val* taken) {
@@ -135,56 +149,41 @@ Expr from_syntax(isl_ast_expr* taken) {
 
 Affine::Affine(isl_pw_aff* owned, std::nullptr_t) : raw_(owning(owned, isl_pw_aff_free)) {}
 
-Affine::Affine(std::int64_t value) {
-  const auto lock = lock_isl();
-  raw_ = owning(isl_pw_aff_val_on_domain(everything(), val_of(value)), isl_pw_aff_free);
-}
+Affine::Affine(std::int64_t value) : Affine(isl_pw_aff_val_on_domain(everything(), val_of(value)), nullptr) {}
 
-isl_pw_aff* Affine::copy() const { return isl_pw_aff_copy(raw_.get()); }
+Locked<isl_pw_aff> Affine::copy() const { return {lock_isl(), isl_pw_aff_copy(raw_.get())}; }
 
 Affine Affine::named(const std::string& name) {
-  const auto lock = lock_isl();
   return Affine(isl_pw_aff_param_on_domain_id(everything(), id_of(name)), nullptr);
 }
 
 Affine operator+(const Affine& a, const Affine& b) {
-  const auto lock = lock_isl();
   return Affine(isl_pw_aff_add(a.copy(), b.copy()), nullptr);
 }
 
 Affine operator-(const Affine& a, const Affine& b) { return a + b * -1; }
 
 Affine operator*(const Affine& a, std::int64_t factor) {
-  const auto lock = lock_isl();
   return Affine(isl_pw_aff_scale_val(a.copy(), val_of(factor)), nullptr);
 }
 
 Affine operator/(const Affine& a, std::int64_t divisor) {
   if (divisor < 0) return a * -1 / -divisor;
-  const auto lock = lock_isl();
   return Affine(isl_pw_aff_floor(isl_pw_aff_scale_down_val(a.copy(), val_of(divisor))), nullptr);
 }
 
 Affine smaller(const Affine& a, const Affine& b) { return a.on(a <= b).or_else(b); }
 Affine larger(const Affine& a, const Affine& b) { return a.on(b <= a).or_else(b); }
 
-Set operator<=(const Affine& a, const Affine& b) {
-  const auto lock = lock_isl();
-  return Set(isl_pw_aff_nonneg_set((b - a).copy()));
-}
+Set operator<=(const Affine& a, const Affine& b) { return Set(isl_pw_aff_nonneg_set((b - a).copy())); }
 
-Set same(const Affine& a, const Affine& b) {
-  const auto lock = lock_isl();
-  return Set(isl_pw_aff_zero_set((b - a).copy()));
-}
+Set same(const Affine& a, const Affine& b) { return Set(isl_pw_aff_zero_set((b - a).copy())); }
 
 Affine Affine::on(const Set& where) const {
-  const auto lock = lock_isl();
   return Affine(isl_pw_aff_intersect_params(copy(), where.copy()), nullptr);
 }
 
 Affine Affine::or_else(const Affine& other) const {
-  const auto lock = lock_isl();
   const Affine rest = other.on(Set() - Set(isl_pw_aff_domain(copy())));
   return Affine(isl_pw_aff_coalesce(isl_pw_aff_union_add(copy(), rest.copy())), nullptr);
 }
@@ -212,12 +211,10 @@ Expr Affine::expr(const Set& context) const {
 
 Set::Set(isl_set* owned) : raw_(owning(owned, isl_set_free)) {}
 
-Set::Set() {
-  const auto lock = lock_isl();
-  raw_ = owning(everything(), isl_set_free);
-}
+Set::Set() : Set(everything()) {}
 
-isl_set* Set::copy() const { return isl_set_copy(raw_.get()); }
+Locked<isl_set> Set::get() const { return {lock_isl(), raw_.get()}; }
+Locked<isl_set> Set::copy() const { return {lock_isl(), isl_set_copy(raw_.get())}; }
 
 Set Set::nothing() { return Set() - Set(); }
 
@@ -240,34 +237,20 @@ Set Set::between(const Affine& first, const Affine& value, const Affine& last) {
   return (first <= value) & (value <= last);
 }
 
-Set operator&(const Set& a, const Set& b) {
-  const auto lock = lock_isl();
-  return Set(isl_set_intersect(a.copy(), b.copy()));
-}
+Set operator&(const Set& a, const Set& b) { return Set(isl_set_intersect(a.copy(), b.copy())); }
 
-Set operator|(const Set& a, const Set& b) {
-  const auto lock = lock_isl();
-  return Set(isl_set_coalesce(isl_set_union(a.copy(), b.copy())));
-}
+Set operator|(const Set& a, const Set& b) { return Set(isl_set_coalesce(isl_set_union(a.copy(), b.copy()))); }
 
 Set operator-(const Set& a, const Set& b) {
-  const auto lock = lock_isl();
   return Set(isl_set_coalesce(isl_set_subtract(a.copy(), b.copy())));
 }
 
-bool Set::empty() const {
-  const auto lock = lock_isl();
-  return truth_of(isl_set_is_empty(raw_.get()));
-}
+bool Set::empty() const { return truth_of(isl_set_is_empty(get())); }
 
-bool Set::within(const Set& other) const {
-  const auto lock = lock_isl();
-  return truth_of(isl_set_is_subset(raw_.get(), other.raw_.get()));
-}
+bool Set::within(const Set& other) const { return truth_of(isl_set_is_subset(get(), other.get())); }
 
 bool Set::bounds(const Names& indices) const {
-  const auto lock = lock_isl();
-  return truth_of(isl_set_is_bounded(Set(unbind(copy(), indices)).raw_.get()));
+  return truth_of(isl_set_is_bounded(Set(unbind(copy(), indices)).get()));
 }
 
 Names Set::names() const {
@@ -293,8 +276,7 @@ Set Set::only(const Names& kept) const {
 }
 
 Set Set::ignoring(const std::string& name) const {
-  const auto lock = lock_isl();
-  const int at = isl_set_find_dim_by_name(raw_.get(), isl_dim_param, name.c_str());
+  const int at = isl_set_find_dim_by_name(get(), isl_dim_param, name.c_str());
   return at < 0 ? *this : Set(isl_set_drop_constraints_involving_dims(copy(), isl_dim_param, at, 1));
 }
 
@@ -306,6 +288,10 @@ Set Set::renamed(const std::function<std::string(const std::string&)>& new_name)
     set = isl_set_set_dim_id(set, isl_dim_param, i, id);
   }
   return Set(set);
+}
+
+Set Set::renamed(const std::string& from, const std::string& to) const {
+  return renamed([&](const std::string& name) { return name == from ? to : name; });
 }
 
 Set Set::with(const std::string& name, const Affine& value) const {
@@ -333,7 +319,6 @@ std::optional<Range> Set::range(const Affine& value) const {
 }
 
 Affine Set::lowest(const Affine& value, const Names& known) const {
-  const auto lock = lock_isl();
   Names kept = known;
   kept.emplace_back("?");
   const Set graph = (*this & same(Affine::named("?"), value)).only(kept);
@@ -353,9 +338,8 @@ LoopParameters Set::example() const {
 }
 
 double Set::count(const Names& indices) const {
-  const auto lock = lock_isl();
   const Set points(isl_set_project_out_all_params(unbind(copy(), indices)));
-  return isl_val_get_d(owning(isl_set_count_val(points.raw_.get()), isl_val_free).get());
+  return isl_val_get_d(owning(isl_set_count_val(points.get()), isl_val_free).get());
 }
 
 Expr Set::expr(const Set& context) const {

@@ -12,6 +12,8 @@ namespace opflow::loop {
 
 using Names = std::vector<std::string>;
 class Set;
+template <class T>
+struct Locked;
 
 /// Piecewise, and not necessarily defined everywhere. Like Set it is immutable, and safe between threads.
 class Affine {
@@ -41,7 +43,7 @@ class Affine {
  private:
   friend class Set;
   explicit Affine(isl_pw_aff* owned, std::nullptr_t);
-  isl_pw_aff* copy() const;
+  Locked<isl_pw_aff> copy() const;
   std::shared_ptr<isl_pw_aff> raw_;
 };
 
@@ -81,6 +83,7 @@ class Set {
   /// Without the constraints that mention `name`, and without what follows from them.
   Set ignoring(const std::string& name) const;
   Set renamed(const std::function<std::string(const std::string&)>& new_name) const;
+  Set renamed(const std::string& from, const std::string& to) const;
   /// With `value`, which does not mention the name, in the place of `name`.
   Set with(const std::string& name, const Affine& value) const;
   /// The same set in disjoint parts, each a conjunction.
@@ -102,7 +105,8 @@ class Set {
  private:
   friend class Affine;
   explicit Set(isl_set* owned);
-  isl_set* copy() const;
+  Locked<isl_set> get() const;
+  Locked<isl_set> copy() const;
   std::shared_ptr<isl_set> raw_;
 };
 

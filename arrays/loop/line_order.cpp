@@ -1,25 +1,16 @@
-#include <opflow/arrays/loop/line_order.hpp>
-
+// From the lines of a kernel's text to their order and their loops.
 #include <set>
 #include <unordered_map>
 
 #include <fmt/core.h>
 
+#include <opflow/arrays/loop/read.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::loop {
 namespace {
 
-Names loaded_in(const std::vector<Expr>& roots) {
-  Names names;
-  for (const Expr& e : postorder(roots))
-    if (is_load(e)) add_names(names, {name_of(e)});
-  return names;
-}
-
-const std::string& assigned(const Expr& target) {
-  return name_of(is_sweep(target) ? target.operand(0) : target);
-}
+const std::string& assigned(const Expr& target) { return name_of(without_sweep(target)); }
 
 bool must_keep_order(const Line& a, const Line& b) {
   const auto affects = [](const Line& writer, const Line& other) {
@@ -32,28 +23,22 @@ bool must_keep_order(const Line& a, const Line& b) {
 }
 
 /// For each line, those that come before it.
-class Prerequisites {
- public:
-  explicit Prerequisites(std::size_t lines) : before_(lines) {}
+using Prerequisites = std::vector<std::set<std::size_t>>;
 
-  /// Unless that makes a cycle.
-  bool add(std::size_t first, std::size_t second) {
-    std::vector<std::size_t> needed;
-    list(first, needed);
-    if (!has(needed, second)) before_[second].insert(first);
-    return !has(needed, second);
-  }
+/// Appends `line` to `order`, behind all that it needs.
+void list_line(const Prerequisites& before, std::size_t line, std::vector<std::size_t>& order) {
+  if (has(order, line)) return;
+  for (const std::size_t earlier : before[line]) list_line(before, earlier, order);
+  order.push_back(line);
+}
 
-  /// Appends `line` to `order`, behind all that it needs.
-  void list(std::size_t line, std::vector<std::size_t>& order) const {
-    if (has(order, line)) return;
-    for (const std::size_t earlier : before_[line]) list(earlier, order);
-    order.push_back(line);
-  }
-
- private:
-  std::vector<std::set<std::size_t>> before_;
-};
+/// Unless that makes a cycle.
+bool put_before(Prerequisites& before, std::size_t first, std::size_t second) {
+  std::vector<std::size_t> needed;
+  list_line(before, first, needed);
+  if (!has(needed, second)) before[second].insert(first);
+  return !has(needed, second);
+}
 
 /// Those that no reduction or sweep binds, which are added to `bound`.
 Names free_integers(const Expr& root, Names& bound) {
@@ -171,19 +156,19 @@ void sort_lines(std::vector<Line>& lines) {
   if (std::ranges::all_of(lines, [](const Line& line) { return line.after.empty(); })) return;
   Prerequisites graph(lines.size());
   for (const Line& line : lines)
-    for (const Line::Branch& branch : line.branches) graph.add(branch.test, line.number);
+    for (const Line::Branch& branch : line.branches) put_before(graph, branch.test, line.number);
   for (const Line& line : lines)
     for (const std::string& id : line.after) {
       if (!has(ids, id))
         refuse(line.place, fmt::format("no statement has the id '{}'", id), suggest(id, ids));
-      if (!graph.add(std::ranges::find(lines, id, &Line::id)->number, line.number))
+      if (!put_before(graph, std::ranges::find(lines, id, &Line::id)->number, line.number))
         refuse(line.place, fmt::format("after={} closes a cycle of dependencies", id), "remove one of them");
     }
   for (std::size_t second = 0; second < lines.size(); ++second)
     for (std::size_t first = 0; first < second; ++first)
-      if (must_keep_order(lines[first], lines[second])) graph.add(first, second);
+      if (must_keep_order(lines[first], lines[second])) put_before(graph, first, second);
   std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < lines.size(); ++i) graph.list(i, order);
+  for (std::size_t i = 0; i < lines.size(); ++i) list_line(graph, i, order);
   const std::vector<Line> unsorted = lines;
   for (std::size_t i = 0; i < lines.size(); ++i) lines[i] = unsorted[order[i]];
 }

@@ -81,9 +81,8 @@ void read_quality(PhraseReader& in, Variable& variable) {
   } else if (find_dtype(word) || find_memory(word)) {
     in.fail(token, fmt::format("'{}' contradicts an earlier word", word), "give one dtype and one memory");
   } else {
-    Names known = dtype_names();
-    add_names(known, {"temporary", "private", "local", "global", "constant", "image", "vector", "streaming",
-                      "unchecked", "distinct", "parameter"});
+    const Names known = joined(dtype_names(), {"temporary", "private", "local", "global", "constant", "image",
+                                               "vector", "streaming", "unchecked", "distinct", "parameter"});
     in.fail(token, fmt::format("unknown word '{}' in a declaration", word), suggest(word, known));
   }
 }
@@ -214,7 +213,7 @@ class ListingReader {
     if (is_new) in.next();
     const Token& first = in.peek();
     const Expr whole = in.argument();
-    const Expr& place = is_sweep(whole) ? whole.operand(0) : whole;
+    const Expr& place = without_sweep(whole);
     if (!is_load(place) && place.op() != Op::Input)
       in.fail(first, "this cannot be assigned to", "a statement is written b[i] = 2*a[i]");
     if (is_new) add_names(listing_.temporaries, {name_of(place)});

@@ -29,12 +29,18 @@ struct Line {
   /// How many of those are blocks.
   std::size_t blocks = 0;
   std::vector<Branch> branches;
+  /// Those of the nest that it has become.
+  Stretch statements;
 
   std::string id;
   Names after;
   bool is_inlined = false;
   bool packs_all = false;
   Names packed;
+
+  bool is_branch_of(const Line& test) const {
+    return std::ranges::count(branches, test.number, &Branch::test) > 0;
+  }
 };
 
 struct Listing {
@@ -51,5 +57,6 @@ struct Listing {
 inline bool is_loop_reduction(const Expr& e) { return e.op() == Op::LoopReduction; }
 inline bool is_sweep(const Expr& e) { return e.op() == Op::Sweep; }
 inline bool is_slice(const Expr& e) { return e.op() == Op::Slice; }
+inline const Expr& without_sweep(const Expr& e) { return is_sweep(e) ? e.operand(0) : e; }
 
 }  // namespace opflow::loop

@@ -1,7 +1,6 @@
 #include <opflow/arrays/loop/nest.hpp>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 
@@ -37,9 +36,7 @@ void find_loads(const Expr& root, const std::vector<Expr>& conditions, std::vect
 
 std::string declaration_of(const Variable& variable) {
   std::string text = variable.name + ": " + (variable.dtype ? to_string(*variable.dtype) : "");
-  Names extents;
-  for (const Expr& extent : *variable.extents) extents.push_back(text_of(extent));
-  text += fmt::format("[{}]", fmt::join(extents, ", "));
+  text += text_of(*variable.extents);
   if (variable.entry && variable.entry->rank() > 0)
     text += fmt::format(" vector({})", variable.entry->size());
   if (variable.memory) return text + " " + word_for(*variable.memory);
@@ -83,6 +80,11 @@ void Statement::rewrite(const std::function<Expr(const Expr&)>& change) {
   target = change(target);
   value = change(value);
   for (Expr& condition : conditions) condition = change(condition);
+}
+
+void Statement::rewrite_loads(const std::function<Expr(const Expr&)>& change) {
+  const auto rule = [&](const Expr& e) { return is_load(e) ? change(e) : e; };
+  rewrite([&](const Expr& root) { return rewritten(root, rule); });
 }
 
 void Statement::substitute(const std::string& name, const Expr& replacement) {
@@ -133,19 +135,21 @@ std::vector<Use> uses_of(const Statement& statement) {
   return uses;
 }
 
+std::vector<Use> uses_of(const Statement& statement, const std::string& variable) {
+  if (!has(variables_of(statement), variable)) return {};
+  std::vector<Use> uses = uses_of(statement);
+  std::erase_if(uses, [&](const Use& use) { return use.variable() != variable; });
+  return uses;
+}
+
 Names variables_of(const Statement& statement) {
   std::vector<Expr> roots = statement.conditions;
   roots.insert(roots.end(), {statement.value, statement.target});
-  Names names;
-  for (const Expr& node : postorder(roots))
-    if (is_load(node)) add_names(names, {name_of(node)});
-  return names;
+  return loaded_in(roots);
 }
 
 bool uses_indirectly(const Statement& statement, const std::string& variable) {
-  return std::ranges::any_of(uses_of(statement), [&](const Use& use) {
-    return use.variable() == variable && is_indirect(use.access);
-  });
+  return std::ranges::any_of(uses_of(statement, variable), is_indirect, &Use::access);
 }
 
 void Requirement::fail(const Set& within) const {
@@ -186,14 +190,20 @@ Names Nest::indices() const {
 }
 
 bool Nest::writes(const std::string& variable) const {
-  return std::ranges::any_of(
-      statements, [&](const Statement& s) { return !s.is_barrier() && name_of(s.target) == variable; });
+  return std::ranges::any_of(statements, [&](const Statement& s) { return s.writes(variable); });
 }
 
 std::vector<std::size_t> Nest::users(const std::string& variable) const {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < statements.size(); ++i)
     if (has(variables_of(statements[i]), variable)) found.push_back(i);
+  return found;
+}
+
+std::vector<Use> Nest::uses(const std::string& variable) const {
+  std::vector<Use> found;
+  for (const Statement& statement : statements)
+    std::ranges::move(uses_of(statement, variable), std::back_inserter(found));
   return found;
 }
 
@@ -207,11 +217,16 @@ std::size_t Nest::shared_loops(std::size_t a, std::size_t b, std::vector<Loop> S
 
 std::vector<Stretch> children(const Nest& nest, Stretch body, std::size_t depth) {
   std::vector<Stretch> all;
-  for (std::size_t i = body.begin; i < body.end; ++i) {
+  for (const std::size_t i : body.positions()) {
     if (i == body.begin || nest.shared_loops(i - 1, i) <= depth) all.push_back({i, i});
     ++all.back().end;
   }
   return all;
+}
+
+std::size_t start_of_child(const Nest& nest, std::size_t statement, std::size_t depth) {
+  while (statement > 0 && nest.shared_loops(statement - 1, statement) > depth) --statement;
+  return statement;
 }
 
 std::string to_string(LoopTag tag) {
@@ -238,7 +253,7 @@ std::string to_string(const Nest& nest) {
   std::string text;
   for (const std::string& parameter : nest.parameters) text += parameter + ": parameter\n";
   for (const Variable& variable : nest.variables) text += declaration_of(variable) + "\n";
-  describe_body(nest, {0, nest.statements.size()}, 0, text);
+  describe_body(nest, nest.all(), 0, text);
   return text;
 }
 

@@ -1,6 +1,8 @@
 // A loop kernel: statements in loops, and the variables that they use.
 #pragma once
 
+#include <ranges>
+
 #include <opflow/arrays/loop/index_expr.hpp>
 #include <opflow/arrays/loop/loop_tag.hpp>
 #include <opflow/core/kernel/code.hpp>
@@ -18,6 +20,7 @@ struct Variable {
   std::optional<Shape> entry;
   /// In the parameters. Reading the kernel infers those that are not declared.
   std::optional<std::vector<Expr>> extents;
+  bool has_inferred_extents = false;
   /// By axis, what a callee takes for the extent where it is passed all of it.
   std::map<std::size_t, Expr> adopted;
   bool streams = false;
@@ -64,9 +67,12 @@ struct Statement {
   std::vector<std::pair<std::string, int>> spread;
 
   bool is_barrier() const { return kind != Kind::Assignment; }
+  bool writes(const std::string& variable) const { return is_load(target, variable); }
   /// Those of the loops as they were written.
   Names indices() const { return indices_of(written); }
   void rewrite(const std::function<Expr(const Expr&)>& change);
+  /// Applies `change` to each load, after those in its subscripts.
+  void rewrite_loads(const std::function<Expr(const Expr&)>& change);
   /// Puts an affine expression in the place of an integer, except in `instances`.
   void substitute(const std::string& name, const Expr& replacement);
 };
@@ -89,7 +95,9 @@ struct Use {
 
 /// In the order of evaluation, so the store is last.
 std::vector<Use> uses_of(const Statement& statement);
-/// Their names, in the same order.
+std::vector<Use> uses_of(const Statement& statement, const std::string& variable);
+inline Use store_of(const Statement& statement) { return uses_of(statement).back(); }
+/// The names of those that it uses, in the same order.
 Names variables_of(const Statement& statement);
 bool uses_indirectly(const Statement& statement, const std::string& variable);
 /// `condition` as a list of conditions that must all hold.
@@ -115,6 +123,13 @@ struct Prefetch {
   Names loops;
 };
 
+/// Consecutive statements.
+struct Stretch {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  auto positions() const { return std::views::iota(begin, end); }
+};
+
 struct Nest {
   Place place;
   Names parameters;
@@ -137,24 +152,25 @@ struct Nest {
   /// Throws at once if it is broken whenever any of `reached` runs.
   void require(const Requirement& requirement, const Set& reached);
 
+  Stretch all() const { return {0, statements.size()}; }
+  std::span<const Statement> statements_in(Stretch stretch) const {
+    return std::span(statements).subspan(stretch.begin, stretch.end - stretch.begin);
+  }
   LoopTag tag(const std::string& index) const;
   Names indices() const;
   bool writes(const std::string& variable) const;
   /// Positions of the statements that read or write it.
   std::vector<std::size_t> users(const std::string& variable) const;
+  std::vector<Use> uses(const std::string& variable) const;
   /// How many loops two statements share. They share them with all between.
   std::size_t shared_loops(std::size_t a, std::size_t b,
                            std::vector<Loop> Statement::* order = &Statement::loops) const;
 };
 
-/// Consecutive statements.
-struct Stretch {
-  std::size_t begin;
-  std::size_t end;
-};
-
 /// What a body within `depth` loops consists of: single statements, and further loops.
 std::vector<Stretch> children(const Nest& nest, Stretch body, std::size_t depth);
+/// Where the one of those begins that has the statement.
+std::size_t start_of_child(const Nest& nest, std::size_t statement, std::size_t depth);
 
 constexpr bool is_group(LoopTag tag) { return tag >= LoopTag::Group0 && tag <= LoopTag::Group2; }
 constexpr bool is_local(LoopTag tag) { return tag >= LoopTag::Local0; }

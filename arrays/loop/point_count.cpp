@@ -24,6 +24,29 @@ std::vector<Names> linked_groups(const Set& points, const Names& indices) {
   return groups;
 }
 
+std::optional<Pieces> sum_over(const Set& points, const Polynomial& weight, const Names& indices,
+                               const Names& parameters) {
+  if (points.empty()) return Pieces{};
+  if (indices.empty()) return Pieces{{points, weight}};
+  const std::string& index = indices.back();
+  const Affine value = Affine::named(index);
+  const Names outer(indices.begin(), indices.end() - 1);
+  const Names known = joined(parameters, outer);
+  Pieces all;
+  for (const Set& part : points.parts()) {
+    const Affine first = part.lowest(value, known), last = part.highest(value, known);
+    if (!Set::between(first, value, last).within(part)) return std::nullopt;
+    for (const auto& [from_where, from] : first.pieces())
+      for (const auto& [to_where, to] : last.pieces()) {
+        const auto inner = weight.sum(index, Polynomial(from.expr({})), Polynomial(to.expr({})));
+        const auto pieces = inner ? sum_over(from_where & to_where, *inner, outer, parameters) : std::nullopt;
+        if (!pieces) return std::nullopt;
+        all.insert(all.end(), pieces->begin(), pieces->end());
+      }
+  }
+  return all;
+}
+
 }  // namespace
 
 PointCount::PointCount(Set points, const Names& parameters) {
@@ -31,8 +54,7 @@ PointCount::PointCount(Set points, const Names& parameters) {
   std::erase_if(indices, [&](const std::string& name) { return has(parameters, name); });
   // One that follows from the others, as an entry's tile does, changes nothing.
   for (const std::string& index : Names(indices)) {
-    const Set other =
-        points.renamed([&](const std::string& name) { return name == index ? "?other" : name; });
+    const Set other = points.renamed(index, "?other");
     if (!(points & other & (Affine::named(index) < Affine::named("?other"))).empty()) continue;
     points = points.without({index});
     std::erase(indices, index);
@@ -53,30 +75,6 @@ PointCount::PointCount(Set points, const Names& parameters) {
       pieces = sum_over(own, 1.0, order, parameters);
       if (!pieces) std::rotate(order.begin(), order.begin() + 1, order.end());
     }
-}
-
-std::optional<PointCount::Pieces> PointCount::sum_over(const Set& points, const Polynomial& weight,
-                                                       const Names& indices, const Names& parameters) {
-  if (points.empty()) return Pieces{};
-  if (indices.empty()) return Pieces{{points, weight}};
-  const std::string& index = indices.back();
-  const Affine value = Affine::named(index);
-  const Names outer(indices.begin(), indices.end() - 1);
-  Names known = parameters;
-  add_names(known, outer);
-  Pieces all;
-  for (const Set& part : points.parts()) {
-    const Affine first = part.lowest(value, known), last = part.highest(value, known);
-    if (!Set::between(first, value, last).within(part)) return std::nullopt;
-    for (const auto& [from_where, from] : first.pieces())
-      for (const auto& [to_where, to] : last.pieces()) {
-        const auto inner = weight.sum(index, Polynomial(from.expr({})), Polynomial(to.expr({})));
-        const auto pieces = inner ? sum_over(from_where & to_where, *inner, outer, parameters) : std::nullopt;
-        if (!pieces) return std::nullopt;
-        all.insert(all.end(), pieces->begin(), pieces->end());
-      }
-  }
-  return all;
 }
 
 double PointCount::at(const LoopParameters& values) const {

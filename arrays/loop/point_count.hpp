@@ -5,6 +5,9 @@
 
 namespace opflow::loop {
 
+/// The sum of the polynomials whose sets hold.
+using Pieces = std::vector<std::pair<Set, Polynomial>>;
+
 /// A product over groups of indices that do not constrain one another.
 class PointCount {
  public:
@@ -16,18 +19,12 @@ class PointCount {
   std::string text() const;
 
  private:
-  /// The sum of the polynomials whose sets hold.
-  using Pieces = std::vector<std::pair<Set, Polynomial>>;
-
   struct Factor {
     Set points;
     Names indices;
     /// None if it has to be enumerated.
     std::optional<Pieces> pieces;
   };
-
-  static std::optional<Pieces> sum_over(const Set& points, const Polynomial& weight, const Names& indices,
-                                        const Names& parameters);
 
   std::vector<Factor> factors_;
 };

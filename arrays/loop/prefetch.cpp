@@ -54,12 +54,12 @@ std::vector<Readers> find_readers(const Nest& nest, const std::vector<Launch>& l
                                   const Prefetch& prefetch) {
   std::vector<Readers> all;
   for (const Launch& launch : launches)
-    for (std::size_t i = launch.statements.begin; i < launch.statements.end; ++i) {
+    for (const std::size_t i : launch.statements.positions()) {
       const Statement& statement = nest.statements[i];
       const auto is_listed = [&](const std::string& index) { return has(prefetch.loops, index); };
       if (!prefetch.loops.empty() && std::ranges::none_of(statement.indices(), is_listed)) continue;
-      for (const Use& read : uses_of(statement)) {
-        if (read.writes || read.variable() != prefetch.array || !can_use_tile(nest, read)) continue;
+      for (const Use& read : uses_of(statement, prefetch.array)) {
+        if (read.writes || !can_use_tile(nest, read)) continue;
         const std::vector<Loop> loops = loops_around(statement, launch, prefetch, read);
         const auto same = std::ranges::find_if(all, [&](const Readers& others) {
           const auto& [position, first] = others.reads.front();
@@ -75,8 +75,7 @@ std::vector<Readers> find_readers(const Nest& nest, const std::vector<Launch>& l
 std::vector<Window> box_of(const Nest& nest, const Variable& array, const Readers& readers,
                            const Names& known) {
   std::vector<Window> box;
-  Names kept = known;
-  kept.emplace_back("@0");
+  const Names kept = joined(known, {"@0"});
   std::int64_t entries = 1;
   for (int axis = 0; axis < array.rank(); ++axis) {
     Set reached = Set::nothing();
@@ -106,8 +105,7 @@ bool needs_padding(const Nest& nest, const Readers& readers, const std::vector<W
 
 /// Gives the copying statement, and points the readers to the tile.
 Statement add_tile(Nest& nest, const Variable& array, const Readers& readers) {
-  Names known = nest.parameters;
-  add_names(known, indices_of(readers.loops));
+  Names known = joined(nest.parameters, indices_of(readers.loops));
   for (const LoopTag axis : kGroupAxes) known.push_back(position_on(axis));
   const std::vector<Window> box = box_of(nest, array, readers, known);
 
@@ -142,8 +140,7 @@ Statement add_tile(Nest& nest, const Variable& array, const Readers& readers) {
     for (int axis = 0; axis < array.rank(); ++axis)
       subscripts[axis] = (*affine(subscripts[axis]) - box[axis].first).expr({});
     const Expr from = read.access, to = load(tile.name, subscripts, from.place());
-    const auto redirect = [&](const Expr& e) { return e == from ? to : e; };
-    nest.statements[position].rewrite([&](const Expr& e) { return rewritten(e, redirect); });
+    nest.statements[position].rewrite_loads([&](const Expr& e) { return e == from ? to : e; });
   }
   return copy;
 }
@@ -161,14 +158,11 @@ void add_prefetches(Nest& nest, const std::vector<Launch>& launches) {
              "name loops that it is read in; indirect subscripts cannot be prefetched");
     done.push_back(array.name);
     for (const Readers& readers : all) {
-      const Stretch stretch = readers.launch->statements;
-      for (std::size_t i = stretch.begin; i < stretch.end; ++i)
-        if (const Statement& s = nest.statements[i]; !s.is_barrier() && name_of(s.target) == array.name)
+      for (const Statement& s : nest.statements_in(readers.launch->statements))
+        if (s.writes(array.name))
           refuse(s.place, fmt::format("'{}' is prefetched, but this statement writes it", array.name),
                  "write to another array, or put 'barrier global' between the write and the reads");
-      std::size_t position = readers.reads.front().first;
-      while (position > stretch.begin && nest.shared_loops(position - 1, position) > readers.loops.size())
-        --position;
+      const std::size_t position = start_of_child(nest, readers.reads.front().first, readers.loops.size());
       copies.emplace(std::pair(position, readers.loops.size()), add_tile(nest, array, readers));
     }
   }

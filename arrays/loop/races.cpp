@@ -17,8 +17,7 @@ bool accumulates(const Statement& statement) {
     return false;
   std::vector<Expr> rest = statement.conditions;
   rest.push_back(value.operand(1));
-  return std::ranges::none_of(postorder(rest),
-                              [&](auto& e) { return is_load(e) && name_of(e) == name_of(statement.target); });
+  return !has(loaded_in(rest), name_of(statement.target));
 }
 
 [[noreturn]] void report(const Nest& nest, const Variable& variable, const Conflict& conflict,
@@ -57,17 +56,16 @@ void check_order(const Nest& nest, const Scopes& scopes) {
   if (std::ranges::all_of(nest.statements, [](const Statement& s) { return s.loops == s.written; })) return;
   for (const Variable& variable : nest.variables) {
     const Set same_copy = agreeing(variable.is_temporary ? scopes.at(variable.name) : Names{});
-    for (const Conflict& conflict : conflicts_on(nest, variable.name, {0, nest.statements.size()})) {
+    for (const Conflict& conflict : conflicts_on(nest, variable.name, nest.all())) {
       const auto [a, b] = std::pair(conflict.first, conflict.second);
       const Statement& first = nest.statements[a];
       Set wrong = conflict.pairs & same_copy & precedes(nest, a, b, &Statement::written);
       if (a == b && accumulates(first)) {
         Names parallel = first.indices();
         std::erase_if(parallel, [&](const std::string& index) { return nest.tag(index) < LoopTag::Vector; });
-        wrong = (wrong - agreeing(parallel)) - precedes(nest, a, b, &Statement::loops);
-      } else if (!wrong.empty()) {
-        wrong = wrong - precedes(nest, a, b, &Statement::loops);
+        wrong = wrong - agreeing(parallel);
       }
+      if (!wrong.empty()) wrong = wrong - precedes(nest, a, b, &Statement::loops);
       if (!wrong.empty()) report(nest, variable, conflict, wrong);
     }
   }

@@ -4,14 +4,11 @@
 
 #include <fmt/core.h>
 
-#include <opflow/arrays/loop/calls.hpp>
+#include <opflow/arrays/loop/call_binding.hpp>
 #include <opflow/arrays/loop/dependence.hpp>
 #include <opflow/arrays/loop/extents.hpp>
-#include <opflow/arrays/loop/line_order.hpp>
-#include <opflow/arrays/loop/resolve.hpp>
-#include <opflow/arrays/loop/shared_loops.hpp>
-#include <opflow/arrays/loop/unclear_reads.hpp>
 #include <opflow/arrays/loop/widths.hpp>
+#include <opflow/core/base/names.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -27,7 +24,7 @@ Expr neutral_of(Function f) {
 class StatementWriter {
  public:
   StatementWriter(Nest& nest, const IndexDomain& domain, const Callees& callees)
-      : nest_(nest), domain_(domain), callees_(callees), calls_(nest, domain) {}
+      : nest_(nest), domain_(domain), callees_(callees) {}
 
   void write(const Line& line) {
     Statement frame{.place = line.place, .loops = line.loops, .written = line.loops};
@@ -41,14 +38,26 @@ class StatementWriter {
     Line plain = line;
     for (auto* list : {&plain.values, &plain.targets})
       for (Expr& e : *list) e = without_reductions(e, frame);
-    if (line.kind == Line::Kind::Call) return calls_.expand(plain, *callees_.at(line.callee), frame);
+    if (line.kind == Line::Kind::Call) return call(plain, frame);
     if (line.kind == Line::Kind::Assignment) return assign(frame, plain.targets[0], plain.values[0]);
     test(line.number, plain.values[0], frame);
   }
 
-  void finish() { calls_.pass_on_promises(); }
+  /// After the last statement. An array becomes `distinct` if callees promise that for all its indirect uses.
+  void pass_on_promises() {
+    for (const auto& [array, promised] : promises_)
+      nest_.find(array)->is_distinct |= std::ranges::all_of(nest_.users(array), [&](std::size_t user) {
+        return has(promised, user) || !uses_indirectly(nest_.statements[user], array);
+      });
+  }
 
  private:
+  void call(const Line& line, const Statement& frame) {
+    const int count = ++call_counts_[line.callee];
+    const std::string prefix = count == 1 ? line.callee + "." : fmt::format("{}.{}.", line.callee, count);
+    expand_call({nest_, domain_, line, *callees_.at(line.callee), frame, prefix}, promises_);
+  }
+
   static void narrow(Statement& frame, const Expr& condition) {
     for (const Expr& part : conjuncts(condition))
       if (const auto set = affine_condition(part))
@@ -121,7 +130,8 @@ class StatementWriter {
   Nest& nest_;
   const IndexDomain& domain_;
   const Callees& callees_;
-  CallExpander calls_;
+  std::map<std::string, int> call_counts_;
+  Promises promises_;
   /// By line, the conditions of its two branches.
   std::map<int, std::vector<Expr>> tests_;
 };
@@ -165,30 +175,28 @@ void require_written(Nest& nest) {
 Nest read_nest(std::string_view domain_text, std::string_view text, const Callees& callees,
                const Place& place) {
   const IndexDomain domain(domain_text, place);
-  Names callee_names;
-  for (const auto& [name, callee] : callees) callee_names.push_back(name);
-  Listing listing(text, domain.indices, callee_names, place);
+  Listing listing(text, domain.indices, names_of(callees), place);
   Nest nest{.place = place, .loop_count = listing.loop_count};
   resolve_names(listing, domain, callees, nest);
   sort_lines(listing.lines);
   nest_lines(listing.lines, domain.indices, nest);
 
   StatementWriter writer(nest, domain, callees);
-  std::vector<std::size_t> starts;
-  for (const Line& line : listing.lines) {
-    starts.push_back(nest.statements.size());
+  for (Line& line : listing.lines) {
+    const std::size_t first = nest.statements.size();
     writer.write(line);
+    line.statements = {first, nest.statements.size()};
   }
-  writer.finish();
+  writer.pass_on_promises();
   if (std::ranges::all_of(nest.statements, &Statement::is_barrier))
     refuse(place, "the kernel has no statements", "write at least one, such as b[i] = 2*a[i]");
-  settle_shared_loops(nest, listing.lines, starts);
+  settle_shared_loops(nest, listing.lines);
   for (Variable& variable : nest.variables)
     if (!variable.extents && nest.users(variable.name).empty()) variable.extents.emplace();
   infer_extents(nest);
   require_bounds(nest);
   require_written(nest);
-  refuse_unclear_reads(nest, listing.lines, starts);
+  refuse_unclear_reads(nest, listing.lines);
   find_running_values(nest);
   drop_idle_parameters(nest, listing.parameters);
   return nest;

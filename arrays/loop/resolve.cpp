@@ -1,8 +1,8 @@
-#include <opflow/arrays/loop/resolve.hpp>
-
+// What each name in a kernel's text stands for.
 #include <fmt/core.h>
 
 #include <opflow/arrays/loop/callee.hpp>
+#include <opflow/arrays/loop/read.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::loop {
@@ -22,11 +22,9 @@ class Resolver {
  public:
   Resolver(Listing& listing, const IndexDomain& domain, Nest& nest)
       : listing_(listing), indices_(domain.indices), nest_(nest) {
-    nest.parameters = domain.parameters;
-    add_names(nest.parameters, listing.parameters);
+    nest.parameters = joined(domain.parameters, listing.parameters);
     for (const Line& line : listing.lines)
-      for (const Expr& target : line.targets)
-        note_target(is_sweep(target) ? target.operand(0) : target, line);
+      for (const Expr& target : line.targets) note_target(without_sweep(target), line);
     for (const Variable& variable : listing.declared) note_extents(variable);
     for (const Variable& variable : listing.declared) declare(variable);
   }

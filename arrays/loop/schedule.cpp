@@ -22,11 +22,6 @@ void check_tags(const Nest& nest) {
   }
 }
 
-bool has_global_barrier(const Nest& nest, Stretch stretch) {
-  return std::any_of(&nest.statements[stretch.begin], nest.statements.data() + stretch.end,
-                     [](const Statement& s) { return s.kind == Statement::Kind::GlobalBarrier; });
-}
-
 /// A loop that has a global barrier in it runs on the host. Its bounds are in the `known` integers.
 std::vector<Step> cut_into_launches(const Nest& nest, Stretch body, std::size_t depth, const Names& known,
                                     std::vector<Launch>& launches) {
@@ -34,7 +29,8 @@ std::vector<Step> cut_into_launches(const Nest& nest, Stretch body, std::size_t 
   bool is_open = false;
   for (const Stretch child : children(nest, body, depth)) {
     const Statement& first = nest.statements[child.begin];
-    if (!has_global_barrier(nest, child)) {
+    if (std::ranges::count(nest.statements_in(child), Statement::Kind::GlobalBarrier, &Statement::kind) ==
+        0) {
       if (!std::exchange(is_open, true)) {
         steps.push_back({launches.size()});
         launches.push_back({child, depth});
@@ -45,13 +41,11 @@ std::vector<Step> cut_into_launches(const Nest& nest, Stretch body, std::size_t 
     is_open = false;
     if (first.loops.size() == depth) continue;
     Step& loop = steps.emplace_back(Step{std::nullopt, first.loops[depth].index});
-    Names inner = known;
     if (const Set domain = domain_of(nest, child); !loop.index.empty() && !domain.empty()) {
       loop.first = domain.lowest(Affine::named(loop.index), known).or_else(0).expr(nest.assumptions);
       loop.last = domain.highest(Affine::named(loop.index), known).or_else(-1).expr(nest.assumptions);
     }
-    inner.push_back(loop.index);
-    loop.body = cut_into_launches(nest, child, depth + 1, inner, launches);
+    loop.body = cut_into_launches(nest, child, depth + 1, joined(known, {loop.index}), launches);
   }
   return steps;
 }
@@ -70,7 +64,7 @@ void insert_barriers(Nest& nest, std::vector<NewBarrier> barriers) {
 /// For a nest whose statements have moved, but stay in their launches.
 void find_stretches(const Nest& nest, std::vector<Launch>& launches) {
   std::vector<Launch> fresh;
-  cut_into_launches(nest, {0, nest.statements.size()}, 0, nest.parameters, fresh);
+  cut_into_launches(nest, nest.all(), 0, nest.parameters, fresh);
   for (std::size_t i = 0; i < launches.size(); ++i) launches[i].statements = fresh.at(i).statements;
 }
 
@@ -86,8 +80,8 @@ std::vector<NewBarrier> all_missing(const Nest& nest, const std::vector<Launch>&
 
 Set domain_of(const Nest& nest, Stretch stretch) {
   Set all = Set::nothing();
-  for (std::size_t i = stretch.begin; i < stretch.end; ++i)
-    if (!nest.statements[i].is_barrier()) all = all | nest.statements[i].domain;
+  for (const Statement& statement : nest.statements_in(stretch))
+    if (!statement.is_barrier()) all = all | statement.domain;
   return all & nest.assumptions;
 }
 
@@ -104,7 +98,7 @@ Schedule::Schedule(const Nest& original) {
   for (;;) {
     nest = parallel;
     launches.clear();
-    steps = cut_into_launches(nest, {0, nest.statements.size()}, 0, nest.parameters, launches);
+    steps = cut_into_launches(nest, nest.all(), 0, nest.parameters, launches);
     place_temporaries(nest, scopes, launches);
     map_to_hardware(nest, launches);
     const std::vector<NewBarrier> barriers = all_missing(nest, launches, true);

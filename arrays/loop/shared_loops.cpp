@@ -1,8 +1,8 @@
-#include <opflow/arrays/loop/shared_loops.hpp>
-
+// Lines share loops that the text does not ask for. That must not change what they seem to compute.
 #include <fmt/core.h>
 
 #include <opflow/arrays/loop/dependence.hpp>
+#include <opflow/arrays/loop/read.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -16,7 +16,7 @@ std::optional<std::size_t> overtaken_in(const Nest& nest, std::size_t writer, st
     if (const Expr& subscript = use.access.operand(axis);
         subscript == writing.target.operand(axis) && !affine(subscript))
       return std::nullopt;
-  Set early = touched(nest, uses_of(writing).back()) & primed(nest, touched(nest, use));
+  Set early = meeting(nest, writing, use);
   if (!is_indirect(writing.target))
     early = early - (early & precedes(nest, writer, user, &Statement::loops)).without(writing.indices());
   for (std::size_t depth = 0; depth < nest.shared_loops(writer, user); ++depth) {
@@ -47,98 +47,77 @@ struct Feedback {
   bool is_meant;
 };
 
-class SharedLoops {
- public:
-  SharedLoops(Nest& nest, const std::vector<Line>& lines, const std::vector<std::size_t>& starts)
-      : nest_(nest), lines_(lines), starts_(starts) {}
+const Line& line_with(const std::vector<Line>& lines, std::size_t statement) {
+  return *std::ranges::partition_point(lines,
+                                       [&](const Line& line) { return line.statements.end <= statement; });
+}
 
-  void end_early() {
-    for (std::size_t user = 0; user < nest_.statements.size(); ++user)
-      for (const Use& use : uses_of(nest_.statements[user]))
-        for (std::size_t writer = 0; writer < starts_[line_of(user)]; ++writer)
-          if (writes_array_of(writer, use) && nest_.statements[writer].target != use.access)
-            if (const auto depth = overtaken_in(nest_, writer, user, use)) end_for(use, writer, user, *depth);
+Feedback feedback_of(const Nest& nest, const std::vector<Line>& lines, const Use& read, std::size_t reader,
+                     std::size_t writer, std::size_t depth) {
+  const Statement& writing = nest.statements[writer];
+  const std::string& index = writing.loops[depth].index;
+  const Set reached =
+      writing.domain & primed(nest, read.domain) & carried_by(std::span(writing.loops).first(depth + 1));
+  const bool is_running = writing.target == read.access ||
+                          !(has(integers_in(writing.target), index) || is_indirect(writing.target));
+  return {{readers_in(nest, reached & meeting(nest, writing, read), read), read.access.place(),
+           fmt::format("it is unclear whether '{}' is to read what a later statement has written",
+                       text_of(read.access)),
+           fmt::format("put both in a block 'for {}' for a recurrence, or 'barrier' between them to read "
+                       "all old values first",
+                       index)},
+          reached,
+          is_running || line_with(lines, writer).is_branch_of(line_with(lines, reader))};
+}
+
+/// From the statements that begin at `from`, through the loop at `depth`.
+std::vector<Feedback> feedback_to(const Nest& nest, const std::vector<Line>& lines, std::size_t reader,
+                                  std::size_t from, std::size_t depth) {
+  std::vector<Feedback> all;
+  for (const Use& read : uses_of(nest.statements[reader]))
+    for (std::size_t writer = from; writer < nest.statements.size() && !read.writes; ++writer)
+      if (nest.statements[writer].writes(read.variable()) && nest.shared_loops(reader, writer) > depth)
+        all.push_back(feedback_of(nest, lines, read, reader, writer, depth));
+  return all;
+}
+
+/// Ends the loop at `depth` before the line, whose `use` comes too early for the writer.
+void end_early(Nest& nest, const std::vector<Line>& lines, const Line& line, const Use& use,
+               std::size_t writer, std::size_t depth) {
+  const std::size_t cut = line.statements.begin;
+  // Only a plain read is sure to want the later value.
+  const bool is_sure =
+      !use.writes && !is_indirect(use.access) && !is_indirect(nest.statements[writer].target);
+  if (depth < line.blocks) {
+    // A block means what it says, unless that is to read what nothing has written.
+    if (is_sure && nest.at(use.variable()).is_temporary &&
+        !exposed_reads(nest, use.variable(), {}, true).empty())
+      cut_loops(nest, cut, depth);
+    return;
   }
-
-  void refuse_feedback() {
-    for (std::size_t reader = 0; reader < nest_.statements.size(); ++reader) {
-      const std::size_t line = line_of(reader);
-      if (line + 1 == lines_.size()) break;
-      for (std::size_t depth = lines_[line].blocks; depth < lines_[line].loops.size(); ++depth)
-        for (const Feedback& feedback : feedback_to(reader, starts_[line + 1], depth))
-          if (!feedback.is_meant) nest_.require(feedback.against, feedback.reached);
-    }
-  }
-
- private:
-  std::size_t line_of(std::size_t statement) const {
-    return std::ranges::upper_bound(starts_, statement) - starts_.begin() - 1;
-  }
-
-  bool writes_array_of(std::size_t statement, const Use& use) const {
-    const Expr& target = nest_.statements[statement].target;
-    return is_load(target) && name_of(target) == use.variable();
-  }
-
-  void end_for(const Use& use, std::size_t writer, std::size_t user, std::size_t depth) {
-    const std::size_t line = line_of(user), cut = starts_[line];
-    // Only a plain read is sure to want the later value.
-    const bool is_sure =
-        !use.writes && !is_indirect(use.access) && !is_indirect(nest_.statements[writer].target);
-    if (depth < lines_[line].blocks) {
-      // A block means what it says, unless that is to read what nothing has written.
-      if (is_sure && nest_.at(use.variable()).is_temporary &&
-          !exposed_reads(nest_, use.variable(), {}, true).empty())
-        cut_loops(nest_, cut, depth);
-      return;
-    }
-    for (std::size_t reader = 0; reader < cut; ++reader)
-      for (const Feedback& feedback : feedback_to(reader, cut, depth))
-        if (feedback.is_meant || !is_sure) nest_.require(feedback.against, feedback.reached);
-    cut_loops(nest_, cut, depth);
-  }
-
-  /// From the statements that begin at `from`, through the loop at `depth`.
-  std::vector<Feedback> feedback_to(std::size_t reader, std::size_t from, std::size_t depth) const {
-    std::vector<Feedback> all;
-    for (const Use& read : uses_of(nest_.statements[reader]))
-      for (std::size_t writer = from; writer < nest_.statements.size() && !read.writes; ++writer)
-        if (writes_array_of(writer, read) && nest_.shared_loops(reader, writer) > depth)
-          all.push_back(feedback(read, reader, writer, depth));
-    return all;
-  }
-
-  Feedback feedback(const Use& read, std::size_t reader, std::size_t writer, std::size_t depth) const {
-    const Statement& writing = nest_.statements[writer];
-    const std::string& index = writing.loops[depth].index;
-    const Set reached =
-        writing.domain & primed(nest_, read.domain) & carried_by(std::span(writing.loops).first(depth + 1));
-    const Set pairs = reached & touched(nest_, uses_of(writing).back()) & primed(nest_, touched(nest_, read));
-    const bool is_running = writing.target == read.access ||
-                            !(has(integers_in(writing.target), index) || is_indirect(writing.target));
-    const bool is_own_test = std::ranges::count(lines_[line_of(writer)].branches,
-                                                lines_[line_of(reader)].number, &Line::Branch::test) > 0;
-    return {{readers_in(nest_, pairs, read), read.access.place(),
-             fmt::format("it is unclear whether '{}' is to read what a later statement has written",
-                         text_of(read.access)),
-             fmt::format("put both in a block 'for {}' for a recurrence, or 'barrier' between them to read "
-                         "all old values first",
-                         index)},
-            reached,
-            is_running || is_own_test};
-  }
-
-  Nest& nest_;
-  const std::vector<Line>& lines_;
-  const std::vector<std::size_t>& starts_;
-};
+  for (std::size_t reader = 0; reader < cut; ++reader)
+    for (const Feedback& feedback : feedback_to(nest, lines, reader, cut, depth))
+      if (feedback.is_meant || !is_sure) nest.require(feedback.against, feedback.reached);
+  cut_loops(nest, cut, depth);
+}
 
 }  // namespace
 
-void settle_shared_loops(Nest& nest, const std::vector<Line>& lines, const std::vector<std::size_t>& starts) {
-  SharedLoops loops(nest, lines, starts);
-  loops.end_early();
-  loops.refuse_feedback();
+void settle_shared_loops(Nest& nest, const std::vector<Line>& lines) {
+  for (const Line& line : lines)
+    for (const std::size_t user : line.statements.positions())
+      for (const Use& use : uses_of(nest.statements[user]))
+        for (std::size_t writer = 0; writer < line.statements.begin; ++writer) {
+          const Statement& writing = nest.statements[writer];
+          if (!writing.writes(use.variable()) || writing.target == use.access) continue;
+          if (const auto depth = overtaken_in(nest, writer, user, use))
+            end_early(nest, lines, line, use, writer, *depth);
+        }
+  for (const Line& line : std::span(lines).first(lines.size() - 1))
+    for (const std::size_t reader : line.statements.positions())
+      for (std::size_t depth = line.blocks; depth < line.loops.size(); ++depth)
+        for (const Feedback& feedback : feedback_to(nest, lines, reader, line.statements.end, depth))
+          if (!feedback.is_meant) nest.require(feedback.against, feedback.reached);
 }
 
 }  // namespace opflow::loop

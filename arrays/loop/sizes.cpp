@@ -25,16 +25,13 @@ LoopParameters settled(const Set& possible, const Names& names) {
 
 [[noreturn]] void misfit(const Nest& nest, const Variable& variable, const Extents& given,
                          const Set& possible) {
-  Names formulas, names;
-  for (const Expr& extent : *variable.extents) {
-    formulas.push_back(text_of(extent));
-    add_names(names, integers_in(extent));
-  }
+  Names names;
+  for (const Expr& extent : *variable.extents) add_names(names, integers_in(extent));
   const std::string values = text_of(settled(possible, names));
   refuse(
       nest.place,
-      fmt::format("'{}' has the extents [{}], but the kernel needs [{}]{}{}", variable.name,
-                  fmt::join(given, ", "), fmt::join(formulas, ", "), values.empty() ? "" : " with ", values),
+      fmt::format("'{}' has the extents [{}], but the kernel needs {}{}{}", variable.name,
+                  fmt::join(given, ", "), text_of(*variable.extents), values.empty() ? "" : " with ", values),
       "pass an array of those extents; unless they are declared, they end at the largest subscript");
 }
 

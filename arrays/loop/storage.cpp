@@ -22,8 +22,7 @@ std::optional<std::int64_t> stride_along(const Nest& nest, const Use& use, const
                                          const std::string& index) {
   const Set domain = use.domain & nest.assumptions;
   const Set neighbours =
-      domain & domain.renamed([&](const std::string& name) { return name == index ? name + "'" : name; })
-                   .with(index + "'", Affine::named(index) + 1);
+      domain & domain.renamed(index, index + "'").with(index + "'", Affine::named(index) + 1);
   // With a single iteration the formula alone decides.
   const Set where = neighbours.empty() ? Set() : neighbours;
   Affine distance = 0;

@@ -32,7 +32,7 @@ Names scope_of(const Nest& nest, const std::string& name) {
     while (!scope.empty() && !exposed_reads(nest, name, scope).empty()) scope.pop_back();
   }
   for (const std::size_t user : users)
-    if (const Use write = uses_of(nest.statements[user]).back(); write.variable() == name)
+    if (const Use write = store_of(nest.statements[user]); write.variable() == name)
       std::erase_if(scope, [&](const std::string& index) { return moves_with(nest, write, index); });
   return scope;
 }
@@ -66,7 +66,7 @@ class Placer {
     std::map<Memory, Place> wishes;
     for (const std::size_t user : users_) {
       const Statement& statement = nest_.statements[user];
-      if (name_of(statement.target) != variable_.name) continue;
+      if (!statement.writes(variable_.name)) continue;
       Memory wish = Memory::Private;
       for (const std::string& index : statement.indices())
         if (!has(scope_, index)) wish = std::max(wish, shared_across(nest_.tag(index)));
@@ -111,15 +111,14 @@ class Placer {
   bool store_in(Memory memory) {
     std::vector<Expr> extents = *variable_.extents, before, after;
     for (Expr& extent : extents) {
+      if (memory == Memory::Global) break;
       const auto exact = affine(extent);
       const auto range = exact ? nest_.assumptions.range(larger(*exact, 0)) : std::nullopt;
-      if (memory == Memory::Global) continue;
       if (!range) return false;
       extent = range->last;
     }
     const Names free = free_loops(memory);
-    Names known = nest_.parameters;
-    if (memory != Memory::Global) add_names(known, free);
+    const Names known = memory == Memory::Global ? nest_.parameters : joined(nest_.parameters, free);
     for (const std::string& index : scope_) {
       if (has(free, index)) continue;
       const Affine value = Affine::named(index);
@@ -146,14 +145,13 @@ class Placer {
 
   void add_subscripts(const std::vector<Expr>& before, const std::vector<Expr>& after) {
     const auto widen = [&](const Expr& e) {
-      if (!is_load(e) || name_of(e) != variable_.name) return e;
+      if (name_of(e) != variable_.name) return e;
       std::vector<Expr> subscripts = before;
       subscripts.insert(subscripts.end(), e.operands().begin(), e.operands().end());
       subscripts.insert(subscripts.end(), after.begin(), after.end());
       return load(variable_.name, std::move(subscripts), e.place());
     };
-    for (const std::size_t user : users_)
-      nest_.statements[user].rewrite([&](const Expr& e) { return rewritten(e, widen); });
+    for (const std::size_t user : users_) nest_.statements[user].rewrite_loads(widen);
   }
 
   Nest& nest_;

@@ -99,13 +99,12 @@ void split_axis(Nest& nest, const std::string& array, int axis, int factor, Axis
   const Expr tiles = floor_divide(variable.extents->at(axis) + (factor - 1), factor);
   variable.extents = replace(*variable.extents, affine(tiles) ? affine(tiles)->expr({}) : tiles, factor);
   const auto split = [&](const Expr& e) {
-    if (!is_load(e) || name_of(e) != array) return e;
+    if (name_of(e) != array) return e;
     const Expr& subscript = e.operand(axis);
     return load(array, replace(subscripts_of(e), floor_divide(subscript, factor), subscript % factor),
                 e.place());
   };
-  for (Statement& statement : nest.statements)
-    statement.rewrite([&](const Expr& e) { return rewritten(e, split); });
+  for (Statement& statement : nest.statements) statement.rewrite_loads(split);
 }
 
 void fix_parameters(Nest& nest, const LoopParameters& values) {
@@ -148,14 +147,12 @@ void assume(Nest& nest, std::string_view condition) {
 void simplify_indices(Nest& nest) {
   for (Statement& statement : nest.statements) {
     const Set context = statement.domain & nest.assumptions;
-    const auto simplify = [&](const Expr& e) {
-      if (!is_load(e)) return e;
+    statement.rewrite_loads([&](const Expr& e) {
       std::vector<Expr> subscripts = subscripts_of(e);
       for (Expr& subscript : subscripts)
         if (const auto exact = affine(subscript)) subscript = exact->expr(context);
       return load(name_of(e), std::move(subscripts), e.place());
-    };
-    statement.rewrite([&](const Expr& e) { return rewritten(e, simplify); });
+    });
   }
 }
 

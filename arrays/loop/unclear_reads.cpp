@@ -1,8 +1,9 @@
-#include <opflow/arrays/loop/unclear_reads.hpp>
-
-#include <fmt/core.h>
+// Outside a `for` block, a line can be read as a step of a loop, or as acting on whole arrays at once.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <opflow/arrays/loop/dependence.hpp>
+#include <opflow/arrays/loop/read.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -29,44 +30,27 @@ bool is_deeper(const Line& line, const Line& other) {
 /// Sets of pairs have the writer's iteration first, and the reader's primed.
 class ReadCheck {
  public:
-  ReadCheck(Nest& nest, const std::vector<Line>& lines, const std::vector<std::size_t>& starts)
-      : nest_(nest), lines_(lines), starts_(starts) {}
+  ReadCheck(Nest& nest, const std::vector<Line>& lines) : nest_(nest), lines_(lines) {}
 
-  void run() {
-    for (std::size_t line = 0; line < lines_.size(); ++line)
-      for (const std::size_t writer : statements_of(line)) {
-        const Expr& target = nest_.statements[writer].target;
-        // Those of reductions, conditions and callees are not the text's own.
-        if (!is_load(target) || name_of(target).find_first_of("#.") != std::string::npos) continue;
-        check_own_line(line, writer);
-        for (std::size_t later = line + 1; later < lines_.size(); ++later)
-          for (const std::size_t user : statements_of(later)) {
-            for (const Use& read : reads_of(user, name_of(target)))
-              check_later_line(lines_[later], writer, user, read);
-            // Where its condition fails, an assignment keeps the earlier line's value, as if it read that.
-            if (nest_.statements[user].target == target && is_deeper(lines_[later], lines_[line]))
-              check_later_line(lines_[later], writer, user, uses_of(nest_.statements[user]).back());
-          }
+  void check(const Line& line, std::span<const Line> later_lines, std::size_t writer) {
+    const Expr& target = nest_.statements[writer].target;
+    // Those of reductions, conditions and callees are not the text's own.
+    if (!is_load(target) || name_of(target).find_first_of("#.") != std::string::npos) return;
+    check_own_line(line, writer);
+    for (const Line& later : later_lines)
+      for (const std::size_t user : later.statements.positions()) {
+        for (const Use& read : reads_from(writer, user)) check_later_line(later, writer, user, read);
+        // Where its condition fails, an assignment keeps the earlier line's value, as if it read that.
+        if (nest_.statements[user].target == target && is_deeper(later, line))
+          check_later_line(later, writer, user, store_of(nest_.statements[user]));
       }
   }
 
  private:
-  std::vector<std::size_t> statements_of(std::size_t line) const {
-    std::vector<std::size_t> all;
-    const std::size_t end = line + 1 < starts_.size() ? starts_[line + 1] : nest_.statements.size();
-    for (std::size_t i = starts_[line]; i < end; ++i) all.push_back(i);
-    return all;
-  }
-
-  std::vector<Use> reads_of(std::size_t statement, const std::string& variable) const {
-    if (!has(variables_of(nest_.statements[statement]), variable)) return {};
-    std::vector<Use> uses = uses_of(nest_.statements[statement]);
-    std::erase_if(uses, [&](const Use& use) { return use.writes || use.variable() != variable; });
-    return uses;
-  }
-
   std::vector<Use> reads_from(std::size_t writer, std::size_t reader) const {
-    return reads_of(reader, name_of(nest_.statements[writer].target));
+    std::vector<Use> uses = uses_of(nest_.statements[reader], name_of(nest_.statements[writer].target));
+    std::erase_if(uses, [](const Use& use) { return use.writes; });
+    return uses;
   }
 
   std::span<const Loop> loops_to(std::size_t statement, std::size_t depth) const {
@@ -75,10 +59,9 @@ class ReadCheck {
 
   /// An indirect subscript that both have is taken to differ between iterations if it is a polynomial, or
   /// if both are in `one_line`, which then updates its own entry.
-  Set meeting(std::size_t writer, const Use& read, const Line* one_line = nullptr) const {
-    const Use write = uses_of(nest_.statements[writer]).back();
-    Set pairs = touched(nest_, write) & primed(nest_, touched(nest_, read));
-    for (std::size_t axis = 0; const Expr& subscript : write.access.operands()) {
+  Set pairs_of(std::size_t writer, const Use& read, const Line* one_line = nullptr) const {
+    Set pairs = meeting(nest_, nest_.statements[writer], read);
+    for (std::size_t axis = 0; const Expr& subscript : nest_.statements[writer].target.operands()) {
       if (subscript != read.access.operand(axis++) || affine(subscript)) continue;
       Names indices = integers_in(subscript);
       std::erase_if(indices, [&](const std::string& name) { return has(nest_.parameters, name); });
@@ -90,14 +73,13 @@ class ReadCheck {
 
   /// A recurrence computes an entry from finished ones. A line that also reads entries which it has yet to
   /// overwrite, or that only moves entries, may well be meant to read old values throughout.
-  void check_own_line(std::size_t position, std::size_t writer) {
-    const Line& line = lines_[position];
+  void check_own_line(const Line& line, std::size_t writer) {
     const Statement& writing = nest_.statements[writer];
     const bool only_moves = is_load(writing.value) && name_of(writing.value) == name_of(writing.target);
     std::vector<std::pair<Use, Set>> reads_new;
     Set doubtful = only_moves ? Set() : Set::nothing();
-    for (const Use& read : own_reads(position, writer)) {
-      Set pairs = meeting(writer, read, &line), carried = Set::nothing();
+    for (const Use& read : own_reads(line, writer)) {
+      Set pairs = pairs_of(writer, read, &line), carried = Set::nothing();
       // To copy an entry onto itself changes nothing.
       if (read.access == writing.value && !is_indirect(read.access)) pairs = pairs - touched(nest_, read);
       for (std::size_t depth = line.blocks; depth < line.loops.size(); ++depth) {
@@ -127,14 +109,12 @@ class ReadCheck {
   }
 
   /// Those of the line and of its conditions, but for the entry that it updates.
-  std::vector<Use> own_reads(std::size_t position, std::size_t writer) const {
+  std::vector<Use> own_reads(const Line& line, std::size_t writer) const {
     std::vector<Use> all;
-    for (std::size_t line = 0; line <= position; ++line) {
-      const bool is_test =
-          std::ranges::count(lines_[position].branches, lines_[line].number, &Line::Branch::test) > 0;
-      if (line != position && !is_test) continue;
-      for (const std::size_t reader : statements_of(line))
-        if (nest_.shared_loops(reader, writer) >= lines_[position].loops.size())
+    for (const Line& other : lines_) {
+      if (&other != &line && !line.is_branch_of(other)) continue;
+      for (const std::size_t reader : other.statements.positions())
+        if (nest_.shared_loops(reader, writer) >= line.loops.size())
           for (const Use& read : reads_from(writer, reader))
             if (read.access != nest_.statements[writer].target) all.push_back(read);
     }
@@ -142,17 +122,14 @@ class ReadCheck {
   }
 
   static std::string implicit_indices(const Line& line) {
-    std::string text;
-    for (const Loop& loop : std::span(line.loops).subspan(line.blocks))
-      text += (text.empty() ? "" : ", ") + loop.index;
-    return text;
+    return fmt::to_string(fmt::join(indices_of(std::span(line.loops).subspan(line.blocks)), ", "));
   }
 
   /// The reader would see a value that the writer goes on to change, such as a partial sum.
   void check_later_line(const Line& line, std::size_t writer, std::size_t reader, const Use& read) {
     for (std::size_t depth = line.blocks; depth < nest_.shared_loops(writer, reader); ++depth) {
       const std::span<const Loop> loops = loops_to(writer, depth);
-      const Set pairs = meeting(writer, read) & later_in(loops);
+      const Set pairs = pairs_of(writer, read) & later_in(loops);
       if (pairs.empty() || is_scratch(writer, depth) || is_prefix(writer, reader, read, depth) ||
           is_cursor(reader, read, loops.back().index) || is_in_recurrence(writer, reader, depth))
         continue;
@@ -186,7 +163,7 @@ class ReadCheck {
   }
 
   Stretch body_around(std::size_t statement, std::size_t depth) const {
-    const std::vector<Stretch> all = children(nest_, {0, nest_.statements.size()}, depth);
+    const std::vector<Stretch> all = children(nest_, nest_.all(), depth);
     return *std::ranges::find_if(all, [&](const Stretch& body) { return statement < body.end; });
   }
 
@@ -208,11 +185,11 @@ class ReadCheck {
   /// Whether the reader also uses the value from before the update, or feeds the next update.
   bool is_in_recurrence(std::size_t writer, std::size_t reader, std::size_t depth) const {
     std::vector<std::size_t> body;
-    for (auto [i, end] = body_around(writer, depth); i < end; ++i)
+    for (const std::size_t i : body_around(writer, depth).positions())
       if (!nest_.statements[i].is_barrier()) body.push_back(i);
     const auto feeds = [&](std::size_t from, std::size_t to) {
       return std::ranges::any_of(reads_from(from, to), [&](const Use& read) {
-        return from < to || (!(meeting(from, read) & carried_by(loops_to(from, depth))).empty());
+        return from < to || (!(pairs_of(from, read) & carried_by(loops_to(from, depth))).empty());
       });
     };
     if (std::ranges::any_of(body, [&](std::size_t i) {
@@ -229,16 +206,17 @@ class ReadCheck {
 
   Nest& nest_;
   const std::vector<Line>& lines_;
-  const std::vector<std::size_t>& starts_;
   /// By writer and depth.
   std::map<std::pair<std::size_t, std::size_t>, bool> scratch_;
 };
 
 }  // namespace
 
-void refuse_unclear_reads(Nest& nest, const std::vector<Line>& lines,
-                          const std::vector<std::size_t>& starts) {
-  ReadCheck(nest, lines, starts).run();
+void refuse_unclear_reads(Nest& nest, const std::vector<Line>& lines) {
+  ReadCheck reads(nest, lines);
+  for (auto line = lines.begin(); line != lines.end(); ++line)
+    for (const std::size_t writer : line->statements.positions())
+      reads.check(*line, {line + 1, lines.end()}, writer);
 }
 
 }  // namespace opflow::loop

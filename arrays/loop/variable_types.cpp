@@ -4,7 +4,6 @@
 
 #include <opflow/arrays/loop/wide_integers.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/types/promotion.hpp>
 
 namespace opflow::loop {
 namespace {
@@ -77,8 +76,7 @@ void VariableTypes::make_room(const Nest& nest, DTypes given, const Widths& widt
     const std::string& name = variable.name;
     DType& held = *types_.at(name).dtype;
     const auto wraps_by_design = [&](const Statement& s) {
-      return !s.is_barrier() && name_of(s.target) == name &&
-             is_modular(spelled(s.value), inputs_of(s.value, integers_), precision_);
+      return s.writes(name) && is_modular(spelled(s.value), inputs_of(s.value, integers_), precision_);
     };
     const bool is_open = !settled_dtype(variable, given),
                is_number = !variable.dtype && variable.rank() == 0 && !nest.writes(name),

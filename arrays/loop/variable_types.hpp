@@ -3,6 +3,7 @@
 
 #include <opflow/arrays/loop/nest.hpp>
 #include <opflow/core/compile/inline_function.hpp>
+#include <opflow/core/types/promotion.hpp>
 
 namespace opflow::loop {
 
@@ -25,6 +26,11 @@ class VariableTypes {
 
   DType dtype(const std::string& variable) const { return *types_.at(variable).dtype; }
   const Shape& entry(const std::string& variable) const { return *types_.at(variable).shape; }
+  // Of the scalars of one entry. A complex number has two.
+  code::Type scalar_type(const std::string& variable) const { return {real_part(dtype(variable))}; }
+  int scalar_count(const std::string& variable) const {
+    return entry(variable).size() * parts_of(dtype(variable));
+  }
 
   /// `e` as the result "value", of inputs that are named as spelled() names them.
   InlineFunction compile(const Expr& e) const;

@@ -54,16 +54,14 @@ Expr add_slice(View& view, const Expr& slice, std::size_t position, const std::o
 
 View swept_view(const Expr& sweep, const IndexDomain& domain, const Statement& frame) {
   Expr entry = sweep.operand(0);
-  Names swept, known = domain.parameters;
-  add_names(known, frame.indices());
+  const Names known = joined(domain.parameters, frame.indices());
+  Names swept;
   for (const Expr& index : sweep.operands().subspan(1)) swept.push_back(name_of(index));
   if (!is_load(entry) || std::ranges::any_of(entry.operands(), is_slice) ||
       std::ranges::any_of(swept, [&](const std::string& index) { return has(known, index); }))
     refuse(sweep.place(), "a sweep takes indices of its own, and one entry of an array",
            "write [j]: a[j, j]");
-  Names all = frame.indices();
-  add_names(all, swept);
-  const Set points = domain.over(all, sweep.place());
+  const Set points = domain.over(joined(frame.indices(), swept), sweep.place());
   Set box = points.only(known);
   View view{name_of(entry), sweep.place()};
   for (const std::string& index : swept) {
@@ -100,11 +98,6 @@ Expr View::at(std::span<const Expr> indices, const std::vector<Expr>& extents) c
   return rewritten(load(variable, guarded, place), [&](const Expr& e) {
     return e.op() == Op::Input && values.contains(name_of(e)) ? values.at(name_of(e)) : e;
   });
-}
-
-bool View::reads(const std::string& array) const {
-  return std::ranges::any_of(postorder(subscripts),
-                             [&](auto& e) { return is_load(e) && name_of(e) == array; });
 }
 
 View view_of(const Expr& argument, int rank, const ExtentOf& extent_of, const IndexDomain& domain,

@@ -27,7 +27,7 @@ struct View {
   /// out of the array's bounds too.
   Expr at(std::span<const Expr> indices, const std::vector<Expr>& extents) const;
   /// Whether its subscripts do.
-  bool reads(const std::string& array) const;
+  bool reads(const std::string& array) const { return has(loaded_in(subscripts), array); }
   bool is_same(const View& other) const {
     return variable == other.variable && subscripts == other.subscripts;
   }

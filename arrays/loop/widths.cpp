@@ -101,9 +101,8 @@ class BoundsWalk {
     const Statement& statement = nest_.statements[position];
     std::size_t outer = 0;
     for (std::size_t i = 0; i < position; ++i)
-      if (const Statement& other = nest_.statements[i]; !other.is_barrier() &&
-                                                        name_of(other.target) == name_of(statement.target) &&
-                                                        !grows_from_itself(other))
+      if (const Statement& other = nest_.statements[i];
+          other.writes(name_of(statement.target)) && !grows_from_itself(other))
         outer = nest_.shared_loops(i, position);
     Names loops = indices_of(std::span(statement.loops).subspan(outer));
     if (!is_indirect(statement.target))
@@ -162,9 +161,8 @@ void find_running_values(Nest& nest) {
   for (const Statement& statement : nest.statements) {
     if (statement.is_barrier() || !grows_from_itself(statement)) continue;
     const Expr& target = statement.target;
-    const bool reads_others = std::ranges::any_of(nodes_of(statement.value), [&](const Expr& e) {
-      return is_load(e) && name_of(e) == name_of(target) && e != target;
-    });
+    const bool reads_others = std::ranges::any_of(
+        nodes_of(statement.value), [&](const Expr& e) { return is_load(e, name_of(target)) && e != target; });
     const bool repeats =
         is_indirect(target) || std::ranges::any_of(statement.indices(), [&](const std::string& index) {
           return !has(integers_in(target), index);

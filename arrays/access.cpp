@@ -59,8 +59,6 @@ Placement place_number(const Operand& number, DType precision) {
   return placed;
 }
 
-Arguments from_start(const Buffer* buffer) { return {{buffer}, integer_argument(0)}; }
-
 Positions Positions::from(const Term& first, int width) {
   Positions positions;
   for (int lane = 0; lane < width; ++lane) positions.lanes.push_back(first + lane);

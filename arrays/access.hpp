@@ -39,8 +39,6 @@ Placement place(const Buffer* buffer, DType dtype, const Array::Extents& extents
                 const Array::Extents& strides, std::int64_t offset, int tensor_axes);
 Placement place(const Array& array, int tensor_axes = 0);
 Placement place_number(const Operand& number, DType precision);
-/// The arguments of a dense pattern that starts with its buffer.
-Arguments from_start(const Buffer* buffer);
 
 /// The position of each lane of a vector, as int64.
 struct Positions {

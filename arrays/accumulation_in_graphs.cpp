@@ -15,7 +15,7 @@ namespace opflow {
 namespace {
 
 /// The axes of the domain alone.
-Array::Extents places_of(const PlainArray& array) {
+Array::Extents positions_of(const PlainArray& array) {
   return {array.extents.begin(), array.extents.end() - array.type.shape->rank()};
 }
 
@@ -35,14 +35,14 @@ class PreparedSweep : public PreparedCall {
                 const CallSite& site) {
     Array::Extents positions;
     for (const PlainArray& argument : site.arguments)
-      if (places_of(argument).size() > positions.size()) positions = places_of(argument);
+      if (positions_of(argument).size() > positions.size()) positions = positions_of(argument);
     count_ = count_entries(positions, "call");
 
     sweep::Signature signature{.precision = site.precision};
     for (std::size_t k = 0; k < names.size(); ++k)
       signature.sources[names[k]] = sources_.emplace_back(place_plain(site.arguments[k], positions)).pattern;
     for (const PlainArray& result : site.results)
-      signature.targets.push_back(targets_.emplace_back(place_plain(result, places_of(result))).pattern);
+      signature.targets.push_back(targets_.emplace_back(place_plain(result, positions_of(result))).pattern);
     sweep_.emplace(site.processor, definition, signature);
   }
 
@@ -163,9 +163,9 @@ ByName<Expr> call(const Accumulation& accumulation, const NamedExprs& arguments,
   NamedExprs sorted = arguments;
   std::ranges::sort(sorted, {}, &NamedExprs::value_type::first);
   const std::vector<std::string> names = names_of_arguments(sorted, here);
-  accumulation.impl().require_arguments(names);
-
   sweep::Definition definition = accumulation.impl().definition;
+  definition.require_arguments(names);
+
   for (sweep::Definition::Part& member : definition.members)
     if (!member.dtype && options.results.contains(member.name))
       member.dtype = options.results.at(member.name).dtype;

@@ -29,7 +29,7 @@ class ArrayCall {
 
   ByName<Array> run() {
     const Device device = find_device();
-    find_places();
+    find_positions();
     const Progression positions = select_positions();
     place_sources();
 
@@ -51,7 +51,7 @@ class ArrayCall {
   }
 
   void take_arguments(const Operands& arguments) {
-    impl_.require_arguments(names_of(arguments));
+    definition_.require_arguments(names_of(arguments));
     for (const auto& [name, operand] : arguments) {
       if (const auto& array = operand.impl().array) arrays_.emplace(name, *array);
       if (definition_.inputs.contains(name)) used_.emplace(name, operand);
@@ -98,7 +98,7 @@ class ArrayCall {
   }
 
   /// Arrays that no map uses count too: one may be there only to give the length.
-  void find_places() {
+  void find_positions() {
     std::string leader;
     for (const auto& [name, array] : arrays_) {
       const int axes = array.rank() - tensor_axes(name);
@@ -153,7 +153,7 @@ class ArrayCall {
   }
 
   /// An array without positions of its own is the same at all.
-  Array at_all_places(const Array& array, int axes) const {
+  Array at_all_positions(const Array& array, int axes) const {
     if (array.rank() > axes) return array;
     Array::Extents extents = array.extents(), strides = array.strides();
     extents.insert(extents.begin(), positions_.begin(), positions_.end());
@@ -164,24 +164,19 @@ class ArrayCall {
   void place_sources() {
     for (const auto& [name, operand] : used_) {
       const auto& array = operand.impl().array;
-      const Placement source = array
-                                   ? sweep::place(at_all_places(*array, tensor_axes(name)), tensor_axes(name))
-                                   : sweep::place_number(operand, signature_.precision);
+      const Placement source =
+          array ? sweep::place(at_all_positions(*array, tensor_axes(name)), tensor_axes(name))
+                : sweep::place_number(operand, signature_.precision);
       signature_.sources[name] = source.pattern;
       sources_.insert(sources_.end(), source.arguments.begin(), source.arguments.end());
     }
   }
 
   const std::vector<Type>& member_types() const {
-    Accumulation::Impl::TypeKey key;
-    auto& [arguments, outputs, precision] = key;
-    for (const auto& [name, pattern] : signature_.sources) arguments[name] = {pattern.dtype, pattern.shape};
+    std::map<std::string, DType> outputs;
     for (const auto& [name, array] : outputs_) outputs[name] = array.dtype();
-    precision = signature_.precision;
-    return impl_.member_types.get(key, [&] {
-      sweep::TypesByName types;
-      for (const auto& [name, pattern] : signature_.sources) types[name] = pattern.type();
-      return sweep::member_types(definition_, types, std::get<1>(key), signature_.precision);
+    return impl_.member_types.get({signature_.sources, outputs, signature_.precision}, [&] {
+      return sweep::member_types(definition_, signature_.source_types(), outputs, signature_.precision);
     });
   }
 
@@ -252,6 +247,10 @@ class ArrayCall {
 };
 
 }  // namespace
+
+Accumulation::Accumulation(const std::vector<Member>& members, const std::optional<ScanKind>& scan,
+                           const Place& place)
+    : impl_(std::make_shared<Impl>(sweep::Definition(members, scan, place))) {}
 
 ByName<Array> Reduction::operator()(const Operands& arguments, const ReductionOptions& options) const {
   return ArrayCall(impl(), arguments, options).run();

@@ -5,10 +5,9 @@
 
 #include <fmt/core.h>
 
-#include <opflow/arrays/associativity.hpp>
+#include <opflow/arrays/laws.hpp>
 #include <opflow/arrays/loop/index_expr.hpp>
 #include <opflow/arrays/loop/wide_integers.hpp>
-#include <opflow/arrays/neutral.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/types/promotion.hpp>
 
@@ -24,19 +23,12 @@ Expr left(const std::string& member) { return input("a." + member); }
 Expr right(const std::string& member) { return input("b." + member); }
 
 /// A graph asks for dtypes and for shapes apart, so the inputs may have only one of the two.
-Inferred infer(const Expr& e, const TypesByName& inputs, std::optional<int> dimension, DType precision) {
-  TypeContext context{dimension, precision};
-  for (const auto& [name, type] : inputs) context.arguments[name] = {type, fmt::format("'{}'", name)};
-  return infer_types({{"result", e}}, context).at(e);
-}
-
 DType dtype_of_expr(const Expr& e, const TypesByName& inputs, DType precision) {
-  return *stored_type(infer(e, inputs, std::nullopt, precision), precision).dtype;
+  return *stored_type(loop::types_in(e, inputs, precision, std::nullopt).at(e), precision).dtype;
 }
 
-/// In one dimension a vector of one entry would be a scalar, so this takes another.
 Shape shape_of_expr(const Expr& e, const TypesByName& inputs) {
-  return *infer(e, inputs, 3, DType::Float64).type.shape;
+  return *loop::types_in(e, inputs, DType::Float64).at(e).type.shape;
 }
 
 /// Values may be rounded or wrap, as in any arithmetic of the member's dtype, but not lose a whole part.
@@ -51,7 +43,7 @@ void require_kind(const Definition& definition, const Part& member, DType held, 
 }
 
 bool wraps_by_design(const Definition& definition, const std::vector<Type>& members, DType precision) {
-  const TypesByName items = two_items(definition.member_names(), members);
+  const TypesByName items = two_items(definition.members, members);
   return std::ranges::any_of(definition.members, [&](const Part& member) {
     return loop::is_modular(member.combine, items, precision);
   });
@@ -69,8 +61,7 @@ void settle_dtypes(const Definition& definition, const TypesByName& arguments,
   // One member's dtype may widen another's. Promotion only goes up, so this ends.
   for (std::vector<Type> before; std::exchange(before, types) != types;)
     for (std::size_t k = 0; const Part& member : definition.members) {
-      const DType combined =
-          dtype_of_expr(member.combine, two_items(definition.member_names(), types), precision);
+      const DType combined = dtype_of_expr(member.combine, two_items(definition.members, types), precision);
       DType& held = *types[k++].dtype;
       if (!wanted(member)) held = promote(held, combined).value_or(held);
       require_kind(definition, member, held, combined, "combine");
@@ -85,7 +76,7 @@ void settle_dtypes(const Definition& definition, const TypesByName& arguments,
         return dtype_of_expr(loop::in_wide_integers(e, inputs, precision), inputs, precision) == DType::Int64;
       };
       if (needs_room(member.map, arguments) ||
-          needs_room(member.combine, two_items(definition.member_names(), types)))
+          needs_room(member.combine, two_items(definition.members, types)))
         held = DType::Int64;
     }
 }
@@ -95,7 +86,7 @@ void settle_shapes(const Definition& definition, const TypesByName& arguments, s
     throw TypeError(definition.place, "segment_starts is a tensor", "give one bool for each entry");
   for (std::size_t k = 0; const Part& member : definition.members)
     types[k++].shape = shape_of_expr(member.map, arguments);
-  const TypesByName items = two_items(definition.member_names(), types);
+  const TypesByName items = two_items(definition.members, types);
   for (std::size_t k = 0; const Part& member : definition.members) {
     const Shape& shape = *types[k++].shape;
     const auto require = [&](const Shape& given, std::string_view by) {
@@ -212,26 +203,18 @@ Accumulator::Accumulator(const Definition& definition, TypesByName arguments,
 
   std::vector<Type> types = members;
   types.resize(parts.size(), {DType::Bool, Shape{}});
-  NamedExprs maps, combines, neutrals, results;
-  for (std::size_t k = 0; k < parts.size(); ++k) {
-    const Part& part = parts[k];
-    names_.push_back(part.name);
-    forms_.push_back({.dtype = *types[k].dtype, .shape = types[k].shape->extents});
-    maps.emplace_back(part.name, part.map);
-    combines.emplace_back(part.name, part.combine);
-    neutrals.emplace_back(part.name, *part.neutral);
-    results.emplace_back(part.name, result_at_entry(definition, part));
-  }
-  const TypesByName items = two_items(names_, types);
-  functions_ = {{maps, arguments, precision},
-                {combines, items, precision},
-                {neutrals, {}, precision},
-                {results, items, precision}};
+  names_ = names_of(parts, &Part::name);
+  for (const Type& type : types) patterns_.push_back({.dtype = *type.dtype, .shape = type.shape->extents});
+  const TypesByName items = two_items(parts, types);
+  functions_ = {{formulas_of(parts, &Part::map), arguments, precision},
+                {formulas_of(parts, &Part::combine), items, precision},
+                {formulas_of(parts, &Part::neutral), {}, precision},
+                {formulas_of(parts, std::bind_front(result_at_entry, definition)), items, precision}};
 }
 
 std::vector<DType> Accumulator::dtypes() const {
   std::vector<DType> all;
-  for (const AccessPattern& pattern : forms_)
+  for (const AccessPattern& pattern : patterns_)
     all.insert(all.end(), pattern.scalars(), real_part(pattern.dtype));
   return all;
 }
@@ -246,9 +229,9 @@ Item Accumulator::flatten(const InlineFunction::Terms& members) const {
 code::Combine Accumulator::of_two_items(code::Builder& code, const InlineFunction& function) const {
   return [this, &code, &function](const Item& a, const Item& b) {
     InlineFunction::Terms inputs;
-    for (std::size_t k = 0, first = 0; k < names_.size(); first += forms_[k++].scalars()) {
-      inputs["a." + names_[k]].assign(a.begin() + first, a.begin() + first + forms_[k].scalars());
-      inputs["b." + names_[k]].assign(b.begin() + first, b.begin() + first + forms_[k].scalars());
+    for (std::size_t k = 0, first = 0; k < names_.size(); first += patterns_[k++].scalars()) {
+      inputs["a." + names_[k]].assign(a.begin() + first, a.begin() + first + patterns_[k].scalars());
+      inputs["b." + names_[k]].assign(b.begin() + first, b.begin() + first + patterns_[k].scalars());
     }
     return flatten(function(code, inputs, std::max(a[0]->type.width, b[0]->type.width)));
   };
@@ -258,16 +241,8 @@ Item Accumulator::map(code::Builder& code, const InlineFunction::Terms& inputs, 
   return flatten(functions_->map(code, inputs, width));
 }
 
-code::Combine Accumulator::combine(code::Builder& code) const {
-  return of_two_items(code, functions_->combine);
-}
-
 code::Monoid Accumulator::monoid(code::Builder& code) const {
   return {flatten(functions_->neutral(code, {})), combine(code)};
-}
-
-code::Combine Accumulator::scan_result(code::Builder& code) const {
-  return of_two_items(code, functions_->scan_result);
 }
 
 }  // namespace opflow::sweep

@@ -20,16 +20,16 @@ class Accumulator {
               DType precision);
 
   /// Dense ones for all members, of which the definition's come first. An item has all their scalars.
-  const std::vector<AccessPattern>& patterns() const { return forms_; }
+  const std::vector<AccessPattern>& patterns() const { return patterns_; }
   std::vector<DType> dtypes() const;
   /// Whether the entries may be grouped in any way, and need not be combined one by one.
   bool is_associative() const { return is_associative_; }
 
   Item map(code::Builder& code, const InlineFunction::Terms& inputs, int width) const;
-  code::Combine combine(code::Builder& code) const;
+  code::Combine combine(code::Builder& code) const { return of_two_items(code, functions_->combine); }
   code::Monoid monoid(code::Builder& code) const;
   /// A scan's result at an entry, from all that comes before it and the entry's own item.
-  code::Combine scan_result(code::Builder& code) const;
+  code::Combine scan_result(code::Builder& code) const { return of_two_items(code, functions_->scan_result); }
 
  private:
   struct Functions {
@@ -40,7 +40,7 @@ class Accumulator {
   code::Combine of_two_items(code::Builder& code, const InlineFunction& function) const;
 
   std::vector<std::string> names_;
-  std::vector<AccessPattern> forms_;
+  std::vector<AccessPattern> patterns_;
   std::optional<Functions> functions_;
   bool is_associative_ = true;
 };

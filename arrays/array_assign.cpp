@@ -30,31 +30,22 @@ code::Procedure copy_procedure(const AccessPattern& from, const AccessPattern& t
   return code.finish();
 }
 
-class Copier {
- public:
-  Copier(Processor& processor, const AccessPattern& from, const AccessPattern& to) {
-    const DeviceTraits& traits = processor.traits();
-    const int run = traits.is_gpu ? 4 : 4096;
-    int group_size = traits.is_gpu ? std::min(256, traits.max_group_size) : 1;
-    do {
-      if (kernel_) group_size = kernel_->largest_group();
-      ++requests().kernels;
-      kernel_ = processor.load(copy_procedure(from, to, group_size, run));
-    } while (kernel_->largest_group() < group_size);
-    tile_ = group_size * run;
-  }
-
-  void launch(std::int64_t count, const sweep::Arguments& from, const sweep::Arguments& to) {
-    sweep::Arguments arguments{integer_argument(count)};
-    arguments.insert(arguments.end(), from.begin(), from.end());
-    arguments.insert(arguments.end(), to.begin(), to.end());
-    kernel_->launch({(count + tile_ - 1) / tile_, 1, 1}, arguments);
-  }
-
- private:
-  std::unique_ptr<Loaded> kernel_;
-  std::int64_t tile_;
+struct Copier {
+  std::unique_ptr<Loaded> kernel;
+  /// Entries for each group.
+  int tile;
 };
+
+Copier load_copier(Processor& processor, const AccessPattern& from, const AccessPattern& to) {
+  const DeviceTraits& traits = processor.traits();
+  const int run = traits.is_gpu ? 4 : 4096;
+  for (int group_size = traits.is_gpu ? std::min(256, traits.max_group_size) : 1;;) {
+    ++requests().kernels;
+    std::unique_ptr<Loaded> kernel = processor.load(copy_procedure(from, to, group_size, run));
+    if (kernel->largest_group() >= group_size) return {std::move(kernel), group_size * run};
+    group_size = kernel->largest_group();
+  }
+}
 
 }  // namespace
 
@@ -86,12 +77,13 @@ void Array::assign(const Array& source) const {
   const sweep::Placement to = sweep::place(*this);
   Processor& processor = device().impl().processor();
   // Never destroyed, since drivers may be gone before static objects are.
-  static auto* const copiers =
-      new Memo<std::tuple<Processor*, AccessPattern, AccessPattern>, std::unique_ptr<Copier>>;
-  copiers
-      ->get({&processor, from.pattern, to.pattern},
-            [&] { return std::make_unique<Copier>(processor, from.pattern, to.pattern); })
-      ->launch(size(), from.arguments, to.arguments);
+  static auto* const copiers = new Memo<std::tuple<Processor*, AccessPattern, AccessPattern>, Copier>;
+  const auto& [kernel, tile] = copiers->get({&processor, from.pattern, to.pattern},
+                                            [&] { return load_copier(processor, from.pattern, to.pattern); });
+  sweep::Arguments arguments{integer_argument(size())};
+  arguments.insert(arguments.end(), from.arguments.begin(), from.arguments.end());
+  arguments.insert(arguments.end(), to.arguments.begin(), to.arguments.end());
+  kernel->launch({(size() + tile - 1) / tile, 1, 1}, arguments);
 }
 
 }  // namespace opflow

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <opflow/arrays/array_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
@@ -66,11 +67,7 @@ Extents dense_strides(const Extents& extents) {
   return strides;
 }
 
-std::string extents_text(const Extents& extents) {
-  std::string text;
-  for (const std::int64_t extent : extents) text += fmt::format("{}{}", text.empty() ? "" : ", ", extent);
-  return "[" + text + "]";
-}
+std::string extents_text(const Extents& extents) { return fmt::format("[{}]", fmt::join(extents, ", ")); }
 
 Progression resolve(const Slice& slice, std::int64_t extent, std::string_view place) {
   if (slice.step == 0) throw InputError(place, "the slice's step is 0", "give a positive or a negative step");

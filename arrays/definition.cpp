@@ -100,4 +100,14 @@ Definition::Definition(const std::vector<Accumulation::Member>& given, const std
   inputs.erase(kIndex);
 }
 
+void Definition::require_arguments(const std::vector<std::string>& given) const {
+  if (std::ranges::count(given, kIndex) > 0)
+    throw InputError(place, "'index' is the position of an entry, and cannot be an argument",
+                     "give the argument another name");
+  for (const auto& [name, type] : inputs)
+    if (std::ranges::count(given, name) == 0)
+      throw InputError(place, fmt::format("the {} uses '{}', which is not among its arguments", noun(), name),
+                       given.empty() ? "pass it by name" : suggest(name, given));
+}
+
 }  // namespace opflow::sweep

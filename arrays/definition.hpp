@@ -34,6 +34,8 @@ struct Definition {
 
   std::vector<std::string> member_names() const { return names_of(members, &Part::name); }
   std::string noun() const { return is_scan ? "scan" : "reduction"; }
+  /// Throws an InputError unless each input has an argument.
+  void require_arguments(const std::vector<std::string>& given) const;
 
   Place place;
   bool is_scan;

@@ -3,33 +3,29 @@
 #include <algorithm>
 #include <cmath>
 
-#include <opflow/core/base/names.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow::sweep {
-namespace {
 
-template <class Formula>
-NamedExprs formulas_of(const std::vector<Definition::Part>& parts, Formula formula) {
-  NamedExprs all;
-  for (const Definition::Part& part : parts) all.emplace_back(part.name, *std::optional(part.*formula));
-  return all;
+TypesByName two_items(const std::vector<Definition::Part>& parts, const std::vector<Type>& members) {
+  TypesByName types;
+  for (std::size_t k = 0; k < parts.size(); ++k)
+    types["a." + parts[k].name] = types["b." + parts[k].name] = members[k];
+  return types;
 }
 
-}  // namespace
-
-TypesByName two_items(const std::vector<std::string>& names, const std::vector<Type>& members) {
-  TypesByName types;
-  for (std::size_t k = 0; k < names.size(); ++k) types["a." + names[k]] = types["b." + names[k]] = members[k];
-  return types;
+NamedExprs formulas_of(const std::vector<Definition::Part>& parts,
+                       const std::function<std::optional<Expr>(const Definition::Part&)>& formula) {
+  NamedExprs all;
+  for (const Definition::Part& part : parts) all.emplace_back(part.name, *formula(part));
+  return all;
 }
 
 HostMonoid::HostMonoid(const std::vector<Definition::Part>& parts, TypesByName arguments,
                        const std::vector<Type>& members, DType precision)
     : arguments_(std::move(arguments)),
       map_(formulas_of(parts, &Definition::Part::map), arguments_, precision),
-      combine_(formulas_of(parts, &Definition::Part::combine),
-               two_items(names_of(parts, &Definition::Part::name), members), precision),
+      combine_(formulas_of(parts, &Definition::Part::combine), two_items(parts, members), precision),
       neutral_(InlineFunction(formulas_of(parts, &Definition::Part::neutral), {}, precision).evaluate({})) {}
 
 DType HostMonoid::dtype(const std::string& member) const { return real_part(*map_.type(member).dtype); }

@@ -9,7 +9,10 @@ namespace opflow::sweep {
 using TypesByName = std::map<std::string, Type>;
 
 /// The inputs of the combines.
-TypesByName two_items(const std::vector<std::string>& names, const std::vector<Type>& members);
+TypesByName two_items(const std::vector<Definition::Part>& parts, const std::vector<Type>& members);
+/// What `formula` gives for each part, by its name.
+NamedExprs formulas_of(const std::vector<Definition::Part>& parts,
+                       const std::function<std::optional<Expr>(const Definition::Part&)>& formula);
 
 class HostMonoid {
  public:

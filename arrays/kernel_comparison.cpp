@@ -10,6 +10,7 @@
 #include <opflow/arrays/array_impl.hpp>
 #include <opflow/arrays/loop_kernel_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/types/promotion.hpp>
 
@@ -50,34 +51,6 @@ void randomize(const Array& memory, std::int64_t integer_limit, std::mt19937_64&
     word = is_real(part) ? kernel::to_word(std::generate_canonical<double, 53>(random), part)
                          : Word{.integer = static_cast<std::int64_t>(random() % limit)};
   write_words(memory, words);
-}
-
-void check_option_names(const loop::Nest& nest, const KernelComparisonOptions& options) {
-  const auto check = [&](const auto& by_name) {
-    for (const auto& [name, value] : by_name)
-      loop::check_among(Place(std::string(kComparing)), "argument", name, arguments_of(nest));
-  };
-  check(options.dtypes);
-  check(options.strides);
-  check(options.given);
-}
-
-/// With those that the given arrays settle.
-LoopParameters all_parameters(const LoopKernel::Impl& kernel, const LoopParameters& parameters,
-                              const Operands& given) {
-  loop::GivenExtents extents;
-  for (const auto& [name, operand] : given)
-    if (const auto& array = operand.impl().array) {
-      kernel.check_axes(kernel.nest.at(name), array->rank());
-      extents[name] = array->extents();
-    }
-  return kernel.sizes(parameters, extents).values;
-}
-
-LoopKernel::DTypes chosen_dtypes(const LoopKernel::Impl& kernel, const KernelComparisonOptions& options) {
-  LoopKernel::DTypes dtypes = options.dtypes;
-  for (const auto& [name, operand] : options.given) dtypes[name] = operand.impl().dtype;
-  return kernel.with_defaults(std::move(dtypes));
 }
 
 /// Only axes with indirect subscripts count. Any short axis would leave so few values that all kernels agree.
@@ -199,21 +172,32 @@ KernelComparison::Difference difference_of(const std::string& name, const Array&
 KernelComparison compare_with_plain(const LoopKernel& kernel, const LoopParameters& parameters,
                                     const KernelComparisonOptions& options) {
   const LoopKernel::Impl& impl = kernel.impl();
-  check_option_names(impl.nest, options);
-  const LoopParameters values = all_parameters(impl, parameters, options.given);
-  const LoopKernel::DTypes dtypes = chosen_dtypes(impl, options);
+  for (const loop::Names& names :
+       {names_of(options.dtypes), names_of(options.strides), names_of(options.given)})
+    for (const std::string& name : names)
+      loop::check_among(Place(std::string(kComparing)), "argument", name, arguments_of(impl.nest));
+  LoopKernel::DTypes dtypes = options.dtypes;
+  loop::GivenExtents extents;
+  for (const auto& [name, operand] : options.given) {
+    dtypes[name] = operand.impl().dtype;
+    if (const auto& array = operand.impl().array) {
+      impl.check_axes(impl.nest.at(name), array->rank());
+      extents[name] = array->extents();
+    }
+  }
+  const LoopParameters values = impl.sizes(parameters, extents).values;
+  dtypes = impl.with_defaults(std::move(dtypes));
   const Operands operands = random_operands(impl, values, impl.types(dtypes), options);
   const Trial own(kernel, operands, parameters, options.device);
   const Trial reference(options.reference ? *options.reference : kernel.plain(), operands, parameters,
                         options.device);
 
   KernelComparison comparison;
-  for (const auto& [name, operand] : operands)
-    if (operand.impl().array)
-      comparison.differences.push_back(
-          difference_of(name, reference.array(name), own.array(name), options.tolerance));
-  std::erase_if(comparison.differences,
-                [](const KernelComparison::Difference& one) { return one.count == 0; });
+  for (const auto& [name, operand] : operands) {
+    if (!operand.impl().array) continue;
+    const auto difference = difference_of(name, reference.array(name), own.array(name), options.tolerance);
+    if (difference.count > 0) comparison.differences.push_back(difference);
+  }
 
   // Only now, since further runs may change the arrays further. A plain form is slow, and runs just once
   // more.

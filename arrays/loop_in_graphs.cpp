@@ -155,7 +155,7 @@ class LoopCallable : public Callable {
 
   /// Inference shows one part of the types at a time. The domain and the shape each tell how many axes are
   /// the domain's.
-  std::size_t place_axes(std::size_t argument, const Type& type) const {
+  std::size_t point_axes(std::size_t argument, const Type& type) const {
     if (type.domain) return domain_axes(*type.domain);
     const loop::Variable& variable = nest_.at(arguments_[argument]);
     const std::size_t all = variable.extents->size() + variable.entry.value_or(Shape{}).extents.size();
@@ -171,7 +171,7 @@ class LoopCallable : public Callable {
       const std::vector<Expr>& extents = *nest_.at(arguments_[k]).extents;
       const auto alike =
           static_cast<std::size_t>(std::ranges::mismatch(extents, *result.extents).in1 - extents.begin());
-      const std::size_t all = place_axes(k, arguments[k]),
+      const std::size_t all = point_axes(k, arguments[k]),
                         axes = alike >= all ? all : std::min<std::size_t>(alike, 1);
       if (axes > best.second) best = {k, axes};
     }
@@ -189,7 +189,7 @@ class LoopCallable : public Callable {
     loop::GivenExtents known;
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       loop::Extents& extents = known[arguments_[k]];
-      extents.assign(place_axes(k, arguments[k]), -1);
+      extents.assign(point_axes(k, arguments[k]), -1);
       extents.insert(extents.end(), arguments[k].shape->extents.begin(), arguments[k].shape->extents.end());
     }
     const auto domain = stated_.contains(result.name) ? stated_.at(result.name).domain : std::nullopt;

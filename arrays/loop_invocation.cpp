@@ -12,14 +12,14 @@ namespace {
 constexpr double kLargestNarrow = 0x1p30;
 
 /// The code knows the strides that a dense array is sure to have, and strides of 1.
-Storage layout_of(const Variable& variable, const Passed& passed, const Shape& entry) {
-  Storage layout = dense_storage(variable, entry.extents);
-  layout.is_number = passed.number.has_value();
-  layout.has_offset = passed.offset != 0;
+Storage storage_of(const Variable& variable, const Passed& passed, const Shape& entry) {
+  Storage storage = dense_storage(variable, entry.extents);
+  storage.is_number = passed.number.has_value();
+  storage.has_offset = passed.offset != 0;
   for (std::size_t axis = 0; axis < passed.strides.size(); ++axis)
-    if (passed.strides[axis] != layout.strides[axis])
-      layout.strides[axis] = passed.strides[axis] == 1 ? std::optional<std::int64_t>(1) : std::nullopt;
-  return layout;
+    if (passed.strides[axis] != storage.strides[axis])
+      storage.strides[axis] = passed.strides[axis] == 1 ? std::optional<std::int64_t>(1) : std::nullopt;
+  return storage;
 }
 
 /// Entries from the start of its memory to its end.
@@ -80,7 +80,7 @@ void Invocation::add_arrays(const VariableTypes& types) {
                       fmt::format("'{}' has the extents {}, but the kernel needs {}", name,
                                   extents_text(passed.extents), extents_text(extents)),
                       "an array of short vectors has their axis last, and is declared with vector(4)");
-    signature_.storage[name] = layout_of(variable, passed, entry);
+    signature_.storage[name] = storage_of(variable, passed, entry);
   }
 }
 

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <opflow/arrays/loop/extents.hpp>
-#include <opflow/arrays/loop/listing.hpp>
 #include <opflow/arrays/loop/read.hpp>
 #include <opflow/arrays/loop_kernel_impl.hpp>
 #include <opflow/core/kernel/mapping_choice.hpp>
@@ -41,22 +40,15 @@ std::optional<GridAxis> grid_axis(const Nest& nest, const Names& indices, const 
                                   std::size_t axis) {
   loop::Set subscripts = loop::Set::nothing();
   const loop::Affine subscript = loop::Affine::named("@subscript");
-  for (const std::size_t user : nest.users(array))
-    for (const loop::Use& use : uses_of(nest.statements[user])) {
-      if (use.variable() != array) continue;
-      const auto exact = loop::affine(use.access.operand(axis));
-      if (!exact) return std::nullopt;
-      subscripts = subscripts | (use.domain & same(subscript, *exact));
-    }
+  for (const loop::Use& use : nest.uses(array)) {
+    const auto exact = loop::affine(use.access.operand(axis));
+    if (!exact) return std::nullopt;
+    subscripts = subscripts | (use.domain & same(subscript, *exact));
+  }
   for (std::size_t k = 0; k < indices.size(); ++k)
     if (const auto offsets = subscripts.range(subscript - loop::Affine::named(indices[k])))
       return GridAxis{k, offsets->size() - 1};
   return std::nullopt;
-}
-
-bool has_indirect_use(const Nest& nest, const std::string& array) {
-  return std::ranges::any_of(nest.statements,
-                             [&](const loop::Statement& s) { return uses_indirectly(s, array); });
 }
 
 /// An array that is only read, and at several points of the grid, which makes it worth staging.
@@ -67,9 +59,8 @@ struct Staged {
   double bytes;
 };
 
-/// Gives the array the grid's extents, unless it `keeps_extents`, and tells whether it is worth staging.
-std::optional<Staged> fit_to_grid(const Nest& nest, const Names& indices, loop::Variable& array,
-                                  bool keeps_extents) {
+/// Gives the array the grid's extents, unless its own are declared, and tells whether it is worth staging.
+std::optional<Staged> fit_to_grid(const Nest& nest, const Names& indices, loop::Variable& array) {
   // An undeclared dtype comes with the argument, and may be the widest.
   Staged staged{
       array.name,
@@ -78,7 +69,7 @@ std::optional<Staged> fit_to_grid(const Nest& nest, const Names& indices, loop::
   for (std::size_t axis = 0; axis < array.extents->size(); ++axis) {
     Expr& extent = array.extents->at(axis);
     if (const auto along = grid_axis(nest, indices, array.name, axis)) {
-      if (!keeps_extents) extent = loop::integer("n_" + indices[along->index]);
+      if (array.has_inferred_extents) extent = loop::integer("n_" + indices[along->index]);
       staged.axes.push_back(*along);
     } else {
       staged.bytes *= static_cast<double>(loop::literal_integer(extent).value_or(0));
@@ -86,8 +77,8 @@ std::optional<Staged> fit_to_grid(const Nest& nest, const Names& indices, loop::
   }
   const bool is_shared =
       std::ranges::any_of(staged.axes, [](const GridAxis& axis) { return axis.reach > 0; });
-  if (!is_shared || has_indirect_use(nest, array.name) || staged.bytes == 0 || array.memory ||
-      nest.writes(array.name))
+  if (!is_shared || staged.bytes == 0 || array.memory || nest.writes(array.name) ||
+      std::ranges::any_of(nest.uses(array.name), loop::is_indirect, &loop::Use::access))
     return std::nullopt;
   return staged;
 }
@@ -191,13 +182,10 @@ LoopKernel stencil(const std::vector<std::string>& indices, int ghosts, std::str
                    const StencilOptions& options, const Place& place) {
   check_stencil(indices, ghosts, options.tile, place);
   Nest nest = loop::read_nest(interior_points(indices, ghosts), statements, {}, place);
-  const std::vector<loop::Variable> declared = loop::Listing(statements, indices, {}, place).declared;
   std::vector<Staged> staged;
   for (loop::Variable& variable : nest.variables) {
     if (variable.is_temporary) continue;
-    const auto declaration = std::ranges::find(declared, variable.name, &loop::Variable::name);
-    const bool keeps_extents = declaration != declared.end() && declaration->extents;
-    if (const auto array = fit_to_grid(nest, indices, variable, keeps_extents)) staged.push_back(*array);
+    if (const auto array = fit_to_grid(nest, indices, variable)) staged.push_back(*array);
   }
   nest.requirements.clear();
   require_bounds(nest);

@@ -17,7 +17,7 @@ using code::Memory;
 class ItemAccess {
  public:
   ItemAccess(code::Builder& code, const std::vector<AccessPattern>& patterns, Memory memory)
-      : forms_(patterns) {
+      : patterns_(patterns) {
     for (const AccessPattern& pattern : patterns) members_.emplace_back(code, pattern, memory);
   }
 
@@ -29,22 +29,20 @@ class ItemAccess {
   }
 
   void store(const Term& first, const Item& item) const {
-    for (std::size_t k = 0, at = 0; k < members_.size(); at += forms_[k++].scalars())
+    for (std::size_t k = 0, at = 0; k < members_.size(); at += patterns_[k++].scalars())
       members_[k].store(Positions::from(first, item[0]->type.width),
-                        std::span(item).subspan(at, forms_[k].scalars()));
+                        std::span(item).subspan(at, patterns_[k].scalars()));
   }
 
  private:
-  std::vector<AccessPattern> forms_;
+  std::vector<AccessPattern> patterns_;
   std::vector<Access> members_;
 };
 
 Accumulator accumulator_for(const Definition& definition, const Signature& signature) {
-  TypesByName arguments;
-  for (const auto& [name, pattern] : signature.sources) arguments[name] = pattern.type();
   std::vector<Type> members(signature.targets.size());
   std::ranges::transform(signature.targets, members.begin(), &AccessPattern::type);
-  return {definition, arguments, members, signature.precision};
+  return {definition, signature.source_types(), members, signature.precision};
 }
 
 Counts::Pattern pattern_of(const AccessPattern& pattern) {
@@ -54,6 +52,12 @@ Counts::Pattern pattern_of(const AccessPattern& pattern) {
 }
 
 }  // namespace
+
+TypesByName Signature::source_types() const {
+  TypesByName types;
+  for (const auto& [name, pattern] : sources) types[name] = pattern.type();
+  return types;
+}
 
 Sweep::Sweep(Processor& processor, const Definition& definition, Signature signature)
     : processor_(processor),
@@ -186,9 +190,10 @@ Arguments Sweep::partials(std::size_t level, std::int64_t count) {
     }
     held.capacity = count;
   }
+  // Each is dense, from the start of its buffer.
   Arguments arguments;
   for (std::size_t k = 0; k < accumulator_.patterns().size(); ++k)
-    std::ranges::copy(from_start(count > 0 ? held.buffers[k].get() : nullptr), std::back_inserter(arguments));
+    arguments.insert(arguments.end(), {{count > 0 ? held.buffers[k].get() : nullptr}, integer_argument(0)});
   return arguments;
 }
 
@@ -201,16 +206,14 @@ void Sweep::run(Pass pass, std::int64_t count, std::initializer_list<Arguments> 
 void Sweep::reduce(std::size_t level, std::int64_t count, const Arguments& sources,
                    const Arguments& targets) {
   const Pass pass = level == 0 ? Pass::FoldEntries : Pass::FoldPartials;
-  const bool has_all_targets = signature_.targets.size() == accumulator_.patterns().size();
-  if (tiles(count) == 1 && has_all_targets) return run(pass, count, {sources, targets});
+  const bool is_top = tiles(count) == 1;
+  if (is_top && signature_.targets.size() == accumulator_.patterns().size())
+    return run(pass, count, {sources, targets});
   Arguments above = partials(level, tiles(count));
-  if (tiles(count) == 1) {
-    // The members that the accumulator has added go where nobody reads them.
-    std::ranges::copy(targets, above.begin());
-    return run(pass, count, {sources, above});
-  }
+  // At the top, the members that the accumulator has added go where nobody reads them.
+  if (is_top) std::ranges::copy(targets, above.begin());
   run(pass, count, {sources, above});
-  reduce(level + 1, tiles(count), above, targets);
+  if (!is_top) reduce(level + 1, tiles(count), above, targets);
 }
 
 void Sweep::scan(std::size_t level, std::int64_t count, const Arguments& sources, const Arguments& targets) {

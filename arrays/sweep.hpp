@@ -23,6 +23,7 @@ struct Signature {
   bool in_place = false;
   std::string mapping;
 
+  TypesByName source_types() const;
   auto operator<=>(const Signature&) const = default;
 };
 

@@ -2,7 +2,6 @@
 
 #include <opflow/arrays/loop/index_expr.hpp>
 #include <opflow/core/expr/dtype.hpp>
-#include <opflow/core/types/inference.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow::loop {
@@ -10,13 +9,6 @@ namespace {
 
 bool multiplies(const Expr& e) {
   return applies(e, Function::Multiply) || applies(e, Function::Power) || is_product_op(e.op());
-}
-
-/// Shapes may be unknown. In one dimension a vector of one entry would be a scalar, so this takes another.
-Types types_in(const Expr& e, const std::map<std::string, Type>& inputs, DType precision) {
-  TypeContext context{3, precision};
-  for (const auto& [name, type] : inputs) context.arguments[name] = {type, "'" + name + "'"};
-  return infer_types({{"result", e}}, context);
 }
 
 class Widening {
@@ -80,6 +72,13 @@ class Widening {
 };
 
 }  // namespace
+
+Types types_in(const Expr& e, const std::map<std::string, Type>& inputs, DType precision,
+               std::optional<int> dimension) {
+  TypeContext context{dimension, precision};
+  for (const auto& [name, type] : inputs) context.arguments[name] = {type, "'" + name + "'"};
+  return infer_types({{"result", e}}, context);
+}
 
 bool can_wrap(const Expr& e) {
   using enum Function;

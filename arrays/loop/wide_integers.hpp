@@ -1,9 +1,14 @@
 // Terms of sums, computed so that they do not wrap in the narrow dtypes of their data.
 #pragma once
 
-#include <opflow/core/compile/inline_function.hpp>
+#include <opflow/core/types/inference.hpp>
 
 namespace opflow::loop {
+
+/// The inputs may lack dtypes or shapes. In one dimension a vector of one entry would be a scalar, so this
+/// takes another.
+Types types_in(const Expr& e, const std::map<std::string, Type>& inputs, DType precision,
+               std::optional<int> dimension = 3);
 
 /// Whether the operation can give more than its operands' dtype holds.
 bool can_wrap(const Expr& e);

@@ -110,7 +110,7 @@ class ArrayCall {
       const Array::Extents own(array.extents().begin(), array.extents().begin() + axes);
       if (positions_.empty()) std::tie(leader, positions_) = std::pair(name, own);
       if (!own.empty() && own != positions_)
-        fail(fmt::format("'{}' has its entries at {} positions, but '{}' at {}", leader,
+        fail(fmt::format("'{}' has its entries at {} places, but '{}' at {}", leader,
                          extents_text(positions_), name, extents_text(own)),
              "slice or reshape one of them");
     }

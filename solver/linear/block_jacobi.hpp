@@ -2,16 +2,36 @@
 #pragma once
 
 #include <opflow/solver/packing.hpp>
+#include <opflow/solver/routine.hpp>
 
 namespace opflow {
 
-/// Stand-ins for the blocks, by their names as inputs. There is a field for each entry of the packed vector,
-/// in which each node holds its row of its element's matrix. Throws an InputError if they cannot be had.
-Fields placeholder_blocks(const Packing& packing);
+/// Finds the blocks by applying the operator to unit vectors, at once on all elements of one colour.
+class JacobiBlocks {
+ public:
+  using Apply = std::function<Field(const Field&)>;
 
-/// Finds the blocks by applying the operator to unit vectors, at once on all elements of a set in which no
-/// two are within `depth` faces of each other, and inverts them. Throws a RunError if one is singular.
-Fields inverse_blocks(const Packing& packing, int depth, const std::function<Field(const Field&)>& apply);
+  /// The operator reaches across `depth` faces. Throws an InputError if the blocks cannot be had.
+  JacobiBlocks(const Packing& packing, int depth);
+
+  /// By their names as inputs: a field for each entry of the packed vector, in which each node holds its row
+  /// of its element's inverse. Throws a RunError if a block is singular.
+  Fields inverses(const Apply& apply) const;
+
+ private:
+  Fields number_unknowns(int depth);
+  std::vector<double> blocks_of(const Apply& apply) const;
+
+  Packing packing_;
+  std::int64_t rows_ = std::int64_t{packing_.discretization().nodes_per_element()} * packing_.size();
+  std::int64_t colours_ = 0;
+  Fields arguments_;
+  Routine unit_vector_;
+  Routine merge_;
+};
+
+/// Stand-ins for the inverse blocks.
+Fields placeholder_blocks(const Packing& packing);
 
 /// Each element's matrix times its part of a packed vector.
 Expr apply_blocks(const Packing& packing, const Expr& vector);

@@ -9,7 +9,6 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/block_jacobi.hpp>
 #include <opflow/solver/linear/linear_part.hpp>
 #include <opflow/solver/sharing.hpp>
 
@@ -59,8 +58,7 @@ KrylovKit::KrylovKit(LinearSystem system, const SolverOptions& settings, Krylov:
   space_.is_weighted = packing.type().domain == Domain::volume();
   if (is_complex(packing.dtype())) settings_.solver = Solver::Gmres;
   if (settings_.solver != Solver::Gmres) choose_method();
-  if (has_blocks())
-    placeholder_blocks(packing);  // Refuses blocks that cannot be had, before any are computed.
+  if (has_blocks()) jacobi_.emplace(packing, stencil_depth({{"", space_.system.linear(input(kUnknown))}}));
   if (!is_stage()) return;
   if (has_blocks()) apply();
   method(even_scaling(space_, has_blocks()).weighing, settings_.solver == Solver::Cg);
@@ -133,8 +131,7 @@ void KrylovKit::precondition(const Fields& given) {
   unsurveyed_ = given;
   if (!has_blocks()) return;
   blocks_ =
-      inverse_blocks(space_.system.packing, stencil_depth({{"", space_.system.linear(input(kUnknown))}}),
-                     [&](const Field& x) { return apply()(merged(given, {{kUnknown, x}}))["image"]; });
+      jacobi_->inverses([&](const Field& x) { return apply()(merged(given, {{kUnknown, x}}))["image"]; });
 }
 
 void KrylovKit::require_boundary_conditions() {

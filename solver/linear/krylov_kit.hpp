@@ -2,6 +2,7 @@
 // survey.
 #pragma once
 
+#include <opflow/solver/linear/block_jacobi.hpp>
 #include <opflow/solver/linear/iterate.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/scaling.hpp>
@@ -59,6 +60,7 @@ class KrylovKit {
   std::optional<Survey> survey_;
   /// The arguments for a survey that is still to be made.
   std::optional<Fields> unsurveyed_;
+  std::optional<JacobiBlocks> jacobi_;
   Fields blocks_;
   std::map<Weighing, Kernels> kernels_;
 };

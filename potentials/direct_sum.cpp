@@ -2,6 +2,7 @@
 // a group takes them through local memory, a tile at a time.
 #include <set>
 
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/potentials/emission.hpp>
 
 namespace opflow::potentials {
@@ -35,10 +36,9 @@ class SumWriter {
 
  private:
   static std::vector<Expr> formulas(std::span<const Potential> potentials) {
-    std::vector<Expr> terms;
-    for (const Potential& p : potentials)
-      terms.push_back(direct_term(kernel_of(p.wave_number), p.kind) * argument_input(p.strength));
-    return terms;
+    return mapped(potentials, [](const Potential& p) {
+      return direct_term(kernel_of(p.wave_number), p.kind) * argument_input(p.strength);
+    });
   }
 
   /// Lanes beyond the last target repeat it.
@@ -49,9 +49,7 @@ class SumWriter {
           code_.share("target", code::apply(Function::Min, {first_target_ + lane, target_count_ - 1}));
       for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i].push_back(arguments_.at(argument, target)[i]);
     }
-    Reals vectors;
-    for (const Reals& entry : lanes) vectors.push_back(code_.let("at", code::vector(entry)));
-    return vectors;
+    return mapped(lanes, [&](const Reals& entry) { return code_.let("at", code::vector(entry)); });
   }
 
   void add_source(const std::function<Reals(int argument)>& read) {

@@ -38,8 +38,6 @@ Term index_array(code::Builder& code, const std::string& hint) {
   return code.parameter(hint, {DType::Int32, 1, code::Memory::GlobalReadOnly});
 }
 
-Term widened(const Term& index) { return code::convert(index, {DType::Int64}); }
-
 Reals reals_at(const Term& array, const Term& place, int size) {
   Reals reals;
   for (int i = 0; i < size; ++i) reals.push_back(array[place * size + i]);

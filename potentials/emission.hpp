@@ -33,7 +33,6 @@ struct Spread {
 Term real_array(code::Builder& code, const std::string& hint,
                 code::Memory memory = code::Memory::GlobalReadOnly);
 Term index_array(code::Builder& code, const std::string& hint);
-Term widened(const Term& index);
 
 /// The entries of `array` for a place that has `size` of them.
 Reals reals_at(const Term& array, const Term& place, int size);

@@ -1,9 +1,18 @@
 #pragma once
 
 #include <opflow/potentials/geometry.hpp>
-#include <opflow/potentials/quantities.hpp>
+#include <opflow/potentials/neighbours.hpp>
+#include <opflow/potentials/symbols.hpp>
 
 namespace opflow::potentials {
+
+/// What the symbols for a geometry's quantities stand for. All are formulas of arrays that take no arguments,
+/// so the compiler computes once what depends on them alone.
+using Quantities = std::map<Quantity, Expr>;
+
+Quantities of_curves(std::span<const Panel> panels, const Neighbours& neighbours, const Domain& domain);
+Quantities of_targets(const std::string& targets, std::span<const Planar> positions,
+                      const Neighbours& neighbours, const Domain& domain);
 
 /// The nodes of the curves, or one set of targets.
 struct PointSet {

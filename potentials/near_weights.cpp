@@ -1,6 +1,6 @@
 #include <opflow/potentials/near_weights.hpp>
 
-#include <algorithm>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow::potentials {
 namespace {
@@ -93,11 +93,9 @@ class NearWeights::Writer {
 
   void expand(const Term& i) {
     const Expr shift = input("shift"), weight = length(input("area"));
-    std::vector<Expr> formulas;
-    formulas.reserve(table_.forms_.size());
-    for (const PotentialKind& kind : table_.forms_)
-      formulas.push_back(
-          weight * local_expansion(kernel(), kind, shift, input("offset") + shift, input("area") / weight));
+    const std::vector<Expr> formulas = mapped(table_.forms_, [&](const PotentialKind& kind) {
+      return weight * local_expansion(kernel(), kind, shift, input("offset") + shift, input("area") / weight);
+    });
 
     InlineFunction::Terms inputs = with_fine_source(i);
     const Sums sums(code_, formulas, types_, spread_.width);
@@ -188,7 +186,7 @@ int NearWeights::size() const {
 
 Reals NearWeights::at(const Term& array, const Term& pair, const Term& node,
                       const PotentialKind& kind) const {
-  const Reals all = reals_at(array, widened(pair) * kPanelNodes + node, size());
+  const Reals all = reals_at(array, code::convert(pair, {DType::Int64}) * kPanelNodes + node, size());
   auto first = all.begin();
   for (auto before = forms_.begin(); *before != kind; ++before) first += size_in_reals(type(*before));
   return {first, first + size_in_reals(type(kind))};

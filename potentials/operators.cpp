@@ -4,11 +4,6 @@
 #include <opflow/potentials/symbols.hpp>
 
 namespace opflow::potentials {
-namespace {
-
-Expr along_normal(const Expr& gradient) { return dot(gradient, curve_normal()); }
-
-}  // namespace
 
 Expr S(const Kernel& kernel, const Arg& density, const At& at) {
   return symbol({Layer::Single, false}, kernel, density, at);
@@ -27,11 +22,11 @@ Expr grad_D(const Kernel& kernel, const Arg& density, const At& at) {
 }
 
 Expr dn_S(const Kernel& kernel, const Arg& density, Side side) {
-  return along_normal(grad_S(kernel, density, {.side = side}));
+  return dot(grad_S(kernel, density, {.side = side}), curve_normal());
 }
 
 Expr dn_D(const Kernel& kernel, const Arg& density, Side side) {
-  return along_normal(grad_D(kernel, density, {.side = side}));
+  return dot(grad_D(kernel, density, {.side = side}), curve_normal());
 }
 
 Expr position(const std::string& targets, Here here) { return symbol(Quantity::Position, targets, here); }

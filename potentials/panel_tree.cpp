@@ -2,47 +2,32 @@
 
 #include <algorithm>
 
+#include <opflow/core/base/mapped.hpp>
+
 namespace opflow::potentials {
+namespace {
 
-PanelTree::Bounds PanelTree::Bounds::joined(const Bounds& other) const {
-  return {{std::min(low.real(), other.low.real()), std::min(low.imag(), other.low.imag())},
-          {std::max(high.real(), other.high.real()), std::max(high.imag(), other.high.imag())}};
+points::Bounds box_around(std::span<const Planar> nodes, double margin) {
+  points::Bounds box;
+  for (const Planar node : nodes) box.include(Point{node.real(), node.imag()});
+  return box.widened(margin);
 }
 
-bool PanelTree::Bounds::is_within(double radius, Planar point) const {
-  const Planar below = low - point, above = point - high;
-  return std::max({below.real(), below.imag(), above.real(), above.imag()}) <= radius;
-}
+}  // namespace
 
 PanelTree::PanelTree(std::span<const Panel> panels, double reach)
-    : panels_(panels), reach_(reach), bounds_(4 * panels.size()) {
-  build(1, 0, static_cast<int>(panels.size()));
-}
-
-PanelTree::Bounds PanelTree::build(int branch, int begin, int end) {
-  if (const int middle = (begin + end) / 2; middle > begin)
-    return bounds_[branch] = build(2 * branch, begin, middle).joined(build(2 * branch + 1, middle, end));
-  const Panel& panel = panels_[begin];
-  const Planar margin = Planar(1, 1) * (reach_ * panel.size);
-  Bounds bounds{panel.position[0], panel.position[0]};
-  for (const Planar node : panel.position) bounds = bounds.joined({node - margin, node + margin});
-  return bounds_[branch] = bounds;
-}
-
-void PanelTree::search(int branch, int begin, int end, Planar point, double radius,
-                       std::vector<int>& found) const {
-  if (!bounds_[branch].is_within(radius, point)) return;
-  if (const int middle = (begin + end) / 2; middle > begin) {
-    search(2 * branch, begin, middle, point, radius, found);
-    search(2 * branch + 1, middle, end, point, radius, found);
-  } else if (panels_[begin].node_distance(point) < std::max(radius, reach_ * panels_[begin].size)) {
-    found.push_back(begin);
-  }
-}
+    : panels_(panels), reach_(reach), boxes_(mapped(panels, [&](const Panel& panel) {
+        return box_around(panel.position, reach * panel.size);
+      })) {}
 
 std::vector<int> PanelTree::near(Planar point, double radius) const {
+  const points::Bounds around = box_around({&point, 1}, radius);
+  const auto is_near = [&](const points::Bounds& box) { return box.meets(around); };
   std::vector<int> found;
-  search(1, 0, static_cast<int>(panels_.size()), point, radius, found);
+  boxes_.for_each(is_near, [&](std::size_t i) {
+    if (panels_[i].node_distance(point) < std::max(radius, reach_ * panels_[i].size))
+      found.push_back(static_cast<int>(i));
+  });
   return found;
 }
 

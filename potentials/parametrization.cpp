@@ -1,27 +1,32 @@
 #include <opflow/potentials/parametrization.hpp>
 
 #include <algorithm>
+#include <deque>
+#include <numeric>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/compile/inline_function.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/tangent.hpp>
+#include <opflow/core/kernel/interval.hpp>
 #include <opflow/potentials/symbols.hpp>
 
 namespace opflow::potentials {
 namespace {
 
+/// In panel sizes, along the panel's own coordinate. Below it, a bump that no node sees is 1e-7 high at most.
+constexpr double kLargestFourthDerivative = 100;
+/// For each panel. Bounds that never tighten then end in an even sampling.
+constexpr int kMostSamples = 1024;
+
 /// The reals of a formula of t: all its entries for each parameter.
 std::vector<double> values_at(const InlineFunction& formula, std::span<const double> parameters) {
-  std::vector<kernel::Word> words(parameters.size());
-  std::ranges::transform(parameters, words.begin(), [](double t) { return kernel::Word{.real = t}; });
-  words = formula.evaluate({{"t", words}}, parameters.size()).at("values");
-  std::vector<double> values(words.size());
-  std::ranges::transform(words, values.begin(), [](kernel::Word word) { return word.real; });
-  return values;
+  const std::vector<kernel::Word> times =
+      mapped(parameters, [](double t) { return kernel::Word{.real = t}; });
+  return mapped(formula.evaluate({{"t", times}}, times.size()).at("values"), &kernel::Word::real);
 }
 
 Nodal<double> nodes_in(const Interval& interval) {
@@ -69,6 +74,37 @@ InlineFunction along_curve(const Expr& formula, const Expr& position, int index)
   return {{{"values", along * cast(1, DType::Float64)}}, {{"t", DType::Float64}}};
 }
 
+Expr derivatives_of(const Expr& position) {
+  const auto rate = [](const Expr& e) { return tangent(e, t(), 1); };
+  return stack({position, rate(position), rate(rate(rate(rate(position))))});
+}
+
+struct Enclosure {
+  /// Two coordinates for each derivative.
+  std::vector<kernel::Interval> bounds;
+  /// Whether a condition or a rounding may change, which derivatives do not show.
+  bool may_step = false;
+
+  Planar point(int derivative) const {
+    return {bounds[2 * derivative].lower, bounds[2 * derivative + 1].lower};
+  }
+};
+
+Enclosure enclose(const kernel::Kernel& formula, const Interval& parameters) {
+  const kernel::Graph& graph = formula.graph;
+  std::vector<kernel::Interval> found(graph.size());
+  Enclosure enclosure;
+  for (const kernel::Id id : graph.cone(formula.roots())) {
+    const kernel::Value& value = graph[id];
+    if (value.kind == kernel::Kind::Array) continue;
+    found[id] = value.kind == kernel::Kind::Part ? kernel::Interval{parameters.begin, parameters.end}
+                                                 : kernel::bounds(value, found);
+    enclosure.may_step |= kernel::takes_steps(value) && !value.is(Function::Modulo) && !found[id].is_point();
+  }
+  for (const kernel::Id id : formula.outputs[0].values) enclosure.bounds.push_back(found[id]);
+  return enclosure;
+}
+
 }  // namespace
 
 Parametrization::Parametrization(const Curve& curve, int index, const std::vector<Expr>& data)
@@ -76,7 +112,7 @@ Parametrization::Parametrization(const Curve& curve, int index, const std::vecto
       period_{curve.begin, curve.end},
       place_(fmt::format("curve {} ({})", index, to_string(nearest_place(curve.position)))),
       motion_(motion_of(curve.position, place_)),
-      survey_(curve.position) {
+      derivatives_({{"derivatives", derivatives_of(curve.position)}}, {{"t", DType::Float64}}) {
   if (!(period_.width() > 0 && std::isfinite(period_.width())))
     throw InputError(place_, fmt::format("t runs from {} to {}", curve.begin, curve.end),
                      "give a finite range that rises");
@@ -126,11 +162,39 @@ std::vector<Panel> Parametrization::panels(std::span<const Interval> intervals) 
   return made;
 }
 
+// Interval bounds show where the formula could hide a bump between the nodes, however narrow, and only there
+// is it sampled.
+bool Parametrization::has_bump(const Panel& panel, double tolerance) const {
+  const double scale = panel.interval.width() / 2,
+               allowed = 100 * (tolerance * panel.size + panel.round_off());
+  const auto is_plain = [&](const Interval& part) {
+    const Enclosure over = enclose(derivatives_.lowered(), part);
+    const double fourth = std::max(over.bounds[4].largest_magnitude(), over.bounds[5].largest_magnitude());
+    return !over.may_step && fourth * scale * scale * scale * scale <= kLargestFourthDerivative * panel.size;
+  };
+  const auto strays_at = [&](double t) {
+    const Enclosure exact = enclose(derivatives_.lowered(), {t, t});
+    const Nodal<double> weights = interpolation((t - panel.interval.middle()) / scale);
+    const auto misses = [&](const Nodal<Planar>& values, Planar value) {
+      return std::abs(std::inner_product(weights.begin(), weights.end(), values.begin(), -value)) > allowed;
+    };
+    return misses(panel.position, exact.point(0)) || misses(panel.velocity, exact.point(1) * scale);
+  };
+  std::deque open{panel.interval};
+  for (int samples = 0; !open.empty() && samples < kMostSamples; open.pop_front()) {
+    const Interval part = open.front();
+    const double middle = part.middle();
+    if (part.width() < 1e-14 * std::max(std::abs(middle), scale) || is_plain(part)) continue;
+    if (strays_at(middle)) return true;
+    ++samples;
+    open.insert(open.end(), {{part.begin, middle}, {middle, part.end}});
+  }
+  return false;
+}
+
 std::vector<std::vector<double>> Parametrization::data_on(const Panel& panel) const {
-  std::vector<std::vector<double>> all;
-  all.reserve(data_.size());
-  for (const InlineFunction& formula : data_) all.push_back(values_at(formula, nodes_in(panel.interval)));
-  return all;
+  return mapped(data_,
+                [&](const InlineFunction& formula) { return values_at(formula, nodes_in(panel.interval)); });
 }
 
 }  // namespace opflow::potentials

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <opflow/core/compile/inline_function.hpp>
 #include <opflow/potentials/geometry.hpp>
-#include <opflow/potentials/survey.hpp>
+#include <opflow/potentials/panel.hpp>
 
 namespace opflow::potentials {
 
@@ -17,8 +18,8 @@ class Parametrization {
 
   /// A panel for each interval. One that passes an end of the period goes on at the other end.
   std::vector<Panel> panels(std::span<const Interval> intervals) const;
-  /// Between its nodes.
-  bool has_bump(const Panel& panel, double tolerance) const { return survey_.finds_bump(panel, tolerance); }
+  /// Whether the curve strays from the panel's polynomials anywhere, by clearly more than `tolerance`.
+  bool has_bump(const Panel& panel, double tolerance) const;
   /// For each formula of the data, its reals at the panel's nodes.
   std::vector<std::vector<double>> data_on(const Panel& panel) const;
 
@@ -33,7 +34,8 @@ class Parametrization {
   Interval period_;
   std::string place_;
   InlineFunction motion_;
-  Survey survey_;
+  /// The position, the velocity and the fourth derivative.
+  InlineFunction derivatives_;
   std::vector<InlineFunction> data_;
 };
 

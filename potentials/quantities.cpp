@@ -1,8 +1,7 @@
-#include <opflow/potentials/quantities.hpp>
-
 #include <algorithm>
 
 #include <opflow/core/expr/multivector.hpp>
+#include <opflow/potentials/geometry_impl.hpp>
 #include <opflow/scheduler/call.hpp>
 
 namespace opflow::potentials {

@@ -1,8 +1,9 @@
-#include <opflow/solver/curved_arrays.hpp>
+// The arrays of curved elements, from their maps.
+#include <opflow/core/mesh/curved.hpp>
 
 #include <opflow/core/element/grids.hpp>
-#include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/geometry.hpp>
+#include <opflow/solver/mesh_arrays.hpp>
 
 namespace opflow {
 namespace {

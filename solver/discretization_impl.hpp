@@ -32,6 +32,13 @@ struct Discretization::Impl {
 
 inline const Space& space_of(const Discretization& dg) { return dg.impl().runtime->space(); }
 
+/// The ranks that each have a part of the values on `domain`. Those apart from the mesh are whole on every
+/// rank.
+inline Communicator ranks_sharing(const Discretization& dg, const Domain& domain) {
+  const bool is_whole = domain.kind == Domain::Kind::Scalar || domain.kind == Domain::Kind::Points;
+  return is_whole ? Communicator() : space_of(dg).ranks;
+}
+
 /// For operators on scalars and points alone, in float64. It has no mesh(), and users never see one.
 inline Discretization without_mesh(int dimension, const Device& device) {
   return Discretization(std::make_shared<Discretization::Impl>(Space::of_points(dimension, DType::Float64),

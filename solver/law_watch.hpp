@@ -25,8 +25,8 @@ class LawWatch {
   void start(const State& state, const Fields& arguments, bool has_new_arguments = true);
   /// After each step. It waits for the state only now and then.
   void follow(const State& state, const Fields& arguments, bool is_last);
-  /// After a steady solve.
-  void finish(const State& state, const Fields& arguments) { examine_boundaries(state, arguments); }
+  /// After a steady solve, this is all that is left to do.
+  void examine_boundaries(const State& state, const Fields& arguments);
 
  private:
   /// Checks that share a program.
@@ -38,7 +38,6 @@ class LawWatch {
 
   /// Whether any check needs the earlier state to stay.
   bool examine(Group& group, const State& state, const Fields& arguments);
-  void examine_boundaries(const State& state, const Fields& arguments);
 
   Group coefficients_, boundaries_;
   int boundary_interval_ = 0;

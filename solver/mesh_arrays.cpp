@@ -9,7 +9,6 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/locate.hpp>
-#include <opflow/solver/curved_arrays.hpp>
 #include <opflow/solver/face_conditions.hpp>
 
 namespace opflow {

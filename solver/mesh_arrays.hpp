@@ -8,6 +8,8 @@ namespace opflow {
 
 /// In plain order.
 std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& what);
+/// The same for an array that only the group of curved elements has.
+std::vector<double> curved_values(const Space& space, const kernel::MeshArray& what);
 
 /// `space` must outlive it.
 Target target_of(const Space& space);

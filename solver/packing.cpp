@@ -1,6 +1,7 @@
 #include <opflow/solver/packing.hpp>
 
 #include <algorithm>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -11,6 +12,7 @@
 #include <opflow/core/types/inference.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/routine.hpp>
 
 namespace opflow {
 namespace {
@@ -55,6 +57,19 @@ Type Packing::type(std::optional<int> entries) const {
   return {dtype_, domain_, canonical(Shape{entries.value_or(size())}, space_of(dg_).dimension)};
 }
 
+Field Packing::placeholder(std::optional<int> entries) const {
+  return opflow::placeholder(dg_, type(entries));
+}
+
+Fields Packing::placeholders() const {
+  Fields parts;
+  for (const auto& [name, shape] : fields_)
+    parts.emplace(name, opflow::placeholder(dg_, {dtype_, domain_, shape}));
+  return parts;
+}
+
+Type Packing::factor_type(const Domain& domain) const { return {dg_.precision(), domain, *type().shape}; }
+
 NamedExprs Packing::by_field(const Operator& op, const std::string& what,
                              const std::function<Expr(const std::string&)>& absent) const {
   const std::vector<std::string> fields = names();
@@ -97,6 +112,11 @@ NamedExprs Packing::over(const NamedExprs& results, const Expr& packed, const Ex
 
 Expr Packing::apply(const NamedExprs& results, const Expr& packed, const Expr& time) const {
   return pack(over(results, packed, time));
+}
+
+double epsilon(DType precision) {
+  return precision == DType::Float32 ? std::numeric_limits<float>::epsilon()
+                                     : std::numeric_limits<double>::epsilon();
 }
 
 Expr volume_value(const Expr& e) { return {Op::Expect, {e, e}, Role::Value, e.place()}; }

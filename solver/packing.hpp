@@ -19,10 +19,17 @@ class Packing {
   const std::string& field_of(int entry) const;
   /// The discretization's precision, or the complex dtype of that.
   DType dtype() const { return dtype_; }
+  const Domain& domain() const { return domain_; }
   /// The number of entries.
   int size() const;
   /// Of a vector with this many entries; by default, with all.
   Type type(std::optional<int> entries = {}) const;
+  /// Stand-ins for such a vector, and for each field by itself.
+  Field placeholder(std::optional<int> entries = {}) const;
+  Fields placeholders() const;
+  /// A real factor for vectors, with a number for each entry, or on their domain for each value.
+  Field factor(const std::vector<double>& entries) const { return dg_.field(entries, factor_type()); }
+  Type factor_type(const Domain& domain = Domain::scalar()) const;
 
   /// One of `op`'s results for each field, in order, each expected to have its field's shape. `what` names
   /// them in messages. `absent` gives the value for a field without one, or throws.
@@ -45,6 +52,9 @@ class Packing {
   Domain domain_;
   DType dtype_;
 };
+
+/// The distance from 1 to the next number of a real dtype.
+double epsilon(DType precision);
 
 /// `e` on the volume: a scalar is repeated at every node.
 Expr volume_value(const Expr& e);

@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/scheduler/profile.hpp>
@@ -33,9 +34,7 @@ std::vector<std::shared_ptr<Buffer>> mesh_buffers(const Program& program, const 
 }
 
 std::vector<Binding> bindings_of(const std::vector<std::shared_ptr<Buffer>>& buffers) {
-  std::vector<Binding> bindings(buffers.size());
-  std::ranges::transform(buffers, bindings.begin(), [](const auto& buffer) { return Binding{buffer.get()}; });
-  return bindings;
+  return mapped(buffers, [](const auto& buffer) { return Binding{buffer.get()}; });
 }
 
 /// All that ranks have to agree on. Empty if the program sends nothing.

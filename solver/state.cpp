@@ -8,6 +8,7 @@
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/require_real.hpp>
+#include <opflow/solver/routine.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -48,8 +49,7 @@ State::State(const Discretization& dg, const NamedExprs& initial, const Fields& 
     : dg_(dg), time_(time) {
   check_start(initial, time);
   check_not_given("t", arguments);
-  Fields given = arguments;
-  given.emplace("t", time);
+  const Fields given = merged(arguments, {{"t", time}});
   const Operator checked(initial);
   NamedExprs values;
   for (const auto& [name, e] : checked.results()) values.emplace_back(name, volume_value(e));

@@ -3,14 +3,12 @@
 // polynomial is flat, as in a shock tube whose waves have not reached its ends, so these checks look at the
 // state.
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/solver/laws/insulation.hpp>
 #include <opflow/solver/laws/state_checks.hpp>
 
 namespace opflow {
@@ -29,11 +27,6 @@ constexpr double kLeastVariation = 1e-4;
 
 /// An element's extent from one of its faces, within a factor of the dimension.
 Expr depth() { return element_volume() / face_area(); }
-
-bool gives_flux(const ConservationLaw& law, const Expr& condition, const std::string& field) {
-  const auto given = law.boundary_flux.find(condition.attribute().name());
-  return given != law.boundary_flux.end() && given->second.contains(field);
-}
 
 /// Whether a state is the field's mirror image, -q or q - 2 (q · n) n, as at a wall.
 bool is_mirror(const Expr& state, const std::string& field) {
@@ -61,7 +54,7 @@ Copies copies(const ConservationLaw& law, const Expr& condition, const WaveSyste
     bare.erase(field);
   }
   for (const std::string& field : system.fields()) {
-    if (!gives_flux(law, condition, field)) continue;
+    if (!gives_flux(law.boundary_flux, condition, field)) continue;
     data.push_back(law.boundary_flux.at(boundary).at(field));
     bare.erase(field);
   }
@@ -165,7 +158,7 @@ StateCheck leak_check(const ConservationLaw& law, const Expr& condition, const s
                       const WaveSystem* system, Regime regime) {
   const std::string& boundary = condition.attribute().name();
   Expr closed = covered(law, boundary);
-  if (system && !gives_flux(law, condition, field))
+  if (system && !gives_flux(law.boundary_flux, condition, field))
     closed = closed &&
              element_maximum(where(closed, system->flow() - kTangentialFlow * system->most_radius(), 0)) <= 0;
   if (const auto insulated = insulated_faces(law, input(field))) closed = closed && !*insulated;

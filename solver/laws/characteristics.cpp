@@ -1,9 +1,9 @@
 #include <opflow/solver/laws/characteristics.hpp>
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/tangent.hpp>
 
@@ -50,10 +50,8 @@ bool can_analyse(const ConservationLaw& law, const FieldNames& names) {
     can = can && (!law.flux.contains(name) || is_pointwise_in(law.flux.at(name), names));
     if (!law.rhs.contains(name)) continue;
     can = can && is_linear_in_derivatives(law, law.rhs.at(name));
-    with_derivatives(law.rhs.at(name), [&](const Expr& derivative) {
+    for (const Expr& derivative : derivatives_of(law.rhs.at(name)))
       can = can && is_pointwise_in(derivative.operand(0), names);
-      return derivative;
-    });
   }
   return can;
 }
@@ -121,16 +119,12 @@ WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, Fi
 }
 
 Expr WaveSystem::matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const {
-  std::vector<Expr> rows;
-  for (const Entry& row : entries_) {
-    std::vector<Expr> entries;
-    for (const Entry& column : entries_) {
+  return stack(mapped(entries_, [&](const Entry& row) {
+    return stack(mapped(entries_, [&](const Entry& column) {
       const Expr change = 0 * column.field + unit_tensor(column.shape.extents, column.index);
-      entries.push_back(entry_of(response(row.field, column.field, change), row.shape, row.index));
-    }
-    rows.push_back(stack(std::move(entries)));
-  }
-  return stack(std::move(rows));
+      return entry_of(response(row.field, column.field, change), row.shape, row.index);
+    }));
+  }));
 }
 
 Expr WaveSystem::derivative_of(const std::function<Expr(const Expr&)>& of) const {
@@ -140,17 +134,12 @@ Expr WaveSystem::derivative_of(const std::function<Expr(const Expr&)>& of) const
 }
 
 Expr WaveSystem::values() const {
-  std::vector<Expr> values;
-  values.reserve(entries_.size());
-  for (const Entry& entry : entries_) values.push_back(entry_of(entry.field, entry.shape, entry.index));
-  return stack(std::move(values));
+  return stack(
+      mapped(entries_, [](const Entry& entry) { return entry_of(entry.field, entry.shape, entry.index); }));
 }
 
 Expr WaveSystem::values_in(const Expr& packed) const {
-  std::vector<Expr> values;
-  values.reserve(entries_.size());
-  for (const Entry& entry : entries_) values.push_back(packed[entry.packed_index]);
-  return stack(std::move(values));
+  return stack(mapped(entries_, [&](const Entry& entry) { return packed[entry.packed_index]; }));
 }
 
 // The trace of a power is the sum of the speeds' powers, in whatever units the fields have.

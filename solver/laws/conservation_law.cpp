@@ -49,8 +49,7 @@ void check_face_tables(const ConservationLaw& law) {
   const auto conditions =
       names_of(law.boundaries.expr().operands(), [](const Expr& e) { return e.attribute().name(); });
   check_on_faces(law.numerical_flux, fields, law.flux, "flux");
-  const auto check_given = [&](const std::map<std::string, Table>& given, const Table& fluxes,
-                               std::string_view kind) {
+  const auto check_given = [&](const GivenFluxes& given, const Table& fluxes, std::string_view kind) {
     for (const auto& [boundary, table] : given) {
       check_on_faces(table, fields, fluxes, kind);
       if (!table.empty())

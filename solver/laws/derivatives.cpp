@@ -19,12 +19,15 @@ Expr with_derivatives(const Expr& term, const std::function<Expr(const Expr&)>& 
   return rewrite_arguments(term, [&](const Expr& e) { return is_derivative(e) ? replace(e) : e; });
 }
 
+std::vector<Expr> derivatives_of(const Expr& term) {
+  std::vector<Expr> found;
+  with_derivatives(term, [&](const Expr& derivative) { return found.emplace_back(derivative); });
+  return found;
+}
+
 FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term) {
   FieldNames found;
-  with_derivatives(term, [&](const Expr& derivative) {
-    found.merge(fields_in(law, derivative));
-    return derivative;
-  });
+  for (const Expr& derivative : derivatives_of(term)) found.merge(fields_in(law, derivative));
   return found;
 }
 
@@ -51,8 +54,7 @@ bool gives_state(const Expr& condition, const std::string& field) {
 }
 
 bool leaves_viscous_terms_open(const ConservationLaw& law, const Expr& condition, const std::string& field) {
-  const auto given = law.boundary_viscous_flux.find(condition.attribute().name());
-  if (given != law.boundary_viscous_flux.end() && given->second.contains(field)) return false;
+  if (gives_flux(law.boundary_viscous_flux, condition, field)) return false;
   // In a flux of other fields' derivatives alone, as of a wave's displacement, their values close the terms.
   FieldNames operands = differentiated_fields(law, law.viscous_flux.at(field));
   if (operands.contains(field)) operands = {field};

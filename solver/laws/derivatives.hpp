@@ -17,7 +17,8 @@ FieldNames fields_in(const ConservationLaw& law, const Expr& e);
 
 /// Replaces the derivatives that `term` is a pointwise function of. Others, as in a sensor, stay.
 Expr with_derivatives(const Expr& term, const std::function<Expr(const Expr&)>& replace);
-/// The fields under those derivatives.
+/// Those derivatives, and the fields under them.
+std::vector<Expr> derivatives_of(const Expr& term);
 FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term);
 
 /// What the derivative makes of a step in its operand, across a face.

@@ -29,8 +29,13 @@ Expr covered(const ConservationLaw& law, const std::string& boundary) {
   return {Op::Covered, {law.boundaries.expr()}, boundary, {}};
 }
 
-Expr with_given_fluxes(const ConservationLaw& law, const std::map<std::string, ConservationLaw::Table>& given,
-                       const Expr& field, Expr elsewhere, const std::function<Expr(const Expr&)>& convert) {
+bool gives_flux(const GivenFluxes& given, const Expr& condition, const std::string& field) {
+  const auto fluxes = given.find(condition.attribute().name());
+  return fluxes != given.end() && fluxes->second.contains(field);
+}
+
+Expr with_given_fluxes(const ConservationLaw& law, const GivenFluxes& given, const Expr& field,
+                       Expr elsewhere, const std::function<Expr(const Expr&)>& convert) {
   for (const auto& [boundary, fluxes] : given) {
     const auto flux = fluxes.find(name_of(field));
     if (flux == fluxes.end()) continue;

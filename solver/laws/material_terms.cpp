@@ -19,11 +19,9 @@ constexpr double kTrialShare = 1.0 / 16;
 constexpr double kLeastTrial = 1e-5;
 
 bool is_discontinuous(const Expr& e) {
-  using enum Function;
   if (e.op() != Op::Pointwise) return e.op() == Op::Cast || is_element_reduction(e.op());
   const Function f = e.attribute().as<Function>();
-  return is_predicate(f) || f == Sign || f == Floor || f == Ceil || f == FloorDivide || f == Modulo ||
-         f == Atan2;
+  return takes_steps(f) || f == Function::Atan2;
 }
 
 /// How a value varies over the mesh, with materials as its only cause of jumps.

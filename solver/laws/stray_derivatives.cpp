@@ -8,6 +8,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
 
 namespace opflow {
 namespace {
@@ -64,7 +65,7 @@ struct Divergence {
 };
 
 bool is_one_number(const Expr& e) {
-  const Type type = Operator{{"e", e}}.result_types().at("e");
+  const Type type = known_type(e);
   return type.domain == Domain::scalar() && type.shape == Shape{};
 }
 
@@ -197,10 +198,7 @@ class Sources {
   Expr damping(const Expr& field) const {
     std::vector<Expr> operands;
     for (const auto& [name, source] : sources_)
-      with_derivatives(source, [&](const Expr& derivative) {
-        operands.push_back(derivative.operand(0));
-        return derivative;
-      });
+      for (const Expr& derivative : derivatives_of(source)) operands.push_back(derivative.operand(0));
     const std::optional<Expr> interface = at_interface(law_, operands);
     return interface ? where(*interface, 0, dissipation(law_, field)) : dissipation(law_, field);
   }
@@ -224,7 +222,6 @@ void refuse_derivatives_in_fluxes(const ConservationLaw& law) {
       return other != self && law.viscous_flux.contains(other);
     });
     // Whoever lifts the jumps, or writes derivatives into the numerical flux, has a scheme of their own.
-
     const auto common = law.numerical_flux.find(name);
     if (derivatives_in(flux, driven).at(flux).is_of_derivative && !contains(flux, Op::Lift) &&
         (common == law.numerical_flux.end() ||

@@ -5,7 +5,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/tangent.hpp>
-#include <opflow/solver/laws/insulation.hpp>
+#include <opflow/solver/laws/derivatives.hpp>
 
 namespace opflow {
 namespace {
@@ -15,12 +15,9 @@ namespace {
 constexpr double kLeastInteriorPenalty = 0.8;
 
 bool differentiates_only_inputs(const Expr& flux) {
-  bool only = true;
-  with_derivatives(flux, [&](const Expr& derivative) {
-    only = only && without_annotations(derivative.operand(0)).op() == Op::Input;
-    return derivative;
+  return std::ranges::all_of(derivatives_of(flux), [](const Expr& derivative) {
+    return without_annotations(derivative.operand(0)).op() == Op::Input;
   });
-  return only;
 }
 
 /// Refuses a derivative of a field under another operator on the volume: it would take in no jumps.
@@ -52,13 +49,11 @@ Expr response(const Expr& flux, const std::function<Expr(const Expr& operand)>& 
 Boundaries dirichlet_states(const ConservationLaw& law) {
   std::vector<Boundaries::Condition> conditions;
   for (const Expr& condition : law.boundaries.expr().operands()) {
-    const std::string& boundary = condition.attribute().name();
-    const auto given = law.boundary_viscous_flux.find(boundary);
     NamedExprs states;
     for (const Expr& state : condition.operands())
-      if (given == law.boundary_viscous_flux.end() || !given->second.contains(state.attribute().name()))
+      if (!gives_flux(law.boundary_viscous_flux, condition, state.attribute().name()))
         states.emplace_back(state.attribute().name(), state.operand(0));
-    conditions.emplace_back(boundary, std::move(states), condition.place());
+    conditions.emplace_back(condition.attribute().name(), std::move(states), condition.place());
   }
   return Boundaries(conditions);
 }
@@ -69,6 +64,16 @@ Expr at_boundary(const ConservationLaw& law) {
     any = any == Expr(false) ? covered(law, condition.attribute().name())
                              : any || covered(law, condition.attribute().name());
   return any;
+}
+
+/// The velocity at which the field's flux carries it, if that flux is linear in it.
+std::optional<Expr> velocity_of(const ConservationLaw& law, const Expr& field) {
+  const auto flux = law.flux.find(name_of(field));
+  const Expr& q = without_annotations(field);
+  const auto is_variable = [&](const Expr& e) { return e == q || is_field_derivative(law, e); };
+  if (flux == law.flux.end() || !contains(flux->second, q) || !is_linear_formula(flux->second, is_variable))
+    return std::nullopt;
+  return secant([&](const Expr& s) { return substitute({*flux}, {{flux->first, 0 * q + s}})[0].second; });
 }
 
 /// The penalty, from the flux that the jumps would drive over a unit length.
@@ -113,6 +118,23 @@ Expr exchange_as_diffusion(const Expr& given, const Expr& field) {
 }
 
 }  // namespace
+
+std::optional<Expr> insulated_faces(const ConservationLaw& law, const Expr& field) {
+  const std::optional<Expr> carrier = velocity_of(law, field);
+  if (!carrier) return std::nullopt;
+  const Expr velocity = interior(*carrier);
+  const Expr crossing = length(dot(velocity, normal())) - kTangentialFlow * length(velocity);
+
+  std::optional<Expr> insulated;
+  for (const Expr& condition : law.boundaries.expr().operands()) {
+    if (!leaves_viscous_terms_open(law, condition, name_of(field))) continue;
+    // By element, since an outflow may come to rest at a point, as it does at a wall.
+    const Expr open = covered(law, condition.attribute().name());
+    const Expr faces = open && element_maximum(where(open, crossing, 0)) <= 0;
+    insulated = insulated ? *insulated || faces : faces;
+  }
+  return insulated;
+}
 
 FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
   const Expr& flux = law.viscous_flux.at(name_of(field));

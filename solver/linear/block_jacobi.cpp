@@ -36,7 +36,7 @@ void invert(Block block) {
   if (!inverse.allFinite() || !(condition < 1e14)) block.setConstant(std::nan(""));
 }
 
-std::string name_of_rows(int entry) { return fmt::format("(blocks {})", entry); }
+std::string name_of_rows(int entry) { return numbered("blocks", entry); }
 
 Type type_of_rows(const Packing& packing) {
   return {packing.dtype(), Domain::volume(),
@@ -66,7 +66,7 @@ JacobiBlocks::JacobiBlocks(const Packing& packing, int depth)
 /// By colour, then by row. Gives the arguments of the routines.
 Fields JacobiBlocks::number_unknowns(int depth) {
   const Discretization& dg = packing_.discretization();
-  if (packing_.type().domain != Domain::volume())
+  if (packing_.domain() != Domain::volume())
     throw InputError(kPlace, "the unknowns are not on the volume", "solve without a preconditioner");
   dg.mesh().communicator().agree([&] { require_room_for_blocks(dg, static_cast<double>(rows_)); });
   std::vector<double> numbers(dg.mesh().element_count() * rows_);

@@ -40,7 +40,7 @@ Routine iteration(const KrylovSpace& space) {
   // symmetric one converging.
   const Expr beta = (rz - input(kProducts)[2]) / input(kEarlier)[0];
   const Expr p = stored(input(kZ) + beta * input(kP), "p");
-  const Expr image = stored(space.system.linear(p), "image of p");
+  const Expr image = stored(space.linear(p), "image of p");
   const Expr curvature = sum(dot(p, space.shares * space.dual(image))), alpha = rz / curvature;
   NamedExprs results = from_residual(space, stored(input(kR) - alpha * image, "r"), input(kZ));
   results.insert(results.end(),

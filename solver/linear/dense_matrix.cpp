@@ -14,14 +14,13 @@
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/linear/noise.hpp>
 #include <opflow/solver/routine.hpp>
-#include <opflow/solver/sharing.hpp>
 
 namespace opflow {
 namespace {
 
 using Unknowns = std::vector<std::pair<std::string, Type>>;
 
-int reals_per_entry(const Field& field) { return is_complex(*field.type().dtype) ? 2 : 1; }
+int reals_per_entry(const Field& field) { return parts_of(*field.type().dtype); }
 std::int64_t entry_count(const Field& field) { return std::ssize(field.values()) / reals_per_entry(field); }
 
 std::vector<std::string> checked_names(const NamedExprs& results, const Unknowns& unknowns,
@@ -98,14 +97,12 @@ std::complex<double> DenseMatrix::operator()(std::int64_t row, std::int64_t colu
 DenseMatrix dense_matrix(const BoundOperator& op, const Unknowns& unknowns, const Fields& arguments) {
   const NamedExprs& results = op.impl().results;
   const Discretization& dg = op.impl().dg;
-  const std::string_view fix = "pass the nonlinear factor as an argument";
-  const LinearPart part = linear_part(results, checked_names(results, unknowns, arguments), fix);
+  const LinearPart part = linear_part(results, checked_names(results, unknowns, arguments),
+                                      "pass the nonlinear factor as an argument");
   const BoundOperator linear = bind_template(part.results, dg);
   const Fields zeros = zero_unknowns(op, unknowns), given = merged(arguments, zeros);
   infer_types(results, type_context(dg, given));  // Errors then speak of the operator as it was written.
-  std::map<std::string, Type> types;
-  for (const auto& [name, zero] : zeros) types.emplace(name, zero.type());
-  LinearityTest(part, dg, types, fix).require(arguments);
+  LinearityTest(part, dg, zeros).require(arguments);
 
   DenseMatrix matrix = sized_for(zeros, linear(given));
   std::int64_t column = 0;

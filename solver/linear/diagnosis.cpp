@@ -50,7 +50,7 @@ std::string Diagnosis::cause_of_trouble() const {
 
 void Diagnosis::fail_to_converge(const Fields& arguments) const {
   std::string fix = convergence_.is_exhausted() ? "raise max_iterations" : "raise restart";
-  if (packing_.type().domain == Domain::volume() && !kit_.has_blocks() && !is_complex(packing_.dtype()))
+  if (packing_.domain() == Domain::volume() && !kit_.has_blocks() && !is_complex(packing_.dtype()))
     fix += ", or take the block Jacobi preconditioner";
   if (convergence_.is_by_cg() && packing_.discretization().precision() == DType::Float32)
     fix += ", or GMRES if the operator is not symmetric";

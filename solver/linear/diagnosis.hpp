@@ -10,7 +10,7 @@ class Diagnosis {
   /// All must outlive this.
   Diagnosis(KrylovKit& kit, const Scaling& scaling, const ErrorBounds& bounds, const Convergence& convergence)
       : kit_(kit),
-        packing_(kit.space().system.packing),
+        packing_(kit.space().packing),
         scaling_(scaling),
         bounds_(bounds),
         convergence_(convergence) {}

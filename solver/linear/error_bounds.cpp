@@ -29,13 +29,13 @@ bool is_free(KrylovKit& kit, std::size_t entry) {
 }
 
 std::optional<std::size_t> free_entry(KrylovKit& kit) {
-  for (int i = 0; i < kit.space().system.packing.size(); ++i)
+  for (int i = 0; i < kit.space().packing.size(); ++i)
     if (is_free(kit, i)) return i;
   return {};
 }
 
 ErrorBounds::ErrorBounds(KrylovKit& kit, const Scaling& scaling)
-    : targets(targets_for(kit.settings().tolerance, kit.space().system.packing.discretization().precision())),
+    : targets(targets_for(kit.settings().tolerance, kit.space().dg().precision())),
       kit_(kit),
       scaling_(scaling) {}
 

@@ -43,7 +43,7 @@ class ErrorBounds {
   const ErrorTargets targets;
 
  private:
-  DType precision() const { return kit_.space().system.packing.discretization().precision(); }
+  DType precision() const { return kit_.space().dg().precision(); }
   double hidden_condition() const;
   double feared_condition() const;
   double unseen_error() const;

@@ -117,7 +117,7 @@ Routine sweep_routine(const KrylovSpace& space) {
 Routine extend_routine(const KrylovSpace& space) {
   const Expr unit = stored(input(kVector) / sqrt(real(input(kWeights)[kBlock])), "unit");
   const Expr step = space.sizes == Expr(1) ? unit : stored(space.sizes * unit, "step");
-  const Expr image = space.system.linear(step);
+  const Expr image = space.linear(step);
   return space.routine({{"unit", unit}, {"image", space.weigh ? space.weigh(stored(image, "image")) : image}},
                        {kVector}, {{kWeights, space.numbers(kBlock + 1)}});
 }
@@ -125,8 +125,8 @@ Routine extend_routine(const KrylovSpace& space) {
 class Gmres : public KrylovMethod {
  public:
   Gmres(const KrylovSpace& space, int first, int longest)
-      : dg_(space.system.packing.discretization()),
-        dtype_(space.system.packing.dtype()),
+      : dg_(space.dg()),
+        dtype_(space.packing.dtype()),
         first_(first),
         longest_(longest),
         no_products_(upload({})),

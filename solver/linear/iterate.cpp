@@ -28,18 +28,17 @@ enum MaximaRow : std::uint8_t {
 Routine residual_routine(const KrylovSpace& space) {
   const Expr change = input(kUnit) * input(kCorrection) * space.sizes;
   const Expr x = stored(input(kEarlierX) + change, "x");
-  const Expr r = stored((input(kRhs) - space.system.affine(x)) / input(kUnit), "r");
+  const Expr r = stored((input(kRhs) - space.affine(x)) / input(kUnit), "r");
   const Expr weighed = space.weighed(r), plain = input(kToPlain) * r;
   const Expr square = real(dot(conj(plain), space.dual(plain))),
              weighed_square = dot(abs(weighed), abs(weighed));
-  return space.routine(
-      {{"x", x},
-       {"r", r},
-       {"weighed", weighed},
-       {"sums", sum(stack({square, weighed_square, 0 * square + space.system.packing.size()}))},
-       {"maxima", maximum(stack({abs(r), abs(weighed), abs(x), real(x), -real(x), abs(change), real(change),
-                                 -real(change)}))}},
-      {kEarlierX, kCorrection, kRhs}, {{kUnit, 1.0}, {kToPlain, 1.0}});
+  return space.routine({{"x", x},
+                        {"r", r},
+                        {"weighed", weighed},
+                        {"sums", sum(stack({square, weighed_square, 0 * square + space.packing.size()}))},
+                        {"maxima", maximum(stack({abs(r), abs(weighed), abs(x), real(x), -real(x),
+                                                  abs(change), real(change), -real(change)}))}},
+                       {kEarlierX, kCorrection, kRhs}, {{kUnit, 1.0}, {kToPlain, 1.0}});
 }
 
 }  // namespace
@@ -55,7 +54,7 @@ double unit_for(double peak, DType precision) {
 }
 
 Evaluator::Evaluator(const KrylovSpace& space)
-    : routine_(residual_routine(space)), is_complex_(is_complex(space.system.packing.dtype())) {}
+    : routine_(residual_routine(space)), is_complex_(is_complex(space.packing.dtype())) {}
 
 Iterate Evaluator::operator()(const Field& x, const Field& correction, const Field& rhs,
                               const ResidualUnits& units, const Fields& given) const {

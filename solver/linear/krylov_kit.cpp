@@ -1,6 +1,7 @@
 #include <opflow/solver/linear/krylov_kit.hpp>
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -8,9 +9,9 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/linear_part.hpp>
-#include <opflow/solver/sharing.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 
 namespace opflow {
 namespace {
@@ -37,28 +38,40 @@ void require_symmetry(double asymmetry, double limit) {
         "which {} does not, and if a varying coefficient has quadrature");
 }
 
-void check_methods(const SolverOptions& settings, const Packing& packing) {
-  if (is_complex(packing.dtype()) &&
+/// Across how many faces a value can travel on its way to `result`.
+int stencil_depth(const Expr& result) {
+  std::unordered_map<Expr, int> depths;
+  for (const Expr& e : postorder({&result, 1})) {
+    int depth = 0;
+    for (const Expr& operand : e.operands())
+      depth = e.op() == Op::Tangent ? depth + depths.at(operand) : std::max(depth, depths.at(operand));
+    depths[e] = depth + (crosses_faces(e.op()) ? 1 : 0);
+  }
+  return depths.at(result);
+}
+
+void check_methods(const SolverOptions& settings, const LinearSystem& system) {
+  if (is_complex(system.packing.dtype()) &&
       (settings.solver == Solver::Cg || settings.preconditioner != Preconditioner::None))
-    throw InputError(fmt::format("solving for {}", quoted_list(packing.names())),
+    throw InputError(system.place(),
                      "CG and the block Jacobi preconditioner take only real unknowns, but these are complex",
                      "use GMRES without a preconditioner");
 }
 
 }  // namespace
 
-KrylovKit::KrylovKit(LinearSystem system, const SolverOptions& settings, Krylov::Kind kind)
+KrylovKit::KrylovKit(LinearSystem system, const SolverOptions& settings, Kind kind)
     : settings_(settings),
       kind_(kind),
       is_automatic_(settings.solver == Solver::Automatic),
       space_{std::move(system)},
       zero_(space_.routine({{"zero", 0 * input(kUnknown)}}, {kUnknown})({})["zero"]) {
-  const Packing& packing = space_.system.packing;
-  check_methods(settings, packing);
-  space_.is_weighted = packing.type().domain == Domain::volume();
+  const Packing& packing = space_.packing;
+  check_methods(settings, space_);
+  space_.is_weighted = packing.domain() == Domain::volume();
   if (is_complex(packing.dtype())) settings_.solver = Solver::Gmres;
   if (settings_.solver != Solver::Gmres) choose_method();
-  if (has_blocks()) jacobi_.emplace(packing, stencil_depth({{"", space_.system.linear(input(kUnknown))}}));
+  if (has_blocks()) jacobi_.emplace(packing, stencil_depth(space_.linear(input(kUnknown))));
   if (!is_stage()) return;
   if (has_blocks()) apply();
   method(even_scaling(space_, has_blocks()).weighing, settings_.solver == Solver::Cg);
@@ -70,7 +83,7 @@ void KrylovKit::choose_method() {
   bool is_weighted = is_on_volume;
   double asymmetry = symmetry_.emplace(space_, apply(), zero_).asymmetry();
   if (is_on_volume && asymmetry > symmetry_->rounding()) {
-    const SymmetryTest plain({space_.system}, apply(), zero_);
+    const SymmetryTest plain({LinearSystem(space_)}, apply(), zero_);
     if (const double other = plain.asymmetry(); other < asymmetry)
       std::tie(symmetry_, asymmetry, is_weighted) = std::tuple(plain, other, false);
   }
@@ -80,14 +93,14 @@ void KrylovKit::choose_method() {
     settings_.solver = asymmetry <= limit ? Solver::Cg : Solver::Gmres;
   } else {
     if (asymmetry > kLargestAsymmetry && !is_stage()) require_boundary_conditions();
-    const PlaceScope scope(Place("solving for " + quoted_list(space_.system.packing.names())));
+    const PlaceScope scope(Place{space_.place()});
     require_symmetry(asymmetry, kLargestAsymmetry);
   }
   if (settings_.solver == Solver::Cg) space_.is_weighted = is_weighted;
 }
 
 const Routine& KrylovKit::apply() {
-  if (!apply_) apply_ = space_.routine({{"image", space_.system.linear(input(kUnknown))}}, {kUnknown});
+  if (!apply_) apply_ = space_.routine({{"image", space_.linear(input(kUnknown))}}, {kUnknown});
   return *apply_;
 }
 
@@ -120,7 +133,7 @@ std::unique_ptr<KrylovMethod> KrylovKit::make_cg(const KrylovSpace& space) const
 
 std::unique_ptr<KrylovMethod> KrylovKit::make_gmres(const KrylovSpace& space) const {
   if (settings_.restart) return gmres(space, *settings_.restart, *settings_.restart);
-  const Communicator ranks = ranks_sharing(space_.system.packing.discretization(), *zero_.type().domain);
+  const Communicator ranks = ranks_sharing(space_.dg(), space_.packing.domain());
   const std::int64_t size = std::max<std::int64_t>(sum_over_ranks(ranks, std::ssize(zero_.values())), 1);
   const std::int64_t longest =
       std::clamp(std::min(size, kLargestBasis / size), kFirstRestart, kLongestRestart);
@@ -138,9 +151,9 @@ void KrylovKit::require_boundary_conditions() {
   const std::vector<Survey::Level>& levels = survey().levels();
   const auto open = std::ranges::find_if(levels, &Survey::Level::is_slope_free);
   if (open == levels.end()) return;
-  const std::string field = space_.system.packing.field_of(open - levels.begin());
+  const std::string field = space_.packing.field_of(open - levels.begin());
   throw InputError(
-      "solving for " + quoted_list(space_.system.packing.names()),
+      space_.place(),
       fmt::format("no boundary condition holds '{}': adding a linear function to it changes no rate", field),
       fmt::format(
           "give each boundary a value of '{0}', or a viscous_flux.{0}, which is 0 for an insulated wall; "

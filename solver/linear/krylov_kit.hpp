@@ -4,17 +4,28 @@
 
 #include <opflow/solver/linear/block_jacobi.hpp>
 #include <opflow/solver/linear/iterate.hpp>
-#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/scaling.hpp>
+#include <opflow/solver/linear/symmetry.hpp>
 
 namespace opflow {
 
 /// Kernels are built when they are first needed.
 class KrylovKit {
  public:
-  KrylovKit(LinearSystem system, const SolverOptions& settings, Krylov::Kind kind);
+  enum class Kind : std::uint8_t {
+    /// The identity less a dissipative operator. Its error is no larger than its residual, which is cheap to
+    /// know.
+    ImplicitStage,
+    General,
+  };
 
-  void precondition(const Fields& given);
+  /// For CG, throws an InputError if the operator is not symmetric. For a stage, builds the kernels of the
+  /// method that it starts with.
+  KrylovKit(LinearSystem system, const SolverOptions& settings, Kind kind);
+
+  /// Computes the preconditioner. It must precede a solve if there is one, and whenever the arguments of a
+  /// general system have changed. Here and there, `given` replaces some of the system's arguments.
+  void precondition(const Fields& given = {});
   /// Throws an InputError if a field diffuses, but no boundary has a value or a flux for it.
   void require_boundary_conditions();
   /// Starts a solve. Returns `given` with the preconditioner.
@@ -22,7 +33,7 @@ class KrylovKit {
 
   /// They name the method that solves start with.
   const SolverOptions& settings() const { return settings_; }
-  bool is_stage() const { return kind_ == Krylov::Kind::ImplicitStage; }
+  bool is_stage() const { return kind_ == Kind::ImplicitStage; }
   bool has_blocks() const { return settings_.preconditioner == SolverOptions::Preconditioner::BlockJacobi; }
   const KrylovSpace& space() const { return space_; }
   const Field& zero() const { return zero_; }
@@ -51,7 +62,7 @@ class KrylovKit {
   std::unique_ptr<KrylovMethod> make_gmres(const KrylovSpace& space) const;
 
   SolverOptions settings_;
-  Krylov::Kind kind_;
+  Kind kind_;
   bool is_automatic_;
   KrylovSpace space_;
   Field zero_;

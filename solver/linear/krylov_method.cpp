@@ -7,10 +7,10 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/core/types/inference.hpp>
-#include <opflow/solver/discretization_impl.hpp>
 
 namespace opflow {
+
+std::string LinearSystem::place() const { return "solving for " + quoted_list(packing.names()); }
 
 Expr KrylovSpace::dual(const Expr& vector) const { return is_weighted ? mass(vector) : vector; }
 
@@ -19,24 +19,13 @@ Expr KrylovSpace::products(const std::vector<Expr>& vectors, const Expr& other) 
 }
 
 Field KrylovSpace::numbers(int count) const {
-  const Discretization& dg = system.packing.discretization();
-  return placeholder(
-      dg, {system.packing.dtype(), Domain::scalar(), canonical(Shape{count}, space_of(dg).dimension)});
-}
-
-Field KrylovSpace::factor(const PerEntry& entries) const {
-  return system.packing.discretization().field(entries, factor_type(Domain::scalar()));
-}
-
-Type KrylovSpace::factor_type(const Domain& domain) const {
-  return {system.packing.discretization().precision(), domain, *system.packing.type().shape};
+  return placeholder(dg(), {packing.dtype(), Domain::scalar(), *packing.type(count).shape});
 }
 
 Routine KrylovSpace::routine(NamedExprs results, const std::vector<std::string>& vectors,
                              Fields others) const {
-  const Discretization& dg = system.packing.discretization();
-  for (const std::string& name : vectors) others.emplace(name, placeholder(dg, system.packing.type()));
-  Routine made(std::move(results), dg, merged(system.arguments, std::move(others)));
+  for (const std::string& name : vectors) others.emplace(name, packing.placeholder());
+  Routine made(std::move(results), dg(), merged(arguments, std::move(others)));
   made.build();
   return made;
 }

@@ -15,14 +15,17 @@ struct LinearSystem {
   /// The same without its constant terms.
   std::function<Expr(const Expr&)> linear;
   Fields arguments;
+
+  const Discretization& dg() const { return packing.discretization(); }
+  /// For errors.
+  std::string place() const;
 };
 
 /// A number for each entry of the packed unknowns.
 using PerEntry = std::vector<double>;
 
 /// A system with an inner product and a scaling. The methods solve weigh(linear(sizes * y)) = weigh(r).
-struct KrylovSpace {
-  LinearSystem system;
+struct KrylovSpace : LinearSystem {
   /// Whether the inner product has the mass matrix.
   bool is_weighted = false;
   /// Scales or preconditions a residual. Empty for none.
@@ -40,9 +43,6 @@ struct KrylovSpace {
 
   /// Stands for `count` products.
   Field numbers(int count) const;
-  /// A real factor for vectors, with a number for each entry, or on the unknowns' domain for each value.
-  Field factor(const PerEntry& entries) const;
-  Type factor_type(const Domain& domain) const;
   /// Builds a routine whose inputs are the system's arguments, `vectors` and `others`.
   Routine routine(NamedExprs results, const std::vector<std::string>& vectors, Fields others = {}) const;
 };

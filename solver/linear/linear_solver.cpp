@@ -1,10 +1,12 @@
 #include <opflow/solver/linear/linear_solver.hpp>
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
@@ -23,8 +25,6 @@ namespace {
 constexpr std::string_view kIfNonlinear =
     "step it in time instead, or pass the nonlinear factor as an argument and iterate";
 
-std::string place_of(const Packing& packing) { return "solving for " + quoted_list(packing.names()); }
-
 LinearSystem system_of(const Packing& packing, const NamedExprs& results, const NamedExprs& linear,
                        Fields arguments) {
   return {.packing = packing,
@@ -35,6 +35,21 @@ LinearSystem system_of(const Packing& packing, const NamedExprs& results, const 
 
 }  // namespace
 
+SolverOptions checked(SolverOptions settings) {
+  const auto require = [](bool holds, std::string_view name, double value, std::string_view fix) {
+    if (!holds) throw InputError(place_or("SolverOptions"), fmt::format("{} is {}", name, value), fix);
+  };
+  const double tolerance = settings.tolerance.value_or(0.5);
+  require(tolerance > 0 && tolerance < 1, "the tolerance", tolerance, "give a number between 0 and 1");
+  require(settings.max_iterations > 0, "max_iterations", settings.max_iterations, "give a positive number");
+  require(settings.restart.value_or(1) > 0, "restart", settings.restart.value_or(1),
+          "give a positive number");
+  if (settings.solver == SolverOptions::Solver::Cg && std::exchange(settings.restart, std::nullopt))
+    log_warning(place_or("SolverOptions::restart"), "only GMRES restarts, so this has no effect",
+                "leave it out");
+  return settings;
+}
+
 struct LinearSolver::Impl {
   /// For unknowns of one list of types.
   struct Compiled {
@@ -43,7 +58,7 @@ struct LinearSolver::Impl {
     Routine pack;
     Routine unpack;
     LinearityTest linearity;
-    Krylov krylov;
+    KrylovKit kit;
     bool is_preconditioned = false;
   };
 
@@ -110,30 +125,22 @@ struct LinearSolver::Impl {
   }
 
   Compiled& compile_for(const Fields& rhs) {
-    std::vector<Type> types;
-    types.reserve(unknowns.size());
-    for (const std::string& name : unknowns) types.push_back(rhs.at(name).type());
+    const std::vector<Type> types =
+        mapped(unknowns, [&](const std::string& name) { return rhs.at(name).type(); });
     if (compiled && compiled->types == types) return *compiled;
 
     const Packing packing = packing_for(rhs);
     NamedExprs inputs;
-    Fields parts;
-    for (const auto& [name, shape] : packing.fields()) {
-      parts.emplace(name, placeholder(dg(), {packing.dtype(), *packing.type().domain, shape}));
-      inputs.emplace_back(name, input(name));
-    }
-    LinearityTest linearity(linear, packing, kIfNonlinear);
+    for (const std::string& name : unknowns) inputs.emplace_back(name, input(name));
+    const Fields parts = packing.placeholders();
+    LinearityTest linearity(linear, dg(), parts);
     linearity.require(arguments);  // First, or CG would blame the symmetry.
-    Krylov krylov(system_of(packing, op.impl().results, linear.results, arguments), settings,
-                  Krylov::Kind::General);
-    return compiled.emplace(Compiled{types,
-                                     packing,
-                                     {{{"packed", packing.pack(inputs)}}, dg(), parts},
-                                     {packing.over(inputs, StateAccess::packed_input(), t()),
-                                      dg(),
-                                      {{StateAccess::kPacked, placeholder(dg(), packing.type())}}},
-                                     std::move(linearity),
-                                     std::move(krylov)});
+    KrylovKit kit(system_of(packing, op.impl().results, linear.results, arguments), settings,
+                  KrylovKit::Kind::General);
+    const Routine pack({{"packed", packing.pack(inputs)}}, dg(), parts);
+    const Routine unpack(packing.over(inputs, StateAccess::packed_input(), t()), dg(),
+                         {{StateAccess::kPacked, packing.placeholder()}});
+    return compiled.emplace(Compiled{types, packing, pack, unpack, std::move(linearity), std::move(kit)});
   }
 
   const Discretization& dg() const { return op.impl().dg; }
@@ -178,10 +185,10 @@ Solution LinearSolver::solve(const Fields& rhs, const Fields& guess) {
     start = impl_->packed(parts);
   }
   compiled.linearity.require(impl_->arguments);
-  if (!compiled.is_preconditioned) compiled.krylov.precondition(impl_->arguments);
+  if (!compiled.is_preconditioned) compiled.kit.precondition(impl_->arguments);
   compiled.is_preconditioned = true;
   auto [x, report] =
-      compiled.krylov.solve(impl_->packed(data), start, impl_->arguments, place_of(compiled.packing));
+      refine(compiled.kit, impl_->packed(data), start, impl_->arguments, compiled.kit.space().place());
   Fields solution = compiled.unpack({{StateAccess::kPacked, x}}).get();
   // Its check has seen none of the trial vectors.
   if (impl_->op.impl().check) impl_->op.impl().run_checked(merged(impl_->arguments, solution), true);
@@ -201,15 +208,15 @@ SolveReport solve_steady(const Operator& rates, State& state, const SolverOption
   check_field_values(state, ordered, arguments, "the rate of");
   const LinearPart linear = linear_part(ordered, packing.names(), kIfNonlinear);
   const Fields given = merged(arguments, {{"t", state.time()}});
-  LinearityTest(linear, packing, kIfNonlinear).require(given);
+  LinearityTest(linear, state.discretization(), packing.placeholders()).require(given);
   LawWatch law_watch(rates, /*stiff=*/{}, state, Regime::Steady);
   law_watch.start(state, arguments);
-  Krylov krylov(system_of(packing, ordered, linear.results, given), settings, Krylov::Kind::General);
-  krylov.precondition();
-  auto [x, report] = krylov.solve({}, StateAccess::packed(state), {}, place_of(packing));
+  KrylovKit kit(system_of(packing, ordered, linear.results, given), settings, KrylovKit::Kind::General);
+  kit.precondition();
+  auto [x, report] = refine(kit, {}, StateAccess::packed(state), {}, kit.space().place());
   StateAccess::packed(state) = std::move(x);
   StateAccess::history(state).clear();
-  law_watch.finish(state, arguments);
+  law_watch.examine_boundaries(state, arguments);
   return std::move(report);
 }
 

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <complex>
+#include <unordered_map>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
+#include <opflow/core/expr/callable.hpp>
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/language.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/linear/noise.hpp>
@@ -21,11 +25,8 @@ namespace {
 /// Relative. It leaves room for a function that computes in float32, or iterates.
 constexpr double kLargestDefect = 1e-4;
 
-std::map<std::string, Type> types_by_field(const Packing& packing) {
-  std::map<std::string, Type> types;
-  for (const auto& [name, shape] : packing.fields())
-    types[name] = {packing.dtype(), *packing.type().domain, shape};
-  return types;
+bool is_known_to_be_linear(const Expr& call) {
+  return call.op() == Op::Call && !call.attribute().as<Called>().callable->linear_arguments.empty();
 }
 
 /// u + factor v, for values of this type. A real one takes the factor's real part.
@@ -50,18 +51,44 @@ bool nearly_agree(const std::vector<double>& a, const std::vector<double>& b) {
 
 }  // namespace
 
-LinearityTest::LinearityTest(const LinearPart& linear, const Discretization& dg,
-                             const std::map<std::string, Type>& unknowns, std::string_view fix)
-    : dg_(dg), calls_(linear.calls), fix_(fix), inputs_(input_names(calls_)) {
+LinearPart linear_part(const NamedExprs& results, const std::vector<std::string>& unknowns,
+                       std::string_view fix) {
+  const std::vector<Expr> roots = values_of(results);
+  const Dependence dependence(roots, is_input_among(unknowns));
+  std::unordered_map<Expr, Expr> parts;
+  // A zero factor removes its term, and keeps its type.
+  const auto part = [&](const Expr& e) { return parts.contains(e) ? parts.at(e) : 0 * e; };
+
+  LinearPart linear{.fix = std::string(fix)};
+  for (const Expr& e : postorder(roots)) {
+    if (dependence.degree(e) == Degree::Nonlinear) {
+      const Expr& culprit = e.op() == Op::State ? e.operand(0) : e;
+      throw InputError(nearest_place(culprit),
+                       fmt::format("the operator must be linear in {}, but '{}' is nonlinear",
+                                   quoted_list(unknowns), abbreviate(culprit)),
+                       fix);
+    }
+    if (is_value(e.op()) && !dependence.varies(e)) continue;
+    // Boundary conditions lose their data too, but the states of materials stay.
+    const bool stays = e.op() == Op::State && std::ranges::count(unknowns, e.attribute().name()) == 0;
+    std::vector<Expr> operands(e.operands().begin(), e.operands().end());
+    for (std::size_t i = 0; i < operands.size() && !stays; ++i)
+      if (!is_value(operands[i].op()) || dependence.is_linear_in(e, i)) operands[i] = part(operands[i]);
+    parts.emplace(e, Expr(e.op(), std::move(operands), e.attribute(), e.place()));
+    if (is_call(e.op()) && !is_known_to_be_linear(e)) linear.calls.push_back(parts.at(e));
+  }
+  for (const auto& [name, e] : results) linear.results.emplace_back(name, part(e));
+  return linear;
+}
+
+LinearityTest::LinearityTest(const LinearPart& linear, const Discretization& dg, const Fields& unknowns)
+    : dg_(dg), calls_(linear.calls), fix_(linear.fix), inputs_(input_names(calls_)) {
   if (calls_.empty()) return;
   NamedExprs results = linear.results;  // A call may take its type from where it is used.
   for (std::size_t k = 0; k < calls_.size(); ++k) results.emplace_back(numbered("call", k), calls_[k]);
   op_ = bind_template(std::move(results), dg);
-  for (const auto& [name, type] : unknowns) zeros_.emplace(name, zero_field(dg, type));
+  for (const auto& [name, unknown] : unknowns) zeros_.emplace(name, zero_field(dg, unknown.type()));
 }
-
-LinearityTest::LinearityTest(const LinearPart& linear, const Packing& unknowns, std::string_view fix)
-    : LinearityTest(linear, unknowns.discretization(), types_by_field(unknowns), fix) {}
 
 void LinearityTest::require(const Fields& arguments) {
   if (calls_.empty()) return;

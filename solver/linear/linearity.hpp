@@ -1,17 +1,30 @@
+// The linear part of an operator, and whether the operator is linear at all.
 #pragma once
 
-#include <opflow/solver/linear/linear_part.hpp>
-#include <opflow/solver/packing.hpp>
+#include <opflow/solver/bind.hpp>
 
 namespace opflow {
+
+struct LinearPart {
+  NamedExprs results;
+  /// The kernels and host functions among them that take an unknown, innermost first. Only a LinearityTest
+  /// can tell whether they are linear.
+  std::vector<Expr> calls;
+  /// The hint if one is not.
+  std::string fix;
+};
+
+/// `results` without the terms that no unknown is in, such as sources and boundary data. Subtracting their
+/// value instead would lose the digits of a small vector. Throws an InputError, with `fix` as its hint, at
+/// the first operation that is not linear in the inputs named `unknowns`.
+LinearPart linear_part(const NamedExprs& results, const std::vector<std::string>& unknowns,
+                       std::string_view fix);
 
 /// Tries out the kernels and host functions of a linear part, whose expressions do not tell what they do.
 class LinearityTest {
  public:
-  /// `unknowns` has complete types. `fix` is the hint for a nonlinear call.
-  LinearityTest(const LinearPart& linear, const Discretization& dg,
-                const std::map<std::string, Type>& unknowns, std::string_view fix);
-  LinearityTest(const LinearPart& linear, const Packing& unknowns, std::string_view fix);
+  /// It takes only the types of `unknowns`.
+  LinearityTest(const LinearPart& linear, const Discretization& dg, const Fields& unknowns);
 
   /// Throws an InputError at the first call that is not linear with these other inputs. It costs nothing
   /// unless a call reads one that has been replaced since the last time.

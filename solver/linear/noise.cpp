@@ -3,8 +3,8 @@
 #include <random>
 
 #include <opflow/core/expr/language.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/routine.hpp>
-#include <opflow/solver/sharing.hpp>
 
 namespace opflow {
 

@@ -1,15 +1,15 @@
 // A pass goes on until the bound on the error is small for the method's own residual, which rounding does not
 // limit. If it is small for the true residual too, the solve is done. If not, the next pass solves for what
 // rounding has left, and the size of its correction is the error.
-#include <opflow/solver/linear/refinement.hpp>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/solver/linear/diagnosis.hpp>
+#include <opflow/solver/linear/krylov.hpp>
 
 namespace opflow {
 namespace {
@@ -22,7 +22,7 @@ class Refinement {
  public:
   Refinement(KrylovKit& kit, Field rhs, Fields given)
       : kit_(kit),
-        packing_(kit.space().system.packing),
+        packing_(kit.space().packing),
         precision_(packing_.discretization().precision()),
         rhs_(std::move(rhs)),
         given_(std::move(given)),
@@ -31,7 +31,7 @@ class Refinement {
         scaling_(packing_.size() > 1 ? even_scaling(kit.space(), kit.has_blocks())
                                      : scaling_for(least_sizes_)) {}
 
-  Krylov::Result solve(const std::optional<Field>& guess) {
+  Refined solve(const std::optional<Field>& guess) {
     Iterate origin = at(kit_.zero());
     if (is_negligible(origin.residual_peaks)) return {kit_.zero(), {0, {0}}};
     least_sizes_ =
@@ -199,8 +199,10 @@ class Refinement {
 
 }  // namespace
 
-Krylov::Result refine(KrylovKit& kit, const Field& rhs, const std::optional<Field>& guess, Fields given) {
-  return Refinement(kit, rhs, std::move(given)).solve(guess);
+Refined refine(KrylovKit& kit, const std::optional<Field>& rhs, const std::optional<Field>& guess,
+               Fields given, const std::string& place) {
+  const PlaceScope scope(Place{place});
+  return Refinement(kit, rhs.value_or(kit.zero()), kit.begin(std::move(given))).solve(guess);
 }
 
 }  // namespace opflow

@@ -6,6 +6,7 @@
 
 #include <Eigen/LU>
 
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/linear/block_jacobi.hpp>
 #include <opflow/solver/linear/symmetry.hpp>
@@ -37,10 +38,9 @@ PerEntry centred(PerEntry sizes) {
 }
 
 PerEntry row_sizes(const std::vector<PerEntry>& couplings, const PerEntry& sizes) {
-  PerEntry rows;
-  for (const PerEntry& row : couplings)
-    rows.push_back(std::inner_product(row.begin(), row.end(), sizes.begin(), 0.0));
-  return rows;
+  return mapped(couplings, [&](const PerEntry& row) {
+    return std::inner_product(row.begin(), row.end(), sizes.begin(), 0.0);
+  });
 }
 
 /// Weights under which each entry has the same energy, so that CG serves them all at once. Entries that may
@@ -73,11 +73,11 @@ Scaling by_entry(const KrylovSpace& space, const PerEntry& sizes, const PerEntry
     before.push_back(std::sqrt(sizes[i] * scaling.weights[i] / shares[i]));
     after.push_back(before[i] * shares[i]);
   }
-  scaling.arguments = {{kSizes, space.factor(sizes)},
-                       {kShares, space.factor(shares)},
-                       {kRowWeights, space.factor(scaling.weights)},
-                       {SymmetryTest::kBefore, space.factor(before)},
-                       {SymmetryTest::kAfter, space.factor(after)}};
+  scaling.arguments = {{kSizes, space.packing.factor(sizes)},
+                       {kShares, space.packing.factor(shares)},
+                       {kRowWeights, space.packing.factor(scaling.weights)},
+                       {SymmetryTest::kBefore, space.packing.factor(before)},
+                       {SymmetryTest::kAfter, space.packing.factor(after)}};
   return scaling;
 }
 
@@ -88,28 +88,27 @@ bool Scaling::is_even() const {
 }
 
 KrylovSpace scaled(KrylovSpace space, Weighing weighing) {
-  const Packing& packing = space.system.packing;
-  const auto argument = [&](const char* name, const Type& type) {
-    space.system.arguments.emplace(name, placeholder(packing.discretization(), type));
+  const Packing& packing = space.packing;
+  const auto argument = [&](const char* name, const Domain& domain = Domain::scalar()) {
+    space.arguments.emplace(name, placeholder(space.dg(), packing.factor_type(domain)));
     return input(name);
   };
   if (packing.size() > 1) {
-    space.sizes = argument(kSizes, space.factor_type(Domain::scalar()));
-    space.shares = argument(kShares, space.factor_type(Domain::scalar()));
+    space.sizes = argument(kSizes);
+    space.shares = argument(kShares);
   }
   switch (weighing) {
     case Weighing::None: break;
     case Weighing::ByEntry:
-      space.weigh = [weights = argument(kRowWeights, space.factor_type(Domain::scalar()))](const Expr& r) {
-        return weights * r;
-      };
+      space.weigh = [weights = argument(kRowWeights)](const Expr& r) { return weights * r; };
       break;
     case Weighing::ByNode:
-      space.weigh = [weights = argument(kRowWeights, space.factor_type(*packing.type().domain)),
-                     space](const Expr& r) { return weights * weak_form(space, r); };
+      space.weigh = [weights = argument(kRowWeights, packing.domain()), space](const Expr& r) {
+        return weights * weak_form(space, r);
+      };
       break;
     case Weighing::ByBlocks:
-      space.system.arguments.merge(placeholder_blocks(packing));
+      space.arguments.merge(placeholder_blocks(packing));
       space.weigh = [packing, sizes = space.sizes](const Expr& r) {
         return apply_blocks(packing, r) / sizes;
       };
@@ -119,7 +118,7 @@ KrylovSpace scaled(KrylovSpace space, Weighing weighing) {
 }
 
 Scaling even_scaling(const KrylovSpace& space, bool has_blocks) {
-  const PerEntry ones(space.system.packing.size(), 1);
+  const PerEntry ones(space.packing.size(), 1);
   return by_entry(space, ones, ones, has_blocks, {});
 }
 

@@ -6,10 +6,9 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/linear/noise.hpp>
 #include <opflow/solver/linear/symmetry.hpp>
-#include <opflow/solver/sharing.hpp>
 
 namespace opflow {
 namespace {
@@ -26,24 +25,22 @@ constexpr const char* kRowSums = "(row sums)";
 Routine trial_routine(const KrylovSpace& space) {
   const Expr wave = sin(input(kFrequency) * real(input(kNoise)));
   const Expr values = input(kAmplitudes) * (wave + sign(wave)) / 2 + input(kLevels);
-  const Field factor =
-      placeholder(space.system.packing.discretization(), space.factor_type(Domain::scalar()));
-  return space.routine({{"trial", cast(values, space.system.packing.dtype())}}, {kNoise},
+  const Field factor = placeholder(space.dg(), space.packing.factor_type());
+  return space.routine({{"trial", cast(values, space.packing.dtype())}}, {kNoise},
                        {{kFrequency, 1.0}, {kAmplitudes, factor}, {kLevels, factor}});
 }
 
 Routine tally_routine(const KrylovSpace& space) {
   const Expr vector = input(kTallied), ones = 0 * real(vector) + 1;
-  return space.routine({{"sums", sum(stack({abs(vector), ones, space.dual(real(vector)), space.dual(ones)}))},
-                        {kRowSums, input(kRowSums) + abs(weak_form(space, vector))}},
-                       {kTallied},
-                       {{kRowSums, placeholder(space.system.packing.discretization(),
-                                               space.factor_type(*space.system.packing.type().domain))}});
+  return space.routine(
+      {{"sums", sum(stack({abs(vector), ones, space.dual(real(vector)), space.dual(ones)}))},
+       {kRowSums, input(kRowSums) + abs(weak_form(space, vector))}},
+      {kTallied}, {{kRowSums, placeholder(space.dg(), space.packing.factor_type(space.packing.domain()))}});
 }
 
 bool has_only_face_nodes(const Packing& packing) {
   const Discretization& dg = packing.discretization();
-  return packing.type().domain == Domain::volume() && dg.mesh().dimension() == 1 && dg.order() == 1;
+  return packing.domain() == Domain::volume() && dg.mesh().dimension() == 1 && dg.order() == 1;
 }
 
 bool varies_in_space(const LinearSystem& system) {
@@ -69,12 +66,11 @@ Expr weak_form(const KrylovSpace& space, const Expr& residual) {
 Survey::Survey(const KrylovSpace& space, Routine apply, const Field& zero)
     : space_(space),
       apply_(std::move(apply)),
-      zero_(zero_field(space.system.packing.discretization(), space.factor_type(*zero.type().domain))),
-      noise_(space.system.packing.discretization().field(
-          noise_like(space.system.packing.discretization(), zero, 1), zero.type())),
+      zero_(zero_field(space.dg(), space.packing.factor_type(space.packing.domain()))),
+      noise_(space.dg().field(noise_like(space.dg(), zero, 1), zero.type())),
       trial_(trial_routine(space)),
       tally_(tally_routine(space)),
-      may_miss_contrast_(has_only_face_nodes(space.system.packing) && varies_in_space(space.system)) {}
+      may_miss_contrast_(has_only_face_nodes(space.packing) && varies_in_space(space)) {}
 
 void Survey::reset(Fields given) {
   given_ = std::move(given);
@@ -86,8 +82,8 @@ void Survey::reset(Fields given) {
 Field Survey::trial(const PerEntry& noise, const PerEntry& levels, int sample) const {
   return trial_({{kNoise, noise_},
                  {kFrequency, 100 * std::sqrt(sample + 2.5)},
-                 {kAmplitudes, space_.factor(noise)},
-                 {kLevels, space_.factor(levels)}})["trial"];
+                 {kAmplitudes, space_.packing.factor(noise)},
+                 {kLevels, space_.packing.factor(levels)}})["trial"];
 }
 
 Field Survey::constant(const PerEntry& levels) const { return trial(PerEntry(levels.size()), levels, 0); }
@@ -108,7 +104,7 @@ Survey::Means Survey::means(const Field& vector) const {
 
 const std::vector<PerEntry>& Survey::couplings() {
   if (!couplings_.empty()) return couplings_;
-  const int size = space_.system.packing.size();
+  const int size = space_.packing.size();
   std::vector found(size, PerEntry(size));
   for (int j = 0; j < size; ++j) {
     const PerEntry column = means(image(trial(only(j, size), PerEntry(size), 0))).magnitude;
@@ -146,9 +142,9 @@ Survey::Level Survey::level(std::size_t entry) {
 
 bool Survey::is_slope_free(std::size_t entry) {
   // On a fine mesh, the flux through insulated walls may be lost in rounding too.
-  if (*zero_.type().domain != Domain::volume() || rounding() * ordinary_condition() > 0.01) return false;
-  const Field slope = space_.system.packing.discretization().evaluate(
-      x() * input(kLevels), {{kLevels, constant(only(entry, couplings().size()))}});
+  if (space_.packing.domain() != Domain::volume() || rounding() * ordinary_condition() > 0.01) return false;
+  const Field slope =
+      space_.dg().evaluate(x() * input(kLevels), {{kLevels, constant(only(entry, couplings().size()))}});
   return response(entry, means(image(slope)).magnitude) <= rounding() * means(slope).magnitude[entry];
 }
 
@@ -160,22 +156,22 @@ double Survey::response(std::size_t entry, const PerEntry& magnitudes) {
   return largest;
 }
 
-double Survey::rounding() const { return 100 * epsilon(space_.system.packing.discretization().precision()); }
+double Survey::rounding() const { return 100 * epsilon(space_.dg().precision()); }
 
 double Survey::ordinary_condition() const {
-  const Discretization& dg = space_.system.packing.discretization();
-  const Domain domain = *zero_.type().domain;
+  const Discretization& dg = space_.dg();
+  const Domain& domain = space_.packing.domain();
   if (domain.kind == Domain::Kind::Scalar) return 1;
   if (domain.kind == Domain::Kind::Points) return std::pow(domain.count, 2);
   return std::pow(dg.mesh().total_element_count(), 2.0 / dg.mesh().dimension()) * std::pow(dg.order() + 1, 4);
 }
 
 double Survey::contrast(const std::vector<double>& rows) const {
-  const Discretization& dg = space_.system.packing.discretization();
-  const Domain domain = *zero_.type().domain;
+  const Discretization& dg = space_.dg();
+  const Domain& domain = space_.packing.domain();
   // An element's rows differ from node to node even if nothing else does.
-  const std::size_t kinds = std::size_t{1} * space_.system.packing.size() *
-                            (domain == Domain::volume() ? dg.nodes_per_element() : 1);
+  const std::size_t kinds =
+      std::size_t{1} * space_.packing.size() * (domain == Domain::volume() ? dg.nodes_per_element() : 1);
   std::vector<std::array<double, 2>> ranges(kinds, {HUGE_VAL, 0});
   const auto widen = [&](std::size_t kind, double least, double largest) {
     ranges[kind] = {std::min(ranges[kind][0], least), std::max(ranges[kind][1], largest)};
@@ -205,7 +201,7 @@ const Survey::Rows& Survey::rows(const PerEntry& sizes) {
     if (found <= kLeastContrast) return rows_.emplace(sizes, Rows{zero_, found}).second;
   }
   for (double& value : values) value = value > 0 ? samples / value : 1;
-  const Field reciprocals = space_.system.packing.discretization().field(values, zero_.type());
+  const Field reciprocals = space_.dg().field(values, zero_.type());
   return rows_.emplace(sizes, Rows{reciprocals, found}).second;
 }
 

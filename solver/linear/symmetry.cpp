@@ -4,9 +4,8 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/linear/noise.hpp>
-#include <opflow/solver/sharing.hpp>
 
 namespace opflow {
 namespace {
@@ -17,16 +16,13 @@ Routine ratio_routine(const KrylovSpace& space) {
   const Expr with_av = space.products({u, av}, av), with_v = space.products({au, v}, v);
   return space.routine({{"ratio", abs(with_av[0] - with_v[0]) / (sqrt(with_av[1]) * sqrt(with_v[1]))}},
                        {"(u)", "(v)", "(Au)", "(Av)"},
-                       {{SymmetryTest::kAfter, space.factor(PerEntry(space.system.packing.size(), 1))}});
+                       {{SymmetryTest::kAfter, space.packing.factor(PerEntry(space.packing.size(), 1))}});
 }
 
 }  // namespace
 
 SymmetryTest::SymmetryTest(const KrylovSpace& space, Routine apply, Field zero)
-    : dg_(space.system.packing.discretization()),
-      apply_(std::move(apply)),
-      zero_(std::move(zero)),
-      ratio_(ratio_routine(space)) {}
+    : dg_(space.dg()), apply_(std::move(apply)), zero_(std::move(zero)), ratio_(ratio_routine(space)) {}
 
 double SymmetryTest::asymmetry(const Fields& given) const {
   Fields vectors;

@@ -8,10 +8,10 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/integrator.hpp>
-#include <opflow/solver/stepping/runge_kutta.hpp>
 
 namespace opflow {
 namespace {
@@ -77,10 +77,7 @@ struct RateGroup {
   std::string rate(std::size_t i) const { return numbered(name + " rate", i); }
   std::string weight(std::size_t i) const { return numbered(name + " weight", i); }
   Expr part_of(const Expr& packed) const {
-    std::vector<Expr> part;
-    part.reserve(entries.size());
-    for (const int entry : entries) part.push_back(packed[entry]);
-    return stack(std::move(part));
+    return stack(mapped(entries, [&](int entry) { return packed[entry]; }));
   }
 };
 
@@ -126,10 +123,8 @@ class Samples {
 
   /// The weights and the known rates for a small step from `time`.
   void give(double time, double dt, Fields& given) const {
-    std::vector<double> nodes;
-    nodes.reserve(order_);
-    for (const Sample& sample : samples_) nodes.push_back((sample.time - time) / dt);
-    const std::vector<double> weights = integration_weights(nodes);
+    const std::vector<double> weights = integration_weights(
+        mapped(samples_, [&](const Sample& sample) { return (sample.time - time) / dt; }));
     for (std::size_t i = 0; i < order_; ++i) given.emplace(group_.weight(i), weights[i]);
     for (std::size_t i = expecting_ ? 1 : 0; i < order_; ++i) given.emplace(group_.rate(i), samples_[i].rate);
   }
@@ -184,10 +179,9 @@ class AdamsBashforth : public Integrator {
   Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) override {
     Trial trial{.packed = StateAccess::packed(state), .history = StateAccess::history(state), .dt = dt};
     const double small = dt / ratio_;
-    std::vector<Samples> past;
-    past.reserve(groups_.size());
-    for (const RateGroup& group : groups_)
-      past.emplace_back(group, order_, trial.history, group.is_fast ? small : dt);
+    std::vector<Samples> past = mapped(groups_, [&](const RateGroup& group) {
+      return Samples(group, order_, trial.history, group.is_fast ? small : dt);
+    });
     const bool starting = !std::ranges::all_of(past, &Samples::suffice);
 
     for (int i = 0; i < ratio_; ++i) {
@@ -222,7 +216,7 @@ class AdamsBashforth : public Integrator {
       for (std::size_t i = 0; i < order_; ++i) {
         mean = mean + input(group.weight(i)) * (i == 0 ? newest : input(group.rate(i)));
         inputs.emplace(group.weight(i), 0.0);
-        inputs.emplace(group.rate(i), equation.vector(group.entries.size()));
+        inputs.emplace(group.rate(i), equation.packing().placeholder(group.entries.size()));
       }
       for (int i = 0; i < std::ssize(group.entries); ++i) means[group.entries[i]] = mean[i];
     }

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow {
 namespace {
@@ -24,9 +25,7 @@ double total(const Row& row) { return std::accumulate(row.begin(), row.end(), 0.
 double product(const Row& a, const Row& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
 
 Row times_a(const ButcherTable& table, const Row& column) {
-  Row result(column.size());
-  std::ranges::transform(table.a, result.begin(), [&](const Row& row) { return product(row, column); });
-  return result;
+  return mapped(table.a, [&](const Row& row) { return product(row, column); });
 }
 
 /// Butcher's theory has one condition for each rooted tree: weights . stages = 1 / density.
@@ -78,66 +77,57 @@ double reach_of(const ButcherTable& table) {
   return hundredths / 100.0;
 }
 
-class TableCheck {
- public:
-  explicit TableCheck(std::size_t stages) : stages_(stages) {}
+void require(bool holds, const std::string& cause, std::string_view fix) {
+  if (!holds) throw InputError(current_place(), "in the Butcher table, " + cause, fix);
+}
 
-  void require(bool holds, const std::string& cause, std::string_view fix) const {
-    if (!holds) throw InputError(current_place(), "in the Butcher table, " + cause, fix);
-  }
+void check_length(const Row& row, std::string_view name, std::size_t stages) {
+  require(row.size() == stages, fmt::format("{} has {} entries, but b has {}", name, row.size(), stages),
+          "give one for each stage");
+}
 
-  void length(const Row& row, std::string_view name) const {
-    require(row.size() == stages_, fmt::format("{} has {} entries, but b has {}", name, row.size(), stages_),
-            "give one for each stage");
-  }
+void check_weights(const Row& row, std::string_view name, std::size_t stages) {
+  check_length(row, name, stages);
+  require(agree(total(row), 1), fmt::format("the weights {} add up to {}, not to 1", name, total(row)),
+          "check them, and give at least ten digits");
+}
 
-  void weights(const Row& row, std::string_view name) const {
-    length(row, name);
-    require(agree(total(row), 1), fmt::format("the weights {} add up to {}, not to 1", name, total(row)),
-            "check them, and give at least ten digits");
-  }
-
-  void row_of_a(const Row& row, std::size_t i) const {
-    require(row.size() >= i && row.size() <= stages_,
-            fmt::format("the row of stage {} has {} entries", i + 1, row.size()),
-            fmt::format("give {}, one for each earlier stage", i));
-    require(std::isfinite(total(row)), fmt::format("the row of stage {} is not finite", i + 1), "check it");
-    require(std::all_of(row.begin() + i, row.end(), [](double entry) { return entry == 0; }),
-            fmt::format("stage {} depends on itself or a later one", i + 1),
-            "give an explicit method, with zeros from the diagonal on");
-  }
-
- private:
-  std::size_t stages_;
-};
+void check_row_of_a(const Row& row, std::size_t i, std::size_t stages) {
+  require(row.size() >= i && row.size() <= stages,
+          fmt::format("the row of stage {} has {} entries", i + 1, row.size()),
+          fmt::format("give {}, one for each earlier stage", i));
+  require(std::isfinite(total(row)), fmt::format("the row of stage {} is not finite", i + 1), "check it");
+  require(std::all_of(row.begin() + i, row.end(), [](double entry) { return entry == 0; }),
+          fmt::format("stage {} depends on itself or a later one", i + 1),
+          "give an explicit method, with zeros from the diagonal on");
+}
 
 }  // namespace
 
 ButcherTable checked(ButcherTable table) {
   const std::size_t stages = table.b.size();
-  const TableCheck check(stages);
-  check.require(stages >= 1 && stages <= kMostStages, fmt::format("b has {} entries", stages),
-                fmt::format("give a weight for each of 1 to {} stages", kMostStages));
-  check.require(table.a.size() == stages || table.a.size() + 1 == stages,
-                fmt::format("a has {} rows, but b has {} entries", table.a.size(), stages),
-                "give a row for each stage");
-  check.weights(table.b, "b");
-  if (!table.embedded.empty()) check.weights(table.embedded, "embedded");
-  if (!table.c.empty()) check.length(table.c, "c");
+  require(stages >= 1 && stages <= kMostStages, fmt::format("b has {} entries", stages),
+          fmt::format("give a weight for each of 1 to {} stages", kMostStages));
+  require(table.a.size() == stages || table.a.size() + 1 == stages,
+          fmt::format("a has {} rows, but b has {} entries", table.a.size(), stages),
+          "give a row for each stage");
+  check_weights(table.b, "b", stages);
+  if (!table.embedded.empty()) check_weights(table.embedded, "embedded", stages);
+  if (!table.c.empty()) check_length(table.c, "c", stages);
 
   if (table.a.size() < stages) table.a.emplace(table.a.begin());
   for (std::size_t i = 0; i < stages; ++i) {
-    check.row_of_a(table.a[i], i);
+    check_row_of_a(table.a[i], i, stages);
     table.a[i].resize(i);
     if (table.c.size() == i) table.c.push_back(total(table.a[i]));
-    check.require(agree(table.c[i], total(table.a[i])),
-                  fmt::format("the row of stage {} adds up to {}, but its c is {}", i + 1, total(table.a[i]),
-                              table.c[i]),
-                  "check both, or leave c out");
+    require(agree(table.c[i], total(table.a[i])),
+            fmt::format("the row of stage {} adds up to {}, but its c is {}", i + 1, total(table.a[i]),
+                        table.c[i]),
+            "check both, or leave c out");
   }
-  check.require(table.embedded.empty() || order_of(table, table.embedded) != order_of(table, table.b),
-                "b and embedded have the same order, so their difference tells nothing of the error",
-                "give the weights of the other method of the pair, not their difference from b");
+  require(table.embedded.empty() || order_of(table, table.embedded) != order_of(table, table.b),
+          "b and embedded have the same order, so their difference tells nothing of the error",
+          "give the weights of the other method of the pair, not their difference from b");
   return table;
 }
 

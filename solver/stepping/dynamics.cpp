@@ -1,12 +1,11 @@
 #include <opflow/solver/stepping/dynamics.hpp>
 
 #include <algorithm>
-#include <cmath>
 
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -35,18 +34,16 @@ bool may_have_narrow_feature(Function f) {
 
 }  // namespace
 
-Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& arguments, const State& state,
+Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& arguments,
                    const PackedEquation& equation, Integrator& integrator)
     : method_(method),
       rates_(rates),
       arguments_(arguments),
       equation_(equation),
       integrator_(integrator),
-      sources_(without_transport(rates.results(), Packing(state).names())),
+      sources_(without_transport(rates.results(), packing().names())),
       has_switching_source_(applies_in_a_source(takes_steps)),
       has_abrupt_source_(applies_in_a_source(may_have_narrow_feature)) {}
-
-double Dynamics::rounding() const { return epsilon(packing().dtype()); }
 
 const Jacobian& Dynamics::jacobian(Terms terms) {
   if (jacobians_.contains(terms)) return jacobians_.at(terms);
@@ -91,8 +88,6 @@ bool Dynamics::applies_in_a_source(bool (*is_meant)(Function)) const {
   return std::ranges::any_of(sources, [&](const Expr& e) { return on_function.varies(e); });
 }
 
-bool Dynamics::is_linear_and_steady() { return !jacobian().varies() && !has_switching_source_; }
-
 Integrator& Dynamics::integrator(const State& state, Terms terms) {
   if (terms == Terms::All && !equation_.is_adaptive()) return integrator_;
   if (!rehearsals_.contains(terms)) {
@@ -120,17 +115,14 @@ Field Dynamics::submit_extremes(const State& state) {
 }
 
 std::vector<double> Dynamics::magnitudes(const State& state) {
-  std::vector<double> sizes(packing().size());
-  std::ranges::transform(ranges_of(submit_extremes(state)), sizes.begin(),
-                         &kernel::Interval::largest_magnitude);
-  return sizes;
+  return mapped(ranges_of(submit_extremes(state)), &kernel::Interval::largest_magnitude);
 }
 
 Gap Dynamics::compare(const State& a, const State& b) {
   if (!compare_) {
     const Expr q = StepTemplate::start(), both = stack({q, q - input(kOtherState)});
     compare_ = equation_.routine({{"extremes", maximum(stack({both, -both}))}, {"total", sum(abs(both))}},
-                                 {{kOtherState, equation_.vector()}});
+                                 {{kOtherState, packing().placeholder()}});
   }
   const Future found =
       (*compare_)({{StateAccess::kPacked, StateAccess::packed(a)}, {kOtherState, StateAccess::packed(b)}});
@@ -150,7 +142,7 @@ Gap Dynamics::compare(const State& a, const State& b) {
 State Dynamics::displaced(const State& state, const Field& direction, double factor) {
   if (!displace_)
     displace_ = equation_.routine({{"state", StepTemplate::start() + input(kFactor) * input(kOtherState)}},
-                                  {{kOtherState, equation_.vector()}, {kFactor, 0.0}});
+                                  {{kOtherState, packing().placeholder()}, {kFactor, 0.0}});
   State moved = restarted_at(state, state.time());
   StateAccess::packed(moved) = (*displace_)({{StateAccess::kPacked, StateAccess::packed(state)},
                                              {kOtherState, direction},

@@ -35,14 +35,14 @@ struct Gap {
 /// compiled when it is first needed.
 class Dynamics {
  public:
-  /// All arguments but `state` must outlive this. `integrator` is the run's own.
-  Dynamics(const Method& method, const Operator& rates, const Fields& arguments, const State& state,
+  /// All arguments must outlive this. `integrator` is the run's own.
+  Dynamics(const Method& method, const Operator& rates, const Fields& arguments,
            const PackedEquation& equation, Integrator& integrator);
 
   const Method& method() const { return method_; }
   const Packing& packing() const { return equation_.packing(); }
   /// The spacing of numbers near 1.
-  double rounding() const;
+  double rounding() const { return epsilon(packing().dtype()); }
 
   /// Those of All and Sources leave out the implicit part.
   const Jacobian& jacobian(Terms terms = Terms::All);
@@ -57,7 +57,7 @@ class Dynamics {
   /// Whether a source may act in only a narrow range of a field's values, as latent heat does.
   bool has_abrupt_source() const { return has_abrupt_source_; }
   /// Whether the Jacobian is the same for all states and times.
-  bool is_linear_and_steady();
+  bool is_linear_and_steady() { return !jacobian().varies() && !has_switching_source_; }
 
   /// `state` a step later, or nothing if that is not finite or cannot be solved for.
   std::optional<State> after(const State& state, double dt, Terms terms = Terms::All);

@@ -32,7 +32,8 @@ constexpr int kStretchesAhead = 16;
 }  // namespace
 
 ErrorScale::ErrorScale(Dynamics& dynamics, const State& state)
-    : rounding_(dynamics.rounding()),
+    : dynamics_(dynamics),
+      state_(state),
       may_revive_(!dynamics.is_linear_and_steady()),
       recent_(recall_all(StateAccess::history(state), kRecentSize, Packing(state).size())),
       peak_(recall_all(StateAccess::history(state), kPeakSize, recent_.size())),
@@ -43,23 +44,25 @@ ErrorScale::ErrorScale(Dynamics& dynamics, const State& state)
   is_noise_stale_ = static_cast<double>(state.step()) >= assessed_step_ + kStepsBetweenAssessments;
 }
 
-void ErrorScale::save(Fields& history, const std::vector<double>& magnitudes) const {
-  std::vector<double> recent = recent_, peak = peak_, least = least_;
-  for (std::size_t i = 0; i < recent.size(); ++i) {
-    recent[i] = std::max(magnitudes[i], kFading * recent[i]);
-    peak[i] = std::max(peak[i], magnitudes[i]);
-    if (magnitudes[i] > least[i]) least[i] = 0;
+void ErrorScale::note_sizes(const std::vector<double>& magnitudes) {
+  for (std::size_t i = 0; i < recent_.size(); ++i) {
+    recent_[i] = std::max(magnitudes[i], kFading * recent_[i]);
+    peak_[i] = std::max(peak_[i], magnitudes[i]);
+    if (magnitudes[i] > least_[i]) least_[i] = 0;
   }
-  note_all(history, kRecentSize, recent);
-  note_all(history, kPeakSize, peak);
-  note_all(history, kLeastSize, least);
+}
+
+void ErrorScale::save(Fields& history) const {
+  note_all(history, kRecentSize, recent_);
+  note_all(history, kPeakSize, peak_);
+  note_all(history, kLeastSize, least_);
   note_all(history, kRateNoise, noise_);
   history.insert_or_assign(kAssessedStep, assessed_step_);
 }
 
 ErrorScale::Worst ErrorScale::weigh(const std::vector<double>& errors, const std::vector<double>& magnitudes,
                                     double tolerance, double dt) const {
-  const double near_underflow = rounding_ > 1e-10 ? 1e-30 : 1e-280;
+  const double near_underflow = dynamics_.rounding() > 1e-10 ? 1e-30 : 1e-280;
   Worst worst;
   for (int i = 0; i < std::ssize(errors); ++i) {
     if (!std::isfinite(errors[i] + magnitudes[i])) return {HUGE_VAL, i};
@@ -73,66 +76,67 @@ ErrorScale::Worst ErrorScale::weigh(const std::vector<double>& errors, const std
   return worst;
 }
 
-bool ErrorScale::reassess(Dynamics& dynamics, const State& state, double dt, double error, double horizon) {
-  const auto step = static_cast<double>(state.step());
+bool ErrorScale::reassess(double dt, double error, double horizon) {
+  const auto step = static_cast<double>(state_.step());
   if (!is_noise_stale_) return false;
   // Rounding shrinks with the step, so it may also show as steps that pass, but are very short.
-  const bool crawls = error > 0.1 && dt * kStepsOfACrawl < horizon - state.time() &&
+  const bool crawls = error > 0.1 && dt * kStepsOfACrawl < horizon - state_.time() &&
                       step >= std::max(16.0, 2 * assessed_step_);
   const bool was_noisy = error > 1 && std::ranges::max(noise_) > 0;
   // Without a pulse to expect, a step that was simply too long gets a few tries first.
   const bool is_suspicious =
-      error >= kSuspiciousError && (!dynamics.signals(state).empty() || ++suspicious_tries_ > 3);
+      error >= kSuspiciousError && (!dynamics_.signals(state_).empty() || ++suspicious_tries_ > 3);
   if (!crawls && !was_noisy && !is_suspicious) return false;
   is_noise_stale_ = false;
   assessed_step_ = step;
-  measure_noise(dynamics, state, dt / 100);
-  if (!dynamics.signals(state).empty() && error >= kSuspiciousError) look_ahead(dynamics, state, horizon);
+  measure_noise(dt / 100);
+  if (!dynamics_.signals(state_).empty() && error >= kSuspiciousError) look_ahead(horizon);
   return true;
 }
 
 /// A rate is a sum of terms that may cancel, and each of them is rounded. The Jacobian tells their sizes,
 /// unless they cancel in it too. Then a step from a state that differs in its last digits shows the rounding
 /// itself.
-void ErrorScale::measure_noise(Dynamics& dynamics, const State& state, double dt) {
-  noise_ = dynamics.jacobian().response(state, dynamics.magnitudes(state));
-  for (double& noise : noise_) noise *= 30 * rounding_;
-  const std::optional<State> plain = dynamics.after(restarted_at(state, state.time()), dt);
+void ErrorScale::measure_noise(double dt) {
+  noise_ = dynamics_.jacobian().response(state_, dynamics_.magnitudes(state_));
+  for (double& noise : noise_) noise *= 30 * dynamics_.rounding();
+  const std::optional<State> plain = dynamics_.after(restarted_at(state_, state_.time()), dt);
   const std::optional<State> nudged =
-      dynamics.after(dynamics.displaced(state, StateAccess::packed(state), 5 * rounding_), dt);
+      dynamics_.after(dynamics_.displaced(state_, StateAccess::packed(state_), 5 * dynamics_.rounding()), dt);
   if (!plain || !nudged) return;
-  const Gap gap = dynamics.compare(*plain, *nudged);
-  const std::vector<double> change = dynamics.compare(*plain, state).difference;
+  const Gap gap = dynamics_.compare(*plain, *nudged);
+  const std::vector<double> change = dynamics_.compare(*plain, state_).difference;
   for (std::size_t i = 0; i < noise_.size(); ++i)
-    if (gap.difference[i] > 100 * rounding_ * gap.magnitude[i] && gap.difference[i] > change[i] / 100)
+    if (gap.difference[i] > 100 * dynamics_.rounding() * gap.magnitude[i] &&
+        gap.difference[i] > change[i] / 100)
       noise_[i] = std::max(noise_[i], 10 * gap.difference[i] / dt);
 }
 
 /// Takes one short step from the present values at each of some later times.
-void ErrorScale::look_ahead(Dynamics& dynamics, const State& state, double horizon) {
-  const TimeSignals& signals = dynamics.signals(state);
+void ErrorScale::look_ahead(double horizon) {
+  const TimeSignals& signals = dynamics_.signals(state_);
   const double stable =
-      0.5 * dynamics.method().reach() / std::abs(dynamics.jacobian().fastest_mode(state).rate);
-  const double longest = std::isfinite(horizon) ? (horizon - state.time()) / 4 : 1e3 * stable;
-  const std::vector<double> now = dynamics.magnitudes(state);
-  double time = state.time();
+      0.5 * dynamics_.method().reach() / std::abs(dynamics_.jacobian().fastest_mode(state_).rate);
+  const double longest = std::isfinite(horizon) ? (horizon - state_.time()) / 4 : 1e3 * stable;
+  const std::vector<double> now = dynamics_.magnitudes(state_);
+  double time = state_.time();
   for (int i = 0; i < kStretchesAhead && time < horizon && std::isfinite(longest); ++i) {
     const double stretch = signals.visible(time, std::min(longest, horizon - time)).length;
     const double dt = std::min(stretch / 8, stable);
-    if (const std::optional<State> later = dynamics.after(restarted_at(state, time), dt)) {
-      const std::vector<double> change = dynamics.compare(*later, state).difference;
+    if (const std::optional<State> later = dynamics_.after(restarted_at(state_, time), dt)) {
+      const std::vector<double> change = dynamics_.compare(*later, state_).difference;
       for (std::size_t entry = 0; entry < change.size(); ++entry) {
         if (change[entry] < 10 * now[entry]) continue;
         least_[entry] = std::max(least_[entry], kBeforePulse * change[entry]);
-        noise_[entry] = std::max(noise_[entry], 4 * rounding_ * change[entry] / dt);
+        noise_[entry] = std::max(noise_[entry], 4 * dynamics_.rounding() * change[entry] / dt);
       }
     }
     time += stretch;
   }
 }
 
-void ErrorScale::note_step(const State& state, double dt, double first_try) {
-  is_step_tiny_ = dt <= 1e-6 * std::max(first_try, std::abs(state.time()));
+void ErrorScale::note_step(double dt, double first_try) {
+  is_step_tiny_ = dt <= 1e-6 * std::max(first_try, std::abs(state_.time()));
 }
 
 }  // namespace opflow

@@ -9,9 +9,10 @@ namespace opflow {
 /// coming pulse has barely touched, it is raised to what the equation can make of the entry.
 class ErrorScale {
  public:
-  /// From what the state's history remembers.
+  /// From what the state's history remembers. Both must outlive this.
   ErrorScale(Dynamics& dynamics, const State& state);
-  void save(Fields& history, const std::vector<double>& magnitudes) const;
+  void note_sizes(const std::vector<double>& magnitudes);
+  void save(Fields& history) const;
 
   struct Worst {
     /// In units of the tolerance.
@@ -25,17 +26,18 @@ class ErrorScale {
   /// Looks for the causes of a meaningless size, if the `error` of a step of `dt` is so large as to suggest
   /// one, and that has not been done lately. `horizon` is the end of the run, if that is known. Tells whether
   /// it has looked.
-  bool reassess(Dynamics& dynamics, const State& state, double dt, double error, double horizon);
+  bool reassess(double dt, double error, double horizon);
 
   /// An entry that starts from nothing, or runs out, as a power of t has the same relative error in any step.
   /// So in a step that is far shorter than `first_try` or than the time, such entries are let through.
-  void note_step(const State& state, double dt, double first_try);
+  void note_step(double dt, double first_try);
 
  private:
-  void measure_noise(Dynamics& dynamics, const State& state, double dt);
-  void look_ahead(Dynamics& dynamics, const State& state, double horizon);
+  void measure_noise(double dt);
+  void look_ahead(double horizon);
 
-  double rounding_;
+  Dynamics& dynamics_;
+  const State& state_;
   /// Whether the equation could raise an entry again that has decayed.
   bool may_revive_;
   // By entry.

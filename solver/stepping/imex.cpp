@@ -56,7 +56,7 @@ class Imex : public Integrator {
       : equation_(equation),
         settings_(settings),
         linear_(linear_part(stiff, equation.packing().names(), kIfStiffIsNonlinear)),
-        linearity_(linear_, equation.packing(), kIfStiffIsNonlinear),
+        linearity_(linear_, equation.packing().discretization(), equation.packing().placeholders()),
         stiff_rate_(stage_routine(equation.packing().apply(stiff, stage(), t()))),
         explicit_rate_(stage_routine(equation.rate(stage(), t()))),
         finish_(finish_routine()) {}
@@ -65,7 +65,7 @@ class Imex : public Integrator {
     for (const Routine* routine : {&stiff_rate_, &explicit_rate_, &finish_}) routine->build();
     if (solver_) return;
     linearity_.require(merged(equation_.arguments(), {{"t", state.time()}}));
-    solver_.emplace(stage_system(state.time()), settings_);
+    solver_.emplace(stage_system(state.time()), settings_, KrylovKit::Kind::ImplicitStage);
   }
   const Routine& main_routine() const override { return explicit_rate_; }
   int kernels_per_step() const override {
@@ -105,9 +105,9 @@ class Imex : public Integrator {
     }
     Field k = stiff_rate_(given)["rate"];
     if (s > 0) {
-      const Krylov::Result solved =
-          solver_->solve(k, {}, merged(arguments, {{"t", time}, {PackedEquation::kStepSize, dt}}),
-                         fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1));
+      const Refined solved =
+          refine(*solver_, k, {}, merged(arguments, {{"t", time}, {PackedEquation::kStepSize, dt}}),
+                 fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1));
       report.solver_iterations += solved.report.iterations;
       k = solved.solution;
     }
@@ -159,7 +159,7 @@ class Imex : public Integrator {
     Fields inputs;
     for (std::size_t s = 0; s < kStages; ++s)
       for (const Part* part : {&stiff_, &explicit_})
-        inputs.insert({{part->rate(s), equation_.vector()}, {part->weight(s), 0.0}});
+        inputs.insert({{part->rate(s), equation_.packing().placeholder()}, {part->weight(s), 0.0}});
     return inputs;
   }
 
@@ -192,7 +192,7 @@ class Imex : public Integrator {
   Routine stiff_rate_;
   Routine explicit_rate_;
   Routine finish_;
-  std::optional<Krylov> solver_;
+  std::optional<KrylovKit> solver_;
   std::optional<std::pair<double, double>> probed_;
 };
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include <opflow/solver/linear/krylov.hpp>
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/linear/krylov_method.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {

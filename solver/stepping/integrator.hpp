@@ -42,6 +42,9 @@ int first_broken_entry(const Trial& trial);
 /// `state` once it has taken the step, which ends at `time`.
 State advanced(State state, Trial trial, double time);
 
+/// The state after a step of the classical Runge-Kutta method, which also starts multistep methods.
+Expr rk4_step(StepTemplate& step);
+
 /// For messages on the step from `state`.
 std::string moment_of(const State& state);
 inline constexpr std::string_view kVanishingStepHint =

@@ -10,7 +10,6 @@
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/tangent.hpp>
-#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -40,7 +39,7 @@ Routine product_routine(const Packing& packing, const NamedExprs& rates, const F
   const Expr change = input(kGain) * change_of_rates(packing, rates);
   // Where the rates have no derivative, as in a vacuum, nothing is learnt.
   const Expr next = where(isfinite(change), change, 0);
-  const Field vector = placeholder(packing.discretization(), packing.type());
+  const Field vector = packing.placeholder();
   return {{{"next", next},
            {"sizes", maximum(abs(next))},
            {"sums", sum(stack({next * next, next * input(kDirection), next * input(kEarlierDirection)}))}},
@@ -50,10 +49,6 @@ Routine product_routine(const Packing& packing, const NamedExprs& rates, const F
                              {kEarlierDirection, vector},
                              {kGain, 1.0},
                              {"t", 0.0}})};
-}
-
-Type one_for_each_entry(const Packing& packing) {
-  return {packing.dtype(), Domain::scalar(), *packing.type().shape};
 }
 
 /// Between -1 and 1, and unrelated between elements, entries and groups of nodes.
@@ -69,7 +64,7 @@ Routine noise_routine(const Packing& packing) {
   return {{{"noise", input(kSizes) * (4 * abs(phase - floor(phase) - 0.5) - 1)}},
           dg,
           {{kSeeds, placeholder(dg, {dg.precision(), Domain::element(), Shape{}})},
-           {kSizes, placeholder(dg, one_for_each_entry(packing))}}};
+           {kSizes, placeholder(dg, packing.factor_type())}}};
 }
 
 /// From the element's place in its file, so that they are the same on any number of ranks.
@@ -192,11 +187,10 @@ bool Jacobian::depends_on_state() const { return product_.reads(StateAccess::kPa
 bool Jacobian::depends_on_time() const { return product_.reads("t"); }
 
 Field Jacobian::noise(const std::vector<double>& sizes) const {
-  const Discretization& dg = packing_.discretization();
   // A product always follows. Its build launches a kernel, which Oclgrind cannot do beside a running one.
   product_.build();
-  if (!seeds_) seeds_ = seeds_of(dg);
-  return noise_({{kSeeds, *seeds_}, {kSizes, dg.field(sizes, one_for_each_entry(packing_))}})["noise"];
+  if (!seeds_) seeds_ = seeds_of(packing_.discretization());
+  return noise_({{kSeeds, *seeds_}, {kSizes, packing_.factor(sizes)}})["noise"];
 }
 
 std::vector<double> Jacobian::response(const State& state, const std::vector<double>& sizes) const {

@@ -99,13 +99,4 @@ void refuse_growing_scheme(Dynamics& dynamics, const State& state, const Mode& e
       kUnstableSchemeHint);
 }
 
-void refuse_step(const Method& method, const State& state, double dt, const StepLimit& limit,
-                 bool is_automatic) {
-  throw RunError(
-      moment_of(state),
-      fmt::format("a step of {:g} is unstable: the stability limit of '{}' is about {:.3g}, and is set by {}",
-                  dt, method.name(), std::min(limit.step, 0.97 * dt), limit.cause),
-      is_automatic ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one");
-}
-
 }  // namespace opflow

@@ -1,8 +1,7 @@
-// Whether a method lets one mode grow, by its stability region or by a trial, and the refusals that follow.
+// Whether a method lets one mode grow, by its stability region or by a trial, and the refusal that follows.
 #pragma once
 
 #include <opflow/solver/stepping/dynamics.hpp>
-#include <opflow/solver/stepping/stepper.hpp>
 
 namespace opflow {
 
@@ -15,8 +14,6 @@ double limiting_rate(const Method& method, const Mode& mode);
 /// Steps the state with and without a trace of the mode, and watches the two part.
 bool amplifies(Dynamics& dynamics, const State& state, const Mode& mode, double dt, int steps);
 
-[[noreturn]] void refuse_step(const Method& method, const State& state, double dt, const StepLimit& limit,
-                              bool is_automatic);
 /// Throws a RunError if the scheme is unstable at any step, and the run has `time_left` to show it.
 void refuse_growing_scheme(Dynamics& dynamics, const State& state, const Mode& explicit_mode,
                            double time_left);

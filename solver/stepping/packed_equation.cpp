@@ -44,13 +44,9 @@ Expr PackedEquation::error(const Expr& change, const Expr& start, const Expr& en
   return maximum(stack({abs(change) / unit, abs(end)}));
 }
 
-Field PackedEquation::vector(std::optional<int> entries) const {
-  return placeholder(packing_.discretization(), packing_.type(entries));
-}
-
 Routine PackedEquation::routine(NamedExprs results, Fields inputs) const {
   return {std::move(results), packing_.discretization(),
-          merged(given(arguments_, vector(), 0, 0), std::move(inputs))};
+          merged(given(arguments_, packing_.placeholder(), 0, 0), std::move(inputs))};
 }
 
 Fields PackedEquation::given(Fields arguments, const Field& packed, double time, double dt) {

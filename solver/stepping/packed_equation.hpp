@@ -32,8 +32,6 @@ class PackedEquation {
   /// the first are in units of the tolerance for a step from `start` to `end`.
   Expr error(const Expr& change, const Expr& start, const Expr& end) const;
 
-  /// Stands for a vector with this many entries; by default, with all.
-  Field vector(std::optional<int> entries = {}) const;
   /// `inputs` are those beyond the state, t, dt and the caller's arguments.
   Routine routine(NamedExprs results, Fields inputs = {}) const;
   /// What every routine is called with: the caller's present `arguments`, and the other three.

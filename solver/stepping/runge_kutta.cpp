@@ -1,6 +1,4 @@
 // Explicit Runge-Kutta methods, whose whole step is one program.
-#include <opflow/solver/stepping/runge_kutta.hpp>
-
 #include <algorithm>
 #include <array>
 
@@ -43,23 +41,6 @@ class RungeKutta : public Integrator {
   bool adaptive_;
 };
 
-Method method_of(const std::string& name, const ButcherTable& table,
-                 const std::function<Routine(const PackedEquation&)>& compile) {
-  Method::Impl method = describe(name, table);
-  method.make_integrator = [compile, stages = method.stages](const PackedEquation& equation, const State&) {
-    return std::make_unique<RungeKutta>(compile(equation), stages, equation.is_adaptive());
-  };
-  return Method(std::move(method));
-}
-
-/// A method that `formula` computes with less memory than its table would.
-Method in_own_form(const std::string& name, ButcherTable table, Expr (*formula)(StepTemplate&)) {
-  return method_of(name, checked(std::move(table)), [formula](const PackedEquation& equation) {
-    StepTemplate step(equation);
-    return step.routine(formula(step));
-  });
-}
-
 /// dt times the weighted sum of `rates`; `weights` may have fewer or more entries.
 Expr increment(const std::vector<double>& weights, const std::vector<Expr>& rates) {
   Expr sum = 0;
@@ -88,13 +69,20 @@ Routine compile_table(const ButcherTable& table, const PackedEquation& equation)
   std::ranges::transform(table.b, table.embedded, difference.begin(), std::minus());
   return step.routine(
       q, {{"rate", rates.back()}, {"error", equation.error(increment(difference, rates), start, q)}},
-      {{kFirstRate, equation.vector()}});
+      {{kFirstRate, equation.packing().placeholder()}});
 }
 
-Method from_table(const std::string& name, ButcherTable given) {
+/// `own_form` computes the step with less memory than the table would.
+Method from_table(const std::string& name, ButcherTable given, Expr (*own_form)(StepTemplate&) = nullptr) {
   const ButcherTable table = checked(std::move(given));
-  return method_of(name, table,
-                   [table](const PackedEquation& equation) { return compile_table(table, equation); });
+  Method::Impl method = describe(name, table);
+  method.make_integrator = [=, stages = method.stages](const PackedEquation& equation, const State&) {
+    StepTemplate step(equation);
+    return std::make_unique<RungeKutta>(
+        own_form ? step.routine(own_form(step)) : compile_table(table, equation), stages,
+        equation.is_adaptive());
+  };
+  return Method(std::move(method));
 }
 
 // Carpenter and Kennedy, NASA TM 109112 (1994).
@@ -163,15 +151,15 @@ Expr rk4_step(StepTemplate& step) {
   return q;
 }
 
-Method lsrk4() { return in_own_form("lsrk4", lsrk4_table(), lsrk4_step); }
+Method lsrk4() { return from_table("lsrk4", lsrk4_table(), lsrk4_step); }
 
 Method rk4() {
-  return in_own_form("rk4", {.a = {{0.5}, {0, 0.5}, {0, 0, 1}}, .b = {1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6}},
-                     rk4_step);
+  return from_table("rk4", {.a = {{0.5}, {0, 0.5}, {0, 0, 1}}, .b = {1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6}},
+                    rk4_step);
 }
 
 Method ssprk3() {
-  return in_own_form("ssprk3", {.a = {{1}, {0.25, 0.25}}, .b = {1.0 / 6, 1.0 / 6, 2.0 / 3}}, ssprk3_step);
+  return from_table("ssprk3", {.a = {{1}, {0.25, 0.25}}, .b = {1.0 / 6, 1.0 / 6, 2.0 / 3}}, ssprk3_step);
 }
 
 Method bs32() {

@@ -127,9 +127,8 @@ double StabilityLimit::step_after(const State& next) {
 }
 
 void StabilityLimit::guard(const State& state, double dt, double time_left, Review review) {
-  if (!measured_ || (is_review_due(state, dt, review) && has_changed(state, dt))) {
+  if (!measured_ || (is_review_due(state, dt, review) && has_changed(state, dt)))
     measure(state, dt, time_left);
-  }
   reached_ = state.step() + (review == Review::IfDue ? 1 : 0);
 }
 
@@ -193,7 +192,12 @@ void StabilityLimit::measure(const State& state, double dt, double time_left) {
 }
 
 void StabilityLimit::refuse(const State& state, const Mode& mode, double dt) {
-  refuse_step(dynamics_.method(), state, dt, describe(state, mode), cfl_.has_value());
+  const StepLimit limit = describe(state, mode);
+  throw RunError(
+      moment_of(state),
+      fmt::format("a step of {:g} is unstable: the stability limit of '{}' is about {:.3g}, and is set by {}",
+                  dt, dynamics_.method().name(), std::min(limit.step, 0.97 * dt), limit.cause),
+      cfl_ ? "give a cfl below 1" : "give a shorter step, or none, for an automatic one");
 }
 
 StepLimit StabilityLimit::describe(const State& state, const Mode& mode) {

@@ -8,7 +8,6 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/error_scale.hpp>
 
@@ -100,7 +99,9 @@ void StepController::start(State& state, const Fields& arguments, double time_le
   const std::vector<double> sizes = found["sizes"].values();
   const double first =
       std::max(first_step(sizes, found["speeds"].values(), time_left), 1e-12 * std::abs(state.time()));
-  ErrorScale(dynamics_, state).save(history, sizes);
+  ErrorScale scale(dynamics_, state);
+  scale.note_sizes(sizes);
+  scale.save(history);
   history.insert_or_assign(PackedEquation::kRate, found["rate"]);
   history.insert_or_assign(kLastError, 1.0);
   history.insert_or_assign(kNextStep, settings_.first.value_or(first));
@@ -114,8 +115,8 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
       {limit_ ? limit_->automatic_step(state, timeline.time_left()) : HUGE_VAL, timeline.time_left(),
        dynamics_.has_abrupt_source() ? (time + timeline.time_left()) / kStepsWithAbruptSource : HUGE_VAL});
   const double last_error = StateAccess::history(state).at(kLastError).value();
-  const double first_try = std::min(StateAccess::history(state).at(kNextStep).value(), longest);
   double proposal = StateAccess::history(state).at(kNextStep).value();
+  const double first_try = std::min(proposal, longest);
   ErrorScale scale(dynamics_, state);
   std::string fault = "longer ones miss the tolerance";
 
@@ -126,10 +127,9 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
     const auto weigh = [&] {
       return scale.weigh(estimate.errors, estimate.magnitudes, settings_.tolerance, trial.dt);
     };
-    scale.note_step(state, trial.dt, first_try);
+    scale.note_step(trial.dt, first_try);
     const ErrorScale::Worst worst = weigh();
-    return scale.reassess(dynamics_, state, trial.dt, worst.error, time + timeline.time_left()) ? weigh()
-                                                                                                : worst;
+    return scale.reassess(trial.dt, worst.error, time + timeline.time_left()) ? weigh() : worst;
   };
 
   for (int tries = 0; tries < kMostTries && proposal > shortest; ++tries, ++report.rejected_steps) {
@@ -161,7 +161,8 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
       trial->history.at(kLastError) = std::max(error, kLeastError);
     }
     trial->history.at(kNextStep) = std::min(proposal, kLongestStep);
-    scale.save(trial->history, Estimate(*trial).magnitudes);
+    scale.note_sizes(Estimate(*trial).magnitudes);
+    scale.save(trial->history);
     if (limit_) limit_->save(trial->history);
     timeline = std::move(moved);
     return std::move(*trial);

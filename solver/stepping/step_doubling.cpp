@@ -38,21 +38,19 @@ StepDoubling::StepDoubling(Dynamics& dynamics, const State& state, double tolera
   const Gap start = dynamics.compare(state, state);
   std::ranges::transform(start.range, lowest_.begin(), &kernel::Interval::lower);
   std::ranges::transform(start.range, highest_.begin(), &kernel::Interval::upper);
-  State known = state;
-  scale_.save(StateAccess::history(known), sizes_of(start));
-  scale_ = ErrorScale(dynamics, known);
+  scale_.note_sizes(sizes_of(start));
 }
 
-void StepDoubling::save(Fields& history) const {
-  std::vector<double> lowest = lowest_, highest = highest_;
-  for (std::size_t i = 0; i < lowest.size(); ++i) {
-    lowest[i] = std::min(lowest[i], latest_->range[i].lower);
-    highest[i] = std::max(highest[i], latest_->range[i].upper);
+void StepDoubling::save(Fields& history) {
+  for (std::size_t i = 0; i < lowest_.size(); ++i) {
+    lowest_[i] = std::min(lowest_[i], latest_->range[i].lower);
+    highest_[i] = std::max(highest_[i], latest_->range[i].upper);
   }
   history.insert_or_assign(kHasExtremes, 1.0);
-  note_all(history, kLowest, lowest);
-  note_all(history, kHighest, highest);
-  scale_.save(history, sizes_of(*latest_));
+  note_all(history, kLowest, lowest_);
+  note_all(history, kHighest, highest_);
+  scale_.note_sizes(sizes_of(*latest_));
+  scale_.save(history);
 }
 
 /// No more than the span of an entry's values, so that an offset, as of kelvin to Celsius, hides no error.
@@ -66,7 +64,7 @@ std::vector<double> StepDoubling::sizes_of(const Gap& gap) const {
 
 ErrorScale::Worst StepDoubling::of_step(const State& whole, double dt) {
   if (!first_try_) first_try_ = dt;
-  scale_.note_step(state_, dt, *first_try_);
+  scale_.note_step(dt, *first_try_);
   return error(state_, whole, dt, Terms::All);
 }
 
@@ -95,8 +93,7 @@ ErrorScale::Worst StepDoubling::error(const State& start, const State& whole, do
   const double steps = has_jumps_ ? 1 / kShareOfAJump : kFirstSteps + static_cast<double>(state_.step());
   const auto weigh = [&] { return scale_.weigh(errors, sizes_of(gap), tolerance_ / steps, dt); };
   ErrorScale::Worst worst = weigh();
-  if (std::isfinite(worst.error) && scale_.reassess(dynamics_, state_, dt, worst.error, horizon_))
-    worst = weigh();
+  if (std::isfinite(worst.error) && scale_.reassess(dt, worst.error, horizon_)) worst = weigh();
   if (worst.error > kErrorWorthALook && worst.error < steps && !has_jumps_ && dynamics_.has_sources())
     worst.error *= std::min(1.0, lifetime(*halves, whole, gap, dt, terms) / steps);
   return worst;

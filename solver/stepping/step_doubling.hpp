@@ -12,7 +12,7 @@ class StepDoubling {
   /// The references must outlive this.
   StepDoubling(Dynamics& dynamics, const State& state, double tolerance, double horizon);
   /// Notes the fields' sizes after the step that was estimated last.
-  void save(Fields& history) const;
+  void save(Fields& history);
 
   /// Of the step from the state to `whole`, in units of the tolerance.
   ErrorScale::Worst of_step(const State& whole, double dt);

@@ -7,6 +7,7 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/compile/compile.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
@@ -120,7 +121,7 @@ struct Stepper::Impl {
         : equation(state, stepper.rates, stepper.method.impl().after_stage, stepper.step_size,
                    stepper.arguments),
           integrator(stepper.method.impl().make_integrator(equation, state)),
-          dynamics(stepper.method, stepper.rates, stepper.arguments, state, equation, *integrator),
+          dynamics(stepper.method, stepper.rates, stepper.arguments, equation, *integrator),
           limit(dynamics, automatic_part(stepper.step_size), stepper.rates, state, stepper.arguments),
           watch(dynamics, std::holds_alternative<double>(stepper.step_size) ? &limit : nullptr),
           law_watch(stepper.rates, stepper.method.impl().stiff, state, Regime::Transient),
@@ -223,10 +224,7 @@ struct Stepper::Impl {
     const Communicator& ranks = state.discretization().mesh().communicator();
     require_same_plan(ranks, until, observers);
     RunReport report{.kernels_per_step = compile_for(state).integrator->kernels_per_step()};
-    std::vector<std::optional<double>> intervals;
-    intervals.reserve(observers.size());
-    for (const Observer& observer : observers) intervals.push_back(observer.every);
-    Timeline timeline(state.time(), state.step(), until, intervals);
+    Timeline timeline(state.time(), state.step(), until, mapped(observers, &Observer::every));
     StepPipeline pipeline(state, arguments, observers, compiled->after_stage ? kLimiterHint : kNotFiniteHint);
     pipeline.pause([&] { prepare(state, timeline, report); });
 

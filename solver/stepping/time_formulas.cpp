@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
@@ -51,9 +52,8 @@ class FormulaFinder {
  private:
   Expr over_pointwise_operands(const Expr& e) const {
     if (passes_value_on(e.op())) return pointwise_.at(e.operand(0));
-    std::vector<Expr> operands;
-    for (const Expr& operand : e.operands()) operands.push_back(pointwise_.at(operand));
-    return {e.op(), std::move(operands), e.attribute(), e.place()};
+    const auto pointwise = [&](const Expr& operand) { return pointwise_.at(operand); };
+    return {e.op(), mapped(e.operands(), pointwise), e.attribute(), e.place()};
   }
 
   Expr leaf(const Expr& e) {

@@ -8,8 +8,7 @@
 
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/solver/linear/krylov.hpp>
-#include <opflow/solver/stepping/time_formulas.hpp>
+#include <opflow/solver/packing.hpp>
 
 namespace opflow {
 namespace {
@@ -49,7 +48,7 @@ double sample_of(Bounds range, int place, int input) {
 class TimeSignals::Sweep {
  public:
   Sweep(const TimeSignals& signals, const std::vector<Bounds>& ever, Bounds times)
-      : signals_(signals), graph_(signals.graph_), ever_(ever), now_(ever) {
+      : signals_(signals), graph_(signals.formulas_.graph), ever_(ever), now_(ever) {
     for (const Id id : signals.timed_)
       now_[id] = graph_[id].kind == Kind::Part ? times : kernel::bounds(graph_[id], now_);
   }
@@ -60,7 +59,7 @@ class TimeSignals::Sweep {
     std::vector<double> levels(now_.size()), weights(now_.size());
     for (std::size_t id = 0; id < now_.size(); ++id) levels[id] = now_[id].largest_magnitude() == 0 ? 0 : 1;
     for (const Id id : signals_.timed_) levels[id] *= level_of(graph_[id], levels);
-    for (const Id root : signals_.roots_) weights[root] = 1;
+    for (const Id root : signals_.formulas_.roots) weights[root] = 1;
     for (const Id id : std::views::reverse(signals_.timed_))
       for (std::size_t i = 0; i < graph_[id].operands.size(); ++i) {
         double& weight = weights[graph_[id].operands[i]];
@@ -171,24 +170,22 @@ TimeSignals::TimeSignals(const NamedExprs& rates, const State& state, const Fiel
   is_opaque_ = std::ranges::any_of(postorder(roots),
                                    [&](const Expr& e) { return is_call(e.op()) && on_time.mentions(e); });
 
-  TimeFormulas formulas = time_formulas(rates, state, arguments);
-  graph_ = std::move(formulas.graph);
-  roots_ = std::move(formulas.roots);
-  arguments_ = std::move(formulas.arguments);
+  formulas_ = time_formulas(rates, state, arguments);
+  const kernel::Graph& graph = formulas_.graph;
   const auto is_uniform = [](const auto& named) {
     return std::ranges::all_of(named.second, &Bounds::is_point);
   };
-  samples_.resize(std::ranges::all_of(formulas.ranges, is_uniform) ? 1 : kSamplePlaces,
-                  std::vector<Bounds>(graph_.size()));
-  everywhere_.resize(graph_.size());
-  std::vector<bool> is_timed(graph_.size()), is_placed(graph_.size());
+  samples_.resize(std::ranges::all_of(formulas_.ranges, is_uniform) ? 1 : kSamplePlaces,
+                  std::vector<Bounds>(graph.size()));
+  everywhere_.resize(graph.size());
+  std::vector<bool> is_timed(graph.size()), is_placed(graph.size());
   int inputs = 0;
-  for (const Id id : graph_.cone(roots_)) {
-    const kernel::Value& value = graph_[id];
+  for (const Id id : graph.cone(formulas_.roots)) {
+    const kernel::Value& value = graph[id];
     if (value.kind == Kind::Array) continue;
-    const std::string name = value.kind == Kind::Part ? graph_.definition(value.operands[0]).name : "";
-    const bool is_measured = formulas.ranges.contains(name);
-    everywhere_[id] = is_measured                ? formulas.ranges.at(name).at(value.index)
+    const std::string name = value.kind == Kind::Part ? graph.definition(value.operands[0]).name : "";
+    const bool is_measured = formulas_.ranges.contains(name);
+    everywhere_[id] = is_measured                ? formulas_.ranges.at(name).at(value.index)
                       : name == "t"              ? Bounds{-HUGE_VAL, HUGE_VAL}
                       : value.kind == Kind::Part ? kAnyValue
                                                  : kernel::bounds(value, everywhere_);

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <set>
-
-#include <opflow/core/kernel/graph.hpp>
-#include <opflow/core/kernel/interval.hpp>
-#include <opflow/solver/state.hpp>
+#include <opflow/solver/stepping/time_formulas.hpp>
 
 namespace opflow {
 
@@ -16,7 +12,7 @@ class TimeSignals {
   TimeSignals(const NamedExprs& rates, const State& state, const Fields& arguments);
 
   bool empty() const { return !reads_time_; }
-  bool reads(const std::string& argument) const { return arguments_.contains(argument); }
+  bool reads(const std::string& argument) const { return formulas_.arguments.contains(argument); }
   /// Whether t passes through a kernel or host function, of which nothing is known.
   bool is_opaque() const { return is_opaque_; }
   /// Whether a jump in time comes at different times in different places.
@@ -54,9 +50,7 @@ class TimeSignals {
   bool is_opaque_ = false;
   bool has_moving_jump_ = false;
   double rounding_;
-  std::set<std::string> arguments_;
-  kernel::Graph graph_;
-  std::vector<kernel::Id> roots_;
+  TimeFormulas formulas_;
   /// The values that depend on t, operands first.
   std::vector<kernel::Id> timed_;
   /// By id: bounds over all times and places, and the same at each sample place.

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 
@@ -48,10 +49,7 @@ HostFunction on_all_faces(HostFunction function, std::vector<bool> masked) {
 }  // namespace
 
 std::vector<Id> Calls::store_arguments(const Expr& e, const std::string& callee) {
-  std::vector<Id> arguments;
-  for (const Expr& argument : e.operands())
-    arguments.push_back(lowered_.store(argument, "argument of " + callee));
-  return arguments;
+  return mapped(e.operands(), [&](const Expr& a) { return lowered_.store(a, "argument of " + callee); });
 }
 
 Id Calls::result_array(const kernel::ArrayDefinition& definition, std::vector<Id> arguments, Place place) {
@@ -87,8 +85,7 @@ Id Calls::callable(const Expr& e) {
   const auto& [callable, result] = e.attribute().as<Called>();
   Shared& shared = calls_[Expr(Op::Call, {e.operands().begin(), e.operands().end()}, Called{callable}, {})];
   if (!shared.call) {
-    TypedCall call{callable};
-    for (const Expr& argument : e.operands()) call.arguments.push_back(lowered_.stored(argument));
+    TypedCall call{callable, mapped(e.operands(), [&](const Expr& a) { return lowered_.stored(a); })};
     for (int i = 0; i < std::ssize(callable->results); ++i)
       call.results.push_back(callable->result_type(i, call.arguments, lowered_.graph().precision()));
     shared = {std::make_shared<TypedCall>(std::move(call)), store_arguments(e, callable->name)};

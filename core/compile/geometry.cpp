@@ -132,11 +132,7 @@ Extent Workspace::curved_grid(Extent kind) const {
 
 Id Workspace::own_product(Mesh matrix, Id value) {
   if (!has_curved()) return value;
-  return where(is_straight(), value,
-               insert({.kind = Kind::OwnProduct,
-                       .dtype = precision(),
-                       .extent = Extent::Node,
-                       .operands = {mesh_part({matrix}, 0), value}}));
+  return where(is_straight(), value, on_nodes(Kind::OwnProduct, {mesh_part({matrix}, 0), value}));
 }
 
 Id Workspace::weighted(Id value) { return own_product(Mesh::Weighting, value); }

@@ -1,7 +1,7 @@
-#include <opflow/core/compile/grid_terms.hpp>
-
+// Integrates the terms of a linear form by quadrature, with the geometry inside the matrices.
 #include <fmt/core.h>
 
+#include <opflow/core/compile/linear_forms.hpp>
 #include <opflow/core/compile/resampling.hpp>
 #include <opflow/core/element/grids.hpp>
 

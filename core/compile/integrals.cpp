@@ -3,76 +3,78 @@
 #include <fmt/core.h>
 
 namespace opflow {
+namespace {
 
-Id Integrals::on_nodes(Kind kind, std::vector<Id> operands) {
-  return graph_.insert(
-      {.kind = kind, .dtype = graph_.precision(), .extent = Extent::Node, .operands = std::move(operands)});
+Id times(Workspace& graph, const std::string& name, const Matrix& entries, Id value) {
+  return graph.product({{graph.matrix_over(Extent::Node, name, entries), value}});
 }
 
-Id Integrals::times(const std::string& name, const Matrix& entries, Id value) {
-  return graph_.product({{graph_.matrix_over(Extent::Node, name, entries), value}});
+Id squares_on_flat_faces(Workspace& graph, const Tensor& values) {
+  const ReferenceElement& element = graph.element();
+  const Id scale = graph.apply(Function::Sqrt, {graph.face_scale()});
+  return sum_over(graph, values.size() * element.faces, [&](int i) {
+    const int face = i / values.size();
+    const int root =
+        graph.face_matrix(fmt::format("mass root of face {}", face), {{face, element.face_mass_root}});
+    const Id mode = graph.product({{root, graph.multiply(scale, values[i % values.size()])}});
+    return graph.multiply(mode, mode);
+  });
 }
 
-Id Integrals::lift(Id value) {
-  if (!graph_.has_curved() || degree_of(graph_[value].extent)) return on_nodes(Kind::Lift, {value});
-  return on_nodes(Kind::Lift, {value, resample_(value, graph_.curved_grid(Extent::FaceGrid))});
+Id squares_on_nodes(Workspace& graph, const Tensor& values) {
+  const auto modes = [&](Id id) { return times(graph, "mass root", graph.element().mass_root, id); };
+  return sum_over(graph, values.size(), [&](int i) {
+    const Id plain = modes(values[i]);
+    return graph.multiply(plain, modes(graph.weighted(values[i])));
+  });
 }
 
-Id Integrals::project(Id value) {
-  return degree_of(graph_[value].extent) ? on_nodes(Kind::Projection, {value}) : value;
+}  // namespace
+
+Id lift(Workspace& graph, Resampling& resample, Id value) {
+  if (!graph.has_curved() || degree_of(graph[value].extent)) return graph.on_nodes(Kind::Lift, {value});
+  return graph.on_nodes(Kind::Lift, {value, resample(value, graph.curved_grid(Extent::FaceGrid))});
 }
 
-Id Integrals::mass(Id value) {
-  return graph_.multiply(graph_.measure(),
-                         times("mass", graph_.element().mass, graph_.weighted(project(value))));
+Id project(Workspace& graph, Id value) {
+  return degree_of(graph[value].extent) ? graph.on_nodes(Kind::Projection, {value}) : value;
 }
 
-Id Integrals::inverse_mass(Id value) {
-  const Id factor = graph_.apply(Function::Divide, {graph_.real(1), graph_.measure()});
-  return graph_.multiply(factor,
-                         graph_.unweighted(times("inverse mass", graph_.element().inverse_mass, value)));
+Id mass(Workspace& graph, Id value) {
+  return graph.multiply(graph.measure(),
+                        times(graph, "mass", graph.element().mass, graph.weighted(project(graph, value))));
 }
 
-Integrals::Terms Integrals::weighted(const Tensor& values, Extent extent) {
+Id inverse_mass(Workspace& graph, Id value) {
+  const Id factor = graph.apply(Function::Divide, {graph.real(1), graph.measure()});
+  return graph.multiply(factor,
+                        graph.unweighted(times(graph, "inverse mass", graph.element().inverse_mass, value)));
+}
+
+IntegralTerms weighted(Workspace& graph, Resampling& resample, const Tensor& values, Extent extent) {
   // Going through the lift treats curved faces as it does, so that what enters an element adds up.
-  if (extent == Extent::FaceNode && graph_.has_curved())
-    return weighted(map(values, [&](Id id) { return lift(id); }), Extent::Node);
+  if (extent == Extent::FaceNode && graph.has_curved())
+    return weighted(graph, resample, map(values, [&](Id id) { return lift(graph, resample, id); }),
+                    Extent::Node);
   const Extent points = within(extent, Extent::Element) ? Extent::Node : extent;
-  const Id weight = graph_.quadrature_weight(points);
-  return {map(values, [&](Id id) { return graph_.multiply(weight, id); }), points};
+  const Id weight = graph.quadrature_weight(points);
+  return {map(values, [&](Id id) { return graph.multiply(weight, id); }), points};
 }
 
 /// Nodal values go through the mass matrix's root, so that rounding cannot make the sum negative.
-Integrals::Terms Integrals::squares(const Tensor& values, Extent extent) {
+IntegralTerms squares(Workspace& graph, const Tensor& values, Extent extent) {
   if (degree_of(extent)) {
     const Id sum =
-        sum_over(graph_, values.size(), [&](int i) { return graph_.multiply(values[i], values[i]); });
-    return weighted({{}, {sum}}, extent);
+        sum_over(graph, values.size(), [&](int i) { return graph.multiply(values[i], values[i]); });
+    return {{{}, {graph.multiply(graph.quadrature_weight(extent), sum)}}, extent};
   }
-  if (extent == Extent::FaceNode) {
-    if (!graph_.has_curved()) return squares_on_flat_faces(values);
-    const Extent grid = graph_.curved_grid(Extent::FaceGrid);
-    return squares(map(values, [&](Id id) { return interpolate(graph_, id, grid); }), grid);
+  if (extent == Extent::FaceNode && graph.has_curved()) {
+    const Extent grid = graph.curved_grid(Extent::FaceGrid);
+    return squares(graph, map(values, [&](Id id) { return interpolate(graph, id, grid); }), grid);
   }
-  const auto modes = [&](Id id) { return times("mass root", graph_.element().mass_root, id); };
-  const Id sum = sum_over(graph_, values.size(), [&](int i) {
-    const Id plain = modes(values[i]);
-    return graph_.multiply(plain, modes(graph_.weighted(values[i])));
-  });
-  return {{{}, {graph_.multiply(graph_.measure(), sum)}}, Extent::Node};
-}
-
-Integrals::Terms Integrals::squares_on_flat_faces(const Tensor& values) {
-  const ReferenceElement& element = graph_.element();
-  const Id scale = graph_.apply(Function::Sqrt, {graph_.face_scale()});
-  const Id sum = sum_over(graph_, values.size() * element.faces, [&](int i) {
-    const int face = i / values.size();
-    const int root =
-        graph_.face_matrix(fmt::format("mass root of face {}", face), {{face, element.face_mass_root}});
-    const Id mode = graph_.product({{root, graph_.multiply(scale, values[i % values.size()])}});
-    return graph_.multiply(mode, mode);
-  });
-  return {{{}, {graph_.multiply(graph_.measure(), sum)}}, Extent::Node};
+  const Id sum =
+      extent == Extent::FaceNode ? squares_on_flat_faces(graph, values) : squares_on_nodes(graph, values);
+  return {{{}, {graph.multiply(graph.measure(), sum)}}, Extent::Node};
 }
 
 }  // namespace opflow

@@ -6,32 +6,19 @@
 
 namespace opflow {
 
-class Integrals {
- public:
-  Integrals(Workspace& graph, Resampling& resample) : graph_(graph), resample_(resample) {}
+Id lift(Workspace& graph, Resampling& resample, Id value);
+Id project(Workspace& graph, Id value);
+Id mass(Workspace& graph, Id value);
+Id inverse_mass(Workspace& graph, Id value);
 
-  Id lift(Id value);
-  Id project(Id value);
-  Id mass(Id value);
-  Id inverse_mass(Id value);
-
-  /// Terms whose sums over `points` are the integrals over an element or its faces.
-  struct Terms {
-    Tensor values;
-    Extent points;
-  };
-  /// `extent` is that of the values' type.
-  Terms weighted(const Tensor& values, Extent extent);
-  /// One term, for the squares of all entries.
-  Terms squares(const Tensor& values, Extent extent);
-
- private:
-  Id on_nodes(Kind kind, std::vector<Id> operands);
-  Id times(const std::string& name, const Matrix& entries, Id value);
-  Terms squares_on_flat_faces(const Tensor& values);
-
-  Workspace& graph_;
-  Resampling& resample_;
+/// Terms whose sums over `points` are the integrals over an element or its faces.
+struct IntegralTerms {
+  Tensor values;
+  Extent points;
 };
+/// `extent` is that of the values' type.
+IntegralTerms weighted(Workspace& graph, Resampling& resample, const Tensor& values, Extent extent);
+/// One term, for the squares of all entries.
+IntegralTerms squares(Workspace& graph, const Tensor& values, Extent extent);
 
 }  // namespace opflow

@@ -15,17 +15,7 @@ std::vector<bool> find_linear(const Workspace& graph, const std::vector<Id>& liv
 
   std::vector<bool> linear(graph.size());
   const auto absorbable = [&](Id id) { return linear[id] && (uses[id] == 1 || is_operator(graph[id])); };
-  const auto commutes = [&](Id id) { return within(graph[id].extent, Extent::Element); };
-  for (const Id id : live) {
-    const Value& value = graph[id];
-    linear[id] = is_operator(value);
-    if (value.kind != Kind::Apply) continue;
-    const Id a = value.operands.front(), b = value.operands.back();
-    if (is_sum(value) || value.is(Function::Negate)) linear[id] = absorbable(a) && absorbable(b);
-    if (value.is(Function::Divide)) linear[id] = absorbable(a) && commutes(b);
-    if (value.is(Function::Multiply))
-      linear[id] = (absorbable(a) && commutes(b)) || (absorbable(b) && commutes(a));
-  }
+  for (const Id id : live) linear[id] = is_operator(graph[id]) || graph.combines(graph[id], absorbable);
   return linear;
 }
 

@@ -1,4 +1,4 @@
-// Finds the sums of derivatives and lifts in a graph, such as -div(F)[i] + lift(f)[i] / 2.
+// The sums of derivatives and lifts in a graph, such as -div(F)[i] + lift(f)[i] / 2.
 #pragma once
 
 #include <opflow/core/compile/workspace.hpp>
@@ -15,5 +15,12 @@ struct LinearTerm {
 /// The largest such sums among the values that `roots` need, by their ids. Every derivative and lift
 /// is a term of one or more of them.
 std::map<Id, std::vector<LinearTerm>> find_linear_forms(Workspace& graph, const std::vector<Id>& roots);
+
+/// For a straight element: the terms whose operands are on grids, as terms of one product.
+Workspace::Terms grid_terms(Workspace& graph, const std::vector<LinearTerm>& form);
+
+/// The whole form on a curved element. Nodal operands go to grids that are exact for the metric. Only flat
+/// faces stay at their nodes, since the element behind them may be straight and must see the same flux.
+Id curved_form(Workspace& graph, const std::vector<LinearTerm>& form);
 
 }  // namespace opflow

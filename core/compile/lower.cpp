@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/compile/calls.hpp>
 #include <opflow/core/compile/complex.hpp>
 #include <opflow/core/compile/integrals.hpp>
@@ -28,7 +29,7 @@ std::string field_name(const std::string& name, Lowered::Part part) {
 class Lowering : public Lowered {
  public:
   Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers)
-      : Lowered(graph, types), numbers_(numbers), integrals_(graph, resample_) {}
+      : Lowered(graph, types), numbers_(numbers) {}
 
   void visit(const Expr& e) {
     if (e.op() == Op::Condition || e.op() == Op::State) return;
@@ -56,7 +57,9 @@ class Lowering : public Lowered {
  private:
   static Tensor scalar(Id value) { return {{}, {value}}; }
   Tensor real_operand(const Expr& e) { return settled(e.operand(0), graph_.precision()); }
-  Tensor each(const Expr& e, const std::function<Id(Id)>& f) { return map(real_operand(e), f); }
+  Tensor each(const Expr& e, Id (*f)(Workspace&, Id)) {
+    return map(real_operand(e), [&](Id id) { return f(graph_, id); });
+  }
   /// The entries of the real and then the imaginary part, if the first operand has one.
   Tensor with_imaginary(const Expr& e, const std::function<Tensor()>& entries) {
     Tensor all = entries();
@@ -108,11 +111,11 @@ class Lowering : public Lowered {
       case Op::WeakGrad: return grad(graph_, shape, Kind::WeakDerivative, tested(e));
       case Op::WeakDiv: return div(graph_, shape, Kind::WeakDerivative, tested(e));
       case Op::WeakCurl: return curl(graph_, shape, Kind::WeakDerivative, tested(e));
-      case Op::Mass: return each(e, [&](Id id) { return integrals_.mass(id); });
-      case Op::InverseMass: return each(e, [&](Id id) { return integrals_.inverse_mass(id); });
-      case Op::Project: return each(e, [&](Id id) { return integrals_.project(id); });
-      case Op::ToModes: return each(e, [&](Id id) { return to_modes(graph_, id); });
-      case Op::FromModes: return each(e, [&](Id id) { return from_modes(graph_, id); });
+      case Op::Mass: return each(e, mass);
+      case Op::InverseMass: return each(e, inverse_mass);
+      case Op::Project: return each(e, project);
+      case Op::ToModes: return each(e, to_modes);
+      case Op::FromModes: return each(e, from_modes);
       case Op::ApplyMatrix: return apply_matrix(e);
       case Op::OnQuadrature: return map(value(e.operand(0)), [&](Id id) { return placed(id, extent(e)); });
 
@@ -122,20 +125,21 @@ class Lowering : public Lowered {
       case Op::Jump:
       case Op::Avg: return map(value(e.operand(0)), [&](Id id) { return two_sided(e, id); });
       case Op::Across: return map(value(e.operand(0)), [&](Id id) { return other_side(id); });
-      case Op::Lift: return each(e, [&](Id id) { return integrals_.lift(traces_.interior(id)); });
+      case Op::Lift:
+        return map(real_operand(e), [&](Id id) { return lift(graph_, resample_, traces_.interior(id)); });
       case Op::Covered: return scalar(covered(conditions_.at(e.operand(0)).names, attribute.name()));
 
-      case Op::ElementSum: return fold(e, Function::Add);
-      case Op::ElementMaximum: return fold(e, extreme(e, Function::Max));
-      case Op::ElementMinimum: return fold(e, extreme(e, Function::Min));
       case Op::NodalValues: return nodal_values(e);
       case Op::ElementIntegral:
       case Op::Integral: return integral(e);
       case Op::Probe: return probe(e);
       case Op::Norm: return norm(e);
+      case Op::ElementSum:
       case Op::Sum: return reduce(e, Function::Add);
-      case Op::Maximum: return reduce(e, extreme(e, Function::Max));
-      case Op::Minimum: return reduce(e, extreme(e, Function::Min));
+      case Op::ElementMaximum:
+      case Op::Maximum: return reduce(e, Function::Max);
+      case Op::ElementMinimum:
+      case Op::Minimum: return reduce(e, Function::Min);
       case Op::Any: return reduce(e, Function::Or);
       case Op::All: return reduce(e, Function::And);
 
@@ -187,8 +191,7 @@ class Lowering : public Lowered {
     for (int i = 0; i < std::ssize(e.operands()); ++i)
       operands.push_back(as(e.operand(i), function == Function::Where && i == 0 ? DType::Bool : dtype));
     return tabulate(*type(e).shape, [&](int i) {
-      std::vector<Id> entries(operands.size());
-      std::ranges::transform(operands, entries.begin(), [&](const Tensor& a) { return a[i]; });
+      std::vector<Id> entries = mapped(operands, [&](const Tensor& a) { return a[i]; });
       return graph_.convert(materials_.one_sided(graph_.apply(function, std::move(entries))), *type(e).dtype);
     });
   }
@@ -323,51 +326,38 @@ class Lowering : public Lowered {
     return {{}, graph_.parts(graph_.array({{name, result, Source::Reduced}, 0, how, over}, terms.entries))};
   }
 
-  /// Backends give bools no order: in a vector, true is -1.
-  Function extreme(const Expr& e, Function f) const {
-    if (*type(e).dtype != DType::Bool) return f;
-    return f == Function::Max ? Function::Or : Function::And;
-  }
-
+  /// Over each element, or over all points.
   Tensor reduce(const Expr& e, Function how) {
     const DType dtype = *type(e).dtype;
+    // Backends give bools no order: in a vector, true is -1.
+    if (dtype == DType::Bool && how == Function::Max) how = Function::Or;
+    if (dtype == DType::Bool && how == Function::Min) how = Function::And;
     const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, real_part(dtype)));
     const Extent over = extent(e.operand(0));
+    if (is_element_reduction(e.op())) return within(over, Extent::Element) ? terms : folded(how, over, terms);
     return over == Extent::Uniform ? terms : reduced(std::string(name(e.op())), how, over, terms);
   }
 
   Tensor integral(const Expr& e) {
-    const auto [terms, places] = integrals_.weighted(real_operand(e), extent(e.operand(0)));
-    return e.op() == Op::Integral ? reduced("integral", Function::Add, places, terms)
-                                  : folded(Function::Add, places, terms);
+    const auto [terms, points] = weighted(graph_, resample_, real_operand(e), extent(e.operand(0)));
+    return e.op() == Op::Integral ? reduced("integral", Function::Add, points, terms)
+                                  : folded(Function::Add, points, terms);
   }
 
   Tensor norm(const Expr& e) {
-    const auto [terms, places] =
-        integrals_.squares(with_imaginary(e, [&] { return real_operand(e); }), extent(e.operand(0)));
-    return scalar(graph_.apply(Function::Sqrt, {reduced("norm squared", Function::Add, places, terms)[0]}));
+    const auto [terms, points] =
+        squares(graph_, with_imaginary(e, [&] { return real_operand(e); }), extent(e.operand(0)));
+    return scalar(graph_.apply(Function::Sqrt, {reduced("norm squared", Function::Add, points, terms)[0]}));
   }
 
   Tensor folded(Function how, Extent over, const Tensor& terms) {
-    return map(terms, [&](Id id) {
-      return graph_.insert(
-          {Kind::Fold, graph_[id].dtype, Extent::Element, how, static_cast<int>(over), {}, {id}});
-    });
-  }
-
-  Tensor fold(const Expr& e, Function how) {
-    const DType dtype = *type(e).dtype;
-    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, real_part(dtype)));
-    return within(extent(e.operand(0)), Extent::Element) ? terms : folded(how, extent(e.operand(0)), terms);
+    return map(terms, [&](Id id) { return graph_.fold(how, over, id); });
   }
 
   Tensor nodal_values(const Expr& e) {
     const Tensor values = as(e.operand(0), *type(e).dtype);
     const int nodes = graph_.element().nodes;
-    return tabulate(*type(e).shape, [&](int i) {
-      return graph_.insert(
-          {Kind::At, graph_[values[0]].dtype, Extent::Element, {}, i % nodes, {}, {values[i / nodes]}});
-    });
+    return tabulate(*type(e).shape, [&](int i) { return graph_.at_point(values[i / nodes], i % nodes); });
   }
 
   /// The change of each entry of a tangent's variable.
@@ -415,7 +405,6 @@ class Lowering : public Lowered {
   }
 
   const std::set<std::string>& numbers_;
-  Integrals integrals_;
   Calls calls_{*this};
   /// By their seeds.
   std::map<std::map<Id, Id>, ForwardSweep> sweeps_;

@@ -57,11 +57,9 @@ Materials::Dependence Materials::dependence(Id root) {
       const Dependence& more = dependences_.at(part);
       found = {found.position || more.position, found.jump || more.jump, found.other || more.other};
     }
-    dependences_[id] = found;
+    return found;
   };
-  kernel::Graph::walk(
-      root, [&](Id id) { return dependences_.contains(id); }, [&](Id id) { return parts(id); }, join);
-  return dependences_.at(root);
+  return memoised(dependences_, root, [&](Id id) { return parts(id); }, join);
 }
 
 Id Materials::share_of_the_way(DType dtype) {
@@ -103,18 +101,13 @@ Id Materials::shifted(Id root, Shift shift) {
   const auto below = [&](Id id) {
     return within(graph_[id].extent, Extent::Element) ? std::vector<Id>() : parts(id);
   };
-  const auto rebuild = [&](Id id) {
+  return memoised(known, root, below, [&](Id id) {
     if (const auto axis = traces_.axis_of(id)) return shifted_position(id, *axis, shift);
     const std::vector<Id> operands = below(id);
     if (operands.empty()) return id;
     if (written_.contains(id) || !graph_[id].is_pointwise()) return known.at(operands[0]);
-    Value value = graph_[id];
-    for (Id& operand : value.operands) operand = known.at(operand);
-    return graph_.insert(std::move(value));
-  };
-  kernel::Graph::walk(
-      root, [&](Id id) { return known.contains(id); }, below, [&](Id id) { known.emplace(id, rebuild(id)); });
-  return known.at(root);
+    return graph_.rebuilt(id, known);
+  });
 }
 
 /// A threshold as small as in r > 1e-12 is a margin for rounding, which the shift must not overrule.
@@ -181,21 +174,14 @@ Id Materials::one_sided(Id id) {
 
 Id Materials::along_faces(Id value) {
   if (!dependence(value).jump) return value;
-  std::unordered_map<Id, Id> rebuilt;
   const auto is_comparison = [&](Id id) {
     return written_.contains(id) && is_ordering(graph_[written_.at(id)]);
   };
   const auto is_leaf = [&](Id id) { return !graph_[id].is_pointwise() || is_comparison(id); };
-  for (const Id id : graph_.cone({&value, 1}, is_leaf)) {
-    if (is_leaf(id)) {
-      rebuilt[id] = is_comparison(id) ? comparison(written_.at(id), Shift::IntoFace) : id;
-      continue;
-    }
-    Value formula = graph_[id];
-    for (Id& operand : formula.operands) operand = rebuilt.at(operand);
-    rebuilt[id] = graph_.insert(std::move(formula));
-  }
-  return rebuilt.at(value);
+  Workspace::Images images;
+  return graph_.push_down(value, images, is_leaf, [&](Id id) {
+    return is_comparison(id) ? comparison(written_.at(id), Shift::IntoFace) : id;
+  });
 }
 
 }  // namespace opflow

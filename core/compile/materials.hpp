@@ -45,7 +45,7 @@ class Materials {
   /// For each one-sided value, the value as it was written.
   std::unordered_map<Id, Id> written_;
   std::unordered_map<Id, Dependence> dependences_;
-  std::map<Shift, std::unordered_map<Id, Id>> shifted_;
+  std::map<Shift, Workspace::Images> shifted_;
 };
 
 }  // namespace opflow

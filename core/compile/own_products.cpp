@@ -58,10 +58,7 @@ Roots find_own_products(Workspace& graph, const Roots& roots) {
       if (last.rest || !follows(graph[last.entry], graph[rest.entry])) continue;
       const RowSum& sum = sums[id] = {last.entry, last.factor, &rest, rest.terms + 1};
       if (auto operands = as_own_product(graph, sum))
-        products[id] = graph.insert({.kind = Kind::OwnProduct,
-                                     .dtype = graph.precision(),
-                                     .extent = Extent::Node,
-                                     .operands = std::move(*operands)});
+        products[id] = graph.on_nodes(Kind::OwnProduct, std::move(*operands));
     }
   }
   return products.empty() ? roots : graph.substitute(roots, products);

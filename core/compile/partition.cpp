@@ -253,10 +253,7 @@ class Partition {
       for (int& matrix : value.matrices) matrix = into.kernel.graph.add_matrix(graph_.matrix(matrix));
       return into.kernel.graph.insert(std::move(value));
     };
-    kernel::Graph::walk(
-        root, [&](Id id) { return into.copies.contains(id); }, below,
-        [&](Id id) { into.copies[id] = copy_one(id); });
-    return into.copies.at(root);
+    return memoised(into.copies, root, below, copy_one);
   }
 
   const Workspace& graph_;

@@ -1,13 +1,13 @@
 // On a straight element, the metric and each face's normal are constants and commute with the reference
 // matrices. A divergence needs fewer products with the metric inside, a gradient with it outside; and
 // lift(n * g) needs one lift of g, not one for each component. Terms on quadrature grids, and all terms
-// on curved elements, are left to grid_terms.hpp.
+// on curved elements, are left to grid_terms.cpp.
 #include <algorithm>
 #include <numeric>
 
 #include <fmt/core.h>
 
-#include <opflow/core/compile/grid_terms.hpp>
+#include <opflow/core/compile/linear_forms.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/tensor.hpp>
 
@@ -185,11 +185,7 @@ class MetricPlacement {
     for (int face = 0; face < element.faces; ++face) {
       const int matrix =
           graph_.face_matrix(fmt::format("lift of face {}", face), {{face, element.lift[face]}});
-      const Id normal = graph_.insert({.kind = Kind::At,
-                                       .dtype = graph_.precision(),
-                                       .extent = Extent::Element,
-                                       .index = face,
-                                       .operands = {graph_.flat_normal(*lifted.axis)}});
+      const Id normal = graph_.at_point(graph_.flat_normal(*lifted.axis), face);
       sum.outside = graph_.add(sum.outside, graph_.multiply(normal, graph_.product({{matrix, scaled}})));
     }
   }

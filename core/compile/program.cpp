@@ -1,5 +1,6 @@
 #include <opflow/core/compile/program.hpp>
 
+#include <iomanip>
 #include <set>
 #include <sstream>
 
@@ -27,11 +28,7 @@ std::string priority_of(const Instruction& instruction) {
   return instruction.is_collective() ? "top priority" : fmt::format("priority {}", instruction.priority);
 }
 
-std::string dot_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return quoted + '"';
-}
+std::string dot_string(const std::string& text) { return (std::ostringstream() << std::quoted(text)).str(); }
 
 }  // namespace
 

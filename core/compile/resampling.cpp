@@ -48,18 +48,11 @@ bool Resampling::is_sum_of_operators(Id root) {
   const auto below = [&](Id id) {
     return graph_[id].is_pointwise() ? graph_[id].operands : std::vector<Id>();
   };
-  const auto is_factor = [&](Id id) { return within(graph_[id].extent, Extent::Element); };
-  const auto decide = [&](const Value& value) {
-    if (value.kind != Kind::Apply) return value.spans_element() && value.extent == Extent::Node;
-    const Id a = value.operands.front(), b = value.operands.back();
-    if (value.is(Function::Multiply)) return (sums_.at(a) && is_factor(b)) || (sums_.at(b) && is_factor(a));
-    if (value.is(Function::Divide)) return sums_.at(a) && is_factor(b);
-    return (value.is(Function::Add) || value.is(Function::Subtract) || value.is(Function::Negate)) &&
-           sums_.at(a) && sums_.at(b);
-  };
-  kernel::Graph::walk(
-      root, [&](Id id) { return sums_.contains(id); }, below, [&](Id id) { sums_[id] = decide(graph_[id]); });
-  return sums_.at(root);
+  return memoised(sums_, root, below, [&](Id id) {
+    const Value& value = graph_[id];
+    return (value.spans_element() && value.extent == Extent::Node) ||
+           graph_.combines(value, [&](Id term) { return sums_.at(term); });
+  });
 }
 
 Id Resampling::operator()(Id root, Extent grid) {
@@ -71,20 +64,12 @@ Id Resampling::operator()(Id root, Extent grid) {
                         !graph_[value.operands[0]].is_pointwise();
     return !value.is_pointwise() || !is_nodal(value.extent) || widens || is_sum_of_operators(id);
   };
-  const auto resample = [&](Id id) {
-    if (is_leaf(id)) {
-      const std::optional<Id> exact = graph_.geometry_on(grid, id);
-      return exact ? *exact : interpolate(graph_, id, grid);
-    }
-    Value value = graph_[id];
-    for (Id& operand : value.operands) operand = pushed.at(operand);
-    return graph_.insert(std::move(value));
-  };
-  kernel::Graph::walk(
-      root, [&](Id id) { return pushed.contains(id); },
-      [&](Id id) { return is_leaf(id) ? std::vector<Id>() : graph_[id].operands; },
-      [&](Id id) { pushed.emplace(id, resample(id)); });
-  return pushed.at(root);
+  const auto below = [&](Id id) { return is_leaf(id) ? std::vector<Id>() : graph_[id].operands; };
+  return memoised(pushed, root, below, [&](Id id) {
+    if (!is_leaf(id)) return graph_.rebuilt(id, pushed);
+    const std::optional<Id> exact = graph_.geometry_on(grid, id);
+    return exact ? *exact : interpolate(graph_, id, grid);
+  });
 }
 
 }  // namespace opflow

@@ -20,7 +20,7 @@ class Resampling {
   bool is_sum_of_operators(Id root);
 
   Workspace& graph_;
-  std::map<Extent, std::unordered_map<Id, Id>> pushed_;
+  std::map<Extent, Workspace::Images> pushed_;
   std::unordered_map<Id, bool> sums_;
 };
 

@@ -237,11 +237,8 @@ class OffsetSubtraction {
   /// The value itself, from the rests wherever an offset cancels or drops out.
   Id rebuilt(Id id) {
     const Value value = graph_[id];
-    if (const std::optional<Id> better = value.operands.empty() ? std::nullopt : from_rests(id, value))
-      return *better;
-    std::vector<Id> operands = value.operands;
-    for (Id& operand : operands) operand = rounded_.at(operand);
-    return with_operands(value, std::move(operands));
+    const std::optional<Id> better = value.operands.empty() ? std::nullopt : from_rests(id, value);
+    return better ? *better : graph_.rebuilt(id, rounded_);
   }
 
   std::optional<Id> from_rests(Id id, const Value& value) {
@@ -266,18 +263,12 @@ class OffsetSubtraction {
       case Tan:
         if (!is_far(a)) return std::nullopt;
         return graph_.apply(f, {in_periods(splits_.at(a), host_.constant(2 * std::numbers::pi)).rest});
-      case Less:
-      case LessEqual:
-      case Greater:
-      case GreaterEqual:
-      case Equal:
-      case NotEqual: {
-        if (!may_cancel(a, b)) return std::nullopt;
+      default: {
+        if (!is_comparison(f) || !may_cancel(a, b)) return std::nullopt;
         const Split left = splits_.at(a), right = splits_.at(b);
         const Exact offset = common_offset(left.offset, right.offset);
         return graph_.apply(f, {rest_beyond(left, offset), rest_beyond(right, offset)});
       }
-      default: return std::nullopt;
     }
   }
 

@@ -44,22 +44,15 @@ ForwardSweep::ForwardSweep(Workspace& graph, Traces& traces, Materials& material
 }
 
 Id ForwardSweep::change(Id root) {
-  kernel::Graph::walk(
-      root, [&](Id id) { return changes_.contains(id); }, [&](Id id) { return sources(id); },
-      [&](Id id) { changes_.emplace(id, derive(id)); });
-  return changes_.at(root);
+  return memoised(changes_, root, [&](Id id) { return sources(id); }, [&](Id id) { return derive(id); });
 }
 
 Id ForwardSweep::at_zero(Id root) {
   const auto below = [&](Id id) { return id < first_seed_ ? std::vector<Id>() : graph_[id].operands; };
-  const auto rebuild = [&](Id id) {
-    Value value = graph_[id];
-    value.operands = below(id);
-    for (Id& operand : value.operands) operand = at_zero_.at(operand);
-    at_zero_.emplace(id, value.operands == below(id) ? id : graph_.insert(std::move(value)));
-  };
-  kernel::Graph::walk(root, [&](Id id) { return at_zero_.contains(id); }, below, rebuild);
-  return at_zero_.at(root);
+  return memoised(at_zero_, root, below, [&](Id id) {
+    const auto stays = [&](Id operand) { return at_zero_.at(operand) == operand; };
+    return std::ranges::all_of(below(id), stays) ? id : graph_.rebuilt(id, at_zero_);
+  });
 }
 
 /// The values whose changes make that of `id`.
@@ -82,9 +75,8 @@ Id ForwardSweep::derive(Id id) {
   if (value.kind == Kind::Apply) return of_function(id, value);
   if (value.kind == Kind::Part) return of_part(id);
   if (value.linearity() != Linearity::Nonlinear) return of_linear(value);
-  return of_extreme(value.function, value.operands[0], value.folded(), [&](Function how, Id term) {
-    return graph_.insert({Kind::Fold, value.dtype, value.extent, how, value.index, {}, {term}});
-  });
+  return of_extreme(value.function, value.operands[0], value.folded(),
+                    [&](Function how, Id term) { return graph_.fold(how, value.folded(), term); });
 }
 
 Id ForwardSweep::of_function(Id id, const Value& value) {

@@ -6,11 +6,6 @@ namespace {
 /// Extents of 1 at the end are dropped in one dimension, so a missing axis counts as one.
 int first_extent(const Tensor& a) { return a.shape.rank() == 0 ? 1 : a.shape.extents.front(); }
 
-Id derivative(Workspace& graph, Kind kind, int axis, Id value) {
-  return graph.insert(
-      {.kind = kind, .dtype = graph.precision(), .extent = Extent::Node, .index = axis, .operands = {value}});
-}
-
 }  // namespace
 
 Tensor tabulate(const Shape& shape, const std::function<Id(int)>& entry) {
@@ -68,18 +63,18 @@ Id length(Workspace& graph, const Tensor& a) {
 
 Tensor grad(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a) {
   const int d = graph.dimension();
-  return tabulate(shape, [&](int i) { return derivative(graph, kind, i % d, a[i / d]); });
+  return tabulate(shape, [&](int i) { return graph.on_nodes(kind, {a[i / d]}, i % d); });
 }
 
 Tensor div(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a) {
   const int d = graph.dimension();
   return tabulate(shape, [&](int i) {
-    return sum_over(graph, d, [&](int axis) { return derivative(graph, kind, axis, a[i * d + axis]); });
+    return sum_over(graph, d, [&](int axis) { return graph.on_nodes(kind, {a[i * d + axis]}, axis); });
   });
 }
 
 Tensor curl(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a) {
-  const auto along = [&](int axis, int entry) { return derivative(graph, kind, axis, a[entry]); };
+  const auto along = [&](int axis, int entry) { return graph.on_nodes(kind, {a[entry]}, axis); };
   if (a.size() == 1) return {shape, {along(1, 0), graph.apply(Function::Negate, {along(0, 0)})}};
   return tabulate(shape, [&](int i) { return cross_entry(graph, a.size(), i, along); });
 }

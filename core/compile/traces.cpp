@@ -14,7 +14,7 @@ Id Traces::fresh_stand_in(Id value) {
       graph_.array({{"", {graph_[value].dtype, graph_[value].extent}, Source::Number}}, {value}), 0);
 }
 
-Id Traces::stand_in(Id value) {
+Id Traces::own(Id value) {
   return stand_ins_.contains(value) ? stand_ins_.at(value) : stand_ins_[value] = fresh_stand_in(value);
 }
 
@@ -26,8 +26,7 @@ std::vector<Id> Traces::finish(const std::vector<Id>& roots) {
 }
 
 Id Traces::interpolant(Id value) {
-  return within(graph_[value].extent, Extent::Face) || !graph_[value].is_pointwise() ? value
-                                                                                     : stand_in(value);
+  return within(graph_[value].extent, Extent::Face) || !graph_[value].is_pointwise() ? value : own(value);
 }
 
 std::optional<int> Traces::axis_of(Id id) const {
@@ -79,26 +78,13 @@ bool Traces::is_read_whole(Id id) {
 }
 
 Id Traces::push(Id root, const Conditions* conditions, bool in_material) {
-  auto& pushed = pushed_[{conditions, in_material}];
   const auto differs_outside = [&](Id id) {
     return positions_.contains(id) || own_positions_.contains(id) ||
            (!in_material && materials_.contains(id));
   };
-  const auto is_leaf = [&](Id id) {
-    return pushed.contains(id) || (conditions && differs_outside(id)) || is_read_whole(id);
-  };
-  for (const Id id : graph_.cone({&root, 1}, is_leaf)) {
-    if (pushed.contains(id)) continue;
-    if (is_leaf(id)) {
-      const Id trace = read_trace(id, conditions, in_material);
-      pushed[id] = trace;
-      continue;
-    }
-    Value value = graph_[id];
-    for (Id& operand : value.operands) operand = pushed.at(operand);
-    pushed[id] = graph_.insert(std::move(value));
-  }
-  return pushed.at(root);
+  const auto is_leaf = [&](Id id) { return (conditions && differs_outside(id)) || is_read_whole(id); };
+  return graph_.push_down(root, pushed_[{conditions, in_material}], is_leaf,
+                          [&](Id id) { return read_trace(id, conditions, in_material); });
 }
 
 Id Traces::read_trace(Id id, const Conditions* conditions, bool in_material) {

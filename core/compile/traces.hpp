@@ -35,7 +35,7 @@ class Traces {
   Id exterior(Id value, const Conditions& conditions) { return push(value, &conditions); }
 
   /// A stand-in for an element's value, or a number, that an enclosing exterior() leaves as it is.
-  Id own(Id value) { return stand_in(value); }
+  Id own(Id value);
   /// A stand-in that quadrature grids interpolate from the nodes, as they do its traces.
   Id interpolant(Id value);
   /// A stand-in that differs from every other value, and does not fold.
@@ -58,7 +58,6 @@ class Traces {
     bool matrix = false;
   };
 
-  Id stand_in(Id value);
   std::optional<Id> entry_of(Id part, Source source) const;
   /// Null conditions mean the interior.
   Id push(Id root, const Conditions* conditions, bool in_material = false);
@@ -76,7 +75,7 @@ class Traces {
   std::map<Id, Id> stand_ins_;
 
   std::unordered_map<Id, Reads> reads_;
-  std::map<std::pair<const Conditions*, bool>, std::unordered_map<Id, Id>> pushed_;
+  std::map<std::pair<const Conditions*, bool>, Workspace::Images> pushed_;
 };
 
 }  // namespace opflow

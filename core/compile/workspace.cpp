@@ -11,6 +11,40 @@ Id Workspace::convert_operand(Id value, DType dtype) {
   return constant(kernel::Word{.real = kernel::to_double(given.constant, given.dtype)}, dtype);
 }
 
+Id Workspace::on_nodes(Kind kind, std::vector<Id> operands, int index) {
+  return insert({kind, precision(), Extent::Node, {}, index, {}, std::move(operands)});
+}
+
+Id Workspace::at_point(Id value, int point) {
+  return insert({Kind::At, (*this)[value].dtype, Extent::Element, {}, point, {}, {value}});
+}
+
+Id Workspace::fold(Function how, Extent over, Id term) {
+  return insert({Kind::Fold, (*this)[term].dtype, Extent::Element, how, static_cast<int>(over), {}, {term}});
+}
+
+bool Workspace::combines(const Value& value, const std::function<bool(Id)>& is_term) const {
+  if (value.kind != Kind::Apply) return false;
+  const Id a = value.operands.front(), b = value.operands.back();
+  const auto is_factor = [&](Id id) { return within((*this)[id].extent, Extent::Element); };
+  if (value.is(Function::Multiply)) return (is_term(a) && is_factor(b)) || (is_term(b) && is_factor(a));
+  if (value.is(Function::Divide)) return is_term(a) && is_factor(b);
+  return value.linearity() == Linearity::Joint && is_term(a) && is_term(b);
+}
+
+Id Workspace::rebuilt(Id id, const Images& images) {
+  Value value = (*this)[id];
+  for (Id& operand : value.operands) operand = images.at(operand);
+  return insert(std::move(value));
+}
+
+Id Workspace::push_down(Id root, Images& images, const std::function<bool(Id)>& is_leaf,
+                        const std::function<Id(Id)>& at_leaf) {
+  for (const Id id : cone({&root, 1}, [&](Id id) { return images.contains(id) || is_leaf(id); }))
+    if (!images.contains(id)) images[id] = is_leaf(id) ? at_leaf(id) : rebuilt(id, images);
+  return images.at(root);
+}
+
 Id Workspace::table(const std::string& name, Extent points, const Matrix& entries, int column) {
   return insert({.kind = Kind::Table,
                  .dtype = precision(),

@@ -12,6 +12,15 @@ using kernel::Kind;
 using kernel::Source;
 using kernel::Value;
 
+/// What `compute` gives for `root`. It is called once for each value, when `known` has the results for all
+/// that is `below` that value.
+template <class Result>
+Result memoised(std::unordered_map<Id, Result>& known, Id root, const auto& below, const auto& compute) {
+  kernel::Graph::walk(
+      root, [&](Id id) { return known.contains(id); }, below, [&](Id id) { known[id] = compute(id); });
+  return known.at(root);
+}
+
 /// The scalar graph that all passes build in, with the geometry and the reference matrices as values of it.
 class Workspace : public kernel::Graph {
  public:
@@ -24,6 +33,21 @@ class Workspace : public kernel::Graph {
   Id real(double number) { return constant(number, precision()); }
   /// Like convert(), but a constant keeps all its digits if subtract_offsets() is going to round it.
   Id convert_operand(Id value, DType dtype);
+
+  /// An operator's result on the nodes.
+  Id on_nodes(Kind kind, std::vector<Id> operands, int index = 0);
+  Id at_point(Id value, int point);
+  Id fold(Function how, Extent over, Id term);
+  /// Whether `value` is a sum or a multiple of terms, with factors that are constant within an element.
+  bool combines(const Value& value, const std::function<bool(Id)>& is_term) const;
+
+  /// What a pass has made of each value.
+  using Images = std::unordered_map<Id, Id>;
+  /// The value `id`, computed from the images of its operands.
+  Id rebuilt(Id id, const Images& images);
+  /// Applies an operator by pushing it down to the leaves: f(a, b) becomes f(at_leaf(a), at_leaf(b)).
+  Id push_down(Id root, Images& images, const std::function<bool(Id)>& is_leaf,
+               const std::function<Id(Id)>& at_leaf);
 
   // Geometry. It holds for curved elements too, unless it says otherwise.
   Id coordinate(int axis);

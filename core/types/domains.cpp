@@ -1,10 +1,10 @@
-#include <opflow/core/types/domains.hpp>
-
+// The rules for domains.
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/types/propagation.hpp>
+#include <opflow/core/types/rules.hpp>
 #include <opflow/core/types/uses.hpp>
 
 namespace opflow::typing {
@@ -65,6 +65,7 @@ class DomainRules final : public Propagation<Site> {
   int number(const Expr& e) const { return network().number(e); }
 
   Site unspecified() const override { return {}; }
+  std::string wording(int i) const override { return in_words(site(i)); }
   bool inherits(const Node& n) const override {
     return use_of(n.expr) == Use::Joins || use_of(n.expr) == Use::Holds;
   }
@@ -140,16 +141,14 @@ class DomainRules final : public Propagation<Site> {
     for (const Expr& operand : used_operands(e)) {
       const std::optional<Site> joined = join(result, site(operand));
       if (!joined && (result.points || site(operand).points))
-        fail(cannot_combine(e, described(*placed), described(operand)),
-             "values on points go with scalars, and with others on the same points",
-             {number(*placed), number(operand)});
+        mismatch(number(*placed), number(operand),
+                 "values on points go with scalars, and with others on the same points");
       if (site(operand).level != Site::Scalar) placed = &operand;
       if (!joined && on_grid && site(operand).has_grid() && site(operand).quadrature != result.quadrature)
-        reject_grids(e, *on_grid, operand);
+        reject_grids(*on_grid, operand);
       if (!joined)
-        fail(cannot_combine(e, described(*on_boundary), described(operand)),
-             "keep the two boundaries apart, and combine their integrals or their lifts",
-             {number(*on_boundary), number(operand)});
+        mismatch(number(*on_boundary), number(operand),
+                 "keep the two boundaries apart, and combine their integrals or their lifts");
       if (site(operand).boundary) on_boundary = &operand;
       if (site(operand).has_grid()) on_grid = &operand;
       result = *joined;
@@ -171,9 +170,7 @@ class DomainRules final : public Propagation<Site> {
     if (!asserted || passes_as(site(a), *asserted)) return;
     // An input that is still unknown could yet bring the value to these faces.
     if (!fact(a) && to_site(*asserted).has_faces() && !site(a).boundary) return;
-    fail(fmt::format("{} is annotated as {}, but is {}", quoted(n.expr), in_words(to_site(*asserted)),
-                     in_words(site(a))),
-         "an annotation converts nothing; change it or the value", {a});
+    misannotated(n, in_words(to_site(*asserted)));
   }
 
   void check_operands(const Expr& e) const {
@@ -187,18 +184,15 @@ class DomainRules final : public Propagation<Site> {
       if (level == Site::Mixed) reject_mixture(operand, use);
       if (level == Site::Volume && use == Use::OnFaces) reject_bare_field(e);
       if (level == Site::Faces && use == Use::OnVolume)
-        fail(fmt::format("{} needs values on the volume, but {} is {}", operation(e), quoted(operand),
-                         in_words(site(operand))),
-             fmt::format("lift({}) takes face values to the volume", abbreviate(operand)), {number(operand)});
+        needs(operation(e), "values on the volume", number(operand),
+              fmt::format("lift({}) takes face values to the volume", abbreviate(operand)));
     }
   }
 
   void check_on_mesh(const Expr& e) const {
     if (const Expr& a = e.operand(0); site(a).points)
-      fail(fmt::format("{} needs values on the mesh, but {} is {}", operation(e), quoted(a),
-                       in_words(site(a))),
-           "on points there are pointwise and tensor functions, sum, maximum, minimum, any and all",
-           {number(a)});
+      needs(operation(e), "values on the mesh", number(a),
+            "on points there are pointwise and tensor functions, sum, maximum, minimum, any and all");
   }
 
   void check_grid(const Expr& e, const Expr& a) const {
@@ -214,28 +208,26 @@ class DomainRules final : public Propagation<Site> {
     const bool stays_on_faces = use == Use::Traces && !site(a).has_volume();
     if (degree == 0 || use == Use::Holds || use == Use::Consumes || is_weak_op(e.op()) || stays_on_faces)
       return;
-    fail(fmt::format("{} needs values at the nodes, but {} is {}",
-                     e.op() == Op::State ? "a boundary state" : operation(e), quoted(a), in_words(site(a))),
-         site(a).has_volume() && use != Use::Traces
-             ? fmt::format("project({}) takes them there", abbreviate(a, 30))
-             : "apply on_quadrature last, as in lift(on_quadrature(jump(u), 6))",
-         {number(a)});
+    needs(e.op() == Op::State ? "a boundary state" : operation(e), "values at the nodes", number(a),
+          site(a).has_volume() && use != Use::Traces
+              ? fmt::format("project({}) takes them there", abbreviate(a, 30))
+              : "apply on_quadrature last, as in lift(on_quadrature(jump(u), 6))");
   }
 
-  [[noreturn]] void reject_grids(const Expr& e, const Expr& a, const Expr& b) const {
+  [[noreturn]] void reject_grids(const Expr& a, const Expr& b) const {
     const bool in_order = site(a).quadrature < site(b).quadrature;
     const Expr &coarse = in_order ? a : b, &fine = in_order ? b : a;
-    fail(cannot_combine(e, described(a), described(b)),
-         site(coarse).quadrature == 0 ? fmt::format("on_quadrature({}, {}) takes nodal values to that grid",
-                                                    abbreviate(coarse, 30), site(fine).quadrature)
-                                      : "give both the same degree",
-         {number(a), number(b)});
+    mismatch(number(a), number(b),
+             site(coarse).quadrature == 0
+                 ? fmt::format("on_quadrature({}, {}) takes nodal values to that grid",
+                               abbreviate(coarse, 30), site(fine).quadrature)
+                 : "give both the same degree");
   }
 
   void check_boundary(const Expr& e) const {
     const Expr& a = e.operand(0);
     if (site(a).boundary.value_or(e.attribute().name()) != e.attribute().name())
-      fail(fmt::format("{} has no values on boundary \"{}\"", described(a), e.attribute().name()),
+      fail(fmt::format("{} has no values on boundary \"{}\"", described(number(a)), e.attribute().name()),
            "name the same boundary in both places", {number(a)});
   }
 
@@ -278,7 +270,7 @@ class DomainRules final : public Propagation<Site> {
     while (const Expr* deeper = operand_at(*e, Site::Mixed)) e = deeper;
     const Expr &volume = *operand_at(*e, Site::Volume), &faces = *operand_at(*e, Site::Faces);
     const Expr &first = *std::min(&volume, &faces), &second = *std::max(&volume, &faces);
-    std::string cause = cannot_combine(*e, described(first), described(second));
+    std::string cause = cannot_combine(*e, described(number(first)), described(number(second)));
     std::string fix = fmt::format("lift({}) takes face values to the volume", abbreviate(faces, 30));
     if (use == Use::OnFaces) {
       const Expr& field = field_in(volume);
@@ -289,8 +281,6 @@ class DomainRules final : public Propagation<Site> {
     }
     reject(*e, mistake(cause, fix, {number(first), number(second)}));
   }
-
-  std::string described(const Expr& e) const { return fmt::format("{} ({})", quoted(e), in_words(site(e))); }
 
   /// What a node must avoid so as not to be mixed.
   Limits unmixed(int i) const { return {.no_volume = site(i).has_faces(), .no_faces = site(i).has_volume()}; }

@@ -1,5 +1,4 @@
-#include <opflow/core/types/dtypes.hpp>
-
+// The rules for dtypes.
 #include <cmath>
 
 #include <fmt/core.h>
@@ -9,7 +8,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/alternatives.hpp>
 #include <opflow/core/types/promotion.hpp>
-#include <opflow/core/types/shapes.hpp>
+#include <opflow/core/types/rules.hpp>
 
 namespace opflow::typing {
 namespace {
@@ -172,11 +171,9 @@ class DTypeRules final : public Propagation<Numbers> {
     const std::optional<DType>& asserted = n.attribute().as<Type>().dtype;
     const bool acts_as_asserted = asserted && fact(a)->untyped && asserted == held(*fact(a)).dtype;
     if (asserted && fact(a)->dtype != *asserted && !acts_as_asserted)
-      fail(fmt::format("{} is annotated as {}, but is {}", quoted(n.expr), to_string(*asserted), in_words(a)),
-           fmt::format(
-               "an annotation converts nothing; change it or the value, or convert with cast({}, \"{}\")",
-               abbreviate(n.expr), to_string(*asserted)),
-           {a});
+      misannotated(
+          n, to_string(*asserted),
+          fmt::format(", or convert with cast({}, \"{}\")", abbreviate(n.expr), to_string(*asserted)));
     return fact(a);
   }
 
@@ -184,12 +181,12 @@ class DTypeRules final : public Propagation<Numbers> {
     const auto f = n.attribute().as<Function>();
     if (!all_decided(n)) return is_predicate(f) ? std::optional(truth(false)) : std::nullopt;
     if (f == Function::Where) {
-      const Numbers choices = common(n, std::span(n.operands).subspan(1));
+      const Numbers choices = common(std::span(n.operands).subspan(1));
       return converting(fact(n.operands[0])->literal ? choices : varying(choices));
     }
     if (is_real_only(f))
       for (const int operand : n.operands) check_not_complex(n, operand);
-    const Numbers operands = common(n, n.operands);
+    const Numbers operands = common(n.operands);
     if (is_predicate(f) || is_logical(f)) return predicate(n, operands);
     if (f == Function::Divide || is_real_function(f)) return fractional(operands);
     if (f == Function::Complex) return converting({complex_of(fractional(operands).dtype), operands.literal});
@@ -225,7 +222,7 @@ class DTypeRules final : public Propagation<Numbers> {
 
   Numbers tensor_algebra(const Node& n) const {
     if (keeps_dtype(n.op())) return passed_on(*fact(n.operands[0]));
-    const Numbers operands = common(n, n.operands);
+    const Numbers operands = common(n.operands);
     if (n.op() == Op::Stack) return converting(operands);
     if (n.op() == Op::Length) return magnitude(fractional(operands));
     const long double a = bound_of(*fact(n.operands.front())), b = bound_of(*fact(n.operands.back()));
@@ -282,7 +279,7 @@ class DTypeRules final : public Propagation<Numbers> {
   }
 
   /// The dtype that `operands` meet in. It is literal if all of them are.
-  Numbers common(const Node& n, std::span<const int> operands) const {
+  Numbers common(std::span<const int> operands) const {
     Numbers literals{DType::Bool, true};
     std::optional<int> widest;
     DType dtype = DType::Bool, untyped = DType::Bool;
@@ -300,9 +297,7 @@ class DTypeRules final : public Propagation<Numbers> {
         continue;
       }
       const std::optional<DType> promoted = promote(dtype, next.dtype);
-      if (!promoted)
-        fail(cannot_combine(n.expr, described(*widest), described(operand)),
-             "cast one to the dtype of the other", {*widest, operand});
+      if (!promoted) mismatch(*widest, operand, "cast one to the dtype of the other");
       if (!widest || *promoted != dtype) widest = operand;
       dtype = *promoted;
     }
@@ -351,25 +346,21 @@ class DTypeRules final : public Propagation<Numbers> {
 
   void check_condition(const Node& n, int a) const {
     if (fact(a)->dtype == DType::Bool) return;
-    fail(fmt::format("{} needs a bool, but {} is {}", operation(n.expr), quoted(node(a).expr), in_words(a)),
-         "compare it with something, as in " + abbreviate(not_equal(node(a).expr, 0)), {a});
+    needs(operation(n.expr), "a bool", a,
+          "compare it with something, as in " + abbreviate(not_equal(node(a).expr, 0)));
   }
 
   void check_not_complex(const Node& n, int a) const {
     if (!is_complex(fact(a)->dtype)) return;
-    fail(fmt::format("{} needs real numbers, but {} is {}", operation(n.expr), quoted(node(a).expr),
-                     in_words(a)),
-         "use its magnitude, " + abbreviate(abs(node(a).expr)), {a});
+    needs(operation(n.expr), "real numbers", a, "use its magnitude, " + abbreviate(abs(node(a).expr)));
   }
 
-  std::string in_words(int i) const {
+  std::string wording(int i) const override {
     const Numbers& value = *fact(i);
     if (!value.literal || value.dtype == DType::Bool) return to_string(value.dtype);
     if (is_complex(value.dtype)) return "a complex literal";
     return value.dtype == DType::Int64 ? "an integer literal" : "a real literal";
   }
-
-  std::string described(int i) const { return fmt::format("{} ({})", quoted(node(i).expr), in_words(i)); }
 
   DType precision_;
   const Facts<Shape>& shapes_;

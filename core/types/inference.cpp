@@ -1,8 +1,6 @@
 #include <opflow/core/types/inference.hpp>
 
-#include <opflow/core/types/domains.hpp>
-#include <opflow/core/types/dtypes.hpp>
-#include <opflow/core/types/shapes.hpp>
+#include <opflow/core/types/rules.hpp>
 
 namespace opflow {
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <queue>
 
+#include <fmt/core.h>
+
 #include <opflow/core/types/messages.hpp>
 
 namespace opflow::typing {
@@ -52,6 +54,8 @@ class Propagation {
   virtual bool alike(const Fact& a, const Fact& b) const { return a == b; }
   /// The fact of an argument that leaves this part open, in a complete context.
   virtual Fact unspecified() const = 0;
+  /// What messages say that node `i` is, such as "a scalar".
+  virtual std::string wording(int i) const = 0;
 
   const Network& network() const { return network_; }
   const Node& node(int i) const { return network_[i]; }
@@ -93,6 +97,22 @@ class Propagation {
   /// Rejects the node being visited, and tells where the `involved` nodes have their facts from.
   [[noreturn]] void fail(std::string cause, std::string fix, std::initializer_list<int> involved = {}) const {
     reject_use(network_[current_].expr, mistake(std::move(cause), std::move(fix), involved));
+  }
+
+  std::string described(int i) const { return fmt::format("{} ({})", quoted(node(i).expr), wording(i)); }
+
+  [[noreturn]] void mismatch(int a, int b, std::string fix) const {
+    fail(cannot_combine(node(current_).expr, described(a), described(b)), std::move(fix), {a, b});
+  }
+
+  [[noreturn]] void needs(std::string_view what, std::string_view wanted, int a, std::string fix) const {
+    fail(fmt::format("{} needs {}, but {} is {}", what, wanted, quoted(node(a).expr), wording(a)),
+         std::move(fix), {a});
+  }
+
+  [[noreturn]] void misannotated(const Node& n, std::string_view asserted, std::string_view more = "") const {
+    fail(fmt::format("{} is annotated as {}, but is {}", quoted(n.expr), asserted, wording(n.operands[0])),
+         fmt::format("an annotation converts nothing; change it or the value{}", more), {n.operands[0]});
   }
 
  private:

@@ -1,22 +1,49 @@
-#include <opflow/core/types/shapes.hpp>
-
+// The rules for shapes.
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/alternatives.hpp>
-#include <opflow/core/types/shape_requirements.hpp>
+#include <opflow/core/types/rules.hpp>
 
 namespace opflow::typing {
 namespace {
+
+bool is_scalar(const Shape& shape) { return shape.rank() == 0; }
+
+Shape concatenate(Shape a, const Shape& b) {
+  a.extents.insert(a.extents.end(), b.extents.begin(), b.extents.end());
+  return a;
+}
+
+Shape without_first(Shape shape, int axes = 1) {
+  shape.extents.erase(shape.extents.begin(), shape.extents.begin() + std::min(axes, shape.rank()));
+  return shape;
+}
+
+Shape without_last(Shape shape, int axes = 1) {
+  shape.extents.resize(std::max(shape.rank() - axes, 0));
+  return shape;
+}
+
+Shape transposed(const Shape& matrix) { return {matrix.extents[1], matrix.extents[0]}; }
+
+/// Whether the result has the shape of the first operand.
+bool keeps_shape(Op op) {
+  using enum Op;
+  if (is_reduction(op) || is_element_reduction(op)) return op != Norm && op != NodalValues;
+  if (is_volume_op(op)) return !is_derivative_op(op);
+  return is_face_op(op) || op == OnQuadrature || op == Cast || op == Annotate || op == Keep || op == Store ||
+         op == Field || op == Tangent;
+}
 
 std::string in_words(const Shape& shape) {
   return is_scalar(shape) ? "a scalar" : "of shape " + to_string(shape);
 }
 
-class ShapeRules final : public ShapeRequirements {
+class ShapeRules final : public Propagation<Shape> {
  public:
-  using ShapeRequirements::ShapeRequirements;
+  ShapeRules(const Network& network, int dimension) : Propagation(network, "shape"), dimension_(dimension) {}
 
   bool agree(const Shape& elsewhere, const Shape& here) const {
     return canonical(elsewhere, dimension_) == here;
@@ -24,11 +51,133 @@ class ShapeRules final : public ShapeRequirements {
 
  private:
   Shape unspecified() const override { return {}; }
+  std::string wording(int i) const override { return in_words(*fact(i)); }
 
   bool inherits(const Node& n) const override {
     return n.op() != Op::Length && n.op() != Op::Norm && n.op() != Op::Trace && !is_call(n.op()) &&
            n.op() != Op::Covered && n.op() != Op::Stack;
   }
+
+  /// The canonical form of a shape that is within the limits.
+  Shape checked(const Shape& shape) const {
+    double entries = 1;
+    for (const int extent : shape.extents) {
+      if (extent < 1)
+        fail("a tensor cannot have shape " + to_string(shape), "give each axis at least one entry");
+      entries *= extent;
+    }
+    if (entries > kMostEntries || shape.rank() > kMostAxes)
+      fail(fmt::format("a tensor with {} axes and {:.6g} entries is too large", shape.rank(), entries),
+           fmt::format("the limits are {} axes and {} entries; split it into several", kMostAxes,
+                       kMostEntries));
+    return canonical(shape, dimension_);
+  }
+
+  /// The first operand that has a shape.
+  std::optional<int> first_known(const Node& n) const {
+    const auto found =
+        std::ranges::find_if(n.operands, [&](int operand) { return fact(operand).has_value(); });
+    return found == n.operands.end() ? std::nullopt : std::optional(*found);
+  }
+
+  /// The shape of an Expect node whose field has the given one.
+  Shape for_field(const Node& n, const Shape& field) const {
+    return n.attribute().as<Role>() == Role::Flux ? checked(concatenate(field, {dimension_})) : field;
+  }
+
+  // Backward: from uses and results to operands.
+
+  void backward(int i) override {
+    const Node& n = node(i);
+    from_operands(n);
+    if (fact(i)) from_result(n, Shape(*fact(i)));
+  }
+
+  void require(int i, const Shape& shape) {
+    if (!fact(i)) impose(i, checked(shape));
+  }
+
+  void require_all(const Node& n, const Shape& shape) {
+    for (const int operand : n.operands) require(operand, shape);
+  }
+
+  /// What an operation, or one of its operands, tells of the others.
+  void from_operands(const Node& n) {
+    switch (n.op()) {
+      case Op::Annotate:
+        if (const auto& asserted = n.attribute().as<Type>().shape) require_all(n, *asserted);
+        return;
+      case Op::Stack:
+      case Op::Cross:
+        if (const auto known = first_known(n)) require_all(n, *fact(*known));
+        return;
+      case Op::Dot:
+        if (const auto known = first_known(n); known && dimension_ > 1 && is_scalar(*fact(*known)))
+          require_all(n, {});
+        return;
+      case Op::Curl:
+      case Op::WeakCurl:
+        if (dimension_ == 3) require_all(n, {3});
+        if (dimension_ == 1) fail("in 1-D there is no " + operation(n.expr), "the derivative is grad");
+        return;
+      case Op::State:
+        if (const auto& state = fact(n.operands[0]); state && !is_scalar(*state)) require_all(n, *state);
+        return;
+      case Op::Expect: return from_expectation(n);
+      default: return;
+    }
+  }
+
+  void from_expectation(const Node& n) {
+    const int a = n.operands[0], field = n.operands[1];
+    const Role role = n.attribute().as<Role>();
+    const bool may_repeat = role == Role::Value;
+    if (fact(field) && (!may_repeat || is_scalar(*fact(field)))) require(a, for_field(n, *fact(field)));
+    if (fact(a) && !(may_repeat && is_scalar(*fact(a))))
+      require(field, role == Role::Flux && dimension_ > 1 ? without_last(*fact(a)) : *fact(a));
+  }
+
+  void from_result(const Node& n, const Shape& result) {
+    if (n.operands.empty() || all_known(n.operands)) return;
+    const int a = n.operands[0];
+    if (keeps_shape(n.op())) return require(a, result);
+    switch (n.op()) {
+      case Op::Pointwise:
+        if (is_scalar(result)) return require_all(n, result);
+        if (const auto operand = sole_unknown(n.operands, is_scalar)) require(*operand, result);
+        return;
+      case Op::Stack: return require_all(n, without_first(result));
+      case Op::Dot:
+      case Op::Outer: return from_product(n, result);
+      case Op::Cross: return require_all(n, is_scalar(result) ? Shape{2} : Shape{3});
+      case Op::Transpose:
+        if (result.rank() == 2) require(a, transposed(result));
+        return;
+      case Op::Grad:
+      case Op::WeakGrad: return require(a, dimension_ == 1 ? result : without_last(result));
+      case Op::Div:
+      case Op::WeakDiv: return require(a, concatenate(result, {dimension_}));
+      case Op::Curl:
+      case Op::WeakCurl: return require(a, is_scalar(result) ? Shape{2} : Shape{});
+      default: return;
+    }
+  }
+
+  /// One factor of dot or outer, from the other and the result.
+  void from_product(const Node& n, const Shape& result) {
+    const int a = n.operands[0], b = n.operands[1];
+    if (!fact(a) && !fact(b)) return;
+    const Shape known = fact(a) ? *fact(a) : *fact(b);
+    if (n.op() == Op::Outer || is_scalar(known))
+      return require_all(n,
+                         fact(a) ? without_first(result, known.rank()) : without_last(result, known.rank()));
+    if (dimension_ == 1) return;  // The other factor could be a scalar as well.
+    const int kept = known.rank() - 1;
+    require_all(n, fact(a) ? concatenate({known.extents.back()}, without_first(result, kept))
+                           : concatenate(without_last(result, kept), {known.extents.front()}));
+  }
+
+  // Forward: from operands to results.
 
   std::optional<Shape> forward(int i) override {
     const std::optional<Shape> shape = derive(node(i));
@@ -88,7 +237,7 @@ class ShapeRules final : public ShapeRequirements {
       if (!fact(operand) || is_scalar(*fact(operand))) continue;
       if (!tensor) tensor = operand;
       if (fact(operand) != fact(*tensor))
-        mismatch(n, *tensor, operand, "only scalars broadcast; make the shapes equal, or use dot or outer");
+        mismatch(*tensor, operand, "only scalars broadcast; make the shapes equal, or use dot or outer");
     }
     if (tensor) return fact(*tensor);
     return all_known(n.operands) ? std::optional(Shape{}) : std::nullopt;
@@ -98,10 +247,7 @@ class ShapeRules final : public ShapeRequirements {
     const int a = n.operands[0];
     const std::optional<Shape>& asserted = n.attribute().as<Type>().shape;
     if (asserted && fact(a) != checked(*asserted))
-      fail(fmt::format("{} is annotated as {}, but is {}", quoted(n.expr),
-                       is_scalar(*asserted) ? "a scalar" : "shape " + to_string(*asserted),
-                       in_words(*fact(a))),
-           "an annotation converts nothing; change it or the value", {a});
+      misannotated(n, is_scalar(*asserted) ? "a scalar" : "shape " + to_string(*asserted));
     return fact(a);
   }
 
@@ -110,7 +256,7 @@ class ShapeRules final : public ShapeRequirements {
     const std::optional<int> first = first_known(n);
     if (!first) return std::nullopt;
     for (const int entry : n.operands)
-      if (fact(entry) != fact(*first)) mismatch(n, *first, entry, "give all its entries one shape");
+      if (fact(entry) != fact(*first)) mismatch(*first, entry, "give all its entries one shape");
     return concatenate({static_cast<int>(n.operands.size())}, *fact(*first));
   }
 
@@ -129,7 +275,7 @@ class ShapeRules final : public ShapeRequirements {
       case Op::Outer: return concatenate(*fact(a), *fact(b));
       case Op::Cross:
         if (fact(a) != fact(b) || (fact(a) != Shape{2} && fact(a) != Shape{3}))
-          mismatch(n, a, b, "cross takes two vectors of 3 entries, or two of 2");
+          mismatch(a, b, "cross takes two vectors of 3 entries, or two of 2");
         return fact(a) == Shape{3} ? Shape{3} : Shape{};
       case Op::Transpose:
         if (dimension_ == 1 && is_scalar(*fact(a))) return {};
@@ -156,11 +302,11 @@ class ShapeRules final : public ShapeRequirements {
     const Shape &a = *fact(n.operands[0]), &b = *fact(n.operands[1]);
     if (is_scalar(a) || is_scalar(b)) {
       if (dimension_ > 1 && a != b)
-        mismatch(n, n.operands[0], n.operands[1], "a scalar multiplies a tensor with '*'");
+        mismatch(n.operands[0], n.operands[1], "a scalar multiplies a tensor with '*'");
       return concatenate(a, b);
     }
     if (a.extents.back() != b.extents.front())
-      mismatch(n, n.operands[0], n.operands[1],
+      mismatch(n.operands[0], n.operands[1],
                "the last axis of the first must be as long as the first axis of the second");
     return concatenate(without_last(a), without_first(b));
   }
@@ -234,18 +380,7 @@ class ShapeRules final : public ShapeRequirements {
              "give it the field's shape, or make it a scalar", {state, field});
   }
 
-  std::string described(int i) const {
-    return fmt::format("{} ({})", quoted(node(i).expr), in_words(*fact(i)));
-  }
-
-  [[noreturn]] void mismatch(const Node& n, int a, int b, std::string fix) const {
-    fail(cannot_combine(n.expr, described(a), described(b)), std::move(fix), {a, b});
-  }
-
-  [[noreturn]] void needs(std::string_view what, std::string_view wanted, int a, std::string fix) const {
-    fail(fmt::format("{} needs {}, but {} is {}", what, wanted, quoted(node(a).expr), in_words(*fact(a))),
-         std::move(fix), {a});
-  }
+  int dimension_;
 };
 
 }  // namespace

@@ -1,9 +1,19 @@
-// The rules for dtypes.
+// The rules for the three parts of a type, in the order in which infer_types() applies them.
 #pragma once
 
 #include <opflow/core/types/network.hpp>
 
 namespace opflow::typing {
+
+/// By node. An input that neither an argument nor an annotation decides gets the widest that its uses allow.
+std::vector<std::optional<Domain>> infer_domains(const Network& network);
+
+/// Limits on one tensor. Each of its entries becomes code of its own.
+constexpr int kMostEntries = 32768;
+constexpr int kMostAxes = 8;
+
+/// By node. Without a dimension, these are the shapes that hold in every dimension that the graph allows.
+std::vector<std::optional<Shape>> infer_shapes(const Network& network);
 
 /// The kind of numbers that a node holds. The first three members are those of Inferred.
 struct Numbers {

@@ -1,11 +1,10 @@
 // A work-item converts a batch of consecutive elements, as the lanes of a vector. On a CPU it has all their
 // points. On a GPU a team shares those, so that neighbouring work-items reach neighbouring entries.
-#include <opflow/backends/opencl/converter.hpp>
-
 #include <bit>
 #include <utility>
 
 #include <opflow/backends/opencl/layout.hpp>
+#include <opflow/backends/opencl/residence.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -210,9 +209,8 @@ class KernelConverter : public Converter {
                                                      {common_.get()},
                                                      {own_.get()},
                                                      own_batches}};
-    const std::int64_t batches =
-        (conversion_.to.padded(conversion_.elements) + plan_.width - 1) / plan_.width;
-    kernel_->launch({(batches * plan_.team + plan_.group_size - 1) / plan_.group_size, 1, 1}, arguments);
+    const std::int64_t batches = divide_up(conversion_.to.padded(conversion_.elements), plan_.width);
+    kernel_->launch({divide_up(batches * plan_.team, plan_.group_size), 1, 1}, arguments);
   }
 
  private:

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
-#include <opflow/backends/opencl/fitting.hpp>
-#include <opflow/backends/opencl/private_arrays.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::opencl {

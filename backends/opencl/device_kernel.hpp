@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opflow/backends/opencl/command_queue.hpp>
-#include <opflow/backends/opencl/packed_arguments.hpp>
+#include <opflow/backends/opencl/fitting.hpp>
 #include <opflow/backends/opencl/printer.hpp>
 
 namespace opflow::opencl {

@@ -110,15 +110,13 @@ void Driver::fail(const cl::Error& error) const {
                  "try another device, such as 'host'");
 }
 
-std::optional<cl::Program> Driver::load(const std::string& binary, const std::string& options) {
-  try {
-    cl::Program program(context(), {device_}, cl::Program::Binaries{{binary.begin(), binary.end()}});
-    program.build(options.c_str());
-    return program;
-  } catch (const cl::Error& error) {
-    log_debug(fmt::format("the driver refused a cached kernel ({} returned {})", error.what(), error.err()));
-    return std::nullopt;
-  }
+std::optional<cl::Program> Driver::load(const std::string& binary, const std::string& options) try {
+  cl::Program program(context(), {device_}, cl::Program::Binaries{{binary.begin(), binary.end()}});
+  program.build(options.c_str());
+  return program;
+} catch (const cl::Error& error) {
+  log_debug(fmt::format("the driver refused a cached kernel ({} returned {})", error.what(), error.err()));
+  return std::nullopt;
 }
 
 cl::Program Driver::compile(const std::string& source, const std::string& options) {

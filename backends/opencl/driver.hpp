@@ -32,12 +32,10 @@ class Driver {
 
   /// Runs `action`, and turns an OpenCL error into a RunError that says what it means.
   template <class Action>
-  auto checked(Action action) const {
-    try {
-      return action();
-    } catch (const cl::Error& error) {
-      fail(error);
-    }
+  auto checked(Action action) const try {
+    return action();
+  } catch (const cl::Error& error) {
+    fail(error);
   }
 
  private:

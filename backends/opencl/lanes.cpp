@@ -7,6 +7,7 @@
 #include <opflow/backends/opencl/mapping.hpp>
 #include <opflow/backends/opencl/own_side.hpp>
 #include <opflow/backends/opencl/row_tiles.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -98,8 +99,7 @@ class LanesWriter {
 
   void multiply(const std::vector<int>& indices, const std::vector<Id>& products, const Operands& operands,
                 bool prefetches) {
-    std::vector<const Matrix*> matrices(indices.size());
-    std::ranges::transform(indices, matrices.begin(), [&](int index) { return &writer_.matrix(index); });
+    const auto matrices = mapped(indices, [&](int index) { return &writer_.matrix(index); });
     const int count = static_cast<int>(products.size());
     const Tiling tiling = choose_tiling(matrices, count, plan_.registers);
     const Tables tables = pack(matrices, tiling);

@@ -7,13 +7,6 @@
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::opencl {
-namespace {
-
-std::int64_t padded(std::int64_t elements) {
-  return (elements + kElementMultiple - 1) / kElementMultiple * kElementMultiple;
-}
-
-}  // namespace
 
 ArrayLayout::ArrayLayout(const Layout& layout, const ArrayType& type, const ReferenceElement& element)
     : layout_(type.extent == Extent::Uniform ? Layout{} : layout),
@@ -73,7 +66,7 @@ std::vector<std::uint32_t> pack_links(const Space& space) {
         fmt::format("{} elements are more than the {} that an OpenCL device can index", elements, most),
         "use a coarser mesh at a higher order");
 
-  std::vector<std::uint32_t> packed(padded(elements) * faces);
+  std::vector<std::uint32_t> packed(round_up(elements, kElementMultiple) * faces);
   for (std::int64_t face = 0; face < std::ssize(packed); ++face) {
     const Link link = space.links[std::min(face / faces, elements - 1) * faces + face % faces];
     packed[face] = static_cast<std::uint32_t>(link.element) * rows + link.face * space.element.orientations +

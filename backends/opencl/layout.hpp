@@ -1,6 +1,8 @@
 // Where the entries of an array lie in a device buffer.
 #pragma once
 
+#include <concepts>
+
 #include <opflow/scheduler/backend.hpp>
 
 namespace opflow::opencl {
@@ -9,8 +11,8 @@ using kernel::Extent;
 using kernel::Id;
 using kernel::Kind;
 
-constexpr int divide_up(int n, int by) { return (n + by - 1) / by; }
-constexpr int round_up(int n, int to) { return divide_up(n, to) * to; }
+constexpr auto divide_up(std::signed_integral auto n, int by) { return (n + by - 1) / by; }
+constexpr auto round_up(std::signed_integral auto n, int to) { return divide_up(n, to) * to; }
 
 /// The widest load that GPUs have, in bytes.
 constexpr int kWidestAccess = 16;

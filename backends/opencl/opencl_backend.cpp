@@ -1,9 +1,7 @@
 #include <opflow/backends/opencl/opencl_backend.hpp>
 
-#include <opflow/backends/opencl/converter.hpp>
 #include <opflow/backends/opencl/read_back.hpp>
-#include <opflow/backends/opencl/staging_buffer.hpp>
-#include <opflow/backends/opencl/task.hpp>
+#include <opflow/backends/opencl/residence.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::opencl {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <opflow/backends/opencl/element_writer.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow::opencl {
 
@@ -17,9 +18,7 @@ void ElementWriter::accumulate(Function f, const Term& total, const Term& value,
 void ElementWriter::write_point(const Values& values, const Cursor& cursor) {
   for (int out = 0; out < std::ssize(totals_); ++out) {
     const kernel::Kernel::Output& output = job_.kernel.outputs[out];
-    std::vector<Term> components;
-    components.reserve(output.values.size());
-    for (const Id id : output.values) components.push_back(values[id]);
+    const std::vector<Term> components = mapped(output.values, [&](Id id) { return values[id]; });
     if (!output.reduction) memory_.write(out, cursor, components);
     for (std::size_t c = 0; c < totals_[out].size(); ++c)
       accumulate(*output.reduction, totals_[out][c], components[c], cursor);

@@ -1,9 +1,10 @@
-#include <opflow/backends/opencl/packed_arguments.hpp>
-
+// A device takes only so many arguments, and OpenCL 1.2 has no tables of pointers. So further numbers come in
+// a table, and further buffers as copies within one bundle, at offsets that the table holds.
 #include <algorithm>
 #include <numeric>
 
 #include <opflow/backends/opencl/fitting.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -54,11 +55,8 @@ ArgumentPacking pack_arguments(code::Procedure& procedure, std::size_t limit) {
   }
   procedure.body.insert(procedure.body.begin(), unpacking.begin(), unpacking.end());
 
-  std::vector<Term> parameters;
-  parameters.reserve(limit);
-  for (const std::size_t i : packing.direct) parameters.push_back(procedure.parameters[i]);
-  parameters.insert(parameters.end(), {table, bundle});
-  procedure.parameters = std::move(parameters);
+  procedure.parameters = mapped(packing.direct, [&](std::size_t i) { return procedure.parameters[i]; });
+  procedure.parameters.insert(procedure.parameters.end(), {table, bundle});
   return packing;
 }
 

@@ -10,6 +10,7 @@
 
 #include <opflow/backends/opencl/prelude.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -83,13 +84,11 @@ class Printer {
 
  private:
   std::string declarations(const std::vector<Term>& parameters, std::string_view promise) {
-    std::vector<std::string> texts;
-    texts.reserve(parameters.size());
-    for (const Term& p : parameters)
-      texts.push_back(fmt::format("\n    {} {}{}", type(p->type),
-                                  p->type.pointer && p->type.pointer != Memory::Image ? promise : "",
-                                  p->name));
-    return fmt::to_string(fmt::join(texts, ","));
+    const auto declaration = [&](const Term& p) {
+      const bool is_pointer = p->type.pointer && p->type.pointer != Memory::Image;
+      return fmt::format("\n    {} {}{}", type(p->type), is_pointer ? promise : "", p->name);
+    };
+    return fmt::to_string(fmt::join(mapped(parameters, declaration), ","));
   }
 
   std::string type(const code::Type& t) {
@@ -134,9 +133,7 @@ class Printer {
   }
 
   std::string call(std::string_view function, const std::vector<Term>& arguments) {
-    std::vector<std::string> texts;
-    texts.reserve(arguments.size());
-    for (const Term& argument : arguments) texts.push_back(expression(argument));
+    const auto texts = mapped(arguments, [&](const Term& argument) { return expression(argument); });
     return fmt::format("{}({})", function, fmt::join(texts, ", "));
   }
 

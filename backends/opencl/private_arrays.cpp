@@ -1,5 +1,5 @@
-#include <opflow/backends/opencl/private_arrays.hpp>
-
+// A CPU's driver puts private arrays on its threads' stacks, and does not check that they fit. Large ones
+// therefore go to a buffer. It has room for a few groups only, so the groups are launched in waves.
 #include <algorithm>
 #include <set>
 

@@ -1,6 +1,5 @@
-#include <opflow/backends/opencl/staging_buffer.hpp>
-
 #include <opflow/backends/opencl/pinned_memory.hpp>
+#include <opflow/backends/opencl/residence.hpp>
 
 namespace opflow::opencl {
 namespace {

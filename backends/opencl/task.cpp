@@ -1,12 +1,94 @@
-#include <opflow/backends/opencl/task.hpp>
-
 #include <bit>
+#include <utility>
 
-#include <opflow/backends/opencl/group_kernel.hpp>
+#include <opflow/backends/opencl/device_kernel.hpp>
+#include <opflow/backends/opencl/residence.hpp>
 #include <opflow/core/kernel/reductions.hpp>
 
 namespace opflow::opencl {
 namespace {
+
+using Role = GeneratedKernel::Parameter::Role;
+
+/// One generated kernel with its constants, and the groups of elements that it runs on.
+class GroupKernel {
+ public:
+  GroupKernel(const Residence& residence, const GroupedKernel& work, const std::vector<int>& replaces)
+      : on_(residence),
+        groups_(work.groups),
+        generated_(on_.mapping.generate({work.kernel, replaces, on_.space.element, on_.space.precision})),
+        arguments_(generated_.parameters.size()) {
+    for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
+    kernel_ = std::make_unique<DeviceKernel>(on_.processor, std::exchange(generated_.procedure, {}));
+  }
+
+  const Source& source() const { return kernel_->source(); }
+
+  /// Of all its launches together. Each has a row of the reductions' partial results.
+  int work_groups() const {
+    int count = 0;
+    for (const ElementGroup& group : groups_) count += work_groups(group);
+    return count;
+  }
+
+  /// `partials` are by output, and this one's rows start at `first_row`. Tells whether it was in no cache.
+  bool build(const std::map<int, std::unique_ptr<Buffer>>& partials, int first_row) {
+    kernel_->build();
+    first_row_ = first_row;
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const auto [role, position] = generated_.parameters[i];
+      if (role == Role::Constants)
+        tables_.push_back(uploaded(on_.processor, generated_.constants, on_.space.precision));
+      if (role == Role::Indices) tables_.push_back(uploaded(on_.processor, generated_.indices));
+      if (role == Role::Constants || role == Role::Indices) arguments_[i] = {tables_.back().get()};
+      if (role == Role::Links) arguments_[i] = {on_.links.get()};
+      if (role == Role::Partials) arguments_[i] = {partials.at(position).get()};
+    }
+    // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
+    enqueue({0, 0}, work_groups(groups_.front()), 0);
+    on_.processor.mark()->wait();
+    return kernel_->was_compiled();
+  }
+
+  void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) {
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const auto [role, position] = generated_.parameters[i];
+      if (role != Role::Input && role != Role::Output) continue;
+      const auto& [buffer, number] =
+          bindings[(role == Role::Input ? instruction.reads : instruction.writes)[position]];
+      arguments_[i] = {buffer, kernel::to_word(number, dtypes_[i])};
+    }
+    for (int row = first_row_; const ElementGroup& group : groups_) {
+      if (group.is_in(half)) enqueue(group, work_groups(group), row);
+      row += work_groups(group);
+    }
+  }
+
+ private:
+  int work_groups(const ElementGroup& group) const {
+    return divide_up(group.end - group.first, generated_.elements_per_group);
+  }
+
+  void enqueue(const ElementGroup& group, int work_groups, int row) {
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const Role role = generated_.parameters[i].role;
+      if (role == Role::FirstElement) arguments_[i].number.integer = group.first;
+      if (role == Role::EndElement) arguments_[i].number.integer = group.end;
+      if (role == Role::FirstPartial) arguments_[i].number.integer = row;
+    }
+    kernel_->launch({work_groups, 1, 1}, arguments_);
+  }
+
+  const Residence& on_;
+  std::vector<ElementGroup> groups_;
+  GeneratedKernel generated_;
+  // By parameter.
+  std::vector<DType> dtypes_;
+  std::vector<Loaded::Argument> arguments_;
+  std::unique_ptr<DeviceKernel> kernel_;
+  int first_row_ = 0;
+  std::vector<std::unique_ptr<Buffer>> tables_;
+};
 
 class KernelTask : public Task {
  public:

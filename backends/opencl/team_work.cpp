@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <opflow/backends/opencl/element_writer.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow::opencl {
 
@@ -41,12 +42,10 @@ void ElementWriter::multiply_own(const Level& level) {
 
   clear_products(products, rows);
   sweep(Extent::Node, operands, {}, [&](const Values& values, const Cursor& cursor) {
-    std::vector<Term> factors;
-    factors.reserve(operands.size());
-    for (const Id id : operands)
-      factors.push_back(cursor.exists ? code::apply(Function::Where,
-                                                    {*cursor.exists, values[id], code::literal({}, real())})
-                                      : values[id]);
+    std::vector<Term> factors = mapped(operands, [&](Id id) {
+      if (!cursor.exists) return values[id];
+      return code::apply(Function::Where, {*cursor.exists, values[id], code::literal({}, real())});
+    });
     if (team_.size == 1) return add_column(cursor.step, factors);
     const std::vector<Term> shared = share_in_team(factors);
     code_.loop("member", team_.size, unroll_rows(4), [&](const Term& from) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <opflow/core/base/mapped.hpp>
+
 namespace opflow::code {
 namespace {
 
@@ -46,9 +48,7 @@ Term vector_of(std::vector<Term> lanes) {
 }
 
 Item lane_of(const Item& item, int index) {
-  Item scalars = item;
-  for (Term& scalar : scalars) scalar = lane_of(scalar, index);
-  return scalars;
+  return mapped(item, [&](const Term& value) { return lane_of(value, index); });
 }
 
 RunningTotal::RunningTotal(Builder& code, const Monoid& monoid, const Item& initial)

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/base/parallel.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/curved.hpp>
@@ -87,12 +88,6 @@ std::vector<Probe> make_probes(const MeshDescription& mesh, std::int64_t curved,
     }
   }
   return probes;
-}
-
-std::vector<Bounds> boxes_of(const std::vector<Probe>& probes) {
-  std::vector<Bounds> boxes(probes.size());
-  for (std::size_t i = 0; i < probes.size(); ++i) boxes[i] = probes[i].corners.bounds();
-  return boxes;
 }
 
 /// The space that an element takes up.
@@ -191,7 +186,7 @@ std::vector<Hit> find_hits(const MeshDescription& mesh, std::int64_t curved,
                            const std::vector<Probe>& probes) {
   constexpr std::int64_t kRun = 16, kGrain = 20'000;
   const ElementShape shape = shape_of(mesh);
-  const BoxTree tree(boxes_of(probes));
+  const BoxTree tree(mapped(probes, [](const Probe& probe) { return probe.corners.bounds(); }));
   const Bends bends(shape, mesh.geometric_order);
   std::vector<Hit> hits;
   std::mutex adding;
@@ -249,8 +244,7 @@ std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t cur
 
 std::vector<bool> are_covered(const MeshDescription& mesh, std::int64_t curved,
                               const std::vector<Point>& places) {
-  std::vector<Probe> probes(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) probes[i].corners = Corners(places[i]);
+  const auto probes = mapped(places, [](const Point& place) { return Probe{.corners = Corners(place)}; });
   std::vector<bool> covered(places.size());
   for (const Hit& hit : find_hits(mesh, curved, probes)) covered[hit.probe] = true;
   return covered;

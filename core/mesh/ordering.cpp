@@ -1,4 +1,5 @@
 // Numbering for locality.
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/mesh/assembly.hpp>
 #include <opflow/core/mesh/curved.hpp>
 
@@ -73,9 +74,7 @@ std::vector<std::int32_t> hilbert_order(const MeshDescription& mesh) {
   for (std::int32_t element = 0; element < std::ssize(keyed); ++element)
     keyed[element] = {curve.position(corners_of(mesh, element).bounds()), element};
   std::ranges::sort(keyed);
-  std::vector<std::int32_t> order(keyed.size());
-  std::ranges::transform(keyed, order.begin(), [](const auto& entry) { return entry.second; });
-  return order;
+  return mapped(keyed, [](const auto& entry) { return entry.second; });
 }
 
 /// Rearranges a list that has the same number of entries for each item.

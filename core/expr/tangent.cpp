@@ -45,7 +45,8 @@ Expr secant(const Path& path, const Expr& step) {
   const Expr slope = tangent(path), &body = slope.operand(0), &s = slope.operand(1);
   const Dependence on_s({&body, 1}, [&](const Expr& e) { return e == s; });
   if (on_s.degree(body) != Degree::Nonlinear && !on_s.reaches_call()) return slope;
-  return (path(step) - path(0)) / step;
+  const Expr difference = path(step) - path(0);
+  return step == Expr(1) ? difference : difference / step;
 }
 
 }  // namespace opflow

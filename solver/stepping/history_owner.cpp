@@ -22,11 +22,20 @@ constexpr const char* kAfterStage = "after stage";
 constexpr const char* kSavedOrigin = "surroundings";
 constexpr const char* kSampleTime = "sample time";
 
+/// Checkpoints know two operations by formulas: the height ratio as the dimension, and a tangent along a
+/// path as a difference.
+Expr as_stored(const Expr& e) {
+  if (e.op() == Op::HeightRatio) return dot(1 + 0 * normal(), 1 + 0 * normal());
+  if (e.op() != Op::Tangent || e.operand(1).op() != Op::Perturbation) return e;
+  const auto at = [&](const Expr& s) {
+    return rewrite_bottom_up(e.operands().first(1),
+                             [&](const Expr& a) { return a == e.operand(1) ? s : a; })[0];
+  };
+  return at(1) - at(0);
+}
+
 /// With the boundary conditions, which the text of an expression leaves out.
 std::string describe(const NamedExprs& results) {
-  // Checkpoints know the height ratio by this formula, which is the dimension.
-  const Expr ones = 1 + 0 * normal();
-  const auto as_stored = [&](const Expr& e) { return e.op() == Op::HeightRatio ? dot(ones, ones) : e; };
   std::string text;
   for (const auto& [name, e] : results)
     text += fmt::format("{} = {}\n", name, to_string(rewrite_bottom_up({&e, 1}, as_stored)[0]));

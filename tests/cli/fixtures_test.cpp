@@ -167,3 +167,19 @@ TEST_CASE("a log of a later version is neither read nor continued") {
   }
   CHECK((contents(here.log) == before));
 }
+
+TEST_CASE("a viscous run of release 0.1 continues with its multistep history") {
+  const std::filesystem::path fixtures = OPFLOW_FIXTURES "/0.1/viscous";
+  const Workspace here;
+  here.write("case.toml", contents(fixtures / "case.toml"));
+  here.write("start.h5", contents(fixtures / "checkpoint-00000004.h5"));
+  const auto norms = [&](const std::string& option) {
+    return here.opflow({"run", "case.toml", "--device=host", "--json", "--set", "time.steps=8", option})
+        .json()
+        .at("norm");
+  };
+  // Starting the method afresh would change them by its truncation error, which is above 1e-10.
+  const nlohmann::json continued = norms("--restart=start.h5"), whole = norms("--overwrite");
+  for (const char* field : {"u", "v"})
+    CHECK(continued.at(field).get<double>() == Approx(whole.at(field).get<double>()).epsilon(1e-14));
+}

@@ -178,7 +178,7 @@ TEST_CASE("a viscous run of release 0.1 continues with its multistep history") {
         .json()
         .at("norm");
   };
-  // Starting the method afresh would change them by its truncation error, which is above 1e-10.
+  // Starting the method afresh would change them by its truncation error, about 1e-11.
   const nlohmann::json continued = norms("--restart=start.h5"), whole = norms("--overwrite");
   for (const char* field : {"u", "v"})
     CHECK(continued.at(field).get<double>() == Approx(whole.at(field).get<double>()).epsilon(1e-14));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/language.hpp>

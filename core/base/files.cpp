@@ -7,12 +7,14 @@
 #include <cstdio>
 #include <memory>
 #include <random>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/root.hpp>
 
 namespace opflow {
 namespace {
@@ -25,7 +27,6 @@ constexpr std::size_t kDraftDigits = 8;
 struct Closer {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
-using File = std::unique_ptr<std::FILE, Closer>;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -33,11 +34,55 @@ std::string last_error() { return std::generic_category().message(errno); }
   throw InputError(path.string(), cause, fix);
 }
 
-/// A file system that cannot do this is no reason not to write to it.
-bool sync(std::FILE* file) { return std::fflush(file) == 0 && (fsync(fileno(file)) == 0 || errno == EINVAL); }
+[[noreturn]] void refuse_writing(const fs::path& path) {
+  const std::string cause = "cannot write the file: " + last_error();
+  throw RunError(path.string(), cause, "check the folder's permissions and free space");
+}
 
-/// Makes a rename outlast a power cut, where the file system allows.
-void sync_folder_of(const fs::path& path) {
+/// Opened for writing only: an NFS client would otherwise read whole pages, and write back stale parts of
+/// them over another computer's bytes.
+class OpenDraft {
+ public:
+  OpenDraft(const std::string& draft, const fs::path& path, int flags)
+      : path_(path), descriptor_(open(draft.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666)) {
+    if (descriptor_ < 0 && errno == ENOENT && (flags & O_CREAT) == 0)
+      throw RunError(path.string(), "this rank does not see the file that rank 0 has begun",
+                     "write to a file system that all nodes share");
+    check(descriptor_ >= 0);
+  }
+  OpenDraft(const OpenDraft&) = delete;
+  OpenDraft& operator=(const OpenDraft&) = delete;
+  ~OpenDraft() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  void resize(std::int64_t size) const { check(ftruncate(descriptor_, size) == 0); }
+
+  void write(FilePiece piece) const {
+    while (!piece.bytes.empty()) {
+      const ssize_t written = pwrite(descriptor_, piece.bytes.data(), piece.bytes.size(), piece.offset);
+      if (written < 0 && errno == EINTR) continue;
+      check(written > 0);
+      piece = {piece.offset + written, piece.bytes.subspan(written)};
+    }
+  }
+
+  /// A file system that cannot do this is no reason not to write to it.
+  void sync() const { check(fsync(descriptor_) == 0 || errno == EINVAL); }
+  void finish() { check(close(std::exchange(descriptor_, -1)) == 0); }
+
+ private:
+  void check(bool succeeded) const {
+    if (!succeeded) refuse_writing(path_);
+  }
+
+  const fs::path& path_;
+  int descriptor_;
+};
+
+void rename_draft(const std::string& draft, const fs::path& path) {
+  if (std::rename(draft.c_str(), path.c_str()) != 0) refuse_writing(path);
+  // Makes the rename outlast a power cut, where the file system allows.
   const int folder = open((path.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC);
   if (folder < 0) return;
   fsync(folder);
@@ -58,7 +103,7 @@ std::string read_file(const fs::path& path, std::size_t most_bytes) {
   };
   std::string contents;
   if (const auto size = fs::file_size(path, unknown); !unknown) contents.reserve(check_size(size));
-  const File file(std::fopen(path.c_str(), "rb"));
+  const std::unique_ptr<std::FILE, Closer> file(std::fopen(path.c_str(), "rb"));
   std::array<char, 1 << 16> chunk{};
   while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
     contents.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
@@ -72,14 +117,37 @@ std::string read_file(const fs::path& path, std::size_t most_bytes) {
 void replace_file(const fs::path& path, std::string_view contents) {
   const std::string draft = name_for_draft(path);
   try {
-    File file(std::fopen(draft.c_str(), "wbx"));
-    const bool written = file &&
-                         std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-                         sync(file.get()) && std::fclose(file.release()) == 0;
-    if (!written) throw write_failure(path);
+    OpenDraft file(draft, path, O_CREAT | O_EXCL);
+    file.write({0, std::as_bytes(std::span(contents))});
+    file.sync();
+    file.finish();
     rename_draft(draft, path);
   } catch (const RunError&) {
-    std::remove(draft.c_str());
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void replace_shared_file(const Communicator& ranks, const fs::path& path, std::string_view start,
+                         std::int64_t size, std::span<const FilePiece> pieces) {
+  std::string draft = name_for_draft(path);
+  try {
+    draft = from_root(ranks, [&] {
+      OpenDraft file(draft, path, O_CREAT | O_EXCL);
+      file.resize(size);
+      file.write({0, std::as_bytes(std::span(start))});
+      file.finish();
+      return draft;
+    });
+    ranks.agree([&] {
+      OpenDraft file(draft, path, 0);
+      for (const FilePiece& piece : pieces) file.write(piece);
+      file.sync();
+      file.finish();
+    });
+    on_root(ranks, [&] { rename_draft(draft, path); });
+  } catch (...) {
+    if (ranks.rank() == 0) unlink(draft.c_str());
     throw;
   }
 }
@@ -88,16 +156,6 @@ std::string name_for_draft(const fs::path& path) {
   constexpr std::uint32_t kLeadingLetter = 0xc0000000;
   return fmt::format("{}.{:0{}x}{}", path.string(), std::random_device()() | kLeadingLetter, kDraftDigits,
                      kDraftSuffix);
-}
-
-void rename_draft(const std::string& draft, const fs::path& path) {
-  if (std::rename(draft.c_str(), path.c_str()) != 0) throw write_failure(path);
-  sync_folder_of(path);
-}
-
-RunError write_failure(const fs::path& path) {
-  const std::string cause = "cannot write the file: " + last_error();
-  return RunError{path.string(), cause, "check the folder's permissions and free space"};
 }
 
 std::string_view target_of_draft(std::string_view name) {

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <opflow/core/base/communicator.hpp>
 #include <opflow/core/base/error.hpp>
 
 namespace opflow {
@@ -20,12 +22,18 @@ std::string read_file(const std::filesystem::path& path, std::size_t most_bytes 
 /// fails.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
 
-// The parts of that, for a draft that is written in another way.
-std::string name_for_draft(const std::filesystem::path& path);
-void rename_draft(const std::string& draft, const std::filesystem::path& path);
-/// With the cause that errno gives.
-RunError write_failure(const std::filesystem::path& path);
+struct FilePiece {
+  std::int64_t offset;
+  std::span<const std::byte> bytes;
+};
 
+/// Collective. The same for a file that all ranks write a part of: rank 0 gives its `start` and `size`,
+/// and each rank its `pieces`, which overlap no others. It gets its name once every part is on the disk, so
+/// whichever rank fails or is killed, what had that name stays. All throw a RunError if one cannot write.
+void replace_shared_file(const Communicator& ranks, const std::filesystem::path& path, std::string_view start,
+                         std::int64_t size, std::span<const FilePiece> pieces);
+
+std::string name_for_draft(const std::filesystem::path& path);
 /// If `name` is that of a draft, which a killed writer leaves behind, the name that it was to get.
 /// Otherwise empty.
 std::string_view target_of_draft(std::string_view name);

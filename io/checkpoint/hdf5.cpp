@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
-#include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/base/collectives.hpp>
 
 namespace opflow::hdf5 {
 namespace {
@@ -63,12 +63,8 @@ std::string unescape(std::string_view link) {
 /// Without them, equal contents make equal files.
 void omit_times(hid_t creation) { checked(H5Pset_obj_track_times(creation, false)); }
 
-struct Free {
-  void operator()(char* memory) const { std::free(memory); }
-};
-
 struct Image {
-  std::unique_ptr<char, Free> memory;
+  std::unique_ptr<char, void (*)(void*)> memory{nullptr, std::free};
   std::size_t size = 0;
 };
 
@@ -280,20 +276,7 @@ std::vector<double> read_rows(hid_t parent, const ArrayHeader& header, Slab rows
 std::int64_t checksum(const ArrayHeader& header, std::int64_t first, std::span<const double> values,
                       const Communicator& ranks) {
   const auto sum_of = header.dtype == DType::Float32 ? checksum_as<float> : checksum_as<double>;
-  const std::vector<std::int64_t> sums = ranks.all_gather(sum_of(values, first, header.width()));
-  return std::reduce(sums.begin(), sums.end());
-}
-
-StoredRows::StoredRows(const ArrayHeader& header, std::int64_t first, std::vector<double> values)
-    : offset_(first * header.width() * size_of(header.dtype)) {
-  if (header.dtype == DType::Float32)
-    values_ = std::vector<float>(values.begin(), values.end());
-  else
-    values_ = std::move(values);
-}
-
-std::span<const std::byte> StoredRows::bytes() const {
-  return std::visit([](const auto& values) { return std::as_bytes(std::span(values)); }, values_);
+  return sum_over_ranks(ranks, sum_of(values, first, header.width()));
 }
 
 }  // namespace opflow::hdf5

@@ -5,7 +5,6 @@
 #include <functional>
 #include <span>
 #include <utility>
-#include <variant>
 
 #include <hdf5.h>
 
@@ -106,19 +105,5 @@ std::vector<double> read_rows(hid_t parent, const ArrayHeader& header, Slab rows
 /// Collective. That of a whole array, of which each rank gives its rows from `first` on.
 std::int64_t checksum(const ArrayHeader& header, std::int64_t first, std::span<const double> values,
                       const Communicator& ranks);
-
-/// The rows of an array from `first` on, as the file holds them.
-class StoredRows {
- public:
-  StoredRows(const ArrayHeader& header, std::int64_t first, std::vector<double> values);
-
-  /// In bytes, from the start of the array.
-  std::int64_t offset() const { return offset_; }
-  std::span<const std::byte> bytes() const;
-
- private:
-  std::int64_t offset_;
-  std::variant<std::vector<double>, std::vector<float>> values_;
-};
 
 }  // namespace opflow::hdf5

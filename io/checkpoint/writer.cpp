@@ -1,17 +1,19 @@
 // Rank 0 has HDF5 lay the file out, and each rank then puts its slab of each array in place.
 #include <algorithm>
 #include <cmath>
+#include <variant>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/files.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/base/version.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/series.hpp>
-#include <opflow/io/checkpoint/shared_draft.hpp>
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history_owner.hpp>
@@ -26,7 +28,14 @@ struct Share {
   /// Empty for the root.
   std::string_view group;
   hdf5::ArrayHeader header;
-  hdf5::StoredRows rows;
+  std::int64_t first_row;
+  /// As the file holds them.
+  std::variant<std::vector<double>, std::vector<float>> rows;
+
+  FilePiece piece(std::int64_t start_of_array) const {
+    return {start_of_array + first_row * header.width() * size_of(header.dtype),
+            std::visit([](const auto& values) { return std::as_bytes(std::span(values)); }, rows)};
+  }
 };
 
 /// All arrays of a state. Making it is collective.
@@ -120,7 +129,10 @@ class Shares {
 
   void add(std::string_view group, hdf5::ArrayHeader header, std::int64_t first, std::vector<double> values) {
     header.checksum = hdf5::checksum(header, first, values, mesh_.communicator());
-    shares_.push_back({group, header, {header, first, std::move(values)}});
+    if (header.dtype == DType::Float32)
+      shares_.push_back({group, header, first, std::vector<float>(values.begin(), values.end())});
+    else
+      shares_.push_back({group, header, first, std::move(values)});
   }
 
   std::string file_;
@@ -177,10 +189,9 @@ void write_checkpoint(const std::filesystem::path& file, const State& state, std
   on_root(ranks, [&] { outline = outline_of(file, state, settings, shares.all(), offsets); });
   offsets = broadcast(ranks, offsets);
 
-  std::vector<SharedDraft::Piece> pieces;
-  for (const Share& share : shares.all())
-    pieces.push_back({offsets[pieces.size()] + share.rows.offset(), share.rows.bytes()});
-  SharedDraft(ranks, file, outline.start, outline.size).publish(pieces);
+  std::vector<FilePiece> pieces;
+  for (const Share& share : shares.all()) pieces.push_back(share.piece(offsets[pieces.size()]));
+  replace_shared_file(ranks, file, outline.start, outline.size, pieces);
 }
 
 }  // namespace opflow

@@ -1,23 +1,16 @@
 #include <opflow/core/expr/token_stream.hpp>
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/parse_number.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/op.hpp>
 
 namespace opflow::syntax {
 namespace {
-
-template <class T>
-std::optional<T> read(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
 
 std::string spelling(const Token& token) {
   return token.kind == Token::Kind::String ? unquote(token.text) : std::string(token.text);
@@ -80,7 +73,7 @@ Shape TokenStream::shape(const Token& opening) {
   Shape shape;
   if (accept("]")) return shape;
   do {
-    const std::optional<int> extent = read<int>(peek().text);
+    const std::optional<int> extent = parse_number<int>(peek().text);
     if (!extent || *extent < 1) expected("a positive whole number", "a shape is written [3] or [3, 3]");
     shape.extents.push_back(*extent);
     next();
@@ -114,7 +107,7 @@ Domain TokenStream::points() {
   expect("(", kUsage);
   std::string name = string(kUsage);
   expect(",", kUsage);
-  const std::optional<int> count = read<int>(peek().text);
+  const std::optional<int> count = parse_number<int>(peek().text);
   if (!count) expected("a count", kUsage);
   next();
   expect(")", kUsage);
@@ -124,7 +117,7 @@ Domain TokenStream::points() {
 int TokenStream::grid() {
   constexpr std::string_view kUsage = "the points of a quadrature rule of degree 6 are written volume(6)";
   if (!accept("(")) return 0;
-  const std::optional<int> degree = read<int>(peek().text);
+  const std::optional<int> degree = parse_number<int>(peek().text);
   if (!degree || *degree < 1 || *degree > Domain::kMaxQuadrature)
     expected(fmt::format("a degree from 1 to {}", Domain::kMaxQuadrature), kUsage);
   next();
@@ -148,8 +141,8 @@ void TokenStream::type_part(Type& type) {
 
 Expr TokenStream::number(const Token& token, bool negative) const {
   const std::string text = fmt::format("{}{}", negative ? "-" : "", token.text);
-  if (const auto integer = read<std::int64_t>(text)) return {Op::Literal, {}, *integer, place(token)};
-  if (const auto real = read<double>(text)) return {Op::Literal, {}, *real, place(token)};
+  if (const auto integer = parse_number<std::int64_t>(text)) return {Op::Literal, {}, *integer, place(token)};
+  if (const auto real = parse_number<double>(text)) return {Op::Literal, {}, *real, place(token)};
   fail(token, fmt::format("the number {} is out of range", shorten(text)),
        "magnitudes go from 5e-324 to 1.7e308; infinity is written inf()");
 }

@@ -128,8 +128,6 @@ std::string_view Row::bytes(int column) const {
   return {static_cast<const char*>(data), static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-void Statement::Finalizer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
-
 void Statement::run(std::initializer_list<SqlValue> parameters) {
   int index = 0;
   for (const SqlValue& value : parameters)
@@ -167,18 +165,14 @@ std::optional<Database> Database::open_shared(const fs::path& path, bool is_read
   return std::nullopt;
 }
 
-/// With exclusive locking, the index of the write-ahead log is in this process's memory.
-Database Database::open_unshared(const fs::path& path, bool is_reader) {
+Database Database::open(const fs::path& path, bool is_reader) {
+  if (const std::optional<Database> shared = open_shared(path, is_reader)) return *shared;
   if (is_reader && !has_newer_rows(path)) return {path.string(), uri(path) + "?immutable=1", true};
+  // With exclusive locking, the index of the write-ahead log is in this process's memory.
   Database database(path.string(), uri(path) + "?vfs=unix-none", is_reader);
   sqlite3_db_config(database.connection_->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_reader, nullptr);
   database.execute("pragma locking_mode = exclusive");
   return database;
-}
-
-Database Database::for_writing(const fs::path& path) {
-  const std::optional<Database> shared = open_shared(path, false);
-  return shared ? *shared : open_unshared(path, false);
 }
 
 Database Database::in_memory(const std::string& name) { return {name, ":memory:", false}; }
@@ -189,9 +183,8 @@ Database Database::snapshot(const fs::path& path) {
     throw InputError(path.string(),
                      "cannot read the log: " + (error ? error.message() : "it is not a plain file"),
                      "give the path of a file such as out/log.sqlite");
-  const std::optional<Database> shared = open_shared(path, true);
-  Database database = shared ? *shared : open_unshared(path, true);
-  database.connection_->check(database.load_schema());
+  Database database = open(path, /*is_reader=*/true);
+  database.load_schema();
   return database;
 }
 
@@ -205,11 +198,11 @@ Database Database::snapshot(const std::string& name, std::string_view image) {
   const Connection& connection = *database.connection_;
   connection.check(sqlite3_deserialize(connection.handle, "main", copy, std::ssize(plain), std::ssize(plain),
                                        SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY));
-  connection.check(database.load_schema());
+  database.load_schema();
   return database;
 }
 
-int Database::load_schema() {
+void Database::load_schema() {
   constexpr int kMostInstructions = 2'000'000;  // A table takes about ten. Damaged pages may lead in circles.
   sqlite3* handle = connection_->handle;
   sqlite3_progress_handler(handle, kMostInstructions, [](void*) { return 1; }, nullptr);
@@ -218,8 +211,10 @@ int Database::load_schema() {
       "pragma query_only = on; pragma cell_size_check = on; begin; select 1 from sqlite_master limit 1",
       nullptr, nullptr, nullptr);
   sqlite3_progress_handler(handle, 0, nullptr, nullptr);
-  return status;
+  connection_->check(status);
 }
+
+const std::string& Database::name() const { return connection_->name; }
 
 void Database::execute(const std::string& sql) {
   connection_->check(sqlite3_exec(connection_->handle, sql.c_str(), nullptr, nullptr, nullptr));
@@ -228,7 +223,7 @@ void Database::execute(const std::string& sql) {
 Statement Database::prepare(const std::string& sql) {
   sqlite3_stmt* statement = nullptr;
   connection_->check(sqlite3_prepare_v2(connection_->handle, sql.c_str(), -1, &statement, nullptr));
-  return {*connection_, statement};
+  return {*connection_, {statement, sqlite3_finalize}};
 }
 
 bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_->handle) == 0; }

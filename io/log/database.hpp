@@ -46,26 +46,27 @@ class Statement {
 
  private:
   friend class Database;
-  struct Finalizer {
-    void operator()(sqlite3_stmt* statement) const;
-  };
+  using Handle = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
-  Statement(const Connection& connection, sqlite3_stmt* handle) : connection_(&connection), handle_(handle) {}
+  Statement(const Connection& connection, Handle handle)
+      : connection_(&connection), handle_(std::move(handle)) {}
   const Connection* connection_;
-  std::unique_ptr<sqlite3_stmt, Finalizer> handle_;
+  Handle handle_;
 };
 
 /// No file is trusted: its views, triggers and virtual tables are switched off.
 class Database {
  public:
   /// An existing file. A failure rolls back the open transaction.
-  static Database for_writing(const std::filesystem::path& path);
+  static Database for_writing(const std::filesystem::path& path) { return open(path, /*is_reader=*/false); }
   /// A new one in memory. Messages call it `name`.
   static Database in_memory(const std::string& name);
   /// The file as it is now, whatever others write to it later.
   static Database snapshot(const std::filesystem::path& path);
   static Database snapshot(const std::string& name, std::string_view image);
 
+  /// For messages.
+  const std::string& name() const;
   void execute(const std::string& sql);
   Statement prepare(const std::string& sql);
   bool in_transaction() const;
@@ -89,8 +90,8 @@ class Database {
   Database(const std::string& name, const std::string& address, bool is_reader);
   /// Nothing if the file system lacks what SQLite shares a file by: locks, and maps of a side file.
   static std::optional<Database> open_shared(const std::filesystem::path& path, bool is_reader);
-  static Database open_unshared(const std::filesystem::path& path, bool is_reader);
-  int load_schema();
+  static Database open(const std::filesystem::path& path, bool is_reader);
+  void load_schema();
   void select(const std::string& sql, const std::function<void(const Row&)>& visit);
 
   std::shared_ptr<Connection> connection_;

@@ -46,7 +46,7 @@ void publish(const fs::path& path, std::string_view contents) {
 template <class Inspect>
 auto inspect_own_log(const fs::path& path, Inspect inspect) try {
   Database database = Database::snapshot(path);
-  const Catalog catalog = read_catalog(database, path.string());
+  const Catalog catalog = read_catalog(database);
   if (!catalog.constants.contains(kLogVersionName))
     throw InputError(path.string(), "cannot continue a log that another program wrote");
   return inspect(database, catalog);
@@ -92,7 +92,7 @@ std::int64_t check_file(const fs::path& path, const std::vector<std::string>& qu
 }  // namespace
 
 void LogFile::create(const fs::path& path, int rank, const std::function<void(LogFile&)>& describe) {
-  LogFile draft(Database::in_memory(path.string()), path.string(), rank);
+  LogFile draft(Database::in_memory(path.string()), rank);
   create_tables(draft.database_);
   describe(draft);
   draft.commit();
@@ -115,10 +115,7 @@ void LogFile::refuse_to_replace(const fs::path& path) {
                    "remove it, or log to another file");
 }
 
-LogFile::LogFile(Database database, std::string name, int rank)
-    : database_(std::move(database)), name_(std::move(name)), rank_(rank) {}
-
-LogFile::LogFile(const fs::path& path, int rank) : LogFile(Database::for_writing(path), path.string(), rank) {
+LogFile::LogFile(const fs::path& path, int rank) : LogFile(Database::for_writing(path), rank) {
   earlier_ = inspect_own_log(path, [](Database&, const Catalog& catalog) { return catalog; });
   for (const Quantity& quantity : earlier_.quantities) quantities_.push_back(quantity.name);
   // With a write-ahead log, readers never hold up the run, and a commit does not wait for the disk.
@@ -136,11 +133,9 @@ std::optional<double> LogFile::value_at(const std::string& quantity, std::int64_
 
 void LogFile::rewind(std::int64_t step) {
   for (const std::string& quantity : quantities_)
-    in_transaction()
-        .prepare(fmt::format("delete from {} where step >= ?", sql_identifier(quantity)))
-        .run({step});
+    write(fmt::format("delete from {} where step >= ?", sql_identifier(quantity)), {step});
   for (const char* table : {"warnings", "logging"})
-    in_transaction().prepare(fmt::format("delete from {} where step > ?", table)).run({step});
+    write(fmt::format("delete from {} where step > ?", table), {step});
   undo_changes(step);
 }
 
@@ -153,14 +148,14 @@ void LogFile::undo_changes(std::int64_t step) {
   for (auto& changes = earlier_.changes; !changes.empty() && changes.back().step >= step;
        changes.pop_back()) {
     const auto& [at, name, is_description, before] = changes.back();
-    in_transaction().prepare(fmt::format("delete from {} where step >= ?", kChangesTable)).run({at});
+    write(fmt::format("delete from {} where step >= ?", kChangesTable), {at});
     const auto quantity = std::ranges::find(earlier_.quantities, name, &Quantity::name);
     if (!is_description) {
       set_constant(name, before);
       earlier_.constants[name] = before;
     } else if (const auto* text = std::get_if<std::string>(&before);
                text && quantity != earlier_.quantities.end()) {
-      database_.prepare("update quantities set description = ? where name = ?").run({*text, name});
+      write("update quantities set description = ? where name = ?", {*text, name});
       quantity->description = *text;
     }
   }
@@ -168,28 +163,26 @@ void LogFile::undo_changes(std::int64_t step) {
 
 void LogFile::set_constant(std::string name, const LogValue& value) {
   while (std::ranges::count(quantities_, name) > 0) name += "_constant";
-  in_transaction().prepare("delete from constants where name = ?").run({name});
-  database_.prepare("insert into constants values (?, ?, ?)").run({rank_, name, Blob{pickle(value)}});
+  write("delete from constants where name = ?", {name});
+  write("insert into constants values (?, ?, ?)", {rank_, name, Blob{pickle(value)}});
 }
 
 std::size_t LogFile::add_quantity(const Quantity& quantity) {
   const std::string& name = quantity.name;
   const bool is_new = std::ranges::count(quantities_, name) == 0;
   if (is_new) {
-    require_new_name(name_, name, quantities_);
+    require_new_name(database_.name(), name, quantities_);
     // As the key, the step takes no room of its own and cannot repeat.
-    in_transaction().execute(
-        fmt::format("create table {} (step integer primary key, rank integer, value real)", name));
-    database_.prepare("insert into quantities (name) values (?)").run({name});
+    write(fmt::format("create table {} (step integer primary key, rank integer, value real)", name));
+    write("insert into quantities (name) values (?)", {name});
     quantities_.push_back(name);
   } else if (resumed_at_) {
-    in_transaction().prepare(fmt::format("delete from {} where step >= ?", name)).run({*resumed_at_});
+    write(fmt::format("delete from {} where step >= ?", name), {*resumed_at_});
   }
   const SqlValue unit = quantity.unit.empty() ? SqlValue(nullptr) : SqlValue(quantity.unit);
-  in_transaction()
-      .prepare("update quantities set unit = ?, description = ?, default_aggregator = ? where name = ?")
-      .run({unit, quantity.description, Blob{pickle(quantity.aggregator)}, name});
-  database_.prepare("delete from constants where name = ?").run({name});  // It would hide the quantity.
+  write("update quantities set unit = ?, description = ?, default_aggregator = ? where name = ?",
+        {unit, quantity.description, Blob{pickle(quantity.aggregator)}, name});
+  write("delete from constants where name = ?", {name});  // It would hide the quantity.
   inserts_.push_back(database_.prepare(fmt::format("insert into {} values (?, {}, ?)", name, rank_)));
   return inserts_.size() - 1;
 }
@@ -203,28 +196,26 @@ void LogFile::record(std::size_t quantity, std::int64_t step, double value) {
 
 void LogFile::insert_waiting() {
   const std::vector<Value> batch = std::exchange(waiting_, {});
-  if (!batch.empty()) in_transaction();
+  if (!batch.empty()) begin();
   for (const auto& [quantity, step, value] : batch) inserts_.at(quantity).run({step, value});
 }
 
 void LogFile::record(const Warning& warning, std::int64_t step) {
   const std::int64_t time = std::chrono::system_clock::to_time_t(warning.time), line = warning.line;
   if (warning.is_error)
-    in_transaction()
-        .prepare("insert into logging values (?, ?, ?, 'ERROR', ?, ?, ?)")
-        .run({rank_, step, time, warning.message, warning.file, line});
+    write("insert into logging values (?, ?, ?, 'ERROR', ?, ?, ?)",
+          {rank_, step, time, warning.message, warning.file, line});
   else
-    in_transaction()
-        .prepare("insert into warnings values (?, ?, ?, ?, ?, ?, ?)")
-        .run({rank_, step, time, warning.message, warning.logger, warning.file, line});
+    write("insert into warnings values (?, ?, ?, ?, ?, ?, ?)",
+          {rank_, step, time, warning.message, warning.logger, warning.file, line});
 }
 
 void LogFile::record(const LoggedChange& change) {
-  in_transaction().execute(fmt::format(
-      "create table if not exists {} (step integer, name text, kind text, value blob)", kChangesTable));
+  write(fmt::format("create table if not exists {} (step integer, name text, kind text, value blob)",
+                    kChangesTable));
   const std::string_view kind = change.is_description ? "description" : "constant";
-  database_.prepare(fmt::format("insert into {} values (?, ?, ?, ?)", kChangesTable))
-      .run({change.step, change.name, kind, Blob{pickle(change.before)}});
+  write(fmt::format("insert into {} values (?, ?, ?, ?)", kChangesTable),
+        {change.step, change.name, kind, Blob{pickle(change.before)}});
 }
 
 void LogFile::commit() {
@@ -237,9 +228,13 @@ void LogFile::sync() {
   database_.execute("pragma wal_checkpoint(passive)");
 }
 
-Database& LogFile::in_transaction() {
+void LogFile::begin() {
   if (!database_.in_transaction()) database_.execute("begin immediate");
-  return database_;
+}
+
+void LogFile::write(const std::string& sql, std::initializer_list<SqlValue> parameters) {
+  begin();
+  database_.prepare(sql).run(parameters);
 }
 
 std::optional<std::int64_t> last_logged_step(const fs::path& file) try {

@@ -51,13 +51,14 @@ class LogFile {
     double value;
   };
 
-  LogFile(Database database, std::string name, int rank);
-  Database& in_transaction();
+  LogFile(Database database, int rank) : database_(std::move(database)), rank_(rank) {}
+  void begin();
+  /// Runs one statement in the open transaction, or in a new one.
+  void write(const std::string& sql, std::initializer_list<SqlValue> parameters = {});
   void undo_changes(std::int64_t step);
   void insert_waiting();
 
   Database database_;
-  std::string name_;
   std::int64_t rank_;
   Catalog earlier_;
   std::optional<std::int64_t> resumed_at_;

@@ -184,7 +184,7 @@ LogReader LogReader::from_bytes(std::string bytes) {
 
 void LogReader::add(Source source) {
   Database database = source.open();
-  Catalog catalog = read_catalog(database, source.name);
+  Catalog catalog = read_catalog(database);
   const auto run = find_constant<std::string>(constants_, "unique_run_id");
   if (const auto own = find_constant<std::string>(catalog.constants, "unique_run_id");
       run && own && run != own)

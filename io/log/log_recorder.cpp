@@ -30,10 +30,8 @@ fs::path own_file(const fs::path& path, const LogRank& rank) {
 
 /// A log must not mix with an earlier one of the same name, however many ranks either has.
 void refuse_earlier_files(const fs::path& log) {
-  std::error_code unknown;
-  if (fs::exists(log, unknown)) LogFile::refuse_to_replace(log);
-  if (const std::vector<int> ranks = ranks_with_files(log); !ranks.empty())
-    LogFile::refuse_to_replace(file_of_rank(log, ranks.front()));
+  if (const std::vector<fs::path> files = files_of_log(log); !files.empty())
+    LogFile::refuse_to_replace(files.front());
 }
 
 /// For a restart on another number of ranks: rank 0's file takes the name that it has now.

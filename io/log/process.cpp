@@ -1,11 +1,10 @@
 #include <opflow/io/log/process.hpp>
 
 #include <array>
-#include <ctime>
 #include <fstream>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -21,13 +20,6 @@ const Stopwatch since_process_start;
 std::string machine_name() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
-}
-
-std::string utc_date(std::time_t time) {
-  std::tm parts{};
-  std::array<char, 64> text{};
-  std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S UTC", gmtime_r(&time, &parts));
-  return text.data();
 }
 
 std::string command_line() {
@@ -57,7 +49,7 @@ LogValues origin_constants(const LogRank& rank) {
   return {{"unique_run_id", rank.run_id.empty() ? new_run_id() : rank.run_id},
           {"cmdline", command_line()},
           {"machine", machine_name()},
-          {"date", utc_date(std::chrono::system_clock::to_time_t(now))},
+          {"date", fmt::format("{:%a, %d %b %Y %H:%M:%S} UTC", fmt::gmtime(now))},
           {"unixtime", std::chrono::duration<double>(now.time_since_epoch()).count()},
           {"restarts", std::int64_t{0}}};
 }

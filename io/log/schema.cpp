@@ -95,17 +95,17 @@ std::string pickle(Aggregator aggregator) {
   unreachable();
 }
 
-Catalog read_catalog(Database& database, const std::string& name) {
+Catalog read_catalog(Database& database) {
   if (!database.columns("runs").empty())
-    throw InputError(name, "this file holds runs that runalyzer has gathered",
+    throw InputError(database.name(), "this file holds runs that runalyzer has gathered",
                      "give the files that it was gathered from, one run at a time");
   Catalog catalog;
   database.scan("constants", "name, value", [&](const Row& row) {
     catalog.constants[std::string(row.bytes(0))] = unpickle(row.bytes(1));
     check_count(database, catalog.constants.size(), "constants");
   });
-  check_version(catalog.constants, kLogVersionName, kLogVersion, name);
-  check_version(catalog.constants, "schema_version", kLogpyleSchemaVersion, name);
+  check_version(catalog.constants, kLogVersionName, kLogVersion, database.name());
+  check_version(catalog.constants, "schema_version", kLogpyleSchemaVersion, database.name());
 
   database.scan("quantities", "name, unit, description, default_aggregator", [&](const Row& row) {
     if (std::ranges::any_of(row.bytes(0), is_control))

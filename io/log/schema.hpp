@@ -33,8 +33,8 @@ struct Catalog {
   std::vector<LoggedChange> changes;
 };
 
-/// Throws an InputError, which starts with `name`, unless this is a log in a known version.
-Catalog read_catalog(Database& database, const std::string& name);
+/// Throws an InputError unless this is a log in a known version.
+Catalog read_catalog(Database& database);
 
 /// The constant `name`, if there is one and it is a T.
 template <class T>

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
+#include <opflow/core/base/parse_number.hpp>
 #include <opflow/io/log/pickle.hpp>
 
 namespace opflow {
@@ -37,13 +37,6 @@ LogValue signed_integer(std::string_view bytes) {
   }
   const auto unused = 64 - 8 * bytes.size();
   return static_cast<std::int64_t>(little_endian(bytes) << unused) >> unused;
-}
-
-template <class T>
-std::optional<T> decimal(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 /// Splits a pickle into items, and leaves out its bookkeeping. The opcodes are those of Python's pickletools.
@@ -114,12 +107,12 @@ class Scanner {
   static LogValue integer_in_text(std::string_view text) {
     if (text == "00" || text == "01") return text == "01";
     if (text.ends_with('L')) text.remove_suffix(1);
-    if (const auto integer = decimal<std::int64_t>(text)) return *integer;
+    if (const auto integer = parse_number<std::int64_t>(text)) return *integer;
     return real_in_text(text);
   }
 
   static double real_in_text(std::string_view text) {
-    if (const auto real = decimal<double>(text)) return *real;
+    if (const auto real = parse_number<double>(text)) return *real;
     throw Unreadable{};
   }
 

@@ -97,7 +97,7 @@ class GambitParser {
       for (int axis = 0; axis < coordinates_; ++axis) vertex[axis] = in_.number<double>();
     }
     in_.expect(kEnd);
-    nodes_.emplace(tags, "node", mesh_);
+    nodes_.emplace(tags, "node", in_.name());
   }
 
   void read_elements() {
@@ -118,8 +118,8 @@ class GambitParser {
       for (int k = 0; k < count; ++k) nodes.push_back(tag());
     }
     in_.expect(kEnd);
-    mesh_.elements = find_nodes(*nodes_, nodes, mesh_.element_tags, mesh_);
-    elements_.emplace(mesh_.element_tags, "element", mesh_);
+    mesh_.elements = nodes_->find_nodes(nodes, mesh_.element_tags);
+    elements_.emplace(mesh_.element_tags, "element", in_.name());
   }
 
   std::int64_t element() {

@@ -64,7 +64,7 @@ void append_corners(const GmshType& type, const std::vector<std::int32_t>& nodes
 
 void add_elements(const GmshFile& file, const TagIndex& index, MeshDescription& mesh) {
   const GmshFile::Elements& elements = file.elements[mesh.dimension];
-  const std::vector<std::int32_t> nodes = find_nodes(index, elements.nodes, elements.tags, mesh);
+  const std::vector<std::int32_t> nodes = index.find_nodes(elements.nodes, elements.tags);
   mesh.elements.reserve(elements.tags.size() * (mesh.dimension + 1));
   for (std::int64_t element = 0; element < std::ssize(elements.tags); ++element)
     append_corners(*elements.type, nodes, element, mesh.elements);
@@ -76,7 +76,7 @@ void add_elements(const GmshFile& file, const TagIndex& index, MeshDescription& 
 
 void add_faces(const GmshFile& file, const TagIndex& index, MeshDescription& mesh) {
   const GmshFile::Elements& faces = file.elements[mesh.dimension - 1];
-  const std::vector<std::int32_t> nodes = find_nodes(index, faces.nodes, faces.tags, mesh);
+  const std::vector<std::int32_t> nodes = index.find_nodes(faces.nodes, faces.tags);
   for (const auto& [name, members] : named_groups(file, mesh.dimension - 1)) {
     mesh.faces.push_back({name, {}});
     for (const std::int64_t face : members)
@@ -119,7 +119,7 @@ MeshDescription describe(GmshFile file) {
         fmt::format("the geometry is {}-D, but the mesh only {}-D", file.geometry_dimension, mesh.dimension),
         "if that is not meant, put the domain in a physical group and mesh it again");
 
-  const TagIndex index(file.node_tags, "node", mesh);
+  const TagIndex index(file.node_tags, "node", file.name);
   add_elements(file, index, mesh);
   add_faces(file, index, mesh);
   add_periodic_sides(file, index, mesh);

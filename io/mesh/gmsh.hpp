@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include <opflow/core/mesh/description.hpp>
 #include <opflow/io/mesh/gmsh_elements.hpp>
 #include <opflow/io/mesh/tag_index.hpp>
 
@@ -70,7 +71,34 @@ struct GmshFile {
   std::vector<Section> views;
 };
 
+/// One time step of a view, in the file's own numbers.
+struct GmshView {
+  enum class Kind : std::uint8_t { Nodes, Elements, ElementNodes };
+
+  /// The values of one node or element: [first, first + nodes * components).
+  struct Record {
+    std::uint64_t tag;
+    std::size_t first;
+    int nodes;
+  };
+
+  /// Basis function i is the sum over j of coefficients(i, j) times the reference coordinates, each to
+  /// its power in row j of `exponents`.
+  struct Basis {
+    Matrix coefficients;
+    Matrix exponents;
+  };
+
+  Kind kind = Kind::Nodes;
+  int components = 0;
+  std::vector<Record> records;
+  std::vector<double> values;
+  /// By dimension, where the view names an interpolation scheme.
+  std::array<std::optional<Basis>, 4> bases;
+};
+
 GmshFile parse_gmsh(Scanner in);
+GmshView find_view(const GmshFile& file, const std::string& name, std::optional<int> step);
 
 /// The elements of the highest dimension, each once. Refuses a file that has none.
 GmshFile::Elements& domain_elements(GmshFile& file);

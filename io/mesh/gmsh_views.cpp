@@ -1,4 +1,5 @@
-#include <opflow/io/mesh/gmsh_views.hpp>
+// The syntax of the views in an MSH file.
+#include <opflow/io/mesh/gmsh.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -19,24 +19,22 @@ bool has_extension(std::string name, std::initializer_list<std::string_view> ext
 }
 
 [[noreturn]] void refuse_format(std::string_view contents, const std::string& name) {
-  const auto refusal = [&](std::string_view cause, std::string_view fix) {
-    return InputError(name, cause, fix);
-  };
-  if (contents.empty()) throw refusal("the file is empty", "save the mesh again");
-  if (contents.starts_with("\x1f\x8b")) throw refusal("the file is compressed", "unpack it with gunzip");
+  if (contents.empty()) throw InputError(name, "the file is empty", "save the mesh again");
+  if (contents.starts_with("\x1f\x8b"))
+    throw InputError(name, "the file is compressed", "unpack it with gunzip");
   if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff"))
-    throw refusal("the file is UTF-16 text", "save it as UTF-8");
+    throw InputError(name, "the file is UTF-16 text", "save it as UTF-8");
   if (has_extension(name, {".geo", ".step", ".stp", ".iges", ".igs", ".brep", ".stl"}))
-    throw refusal("this is a geometry, not a mesh", "mesh it with gmsh -2 or gmsh -3");
+    throw InputError(name, "this is a geometry, not a mesh", "mesh it with gmsh -2 or gmsh -3");
   if (name.ends_with(".toml"))
-    throw refusal("this is a case, not a mesh", "give the file that its mesh.file names");
+    throw InputError(name, "this is a case, not a mesh", "give the file that its mesh.file names");
   if (trimmed(contents).starts_with('('))
-    throw refusal("this is Ansys Fluent's format, which shares the extension .msh with Gmsh's",
-                  R"(save it in Gmsh's; meshio writes Fluent's unless it is given file_format="gmsh22")");
+    throw InputError(name, "this is Ansys Fluent's format, which shares the extension .msh with Gmsh's",
+                     R"(save it in Gmsh's; meshio writes Fluent's unless it is given file_format="gmsh22")");
   const bool gmsh_reads_it = has_extension(name, {".unv", ".mesh", ".vtk", ".bdf", ".nas", ".med", ".cgns"});
-  throw refusal("this is neither a Gmsh file nor a Gambit neutral file",
-                gmsh_reads_it
-                    ? "convert it: gmsh FILE -save -format msh41 -o NEW.msh"
+  throw InputError(
+      name, "this is neither a Gmsh file nor a Gambit neutral file",
+      gmsh_reads_it ? "convert it: gmsh FILE -save -format msh41 -o NEW.msh"
                     : "save it in one of those, or try meshio convert --output-format gmsh22 FILE NEW.msh");
 }
 

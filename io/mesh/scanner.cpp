@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/parse_number.hpp>
 
 namespace opflow {
 namespace {
@@ -88,10 +88,7 @@ T Scanner::number() {
     return std::bit_cast<T>(bytes);
   }
   const std::string_view text = word();
-  const char* const last = text.data() + text.size();
-  T value{};
-  const auto [end, error] = std::from_chars(&text[0] + (text[0] == '+' ? 1 : 0), last, value);
-  if (error == std::errc() && end == last) return value;
+  if (const auto value = parse_number<T>(text.substr(text.starts_with('+') ? 1 : 0))) return *value;
   if (std::is_floating_point_v<T>) refuse_word("a number such as -1.5e-3", text);
   refuse_word(std::is_signed_v<T> ? "an integer" : "a count or a tag", text);
 }

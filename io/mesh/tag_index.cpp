@@ -4,20 +4,21 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/mesh/checks.hpp>
+#include <opflow/core/base/error.hpp>
 
 namespace opflow {
 
-TagIndex::TagIndex(std::span<const std::uint64_t> tags, std::string_view kind, const MeshDescription& mesh) {
+TagIndex::TagIndex(std::span<const std::uint64_t> tags, std::string_view kind, std::string file)
+    : file_(std::move(file)) {
   if (tags.size() > INT32_MAX)
-    reject(mesh, fmt::format("{} {}s are too many", tags.size(), kind), "make a coarser mesh");
+    throw InputError(file_, fmt::format("{} {}s are too many", tags.size(), kind), "make a coarser mesh");
   sorted_.reserve(tags.size());
   for (const std::uint64_t tag : tags) sorted_.emplace_back(tag, sorted_.size());
   std::ranges::sort(sorted_);
   for (std::size_t i = 1; i < sorted_.size(); ++i)
     if (sorted_[i].first == sorted_[i - 1].first)
-      reject(mesh, fmt::format("{} {} is defined twice", kind, sorted_[i].first),
-             "give each a number of its own");
+      throw InputError(file_, fmt::format("{} {} is defined twice", kind, sorted_[i].first),
+                       "give each a number of its own");
 }
 
 std::optional<std::int32_t> TagIndex::find(std::uint64_t tag) const {
@@ -30,17 +31,16 @@ std::optional<std::int32_t> TagIndex::find(std::uint64_t tag) const {
   return found->second;
 }
 
-std::vector<std::int32_t> find_nodes(const TagIndex& index, std::span<const std::uint64_t> nodes,
-                                     std::span<const std::uint64_t> element_tags,
-                                     const MeshDescription& mesh) {
+std::vector<std::int32_t> TagIndex::find_nodes(std::span<const std::uint64_t> nodes,
+                                               std::span<const std::uint64_t> element_tags) const {
   std::vector<std::int32_t> positions(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const auto position = index.find(nodes[i]);
+    const auto position = find(nodes[i]);
     if (!position)
-      reject(mesh,
-             fmt::format("element {} uses node {}, which the file does not define",
-                         element_tags[i / (nodes.size() / element_tags.size())], nodes[i]),
-             "the file is damaged: save the mesh again");
+      throw InputError(file_,
+                       fmt::format("element {} uses node {}, which the file does not define",
+                                   element_tags[i / (nodes.size() / element_tags.size())], nodes[i]),
+                       "the file is damaged: save the mesh again");
     positions[i] = *position;
   }
   return positions;

@@ -9,8 +9,7 @@
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/corners.hpp>
-#include <opflow/io/mesh/gmsh_views.hpp>
-#include <opflow/io/mesh/tag_index.hpp>
+#include <opflow/io/mesh/gmsh.hpp>
 
 namespace opflow {
 namespace {
@@ -76,13 +75,6 @@ struct TargetElement {
   Corners corners;
 };
 
-/// A View's parts, with the values of all targets.
-struct Placed {
-  int degree = 0;
-  Shape shape;
-  std::vector<double> values;
-};
-
 class ViewPlacer {
  public:
   ViewPlacer(const Mesh& mesh, GmshFile& numbering, GmshView view, const DataSource& source)
@@ -91,16 +83,16 @@ class ViewPlacer {
         view_(std::move(view)),
         source_(source),
         elements_(domain_elements(numbering)),
-        nodes_(file_.node_tags, "node", {.source = file_.name}) {
+        nodes_(file_.node_tags, "node", file_.name) {
     if (elements_.type->dimension != mesh.dimension() ||
         std::ssize(elements_.tags) != mesh.total_element_count())
       refuse_mesh(fmt::format("it has {} elements in {}-D, not {} in {}-D", elements_.tags.size(),
                               elements_.type->dimension, mesh.total_element_count(), mesh.dimension()));
-    element_nodes_ = find_nodes(nodes_, elements_.nodes, elements_.tags, {.source = file_.name});
+    element_nodes_ = nodes_.find_nodes(elements_.nodes, elements_.tags);
     index_records();
   }
 
-  Placed place(std::span<const TargetElement> targets) const {
+  View place(std::span<const TargetElement> targets) const {
     const Placement placement = choose_placement();
     const Matrix& points = lattice(mesh_.shape(), placement.degree).points;
     const auto images = find_images(mesh_.shape(), points, points);
@@ -118,7 +110,7 @@ class ViewPlacer {
       }
     }
     Shape shape = cut_to(mesh_.dimension(), view_.components, values);
-    return {placement.degree, std::move(shape), std::move(values)};
+    return {mesh_.shape(), placement.degree, std::move(shape), std::move(values)};
   }
 
  private:
@@ -133,7 +125,7 @@ class ViewPlacer {
 
   /// Records of elements that are not the domain's, such as its boundary's, are passed over.
   void index_records() {
-    const TagIndex elements(elements_.tags, "element", {.source = file_.name});
+    const TagIndex elements(elements_.tags, "element", file_.name);
     const bool at_nodes = view_.kind == Kind::Nodes;
     records_.resize(at_nodes ? file_.node_tags.size() : elements_.tags.size());
     for (const GmshView::Record& record : view_.records) {
@@ -240,8 +232,8 @@ GmshFile parse(std::string_view contents, const std::filesystem::path& path) {
   return parse_gmsh(in);
 }
 
-Placed place_view(const Mesh& mesh, std::span<const TargetElement> targets, std::string_view contents,
-                  const DataSource& source) {
+View place_view(const Mesh& mesh, std::span<const TargetElement> targets, std::string_view contents,
+                const DataSource& source) {
   GmshFile file = parse(contents, source.file);
   GmshView view = find_view(file, source.name, source.step);
   if (!file.points.empty()) return ViewPlacer(mesh, file, std::move(view), source).place(targets);
@@ -253,48 +245,44 @@ Placed place_view(const Mesh& mesh, std::span<const TargetElement> targets, std:
   return ViewPlacer(mesh, numbering, std::move(view), source).place(targets);
 }
 
-/// Rank 0 calls `place` with the elements of all ranks, and sends each its values.
-View share_out(const Mesh& mesh, const std::function<Placed(std::span<const TargetElement>)>& place) {
+/// Rank 0 places what it gets from `read` on the elements of all ranks, and sends each its values.
+View share_out(const Mesh& mesh, const DataSource& source, const std::function<std::string()>& read) {
   const Communicator& ranks = mesh.communicator();
   std::vector<TargetElement> targets(mesh.element_count());
   for (std::int64_t e = 0; e < mesh.element_count(); ++e)
     targets[e] = {mesh.original_index(e), corners_of(mesh, e)};
   targets = gather(ranks, std::move(targets));
-  Placed all;
-  on_root(ranks, [&] { all = place(targets); });
+  View all;
+  on_root(ranks, [&] { all = place_view(mesh, targets, read(), source); });
 
   const int degree = ranks.all_gather(all.degree).front();
   const Shape shape(broadcast(ranks, all.shape.extents));
   const std::int64_t count = mesh.element_count() * mesh.shape().nodes(degree) * shape.size();
-  return {mesh.shape(), degree, shape, scatter(ranks, std::move(all.values), count)};
+  return {mesh.shape(), degree, shape, scatter(ranks, std::move(all.at_lattice), count)};
 }
 
 }  // namespace
 
 std::vector<double> View::values(int order) const {
-  if (degree_ == 0) return values_;
-  const Matrix weights = lattice_interpolation(element_, degree_, reference_element(element_, order).points);
-  const std::size_t entries = shape_.size(), elements = values_.size() / (weights.columns * entries);
+  if (degree == 0) return at_lattice;
+  const Matrix weights = lattice_interpolation(element, degree, reference_element(element, order).points);
+  const std::size_t entries = shape.size(), elements = at_lattice.size() / (weights.columns * entries);
   std::vector<double> result(elements * weights.rows * entries);
-  for (std::size_t element = 0; element < elements; ++element)
+  for (std::size_t e = 0; e < elements; ++e)
     for (int i = 0; i < weights.rows; ++i)
       combine(
           row(weights, i),
-          [&](std::size_t node) { return &values_[(element * weights.columns + node) * entries]; },
-          std::span(result).subspan((element * weights.rows + i) * entries, entries));
+          [&](std::size_t node) { return &at_lattice[(e * weights.columns + node) * entries]; },
+          std::span(result).subspan((e * weights.rows + i) * entries, entries));
   return result;
 }
 
 View parse_view(const Mesh& mesh, std::string_view contents, const DataSource& source) {
-  return share_out(mesh, [&](std::span<const TargetElement> targets) {
-    return place_view(mesh, targets, contents, source);
-  });
+  return share_out(mesh, source, [&] { return std::string(contents); });
 }
 
 View read_view(const Mesh& mesh, const DataSource& source) {
-  return share_out(mesh, [&](std::span<const TargetElement> targets) {
-    return place_view(mesh, targets, read_file(source.file, largest_mesh_file()), source);
-  });
+  return share_out(mesh, source, [&] { return read_file(source.file, largest_mesh_file()); });
 }
 
 }  // namespace opflow

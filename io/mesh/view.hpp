@@ -8,22 +8,17 @@
 namespace opflow {
 
 /// A polynomial on each element. `dg.field(view.values(dg.order()), view.type())` puts it on a device.
-class View {
- public:
-  /// `values` go by element, then point of lattice(element, degree), then entry.
-  View(ElementShape element, int degree, Shape shape, std::vector<double> values)
-      : element_(element), degree_(degree), shape_(std::move(shape)), values_(std::move(values)) {}
+struct View {
+  ElementShape element;
+  int degree = 0;
+  Shape shape;
+  /// By element, then point of lattice(element, degree), then entry.
+  std::vector<double> at_lattice;
 
   /// Per element if the degree is 0, and otherwise on the volume. The dtype is left open.
-  Type type() const { return {degree_ == 0 ? Domain::element() : Domain::volume(), shape_}; }
+  Type type() const { return {degree == 0 ? Domain::element() : Domain::volume(), shape}; }
   /// At the nodes of a discretization of this order, in the order of Field::values().
   std::vector<double> values(int order) const;
-
- private:
-  ElementShape element_;
-  int degree_;
-  Shape shape_;
-  std::vector<double> values_;
 };
 
 /// Gmsh's vectors and tensors have three dimensions. They are cut to the mesh's if that drops only zeros.

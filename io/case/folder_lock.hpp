@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 namespace opflow {
 
@@ -9,7 +10,8 @@ class FolderLock {
  public:
   static constexpr const char* kName = ".opflow.lock";
 
-  /// Throws an InputError if another has it, and a filesystem_error if the folder cannot be written to.
+  /// Makes the folder if need be. Throws an InputError if another run has it, and a filesystem_error if it
+  /// cannot be written to.
   explicit FolderLock(const std::filesystem::path& folder);
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
@@ -19,6 +21,8 @@ class FolderLock {
   bool acquire();
 
   std::filesystem::path file_;
+  /// Those that had to be made, innermost first. They go again if the run has left them empty.
+  std::vector<std::filesystem::path> new_folders_;
   int descriptor_ = -1;
 };
 

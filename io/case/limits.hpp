@@ -1,9 +1,8 @@
 // Bounds on a case, far above real use, that keep a wrong or runaway file from costing minutes or gigabytes.
 #pragma once
 
-#include <unordered_set>
-
-#include <opflow/core/types/inference.hpp>
+#include <cstddef>
+#include <cstdint>
 
 namespace opflow {
 
@@ -21,15 +20,7 @@ inline constexpr std::size_t kMaxExpressionBytes = 100'000;
 inline constexpr int kMaxComponents = 4096;
 
 /// A few lines of `let`s can stand for any amount of work, so the work itself is counted.
-class WorkLimit {
- public:
-  /// Infers the types in `e`. Throws an InputError if that is one expression too many.
-  Types infer(const Expr& e, const TypeContext& context);
-
- private:
-  std::unordered_set<Expr> seen_;
-  std::int64_t operations_ = 0;
-  std::int64_t visits_ = 0;
-};
+inline constexpr std::int64_t kMaxOperations = 250'000;
+inline constexpr std::int64_t kMaxVisits = 1'000'000;
 
 }  // namespace opflow

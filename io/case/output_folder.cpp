@@ -12,7 +12,6 @@
 #include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/log_file.hpp>
 #include <opflow/io/vtk/list.hpp>
-#include <opflow/io/vtk/names.hpp>
 
 namespace opflow {
 namespace {
@@ -63,23 +62,14 @@ std::map<std::int64_t, fs::path> damaged_among(const FoundCheckpoints& found, st
   return {found.unreadable.begin(), found.unreadable.upper_bound(last_step)};
 }
 
-OutputFolder::NewFolders::~NewFolders() {
-  std::error_code has_files;
-  for (const fs::path& folder : *this) fs::remove(folder, has_files);
-}
-
 OutputFolder::OutputFolder(const fs::path& folder, bool overwrite, Paths inputs, Communicator ranks)
     : folder_(folder), overwrite_(overwrite), inputs_(std::move(inputs)), ranks_(std::move(ranks)) {
-  change([&] {
-    Paths missing;
-    for (fs::path part = folder_; !part.empty() && !fs::exists(fs::symlink_status(part));
-         part = part.parent_path())
-      missing.push_back(part);
-    fs::create_directories(folder_);
-    lock_.emplace(folder_);
-    add_to(new_folders_, missing);
+  change([&] { lock_.emplace(folder_); });
+  ranks_.agree([&] {
+    if (std::error_code unknown; !fs::exists(folder_ / FolderLock::kName, unknown))
+      throw InputError(folder_.string(), "this rank does not see the folder that rank 0 writes to",
+                       "put output.directory on a file system that all nodes share");
   });
-  ranks_.agree([&] { require_shared(); });
 }
 
 void OutputFolder::plan_start() {
@@ -198,12 +188,6 @@ void OutputFolder::change(const std::function<void()>& action) const {
       cannot_write(error);
     }
   });
-}
-
-void OutputFolder::require_shared() const {
-  if (std::error_code unknown; !fs::exists(folder_ / FolderLock::kName, unknown))
-    throw InputError(folder_.string(), "this rank does not see the folder that rank 0 writes to",
-                     "put output.directory on a file system that all nodes share");
 }
 
 void OutputFolder::require_unread(const Paths& files) const {

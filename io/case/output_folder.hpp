@@ -7,7 +7,7 @@
 #include <opflow/core/base/earlier_files.hpp>
 #include <opflow/io/case/folder_lock.hpp>
 #include <opflow/io/checkpoint/series.hpp>
-#include <opflow/io/vtk/own_frames.hpp>
+#include <opflow/io/vtk/frames.hpp>
 
 namespace opflow {
 
@@ -46,13 +46,7 @@ class OutputFolder {
   void require_checkpoints_unread() const;
 
  private:
-  /// The folders that had to be made, innermost first. They go again if the run has left them empty.
-  struct NewFolders : Paths {
-    ~NewFolders();
-  };
-
   void change(const std::function<void()>& action) const;
-  void require_shared() const;
   void plan_clearing(std::string_view cause, std::string_view fix);
   void plan_going_back(const FoundCheckpoints& found, const State& state, std::int64_t last_logged);
   void require_unread(const Paths& files) const;
@@ -61,7 +55,6 @@ class OutputFolder {
   bool overwrite_;
   Paths inputs_;
   Communicator ranks_;
-  NewFolders new_folders_;
   std::optional<FolderLock> lock_;
 
   /// Whether plan_solve() has found more than a log.

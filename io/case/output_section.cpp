@@ -38,11 +38,6 @@ void warn_of_idle_output(const Entry& output, bool is_steady) {
 
 }  // namespace
 
-void check_output_keys(const Entry& root) {
-  if (const Entry* output = root.find("output"))
-    output->allow({"directory", "every", "fields", "checkpoint_every", "keep_checkpoints", "monitor_every"});
-}
-
 NamedExprs read_monitors(const Entry& root, TypeChecks& checked) {
   NamedExprs monitors;
   std::vector<Quantity> logged = standard_quantities();

@@ -5,9 +5,6 @@
 
 namespace opflow {
 
-/// Refuses unknown keys in [output].
-void check_output_keys(const Entry& root);
-
 NamedExprs read_monitors(const Entry& root, TypeChecks& checked);
 Case::Impl::Output read_output(const Entry& root, const Definitions& definitions, TypeChecks& checked);
 

@@ -1,5 +1,3 @@
-#include <opflow/io/case/override.hpp>
-
 #include <algorithm>
 #include <array>
 

@@ -1,12 +1,12 @@
 #include <opflow/io/case/restart.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/parse_number.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/lexer.hpp>
@@ -107,10 +107,8 @@ bool agrees_with_log(const LogReader& log, const State& state, const SettingText
   return std::ranges::all_of(problem.keys->members_of("parameters"), [&](const Entry& entry) {
     const auto logged = find_constant<double>(constants, constant_for(entry.name, problem));
     if (!logged || !saved.contains(entry.key)) return true;
-    const std::string& text = saved.at(entry.key);
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error != std::errc() || end != text.data() + text.size() || value == *logged;
+    const auto value = parse_number<double>(saved.at(entry.key));
+    return !value || value == logged;
   });
 }
 

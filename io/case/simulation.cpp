@@ -7,7 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
-#include <opflow/io/case/output_intervals.hpp>
+#include <opflow/io/case/entry.hpp>
 #include <opflow/io/case/recording.hpp>
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/solver/bound_operator.hpp>
@@ -15,6 +15,7 @@
 #include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/output_interval.hpp>
 
 namespace opflow {
 namespace {
@@ -64,6 +65,36 @@ BoundOperator compiled_for(const State& state, const NamedExprs& results, const 
   bound.impl().options.hoist = false;  // It is called too seldom to gain from values computed ahead.
   bound.impl().specialize(StateAccess::arguments(state, arguments));
   return bound;
+}
+
+/// The size of a step that need not land on an output. Zero if it fails, which the run is to report.
+double free_step(Stepper& stepper, State state, double end) try {
+  const double before = state.time();
+  stepper.advance(state, end, {{.should_stop = [] { return true; }}});
+  return state.time() - before;
+} catch (const RunError&) {
+  return 0;
+}
+
+/// Collective. Refuses an interval between files that is out of all proportion to the steps from `start`.
+void check_output_intervals(const Case::Impl& problem, Stepper& stepper, const State& start) {
+  constexpr double kManyFiles = 1e5, kMostFilesInStep = 100;
+  if (!problem.output.directory) return;
+  const auto* fixed = std::get_if<double>(&problem.step_size);
+  const auto* end = std::get_if<double>(&problem.until);
+  for (const char* key : {"every", "checkpoint_every"}) {
+    const Entry* entry = problem.keys->find("output")->find(key);
+    if (!entry) continue;
+    const double every = entry->number();
+    require_sound_interval(entry->where(), every, fixed ? std::min(*fixed, end ? *end : *fixed) : 0);
+    // Other steps are cut to the interval, however short that is.
+    const double files = end ? (*end - start.time()) / every : 0;
+    if (fixed || files < kManyFiles) continue;
+    if (const double step = free_step(stepper, start, *end); step > kMostFilesInStep * every)
+      entry->fail(fmt::format("this asks for {:.2g} files, and for steps of {:g} where {:.2g} would do",
+                              files, every, step),
+                  "give the simulated time between two files");
+  }
 }
 
 }  // namespace

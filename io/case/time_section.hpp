@@ -1,3 +1,4 @@
+// How a case is solved: in steps as [time] says, or as [steady] does.
 #pragma once
 
 #include <opflow/io/case/case_impl.hpp>
@@ -5,8 +6,8 @@
 
 namespace opflow {
 
-/// Refuses unknown keys in [time].
-void check_time_keys(const Entry& root);
+/// For a case that has a [steady] table.
+SolverOptions read_steady(const Entry& root);
 
 /// Sets the method, the step size and the end of `problem`, whose law has been read.
 void read_time(const Entry& root, TypeChecks& checked, Case::Impl& problem);

@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/io/case/limits.hpp>
 #include <opflow/models/demands.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/scheme_checks.hpp>
@@ -14,6 +15,21 @@
 
 namespace opflow {
 namespace {
+
+/// About how many scalar operations the compiler will make of one node.
+std::int64_t operations_of(const Expr& node, const Types& types) {
+  const auto shape = [&](const Expr& e) { return types.at(e).type.shape.value_or(Shape{}); };
+  if (node.op() == Op::Annotate || node.op() == Op::Expect) return 0;
+  const Shape summed = node.op() == Op::Dot ? shape(node.operand(0)) : Shape{};
+  return std::int64_t{shape(node).size()} * (summed.rank() > 0 ? summed.extents.back() : 1);
+}
+
+void require_within(std::int64_t count, std::int64_t most, std::string_view what, const Expr& e) {
+  if (count > most)
+    throw InputError(nearest_place(e),
+                     fmt::format("the case's expressions come to more than {} {}", most, what),
+                     "simplify them, or bring tabulated values in as a data field");
+}
 
 Expr repeated(Expr scalar, const Shape& shape, const Place& place) {
   for (int axis = shape.rank() - 1; axis >= 0; --axis)
@@ -44,13 +60,22 @@ TypeChecks::TypeChecks(Definitions& definitions, ElementShape element, int order
   }
 }
 
-Types TypeChecks::types_in(const Expr& e) const {
-  Types types = work_.infer(e, context_);
+Types TypeChecks::types_in(const Expr& e) {
+  // Nodes are counted first, since inference needs several times their memory.
+  const std::vector<Expr> nodes = postorder({&e, 1});
+  require_within(std::ssize(nodes), kMaxOperations, "scalar operations", e);
+  visits_ += std::ssize(nodes);
+  require_within(visits_, kMaxVisits, "terms, with the lets of each key written out", e);
+
+  Types types = infer_types({{"value", e}}, context_);
+  for (const auto& [node, inferred] : types)
+    if (seen_.insert(node).second) operations_ += operations_of(node, types);
+  require_within(operations_, kMaxOperations, "scalar operations", e);
   require_real(e, types.at(e).type, "a value in a case");
   return types;
 }
 
-Type TypeChecks::type_of(const Expr& e) const {
+Type TypeChecks::type_of(const Expr& e) {
   Type type = types_in(e).at(e).type;
   type.shape = canonical(*type.shape, *context_.dimension);
   return type;

@@ -1,11 +1,12 @@
 // Holds a case's expressions to the types that their keys call for, so that none fails late in a run.
 #pragma once
 
+#include <unordered_set>
+
 #include <opflow/core/element/shape.hpp>
 #include <opflow/core/expr/op.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/io/case/definitions.hpp>
-#include <opflow/io/case/limits.hpp>
 
 namespace opflow {
 
@@ -33,13 +34,16 @@ class TypeChecks {
  private:
   Expr without_fields(const Entry& entry);
   Expr field_value(const Entry& entry);
-  Types types_in(const Expr& e) const;
-  Type type_of(const Expr& e) const;
+  Types types_in(const Expr& e);
+  Type type_of(const Expr& e);
   Expr expecting(const Expr& value, const Entry& entry, Role role) const;
 
   Definitions& definitions_;
   TypeContext context_;
-  mutable WorkLimit work_;
+  // The work so far, which limits.hpp bounds.
+  std::unordered_set<Expr> seen_;
+  std::int64_t operations_ = 0;
+  std::int64_t visits_ = 0;
 };
 
 }  // namespace opflow

@@ -1,7 +1,6 @@
 #include <opflow/io/vtk/list.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -9,7 +8,8 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/base/files.hpp>
-#include <opflow/io/vtk/names.hpp>
+#include <opflow/core/base/parse_number.hpp>
+#include <opflow/io/vtk/frames.hpp>
 
 namespace opflow {
 namespace {
@@ -18,12 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kListStart =
     "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n";
-
-std::optional<double> as_number(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 std::string_view attribute(std::string_view tag, std::string_view name) {
   const std::size_t found = tag.find(fmt::format(" {}=\"", name));
@@ -37,9 +31,9 @@ std::optional<std::vector<VtkEntry>> parse_list(std::string_view text) {
   std::vector<VtkEntry> entries;
   for (auto at = text.find("<DataSet"); at != text.npos; at = text.find("<DataSet", at + 1)) {
     const std::string_view tag = text.substr(at, text.find('>', at) - at), file = attribute(tag, "file");
-    const auto shown = as_number(attribute(tag, "timestep"));
+    const auto shown = parse_number<double>(attribute(tag, "timestep"));
     if (!shown || !frame_number(file)) return std::nullopt;
-    entries.push_back({as_number(attribute(tag, "time")).value_or(*shown), std::string(file)});
+    entries.push_back({parse_number<double>(attribute(tag, "time")).value_or(*shown), std::string(file)});
   }
   return entries;
 }

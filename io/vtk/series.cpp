@@ -10,8 +10,7 @@
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/base/root.hpp>
-#include <opflow/io/vtk/names.hpp>
-#include <opflow/io/vtk/own_frames.hpp>
+#include <opflow/io/vtk/frames.hpp>
 
 namespace opflow {
 namespace {
@@ -79,16 +78,15 @@ void VtkSeries::resume(double time, const VtkFrame& frame) {
 }
 
 VtkSeries::Tail VtkSeries::rewind(double time, const Communicator& ranks) {
-  return from_root(ranks,
-                   [&] {
-                     Tail tail{.went_back = !entries_.empty() && entries_.back().time > time};
-                     make_room(time);
-                     tail.is_empty = entries_.empty();
-                     if (!tail.is_empty && entries_.back().time == time)
-                       tail.number_at_time = frame_number(entries_.back().file);
-                     return std::vector{tail};
-                   })
-      .front();
+  const auto find_tail = [&] {
+    Tail tail{.went_back = !entries_.empty() && entries_.back().time > time};
+    make_room(time);
+    tail.is_empty = entries_.empty();
+    if (!tail.is_empty && entries_.back().time == time)
+      tail.number_at_time = frame_number(entries_.back().file);
+    return std::vector{tail};
+  };
+  return from_root(ranks, find_tail).front();
 }
 
 void VtkSeries::make_room(double time) try {

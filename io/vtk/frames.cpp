@@ -1,19 +1,27 @@
-#include <opflow/io/vtk/own_frames.hpp>
+#include <opflow/io/vtk/frames.hpp>
 
 #include <algorithm>
 #include <map>
 #include <ranges>
 
+#include <fmt/format.h>
+
 #include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/io/vtk/list.hpp>
-#include <opflow/io/vtk/names.hpp>
 #include <opflow/io/vtk/vtu.hpp>
 
 namespace opflow {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kFramePrefix = "solution-", kPiecePrefix = "rank";
+
+bool is_piece_name(std::string_view name) {
+  const auto rank = number_in_name(name, kPiecePrefix, ".vtu");
+  return rank && name == piece_name(static_cast<int>(*rank));
+}
 
 bool is_real_folder(const fs::path& path) { return fs::is_directory(fs::symlink_status(path)); }
 
@@ -37,6 +45,15 @@ void remove_if_empty(const fs::path& folder) {
 }
 
 }  // namespace
+
+std::string frame_stem(std::int64_t number) { return fmt::format("{}{:05}", kFramePrefix, number); }
+std::string piece_name(int rank) { return fmt::format("{}{}.vtu", kPiecePrefix, rank); }
+
+std::optional<std::uint32_t> frame_number(std::string_view name) {
+  const std::string suffix = name.ends_with(".pvtu") ? ".pvtu" : name.ends_with(".vtu") ? ".vtu" : "";
+  const auto number = number_in_name(name, kFramePrefix, suffix);
+  return number && name == frame_stem(*number) + suffix ? number : std::nullopt;
+}
 
 OwnFrames::OwnFrames(const fs::path& folder) {
   std::int64_t last_listed = -1;

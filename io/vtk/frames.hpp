@@ -1,10 +1,24 @@
+// The files of a series: solution.pvd lists solution-00000.vtu and so on. A frame from several ranks is
+// solution-00000.pvtu, with its pieces in solution-00000/rank0.vtu and so on.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace opflow {
+
+inline constexpr std::string_view kVtkList = "solution.pvd";
+
+/// Without an extension: the name of the pieces' folder.
+std::string frame_stem(std::int64_t number);
+std::string piece_name(int rank);
+
+/// Nothing unless `name` is that of a frame's .vtu file, .pvtu file or folder.
+std::optional<std::uint32_t> frame_number(std::string_view name);
 
 /// The frames in a folder that opflow wrote there. A name alone proves nothing: a file must also start as
 /// ours do, and its number must be one that the series has reached. Members throw a filesystem_error.

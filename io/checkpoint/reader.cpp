@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
+#include <optional>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
-#include <opflow/io/checkpoint/saved_file.hpp>
+#include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/transfer.hpp>
 #include <opflow/solver/state_access.hpp>
 
@@ -21,6 +24,97 @@ namespace fs = std::filesystem;
 using namespace checkpoint_format;
 using hdf5::ArrayHeader;
 using Extents = std::vector<std::int64_t>;
+
+constexpr std::string_view kGiveCheckpoint = "give one of the checkpoint-*.h5 files of a run's output folder";
+
+hdf5::Handle open_readable(const fs::path& file) {
+  if (is_hdf5(file)) return hdf5::open_file(file);
+  std::error_code error;
+  if (fs::is_regular_file(file, error) && !std::ifstream(file)) error.assign(errno, std::generic_category());
+  const std::string cause = error ? "cannot read the file: " + error.message()
+                                  : "this is no checkpoint, or its start is damaged: it is not an HDF5 file";
+  throw InputError(file.string(), cause, kGiveCheckpoint);
+}
+
+void check_version(hid_t root, const fs::path& file) {
+  if (!hdf5::has_attribute(root, kVersionName))
+    throw InputError(file.string(), "this HDF5 file is no checkpoint of opflow", kGiveCheckpoint);
+  if (const auto version = hdf5::attribute<std::int64_t>(root, kVersionName); version > kVersion)
+    throw InputError(file.string(),
+                     fmt::format("the checkpoint has format version {}, and this opflow reads up to {}",
+                                 version, kVersion),
+                     "use a newer opflow");
+}
+
+/// A checkpoint that all ranks have open. Reading is collective. If the file is damaged, or one rank
+/// cannot read it, all throw an InputError.
+class SavedFile {
+ public:
+  /// Refuses a file that is no checkpoint, or of a later version.
+  SavedFile(fs::path path, Communicator ranks) : path_(std::move(path)), ranks_(std::move(ranks)) {
+    reading([&] { check_version(root_.emplace(open_readable(path_)), path_); });
+  }
+
+  std::string name() const { return path_.string(); }
+  const Communicator& ranks() const { return ranks_; }
+
+  /// Gives what `action(root)` does, which makes no collective call, and blames the file for its Failures.
+  template <class Action>
+  auto inspect(Action action) const {
+    decltype(action(hid_t())) result{};
+    reading([&] { result = action(*root_); });
+    return result;
+  }
+
+  /// The arrays of a group, in the order in which they were saved.
+  std::vector<ArrayHeader> arrays(const char* group) const {
+    return inspect([&](hid_t root) {
+      const hdf5::Handle parent = hdf5::open(root, group);
+      std::vector<ArrayHeader> headers;
+      for (const std::string& name : hdf5::members(parent))
+        headers.push_back(hdf5::read_header(parent, name));
+      return headers;
+    });
+  }
+
+  /// This rank's slab among `sharers`, so all rows for a Communicator(). A null group is the root.
+  std::vector<double> read(const char* group, const ArrayHeader& array, const Communicator& sharers) const {
+    const Slab rows = slab_of(array.extents[0], sharers);
+    std::vector<double> values = inspect([&](hid_t root) {
+      return group ? hdf5::read_rows(hdf5::open(root, group), array, rows)
+                   : hdf5::read_rows(root, array, rows);
+    });
+    if (hdf5::checksum(array, rows.first, values, sharers) != array.checksum)
+      refuse(fmt::format("the values of '{}' do not match their checksum", array.name));
+    return values;
+  }
+
+  /// Throws on this rank alone.
+  void require(bool holds, std::string_view name) const {
+    if (!holds) refuse(fmt::format("'{}' does not fit the rest of the file", name));
+  }
+
+ private:
+  void reading(const std::function<void()>& action) const {
+    ranks_.agree([&] {
+      const hdf5::Silence silence;
+      try {
+        action();
+      } catch (const hdf5::Failure& failure) {
+        refuse(failure.what());
+      }
+    });
+  }
+
+  [[noreturn]] void refuse(std::string_view damage) const {
+    throw InputError(name(), fmt::format("the checkpoint is damaged: {}", damage),
+                     "use an earlier checkpoint, or copy this one again from its source");
+  }
+
+  fs::path path_;
+  Communicator ranks_;
+  std::optional<hdf5::Handle> root_;
+};
 
 template <class T>
 T read_attribute(const SavedFile& file, const char* name) {
@@ -38,10 +132,10 @@ ArrayHeader header_of(const SavedFile& file, const char* name) {
 }
 
 std::vector<double> read_coordinates(const SavedFile& file, const char* name, const Extents& extents,
-                                     decltype(&SavedFile::read_slab) read = &SavedFile::read_slab) {
+                                     const Communicator& sharers) {
   const ArrayHeader array = header_of(file, name);
   file.require(array.extents == extents, name);
-  std::vector<double> values = (file.*read)(nullptr, array);
+  std::vector<double> values = file.read(nullptr, array, sharers);
   file.ranks().agree(
       [&] { file.require(std::ranges::all_of(values, [](double c) { return std::isfinite(c); }), name); });
   return values;
@@ -49,7 +143,7 @@ std::vector<double> read_coordinates(const SavedFile& file, const char* name, co
 
 Matrix read_points(const SavedFile& file, const char* name, ElementShape shape, int order) {
   Matrix points(shape.nodes(order), shape.vertices());
-  points.values = read_coordinates(file, name, {points.rows, points.columns}, &SavedFile::read_whole);
+  points.values = read_coordinates(file, name, {points.rows, points.columns}, Communicator());
   return points;
 }
 
@@ -59,13 +153,14 @@ SavedGeometry read_geometry(const SavedFile& file) {
   file.require(shape.has_value(), kCorners);
 
   SavedGeometry saved{*shape, read_order(file, kOrder), extents[0]};
-  saved.corners = read_coordinates(file, kCorners, extents);
+  saved.corners = read_coordinates(file, kCorners, extents, file.ranks());
   saved.nodes = read_points(file, kNodes, *shape, saved.order);
   if (!file.inspect([](hid_t root) { return hdf5::has_attribute(root, kGeometricOrder); })) return saved;
 
   saved.geometric_order = read_order(file, kGeometricOrder);
   saved.lattice = read_points(file, kLattice, *shape, saved.geometric_order);
-  saved.curved_nodes = read_coordinates(file, kCurvedNodes, {extents[0], saved.lattice.rows, extents[2]});
+  saved.curved_nodes =
+      read_coordinates(file, kCurvedNodes, {extents[0], saved.lattice.rows, extents[2]}, file.ranks());
   return saved;
 }
 
@@ -98,9 +193,9 @@ struct CheckpointReader::Impl {
   }
 
   Field read(const char* group, const ArrayHeader& array, const Discretization& dg) const {
-    if (array.extents == Extents{1}) return file.read_whole(group, array)[0];
+    if (array.extents == Extents{1}) return file.read(group, array, Communicator())[0];
     const Shape shape = shape_of(array);
-    return dg.field(transfer(file.read_slab(group, array), shape.size(), dg.order()), shape);
+    return dg.field(transfer(file.read(group, array, file.ranks()), shape.size(), dg.order()), shape);
   }
 
   SavedFile file;
@@ -146,6 +241,11 @@ State CheckpointReader::state(const Shapes& fields, const Discretization& dg) co
     for (const ArrayHeader& array : file.arrays(kHistory))
       StateAccess::history(state).emplace(array.name, impl_->read(kHistory, array, dg));
   return state;
+}
+
+bool is_hdf5(const fs::path& file) {
+  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+  return first_bytes(file, kSignature.size()) == kSignature;
 }
 
 std::string read_settings(const fs::path& file, const Communicator& ranks) {

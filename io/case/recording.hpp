@@ -1,6 +1,7 @@
 // A case's files over one run: the checkpoint that it starts from, and all that it writes.
 #pragma once
 
+#include <opflow/core/base/error.hpp>
 #include <opflow/io/case/case_impl.hpp>
 #include <opflow/io/case/output_folder.hpp>
 #include <opflow/io/case/simulation.hpp>

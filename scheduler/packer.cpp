@@ -44,7 +44,6 @@ bool Packer::load(Processor& processor, DType dtype) {
   moves = decltype(moves)();
   // Some drivers finish compiling at the first launch. One that moves nothing keeps that out of the run.
   kernel_->launch(groups_, std::array<Loaded::Argument, 4>{{{}, {}, {table_.get()}, integer_argument(0)}});
-  processor.mark()->wait();
   return kernel_->was_compiled();
 }
 

@@ -104,6 +104,12 @@ target_compile_definitions(test_cli_mpi PRIVATE
   "$<TARGET_PROPERTY:test_cli,COMPILE_DEFINITIONS>" OPFLOW_PARALLEL_EXAMPLE="$<TARGET_FILE:parallel_run>"
   OPFLOW_MPIEXEC="$<$<BOOL:${OPFLOW_MPI}>:${MPIEXEC_EXECUTABLE}>")
 
+add_executable(exit_at_once drivers/programs/exit_at_once.cpp)
+target_link_libraries(exit_at_once PRIVATE opflow::opflow)
+set(name "drivers: a program may end right after a kernel's first launch")
+add_test(NAME "${name}" COMMAND exit_at_once)
+set_tests_properties("${name}" PROPERTIES LABELS drivers ENVIRONMENT "POCL_KERNEL_CACHE=0;OPFLOW_CACHE_DIR=off")
+
 get_property(examples DIRECTORY "${PROJECT_SOURCE_DIR}/examples" PROPERTY BUILDSYSTEM_TARGETS)
 foreach(example IN LISTS examples)
   add_test(NAME "examples: ${example}" COMMAND ${example})

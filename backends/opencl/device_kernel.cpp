@@ -1,5 +1,7 @@
 #include <opflow/backends/opencl/device_kernel.hpp>
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <pthread.h>
 
@@ -112,6 +114,8 @@ void DeviceKernel::launch(const Groups& groups, std::span<const Argument> argume
     }
     packing_.packed.empty() ? launch_groups(groups) : launch_packed(groups, arguments);
     if (!images.empty()) keep_until_done(std::move(images));
+    // Some drivers finish compiling at the first launch, and crash if the process exits meanwhile.
+    if (!std::exchange(has_run_, true)) processor_.queue()->finish();
   });
 }
 

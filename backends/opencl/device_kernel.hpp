@@ -54,6 +54,7 @@ class DeviceKernel final : public Loaded {
 
   cl::Kernel kernel_;
   bool was_compiled_ = false;
+  bool has_run_ = false;
   int largest_group_ = 0;
   std::vector<std::pair<cl::Event, std::vector<cl::Image1DBuffer>>> in_use_;
 };

@@ -18,6 +18,9 @@ class PinnedStagingBuffer : public StagingBuffer {
                                      bytes);  // The gaps in a message are sent too.
   }
 
+  /// An upload may be under way on a queue that has replaced the twin's.
+  ~PinnedStagingBuffer() override { clFinish(work_.queue()->get()); }
+
   bool shares_cores() const override { return !driver_.traits().is_gpu; }
   Buffer& buffer() override { return buffer_; }
   std::span<std::byte> memory() override { return {twin_.memory, bytes_}; }

@@ -46,7 +46,6 @@ class GroupKernel {
     }
     // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
     enqueue({0, 0}, work_groups(groups_.front()), 0);
-    on_.processor.mark()->wait();
     return kernel_->was_compiled();
   }
 

@@ -26,7 +26,7 @@ Expr dimension() {
 /// over one face. It is the end weight of a Radau or Lobatto rule along the element's height, where cross
 /// sections grow as a power that is the height ratio less 1.
 Expr face_share() {
-  const Expr half = floor_divide(order(), 2), ratio(Op::HeightRatio, {}, {}, {});
+  const Expr half = floor_divide(order(), 2), ratio(Op::HeightRatio, {}, {}, current_place());
   return ratio / ((half + 1) * (order() - half + ratio));
 }
 

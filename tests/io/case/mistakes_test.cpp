@@ -199,6 +199,7 @@ TEST_CASE("a value of the wrong kind or out of range is refused at its key") {
                                        "mesh.box.periodic=[true]",
                                        "parameters.c=2 * x",
                                        "parameters.c=1 / 0",
+                                       "parameters.c=1 // 0",
                                        "parameters.c=inf",
                                        "let=1",
                                        "let.mode=true",

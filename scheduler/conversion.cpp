@@ -9,13 +9,14 @@ namespace {
 
 using kernel::Word;
 
-/// Finds the entries of an element in one of a conversion's two arrays.
+/// Finds the entries of an element, or of a batch of them, in one of a conversion's two arrays.
 class ElementEntries {
  public:
-  ElementEntries(const Indexing& indexing, std::span<const std::int32_t> face_positions)
+  ElementEntries(const Indexing& indexing, std::span<const std::int32_t> face_positions, int batch)
       : indexing_(indexing), face_positions_(face_positions), bytes_(size_of(indexing.dtype)) {
-    for (int point = 0; point < indexing.points; ++point)
-      for (int c = 0; c < std::ssize(indexing.components); ++c) offsets_.push_back(indexing(0, point, c));
+    for (int e = 0; e < batch; ++e)
+      for (int point = 0; point < indexing.points; ++point)
+        for (int c = 0; c < std::ssize(indexing.components); ++c) offsets_.push_back(indexing(e, point, c));
   }
 
   std::size_t size() const { return offsets_.size(); }
@@ -56,6 +57,33 @@ void change_points(const Matrix& matrix, std::span<const Word> in, std::span<Wor
   if constexpr (kAtOnce > 1) change_points<kAtOnce / 2>(matrix, in, out, first);
 }
 
+void convert_elements(const Conversion& conversion, const void* from, void* to, std::int64_t first,
+                      std::int64_t last, int batch) {
+  const ElementEntries source(conversion.from, conversion.face_positions, batch),
+      target(conversion.to, conversion.face_positions, batch);
+  const std::vector<Matrix>& matrices = conversion.matrices;
+  const DType given = conversion.from.dtype, wanted = conversion.to.dtype;
+  const bool changes_kind =
+      given != wanted && !(is_real(given) && is_real(wanted));  // Storing rounds a real.
+  const std::int64_t grain = 16'384 / std::ssize(source) + 1;
+  parallel_ranges((last - first) / batch, grain, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<Word> in(source.size()), out(target.size());
+    for (std::int64_t e = first + begin * batch; e < first + end * batch; e += batch) {
+      if (conversion.from.faces > 0) std::ranges::fill(in, Word{});
+      source.for_each_part(
+          std::min(e, conversion.elements - 1), in, [&](auto start, auto entries, auto words) {
+            kernel::gather(static_cast<const std::byte*>(from) + start, given, entries, words);
+          });
+      if (changes_kind)
+        for (Word& word : in) word = kernel::convert(word, given, matrices.empty() ? wanted : DType::Float64);
+      if (!matrices.empty()) change_points(matrices[std::min(e, std::ssize(matrices) - 1)], in, out);
+      target.for_each_part(e, matrices.empty() ? in : out, [&](auto start, auto entries, auto words) {
+        kernel::scatter(static_cast<std::byte*>(to) + start, wanted, entries, words);
+      });
+    }
+  });
+}
+
 Indexing doubles_like(const Indexing& indexing) {
   return Indexing::plain(DType::Float64, indexing.points, static_cast<int>(indexing.components.size()));
 }
@@ -69,31 +97,13 @@ Indexing Indexing::plain(DType dtype, int points, int components) {
 }
 
 void convert(const Conversion& conversion, const void* from, void* to) {
-  const ElementEntries source(conversion.from, conversion.face_positions),
-      target(conversion.to, conversion.face_positions);
-  const std::vector<Matrix>& matrices = conversion.matrices;
-  const DType given = conversion.from.dtype, wanted = conversion.to.dtype;
-  const bool changes_kind =
-      given != wanted && !(is_real(given) && is_real(wanted));  // Storing rounds a real.
-  const std::int64_t grain = 16'384 / std::ssize(source) + 1;
-  parallel_ranges(
-      conversion.to.padded(conversion.elements), grain, [&](std::int64_t begin, std::int64_t end) {
-        std::vector<Word> in(source.size()), out(target.size());
-        for (std::int64_t e = begin; e < end; ++e) {
-          if (conversion.from.faces > 0) std::ranges::fill(in, Word{});
-          source.for_each_part(
-              std::min(e, conversion.elements - 1), in, [&](auto start, auto entries, auto words) {
-                kernel::gather(static_cast<const std::byte*>(from) + start, given, entries, words);
-              });
-          if (changes_kind)
-            for (Word& word : in)
-              word = kernel::convert(word, given, matrices.empty() ? wanted : DType::Float64);
-          if (!matrices.empty()) change_points(matrices[std::min(e, std::ssize(matrices) - 1)], in, out);
-          target.for_each_part(e, matrices.empty() ? in : out, [&](auto start, auto entries, auto words) {
-            kernel::scatter(static_cast<std::byte*>(to) + start, wanted, entries, words);
-          });
-        }
-      });
+  // Where an element has few entries, finding it would cost more than copying it. A batch is whole blocks.
+  constexpr int kBatch = 64, kFewEntries = 16;
+  const bool is_batched = conversion.from.points * std::ssize(conversion.from.components) < kFewEntries &&
+                          conversion.matrices.empty() && conversion.face_positions.empty();
+  const std::int64_t batched = is_batched ? conversion.elements / kBatch * kBatch : 0;
+  if (batched > 0) convert_elements(conversion, from, to, 0, batched, kBatch);
+  convert_elements(conversion, from, to, batched, conversion.to.padded(conversion.elements), 1);
 }
 
 void pack(std::span<const double> values, const Indexing& indexing, void* to) {

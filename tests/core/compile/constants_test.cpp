@@ -18,6 +18,7 @@ TEST_CASE("a formula of numbers has the value that its kernel has") {
   const auto formula = [&](const std::function<Expr()>& operand) {
     const Function f = functions[random() % functions.size()];
     std::vector<Expr> operands;
+    operands.reserve(arity(f));
     for (int i = 0; i < arity(f); ++i)
       operands.push_back(is_logical(f) || (f == Function::Where && i == 0) ? operand() > 0 : operand());
     return f == Function::Complex ? operands[0] : Expr(Op::Pointwise, operands, f, {}) + 0;

@@ -24,35 +24,45 @@ void ElementWriter::multiply_own(const Level& level) {
   const kernel::Graph& graph = job_.kernel.graph;
   const int nodes = job_.element.nodes, rows = node_steps();
   const std::vector<Id>&products = level.own_products, operands = level.own_operands(graph);
-  const auto add_column = [&](const Term& node, const std::vector<Term>& factors) {
-    code_.loop("row", rows, unroll_rows(rows), [&](const Term& row) {
-      const Term point = cursor_in_part(Extent::Node, 0, row).point;
-      for (const Id id : products) {
-        const std::span<const Id> vectors = std::span(graph[id].operands).subspan(1);
-        const Term sum = product(id)[row];
-        for (int v = 0, count = static_cast<int>(vectors.size()); v < count; ++v) {
-          const Term entry =
-              code_.share("m", memory_.read_behind(graph[id].operands[0], node * count + v, point));
-          const Term& factor = factors[std::ranges::find(operands, vectors[v]) - operands.begin()];
-          code_.assign(sum, code::multiply_add(entry, factor, sum));
-        }
+  const auto add_entries = [&](const Term& row, const Term& node, const std::vector<Term>& factors) {
+    const Term point = cursor_in_part(Extent::Node, 0, row).point;
+    for (const Id id : products) {
+      const std::span<const Id> vectors = std::span(graph[id].operands).subspan(1);
+      const Term sum = product(id)[row];
+      for (int v = 0, count = static_cast<int>(vectors.size()); v < count; ++v) {
+        const Term entry =
+            code_.share("m", memory_.read_behind(graph[id].operands[0], node * count + v, point));
+        const Term& factor = factors[std::ranges::find(operands, vectors[v]) - operands.begin()];
+        code_.assign(sum, code::multiply_add(entry, factor, sum));
       }
-    });
+    }
+  };
+  const auto entries_at = [&](const std::vector<Term>& arrays, const Term& i) {
+    return mapped(arrays, [&](const Term& array) { return code_.let("x", array[i]); });
   };
 
   clear_products(products, rows);
+  if (team_.size == 1) {
+    // A CPU's prefetcher wants the matrix read in the order in which it lies, which is row by row.
+    const std::vector<Term> held =
+        mapped(operands, [&](Id) { return code_.array("operand", real(), nodes); });
+    sweep(Extent::Node, operands, {}, [&](const Values& values, const Cursor& cursor) {
+      for (std::size_t i = 0; i < held.size(); ++i) code_.assign(held[i][cursor.step], values[operands[i]]);
+    });
+    return code_.loop("row", rows, 1, [&](const Term& row) {
+      code_.loop("node", nodes, 1, [&](const Term& node) { add_entries(row, node, entries_at(held, node)); });
+    });
+  }
   sweep(Extent::Node, operands, {}, [&](const Values& values, const Cursor& cursor) {
-    std::vector<Term> factors = mapped(operands, [&](Id id) {
+    const std::vector<Term> shared = share_in_team(mapped(operands, [&](Id id) -> Term {
       if (!cursor.exists) return values[id];
       return code::apply(Function::Where, {*cursor.exists, values[id], code::literal({}, real())});
-    });
-    if (team_.size == 1) return add_column(cursor.step, factors);
-    const std::vector<Term> shared = share_in_team(factors);
+    }));
     code_.loop("member", team_.size, unroll_rows(4), [&](const Term& from) {
-      for (std::size_t i = 0; i < factors.size(); ++i) factors[i] = code_.let("x", shared[i][from]);
-      add_column(
-          code_.let("column", code::apply(Function::Min, {cursor.step * team_.size + from, nodes - 1})),
-          factors);
+      const std::vector<Term> factors = entries_at(shared, from);
+      const Term node =
+          code_.let("column", code::apply(Function::Min, {cursor.step * team_.size + from, nodes - 1}));
+      code_.loop("row", rows, unroll_rows(rows), [&](const Term& row) { add_entries(row, node, factors); });
     });
   });
 }

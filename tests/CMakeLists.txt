@@ -36,6 +36,7 @@ set(ENV{UBSAN_OPTIONS} print_stacktrace=1)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
 set(on_ranks "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/sanitizers/leaks_on_ranks.txt'")
+set(properties_endurance ENVIRONMENT MALLOC_PERTURB_=128) # Memory that was never written holds huge numbers.
 set(properties_cli_mpi ENVIRONMENT "${on_ranks}")
 
 # opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name.

@@ -94,7 +94,7 @@ class KernelTask : public Task {
   KernelTask(const Residence& residence, const kernel::Kernel& work, const std::vector<int>& replaces)
       : on_(residence), work_(work) {
     for (const GroupedKernel& variant : split_by_group(work, on_.space))
-      variants_.emplace_back(on_, variant, replaces);
+      rows_ += variants_.emplace_back(on_, variant, replaces).work_groups();
     const DeviceTraits& device = on_.processor.traits();
     const int finish_size =
         std::min<int>(device.is_gpu ? 256 : 16, std::bit_floor<unsigned>(device.max_group_size));
@@ -115,7 +115,6 @@ class KernelTask : public Task {
 
   int build() override {
     int compiled = 0;
-    for (const GroupKernel& variant : variants_) rows_ += variant.work_groups();
     for (auto& [out, finisher] : finishers_) {
       const ArrayType& type = work_.outputs[out].type;
       partials_[out] = on_.processor.allocate(rows_ * type.components * size_of(type.dtype));

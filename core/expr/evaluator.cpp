@@ -46,18 +46,6 @@ std::optional<Number> apply_to_numbers(Function f, std::span<const Number> in) {
   return chosen;
 }
 
-std::optional<Number> value_of_formula(const Expr& e) {
-  std::unordered_map<Expr, Number> values;
-  for (const Expr& node : postorder({&e, 1})) {
-    std::vector<Number> operands;
-    for (const Expr& operand : node.operands()) operands.push_back(values.at(operand));
-    const std::optional<Number> value = value_of_node(node, operands);
-    if (!value) return std::nullopt;
-    values.emplace(node, *value);
-  }
-  return values.at(e).dtype == DType::Bool ? std::nullopt : std::optional(values.at(e));
-}
-
 }  // namespace
 
 Number Number::to(DType other) const {
@@ -84,11 +72,21 @@ std::optional<Number> value_of_node(const Expr& node, std::span<const Number> op
   }
 }
 
+std::optional<Number> value_of_formula(const Expr& e) {
+  std::unordered_map<Expr, Number> values;
+  for (const Expr& node : postorder({&e, 1})) {
+    std::vector<Number> operands;
+    for (const Expr& operand : node.operands()) operands.push_back(values.at(operand));
+    const std::optional<Number> value = value_of_node(node, operands);
+    if (!value) return std::nullopt;
+    values.emplace(node, *value);
+  }
+  return values.at(e).dtype == DType::Bool ? std::nullopt : std::optional(values.at(e));
+}
+
 std::optional<double> constant_value(const Expr& e) {
   const std::optional<Number> value = value_of_formula(e);
-  // A division of whole numbers by zero gives 0, which must not pass for a value.
-  if (!value || (value->divides_by_zero && std::isfinite(value->real()))) return std::nullopt;
-  return value->real();
+  return value ? std::optional(value->real()) : std::nullopt;
 }
 
 std::optional<std::int64_t> constant_integer(const Expr& e) {

@@ -24,6 +24,7 @@ struct Number {
 std::optional<Number> value_of_node(const Expr& node, std::span<const Number> operands);
 
 /// Nothing unless `e` is a formula of numbers alone, and is no bool.
+std::optional<Number> value_of_formula(const Expr& e);
 std::optional<double> constant_value(const Expr& e);
 /// The same, if that is a whole number.
 std::optional<std::int64_t> constant_integer(const Expr& e);

@@ -67,12 +67,13 @@ bool Entry::flag() const {
 double Entry::number() const {
   if (kind == Kind::Integer) return static_cast<double>(integer);
   if (kind != Kind::Real && kind != Kind::Text) mismatch("a number");
-  const std::optional<double> value = kind == Kind::Text ? constant_value(parse(string, {}, place())) : real;
+  const std::optional<Number> value =
+      kind == Kind::Text ? value_of_formula(parse(string, {}, place())) : Number{{.real = real}};
   if (!value)
     mismatch(R"(a number, or a formula of numbers such as "2 * pi")",
              "write the numbers out: this key is read before the case's names have values");
-  if (!std::isfinite(*value)) mismatch("a finite number");
-  return *value;
+  if (!std::isfinite(value->real()) || value->divides_by_zero) mismatch("a finite number");
+  return value->real();
 }
 
 double Entry::positive_number() const {

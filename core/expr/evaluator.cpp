@@ -86,7 +86,9 @@ std::optional<Number> value_of_formula(const Expr& e) {
 
 std::optional<double> constant_value(const Expr& e) {
   const std::optional<Number> value = value_of_formula(e);
-  return value ? std::optional(value->real()) : std::nullopt;
+  // A division of whole numbers by zero gives 0, which must not pass for a value.
+  if (!value || (value->divides_by_zero && std::isfinite(value->real()))) return std::nullopt;
+  return value->real();
 }
 
 std::optional<std::int64_t> constant_integer(const Expr& e) {

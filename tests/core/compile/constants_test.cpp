@@ -26,10 +26,15 @@ TEST_CASE("a formula of numbers has the value that its kernel has") {
   for (int trial = 0; trial < 1000; ++trial) {
     const Expr e = formula([&] { return formula([&] { return numbers[random() % numbers.size()]; }); });
     const double kernel = InlineFunction({{"e", cast(e, DType::Float64)}}, {}).evaluate({}).at("e")[0].real;
-    const double value = constant_value(e).value();
+    const double value = value_of_formula(e).value().real();
     CAPTURE(to_string(e), value, kernel);
     // Both round to float64, but kernels make products of whole powers.
     CHECK((value == kernel || value == Approx(kernel).epsilon(1e-14) ||
            (std::isnan(value) && std::isnan(kernel))));
   }
+}
+
+TEST_CASE("a whole number divided by zero is no constant for a check to trust") {
+  CHECK(!constant_value(floor_divide(1, 0)));
+  CHECK(constant_value(floor_divide(1, 2)) == 0.0);
 }

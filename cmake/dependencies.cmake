@@ -5,6 +5,7 @@ find_package(fmt REQUIRED)
 target_compile_definitions(fmt::fmt INTERFACE $<$<VERSION_GREATER_EQUAL:${fmt_VERSION},12.2>:FMT_DEPRECATED_HEAVY_CORE>)
 enable_language(C) # CMake finds HDF5 by asking its C compiler.
 find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(LibLZMA REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(spdlog REQUIRED)

@@ -1,6 +1,7 @@
-// The readers of Gmsh and Gambit files, and of Gmsh's views.
+// The readers of Gmsh and Gambit files, and of Gmsh's views, compressed or not.
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/element/shape.hpp>
+#include <opflow/io/mesh/mesh_file.hpp>
 #include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>
 
@@ -19,8 +20,10 @@ void check_mesh(const Mesh& mesh) {
     ensure(across(across(face)) == face, "a face is its neighbour's neighbour");
 }
 
-void try_file(std::string_view contents) {
+void try_file(std::string_view bytes) {
+  std::string contents;
   std::optional<Mesh> mesh;
+  if (!accepts([&] { contents = decompressed(std::string(bytes), "input"); })) return;
   if (!accepts([&] { mesh = parse_mesh(contents, "input"); })) return;
   check_mesh(*mesh);
   for (const std::optional<int> step : {std::optional<int>(), std::optional(1)}) {

@@ -8,6 +8,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/mesh/checks.hpp>
+#include <opflow/io/mesh/mesh_file.hpp>
 
 namespace opflow {
 namespace {
@@ -90,7 +91,7 @@ void add_faces(const GmshFile& file, const TagIndex& index, MeshDescription& mes
 void require_all_partitions(const GmshFile& file, const MeshDescription& mesh) {
   const std::set<int>& here = file.partitions[mesh.dimension];
   // Version 2.2 does not count the partitions, so only its name may give the first of several away.
-  if (here.size() == 1 && (file.partition_count > 1 || file.name.ends_with("_1.msh")))
+  if (here.size() == 1 && (file.partition_count > 1 || has_ending(file.name, {"_1.msh"})))
     reject(mesh, fmt::format("the file holds only partition {} of a mesh", *here.begin()),
            "save the whole mesh in one file, without -part_split; opflow cuts it among the ranks itself");
 }

@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/parse_number.hpp>
 
 namespace opflow {
@@ -122,8 +121,6 @@ void Scanner::refuse_word(std::string_view expected, std::string_view found) con
   refuse(fmt::format("expected {}, but found '{}'", expected, excerpt(found)),
          "check this entry and the counts before it, or save the mesh again");
 }
-
-std::size_t largest_mesh_file() { return host_memory() / 2; }
 
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);

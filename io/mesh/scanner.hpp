@@ -51,9 +51,6 @@ class Scanner {
   bool has_lines_ = true;
 };
 
-/// In bytes. A file is read whole, and what is made of it takes as much memory again, or more.
-std::size_t largest_mesh_file();
-
 std::string_view trimmed(std::string_view text);
 
 /// The text as it is if it is UTF-8, and otherwise converted from Latin-1.

@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/files.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/corners.hpp>
 #include <opflow/io/mesh/gmsh.hpp>
+#include <opflow/io/mesh/mesh_file.hpp>
 
 namespace opflow {
 namespace {
@@ -240,7 +240,7 @@ View place_view(const Mesh& mesh, std::span<const TargetElement> targets, std::s
   if (source.mesh_file.empty())
     throw InputError(file.name, "the file has no mesh to say where its values lie",
                      "save the view with its mesh, or solve on the Gmsh file that it was made for");
-  const std::string mesh_contents = read_file(source.mesh_file, largest_mesh_file());
+  const std::string mesh_contents = read_mesh_file(source.mesh_file);
   GmshFile numbering = parse(mesh_contents, source.mesh_file);
   return ViewPlacer(mesh, numbering, std::move(view), source).place(targets);
 }
@@ -282,7 +282,7 @@ View parse_view(const Mesh& mesh, std::string_view contents, const DataSource& s
 }
 
 View read_view(const Mesh& mesh, const DataSource& source) {
-  return share_out(mesh, source, [&] { return read_file(source.file, largest_mesh_file()); });
+  return share_out(mesh, source, [&] { return read_mesh_file(source.file); });
 }
 
 }  // namespace opflow

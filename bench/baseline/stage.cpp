@@ -4,14 +4,13 @@
 // usage: stage wave|euler ORDER LOG2_CUBES_PER_SIDE [--device CHOICE]
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <map>
 #include <sstream>
 
-#include "device.hpp"
 #include "kernels.hpp"
+#include "measure.hpp"
 
 using T = double;
 using std::fabs, std::fmax, std::sqrt;
@@ -19,16 +18,8 @@ using std::fabs, std::fmax, std::sqrt;
 
 namespace {
 using Point = std::array<int, 3>;
-constexpr double kA = -0.4, kB = 0.3, kDt = 1e-3;
 
 int round_up(int n, int to) { return (n + to - 1) / to * to; }
-
-// A repeatable value in [-0.5, 0.5).
-double noise(uint64_t stream, uint64_t i) {
-  uint64_t x = (i + 1) * 0x9e3779b97f4a7c15 + stream * 0xd1342543de82ef95;
-  x = (x ^ x >> 31) * 0xbf58476d1ce4e5b9;
-  return double((x ^ x >> 29) >> 11) / 0x1p53 - 0.5;
-}
 
 struct Problem {
   bool euler;
@@ -163,9 +154,6 @@ double measure(const Problem& p, const cl::Device& device, bool gpu, bool interl
     if (!gpu) return ((e / 4 * p.np + node) * p.fields + f) * 4 + e % 4;
     return e * np4 * p.fields + (interleaved ? node * p.fields + f : f * np4 + node);
   };
-  auto upload = [&]<class V>(const std::vector<V>& v) {
-    return cl::Buffer(context, CL_MEM_COPY_HOST_PTR, v.size() * sizeof(V), const_cast<V*>(v.data()));
-  };
   std::vector<double> state(p.elements * np4 * p.fields), residual(state), result(state),
       geometry(p.elements * 25);
   for (size_t e = 0; e < p.elements; ++e) {
@@ -174,13 +162,13 @@ double measure(const Problem& p, const cl::Device& device, bool gpu, bool interl
         state[at(e, node, f)] = p.state(e, node, f), residual[at(e, node, f)] = p.residual(e, node, f);
     for (int i = 0; i < 25; ++i) geometry[gpu ? e * 25 + i : (e / 4 * 25 + i) * 4 + e % 4] = p.geometry(e, i);
   }
-  std::array buffers{upload(state),
-                     upload(result),
-                     upload(residual),
-                     upload(geometry),
-                     upload(p.neighbours),
-                     upload(p.face_nodes),
-                     upload(gpu ? pack_for_nvidia(p) : pack_for_cpu(p))};
+  std::array buffers{upload(context, state),
+                     upload(context, result),
+                     upload(context, residual),
+                     upload(context, geometry),
+                     upload(context, p.neighbours),
+                     upload(context, p.face_nodes),
+                     upload(context, gpu ? pack_for_nvidia(p) : pack_for_cpu(p))};
 
   double best = 0;
   for (auto [unroll, registers] :
@@ -215,15 +203,7 @@ double measure(const Problem& p, const cl::Device& device, bool gpu, bool interl
       }
     }
 
-    std::vector<double> seconds;
-    for (int repeat = 0; repeat < 7; ++repeat) {
-      const auto start = std::chrono::steady_clock::now();
-      for (int i = 0; i < 5; ++i) launch();
-      queue.finish();
-      seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / 5);
-    }
-    std::sort(seconds.begin(), seconds.end());
-    const double rate = double(p.elements) * p.np * p.fields / seconds[3] / 1e9;
+    const double rate = double(p.elements) * p.np * p.fields / seconds_per_launch(queue, launch) / 1e9;
     if (gpu)
       std::fprintf(stderr, "interleaved %d, unroll %d, registers %d: %.1f\n", interleaved, unroll, registers,
                    rate);
@@ -233,24 +213,4 @@ double measure(const Problem& p, const cl::Device& device, bool gpu, bool interl
 }
 }  // namespace
 
-int main(int argc, char** argv) try {
-  std::vector<std::string> arguments(argv + 1, argv + argc);
-  const cl::Device device = take_device(arguments);
-  if (arguments.size() != 3 || (arguments[0] != "wave" && arguments[0] != "euler"))
-    throw std::runtime_error("usage: stage wave|euler ORDER LOG2_CUBES_PER_SIDE [--device CHOICE]");
-  const int order = std::atoi(arguments[1].c_str()), bits = std::atoi(arguments[2].c_str());
-  if (order < 1 || order > 8 || bits < 2 || bits > 7)
-    throw std::runtime_error("ORDER goes from 1 to 8, and LOG2_CUBES_PER_SIDE from 2 to 7");
-
-  const Problem p = make_problem(arguments[0] == "euler", order, bits);
-  const bool gpu = is_gpu(device);
-  double rate = measure(p, device, gpu, true);
-  if (gpu) rate = std::max(rate, measure(p, device, gpu, false));
-  std::printf("{\"elements\": %zu, \"gdofs_per_second\": %.6g}\n", p.elements, rate);
-} catch (const cl::BuildError& error) {
-  std::fprintf(stderr, "%s\n", error.getBuildLog().front().second.c_str());
-  return 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
-}
+int main(int argc, char** argv) { return run_baseline({argv + 1, argv + argc}, make_problem, measure); }

@@ -5,7 +5,9 @@ from math import pi, sin
 from pathlib import Path
 from typing import BinaryIO
 
-from .meshes import CACHE, Mesh, box, kept
+from .meshes import CACHE, WALLS, Mesh, box, kept
+from .shapes import TETRAHEDRON
+from .tilings import TETRAHEDRA
 
 QUADRATIC_TETRAHEDRON = 11  # Gmsh's number, and its order of edges
 EDGES = ((0, 1), (1, 2), (2, 0), (3, 0), (3, 2), (3, 1))
@@ -33,9 +35,9 @@ def write(mesh: Mesh, file: BinaryIO, walls_only: bool) -> None:
             middles[edge] = len(nodes)
         return middles[edge]
 
-    elements = []
-    for first in range(0, len(mesh.tetrahedra), 4):
-        ends = mesh.tetrahedra[first : first + 4]
+    elements, tetrahedra = [], mesh.blocks["fluid", TETRAHEDRON]
+    for first in range(0, len(tetrahedra), 4):
+        ends = tetrahedra[first : first + 4]
         numbers = [*ends, *(middle(ends[a], ends[b]) for a, b in EDGES)]
         elements.append(f"{QUADRATIC_TETRAHEDRON} 0 {' '.join(map(str, numbers))}")
 
@@ -48,4 +50,4 @@ def write(mesh: Mesh, file: BinaryIO, walls_only: bool) -> None:
 
 def warped_box(cells: int, walls_only: bool) -> Path:
     path = CACHE / f"curved-{'walls' if walls_only else 'all'}-{cells}.msh"
-    return kept(path, lambda: box(cells, lambda *_: "wall"), lambda mesh, file: write(mesh, file, walls_only))
+    return kept(path, lambda: box(TETRAHEDRA, cells, WALLS), lambda mesh, file: write(mesh, file, walls_only))

@@ -1,10 +1,12 @@
 """What a stage of lsrk4 must cost, and how close its result must be."""
 
 from dataclasses import dataclass
-from math import comb, factorial, pi, sqrt
+from math import factorial, pi, sqrt
 from pathlib import Path
 
 from .programs import CASES, Figures
+from .shapes import Shape
+from .tilings import TETRAHEDRA, Tiling
 
 STAGES = 5
 
@@ -12,10 +14,11 @@ COSTS = """\
 GDOF/s is elements x nodes x fields x stages per second, in billions. A stage of lsrk4 reads and writes
 the state and the residual, except that the first reads no residual and the last writes none: 3.6 words a DOF.
 An element adds its metric, and a 4-byte link for each face; neighbours are taken to come from a cache. Flops
-are those of dense derivative and lift matrices, with the metric and the normal on the cheaper side; pointwise
-work is left out. The roofline is the lower of the two ceilings. The FMA ceiling does not bind matrix units,
-so a kernel that uses them may pass it. Navier-Stokes also reads the state twice, and stores the stress
-and the heat flux. Rows with quadrature or curved elements are counted as if they had neither."""
+are those of the derivative and lift matrices, which are dense except that quadrilaterals and hexahedra work
+line by line, with the metric and the normal on the cheaper side; pointwise work is left out. The roofline is
+the lower of the two ceilings. The FMA ceiling does not bind matrix units, so a kernel that uses them may pass
+it. Navier-Stokes also reads the state twice, and stores the stress and the heat flux. Rows with quadrature or
+curved elements are counted as if they had neither."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Equation:
     dimension: int = 3
     extra_words: float = 0.0
     """For a DOF: what a stage's first kernel reads and hands to its second."""
+    neglected: float = 0.0
+    """Bounds the L2 norm of the rates that the exact solution leaves out."""
 
     @property
     def case(self) -> Path:
@@ -53,6 +58,7 @@ NAVIER_STOKES = Equation(
     frequency=1.2 * pi,
     speed=1.7,
     extra_words=1 + 2 * 9 / 5,
+    neglected=3e-4,  # The heating at its peak, mu |grad u|^2.
 )
 MAXWELL = Equation("maxwell", fields=6, derivatives=18, lifts=6, amplitude=sqrt(14 / 8))
 ELASTICITY = Equation("elasticity", fields=9, derivatives=18, lifts=9, amplitude=sqrt(8 / 3), speed=sqrt(3))
@@ -77,32 +83,34 @@ class Problem:
     order: int
     cells: int
     bits: int = 64
+    tiling: Tiling = TETRAHEDRA
 
-    @property
-    def nodes(self) -> int:
-        return comb(self.order + self.equation.dimension, self.order)
+    def dofs_by_shape(self) -> dict[Shape, int]:
+        return {
+            shape: count * shape.nodes(self.order) * self.equation.fields
+            for shape, count in self.tiling.elements(self.cells).items()
+        }
 
     @property
     def dofs(self) -> int:
-        d = self.equation.dimension
-        return int(factorial(d) * self.cells**d * self.nodes * self.equation.fields)
+        return sum(self.dofs_by_shape().values())
 
     @property
     def dt(self) -> float:
-        """A fifth of the stability limit on a box, which leaves room for Gmsh's worst elements."""
+        """A fifth of the stability limit on a box of simplices, which leaves room for worse elements."""
         return 0.4 / (self.cells * self.equation.speed * (self.order + 2) * (self.order + 3))
 
     def costs(self) -> Figures:
         equation, d, word = self.equation, self.equation.dimension, self.bits / 8
-        face_nodes = (d + 1) * comb(self.order + d - 1, self.order)
-        geometry = d * d * word + 4 * (d + 1)
+        geometry = flops = 0.0
+        for shape, count in self.tiling.elements(self.cells).items():
+            derivative, lift = shape.matrix_entries(self.order)
+            geometry += count * (d * d * word + 4 * len(shape.faces))
+            flops += count * 2 * (equation.derivatives * derivative + equation.lifts * lift)
         return {
             "bits": self.bits,
-            "bytes_per_dof": (4 - 2 / STAGES + equation.extra_words) * word
-            + geometry / (self.nodes * equation.fields),
-            "flops_per_dof": 2
-            * (equation.derivatives * self.nodes + equation.lifts * face_nodes)
-            / equation.fields,
+            "bytes_per_dof": (4 - 2 / STAGES + equation.extra_words) * word + geometry / self.dofs,
+            "flops_per_dof": flops / self.dofs,
         }
 
     def tolerance(self, steps: int) -> float:
@@ -117,7 +125,8 @@ class Problem:
         in_time = (phase / steps) ** 4
         round_off = 10 * (steps + 10) * (2.0**-52 if self.bits == 64 else 2.0**-23)
         movement = min(equation.frequency * time, 1.0)
-        return equation.amplitude * min(phase * (in_space + in_time) + round_off, movement / 2)
+        bound = equation.amplitude * (phase * (in_space + in_time) + round_off) + equation.neglected * time
+        return min(bound, equation.amplitude * movement / 2)
 
 
 def rate_limits(costs: Figures, ceilings: Figures) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Rate against order as SVG: a row for each device, a panel for each equation."""
+"""Rate against order as SVG: a panel for each device, shape and equation."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,14 @@ from .programs import require
 from .results import Results
 from .tables import best_pyfr
 
-EQUATIONS = {"wave": "Wave", "euler": "Euler"}
+PANELS = {
+    "wave-{}": "Wave on tetrahedra",
+    "euler-{}": "Euler on tetrahedra",
+    "wave-{}-hexahedra": "Wave on hexahedra",
+    "euler-{}-hexahedra": "Euler on hexahedra",
+}
+"""Their titles, by the names of their rows without the order."""
+COLUMNS = 2
 STYLES = {
     "opflow": ("#0b66c3", "none"),
     "hand-written baseline": ("#d95f02", "6 4"),
@@ -26,15 +33,16 @@ class Panel:
     """Rates, by program and order."""
 
 
-def panel_of(results: Results, equation: str) -> Panel:
+def panel_of(results: Results, rows: str) -> Panel:
     curves: dict[str, dict[int, float]] = {}
     for order in range(1, 9):
-        row = f"{equation}-{order}"
-        rates = (results.rate(row), results.rate(row, "baseline"), best_pyfr(results, row)[0])
+        row = rows.format(order)
+        pyfr = max(best_pyfr(results, row, variant)[0] or 0 for variant in ("", "-lobatto"))
+        rates = (results.rate(row), results.rate(row, "baseline"), pyfr)
         for program, rate in zip(STYLES, rates, strict=True):
             if rate:
                 curves.setdefault(program, {})[order] = rate
-    return Panel(f"{EQUATIONS[equation]}, {results.device}", curves)
+    return Panel(f"{PANELS[rows]}, {results.device}", curves)
 
 
 def text(x: float, y: float, content: str, anchor: str = "middle", more: str = "") -> str:
@@ -87,14 +95,10 @@ def legend(programs: Sequence[str]) -> Iterator[str]:
 
 
 def plot(devices: Sequence[Results]) -> str:
-    panels = {
-        (column * WIDTH, LEGEND + row * HEIGHT): panel
-        for row, results in enumerate(devices)
-        for column, equation in enumerate(EQUATIONS)
-        if (panel := panel_of(results, equation)).curves
-    }
-    require(bool(panels), "there is no wave or Euler row to plot")
-    width, height = len(EQUATIONS) * WIDTH, LEGEND + len(devices) * HEIGHT
+    drawn = [panel for results in devices for rows in PANELS if (panel := panel_of(results, rows)).curves]
+    require(bool(drawn), "there is no wave or Euler row to plot")
+    panels = {(i % COLUMNS * WIDTH, LEGEND + i // COLUMNS * HEIGHT): panel for i, panel in enumerate(drawn)}
+    width, height = COLUMNS * WIDTH, LEGEND + math.ceil(len(drawn) / COLUMNS) * HEIGHT
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13">',

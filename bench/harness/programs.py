@@ -16,7 +16,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "bench" / "cases"
 WORK = ROOT / "build" / "bench"
-HELPERS = ("stage", "ceilings", "overhead", "pairs", "arrays")
+HELPERS = ("stage", "hex", "ceilings", "overhead", "pairs", "arrays")
 """The benchmark's own programs."""
 
 Figures = dict[str, float]
@@ -94,14 +94,16 @@ def python_with(name: str, probe: str, *packages: str) -> str | Path:
     return python
 
 
+def run_arguments(case: Path, settings: Sequence[str]) -> list[str]:
+    return ["run", str(case), "--json", *(word for setting in settings for word in ("--set", setting))]
+
+
 class Programs:
     """The HELPERS in `folder`, and opflow there or at the given path."""
 
     def __init__(self, folder: Path, device: str | None, opflow: Path | None = None) -> None:
         self._paths = {name: folder.resolve() / name for name in ("opflow", *HELPERS)}
         self._paths["opflow"] = opflow or self._paths["opflow"]
-        for path in self._paths.values():
-            require(path.is_file(), f"{path} is missing; without --programs, it is built")
 
         self._environment = {"OPFLOW_DEVICE": device} if device else {}
         chosen = next(
@@ -114,13 +116,14 @@ class Programs:
         self.is_gpu = self.device_kind == "gpu"
 
     def run(self, name: str, *arguments: str | Path, environment: Environment | None = None) -> Finished:
-        return execute([self._paths[name], *arguments], {**self._environment, **(environment or {})})
+        path = self._paths[name]
+        require(path.is_file(), f"{path} is missing; without --programs, it is built")
+        return execute([path, *arguments], {**self._environment, **(environment or {})})
 
     def run_case(
         self, case: Path, settings: Sequence[str], environment: Environment | None = None
     ) -> Finished:
-        options = [word for setting in settings for word in ("--set", setting)]
-        return self.run("opflow", "run", case, "--json", *options, environment=environment)
+        return self.run("opflow", *run_arguments(case, settings), environment=environment)
 
 
 def build(device: str | None) -> Programs:

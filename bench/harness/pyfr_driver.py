@@ -1,6 +1,8 @@
-"""Times PyFR on the problem of cases/euler3d.toml, and prints a JSON object.
+"""Times PyFR on the problem of cases/euler3d.toml or cases/navier_stokes3d.toml, and prints a JSON object.
 
-usage: pyfr_driver.py BACKEND DEVICE_NAME [MESH ORDER DT STEPS]     (without a mesh it only opens the device)
+usage: pyfr_driver.py BACKEND DEVICE_NAME [EQUATION MESH ORDER POINTS DT STEPS]
+
+POINTS names the rule for the nodes of hexahedra. Without an equation it only opens the device.
 """
 
 import json
@@ -26,8 +28,10 @@ CASE = """
 precision = double
 [constants]
 gamma = 1.4
+mu = 5e-4
+Pr = 0.72
 [solver]
-system = euler
+system = {system}
 order = {order}
 [solver-time-integrator]
 formulation = std
@@ -38,17 +42,25 @@ tend = 1e9
 dt = {dt}
 [solver-interfaces]
 riemann-solver = rusanov
+ldg-beta = 0.5
+ldg-tau = 0.1
 [solver-interfaces-tri]
 flux-pts = williams-shunn
 [solver-elements-tet]
 soln-pts = shunn-ham
+[solver-interfaces-quad]
+flux-pts = {points}
+[solver-elements-hex]
+soln-pts = {points}
 [soln-ics]
-rho = 1 + 0.2 * sin(2 * pi * (x + y + z))
-u = 0.3
-v = 0.2
+rho = 1 + {density} * sin(2 * pi * (x + y + z))
+u = 0.3 + {shear} * sin(2 * pi * (x + y + z))
+v = 0.2 - {shear} * sin(2 * pi * (x + y + z))
 w = 0.1
 p = 1
 """
+WAVES = {"euler": {"density": 0.2, "shear": 0.0}, "navier_stokes": {"density": 0.0, "shear": 0.05}}
+"""The amplitudes of the two waves."""
 
 
 def open_backend(name: str, device_name: str, config: Any) -> Any:
@@ -72,17 +84,18 @@ def read_mesh(gmsh_file: Path) -> Any:
     return NativeReader(str(native)).mesh
 
 
-def error_of(solver: Any) -> float:
+def error_of(solver: Any, density: float, shear: float) -> float:
     """The root mean square over the solution points, which is near the L2 norm on the unit cube."""
     state, points = solver.soln[0], solver.system.ele_ploc_upts[0]
-    rho = 1 + 0.2 * np.sin(2 * np.pi * (points.sum(axis=1) - 0.6 * solver.tcurr))
-    exact = np.stack([rho, 0.3 * rho, 0.2 * rho, 0.1 * rho, 2.5 + 0.07 * rho], axis=1)
+    wave = np.sin(2 * np.pi * (points.sum(axis=1) - 0.6 * solver.tcurr))
+    shear *= np.exp(-12 * np.pi**2 * solver.cfg.getfloat("constants", "mu") * solver.tcurr)
+    rho, u, v, w = 1 + density * wave, 0.3 + shear * wave, 0.2 - shear * wave, 0.1
+    exact = np.stack([rho, rho * u, rho * v, rho * w, 2.5 + rho * (u * u + v * v + w * w) / 2], axis=1)
     return float(np.sqrt(((state - exact) ** 2).sum(axis=1).mean()))
 
 
-def measure(name: str, device_name: str, mesh: Path, order: int, dt: float, steps: int) -> dict[str, float]:
-    config = Inifile(CASE.format(order=order, dt=dt))
-    backend = open_backend(name, device_name, config)
+def measure(backend: Any, config: Any, mesh: Path, wave: dict[str, float], steps: int) -> dict[str, float]:
+    dt = config.getfloat("solver-time-integrator", "dt")
     solver = get_solver(backend, read_mesh(mesh), None, config)
     solver.advance_to(UNTIMED_STEPS * dt)
     backend.wait()
@@ -98,7 +111,7 @@ def measure(name: str, device_name: str, mesh: Path, order: int, dt: float, step
     return {
         "dofs": solver.soln[0].size,
         "seconds": seconds * steps / taken,
-        "error": error_of(solver),
+        "error": error_of(solver, **wave),
         "untimed_steps": UNTIMED_STEPS,
     }
 
@@ -108,8 +121,11 @@ def main() -> None:
         case [backend, device]:
             open_backend(backend, device, Inifile())
             print("{}")
-        case [backend, device, mesh, order, dt, steps]:
-            print(json.dumps(measure(backend, device, Path(mesh), int(order), float(dt), int(steps))))
+        case [backend, device, equation, mesh, order, points, dt, steps]:
+            system, wave = equation.replace("_", "-"), WAVES[equation]
+            config = Inifile(CASE.format(system=system, order=order, points=points, dt=dt, **wave))
+            opened = open_backend(backend, device, config)
+            print(json.dumps(measure(opened, config, Path(mesh), wave, int(steps))))
         case _:
             sys.exit(__doc__)
 

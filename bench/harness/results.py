@@ -7,6 +7,9 @@ from pathlib import Path
 
 from .programs import Failure, Figures
 
+SHARE = "share of "
+"""With a row's name, the figure that says how much of a mixture is like that row."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -53,6 +56,12 @@ class Results:
 
     def rate(self, row: str, program: str = "opflow") -> float | None:
         return self.best(row, program).get("gdofs_per_second")
+
+    def predicted_rate(self, row: str) -> float | None:
+        """Of a mixture in which each part takes as long as it would alone. None if a part has no rate."""
+        shares = {name.removeprefix(SHARE): x for name, x in self.best(row).items() if name.startswith(SHARE)}
+        times = [share / rate for part, share in shares.items() if (rate := self.rate(part))]
+        return 1 / sum(times) if shares and len(times) == len(shares) else None
 
     def ceilings(self) -> Figures:
         return self.best("ceilings", "device")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Sizes:
     cells: int
-    """Cubes a side: a power of two, as the baseline needs. Orders 1 and 2 have twice as many."""
+    """Cubes a side: a power of two, as the baseline needs. Each row takes a multiple of it."""
     squares: int
     """Squares a side in two dimensions, for about as many unknowns."""
     seconds: float

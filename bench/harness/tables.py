@@ -31,10 +31,10 @@ def table(heading: Line, lines: Sequence[Line]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
 
 
-def best_pyfr(results: Results, row: str) -> tuple[float | None, str]:
+def best_pyfr(results: Results, row: str, variant: str = "") -> tuple[float | None, str]:
     """The rate and name of its faster backend."""
-    names = {"pyfr-opencl": "OpenCL", "pyfr-cuda": "CUDA", "pyfr-openmp": "OpenMP, as a fallback"}
-    rates = [(rate, name) for program, name in names.items() if (rate := results.rate(row, program))]
+    names = ("OpenCL", "CUDA", "OpenMP")
+    rates = [(rate, name) for name in names if (rate := results.rate(row, f"pyfr-{name.lower()}{variant}"))]
     return max(rates) if rates else (None, "")
 
 
@@ -49,14 +49,17 @@ def rate_table(results: Results) -> str:
         if not (rate := results.rate(row)):
             continue
         best, baseline = results.best(row), results.rate(row, "baseline")
-        pyfr, backend = best_pyfr(results, row)
+        peers = []
+        for pyfr, backend in (best_pyfr(results, row), best_pyfr(results, row, "-lobatto")):
+            peers += [f"{number(pyfr)} ({backend})" if pyfr else "", ratio(rate, pyfr)]
         limits = rate_limits(best, results.ceilings())
         lines.append([
             row, number(best["dofs"] / 1e6), number(rate), number(baseline), ratio(rate, baseline),
-            f"{number(pyfr)} ({backend})" if pyfr else "", ratio(rate, pyfr), number(flop_rate(results, row)),
+            *peers, number(flop_rate(results, row)),
             *(f"{rate / limit:.0%}" for limit in (*limits, min(limits))),
         ])  # fmt: skip
-    heading = "Row|MDOF|GDOF/s|Baseline|Ratio|PyFR|Ratio|GFLOP/s|Of bandwidth|Of FMA peak|Of roofline"
+    heading = "Row|MDOF|GDOF/s|Baseline|Ratio|PyFR|Ratio|PyFR, Lobatto|Ratio|"
+    heading += "GFLOP/s|Of bandwidth|Of FMA peak|Of roofline"
     return table(heading.split("|"), lines)
 
 
@@ -91,11 +94,17 @@ def array_table(results: Results) -> str:
 
 
 def comparisons(results: Results) -> Iterator[Line]:
-    for work, row, reference in [
-        ("float32, over float64", "wave-4-float32", "wave-4"),
-        ("Shuffled Gmsh mesh with walls, over a periodic box", "maxwell-4-gmsh", "maxwell-4"),
-    ]:
-        yield work, ratio(results.rate(row), results.rate(reference))
+    for row in results.samples:
+        for suffix, other in (
+            ("-float32", "float64"),
+            ("-prisms", "tetrahedra"),
+            ("-gmsh", "a periodic box"),
+        ):
+            if row.endswith(suffix):
+                yield f"{row}, over {other}", ratio(results.rate(row), results.rate(row.removesuffix(suffix)))
+        if predicted := results.predicted_rate(row):
+            work = f"{row}, over the {number(predicted)} GDOF/s that its parts predict"
+            yield work, ratio(results.rate(row), predicted)
     for work, row, reference in [
         ("Flop rate of order 7, over order 6", "wave-7", "wave-6"),
         ("Flop rate of order 8, over order 6", "wave-8", "wave-6"),

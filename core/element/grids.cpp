@@ -1,42 +1,36 @@
 #include <opflow/core/element/grids.hpp>
 
 #include <opflow/core/base/memo.hpp>
+#include <opflow/core/element/family.hpp>
+#include <opflow/core/element/lattice.hpp>
 
 namespace opflow {
 namespace {
 
 using Key = std::pair<const ReferenceElement*, int>;
 
-/// nodes × points, from the test functions' values at the points.
-Matrix tested(const ReferenceElement& element, const std::vector<double>& weights, const Matrix& values) {
-  return element.inverse_mass * transposed(scale_rows(weights, values));
-}
-
-VolumeGrid build_volume(const ReferenceElement& element, const Quadrature& rule) {
-  VolumeGrid grid{rule, element.interpolation(rule.points)};
-  grid.projection = tested(element, rule.weights, grid.interpolation);
-  for (const Matrix& derivative : element.derivative) {
-    grid.derivative.push_back(grid.interpolation * derivative);
-    grid.weak_derivative.push_back(tested(element, rule.weights, grid.derivative.back()));
+FaceGrid build_faces(const ReferenceElement& element, int degree) {
+  const ElementShape shape = element.shape;
+  const int count = points_per_face(shape, degree);
+  FaceGrid grid{.per_face = count,
+                .rule = quadrature(shape.face(0), degree),
+                .points = Matrix(element.faces * count, shape.vertices()),
+                .lift = Matrix(element.nodes, element.faces * count)};
+  for (int face = 0; face < element.faces; ++face) {
+    const Quadrature& rule = quadrature(shape.face(face), degree);
+    const Matrix points = points_on_face(shape, face, rule.points);
+    const auto [interpolation, lift] = element.basis->face_grid(element, face, degree);
+    FaceGrid::Face own{rule, Matrix(count, element.nodes_per_face), rule.weights};
+    own.weights.resize(count);
+    for (int i = 0; i < count; ++i) {
+      const int source = std::min(i, points.rows - 1), row = face * count + i;
+      for (int k = 0; k < points.columns; ++k) grid.points(row, k) = points(source, k);
+      for (int j = 0; j < interpolation.columns; ++j) own.interpolation(i, j) = interpolation(source, j);
+      for (int node = 0; node < lift.rows && i == source; ++node) grid.lift(node, row) = lift(node, i);
+    }
+    grid.by_face.push_back(std::move(own));
   }
-  return grid;
-}
-
-FaceGrid build_faces(const ReferenceElement& element, const Quadrature& rule) {
-  const int count = rule.points.rows;
-  FaceGrid grid{rule, Matrix(count, element.nodes_per_face),
-                Matrix(element.faces * count, element.shape.vertices())};
-  std::vector<double> weights;
-  for (int row = 0; row < grid.points.rows; ++row) {
-    for (int k = 0; k < rule.points.columns; ++k)
-      grid.points(row, element.shape.face_vertex(row / count, k)) = rule.points(row % count, k);
-    weights.push_back(rule.weights[row % count]);
-  }
-  const Matrix values = element.interpolation(grid.points);
-  grid.lift = tested(element, weights, values);
-  for (int row = 0; row < count; ++row)
-    for (int i = 0; i < element.nodes_per_face; ++i)
-      grid.interpolation(row, i) = values(row, element.face_nodes[0][i]);
+  grid.interpolation = grid.by_face[0].interpolation;
   return grid;
 }
 
@@ -54,14 +48,12 @@ Matrix rows_on_faces(const ReferenceElement& element, const Matrix& by_node) {
 
 const VolumeGrid& volume_grid(const ReferenceElement& element, int degree) {
   static Memo<Key, VolumeGrid> built;
-  return built.get({&element, degree},
-                   [&] { return build_volume(element, quadrature(element.shape, degree)); });
+  return built.get({&element, degree}, [&] { return element.basis->volume_grid(element, degree); });
 }
 
 const FaceGrid& face_grid(const ReferenceElement& element, int degree) {
   static Memo<Key, FaceGrid> built;
-  return built.get({&element, degree},
-                   [&] { return build_faces(element, quadrature(element.shape.common_face(), degree)); });
+  return built.get({&element, degree}, [&] { return build_faces(element, degree); });
 }
 
 }  // namespace opflow

@@ -6,6 +6,8 @@
 
 namespace opflow {
 
+/// On a collocated element too, `projection` is the exact one. The weak derivative and the lift are then the
+/// element's own after a projection, so that terms on grids and on nodes can balance each other.
 struct VolumeGrid {
   const Quadrature& rule;
   /// points × nodes
@@ -18,10 +20,21 @@ struct VolumeGrid {
   std::vector<Matrix> weak_derivative;
 };
 
-/// All faces have the same points, counted from their own vertices.
+/// A face's points are those of its shape's rule, counted from its own vertices. Faces with fewer points than
+/// `per_face` are padded, like their nodes.
 struct FaceGrid {
+  struct Face {
+    const Quadrature& rule;
+    /// per_face × nodes_per_face
+    Matrix interpolation;
+    /// The rule's, with zeros for the padding.
+    std::vector<double> weights;
+  };
+
+  int per_face;
+  std::vector<Face> by_face;
+  // Of face 0, for code that needs all faces to be alike.
   const Quadrature& rule;
-  /// The points of one face × its nodes.
   Matrix interpolation;
   /// Those of all faces, as points of the element.
   Matrix points;

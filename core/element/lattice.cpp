@@ -3,38 +3,27 @@
 #include <cmath>
 
 #include <opflow/core/base/memo.hpp>
+#include <opflow/core/element/family.hpp>
 #include <opflow/core/element/simplex.hpp>
 
 namespace opflow {
 namespace {
 
-Matrix equally_spaced(ElementShape shape, int order) {
-  return barycentric_coordinates(simplex_lattice(shape.dimension(), order), shape.dimension());
-}
-
-/// For each of `points`, with its vertices renamed, the row of `among` that is the same point, or -1.
-std::vector<int> find_points(const Matrix& points, const VertexMap& vertices, const Matrix& among) {
-  const auto coincide = [&](int point, int other) {
-    for (int k = 0; k < points.columns; ++k)
-      if (!(std::abs(points(point, k) - among(other, vertices[k])) < 1e-12)) return false;
-    return true;
-  };
-  std::vector<int> rows(points.rows, among.rows - 1);
-  for (int point = 0; point < points.rows; ++point)
-    while (rows[point] >= 0 && !coincide(point, rows[point])) --rows[point];
-  return rows;
-}
-
 Lattice build_lattice(ElementShape shape, int order) {
-  Lattice built{equally_spaced(shape, order)};
-  built.corners = find_points(equally_spaced(shape, 1), shape.symmetries()[0].vertices, built.points);
+  const Matrix vertices = identity_matrix(shape.vertices());
+  const auto points_of = [order](ElementShape of) {
+    return order == 1 ? identity_matrix(of.vertices()) : family_of(of).lattice(of, order);
+  };
+  Lattice built{points_of(shape)};
+  built.corners = find_points(vertices, shape.symmetries()[0].vertices, built.points);
   built.on_faces.resize(shape.faces());
   for (int face = 0; face < shape.faces(); ++face) {
-    const Matrix points = equally_spaced(shape.face(face), order);
-    for (Symmetry orientation : shape.face(face).symmetries()) {
-      for (int& vertex : orientation.vertices) vertex = shape.face_vertex(face, vertex);
-      built.on_faces[face].push_back(find_points(points, orientation.vertices, built.points));
-    }
+    const FacePoints own = points_of_face(shape, face, built.points);
+    const Matrix others = points_of(shape.face(face));
+    for (const Symmetry& orientation : shape.face(face).symmetries())
+      for (int& point :
+           built.on_faces[face].emplace_back(find_points(others, orientation.vertices, own.points)))
+        if (point >= 0) point = own.rows[point];
   }
   return built;
 }
@@ -47,15 +36,38 @@ const Lattice& lattice(ElementShape shape, int order) {
 }
 
 Matrix lattice_interpolation(ElementShape shape, int order, const Matrix& points) {
-  const std::vector<LatticePoint> nodes = simplex_lattice(shape.dimension(), order);
-  Matrix result(points.rows, shape.nodes(order), 1);
-  // A factor for each plane of the lattice between the node and a face: all other nodes lie on one.
-  for (int i = 0; i < result.rows; ++i)
-    for (int j = 0; j < result.columns; ++j)
-      for (int vertex = 0; vertex < shape.vertices(); ++vertex)
-        for (int plane = 0; plane < nodes[j][vertex]; ++plane)
-          result(i, j) *= (order * points(i, vertex) - plane) / (nodes[j][vertex] - plane);
-  return result;
+  return family_of(shape).lattice_interpolation(shape, order, points);
+}
+
+Matrix points_on_face(ElementShape shape, int face, const Matrix& points) {
+  Matrix placed(points.rows, shape.vertices());
+  for (int row = 0; row < points.rows; ++row)
+    for (int k = 0; k < points.columns; ++k) placed(row, shape.face_vertex(face, k)) = points(row, k);
+  return placed;
+}
+
+FacePoints points_of_face(ElementShape shape, int face, const Matrix& points) {
+  FacePoints own{{}, Matrix(0, shape.face(face).vertices())};
+  for (int row = 0; row < points.rows; ++row) {
+    if (shape.depth(face, shape.coordinates(points, row)) > 1e-12) continue;
+    own.rows.push_back(row);
+    ++own.points.rows;
+    for (int k = 0; k < own.points.columns; ++k)
+      own.points.values.push_back(points(row, shape.face_vertex(face, k)));
+  }
+  return own;
+}
+
+std::vector<int> find_points(const Matrix& points, const VertexMap& vertices, const Matrix& among) {
+  const auto coincide = [&](int point, int other) {
+    for (int k = 0; k < points.columns; ++k)
+      if (!(std::abs(points(point, k) - among(other, vertices[k])) < 1e-12)) return false;
+    return true;
+  };
+  std::vector<int> rows(points.rows, among.rows - 1);
+  for (int point = 0; point < points.rows; ++point)
+    while (rows[point] >= 0 && !coincide(point, rows[point])) --rows[point];
+  return rows;
 }
 
 std::vector<std::vector<int>> find_images(ElementShape shape, const Matrix& points, const Matrix& among) {

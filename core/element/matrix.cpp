@@ -12,6 +12,22 @@ Eigen::Map<const RowMajor> view(const Matrix& a) { return {a.values.data(), a.ro
 
 }  // namespace
 
+Matrix diagonal_matrix(const std::vector<double>& entries) {
+  const int size = static_cast<int>(entries.size());
+  Matrix result(size, size);
+  for (int i = 0; i < size; ++i) result(i, i) = entries[i];
+  return result;
+}
+
+Matrix identity_matrix(int size) { return diagonal_matrix(std::vector(size, 1.0)); }
+
+Matrix padded(const Matrix& a, int rows, int columns) {
+  Matrix result(rows, columns);
+  for (int row = 0; row < a.rows; ++row)
+    for (int column = 0; column < a.columns; ++column) result(row, column) = a(row, column);
+  return result;
+}
+
 Matrix operator*(const Matrix& a, const Matrix& b) {
   Matrix product(a.rows, b.columns);
   view(product).noalias() = view(a) * view(b);

@@ -20,6 +20,10 @@ struct Matrix {
   bool operator==(const Matrix&) const = default;
 };
 
+Matrix diagonal_matrix(const std::vector<double>& entries);
+Matrix identity_matrix(int size);
+/// With zeros below and to the right, up to this size.
+Matrix padded(const Matrix& a, int rows, int columns);
 Matrix operator*(const Matrix& a, const Matrix& b);
 Matrix transposed(const Matrix& a);
 /// diag(factors) * a

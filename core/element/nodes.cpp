@@ -15,19 +15,16 @@ class Warp {
       : dimension_(dimension),
         order_(order),
         alpha_((dimension == 3 ? kTetrahedronAlpha : kTriangleAlpha).at(order - 1)),
-        lobatto_(jacobi_roots(order - 1, 1, 1)) {
-    lobatto_.insert(lobatto_.begin(), -1);
-    lobatto_.push_back(1);
-  }
+        lobatto_(lobatto_points(order)) {}
 
-  Barycentric operator()(const LatticePoint& point) const {
+  VertexWeights operator()(const LatticePoint& point) const {
     const bool on_edge = std::ranges::count(point, 0) >= 2;
-    Barycentric start{};
+    VertexWeights start{};
     for (int v = 0; v <= dimension_; ++v)
       start[v] = on_edge ? (1 + lobatto_[point[v]]) / 2 : Extended(point[v]) / order_;
     if (on_edge) return start;
 
-    Barycentric node = start;
+    VertexWeights node = start;
     // A triangle is the face opposite vertex 3, where that face's blend is 1.
     for (int face = dimension_ == 3 ? 0 : 3; face < 4; ++face) add_face_shift(face, start, node);
     return node;
@@ -52,7 +49,7 @@ class Warp {
     return sum;
   }
 
-  void add_face_shift(int face, const Barycentric& at, Barycentric& node) const {
+  void add_face_shift(int face, const VertexWeights& at, VertexWeights& node) const {
     Extended blend = boost(at[face]);
     for (int n = 0; n < 3; ++n) {
       const Extended weight = at[kSolid.face_vertex(face, n)];
@@ -76,10 +73,16 @@ class Warp {
 
 }  // namespace
 
-std::vector<Barycentric> warp_and_blend_nodes(int dimension, int order) {
+std::vector<VertexWeights> warp_and_blend_nodes(int dimension, int order) {
   const std::vector<LatticePoint> points = simplex_lattice(dimension, order);
-  std::vector<Barycentric> nodes(points.size());
+  std::vector<VertexWeights> nodes(points.size());
   std::ranges::transform(points, nodes.begin(), Warp(dimension, order));
+  return nodes;
+}
+
+std::vector<VertexWeights> solid_face_nodes(int order) {
+  std::vector<VertexWeights> nodes = warp_and_blend_nodes(3, order);
+  nodes.resize(ElementShape::simplex(2).nodes(order));  // The last face comes first in the lattice.
   return nodes;
 }
 

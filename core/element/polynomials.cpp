@@ -6,7 +6,6 @@
 #include <utility>
 
 namespace opflow {
-namespace {
 
 Jet operator+(Jet a, const Jet& b) {
   a.value += b.value;
@@ -26,6 +25,8 @@ Jet operator*(const Jet& a, const Jet& b) {
   return product;
 }
 
+namespace {
+
 /// s^n P_n(x / s) for n from 0 to `degree`. The recurrence never divides by s, which vanishes at a vertex.
 std::vector<Jet> scaled_jacobi(int degree, Extended a, Extended b, const Jet& x, const Jet& s) {
   std::vector<Jet> p{{1}, (a + b + 2) / 2 * x + (a - b) / 2 * s};
@@ -44,7 +45,7 @@ std::vector<Jet> scaled_jacobi(int degree, Extended a, Extended b, const Jet& x,
 
 /// Dubiner's basis, one vertex at a time: each polynomial of the simplex so far is multiplied by Jacobi
 /// polynomials in the direction of the next vertex.
-std::vector<Jet> orthonormal_basis(int dimension, int degree, const Barycentric& point) {
+std::vector<Jet> orthonormal_basis(int dimension, int degree, const VertexWeights& point) {
   std::vector<std::pair<int, Jet>> terms{{0, {1}}};  // with their degrees
   Jet sum{point[0], {-1, -1, -1}};
   for (int k = 1; k <= dimension; ++k) {
@@ -88,6 +89,13 @@ std::vector<Extended> jacobi_roots(int degree, int alpha, int beta) {
     roots.push_back(x);
   }
   return roots;
+}
+
+std::vector<Extended> lobatto_points(int order) {
+  std::vector<Extended> points = jacobi_roots(order - 1, 1, 1);
+  points.insert(points.begin(), -1);
+  points.push_back(1);
+  return points;
 }
 
 }  // namespace opflow

@@ -10,13 +10,16 @@ struct Quadrature {
   std::vector<double> weights;
 };
 
-/// Exact for polynomials up to `degree`. On the shape of a face it is symmetric, so the two sides of
+/// Exact up to `degree`, as the shape counts it. On the shape of a face it is symmetric, so the two sides of
 /// a face have the same points. Built once and shared.
 const Quadrature& quadrature(ElementShape shape, int degree);
 
+/// The most points that this rule has on any face of the shape.
+int points_per_face(ElementShape shape, int degree);
+
 /// A degree, at least this one, to which that rule is exact. Gauss's rules have odd degrees.
 inline int exact_degree(ElementShape shape, int degree) {
-  return shape.dimension() == 1 ? degree | 1 : degree;
+  return shape.dimension() == 1 || shape.is_tensor() ? degree | 1 : degree;
 }
 
 }  // namespace opflow

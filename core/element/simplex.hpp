@@ -32,7 +32,10 @@ std::vector<LatticePoint> nested_order(int dimension, int order, const Nesting& 
 /// The points of the lattice, moved to where they interpolate well: Legendre-Gauss-Lobatto points on edges,
 /// and elsewhere those of T. Warburton, "An explicit construction of interpolation nodes on the simplex",
 /// J. Eng. Math. 56 (2006).
-std::vector<Barycentric> warp_and_blend_nodes(int dimension, int order);
+std::vector<VertexWeights> warp_and_blend_nodes(int dimension, int order);
+
+/// Those of a tetrahedron's face, which are not the triangle's own. Every solid has them on its triangles.
+std::vector<VertexWeights> solid_face_nodes(int order);
 
 /// The points of a quadrature rule whose barycentric coordinates are permutations of one another.
 struct Orbit {

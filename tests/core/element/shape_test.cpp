@@ -92,7 +92,7 @@ TEST_CASE("a face has depth 0, the farthest vertex depth 1, and a face goes roun
 TEST_CASE("heights and depths obey the divergence theorem") {
   const ElementShape shape = each_shape();
   const FaceGrid& grid = face_grid(reference_element(shape, 1), 1);
-  const int count = grid.rule.points.rows;
+  const int count = grid.per_face;
   for (int i = 0; i < shape.dimension(); ++i)
     for (int j = 0; j < shape.dimension(); ++j) {
       ReferenceCoordinates step{};
@@ -100,7 +100,7 @@ TEST_CASE("heights and depths obey the divergence theorem") {
       double flux = 0;  // of coordinate i along axis j, over the measure
       for (int row = 0; row < grid.points.rows; ++row)
         flux -= shape.height_ratio(row / count) * shape.depth(row / count, step, 0) *
-                grid.rule.weights[row % count] * coordinates(shape, grid.points, row)[i];
+                grid.by_face[row / count].weights[row % count] * coordinates(shape, grid.points, row)[i];
       CHECK(std::abs(flux - (i == j)) < 1e-15);
     }
 }

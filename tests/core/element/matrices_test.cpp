@@ -8,31 +8,14 @@
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/element/simplex.hpp>
 
+#include "algebra.hpp"
 #include "support/catch.hpp"
 
 using namespace opflow;
 
 namespace {
 
-using Vector = std::vector<double>;
 using Powers = LatticePoint;
-
-Vector operator*(const Matrix& a, const Vector& v) {
-  Vector result(a.rows);
-  for (int i = 0; i < a.rows; ++i)
-    result[i] = std::inner_product(v.begin(), v.end(), &a.values[i * a.columns], 0.0);
-  return result;
-}
-
-double dot(const Vector& a, const Vector& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-double distance(const Vector& a, const Vector& b) {
-  double sum = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) sum += std::abs(a[i] - b.at(i));
-  return sum / static_cast<double>(a.size());
-}
 
 Vector monomial(const Powers& powers, const Matrix& points) {
   Vector values(points.rows, 1.0);
@@ -74,12 +57,6 @@ std::vector<Powers> sample_monomials(int dimension, int degree) {
   return some;
 }
 
-Vector gather(const Vector& values, const std::vector<int>& nodes) {
-  Vector result(nodes.size());
-  std::ranges::transform(nodes, result.begin(), [&](int node) { return values[node]; });
-  return result;
-}
-
 }  // namespace
 
 TEST_CASE("the volume matrices are exact on polynomials of the element's order") {
@@ -112,8 +89,8 @@ TEST_CASE("the face matrices are exact on every face") {
       Powers powers{};
       for (int k = 0; k < dimension; ++k) powers[element.shape.face_vertex(face, k)] = on_face[k];
       const Vector u = gather(monomial(powers, element.points), element.face_nodes[face]);
-      const Vector root = element.face_mass_root * u;
-      CHECK(std::abs(dot(element.face_weights, u) / mean(powers, dimension - 1) - 1) < 1e-14);
+      const Vector root = element.by_face[face].mass_root * u;
+      CHECK(std::abs(dot(element.by_face[face].weights, u) / mean(powers, dimension - 1) - 1) < 1e-14);
       CHECK(std::abs(dot(root, root) / mean(doubled(powers), dimension - 1) - 1) < 1e-14);
     }
   }

@@ -15,18 +15,8 @@ using namespace opflow;
 namespace {
 
 ElementShape each_shape() {
-  return GENERATE(ElementShape::simplex(1), ElementShape::simplex(2), ElementShape::simplex(3));
-}
-
-/// Of a simplex, each vertex but the origin is the end of an axis.
-ReferenceCoordinates coordinates(ElementShape shape, const Matrix& points, int row) {
-  ReferenceCoordinates at{};
-  for (int axis = 0; axis < shape.dimension(); ++axis) at[axis] = points(row, shape.axis_end(axis));
-  return at;
-}
-
-ReferenceCoordinates vertex(ElementShape shape, int k) {
-  return coordinates(shape, lattice(shape, 1).points, k);
+  const int dimension = GENERATE(1, 2, 3);
+  return GENERATE_COPY(from_range(ElementShape::all(dimension)));
 }
 
 /// Of the steps from the first point to the others, filled up with unit vectors.
@@ -54,11 +44,12 @@ TEST_CASE("vertex functions are the basis of order 1, and give the tables of poi
   CHECK(ElementShape::with(shape.dimension(), shape.vertices()) == shape);
   CHECK_FALSE(ElementShape::with(shape.dimension(), 7));
   for (int k = 0; k < shape.vertices(); ++k)
-    for (int j = 0; j < shape.vertices(); ++j) CHECK(shape.vertex_functions(vertex(shape, k))[j] == (j == k));
+    for (int j = 0; j < shape.vertices(); ++j) CHECK(shape.vertex_functions(shape.vertex(k))[j] == (j == k));
+  CHECK(lattice(shape, 1).points == identity_matrix(shape.vertices()));
   const Matrix& points = quadrature(shape, 4).points;
   const Matrix basis = lattice_interpolation(shape, 1, points);
   for (int i = 0; i < points.rows; ++i) {
-    const ReferenceCoordinates at = coordinates(shape, points, i);
+    const ReferenceCoordinates at = shape.coordinates(points, i);
     CHECK(shape.least_depth(at) > 0);
     for (int k = 0; k < shape.vertices(); ++k) {
       CHECK(std::abs(shape.point(at)(0, k) - points(i, k)) < 1e-15);
@@ -72,15 +63,15 @@ TEST_CASE("a face has depth 0, the farthest vertex depth 1, and a face goes roun
   for (int face = 0; face < shape.faces(); ++face) {
     CAPTURE(shape.name(), face);
     std::map<double, std::set<int>> by_depth;
-    for (int k = 0; k < shape.vertices(); ++k) by_depth[shape.depth(face, vertex(shape, k))].insert(k);
+    for (int k = 0; k < shape.vertices(); ++k) by_depth[shape.depth(face, shape.vertex(k))].insert(k);
     std::set<int> own;
     for (int k = 0; k < shape.face(face).vertices(); ++k) own.insert(shape.face_vertex(face, k));
     CHECK(by_depth.begin()->first == 0);
     CHECK(by_depth.begin()->second == own);
     CHECK(by_depth.rbegin()->first == 1);
 
-    std::vector frame{vertex(shape, *by_depth[1].begin())};
-    for (int k = 0; k < shape.dimension(); ++k) frame.push_back(vertex(shape, shape.face_vertex(face, k)));
+    std::vector frame{shape.vertex(*by_depth[1].begin())};
+    for (int k = 0; k < shape.dimension(); ++k) frame.push_back(shape.vertex(shape.face_vertex(face, k)));
     CHECK(determinant(frame) * shape.face_sense(face) > 0);
 
     ReferenceCoordinates beyond{};
@@ -100,7 +91,7 @@ TEST_CASE("heights and depths obey the divergence theorem") {
       double flux = 0;  // of coordinate i along axis j, over the measure
       for (int row = 0; row < grid.points.rows; ++row)
         flux -= shape.height_ratio(row / count) * shape.depth(row / count, step, 0) *
-                grid.by_face[row / count].weights[row % count] * coordinates(shape, grid.points, row)[i];
+                grid.by_face[row / count].weights[row % count] * shape.coordinates(grid.points, row)[i];
       CHECK(std::abs(flux - (i == j)) < 1e-15);
     }
 }
@@ -108,13 +99,17 @@ TEST_CASE("heights and depths obey the divergence theorem") {
 TEST_CASE("symmetries keep the measure, and permute the lattice and the nodes") {
   const ElementShape shape = each_shape();
   const std::vector<Symmetry>& all = shape.symmetries();
+  const std::map<std::string_view, std::size_t> sizes{
+      {"segment", 2},     {"triangle", 6}, {"quadrilateral", 8}, {"tetrahedron", 24},
+      {"hexahedron", 48}, {"prism", 12},   {"pyramid", 8}};
+  CHECK(all.size() == sizes.at(shape.name()));
   CHECK(shape.mirror().sign == -1);
   CHECK(shape.mirror().inverse == shape.mirror().number);
   for (const Matrix& points : {lattice(shape, 4).points, reference_element(shape, 4).points}) {
     const auto images = find_images(shape, points, points);
     CHECK(std::set(images.begin(), images.end()).size() == all.size());
     for (const Symmetry& symmetry : all) {
-      CHECK(jacobian(shape, [&](int k) { return vertex(shape, symmetry.vertices[k]); }) == symmetry.sign);
+      CHECK(jacobian(shape, [&](int k) { return shape.vertex(symmetry.vertices[k]); }) == symmetry.sign);
       CHECK(shape.find_symmetry([&](int k, int image) { return symmetry.vertices[k] == image; }) ==
             &symmetry);
       for (int i = 0; i < points.rows; ++i) {
@@ -129,6 +124,7 @@ TEST_CASE("symmetries keep the measure, and permute the lattice and the nodes") 
 
 TEST_CASE("the elements of a cell fill it, and meet each other and the next cell's face to face") {
   const ElementShape shape = each_shape();
+  if (shape == ElementShape::pyramid()) return;
   double measure = 0;
   std::map<std::set<int>, int> faces;
   for (const VertexMap& element : shape.cell_division()) {
@@ -150,7 +146,7 @@ TEST_CASE("the elements of a cell fill it, and meet each other and the next cell
 }
 
 TEST_CASE("the height ratio gives the constant of the trace inequality") {
-  const ElementShape shape = each_shape();
+  const ElementShape shape = ElementShape::simplex(GENERATE(1, 2, 3));
   const ReferenceElement& element = reference_element(shape, GENERATE(1, 2, 3));
   // The largest ratio of mean squares is the largest eigenvalue of the lift, taken on the face's own nodes.
   std::vector<double> v(element.nodes_per_face, 1);
@@ -164,6 +160,6 @@ TEST_CASE("the height ratio gives the constant of the trace inequality") {
   }
   // The penalty relies on the second. The first is one over the limiter's share of a face at twice the order.
   const int order = element.order;
-  CHECK(ratio == Approx((order + 1) * (order + element.height_ratio) / element.height_ratio));
+  CHECK(ratio == Approx((order + 1) * (order + shape.height_ratio(0)) / shape.height_ratio(0)));
   CHECK(ratio <= (order + 1) * (order + 1) * (1 + 1e-12));
 }

@@ -5,6 +5,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/node.hpp>
+#include <opflow/core/base/wording.hpp>
 #include <opflow/core/mesh/box_parts.hpp>
 #include <opflow/core/mesh/checks.hpp>
 #include <opflow/core/mesh/corners.hpp>
@@ -45,11 +46,13 @@ Box completed(Box box) {
 
 /// Refuses a box that is too large before any memory is taken for it.
 void check_size(const Box& box, int ranks) {
-  const double peak_bytes = ranks == 1 ? 150 : 300;  // for each element
+  const ElementShape shape = shape_of(box);
+  const std::int64_t most = most_elements(shape.faces());
+  const double peak_bytes = (ranks == 1 ? 1 : 2) * (shape.vertices() > 4 ? 300 : 150);  // for each element
   const double count = box.element_count() / ranks, memory = static_cast<double>(memory_share());
   const std::string elements = fmt::format("{:.3g} elements{}", count, ranks == 1 ? "" : " on each rank");
-  if (count > kMaxElements)
-    refuse(fmt::format("{} are too many: the limit is {}", elements, kMaxElements), "give fewer cells");
+  if (count > static_cast<double>(most))
+    refuse(fmt::format("{} are too many: the limit is {}", elements, most), "give fewer cells");
   if (count * peak_bytes > memory)
     refuse(fmt::format("{} are too many: building them takes {} of memory, and there are {}", elements,
                        size_text(count * peak_bytes), size_text(memory)),
@@ -82,7 +85,7 @@ void sort_without_repeats(std::vector<Index>& indices) {
 
 /// The elements of a cell, in terms of its corners.
 struct Cell {
-  explicit Cell(ElementShape shape) : elements(shape.cell_division()) {
+  explicit Cell(ElementShape shape) : shape(shape), elements(shape.cell_division()) {
     for (const VertexMap& element : elements)
       for (int face = 0; face < shape.faces(); ++face) {
         std::vector<int> corners(shape.face(face).vertices());
@@ -93,6 +96,7 @@ struct Cell {
       }
   }
 
+  ElementShape shape;
   std::vector<VertexMap> elements;
   /// The faces at the lower and the upper end of each axis.
   std::array<std::vector<std::vector<int>>, 6> sides;
@@ -107,16 +111,19 @@ class BoxBuilder {
         cell_(shape_of(box_)) {
     mesh_.source = "box";
     mesh_.dimension = dimension_;
+    mesh_.vertex_counts = {cell_.shape.vertices()};
     for (int axis = 0; axis < dimension_; ++axis) {
       planes_[axis] = cells_[axis] + 1;
+      // The faces on one side are all alike.
+      const auto corners = static_cast<int>(cell_.sides[2 * axis][0].size());
       for (const char* end : {"min", "max"})
-        mesh_.faces.push_back({fmt::format("{}{}", kAxes[axis], end), {}});
+        mesh_.faces.push_back({fmt::format("{}{}", kAxes[axis], end), {}, {corners}});
     }
     mesh_.periodic.resize(dimension_);
   }
 
   MeshDescription build() && {
-    mesh_.elements.reserve(static_cast<std::size_t>(box_.element_count()) * shape_of(box_).vertices());
+    mesh_.elements.reserve(static_cast<std::size_t>(box_.element_count()) * cell_.shape.vertices());
     for_each_index(planes_, [&](const Index& index) { add_vertex(index); });
     for_each_index(cells_, [&](const Index& index) { add_cell(index); });
     return std::move(mesh_);
@@ -159,7 +166,7 @@ class BoxBuilder {
     for (int k = 0; k < 1 << dimension_; ++k)
       vertices[k] = number({cell[0] + k % 2, cell[1] + k / 2 % 2, cell[2] + k / 4});
     for (const VertexMap& element : cell_.elements)
-      for (int k = 0; k < shape_of(mesh_).vertices(); ++k) mesh_.elements.push_back(vertices[element[k]]);
+      for (int k = 0; k < cell_.shape.vertices(); ++k) mesh_.elements.push_back(vertices[element[k]]);
     for (int side = 0; side < 2 * dimension_; ++side)
       if (cell[side / 2] == side % 2 * (cells_[side / 2] - 1))
         for (const std::vector<int>& face : cell_.sides[side])
@@ -199,13 +206,12 @@ std::vector<Index> with_surroundings(const std::vector<Index>& own, const Box& b
 
 MeshData::Whole whole_box(const Box& box) {
   const Cell cell(shape_of(box));
-  MeshData::Whole whole{
-      .shape = shape_of(box), .elements = static_cast<std::int64_t>(box.element_count()), .measure = 1};
-  for (int axis = 0; axis < whole.shape.dimension(); ++axis) {
+  const std::int64_t cells = static_cast<std::int64_t>(box.element_count()) / std::ssize(cell.elements);
+  MeshData::Whole whole{.measure = 1};
+  for (int axis = 0; axis < cell.shape.dimension(); ++axis) {
     whole.measure *= box.upper[axis] - box.lower[axis];
     if (box.periodic[axis])
-      whole.periodic_pairs +=
-          whole.elements / std::ssize(cell.elements) / box.cells[axis] * std::ssize(cell.sides[2 * axis]);
+      whole.periodic_pairs += cells / box.cells[axis] * std::ssize(cell.sides[2 * axis]);
   }
   return whole;
 }
@@ -219,6 +225,7 @@ MeshData part_of_box(const Box& box, int rank, int ranks) {
 
   MeshData around = assemble(BoxBuilder(box).build(cells), Conforming::Yes);
   around.whole = whole_box(box);
+  around.elements.blocks[0].total = static_cast<std::int64_t>(box.element_count());
   std::vector<int> owners;
   for (std::int64_t& index : around.original_indices) {
     const Index& cell = cells[index / per_cell];
@@ -235,7 +242,17 @@ ElementShape shape_of(const Box& box) {
   const std::size_t axes = box.cells.size();
   if (axes < 1 || axes > 3)
     refuse(fmt::format("'cells' has {} entries", axes), "give a count for each of 1, 2 or 3 axes");
-  return default_shape(static_cast<int>(axes));
+  if (box.element == Box().element) return default_shape(static_cast<int>(axes));
+  std::vector<std::string> names{Box().element};
+  for (const ElementShape shape :
+       {ElementShape::quadrilateral(), ElementShape::hexahedron(), ElementShape::prism()}) {
+    if (names.emplace_back(shape.name()) != box.element) continue;
+    if (shape.dimension() == static_cast<int>(axes)) return shape;
+    refuse(
+        fmt::format("{} need {} axes, but 'cells' has {} entries", shape.plural(), shape.dimension(), axes),
+        "give a count for each axis, or another 'element'");
+  }
+  refuse(fmt::format("a box cannot be made of the element '{}'", box.element), suggest(box.element, names));
 }
 
 double Box::element_count() const {

@@ -6,37 +6,63 @@
 #include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/mesh/corners.hpp>
+#include <opflow/core/mesh/vertex_lists.hpp>
 
 namespace opflow {
 namespace {
 
 constexpr int kMaxGeometricOrder = 4;
 
+void expect_entries(const MeshDescription& mesh, std::string_view name, std::size_t entries,
+                    std::int64_t wanted, std::optional<int> each) {
+  if (static_cast<std::int64_t>(entries) != wanted)
+    reject(mesh, fmt::format("{} has {} entries", name, entries),
+           each ? fmt::format("give {} for each item", *each)
+                : fmt::format("give {}, to suit vertex_counts", wanted));
+}
+
+/// Of the elements, or of one group of faces.
+void check_lists(const MeshDescription& mesh, std::string_view name, int dimension,
+                 std::span<const std::int32_t> vertices, std::span<const int> counts) {
+  std::int64_t sum = 0;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    sum += counts[i];
+    if (shape_with(dimension, counts[i])) continue;
+    std::vector<std::string> choices;
+    for (const ElementShape shape : ElementShape::all(dimension))
+      choices.push_back(fmt::format("{} for a {}", shape.vertices(), shape.name()));
+    reject(mesh, fmt::format("item {} in {} has {} vertices", i, name, counts[i]),
+           fmt::format("in vertex_counts, give {}", fmt::join(choices, ", or ")));
+  }
+  if (counts.size() > 1) return expect_entries(mesh, name, vertices.size(), sum, std::nullopt);
+  const int each = counts.empty() ? default_shape(dimension).vertices() : counts[0];
+  expect_entries(mesh, name, vertices.size(), std::ssize(vertices) / each * each, each);
+}
+
 void check_sizes(const MeshDescription& mesh) {
   if (mesh.dimension < 1 || mesh.dimension > 3)
     reject(mesh, fmt::format("the dimension is {}", mesh.dimension), "give 1, 2 or 3");
-  if (mesh.geometric_order < 1 || mesh.geometric_order > kMaxGeometricOrder)
-    reject(mesh, fmt::format("the geometric order is {}", mesh.geometric_order),
+  const int order = mesh.geometric_order;
+  if (order < 1 || order > kMaxGeometricOrder)
+    reject(mesh, fmt::format("the geometric order is {}", order),
            fmt::format("give 1 to {}", kMaxGeometricOrder));
-  const std::int64_t count = mesh.element_count();
-  if (count == 0 || count > kMaxElements)
-    reject(mesh, fmt::format("the mesh has {} elements", count), fmt::format("give 1 to {}", kMaxElements));
-
-  const auto expect = [&](const auto& list, std::string_view name, std::int64_t items, int each) {
-    if (std::ssize(list) != items * each)
-      reject(mesh, fmt::format("{} has {} entries", name, list.size()),
-             fmt::format("give {} for each item", each));
-  };
-  const ElementShape shape = shape_of(mesh);
-  const int nodes = mesh.geometric_order == 1 ? 0 : shape.nodes(mesh.geometric_order);
-  const int per_face = shape.common_face().vertices();
-  expect(mesh.elements, "the list of elements", count, shape.vertices());
-  expect(mesh.curved_nodes, "the list of curved nodes", count, nodes);
-  if (!mesh.element_tags.empty()) expect(mesh.element_tags, "the list of element tags", count, 1);
+  check_lists(mesh, "the list of elements", mesh.dimension, mesh.elements, mesh.vertex_counts);
   for (const NamedFaces& group : mesh.faces)
-    expect(group.vertices, "the list of faces '" + group.name + "'", std::ssize(group.vertices) / per_face,
-           per_face);
+    check_lists(mesh, "the list of faces '" + group.name + "'", mesh.dimension - 1, group.vertices,
+                group.vertex_counts);
+
+  const VertexLists elements = elements_of(mesh);
+  const std::int64_t count = elements.size(),
+                     most =
+                         most_elements(std::ranges::max(elements.shapes(), {}, &ElementShape::faces).faces());
+  if (count == 0 || count > most)
+    reject(mesh, fmt::format("the mesh has {} elements", count), fmt::format("give 1 to {}", most));
+  std::int64_t nodes = 0;
+  for (std::int64_t e = 0; order > 1 && e < count; ++e) nodes += elements.shape(e).nodes(order);
+  expect_entries(mesh, "the list of curved nodes", mesh.curved_nodes.size(), nodes,
+                 elements.shapes().size() == 1 ? std::optional<int>(nodes / count) : std::nullopt);
+  if (!mesh.element_tags.empty())
+    expect_entries(mesh, "the list of element tags", mesh.element_tags.size(), count, 1);
 }
 
 void check_indices(const MeshDescription& mesh) {

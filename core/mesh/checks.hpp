@@ -8,7 +8,9 @@
 namespace opflow {
 
 /// With this many, face numbers still fit in 32 bits.
-inline constexpr std::int64_t kMaxElements = 500'000'000;
+constexpr std::int64_t most_elements(int faces_per_element) {
+  return faces_per_element <= 4 ? 500'000'000 : 350'000'000;
+}
 
 /// What messages call an element.
 std::uint64_t tag_of(const MeshDescription& mesh, std::int64_t element);

@@ -6,53 +6,78 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/mesh/checks.hpp>
-#include <opflow/core/mesh/curved.hpp>
 
 namespace opflow {
 namespace {
 
 using namespace points;
 
-/// Stands for the vertices that a face lacks. It sorts last.
-constexpr std::int32_t kNone = INT32_MAX;
-
-/// The three lowest, in order.
-std::array<std::int32_t, 3> lowest_of(const Connectivity::Vertices& vertices) {
-  std::int32_t low = kNone, middle = kNone, high = kNone;
-#pragma GCC unroll 4
-  for (const std::int32_t vertex : vertices) {
-    high = std::min(high, std::max(middle, vertex));
-    middle = std::min(middle, std::max(low, vertex));
-    low = std::min(low, vertex);
-  }
-  return {low, middle, high};
+/// A sorting network, since the outcome of each comparison is as good as random.
+FaceVertices in_rising_order(FaceVertices vertices) {
+  const auto order = [&](int i, int j) {
+    const std::int32_t low = std::min(vertices[i], vertices[j]);
+    vertices[j] = std::max(vertices[i], vertices[j]);
+    vertices[i] = low;
+  };
+  static_assert(kMaxFaceVertices == 4);
+  order(0, 1), order(2, 3), order(0, 2), order(1, 3), order(1, 2);
+  return vertices;
 }
 
-Connectivity::Vertices padded(int count, const auto& vertex) {
-  Connectivity::Vertices vertices;
+FaceVertices padded(int count, const auto& vertex) {
+  FaceVertices vertices;
 #pragma GCC unroll 4
-  for (int k = 0; k < kMaxFaceVertices; ++k) vertices[k] = k < count ? vertex(k) : kNone;
+  for (int k = 0; k < kMaxFaceVertices; ++k) vertices[k] = k < count ? vertex(k) : kNoVertex;
   return vertices;
+}
+
+/// Visits each face's number and its sorted vertices.
+void for_each_face(const Draft& mesh, const auto& visit) {
+  for (std::size_t b = 0; b < mesh.blocks.size(); ++b) {
+    const ElementBlock& block = mesh.blocks[b];
+    const ElementShape shape = block.shape;
+    std::vector<FaceVertices> faces(shape.faces());
+    for (int face = 0; face < shape.faces(); ++face)
+      faces[face] = padded(shape.face(face).vertices(), [&](int k) { return shape.face_vertex(face, k); });
+    const std::int32_t* corners = mesh.lists[b].vertices.data();
+    for (std::int32_t e = block.first; e < block.end; ++e, corners += shape.vertices()) {
+      std::int32_t number = e * mesh.faces_per_element;
+      for (FaceVertices face : faces) {
+#pragma GCC unroll 4
+        for (std::int32_t& vertex : face) vertex = vertex == kNoVertex ? kNoVertex : corners[vertex];
+        visit(number++, in_rising_order(face));
+      }
+    }
+  }
 }
 
 }  // namespace
 
-Connectivity::Connectivity(const MeshDescription& mesh)
-    : mesh_(mesh), shape_(shape_of(mesh)), lattice_(lattice(shape_, mesh.geometric_order)) {
-  const std::int64_t count = mesh.element_count();
-  links_.reserve(count * shape_.faces());
-  for (std::int32_t element = 0; element < count; ++element)
-    for (int face = 0; face < shape_.faces(); ++face)
-      links_.push_back({element, static_cast<std::uint8_t>(face), 0});
+FaceVertices sorted_vertices(std::span<const std::int32_t> vertices) {
+  return in_rising_order(padded(static_cast<int>(vertices.size()), [&](int k) { return vertices[k]; }));
+}
+
+Connectivity::Connectivity(const Draft& mesh) : mesh_(mesh) {
+  links_.reserve(std::int64_t{mesh.size()} * mesh.faces_per_element);
+  for (const ElementBlock& block : mesh.blocks) {
+    lattices_.push_back(&lattice(block.shape, mesh.geometric_order));
+    const int faces = block.shape.faces();
+    for (std::int32_t element = block.first; element < block.end; ++element)
+      for (int face = 0; face < mesh.faces_per_element; ++face)
+        links_.push_back({element, static_cast<std::uint8_t>(face < faces ? face : 0), 0});
+  }
   file_faces();
   for (std::int32_t vertex = 0; vertex < std::ssize(mesh.vertices); ++vertex)
     link_shared_faces(faces_from(vertex));
+  for (std::int32_t face = 0; face < std::ssize(links_); ++face)
+    if (is_boundary(face) && shape_of(links_[face]).is_tensor()) check_division(face);
 }
 
-Connectivity::Vertices Connectivity::vertices_of(Link face) const {
-  const std::int32_t* const corners = &mesh_.elements[std::int64_t{face.element} * shape_.vertices()];
-  return padded(shape_.face(face.face).vertices(),
-                [&](int k) { return corners[shape_.face_vertex(face.face, k)]; });
+FaceVertices Connectivity::vertices_of(Link face) const {
+  const ElementShape shape = mesh_.shape_of(face.element);
+  const std::int32_t* const corners = mesh_.vertices_of(face.element).data();
+  return padded(shape.face(face.face).vertices(),
+                [&](int k) { return corners[shape.face_vertex(face.face, k)]; });
 }
 
 std::span<const Connectivity::Entry> Connectivity::faces_from(std::int32_t lowest_vertex) const {
@@ -61,24 +86,23 @@ std::span<const Connectivity::Entry> Connectivity::faces_from(std::int32_t lowes
 
 /// A counting sort by the lowest vertex leaves only short lists to sort by the others.
 void Connectivity::file_faces() {
-  const auto faces = static_cast<std::int32_t>(links_.size());
   starts_.assign(mesh_.vertices.size() + 1, 0);
-  for (std::int32_t face = 0; face < faces; ++face) ++starts_[lowest_of(vertices_of(links_[face]))[0]];
+  for_each_face(mesh_, [&](std::int32_t, const FaceVertices& vertices) { ++starts_[vertices[0]]; });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  entries_.resize(faces);
-  for (std::int32_t face = 0; face < faces; ++face) {
-    const auto [lowest, second, third] = lowest_of(vertices_of(links_[face]));
-    entries_[--starts_[lowest]] = {{second, third}, face};
-  }
+  entries_.resize(starts_.back());
+  for_each_face(mesh_, [&](std::int32_t face, const FaceVertices& vertices) {
+    entries_[--starts_[vertices[0]]] = {{vertices[1], vertices[2], vertices[3]}, face};
+  });
   const auto key = [](const Entry& entry) {
-    return std::pair(std::int64_t{entry.other_vertices[0]} << 32 | entry.other_vertices[1], entry.face);
+    const auto [second, third, fourth] = entry.other_vertices;
+    return std::pair(std::int64_t{second} << 32 | third, std::int64_t{fourth} << 32 | entry.face);
   };
   for (std::size_t vertex = 0; vertex < mesh_.vertices.size(); ++vertex)
     std::ranges::sort(entries_.begin() + starts_[vertex], entries_.begin() + starts_[vertex + 1], {}, key);
 }
 
 void Connectivity::link_shared_faces(std::span<const Entry> entries) {
-  const auto tag = [&](std::size_t i) { return tag_of(mesh_, entries[i].face / shape_.faces()); };
+  const auto tag = [&](std::size_t i) { return mesh_.tag_at_face(entries[i].face); };
   const auto same = [&](std::size_t i, std::size_t j) {
     return j < entries.size() && entries[i].other_vertices == entries[j].other_vertices;
   };
@@ -96,18 +120,44 @@ void Connectivity::link_shared_faces(std::span<const Entry> entries) {
   }
 }
 
+/// Refuses a quadrilateral on the boundary whose halves are faces too.
+void Connectivity::check_division(std::int32_t face) const {
+  const FaceVertices corners = vertices_of(links_[face]);
+  for (const int k : {0, 1}) {
+    const auto one = find(std::array{corners[k], corners[k + 1], corners[k + 2]});
+    const auto other =
+        one ? find(std::array{corners[k], corners[(k + 3) % 4], corners[k + 2]}) : std::nullopt;
+    if (!other || !is_boundary(*one) || !is_boundary(*other)) continue;
+    const Point place = mesh_.corners_of(links_[face].element).face(links_[face].face).centre();
+    reject(mesh_,
+           fmt::format("a quadrilateral face of element {} meets two {}, of elements {} and {}, at {}",
+                       mesh_.tag_at_face(face), shape_of(links_[*one]).plural(), mesh_.tag_at_face(*one),
+                       mesh_.tag_at_face(*other), place_text(mesh_.dimension(), place)),
+           "put a pyramid on that face. Gmsh does so if both volumes share one recombined surface");
+  }
+}
+
+bool Connectivity::link_pairs(std::int32_t face, std::int32_t other,
+                              std::span<const PeriodicSide::value_type> pairs) {
+  FaceVertices there = vertices_of(links_[face]);
+  for (std::int32_t& vertex : std::span(there).first(pairs.size()))
+    vertex = std::ranges::find(pairs, vertex, &PeriodicSide::value_type::first)->second;
+  return link_at(face, other, there);
+}
+
 /// `there` has the vertices of `other` that those of `face` meet.
-bool Connectivity::link_at(std::int32_t face, std::int32_t other, const Vertices& there) {
-  const Vertices theirs = vertices_of(links_[other]);
+bool Connectivity::link_at(std::int32_t face, std::int32_t other, const FaceVertices& there) {
+  const FaceVertices theirs = vertices_of(links_[other]);
   const auto meet = [&](int k, int image) { return there[k] == theirs[image]; };
-  const Symmetry* orientation = shape_.face(links_[face].face).find_symmetry(meet);
+  const Symmetry* orientation = shape_of(links_[face]).find_symmetry(meet);
   return orientation && link(face, other, *orientation);
 }
 
 bool Connectivity::link(std::int32_t face, std::int32_t other, const Symmetry& orientation) {
   const Link here = links_[face], behind = links_[other];
+  const auto sense = [&](Link side) { return mesh_.shape_of(side.element).face_sense(side.face); };
   // Neighbours run round their face in opposite senses.
-  if (shape_.face_sense(here.face) * orientation.sign == shape_.face_sense(behind.face)) return false;
+  if (sense(here) * orientation.sign == sense(behind)) return false;
   if (mesh_.geometric_order > 1) check_curvature(here, behind, orientation);
   links_[face] = {behind.element, behind.face, orientation.number};
   links_[other] = {here.element, here.face, orientation.inverse};
@@ -116,54 +166,55 @@ bool Connectivity::link(std::int32_t face, std::int32_t other, const Symmetry& o
 
 /// The face `behind` may be a translate.
 void Connectivity::check_curvature(Link here, Link behind, const Symmetry& orientation) const {
-  const Corners corners = corners_of(mesh_, here.element);
-  const Point shift = corners_of(mesh_, behind.element).face(behind.face)[orientation.vertices[0]] -
+  const Corners corners = mesh_.corners_of(here.element);
+  const Point shift = mesh_.corners_of(behind.element).face(behind.face)[orientation.vertices[0]] -
                       corners.face(here.face)[0];
   const Bounds bounds = corners.bounds();
   const double tolerance = 1e-6 * (length(bounds.extent()) + length(shift)) + bounds.round_off();
-  const std::span<const Point> ours = nodes_of(mesh_, here.element), theirs = nodes_of(mesh_, behind.element);
-  const int* met = lattice_.on_faces[behind.face][orientation.number].data();
-  for (const int i : lattice_.on_faces[here.face][0]) {
+  const std::span<const Point> ours = mesh_.nodes_of(here.element), theirs = mesh_.nodes_of(behind.element);
+  const Lattice& own = *lattices_[mesh_.block_of(here.element)];
+  const int* met =
+      lattices_[mesh_.block_of(behind.element)]->on_faces[behind.face][orientation.number].data();
+  for (const int i : own.on_faces[here.face][0]) {
     const double gap = length(theirs[*met++] - ours[i] - shift);
     // Corners are vertices, which have checks of their own.
-    if (gap > tolerance && std::ranges::count(lattice_.corners, i) == 0)
+    if (gap > tolerance && std::ranges::count(own.corners, i) == 0)
       reject(mesh_,
              fmt::format(
                  "elements {} and {} curve the face between them differently: its nodes near ({}, {}, {}) "
                  "are {:.3g} apart",
-                 tag_of(mesh_, here.element), tag_of(mesh_, behind.element), ours[i][0], ours[i][1],
-                 ours[i][2], gap),
+                 mesh_.tag_of(here.element), mesh_.tag_of(behind.element), ours[i][0], ours[i][1], ours[i][2],
+                 gap),
              "give both the same nodes on that face; on periodic sides, translates of each other");
   }
 }
 
 std::optional<std::int32_t> Connectivity::find(std::span<const std::int32_t> vertices) const {
-  const auto [lowest, second, third] =
-      lowest_of(padded(static_cast<int>(vertices.size()), [&](int k) { return vertices[k]; }));
-  const std::array others{second, third};
+  const auto [lowest, second, third, fourth] = sorted_vertices(vertices);
+  const std::array others{second, third, fourth};
   const std::span<const Entry> entries = faces_from(lowest);
   const auto found = std::ranges::lower_bound(entries, others, {}, &Entry::other_vertices);
   if (found == entries.end() || found->other_vertices != others) return std::nullopt;
   return found->face;
 }
 
-void Connectivity::check_translation(std::int32_t face, const Vertices& there) const {
-  const Vertices here = vertices_of(links_[face]);
+void Connectivity::check_translation(std::int32_t face, const FaceVertices& there) const {
+  const FaceVertices here = vertices_of(links_[face]);
   const auto shift = [&](int k) { return mesh_.vertices[there[k]] - mesh_.vertices[here[k]]; };
-  for (int k = 1; k < shape_.face(links_[face].face).vertices(); ++k)
+  for (int k = 1; k < shape_of(links_[face]).vertices(); ++k)
     if (length(shift(k) - shift(0)) > kPeriodicTolerance * length(shift(0)))
       reject(mesh_,
              fmt::format(
                  "a face of element {} is periodic by a rotation or scaling; only translations can be glued",
-                 tag_of(mesh_, face / shape_.faces())),
+                 mesh_.tag_at_face(face)),
              "mesh the whole domain, or drop the periodicity and give those sides boundary conditions");
 }
 
 std::int64_t Connectivity::glue(PeriodicSide side) {
   std::ranges::sort(side);
   side.erase(std::unique(side.begin(), side.end()), side.end());
-  const auto partners = [&](Vertices vertices) -> std::optional<Vertices> {
-    for (int k = 0; k < kMaxFaceVertices && vertices[k] != kNone; ++k) {
+  const auto partners = [&](FaceVertices vertices) -> std::optional<FaceVertices> {
+    for (int k = 0; k < kMaxFaceVertices && vertices[k] != kNoVertex; ++k) {
       const auto pair = std::ranges::lower_bound(side, vertices[k], {}, &PeriodicSide::value_type::first);
       if (pair == side.end() || pair->first != vertices[k]) return std::nullopt;
       vertices[k] = pair->second;

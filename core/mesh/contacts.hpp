@@ -11,11 +11,10 @@ struct Contact {
   Point place;
 };
 
-/// At most one for each facet. The first `curved` elements are curved. Refuses parts that overlap.
-std::vector<Contact> find_contacts(const MeshDescription& mesh, std::int64_t curved, const Surface& surface);
+/// At most one for each facet.  Refuses parts that overlap.
+std::vector<Contact> find_contacts(const Draft& mesh, const Surface& surface);
 
 /// For each point, whether an element holds it.
-std::vector<bool> are_covered(const MeshDescription& mesh, std::int64_t curved,
-                              const std::vector<Point>& places);
+std::vector<bool> are_covered(const Draft& mesh, const std::vector<Point>& places);
 
 }  // namespace opflow

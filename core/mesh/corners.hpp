@@ -25,22 +25,40 @@ struct Corners {
   }
   Point centre() const { return points::mean({begin(), end()}); }
   points::Bounds bounds() const { return points::Bounds(std::span(begin(), end())); }
-  /// At corner 0, and so everywhere in an affine element.
+  /// The means of the edges along each axis. They hold everywhere in an affine element.
   points::Tangents tangents() const {
     using points::operator-;
+    if (!shape.is_always_affine()) return mean_edges();
     points::Tangents tangents;
     for (int k = 0; k < shape.dimension(); ++k) tangents.along[k] = at[shape.axis_end(k)] - at[0];
     return tangents;
   }
+  /// Of a face of an element: its measure times the normal from which its vertices go round anticlockwise.
+  Point vector_area() const;
+
+  /// From corner 0 to a point of the straight element.
+  Point offset_at(const ReferenceCoordinates& coordinates) const;
+  /// Where the straight element has a point, if Newton's method converges. `frame` is tangents(), to which a
+  /// face adds the direction along which the point is projected onto it.
+  std::optional<ReferenceCoordinates> coordinates_of(const Point& point, points::Tangents frame) const;
 
   ElementShape shape;
   std::array<Point, kMaxVertices> at{};
+
+ private:
+  points::Tangents mean_edges() const;
 };
 
-inline ElementShape shape_of(const MeshDescription& mesh) { return default_shape(mesh.dimension); }
-/// Refuses a box that has not 1, 2 or 3 axes.
+/// Whether a straight face is affine, if its corners may be off by `noise`. All elements at the face agree.
+bool is_affine_face(const Corners& face, double noise);
+/// The same for a straight element. If it is affine, so are its faces.
+bool is_affine_element(const Corners& element, double noise);
+
+/// Refuses a box that has not 1, 2 or 3 axes, or whose elements do not suit those.
 ElementShape shape_of(const Box& box);
 
+/// These two are for a description of simplices.
+inline ElementShape shape_of(const MeshDescription& mesh) { return default_shape(mesh.dimension); }
 inline Corners corners_of(const MeshDescription& mesh, std::int64_t element) {
   const ElementShape shape = shape_of(mesh);
   return {shape, [&](int k) { return mesh.vertices[mesh.elements[element * shape.vertices() + k]]; }};

@@ -2,34 +2,20 @@
 
 #include <ranges>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 
 namespace opflow {
+namespace {
 
 using namespace points;
 
-Point MapSample::face_vector(int face) const {
-  return -shape.height_ratio(face) * depth_gradient(shape, face, cofactors);
-}
-
-CurvedMap::CurvedMap(ElementShape shape, int order, const Matrix& points)
-    : shape_(shape),
-      values_(lattice_interpolation(shape, order, points)),
-      derivatives_(lattice_derivatives(shape, order, points)) {}
-
-MapSample CurvedMap::at(std::span<const Point> nodes, int point) const {
-  // Offsets from one node keep their digits in a small element far from the origin.
-  const auto combine = [&](const Matrix& weights) {
-    Point sum{};
-    for (int i = 1; i < weights.columns; ++i) sum = sum + weights(point, i) * (nodes[i] - nodes[0]);
-    return sum;
-  };
-  const int dimension = shape_.dimension();
-  Tangents tangents;
-  for (int k = 0; k < dimension; ++k) tangents.along[k] = combine(derivatives_[k]);
-  return {shape_, nodes[0] + combine(values_), shape_.measure() * tangents.determinant(),
-          tangents.cofactors(dimension, shape_.measure())};
+/// Offsets from one node keep their digits in a small element far from the origin.
+Point offset(const Matrix& weights, int row, std::span<const Point> nodes) {
+  Point sum{};
+  for (int i = 1; i < weights.columns; ++i) sum = sum + weights(row, i) * (nodes[i] - nodes[0]);
+  return sum;
 }
 
 std::optional<ReferenceCoordinates> invert_map(ElementShape shape, int order, std::span<const Point> nodes,
@@ -53,6 +39,34 @@ std::optional<ReferenceCoordinates> invert_map(ElementShape shape, int order, st
   return std::nullopt;
 }
 
+}  // namespace
+
+Point MapSample::face_vector(int face) const {
+  return -shape.height_ratio(face) * depth_gradient(shape, face, cofactors);
+}
+
+CurvedMap::CurvedMap(ElementShape shape, int order, const Matrix& points)
+    : shape_(shape),
+      values_(lattice_interpolation(shape, order, points)),
+      derivatives_(lattice_derivatives(shape, order, points)) {}
+
+Tangents CurvedMap::tangents(std::span<const Point> nodes, int point) const {
+  ensure(std::ssize(nodes) == values_.columns, "a map has a node for each point of its lattice");
+  Tangents tangents;
+  for (int k = 0; k < shape_.dimension(); ++k) tangents.along[k] = offset(derivatives_[k], point, nodes);
+  return tangents;
+}
+
+double CurvedMap::measure(std::span<const Point> nodes, int point) const {
+  return shape_.measure() * tangents(nodes, point).determinant();
+}
+
+MapSample CurvedMap::at(std::span<const Point> nodes, int point) const {
+  const Tangents along = tangents(nodes, point);
+  return {shape_, nodes[0] + offset(values_, point, nodes), shape_.measure() * along.determinant(),
+          along.cofactors(shape_.dimension(), shape_.measure())};
+}
+
 Point Bends::straight_position(const Corners& corners, int node) const {
   Point sum{};
   for (int k = 0; k < corners.shape.vertices(); ++k) sum = sum + lattice_.points(node, k) * corners[k];
@@ -70,6 +84,29 @@ bool Bends::any(const Corners& corners, std::span<const Point> nodes, std::optio
   const auto is_bent = [&](int node) { return at(corners, node, nodes[node]); };
   return face ? std::ranges::any_of(lattice_.on_faces[*face][0], is_bent)
               : std::ranges::any_of(std::views::iota(0, static_cast<int>(nodes.size())), is_bent);
+}
+
+bool is_bent(const ElementTable& elements, std::int64_t element, std::optional<int> face) {
+  return elements.geometric_order > 1 && !elements.is_affine(element) &&
+         Bends(elements.shape_of(element), elements.geometric_order)
+             .any(elements.corners_of(element), elements.nodes_of(element), face);
+}
+
+std::int64_t count_bent(const ElementTable& elements) {
+  std::int64_t count = 0;
+  for (const ElementBlock& block : elements.blocks)
+    for (std::int32_t e = block.first; e < block.curved_end; ++e) count += is_bent(elements, e) ? 1 : 0;
+  return count;
+}
+
+std::optional<ReferenceCoordinates> coordinates_in(const ElementTable& elements, std::int64_t element,
+                                                   const Point& point) {
+  const Corners corners = elements.corners_of(element);
+  const Tangents tangents = corners.tangents();
+  const std::optional<ReferenceCoordinates> straight = corners.coordinates_of(point, tangents);
+  if (!is_bent(elements, element)) return straight;
+  return invert_map(corners.shape, elements.geometric_order, elements.nodes_of(element), point,
+                    straight.value_or(tangents.metric(elements.dimension()) * (point - corners[0])));
 }
 
 }  // namespace opflow

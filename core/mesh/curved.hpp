@@ -2,15 +2,9 @@
 #pragma once
 
 #include <opflow/core/element/lattice.hpp>
-#include <opflow/core/mesh/corners.hpp>
+#include <opflow/core/mesh/element_table.hpp>
 
 namespace opflow {
-
-/// An element's share of the curved nodes.
-inline std::span<const Point> nodes_of(const MeshDescription& mesh, std::int64_t element) {
-  const std::size_t each = mesh.curved_nodes.size() / mesh.element_count();
-  return std::span(mesh.curved_nodes).subspan(element * each, each);
-}
 
 /// The map from the reference element at one point. Measures are densities: their means are the element's
 /// and the face's.
@@ -31,18 +25,18 @@ class CurvedMap {
   CurvedMap(ElementShape shape, int order, const Matrix& points);
 
   int size() const { return values_.rows; }
-  /// `nodes` are those of Mesh::curved_nodes().
+  /// `nodes` are those of Mesh::map_nodes().
   MapSample at(std::span<const Point> nodes, int point) const;
+  /// Only that part of the sample.
+  double measure(std::span<const Point> nodes, int point) const;
 
  private:
+  points::Tangents tangents(std::span<const Point> nodes, int point) const;
+
   ElementShape shape_;
   Matrix values_;
   std::vector<Matrix> derivatives_;
 };
-
-/// Where an element's map gives a point, if Newton's method converges from the guess.
-std::optional<ReferenceCoordinates> invert_map(ElementShape shape, int order, std::span<const Point> nodes,
-                                               const Point& point, ReferenceCoordinates guess);
 
 /// Tells which of an element's nodes are not where a straight element has them. It looks only at the
 /// corners of the edge or face that a node is on, so all elements that share the node agree.
@@ -58,5 +52,13 @@ class Bends {
  private:
   const Lattice& lattice_;
 };
+
+/// Whether an element, or one of its faces, needs more than its corners.
+bool is_bent(const ElementTable& elements, std::int64_t element, std::optional<int> face = {});
+std::int64_t count_bent(const ElementTable& elements);
+
+/// Where an element has a point, if Newton's method converges.
+std::optional<ReferenceCoordinates> coordinates_in(const ElementTable& elements, std::int64_t element,
+                                                   const Point& point);
 
 }  // namespace opflow

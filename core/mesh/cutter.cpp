@@ -2,6 +2,7 @@
 #include <map>
 #include <unordered_map>
 
+#include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/partition.hpp>
 
 namespace opflow {
@@ -31,11 +32,11 @@ void join_faces(std::vector<SharedFaces>& list, const std::vector<std::int64_t>&
 
 Cutter::Cutter(const MeshData& mesh, std::vector<int> owners, int parts)
     : mesh_(mesh),
-      faces_(mesh.whole.shape.faces()),
+      faces_(mesh.elements.faces_per_element),
       owners_(std::move(owners)),
       elements_(parts),
       numbers_(owners_.size()),
-      vertices_(mesh.vertices.size(), {-1, 0}) {
+      vertices_(mesh.elements.vertices.size(), {-1, 0}) {
   const auto add = [&](std::int64_t first, std::int64_t end, bool on_rim) {
     for (auto e = static_cast<std::int32_t>(first); e < end; ++e) {
       if (is_on_rim(e) != on_rim) continue;
@@ -43,8 +44,10 @@ Cutter::Cutter(const MeshData& mesh, std::vector<int> owners, int parts)
       elements_[owners_[e]].push_back(e);
     }
   };
-  for (const bool on_rim : {false, true}) add(0, mesh.curved_count, on_rim);
-  for (const bool on_rim : {true, false}) add(mesh.curved_count, std::ssize(owners_), on_rim);
+  for (const ElementBlock& block : mesh.elements.blocks) {
+    for (const bool on_rim : {false, true}) add(block.first, block.curved_end, on_rim);
+    for (const bool on_rim : {true, false}) add(block.curved_end, block.end, on_rim);
+  }
   boundaries_ = sort_members(mesh.boundaries, faces_);
   interfaces_ = sort_members(mesh.interfaces, faces_);
   interface_backs_ = sort_members(mesh.interface_backs, faces_);
@@ -68,25 +71,43 @@ std::vector<Cutter::Memberships> Cutter::sort_members(const std::vector<Group>& 
   return by_part;
 }
 
-void Cutter::copy_elements(int part, MeshData& to) {
-  const std::size_t nodes = mesh_.curved_nodes.size() / owners_.size(),
-                    corners = mesh_.whole.shape.vertices();
-  for (const std::int32_t e : elements_[part]) {
-    to.original_indices.push_back(mesh_.original_indices[e]);
-    to.curved_count += e < mesh_.curved_count ? 1 : 0;
-    std::ranges::copy(std::span(mesh_.curved_nodes).subspan(e * nodes, nodes),
-                      std::back_inserter(to.curved_nodes));
-    for (const std::int32_t vertex : std::span(mesh_.elements).subspan(e * corners, corners)) {
+void Cutter::copy_block(int part, std::size_t block, ElementTable& to) {
+  const ElementTable& from = mesh_.elements;
+  const ElementBlock& whole = from.blocks[block];
+  const std::vector<std::int32_t>& members = elements_[part];
+  const auto count_below = [&](std::int32_t end) {
+    const auto is_below = [&](std::int32_t e) { return e < end; };
+    return static_cast<std::int32_t>(std::ranges::partition_point(members, is_below) - members.begin());
+  };
+  ElementBlock& own = to.blocks.emplace_back(whole);
+  own.first = own.rim_first = own.rim_end = count_below(whole.first);
+  own.curved_end = count_below(whole.curved_end);
+  own.end = count_below(whole.end);
+
+  ElementTable::Lists& lists = to.lists.emplace_back();
+  for (const std::int32_t e : std::span(members).subspan(own.first, own.size())) {
+    std::ranges::copy(from.nodes_of(e), std::back_inserter(lists.nodes));
+    for (const std::int32_t vertex : from.vertices_of(e)) {
       if (vertices_[vertex].first != part) {
         vertices_[vertex] = {part, static_cast<std::int32_t>(to.vertices.size())};
-        to.vertices.push_back(mesh_.vertices[vertex]);
+        to.vertices.push_back(from.vertices[vertex]);
       }
-      to.elements.push_back(vertices_[vertex].second);
+      lists.vertices.push_back(vertices_[vertex].second);
     }
     if (!is_on_rim(e)) continue;
-    if (to.halo.rim_end == 0) to.halo.rim_first = numbers_[e];
-    to.halo.rim_end = numbers_[e] + 1;
+    if (own.rim_first == own.rim_end) own.rim_first = numbers_[e];
+    own.rim_end = numbers_[e] + 1;
   }
+}
+
+void Cutter::copy_elements(int part, MeshData& to) {
+  const ElementTable& from = mesh_.elements;
+  to.elements = {.geometric_order = from.geometric_order, .faces_per_element = faces_, .noise = from.noise};
+  for (std::size_t block = 0; block < from.blocks.size(); ++block) copy_block(part, block, to.elements);
+  for (const std::int32_t e : elements_[part]) to.original_indices.push_back(mesh_.original_indices[e]);
+  to.bent_count = count_bent(to.elements);
+  to.halo.rim_first = to.elements.blocks[0].rim_first;
+  to.halo.rim_end = to.elements.blocks[0].rim_end;
 }
 
 /// With the elements' numbers in the whole mesh.
@@ -114,10 +135,17 @@ void Cutter::link(int part, MeshData& to) const {
   const auto count = static_cast<std::int32_t>(elements_[part].size());
   std::unordered_map<std::int32_t, std::int32_t> ghosts;
   to.halo.neighbours = find_neighbours(part);
+  for (ElementBlock& block : to.elements.blocks) {
+    block.ghosts_first = count + to.halo.ghosts;
+    for (const Neighbour& neighbour : to.halo.neighbours)
+      for (const SharedFaces& ghost : neighbour.ghosts)
+        if (mesh_.elements.shape_of(ghost.element) == block.shape)
+          ghosts.emplace(ghost.element, count + to.halo.ghosts++);
+    block.ghosts_end = count + to.halo.ghosts;
+  }
   for (Neighbour& neighbour : to.halo.neighbours) {
     for (SharedFaces& own : neighbour.own) own.element = numbers_[own.element];
-    for (SharedFaces& ghost : neighbour.ghosts)
-      ghost.element = ghosts.emplace(ghost.element, count + to.halo.ghosts++).first->second;
+    for (SharedFaces& ghost : neighbour.ghosts) ghost.element = ghosts.at(ghost.element);
   }
   for (const std::int32_t e : elements_[part])
     for (Link link : std::span(mesh_.links).subspan(std::int64_t{e} * faces_, faces_)) {

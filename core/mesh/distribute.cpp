@@ -31,12 +31,23 @@ struct Carrier {
   }
 };
 
+void carry(ElementTable& elements, const Carrier& carrier) {
+  carrier.list(elements.blocks);
+  carrier.length(elements.lists);
+  for (ElementTable::Lists& lists : elements.lists) {
+    carrier.list(lists.vertices);
+    carrier.list(lists.nodes);
+  }
+  carrier.list(elements.vertices);
+  carrier.value(elements.geometric_order);
+  carrier.value(elements.faces_per_element);
+  carrier.value(elements.noise);
+}
+
 void carry(MeshData& part, const Carrier& carrier) {
   carrier.value(part.whole);
-  carrier.value(part.curved_count);
-  carrier.list(part.vertices);
-  carrier.list(part.elements);
-  carrier.list(part.curved_nodes);
+  carry(part.elements, carrier);
+  carrier.value(part.bent_count);
   carrier.list(part.original_indices);
   carrier.list(part.links);
   for (std::vector<Group>* groups :

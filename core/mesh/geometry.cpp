@@ -3,8 +3,9 @@
 #include <numeric>
 
 #include <opflow/core/base/memo.hpp>
-#include <opflow/core/element/grids.hpp>
+#include <opflow/core/element/quadrature.hpp>
 #include <opflow/core/mesh/curved.hpp>
+#include <opflow/core/mesh/mesh_data.hpp>
 
 namespace opflow {
 
@@ -12,22 +13,35 @@ using namespace points;
 
 namespace {
 
-/// Exact for a curved element's measure, and close for its faces'.
-struct Sampling {
-  const Quadrature& volume_rule;
-  const Quadrature& face_rule;
-  CurvedMap volume;
-  CurvedMap faces;
+/// A quadrature rule, with the map at its points.
+struct SampledRule {
+  const std::vector<double>& weights;
+  CurvedMap map;
 };
 
-const Sampling& sampling(const Mesh& mesh) {
+/// Exact for a curved element's measure, and close for its faces'.
+struct Sampling {
+  SampledRule volume;
+  std::vector<SampledRule> faces;
+};
+
+SampledRule sample_face(ElementShape shape, int order, int face) {
+  const Quadrature& rule = quadrature(shape.face(face), order == 1 ? 3 : 4 * order);
+  Matrix points(rule.points.rows, shape.vertices());
+  for (int i = 0; i < points.rows; ++i)
+    for (int k = 0; k < rule.points.columns; ++k) points(i, shape.face_vertex(face, k)) = rule.points(i, k);
+  return {rule.weights, {shape, order, points}};
+}
+
+const Sampling& sampling(const Mesh& mesh, std::int64_t element) {
   static Memo<std::pair<ElementShape, int>, Sampling> built;
-  const ElementShape shape = mesh.shape();
+  const ElementShape shape = mesh.shape(element);
   const int order = mesh.geometric_order();
   return built.get({shape, order}, [&] {
     const Quadrature& rule = quadrature(shape, shape.jacobian_degree(order));
-    const FaceGrid& faces = face_grid(reference_element(shape, 1), 4 * order);
-    return Sampling{rule, faces.rule, {shape, order, rule.points}, {shape, order, faces.points}};
+    Sampling made{{rule.weights, {shape, order, rule.points}}, {}};
+    for (int face = 0; face < shape.faces(); ++face) made.faces.push_back(sample_face(shape, order, face));
+    return made;
   });
 }
 
@@ -39,52 +53,72 @@ ElementGeometry affine_geometry(const Corners& corners) {
   const Tangents tangents = corners.tangents();
   ElementGeometry geometry{tangents.determinant() * shape.measure(), tangents.metric(dimension), {}, {}};
   for (int face = 0; face < shape.faces(); ++face) {
-    const Point gradient = depth_gradient(shape, face, geometry.metric);
-    const double steepness = length(gradient);
-    for (int axis = 0; axis < dimension; ++axis) geometry.normals[face][axis] = -gradient[axis] / steepness;
-    geometry.face_measures[face] =
-        dimension == 1 ? 1 : shape.height_ratio(face) * std::abs(geometry.measure) * steepness;
+    const bool is_exact = shape.is_always_affine();
+    const Point outward = is_exact ? -1 * depth_gradient(shape, face, geometry.metric)
+                                   : std::copysign(1.0, geometry.measure * shape.face_sense(face)) *
+                                         corners.face(face).vector_area();
+    const double size = length(outward);
+    for (int axis = 0; axis < dimension; ++axis) geometry.normals[face][axis] = outward[axis] / size;
+    const double scale = is_exact ? shape.height_ratio(face) * std::abs(geometry.measure) : 1;
+    geometry.face_measures[face] = dimension == 1 ? 1 : scale * size;
   }
   return geometry;
+}
+
+double element_measure(const Mesh& mesh, std::int64_t element) {
+  if (mesh.is_affine(element))
+    return corners_of(mesh, element).tangents().determinant() * mesh.shape(element).measure();
+  const auto& [weights, map] = sampling(mesh, element).volume;
+  const std::span<const Point> nodes = mesh.map_nodes(element);
+  double measure = 0;
+  for (int i = 0; i < map.size(); ++i) measure += weights[i] * map.measure(nodes, i);
+  return measure;
 }
 
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element) {
   ElementGeometry geometry = affine_geometry(corners_of(mesh, element));
-  if (element >= mesh.curved_count()) return geometry;
+  if (mesh.is_affine(element)) return geometry;
 
-  const auto& [volume_rule, face_rule, volume, faces] = sampling(mesh);
-  const std::span<const Point> nodes = mesh.curved_nodes(element);
-  geometry.measure = 0;
+  const std::span<const Point> nodes = mesh.map_nodes(element);
+  geometry.measure = element_measure(mesh, element);
   geometry.face_measures = {};
-  for (int i = 0; i < volume.size(); ++i)
-    geometry.measure += volume_rule.weights[i] * volume.at(nodes, i).measure;
-  for (int i = 0, count = face_rule.points.rows; i < faces.size(); ++i)
-    geometry.face_measures[i / count] +=
-        face_rule.weights[i % count] * length(faces.at(nodes, i).face_vector(i / count));
+  int face = 0;
+  for (const auto& [weights, map] : sampling(mesh, element).faces) {
+    for (int i = 0; i < map.size(); ++i)
+      geometry.face_measures[face] += weights[i] * length(map.at(nodes, i).face_vector(face));
+    ++face;
+  }
   return geometry;
+}
+
+bool is_flat(const Mesh& mesh, std::int64_t element, int face) {
+  const ElementTable& elements = mesh.data().elements;
+  return is_affine_face(elements.corners_of(element).face(face), elements.noise) &&
+         !is_bent(elements, element, face);
 }
 
 double inradius(const Mesh& mesh, std::int64_t element) {
   const int dimension = mesh.dimension();
-  if (element >= mesh.curved_count()) {
+  if (mesh.is_affine(element)) {
     const ElementGeometry geometry = element_geometry(mesh, element);
     return dimension * geometry.measure /
            std::reduce(geometry.face_measures.begin(), geometry.face_measures.end());
   }
+  const std::span<const Point> nodes = mesh.map_nodes(element);
   double least = HUGE_VAL;
-  const CurvedMap& faces = sampling(mesh).faces;
-  for (int i = 0; i < faces.size(); ++i) {
-    const MapSample sample = faces.at(mesh.curved_nodes(element), i);
-    double surface = 0;
-    for (int face = 0; face < mesh.faces_per_element(); ++face) surface += length(sample.face_vector(face));
-    least = std::min(least, dimension * sample.measure / surface);
-  }
+  for (const auto& [weights, map] : sampling(mesh, element).faces)
+    for (int i = 0; i < map.size(); ++i) {
+      const MapSample sample = map.at(nodes, i);
+      double surface = 0;
+      for (int face = 0; face < sample.shape.faces(); ++face) surface += length(sample.face_vector(face));
+      least = std::min(least, dimension * sample.measure / surface);
+    }
   return least;
 }
 
 Point nearest_to_zero(const Mesh& mesh) {
   Bounds own, all;
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) own.include(corners_of(mesh, e).bounds());
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) own.include(mesh.data().elements.bounds_of(e));
   for (const Bounds& part : mesh.communicator().all_gather(own))
     if (part.lower <= part.upper) all.include(part);  // A rank may have no elements.
   Point nearest{};

@@ -5,6 +5,7 @@
 
 namespace opflow {
 
+/// The entries beyond the shape's faces are zero.
 struct ElementGeometry {
   double measure;
   points::Metric metric;
@@ -22,13 +23,20 @@ inline Point depth_gradient(ElementShape shape, int face, const points::Metric& 
   return {along(0), along(1), along(2)};
 }
 
-/// A curved element has its true measures, and the metric and normals of the straight one on its corners.
+/// A curved element has its true measures, and the metric and normals that affine_geometry() gives it.
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element);
+/// Only that part of it.
+double element_measure(const Mesh& mesh, std::int64_t element);
 
-/// The same for the affine element on these corners. If it is negatively oriented, so is its measure.
+/// The same for an affine element with these corners. If it is negatively oriented, so is its measure.
+/// Where the corners carry noise, the faces still close exactly, and agree with those of the neighbours.
 ElementGeometry affine_geometry(const Corners& corners);
 
-/// Of a curved element, the least among those of the straight elements that touch it.
+/// Whether a face is affine. The elements on both sides agree, and all faces of an affine element are.
+bool is_flat(const Mesh& mesh, std::int64_t element, int face);
+
+/// The dimension times the measure over the surface, which is the inradius if one sphere touches all faces.
+/// Of a curved element, it is the least among those of the affine elements that are tangent to it.
 double inradius(const Mesh& mesh, std::int64_t element);
 
 /// Collective. The point nearest to 0 in the box around all parts' vertices.

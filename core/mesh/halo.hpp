@@ -23,8 +23,7 @@ struct Halo {
   /// By rank.
   std::vector<Neighbour> neighbours;
   std::int32_t ghosts = 0;
-  /// The *rim*: the elements that touch a ghost. The curved ones end their kind, and the straight ones start
-  /// theirs, so they are consecutive.
+  /// Those of the first block.
   std::int32_t rim_first = 0;
   std::int32_t rim_end = 0;
 };

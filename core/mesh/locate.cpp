@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <opflow/core/mesh/curved.hpp>
+#include <opflow/core/mesh/mesh_data.hpp>
 
 namespace opflow {
 namespace {
@@ -16,16 +17,9 @@ constexpr double kGapAtCurves = 1e-2;
 /// So many elements share a box of the tree.
 constexpr std::int64_t kRun = 16;
 
-/// Far from the origin, the coordinates' own rounding is the larger part.
-double uncertainty(const Metric& metric, const Bounds& bounds) {
-  double steepness = 0;
-  for (const Point& gradient : metric) steepness += length(gradient);
-  return std::max(kRoundOff, steepness * bounds.round_off());
-}
-
 /// With room for a curved element to bulge between its nodes.
 Bounds surroundings(const Mesh& mesh, std::int64_t element) {
-  Bounds bounds = corners_of(mesh, element).bounds();
+  Bounds bounds = mesh.data().elements.bounds_of(element);
   for (const Point& node : mesh.curved_nodes(element)) bounds.include(node);
   return bounds.widened(0.25 * length(bounds.extent()));
 }
@@ -47,16 +41,17 @@ struct Candidate {
 
 /// Its miss is infinite unless the element has the point.
 Candidate try_element(const Mesh& mesh, std::int64_t element, const Point& point) {
-  const Corners corners = corners_of(mesh, element);
-  const Metric metric = corners.tangents().metric(mesh.dimension());
-  std::optional<ReferenceCoordinates> at = metric * (point - corners[0]);
-  const bool curved = element < mesh.curved_count();
-  if (curved) at = invert_map(corners.shape, mesh.geometric_order(), mesh.curved_nodes(element), point, *at);
+  const ElementTable& elements = mesh.data().elements;
+  const std::optional<ReferenceCoordinates> at = coordinates_in(elements, element, point);
   if (!at) return {};
 
-  const double tolerance = uncertainty(metric, corners.bounds()), outside = -corners.shape.least_depth(*at);
+  const Corners corners = elements.corners_of(element);
+  // Far from the origin, the coordinates' own rounding is the larger part.
+  const double tolerance = std::max(
+      kRoundOff, steepness(corners.tangents().metric(mesh.dimension())) * corners.bounds().round_off());
+  const double outside = -corners.shape.least_depth(*at);
   const Candidate found{outside <= tolerance ? 0 : outside, mesh.original_index(element), *at, element};
-  return found.miss <= (curved ? kGapAtCurves : 0) ? found : Candidate();
+  return found.miss <= (is_bent(elements, element) ? kGapAtCurves : 0) ? found : Candidate();
 }
 
 }  // namespace

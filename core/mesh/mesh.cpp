@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/mesh/assembly.hpp>
-#include <opflow/core/mesh/checks.hpp>
+#include <opflow/core/base/mapped.hpp>
+#include <opflow/core/mesh/mesh_data.hpp>
 
 namespace opflow {
 namespace {
@@ -22,42 +22,8 @@ void require_index(const char* function, const char* kind, std::int64_t index, s
 
 }  // namespace
 
-std::int64_t MeshDescription::element_count() const {
-  return std::ssize(elements) / shape_of(*this).vertices();
-}
-
 Corners corners_of(const Mesh& mesh, std::int64_t element) {
-  const MeshData& data = mesh.data();
-  const ElementShape shape = data.whole.shape;
-  return {shape, [&](int k) { return data.vertices[data.elements[element * shape.vertices() + k]]; }};
-}
-
-MeshData assemble(MeshDescription description, Conforming conforming) {
-  check_description(description);
-  flatten(description);
-  pin_corners(description);
-  align_periodic_sides(description);
-  orient(description);
-  straighten(description);
-
-  MeshData data{{shape_of(description), description.geometric_order, description.element_count()}};
-  sort_elements(description, data);
-  const std::int32_t used_vertices = sort_vertices(description);
-  data.whole.measure = total_measure(description);
-
-  Connectivity connectivity(description);
-  find_named_faces(description, connectivity, data);
-  for (PeriodicSide& side : description.periodic)
-    data.whole.periodic_pairs += connectivity.glue(std::move(side));
-  add_periodic_seams(description, connectivity, data);
-  if (conforming == Conforming::Unknown) close_seams(description, connectivity, data);
-  data.links = connectivity.take_links();
-
-  for (Group& region : description.regions) data.regions.push_back(tidied(std::move(region)));
-  data.vertices.assign(description.vertices.begin(), description.vertices.begin() + used_vertices);
-  data.elements = std::move(description.elements);
-  data.curved_nodes = std::move(description.curved_nodes);
-  return data;
+  return mesh.data().elements.corners_of(element);
 }
 
 Mesh::Mesh(MeshDescription description) : Mesh(assemble(std::move(description), Conforming::Unknown)) {}
@@ -65,27 +31,69 @@ Mesh::Mesh(MeshData data) : data_(std::make_shared<const MeshData>(std::move(dat
 
 const Communicator& Mesh::communicator() const { return data_->communicator; }
 const Halo& Mesh::halo() const { return data_->halo; }
-ElementShape Mesh::shape() const { return data_->whole.shape; }
+const std::vector<ElementBlock>& Mesh::blocks() const { return data_->elements.blocks; }
+ElementShape Mesh::shape() const { return blocks()[0].shape; }
 std::string_view Mesh::shape_name() const { return shape().name(); }
 std::string_view Mesh::shape_plural() const { return shape().plural(); }
-int Mesh::dimension() const { return shape().dimension(); }
-int Mesh::faces_per_element() const { return shape().faces(); }
-std::int64_t Mesh::element_count() const { return std::ssize(data_->original_indices); }
-std::int64_t Mesh::total_element_count() const { return data_->whole.elements; }
+int Mesh::dimension() const { return data_->elements.dimension(); }
+int Mesh::faces_per_element() const { return data_->elements.faces_per_element; }
+std::int64_t Mesh::element_count() const { return data_->elements.size(); }
 double Mesh::measure() const { return data_->whole.measure; }
-int Mesh::geometric_order() const { return data_->whole.geometric_order; }
-std::int64_t Mesh::curved_count() const { return data_->curved_count; }
+int Mesh::geometric_order() const { return data_->elements.geometric_order; }
+std::int64_t Mesh::curved_count() const { return data_->bent_count; }
+
+std::int64_t Mesh::total_element_count() const {
+  std::int64_t count = 0;
+  for (const ElementBlock& block : blocks()) count += block.total;
+  return count;
+}
+
+std::int64_t Mesh::affine_count() const {
+  std::int64_t count = 0;
+  for (const ElementBlock& block : blocks()) count += block.end - block.curved_end;
+  return count;
+}
+
+std::vector<ShapeCount> Mesh::elements_by_shape() const {
+  return mapped(blocks(), [](const ElementBlock& block) {
+    return ShapeCount{block.shape.name(), block.shape.plural(), block.total};
+  });
+}
+
+int Mesh::block_of(std::int64_t element) const {
+  if (element < element_count()) return data_->elements.block_of(element);
+  int block = 0;
+  while (element >= blocks().at(block).ghosts_end) ++block;
+  return block;
+}
+
+ElementShape Mesh::shape(std::int64_t element) const { return blocks()[block_of(element)].shape; }
+bool Mesh::is_affine(std::int64_t element) const { return data_->elements.is_affine(element); }
+std::span<const Point> Mesh::map_nodes(std::int64_t element) const {
+  return data_->elements.nodes_of(element);
+}
+
+std::string_view Mesh::shape_name(std::int64_t element) const {
+  require_index("Mesh::shape_name", "element", element, element_count());
+  return shape(element).name();
+}
+
+int Mesh::vertex_count(std::int64_t element) const {
+  require_index("Mesh::vertex_count", "element", element, element_count());
+  return shape(element).vertices();
+}
 
 Point Mesh::vertex(std::int64_t element, int corner) const {
-  require_index("Mesh::vertex", "element", element, std::ssize(data_->original_indices));
-  require_index("Mesh::vertex", "corner", corner, shape().vertices());
-  return data_->vertices[data_->elements[element * shape().vertices() + corner]];
+  const ElementTable& elements = data_->elements;
+  require_index("Mesh::vertex", "element", element, elements.size());
+  const std::span<const std::int32_t> vertices = elements.vertices_of(element);
+  require_index("Mesh::vertex", "corner", corner, std::ssize(vertices));
+  return elements.vertices[vertices[corner]];
 }
 
 std::span<const Point> Mesh::curved_nodes(std::int64_t element) const {
   require_index("Mesh::curved_nodes", "element", element, element_count());
-  const std::size_t each = data_->curved_nodes.size() / element_count();
-  return std::span(data_->curved_nodes).subspan(element * each, each);
+  return geometric_order() == 1 ? std::span<const Point>() : map_nodes(element);
 }
 
 std::int64_t Mesh::original_index(std::int64_t element) const {
@@ -98,7 +106,7 @@ std::span<const Link> Mesh::links() const { return data_->links; }
 bool Mesh::is_boundary(std::int64_t face) const {
   require_index("Mesh::is_boundary", "face", face, std::ssize(data_->links));
   const Link link = data_->links[face];
-  return link.element * faces_per_element() + link.face == face;
+  return std::int64_t{link.element} * faces_per_element() + link.face == face;
 }
 
 const std::vector<Group>& Mesh::boundaries() const { return data_->boundaries; }

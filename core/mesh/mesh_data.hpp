@@ -1,8 +1,7 @@
 #pragma once
 
-#include <opflow/core/element/shape.hpp>
+#include <opflow/core/mesh/element_table.hpp>
 #include <opflow/core/mesh/halo.hpp>
-#include <opflow/core/mesh/mesh.hpp>
 
 namespace opflow {
 
@@ -16,19 +15,15 @@ struct LooseFace {
 struct MeshData {
   /// The same in all parts.
   struct Whole {
-    ElementShape shape;
-    int geometric_order = 1;
-    std::int64_t elements = 0;
     double measure = 0;
     std::int64_t periodic_pairs = 0;
     std::int64_t stray_faces = 0;
   };
 
   Whole whole;
-  std::int64_t curved_count = 0;
-  std::vector<Point> vertices;
-  std::vector<std::int32_t> elements;
-  std::vector<Point> curved_nodes;
+  ElementTable elements;
+  /// As Mesh::curved_count() has it.
+  std::int64_t bent_count = 0;
   std::vector<std::int64_t> original_indices;
   std::vector<Link> links;
   std::vector<Group> boundaries;
@@ -44,7 +39,8 @@ struct MeshData {
   Communicator communicator;
 };
 
-/// Whether the elements are known to meet face to face, which spares the search for seams and overlaps.
+/// Whether the elements are known to meet face to face exactly, which spares the search for seams, overlaps
+/// and rounded sides.
 enum class Conforming : bool { Unknown, Yes };
 
 /// Checks, orients, sorts and links the elements.

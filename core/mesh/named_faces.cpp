@@ -3,6 +3,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/mesh/assembly.hpp>
 #include <opflow/core/mesh/contacts.hpp>
+#include <opflow/core/mesh/vertex_lists.hpp>
 
 namespace opflow {
 namespace {
@@ -17,8 +18,7 @@ struct Adjacent {
 };
 
 /// An interface has no one side to follow where it branches, so faces are adjacent only in pairs.
-std::vector<std::vector<Adjacent>> adjacent_faces(const MeshDescription& mesh,
-                                                  const Connectivity& connectivity,
+std::vector<std::vector<Adjacent>> adjacent_faces(const Draft& mesh, const Connectivity& connectivity,
                                                   const std::vector<std::int64_t>& faces) {
   struct Ridge {
     std::pair<std::int32_t, std::int32_t> vertices;
@@ -26,12 +26,11 @@ std::vector<std::vector<Adjacent>> adjacent_faces(const MeshDescription& mesh,
     int sense;
   };
   std::vector<Ridge> ridges;
-  const ElementShape shape = shape_of(mesh);
   for (std::size_t i = 0; i < faces.size(); ++i) {
-    const auto local = static_cast<std::uint8_t>(faces[i] % shape.faces());
-    const auto vertices =
-        connectivity.vertices_of({static_cast<std::int32_t>(faces[i] / shape.faces()), local, 0});
-    const ElementShape face = shape.face(local);
+    const auto element = static_cast<std::int32_t>(faces[i] / mesh.faces_per_element);
+    const auto local = static_cast<std::uint8_t>(faces[i] % mesh.faces_per_element);
+    const FaceVertices vertices = connectivity.vertices_of({element, local, 0});
+    const ElementShape shape = mesh.shape_of(element), face = shape.face(local);
     for (int k = 0; k < face.faces(); ++k) {
       const std::int32_t a = vertices[face.face_vertex(k, 0)],
                          b = vertices[face.face_vertex(k, face.face(k).vertices() - 1)];
@@ -75,8 +74,7 @@ bool face_forward(const std::vector<Facet>& patch) {
 }
 
 /// Takes each connected patch from one side, so that a flux through it adds up.
-void add_interface(const MeshDescription& mesh, const Connectivity& connectivity, const Group& group,
-                   MeshData& data) {
+void add_interface(const Draft& mesh, const Connectivity& connectivity, const Group& group, MeshData& data) {
   const std::vector<std::int64_t>& faces = group.members;
   const auto adjacent = adjacent_faces(mesh, connectivity, faces);
   Group front{group.name, {}}, back{group.name, {}};
@@ -106,11 +104,11 @@ void add_interface(const MeshDescription& mesh, const Connectivity& connectivity
 }
 
 /// A face without an element does no harm outside the mesh, where it bounds a part that was not saved.
-void add_loose_faces(const MeshDescription& mesh, const Connectivity& connectivity,
+void add_loose_faces(const Draft& mesh, const Connectivity& connectivity,
                      const std::vector<LooseFace>& strays, MeshData& data) {
   std::vector<Point> places(strays.size());
   std::ranges::transform(strays, places.begin(), &LooseFace::place);
-  const std::vector<bool> covered = are_covered(mesh, data.curved_count, places);
+  const std::vector<bool> covered = are_covered(mesh, places);
   const Surface surface(mesh, connectivity);
   std::vector<LooseFace>& loose = data.loose_faces;
   for (std::size_t i = 0; i < strays.size(); ++i)
@@ -128,19 +126,20 @@ Group tidied(Group group) {
   return group;
 }
 
-void find_named_faces(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& data) {
+void find_named_faces(const Draft& mesh, const Connectivity& connectivity, MeshData& data) {
   constexpr std::size_t kSamples = 64;
-  const ElementShape shape = shape_of(mesh).common_face();
+
   std::vector<LooseFace> samples;
-  for (const auto& [name, vertices] : mesh.faces) {
+  for (const NamedFaces& group : mesh.faces) {
+    const std::string& name = group.name;
+    const VertexLists faces = faces_of(mesh.dimension(), group);
     Group outer{name, {}}, inner{name, {}};
     std::vector<Point> strays;
-    for (std::size_t i = 0; i < vertices.size(); i += shape.vertices()) {
-      const auto corners = std::span(vertices).subspan(i, shape.vertices());
-      if (const auto face = connectivity.find(corners))
+    for (std::int64_t i = 0; i < faces.size(); ++i) {
+      if (const auto face = connectivity.find(faces[i]))
         (connectivity.is_boundary(*face) ? outer : inner).members.push_back(*face);
       else
-        strays.push_back(Corners(shape, [&](int k) { return mesh.vertices[corners[k]]; }).centre());
+        strays.push_back(Corners(faces.shape(i), [&](int k) { return mesh.vertices[faces[i][k]]; }).centre());
     }
     if (!strays.empty())
       log_warning(mesh.source,
@@ -150,7 +149,7 @@ void find_named_faces(const MeshDescription& mesh, const Connectivity& connectiv
     for (std::size_t i = 0; i < strays.size(); i += strays.size() / kSamples + 1)
       samples.push_back({name, strays[i]});
     // A name with stray faces alone is left out, so that a condition on it is an error.
-    if (!outer.members.empty() || vertices.empty()) data.boundaries.push_back(tidied(std::move(outer)));
+    if (!outer.members.empty() || faces.size() == 0) data.boundaries.push_back(tidied(std::move(outer)));
     if (!inner.members.empty()) add_interface(mesh, connectivity, tidied(std::move(inner)), data);
   }
   if (!samples.empty()) add_loose_faces(mesh, connectivity, samples, data);

@@ -33,19 +33,18 @@ std::uint64_t hilbert_index(std::array<std::uint32_t, 3> cell, int bits) {
 /// as round ones, and its blocks coincide with the cells of a regular mesh.
 class HilbertCurve {
  public:
-  explicit HilbertCurve(const MeshDescription& mesh)
-      : dimension_(mesh.dimension), bits_(dimension_ == 3 ? 21 : 31) {
+  explicit HilbertCurve(const Draft& mesh) : dimension_(mesh.dimension()), bits_(dimension_ == 3 ? 21 : 31) {
     Bounds all;
     Point widths{};
-    for (std::int64_t element = 0, count = mesh.element_count(); element < count; ++element) {
-      const Bounds bounds = corners_of(mesh, element).bounds();
+    for (std::int32_t element = 0; element < mesh.size(); ++element) {
+      const Bounds bounds = mesh.bounds_of(element);
       all.include(bounds);
       widths = widths + bounds.extent();
     }
     origin_ = all.lower;
     double longest = 1;
     for (int axis = 0; axis < dimension_; ++axis) {
-      scale_[axis] = static_cast<double>(mesh.element_count()) / widths[axis];
+      scale_[axis] = mesh.size() / widths[axis];
       longest = std::max(longest, all.extent()[axis] * scale_[axis]);
     }
     scale_ = std::exp2(bits_ - std::ceil(std::log2(longest) - 1e-6)) * scale_;
@@ -68,13 +67,29 @@ class HilbertCurve {
   Point scale_{};
 };
 
-std::vector<std::int32_t> hilbert_order(const MeshDescription& mesh) {
-  const HilbertCurve curve(mesh);
-  std::vector<std::pair<std::uint64_t, std::int32_t>> keyed(mesh.element_count());
-  for (std::int32_t element = 0; element < std::ssize(keyed); ++element)
-    keyed[element] = {curve.position(corners_of(mesh, element).bounds()), element};
+/// Counted from the block's first element.
+std::vector<std::int32_t> hilbert_order(const Draft& mesh, const ElementBlock& block,
+                                        const HilbertCurve& curve) {
+  std::vector<std::pair<std::uint64_t, std::int32_t>> keyed(block.size());
+  for (std::int32_t i = 0; i < block.size(); ++i)
+    keyed[i] = {curve.position(mesh.bounds_of(block.first + i)), i};
   std::ranges::sort(keyed);
   return mapped(keyed, [](const auto& entry) { return entry.second; });
+}
+
+/// Moves the elements that are not affine to the front of the order, and counts them.
+std::int32_t put_curved_first(const Draft& mesh, const ElementBlock& block,
+                              std::vector<std::int32_t>& order) {
+  if (mesh.geometric_order == 1 && block.shape.is_always_affine()) return 0;
+  const Bends bends(block.shape, mesh.geometric_order);
+  std::vector<bool> is_curved(block.size());
+  for (std::int32_t i = 0; i < block.size(); ++i) {
+    const Corners corners = mesh.corners_of(block.first + i);
+    is_curved[i] =
+        !is_affine_element(corners, mesh.noise) || bends.any(corners, mesh.nodes_of(block.first + i));
+  }
+  return std::stable_partition(order.begin(), order.end(), [&](std::int32_t i) { return is_curved[i]; }) -
+         order.begin();
 }
 
 /// Rearranges a list that has the same number of entries for each item.
@@ -90,27 +105,23 @@ void gather(std::vector<T>& list, const std::vector<std::int32_t>& order) {
 
 }  // namespace
 
-void sort_elements(MeshDescription& mesh, MeshData& data) {
-  std::vector<std::int32_t> order = hilbert_order(mesh);
-  const Bends bends(shape_of(mesh), mesh.geometric_order);
-  const auto is_curved = [&](std::int32_t element) {
-    return bends.any(corners_of(mesh, element), nodes_of(mesh, element));
-  };
-  if (mesh.geometric_order > 1)
-    data.curved_count = std::stable_partition(order.begin(), order.end(), is_curved) - order.begin();
-  data.original_indices.assign(order.begin(), order.end());
-  gather(mesh.elements, order);
-  gather(mesh.curved_nodes, order);
-  gather(mesh.element_tags, order);
-  if (mesh.element_tags.empty()) mesh.element_tags.assign(order.begin(), order.end());
-
-  std::vector<std::int32_t> moved_to(order.size());
-  for (std::int32_t element = 0; element < std::ssize(order); ++element) moved_to[order[element]] = element;
-  for (Group& region : mesh.regions)
-    for (std::int64_t& element : region.members) element = moved_to[element];
+void sort_elements(Draft& mesh) {
+  const HilbertCurve curve(mesh);
+  std::vector<std::int32_t> original_indices;
+  original_indices.reserve(mesh.size());
+  for (std::size_t b = 0; b < mesh.blocks.size(); ++b) {
+    ElementBlock& block = mesh.blocks[b];
+    std::vector<std::int32_t> order = hilbert_order(mesh, block, curve);
+    block.curved_end = block.first + put_curved_first(mesh, block, order);
+    block.any_curved = block.curved() > 0;
+    gather(mesh.lists[b].vertices, order);
+    gather(mesh.lists[b].nodes, order);
+    for (const std::int32_t i : order) original_indices.push_back(mesh.original_indices[block.first + i]);
+  }
+  mesh.original_indices = std::move(original_indices);
 }
 
-std::int32_t sort_vertices(MeshDescription& mesh) {
+std::int32_t sort_vertices(Draft& mesh) {
   std::vector<std::int32_t> moved_to(mesh.vertices.size(), -1);
   std::vector<Point> sorted;
   const auto renumber = [&](std::int32_t& vertex) {
@@ -120,15 +131,17 @@ std::int32_t sort_vertices(MeshDescription& mesh) {
     }
     vertex = moved_to[vertex];
   };
-  std::ranges::for_each(mesh.elements, renumber);
+  for (ElementTable::Lists& lists : mesh.lists) std::ranges::for_each(lists.vertices, renumber);
   const auto used = static_cast<std::int32_t>(sorted.size());
   for (NamedFaces& group : mesh.faces) std::ranges::for_each(group.vertices, renumber);
-  for (PeriodicSide& side : mesh.periodic) {
+  const auto renumber_pairs = [&](PeriodicSide& side) {
     for (auto& [vertex, partner] : side) {
       renumber(vertex);
       renumber(partner);
     }
-  }
+  };
+  std::ranges::for_each(mesh.periodic, renumber_pairs);
+  for (NamedSides& sides : mesh.named_sides) renumber_pairs(sides.corners);
   mesh.vertices = std::move(sorted);
   return used;
 }

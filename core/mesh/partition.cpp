@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <numeric>
 
 #include <fmt/core.h>
 #include <metis.h>
@@ -11,16 +12,35 @@
 namespace opflow {
 namespace {
 
-/// A curved element takes three to six times as long as a straight one.
-constexpr int kCurvedWeight = 4;
 /// With fewer elements for each part, METIS leaves parts empty and prints complaints.
 constexpr int kFewestForMetis = 16;
 /// An error that comes back more often is one of METIS's own.
 constexpr int kMostSignals = 8;
 
+/// The time that an affine element takes, roughly, at a typical order. Tensor shapes do half as much for each
+/// node.
+int affine_work(ElementShape shape) {
+  constexpr int kTypicalOrder = 3;
+  return std::max(shape.nodes(kTypicalOrder) / (shape.is_tensor() ? 8 : 5), 1);
+}
+
+/// As small as can be, since METIS adds them up in 32 bits.
+std::vector<idx_t> element_weights(const Mesh& mesh) {
+  int unit = 0;
+  for (const ElementBlock& block : mesh.blocks()) unit = std::gcd(unit, affine_work(block.shape));
+  std::vector<idx_t> weights;
+  for (const ElementBlock& block : mesh.blocks()) {
+    // A curved element takes three to six times as long, or about twice if it stores no matrix.
+    const int affine = affine_work(block.shape) / unit, curved = (block.shape.is_tensor() ? 2 : 4) * affine;
+    weights.resize(block.curved_end, curved);
+    weights.resize(block.end, affine);
+  }
+  return weights;
+}
+
 /// Elements, and an edge for each pair that shares faces.
 struct DualGraph {
-  explicit DualGraph(const Mesh& mesh) {
+  explicit DualGraph(const Mesh& mesh) : weights(element_weights(mesh)) {
     const int faces = mesh.faces_per_element();
     for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
       for (const Link& link : mesh.links().subspan(e * faces, faces))
@@ -28,7 +48,6 @@ struct DualGraph {
             std::find(edges.begin() + starts.back(), edges.end(), link.element) == edges.end())
           edges.push_back(link.element);
       starts.push_back(static_cast<idx_t>(edges.size()));
-      weights.push_back(e < mesh.curved_count() ? kCurvedWeight : 1);
     }
   }
 

@@ -26,6 +26,7 @@ class Cutter {
 
   bool is_on_rim(std::int32_t element) const;
   std::vector<Memberships> sort_members(const std::vector<Group>& groups, int per_element) const;
+  void copy_block(int part, std::size_t block, ElementTable& to);
   void copy_elements(int part, MeshData& to);
   std::vector<Neighbour> find_neighbours(int part) const;
   void link(int part, MeshData& to) const;

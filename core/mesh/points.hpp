@@ -35,6 +35,11 @@ inline Point operator*(const Metric& metric, const Point& step) {
   return {dot(metric[0], step), dot(metric[1], step), dot(metric[2], step)};
 }
 
+/// A bound on the change of any depth over a unit step.
+inline double steepness(const Metric& metric) {
+  return length(metric[0]) + length(metric[1]) + length(metric[2]);
+}
+
 /// The derivatives of position along the reference axes. Unit vectors stand for the axes that an element
 /// lacks, so that one formula serves all dimensions.
 struct Tangents {
@@ -49,6 +54,9 @@ struct Tangents {
   }
   Metric metric(int dimension) const { return cofactors(dimension, 1 / determinant()); }
 };
+
+/// Mesh generators place nodes by iteration, so a straight line may stray by this much of its length.
+inline constexpr double kStraightness = 1e-8;
 
 struct Bounds {
   Point lower{HUGE_VAL, HUGE_VAL, HUGE_VAL};
@@ -100,8 +108,8 @@ struct Bounds {
   /// How far a point may miss its periodic partner if coordinates were printed with six digits, significant
   /// or after the point. It is small beside `size`, that of the side.
   double rounding_error(double size) const { return std::min(4e-5 * magnitude() + 4e-6, 5e-3 * size); }
-  /// Mesh generators place nodes by iteration, so a straight line within these bounds may stray this far.
-  double straightness() const { return 1e-8 * length(extent()) + round_off(); }
+  /// How far a straight line within these bounds may stray.
+  double straightness() const { return kStraightness * length(extent()) + round_off(); }
 };
 
 }  // namespace opflow::points

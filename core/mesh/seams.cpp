@@ -49,13 +49,14 @@ class SeamList {
 
 /// The orientation in which the corners of two facets are the same points but for round-off, or null.
 const Symmetry* same_corners(const Facet& facet, const Facet& other) {
+  if (facet.corners.shape != other.corners.shape) return nullptr;
   const double tolerance = Bounds(facet.corners[0]).round_off() + 1e-8 * facet.width;
   return facet.corners.shape.find_symmetry(
       [&](int k, int image) { return length(other.corners[image] - facet.corners[k]) <= tolerance; });
 }
 
 /// Without a name no condition can make a crack of them, so they are a seam of doubled nodes.
-void join_unnamed_twins(const MeshDescription& mesh, const Surface& surface, SeamList& seams,
+void join_unnamed_twins(const Draft& mesh, const Surface& surface, SeamList& seams,
                         Connectivity& connectivity) {
   std::int64_t pairs = 0;
   Point place{};
@@ -70,15 +71,15 @@ void join_unnamed_twins(const MeshDescription& mesh, const Surface& surface, Sea
   if (pairs > 0)
     log_warning(mesh.source,
                 fmt::format("{} pairs of faces have doubled nodes, as at {}, and are joined", pairs,
-                            place_text(mesh.dimension, place)),
+                            place_text(mesh.dimension(), place)),
                 "for a crack, put its faces in a physical group and give that a condition");
 }
 
 }  // namespace
 
-void close_seams(const MeshDescription& mesh, Connectivity& connectivity, MeshData& data) {
+void close_seams(const Draft& mesh, Connectivity& connectivity, MeshData& data) {
   const Surface surface(mesh, connectivity);
-  std::vector<Contact> contacts = find_contacts(mesh, data.curved_count, surface);
+  std::vector<Contact> contacts = find_contacts(mesh, surface);
   for (const Facet& facet : surface.facets())
     if (surface.faces_sliver(facet)) contacts.push_back({&facet, facet.corners.centre()});
   if (contacts.empty()) return;
@@ -89,7 +90,7 @@ void close_seams(const MeshDescription& mesh, Connectivity& connectivity, MeshDa
     if (connectivity.is_boundary(facet->number)) seams.add(*facet, surface.opposite(*facet, place), place);
 }
 
-void add_periodic_seams(const MeshDescription& mesh, const Connectivity& connectivity, MeshData& data) {
+void add_periodic_seams(const Draft& mesh, const Connectivity& connectivity, MeshData& data) {
   SeamList seams(data, Seam::Cause::Periodic);
   for (const std::int32_t face : connectivity.unpaired()) {
     if (!connectivity.is_boundary(face)) continue;

@@ -19,8 +19,8 @@ constexpr double kReach = 0.25;
 /// Rounding opens such gaps, and no trailing edge is so sharp.
 constexpr double kRoundedGap = 1e-4;
 
-std::vector<Facet> boundary_facets(const MeshDescription& mesh, const Connectivity& connectivity) {
-  const std::int64_t count = mesh.element_count() * shape_of(mesh).faces();
+std::vector<Facet> boundary_facets(const Draft& mesh, const Connectivity& connectivity) {
+  const std::int64_t count = std::int64_t{mesh.size()} * mesh.faces_per_element;
   std::vector<Facet> facets;
   for (std::int32_t face = 0; face < count; ++face)
     if (connectivity.is_boundary(face)) facets.emplace_back(mesh, face);
@@ -46,17 +46,17 @@ auto meeting(const Bounds& bounds) {
 
 }  // namespace
 
-Facet::Facet(const MeshDescription& mesh, std::int32_t face) : number(face) {
-  const int faces = shape_of(mesh).faces(), local = face % faces;
-  const Corners all = corners_of(mesh, face / faces);
+Facet::Facet(const Draft& mesh, std::int32_t face) : number(face) {
+  const int faces = mesh.faces_per_element, local = face % faces;
+  const Corners all = mesh.corners_of(face / faces);
   const ElementGeometry geometry = affine_geometry(all);
   corners = all.face(local);
   normal = geometry.normals[local];
   measure = geometry.face_measures[local];
-  width = mesh.dimension == 1 ? geometry.measure : HUGE_VAL;
+  width = mesh.dimension() == 1 ? geometry.measure : HUGE_VAL;
   for (int k = 0; k < corners.shape.faces(); ++k) {
     const Corners ridge = corners.face(k);
-    const double base = mesh.dimension == 2 ? 1 : length(ridge[1] - ridge[0]);
+    const double base = mesh.dimension() == 2 ? 1 : length(ridge[1] - ridge[0]);
     width = std::min(width, measure * (corners.shape.height_ratio(k) / base));
   }
 }
@@ -67,8 +67,12 @@ double Facet::distance_to(const Point& point) const {
   const ElementShape shape = corners.shape;
   Tangents tangents = corners.tangents();
   tangents.along[shape.dimension()] = normal;
+  ReferenceCoordinates shadow = corners.coordinates_of(point, tangents)
+                                    .value_or(tangents.metric(shape.dimension()) * (point - corners[0]));
+  if (shape.is_tensor())
+    for (double& coordinate : shadow) coordinate = std::clamp(coordinate, 0.0, 1.0);
   // The weights of the point's shadow, without the negative ones, give a point of the facet.
-  auto weights = shape.vertex_functions(tangents.metric(shape.dimension()) * (point - corners[0]));
+  auto weights = shape.vertex_functions(shadow);
   double sum = 0;
   for (double& weight : weights) sum += weight = std::max(weight, 0.0);
   Point offset = corners[0] - point;
@@ -80,7 +84,7 @@ bool Facet::has_corner_at(const Point& point, double within) const {
   return std::ranges::any_of(corners, [&](const Point& corner) { return length(corner - point) <= within; });
 }
 
-Surface::Surface(const MeshDescription& mesh, const Connectivity& connectivity)
+Surface::Surface(const Draft& mesh, const Connectivity& connectivity)
     : facets_(boundary_facets(mesh, connectivity)), tree_(reaches_of(facets_)) {}
 
 bool Surface::touches(const Point& point) const {

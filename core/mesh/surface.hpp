@@ -6,9 +6,9 @@
 
 namespace opflow {
 
-/// The flat face on the corners of an element's face.
+/// The straight face on the corners of an element's face. A warped one has its mean normal.
 struct Facet {
-  Facet(const MeshDescription& mesh, std::int32_t face);
+  Facet(const Draft& mesh, std::int32_t face);
 
   /// Within this distance, a point lies on the facet.
   double tolerance() const;
@@ -27,7 +27,7 @@ struct Facet {
 
 class Surface {
  public:
-  Surface(const MeshDescription& mesh, const Connectivity& connectivity);
+  Surface(const Draft& mesh, const Connectivity& connectivity);
 
   const std::vector<Facet>& facets() const { return facets_; }
 

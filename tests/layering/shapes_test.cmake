@@ -26,6 +26,7 @@ endif()
 foreach(file IN LISTS files)
   file(READ "${ROOT}/${file}" code)
   string(REGEX REPLACE "//[^\n]*" "" code "${code}")
+  string(REPLACE "element = \"simplex\"" "" code "${code}") # What users call a box's default.
   string(TOLOWER "${code}" code)
   if(code MATCHES "${idioms}")
     message(SEND_ERROR "${file}: '${CMAKE_MATCH_0}' assumes a simplex. Ask the ElementShape.")

@@ -5,6 +5,7 @@
 #include <opflow/core/mesh/geometry.hpp>
 
 #include "comparing.hpp"
+#include "support/shapes.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -36,13 +37,15 @@ void check_parts(const Meshes& meshes) {
   CHECK(part.measure() == Approx(whole.measure()).epsilon(1e-14));
   CHECK(part.periodic_pairs() == whole.periodic_pairs());
   CHECK(sum_over_ranks(world(), part.curved_count()) == whole.curved_count());
+  CHECK(sum_over_ranks(world(), part.affine_count()) == whole.affine_count());
 
   const std::vector<std::int64_t> in_whole = counterparts(meshes), all = joined(in_whole);
   CHECK(std::ssize(all) == whole.element_count());
   CHECK(std::ranges::adjacent_find(all) == all.end());
   std::int64_t moved = 0;
   for (std::int64_t e = 0; e < part.element_count(); ++e)
-    moved += corners_of(part, e) != corners_of(whole, in_whole[e]);
+    moved += corners_of(part, e) != corners_of(whole, in_whole[e]) ||
+             !std::ranges::equal(part.map_nodes(e), whole.map_nodes(in_whole[e]));
   CHECK(moved == 0);
   check_groups(meshes, &Mesh::boundaries, whole.faces_per_element());
   check_groups(meshes, &Mesh::regions, 1);
@@ -54,8 +57,11 @@ TEST_CASE("the parts of a box make up the box, and differ by one element at most
   const Box box =
       GENERATE(Box{.cells = {7}, .periodic = {true}}, Box{.cells = {2, 1}},
                Box{.cells = {1, 1, 1}, .periodic = {true}}, Box{{5, 3}, {-1, 0}, {2, 0.5}, {true, false}},
-               Box{.cells = {7, 4, 5}, .periodic = {true, false, true}});
-  CAPTURE(box.cells);
+               Box{.cells = {7, 4, 5}, .periodic = {true, false, true}},
+               Box{.cells = {2, 1}, .periodic = {true}, .element = "quadrilateral"},
+               Box{.cells = {5, 2, 3}, .periodic = {true, true, false}, .element = "hexahedron"},
+               Box{.cells = {3, 4, 1}, .periodic = {true}, .element = "prism"});
+  CAPTURE(box.cells, box.element);
   const Meshes meshes = in_parts(box);
   check_parts(meshes);
   const auto [least, most] = std::ranges::minmax(world().all_gather(meshes.part.element_count()));
@@ -66,6 +72,8 @@ TEST_CASE("the parts that METIS cuts make up the mesh") {
   check_parts(cut(rough_box(3, 4)));
   check_parts(cut(disk(6, 2)));
   check_parts(cut(periodic_box(2, 1)));
+  check_parts(cut(sample_mesh({Cells::Mixed2, Form::General, 2, true})));
+  check_parts(cut(sample_mesh({Cells::Mixed3, Form::Curved, 4, true, true})));
 }
 
 TEST_CASE("a mesh that rank 0 cannot make is refused on all ranks") {

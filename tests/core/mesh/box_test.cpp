@@ -5,6 +5,7 @@
 #include <opflow/core/mesh/points.hpp>
 
 #include "support/catch.hpp"
+#include "support/links.hpp"
 
 using namespace opflow;
 using namespace opflow::points;
@@ -86,4 +87,50 @@ TEST_CASE("a wrong box is refused") {
   CHECK_THROWS_WITH(box_mesh({.cells = {2}, .upper = {NAN}}), says("finite"));
   CHECK_THROWS_WITH(box_mesh({.cells = {65536, 65536}}), says("too many"));
   CHECK_THROWS_WITH(box_mesh({.cells = {INT_MAX, INT_MAX, INT_MAX}}), says("too many"));
+}
+
+TEST_CASE("a box may be made of quadrilaterals, hexahedra or prisms") {
+  const std::string element = GENERATE("quadrilateral", "hexahedron", "prism");
+  const bool periodic = GENERATE(false, true);
+  CAPTURE(element, periodic);
+  const int dimension = element == "quadrilateral" ? 2 : 3, each = element == "prism" ? 2 : 1;
+  Box box{{1, 2, 3}, {-1, 0.1, 1}, {1, 3.1, 6}, {periodic}, element};
+  box.cells.resize(dimension), box.lower.resize(dimension), box.upper.resize(dimension);
+  const Mesh mesh = box_mesh(box);
+  const int cells = dimension == 2 ? 2 : 6;
+  const double measure = dimension == 2 ? 6 : 30;
+  REQUIRE(mesh.elements_by_shape().size() == 1);
+  CHECK(mesh.elements_by_shape()[0].count == cells * each);
+  CHECK(mesh.shape_name(0) == element);
+  CHECK(mesh.affine_count() == cells * each);
+  CHECK(std::abs(mesh.measure() - measure) < 1e-13);
+  CHECK(test::largest_node_gap(mesh) < 1e-14);
+  for (int side = 0; side < 2 * dimension; ++side) {
+    const int axis = side / 2, faces = mesh.faces_per_element();
+    Point sum{}, expected{};
+    for (const std::int64_t face : mesh.boundaries().at(side).members) {
+      sum = sum + test::face_vector_of(mesh, face / faces, static_cast<int>(face % faces));
+      CHECK(mesh.is_boundary(face) == !periodic);
+    }
+    expected[axis] = (side % 2 == 0 ? -1 : 1) * measure / (box.upper[axis] - box.lower[axis]);
+    CHECK(length(sum - expected) < 1e-13);
+  }
+}
+
+TEST_CASE("the axes of a box's quadrilaterals and hexahedra are the box's") {
+  const int dimension = GENERATE(2, 3);
+  const Mesh mesh = box_mesh(
+      {.cells = std::vector(dimension, 2), .element = dimension == 2 ? "quadrilateral" : "hexahedron"});
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+    CHECK(element_geometry(mesh, e).metric ==
+          Metric{{{2, 0, 0}, {0, 2, 0}, {0, 0, dimension == 3 ? 2.0 : 0}}});
+}
+
+TEST_CASE("an element that does not suit the box is refused") {
+  CHECK_THROWS_WITH(box_mesh({.cells = {2, 2}, .element = "hexahedron"}), says("hexahedra need 3 axes"));
+  CHECK_THROWS_WITH(box_mesh({.cells = {2, 2, 2}, .element = "quadrilateral"}), says("need 2 axes"));
+  CHECK_THROWS_WITH(box_mesh({.cells = {2, 2, 2}, .element = "hexahedra"}),
+                    says("'hexahedra'") && says("'hexahedron'"));
+  CHECK_THROWS_WITH(box_mesh({.cells = {1000, 1000, 400}, .element = "hexahedron"}),
+                    says("the limit is 350000000"));
 }

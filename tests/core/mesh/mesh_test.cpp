@@ -120,7 +120,8 @@ TEST_CASE("elements are positive, and remember where they came from") {
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
     std::array<Point, 4> corners{};
     for (int k = 0; k <= dimension; ++k) corners[k] = mesh.vertex(e, k);
-    CHECK(std::ranges::is_permutation(corners, corners_of(description, mesh.original_index(e)).at));
+    CHECK(std::ranges::is_permutation(std::span(corners).first(dimension + 1),
+                                      corners_of(description, mesh.original_index(e))));
     CHECK(element_geometry(mesh, e).measure > 0);
   }
 }

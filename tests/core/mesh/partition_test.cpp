@@ -4,8 +4,10 @@
 #include <csignal>
 
 #include <opflow/core/mesh/box_parts.hpp>
+#include <opflow/core/mesh/colouring.hpp>
 
 #include "support/catch.hpp"
+#include "support/shapes.hpp"
 
 using namespace opflow;
 
@@ -37,7 +39,13 @@ TEST_CASE("METIS gives parts of equal size, about as compact as cubes") {
 }
 
 TEST_CASE("a part's links lead to the elements that the neighbours send, and only the rim has such links") {
-  const Mesh whole = box_mesh({.cells = {5, 4, 1}, .periodic = {true}});
+  using namespace test;
+  const Mesh whole = GENERATE(box_mesh({.cells = {5, 4, 1}, .periodic = {true}}),
+                              box_mesh({.cells = {2, 1, 1}, .periodic = {true}, .element = "hexahedron"}),
+                              sample_mesh({Cells::Mixed2, Form::Curved, 9, true, true}),
+                              sample_mesh({Cells::Mixed3, Form::General, 2, true}),
+                              sample_mesh({Cells::Mixed3, Form::General, 3, false, true}));
+  const int faces = whole.faces_per_element();
   constexpr int kParts = 4;
   Cutter cutter(whole.data(), assign_parts(whole, kParts), kParts);
   std::vector<Mesh> parts;
@@ -57,20 +65,72 @@ TEST_CASE("a part's links lead to the elements that the neighbours send, and onl
       for (std::size_t i = 0; i < sent.size(); ++i) {
         REQUIRE(sent[i].faces == neighbour.ghosts[i].faces);
         originals[neighbour.ghosts[i].element] = other.original_index(sent[i].element);
+        REQUIRE(part.shape(neighbour.ghosts[i].element) == other.shape(sent[i].element));
       }
     }
     for (std::int64_t e = 0; e < part.element_count(); ++e) {
       bool touches_ghost = false;
-      for (int face = 0; face < 4; ++face) {
-        const Link found = part.links()[4 * e + face],
-                   expected = whole.links()[4 * in_whole[originals[e]] + face];
+      for (int face = 0; face < faces; ++face) {
+        const Link found = part.links()[faces * e + face],
+                   expected = whole.links()[faces * in_whole[originals[e]] + face];
         REQUIRE(std::tuple(in_whole[originals[found.element]], found.face, found.orientation) ==
                 std::tuple(expected.element, expected.face, expected.orientation));
         touches_ghost = touches_ghost || found.element >= part.element_count();
       }
-      REQUIRE(touches_ghost == (part.halo().rim_first <= e && e < part.halo().rim_end));
+      const ElementBlock& block = part.blocks()[part.block_of(e)];
+      REQUIRE(touches_ghost == (block.rim_first <= e && e < block.rim_end));
+      REQUIRE(corners_of(part, e) == corners_of(whole, in_whole[originals[e]]));
+      REQUIRE(part.is_affine(e) == whole.is_affine(in_whole[originals[e]]));
+      REQUIRE(std::ranges::equal(part.map_nodes(e), whole.map_nodes(in_whole[originals[e]])));
     }
+    // Every part has every block, if only an empty one.
+    REQUIRE(part.blocks().size() == whole.blocks().size());
+    std::int64_t next_ghost = part.element_count();
+    for (std::size_t b = 0; b < whole.blocks().size(); ++b) {
+      const ElementBlock &own = part.blocks()[b], &all = whole.blocks()[b];
+      CHECK(std::tuple(own.shape, own.any_curved, own.total) ==
+            std::tuple(all.shape, all.any_curved, all.total));
+      CHECK(std::exchange(next_ghost, own.ghosts_end) == own.ghosts_first);
+    }
+    CHECK(next_ghost == std::ssize(originals));
   }
+}
+
+TEST_CASE("METIS gives a part of prisms fewer elements than one of tetrahedra") {
+  using namespace test;
+  // One layer of tetrahedra and one of prisms lie apart, so that the best cut is within the heavier alone.
+  std::vector<Corners> elements;
+  for (int i = 0; i < 20 * 20; ++i) {
+    fill_cell({Cells::Prisms}, {i % 20, i / 20, 0}, elements);
+    fill_cell({Cells::Prisms}, {i % 20, i / 20, 1}, elements);
+    fill_cell({Cells::Prisms}, {i % 20, i / 20, 2}, elements);
+    fill_cell({Cells::Tetrahedra}, {i % 20, i / 20, 4}, elements);
+  }
+  const Mesh mesh(description_of(elements));
+  const std::vector<int> owners = assign_parts(mesh, 3);
+  // The two layers have equally many elements, and a prism has twice the nodes at order 3.
+  for (int part = 0; part < 3; ++part) {
+    int nodes = 0;
+    for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+      nodes += owners[e] == part ? mesh.shape(e).nodes(3) : 0;
+    CHECK(nodes == Approx(2400 * (20 + 40) / 3).epsilon(0.02));
+  }
+}
+
+TEST_CASE("no two elements of one colour touch, whatever their shapes") {
+  using namespace test;
+  const Mesh mesh = sample_mesh({Cells::Mixed3, Form::Affine, GENERATE(1, 2, 3), true});
+  std::vector<int> colours(mesh.element_count(), -1);
+  int next = 0;
+  for (const std::vector<std::int64_t>& members : colour(mesh, 1)) {
+    for (const std::int64_t e : members) colours[e] = next;
+    ++next;
+  }
+  CHECK(std::ranges::count(colours, -1) == 0);
+  for (std::int64_t face = 0; face < std::ssize(mesh.links()); ++face)
+    if (const std::int64_t e = face / mesh.faces_per_element(), other = mesh.links()[face].element;
+        other != e)
+      REQUIRE(colours[e] != colours[other]);
 }
 
 TEST_CASE("a rank finds its brick of a box of fifty billion elements") {

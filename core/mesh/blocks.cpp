@@ -1,0 +1,15 @@
+#include <opflow/core/mesh/blocks.hpp>
+
+#include <opflow/core/element/reference_element.hpp>
+
+namespace opflow {
+
+bool is_collocated(const Mesh& mesh) {
+  return mesh.blocks().size() == 1 && mesh.blocks()[0].shape.is_tensor();
+}
+
+const ReferenceElement& element_of(const Mesh& mesh, ElementShape shape, int order) {
+  return reference_element(shape, order, is_collocated(mesh));
+}
+
+}  // namespace opflow

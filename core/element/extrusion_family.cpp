@@ -280,6 +280,18 @@ ReferenceElement extruded_element(ElementShape shape, int order, bool collocated
   return extrude(shape, element_from_modes(base, order, solid_face_nodes(order)), line);
 }
 
+/// A flat element acts as a segment, and its inradius is d times the segment's.
+void add_extruded_radii(ReferenceElement& element) {
+  const int d = element.dimension, n = element.order + 1;
+  // Without advection, the eigenvalue of Rusanov's flux is half of this.
+  const double lift = element.collocated ? n * (n - 1) : n * (n + 1);
+  const double first = d * (element.collocated ? lift + 1.5 : lift);
+  element.transport_radius = d * (0.52 * lift + 0.5);
+  element.br1_radius = 0.125 * first * first;
+  element.ldg_radius = 0.4 * first * first;
+  element.penalty_radius = 0.52 * d * d * n * n * lift;
+}
+
 }  // namespace
 
 constinit const Family kExtrusions{.lattice = extruded_lattice,
@@ -287,6 +299,7 @@ constinit const Family kExtrusions{.lattice = extruded_lattice,
                                    .lattice_derivatives = extruded_derivatives,
                                    .quadrature = extruded_rule,
                                    .modes = extruded_modes,
-                                   .element = extruded_element};
+                                   .element = extruded_element,
+                                   .add_radii = add_extruded_radii};
 
 }  // namespace opflow

@@ -31,6 +31,9 @@ struct Family {
   std::vector<Jet> (*modes)(ElementShape, int order, const VertexWeights& at);
   /// With its nodes, matrices and basis, but no padding.
   ReferenceElement (*element)(ElementShape, int order, bool collocated);
+  /// The bounds on eigenvalues. They are fitted to the spectra measured on flat elements, which are the
+  /// widest for a given inradius.
+  void (*add_radii)(ReferenceElement&);
 };
 
 extern const Family kSimplices, kExtrusions, kPyramids;

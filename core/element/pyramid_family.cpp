@@ -89,6 +89,15 @@ ReferenceElement pyramid_element(ElementShape shape, int order, bool /*collocate
   return element_from_modes(shape, order, pyramid_nodes(order));
 }
 
+void add_pyramid_radii(ReferenceElement& element) {
+  const int order = element.order;
+  const double first = (order + 2) * (order + 2) + 1;
+  element.transport_radius = 0.7 * first;
+  element.br1_radius = 0.2 * first * first;
+  element.ldg_radius = 0.76 * first * first;
+  element.penalty_radius = 1.65 * (order + 1) * (order + 1) * first;
+}
+
 }  // namespace
 
 constinit const Family kPyramids{.lattice = pyramid_lattice,
@@ -96,6 +105,7 @@ constinit const Family kPyramids{.lattice = pyramid_lattice,
                                  .lattice_derivatives = lattice_derivatives_from_modes,
                                  .quadrature = pyramid_rule,
                                  .modes = pyramid_modes,
-                                 .element = pyramid_element};
+                                 .element = pyramid_element,
+                                 .add_radii = add_pyramid_radii};
 
 }  // namespace opflow

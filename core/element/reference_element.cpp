@@ -24,24 +24,15 @@ void pad_faces(ReferenceElement& element) {
   }
 }
 
-/// They are fitted to the measured stability limits on flat elements, where those are lowest.
-void add_radii(ReferenceElement& element) {
-  const int d = element.dimension, order = element.order;
-  const double first = (order + 2) * (order + d);
-  element.transport_radius = 0.52 * (order + 2) * (order + d) + 1;
-  element.br1_radius = 0.125 * first * first;
-  element.ldg_radius = 0.4 * first * first;
-  element.penalty_radius = 0.57 * d * (order + 1) * (order + 1) * first;
-}
-
 ReferenceElement build_element(ElementShape shape, int order, bool collocated) {
-  ReferenceElement element = family_of(shape).element(shape, order, collocated);
+  const Family& family = family_of(shape);
+  ReferenceElement element = family.element(shape, order, collocated);
   pad_faces(element);
   element.neighbour_nodes = meeting_nodes(element, element);
   element.height_ratio = shape.height_ratio(0);
   element.face_mass_root = element.by_face[0].mass_root;
   element.face_weights = element.by_face[0].weights;
-  add_radii(element);
+  family.add_radii(element);
   return element;
 }
 

@@ -72,6 +72,15 @@ ReferenceElement simplex_element(ElementShape shape, int order, bool /*collocate
   return element_from_modes(shape, order, warp_and_blend_nodes(shape.dimension(), order));
 }
 
+void add_simplex_radii(ReferenceElement& element) {
+  const int d = element.dimension, order = element.order;
+  const double first = (order + 2) * (order + d);
+  element.transport_radius = 0.52 * (order + 2) * (order + d) + 1;
+  element.br1_radius = 0.125 * first * first;
+  element.ldg_radius = 0.4 * first * first;
+  element.penalty_radius = 0.57 * d * (order + 1) * (order + 1) * first;
+}
+
 }  // namespace
 
 constinit const Family kSimplices{.lattice = equally_spaced,
@@ -79,6 +88,7 @@ constinit const Family kSimplices{.lattice = equally_spaced,
                                   .lattice_derivatives = lattice_derivatives_from_modes,
                                   .quadrature = best_rule,
                                   .modes = simplex_modes,
-                                  .element = simplex_element};
+                                  .element = simplex_element,
+                                  .add_radii = add_simplex_radii};
 
 }  // namespace opflow

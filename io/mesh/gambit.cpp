@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/mesh/corners.hpp>
 #include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/tag_index.hpp>
 
@@ -14,9 +13,31 @@ namespace {
 
 constexpr std::string_view kEnd = "ENDOFSECTION";
 
-/// By dimension from 1: the type of the simplex, and the vertex opposite each of its faces.
-constexpr std::array kSimplexTypes{1, 3, 6};
-constexpr std::array<std::array<int, 4>, 3> kOppositeVertex{{{1, 0}, {2, 0, 1}, {3, 2, 0, 1}}};
+/// A straight element, in the numbers of Gambit's nodes.
+struct GambitType {
+  int number;
+  int dimension;
+  /// In our order. Gambit goes through a brick, and through a pyramid's base, row by row.
+  std::vector<int> vertices;
+  std::vector<std::vector<int>> faces;
+};
+
+/// Null for a curved element, which has more nodes, and for an unknown one.
+const GambitType* gambit_type(int number, int nodes) {
+  static const std::vector<GambitType> all{
+      {1, 1, {0, 1}, {{0}, {1}}},
+      {2, 2, {0, 1, 2, 3}, {{0, 1}, {1, 2}, {2, 3}, {3, 0}}},
+      {3, 2, {0, 1, 2}, {{0, 1}, {1, 2}, {2, 0}}},
+      {4,
+       3,
+       {0, 1, 3, 2, 4, 5, 7, 6},
+       {{0, 1, 5, 4}, {1, 3, 7, 5}, {3, 2, 6, 7}, {2, 0, 4, 6}, {1, 0, 2, 3}, {4, 5, 7, 6}}},
+      {5, 3, {0, 1, 2, 3, 4, 5}, {{0, 1, 4, 3}, {1, 2, 5, 4}, {2, 0, 3, 5}, {0, 2, 1}, {3, 4, 5}}},
+      {6, 3, {0, 1, 2, 3}, {{1, 0, 2}, {0, 1, 3}, {1, 2, 3}, {2, 0, 3}}},
+      {7, 3, {0, 1, 3, 2, 4}, {{0, 2, 3, 1}, {0, 1, 4}, {1, 3, 4}, {3, 2, 4}, {2, 0, 4}}}};
+  const auto found = std::ranges::find(all, number, &GambitType::number);
+  return found != all.end() && std::ssize(found->vertices) == nodes ? &*found : nullptr;
+}
 
 /// The head of a set of boundary conditions.
 struct SetHeader {
@@ -61,14 +82,14 @@ class GambitParser {
         read_group();
       else if (first == "BOUNDARY")
         read_boundary();
-      else if (!first.starts_with('/'))  // a comment
+      else if (!first.starts_with('/') && first != kEnd)  // A comment, or an end that Gmsh writes twice.
         in_.skip_past(kEnd);
     }
     if (!elements_ || groups_left_ > 0 || sets_left_ > 0)
       in_.refuse("the file ends early, before all the sections that it announces",
                  "it is truncated: copy or save it again");
     for (auto& [name, members] : regions_) mesh_.regions.push_back({name, std::move(members)});
-    for (auto& [name, vertices] : faces_) mesh_.faces.push_back({name, std::move(vertices)});
+    for (auto& [name, faces] : faces_) mesh_.faces.push_back(std::move(faces));
     return std::move(mesh_);
   }
 
@@ -102,24 +123,28 @@ class GambitParser {
 
   void read_elements() {
     if (!nodes_ || elements_) in_.refuse("expected one section of elements, after the nodes");
-    std::vector<std::uint64_t> nodes;
-    for (std::size_t i = 0; i < element_count_; ++i) {
-      mesh_.element_tags.push_back(tag());
-      const int type = integer();
-      const int count = integer();
-      if (count < 2 || count > 4 || type != kSimplexTypes[count - 2])
-        in_.refuse(
-            fmt::format("element {} (type {}, {} nodes) is not a straight segment, triangle or tetrahedron",
-                        mesh_.element_tags.back(), type, count),
-            "mesh with 3-node triangles or 4-node tetrahedra");
-      if (i > 0 && count != mesh_.dimension + 1)
-        in_.refuse("elements of different dimensions are mixed", "export only those of the domain");
-      mesh_.dimension = count - 1;
-      for (int k = 0; k < count; ++k) nodes.push_back(tag());
-    }
+    for (std::size_t i = 0; i < element_count_; ++i) read_element();
     in_.expect(kEnd);
-    mesh_.elements = nodes_->find_nodes(nodes, mesh_.element_tags);
     elements_.emplace(mesh_.element_tags, "element", in_.name());
+  }
+
+  void read_element() {
+    const std::uint64_t element = mesh_.element_tags.emplace_back(tag());
+    const int number = integer();
+    const int count = mesh_.vertex_counts.emplace_back(integer());
+    const GambitType* const type = gambit_type(number, count);
+    if (!type)
+      in_.refuse(
+          fmt::format("element {} (type {}, {} nodes) is none of Gambit's straight elements", element, number,
+                      count),
+          "export elements that have nodes only at their corners, or save a curved mesh in Gmsh's format");
+    if (!cells_.empty() && type->dimension != mesh_.dimension)
+      in_.refuse("elements of different dimensions are mixed", "export only those of the domain");
+    mesh_.dimension = type->dimension;
+    const std::size_t first = cell_nodes_.size();
+    cells_.emplace_back(type, first);
+    for (int k = 0; k < count; ++k) cell_nodes_.push_back(nodes_->find_node(tag(), element));
+    for (const int node : type->vertices) mesh_.elements.push_back(cell_nodes_[first + node]);
   }
 
   std::int64_t element() {
@@ -158,24 +183,23 @@ class GambitParser {
       in_.skip_past(kEnd);
       return;
     }
-    std::vector<std::int32_t>& vertices = faces_[name];
+    NamedFaces& faces = faces_.try_emplace(name, NamedFaces{name, {}}).first->second;
     for (std::size_t left = in_.check_count(numbers[1], 3); left > 0; --left) {
-      read_face(vertices);
+      read_face(faces);
       for (std::uint64_t i = 0; i < numbers[2]; ++i) in_.number<double>();
     }
     in_.expect(kEnd);
   }
 
-  void read_face(std::vector<std::int32_t>& vertices) {
-    const int corners = mesh_.dimension + 1;
-    const std::int64_t first = element() * corners;
+  void read_face(NamedFaces& faces) {
+    const auto& [type, first] = cells_[element()];
     integer();  // the element's type again
     const int face = integer();
-    if (face < 1 || face > corners)
-      in_.refuse(fmt::format("expected a face from 1 to {}, but found {}", corners, face));
-    const int opposite = kOppositeVertex[mesh_.dimension - 1][face - 1];
-    for (int k = 0; k < mesh_.dimension; ++k)
-      vertices.push_back(mesh_.elements[first + shape_of(mesh_).face_vertex(opposite, k)]);
+    if (face < 1 || face > std::ssize(type->faces))
+      in_.refuse(fmt::format("expected a face from 1 to {}, but found {}", type->faces.size(), face));
+    const std::vector<int>& nodes = type->faces[face - 1];
+    faces.vertex_counts.push_back(static_cast<int>(nodes.size()));
+    for (const int node : nodes) faces.vertices.push_back(cell_nodes_[first + node]);
   }
 
   Scanner in_;
@@ -188,7 +212,10 @@ class GambitParser {
   std::optional<TagIndex> nodes_;
   std::optional<TagIndex> elements_;
   std::map<std::string, std::vector<std::int64_t>> regions_;
-  std::map<std::string, std::vector<std::int32_t>> faces_;
+  std::map<std::string, NamedFaces> faces_;
+  /// For each element, its type and where its nodes start, which are in the file's order.
+  std::vector<std::pair<const GambitType*, std::size_t>> cells_;
+  std::vector<std::int32_t> cell_nodes_;
 };
 
 }  // namespace

@@ -15,10 +15,7 @@ namespace {
 
 /// Keeps the first of the elements that have the same nodes, and puts it in the groups of all.
 void merge_repeats(GmshFile::Elements& elements) {
-  const std::size_t each = elements.type->nodes;
-  const auto nodes_of = [&](std::size_t element) {
-    return std::span(elements.nodes).subspan(element * each, each);
-  };
+  const auto nodes_of = [&](std::size_t element) { return elements.nodes_of(element); };
   std::vector<std::size_t> order(elements.tags.size());
   std::iota(order.begin(), order.end(), 0);
   std::vector<std::size_t> first = order;
@@ -30,7 +27,7 @@ void merge_repeats(GmshFile::Elements& elements) {
   for (std::size_t i = 1; i < order.size(); ++i)
     if (std::ranges::equal(nodes_of(order[i]), nodes_of(order[i - 1]))) first[order[i]] = first[order[i - 1]];
 
-  GmshFile::Elements merged{.type = elements.type, .groups = std::move(elements.groups)};
+  GmshFile::Elements merged{.groups = std::move(elements.groups)};
   std::vector<std::int64_t> moved_to(order.size());
   for (std::size_t element = 0; element < order.size(); ++element) {
     moved_to[element] = first[element] == element ? std::ssize(merged.tags) : moved_to[first[element]];
@@ -38,9 +35,11 @@ void merge_repeats(GmshFile::Elements& elements) {
       merged.repeats[elements.tags[element]] = elements.tags[first[element]];
       continue;
     }
+    merged.types.push_back(elements.types[element]);
     merged.tags.push_back(elements.tags[element]);
     merged.entities.push_back(elements.entities[element]);
     std::ranges::copy(nodes_of(element), std::back_inserter(merged.nodes));
+    merged.starts.push_back(merged.nodes.size());
   }
   for (auto& [number, members] : merged.groups)
     for (std::int64_t& element : members) element = moved_to[element];
@@ -58,30 +57,33 @@ std::map<std::string, std::vector<std::int64_t>> named_groups(const GmshFile& fi
   return named;
 }
 
-void append_corners(const GmshType& type, const std::vector<std::int32_t>& nodes, std::int64_t element,
-                    std::vector<std::int32_t>& corners) {
-  for (int k = 0; k <= type.dimension; ++k) corners.push_back(nodes[element * type.nodes + k]);
-}
-
 void add_elements(const GmshFile& file, const TagIndex& index, MeshDescription& mesh) {
   const GmshFile::Elements& elements = file.elements[mesh.dimension];
-  const std::vector<std::int32_t> nodes = index.find_nodes(elements.nodes, elements.tags);
-  mesh.elements.reserve(elements.tags.size() * (mesh.dimension + 1));
-  for (std::int64_t element = 0; element < std::ssize(elements.tags); ++element)
-    append_corners(*elements.type, nodes, element, mesh.elements);
-  mesh.geometric_order = elements.type->order;
-  if (mesh.geometric_order > 1) mesh.curved_nodes = curved_nodes(*elements.type, nodes, mesh.vertices);
+  const std::vector<std::int32_t> nodes = find_nodes(elements, index);
+  mesh.geometric_order = elements.types[0]->order;
+  mesh.elements.reserve(elements.tags.size() * elements.types[0]->shape.vertices());
+  if (mesh.geometric_order > 1) mesh.curved_nodes.reserve(nodes.size());
+  for (std::size_t element = 0; element < elements.tags.size(); ++element) {
+    const GmshType& type = *elements.types[element];
+    const auto own = std::span(nodes).subspan(elements.starts[element], type.nodes);
+    mesh.vertex_counts.push_back(type.shape.vertices());
+    mesh.elements.insert(mesh.elements.end(), own.begin(), own.begin() + type.shape.vertices());
+    if (mesh.geometric_order > 1) append_curved_nodes(type, own, mesh.vertices, mesh.curved_nodes);
+  }
   for (auto& [name, members] : named_groups(file, mesh.dimension))
     mesh.regions.push_back({name, std::move(members)});
 }
 
 void add_faces(const GmshFile& file, const TagIndex& index, MeshDescription& mesh) {
   const GmshFile::Elements& faces = file.elements[mesh.dimension - 1];
-  const std::vector<std::int32_t> nodes = index.find_nodes(faces.nodes, faces.tags);
+  const std::vector<std::int32_t> nodes = find_nodes(faces, index);
   for (const auto& [name, members] : named_groups(file, mesh.dimension - 1)) {
-    mesh.faces.push_back({name, {}});
-    for (const std::int64_t face : members)
-      append_corners(*faces.type, nodes, face, mesh.faces.back().vertices);
+    NamedFaces named{name, {}};
+    for (const std::int64_t face : members) {
+      const int count = named.vertex_counts.emplace_back(faces.types[face]->shape.vertices());
+      std::copy_n(&nodes[faces.starts[face]], count, std::back_inserter(named.vertices));
+    }
+    mesh.faces.push_back(std::move(named));
   }
   if (mesh.faces.empty() && !file.group_names[mesh.dimension - 1].empty())
     log_warning(mesh.source, "the file names boundaries, but gives them no faces",
@@ -105,14 +107,23 @@ GmshFile::Elements& domain_elements(GmshFile& file) {
     if (file.repeats_elements && elements.groups.size() > 1) merge_repeats(elements);
     return elements;
   }
-  throw InputError(file.name, "the file has no segments, triangles or tetrahedra",
+  throw InputError(file.name, "the file has no segments, faces or volume elements",
                    "mesh with gmsh -1, -2 or -3, and put the domain in a physical group if there are any");
+}
+
+std::vector<std::int32_t> find_nodes(const GmshFile::Elements& elements, const TagIndex& index) {
+  std::vector<std::int32_t> positions;
+  positions.reserve(elements.nodes.size());
+  for (std::size_t element = 0; element < elements.tags.size(); ++element)
+    for (const std::uint64_t node : elements.nodes_of(element))
+      positions.push_back(index.find_node(node, elements.tags[element]));
+  return positions;
 }
 
 MeshDescription describe(GmshFile file) {
   GmshFile::Elements& elements = domain_elements(file);
   MeshDescription mesh{
-      .source = file.name, .dimension = elements.type->dimension, .vertices = std::move(file.points)};
+      .source = file.name, .dimension = elements.dimension(), .vertices = std::move(file.points)};
   require_all_partitions(file, mesh);
   if (mesh.dimension < file.geometry_dimension)
     log_warning(

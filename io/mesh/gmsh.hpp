@@ -14,14 +14,22 @@ namespace opflow {
 /// What a file says, in its own numbers. Arrays of four go by dimension.
 struct GmshFile {
   struct Elements {
-    const GmshType* type = nullptr;
+    std::vector<const GmshType*> types;
     std::vector<std::uint64_t> tags;
+    /// Those of element e run from starts[e] to starts[e + 1].
     std::vector<std::uint64_t> nodes;
+    std::vector<std::size_t> starts{0};
     std::vector<int> entities;
     /// By physical tag: positions in `tags`.
     std::map<int, std::vector<std::int64_t>> groups;
     /// The tags of elements that were listed again, each with the tag of its first listing.
     std::map<std::uint64_t, std::uint64_t> repeats;
+
+    /// Only if there are any.
+    int dimension() const { return types[0]->shape.dimension(); }
+    std::span<const std::uint64_t> nodes_of(std::size_t element) const {
+      return std::span(nodes).subspan(starts[element], types[element]->nodes);
+    }
   };
 
   /// A point, curve, surface or volume of the geometry. Only version 4.1 has them.
@@ -93,8 +101,8 @@ struct GmshView {
   int components = 0;
   std::vector<Record> records;
   std::vector<double> values;
-  /// By dimension, where the view names an interpolation scheme.
-  std::array<std::optional<Basis>, 4> bases;
+  /// Those of the interpolation scheme, if the view names one.
+  std::map<ElementShape, Basis> bases;
 };
 
 GmshFile parse_gmsh(Scanner in);
@@ -102,6 +110,9 @@ GmshView find_view(const GmshFile& file, const std::string& name, std::optional<
 
 /// The elements of the highest dimension, each once. Refuses a file that has none.
 GmshFile::Elements& domain_elements(GmshFile& file);
+
+/// The positions of all the elements' nodes, with the same starts.
+std::vector<std::int32_t> find_nodes(const GmshFile::Elements& elements, const TagIndex& index);
 
 /// Pairs the vertices of the file's periodic sides: as it lists them, and by their map where it does not, as
 /// for a transfinite surface. `mesh` has its elements and named faces already.

@@ -139,23 +139,26 @@ class GmshParser {
     }
   }
 
-  GmshFile::Elements& elements_of(const GmshType& type) {
-    GmshFile::Elements& elements = file_.elements[type.dimension];
-    if (elements.type && elements.type != &type)
-      in_.refuse(fmt::format("element types {} and {} are mixed", elements.type->number, type.number),
+  const GmshType& element_type() {
+    const GmshType& type = gmsh_type(integer(), in_);
+    const std::vector<const GmshType*>& earlier = file_.elements[type.shape.dimension()].types;
+    if (!earlier.empty() && earlier[0]->order != type.order)
+      in_.refuse(fmt::format("element types {} and {} are mixed, which have the orders {} and {}",
+                             earlier[0]->number, type.number, earlier[0]->order, type.order),
                  "mesh all parts with the same -order");
-    elements.type = &type;
-    return elements;
+    return type;
   }
 
   /// Reads the nodes, which come last in every version.
-  void add_element(GmshFile::Elements& elements, std::uint64_t element, int entity,
-                   std::span<const int> groups) {
+  void add_element(const GmshType& type, std::uint64_t element, int entity, std::span<const int> groups) {
+    GmshFile::Elements& elements = file_.elements[type.shape.dimension()];
     for (const int number : groups)
       if (number != 0) elements.groups[number].push_back(std::ssize(elements.tags));
+    elements.types.push_back(&type);
     elements.tags.push_back(element);
     elements.entities.push_back(entity);
-    for (int i = 0; i < elements.type->nodes; ++i) elements.nodes.push_back(tag());
+    for (int i = 0; i < type.nodes; ++i) elements.nodes.push_back(tag());
+    elements.starts.push_back(elements.nodes.size());
   }
 
   /// `map_size` reads how many numbers the map has.
@@ -195,15 +198,15 @@ class GmshParser {
     while (left > 0) {
       // Text has a header in each element, after its tag; binary has one before a run of elements.
       const std::uint64_t text_tag = file_.binary ? 0 : tag();
-      GmshFile::Elements& elements = elements_of(gmsh_type(integer(), in_));
+      const GmshType& type = element_type();
       const std::size_t run = file_.binary ? count(2) : 1;
       const std::size_t labels = count(1);
       if (run > left) in_.refuse("there are more elements than announced");
       for (std::size_t i = 0; i < run; ++i, --left) {
         const std::uint64_t element = file_.binary ? tag() : text_tag;
         const int group = labels > 0 ? unsigned_tag() : 0, entity = labels > 1 ? unsigned_tag() : 0;
-        if (labels > 2) read_partitions_2(labels - 2, elements.type->dimension);
-        add_element(elements, element, entity, {&group, 1});
+        if (labels > 2) read_partitions_2(labels - 2, type.shape.dimension());
+        add_element(type, element, entity, {&group, 1});
       }
     }
   }
@@ -307,11 +310,10 @@ class GmshParser {
       const int entity_dimension = dimension();
       const BlockOwner& owner = owner_of(entity_dimension, integer());
       const int entity = owner.dimension == entity_dimension ? owner.entity : 0;
-      const GmshType& type = gmsh_type(integer(), in_);
+      const GmshType& type = element_type();
       const std::size_t size = count(1 + type.nodes);
-      GmshFile::Elements& elements = elements_of(type);
-      make_room(elements.nodes, size * type.nodes);
-      for (std::size_t i = 0; i < size; ++i) add_element(elements, tag(), entity, owner.groups);
+      make_room(file_.elements[type.shape.dimension()].nodes, size * type.nodes);
+      for (std::size_t i = 0; i < size; ++i) add_element(type, tag(), entity, owner.groups);
       return size;
     });
   }

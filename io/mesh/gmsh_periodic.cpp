@@ -6,7 +6,8 @@
 #include <fmt/core.h>
 
 #include <opflow/core/mesh/checks.hpp>
-#include <opflow/core/mesh/corners.hpp>
+#include <opflow/core/mesh/points.hpp>
+#include <opflow/core/mesh/vertex_lists.hpp>
 
 namespace opflow {
 namespace {
@@ -71,8 +72,8 @@ class SideMatcher {
       bounds_.include(mesh.vertices[vertex]);
     }
     const GmshFile::Elements& faces = file.elements[mesh.dimension - 1];
-    for (std::size_t i = 0; i < faces.nodes.size(); ++i)
-      add_corner(faces.nodes[i], on_faces_[faces.entities[i / faces.type->nodes]]);
+    for (std::size_t face = 0; face < faces.tags.size(); ++face)
+      for (const std::uint64_t node : faces.nodes_of(face)) add_corner(node, on_faces_[faces.entities[face]]);
     scaling_factor_ = find_scaling_factor();
   }
 
@@ -175,17 +176,18 @@ class SideMatcher {
     for (const std::int32_t vertex : vertices) is_given[vertex] = true;
     std::set<FaceKey> faces;
     FaceKey corners;
-    const ElementShape shape = shape_of(mesh_);
-    for (std::int64_t face = 0, count = mesh_.element_count() * shape.faces(); face < count; ++face) {
-      const int local = static_cast<int>(face % shape.faces());
-      const std::int32_t* const element = &mesh_.elements[face / shape.faces() * shape.vertices()];
-      corners.clear();
-      for (int k = 0; k < shape.face(local).vertices(); ++k)
-        if (const std::int32_t vertex = element[shape.face_vertex(local, k)]; is_given[vertex])
-          corners.push_back(vertex);
-      if (std::ssize(corners) < shape.face(local).vertices()) continue;
-      // A face that comes twice lies between two elements.
-      if (const auto [known, is_new] = faces.insert(face_key(corners)); !is_new) faces.erase(known);
+    const VertexLists elements = elements_of(mesh_);
+    for (std::int64_t e = 0; e < elements.size(); ++e) {
+      const ElementShape shape = elements.shape(e);
+      for (int face = 0; face < shape.faces(); ++face) {
+        corners.clear();
+        for (int k = 0; k < shape.face(face).vertices(); ++k)
+          if (const std::int32_t vertex = elements[e][shape.face_vertex(face, k)]; is_given[vertex])
+            corners.push_back(vertex);
+        if (std::ssize(corners) < shape.face(face).vertices()) continue;
+        // A face that comes twice lies between two elements.
+        if (const auto [known, is_new] = faces.insert(face_key(corners)); !is_new) faces.erase(known);
+      }
     }
     return faces;
   }
@@ -203,12 +205,12 @@ class SideMatcher {
   }
 
   void keep_unnamed_sides(PeriodicSide& pairs) const {
-    const int count = shape_of(mesh_).common_face().vertices();
     for (const auto which : {kOwn, kMaster}) {
       std::set<FaceKey> faces = faces_on(members(pairs, which));
-      for (const NamedFaces& group : mesh_.faces)
-        for (std::size_t i = 0; i < group.vertices.size(); i += count)
-          faces.erase(face_key(std::span(group.vertices).subspan(i, count)));
+      for (const NamedFaces& group : mesh_.faces) {
+        const VertexLists named = faces_of(mesh_, group);
+        for (std::int64_t face = 0; face < named.size(); ++face) faces.erase(face_key(named[face]));
+      }
       const VertexSet kept = vertices_of(faces);
       std::erase_if(pairs, [&](const auto& pair) { return !kept.contains(pair.*which); });
     }

@@ -90,9 +90,13 @@ Matrix read_matrix(Scanner& in) {
 }
 
 void read_bases(Scanner in, GmshView& view) {
-  constexpr std::array kSimplexTopologies{1, 2, 3, 5};
+  // Gmsh numbers them from 1.
+  constexpr std::array kTopologies{ElementShape::simplex(0), ElementShape::simplex(1),
+                                   ElementShape::simplex(2), ElementShape::quadrilateral(),
+                                   ElementShape::simplex(3), ElementShape::pyramid(),
+                                   ElementShape::prism(),    ElementShape::hexahedron()};
   for (std::size_t left = count(in); left > 0; --left) {
-    const auto* const topology = std::ranges::find(kSimplexTopologies, in.number<std::int32_t>());
+    const int topology = in.number<std::int32_t>();
     // A second pair of matrices gives the element's shape, which the mesh has too.
     const std::size_t matrices = count(in);
     if (matrices < 2) in.refuse("an interpolation scheme needs two matrices");
@@ -100,8 +104,8 @@ void read_bases(Scanner in, GmshView& view) {
     if (basis.coefficients.columns != basis.exponents.rows)
       in.refuse("the sizes of the interpolation matrices do not fit together");
     for (std::size_t i = 2; i < matrices; ++i) read_matrix(in);
-    if (topology != kSimplexTopologies.end())
-      view.bases[topology - kSimplexTopologies.begin()] = std::move(basis);
+    if (topology >= 1 && topology <= std::ssize(kTopologies))
+      view.bases[kTopologies[topology - 1]] = std::move(basis);
   }
 }
 

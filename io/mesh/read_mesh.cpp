@@ -39,10 +39,12 @@ MeshDescription describe(std::string_view contents, const std::string& name) {
 
 }  // namespace
 
-Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator) {
+Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator,
+               const std::vector<BoundaryPair>& periodic) {
   return distribute(communicator, [&] {
     // A statement of its own, so that the file's text is freed before the mesh is built.
     MeshDescription description = describe(read_mesh_file(path), path.string());
+    description.periodic_boundaries = periodic;
     return Mesh(std::move(description));
   });
 }

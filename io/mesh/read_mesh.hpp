@@ -7,9 +7,12 @@
 
 OPFLOW_BEGIN_API
 
-/// Reads a Gmsh or Gambit neutral file. Gmsh files may be of version 2.2 or 4.1, in text or binary. A fault
-/// is an InputError that names its place in the file. Rank 0 reads, and each rank gets its part. Collective.
-Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator = {});
+/// Reads a Gmsh or Gambit neutral file, which gzip or xz may have compressed. Gmsh files may be of
+/// version 2.2 or 4.1, in text or binary. `periodic` joins pairs of named boundaries that are translates of
+/// each other. A fault is an InputError that names its place in the file. Rank 0 reads, and each rank gets
+/// its part. Collective.
+Mesh read_mesh(const std::filesystem::path& path, const Communicator& communicator = {},
+               const std::vector<BoundaryPair>& periodic = {});
 
 /// Names a view in a Gmsh file, or a field in a checkpoint.
 struct DataSource {

@@ -31,19 +31,11 @@ std::optional<std::int32_t> TagIndex::find(std::uint64_t tag) const {
   return found->second;
 }
 
-std::vector<std::int32_t> TagIndex::find_nodes(std::span<const std::uint64_t> nodes,
-                                               std::span<const std::uint64_t> element_tags) const {
-  std::vector<std::int32_t> positions(nodes.size());
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const auto position = find(nodes[i]);
-    if (!position)
-      throw InputError(file_,
-                       fmt::format("element {} uses node {}, which the file does not define",
-                                   element_tags[i / (nodes.size() / element_tags.size())], nodes[i]),
-                       "the file is damaged: save the mesh again");
-    positions[i] = *position;
-  }
-  return positions;
+std::int32_t TagIndex::find_node(std::uint64_t node, std::uint64_t element) const {
+  if (const auto position = find(node)) return *position;
+  throw InputError(file_,
+                   fmt::format("element {} uses node {}, which the file does not define", element, node),
+                   "the file is damaged: save the mesh again");
 }
 
 }  // namespace opflow

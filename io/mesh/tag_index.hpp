@@ -15,9 +15,8 @@ class TagIndex {
   TagIndex(std::span<const std::uint64_t> tags, std::string_view kind, std::string file);
 
   std::optional<std::int32_t> find(std::uint64_t tag) const;
-  /// The positions of the nodes of elements, which have equally many each. Refuses unknown ones.
-  std::vector<std::int32_t> find_nodes(std::span<const std::uint64_t> nodes,
-                                       std::span<const std::uint64_t> element_tags) const;
+  /// Refuses a node that the file does not define, and names the element that uses it.
+  std::int32_t find_node(std::uint64_t node, std::uint64_t element) const;
 
  private:
   std::string file_;

@@ -84,11 +84,10 @@ class ViewPlacer {
         source_(source),
         elements_(domain_elements(numbering)),
         nodes_(file_.node_tags, "node", file_.name) {
-    if (elements_.type->dimension != mesh.dimension() ||
-        std::ssize(elements_.tags) != mesh.total_element_count())
+    if (elements_.dimension() != mesh.dimension() || std::ssize(elements_.tags) != mesh.total_element_count())
       refuse_mesh(fmt::format("it has {} elements in {}-D, not {} in {}-D", elements_.tags.size(),
-                              elements_.type->dimension, mesh.total_element_count(), mesh.dimension()));
-    element_nodes_ = nodes_.find_nodes(elements_.nodes, elements_.tags);
+                              elements_.dimension(), mesh.total_element_count(), mesh.dimension()));
+    element_nodes_ = find_nodes(elements_, nodes_);
     index_records();
   }
 
@@ -155,14 +154,14 @@ class ViewPlacer {
   }
 
   Placement choose_placement() const {
-    const int dimension = mesh_.dimension();
-    const int nodes = view_.kind == Kind::Nodes ? elements_.type->nodes : record_of(0).nodes;
-    if (view_.kind == Kind::ElementNodes && view_.bases[dimension]) {
-      const int degree = degree_of(view_.bases[dimension]->exponents);
-      return {degree, sample(*view_.bases[dimension], mesh_.shape(), degree)};
+    const ElementShape shape = mesh_.shape();
+    const int nodes = view_.kind == Kind::Nodes ? elements_.types[0]->nodes : record_of(0).nodes;
+    if (view_.kind == Kind::ElementNodes && view_.bases.contains(shape)) {
+      const int degree = degree_of(view_.bases.at(shape).exponents);
+      return {degree, sample(view_.bases.at(shape), shape, degree)};
     }
     if (nodes == 1) return {0, Matrix(1, 1, 1)};
-    const GmshType* type = gmsh_type_with(dimension, nodes);
+    const GmshType* type = gmsh_type_with(shape, nodes);
     if (!type)
       refuse(fmt::format("has {} values an element, which fit no element of order 1 to 4", nodes),
              "save it with its $InterpolationScheme");
@@ -191,8 +190,9 @@ class ViewPlacer {
              "give the same number for each element");
     std::vector<const double*> starts(nodes);
     for (int i = 0; i < nodes; ++i)
-      starts[i] = view_.kind == Kind::Nodes ? values_in(record_of(element_nodes_[element * nodes + i])).data()
-                                            : &values_in(record_of(element))[i * view_.components];
+      starts[i] = view_.kind == Kind::Nodes
+                      ? values_in(record_of(element_nodes_[elements_.starts[element] + i])).data()
+                      : &values_in(record_of(element))[i * view_.components];
     return starts;
   }
 
@@ -203,7 +203,7 @@ class ViewPlacer {
     const Bounds bounds = target.corners.bounds();
     const auto coincide = [&](int k, int image) {
       const Point offset =
-          file_.points[element_nodes_[original * elements_.type->nodes + image]] - target.corners[k];
+          file_.points[element_nodes_[elements_.starts[original] + image]] - target.corners[k];
       for (int axis = 0; axis < mesh_.dimension(); ++axis)
         if (!(std::abs(offset[axis]) <= kTolerance * bounds.extent()[axis] + bounds.round_off()))
           return false;

@@ -10,6 +10,7 @@
 
 #include "support/catch.hpp"
 #include "support/files.hpp"
+#include "support/pyfr.hpp"
 
 using namespace opflow;
 
@@ -25,7 +26,15 @@ Counts counts(const std::vector<Group>& groups) {
 
 Counts counts(const std::string& json) { return nlohmann::json::parse(json).get<Counts>(); }
 
+Counts counts(const std::vector<ShapeCount>& shapes) {
+  Counts result;
+  for (const ShapeCount& shape : shapes) result[std::string(shape.name)] = shape.count;
+  return result;
+}
+
+/// Of the elements that the corners alone span.
 double straight_measure(const Mesh& mesh) {
+  if (mesh.geometric_order() == 1) return mesh.measure();
   double sum = 0;
   for (std::int64_t element = 0; element < mesh.element_count(); ++element)
     sum += affine_geometry(corners_of(mesh, element)).measure;
@@ -61,8 +70,6 @@ TEST_CASE("every Gmsh file of the corpus is read as expected, or refused with th
   if (!folder) return;
   const std::map<std::string, std::pair<std::string, std::string>> refusals{
       {"made/square_linesonly_41.msh", {"no triangles", "Physical Surface"}},
-      {"public/grudge-gh-403.msh", {"hexahedra", "Recombine"}},
-      {"public/pyfr-couette-flow.msh", {"quadrilaterals", "Recombine"}},
       {"public/mfem-periodic-annulus-sector.msh", {"rotation", "whole domain"}}};
   const auto rows = test::read_csv(*folder / "expected.csv");
   REQUIRE(rows.size() > refusals.size());
@@ -88,6 +95,56 @@ TEST_CASE("every Gmsh file of the corpus is read as expected, or refused with th
     CHECK(mesh.periodic_pairs() == number("periodic_face_pairs"));
     CHECK(boundary_faces(mesh) + 2 * mesh.periodic_pairs() == number("boundary_faces"));
     CHECK(mesh.data().whole.stray_faces == number("stray_faces"));
+  }
+}
+
+TEST_CASE("the corpus's meshes of other shapes have Gmsh's own counts and measures") {
+  const auto folder = test::shared_path("meshes/shapes");
+  if (!folder) return;
+  const auto rows = test::read_csv(*folder / "expected.csv");
+  REQUIRE(!rows.empty());
+  for (const auto& row : rows) {
+    const std::string& file = row.at("file");
+    CAPTURE(file);
+    if (const bool is_surface = file.starts_with("surface"); is_surface || file.find("sector") != file.npos) {
+      CHECK_THROWS_WITH(read_mesh(*folder / file), says(file) && says(is_surface ? "plane" : "rotation"));
+      continue;
+    }
+    const auto number = [&](const char* column) { return std::stod(row.at(column)); };
+    const Mesh mesh = read_mesh(*folder / file);
+    CHECK(mesh.dimension() == number("dimension"));
+    CHECK(counts(mesh.elements_by_shape()) == counts(row.at("elements_by_shape")));
+    CHECK(mesh.geometric_order() == number("geometric_order"));
+    CHECK(mesh.measure() == Approx(number("measure")).epsilon(1e-11));
+    CHECK(counts(mesh.boundaries()) == counts(row.at("boundary_faces_by_name")));
+    CHECK(mesh.periodic_pairs() == number("periodic_face_pairs"));
+    CHECK(mesh.seams().empty());
+  }
+}
+
+TEST_CASE("PyFR's meshes have Gmsh's counts and measures, and their periodic sides meet") {
+  struct Expected {
+    Counts shapes;
+    double measure;
+    std::int64_t boundary_faces, periodic_pairs;
+  };
+  const std::map<std::string, Expected> all{
+      {"couette-flow", {{{"triangle", 10}, {"quadrilateral", 37}}, 2, 16, 4}},
+      {"double-mach-reflection", {{{"quadrilateral", 230400}}, 4, 2400, 0}},
+      {"euler-vortex", {{{"quadrilateral", 400}}, 400, 0, 40}},
+      {"inc-cylinder", {{{"triangle", 3231}, {"quadrilateral", 196}}, 687.2146059793, 99, 0}},
+      {"taylor-green", {{{"hexahedron", 32768}}, 248.0502134424, 0, 3072}},
+      {"triangular-aerofoil", {{{"hexahedron", 56745}}, 41.72102415755, 1170, 6305}},
+      {"viscous-shock-tube", {{{"quadrilateral", 80000}}, 0.5, 1200, 0}}};
+  for (const auto& [name, expected] : all) {
+    CAPTURE(name);
+    const std::optional<Mesh> mesh = test::pyfr_mesh(name);
+    if (!mesh) return;
+    CHECK(counts(mesh->elements_by_shape()) == expected.shapes);
+    CHECK(mesh->measure() == Approx(expected.measure).epsilon(1e-10));
+    CHECK(boundary_faces(*mesh) == expected.boundary_faces);
+    CHECK(mesh->periodic_pairs() == expected.periodic_pairs);
+    CHECK(mesh->seams().empty());
   }
 }
 

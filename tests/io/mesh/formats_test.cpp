@@ -204,9 +204,7 @@ TEST_CASE("a refusal names the place, the cause and the way out") {
     return parse(replaced(kVersion2, from, to));
   };
   CHECK_THROWS_WITH(edited("2.2 0 8", "4 0 8"), says("mesh.msh:2: MSH version 4 ") && says("-format msh41"));
-  CHECK_THROWS_WITH(edited("2 2 2 7", "2 5 2 7"),
-                    says("mesh.msh:18: the mesh has hexahedra") && says("Recombine"));
-  CHECK_THROWS_WITH(edited("2 2 2 7", "2 25 2 7"), says("type 25") && says("-order 4"));
+  CHECK_THROWS_WITH(edited("2 2 2 7", "2 25 2 7"), says("mesh.msh:18: element type 25") && says("-order 4"));
   CHECK_THROWS_WITH(edited("3 2 2 7", "3 9 2 7"), says("types 2 and 9 are mixed"));
   CHECK_THROWS_WITH(edited("20 2 0", "20 2,5 0"), says("mesh.msh:11:") && says("'2,5'"));
   CHECK_THROWS_WITH(edited("20 2 0", "20 nan 0"), says("finite"));
@@ -214,7 +212,7 @@ TEST_CASE("a refusal names the place, the cause and the way out") {
   CHECK_THROWS_WITH(edited("10 40 30", "10 41 30"), says("element 3 uses node 41"));
   CHECK_THROWS_WITH(edited("10 40 30", "10 30 30"), says("element 3") && says("degenerate"));
   CHECK_THROWS_WITH(edited("$Elements\n3", "$Elements\n2"), says("mesh.msh:19: expected $EndElements"));
-  CHECK_THROWS_WITH(parse(replaced(kGambit, "2 3 3 10", "2 2 4 10")), says("mesh.msh:14: element 2 (type 2"));
+  CHECK_THROWS_WITH(parse(replaced(kGambit, "2 3 3 10", "2 2 8 10")), says("mesh.msh:14: element 2 (type 2"));
   CHECK_THROWS_WITH(parse(replaced(kGambit, "\n3 3 1\n", "\n3 3 4\n")), says("a face from 1 to 3"));
   CHECK_THROWS_WITH(parse("solid cube"), says("neither a Gmsh file nor a Gambit"));
   CHECK_THROWS_WITH(read_mesh("no/such.msh"), says("no/such.msh: cannot read"));

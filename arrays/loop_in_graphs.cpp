@@ -25,6 +25,30 @@ const LoopKernel& fill_kernel(bool copies) {
   return copies ? copy : clear;
 }
 
+/// A variable with a single subscript takes all points of a field along that axis, on any mesh.
+std::size_t point_axes_in(const loop::Variable& variable, const Domain& domain) {
+  return std::min(domain_axes(domain), variable.extents->size() == 1 ? 1 : SIZE_MAX);
+}
+
+/// As the kernel's variable sees it.
+loop::Extents extents_in(const loop::Variable& variable, const PlainArray& array) {
+  const Domain& domain = *array.type.domain;
+  const auto shape = array.extents.end() - array.type.shape->rank();
+  const auto given = static_cast<std::size_t>(shape - array.extents.begin());
+  if (given < domain_axes(domain) && variable.extents->size() > array.extents.size())
+    throw TypeError(
+        variable.place,
+        fmt::format(
+            "'{}' has {} axes in the kernel, but on this mesh the {} differ in their numbers of points",
+            variable.name, variable.extents->size(),
+            domain.kind == Domain::Kind::Volume ? "elements" : "faces"),
+        fmt::format("give it one subscript for all points, as in {}[i]", variable.name));
+  if (given <= point_axes_in(variable, domain)) return array.extents;
+  loop::Extents flat{count_entries({array.extents.begin(), shape}, variable.name)};
+  flat.insert(flat.end(), shape, array.extents.end());
+  return flat;
+}
+
 class PreparedLoops : public PreparedCall {
  public:
   PreparedLoops(const LoopKernel& kernel, const Names& arguments, const Names& results, const Names& inferred,
@@ -34,10 +58,11 @@ class PreparedLoops : public PreparedCall {
     const auto dense = [](DType dtype, const Array::Extents& extents) {
       return loop::Passed{dtype, extents, dense_strides(extents)};
     };
-    for (std::size_t k = 0; k < arguments.size(); ++k)
-      passed.emplace(arguments[k], dense(*site.arguments[k].type.dtype, site.arguments[k].extents));
-    for (std::size_t k = 0; k < results.size(); ++k)
-      passed.emplace(results[k], dense(*site.results[k].type.dtype, site.results[k].extents));
+    const auto pass = [&](const std::string& name, const PlainArray& array) {
+      passed.emplace(name, dense(*array.type.dtype, extents_in(kernel.impl().nest.at(name), array)));
+    };
+    for (std::size_t k = 0; k < arguments.size(); ++k) pass(arguments[k], site.arguments[k]);
+    for (std::size_t k = 0; k < results.size(); ++k) pass(results[k], site.results[k]);
     Invocation main(kernel.impl(), {}, passed, site.processor);
     require_room(main, inferred);
     for (const std::string& name : main.sizes().kept) {
@@ -156,8 +181,8 @@ class LoopCallable : public Callable {
   /// Inference shows one part of the types at a time. The domain and the shape each tell how many axes are
   /// the domain's.
   std::size_t point_axes(std::size_t argument, const Type& type) const {
-    if (type.domain) return domain_axes(*type.domain);
     const loop::Variable& variable = nest_.at(arguments_[argument]);
+    if (type.domain) return point_axes_in(variable, *type.domain);
     const std::size_t all = variable.extents->size() + variable.entry.value_or(Shape{}).extents.size();
     if (type.shape->extents.size() > all) kernel_.impl().check_axes(variable, type.shape->extents.size());
     return all - std::min(all, type.shape->extents.size());
@@ -180,9 +205,9 @@ class LoopCallable : public Callable {
 
   Domain domain_of(const loop::Variable& result, std::span<const Type> arguments) const {
     const auto [k, axes] = model_of(result, arguments);
-    return axes == 0                                   ? Domain::scalar()
-           : axes == domain_axes(*arguments[k].domain) ? *arguments[k].domain
-                                                       : Domain::element();
+    return axes == 0                             ? Domain::scalar()
+           : axes == point_axes(k, arguments[k]) ? *arguments[k].domain
+                                                 : Domain::element();
   }
 
   Shape shape_of(const loop::Variable& result, std::span<const Type> arguments) const {
@@ -195,7 +220,7 @@ class LoopCallable : public Callable {
     const auto domain = stated_.contains(result.name) ? stated_.at(result.name).domain : std::nullopt;
     const loop::Set possible = loop::possible_parameters(nest_, {}, known) & nest_.assumptions;
     Shape shape;
-    for (std::size_t axis = domain ? domain_axes(*domain) : model_of(result, arguments).second;
+    for (std::size_t axis = domain ? point_axes_in(result, *domain) : model_of(result, arguments).second;
          axis < result.extents->size(); ++axis) {
       const auto formula = loop::affine(result.extents->at(axis));
       const auto range = formula ? possible.range(*formula) : std::nullopt;

@@ -1,91 +1,16 @@
-// What a backend must do. It owns the layout of its buffers; everything else sees plain order:
-// element, then point within the element, then component.
+// What a backend must do. It owns the layout of its buffers; everything else sees *padded order*: element,
+// then point within the element, then component. A face has as many points there as its element's largest.
 #pragma once
 
 #include <future>
 
 #include <opflow/core/compile/compile.hpp>
 #include <opflow/core/kernel/cost.hpp>
-#include <opflow/core/mesh/halo.hpp>
-#include <opflow/core/mesh/mesh.hpp>
 #include <opflow/scheduler/conversion.hpp>
+#include <opflow/scheduler/space.hpp>
 #include <opflow/scheduler/staging.hpp>
 
 namespace opflow {
-
-using kernel::ArrayType;
-
-/// An instruction that waits for other ranks runs in two halves, with the wait between them. A kernel's early
-/// half is the elements that touch no ghost.
-enum class Half : std::uint8_t { Both, Early, Late };
-
-/// Consecutive elements that a kernel is launched on together.
-struct ElementGroup {
-  std::int32_t first;
-  std::int32_t end;
-  bool curved = false;
-  /// Whether some of them touch a ghost.
-  bool rim = false;
-
-  bool is_in(Half half) const { return half == Half::Both || rim == (half == Half::Late); }
-};
-
-/// Every group starts at a multiple of this.
-constexpr int kElementMultiple = 64;
-
-/// The curved elements, with a few straight ones to make such a multiple, and then the rest. The rim,
-/// widened likewise, is set apart.
-std::vector<ElementGroup> group_elements(const Mesh& mesh);
-
-/// Collective. A point beside the mesh in float32, and 0 in float64, which has digits to spare.
-Point choose_origin(const Mesh& mesh, DType precision);
-
-/// What a backend computes on.
-struct Space {
-  /// One without a mesh, which has only scalars and values on points. Its element is a point.
-  static Space of_points(int dimension, DType precision);
-
-  std::optional<Mesh> mesh;
-  const ReferenceElement& element;
-  DType precision;
-  int dimension = mesh->dimension();
-  Communicator ranks = mesh->communicator();
-  /// They cover the mesh in order.
-  std::vector<ElementGroup> groups = group_elements(*mesh);
-
-  /// Slots that follow the mesh's elements in every array, for neighbours that are computed elsewhere.
-  /// A link may point to one, and only the linked face's nodes need values.
-  std::int32_t ghosts = mesh->halo().ghosts;
-  std::span<const Link> links = mesh->links();
-  /// Arrays hold positions relative to this, so that they lose no digits to where the mesh lies.
-  Point origin = choose_origin(*mesh, precision);
-
-  std::int64_t slots() const { return mesh->element_count() + ghosts; }
-  /// Of the curved groups together.
-  std::int32_t curved_elements() const;
-  /// Of a complete type in plain order: the domain_axes(), then the shape's. A boundary counts as all faces.
-  std::vector<std::int64_t> extents(const Type& type) const;
-  /// Of an array, without ghosts.
-  std::int64_t elements(const ArrayType& type) const {
-    return type.extent == kernel::Extent::Uniform ? 1 : type.elements ? type.elements : mesh->element_count();
-  }
-  Indexing plain(const ArrayType& type) const {
-    return Indexing::plain(type.dtype, point_count(type.extent, element), type.components);
-  }
-  /// Entries of an array in plain order.
-  std::size_t size(const ArrayType& type) const {
-    return elements(type) * point_count(type.extent, element) * type.components;
-  }
-};
-
-/// A kernel as it runs on some of the groups.
-struct GroupedKernel {
-  kernel::Kernel kernel;
-  std::vector<ElementGroup> groups;
-};
-
-/// One for all groups, unless curved elements have to do something else.
-std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Space& space);
 
 /// What a variable stands for during one run: a buffer, or a number passed by value.
 struct Binding {
@@ -138,7 +63,8 @@ class Backend {
 
   /// With ghosts and padding.
   std::size_t bytes(const ArrayType& type) const;
-  virtual Indexing indexing(const ArrayType& type) const = 0;
+  /// By block.
+  std::vector<Segment> segments(const ArrayType& type) const;
   virtual std::unique_ptr<Converter> make_converter(Conversion conversion) = 0;
   virtual std::unique_ptr<StagingBuffer> make_staging_buffer(std::size_t bytes) = 0;
   virtual void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) = 0;
@@ -159,6 +85,9 @@ class Backend {
   std::unique_ptr<Event> mark() { return processor_.mark(); }
 
  private:
+  /// Of a segment that starts its buffer.
+  virtual Indexing indexing(const ArrayType& type, const ReferenceElement& element) const = 0;
+
   Processor& processor_;
   Space space_;
 };

@@ -11,7 +11,7 @@ namespace opflow {
 struct PlainArray {
   /// Complete. The domain is never one boundary.
   Type type;
-  /// Those of Space::extents(). The last varies fastest.
+  /// Its plain_extents(). The last varies fastest.
   std::vector<std::int64_t> extents;
 };
 

@@ -3,22 +3,43 @@
 #include <algorithm>
 
 #include <opflow/scheduler/call.hpp>
+#include <opflow/scheduler/plain_order.hpp>
 
 namespace opflow {
 namespace {
+
+/// A reduction or a scan repeats an element's value at the points of its other arguments. This gives their
+/// domain if they lie along one axis, where no stride can do that.
+std::optional<Domain> flat_domain(const Space& space, const TypedCall& call) {
+  if (call.callable->kind != Callable::Kind::Reduction && call.callable->kind != Callable::Kind::Scan)
+    return {};
+  for (const Type& type : call.arguments)
+    if (plain_extents(space, type).size() < kernel::domain_axes(*type.domain) + type.shape->rank())
+      return type.domain;
+  return {};
+}
 
 class CallTask : public Task {
  public:
   CallTask(Runtime& runtime, const Program& program, const Instruction& instruction) : runtime_(runtime) {
     CallSite site{.processor = runtime.backend().processor(), .precision = runtime.space().precision};
-    for (const Type& type : instruction.call->arguments)
-      site.arguments.push_back({type, runtime.space().extents(type)});
+    const std::optional<Domain> common = flat_domain(runtime.space(), *instruction.call);
+    for (std::size_t i = 0; i < instruction.reads.size(); ++i) {
+      Type type = instruction.call->arguments[i];
+      const ArrayType& stored = program.variables[instruction.reads[i]].type;
+      ArrayType seen = stored;
+      if (common && type.domain == Domain::element())
+        seen.extent = kernel::extent_of(*(type.domain = common));
+      site.arguments.push_back({type, plain_extents(runtime.space(), type)});
+      arguments_.push_back(passage(stored, seen, true));
+    }
     for (const Type& type : instruction.call->results)
-      site.results.push_back({type, runtime.space().extents(type)});
+      site.results.push_back({type, plain_extents(runtime.space(), type)});
     prepared_ = instruction.call->callable->prepare(site);
     procedures_ = prepared_->procedures();
-    for (const int v : instruction.reads) arguments_.push_back(passage(program.variables[v].type, true));
-    for (const int v : instruction.writes) results_.push_back(passage(program.variables[v].type, false));
+
+    for (const int v : instruction.writes)
+      results_.push_back(passage(program.variables[v].type, program.variables[v].type, false));
     plain_arguments_.resize(arguments_.size());
     plain_results_.resize(results_.size());
   }
@@ -37,20 +58,20 @@ class CallTask : public Task {
     // Taken over, so that an exception too returns its buffers to the pool.
     std::vector<std::shared_ptr<Buffer>> held = std::move(held_);
     const auto plain = [&](const Passage& passage, int variable) {
-      return passage.copy ? held.emplace_back(runtime_.acquire(passage.bytes)).get()
-                          : bindings[variable].buffer;
+      return passage.copies.empty() ? bindings[variable].buffer
+                                    : held.emplace_back(runtime_.acquire(passage.bytes)).get();
     };
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       Buffer* const argument = plain(arguments_[i], instruction.reads[i]);
-      if (arguments_[i].copy)
-        arguments_[i].copy->launch(*bindings[instruction.reads[i]].buffer, 0, *argument);
+      for (const auto& copy : arguments_[i].copies)
+        copy->launch(*bindings[instruction.reads[i]].buffer, 0, *argument);
       plain_arguments_[i] = argument;
     }
     std::ranges::transform(results_, instruction.writes, plain_results_.begin(), plain);
     prepared_->launch(plain_arguments_, plain_results_);
     for (std::size_t i = 0; i < results_.size(); ++i)
-      if (results_[i].copy)
-        results_[i].copy->launch(*plain_results_[i], 0, *bindings[instruction.writes[i]].buffer);
+      for (const auto& copy : results_[i].copies)
+        copy->launch(*plain_results_[i], 0, *bindings[instruction.writes[i]].buffer);
     held.clear();
     held_ = std::move(held);
   }
@@ -71,7 +92,7 @@ class CallTask : public Task {
     kernel::Cost total{.flops = prepared_->flops()};
     for (const auto* side : {&arguments_, &results_})
       for (const Passage& passage : *side)
-        total.bytes += static_cast<double>(passage.bytes) * (passage.copy ? 3 : 1);
+        total.bytes += static_cast<double>(passage.bytes) * (passage.copies.empty() ? 1 : 3);
     return total;
   }
 
@@ -79,15 +100,26 @@ class CallTask : public Task {
   /// How an argument or a result gets to or from plain order.
   struct Passage {
     std::size_t bytes;
-    /// Null if it is in plain order as it is.
-    std::unique_ptr<Converter> copy = {};
+    /// One for each segment with elements; none if it is in plain order as it is.
+    std::vector<std::unique_ptr<Converter>> copies = {};
   };
 
-  Passage passage(const ArrayType& type, bool to_plain) {
-    Passage passage{runtime_.space().size(type) * size_of(type.dtype)};
-    if (Conversion reordering = runtime_.reordering(type, to_plain); reordering.from != reordering.to) {
-      passage.copy = runtime_.backend().make_converter(std::move(reordering));
-      copies_.push_back(passage.copy.get());
+  /// The call may see an array of elements on more points than it is stored at.
+  Passage passage(const ArrayType& stored, const ArrayType& seen, bool to_plain) {
+    const Space& space = runtime_.space();
+    std::vector<Segment> segments = runtime_.backend().segments(stored);
+    for (int block = 0; seen != stored && block < space.block_count(); ++block)
+      segments[block].indexing.repeat(point_count(seen.extent, space.blocks[block].element));
+    const PlainOrder order(space, seen);
+    Passage passage{order.size() * size_of(seen.dtype)};
+    std::vector<Conversion> outlines = order.outlines(segments, to_plain);
+    if (std::ranges::all_of(outlines, [](const Conversion& c) { return c.elements == 0 || c.from == c.to; }))
+      return passage;
+    for (int block = 0; block < std::ssize(outlines); ++block) {
+      if (outlines[block].elements == 0) continue;
+      order.complete(outlines[block], block);
+      passage.copies.push_back(runtime_.backend().make_converter(std::move(outlines[block])));
+      copies_.push_back(passage.copies.back().get());
     }
     return passage;
   }

@@ -5,11 +5,14 @@
 #include <unordered_set>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/scheduler/call_task.hpp>
 #include <opflow/scheduler/halo_exchange.hpp>
+#include <opflow/scheduler/plain_order.hpp>
 #include <opflow/scheduler/probe_task.hpp>
 #include <opflow/scheduler/recorder.hpp>
 
@@ -18,10 +21,10 @@ namespace {
 
 kernel::Cost cost_on(const Space& space, const kernel::Kernel& whole, Half half) {
   kernel::Cost total;
-  for (const auto& [kernel, groups] : split_by_group(whole, space)) {
+  for (const auto& [kernel, block, ranges] : split_by_group(whole, space)) {
     std::int64_t elements = 0;
-    for (const ElementGroup& group : groups) elements += group.is_in(half) ? group.end - group.first : 0;
-    const kernel::Cost part = cost(kernel, space.element, elements);
+    for (const ElementRange& range : ranges) elements += range.is_in(half) ? range.end - range.first : 0;
+    const kernel::Cost part = cost(kernel, space.blocks[block].element, elements);
     total.bytes += part.bytes;
     total.flops += part.flops;
   }
@@ -31,9 +34,18 @@ kernel::Cost cost_on(const Space& space, const kernel::Kernel& whole, Half half)
 std::string describe_counts(const Space& space, const kernel::Kernel& whole) {
   const std::vector<GroupedKernel> variants = split_by_group(whole, space);
   std::string text;
-  for (const auto& [kernel, groups] : variants) {
-    if (variants.size() > 1) text += groups[0].curved ? "on curved elements:\n" : "on straight elements:\n";
-    text += to_string(counts(kernel, space.element));
+  for (const auto& [kernel, block, ranges] : variants) {
+    const ReferenceElement& element = space.blocks[block].element;
+    const bool is_split = std::ranges::count(variants, block, &GroupedKernel::block) > 1,
+               names_shape =
+                   space.block_count() > 1 && whole.extent != kernel::Extent::Uniform && !whole.elements;
+    if (is_split || names_shape)
+      text += fmt::format("on {}{}:\n",
+                          !is_split          ? ""
+                          : ranges[0].curved ? "curved "
+                                             : "straight ",
+                          names_shape ? element.shape.plural() : "elements");
+    text += to_string(counts(kernel, element));
   }
   return text;
 }
@@ -45,9 +57,11 @@ Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
   // Ties are broken by size per element, which is the same on any part of a mesh and any backend.
   std::vector<std::size_t> per_element, bytes;
   for (const Variable& variable : program_.variables) {
-    const auto& [dtype, extent, components, elements] = variable.type;
-    const int points = extent == kernel::Extent::Uniform ? 0 : point_count(extent, runtime_->space().element);
-    per_element.push_back(static_cast<std::size_t>(points) * components * size_of(dtype));
+    const ArrayType& type = variable.type;
+    std::size_t points = 0;
+    for (const Space::Block& block : runtime_->space().blocks)
+      points += type.extent == kernel::Extent::Uniform ? 0 : point_count(type.extent, block.element);
+    per_element.push_back(points * type.components * size_of(type.dtype));
     bytes.push_back(runtime_->backend().bytes(variable.type));
   }
   const Stopwatch stopwatch;
@@ -151,19 +165,24 @@ void Executable::build() {
 
 std::future<std::vector<double>> Executable::start(const Instruction& call,
                                                    std::span<const Binding> bindings) const {
-  std::vector<std::future<std::vector<double>>> reads;
+  std::vector<std::pair<PlainOrder, std::future<std::vector<double>>>> reads;
   reads.reserve(call.reads.size());
-  for (const int v : call.reads)
-    reads.push_back(runtime_->backend().read(*bindings[v].buffer, program_.variables[v].type));
-  const std::size_t size = runtime_->space().size(program_.variables[call.writes[0]].type);
-  return std::async(std::launch::async, [function = call.function, reads = std::move(reads), size]() mutable {
-    std::vector<std::vector<double>> arguments(reads.size());
-    std::ranges::transform(reads, arguments.begin(), [](auto& read) { return read.get(); });
-    std::vector<double> result(size);
-    const ProfileSpan span("host function");
-    function->body(arguments, result);
-    return result;
-  });
+  for (const int v : call.reads) {
+    const ArrayType& type = program_.variables[v].type;
+    reads.emplace_back(PlainOrder(runtime_->space(), type),
+                       runtime_->backend().read(*bindings[v].buffer, type));
+  }
+  const PlainOrder written(runtime_->space(), program_.variables[call.writes[0]].type);
+  return std::async(std::launch::async,
+                    [function = call.function, reads = std::move(reads), written]() mutable {
+                      std::vector<std::vector<double>> arguments;
+                      arguments.reserve(reads.size());
+                      for (auto& [order, read] : reads) arguments.push_back(order.from_padded(read.get()));
+                      std::vector<double> result(written.size());
+                      const ProfileSpan span("host function");
+                      function->body(arguments, result);
+                      return written.to_padded(std::move(result));
+                    });
 }
 
 /// One by one, even where they could run side by side, so that each has a time of its own.

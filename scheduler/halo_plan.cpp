@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <opflow/core/kernel/neighbour_points.hpp>
+#include <opflow/core/mesh/halo.hpp>
 
 namespace opflow {
 namespace {
@@ -12,16 +13,19 @@ using Entries = std::vector<std::int64_t>;
 
 Entries entries_on(const std::vector<SharedFaces>& shared, const HaloPlan::Array& array, const Space& space,
                    const Backend& backend) {
-  const Indexing index = backend.indexing(array.type);
-  const kernel::NeighbourPoints& rows = kernel::neighbour_points(array.type.extent, space.element);
+  const std::vector<Segment> segments = backend.segments(array.type);
   Entries entries;
   for (const auto& [element, faces] : shared) {
+    const auto [block, slot] = space.slot_of(element);
+    const ReferenceElement& reference = space.blocks[block].element;
+    const MeetingPoints& rows = kernel::neighbour_points(array.type.extent, reference, reference);
     std::set<int> points;  // Two faces may share a node.
-    for (int face = 0; face < space.element.faces; ++face)
-      if (const auto& own = rows[face * space.element.orientations]; (faces >> face & 1U) != 0)
+    for (int face = 0; face < reference.faces; ++face)
+      if (const auto& own = rows[face * reference.orientations]; (faces >> face & 1U) != 0)
         points.insert(own.begin(), own.end());
     for (const int point : points)
-      for (const int component : array.components) entries.push_back(index(element, point, component));
+      for (const int component : array.components)
+        entries.push_back(segments[block].indexing(slot, point, component));
   }
   return entries;
 }

@@ -20,14 +20,14 @@ struct HaloPlan {
   };
 
   /// The bytes of one message. It starts at a multiple of eight bytes, as does each array in it.
-  struct Segment {
+  struct Envelope {
     int rank;
     std::size_t first;
     std::size_t bytes;
   };
 
   struct Direction {
-    std::vector<Segment> messages;
+    std::vector<Envelope> messages;
     /// For each array. It sees the staging buffer as an array of the same dtype.
     std::vector<Packer> packers;
     /// Of its bytes in the staging buffer.

@@ -38,14 +38,15 @@ class ProbeTask : public Task {
         group_size_(std::min(processor_.traits().max_group_size, 64)) {}
 
   int build() override {
-    const Indexing index = runtime_.backend().indexing(type_);
+    const std::vector<Segment> segments = runtime_.backend().segments(type_);
     const bool is_uniform = type_.extent == kernel::Extent::Uniform,
                is_nodal = type_.extent == kernel::Extent::Node;
     std::vector<std::int64_t> starts{0}, columns;
     std::vector<double> weights;
     for (const auto& [at, component] : probes_) {
       for (int node = 0; at->element && node < std::ssize(at->weights); ++node) {
-        columns.push_back(index(is_uniform ? 0 : *at->element, is_nodal ? node : 0, component));
+        const auto [block, slot] = is_uniform ? Space::Slot{} : runtime_.space().slot_of(*at->element);
+        columns.push_back(segments[block].indexing(slot, is_nodal ? node : 0, component));
         weights.push_back(at->weights[node]);
       }
       starts.push_back(std::ssize(columns));
@@ -70,7 +71,8 @@ class ProbeTask : public Task {
   std::string describe() const override { return fmt::format("values {}", probes_.size()); }
 
   std::optional<kernel::Cost> cost() const override {
-    const auto terms = static_cast<double>(probes_.size()) * runtime_.space().element.nodes;
+    double terms = 0;
+    for (const auto& [at, component] : probes_) terms += static_cast<double>(at->weights.size());
     return kernel::Cost{.bytes = terms * (2 * size_of(type_.dtype) + size_of(DType::Int64)),
                         .flops = 2 * terms};
   }

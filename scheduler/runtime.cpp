@@ -20,9 +20,8 @@ void Runtime::require(std::size_t total, std::size_t largest) const {
   const std::string cause = context_.shortage(total, largest);
   if (cause.empty()) return;
   const std::optional<Mesh>& mesh = space().mesh;
-  throw InputError(
-      mesh ? fmt::format("{} elements of order {}", mesh->element_count(), space().element.order) : "", cause,
-      kUseLessMemory);
+  throw InputError(mesh ? fmt::format("{} elements of order {}", mesh->element_count(), space().order) : "",
+                   cause, kUseLessMemory);
 }
 
 std::shared_ptr<Buffer> Runtime::upload(const ArrayType& type, std::span<const double> values) {
@@ -31,24 +30,22 @@ std::shared_ptr<Buffer> Runtime::upload(const ArrayType& type, std::span<const d
   return buffer;
 }
 
-Conversion Runtime::reordering(const ArrayType& type, bool to_plain) const {
-  Conversion conversion{space().plain(type), backend_->indexing(type), space().elements(type)};
-  if (to_plain) std::swap(conversion.from, conversion.to);
-  return conversion;
-}
-
-void Runtime::convert(Conversion outline, const Buffer& from, std::int64_t first, Buffer& to,
-                      const std::string& name, const std::function<void(Conversion&)>& complete) {
-  const auto make = [&] {
-    const Stopwatch stopwatch;
-    if (complete) complete(outline);
-    std::unique_ptr<Converter> converter = backend_->make_converter(std::move(outline));
-    counts_.builds += converter->build();
-    counts_.compile_seconds += stopwatch.seconds();
-    return converter;
-  };
-  converters_.get({outline.from, outline.to, outline.elements, name}, make)->launch(from, first, to);
-  ++counts_.launches;
+void Runtime::convert(std::vector<Conversion> outlines, const Buffer& from, std::int64_t first, Buffer& to,
+                      const std::string& name, const std::function<void(Conversion&, int)>& complete) {
+  for (int block = 0; block < std::ssize(outlines); ++block) {
+    Conversion& outline = outlines[block];
+    if (outline.elements == 0) continue;
+    const auto make = [&] {
+      const Stopwatch stopwatch;
+      complete(outline, block);
+      std::unique_ptr<Converter> converter = backend_->make_converter(std::move(outline));
+      counts_.builds += converter->build();
+      counts_.compile_seconds += stopwatch.seconds();
+      return converter;
+    };
+    converters_.get({outline.from, outline.to, outline.elements, name}, make)->launch(from, first, to);
+    ++counts_.launches;
+  }
 }
 
 }  // namespace opflow

@@ -38,12 +38,10 @@ class Runtime {
   std::shared_ptr<Buffer> acquire(std::size_t bytes) { return context_.acquire(bytes, account_); }
   std::shared_ptr<Buffer> upload(const ArrayType& type, std::span<const double> values);
 
-  /// Between the backend's layout and plain order.
-  Conversion reordering(const ArrayType& type, bool to_plain) const;
-  /// Launches a conversion. The first with these sides and this name is built and kept, after `complete` has
-  /// added its tables.
-  void convert(Conversion outline, const Buffer& from, std::int64_t first, Buffer& to,
-               const std::string& name = {}, const std::function<void(Conversion&)>& complete = {});
+  /// Launches a conversion of each segment. The first with these sides and this name is built and kept, after
+  /// `complete` has added the tables of its block.
+  void convert(std::vector<Conversion> outlines, const Buffer& from, std::int64_t first, Buffer& to,
+               const std::string& name, const std::function<void(Conversion&, int block)>& complete);
 
   /// The faces of those that have been looked up, by name.
   Memo<std::string, std::vector<std::int64_t>> boundaries;

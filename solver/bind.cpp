@@ -96,7 +96,7 @@ Explanation BoundOperator::explain(const Fields& arguments) const {
 BoundOperator bind(const Operator& op, const Discretization& dg) {
   infer_types(op.results(), TypeContext{.dimension = space_of(dg).dimension,
                                         .precision = dg.precision(),
-                                        .nodes_per_element = dg.nodes_per_element()});
+                                        .nodes_per_element = space_of(dg).most_nodes()});
   return BoundOperator(std::make_shared<BoundOperator::Impl>(op.results(), dg));
 }
 

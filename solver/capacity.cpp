@@ -7,14 +7,15 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
 #include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 
 namespace opflow {
+namespace {
 
-void require_room(const ProblemSize& problem, const std::optional<Device>& device) {
+void require_room_for(double elements, int order, double unknowns, DType precision,
+                      const std::optional<Device>& device) {
   constexpr int kCopies = 3;  // a step's start, a stage and the next
-  const double unknowns =
-      problem.elements * problem.shape.nodes(problem.order) * static_cast<double>(problem.components);
-  const double bytes = kCopies * unknowns * size_of(problem.precision);
+  const double bytes = kCopies * unknowns * size_of(precision);
   if (!device && bytes <= static_cast<double>(host_memory())) return;  // without loading any driver
 
   const Device largest = device ? *device : std::ranges::max(Device::all(), {}, &Device::memory);
@@ -23,9 +24,26 @@ void require_room(const ProblemSize& problem, const std::optional<Device>& devic
   throw InputError(
       "",
       fmt::format("{:.3g} elements of order {} have {:.3g} unknowns and need at least {}, but {} '{}' has {}",
-                  problem.elements, problem.order, unknowns, size_text(bytes),
+                  elements, order, unknowns, size_text(bytes),
                   device ? "the device" : "even the largest device", largest.name(), size_text(memory)),
       "use a coarser mesh, a lower order or float32");
+}
+
+}  // namespace
+
+void require_room(const ProblemSize& problem, const std::optional<Device>& device) {
+  const double nodes = problem.elements * problem.shape.nodes(problem.order);
+  require_room_for(problem.elements, problem.order, nodes * static_cast<double>(problem.components),
+                   problem.precision, device);
+}
+
+void require_room(const Mesh& mesh, int order, std::int64_t components, DType precision,
+                  const Device& device) {
+  double nodes = 0;
+  for (const ElementBlock& block : mesh.blocks())
+    nodes += static_cast<double>(block.size()) * block.shape.nodes(order);
+  require_room_for(static_cast<double>(mesh.element_count()), order, nodes * static_cast<double>(components),
+                   precision, device);
 }
 
 }  // namespace opflow

@@ -32,7 +32,7 @@ std::vector<double> curved_faces(const Mesh& mesh, std::int32_t elements) {
 std::vector<double> samples(const Space& space, std::int32_t elements, const kernel::MeshArray& what) {
   const int d = space.mesh->dimension();
   const CurvedMap map(space.mesh->shape(), space.mesh->geometric_order(),
-                      points_of(what.points, space.element));
+                      points_of(what.points, space.blocks[0].element));
   std::vector<double> values;
   const auto append = [&](const Point& point) {
     values.insert(values.end(), point.begin(), point.begin() + d);
@@ -46,7 +46,7 @@ std::vector<double> samples(const Space& space, std::int32_t elements, const ker
       if (what.kind == What::Cofactors)
         for (int k = 0; k < d; ++k) append(1 / measure * sample.cofactors[k]);
       if (what.kind != What::CurvedNormals) continue;
-      const Point outward = sample.face_vector(i * space.element.faces / map.size());
+      const Point outward = sample.face_vector(i * space.blocks[0].element.faces / map.size());
       append(1 / points::length(outward) * outward);
       values.push_back(points::length(outward) / measure);
     }
@@ -56,7 +56,7 @@ std::vector<double> samples(const Space& space, std::int32_t elements, const ker
 
 /// What follows from each element's exact mass matrix.
 std::vector<double> from_mass(const Space& space, std::int32_t elements, What what) {
-  const ReferenceElement& element = space.element;
+  const ReferenceElement& element = space.blocks[0].element;
   const int degree = 2 * element.order + element.shape.jacobian_degree(space.mesh->geometric_order());
   const VolumeGrid& grid = volume_grid(element, degree);
   const std::vector<double> jacobians =

@@ -5,6 +5,7 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/consensus.hpp>
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
@@ -31,15 +32,35 @@ Field converted(const Discretization& dg, const Field& field, const Type& type) 
   Runtime &source = *field.impl().runtime, &target = *dg.impl().runtime;
   const Buffer& from = *field.impl().await_buffer();
   Field result = uninitialized_field(dg.impl().runtime, type);
-  const ArrayType stored = array_type(type);
-  target.convert({source.backend().indexing(array_type(field.type())), target.backend().indexing(stored),
-                  target.space().elements(stored)},
-                 from, 0, *result.impl().buffer, {}, [&](Conversion& conversion) {
-                   if (conversion.from.points != conversion.to.points)
-                     conversion.matrices =
-                         order_matrices(dg.mesh(), source.space().element.order, dg.order());
+  const std::vector<Segment> given = source.backend().segments(array_type(field.type())),
+                             wanted = target.backend().segments(array_type(type));
+  std::vector<Conversion> outlines;
+  // Values on points may come from a space with other blocks, but lie in the first of both.
+  for (std::size_t b = 0; b < std::min(given.size(), wanted.size()); ++b)
+    outlines.push_back({given[b].indexing, wanted[b].indexing, wanted[b].elements});
+  target.convert(std::move(outlines), from, 0, *result.impl().buffer, {},
+                 [&](Conversion& outline, int /*block*/) {
+                   if (outline.from.points != outline.to.points)
+                     outline.matrices = order_matrices(dg.mesh(), source.space().order, dg.order());
                  });
   return result;
+}
+
+const ReferenceElement& only_element(const Discretization& dg, std::string_view member) {
+  const std::vector<Space::Block>& blocks = space_of(dg).blocks;
+  if (blocks.size() == 1) return blocks[0].element;
+  throw InputError(fmt::format("Discretization::{}", member),
+                   fmt::format("the mesh has {} and {}, which differ in their nodes",
+                               blocks[0].element.shape.plural(), blocks[1].element.shape.plural()),
+                   fmt::format("name an element, as in {}(0)", member));
+}
+
+const Space::Block& block_with(const Discretization& dg, std::int64_t element, std::string_view member) {
+  const std::int64_t count = dg.mesh().element_count();
+  if (0 <= element && element < count) return space_of(dg).blocks[space_of(dg).block_of(element)];
+  throw InputError(fmt::format("Discretization::{}", member),
+                   fmt::format("there is no element {} among this rank's {}", element, count),
+                   "count elements from 0, and stay below Mesh::element_count()");
 }
 
 DType in_precision(DType dtype, DType precision) {
@@ -80,8 +101,8 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
   if (!is_real(options.precision))
     throw InputError("Discretization", "the precision cannot be " + to_string(options.precision),
                      "use float64 or float32");
-  const ReferenceElement& element = reference_element(mesh.shape(), order);
-  impl_ = std::make_shared<Impl>(Space{std::move(mesh), element, options.precision}, options);
+
+  impl_ = std::make_shared<Impl>(Space(std::move(mesh), order, options.precision), options);
   require_alike(this->mesh().communicator(), {order, static_cast<int>(options.precision), impl_->options.fuse,
                                               impl_->options.spare_accumulators});
 }
@@ -91,9 +112,36 @@ const Mesh& Discretization::mesh() const {
   return *space_of(*this).mesh;
 }
 
-int Discretization::order() const { return space_of(*this).element.order; }
-int Discretization::nodes_per_element() const { return space_of(*this).element.nodes; }
-std::vector<double> Discretization::reference_nodes() const { return space_of(*this).element.points.values; }
+int Discretization::order() const { return space_of(*this).order; }
+int Discretization::nodes_per_element() const { return only_element(*this, "nodes_per_element").nodes; }
+std::vector<double> Discretization::reference_nodes() const {
+  return only_element(*this, "reference_nodes").points.values;
+}
+
+int Discretization::nodes_per_element(std::int64_t element) const {
+  return block_with(*this, element, "nodes_per_element").element.nodes;
+}
+
+std::vector<double> Discretization::reference_nodes(std::int64_t element) const {
+  return block_with(*this, element, "reference_nodes").element.points.values;
+}
+
+std::int64_t Discretization::first_node(std::int64_t element) const {
+  if (element != mesh().element_count()) block_with(*this, element, "first_node");
+  std::int64_t nodes = 0;
+  for (const Space::Block& block : space_of(*this).blocks)
+    nodes += std::clamp<std::int64_t>(element - block.first, 0, block.elements) * block.element.nodes;
+  return nodes;
+}
+
+std::int64_t Discretization::node_count() const { return first_node(mesh().element_count()); }
+
+std::int64_t Discretization::total_node_count() const {
+  std::int64_t nodes = 0;
+  for (const ElementBlock& block : mesh().blocks()) nodes += block.total * block.shape.nodes(order());
+  return nodes;
+}
+
 DType Discretization::precision() const { return space_of(*this).precision; }
 const Device& Discretization::device() const { return impl_->device; }
 
@@ -112,16 +160,9 @@ Field Discretization::interpolate(const Expr& e, const Fields& arguments) const 
 Field Discretization::field(std::span<const double> values, const Type& type) const {
   Runtime& runtime = *impl_->runtime;
   const Type full = field_type(*this, type, values.size());
-  std::vector<double> on_all_faces;
-  if (full.domain->kind == Domain::Kind::Boundary) {
-    const std::vector<std::int64_t>& faces = faces_of(runtime, *full.domain);
-    on_all_faces.resize(runtime.space().size(array_type(full)));
-    for (std::size_t i = 0; i < faces.size(); ++i) {
-      const std::size_t per_face = values.size() / faces.size();
-      std::ranges::copy(values.subspan(i * per_face, per_face), &on_all_faces[faces[i] * per_face]);
-    }
-    values = on_all_faces;
-  }
+  std::vector<double> padded;
+  if (const PlainOrder order = plain_order(runtime, full); !order.is_padded_order())
+    values = padded = order.to_padded({values.begin(), values.end()});
   Field made = uninitialized_field(impl_->runtime, full);
   runtime.backend().write(*made.impl().buffer, array_type(full), values);
   return made;
@@ -135,7 +176,7 @@ Field Discretization::project(const Field& other) const {
   if (domain.kind != Domain::Kind::Points && !impl_->has_elements_of(source))
     throw InputError("Discretization::project", "the field is on another mesh",
                      "make both discretizations from one Mesh");
-  const int from = source->space().element.order;
+  const int from = source->space().order;
   const bool changes_order =
       from != order() && domain.kind >= Domain::Kind::Volume && !domain.count && !domain.quadrature;
   if (changes_order && domain != Domain::volume())

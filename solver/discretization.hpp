@@ -39,9 +39,18 @@ class Discretization {
 
   const Mesh& mesh() const;
   int order() const;
+  /// Throws an InputError on a mesh of several shapes. There, name an element.
   int nodes_per_element() const;
-  /// Each node's barycentric coordinates. Coordinate k belongs to Mesh::vertex(element, k).
+  int nodes_per_element(std::int64_t element) const;
+  /// For each node, the weights that give its position in a straight element: in a simplex, its barycentric
+  /// coordinates. Weight k belongs to Mesh::vertex(element, k). On a mesh of several shapes, name an element.
   std::vector<double> reference_nodes() const;
+  std::vector<double> reference_nodes(std::int64_t element) const;
+  /// Counts this rank's nodes.
+  std::int64_t node_count() const;
+  std::int64_t total_node_count() const;
+  /// Where an element's nodes start among this rank's. The number after the last element gives node_count().
+  std::int64_t first_node(std::int64_t element) const;
   DType precision() const;
   const Device& device() const;
 

@@ -14,14 +14,8 @@ std::vector<double> Field::values() const {
   if (!impl_->runtime) return {impl_->number};
   const auto& buffer = impl_->await_buffer();
   if (impl_->read_back.valid()) return impl_->read_back.get();
-  std::vector<double> all = impl_->runtime->backend().read_aside(*buffer, array_type(type()));
-  if (type().domain->kind != Domain::Kind::Boundary || all.empty()) return all;
-
-  const auto per_face = std::ssize(all) / std::ssize(impl_->runtime->space().links);
-  std::vector<double> chosen;
-  for (const std::int64_t face : faces_of(*impl_->runtime, *type().domain))
-    chosen.insert(chosen.end(), all.begin() + face * per_face, all.begin() + (face + 1) * per_face);
-  return chosen;
+  Runtime& runtime = *impl_->runtime;
+  return plain_order(runtime, type()).from_padded(runtime.backend().read_aside(*buffer, array_type(type())));
 }
 
 double Field::value() const {

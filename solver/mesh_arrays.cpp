@@ -70,7 +70,7 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
 }
 
 Target target_of(const Space& space) {
-  if (!space.mesh) return {space.element, space.precision};
+  if (!space.mesh) return {space.blocks[0].element, space.precision};
   const auto locator = std::make_shared<std::optional<Locator>>();  // Few programs need one.
   const auto interpolant =
       [&space, locator](const std::vector<double>& coordinates) -> std::optional<kernel::Interpolant> {
@@ -79,14 +79,15 @@ Target target_of(const Space& space) {
     if (!*locator) locator->emplace(*space.mesh);
     const std::optional<Location> found = (*locator)->find(point);
     if (!found) return std::nullopt;
-    return kernel::Interpolant{found->element,
-                               space.element.interpolation(space.element.shape.point(found->at)).values};
+    return kernel::Interpolant{
+        found->element,
+        space.blocks[0].element.interpolation(space.blocks[0].element.shape.point(found->at)).values};
   };
   std::set<std::string> interfaces;
   for (const Group& group : space.mesh->interfaces()) interfaces.insert(group.name);
   // A rank without curved elements compiles the same program as the others, and never runs their branch.
   const int order = space.mesh->geometric_order();
-  return {space.element,
+  return {space.blocks[0].element,
           space.precision,
           order,
           order > 1 ? std::max(space.curved_elements(), 1) : 0,

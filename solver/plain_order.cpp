@@ -1,7 +1,6 @@
 #include <opflow/solver/plain_order.hpp>
 
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/core.h>
 
@@ -14,23 +13,16 @@
 namespace opflow {
 namespace {
 
-/// A complex entry counts twice.
-std::size_t count_values(Runtime& runtime, const Type& type) {
-  const std::vector<std::int64_t> extents = plain_extents(runtime, type);
-  return std::reduce(extents.begin(), extents.end(), std::int64_t{parts_of(*type.dtype)}, std::multiplies());
+/// Null unless it is on a boundary.
+const std::vector<std::int64_t>* chosen_faces(Runtime& runtime, const Type& type) {
+  return type.domain->kind == Domain::Kind::Boundary ? &faces_of(runtime, *type.domain) : nullptr;
 }
 
 void reorder(Runtime& runtime, const Type& type, bool to_plain, const Buffer& from, std::int64_t first,
              Buffer& to) {
-  const Domain& domain = *type.domain;
-  Conversion outline = runtime.reordering(array_type(type), to_plain);
-  if (domain.kind != Domain::Kind::Boundary) return runtime.convert(std::move(outline), from, first, to);
-  (to_plain ? outline.to : outline.from).faces = runtime.space().element.faces;
-  runtime.convert(std::move(outline), from, first, to, domain.name, [&](Conversion& conversion) {
-    conversion.face_positions.assign(runtime.space().links.size(), -1);
-    for (int position = 0; const std::int64_t face : faces_of(runtime, domain))
-      conversion.face_positions[face] = position++;
-  });
+  const PlainOrder order = plain_order(runtime, type);
+  runtime.convert(order.outlines(runtime.backend().segments(array_type(type)), to_plain), from, first, to,
+                  type.domain->name, [&](Conversion& outline, int block) { order.complete(outline, block); });
 }
 
 }  // namespace
@@ -40,13 +32,12 @@ const std::vector<std::int64_t>& faces_of(Runtime& runtime, const Domain& bounda
                                 [&] { return boundary_faces(*runtime.space().mesh, boundary.name); });
 }
 
+PlainOrder plain_order(Runtime& runtime, const Type& type) {
+  return {runtime.space(), array_type(type), chosen_faces(runtime, type)};
+}
+
 std::vector<std::int64_t> plain_extents(Runtime& runtime, const Type& type) {
-  std::vector<std::int64_t> extents = runtime.space().extents(type);
-  if (type.domain->kind == Domain::Kind::Boundary) {
-    extents.erase(extents.begin(), extents.begin() + 2);
-    extents[0] *= std::ssize(faces_of(runtime, *type.domain));
-  }
-  return extents;
+  return plain_extents(runtime.space(), type, chosen_faces(runtime, type));
 }
 
 Type field_type(const Discretization& dg, const Type& type, std::size_t values) {
@@ -65,7 +56,7 @@ Type field_type(const Discretization& dg, const Type& type, std::size_t values) 
   if (std::ranges::any_of(full.shape->extents, [](int extent) { return extent < 1; }))
     throw InputError(kPlace, "no field has the shape " + to_string(*full.shape),
                      "give extents of at least 1");
-  if (const std::size_t expected = count_values(*dg.impl().runtime, full); values != expected)
+  if (const std::size_t expected = plain_order(*dg.impl().runtime, full).size(); values != expected)
     throw InputError(kPlace,
                      fmt::format("a field of type {} has {} values here, but {} were given", to_string(full),
                                  expected, values),
@@ -77,7 +68,7 @@ std::shared_ptr<Buffer> to_plain(const Field& field) {
   Runtime& runtime = *field.impl().runtime;
   const Buffer& stored = *field.impl().await_buffer();
   const Type& type = field.type();
-  auto plain = runtime.acquire(count_values(runtime, type) * size_of(real_part(*type.dtype)));
+  auto plain = runtime.acquire(plain_order(runtime, type).size() * size_of(real_part(*type.dtype)));
   reorder(runtime, type, true, stored, 0, *plain);
   return plain;
 }

@@ -2,6 +2,7 @@
 // both take effect in the order of the calls.
 #pragma once
 
+#include <opflow/scheduler/plain_order.hpp>
 #include <opflow/solver/discretization.hpp>
 #include <opflow/solver/field_impl.hpp>
 
@@ -10,7 +11,8 @@ namespace opflow {
 /// The boundary_faces() of a domain, which are looked up once.
 const std::vector<std::int64_t>& faces_of(Runtime& runtime, const Domain& boundary);
 
-/// Those of Space::extents(), but a boundary has one axis for the nodes of its own faces.
+/// Of a complete type. On a boundary it has that boundary's faces alone.
+PlainOrder plain_order(Runtime& runtime, const Type& type);
 std::vector<std::int64_t> plain_extents(Runtime& runtime, const Type& type);
 
 /// Completes a type as Discretization::field() does. Throws an InputError unless a field of it has so many

@@ -58,7 +58,7 @@ TypeContext type_context(const Discretization& dg, const Fields& arguments) {
   TypeContext context{.dimension = space_of(dg).dimension,
                       .precision = dg.precision(),
                       .complete = true,
-                      .nodes_per_element = dg.nodes_per_element(),
+                      .nodes_per_element = space_of(dg).most_nodes(),
                       .makes_fields = true};
   for (const auto& [name, field] : arguments)
     context.arguments[name] = {argument_type(field, dg.precision()), fmt::format("argument '{}'", name)};

@@ -17,21 +17,6 @@ namespace {
 
 bool reads_memory(const Value& value) { return value.kind == Kind::Part || value.is_trace(); }
 
-/// sums += matrix * vectors, in each lane.
-void multiply_add(const Matrix& matrix, const Word* vectors, Word* sums) {
-  for (int row = 0; row < matrix.rows; ++row) {
-    std::array<double, kLanes> sum{};
-    for (int column = 0; column < matrix.columns; ++column) {
-      const double entry = matrix(row, column);
-      if (entry == 0) continue;  // The matrix of one face is mostly zeros.
-#pragma GCC unroll 16
-      for (int lane = 0; lane < kLanes; ++lane) sum[lane] += entry * vectors[column * kLanes + lane].real;
-    }
-#pragma GCC unroll 16
-    for (int lane = 0; lane < kLanes; ++lane) sums[row * kLanes + lane].real += sum[lane];
-  }
-}
-
 void round_to(DType dtype, std::span<Word> sums) {
   if (dtype == DType::Float32)
     for (Word& sum : sums) sum.real = static_cast<float>(sum.real);
@@ -58,8 +43,11 @@ Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offs
   for (const Id id : order) {
     if (graph[id].is_pointwise()) most = std::max(most, point_count(graph[id].extent, element));
     if (graph[id].kind == Kind::Fold) most = std::max(most, point_count(graph[id].folded(), element));
-    for (const int matrix : graph[id].matrices)
+    for (const int matrix : graph[id].matrices) {
       most = std::max(most, point_count(graph.matrix(matrix).extent, element));
+      if (graph[id].kind == Kind::Product)
+        matrices.try_emplace({matrix, graph[id].extent}, graph.matrix(matrix), graph[id].extent, element);
+    }
   }
   for (std::size_t& offset : scratch) offset = extend(most);
   std::map<Extent, std::vector<std::size_t>> idle;
@@ -88,30 +76,47 @@ Chunk::Words Chunk::spread(Id id, Extent extent, std::size_t slot) const {
   return spread;
 }
 
-void Chunk::locate(Kind kind, Extent extent, std::span<std::int64_t> found) const {
-  const ReferenceElement& reference = space_.element;
-  const int stored = point_count(extent), points = static_cast<int>(found.size()) / kLanes;
-  const kernel::NeighbourPoints* rows =
-      kind == Kind::Part ? nullptr : &kernel::neighbour_points(extent, reference);
+void Chunk::locate(Kind kind, const ArrayType& type, std::span<std::int64_t> found) const {
+  struct Stored {
+    std::int64_t start;
+    int points;
+    const MeetingPoints* rows;
+  };
+  std::vector<Stored> segments;
+  for (std::int64_t start = 0; const Space::Block& block : space_.blocks) {
+    const int points = kernel::point_count(type.extent, block.element);
+    segments.push_back(
+        {std::exchange(start, start + space_.slots(type, static_cast<int>(segments.size())) * points), points,
+         kind == Kind::Part ? nullptr : &kernel::neighbour_points(type.extent, element_, block.element)});
+  }
+  const auto first_point = [&](Space::Slot slot) {
+    return segments[slot.block].start + std::int64_t{slot.number} * segments[slot.block].points;
+  };
+
+  const int points = static_cast<int>(found.size()) / kLanes;
   for (int lane = 0; lane < kLanes; ++lane) {
-    const std::int64_t element = first_ + std::min(lane, count_ - 1);
+    const Space::Slot own{block_, static_cast<std::int32_t>(first_ + std::min(lane, count_ - 1))};
     if (kind == Kind::Part) {
-      for (int point = 0; point < points; ++point) found[point * kLanes + lane] = element * stored + point;
+      for (int point = 0; point < points; ++point) found[point * kLanes + lane] = first_point(own) + point;
       continue;
     }
-    for (int face = 0, point = 0; face < reference.faces; ++face) {
-      const Link link = kind == Kind::Exterior
-                            ? space_.links[element * reference.faces + face]
-                            : Link{static_cast<std::int32_t>(element), static_cast<std::uint8_t>(face), 0};
-      for (const int met : (*rows)[link.face * reference.orientations + link.orientation])
-        found[point++ * kLanes + lane] = std::int64_t{link.element} * stored + met;
+    for (int face = 0, each = points / element_.faces; face < element_.faces; ++face) {
+      const bool crosses = kind == Kind::Exterior;
+      const Link link =
+          crosses ? space_.link(block_, own.number, face) : Link{0, static_cast<std::uint8_t>(face), 0};
+      const Space::Slot slot = crosses ? space_.slot_of(link.element) : own;
+      const std::vector<int>& row =
+          (*segments[slot.block]
+                .rows)[link.face * space_.blocks[slot.block].element.orientations + link.orientation];
+      for (int i = 0; i < each; ++i) found[(face * each + i) * kLanes + lane] = first_point(slot) + row[i];
     }
   }
 }
 
-const std::vector<std::int64_t>& Chunk::positions(Kind kind, Extent stored, Extent extent) {
-  const auto [known, is_new] = positions_.try_emplace({kind, stored, extent}, point_count(extent) * kLanes);
-  if (is_new && stored != Extent::Uniform) locate(kind, stored, known->second);
+const std::vector<std::int64_t>& Chunk::positions(Kind kind, const ArrayType& stored, Extent extent) {
+  const auto [known, is_new] =
+      positions_.try_emplace({kind, stored.extent, stored.groups, extent}, point_count(extent) * kLanes);
+  if (is_new && stored.extent != Extent::Uniform) locate(kind, stored, known->second);
   return known->second;
 }
 
@@ -143,13 +148,13 @@ void Chunk::evaluate(const Value& value, std::span<const Input> inputs, Words ou
 
 void Chunk::load(const Value& value, std::span<const Input> inputs, Words out) {
   const Value& part = value.is_trace() ? kernel_.graph[value.operands[0]] : value;
-  const auto& [dtype, extent, components, elements] = kernel_.graph.definition(part.operands[0]).type;
+  const ArrayType& type = kernel_.graph.definition(part.operands[0]).type;
   const Input& input = inputs[kernel_.graph[part.operands[0]].index];
   if (input.memory)
-    kernel::gather(input.memory, dtype, {positions(value.kind, extent, value.extent), components, part.index},
-                   out);
+    kernel::gather(input.memory, type.dtype,
+                   {positions(value.kind, type, value.extent), type.components, part.index}, out);
   else
-    std::ranges::fill(out, kernel::to_word(input.number, dtype));
+    std::ranges::fill(out, kernel::to_word(input.number, type.dtype));
 }
 
 void Chunk::pointwise(const Value& value, Words out) const {
@@ -168,8 +173,9 @@ void Chunk::product(const Value& value, Words out) const {
     const kernel::ElementMatrix& matrix = kernel_.graph.matrix(value.matrices[term]);
     const Matrix& entries = *matrix.entries;
     const Words vectors = spread(value.operands[term], matrix.extent, 0);
-    for (int block = 0; block < point_count(value.extent) / entries.rows; ++block)
-      multiply_add(entries, &vectors[block * entries.columns * kLanes], &out[block * entries.rows * kLanes]);
+    const FactoredMatrix& factored = plan_.matrices.at({value.matrices[term], value.extent});
+    for (int part = 0; part < point_count(value.extent) / entries.rows; ++part)
+      factored.multiply_add(&vectors[part * entries.columns * kLanes], &out[part * entries.rows * kLanes]);
   }
   round_to(value.dtype, out);
 }
@@ -178,7 +184,7 @@ void Chunk::own_product(const Value& value, std::span<const Input> inputs, Words
   const Words entries = at(plan_.scratch[1], Extent::Node);
   Value entry = kernel_.graph[value.operands[0]];
   std::ranges::fill(out, Word{.real = 0});
-  for (int node = 0; node < space_.element.nodes; ++node)
+  for (int node = 0; node < element_.nodes; ++node)
     for (const Id vector : std::span(value.operands).subspan(1)) {
       load(entry, inputs, entries);
       ++entry.index;
@@ -196,10 +202,10 @@ void Chunk::fold_points(const Value& value, Words out) const {
 }
 
 void Chunk::store(const kernel::Kernel::Output& output, void* array) {
-  const auto& [dtype, extent, components, elements] = output.type;
-  for (int c = 0; c < components; ++c)
-    kernel::scatter(array, dtype, {positions(Kind::Part, extent, extent), components, c},
-                    spread(output.values[c], extent, 0));
+  const ArrayType& type = output.type;
+  for (int c = 0; c < type.components; ++c)
+    kernel::scatter(array, type.dtype, {positions(Kind::Part, type, type.extent), type.components, c},
+                    spread(output.values[c], type.extent, 0));
 }
 
 Word* Chunk::reduce(const kernel::Kernel::Output& output, Word* partials) {

@@ -18,7 +18,13 @@ class HostTask : public Task {
  public:
   HostTask(const Space& space, const kernel::Kernel& kernel)
       : space_(space), kernel_(kernel), variants_(split_by_group(kernel, space)) {
-    for (const GroupedKernel& variant : variants_) plans_.emplace_back(variant.kernel, space.element);
+    for (const GroupedKernel& variant : variants_) {
+      plans_.emplace_back(variant.kernel, space.blocks[variant.block].element);
+      for (const ElementRange& range : variant.ranges) {
+        shares_.push_back({plans_.size() - 1, range, chunks_});
+        chunks_ += (range.end - range.first + host::kLanes - 1) / host::kLanes;
+      }
+    }
     for (const auto& output : kernel_.outputs) reduced_ += output.reduction ? output.values.size() : 0;
   }
 
@@ -28,20 +34,19 @@ class HostTask : public Task {
     for (const int v : instruction.reads)
       inputs.push_back({bindings[v].buffer ? memory(*bindings[v].buffer) : nullptr, bindings[v].number});
 
-    const std::int64_t elements = space_.elements({.extent = kernel_.extent, .elements = kernel_.elements});
-    const std::int64_t chunks = (elements + host::kLanes - 1) / host::kLanes;
     // Partial results combine in chunk order, so that a sum does not depend on the threads' timing.
     std::vector<Word> partials =
-        half == Half::Late ? std::move(early_partials_) : std::vector<Word>(chunks * reduced_);
-    parallel_for(chunks, [&](std::int64_t c) {
+        half == Half::Late ? std::move(early_partials_) : std::vector<Word>(chunks_ * reduced_);
+    parallel_for(chunks_, [&](std::int64_t c) {
       thread_local std::vector<Word> room;
-      const std::int64_t first = c * host::kLanes;
-      const auto [variant, group] = variant_of(first);
-      if (!group.is_in(half)) return;
+      const auto& [variant, range, first_chunk] =
+          *std::prev(std::ranges::upper_bound(shares_, c, {}, &Share::first_chunk));
+      if (!range.is_in(half)) return;
+      const std::int64_t first = range.first + (c - first_chunk) * host::kLanes;
       const kernel::Kernel& kernel = variants_[variant].kernel;
       room.resize(std::max(room.size(), plans_[variant].words));
-      host::Chunk chunk(space_, kernel, plans_[variant], room.data(), first,
-                        static_cast<int>(std::min<std::int64_t>(host::kLanes, elements - first)));
+      host::Chunk chunk(space_, kernel, plans_[variant], room.data(), range.block, first,
+                        static_cast<int>(std::min<std::int64_t>(host::kLanes, range.end - first)));
       chunk.compute(inputs);
       Word* partial = partials.data() + c * reduced_;
       for (std::size_t out = 0; out < kernel.outputs.size(); ++out) {
@@ -58,12 +63,12 @@ class HostTask : public Task {
   }
 
  private:
-  std::pair<std::size_t, ElementGroup> variant_of(std::int64_t element) const {
-    for (std::size_t i = 0; i < variants_.size(); ++i)
-      for (const ElementGroup& group : variants_[i].groups)
-        if (group.first <= element && element < group.end) return {i, group};
-    unreachable();
-  }
+  /// The chunks of one range.
+  struct Share {
+    std::size_t variant;
+    ElementRange range;
+    std::int64_t first_chunk;
+  };
 
   void finish_reductions(const std::vector<Word>& partials, const Instruction& instruction,
                          std::span<const Binding> bindings) const {
@@ -83,6 +88,8 @@ class HostTask : public Task {
   const kernel::Kernel& kernel_;
   std::vector<GroupedKernel> variants_;
   std::vector<host::Plan> plans_;
+  std::vector<Share> shares_;
+  std::int64_t chunks_ = 0;
   /// Components of all reductions together.
   std::size_t reduced_ = 0;
   std::vector<Word> early_partials_;
@@ -124,7 +131,9 @@ class HostBackend : public Backend {
 
   CompileOptions compile_options() const override { return {.fuse = false}; }
 
-  Indexing indexing(const ArrayType& type) const override { return space().plain(type); }
+  Indexing indexing(const ArrayType& type, const ReferenceElement& element) const override {
+    return Indexing::plain(type.dtype, point_count(type.extent, element), type.components);
+  }
 
   std::unique_ptr<Converter> make_converter(Conversion conversion) override {
     return std::make_unique<HostConverter>(std::move(conversion));
@@ -135,12 +144,12 @@ class HostBackend : public Backend {
   }
 
   void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
-    pack(values, indexing(type), memory(buffer));
+    pack(values, segments(type), memory(buffer));
   }
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
     std::promise<std::vector<double>> promise;
-    promise.set_value(unpack(memory(buffer), indexing(type), space().size(type)));
+    promise.set_value(unpack(memory(buffer), segments(type)));
     return promise.get_future();
   }
 

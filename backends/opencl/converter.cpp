@@ -109,21 +109,31 @@ class ConversionWriter {
       });
   }
 
-  /// Calls `use` with the index of an entry, unless it is on a face that the array lacks.
+  /// Calls `use` with the index of an entry, unless it is on a face that the array lacks. Padding of a face
+  /// is read from its last point, and not written.
   void locate(const Indexing& in, const Term& element, const Tile& tile, const Term& point, int c,
               const std::function<void(const Term&)>& use) {
     const auto [first, step] = in.components[tile.component + c];
     const int distance =
         in.components.size() > kComponentsAtOnce ? in.components[kComponentsAtOnce].first : 0;
     const Term component = tile.groups * distance + first;
-    if (in.faces == 0)
+    if (in.faces() == 0)
       return use(code_.share("start", element / in.lanes * (in.stride * in.lanes) + element % in.lanes) +
                  (point * step + component) * in.lanes);
-    const int each = in.points / in.faces;
-    const Term face = code_.share("face", face_positions_[element * in.faces + point / each]);
-    code_.when(-1 < face, [&] {
-      use(code::convert(face, {DType::Int64}) * (each * step) + (point % each * step + component));
-    });
+    const int each = in.points / in.faces();
+    const Term face = point / each;
+    Term last = each - 1;
+    for (int f = 0; f < in.faces(); ++f)
+      if (in.face_sizes[f] < each)
+        last = code::apply(Function::Where,
+                           {code::apply(Function::Equal, {face, f}), in.face_sizes[f] - 1, last});
+    last = code_.share("last", last);
+    const Term position = code_.share("position", face_positions_[element * in.faces() + face]);
+    const auto use_point = [&] {
+      use((position + code::apply(Function::Min, {point % each, last})) * step + component);
+    };
+    code_.when(-1 < position,
+               [&] { &in == &from_ ? use_point() : code_.when(point % each < last + 1, use_point); });
   }
 
   /// Elements beyond the last repeat it. A branch for each also keeps a CPU's compiler from its slow gathers.
@@ -131,7 +141,7 @@ class ConversionWriter {
     const int together = std::min(from_.lanes, plan_.width);
     std::vector<Term> parts;
     const auto read = [&](const Term& element) {
-      if (from_.faces > 0) code_.assign(parts.back(), code::literal({}, parts.back()->type));
+      if (from_.faces() > 0) code_.assign(parts.back(), code::literal({}, parts.back()->type));
       locate(from_, element, tile, point, c,
              [&](const Term& i) { code_.assign(parts.back(), code::with_width(source_ + i, together)[0]); });
     };
@@ -166,9 +176,10 @@ class ConversionWriter {
   code::Builder code_{plan_.group_size};
   Term buffer_ = code_.parameter("from", {code::storage_of(from_.dtype), 1, Memory::GlobalReadOnly});
   Term source_ = code_.let("source", buffer_ + code_.parameter("first", {DType::Int64}));
-  Term target_ = code_.parameter("to", {code::storage_of(to_.dtype), 1, Memory::Global});
+  Term target_buffer_ = code_.parameter("to", {code::storage_of(to_.dtype), 1, Memory::Global});
+  Term target_ = code_.let("target", target_buffer_ + code_.parameter("first", {DType::Int64}));
   Term elements_ = code_.parameter("elements", {DType::Int64});
-  Term face_positions_ = code_.parameter("face_positions", {DType::Int32, 1, Memory::GlobalReadOnly});
+  Term face_positions_ = code_.parameter("face_positions", {DType::Int64, 1, Memory::GlobalReadOnly});
   Term common_ = code_.parameter("common", {code::storage_of(plan_.real), 1, Memory::GlobalReadOnly});
   Term own_ = code_.parameter("own", common_->type);
   Term own_batches_ = code_.parameter("own_batches", {DType::Int64});
@@ -199,16 +210,15 @@ class KernelConverter : public Converter {
   }
 
   void launch(const Buffer& from, std::int64_t first, Buffer& to) const override {
-    const Loaded::Argument start = integer_argument(first), elements = integer_argument(conversion_.elements),
-                           own_batches = integer_argument(own_batches_);
-    const std::array<Loaded::Argument, 8> arguments{{{&from},
-                                                     start,
+    const std::array<Loaded::Argument, 9> arguments{{{&from},
+                                                     integer_argument(first + conversion_.from.start),
                                                      {&to},
-                                                     elements,
+                                                     integer_argument(conversion_.to.start),
+                                                     integer_argument(conversion_.elements),
                                                      {face_positions_.get()},
                                                      {common_.get()},
                                                      {own_.get()},
-                                                     own_batches}};
+                                                     integer_argument(own_batches_)}};
     const std::int64_t batches = divide_up(conversion_.to.padded(conversion_.elements), plan_.width);
     kernel_->launch({divide_up(batches * plan_.team, plan_.group_size), 1, 1}, arguments);
   }

@@ -176,7 +176,7 @@ class LanesWriter {
 
 GeneratedKernel write_lanes(const KernelJob& job, const Layout& layout, const Plan& plan) {
   const kernel::Kernel kernel = reuse_node_values(job.kernel);
-  return LanesWriter({kernel, job.replaces, job.element, job.precision}, layout, plan).write();
+  return LanesWriter(job.with(kernel), layout, plan).write();
 }
 
 }  // namespace opflow::opencl

@@ -1,6 +1,7 @@
 #include <opflow/backends/opencl/layout.hpp>
 
 #include <bit>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -56,22 +57,32 @@ Indexing ArrayLayout::indexing() const {
   return indexing;
 }
 
-std::vector<std::uint32_t> pack_links(const Space& space) {
-  const int rows = link_rows(space.element);
-  const std::int64_t most = (std::int64_t{1} << 32) / rows - kElementMultiple;
-  const std::int64_t elements = space.mesh->element_count(), faces = space.element.faces;
-  if (space.slots() > most)
-    throw InputError(
-        "mesh",
-        fmt::format("{} elements are more than the {} that an OpenCL device can index", elements, most),
-        "use a coarser mesh at a higher order");
+LinkRows::LinkRows(std::span<const ReferenceElement* const> elements) {
+  for (const ReferenceElement* element : elements)
+    first.push_back(std::exchange(count, count + element->faces * element->orientations));
+  count = round_up(count, 32);
+}
 
-  std::vector<std::uint32_t> packed(round_up(elements, kElementMultiple) * faces);
-  for (std::int64_t face = 0; face < std::ssize(packed); ++face) {
-    const Link link = space.links[std::min(face / faces, elements - 1) * faces + face % faces];
-    packed[face] = static_cast<std::uint32_t>(link.element) * rows + link.face * space.element.orientations +
-                   link.orientation;
-  }
+std::vector<std::uint32_t> pack_links(const Space& space, int block) {
+  const LinkRows rows(space.reference_elements());
+  const Space::Block& own = space.blocks[block];
+  const std::int64_t most = (std::int64_t{1} << 32) / rows.count - kElementMultiple;
+  if (std::int64_t{own.elements} + own.ghosts > most)
+    throw InputError("mesh",
+                     fmt::format("{} {} are more than the {} that an OpenCL device can index", own.elements,
+                                 own.element.shape.plural(), most),
+                     "use a coarser mesh at a higher order, or more ranks");
+
+  std::vector<std::uint32_t> packed;
+  const std::int32_t padded = round_up(own.elements, kElementMultiple);
+  packed.reserve(std::size_t{1} * padded * own.element.faces);
+  for (std::int32_t e = 0; e < padded; ++e)
+    for (int face = 0; face < own.element.faces; ++face) {
+      const Link& link = space.link(block, std::min(e, own.elements - 1), face);
+      const auto [other, slot] = space.slot_of(link.element);
+      packed.push_back(static_cast<std::uint32_t>(slot) * rows.count + rows.first[other] +
+                       link.face * space.blocks[other].element.orientations + link.orientation);
+    }
   return packed;
 }
 

@@ -17,10 +17,16 @@ constexpr auto round_up(std::signed_integral auto n, int to) { return divide_up(
 /// The widest load that GPUs have, in bytes.
 constexpr int kWidestAccess = 16;
 
-/// A link is packed into 32 bits: the neighbour times this, plus a row of the table of face nodes.
-inline int link_rows(const ReferenceElement& element) {
-  return round_up(element.faces * element.orientations, 32);
-}
+/// A link is packed into 32 bits: the neighbour's slot times `count`, plus a row. There is a row for each
+/// block, each face of its element and each orientation, in that order.
+struct LinkRows {
+  /// By block.
+  explicit LinkRows(std::span<const ReferenceElement* const> elements);
+
+  /// By block.
+  std::vector<int> first;
+  int count = 0;
+};
 
 /// [block of `lanes` elements][run of components][point][component in the run][lane]. With several lanes
 /// there is one run. With one, a run is what a GPU moves in one or two accesses.
@@ -64,7 +70,7 @@ class ArrayLayout {
   int stride_;
 };
 
-/// For each face, in the order of elements, padded ones included.
-std::vector<std::uint32_t> pack_links(const Space& space);
+/// For each face of a block's elements, padded ones included.
+std::vector<std::uint32_t> pack_links(const Space& space, int block);
 
 }  // namespace opflow::opencl

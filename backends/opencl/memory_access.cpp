@@ -15,6 +15,13 @@ constexpr int kCachedBlocks = 16;
 
 Term wide(const Term& index) { return code::convert(index, {DType::Int64}); }
 
+bool can_meet(ElementShape a, ElementShape b) {
+  for (int i = 0; i < a.faces(); ++i)
+    for (int j = 0; j < b.faces(); ++j)
+      if (a.face(i) == b.face(j)) return true;
+  return false;
+}
+
 }  // namespace
 
 code::Type MemoryAccess::pointer_to(const ArrayType& type, Memory memory) const {
@@ -43,8 +50,8 @@ Term MemoryAccess::parameter(Role role, int position) {
     return parameter(Role::Output, static_cast<int>(heir - job_.replaces.begin()));
 
   if (!parameters_.contains({role, position})) {
-    constexpr std::array kNames{"in",      "out",   "partials", "links", "constants",
-                                "indices", "first", "end",      "row"};
+    constexpr std::array kNames{"in",    "out", "partials", "links", "constants", "indices",
+                                "first", "end", "row",      "slots", "curved"};
     parameters_.emplace(std::pair(role, position),
                         code_.parameter(kNames.at(static_cast<int>(role)), parameter_type(role, position)));
     generated_.parameters.push_back({role, position});
@@ -73,9 +80,19 @@ int MemoryAccess::input_of(Id id) const {
   return graph[id].index;
 }
 
+Term MemoryAccess::segment_start(const ArrayType& type, int block) {
+  Term start = 0;
+  for (int b = 0; b < block; ++b) {
+    if (!type.has(b, false) && !type.has(b, true)) continue;
+    const Term slots = parameter(type.has(b, false) ? Role::Slots : Role::CurvedSlots, b);
+    start = start + wide(slots / layout_.lanes) * ArrayLayout(layout_, type, *job_.elements[b]).stride();
+  }
+  return start;
+}
+
 Term MemoryAccess::block_start(const Term& array, const ArrayType& type, const Term& block) {
   if (type.extent == Extent::Uniform) return array;
-  return array + wide(block) * layout_of(type).stride();
+  return array + segment_start(type, job_.block) + wide(block) * layout_of(type).stride();
 }
 
 std::pair<Term, int> MemoryAccess::block_of_input(int input) {
@@ -89,25 +106,59 @@ Term MemoryAccess::link(const Term& face, int lane) {
   return code_.share("link", links[face + lane * faces]);
 }
 
-Term MemoryAccess::neighbour_start(int input, const Term& face, int lane) {
-  const Term element = code_.share("neighbour", link(face, lane) / link_rows(job_.element));
-  const Term start = block_start(parameter(Role::Input, input), input_type(input), element / layout_.lanes);
-  return code_.share("other", code::with_width(start, 1) + element % layout_.lanes);
+Term MemoryAccess::by_neighbour(const Term& link, const ArrayType& type,
+                                const std::function<Term(int, const ArrayLayout&)>& of) {
+  std::optional<Term> chosen;
+  for (int b = 0; b < std::ssize(job_.elements); ++b) {
+    if (!can_meet(job_.element.shape, job_.elements[b]->shape)) continue;
+    const Term value = of(b, ArrayLayout(layout_, type, *job_.elements[b]));
+    chosen = !chosen ? value
+                     : code::apply(Function::Where,
+                                   {code_.share("row", link % rows_.count) < rows_.first[b], *chosen, value});
+  }
+  return *chosen;
+}
+
+Term MemoryAccess::neighbour_block_start(int input, const Term& link, const Term& block) {
+  const ArrayType& type = input_type(input);
+  const Term array = parameter(Role::Input, input);
+  if (type.extent == Extent::Uniform) return array;
+  return array +
+         by_neighbour(link, type, [&](int b, const ArrayLayout&) { return wide(segment_start(type, b)); }) +
+         wide(block) * by_neighbour(link, type, [](int, const ArrayLayout& other) { return other.stride(); });
+}
+
+std::pair<Term, ArrayLayout::Run> MemoryAccess::neighbour_run(int input, int component, const Term& face,
+                                                              int lane) {
+  const ArrayType& type = input_type(input);
+  const Term behind = link(face, lane), element = code_.share("neighbour", behind / rows_.count);
+  const Term block = neighbour_block_start(input, behind, element / layout_.lanes);
+  const Term start = code_.share("other", code::with_width(block, 1) + element % layout_.lanes);
+  ArrayLayout::Run run = layout_of(type).run_of(component);
+  if (job_.elements.size() == 1 || run.offset == 0) return {start, run};
+  // A run's offset follows from the number of points, so in a mixture it depends on the neighbour.
+  run.offset = 0;
+  const auto offset = [&](int, const ArrayLayout& other) { return other.run_of(component).offset; };
+  return {code_.share("other", start + by_neighbour(behind, type, offset)), run};
 }
 
 Term MemoryAccess::face_point(Extent stored, const Term& row, const Term& point_on_face) {
-  const kernel::NeighbourPoints& rows = kernel::neighbour_points(stored, job_.element);
+  const int count = point_count(kernel::trace_extent(stored), job_.element) / job_.element.faces;
   if (!face_points_.contains(stored)) {
     std::vector<int> all;
-    for (const std::vector<int>& points : rows) all.insert(all.end(), points.begin(), points.end());
+    for (const ReferenceElement* element : job_.elements)
+      for (const std::vector<int>& points : kernel::neighbour_points(stored, job_.element, *element))
+        all.insert(all.end(), points.begin(), points.end());
     face_points_.emplace(stored, indices(all));
   }
-  const Term points = code_.share("nodes", face_points_.at(stored) + row * static_cast<int>(rows[0].size()));
+  const Term points = code_.share("nodes", face_points_.at(stored) + row * count);
   return code_.share("node", points[stored == Extent::Face ? 0 : point_on_face]);
 }
 
 void MemoryAccess::find_neighbours(Id id, const Term& face) {
-  for (int lane = 0; lane < layout_.lanes; ++lane) neighbour_start(input_of(id), face, lane);
+  const kernel::Graph& graph = job_.kernel.graph;
+  for (int lane = 0; lane < layout_.lanes; ++lane)
+    neighbour_run(input_of(id), graph[graph[id].operands[0]].index, face, lane);
 }
 
 void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
@@ -116,15 +167,15 @@ void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
   const Term block = code_.share("block", code::apply(Function::Min, {block_ + 1, last}));
   const Term link = code_.let(
       "link", parameter(Role::Links)[wide(block) * (layout_.lanes * job_.element.faces) + wide(face)]);
-  const Term other = code_.let("block", link / (link_rows(job_.element) * layout_.lanes));
+  const Term other = code_.let("block", link / (rows_.count * layout_.lanes));
   // The blocks just before it will still be in the cache.
   const Term behind = code::convert(block + other * -1, {DType::UInt32});
   code_.when(code::convert(kCachedBlocks, {DType::UInt32}) < behind, [&] {
-    const Term start = code_.let("other", block_start(parameter(Role::Input, input), type, other));
+    const Term start = code_.let("other", neighbour_block_start(input, link, other));
     const int count = point_count(kernel::trace_extent(type.extent), job_.element) / job_.element.faces;
     code_.loop("i", count, 1, [&](const Term& i) {
-      const Term at = code_.let(
-          "at", start + face_point(type.extent, link % link_rows(job_.element), i) * type.components);
+      const Term at =
+          code_.let("at", start + face_point(type.extent, link % rows_.count, i) * type.components);
       for (int c = 0; c < type.components;
            c += std::max(kLineBytes / (layout_.lanes * size_of(type.dtype)), 1))
         prefetch(at + c);
@@ -137,11 +188,9 @@ Term MemoryAccess::block_of_output(int output) {
                      block_start(parameter(Role::Output, output), job_.kernel.outputs[output].type, block_));
 }
 
-Term MemoryAccess::entry(const Term& start, const ArrayType& type, const Term& point, int component,
-                         int lanes_apart) {
-  const ArrayLayout layout = layout_of(type);
-  const ArrayLayout::Run run = layout.run_of(component);
-  const int width = layout.access_width(run), within_run = component - run.first;
+Term MemoryAccess::entry(const Term& start, const ArrayType& type, const ArrayLayout::Run& run,
+                         const Term& point, int component, int lanes_apart) {
+  const int width = layout_of(type).access_width(run), within_run = component - run.first;
   const Term at = code_.share("at", start + point * (run.length * lanes_apart));
   if (width == 1) return at[(run.offset + within_run) * lanes_apart];
   return code::lane(code_.share("entries", code::with_width(at, width)[(run.offset + within_run) / width]),
@@ -155,8 +204,9 @@ Term MemoryAccess::read_exterior(int input, int component, const Cursor& cursor)
     const Term point =
         type.extent == Extent::Element
             ? 0
-            : face_point(type.extent, link(cursor.face, lane) % link_rows(job_.element), cursor.node_on_face);
-    lanes.push_back(entry(neighbour_start(input, cursor.face, lane), type, point, component, layout_.lanes));
+            : face_point(type.extent, link(cursor.face, lane) % rows_.count, cursor.node_on_face);
+    const auto [start, run] = neighbour_run(input, component, cursor.face, lane);
+    lanes.push_back(entry(start, type, run, point, component, layout_.lanes));
   }
   return code::vector(std::move(lanes));
 }
@@ -176,7 +226,8 @@ Term MemoryAccess::read(Id id, const Cursor& cursor) {
   const Value& value = graph[id];
   if (value.kind == Kind::Table) return read_table(value, cursor.point);
   const auto own_node = [&] {
-    return face_point(Extent::Node, cursor.face * job_.element.orientations, cursor.node_on_face);
+    return face_point(Extent::Node, cursor.face * job_.element.orientations + rows_.first[job_.block],
+                      cursor.node_on_face);
   };
   if (value.kind == Kind::Interior && held_.contains(value.operands[0]))
     return held_.at(value.operands[0])[own_node()];
@@ -191,7 +242,8 @@ Term MemoryAccess::read(Id id, const Cursor& cursor) {
   if (part.extent == Extent::Face) point = cursor.face;
   if (value.kind == Kind::At) point = value.index;
   if (value.kind == Kind::Interior) point = own_node();
-  return entry(block_of_input(input).first, input_type(input), point, part.index);
+  const ArrayType& type = input_type(input);
+  return entry(block_of_input(input).first, type, layout_of(type).run_of(part.index), point, part.index);
 }
 
 Term MemoryAccess::read_behind(Id part, const Term& further, const Term& point) {

@@ -16,9 +16,16 @@ struct KernelJob {
   const std::vector<int>& replaces;
   const ReferenceElement& element;
   DType precision;
+  /// Those of all the mesh's blocks, and the position of `element` among them.
+  const std::vector<const ReferenceElement*>& elements;
+  int block;
+
+  KernelJob with(const kernel::Kernel& other) const {
+    return {other, replaces, element, precision, elements, block};
+  }
 };
 
-/// A kernel, and all that is needed to launch it on any mesh.
+/// A kernel, and all that is needed to launch it on any mesh with the same shapes.
 struct GeneratedKernel {
   struct Parameter {
     enum class Role : std::uint8_t {
@@ -28,12 +35,14 @@ struct GeneratedKernel {
       Links,
       Constants,
       Indices,
-      FirstElement,
+      FirstElement,  ///< It counts from the start of the kernel's own segment, as does the next.
       EndElement,
       FirstPartial,  ///< The row of Partials for the launch's first work-group.
+      Slots,         ///< The size of a block's segments, with their padding.
+      CurvedSlots,   ///< The same where only its curved group has the array.
     };
     Role role;
-    /// Among the kernel's inputs or outputs.
+    /// Among the kernel's inputs or outputs, or the mesh's blocks.
     int position = 0;
   };
 
@@ -105,12 +114,20 @@ class MemoryAccess {
   code::Type pointer_to(const ArrayType& type, code::Memory memory) const;
   code::Type parameter_type(Role role, int position) const;
 
+  /// In vectors of lanes from the start of the buffer.
+  Term segment_start(const ArrayType& type, int block);
   Term block_start(const Term& array, const ArrayType& type, const Term& block);
   Term link(const Term& face, int lane);
-  Term neighbour_start(int input, const Term& face, int lane);
-  /// An entry of neighbour_points().
+  /// What `of` gives for the block and the layout of the neighbour behind a link.
+  Term by_neighbour(const Term& link, const ArrayType& type,
+                    const std::function<Term(int, const ArrayLayout&)>& of);
+  Term neighbour_block_start(int input, const Term& link, const Term& block);
+  /// Where the neighbour's entries start, and the run of a component as it lies from there.
+  std::pair<Term, ArrayLayout::Run> neighbour_run(int input, int component, const Term& face, int lane);
+  /// An entry of neighbour_points(), in one of the LinkRows.
   Term face_point(Extent stored, const Term& row, const Term& point_on_face);
-  Term entry(const Term& start, const ArrayType& type, const Term& point, int component, int lanes_apart = 1);
+  Term entry(const Term& start, const ArrayType& type, const ArrayLayout::Run& run, const Term& point,
+             int component, int lanes_apart = 1);
   Term read_exterior(int input, int component, const Cursor& cursor);
   Term read_table(const kernel::Value& table, const Term& point);
 
@@ -118,6 +135,7 @@ class MemoryAccess {
   Layout layout_;
   code::Builder& code_;
   GeneratedKernel& generated_;
+  LinkRows rows_{job_.elements};
   Term block_ = 0;
   std::map<std::pair<Role, int>, Term> parameters_;
   std::map<int, Term> tables_;

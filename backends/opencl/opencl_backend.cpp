@@ -33,9 +33,12 @@ class OpenClBackend : public Backend {
     if (space.precision == DType::Float64 && !driver_.has_float64())
       throw InputError(driver_.name(), "the device cannot compute in float64",
                        "choose float32, or another device");
-    for (const ElementGroup& group : space.groups)
-      ensure(group.first % kElementMultiple == 0, "a group of elements starts a work-group");
-    if (!space.groups.empty()) on_.links = uploaded(queue, pack_links(space));
+    for (const ElementRange& range : space.ranges)
+      ensure(range.first % kElementMultiple == 0, "a range of elements starts a work-group");
+    for (int b = 0; b < space.block_count(); ++b) {
+      const std::vector<std::uint32_t> links = pack_links(space, b);
+      on_.links.push_back(links.empty() ? nullptr : uploaded(queue, links));
+    }
   }
 
   /// A driver that is still at work when the process exits may crash it.
@@ -43,8 +46,8 @@ class OpenClBackend : public Backend {
 
   CompileOptions compile_options() const override { return on_.mapping.options; }
 
-  Indexing indexing(const ArrayType& type) const override {
-    return ArrayLayout(on_.mapping.layout, type, space().element).indexing();
+  Indexing indexing(const ArrayType& type, const ReferenceElement& element) const override {
+    return ArrayLayout(on_.mapping.layout, type, element).indexing();
   }
 
   std::unique_ptr<Converter> make_converter(Conversion conversion) override {
@@ -57,23 +60,23 @@ class OpenClBackend : public Backend {
 
   void write(Buffer& buffer, const ArrayType& type, std::span<const double> values) override {
     std::vector<kernel::Word> packed(bytes(type) / sizeof(kernel::Word) + 1);
-    pack(values, indexing(type), packed.data());
+    pack(values, segments(type), packed.data());
     queue_.write(buffer, 0, std::as_bytes(std::span(packed)).first(bytes(type)));
   }
 
   std::future<std::vector<double>> read(const Buffer& buffer, const ArrayType& type) override {
     auto copy = driver_.checked([&] { return read_back_.start(memory_of(buffer), bytes(type)); });
-    return std::async(std::launch::deferred, [&driver = driver_, copy = std::move(copy),
-                                              stored = indexing(type), size = space().size(type)] {
-      return unpack(driver.checked([&] { return copy->wait(); }), stored, size);
-    });
+    return std::async(std::launch::deferred,
+                      [&driver = driver_, copy = std::move(copy), stored = segments(type)] {
+                        return unpack(driver.checked([&] { return copy->wait(); }), stored);
+                      });
   }
 
   std::vector<double> read_aside(const Buffer& buffer, const ArrayType& type) override {
     const auto packed = std::make_unique_for_overwrite<std::byte[]>(bytes(type));
     mark()->wait();
     driver_.checked([&] { read_back_.copy_aside(memory_of(buffer), {packed.get(), bytes(type)}); });
-    return unpack(packed.get(), indexing(type), space().size(type));
+    return unpack(packed.get(), segments(type));
   }
 
   std::unique_ptr<Task> prepare(const kernel::Kernel& kernel, const std::vector<int>& replaces) override {

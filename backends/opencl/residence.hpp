@@ -13,7 +13,9 @@ struct Residence {
   CommandQueue& processor;
   const Space& space;
   Mapping mapping;
-  std::unique_ptr<Buffer> links = {};
+  /// By block.
+  std::vector<const ReferenceElement*> elements = space.reference_elements();
+  std::vector<std::unique_ptr<Buffer>> links = {};
 };
 
 /// Generates the kernel's source. It is built, with its constants, by Task::build().

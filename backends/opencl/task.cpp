@@ -10,13 +10,15 @@ namespace {
 
 using Role = GeneratedKernel::Parameter::Role;
 
-/// One generated kernel with its constants, and the groups of elements that it runs on.
+/// One generated kernel with its constants, and the ranges of elements that it runs on.
 class GroupKernel {
  public:
   GroupKernel(const Residence& residence, const GroupedKernel& work, const std::vector<int>& replaces)
       : on_(residence),
-        groups_(work.groups),
-        generated_(on_.mapping.generate({work.kernel, replaces, on_.space.element, on_.space.precision})),
+        block_(work.block),
+        ranges_(work.ranges),
+        generated_(on_.mapping.generate(
+            {work.kernel, replaces, *on_.elements[block_], on_.space.precision, on_.elements, block_})),
         arguments_(generated_.parameters.size()) {
     for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
     kernel_ = std::make_unique<DeviceKernel>(on_.processor, std::exchange(generated_.procedure, {}));
@@ -27,7 +29,7 @@ class GroupKernel {
   /// Of all its launches together. Each has a row of the reductions' partial results.
   int work_groups() const {
     int count = 0;
-    for (const ElementGroup& group : groups_) count += work_groups(group);
+    for (const ElementRange& range : ranges_) count += work_groups(range);
     return count;
   }
 
@@ -41,11 +43,16 @@ class GroupKernel {
         tables_.push_back(uploaded(on_.processor, generated_.constants, on_.space.precision));
       if (role == Role::Indices) tables_.push_back(uploaded(on_.processor, generated_.indices));
       if (role == Role::Constants || role == Role::Indices) arguments_[i] = {tables_.back().get()};
-      if (role == Role::Links) arguments_[i] = {on_.links.get()};
+      if (role == Role::Links) arguments_[i] = {on_.links[block_].get()};
       if (role == Role::Partials) arguments_[i] = {partials.at(position).get()};
+      if (role == Role::Slots || role == Role::CurvedSlots) {
+        const ArrayType type{.extent = Extent::Element,
+                             .groups = kernel::group_of(position, role == Role::CurvedSlots)};
+        arguments_[i] = integer_argument(round_up(on_.space.slots(type, position), kElementMultiple));
+      }
     }
     // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
-    enqueue({0, 0}, work_groups(groups_.front()), 0);
+    enqueue({0, 0}, work_groups(ranges_.front()), 0);
     return kernel_->was_compiled();
   }
 
@@ -57,29 +64,30 @@ class GroupKernel {
           bindings[(role == Role::Input ? instruction.reads : instruction.writes)[position]];
       arguments_[i] = {buffer, kernel::to_word(number, dtypes_[i])};
     }
-    for (int row = first_row_; const ElementGroup& group : groups_) {
-      if (group.is_in(half)) enqueue(group, work_groups(group), row);
-      row += work_groups(group);
+    for (int row = first_row_; const ElementRange& range : ranges_) {
+      if (range.is_in(half)) enqueue(range, work_groups(range), row);
+      row += work_groups(range);
     }
   }
 
  private:
-  int work_groups(const ElementGroup& group) const {
-    return divide_up(group.end - group.first, generated_.elements_per_group);
+  int work_groups(const ElementRange& range) const {
+    return divide_up(range.end - range.first, generated_.elements_per_group);
   }
 
-  void enqueue(const ElementGroup& group, int work_groups, int row) {
+  void enqueue(const ElementRange& range, int work_groups, int row) {
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const Role role = generated_.parameters[i].role;
-      if (role == Role::FirstElement) arguments_[i].number.integer = group.first;
-      if (role == Role::EndElement) arguments_[i].number.integer = group.end;
+      if (role == Role::FirstElement) arguments_[i].number.integer = range.first;
+      if (role == Role::EndElement) arguments_[i].number.integer = range.end;
       if (role == Role::FirstPartial) arguments_[i].number.integer = row;
     }
     kernel_->launch({work_groups, 1, 1}, arguments_);
   }
 
   const Residence& on_;
-  std::vector<ElementGroup> groups_;
+  int block_;
+  std::vector<ElementRange> ranges_;
   GeneratedKernel generated_;
   // By parameter.
   std::vector<DType> dtypes_;

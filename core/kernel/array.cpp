@@ -15,9 +15,14 @@ int point_count(Extent extent, const ReferenceElement& element) {
     default: break;
   }
   if (within(Extent::Points, extent)) return 1;
-  if (on_faces(extent))
-    return element.faces * quadrature(element.shape.common_face(), degree_of(extent)).points.rows;
+  if (on_faces(extent)) return element.faces * points_per_face(element.shape, degree_of(extent));
   return quadrature(element.shape, degree_of(extent)).points.rows;
+}
+
+int points_on_face(Extent extent, const ReferenceElement& element, int face) {
+  const ElementShape shape = element.shape.face(face);
+  if (const int degree = degree_of(extent)) return quadrature(shape, degree).points.rows;
+  return extent == Extent::FaceNode ? shape.nodes(element.order) : 1;
 }
 
 Extent extent_of(const Domain& domain) {

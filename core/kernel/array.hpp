@@ -42,21 +42,32 @@ constexpr std::int32_t count_of(Extent extent) {
 /// Whether it has points along each face.
 constexpr bool on_faces(Extent extent) { return within(Extent::Face, extent) && extent != Extent::Face; }
 
-/// Places in one element. Those on faces go face by face.
+/// Points in one element. Those on faces go face by face, and each face has as many as the largest.
 int point_count(Extent extent, const ReferenceElement& element);
+/// Those of one face that are not padding.
+int points_on_face(Extent extent, const ReferenceElement& element, int face);
 
 Extent extent_of(const Domain& domain);
 /// In plain order. A scalar domain has none, points and elements have one, the volume has element and node,
 /// and faces have element, face and node.
 std::size_t domain_axes(const Domain& domain);
 
+/// A set of *groups*, each of which is the curved or the straight elements of one block.
+using Groups = std::uint8_t;
+constexpr Groups kAllGroups = 0xff;
+constexpr Groups group_of(int block, bool curved) { return 1U << (2 * block + curved); }
+
 struct ArrayType {
   DType dtype = DType::Float64;
   Extent extent = Extent::Uniform;
   int components = 1;
-  /// If not 0, only so many elements have it, from the first, or it is on so many points.
+  /// If not 0, it is on so many points, apart from the mesh.
   std::int32_t elements = 0;
+  /// Those that have it. It lies in memory for a whole block if the block's straight elements have it.
+  Groups groups = kAllGroups;
 
+  bool is_on_mesh() const { return extent != Extent::Uniform && elements == 0; }
+  bool has(int block, bool curved) const { return (groups & group_of(block, curved)) != 0; }
   bool operator==(const ArrayType&) const = default;
 };
 

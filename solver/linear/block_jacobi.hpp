@@ -15,15 +15,26 @@ class JacobiBlocks {
   JacobiBlocks(const Packing& packing, int depth);
 
   /// By their names as inputs: a field for each entry of the packed vector, in which each node holds its row
-  /// of its element's inverse. Throws a RunError if a block is singular.
+  /// of its element's inverse, padded to the longest of any shape. Throws a RunError if a block is singular.
   Fields inverses(const Apply& apply) const;
 
  private:
+  /// Where an element's rows lie in a packed vector, and its block among all blocks.
+  struct Share {
+    std::int64_t first_row;
+    std::int64_t rows;
+    std::int64_t first_entry;
+  };
+
+  static std::vector<Share> shares_of(const Packing& packing);
   Fields number_unknowns(int depth);
   std::vector<double> blocks_of(const Apply& apply) const;
 
   Packing packing_;
-  std::int64_t rows_ = std::int64_t{packing_.discretization().nodes_per_element()} * packing_.size();
+  /// Of the largest block.
+  std::int64_t rows_;
+  /// By element, and one more for the ends.
+  std::vector<Share> shares_;
   std::int64_t colours_ = 0;
   Fields arguments_;
   Routine unit_vector_;

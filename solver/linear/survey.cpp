@@ -169,17 +169,27 @@ double Survey::ordinary_condition() const {
 double Survey::contrast(const std::vector<double>& rows) const {
   const Discretization& dg = space_.dg();
   const Domain& domain = space_.packing.domain();
-  // An element's rows differ from node to node even if nothing else does.
-  const std::size_t kinds =
-      std::size_t{1} * space_.packing.size() * (domain == Domain::volume() ? dg.nodes_per_element() : 1);
-  std::vector<std::array<double, 2>> ranges(kinds, {HUGE_VAL, 0});
+  // An element's rows differ from node to node and from shape to shape, even if nothing else does.
+  std::vector<std::array<double, 2>> ranges;
   const auto widen = [&](std::size_t kind, double least, double largest) {
     ranges[kind] = {std::min(ranges[kind][0], least), std::max(ranges[kind][1], largest)};
   };
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    if (rows[i] > 0) widen(i % kinds, rows[i], rows[i]);
+  const auto add_kinds = [&](std::span<const double> alike, std::size_t kinds) {
+    const std::size_t first = ranges.size();
+    ranges.resize(first + kinds, {HUGE_VAL, 0});
+    for (std::size_t i = 0; i < alike.size(); ++i)
+      if (alike[i] > 0) widen(first + i % kinds, alike[i], alike[i]);
+  };
+  const std::size_t entries = space_.packing.size();
+  if (domain != Domain::volume())
+    add_kinds(rows, entries);
+  else
+    for (const Space::Block& block : space_of(dg).blocks) {
+      const std::size_t each = entries * block.element.nodes;
+      add_kinds(std::span(rows).subspan(dg.first_node(block.first) * entries, block.elements * each), each);
+    }
   for (const auto& others : all_gather_lists(ranks_sharing(dg, domain), ranges))
-    for (std::size_t kind = 0; kind < kinds; ++kind) widen(kind, others[kind][0], others[kind][1]);
+    for (std::size_t kind = 0; kind < ranges.size(); ++kind) widen(kind, others[kind][0], others[kind][1]);
   double largest = 1;
   for (const auto& range : ranges) largest = std::max(largest, range[1] / range[0]);
   return largest;

@@ -12,7 +12,18 @@ using namespace opflow::test;
 
 namespace {
 
-/// Runs results on the backend itself. Their only input is u, a scalar on the volume.
+std::shared_ptr<Buffer> with_ghosts(Runtime& runtime, const ArrayType& type,
+                                    const std::vector<double>& values) {
+  std::vector<Segment> segments = runtime.backend().segments(type);
+  segments[0].elements = runtime.space().slots(type, 0);
+  std::vector<std::byte> bytes(runtime.backend().bytes(type));
+  pack(values, segments, bytes.data());
+  std::shared_ptr<Buffer> buffer = runtime.acquire(bytes.size());
+  runtime.backend().processor().write(*buffer, 0, bytes);
+  return buffer;
+}
+
+/// Runs results on the backend itself. Their only input is u, a scalar on the volume, with its ghosts.
 std::vector<std::vector<double>> run(const NamedExprs& results, const Space& space,
                                      const DiscretizationOptions& options,
                                      const std::vector<double>& u = {}) {
@@ -20,8 +31,8 @@ std::vector<std::vector<double>> run(const NamedExprs& results, const Space& spa
   CompileOptions how = runtime->backend().compile_options();
   how.hoist = false;
   const Types types =
-      infer_types(results, {space.element.dimension, space.precision, {{"u", {Domain::volume()}}}, true});
-  Executable executable(compile(results, types, {}, {space.element, space.precision}, how).program, runtime);
+      infer_types(results, {space.dimension, space.precision, {{"u", {Domain::volume()}}}, true});
+  Executable executable(compile(results, types, {}, target_of(space), how).program, runtime);
   executable.build();
 
   const Program& program = executable.program();
@@ -29,10 +40,10 @@ std::vector<std::vector<double>> run(const NamedExprs& results, const Space& spa
   std::vector<Binding> bindings(program.variables.size());
   for (std::size_t v = 0; v < bindings.size(); ++v)
     if (const Variable& variable = program.variables[v]; is_given(variable.source)) {
-      const bool is_mesh = variable.source == kernel::Source::Mesh;
-      bindings[v] = {
-          held.emplace_back(runtime->upload(variable.type, is_mesh ? mesh_values(space, variable.mesh) : u))
-              .get()};
+      held.push_back(variable.source == kernel::Source::Mesh
+                         ? runtime->upload(variable.type, mesh_values(space, variable.mesh))
+                         : with_ghosts(*runtime, variable.type, u));
+      bindings[v] = {held.back().get()};
     }
   std::vector<std::vector<double>> values;
   for (const auto& buffer : executable.run(bindings))
@@ -70,9 +81,9 @@ TEST_CASE("splitting the elements into groups changes no result", "[oclgrind]") 
   const Expr rate = lift(jump(u, {{"default", {}}})) + div(grad(u));
   const NamedExprs results{{"rate", rate}, {"total", integral(rate * rate)}, {"flag", any(rate > 1)}};
 
-  const Space whole{rough_box(2, 6), reference_element(default_shape(2), 2), DType::Float64};
+  const Space whole(rough_box(2, 6), 2, DType::Float64);
   Space split = whole;
-  split.groups = {{0, 64}, {64, 72}};
+  split.ranges = {{0, 64}, {64, 72}};
   const auto found = run(results, split, {.mapping = mapping});
   CHECK(found == run(results, whole, {.mapping = mapping}));
   const auto expected = run(results, split, on_host());
@@ -85,11 +96,12 @@ TEST_CASE("a link to a ghost slot reads the values there", "[oclgrind]") {
   if (mapping != "host" && !has_opencl()) return;
   CAPTURE(mapping);
   // The ghost's slot lies beyond the padding that 64 segments would have alone.
-  Space space{periodic_box(1, 64), reference_element(default_shape(1), 1), DType::Float64};
+  Space space(periodic_box(1, 64), 1, DType::Float64);
   std::vector<Link> links(space.links.begin(), space.links.end());
   links[5].element = 64;
   space.links = links;
-  space.ghosts = 1;
+  space.blocks[0].first_ghost = 64;
+  space.blocks[0].ghosts = 1;
   std::vector<double> u(2 * 65, 1);
   u[128] = u[129] = 7;
 

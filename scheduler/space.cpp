@@ -88,8 +88,9 @@ std::vector<GroupedKernel> split_by_group(const kernel::Kernel& kernel, const Sp
   std::vector<GroupedKernel> variants;
   for (const ElementRange& range : space.ranges) {
     if (variants.empty() || variants.back().block != range.block ||
-        (variants.back().ranges[0].curved != range.curved && kernel.find_straight()))
-      variants.push_back({kernel.for_group(range.curved), range.block});
+        (variants.back().ranges[0].curved != range.curved && kernel.tells_curved_apart(range.block)))
+      variants.push_back(
+          {kernel.for_group(range.block, range.curved, space.blocks[range.block].element), range.block});
     variants.back().ranges.push_back(range);
   }
   return variants;

@@ -105,6 +105,7 @@ Discretization::Discretization(Mesh mesh, int order, const DiscretizationOptions
   impl_ = std::make_shared<Impl>(Space(std::move(mesh), order, options.precision), options);
   require_alike(this->mesh().communicator(), {order, static_cast<int>(options.precision), impl_->options.fuse,
                                               impl_->options.spare_accumulators});
+  refuse_folds(space_of(*this));
 }
 
 const Mesh& Discretization::mesh() const {

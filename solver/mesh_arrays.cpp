@@ -7,8 +7,11 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/locate.hpp>
+#include <opflow/solver/block_values.hpp>
+#include <opflow/solver/collocated_map.hpp>
 #include <opflow/solver/face_conditions.hpp>
 
 namespace opflow {
@@ -30,47 +33,113 @@ std::vector<double> mask(std::size_t size, const std::vector<std::int64_t>& memb
   return flags;
 }
 
-std::vector<double> geometry_values(const Space& space, What what) {
-  using points::operator-;
-  const Mesh& mesh = *space.mesh;
-  const int d = mesh.dimension();
+/// Of each block that has an array of these groups.
+std::vector<Holders> holders_of(const Space& space, kernel::Groups groups = kernel::kAllGroups) {
+  std::vector<Holders> all;
+  for (int b = 0; b < space.block_count(); ++b)
+    if (const std::int64_t count = space.elements({.extent = kernel::Extent::Element, .groups = groups}, b))
+      all.push_back({*space.mesh, space.blocks[b].element, space.blocks[b].first, count, space.origin});
+  return all;
+}
+
+/// From an entry for each face number to one for each face that there is.
+std::vector<double> on_own_faces(const Space& space, const std::vector<double>& by_number) {
   std::vector<double> values;
-  const auto append = [&](const Point& point) {
-    values.insert(values.end(), point.begin(), point.begin() + d);
-  };
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
-    if (what == What::Vertices) {
-      for (const Point& corner : corners_of(mesh, e)) append(corner - space.origin);
-    } else if (const ElementGeometry geometry = element_geometry(mesh, e); what == What::Measure) {
-      values.push_back(geometry.measure);
-    } else if (what == What::Metric) {
-      std::for_each_n(geometry.metric.begin(), d, append);
-    } else {
-      for (int face = 0; face < mesh.faces_per_element(); ++face) {
-        append(geometry.normals[face]);
-        values.push_back(geometry.face_measures[face] / geometry.measure);
-      }
-    }
-    if (e == 0) values.reserve(values.size() * mesh.element_count());
-  }
+  const int most = space.mesh->faces_per_element();
+  for (const Holders& holders : holders_of(space))
+    holders.append(values, holders.element.faces, [&](std::int64_t e, Holders::Entries& entries) {
+      for (int face = 0; face < holders.element.faces; ++face) entries.add(by_number[e * most + face]);
+    });
   return values;
+}
+
+void append_vertices(std::vector<double>& values, const Holders& holders) {
+  using points::operator-;
+  int most = 0;
+  for (const ElementBlock& block : holders.mesh.blocks()) most = std::max(most, block.shape.vertices());
+  holders.append(values, most * holders.element.dimension, [&](std::int64_t e, Holders::Entries& entries) {
+    for (const Point& corner : corners_of(holders.mesh, e)) entries.add(corner - holders.origin);
+  });
+}
+
+void append_geometry(std::vector<double>& values, const Holders& holders, What what) {
+  const Mesh& mesh = holders.mesh;
+  const ReferenceElement& element = holders.element;
+  const int d = element.dimension;
+  std::optional<CollocatedMap> nodal;
+  if (element.collocated) nodal.emplace(mesh, element);
+  const auto geometry_of = [&](std::int64_t e) {
+    if (what == What::Metric) return affine_geometry(corners_of(mesh, e));
+    return nodal && !mesh.is_affine(e) ? nodal->geometry(e) : element_geometry(mesh, e);
+  };
+  const int each = what == What::Measure ? 1 : what == What::Metric ? d * d : element.faces * (1 + d);
+  holders.append(values, each, [&](std::int64_t e, Holders::Entries& entries) {
+    const ElementGeometry geometry = geometry_of(e);
+    if (what == What::Measure) entries.add(geometry.measure);
+    for (int k = 0; what == What::Metric && k < d; ++k) entries.add(geometry.metric[k]);
+    for (int face = 0; what == What::Normals && face < element.faces; ++face) {
+      entries.add(geometry.normals[face]);
+      entries.add(geometry.face_measures[face] / geometry.measure);
+    }
+  });
+}
+
+void refuse_one_count_of_nodes(const Expr& e, const Mesh& mesh) {
+  const bool counts_nodes =
+      e.op() == Op::ApplyMatrix || (e.op() == Op::NodalValues && e.attribute() != Attribute(true));
+  if (!counts_nodes || mesh.blocks().size() == 1) return;
+  throw TypeError(
+      e.place(),
+      fmt::format("{} needs all elements to have the same nodes, but this mesh has {} and {}", name(e.op()),
+                  mesh.blocks()[0].shape.plural(), mesh.blocks()[1].shape.plural()),
+      "use a mesh of one shape, or write this with modal_filter or a reduction such as element_sum");
 }
 
 }  // namespace
 
 std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& what) {
-  if (what.is_curved()) return curved_values(space, what);
   const Mesh& mesh = *space.mesh;
   switch (what.kind) {
     case What::Region: return mask(mesh.element_count(), find_region(mesh, what.names[0]).members);
-    case What::Boundary: return mask(mesh.links().size(), boundary_faces(mesh, what.names[0]));
-    case What::Conditions: return assign_conditions(mesh, what.names);
-    default: return geometry_values(space, what.kind);
+    case What::Boundary:
+      return on_own_faces(space, mask(mesh.links().size(), boundary_faces(mesh, what.names[0])));
+    case What::Conditions: return on_own_faces(space, assign_conditions(mesh, what.names));
+    default: break;
   }
+  std::vector<double> values;
+  for (const Holders& holders : holders_of(space, what.groups))
+    if (what.is_curved())
+      append_curved_values(values, holders, what);
+    else if (what.kind == What::Vertices)
+      append_vertices(values, holders);
+    else
+      append_geometry(values, holders, what.kind);
+  return values;
+}
+
+void refuse_folds(const Space& space) {
+  kernel::Groups tensors = 0;
+  for (int b = 0; b < space.block_count(); ++b)
+    if (const ElementBlock& block = space.mesh->blocks()[b]; block.shape.is_tensor() && block.any_curved)
+      tensors |= kernel::group_of(b, true);
+  if (tensors == 0) return;
+  space.ranks.agree([&] {
+    for (const Holders& holders : holders_of(space, tensors))
+      if (const auto folded = find_folded(holders))
+        throw InputError(fmt::format("element {}", holders.mesh.original_index(*folded)),
+                         fmt::format("this {} is so distorted that at order {} it folds over itself",
+                                     holders.element.shape.name(), space.order),
+                         "raise the order, or refine the mesh there");
+  });
 }
 
 Target target_of(const Space& space) {
-  if (!space.mesh) return {space.blocks[0].element, space.precision};
+  // A rank without curved elements compiles the same program as the others, and never runs their branch.
+  std::vector<Target::Block> blocks;
+  blocks.reserve(space.block_count());
+  for (int b = 0; b < space.block_count(); ++b)
+    blocks.push_back({&space.blocks[b].element, space.mesh && space.mesh->blocks()[b].any_curved});
+  if (!space.mesh) return {std::move(blocks), space.precision};
   const auto locator = std::make_shared<std::optional<Locator>>();  // Few programs need one.
   const auto interpolant =
       [&space, locator](const std::vector<double>& coordinates) -> std::optional<kernel::Interpolant> {
@@ -79,18 +148,15 @@ Target target_of(const Space& space) {
     if (!*locator) locator->emplace(*space.mesh);
     const std::optional<Location> found = (*locator)->find(point);
     if (!found) return std::nullopt;
-    return kernel::Interpolant{
-        found->element,
-        space.blocks[0].element.interpolation(space.blocks[0].element.shape.point(found->at)).values};
+    if (!found->element) return kernel::Interpolant{};
+    const ReferenceElement& element = space.blocks[space.block_of(*found->element)].element;
+    return kernel::Interpolant{found->element, element.interpolation(element.shape.point(found->at)).values};
   };
   std::set<std::string> interfaces;
   for (const Group& group : space.mesh->interfaces()) interfaces.insert(group.name);
-  // A rank without curved elements compiles the same program as the others, and never runs their branch.
-  const int order = space.mesh->geometric_order();
-  return {space.blocks[0].element,
+  return {std::move(blocks),
           space.precision,
-          order,
-          order > 1 ? std::max(space.curved_elements(), 1) : 0,
+          space.mesh->geometric_order(),
           interpolant,
           space.ranks.size(),
           std::move(interfaces),
@@ -107,6 +173,7 @@ void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {
   const std::vector<Expr> nodes = postorder(values_of(results));
   for (const Expr& e : nodes) {
     const PlaceScope scope(e.place());
+    refuse_one_count_of_nodes(e, mesh);
     if (e.op() == Op::InRegion) find_region(mesh, e.attribute().name());
     if (e.op() == Op::OnBoundary) boundary_faces(mesh, e.attribute().name());
     if (const auto* type = std::get_if<Type>(&e.attribute());

@@ -8,8 +8,9 @@ namespace opflow {
 
 /// In plain order.
 std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& what);
-/// The same for an array that only the group of curved elements has.
-std::vector<double> curved_values(const Space& space, const kernel::MeshArray& what);
+
+/// Collective. Throws an InputError if a tensor element is sound, but what this order makes of it is not.
+void refuse_folds(const Space& space);
 
 /// `space` must outlive it.
 Target target_of(const Space& space);

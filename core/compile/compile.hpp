@@ -10,11 +10,16 @@ namespace opflow {
 
 /// What a program is compiled for.
 struct Target {
-  const ReferenceElement& element;
+  /// The elements of one shape.
+  struct Block {
+    const ReferenceElement* element;
+    /// Whether any rank has a curved one.
+    bool curved = false;
+  };
+
+  std::vector<Block> blocks;
   DType precision;
   int geometric_order = 1;
-  /// The size of the group of curved elements, which is the first. It is not 0 on any part of a curved mesh.
-  std::int32_t curved_elements = 0;
   /// Gives nothing for a point outside the mesh.
   std::function<std::optional<kernel::Interpolant>(const std::vector<double>& point)> locate;
   /// How many have a part of the mesh.

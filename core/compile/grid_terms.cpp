@@ -11,33 +11,37 @@ namespace {
 /// Collects, for each matrix, the sum of what it multiplies.
 class Integrands {
  public:
-  explicit Integrands(Workspace& graph) : graph_(graph), element_(graph.element()) {}
+  explicit Integrands(Workspace& graph) : graph_(graph) {}
 
   /// The operand is on `grid`, or constant there.
   void add(Kind kind, int axis, Id coefficient, Id operand, Extent grid) {
     const int degree = degree_of(grid);
-    const auto over = [&](std::string_view name, const Matrix& entries) {
-      return graph_.matrix_over(grid, fmt::format("{} from degree {}", name, degree), entries);
+    const auto over = [&](std::string_view name, Workspace::Entries entries) {
+      return graph_.matrix_over(grid, fmt::format("{} from degree {}", name, degree), std::move(entries));
     };
     if (kind == Kind::Lift) {
-      add(over("lift", face_grid(element_, degree).lift),
+      add(over("lift", [=](const ReferenceElement& element) { return face_grid(element, degree).lift; }),
           graph_.multiply(coefficient, graph_.face_scale(grid)), operand);
     } else if (kind == Kind::Projection) {
-      add(projection(grid), graph_.multiply(coefficient, graph_.jacobian(grid)), operand);
+      add(graph_.projection_matrix(grid), graph_.multiply(coefficient, graph_.jacobian(grid)), operand);
     } else {
-      for (int k = 0; k < element_.dimension; ++k)
-        add(over(fmt::format("weak derivative {}", k), volume_grid(element_, degree).weak_derivative[k]),
+      for (int k = 0; k < graph_.dimension(); ++k)
+        add(over(fmt::format("weak derivative {}", k),
+                 [=](const ReferenceElement& element) {
+                   return volume_grid(element, degree).weak_derivative[k];
+                 }),
             graph_.multiply(coefficient, graph_.metric(k, axis, grid)), operand);
     }
   }
 
   /// The operand is nodal.
   void add_derivative(int axis, Id coefficient, Id operand, Extent grid) {
-    for (int k = 0; k < element_.dimension; ++k) {
-      const int matrix =
-          graph_.matrix_over(Extent::Node, fmt::format("derivative {} at degree {}", k, degree_of(grid)),
-                             volume_grid(element_, degree_of(grid)).derivative[k]);
-      add(projection(grid), graph_.multiply(coefficient, graph_.metric(k, axis, grid)),
+    const int degree = degree_of(grid);
+    for (int k = 0; k < graph_.dimension(); ++k) {
+      const int matrix = graph_.matrix_over(
+          Extent::Node, fmt::format("derivative {} at degree {}", k, degree),
+          [=](const ReferenceElement& element) { return volume_grid(element, degree).derivative[k]; });
+      add(graph_.projection_matrix(grid), graph_.multiply(coefficient, graph_.metric(k, axis, grid)),
           graph_.product({{matrix, operand}}, grid));
     }
   }
@@ -50,13 +54,7 @@ class Integrands {
   Workspace::Terms terms() const { return {sums_.begin(), sums_.end()}; }
 
  private:
-  int projection(Extent grid) {
-    return graph_.matrix_over(grid, fmt::format("projection from degree {}", degree_of(grid)),
-                              volume_grid(element_, degree_of(grid)).projection);
-  }
-
   Workspace& graph_;
-  const ReferenceElement& element_;
   std::map<int, Id> sums_;
 };
 
@@ -92,6 +90,31 @@ Id curved_form(Workspace& graph, const std::vector<LinearTerm>& form) {
     }
   }
   return graph.unweighted(graph.product(integrands.terms()));
+}
+
+Id collocated_form(Workspace& graph, const std::vector<LinearTerm>& form) {
+  Integrands integrands(graph);
+  Id strong = graph.real(0);
+  for (const auto& [coefficient, id] : form) {
+    const Value applied = graph[id];
+    const Id operand = applied.operands[0];
+    if (const Extent extent = graph[operand].extent; degree_of(extent)) {
+      integrands.add(applied.kind, applied.index, coefficient, operand, extent);
+    } else if (applied.kind == Kind::Lift) {
+      integrands.add(graph.lift_matrix(), graph.multiply(coefficient, graph.face_scale(Extent::FaceNode)),
+                     operand);
+    } else {
+      for (int k = 0; k < graph.dimension(); ++k) {
+        const int matrix = graph.derivative_matrix(applied.kind, k);
+        const Id weight = graph.multiply(coefficient, graph.metric(k, applied.index, Extent::Node));
+        if (applied.kind == Kind::WeakDerivative)
+          integrands.add(matrix, weight, operand);
+        else
+          strong = graph.add(strong, graph.multiply(weight, graph.product({{matrix, operand}})));
+      }
+    }
+  }
+  return graph.multiply(graph.inverse_jacobian(), graph.add(graph.product(integrands.terms()), strong));
 }
 
 }  // namespace opflow

@@ -25,7 +25,10 @@ int own_cost(const Workspace& graph, Id id) {
         default: return kVaries;
       }
     // A formula has to pass through memory before a neighbour can read it.
-    case Kind::Exterior: return graph[value.operands[0]].is_pointwise() ? kWorthStoring : 0;
+    case Kind::Exterior: {
+      const Value& read = graph[value.operands[0]];
+      return read.is_pointwise() || read.operands.empty() ? kWorthStoring : 0;
+    }
     case Kind::Apply: {
       // A division for each face or element is shared by all its nodes.
       const bool shared = within(value.extent, Extent::Face) && !is_real_function(value.function);

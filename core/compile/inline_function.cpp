@@ -44,7 +44,7 @@ InlineFunction::InlineFunction(const NamedExprs& results, const std::map<std::st
                                DType precision) {
   const Types types = infer_without_mesh(results, inputs, precision);
   types_ = stored_types(results, types, precision);
-  Workspace graph({reference_element(default_shape(kAnyDimension), 1), precision});
+  Workspace graph({{{&reference_element(default_shape(kAnyDimension), 1)}}, precision});
   const Roots arrays = lower(graph, results, types, {});
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const kernel::Array array = graph.definition(arrays[i]);

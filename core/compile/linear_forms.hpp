@@ -16,11 +16,14 @@ struct LinearTerm {
 /// is a term of one or more of them.
 std::map<Id, std::vector<LinearTerm>> find_linear_forms(Workspace& graph, const std::vector<Id>& roots);
 
-/// For a straight element: the terms whose operands are on grids, as terms of one product.
+/// For a straight or collocated element: the terms whose operands are on grids, as terms of one product.
 Workspace::Terms grid_terms(Workspace& graph, const std::vector<LinearTerm>& form);
 
 /// The whole form on a curved element. Nodal operands go to grids that are exact for the metric. Only flat
 /// faces stay at their nodes, since the element behind them may be straight and must see the same flux.
 Id curved_form(Workspace& graph, const std::vector<LinearTerm>& form);
+
+/// The whole form on a curved collocated element. A derivative is the chain rule, and a weak one its adjoint.
+Id collocated_form(Workspace& graph, const std::vector<LinearTerm>& form);
 
 }  // namespace opflow

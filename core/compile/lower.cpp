@@ -95,15 +95,17 @@ class Lowering : public Lowered {
       case Op::Length: return scalar(length(graph_, with_imaginary(e, [&] { return operand(e, 0); })));
 
       case Op::Coordinate: return scalar(coordinate(attribute.integer()));
-      case Op::Normal: return tabulate(shape, [&](int axis) { return graph_.normal(axis); });
+      case Op::Normal:
+        return tabulate(shape, [&](int axis) { return traces_.interior(graph_.normal(axis)); });
       case Op::FaceArea: return scalar(graph_.multiply(traces_.own(graph_.measure()), graph_.face_scale()));
-      case Op::HeightRatio: return scalar(graph_.real(graph_.element().height_ratio));
+      case Op::HeightRatio: return scalar(traces_.interior(graph_.height_ratio()));
       case Op::ElementVolume: return scalar(graph_.measure());
-      case Op::Order: return scalar(graph_.constant(graph_.element().order * 1.0, dtype));
+      case Op::Order: return scalar(graph_.constant(graph_.order() * 1.0, dtype));
       case Op::InRegion: return scalar(graph_.in_region(attribute.name()));
       case Op::ModeDegree: return scalar(mode_degree(graph_));
       case Op::FacesForward: return scalar(graph_.faces_forward());
       case Op::IsStraight: return scalar(graph_.is_straight());
+      case Op::SumsByParts: return scalar(graph_.sums_by_parts());
 
       case Op::Grad: return grad(graph_, shape, Kind::Derivative, real_operand(e));
       case Op::Div: return div(graph_, shape, Kind::Derivative, real_operand(e));
@@ -224,10 +226,12 @@ class Lowering : public Lowered {
   }
 
   Tensor apply_matrix(const Expr& e) {
-    Matrix entries(graph_.element().nodes, graph_.element().nodes);
+    const int nodes = graph_.most(&ReferenceElement::nodes);
+    Matrix entries(nodes, nodes);
     entries.values = numbers(e, "matrix");
     const int number = constants_.emplace(e.operand(1), constants_.size()).first->second;
-    const int matrix = graph_.matrix_over(Extent::Node, fmt::format("matrix {}", number), entries);
+    const int matrix = graph_.matrix_over(Extent::Node, fmt::format("matrix {}", number),
+                                          [entries](const ReferenceElement&) { return entries; });
     return map(real_operand(e), [&](Id id) { return graph_.product({{matrix, id}}); });
   }
 
@@ -248,8 +252,7 @@ class Lowering : public Lowered {
 
   /// A weak derivative's operand. Its rule has to be exact for a test function times the metric.
   Tensor tested(const Expr& e) {
-    const int degree = degree_of(extent(e.operand(0))),
-              least = graph_.element().order + graph_.metric_degree();
+    const int degree = degree_of(extent(e.operand(0))), least = graph_.order() + graph_.metric_degree();
     if (const Expr& a = e.operand(0);
         a.op() == Op::OnQuadrature && a.operand(0).attribute() == Attribute(Role::Flux))
       require_rule_for_flux(degree, e.place());
@@ -263,9 +266,12 @@ class Lowering : public Lowered {
   }
 
   void require_rule_for_flux(int degree, const Place& place) const {
-    const int order = graph_.element().order;
-    const int exact = exact_degree(graph_.element().shape, degree);
-    if (exact >= 2 * order - 1) return;
+    const int order = graph_.order();
+    // Except on a simplex, a derivative has a lower degree along one axis only.
+    const auto is_too_weak = [&](const ReferenceElement& element, bool) {
+      return exact_degree(element.shape, degree) < 2 * order - element.shape.is_always_affine();
+    };
+    if (!graph_.groups(is_too_weak)) return;
     throw InputError(
         place,
         fmt::format("quadrature of degree {} is not exact even for a linear flux at order {}", degree, order),
@@ -332,8 +338,10 @@ class Lowering : public Lowered {
     // Backends give bools no order: in a vector, true is -1.
     if (dtype == DType::Bool && how == Function::Max) how = Function::Or;
     if (dtype == DType::Bool && how == Function::Min) how = Function::And;
-    const Tensor terms = settled(e.operand(0), dtype, kernel::neutral(how, real_part(dtype)));
+    const kernel::Word neutral = kernel::neutral(how, real_part(dtype));
     const Extent over = extent(e.operand(0));
+    const Tensor terms = map(settled(e.operand(0), dtype, neutral),
+                             [&](Id id) { return graph_.without_padding(id, over, neutral); });
     if (is_element_reduction(e.op())) return within(over, Extent::Element) ? terms : folded(how, over, terms);
     return over == Extent::Uniform ? terms : reduced(std::string(name(e.op())), how, over, terms);
   }
@@ -356,7 +364,7 @@ class Lowering : public Lowered {
 
   Tensor nodal_values(const Expr& e) {
     const Tensor values = as(e.operand(0), *type(e).dtype);
-    const int nodes = graph_.element().nodes;
+    const int nodes = graph_.most(&ReferenceElement::nodes);
     return tabulate(*type(e).shape, [&](int i) { return graph_.at_point(values[i / nodes], i % nodes); });
   }
 

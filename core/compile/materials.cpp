@@ -63,7 +63,8 @@ Materials::Dependence Materials::dependence(Id root) {
 }
 
 Id Materials::share_of_the_way(DType dtype) {
-  const Id least = graph_.constant(graph_.has_curved() ? kCurvedShift : kStraightShift, dtype);
+  const Id least =
+      graph_.constant(graph_.target().geometric_order > 1 ? kCurvedShift : kStraightShift, dtype);
   if (dtype == DType::Float64) return least;
   // The coordinates' own rounding, in units of the element.
   Id reach = graph_.real(0);
@@ -80,9 +81,9 @@ Id Materials::share_of_the_way(DType dtype) {
 Id Materials::shifted_position(Id coordinate, int axis, Shift shift) {
   if (shift == Shift::None) return coordinate;
   const bool into_face = shift == Shift::IntoFace;
-  const Matrix steps = steps_to_centroid(graph_.element(), into_face);
+  const auto steps = [into_face](const ReferenceElement& e) { return steps_to_centroid(e, into_face); };
   Id step = graph_.real(0);
-  for (int corner = 1; corner < steps.columns; ++corner) {
+  for (int corner = 1; corner < graph_.corners(); ++corner) {
     const Id weight = graph_.table(into_face ? "to the face's centroid" : "to the centroid",
                                    into_face ? Extent::FaceNode : Extent::Node, steps, corner);
     const Id edge = graph_.subtract(graph_.vertex(corner, axis), graph_.vertex(0, axis));

@@ -7,7 +7,7 @@ namespace opflow {
 
 Id mode_degree(Workspace& graph);
 Id to_modes(Workspace& graph, Id value);
-/// A filter, from_modes(gain(mode_degree()) * to_modes(u)), becomes one matrix.
+/// A filter, from_modes(gain(mode_degree()) * to_modes(u)), becomes one matrix, but on tensor elements.
 Id from_modes(Workspace& graph, Id value);
 
 }  // namespace opflow

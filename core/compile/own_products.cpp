@@ -26,7 +26,7 @@ bool follows(const Value& entry, const Value& before) {
 /// The operands of an OwnProduct, if the factors are some values at node 0, then the same at node 1, and so
 /// on.
 std::optional<std::vector<Id>> as_own_product(const Workspace& graph, const RowSum& sum) {
-  const int nodes = graph.element().nodes, vectors = sum.terms / nodes;
+  const int nodes = graph.most(&ReferenceElement::nodes), vectors = sum.terms / nodes;
   if (sum.terms % nodes != 0) return std::nullopt;
   std::vector<Id> operands(1 + vectors);
   for (const RowSum* term = &sum; term; term = term->rest) {

@@ -104,7 +104,9 @@ class MetricPlacement {
       for (const auto& term : grid_terms(graph_, whole)) sum.inside.push_back(term);
       all[id] = graph_.add(graph_.product(sum.inside), sum.outside);
       if (graph_.has_curved())
-        all[id] = graph_.where(graph_.is_straight(), all[id], curved_form(graph_, whole));
+        all[id] =
+            graph_.where(graph_.is_straight(), all[id],
+                         graph_.collocated() ? collocated_form(graph_, whole) : curved_form(graph_, whole));
     }
     return all;
   }
@@ -146,13 +148,6 @@ class MetricPlacement {
     lifts_.emplace(form, *lifted);
   }
 
-  int derivative_matrix(Kind kind, int axis) {
-    const bool weak = kind == Kind::WeakDerivative;
-    const ReferenceElement& element = graph_.element();
-    return graph_.matrix_over(Extent::Node, fmt::format("{}derivative {}", weak ? "weak " : "", axis),
-                              (weak ? element.weak_derivative : element.derivative)[axis]);
-  }
-
   void add_derivatives(Sum& sum, Kind kind, const std::vector<LinearTerm>& terms, bool metric_outside) {
     for (int k = 0; k < graph_.dimension(); ++k) {
       Id contravariant = graph_.real(0);
@@ -163,17 +158,17 @@ class MetricPlacement {
         const Id operand = applied.operands[0];
         if (metric_outside)
           sum.outside = graph_.add(
-              sum.outside, graph_.multiply(weight, graph_.product({{derivative_matrix(kind, k), operand}})));
+              sum.outside,
+              graph_.multiply(weight, graph_.product({{graph_.derivative_matrix(kind, k), operand}})));
         else
           contravariant = graph_.add(contravariant, graph_.multiply(weight, operand));
       }
       if (!graph_.equals(contravariant, 0))
-        sum.inside.emplace_back(derivative_matrix(kind, k), contravariant);
+        sum.inside.emplace_back(graph_.derivative_matrix(kind, k), contravariant);
     }
   }
 
   void add_lift(Sum& sum, const Lifted& lifted) {
-    const ReferenceElement& element = graph_.element();
     const Id scale = graph_.multiply(lifted.coefficient, graph_.face_scale());
     const bool shared = lifted.axis && users_of_factor_.at({lifted.coefficient, lifted.factor}) > 1;
     const Id scaled = graph_.multiply(scale, shared ? lifted.factor : lifted.value);
@@ -182,9 +177,10 @@ class MetricPlacement {
                               shared ? graph_.multiply(graph_.flat_normal(*lifted.axis), scaled) : scaled);
       return;
     }
-    for (int face = 0; face < element.faces; ++face) {
-      const int matrix =
-          graph_.face_matrix(fmt::format("lift of face {}", face), {{face, element.lift[face]}});
+    for (int face = 0; face < graph_.most(&ReferenceElement::faces); ++face) {
+      const int matrix = graph_.face_matrix(
+          fmt::format("lift of face {}", face),
+          [face](const ReferenceElement& element, int f) { return f == face ? element.lift[f] : Matrix(); });
       const Id normal = graph_.at_point(graph_.flat_normal(*lifted.axis), face);
       sum.outside = graph_.add(sum.outside, graph_.multiply(normal, graph_.product({{matrix, scaled}})));
     }

@@ -1,5 +1,8 @@
 #include <opflow/core/compile/resampling.hpp>
 
+#include <algorithm>
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include <opflow/core/element/grids.hpp>
@@ -9,21 +12,62 @@ namespace {
 
 bool is_nodal(Extent extent) { return within(Extent::Node, extent) || within(Extent::FaceNode, extent); }
 
-const Matrix& interpolation(const ReferenceElement& element, Extent grid) {
-  return on_faces(grid) ? face_grid(element, degree_of(grid)).interpolation
-                        : volume_grid(element, degree_of(grid)).interpolation;
-}
-
 Id interpolate_table(Workspace& graph, const Value& table, Extent grid) {
   const kernel::ElementMatrix nodal = graph.matrix(table.matrices[0]);
-  const Matrix& weights = interpolation(graph.element(), grid);
-  Matrix rows(point_count(grid, graph.element()), nodal.entries->columns);
-  for (int row = 0; row < rows.rows; ++row)
-    for (int column = 0; column < rows.columns; ++column)
-      for (int i = 0; i < weights.columns; ++i)
-        rows(row, column) += weights(row % weights.rows, i) *
-                             (*nodal.entries)(row / weights.rows * weights.columns + i, column);
-  return graph.table(fmt::format("{} at degree {}", nodal.name, degree_of(grid)), grid, rows, table.index);
+  const int degree = degree_of(grid);
+  const auto sampled = [=](const ReferenceElement& element) {
+    const Matrix entries = *nodal.entries_for(element);
+    Matrix rows(point_count(grid, element), entries.columns);
+    for (int face = 0; face < (on_faces(grid) ? element.faces : 1); ++face) {
+      const Matrix& weights = on_faces(grid) ? face_grid(element, degree).by_face[face].interpolation
+                                             : volume_grid(element, degree).interpolation;
+      for (int row = 0; row < weights.rows; ++row)
+        for (int column = 0; column < rows.columns; ++column)
+          for (int i = 0; i < weights.columns; ++i)
+            rows(face * weights.rows + row, column) +=
+                weights(row, i) * entries(face * weights.columns + i, column);
+    }
+    return rows;
+  };
+  return graph.table(fmt::format("{} at degree {}", nodal.name, degree), grid, sampled, table.index);
+}
+
+/// The faces of an element that interpolate alike are of one *kind*.
+struct FaceKinds {
+  std::vector<const Matrix*> interpolations;
+  std::vector<int> of_face;
+
+  FaceKinds(const ReferenceElement& element, int degree) {
+    for (const FaceGrid::Face& face : face_grid(element, degree).by_face) {
+      const auto known = std::ranges::find_if(interpolations, [&](const Matrix* other) {
+        return std::ranges::equal(other->values, face.interpolation.values,
+                                  [](double a, double b) { return std::abs(a - b) < 1e-12; });
+      });
+      of_face.push_back(static_cast<int>(known - interpolations.begin()));
+      if (known == interpolations.end()) interpolations.push_back(&face.interpolation);
+    }
+  }
+
+  int size() const { return static_cast<int>(interpolations.size()); }
+};
+
+/// A product applies one matrix to all faces, so each kind has a term, which is zero on the others.
+Workspace::Terms face_interpolation(Workspace& graph, Id value, int degree) {
+  Workspace::Terms terms;
+  const int kinds = graph.most([&](const ReferenceElement& e) { return FaceKinds(e, degree).size(); });
+  for (int kind = 0; kind < kinds; ++kind) {
+    const std::string name = fmt::format("interpolation {} of faces {}", degree, kind);
+    const Id is_of_kind =
+        graph.mask("takes " + name, Extent::FaceNode, [=](const ReferenceElement& e, int point) {
+          return FaceKinds(e, degree).of_face[point / e.nodes_per_face] == kind;
+        });
+    const int matrix = graph.matrix_over(Extent::FaceNode, name, [=](const ReferenceElement& element) {
+      const FaceKinds own(element, degree);
+      return kind < own.size() ? *own.interpolations[kind] : Matrix();
+    });
+    terms.emplace_back(matrix, graph.where(is_of_kind, value, graph.real(0)));
+  }
+  return terms;
 }
 
 }  // namespace
@@ -33,12 +77,10 @@ Id interpolate(Workspace& graph, Id id, Extent grid) {
   if (!is_nodal(value.extent)) return id;
   if (value.kind == Kind::Table) return interpolate_table(graph, value, grid);
 
-  const bool faces = on_faces(grid);
-  const int matrix =
-      graph.matrix_over(faces ? Extent::FaceNode : Extent::Node,
-                        fmt::format("{}interpolation {}", faces ? "face " : "", degree_of(grid)),
-                        interpolation(graph.element(), grid));
-  Id result = graph.product({{matrix, graph.convert(id, graph.precision())}}, grid);
+  const Id real = graph.convert(id, graph.precision());
+  Id result = graph.product(on_faces(grid) ? face_interpolation(graph, real, degree_of(grid))
+                                           : Workspace::Terms{{graph.interpolation_matrix(grid), real}},
+                            grid);
   if (!is_real(value.dtype)) result = graph.apply(Function::Floor, {graph.add(result, graph.real(0.5))});
   return graph.convert(result, value.dtype);
 }

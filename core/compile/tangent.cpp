@@ -98,8 +98,7 @@ Id ForwardSweep::of_linear(Value value) {
     operand = change(operand);
     if (!degree_of(points) || degree_of(graph_[operand].extent)) continue;
     // It still has to be integrated by the value's rule.
-    Matrix ones(point_count(points, graph_.element()), 1);
-    std::ranges::fill(ones.values, 1.0);
+    const auto ones = [points](const ReferenceElement& e) { return Matrix(point_count(points, e), 1, 1.0); };
     const std::string name = (on_faces(points) ? "face ones " : "ones ") + std::to_string(degree_of(points));
     operand =
         graph_.multiply(operand, graph_.convert(graph_.table(name, points, ones), graph_[operand].dtype));

@@ -97,9 +97,9 @@ Id Traces::read_trace(Id id, const Conditions* conditions, bool in_material) {
     const Id outside = exterior(kept_on_faces_.at(id), *conditions);
     return outside == interior(kept_on_faces_.at(id)) ? id : outside;
   }
-  if (within(Extent::Face, value.extent) || stood_for(id) || value.kind == Kind::Straight) return id;
+  if (within(Extent::Face, value.extent) || stood_for(id)) return id;
   if (!conditions && value.kind != Kind::Constant && within(value.extent, Extent::Element)) return own(id);
-  if (value.kind == Kind::Table) return graph_.table_on_faces(id);
+  if (!conditions && value.kind == Kind::Table) return graph_.table_on_faces(id);
   if (conditions && !in_material && positions_.contains(id)) return interior(id);
 
   const Id trace = graph_.insert(

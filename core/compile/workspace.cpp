@@ -1,5 +1,11 @@
 #include <opflow/core/compile/workspace.hpp>
 
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/memo.hpp>
 #include <opflow/core/element/grids.hpp>
 
 namespace opflow {
@@ -9,6 +15,42 @@ Id Workspace::convert_operand(Id value, DType dtype) {
   if (!target_.origin || given.kind != Kind::Constant || dtype != DType::Float32)
     return convert(value, dtype);
   return constant(kernel::Word{.real = kernel::to_double(given.constant, given.dtype)}, dtype);
+}
+
+int Workspace::most(const OfElement<int>& count) const {
+  int largest = 0;
+  for (const Target::Block& block : target_.blocks) largest = std::max(largest, count(*block.element));
+  return largest;
+}
+
+kernel::Groups Workspace::groups(const GroupTest& test) const {
+  kernel::Groups passed = 0;
+  for (int b = 0; b < std::ssize(target_.blocks); ++b) {
+    const auto& [element, any_curved] = target_.blocks[b];
+    if (test(*element, false)) passed |= kernel::group_of(b, false);
+    if (any_curved && test(*element, true)) passed |= kernel::group_of(b, true);
+  }
+  return passed;
+}
+
+kernel::Groups Workspace::all_groups() const {
+  return groups([](const ReferenceElement&, bool) { return true; });
+}
+
+Id Workspace::in_groups(const GroupTest& test) { return in_groups(groups(test)); }
+
+Id Workspace::in_groups(kernel::Groups chosen) {
+  if (chosen == 0 || chosen == all_groups()) return constant(chosen ? 1.0 : 0.0, DType::Bool);
+  return insert({.kind = Kind::InGroups, .dtype = DType::Bool, .extent = Extent::Element, .index = chosen});
+}
+
+Id Workspace::per_shape(const OfElement<Id>& value) {
+  Id chosen = value(*target_.blocks[0].element);
+  for (const Target::Block& block : target_.blocks | std::views::drop(1))
+    chosen =
+        where(in_groups([&](const ReferenceElement& element, bool) { return &element == block.element; }),
+              value(*block.element), chosen);
+  return chosen;
 }
 
 Id Workspace::on_nodes(Kind kind, std::vector<Id> operands, int index) {
@@ -45,36 +87,78 @@ Id Workspace::push_down(Id root, Images& images, const std::function<bool(Id)>& 
   return images.at(root);
 }
 
-Id Workspace::table(const std::string& name, Extent points, const Matrix& entries, int column) {
+Id Workspace::table(const std::string& name, Extent points, Entries entries, int column) {
   return insert({.kind = Kind::Table,
                  .dtype = precision(),
                  .extent = points,
                  .index = column,
-                 .matrices = {matrix_over(points, name, entries)}});
+                 .matrices = {matrix_over(points, name, std::move(entries))}});
 }
 
 Id Workspace::table_on_faces(Id id) {
   const kernel::ElementMatrix whole = matrix((*this)[id].matrices[0]);
-  const Matrix rows = rows_on_faces(element(), *whole.entries);
+  const auto rows = [whole](const ReferenceElement& e) { return rows_on_faces(e, *whole.entries_for(e)); };
   return table(whole.name + " on faces", Extent::FaceNode, rows, (*this)[id].index);
 }
 
-int Workspace::matrix_over(Extent columns, const std::string& name, const Matrix& entries) {
-  return add_matrix({name, columns, std::make_shared<Matrix>(entries)});
+Id Workspace::mask(const std::string& name, Extent points,
+                   const std::function<bool(const ReferenceElement&, int)>& holds) {
+  const auto flags = [points, holds](const ReferenceElement& element) {
+    Matrix column(point_count(points, element), 1);
+    for (int point = 0; point < column.rows; ++point) column(point, 0) = holds(element, point);
+    return column;
+  };
+  return convert(table_or_constant(name, points, flags), DType::Bool);
 }
 
-int Workspace::face_matrix(const std::string& name, const std::map<int, Matrix>& blocks) {
-  Matrix whole(element().nodes, point_count(Extent::FaceNode, element()));
-  for (const auto& [face, block] : blocks)
-    for (int row = 0; row < block.rows; ++row)
-      for (int i = 0; i < block.columns; ++i) whole(row, face * block.columns + i) = block(row, i);
-  return matrix_over(Extent::FaceNode, name, whole);
+Id Workspace::table_or_constant(const std::string& name, Extent points, const Entries& entries) {
+  return per_shape([&](const ReferenceElement& element) {
+    const auto [least, largest] = std::ranges::minmax(entries(element).values);
+    return least == largest ? real(least) : table(name, points, entries);
+  });
+}
+
+int Workspace::matrix_over(Extent columns, const std::string& name, Entries entries) {
+  const auto built = std::make_shared<Memo<const ReferenceElement*, std::shared_ptr<const Matrix>>>();
+  return add_matrix({name, columns, [built, entries = std::move(entries)](const ReferenceElement& element) {
+                       return built->get(&element,
+                                         [&] { return std::make_shared<Matrix>(entries(element)); });
+                     }});
+}
+
+int Workspace::face_matrix(const std::string& name,
+                           std::function<Matrix(const ReferenceElement&, int)> block) {
+  return matrix_over(Extent::FaceNode, name, [block_of = std::move(block)](const ReferenceElement& element) {
+    Matrix whole(element.nodes, point_count(Extent::FaceNode, element));
+    for (int face = 0; face < element.faces; ++face) {
+      const Matrix part = block_of(element, face);
+      for (int row = 0; row < part.rows; ++row)
+        for (int i = 0; i < part.columns; ++i) whole(row, face * element.nodes_per_face + i) = part(row, i);
+    }
+    return whole;
+  });
 }
 
 int Workspace::lift_matrix() {
-  std::map<int, Matrix> blocks;
-  for (int face = 0; face < element().faces; ++face) blocks[face] = element().lift[face];
-  return face_matrix("lift", blocks);
+  return face_matrix("lift", [](const ReferenceElement& element, int face) { return element.lift[face]; });
+}
+
+int Workspace::derivative_matrix(Kind kind, int axis) {
+  const bool weak = kind == Kind::WeakDerivative;
+  return matrix_over(
+      Extent::Node, fmt::format("{}derivative {}", weak ? "weak " : "", axis),
+      [=](const ReferenceElement& e) { return (weak ? e.weak_derivative : e.derivative)[axis]; });
+}
+
+int Workspace::interpolation_matrix(Extent grid) {
+  return matrix_over(
+      Extent::Node, fmt::format("interpolation {}", degree_of(grid)),
+      [=](const ReferenceElement& e) { return volume_grid(e, degree_of(grid)).interpolation; });
+}
+
+int Workspace::projection_matrix(Extent grid) {
+  return matrix_over(grid, fmt::format("projection from degree {}", degree_of(grid)),
+                     [=](const ReferenceElement& e) { return volume_grid(e, degree_of(grid)).projection; });
 }
 
 Id Workspace::product(const Terms& terms, Extent rows) {

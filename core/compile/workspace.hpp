@@ -27,12 +27,27 @@ class Workspace : public kernel::Graph {
   explicit Workspace(Target target) : target_(std::move(target)) {}
 
   const Target& target() const { return target_; }
-  const ReferenceElement& element() const { return target_.element; }
-  int dimension() const { return element().dimension; }
+  int dimension() const { return target_.blocks[0].element->dimension; }
+  int order() const { return target_.blocks[0].element->order; }
+  /// Whether mass matrices are diagonal. There is then only one shape.
+  bool collocated() const { return target_.blocks[0].element->collocated; }
   DType precision() const { return target_.precision; }
   Id real(double number) { return constant(number, precision()); }
   /// Like convert(), but a constant keeps all its digits if subtract_offsets() is going to round it.
   Id convert_operand(Id value, DType dtype);
+
+  // Shapes.
+  template <class Result>
+  using OfElement = std::function<Result(const ReferenceElement&)>;
+  using GroupTest = std::function<bool(const ReferenceElement&, bool curved)>;
+  /// The largest among the mesh's shapes.
+  int most(const OfElement<int>& count) const;
+  /// Those of the mesh's groups that pass the test.
+  kernel::Groups groups(const GroupTest& test) const;
+  /// Whether the element is in such a group. It is a constant if all groups agree.
+  Id in_groups(const GroupTest& test);
+  /// In each block, the value for its own element.
+  Id per_shape(const OfElement<Id>& value);
 
   /// An operator's result on the nodes.
   Id on_nodes(Kind kind, std::vector<Id> operands, int index = 0);
@@ -51,34 +66,47 @@ class Workspace : public kernel::Graph {
 
   // Geometry. It holds for curved elements too, unless it says otherwise.
   Id coordinate(int axis);
+  /// The most that any shape has.
+  int corners() const;
   /// A coordinate of one of the element's corners, as it is stored: without the origin.
   Id vertex(int corner, int axis);
   /// Whether it is the number that coordinate() adds to the stored positions. Its index is the axis.
   bool is_origin(Id id) const;
   Id measure();
   Id normal(int axis);
-  /// The normal of a straight element.
+  /// The normal of a straight element. On any other it is one for each face, which both sides agree on.
   Id flat_normal(int axis);
   /// Whether a face's flat normal points along one fixed direction.
   Id faces_forward();
-  /// The face's measure over the element's. On a grid it is the density of that.
+  /// The face's measure over the element's. At the points of a face it is the density of that.
   Id face_scale(Extent points = Extent::Face);
+  /// That of ElementShape, for each face.
+  Id height_ratio();
   /// The density of the element's measure, over that measure.
   Id jacobian(Extent grid);
+  /// Its reciprocal, at the nodes of a collocated element.
+  Id inverse_jacobian();
   /// The derivative of a reference coordinate along a physical axis. At Extent::Element it is that of a
-  /// straight element; on a grid it is multiplied by the jacobian().
+  /// straight element; at nodes or on a grid it is multiplied by the jacobian().
   Id metric(int reference_axis, int axis, Extent points = Extent::Element);
-  /// Each point's share in an integral over the element, or its faces. At face nodes it is for flat faces.
+  /// Each point's share in an integral over the element, or its faces. At face nodes it is for flat faces, or
+  /// a collocated element.
   Id quadrature_weight(Extent points);
   /// For an entry of the curved elements' positions or normals, the same on a grid.
   std::optional<Id> geometry_on(Extent grid, Id nodal);
+  /// `value`, but `instead` at the points that only fill a smaller face up to the size of the largest.
+  Id without_padding(Id value, Extent points, kernel::Word instead);
 
   // Curved elements.
-  bool has_curved() const { return target_.curved_elements > 0; }
+  bool has_curved() const { return curved_groups() != 0; }
+  /// Whether curved elements are integrated on grids, and not at their nodes.
+  bool has_curved_grids() const { return has_curved() && !collocated(); }
   Id is_straight();
+  /// Whether a derivative's strong and weak forms agree. On a curved collocated element they do not.
+  Id sums_by_parts();
   Id is_curved_face();
-  /// The degree of the metric times the jacobian.
-  int metric_degree() const { return element().shape.metric_degree(target_.geometric_order); }
+  /// The degree of the metric times the jacobian, on any curved element.
+  int metric_degree() const;
   /// The grid, of this kind, on which a curved element's bilinear forms are exact.
   Extent curved_grid(Extent kind) const;
   /// The reference mass matrix's inverse times the element's own mass matrix over its measure, times `value`.
@@ -93,23 +121,40 @@ class Workspace : public kernel::Graph {
   Id takes_condition(const std::vector<std::string>& names, int which);
   Id takes_any_condition(const std::vector<std::string>& names);
 
-  // Constant matrices. Equal names mean equal entries.
-  /// A column of a matrix that has a row for each point.
-  Id table(const std::string& name, Extent points, const Matrix& entries, int column = 0);
+  // Constant matrices. Equal names mean equal entries. These are built when a kernel needs them, so their
+  // functions must outlive the compiler.
+  using Entries = OfElement<Matrix>;
+  /// A column of a matrix that has a row for each point. It is zero for a shape with fewer columns.
+  Id table(const std::string& name, Extent points, Entries entries, int column = 0);
   /// The same table, at the face nodes.
   Id table_on_faces(Id table);
-  int matrix_over(Extent columns, const std::string& name, const Matrix& entries);
-  /// A matrix with columns for all face nodes, from a block for each face; a missing block is zero.
-  int face_matrix(const std::string& name, const std::map<int, Matrix>& blocks);
+  /// Whether a point is one of those, by their numbers, that `holds` picks. It is a constant where it can be.
+  Id mask(const std::string& name, Extent points,
+          const std::function<bool(const ReferenceElement&, int point)>& holds);
+  int matrix_over(Extent columns, const std::string& name, Entries entries);
+  /// A matrix with columns for all face nodes, from a block for each face; an empty block is zero.
+  int face_matrix(const std::string& name, std::function<Matrix(const ReferenceElement&, int face)> block);
   int lift_matrix();
+  /// Along a reference axis. `kind` is Derivative or WeakDerivative.
+  int derivative_matrix(Kind kind, int axis);
+  /// From the nodes to a volume grid, and back.
+  int interpolation_matrix(Extent grid);
+  int projection_matrix(Extent grid);
   /// Pairs of a matrix and the vector that it multiplies.
   using Terms = std::vector<std::pair<int, Id>>;
   Id product(const Terms& terms, Extent rows = Extent::Node);
 
  private:
-  Id mesh_part(const kernel::MeshArray& what, int component);
-  Id own_product(kernel::MeshArray::Kind matrix, Id value);
-  /// `straight` on straight elements, and else an entry of an array that only curved ones have.
+  kernel::Groups all_groups() const;
+  kernel::Groups curved_groups() const;
+  /// Among the shapes that have curved elements.
+  int most_if_curved(const OfElement<int>& count) const;
+  Id in_groups(kernel::Groups chosen);
+  /// The first column, or its value for a shape that has only one.
+  Id table_or_constant(const std::string& name, Extent points, const Entries& entries);
+  Id mesh_part(kernel::MeshArray what, int component);
+  Id weighted_by(kernel::MeshArray::Kind matrix, kernel::MeshArray::Kind density, Id value);
+  /// An entry of an array that only curved elements have, and `straight` in the groups that lack it.
   Id or_curved(Id straight, const kernel::MeshArray& what, int component = 0);
 
   Target target_;

@@ -34,6 +34,13 @@ Expr by_shape(const Arg& straight, const Arg& curved) {
   return where(is_straight(), straight, curved);
 }
 
+Expr unless_aliased(const Arg& usual, const Arg& skew) {
+  const PlaceScope scope(usual.place);
+  return where(Expr(Op::SumsByParts, {}, {}, usual.place), usual, skew);
+}
+
+Expr padded_nodal_values(const Arg& a) { return {Op::NodalValues, {a.expr}, /*attribute=*/true, a.place}; }
+
 Expr element_mean(const Arg& a) { return element_integral(a) / element_volume(); }
 
 Expr modal_filter(const Arg& a, const Arg& gain) {

@@ -23,4 +23,11 @@ void check_constant(const Arg& a, std::string_view what, bool (*is_valid)(double
 /// need. Some straight elements may count as curved.
 Expr by_shape(const Arg& straight, const Arg& curved);
 
+/// `usual`, but `skew` on curved collocated elements, where the strong and weak forms of a derivative differ.
+Expr unless_aliased(const Arg& usual, const Arg& skew);
+
+/// nodal_values(), also on a mixture of shapes: it has the most nodes of any, and zeros beyond an element's
+/// own.
+Expr padded_nodal_values(const Arg& a);
+
 }  // namespace opflow

@@ -37,6 +37,7 @@ OpProperties properties(Op op) {
     case ModeDegree: return {{"mode_degree", 0}, Geometry};
     case FacesForward: return {{}, Geometry};
     case IsStraight: return {{"is_straight", 0}, Geometry};
+    case SumsByParts:
     case Covered: return {{}, Geometry};
 
     case Grad: return {{"grad"}, Derivative, InFirst, Element};

@@ -40,6 +40,8 @@ enum class Op : std::uint8_t {
   ModeDegree,
   FacesForward,  // True on one side of each face, by its direction.
   IsStraight,  // Whether the element runs the kernels for straight ones. It is known when they are generated.
+  SumsByParts,  // Whether the strong and weak forms of a derivative agree on the element. It is known
+                // likewise.
 
   Grad,  // e, and so on
   Div,

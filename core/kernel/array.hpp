@@ -79,7 +79,7 @@ ArrayType in_memory(ArrayType type);
 /// Data that the mesh supplies.
 struct MeshArray {
   enum class Kind : std::uint8_t {
-    Vertices,    ///< Per element, [corner][axis].
+    Vertices,    ///< Per element, [corner][axis], up to the most corners of any shape.
     Metric,      ///< Per element, [reference axis][physical axis].
     Measure,     ///< Per element.
     Normals,     ///< Per face: the normal, then the face's measure over the element's.
@@ -87,20 +87,24 @@ struct MeshArray {
     Boundary,    ///< Per face: whether it is in names[0].
     Conditions,  ///< Per face: 1 + the position in `names` of its boundary condition, or 0 inside.
 
-    // Only the group of curved elements has these. Measures are over that of the element.
-    CurvedFaces,    ///< Per face: whether it is curved.
-    Positions,      ///< At `points`.
-    Jacobian,       ///< At `points`: the density of the measure.
-    Cofactors,      ///< At `points`: the metric times that.
-    CurvedNormals,  ///< At `points`: like Normals.
-    Weights,        ///< The mean of each basis function.
-    Weighting,      ///< The reference mass matrix's inverse times the element's, a row at each node.
-    Unweighting,    ///< Its inverse.
+    // Only groups of curved elements have these. Measures are over that of the element.
+    CurvedFaces,     ///< Per face: whether it is curved.
+    Positions,       ///< At `points`.
+    Jacobian,        ///< At `points`: the density of the measure.
+    Cofactors,       ///< At `points`: the metric times that.
+    CurvedNormals,   ///< At `points`: like Normals.
+    Density,         ///< At the `points` of a tensor element's mass rule: what that takes for the Jacobian.
+    InverseDensity,  ///< Its reciprocal.
+    Weights,         ///< The mean of each basis function.
+    Weighting,       ///< The reference mass matrix's inverse times the element's, a row at each node.
+    Unweighting,     ///< Its inverse.
   };
 
   Kind kind = Kind::Vertices;
   std::vector<std::string> names;
   Extent points = Extent::Uniform;
+  /// Of the curved groups, those that need it.
+  Groups groups = kAllGroups;
 
   bool is_curved() const { return kind >= Kind::CurvedFaces; }
   auto operator<=>(const MeshArray&) const = default;

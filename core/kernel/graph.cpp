@@ -23,7 +23,7 @@ KindProperties properties(Kind kind) {
   switch (kind) {
     case Kind::Constant:
     case Kind::Table:
-    case Kind::Straight: return {Nonlinear, SamePoint, Free};
+    case Kind::InGroups: return {Nonlinear, SamePoint, Free};
     case Kind::Array: return {Joint, SamePoint, Free};
     case Kind::Part:
     case Kind::Convert: return {InFirst, SamePoint, Free};
@@ -145,6 +145,12 @@ int Graph::add_matrix(const ElementMatrix& matrix) {
   const auto position = std::ranges::find(matrices_, matrix.name, &ElementMatrix::name) - matrices_.begin();
   if (position == std::ssize(matrices_)) matrices_.push_back(matrix);
   return static_cast<int>(position);
+}
+
+const Matrix& Graph::settle_matrix(int index, const ReferenceElement& element) {
+  ElementMatrix& matrix = matrices_[index];
+  if (!matrix.entries) matrix.entries = matrix.entries_for(element);
+  return *matrix.entries;
 }
 
 std::vector<Id> Graph::cone(std::span<const Id> roots, const std::function<bool(Id)>& stop) const {

@@ -27,7 +27,7 @@ enum class Kind : std::uint8_t {
   Apply,       // arguments
   Convert,     // value
   Table,       // ; column of matrices[0], which has a row for each point
-  Straight,    // Whether the element is outside the curved group. Kernel::for_group() settles it.
+  InGroups,    // ; Groups. Whether the element is in one of them. Kernel::for_group() settles it.
   Interior,    // node value
   Exterior,    // node, element or face value: the neighbour's, or on a boundary the element's own
   At,          // value in memory; point. The value at one face or node, for the whole element.
@@ -74,13 +74,16 @@ struct Value {
   bool operator==(const Value& other) const;
 };
 
-/// A constant matrix that all elements share.
+/// A constant matrix that all elements of a block share.
 struct ElementMatrix {
   std::string name;
   /// Of a product's columns or a table's rows. A product on a grid has nodal columns, and on a face grid it
   /// applies the matrix to each face by itself.
   Extent extent;
-  std::shared_ptr<const Matrix> entries;
+  /// Builds an element's entries at their first use. An empty matrix stands for zeros.
+  std::function<std::shared_ptr<const Matrix>(const ReferenceElement&)> entries_for;
+  /// Kernel::for_group() sets them, in the matrices that the group uses.
+  std::shared_ptr<const Matrix> entries = {};
 };
 
 /// How the value at a point follows from those at the nodes.
@@ -136,6 +139,8 @@ class Graph {
   /// Matrices with one name are one matrix.
   int add_matrix(const ElementMatrix& matrix);
   const ElementMatrix& matrix(int index) const { return matrices_[index]; }
+  /// Gives a matrix the entries that it has for this element.
+  const Matrix& settle_matrix(int index, const ReferenceElement& element);
 
   /// Adds a value of any kind, simplified as the members above would.
   Id insert(Value value);

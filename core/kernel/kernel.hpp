@@ -26,10 +26,11 @@ struct Kernel {
 
   bool operator==(const Kernel&) const = default;
   std::vector<Id> roots() const;
-  /// The value of Kind::Straight, if it has one.
-  std::optional<Id> find_straight() const;
-  /// The kernel for the curved elements, or for the others. It has the same inputs and outputs.
-  Kernel for_group(bool curved) const;
+  /// Whether a block's curved elements have to do something else than its straight ones.
+  bool tells_curved_apart(int block) const;
+  /// The kernel for one group, and so for one shape: backends take no other. It has the same inputs and
+  /// outputs.
+  Kernel for_group(int block, bool curved, const ReferenceElement& element) const;
   /// For each input, whether it is read only at the point being written, so that an output may replace it.
   std::vector<bool> overwritable() const;
 };

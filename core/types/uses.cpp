@@ -44,6 +44,7 @@ std::optional<Site> fixed_site(const Expr& e) {
     case Op::Order: return Site{Site::Scalar};
     case Op::ElementVolume:
     case Op::IsStraight:
+    case Op::SumsByParts:
     case Op::InRegion: return Site{Site::Element};
     case Op::Coordinate: return Site{Site::Position};
     case Op::Normal:

@@ -42,6 +42,10 @@ void read_scheme_settings(const Entry& equation, TypeChecks& checked, Conservati
     law.diffusivity = checked.magnitude(*rate, "diffusivity");
   if (const Entry* degree = equation.find("quadrature"))
     law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
+  if (const Entry* shocks = equation.find("shock_capturing");
+      shocks && (shocks->kind != Entry::Kind::Boolean || shocks->flag()))
+    shocks->fail("there is no automatic shock capturing yet, so this can only be false",
+                 "leave it out, and treat shocks with artificial_viscosity or limiter_factor");
 }
 
 void read_boundary_fluxes(const Entry& condition, TypeChecks& checked, ConservationLaw& law) {
@@ -60,7 +64,7 @@ void check_equation_keys(const Entry& root) {
   if (const Entry* source = equation->find("source"))
     source->fail("unknown key 'source'", "a source term goes under equation.rhs");
   equation->allow({"model", "fields", "flux", "numerical_flux", "wave_speed", "rhs", "viscous_flux",
-                   "viscous_scheme", "penalty", "diffusivity", "quadrature"});
+                   "viscous_scheme", "penalty", "diffusivity", "quadrature", "shock_capturing"});
   equation->exclusive("model", "fields");
   equation->exclusive("model", "flux");
   if (const Entry* parameters = root.find("model"); parameters && !equation->find("model"))

@@ -91,24 +91,21 @@ Expr sampled(const Expr& e, int quadrature) { return quadrature ? on_quadrature(
 Expr force_of(const ModelTraits::Potential& potential, const ConservationLaw& law) {
   const Expr height = with_interpolated(potential, potential.height), n = normal();
   const int degree = law.quadrature;
-  const Expr slope = degree ? lift(sampled(interior(height) * n, degree)) - weak_grad(sampled(height, degree))
-                            : grad(height);
+  const Expr weak = lift(sampled(interior(height) * n, degree)) - weak_grad(sampled(height, degree));
+  const Expr slope = degree ? weak : unless_aliased(grad(height), (grad(height) + weak) / 2);
   const Expr weight = exterior(with_interpolated(potential, potential.weight), law.boundaries);
   return lift(sampled(weight * jump(height, law.boundaries) / 2 * n, degree)) - potential.weight * slope;
 }
 
-std::optional<FluxTerms> net_flux(const ConservationLaw& law, const Expr& field) {
-  std::optional<FluxTerms> inviscid;
-  if (law.flux.contains(name_of(field))) inviscid = inviscid_terms(law, field);
-  if (const auto& potential = law.model.potential; potential && inviscid) {
-    inviscid->volume = with_interpolated(*potential, inviscid->volume);
+std::optional<FluxTerms> inviscid_flux(const ConservationLaw& law, const Expr& field) {
+  if (!law.flux.contains(name_of(field))) return std::nullopt;
+  FluxTerms inviscid = inviscid_terms(law, field);
+  if (const auto& potential = law.model.potential) {
+    inviscid.volume = with_interpolated(*potential, inviscid.volume);
     if (!law.numerical_flux.contains(name_of(field)))
-      inviscid->common = with_interpolated(*potential, inviscid->common);
+      inviscid.common = with_interpolated(*potential, inviscid.common);
   }
-  if (!law.viscous_flux.contains(name_of(field))) return inviscid;
-  const FluxTerms viscous = viscous_terms(law, field);
-  if (!inviscid) return FluxTerms{-viscous.volume, -viscous.common};
-  return FluxTerms{inviscid->volume - viscous.volume, inviscid->common - viscous.common};
+  return inviscid;
 }
 
 /// The strong form has sparser matrices, but conserves only where a face's flux is the trace of the one
@@ -121,13 +118,30 @@ Expr rate_from(const FluxTerms& flux, const Expr& field, int quadrature) {
                                              : by_shape(*flux.lifted_mismatch - div(flux.volume), weak);
 }
 
+/// The mean of the inviscid flux's strong and weak forms. Where they differ, either alone would feed the
+/// energy of waves. A viscous flux stays in the weak form, which is the adjoint of its gradients.
+Expr skew_rate(const Expr& inviscid, const std::optional<FluxTerms>& viscous, const Expr& common) {
+  const Expr weak = viscous ? weak_div(inviscid / 2 - viscous->volume) : weak_div(inviscid) / 2;
+  return weak - div(inviscid) / 2 + lift(dot(interior(inviscid), normal()) / 2 - common);
+}
+
+std::optional<Expr> transport_of(const ConservationLaw& law, const Expr& field) {
+  const std::optional<FluxTerms> inviscid = inviscid_flux(law, field);
+  std::optional<FluxTerms> viscous;
+  if (law.viscous_flux.contains(name_of(field))) viscous = viscous_terms(law, field);
+  if (!inviscid && !viscous) return std::nullopt;
+  if (!inviscid) return rate_from({-viscous->volume, -viscous->common}, field, law.quadrature);
+  const FluxTerms net =
+      viscous ? FluxTerms{inviscid->volume - viscous->volume, inviscid->common - viscous->common} : *inviscid;
+  const Expr usual = rate_from(net, field, law.quadrature);
+  return law.quadrature ? usual : unless_aliased(usual, skew_rate(inviscid->volume, viscous, net.common));
+}
+
 Expr rate_of(const ConservationLaw& law, const Expr& field) {
   const std::string name = name_of(field);
   Expr rate = expect(law.rhs.contains(name) ? law.rhs.at(name) : Expr(0), field, Role::Value);
-  if (const auto flux = net_flux(law, field)) {
-    const Expr transport = rate_from(*flux, field, law.quadrature);
-    rate = law.rhs.contains(name) ? transport + rate : transport;
-  }
+  if (const auto transport = transport_of(law, field))
+    rate = law.rhs.contains(name) ? *transport + rate : *transport;
   const auto& potential = law.model.potential;
   return potential && potential->pushed == name ? rate + force_of(*potential, law) : rate;
 }

@@ -154,7 +154,8 @@ Fields placeholder_blocks(const Packing& packing) {
 Expr apply_blocks(const Packing& packing, const Expr& vector) {
   std::vector<Expr> column;
   for (int node = 0; node < space_of(packing.discretization()).most_nodes(); ++node)
-    for (int entry = 0; entry < packing.size(); ++entry) column.push_back(nodal_values(vector[entry])[node]);
+    for (int entry = 0; entry < packing.size(); ++entry)
+      column.push_back(padded_nodal_values(vector[entry])[node]);
   const Expr values = stack(std::move(column));
   std::vector<Expr> image;
   image.reserve(packing.size());

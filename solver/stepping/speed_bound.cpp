@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/routine.hpp>
@@ -16,17 +18,19 @@ namespace opflow {
 namespace {
 
 constexpr const char* kInradius = "(inradius)";
+constexpr const char* kStiffness = "(stiffness)";
 
 /// The inradius measures an element by all its faces, but a wave meets only those that face it. This is the
 /// ratio of the two, for the worst direction: 1 on a segment or a flat element, and 1.5 on an equilateral
 /// triangle.
 double roundness(const Mesh& mesh, std::int64_t element) {
   const ElementGeometry geometry = element_geometry(mesh, element);
+  const int faces = mesh.shape(element).faces();
   double surface = 0, shadow = 0;
-  for (int face = 0; face < mesh.faces_per_element(); ++face) surface += geometry.face_measures[face];
-  for (unsigned lit = 1; lit < 1U << (mesh.faces_per_element() - 1); ++lit) {
+  for (int face = 0; face < faces; ++face) surface += geometry.face_measures[face];
+  for (unsigned lit = 1; lit < 1U << (faces - 1); ++lit) {
     Point sum{};
-    for (int face = 0; face < mesh.faces_per_element(); ++face)
+    for (int face = 0; face < faces; ++face)
       for (int axis = 0; axis < 3 && (lit >> face & 1); ++axis)
         sum[axis] += geometry.face_measures[face] * geometry.normals[face][axis];
     shadow = std::max(shadow, std::hypot(sum[0], sum[1], sum[2]));
@@ -34,12 +38,39 @@ double roundness(const Mesh& mesh, std::int64_t element) {
   return surface / (2 * shadow);
 }
 
-Field radii_of(const Discretization& dg, bool cautious) {
+/// The bounds are those of this element, and other shapes are measured against it.
+const ReferenceElement& first_element(const Discretization& dg) {
+  return element_of(dg.mesh(), dg.mesh().blocks()[0].shape, dg.order());
+}
+
+/// By how much an element's bounds on transport and on diffusion exceed those of the first.
+std::array<double, 2> stiffness(const ReferenceElement& element, const ReferenceElement& first,
+                                const AutomaticStep& settings) {
+  const auto ratio = [&](double ReferenceElement::* radius) { return element.*radius / first.*radius; };
+  const double of_penalty = ratio(&ReferenceElement::penalty_radius);
+  const double of_scheme = settings.viscous_scheme == ViscousScheme::InteriorPenalty ? of_penalty
+                           : settings.viscous_scheme == ViscousScheme::Ldg
+                               ? ratio(&ReferenceElement::ldg_radius)
+                               : ratio(&ReferenceElement::br1_radius);
+  return {ratio(&ReferenceElement::transport_radius),
+          settings.penalty ? std::max(of_scheme, of_penalty) : of_scheme};
+}
+
+Fields radii_of(const Discretization& dg, const AutomaticStep& settings, bool cautious) {
   const Mesh& mesh = dg.mesh();
   std::vector<double> radii(mesh.element_count());
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    radii[e] = inradius(mesh, e) * (cautious ? 1 : roundness(mesh, e));
-  return dg.field(radii, Domain::element());
+  parallel_for(mesh.element_count(),
+               [&](std::int64_t e) { radii[e] = inradius(mesh, e) * (cautious ? 1 : roundness(mesh, e)); });
+  Fields fields{{kInradius, dg.field(radii, Domain::element())}};
+  if (mesh.blocks().size() == 1) return fields;
+
+  std::vector<double> ratios;
+  for (const ElementBlock& block : mesh.blocks()) {
+    const auto own = stiffness(element_of(mesh, block.shape, dg.order()), first_element(dg), settings);
+    for (int i = 0; i < block.size(); ++i) ratios.insert(ratios.end(), own.begin(), own.end());
+  }
+  fields.emplace(kStiffness, dg.field(ratios, Type(Domain::element(), Shape{2})));
+  return fields;
 }
 
 /// Bounds the eigenvalues of second derivatives for a unit diffusivity and inradius. `penalty` is the largest
@@ -87,25 +118,26 @@ Expr largest_ratio(const Expr& value, Expr length, const Operator& rates, const 
 Expr spectral_radii(const AutomaticStep& settings, const Operator& rates, const State& state,
                     const Fields& arguments, bool cautious) {
   const Discretization& dg = state.discretization();
-  const ReferenceElement& element = reference_element(dg.mesh().shape(), dg.order());
+  const ReferenceElement& element = first_element(dg);
   const Expr inradius = input(kInradius);
+  const Expr ratios = arguments.contains(kStiffness) ? input(kStiffness) : stack({1, 1});
   // A speed along a stretched element crosses only its short faces, behind which it is long.
   const std::optional<Expr> depth =
       cautious ? std::nullopt
-               : std::optional(
-                     max(inradius, Expr(Op::HeightRatio, {}, {}, {}) * element_volume() / (2 * face_area())));
+               : std::optional(max(inradius, element.dimension * element_volume() / (2 * face_area())) /
+                               ratios[0]);
   Expr radius = 0;
   if (settings.wave_speed)
     radius = element.transport_radius *
-             largest_ratio(*settings.wave_speed, inradius, rates, state, arguments, depth);
+             largest_ratio(*settings.wave_speed, inradius / ratios[0], rates, state, arguments, depth);
   if (!settings.diffusivity) return stack({radius, 0});
   const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;
   // Terms on faces bring a larger neighbour's diffusivity into a small element.
   const Expr across = annotate(abs(exterior(*settings.diffusivity, {{"default", {}}})), Shape{});
+  const Expr area = inradius * inradius / ratios[1];
   const Expr diffusion =
       diffusion_radius(element, settings.viscous_scheme, penalty) *
-      max(largest_ratio(*settings.diffusivity, inradius * inradius, rates, state, arguments),
-          maximum(across / (inradius * inradius)));
+      max(largest_ratio(*settings.diffusivity, area, rates, state, arguments), maximum(across / area));
   return stack({radius, diffusion});
 }
 
@@ -118,7 +150,7 @@ AutomaticStep automatic_step(const ConservationLaw& law, double cfl) {
 SpeedBound::SpeedBound(const AutomaticStep& settings, const Operator& rates, const State& state,
                        const Fields& arguments, bool cautious)
     : arguments_(arguments),
-      radii_{{kInradius, radii_of(state.discretization(), cautious)}},
+      radii_(radii_of(state.discretization(), settings, cautious)),
       varies_(is_variable(settings.wave_speed, arguments) || is_variable(settings.diffusivity, arguments) ||
               is_variable(settings.penalty, arguments)),
       rates_(StateAccess::bind(

@@ -8,6 +8,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/routine.hpp>
 #include <opflow/solver/state_access.hpp>
 
@@ -27,7 +28,7 @@ class FormulaFinder {
   FormulaFinder(const NamedExprs& rates, const State& state, const Fields& arguments)
       : types_(StateAccess::check(state, rates, arguments)), arguments_(arguments) {
     const Discretization& dg = state.discretization();
-    context = {dg.mesh().dimension(), DType::Float64, {}, true, dg.nodes_per_element()};
+    context = {dg.mesh().dimension(), DType::Float64, {}, true, space_of(dg).most_nodes()};
     declare("t", Shape{});
     std::unordered_set<Expr> timed, found;
     for (const Expr& e : postorder(values_of(rates))) {
@@ -117,7 +118,7 @@ std::set<std::string> inputs_that_set_times(const TimeFormulas& formulas) {
 TimeFormulas time_formulas(const NamedExprs& rates, const State& state, const Fields& arguments) {
   const FormulaFinder finder(rates, state, arguments);
   const Discretization& dg = state.discretization();
-  Workspace graph({reference_element(dg.mesh().shape(), dg.order()), DType::Float64});
+  Workspace graph({{{&space_of(dg).blocks[0].element}}, DType::Float64});
   TimeFormulas found;
   for (const Id array : lower(graph, finder.formulas, infer_types(finder.formulas, finder.context), {}))
     std::ranges::copy(graph[array].operands, std::back_inserter(found.roots));

@@ -79,6 +79,7 @@ std::optional<Expr> use_of_operation(Op op) {
     case ElementVolume:
     case Order:
     case ModeDegree:
+    case SumsByParts:
     case IsStraight: return s * (1 + Expr(op, {}, {}, {}));
     case InRegion: return where(in_region("odd"), s, u);
     case Length:

@@ -19,7 +19,7 @@ Compiled compiled(const NamedExprs& results, const CompileOptions& options = {})
   for (const std::string& name : input_names(values_of(results)))
     context.arguments[name] = {Domain::volume()};
   return compile(results, infer_types(results, context), {},
-                 {reference_element(default_shape(2), 2), DType::Float64}, options);
+                 {{{&reference_element(default_shape(2), 2)}}, DType::Float64}, options);
 }
 
 std::vector<Instruction::Kind> kinds(const Program& program) {

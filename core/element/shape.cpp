@@ -1,5 +1,6 @@
 #include <opflow/core/element/shape.hpp>
 
+#include <bit>
 #include <numeric>
 #include <span>
 
@@ -152,10 +153,12 @@ std::array<double, kMaxVertices> ElementShape::vertex_functions(const ReferenceC
   if (is_simplex()) return {1 - x - y - z, x, y, z};
   // Each is the product of the depths below the faces that do not hold its vertex.
   std::array<double, kMaxVertices> values{};
-  for (int k = 0; k < vertices(); ++k) {
-    values[k] = 1;
-    for (int face = 0; face < faces(); ++face)
-      if (depth(face, vertex(k)) > 0) values[k] *= depth(face, at);
+  std::fill_n(values.begin(), vertices(), 1);
+  for (int f = 0; f < faces(); ++f) {
+    const double below = depth(f, at);
+    unsigned others = (1U << vertices()) - 1;
+    for (int k = 0; k < face(f).vertices(); ++k) others ^= 1U << face_vertex(f, k);
+    for (; others != 0; others &= others - 1) values[std::countr_zero(others)] *= below;
   }
   if (kind_ == Pyramid)
     for (int k = 0; k < 4; ++k) values[k] = z == 1 ? 0 : values[k] / (1 - z);

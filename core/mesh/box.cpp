@@ -48,7 +48,8 @@ Box completed(Box box) {
 void check_size(const Box& box, int ranks) {
   const ElementShape shape = shape_of(box);
   const std::int64_t most = most_elements(shape.faces());
-  const double peak_bytes = (ranks == 1 ? 1 : 2) * (shape.vertices() > 4 ? 300 : 150);  // for each element
+  const double peak_bytes =
+      (ranks == 1 ? 1 : 2) * (shape.is_always_affine() ? 150 : 300);  // for each element
   const double count = box.element_count() / ranks, memory = static_cast<double>(memory_share());
   const std::string elements = fmt::format("{:.3g} elements{}", count, ranks == 1 ? "" : " on each rank");
   if (count > static_cast<double>(most))

@@ -13,7 +13,7 @@ namespace {
 using namespace points;
 
 /// A sorting network, since the outcome of each comparison is as good as random.
-FaceVertices in_rising_order(FaceVertices vertices) {
+inline FaceVertices in_rising_order(FaceVertices vertices) {
   const auto order = [&](int i, int j) {
     const std::int32_t low = std::min(vertices[i], vertices[j]);
     vertices[j] = std::max(vertices[i], vertices[j]);
@@ -24,37 +24,32 @@ FaceVertices in_rising_order(FaceVertices vertices) {
   return vertices;
 }
 
-FaceVertices padded(int count, const auto& vertex) {
-  FaceVertices vertices;
-#pragma GCC unroll 4
-  for (int k = 0; k < kMaxFaceVertices; ++k) vertices[k] = k < count ? vertex(k) : kNoVertex;
-  return vertices;
+/// Of a face, from those of its element.
+inline FaceVertices vertices_on(ElementShape shape, int face, const std::int32_t* corners) {
+  const int count = shape.face(face).vertices();
+  const auto vertex = [&](int k) { return k < count ? corners[shape.face_vertex(face, k)] : kNoVertex; };
+  return {vertex(0), vertex(1), vertex(2), vertex(3)};
 }
 
-/// Visits each face's number and its sorted vertices.
+/// Visits each face's number and its vertices.
 void for_each_face(const Draft& mesh, const auto& visit) {
   for (std::size_t b = 0; b < mesh.blocks.size(); ++b) {
     const ElementBlock& block = mesh.blocks[b];
     const ElementShape shape = block.shape;
-    std::vector<FaceVertices> faces(shape.faces());
-    for (int face = 0; face < shape.faces(); ++face)
-      faces[face] = padded(shape.face(face).vertices(), [&](int k) { return shape.face_vertex(face, k); });
     const std::int32_t* corners = mesh.lists[b].vertices.data();
-    for (std::int32_t e = block.first; e < block.end; ++e, corners += shape.vertices()) {
-      std::int32_t number = e * mesh.faces_per_element;
-      for (FaceVertices face : faces) {
-#pragma GCC unroll 4
-        for (std::int32_t& vertex : face) vertex = vertex == kNoVertex ? kNoVertex : corners[vertex];
-        visit(number++, in_rising_order(face));
-      }
-    }
+    for (std::int32_t e = block.first; e < block.end; ++e, corners += shape.vertices())
+      for (int face = 0; face < shape.faces(); ++face)
+        visit(e * mesh.faces_per_element + face, vertices_on(shape, face, corners));
   }
 }
 
 }  // namespace
 
 FaceVertices sorted_vertices(std::span<const std::int32_t> vertices) {
-  return in_rising_order(padded(static_cast<int>(vertices.size()), [&](int k) { return vertices[k]; }));
+  FaceVertices padded;
+  padded.fill(kNoVertex);
+  std::ranges::copy(vertices, padded.begin());
+  return in_rising_order(padded);
 }
 
 Connectivity::Connectivity(const Draft& mesh) : mesh_(mesh) {
@@ -67,17 +62,15 @@ Connectivity::Connectivity(const Draft& mesh) : mesh_(mesh) {
         links_.push_back({element, static_cast<std::uint8_t>(face < faces ? face : 0), 0});
   }
   file_faces();
-  for (std::int32_t vertex = 0; vertex < std::ssize(mesh.vertices); ++vertex)
-    link_shared_faces(faces_from(vertex));
+  in_ranges(0, static_cast<std::int32_t>(mesh.vertices.size()), [&](std::int32_t from, std::int32_t to) {
+    for (std::int32_t vertex = from; vertex < to; ++vertex) link_faces_from(vertex);
+  });
   for (std::int32_t face = 0; face < std::ssize(links_); ++face)
     if (is_boundary(face) && shape_of(links_[face]).is_tensor()) check_division(face);
 }
 
 FaceVertices Connectivity::vertices_of(Link face) const {
-  const ElementShape shape = mesh_.shape_of(face.element);
-  const std::int32_t* const corners = mesh_.vertices_of(face.element).data();
-  return padded(shape.face(face.face).vertices(),
-                [&](int k) { return corners[shape.face_vertex(face.face, k)]; });
+  return vertices_on(mesh_.shape_of(face.element), face.face, mesh_.vertices_of(face.element).data());
 }
 
 std::span<const Connectivity::Entry> Connectivity::faces_from(std::int32_t lowest_vertex) const {
@@ -87,24 +80,28 @@ std::span<const Connectivity::Entry> Connectivity::faces_from(std::int32_t lowes
 /// A counting sort by the lowest vertex leaves only short lists to sort by the others.
 void Connectivity::file_faces() {
   starts_.assign(mesh_.vertices.size() + 1, 0);
-  for_each_face(mesh_, [&](std::int32_t, const FaceVertices& vertices) { ++starts_[vertices[0]]; });
+  for_each_face(mesh_,
+                [&](std::int32_t, const FaceVertices& vertices) { ++starts_[in_rising_order(vertices)[0]]; });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   entries_.resize(starts_.back());
   for_each_face(mesh_, [&](std::int32_t face, const FaceVertices& vertices) {
-    entries_[--starts_[vertices[0]]] = {{vertices[1], vertices[2], vertices[3]}, face};
+    const auto [lowest, second, third, fourth] = in_rising_order(vertices);
+    entries_[--starts_[lowest]] = {{second, third, fourth}, face};
   });
+}
+
+void Connectivity::link_faces_from(std::int32_t lowest_vertex) {
   const auto key = [](const Entry& entry) {
     const auto [second, third, fourth] = entry.other_vertices;
     return std::pair(std::int64_t{second} << 32 | third, std::int64_t{fourth} << 32 | entry.face);
   };
-  for (std::size_t vertex = 0; vertex < mesh_.vertices.size(); ++vertex)
-    std::ranges::sort(entries_.begin() + starts_[vertex], entries_.begin() + starts_[vertex + 1], {}, key);
-}
-
-void Connectivity::link_shared_faces(std::span<const Entry> entries) {
+  const std::span entries(entries_.begin() + starts_[lowest_vertex],
+                          entries_.begin() + starts_[lowest_vertex + 1]);
+  std::ranges::sort(entries, {}, key);
   const auto tag = [&](std::size_t i) { return mesh_.tag_at_face(entries[i].face); };
   const auto same = [&](std::size_t i, std::size_t j) {
-    return j < entries.size() && entries[i].other_vertices == entries[j].other_vertices;
+    return j < entries.size() &&
+           std::ranges::equal(entries[i].other_vertices, entries[j].other_vertices, std::equal_to());
   };
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (!same(i, i + 1)) continue;
@@ -147,9 +144,13 @@ bool Connectivity::link_pairs(std::int32_t face, std::int32_t other,
 
 /// `there` has the vertices of `other` that those of `face` meet.
 bool Connectivity::link_at(std::int32_t face, std::int32_t other, const FaceVertices& there) {
-  const FaceVertices theirs = vertices_of(links_[other]);
-  const auto meet = [&](int k, int image) { return there[k] == theirs[image]; };
-  const Symmetry* orientation = shape_of(links_[face]).find_symmetry(meet);
+  const Link behind = links_[other];
+  const ElementShape shape = mesh_.shape_of(behind.element);
+  const std::int32_t* const theirs = mesh_.vertices_of(behind.element).data();
+  const auto meet = [&](int k, int image) {
+    return there[k] == theirs[shape.face_vertex(behind.face, image)];
+  };
+  const Symmetry* orientation = shape.face(behind.face).find_symmetry(meet);
   return orientation && link(face, other, *orientation);
 }
 

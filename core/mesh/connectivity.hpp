@@ -55,7 +55,7 @@ class Connectivity {
   ElementShape shape_of(Link face) const { return mesh_.shape_of(face.element).face(face.face); }
   std::span<const Entry> faces_from(std::int32_t lowest_vertex) const;
   void file_faces();
-  void link_shared_faces(std::span<const Entry> entries);
+  void link_faces_from(std::int32_t lowest_vertex);
   bool link_at(std::int32_t face, std::int32_t other, const FaceVertices& there);
   void check_division(std::int32_t face) const;
   void check_curvature(Link here, Link behind, const Symmetry& orientation) const;

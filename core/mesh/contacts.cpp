@@ -128,12 +128,13 @@ class Body {
  public:
   Body(const Draft& mesh, std::int64_t element) : mesh_(mesh), element_(element) {
     const Corners corners = mesh.corners_of(element);
-    const Metric metric = corners.tangents().metric(mesh.dimension());
+    const ElementGeometry geometry = affine_geometry(corners);
     shape_ = corners.shape;
     origin_ = corners[0];
     bounds_ = corners.bounds();
     for (int k = 0; k < shape_.faces(); ++k) {
-      gradients_[k] = depth_gradient(shape_, k, metric);
+      const double height = shape_.height_ratio(k) * geometry.measure / geometry.face_measures[k];
+      gradients_[k] = -1 / height * geometry.normals[k];
       for (const Point& corner : corners)
         depths_[k] = std::max(depths_[k], -dot(gradients_[k], corner - origin_));
       depths_[k] += kSlack;

@@ -5,8 +5,12 @@ namespace {
 
 using namespace points;
 
-/// By reference axis: the vertices at the ends of each edge that runs along it.
-using AxisEdges = std::array<std::vector<std::pair<int, int>>, 3>;
+/// Those along one reference axis, by the vertices at their ends. The rest of the array has no length.
+struct ParallelEdges {
+  std::array<std::pair<int, int>, 4> ends{};
+  int count = 0;
+};
+using AxisEdges = std::array<ParallelEdges, 3>;
 
 AxisEdges find_axis_edges(ElementShape shape) {
   AxisEdges edges;
@@ -15,7 +19,7 @@ AxisEdges find_axis_edges(ElementShape shape) {
       ReferenceCoordinates end = shape.vertex(from);
       ++end[axis];
       for (int to = 0; to < shape.vertices(); ++to)
-        if (shape.vertex(to) == end) edges[axis].emplace_back(from, to);
+        if (shape.vertex(to) == end) edges[axis].ends.at(edges[axis].count++) = {from, to};
     }
   return edges;
 }
@@ -31,9 +35,16 @@ const AxisEdges& axis_edges(ElementShape shape) {
   return all[shape.dimension()][shape.vertices()];
 }
 
-/// What keeps a quadrilateral from being a parallelogram. Each symmetry changes its sign at most.
-Point twist_of(const Corners& face) {
-  return face.shape.is_tensor() ? (face[0] + face[2]) - (face[1] + face[3]) : Point{};
+/// What keeps a quadrilateral from being a parallelogram, if that is only noise. The arithmetic is symmetric,
+/// so that it does not matter which corner comes first.
+inline std::optional<Point> small_twist(const Point& a, const Point& b, const Point& c, const Point& d,
+                                        double noise) {
+  const Point twist = (a + c) - (b + d);
+  const double square = dot(twist, twist), diagonals = dot(a - c, a - c) + dot(b - d, b - d);
+  const double allowed = std::min(noise * noise, kStraightness * kStraightness * diagonals);
+  if (square <= allowed) return twist;
+  return length(twist) <= Bounds(0.25 * ((a + c) + (b + d))).round_off() ? std::optional(twist)
+                                                                         : std::nullopt;
 }
 
 }  // namespace
@@ -43,8 +54,9 @@ Tangents Corners::mean_edges() const {
   Tangents tangents;
   for (int k = 0; k < shape.dimension(); ++k) {
     Point sum{};
-    for (const auto& [from, to] : edges[k]) sum = sum + (at[to] - at[from]);
-    tangents.along[k] = 1.0 / static_cast<double>(edges[k].size()) * sum;
+#pragma GCC unroll 4
+    for (const auto& [from, to] : edges[k].ends) sum = sum + (at[to] - at[from]);
+    tangents.along[k] = 1.0 / edges[k].count * sum;
   }
   return tangents;
 }
@@ -89,29 +101,47 @@ std::optional<ReferenceCoordinates> Corners::coordinates_of(const Point& point, 
 }
 
 bool is_affine_face(const Corners& face, double noise) {
-  const Point twist = twist_of(face);
-  if (twist == Point{}) return true;
-  const Bounds bounds = face.bounds();
-  return length(twist) <= std::min(bounds.straightness(), noise + bounds.round_off());
+  return !face.shape.is_tensor() || small_twist(face[0], face[1], face[2], face[3], noise);
 }
 
 bool is_affine_element(const Corners& element, double noise) {
   const ElementShape shape = element.shape;
   if (shape.is_always_affine()) return true;
-  const int count = shape.dimension() == 2 ? 1 : shape.faces();
-  double most = 0;
-  std::array<Point, kMaxFaces> twists{};
-  for (int k = 0; k < count; ++k) {
-    const Corners polygon = shape.dimension() == 2 ? element : element.face(k);
-    if (!is_affine_face(polygon, noise)) return false;
-    twists[k] = twist_of(polygon);
-    most = std::max(most, dot(twists[k], twists[k]));
+  const bool is_polygon = shape.dimension() == 2;
+  std::array<Point, kMaxFaces> twists;
+  int count = 0;
+  for (int face = 0; face < (is_polygon ? 1 : shape.faces()); ++face) {
+    if (!is_polygon && !shape.face(face).is_tensor()) continue;
+    const auto corner = [&](int k) -> const Point& {
+      return element[is_polygon ? k : shape.face_vertex(face, k)];
+    };
+    const std::optional<Point> twist = small_twist(corner(0), corner(1), corner(2), corner(3), noise);
+    if (!twist) return false;
+    if (*twist != Point{}) twists[count++] = *twist;
   }
-  if (most == 0) return true;
+  if (count == 0) return true;
   // What is noise beside the width of a thin element may be much of its height.
   const Metric metric = element.tangents().metric(shape.dimension());
-  const double tolerance = kStraightness + steepness(metric) * element.bounds().round_off();
-  return std::ranges::all_of(twists, [&](const Point& twist) { return length(metric * twist) <= tolerance; });
+  return std::ranges::all_of(std::span(twists).first(count), [&](const Point& twist) {
+    const double share = length(metric * twist);
+    return share <= kStraightness || share <= steepness(metric) * element.bounds().round_off();
+  });
+}
+
+bool is_nearly_affine(const Corners& element) {
+  constexpr double kMostChange = 0.9;
+  const ElementShape shape = element.shape;
+  // The tangents of the other shapes are everywhere means of their edges.
+  if (shape == ElementShape::pyramid()) return false;
+  const AxisEdges& edges = axis_edges(shape);
+  const Metric metric = element.tangents().metric(shape.dimension());
+  for (int axis = 0; axis < shape.dimension(); ++axis)
+    for (const auto& [from, to] : std::span(edges[axis].ends).first(edges[axis].count)) {
+      Point change = metric * (element[to] - element[from]);
+      --change[axis];
+      if (!(std::abs(change[0]) + std::abs(change[1]) + std::abs(change[2]) < kMostChange)) return false;
+    }
+  return true;
 }
 
 }  // namespace opflow

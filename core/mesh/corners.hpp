@@ -53,6 +53,9 @@ struct Corners {
 bool is_affine_face(const Corners& face, double noise);
 /// The same for a straight element. If it is affine, so are its faces.
 bool is_affine_element(const Corners& element, double noise);
+/// Whether a straight element's edges stay so near their means that its Jacobian cannot vanish. It is a quick
+/// test that most sound elements pass.
+bool is_nearly_affine(const Corners& element);
 
 /// Refuses a box that has not 1, 2 or 3 axes, or whose elements do not suit those.
 ElementShape shape_of(const Box& box);

@@ -11,13 +11,6 @@ namespace {
 
 using namespace points;
 
-/// Offsets from one node keep their digits in a small element far from the origin.
-Point offset(const Matrix& weights, int row, std::span<const Point> nodes) {
-  Point sum{};
-  for (int i = 1; i < weights.columns; ++i) sum = sum + weights(row, i) * (nodes[i] - nodes[0]);
-  return sum;
-}
-
 std::optional<ReferenceCoordinates> invert_map(ElementShape shape, int order, std::span<const Point> nodes,
                                                const Point& point, ReferenceCoordinates guess) {
   constexpr int kMostSteps = 30;
@@ -46,14 +39,24 @@ Point MapSample::face_vector(int face) const {
 }
 
 CurvedMap::CurvedMap(ElementShape shape, int order, const Matrix& points)
-    : shape_(shape),
-      values_(lattice_interpolation(shape, order, points)),
-      derivatives_(lattice_derivatives(shape, order, points)) {}
+    : shape_(shape), values_(lattice_interpolation(shape, order, points)) {
+  derivatives_.fill(Matrix(values_.rows, values_.columns));
+  std::ranges::move(lattice_derivatives(shape, order, points), derivatives_.begin());
+}
 
+/// Offsets from one node keep their digits in a small element far from the origin.
 Tangents CurvedMap::tangents(std::span<const Point> nodes, int point) const {
   ensure(std::ssize(nodes) == values_.columns, "a map has a node for each point of its lattice");
+  const auto& [first, second, third] = derivatives_;
+  Point a{}, b{}, c{};
+  for (int i = 1; i < values_.columns; ++i) {
+    const Point step = nodes[i] - nodes[0];
+    a = a + first(point, i) * step;
+    b = b + second(point, i) * step;
+    c = c + third(point, i) * step;
+  }
   Tangents tangents;
-  for (int k = 0; k < shape_.dimension(); ++k) tangents.along[k] = offset(derivatives_[k], point, nodes);
+  std::copy_n(std::array{a, b, c}.begin(), shape_.dimension(), tangents.along.begin());
   return tangents;
 }
 
@@ -63,7 +66,9 @@ double CurvedMap::measure(std::span<const Point> nodes, int point) const {
 
 MapSample CurvedMap::at(std::span<const Point> nodes, int point) const {
   const Tangents along = tangents(nodes, point);
-  return {shape_, nodes[0] + offset(values_, point, nodes), shape_.measure() * along.determinant(),
+  Point offset{};
+  for (int i = 1; i < values_.columns; ++i) offset = offset + values_(point, i) * (nodes[i] - nodes[0]);
+  return {shape_, nodes[0] + offset, shape_.measure() * along.determinant(),
           along.cofactors(shape_.dimension(), shape_.measure())};
 }
 

@@ -35,7 +35,8 @@ class CurvedMap {
 
   ElementShape shape_;
   Matrix values_;
-  std::vector<Matrix> derivatives_;
+  /// Zero beyond the dimension.
+  std::array<Matrix, 3> derivatives_;
 };
 
 /// Tells which of an element's nodes are not where a straight element has them. It looks only at the

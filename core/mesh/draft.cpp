@@ -1,8 +1,10 @@
 #include <opflow/core/mesh/draft.hpp>
 
+#include <exception>
 #include <numeric>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/mesh/vertex_lists.hpp>
 
 namespace opflow {
@@ -57,6 +59,22 @@ Draft::Draft(MeshDescription description)
     faces_per_element = std::max(faces_per_element, shape.faces());
   }
   for (ElementBlock& block : blocks) block.ghosts_first = block.ghosts_end = size();
+}
+
+void in_ranges(std::int32_t first, std::int32_t end,
+               const std::function<void(std::int32_t, std::int32_t)>& work) {
+  constexpr std::int64_t kLength = 4096;
+  std::vector<std::exception_ptr> errors((end - first + kLength - 1) / kLength);
+  parallel_for(std::ssize(errors), [&](std::int64_t range) {
+    const std::int64_t from = first + range * kLength, to = std::min<std::int64_t>(from + kLength, end);
+    try {
+      work(static_cast<std::int32_t>(from), static_cast<std::int32_t>(to));
+    } catch (const InputError&) {
+      errors[range] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& error : errors)
+    if (error) std::rethrow_exception(error);
 }
 
 void reject(const Draft& mesh, std::string_view cause, std::string_view fix) {

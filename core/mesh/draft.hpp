@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <opflow/core/mesh/description.hpp>
 #include <opflow/core/mesh/element_table.hpp>
 
@@ -34,6 +36,11 @@ struct Draft : ElementTable {
   std::vector<PeriodicSide> periodic;
   std::vector<NamedSides> named_sides;
 };
+
+/// Calls work(from, to) on ranges that cover [first, end), several at once. Of their errors it throws the
+/// earliest range's, so that a mesh with several faults always gets the same message.
+void in_ranges(std::int32_t first, std::int32_t end,
+               const std::function<void(std::int32_t, std::int32_t)>& work);
 
 /// Throws an InputError about the mesh.
 [[noreturn]] void reject(const Draft& mesh, std::string_view cause, std::string_view fix);

@@ -1,8 +1,10 @@
 // Measuring elements, and refusing those whose Jacobian is not positive throughout.
+#include <map>
+#include <mutex>
+
 #include <fmt/core.h>
 
 #include <opflow/core/base/mapped.hpp>
-#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/element/quadrature.hpp>
 #include <opflow/core/mesh/assembly.hpp>
 #include <opflow/core/mesh/checks.hpp>
@@ -17,7 +19,9 @@ using namespace points;
 class Jacobians {
  public:
   Jacobians(ElementShape shape, int order)
-      : rule_(quadrature(shape, shape.jacobian_degree(order))),
+      : shape_(shape),
+        order_(order),
+        rule_(quadrature(shape, shape.jacobian_degree(order))),
         inside_(shape, order, rule_.points),
         // Elements mostly fold at their corners and edges, where the rule has no points.
         lattices_{{shape, order, lattice(shape, 2 * order).points}} {
@@ -39,7 +43,8 @@ class Jacobians {
 
   /// NaN if the element folds.
   long double measure(std::span<const Point> nodes) const {
-    long double sum = find_fold(nodes) ? NAN : 0;
+    const bool is_sound = order_ == 1 && is_nearly_affine({shape_, [&](int k) { return nodes[k]; }});
+    long double sum = is_sound || !find_fold(nodes) ? 0 : NAN;
     for (int i = 0; i < inside_.size(); ++i) {
       const double density = inside_.measure(nodes, i);
       sum += density > 0 ? rule_.weights[i] * density : NAN;
@@ -68,6 +73,8 @@ class Jacobians {
     return found;
   }
 
+  ElementShape shape_;
+  int order_;
   const Quadrature& rule_;
   CurvedMap inside_;
   /// Ever finer.
@@ -131,21 +138,30 @@ void check_vertex_list(const Draft& mesh, std::int64_t element) {
          "check the order of its vertices; if that is right, smooth the mesh there or mesh that part again");
 }
 
-/// Of the elements from the block's first up to `end`, by their maps.
-long double mapped_measure(const Draft& mesh, const ElementBlock& block, std::int32_t end) {
-  constexpr std::int64_t kGrain = 1000;
-  if (end == block.first) return 0;
-  const Jacobians jacobians(block.shape, mesh.geometric_order);
-  std::vector<long double> measures(end - block.first);
-  parallel_ranges(std::ssize(measures), kGrain, [&](std::int64_t from, std::int64_t to) {
-    for (std::int64_t i = from; i < to; ++i) measures[i] = jacobians.measure(mesh.nodes_of(block.first + i));
+/// The sum of a value for each of some elements. Its order does not depend on the number of threads.
+double sum_over(std::int32_t first, std::int32_t end, const auto& value) {
+  std::map<std::int32_t, long double> parts;
+  std::mutex adding;
+  in_ranges(first, end, [&](std::int32_t from, std::int32_t to) {
+    long double part = 0;
+    for (std::int32_t element = from; element < to; ++element) part += value(element);
+    const std::scoped_lock lock(adding);
+    parts[from] = part;
   });
   long double sum = 0;
-  for (std::int32_t element = block.first; element < end; ++element) {
-    sum += measures[element - block.first];
-    if (std::isnan(sum)) refuse_folded_element(mesh, element, jacobians);
-  }
-  return sum;
+  for (const auto& [from, part] : parts) sum += part;
+  return static_cast<double>(sum);
+}
+
+/// Of the elements from the block's first up to `end`, by their maps.
+double mapped_measure(const Draft& mesh, const ElementBlock& block, std::int32_t end) {
+  if (end == block.first) return 0;
+  const Jacobians jacobians(block.shape, mesh.geometric_order);
+  return sum_over(block.first, end, [&](std::int32_t element) {
+    const long double measure = jacobians.measure(mesh.nodes_of(element));
+    if (std::isnan(measure)) refuse_folded_element(mesh, element, jacobians);
+    return measure;
+  });
 }
 
 }  // namespace
@@ -174,11 +190,9 @@ double total_measure(const Draft& mesh) {
   double total = 0;
   for (const ElementBlock& block : mesh.blocks) {
     const std::int32_t mapped_end = mesh.geometric_order > 1 ? block.end : block.curved_end;
-    long double determinants = 0;
-    for (std::int32_t e = mapped_end; e < block.end; ++e)
-      determinants += mesh.corners_of(e).tangents().determinant();
-    total += static_cast<double>(mapped_measure(mesh, block, mapped_end)) +
-             static_cast<double>(determinants) * block.shape.measure();
+    const auto determinant = [&](std::int32_t e) { return mesh.corners_of(e).tangents().determinant(); };
+    total += mapped_measure(mesh, block, mapped_end) +
+             sum_over(mapped_end, block.end, determinant) * block.shape.measure();
   }
   return total;
 }

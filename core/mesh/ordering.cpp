@@ -8,25 +8,50 @@ namespace {
 
 using namespace points;
 
-/// The position of a cell along the Hilbert curve through a grid of 2^bits cells a side, after
+/// So many cells are worked on side by side, since the work on each is one long chain.
+constexpr int kBatch = 16;
+/// [axis][cell]
+using CellBatch = std::array<std::array<std::uint32_t, kBatch>, 3>;
+using PositionBatch = std::array<std::uint64_t, kBatch>;
+
+/// Puts kAxes - 1 zeros between the bits.
+template <int kAxes>
+std::uint64_t spread_bits(std::uint64_t bits) {
+  constexpr auto kMasks =
+      kAxes == 2 ? std::array<std::uint64_t, 5>{0x0000ffff0000ffff, 0x00ff00ff00ff00ff, 0x0f0f0f0f0f0f0f0f,
+                                                0x3333333333333333, 0x5555555555555555}
+                 : std::array<std::uint64_t, 5>{0x001f00000000ffff, 0x001f0000ff0000ff, 0x100f00f00f00f00f,
+                                                0x10c30c30c30c30c3, 0x1249249249249249};
+#pragma GCC unroll 5
+  for (int step = 0; step < 5; ++step) bits = (bits | bits << ((kAxes - 1) * 16 >> step)) & kMasks[step];
+  return bits;
+}
+
+/// The positions of cells along the Hilbert curve through a grid of 2^bits cells a side, after
 /// J. Skilling, "Programming the Hilbert curve", AIP Conf. Proc. 707 (2004).
 template <int kAxes>
-std::uint64_t hilbert_index(std::array<std::uint32_t, 3> cell, int bits) {
-  std::uint64_t gray = 0;
-  for (int level = bits - 1; level >= 0; --level) {
+PositionBatch hilbert_indices(CellBatch cells, int bits) {
+  for (int level = bits - 1; level > 0; --level) {
     const std::uint32_t finer = (1U << level) - 1;
+    for (int i = 0; i < kBatch; ++i) {
 #pragma GCC unroll 3
-    for (int axis = 0; axis < kAxes; ++axis) {
-      // Reflect or turn the finer levels. The bit is as good as random, so masks are faster than a branch.
-      const std::uint32_t bit = (cell[axis] >> level) & 1U;
-      const std::uint32_t exchange = (cell[0] ^ cell[axis]) & finer & (bit - 1);
-      cell[0] ^= (finer & -bit) | exchange;
-      cell[axis] ^= exchange;
-      gray = gray << 1 | bit;
+      for (int axis = 0; axis < kAxes; ++axis) {
+        // Reflect or turn the finer levels. The bit is as good as random, so masks are faster than a branch.
+        const std::uint32_t bit = (cells[axis][i] >> level) & 1U;
+        const std::uint32_t exchange = (cells[0][i] ^ cells[axis][i]) & finer & (bit - 1);
+        cells[0][i] ^= (finer & -bit) | exchange;
+        cells[axis][i] ^= exchange;
+      }
     }
   }
-  for (int shift = 1; shift < 64; shift *= 2) gray ^= gray >> shift;
-  return gray;
+  PositionBatch positions{};
+  for (int i = 0; i < kBatch; ++i) {
+    std::uint64_t& gray = positions[i];
+    for (int axis = 0; axis < kAxes; ++axis) gray = gray << 1 | spread_bits<kAxes>(cells[axis][i]);
+#pragma GCC unroll 6
+    for (int step = 0; step < 6; ++step) gray ^= gray >> (1 << step);
+  }
+  return positions;
 }
 
 /// Measures each axis in mean element widths times a power of two. The curve then sees stretched elements
@@ -50,14 +75,21 @@ class HilbertCurve {
     scale_ = std::exp2(bits_ - std::ceil(std::log2(longest) - 1e-6)) * scale_;
   }
 
-  std::uint64_t position(const Bounds& bounds) const {
-    const Point offset = 0.5 * (bounds.lower + bounds.upper) - origin_;
+  /// Of the elements from `first` on, as far as they are below `end`.
+  PositionBatch positions(const Draft& mesh, std::int32_t first, std::int32_t end) const {
     const double last = (1U << bits_) - 1;
-    std::array<std::uint32_t, 3> cell{};
-    for (int axis = 0; axis < dimension_; ++axis)
-      cell[axis] = static_cast<std::uint32_t>(std::min(last, offset[axis] * scale_[axis]));
-    if (dimension_ == 1) return cell[0];
-    return dimension_ == 2 ? hilbert_index<2>(cell, bits_) : hilbert_index<3>(cell, bits_);
+    CellBatch cells{};
+    for (int i = 0; i < std::min(kBatch, end - first); ++i) {
+      const Bounds bounds = mesh.bounds_of(first + i);
+      const Point offset = 0.5 * (bounds.lower + bounds.upper) - origin_;
+      for (int axis = 0; axis < dimension_; ++axis)
+        cells[axis][i] = static_cast<std::uint32_t>(std::min(last, offset[axis] * scale_[axis]));
+    }
+    if (dimension_ > 1)
+      return dimension_ == 2 ? hilbert_indices<2>(cells, bits_) : hilbert_indices<3>(cells, bits_);
+    PositionBatch positions{};
+    std::ranges::copy(cells[0], positions.begin());
+    return positions;
   }
 
  private:
@@ -71,8 +103,13 @@ class HilbertCurve {
 std::vector<std::int32_t> hilbert_order(const Draft& mesh, const ElementBlock& block,
                                         const HilbertCurve& curve) {
   std::vector<std::pair<std::uint64_t, std::int32_t>> keyed(block.size());
-  for (std::int32_t i = 0; i < block.size(); ++i)
-    keyed[i] = {curve.position(mesh.bounds_of(block.first + i)), i};
+  in_ranges(0, block.size(), [&](std::int32_t from, std::int32_t to) {
+    for (std::int32_t first = from; first < to; first += kBatch) {
+      const PositionBatch positions = curve.positions(mesh, block.first + first, block.first + to);
+      for (std::int32_t i = first; i < std::min(first + kBatch, to); ++i)
+        keyed[i] = {positions[i - first], i};
+    }
+  });
   std::ranges::sort(keyed);
   return mapped(keyed, [](const auto& entry) { return entry.second; });
 }
@@ -82,13 +119,17 @@ std::int32_t put_curved_first(const Draft& mesh, const ElementBlock& block,
                               std::vector<std::int32_t>& order) {
   if (mesh.geometric_order == 1 && block.shape.is_always_affine()) return 0;
   const Bends bends(block.shape, mesh.geometric_order);
-  std::vector<bool> is_curved(block.size());
-  for (std::int32_t i = 0; i < block.size(); ++i) {
-    const Corners corners = mesh.corners_of(block.first + i);
-    is_curved[i] =
-        !is_affine_element(corners, mesh.noise) || bends.any(corners, mesh.nodes_of(block.first + i));
-  }
-  return std::stable_partition(order.begin(), order.end(), [&](std::int32_t i) { return is_curved[i]; }) -
+  std::vector<char> is_curved(block.size());
+  in_ranges(block.first, block.end, [&](std::int32_t from, std::int32_t to) {
+    for (std::int32_t e = from; e < to; ++e) {
+      const Corners corners = mesh.corners_of(e);
+      is_curved[e - block.first] =
+          static_cast<char>(!is_affine_element(corners, mesh.noise) ||
+                            (mesh.geometric_order > 1 && bends.any(corners, mesh.nodes_of(e))));
+    }
+  });
+  return std::stable_partition(order.begin(), order.end(),
+                               [&](std::int32_t i) { return is_curved[i] != 0; }) -
          order.begin();
 }
 
@@ -96,10 +137,9 @@ std::int32_t put_curved_first(const Draft& mesh, const ElementBlock& block,
 template <class T>
 void gather(std::vector<T>& list, const std::vector<std::int32_t>& order) {
   const std::size_t each = list.size() / order.size();
-  std::vector<T> gathered;
-  gathered.reserve(list.size());
-  for (const std::int32_t item : order)
-    for (std::size_t i = 0; i < each; ++i) gathered.push_back(list[item * each + i]);
+  std::vector<T> gathered(list.size());
+  auto next = gathered.begin();
+  for (const std::int32_t item : order) next = std::copy_n(list.begin() + item * each, each, next);
   list = std::move(gathered);
 }
 
@@ -123,16 +163,13 @@ void sort_elements(Draft& mesh) {
 
 std::int32_t sort_vertices(Draft& mesh) {
   std::vector<std::int32_t> moved_to(mesh.vertices.size(), -1);
-  std::vector<Point> sorted;
+  std::int32_t count = 0;
   const auto renumber = [&](std::int32_t& vertex) {
-    if (moved_to[vertex] < 0) {
-      moved_to[vertex] = static_cast<std::int32_t>(sorted.size());
-      sorted.push_back(mesh.vertices[vertex]);
-    }
+    if (moved_to[vertex] < 0) moved_to[vertex] = count++;
     vertex = moved_to[vertex];
   };
   for (ElementTable::Lists& lists : mesh.lists) std::ranges::for_each(lists.vertices, renumber);
-  const auto used = static_cast<std::int32_t>(sorted.size());
+  const std::int32_t used = count;
   for (NamedFaces& group : mesh.faces) std::ranges::for_each(group.vertices, renumber);
   const auto renumber_pairs = [&](PeriodicSide& side) {
     for (auto& [vertex, partner] : side) {
@@ -142,6 +179,9 @@ std::int32_t sort_vertices(Draft& mesh) {
   };
   std::ranges::for_each(mesh.periodic, renumber_pairs);
   for (NamedSides& sides : mesh.named_sides) renumber_pairs(sides.corners);
+  std::vector<Point> sorted(count);
+  for (std::size_t vertex = 0; vertex < moved_to.size(); ++vertex)
+    if (moved_to[vertex] >= 0) sorted[moved_to[vertex]] = mesh.vertices[vertex];
   mesh.vertices = std::move(sorted);
   return used;
 }

@@ -15,6 +15,7 @@ struct Translate {
   Point shift;
   double tolerance;
   double round_off;
+  bool is_rounded;
 };
 
 std::optional<Translate> as_translate(const Draft& mesh, const PeriodicSide& side) {
@@ -36,7 +37,11 @@ std::optional<Translate> as_translate(const Draft& mesh, const PeriodicSide& sid
     std::ranges::nth_element(shifts, middle, {}, [&](const Point& one) { return one[axis]; });
     shift[axis] = (*middle)[axis];
   }
-  return Translate{{side.begin(), side.end()}, shift, tolerance, both.round_off()};
+  return Translate{{side.begin(), side.end()},
+                   shift,
+                   tolerance,
+                   both.round_off(),
+                   length(spread.extent()) > kPeriodicTolerance * length(shift)};
 }
 
 /// Sides with one period must agree on it exactly, or no position would suit a node that they share. Likewise
@@ -162,7 +167,9 @@ void align_periodic_sides(Draft& mesh) {
     if (!translate) refuse_named_sides(mesh, named.names, "they miss being translates by more than rounding");
     sides.push_back(std::move(*translate));
   }
-  if (sides.empty()) return;
+  // Simplices that come with pairs of vertices keep those as they are given, unless they were rounded.
+  const bool is_kept = mesh.named_sides.empty() && mesh.blocks.back().shape.is_always_affine();
+  if (is_kept ? std::ranges::none_of(sides, &Translate::is_rounded) : sides.empty()) return;
   share_periods(sides);
 
   std::vector<bool> is_periodic(mesh.vertices.size());

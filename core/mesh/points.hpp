@@ -69,6 +69,7 @@ struct Bounds {
   }
 
   void include(const Point& point) {
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; ++axis) {
       lower[axis] = std::min(lower[axis], point[axis]);
       upper[axis] = std::max(upper[axis], point[axis]);

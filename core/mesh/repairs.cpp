@@ -83,15 +83,17 @@ void orient(Draft& mesh) {
     const auto mirror = std::span(shape.mirror().vertices).first(shape.vertices());
     const Matrix& nodes = lattice(shape, mesh.geometric_order).points;
     const std::vector<int> mirrored = find_images(shape, nodes, nodes)[shape.mirror().number];
-    for (std::int32_t element = block.first; element < block.end; ++element) {
-      const Corners corners = mesh.corners_of(element);
-      const double determinant = corners.tangents().determinant();
-      if (!std::isnormal(determinant) || std::abs(determinant) <= flatness_threshold(corners))
-        refuse_flat_element(mesh, element);
-      if (determinant > 0) continue;
-      swap_partners(mesh.vertices_of(element), mirror);
-      if (mesh.geometric_order > 1) swap_partners(mesh.nodes_of(element), mirrored);
-    }
+    in_ranges(block.first, block.end, [&](std::int32_t from, std::int32_t to) {
+      for (std::int32_t element = from; element < to; ++element) {
+        const Corners corners = mesh.corners_of(element);
+        const double determinant = corners.tangents().determinant();
+        if (!std::isnormal(determinant) || std::abs(determinant) <= flatness_threshold(corners))
+          refuse_flat_element(mesh, element);
+        if (determinant > 0) continue;
+        swap_partners(mesh.vertices_of(element), mirror);
+        if (mesh.geometric_order > 1) swap_partners(mesh.nodes_of(element), mirrored);
+      }
+    });
   }
 }
 

@@ -4,7 +4,6 @@
 
 #include <opflow/core/base/memo.hpp>
 #include <opflow/core/element/family.hpp>
-#include <opflow/core/element/simplex.hpp>
 
 namespace opflow {
 namespace {
@@ -75,15 +74,6 @@ std::vector<std::vector<int>> find_images(ElementShape shape, const Matrix& poin
   for (const Symmetry& symmetry : shape.symmetries())
     images.push_back(find_points(points, symmetry.vertices, among));
   return images;
-}
-
-VtkCell vtk_cell(ElementShape shape, int order) {
-  constexpr std::array<std::uint8_t, 3> kTypes{68, 69, 71};
-  constexpr Nesting kNesting{.edges = {{{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}}},
-                             .faces = {{{0, 1, 3}, {2, 3, 1}, {0, 3, 2}, {0, 2, 1}}}};
-  const int dimension = shape.dimension();
-  return {kTypes[dimension - 1],
-          barycentric_coordinates(nested_order(dimension, order, kNesting), dimension)};
 }
 
 }  // namespace opflow

@@ -38,11 +38,4 @@ std::vector<int> find_points(const Matrix& points, const VertexMap& vertices, co
 /// [symmetry][point]: the row of `among` to which the symmetry takes each of `points`, or -1.
 std::vector<std::vector<int>> find_images(ElementShape shape, const Matrix& points, const Matrix& among);
 
-/// A Lagrange cell of VTK: its type, and the lattice in its order.
-struct VtkCell {
-  std::uint8_t type;
-  Matrix points;
-};
-VtkCell vtk_cell(ElementShape shape, int order);
-
 }  // namespace opflow

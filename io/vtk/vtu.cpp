@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <memory>
 #include <numeric>
 
@@ -78,32 +79,6 @@ std::string array_attributes(std::string_view name, int components) {
                      components);
 }
 
-struct DataArray {
-  std::string_view name;
-  int components = 1;
-  std::int64_t cells = 0;
-  int tuples_per_cell = 1;
-};
-
-/// Appends a <DataArray>: compressed in blocks, and written in base64 so that the file stays XML. Several
-/// threads call `fill(first, values)`, which gives the values of as many cells as it has room for, from cell
-/// `first`.
-template <class T, class Fill>
-void append_array(const DataArray& array, const Fill& fill, std::string& xml) {
-  const std::int64_t per_cell = array.tuples_per_cell * array.components, cell_bytes = per_cell * sizeof(T);
-  const std::int64_t block_cells = std::max<std::int64_t>(kBlockBytes / cell_bytes, 1);
-  std::vector<std::vector<std::byte>> blocks((array.cells + block_cells - 1) / block_cells);
-  parallel_for(std::ssize(blocks), [&](std::int64_t block) {
-    const std::int64_t first = block * block_cells;
-    std::vector<T> values(std::min(block_cells, array.cells - first) * per_cell);
-    fill(first, std::span(values));
-    blocks[block] = compressed(std::as_bytes(std::span(values)));
-  });
-  xml += fmt::format(R"(<DataArray {} format="binary">)", array_attributes<T>(array.name, array.components));
-  append_blocks(std::move(blocks), block_cells * cell_bytes, array.cells * cell_bytes, xml);
-  xml += "</DataArray>\n";
-}
-
 /// Where each entry of a tensor goes among VTK's components.
 struct Components {
   int count;
@@ -118,51 +93,24 @@ struct Components {
   }
 };
 
-/// Applies `matrix` to each entry in a run of cells, as one product. `nodal(cell, node, entry)` gives them.
+/// Applies `matrix` to each entry in a run of elements, as one product. `nodal(element, node, entry)` gives
+/// them.
 template <class T, class Nodal>
 void resample(const Matrix& matrix, const Components& components, std::span<T> values, Nodal nodal) {
-  const auto cells = std::ssize(values) / (matrix.rows * components.count);
+  const auto elements = std::ssize(values) / (matrix.rows * components.count);
   const auto entries = std::ssize(components.of_entry);
-  Eigen::MatrixXd at_nodes(matrix.columns, cells * entries);
-  for (std::int64_t cell = 0; cell < cells; ++cell)
+  Eigen::MatrixXd at_nodes(matrix.columns, elements * entries);
+  for (std::int64_t e = 0; e < elements; ++e)
     for (int entry = 0; entry < entries; ++entry)
-      for (int j = 0; j < matrix.columns; ++j) at_nodes(j, cell * entries + entry) = nodal(cell, j, entry);
+      for (int j = 0; j < matrix.columns; ++j) at_nodes(j, e * entries + entry) = nodal(e, j, entry);
 
   const Eigen::Map<const Eigen::MatrixXd> transposed(matrix.values.data(), matrix.columns, matrix.rows);
   const Eigen::MatrixXd at_points = transposed.transpose() * at_nodes;
-  for (std::int64_t cell = 0; cell < cells; ++cell)
+  for (std::int64_t e = 0; e < elements; ++e)
     for (int entry = 0; entry < entries; ++entry)
       for (int i = 0; i < matrix.rows; ++i)
-        values[(cell * matrix.rows + i) * components.count + components.of_entry[entry]] =
-            static_cast<T>(at_points(i, cell * entries + entry));
-}
-
-void append_points(const Mesh& mesh, const Matrix& points, std::string& xml) {
-  const bool curved = mesh.geometric_order() > 1;
-  const Matrix weights = lattice_interpolation(mesh.shape(), mesh.geometric_order(), points);
-  const auto fill = [&](std::int64_t first, std::span<double> values) {
-    resample(weights, Components(Shape{3}), values, [&](std::int64_t cell, int node, int axis) {
-      return curved ? mesh.curved_nodes(first + cell)[node][axis] : mesh.vertex(first + cell, node)[axis];
-    });
-  };
-  append_array<double>({"Points", 3, mesh.element_count(), points.rows}, fill, xml);
-}
-
-template <class Index>
-void append_cells(std::int64_t cells, const VtkCell& each, std::string& xml) {
-  const int points = each.points.rows;
-  const auto connectivity = [&](std::int64_t first, std::span<Index> values) {
-    std::iota(values.begin(), values.end(), first * points);
-  };
-  const auto offsets = [&](std::int64_t cell, std::span<Index> values) {
-    for (Index& end : values) end = static_cast<Index>(++cell * points);
-  };
-  const auto types = [&](std::int64_t, std::span<std::uint8_t> values) {
-    std::ranges::fill(values, each.type);
-  };
-  append_array<Index>({"connectivity", 1, cells, points}, connectivity, xml);
-  append_array<Index>({"offsets", 1, cells}, offsets, xml);
-  append_array<std::uint8_t>({"types", 1, cells}, types, xml);
+        values[(e * matrix.rows + i) * components.count + components.of_entry[entry]] =
+            static_cast<T>(at_points(i, e * entries + entry));
 }
 
 bool is_point_data(const VtuArray& array) { return array.type.domain == Domain::volume(); }
@@ -181,6 +129,7 @@ std::string declarations(std::span<const VtuArray> arrays, bool of_points) {
 }  // namespace
 
 std::string vtu_start() {
+  // The version tells readers in which order a hexahedron has its edges, so vtk_cells() depends on it.
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <VTKFile type="UnstructuredGrid" version="1.0" byte_order="{}" header_type="UInt64" compressor="vtkZLibDataCompressor">
 <UnstructuredGrid>
@@ -195,19 +144,96 @@ std::string pvtu_start() {
 )";
 }
 
-VtuGrid::VtuGrid(const Mesh& mesh, int order) : cells_(mesh.element_count()) {
-  // VTK's points are equally spaced, and carry both the shape and the solution.
-  const VtkCell cell = vtk_cell(mesh.shape(), std::max(order, mesh.geometric_order()));
-  resample_ = reference_element(mesh.shape(), order).interpolation(cell.points);
+/// Appends a <DataArray> with a tuple for each point or each cell: compressed in blocks, and written in
+/// base64 so that the file stays XML. Several threads call `fill(part, first, values)`, which gives the
+/// values of as many elements as it has room for, from the part's element `first` on.
+template <class T, class Fill>
+void VtuGrid::append_array(std::string_view name, int components, bool of_points, const Fill& fill,
+                           std::string& xml) const {
+  const auto width = [&](const Part& part) -> std::int64_t {
+    return components * (of_points ? part.cells.points.rows : part.cells.count);
+  };
+  std::int64_t total = 0;
+  for (const Part& part : parts_) total += part.block.size() * width(part);
+
+  // Blocks must be equally long, so only the first part's elements are never cut in two.
+  const std::int64_t unit = width(parts_[0]), bytes = sizeof(T);
+  const std::int64_t length = std::max<std::int64_t>(kBlockBytes / (unit * bytes), 1) * unit;
+  std::vector<std::vector<std::byte>> blocks((total + length - 1) / length);
+  parallel_for(std::ssize(blocks), [&](std::int64_t block) {
+    std::vector<T> values;
+    for (std::int64_t start = block * length; const Part& part : parts_) {
+      const std::int64_t each = width(part), all = part.block.size() * each;
+      const std::int64_t from = std::max<std::int64_t>(start, 0), to = std::min(start + length, all);
+      start -= all;
+      if (from >= to) continue;
+      std::vector<T> whole(((to + each - 1) / each - from / each) * each);
+      fill(part, from / each, std::span(whole));
+      values.insert(values.end(), &whole[from % each], &whole[from % each] + (to - from));
+    }
+    blocks[block] = compressed(std::as_bytes(std::span(values)));
+  });
+  xml += fmt::format(R"(<DataArray {} format="binary">)", array_attributes<T>(name, components));
+  append_blocks(std::move(blocks), length * bytes, total * bytes, xml);
+  xml += "</DataArray>\n";
+}
+
+void VtuGrid::append_points(const Mesh& mesh, std::string& xml) const {
+  const int order = mesh.geometric_order();
+  std::map<ElementShape, Matrix> weights;
+  for (const Part& part : parts_)
+    weights[part.block.shape] = lattice_interpolation(part.block.shape, order, part.cells.points);
+  const auto fill = [&](const Part& part, std::int64_t first, std::span<double> values) {
+    const auto position = [&](std::int64_t i, int node, int axis) {
+      const std::int64_t e = part.block.first + first + i;
+      return order > 1 ? mesh.curved_nodes(e)[node][axis] : mesh.vertex(e, node)[axis];
+    };
+    resample(weights.at(part.block.shape), Components(Shape{3}), values, position);
+  };
+  append_array<double>("Points", 3, /*of_points=*/true, fill, xml);
+}
+
+template <class Index>
+void VtuGrid::append_cells(std::string& xml) const {
+  const auto first_point = [](const Part& part, std::int64_t element) {
+    return part.first_point + element * part.cells.points.rows;
+  };
+  const auto connectivity = [&](const Part& part, std::int64_t first, std::span<Index> values) {
+    std::iota(values.begin(), values.end(), first_point(part, first));
+  };
+  const auto offsets = [&](const Part& part, std::int64_t first, std::span<Index> values) {
+    for (std::int64_t end = first_point(part, first); Index & offset : values)
+      offset = static_cast<Index>(end += part.cells.points.rows / part.cells.count);
+  };
+  const auto types = [](const Part& part, std::int64_t, std::span<std::uint8_t> values) {
+    std::ranges::fill(values, part.cells.type);
+  };
+  append_array<Index>("connectivity", 1, /*of_points=*/true, connectivity, xml);
+  append_array<Index>("offsets", 1, /*of_points=*/false, offsets, xml);
+  append_array<std::uint8_t>("types", 1, /*of_points=*/false, types, xml);
+}
+
+VtuGrid::VtuGrid(const Mesh& mesh, int order) : elements_(mesh.element_count()) {
+  std::int64_t cells = 0;
+  for (const ElementBlock& block : mesh.blocks()) {
+    VtkCells each = vtk_cells(block.shape, order, mesh.geometric_order());
+    Matrix resample = element_of(mesh, block.shape, order).interpolation(each.points);
+    const Part& part =
+        parts_.emplace_back(Part{block, std::move(each), std::move(resample), nodes_, points_});
+    const std::int64_t elements = block.size();
+    cells += elements * part.cells.count;
+    nodes_ += elements * part.resample.columns;
+    points_ += elements * part.resample.rows;
+  }
 
   geometry_ = fmt::format("{}<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n", vtu_start(),
-                          cells_ * cell.points.rows, cells_);
-  append_points(mesh, cell.points, geometry_);
+                          points_, cells);
+  append_points(mesh, geometry_);
   geometry_ += "</Points>\n<Cells>\n";
-  if (cells_ * cell.points.rows <= INT32_MAX)
-    append_cells<std::int32_t>(cells_, cell, geometry_);
+  if (points_ <= INT32_MAX)
+    append_cells<std::int32_t>(geometry_);
   else
-    append_cells<std::int64_t>(cells_, cell, geometry_);
+    append_cells<std::int64_t>(geometry_);
   geometry_ += "</Cells>\n";
 }
 
@@ -215,8 +241,7 @@ std::string VtuGrid::file(std::span<const VtuArray> arrays) const {
   // Growing would copy hundreds of megabytes, while room that stays unused costs nothing.
   constexpr std::size_t kCharactersPerValue = 11;
   std::size_t values = 0;
-  for (const VtuArray& array : arrays)
-    values += cells_ * resample_.rows * Components(*array.type.shape).count;
+  for (const VtuArray& array : arrays) values += points_ * Components(*array.type.shape).count;
   std::string xml;
   xml.reserve(geometry_.size() + kCharactersPerValue * values);
   xml.append(geometry_).append("<PointData>\n");
@@ -230,20 +255,23 @@ std::string VtuGrid::file(std::span<const VtuArray> arrays) const {
 }
 
 void VtuGrid::append(const VtuArray& array, std::string& xml) const {
-  const Matrix matrix = is_point_data(array) ? resample_ : Matrix(1, 1, 1);
+  const bool of_points = is_point_data(array);
   const Components components(*array.type.shape);
-  const std::int64_t per_cell = array.type.domain == Domain::scalar() ? 0 : std::ssize(array.values) / cells_;
-  const std::int64_t per_node = per_cell / matrix.columns;
-  const auto fill = [&](std::int64_t first, auto values) {
-    resample(matrix, components, values, [&](std::int64_t cell, int node, int entry) {
-      return array.values[(first + cell) * per_cell + node * per_node + array.offset + entry];
+  // The array has values at each node or at each element, or the same everywhere.
+  const std::int64_t stride =
+      array.type.domain == Domain::scalar() ? 0 : std::ssize(array.values) / (of_points ? nodes_ : elements_);
+  const auto fill = [&](const Part& part, std::int64_t first, auto values) {
+    const Matrix repeat(part.cells.count, 1, 1);
+    const Matrix& matrix = of_points ? part.resample : repeat;
+    const std::int64_t start = of_points ? part.first_node : part.block.first;
+    resample(matrix, components, values, [&](std::int64_t i, int node, int entry) {
+      return array.values[(start + (first + i) * matrix.columns + node) * stride + array.offset + entry];
     });
   };
-  const DataArray layout{array.name, components.count, cells_, matrix.rows};
   if (array.type.dtype == DType::Float32)
-    append_array<float>(layout, fill, xml);
+    append_array<float>(array.name, components.count, of_points, fill, xml);
   else
-    append_array<double>(layout, fill, xml);
+    append_array<double>(array.name, components.count, of_points, fill, xml);
 }
 
 std::string pvtu_file(std::span<const VtuArray> arrays, std::span<const std::string> pieces) {

@@ -1,9 +1,9 @@
 // VTK's XML format for unstructured grids.
 #pragma once
 
-#include <opflow/core/element/matrix.hpp>
+#include <opflow/core/element/vtk_cells.hpp>
 #include <opflow/core/expr/type.hpp>
-#include <opflow/core/mesh/mesh.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 
 namespace opflow {
 
@@ -16,7 +16,7 @@ struct VtuArray {
   int offset = 0;
 };
 
-/// A Lagrange cell for each element of a mesh. Cells share no points, so that jumps show.
+/// The Lagrange cells of a mesh. They share no points, so that jumps show.
 class VtuGrid {
  public:
   /// Compresses the points and cells, once for all files.
@@ -26,11 +26,26 @@ class VtuGrid {
   std::string file(std::span<const VtuArray> arrays) const;
 
  private:
-  void append(const VtuArray& array, std::string& xml) const;
+  /// The elements of one shape, and where their nodes, cells and points start among all.
+  struct Part {
+    ElementBlock block;
+    /// Of one element.
+    VtkCells cells;
+    /// From its nodes to the points of those.
+    Matrix resample;
+    std::int64_t first_node, first_point;
+  };
 
-  std::int64_t cells_;
-  /// From an element's nodes to its cell's points.
-  Matrix resample_;
+  void append_points(const Mesh& mesh, std::string& xml) const;
+  template <class Index>
+  void append_cells(std::string& xml) const;
+  void append(const VtuArray& array, std::string& xml) const;
+  template <class T, class Fill>
+  void append_array(std::string_view name, int components, bool of_points, const Fill& fill,
+                    std::string& xml) const;
+
+  std::vector<Part> parts_;
+  std::int64_t elements_, nodes_ = 0, points_ = 0;
   /// The start of every file.
   std::string geometry_;
 };

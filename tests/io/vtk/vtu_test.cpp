@@ -5,12 +5,15 @@
 
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/element/simplex.hpp>
+#include <opflow/core/mesh/curved.hpp>
+#include <opflow/core/mesh/geometry.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 
 #include "support/catch.hpp"
 #include "support/curved.hpp"
 #include "support/files.hpp"
 #include "support/python.hpp"
+#include "support/shapes.hpp"
 #include "support/solving.hpp"
 
 using namespace opflow;
@@ -70,6 +73,32 @@ Mesh bent_simplex(int dimension) {
 
 using Values = std::vector<double>;
 
+/// Of that degree, and unlike any of its mirror images.
+double skewed_power(double x, double y, double z, int degree) {
+  return std::pow((x - 2 * y + z / 3) / 2, degree);
+}
+
+/// A file with skewed_power() as "p", and each element's measure as "measure".
+std::string file_of_power(const Mesh& mesh, int order, int degree) {
+  Values powers, measures;
+  for (const ElementBlock& block : mesh.blocks()) {
+    const Matrix& nodes = element_of(mesh, block.shape, order).points;
+    const CurvedMap map(block.shape, mesh.geometric_order(), nodes);
+    for (std::int64_t e = block.first; e < block.end; ++e) {
+      const Corners corners = corners_of(mesh, e);
+      const auto given = mesh.geometric_order() > 1 ? mesh.curved_nodes(e) : std::span(corners);
+      for (int i = 0; i < nodes.rows; ++i) {
+        const auto [x, y, z] = map.at(given, i).position;
+        powers.push_back(skewed_power(x, y, z, degree));
+      }
+      measures.push_back(element_measure(mesh, e));
+    }
+  }
+  const std::vector<VtuArray> arrays{{"p", {DType::Float64, Domain::volume(), Shape{}}, powers},
+                                     {"measure", {DType::Float64, Domain::element(), Shape{}}, measures}};
+  return VtuGrid(mesh, order).file(arrays);
+}
+
 }  // namespace
 
 TEST_CASE("VTK interpolates a polynomial of the element's order exactly") {
@@ -93,6 +122,64 @@ TEST_CASE("VTK interpolates a polynomial of the element's order exactly") {
     CHECK(error(found[i], "p", [&](double x, double y, double z) {
             return Values{std::pow((x - 2 * y + z / 3) / 2, order)};
           }) < 1e-12);
+  }
+}
+
+TEST_CASE("VTK finds the polynomials and the measures of every shape") {
+  if (!test::has_python()) return;
+  using enum test::Cells;
+  const test::ScratchFolder scratch;
+  // The last mixture fills several compressed blocks, which cut elements in two.
+  const std::vector<std::tuple<test::Cells, int, int>> cases{{Mixed2, 1, 2}, {Mixed2, 2, 2}, {Mixed2, 8, 2},
+                                                             {Mixed3, 1, 2}, {Mixed3, 2, 2}, {Mixed3, 3, 2},
+                                                             {Mixed3, 7, 2}, {Mixed3, 5, 4}};
+  std::vector<Mesh> meshes;
+  std::vector<std::string> files;
+  for (const auto& [kind, order, cells] : cases) {
+    meshes.push_back(test::sample_mesh({.kind = kind, .cells = cells}));
+    files.push_back(
+        scratch.write(std::to_string(files.size()) + ".vtu", file_of_power(meshes.back(), order, order)));
+  }
+  for (std::size_t i = 0; const Samples& found : sample(files)) {
+    const Mesh& mesh = meshes[i];
+    const int order = std::get<1>(cases[i++]);
+    CAPTURE(mesh.dimension(), order);
+    CHECK(error(found, "p",
+                [&](double x, double y, double z) { return Values{skewed_power(x, y, z, order)}; }) < 1e-12);
+
+    // Cells go like elements, and a pyramid has two.
+    Values written, measured, expected;
+    for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
+      const int cells = mesh.shape(e) == ElementShape::pyramid() ? 2 : 1;
+      for (int k = 0; k < cells; ++k) {
+        const std::size_t cell = expected.size();
+        written.push_back(found.at("measure").at(cell).at(0));
+        measured.push_back(cells * found.at(mesh.dimension() == 2 ? "Area" : "Volume").at(cell).at(0));
+        expected.push_back(element_measure(mesh, e));
+      }
+    }
+    CHECK(found.at("p").size() == expected.size());
+    CHECK(written == expected);
+    CHECK(test::distance(measured, expected) < 1e-13);
+  }
+}
+
+TEST_CASE("elements of every shape keep their form where they are not affine") {
+  if (!test::has_python()) return;
+  const test::ScratchFolder scratch;
+  std::vector<std::string> files;
+  for (const test::Cells kind : {test::Cells::Mixed2, test::Cells::Mixed3})
+    for (const test::Form form : {test::Form::General, test::Form::Curved})
+      files.push_back(scratch.write(std::to_string(files.size()) + ".vtu",
+                                    file_of_power(test::sample_mesh({kind, form}), 4, 1)));
+  for (const Samples& found : sample(files)) {
+    CHECK(error(found, "p", [](double x, double y, double z) { return Values{skewed_power(x, y, z, 1)}; }) <
+          1e-13);
+    // The cells fill the unit box. VTK measures a cell by flat pieces, which errs a little.
+    double total = 0;
+    for (const char* name : {"Area", "Volume"})
+      for (const Values& size : found.at(name)) total += std::abs(size.at(0));
+    CHECK(total == Approx(1).epsilon(1e-3));
   }
 }
 

@@ -2,22 +2,34 @@
 
 #include <opflow/core/base/parallel.hpp>
 #include <opflow/core/element/grids.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 #include <opflow/core/mesh/curved.hpp>
 #include <opflow/scheduler/conversion.hpp>
 
 namespace opflow {
+namespace {
 
-std::vector<Matrix> order_matrices(const Mesh& mesh, int from, int to) {
-  const ElementShape shape = mesh.shape();
+std::int64_t count_nodes(const Mesh& mesh, int order) {
+  std::int64_t nodes = 0;
+  for (const ElementBlock& block : mesh.blocks())
+    nodes += std::int64_t{block.size()} * block.shape.nodes(order);
+  return nodes;
+}
+
+}  // namespace
+
+std::vector<Matrix> order_matrices(const Mesh& mesh, int block_number, int from, int to) {
+  const ElementBlock& block = mesh.blocks()[block_number];
+  const ElementShape shape = block.shape;
   const int degree = from + to + shape.jacobian_degree(mesh.geometric_order());
-  const ReferenceElement &source = reference_element(shape, from), &target = reference_element(shape, to);
+  const ReferenceElement &source = element_of(mesh, shape, from), &target = element_of(mesh, shape, to);
   if (to > from) return {transposed(source.interpolation(target.points))};
   const VolumeGrid &fine = volume_grid(source, degree), &coarse = volume_grid(target, degree);
   const CurvedMap map(shape, mesh.geometric_order(), fine.rule.points);
-  std::vector<Matrix> matrices(mesh.curved_count() + 1, transposed(coarse.projection * fine.interpolation));
-  parallel_for(mesh.curved_count(), [&](std::int64_t e) {
+  std::vector<Matrix> matrices(block.curved() + 1, transposed(coarse.projection * fine.interpolation));
+  parallel_for(block.curved(), [&](std::int64_t e) {
     std::vector<double> weights = fine.rule.weights;
-    for (int i = 0; i < map.size(); ++i) weights[i] *= map.at(mesh.curved_nodes(e), i).measure;
+    for (int i = 0; i < map.size(); ++i) weights[i] *= map.measure(mesh.map_nodes(block.first + e), i);
     const Matrix tests = transposed(scale_rows(weights, coarse.interpolation));
     matrices[e] = transposed(solve_positive(tests * coarse.interpolation, tests * fine.interpolation));
   });
@@ -26,16 +38,18 @@ std::vector<Matrix> order_matrices(const Mesh& mesh, int from, int to) {
 
 std::vector<double> change_order(const Mesh& mesh, std::vector<double> values, int from, int to) {
   if (from == to || values.empty()) return values;
-  std::vector<Matrix> matrices = order_matrices(mesh, from, to);
-  const int nodes = matrices[0].rows, new_nodes = matrices[0].columns,
-            entries = static_cast<int>(std::ssize(values) / mesh.element_count() / nodes);
-  std::vector<double> changed(values.size() / nodes * new_nodes);
-  convert({Indexing::plain(DType::Float64, nodes, entries),
-           Indexing::plain(DType::Float64, new_nodes, entries),
-           mesh.element_count(),
-           {},
-           std::move(matrices)},
-          values.data(), changed.data());
+  const int entries = static_cast<int>(std::ssize(values) / count_nodes(mesh, from));
+  std::vector<double> changed(count_nodes(mesh, to) * entries);
+  std::int64_t read = 0, written = 0;
+  for (int b = 0; const ElementBlock& block : mesh.blocks()) {
+    const Conversion conversion{.from = Indexing::plain(DType::Float64, block.shape.nodes(from), entries),
+                                .to = Indexing::plain(DType::Float64, block.shape.nodes(to), entries),
+                                .elements = block.size(),
+                                .matrices = order_matrices(mesh, b++, from, to)};
+    convert(conversion, values.data() + read, changed.data() + written);
+    read += conversion.elements * conversion.from.stride;
+    written += conversion.elements * conversion.to.stride;
+  }
   return changed;
 }
 

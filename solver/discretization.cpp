@@ -39,9 +39,9 @@ Field converted(const Discretization& dg, const Field& field, const Type& type) 
   for (std::size_t b = 0; b < std::min(given.size(), wanted.size()); ++b)
     outlines.push_back({given[b].indexing, wanted[b].indexing, wanted[b].elements});
   target.convert(std::move(outlines), from, 0, *result.impl().buffer, {},
-                 [&](Conversion& outline, int /*block*/) {
+                 [&](Conversion& outline, int block) {
                    if (outline.from.points != outline.to.points)
-                     outline.matrices = order_matrices(dg.mesh(), source.space().order, dg.order());
+                     outline.matrices = order_matrices(dg.mesh(), block, source.space().order, dg.order());
                  });
   return result;
 }

@@ -5,8 +5,9 @@
 
 namespace opflow::checkpoint_format {
 
-/// Goes up when an older reader would misunderstand a newer file.
-inline constexpr std::int64_t kVersion = 1;
+/// Goes up when an older reader would misunderstand a newer file. Version 2 added the shapes that need not be
+/// affine, and mixtures. A file gives the lowest version that covers it.
+inline constexpr std::int64_t kFirstVersion = 1, kVersion = 2;
 
 // Attributes of the root.
 inline constexpr const char* kVersionName = "opflow_checkpoint_version";
@@ -15,6 +16,10 @@ inline constexpr const char* kRelease = "opflow_version";
 inline constexpr const char* kTime = "time";
 inline constexpr const char* kStep = "step";
 inline constexpr const char* kOrder = "order";
+
+/// Only for a mesh of several shapes. It has a group for each, with its own of the arrays and groups below.
+/// The root keeps the settings, and the numbers of the history.
+inline constexpr const char* kShapes = "shapes";
 
 /// Elements × corners × dimension. With kNodes, it says where each value lies, so that nothing depends on
 /// how the writer numbered corners or placed nodes.

@@ -173,6 +173,19 @@ std::vector<std::string> members(hid_t group) {
   return names;
 }
 
+bool has_member(hid_t group, const char* name) { return checked(H5Lexists(group, name, H5P_DEFAULT)) > 0; }
+
+Path below(Path path, std::string name) {
+  path.push_back(std::move(name));
+  return path;
+}
+
+Handle open_group(hid_t root, const Path& path) {
+  std::string joined = ".";
+  for (const std::string& name : path) joined += "/" + escape(name);
+  return Handle(H5Gopen2(root, joined.c_str(), H5P_DEFAULT));
+}
+
 bool has_attribute(hid_t object, const char* name) { return checked(H5Aexists(object, name)) > 0; }
 
 template <class T>
@@ -215,7 +228,7 @@ void write_text(hid_t parent, const char* name, std::string_view text) {
 }
 
 std::string read_text(hid_t parent, const char* name) {
-  if (checked(H5Lexists(parent, name, H5P_DEFAULT)) == 0) return {};
+  if (!has_member(parent, name)) return {};
   const ArrayHeader header = read_header(parent, name);
   std::string text(header.extents[0] * header.width(), '\0');
   checked(H5Dread(open(parent, name), H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));

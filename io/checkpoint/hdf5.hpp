@@ -66,6 +66,12 @@ Handle open_file(const std::filesystem::path& path);
 Handle create_group(hid_t parent, const std::string& name);
 Handle open(hid_t parent, const std::string& name);
 std::vector<std::string> members(hid_t group);
+bool has_member(hid_t group, const char* name);
+
+/// The groups that lead from the root to one. The root's own path is empty.
+using Path = std::vector<std::string>;
+Path below(Path path, std::string name);
+Handle open_group(hid_t root, const Path& path);
 
 bool has_attribute(hid_t object, const char* name);
 // For std::int64_t and double.

@@ -23,6 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace checkpoint_format;
 using hdf5::ArrayHeader;
+using hdf5::Path;
 using Extents = std::vector<std::int64_t>;
 
 constexpr std::string_view kGiveCheckpoint = "give one of the checkpoint-*.h5 files of a run's output folder";
@@ -67,9 +68,9 @@ class SavedFile {
   }
 
   /// The arrays of a group, in the order in which they were saved.
-  std::vector<ArrayHeader> arrays(const char* group) const {
+  std::vector<ArrayHeader> arrays(const Path& group) const {
     return inspect([&](hid_t root) {
-      const hdf5::Handle parent = hdf5::open(root, group);
+      const hdf5::Handle parent = hdf5::open_group(root, group);
       std::vector<ArrayHeader> headers;
       for (const std::string& name : hdf5::members(parent))
         headers.push_back(hdf5::read_header(parent, name));
@@ -77,13 +78,15 @@ class SavedFile {
     });
   }
 
-  /// This rank's slab among `sharers`, so all rows for a Communicator(). A null group is the root.
-  std::vector<double> read(const char* group, const ArrayHeader& array, const Communicator& sharers) const {
+  ArrayHeader header(const Path& group, const std::string& name) const {
+    return inspect([&](hid_t root) { return hdf5::read_header(hdf5::open_group(root, group), name); });
+  }
+
+  /// This rank's slab among `sharers`, so all rows for a Communicator().
+  std::vector<double> read(const Path& group, const ArrayHeader& array, const Communicator& sharers) const {
     const Slab rows = slab_of(array.extents[0], sharers);
-    std::vector<double> values = inspect([&](hid_t root) {
-      return group ? hdf5::read_rows(hdf5::open(root, group), array, rows)
-                   : hdf5::read_rows(root, array, rows);
-    });
+    std::vector<double> values =
+        inspect([&](hid_t root) { return hdf5::read_rows(hdf5::open_group(root, group), array, rows); });
     if (hdf5::checksum(array, rows.first, values, sharers) != array.checksum)
       refuse(fmt::format("the values of '{}' do not match their checksum", array.name));
     return values;
@@ -127,42 +130,71 @@ int read_order(const SavedFile& file, const char* name) {
   return static_cast<int>(order);
 }
 
-ArrayHeader header_of(const SavedFile& file, const char* name) {
-  return file.inspect([&](hid_t root) { return hdf5::read_header(root, name); });
-}
-
-std::vector<double> read_coordinates(const SavedFile& file, const char* name, const Extents& extents,
-                                     const Communicator& sharers) {
-  const ArrayHeader array = header_of(file, name);
+std::vector<double> read_coordinates(const SavedFile& file, const Path& group, const char* name,
+                                     const Extents& extents, const Communicator& sharers) {
+  const ArrayHeader array = file.header(group, name);
   file.require(array.extents == extents, name);
-  std::vector<double> values = file.read(nullptr, array, sharers);
+  std::vector<double> values = file.read(group, array, sharers);
   file.ranks().agree(
       [&] { file.require(std::ranges::all_of(values, [](double c) { return std::isfinite(c); }), name); });
   return values;
 }
 
-Matrix read_points(const SavedFile& file, const char* name, ElementShape shape, int order) {
-  Matrix points(shape.nodes(order), shape.vertices());
-  points.values = read_coordinates(file, name, {points.rows, points.columns}, Communicator());
-  return points;
+/// Where the file has the elements of one shape.
+struct SavedPart {
+  Path group;
+  ElementShape shape;
+  std::int64_t elements;
+};
+
+/// In the order of a mesh's blocks.
+std::vector<SavedPart> find_parts(const SavedFile& file) {
+  const std::vector<Path> groups = file.inspect([](hid_t root) {
+    if (!hdf5::has_member(root, kShapes)) return std::vector<Path>(1);
+    std::vector<Path> found;
+    for (const std::string& name : hdf5::members(hdf5::open(root, kShapes))) found.push_back({kShapes, name});
+    return found;
+  });
+  file.require(!groups.empty(), kShapes);
+  std::vector<SavedPart> parts;
+  for (const Path& group : groups) {
+    const Extents extents = file.header(group, kCorners).extents;
+    const auto shape = extents.size() == 3 ? ElementShape::with(extents[2], extents[1]) : std::nullopt;
+    file.require(shape.has_value(), kCorners);
+    parts.push_back({group, *shape, extents[0]});
+  }
+  std::ranges::sort(parts, {}, &SavedPart::shape);
+  return parts;
 }
 
-SavedGeometry read_geometry(const SavedFile& file) {
-  const Extents extents = header_of(file, kCorners).extents;
-  const auto shape = extents.size() == 3 ? ElementShape::with(extents[2], extents[1]) : std::nullopt;
-  file.require(shape.has_value(), kCorners);
-
-  SavedGeometry saved{*shape, read_order(file, kOrder), extents[0]};
-  saved.corners = read_coordinates(file, kCorners, extents, file.ranks());
-  saved.nodes = read_points(file, kNodes, *shape, saved.order);
-  if (!file.inspect([](hid_t root) { return hdf5::has_attribute(root, kGeometricOrder); })) return saved;
-
-  saved.geometric_order = read_order(file, kGeometricOrder);
-  saved.lattice = read_points(file, kLattice, *shape, saved.geometric_order);
-  saved.curved_nodes =
-      read_coordinates(file, kCurvedNodes, {extents[0], saved.lattice.rows, extents[2]}, file.ranks());
+SavedBlock read_block(const SavedFile& file, const SavedPart& part, int order, int geometric_order) {
+  const ElementShape shape = part.shape;
+  const auto by_element = [&](const char* name, int points) {
+    return read_coordinates(file, part.group, name, {part.elements, points, shape.dimension()}, file.ranks());
+  };
+  const auto reference_points = [&](const char* name, int degree) {
+    Matrix points(shape.nodes(degree), shape.vertices());
+    points.values = read_coordinates(file, part.group, name, {points.rows, points.columns}, Communicator());
+    return points;
+  };
+  SavedBlock saved{shape, part.elements, by_element(kCorners, shape.vertices()),
+                   reference_points(kNodes, order)};
+  if (geometric_order == 1) return saved;
+  saved.lattice = reference_points(kLattice, geometric_order);
+  saved.curved_nodes = by_element(kCurvedNodes, saved.lattice.rows);
   return saved;
 }
+
+SavedGeometry read_geometry(const SavedFile& file, std::span<const SavedPart> parts, int order) {
+  SavedGeometry saved{order};
+  if (file.inspect([](hid_t root) { return hdf5::has_attribute(root, kGeometricOrder); }))
+    saved.geometric_order = read_order(file, kGeometricOrder);
+  for (const SavedPart& part : parts)
+    saved.blocks.push_back(read_block(file, part, order, saved.geometric_order));
+  return saved;
+}
+
+bool is_number(const ArrayHeader& array) { return array.extents == Extents{1}; }
 
 std::string describe(const CheckpointReader::Shapes& fields) {
   std::vector<std::string> declarations;
@@ -176,35 +208,47 @@ std::string describe(const CheckpointReader::Shapes& fields) {
 struct CheckpointReader::Impl {
   Impl(const fs::path& path, const Mesh& mesh)
       : file(path, mesh.communicator()),
-        transfer(read_geometry(file), mesh, file.name()),
+        parts(find_parts(file)),
         order(read_order(file, kOrder)),
-        places{mesh.total_element_count(), mesh.shape().nodes(order)} {
-    for (const ArrayHeader& array : file.arrays(kFields)) {
-      fields.emplace_back(array.name, shape_of(array));
-      arrays.emplace(array.name, array);
-    }
+        transfer(read_geometry(file, parts, order), mesh, file.name()) {
+    for (const ArrayHeader& array : file.arrays(hdf5::below(parts[0].group, kFields)))
+      fields.emplace_back(array.name, shape_of(array, parts[0]));
     file.require(!fields.empty(), kFields);
   }
 
-  Shape shape_of(const ArrayHeader& array) const {
+  Shape shape_of(const ArrayHeader& array, const SavedPart& part) const {
     const Extents& extents = array.extents;
-    file.require(extents.size() >= 2 && std::ranges::equal(std::span(extents).first(2), places), array.name);
+    file.require(extents.size() >= 2 && extents[0] == part.elements && extents[1] == part.shape.nodes(order),
+                 array.name);
     return Shape(std::vector<int>(extents.begin() + 2, extents.end()));
   }
 
-  Field read(const char* group, const ArrayHeader& array, const Discretization& dg) const {
-    if (array.extents == Extents{1}) return file.read(group, array, Communicator())[0];
-    const Shape shape = shape_of(array);
-    return dg.field(transfer(file.read(group, array, file.ranks()), shape.size(), dg.order()), shape);
+  Field read(const char* group, const std::string& name, const Discretization& dg) const {
+    std::optional<Shape> shape;
+    std::vector<std::vector<double>> slabs;
+    for (const SavedPart& part : parts) {
+      const ArrayHeader array = file.header(hdf5::below(part.group, group), name);
+      if (!shape) shape = shape_of(array, part);
+      file.require(shape == shape_of(array, part), name);
+      slabs.push_back(file.read(hdf5::below(part.group, group), array, file.ranks()));
+    }
+    return dg.field(transfer(slabs, shape->size(), dg.order()), *shape);
+  }
+
+  Fields history(const Discretization& dg) const {
+    Fields all;
+    for (const ArrayHeader& array : file.arrays({kHistory}))
+      if (is_number(array)) all.emplace(array.name, file.read({kHistory}, array, Communicator())[0]);
+    for (const ArrayHeader& array : file.arrays(hdf5::below(parts[0].group, kHistory)))
+      if (!is_number(array)) all.emplace(array.name, read(kHistory, array.name, dg));
+    return all;
   }
 
   SavedFile file;
-  Transfer transfer;
+  std::vector<SavedPart> parts;
   int order;
-  /// The first extents of each field: elements and nodes.
-  Extents places;
+  Transfer transfer;
   Shapes fields;
-  std::map<std::string, ArrayHeader> arrays;
 };
 
 CheckpointReader::CheckpointReader(const fs::path& file, const Mesh& mesh)
@@ -213,7 +257,7 @@ CheckpointReader::CheckpointReader(const fs::path& file, const Mesh& mesh)
 const CheckpointReader::Shapes& CheckpointReader::fields() const { return impl_->fields; }
 
 Field CheckpointReader::field(const std::string& name, const Discretization& dg) const {
-  return impl_->read(kFields, impl_->arrays.at(name), dg);
+  return impl_->read(kFields, name, dg);
 }
 
 State CheckpointReader::state(const Shapes& fields, const Discretization& dg) const {
@@ -237,9 +281,7 @@ State CheckpointReader::state(const Shapes& fields, const Discretization& dg) co
   State state(dg, initial, values, time);
   StateAccess::set_step(state, step);
   // The history holds rates of the saved discretization, packed in the saved order of fields.
-  if (dg.order() == impl_->order && fields == impl_->fields)
-    for (const ArrayHeader& array : file.arrays(kHistory))
-      StateAccess::history(state).emplace(array.name, impl_->read(kHistory, array, dg));
+  if (dg.order() == impl_->order && fields == impl_->fields) StateAccess::history(state) = impl_->history(dg);
   return state;
 }
 

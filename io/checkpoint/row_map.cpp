@@ -1,6 +1,7 @@
 #include <opflow/io/checkpoint/row_map.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 #include <opflow/core/base/collectives.hpp>
 
@@ -24,15 +25,38 @@ Slab slab_of(std::int64_t rows, const Communicator& ranks) {
   return {first, std::min(length, rows - first)};
 }
 
-RowMap::RowMap(const Mesh& mesh) : RowMap(mesh, original_indices(mesh)) {}
+std::vector<std::vector<std::int64_t>> rows_in_file(const Mesh& mesh) {
+  const std::vector<ElementBlock>& blocks = mesh.blocks();
+  if (blocks.size() == 1) return {original_indices(mesh)};
 
-RowMap::RowMap(const Mesh& mesh, std::span<const std::int64_t> rows)
-    : ranks_(mesh.communicator()),
-      element_count_(mesh.element_count()),
-      slab_(slab_of(mesh.total_element_count(), ranks_)),
+  // Each rank numbers the elements in its slab of the mesh file, after those in the slabs before it.
+  const Communicator& ranks = mesh.communicator();
+  const RowMap whole(ranks, mesh.total_element_count(), original_indices(mesh));
+  std::vector<double> block_numbers(mesh.element_count());
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) block_numbers[e] = mesh.block_of(e);
+  std::vector<double> slab = whole.to_slab(block_numbers, 1);
+  std::vector<std::int64_t> next;
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    const auto counts = ranks.all_gather(std::ranges::count(slab, static_cast<double>(b)));
+    next.push_back(std::reduce(counts.begin(), counts.begin() + ranks.rank()));
+  }
+  for (double& entry : slab) entry = static_cast<double>(next[static_cast<std::size_t>(entry)]++);
+
+  const std::vector<double> all = whole.to_elements(slab, 1);
+  std::vector<std::vector<std::int64_t>> rows;
+  rows.reserve(blocks.size());
+  for (const ElementBlock& block : blocks)
+    rows.emplace_back(all.begin() + block.first, all.begin() + block.end);
+  return rows;
+}
+
+RowMap::RowMap(Communicator ranks, std::int64_t total, std::span<const std::int64_t> rows)
+    : ranks_(std::move(ranks)),
+      element_count_(std::ssize(rows)),
+      slab_(slab_of(total, ranks_)),
       elements_(ranks_.size()),
       slab_rows_(ranks_.size()) {
-  const std::int64_t length = longest_slab(mesh.total_element_count(), ranks_);
+  const std::int64_t length = longest_slab(total, ranks_);
   for (std::int32_t e = 0; e < element_count_; ++e) {
     elements_[rows[e] / length].push_back(e);
     slab_rows_[rows[e] / length].push_back(static_cast<std::int32_t>(rows[e] % length));

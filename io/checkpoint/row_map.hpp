@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include <opflow/core/mesh/mesh.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 
 namespace opflow {
 
@@ -18,12 +18,14 @@ struct Slab {
 /// This rank's even share of so many rows.
 Slab slab_of(std::int64_t rows, const Communicator& ranks);
 
+/// Collective. By block, then element: its position among those of its shape in the mesh file.
+std::vector<std::vector<std::int64_t>> rows_in_file(const Mesh& mesh);
+
 /// Says which row belongs to each of this rank's elements. All members are collective.
 class RowMap {
  public:
-  /// Each element's row is its position in the mesh file.
-  explicit RowMap(const Mesh& mesh);
-  RowMap(const Mesh& mesh, std::span<const std::int64_t> rows);
+  /// The ranks together have `total` elements.
+  RowMap(Communicator ranks, std::int64_t total, std::span<const std::int64_t> rows);
 
   const Slab& slab() const { return slab_; }
   // A row has `width` values.

@@ -6,20 +6,26 @@
 
 namespace opflow {
 
-/// Where a file's values lie. Of the arrays by element, each rank has its slab.
-struct SavedGeometry {
+/// A file's elements of one shape. Of the arrays by element, each rank has its slab.
+struct SavedBlock {
   ElementShape shape;
-  int order = 0;
   std::int64_t element_count = 0;
   /// Elements, in the order of the mesh file, × corners × dimension.
   std::vector<double> corners;
   /// Nodes × corners, in any order.
   Matrix nodes;
 
-  int geometric_order = 1;
   /// Of a curved mesh: elements × lattice points × dimension, and those points × corners.
-  std::vector<double> curved_nodes;
-  Matrix lattice;
+  std::vector<double> curved_nodes = {};
+  Matrix lattice = {};
+};
+
+/// Where a file's values lie.
+struct SavedGeometry {
+  int order = 0;
+  int geometric_order = 1;
+  /// At least one, by rising shape.
+  std::vector<SavedBlock> blocks = {};
 };
 
 /// All members are collective.
@@ -29,22 +35,25 @@ class Transfer {
   /// They and their corners may come in any order, and differ by the rounding of a mesh file.
   Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::string& place);
 
-  /// From this rank's slab of the saved elements × nodes × entries to Field::values() at `order`. Values are
-  /// copied at the saved order, interpolated above it, which is exact, and projected in L2 below it.
-  std::vector<double> operator()(std::span<const double> slab, int entries, int order) const;
+  /// From this rank's slab of each block's saved elements × nodes × entries to Field::values() at `order`.
+  /// Values are copied at the saved order, and else pass through change_order().
+  std::vector<double> operator()(std::span<const std::vector<double>> slabs, int entries, int order) const;
 
  private:
-  /// Notes the symmetries, and returns each element's row in the file.
-  std::vector<std::int64_t> find_rows(const SavedGeometry& saved, const std::string& place);
-  void compare_curves(const SavedGeometry& saved, const std::string& place) const;
+  /// For one of the mesh's blocks.
+  struct Part {
+    RowMap map;
+    /// By element: the symmetry that takes its corners to the saved ones.
+    std::vector<std::uint8_t> symmetries;
+    /// By symmetry: the saved node at each of ours.
+    std::vector<std::vector<int>> numberings;
+  };
+
+  void compare_curves(const SavedBlock& saved, std::size_t block, const std::string& place) const;
 
   Mesh mesh_;
   int saved_order_;
-  /// By element: the symmetry that takes its corners to the saved ones. It is filled as map_ is made.
-  std::vector<std::uint8_t> symmetries_;
-  RowMap map_;
-  /// By symmetry: the saved node at each of ours.
-  std::vector<std::vector<int>> numberings_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace opflow

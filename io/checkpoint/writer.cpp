@@ -1,6 +1,7 @@
 // Rank 0 has HDF5 lay the file out, and each rank then puts its slab of each array in place.
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <variant>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -25,8 +26,7 @@ using namespace checkpoint_format;
 
 /// An array of the file, with this rank's rows of it.
 struct Share {
-  /// Empty for the root.
-  std::string_view group;
+  hdf5::Path group;
   hdf5::ArrayHeader header;
   std::int64_t first_row;
   /// As the file holds them.
@@ -42,39 +42,63 @@ struct Share {
 class Shares {
  public:
   Shares(const std::filesystem::path& file, const State& state)
-      : file_(file.string()), dg_(state.discretization()), mesh_(dg_.mesh()), map_(mesh_) {
-    add_geometry();
+      : file_(file.string()), dg_(state.discretization()), mesh_(dg_.mesh()) {
+    for (const std::vector<std::int64_t>& rows : rows_in_file(mesh_)) {
+      const ElementBlock& block = mesh_.blocks()[parts_.size()];
+      const hdf5::Path group =
+          mesh_.blocks().size() == 1 ? hdf5::Path() : hdf5::Path{kShapes, std::string(block.shape.plural())};
+      parts_.push_back({block, group, RowMap(mesh_.communicator(), block.total, rows)});
+      add_geometry(parts_.back());
+    }
     add_fields(state);
     for (const auto& [name, field] : history_to_save(state)) add_history(name, field);
   }
 
   std::span<const Share> all() const { return shares_; }
 
+  /// All but the root, the empty ones too. Each comes after its parent.
+  std::set<hdf5::Path> groups() const {
+    std::set<hdf5::Path> groups{hdf5::Path{kHistory}};
+    for (const Part& part : parts_) {
+      groups.insert({hdf5::below(part.group, kFields), hdf5::below(part.group, kHistory)});
+      if (!part.group.empty()) groups.insert({hdf5::Path{kShapes}, part.group});
+    }
+    return groups;
+  }
+
  private:
-  void add_geometry() {
-    const ElementShape shape = mesh_.shape();
+  /// The elements of one shape.
+  struct Part {
+    const ElementBlock& block;
+    hdf5::Path group;
+    RowMap map;
+  };
+
+  void add_geometry(const Part& part) {
+    const ElementShape shape = part.block.shape;
     const int order = mesh_.geometric_order();
-    add_points(kCorners, shape.vertices(), [&](std::int64_t e, int k) { return mesh_.vertex(e, k); });
-    add_matrix(kNodes, reference_element(shape, dg_.order()).points);
+    add_points(part, kCorners, shape.vertices(), [&](std::int64_t e, int k) { return mesh_.vertex(e, k); });
+    add_matrix(part, kNodes, element_of(mesh_, shape, dg_.order()).points);
     if (order == 1) return;
     const Matrix& points = lattice(shape, order).points;
-    add_points(kCurvedNodes, points.rows, [&](std::int64_t e, int k) { return mesh_.curved_nodes(e)[k]; });
-    add_matrix(kLattice, points);
+    add_points(part, kCurvedNodes, points.rows,
+               [&](std::int64_t e, int k) { return mesh_.curved_nodes(e)[k]; });
+    add_matrix(part, kLattice, points);
   }
 
   /// `point(element, k)` gives each element's `count` points.
   template <class PointOf>
-  void add_points(const char* name, int count, PointOf point) {
+  void add_points(const Part& part, const char* name, int count, PointOf point) {
     const int dimension = mesh_.dimension();
-    std::vector<double> points(mesh_.element_count() * count * dimension);
-    for (std::int64_t e = 0; e < mesh_.element_count(); ++e)
-      for (int k = 0; k < count; ++k)
-        std::copy_n(point(e, k).begin(), dimension, &points[(e * count + k) * dimension]);
-    add_by_element({}, {name, DType::Float64, {mesh_.total_element_count(), count, dimension}}, points);
+    std::vector<double> points(std::int64_t{part.block.size()} * count * dimension);
+    double* next = points.data();
+    for (std::int64_t e = part.block.first; e < part.block.end; ++e)
+      for (int k = 0; k < count; ++k) next = std::copy_n(point(e, k).begin(), dimension, next);
+    add_by_element(part, part.group, {name, DType::Float64, {part.block.total, count, dimension}}, points);
   }
 
-  void add_matrix(const char* name, const Matrix& matrix) {
-    add_common({}, {name, DType::Float64, {matrix.rows, matrix.columns}}, matrix.values);
+  void add_matrix(const Part& part, const char* name, const Matrix& matrix) {
+    add_common(part.group, {name, DType::Float64, {matrix.rows, matrix.columns}}, matrix.values);
   }
 
   /// They are read as they are stored, side by side, which takes no kernel.
@@ -95,16 +119,21 @@ class Shares {
   void add_history(const std::string& name, const Field& field) {
     const Type& type = field.type();
     if (type.domain == Domain::scalar())
-      return add_common(kHistory, {name, DType::Float64, {1}}, {field.value()});
+      return add_common({kHistory}, {name, DType::Float64, {1}}, {field.value()});
     ensure(type.domain == Domain::volume(), "a state holds numbers, and fields on the volume");
     add_on_volume(kHistory, name, *type.shape, field.values());
   }
 
-  void add_on_volume(std::string_view group, const std::string& name, const Shape& shape,
-                     const std::vector<double>& values) {
-    std::vector<std::int64_t> extents{mesh_.total_element_count(), dg_.nodes_per_element()};
-    extents.insert(extents.end(), shape.extents.begin(), shape.extents.end());
-    add_by_element(group, {name, dg_.precision(), extents}, values);
+  void add_on_volume(const char* group, const std::string& name, const Shape& shape,
+                     std::span<const double> values) {
+    for (const Part& part : parts_) {
+      hdf5::ArrayHeader header{
+          name, dg_.precision(), {part.block.total, part.block.shape.nodes(dg_.order())}};
+      header.extents.insert(header.extents.end(), shape.extents.begin(), shape.extents.end());
+      const std::size_t count = part.block.size() * header.width();
+      add_by_element(part, hdf5::below(part.group, group), header, values.first(count));
+      values = values.subspan(count);
+    }
   }
 
   /// No run could continue from such a file, and it might replace the last good one.
@@ -116,18 +145,19 @@ class Shares {
     });
   }
 
-  void add_by_element(std::string_view group, const hdf5::ArrayHeader& header,
-                      const std::vector<double>& values) {
-    add(group, header, map_.slab().first, map_.to_slab(values, header.width()));
+  void add_by_element(const Part& part, const hdf5::Path& group, const hdf5::ArrayHeader& header,
+                      std::span<const double> values) {
+    add(group, header, part.map.slab().first, part.map.to_slab(values, header.width()));
   }
 
   /// For values that all ranks have.
-  void add_common(std::string_view group, const hdf5::ArrayHeader& header, std::vector<double> values) {
+  void add_common(const hdf5::Path& group, const hdf5::ArrayHeader& header, std::vector<double> values) {
     if (mesh_.communicator().rank() != 0) values.clear();
     add(group, header, 0, std::move(values));
   }
 
-  void add(std::string_view group, hdf5::ArrayHeader header, std::int64_t first, std::vector<double> values) {
+  void add(const hdf5::Path& group, hdf5::ArrayHeader header, std::int64_t first,
+           std::vector<double> values) {
     header.checksum = hdf5::checksum(header, first, values, mesh_.communicator());
     if (header.dtype == DType::Float32)
       shares_.push_back({group, header, first, std::vector<float>(values.begin(), values.end())});
@@ -138,15 +168,20 @@ class Shares {
   std::string file_;
   const Discretization& dg_;
   const Mesh& mesh_;
-  RowMap map_;
+  std::vector<Part> parts_;
   std::vector<Share> shares_;
 };
 
+std::int64_t version_for(const Mesh& mesh) {
+  const auto is_old = [](const ElementBlock& block) { return block.shape.is_always_affine(); };
+  return std::ranges::all_of(mesh.blocks(), is_old) ? kFirstVersion : kVersion;
+}
+
 /// Returns where each array starts.
 std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::string_view settings,
-                                         std::span<const Share> shares) {
+                                         const Shares& shares) {
   const Discretization& dg = state.discretization();
-  hdf5::set_attribute(file, kVersionName, kVersion);
+  hdf5::set_attribute(file, kVersionName, version_for(dg.mesh()));
   hdf5::set_text_attribute(file, kRelease, version());
   hdf5::set_attribute(file, kTime, state.time());
   hdf5::set_attribute(file, kStep, state.step());
@@ -155,18 +190,19 @@ std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::st
     hdf5::set_attribute(file, kGeometricOrder, order);
 
   if (!settings.empty()) hdf5::write_text(file, kSettings, settings);
-  const hdf5::Handle fields = hdf5::create_group(file, kFields), history = hdf5::create_group(file, kHistory);
-  const std::map<std::string_view, hid_t> groups{{"", file}, {kFields, fields}, {kHistory, history}};
+  for (const hdf5::Path& group : shares.groups())
+    hdf5::create_group(hdf5::open_group(file, hdf5::Path(group.begin(), group.end() - 1)), group.back());
   std::vector<std::int64_t> offsets;
-  for (const Share& share : shares)
-    offsets.push_back(hdf5::reserve_array(groups.at(share.group), share.header));
+  for (const Share& share : shares.all())
+    offsets.push_back(hdf5::reserve_array(hdf5::open_group(file, share.group), share.header));
   return offsets;
 }
 
 hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, std::string_view settings,
-                         std::span<const Share> shares, std::vector<std::int64_t>& offsets) try {
+                         const Shares& shares, std::vector<std::int64_t>& offsets) try {
   std::size_t room = settings.empty() ? 0 : hdf5::ArrayHeader{kSettings}.room();
-  for (const Share& share : shares) room += share.header.room();
+  for (const Share& share : shares.all()) room += share.header.room();
+  for (const hdf5::Path& group : shares.groups()) room += hdf5::ArrayHeader{group.back()}.room();
   const hdf5::Silence silence;
   return hdf5::outline_file(file, room,
                             [&](hid_t root) { offsets = describe_state(root, state, settings, shares); });
@@ -186,7 +222,7 @@ void write_checkpoint(const std::filesystem::path& file, const State& state, std
   const Shares shares(file, state);
   hdf5::Outline outline;
   std::vector<std::int64_t> offsets;
-  on_root(ranks, [&] { outline = outline_of(file, state, settings, shares.all(), offsets); });
+  on_root(ranks, [&] { outline = outline_of(file, state, settings, shares, offsets); });
   offsets = broadcast(ranks, offsets);
 
   std::vector<FilePiece> pieces;

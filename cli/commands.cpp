@@ -31,8 +31,7 @@ Simulation set_up(const Arguments& arguments) {
 std::int64_t count_dofs(const State& state) {
   std::int64_t components = 0;
   for (const auto& [name, shape] : state.fields()) components += shape.size();
-  const Discretization& dg = state.discretization();
-  return dg.mesh().total_element_count() * dg.nodes_per_element() * components;
+  return state.discretization().total_node_count() * components;
 }
 
 RunOptions run_options(const Arguments& arguments, const Case& problem) {

@@ -1,6 +1,5 @@
 // The readers of Gmsh and Gambit files, and of Gmsh's views, compressed or not.
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/element/shape.hpp>
 #include <opflow/io/mesh/mesh_file.hpp>
 #include <opflow/io/mesh/parse_mesh.hpp>
 #include <opflow/io/mesh/view.hpp>
@@ -16,8 +15,9 @@ void check_mesh(const Mesh& mesh) {
   const auto across = [&](std::int64_t face) {
     return links[face].element * mesh.faces_per_element() + links[face].face;
   };
-  for (std::int64_t face = 0; face < std::ssize(links); ++face)
-    ensure(across(across(face)) == face, "a face is its neighbour's neighbour");
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+    for (std::int64_t k = 0, face = e * mesh.faces_per_element(); k < mesh.shape(e).faces(); ++k, ++face)
+      ensure(across(across(face)) == face, "a face is its neighbour's neighbour");
 }
 
 void try_file(std::string_view bytes) {
@@ -29,8 +29,9 @@ void try_file(std::string_view bytes) {
   for (const std::optional<int> step : {std::optional<int>(), std::optional(1)}) {
     accepts([&] {
       const View view = parse_view(*mesh, contents, {.name = "v", .step = step});
-      const int places = view.type().domain == Domain::volume() ? mesh->shape().nodes(2) : 1;
-      ensure(std::ssize(view.values(2)) == mesh->element_count() * places * view.type().shape->size(),
+      const std::int64_t points =
+          view.type().domain == Domain::volume() ? count_nodes(*mesh, 2) : mesh->element_count();
+      ensure(std::ssize(view.values(2)) == points * view.type().shape->size(),
              "a view has as many values as its type says");
     });
   }

@@ -39,9 +39,7 @@ void require_room(const ProblemSize& problem, const std::optional<Device>& devic
 
 void require_room(const Mesh& mesh, int order, std::int64_t components, DType precision,
                   const Device& device) {
-  double nodes = 0;
-  for (const ElementBlock& block : mesh.blocks())
-    nodes += static_cast<double>(block.size()) * block.shape.nodes(order);
+  const auto nodes = static_cast<double>(count_nodes(mesh, order));
   require_room_for(static_cast<double>(mesh.element_count()), order, nodes * static_cast<double>(components),
                    precision, device);
 }

@@ -7,16 +7,6 @@
 #include <opflow/scheduler/conversion.hpp>
 
 namespace opflow {
-namespace {
-
-std::int64_t count_nodes(const Mesh& mesh, int order) {
-  std::int64_t nodes = 0;
-  for (const ElementBlock& block : mesh.blocks())
-    nodes += std::int64_t{block.size()} * block.shape.nodes(order);
-  return nodes;
-}
-
-}  // namespace
 
 std::vector<Matrix> order_matrices(const Mesh& mesh, int block_number, int from, int to) {
   const ElementBlock& block = mesh.blocks()[block_number];

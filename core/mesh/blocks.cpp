@@ -4,6 +4,13 @@
 
 namespace opflow {
 
+std::int64_t count_nodes(const Mesh& mesh, int order) {
+  std::int64_t nodes = 0;
+  for (const ElementBlock& block : mesh.blocks())
+    nodes += std::int64_t{block.size()} * block.shape.nodes(order);
+  return nodes;
+}
+
 bool is_collocated(const Mesh& mesh) {
   return mesh.blocks().size() == 1 && mesh.blocks()[0].shape.is_tensor();
 }

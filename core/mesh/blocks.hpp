@@ -28,6 +28,9 @@ struct ElementBlock {
   std::int32_t ghosts() const { return ghosts_end - ghosts_first; }
 };
 
+/// Those of this rank's elements together, at an order.
+std::int64_t count_nodes(const Mesh& mesh, int order);
+
 /// Whether mass matrices are the diagonal ones of the Lobatto rule. That takes a mesh of one tensor shape:
 /// where a lumped face meets an exact one, no scheme is both energy-stable and of full order.
 bool is_collocated(const Mesh& mesh);

@@ -34,19 +34,19 @@ NamedExprs figures_of(const Case::Impl& problem) {
   return results;
 }
 
-ProblemSize size_of(const Case::Impl& problem) {
-  ProblemSize size{static_cast<double>(problem.mesh.element_count()), problem.mesh.shape(), problem.order, 0,
-                   problem.precision};
-  for (const Expr& field : problem.law.fields)
-    size.components += known_type(field).shape.value_or(Shape{}).size();
-  return size;
+std::int64_t count_components(const Case::Impl& problem) {
+  std::int64_t components = 0;
+  for (const Expr& field : problem.law.fields) components += known_type(field).shape.value_or(Shape{}).size();
+  return components;
 }
 
 /// Binding checks the names of boundaries and regions, and builds nothing.
 Discretization checked_discretization(const Case::Impl& problem, const Device& device,
                                       const Operator& rates) {
   const Communicator& ranks = problem.mesh.communicator();
-  ranks.agree([&] { require_room(size_of(problem), device); });
+  ranks.agree([&] {
+    require_room(problem.mesh, problem.order, count_components(problem), problem.precision, device);
+  });
   Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
   bind(rates, dg);
   check_law(rates, problem.mesh, problem.steady ? Regime::Steady : Regime::Transient);

@@ -146,9 +146,7 @@ void Transfer::compare_curves(const SavedBlock& saved, std::size_t block, const 
 
 std::vector<double> Transfer::operator()(std::span<const std::vector<double>> slabs, int entries,
                                          int order) const {
-  std::size_t nodes = 0;
-  for (const Part& part : parts_) nodes += part.symmetries.size() * part.numberings[0].size();
-  std::vector<double> values(nodes * entries);
+  std::vector<double> values(count_nodes(mesh_, saved_order_) * entries);
   double* next = values.data();
   for (auto slab = slabs.begin(); const Part& part : parts_) {
     const std::int64_t width = std::ssize(part.numberings[0]) * entries;

@@ -1,6 +1,8 @@
 // From what a view says about the file's nodes and elements to polynomials on the mesh's.
 #include <opflow/io/mesh/view.hpp>
 
+#include <map>
+
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -8,7 +10,7 @@
 #include <opflow/core/element/lattice.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/corners.hpp>
-#include <opflow/io/mesh/gmsh.hpp>
+#include <opflow/io/mesh/gmsh_scheme.hpp>
 #include <opflow/io/mesh/mesh_file.hpp>
 
 namespace opflow {
@@ -31,27 +33,26 @@ std::span<const double> row(const Matrix& matrix, int i) {
   return std::span(matrix.values).subspan(i * matrix.columns, matrix.columns);
 }
 
+/// An element of degree 0 has one value, and no lattice.
+Matrix interpolation_from(ElementShape shape, int degree, const Matrix& points) {
+  return degree == 0 ? Matrix(points.rows, 1, 1) : lattice_interpolation(shape, degree, points);
+}
+
 /// Takes an element's values, as the file lists them, to the lattice of that degree.
 struct Placement {
   int degree;
   Matrix weights;
+
+  void raise(ElementShape shape, int to) {
+    if (to > degree) *this = {to, interpolation_from(shape, degree, lattice(shape, to).points) * weights};
+  }
 };
 
-Matrix sample(const GmshView::Basis& basis, ElementShape shape, int degree) {
-  const int dimension = shape.dimension();
+/// By symmetry: where it takes each point of the lattice.
+std::vector<std::vector<int>> lattice_images(ElementShape shape, int degree) {
+  if (degree == 0) return {shape.symmetries().size(), std::vector{0}};
   const Matrix& points = lattice(shape, degree).points;
-  Matrix weights(points.rows, basis.coefficients.rows);
-  for (int point = 0; point < points.rows; ++point) {
-    for (int j = 0; j < basis.exponents.rows; ++j) {
-      double monomial = 1;
-      // Gmsh's reference segment runs from -1 to 1, and its other simplices are ours.
-      for (int axis = 0; axis < std::min(dimension, basis.exponents.columns); ++axis)
-        monomial *= std::pow(points(point, axis + 1) - (dimension == 1 ? points(point, 0) : 0),
-                             basis.exponents(j, axis));
-      for (int i = 0; i < weights.columns; ++i) weights(point, i) += basis.coefficients(i, j) * monomial;
-    }
-  }
-  return weights;
+  return find_images(shape, points, points);
 }
 
 /// Drops the entries of vectors and matrices that lie beyond the dimension, if all are zero.
@@ -89,27 +90,30 @@ class ViewPlacer {
                               elements_.dimension(), mesh.total_element_count(), mesh.dimension()));
     element_nodes_ = find_nodes(elements_, nodes_);
     index_records();
+    choose_placements();
   }
 
   View place(std::span<const TargetElement> targets) const {
-    const Placement placement = choose_placement();
-    const Matrix& points = lattice(mesh_.shape(), placement.degree).points;
-    const auto images = find_images(mesh_.shape(), points, points);
     const std::size_t entries = view_.components;
-    std::vector<double> values(targets.size() * points.rows * entries);
+    std::map<ElementShape, std::vector<std::vector<int>>> images;
+    std::size_t size = 0;
+    for (const ElementBlock& block : mesh_.blocks()) {
+      images[block.shape] = lattice_images(block.shape, degree_);
+      size += block.total * block.shape.nodes(degree_) * entries;
+    }
+    std::vector<double> values(size);
     std::span<double> next = values;
     for (const TargetElement& target : targets) {
-      const std::vector<int>& in_file = images[symmetry_in_file(target).number];
-      const auto given = values_of(target.original_index, placement.weights.columns);
+      const std::vector<int>& in_file = images.at(target.corners.shape)[symmetry_in_file(target).number];
+      const Matrix& weights = placements_.at(elements_.types[target.original_index]).weights;
+      const auto given = values_of(target.original_index, weights.columns);
       for (const int point : in_file) {
-        combine(
-            row(placement.weights, point), [&](std::size_t node) { return given[node]; },
-            next.first(entries));
+        combine(row(weights, point), [&](std::size_t node) { return given[node]; }, next.first(entries));
         next = next.subspan(entries);
       }
     }
     Shape shape = cut_to(mesh_.dimension(), view_.components, values);
-    return {mesh_.shape(), placement.degree, std::move(shape), std::move(values)};
+    return {{}, degree_, std::move(shape), std::move(values)};
   }
 
  private:
@@ -153,33 +157,33 @@ class ViewPlacer {
            "give values on the whole mesh");
   }
 
-  Placement choose_placement() const {
-    const ElementShape shape = mesh_.shape();
-    const int nodes = view_.kind == Kind::Nodes ? elements_.types[0]->nodes : record_of(0).nodes;
-    if (view_.kind == Kind::ElementNodes && view_.bases.contains(shape)) {
-      const int degree = degree_of(view_.bases.at(shape).exponents);
-      return {degree, sample(view_.bases.at(shape), shape, degree)};
+  /// The first element of each type speaks for the others. All types get the highest degree among them.
+  void choose_placements() {
+    for (std::int64_t e = 0; e < std::ssize(elements_.types); ++e) {
+      const GmshType* type = elements_.types[e];
+      if (placements_.contains(type)) continue;
+      placements_[type] = placement_for(*type, view_.kind == Kind::Nodes ? type->nodes : record_of(e).nodes);
+      degree_ = std::max(degree_, placements_[type].degree);
     }
-    if (nodes == 1) return {0, Matrix(1, 1, 1)};
-    const GmshType* type = gmsh_type_with(shape, nodes);
-    if (!type)
-      refuse(fmt::format("has {} values an element, which fit no element of order 1 to 4", nodes),
-             "save it with its $InterpolationScheme");
-    return {type->order, to_lattice(*type)};
+    for (auto& [type, placement] : placements_) placement.raise(type->shape, degree_);
   }
 
-  /// At least 1, so that the view is on the volume.
-  int degree_of(const Matrix& exponents) const {
-    double degree = 1;
-    for (int j = 0; j < exponents.rows; ++j) {
-      double sum = 0;
-      for (const double power : row(exponents, j))
-        sum += power >= 0 && power == std::floor(power) ? power : HUGE_VAL;
-      degree = std::max(degree, sum);
+  Placement placement_for(const GmshType& own, int values) const {
+    const ElementShape shape = own.shape;
+    if (view_.kind == Kind::ElementNodes && view_.bases.contains(shape)) {
+      const GmshView::Basis& basis = view_.bases.at(shape);
+      const double least = degree_of(basis, shape);
+      if (least > kMaxDegree)
+        refuse(fmt::format("is no polynomial of degree {} or less", kMaxDegree), "save it at a lower order");
+      const int degree = std::max(static_cast<int>(least), 1);  // so that the view is on the volume
+      return {degree, sample(basis, shape, lattice(shape, degree).points)};
     }
-    if (degree > kMaxDegree)
-      refuse(fmt::format("is no polynomial of degree {} or less", kMaxDegree), "save it at a lower order");
-    return static_cast<int>(degree);
+    if (values == 1) return {0, Matrix(1, 1, 1)};
+    const GmshType* type = values == own.nodes ? &own : gmsh_type_with(shape, values);
+    if (!type)
+      refuse(fmt::format("has {} values an element, which fit no {} of order 1 to 4", values, shape.name()),
+             "save it with its $InterpolationScheme");
+    return {type->order, to_lattice(*type)};
   }
 
   /// For an element of the file, where each of its nodes' values start.
@@ -187,7 +191,7 @@ class ViewPlacer {
     if (view_.kind != Kind::Nodes && record_of(element).nodes != nodes)
       refuse(fmt::format("has {} values for element {}, not {}", record_of(element).nodes,
                          elements_.tags[element], nodes),
-             "give the same number for each element");
+             "give the same number for all elements of a shape");
     std::vector<const double*> starts(nodes);
     for (int i = 0; i < nodes; ++i)
       starts[i] = view_.kind == Kind::Nodes
@@ -200,6 +204,10 @@ class ViewPlacer {
   const Symmetry& symmetry_in_file(const TargetElement& target) const {
     constexpr double kTolerance = 1e-6;
     const std::int64_t original = target.original_index;
+    const ElementShape shape = target.corners.shape, in_file = elements_.types[original]->shape;
+    if (in_file != shape)
+      refuse_mesh(fmt::format("its element {} is a {}, not a {}", elements_.tags[original], in_file.name(),
+                              shape.name()));
     const Bounds bounds = target.corners.bounds();
     const auto coincide = [&](int k, int image) {
       const Point offset =
@@ -209,7 +217,7 @@ class ViewPlacer {
           return false;
       return true;
     };
-    if (const Symmetry* found = mesh_.shape().find_symmetry(coincide)) return *found;
+    if (const Symmetry* found = shape.find_symmetry(coincide)) return *found;
     refuse_mesh(fmt::format("its element {} lies elsewhere", elements_.tags[original]));
   }
 
@@ -222,6 +230,8 @@ class ViewPlacer {
   std::vector<std::int32_t> element_nodes_;
   /// By position of the node or element in the file.
   std::vector<const GmshView::Record*> records_;
+  int degree_ = 0;
+  std::map<const GmshType*, Placement> placements_;
 };
 
 GmshFile parse(std::string_view contents, const std::filesystem::path& path) {
@@ -257,23 +267,28 @@ View share_out(const Mesh& mesh, const DataSource& source, const std::function<s
 
   const int degree = ranks.all_gather(all.degree).front();
   const Shape shape(broadcast(ranks, all.shape.extents));
-  const std::int64_t count = mesh.element_count() * mesh.shape().nodes(degree) * shape.size();
-  return {mesh.shape(), degree, shape, scatter(ranks, std::move(all.at_lattice), count)};
+  const std::int64_t count = count_nodes(mesh, degree) * shape.size();
+  return {mesh.blocks(), degree, shape, scatter(ranks, std::move(all.at_lattice), count)};
 }
 
 }  // namespace
 
 std::vector<double> View::values(int order) const {
   if (degree == 0) return at_lattice;
-  const Matrix weights = lattice_interpolation(element, degree, reference_element(element, order).points);
-  const std::size_t entries = shape.size(), elements = at_lattice.size() / (weights.columns * entries);
-  std::vector<double> result(elements * weights.rows * entries);
-  for (std::size_t e = 0; e < elements; ++e)
-    for (int i = 0; i < weights.rows; ++i)
-      combine(
-          row(weights, i),
-          [&](std::size_t node) { return &at_lattice[(e * weights.columns + node) * entries]; },
-          std::span(result).subspan((e * weights.rows + i) * entries, entries));
+  const std::size_t entries = shape.size();
+  std::vector<double> result;
+  const double* given = at_lattice.data();
+  for (const ElementBlock& block : blocks) {
+    const Matrix weights =
+        lattice_interpolation(block.shape, degree, reference_element(block.shape, order).points);
+    std::size_t next = result.size();
+    result.resize(next + entries * block.size() * weights.rows);
+    for (int e = 0; e < block.size(); ++e, given += weights.columns * entries)
+      for (int i = 0; i < weights.rows; ++i, next += entries)
+        combine(
+            row(weights, i), [&](std::size_t node) { return given + node * entries; },
+            std::span(result).subspan(next, entries));
+  }
   return result;
 }
 

@@ -1,18 +1,18 @@
 // Values on a mesh, from the views of a Gmsh file: $NodeData, $ElementData and $ElementNodeData.
 #pragma once
 
-#include <opflow/core/element/shape.hpp>
 #include <opflow/core/expr/type.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
 
 namespace opflow {
 
 /// A polynomial on each element. `dg.field(view.values(dg.order()), view.type())` puts it on a device.
 struct View {
-  ElementShape element;
+  std::vector<ElementBlock> blocks;
   int degree = 0;
   Shape shape;
-  /// By element, then point of lattice(element, degree), then entry.
+  /// By element, then point of its shape's lattice of that degree, then entry.
   std::vector<double> at_lattice;
 
   /// Per element if the degree is 0, and otherwise on the volume. The dtype is left open.

@@ -60,9 +60,9 @@ View view_of(const std::string& sections, std::optional<int> step = {}) {
 /// the file.
 template <class Expected>
 double error(const View& view, const Mesh& mesh, Expected expected) {
-  const Matrix& nodes = reference_element(mesh.shape(), 5).points;
   Values exact;
   for (std::int64_t element = 0; element < mesh.element_count(); ++element) {
+    const Matrix& nodes = reference_element(mesh.shape(element), 5).points;
     for (int i = 0; i < nodes.rows; ++i) {
       Point p{};
       for (int k = 0; k < nodes.columns; ++k) p = p + nodes(i, k) * mesh.vertex(element, k);
@@ -91,6 +91,47 @@ TEST_CASE("views that Gmsh saved on high-order elements give their polynomial") 
           const double first = p[0] * p[0] + 2 * p[1] + 3 * p[0] * p[2];
           return name == "tetrahedron_41_binary" ? Values{first, p[1], 0} : Values{first};
         }) < 1e-10);  // Gmsh places nodes to about 1e-12
+}
+
+TEST_CASE("views that Gmsh saved give their polynomial on every shape, also where it is turned over") {
+  // Each holds x^2 + 2y + 3xz + y^2 on elements of order 2, of which the quadrilateral is not affine.
+  const std::string name = GENERATE("polygons_scheme_22", "solids_scheme_41", "solids_node_data_41");
+  const std::filesystem::path file = OPFLOW_MESH_SEEDS "/" + name + ".msh";
+  CAPTURE(name);
+  const Mesh mesh = read_mesh(file);
+  REQUIRE(std::ssize(mesh.blocks()) == (mesh.dimension() == 2 ? 2 : 4));
+  const auto quadratic = [](const Point& p, std::int64_t) {
+    return Values{p[0] * p[0] + 2 * p[1] + 3 * p[0] * p[2] + p[1] * p[1]};
+  };
+  CHECK(error(read_view(mesh, {file, "v"}), mesh, quadratic) < 1e-10);
+
+  // Without their scheme, the values are those at the nodes.
+  std::string contents = read_file(file);
+  if (const std::size_t scheme = contents.find("INTERPOLATION_SCHEME"); scheme != std::string::npos) {
+    contents[scheme] = '_';
+    CHECK(error(parse_view(mesh, contents, {"", "v"}), mesh, quadratic) < 1e-10);
+  }
+}
+
+TEST_CASE("each shape of a mixture has its own number of values") {
+  const std::string nodes = kFormat + "$Nodes\n5\n1 0 0 0\n2 1 0 0\n3 1 1 0\n4 0 1 0\n5 2 0 0\n$EndNodes\n";
+  const std::string mixture = nodes + "$Elements\n2\n7 3 0 1 4 3 2\n8 2 0 2 5 3\n$EndElements\n";
+  const Mesh mesh = parse_mesh(mixture, "mesh.msh");
+  const auto view = [&](const std::string& sections, const std::string& numbering) {
+    return parse_view(mesh, numbering + sections, {"data.msh", "sound speed"});
+  };
+  // The triangle comes first in the mesh.
+  CHECK(view(section("ElementData", 1, "7 70\n8 80\n"), mixture).values(2) == Values{80, 70});
+  CHECK(error(view(section("ElementNodeData", 1, "7 4 0 3 5 1\n8 1 9\n"), mixture), mesh,
+              [](const Point& p, std::int64_t element) {
+                return Values{element == 0 ? p[0] + 3 * p[1] + p[0] * p[1] : 9};
+              }) < 1e-14);
+
+  CHECK_THROWS_WITH(view(section("ElementNodeData", 1, "7 3 0 0 0\n8 3 0 0 0\n"), mixture),
+                    says("3 values an element, which fit no quadrilateral"));
+  CHECK_THROWS_WITH(view(section("ElementData", 1, "7 70\n8 80\n"),
+                         nodes + "$Elements\n2\n7 2 0 1 4 3\n8 2 0 2 5 3\n$EndElements\n"),
+                    says("another mesh: its element 7 is a triangle, not a quadrilateral"));
 }
 
 TEST_CASE("values follow their nodes when an element is turned over") {

@@ -69,9 +69,11 @@ std::string to_json(const ExplainSummary& summary) {
 }
 
 std::string to_json(const Mesh& mesh) {
+  Json shapes = Json::object();
+  for (const ShapeCount& shape : mesh.elements_by_shape()) shapes[std::string(shape.name)] = shape.count;
   return dump({{"dimension", mesh.dimension()},
                {"elements", mesh.element_count()},
-               {"elements_by_shape", {{mesh.shape_name(), mesh.element_count()}}},
+               {"elements_by_shape", shapes},
                {"geometric_order", mesh.geometric_order()},
                {"measure", mesh.measure()},
                {"boundaries", sizes(mesh.boundaries())},

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <csignal>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -74,12 +75,22 @@ std::string ranks_row(std::span<const std::int64_t> elements) {
                          least == most ? "" : with_separators(least) + " to ", count(most, "element")));
 }
 
-std::string group_rows(std::string_view label, const std::vector<Group>& groups, std::string_view member) {
-  std::string rows;
+/// Labels with their values.
+using Rows = std::vector<std::pair<std::string_view, std::string>>;
+
+std::string aligned(const Rows& rows) {
+  std::size_t width = 0;
+  for (const auto& [label, value] : rows) width = std::max(width, label.size());
+  std::string text;
+  for (const auto& [label, value] : rows) text += row(fmt::format("{:<{}}", label, width), value);
+  return text;
+}
+
+void add_groups(std::string_view label, const std::vector<Group>& groups, std::string_view member,
+                Rows& rows) {
   for (const Group& group : groups)
-    rows += row(rows.empty() ? label : "",
-                fmt::format("{}: {}", group.name, count(std::ssize(group.members), member)));
-  return rows;
+    rows.emplace_back(std::exchange(label, ""),
+                      fmt::format("{}: {}", group.name, count(std::ssize(group.members), member)));
 }
 
 std::int64_t unnamed_boundary_faces(const Mesh& mesh) {
@@ -92,15 +103,14 @@ std::int64_t unnamed_boundary_faces(const Mesh& mesh) {
   return faces;
 }
 
-std::string seam_rows(const Mesh& mesh) {
-  std::string rows;
+void add_seams(const Mesh& mesh, Rows& rows) {
+  std::string_view label = "seams";
   for (const Seam& seam : mesh.seams())
-    rows += row(rows.empty() ? "seams" : "",
-                fmt::format("{} at ({:.6g})",
-                            seam.cause == Seam::Cause::Periodic ? "unpaired periodic faces"
-                                                                : "doubled or hanging nodes",
-                            fmt::join(std::span(seam.place).first(mesh.dimension()), ", ")));
-  return rows;
+    rows.emplace_back(std::exchange(label, ""),
+                      fmt::format("{} at ({:.6g})",
+                                  seam.cause == Seam::Cause::Periodic ? "unpaired periodic faces"
+                                                                      : "doubled or hanging nodes",
+                                  fmt::join(std::span(seam.place).first(mesh.dimension()), ", ")));
 }
 
 std::string for_shell(const std::string& word) {
@@ -166,16 +176,25 @@ std::string to_text(const ExplainSummary& summary) {
 
 std::string to_text(const Mesh& mesh) {
   constexpr std::array kMeasures{"length", "area", "volume"};
-  std::string text = row("dimension", std::to_string(mesh.dimension()));
-  text += row(mesh.shape_plural(), with_separators(mesh.element_count()));
-  if (mesh.geometric_order() > 1) text += row("curved", fmt::format("at order {}", mesh.geometric_order()));
-  text += row(kMeasures.at(mesh.dimension() - 1), fmt::format("{:.10g}", mesh.measure()));
-  text += group_rows("boundaries", mesh.boundaries(), "face");
+  Rows rows{{"dimension", std::to_string(mesh.dimension())}};
+  for (const ShapeCount& shape : mesh.elements_by_shape())
+    rows.emplace_back(shape.plural, with_separators(shape.count));
+  if (mesh.geometric_order() > 1)
+    rows.emplace_back("curved", fmt::format("at order {}", mesh.geometric_order()));
+  // Straight edges do not make an element affine, unless it is a simplex.
+  if (mesh.affine_count() + mesh.curved_count() < mesh.element_count())
+    rows.emplace_back("affine", fmt::format("{} of {}", with_separators(mesh.affine_count()),
+                                            count(mesh.element_count(), "element")));
+  rows.emplace_back(kMeasures.at(mesh.dimension() - 1), fmt::format("{:.10g}", mesh.measure()));
+  add_groups("boundaries", mesh.boundaries(), "face", rows);
   if (const std::int64_t faces = unnamed_boundary_faces(mesh); faces > 0)
-    text += row("unnamed", count(faces, "boundary face") + ", for boundary.default to cover");
-  text += group_rows("interfaces", mesh.interfaces(), "face") + seam_rows(mesh);
-  if (mesh.periodic_pairs() > 0) text += row("periodic", count(mesh.periodic_pairs(), "pair") + " of faces");
-  return text + group_rows("regions", mesh.regions(), "element");
+    rows.emplace_back("unnamed", count(faces, "boundary face") + ", for boundary.default to cover");
+  add_groups("interfaces", mesh.interfaces(), "face", rows);
+  add_seams(mesh, rows);
+  if (mesh.periodic_pairs() > 0)
+    rows.emplace_back("periodic", count(mesh.periodic_pairs(), "pair") + " of faces");
+  add_groups("regions", mesh.regions(), "element", rows);
+  return aligned(rows);
 }
 
 std::string to_text(const DeviceList& list) {

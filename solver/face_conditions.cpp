@@ -1,10 +1,12 @@
 #include <opflow/solver/face_conditions.hpp>
 
 #include <algorithm>
+#include <cctype>
+#include <map>
 #include <set>
 #include <unordered_set>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
@@ -101,6 +103,26 @@ std::int64_t count_taking(const Mesh& mesh, const std::vector<double>& condition
   return sum_over_ranks(mesh.communicator(), count);
 }
 
+/// Some programs take sides for periodic by their names, as "periodic_0_l" and "periodic_0_r" are for PyFR.
+/// Empty if no two of the `names` look so.
+std::string periodic_hint(const std::vector<std::string>& names) {
+  std::map<std::string, std::vector<std::string>> by_stem;
+  std::size_t count = 0;
+  for (const std::string& name : names) {
+    std::string lower = name;
+    for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    if (lower.find("period") == lower.npos && lower.find("cyclic") == lower.npos) continue;
+    by_stem[name.substr(0, std::min(name.find_last_of("_- "), name.size() - 1))].push_back(name);
+    ++count;
+  }
+  if (count < 2) return "";
+  std::vector<std::string> pairs;
+  for (const auto& [stem, sides] : by_stem)
+    if (sides.size() == 2) pairs.push_back(fmt::format(R"(["{}", "{}"])", sides[0], sides[1]));
+  if (2 * pairs.size() < count) pairs = {R"(["SIDE", "OPPOSITE SIDE"], ...)"};
+  return fmt::format("join periodic sides with mesh.periodic = [{}]; otherwise ", fmt::join(pairs, ", "));
+}
+
 void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
   const Communicator& ranks = mesh.communicator();
   const std::vector<double> condition = assigned(mesh, boundaries);
@@ -116,9 +138,11 @@ void check_cover(const Mesh& mesh, const Expr& boundaries, const Expr& user) {
       user.place(),
       fmt::format("{} boundary face{} no condition, {}", open_faces, open_faces == 1 ? " has" : "s have",
                   open.empty() ? "and no name in the mesh" : "on " + quoted_list(open)),
-      fmt::format("add a condition for {}'default', which takes all faces left over; an empty one keeps the "
-                  "interior values",
-                  open.empty() ? "" : quoted_list(open) + " or for "));
+      periodic_hint(open) +
+          fmt::format(
+              "add a condition for {}'default', which takes all faces left over; an empty one keeps the "
+              "interior values",
+              open.empty() ? "" : quoted_list(open) + " or for "));
 }
 
 [[noreturn]] void refuse_seam(const Mesh& mesh, const Seam& seam) {

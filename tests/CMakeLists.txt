@@ -87,7 +87,9 @@ endif()
 
 target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-target_compile_definitions(test_io_mesh PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds/mesh")
+foreach(test io_mesh io_case cli)
+  target_compile_definitions(test_${test} PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds/mesh")
+endforeach()
 
 set_source_files_properties(io/case/shocks_test.cpp PROPERTIES COMPILE_DEFINITIONS SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

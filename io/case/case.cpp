@@ -25,7 +25,7 @@ void check_keys(const Entry& root) {
   root.allow({"mesh", "let", "parameters", "data", "equation", "model", "boundary", "initial", "exact",
               "time", "steady", "after_stage", "monitor", "output"});
   root.exclusive("time", "steady");
-  if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision"});
+  if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision", "periodic"});
   check_equation_keys(root);
   if (const Entry* time = root.find("time"))
     time->allow({"stepper", "dt", "cfl", "tolerance", "absolute_tolerance", "steps", "end", "multirate",

@@ -20,7 +20,7 @@ std::vector<T> per_axis(const Entry* list, std::size_t axes, T (Entry::*read)() 
 }
 
 Box read_box(const Entry& table) {
-  table.allow({"cells", "lower", "upper", "periodic"});
+  table.allow({"cells", "element", "lower", "upper", "periodic"});
   constexpr std::string_view kExample = "give the number of cells along each axis, as in cells = [8, 8]";
   const Entry& cells = table.require("cells", kExample);
   const std::size_t axes = cells.array().size();
@@ -33,7 +33,26 @@ Box read_box(const Entry& table) {
   const Entry* periodic = table.find("periodic");
   box.periodic = periodic && periodic->kind != Entry::Kind::Array ? std::vector{periodic->flag()}
                                                                   : per_axis(periodic, axes, &Entry::flag);
+  if (const Entry* element = table.find("element")) {
+    box.element = element->text();
+    element->blaming([&] { return shape_of(box); });
+  }
   return box;
+}
+
+std::vector<BoundaryPair> read_pairs(const Entry* periodic) {
+  constexpr std::string_view kExample =
+      R"(write periodic = [["left", "right"]], with a pair for each period)";
+  std::vector<BoundaryPair> pairs;
+  if (!periodic) return pairs;
+  if (periodic->kind != Entry::Kind::Array) periodic->mismatch("a list of pairs of boundaries", kExample);
+  for (const Entry& pair : periodic->children) {
+    if (pair.kind != Entry::Kind::Array) pair.mismatch("a pair of boundaries", kExample);
+    if (pair.children.size() != 2)
+      pair.fail(fmt::format("a pair has 2 names, not {}", pair.children.size()), kExample);
+    pairs.emplace_back(pair.children[0].text(), pair.children[1].text());
+  }
+  return pairs;
 }
 
 }  // namespace
@@ -41,7 +60,11 @@ Box read_box(const Entry& table) {
 Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemSize size,
                const Communicator& ranks) {
   table.exclusive("file", "box");
+  const Entry* periodic = table.find("periodic");
   if (const Entry* entry = table.find("box")) {
+    if (periodic)
+      periodic->fail("this key joins the boundaries of a file, and the mesh is a box",
+                     "put it in the box, as in box = { cells = [8, 8], periodic = [true, false] }");
     const Box box = read_box(*entry);
     size.elements = box.element_count() / ranks.size();
     size.shape = shape_of(box);
@@ -52,7 +75,8 @@ Mesh load_mesh(const Entry& table, const std::filesystem::path& folder, ProblemS
   }
   const Entry& file = table.require("file", R"(add file = "NAME.msh", or box = { cells = [8, 8] })");
   const std::filesystem::path path = file.path(folder);
-  return file.blaming([&] { return read_mesh(path, ranks); });
+  const std::vector<BoundaryPair> pairs = read_pairs(periodic);
+  return file.blaming([&] { return read_mesh(path, ranks, pairs); });
 }
 
 }  // namespace opflow

@@ -189,6 +189,17 @@ monitor = { heat = "integral(dot(grad(u), n), '#7:both')", level = "integral(u, 
   CHECK(monitors.at("level").get<double>() == Approx(1));
 }
 
+TEST_CASE("mesh counts the elements of each shape, also in a compressed file") {
+  const std::string solids = OPFLOW_MESH_SEEDS "/solids_22.msh.gz";
+  const auto mesh = Workspace().opflow({"mesh", solids, "--json"}).json();
+  CHECK(mesh.at("elements") == 4);
+  CHECK(mesh.at("elements_by_shape") ==
+        nlohmann::json{{"tetrahedron", 1}, {"hexahedron", 1}, {"prism", 1}, {"pyramid", 1}});
+  CHECK_THAT(Workspace().opflow({"mesh", solids}).out, says("pyramids    1\n") && !says("unnamed"));
+  CHECK_THAT(Workspace().opflow({"mesh", OPFLOW_MESH_SEEDS "/polygons_41.msh.xz"}).out,
+             says("triangles      1\nquadrilaterals 1\n") && says("unnamed        3 boundary faces"));
+}
+
 TEST_CASE("mesh tells how a file is curved") {
   const std::string file = OPFLOW_EXAMPLE_CASES "/plate.msh";
   CHECK(Workspace().opflow({"mesh", file, "--json"}).json().at("geometric_order") == 3);

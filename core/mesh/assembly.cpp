@@ -18,6 +18,7 @@ std::vector<Group> renumbered_regions(Draft& mesh) {
 
 void link_faces(Draft& mesh, Conforming conforming, MeshData& data) {
   Connectivity connectivity(mesh);
+  if (conforming == Conforming::Unknown) check_misfits(mesh, connectivity);
   find_named_faces(mesh, connectivity, data);
   for (PeriodicSide& side : mesh.periodic) data.whole.periodic_pairs += connectivity.glue(std::move(side));
   for (const NamedSides& sides : mesh.named_sides)
@@ -30,7 +31,7 @@ void link_faces(Draft& mesh, Conforming conforming, MeshData& data) {
 }  // namespace
 
 MeshData assemble(MeshDescription description, Conforming conforming) {
-  check_description(description);
+  check_and_complete(description);
   Draft mesh(std::move(description));
   flatten(mesh);
   pin_corners(mesh);

@@ -43,6 +43,9 @@ void add_corner_nodes(Draft& mesh);
 /// The measure of oriented elements. Refuses a curved one whose Jacobian is not positive throughout.
 double total_measure(const Draft& mesh);
 
+/// Refuses a quadrilateral face that meets triangles, and an element that is twisted against its neighbours.
+void check_misfits(const Draft& mesh, const Connectivity& connectivity);
+
 /// Sorts the named faces into boundaries and interfaces, before any sides are glued.
 void find_named_faces(const Draft& mesh, const Connectivity& connectivity, MeshData& data);
 

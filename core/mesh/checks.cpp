@@ -14,11 +14,9 @@ namespace {
 constexpr int kMaxGeometricOrder = 4;
 
 void expect_entries(const MeshDescription& mesh, std::string_view name, std::size_t entries,
-                    std::int64_t wanted, std::optional<int> each) {
+                    std::int64_t wanted, std::string_view fix) {
   if (static_cast<std::int64_t>(entries) != wanted)
-    reject(mesh, fmt::format("{} has {} entries", name, entries),
-           each ? fmt::format("give {} for each item", *each)
-                : fmt::format("give {}, to suit vertex_counts", wanted));
+    reject(mesh, fmt::format("{} has {} entries", name, entries), fix);
 }
 
 /// Of the elements, or of one group of faces.
@@ -34,9 +32,12 @@ void check_lists(const MeshDescription& mesh, std::string_view name, int dimensi
     reject(mesh, fmt::format("item {} in {} has {} vertices", i, name, counts[i]),
            fmt::format("in vertex_counts, give {}", fmt::join(choices, ", or ")));
   }
-  if (counts.size() > 1) return expect_entries(mesh, name, vertices.size(), sum, std::nullopt);
+  if (counts.size() > 1)
+    return expect_entries(mesh, name, vertices.size(), sum,
+                          fmt::format("give {}, the sum of its vertex_counts", sum));
   const int each = counts.empty() ? default_shape(dimension).vertices() : counts[0];
-  expect_entries(mesh, name, vertices.size(), std::ssize(vertices) / each * each, each);
+  expect_entries(mesh, name, vertices.size(), std::ssize(vertices) / each * each,
+                 fmt::format("give {} for each item, or other vertex_counts", each));
 }
 
 void check_sizes(const MeshDescription& mesh) {
@@ -47,22 +48,34 @@ void check_sizes(const MeshDescription& mesh) {
     reject(mesh, fmt::format("the geometric order is {}", order),
            fmt::format("give 1 to {}", kMaxGeometricOrder));
   check_lists(mesh, "the list of elements", mesh.dimension, mesh.elements, mesh.vertex_counts);
-  for (const NamedFaces& group : mesh.faces)
-    check_lists(mesh, "the list of faces '" + group.name + "'", mesh.dimension - 1, group.vertices,
-                group.vertex_counts);
 
   const VertexLists elements = elements_of(mesh);
-  const std::int64_t count = elements.size(),
-                     most =
-                         most_elements(std::ranges::max(elements.shapes(), {}, &ElementShape::faces).faces());
+  const int faces = std::ranges::max(elements.shapes(), {}, &ElementShape::faces).faces();
+  const std::int64_t count = elements.size(), most = most_elements(faces);
   if (count == 0 || count > most)
     reject(mesh, fmt::format("the mesh has {} elements", count), fmt::format("give 1 to {}", most));
   std::int64_t nodes = 0;
   for (std::int64_t e = 0; order > 1 && e < count; ++e) nodes += elements.shape(e).nodes(order);
   expect_entries(mesh, "the list of curved nodes", mesh.curved_nodes.size(), nodes,
-                 elements.shapes().size() == 1 ? std::optional<int>(nodes / count) : std::nullopt);
+                 elements.shapes().size() == 1
+                     ? fmt::format("give {} for each item", nodes / count)
+                     : fmt::format("give {}, which the shapes have together", nodes));
   if (!mesh.element_tags.empty())
-    expect_entries(mesh, "the list of element tags", mesh.element_tags.size(), count, 1);
+    expect_entries(mesh, "the list of element tags", mesh.element_tags.size(), count, "give 1 for each item");
+}
+
+void complete_faces(MeshDescription& mesh) {
+  std::set<int> counts;
+  for (const VertexLists elements = elements_of(mesh); const ElementShape shape : elements.shapes())
+    for (int face = 0; face < shape.faces(); ++face) counts.insert(shape.face(face).vertices());
+  for (NamedFaces& group : mesh.faces) {
+    const std::string name = "the list of faces '" + group.name + "'";
+    if (group.vertex_counts.empty() && !group.vertices.empty() && counts.size() > 1)
+      reject(mesh, name + " has no vertex_counts, but the elements have faces of 3 and of 4 vertices",
+             "give one count for all its faces, or one for each");
+    if (group.vertex_counts.empty()) group.vertex_counts = {*counts.begin()};
+    check_lists(mesh, name, mesh.dimension - 1, group.vertices, group.vertex_counts);
+  }
 }
 
 void check_indices(const MeshDescription& mesh) {
@@ -113,8 +126,9 @@ void reject(const MeshDescription& mesh, std::string_view cause, std::string_vie
   throw InputError(mesh.source, cause, fix);
 }
 
-void check_description(const MeshDescription& mesh) {
+void check_and_complete(MeshDescription& mesh) {
   check_sizes(mesh);
+  complete_faces(mesh);
   check_indices(mesh);
   check_finite(mesh, mesh.vertices);
   check_finite(mesh, mesh.curved_nodes);

@@ -21,7 +21,8 @@ std::string place_text(int dimension, const Point& place, int digits = 6);
 /// Throws an InputError about the mesh.
 [[noreturn]] void reject(const MeshDescription& mesh, std::string_view cause, std::string_view fix);
 
-/// Rejects sizes that do not fit together, indices out of range and coordinates that are not finite.
-void check_description(const MeshDescription& mesh);
+/// Rejects sizes that do not fit together, indices out of range and coordinates that are not finite. Fills in
+/// the vertex counts of named faces.
+void check_and_complete(MeshDescription& mesh);
 
 }  // namespace opflow

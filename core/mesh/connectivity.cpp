@@ -65,8 +65,6 @@ Connectivity::Connectivity(const Draft& mesh) : mesh_(mesh) {
   in_ranges(0, static_cast<std::int32_t>(mesh.vertices.size()), [&](std::int32_t from, std::int32_t to) {
     for (std::int32_t vertex = from; vertex < to; ++vertex) link_faces_from(vertex);
   });
-  for (std::int32_t face = 0; face < std::ssize(links_); ++face)
-    if (is_boundary(face) && shape_of(links_[face]).is_tensor()) check_division(face);
 }
 
 FaceVertices Connectivity::vertices_of(Link face) const {
@@ -114,23 +112,6 @@ void Connectivity::link_faces_from(std::int32_t lowest_vertex) {
                          tag(i), tag(i + 1)),
              "remove repeated elements, or mesh that part again");
     ++i;
-  }
-}
-
-/// Refuses a quadrilateral on the boundary whose halves are faces too.
-void Connectivity::check_division(std::int32_t face) const {
-  const FaceVertices corners = vertices_of(links_[face]);
-  for (const int k : {0, 1}) {
-    const auto one = find(std::array{corners[k], corners[k + 1], corners[k + 2]});
-    const auto other =
-        one ? find(std::array{corners[k], corners[(k + 3) % 4], corners[k + 2]}) : std::nullopt;
-    if (!other || !is_boundary(*one) || !is_boundary(*other)) continue;
-    const Point place = mesh_.corners_of(links_[face].element).face(links_[face].face).centre();
-    reject(mesh_,
-           fmt::format("a quadrilateral face of element {} meets two {}, of elements {} and {}, at {}",
-                       mesh_.tag_at_face(face), shape_of(links_[*one]).plural(), mesh_.tag_at_face(*one),
-                       mesh_.tag_at_face(*other), place_text(mesh_.dimension(), place)),
-           "put a pyramid on that face. Gmsh does so if both volumes share one recombined surface");
   }
 }
 

@@ -19,7 +19,7 @@ FaceVertices sorted_vertices(std::span<const std::int32_t> vertices);
 /// Links the faces of oriented elements. The mesh must outlive it.
 class Connectivity {
  public:
-  /// Refuses elements that overlap, meet three to a face, or divide or curve a face differently.
+  /// Refuses elements that overlap, meet three to a face, or curve a face differently.
   explicit Connectivity(const Draft& mesh);
 
   /// The lowest-numbered face with these vertices, if there is one.
@@ -57,7 +57,7 @@ class Connectivity {
   void file_faces();
   void link_faces_from(std::int32_t lowest_vertex);
   bool link_at(std::int32_t face, std::int32_t other, const FaceVertices& there);
-  void check_division(std::int32_t face) const;
+
   void check_curvature(Link here, Link behind, const Symmetry& orientation) const;
   void check_translation(std::int32_t face, const FaceVertices& there) const;
 

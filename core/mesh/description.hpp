@@ -9,7 +9,8 @@ struct NamedFaces {
   std::string name;
   /// The vertices of one face after another. Those of a face may come in any order.
   std::vector<std::int32_t> vertices;
-  /// How many vertices a face has: one count for all, or one for each. The default is the mesh's dimension.
+  /// How many vertices a face has: one count for all, or one for each. It can be left out unless the
+  /// elements have both triangles and quadrilaterals as faces.
   std::vector<int> vertex_counts = {};
 };
 

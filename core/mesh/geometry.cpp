@@ -23,10 +23,11 @@ struct SampledRule {
 struct Sampling {
   SampledRule volume;
   std::vector<SampledRule> faces;
+  CurvedMap on_lattice;
 };
 
 SampledRule sample_face(ElementShape shape, int order, int face) {
-  const Quadrature& rule = quadrature(shape.face(face), order == 1 ? 3 : 4 * order);
+  const Quadrature& rule = quadrature(shape.face(face), (shape.face(face).is_tensor() ? 3 : 4) * order);
   Matrix points(rule.points.rows, shape.vertices());
   for (int i = 0; i < points.rows; ++i)
     for (int k = 0; k < rule.points.columns; ++k) points(i, shape.face_vertex(face, k)) = rule.points(i, k);
@@ -39,10 +40,22 @@ const Sampling& sampling(const Mesh& mesh, std::int64_t element) {
   const int order = mesh.geometric_order();
   return built.get({shape, order}, [&] {
     const Quadrature& rule = quadrature(shape, shape.jacobian_degree(order));
-    Sampling made{{rule.weights, {shape, order, rule.points}}, {}};
+    Sampling made{
+        {rule.weights, {shape, order, rule.points}}, {}, {shape, order, lattice(shape, order).points}};
     for (int face = 0; face < shape.faces(); ++face) made.faces.push_back(sample_face(shape, order, face));
     return made;
   });
+}
+
+double least_inradius(const CurvedMap& map, std::span<const Point> nodes) {
+  double least = HUGE_VAL;
+  for (int i = 0; i < map.size(); ++i) {
+    const MapSample sample = map.at(nodes, i);
+    double surface = 0;
+    for (int face = 0; face < sample.shape.faces(); ++face) surface += length(sample.face_vector(face));
+    least = std::min(least, sample.shape.dimension() * sample.measure / surface);
+  }
+  return least;
 }
 
 }  // namespace
@@ -98,21 +111,17 @@ bool is_flat(const Mesh& mesh, std::int64_t element, int face) {
 }
 
 double inradius(const Mesh& mesh, std::int64_t element) {
-  const int dimension = mesh.dimension();
   if (mesh.is_affine(element)) {
     const ElementGeometry geometry = element_geometry(mesh, element);
-    return dimension * geometry.measure /
+    return mesh.dimension() * geometry.measure /
            std::reduce(geometry.face_measures.begin(), geometry.face_measures.end());
   }
   const std::span<const Point> nodes = mesh.map_nodes(element);
+  const Sampling& maps = sampling(mesh, element);
+  // Collocation feels the metric at the corners in full. An exact mass matrix evens it out.
+  if (is_collocated(mesh)) return least_inradius(maps.on_lattice, nodes);
   double least = HUGE_VAL;
-  for (const auto& [weights, map] : sampling(mesh, element).faces)
-    for (int i = 0; i < map.size(); ++i) {
-      const MapSample sample = map.at(nodes, i);
-      double surface = 0;
-      for (int face = 0; face < sample.shape.faces(); ++face) surface += length(sample.face_vector(face));
-      least = std::min(least, dimension * sample.measure / surface);
-    }
+  for (const SampledRule& face : maps.faces) least = std::min(least, least_inradius(face.map, nodes));
   return least;
 }
 

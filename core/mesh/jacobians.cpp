@@ -19,9 +19,7 @@ using namespace points;
 class Jacobians {
  public:
   Jacobians(ElementShape shape, int order)
-      : shape_(shape),
-        order_(order),
-        rule_(quadrature(shape, shape.jacobian_degree(order))),
+      : rule_(quadrature(shape, shape.jacobian_degree(order))),
         inside_(shape, order, rule_.points),
         // Elements mostly fold at their corners and edges, where the rule has no points.
         lattices_{{shape, order, lattice(shape, 2 * order).points}} {
@@ -41,10 +39,9 @@ class Jacobians {
     return std::nullopt;
   }
 
-  /// NaN if the element folds.
+  /// NaN if the element folds at a point of the rule.
   long double measure(std::span<const Point> nodes) const {
-    const bool is_sound = order_ == 1 && is_nearly_affine({shape_, [&](int k) { return nodes[k]; }});
-    long double sum = is_sound || !find_fold(nodes) ? 0 : NAN;
+    long double sum = 0;
     for (int i = 0; i < inside_.size(); ++i) {
       const double density = inside_.measure(nodes, i);
       sum += density > 0 ? rule_.weights[i] * density : NAN;
@@ -73,8 +70,6 @@ class Jacobians {
     return found;
   }
 
-  ElementShape shape_;
-  int order_;
   const Quadrature& rule_;
   CurvedMap inside_;
   /// Ever finer.
@@ -158,8 +153,12 @@ double mapped_measure(const Draft& mesh, const ElementBlock& block, std::int32_t
   if (end == block.first) return 0;
   const Jacobians jacobians(block.shape, mesh.geometric_order);
   return sum_over(block.first, end, [&](std::int32_t element) {
-    const long double measure = jacobians.measure(mesh.nodes_of(element));
-    if (std::isnan(measure)) refuse_folded_element(mesh, element, jacobians);
+    const std::span<const Point> nodes = mesh.nodes_of(element);
+    const long double measure = jacobians.measure(nodes);
+    const bool cannot_fold =
+        mesh.is_affine(element) || (!is_bent(mesh, element) && is_nearly_affine(mesh.corners_of(element)));
+    if (std::isnan(measure) || (!cannot_fold && jacobians.find_fold(nodes)))
+      refuse_folded_element(mesh, element, jacobians);
     return measure;
   });
 }

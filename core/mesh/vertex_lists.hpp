@@ -7,7 +7,7 @@
 namespace opflow {
 
 /// A view of one list that holds the vertices of many elements or faces. The lists must fit together, as
-/// check_description() makes sure, and outlive it.
+/// check_and_complete() makes sure, and outlive it.
 class VertexLists {
  public:
   /// `counts` has none for simplices, one for all, or one for each.

@@ -220,6 +220,10 @@ TEST_CASE("a square and a cube have an inradius of half their side") {
   const Mesh noisy(with_noise(describe({Cells::Hexahedra}), 1e-6));
   REQUIRE_FALSE(noisy.is_affine(0));
   CHECK(inradius(noisy, 0) == Approx(0.25).epsilon(1e-5));
+  // At its worst corner, this one is tangent to a rhombus, whose inradius is its area over twice its side.
+  Corners kite = reference_corners(ElementShape::quadrilateral());
+  kite.at[0] = {0.49, 0.49, 0};
+  CHECK(inradius(Mesh(single(kite)), 0) == Approx(0.02 / (2 * std::hypot(0.49, 0.51))));
 }
 
 TEST_CASE("points are found in each shape, also at corners, and not outside") {
@@ -297,6 +301,37 @@ TEST_CASE("a hexahedron that folds only between its corners is refused") {
   CHECK_THROWS_WITH(Mesh(stretched(-2, -1.5)), says("element 7 is a hexahedron that is twisted"));
 }
 
+TEST_CASE("an element whose top is turned against its neighbours is refused, though it does not fold") {
+  MeshDescription mesh =
+      describe({.kind = GENERATE(Cells::Hexahedra, Cells::Prisms), .cells = 3, .turned = false});
+  const int count = mesh.vertex_counts[0], element = GENERATE(0, 13, 26);
+  const auto top = std::span(mesh.elements).subspan(element * count + count / 2, count / 2);
+  std::ranges::rotate(top, top.begin() + 1);
+  CHECK_NOTHROW(Mesh(single(corners_in(mesh, elements_of(mesh), element))));
+  CHECK_THROWS_WITH(Mesh(mesh), says("element " + std::to_string(element) + " is a twisted"));
+}
+
+TEST_CASE("named faces need vertex counts only where the elements' faces differ") {
+  const auto without_counts = [](Cells kind) {
+    MeshDescription mesh = describe({kind});
+    mesh.faces[0].vertex_counts = {};
+    return Mesh(mesh);
+  };
+  CHECK(without_counts(Cells::Hexahedra).boundaries()[0].members.size() == 4);
+  CHECK(without_counts(Cells::Mixed2).boundaries()[0].members.size() == 2);
+  CHECK_THROWS_WITH(without_counts(Cells::Prisms), says("faces 'xmin' has no vertex_counts"));
+}
+
+TEST_CASE("of many faults in a large mesh, the first is reported") {
+  MeshDescription strip{.dimension = 2, .vertex_counts = {4}};
+  for (int i = 0; i <= 20'000; ++i) strip.vertices.insert(strip.vertices.end(), {{1.0 * i, 0}, {1.0 * i, 1}});
+  for (int i = 0; i < 20'000; ++i) {
+    strip.elements.insert(strip.elements.end(), {2 * i, 2 * i + 2, 2 * i + 3, 2 * i + 1});
+    if (i >= 8191) std::swap(strip.elements[4 * i + 2], strip.elements[4 * i + 3]);
+  }
+  CHECK_THROWS_WITH(Mesh(strip), says("element 8191 "));
+}
+
 TEST_CASE("a quadrilateral that meets two triangles is refused, with the way out") {
   const ElementShape cube = ElementShape::hexahedron(), tetrahedron = default_shape(3);
   const int turn = GENERATE(0, 1);
@@ -304,9 +339,8 @@ TEST_CASE("a quadrilateral that meets two triangles is refused, with the way out
     return Corners(tetrahedron,
                    [&](int k) { return k == 3 ? Point{0.5, 0.5, 2} : cube.vertex(4 + (first + k) % 4); });
   };
-  CHECK_THROWS_WITH(
-      Mesh(description_of({on_top(turn), reference_corners(cube), on_top(turn + 2)})),
-      says("face of element 1 meets two triangles") && says("(0.5, 0.5, 1)") && says("pyramid"));
+  CHECK_THROWS_WITH(Mesh(description_of({on_top(turn), reference_corners(cube), on_top(turn + 2)})),
+                    says("face of element 1 at (0.5, 0.5, 1) meets triangles") && says("pyramid"));
 }
 
 TEST_CASE("lists that do not suit their vertex counts are refused") {

@@ -1,13 +1,11 @@
 """Reads .vtu and .pvtu files with VTK, and prints what it interpolates at a point inside each cell.
 
 A line is a file's position among the arguments, an array's name, and its entries at that point.
-Among the arrays are the Length, Area and Volume that VTK finds for the cell.
 """
 
 import sys
 
 from vtkmodules.vtkCommonCore import reference
-from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOXML import vtkXMLPUnstructuredGridReader, vtkXMLUnstructuredGridReader
 
 # On no node, and on no plane of symmetry.
@@ -17,10 +15,7 @@ for number, path in enumerate(sys.argv[1:]):
     reader = vtkXMLPUnstructuredGridReader() if path.endswith(".pvtu") else vtkXMLUnstructuredGridReader()
     reader.SetFileName(path)
     reader.Update()
-    sizes = vtkCellSizeFilter()
-    sizes.SetInputData(reader.GetOutput())
-    sizes.Update()
-    grid = sizes.GetOutput()
+    grid = reader.GetOutput()
     points, cells = grid.GetPointData(), grid.GetCellData()
     for index in range(grid.GetNumberOfCells()):
         cell = grid.GetCell(index)

@@ -1,6 +1,8 @@
 // What the real VTK library finds in the files.
 #include <opflow/io/vtk/vtu.hpp>
 
+#include <iterator>
+#include <numeric>
 #include <sstream>
 
 #include <opflow/core/element/reference_element.hpp>
@@ -73,6 +75,18 @@ Mesh bent_simplex(int dimension) {
 
 using Values = std::vector<double>;
 
+/// By file, then cell: the area or volume that VTK finds.
+std::vector<Values> measure(const std::vector<std::string>& files) {
+  std::vector<Values> measures;
+  std::istringstream lines(test::run_python("io/vtk/measure.py", files));
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    measures.emplace_back(std::istream_iterator<double>(words), std::istream_iterator<double>());
+  }
+  REQUIRE(measures.size() == files.size());
+  return measures;
+}
+
 /// Of that degree, and unlike any of its mirror images.
 double skewed_power(double x, double y, double z, int degree) {
   return std::pow((x - 2 * y + z / 3) / 2, degree);
@@ -140,8 +154,10 @@ TEST_CASE("VTK finds the polynomials and the measures of every shape") {
     files.push_back(
         scratch.write(std::to_string(files.size()) + ".vtu", file_of_power(meshes.back(), order, order)));
   }
+  const std::vector<Values> measures = measure(files);
   for (std::size_t i = 0; const Samples& found : sample(files)) {
     const Mesh& mesh = meshes[i];
+    const Values& of_cells = measures[i];
     const int order = std::get<1>(cases[i++]);
     CAPTURE(mesh.dimension(), order);
     CHECK(error(found, "p",
@@ -154,7 +170,7 @@ TEST_CASE("VTK finds the polynomials and the measures of every shape") {
       for (int k = 0; k < cells; ++k) {
         const std::size_t cell = expected.size();
         written.push_back(found.at("measure").at(cell).at(0));
-        measured.push_back(cells * found.at(mesh.dimension() == 2 ? "Area" : "Volume").at(cell).at(0));
+        measured.push_back(cells * of_cells.at(cell));
         expected.push_back(element_measure(mesh, e));
       }
     }
@@ -175,11 +191,11 @@ TEST_CASE("elements of every shape keep their form where they are not affine") {
   for (const Samples& found : sample(files)) {
     CHECK(error(found, "p", [](double x, double y, double z) { return Values{skewed_power(x, y, z, 1)}; }) <
           1e-13);
-    // The cells fill the unit box. VTK measures a cell by flat pieces, which errs a little.
-    double total = 0;
-    for (const char* name : {"Area", "Volume"})
-      for (const Values& size : found.at(name)) total += std::abs(size.at(0));
-    CHECK(total == Approx(1).epsilon(1e-3));
+  }
+  // The cells fill the unit box. VTK measures a cell by flat pieces, which errs a little.
+  for (const Values& measures : measure(files)) {
+    CHECK(std::ranges::min(measures) > 0);
+    CHECK(std::reduce(measures.begin(), measures.end()) == Approx(1).epsilon(1e-3));
   }
 }
 

@@ -11,6 +11,12 @@ std::int64_t count_nodes(const Mesh& mesh, int order) {
   return nodes;
 }
 
+int most_nodes(const Mesh& mesh, int order) {
+  int most = 0;
+  for (const ElementBlock& block : mesh.blocks()) most = std::max(most, block.shape.nodes(order));
+  return most;
+}
+
 bool is_collocated(const Mesh& mesh) {
   return mesh.blocks().size() == 1 && mesh.blocks()[0].shape.is_tensor();
 }

@@ -30,6 +30,8 @@ struct ElementBlock {
 
 /// Those of this rank's elements together, at an order.
 std::int64_t count_nodes(const Mesh& mesh, int order);
+/// Of any element on any rank.
+int most_nodes(const Mesh& mesh, int order);
 
 /// Whether mass matrices are the diagonal ones of the Lobatto rule. That takes a mesh of one tensor shape:
 /// where a lumped face meets an exact one, no scheme is both energy-stable and of full order.

@@ -106,7 +106,7 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
                      .precision = size.precision};
   problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
   definitions.declare_model(problem.mesh.dimension());
-  TypeChecks checked(definitions, problem.mesh.shape(), problem.order, problem.precision);
+  TypeChecks checked(definitions, problem.mesh, problem.order, problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
   problem.law = read_law(root, definitions, checked);

@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/mesh/blocks.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/models/demands.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
@@ -39,12 +40,12 @@ Expr repeated(Expr scalar, const Shape& shape, const Place& place) {
 
 }  // namespace
 
-TypeChecks::TypeChecks(Definitions& definitions, ElementShape element, int order, DType precision)
+TypeChecks::TypeChecks(Definitions& definitions, const Mesh& mesh, int order, DType precision)
     : definitions_(definitions),
-      context_{.dimension = element.dimension(),
+      context_{.dimension = mesh.dimension(),
                .precision = precision,
                .complete = true,
-               .nodes_per_element = element.nodes(order)} {
+               .nodes_per_element = most_nodes(mesh, order)} {
   context_.arguments["t"] = {Type(precision, Domain::scalar(), Shape{}), "the time"};
   for (const auto* inputs : {&definitions.fields(), &definitions.parameters(), &definitions.data()}) {
     for (const auto& [name, declared, input] : *inputs) {

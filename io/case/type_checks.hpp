@@ -3,8 +3,8 @@
 
 #include <unordered_set>
 
-#include <opflow/core/element/shape.hpp>
 #include <opflow/core/expr/op.hpp>
+#include <opflow/core/mesh/mesh.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/io/case/definitions.hpp>
 
@@ -12,7 +12,7 @@ namespace opflow {
 
 class TypeChecks {
  public:
-  TypeChecks(Definitions& definitions, ElementShape element, int order, DType precision);
+  TypeChecks(Definitions& definitions, const Mesh& mesh, int order, DType precision);
 
   /// A table of fluxes or right-hand sides, by field.
   std::map<std::string, Expr> terms(std::span<const Entry> entries, Role role);

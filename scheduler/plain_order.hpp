@@ -14,6 +14,7 @@ class PlainOrder {
   PlainOrder(const Space& space, const ArrayType& type, const std::vector<std::int64_t>* faces = nullptr);
 
   std::int64_t points() const { return starts_.back(); }
+  std::int64_t points_in(int block) const { return starts_[block + 1] - starts_[block]; }
   std::size_t size() const { return points() * type_.components; }
   /// [element], [element, point] or [element, face, point]; none for a uniform array. If it has only some
   /// faces, or the mesh's elements or faces differ in their points, there is one axis for all points.

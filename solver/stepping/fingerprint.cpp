@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include <opflow/core/mesh/blocks.hpp>
+#include <opflow/solver/plain_order.hpp>
+
 namespace opflow {
 namespace {
 
@@ -29,9 +32,14 @@ double fingerprint(const Field& field, const Mesh& mesh) {
   const std::vector<double> values = field.values();
   std::uint64_t sum = 0;
   if (kind == Element || kind == Volume || kind == Faces) {
-    for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
-      const std::size_t width = values.size() / mesh.element_count();
-      sum += hash_of_row(std::span(values).subspan(e * width, width), mesh.original_index(e));
+    const PlainOrder order = plain_order(*field.impl().runtime, field.type());
+    std::span<const double> rest = values;
+    for (int b = 0; b < std::ssize(mesh.blocks()); ++b) {
+      const ElementBlock& block = mesh.blocks()[b];
+      if (block.size() == 0) continue;
+      const std::size_t width = values.size() / order.points() * order.points_in(b) / block.size();
+      for (std::int64_t e = block.first; e < block.end; ++e, rest = rest.subspan(width))
+        sum += hash_of_row(rest.first(width), mesh.original_index(e));
     }
   } else if (kind == Boundary || ranks.rank() == 0) {
     sum = hash_of_row(values, ranks.rank());

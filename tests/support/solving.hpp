@@ -79,7 +79,7 @@ inline Expr position(int dimension) {
 /// Values between -1 and 1 with no smoothness at all, the same on every device.
 inline Field noise(const Discretization& dg, const Type& type = {}, unsigned seed = 1) {
   const bool per_element = type.domain == Domain::element();
-  std::vector<double> values(dg.mesh().element_count() * (per_element ? 1 : dg.nodes_per_element()) *
+  std::vector<double> values((per_element ? dg.mesh().element_count() : dg.node_count()) *
                              type.shape.value_or(Shape{}).size());
   std::mt19937 random(seed);
   for (double& value : values) value = static_cast<double>(random()) / 0x1p31 - 1;

@@ -92,6 +92,35 @@ TEST_CASE("a checkpoint has the same bytes on any number of ranks") {
   CHECK((write("serial", 0) == write("parallel", 3)));
 }
 
+TEST_CASE("a mixture with data from a view restarts on other ranks, of which some lack shapes") {
+  if (!has_mpi()) return;
+  const Workspace here;
+  fs::copy(OPFLOW_MESH_SEEDS "/solids_scheme_41.msh", here.path() / "solids.msh");
+  here.write("case.toml", R"toml(
+mesh = { file = "solids.msh", order = 2 }
+data.v.file = "solids.msh"
+equation = { fields = ["u"], rhs.u = "v - u" }
+initial.u = "0"
+exact.u = "(x^2 + 2 * y + 3 * x * z + y^2) * (1 - exp(-t))"
+time = { stepper = "ab3", dt = 0.01 }
+)toml");
+  const auto run = [&](int ranks, const std::string& folder, int steps, const char* option) {
+    return launch(here, ranks,
+                  {{"run", "case.toml", "--device", "host", "--json", option, "--set",
+                    "time.steps=" + std::to_string(steps), "--set", "output.directory=" + folder}})
+        .json();
+  };
+  const auto whole = run(0, "whole", 12, "--overwrite");
+  CHECK(whole.at("dofs") == 10 + 27 + 18 + 14);
+  CHECK(whole.at("error").at("u").get<double>() < 1e-5);
+  run(3, "out", 4, "--overwrite");
+  run(0, "out", 8, "--restart");
+  run(2, "out", 12, "--restart");
+  // A restart that dropped the earlier rates would start anew with another method.
+  CHECK((contents(here.path() / "out/checkpoint-00000012.h5") ==
+         contents(here.path() / "whole/checkpoint-00000012.h5")));
+}
+
 TEST_CASE("ranks restart on a mesh that is numbered anew, and refuse another mesh or a damaged row") {
   if (!has_mpi()) return;
   const Workspace here;

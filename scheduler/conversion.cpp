@@ -79,6 +79,16 @@ void change_points(const Matrix& matrix, std::span<const Word> in, std::span<Wor
   if constexpr (kAtOnce > 1) change_points<kAtOnce / 2>(matrix, in, out, first);
 }
 
+/// Adds to all of the target's points the sum of the source's, weighted by an element's shifts.
+void add_shifts(std::span<const double> shifts, std::span<const Word> in, std::span<Word> out) {
+  const std::size_t components = in.size() / shifts.size();
+  for (std::size_t c = 0; c < components; ++c) {
+    double sum = 0;
+    for (std::size_t j = 0; j < shifts.size(); ++j) sum += shifts[j] * in[j * components + c].real;
+    for (std::size_t k = c; k < out.size(); k += components) out[k].real += sum;
+  }
+}
+
 void convert_elements(const Conversion& conversion, const void* from, void* to, std::int64_t first,
                       std::int64_t last, int batch) {
   const ElementEntries source(conversion.from, conversion.face_positions, batch),
@@ -95,6 +105,8 @@ void convert_elements(const Conversion& conversion, const void* from, void* to, 
       if (changes_kind)
         for (Word& word : in) word = kernel::convert(word, given, matrices.empty() ? wanted : DType::Float64);
       if (!matrices.empty()) change_points(matrices[std::min(e, std::ssize(matrices) - 1)], in, out);
+      if (const int points = conversion.from.points; e * points < std::ssize(conversion.shifts))
+        add_shifts(std::span(conversion.shifts).subspan(e * points, points), in, out);
       target.write(to, e, matrices.empty() ? in : out);
     }
   });

@@ -71,6 +71,9 @@ struct Conversion {
   /// If the order changes: the source's points × the target's, for each of the first elements. The last is
   /// for all the rest.
   std::vector<Matrix> matrices = {};
+  /// With one matrix: for each of the first elements and each of the source's points, a number to add to all
+  /// of that row.
+  std::vector<double> shifts = {};
 };
 
 /// Does it in the host's memory.

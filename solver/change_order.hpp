@@ -1,15 +1,19 @@
+// Takes nodal values to another order.
 #pragma once
 
-#include <opflow/core/element/matrix.hpp>
 #include <opflow/core/mesh/mesh.hpp>
+#include <opflow/scheduler/conversion.hpp>
 
 namespace opflow {
 
-/// The Conversion::matrices that take one block's nodal values to another order: exactly if that is higher,
-/// and else by L2 projection, which keeps each element's integral.
-std::vector<Matrix> order_matrices(const Mesh& mesh, int block, int from, int to);
+/// Lets the conversion of one block change the order. A higher order gets the same polynomials. A lower one
+/// gets the L2 projection, which keeps each element's integral.
+///
+/// A curved tensor element has no matrix of its own for that. It gets the projection of an affine one, plus
+/// the constant that keeps its integral as each order measures it.
+void add_order_change(Conversion& conversion, const Mesh& mesh, int block, int from, int to);
 
-/// Applies them on the host, to values in the order of Field::values().
+/// Does it on the host, to values in the order of Field::values().
 std::vector<double> change_order(const Mesh& mesh, std::vector<double> values, int from, int to);
 
 }  // namespace opflow

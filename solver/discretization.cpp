@@ -41,7 +41,7 @@ Field converted(const Discretization& dg, const Field& field, const Type& type) 
   target.convert(std::move(outlines), from, 0, *result.impl().buffer, {},
                  [&](Conversion& outline, int block) {
                    if (outline.from.points != outline.to.points)
-                     outline.matrices = order_matrices(dg.mesh(), block, source.space().order, dg.order());
+                     add_order_change(outline, dg.mesh(), block, source.space().order, dg.order());
                  });
   return result;
 }

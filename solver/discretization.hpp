@@ -62,7 +62,9 @@ class Discretization {
   /// precision.
   Field field(std::span<const double> values, const Type& type = {}) const;
   /// Copies a field from another discretization of this mesh. That may differ in order, device and precision.
-  /// A lower order gets the L2 projection.
+  /// A lower order gets the L2 projection, which keeps each element's integral. On a quadrilateral or
+  /// hexahedron that is not affine, it is the reference element's projection plus the constant that keeps the
+  /// integral.
   Field project(const Field& field) const;
 
   /// Waits for submitted work.

@@ -43,13 +43,18 @@ struct ConversionPlan {
 class ConversionWriter {
  public:
   ConversionWriter(const Conversion& conversion, const ConversionPlan& plan)
-      : from_(conversion.from), to_(conversion.to), matrices_(conversion.matrices.size()), plan_(plan) {}
+      : from_(conversion.from),
+        to_(conversion.to),
+        matrices_(conversion.matrices.size()),
+        has_shifts_(!conversion.shifts.empty()),
+        plan_(plan) {}
 
   code::Procedure write() {
     const int multiple = to_.element_multiple;
     code_.when(batch_ * plan_.width < (elements_ + (multiple - 1)) / multiple * multiple, [&] {
       if (matrices_ == 0) return for_each_tile([&](const Tile& tile) { copy(tile); });
-      if (matrices_ == 1) return for_each_tile([&](const Tile& tile) { multiply(tile, false); });
+      if (matrices_ == 1 && !has_shifts_)
+        return for_each_tile([&](const Tile& tile) { multiply(tile, false); });
       for (const bool own : {true, false})
         code_.when(own ? batch_ < own_batches_ : own_batches_ - 1 < batch_,
                    [&] { for_each_tile([&](const Tile& tile) { multiply(tile, own); }); });
@@ -83,11 +88,17 @@ class ConversionWriter {
     for (int c = 0; c < tile.count; ++c) store(tile, tile.number, c, load(tile, point, c));
   }
 
-  /// By the batch's own matrices, which are interleaved, or by the common one.
+  /// By the common matrix, or with the batch's own matrices or shifts, which are interleaved.
   void multiply(const Tile& tile, bool own) {
     const code::Type real{plan_.real, plan_.width};
     const int rows = plan_.tiles * plan_.tile_size;
-    const Term matrix = own ? code::with_width(own_, plan_.width) + batch_ * (from_.points * rows) : common_;
+    const auto own_table = [&](int size) { return code::with_width(own_, plan_.width) + batch_ * size; };
+    const Term matrix = own && !has_shifts_ ? own_table(from_.points * rows) : common_;
+    const auto weight_at = [&](const Term& node, int k) {
+      const Term weight =
+          code::convert(code_.share("weight", matrix[node * rows + tile.number + k * plan_.tiles]), real);
+      return own && has_shifts_ ? weight + code_.share("shift", own_table(from_.points)[node]) : weight;
+    };
     std::vector<Term> sums;
     sums.reserve(plan_.tile_size * tile.count);
     for (int i = 0; i < plan_.tile_size * tile.count; ++i)
@@ -96,9 +107,8 @@ class ConversionWriter {
       for (int c = 0; c < tile.count; ++c) {
         const Term value = code_.let("value", code::convert(load(tile, node, c), real));
         for (int k = 0; k < plan_.tile_size; ++k) {
-          const Term weight = code_.share("weight", matrix[node * rows + tile.number + k * plan_.tiles]);
           const Term& sum = sums[k * tile.count + c];
-          code_.assign(sum, code::multiply_add(code::convert(weight, real), value, sum));
+          code_.assign(sum, code::multiply_add(weight_at(node, k), value, sum));
         }
       }
     });
@@ -172,6 +182,7 @@ class ConversionWriter {
 
   const Indexing &from_, &to_;
   std::size_t matrices_;
+  bool has_shifts_;
   ConversionPlan plan_;
   code::Builder code_{plan_.group_size};
   Term buffer_ = code_.parameter("from", {code::storage_of(from_.dtype), 1, Memory::GlobalReadOnly});
@@ -202,9 +213,12 @@ class KernelConverter : public Converter {
     if (!conversion_.face_positions.empty())
       face_positions_ = uploaded(processor_, std::exchange(conversion_.face_positions, {}));
     if (const std::vector<Matrix> matrices = std::exchange(conversion_.matrices, {}); !matrices.empty()) {
-      own_batches_ = divide_up(static_cast<int>(matrices.size()) - 1, plan_.width);
+      const std::vector<double> shifts = std::exchange(conversion_.shifts, {});
+      const std::size_t owners =
+          shifts.empty() ? matrices.size() - 1 : shifts.size() / conversion_.from.points;
+      own_batches_ = divide_up(static_cast<int>(owners), plan_.width);
       common_ = interleaved({&matrices.back(), 1}, 1, 1);
-      own_ = interleaved(matrices, own_batches_, plan_.width);
+      own_ = shifts.empty() ? interleaved(matrices, own_batches_, plan_.width) : interleaved(shifts);
     }
     return kernel_->was_compiled();
   }
@@ -235,6 +249,16 @@ class KernelConverter : public Converter {
           for (std::size_t e = batch * width; e < std::size_t{1} * (batch + 1) * width; ++e)
             table.push_back(
                 matrices[std::min(e, matrices.size() - 1)](node, std::min(point, conversion_.to.points - 1)));
+    return uploaded(processor_, table, plan_.real);
+  }
+
+  /// [batch][source's point][lane]. Padding is zeros.
+  std::unique_ptr<Buffer> interleaved(std::span<const double> shifts) const {
+    const std::size_t points = conversion_.from.points, width = plan_.width;
+    std::vector<double> table(own_batches_ * points * width);
+    for (std::size_t e = 0; e < shifts.size() / points; ++e)
+      for (std::size_t node = 0; node < points; ++node)
+        table[(e / width * points + node) * width + e % width] = shifts[e * points + node];
     return uploaded(processor_, table, plan_.real);
   }
 

@@ -2,6 +2,7 @@
 
 #include "support/catch.hpp"
 #include "support/curved.hpp"
+#include "support/shapes.hpp"
 #include "support/solving.hpp"
 
 using namespace opflow;
@@ -32,6 +33,17 @@ TEST_CASE("a device projects between orders, mappings and precisions as the host
   CHECK(found.type() == expected.type());
   CHECK(distance(found.values(), expected.values()) < (trial.precision == DType::Float64 ? 1e-14 : 2e-7));
   CHECK(distance(host.project(given).values(), expected.values()) == 0);
+}
+
+TEST_CASE("a device lowers the order on general and affine elements of a mixture as the host does",
+          "[oclgrind]") {
+  if (!has_opencl()) return;
+  const char* mapping = GENERATE("lanes", "tiles");
+  const Mesh mesh = sample_mesh({.kind = Cells::Mixed2, .form = Form::General, .cells = 9, .partly = true});
+  const Discretization source(mesh, 3, {.mapping = mapping}), target(mesh, 2, {.mapping = mapping});
+  const Field given = noise(source, Shape{2});
+  CHECK(distance(target.project(given).values(), Discretization(mesh, 2, on_host()).project(given).values()) <
+        1e-14);
 }
 
 TEST_CASE("projection makes reals of integers only if the order changes, and follows a boundary's name") {

@@ -94,9 +94,9 @@ Explanation BoundOperator::explain(const Fields& arguments) const {
 }
 
 BoundOperator bind(const Operator& op, const Discretization& dg) {
-  infer_types(op.results(), TypeContext{.dimension = space_of(dg).dimension,
-                                        .precision = dg.precision(),
-                                        .nodes_per_element = space_of(dg).most_nodes()});
+  TypeContext context{.dimension = space_of(dg).dimension, .precision = dg.precision()};
+  if (space_of(dg).block_count() == 1) context.nodes_per_element = space_of(dg).most_nodes();
+  infer_types(op.results(), context);
   return BoundOperator(std::make_shared<BoundOperator::Impl>(op.results(), dg));
 }
 

@@ -1,4 +1,5 @@
 // The arrays of curved elements, from their maps.
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/element/grids.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/solver/block_values.hpp>
@@ -45,6 +46,11 @@ Sampler sampler(const Holders& holders, Extent points) {
   };
 }
 
+void add_normal(Holders::Entries& entries, const Point& face_vector, double measure) {
+  entries.add(1 / points::length(face_vector) * face_vector);
+  entries.add(points::length(face_vector) / measure);
+}
+
 void append_samples(std::vector<double>& values, const Holders& holders, const kernel::MeshArray& what) {
   const int d = holders.element.dimension, count = point_count(what.points, holders.element);
   const Sampler sample_of = sampler(holders, what.points);
@@ -60,12 +66,40 @@ void append_samples(std::vector<double>& values, const Holders& holders, const k
       if (what.kind == What::Jacobian) entries.add(sample.measure / measure);
       if (what.kind == What::Cofactors)
         for (int k = 0; k < d; ++k) entries.add(1 / measure * sample.cofactors[k]);
-      if (what.kind != What::CurvedNormals) continue;
-      const Point outward = sample.face_vector(i * holders.element.faces / count);
-      entries.add(1 / points::length(outward) * outward);
-      entries.add(points::length(outward) / measure);
+      if (what.kind == What::CurvedNormals)
+        add_normal(entries, sample.face_vector(i * holders.element.faces / count), measure);
     }
   });
+}
+
+/// From each face's own nodes. The map of a pyramid has no derivative at the apex, but those of its faces
+/// have.
+void append_normals_of_faces(std::vector<double>& values, const Holders& holders) {
+  const ReferenceElement& element = holders.element;
+  const ElementShape shape = element.shape;
+  const int order = holders.mesh.geometric_order();
+  std::vector<std::vector<SparseRows>> derivatives;
+  for (int face = 0; face < element.faces; ++face) {
+    const std::vector<Matrix> dense =
+        lattice_derivatives(shape.face(face), order, element.by_face[face].points);
+    derivatives.emplace_back(dense.begin(), dense.end());
+  }
+  const Lattice& all = lattice(shape, order);
+  holders.append(
+      values, element.faces * element.nodes_per_face * 4, [&](std::int64_t e, Holders::Entries& entries) {
+        const double measure = element_measure(holders.mesh, e);
+        const std::span<const Point> nodes = holders.mesh.map_nodes(e);
+        for (int face = 0; face < element.faces; ++face) {
+          const std::vector<Point> offsets =
+              mapped(all.on_faces[face][0], [&](int i) { return nodes[i] - nodes[0]; });
+          const std::vector<Point> u = derivatives[face][0] * offsets, v = derivatives[face][1] * offsets;
+          const double scale = shape.face_sense(face) * shape.face(face).measure();
+          for (int i = 0; i < element.nodes_per_face; ++i) {
+            const std::size_t node = std::min<std::size_t>(i, u.size() - 1);
+            add_normal(entries, scale * points::cross(u[node], v[node]), measure);
+          }
+        }
+      });
 }
 
 /// Gives the density of an element's measure at some points, over that measure, as a column.
@@ -132,6 +166,9 @@ void append_curved_values(std::vector<double>& values, const Holders& holders,
     holders.append(values, element.faces, [&](std::int64_t e, Holders::Entries& entries) {
       for (int face = 0; face < element.faces; ++face) entries.add(is_flat(holders.mesh, e, face) ? 0 : 1);
     });
+  else if (what.kind == What::CurvedNormals && what.points == Extent::FaceNode &&
+           element.shape == ElementShape::pyramid())
+    append_normals_of_faces(values, holders);
   else if (what.kind < What::Density)
     append_samples(values, holders, what);
   else if (what.kind < What::Weights || element.collocated)

@@ -1,6 +1,6 @@
 // States that the models keep exactly, over slopes and across materials.
 #include "running.hpp"
-#include "support/curved.hpp"
+#include "support/specimens.hpp"
 
 namespace opflow::test {
 namespace {
@@ -30,6 +30,15 @@ TEST_CASE("a lake stays at rest with any rule, on straight and curved elements")
   CHECK(unrest({disk(2, 4), 2, on_host()}, island, quadrature, shore) < 1e-11);
   const Expr terraces = island - where(x() < 0.5, 0.3, 0) - where(element_mean(y()) > 0.5, 0.2, 0);
   CHECK(unrest({box_mesh({.cells = {4, 4}}), 3, on_host()}, terraces, quadrature, shore) < 1e-11);
+}
+
+TEST_CASE("a lake stays at rest on quadrilaterals, alone and among triangles") {
+  const Cells kind = GENERATE(Cells::Quadrilaterals, Cells::Mixed2);
+  const Form form = GENERATE(from_range(kAnyForm));
+  const int quadrature = GENERATE(0, 9);
+  CAPTURE(kind, form, quadrature);
+  const Expr island = (0.8 * exp(-9 * pow(x() - 0.3, 2)) - 1) * cos(y());
+  CHECK(unrest({sample_mesh({kind, form, 3}), 3, on_host()}, island, quadrature, "wall") < 1e-11);
 }
 
 TEST_CASE("a lake stays at rest on OpenCL") {

@@ -3,6 +3,8 @@
 #include <opflow/solver/linear/linear_solver.hpp>
 
 #include "running.hpp"
+#include "support/equations.hpp"
+#include "support/specimens.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -19,8 +21,8 @@ struct Problem {
   int order = 2;
 };
 
-double error_of(const Problem& problem) {
-  const Discretization dg(box_mesh(problem.box), problem.order, on_host());
+double error_of(const Problem& problem, const Mesh& mesh) {
+  const Discretization dg(mesh, problem.order, on_host());
   State state(dg, problem.end ? problem.exact : NamedExprs{{"u", 0.0}});
   if (problem.end)
     state = evolved(problem.law, state, *problem.end);
@@ -32,12 +34,27 @@ double error_of(const Problem& problem) {
   return std::sqrt(value_of(squares, state));
 }
 
-void check_rate(Problem problem) {
-  const double coarse = error_of(problem);
-  for (int& cells : problem.box.cells) cells *= 2;
-  const double fine = error_of(problem), rate = std::log2(coarse / fine);
+void check_rate_between(const Problem& problem, const Mesh& coarser, const Mesh& finer, double least) {
+  const double coarse = error_of(problem, coarser), fine = error_of(problem, finer),
+               rate = std::log2(coarse / fine);
   CAPTURE(coarse, fine);
-  CHECK(rate > problem.order + 0.7);
+  CHECK(rate > problem.order + least);
+}
+
+/// On the box's simplices. A square is also cut into general quadrilaterals, alone and among triangles. These
+/// have half as many elements, and come only part of the way to their rate.
+void check_rate(const Problem& problem) {
+  Box finer = problem.box;
+  for (int& cells : finer.cells) cells *= 2;
+  check_rate_between(problem, box_mesh(problem.box), box_mesh(finer), 0.7);
+  if (finer.cells.size() != 2 || !finer.upper.empty()) return;
+  for (const Cells kind : {Cells::Quadrilaterals, Cells::Mixed2}) {
+    CAPTURE(kind);
+    const auto mesh = [&](int cells) {
+      return sample_mesh({kind, Form::General, cells, !finer.periodic.empty()});
+    };
+    check_rate_between(problem, mesh(problem.box.cells[0]), mesh(finer.cells[0]), 1.0 / 3);
+  }
 }
 
 /// At the nodes a nonlinear flux aliases, which costs part of an order.
@@ -98,6 +115,30 @@ TEST_CASE("Maxwell's equations converge to a plane wave in 3-D") {
   const Expr e = stack({2, 1, -2}) * wave, h = cross(along, e);
   const auto law = Model("maxwell", 3).law({{"default", "absorbing", {{"E", e}, {"H", h}}}});
   check_rate({law, {{"E", e}, {"H", h}}, 0.2, {.cells = {2, 2, 2}}});
+}
+
+TEST_CASE("sound has the full order on every shape and mixture, whether affine, general or curved") {
+  const Cells kind = GENERATE(from_range(kOtherCells));
+  const Form form = GENERATE(from_range(kAnyForm));
+  const int d = dimension_of(kind), order = 2;
+  CAPTURE(kind, form);
+  const Expr along = d == 2 ? stack({0.6, 0.8}) : stack({1, 2, 2}) / 3,
+             wave = sin(dot(along, position(d)) - t() + 1);
+  ConservationLaw law = acoustics(d);
+  law.boundaries = {{"default", {{"p", wave}, {"u", wave * along}}}};
+  // A few cells of an ever finer mesh, while the wave crosses one of them.
+  const auto error = [&](double size) {
+    const auto map = [&](const Point& at) {
+      const double bend = form == Form::Affine ? 0 : 0.3, x = size * at[0], y = size * at[1],
+                   z = size * at[2];
+      return Point{x + bend * std::sin(y * (1 + x + y) + z * x), y + bend * std::sin(x * (x - y) + z * y),
+                   d == 2 ? 0 : z + bend * std::sin(x * y - z * z)};
+    };
+    const Mesh mesh(image_of(describe({kind}), map, form == Form::Curved ? 2 : 1));
+    return error_of({law, {{"p", wave}, {"u", wave * along}}, size / 2, {}, order}, mesh) /
+           std::sqrt(mesh.measure());
+  };
+  CHECK(std::log2(error(0.1) / error(0.05)) > order + 0.8);
 }
 
 TEST_CASE("the matched layer converges to an oblique wave in stretched coordinates") {

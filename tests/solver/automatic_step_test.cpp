@@ -2,9 +2,8 @@
 #include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
-#include "support/curved.hpp"
 #include "support/equations.hpp"
-#include "support/solving.hpp"
+#include "support/specimens.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -53,6 +52,20 @@ TEST_CASE("cfl = 0.9 is stable on irregular meshes with walls, and cfl = 3 is no
   const Discretization dg(rough_box(d, d == 3 ? 2 : 5), order, on_host());
   CHECK(is_stable(acoustics(d), dg, lsrk4(), 0.9));
   CHECK_FALSE(is_stable(acoustics(d), dg, lsrk4(), 3));
+}
+
+TEST_CASE("cfl = 0.9 is stable on every shape, with waves and with diffusion, and cfl = 3 is not") {
+  const Specimen shape = GENERATE(from_range(other_shapes({Form::Affine, Form::Curved})));
+  const int d = shape.dimension;
+  const Discretization dg(shape.mesh(2), d == 3 ? 1 : 3, on_host());
+  ConservationLaw viscous = advection(d);
+  viscous.viscous_flux = {{"u", grad(input("u"))}};
+  viscous.viscous_scheme = shape.form == Form::Affine ? ViscousScheme::InteriorPenalty : ViscousScheme::Ldg;
+  for (const ConservationLaw& law : {acoustics(d), viscous}) {
+    CAPTURE(shape, law.fields.size());
+    CHECK(is_stable(law, dg, lsrk4(), 0.9));
+    CHECK_FALSE(is_stable(law, dg, lsrk4(), 3));
+  }
 }
 
 TEST_CASE("with diffusion, cfl = 0.95 is stable on flat cells and cfl = 2 is not, in every scheme") {

@@ -1,6 +1,6 @@
 // All backends share the compiler's passes, so these compare the host's results with mathematics.
 #include "support/catch.hpp"
-#include "support/solving.hpp"
+#include "support/specimens.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -14,9 +14,13 @@ double gap(const Discretization& dg, const Expr& a, const Expr& b, const Fields&
 }  // namespace
 
 TEST_CASE("derivatives are exact on polynomials of the element's degree") {
-  const int d = GENERATE(1, 2, 3), p = GENERATE(range(1, 9));
-  CAPTURE(d, p);
-  const Discretization dg(rough_box(d, 2), p, on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kStraightSided)));
+  const int d = shape.dimension, p = GENERATE(range(1, 9));
+  if (shape.kind && p > 3 && d == 3) return;
+  // The cofactors of a general hexahedron are quadratic.
+  if (shape.kind == Cells::Hexahedra && shape.form == Form::General && p == 1) return;
+  CAPTURE(shape, p);
+  const Discretization dg(shape.mesh(2), p, on_host());
   const std::vector<Expr> slopes{0.5, -0.3, 0.2};
   const Expr a = stack({slopes.begin(), slopes.begin() + d}), s = dot(a, position(d)), u = input("u");
   const Fields given{{"u", dg.interpolate(pow(s, p))}};
@@ -33,17 +37,21 @@ TEST_CASE("derivatives are exact on polynomials of the element's degree") {
 }
 
 TEST_CASE("Gauss's theorem, integration by parts and the mass matrix hold for any nodal values") {
-  const int d = GENERATE(1, 2, 3), p = GENERATE(1, 4);
-  CAPTURE(d, p);
-  const Discretization dg(rough_box(d, 2), p, on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kAnyForm)));
+  const int d = shape.dimension, p = GENERATE_COPY(1, shape.kind && d == 3 ? 2 : 4);
+  CAPTURE(shape, p);
+  const Discretization dg(shape.mesh(2), p, on_host());
   const Fields given{{"u", noise(dg)}, {"w", noise(dg, {}, 2)}, {"v", noise(dg, Shape{d}, 3)}};
   const auto holds = [&](const Expr& a, const Expr& b) { return gap(dg, a, b, given) < 1e-10; };
   const Expr u = input("u"), w = input("w"), v = input("v"), n = normal(), outflow = dot(interior(v), n);
 
   CHECK(holds(integral(div(v)), integral(outflow)));
-  CHECK(holds(div(v), lift(outflow) - weak_div(v)));
-  CHECK(holds(grad(u), lift(interior(u) * n) - weak_grad(u)));
-  if (d > 1) CHECK(holds(curl(v), lift(cross(n, interior(v))) - weak_curl(v)));
+  if (shape.sums_by_parts()) {
+    CHECK(holds(div(v), lift(outflow) - weak_div(v)));
+    CHECK(holds(grad(u), lift(interior(u) * n) - weak_grad(u)));
+    if (d > 1) CHECK(holds(curl(v), lift(cross(n, interior(v))) - weak_curl(v)));
+  }
+  CHECK(holds(lift(n), weak_grad(1 + 0 * x())));
   CHECK(holds(sum(w * mass(weak_div(v))), sum(dot(grad(w), mass(v)))));
   CHECK(holds(inverse_mass(mass(u)), u));
   CHECK(holds(sum(mass(u)), integral(u)));
@@ -68,6 +76,25 @@ TEST_CASE("integrals and norms over the box and its sides are exact on polynomia
   CHECK(value(sum(element_volume())) == 1);
   CHECK(value(integral(1 / face_area())) == 4 * 48);
   CHECK(value(sum(in_region("odd"))) == 24);
+}
+
+TEST_CASE("measures and integrals are those of the box on every shape") {
+  const Specimen shape = GENERATE(from_range(other_shapes(kAnyForm)));
+  CAPTURE(shape);
+  const int d = shape.dimension;
+  const Discretization dg(shape.mesh(2), shape.is_collocated() ? 6 : 2, on_host());
+  const auto value = [&](const Expr& e) { return Approx(dg.evaluate(e).value()).epsilon(1e-12); };
+  CHECK(value(sum(element_volume())) == 1);
+  CHECK(value(integral(x())) == 0.5);
+  CHECK(value(integral(y(), "xmax")) == 0.5);
+  CHECK(value(integral(normal()[0], "xmin")) == -1);
+  CHECK(value(integral(dot(interior(position(d)), normal()))) == d);
+  CHECK(value(norm(on_boundary(2 + 0 * x(), "ymin"))) == 2);
+  CHECK(value(minimum(on_boundary(1 + x(), "xmax"))) == 2);
+  // The area of a warped face is no polynomial's integral.
+  double faces = 0;
+  for (const ElementBlock& block : dg.mesh().blocks()) faces += block.size() * block.shape.faces();
+  CHECK(value(integral(1 / face_area())).epsilon(shape.form == Form::Affine ? 1e-12 : 1e-4) == faces);
 }
 
 TEST_CASE("tensor operations keep their axes apart") {
@@ -103,7 +130,8 @@ TEST_CASE("exterior takes the neighbour's fields and materials, and each boundar
 }
 
 TEST_CASE("inside exterior, positions and face values stay this side's") {
-  const Discretization dg(rough_box(2, 3), 2, on_host());
+  const Discretization dg(
+      GENERATE(rough_box(2, 3), sample_mesh({Cells::Mixed3, Form::General, 3, false, true})), 2, on_host());
   const Fields given{{"u", noise(dg)}, {"e", noise(dg, Domain::element())}, {"c", 0.5}};
   const Expr u = input("u"), e = input("e"), c = input("c");
   const Boundaries sides{{"default", {{"u", x() * e}, {"c", 2}}}};

@@ -4,7 +4,7 @@
 #include <opflow/core/expr/parser.hpp>
 
 #include "support/catch.hpp"
-#include "support/curved.hpp"
+#include "support/specimens.hpp"
 
 namespace opflow::test {
 
@@ -41,12 +41,13 @@ TEST_CASE("inside exterior, an element's reduction is the neighbour's unless a s
 }
 
 TEST_CASE("modes are orthonormal and go by degree") {
-  const int d = GENERATE(1, 2, 3);
-  const Discretization dg(rough_box(d, 2), 4, on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kAffine)));
+  CAPTURE(shape);
+  const Discretization dg(shape.mesh(2), 4, on_host());
   const Fields given{{"u", noise(dg)}, {"quadratic", dg.interpolate(pow(1 + x(), 2))}};
   const auto value = [&](const char* text) { return dg.evaluate(parse(text), given).value(); };
   CHECK(value("sum(element_sum(to_modes(u)^2) * element_volume())") ==
-        Approx(value("norm(u)^2")).epsilon(1e-13));
+        Approx(value(shape.is_collocated() ? "norm(on_quadrature(u, 8))^2" : "norm(u)^2")).epsilon(1e-13));
   CHECK(value("norm(from_modes(to_modes(u)) - u)") < 1e-13);
   CHECK(value("maximum(abs(to_modes(quadratic)) * (mode_degree() > 2))") < 1e-14);
   CHECK(value("maximum(abs(to_modes(quadratic)) * (mode_degree() == 2))") > 1e-3);
@@ -68,6 +69,19 @@ TEST_CASE("filters scale each Legendre polynomial by their gain") {
        {"modal_filter(u, 0.5)", "project_to_order(u, -1)", "project_to_order(u, 0.5)",
         "exponential_filter(u, -1, 4)", "exponential_filter(u, 0, 0)", "exponential_filter(u, 0, 4, -1)"})
     CHECK_THROWS_WITH(parse(text), says("of " + std::string(text, std::strchr(text, '(')) + " is "));
+}
+
+TEST_CASE("on every shape a filter keeps means and low degrees, and takes out the others") {
+  const Specimen shape = GENERATE(from_range(other_shapes(kStraightSided)));
+  CAPTURE(shape);
+  const Discretization dg(shape.mesh(2), 3, on_host());
+  const Fields given{{"u", noise(dg)}, {"low", dg.interpolate(x() * y() + x())}, {"s", 4.0}};
+  const auto size = [&](const char* text) { return magnitude(dg.evaluate(parse(text), given).values()); };
+  CHECK(size("element_mean(exponential_filter(u, 0, 2) - u)") < 1e-14);
+  CHECK(size("exponential_filter(low, 2, 2) - low") < 1e-13);
+  CHECK(size("exponential_filter(u, 1, 2, 4) - exponential_filter(u, 1, 2, s)") < 1e-12);
+  CHECK(size("shock_sensor(project_to_order(u, 2))") < 1e-25);
+  CHECK(size("shock_sensor(u)") > 0.1);
 }
 
 TEST_CASE("a user's matrix acts on the nodes in the order of reference_nodes") {

@@ -3,7 +3,7 @@
 #include <opflow/solver/laws/conservation_law.hpp>
 
 #include "support/catch.hpp"
-#include "support/curved.hpp"
+#include "support/specimens.hpp"
 
 namespace opflow::test {
 namespace {
@@ -44,6 +44,21 @@ TEST_CASE("a material has its two values on a face, however it is written") {
     CAPTURE(d, precision, formula);
     CHECK(mismatch(dg, formula, "where(element_mean(x) < 0.3, 1, 5)") < 1e-4);  // The wrong side gives 4.
   }
+}
+
+TEST_CASE("a material has its two values between elements of any shapes") {
+  const Cells kind = GENERATE(from_range(kOtherCells));
+  const DType precision = GENERATE(DType::Float64, DType::Float32);
+  const bool is_general = GENERATE(false, true);
+  CAPTURE(kind, precision, is_general);
+  // The plane x = 1/2 stays where it is.
+  const auto sheared = [&](Point point) {
+    point[1] += is_general * 0.4 * (point[0] - point[2] / 2) * point[1] * (1 - point[1]);
+    return point;
+  };
+  const Discretization dg(Mesh(image_of(describe({kind}), sheared)), 2, on_host(precision));
+  CHECK(mismatch(dg, "where(x <= 0.5, 1, 5)", "where(element_mean(x) < 0.5, 1, 5)") < 1e-4);
+  CHECK(dg.evaluate(integral(where(y() > 1 - 1e-5 && x() <= 0.5, 1, 0), "ymax")).value() == Approx(0.5));
 }
 
 TEST_CASE("materials meet at oblique faces and at corners") {

@@ -2,15 +2,16 @@
 
 #include "support/catch.hpp"
 #include "support/equations.hpp"
-#include "support/solving.hpp"
+#include "support/specimens.hpp"
 
 namespace opflow::test {
 
 TEST_CASE("pointwise code under on_quadrature is integrated exactly up to the degree") {
-  const int d = GENERATE(1, 2, 3);
-  const int degree = GENERATE(6, 11, 22);
-  CAPTURE(d, degree);
-  const Discretization dg(rough_box(d, 2), 2, on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kAffine)));
+  const int d = shape.dimension, degree = GENERATE(6, 11, 22);
+  if (shape.kind && degree == 22) return;
+  CAPTURE(shape, degree);
+  const Discretization dg(shape.mesh(2), 2, on_host());
   const Fields given{{"u", dg.interpolate(x() * x())}};
   const Expr power = pow(input("u"), 2) * pow(x(), degree - 4);  // x^degree
   const auto value = [&](const Expr& e) { return dg.evaluate(e, given).value(); };
@@ -26,12 +27,17 @@ TEST_CASE("pointwise code under on_quadrature is integrated exactly up to the de
 }
 
 TEST_CASE("the divergence theorem holds between the volume's grid and the faces'") {
-  const int d = GENERATE(1, 2, 3);
-  const Discretization dg(rough_box(d, 2), 2, on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kAffine)));
+  // Lobatto's rule is not exact, and a pyramid's derivatives are projections.
+  if (shape.is_collocated() || shape.kind == Cells::Pyramids || shape.kind == Cells::Mixed3) return;
+  CAPTURE(shape);
+  const int d = shape.dimension, degree = shape.kind ? 6 : 5;
+  const Discretization dg(shape.mesh(2), 2, on_host());
   const Expr u = input("u"), v = input("v"), flux = u * v;
   const Fields given{{"u", noise(dg)}, {"v", noise(dg, Shape{d}, 2)}};
-  const Expr weak = lift(on_quadrature(interior(dot(flux, normal())), 6)) - weak_div(on_quadrature(flux, 5));
-  const Expr strong = project(on_quadrature(dot(grad(u), v) + u * div(v), 5));
+  const Expr weak =
+      lift(on_quadrature(interior(dot(flux, normal())), 6)) - weak_div(on_quadrature(flux, degree));
+  const Expr strong = project(on_quadrature(dot(grad(u), v) + u * div(v), degree));
   CHECK(distance(dg.evaluate(weak, given).values(), dg.evaluate(strong, given).values()) < 1e-10);
   CHECK(dg.evaluate(sum(mass(on_quadrature(u * u, 4))), given).value() ==
         Approx(std::pow(dg.evaluate(norm(u), given).value(), 2)).epsilon(1e-13));
@@ -47,8 +53,10 @@ TEST_CASE("values on a grid can be results and arguments") {
 }
 
 TEST_CASE("over-integration changes nothing in a linear law, and conserves in a nonlinear one") {
-  const int d = GENERATE(1, 2, 3);
-  const Discretization walled(rough_box(d, 2), 3, on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kAffine)));
+  CAPTURE(shape);
+  const int d = shape.dimension;
+  const Discretization walled(shape.mesh(2), 3, on_host());
   const Fields sound{{"p", noise(walled)}, {"u", noise(walled, Shape{d}, 2)}};
   ConservationLaw linear = acoustics(d);
   const Fields nodal = bind(right_hand_side(linear), walled)(sound);
@@ -56,16 +64,30 @@ TEST_CASE("over-integration changes nothing in a linear law, and conserves in a 
   for (const auto& [name, rate] : bind(right_hand_side(linear), walled)(sound))
     CHECK(distance(rate.values(), nodal.at(name).values()) < 1e-12 * magnitude(rate.values()));
 
-  const Discretization periodic(periodic_box(d, 2), 2, on_host());
+  const Discretization periodic(
+      shape.kind ? sample_mesh({.kind = *shape.kind, .periodic = true}) : periodic_box(d, 2), 2, on_host());
   const auto around = [&](double mean, const Shape& shape, unsigned seed) {
     return periodic.evaluate(mean + input("r") / 10, {{"r", noise(periodic, shape, seed)}});
   };
   ConservationLaw gas = euler(d);
-  gas.quadrature = GENERATE(5, 21);
+  gas.quadrature = GENERATE_COPY(5, shape.kind ? 8 : 21);
   for (const auto& [name, rate] : bind(right_hand_side(gas), periodic)(
            {{"rho", around(1, {}, 1)}, {"m", around(0.2, {d}, 2)}, {"energy", around(3, {}, 3)}}))
     CHECK(magnitude(periodic.evaluate(integral(input("r")), {{"r", rate}}).values()) <
           1e-14 * magnitude(rate.values()));
+}
+
+TEST_CASE("a term on a grid balances one at the nodes") {
+  const Specimen shape = GENERATE(from_range(other_shapes(kAnyForm)));
+  CAPTURE(shape);
+  const Discretization dg(shape.mesh(2), 2, on_host());
+  const Expr one = input("one"), n = normal();
+  const auto size = [&](const Expr& e) {
+    return magnitude(dg.evaluate(e, {{"one", dg.interpolate(1)}}).values());
+  };
+  CHECK(size(weak_grad(on_quadrature(one, 7)) - lift(interior(one) * n)) < 1e-10);
+  CHECK(size(weak_grad(one) - lift(on_quadrature(interior(one) * n, 7))) < 1e-10);
+  CHECK(size(project(on_quadrature(one, 7)) - 1) < 1e-12);
 }
 
 TEST_CASE("grids that do not fit are type errors with a way out") {

@@ -3,7 +3,7 @@
 #include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
-#include "support/curved.hpp"
+#include "support/specimens.hpp"
 
 namespace opflow::test {
 namespace {
@@ -22,9 +22,10 @@ ConservationLaw heat(ViscousScheme scheme, const Expr& conductivity = 1) {
 
 TEST_CASE("viscous terms are exact on polynomials, with Dirichlet and Neumann data") {
   const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
-  const int d = GENERATE(1, 2, 3);
-  CAPTURE(scheme, d);
-  const Discretization dg(rough_box(d, 2), 3, on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kAffine)));
+  CAPTURE(scheme, shape);
+  const int d = shape.dimension;
+  const Discretization dg(shape.mesh(2), 3, on_host());
   const Expr exact = pow(dot(position(d), stack(std::vector<Expr>(d, 1))), 3), s = cbrt(exact);
   ConservationLaw law = heat(scheme, 1 + x());
   // The state on xmax is wrong, and must be ignored.
@@ -36,10 +37,9 @@ TEST_CASE("viscous terms are exact on polynomials, with Dirichlet and Neumann da
 
 TEST_CASE("diffusion is symmetric and damps, on curved elements too") {
   const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
-  const int d = GENERATE(2, 3), geometric = GENERATE(1, 2);
-  CAPTURE(scheme, d, geometric);
-  const Discretization dg(geometric == 1 ? rough_box(d, 2) : bent_box(d, d == 2 ? 6 : 3, geometric), 2,
-                          on_host());
+  const Specimen shape = GENERATE(from_range(all_shapes(kAnyForm)), bent_simplices(2), bent_simplices(3));
+  CAPTURE(scheme, shape);
+  const Discretization dg(shape.mesh(2), 2, on_host());
   ConservationLaw law = heat(scheme);
   const BoundOperator laplacian = bind(right_hand_side(law), dg);
   const auto product = [&](const Field& a, const Field& b) {

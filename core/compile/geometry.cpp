@@ -132,13 +132,7 @@ Id Workspace::face_scale(Extent points) {
 }
 
 Id Workspace::height_ratio() {
-  const auto ratios = [](const ReferenceElement& element) {
-    Matrix column(point_count(Extent::FaceNode, element), 1);
-    for (int i = 0; i < column.rows; ++i)
-      column(i, 0) = element.shape.height_ratio(i / element.nodes_per_face);
-    return column;
-  };
-  return table_or_constant("height ratios", Extent::FaceNode, ratios);
+  return per_shape([&](const ReferenceElement& element) { return real(element.shape.least_height_ratio()); });
 }
 
 Id Workspace::metric(int reference_axis, int axis, Extent points) {

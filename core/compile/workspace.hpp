@@ -80,7 +80,7 @@ class Workspace : public kernel::Graph {
   Id faces_forward();
   /// The face's measure over the element's. At the points of a face it is the density of that.
   Id face_scale(Extent points = Extent::Face);
-  /// That of ElementShape, for each face.
+  /// The least of the element's shape.
   Id height_ratio();
   /// The density of the element's measure, over that measure.
   Id jacobian(Extent grid);

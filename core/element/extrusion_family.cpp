@@ -179,14 +179,19 @@ class ExtrudedBasis final : public Basis {
             by_axis(base.weak_derivative, line.projection, base.projection, line.weak_derivative[0])};
   }
 
-  OnFace face_grid(const ReferenceElement& element, int face, int degree) const override {
-    if (const int end = face - bottom_of(element.shape); end >= 0) {
-      const VolumeGrid base = base_.basis->volume_grid(base_, degree);
-      return {base.interpolation, kronecker({base.projection, line_.lift[end_face(end)]})};
+  std::vector<OnFace> face_grid(const ReferenceElement& /*element*/, int degree) const override {
+    const VolumeGrid base = base_.basis->volume_grid(base_, degree),
+                     line = line_.basis->volume_grid(line_, degree);
+    const std::vector<OnFace> edges = base_.basis->face_grid(base_, degree);
+    std::vector<OnFace> parts;
+    for (int face = 0; face < base_.faces; ++face) {
+      const OnFace& edge = edges[face_of_base(base_, face)];
+      parts.push_back(
+          {kronecker({edge.interpolation, line.interpolation}), kronecker({edge.lift, line.projection})});
     }
-    const OnFace base = base_.basis->face_grid(base_, face_of_base(base_, face), degree);
-    const VolumeGrid line = line_.basis->volume_grid(line_, degree);
-    return {kronecker({base.interpolation, line.interpolation}), kronecker({base.lift, line.projection})};
+    for (const int end : {0, 1})
+      parts.push_back({base.interpolation, kronecker({base.projection, line_.lift[end_face(end)]})});
+    return parts;
   }
 
  private:
@@ -208,8 +213,8 @@ class CollocatedLine final : public Basis {
     return grid;
   }
 
-  OnFace face_grid(const ReferenceElement& element, int face, int /*degree*/) const override {
-    return {identity_matrix(1), element.lift[face]};
+  std::vector<OnFace> face_grid(const ReferenceElement& element, int /*degree*/) const override {
+    return {{identity_matrix(1), element.lift[0]}, {identity_matrix(1), element.lift[1]}};
   }
 
  private:

@@ -18,7 +18,7 @@ class Basis {
   /// points × nodes
   virtual Matrix values(const ReferenceElement& element, const Matrix& at) const = 0;
   virtual VolumeGrid volume_grid(const ReferenceElement& element, int degree) const = 0;
-  virtual OnFace face_grid(const ReferenceElement& element, int face, int degree) const = 0;
+  virtual std::vector<OnFace> face_grid(const ReferenceElement& element, int degree) const = 0;
 };
 
 /// These build anew at each call. The functions of the other headers share their results.

@@ -13,13 +13,13 @@ FaceGrid build_faces(const ReferenceElement& element, int degree) {
   const ElementShape shape = element.shape;
   const int count = points_per_face(shape, degree);
   FaceGrid grid{.per_face = count,
-                .rule = quadrature(shape.face(0), degree),
                 .points = Matrix(element.faces * count, shape.vertices()),
                 .lift = Matrix(element.nodes, element.faces * count)};
+  const std::vector<Basis::OnFace> parts = element.basis->face_grid(element, degree);
   for (int face = 0; face < element.faces; ++face) {
     const Quadrature& rule = quadrature(shape.face(face), degree);
     const Matrix points = points_on_face(shape, face, rule.points);
-    const auto [interpolation, lift] = element.basis->face_grid(element, face, degree);
+    const auto& [interpolation, lift] = parts[face];
     FaceGrid::Face own{rule, Matrix(count, element.nodes_per_face), rule.weights};
     own.weights.resize(count);
     for (int i = 0; i < count; ++i) {
@@ -30,7 +30,6 @@ FaceGrid build_faces(const ReferenceElement& element, int degree) {
     }
     grid.by_face.push_back(std::move(own));
   }
-  grid.interpolation = grid.by_face[0].interpolation;
   return grid;
 }
 

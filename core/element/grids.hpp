@@ -33,9 +33,6 @@ struct FaceGrid {
 
   int per_face;
   std::vector<Face> by_face;
-  // Of face 0, for code that needs all faces to be alike.
-  const Quadrature& rule;
-  Matrix interpolation;
   /// Those of all faces, as points of the element.
   Matrix points;
   /// nodes × the points of all faces.

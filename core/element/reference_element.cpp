@@ -1,5 +1,6 @@
 #include <opflow/core/element/reference_element.hpp>
 
+#include <cmath>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -24,15 +25,20 @@ void pad_faces(ReferenceElement& element) {
   }
 }
 
+/// Means stay positive for steps up to the limiter's share of a face, over the dimension. With this radius,
+/// ssprk3 takes no longer ones up to a cfl of 0.55.
+double positivity_radius(const ReferenceElement& element) {
+  const double half = std::floor(element.order / 2.0), ratio = element.shape.least_height_ratio();
+  return 1.39 * element.dimension * (half + 1) * (element.order - half + ratio) / ratio;
+}
+
 ReferenceElement build_element(ElementShape shape, int order, bool collocated) {
   const Family& family = family_of(shape);
   ReferenceElement element = family.element(shape, order, collocated);
   pad_faces(element);
   element.neighbour_nodes = meeting_nodes(element, element);
-  element.height_ratio = shape.height_ratio(0);
-  element.face_mass_root = element.by_face[0].mass_root;
-  element.face_weights = element.by_face[0].weights;
   family.add_radii(element);
+  element.limited_radius = std::max(element.transport_radius, positivity_radius(element));
   return element;
 }
 

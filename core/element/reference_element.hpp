@@ -65,16 +65,14 @@ struct ReferenceElement {
   std::vector<int> mode_degrees;
 
   std::vector<ReferenceFace> by_face;
-  // Of face 0, for code that needs all faces to be alike.
-  double height_ratio = 0;
-  Matrix face_mass_root;
-  std::vector<double> face_weights;
   /// Per face, nodes × nodes_per_face: inverse_mass * (face mass, placed on that face's nodes).
   std::vector<Matrix> lift;
 
   // Bounds on the eigenvalues of operators, for a unit inradius and a unit speed or diffusivity.
   /// Of upwind transport.
   double transport_radius = 0;
+  /// The same, or more if a limiter needs shorter steps to keep the means positive.
+  double limited_radius = 0;
   /// Of second derivatives by these two schemes, and of a unit penalty.
   double br1_radius = 0, ldg_radius = 0, penalty_radius = 0;
 

@@ -79,14 +79,14 @@ class ElementShape {
   /// faces of a hexahedron.
   int faces() const { return outline().faces; }
   ElementShape face(int face) const { return ElementShape(outline().sides[face].kind); }
-  /// For code that needs all faces to be alike.
-  ElementShape common_face() const { return face(0); }
   /// The face's k-th vertex, going round it.
   int face_vertex(int face, int k) const { return outline().sides[face].vertices[k]; }
   /// 1 or -1: the sense in which those vertices go round, seen from outside.
   int face_sense(int face) const { return outline().sides[face].sense; }
   /// The face's measure times the shape's height above it, over the shape's measure.
   double height_ratio(int face) const { return outline().sides[face].height_ratio; }
+  /// A whole number that no face's height ratio falls below.
+  int least_height_ratio() const { return is_simplex() ? dimension() : 1; }
 
   /// The distance from a face's plane, in heights and positive inward. It is affine, and `at_origin = 0`
   /// leaves its linear part.

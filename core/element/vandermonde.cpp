@@ -100,13 +100,31 @@ class ModalBasis final : public Basis {
     return grid;
   }
 
-  OnFace face_grid(const ReferenceElement& element, int face, int degree) const override {
-    const Quadrature& rule = quadrature(element.shape.face(face), degree);
-    const Matrix all = values(element, points_on_face(element.shape, face, rule.points));
-    Matrix own(all.rows, element.by_face[face].points.rows);
-    for (int row = 0; row < own.rows; ++row)
-      for (int i = 0; i < own.columns; ++i) own(row, i) = all(row, element.face_nodes[face][i]);
-    return {own, tested(element, rule.weights, all)};
+  std::vector<OnFace> face_grid(const ReferenceElement& element, int degree) const override {
+    Quadrature all{Matrix(0, element.shape.vertices()), {}};
+    std::vector<int> starts{0};
+    for (int face = 0; face < element.faces; ++face) {
+      const Quadrature& rule = quadrature(element.shape.face(face), degree);
+      std::ranges::copy(points_on_face(element.shape, face, rule.points).values,
+                        std::back_inserter(all.points.values));
+      std::ranges::copy(rule.weights, std::back_inserter(all.weights));
+      starts.push_back(all.points.rows += rule.points.rows);
+    }
+    const Matrix interpolation = values(element, all.points),
+                 lift = tested(element, all.weights, interpolation);
+    std::vector<OnFace> parts;
+    for (int face = 0; face < element.faces; ++face) {
+      const int count = starts[face + 1] - starts[face];
+      OnFace own{Matrix(count, element.by_face[face].points.rows), Matrix(element.nodes, count)};
+      for (int point = 0; point < count; ++point) {
+        for (int i = 0; i < own.interpolation.columns; ++i)
+          own.interpolation(point, i) = interpolation(starts[face] + point, element.face_nodes[face][i]);
+        for (int node = 0; node < element.nodes; ++node)
+          own.lift(node, point) = lift(node, starts[face] + point);
+      }
+      parts.push_back(std::move(own));
+    }
+    return parts;
   }
 
  private:

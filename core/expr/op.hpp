@@ -33,7 +33,7 @@ enum class Op : std::uint8_t {
   Coordinate,  // ; integer axis
   Normal,
   FaceArea,
-  HeightRatio,  // The face's area times the element's height above it, over its volume, if it is straight.
+  HeightRatio,  // The least that a face's area times the height above it, over the volume, is on the shape.
   ElementVolume,
   Order,
   InRegion,  // ; name

@@ -22,9 +22,11 @@ Expr dimension() {
   return dot(ones, ones);
 }
 
-/// The largest W such that any polynomial that is nowhere negative has a mean of at least W times its mean
-/// over one face. It is the end weight of a Radau or Lobatto rule along the element's height, where cross
-/// sections grow as a power that is the height ratio less 1.
+/// A W such that any polynomial that is nowhere negative has a mean of at least W times its mean over one
+/// face. It is the end weight of a Radau or Lobatto rule along the element's height, where cross sections
+/// grow as a power that is the height ratio less 1. All faces take the least, since that one limits the step
+/// anyway. A pyramid's sections are not all alike, but its sides bear a W that is at least an eighth larger
+/// than a cube's.
 Expr face_share() {
   const Expr half = floor_divide(order(), 2), ratio(Op::HeightRatio, {}, {}, current_place());
   return ratio / ((half + 1) * (order() - half + ratio));

@@ -43,16 +43,20 @@ const ReferenceElement& first_element(const Discretization& dg) {
   return element_of(dg.mesh(), dg.mesh().blocks()[0].shape, dg.order());
 }
 
+double transport_radius(const ReferenceElement& element, bool cautious) {
+  return cautious ? element.limited_radius : element.transport_radius;
+}
+
 /// By how much an element's bounds on transport and on diffusion exceed those of the first.
 std::array<double, 2> stiffness(const ReferenceElement& element, const ReferenceElement& first,
-                                const AutomaticStep& settings) {
+                                const AutomaticStep& settings, bool cautious) {
   const auto ratio = [&](double ReferenceElement::* radius) { return element.*radius / first.*radius; };
   const double of_penalty = ratio(&ReferenceElement::penalty_radius);
   const double of_scheme = settings.viscous_scheme == ViscousScheme::InteriorPenalty ? of_penalty
                            : settings.viscous_scheme == ViscousScheme::Ldg
                                ? ratio(&ReferenceElement::ldg_radius)
                                : ratio(&ReferenceElement::br1_radius);
-  return {ratio(&ReferenceElement::transport_radius),
+  return {transport_radius(element, cautious) / transport_radius(first, cautious),
           settings.penalty ? std::max(of_scheme, of_penalty) : of_scheme};
 }
 
@@ -66,7 +70,8 @@ Fields radii_of(const Discretization& dg, const AutomaticStep& settings, bool ca
 
   std::vector<double> ratios;
   for (const ElementBlock& block : mesh.blocks()) {
-    const auto own = stiffness(element_of(mesh, block.shape, dg.order()), first_element(dg), settings);
+    const auto own =
+        stiffness(element_of(mesh, block.shape, dg.order()), first_element(dg), settings, cautious);
     for (int i = 0; i < block.size(); ++i) ratios.insert(ratios.end(), own.begin(), own.end());
   }
   fields.emplace(kStiffness, dg.field(ratios, Type(Domain::element(), Shape{2})));
@@ -124,11 +129,12 @@ Expr spectral_radii(const AutomaticStep& settings, const Operator& rates, const 
   // A speed along a stretched element crosses only its short faces, behind which it is long.
   const std::optional<Expr> depth =
       cautious ? std::nullopt
-               : std::optional(max(inradius, element.dimension * element_volume() / (2 * face_area())) /
-                               ratios[0]);
+               : std::optional(
+                     max(inradius, Expr(Op::HeightRatio, {}, {}, {}) * element_volume() / (2 * face_area())) /
+                     ratios[0]);
   Expr radius = 0;
   if (settings.wave_speed)
-    radius = element.transport_radius *
+    radius = transport_radius(element, cautious) *
              largest_ratio(*settings.wave_speed, inradius / ratios[0], rates, state, arguments, depth);
   if (!settings.diffusivity) return stack({radius, 0});
   const Expr penalty = settings.penalty ? largest_ratio(*settings.penalty, 1, rates, state, arguments) : 0;

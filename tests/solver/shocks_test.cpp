@@ -119,7 +119,7 @@ TEST_CASE("the limiter leaves alone any polynomial that is nowhere negative") {
 TEST_CASE("after the limiter, a step of the documented size keeps all means positive") {
   const int d = GENERATE(1, 2, 3), order = GENERATE(1, 2, 3, 4, 6),
             quadrature = GENERATE(0, 1) * std::max(9, 2 * order);
-  const std::vector<double>& weights = reference_element(default_shape(d), order).face_weights;
+  const std::vector<double>& weights = reference_element(default_shape(d), order).by_face[0].weights;
   if (quadrature == 0 && std::ranges::min(weights) < -1e-14) return;
   CAPTURE(d, order, quadrature);
   const Discretization dg(rough_box(d, d == 1 ? 200 : 6 - d), order, on_host());
@@ -146,7 +146,7 @@ TEST_CASE("the manual's bounds on cfl and on the faces' weights hold at every or
       State state(dg, {{"u", 1.0}});
       Stepper(ssprk3(), {{"u", 0.0}}, AutomaticStep{Expr(1), 0.55}).advance(state, Steps{1});
       CHECK(state.time() < positive_step(d, order) * inradius(dg.mesh(), 0));
-      CHECK((std::ranges::min(reference_element(default_shape(d), order).face_weights) < -1e-14) ==
+      CHECK((std::ranges::min(reference_element(default_shape(d), order).by_face[0].weights) < -1e-14) ==
             (d == 3 && order >= 4 && order % 2 == 0));
     }
 }

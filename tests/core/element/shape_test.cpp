@@ -8,6 +8,7 @@
 #include <opflow/core/element/grids.hpp>
 #include <opflow/core/element/lattice.hpp>
 
+#include "algebra.hpp"
 #include "support/catch.hpp"
 
 using namespace opflow;
@@ -162,4 +163,34 @@ TEST_CASE("the height ratio gives the constant of the trace inequality") {
   const int order = element.order;
   CHECK(ratio == Approx((order + 1) * (order + shape.height_ratio(0)) / shape.height_ratio(0)));
   CHECK(ratio <= (order + 1) * (order + 1) * (1 + 1e-12));
+}
+
+TEST_CASE("the least height ratio gives a share of the mean that every face can have") {
+  const ElementShape shape = each_shape();
+  const int order = GENERATE(range(1, 9)), half = order / 2;
+  const double ratio = shape.least_height_ratio(), share = ratio / ((half + 1) * (order - half + ratio));
+  // Means of the squares of functions of half the order. At an odd order they take a vertex function along.
+  const auto mean_squares = [&](const Matrix& points, std::vector<double> weights, int vertex) {
+    for (int i = 0; i < points.rows && order % 2 == 1; ++i) weights[i] *= points(i, vertex);
+    const Matrix values = lattice_interpolation(shape, half, points);
+    return transposed(values) * scale_rows(weights, values);
+  };
+  double largest = 0;  // of the mean over a face, over that of the element
+  for (int face = 0; face < shape.faces(); ++face) {
+    const Quadrature &inside = quadrature(shape, order), &rule = quadrature(shape.face(face), order);
+    const int vertex = shape.face_vertex(face, 0);
+    const Matrix quotient =
+        solve_positive(mean_squares(inside.points, inside.weights, vertex),
+                       mean_squares(points_on_face(shape, face, rule.points), rule.weights, vertex));
+    Vector v = noise(quotient.rows);
+    for (int step = 0; step < 300; ++step) {
+      const double size = std::sqrt(dot(v, v));
+      for (double& entry : v) entry /= size;
+      v = quotient * v;
+    }
+    largest = std::max(largest, std::sqrt(dot(v, v)));
+  }
+  CAPTURE(shape.name(), order);
+  CHECK(largest * share < 1 + 1e-6);
+  CHECK(largest * share > (shape == ElementShape::pyramid() ? 0.7 : 0.99));
 }

@@ -13,6 +13,7 @@
 #include <opflow/solver/block_values.hpp>
 #include <opflow/solver/collocated_map.hpp>
 #include <opflow/solver/face_conditions.hpp>
+#include <opflow/solver/penalty_measure.hpp>
 
 namespace opflow {
 namespace {
@@ -84,6 +85,11 @@ void append_geometry(std::vector<double>& values, const Holders& holders, What w
   });
 }
 
+void append_penalty_measures(std::vector<double>& values, const Holders& holders) {
+  const PenaltyMeasure measure(holders.mesh, holders.element);
+  holders.append(values, 1, [&](std::int64_t e, Holders::Entries& entries) { entries.add(measure(e)); });
+}
+
 void refuse_one_count_of_nodes(const Expr& e, const Mesh& mesh) {
   const bool counts_nodes =
       e.op() == Op::ApplyMatrix || (e.op() == Op::NodalValues && e.attribute() != Attribute(true));
@@ -112,6 +118,8 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
       append_curved_values(values, holders, what);
     else if (what.kind == What::Vertices)
       append_vertices(values, holders);
+    else if (what.kind == What::PenaltyMeasure)
+      append_penalty_measures(values, holders);
     else
       append_geometry(values, holders, what.kind);
   return values;

@@ -23,6 +23,7 @@ kernel::Array describe(const kernel::MeshArray& what, const Workspace& graph) {
     case Mesh::Vertices: return {"vertices", {real, Extent::Element, graph.corners() * d}};
     case Mesh::Metric: return {"metric", {real, Extent::Element, d * d}};
     case Mesh::Measure: return {"measure", {real, Extent::Element, 1}};
+    case Mesh::PenaltyMeasure: return {"penalty measure", {real, Extent::Element, 1}};
     case Mesh::Normals: return {"normals", {real, Extent::Face, d + 1}};
     case Mesh::Region: return {"region " + what.names[0], {DType::Bool, Extent::Element, 1}};
     case Mesh::Boundary: return {"boundary " + what.names[0], {DType::Bool, Extent::Face, 1}};
@@ -109,6 +110,14 @@ bool Workspace::is_origin(Id id) const {
 }
 
 Id Workspace::measure() { return mesh_part({Mesh::Measure}, 0); }
+
+Id Workspace::penalty_measure() {
+  const auto differs = [](const ReferenceElement& element, bool) {
+    return !element.shape.is_always_affine();
+  };
+  return groups(differs) ? mesh_part({Mesh::PenaltyMeasure}, 0) : measure();
+}
+
 Id Workspace::flat_normal(int axis) { return mesh_part({Mesh::Normals}, axis); }
 Id Workspace::normal(int axis) {
   return or_curved(flat_normal(axis), {Mesh::CurvedNormals, {}, Extent::FaceNode}, axis);

@@ -100,6 +100,7 @@ class Lowering : public Lowered {
       case Op::FaceArea: return scalar(graph_.multiply(traces_.own(graph_.measure()), graph_.face_scale()));
       case Op::HeightRatio: return scalar(traces_.interior(graph_.height_ratio()));
       case Op::ElementVolume: return scalar(graph_.measure());
+      case Op::PenaltyVolume: return scalar(graph_.penalty_measure());
       case Op::Order: return scalar(graph_.constant(graph_.order() * 1.0, dtype));
       case Op::InRegion: return scalar(graph_.in_region(attribute.name()));
       case Op::ModeDegree: return scalar(mode_degree(graph_));

@@ -73,6 +73,8 @@ class Workspace : public kernel::Graph {
   /// Whether it is the number that coordinate() adds to the stored positions. Its index is the axis.
   bool is_origin(Id id) const;
   Id measure();
+  /// What the interior penalty takes for that.
+  Id penalty_measure();
   Id normal(int axis);
   /// The normal of a straight element. On any other it is one for each face, which both sides agree on.
   Id flat_normal(int axis);

@@ -121,6 +121,7 @@ Notation layout_of(const Expr& e, Reader reader) {
     case Op::State: return list(attribute.name() + ": ", e.operands(), "");
     case Op::Covered: return function_call("covered", {}, quote(attribute.name()));
     case Op::HeightRatio: return function_call("height_ratio", {});
+    case Op::PenaltyVolume: return function_call("penalty_volume", {});
     case Op::SumsByParts: return function_call("sums_by_parts", {});
     case Op::FacesForward: return function_call("faces_forward", {});
     case Op::Tangent: return function_call("tangent", e.operands());

@@ -32,6 +32,7 @@ OpProperties properties(Op op) {
     case FaceArea: return {{"face_area", 0}, Geometry};
     case HeightRatio: return {{}, Geometry};
     case ElementVolume: return {{"element_volume", 0}, Geometry};
+    case PenaltyVolume: return {{}, Geometry};
     case Order: return {{"order", 0}, Geometry};
     case InRegion: return {{"in_region", 0, R"("name")"}, Geometry};
     case ModeDegree: return {{"mode_degree", 0}, Geometry};

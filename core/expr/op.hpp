@@ -35,6 +35,7 @@ enum class Op : std::uint8_t {
   FaceArea,
   HeightRatio,  // The least that a face's area times the height above it, over the volume, is on the shape.
   ElementVolume,
+  PenaltyVolume,  // The same, or less on an element that is sheared, or thin somewhere.
   Order,
   InRegion,  // ; name
   ModeDegree,

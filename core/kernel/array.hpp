@@ -79,13 +79,14 @@ ArrayType in_memory(ArrayType type);
 /// Data that the mesh supplies.
 struct MeshArray {
   enum class Kind : std::uint8_t {
-    Vertices,    ///< Per element, [corner][axis], up to the most corners of any shape.
-    Metric,      ///< Per element, [reference axis][physical axis].
-    Measure,     ///< Per element.
-    Normals,     ///< Per face: the normal, then the face's measure over the element's.
-    Region,      ///< Per element: whether it is in names[0].
-    Boundary,    ///< Per face: whether it is in names[0].
-    Conditions,  ///< Per face: 1 + the position in `names` of its boundary condition, or 0 inside.
+    Vertices,        ///< Per element, [corner][axis], up to the most corners of any shape.
+    Metric,          ///< Per element, [reference axis][physical axis].
+    Measure,         ///< Per element.
+    PenaltyMeasure,  ///< Per element: what the interior penalty takes for that.
+    Normals,         ///< Per face: the normal, then the face's measure over the element's.
+    Region,          ///< Per element: whether it is in names[0].
+    Boundary,        ///< Per face: whether it is in names[0].
+    Conditions,      ///< Per face: 1 + the position in `names` of its boundary condition, or 0 inside.
 
     // Only groups of curved elements have these. Measures are over that of the element.
     CurvedFaces,     ///< Per face: whether it is curved.

@@ -43,6 +43,7 @@ std::optional<Site> fixed_site(const Expr& e) {
     case Op::Identity:
     case Op::Order: return Site{Site::Scalar};
     case Op::ElementVolume:
+    case Op::PenaltyVolume:
     case Op::IsStraight:
     case Op::SumsByParts:
     case Op::InRegion: return Site{Site::Element};

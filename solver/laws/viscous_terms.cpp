@@ -80,7 +80,8 @@ std::optional<Expr> velocity_of(const ConservationLaw& law, const Expr& field) {
 Expr penalised(const ConservationLaw& law, const Boundaries& states, const Expr& driven) {
   if (!law.penalty && law.viscous_scheme != ViscousScheme::InteriorPenalty)
     return where(at_boundary(law), face_area() / element_volume() * driven, 0);
-  const Expr reach = face_area() / min(element_volume(), exterior(element_volume(), states));
+  const Expr volume(Op::PenaltyVolume, {}, {}, current_place());
+  const Expr reach = face_area() / min(volume, exterior(volume, states));
   Expr factor = annotate(law.penalty.value_or(1), Shape{});
   if (law.penalty && law.viscous_scheme == ViscousScheme::InteriorPenalty)
     factor = max(factor, kLeastInteriorPenalty);

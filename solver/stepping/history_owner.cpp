@@ -22,11 +22,13 @@ constexpr const char* kAfterStage = "after stage";
 constexpr const char* kSavedOrigin = "surroundings";
 constexpr const char* kSampleTime = "sample time";
 
-/// Checkpoints know two operations by formulas: the height ratio as the dimension, and a tangent along a
-/// path as a difference. They leave out the skew form, which follows from the usual one and the mesh.
+/// Checkpoints know three operations by formulas: the height ratio as the dimension, the penalty's volume as
+/// the element's, and a tangent along a path as a difference. They leave out the skew form, which follows
+/// from the usual one and the mesh.
 Expr as_stored(const Expr& e) {
   if (applies(e, Function::Where) && e.operand(0).op() == Op::SumsByParts) return e.operand(1);
   if (e.op() == Op::HeightRatio) return dot(1 + 0 * normal(), 1 + 0 * normal());
+  if (e.op() == Op::PenaltyVolume) return element_volume();
   if (e.op() != Op::Tangent || e.operand(1).op() != Op::Perturbation) return e;
   const auto at = [&](const Expr& s) {
     return rewrite_bottom_up(e.operands().first(1),

@@ -77,6 +77,7 @@ std::optional<Expr> use_of_operation(Op op) {
     case HeightRatio:
     case FacesForward: return exterior(s * Expr(op, {}, {}, {}), sides);
     case ElementVolume:
+    case PenaltyVolume:
     case Order:
     case ModeDegree:
     case SumsByParts:

@@ -81,6 +81,7 @@ void read_records(const GmshFile& file, std::string_view section, const Header& 
 
 Matrix read_matrix(Scanner& in) {
   const int rows = in.number<std::int32_t>(), columns = in.number<std::int32_t>();
+  if (rows == 0 && columns == 0) return {};
   if (std::min(rows, columns) < 1 || std::max(rows, columns) > kMaxBasisSize)
     in.refuse(fmt::format("an interpolation matrix has {} rows and {} columns", rows, columns));
   in.check_count(rows, columns);
@@ -104,7 +105,8 @@ void read_bases(Scanner in, GmshView& view) {
     if (basis.coefficients.columns != basis.exponents.rows)
       in.refuse("the sizes of the interpolation matrices do not fit together");
     for (std::size_t i = 2; i < matrices; ++i) read_matrix(in);
-    if (topology >= 1 && topology <= std::ssize(kTopologies))
+    // Gmsh leaves the matrices empty where it has no basis, as on incomplete pyramids from order 3 on.
+    if (topology >= 1 && topology <= std::ssize(kTopologies) && basis.exponents.rows > 0)
       view.bases[kTopologies[topology - 1]] = std::move(basis);
   }
 }

@@ -127,6 +127,13 @@ TEST_CASE("each shape of a mixture has its own number of values") {
                 return Values{element == 0 ? p[0] + 3 * p[1] + p[0] * p[1] : 9};
               }) < 1e-14);
 
+  // Gmsh writes empty matrices for a shape that it has no basis for.
+  const std::string unschemed =
+      "$InterpolationScheme\n\"s\"\n1\n4\n2\n0 0\n0 0\n$EndInterpolationScheme\n"
+      "$ElementNodeData\n2\n\"sound speed\"\n\"s\"\n0\n3\n0\n1\n2\n7 4 0 3 4 1\n8 3 1 2 "
+      "4\n$EndElementNodeData\n";
+  CHECK(error(view(unschemed, mixture), mesh, linear) < 1e-14);
+
   CHECK_THROWS_WITH(view(section("ElementNodeData", 1, "7 3 0 0 0\n8 3 0 0 0\n"), mixture),
                     says("3 values an element, which fit no quadrilateral"));
   CHECK_THROWS_WITH(view(section("ElementData", 1, "7 70\n8 80\n"),

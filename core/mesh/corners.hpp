@@ -60,13 +60,6 @@ bool is_nearly_affine(const Corners& element);
 /// Refuses a box that has not 1, 2 or 3 axes, or whose elements do not suit those.
 ElementShape shape_of(const Box& box);
 
-/// These two are for a description of simplices.
-inline ElementShape shape_of(const MeshDescription& mesh) { return default_shape(mesh.dimension); }
-inline Corners corners_of(const MeshDescription& mesh, std::int64_t element) {
-  const ElementShape shape = shape_of(mesh);
-  return {shape, [&](int k) { return mesh.vertices[mesh.elements[element * shape.vertices() + k]]; }};
-}
-
 Corners corners_of(const Mesh& mesh, std::int64_t element);
 
 }  // namespace opflow

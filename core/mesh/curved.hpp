@@ -27,7 +27,7 @@ class CurvedMap {
   int size() const { return values_.rows; }
   /// `nodes` are those of Mesh::map_nodes().
   MapSample at(std::span<const Point> nodes, int point) const;
-  /// Only that part of the sample.
+  /// Only the sample's measure, which costs less.
   double measure(std::span<const Point> nodes, int point) const;
 
  private:

@@ -106,8 +106,6 @@ void Cutter::copy_elements(int part, MeshData& to) {
   for (std::size_t block = 0; block < from.blocks.size(); ++block) copy_block(part, block, to.elements);
   for (const std::int32_t e : elements_[part]) to.original_indices.push_back(mesh_.original_indices[e]);
   to.bent_count = count_bent(to.elements);
-  to.halo.rim_first = to.elements.blocks[0].rim_first;
-  to.halo.rim_end = to.elements.blocks[0].rim_end;
 }
 
 /// With the elements' numbers in the whole mesh.

@@ -69,8 +69,7 @@ void carry(MeshData& part, const Carrier& carrier) {
     carrier.list(face.name);
     carrier.value(face.place);
   }
-  for (std::int32_t* number : {&part.halo.ghosts, &part.halo.rim_first, &part.halo.rim_end})
-    carrier.value(*number);
+  carrier.value(part.halo.ghosts);
   carrier.length(part.halo.neighbours);
   for (Neighbour& neighbour : part.halo.neighbours) {
     carrier.value(neighbour.rank);

@@ -34,10 +34,8 @@ SampledRule sample_face(ElementShape shape, int order, int face) {
   return {rule.weights, {shape, order, points}};
 }
 
-const Sampling& sampling(const Mesh& mesh, std::int64_t element) {
+const Sampling& sampling(ElementShape shape, int order) {
   static Memo<std::pair<ElementShape, int>, Sampling> built;
-  const ElementShape shape = mesh.shape(element);
-  const int order = mesh.geometric_order();
   return built.get({shape, order}, [&] {
     const Quadrature& rule = quadrature(shape, shape.jacobian_degree(order));
     Sampling made{
@@ -45,6 +43,17 @@ const Sampling& sampling(const Mesh& mesh, std::int64_t element) {
     for (int face = 0; face < shape.faces(); ++face) made.faces.push_back(sample_face(shape, order, face));
     return made;
   });
+}
+
+/// Threads that work through a block would otherwise queue at the memo's lock.
+const Sampling& sampling(const Mesh& mesh, std::int64_t element) {
+  thread_local std::pair<ElementShape, int> last_key;
+  thread_local const Sampling* last = nullptr;
+  if (const std::pair key(mesh.shape(element), mesh.geometric_order()); !last || key != last_key) {
+    last = &sampling(key.first, key.second);
+    last_key = key;
+  }
+  return *last;
 }
 
 double least_inradius(const CurvedMap& map, std::span<const Point> nodes) {

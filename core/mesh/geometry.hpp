@@ -25,7 +25,7 @@ inline Point depth_gradient(ElementShape shape, int face, const points::Metric& 
 
 /// A curved element has its true measures, and the metric and normals that affine_geometry() gives it.
 ElementGeometry element_geometry(const Mesh& mesh, std::int64_t element);
-/// Only that part of it.
+/// Only the measure, which costs less.
 double element_measure(const Mesh& mesh, std::int64_t element);
 
 /// The same for an affine element with these corners. If it is negatively oriented, so is its measure.

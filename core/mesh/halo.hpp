@@ -23,9 +23,6 @@ struct Halo {
   /// By rank.
   std::vector<Neighbour> neighbours;
   std::int32_t ghosts = 0;
-  /// Those of the first block.
-  std::int32_t rim_first = 0;
-  std::int32_t rim_end = 0;
 };
 
 }  // namespace opflow

@@ -32,9 +32,6 @@ Mesh::Mesh(MeshData data) : data_(std::make_shared<const MeshData>(std::move(dat
 const Communicator& Mesh::communicator() const { return data_->communicator; }
 const Halo& Mesh::halo() const { return data_->halo; }
 const std::vector<ElementBlock>& Mesh::blocks() const { return data_->elements.blocks; }
-ElementShape Mesh::shape() const { return blocks()[0].shape; }
-std::string_view Mesh::shape_name() const { return shape().name(); }
-std::string_view Mesh::shape_plural() const { return shape().plural(); }
 int Mesh::dimension() const { return data_->elements.dimension(); }
 int Mesh::faces_per_element() const { return data_->elements.faces_per_element; }
 std::int64_t Mesh::element_count() const { return data_->elements.size(); }

@@ -126,10 +126,6 @@ class Mesh {
   OPFLOW_INTERNAL bool is_affine(std::int64_t element) const;
   /// Like curved_nodes(), but at order 1 too if the element's block has any curved elements.
   OPFLOW_INTERNAL std::span<const Point> map_nodes(std::int64_t element) const;
-  /// These three are of the first block.
-  OPFLOW_INTERNAL ElementShape shape() const;
-  std::string_view shape_name() const;
-  std::string_view shape_plural() const;
   /// By face number. Periodic faces are linked to their partners. An element of another rank is a *ghost*,
   /// with a number from element_count() on.
   OPFLOW_INTERNAL std::span<const Link> links() const;

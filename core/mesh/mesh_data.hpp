@@ -22,7 +22,7 @@ struct MeshData {
 
   Whole whole;
   ElementTable elements;
-  /// As Mesh::curved_count() has it.
+  /// A *bent* element needs more than its corners. Users call it curved.
   std::int64_t bent_count = 0;
   std::vector<std::int64_t> original_indices;
   std::vector<Link> links;

@@ -1,5 +1,6 @@
 // Periodic sides that are given by the names of two boundaries.
 #include <numbers>
+#include <tuple>
 
 #include <fmt/core.h>
 

@@ -13,11 +13,14 @@ namespace opflow::test {
 /// Gives each element the nodes that `map` makes of its corners and their weights.
 inline Mesh with_nodes(MeshDescription mesh, int order,
                        const std::function<Point(const Corners&, const double*)>& map) {
-  Matrix weights = lattice(shape_of(mesh), order).points;
+  const ElementShape shape = default_shape(mesh.dimension);
+  Matrix weights = lattice(shape, order).points;
   mesh.geometric_order = order;
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-    for (int i = 0; i < weights.rows; ++i)
-      mesh.curved_nodes.push_back(map(corners_of(mesh, e), &weights(i, 0)));
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
+    const Corners corners(shape,
+                          [&](int k) { return mesh.vertices[mesh.elements[e * shape.vertices() + k]]; });
+    for (int i = 0; i < weights.rows; ++i) mesh.curved_nodes.push_back(map(corners, &weights(i, 0)));
+  }
   return Mesh(std::move(mesh));
 }
 

@@ -1,6 +1,7 @@
 // Small meshes of every shape and mixture.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <numbers>
 #include <random>

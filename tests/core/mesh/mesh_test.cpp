@@ -10,6 +10,7 @@
 #include <opflow/core/mesh/points.hpp>
 
 #include "support/catch.hpp"
+#include "support/shapes.hpp"
 
 using namespace opflow;
 using namespace opflow::points;
@@ -54,7 +55,7 @@ Point node_position(const Mesh& mesh, const ReferenceElement& reference, std::in
 
 /// Over all faces, how far nodes that are linked lie apart, less a whole period along the normal.
 double largest_gap(const Mesh& mesh, bool periodic) {
-  const ReferenceElement& reference = reference_element(mesh.shape(), 5);
+  const ReferenceElement& reference = reference_element(mesh.shape(0), 5);
   double largest = 0;
   for (std::int64_t number = 0; number < std::ssize(mesh.links()); ++number) {
     const std::int64_t element = number / reference.faces;
@@ -120,8 +121,9 @@ TEST_CASE("elements are positive, and remember where they came from") {
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
     std::array<Point, 4> corners{};
     for (int k = 0; k <= dimension; ++k) corners[k] = mesh.vertex(e, k);
-    CHECK(std::ranges::is_permutation(std::span(corners).first(dimension + 1),
-                                      corners_of(description, mesh.original_index(e))));
+    CHECK(std::ranges::is_permutation(
+        std::span(corners).first(dimension + 1),
+        test::corners_in(description, elements_of(description), mesh.original_index(e))));
     CHECK(element_geometry(mesh, e).measure > 0);
   }
 }

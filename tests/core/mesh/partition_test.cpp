@@ -98,7 +98,7 @@ TEST_CASE("a part's links lead to the elements that the neighbours send, and onl
 
 TEST_CASE("METIS gives a part of prisms fewer elements than one of tetrahedra") {
   using namespace test;
-  // One layer of tetrahedra and one of prisms lie apart, so that the best cut is within the heavier alone.
+  // A slab of prisms, and above it one of tetrahedra.
   std::vector<Corners> elements;
   for (int i = 0; i < 20 * 20; ++i) {
     fill_cell({Cells::Prisms}, {i % 20, i / 20, 0}, elements);
@@ -108,7 +108,7 @@ TEST_CASE("METIS gives a part of prisms fewer elements than one of tetrahedra") 
   }
   const Mesh mesh(description_of(elements));
   const std::vector<int> owners = assign_parts(mesh, 3);
-  // The two layers have equally many elements, and a prism has twice the nodes at order 3.
+  // The two slabs have equally many elements, and a prism has twice the nodes at order 3.
   for (int part = 0; part < 3; ++part) {
     int nodes = 0;
     for (std::int64_t e = 0; e < mesh.element_count(); ++e)

@@ -3,12 +3,13 @@
 #include <tuple>
 #include <utility>
 
-#include <opflow/core/element/simplex.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/points.hpp>
 
 #include "support/catch.hpp"
 #include "support/interfaces.hpp"
+#include "support/links.hpp"
+#include "support/shapes.hpp"
 
 using namespace opflow;
 using namespace opflow::points;
@@ -17,20 +18,6 @@ using namespace opflow::test;
 namespace {
 
 using PointMap = std::function<Point(const Point&)>;
-
-/// The image of a straight mesh, with curved elements above order 1.
-MeshDescription mapped(MeshDescription mesh, const PointMap& map, int order = 1) {
-  mesh.geometric_order = order;
-  for (std::int64_t e = 0; order > 1 && e < mesh.element_count(); ++e)
-    for (const LatticePoint& weights : simplex_lattice(mesh.dimension, order)) {
-      Point node{};
-      for (int k = 0; k <= mesh.dimension; ++k)
-        node = node + 1.0 * weights[k] / order * corners_of(mesh, e)[k];
-      mesh.curved_nodes.push_back(map(node));
-    }
-  std::ranges::transform(mesh.vertices, mesh.vertices.begin(), map);
-  return mesh;
-}
 
 /// Turns a mesh off the axes, scales it and moves it away from the origin.
 PointMap askew(int dimension, double scale) {
@@ -66,12 +53,6 @@ MeshDescription halves(int dimension, int left_cells, int right_cells, double ga
 
 bool has_seam(MeshDescription mesh) { return !Mesh(std::move(mesh)).seams().empty(); }
 
-std::int64_t count_outer_faces(const Mesh& mesh) {
-  std::int64_t count = 0;
-  for (std::int64_t face = 0; face < std::ssize(mesh.links()); ++face) count += mesh.is_boundary(face);
-  return count;
-}
-
 Point vector_area(const Mesh& mesh, std::int64_t face) {
   const ElementGeometry geometry = element_geometry(mesh, face / mesh.faces_per_element());
   return geometry.face_measures[face % mesh.faces_per_element()] *
@@ -84,13 +65,13 @@ TEST_CASE("doubled nodes are joined, unless their faces have a name") {
   const int d = GENERATE(1, 2, 3);
   const double scale = GENERATE(1e-9, 1.0, 1e9);
   CAPTURE(d, scale);
-  const Mesh joined(mapped(halves(d, 2, 2), askew(d, scale)));
+  const Mesh joined(image_of(halves(d, 2, 2), askew(d, scale)));
   std::vector<int> cells(d, 2);
   cells[0] = 4;
-  CHECK(count_outer_faces(joined) == count_outer_faces(box_mesh({.cells = cells})));
+  CHECK(count_boundary_faces(joined) == count_boundary_faces(box_mesh({.cells = cells})));
   CHECK(joined.seams().empty());
 
-  const Mesh cracked(mapped(with_faces(halves(d, 2, 2), "crack", at_x(0.5)), askew(d, scale)));
+  const Mesh cracked(image_of(with_faces(halves(d, 2, 2), "crack", at_x(0.5)), askew(d, scale)));
   for (const std::int64_t face : cracked.boundaries().at(0).members) CHECK(cracked.is_boundary(face));
   REQUIRE(cracked.seams().size() == 1);
   CHECK(cracked.seams()[0].boundaries == std::vector{0});
@@ -102,28 +83,28 @@ TEST_CASE("hanging nodes are a seam, also on curves and with rounded coordinates
   CAPTURE(d, left, right);
   const MeshDescription mesh = halves(d, left, right);
   CHECK(has_seam(mesh));
-  CHECK(has_seam(mapped(mesh, printed("%.6g", askew(d, 1e-7)))));
-  CHECK(has_seam(mapped(mesh, rolled)));
-  if (d == 2) CHECK(has_seam(mapped(mesh, rolled, 2)));
+  CHECK(has_seam(image_of(mesh, printed("%.6g", askew(d, 1e-7)))));
+  CHECK(has_seam(image_of(mesh, rolled)));
+  if (d == 2) CHECK(has_seam(image_of(mesh, rolled, 2)));
 }
 
 TEST_CASE("thin gaps, sharp edges and thin parts are no seams") {
   const int d = GENERATE(1, 2, 3);
   CAPTURE(d);
-  CHECK_FALSE(has_seam(mapped(halves(d, 2, 3, 1e-6), askew(d, 1e-6))));
+  CHECK_FALSE(has_seam(image_of(halves(d, 2, 3, 1e-6), askew(d, 1e-6))));
   if (d == 1) return;
   // The straight elements on these corners would overlap.
-  CHECK_FALSE(has_seam(mapped(halves(d, 3, 4, 1e-3), rolled, 3)));
+  CHECK_FALSE(has_seam(image_of(halves(d, 3, 4, 1e-3), rolled, 3)));
   // The halves touch at y = 0, and part at a twentieth of a degree.
   const auto tilted = [](const Point& p) { return Point{p[0] + 1e-3 * p[1], p[1], p[2]}; };
-  CHECK_FALSE(has_seam(together(slab(d, 3, 0, 0.5), mapped(slab(d, 4, 0.5, 1), tilted))));
+  CHECK_FALSE(has_seam(together(slab(d, 3, 0, 0.5), image_of(slab(d, 4, 0.5, 1), tilted))));
   // Fields of a chessboard, which touch at their corners.
   const auto field = [&](double x, double y) {
-    return mapped(slab(d, 1, 0, 1), [=](const Point& p) { return p + Point{x, y, 0}; });
+    return image_of(slab(d, 1, 0, 1), [=](const Point& p) { return p + Point{x, y, 0}; });
   };
-  CHECK_FALSE(has_seam(mapped(together(field(0, 0), together(field(1, 1), field(1, -1))), askew(d, 1))));
-  CHECK_FALSE(has_seam(mapped(slab(d, 3, 0, 1e-6), rolled)));
-  CHECK_FALSE(has_seam(mapped(slab(d, 1, 0, 1e-7), askew(d, 1))));
+  CHECK_FALSE(has_seam(image_of(together(field(0, 0), together(field(1, 1), field(1, -1))), askew(d, 1))));
+  CHECK_FALSE(has_seam(image_of(slab(d, 3, 0, 1e-6), rolled)));
+  CHECK_FALSE(has_seam(image_of(slab(d, 1, 0, 1e-7), askew(d, 1))));
 }
 
 TEST_CASE("parts that overlap are refused") {
@@ -131,18 +112,20 @@ TEST_CASE("parts that overlap are refused") {
   CAPTURE(d);
   const MeshDescription box = slab(d, 4, 0, 1);
   const auto moved = [&](double scale, double by) {
-    return mapped(box, [=](const Point& p) { return scale * p + Point{by, d > 1 ? by : 0, d > 2 ? by : 0}; });
+    return image_of(box,
+                    [=](const Point& p) { return scale * p + Point{by, d > 1 ? by : 0, d > 2 ? by : 0}; });
   };
   CHECK_THROWS_WITH(Mesh(together(box, box)), says("overlap") && says("BooleanFragments"));
   CHECK_THROWS_WITH(Mesh(together(box, moved(1, 0.5))), says("overlap"));
   CHECK_THROWS_WITH(Mesh(together(box, moved(1, 0.97))), says("overlap"));
   CHECK_THROWS_WITH(Mesh(together(box, moved(1e-3, 0.4))), says("overlap at (0.4"));
   if (d == 1) return;
-  CHECK_THROWS_WITH(Mesh(mapped(together(box, moved(0.3, 0.4)), rolled, 2)), says("overlap"));
+  CHECK_THROWS_WITH(Mesh(image_of(together(box, moved(0.3, 0.4)), rolled, 2)), says("overlap"));
   // Two bars that cross, each far from the other's corners.
   const MeshDescription bar = slab(d, 1, 0.3, 0.301);
-  CHECK_THROWS_WITH(Mesh(together(bar, mapped(bar, [](const Point& p) { return Point{p[1], p[0], p[2]}; }))),
-                    says("overlap"));
+  CHECK_THROWS_WITH(
+      Mesh(together(bar, image_of(bar, [](const Point& p) { return Point{p[1], p[0], p[2]}; }))),
+      says("overlap"));
 }
 
 TEST_CASE("periodic sides with six digits become exact translates") {
@@ -158,8 +141,8 @@ TEST_CASE("periodic sides with six digits become exact translates") {
         side.emplace_back(vertex, std::ranges::find(box.vertices, partner) - box.vertices.begin());
     }
   }
-  const Mesh mesh(mapped(box, printed(format, askew(d, scale)), order));
-  CHECK(count_outer_faces(mesh) == 0);
+  const Mesh mesh(image_of(box, printed(format, askew(d, scale)), order));
+  CHECK(count_boundary_faces(mesh) == 0);
   double mismatch = 0;
   for (std::int64_t face = 0; face < std::ssize(mesh.links()); ++face) {
     const Link link = mesh.links()[face];
@@ -170,7 +153,7 @@ TEST_CASE("periodic sides with six digits become exact translates") {
 
   // A wedge of a tenth of a degree is no rounding.
   const auto tapered = [](const Point& p) { return Point{p[0] * (1 + 2e-3 * p[1]), p[1], p[2]}; };
-  CHECK_THROWS_WITH(Mesh(mapped(box, tapered)), says("rotation"));
+  CHECK_THROWS_WITH(Mesh(image_of(box, tapered)), says("rotation"));
 }
 
 TEST_CASE("an interface is seen from one side throughout") {

@@ -1,5 +1,6 @@
 // Quadrilaterals, hexahedra, prisms, pyramids and mixtures.
 #include <set>
+#include <utility>
 
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/mesh/curved.hpp>
@@ -272,8 +273,7 @@ TEST_CASE("a folded, flat or inconsistent element is refused by its number") {
     CHECK_THROWS_WITH(Mesh(single(corners)), says("element 7") && says("repeats the vertex at (1, 0"));
   }
   SECTION("flat") {
-    for (Point& corner : corners.at)
-      corner[shape.dimension() - 1] = (corner[0] += 2 * corner[shape.dimension() - 1]) * 0;
+    for (Point& corner : corners.at) corner[0] += 2 * std::exchange(corner[shape.dimension() - 1], 0);
     CHECK_THROWS_WITH(Mesh(single(corners)), says("element 7") && says("degenerate"));
   }
   SECTION("tensor-product order") {
@@ -297,7 +297,7 @@ TEST_CASE("a hexahedron that folds only between its corners is refused") {
                    }});
   };
   CHECK_THROWS_WITH(Mesh(stretched(-4, -2)), says("element 7 is a hexahedron that is twisted"));
-  // From 1/3 to 2/5, it misses the points of the quadrature rule too.
+  // This one is negative from 1/3 to 2/5, where the quadrature rule has no points either.
   CHECK_THROWS_WITH(Mesh(stretched(-2, -1.5)), says("element 7 is a hexahedron that is twisted"));
 }
 

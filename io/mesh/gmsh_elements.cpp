@@ -16,27 +16,26 @@ using namespace points;
 
 constexpr ElementShape kPoint = ElementShape::simplex(0), kSegment = ElementShape::simplex(1),
                        kTriangle = ElementShape::simplex(2), kTetrahedron = ElementShape::simplex(3),
-                       kQuadrilateral = ElementShape::quadrilateral(),
-                       kHexahedron = ElementShape::hexahedron(), kPrism = ElementShape::prism(),
-                       kPyramid = ElementShape::pyramid();
+                       kQuad = ElementShape::quadrilateral(), kHexahedron = ElementShape::hexahedron(),
+                       kPrism = ElementShape::prism(), kPyramid = ElementShape::pyramid();
 
 // clang-format off
 constexpr auto kTypes = std::to_array<GmshType>({
     {15, kPoint, 1, 1},
-    {1, kSegment, 1, 2},       {8, kSegment, 2, 3},        {26, kSegment, 3, 4},        {27, kSegment, 4, 5},
-    {2, kTriangle, 1, 3},      {9, kTriangle, 2, 6},       {21, kTriangle, 3, 10},      {23, kTriangle, 4, 15},
-    {3, kQuadrilateral, 1, 4}, {10, kQuadrilateral, 2, 9}, {36, kQuadrilateral, 3, 16}, {37, kQuadrilateral, 4, 25},
-    {4, kTetrahedron, 1, 4},   {11, kTetrahedron, 2, 10},  {29, kTetrahedron, 3, 20},   {30, kTetrahedron, 4, 35},
-    {5, kHexahedron, 1, 8},    {12, kHexahedron, 2, 27},   {92, kHexahedron, 3, 64},    {93, kHexahedron, 4, 125},
-    {6, kPrism, 1, 6},         {13, kPrism, 2, 18},        {90, kPrism, 3, 40},         {91, kPrism, 4, 75},
-    {7, kPyramid, 1, 5},       {14, kPyramid, 2, 14},      {118, kPyramid, 3, 30},      {119, kPyramid, 4, 55},
+    {1, kSegment, 1, 2}, {8, kSegment, 2, 3}, {26, kSegment, 3, 4}, {27, kSegment, 4, 5},
+    {2, kTriangle, 1, 3}, {9, kTriangle, 2, 6}, {21, kTriangle, 3, 10}, {23, kTriangle, 4, 15},
+    {3, kQuad, 1, 4}, {10, kQuad, 2, 9}, {36, kQuad, 3, 16}, {37, kQuad, 4, 25},
+    {4, kTetrahedron, 1, 4}, {11, kTetrahedron, 2, 10}, {29, kTetrahedron, 3, 20}, {30, kTetrahedron, 4, 35},
+    {5, kHexahedron, 1, 8}, {12, kHexahedron, 2, 27}, {92, kHexahedron, 3, 64}, {93, kHexahedron, 4, 125},
+    {6, kPrism, 1, 6}, {13, kPrism, 2, 18}, {90, kPrism, 3, 40}, {91, kPrism, 4, 75},
+    {7, kPyramid, 1, 5}, {14, kPyramid, 2, 14}, {118, kPyramid, 3, 30}, {119, kPyramid, 4, 55},
     // Incomplete.
-                                                           {20, kTriangle, 3, 9},       {22, kTriangle, 4, 12},
-                               {16, kQuadrilateral, 2, 8}, {39, kQuadrilateral, 3, 12}, {40, kQuadrilateral, 4, 16},
-                                                           {137, kTetrahedron, 3, 16},  {32, kTetrahedron, 4, 22},
-                               {17, kHexahedron, 2, 20},   {99, kHexahedron, 3, 32},    {100, kHexahedron, 4, 44},
-                               {18, kPrism, 2, 15},        {111, kPrism, 3, 24},        {112, kPrism, 4, 33},
-                               {19, kPyramid, 2, 13},      {125, kPyramid, 3, 21},      {126, kPyramid, 4, 29},
+    {20, kTriangle, 3, 9}, {22, kTriangle, 4, 12},
+    {16, kQuad, 2, 8}, {39, kQuad, 3, 12}, {40, kQuad, 4, 16},
+    {137, kTetrahedron, 3, 16}, {32, kTetrahedron, 4, 22},
+    {17, kHexahedron, 2, 20}, {99, kHexahedron, 3, 32}, {100, kHexahedron, 4, 44},
+    {18, kPrism, 2, 15}, {111, kPrism, 3, 24}, {112, kPrism, 4, 33},
+    {19, kPyramid, 2, 13}, {125, kPyramid, 3, 21}, {126, kPyramid, 4, 29},
 });
 // clang-format on
 
@@ -52,7 +51,7 @@ const Numbering& numbering_of(ElementShape shape) {
   static const std::map<ElementShape, Numbering> all{
       {kSegment, {.edges = {{0, 1}}}},
       {kTriangle, {.edges = {{0, 1}, {1, 2}, {2, 0}}, .rim = 3}},
-      {kQuadrilateral, {.edges = {{0, 1}, {1, 2}, {2, 3}, {3, 0}}, .rim = 2}},
+      {kQuad, {.edges = {{0, 1}, {1, 2}, {2, 3}, {3, 0}}, .rim = 2}},
       {kTetrahedron,
        {.edges = {{0, 1}, {1, 2}, {2, 0}, {3, 0}, {3, 2}, {3, 1}},
         .faces = {{0, 2, 1}, {0, 1, 3}, {0, 3, 2}, {3, 1, 2}},
@@ -86,7 +85,7 @@ std::vector<Point> nodes_in_order(ElementShape shape, int order) {
       nodes.push_back((order - step) * shape.vertex(from) + step * shape.vertex(to));
   for (const std::vector<int>& face : faces) {
     const Point origin = shape.vertex(face[0]);
-    for (const Point& steps : nodes_inside(face.size() == 3 ? kTriangle : kQuadrilateral, order))
+    for (const Point& steps : nodes_inside(face.size() == 3 ? kTriangle : kQuad, order))
       nodes.push_back(order * origin + steps[0] * (shape.vertex(face[1]) - origin) +
                       steps[1] * (shape.vertex(face.back()) - origin));
   }

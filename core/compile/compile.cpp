@@ -12,6 +12,7 @@ Compiled compile(const NamedExprs& results, const Types& types, const std::set<s
   const auto finish = [&](Roots roots) {
     roots = place_metric(graph, roots, options);
     roots = find_own_products(graph, roots);
+    roots = factor_contractions(graph, roots);
     roots = share_reciprocals(graph, roots);
     return partition(graph, roots, options.fuse);
   };

@@ -35,6 +35,9 @@ Roots place_metric(Workspace& graph, const Roots& roots, const CompileOptions& o
 /// Makes an OwnProduct of each dot(m, nodal_values(a)) whose m is in memory, so that `a` need not be.
 Roots find_own_products(Workspace& graph, const Roots& roots);
 
+/// In a flux along a normal or a row of the metric, takes the factors that its entries share out of the sum.
+Roots factor_contractions(Workspace& graph, const Roots& roots);
+
 /// Lets divisions by one value share its reciprocal.
 Roots share_reciprocals(Workspace& graph, const Roots& roots);
 

@@ -92,29 +92,4 @@ Id curved_form(Workspace& graph, const std::vector<LinearTerm>& form) {
   return graph.unweighted(graph.product(integrands.terms()));
 }
 
-Id collocated_form(Workspace& graph, const std::vector<LinearTerm>& form) {
-  Integrands integrands(graph);
-  Id strong = graph.real(0);
-  for (const auto& [coefficient, id] : form) {
-    const Value applied = graph[id];
-    const Id operand = applied.operands[0];
-    if (const Extent extent = graph[operand].extent; degree_of(extent)) {
-      integrands.add(applied.kind, applied.index, coefficient, operand, extent);
-    } else if (applied.kind == Kind::Lift) {
-      integrands.add(graph.lift_matrix(), graph.multiply(coefficient, graph.face_scale(Extent::FaceNode)),
-                     operand);
-    } else {
-      for (int k = 0; k < graph.dimension(); ++k) {
-        const int matrix = graph.derivative_matrix(applied.kind, k);
-        const Id weight = graph.multiply(coefficient, graph.metric(k, applied.index, Extent::Node));
-        if (applied.kind == Kind::WeakDerivative)
-          integrands.add(matrix, weight, operand);
-        else
-          strong = graph.add(strong, graph.multiply(weight, graph.product({{matrix, operand}})));
-      }
-    }
-  }
-  return graph.multiply(graph.inverse_jacobian(), graph.add(graph.product(integrands.terms()), strong));
-}
-
 }  // namespace opflow

@@ -16,6 +16,14 @@ struct LinearTerm {
 /// is a term of one or more of them.
 std::map<Id, std::vector<LinearTerm>> find_linear_forms(Workspace& graph, const std::vector<Id>& roots);
 
+/// One entry of the normal, times a factor.
+struct NormalMultiple {
+  int axis;
+  Id factor;
+};
+
+std::optional<NormalMultiple> normal_multiple(Workspace& graph, Id value);
+
 /// For a straight or collocated element: the terms whose operands are on grids, as terms of one product.
 Workspace::Terms grid_terms(Workspace& graph, const std::vector<LinearTerm>& form);
 
@@ -23,7 +31,7 @@ Workspace::Terms grid_terms(Workspace& graph, const std::vector<LinearTerm>& for
 /// faces stay at their nodes, since the element behind them may be straight and must see the same flux.
 Id curved_form(Workspace& graph, const std::vector<LinearTerm>& form);
 
-/// The whole form on a curved collocated element. A derivative is the chain rule, and a weak one its adjoint.
-Id collocated_form(Workspace& graph, const std::vector<LinearTerm>& form);
+/// The whole form on a tensor element that is affine, or else curved and collocated.
+Id tensor_form(Workspace& graph, const std::vector<LinearTerm>& form, bool is_curved, bool metric_outside);
 
 }  // namespace opflow

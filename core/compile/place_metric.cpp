@@ -1,7 +1,7 @@
 // On a straight element, the metric and each face's normal are constants and commute with the reference
 // matrices. A divergence needs fewer products with the metric inside, a gradient with it outside; and
 // lift(n * g) needs one lift of g, not one for each component. Terms on quadrature grids, and all terms
-// on curved elements, are left to grid_terms.cpp.
+// on curved elements, are left to grid_terms.cpp, and quadrilaterals and hexahedra to tensor_forms.cpp.
 #include <algorithm>
 #include <numeric>
 
@@ -22,28 +22,6 @@ Forms nodal_terms(const Workspace& graph, Forms forms) {
       return degree_of(graph[graph[term.applied].operands[0]].extent);
     });
   return forms;
-}
-
-/// g such that `value` = normal * g, looking only through sums and constant factors.
-std::optional<Id> factor_out(Workspace& graph, Id id, Id normal, int depth = 6) {
-  if (id == normal) return graph.real(1);
-  const Value value = graph[id];
-  if (value.kind != Kind::Apply || depth == 0) return std::nullopt;
-  const Id a = value.operands.front(), b = value.operands.back();
-  const auto inside = [&](Id operand) { return factor_out(graph, operand, normal, depth - 1); };
-
-  if (value.is(Function::Multiply)) {
-    if (a == normal || b == normal) return a == normal ? b : a;
-    for (const auto& [factor, other] : {std::pair(a, b), std::pair(b, a)})
-      if (graph[factor].kind == Kind::Constant)
-        if (const auto rest = inside(other)) return graph.multiply(*rest, factor);
-  } else if (value.is(Function::Negate)) {
-    if (const auto rest = inside(a)) return graph.apply(Function::Negate, {*rest});
-  } else if (value.is(Function::Add) || value.is(Function::Subtract)) {
-    if (const auto left = inside(a))
-      if (const auto right = inside(b)) return graph.apply(value.function, {*left, *right});
-  }
-  return std::nullopt;
 }
 
 /// The forms whose derivatives are cheaper with the metric outside. Forms that share operands decide
@@ -88,12 +66,15 @@ class MetricPlacement {
         whole_forms_(find_linear_forms(graph, roots)),
         forms_(nodal_terms(graph, whole_forms_)),
         outside_(choose_metric_outside(graph, forms_, spare_accumulators)),
+        cheaper_outside_(choose_metric_outside(graph, forms_, true)),
         spare_accumulators_(spare_accumulators) {
     for (const auto& [id, terms] : forms_) gather_lifts(id, terms);
   }
 
   /// What each form becomes, in terms of the old graph's values.
   std::map<Id, Id> replacements() {
+    const Id is_tensor =
+        graph_.in_groups([](const ReferenceElement& element, bool) { return element.shape.is_tensor(); });
     std::map<Id, Id> all;
     for (const auto& [id, terms] : forms_) {
       Sum sum{{}, graph_.real(0)};
@@ -103,10 +84,13 @@ class MetricPlacement {
       const std::vector<LinearTerm>& whole = whole_forms_.at(id);
       for (const auto& term : grid_terms(graph_, whole)) sum.inside.push_back(term);
       all[id] = graph_.add(graph_.product(sum.inside), sum.outside);
+      const auto by_axis = [&, id = id](bool is_curved) {
+        return tensor_form(graph_, whole, is_curved, cheaper_outside_.contains(id));
+      };
+      if (!graph_.equals(is_tensor, 0)) all[id] = graph_.where(is_tensor, by_axis(false), all[id]);
       if (graph_.has_curved())
-        all[id] =
-            graph_.where(graph_.is_straight(), all[id],
-                         graph_.collocated() ? collocated_form(graph_, whole) : curved_form(graph_, whole));
+        all[id] = graph_.where(graph_.is_straight(), all[id],
+                               graph_.collocated() ? by_axis(true) : curved_form(graph_, whole));
     }
     return all;
   }
@@ -122,8 +106,7 @@ class MetricPlacement {
   struct Lifted {
     Id coefficient;
     Id value;
-    std::optional<int> axis;
-    Id factor = 0;
+    std::optional<NormalMultiple> along = {};
   };
 
   void gather_lifts(Id form, const std::vector<LinearTerm>& terms) {
@@ -139,12 +122,8 @@ class MetricPlacement {
       lifted = {graph_.real(1), graph_.add(earlier, graph_.multiply(coefficient, value))};
     }
     if (!lifted) return;
-    for (int axis = 0; axis < graph_.dimension() && !lifted->axis; ++axis)
-      if (const auto factor = factor_out(graph_, lifted->value, graph_.normal(axis))) {
-        lifted->axis = axis;
-        lifted->factor = *factor;
-        ++users_of_factor_[{lifted->coefficient, *factor}];
-      }
+    lifted->along = normal_multiple(graph_, lifted->value);
+    if (lifted->along) ++users_of_factor_[{lifted->coefficient, lifted->along->factor}];
     lifts_.emplace(form, *lifted);
   }
 
@@ -170,18 +149,19 @@ class MetricPlacement {
 
   void add_lift(Sum& sum, const Lifted& lifted) {
     const Id scale = graph_.multiply(lifted.coefficient, graph_.face_scale());
-    const bool shared = lifted.axis && users_of_factor_.at({lifted.coefficient, lifted.factor}) > 1;
-    const Id scaled = graph_.multiply(scale, shared ? lifted.factor : lifted.value);
+    const bool shared = lifted.along && users_of_factor_.at({lifted.coefficient, lifted.along->factor}) > 1;
+    const Id scaled = graph_.multiply(scale, shared ? lifted.along->factor : lifted.value);
     if (!shared || !spare_accumulators_) {
-      sum.inside.emplace_back(graph_.lift_matrix(),
-                              shared ? graph_.multiply(graph_.flat_normal(*lifted.axis), scaled) : scaled);
+      sum.inside.emplace_back(
+          graph_.lift_matrix(),
+          shared ? graph_.multiply(graph_.flat_normal(lifted.along->axis), scaled) : scaled);
       return;
     }
     for (int face = 0; face < graph_.most(&ReferenceElement::faces); ++face) {
       const int matrix = graph_.face_matrix(
           fmt::format("lift of face {}", face),
           [face](const ReferenceElement& element, int f) { return f == face ? element.lift[f] : Matrix(); });
-      const Id normal = graph_.at_point(graph_.flat_normal(*lifted.axis), face);
+      const Id normal = graph_.at_point(graph_.flat_normal(lifted.along->axis), face);
       sum.outside = graph_.add(sum.outside, graph_.multiply(normal, graph_.product({{matrix, scaled}})));
     }
   }
@@ -191,6 +171,8 @@ class MetricPlacement {
   /// Their terms on nodes.
   Forms forms_;
   std::set<Id> outside_;
+  /// The same if products hold no registers for long, as along lines.
+  std::set<Id> cheaper_outside_;
   bool spare_accumulators_;
   std::map<Id, Lifted> lifts_;
   std::map<std::pair<Id, Id>, int> users_of_factor_;

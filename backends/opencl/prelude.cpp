@@ -80,6 +80,31 @@ std::optional<std::string> integer_body(Function f, const code::Type& type) {
   }
 }
 
+// NVIDIA's own root and reciprocal in float64 call a subroutine for extreme arguments. Loads cannot move
+// across the call, and it needs registers of its own. These take the same steps, but scale such arguments
+// instead.
+constexpr std::string_view kRootInPtx = R"(
+#if defined(__NV_CL_C_VERSION)
+  const bool is_tiny = a < 0x1p-900;
+  const T x = a * (is_tiny ? 0x1p200 : 1.0);
+  T y;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const T e = fma(x, -(y * y), 1.0), z = fma(fma(e, 0.375, 0.5), y * e, y), root = x * z;
+  return a == 0 || a == INFINITY ? a : fma(fma(root, -root, x), z * 0.5, root) * (is_tiny ? 0x1p-100 : 1.0);
+#else
+  return sqrt(a);
+#endif)";
+constexpr std::string_view kReciprocalInPtx = R"(
+#if defined(__NV_CL_C_VERSION)
+  const T scale = fabs(a) < 0x1p-900 ? 0x1p200 : fabs(a) > 0x1p900 ? 0x1p-200 : 1.0, x = a * scale;
+  T y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const T e = fma(-x, y, 1.0), z = fma(y, fma(e, e, e), y);
+  return e != e ? y : fma(z, fma(-x, z, 1.0), z) * scale;
+#else
+  return 1.0 / a;
+#endif)";
+
 std::optional<std::string> real_body(Function f, const code::Type& type) {
   const DType dtype = type.dtype;
   switch (f) {
@@ -94,6 +119,9 @@ std::optional<std::string> real_body(Function f, const code::Type& type) {
       if (dtype != DType::Float32 || type.width == 1) return std::nullopt;
       return fmt::format("if (all(fabs(a) < 0x1p23f)) return {}(a);\n  return {};", name(f),
                          in_pieces(name(f), 1, type.width, 1));
+    case Function::Sqrt:
+      if (dtype != DType::Float64 || type.width > 1) return std::nullopt;
+      return std::string(kRootInPtx);
     case Function::Min: return "return (a < b) | (a != a) ? a : b;";
     case Function::Max: return "return (a > b) | (a != a) ? a : b;";
     case Function::Sign: return std::string(kSign);
@@ -115,6 +143,8 @@ std::optional<std::string> real_body(Function f, const code::Type& type) {
 std::optional<std::string> function_body(Function f, const code::Type& type) {
   return is_real(type.dtype) ? real_body(f, type) : integer_body(f, type);
 }
+
+std::string_view reciprocal_body() { return kReciprocalInPtx; }
 
 std::string define_function(std::string_view name, const std::string& type, std::size_t parameters,
                             std::string_view body) {

@@ -9,6 +9,9 @@ namespace opflow::opencl {
 /// of type T.
 std::optional<std::string> function_body(Function f, const code::Type& type);
 
+/// The same for 1 / a in float64.
+std::string_view reciprocal_body();
+
 // `type` is a name in OpenCL C.
 
 /// With so many of the parameters a, b and c, and `type` for T.

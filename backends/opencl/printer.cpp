@@ -158,6 +158,9 @@ class Printer {
                          operand(in[1]), operand(in[2]));
     if (const auto body = term->is_index ? std::nullopt : function_body(f, in.back()->type))
       return helper(builtin(f), *body, in);
+    if (f == Function::Divide && dtype == DType::Float64 && width == 1 &&
+        in[0]->kind == Term::Kind::Literal && in[0]->literal.real == 1)
+      return helper("reciprocal", reciprocal_body(), {in[1]});
     if (f == Function::Negate || f == Function::Not) return (f == Function::Not ? "!" : "-") + operand(in[0]);
     const std::string text = infix(f).empty()
                                  ? call(builtin(f), in)

@@ -1,5 +1,9 @@
 #include <opflow/backends/opencl/element_writer.hpp>
 
+#include <algorithm>
+
+#include <opflow/backends/opencl/axis_products.hpp>
+
 namespace opflow::opencl {
 
 using Role = MemoryAccess::Role;
@@ -20,7 +24,13 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
   block_ = code_.let("block",
                      first / layout_.lanes + code::group_id() * team_.teams_per_group + item / team_.size);
   member_ = code_.let("member", item % team_.size);
-  memory_.set_block(block_);
+  Term addressed = block_;
+  if (kElementMultiple % generated_.elements_per_group != 0) {
+    const Term end = memory_.parameter(Role::EndElement);
+    has_block_ = code_.let("exists", block_ < end);
+    addressed = code_.let("block", code::apply(Function::Min, {block_, end - 1}));
+  }
+  memory_.set_block(addressed);
 
   for (const auto& [type, values, reduction] : job.kernel.outputs) {
     std::vector<Term>& totals = totals_.emplace_back();
@@ -30,8 +40,12 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
   }
 }
 
+int ElementWriter::planes(Extent extent) const {
+  return team_.by_plane && degree_of(extent) ? points_along(extent, job_.element) : 1;
+}
+
 int ElementWriter::points_in_part(Extent extent) const {
-  return point_count(extent, job_.element) / (on_faces(extent) ? job_.element.faces : 1);
+  return point_count(extent, job_.element) / (on_faces(extent) ? job_.element.faces : planes(extent));
 }
 
 Rows ElementWriter::chunks_of_part(Extent extent) const {
@@ -65,12 +79,68 @@ Term ElementWriter::declare_product(Id product, int steps) {
   return products_.insert_or_assign(product, code_.array("product", real(), steps)).first->second;
 }
 
-Values ElementWriter::at(const Values& outer, const Cursor& cursor) {
-  return outer.reading([this, cursor](Id id) {
+Values ElementWriter::at(const Values& outer, const Cursor& cursor, Held nearby) {
+  const auto near = std::make_shared<const Held>(std::move(nearby));
+  const auto read = [this, cursor, near](Id id) {
+    if (near->contains(id)) return near->at(id)(cursor);
+    if (held_.contains(id)) return held_.at(id)(cursor);
     const kernel::Value& value = job_.kernel.graph[id];
     if (value.kind == Kind::Fold) return folds_.at(id);
     return value.spans_element() ? products_.at(id)[cursor.row] : memory_.read(id, cursor);
-  });
+  };
+  return outer.reading(read, [this, near](Id id) { return near->contains(id) || held_.contains(id); });
+}
+
+Values ElementWriter::invariants(const std::vector<Id>& roots) {
+  Values element = at(values_, {});
+  element.compute_invariant(roots, Extent::Element);
+  return element;
+}
+
+Values ElementWriter::on_face(const Values& element, const std::vector<Id>& roots, const Term& face) {
+  Values values = at(element, {.face = face});
+  for (const Id id : job_.kernel.graph.cone(roots))
+    if (job_.kernel.graph[id].kind == Kind::Exterior) memory_.find_neighbours(id, face);
+  values.compute_invariant(roots, Extent::Face);
+  return values;
+}
+
+void ElementWriter::prefetch_inputs(bool for_outputs) {
+  constexpr int kLineBytes = 128;
+  const kernel::Kernel& kernel = job_.kernel;
+  const std::vector<Id> used = kernel.graph.cone(kernel.roots());
+  const std::vector<bool> only_for_outputs = kernel.overwritable();
+  for (int input = 0; input < std::ssize(kernel.inputs); ++input) {
+    const kernel::Value& array = kernel.graph[kernel.inputs[input]];
+    if (!std::ranges::binary_search(used, kernel.inputs[input]) || array.extent == Extent::Uniform ||
+        only_for_outputs[input] != for_outputs)
+      continue;
+    const auto [start, length] = memory_.block_of_input(input);
+    const int line = kLineBytes / size_of(array.dtype);
+    for (int first = 0; first < length; first += team_.size * line)
+      memory_.prefetch(start + code::apply(Function::Min, {member_ * line + first, length - 1}));
+  }
+}
+
+void ElementWriter::prefetch_next_block(const Term& part, int parts) {
+  const kernel::Kernel& kernel = job_.kernel;
+  const auto share = [&](int count, const std::function<void(const Term&)>& body) {
+    code_.loop("i", part * count / parts, (part + 1) * count / parts, 1, body);
+  };
+  const std::vector<bool> only_for_outputs = kernel.overwritable();
+  std::set<int> gathered;
+  for (const Id id : kernel.graph.cone(kernel.roots())) {
+    const kernel::Value& value = kernel.graph[id];
+    if (value.kind == Kind::Exterior && on_faces(value.extent)) gathered.insert(memory_.input_of(id));
+    if (value.kind != Kind::Array || value.extent == Extent::Uniform) continue;
+    const auto [start, length] = memory_.block_of_input(value.index);
+    share(length, [&, start = start, length = length](const Term& i) {
+      memory_.prefetch(start + i + (only_for_outputs[value.index] ? 0 : length));
+    });
+  }
+  for (const int input : gathered)
+    share(layout_.lanes * job_.element.faces,
+          [&](const Term& face) { memory_.prefetch_next_neighbour(input, face); });
 }
 
 Cursor ElementWriter::cursor_in_part(Extent extent, const Term& face, const Term& step) {
@@ -92,7 +162,9 @@ Cursor ElementWriter::cursor_in_part(Extent extent, const Term& face, const Term
 void ElementWriter::loop(const Values& outer, const std::vector<Id>& roots, int steps, Pace pace,
                          const std::function<Cursor(const Term&)>& cursor_at, const Visit& visit) {
   const Level read = products_under(job_.kernel.graph, roots);
-  if (!read.products.empty() || !read.own_products.empty())
+  const bool reads_planes =
+      !read.products.empty() && team_.by_plane && degree_of(job_.kernel.graph[read.products[0]].extent);
+  if (!reads_planes && (!read.products.empty() || !read.own_products.empty()))
     pace = {unroll_rows(steps), false, pace.slow_first};
 
   const std::vector<Id> loads = pace.load_ahead && steps > 1 ? outer.loads(roots) : std::vector<Id>();
@@ -130,7 +202,7 @@ void ElementWriter::sweep_part(const Values& outer, Extent extent, const Term& f
 
   const Level interpolated = products_under(job_.kernel.graph, roots);
   code_.loop("chunk", rows.chunks, 1, [&](const Term& chunk) {
-    rows.chunk = chunk;
+    rows.chunk = team_.by_plane ? face : chunk;
     if (on_faces(extent)) face_ = face;
     if (!interpolated.products.empty()) multiply_(interpolated, rows);
     face_.reset();
@@ -143,34 +215,35 @@ void ElementWriter::sweep_part(const Values& outer, Extent extent, const Term& f
   });
 }
 
-void ElementWriter::over_faces(const std::vector<Id>& roots,
+void ElementWriter::over_faces(int faces, const std::vector<Id>& roots,
                                const std::function<void(const Values&, const Term&)>& body) {
-  const kernel::Graph& graph = job_.kernel.graph;
   code_.block([&] {
-    Values element = at(values_, {});
-    element.compute_invariant(roots, Extent::Element);
-    const auto enter = [&](const Term& face) {
-      Values on_face = at(element, {.face = face});
-      for (const Id id : graph.cone(roots))
-        if (graph[id].kind == Kind::Exterior) memory_.find_neighbours(id, face);
-      on_face.compute_invariant(roots, Extent::Face);
-      body(on_face, face);
-    };
+    const Values element = invariants(roots);
+    const auto enter = [&](const Term& face) { body(on_face(element, roots, face), face); };
     if (face_) return enter(*face_);
-    team_.by_face ? enter(member_) : code_.loop("face", job_.element.faces, 1, enter);
+    team_.by_face ? enter(member_) : code_.loop("face", faces, 1, enter);
   });
 }
 
-void ElementWriter::sweep(Extent extent, const std::vector<Id>& roots, const Pace& pace, const Visit& visit) {
+void ElementWriter::sweep(Extent extent, const std::vector<Id>& roots, const Pace& pace, const Visit& visit,
+                          const std::function<void(const Term&)>& after_part) {
   if (roots.empty()) return;
-  if (on_faces(extent))
-    return over_faces(roots, [&](const Values& on_face, const Term& face) {
-      sweep_part(on_face, extent, face, roots, pace, visit);
-    });
+  const auto enter = [&](const Values& outer, const Term& part) {
+    sweep_part(outer, extent, part, roots, pace, visit);
+    if (after_part) after_part(part);
+  };
+  if (on_faces(extent)) return over_faces(job_.element.faces, roots, enter);
   code_.block([&] {
-    Values element = at(values_, {});
-    element.compute_invariant(roots, Extent::Element);
-    sweep_part(element, extent, 0, roots, pace, visit);
+    const Values element = invariants(roots);
+    if (planes(extent) == 1) return enter(element, 0);
+    code_.loop("plane", planes(extent), 1, [&](const Term& plane) { enter(element, plane); });
+  });
+}
+
+void ElementWriter::sweep_faces(int faces, const std::vector<Id>& roots, const Pace& pace,
+                                const Visit& visit) {
+  over_faces(faces, roots, [&](const Values& on_face, const Term& face) {
+    sweep_part(on_face, Extent::FaceNode, face, roots, pace, visit);
   });
 }
 

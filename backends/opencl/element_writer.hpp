@@ -9,7 +9,8 @@
 namespace opflow::opencl {
 
 /// The rows of products that a member holds at once: those of `steps` steps, starting from
-/// first_step + chunk * steps. On a face grid they are rows of one face.
+/// first_step + chunk * steps. On a face grid they are rows of one face. If the team goes by planes, the
+/// chunk is the plane.
 struct Rows {
   Extent extent = Extent::Node;
   int steps = 0;
@@ -24,6 +25,8 @@ class ElementWriter {
   using Visit = std::function<void(const Values&, const Cursor&)>;
   /// A mapping's share: it declares a level's products, and computes some of their rows.
   using Multiply = std::function<void(const Level&, const Rows&)>;
+  /// Values that have been computed already, and how to read each at a work-item's point.
+  using Held = std::map<Id, std::function<Term(const Cursor&)>>;
 
   ElementWriter(const KernelJob& job, const Layout& layout, const Plan& plan, Multiply multiply);
 
@@ -48,9 +51,26 @@ class ElementWriter {
   /// Declares products as zeros.
   void clear_products(const std::vector<Id>& products, int steps);
   const Term& product(Id id) const { return products_.at(id); }
+  /// Lets all later code read a value, in place of the products that it is made of.
+  void hold(Id id, Held::mapped_type read) { held_.insert_or_assign(id, std::move(read)); }
+
+  /// What `roots` need that is the same throughout the element.
+  Values invariants(const std::vector<Id>& roots);
+  /// That and what is the same throughout a face, with the neighbours behind it.
+  Values on_face(const Values& element, const std::vector<Id>& roots, const Term& face);
+  Values at(const Values& outer, const Cursor& cursor, Held nearby = {});
+  /// Starts the element's own arrays on their way from memory: those that only the outputs need, or the
+  /// others.
+  void prefetch_inputs(bool for_outputs);
+  /// For a CPU: one of `parts` of this block's outputs, and of all that the thread's next block will read.
+  void prefetch_next_block(const Term& part, int parts);
 
   /// Members beyond the last point repeat it, so that all of them reach barriers with harmless values.
-  void sweep(Extent extent, const std::vector<Id>& roots, const Pace& pace, const Visit& visit);
+  /// `after_part` gets the number of each face or plane that is done.
+  void sweep(Extent extent, const std::vector<Id>& roots, const Pace& pace, const Visit& visit,
+             const std::function<void(const Term&)>& after_part = {});
+  /// Over the nodes of the first so many faces.
+  void sweep_faces(int faces, const std::vector<Id>& roots, const Pace& pace, const Visit& visit);
   void compute(const std::vector<Level>& levels, const Rows& rows);
 
   /// Stores and reduces the outputs. Products hold `steps` steps, starting at `first_step`.
@@ -59,18 +79,21 @@ class ElementWriter {
   GeneratedKernel finish();
 
  private:
-  // A part is one face, or the whole volume.
-  int parts(Extent extent) const { return on_faces(extent) && !face_ ? job_.element.faces : 1; }
+  // A part is one face, one plane of a grid, or the whole volume.
+  int parts(Extent extent) const {
+    return on_faces(extent) ? (face_ ? 1 : job_.element.faces) : planes(extent);
+  }
+  int planes(Extent extent) const;
   int points_in_part(Extent extent) const;
   Rows chunks_of_part(Extent extent) const;
 
-  Values at(const Values& outer, const Cursor& cursor);
   Cursor cursor_in_part(Extent extent, const Term& face, const Term& step);
   void loop(const Values& outer, const std::vector<Id>& roots, int steps, Pace pace,
             const std::function<Cursor(const Term&)>& cursor_at, const Visit& visit);
   void sweep_part(const Values& outer, Extent extent, const Term& face, const std::vector<Id>& roots,
                   const Pace& pace, const Visit& visit);
-  void over_faces(const std::vector<Id>& roots, const std::function<void(const Values&, const Term&)>& body);
+  void over_faces(int faces, const std::vector<Id>& roots,
+                  const std::function<void(const Values&, const Term&)>& body);
 
   // These share values within the team.
   std::vector<Term> share_in_team(const std::vector<Term>& values);
@@ -80,6 +103,7 @@ class ElementWriter {
   void accumulate(Function f, const Term& total, const Term& value, const Cursor& cursor);
   void write_point(const Values& values, const Cursor& cursor);
   void write_if(Values values, const Cursor& cursor);
+  void unless_spare(const code::Builder::Body& body);
   void write_batches(const Values& element, int first_step, int steps);
   void finish_reduction(int output, code::GroupReducer& reduce_group);
 
@@ -94,9 +118,12 @@ class ElementWriter {
   Values values_;
   Term block_ = 0;
   Term member_ = 0;
+  /// False in the last group's spare teams, if groups can have any. They repeat another team's element.
+  std::optional<Term> has_block_;
   /// The face whose grid is being interpolated to.
   std::optional<Term> face_;
   std::map<Id, Term> products_;
+  Held held_;
   std::map<Id, Term> folds_;
   /// By output and component; empty for one that is stored.
   std::vector<std::vector<Term>> totals_;

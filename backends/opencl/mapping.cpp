@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <opflow/backends/opencl/own_side.hpp>
+
 namespace opflow::opencl {
 
 Mapping::Mapping(MappingChoice choice, const DeviceTraits& device, DType precision) : device(device) {
@@ -17,6 +19,12 @@ Mapping::Mapping(MappingChoice choice, const DeviceTraits& device, DType precisi
 }
 
 GeneratedKernel Mapping::generate(const KernelJob& job) const {
+  if (std::optional<FactoredKernel> factored = factor_products(job)) {
+    if (job.element.shape.is_tensor()) factored->kernel = reuse_node_values(std::move(factored->kernel));
+    const KernelJob by_lines = job.with(factored->kernel);
+    if (const std::optional<Plan> plan = plan_lines(kind, *factored, by_lines, device))
+      return write_lines(*factored, by_lines, {layout.lanes, layout.node_multiple, plan->streams}, *plan);
+  }
   const Plan plan = plan_kernel(kind, job, device);
   if (plan.mapping == MappingKind::Lanes) return write_lanes(job, layout, plan);
   if (plan.mapping == MappingKind::Mma) return write_mma(job, layout, plan);

@@ -1,4 +1,4 @@
-// The three ways to spread a kernel's elements and matrix products over a device.
+// The ways to spread a kernel's elements and matrix products over a device.
 #pragma once
 
 #include <opflow/backends/opencl/plan.hpp>
@@ -22,5 +22,9 @@ GeneratedKernel write_lanes(const KernelJob& job, const Layout& layout, const Pl
 GeneratedKernel write_tiles(const KernelJob& job, const Layout& layout, const Plan& plan);
 /// For NVIDIA's float64 matrix instructions. Elsewhere they are emulated, slowly, so that it can be tested.
 GeneratedKernel write_mma(const KernelJob& job, const Layout& layout, const Plan& plan);
+/// For quadrilaterals, hexahedra and prisms, in the layout of any of those. The job's kernel is the factored
+/// one.
+GeneratedKernel write_lines(const FactoredKernel& kernel, const KernelJob& job, const Layout& layout,
+                            const Plan& plan);
 
 }  // namespace opflow::opencl

@@ -266,7 +266,7 @@ void MemoryAccess::write(int output, const Cursor& cursor, const std::vector<Ter
     const Term at = code_.share("at", start + cursor.point * run.length);
     const Term pointer = width == 1 ? at : code::with_width(at, width);
     const Term value = code::vector(std::move(stored));
-    if (layout_.streams && type.extent == Extent::Node && type.dtype == DType::Float64)
+    if (layout_.streams && type.extent == Extent::Node && is_real(type.dtype))
       code_.add({code::Statement::Kind::Stream, {pointer + offset, value}});
     else
       code_.assign(pointer[offset], value);

@@ -23,7 +23,7 @@ class MmaWriter {
 
   GeneratedKernel write(const std::vector<Level>& levels) {
     const int all_tiles = divide_up(writer_.job().element.nodes, kMmaRows);
-    prefetch(false);
+    if (plan_.matrix_units) writer_.prefetch_inputs(false);
     for (int pass = 0; pass < plan_.passes; ++pass) {
       const int first = 2 * (all_tiles * pass / plan_.passes),
                 end = 2 * (all_tiles * (pass + 1) / plan_.passes);
@@ -50,29 +50,10 @@ class MmaWriter {
       writer_.sweep(extent, operands_of(terms), pace, [&](const Values& values, const Cursor& cursor) {
         // Any sooner, and the cache would drop these lines before they are used.
         if (prefetches)
-          code_.when(code::apply(Function::Equal, {cursor.step, steps * 3 / 4}), [&] { prefetch(true); });
+          code_.when(code::apply(Function::Equal, {cursor.step, steps * 3 / 4}),
+                     [&] { writer_.prefetch_inputs(true); });
         multiply_step(values, cursor);
       });
-    }
-  }
-
-  /// Starts the element's own arrays on their way from memory: those that only the outputs need, or the
-  /// others.
-  void prefetch(bool for_outputs) {
-    constexpr int kLineBytes = 128;
-    const kernel::Kernel& kernel = writer_.job().kernel;
-    const std::vector<Id> used = kernel.graph.cone(kernel.roots());
-    const std::vector<bool> only_for_outputs = kernel.overwritable();
-    for (int input = 0; plan_.matrix_units && input < std::ssize(kernel.inputs); ++input) {
-      const kernel::Value& array = kernel.graph[kernel.inputs[input]];
-      if (!std::ranges::binary_search(used, kernel.inputs[input]) || array.extent == Extent::Uniform ||
-          only_for_outputs[input] != for_outputs)
-        continue;
-      const auto [start, length] = writer_.memory().block_of_input(input);
-      const int line = kLineBytes / size_of(array.dtype);
-      for (int first = 0; first < length; first += kMmaTeam * line)
-        writer_.memory().prefetch(start +
-                                  code::apply(Function::Min, {writer_.member() * line + first, length - 1}));
     }
   }
 

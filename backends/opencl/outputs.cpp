@@ -31,7 +31,11 @@ void ElementWriter::write_if(Values values, const Cursor& cursor) {
     values.compute(job_.kernel.roots());
     write_point(values, {cursor.point});
   };
-  cursor.exists ? code_.when(*cursor.exists, write) : write();
+  unless_spare([&] { cursor.exists ? code_.when(*cursor.exists, write) : write(); });
+}
+
+void ElementWriter::unless_spare(const code::Builder::Body& body) {
+  has_block_ ? code_.when(*has_block_, body) : body();
 }
 
 /// A GPU's compiler moves no load above a store, so each step would wait for memory in turn. Here a
@@ -60,7 +64,7 @@ void ElementWriter::write_outputs(int first_step, int steps) {
     Values element = at(values_, {});
     element.compute_invariant(job_.kernel.roots(), count == 1 ? Extent::Uniform : Extent::Element);
     if (plan_.in_registers && !products_.empty() && job_.kernel.extent == Extent::Node)
-      return write_batches(element, first_step, steps);
+      return unless_spare([&] { write_batches(element, first_step, steps); });
     code_.loop("step", steps, 1, [&](const Term& step) {
       Cursor cursor{.point = code_.let("point", (step + first_step) * team_.size + member_), .row = step};
       if (job_.kernel.extent == Extent::Face) cursor.face = cursor.point;
@@ -76,7 +80,7 @@ void ElementWriter::write_outputs() {
     return sweep(extent, job_.kernel.roots(), {},
                  [&](const Values& values, const Cursor& cursor) { write_if(values, cursor); });
   if (extent != Extent::FaceNode) return write_outputs(0, steps(extent));
-  over_faces(job_.kernel.roots(), [&](const Values& on_face, const Term& face) {
+  over_faces(job_.element.faces, job_.kernel.roots(), [&](const Values& on_face, const Term& face) {
     code_.loop("step", chunks_of_part(extent).steps, 1, [&](const Term& step) {
       const Cursor cursor = cursor_in_part(extent, face, step);
       write_if(at(on_face, cursor), cursor);

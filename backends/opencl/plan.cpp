@@ -5,7 +5,9 @@
 #include <cstdlib>
 #include <sstream>
 
+#include <opflow/backends/opencl/layers.hpp>
 #include <opflow/backends/opencl/levels.hpp>
+#include <opflow/backends/opencl/planes.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow::opencl {
@@ -99,6 +101,13 @@ constexpr int share_of_registers(int warps) {
   return std::min(kRegisterFile / (warps * kWarp) / kRegisterGranule * kRegisterGranule, kMostRegisters);
 }
 
+/// The share of the most warps that holds so many words.
+int share_for(int words) {
+  int warps = kMostWarps;
+  while (share_of_registers(warps) < std::min(words, kMostRegisters)) --warps;
+  return share_of_registers(warps);
+}
+
 /// How many tiles of rows so many products can hold in one part of the largest share.
 int tiles_within(int parts, int products) {
   return std::max(kMostRegisters / parts / (products * kMmaRows / kMmaTeam * kWordsInReal), 1);
@@ -129,10 +138,8 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device) {
 
   const int sum_words = kWordsInReal * products * steps_in_tile * divide_up(tiles, plan.passes);
   const int needed = sum_words + kWorkingWords + (is_slow ? kSubroutineWords : 0);
-  int warps = kMostWarps;
-  while (share_of_registers(warps) < (work.has_grids ? kMostRegisters : std::min(needed, kMostRegisters)))
-    --warps;
-  plan.registers = share_of_registers(warps);
+  plan.registers = share_for(work.has_grids ? kMostRegisters : needed);
+
   // A step reads about two values for each product: the two sides of a face, or the operands of an update.
   const int step_words = 2 * kWordsInReal * products;
   plan.batch = std::clamp((plan.registers - sum_words) / step_words, 1, kLongestUnroll);
@@ -147,6 +154,33 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device) {
                   : is_alone || has_room ? Pace{.load_ahead = true}
                                          : Pace{.unroll = 2};
   return plan;
+}
+
+// The model for lines shares out the registers in the same way.
+
+/// Beside a line's values: addresses, the metric and the flux on one face.
+constexpr int kLineWords = 72;
+
+/// What a member holds at once: a line of operands or of products, and the neighbours at its ends.
+int reals_on_line(const LinePass& pass, const KernelJob& job) {
+  const kernel::Graph& graph = job.kernel.graph;
+  std::size_t most = 0;
+  for (const LineSweep& sweep : pass.sweeps) {
+    const std::vector<Id> on_faces = operands_on(Extent::FaceNode, graph, sweep.products);
+    most = std::max(most, std::max(pass.staged.size(), sweep.products.size()) * (job.element.order + 1) +
+                              2 * traces_under(Kind::Exterior, graph, on_faces).size());
+  }
+  return static_cast<int>(most);
+}
+
+/// The fewest teams that leave little of their last warp idle. Small groups wait least at barriers.
+int fill_warps(int team, int most_teams) {
+  constexpr double kWorthwhile = 0.03;
+  const auto filled = [&](int teams) { return 1.0 * teams * team / round_up(teams * team, kWarp); };
+  int best = 1;
+  for (int teams = 2; teams <= most_teams; ++teams)
+    if (filled(teams) > filled(best) + kWorthwhile) best = teams;
+  return best;
 }
 
 /// OPFLOW_PLAN replaces choices, as in "registers=168 batch=2", so that a planner's can be measured against
@@ -171,6 +205,18 @@ void apply_overrides(Plan& plan, const Workload& work) {
     offer("face_ahead", plan.on_faces.load_ahead, 0);
     offer("registers", plan.registers, 3);
     offer("staging_bytes", plan.staging_bytes, 0);
+    offer("stage_inputs", plan.staging.inputs, 0);
+    offer("stage_slow", plan.staging.slow, 0);
+    offer("stage_faces", plan.staging.slow_on_faces, 0);
+    offer("slots", plan.staging.most_slots, 1);
+    offer("neighbours_ahead", plan.neighbours_ahead, 0);
+    offer("by_result", plan.by_result, 0);
+    offer("skewed", plan.skewed, 0);
+    offer("prefetches", plan.prefetches, 0);
+    offer("slow_first", plan.on_faces.slow_first, 0);
+    offer("streams", plan.streams, 0);
+    offer("column_unroll", plan.column_unroll, 1);
+    offer("teams", plan.team.teams_per_group, 1);
     if (!has_value || std::ranges::count(known, name) == 0)
       throw InputError("OPFLOW_PLAN", "'" + name + "' is not a choice with a whole number, as in batch=2",
                        suggest(name, known));
@@ -186,6 +232,60 @@ Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& 
               : mapping == MappingKind::Mma && suits_mma(work) ? plan_mma(work, device)
                                                                : plan_tiles(work, device);
   apply_overrides(plan, work);
+  return plan;
+}
+
+std::optional<Plan> plan_lines(MappingKind mapping, const FactoredKernel& kernel, const KernelJob& job,
+                               const DeviceTraits& device) {
+  const Workload work(job);
+  const bool has_layers = !job.element.shape.is_tensor();
+  if (mapping == MappingKind::Lanes) {
+    if (has_layers) return std::nullopt;  // Its tiles of rows leave out most zeros of a prism's matrices.
+    Plan plan{
+        .team = {.by_plane = true}, .staging = {.slow = true, .slow_on_faces = true}, .prefetches = true};
+    apply_overrides(plan, work);
+    return plan;
+  }
+
+  // Folds and reductions need a little local memory too.
+  const int room = static_cast<int>(device.local_bytes) / size_of(job.precision) * 15 / 16;
+  const int team = kernel.lines(), length = job.element.order + 1;
+  Plan plan{
+      .mapping = mapping,
+      .team = {.size = team, .teams_per_group = 0, .by_plane = true},
+      .in_registers = device.is_gpu,
+      .batch = length,
+      .on_nodes = {length},
+      .on_faces = {2},
+      .staging = {.in_team = true, .inputs = true, .slow = true, .most_slots = room / job.element.nodes},
+      .neighbours_ahead = true,
+      .column_unroll = 2,
+      .by_result = true,
+      .skewed = length % 2 == 0,
+      .prefetches = device.has_mma,
+      .streams = device.has_mma};
+  apply_overrides(plan, work);
+
+  plan.team_memory = has_layers ? room_for_layers(kernel, work.levels, job.precision)
+                                : Planes::room(job.kernel, job.element);
+  int reals = 0;
+  for (const std::vector<LinePass>& passes : schedule_lines(kernel, job, work.levels, plan.staging))
+    for (const LinePass& pass : passes) {
+      plan.team_memory = std::max(plan.team_memory, pass.slot_count * job.element.nodes);
+      reals = std::max(reals, reals_on_line(pass, job));
+    }
+  // Teams that share a warp go through the banks of local memory in turn. Layers are read in vectors.
+  constexpr int kBanks = 32;
+  const int shift = has_layers ? kWidestAccess / size_of(job.precision) : team % kBanks;
+  plan.team_memory = round_up(std::max(plan.team_memory, 1) - shift, kBanks) + shift;
+  if (has_layers) reals *= 2;
+  const int most_teams = std::min(room / plan.team_memory, std::min(device.max_group_size, 256) / team);
+  if (most_teams == 0) return std::nullopt;
+  plan.team.teams_per_group = plan.team.teams_per_group ? std::min(plan.team.teams_per_group, most_teams)
+                                                        : fill_warps(team, most_teams);
+  if (device.has_mma && plan.registers == 0)
+    plan.registers =
+        share_for(work.has_grids ? kMostRegisters : reals * size_of(job.precision) / 4 + kLineWords);
   return plan;
 }
 

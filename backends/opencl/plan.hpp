@@ -1,7 +1,7 @@
 // How one kernel's work is spread over a device. A planner decides, and a mapping only carries it out.
 #pragma once
 
-#include <opflow/backends/opencl/memory_access.hpp>
+#include <opflow/backends/opencl/line_schedule.hpp>
 #include <opflow/core/kernel/mapping_choice.hpp>
 
 namespace opflow::opencl {
@@ -14,6 +14,8 @@ struct Team {
   bool by_face = false;
   /// The steps of a chunk of a grid are a multiple of this.
   int chunk_multiple = 1;
+  /// Whether it takes a grid on a tensor element one plane at a time.
+  bool by_plane = false;
 };
 
 constexpr int kSmallestTeam = 4;
@@ -50,10 +52,31 @@ struct Plan {
   int staging_bytes = 0;
   /// Whether `mma` has its instruction, and need not emulate it.
   bool matrix_units = false;
+
+  // For the lines of tensor elements.
+  Staging staging;
+  /// Whether a team reads a line's neighbours before it waits for the sweep to start.
+  bool neighbours_ahead = false;
+  /// Of the loop over the columns of a prism's layer.
+  int column_unroll = 1;
+  /// Whether a line finishes one result before it starts the next, or else one node.
+  bool by_result = false;
+  /// Whether a team's slots are skewed, so that lines along any axis meet different banks of local memory.
+  bool skewed = false;
+  bool prefetches = false;
+  /// Whether stores bypass the cache.
+  bool streams = false;
+  /// The reals from one team's local memory to the next.
+  int team_memory = 0;
 };
 
 /// It depends on the kernel and the device alone, never on timing. Where `mma` cannot hold a kernel's sums,
 /// the plan is for `tiles`.
 Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device);
+
+/// For a kernel that is computed line by line. Nothing if local memory is too small, or another mapping is
+/// better.
+std::optional<Plan> plan_lines(MappingKind mapping, const FactoredKernel& kernel, const KernelJob& job,
+                               const DeviceTraits& device);
 
 }  // namespace opflow::opencl

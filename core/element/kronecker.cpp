@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include <opflow/core/element/reference_element.hpp>
+
 namespace opflow {
 namespace {
 
@@ -71,6 +73,16 @@ std::optional<std::vector<Matrix>> kronecker_factors(const Matrix& matrix, const
   if (!scale_is_placed) factors[0] = diagonal_matrix(std::vector(rows[0], pivot));
   if (!nearly_equal(kronecker(factors), matrix, kFactorTolerance * std::abs(pivot))) return std::nullopt;
   return factors;
+}
+
+std::vector<int> nodes_by_axis(const ReferenceElement& element) {
+  const int length = element.order + 1;
+  if (element.shape == ElementShape::prism()) return {element.nodes / length, length};
+  return std::vector(element.shape.is_tensor() ? element.dimension : 0, length);
+}
+
+int axis_of_face(const ReferenceElement& element, int face) {
+  return face / (element.shape.is_tensor() ? 2 : 3);
 }
 
 }  // namespace opflow

@@ -15,4 +15,12 @@ Matrix kronecker(const std::vector<Matrix>& factors);
 std::optional<std::vector<Matrix>> kronecker_factors(const Matrix& matrix, const std::vector<int>& rows,
                                                      const std::vector<int>& columns);
 
+struct ReferenceElement;
+
+/// The nodes along each axis of a tensor element. A prism has two axes: its triangle, and the line across
+/// that. Other shapes have none.
+std::vector<int> nodes_by_axis(const ReferenceElement& element);
+/// The axis that a face bounds. Faces go by axis.
+int axis_of_face(const ReferenceElement& element, int face);
+
 }  // namespace opflow

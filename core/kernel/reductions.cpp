@@ -1,6 +1,7 @@
 #include <opflow/core/kernel/reductions.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <opflow/core/base/mapped.hpp>
@@ -91,7 +92,9 @@ std::size_t GroupTree::bytes(const std::vector<DType>& dtypes, int group_size, i
 }
 
 GroupTree::GroupTree(Builder& code, Monoid monoid, int run)
-    : code_(code), monoid_(std::move(monoid)), levels_(levels_of(code.group_size(), run)) {
+    : code_(code),
+      monoid_(std::move(monoid)),
+      levels_(levels_of(static_cast<int>(std::bit_ceil<unsigned>(code.group_size())), run)) {
   for (const Term& scalar : monoid_.neutral) {
     const DType dtype = storage_of(scalar->type.dtype);
     arrays_.push_back(code.scratch("tree" + std::to_string(arrays_.size()) + "_", {dtype},
@@ -155,6 +158,9 @@ Term GroupReducer::operator()(Function f, const Term& value) {
   if (std::exchange(has_tree_, true)) code_.barrier();
   GroupTree tree(code_, monoid);
   tree.set_leaf(local_id(), own);
+  const int size = code_.group_size(), missing = static_cast<int>(std::bit_ceil<unsigned>(size)) - size;
+  if (missing > 0)
+    code_.when(local_id() < missing, [&] { tree.set_leaf(local_id() + size, monoid.neutral); });
   return tree.fold()[0];
 }
 

@@ -16,9 +16,10 @@ Values::Values(const kernel::Kernel& kernel, Builder& code, int width)
   uses_ = uses;
 }
 
-Values Values::reading(Reader reader) const {
+Values Values::reading(Reader reader, IsHeld is_held) const {
   Values inner = *this;
   inner.reader_ = std::move(reader);
+  inner.is_held_ = std::move(is_held);
   return inner;
 }
 
@@ -40,7 +41,7 @@ std::optional<Values::Fusable> Values::fusable(Id id) const {
 
 std::vector<Id> Values::inputs(Id id) const {
   const Value& value = (*graph_)[id];
-  if (!value.is_pointwise() || terms_.contains(id)) return {};
+  if (is_read(id) || terms_.contains(id)) return {};
   const auto fused = fusable(id);
   if (!fused) return value.operands;
   return {fused->addend, (*graph_)[fused->product].operands[0], (*graph_)[fused->product].operands[1]};
@@ -134,7 +135,7 @@ Term Values::emit(Id id) {
   const Value& value = (*graph_)[id];
   const Type type{value.dtype, width_};
   if (value.kind == kernel::Kind::Constant) return literal(value.constant, type);
-  if (!value.is_pointwise()) return convert(reader_(id), type);
+  if (is_read(id)) return convert(reader_(id), type);
 
   std::vector<Term> in;
   for (const Id input : inputs(id)) in.push_back(terms_.at(input));

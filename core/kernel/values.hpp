@@ -13,12 +13,14 @@ class Values {
  public:
   using Id = kernel::Id;
 
-  /// Reads a value that is neither constant nor pointwise.
+  /// Reads a value that is neither constant nor pointwise, or that is held.
   using Reader = std::function<Term(Id)>;
+  /// Whether a value has been computed elsewhere. No such value is part of a multiply-add.
+  using IsHeld = std::function<bool(Id)>;
 
   Values(const kernel::Kernel& kernel, Builder& code, int width);
 
-  Values reading(Reader reader) const;
+  Values reading(Reader reader, IsHeld is_held = {}) const;
 
   /// Emits whatever `roots` need that is not known yet.
   void compute(const std::vector<Id>& roots);
@@ -40,6 +42,7 @@ class Values {
     Id addend;
   };
 
+  bool is_read(Id id) const { return !(*graph_)[id].is_pointwise() || (is_held_ && is_held_(id)); }
   bool is_guarded(Id id) const;
   std::optional<Fusable> fusable(Id id) const;
   std::vector<Id> inputs(Id id) const;
@@ -53,6 +56,7 @@ class Values {
   int width_;
   std::shared_ptr<const std::vector<int>> uses_;
   Reader reader_;
+  IsHeld is_held_;
   std::unordered_map<Id, Term> terms_;
 };
 

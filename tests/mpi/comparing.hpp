@@ -5,6 +5,7 @@
 #include <opflow/backends/mpi/world.hpp>
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/mesh/partition.hpp>
+#include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
@@ -35,9 +36,18 @@ inline std::vector<std::int64_t> counterparts(const Meshes& meshes) {
 inline std::vector<double> share_of(const Field& field, const Meshes& meshes) {
   std::vector<double> all = field.values(), own;
   if (field.type().domain == Domain::scalar()) return all;
-  const std::int64_t each = std::ssize(all) / meshes.whole.element_count();
+  const ArrayType type = array_type(field.type());
+  const Space& space = field.impl().runtime->space();
+  std::vector<std::size_t> starts{0};
+  for (std::int64_t e = 0; e < meshes.whole.element_count(); ++e) {
+    const ReferenceElement& element = space.blocks[space.block_of(e)].element;
+    int points = on_faces(type.extent) ? 0 : point_count(type.extent, element);
+    for (int face = 0; on_faces(type.extent) && face < element.faces; ++face)
+      points += points_on_face(type.extent, element, face);
+    starts.push_back(starts.back() + points * type.components);
+  }
   for (const std::int64_t e : counterparts(meshes))
-    own.insert(own.end(), all.begin() + e * each, all.begin() + (e + 1) * each);
+    own.insert(own.end(), all.begin() + starts[e], all.begin() + starts[e + 1]);
   return own;
 }
 

@@ -4,6 +4,7 @@
 
 #include "random_graph.hpp"
 #include "support/curved.hpp"
+#include "support/shapes.hpp"
 
 namespace opflow::test {
 namespace {
@@ -138,10 +139,27 @@ Fields RandomGraph::arguments(const Discretization& dg) {
 }
 
 RandomGraph::RandomGraph(int seed, int size, Functions functions, int crossings)
+    : RandomGraph(mesh_for(seed), 1 + (seed + seed / 3) % 4, seed, size, functions, crossings) {}
+
+RandomGraph RandomGraph::on_other_shapes(int seed, int size, Functions functions, int crossings) {
+  const Cells kind = kOtherCells[seed % kOtherCells.size()];
+  // In two dimensions, a shape has more than one range of elements, and both groups.
+  const bool is_plane = dimension_of(kind) == 2;
+  const Sample sample{.kind = kind,
+                      .form = static_cast<Form>((seed + seed / 6) % 3),
+                      .cells = is_plane                  ? 9
+                               : kind == Cells::Pyramids ? 1
+                                                         : 2,
+                      .partly = is_plane};
+  return {
+      sample_mesh(sample), 1 + (seed / 2 + seed / 18) % (is_plane ? 3 : 2), seed, size, functions, crossings};
+}
+
+RandomGraph::RandomGraph(Mesh mesh, int order, int seed, int size, Functions functions, int crossings)
     : rounding_forms_(kRoundingForms),
       random_(seed),
-      mesh_(mesh_for(seed)),
-      order_(1 + (seed + seed / 3) % 4),
+      mesh_(std::move(mesh)),
+      order_(order),
       host_(discretize(on_host())) {
   if (functions == Functions::All) std::ranges::copy(kFunctionForms, std::back_inserter(rounding_forms_));
   add_leaves();
@@ -166,10 +184,11 @@ Field RandomGraph::step(std::string_view form, const Node& a, const Node& b, con
                                                                : input(name);
   };
   Field at_once = host_.evaluate(whole, arguments(host_));
+  const bool is_curved = mesh_.affine_count() < mesh_.element_count();
   const bool resamples =
-      has("on_quadrature") || (mesh_.curved_count() > 0 && (has("lift") || has("integral") || has("mean")));
+      has("on_quadrature") || (is_curved && (has("lift") || has("integral") || has("mean")));
   // A jump in a formula of position is decided a little way into the element, which is far on a curved mesh.
-  const bool may_be_material = mesh_.curved_count() > 0 && (has(" < ") || has(" > ") || has("floor"));
+  const bool may_be_material = is_curved && (has(" < ") || has(" > ") || has("floor"));
   if (has("exterior") || has("jump") || has("avg") || resamples || may_be_material) return at_once;
   try {
     return host_.evaluate(apply(form, operand("a", a), operand("b", b)), {{"a", a.value}, {"b", b.value}});

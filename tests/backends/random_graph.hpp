@@ -13,6 +13,9 @@ class RandomGraph {
   /// The seed also chooses the mesh and the order. `size` counts operations, and `crossings` more that use
   /// across().
   RandomGraph(int seed, int size, Functions functions = Functions::Few, int crossings = 0);
+  /// The same on other shapes than simplices. Eighteen seeds in a row give each kind of cells in each form.
+  static RandomGraph on_other_shapes(int seed, int size, Functions functions = Functions::Few,
+                                     int crossings = 0);
 
   static Fields arguments(const Discretization& dg);
 
@@ -32,6 +35,8 @@ class RandomGraph {
     Field value;
     bool used = false;
   };
+
+  RandomGraph(Mesh mesh, int order, int seed, int size, Functions functions, int crossings);
 
   void add_leaves();
   bool try_operation(bool crosses);

@@ -19,6 +19,17 @@ void check_values(const RandomGraph& graph, const Discretization& dg) {
   }
 }
 
+/// The host can interpret what is compiled for any device. The bits of `choice` are the options.
+void check_on_host(const RandomGraph& graph, int seed, int choice) {
+  CAPTURE(seed, choice);
+  const Discretization dg = graph.discretize(on_host());
+  CompileOptions& options = dg.impl().options;
+  options.fuse = choice & 1;
+  options.hoist = choice & 2;
+  options.spare_accumulators = choice & 4;
+  check_values(graph, dg);
+}
+
 /// Nine seeds in a row pair each mapping with each dimension.
 const char* mapping_for(int seed) { return std::array{"tiles", "lanes", "mma"}[(seed + seed / 3) % 3]; }
 
@@ -27,16 +38,7 @@ const char* mapping_for(int seed) { return std::array{"tiles", "lanes", "mma"}[(
 TEST_CASE("a random graph has the values of its single operations, however it is compiled") {
   const int seed = GENERATE(range(0, seeds(24)));
   const RandomGraph graph(seed, 50);
-  for (int choice = 0; choice < 8; ++choice) {
-    CAPTURE(seed, choice);
-    // The host can interpret what is compiled for any device.
-    const Discretization dg = graph.discretize(on_host());
-    CompileOptions& options = dg.impl().options;
-    options.fuse = choice & 1;
-    options.hoist = choice & 2;
-    options.spare_accumulators = choice & 4;
-    check_values(graph, dg);
-  }
+  for (int choice = 0; choice < 8; ++choice) check_on_host(graph, seed, choice);
 }
 
 TEST_CASE("a random graph that reads the neighbours' face values has the values of its single operations") {
@@ -78,4 +80,18 @@ TEST_CASE("unfused kernels give a random graph the host's values") {
   CAPTURE(seed, mapping_for(seed + 1));
   const RandomGraph graph(seed, 12);
   check_values(graph, graph.discretize({.mapping = mapping_for(seed + 1), .fuse = false}));
+}
+
+TEST_CASE("a random graph on any shapes has the values of its single operations, however it is compiled") {
+  const int seed = GENERATE(range(0, seeds(18)));
+  const RandomGraph graph = RandomGraph::on_other_shapes(seed, 30, RandomGraph::Functions::Few, 3);
+  for (const int choice : {seed % 8, 7 - seed % 8}) check_on_host(graph, seed, choice);
+}
+
+TEST_CASE("fused kernels give a random graph on any shapes the host's values") {
+  if (!has_opencl()) return;
+  const int seed = GENERATE(range(0, seeds(6)));
+  CAPTURE(seed, mapping_for(seed));
+  const RandomGraph graph = RandomGraph::on_other_shapes(seed, 8, RandomGraph::Functions::Few, 1);
+  check_values(graph, graph.discretize({.mapping = mapping_for(seed)}));
 }

@@ -45,3 +45,11 @@ TEST_CASE("generated kernels compute the tangents of a random graph") {
   const Fields tangents = bind(tangents_of(graph.results().results(), "u"), dg)(with_change(dg, "u"));
   check_against_differences(tangents, graph.results(), host, with_change(host, "u"), "u");
 }
+
+TEST_CASE("the tangents of a random graph on any shapes are the limits of its differences") {
+  const int seed = GENERATE(range(0, seeds(6)));
+  CAPTURE(seed);
+  const RandomGraph graph = RandomGraph::on_other_shapes(5000 + seed, 25, RandomGraph::Functions::All);
+  const Discretization dg = graph.discretize(on_host());
+  check_tangents(graph.results(), dg, with_change(dg, "u"), "u");
+}

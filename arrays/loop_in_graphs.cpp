@@ -156,7 +156,7 @@ class LoopCallable : public Callable {
     if (!type.dtype && all(&Type::dtype))
       type.dtype = kernel_.impl().types(dtypes_of(arguments)).dtype(variable.name);
     if (!type.domain && all(&Type::domain)) type.domain = domain_of(variable, arguments);
-    if (!type.shape && all(&Type::shape)) type.shape = shape_of(variable, arguments);
+    if (!type.shape && all(&Type::shape)) type.shape = shape_of(variable, {arguments.begin(), arguments.end()});
     return type;
   }
 
@@ -210,7 +210,9 @@ class LoopCallable : public Callable {
                                                  : Domain::element();
   }
 
-  Shape shape_of(const loop::Variable& result, std::span<const Type> arguments) const {
+  Shape shape_of(const loop::Variable& result, std::vector<Type> arguments) const {
+    // How many axes a domain has depends on the mesh, so only the shapes may tell.
+    for (Type& argument : arguments) argument.domain.reset();
     loop::GivenExtents known;
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       loop::Extents& extents = known[arguments_[k]];

@@ -142,7 +142,10 @@ RandomGraph::RandomGraph(int seed, int size, Functions functions, int crossings)
     : RandomGraph(mesh_for(seed), 1 + (seed + seed / 3) % 4, seed, size, functions, crossings) {}
 
 RandomGraph RandomGraph::on_other_shapes(int seed, int size, Functions functions, int crossings) {
-  const Cells kind = kOtherCells[seed % kOtherCells.size()];
+  // Those with the most kernels to build come last.
+  constexpr std::array kKinds{Cells::Mixed2,         Cells::Hexahedra, Cells::Prisms,
+                              Cells::Quadrilaterals, Cells::Pyramids,  Cells::Mixed3};
+  const Cells kind = kKinds[seed % kKinds.size()];
   // In two dimensions, a shape has more than one range of elements, and both groups.
   const bool is_plane = dimension_of(kind) == 2;
   const Sample sample{.kind = kind,

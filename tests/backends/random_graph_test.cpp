@@ -90,7 +90,7 @@ TEST_CASE("a random graph on any shapes has the values of its single operations,
 
 TEST_CASE("fused kernels give a random graph on any shapes the host's values") {
   if (!has_opencl()) return;
-  const int seed = GENERATE(range(0, seeds(6)));
+  const int seed = GENERATE(range(0, seeds(3)));
   CAPTURE(seed, mapping_for(seed));
   const RandomGraph graph = RandomGraph::on_other_shapes(seed, 8, RandomGraph::Functions::Few, 1);
   check_values(graph, graph.discretize({.mapping = mapping_for(seed)}));

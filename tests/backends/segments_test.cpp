@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include <opflow/core/base/error.hpp>
-#include <opflow/core/element/quadrature.hpp>
+#include <opflow/core/expr/composites.hpp>
 #include <opflow/core/mesh/blocks.hpp>
 #include <opflow/scheduler/profile.hpp>
 
@@ -155,7 +155,8 @@ TEST_CASE("probes and projections keep a polynomial on every shape", "[oclgrind]
                                                                    {Cells::Mixed2, "tiles"}}));
   if (mapping != "host" && !has_opencl()) return;
   CAPTURE(kind, mapping);
-  const Mesh mesh = sample_mesh({kind, Form::General});
+  // On general hexahedra alone, a lower order keeps the integral as it measures it, and not the polynomial.
+  const Mesh mesh = sample_mesh({kind, kind == Cells::Hexahedra ? Form::Affine : Form::General});
   const int d = mesh.dimension();
   DiscretizationOptions options = mapping == "host" ? on_host() : DiscretizationOptions{.mapping = mapping};
   const Discretization host(mesh, 2, on_host()), same(mesh, 2, options), finer(mesh, 3, options);
@@ -174,6 +175,20 @@ TEST_CASE("probes and projections keep a polynomial on every shape", "[oclgrind]
     expected.push_back(std::array{at[0] * at[1], 1 - at[d - 1], at[1] * at[1]}[i % 3]);
   }
   CHECK(distance(finer.evaluate(stack(probes), {{"u", fine}}).values(), expected) < 1e-12);
+}
+
+TEST_CASE("an element's own matrix has as many columns as the element has nodes", "[oclgrind]") {
+  const Discretization dg(sample_mesh({Cells::Mixed2}), 1,
+                          GENERATE(from_range(backends({"lanes", "tiles"}))));
+  const Fields given{{"m", noise(dg, Shape{4})}, {"a", noise(dg, {}, 2)}};
+  const std::vector<double> m = given.at("m").values(), a = given.at("a").values();
+  std::vector<double> expected;
+  for (std::int64_t e = 0; e < dg.mesh().element_count(); ++e)
+    for (std::int64_t row = dg.first_node(e); row < dg.first_node(e + 1); ++row)
+      expected.push_back(std::inner_product(a.begin() + dg.first_node(e), a.begin() + dg.first_node(e + 1),
+                                            m.begin() + 4 * row, 0.0));
+  CHECK(distance(dg.evaluate(dot(input("m"), padded_nodal_values(input("a"))), given).values(), expected) <
+        1e-14);
 }
 
 TEST_CASE("an explanation counts each shape's work, and a profile adds it up") {

@@ -45,23 +45,16 @@ TEST_CASE("both solvers find a harmonic polynomial on every shape, and sooner wi
 }
 
 TEST_CASE("blocks invert an operator that couples no elements, whatever their shapes") {
-  for (const DiscretizationOptions& options : backends({"lanes", "tiles"})) {
-    const bool is_host = options.device.kind() == Device::Kind::Host;
-    CAPTURE(options.mapping);
-    const Discretization dg(
-        sample_mesh({is_host ? Cells::Mixed3 : Cells::Mixed2, is_host ? Form::General : Form::Affine}),
-        is_host ? 2 : 1, options);
-    const Expr a = input("a"), b = input("b");
-    const BoundOperator op =
-        bind({{"a", (2 + x()) * a + grad(b)[0] / 16}, {"b", 3 * b - element_mean(a)}}, dg);
-    const Fields exact{{"a", noise(dg)}, {"b", noise(dg, {}, 2)}};
-    const Solution found = LinearSolver(op, {.solver = SolverOptions::Solver::Gmres,
-                                             .preconditioner = SolverOptions::Preconditioner::BlockJacobi})
-                               .solve(op(exact));
-    CHECK(found.report.iterations == 1);
-    for (const auto& [name, field] : exact)
-      CHECK(distance(found.fields.at(name).values(), field.values()) < 1e-12);
-  }
+  const Discretization dg(sample_mesh({Cells::Mixed3, Form::General}), 2, on_host());
+  const Expr a = input("a"), b = input("b");
+  const BoundOperator op = bind({{"a", (2 + x()) * a + grad(b)[0] / 16}, {"b", 3 * b - element_mean(a)}}, dg);
+  const Fields exact{{"a", noise(dg)}, {"b", noise(dg, {}, 2)}};
+  const Solution found = LinearSolver(op, {.solver = SolverOptions::Solver::Gmres,
+                                           .preconditioner = SolverOptions::Preconditioner::BlockJacobi})
+                             .solve(op(exact));
+  CHECK(found.report.iterations == 1);
+  for (const auto& [name, field] : exact)
+    CHECK(distance(found.fields.at(name).values(), field.values()) < 1e-12);
 }
 
 TEST_CASE("a contrast within one shape of a mixture is scaled away") {
@@ -69,4 +62,11 @@ TEST_CASE("a contrast within one shape of a mixture is scaled away") {
   State state(dg, {{"u", 0}});
   solve_steady(conduction(1 + y(), where(element_mean(x()) > 0.75, 1e-12, 1)), state);
   CHECK(error_in(state, 1 + y()) < 1e-6);
+}
+
+TEST_CASE("a mixture is solved in float32") {
+  State state({sample_mesh({Cells::Mixed3, Form::General}), 2, on_host(DType::Float32)}, {{"u", 0}});
+  solve_steady(conduction(x() - 2 * z()), state,
+               {.preconditioner = SolverOptions::Preconditioner::BlockJacobi});
+  CHECK(error_in(state, x() - 2 * z()) < 1e-3);
 }

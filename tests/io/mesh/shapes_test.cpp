@@ -107,7 +107,7 @@ TEST_CASE("incomplete elements fill in the faces that they share alike, however 
   for (Point& point : file.points)
     point = point + 0.1 * Point{std::sin(point[1] + 2 * point[2]), std::cos(point[0] - point[2]),
                                 std::sin(point[0] * point[1])};
-  CHECK(count_distinct(describe(std::move(file)).curved_nodes) == parse(complete).points.size());
+  CHECK(count_distinct(describe(file).curved_nodes) == parse(complete).points.size());
 }
 
 TEST_CASE("Gambit's solids, and all their faces, are those of Gmsh") {
@@ -133,7 +133,7 @@ TEST_CASE("periodic sides of unlike faces are glued, with or without pairs of th
   CHECK(parse_mesh(file, name).periodic_pairs() == 5);
   GmshFile unpaired = parse_gmsh(Scanner(file, name));
   for (GmshFile::Periodic& side : unpaired.periodic[2]) side.pairs.clear();
-  CHECK(Mesh(describe(std::move(unpaired))).periodic_pairs() == 5);
+  CHECK(Mesh(describe(unpaired)).periodic_pairs() == 5);
 }
 
 TEST_CASE("a folded element is refused by its number in the file") {

@@ -64,9 +64,13 @@ TEST_CASE("a rank may lack a shape, or all elements") {
       on_host(), 1e-10);
 }
 
-TEST_CASE("a mixture steps as on one rank with OpenCL", "[.opencl]") {
+TEST_CASE("generated kernels read ghosts of other shapes", "[.opencl]") {
   if (!has_opencl()) return;
-  check_like_serial(cut(sample_mesh({.kind = Cells::Mixed2, .cells = 24})), 2, sound_steps,
-                    {.mapping = "tiles"});
-  check_like_serial(cut(three_elements()), 2, sound_steps, {.mapping = "lanes"});
+  const auto fluxes = [](const Discretization& dg) -> Fields {
+    const Discretization host(dg.mesh(), dg.order(), on_host());
+    const Field u = dg.project(host.interpolate(ripple(2) * element_mean(x()) * stack({1, 2, 3})));
+    return {{"flux", dg.evaluate(lift(jump(input("u"), {{"default", {}}})), {{"u", u}})}};
+  };
+  check_like_serial(cut(sample_mesh({.kind = Cells::Mixed2, .cells = 24})), 2, fluxes, {.mapping = "tiles"});
+  check_like_serial(cut(three_elements()), 2, fluxes, {.mapping = "lanes"});
 }

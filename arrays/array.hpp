@@ -138,7 +138,8 @@ class Array {
 };
 
 /// The array's axes are the domain's and then the shape's. The volume has the axes element and node, and
-/// faces have element, face and node. Other domains have one axis.
+/// faces have element, face and node. Other domains have one axis, and so do these two where elements or
+/// faces differ in shape.
 Array to_array(const Discretization& dg, const Field& field);
 /// The array may also be flat. The field is a copy with the array's dtype, and by default is a scalar on the
 /// volume.

@@ -56,8 +56,9 @@ class LoopKernel {
 
 std::string to_string(const LoopKernel& kernel);
 
-/// Makes it an instruction of an operator. A field's axes are its domain's and then its shape's. A parameter
-/// that no extent gives must be a literal. The results are the written arrays; arguments do not change.
+/// Makes it an instruction of an operator. A field's axes are those of to_array(), but an array with one
+/// subscript takes all of a field's points along it, on any mesh. A parameter that no extent gives must be a
+/// literal. The results are the written arrays; arguments do not change.
 ByName<Expr> call(const LoopKernel& kernel, const NamedExprs& arguments, const CallOptions& options = {},
                   Here here = Here::current());
 

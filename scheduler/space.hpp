@@ -65,8 +65,6 @@ struct Space {
     return links[(blocks[block].first + slot) * faces_per_element + face];
   }
 
-  std::int32_t curved_elements() const { return blocks[0].curved; }
-
   /// Those in an array's segment, without ghosts and with them.
   std::int64_t elements(const ArrayType& type, int block) const;
   std::int64_t slots(const ArrayType& type, int block) const;

@@ -17,8 +17,9 @@ class Field {
   const Type& type() const;
 
   /// This rank's values by element, then face, node and tensor entry. Only a field on faces has the face
-  /// axis, and on a boundary only its faces are there. A complex entry is its real and then its imaginary
-  /// part. Throws what the field's computation threw.
+  /// axis, and on a boundary only its faces are there. Each element and each face has as many nodes as its
+  /// own shape has. A complex entry is its real and then its imaginary part. Throws what the field's
+  /// computation threw.
   std::vector<double> values() const;
   /// The only value. Throws an InputError if there are several.
   double value() const;

@@ -28,9 +28,9 @@ struct LinkRows {
   int count = 0;
 };
 
-/// [block of `lanes` elements][run of components][point][component in the run][lane]. With several lanes
+/// [bundle of `lanes` elements][run of components][point][component in the run][lane]. With several lanes
 /// there is one run. With one, a run is what a GPU moves in one or two accesses.
-/// Buffers hold a multiple of kElementMultiple elements, so that every work-group is whole. The extra ones
+/// Segments hold a multiple of kElementMultiple elements, so that every work-group is whole. The extra ones
 /// start as copies of the last element, and reductions leave them out.
 struct Layout {
   int lanes = 1;
@@ -56,7 +56,7 @@ class ArrayLayout {
   code::Term offset(const code::Term& point, const code::Term& component) const;
   /// How many neighbouring components of a run one aligned access can move.
   int access_width(const Run& run) const;
-  /// From one block to the next.
+  /// From one bundle to the next.
   int stride() const { return stride_; }
   Indexing indexing() const;
 

@@ -11,7 +11,7 @@ using code::Memory;
 using kernel::Value;
 
 constexpr int kLineBytes = 64;
-constexpr int kCachedBlocks = 16;
+constexpr int kCachedBundles = 16;
 
 Term wide(const Term& index) { return code::convert(index, {DType::Int64}); }
 
@@ -90,19 +90,19 @@ Term MemoryAccess::segment_start(const ArrayType& type, int block) {
   return start;
 }
 
-Term MemoryAccess::block_start(const Term& array, const ArrayType& type, const Term& block) {
+Term MemoryAccess::bundle_start(const Term& array, const ArrayType& type, const Term& bundle) {
   if (type.extent == Extent::Uniform) return array;
-  return array + segment_start(type, job_.block) + wide(block) * layout_of(type).stride();
+  return array + segment_start(type, job_.block) + wide(bundle) * layout_of(type).stride();
 }
 
 std::pair<Term, int> MemoryAccess::block_of_input(int input) {
-  return {code_.share("own", block_start(parameter(Role::Input, input), input_type(input), block_)),
+  return {code_.share("own", bundle_start(parameter(Role::Input, input), input_type(input), bundle_)),
           layout_of(input_type(input)).stride()};
 }
 
 Term MemoryAccess::link(const Term& face, int lane) {
   const int faces = job_.element.faces;
-  const Term links = code_.share("own", parameter(Role::Links) + wide(block_) * (layout_.lanes * faces));
+  const Term links = code_.share("own", parameter(Role::Links) + wide(bundle_) * (layout_.lanes * faces));
   return code_.share("link", links[face + lane * faces]);
 }
 
@@ -119,21 +119,22 @@ Term MemoryAccess::by_neighbour(const Term& link, const ArrayType& type,
   return *chosen;
 }
 
-Term MemoryAccess::neighbour_block_start(int input, const Term& link, const Term& block) {
+Term MemoryAccess::neighbour_bundle_start(int input, const Term& link, const Term& bundle) {
   const ArrayType& type = input_type(input);
   const Term array = parameter(Role::Input, input);
   if (type.extent == Extent::Uniform) return array;
   return array +
          by_neighbour(link, type, [&](int b, const ArrayLayout&) { return wide(segment_start(type, b)); }) +
-         wide(block) * by_neighbour(link, type, [](int, const ArrayLayout& other) { return other.stride(); });
+         wide(bundle) *
+             by_neighbour(link, type, [](int, const ArrayLayout& other) { return other.stride(); });
 }
 
 std::pair<Term, ArrayLayout::Run> MemoryAccess::neighbour_run(int input, int component, const Term& face,
                                                               int lane) {
   const ArrayType& type = input_type(input);
   const Term behind = link(face, lane), element = code_.share("neighbour", behind / rows_.count);
-  const Term block = neighbour_block_start(input, behind, element / layout_.lanes);
-  const Term start = code_.share("other", code::with_width(block, 1) + element % layout_.lanes);
+  const Term bundle = neighbour_bundle_start(input, behind, element / layout_.lanes);
+  const Term start = code_.share("other", code::with_width(bundle, 1) + element % layout_.lanes);
   ArrayLayout::Run run = layout_of(type).run_of(component);
   if (job_.elements.size() == 1 || run.offset == 0) return {start, run};
   // A run's offset follows from the number of points, so in a mixture it depends on the neighbour.
@@ -164,14 +165,14 @@ void MemoryAccess::find_neighbours(Id id, const Term& face) {
 void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
   const ArrayType& type = input_type(input);
   const Term last = code_.share("last", (parameter(Role::EndElement) + -1) / layout_.lanes);
-  const Term block = code_.share("block", code::apply(Function::Min, {block_ + 1, last}));
+  const Term bundle = code_.share("block", code::apply(Function::Min, {bundle_ + 1, last}));
   const Term link = code_.let(
-      "link", parameter(Role::Links)[wide(block) * (layout_.lanes * job_.element.faces) + wide(face)]);
+      "link", parameter(Role::Links)[wide(bundle) * (layout_.lanes * job_.element.faces) + wide(face)]);
   const Term other = code_.let("block", link / (rows_.count * layout_.lanes));
-  // The blocks just before it will still be in the cache.
-  const Term behind = code::convert(block + other * -1, {DType::UInt32});
-  code_.when(code::convert(kCachedBlocks, {DType::UInt32}) < behind, [&] {
-    const Term start = code_.let("other", neighbour_block_start(input, link, other));
+  // The bundles just before it will still be in the cache.
+  const Term behind = code::convert(bundle + other * -1, {DType::UInt32});
+  code_.when(code::convert(kCachedBundles, {DType::UInt32}) < behind, [&] {
+    const Term start = code_.let("other", neighbour_bundle_start(input, link, other));
     const int count = point_count(kernel::trace_extent(type.extent), job_.element) / job_.element.faces;
     code_.loop("i", count, 1, [&](const Term& i) {
       const Term at =
@@ -184,8 +185,8 @@ void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
 }
 
 Term MemoryAccess::block_of_output(int output) {
-  return code_.share("own",
-                     block_start(parameter(Role::Output, output), job_.kernel.outputs[output].type, block_));
+  return code_.share(
+      "own", bundle_start(parameter(Role::Output, output), job_.kernel.outputs[output].type, bundle_));
 }
 
 Term MemoryAccess::entry(const Term& start, const ArrayType& type, const ArrayLayout::Run& run,

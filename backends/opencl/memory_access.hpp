@@ -86,8 +86,8 @@ class MemoryAccess {
   /// The input that a part or a trace reads.
   int input_of(Id id) const;
 
-  /// The work-item's block of elements, which the members below address.
-  void set_block(const Term& block) { block_ = block; }
+  /// The work-item's bundle of elements, which the members below address.
+  void set_block(const Term& bundle) { bundle_ = bundle; }
   /// Lets interior traces of a value read a private array of it.
   void hold_on_nodes(Id value, const Term& array) { held_.insert_or_assign(value, array); }
   /// A part, a trace, a table or one point's value.
@@ -98,12 +98,12 @@ class MemoryAccess {
   void find_neighbours(Id id, const Term& face);
   void write(int output, const Cursor& cursor, const std::vector<Term>& components);
 
-  /// Prefetches what the next block will read through one of its faces, counted through all lanes.
+  /// Prefetches what the next bundle will read through one of its faces, counted through all lanes.
   void prefetch_next_neighbour(int input, const Term& face);
   void prefetch(const Term& pointer) { code_.add({code::Statement::Kind::Prefetch, {pointer}}); }
   Term block_of_output(int output);
 
-  /// The start of the block's share of an input, and its length in entries.
+  /// The start of the bundle's share of an input, and its length in entries.
   std::pair<Term, int> block_of_input(int input);
 
  private:
@@ -116,12 +116,12 @@ class MemoryAccess {
 
   /// In vectors of lanes from the start of the buffer.
   Term segment_start(const ArrayType& type, int block);
-  Term block_start(const Term& array, const ArrayType& type, const Term& block);
+  Term bundle_start(const Term& array, const ArrayType& type, const Term& bundle);
   Term link(const Term& face, int lane);
   /// What `of` gives for the block and the layout of the neighbour behind a link.
   Term by_neighbour(const Term& link, const ArrayType& type,
                     const std::function<Term(int, const ArrayLayout&)>& of);
-  Term neighbour_block_start(int input, const Term& link, const Term& block);
+  Term neighbour_bundle_start(int input, const Term& link, const Term& bundle);
   /// Where the neighbour's entries start, and the run of a component as it lies from there.
   std::pair<Term, ArrayLayout::Run> neighbour_run(int input, int component, const Term& face, int lane);
   /// An entry of neighbour_points(), in one of the LinkRows.
@@ -136,7 +136,7 @@ class MemoryAccess {
   code::Builder& code_;
   GeneratedKernel& generated_;
   LinkRows rows_{job_.elements};
-  Term block_ = 0;
+  Term bundle_ = 0;
   std::map<std::pair<Role, int>, Term> parameters_;
   std::map<int, Term> tables_;
   std::map<Id, Term> held_;

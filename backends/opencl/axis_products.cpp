@@ -11,14 +11,6 @@ namespace {
 
 bool is_identity(const Matrix& a) { return a == identity_matrix(a.rows); }
 
-Matrix side_by_side(const Matrix& a, const Matrix& b) {
-  Matrix both(b.rows, a.columns + b.columns);
-  for (int row = 0; row < both.rows; ++row)
-    for (int column = 0; column < both.columns; ++column)
-      both(row, column) = column < a.columns ? a(row, column) : b(row, column - a.columns);
-  return both;
-}
-
 class Factoring {
  public:
   explicit Factoring(const KernelJob& job)
@@ -175,6 +167,14 @@ class Factoring {
 };
 
 }  // namespace
+
+Matrix side_by_side(const Matrix& a, const Matrix& b) {
+  Matrix both(b.rows, a.columns + b.columns);
+  for (int row = 0; row < both.rows; ++row)
+    for (int column = 0; column < both.columns; ++column)
+      both(row, column) = column < a.columns ? a(row, column) : b(row, column - a.columns);
+  return both;
+}
 
 std::optional<FactoredKernel> factor_products(const KernelJob& job) {
   const kernel::Graph& graph = job.kernel.graph;

@@ -38,6 +38,9 @@ struct FactoredKernel {
 /// Nothing unless the kernel has products on such an element, and each matrix is a Kronecker product.
 std::optional<FactoredKernel> factor_products(const KernelJob& job);
 
+/// The columns of `a`, which may be empty, and then those of `b`.
+Matrix side_by_side(const Matrix& a, const Matrix& b);
+
 /// Along each axis of a grid on a tensor element.
 int points_along(Extent grid, const ReferenceElement& element);
 

@@ -5,42 +5,58 @@
 namespace opflow::opencl {
 namespace {
 
-/// [operand][column][layer], so that one access reads several layers.
-struct LayerOperands {
-  LayerOperands(const FactoredKernel& kernel, const std::vector<ProductTerm>& terms, DType precision)
-      : ids(operands_of(terms)),
-        columns(kernel.factors.at(terms[0].matrix).along.columns),
-        layers(kernel.sizes.back()),
-        width(kWidestAccess / size_of(precision)),
-        pitch(round_up(layers, width)) {}
+/// Products that have the same matrices. Each layer of each has a row in local memory, with the operands of
+/// all its terms, and later with its result.
+struct LayerGroup {
+  std::vector<std::vector<ProductTerm>> products;
+  /// The terms' matrices, side by side.
+  Matrix matrix;
+  int start = 0;
 
-  int size() const { return static_cast<int>(ids.size()) * columns * pitch; }
-  int start_of(Id operand) const {
-    return static_cast<int>(std::ranges::find(ids, operand) - ids.begin()) * columns * pitch;
-  }
-
-  std::vector<Id> ids;
-  int columns, layers, width, pitch;
+  /// It is odd, so that rows start in different banks.
+  int pitch() const { return std::max(matrix.rows, matrix.columns) | 1; }
+  int end(int layers) const { return start + static_cast<int>(products.size()) * layers * pitch(); }
 };
+
+std::vector<LayerGroup> group_layers(const FactoredKernel& kernel, const std::vector<ProductTerm>& terms) {
+  std::map<Id, std::vector<ProductTerm>> by_product;
+  for (const ProductTerm& term : terms)
+    if (!kernel.axis_of(term.product)) by_product[term.product].push_back(term);
+  std::vector<LayerGroup> groups;
+  for (const auto& [product, own] : by_product) {
+    Matrix matrix;
+    for (const ProductTerm& term : own) matrix = side_by_side(matrix, kernel.factors.at(term.matrix).along);
+    const auto group = std::ranges::find(groups, matrix, &LayerGroup::matrix);
+    group == groups.end() ? groups.push_back({{own}, matrix}) : group->products.push_back(own);
+  }
+  for (std::size_t g = 1; g < groups.size(); ++g) groups[g].start = groups[g - 1].end(kernel.sizes.back());
+  return groups;
+}
 
 }  // namespace
 
-int room_for_layers(const FactoredKernel& kernel, const std::vector<Level>& levels, DType precision) {
+int room_for_layers(const FactoredKernel& kernel, const std::vector<Level>& levels) {
   int most = 0;
   for (const Level& level : levels)
-    for (auto [extent, terms] : level.terms) {
-      std::erase_if(terms, [&](const ProductTerm& term) { return kernel.axis_of(term.product).has_value(); });
-      if (!terms.empty()) most = std::max(most, LayerOperands(kernel, terms, precision).size());
-    }
+    for (const auto& [extent, terms] : level.terms)
+      for (const LayerGroup& group : group_layers(kernel, terms))
+        most = std::max(most, group.end(kernel.sizes.back()));
   return most;
 }
 
 void multiply_layers(const FactoredKernel& kernel, ElementWriter& writer, TeamMemory& memory,
                      const Plan& plan, Extent extent, const std::vector<ProductTerm>& terms) {
   code::Builder& code = writer.code();
-  const LayerOperands operands(kernel, terms, writer.job().precision);
-  const Term start = memory.take(operands.size());
-  const int layers = operands.layers;
+  const int layers = kernel.sizes.back(), columns = kernel.factors.at(terms[0].matrix).along.columns;
+  const std::vector<LayerGroup> groups = group_layers(kernel, terms);
+  const Term start = memory.take(groups.back().end(layers));
+  const auto for_each_row = [&](const Term& layer, const Term& column, const auto& visit) {
+    for (const LayerGroup& group : groups) {
+      const Term at = code.let("at", start + (layer * group.pitch() + column));
+      for (int p = 0; p < std::ssize(group.products); ++p)
+        visit(group.products[p], at + (group.start + p * layers * group.pitch()));
+    }
+  };
 
   const auto store = [&](const Values& values, const Cursor& cursor) {
     // A face around the layers is a square, with a row in each layer.
@@ -48,30 +64,26 @@ void multiply_layers(const FactoredKernel& kernel, ElementWriter& writer, TeamMe
         on_faces(extent) ? cursor.face * layers + cursor.node_on_face % layers : writer.member();
     const Term layer = on_faces(extent) ? cursor.node_on_face / layers : cursor.step;
     const auto assign = [&] {
-      const Term at = code.let("at", start + (column * operands.pitch + layer));
-      for (const Id id : operands.ids) code.assign(at[operands.start_of(id)], values[id]);
+      for_each_row(layer, column, [&](const std::vector<ProductTerm>& own, const Term& at) {
+        for (int t = 0; t < std::ssize(own); ++t) code.assign(at[t * columns], values[own[t].operand]);
+      });
     };
     cursor.exists ? code.when(*cursor.exists, assign) : assign();
   };
   memory.barrier();
-  on_faces(extent) ? writer.sweep_faces(kernel.first_faces[1], operands.ids, plan.on_faces, store)
-                   : writer.sweep(extent, operands.ids, plan.on_nodes, store);
+  on_faces(extent) ? writer.sweep_faces(kernel.first_faces[1], operands_of(terms), plan.on_faces, store)
+                   : writer.sweep(extent, operands_of(terms), plan.on_nodes, store);
   memory.barrier();
-
-  std::map<int, Term> columns;
-  for (const int matrix : matrices_of(terms))
-    columns.emplace(matrix, writer.memory().constants(transposed(kernel.factors.at(matrix).along).values));
-  code.loop("column", operands.columns, writer.unroll_rows(plan.column_unroll), [&](const Term& column) {
-    const Term at = code.let("at", code::with_width(start + column * operands.pitch, operands.width));
-    for (const auto& [product, matrix, operand] : terms) {
-      const Term entry = code.share("m", columns.at(matrix)[column * kernel.lines() + writer.member()]);
-      for (int layer = 0; layer < layers; ++layer) {
-        const Term x = code.share("x", at[(operands.start_of(operand) + layer) / operands.width]);
-        const Term sum = writer.product(product)[layer];
-        code.assign(sum, code::multiply_add(entry, code::lane(x, layer % operands.width), sum));
-      }
-    }
-  });
+  for (const LayerGroup& group : groups)
+    memory.share(static_cast<int>(group.products.size()) * layers, [&](const Term& row) {
+      multiply_in_place(code, group.matrix, start + (row * group.pitch() + group.start), 1);
+    });
+  memory.barrier();
+  for (int layer = 0; layer < layers; ++layer)
+    for_each_row(layer, writer.member(), [&](const std::vector<ProductTerm>& own, const Term& at) {
+      const Term sum = writer.product(own[0].product)[layer];
+      code.assign(sum, code::apply(Function::Add, {sum, at[0]}));
+    });
 }
 
 }  // namespace opflow::opencl

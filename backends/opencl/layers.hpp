@@ -1,5 +1,5 @@
-// Products within the layers of a prism. A team has a member for each node of a layer. It puts the operands
-// in local memory, and each member multiplies its row of a matrix with those of all layers.
+// Products within the layers of a prism. A team has a member for each node of a layer, which puts its
+// operands in local memory. The members then share out whole layers, so that each operand is read once.
 #pragma once
 
 #include <opflow/backends/opencl/team_memory.hpp>
@@ -7,7 +7,7 @@
 namespace opflow::opencl {
 
 /// In reals.
-int room_for_layers(const FactoredKernel& kernel, const std::vector<Level>& levels, DType precision);
+int room_for_layers(const FactoredKernel& kernel, const std::vector<Level>& levels);
 
 /// Adds terms whose operands are on nodes, or on the faces around the layers, to their products.
 void multiply_layers(const FactoredKernel& kernel, ElementWriter& writer, TeamMemory& memory,

@@ -159,7 +159,7 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device) {
 // The model for lines shares out the registers in the same way.
 
 /// Beside a line's values: addresses, the metric and the flux on one face.
-constexpr int kLineWords = 72;
+constexpr int kLineWords = 76;
 
 /// What a member holds at once: a line of operands or of products, and the neighbours at its ends.
 int reals_on_line(const LinePass& pass, const KernelJob& job) {
@@ -215,7 +215,7 @@ void apply_overrides(Plan& plan, const Workload& work) {
     offer("prefetches", plan.prefetches, 0);
     offer("slow_first", plan.on_faces.slow_first, 0);
     offer("streams", plan.streams, 0);
-    offer("column_unroll", plan.column_unroll, 1);
+
     offer("teams", plan.team.teams_per_group, 1);
     if (!has_value || std::ranges::count(known, name) == 0)
       throw InputError("OPFLOW_PLAN", "'" + name + "' is not a choice with a whole number, as in batch=2",
@@ -259,26 +259,28 @@ std::optional<Plan> plan_lines(MappingKind mapping, const FactoredKernel& kernel
       .on_faces = {2},
       .staging = {.in_team = true, .inputs = true, .slow = true, .most_slots = room / job.element.nodes},
       .neighbours_ahead = true,
-      .column_unroll = 2,
+
       .by_result = true,
       .skewed = length % 2 == 0,
-      .prefetches = device.has_mma,
-      .streams = device.has_mma};
+      .prefetches = device.has_mma};
   apply_overrides(plan, work);
 
-  plan.team_memory = has_layers ? room_for_layers(kernel, work.levels, job.precision)
-                                : Planes::room(job.kernel, job.element);
+  plan.team_memory =
+      has_layers ? room_for_layers(kernel, work.levels) : Planes::room(job.kernel, job.element);
   int reals = 0;
   for (const std::vector<LinePass>& passes : schedule_lines(kernel, job, work.levels, plan.staging))
     for (const LinePass& pass : passes) {
       plan.team_memory = std::max(plan.team_memory, pass.slot_count * job.element.nodes);
-      reals = std::max(reals, reals_on_line(pass, job));
+      // A prism's line also holds what its layers have given.
+      const int from_layers =
+          has_layers ? static_cast<int>(pass.sweeps[0].products.size()) * (length - 1) : 0;
+      reals = std::max(reals, reals_on_line(pass, job) + from_layers);
     }
-  // Teams that share a warp go through the banks of local memory in turn. Layers are read in vectors.
+  // Teams that share a warp go through the banks of local memory in turn.
   constexpr int kBanks = 32;
-  const int shift = has_layers ? kWidestAccess / size_of(job.precision) : team % kBanks;
+  const int shift = team % kBanks;
   plan.team_memory = round_up(std::max(plan.team_memory, 1) - shift, kBanks) + shift;
-  if (has_layers) reals *= 2;
+
   const int most_teams = std::min(room / plan.team_memory, std::min(device.max_group_size, 256) / team);
   if (most_teams == 0) return std::nullopt;
   plan.team.teams_per_group = plan.team.teams_per_group ? std::min(plan.team.teams_per_group, most_teams)

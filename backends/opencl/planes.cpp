@@ -68,14 +68,8 @@ void Planes::transform(const Stack& stack) {
       const int lines = within.size() == 1 ? 1 : axis == 0 ? within[1].columns : within[0].rows;
       const int step = axis == 0 ? 1 : stack.pitch, apart = axis == 0 ? stack.pitch : 1;
       memory_.share((end - first) * lines, [&](const Term& line) {
-        const Term at =
-            code_.let("at", stack.start + ((line / lines + first) * stack.plane_size + line % lines * apart));
-        std::vector<std::optional<Term>> sums(a.rows);
-        for (int j = 0; j < a.columns; ++j) {
-          const Term x = code_.let("x", at[j * step]);
-          for (int i = 0; i < a.rows; ++i) sums[i] = add_multiple(code_, sums[i], a(i, j), x);
-        }
-        for (int i = 0; i < a.rows; ++i) code_.assign(at[i * step], *sums[i]);
+        const Term offset = (line / lines + first) * stack.plane_size + line % lines * apart;
+        multiply_in_place(code_, a, stack.start + offset, step);
       });
     }
   }

@@ -45,4 +45,16 @@ inline Term add_multiple(code::Builder& code, const std::optional<Term>& sum, do
                   sum ? code::multiply_add(factor, x, *sum) : code::apply(Function::Multiply, {factor, x}));
 }
 
+/// Replaces a vector, whose entries are `step` apart, by a matrix times it.
+inline void multiply_in_place(code::Builder& code, const Matrix& a, const Term& vector, int step) {
+  const Term at = code.let("at", vector), zero = code::literal({}, at[0]->type);
+  std::vector<std::optional<Term>> sums(a.rows);
+  for (int j = 0; j < a.columns; ++j) {
+    const Term x = code.let("x", at[j * step]);
+    for (int i = 0; i < a.rows; ++i)
+      if (a(i, j) != 0) sums[i] = add_multiple(code, sums[i], a(i, j), x);
+  }
+  for (int i = 0; i < a.rows; ++i) code.assign(at[i * step], sums[i].value_or(zero));
+}
+
 }  // namespace opflow::opencl

@@ -47,8 +47,9 @@ std::function<Matrix(std::int64_t)> basis_integrals(const Mesh& mesh, const Refe
   };
 }
 
-/// For each curved element and each of its nodes: the integral that `projection` loses of the node's basis
-/// function, over the element's measure.
+/// For each curved element and each of its nodes: the mean that `projection` loses of the node's basis
+/// function. Two collocated orders may differ in an element's measure, and then to keep the integral instead
+/// would change a constant.
 std::vector<double> lost_means(const Mesh& mesh, const ElementBlock& block, const ReferenceElement& source,
                                const ReferenceElement& target, const Matrix& projection) {
   const auto fine_integrals = basis_integrals(mesh, source), coarse_integrals = basis_integrals(mesh, target);
@@ -56,8 +57,12 @@ std::vector<double> lost_means(const Mesh& mesh, const ElementBlock& block, cons
   parallel_for(block.curved(), [&](std::int64_t i) {
     const Matrix fine = fine_integrals(block.first + i), coarse = coarse_integrals(block.first + i);
     const Matrix kept = projection * coarse;
-    const double measure = std::reduce(coarse.values.begin(), coarse.values.end());
-    for (int j = 0; j < source.nodes; ++j) means[i * source.nodes + j] = (fine(j, 0) - kept(j, 0)) / measure;
+    const auto measure = [](const Matrix& integrals) {
+      return std::reduce(integrals.values.begin(), integrals.values.end());
+    };
+    const double fine_measure = measure(fine), coarse_measure = measure(coarse);
+    for (int j = 0; j < source.nodes; ++j)
+      means[i * source.nodes + j] = fine(j, 0) / fine_measure - kept(j, 0) / coarse_measure;
   });
   return means;
 }

@@ -15,7 +15,6 @@
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/transfer.hpp>
-#include <opflow/solver/change_order.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -195,25 +194,6 @@ SavedGeometry read_geometry(const SavedFile& file, std::span<const SavedPart> pa
   return saved;
 }
 
-/// Two orders may measure a collocated element differently, and then its integral is kept at the cost of its
-/// mean. Collective.
-void warn_of_changed_means(const SavedFile& file, int from, const Discretization& dg) {
-  constexpr double kNoticeable = 1e-6;
-  const Mesh& mesh = dg.mesh();
-  if (dg.order() >= from || !is_collocated(mesh) || !mesh.blocks()[0].any_curved) return;
-  double change = 0;
-  for (const double one : change_order(mesh, std::vector(count_nodes(mesh, from), 1.0), from, dg.order()))
-    change = std::max(change, std::abs(one - 1));
-  change = std::ranges::max(file.ranks().all_gather(change));
-  if (change < kNoticeable || file.ranks().rank() != 0) return;
-  log_warning(
-      file.name(),
-      fmt::format("orders {} and {} give the elements different measures, so keeping each one's integral "
-                  "changes its mean by up to {:.2g}%",
-                  from, dg.order(), 100 * change),
-      "if that matters, use a higher order, which follows the elements' shapes more closely");
-}
-
 bool is_number(const ArrayHeader& array) { return array.extents == Extents{1}; }
 
 std::string describe(const CheckpointReader::Shapes& fields) {
@@ -277,7 +257,6 @@ CheckpointReader::CheckpointReader(const fs::path& file, const Mesh& mesh)
 const CheckpointReader::Shapes& CheckpointReader::fields() const { return impl_->fields; }
 
 Field CheckpointReader::field(const std::string& name, const Discretization& dg) const {
-  warn_of_changed_means(impl_->file, impl_->order, dg);
   return impl_->read(kFields, name, dg);
 }
 
@@ -293,12 +272,11 @@ State CheckpointReader::state(const Shapes& fields, const Discretization& dg) co
   const auto step = read_attribute<std::int64_t>(file, kStep);
   file.require(std::isfinite(time), kTime);
   file.require(step >= 0, kStep);
-  warn_of_changed_means(file, impl_->order, dg);
   NamedExprs initial;
   Fields values;
   for (const auto& [name, shape] : fields) {
     initial.emplace_back(name, input(name));
-    values.emplace(name, impl_->read(kFields, name, dg));
+    values.emplace(name, field(name, dg));
   }
   State state(dg, initial, values, time);
   StateAccess::set_step(state, step);

@@ -2,7 +2,6 @@
 #include <hdf5.h>
 
 #include <opflow/core/base/files.hpp>
-#include <opflow/core/base/logging.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
 
@@ -69,22 +68,6 @@ TEST_CASE("elements of every shape may come back shuffled, turned and mirrored, 
                     {{"u", exact}});
   const State again = through_file(state, sample_mesh({kind, form}), kind == Cells::Mixed3 ? 4 : 5);
   CHECK(distance(again["u"].values(), again.discretization().interpolate(exact).values()) < 1e-12);
-}
-
-TEST_CASE("a lower order keeps the totals, and warns where it cannot also keep a constant") {
-  // The cross-section at z is a square of side 1 + z. That makes 7/3, and 5/2 by the rule of order 1.
-  const Mesh frustum(
-      {.dimension = 3,
-       .vertices = {{0, 0, 0}, {1, 0, 0}, {1, 1, 0}, {0, 1, 0}, {0, 0, 1}, {2, 0, 1}, {2, 2, 1}, {0, 2, 1}},
-       .elements = {0, 1, 2, 3, 4, 5, 6, 7},
-       .vertex_counts = {8}});
-  const State state({frustum, 3, on_host()}, {{"u", 15}});
-  WarningInbox inbox;
-  inbox.take();
-  CHECK(distance(through_file(state, frustum, 2)["u"].values(), std::vector(27, 15.0)) < 1e-13);
-  CHECK(inbox.take().empty());
-  CHECK(distance(through_file(state, frustum, 1)["u"].values(), std::vector(8, 14.0)) < 1e-13);
-  CHECK_THAT(inbox.take().at(0).message, says("orders 3 and 1") && says("up to 6.7%"));
 }
 
 TEST_CASE("a mixture has its arrays once for each shape, in the order of the mesh file") {

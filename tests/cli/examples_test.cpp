@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "program.hpp"
 
@@ -8,8 +9,9 @@ namespace {
 
 const std::filesystem::path kExamples = OPFLOW_EXAMPLE_CASES;
 
-nlohmann::json run(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-  std::vector<std::string> arguments{"run", file, "--json", "--device", "host"};
+nlohmann::json run(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                   const std::string& device = "host") {
+  std::vector<std::string> arguments{"run", file, "--json", "--device", device};
   for (const std::string& assignment : overrides) arguments.insert(arguments.end(), {"--set", assignment});
   return Workspace().opflow(arguments).json();
 }
@@ -36,6 +38,22 @@ TEST_CASE("Couette flow settles on its exact velocity and temperature") {
   // Friction raises the temperature by 0.026.
   CHECK(errors.at("velocity_error").get<double>() < 5e-5);
   CHECK(errors.at("temperature_error").get<double>() < 5e-5);
+}
+
+TEST_CASE("the cylinder in its layer of quadrilaterals feels Archimedes' force") {
+  const auto mesh = Workspace().opflow({"mesh", kExamples / "boundary_layer.msh", "--json"}).json();
+  CHECK(mesh.at("elements_by_shape").at("quadrilateral") == 16 * 3);
+
+  const auto at_rest = run(kExamples / "boundary_layer.toml",
+                           {"initial={rho=1, u=0, p='200 - x'}", "time={dt=1e-12, steps=1}", "output={}"});
+  // Twice the cylinder's area, which 16 cubic arcs enclose to 2e-5 of it.
+  CHECK(at_rest.at("monitor").at("drag_coefficient") == Approx(std::numbers::pi / 2).epsilon(5e-5));
+}
+
+TEST_CASE("the cylinder has the published drag", "[.drag]") {
+  const auto summary = run(kExamples / "boundary_layer.toml", {"output={}"}, "0");
+  // Without compressibility, Fornberg (1980) has 1.50, and Dennis and Chang (1970) have 1.52.
+  CHECK(summary.at("monitor").at("drag_coefficient").get<double>() == Approx(1.51).epsilon(0.02));
 }
 
 TEST_CASE("Fisher's front converges at one above the order, and travels at its exact speed") {

@@ -57,6 +57,16 @@ TEST_CASE("a material has its value in its region") {
   CHECK(figure(still, integral(input("p"))) == Approx((2 + 1) / 2.0));
 }
 
+TEST_CASE("sides that a case pairs by their names are joined") {
+  const Desk desk;
+  desk.write("square.msh", square_msh());
+  const Simulation ring =
+      desk.run(with_tables(kStillSquare, block("meshes/periodic-sides.toml")), {"initial.p=x"});
+  const Expr p = input("p");
+  // The jump of 1 across the joined sides counts once from each of them.
+  CHECK(figure(ring, integral(abs(jump(p, {{"wall", {}}})))) == Approx(2));
+}
+
 TEST_CASE("data come from a view and from a checkpoint") {
   const Desk desk;
   desk.write("measured.msh", square_msh());

@@ -70,6 +70,7 @@ TEST_CASE("meshes come from a file, a box and arrays") {
   CHECK(cavity.element_count() == 2);
   CHECK(torus.periodic_pairs() == 2 * 16);
   CHECK(square.measure() == Approx(1));
+  CHECK(house.measure() == Approx(1.25));
   CHECK(Discretization(square, 1).evaluate(integral(y() - x(), "inlet")).value() == Approx(0.5));
 }
 

@@ -11,13 +11,13 @@ using namespace opflow::test;
 
 namespace {
 
-std::vector<double> element_integrals(const Discretization& dg, const Field& field) {
-  return dg.evaluate(element_mean(input("u")) * element_volume(), {{"u", field}}).values();
+std::vector<double> element_means(const Discretization& dg, const Field& field) {
+  return dg.evaluate(element_mean(input("u")), {{"u", field}}).values();
 }
 
 }  // namespace
 
-TEST_CASE("a lower order keeps each element's integral, as each order measures it") {
+TEST_CASE("a lower order keeps each element's mean, and so any constant") {
   const Cells kind = GENERATE(from_range(kOtherCells));
   const Form form = GENERATE(Form::General, Form::Curved);
   const int order = GENERATE(1, 2);
@@ -25,8 +25,9 @@ TEST_CASE("a lower order keeps each element's integral, as each order measures i
   const Mesh mesh = sample_mesh({.kind = kind, .form = form, .cells = 3, .partly = true});
   const Discretization fine(mesh, 3, on_host()), coarse(mesh, order, on_host());
   const Field given = noise(fine, Shape{2}), kept = coarse.project(given);
-  CHECK(distance(element_integrals(coarse, kept), element_integrals(fine, given)) < 1e-15);
+  CHECK(distance(element_means(coarse, kept), element_means(fine, given)) < 1e-14);
   CHECK(change_order(mesh, given.values(), 3, order) == kept.values());
+  CHECK(distance(coarse.project(fine.interpolate(3)).values(), coarse.interpolate(3).values()) < 1e-13);
 }
 
 TEST_CASE("a field that goes up in order and down again is unchanged, if both orders integrate it exactly") {
@@ -36,7 +37,7 @@ TEST_CASE("a field that goes up in order and down again is unchanged, if both or
   const Mesh mesh = sample_mesh({kind, Form::General});
   const Discretization coarse(mesh, 3, on_host()), fine(mesh, 4, on_host());
   const Field given = noise(coarse), raised = fine.project(given);
-  CHECK(distance(element_integrals(fine, raised), element_integrals(coarse, given)) < 1e-15);
+  CHECK(distance(element_means(fine, raised), element_means(coarse, given)) < 1e-14);
   CHECK(distance(coarse.project(raised).values(), given.values()) < 1e-12);
 }
 

@@ -267,7 +267,9 @@ void MemoryAccess::write(int output, const Cursor& cursor, const std::vector<Ter
     const Term at = code_.share("at", start + cursor.point * run.length);
     const Term pointer = width == 1 ? at : code::with_width(at, width);
     const Term value = code::vector(std::move(stored));
-    if (layout_.streams && type.extent == Extent::Node && is_real(type.dtype))
+    // A CPU has in its cache what it writes over.
+    const bool is_cached = layout_.lanes > 1 && job_.replaces[output] >= 0;
+    if (layout_.streams && !is_cached && type.extent == Extent::Node && is_real(type.dtype))
       code_.add({code::Statement::Kind::Stream, {pointer + offset, value}});
     else
       code_.assign(pointer[offset], value);

@@ -19,9 +19,11 @@ struct KernelJob {
   /// Those of all the mesh's blocks, and the position of `element` among them.
   const std::vector<const ReferenceElement*>& elements;
   int block;
+  /// Whether its arrays are too large to stay in a CPU's caches from one kernel to the next.
+  bool is_large = false;
 
   KernelJob with(const kernel::Kernel& other) const {
-    return {other, replaces, element, precision, elements, block};
+    return {other, replaces, element, precision, elements, block, is_large};
   }
 };
 

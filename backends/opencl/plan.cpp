@@ -241,8 +241,10 @@ std::optional<Plan> plan_lines(MappingKind mapping, const FactoredKernel& kernel
   const bool has_layers = !job.element.shape.is_tensor();
   if (mapping == MappingKind::Lanes) {
     if (has_layers) return std::nullopt;  // Its tiles of rows leave out most zeros of a prism's matrices.
-    Plan plan{
-        .team = {.by_plane = true}, .staging = {.slow = true, .slow_on_faces = true}, .prefetches = true};
+    Plan plan{.team = {.by_plane = true},
+              .staging = {.slow = true, .slow_on_faces = true},
+              .prefetches = job.is_large,
+              .streams = job.is_large};
     apply_overrides(plan, work);
     return plan;
   }

@@ -10,6 +10,13 @@ namespace {
 
 using Role = GeneratedKernel::Parameter::Role;
 
+bool is_large(const kernel::Kernel& kernel, const Space& space) {
+  constexpr std::size_t kCachedBytes = 8 << 20;
+  return std::ranges::any_of(kernel.outputs, [&](const kernel::Kernel::Output& output) {
+    return space.size(output.type) * size_of(output.type.dtype) > kCachedBytes;
+  });
+}
+
 /// One generated kernel with its constants, and the ranges of elements that it runs on.
 class GroupKernel {
  public:
@@ -17,8 +24,8 @@ class GroupKernel {
       : on_(residence),
         block_(work.block),
         ranges_(work.ranges),
-        generated_(on_.mapping.generate(
-            {work.kernel, replaces, *on_.elements[block_], on_.space.precision, on_.elements, block_})),
+        generated_(on_.mapping.generate({work.kernel, replaces, *on_.elements[block_], on_.space.precision,
+                                         on_.elements, block_, is_large(work.kernel, on_.space)})),
         arguments_(generated_.parameters.size()) {
     for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
     kernel_ = std::make_unique<DeviceKernel>(on_.processor, std::exchange(generated_.procedure, {}));

@@ -21,16 +21,16 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
   code_.when(code::apply(Function::GreaterEqual, {first, memory_.parameter(Role::EndElement)}),
              [&] { code_.add({code::Statement::Kind::Return}); });
   const Term item = code_.group_size() == 1 ? 0 : code::local_id();
-  block_ = code_.let("block",
-                     first / layout_.lanes + code::group_id() * team_.teams_per_group + item / team_.size);
+  bundle_ = code_.let("block",
+                      first / layout_.lanes + code::group_id() * team_.teams_per_group + item / team_.size);
   member_ = code_.let("member", item % team_.size);
-  Term addressed = block_;
+  Term addressed = bundle_;
   if (kElementMultiple % generated_.elements_per_group != 0) {
     const Term end = memory_.parameter(Role::EndElement);
-    has_block_ = code_.let("exists", block_ < end);
-    addressed = code_.let("block", code::apply(Function::Min, {block_, end - 1}));
+    has_bundle_ = code_.let("exists", bundle_ < end);
+    addressed = code_.let("block", code::apply(Function::Min, {bundle_, end - 1}));
   }
-  memory_.set_block(addressed);
+  memory_.set_bundle(addressed);
 
   for (const auto& [type, values, reduction] : job.kernel.outputs) {
     std::vector<Term>& totals = totals_.emplace_back();
@@ -115,32 +115,35 @@ void ElementWriter::prefetch_inputs(bool for_outputs) {
     if (!std::ranges::binary_search(used, kernel.inputs[input]) || array.extent == Extent::Uniform ||
         only_for_outputs[input] != for_outputs)
       continue;
-    const auto [start, length] = memory_.block_of_input(input);
+    const auto [start, length] = memory_.bundle_of_input(input);
     const int line = kLineBytes / size_of(array.dtype);
     for (int first = 0; first < length; first += team_.size * line)
       memory_.prefetch(start + code::apply(Function::Min, {member_ * line + first, length - 1}));
   }
 }
 
-void ElementWriter::prefetch_next_block(const Term& part, int parts) {
+void ElementWriter::prefetch_next_inputs(const Term& part, int parts) {
   const kernel::Kernel& kernel = job_.kernel;
-  const auto share = [&](int count, const std::function<void(const Term&)>& body) {
-    code_.loop("i", part * count / parts, (part + 1) * count / parts, 1, body);
-  };
   const std::vector<bool> only_for_outputs = kernel.overwritable();
-  std::set<int> gathered;
   for (const Id id : kernel.graph.cone(kernel.roots())) {
-    const kernel::Value& value = kernel.graph[id];
-    if (value.kind == Kind::Exterior && on_faces(value.extent)) gathered.insert(memory_.input_of(id));
-    if (value.kind != Kind::Array || value.extent == Extent::Uniform) continue;
-    const auto [start, length] = memory_.block_of_input(value.index);
-    share(length, [&, start = start, length = length](const Term& i) {
-      memory_.prefetch(start + i + (only_for_outputs[value.index] ? 0 : length));
-    });
+    const kernel::Value& array = kernel.graph[id];
+    if (array.kind != Kind::Array || array.extent == Extent::Uniform) continue;
+    const auto [start, length] = memory_.bundle_of_input(array.index);
+    const int each = divide_up(length, parts);
+    const Term first = code_.let("at", start + code::apply(Function::Min, {part * each, length - each}));
+    for (int i = 0; i < each; ++i) memory_.prefetch(first + (only_for_outputs[array.index] ? i : i + length));
   }
+}
+
+void ElementWriter::prefetch_next_neighbours(const Term& part, int parts) {
+  const kernel::Graph& graph = job_.kernel.graph;
+  std::set<int> gathered;
+  for (const Id id : graph.cone(job_.kernel.roots()))
+    if (graph[id].kind == Kind::Exterior && on_faces(graph[id].extent)) gathered.insert(memory_.input_of(id));
+  const int faces = layout_.lanes * job_.element.faces;
   for (const int input : gathered)
-    share(layout_.lanes * job_.element.faces,
-          [&](const Term& face) { memory_.prefetch_next_neighbour(input, face); });
+    code_.loop("i", part * faces / parts, (part + 1) * faces / parts, 1,
+               [&](const Term& face) { memory_.prefetch_next_neighbour(input, face); });
 }
 
 Cursor ElementWriter::cursor_in_part(Extent extent, const Term& face, const Term& step) {

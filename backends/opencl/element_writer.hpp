@@ -62,8 +62,10 @@ class ElementWriter {
   /// Starts the element's own arrays on their way from memory: those that only the outputs need, or the
   /// others.
   void prefetch_inputs(bool for_outputs);
-  /// For a CPU: one of `parts` of this block's outputs, and of all that the thread's next block will read.
-  void prefetch_next_block(const Term& part, int parts);
+  /// For a CPU, each one of `parts`: the same for this bundle's outputs and the next bundle's other work, and
+  /// what that bundle will read of its neighbours. The thread is likely to get it after this one.
+  void prefetch_next_inputs(const Term& part, int parts);
+  void prefetch_next_neighbours(const Term& part, int parts);
 
   /// Members beyond the last point repeat it, so that all of them reach barriers with harmless values.
   /// `after_part` gets the number of each face or plane that is done.
@@ -116,10 +118,10 @@ class ElementWriter {
   code::Builder code_;
   MemoryAccess memory_;
   Values values_;
-  Term block_ = 0;
+  Term bundle_ = 0;
   Term member_ = 0;
   /// False in the last group's spare teams, if groups can have any. They repeat another team's element.
-  std::optional<Term> has_block_;
+  std::optional<Term> has_bundle_;
   /// The face whose grid is being interpolated to.
   std::optional<Term> face_;
   std::map<Id, Term> products_;

@@ -1,7 +1,6 @@
-// A work-item owns a block of elements, one in each vector lane, and needs no barrier. It computes all
+// A work-item owns a bundle of elements, one in each vector lane, and needs no barrier. It computes all
 // operands into private arrays, and multiplies them in tiles that fill the vector registers.
 #include <algorithm>
-#include <set>
 
 #include <opflow/backends/opencl/element_writer.hpp>
 #include <opflow/backends/opencl/mapping.hpp>
@@ -146,24 +145,18 @@ class LanesWriter {
   }
 
   /// The products leave memory idle, so they fetch what comes next, one of `parts` at a time: this
-  /// block's outputs, and the neighbours of the block that the thread is likely to get after it.
+  /// bundle's outputs, and the neighbours of the bundle that the thread is likely to get after it.
   void prefetch(const Term& part, int parts) {
     const kernel::Kernel& kernel = writer_.job().kernel;
     MemoryAccess& memory = writer_.memory();
+    writer_.prefetch_next_neighbours(part, parts);
     const auto share = [&](int count, const std::function<void(const Term&)>& body) {
       code_.loop("i", part * count / parts, (part + 1) * count / parts, 1, body);
     };
-    std::set<int> gathered;
-    for (const Id id : graph_.cone(kernel.roots()))
-      if (graph_[id].kind == Kind::Exterior && on_faces(graph_[id].extent))
-        gathered.insert(memory.input_of(id));
-    for (const int input : gathered)
-      share(writer_.real().width * writer_.job().element.faces,
-            [&](const Term& face) { memory.prefetch_next_neighbour(input, face); });
     for (int out = 0; out < std::ssize(kernel.outputs); ++out)
       if (!kernel.outputs[out].reduction)
         share(point_count(kernel.extent, writer_.job().element) * kernel.outputs[out].type.components,
-              [&](const Term& i) { memory.prefetch(memory.block_of_output(out) + i); });
+              [&](const Term& i) { memory.prefetch(memory.bundle_of_output(out) + i); });
   }
 
   ElementWriter writer_;

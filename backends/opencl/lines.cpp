@@ -95,8 +95,10 @@ class LinesWriter {
         const Line::Sweep sweep = begin_sweep(scope, number);
         code_.loop("line", lines, 1, [&](const Term& line) {
           // A little with each line, so that memory works while the core computes.
-          if (plan_.prefetches && !sweep.faces.empty())
-            writer_.prefetch_next_block(line + sweep.axis * lines, (last_axis_ + 1) * lines);
+          if (const int parts = (last_axis_ + 1) * lines; plan_.prefetches && !sweep.faces.empty()) {
+            writer_.prefetch_next_inputs(line + sweep.axis * lines, parts);
+            writer_.prefetch_next_neighbours(line + sweep.axis * lines, parts);
+          }
           Line(kernel_, writer_, sweep, line).compute(plan_);
         });
       });

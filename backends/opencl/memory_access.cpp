@@ -95,7 +95,7 @@ Term MemoryAccess::bundle_start(const Term& array, const ArrayType& type, const 
   return array + segment_start(type, job_.block) + wide(bundle) * layout_of(type).stride();
 }
 
-std::pair<Term, int> MemoryAccess::block_of_input(int input) {
+std::pair<Term, int> MemoryAccess::bundle_of_input(int input) {
   return {code_.share("own", bundle_start(parameter(Role::Input, input), input_type(input), bundle_)),
           layout_of(input_type(input)).stride()};
 }
@@ -184,7 +184,7 @@ void MemoryAccess::prefetch_next_neighbour(int input, const Term& face) {
   });
 }
 
-Term MemoryAccess::block_of_output(int output) {
+Term MemoryAccess::bundle_of_output(int output) {
   return code_.share(
       "own", bundle_start(parameter(Role::Output, output), job_.kernel.outputs[output].type, bundle_));
 }
@@ -244,19 +244,19 @@ Term MemoryAccess::read(Id id, const Cursor& cursor) {
   if (value.kind == Kind::At) point = value.index;
   if (value.kind == Kind::Interior) point = own_node();
   const ArrayType& type = input_type(input);
-  return entry(block_of_input(input).first, type, layout_of(type).run_of(part.index), point, part.index);
+  return entry(bundle_of_input(input).first, type, layout_of(type).run_of(part.index), point, part.index);
 }
 
 Term MemoryAccess::read_behind(Id part, const Term& further, const Term& point) {
   const int input = input_of(part);
   const Term component = code_.share("component", further + job_.kernel.graph[part].index);
-  return block_of_input(input).first[layout_of(input_type(input)).offset(point, component)];
+  return bundle_of_input(input).first[layout_of(input_type(input)).offset(point, component)];
 }
 
 void MemoryAccess::write(int output, const Cursor& cursor, const std::vector<Term>& components) {
   const ArrayType& type = job_.kernel.outputs[output].type;
   const ArrayLayout layout = layout_of(type);
-  const Term start = block_of_output(output);
+  const Term start = bundle_of_output(output);
   for (int c = 0; c < type.components;) {
     const ArrayLayout::Run run = layout.run_of(c);
     const int width = layout.access_width(run), offset = (run.offset + c - run.first) / width;

@@ -89,7 +89,7 @@ class MemoryAccess {
   int input_of(Id id) const;
 
   /// The work-item's bundle of elements, which the members below address.
-  void set_block(const Term& bundle) { bundle_ = bundle; }
+  void set_bundle(const Term& bundle) { bundle_ = bundle; }
   /// Lets interior traces of a value read a private array of it.
   void hold_on_nodes(Id value, const Term& array) { held_.insert_or_assign(value, array); }
   /// A part, a trace, a table or one point's value.
@@ -103,10 +103,10 @@ class MemoryAccess {
   /// Prefetches what the next bundle will read through one of its faces, counted through all lanes.
   void prefetch_next_neighbour(int input, const Term& face);
   void prefetch(const Term& pointer) { code_.add({code::Statement::Kind::Prefetch, {pointer}}); }
-  Term block_of_output(int output);
+  Term bundle_of_output(int output);
 
   /// The start of the bundle's share of an input, and its length in entries.
-  std::pair<Term, int> block_of_input(int input);
+  std::pair<Term, int> bundle_of_input(int input);
 
  private:
   const ArrayType& input_type(int input) const {

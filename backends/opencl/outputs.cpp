@@ -35,7 +35,7 @@ void ElementWriter::write_if(Values values, const Cursor& cursor) {
 }
 
 void ElementWriter::unless_spare(const code::Builder::Body& body) {
-  has_block_ ? code_.when(*has_block_, body) : body();
+  has_bundle_ ? code_.when(*has_bundle_, body) : body();
 }
 
 /// A GPU's compiler moves no load above a store, so each step would wait for memory in turn. Here a
@@ -92,7 +92,7 @@ void ElementWriter::finish_reduction(int out, code::GroupReducer& reduce_group) 
   const auto& [type, values, reduction] = job_.kernel.outputs[out];
   std::vector<Term> elements;
   elements.reserve(layout_.lanes);
-  for (int lane = 0; lane < layout_.lanes; ++lane) elements.push_back(block_ * layout_.lanes + lane);
+  for (int lane = 0; lane < layout_.lanes; ++lane) elements.push_back(bundle_ * layout_.lanes + lane);
   const Term end = code::convert(memory_.parameter(Role::EndElement), {DType::Int32, layout_.lanes});
   const Term counts = code_.share("counts", code::vector(elements) < end);
   const kernel::Word neutral = kernel::neutral(*reduction, type.dtype);

@@ -242,6 +242,8 @@ std::optional<Plan> plan_lines(MappingKind mapping, const FactoredKernel& kernel
   if (mapping == MappingKind::Lanes) {
     if (has_layers) return std::nullopt;  // Its tiles of rows leave out most zeros of a prism's matrices.
     Plan plan{.team = {.by_plane = true},
+              .on_nodes = {2},
+              .on_faces = {.slow_first = true},
               .staging = {.slow = true, .slow_on_faces = true},
               .prefetches = job.is_large,
               .streams = job.is_large};

@@ -1,6 +1,7 @@
 #include <opflow/backends/opencl/axis_products.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 

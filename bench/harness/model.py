@@ -117,11 +117,16 @@ class Problem:
         """Bounds the L2 error, and is at most half of what a solver that did nothing would have.
 
         The error grows no faster than that of a derivative, a polynomial of degree p - 1. Chebyshev's bound
-        for that is 2 (k h / 2)^p / p! of its size.
+        for that is 2 (k h / 2)^p / p! of its size. The metric of a distorted hexahedron is quadratic along the
+        axis of a derivative, so collocation leaves its flux two degrees less.
         """
         equation, time = self.equation, steps * self.dt
         phase = equation.wavenumber * equation.speed * time
-        in_space = 2 * (equation.wavenumber / self.cells / 2) ** self.order / factorial(self.order)
+
+        def chebyshev(p: int) -> float:
+            return 2 * (equation.wavenumber / self.cells / 2) ** p / factorial(p)
+
+        in_space = chebyshev(self.order) + self.tiling.distortion * chebyshev(max(self.order - 2, 0))
         in_time = (phase / steps) ** 4
         round_off = 10 * (steps + 10) * (2.0**-52 if self.bits == 64 else 2.0**-23)
         movement = min(equation.frequency * time, 1.0)

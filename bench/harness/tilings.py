@@ -135,6 +135,8 @@ class Tiling:
     span: int = 1
     """The cells along a cube's side."""
     warp: Callable[[list[float]], list[float]] = list
+    distortion: float = 0.0
+    """For elements that stay far from affine on fine meshes, the weight of the error that this causes."""
     parts: Sequence[tuple[Shape, "Tiling"]] = ()
     """For each shape of a mixture, the tiling of such elements alone."""
 
@@ -168,7 +170,9 @@ HEXAHEDRA = Tiling("hexahedra", lambda *_: ONE_HEXAHEDRON, "hexahedron")
 PRISMS = Tiling("prisms", lambda *_: TWO_PRISMS, "prism")
 PYRAMIDS = Tiling("pyramids", lambda *_: SIX_PYRAMIDS)
 GENERAL_HEXAHEDRA = Tiling("hexahedra-general", lambda *_: ONE_HEXAHEDRON, warp=warped)
-CURVED_HEXAHEDRA = Tiling("hexahedra-curved", lambda *_: QUARTERED_TETRAHEDRA, span=3, warp=warped)
+CURVED_HEXAHEDRA = Tiling(
+    "hexahedra-curved", lambda *_: QUARTERED_TETRAHEDRA, span=3, warp=warped, distortion=0.01
+)
 
 OTHER_PARTS = ((PRISM, PRISMS), (PYRAMID, PYRAMIDS), (TETRAHEDRON, TETRAHEDRA))
 MIXTURE = Tiling("mixture", mixed, parts=((HEXAHEDRON, HEXAHEDRA), *OTHER_PARTS))

@@ -117,8 +117,8 @@ class Problem:
         """Bounds the L2 error, and is at most half of what a solver that did nothing would have.
 
         The error grows no faster than that of a derivative, a polynomial of degree p - 1. Chebyshev's bound
-        for that is 2 (k h / 2)^p / p! of its size. The metric of a distorted hexahedron is quadratic along the
-        axis of a derivative, so collocation leaves its flux two degrees less.
+        for that is 2 (k h / 2)^p / p! of its size. The metric of a distorted hexahedron is quadratic along
+        the axis of a derivative, so collocation leaves its flux two degrees less.
         """
         equation, time = self.equation, steps * self.dt
         phase = equation.wavenumber * equation.speed * time

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/compile/passes.hpp>
 
 namespace opflow {
@@ -167,7 +168,19 @@ class Contractions {
 }  // namespace
 
 Roots factor_contractions(Workspace& graph, const Roots& roots) {
-  return graph.substitute(roots, Contractions(graph, roots).replacements());
+  const std::vector<Id> live = graph.cone(roots);
+  const std::map<Id, Id> sums = Contractions(graph, roots).replacements();
+  // A sum may turn out to be itself or a later one, so only what comes before it is replaced inside it.
+  Workspace::Images images;
+  const auto is_done = [&](Id id) { return images.contains(id); };
+  for (const Id id : live) {
+    Workspace::Images inside;
+    const Id image = sums.contains(id) ? graph.push_down(sums.at(id), inside, is_done,
+                                                         [&](Id done) { return images.at(done); })
+                                       : graph.rebuilt(id, images);
+    images[id] = image;
+  }
+  return mapped(roots, [&](Id root) { return images.at(root); });
 }
 
 }  // namespace opflow

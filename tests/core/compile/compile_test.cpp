@@ -92,6 +92,16 @@ TEST_CASE("common work is done once, and folded or dead work not at all") {
   CHECK_THAT(to_string(program), says("a, b <- u, v\n"));
 }
 
+TEST_CASE("a flux along the normal never forms its tensor") {
+  const Expr u = stack({input("u"), input("v")});
+  const Expr flux = outer(u, u) + input("p") * identity(2);
+  // Two for u · n, and then u (u · n) + p n. The tensor takes three, and its product with n four.
+  CHECK(count(compiled({{"r", dot(interior(flux), normal())}}).program, Function::Multiply) == 6);
+  // This one is as short as it gets already.
+  CHECK(count(compiled({{"r", interior(input("p")) - dot(interior(u), normal())}}).program,
+              Function::Multiply) == 2);
+}
+
 TEST_CASE("every pass visits a shared node once") {
   Expr e = input("u"), slope = grad(e)[0];
   for (int i = 0; i < 60; ++i) {

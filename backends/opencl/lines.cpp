@@ -2,11 +2,10 @@
 // registers. A team has a member for each line, and sweeps along each axis in turn; between sweeps, values
 // wait in slots. The last sweep leaves each member with the nodes that it stores. On a CPU, one work-item
 // takes all lines, of one element in each vector lane. A prism has lines along its last axis only.
-#include <opflow/backends/opencl/line.hpp>
-
 #include <algorithm>
 
 #include <opflow/backends/opencl/layers.hpp>
+#include <opflow/backends/opencl/line_products.hpp>
 #include <opflow/backends/opencl/mapping.hpp>
 #include <opflow/backends/opencl/planes.hpp>
 
@@ -132,7 +131,6 @@ class LinesWriter {
   Plan plan_;
   ElementWriter writer_;
   code::Builder& code_ = writer_.code();
-
   int last_axis_ = kernel_.last_axis();
   std::vector<Level> levels_ = product_levels(kernel_.kernel);
   std::vector<std::vector<LinePass>> passes_;

@@ -43,6 +43,20 @@ struct Workload {
         [&](Id id) { return graph[id].extent == Extent::FaceNode && graph[id].is_slow_function(); });
   }
 
+  /// The local memory that a work-item needs for folds, reductions and own products, at most.
+  int exchanged_bytes() const {
+    constexpr int kFoldBytes = 24, kTreeBytes = 32;
+    const auto reduces = [](const kernel::Kernel::Output& output) {
+      return output.reduction && !is_flag(*output.reduction);
+    };
+    int most = 0;
+    for (const Level& level : levels)
+      most = std::max(most,
+                      static_cast<int>(level.own_operands(job.kernel.graph).size()) * size_of(job.precision));
+    const bool folds = std::ranges::any_of(levels, [](const Level& level) { return !level.folds.empty(); });
+    return most + folds * kFoldBytes + std::ranges::any_of(job.kernel.outputs, reduces) * kTreeBytes;
+  }
+
   /// How many values a work-item puts in local memory at once, at most.
   int shared_operands() const {
     std::size_t on_volume = count_grid_products(job.kernel), on_face = on_volume, own = 0;
@@ -159,15 +173,19 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device) {
 // The model for lines shares out the registers in the same way.
 
 /// Beside a line's values: addresses, the metric and the flux on one face.
-constexpr int kLineWords = 76;
+constexpr int kLineWords = 76, kWordBytes = 4;
 
-/// What a member holds at once: a line of operands or of products, and the neighbours at its ends.
+/// What a member holds at once: a line of operands or of products, and the neighbours at its ends. A prism's
+/// member also holds most of what its layers have given.
 int reals_on_line(const LinePass& pass, const KernelJob& job) {
   const kernel::Graph& graph = job.kernel.graph;
   std::size_t most = 0;
   for (const LineSweep& sweep : pass.sweeps) {
     const std::vector<Id> on_faces = operands_on(Extent::FaceNode, graph, sweep.products);
-    most = std::max(most, std::max(pass.staged.size(), sweep.products.size()) * (job.element.order + 1) +
+    const std::size_t from_layers =
+        job.element.shape.is_tensor() ? 0 : sweep.products.size() * job.element.order;
+    most = std::max(most, from_layers +
+                              std::max(pass.staged.size(), sweep.products.size()) * (job.element.order + 1) +
                               2 * traces_under(Kind::Exterior, graph, on_faces).size());
   }
   return static_cast<int>(most);
@@ -224,6 +242,51 @@ void apply_overrides(Plan& plan, const Workload& work) {
   plan.passes = work.is_divisible ? std::min(plan.passes, divide_up(work.job.element.nodes, kMmaRows)) : 1;
 }
 
+std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKernel& kernel,
+                                        const Workload& work, const DeviceTraits& device) {
+  constexpr int kBanks = 32, kLargestGroup = 256;
+  const KernelJob& job = work.job;
+  const int team = kernel.lines(), length = kernel.sizes.back(), real_bytes = size_of(job.precision);
+  const int room = static_cast<int>(device.local_bytes) / real_bytes,
+            beside = team * work.exchanged_bytes() / real_bytes;
+  Plan plan{.mapping = mapping,
+            .team = {.size = team, .teams_per_group = 0, .by_plane = true},
+            .in_registers = device.is_gpu,
+            .batch = length,
+            .on_nodes = {length},
+            .on_faces = {2},
+            .staging = {.in_team = true,
+                        .inputs = true,
+                        .slow = true,
+                        .most_slots = (room - beside - kBanks) / job.element.nodes},
+            .neighbours_ahead = true,
+            .by_result = true,
+            .skewed = length % 2 == 0,
+            .prefetches = device.has_mma};
+  apply_overrides(plan, work);
+
+  int memory = job.element.shape.is_tensor() ? Planes::room(job.kernel, job.element)
+                                             : room_for_layers(kernel, work.levels);
+  int reals = 0;
+  for (const std::vector<LinePass>& passes : schedule_lines(kernel, job, work.levels, plan.staging))
+    for (const LinePass& pass : passes) {
+      memory = std::max(memory, pass.slot_count * job.element.nodes);
+      reals = std::max(reals, reals_on_line(pass, job));
+    }
+  // Teams that share a warp go through the banks of local memory in turn.
+  plan.team_memory = round_up(std::max(memory, 1) - team % kBanks, kBanks) + team % kBanks;
+
+  const int most_teams =
+      std::min(room / (plan.team_memory + beside), std::min(device.max_group_size, kLargestGroup) / team);
+  if (most_teams == 0) return std::nullopt;
+  int& teams = plan.team.teams_per_group;
+  teams = teams > 0 ? std::min(teams, most_teams) : fill_warps(team, most_teams);
+  if (device.has_mma && plan.registers == 0)
+    plan.registers =
+        share_for(work.has_grids ? kMostRegisters : reals * real_bytes / kWordBytes + kLineWords);
+  return plan;
+}
+
 }  // namespace
 
 Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device) {
@@ -238,60 +301,16 @@ Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& 
 std::optional<Plan> plan_lines(MappingKind mapping, const FactoredKernel& kernel, const KernelJob& job,
                                const DeviceTraits& device) {
   const Workload work(job);
-  const bool has_layers = !job.element.shape.is_tensor();
-  if (mapping == MappingKind::Lanes) {
-    if (has_layers) return std::nullopt;  // Its tiles of rows leave out most zeros of a prism's matrices.
-    Plan plan{.team = {.by_plane = true},
-              .on_nodes = {2},
-              .on_faces = {.slow_first = true},
-              .staging = {.slow = true, .slow_on_faces = true},
-              .prefetches = job.is_large,
-              .streams = job.is_large};
-    apply_overrides(plan, work);
-    return plan;
-  }
-
-  // Folds and reductions need a little local memory too.
-  const int room = static_cast<int>(device.local_bytes) / size_of(job.precision) * 15 / 16;
-  const int team = kernel.lines(), length = job.element.order + 1;
-  Plan plan{
-      .mapping = mapping,
-      .team = {.size = team, .teams_per_group = 0, .by_plane = true},
-      .in_registers = device.is_gpu,
-      .batch = length,
-      .on_nodes = {length},
-      .on_faces = {2},
-      .staging = {.in_team = true, .inputs = true, .slow = true, .most_slots = room / job.element.nodes},
-      .neighbours_ahead = true,
-
-      .by_result = true,
-      .skewed = length % 2 == 0,
-      .prefetches = device.has_mma};
+  if (mapping != MappingKind::Lanes) return plan_lines_in_teams(mapping, kernel, work, device);
+  // The tiles of rows in `lanes` leave out most zeros of a prism's matrices.
+  if (!job.element.shape.is_tensor()) return std::nullopt;
+  Plan plan{.team = {.by_plane = true},
+            .on_nodes = {2},
+            .on_faces = {.slow_first = true},
+            .staging = {.slow = true, .slow_on_faces = true},
+            .prefetches = job.is_large,
+            .streams = job.is_large};
   apply_overrides(plan, work);
-
-  plan.team_memory =
-      has_layers ? room_for_layers(kernel, work.levels) : Planes::room(job.kernel, job.element);
-  int reals = 0;
-  for (const std::vector<LinePass>& passes : schedule_lines(kernel, job, work.levels, plan.staging))
-    for (const LinePass& pass : passes) {
-      plan.team_memory = std::max(plan.team_memory, pass.slot_count * job.element.nodes);
-      // A prism's line also holds what its layers have given.
-      const int from_layers =
-          has_layers ? static_cast<int>(pass.sweeps[0].products.size()) * (length - 1) : 0;
-      reals = std::max(reals, reals_on_line(pass, job) + from_layers);
-    }
-  // Teams that share a warp go through the banks of local memory in turn.
-  constexpr int kBanks = 32;
-  const int shift = team % kBanks;
-  plan.team_memory = round_up(std::max(plan.team_memory, 1) - shift, kBanks) + shift;
-
-  const int most_teams = std::min(room / plan.team_memory, std::min(device.max_group_size, 256) / team);
-  if (most_teams == 0) return std::nullopt;
-  plan.team.teams_per_group = plan.team.teams_per_group ? std::min(plan.team.teams_per_group, most_teams)
-                                                        : fill_warps(team, most_teams);
-  if (device.has_mma && plan.registers == 0)
-    plan.registers =
-        share_for(work.has_grids ? kMostRegisters : reals * size_of(job.precision) / 4 + kLineWords);
   return plan;
 }
 

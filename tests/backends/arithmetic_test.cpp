@@ -133,3 +133,27 @@ TEST_CASE("the quotient and the remainder of reals belong together") {
       }
   }
 }
+
+TEST_CASE("roots and reciprocals are rounded correctly over the whole range") {
+  if (!has_opencl()) return;
+  const Discretization dg(rough_box(2, 12), 4, {.mapping = "tiles"});
+  std::vector<double> given = noise(dg).values();
+  for (std::size_t i = 0; i < given.size(); ++i)
+    given[i] = std::ldexp(given[i], static_cast<int>(i % 2096) - 1073);
+  using Limits = std::numeric_limits<double>;
+  std::ranges::copy(
+      std::array{0.0, -0.0, Limits::infinity(), -Limits::infinity(), Limits::max(), Limits::denorm_min()},
+      given.begin());
+  const Expr u = input("u");
+  const std::vector<double> found = dg.evaluate(stack({sqrt(u), 1 / u}), {{"u", dg.field(given)}}).values();
+  // A subnormal reciprocal may be rounded twice.
+  const auto agree = [](double a, double b) {
+    return std::isnan(b)
+               ? std::isnan(a)
+               : std::signbit(a) == std::signbit(b) && (a == b || std::abs(a - b) == Limits::denorm_min());
+  };
+  int wrong = 0;
+  for (std::size_t i = 0; i < given.size(); ++i)
+    wrong += !agree(found[2 * i], std::sqrt(given[i])) + !agree(found[2 * i + 1], 1 / given[i]);
+  CHECK(wrong == 0);
+}

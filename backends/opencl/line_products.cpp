@@ -1,4 +1,4 @@
-#include <opflow/backends/opencl/line.hpp>
+#include <opflow/backends/opencl/line_products.hpp>
 
 #include <algorithm>
 

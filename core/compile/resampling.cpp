@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/memo.hpp>
 #include <opflow/core/element/grids.hpp>
 
 namespace opflow {
@@ -34,36 +35,41 @@ Id interpolate_table(Workspace& graph, const Value& table, Extent grid) {
 
 /// The faces of an element that interpolate alike are of one *kind*.
 struct FaceKinds {
-  std::vector<const Matrix*> interpolations;
+  std::vector<Matrix> interpolations;
   std::vector<int> of_face;
-
-  FaceKinds(const ReferenceElement& element, int degree) {
-    for (const FaceGrid::Face& face : face_grid(element, degree).by_face) {
-      const auto known = std::ranges::find_if(interpolations, [&](const Matrix* other) {
-        return std::ranges::equal(other->values, face.interpolation.values,
-                                  [](double a, double b) { return std::abs(a - b) < 1e-12; });
-      });
-      of_face.push_back(static_cast<int>(known - interpolations.begin()));
-      if (known == interpolations.end()) interpolations.push_back(&face.interpolation);
-    }
-  }
 
   int size() const { return static_cast<int>(interpolations.size()); }
 };
 
+const FaceKinds& face_kinds(const ReferenceElement& element, int degree) {
+  static Memo<std::pair<const ReferenceElement*, int>, FaceKinds> built;
+  return built.get({&element, degree}, [&] {
+    FaceKinds kinds;
+    for (const FaceGrid::Face& face : face_grid(element, degree).by_face) {
+      const auto known = std::ranges::find_if(kinds.interpolations, [&](const Matrix& other) {
+        return std::ranges::equal(other.values, face.interpolation.values,
+                                  [](double a, double b) { return std::abs(a - b) < 1e-12; });
+      });
+      kinds.of_face.push_back(static_cast<int>(known - kinds.interpolations.begin()));
+      if (known == kinds.interpolations.end()) kinds.interpolations.push_back(face.interpolation);
+    }
+    return kinds;
+  });
+}
+
 /// A product applies one matrix to all faces, so each kind has a term, which is zero on the others.
 Workspace::Terms face_interpolation(Workspace& graph, Id value, int degree) {
   Workspace::Terms terms;
-  const int kinds = graph.most([&](const ReferenceElement& e) { return FaceKinds(e, degree).size(); });
+  const int kinds = graph.most([&](const ReferenceElement& e) { return face_kinds(e, degree).size(); });
   for (int kind = 0; kind < kinds; ++kind) {
     const std::string name = fmt::format("interpolation {} of faces {}", degree, kind);
     const Id is_of_kind =
         graph.mask("takes " + name, Extent::FaceNode, [=](const ReferenceElement& e, int point) {
-          return FaceKinds(e, degree).of_face[point / e.nodes_per_face] == kind;
+          return face_kinds(e, degree).of_face[point / e.nodes_per_face] == kind;
         });
     const int matrix = graph.matrix_over(Extent::FaceNode, name, [=](const ReferenceElement& element) {
-      const FaceKinds own(element, degree);
-      return kind < own.size() ? *own.interpolations[kind] : Matrix();
+      const FaceKinds& own = face_kinds(element, degree);
+      return kind < own.size() ? own.interpolations[kind] : Matrix();
     });
     terms.emplace_back(matrix, graph.where(is_of_kind, value, graph.real(0)));
   }

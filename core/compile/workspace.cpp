@@ -112,10 +112,11 @@ Id Workspace::mask(const std::string& name, Extent points,
 }
 
 Id Workspace::table_or_constant(const std::string& name, Extent points, const Entries& entries) {
-  return per_shape([&](const ReferenceElement& element) {
-    const auto [least, largest] = std::ranges::minmax(entries(element).values);
-    return least == largest ? real(least) : table(name, points, entries);
-  });
+  if (const auto known = small_tables_.find(name); known != small_tables_.end()) return known->second;
+  return small_tables_[name] = per_shape([&](const ReferenceElement& element) {
+           const auto [least, largest] = std::ranges::minmax(entries(element).values);
+           return least == largest ? real(least) : table(name, points, entries);
+         });
 }
 
 int Workspace::matrix_over(Extent columns, const std::string& name, Entries entries) {

@@ -161,6 +161,7 @@ class Workspace : public kernel::Graph {
 
   Target target_;
   std::map<kernel::MeshArray, Id> mesh_arrays_;
+  std::map<std::string, Id> small_tables_;
   std::optional<Id> origin_;
 };
 

@@ -5,6 +5,7 @@
 #include "support/curved.hpp"
 #include "support/equations.hpp"
 #include "support/interfaces.hpp"
+#include "support/shapes.hpp"
 
 namespace opflow::test {
 namespace {
@@ -69,6 +70,24 @@ TEST_CASE("a condition on faces inside the mesh acts as it does on a mesh that i
   const Mesh mesh = bent(named(slab(d, 2, 0, 1)), order);
   for (const DiscretizationOptions& options : d == 2 ? backends() : std::vector{on_host()})
     CHECK(distance(moments_of_rates(law, {mesh, 2, options}), expected) < 1e-11 * magnitude(expected));
+}
+
+TEST_CASE("a wall between unlike shapes lets no sound through") {
+  const Cells kind = GENERATE(Cells::Mixed2, Cells::Mixed3);
+  MeshDescription mesh = describe({kind});
+  name_faces(mesh, "plate", at_x(0.5));
+  const Discretization dg(Mesh(mesh), 2, on_host());
+  const int d = mesh.dimension;
+  const Expr left = element_mean(x()) < 0.5;
+  const Fields state{{"p", dg.evaluate(left * input("r"), {{"r", noise(dg)}})},
+                     {"u", dg.interpolate(0 * position(d))}};
+  const auto passed = [&](const ConservationLaw& law) {
+    return dg.evaluate(maximum(where(left, 0, length(right_hand_side(law)["u"]))), state).value();
+  };
+  CHECK(passed(acoustics(d)) > 1);
+  ConservationLaw walled = acoustics(d);
+  walled.boundaries = {{"plate", {{"u", -input("u")}}}, {"default", {}}};
+  CHECK(passed(walled) == 0);
 }
 
 TEST_CASE("named faces inside the mesh are ordinary ones unless a condition names them") {

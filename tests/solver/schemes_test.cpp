@@ -57,6 +57,13 @@ void check_energy(const Discretization& dg) {
   CHECK(std::abs(of_p) > 1e-4);
   CHECK(std::abs(of_p + of_u) < 1e-12);
 
+  // Derivatives in rhs are taken as fluxes are.
+  ConservationLaw sources = law;
+  sources.flux.clear();
+  sources.rhs = {{"p", -div(input("u"))}, {"u", -grad(input("p"))}};
+  const auto [from_div, from_grad] = powers(sources, dg);
+  CHECK(std::abs(from_div - of_p) + std::abs(from_grad - of_u) < 1e-12);
+
   // A viscous flux changes nothing in how the other is taken.
   law.viscous_flux.emplace("p", 1e-30 * grad(input("p")));
   CHECK(powers(law, dg).first == Approx(of_p).margin(1e-12).epsilon(0));
@@ -140,6 +147,24 @@ TEST_CASE("sums over faces count each point once") {
   CHECK(value("sum(interior(one))") == (6 * triangles + 9 * squares) * dg.mesh().element_count());
   CHECK(value("maximum(element_sum(on_quadrature(interior(one), 2)))") ==
         Approx(3 * triangles + 4 * squares));
+}
+
+TEST_CASE("generated kernels interpolate on unlike faces, leave out padding, and weigh curved elements") {
+  if (!has_opencl()) return;
+  const auto [kind, form, mapping] = GENERATE(table<Cells, Form, const char*>({
+      {Cells::Prisms, Form::General, "lanes"},
+      {Cells::Pyramids, Form::Affine, "tiles"},
+      {Cells::Mixed2, Form::General, "tiles"},
+      {Cells::Quadrilaterals, Form::Curved, "lanes"},
+  }));
+  CAPTURE(kind, mapping);
+  const Mesh mesh = sample_mesh({kind, form});
+  const Expr e = parse(
+      "lift(on_quadrature(interior(u^2), 5)) + element_sum(interior(u)) + sin(3 * x) * "
+      "inverse_mass(mass(u) * exponential_filter(u, 0, 2)) + grad(u)[1]");
+  const auto values = [&](const Discretization& dg) { return dg.evaluate(e, {{"u", noise(dg)}}).values(); };
+  const std::vector<double> expected = values({mesh, 2, on_host()});
+  CHECK(distance(values({mesh, 2, {.mapping = mapping}}), expected) < 1e-13 * magnitude(expected));
 }
 
 TEST_CASE("in float32, general elements keep their digits far from the origin") {

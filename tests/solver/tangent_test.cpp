@@ -15,6 +15,7 @@
 #include "support/differences.hpp"
 #include "support/equations.hpp"
 #include "support/interfaces.hpp"
+#include "support/shapes.hpp"
 #include "support/solving.hpp"
 
 using namespace opflow;
@@ -153,7 +154,10 @@ TEST_CASE("the tangent of each pointwise function is its derivative") {
 TEST_CASE("the tangent passes through operators, reductions and boundary states, on curved elements too") {
   const Expr u = input("u"), n = normal();
   const Boundaries sides{{"xmin", {{"u", u * u * n[0]}}}, {"default", {{"u", 1}}}};
-  const Discretization dg(GENERATE(rough_box(2, 2), bent_box(2, 2, 2)), 2, on_host());
+  const Discretization dg(
+      GENERATE(rough_box(2, 2), bent_box(2, 2, 2), sample_mesh({Cells::Quadrilaterals, Form::General}),
+               sample_mesh({Cells::Mixed2, Form::General})),
+      2, on_host());
   for (const Expr& e : {
            where(u > 0, length(grad(u * u)), exp(u)),
            lift(max(interior(abs(u)), exterior(abs(u), sides)) * jump(u * u, sides)),

@@ -22,7 +22,10 @@ bool is_collocated(const Mesh& mesh) {
 }
 
 const ReferenceElement& element_of(const Mesh& mesh, ElementShape shape, int order) {
-  return reference_element(shape, order, is_collocated(mesh));
+  // At order 1, cofactors that keep constants are constant on each face, so a general hexahedron would get
+  // even a linear function's gradient wrong, on however fine a mesh.
+  const bool is_too_low = order == 1 && shape == ElementShape::hexahedron() && mesh.blocks()[0].any_curved;
+  return reference_element(shape, order, is_collocated(mesh) && !is_too_low);
 }
 
 }  // namespace opflow

@@ -37,7 +37,8 @@ int most_nodes(const Mesh& mesh, int order);
 /// where a lumped face meets an exact one, no scheme is both energy-stable and of full order.
 bool is_collocated(const Mesh& mesh);
 
-/// The reference element that one of the mesh's shapes has at this order.
+/// The reference element that one of the mesh's shapes has at this order. Hexahedra that are not all affine
+/// are collocated only from order 2 on.
 const ReferenceElement& element_of(const Mesh& mesh, ElementShape shape, int order);
 
 }  // namespace opflow

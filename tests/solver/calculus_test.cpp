@@ -17,8 +17,7 @@ TEST_CASE("derivatives are exact on polynomials of the element's degree") {
   const Specimen shape = GENERATE(from_range(all_shapes(kStraightSided)));
   const int d = shape.dimension, p = GENERATE(range(1, 9));
   if (shape.kind && p > 3 && d == 3) return;
-  // The cofactors of a general hexahedron are quadratic.
-  if (shape.kind == Cells::Hexahedra && shape.form == Form::General && p == 1) return;
+
   CAPTURE(shape, p);
   const Discretization dg(shape.mesh(2), p, on_host());
   const std::vector<Expr> slopes{0.5, -0.3, 0.2};

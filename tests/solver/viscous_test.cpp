@@ -35,6 +35,16 @@ TEST_CASE("viscous terms are exact on polynomials, with Dirichlet and Neumann da
   CHECK(distance(rate.values(), dg.interpolate(3 * s * s + (1 + x()) * 6 * d * s).values()) < 1e-7);
 }
 
+TEST_CASE("at order 1, a linear profile is steady on general elements") {
+  const Specimen shape = GENERATE(from_range(other_shapes({Form::General})));
+  CAPTURE(shape);
+  const Discretization dg(shape.mesh(3), 1, on_host());
+  const Expr exact = x() - 2 * y();
+  ConservationLaw law = heat(Br1);
+  law.boundaries = {{"default", {{"u", exact}}}};
+  CHECK(magnitude(bind(right_hand_side(law), dg)({{"u", dg.interpolate(exact)}}).at("u").values()) < 1e-10);
+}
+
 TEST_CASE("diffusion is symmetric and damps, on curved elements too") {
   const ViscousScheme scheme = GENERATE(Br1, Ldg, InteriorPenalty);
   const Specimen shape = GENERATE(from_range(all_shapes(kAnyForm)), bent_simplices(2), bent_simplices(3));

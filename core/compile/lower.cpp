@@ -107,13 +107,12 @@ class Lowering : public Lowered {
       case Op::FacesForward: return scalar(graph_.faces_forward());
       case Op::IsStraight: return scalar(graph_.is_straight());
       case Op::SumsByParts: return scalar(graph_.sums_by_parts());
-
-      case Op::Grad: return grad(graph_, shape, Kind::Derivative, real_operand(e));
-      case Op::Div: return div(graph_, shape, Kind::Derivative, real_operand(e));
-      case Op::Curl: return curl(graph_, shape, Kind::Derivative, real_operand(e));
-      case Op::WeakGrad: return grad(graph_, shape, Kind::WeakDerivative, tested(e));
-      case Op::WeakDiv: return div(graph_, shape, Kind::WeakDerivative, tested(e));
-      case Op::WeakCurl: return curl(graph_, shape, Kind::WeakDerivative, tested(e));
+      case Op::Grad:
+      case Op::WeakGrad: return derivative(e, grad);
+      case Op::Div:
+      case Op::WeakDiv: return derivative(e, div);
+      case Op::Curl:
+      case Op::WeakCurl: return derivative(e, curl);
       case Op::Mass: return each(e, mass);
       case Op::InverseMass: return each(e, inverse_mass);
       case Op::Project: return each(e, project);
@@ -249,6 +248,29 @@ class Lowering : public Lowered {
     sum.over = Extent::Node;
     sum.probe = std::make_shared<kernel::Interpolant>(*found);
     return {{}, graph_.parts(graph_.array(std::move(sum), values.entries))};
+  }
+
+  /// One with the attribute `true` is skew: where its strong and weak forms differ, it is their mean.
+  Tensor derivative(const Expr& e,
+                    Tensor (*combine)(Workspace&, const Shape&, const Partial&, const Tensor&)) {
+    const bool is_weak = is_weak_op(e.op());
+    const Tensor a = is_weak ? tested(e) : real_operand(e);
+    const auto of_kind = [&](bool weak, Id value, int axis) {
+      return graph_.on_nodes(weak ? Kind::WeakDerivative : Kind::Derivative, {value}, axis);
+    };
+    Tensor usual = combine(graph_, *type(e).shape, std::bind_front(of_kind, is_weak), a);
+    if (e.attribute() != Attribute(true) || graph_.equals(graph_.sums_by_parts(), 1)) return usual;
+
+    const auto twice = [&](Id value, int axis) {
+      const Id by_parts =
+          lift(graph_, resample_, graph_.multiply(graph_.normal(axis), traces_.interior(value)));
+      return graph_.add(of_kind(is_weak, value, axis),
+                        graph_.subtract(by_parts, of_kind(!is_weak, value, axis)));
+    };
+    const Tensor sums = combine(graph_, *type(e).shape, twice, a);
+    return tabulate(*type(e).shape, [&](int i) {
+      return graph_.where(graph_.sums_by_parts(), usual[i], graph_.multiply(sums[i], graph_.real(0.5)));
+    });
   }
 
   /// A weak derivative's operand. Its rule has to be exact for a test function times the metric.

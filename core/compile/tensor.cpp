@@ -61,20 +61,20 @@ Id length(Workspace& graph, const Tensor& a) {
                      {sum_over(graph, a.size(), [&](int i) { return graph.multiply(a[i], a[i]); })});
 }
 
-Tensor grad(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a) {
+Tensor grad(Workspace& graph, const Shape& shape, const Partial& partial, const Tensor& a) {
   const int d = graph.dimension();
-  return tabulate(shape, [&](int i) { return graph.on_nodes(kind, {a[i / d]}, i % d); });
+  return tabulate(shape, [&](int i) { return partial(a[i / d], i % d); });
 }
 
-Tensor div(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a) {
+Tensor div(Workspace& graph, const Shape& shape, const Partial& partial, const Tensor& a) {
   const int d = graph.dimension();
   return tabulate(shape, [&](int i) {
-    return sum_over(graph, d, [&](int axis) { return graph.on_nodes(kind, {a[i * d + axis]}, axis); });
+    return sum_over(graph, d, [&](int axis) { return partial(a[i * d + axis], axis); });
   });
 }
 
-Tensor curl(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a) {
-  const auto along = [&](int axis, int entry) { return graph.on_nodes(kind, {a[entry]}, axis); };
+Tensor curl(Workspace& graph, const Shape& shape, const Partial& partial, const Tensor& a) {
+  const auto along = [&](int axis, int entry) { return partial(a[entry], axis); };
   if (a.size() == 1) return {shape, {along(1, 0), graph.apply(Function::Negate, {along(0, 0)})}};
   return tabulate(shape, [&](int i) { return cross_entry(graph, a.size(), i, along); });
 }

@@ -36,9 +36,11 @@ Tensor transpose(const Shape& shape, const Tensor& a);
 Id trace(Workspace& graph, const Tensor& a);
 Id length(Workspace& graph, const Tensor& a);
 
-// `kind` is Derivative or WeakDerivative.
-Tensor grad(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a);
-Tensor div(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a);
-Tensor curl(Workspace& graph, const Shape& shape, Kind kind, const Tensor& a);
+/// The derivative of a value along a physical axis, in one of its forms.
+using Partial = std::function<Id(Id value, int axis)>;
+
+Tensor grad(Workspace& graph, const Shape& shape, const Partial& partial, const Tensor& a);
+Tensor div(Workspace& graph, const Shape& shape, const Partial& partial, const Tensor& a);
+Tensor curl(Workspace& graph, const Shape& shape, const Partial& partial, const Tensor& a);
 
 }  // namespace opflow

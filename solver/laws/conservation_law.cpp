@@ -139,7 +139,8 @@ std::optional<Expr> transport_of(const ConservationLaw& law, const Expr& field) 
 
 Expr rate_of(const ConservationLaw& law, const Expr& field) {
   const std::string name = name_of(field);
-  Expr rate = expect(law.rhs.contains(name) ? law.rhs.at(name) : Expr(0), field, Role::Value);
+  Expr rate = expect(law.rhs.contains(name) ? with_skew_derivatives(law, law.rhs.at(name)) : Expr(0), field,
+                     Role::Value);
   if (const auto transport = transport_of(law, field))
     rate = law.rhs.contains(name) ? *transport + rate : *transport;
   const auto& potential = law.model.potential;

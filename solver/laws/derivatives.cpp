@@ -37,6 +37,17 @@ Expr across(const Expr& derivative, const Expr& step) {
   return derivative.op() == Op::Div ? dot(step, normal()) : -cross(step, normal());
 }
 
+Expr with_skew_derivatives(const ConservationLaw& law, const Expr& term) {
+  const auto is_operator = [](const Expr& e) {
+    return is_volume_op(e.op()) || e.op() == Op::Lift || e.op() == Op::OnQuadrature;
+  };
+  return rewrite_arguments(term, [&](const Expr& e) {
+    if (!is_derivative_op(e.op()) || fields_in(law, e).empty() || contains(e.operand(0), is_operator))
+      return e;
+    return Expr(e.op(), {e.operand(0)}, /*attribute=*/true, e.place());
+  });
+}
+
 bool is_field_derivative(const ConservationLaw& law, const Expr& e) {
   return is_derivative(e) && !fields_in(law, e).empty();
 }

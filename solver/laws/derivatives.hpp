@@ -24,6 +24,10 @@ FieldNames differentiated_fields(const ConservationLaw& law, const Expr& term);
 /// What the derivative makes of a step in its operand, across a face.
 Expr across(const Expr& derivative, const Expr& step);
 
+/// On curved collocated elements, gives each first derivative of the fields the mean of its strong and weak
+/// forms, as a flux gets. The parts of a second derivative stay, since they are each other's adjoints.
+Expr with_skew_derivatives(const ConservationLaw& law, const Expr& term);
+
 bool is_field_derivative(const ConservationLaw& law, const Expr& e);
 /// Whether `term` is linear or affine in the derivatives of the fields.
 bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term);

@@ -41,6 +41,29 @@ TEST_CASE("a lake stays at rest on quadrilaterals, alone and among triangles") {
   CHECK(unrest({sample_mesh({kind, form, 3}), 3, on_host()}, island, quadrature, "wall") < 1e-11);
 }
 
+TEST_CASE("waves without jumps keep their energy on distorted quadrilaterals and hexahedra") {
+  const Cells kind = GENERATE(Cells::Quadrilaterals, Cells::Hexahedra);
+  const Form form = GENERATE(from_range(kNotAffine));
+  const std::string name = GENERATE("acoustics", "maxwell");
+  const int order = GENERATE(1, 3), d = dimension_of(kind);
+  CAPTURE(kind, form, name, order);
+  const Discretization dg(sample_mesh({.kind = kind, .form = form, .cells = 3, .periodic = true}), order,
+                          on_host());
+  const Expr scalar = exp(sin(2 * std::numbers::pi * (x() + 2 * y())));
+  const Expr vector = cos(2 * std::numbers::pi * position(d) + scalar);
+  const Model model(name, d);
+  const State state(
+      dg, model.state(name == "acoustics"
+                          ? Model::Values{{"p", scalar}, {"u", vector}}
+                          : Model::Values{{"E", d == 2 ? scalar : scalar * vector}, {"H", vector}}));
+  const Operator rates = right_hand_side(model.law({}));
+  Expr power = 0;
+  for (const auto& [field, rate] : rates.results())
+    power = power + (pow(norm(input(field) + rate), 2) - pow(norm(input(field) - rate), 2)) / 4;
+  // The squares are of the size 1e3.
+  CHECK(std::abs(value_of(power, state)) < 1e-11);
+}
+
 TEST_CASE("a lake stays at rest on OpenCL") {
   if (!has_opencl()) return;
   CHECK(unrest({disk(2, 3), 2}, 0.5 * exp(-4 * x() * x()) * cos(y()) - 1, 5, "wall") < 1e-11);

@@ -6,7 +6,7 @@
 #include <opflow/core/base/parallel.hpp>
 #include <opflow/core/element/grids.hpp>
 #include <opflow/core/mesh/blocks.hpp>
-#include <opflow/solver/collocated_map.hpp>
+#include <opflow/core/mesh/curved.hpp>
 
 namespace opflow {
 namespace {
@@ -29,14 +29,8 @@ class CurvedRule {
   CurvedMap map_;
 };
 
-/// Gives a column: the scheme's integral of each basis function over a curved element.
+/// Gives a column: the exact integral of each basis function over a curved element.
 std::function<Matrix(std::int64_t)> basis_integrals(const Mesh& mesh, const ReferenceElement& element) {
-  if (element.collocated)
-    return [&element, map = CollocatedMap(mesh, element)](std::int64_t e) {
-      Matrix integrals(element.nodes, 1);
-      for (int i = 0; const MapSample& sample : map.at_nodes(e)) integrals(i++, 0) = sample.measure;
-      return scale_rows(element.weights, std::move(integrals));
-    };
   const VolumeGrid& grid =
       volume_grid(element, element.order + element.shape.jacobian_degree(mesh.geometric_order()));
   return [rule = CurvedRule(mesh, element.shape, grid.rule),
@@ -48,8 +42,7 @@ std::function<Matrix(std::int64_t)> basis_integrals(const Mesh& mesh, const Refe
 }
 
 /// For each curved element and each of its nodes: the mean that `projection` loses of the node's basis
-/// function. Two collocated orders may differ in an element's measure, and then to keep the integral instead
-/// would change a constant.
+/// function. It is exact even for collocation, so that a field which the lower order can hold stays as it is.
 std::vector<double> lost_means(const Mesh& mesh, const ElementBlock& block, const ReferenceElement& source,
                                const ReferenceElement& target, const Matrix& projection) {
   const auto fine_integrals = basis_integrals(mesh, source), coarse_integrals = basis_integrals(mesh, target);
@@ -57,12 +50,8 @@ std::vector<double> lost_means(const Mesh& mesh, const ElementBlock& block, cons
   parallel_for(block.curved(), [&](std::int64_t i) {
     const Matrix fine = fine_integrals(block.first + i), coarse = coarse_integrals(block.first + i);
     const Matrix kept = projection * coarse;
-    const auto measure = [](const Matrix& integrals) {
-      return std::reduce(integrals.values.begin(), integrals.values.end());
-    };
-    const double fine_measure = measure(fine), coarse_measure = measure(coarse);
-    for (int j = 0; j < source.nodes; ++j)
-      means[i * source.nodes + j] = fine(j, 0) / fine_measure - kept(j, 0) / coarse_measure;
+    const double measure = std::reduce(fine.values.begin(), fine.values.end());
+    for (int j = 0; j < source.nodes; ++j) means[i * source.nodes + j] = (fine(j, 0) - kept(j, 0)) / measure;
   });
   return means;
 }

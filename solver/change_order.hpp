@@ -10,7 +10,7 @@ namespace opflow {
 /// gets the L2 projection, which keeps each element's integral.
 ///
 /// A curved tensor element has no matrix of its own for that. It gets the projection of an affine one, plus
-/// the constant that keeps its mean.
+/// the constant that keeps its integral.
 void add_order_change(Conversion& conversion, const Mesh& mesh, int block, int from, int to);
 
 /// Does it on the host, to values in the order of Field::values().

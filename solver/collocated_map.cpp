@@ -1,5 +1,7 @@
 #include <opflow/solver/collocated_map.hpp>
 
+#include <cmath>
+
 namespace opflow {
 
 using namespace points;
@@ -68,6 +70,12 @@ std::vector<MapSample> CollocatedMap::at_nodes(std::int64_t element) const {
     const std::vector<Point> plus = derivatives_[next] * along[last],
                              minus = derivatives_[last] * along[next];
     for (int i = 0; i < element_.nodes; ++i) samples[i].cofactors[k] = plus[i] - minus[i];
+  }
+
+  // At a low order the nodes' rule misses the volume of a bent element.
+  if (element_.shape.jacobian_degree(mesh_.geometric_order()) >= 2 * element_.order) {
+    const double correction = std::abs(element_measure(mesh_, element) / measure(samples));
+    for (MapSample& sample : samples) sample.measure *= correction;
   }
   return samples;
 }

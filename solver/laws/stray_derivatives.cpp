@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/expr/composites.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
@@ -123,16 +122,6 @@ bool has_lift(const Terms& table, const std::string& name) {
   return table.contains(name) && contains(table.at(name), Op::Lift);
 }
 
-/// The derivative with the mean of the two sides on faces. Like a flux, it is the mean of its strong and weak
-/// forms where those differ.
-Expr with_central_flux(const Expr& derivative, const Boundaries& boundaries) {
-  const Expr& a = derivative.operand(0);
-  const Op op = derivative.op();
-  const Expr weak = op == Op::Grad ? weak_grad(a) : op == Op::Div ? weak_div(a) : weak_curl(a);
-  return unless_aliased(derivative - lift(across(derivative, jump(a, boundaries) / 2)),
-                        (derivative - weak + lift(across(derivative, exterior(a, boundaries)))) / 2);
-}
-
 class Sources {
  public:
   Sources(ConservationLaw& law, Terms sources)
@@ -190,7 +179,7 @@ class Sources {
 
     const Expr lifted = with_derivatives(source, [&](const Expr& derivative) {
       if (!derivatives.at(derivative).has_derivative) return derivative;
-      return with_central_flux(derivative, law_.boundaries);
+      return derivative - lift(across(derivative, jump(derivative.operand(0), law_.boundaries) / 2));
     });
     const bool is_damped = lifted != source && law_.wave_speed && !has_transport(name);
     const bool moves_itself = found.has_weak_first || differentiated_fields(law_, source).contains(name);

@@ -191,14 +191,13 @@ int reals_on_line(const LinePass& pass, const KernelJob& job) {
   return static_cast<int>(most);
 }
 
-/// The fewest teams that leave little of their last warp idle. Small groups wait least at barriers.
+/// The teams of the fewest warps that they fill well. Small groups wait least at barriers, and leave room for
+/// the cache.
 int fill_warps(int team, int most_teams) {
-  constexpr double kWorthwhile = 0.03;
-  const auto filled = [&](int teams) { return 1.0 * teams * team / round_up(teams * team, kWarp); };
-  int best = 1;
-  for (int teams = 2; teams <= most_teams; ++teams)
-    if (filled(teams) > filled(best) + kWorthwhile) best = teams;
-  return best;
+  constexpr double kWellFilled = 0.75;
+  for (int items = kWarp;; items += kWarp)
+    if (const int teams = items / team; teams >= most_teams || teams * team >= kWellFilled * items)
+      return std::min(teams, most_teams);
 }
 
 /// OPFLOW_PLAN replaces choices, as in "registers=168 batch=2", so that a planner's can be measured against
@@ -259,7 +258,7 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
                         .inputs = true,
                         .slow = true,
                         .most_slots = (room - beside - kBanks) / job.element.nodes},
-            .neighbours_ahead = true,
+            .neighbours_ahead = work.has_slow_flux(),
             .by_result = true,
             .skewed = length % 2 == 0,
             .prefetches = device.has_mma};

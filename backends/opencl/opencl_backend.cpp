@@ -36,7 +36,7 @@ class OpenClBackend : public Backend {
     for (const ElementRange& range : space.ranges)
       ensure(range.first % kElementMultiple == 0, "a range of elements starts a work-group");
     for (int b = 0; b < space.block_count(); ++b) {
-      const std::vector<std::uint32_t> links = pack_links(space, b);
+      const auto links = space.mesh ? pack_links(space, b) : std::vector<std::uint32_t>();
       on_.links.push_back(links.empty() ? nullptr : uploaded(queue, links));
     }
   }

@@ -36,6 +36,7 @@ struct Workload {
 
   /// Whether a flux calls a subroutine, such as a division, away from the boundary.
   bool has_slow_flux() const {
+    if (levels.empty()) return false;
     const kernel::Graph& graph = job.kernel.graph;
     const auto is_boundary_state = [&](Id id) { return graph.chooses_by_face(id); };
     return std::ranges::any_of(

@@ -18,6 +18,9 @@ class Shape:
     def matrix_entries(self, order: int) -> tuple[int, int]:
         """The entries that are not zero in a derivative matrix, and in the lift."""
         nodes, face_nodes = self.nodes(order), sum(face.nodes(order) for face in self.faces)
+        if self is PRISM:  # Two derivatives work within a layer, and the third across the layers.
+            layer = nodes // (order + 1)
+            return nodes * (2 * layer + order + 1) // 3, nodes * (3 * (order + 1) + 2)
         return (nodes * (order + 1), face_nodes) if self.is_tensor else (nodes * nodes, nodes * face_nodes)
 
 

@@ -75,12 +75,6 @@ void Line::read_end(int side) {
   for (const Id trace : traces(side, Kind::Interior)) end_node(side).compute({graph_[trace].operands[0]});
 }
 
-void Line::compute_end(int side) {
-  read_end(side);
-  ends_[side].compute(on_faces_);
-}
-
-/// Column by column, with each face beside its node, so that few operands are alive at once.
 void Line::multiply(const std::vector<Id>& products) {
   const Level level = products_under(graph_, products);
   std::map<Id, std::vector<std::optional<Term>>> sums;
@@ -97,7 +91,6 @@ void Line::multiply(const std::vector<Id>& products) {
   for (int j = 0, last = static_cast<int>(nodes_.size()) - 1; j <= last; ++j) {
     if (level.terms.contains(Extent::Node)) add_column(Extent::Node, j, nodes_[j]);
     if (!level.terms.contains(Extent::FaceNode) || (j > 0 && j < last)) continue;
-    compute_end(j / last);
     add_column(Extent::FaceNode, j / last, ends_[j / last]);
   }
   for (const auto& [product, rows] : sums)
@@ -122,16 +115,16 @@ void Line::store(std::vector<Id> results) {
   }
 }
 
+/// The faces come first, and then one result after another, so that few sums are alive at once.
 void Line::compute(const Plan& plan) {
   for (int side = 0; plan.on_faces.slow_first && side < std::ssize(ends_); ++side) {
     read_end(side);
     ends_[side].compute_slow(on_faces_);
   }
-  if (!plan.by_result) {
-    multiply(sweep_.products);
-    return store(sweep_.results);
+  for (int side = 0; side < std::ssize(ends_); ++side) {
+    read_end(side);
+    ends_[side].compute(on_faces_);
   }
-  for (int side = 0; side < std::ssize(ends_); ++side) compute_end(side);
   std::set<Id> left(sweep_.products.begin(), sweep_.products.end());
   for (const Id result : sweep_.results) {
     std::vector<Id> products = products_under(graph_, {result}).products;

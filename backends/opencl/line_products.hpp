@@ -61,7 +61,6 @@ class Line {
   Values& end_node(int side) { return side == 0 ? nodes_.front() : nodes_.back(); }
   std::vector<Id> traces(int side, Kind kind) const;
   void read_end(int side);
-  void compute_end(int side);
   void multiply(const std::vector<Id>& products);
   void store(std::vector<Id> results);
 

@@ -228,7 +228,6 @@ void apply_overrides(Plan& plan, const Workload& work) {
     offer("stage_faces", plan.staging.slow_on_faces, 0);
     offer("slots", plan.staging.most_slots, 1);
     offer("neighbours_ahead", plan.neighbours_ahead, 0);
-    offer("by_result", plan.by_result, 0);
     offer("skewed", plan.skewed, 0);
     offer("prefetches", plan.prefetches, 0);
     offer("slow_first", plan.on_faces.slow_first, 0);
@@ -260,7 +259,6 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
                         .slow = true,
                         .most_slots = (room - beside - kBanks) / job.element.nodes},
             .neighbours_ahead = work.has_slow_flux(),
-            .by_result = true,
             .skewed = length % 2 == 0,
             .prefetches = device.has_mma};
   apply_overrides(plan, work);

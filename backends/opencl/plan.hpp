@@ -57,8 +57,6 @@ struct Plan {
   Staging staging;
   /// Whether a team reads a line's neighbours before it waits for the sweep to start.
   bool neighbours_ahead = false;
-  /// Whether a line finishes one result before it starts the next, or else one node.
-  bool by_result = false;
   /// Whether a team's slots are skewed, so that lines along any axis meet different banks of local memory.
   bool skewed = false;
   bool prefetches = false;

@@ -102,7 +102,8 @@ TEST_CASE("a matrix that mixes all axes is applied along one after another") {
 TEST_CASE("what lines stage, and in which order they work, changes no bit") {
   if (!has_opencl()) return;
   const Discretization dg(sample_mesh({Cells::Quadrilaterals, Form::General, 3}), 3, {.mapping = "tiles"});
-  const char* plan = GENERATE("stage_inputs=0 by_result=0 skewed=0 in_registers=1", "stage_faces=1 slots=1");
+  const char* plan =
+      GENERATE("stage_inputs=0 neighbours_ahead=0 skewed=0 in_registers=1", "stage_faces=1 slots=1");
   CAPTURE(plan);
   const Computed usual = compute(stage(2, 0), dg), other = compute(stage(2, 0), dg, plan);
   CHECK(other.source != usual.source);

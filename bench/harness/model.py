@@ -12,13 +12,13 @@ STAGES = 5
 
 COSTS = """\
 GDOF/s is elements x nodes x fields x stages per second, in billions. A stage of lsrk4 reads and writes
-the state and the residual, except that the first reads no residual and the last writes none: 3.6 words a DOF.
-An element adds its metric, and a 4-byte link for each face; neighbours are taken to come from a cache. Flops
-are those of the derivative and lift matrices, which are dense except that quadrilaterals, hexahedra and prisms
-work by axis, with the metric and the normal on the cheaper side; pointwise work is left out. The roofline is
-the lower of the two ceilings. The FMA ceiling does not bind matrix units, so a kernel that uses them may pass
-it. Navier-Stokes also reads the state twice, and stores the stress and the heat flux. Rows with quadrature or
-curved elements are counted as if they had neither."""
+the state and the residual, except that the first reads no residual and the last writes none: 3.6 words a
+DOF. An element adds its metric, and a 4-byte link for each face; neighbours are taken to come from a
+cache. Flops are those of the derivative and lift matrices, which are dense except that quadrilaterals,
+hexahedra and prisms work by axis, with the metric and the normal on the cheaper side; pointwise work is
+left out. The roofline is the lower of the two ceilings. The FMA ceiling does not bind matrix units, so a
+kernel that uses them may pass it. Navier-Stokes also reads the state twice, and stores the stress and the
+heat flux. Rows with quadrature or curved elements are counted as if they had neither."""
 
 
 @dataclass(frozen=True)

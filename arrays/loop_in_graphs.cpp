@@ -156,7 +156,8 @@ class LoopCallable : public Callable {
     if (!type.dtype && all(&Type::dtype))
       type.dtype = kernel_.impl().types(dtypes_of(arguments)).dtype(variable.name);
     if (!type.domain && all(&Type::domain)) type.domain = domain_of(variable, arguments);
-    if (!type.shape && all(&Type::shape)) type.shape = shape_of(variable, {arguments.begin(), arguments.end()});
+    if (!type.shape && all(&Type::shape))
+      type.shape = shape_of(variable, {arguments.begin(), arguments.end()});
     return type;
   }
 

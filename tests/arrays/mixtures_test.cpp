@@ -80,7 +80,7 @@ TEST_CASE("on a mixture, a loop kernel has an axis for all points, and then the 
   const LoopKernel swap("{[i,c]: 0 <= i < n and 0 <= c < 2}", "b[i,c] = v[i,1 - c]");
   CHECK(dg.evaluate(call(swap, {{"v", input("v")}})["b"], given).values() ==
         dg.interpolate(stack({y(), x()})).values());
-    const LoopKernel add("{[i,c]: 0 <= i < n and 0 <= c < 2}", "b[i] = sum(c, v[i,c])");
+  const LoopKernel add("{[i,c]: 0 <= i < n and 0 <= c < 2}", "b[i] = sum(c, v[i,c])");
   const Expr stated = call(add, {{"v", input("v")}}, {.results = {{"b", Domain::volume()}}})["b"];
   CHECK(dg.evaluate(stated, given).values() == dg.interpolate(x() + y()).values());
   CHECK_THROWS_WITH(dg.evaluate(call(add, {{"v", input("v")}})["b"], given), says("has the extents"));

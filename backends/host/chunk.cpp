@@ -45,7 +45,7 @@ Plan::Plan(const kernel::Kernel& kernel, const ReferenceElement& element) : offs
     if (graph[id].kind == Kind::Fold) most = std::max(most, point_count(graph[id].folded(), element));
     for (const int matrix : graph[id].matrices) {
       most = std::max(most, point_count(graph.matrix(matrix).extent, element));
-      if (graph[id].kind == Kind::Product)
+      if (graph[id].kind == Kind::Product || graph[id].kind == Kind::Partner)
         matrices.try_emplace({matrix, graph[id].extent}, graph.matrix(matrix), graph[id].extent, element);
     }
   }
@@ -132,6 +132,7 @@ void Chunk::evaluate(const Value& value, std::span<const Input> inputs, Words ou
     case Kind::Exterior: load(value, inputs, out); break;
     case Kind::Apply:
     case Kind::Convert: pointwise(value, out); break;
+    case Kind::Partner:
     case Kind::Product: product(value, out); break;
     case Kind::OwnProduct: own_product(value, inputs, out); break;
     case Kind::Fold: fold_points(value, out); break;

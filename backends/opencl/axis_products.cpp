@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/backends/opencl/partners.hpp>
 #include <opflow/core/element/kronecker.hpp>
 
 namespace opflow::opencl {
@@ -24,6 +25,7 @@ class Factoring {
   std::optional<FactoredKernel> take() {
     std::map<Id, Id> sums;
     for (const Id id : graph_.cone(result_.kernel.roots())) {
+      if (graph_[id].kind == Kind::Partner) factor_selection(graph_[id].matrices[0]);
       if (graph_[id].kind != Kind::Product) continue;
       const kernel::Value product = graph_[id];
       Parts parts;
@@ -36,6 +38,7 @@ class Factoring {
     }
     for (kernel::Kernel::Output& output : result_.kernel.outputs)
       output.values = graph_.substitute(output.values, sums);
+    if (!keeps_partners_on_lines(result_)) return std::nullopt;
     return std::move(result_);
   }
 
@@ -76,6 +79,13 @@ class Factoring {
       if (!is_identity((*factors)[axis]) || (found.empty() && axis == result_.last_axis()))
         found[axis] = along(matrix, axis, (*factors)[axis]);
     return found;
+  }
+
+  /// It moves along one axis.
+  void factor_selection(int matrix) {
+    if (result_.factors.contains(matrix)) return;
+    const int factor = factor_on_nodes(matrix)->begin()->second;
+    result_.factors.emplace(matrix, result_.factors.at(factor));
   }
 
   /// The lifts of each axis' faces, which add up. Each must leave the other axes alone.

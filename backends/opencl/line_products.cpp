@@ -44,6 +44,7 @@ Line::Line(const FactoredKernel& kernel, ElementWriter& writer, Sweep sweep, con
       held[id] = [this, start, offset = slots.offset(id)](const Cursor&) {
         return code_.share("at", start)[offset];
       };
+    for (const Id id : partners_) held[id] = [this, id, i](const Cursor&) { return read_partner(id, i); };
     nodes_.push_back(writer.at(sweep_.element, {.point = node, .row = in_team_ ? i : node}, std::move(held)));
   }
   for (int side = 0; side < std::ssize(sweep_.faces); ++side) {
@@ -71,21 +72,32 @@ void Line::read_neighbours() {
   for (int side = 0; side < std::ssize(ends_); ++side) ends_[side].compute(traces(side, Kind::Exterior));
 }
 
+Term Line::read_partner(Id partner, int i) {
+  const Matrix& selection = kernel_.factors.at(graph_[partner].matrices[0]).along;
+  int j = 0;
+  while (selection(i, j) == 0) ++j;
+  const Id value = graph_[partner].operands[0];
+  nodes_[j].compute({value});
+  return nodes_[j][value];
+}
+
 void Line::read_end(int side) {
   for (const Id trace : traces(side, Kind::Interior)) end_node(side).compute({graph_[trace].operands[0]});
 }
 
 void Line::multiply(const std::vector<Id>& products) {
-  const Level level = products_under(graph_, products);
+  Level level = products_under(graph_, products);
+  if (!partners_.empty()) std::ranges::stable_sort(level.terms.at(Extent::Node), {}, &ProductTerm::matrix);
   std::map<Id, std::vector<std::optional<Term>>> sums;
   for (const Id product : products) sums[product].resize(nodes_.size());
   const auto add_column = [&](Extent extent, int column, Values& values) {
     for (const auto& [product, matrix, operand] : level.terms.at(extent)) {
       const Matrix& a = kernel_.factors.at(matrix).along;
-      values.compute({operand});
-      for (int i = 0; i < a.rows; ++i)
-        if (a(i, column) != 0)
-          sums[product][i] = add_multiple(code_, sums[product][i], a(i, column), values[operand]);
+      for (int i = 0; i < a.rows; ++i) {
+        if (a(i, column) == 0) continue;
+        values.compute({operand});
+        sums[product][i] = add_multiple(code_, sums[product][i], a(i, column), values[operand]);
+      }
     }
   };
   for (int j = 0, last = static_cast<int>(nodes_.size()) - 1; j <= last; ++j) {
@@ -124,6 +136,10 @@ void Line::compute(const Plan& plan) {
   for (int side = 0; side < std::ssize(ends_); ++side) {
     read_end(side);
     ends_[side].compute(on_faces_);
+  }
+  if (!partners_.empty()) {  // The entries of a pair's flux share most of their work, so they go together.
+    multiply(sweep_.products);
+    return store(sweep_.results);
   }
   std::set<Id> left(sweep_.products.begin(), sweep_.products.end());
   for (const Id result : sweep_.results) {

@@ -1,6 +1,7 @@
 // The products along one line of nodes, with the faces at its two ends.
 #pragma once
 
+#include <opflow/backends/opencl/partners.hpp>
 #include <opflow/backends/opencl/team_memory.hpp>
 
 namespace opflow::opencl {
@@ -60,6 +61,7 @@ class Line {
  private:
   Values& end_node(int side) { return side == 0 ? nodes_.front() : nodes_.back(); }
   std::vector<Id> traces(int side, Kind kind) const;
+  Term read_partner(Id partner, int i);
   void read_end(int side);
   void multiply(const std::vector<Id>& products);
   void store(std::vector<Id> results);
@@ -71,6 +73,7 @@ class Line {
   const kernel::Graph& graph_ = kernel_.kernel.graph;
   bool in_team_ = writer_.node_steps() < writer_.job().element.nodes;
   std::vector<Id> on_faces_ = operands_on(Extent::FaceNode, graph_, sweep_.products);
+  std::vector<Id> partners_ = partners_under(graph_, operands_on(Extent::Node, graph_, sweep_.products));
   std::vector<Values> nodes_, ends_;
   /// Of each node's slots.
   std::vector<Term> starts_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <opflow/backends/opencl/cut.hpp>
+#include <opflow/backends/opencl/partners.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -88,7 +89,7 @@ class LineScheduler {
 
   /// The node values that a sweep's products read, on the line or also at its ends.
   std::vector<Id> read_by(const LineSweep& sweep, bool with_ends) const {
-    std::vector<Id> read = operands_on(Extent::Node, graph_, sweep.products);
+    std::vector<Id> read = one_sided_under(graph_, operands_on(Extent::Node, graph_, sweep.products));
     if (with_ends)
       for (const Id trace :
            traces_under(Kind::Interior, graph_, operands_on(Extent::FaceNode, graph_, sweep.products)))

@@ -7,6 +7,7 @@
 #include <opflow/backends/opencl/layers.hpp>
 #include <opflow/backends/opencl/line_products.hpp>
 #include <opflow/backends/opencl/mapping.hpp>
+#include <opflow/backends/opencl/partners.hpp>
 #include <opflow/backends/opencl/planes.hpp>
 
 namespace opflow::opencl {
@@ -107,7 +108,9 @@ class LinesWriter {
     std::vector<Id> roots = pass.staged;
     for (const LineSweep& sweep : pass.sweeps) {
       const std::vector<Id> on_faces = operands_on(Extent::FaceNode, graph_, sweep.products);
-      for (const auto& more : {operands_on(Extent::Node, graph_, sweep.products), on_faces, sweep.results})
+      const std::vector<Id> on_nodes =
+          one_sided_under(graph_, operands_on(Extent::Node, graph_, sweep.products));
+      for (const auto& more : {on_nodes, on_faces, sweep.results})
         roots.insert(roots.end(), more.begin(), more.end());
       for (const Id trace : traces_under(Kind::Interior, graph_, on_faces))
         roots.push_back(graph_[trace].operands[0]);

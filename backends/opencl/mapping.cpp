@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <opflow/backends/opencl/own_side.hpp>
+#include <opflow/backends/opencl/partners.hpp>
 
 namespace opflow::opencl {
 
@@ -25,6 +26,10 @@ GeneratedKernel Mapping::generate(const KernelJob& job) const {
     if (const std::optional<Plan> plan = plan_lines(kind, *factored, by_lines, device))
       return write_lines(*factored, by_lines, {layout.lanes, layout.node_multiple, plan->streams}, *plan);
   }
+  const kernel::Graph& graph = job.kernel.graph;
+  if (std::ranges::any_of(graph.cone(job.kernel.roots()),
+                          [&](Id id) { return graph[id].kind == Kind::Partner; }))
+    return generate(job.with(with_partners_as_products(job.kernel)));
   const Plan plan = plan_kernel(kind, job, device);
   if (plan.mapping == MappingKind::Lanes) return write_lanes(job, layout, plan);
   if (plan.mapping == MappingKind::Mma) return write_mma(job, layout, plan);

@@ -96,6 +96,14 @@ std::optional<NormalMultiple> normal_multiple(Workspace& graph, Id value) {
   return std::nullopt;
 }
 
+Workspace::Terms line_terms(Workspace& graph, const std::vector<LinearTerm>& form, int axis) {
+  Workspace::Terms terms;
+  for (const auto& [coefficient, id] : form)
+    if (const Value applied = graph[id]; applied.kind == Kind::LineTerm && applied.index == axis)
+      terms.emplace_back(applied.matrices[0], graph.multiply(coefficient, applied.operands[0]));
+  return terms;
+}
+
 std::map<Id, std::vector<LinearTerm>> find_linear_forms(Workspace& graph, const std::vector<Id>& roots) {
   const std::vector<bool> linear = find_linear(graph, roots);
   // A factor outside the outermost sum stays there: one multiplication is as cheap as it gets.

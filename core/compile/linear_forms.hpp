@@ -8,7 +8,7 @@ namespace opflow {
 struct LinearTerm {
   /// Constant within an element, so that it commutes with the operator.
   Id coefficient;
-  /// A Derivative, WeakDerivative, Projection or Lift value.
+  /// A value whose kind needs the metric.
   Id applied;
 };
 
@@ -26,6 +26,9 @@ std::optional<NormalMultiple> normal_multiple(Workspace& graph, Id value);
 
 /// For a straight or collocated element: the terms whose operands are on grids, as terms of one product.
 Workspace::Terms grid_terms(Workspace& graph, const std::vector<LinearTerm>& form);
+
+/// The form's LineTerms along one axis, likewise.
+Workspace::Terms line_terms(Workspace& graph, const std::vector<LinearTerm>& form, int axis);
 
 /// The whole form on a curved element. Nodal operands go to grids that are exact for the metric. Only flat
 /// faces stay at their nodes, since the element behind them may be straight and must see the same flux.

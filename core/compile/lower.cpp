@@ -8,6 +8,7 @@
 #include <opflow/core/compile/complex.hpp>
 #include <opflow/core/compile/integrals.hpp>
 #include <opflow/core/compile/modes.hpp>
+#include <opflow/core/compile/pair_sums.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/tangent.hpp>
 #include <opflow/core/element/quadrature.hpp>
@@ -24,6 +25,12 @@ constexpr std::array kParts{Lowered::Part::Real, Lowered::Part::Imaginary};
 /// Boundary states are given for each part of a complex field.
 std::string field_name(const std::string& name, Lowered::Part part) {
   return part == Lowered::Part::Real ? name : name + " (imaginary)";
+}
+
+/// Null unless `e` is a where() that asks whether the mesh has lines.
+const Expr* branch_taken(const Workspace& graph, const Expr& e) {
+  if (!applies(e, Function::Where) || e.operand(0).op() != Op::HasLines) return nullptr;
+  return &e.operands()[has_lines(graph) ? 1 : 2];
 }
 
 class Lowering : public Lowered {
@@ -107,6 +114,13 @@ class Lowering : public Lowered {
       case Op::FacesForward: return scalar(graph_.faces_forward());
       case Op::IsStraight: return scalar(graph_.is_straight());
       case Op::SumsByParts: return scalar(graph_.sums_by_parts());
+      case Op::HasLines: return scalar(graph_.constant(has_lines(graph_) ? 1.0 : 0.0, DType::Bool));
+      case Op::Axis:
+        return tabulate(shape, [&](int axis) { return graph_.real(axis == attribute.integer() ? 1 : 0); });
+      case Op::PairNormal: return tabulate(shape, [&](int axis) { return open_pair_normal(graph_, axis); });
+      case Op::Partner: return map(value(e.operand(0)), [&](Id id) { return open_partner(graph_, id); });
+      case Op::FluxDifferences: return pair_sum(e, flux_differences);
+      case Op::SubcellDifferences: return pair_sum(e, subcell_differences);
       case Op::Grad:
       case Op::WeakGrad: return derivative(e, grad);
       case Op::Div:
@@ -128,7 +142,11 @@ class Lowering : public Lowered {
       case Op::Avg: return map(value(e.operand(0)), [&](Id id) { return two_sided(e, id); });
       case Op::Across: return map(value(e.operand(0)), [&](Id id) { return other_side(id); });
       case Op::Lift:
-        return map(real_operand(e), [&](Id id) { return lift(graph_, resample_, traces_.interior(id)); });
+        return map(real_operand(e), [&](Id id) {
+          const bool lumps = attribute == Attribute(true) && graph_.dimension() == 1;
+          return lumps ? lumped_lift(graph_, traces_.interior(id))
+                       : lift(graph_, resample_, traces_.interior(id));
+        });
       case Op::Covered: return scalar(covered(conditions_.at(e.operand(0)).names, attribute.name()));
 
       case Op::NodalValues: return nodal_values(e);
@@ -184,6 +202,8 @@ class Lowering : public Lowered {
   }
 
   Tensor pointwise(const Expr& e) {
+    if (const Expr* branch = branch_taken(graph_, e))
+      return tabulate(*type(e).shape, [a = as(*branch, *type(e).dtype)](int i) { return a[i]; });
     const auto function = e.attribute().as<Function>();
     // An exponent need not fit a narrow base's dtype, and the power wraps to the same value from a wide one.
     const bool widen = function == Function::Power && is_integer(*type(e).dtype);
@@ -271,6 +291,16 @@ class Lowering : public Lowered {
     return tabulate(*type(e).shape, [&](int i) {
       return graph_.where(graph_.sums_by_parts(), usual[i], graph_.multiply(sums[i], graph_.real(0.5)));
     });
+  }
+
+  Tensor pair_sum(const Expr& e, Tensor (*sum)(Workspace&, const Tensor&, Pairs)) {
+    if (!has_lines(graph_))
+      throw InputError(e.place(),
+                       "a two-point flux needs a mesh of only straight segments, or only collocated "
+                       "quadrilaterals or hexahedra",
+                       "use such a mesh, or give flux in its place, with a quadrature of 2 × order + 2");
+    return sum(graph_, real_operand(e),
+               e.attribute() == Attribute(true) ? Pairs::OneSided : Pairs::Symmetric);
   }
 
   /// A weak derivative's operand. Its rule has to be exact for a test function times the metric.
@@ -451,7 +481,11 @@ class Lowering : public Lowered {
 Roots lower(Workspace& graph, const NamedExprs& results, const Types& types,
             const std::set<std::string>& numbers) {
   Lowering lowering(graph, types, numbers);
-  for (const Expr& e : postorder(values_of(results))) lowering.visit(e);
+  const auto needed = [&](const Expr& e) {
+    const Expr* branch = branch_taken(graph, e);
+    return branch ? std::span(branch, 1) : e.operands();
+  };
+  for (const Expr& e : postorder(values_of(results), needed)) lowering.visit(e);
   Roots roots;
   for (const auto& [name, e] : results) roots.push_back(lowering.store(e, name));
   return lowering.finish(roots);

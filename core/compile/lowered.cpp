@@ -1,10 +1,19 @@
 #include <opflow/core/compile/lowered.hpp>
 
+#include <algorithm>
 #include <utility>
 
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow {
+
+Extent Lowered::extent(const Expr& e) const {
+  Domain domain = *type(e).domain;
+  if (const int order = graph_.order(); domain.quadrature == Domain::kAutomaticQuadrature)
+    domain.quadrature = std::max(2 * order + 2, order + graph_.metric_degree());
+  return kernel::extent_of(domain);
+}
 
 Tensor Lowered::in_view(Part part, const std::function<Tensor()>& action) {
   const Part before = std::exchange(part_, part);
@@ -54,6 +63,9 @@ Tensor Lowered::read(const Expr& e, const std::function<Id()>& make) {
 }
 
 Id Lowered::store(const Expr& e, const std::string& name) {
+  if (type(e).domain->quadrature == Domain::kAutomaticQuadrature)
+    throw TypeError(e.place(), "a value that is stored needs a grid of a known degree",
+                    "give the degree, or project() it");
   const std::vector<Id> values = components(e, *stored(e).dtype);
   const kernel::ArrayType wanted = kernel::array_type(stored(e));
   if (graph_[values[0]].kind == Kind::Part) {

@@ -18,7 +18,7 @@ class Lowered {
   const Type& type(const Expr& e) const { return types_.at(e).type; }
   /// The type that `e` has in memory.
   Type stored(const Expr& e) const { return stored_type(types_.at(e), graph_.precision()); }
-  Extent extent(const Expr& e) const { return kernel::extent_of(*type(e).domain); }
+  Extent extent(const Expr& e) const;
 
   Tensor in_view(Part part, const std::function<Tensor()>& action);
   /// The imaginary part of a real value is zero.

@@ -19,7 +19,8 @@ using Forms = std::map<Id, std::vector<LinearTerm>>;
 Forms nodal_terms(const Workspace& graph, Forms forms) {
   for (auto& [id, terms] : forms)
     std::erase_if(terms, [&](const LinearTerm& term) {
-      return degree_of(graph[graph[term.applied].operands[0]].extent);
+      const Value& applied = graph[term.applied];
+      return applied.kind == Kind::LineTerm || degree_of(graph[applied.operands[0]].extent);
     });
   return forms;
 }
@@ -83,6 +84,7 @@ class MetricPlacement {
       if (lifts_.contains(id)) add_lift(sum, lifts_.at(id));
       const std::vector<LinearTerm>& whole = whole_forms_.at(id);
       for (const auto& term : grid_terms(graph_, whole)) sum.inside.push_back(term);
+      for (const auto& term : line_terms(graph_, whole, 0)) sum.inside.push_back(term);
       all[id] = graph_.add(graph_.product(sum.inside), sum.outside);
       const auto by_axis = [&, id = id](bool is_curved) {
         return tensor_form(graph_, whole, is_curved, cheaper_outside_.contains(id));

@@ -39,6 +39,10 @@ class AxisTerms {
         graph_.real(is_opposite ? -1 : 1), kind == Kind::Lift ? on_faces(operand) : operand);
   }
 
+  void add_as_they_are(const Workspace::Terms& terms) {
+    for (const auto& [matrix, operand] : terms) add(inside_, matrix, graph_.real(1), operand);
+  }
+
   Id sum() const {
     Id total = product(inside_);
     for (const auto& [key, terms] : outside_) {
@@ -117,7 +121,7 @@ Id tensor_form(Workspace& graph, const std::vector<LinearTerm>& form, bool is_cu
     for (const LinearTerm& term : form) {
       const Value applied = graph[term.applied];
       const Id operand = applied.operands[0];
-      if (degree_of(graph[operand].extent)) continue;
+      if (applied.kind == Kind::LineTerm || degree_of(graph[operand].extent)) continue;
       // On a curved element a derivative is the chain rule, and a weak one its adjoint.
       const bool is_outside = is_curved ? applied.kind == Kind::Derivative : metric_outside;
       if (applied.kind != Kind::Lift && is_outside)
@@ -129,6 +133,7 @@ Id tensor_form(Workspace& graph, const std::vector<LinearTerm>& form, bool is_cu
       else
         terms.add_inside(term);
     }
+    terms.add_as_they_are(line_terms(graph, form, axis));
     sum = graph.add(sum, terms.sum());
   }
   sum = graph.add(sum, graph.product(grid_terms(graph, form)));

@@ -114,6 +114,11 @@ void compute_as(Function f, std::span<Word> out, const Operands& in) {
     case Function::Ceil: return run([](T a) { return std::ceil(a); });
     case Function::Sqrt: return run([](T a) { return std::sqrt(a); });
     case Function::Atan2: return run([](T a, T b) { return std::atan2(a, b); });
+    case Function::LogMean:
+      return run([](T a, T b) {
+        const T step = std::abs(a - b);
+        return a == b ? a : step / std::log1p(step / std::min(a, b));
+      });
     case Function::Hypot: return run([](T a, T b) { return std::hypot(a, b); });
     default: return compute_ordering<T>(f, out, in);
   }

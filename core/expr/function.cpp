@@ -66,6 +66,14 @@ FunctionProperties properties(Function f) {
     case Hypot:
       return {{"hypot", 2}, RealFunction, Nonlinear, Slow, "where(r == 0, 0, (a * da + b * db) / r)",
               RealOnly};
+    case LogMean: {
+      // Where the two are close, the slopes come from the series in f = (a - b) / (a + b).
+      const std::string_view change =
+          "$1 = (a - b) / (a + b); $2 = $1 * $1; $3 = $1 * (1 / 3 + $2 * (8 / 45 + 44 / 315 * $2));"
+          " where($2 < 1e-4, r / (a + b) - (1 - $1) * $3, r / (a - b) * (1 - r / a)) * da"
+          " + where($2 < 1e-4, r / (a + b) + (1 + $1) * $3, r / (b - a) * (1 - r / b)) * db";
+      return {{"log_mean", 2}, RealFunction, Nonlinear, Slow, change, RealOnly};
+    }
     case Exp: return from_c("exp", std::exp, "r * da");
     case Expm1: return from_c("expm1", std::expm1, "(r + 1) * da");
     case Log: return from_c("log", std::log, "1 / a * da");

@@ -70,6 +70,8 @@ enum class Function : std::uint8_t {
   Erfc,
   Atan2,
   Hypot,
+
+  LogMean,
 };
 
 namespace syntax {

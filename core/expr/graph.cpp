@@ -3,28 +3,32 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include <opflow/core/expr/tangent.hpp>
 
 namespace opflow {
 
-std::vector<Expr> postorder(std::span<const Expr> roots) {
+std::vector<Expr> postorder(std::span<const Expr> roots) { return postorder(roots, &Expr::operands); }
+
+std::vector<Expr> postorder(std::span<const Expr> roots,
+                            const std::function<std::span<const Expr>(const Expr&)>& below) {
   struct Visit {
     const Expr* node;
-    std::size_t next_operand;
+    std::span<const Expr> left;
   };
   std::vector<Expr> order;
   std::vector<Visit> path;
   std::unordered_set<const void*> seen;
   const auto enter = [&](const Expr& e) {
-    if (seen.insert(e.identity()).second) path.push_back({&e, 0});
+    if (seen.insert(e.identity()).second) path.push_back({&e, below(e)});
   };
   for (const Expr& root : roots) {
     enter(root);
     while (!path.empty()) {
       Visit& visit = path.back();
-      if (visit.next_operand < visit.node->operands().size()) {
-        enter(visit.node->operand(visit.next_operand++));
+      if (!visit.left.empty()) {
+        enter(std::exchange(visit.left, visit.left.subspan(1)).front());
       } else {
         order.push_back(*visit.node);
         path.pop_back();

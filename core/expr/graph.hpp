@@ -7,6 +7,9 @@ namespace opflow {
 
 /// Every distinct node below the roots, operands first, in an order that depends only on the graph.
 std::vector<Expr> postorder(std::span<const Expr> roots);
+/// The same, through only those operands that `below` gives.
+std::vector<Expr> postorder(std::span<const Expr> roots,
+                            const std::function<std::span<const Expr>(const Expr&)>& below);
 
 /// Applies `rule` to each node after its operands have been replaced. Places are kept.
 std::vector<Expr> rewrite_bottom_up(std::span<const Expr> roots,

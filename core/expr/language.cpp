@@ -112,6 +112,7 @@ Expr atanh(const Arg& a) { return pointwise(Function::Atanh, a); }
 Expr erf(const Arg& a) { return pointwise(Function::Erf, a); }
 Expr erfc(const Arg& a) { return pointwise(Function::Erfc, a); }
 Expr atan2(const Arg& y, const Arg& x) { return pointwise(Function::Atan2, y, x); }
+Expr log_mean(const Arg& a, const Arg& b) { return pointwise(Function::LogMean, a, b); }
 Expr hypot(const Arg& a, const Arg& b) { return pointwise(Function::Hypot, a, b); }
 
 Expr stack(std::vector<Expr> entries, Here here) { return {Op::Stack, std::move(entries), {}, here}; }
@@ -161,6 +162,10 @@ Expr exterior(const Arg& a, const Boundaries& boundaries) {
 }
 Expr jump(const Arg& a, const Boundaries& boundaries) { return binary(Op::Jump, a, boundaries.expr()); }
 Expr avg(const Arg& a, const Boundaries& boundaries) { return binary(Op::Avg, a, boundaries.expr()); }
+Expr log_mean(const Arg& a, const Boundaries& boundaries) {
+  const PlaceScope scope(a.place);
+  return log_mean(interior(a), exterior(a, boundaries));
+}
 Expr lift(const Arg& a) { return unary(Op::Lift, a); }
 Expr on_boundary(const Arg& a, const std::string& boundary) { return unary(Op::OnBoundary, a, boundary); }
 

@@ -99,6 +99,8 @@ Expr erf(const Arg& a);
 Expr erfc(const Arg& a);
 Expr atan2(const Arg& y, const Arg& x);
 Expr hypot(const Arg& a, const Arg& b);
+/// (a - b) / (log a - log b), to round-off also where they are close.
+Expr log_mean(const Arg& a, const Arg& b);
 
 // Tensors.
 /// Makes a vector from scalars, or a matrix from rows. In text it is [a, b].
@@ -184,6 +186,8 @@ Expr exterior(const Arg& a, const Boundaries& boundaries = {});
 /// Interior minus exterior.
 Expr jump(const Arg& a, const Boundaries& boundaries = {});
 Expr avg(const Arg& a, const Boundaries& boundaries = {});
+/// Of the two sides.
+Expr log_mean(const Arg& a, const Boundaries& boundaries = {});
 /// The inverse mass matrix times the integral over the element's faces.
 Expr lift(const Arg& a);
 /// The values on one boundary. A field stands for its interior value.

@@ -123,6 +123,12 @@ Notation layout_of(const Expr& e, Reader reader) {
     case Op::HeightRatio: return function_call("height_ratio", {});
     case Op::PenaltyVolume: return function_call("penalty_volume", {});
     case Op::SumsByParts: return function_call("sums_by_parts", {});
+    case Op::HasLines: return function_call("has_lines", {});
+    case Op::Axis: return function_call("axis", {}, std::to_string(attribute.integer()));
+    case Op::PairNormal: return word("n");
+    case Op::Partner: return function_call("partner", e.operands());
+    case Op::FluxDifferences: return function_call("flux_differences", e.operands());
+    case Op::SubcellDifferences: return function_call("subcell_differences", e.operands());
     case Op::FacesForward: return function_call("faces_forward", {});
     case Op::Tangent: return function_call("tangent", e.operands());
     case Op::Across: return function_call("across", e.operands());

@@ -39,6 +39,9 @@ OpProperties properties(Op op) {
     case FacesForward: return {{}, Geometry};
     case IsStraight: return {{"is_straight", 0}, Geometry};
     case SumsByParts:
+    case HasLines:
+    case Axis:
+    case PairNormal:
     case Covered: return {{}, Geometry};
 
     case Grad: return {{"grad"}, Derivative, InFirst, Element};
@@ -53,6 +56,9 @@ OpProperties properties(Op op) {
     case FromModes: return {{"from_modes"}, ElementMatrix, InFirst, Element};
     case ApplyMatrix: return {{"apply_matrix", 2, "a, matrix"}, ElementMatrix, InFirst, Element};
     case InverseMass: return {{"inverse_mass"}, ElementMatrix, InFirst, Element};
+    case FluxDifferences:
+    case SubcellDifferences: return {{}, ElementMatrix, InFirst, Element};
+    case Partner: return {{}, Held, InFirst, OtherPoint, KeepsDType};
     case OnQuadrature: return {{"on_quadrature", 1, "a, degree"}, Resampling, InFirst, Element, KeepsDType};
 
     case Interior: return {{"interior"}, Face, InFirst, OtherPoint, KeepsDType};

@@ -43,6 +43,8 @@ enum class Op : std::uint8_t {
   IsStraight,  // Whether the element runs the kernels for straight ones. It is known when they are generated.
   SumsByParts,  // Whether the strong and weak forms of a derivative agree on the element. It is known
                 // likewise.
+  HasLines,
+  Axis,  // ; integer. The unit vector along it, or zero if the mesh has no such axis.
 
   Grad,  // e, and so on
   Div,
@@ -63,7 +65,7 @@ enum class Op : std::uint8_t {
   Exterior,    // e, Boundaries
   Jump,        // e, Boundaries
   Avg,         // e, Boundaries
-  Lift,        // e
+  Lift,        // e; true if it is lumped
   OnBoundary,  // e; name
   Boundaries,  // Conditions
   Condition,   // States; name of the boundary, or "default"
@@ -96,6 +98,12 @@ enum class Op : std::uint8_t {
   Tangent,       // e, a field or a Perturbation, a change of that
   Perturbation,  // ; integer. A variable for a Tangent to be taken by. Its value is 0.
   Across,        // e. Its value on the other side of each face.
+
+  // See pairs.hpp.
+  FluxDifferences,     // a formula of the two below; whether it is one-sided
+  SubcellDifferences,  // the same
+  Partner,             // e. Its value at the pair's other node.
+  PairNormal,
 
   // Only within loop kernels. All but Load are gone once the kernel is read.
   Load,           // subscripts; name of the variable

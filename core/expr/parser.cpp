@@ -190,6 +190,11 @@ class Parser {
       if (in_.peek().is(")")) in_.fail(name, fmt::format("{} has too few arguments", name.text), fix);
       if (i > 0) in_.expect(",", fix);
       operands.push_back(expression());
+      if (callee.attribute == Attribute(Function::LogMean) && i == 0 && !is_foreign_ && in_.peek().is(")")) {
+        operands = {Expr(Op::Interior, operands, {}, in_.place(name)),
+                    Expr(Op::Exterior, {operands[0], boundaries()}, {}, in_.place(name))};
+        break;
+      }
     }
     Expr result = finish_call(name, callee, std::move(operands), fix);
     const bool takes_none = callee.operands() == 0 && in_.peek().kind != Token::Kind::End;

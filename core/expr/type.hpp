@@ -63,6 +63,9 @@ struct Domain {
 
   bool operator==(const Domain&) const = default;
 
+  /// A degree that follows the order N. It is 2N + 2, or more if a curved mesh needs that.
+  static constexpr int kAutomaticQuadrature = 255;
+
   // For opflow's own use.
   OPFLOW_INTERNAL static constexpr int kMaxQuadrature = 30;
 };

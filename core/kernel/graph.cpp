@@ -29,6 +29,7 @@ KindProperties properties(Kind kind) {
     case Kind::Convert: return {InFirst, SamePoint, Free};
     case Kind::Apply: return {Nonlinear, SamePoint, Cheap};
     case Kind::Interior:
+    case Kind::Partner:
     case Kind::At: return {InFirst, OtherPoint, Free};
     case Kind::Exterior: return {InFirst, Neighbour, Free};
     case Kind::Product: return {Joint, Element, Slow};
@@ -37,6 +38,7 @@ KindProperties properties(Kind kind) {
     case Kind::Derivative:
     case Kind::WeakDerivative:
     case Kind::Projection:
+    case Kind::LineTerm:
     case Kind::Lift: return {.linearity = Joint, .locality = Element, .effort = Slow, .needs_metric = true};
   }
   return {};

@@ -31,6 +31,7 @@ enum class Kind : std::uint8_t {
   Interior,    // node value
   Exterior,    // node, element or face value: the neighbour's, or on a boundary the element's own
   At,          // value in memory; point. The value at one face or node, for the whole element.
+  Partner,     // node value. The value at the one node that each row of matrices[0] selects.
   Product,     // vectors. The sum of matrices[i] times operand i, within each element.
   OwnProduct,  // the first entry of a matrix row in memory, node values. Its columns go by node, then value.
   Fold,        // value; the extent over which `function` combines it, within each element
@@ -39,6 +40,7 @@ enum class Kind : std::uint8_t {
   WeakDerivative,  // value; physical axis
   Projection,      // value on a volume grid
   Lift,            // face value, and on a curved mesh the same on a grid
+  LineTerm,        // value; reference axis. matrices[0] times the value, over the jacobian.
 };
 
 struct KindProperties {

@@ -76,6 +76,7 @@ Kernel Kernel::for_group(int block, bool curved, const ReferenceElement& element
   // Loops over vertices, faces and nodes run to the most that any shape has.
   rewrite(settled, [&](const Value& value) -> std::optional<Id> {
     if (value.kind == Kind::Product) return settled_product(own, value, element);
+    if (value.kind == Kind::Partner) own.settle_matrix(value.matrices[0], element);
     const bool is_missing =
         (value.kind == Kind::Table && value.index >= own.settle_matrix(value.matrices[0], element).columns) ||
         (value.kind == Kind::At && value.index >= point_count(own[value.operands[0]].extent, element));

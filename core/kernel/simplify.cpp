@@ -90,6 +90,7 @@ std::optional<Id> simplify_apply(Graph& graph, const Value& value) {
     case Function::Divide: return simplify_quotient(graph, a, b);
     case Function::Power: return simplify_power(graph, a, b);
     case Function::Abs: return simplify_abs(graph, a);
+    case Function::LogMean:
     case Function::Min:
     case Function::Max: return a == b ? std::optional(a) : std::nullopt;
     case Function::Where:
@@ -130,8 +131,10 @@ std::optional<Id> simplify(Graph& graph, const Value& value) {
       return value.operands[1];
     case Kind::WeakDerivative:
     case Kind::Projection:
+    case Kind::LineTerm:
     case Kind::Lift: return graph.equals(a, 0) ? std::optional(a) : std::nullopt;
     case Kind::At:
+    case Kind::Partner:
     case Kind::Interior: return within(graph[a].extent, Extent::Element) ? std::optional(a) : std::nullopt;
     case Kind::Exterior: return graph[a].extent == Extent::Uniform ? std::optional(a) : std::nullopt;
     default: return std::nullopt;

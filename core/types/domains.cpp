@@ -200,7 +200,7 @@ class DomainRules final : public Propagation<Site> {
     const int degree = site(a).quadrature;
     if (use == Use::Resamples) {
       const int wanted = e.attribute().integer();
-      if (wanted < 1 || wanted > Domain::kMaxQuadrature)
+      if ((wanted < 1 || wanted > Domain::kMaxQuadrature) && wanted != Domain::kAutomaticQuadrature)
         fail(fmt::format("there is no quadrature rule of degree {}", wanted),
              fmt::format("choose a degree from 1 to {}", Domain::kMaxQuadrature));
       if (degree == wanted) return;

@@ -135,6 +135,7 @@ class DTypeRules final : public Propagation<Numbers> {
       case Op::FacesForward:
       case Op::IsStraight:
       case Op::SumsByParts:
+      case Op::HasLines:
       case Op::Covered: return truth(false);
       case Op::Any:
       case Op::All: return converting(truth(false));

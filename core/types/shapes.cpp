@@ -34,7 +34,7 @@ bool keeps_shape(Op op) {
   if (is_reduction(op) || is_element_reduction(op)) return op != Norm && op != NodalValues;
   if (is_volume_op(op)) return !is_derivative_op(op);
   return is_face_op(op) || op == OnQuadrature || op == Cast || op == Annotate || op == Keep || op == Store ||
-         op == Field || op == Tangent;
+         op == Field || op == Tangent || op == Partner;
 }
 
 std::string in_words(const Shape& shape) {
@@ -192,7 +192,9 @@ class ShapeRules final : public Propagation<Shape> {
       case Op::Stack: return stacked(n);
       case Op::Identity: return Shape{n.attribute().integer(), n.attribute().integer()};
       case Op::Coordinate: return of_coordinate(n);
-      case Op::Normal: return Shape{dimension_};
+      case Op::Normal:
+      case Op::PairNormal:
+      case Op::Axis: return Shape{dimension_};
       case Op::Trace: return traced(n.operands[0]);
       case Op::Literal:
       case Op::Perturbation:

@@ -41,6 +41,8 @@ std::optional<Site> fixed_site(const Expr& e) {
     case Op::Literal:
     case Op::Perturbation:
     case Op::Identity:
+    case Op::HasLines:
+    case Op::Axis:
     case Op::Order: return Site{Site::Scalar};
     case Op::ElementVolume:
     case Op::PenaltyVolume:
@@ -54,6 +56,7 @@ std::optional<Site> fixed_site(const Expr& e) {
     case Op::FacesForward:
     case Op::Covered: return Site{.level = Site::Faces, .is_geometric = true};
     case Op::ModeDegree:
+    case Op::PairNormal:
     case Op::Lift: return Site{Site::Volume};
 
     case Op::HostCall:

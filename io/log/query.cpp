@@ -134,6 +134,7 @@ std::optional<Unit> derived_unit(Function f, const std::vector<Dimension>& in) {
     case Modulo:
     case Min:
     case Max:
+    case LogMean:
     case Hypot: return common_unit(in[0], in[1]);
     case Where: return common_unit(in[1], in[2]);
     case Multiply: return times(in[1].unit);

@@ -6,6 +6,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/composites.hpp>
+#include <opflow/core/expr/pairs.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
@@ -36,7 +37,7 @@ void check_on_faces(const Table& table, const std::vector<std::string>& fields, 
 }
 
 void check_terms(const ConservationLaw& law) {
-  for (const Table* table : {&law.flux, &law.viscous_flux, &law.rhs})
+  for (const Table* table : {&law.flux, &law.two_point_flux, &law.viscous_flux, &law.rhs})
     check_keys(*table, names_of(law.fields, name_of), "field");
   check_magnitudes(law);
   for (const Expr& field : law.fields)
@@ -58,6 +59,16 @@ void check_face_tables(const ConservationLaw& law) {
   };
   check_given(law.boundary_flux, law.flux, "flux");
   check_given(law.boundary_viscous_flux, law.viscous_flux, "viscous_flux");
+}
+
+/// Between nodes a two-point flux needs no boundary states, so its author need not give them.
+void complete_two_point_fluxes(ConservationLaw& law) {
+  const Expr none = Boundaries().expr();
+  for (auto& [name, flux] : law.two_point_flux) {
+    if (!law.flux.contains(name)) law.flux.emplace(name, consistent_flux(flux));
+    flux = rewrite_bottom_up({&flux, 1},
+                             [&](const Expr& e) { return e == none ? law.boundaries.expr() : e; })[0];
+  }
 }
 
 /// Where nothing flows, no boundary is an outflow. One without a value or a flux is then insulated.
@@ -137,35 +148,63 @@ std::optional<Expr> transport_of(const ConservationLaw& law, const Expr& field) 
   return law.quadrature ? usual : unless_aliased(usual, skew_rate(inviscid->volume, viscous, net.common));
 }
 
-Expr rate_of(const ConservationLaw& law, const Expr& field) {
+Expr rate_of(const ConservationLaw& law, const Expr& field, const std::optional<Expr>& transport,
+             bool has_force) {
   const std::string name = name_of(field);
   Expr rate = expect(law.rhs.contains(name) ? with_skew_derivatives(law, law.rhs.at(name)) : Expr(0), field,
                      Role::Value);
-  if (const auto transport = transport_of(law, field))
-    rate = law.rhs.contains(name) ? *transport + rate : *transport;
+  if (transport) rate = law.rhs.contains(name) ? *transport + rate : *transport;
   const auto& potential = law.model.potential;
-  return potential && potential->pushed == name ? rate + force_of(*potential, law) : rate;
+  return has_force && potential && potential->pushed == name ? rate + force_of(*potential, law) : rate;
+}
+
+Expr rate_on_lines(ConservationLaw law, const Expr& field, const std::optional<Expr>& blending) {
+  law.quadrature = 0;
+  if (!law.flux.contains(name_of(field))) return rate_of(law, field, transport_of(law, field), true);
+  Expr transport = transport_on_lines(law, field, blending);
+  if (law.viscous_flux.contains(name_of(field))) {
+    const FluxTerms viscous = viscous_terms(law, field);
+    transport = transport - weak_div(viscous.volume) + lift(viscous.common);
+  }
+  return rate_of(law, field, transport, law.model.nonconservative.empty());
 }
 
 }  // namespace
 
+NamedExprs rates_of(const ConservationLaw& law, const std::optional<Expr>& blending) {
+  const PlaceScope lifted(Place{});
+  const bool uses_lines = (blending || !law.two_point_flux.empty()) && may_use_lines(law);
+  const bool needs_lines = !law.two_point_flux.empty() && !law.model.owns_two_point_flux;
+  NamedExprs rates;
+  for (const Expr& field : law.fields) {
+    const std::string name = name_of(field);
+    const auto finished = [&](const Expr& rate, const auto& lift_of) {
+      const Table& terms = law.model.on_interfaces;
+      return terms.contains(name) ? rate + lift_of(terms.at(name)) : rate;
+    };
+    const auto on_lines = [&] { return finished(rate_on_lines(law, field, blending), lumped_lift); };
+    const auto elsewhere = [&] {
+      return finished(rate_of(law, field, transport_of(law, field), true),
+                      [&](const Expr& term) { return lift(sampled(term, law.quadrature)); });
+    };
+    rates.emplace_back(name, needs_lines  ? on_lines()
+                             : uses_lines ? where(has_lines(), on_lines(), elsewhere())
+                                          : elsewhere());
+  }
+  return rates;
+}
+
 Operator right_hand_side(const ConservationLaw& law) {
   const PlaceScope lifted(Place{});  // What is built from a term points at that term, and not at this call.
-  check_terms(law);
   const auto whole = std::make_shared<ConservationLaw>(law);
+  complete_two_point_fluxes(*whole);
+  check_terms(*whole);
+  whole->model.on_interfaces = interface_terms(*whole);
   add_sources(*whole, std::exchange(whole->rhs, {}));
   check_face_tables(*whole);
   warn_of_idle_settings(*whole, [](const std::string& member) { return "ConservationLaw::" + member; });
   insulate_open_boundaries(*whole);
-  NamedExprs rates;
-  const Table on_interfaces = interface_terms(law);
-  for (const Expr& field : law.fields) {
-    const std::string name = name_of(field);
-    Expr rate = rate_of(*whole, field);
-    if (on_interfaces.contains(name)) rate = rate + lift(sampled(on_interfaces.at(name), law.quadrature));
-    rates.emplace_back(name, rate);
-  }
-  Operator op(std::move(rates));
+  Operator op(rates_of(*whole));
   op.law_ = whole;
   return op;
 }

@@ -8,6 +8,9 @@ OPFLOW_BEGIN_API
 /// How viscous terms are taken on faces. See docs/equations.md.
 enum class ViscousScheme : std::uint8_t { Br1, Ldg, InteriorPenalty };
 
+/// Whether steppers capture shocks. See docs/shocks.md.
+enum class ShockCapturing : std::uint8_t { Automatic, Always, Never };
+
 /// What a built-in model knows about its law, beyond the terms.
 struct OPFLOW_INTERNAL ModelTraits {
   /// A force along a slope, which the flux balances at rest, as on the bottom of a lake.
@@ -34,6 +37,17 @@ struct OPFLOW_INTERNAL ModelTraits {
   std::map<std::string, std::string> remedies = {};
   /// Those of a law that only diffuses which gave nothing, before right_hand_side() insulated them.
   std::vector<Expr> empty_conditions = {};
+  /// By field: what right_hand_side() found that faces between materials add to the flux.
+  std::map<std::string, Expr> on_interfaces = {};
+
+  /// Whether the two-point flux is the model's. It then gives way to the plain flux on faces, and on meshes
+  /// without lines.
+  bool owns_two_point_flux = false;
+  /// By field: one-sided formulas of faces that vanish between equal states. On lines they add to the fluxes
+  /// between nodes and on faces, and stand for the potential's force.
+  std::map<std::string, Expr> nonconservative = {};
+  /// By field: the whole one-sided flux between subcells, if it is not Rusanov's.
+  std::map<std::string, Expr> subcell_flux = {};
 };
 
 /// The equation dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Any term may be absent.
@@ -66,8 +80,18 @@ struct ConservationLaw {
   /// Replaces the estimate of diffusivity().
   std::optional<Expr> diffusivity = {};
 
-  /// If not 0, the degree to which fluxes are integrated exactly.
+  /// If not 0, the degree to which fluxes are integrated exactly. With Domain::kAutomaticQuadrature, a
+  /// model's two-point flux comes first on the meshes that can take it.
   int quadrature = 0;
+
+  /// A symmetric normal flux between two states, linear in the normal. It may stand in place of `flux`.
+  Table two_point_flux = {};
+  /// The default captures them if a flux is nonlinear.
+  ShockCapturing shock_capturing = ShockCapturing::Automatic;
+  /// What the shock sensor watches. The default is all fields.
+  std::optional<Expr> shock_indicator = {};
+  /// What capturing keeps from going negative. Each is concave in the fields where the earlier ones hold.
+  std::vector<Expr> positive = {};
 
   // For opflow's own use.
   ModelTraits model = {};

@@ -5,18 +5,15 @@
 #include <opflow/core/base/diagnostics.hpp>
 
 namespace opflow {
-namespace {
 
-void require_wave_speed(const ConservationLaw& law, const Expr& field, const Expr& flux) {
+void require_wave_speed(const ConservationLaw& law, const Expr& field) {
   if (!law.wave_speed)
     throw InputError(
-        flux.place(),
+        nearest_place(law.flux.at(name_of(field))),
         fmt::format("the flux of '{}' has no numerical flux, and the default one needs a wave speed",
                     name_of(field)),
         fmt::format("give wave_speed, or numerical_flux.{}", name_of(field)));
 }
-
-}  // namespace
 
 std::string name_of(const Expr& field) {
   if (field.op() == Op::Annotate) return name_of(field.operand(0));
@@ -68,7 +65,7 @@ FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field) {
     const Expr common = on_boundaries(expect(numerical->second, field, Role::NormalFlux));
     return {flux, common, lift(own_flux - common)};
   }
-  require_wave_speed(law, field, flux);
+  require_wave_speed(law, field);
   // Twice the mismatch takes fewer operations.
   const Expr damping = dissipation(law, field);
   const Expr twice =

@@ -32,6 +32,9 @@ bool gives_flux(const GivenFluxes& given, const Expr& condition, const std::stri
 Expr with_given_fluxes(const ConservationLaw& law, const GivenFluxes& given, const Expr& field,
                        Expr elsewhere, const std::function<Expr(const Expr&)>& convert);
 
+/// For a field that has a flux, but no numerical one.
+void require_wave_speed(const ConservationLaw& law, const Expr& field);
+
 /// Of the two sides of a face. The law has a wave speed.
 Expr larger_speed(const ConservationLaw& law);
 
@@ -40,6 +43,18 @@ Expr dissipation(const ConservationLaw& law, const Expr& field);
 
 FluxTerms inviscid_terms(const ConservationLaw& law, const Expr& field);
 FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field);
+/// What the field's flux adds to its rate, by flux differencing. `blending` is each element's share of finite
+/// volumes on subcells.
+Expr transport_on_lines(const ConservationLaw& law, const Expr& field, const std::optional<Expr>& blending);
+
+/// Whether the law goes by flux differencing on a mesh that has lines, as a blend does.
+inline bool may_use_lines(const ConservationLaw& law) {
+  return law.quadrature == 0 || law.quadrature == Domain::kAutomaticQuadrature;
+}
+
+/// `law` is one that an Operator holds. A `blending` acts only where the law may use lines, and the mesh has
+/// them.
+NamedExprs rates_of(const ConservationLaw& law, const std::optional<Expr>& blending = {});
 
 /// A flow below this share of the fastest wave runs along the boundary.
 inline constexpr double kTangentialFlow = 1e-3;

@@ -5,7 +5,7 @@
 #include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
-#include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/pairs.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -19,7 +19,9 @@ constexpr const char* kFactor = "(factor)";
 NamedExprs without_transport(NamedExprs rates, const std::vector<std::string>& fields) {
   const NodeTest is_field = is_input_among(fields);
   const std::vector<Expr> rewritten = rewrite_bottom_up(values_of(rates), [&](const Expr& e) {
-    return e.op() == Op::Lift || (is_derivative_op(e.op()) && contains(e, is_field)) ? 0 * e : e;
+    return e.op() == Op::Lift || is_pair_sum(e.op()) || (is_derivative_op(e.op()) && contains(e, is_field))
+               ? 0 * e
+               : e;
   });
   for (std::size_t i = 0; i < rates.size(); ++i) rates[i].second = rewritten[i];
   return rates;

@@ -1,6 +1,8 @@
 // The mapping for quadrilaterals, hexahedra and prisms, against the host.
 #include <cstdlib>
 
+#include <opflow/core/expr/pairs.hpp>
+
 #include "support/catch.hpp"
 #include "support/shapes.hpp"
 #include "support/solving.hpp"
@@ -108,4 +110,35 @@ TEST_CASE("what lines stage, and in which order they work, changes no bit") {
   const Computed usual = compute(stage(2, 0), dg), other = compute(stage(2, 0), dg, plan);
   CHECK(other.source != usual.source);
   for (const auto& [name, field] : usual.results) CHECK(other.results.at(name).values() == field.values());
+}
+
+TEST_CASE("pairs on OpenCL give the host's values", "[oclgrind]") {
+  if (!has_opencl()) return;
+  const auto [dimension, order, mapping] = GENERATE(
+      table<int, int, const char*>({{1, 3, "lanes"}, {1, 2, "tiles"}, {2, 3, "lanes"}, {3, 2, "tiles"}}));
+  CAPTURE(dimension, order, mapping);
+  const Expr u = input("u"), flux = log_mean(2 + u) * interior(dot(position(dimension), normal()));
+  const Expr share = abs(element_mean(u));
+  const Operator op({{"rate", (1 - share) * flux_differences(flux) - lumped_lift(flux) +
+                                  share * subcell_differences(flux + interior(u), Pairs::OneSided)}});
+  const Mesh mesh = dimension == 1 ? periodic_box(1, 5)
+                                   : sample_mesh({dimension == 2 ? Cells::Quadrilaterals : Cells::Hexahedra,
+                                                  Form::General, 3, /*periodic=*/true});
+  const auto rate = [&, order = order](const DiscretizationOptions& options) {
+    const Discretization dg(mesh, order, options);
+    return bind(op, dg)({{"u", noise(dg)}}).at("rate").values();
+  };
+  const std::vector<double> expected = rate(on_host());
+  CHECK(distance(rate({.mapping = mapping}), expected) < 1e-13 * magnitude(expected));
+}
+
+TEST_CASE("a line computes each pair once") {
+  if (!has_opencl()) return;
+  const int order = GENERATE(1, 2, 3, 4);
+  const Discretization dg(sample_mesh({Cells::Hexahedra}), order, {.mapping = "tiles"});
+  const Operator op({{"sum", flux_differences(log_mean(input("u")) * normal()[0])}});
+  const std::string source = bind(op, dg).explain({{"u", noise(dg)}}).source;
+  int calls = 0;
+  for (std::size_t at = 0; (at = source.find("= log_mean", at + 1)) != std::string::npos;) ++calls;
+  CHECK(calls == 3 * order * (order + 1) / 2);
 }

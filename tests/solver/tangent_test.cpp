@@ -4,6 +4,7 @@
 #include <opflow/core/compile/inline_function.hpp>
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/pairs.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/routine.hpp>
@@ -128,6 +129,15 @@ std::optional<Expr> use_of_operation(Op op) {
     case Expect: return volume_value(integral(s));
     case Tangent:
     case Perturbation: return tangent(length(grad(s)), grad(s), w);
+    case HasLines:
+    case Axis:
+    case FluxDifferences:
+    case SubcellDifferences:
+    case Partner:
+    case PairNormal: {
+      const Expr flux = log_mean(4 + s) * dot(avg(w), normal());
+      return where(has_lines(), flux_differences(flux) + subcell_differences(flux), along_first_axis(flux));
+    }
     case Call:  // tests/backends/procedure_test.cpp and tests/potentials have those that give one.
     case HostCall:
     case Load:
@@ -169,6 +179,15 @@ TEST_CASE("the tangent passes through operators, reductions and boundary states,
            imag(exp(complex(u, u * u))),
        })
     check_tangent(e, dg, noise(dg), noise(dg, {}, 2));
+}
+
+TEST_CASE("the tangent passes through sums over pairs") {
+  const Discretization dg(
+      GENERATE(periodic_box(1, 3), sample_mesh({Cells::Quadrilaterals, Form::Curved, 3, /*periodic=*/true})),
+      3, on_host());
+  const Expr flux = log_mean(2 + input("u")) * dot(avg(position(dg.mesh().dimension())), normal());
+  check_tangent(flux_differences(flux) + subcell_differences(flux, Pairs::OneSided) + lumped_lift(flux), dg,
+                noise(dg), noise(dg, {}, 2));
 }
 
 TEST_CASE("generated kernels compute the tangent of a conservation law") {

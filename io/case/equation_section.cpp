@@ -42,10 +42,35 @@ void read_scheme_settings(const Entry& equation, TypeChecks& checked, Conservati
     law.diffusivity = checked.magnitude(*rate, "diffusivity");
   if (const Entry* degree = equation.find("quadrature"))
     law.quadrature = static_cast<int>(degree->whole_number(0, Domain::kMaxQuadrature));
-  if (const Entry* shocks = equation.find("shock_capturing");
-      shocks && (shocks->kind != Entry::Kind::Boolean || shocks->flag()))
-    shocks->fail("there is no automatic shock capturing yet, so this can only be false",
-                 "leave it out, and treat shocks with artificial_viscosity or limiter_factor");
+}
+
+/// They replace a model's, field by field.
+void read_face_fluxes(const Entry& equation, TypeChecks& checked, ConservationLaw& law) {
+  for (const auto& [name, flux] : checked.terms(equation.members_of("numerical_flux"), Role::NormalFlux))
+    law.numerical_flux.insert_or_assign(name, flux);
+  for (const auto& [name, flux] : checked.terms(equation.members_of("two_point_flux"), Role::NormalFlux)) {
+    law.two_point_flux.insert_or_assign(name, flux);
+    law.model.owns_two_point_flux = false;
+  }
+}
+
+ShockCapturing read_capturing(const Entry& entry) {
+  if (entry.kind == Entry::Kind::Boolean)
+    return entry.flag() ? ShockCapturing::Always : ShockCapturing::Never;
+  if (entry.string != "automatic") entry.mismatch(R"("automatic", true or false)");
+  return ShockCapturing::Automatic;
+}
+
+void read_shock_settings(const Entry& equation, TypeChecks& checked, ConservationLaw& law) {
+  if (const Entry* capturing = equation.find("shock_capturing"))
+    law.shock_capturing = read_capturing(*capturing);
+  if (const Entry* indicator = equation.find("shock_indicator"))
+    law.shock_indicator = checked.shock_indicator(*indicator, law);
+  const Entry* positive = equation.find("positive");
+  if (!positive) return;
+  if (positive->kind != Entry::Kind::Array)
+    positive->mismatch("a list of expressions", R"(write it in brackets, as in ["u", "1 - u"])");
+  for (const Entry& entry : positive->array()) law.positive.push_back(checked.constraint(entry, law));
 }
 
 void read_boundary_fluxes(const Entry& condition, TypeChecks& checked, ConservationLaw& law) {
@@ -63,8 +88,9 @@ void check_equation_keys(const Entry& root) {
   if (!equation) return;
   if (const Entry* source = equation->find("source"))
     source->fail("unknown key 'source'", "a source term goes under equation.rhs");
-  equation->allow({"model", "fields", "flux", "numerical_flux", "wave_speed", "rhs", "viscous_flux",
-                   "viscous_scheme", "penalty", "diffusivity", "quadrature", "shock_capturing"});
+  equation->allow({"model", "fields", "flux", "two_point_flux", "numerical_flux", "wave_speed", "rhs",
+                   "viscous_flux", "viscous_scheme", "penalty", "diffusivity", "quadrature",
+                   "shock_capturing", "shock_indicator", "positive"});
   equation->exclusive("model", "fields");
   equation->exclusive("model", "flux");
   if (const Entry* parameters = root.find("model"); parameters && !equation->find("model"))
@@ -77,21 +103,29 @@ ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks
   const ModelSection* model = definitions.model();
   ConservationLaw law =
       model ? model_law(root, definitions, checked) : own_law(equation, definitions, checked);
-  for (const auto& [name, flux] : checked.terms(equation.members_of("numerical_flux"), Role::NormalFlux))
-    law.numerical_flux.insert_or_assign(name, flux);
+  read_face_fluxes(equation, checked, law);
   const ConservationLaw::Table rhs = checked.terms(equation.members_of("rhs"), Role::Value);
   law.boundaries = checked.boundaries();
   if (const Entry* speed = equation.find("wave_speed"))
     law.wave_speed = checked.magnitude(*speed, "wave speed");
   add_terms(law, rhs, checked.terms(equation.members_of("viscous_flux"), Role::Flux));
   read_scheme_settings(equation, checked, law);
+  read_shock_settings(equation, checked, law);
   for (const Entry& boundary : root.members_of("boundary")) {
     read_boundary_fluxes(boundary, checked, law);
     if (const Recipe* condition = model ? model->condition(boundary) : nullptr)
       add_boundary_fluxes(law, boundary.name,
                           model->blueprint().fill(*condition, definitions.filling(boundary)));
   }
-  warn_of_idle_settings(law, [&](const std::string& key) { return equation.find(key)->where(); });
+  warn_of_idle_settings(law, [&](const std::string& key) {
+    const Entry* entry = equation.find(key);
+    return entry ? entry->where() : std::string();
+  });
+  if (root.find("steady"))
+    for (const char* key : {"shock_indicator", "positive"})
+      if (const Entry* entry = equation.find(key))
+        log_warning(entry->where(), "a steady case captures no shocks, so this has no effect",
+                    "leave it out");
   return law;
 }
 

@@ -183,4 +183,16 @@ Expr TypeChecks::penalty(const Entry& entry) {
   return magnitude(entry, "penalty");
 }
 
+Expr TypeChecks::shock_indicator(const Entry& entry, const ConservationLaw& law) {
+  Expr value = definitions_.expression(entry);
+  check_shock_indicator(law, value, type_of(value));
+  return value;
+}
+
+Expr TypeChecks::constraint(const Entry& entry, const ConservationLaw& law) {
+  Expr value = definitions_.expression(entry);
+  check_constraint(law, value, type_of(value));
+  return value;
+}
+
 }  // namespace opflow

@@ -30,6 +30,9 @@ class TypeChecks {
   /// A scalar that is not negative, such as a wave speed. It may use the normal.
   Expr magnitude(const Entry& entry, std::string_view what);
   Expr penalty(const Entry& entry);
+  Expr shock_indicator(const Entry& entry, const ConservationLaw& law);
+  /// A member of the list of what must stay positive.
+  Expr constraint(const Entry& entry, const ConservationLaw& law);
 
  private:
   Expr without_fields(const Entry& entry);

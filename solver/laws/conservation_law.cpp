@@ -40,6 +40,7 @@ void check_terms(const ConservationLaw& law) {
   for (const Table* table : {&law.flux, &law.two_point_flux, &law.viscous_flux, &law.rhs})
     check_keys(*table, names_of(law.fields, name_of), "field");
   check_magnitudes(law);
+  check_shock_settings(law);
   for (const Expr& field : law.fields)
     if (law.rhs.contains(name_of(field))) refuse_scalar_for_tensor(law.rhs.at(name_of(field)), field);
   refuse_derivatives_in_fluxes(law);
@@ -173,7 +174,8 @@ Expr rate_on_lines(ConservationLaw law, const Expr& field, const std::optional<E
 
 NamedExprs rates_of(const ConservationLaw& law, const std::optional<Expr>& blending) {
   const PlaceScope lifted(Place{});
-  const bool uses_lines = (blending || !law.two_point_flux.empty()) && may_use_lines(law);
+  const bool uses_lines = law.quadrature == Domain::kAutomaticQuadrature ||
+                          (law.quadrature == 0 && (blending || !law.two_point_flux.empty()));
   const bool needs_lines = !law.two_point_flux.empty() && !law.model.owns_two_point_flux;
   NamedExprs rates;
   for (const Expr& field : law.fields) {
@@ -202,7 +204,10 @@ Operator right_hand_side(const ConservationLaw& law) {
   whole->model.on_interfaces = interface_terms(*whole);
   add_sources(*whole, std::exchange(whole->rhs, {}));
   check_face_tables(*whole);
-  warn_of_idle_settings(*whole, [](const std::string& member) { return "ConservationLaw::" + member; });
+  warn_of_idle_settings(*whole, [&](const std::string& member) {
+    const bool may_be_models = law.model.wave_speed && (member == "shock_indicator" || member == "positive");
+    return may_be_models ? "" : "ConservationLaw::" + member;
+  });
   insulate_open_boundaries(*whole);
   Operator op(rates_of(*whole));
   op.law_ = whole;

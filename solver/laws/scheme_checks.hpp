@@ -15,7 +15,17 @@ void check_penalty(const Expr& penalty);
 /// Those two for the law, as far as its types are known.
 void check_magnitudes(const ConservationLaw& law);
 
-/// Warns of what the rest of the law leaves without effect. `place_of` tells where a member was set.
+// In these two, parts of `type` may be unknown.
+
+/// An indicator is a value of the fields on the volume.
+void check_shock_indicator(const ConservationLaw& law, const Expr& value, const Type& type);
+/// A member of `positive` is also a scalar, and takes the fields only at the point itself.
+void check_constraint(const ConservationLaw& law, const Expr& value, const Type& type);
+/// Those two for the law.
+void check_shock_settings(const ConservationLaw& law);
+
+/// Warns of what the rest of the law leaves without effect. `place_of` tells where a member was set, and is
+/// empty for one that a model has set.
 void warn_of_idle_settings(const ConservationLaw& law,
                            const std::function<std::string(const std::string& member)>& place_of);
 

@@ -85,6 +85,14 @@ std::string Blueprint::option(const std::string& name, const std::vector<std::st
   return choice;
 }
 
+bool Blueprint::offer_two_point_flux(Table flux) {
+  if (option("volume_flux", {"entropy_stable", "central"}) == "central") return false;
+  law.two_point_flux = std::move(flux);
+  law.model.owns_two_point_flux = true;
+  law.quadrature = Domain::kAutomaticQuadrature;
+  return true;
+}
+
 Table Blueprint::no_flux() const {
   Table zeros;
   for (const auto& [name, shape] : fields_) zeros.emplace(name, in_shape(0.0, shape));
@@ -162,10 +170,12 @@ Recipe Blueprint::fill(const Recipe& recipe, const Filling& filling) const {
 
 ConservationLaw Blueprint::filled_law(const Filling& filling) const {
   ConservationLaw filled = law;
-  for (Expr& field : filled.fields) field = fill(field, filling);
-  for (Table* table : {&filled.flux, &filled.numerical_flux, &filled.viscous_flux, &filled.rhs})
+  for (std::vector<Expr>* list : {&filled.fields, &filled.positive})
+    for (Expr& e : *list) e = fill(e, filling);
+  for (Table* table : {&filled.flux, &filled.numerical_flux, &filled.viscous_flux, &filled.rhs,
+                       &filled.two_point_flux, &filled.model.nonconservative, &filled.model.subcell_flux})
     *table = fill(*table, filling);
-  for (std::optional<Expr>* value : {&filled.wave_speed, &filled.diffusivity})
+  for (std::optional<Expr>* value : {&filled.wave_speed, &filled.diffusivity, &filled.shock_indicator})
     if (*value) *value = fill(**value, filling);
   filled.boundaries = filling.boundaries();
   filled.model.wave_speed = filled.wave_speed;

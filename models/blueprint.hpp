@@ -67,6 +67,9 @@ class Blueprint {
              Demand demand = Demand::None);
   /// The first choice is the default.
   std::string option(const std::string& name, const std::vector<std::string>& choices);
+  /// Declares the option `volume_flux`. Unless that is "central", the law takes this entropy-conservative
+  /// flux where the mesh has lines, and is over-integrated elsewhere. Returns whether it does.
+  bool offer_two_point_flux(ConservationLaw::Table flux);
   bool is_set(const std::string& name) const { return settings_.contains(name); }
   /// A normal flux of zero for each field.
   ConservationLaw::Table no_flux() const;

@@ -1,53 +1,9 @@
-// An ideal gas, in the conserved variables: density rho, momentum m and total energy E per volume.
+// The flow of an ideal gas.
+#include <opflow/models/ideal_gas.hpp>
 #include <opflow/models/templates.hpp>
 
 namespace opflow::models {
 namespace {
-
-using Table = ConservationLaw::Table;
-
-struct Gas {
-  explicit Gas(Blueprint& model)
-      : rho(model.field("rho")),
-        m(model.field("m", model.vector())),
-        energy(model.field("E")),
-        gamma(model.parameter("gamma", {}, 1.4, Demand::AboveOne)),
-        gas_constant(model.parameter("gas_constant", {}, 1, Demand::Positive)) {}
-
-  Table conserved(const Expr& density, const Expr& velocity, const Expr& pressure) const {
-    return {{"rho", density},
-            {"m", density * velocity},
-            {"E", pressure / (gamma - 1) + density * dot(velocity, velocity) / 2}};
-  }
-
-  Expr rho, m, energy, gamma, gas_constant;
-  Expr u = m / rho;
-  Expr p = (gamma - 1) * (energy - dot(m, u) / 2);
-  Expr temperature = p / rho / gas_constant;
-  Expr c = sqrt(gamma * p / rho);
-};
-
-/// Toro, Spruce and Speares's solver: two outer waves, at Davis's speeds, and a contact between them.
-Table hllc(const Gas& gas) {
-  const Expr n = normal(), un = dot(gas.u, n);
-  const Expr slowest = min(interior(un - gas.c), exterior(un - gas.c));
-  const Expr fastest = max(interior(un + gas.c), exterior(un + gas.c));
-  const Expr swept_in = interior(gas.rho) * (slowest - interior(un));
-  const Expr swept_out = exterior(gas.rho) * (fastest - exterior(un));
-  const Expr contact =
-      (swept_in * interior(un) - swept_out * exterior(un) - jump(gas.p)) / (swept_in - swept_out);
-
-  // The flux is that of the side upwind of the contact, plus what that side's outer wave carries across.
-  const auto upwind = [&](const Expr& e) { return where(contact >= 0, interior(e), exterior(e)); };
-  const Expr rho = upwind(gas.rho), m = upwind(gas.m), energy = upwind(gas.energy);
-  const Expr v = upwind(un), p = upwind(gas.p), wave = where(contact >= 0, slowest, fastest);
-  const Expr crossing = where(contact >= 0, min(slowest, 0), max(fastest, 0));
-  const Expr squeeze = (wave - v) / (wave - contact), gain = contact - v;
-  const Expr star_energy = squeeze * (energy + gain * (rho * contact + p / (wave - v)));
-  return {{"rho", rho * v + crossing * (squeeze * rho - rho)},
-          {"m", m * v + p * n + crossing * (squeeze * (m + rho * gain * n) - m)},
-          {"E", (energy + p) * v + crossing * (star_energy - energy)}};
-}
 
 /// Where a subsonic condition gives only the velocity or the pressure, the other follows from the sound wave
 /// that leaves. To copy it from inside would be unstable.
@@ -70,17 +26,40 @@ void open_boundaries(Blueprint& model, const Gas& gas) {
 
 /// What Euler's and Navier and Stokes's equations share: all but the viscous terms and the walls.
 Gas inviscid_flow(Blueprint& model) {
-  Gas gas(model);
+  Gas gas{model.field("rho"), model.field("m", model.vector()), model.field("E"),
+          model.parameter("gamma", {}, 1.4, Demand::AboveOne)};
+  const Expr gas_constant = model.parameter("gas_constant", {}, 1, Demand::Positive);
   model.law.flux = {{"rho", gas.m},
                     {"m", outer(gas.m, gas.u) + gas.p * identity(model.dimension())},
                     {"E", (gas.energy + gas.p) * gas.u}};
   model.law.wave_speed = abs(dot(gas.u, normal())) + gas.c;
-  if (model.option("riemann_solver", {"rusanov", "hllc"}) == "hllc") model.law.numerical_flux = hllc(gas);
-  model.quantities.insert(
-      {{"u", gas.u}, {"p", gas.p}, {"T", gas.temperature}, {"c", gas.c}, {"mach", length(gas.u) / gas.c}});
+  model.offer_two_point_flux(ranocha(gas, normal()));
+  const std::string solver = model.option("riemann_solver", {"rusanov", "hllc", "low_mach"});
+  if (solver != "rusanov") model.law.numerical_flux = solver == "hllc" ? hllc(gas) : low_mach(gas);
+  model.law.shock_indicator = gas.rho * gas.p;
+  model.law.positive = {gas.rho, gas.p};
+  model.quantities.insert({{"u", gas.u},
+                           {"p", gas.p},
+                           {"T", gas.p / gas.rho / gas_constant},
+                           {"c", gas.c},
+                           {"mach", length(gas.u) / gas.c}});
 
   open_boundaries(model, gas);
   return gas;
+}
+
+/// Vreman's kinematic eddy viscosity, without its constant. The filter's width is the edge of a cube with
+/// the volume that an element has for each node.
+Expr vreman(const Expr& shear, int dimension) {
+  // As a sum of squares, his invariant cannot round to below zero.
+  Expr minors = 0;
+  for (int i = 0; i < dimension; ++i)
+    for (int j = 0; j < i; ++j) {
+      const Expr minor = cross(shear[i], shear[j]);
+      minors += dot(minor, minor);
+    }
+  const Expr squares = trace(dot(shear, transpose(shear))), nodes = element_sum(1.0 + 0 * x());
+  return pow(element_volume() / nodes, 2.0 / dimension) * sqrt(where(squares > 0, minors / squares, 0));
 }
 
 }  // namespace
@@ -93,22 +72,34 @@ void euler(Blueprint& model) {
 /// With Stokes's hypothesis and Fourier's law.
 void navier_stokes(Blueprint& model) {
   const Gas gas = inviscid_flow(model);
-  const Expr mu = model.parameter("viscosity", {}, {}, Demand::NotNegative);
-  const Expr prandtl = model.parameter("prandtl", {}, 0.72, Demand::Positive);
-  const Expr conductivity = gas.gamma * gas.gas_constant / ((gas.gamma - 1) * prandtl) * mu;
-  const Expr shear = grad(gas.u), n = normal();
+  const Expr gas_constant = model.quantities.at("gas_constant"), shear = grad(gas.u), n = normal();
+  Expr mu = model.parameter("viscosity", {}, {}, Demand::NotNegative);
+  // The conductivity, over the heat capacity at constant pressure.
+  Expr conduction = mu / model.parameter("prandtl", {}, 0.72, Demand::Positive);
+  model.law.diffusivity = max(4.0 / 3 * mu, gas.gamma * conduction) / gas.rho;
+  if (model.option("subgrid", {"none", "vreman"}) == "vreman") {
+    const Expr eddy = model.parameter("subgrid_constant", {}, 0.07, Demand::NotNegative) * gas.rho *
+                      vreman(shear, model.dimension());
+    const Expr turbulent_prandtl = model.parameter("turbulent_prandtl", {}, 0.9, Demand::Positive);
+    mu += eddy;
+    conduction += eddy / turbulent_prandtl;
+    // The eddies' stress is quadratic in the shear, so it answers a change twice as strongly.
+    *model.law.diffusivity += max(8.0 / 3, gas.gamma / turbulent_prandtl) * eddy / gas.rho;
+    model.quantities.emplace("subgrid_viscosity", eddy);
+  }
   const Expr stress = mu * (shear + transpose(shear) - 2.0 / 3 * trace(shear) * identity(model.dimension()));
-  model.law.viscous_flux = {{"m", stress}, {"E", dot(gas.u, stress) + conductivity * grad(gas.temperature)}};
-  model.law.diffusivity = max(4.0 / 3, gas.gamma / prandtl) * mu / gas.rho;
+  const Expr heat = gas.gamma * gas_constant / (gas.gamma - 1) * conduction * grad(model.quantities.at("T"));
+  model.law.viscous_flux = {{"m", stress}, {"E", dot(gas.u, stress) + heat}};
   model.quantities.emplace("stress", stress);
 
   // The states are values on the wall, which would leak through a Riemann solver. So the inviscid flux is
-  // given: the pressure, raised by the sound wave that stops a flow into the wall.
-  const Table sealed{{"rho", 0.0}, {"m", (gas.p + gas.c * dot(gas.m, n)) * n}, {"E", 0.0}};
+  // given: the pressure, raised by the sound wave that stops a flow into the wall. That only
+  // adds to the gas's entropy.
+  const ConservationLaw::Table sealed{{"rho", 0.0}, {"m", (gas.p + gas.c * dot(gas.m, n)) * n}, {"E", 0.0}};
   const Expr u = model.datum("u", model.vector(), 0), traction = dot(interior(stress), n);
   model.conditions["isothermal_wall"] = {
       .states =
-          gas.conserved(gas.rho, u, gas.rho * gas.gas_constant * model.datum("T", {}, {}, Demand::Positive)),
+          gas.conserved(gas.rho, u, gas.rho * gas_constant * model.datum("T", {}, {}, Demand::Positive)),
       .flux = sealed,
       .viscous_flux = {{"rho", 0.0}}};
   model.conditions["adiabatic_wall"] = {.states = gas.conserved(gas.rho, u, gas.p),

@@ -93,8 +93,9 @@ TEST_CASE("a slip wall is a plane of symmetry") {
 }
 
 TEST_CASE("Couette flow under a sliding adiabatic wall is a steady state") {
-  // All the heat of friction leaves through the fixed wall. The fluxes are polynomials that order 2 holds.
-  const Model gas("navier_stokes", 2, {{"viscosity", 0.05}});
+  // All the heat of friction leaves through the fixed wall. At the nodes, the fluxes are polynomials that
+  // order 2 holds.
+  const Model gas("navier_stokes", 2, {{"viscosity", 0.05}}, {{"volume_flux", "central"}});
   const Expr u = stack({2 * y(), 0}), temperature = 1 + 0.72 / 3.5 * 4 * y() * (1 - y() / 2);
   const auto law = gas.law({{"ymin", "isothermal_wall", {{"T", 1}}}, {"ymax", "adiabatic_wall", {{"u", u}}}});
   const Discretization dg(box_mesh({.cells = {1, 3}, .periodic = {true, false}}), 2, on_host());

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,17 +40,18 @@ double seconds_per_launch(const cl::CommandQueue& queue, const auto& launch) {
 }
 
 /// Reads `EQUATION ORDER LOG2_CELLS_PER_SIDE [--device CHOICE]`, and prints the rate of the better memory
-/// layout. `make(euler, order, bits)` gives the problem, and `measure(problem, device, gpu, interleaved)` a
-/// rate.
-int run_baseline(std::vector<std::string> arguments, const auto& make, const auto& measure) try {
+/// layout. `make(equation, order, bits)` gives the problem, and `measure(problem, device, gpu, interleaved)`
+/// a rate.
+int run_baseline(std::vector<std::string> arguments, const std::set<std::string>& equations, const auto& make,
+                 const auto& measure) try {
   const cl::Device device = take_device(arguments);
-  if (arguments.size() != 3 || (arguments[0] != "wave" && arguments[0] != "euler"))
-    throw std::runtime_error("the arguments are wave|euler ORDER LOG2_CELLS_PER_SIDE [--device CHOICE]");
+  if (arguments.size() != 3 || !equations.contains(arguments[0]))
+    throw std::runtime_error("the arguments are EQUATION ORDER LOG2_CELLS_PER_SIDE [--device CHOICE]");
   const int order = std::atoi(arguments[1].c_str()), bits = std::atoi(arguments[2].c_str());
   if (order < 1 || order > 8 || bits < 2 || bits > 7)
     throw std::runtime_error("ORDER goes from 1 to 8, and LOG2_CELLS_PER_SIDE from 2 to 7");
 
-  const auto problem = make(arguments[0] == "euler", order, bits);
+  const auto problem = make(arguments[0], order, bits);
   const bool gpu = is_gpu(device);
   double rate = measure(problem, device, gpu, true);
   if (gpu) rate = std::max(rate, measure(problem, device, gpu, false));

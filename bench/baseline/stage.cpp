@@ -38,7 +38,8 @@ struct Problem {
 };
 
 // Six tetrahedra per cube, cubes in Morton order.
-Problem make_problem(bool euler, int order, int bits) {
+Problem make_problem(const std::string& equation, int order, int bits) {
+  const bool euler = equation == "euler";
   std::vector<std::array<int, 4>> weights;
   for (int k = 0; k <= order; ++k)
     for (int j = 0; j + k <= order; ++j)
@@ -213,4 +214,6 @@ double measure(const Problem& p, const cl::Device& device, bool gpu, bool interl
 }
 }  // namespace
 
-int main(int argc, char** argv) { return run_baseline({argv + 1, argv + argc}, make_problem, measure); }
+int main(int argc, char** argv) {
+  return run_baseline({argv + 1, argv + argc}, {"wave", "euler"}, make_problem, measure);
+}

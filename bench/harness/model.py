@@ -1,6 +1,6 @@
 """What a stage of lsrk4 must cost, and how close its result must be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import factorial, pi, sqrt
 from pathlib import Path
 
@@ -41,6 +41,8 @@ class Equation:
     """For a DOF: what a stage's first kernel reads and hands to its second."""
     neglected: float = 0.0
     """Bounds the L2 norm of the rates that the exact solution leaves out."""
+    has_shocks: bool = False
+    """It then has no exact solution, and its monitors are the changes of what it conserves."""
 
     @property
     def case(self) -> Path:
@@ -60,6 +62,9 @@ NAVIER_STOKES = Equation(
     extra_words=1 + 2 * 9 / 5,
     neglected=3e-4,  # The heating at its peak, mu |grad u|^2.
 )
+ENTROPY = replace(EULER, name="entropy")
+VISCOUS_ENTROPY = replace(NAVIER_STOKES, name="viscous_entropy")
+BLAST = replace(EULER, name="blast", speed=5.0, has_shocks=True)
 MAXWELL = Equation("maxwell", fields=6, derivatives=18, lifts=6, amplitude=sqrt(14 / 8))
 ELASTICITY = Equation("elasticity", fields=9, derivatives=18, lifts=9, amplitude=sqrt(8 / 3), speed=sqrt(3))
 SHALLOW_WATER = Equation(

@@ -7,15 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from . import curved, meshes, tilings
 from .model import (
+    BLAST,
     ELASTICITY,
+    ENTROPY,
     EULER,
     MAXWELL,
     NAVIER_STOKES,
     SHALLOW_WATER,
     STAGES,
+    VISCOUS_ENTROPY,
     WAVE,
     Equation,
     Problem,
@@ -87,6 +91,10 @@ def tensor_rows(sizes: Sizes) -> list[Row]:
     return [
         *(Row(on(WAVE, order), has_baseline=True) for order in range(2, 6)),
         *(Row(on(EULER, order), has_baseline=True, has_pyfr=True) for order in range(2, 6)),
+        *(Row(on(ENTROPY, order), has_baseline=True) for order in range(2, 5)),
+        Row(on(ENTROPY, 3, tiling=tilings.CURVED_HEXAHEDRA)),
+        Row(on(VISCOUS_ENTROPY, 3)),
+        Row(on(BLAST, 3)),
         Row(on(NAVIER_STOKES, 3), has_pyfr=True),
         Row(replace(on(NAVIER_STOKES, 4), cells=sizes.cells * 3 // 2), has_pyfr=True),
         *(Row(on(equation, 3, bits=32)) for equation in (WAVE, EULER, NAVIER_STOKES)),
@@ -145,6 +153,14 @@ def check_errors(errors: Mapping[str, float | None], problem: Problem, steps: in
     return {"error": error, "tolerance": tolerance}
 
 
+def check_totals(run: Mapping[str, Any]) -> Figures:
+    """For a run with shocks, all of whose steps must have captured them."""
+    require(run["capturing_steps"] == run["steps"], f"only {run['capturing_steps']} steps captured shocks")
+    error, tolerance = math.hypot(*run["monitor"].values()), 1e-11
+    require(error <= tolerance, f"the totals changed by {error:.3g}")
+    return {"error": error, "tolerance": tolerance}
+
+
 def row_settings(row: Row, steps: int, ready_meshes: Path | None) -> list[str]:
     """Writes the row's mesh, if it needs one."""
     problem, tiling = row.problem, row.problem.tiling
@@ -187,7 +203,7 @@ def time_opflow(row: Row, programs: Programs, results: Results, ready_meshes: Pa
         "stepping_seconds": run["seconds"]["stepping"],
         **problem.costs(),
         **shares_of_parts(problem),
-        **check_errors(run["error"], problem, steps),
+        **(check_totals(run) if problem.equation.has_shocks else check_errors(run["error"], problem, steps)),
     }
 
 

@@ -78,6 +78,8 @@ class Resolver {
         return value(code::apply(
             Function::Add,
             {code::apply(Function::Multiply, {term->operands[0], term->operands[1]}), term->operands[2]}));
+      case Reciprocal:
+        return value(code::apply(Function::Divide, {code::convert(1, term->type), term->operands[0]}));
       case Quotient: return value(code::apply(Function::FloorDivide, term->operands));
       case Remainder: return value(code::apply(Function::Modulo, term->operands));
       default: break;

@@ -81,13 +81,24 @@ Term Line::read_partner(Id partner, int i) {
   return nodes_[j][value];
 }
 
+void Line::compute_log_means() {
+  std::vector<std::pair<Values*, std::vector<Id>>> wanted;
+  const Level level = products_under(graph_, sweep_.products);
+  for (int j = 0; j < std::ssize(nodes_); ++j) {
+    std::vector<Id>& operands = wanted.emplace_back(&nodes_[j], std::vector<Id>()).second;
+    for (const auto& [product, matrix, operand] : level.terms.at(Extent::Node))
+      for (int i = 0; i < std::ssize(nodes_); ++i)
+        if (kernel_.factors.at(matrix).along(i, j) != 0) operands.push_back(operand);
+  }
+  Values::compute_log_means(wanted);
+}
+
 void Line::read_end(int side) {
   for (const Id trace : traces(side, Kind::Interior)) end_node(side).compute({graph_[trace].operands[0]});
 }
 
 void Line::multiply(const std::vector<Id>& products) {
-  Level level = products_under(graph_, products);
-  if (!partners_.empty()) std::ranges::stable_sort(level.terms.at(Extent::Node), {}, &ProductTerm::matrix);
+  const Level level = products_under(graph_, products);
   std::map<Id, std::vector<std::optional<Term>>> sums;
   for (const Id product : products) sums[product].resize(nodes_.size());
   const auto add_column = [&](Extent extent, int column, Values& values) {
@@ -129,6 +140,7 @@ void Line::store(std::vector<Id> results) {
 
 /// The faces come first, and then one result after another, so that few sums are alive at once.
 void Line::compute(const Plan& plan) {
+  if (!partners_.empty()) compute_log_means();
   for (int side = 0; plan.on_faces.slow_first && side < std::ssize(ends_); ++side) {
     read_end(side);
     ends_[side].compute_slow(on_faces_);
@@ -136,10 +148,6 @@ void Line::compute(const Plan& plan) {
   for (int side = 0; side < std::ssize(ends_); ++side) {
     read_end(side);
     ends_[side].compute(on_faces_);
-  }
-  if (!partners_.empty()) {  // The entries of a pair's flux share most of their work, so they go together.
-    multiply(sweep_.products);
-    return store(sweep_.results);
   }
   std::set<Id> left(sweep_.products.begin(), sweep_.products.end());
   for (const Id result : sweep_.results) {

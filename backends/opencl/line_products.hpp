@@ -62,6 +62,7 @@ class Line {
   Values& end_node(int side) { return side == 0 ? nodes_.front() : nodes_.back(); }
   std::vector<Id> traces(int side, Kind kind) const;
   Term read_partner(Id partner, int i);
+  void compute_log_means();
   void read_end(int side);
   void multiply(const std::vector<Id>& products);
   void store(std::vector<Id> results);

@@ -105,26 +105,15 @@ constexpr std::string_view kReciprocalInPtx = R"(
   return 1.0 / a;
 #endif)";
 
-/// Between the nodes of a resolved flow, the two are nearly always close. The mean then is their usual one
-/// times f / atanh(f), for f = (a - b) / (a + b), whose series needs no logarithm.
-std::string log_mean_body(const code::Type& type) {
-  const bool is_double = type.dtype == DType::Float64;
-  std::vector<double> series{1};  // The reciprocal of 1 + u / 3 + u² / 5 + ..., to round-off for u < 1 / 64.
-  for (int k = 1; k <= (is_double ? 7 : 3); ++k) {
-    series.push_back(0);
-    for (int j = 0; j < k; ++j) series[k] -= series[j] / (2 * (k - j) + 1);
-  }
-  const auto half = [&](double c) { return fmt::format("(T){:a}{}", c / 2, is_double ? "" : "f"); };
-  std::string sum = half(series.back());
-  for (auto c = series.rbegin() + 1; c != series.rend(); ++c)
-    sum = fmt::format("fma({}, u, {})", sum, half(*c));
-  return fmt::format(
-      "const T s = a + b, f = (a - b) / s, u = f * f, near = s * {};\n"
-      "  if ({}(u < (T)0x1p-6f)) return near;\n"
-      "  const T step = fabs(a - b);\n"
-      "  return u < (T)0x1p-6f ? near : a == b ? a : step / log1p(step / fmin(a, b));",
-      sum, type.width > 1 ? "all" : "");
-}
+constexpr std::string_view kPlainReciprocal = R"(
+#if defined(__NV_CL_C_VERSION)
+  T y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(a));
+  const T e = fma(-a, y, 1.0);
+  return fma(y, fma(e, e, e), y);
+#else
+  return 1.0 / a;
+#endif)";
 
 std::optional<std::string> real_body(Function f, const code::Type& type) {
   const DType dtype = type.dtype;
@@ -143,7 +132,8 @@ std::optional<std::string> real_body(Function f, const code::Type& type) {
     case Function::Sqrt:
       if (dtype != DType::Float64 || type.width > 1) return std::nullopt;
       return std::string(kRootInPtx);
-    case Function::LogMean: return log_mean_body(type);
+    case Function::LogMean:
+      return "const T step = fabs(a - b);\n  return a == b ? a : step / log1p(step / fmin(a, b));";
     case Function::Min: return "return (a < b) | (a != a) ? a : b;";
     case Function::Max: return "return (a > b) | (a != a) ? a : b;";
     case Function::Sign: return std::string(kSign);
@@ -166,13 +156,14 @@ std::optional<std::string> function_body(Function f, const code::Type& type) {
   return is_real(type.dtype) ? real_body(f, type) : integer_body(f, type);
 }
 
-std::string_view reciprocal_body() { return kReciprocalInPtx; }
+std::string_view reciprocal_body(bool for_any) { return for_any ? kReciprocalInPtx : kPlainReciprocal; }
 
 std::string define_function(std::string_view name, const std::string& type, std::size_t parameters,
-                            std::string_view body) {
+                            std::string_view body, bool is_seldom) {
   constexpr std::array<std::string_view, 3> kParameters{"T a", "T a, T b", "T a, T b, T c"};
-  std::string text =
-      fmt::format("\nstatic inline T {}({}) {{\n  {}\n}}\n", name, kParameters.at(parameters - 1), body);
+  std::string text = fmt::format("\nstatic {} T {}({}) {{\n  {}\n}}\n",
+                                 is_seldom ? "__attribute__((noinline, cold))" : "inline", name,
+                                 kParameters.at(parameters - 1), body);
   for (std::size_t at = 0; (at = text.find('T', at)) != std::string::npos; ++at)
     if (!std::isupper(text[at - 1])) text.replace(at, 1, type);
   return text;

@@ -9,14 +9,14 @@ namespace opflow::opencl {
 /// of type T.
 std::optional<std::string> function_body(Function f, const code::Type& type);
 
-/// The same for 1 / a in float64.
-std::string_view reciprocal_body();
+/// The same for 1 / a in float64: for any a, or as Term::Kind::Reciprocal has it.
+std::string_view reciprocal_body(bool for_any);
 
 // `type` is a name in OpenCL C.
 
-/// With so many of the parameters a, b and c, and `type` for T.
+/// With so many of the parameters a, b and c, and `type` for T. One that is seldom called is not inlined.
 std::string define_function(std::string_view name, const std::string& type, std::size_t parameters,
-                            std::string_view body);
+                            std::string_view body, bool is_seldom);
 /// image_TYPE(image, i)
 std::string define_image_read(const std::string& type, int entry_bytes);
 /// stream_TYPE(p, v): a store that bypasses the cache.

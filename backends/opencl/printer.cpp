@@ -137,9 +137,10 @@ class Printer {
     return fmt::format("{}({})", function, fmt::join(texts, ", "));
   }
 
-  std::string helper(std::string_view name, std::string_view body, const std::vector<Term>& arguments) {
+  std::string helper(std::string_view name, std::string_view body, const std::vector<Term>& arguments,
+                     bool is_seldom = false) {
     const std::string t = type(arguments[0]->type), full = fmt::format("{}_{}", name, t);
-    helpers_.insert(define_function(full, t, arguments.size(), body));
+    helpers_.insert(define_function(full, t, arguments.size(), body, is_seldom));
     return call(full, arguments);
   }
 
@@ -157,10 +158,10 @@ class Printer {
       return fmt::format("{} ? {} : {}", resize_mask(operand(in[0]), DType::Bool, dtype, width),
                          operand(in[1]), operand(in[2]));
     if (const auto body = term->is_index ? std::nullopt : function_body(f, in.back()->type))
-      return helper(builtin(f), *body, in);
+      return helper(builtin(f), *body, in, /*is_seldom=*/f == Function::LogMean);
     if (f == Function::Divide && dtype == DType::Float64 && width == 1 &&
         in[0]->kind == Term::Kind::Literal && in[0]->literal.real == 1)
-      return helper("reciprocal", reciprocal_body(), {in[1]});
+      return helper("reciprocal", reciprocal_body(/*for_any=*/true), {in[1]});
     if (f == Function::Negate || f == Function::Not) return (f == Function::Not ? "!" : "-") + operand(in[0]);
     const std::string text = infix(f).empty()
                                  ? call(builtin(f), in)
@@ -198,6 +199,12 @@ class Printer {
       case Term::Kind::Name: return term->name;
       case Term::Kind::Literal: return literal(term);
       case Term::Kind::Apply: return application(term);
+      case Term::Kind::Reciprocal:
+        return helper("plain_reciprocal",
+                      term->type.dtype == DType::Float64 && term->type.width == 1
+                          ? reciprocal_body(/*for_any=*/false)
+                          : "return (T)1 / a;",
+                      term->operands);
       case Term::Kind::MultiplyAdd:
         return helper("multiply_add", "#pragma OPENCL FP_CONTRACT ON\n  return a * b + c;", in);
       case Term::Kind::Convert: return conversion(term);

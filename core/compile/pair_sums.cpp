@@ -1,6 +1,11 @@
 #include <opflow/core/compile/pair_sums.hpp>
 
+#include <cmath>
+
 #include <fmt/core.h>
+
+#include <opflow/core/base/mapped.hpp>
+#include <opflow/core/compile/halves.hpp>
 
 namespace opflow {
 namespace {
@@ -31,68 +36,78 @@ class Lines {
   std::vector<double> weights_;
 };
 
-/// One axis of a sum.
-class PairsAlong {
- public:
-  PairsAlong(Workspace& graph, int axis) : graph_(graph), axis_(axis) {}
+Id line_term(Workspace& graph, int axis, int matrix, Id value) {
+  return graph.insert({Kind::LineTerm, graph.precision(), Extent::Node, {}, axis, {}, {value}, {matrix}});
+}
 
-  /// `fill` sets what belongs to a node.
-  int matrix(const std::string& name,
-             const std::function<void(Matrix&, const Lines&, int node)>& fill) const {
-    const auto entries = [fill, axis = axis_](const ReferenceElement& element) {
+/// Sets the entries of a matrix that belong to one node.
+using Fill = std::function<void(Matrix&, const Lines&, int node)>;
+
+/// The pairs of one shift along an axis, and how their fluxes enter the sum.
+struct Shift {
+  int nodes;
+  std::vector<Id> normal;
+  std::string name;
+  Fill weights;
+  /// A factor on each flux.
+  std::optional<Id> area = {};
+};
+
+class PairSum {
+ public:
+  PairSum(Workspace& graph, const Tensor& formula)
+      : graph_(graph),
+        formula_(mapped(formula.entries, [&](Id id) { return take_out_halves(graph, id); })),
+        sum_(map(formula, [&](Id) { return graph.real(0); })) {}
+
+  int matrix(int axis, const std::string& name, const Fill& fill, int exponent = 0) const {
+    const auto entries = [=](const ReferenceElement& element) {
       Matrix made(element.nodes, element.nodes);
       const Lines lines(element, axis);
       for (int node = 0; node < element.nodes; ++node) fill(made, lines, node);
-      return made;
+      return scale_rows(std::vector(element.nodes, std::ldexp(1.0, exponent)), made);
     };
-    return graph_.matrix_over(Extent::Node, fmt::format("{} on lines {}", name, axis_), entries);
+    return graph_.matrix_over(Extent::Node, fmt::format("2^{} × {} on lines {}", exponent, name, axis),
+                              entries);
   }
 
-  Id partner(Id value, int shift) const {
-    const int selection =
-        matrix(fmt::format("partners {}", shift),
-               [shift](Matrix& a, const Lines& lines, int i) { a(i, lines.partner(i, shift)) = 1; });
+  Id partner(int axis, int shift, Id value) const {
+    const auto select = [shift](Matrix& a, const Lines& lines, int i) { a(i, lines.partner(i, shift)) = 1; };
+    const int selection = matrix(axis, fmt::format("partners {}", shift), select);
     return graph_.insert({Kind::Partner, graph_[value].dtype, Extent::Node, {}, 0, {}, {value}, {selection}});
   }
 
-  /// This axis' row of the metric. `if_curved` makes that of the pairs from that of the nodes.
-  std::vector<Id> normal(const std::function<Id(Id)>& if_curved) const {
-    std::vector<Id> row;
+  /// An axis' row of the metric. `if_curved` makes that of the pairs from that of the nodes.
+  std::vector<Id> normal(int axis, const std::function<Id(Id)>& if_curved) const {
+    std::vector<Id> row(graph_.dimension());
     for (int a = 0; a < graph_.dimension(); ++a)
-      row.push_back(graph_.where(graph_.is_straight(), graph_.metric(axis_, a),
-                                 if_curved(graph_.metric(axis_, a, Extent::Node))));
+      row[a] = graph_.where(graph_.is_straight(), graph_.metric(axis, a),
+                            if_curved(graph_.metric(axis, a, Extent::Node)));
     return row;
   }
 
-  /// The formula for the pairs of one shift.
-  Tensor settle(const Tensor& formula, int shift, const std::vector<Id>& normal) const {
+  void add(int axis, const Shift& shift) {
     Workspace::Images images;
-    for (int a = 0; a < graph_.dimension(); ++a) images[open_pair_normal(graph_, a)] = normal[a];
+    for (int a = 0; a < graph_.dimension(); ++a) images[open_pair_normal(graph_, a)] = shift.normal[a];
     const auto is_leaf = [&](Id id) { return !graph_[id].is_pointwise(); };
-    const auto at_leaf = [&](Id id) {
-      const Value value = graph_[id];
-      return value.kind == Kind::Partner ? partner(value.operands[0], shift) : id;
+    const auto settle = [&](Id id) {
+      return graph_[id].kind == Kind::Partner ? partner(axis, shift.nodes, graph_[id].operands[0]) : id;
     };
-    return map(formula, [&](Id id) { return graph_.push_down(id, images, is_leaf, at_leaf); });
-  }
-
-  void add(Tensor& sum, int weights, const Tensor& fluxes, Id factor) const {
-    for (int i = 0; i < sum.size(); ++i) {
-      const Id flux = graph_.multiply(factor, fluxes[i]);
-      sum.entries[i] = graph_.add(
-          sum[i], graph_.insert(
-                      {Kind::LineTerm, graph_.precision(), Extent::Node, {}, axis_, {}, {flux}, {weights}}));
+    for (int i = 0; i < sum_.size(); ++i) {
+      Id flux = graph_.push_down(formula_[i].rest, images, is_leaf, settle);
+      if (shift.area) flux = graph_.multiply(*shift.area, flux);
+      const int weights = matrix(axis, shift.name, shift.weights, formula_[i].exponent);
+      sum_.entries[i] = graph_.add(sum_[i], line_term(graph_, axis, weights, flux));
     }
   }
 
+  const Tensor& sum() const { return sum_; }
+
  private:
   Workspace& graph_;
-  int axis_;
+  std::vector<Halved> formula_;
+  Tensor sum_;
 };
-
-Tensor zeros_like(Workspace& graph, const Tensor& a) {
-  return map(a, [&](Id) { return graph.real(0); });
-}
 
 /// Row i takes the nodes' metric to that of the side behind node i. Its differences are the metric's
 /// derivative, so the sides of each subcell close. After Hennemann, Rueda-Ramírez, Hindenlang and Gassner.
@@ -121,54 +136,47 @@ Id open_pair_normal(Workspace& graph, int axis) { return graph.table("pair norma
 Tensor flux_differences(Workspace& graph, const Tensor& formula, Pairs pairs) {
   const bool is_symmetric = pairs == Pairs::Symmetric;
   const int length = graph.order() + 1;
-  Tensor sum = zeros_like(graph, formula);
+  PairSum sum(graph, formula);
   for (int axis = 0; axis < graph.dimension(); ++axis)
     for (int shift = 1; shift <= (is_symmetric ? length / 2 : length - 1); ++shift) {
-      const PairsAlong along(graph, axis);
-      const auto fill = [=](Matrix& a, const Lines& lines, int i) {
+      const auto mean = [&](Id metric) {
+        return graph.multiply(graph.add(metric, sum.partner(axis, shift, metric)), graph.real(0.5));
+      };
+      const auto weights = [=](Matrix& a, const Lines& lines, int i) {
         if (is_symmetric && 2 * shift == length && lines.position(i) >= shift) return;  // Its partner has it.
         const int j = lines.partner(i, shift);
         a(i, i) = 2 * lines.derivative(i, j);
         if (is_symmetric) a(j, i) = 2 * lines.derivative(j, i);
       };
-      const std::vector<Id> normal = along.normal([&](Id metric) {
-        return graph.multiply(graph.add(metric, along.partner(metric, shift)), graph.real(0.5));
-      });
-      along.add(sum,
-                along.matrix(fmt::format("{}differences {}", is_symmetric ? "" : "one-sided ", shift), fill),
-                along.settle(formula, shift, normal), graph.real(1));
+      const std::string name = fmt::format("{}differences {}", is_symmetric ? "" : "one-sided ", shift);
+      sum.add(axis, {shift, sum.normal(axis, mean), name, weights});
     }
-  return sum;
+  return sum.sum();
 }
 
 Tensor subcell_differences(Workspace& graph, const Tensor& formula, Pairs pairs) {
   const bool is_symmetric = pairs == Pairs::Symmetric;
   const int last = graph.order();
-  Tensor sum = zeros_like(graph, formula);
+  const auto ahead = [=](Matrix& a, const Lines& lines, int i) {
+    if (lines.position(i) == last) return;
+    a(i, i) = 1 / lines.width(i);
+    if (const int j = lines.partner(i, 1); is_symmetric) a(j, i) = -1 / lines.width(j);
+  };
+  const auto behind = [](Matrix& a, const Lines& lines, int i) {
+    if (lines.position(i) > 0) a(i, i) = 1 / lines.width(i);
+  };
+  PairSum sum(graph, formula);
   for (int axis = 0; axis < graph.dimension(); ++axis) {
-    const PairsAlong along(graph, axis);
-    const int sides = along.matrix("subcell sides", fill_subcell_sides);
-    std::vector<Id> normal = along.normal([&](Id metric) { return graph.product({{sides, metric}}); });
+    const int sides = sum.matrix(axis, "subcell sides", fill_subcell_sides);
+    std::vector<Id> normal = sum.normal(axis, [&](Id metric) { return graph.product({{sides, metric}}); });
     const Id area = length(graph, {{graph.dimension()}, normal});
     for (Id& entry : normal) entry = graph.apply(Function::Divide, {entry, area});
-
-    const auto ahead = [=](Matrix& a, const Lines& lines, int i) {
-      if (lines.position(i) == last) return;
-      a(i, i) = 1 / lines.width(i);
-      if (const int j = lines.partner(i, 1); is_symmetric) a(j, i) = -1 / lines.width(j);
-    };
-    along.add(sum, along.matrix(is_symmetric ? "subcells" : "subcells ahead", ahead),
-              along.settle(formula, 1, normal), area);
+    sum.add(axis, {1, normal, is_symmetric ? "subcells" : "subcells ahead", ahead, area});
     if (is_symmetric) continue;
-
-    const auto behind = [](Matrix& a, const Lines& lines, int i) {
-      if (lines.position(i) > 0) a(i, i) = 1 / lines.width(i);
-    };
-    for (Id& entry : normal) entry = graph.apply(Function::Negate, {along.partner(entry, last)});
-    along.add(sum, along.matrix("subcells behind", behind), along.settle(formula, last, normal),
-              along.partner(area, last));
+    for (Id& entry : normal) entry = graph.apply(Function::Negate, {sum.partner(axis, last, entry)});
+    sum.add(axis, {last, normal, "subcells behind", behind, sum.partner(axis, last, area)});
   }
-  return sum;
+  return sum.sum();
 }
 
 Id lumped_lift(Workspace& graph, Id value) {
@@ -178,8 +186,7 @@ Id lumped_lift(Workspace& graph, Id value) {
     column(node, 0) = 1 / element.weights[node];
     return column;
   });
-  const Id scaled = graph.multiply(graph.face_scale(), value);
-  return graph.insert({Kind::LineTerm, graph.precision(), Extent::Node, {}, 0, {}, {scaled}, {lift}});
+  return line_term(graph, 0, lift, graph.multiply(graph.face_scale(), value));
 }
 
 }  // namespace opflow

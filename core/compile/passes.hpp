@@ -39,7 +39,7 @@ Roots find_own_products(Workspace& graph, const Roots& roots);
 Roots factor_contractions(Workspace& graph, const Roots& roots);
 
 /// Lets divisions by one value share its reciprocal.
-Roots share_reciprocals(Workspace& graph, const Roots& roots);
+Roots share_reciprocals(Workspace& graph, const Roots& given);
 
 /// Decides what passes through memory, and gathers everything else into as few instructions as possible.
 Program partition(const Workspace& graph, const Roots& roots, bool fuse);

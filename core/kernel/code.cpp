@@ -63,6 +63,8 @@ Term multiply_add(const Term& a, const Term& b, const Term& c) {
   return Term({Kind::MultiplyAdd, c->type, {a, b, c}});
 }
 
+Term reciprocal(const Term& a) { return Term({Kind::Reciprocal, a->type, {a}}); }
+
 Term convert(const Term& value, const Type& type) {
   if (value->type.dtype == type.dtype && value->type.width == type.width) return value;
   if (value->kind == Kind::Literal)

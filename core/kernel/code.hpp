@@ -33,6 +33,7 @@ class Term {
     Literal,
     Apply,        ///< A pointwise function, with its meaning in expr/arithmetic.hpp.
     MultiplyAdd,  ///< a * b + c, which may round only once.
+    Reciprocal,   ///< 1 / a within a unit in the last place. It may be NaN unless both are normal numbers.
     Convert,      ///< To the term's type. A scalar is repeated, and a pointer reinterpreted.
     Quotient,     ///< Of integers that are not negative.
     Remainder,
@@ -69,6 +70,7 @@ class Term {
 Term literal(kernel::Word value, const Type& type);
 Term apply(Function f, std::vector<Term> operands);
 Term multiply_add(const Term& a, const Term& b, const Term& c);
+Term reciprocal(const Term& a);
 Term convert(const Term& value, const Type& type);
 /// The same address, seen as holding vectors of another width.
 Term with_width(const Term& pointer, int width);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <opflow/core/base/mapped.hpp>
+
 namespace opflow::code {
 
 using kernel::Id;
@@ -39,9 +41,23 @@ std::optional<Values::Fusable> Values::fusable(Id id) const {
   return std::nullopt;
 }
 
+/// The logarithmic mean that `id` is, or is the reciprocal of.
+std::optional<Id> Values::log_mean_in(Id id) const {
+  const Value& value = (*graph_)[id];
+  const Id mean = value.is(Function::Divide) && graph_->equals(value.operands[0], 1) ? value.operands[1] : id;
+  return (*graph_)[mean].is(Function::LogMean) && !is_read(id) && !is_read(mean) ? std::optional(mean)
+                                                                                 : std::nullopt;
+}
+
+LogMean Values::log_mean_for(Id id) const {
+  const std::vector<Id> sides = inputs(id);
+  return {terms_.at(sides[0]), terms_.at(sides[1]), log_mean_in(id) != id};
+}
+
 std::vector<Id> Values::inputs(Id id) const {
   const Value& value = (*graph_)[id];
   if (is_read(id) || terms_.contains(id)) return {};
+  if (const auto mean = log_mean_in(id)) return (*graph_)[*mean].operands;
   const auto fused = fusable(id);
   if (!fused) return value.operands;
   return {fused->addend, (*graph_)[fused->product].operands[0], (*graph_)[fused->product].operands[1]};
@@ -101,6 +117,22 @@ void Values::compute_slow(const std::vector<Id>& roots) {
   for (const auto& [level, values] : levels) compute(values);
 }
 
+void Values::compute_log_means(const std::vector<std::pair<Values*, std::vector<Id>>>& wanted) {
+  std::vector<std::pair<Values*, Id>> owners;
+  for (const auto& [values, roots] : wanted)
+    for (const Id id : values->unconditional(roots))
+      if (values->log_mean_in(id)) {
+        values->compute(values->inputs(id));
+        owners.emplace_back(values, id);
+      }
+  std::erase_if(owners, [](const auto& owner) { return owner.first->terms_.contains(owner.second); });
+  if (owners.empty()) return;
+  const std::vector<Term> means = emit_log_means(
+      *owners[0].first->code_,
+      mapped(owners, [](const auto& owner) { return owner.first->log_mean_for(owner.second); }));
+  for (std::size_t i = 0; i < owners.size(); ++i) owners[i].first->define(owners[i].second, means[i]);
+}
+
 void Values::compute_invariant(const std::vector<Id>& roots, kernel::Extent extent) {
   std::vector<Id> invariant = unconditional(roots);
   std::erase_if(invariant, [&](Id id) { return !within((*graph_)[id].extent, extent); });
@@ -136,6 +168,8 @@ Term Values::emit(Id id) {
   const Type type{value.dtype, width_};
   if (value.kind == kernel::Kind::Constant) return literal(value.constant, type);
   if (is_read(id)) return convert(reader_(id), type);
+
+  if (log_mean_in(id)) return emit_log_means(*code_, {log_mean_for(id)})[0];
 
   std::vector<Term> in;
   for (const Id input : inputs(id)) in.push_back(terms_.at(input));

@@ -3,8 +3,8 @@
 
 #include <unordered_set>
 
-#include <opflow/core/kernel/code.hpp>
 #include <opflow/core/kernel/kernel.hpp>
+#include <opflow/core/kernel/log_means.hpp>
 
 namespace opflow::code {
 
@@ -29,6 +29,8 @@ class Values {
   /// Emits only the divisions, roots and such, with what they need. It goes level by level, so that a
   /// core can work on independent chains of them side by side.
   void compute_slow(const std::vector<Id>& roots);
+  /// Emits only the logarithmic means that each of several scopes needs for its roots, all in one go.
+  static void compute_log_means(const std::vector<std::pair<Values*, std::vector<Id>>>& wanted);
   const Term& operator[](Id id) const { return terms_.at(id); }
 
   /// What `roots` read from memory whichever way their branches go, and is not known yet.
@@ -45,6 +47,8 @@ class Values {
   bool is_read(Id id) const { return !(*graph_)[id].is_pointwise() || (is_held_ && is_held_(id)); }
   bool is_guarded(Id id) const;
   std::optional<Fusable> fusable(Id id) const;
+  std::optional<Id> log_mean_in(Id id) const;
+  LogMean log_mean_for(Id id) const;
   std::vector<Id> inputs(Id id) const;
   std::vector<Id> unconditional(const std::vector<Id>& roots) const;
   std::map<Id, std::vector<Id>> group_guarded(const std::vector<Id>& needed) const;

@@ -16,19 +16,19 @@ Expr central_flux(const ConservationLaw& law, const Expr& field) {
 
 /// A typed two-point flux serves on faces too. A model's gives way to Rusanov's, which is entropy-stable as
 /// well, costs less and keeps the means positive.
-Expr common_flux(const ConservationLaw& law, const Expr& field) {
+Expr lifted_flux(const ConservationLaw& law, const Expr& field) {
+  const auto lifted = [&](Expr multiple, int factor) {
+    if (const auto terms = entry_for(law.model.nonconservative, field)) multiple = multiple + factor * *terms;
+    const auto times = [&](const Expr& given) { return factor * given; };
+    return lumped_lift(with_given_fluxes(law, law.boundary_flux, field, multiple, times)) / factor;
+  };
+  if (const auto given = entry_for(law.numerical_flux, field)) return lifted(*given, 1);
+  require_wave_speed(law, field);
   const std::optional<Expr> two_point = entry_for(law.two_point_flux, field);
-  const std::optional<Expr> nonconservative = entry_for(law.model.nonconservative, field);
-  Expr common = 0;
-  if (const auto given = entry_for(law.numerical_flux, field)) {
-    common = *given;
-  } else {
-    require_wave_speed(law, field);
-    common = (two_point && !law.model.owns_two_point_flux ? *two_point : central_flux(law, field)) +
-             dissipation(law, field) / 2;
-  }
-  return with_given_fluxes(law, law.boundary_flux, field,
-                           nonconservative ? common + *nonconservative : common, std::identity());
+  if (two_point && !law.model.owns_two_point_flux) return lifted(*two_point + dissipation(law, field) / 2, 1);
+  // Twice the flux takes fewer operations.
+  const Expr flux = expect(law.flux.at(name_of(field)), field, Role::Flux);
+  return lifted(dot(interior(flux) + exterior(flux, law.boundaries), normal()) + dissipation(law, field), 2);
 }
 
 Expr with_nonconservative(const ConservationLaw& law, const Expr& field, Expr (*sum)(const Expr&, Pairs),
@@ -50,12 +50,12 @@ Expr finite_volumes(const ConservationLaw& law, const Expr& field) {
 }  // namespace
 
 Expr transport_on_lines(const ConservationLaw& law, const Expr& field, const std::optional<Expr>& blending) {
-  const Expr common = common_flux(law, field);
+  const Expr on_faces = lifted_flux(law, field);
   const std::optional<Expr> two_point = entry_for(law.two_point_flux, field);
   Expr volume = with_nonconservative(law, field, flux_differences,
                                      flux_differences(two_point ? *two_point : central_flux(law, field)));
   if (blending) volume = (1 - *blending) * volume + *blending * finite_volumes(law, field);
-  return -(volume + lumped_lift(common));
+  return -(volume + on_faces);
 }
 
 }  // namespace opflow

@@ -139,6 +139,7 @@ TEST_CASE("a line computes each pair once") {
   const Operator op({{"sum", flux_differences(log_mean(input("u")) * normal()[0])}});
   const std::string source = bind(op, dg).explain({{"u", noise(dg)}}).source;
   int calls = 0;
-  for (std::size_t at = 0; (at = source.find("= log_mean", at + 1)) != std::string::npos;) ++calls;
+  for (std::size_t at = 0; (at = source.find("plain_reciprocal_double(v", at + 1)) != std::string::npos;)
+    ++calls;
   CHECK(calls == 3 * order * (order + 1) / 2);
 }

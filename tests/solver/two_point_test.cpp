@@ -2,6 +2,7 @@
 #include <opflow/core/expr/pairs.hpp>
 #include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
+#include <opflow/solver/stepping/stepper.hpp>
 
 #include "support/catch.hpp"
 #include "support/errors.hpp"
@@ -63,6 +64,31 @@ Mesh mesh_with_lines(int dimension) {
 
 NamedExprs blended(const ConservationLaw& law, const Expr& share) {
   return rates_of(*right_hand_side(law).law(), share);
+}
+
+/// rho, the momentum and E of the weak blast wave in Trixi.jl's elixir_euler_ec.
+std::vector<double> weak_blast(const Point& at, int dimension) {
+  const double r = std::sqrt(points::dot(at, at)), rho = r > 0.5 ? 1 : 1.1691, speed = r > 0.5 ? 0 : 0.1882;
+  std::vector<double> state{rho};
+  for (int axis = 0; axis < dimension; ++axis)
+    state.push_back(rho * speed * (r > 0 ? at[axis] / r : axis == (dimension == 2 ? 0 : 2)));
+  state.push_back((r > 0.5 ? 1 : 1.245) / (kGamma - 1) + rho * speed * speed / 2);
+  return state;
+}
+
+/// That state at the nodes of `element` in each cell of a box. Those on the blast's edge lie exactly there.
+std::vector<double> weak_blast_on(const Mesh& box, const ReferenceElement& element) {
+  std::vector<double> values;
+  for (std::int64_t e = 0; e < box.element_count(); ++e)
+    for (int node = 0; node < element.nodes; ++node) {
+      Point at{};
+      for (int corner = 0; corner < element.points.columns; ++corner)
+        for (int axis = 0; axis < element.dimension; ++axis)
+          at[axis] += element.points(node, corner) * box.vertex(e, corner)[axis];
+      for (double& c : at) c = std::round(c * 0x1p40) / 0x1p40;
+      std::ranges::copy(weak_blast(at, element.dimension), std::back_inserter(values));
+    }
+  return values;
 }
 
 }  // namespace
@@ -144,6 +170,61 @@ TEST_CASE("differences of the mean flux are the divergence, also with a coeffici
   const Expr found = flux_differences(flux) + lumped_lift(between_equals(flux));
   CHECK(magnitude(dg.evaluate(found - (y() * (1 + y()) + pow(x(), 3)), state).values()) < 1e-12);
   CHECK(magnitude(dg.evaluate(consistent_flux(flux) - u * velocity, state).values()) < 1e-15);
+}
+
+TEST_CASE("a weak blast has the errors that Trixi.jl stores") {
+  // From its tests at 37ff4ac (MIT licence).
+  const auto [dimension, cells, cfl, stored] = GENERATE(table<int, int, double, std::vector<double>>(
+      {{2, 32, 1.0, {0.061751715597716854, 0.05018223615408711, 0.05018989446443463, 0.225871559730513}},
+       {3,
+        8,
+        1.3,
+        {0.02526341317987378, 0.016632068583699623, 0.016632068583699623, 0.01662548715216875,
+         0.0913477018048886}}}));
+  const ElementShape shape = dimension == 2 ? ElementShape::quadrilateral() : ElementShape::hexahedron();
+  const Mesh box = box_mesh({.cells = std::vector(dimension, cells),
+                             .lower = std::vector(dimension, -2.0),
+                             .upper = std::vector(dimension, 2.0),
+                             .periodic = {true},
+                             .element = dimension == 2 ? "quadrilateral" : "hexahedron"});
+  const Discretization dg(box, 3);
+  const ReferenceElement &element = reference_element(shape, 3, true),
+                         &rule = reference_element(shape, 6, true);
+  const int entries = dimension + 2;
+
+  const RanochaGas gas;
+  const Expr q = input("q");
+  std::vector<Expr> momentum, all{gas.rho};
+  Expr speeds = 0;
+  for (int axis = 0; axis < dimension; ++axis) {
+    momentum.push_back(q[1 + axis]);
+    all.push_back(gas.m[axis]);
+    speeds = speeds + element_maximum(abs(gas.u[axis]) + sqrt(kGamma * gas.p / gas.rho));
+  }
+  all.push_back(gas.energy);
+  State state(dg, {{"rho", q[0]}, {"m", stack(momentum)}, {"E", q[entries - 1]}},
+              {{"q", dg.field(weak_blast_on(box, element), Shape{entries})}});
+  ConservationLaw law = gas.law();
+  law.shock_capturing = ShockCapturing::Never;
+  while (state.time() < 0.4 - 1e-12) {
+    const double dt = std::min(cfl / cells / state.evaluate(maximum(speeds)).value(), 0.4 - state.time());
+    Stepper(lsrk4(), right_hand_side(law), dt).advance(state, Steps{state.step() + 1});
+  }
+
+  const std::vector<double> found = state.evaluate(stack(all)).values(), start = weak_blast_on(box, rule);
+  const Matrix to_rule = element.interpolation(rule.points);
+  for (int entry = 0; entry < entries; ++entry) {
+    double squares = 0;
+    for (std::int64_t e = 0; e < box.element_count(); ++e)
+      for (int point = 0; point < rule.nodes; ++point) {
+        double error = -start[(e * rule.nodes + point) * entries + entry];
+        for (int node = 0; node < element.nodes; ++node)
+          error += to_rule(point, node) * found[(e * element.nodes + node) * entries + entry];
+        squares += rule.weights[point] * error * error;
+      }
+    CHECK(std::sqrt(squares / static_cast<double>(box.element_count())) ==
+          Approx(stored[entry]).epsilon(0).margin(1e-11));
+  }
 }
 
 TEST_CASE("a two-point flux is refused where elements have no lines") {

@@ -1,7 +1,7 @@
 """Rate against order as SVG: a panel for each device, shape and equation."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -21,6 +21,7 @@ STYLES = {
     "opflow": ("#0b66c3", "none"),
     "hand-written baseline": ("#d95f02", "6 4"),
     "PyFR": ("#666666", "2 3"),
+    "spectral, 512³ points": ("#333333", "6 4"),
 }
 WIDTH, HEIGHT, LEGEND = 440, 300, 36
 LEFT, RIGHT, TOP, BOTTOM = 68, WIDTH - 20, 36, HEIGHT - 52
@@ -39,7 +40,7 @@ def panel_of(results: Results, rows: str) -> Panel:
         row = rows.format(order)
         pyfr = max(best_pyfr(results, row, variant)[0] or 0 for variant in ("", "-lobatto"))
         rates = (results.rate(row), results.rate(row, "baseline"), pyfr)
-        for program, rate in zip(STYLES, rates, strict=True):
+        for program, rate in zip(("opflow", "hand-written baseline", "PyFR"), rates, strict=True):
             if rate:
                 curves.setdefault(program, {})[order] = rate
     return Panel(f"{PANELS[rows]}, {results.device}", curves)
@@ -65,19 +66,27 @@ def scale(low: float, high: float, start: float, end: float) -> Callable[[float]
     return lambda value: start + (value - low) / (high - low) * (end - start)
 
 
+def axes(
+    title: str, labels: tuple[str, str], marks: Mapping[int, float], ticks: Sequence[float]
+) -> Iterator[str]:
+    """`marks` are the numbers along the bottom, with their places. `ticks` rise from 0 to the top."""
+    y = scale(0, ticks[-1], BOTTOM, TOP)
+    yield text((LEFT + RIGHT) / 2, TOP - 14, title, more='font-weight="bold"')
+    yield text((LEFT + RIGHT) / 2, BOTTOM + 38, labels[0])
+    yield text(-(TOP + BOTTOM) / 2, 20, labels[1], more='transform="rotate(-90)"')
+    for tick in ticks:
+        yield curve([(LEFT, y(tick)), (RIGHT, y(tick))], "#dddddd" if tick else "#333333", width=1)
+        yield text(LEFT - 8, y(tick) + 4, f"{tick:g}", "end")
+    for mark, x in marks.items():
+        yield text(x, BOTTOM + 18, str(mark))
+
+
 def draw(panel: Panel) -> Iterator[str]:
     orders = sorted({order for rates in panel.curves.values() for order in rates})
     ticks = ticks_up_to(max(max(rates.values()) for rates in panel.curves.values()))
     x, y = scale(orders[0] - 0.4, orders[-1] + 0.4, LEFT, RIGHT), scale(0, ticks[-1], BOTTOM, TOP)
 
-    yield text((LEFT + RIGHT) / 2, TOP - 14, panel.title, more='font-weight="bold"')
-    yield text((LEFT + RIGHT) / 2, BOTTOM + 38, "Polynomial order")
-    yield text(-(TOP + BOTTOM) / 2, 20, "GDOF/s in float64", more='transform="rotate(-90)"')
-    for tick in ticks:
-        yield curve([(LEFT, y(tick)), (RIGHT, y(tick))], "#dddddd" if tick else "#333333", width=1)
-        yield text(LEFT - 8, y(tick) + 4, f"{tick:g}", "end")
-    for order in orders:
-        yield text(x(order), BOTTOM + 18, str(order))
+    yield from axes(panel.title, ("Polynomial order", "GDOF/s in float64"), {n: x(n) for n in orders}, ticks)
     for program, rates in reversed(panel.curves.items()):
         points = [(x(order), y(rate)) for order, rate in rates.items()]
         yield curve(points, *STYLES[program])
@@ -94,17 +103,22 @@ def legend(programs: Sequence[str]) -> Iterator[str]:
         left += 64 + 7 * len(program)
 
 
-def plot(devices: Sequence[Results]) -> str:
-    drawn = [panel for results in devices for rows in PANELS if (panel := panel_of(results, rows)).curves]
-    require(bool(drawn), "there is no wave or Euler row to plot")
-    panels = {(i % COLUMNS * WIDTH, LEGEND + i // COLUMNS * HEIGHT): panel for i, panel in enumerate(drawn)}
-    width, height = COLUMNS * WIDTH, LEGEND + math.ceil(len(drawn) / COLUMNS) * HEIGHT
+def figure(panels: Sequence[Iterable[str]], programs: Sequence[str]) -> str:
+    width, height = COLUMNS * WIDTH, LEGEND + math.ceil(len(panels) / COLUMNS) * HEIGHT
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
-        *legend([program for program in STYLES if any(program in panel.curves for panel in panels.values())]),
+        *legend(programs),
     ]
-    for (left, top), panel in panels.items():
-        parts += [f'<g transform="translate({left} {top})">', *draw(panel), "</g>"]
+    for i, panel in enumerate(panels):
+        left, top = i % COLUMNS * WIDTH, LEGEND + i // COLUMNS * HEIGHT
+        parts += [f'<g transform="translate({left} {top})">', *panel, "</g>"]
     return "\n".join([*parts, "</svg>\n"])
+
+
+def plot(devices: Sequence[Results]) -> str:
+    drawn = [panel for results in devices for rows in PANELS if (panel := panel_of(results, rows)).curves]
+    require(bool(drawn), "there is no wave or Euler row to plot")
+    programs = [program for program in STYLES if any(program in panel.curves for panel in drawn)]
+    return figure(list(map(draw, drawn)), programs)

@@ -24,7 +24,10 @@ TEST_CASE("every example case takes a few steps, or is solved at a low order") {
     if (entry.path().extension() != ".toml") continue;
     CAPTURE(entry.path());
     const bool is_steady = contents(entry.path()).find("[steady]") != std::string::npos;
-    const auto summary = run(entry.path(), {is_steady ? "mesh.order=1" : "time.steps=3"});
+    std::vector<std::string> shortened{is_steady ? "mesh.order=1" : "time.steps=3"};
+    if (contents(entry.path()).find("wants a GPU") != std::string::npos)
+      shortened.emplace_back("mesh.box.cells=[2, 2, 2]");
+    const auto summary = run(entry.path(), shortened);
     CHECK(summary.at(is_steady ? "iterations" : "steps") >= 3);
     for (const auto& norm : summary.at("norm")) CHECK(norm.is_number());
     ++cases;

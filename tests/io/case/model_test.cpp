@@ -30,10 +30,11 @@ dt = 0.002
 steps = 3
 )toml";
 
-/// The same case without the model.
+/// The same case without the model, which on triangles is over-integrated to the degree 2 N + 2.
 const Overrides kByHand{
     "equation={fields = ['rho', 'm[2]', 'E'], wave_speed = 'abs(dot(u, n)) + sqrt(1.5 * p / rho)'}",
     "equation.flux={rho = 'm', m = 'outer(m, u) + p * identity(2)', E = '(E + p) * u'}",
+    "equation.quadrature=6",
     "let={u = 'm / rho', p = '(E - dot(m, u) / 2) / 2'}",
     "boundary={xmin = {rho = 2, m = [1, 0], E = 6.25}, xmax = {}, default.m = 'm - 2 * dot(m, n) * n'}",
     "initial={rho = 2, m = [1, 0], E = '6.25 + 2 * x * y'}"};
@@ -61,7 +62,8 @@ void check_like_by_hand(const Overrides& with_model, const Overrides& by_hand) {
 
 TEST_CASE("a model is the equation written out, also with the other keys of a case") {
   check_like_by_hand({}, {});
-  for (const char* key : {"equation.rhs.m=[0, '-rho']", "equation.quadrature=6", "equation.wave_speed=5",
+  check_like_by_hand({"model.volume_flux=central"}, {"equation.quadrature=0"});
+  for (const char* key : {"equation.rhs.m=[0, '-rho']", "equation.quadrature=8", "equation.wave_speed=5",
                           "equation.numerical_flux.E=dot(avg((E + p) * u), n)", "boundary.ymax={E = 7}",
                           "after_stage.E=project_to_order(E, 1)"})
     check_like_by_hand({key}, {key});

@@ -88,7 +88,6 @@ std::string Blueprint::option(const std::string& name, const std::vector<std::st
 bool Blueprint::offer_two_point_flux(Table flux) {
   if (option("volume_flux", {"entropy_stable", "central"}) == "central") return false;
   law.two_point_flux = std::move(flux);
-  law.model.owns_two_point_flux = true;
   law.quadrature = Domain::kAutomaticQuadrature;
   return true;
 }
@@ -172,13 +171,16 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
   ConservationLaw filled = law;
   for (std::vector<Expr>* list : {&filled.fields, &filled.positive})
     for (Expr& e : *list) e = fill(e, filling);
-  for (Table* table : {&filled.flux, &filled.numerical_flux, &filled.viscous_flux, &filled.rhs,
-                       &filled.two_point_flux, &filled.model.nonconservative, &filled.model.subcell_flux})
+  for (Table* table :
+       {&filled.flux, &filled.numerical_flux, &filled.viscous_flux, &filled.rhs, &filled.two_point_flux,
+        &filled.model.nonconservative, &filled.model.subcell_flux, &filled.model.face_flux})
     *table = fill(*table, filling);
   for (std::optional<Expr>* value : {&filled.wave_speed, &filled.diffusivity, &filled.shock_indicator})
     if (*value) *value = fill(**value, filling);
   filled.boundaries = filling.boundaries();
   filled.model.wave_speed = filled.wave_speed;
+  filled.model.flux = filled.flux;
+  filled.model.two_point_flux = filled.two_point_flux;
   if (auto& potential = filled.model.potential)
     for (Expr* value : {&potential->height, &potential->weight}) *value = fill(*value, filling);
   for (const Blank& blank : parameters())

@@ -30,6 +30,9 @@ void burgers(Blueprint& model) {
   const Expr u = model.field("u"), direction = model.parameter("direction", model.vector(), 1);
   model.law.flux = {{"u", u * u / 2 * direction}};
   model.law.wave_speed = abs(u * dot(direction, normal()));
+  // Tadmor's, which conserves u².
+  model.offer_two_point_flux(
+      {{"u", (avg(u * u) + interior(u) * exterior(u) / 2) / 3 * dot(avg(direction), normal())}});
   open_boundaries(model);
 }
 

@@ -20,8 +20,10 @@ void maxwell(Blueprint& model);
 void euler(Blueprint& model);
 void navier_stokes(Blueprint& model);
 
-// liquid.cpp
+// shallow_water.cpp
 void shallow_water(Blueprint& model);
+
+// lattice_boltzmann.cpp
 void lattice_boltzmann(Blueprint& model);
 
 using Template = void (*)(Blueprint&);

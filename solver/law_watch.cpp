@@ -8,6 +8,7 @@
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/face_conditions.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/two_point_checks.hpp>
 #include <opflow/solver/mesh_arrays.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/routine.hpp>
@@ -47,7 +48,8 @@ void check_law(const Operator& rates, const Mesh& mesh, Regime regime) {
 }
 
 LawWatch::LawWatch(const Operator& rates, const std::optional<Operator>& stiff, const State& state,
-                   Regime regime) {
+                   Regime regime)
+    : law_(rates.law()) {
   if (!rates.law()) return;
   check_law(rates, state.discretization().mesh(), regime);
   ConservationLaw law = *rates.law();
@@ -67,6 +69,7 @@ LawWatch::LawWatch(const Operator& rates, const std::optional<Operator>& stiff, 
 void LawWatch::start(const State& state, const Fields& arguments, bool has_new_arguments) {
   const bool goes_on = last_step_ == state.step() && state.step() > 0;
   last_step_ = state.step();
+  if (law_ && !goes_on) try_two_point_fluxes(*law_, state, arguments);
   if (!goes_on || has_new_arguments) examine(coefficients_, state, arguments);
   if (goes_on) return;
   earlier_.reset();

@@ -39,6 +39,7 @@ class LawWatch {
   /// Whether any check needs the earlier state to stay.
   bool examine(Group& group, const State& state, const Fields& arguments);
 
+  std::shared_ptr<const ConservationLaw> law_;
   Group coefficients_, boundaries_;
   int boundary_interval_ = 0;
   std::optional<std::int64_t> last_step_;

@@ -48,10 +48,8 @@ void read_scheme_settings(const Entry& equation, TypeChecks& checked, Conservati
 void read_face_fluxes(const Entry& equation, TypeChecks& checked, ConservationLaw& law) {
   for (const auto& [name, flux] : checked.terms(equation.members_of("numerical_flux"), Role::NormalFlux))
     law.numerical_flux.insert_or_assign(name, flux);
-  for (const auto& [name, flux] : checked.terms(equation.members_of("two_point_flux"), Role::NormalFlux)) {
+  for (const auto& [name, flux] : checked.terms(equation.members_of("two_point_flux"), Role::NormalFlux))
     law.two_point_flux.insert_or_assign(name, flux);
-    law.model.owns_two_point_flux = false;
-  }
 }
 
 ShockCapturing read_capturing(const Entry& entry) {

@@ -76,7 +76,8 @@ std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
   if (!law.wave_speed || law.wave_speed == law.model.wave_speed || constant_value(*law.wave_speed) == 0.0)
     return checks;
   const auto takes_rusanov = [&](const std::string& name) {
-    return law.flux.contains(name) && !law.numerical_flux.contains(name);
+    return law.flux.contains(name) &&
+           (!law.numerical_flux.contains(name) || law.model.face_flux.contains(name));
   };
   for (const WaveSystem& system : systems)
     if (std::ranges::any_of(system.fields(), takes_rusanov))

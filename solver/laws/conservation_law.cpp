@@ -10,8 +10,10 @@
 #include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/potential_terms.hpp>
 #include <opflow/solver/laws/scheme_checks.hpp>
 #include <opflow/solver/laws/stray_derivatives.hpp>
+#include <opflow/solver/laws/two_point_checks.hpp>
 
 namespace opflow {
 namespace {
@@ -43,6 +45,7 @@ void check_terms(const ConservationLaw& law) {
   check_shock_settings(law);
   for (const Expr& field : law.fields)
     if (law.rhs.contains(name_of(field))) refuse_scalar_for_tensor(law.rhs.at(name_of(field)), field);
+  check_two_point_terms(law);
   refuse_derivatives_in_fluxes(law);
 }
 
@@ -62,14 +65,42 @@ void check_face_tables(const ConservationLaw& law) {
   check_given(law.boundary_viscous_flux, law.viscous_flux, "viscous_flux");
 }
 
+/// A program may change the flux in a model's law. The model's other forms of it would then hide the change.
+void drop_outdated_fluxes(ConservationLaw& law) {
+  for (const auto& [name, flux] : law.model.flux) {
+    if (law.flux.contains(name) && law.flux.at(name) == flux) continue;
+    if (!has_typed_two_point_flux(law, name)) law.two_point_flux.erase(name);
+    law.model.face_flux.erase(name);
+    law.model.subcell_flux.erase(name);
+  }
+}
+
 /// Between nodes a two-point flux needs no boundary states, so its author need not give them.
 void complete_two_point_fluxes(ConservationLaw& law) {
   const Expr none = Boundaries().expr();
+  law.model.owns_two_point_flux = true;
   for (auto& [name, flux] : law.two_point_flux) {
-    if (!law.flux.contains(name)) law.flux.emplace(name, consistent_flux(flux));
+    if (!has_typed_two_point_flux(law, name)) continue;
+    law.model.owns_two_point_flux = false;
+    if (constant_value(flux)) flux = flux + 0 * avg(input(name));  // A number has no sides.
     flux = rewrite_bottom_up({&flux, 1},
                              [&](const Expr& e) { return e == none ? law.boundaries.expr() : e; })[0];
+    if (!law.flux.contains(name)) law.flux.emplace(name, consistent_flux(flux));
   }
+}
+
+/// Puts a model's own flux on faces where the default would be Rusanov's. Like that, it follows the law's
+/// wave speed.
+void adopt_model_fluxes(ConservationLaw& law) {
+  const auto with_speed = [&](const Expr& flux) {
+    return rewrite_bottom_up({&flux, 1}, [&](const Expr& e) {
+      return e == law.model.wave_speed ? abs(law.wave_speed.value_or(e)) : e;
+    })[0];
+  };
+  std::erase_if(law.model.face_flux, [&](const auto& named) {
+    return law.numerical_flux.contains(named.first) || has_typed_two_point_flux(law, named.first);
+  });
+  for (const auto& [name, flux] : law.model.face_flux) law.numerical_flux.emplace(name, with_speed(flux));
 }
 
 /// Where nothing flows, no boundary is an outflow. One without a value or a flux is then insulated.
@@ -86,37 +117,10 @@ void insulate_open_boundaries(ConservationLaw& law) {
   }
 }
 
-/// `e` with the polynomial through the potential's nodal values in its place, also on quadrature grids. A
-/// field is such a polynomial, so only then can its sum with the potential be level between the nodes.
-Expr with_interpolated(const ModelTraits::Potential& potential, const Expr& e) {
-  const Expr& height = without_annotations(potential.height);
-  if (constant_value(height)) return e;
-  const Expr interpolant(Op::Store, {height}, std::string(), height.place());
-  return rewrite_bottom_up({&e, 1}, [&](const Expr& node) { return node == height ? interpolant : node; })[0];
-}
-
-Expr sampled(const Expr& e, int quadrature) { return quadrature ? on_quadrature(e, quadrature) : e; }
-
-/// The gradient is discretized just as the fluxes are, so that at rest the two cancel with any rule. Each
-/// side takes half of a step in the height. With the other side's weight on it, small waves gain no energy
-/// there.
-Expr force_of(const ModelTraits::Potential& potential, const ConservationLaw& law) {
-  const Expr height = with_interpolated(potential, potential.height), n = normal();
-  const int degree = law.quadrature;
-  const Expr weak = lift(sampled(interior(height) * n, degree)) - weak_grad(sampled(height, degree));
-  const Expr slope = degree ? weak : unless_aliased(grad(height), (grad(height) + weak) / 2);
-  const Expr weight = exterior(with_interpolated(potential, potential.weight), law.boundaries);
-  return lift(sampled(weight * jump(height, law.boundaries) / 2 * n, degree)) - potential.weight * slope;
-}
-
 std::optional<FluxTerms> inviscid_flux(const ConservationLaw& law, const Expr& field) {
   if (!law.flux.contains(name_of(field))) return std::nullopt;
   FluxTerms inviscid = inviscid_terms(law, field);
-  if (const auto& potential = law.model.potential) {
-    inviscid.volume = with_interpolated(*potential, inviscid.volume);
-    if (!law.numerical_flux.contains(name_of(field)))
-      inviscid.common = with_interpolated(*potential, inviscid.common);
-  }
+  inviscid.common = with_interpolated_height(law, inviscid.common);
   return inviscid;
 }
 
@@ -155,8 +159,8 @@ Expr rate_of(const ConservationLaw& law, const Expr& field, const std::optional<
   Expr rate = expect(law.rhs.contains(name) ? with_skew_derivatives(law, law.rhs.at(name)) : Expr(0), field,
                      Role::Value);
   if (transport) rate = law.rhs.contains(name) ? *transport + rate : *transport;
-  const auto& potential = law.model.potential;
-  return has_force && potential && potential->pushed == name ? rate + force_of(*potential, law) : rate;
+  return has_force && has_slope(law) && law.model.potential->pushed == name ? rate + force_of_potential(law)
+                                                                            : rate;
 }
 
 Expr rate_on_lines(ConservationLaw law, const Expr& field, const std::optional<Expr>& blending) {
@@ -199,10 +203,12 @@ NamedExprs rates_of(const ConservationLaw& law, const std::optional<Expr>& blend
 Operator right_hand_side(const ConservationLaw& law) {
   const PlaceScope lifted(Place{});  // What is built from a term points at that term, and not at this call.
   const auto whole = std::make_shared<ConservationLaw>(law);
+  drop_outdated_fluxes(*whole);
   complete_two_point_fluxes(*whole);
   check_terms(*whole);
   whole->model.on_interfaces = interface_terms(*whole);
   add_sources(*whole, std::exchange(whole->rhs, {}));
+  adopt_model_fluxes(*whole);
   check_face_tables(*whole);
   warn_of_idle_settings(*whole, [&](const std::string& member) {
     const bool may_be_models = law.model.wave_speed && (member == "shock_indicator" || member == "positive");

@@ -11,6 +11,8 @@ enum class ViscousScheme : std::uint8_t { Br1, Ldg, InteriorPenalty };
 /// Whether steppers capture shocks. See docs/shocks.md.
 enum class ShockCapturing : std::uint8_t { Automatic, Always, Never };
 
+struct ConservationLaw;
+
 /// What a built-in model knows about its law, beyond the terms.
 struct OPFLOW_INTERNAL ModelTraits {
   /// A force along a slope, which the flux balances at rest, as on the bottom of a lake.
@@ -18,7 +20,8 @@ struct OPFLOW_INTERNAL ModelTraits {
     Expr height;
     /// The field whose sum with `height` is level at rest.
     std::string level;
-    /// The field whose rate gains -weight × grad(height).
+    /// The field whose flux has the pressure weight × level² / 2. Its rate gains -weight × level ×
+    /// grad(height).
     std::string pushed;
     Expr weight;
   };
@@ -27,6 +30,15 @@ struct OPFLOW_INTERNAL ModelTraits {
     std::string name;
     Expr value;
     double least;
+  };
+  /// Elements that capturing must take at first order, whatever its sensor says, as at a shore.
+  struct FirstOrder {
+    /// A bool for each element.
+    Expr elements;
+    /// Makes the rates so where no subcells do.
+    std::function<NamedExprs(const NamedExprs&)> rates;
+    /// By field. It keeps the potential's level from going negative, in place of the usual limiter.
+    NamedExprs limiter;
   };
 
   std::optional<Potential> potential = {};
@@ -40,14 +52,22 @@ struct OPFLOW_INTERNAL ModelTraits {
   /// By field: what right_hand_side() found that faces between materials add to the flux.
   std::map<std::string, Expr> on_interfaces = {};
 
-  /// Whether the two-point flux is the model's. It then gives way to the plain flux on faces, and on meshes
-  /// without lines.
+  /// The model's own. What follows stands for a field's flux only as long as the law has that one.
+  std::map<std::string, Expr> flux = {};
+  /// The model's own, which needs no check.
+  std::map<std::string, Expr> two_point_flux = {};
+  /// right_hand_side() notes whether that is the law's. It then gives way to the plain flux on faces, and on
+  /// meshes without lines.
   bool owns_two_point_flux = false;
   /// By field: one-sided formulas of faces that vanish between equal states. On lines they add to the fluxes
   /// between nodes and on faces, and stand for the potential's force.
   std::map<std::string, Expr> nonconservative = {};
   /// By field: the whole one-sided flux between subcells, if it is not Rusanov's.
   std::map<std::string, Expr> subcell_flux = {};
+  /// By field: the default numerical flux, if it is not Rusanov's.
+  std::map<std::string, Expr> face_flux = {};
+  /// A level below `slack` may be rounding.
+  FirstOrder (*first_order)(const ConservationLaw&, const Expr& slack) = nullptr;
 };
 
 /// The equation dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Any term may be absent.

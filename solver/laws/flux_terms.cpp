@@ -22,6 +22,11 @@ std::string name_of(const Expr& field) {
                    "make each field with input()");
 }
 
+bool has_typed_two_point_flux(const ConservationLaw& law, const std::string& field) {
+  const auto given = law.two_point_flux.find(field), own = law.model.two_point_flux.find(field);
+  return given != law.two_point_flux.end() && (own == law.model.two_point_flux.end() || *own != *given);
+}
+
 Expr covered(const ConservationLaw& law, const std::string& boundary) {
   return {Op::Covered, {law.boundaries.expr()}, boundary, {}};
 }

@@ -19,7 +19,12 @@ inline Expr expect(const Expr& e, const Expr& field, Role role) {
   return {Op::Expect, {e, field}, role, nearest_place(e)};
 }
 
+inline Expr sampled(const Expr& e, int quadrature) { return quadrature ? on_quadrature(e, quadrature) : e; }
+
 std::string name_of(const Expr& field);
+
+/// Whether the field has a two-point flux other than a model's.
+bool has_typed_two_point_flux(const ConservationLaw& law, const std::string& field);
 
 /// Whether a face takes the law's condition of that name.
 Expr covered(const ConservationLaw& law, const std::string& boundary);

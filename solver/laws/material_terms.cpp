@@ -7,6 +7,7 @@
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
+#include <opflow/solver/laws/potential_terms.hpp>
 
 namespace opflow {
 namespace {
@@ -127,7 +128,7 @@ class Interfaces {
       std::optional<Expr> twice;
       if (sources_.contains(name)) twice = sources_.at(name);
       if (interface && damps_a_true_jump(name)) {
-        const Expr excess = where(*interface, dissipation(law_, field) - damping(field, imbalances()), 0);
+        const Expr excess = where(*interface, beyond_mean_flux(field) - damping(field, imbalances()), 0);
         twice = twice ? *twice + excess : excess;
       }
       if (twice) terms.emplace(name, *twice / 2);
@@ -153,10 +154,20 @@ class Interfaces {
     if (!materials.empty()) sources_.emplace(name, avg(step, law_.boundaries));
   }
 
+  /// Twice what the default numerical flux adds to the mean of the two normal fluxes. Across a material, a
+  /// two-point flux differs from that mean even where the two are equal.
+  Expr beyond_mean_flux(const Expr& field) const {
+    const std::string name = name_of(field);
+    if (law_.model.owns_two_point_flux || !law_.two_point_flux.contains(name))
+      return dissipation(law_, field);
+    const Expr mean = dot(avg(law_.flux.at(name), law_.boundaries), normal());
+    return dissipation(law_, field) + 2 * (law_.two_point_flux.at(name) - mean);
+  }
+
   /// A model with a potential has a damping that suits its steps.
   bool damps_a_true_jump(const std::string& name) const {
     return law_.flux.contains(name) && !law_.numerical_flux.contains(name) && law_.wave_speed &&
-           !law_.model.potential && !diffuses(law_, name);
+           !has_slope(law_) && !diffuses(law_, name);
   }
 
   /// The change in a flux. The changes in the fields may be values on faces. The scheme measures that of a

@@ -43,6 +43,12 @@ TEST_CASE("Couette flow settles on its exact velocity and temperature") {
   CHECK(errors.at("temperature_error").get<double>() < 5e-5);
 }
 
+TEST_CASE("the split form of Burgers' equation keeps its energy after the wave has broken") {
+  const auto broken = run(kExamples / "split_form.toml", {"time.end=0.2"});
+  // Half the mean of (1/4 + sin)².
+  CHECK(broken.at("monitor").at("energy") == Approx((1.0 / 16 + 0.5) / 2).epsilon(1e-7));
+}
+
 TEST_CASE("the cylinder in its layer of quadrilaterals feels Archimedes' force") {
   const auto mesh = Workspace().opflow({"mesh", kExamples / "boundary_layer.msh", "--json"}).json();
   CHECK(mesh.at("elements_by_shape").at("quadrilateral") == 16 * 3);

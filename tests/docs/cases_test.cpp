@@ -57,6 +57,21 @@ TEST_CASE("a material has its value in its region") {
   CHECK(figure(still, integral(input("p"))) == Approx((2 + 1) / 2.0));
 }
 
+TEST_CASE("the two-point flux of the manual conserves the energy of Burgers' equation") {
+  const Desk desk;
+  const std::string breaking = R"toml(
+mesh = { box = { cells = [4], periodic = true }, order = 3 }
+initial.u = "sin(2 * pi * x)"
+time = { dt = 1e-3, end = 0.3 }
+)toml";
+  const auto energy = [&](const std::string& end) {
+    return figure(desk.run(breaking + block("equations/two-point-fluxes.toml"),
+                           {"equation.wave_speed=0", "equation.shock_capturing=false", end}),
+                  integral(pow(input("u"), 2)));
+  };
+  CHECK(energy("time.end=0.3") == Approx(energy("time.end=0")).epsilon(1e-7));
+}
+
 TEST_CASE("sides that a case pairs by their names are joined") {
   const Desk desk;
   desk.write("square.msh", square_msh());

@@ -41,6 +41,16 @@ TEST_CASE("a lake stays at rest on quadrilaterals, alone and among triangles") {
   CHECK(unrest({sample_mesh({kind, form, 3}), 3, on_host()}, island, quadrature, "wall") < 1e-11);
 }
 
+TEST_CASE("a periodic channel has the same slope throughout") {
+  const std::string element = GENERATE("quadrilateral", "simplex");
+  const Model water("shallow_water", 2, {{"gravity", 2}, {"bottom", -0.1 * x()}});
+  const State still(
+      Discretization(box_mesh({.cells = {3, 3}, .periodic = {true}, .element = element}), 2, on_host()),
+      water.state({{"h", 3}, {"u", 0}}));
+  const Operator rates = right_hand_side(water.law());
+  CHECK(value_of(maximum(abs(rates["h"]) + length(rates["m"] - stack({0.6, 0}))), still) < 1e-11);
+}
+
 TEST_CASE("waves without jumps keep their energy on distorted quadrilaterals and hexahedra") {
   const Cells kind = GENERATE(Cells::Quadrilaterals, Cells::Hexahedra);
   const Form form = GENERATE(from_range(kNotAffine));

@@ -1,4 +1,4 @@
-// Two models of a liquid that hardly compresses.
+// A kinetic model of a liquid that hardly compresses.
 #include <numbers>
 
 #include <opflow/models/templates.hpp>
@@ -24,38 +24,6 @@ struct Lattice {
 };
 
 }  // namespace
-
-/// Depth h and discharge m = h u, over a bottom that may have steps.
-void shallow_water(Blueprint& model) {
-  model.require_dimension(1, 2);
-  const Expr h = model.field("h"), m = model.field("m", model.vector()), u = m / h, n = normal();
-  const Expr g = model.parameter("gravity", {}, 9.81, Demand::Positive);
-  const Expr bottom = model.parameter("bottom", {}, 0);
-  const Expr surface = h + bottom, c = sqrt(g * h);
-
-  // Split this way, pressure and slope are both linear in the bottom, and cancel in a lake at rest.
-  const Expr pressure = g * surface * (surface / 2 - bottom);
-  model.law.flux = {{"h", m}, {"m", outer(m, u) + pressure * identity(model.dimension())}};
-  if (model.is_set("bottom"))
-    model.law.model.potential = {.height = bottom, .level = "h", .pushed = "m", .weight = g * surface};
-  model.law.wave_speed = abs(dot(u, n)) + c;
-  model.quantities.insert({{"u", u}, {"surface", surface}, {"froude", length(u) / c}});
-
-  const Expr depth = model.datum("h");
-  model.primitive = {.states = {{"h", depth}, {"m", depth * model.datum("u", model.vector())}}};
-  model.conditions["far_field"] = model.primitive;
-  // What these do not give follows from the wave that leaves.
-  const Expr discharge = model.datum("m", model.vector()), un = dot(u, n);
-  model.conditions["inflow"] = {
-      .states = {{"h", h + dot(m - discharge, n) / (c - un)}, {"m", discharge}},
-      .remedy = "'inflow' is subcritical; use 'far_field' with h and u for a supercritical one"};
-  const Expr drop = where(un < c, h - model.datum("h", {}, h), 0);
-  model.conditions["outflow"] = {
-      .states = {{"h", h - drop}, {"m", m + drop * (c * n - u)}},
-      .viscous_flux = model.no_flux(),
-      .remedy = "use 'far_field' with the water outside, or 'inflow'; a subcritical 'outflow' needs h"};
-  model.conditions["wall"] = {.states = {{"m", mirrored(m)}}, .viscous_flux = model.no_flux()};
-}
 
 /// Nine populations f, each carried at its own velocity, relax to their equilibrium (BGK).
 void lattice_boltzmann(Blueprint& model) {

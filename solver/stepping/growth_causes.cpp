@@ -154,7 +154,7 @@ void refuse_false_state(Dynamics& dynamics, const State& state, double dt, const
   const Gap gap = dynamics.compare(*whole, *halves);
   const std::vector<double> change = dynamics.compare(*whole, start).difference;
   for (int i = 0; i < std::ssize(change); ++i) {
-    const bool is_sound = gap.difference[i] < change[i] / 2 || gap.difference[i] < 2e-3 * gap.magnitude[i];
+    const bool is_sound = gap.difference[i] <= change[i] / 2 || gap.difference[i] < 2e-3 * gap.magnitude[i];
     if (is_sound || gap.magnitude[i] < 1e-3 * peaks[i]) continue;
     // A field that is only rounding differs as much, with no source to blame.
     const std::optional<State> driven = dynamics.after(start, dt / 2, Terms::Sources);

@@ -115,6 +115,10 @@ TEST_CASE("after_stage replaces the fields that it names") {
   CHECK(outcome.v_error == Approx(0.5 - std::exp(-1.0)));
 }
 
+TEST_CASE("a field that stays zero under a nonlinear source is no false state") {
+  CHECK(run({"time.dt=0.01", "equation.rhs.v=-u^2 * v", "exact.v=0"}).v_error == 0);
+}
+
 TEST_CASE("mistakes in the method of a case name their keys") {
   check_refused({"time.tolerance=1e-3"}, "time.tolerance", "\"dopri5\"");
   check_refused({"time.absolute_tolerance=1e-3"}, "time.absolute_tolerance", "not adaptive");

@@ -40,6 +40,7 @@
 #include <opflow/solver/discretization.hpp>
 #include <opflow/solver/field.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
+#include <opflow/solver/laws/transmissive.hpp>
 #include <opflow/solver/linear/dense_matrix.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
 #include <opflow/solver/state.hpp>

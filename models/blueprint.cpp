@@ -11,6 +11,7 @@
 #include <opflow/models/templates.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
 #include <opflow/solver/laws/stray_derivatives.hpp>
+#include <opflow/solver/laws/transmissive.hpp>
 
 namespace opflow {
 namespace {
@@ -39,6 +40,8 @@ Blueprint::Blueprint(std::string name, int dimension, Settings settings)
   const models::Template write = models::find_template(name_);
   require_dimension(1, 3);
   write(*this);
+  if (law.wave_speed && !conditions.contains("transmissive"))
+    conditions.emplace("transmissive", transmissive_condition(law));
   check_settings(settings_, parameters(), options_, fmt::format("the model '{}'", name_));
 }
 
@@ -173,7 +176,8 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
     for (Expr& e : *list) e = fill(e, filling);
   for (Table* table :
        {&filled.flux, &filled.numerical_flux, &filled.viscous_flux, &filled.rhs, &filled.two_point_flux,
-        &filled.model.nonconservative, &filled.model.subcell_flux, &filled.model.face_flux})
+        &filled.model.nonconservative, &filled.model.nonconservative_products, &filled.model.subcell_flux,
+        &filled.model.face_flux})
     *table = fill(*table, filling);
   for (std::optional<Expr>* value : {&filled.wave_speed, &filled.diffusivity, &filled.shock_indicator})
     if (*value) *value = fill(**value, filling);
@@ -193,6 +197,13 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
 Expr in_shape(const Expr& value, const Shape& shape) {
   const PlaceScope scope(nearest_place(value));
   return shape == Shape{} ? annotate(value, shape) : value - stack(std::vector(shape.size(), Expr(0.0)));
+}
+
+Recipe transmissive_condition(const ConservationLaw& law) {
+  const NamedExprs states = transmissive(law);
+  return {
+      .states = {states.begin(), states.end()},
+      .remedy = "a steady flow has no initial value for 'transmissive' to keep; use a condition with data"};
 }
 
 void add_terms(ConservationLaw& law, const Table& rhs, const Table& viscous_flux) {

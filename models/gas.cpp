@@ -21,7 +21,12 @@ void open_boundaries(Blueprint& model, const Gas& gas) {
   model.conditions["outflow"] = {
       .states = gas.conserved(gas.rho - drop / (gas.c * gas.c), gas.u + drop / impedance * n, gas.p - drop),
       .viscous_flux = model.no_flux(),
-      .remedy = "use 'far_field' with the gas outside, or 'inflow'; a subsonic 'outflow' needs p"};
+      .remedy =
+          "use 'far_field' with the gas outside, 'transmissive' or 'inflow'; a subsonic 'outflow' needs p"};
+
+  // No wave enters against a supersonic flow, so it leaves with the full order of accuracy.
+  Recipe& open = model.conditions["transmissive"] = transmissive_condition(model.law);
+  for (auto& [name, state] : open.states) state = where(dot(gas.u, n) < gas.c, state, input(name));
 }
 
 /// What Euler's and Navier and Stokes's equations share: all but the viscous terms and the walls.

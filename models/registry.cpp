@@ -19,6 +19,7 @@ constexpr auto kTemplates = std::to_array<std::pair<std::string_view, models::Te
     {"helmholtz", models::helmholtz},
     {"lattice_boltzmann", models::lattice_boltzmann},
     {"maxwell", models::maxwell},
+    {"mhd", models::mhd},
     {"navier_stokes", models::navier_stokes},
     {"poisson", models::poisson},
     {"shallow_water", models::shallow_water},

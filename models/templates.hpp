@@ -20,6 +20,9 @@ void maxwell(Blueprint& model);
 void euler(Blueprint& model);
 void navier_stokes(Blueprint& model);
 
+// mhd.cpp
+void mhd(Blueprint& model);
+
 // shallow_water.cpp
 void shallow_water(Blueprint& model);
 

@@ -10,9 +10,11 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/declaration.hpp>
+#include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/transmissive.hpp>
 
 namespace opflow {
 namespace {
@@ -199,11 +201,12 @@ void Definitions::refuse_misplaced_parameters() {
     if (meaning.has_blanks || model_->parameter(blank.name)) continue;
     const Expr value = with_numbers(meaning.input ? *meaning.input : expression(*meaning.entry));
     if (constant_value(value) && constant_value(value) == constant_value(*blank.fallback)) continue;
-    meaning.entry->fail(
-        fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
-        fmt::format(
-            R"(add model.{0} = "{0}" to set it; otherwise choose another name, or add model.{0} = {1})",
-            blank.name, abbreviate(*blank.fallback)));
+    std::string hint =
+        fmt::format(R"(add model.{0} = "{0}" to set it; otherwise choose another name)", blank.name);
+    if (!contains(*blank.fallback, Op::Input))
+      hint += fmt::format(", or add model.{} = {}", blank.name, abbreviate(*blank.fallback));
+    meaning.entry->fail(fmt::format("the model has a '{}' of its own, which this does not set", blank.name),
+                        hint);
   }
 }
 
@@ -287,11 +290,26 @@ NamedExprs Definitions::build_states(const Entry& condition) {
         states.emplace_back(field_of(state).name, at_key(value_or_placeholder(state), state));
     return states;
   }
+  if (condition.kind == Kind::Text && condition.string == "transmissive")
+    return build_transmissive_states(condition);
   if (condition.kind != Kind::Text || condition.string != "exact")
-    condition.mismatch("a table of exterior states or \"exact\"",
+    condition.mismatch(R"(a table of exterior states, "exact" or "transmissive")",
                        fmt::format("write {0} = \"exact\", or {0}.{1} = \"...\" for each field to set",
                                    condition.key, fields_.front().name));
   return build_exact_states(condition);
+}
+
+NamedExprs Definitions::build_transmissive_states(const Entry& condition) {
+  const Entry& equation = *root_.find("equation");
+  ConservationLaw law;
+  for (const Declared& field : fields_) law.fields.push_back(field.input);
+  if (const Entry* speed = equation.find("wave_speed"))
+    law.wave_speed = at_key(value_or_placeholder(*speed), *speed);
+  if (const Entry* positive = equation.find("positive"))
+    for (const Entry& entry : positive->children)
+      law.positive.push_back(at_key(value_or_placeholder(entry), entry));
+  const PlaceScope scope(condition.place());
+  return transmissive(law);
 }
 
 NamedExprs Definitions::build_model_states(const Recipe& recipe, const Entry& owner) {

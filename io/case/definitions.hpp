@@ -73,6 +73,7 @@ class Definitions {
   Expr build_expression(const Entry& entry);
   Boundaries build_boundaries();
   NamedExprs build_states(const Entry& condition);
+  NamedExprs build_transmissive_states(const Entry& condition);
   NamedExprs build_exact_states(const Entry& condition);
   NamedExprs build_model_states(const Recipe& recipe, const Entry& owner);
   Filling filling_so_far(const Entry& owner);

@@ -44,6 +44,8 @@ Copies copies(const ConservationLaw& law, const Expr& condition, const WaveSyste
       remedy != law.model.remedies.end() && remedy->second.empty())
     return Copies::None;
 
+  if (is_transmissive(condition)) return Copies::All;
+
   std::vector<Expr> data;
   FieldNames bare = system.fields();
   for (const Expr& state : condition.operands()) {
@@ -192,6 +194,8 @@ std::vector<StateCheck> boundary_checks(const ConservationLaw& law, const std::v
                                         Regime regime) {
   std::vector<StateCheck> checks;
   for (const Expr& condition : law.boundaries.expr().operands()) {
+    // What enters there keeps its initial value, but a steady state has none.
+    if (is_transmissive(condition) && regime == Regime::Transient) continue;
     for (const WaveSystem& system : systems)
       if (copies(law, condition, system) != Copies::None)
         checks.push_back(

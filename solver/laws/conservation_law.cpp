@@ -153,14 +153,23 @@ std::optional<Expr> transport_of(const ConservationLaw& law, const Expr& field) 
   return law.quadrature ? usual : unless_aliased(usual, skew_rate(inviscid->volume, viscous, net.common));
 }
 
+/// What a model's nonconservative terms add to a rate, where no pairs of nodes take them in.
+std::optional<Expr> force_on(const ConservationLaw& law, const std::string& name) {
+  if (has_slope(law) && law.model.potential->pushed == name) return force_of_potential(law);
+  if (!law.model.nonconservative_products.contains(name)) return std::nullopt;
+  const Expr& product = law.model.nonconservative_products.at(name);
+  const Expr within = law.quadrature ? project(on_quadrature(product, law.quadrature)) : product;
+  return -within - lift(sampled(law.model.nonconservative.at(name), law.quadrature));
+}
+
 Expr rate_of(const ConservationLaw& law, const Expr& field, const std::optional<Expr>& transport,
              bool has_force) {
   const std::string name = name_of(field);
   Expr rate = expect(law.rhs.contains(name) ? with_skew_derivatives(law, law.rhs.at(name)) : Expr(0), field,
                      Role::Value);
   if (transport) rate = law.rhs.contains(name) ? *transport + rate : *transport;
-  return has_force && has_slope(law) && law.model.potential->pushed == name ? rate + force_of_potential(law)
-                                                                            : rate;
+  const std::optional<Expr> force = has_force ? force_on(law, name) : std::nullopt;
+  return force ? rate + *force : rate;
 }
 
 Expr rate_on_lines(ConservationLaw law, const Expr& field, const std::optional<Expr>& blending) {

@@ -62,6 +62,8 @@ struct OPFLOW_INTERNAL ModelTraits {
   /// By field: one-sided formulas of faces that vanish between equal states. On lines they add to the fluxes
   /// between nodes and on faces, and stand for the potential's force.
   std::map<std::string, Expr> nonconservative = {};
+  /// By field: what those stand for within an element, such as B div B. They serve where there are no lines.
+  std::map<std::string, Expr> nonconservative_products = {};
   /// By field: the whole one-sided flux between subcells, if it is not Rusanov's.
   std::map<std::string, Expr> subcell_flux = {};
   /// By field: the default numerical flux, if it is not Rusanov's.

@@ -64,6 +64,9 @@ bool gives_state(const Expr& condition, const std::string& field) {
   });
 }
 
+// No other state looks into the neighbours.
+bool is_transmissive(const Expr& condition) { return contains(condition, Op::Across); }
+
 bool leaves_viscous_terms_open(const ConservationLaw& law, const Expr& condition, const std::string& field) {
   if (gives_flux(law.boundary_viscous_flux, condition, field)) return false;
   // In a flux of other fields' derivatives alone, as of a wave's displacement, their values close the terms.

@@ -37,6 +37,8 @@ bool is_linear_in_derivatives(const ConservationLaw& law, const Expr& term);
 bool leaves_viscous_terms_open(const ConservationLaw& law, const Expr& condition, const std::string& field);
 /// Whether the condition gives the field a state other than its interior value.
 bool gives_state(const Expr& condition, const std::string& field);
+/// Whether the condition has the states of transmissive().
+bool is_transmissive(const Expr& condition);
 
 /// For each field, others that it leads to.
 using FieldGraph = std::map<std::string, FieldNames>;

@@ -105,7 +105,11 @@ void check_two_point_terms(const ConservationLaw& law) {
           fmt::format("a two-point flux is taken between nodes, but quadrature = {} asks for a grid",
                       law.quadrature),
           "leave out the quadrature, or give flux in place of the two-point flux");
-    if (contains(flux, [&](const Expr& e) { return is_derivative_op(e.op()) && !fields_in(law, e).empty(); }))
+    // Boundary states may have derivatives.
+    const Expr inside = rewrite_bottom_up(
+        {&flux, 1}, [](const Expr& e) { return e.op() == Op::Boundaries ? Boundaries().expr() : e; })[0];
+    if (contains(inside,
+                 [&](const Expr& e) { return is_derivative_op(e.op()) && !fields_in(law, e).empty(); }))
       throw InputError(
           nearest_place(flux),
           "a two-point flux is a function of two states, but this has a derivative of the fields",

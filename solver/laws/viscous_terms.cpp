@@ -1,6 +1,7 @@
 // Second derivatives. Each derivative in a viscous flux takes in the jumps of its operand, and the flux on a
 // face is a blend of the two sides', less a penalty. The schemes differ only in the blends and the penalty.
 #include <algorithm>
+#include <functional>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/formula.hpp>
@@ -45,17 +46,32 @@ Expr response(const Expr& flux, const std::function<Expr(const Expr& operand)>& 
   return dot(secant(driven), normal());
 }
 
-/// The law's states, but for the fields that have Neumann data on that boundary.
-Boundaries dirichlet_states(const ConservationLaw& law) {
+Boundaries without_states(const ConservationLaw& law,
+                          const std::function<bool(const Expr& condition, const std::string& field)>& drops) {
   std::vector<Boundaries::Condition> conditions;
   for (const Expr& condition : law.boundaries.expr().operands()) {
     NamedExprs states;
     for (const Expr& state : condition.operands())
-      if (!gives_flux(law.boundary_viscous_flux, condition, state.attribute().name()))
+      if (!drops(condition, state.attribute().name()))
         states.emplace_back(state.attribute().name(), state.operand(0));
     conditions.emplace_back(condition.attribute().name(), std::move(states), condition.place());
   }
   return Boundaries(conditions);
+}
+
+/// The law's states, but for the fields that have Neumann data on that boundary.
+Boundaries dirichlet_states(const ConservationLaw& law) {
+  return without_states(law, std::bind_front(gives_flux, std::cref(law.boundary_viscous_flux)));
+}
+
+/// The states of a transmissive boundary are meant for waves. To the field's viscous terms it is insulated.
+ConservationLaw insulated_where_transmissive(ConservationLaw law, const Expr& field) {
+  for (const Expr& condition : law.boundaries.expr().operands())
+    if (is_transmissive(condition))
+      law.boundary_viscous_flux[condition.attribute().name()].emplace(name_of(field), 0 * field);
+  law.boundaries =
+      without_states(law, [](const Expr& condition, const auto&) { return is_transmissive(condition); });
+  return law;
 }
 
 Expr at_boundary(const ConservationLaw& law) {
@@ -137,7 +153,8 @@ std::optional<Expr> insulated_faces(const ConservationLaw& law, const Expr& fiel
   return insulated;
 }
 
-FluxTerms viscous_terms(const ConservationLaw& law, const Expr& field) {
+FluxTerms viscous_terms(const ConservationLaw& given, const Expr& field) {
+  const ConservationLaw law = insulated_where_transmissive(given, field);
   const Expr& flux = law.viscous_flux.at(name_of(field));
   check_derivatives(law, flux);
   if (law.viscous_scheme == ViscousScheme::InteriorPenalty && !is_linear_in_derivatives(law, flux))

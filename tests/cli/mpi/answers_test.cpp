@@ -99,6 +99,12 @@ TEST_CASE("a shock with a limiter") {
   check_as_serial({}, example("sod.toml"), {"time.steps=20"}, {3});
 }
 
+TEST_CASE("transmissive sides, which look into the neighbours") {
+  if (!has_mpi()) return;
+  const Workspace here;
+  check_as_serial(here, here.write("sound.toml", kSound), {"boundary.default=transmissive"}, {3});
+}
+
 TEST_CASE("a steady solve, with its history in the log") {
   if (!has_mpi()) return;
   const Workspace here;

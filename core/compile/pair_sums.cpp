@@ -1,6 +1,8 @@
 #include <opflow/core/compile/pair_sums.hpp>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -14,15 +16,23 @@ namespace {
 class Lines {
  public:
   Lines(const ReferenceElement& element, int axis)
-      : derivative_(element.derivative[axis]), length_(element.order + 1), weights_(length_) {
+      : derivative_(element.derivative[axis]),
+        length_(element.order + 1),
+        weights_(length_),
+        digits_(length_) {
+    std::iota(digits_.begin(), digits_.end(), 0);
+    if (element.dimension == 1)  // A segment lists its ends first.
+      std::ranges::sort(digits_, {}, [&](int node) { return element.points(node, 1); });
     for (int k = 0; k < axis; ++k) stride_ *= length_;
     for (int node = 0; node < element.nodes; ++node) weights_[position(node)] += element.weights[node];
   }
 
   int length() const { return length_; }
-  int position(int node) const { return node / stride_ % length_; }
+  int position(int node) const {
+    return static_cast<int>(std::ranges::find(digits_, node / stride_ % length_) - digits_.begin());
+  }
   /// The node at another position on the same line.
-  int at(int node, int i) const { return node + (i - position(node)) * stride_; }
+  int at(int node, int i) const { return node + (digits_[i] - digits_[position(node)]) * stride_; }
   int partner(int node, int shift) const { return at(node, (position(node) + shift) % length_); }
 
   double derivative(int row, int column) const { return derivative_(row, column); }
@@ -34,6 +44,8 @@ class Lines {
   int length_;
   int stride_ = 1;
   std::vector<double> weights_;
+  /// By position: what it adds to a node's number, in strides.
+  std::vector<int> digits_;
 };
 
 Id line_term(Workspace& graph, int axis, int matrix, Id value) {

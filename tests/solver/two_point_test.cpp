@@ -146,7 +146,7 @@ TEST_CASE("flux differencing conserves the totals and the entropy, and subcells 
 }
 
 TEST_CASE("flux differencing and subcells keep a uniform flow on curved elements") {
-  const auto [dimension, order] = GENERATE(table<int, int>({{2, 2}, {2, 5}, {3, 2}, {3, 3}}));
+  const auto [dimension, order] = GENERATE(table<int, int>({{1, 3}, {2, 2}, {2, 5}, {3, 2}, {3, 3}}));
   const Discretization dg(mesh_with_lines(dimension), order, on_host());
   for (const double share : {0.0, 1.0})
     for (const auto& [name, rate] : blended(RanochaGas().law(), share))

@@ -34,6 +34,8 @@ Method lsrk4();
 Method rk4();
 /// Shu and Osher's strong-stability-preserving method of order 3.
 Method ssprk3();
+/// Ketcheson's low-storage, strong-stability-preserving method of order 4. It has ten stages.
+Method ssprk104();
 /// Bogacki and Shampine's pair of order 3. It has three stages and an error estimate.
 Method bs32();
 /// Dormand and Prince's pair of order 5. It has six stages and an error estimate.

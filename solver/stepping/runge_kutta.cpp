@@ -134,6 +134,32 @@ Expr ssprk3_step(StepTemplate& step) {
   return q;
 }
 
+/// Ketcheson, SIAM J. Sci. Comput. 30 (2008). Two runs of five forward Euler steps, each a sixth of the step
+/// long, end in convex combinations.
+Expr ssprk104_step(StepTemplate& step) {
+  const Expr start = StepTemplate::start();
+  const auto five_steps = [&](Expr q, double sixths) {
+    const auto euler = [&](double c) {
+      const Expr rate = step.rate(q, c);
+      return q + StepTemplate::dt() / 6 * rate;
+    };
+    for (int s = 0; s < 4; ++s) q = step.finish_stage(euler((sixths + s) / 6), (sixths + s + 1) / 6);
+    return euler((sixths + 4) / 6);
+  };
+  const Expr change = five_steps(start, 0) - start, kept = step.store("kept", start + 0.9 * change);
+  const Expr second = five_steps(step.finish_stage(start + 0.4 * change, 2.0 / 6), 2);
+  return step.finish_stage(kept + 0.6 * (second - kept), 1);
+}
+
+ButcherTable ssprk104_table() {
+  ButcherTable table{.b = std::vector(10, 1.0 / 10)};
+  for (int s = 0; s < 10; ++s) {
+    std::vector<double>& row = table.a.emplace_back(s, 1.0 / 6);
+    if (s >= 5) std::fill_n(row.begin(), 5, 1.0 / 15);
+  }
+  return table;
+}
+
 }  // namespace
 
 Expr rk4_step(StepTemplate& step) {
@@ -161,6 +187,8 @@ Method rk4() {
 Method ssprk3() {
   return from_table("ssprk3", {.a = {{1}, {0.25, 0.25}}, .b = {1.0 / 6, 1.0 / 6, 2.0 / 3}}, ssprk3_step);
 }
+
+Method ssprk104() { return from_table("ssprk104", ssprk104_table(), ssprk104_step); }
 
 Method bs32() {
   return from_table("bs32", {.a = {{1.0 / 2}, {0, 3.0 / 4}, {2.0 / 9, 1.0 / 3, 4.0 / 9}},

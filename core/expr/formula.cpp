@@ -30,4 +30,11 @@ Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&
   return rebuilt.at(formula);
 }
 
+Expr bare_formula(const Expr& formula) {
+  const auto unwrap = [](const Expr& e) {
+    return e.op() == Op::Annotate || e.op() == Op::Keep ? e.operand(0) : e;
+  };
+  return rewrite_bottom_up({&formula, 1}, unwrap)[0];
+}
+
 }  // namespace opflow

@@ -10,4 +10,7 @@ inline bool is_pointwise(const Expr& e) { return is_algebra_op(e.op()) || e.op()
 /// Replaces the values that `formula` is a pointwise function of, and looks no further into them.
 Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&)>& replace);
 
+/// Without annotations and keep(), which would not hold for other arguments, such as means.
+Expr bare_formula(const Expr& formula);
+
 }  // namespace opflow

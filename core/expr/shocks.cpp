@@ -9,6 +9,7 @@
 #include <opflow/core/expr/composites.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/remainder.hpp>
 
 namespace opflow {
 namespace {
@@ -40,22 +41,6 @@ Expr magnitude_of(const Arg& a, std::string_view what) {
 
 Expr on_grid(const Expr& e, int quadrature) { return quadrature ? on_quadrature(e, quadrature) : e; }
 
-/// The value that makes up the mean of `field` with the points on its faces:
-/// mean = W × the mean over the faces + (1 - W) × remainder.
-Expr remainder(const Expr& field, int quadrature) {
-  const Expr mean = element_mean(field), share = face_share();
-  const Expr excess = element_integral(on_grid(share / (1 - share) * (mean - interior(field)), quadrature));
-  return mean + excess / element_integral(on_grid(1 + 0 * share, quadrature));
-}
-
-/// Annotations of a domain would not hold for means, and keep() would hide the formula below it.
-Expr plain(const Expr& formula) {
-  const auto unwrap = [](const Expr& e) {
-    return e.op() == Op::Annotate || e.op() == Op::Keep ? e.operand(0) : e;
-  };
-  return rewrite_bottom_up({&formula, 1}, unwrap)[0];
-}
-
 /// A condition would pass for the number 0 or 1, and limit nothing.
 void check_constraint(const Expr& constraint) {
   if (constraint.op() != Op::Pointwise) return;
@@ -86,21 +71,34 @@ Expr least_value(const Expr& constraint, const Expr& factor, int quadrature) {
     });
   };
   Expr least = min(element_minimum(at(std::identity())),
-                   at([&](const Expr& field) { return remainder(field, quadrature); }));
+                   at([&](const Expr& field) { return remainder_of_mean(field, quadrature); }));
   if (quadrature == 0) return least;
   const Expr inside = at([&](const Expr& field) { return on_quadrature(field, quadrature); });
   const Expr on_faces = at([&](const Expr& field) { return on_quadrature(interior(field), quadrature); });
   return min(least, min(element_minimum(inside), element_minimum(on_faces)));
 }
 
-/// A concave function lies above its chord, so it is enough that the chord stays above the floor.
-Expr chord_factor(const Expr& at_mean, const Expr& least, const Expr& floor) {
-  const Expr factor =
-      where(floor <= least, 1, where(floor >= at_mean, 0, (at_mean - floor) / (at_mean - least)));
-  return where(-floor > at_mean, std::numeric_limits<double>::quiet_NaN(), factor);
+/// A mean, changed by as much as rounding may have. Only in float32 is a change of 1e-10 lost.
+Expr rounded_mean(const Expr& field) {
+  const Expr mean = element_mean(field);
+  return mean * where(equal(mean + 1e-10 * mean, mean), 1 + 1e-5, 1 + 2e-14);
+}
+
+/// A concave function lies above its chord, so it is enough that the chord stays above the floor. Values may
+/// miss it by their `rounding`, as 1 - u does at the mean of u = 1.
+Expr chord_factor(const Expr& at_mean, const Expr& least, const Expr& floor, const Expr& rounding) {
+  const Expr missed = where(floor >= at_mean, 0, (at_mean - floor) / (at_mean - least));
+  const Expr factor = where(floor <= least || (at_mean <= rounding && floor - rounding <= least), 1, missed);
+  return where(-floor - rounding > at_mean, std::numeric_limits<double>::quiet_NaN(), factor);
 }
 
 }  // namespace
+
+Expr remainder_of_mean(const Expr& field, int quadrature) {
+  const Expr mean = element_mean(field), share = face_share();
+  const Expr excess = element_integral(on_grid(share / (1 - share) * (mean - interior(field)), quadrature));
+  return mean + excess / element_integral(on_grid(1 + 0 * share, quadrature));
+}
 
 Expr shock_sensor(const Arg& a) {
   const PlaceScope scope(a.place);
@@ -122,12 +120,13 @@ Expr artificial_viscosity(const Arg& sensor, const Arg& speed, const Arg& streng
 
 Expr limiter_factor(const Arg& constraints, const Arg& floor, int quadrature) {
   const PlaceScope scope(constraints.place);
-  const Expr all = plain(constraints.expr), least = magnitude_of(floor, "the floor of limiter_factor");
+  const Expr all = bare_formula(constraints.expr), least = magnitude_of(floor, "the floor of limiter_factor");
   Expr factor = 1;
   for (const Expr& constraint : all.op() == Op::Stack ? all.operands() : std::span(&all, 1)) {
     check_constraint(constraint);
     const Expr at_mean = with_fields(constraint, [](const Expr& field) { return element_mean(field); });
-    factor = factor * chord_factor(at_mean, least_value(constraint, factor, quadrature), least);
+    const Expr rounding = abs(with_fields(constraint, rounded_mean) - at_mean);
+    factor = factor * chord_factor(at_mean, least_value(constraint, factor, quadrature), least, rounding);
   }
   return annotate(factor, Type(Domain::element(), Shape{}));
 }

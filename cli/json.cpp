@@ -22,6 +22,11 @@ Json sizes(const std::vector<Group>& groups) {
   return json;
 }
 
+/// Null if no step captured shocks.
+Json capturing_times(const RunReport& report) {
+  return report.capturing_steps > 0 ? Json{report.capturing_from, report.capturing_until} : Json();
+}
+
 }  // namespace
 
 std::string to_json(const RunSummary& run) {
@@ -38,6 +43,8 @@ std::string to_json(const RunSummary& run) {
             {"steps", run.steps},
             {"time", run.time},
             {"stopped", run.report.stopped},
+            {"capturing_steps", run.report.capturing_steps},
+            {"capturing_times", capturing_times(run.report)},
             {"rhs_evaluations", run.report.rhs_evaluations},
             {"kernels_per_step", run.report.kernels_per_step},
             {"kernel_builds", run.statistics.kernel_builds},

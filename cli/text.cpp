@@ -55,6 +55,10 @@ std::string stepping_rows(const RunSummary& run) {
   if (run.first_step() > 0)
     text += row("restart", fmt::format("from step {}{}", with_separators(run.first_step()),
                                        run.report.steps == 0 ? ", which leaves nothing to do" : ""));
+  if (const RunReport& report = run.report; report.capturing_steps > 0)
+    text += row("shocks", fmt::format("captured in {}, between t = {:.4g} and {:.4g}",
+                                      count(report.capturing_steps, "step"), report.capturing_from,
+                                      report.capturing_until));
   text += seconds_row(run, "stepping");
   if (run.report.steps > 0)
     text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),

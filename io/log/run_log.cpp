@@ -30,6 +30,7 @@ enum Standard : std::size_t {
   kDeviceMemory,
   kLaunches,
   kRanks,
+  kCapturing,
 };
 
 double megabytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
@@ -64,7 +65,8 @@ std::vector<Quantity> standard_quantities() {
           {"memory_usage_hwm", "MByte", "Peak resident memory", 1, Max},
           {"device_memory", "MByte", "Peak device memory", 1, Max},
           {"launches", "1", "Kernels launched", 1, Max},
-          {"ranks", "1", "Number of ranks from this step on", 1, Max}};
+          {"ranks", "1", "Number of ranks from this step on", 1, Max},
+          {"shock_capturing", "1", "Whether the step captured shocks", 1, Max}};
 }
 
 struct LogCounter::Total : std::atomic<double> {};
@@ -132,6 +134,7 @@ struct LogManager::Impl {
     };
     put(kStepSize, record.dt);
     put(kStepTime, record.seconds);
+    if (record.captured || last->captured) put(kCapturing, record.captured ? 1 : 0);
     if (period) put(kStepPeriod, *period);
     put(kLogTime, log_seconds);
     put(kHostMemory, megabytes(peak_resident_bytes()));

@@ -73,6 +73,16 @@ Expr flux_response(const ConservationLaw& law, const Expr& field, const Expr& ch
   return response - secant(driven);
 }
 
+/// The trace of a power is the sum of the speeds' powers, in whatever units the fields have.
+Expr trace_of_fourth_power(const Expr& matrix) {
+  const Expr square = dot(matrix, matrix);
+  return abs(trace(dot(square, square)));
+}
+
+Expr radius_bound(const Expr& matrix, int size) {
+  return size == 1 ? abs(trace(matrix)) : sqrt(sqrt(trace_of_fourth_power(matrix)));
+}
+
 }  // namespace
 
 bool is_pointwise_in(const Expr& e, const FieldNames& names) {
@@ -111,11 +121,11 @@ WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, Fi
   for (const auto& [name, shape] : shapes)
     for (int index = 0; index < shape.size(); ++index, ++packed_index)
       if (names_.contains(name)) entries_.push_back({input(name), shape, index, packed_index});
-  const Expr matrix = matrix_of([&](const Expr& field, const Expr& changed, const Expr& change) {
+  matrix_ = matrix_of([&](const Expr& field, const Expr& changed, const Expr& change) {
     return flux_response(law, field, changed, change);
   });
-  jacobian_ = interior(matrix);
-  flow_ = avg(trace(matrix), law.boundaries) / size();
+  jacobian_ = interior(matrix_);
+  flow_ = avg(trace(matrix_), law.boundaries) / size();
 }
 
 Expr WaveSystem::matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const {
@@ -142,20 +152,14 @@ Expr WaveSystem::values_in(const Expr& packed) const {
   return stack(mapped(entries_, [&](const Entry& entry) { return packed[entry.packed_index]; }));
 }
 
-// The trace of a power is the sum of the speeds' powers, in whatever units the fields have.
-Expr WaveSystem::trace_of_fourth_power() const {
-  const Expr square = dot(jacobian_, jacobian_);
-  return abs(trace(dot(square, square)));
-}
-
-Expr WaveSystem::most_radius() const {
-  return size() == 1 ? abs(trace(jacobian_)) : sqrt(sqrt(trace_of_fourth_power()));
-}
+Expr WaveSystem::wave_speed() const { return radius_bound(matrix_, size()); }
+Expr WaveSystem::most_radius() const { return radius_bound(jacobian_, size()); }
 
 Expr WaveSystem::least_radius() const {
   const Expr squares = trace(dot(jacobian_, jacobian_));
-  return size() == 1 ? most_radius()
-                     : where(squares > 0, min(sqrt(trace_of_fourth_power() / squares), most_radius()), 0);
+  return size() == 1
+             ? most_radius()
+             : where(squares > 0, min(sqrt(trace_of_fourth_power(jacobian_) / squares), most_radius()), 0);
 }
 
 // By Samuelson's inequality.

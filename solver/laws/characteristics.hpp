@@ -25,6 +25,10 @@ class WaveSystem {
   /// The same, from a vector that has the entries of all fields.
   Expr values_in(const Expr& packed) const;
 
+  /// A little above the largest magnitude of a speed. Like a law's wave speed, it is a formula of the fields
+  /// and the normal.
+  Expr wave_speed() const;
+
   // These are on faces, and along the outward normal.
 
   const Expr& jacobian() const { return jacobian_; }
@@ -54,13 +58,12 @@ class WaveSystem {
   Expr matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const;
   /// The Jacobian of what `of` makes of each field.
   Expr derivative_of(const std::function<Expr(const Expr&)>& of) const;
-  Expr trace_of_fourth_power() const;
   /// The projection on the waves that enter.
   Expr inward() const;
 
   FieldNames names_;
   std::vector<Entry> entries_;
-  Expr jacobian_ = 0, flow_ = 0;
+  Expr matrix_ = 0, jacobian_ = 0, flow_ = 0;
 };
 
 }  // namespace opflow

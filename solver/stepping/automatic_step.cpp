@@ -28,6 +28,9 @@ constexpr double kLargestShortening = 0.2;
 /// An error below this would let the step grow, so its causes need not be told apart.
 constexpr double kHarmlessError = 0.1;
 constexpr int kMostAttempts = 60;
+/// After a step that broke a constraint, the next ones lengthen by this factor each.
+constexpr double kRecovery = 1.05;
+constexpr double kLeastBoldness = 1e-4;
 
 /// What earlier checks have found.
 struct Findings {
@@ -35,18 +38,24 @@ struct Findings {
   static constexpr const char* kTrusted = "trusted dt";
   static constexpr const char* kNextCheck = "next check";
   static constexpr const char* kPasses = "checks passed";
+  static constexpr const char* kBoldness = "share of stable dt";
 
   explicit Findings(const Fields& history)
       : proposal(1 / recall(history, kProposal)),
         trusted(recall(history, kTrusted)),
         next_check(recall(history, kNextCheck)),
-        passes(recall(history, kPasses)) {}
+        passes(recall(history, kPasses)),
+        boldness(recall(history, kBoldness, 1)) {}
 
   void save(Fields& history) const {
     history.insert_or_assign(kProposal, 1 / proposal);  // It may be infinite.
     history.insert_or_assign(kTrusted, trusted);
     history.insert_or_assign(kNextCheck, next_check);
     history.insert_or_assign(kPasses, passes);
+    if (boldness * kRecovery < 1)
+      history.insert_or_assign(kBoldness, boldness * kRecovery);
+    else
+      history.erase(kBoldness);
   }
 
   double proposal;
@@ -55,6 +64,8 @@ struct Findings {
   double next_check;
   /// In a row.
   double passes;
+  /// The share of the stable step that keeps the constraints.
+  double boldness;
 };
 
 /// A smaller cfl shortens accurate steps as it does stable ones. Methods of low order could not afford the
@@ -93,8 +104,8 @@ class AutomaticPace::Search {
   std::optional<Trial> attempt(const Fields& arguments, Integrator& integrator, Timeline& timeline,
                                RunReport& report) {
     using End = TimeSignals::Stretch::End;
-    const double wanted =
-        std::min(longest_, std::max(found_.proposal, dynamics_.has_sources() ? 0 : resolved_));
+    const double wanted = std::min(found_.boldness * longest_,
+                                   std::max(found_.proposal, dynamics_.has_sources() ? 0 : resolved_));
     TimeSignals::Stretch stretch = signals_.visible(state_.time(), wanted);
     if (const double shorter = limit_.stable_to_the_end(state_, stretch.length); shorter < stretch.length)
       stretch = {shorter};
@@ -105,6 +116,7 @@ class AutomaticPace::Search {
     const bool crosses_jump = stretch.end == End::AfterJump, is_checked = !crosses_jump && needs_check(dt);
     std::optional<Trial> trial = is_checked ? try_to_attempt(integrator, state_, arguments, dt, report)
                                             : integrator.attempt(state_, arguments, dt, report);
+    if (dynamics_.captures_shocks() && trial && !keeps_constraints(*trial)) return std::nullopt;
     if (is_checked && !is_accurate(trial, moved.time(), dt < wanted)) return std::nullopt;
     if (!stays_stable(*trial, moved.time())) return std::nullopt;
 
@@ -136,7 +148,7 @@ class AutomaticPace::Search {
 
   /// Up to this length, only the sources can make a step inaccurate.
   double resolved() const {
-    if (method_.order() < 3 || !limit_.follows_state()) return 0;
+    if ((method_.order() < 3 && !dynamics_.captures_shocks()) || !limit_.follows_state()) return 0;
     const double dt = std::min(longest_, horizon_ / kFewestStepsOfARun);
     return signals_.empty() ? dt : signals_.resolved(state_.time(), dt);
   }
@@ -147,6 +159,13 @@ class AutomaticPace::Search {
     if (is_resolved(dt) && !dynamics_.has_sources()) return false;
     const bool is_calm = is_resolved(dt) || (signals_.empty() && dt <= horizon_ / kFewestStepsOfARun);
     return !is_calm || dt > found_.trusted || static_cast<double>(state_.step()) >= found_.next_check;
+  }
+
+  /// Speeds may rise within a step. If no step will do, the run gets the NaN, and reports it.
+  bool keeps_constraints(const Trial& trial) {
+    if (is_finite(trial) || found_.boldness < kLeastBoldness) return true;
+    found_.boldness = std::min(found_.boldness, trial.dt / longest_) / 2;
+    return false;
   }
 
   /// A flow that starts from rest has no speed to go by until the step has been taken.

@@ -36,22 +36,21 @@ bool may_have_narrow_feature(Function f) {
 
 }  // namespace
 
-Dynamics::Dynamics(const Method& method, const Operator& rates, const Fields& arguments,
-                   const PackedEquation& equation, Integrator& integrator)
-    : method_(method),
-      rates_(rates),
+Dynamics::Dynamics(const Scheme& scheme, const Fields& arguments, const PackedEquation& equation,
+                   Integrator& integrator)
+    : scheme_(scheme),
       arguments_(arguments),
       equation_(equation),
       integrator_(integrator),
-      sources_(without_transport(rates.results(), packing().names())),
+      sources_(without_transport(scheme.rates.results(), packing().names())),
       has_switching_source_(applies_in_a_source(takes_steps)),
       has_abrupt_source_(applies_in_a_source(may_have_narrow_feature)) {}
 
 const Jacobian& Dynamics::jacobian(Terms terms) {
   if (jacobians_.contains(terms)) return jacobians_.at(terms);
   NamedExprs rates = terms == Terms::All || terms == Terms::Sources
-                         ? packing().rates_by_field(terms == Terms::All ? rates_ : sources_)
-                         : packing().by_field(*method_.impl().stiff, "a stiff term",
+                         ? packing().rates_by_field(terms == Terms::All ? scheme_.measured_rates() : sources_)
+                         : packing().by_field(*method().impl().stiff, "a stiff term",
                                               [](const std::string&) { return Expr(0); });
   if (terms == Terms::ImplicitSources) rates = without_transport(rates, packing().names());
   return jacobians_.try_emplace(terms, packing(), rates, arguments_).first->second;
@@ -59,8 +58,8 @@ const Jacobian& Dynamics::jacobian(Terms terms) {
 
 const TimeSignals& Dynamics::signals(const State& state) {
   if (signals_) return *signals_;
-  NamedExprs terms = packing().rates_by_field(rates_);
-  if (const std::optional<Operator>& stiff = method_.impl().stiff)
+  NamedExprs terms = packing().rates_by_field(scheme_.rates);
+  if (const std::optional<Operator>& stiff = method().impl().stiff)
     for (const auto& [name, term] : stiff->results())
       terms.emplace_back("implicit " + name, volume_value(term));
   return signals_.emplace(terms, state, arguments_);
@@ -76,7 +75,7 @@ bool Dynamics::has_sources() {
   if (!has_sources_) {
     const Routine rates = equation_.routine(
         {{"rates", packing().apply(packing().rates_by_field(sources_), StepTemplate::start(), t())}});
-    has_sources_ = method_.impl().stiff || rates.reads(StateAccess::kPacked) || rates.reads("t");
+    has_sources_ = method().impl().stiff || rates.reads(StateAccess::kPacked) || rates.reads("t");
   }
   return *has_sources_;
 }
@@ -94,9 +93,9 @@ Integrator& Dynamics::integrator(const State& state, Terms terms) {
   if (terms == Terms::All && !equation_.is_adaptive()) return integrator_;
   if (!rehearsals_.contains(terms)) {
     const bool is_whole = terms == Terms::All;
-    Rehearsal made{{state, is_whole ? rates_ : sources_, is_whole ? method_.impl().after_stage : std::nullopt,
-                    1.0, arguments_}};
-    made.integrator = method_.impl().make_integrator(made.equation, state);
+    Rehearsal made{{state, is_whole ? scheme_.stepped_rates() : sources_,
+                    is_whole ? method().impl().after_stage : std::nullopt, 1.0, arguments_}};
+    made.integrator = method().impl().make_integrator(made.equation, state);
     made.integrator->build(state);
     rehearsals_.emplace(terms, std::move(made));
   }

@@ -2,6 +2,7 @@
 
 #include <opflow/solver/stepping/integrator.hpp>
 #include <opflow/solver/stepping/jacobian.hpp>
+#include <opflow/solver/stepping/scheme.hpp>
 #include <opflow/solver/stepping/time_signals.hpp>
 
 namespace opflow {
@@ -36,10 +37,11 @@ struct Gap {
 class Dynamics {
  public:
   /// All arguments must outlive this. `integrator` is the run's own.
-  Dynamics(const Method& method, const Operator& rates, const Fields& arguments,
-           const PackedEquation& equation, Integrator& integrator);
+  Dynamics(const Scheme& scheme, const Fields& arguments, const PackedEquation& equation,
+           Integrator& integrator);
 
-  const Method& method() const { return method_; }
+  const Method& method() const { return scheme_.method; }
+  bool captures_shocks() const { return scheme_.capturing.has_value(); }
   const Packing& packing() const { return equation_.packing(); }
   /// The spacing of numbers near 1.
   double rounding() const { return epsilon(packing().dtype()); }
@@ -79,8 +81,7 @@ class Dynamics {
   Integrator& integrator(const State& state, Terms terms);
   bool applies_in_a_source(bool (*is_meant)(Function)) const;
 
-  const Method& method_;
-  const Operator& rates_;
+  const Scheme& scheme_;
   const Fields& arguments_;
   const PackedEquation& equation_;
   Integrator& integrator_;

@@ -14,6 +14,8 @@ class GrowthWatch {
 
   /// Precedes the steps of an advance().
   void start(const State& state);
+  /// The next start() does not continue the last run.
+  void forget() { reached_ = -1; }
   /// Follows each step. Throws a RunError if the state has grown, and the growth is numerical.
   void watch(const State& state, double dt, bool is_last);
 

@@ -165,4 +165,9 @@ void HistoryOwner::adopt(State& state, const Fields& arguments) const {
   origin = std::make_shared<const HistoryOrigin>(now);
 }
 
+void HistoryOwner::forget(State& state) {
+  std::erase_if(StateAccess::history(state),
+                [](const auto& entry) { return entry.first != kOwner && entry.first != kAfterStage; });
+}
+
 }  // namespace opflow

@@ -28,6 +28,8 @@ class HistoryOwner {
   /// Collective. Drops a history that another method, equation, argument or mesh has left, and signs the
   /// rest.
   void adopt(State& state, const Fields& arguments) const;
+  /// Empties the history but for its signature, so that the method starts afresh.
+  static void forget(State& state);
 
  private:
   NamedExprs rates_;

@@ -46,7 +46,8 @@ StabilityLimit::StabilityLimit(Dynamics& dynamics, const AutomaticStep* automati
 /// A limiter keeps values positive only at the steps that the bound allows. And where the Jacobian is zero,
 /// the user's speed is all there is to go by.
 bool StabilityLimit::is_bound_binding() const {
-  return dynamics_.method().impl().after_stage || dynamics_.jacobian().is_zero();
+  return dynamics_.captures_shocks() || dynamics_.method().impl().after_stage ||
+         dynamics_.jacobian().is_zero();
 }
 
 bool StabilityLimit::follows_state() { return !dynamics_.jacobian().varies() || speed_bound_; }

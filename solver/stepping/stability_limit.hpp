@@ -20,6 +20,8 @@ class StabilityLimit {
   /// Precedes the steps of an advance(). An automatic step keeps its measurement in the state's history.
   void start(State& state, bool has_new_arguments);
   void save(Fields& history) const;
+  /// The next start() does not continue the last run.
+  void forget() { reached_ = -1; }
 
   /// The automatic step from `state`, which is cfl times the limit. It is infinite if nothing limits it.
   double automatic_step(const State& state, double time_left);

@@ -1,5 +1,7 @@
 #include <opflow/solver/stepping/step_pipeline.hpp>
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include <opflow/core/base/collectives.hpp>
@@ -38,12 +40,11 @@ void check_monitor(const std::string& name, const Expr& monitor, const Type& typ
 }
 
 StepPipeline::StepPipeline(const State& state, const Fields& arguments,
-                           const std::vector<Observer>& observers, std::string_view hint)
+                           const std::vector<Observer>& observers)
     : dg_(state.discretization()),
       fields_(state.fields()),
       arguments_(arguments),
       observers_(observers),
-      hint_(hint),
       monitors_(observers.size()) {
   for (std::size_t i = 0; i < observers.size(); ++i)
     if (observers[i].on_step && !observers[i].monitors.empty())
@@ -53,24 +54,36 @@ StepPipeline::StepPipeline(const State& state, const Fields& arguments,
   stopwatch_ = {};
 }
 
-void StepPipeline::push(const State& state, double dt, std::optional<Field> finite, bool is_last) {
-  Pending step{{state.step(), state.time(), dt},
-               std::move(finite),
-               std::vector<std::optional<Future>>(monitors_.size())};
+void StepPipeline::push(const State& state, Step step, bool is_last) {
+  std::vector<std::optional<Future>> monitors(monitors_.size());
   for (std::size_t i = 0; i < monitors_.size(); ++i)
     if (monitors_[i] && (!step.finite || is_last || state.step() % observers_[i].monitor_every == 0))
-      step.monitors[i] = monitors_[i]->submit(StateAccess::arguments(state, arguments_));
-  pending_.push_back(std::move(step));
+      monitors[i] = monitors_[i]->submit(StateAccess::arguments(state, arguments_));
+  const StepRecord record{
+      .step = state.step(), .time = state.time(), .dt = step.dt, .captured = step.captured};
+  pending_.push_back({record, std::move(step), std::move(monitors)});
   // Ranks must all meet a NaN at the same step, whatever their timing.
   const std::size_t ahead = dg_.mesh().communicator().size() > 1 ? 1 : kStepsAhead;
-  const auto is_ready = [&](const Field& finite) { return ahead > 1 && Future({{"", finite}}).ready(); };
-  while (!pending_.empty() &&
-         (pending_.size() > ahead || !pending_.front().finite || is_ready(*pending_.front().finite)))
-    retire();
+  const auto is_ready = [&](const std::optional<Field>& finite) {
+    return !finite || (ahead > 1 && Future({{"", *finite}}).ready());
+  };
+  while (!pending_.empty() && (pending_.size() > ahead || is_ready(pending_.front().step.finite))) retire();
 }
 
 void StepPipeline::drain() {
   while (!pending_.empty()) retire();
+}
+
+void StepPipeline::confirm() {
+  for (const std::vector<StepRecord>& records : std::exchange(finished_, {}))
+    for (std::size_t i = 0; i < observers_.size(); ++i)
+      if (observers_[i].on_step)
+        run_or_interrupt(dg_.mesh().communicator(), [&] { observers_[i].on_step(records[i]); });
+}
+
+void StepPipeline::discard() {
+  pending_.clear();
+  finished_.clear();
 }
 
 void StepPipeline::pause(const std::function<void()>& action) {
@@ -86,25 +99,24 @@ double StepPipeline::elapsed() const {
 double StepPipeline::seconds() const { return std::max(elapsed() - paused_, last_retired_); }
 
 void StepPipeline::retire() {
-  Pending step = std::move(pending_.front());
+  auto [record, step, monitors] = std::move(pending_.front());
   pending_.pop_front();
   if (step.finite) {
-    StateAccess::check_finite(fields_, *step.finite, step.record.step, step.record.time, hint_);
-    step.record.seconds = seconds() - last_retired_;
-    last_retired_ += step.record.seconds;
+    StateAccess::check_finite(fields_, *step.finite, record.step, record.time, step.hint);
+    record.seconds = seconds() - last_retired_;
+    last_retired_ += record.seconds;
   }
   Runtime& runtime = *dg_.impl().runtime;
-  step.record.launches = runtime.counts().launches - launches_;
-  launches_ += step.record.launches;
-  step.record.device_bytes = runtime.account().peak_bytes;
-  for (std::size_t i = 0; i < observers_.size(); ++i) {
-    step.record.monitors.clear();
-    if (step.monitors[i])
+  record.launches = runtime.counts().launches - launches_;
+  launches_ += record.launches;
+  record.device_bytes = runtime.account().peak_bytes;
+  std::vector<StepRecord> records(observers_.size(), record);
+  for (std::size_t i = 0; i < observers_.size(); ++i)
+    if (monitors[i])
       for (const auto& [name, e] : observers_[i].monitors)
-        step.record.monitors.push_back((*step.monitors[i])[name].value());
-    if (observers_[i].on_step)
-      run_or_interrupt(dg_.mesh().communicator(), [&] { observers_[i].on_step(step.record); });
-  }
+        records[i].monitors.push_back((*monitors[i])[name].value());
+  finished_.push_back(std::move(records));
+  if (!step.is_tentative) confirm();
 }
 
 }  // namespace opflow

@@ -14,15 +14,28 @@ void check_monitor(const std::string& name, const Expr& monitor, const Type& typ
 /// stays a few steps ahead, so checks and monitors never leave the device idle.
 class StepPipeline {
  public:
-  /// Compiles the observers' monitors. `hint` is the advice on a NaN.
-  StepPipeline(const State& state, const Fields& arguments, const std::vector<Observer>& observers,
-               std::string_view hint);
+  struct Step {
+    double dt = 0;
+    /// A flag for each entry of the state. It is absent at the start.
+    std::optional<Field> finite = {};
+    /// The advice on a NaN.
+    std::string_view hint = {};
+    bool captured = false;
+    /// If so, its record waits for confirm().
+    bool is_tentative = false;
+  };
 
-  /// Submits the monitors of `state`. `finite` has a flag for each of its entries, and is absent at the
-  /// start.
-  void push(const State& state, double dt, std::optional<Field> finite, bool is_last);
+  /// Compiles the observers' monitors.
+  StepPipeline(const State& state, const Fields& arguments, const std::vector<Observer>& observers);
+
+  /// Submits the monitors of `state`, which `step` has led to.
+  void push(const State& state, Step step, bool is_last);
   /// Waits for all steps.
   void drain();
+  /// Passes the records of the tentative steps that are finished on to the observers.
+  void confirm();
+  /// Forgets all steps that the observers have not heard of.
+  void discard();
   /// Runs `action` with the clock stopped.
   void pause(const std::function<void()>& action);
   /// Without pauses, and without the compilation that a check may need during the run.
@@ -31,7 +44,7 @@ class StepPipeline {
  private:
   struct Pending {
     StepRecord record;
-    std::optional<Field> finite;
+    Step step;
     /// By observer.
     std::vector<std::optional<Future>> monitors;
   };
@@ -44,9 +57,10 @@ class StepPipeline {
   std::vector<std::pair<std::string, Shape>> fields_;
   const Fields& arguments_;
   const std::vector<Observer>& observers_;
-  std::string_view hint_;
   std::vector<std::optional<BoundOperator>> monitors_;
   std::deque<Pending> pending_;
+  /// Each finished step's record for each observer, until they get it.
+  std::vector<std::vector<StepRecord>> finished_;
   Stopwatch stopwatch_;
   double compiled_before_ = 0;
   double paused_ = 0;

@@ -64,6 +64,8 @@ struct StepRecord {
   std::int64_t launches = 0;
   /// The peak so far.
   std::int64_t device_bytes = 0;
+  /// Whether the last step captured shocks.
+  bool captured = false;
 };
 
 /// Watches a run; every member is optional. Calls come in order, on the thread that calls advance().
@@ -73,7 +75,8 @@ struct Observer {
   std::function<void(const State&)> on_output = {};
   std::optional<double> every = {};
 
-  /// Called once the device has finished a step. Later steps are already under way by then.
+  /// Called once the device has finished a step. Later steps are already under way by then. If shocks may
+  /// form, it waits until the step is known not to need capturing.
   std::function<void(const StepRecord&)> on_step = {};
   /// Scalar expressions of the fields, for on_step. They are computed every `monitor_every` steps, at the
   /// start and at the end.
@@ -100,13 +103,17 @@ struct RunReport {
   int kernels_per_step = 0;
   /// Wall time, without that in on_output.
   double seconds = 0;
+  /// The steps that captured shocks, and the times at which the first began and the last ended.
+  std::int64_t capturing_steps = 0;
+  double capturing_from = 0;
+  double capturing_until = 0;
 };
 
 /// Advances states by dq/dt = rates(q, t). Copies are handles on one stepper, for one thread at a time.
 class Stepper {
  public:
   /// `arguments` are the inputs other than fields. The monitors may use them too. `rates` has a result named
-  /// after each field.
+  /// after each field. If they are a ConservationLaw's, its shocks are captured.
   Stepper(Method method, Operator rates, StepSize step_size, Fields arguments = {});
 
   /// An unstable run is a RunError. So is a value that is not finite. The message names the step, the time

@@ -131,7 +131,8 @@ TEST_CASE("the step sees a boundary state that is faster than the interior") {
   const ConservationLaw burgers{.fields = {u, dye},
                                 .flux = {{"u", u * u / 2}, {"dye", u * dye}},
                                 .wave_speed = abs(u),
-                                .boundaries = {{"xmin", {{"u", input("inflow")}, {"dye", 1}}}, {"xmax", {}}}};
+                                .boundaries = {{"xmin", {{"u", input("inflow")}, {"dye", 1}}}, {"xmax", {}}},
+                                .shock_capturing = ShockCapturing::Never};
   const State state({box_mesh({.cells = {4}}), 2, on_host()}, {{"u", 1}, {"dye", 0}});
   const auto first_step = [&](double inflow) {
     return step_sizes(

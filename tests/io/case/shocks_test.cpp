@@ -129,6 +129,8 @@ TEST_CASE("two rarefactions that leave a near vacuum need the limiter") {
 
   Overrides unlimited = with_cells(80, apart);
   unlimited.emplace_back("let.theta=1");
+  CHECK(l1_error(run_positive(on_host(text, unlimited)), left, left.mirrored()) < 0.02);
+  unlimited.insert(unlimited.end(), {"equation.shock_capturing=false", "model.volume_flux=central"});
   CHECK_THROWS_AS(on_host(text, unlimited).run(), RunError);
 }
 
@@ -145,12 +147,14 @@ TEST_CASE("a dam breaks onto a dry bed as Ritter's solution says") {
     monitor.least_depth = "minimum(h)"
   )toml";
   const Expr ritter = pow(min(max(2 - (x() - 0.5) / t(), 0), 3) / 3, 2);
-  const auto error = [&](int cells) {
-    return value(run_positive(on_host(dam, with_cells(cells, {}))), norm(input("h") - ritter));
+  const auto error = [&](int cells, const Overrides& more) {
+    return value(run_positive(on_host(dam, with_cells(cells, more))), norm(input("h") - ritter));
   };
-  const double coarse = error(24), fine = error(48);
+  const Overrides limiter_alone{"equation.shock_capturing=false"};
+  const double coarse = error(24, limiter_alone), fine = error(48, limiter_alone);
   CHECK(fine < 0.6 * coarse);
   CHECK(fine < 0.01);
+  CHECK(error(48, {}) < 0.01);
 }
 
 TEST_CASE("a limited, viscous step on OpenCL is that of the host") {

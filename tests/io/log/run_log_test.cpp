@@ -49,7 +49,7 @@ TEST_CASE("a log has logpyle's tables and constants") {
   CHECK(log("select name, type from pragma_table_info('mass')") == "step,INTEGER rank,INTEGER value,REAL");
   CHECK(log("select name, unit from quantities") ==
         "step,1 t_sim,s t_wall,s t_init,s t_eta,s dt,s t_step,s t_2step,s t_log,s memory_usage_hwm,MByte "
-        "device_memory,MByte launches,1 ranks,1 mass,NULL");
+        "device_memory,MByte launches,1 ranks,1 shock_capturing,1 mass,NULL");
   CHECK_THAT(log("select description from quantities where name = 'mass'"), says("it's; --"));
   const auto constant = [&](const std::string& name) {
     return log("select typeof(value), hex(value) from constants where name = '" + name + "'");

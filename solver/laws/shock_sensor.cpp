@@ -1,0 +1,139 @@
+#include <opflow/solver/laws/shock_sensor.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <opflow/solver/routine.hpp>
+
+namespace opflow {
+namespace {
+
+constexpr double kLeastSquare = 1e-30;
+/// Ripples are measured against so many times the range of a quantity's values, so that a weak shock stands
+/// out. That unit stays between a share of the quantity's scale and the whole.
+constexpr double kRangesInUnit = 1.6, kLeastUnit = 0.2;
+/// In that unit, a state is rough beyond this jump on a face over the order, or this highest mode over the
+/// squared order. A strong vortex that two elements span stays just below both.
+constexpr double kRoughJump = 0.3, kRoughModes = 1.5;
+/// A vortex may be as rough as a weak shock, but its waves do not converge. Where they do, ripples weigh
+/// more.
+constexpr double kWeightIfCompressed = 2.5;
+/// The net flow of the waves through an element's faces then exceeds these shares of the wave speed, and of
+/// all flow that is not a drift.
+constexpr double kLeastCompression = 0.01, kCompressedShare = 0.5;
+/// Times the threshold of Hennemann, Rueda-Ramírez, Hindenlang and Gassner, J. Comput. Phys. 426 (2021).
+/// Theirs has to spare smooth flows by itself, and leaves ripples behind a weak shock.
+constexpr double kKeenness = 0.3;
+
+/// The size of each mode of the highest degree, and 0 for the others. From order 3 on the next degree counts
+/// too, since a jump in the middle of an element lacks every other one.
+Expr highest_modes(const Expr& a) {
+  return where(mode_degree() >= where(order() > 2, order() - 1, order()), length(to_modes(a)), 0);
+}
+
+/// The quotient, or 0 for nothing over nothing.
+Expr ratio_of(const Expr& a, const Expr& b) { return a / where(b > 0, b, 1); }
+
+/// Whether waves converge on an element, or part from it, as they do where a jump has to open.
+Expr is_compressed(const ConservationLaw& law, const std::vector<WaveSystem>& waves, int dimension) {
+  std::vector axes{x(), y(), z()};
+  axes.resize(dimension, 0);
+  const Expr offset = interior(stack(axes) - element_mean(stack(axes)));
+  Expr is_so(false);
+  for (const WaveSystem& system : waves) {
+    const Expr& flow = system.flow();
+    const Expr drift = element_integral(offset * flow) / element_volume(), net = abs(element_integral(flow));
+    is_so = is_so || (net > kLeastCompression * element_integral(larger_speed(law)) &&
+                      net > kCompressedShare * element_integral(abs(flow - dot(drift, normal()))));
+  }
+  return is_so;
+}
+
+/// What a survey has found of one quantity.
+struct Surveyed {
+  Surveyed(const Fields& survey, std::size_t i) {
+    const std::vector<double> found = survey.at(numbered("watched", i)).values();
+    const double scale = std::max(found[0], found[1]), range = found[2];
+    unit = std::max(std::min(kRangesInUnit * range, scale), kLeastUnit * scale);
+    jump = found[3];
+    modes = found[4];
+    is_positive = survey.at(numbered("lowest size", i)).values()[0] >= 0;
+  }
+
+  double unit, jump, modes;
+  bool is_positive;
+};
+
+}  // namespace
+
+ShockSensor::ShockSensor(const ConservationLaw& law, const Positivity& positivity,
+                         const std::vector<WaveSystem>& waves, int dimension)
+    : weight_(where(is_compressed(law, waves, dimension), kWeightIfCompressed, 1.0)) {
+  if (const std::optional<Expr>& indicator = law.shock_indicator) {
+    const auto& potential = law.model.potential;
+    watched_.push_back({potential ? *indicator + potential->height : *indicator, *indicator, 0, true});
+    return;
+  }
+  const Expr fastest = maximum(abs(interior(*law.wave_speed)));
+  for (const Expr& field : law.fields)
+    if (const auto flux = law.flux.find(name_of(field)); flux != law.flux.end())
+      watched_.push_back({field, field, ratio_of(maximum(length(flux->second)), fastest),
+                          positivity.keeps_away_from_zero(field)});
+}
+
+NamedExprs ShockSensor::survey() const {
+  NamedExprs results;
+  for (std::size_t i = 0; i < watched_.size(); ++i) {
+    const auto& [value, size, least_scale, is_local] = watched_[i];
+    results.emplace_back(numbered("watched", i),
+                         stack({maximum(length(size)), least_scale, length(maximum(value) - minimum(value)),
+                                maximum(weight_ * element_maximum(length(jump(value, {{"default", {}}})))) *
+                                    min(max(order(), 1.5), 5),
+                                maximum(weight_ * element_maximum(highest_modes(value))) * pow(order(), 2)}));
+    results.emplace_back(numbered("lowest size", i), minimum(size));
+  }
+  return results;
+}
+
+bool ShockSensor::is_rough(const Fields& survey) const {
+  for (std::size_t i = 0; i < watched_.size(); ++i)
+    if (const Surveyed found(survey, i);
+        !(found.jump <= kRoughJump * found.unit && found.modes <= kRoughModes * found.unit))
+      return true;
+  return false;
+}
+
+Fields ShockSensor::scales_from(const Fields& survey) const {
+  Fields scales;
+  for (std::size_t i = 0; i < watched_.size(); ++i) {
+    const Surveyed found(survey, i);
+    // With nothing to go by yet, each element is its own measure.
+    const bool is_known = found.unit > 0, is_local = !is_known || (watched_[i].is_local && found.is_positive);
+    scales.emplace(numbered("shock unit", i), is_known ? found.unit : 1);
+    scales.emplace(numbered("least shock energy", i), is_local ? kLeastSquare : 1);
+  }
+  return scales;
+}
+
+std::vector<std::string> ShockSensor::scale_names() const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < watched_.size(); ++i)
+    names.insert(names.end(), {numbered("shock unit", i), numbered("least shock energy", i)});
+  return names;
+}
+
+Expr ShockSensor::troubled() const {
+  Expr roughness = 0;
+  for (std::size_t i = 0; i < watched_.size(); ++i) {
+    const Expr unit = input(numbered("shock unit", i)), least = input(numbered("least shock energy", i));
+    const auto energy = [](const Expr& modes) { return element_sum(modes * modes); };
+    const Expr whole = energy(length(to_modes(watched_[i].size / unit)));
+    roughness = max(roughness, energy(highest_modes(watched_[i].value / unit)) / min(max(whole, least), 1));
+  }
+  const Expr threshold = kKeenness * 0.5 * pow(10, -1.8 * pow(order() + 1, 0.25));
+  const Expr curve = 1 / (1 + exp(9.21 * (1 - roughness / threshold)));
+  return annotate(where(curve < 1e-3, 0, where(curve < 1 - 1e-3, curve, 1)),
+                  Type(Domain::element(), Shape{}));
+}
+
+}  // namespace opflow

@@ -10,12 +10,6 @@
 namespace opflow {
 namespace {
 
-Expr unwrapped(const Expr& formula) {
-  return rewrite_bottom_up({&formula, 1}, [](const Expr& e) {
-    return e.op() == Op::Annotate || e.op() == Op::Keep ? e.operand(0) : e;
-  })[0];
-}
-
 /// In radians, more or less. It is beyond the rounding of a mesh file.
 constexpr double kLargestSkew = 1e-3;
 
@@ -40,7 +34,7 @@ Expr mean_nearby(const Expr& q) {
 /// Whether a state can stand outside. Beside a shock, the slope may overshoot.
 Expr is_sound(const ConservationLaw& law, const ConservationLaw::Table& state) {
   const auto outside = [&](const Expr& e) {
-    return rewrite_arguments(unwrapped(e), [&](const Expr& argument) {
+    return rewrite_arguments(bare_formula(e), [&](const Expr& argument) {
       const bool is_field = argument.op() == Op::Input && state.contains(name_of(argument));
       return is_field ? state.at(name_of(argument)) : argument;
     });

@@ -149,4 +149,48 @@ TEST_CASE("a plasma's walls keep its mass and energy, and only add to its entrop
   CHECK(entropy_production(plasma, law, state) > 1e-3);
 }
 
+TEST_CASE("Brio and Wu's tube has its plateaus, on lines and off them") {
+  const bool is_over_integrated = GENERATE(false, true);
+  CAPTURE(is_over_integrated);
+  const Model plasma("mhd", 1, {{"gamma", 2}});
+  const auto sides = [](double left, double right) { return where(element_mean(x()) < 0.5, left, right); };
+  const State start(
+      Discretization(box_mesh({.cells = {100}}), 2, on_host()),
+      plasma.state(
+          {{"rho", sides(1, 0.125)}, {"u", 0}, {"p", sides(1, 0.1)}, {"B", stack({0.75, sides(1, -1), 0})}}));
+  ConservationLaw law = plasma.law({{"default", "transmissive"}});
+  if (is_over_integrated) law.quadrature = 6;
+  const State end = evolved(law, start, 0.1);
+
+  // From first-order finite volumes on 8000 cells. Each lies between two of the five waves.
+  struct Plateau {
+    double x, rho, p, across;
+  };
+  for (const Plateau& plateau : {Plateau{0.44, 0.674, 0.455, 0.581},
+                                 {0.52, 0.687, 0.516, -0.534},
+                                 {0.6, 0.235, 0.518, -0.533},
+                                 {0.73, 0.117, 0.0878, -0.904}}) {
+    CAPTURE(plateau.x);
+    const auto at = [&](const Expr& e) { return value_of(probe(e, stack({plateau.x})), end); };
+    CHECK(at(plasma["rho"]) == Approx(plateau.rho).epsilon(0.03));
+    CHECK(at(plasma["p"]) == Approx(plateau.p).epsilon(0.03));
+    CHECK(at(plasma["B"][1]) == Approx(plateau.across).epsilon(0.03));
+  }
+  CHECK(value_of(maximum(abs(plasma["B"][0] - 0.75)), end) < 1e-12);
+}
+
+TEST_CASE("a blast in a strong field stays positive, and keeps its mass") {
+  const std::string element = GENERATE("quadrilateral", "simplex");
+  const Model plasma("mhd", 2);
+  // Outside the blast, the gas has 0.2% of the magnetic pressure.
+  const Expr p = where(length(position(2) - 0.5) < 0.2, 100, 0.1);
+  const State start(
+      Discretization(box_mesh({.cells = {6, 6}, .periodic = {true}, .element = element}), 2, on_host()),
+      plasma.state({{"rho", 1}, {"u", 0}, {"p", p}, {"B", stack({8, 6, 0})}}));
+  const State end = evolved(plasma.law(), start, 0.02);
+  CHECK(value_of(minimum(min(plasma["rho"], plasma["p"])), end) > 0);
+  CHECK(value_of(maximum(plasma["rho"]), end) > 1.1);
+  CHECK(value_of(integral(plasma["rho"]), end) == Approx(1).epsilon(1e-12));
+}
+
 }  // namespace opflow::test

@@ -1,4 +1,5 @@
 // Water of depth h and discharge m = h u, over a bottom that may have steps and may fall dry.
+#include <opflow/models/shores.hpp>
 #include <opflow/models/templates.hpp>
 
 namespace opflow::models {
@@ -15,7 +16,7 @@ struct Water {
         bottom(model.parameter("bottom", {}, 0)) {}
 
   Expr h, m, g, bottom;
-  Expr u = m / h;
+  Expr u = per_depth(m, h);
   Expr c = sqrt(g * h);
   Expr speed = abs(dot(u, normal())) + c;
   /// This side's share of the bottom's push. With Fjordholm's flux it conserves the energy.
@@ -111,6 +112,7 @@ void shallow_water(Blueprint& model) {
 
   law.shock_indicator = h;
   law.positive = {h};
+  law.model.first_order = shores;
 
   model.quantities.insert(
       {{"u", u}, {"surface", h + water.bottom}, {"froude", where(h > 0, length(u) / water.c, 0)}});

@@ -7,6 +7,7 @@
 #include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/pairs.hpp>
+#include <opflow/solver/laws/potential_terms.hpp>
 
 namespace opflow {
 namespace {
@@ -76,13 +77,22 @@ void heed_waves_between(ConservationLaw& law) {
   }
 }
 
+/// Rusanov's flux, or over a slope the model's form of it, without the push that the scheme adds on faces.
+Expr positive_flux(const ConservationLaw& law, const Expr& field) {
+  const std::string name = name_of(field);
+  const auto &whole = law.model.subcell_flux, &push = law.model.nonconservative;
+  if (!whole.contains(name)) return rusanov_flux(law, field, larger_speed(law));
+  return push.contains(name) ? whole.at(name) - push.at(name) : whole.at(name);
+}
+
 /// Rusanov's flux is the one that keeps means positive, so troubled elements take it on their faces.
 void yield_to_rusanov(ConservationLaw& law, const Expr& troubled) {
-  if (law.positive.empty() || law.model.potential || !law.model.subcell_flux.empty()) return;
+  if (law.positive.empty() || (!law.model.subcell_flux.empty() && !has_slope(law))) return;
   const Expr share = max(interior(troubled), exterior(troubled, law.boundaries));
   for (const Expr& field : law.fields)
-    if (const auto given = law.numerical_flux.find(name_of(field)); given != law.numerical_flux.end()) {
-      const Expr rusanov = rusanov_flux(law, field, larger_speed(law));
+    if (const auto given = law.numerical_flux.find(name_of(field));
+        given != law.numerical_flux.end() && !law.model.face_flux.contains(given->first)) {
+      const Expr rusanov = positive_flux(law, field);
       given->second = where(share < 1, given->second + share * (rusanov - given->second), rusanov);
     }
 }
@@ -133,23 +143,36 @@ Operator ShockCapturer::rates() const {
   ConservationLaw law = law_;
   // A typed two-point flux then leaves the faces to Rusanov's, as a model's does.
   if (!positivity_.empty()) law.model.owns_two_point_flux = true;
-  if (!sensor_) return Operator(rates_of(law));
+  const auto& first_order = positivity_.first_order();
+  if (!sensor_ && !first_order) return Operator(rates_of(law));
+  const auto if_first_order = [&](double value, const Expr& otherwise) {
+    return first_order ? where(first_order->elements, value, otherwise) : otherwise;
+  };
 
   // Models are, and so are typed gases and waters.
   const bool is_convex = law.model.wave_speed || positivity_.bounds_speeds();
-  const Expr own = sensor_->troubled();
+  const Expr own = sensor_ ? sensor_->troubled() : 0;
   const Expr troubled = max(own, kShareOfNeighbours * element_maximum(exterior(own, {{"default", {}}})));
   const Expr strength = is_convex ? kStrengthIfConvex * troubled : troubled;
-  yield_to_rusanov(law, own);
+  yield_to_rusanov(law, if_first_order(1, own));
   if (!is_convex && is_formula_of_fields(law, *law.wave_speed)) heed_waves_between(law);
-  NamedExprs rates = rates_of(law, strength);
+  NamedExprs rates = rates_of(law, if_first_order(1, strength));
+  if (first_order) rates = first_order->rates(rates);
   for (std::size_t i = 0; i < rates.size(); ++i) {
     if (!law.flux.contains(rates[i].first)) continue;
     Expr& rate = rates[i].second;
-    const Expr viscous = rate + spectral_viscosity(law, law.fields[i], strength);
+    const Expr viscous = rate + spectral_viscosity(law, law.fields[i], if_first_order(0, strength));
     rate = may_use_lines(law) ? where(has_lines(), rate, viscous) : viscous;
   }
   return Operator(std::move(rates));
+}
+
+Operator ShockCapturer::at_full_order(const Operator& rates) const {
+  const auto& first_order = positivity_.first_order();
+  if (!first_order) return rates;
+  NamedExprs kept = rates.results();
+  for (auto& [name, rate] : kept) rate = where(first_order->elements, 0, rate);
+  return Operator(std::move(kept));
 }
 
 Operator ShockCapturer::unbounded_rates() const {

@@ -26,6 +26,9 @@ class ShockCapturer {
   Operator rates() const;
   /// The terms whose speed neither the wave speed nor a given diffusivity tells.
   Operator unbounded_rates() const;
+  /// `rates`, but 0 in elements of first order. At a shore their Jacobian is huge, and says nothing of the
+  /// step.
+  Operator at_full_order(const Operator& rates) const;
 
  private:
   ConservationLaw law_;

@@ -65,7 +65,10 @@ Positivity::Positivity(const ConservationLaw& law) : law_(law) {
     // Of an inferred formula it is not known that it is concave. Over a bottom, any depth may be at rest.
     const bool has_margin = (is_bare(value) || !law.positive.empty()) && !law.model.potential &&
                             std::ranges::any_of(radicands, needs_it);
-    constraints_.push_back({value, has_margin ? kSpeedMargin : 0});
+    const bool is_models =
+        law.model.first_order && without_annotations(value) == input(law.model.potential->level);
+    if (is_models) first_order_ = law.model.first_order(law, slack_of(constraints_.size()));
+    constraints_.push_back({value, has_margin ? kSpeedMargin : 0, is_models});
     constrained.merge(fields_in(law, value));
   }
   for (const Expr& field : law.fields)
@@ -95,6 +98,7 @@ Expr Positivity::at_mean(const Constraint& constraint) const {
 }
 
 Expr Positivity::has_unsound_mean(const Constraint& constraint) const {
+  if (constraint.is_models) return Expr(false);
   const Expr lowest = element_minimum(constraint.value);
   return lowest >= 0 && at_mean(constraint) < lowest / 2;
 }
@@ -117,10 +121,12 @@ Expr Positivity::least(const Constraint& constraint, const Expr& factor) const {
 NamedExprs Positivity::survey() const {
   NamedExprs results;
   for (std::size_t i = 0; i < constraints_.size(); ++i) {
-    const auto& [value, margin] = constraints_[i];
+    const auto& [value, margin, is_models] = constraints_[i];
     const Expr lowest = element_minimum(value), mean = at_mean(constraints_[i]);
-    const Expr is_low = !(lowest > 1.5 * std::max(margin, kSliver) * mean && lowest > 0);
-    const Expr at_stake = !law_.positive.empty() ? is_low : (margin > 0 ? is_low : lowest < 0) && mean >= 0;
+    const Expr is_low =
+        is_models ? first_order_->elements : !(lowest > 1.5 * std::max(margin, kSliver) * mean && lowest > 0);
+    const Expr at_stake =
+        is_models || !law_.positive.empty() ? is_low : (margin > 0 ? is_low : lowest < 0) && mean >= 0;
     // Halved fields give a scale to a constraint such as 1 - u, even where it is zero.
     const Expr size = max(abs(value), abs(at(value, [](const Expr& field) { return field / 2; })));
     results.emplace_back(
@@ -151,9 +157,20 @@ std::vector<std::string> Positivity::scale_names() const {
 }
 
 NamedExprs Positivity::limiter() const {
+  if (!first_order_) return scaled_fields();
+  if (std::ranges::all_of(constraints_, &Constraint::is_models)) return first_order_->limiter;
+  const NamedExprs scaled = scaled_fields();
+  ConservationLaw::Table fields(scaled.begin(), scaled.end());
+  for (const auto& [name, limited] : substitute(first_order_->limiter, fields))
+    fields.insert_or_assign(name, limited);
+  return {fields.begin(), fields.end()};
+}
+
+NamedExprs Positivity::scaled_fields() const {
   Expr factor = 1;
   for (std::size_t i = 0; i < constraints_.size(); ++i) {
-    const auto& [value, margin] = constraints_[i];
+    const auto& [value, margin, is_models] = constraints_[i];
+    if (is_models) continue;
     const Expr mean = at_mean(constraints_[i]), lowest = least(constraints_[i], factor);
     // Rounding alone takes 1 - u below zero, but never u.
     const bool is_strict = margin > 0 || is_bare(value) || law_.positive.empty();

@@ -17,6 +17,9 @@ class Positivity {
   /// Whether it does so with `field`, as with a density.
   bool keeps_away_from_zero(const Expr& field) const;
 
+  /// How a model keeps its potential's level from going negative, if it has a way of its own.
+  const std::optional<ModelTraits::FirstOrder>& first_order() const { return first_order_; }
+
   /// Numbers for is_at_stake() and scales_from(), which take their values.
   NamedExprs survey() const;
   /// Whether a constraint is broken somewhere, or nearly so.
@@ -26,7 +29,7 @@ class Positivity {
   std::vector<std::string> scale_names() const;
 
   /// Zhang and Shu's: the fields, scaled about their means. They are NaN where even the means break a
-  /// constraint that the law gives.
+  /// constraint that the law gives. A model's own limiter follows.
   NamedExprs limiter() const;
   /// The fields, but the average of their nodes in an element whose means break a constraint. Some nodes have
   /// a negative weight in a mean, so interpolating positive data with a jump can lead there.
@@ -37,6 +40,8 @@ class Positivity {
     Expr value;
     /// It stays above this share of its value at the element's mean.
     double margin;
+    /// Whether first_order() sees to it.
+    bool is_models = false;
   };
 
   /// `e` with each of the limited fields replaced.
@@ -47,9 +52,12 @@ class Positivity {
   /// With the fields scaled by `factor`, wherever a stage relies on it.
   Expr least(const Constraint& constraint, const Expr& factor) const;
 
+  NamedExprs scaled_fields() const;
+
   const ConservationLaw& law_;
   std::vector<Constraint> constraints_;
   std::vector<Expr> limited_;
+  std::optional<ModelTraits::FirstOrder> first_order_;
 };
 
 }  // namespace opflow

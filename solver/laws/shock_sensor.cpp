@@ -71,7 +71,8 @@ ShockSensor::ShockSensor(const ConservationLaw& law, const Positivity& positivit
     : weight_(where(is_compressed(law, waves, dimension), kWeightIfCompressed, 1.0)) {
   if (const std::optional<Expr>& indicator = law.shock_indicator) {
     const auto& potential = law.model.potential;
-    watched_.push_back({potential ? *indicator + potential->height : *indicator, *indicator, 0, true});
+    const bool is_level = potential && without_annotations(*indicator) == input(potential->level);
+    watched_.push_back({is_level ? *indicator + potential->height : *indicator, *indicator, 0, true});
     return;
   }
   const Expr fastest = maximum(abs(interior(*law.wave_speed)));

@@ -56,6 +56,7 @@ TrialPairs::TrialPairs(const ConservationLaw& law, const std::vector<Expr>& form
     const auto draw = [&](std::size_t pair, std::size_t entry) {
       if (is_field) return field_entry(range, entry, decades[pair]);
       if (variables[i].op() == Op::Coordinate) return uniform(range.least[entry], range.most[entry]);
+      if (variables[i] == t()) return state.time() + uniform();
       // A coefficient, such as a mask, may have no values in between.
       return uniform() < 0.5 ? range.least[entry] : range.most[entry];
     };

@@ -68,6 +68,7 @@ TEST_CASE("a wrong two-point flux is refused, whatever the state") {
   check(scalar_law("avg(u) * n + jump(u) / 2"), "not symmetric");
   check(scalar_law("interior(k) * avg(u) * n"), "not symmetric");
   check(scalar_law("interior(2 + sin(2 * pi * x)) * avg(u) * n"), "not symmetric");
+  check(scalar_law("interior(1 + t * x) * avg(u) * n"), "not symmetric");
   check(scalar_law("avg(u^2) / 2"), "not linear in n");
   check(scalar_law("avg(u) * abs(n)"), "not linear in n");
   check(scalar_law("avg(u^2) * n", "u^2 / 2"), "not consistent");

@@ -99,6 +99,15 @@ TEST_CASE("a shock with a limiter") {
   check_as_serial({}, example("sod.toml"), {"time.steps=20"}, {3});
 }
 
+TEST_CASE("a shore, which some ranks do not see") {
+  if (!has_mpi()) return;
+  const std::string element = GENERATE("quadrilateral", "simplex");
+  check_as_serial({}, example("beach.toml"),
+                  {"mesh.box.element=" + element, "mesh.box.cells=[6, 2]", "mesh.order=2",
+                   "model.bottom=0.1 * (x - 1.4)", "time={steps=3, stepper='ssprk3', dt=0.01}"},
+                  {3});
+}
+
 TEST_CASE("transmissive sides, which look into the neighbours") {
   if (!has_mpi()) return;
   const Workspace here;

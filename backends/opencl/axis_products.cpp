@@ -66,7 +66,7 @@ class Factoring {
     factor.name += fmt::format(" along {}", axis);
     const int index = graph_.add_matrix(factor);
     const bool is_line = sizes_[axis] == sizes_.back();
-    result_.factors.try_emplace(index, is_line ? std::optional(axis) : std::nullopt, std::move(entries));
+    result_.factors.insert({index, {is_line ? std::optional(axis) : std::nullopt, std::move(entries)}});
     return index;
   }
 

@@ -54,6 +54,15 @@ bool needs_optimiser_off(const cl::Device& device, const DeviceTraits& traits, c
              .starts_with("Intel");
 }
 
+/// To give a binary, PoCL generates a kernel's code a second time, for groups of any size. For all but small
+/// kernels that takes far longer than it takes PoCL to find the source in its own cache.
+bool is_binary_worth_keeping(const cl::Device& device, const std::string& source) {
+  constexpr std::size_t kSmallSource = 8'000;
+  return source.size() < kSmallSource ||
+         cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>() !=
+             "Portable Computing Language";
+}
+
 std::vector<Driver*> find_drivers() {
   std::vector<Driver*> found;
   try {
@@ -147,9 +156,10 @@ Driver::Built Driver::build(const std::string& source, const std::string& own_op
   if (const auto known = programs_.find(key); known != programs_.end()) return {known->second, false};
 
   const BinaryCache cache = BinaryCache::from_environment();
+  // An entry without a binary says that the driver's own cache has the kernel.
   const auto from_cache = [&] {
     const auto binary = cache.find(key);
-    return binary ? load(*binary, options) : std::nullopt;
+    return !binary ? std::nullopt : binary->empty() ? compile(source, options) : load(*binary, options);
   };
   if (const auto program = from_cache()) return {programs_[key] = *program, false};
   const BinaryCache::Reservation reserved(cache, key);
@@ -157,8 +167,10 @@ Driver::Built Driver::build(const std::string& source, const std::string& own_op
 
   const Stopwatch stopwatch;
   const cl::Program program = compile(source, options);
-  const auto binaries = program.getInfo<CL_PROGRAM_BINARIES>();
-  if (!binaries.empty() && !binaries[0].empty()) cache.insert(key, {binaries[0].begin(), binaries[0].end()});
+  const auto binary = is_binary_worth_keeping(device_, source) ? program.getInfo<CL_PROGRAM_BINARIES>().at(0)
+                                                               : std::vector<unsigned char>();
+  cache.insert(key, {binary.begin(), binary.end()});
+
   log_debug(fmt::format("built a kernel of {} characters in {:.2f} s", source.size(), stopwatch.seconds()));
   return {programs_[key] = program, true};
 }

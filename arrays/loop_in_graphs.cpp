@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <opflow/arrays/array_impl.hpp>
+#include <opflow/arrays/loop/entrywise.hpp>
 #include <opflow/arrays/loop_kernel_impl.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/kernel/array.hpp>
@@ -143,7 +144,8 @@ class LoopCallable : public Callable {
         kernel_(std::move(kernel)),
         nest_(kernel_.impl().nest),
         arguments_(std::move(arguments)),
-        stated_(options.results) {}
+        stated_(options.results),
+        is_marked_(!options.name.empty() || options.priority != 0) {}
 
   Type result_type(int result, std::span<const Type> arguments, DType /*precision*/) const override {
     const loop::Variable& variable = nest_.at(results[result]);
@@ -169,7 +171,46 @@ class LoopCallable : public Callable {
     return std::make_unique<PreparedLoops>(kernel_, arguments_, results, inferred, site);
   }
 
+  std::optional<Expr> formula(int result, std::span<const Expr> arguments,
+                              std::span<const Type> types) const override {
+    std::map<std::string, Expr> given;
+    for (std::size_t k = 0; k < arguments.size(); ++k) given.emplace(arguments_[k], arguments[k]);
+    const auto values = loop::entrywise_values(kernel_.impl().plain, std::move(given));
+    const Type type = result_type(result, types, DType::Float64);
+    if (!values || !are_alike(types, type)) return {};
+    const Expr value = cast(values->at(results[result]), *type.dtype);
+    return is_marked_ ? keep(value, name, priority) : value;
+  }
+
  private:
+  /// Whether each argument is a number or has the result's type, and the kernel fits that on any mesh and
+  /// computes in it throughout.
+  bool are_alike(std::span<const Type> arguments, const Type& result) const {
+    if (!is_real(*result.dtype)) return false;
+    for (std::size_t k = 0; k < arguments.size(); ++k) {
+      const loop::Variable& variable = nest_.at(arguments_[k]);
+      if (variable.rank() == 0 ? arguments[k] != Type(*result.dtype, Domain::scalar(), Shape{})
+                               : arguments[k] != result || !fits_any_mesh(*variable.extents, *result.shape))
+        return false;
+    }
+    const loop::VariableTypes& types = kernel_.impl().types(dtypes_of(arguments));
+    return std::ranges::all_of(nest_.variables, [&](const loop::Variable& variable) {
+      return types.dtype(variable.name) == result.dtype;
+    });
+  }
+
+  bool fits_any_mesh(const std::vector<Expr>& extents, const Shape& shape) const {
+    const int point_axes = static_cast<int>(extents.size()) - shape.rank();
+    Names free;
+    for (int axis = 0; axis < std::ssize(extents); ++axis) {
+      const Expr& extent = loop::bare(extents[axis]);
+      if (axis >= point_axes && loop::literal_integer(extent) == shape.extents[axis - point_axes]) continue;
+      if (extent.op() != Op::Input || loop::has(free, loop::name_of(extent))) return false;
+      free.push_back(loop::name_of(extent));
+    }
+    return (point_axes == 1 || point_axes == 2) && loop::Set().within(nest_.assumptions);
+  }
+
   LoopKernel::DTypes dtypes_of(std::span<const Type> arguments) const {
     LoopKernel::DTypes dtypes;
     for (std::size_t k = 0; k < arguments.size(); ++k)
@@ -249,6 +290,8 @@ class LoopCallable : public Callable {
   const loop::Nest& nest_;
   Names arguments_;
   std::map<std::string, Type> stated_;
+  /// Whether a name or a priority asks for an instruction of its own.
+  bool is_marked_;
 };
 
 }  // namespace

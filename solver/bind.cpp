@@ -4,6 +4,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/types/inlining.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
@@ -74,7 +75,10 @@ Specialization& BoundOperator::Impl::specialize(const Fields& arguments) {
   if (!written.empty()) infer_types(written, context);
   NamedExprs all = results;
   if (check) all.insert(all.end(), check->needs.begin(), check->needs.end());
-  auto program = std::make_shared<Specialization>(all, infer_types(all, context), dg, arguments, options);
+  Types types = infer_types(all, context);
+  if (NamedExprs inlined = inline_calls(all, types); inlined != all)
+    types = infer_types(all = std::move(inlined), context);
+  auto program = std::make_shared<Specialization>(all, types, dg, arguments, options);
   return *programs_.emplace_back(signature, std::move(program)).second;
 }
 

@@ -32,6 +32,12 @@ class Callable {
   /// nothing does. Changes in the linear arguments alone need none.
   virtual std::shared_ptr<const Callable> tangent() const { return nullptr; }
 
+  /// A result on the volume as a formula of the arguments, if it is one for these complete types.
+  virtual std::optional<Expr> formula(int /*result*/, std::span<const Expr> /*arguments*/,
+                                      std::span<const Type> /*types*/) const {
+    return {};
+  }
+
   std::string name;
   Kind kind;
   /// Their names.

@@ -84,7 +84,7 @@ TEST_CASE("on a mixture, a loop kernel has an axis for all points, and then the 
   const Expr stated = call(add, {{"v", input("v")}}, {.results = {{"b", Domain::volume()}}})["b"];
   CHECK(dg.evaluate(stated, given).values() == dg.interpolate(x() + y()).values());
   CHECK_THROWS_WITH(dg.evaluate(call(add, {{"v", input("v")}})["b"], given), says("has the extents"));
-  const LoopKernel by_element("{[e,i]: 0 <= e < elements and 0 <= i < nodes}", "b[e,i] = u[e,i]");
+  const LoopKernel by_element("{[e,i]: 0 <= e < elements and 0 <= i < nodes}", "b[e,i] = u[e,i] - u[e,0]");
   CHECK_THROWS_WITH(dg.evaluate(call(by_element, {{"u", input("u")}})["b"], given),
                     says("elements differ in their numbers of points") && says("u[i]"));
 }

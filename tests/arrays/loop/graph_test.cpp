@@ -65,7 +65,7 @@ TEST_CASE("the type of a result follows from its extents, or is stated") {
         Type(real, Domain::scalar(), Shape{3}));
   CHECK_THROWS_WITH(type_of("b[i] = sum([e,c], v[e,i,c])", {.results = {{"b", Shape{4}}}}),
                     says("has the extents [4]"));
-  CHECK_THROWS_WITH(type_of("b[e,i] = v[e,i]"), says("'v' has 2 axes in the kernel, but is passed 3"));
+  CHECK_THROWS_WITH(type_of("b[e,i] = v[e,i] + e"), says("'v' has 2 axes in the kernel, but is passed 3"));
   CHECK_THROWS_WITH(type_of("b[e,i] = v[e,i,0]", {.results = {{"c", {}}}}), says("no result 'c'"));
   CHECK_THROWS_WITH(call(over_i("b[i] = a[i]"), {{"a", input("a")}, {"n", input("n")}}),
                     says("not a whole number that is known now"));
@@ -80,4 +80,41 @@ TEST_CASE("an access out of bounds fails the operator's call") {
   CHECK_THROWS_WITH(bound({{"u", u}, {"k", 2.0}}).at("b").values(),
                     says("a subscript of 'u' was out of bounds"));
   CHECK(bound({{"u", u}, {"k", 1.0}}).at("b").values() == Reals{2, 2, 4, 4});
+}
+
+TEST_CASE("a kernel that treats each entry alike fuses with its neighbours, and keeps its meaning") {
+  const Discretization dg(rough_box(2, 2), 2, GENERATE(from_range(backends())));
+  const Expr u = input("u"), s = input("s");
+  const Fields arguments{{"u", noise(dg)}, {"s", 0.5}};
+  // Grids and faces read the interpolant of a call's result, and know nothing of its formula.
+  const auto uses_of = [&](const std::string& statements) {
+    const Expr b = call(LoopKernel("{[i]: 0<=i<n}", statements), {{"a", u * x()}, {"s", s}})["b"];
+    return bind(Operator{{"r", project(on_quadrature(b, 6)) + lift(exterior(b, {{"default", {{"u", 7}}}}))}},
+                dg);
+  };
+  const BoundOperator fused = uses_of("let t = s*a[i]; b[i] = sin(t)*a[i]"),
+                      opaque = uses_of("let t = s*a[i]; b[i] = sin(t)*a[i] + 0*i");
+  CHECK(distance(fused(arguments).at("r").values(), opaque(arguments).at("r").values()) < 1e-12);
+  CHECK(fused.explain(arguments).instructions.find("loop kernel") == std::string::npos);
+  CHECK(opaque.explain(arguments).instructions.find("loop kernel") != std::string::npos);
+}
+
+TEST_CASE("a kernel that only seems to treat each entry alike is run as written") {
+  using Values = std::vector<double>;
+  const auto [domain, statements, expected] = GENERATE(table<std::string, std::string, Values>(
+      {{"{[i]: 0<=i<n}", "b[i] = 2*a[i]", {2, 4, 6, 8}},
+       {"{[i]: 0<=i<n}", "b[i] = 2*a[n - 1 - i]", {8, 6, 4, 2}},
+       {"{[i]: 1<=i<n}", "b[i] = 2*a[i]", {0, 4, 6, 8}},
+       {"{[i]: 0<=i<n and i mod 2 = 1}", "a, b: [n]; b[i] = 2*a[i]", {0, 4, 0, 8}},
+       {"{[i]: 0<=i<n}", "let t = 0; t += a[i]; b[i] = t", {1, 3, 6, 10}},
+       {"{[i]: 0<=i<n}", "b[i] += a[i]", {1, 2, 3, 4}},
+       {"{[i]: 0<=i<n}", "if a[i] > 2; b[i] = a[i]; end", {0, 0, 3, 4}},
+       {"{[i]: 0<=i<n}", "t: int32 temporary; t = a[i]/2; b[i] = t*a[i]", {0, 2, 3, 8}},
+       {"{[i,k]: 0<=i<n and 0<=k<3}", "for i, k; a[i] = 2*a[i]; b[i] = a[i]; end", {8, 16, 24, 32}},
+       {"{[e,i]: 0<=e<m and 0<=i<n}", "b[e,i] = a[e,i]*a[e,i]", {1, 4, 9, 16}},
+       {"{[e,i]: 0<=e,i<n}", "b[e,i] = a[i,e]", {1, 3, 2, 4}}}));
+  CAPTURE(domain, statements);
+  const Discretization dg(box_mesh({.cells = {2}}), 1, on_host());
+  const Expr b = call(LoopKernel(domain, statements), {{"a", input("a")}})["b"];
+  CHECK(dg.evaluate(b, {{"a", dg.field(Values{1, 2, 3, 4})}}).values() == expected);
 }

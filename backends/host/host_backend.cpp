@@ -44,9 +44,12 @@ class HostTask : public Task {
       if (!range.is_in(half)) return;
       const std::int64_t first = range.first + (c - first_chunk) * host::kLanes;
       const kernel::Kernel& kernel = variants_[variant].kernel;
+      const std::int64_t count = std::min<std::int64_t>(host::kLanes, range.end - first),
+                         element = space_.blocks[range.block].first + first;
+      if (!kernel.is_needed(element, element + count)) return;
       room.resize(std::max(room.size(), plans_[variant].words));
       host::Chunk chunk(space_, kernel, plans_[variant], room.data(), range.block, first,
-                        static_cast<int>(std::min<std::int64_t>(host::kLanes, range.end - first)));
+                        static_cast<int>(count));
       chunk.compute(inputs);
       Word* partial = partials.data() + c * reduced_;
       for (std::size_t out = 0; out < kernel.outputs.size(); ++out) {

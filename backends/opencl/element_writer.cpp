@@ -21,8 +21,9 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
   code_.when(code::apply(Function::GreaterEqual, {first, memory_.parameter(Role::EndElement)}),
              [&] { code_.add({code::Statement::Kind::Return}); });
   const Term item = code_.group_size() == 1 ? 0 : code::local_id();
-  bundle_ = code_.let("block",
-                      first / layout_.lanes + code::group_id() * team_.teams_per_group + item / team_.size);
+  Term group = code::group_id();
+  if (job.kernel.only_at) group = memory_.parameter(Role::Groups)[memory_.parameter(Role::FirstRow) + group];
+  bundle_ = code_.let("block", first / layout_.lanes + group * team_.teams_per_group + item / team_.size);
   member_ = code_.let("member", item % team_.size);
   Term addressed = bundle_;
   if (kElementMultiple % generated_.elements_per_group != 0) {

@@ -36,9 +36,11 @@ code::Type MemoryAccess::parameter_type(Role role, int position) const {
       return pointer_to(input_type(position), Memory::GlobalReadOnly);
     case Role::Output:
     case Role::Partials: return pointer_to(job_.kernel.outputs[position].type, Memory::Global);
-    case Role::Links: return {DType::Int32, 1, Memory::GlobalReadOnly};
+
     case Role::Constants: return {job_.precision, 1, Memory::GlobalReadOnly};
-    case Role::Indices: return {DType::Int32, 1, Memory::GlobalReadOnly};
+    case Role::Links:
+    case Role::Indices:
+    case Role::Groups: return {DType::Int32, 1, Memory::GlobalReadOnly};
     default: return {DType::Int32};
   }
 }
@@ -50,7 +52,8 @@ Term MemoryAccess::parameter(Role role, int position) {
     return parameter(Role::Output, static_cast<int>(heir - job_.replaces.begin()));
 
   if (!parameters_.contains({role, position})) {
-    constexpr std::array kNames{"in",    "out", "partials", "links", "constants", "indices",
+    constexpr std::array kNames{"in",    "out", "partials", "links", "constants", "indices", "groups",
+
                                 "first", "end", "row",      "slots", "curved"};
     parameters_.emplace(std::pair(role, position),
                         code_.parameter(kNames.at(static_cast<int>(role)), parameter_type(role, position)));

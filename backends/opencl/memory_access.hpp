@@ -37,11 +37,12 @@ struct GeneratedKernel {
       Links,
       Constants,
       Indices,
+      Groups,        ///< For Kernel::only_at, by row: which of its range's work-groups is meant.
       FirstElement,  ///< It counts from the start of the kernel's own segment, as does the next.
       EndElement,
-      FirstPartial,  ///< The row of Partials for the launch's first work-group.
-      Slots,         ///< The size of a block's segments, with their padding.
-      CurvedSlots,   ///< The same where only its curved group has the array.
+      FirstRow,     ///< That of Partials or Groups for the launch's first work-group.
+      Slots,        ///< The size of a block's segments, with their padding.
+      CurvedSlots,  ///< The same where only its curved group has the array.
     };
     Role role;
     /// Among the kernel's inputs or outputs, or the mesh's blocks.

@@ -108,7 +108,7 @@ void ElementWriter::finish_reduction(int out, code::GroupReducer& reduce_group) 
       continue;
     }
     const Term partial = reduce_group(*reduction, total);
-    const Term group = memory_.parameter(Role::FirstPartial) + code::group_id();
+    const Term group = memory_.parameter(Role::FirstRow) + code::group_id();
     const Term partials = memory_.parameter(Role::Partials, out);
     code_.when(code::local_id() < 1, [&] {
       code_.assign(partials[code::convert(group, {DType::Int64}) * type.components + c], partial);

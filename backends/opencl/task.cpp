@@ -23,12 +23,14 @@ class GroupKernel {
   GroupKernel(const Residence& residence, const GroupedKernel& work, const std::vector<int>& replaces)
       : on_(residence),
         block_(work.block),
-        ranges_(work.ranges),
+
         generated_(on_.mapping.generate({work.kernel, replaces, *on_.elements[block_], on_.space.precision,
                                          on_.elements, block_, is_large(work.kernel, on_.space)})),
         arguments_(generated_.parameters.size()) {
     for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
     kernel_ = std::make_unique<DeviceKernel>(on_.processor, std::exchange(generated_.procedure, {}));
+    for (const ElementRange& range : work.ranges)
+      launches_.push_back({range, plan_groups(work.kernel, range)});
   }
 
   const Source& source() const { return kernel_->source(); }
@@ -36,7 +38,7 @@ class GroupKernel {
   /// Of all its launches together. Each has a row of the reductions' partial results.
   int work_groups() const {
     int count = 0;
-    for (const ElementRange& range : ranges_) count += work_groups(range);
+    for (const auto& [range, groups] : launches_) count += groups;
     return count;
   }
 
@@ -49,7 +51,12 @@ class GroupKernel {
       if (role == Role::Constants)
         tables_.push_back(uploaded(on_.processor, generated_.constants, on_.space.precision));
       if (role == Role::Indices) tables_.push_back(uploaded(on_.processor, generated_.indices));
-      if (role == Role::Constants || role == Role::Indices) arguments_[i] = {tables_.back().get()};
+      if (role == Role::Groups) {
+        needed_groups_.insert(needed_groups_.begin(), first_row, 0);
+        tables_.push_back(uploaded(on_.processor, needed_groups_));
+      }
+      if (role == Role::Constants || role == Role::Indices || role == Role::Groups)
+        arguments_[i] = {tables_.back().get()};
       if (role == Role::Links) arguments_[i] = {on_.links[block_].get()};
       if (role == Role::Partials) arguments_[i] = {partials.at(position).get()};
       if (role == Role::Slots || role == Role::CurvedSlots) {
@@ -59,7 +66,7 @@ class GroupKernel {
       }
     }
     // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
-    enqueue({0, 0}, work_groups(ranges_.front()), 0);
+    enqueue({0, 0}, std::max(launches_.front().second, 1), 0);
     return kernel_->was_compiled();
   }
 
@@ -71,15 +78,24 @@ class GroupKernel {
           bindings[(role == Role::Input ? instruction.reads : instruction.writes)[position]];
       arguments_[i] = {buffer, kernel::to_word(number, dtypes_[i])};
     }
-    for (int row = first_row_; const ElementRange& range : ranges_) {
-      if (range.is_in(half)) enqueue(range, work_groups(range), row);
-      row += work_groups(range);
+    for (int row = first_row_; const auto& [range, groups] : launches_) {
+      if (range.is_in(half)) enqueue(range, groups, row);
+      row += groups;
     }
   }
 
  private:
-  int work_groups(const ElementRange& range) const {
-    return divide_up(range.end - range.first, generated_.elements_per_group);
+  /// Returns how many work-groups the range takes, and lists them if those are not all.
+  int plan_groups(const kernel::Kernel& work, const ElementRange& range) {
+    const int each = generated_.elements_per_group, all = divide_up(range.end - range.first, each);
+    if (!work.only_at) return all;
+    const std::int64_t first = on_.space.blocks[block_].first + range.first,
+                       end = first + range.end - range.first;
+    const auto before = std::ssize(needed_groups_);
+    for (std::int64_t group = 0; group < all; ++group)
+      if (work.is_needed(first + group * each, std::min(first + (group + 1) * each, end)))
+        needed_groups_.push_back(static_cast<std::int32_t>(group));
+    return static_cast<int>(std::ssize(needed_groups_) - before);
   }
 
   void enqueue(const ElementRange& range, int work_groups, int row) {
@@ -87,14 +103,17 @@ class GroupKernel {
       const Role role = generated_.parameters[i].role;
       if (role == Role::FirstElement) arguments_[i].number.integer = range.first;
       if (role == Role::EndElement) arguments_[i].number.integer = range.end;
-      if (role == Role::FirstPartial) arguments_[i].number.integer = row;
+      if (role == Role::FirstRow) arguments_[i].number.integer = row;
     }
     kernel_->launch({work_groups, 1, 1}, arguments_);
   }
 
   const Residence& on_;
   int block_;
-  std::vector<ElementRange> ranges_;
+  /// With their numbers of work-groups.
+  std::vector<std::pair<ElementRange, int>> launches_;
+  std::vector<std::int32_t> needed_groups_;
+
   GeneratedKernel generated_;
   // By parameter.
   std::vector<DType> dtypes_;

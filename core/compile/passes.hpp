@@ -44,6 +44,9 @@ Roots share_reciprocals(Workspace& graph, const Roots& given);
 /// Decides what passes through memory, and gathers everything else into as few instructions as possible.
 Program partition(const Workspace& graph, const Roots& roots, bool fuse);
 
+/// Lets a kernel that feeds only probes skip the elements that have none.
+Program narrow_to_probes(Program program);
+
 /// Puts an exchange before the first instruction that reads a variable across faces, and a global reduction
 /// after each that reduces over the mesh. What depends only on the mesh is exchanged once, in the setup.
 void add_communication(Compiled& compiled, int ranks);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <opflow/core/kernel/graph.hpp>
 
 namespace opflow::kernel {
@@ -23,9 +25,16 @@ struct Kernel {
   std::vector<Output> outputs;
   /// If not 0, it runs on so many points and not on the mesh.
   std::int32_t elements = 0;
+  /// If set, the outputs matter only at these of the rank's elements.
+  std::optional<std::set<std::int64_t>> only_at = {};
 
   bool operator==(const Kernel&) const = default;
   std::vector<Id> roots() const;
+  /// Whether any element from `first` up to `end` matters.
+  bool is_needed(std::int64_t first, std::int64_t end) const {
+    return !only_at || only_at->lower_bound(first) != only_at->lower_bound(end);
+  }
+
   /// Whether a block's curved elements have to do something else than its straight ones.
   bool tells_curved_apart(int block) const;
   /// The kernel for one group, and so for one shape: backends take no other. It has the same inputs and

@@ -1,6 +1,8 @@
 #include <opflow/core/expr/parser.hpp>
+#include <opflow/scheduler/profile.hpp>
 
 #include "support/catch.hpp"
+#include "support/shapes.hpp"
 #include "support/solving.hpp"
 
 using namespace opflow;
@@ -32,4 +34,24 @@ TEST_CASE("a probe takes derivatives, values of elements, numbers and other prob
   const Fields given{{"u", dg.interpolate(x() * x())}, {"c", 2.5}};
   CHECK(distance(dg.evaluate(values, given).values(), {0.6, 1.0 / 48, 2.5, 7, 0.25, 0.6}) <
         (precision == DType::Float64 ? 1e-13 : 1e-5));
+}
+
+TEST_CASE("a probe of a formula computes it in few elements, on any shapes", "[oclgrind]") {
+  const Mesh mesh =
+      GENERATE(rough_box(2, 24), sample_mesh({Cells::Mixed2}), sample_mesh({Cells::Quadrilaterals}));
+  const Discretization dg(mesh, 2, GENERATE(from_range(backends({"lanes", "tiles"}))));
+  const Fields fields{{"u", dg.interpolate(x() + 2 * y())}};
+  const Expr formula = input("u") * grad(input("u"))[1];
+  std::vector<Expr> probes;
+  std::vector<double> expected;
+  for (const auto [a, b] : {std::pair(0.03, 0.9), {0.97, 0.95}, {0.5, 0.41}, {0.9, 0.02}, {0.91, 0.02}}) {
+    probes.push_back(probe(formula, stack({a, b})));
+    expected.push_back(2 * (a + 2 * b));
+  }
+  const BoundOperator sample = bind({{"values", stack(probes)}}, dg);
+  const Profiler profiler;
+  CHECK(distance(sample(fields).at("values").values(), expected) < 1e-11);
+  double flops = 0;
+  for (const auto& row : profiler.profile().instructions) flops += row.flops;
+  CHECK(flops < 5 * 2 * 600);  // Five elements of each shape.
 }

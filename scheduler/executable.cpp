@@ -12,6 +12,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/scheduler/call_task.hpp>
 #include <opflow/scheduler/halo_exchange.hpp>
+#include <opflow/scheduler/interpreted_task.hpp>
 #include <opflow/scheduler/plain_order.hpp>
 #include <opflow/scheduler/probe_task.hpp>
 #include <opflow/scheduler/recorder.hpp>
@@ -24,9 +25,8 @@ kernel::Cost cost_on(const Space& space, const kernel::Kernel& whole, Half half)
   for (const auto& [kernel, block, ranges] : split_by_group(whole, space)) {
     std::int64_t elements = 0;
     for (const ElementRange& range : ranges) elements += range.is_in(half) ? range.end - range.first : 0;
-    const kernel::Cost part = cost(kernel, space.blocks[block].element, elements);
-    total.bytes += part.bytes;
-    total.flops += part.flops;
+    if (kernel.only_at) elements = std::min(elements, std::ssize(*kernel.only_at));
+    total += cost(kernel, space.blocks[block].element, elements);
   }
   return total;
 }
@@ -52,8 +52,12 @@ std::string describe_counts(const Space& space, const kernel::Kernel& whole) {
 
 }  // namespace
 
-Executable::Executable(Program program, std::shared_ptr<Runtime> runtime)
+Executable::Executable(Program program, std::shared_ptr<Runtime> runtime, bool seldom)
     : runtime_(std::move(runtime)), program_(std::move(program)) {
+  if (seldom && runtime_->interpreter())
+    if (const std::int64_t runs = affordable_runs(program_, runtime_->space()); runs > 0)
+      runs_to_interpret_ = runs;
+
   // Ties are broken by size per element, which is the same on any part of a mesh and any backend.
   std::vector<std::size_t> per_element, bytes;
   for (const Variable& variable : program_.variables) {
@@ -76,9 +80,12 @@ Task* Executable::task_for(int number) {
   const std::vector<int>& replaces = plan_.replaces[number];
   const void* const work =
       instruction.kernel ? static_cast<const void*>(instruction.kernel.get()) : &instruction;
-  Task*& task = prepared_[{work, replaces}];
+  Task*& task = prepared_[{work, replaces, is_interpreted(instruction)}];
   if (task) return task;
-  if (instruction.kernel)
+  if (is_interpreted(instruction))
+    tasks_.push_back(
+        make_interpreted_task(runtime_->backend(), *runtime_->interpreter(), program_, *instruction.kernel));
+  else if (instruction.kernel)
     tasks_.push_back(runtime_->backend().prepare(*instruction.kernel, replaces));
   else if (instruction.call)
     tasks_.push_back(make_call_task(*runtime_, program_, instruction));
@@ -156,11 +163,22 @@ std::size_t Executable::peak_bytes() const {
   return total;
 }
 
+void Executable::stop_interpreting() {
+  const Stopwatch stopwatch;
+  runs_to_interpret_.reset();
+
+  batches_.clear();
+  kernel_count_ = 0;
+  record_batches();
+  build();
+  runtime_->counts().compile_seconds += stopwatch.seconds();
+}
+
 void Executable::build() {
   runtime_->require(peak_bytes(), plan_.bytes.empty() ? 0 : std::ranges::max(plan_.bytes));
   if (tasks_.empty()) return;
   const ProfileSpan span("build kernels");
-  for (const auto& task : tasks_) runtime_->counts().builds += task->build();
+  for (; built_ < tasks_.size(); ++built_) runtime_->counts().builds += tasks_[built_]->build();
 }
 
 std::future<std::vector<double>> Executable::start(const Instruction& call,
@@ -197,8 +215,8 @@ void Executable::launch_timed(std::span<const Launch> launches, std::span<const 
           program_, static_cast<int>(launch.instruction - program_.instructions.data()), launch.half,
           launch.instruction->kernel ? cost_on(space, *launch.instruction->kernel, launch.half)
                                      : *launch.task->cost());
-    recorder->add_launch(row->second, runtime_->backend(),
-                         runtime_->backend().launch_timed(launch, bindings));
+    Backend& clock = is_interpreted(*launch.instruction) ? *runtime_->interpreter() : runtime_->backend();
+    recorder->add_launch(row->second, runtime_->backend(), clock.launch_timed(launch, bindings));
   }
 }
 
@@ -222,6 +240,7 @@ void Executable::replay(std::span<const Binding> bindings) {
 }
 
 std::vector<std::shared_ptr<Buffer>> Executable::run(std::vector<Binding> bindings) try {
+  if (runs_to_interpret_ && (*runs_to_interpret_)-- == 0) stop_interpreting();
   std::vector<std::shared_ptr<Buffer>> buffers(plan_.bytes.size());
   std::ranges::transform(plan_.bytes, buffers.begin(),
                          [&](std::size_t bytes) { return runtime_->acquire(bytes); });

@@ -10,7 +10,8 @@ namespace opflow {
 /// the pool, so that only the first one allocates.
 class Executable {
  public:
-  Executable(Program program, std::shared_ptr<Runtime> runtime);
+  /// For `seldom`, see CompileOptions.
+  Executable(Program program, std::shared_ptr<Runtime> runtime, bool seldom = false);
 
   const Program& program() const { return program_; }
   std::string describe_schedule() const { return to_string(program_, schedule_, plan_); }
@@ -36,6 +37,10 @@ class Executable {
     const Step* step = nullptr;
   };
 
+  bool is_interpreted(const Instruction& instruction) const {
+    return instruction.kernel && runs_to_interpret_;
+  }
+  void stop_interpreting();
   void record_batches();
   void record_half(const Step& step, Task* task);
   Task* task_for(int number);
@@ -48,9 +53,14 @@ class Executable {
   Program program_;
   Schedule schedule_;
   MemoryPlan plan_;
+  /// Unset once the device runs the kernels.
+  std::optional<std::int64_t> runs_to_interpret_;
   std::vector<std::unique_ptr<Task>> tasks_;
-  /// By what they run, and the inputs that it overwrites.
-  std::map<std::pair<const void*, std::vector<int>>, Task*> prepared_;
+  /// So many of them, from the first on.
+  std::size_t built_ = 0;
+
+  /// By what they run, the inputs that it overwrites, and whether it is interpreted.
+  std::map<std::tuple<const void*, std::vector<int>, bool>, Task*> prepared_;
   std::vector<Batch> batches_;
   int kernel_count_ = 0;
   /// By instruction and half: its row in the recorder that saw the last profiled run.

@@ -8,9 +8,11 @@
 
 namespace opflow {
 
-Runtime::Runtime(Context& context, std::unique_ptr<Backend> backend)
+Runtime::Runtime(Context& context, std::unique_ptr<Backend> backend, std::unique_ptr<Backend> interpreter)
     : context_(context),
       backend_(std::move(backend)),
+      interpreter_(std::move(interpreter)),
+
       halo_exchange_(space().ranks.size() > 1 ? std::make_unique<HaloExchange>(space(), *backend_)
                                               : nullptr) {}
 

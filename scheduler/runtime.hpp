@@ -19,7 +19,7 @@ class Runtime {
     std::atomic<double> schedule_seconds = 0;
   };
 
-  Runtime(Context& context, std::unique_ptr<Backend> backend);
+  Runtime(Context& context, std::unique_ptr<Backend> backend, std::unique_ptr<Backend> interpreter);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -27,6 +27,8 @@ class Runtime {
   Context& context() const { return context_; }
   const Space& space() const { return backend_->space(); }
   Backend& backend() const { return *backend_; }
+  /// The host's backend for the same space. Null if all work is to run on the device.
+  Backend* interpreter() const { return interpreter_.get(); }
   /// Only on several ranks.
   HaloExchange& halo_exchange() const { return *halo_exchange_; }
   Counts& counts() { return counts_; }
@@ -50,6 +52,8 @@ class Runtime {
   Context& context_;
   std::shared_ptr<Context::Account> account_ = std::make_shared<Context::Account>();
   std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Backend> interpreter_;
+
   std::unique_ptr<HaloExchange> halo_exchange_;
   Counts counts_;
   Memo<std::tuple<Indexing, Indexing, std::int64_t, std::string>, std::unique_ptr<Converter>> converters_;

@@ -115,9 +115,14 @@ Domain default_domain(const BoundOperator& op, const std::string& input) {
   return used && used->kind == Domain::Kind::Points ? *used : op.impl().home;
 }
 
+BoundOperator seldom(BoundOperator bound) {
+  bound.impl().options.seldom = true;
+  return bound;
+}
+
 Fields evaluate_once(const BoundOperator& bound, const Fields& arguments) {
   bound.impl().options.hoist = false;
-  return bound(arguments);
+  return seldom(bound)(arguments);
 }
 
 }  // namespace opflow

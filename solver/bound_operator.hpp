@@ -45,6 +45,9 @@ BoundOperator bind_template(NamedExprs results, const Discretization& dg);
 /// Of an input whose argument does not tell: the points that its uses put it on, or else the operator's home.
 Domain default_domain(const BoundOperator& op, const std::string& input);
 
+/// Marks one that has not been called yet as CompileOptions::seldom. No step may depend on its last bits.
+BoundOperator seldom(BoundOperator bound);
+
 /// For the only call of an operator: it computes nothing ahead for later ones. Waits for the results.
 Fields evaluate_once(const BoundOperator& bound, const Fields& arguments);
 

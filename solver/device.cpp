@@ -30,6 +30,11 @@ const std::shared_ptr<const Device::Impl>& host_device() {
   return impl;
 }
 
+bool may_interpret() {
+  const char* choice = std::getenv("OPFLOW_INTERPRET");
+  return !choice || lowercase(choice) != "off";
+}
+
 /// The ranks on a node take turns among the devices of the same model as the first.
 Device take_turn(std::vector<Device> devices) {
   const Device first = devices.front();
@@ -48,7 +53,10 @@ Context& Device::Impl::context() const {
 std::shared_ptr<Runtime> Device::Impl::make_runtime(const Space& space, const std::string& mapping) const {
   std::unique_ptr<Backend> backend;
   space.ranks.agree([&] { backend = make_backend(processor(), space, requested_mapping(mapping)); });
-  return std::make_shared<Runtime>(context(), std::move(backend));
+  const bool interprets = kind != Kind::Host && may_interpret();
+  return std::make_shared<Runtime>(
+      context(), std::move(backend),
+      interprets ? make_host_backend(host_device()->processor(), space) : nullptr);
 }
 
 std::vector<Device> Device::all() {

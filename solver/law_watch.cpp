@@ -101,7 +101,7 @@ bool LawWatch::examine(Group& group, const State& state, const Fields& arguments
     for (const StateCheck& check : group.checks)
       for (const Expr& measure : check.measures)
         measures.emplace_back(numbered("measure", measures.size()), measure);
-    group.measures = StateAccess::bind(state, measures, arguments);
+    group.measures = seldom(StateAccess::bind(state, measures, arguments));
     group.measures->impl().options.hoist = false;  // It runs too seldom to be worth the memory.
   }
   const Fields results = (*group.measures)(StateAccess::arguments(state, arguments));

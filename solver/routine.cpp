@@ -9,10 +9,12 @@
 
 namespace opflow {
 
-Routine::Routine(NamedExprs results, const Discretization& dg, Fields arguments)
-    : dg_(dg),
-      arguments_(std::move(arguments)),
-      program_(bind_template(std::move(results), dg).impl().specialize(arguments_).shared_from_this()) {}
+Routine::Routine(NamedExprs results, const Discretization& dg, Fields arguments, Runs runs)
+    : dg_(dg), arguments_(std::move(arguments)) {
+  const BoundOperator bound = bind_template(std::move(results), dg);
+  bound.impl().options.seldom = runs == Runs::Seldom;
+  program_ = bound.impl().specialize(arguments_).shared_from_this();
+}
 
 void Routine::build() const { program_->prepare(dg_); }
 

@@ -9,8 +9,11 @@ class Specialization;
 /// One program of a stepper or a solver: a template, compiled for the one set of types that it will meet.
 class Routine {
  public:
+  /// See CompileOptions::seldom.
+  enum class Runs : bool { Often, Seldom };
+
   /// For an input that comes with each call, `arguments` has any number, or a placeholder().
-  Routine(NamedExprs results, const Discretization& dg, Fields arguments);
+  Routine(NamedExprs results, const Discretization& dg, Fields arguments, Runs runs = Runs::Often);
 
   /// Builds the kernels now, and not at the first call.
   void build() const;

@@ -83,8 +83,8 @@ Specialization::Specialization(const NamedExprs& results, const Types& types, co
     result_types_.emplace_back(name, stored_type(types.at(e), dg.precision()));
 
   Compiled compiled = compile(results, types, numbers, target_of(runtime_->space()), options);
-  setup_.emplace(std::move(compiled.setup), runtime_);
-  main_.emplace(std::move(compiled.program), runtime_);
+  setup_.emplace(std::move(compiled.setup), runtime_, /*seldom=*/true);
+  main_.emplace(std::move(compiled.program), runtime_, options.seldom);
   runtime_->counts().compile_seconds += stopwatch.seconds();
 }
 

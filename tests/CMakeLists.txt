@@ -37,7 +37,12 @@ set(ENV{UBSAN_OPTIONS} print_stacktrace=1)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
 set(on_ranks "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/sanitizers/leaks_on_ranks.txt'")
 set(properties_endurance ENVIRONMENT MALLOC_PERTURB_=128) # Memory that was never written holds huge numbers.
-set(properties_cli_mpi ENVIRONMENT "${on_ranks}")
+# These run what users run, with the defaults that users have. See support/main.cpp.
+foreach(name io_case io_checkpoint io_log io_vtk cli)
+  set(properties_${name} ENVIRONMENT OPFLOW_INTERPRET=on)
+endforeach()
+set(properties_cli_mpi ENVIRONMENT "${on_ranks}" ENVIRONMENT_MODIFICATION OPFLOW_INTERPRET=set:on)
+
 
 # opflow_test(FOLDER LIBRARY...) builds tests/FOLDER as one program, labelled with the folder's name.
 function(opflow_test folder)

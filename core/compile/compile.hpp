@@ -37,6 +37,9 @@ struct CompileOptions {
   bool hoist = true;
   /// Whether products may be added to save arithmetic. On a GPU each one holds scarce registers.
   bool spare_accumulators = true;
+  /// Whether it may run so seldom that kernels would not pay. On a small mesh the host then interprets its
+  /// first runs, whose last bits can differ from those of later ones.
+  bool seldom = false;
 };
 
 struct Compiled {

@@ -36,6 +36,8 @@ struct Cost {
   double bytes = 0;
   /// Those of counts().
   double flops = 0;
+
+  void operator+=(Cost more) { *this = {bytes + more.bytes, flops + more.flops}; }
 };
 
 Cost cost(const Kernel& kernel, const ReferenceElement& element, std::int64_t elements);

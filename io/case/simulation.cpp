@@ -61,7 +61,7 @@ Fields arguments_of(const Case::Impl& problem, const Discretization& dg) {
 
 /// Some mistakes, such as a probe outside the mesh, show only in the compiler. This builds no kernel.
 BoundOperator compiled_for(const State& state, const NamedExprs& results, const Fields& arguments) {
-  BoundOperator bound = StateAccess::bind(state, results, arguments);
+  BoundOperator bound = seldom(StateAccess::bind(state, results, arguments));
   bound.impl().options.hoist = false;  // It is called too seldom to gain from values computed ahead.
   bound.impl().specialize(StateAccess::arguments(state, arguments));
   return bound;

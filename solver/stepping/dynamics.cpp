@@ -111,7 +111,8 @@ std::optional<State> Dynamics::after(const State& state, double dt, Terms terms)
 
 Field Dynamics::submit_extremes(const State& state) {
   const Expr q = StepTemplate::start();
-  if (!extremes_) extremes_ = equation_.routine({{"extremes", maximum(stack({q, -q}))}});
+  if (!extremes_)
+    extremes_ = equation_.routine({{"extremes", maximum(stack({q, -q}))}}, {}, Routine::Runs::Seldom);
   return (*extremes_)({{StateAccess::kPacked, StateAccess::packed(state)}})["extremes"];
 }
 
@@ -123,7 +124,7 @@ Gap Dynamics::compare(const State& a, const State& b) {
   if (!compare_) {
     const Expr q = StepTemplate::start(), both = stack({q, q - input(kOtherState)});
     compare_ = equation_.routine({{"extremes", maximum(stack({both, -both}))}, {"total", sum(abs(both))}},
-                                 {{kOtherState, packing().placeholder()}});
+                                 {{kOtherState, packing().placeholder()}}, Routine::Runs::Seldom);
   }
   const Future found =
       (*compare_)({{StateAccess::kPacked, StateAccess::packed(a)}, {kOtherState, StateAccess::packed(b)}});
@@ -142,8 +143,9 @@ Gap Dynamics::compare(const State& a, const State& b) {
 
 State Dynamics::displaced(const State& state, const Field& direction, double factor) {
   if (!displace_)
-    displace_ = equation_.routine({{"state", StepTemplate::start() + input(kFactor) * input(kOtherState)}},
-                                  {{kOtherState, packing().placeholder()}, {kFactor, 0.0}});
+    displace_ =
+        equation_.routine({{"state", StepTemplate::start() + input(kFactor) * input(kOtherState)}},
+                          {{kOtherState, packing().placeholder()}, {kFactor, 0.0}}, Routine::Runs::Seldom);
   State moved = restarted_at(state, state.time());
   StateAccess::packed(moved) = (*displace_)({{StateAccess::kPacked, StateAccess::packed(state)},
                                              {kOtherState, direction},

@@ -49,7 +49,8 @@ Routine product_routine(const Packing& packing, const NamedExprs& rates, const F
                              {kDirection, vector},
                              {kEarlierDirection, vector},
                              {kGain, 1.0},
-                             {"t", 0.0}})};
+                             {"t", 0.0}}),
+          Routine::Runs::Seldom};
 }
 
 /// Between -1 and 1, and unrelated between elements, entries and groups of nodes.
@@ -65,7 +66,8 @@ Routine noise_routine(const Packing& packing) {
   return {{{"noise", input(kSizes) * (4 * abs(phase - floor(phase) - 0.5) - 1)}},
           dg,
           {{kSeeds, placeholder(dg, {dg.precision(), Domain::element(), Shape{}})},
-           {kSizes, placeholder(dg, packing.factor_type())}}};
+           {kSizes, placeholder(dg, packing.factor_type())}},
+          Routine::Runs::Seldom};
 }
 
 /// From the element's place in its file, so that they are the same on any number of ranks.

@@ -44,9 +44,9 @@ Expr PackedEquation::error(const Expr& change, const Expr& start, const Expr& en
   return maximum(stack({abs(change) / unit, abs(end)}));
 }
 
-Routine PackedEquation::routine(NamedExprs results, Fields inputs) const {
+Routine PackedEquation::routine(NamedExprs results, Fields inputs, Routine::Runs runs) const {
   return {std::move(results), packing_.discretization(),
-          merged(given(arguments_, packing_.placeholder(), 0, 0), std::move(inputs))};
+          merged(given(arguments_, packing_.placeholder(), 0, 0), std::move(inputs)), runs};
 }
 
 Fields PackedEquation::given(Fields arguments, const Field& packed, double time, double dt) {

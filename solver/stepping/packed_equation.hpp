@@ -33,7 +33,7 @@ class PackedEquation {
   Expr error(const Expr& change, const Expr& start, const Expr& end) const;
 
   /// `inputs` are those beyond the state, t, dt and the caller's arguments.
-  Routine routine(NamedExprs results, Fields inputs = {}) const;
+  Routine routine(NamedExprs results, Fields inputs = {}, Routine::Runs runs = Routine::Runs::Often) const;
   /// What every routine is called with: the caller's present `arguments`, and the other three.
   static Fields given(Fields arguments, const Field& packed, double time, double dt);
 

@@ -20,7 +20,7 @@ BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, cons
   const Types types = StateAccess::check(state, Operator(monitors).results(), arguments);
   require_real(monitors, types, "the monitor");
   for (const auto& [name, e] : monitors) check_monitor(name, e, types.at(e).type);
-  BoundOperator bound = StateAccess::bind(state, monitors, arguments);
+  BoundOperator bound = seldom(StateAccess::bind(state, monitors, arguments));
   bound.impl().specialize(StateAccess::arguments(state, arguments)).prepare(state.discretization());
   return bound;
 }

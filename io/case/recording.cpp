@@ -12,8 +12,8 @@
 #include <opflow/io/case/case_log.hpp>
 #include <opflow/io/case/restart.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
+#include <opflow/io/checkpoint/series.hpp>
 #include <opflow/io/vtk/series.hpp>
-#include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/linear/krylov_method.hpp>
 
 namespace opflow {
@@ -31,17 +31,20 @@ std::array<Observer, 2> file_writers(const Case::Impl& problem, const Fields& ar
                                      const std::optional<BoundOperator>& derived, const LogManager& log,
                                      const std::string& settings, std::optional<std::int64_t> saved_step) {
   const Case::Impl::Output& output = problem.output;
-  const Observer frames = vtk_of_case(*output.directory, output.every, {output.fields, arguments}, derived);
+  const CaseFrames frames = vtk_of_case(*output.directory, output.every, {output.fields, arguments}, derived);
   // A restart repeats nothing that came before its checkpoint, so all of that must be on the disk first.
-  const auto save = [write = checkpoint_writer(*output.directory, output.keep_checkpoints, settings),
-                     await_frames = frames.on_end, log, ranks = problem.mesh.communicator(),
-                     saved_step](const State& state) {
-    await_frames();
+  const auto flush = [writing = frames.writing, log, ranks = problem.mesh.communicator()]() -> AwaitOutput {
     ranks.agree([&] { log.commit(); });
-    const ProfileSpan span("checkpoint");
-    if (state.step() != saved_step) write(state);
+    return [frame = writing()] {
+      if (frame.valid()) frame.get();
+    };
   };
-  return {frames, {.on_output = save, .every = output.checkpoint_every}};
+  Observer saving = checkpoints_of_case(*output.directory, output.checkpoint_every, output.keep_checkpoints,
+                                        settings, flush);
+  saving.on_output = [save = saving.on_output, saved_step](const State& state) {
+    if (state.step() != saved_step) save(state);
+  };
+  return {frames.observer, saving};
 }
 
 }  // namespace
@@ -113,7 +116,8 @@ void SteadyRecording::write(const State& state, const Fields& arguments,
   if (folder_) {
     const auto [frames, checkpoints] = file_writers(problem_, arguments, derived, *log_, {}, {});
     frames.on_output(state);
-    checkpoints.on_output(state);  // Also waits for the frame.
+    frames.on_end();
+    checkpoints.on_output(state);
   }
   for (const Observer& observer : options_.observers)
     if (observer.on_end) observer.on_end();

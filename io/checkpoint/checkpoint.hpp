@@ -20,7 +20,8 @@ State read_checkpoint(const std::filesystem::path& file, const State& like);
 
 /// Writes when vtk() would, and keeps the newest `keep` files. They are named checkpoint-STEP.h5, and older
 /// ones go only once a newer one is on the disk. A step's file is written again if the state has changed. If
-/// the folder has a checkpoint of a later step, the run starts with an InputError.
+/// the folder has a checkpoint of a later step, the run starts with an InputError. Files are written while
+/// the steps go on, and all are on the disk when the run returns.
 Observer checkpoints(const std::filesystem::path& folder, std::optional<double> every = {},
                      std::optional<int> keep = {});
 

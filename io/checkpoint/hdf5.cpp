@@ -112,6 +112,11 @@ Handle space_of(const std::vector<std::int64_t>& extents) {
 
 }  // namespace
 
+bool is_thread_safe() {
+  hbool_t is_safe = false;
+  return H5is_library_threadsafe(&is_safe) >= 0 && is_safe;
+}
+
 Silence::Silence() {
   H5Eget_auto2(H5E_DEFAULT, &printer_, &stream_);
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);

@@ -33,6 +33,9 @@ class Silence {
   void* stream_ = nullptr;
 };
 
+/// Whether it was built to be called from several threads at once.
+bool is_thread_safe();
+
 /// Owns an identifier of any kind.
 class Handle {
  public:

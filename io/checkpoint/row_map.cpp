@@ -25,12 +25,11 @@ Slab slab_of(std::int64_t rows, const Communicator& ranks) {
   return {first, std::min(length, rows - first)};
 }
 
-std::vector<std::vector<std::int64_t>> rows_in_file(const Mesh& mesh) {
+std::vector<std::vector<std::int64_t>> rows_in_file(const Mesh& mesh, const Communicator& ranks) {
   const std::vector<ElementBlock>& blocks = mesh.blocks();
   if (blocks.size() == 1) return {original_indices(mesh)};
 
   // Each rank numbers the elements in its slab of the mesh file, after those in the slabs before it.
-  const Communicator& ranks = mesh.communicator();
   const RowMap whole(ranks, mesh.total_element_count(), original_indices(mesh));
   std::vector<double> block_numbers(mesh.element_count());
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) block_numbers[e] = mesh.block_of(e);

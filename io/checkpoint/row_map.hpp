@@ -19,7 +19,7 @@ struct Slab {
 Slab slab_of(std::int64_t rows, const Communicator& ranks);
 
 /// Collective. By block, then element: its position among those of its shape in the mesh file.
-std::vector<std::vector<std::int64_t>> rows_in_file(const Mesh& mesh);
+std::vector<std::vector<std::int64_t>> rows_in_file(const Mesh& mesh, const Communicator& ranks);
 
 /// Says which row belongs to each of this rank's elements. All members are collective.
 class RowMap {

@@ -1,15 +1,19 @@
 #include <opflow/io/checkpoint/series.hpp>
 
 #include <charconv>
+#include <future>
 
 #include <fmt/core.h>
 
+#include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
+#include <opflow/io/checkpoint/writer.hpp>
+#include <opflow/scheduler/profile.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/output_interval.hpp>
 
@@ -40,6 +44,7 @@ bool holds_state(const fs::path& file, const State& state) try {
   return false;
 }
 
+/// During a run it writes one file at a time on a thread of its own, while the steps go on.
 class Series {
  public:
   Series(fs::path folder, std::optional<int> keep, std::string settings)
@@ -58,7 +63,9 @@ class Series {
                        "continue from the newest, move the later ones away, or use another folder");
   }
 
-  void add(const State& state) {
+  void add(const State& state, const AwaitOutput& await_others) {
+    finish();
+
     const Communicator& ranks = state.discretization().mesh().communicator();
     const fs::path file = folder_ / name_of(state.step());
     const std::pair now(state.step(), state.time());
@@ -73,12 +80,36 @@ class Series {
         on_root(ranks,
                 [&] { set_aside(folder_, {.moved = {file}}, "the earlier " + file.filename().string()); });
     }
-    write_checkpoint(file, state, settings_);
     last_ = now;
-    if (keep_) on_root(ranks, [&] { remove_oldest(*keep_); });
+    channel_ = new_channel(ranks);
+    writing_ = std::async(std::launch::async, [this, file, snapshot = Snapshot(state), await_others] {
+      if (await_others) channel_.agree(await_others);
+      const ProfileSpan span("write checkpoint");
+      write_snapshot(file, snapshot, settings_, channel_);
+      if (keep_) on_root(channel_, [&] { remove_oldest(*keep_); });
+    });
+    if (!is_running_ || !hdf5::is_thread_safe()) finish();
+  }
+
+  /// A failed write ends the run at once, and not at the next checkpoint.
+  void note_step() {
+    is_running_ = true;
+    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) finish();
+  }
+
+  void note_end() {
+    is_running_ = false;
+    finish();
   }
 
  private:
+  /// Waits for the file, and throws what writing it threw.
+  void finish() {
+    if (!writing_.valid()) return;
+    const ProfileSpan span("wait for checkpoint");
+    std::exchange(writing_, {}).get();
+  }
+
   void create_folder() const {
     std::error_code error;
     if (!folder_.empty()) fs::create_directories(folder_, error);
@@ -102,6 +133,11 @@ class Series {
   std::string settings_;
   /// The step and the time of the last file written.
   std::optional<std::pair<std::int64_t, double>> last_;
+  bool is_running_ = false;
+  /// The thread's own, so that its messages do not mix with those of the steps.
+  Communicator channel_;
+  /// Last, so that its destructor waits for the thread while the rest is still there.
+  std::future<void> writing_;
 };
 
 }  // namespace
@@ -133,9 +169,14 @@ std::map<std::int64_t, fs::path> list_checkpoints(const fs::path& folder) {
   return std::move(found.sound);
 }
 
-std::function<void(const State&)> checkpoint_writer(const fs::path& folder, std::optional<int> keep,
-                                                    std::string settings) {
-  return std::bind_front(&Series::add, std::make_shared<Series>(folder, keep, std::move(settings)));
+Observer checkpoints_of_case(const fs::path& folder, std::optional<double> every, std::optional<int> keep,
+                             std::string settings, std::function<AwaitOutput()> flush) {
+  const auto series = std::make_shared<Series>(folder, keep, std::move(settings));
+  return {
+      .on_output = [series, flush = std::move(flush)](const State& state) { series->add(state, flush()); },
+      .every = every,
+      .on_step = [series](const StepRecord&) { series->note_step(); },
+      .on_end = [series] { series->note_end(); }};
 }
 
 Observer checkpoints(const fs::path& folder, std::optional<double> every, std::optional<int> keep) {
@@ -145,9 +186,12 @@ Observer checkpoints(const fs::path& folder, std::optional<double> every, std::o
   const auto check = [series, every, place = folder.string()](const StepRecord& record) {
     if (record.dt == 0) series->require_none_ahead(record.step);
     require_sound_interval(place, every, record.dt);
+    series->note_step();
   };
-  return {
-      .on_output = [series](const State& state) { series->add(state); }, .every = every, .on_step = check};
+  return {.on_output = [series](const State& state) { series->add(state, {}); },
+          .every = every,
+          .on_step = check,
+          .on_end = [series] { series->note_end(); }};
 }
 
 }  // namespace opflow

@@ -19,10 +19,13 @@ struct FoundCheckpoints {
   std::map<std::int64_t, std::filesystem::path> unreadable;
 };
 
-// The same as in checkpoint.hpp, with a text for read_settings().
-void write_checkpoint(const std::filesystem::path& file, const State& state, std::string_view settings);
-/// What checkpoints() does at an output. It first looks at the folder when it is called.
-std::function<void(const State&)> checkpoint_writer(const std::filesystem::path& folder,
-                                                    std::optional<int> keep, std::string settings);
+/// Waits until some other output is on the disk, and throws if it failed. Any thread may call it.
+using AwaitOutput = std::function<void()>;
+
+/// checkpoints() for a case, which first looks at the folder when it is given a state. `flush` is called
+/// before each file, which is written only once the wait that it returns is over.
+Observer checkpoints_of_case(const std::filesystem::path& folder, std::optional<double> every,
+                             std::optional<int> keep, std::string settings,
+                             std::function<AwaitOutput()> flush);
 
 }  // namespace opflow

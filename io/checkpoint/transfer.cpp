@@ -98,7 +98,7 @@ std::vector<std::vector<int>> number_points(ElementShape shape, const Matrix& ou
 Transfer::Transfer(const SavedGeometry& saved, const Mesh& mesh, const std::string& place)
     : mesh_(mesh), saved_order_(saved.order) {
   compare_counts(saved, mesh, place);
-  for (const std::vector<std::int64_t>& usual_rows : rows_in_file(mesh)) {
+  for (const std::vector<std::int64_t>& usual_rows : rows_in_file(mesh, mesh.communicator())) {
     const SavedBlock& theirs = saved.blocks[parts_.size()];
     const ElementBlock& block = mesh.blocks()[parts_.size()];
     std::vector<std::int64_t> rows;

@@ -1,4 +1,6 @@
 // Rank 0 has HDF5 lay the file out, and each rank then puts its slab of each array in place.
+#include <opflow/io/checkpoint/writer.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -14,7 +16,6 @@
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
-#include <opflow/io/checkpoint/series.hpp>
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history_owner.hpp>
@@ -41,17 +42,17 @@ struct Share {
 /// All arrays of a state. Making it is collective.
 class Shares {
  public:
-  Shares(const std::filesystem::path& file, const State& state)
-      : file_(file.string()), dg_(state.discretization()), mesh_(dg_.mesh()) {
-    for (const std::vector<std::int64_t>& rows : rows_in_file(mesh_)) {
+  Shares(const std::filesystem::path& file, const Snapshot& snapshot, const Communicator& ranks)
+      : file_(file.string()), dg_(snapshot.state.discretization()), mesh_(dg_.mesh()), ranks_(ranks) {
+    for (const std::vector<std::int64_t>& rows : rows_in_file(mesh_, ranks_)) {
       const ElementBlock& block = mesh_.blocks()[parts_.size()];
       const hdf5::Path group =
           mesh_.blocks().size() == 1 ? hdf5::Path() : hdf5::Path{kShapes, std::string(block.shape.plural())};
-      parts_.push_back({block, group, RowMap(mesh_.communicator(), block.total, rows)});
+      parts_.push_back({block, group, RowMap(ranks_, block.total, rows)});
       add_geometry(parts_.back());
     }
-    add_fields(state);
-    for (const auto& [name, field] : history_to_save(state)) add_history(name, field);
+    add_fields(snapshot.state);
+    for (const auto& [name, field] : snapshot.history) add_history(name, field);
   }
 
   std::span<const Share> all() const { return shares_; }
@@ -138,7 +139,7 @@ class Shares {
 
   /// No run could continue from such a file, and it might replace the last good one.
   void require_finite(const std::string& name, const std::vector<double>& values) const {
-    mesh_.communicator().agree([&] {
+    ranks_.agree([&] {
       if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
         throw RunError(file_, "cannot save a NaN or an infinity in the field '" + name + "'",
                        "go back to a copy of the state, or to an earlier checkpoint");
@@ -152,13 +153,13 @@ class Shares {
 
   /// For values that all ranks have.
   void add_common(const hdf5::Path& group, const hdf5::ArrayHeader& header, std::vector<double> values) {
-    if (mesh_.communicator().rank() != 0) values.clear();
+    if (ranks_.rank() != 0) values.clear();
     add(group, header, 0, std::move(values));
   }
 
   void add(const hdf5::Path& group, hdf5::ArrayHeader header, std::int64_t first,
            std::vector<double> values) {
-    header.checksum = hdf5::checksum(header, first, values, mesh_.communicator());
+    header.checksum = hdf5::checksum(header, first, values, ranks_);
     if (header.dtype == DType::Float32)
       shares_.push_back({group, header, first, std::vector<float>(values.begin(), values.end())});
     else
@@ -168,6 +169,8 @@ class Shares {
   std::string file_;
   const Discretization& dg_;
   const Mesh& mesh_;
+  const Communicator& ranks_;
+
   std::vector<Part> parts_;
   std::vector<Share> shares_;
 };
@@ -213,16 +216,18 @@ hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, 
 
 }  // namespace
 
+Snapshot::Snapshot(const State& saved) : state(saved), history(history_to_save(saved)) {}
+
 void write_checkpoint(const std::filesystem::path& file, const State& state) {
-  write_checkpoint(file, state, {});
+  write_snapshot(file, Snapshot(state), {}, state.discretization().mesh().communicator());
 }
 
-void write_checkpoint(const std::filesystem::path& file, const State& state, std::string_view settings) {
-  const Communicator& ranks = state.discretization().mesh().communicator();
-  const Shares shares(file, state);
+void write_snapshot(const std::filesystem::path& file, const Snapshot& snapshot, std::string_view settings,
+                    const Communicator& ranks) {
+  const Shares shares(file, snapshot, ranks);
   hdf5::Outline outline;
   std::vector<std::int64_t> offsets;
-  on_root(ranks, [&] { outline = outline_of(file, state, settings, shares, offsets); });
+  on_root(ranks, [&] { outline = outline_of(file, snapshot.state, settings, shares, offsets); });
   offsets = broadcast(ranks, offsets);
 
   std::vector<FilePiece> pieces;

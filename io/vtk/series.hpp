@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include <opflow/io/vtk/list.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 
@@ -56,10 +58,16 @@ class VtkSeries {
 /// Checks and compiles what is written besides a state's fields. It builds no kernel.
 BoundOperator bind_derived(const NamedExprs& derived, const State& state, const Fields& arguments);
 
+struct CaseFrames {
+  Observer observer;
+  /// Gives the frame that is being written, if any is.
+  std::function<std::shared_future<void>()> writing;
+};
+
 /// vtk() for the folder of a case, which it first looks at when it is given a state. By then the folder holds
 /// nothing that this may not continue or drop from the list. `derived` is bound for that state.
-Observer vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
-                     std::optional<BoundOperator> derived);
+CaseFrames vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
+                       std::optional<BoundOperator> derived);
 
 /// Throws an InputError, which starts with `place`, unless a .vtu file can have an array of this name.
 void require_vtk_name(std::string_view place, const std::string& name);

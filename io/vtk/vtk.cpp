@@ -39,6 +39,12 @@ class VtkWriter {
     if (start != Start::OfCase) series_.emplace(folder, options_.earlier);
   }
 
+  VtkWriter(const VtkWriter&) = delete;
+  VtkWriter& operator=(const VtkWriter&) = delete;
+  ~VtkWriter() {
+    if (writing_.valid()) writing_.wait();
+  }
+
   void start(const State& state) {
     finish();
     require_onward(state.time());
@@ -63,15 +69,17 @@ class VtkWriter {
   void finish() {
     if (!writing_.valid()) return;
     const ProfileSpan span("wait for VTK");
-    writing_.get();
+    std::exchange(writing_, {}).get();
   }
+
+  /// Not valid if no frame is being written.
+  std::shared_future<void> writing() const { return writing_; }
 
   /// A run's first record comes before any observer has written, so a refusal then changes nothing.
   void check(const StepRecord& record, std::optional<double> every) {
     if (record.dt == 0) require_onward(record.time);
     require_sound_interval(folder_, every, record.dt);
-    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
-      writing_.get();
+    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) finish();
   }
 
  private:
@@ -134,8 +142,7 @@ class VtkWriter {
   /// The thread's own, so that its messages do not mix with those of the steps.
   Communicator channel_;
   std::vector<int> writers_;
-  /// Last, so that its destructor waits for the thread while the rest is still there.
-  std::future<void> writing_;
+  std::shared_future<void> writing_;
 };
 
 Observer observer_of(const std::shared_ptr<VtkWriter>& writer, std::optional<double> every) {
@@ -175,7 +182,7 @@ BoundOperator bind_derived(const NamedExprs& derived, const State& state, const 
                       "give values on the mesh; Discretization::field() makes them from a list");
     at_nodes.emplace_back(name, domain.quadrature > 0 ? project(e) : e);
   }
-  BoundOperator bound = StateAccess::bind(state, at_nodes, arguments);
+  BoundOperator bound = seldom(StateAccess::bind(state, at_nodes, arguments));
   bound.impl().specialize(StateAccess::arguments(state, arguments));
   return bound;
 }
@@ -186,12 +193,12 @@ Observer vtk(const std::filesystem::path& folder, std::optional<double> every, V
                      every);
 }
 
-Observer vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
-                     std::optional<BoundOperator> derived) {
+CaseFrames vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
+                       std::optional<BoundOperator> derived) {
   options.earlier = VtkOptions::Earlier::Continue;
-  return observer_of(
-      std::make_shared<VtkWriter>(folder, std::move(options), VtkWriter::Start::OfCase, std::move(derived)),
-      every);
+  const auto writer =
+      std::make_shared<VtkWriter>(folder, std::move(options), VtkWriter::Start::OfCase, std::move(derived));
+  return {observer_of(writer, every), [writer] { return writer->writing(); }};
 }
 
 void write_vtk(const std::filesystem::path& folder, const State& state, VtkOptions options) {

@@ -275,6 +275,25 @@ TEST_CASE("a state that has met a NaN does not replace a good checkpoint") {
   Stepper stepper(rk4(), {{"u", sqrt(1 - t())}}, 0.5);
   const Observer saving = checkpoints(folder.path(), {}, /*keep=*/1);
   CHECK_THROWS_WITH(stepper.advance(state, 2.0, {saving}), says("NaN"));
-  CHECK_THROWS_WITH(stepper.advance(state, 3.0, {saving}), says("cannot save a NaN") && says("'u'"));
+  CHECK_THROWS_WITH(stepper.advance(state, 3.0, {saving}), says("NaN") && says("'u'"));
+  CHECK_THROWS_WITH(saving.on_output(state), says("cannot save a NaN") && says("'u'"));
   CHECK(list_checkpoints(folder.path()).begin()->first == 0);
+}
+
+TEST_CASE(
+    "a checkpoint that is written beside later steps holds its own step, and its failure ends the run") {
+  const ScratchFolder folder;
+  const Discretization dg(box_mesh({.cells = {40, 40}}), 2, GENERATE(from_range(backends({""}))));
+  State state(dg, {{"u", 0}});
+  Stepper stepper(rk4(), {{"u", 1}}, 0.25);
+  stepper.advance(state, Steps{40}, {checkpoints(folder.path(), 1.0)});
+  REQUIRE(list_checkpoints(folder.path()).size() == 11);
+  for (const auto& [step, file] : list_checkpoints(folder.path())) {
+    const std::vector<double> values = read_checkpoint(file, dg)["u"].values();
+    CHECK(distance(values, std::vector(values.size(), 0.25 * static_cast<double>(step))) < 1e-13);
+  }
+  std::filesystem::create_directories(folder.path() / "checkpoint-00000044.h5" / "in the way");
+  CHECK_THROWS_WITH(stepper.advance(state, Steps{400}, {checkpoints(folder.path(), 1.0)}),
+                    says("checkpoint-00000044.h5"));
+  CHECK(state.step() <= 48);
 }

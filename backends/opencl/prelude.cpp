@@ -194,6 +194,15 @@ static inline void stream_{0}(global {0}* p, {0} v) {{
                      type, stream_in_ptx(stored));
 }
 
+std::string define_lane_load() {
+  return R"(#if defined(__x86_64__)
+#define LANE(T, entry) (*(global const volatile T*)&(entry))
+#else
+#define LANE(T, entry) (entry)
+#endif
+)";
+}
+
 std::string define_prefetch() {
   return R"(
 #if defined(__NV_CL_C_VERSION)

@@ -23,5 +23,8 @@ std::string define_image_read(const std::string& type, int entry_bytes);
 std::string define_stream(const std::string& type, const code::Type& stored);
 /// PREFETCH(p). OpenCL's own prefetch() does nothing on the common drivers.
 std::string define_prefetch();
+/// LANE(T, entry) reads one lane of a vector. It keeps LLVM from joining such loads into x86's gathers, which
+/// take several times as long on AMD's processors, and on Intel's since the microcode against Downfall.
+std::string define_lane_load();
 
 }  // namespace opflow::opencl

@@ -193,6 +193,18 @@ class Printer {
     return call("image_" + t, entry->operands);
   }
 
+  std::string vector(const Term& term) {
+    std::vector<std::string> lanes;
+    for (const Term& lane : term->operands) {
+      const bool is_load =
+          lane->kind == Term::Kind::Entry && lane->operands[0]->type.pointer == Memory::GlobalReadOnly;
+      if (is_load) helpers_.insert(define_lane_load());
+      lanes.push_back(is_load ? fmt::format("LANE({}, {})", type(lane->type), expression(lane))
+                              : expression(lane));
+    }
+    return fmt::format("({})({})", type(term->type), fmt::join(lanes, ", "));
+  }
+
   std::string expression(const Term& term) {
     const std::vector<Term>& in = term->operands;
     switch (term->kind) {
@@ -218,7 +230,7 @@ class Printer {
         if (in[0]->type.pointer == Memory::Image) return image_entry(term);
         return fmt::format("{}[{}]", operand(in[0]), expression(in[1]));
       case Term::Kind::Lane: return fmt::format("{}.s{:x}", operand(in[0]), in[1]->literal.integer);
-      case Term::Kind::Vector: return call("(" + type(term->type) + ")", in);
+      case Term::Kind::Vector: return vector(term);
       case Term::Kind::AnyLane: return call("any", in);
       case Term::Kind::GroupId: return call("(int)get_group_id", in);
       case Term::Kind::LocalId: return call("(int)get_local_id", in);

@@ -16,7 +16,9 @@ using Figures = std::vector<std::pair<std::string, double>>;
 constexpr const char* kUsage =
     "usage: overhead chain INSTRUCTIONS              schedules and replays a long program\n"
     "       overhead conversions CELLS               converts a field on a cube, beside an operator\n"
-    "       overhead monitor CASE [KEY=VALUE...]     steps with and without the case's first monitor\n"
+    "       overhead monitor CASE [KEY=VALUE...]     steps with and without the case's monitors\n"
+    "       overhead checkpoint CASE FOLDER [...]    saves the initial state beside the case's steps\n"
+
     "       overhead first-step CASE [KEY=VALUE...]  reads the monotonic clock when the first step ends";
 constexpr int kRepeats = 3;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -74,6 +76,8 @@ Figures time_conversions(int cells) {
   const Field u = dg.interpolate(x() * y() * z()), coarse = lower.project(u);
   const Array array = to_array(dg, u);
   const BoundOperator doubling = bind({{"v", 2 * input("u")}}, dg);
+  const LoopKernel loops("{[i]: 0 <= i < n}", "v[i] = 2*u[i]");
+  const BoundOperator looping = bind({{"v", call(loops, {{"u", input("u")}})}}, dg);
   const auto best_of = [&](const auto& work) {
     constexpr int kCalls = 20;
     double best = kInfinity;
@@ -82,10 +86,12 @@ Figures time_conversions(int cells) {
   };
   const auto awaited = [&](const auto& /*result*/) { array.wait(); };
   // Order 3 holds the cubic, so no conversion changes it.
-  const Fields both{{"u", u}, {"v", to_field(dg, to_array(dg, dg.project(coarse)))}};
+  const Fields both{{"u", looping({{"u", u}}).at("v")},
+                    {"v", to_field(dg, to_array(dg, dg.project(coarse)))}};
   return {{"elements", mesh.element_count()},
-          {"error", dg.evaluate(maximum(abs(input("u") - input("v"))), both).value()},
+          {"error", dg.evaluate(maximum(abs(input("u") / 2 - input("v"))), both).value()},
           {"pointwise_seconds", best_of([&] { doubling({{"u", u}}); })},
+          {"loop_kernel_seconds", best_of([&] { looping({{"u", u}}); })},
           {"to_array_seconds", best_of([&] { awaited(to_array(dg, u)); })},
           {"to_field_seconds", best_of([&] { awaited(to_field(dg, array)); })},
           {"project_down_seconds", best_of([&] { awaited(lower.project(u)); })},
@@ -100,8 +106,9 @@ Figures time_monitor(const Case& problem) {
 
   std::vector<double> values;
   const Observer observer{
-      .on_step = [&](const StepRecord& record) { values.push_back(record.monitors.at(0)); },
-      .monitors = {problem.monitors().front()}};
+      .on_step =
+          [&](const StepRecord& record) { std::ranges::copy(record.monitors, std::back_inserter(values)); },
+      .monitors = problem.monitors()};
   const auto seconds_with = [&](const std::vector<Observer>& observers) {
     State state = initial;
     values.clear();
@@ -119,6 +126,29 @@ Figures time_monitor(const Case& problem) {
           {"greatest", greatest},
           {"plain_seconds", plain},
           {"monitored_seconds", monitored}};
+}
+
+Figures time_checkpoint(const Case& problem, const std::filesystem::path& folder) {
+  const Discretization dg(problem.mesh(), problem.order(), {.precision = problem.precision()});
+  const State initial(dg, problem.initial(), problem.parameters());
+  const double write = seconds_of([&] { write_checkpoint(folder / "whole.h5", initial); });
+
+  double wait = 0;
+  Observer saving = checkpoints(folder);
+  saving.on_output = [&, save = saving.on_output](const State& state) {
+    if (state.step() == 0) wait = seconds_of([&] { save(state); });
+  };
+  State state = initial;
+  Stepper(problem.method(), problem.rates(), problem.step_size(), problem.parameters())
+      .advance(state, problem.until(), {saving});
+
+  const std::filesystem::path file = list_checkpoints(folder).at(0);
+  const std::string field = initial.fields().front().first;
+  const Fields both{{"saved", read_checkpoint(file, dg)[field]}, {"given", initial[field]}};
+  return {{"bytes", std::filesystem::file_size(file)},
+          {"wrong_values", dg.evaluate(sum(not_equal(input("saved"), input("given"))), both).value()},
+          {"write_seconds", write},
+          {"wait_seconds", wait}};
 }
 
 /// The caller reads the same clock at the launch, so that loading the program counts too.
@@ -139,6 +169,8 @@ Figures measure(const std::vector<std::string>& arguments) {
   if (command == "chain" && overrides.empty()) return time_chain(std::atoi(subject.c_str()));
   if (command == "conversions" && overrides.empty()) return time_conversions(std::atoi(subject.c_str()));
   if (command == "monitor") return time_monitor(load_case(subject, overrides));
+  if (command == "checkpoint" && !overrides.empty())
+    return time_checkpoint(load_case(subject, {overrides.begin() + 1, overrides.end()}), overrides[0]);
   if (command == "first-step") return time_first_step(load_case(subject, overrides));
   throw InputError(kUsage);
 }

@@ -6,14 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 from . import meshes
-from .model import WAVE, Problem
-from .programs import CASES, Environment, Figures, Finished, Programs, require
+from .model import EULER, WAVE, Problem
+from .programs import CASES, WORK, Environment, Figures, Finished, Programs, require
 from .rates import check_errors, settings, steps_for
 from .results import Job, Results
 from .sizes import SIZES
 
 SMALL_CASE = CASES / "maxwell2d.toml"
 ONE_STEP = "time.steps=1"
+PROBES = 50
+
 
 
 def time_monitor(problem: Problem, programs: Programs, results: Results) -> Figures:
@@ -27,7 +29,32 @@ def time_monitor(problem: Problem, programs: Programs, results: Results) -> Figu
     require(
         error <= tolerance, f"the energy goes from {run['least']} to {run['greatest']}, and should be 0.5"
     )
+        return step_times(run, steps)
+
+
+def step_times(run: Figures, steps: int) -> Figures:
     return {f"{kind}_step_seconds": run[f"{kind}_seconds"] / steps for kind in ("plain", "monitored")}
+
+
+def time_probes(problem: Problem, programs: Programs, results: Results) -> Figures:
+    """Of the pressure, which is no field but a formula of them, and is 1 throughout."""
+    steps = max(10, steps_for(problem, results))
+    points = ([(i + 0.5) * factor % 1 for factor in (0.02, 0.377, 0.613)] for i in range(PROBES))
+    probes = ", ".join(f'p{i} = "probe(p, {point})"' for i, point in enumerate(points))
+    overrides = [*settings(problem, steps), f"monitor={{{probes}}}"]
+    run = programs.run("overhead", "monitor", EULER.case, *overrides).figures()
+    require(run["records"] == (steps + 1) * PROBES, f"{steps} steps gave {run['records']:.0f} values")
+    error = max(abs(run[end] - 1) for end in ("least", "greatest"))
+    require(error < 1e-9, f"the pressure goes from {run['least']} to {run['greatest']}, and should be 1")
+    return step_times(run, steps)
+
+
+def time_checkpoint(problem: Problem, programs: Programs) -> Figures:
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        run = programs.run("overhead", "checkpoint", WAVE.case, folder, *settings(problem, 10)).figures()
+    require(run["wrong_values"] == 0, f"{run['wrong_values']:.0f} values of the checkpoint are wrong")
+    return run
+
 
 
 def caches_in(folder: str) -> Environment:
@@ -105,6 +132,8 @@ def jobs(programs: Programs, results: Results) -> list[Job]:
     sizes = SIZES[results.size]
     measures = {
         "monitor": partial(time_monitor, Problem(WAVE, 4, sizes.cells), programs, results),
+                "probes": partial(time_probes, Problem(EULER, 3, sizes.cells), programs, results),
+        "checkpoint": partial(time_checkpoint, Problem(WAVE, 4, min(2 * sizes.cells, 32)), programs),
         "start": partial(time_start, programs),
         "setup-small": partial(time_setup, sizes.setup_cells[0], programs),
         "setup-large": partial(time_setup, sizes.setup_cells[1], programs),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from .arrays import KERNELS
 from .model import COSTS, rate_limits
+from .overheads import PROBES
 from .results import Results
 
 Line = Sequence[str]
@@ -63,6 +64,15 @@ def rate_table(results: Results) -> str:
     return table(heading.split("|"), lines)
 
 
+def flow_table(results: Results) -> str:
+    lines = [
+        [row, number(best["dofs"] / 1e6), number(rate), number(best["step_seconds"] * 1e3)]
+        for row in results.samples
+        if (rate := (best := results.best(row)).get("flow_gdofs_per_second"))
+    ]
+    return table(["Row", "MDOF", "GDOF/s", "A step, in ms"], lines)
+
+
 def pair_table(results: Results) -> str:
     peak = results.ceilings().get("fma64_gflops_per_second")
     lines = []
@@ -111,9 +121,14 @@ def comparisons(results: Results) -> Iterator[Line]:
         ("Flop rate of elasticity (9 fields), over Maxwell", "elasticity-4", "maxwell-4"),
     ]:
         yield work, ratio(flop_rate(results, row), flop_rate(results, reference))
-    if monitor := results.best("monitor"):
-        slowdown = ratio(monitor["monitored_step_seconds"], monitor["plain_step_seconds"])
-        yield "Time with an energy monitor at every step, over none", slowdown
+        for row, what in (("monitor", "an energy monitor"), ("probes", f"{PROBES} probes of the pressure")):
+        if run := results.best(row):
+            slowdown = ratio(run["monitored_step_seconds"], run["plain_step_seconds"])
+            yield f"Time with {what} at every step, over none", slowdown
+    if run := results.best("checkpoint"):
+        yield f"Writing a checkpoint of {megabytes(run['bytes'])}", seconds(run["write_seconds"])
+        yield "Of that, the run waits", seconds(run["wait_seconds"])
+
 
 
 def seconds(value: float) -> str:
@@ -168,6 +183,7 @@ def conversions(results: Results) -> Iterator[Line]:
         pointwise = run["pointwise_seconds"]
         yield f"A pointwise operator on {run['elements']:,.0f} tetrahedra", microseconds(pointwise)
         for work, name in [
+                        ("The same as a user's loop kernel", "loop_kernel"),
             ("`to_array`", "to_array"),
             ("`to_field`", "to_field"),
             ("`project` from order 4 to 3", "project_down"),
@@ -196,6 +212,7 @@ def markdown(results: Results) -> str:
         f"## {results.device}" + (", at tiny sizes" if results.size == "tiny" else ""),
         describe_ceilings(results),
         rates and f"{rates}\n\n{COSTS}",
+                flow_table(results),
         pair_table(results),
         array_table(results),
         table(["Work", "Measured"], [line for line in others if line[1]]),

@@ -12,7 +12,7 @@
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/scheme_checks.hpp>
 #include <opflow/solver/require_real.hpp>
-#include <opflow/solver/stepping/step_pipeline.hpp>
+#include <opflow/solver/stepping/monitors.hpp>
 
 namespace opflow {
 namespace {

@@ -2,13 +2,9 @@
 
 #include <utility>
 
-#include <fmt/core.h>
-
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
-#include <opflow/solver/require_real.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -16,28 +12,7 @@ namespace {
 
 constexpr std::size_t kStepsAhead = 3;
 
-BoundOperator bind_monitors(const NamedExprs& monitors, const State& state, const Fields& arguments) {
-  const Types types = StateAccess::check(state, Operator(monitors).results(), arguments);
-  require_real(monitors, types, "the monitor");
-  for (const auto& [name, e] : monitors) check_monitor(name, e, types.at(e).type);
-  BoundOperator bound = seldom(StateAccess::bind(state, monitors, arguments));
-  bound.impl().specialize(StateAccess::arguments(state, arguments)).prepare(state.discretization());
-  return bound;
-}
-
 }  // namespace
-
-void check_monitor(const std::string& name, const Expr& monitor, const Type& type) {
-  const auto refuse = [&](std::string_view fault, std::string_view fix) {
-    throw TypeError(monitor.place(), fmt::format("the monitor '{}' must be one number, but {}", name, fault),
-                    fix);
-  };
-  if (type.domain != Domain::scalar())
-    refuse("it varies over the mesh", "reduce it with integral(), norm(), maximum() or minimum()");
-  if (type.shape != Shape{})
-    refuse("it has several components",
-           "give each component a monitor of its own, picking it with [0], [1] and so on");
-}
 
 StepPipeline::StepPipeline(const State& state, const Fields& arguments,
                            const std::vector<Observer>& observers)
@@ -48,7 +23,7 @@ StepPipeline::StepPipeline(const State& state, const Fields& arguments,
       monitors_(observers.size()) {
   for (std::size_t i = 0; i < observers.size(); ++i)
     if (observers[i].on_step && !observers[i].monitors.empty())
-      monitors_[i] = bind_monitors(observers[i].monitors, state, arguments);
+      monitors_[i].emplace(observers[i].monitors, state, arguments);
   launches_ = dg_.statistics().kernel_launches;
   compiled_before_ = dg_.impl().runtime->counts().compile_seconds;
   stopwatch_ = {};
@@ -58,7 +33,7 @@ void StepPipeline::push(const State& state, Step step, bool is_last) {
   std::vector<std::optional<Future>> monitors(monitors_.size());
   for (std::size_t i = 0; i < monitors_.size(); ++i)
     if (monitors_[i] && (!step.finite || is_last || state.step() % observers_[i].monitor_every == 0))
-      monitors[i] = monitors_[i]->submit(StateAccess::arguments(state, arguments_));
+      monitors[i] = monitors_[i]->submit(state, arguments_);
   const StepRecord record{
       .step = state.step(), .time = state.time(), .dt = step.dt, .captured = step.captured};
   pending_.push_back({record, std::move(step), std::move(monitors)});
@@ -112,9 +87,7 @@ void StepPipeline::retire() {
   record.device_bytes = runtime.account().peak_bytes;
   std::vector<StepRecord> records(observers_.size(), record);
   for (std::size_t i = 0; i < observers_.size(); ++i)
-    if (monitors[i])
-      for (const auto& [name, e] : observers_[i].monitors)
-        records[i].monitors.push_back((*monitors[i])[name].value());
+    if (monitors[i]) records[i].monitors = monitors_[i]->values(*monitors[i]);
   finished_.push_back(std::move(records));
   if (!step.is_tentative) confirm();
 }

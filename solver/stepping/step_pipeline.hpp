@@ -3,12 +3,10 @@
 #include <deque>
 
 #include <opflow/core/base/stopwatch.hpp>
+#include <opflow/solver/stepping/monitors.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
 
 namespace opflow {
-
-/// Throws a TypeError unless a monitor of this type is one number.
-void check_monitor(const std::string& name, const Expr& monitor, const Type& type);
 
 /// The steps that the device has been given and whose results have not been looked at yet. The host
 /// stays a few steps ahead, so checks and monitors never leave the device idle.
@@ -57,7 +55,7 @@ class StepPipeline {
   std::vector<std::pair<std::string, Shape>> fields_;
   const Fields& arguments_;
   const std::vector<Observer>& observers_;
-  std::vector<std::optional<BoundOperator>> monitors_;
+  std::vector<std::optional<Monitors>> monitors_;
   std::deque<Pending> pending_;
   /// Each finished step's record for each observer, until they get it.
   std::vector<std::vector<StepRecord>> finished_;

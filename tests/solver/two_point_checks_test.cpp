@@ -16,7 +16,7 @@ State after(const ConservationLaw& law, State state, const Until& until, const F
   return state;
 }
 
-ConservationLaw scalar_law(const std::string& two_point_flux, const std::string& flux = "") {
+ConservationLaw two_point_law(const std::string& two_point_flux, const std::string& flux = "") {
   ConservationLaw law{.fields = {input("u")},
                       .wave_speed = parse("10 + 0 * u"),
                       .two_point_flux = {{"u", parse(two_point_flux)}},
@@ -64,16 +64,16 @@ TEST_CASE("a wrong two-point flux is refused, whatever the state") {
   const auto check = [&](const ConservationLaw& law, const std::string& cause) {
     CHECK_THROWS_WITH(start_scalar(law, initial), says("flux of 'u'") && says(cause) && says("hint"));
   };
-  check(scalar_law("interior(u) * avg(u) / 2 * n"), "not symmetric");
-  check(scalar_law("avg(u) * n + jump(u) / 2"), "not symmetric");
-  check(scalar_law("interior(k) * avg(u) * n"), "not symmetric");
-  check(scalar_law("interior(2 + sin(2 * pi * x)) * avg(u) * n"), "not symmetric");
-  check(scalar_law("interior(1 + t * x) * avg(u) * n"), "not symmetric");
-  check(scalar_law("avg(u^2) / 2"), "not linear in n");
-  check(scalar_law("avg(u) * abs(n)"), "not linear in n");
-  check(scalar_law("avg(u^2) * n", "u^2 / 2"), "not consistent");
-  check(scalar_law("avg(k * u) * n", "u"), "not consistent");
-  check(scalar_law("jump(u^3) / (6 * jump(u)) * n"), "sides are equal");
+  check(two_point_law("interior(u) * avg(u) / 2 * n"), "not symmetric");
+  check(two_point_law("avg(u) * n + jump(u) / 2"), "not symmetric");
+  check(two_point_law("interior(k) * avg(u) * n"), "not symmetric");
+  check(two_point_law("interior(2 + sin(2 * pi * x)) * avg(u) * n"), "not symmetric");
+  check(two_point_law("interior(1 + t * x) * avg(u) * n"), "not symmetric");
+  check(two_point_law("avg(u^2) / 2"), "not linear in n");
+  check(two_point_law("avg(u) * abs(n)"), "not linear in n");
+  check(two_point_law("avg(u^2) * n", "u^2 / 2"), "not consistent");
+  check(two_point_law("avg(k * u) * n", "u"), "not consistent");
+  check(two_point_law("jump(u^3) / (6 * jump(u)) * n"), "sides are equal");
 }
 
 TEST_CASE("a right two-point flux passes, in any unit and precision") {
@@ -81,10 +81,11 @@ TEST_CASE("a right two-point flux passes, in any unit and precision") {
   const Expr initial = parse(GENERATE("0", "1e-12 * sin(2 * pi * x)", "1 + x * (1 - x)"));
   CAPTURE(precision, initial);
   for (const ConservationLaw& law :
-       {scalar_law("(2 * avg(u)^2 + avg(u^2)) * 0.1666667 * n", "u^2 / 2"),
-        scalar_law("avg(k) * (1 + x) * avg(u) * n", "(1 + x) * k * u"),
-        scalar_law("avg(expm1(u)) * n", "exp(u) - 1"), scalar_law("avg(2 * sin(u / 2)^2) * n", "1 - cos(u)"),
-        scalar_law("avg(where(x < 1 / 3, 1, 2) * u) * n", "where(x < 1 / 3, u, 2 * u)")})
+       {two_point_law("(2 * avg(u)^2 + avg(u^2)) * 0.1666667 * n", "u^2 / 2"),
+        two_point_law("avg(k) * (1 + x) * avg(u) * n", "(1 + x) * k * u"),
+        two_point_law("avg(expm1(u)) * n", "exp(u) - 1"),
+        two_point_law("avg(2 * sin(u / 2)^2) * n", "1 - cos(u)"),
+        two_point_law("avg(where(x < 1 / 3, 1, 2) * u) * n", "where(x < 1 / 3, u, 2 * u)")})
     CHECK_NOTHROW(start_scalar(law, initial, precision));
 }
 
@@ -125,23 +126,24 @@ TEST_CASE("Chandrashekar's flux passes") {
 
 TEST_CASE("a two-point flux for positive states alone is tried on those") {
   const Expr initial = parse(GENERATE("0.1 + x * (1 - x)", "3"));
-  CHECK_NOTHROW(start_scalar(scalar_law("log_mean(u) * n", "abs(u)"), initial));
-  CHECK_NOTHROW(start_scalar(scalar_law("sqrt(interior(u) * exterior(u)) * n", "u"), initial));
-  CHECK_THROWS_WITH(start_scalar(scalar_law("log_mean(u) * n", "sqrt(u)"), initial), says("not consistent"));
+  CHECK_NOTHROW(start_scalar(two_point_law("log_mean(u) * n", "abs(u)"), initial));
+  CHECK_NOTHROW(start_scalar(two_point_law("sqrt(interior(u) * exterior(u)) * n", "u"), initial));
+  CHECK_THROWS_WITH(start_scalar(two_point_law("log_mean(u) * n", "sqrt(u)"), initial),
+                    says("not consistent"));
 }
 
 TEST_CASE("a two-point flux takes no grid, no derivative and no face") {
-  ConservationLaw on_grid = scalar_law("avg(u) * n");
+  ConservationLaw on_grid = two_point_law("avg(u) * n");
   on_grid.quadrature = 6;
   CHECK_THROWS_WITH(right_hand_side(on_grid), says("quadrature = 6") && says("leave out"));
-  CHECK_THROWS_WITH(right_hand_side(scalar_law("avg(u - grad(u)) * n")), says("viscous_flux.u"));
-  CHECK_THROWS_WITH(right_hand_side(scalar_law("avg(u) * face_area() * n", "u")), says("between nodes"));
+  CHECK_THROWS_WITH(right_hand_side(two_point_law("avg(u - grad(u)) * n")), says("viscous_flux.u"));
+  CHECK_THROWS_WITH(right_hand_side(two_point_law("avg(u) * face_area() * n", "u")), says("between nodes"));
 }
 
 TEST_CASE("the checks of a flux hold for a two-point flux alone") {
   const State hump(Discretization(box_mesh({.cells = {8}}), 3, on_host()),
                    {{"u", parse("exp(-(10 * x - 1)^2)")}});
-  ConservationLaw law = scalar_law("avg(u) * n");
+  ConservationLaw law = two_point_law("avg(u) * n");
   law.boundaries = {{"default", {}}};
   law.wave_speed = 0.2;
   CHECK_THROWS_WITH(after(law, hump, 0.5), says("as fast as 1"));

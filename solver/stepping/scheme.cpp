@@ -1,7 +1,7 @@
 #include <opflow/solver/stepping/scheme.hpp>
 
-#include <opflow/solver/laws/capturing.hpp>
 #include <opflow/solver/packing.hpp>
+#include <opflow/solver/shocks/capturing.hpp>
 #include <opflow/solver/stepping/integrator.hpp>
 
 namespace opflow {

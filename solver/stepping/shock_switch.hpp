@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opflow/solver/laws/capturing.hpp>
+#include <opflow/solver/shocks/capturing.hpp>
 #include <opflow/solver/stepping/step_program.hpp>
 
 namespace opflow {

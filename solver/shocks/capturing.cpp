@@ -1,4 +1,4 @@
-#include <opflow/solver/laws/capturing.hpp>
+#include <opflow/solver/shocks/capturing.hpp>
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include <opflow/solver/laws/positivity.hpp>
+#include <opflow/solver/shocks/positivity.hpp>
 
 #include <algorithm>
 #include <cmath>

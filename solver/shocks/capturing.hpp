@@ -2,7 +2,7 @@
 #pragma once
 
 #include <opflow/solver/laws/characteristics.hpp>
-#include <opflow/solver/laws/shock_sensor.hpp>
+#include <opflow/solver/shocks/shock_sensor.hpp>
 
 namespace opflow {
 

@@ -1,4 +1,4 @@
-#include <opflow/solver/laws/shock_sensor.hpp>
+#include <opflow/solver/shocks/shock_sensor.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +12,8 @@ constexpr double kLeastSquare = 1e-30;
 /// Ripples are measured against so many times the range of a quantity's values, so that a weak shock stands
 /// out. That unit stays between a share of the quantity's scale and the whole.
 constexpr double kRangesInUnit = 1.6, kLeastUnit = 0.2;
+/// That share where nothing is compressed. It spares turbulence at a low Mach number, however coarse.
+constexpr double kLeastUnitOfEddies = 0.5;
 /// In that unit, a state is rough beyond this jump on a face over the order, or this highest mode over the
 /// squared order. A strong vortex that two elements span stays just below both.
 constexpr double kRoughJump = 0.3, kRoughModes = 1.5;
@@ -29,6 +31,13 @@ constexpr double kKeenness = 0.3;
 /// too, since a jump in the middle of an element lacks every other one.
 Expr highest_modes(const Expr& a) {
   return where(mode_degree() >= where(order() > 2, order() - 1, order()), length(to_modes(a)), 0);
+}
+
+/// For each element, in the units of `a`.
+Expr ripples_of(const Expr& a) {
+  const Expr step = element_maximum(length(jump(a, {{"default", {}}})));
+  return max(step * min(max(order(), 1.5), 5) / kRoughJump,
+             element_maximum(highest_modes(a)) * pow(order(), 2) / kRoughModes);
 }
 
 /// The quotient, or 0 for nothing over nothing.
@@ -55,20 +64,20 @@ struct Surveyed {
     const std::vector<double> found = survey.at(numbered("watched", i)).values();
     const double scale = std::max(found[0], found[1]), range = found[2];
     unit = std::max(std::min(kRangesInUnit * range, scale), kLeastUnit * scale);
-    jump = found[3];
-    modes = found[4];
+    is_rough =
+        !(found[3] <= std::max(unit, kLeastUnitOfEddies * scale) && kWeightIfCompressed * found[4] <= unit);
     is_positive = survey.at(numbered("lowest size", i)).values()[0] >= 0;
   }
 
-  double unit, jump, modes;
-  bool is_positive;
+  double unit;
+  bool is_rough, is_positive;
 };
 
 }  // namespace
 
 ShockSensor::ShockSensor(const ConservationLaw& law, const Positivity& positivity,
                          const std::vector<WaveSystem>& waves, int dimension)
-    : weight_(where(is_compressed(law, waves, dimension), kWeightIfCompressed, 1.0)) {
+    : is_compressed_(is_compressed(law, waves, dimension)) {
   if (const std::optional<Expr>& indicator = law.shock_indicator) {
     const auto& potential = law.model.potential;
     const bool is_level = potential && without_annotations(*indicator) == input(potential->level);
@@ -86,11 +95,10 @@ NamedExprs ShockSensor::survey() const {
   NamedExprs results;
   for (std::size_t i = 0; i < watched_.size(); ++i) {
     const auto& [value, size, least_scale, is_local] = watched_[i];
+    const Expr ripples = ripples_of(value);
     results.emplace_back(numbered("watched", i),
                          stack({maximum(length(size)), least_scale, length(maximum(value) - minimum(value)),
-                                maximum(weight_ * element_maximum(length(jump(value, {{"default", {}}})))) *
-                                    min(max(order(), 1.5), 5),
-                                maximum(weight_ * element_maximum(highest_modes(value))) * pow(order(), 2)}));
+                                maximum(ripples), maximum(where(is_compressed_, ripples, 0))}));
     results.emplace_back(numbered("lowest size", i), minimum(size));
   }
   return results;
@@ -98,9 +106,7 @@ NamedExprs ShockSensor::survey() const {
 
 bool ShockSensor::is_rough(const Fields& survey) const {
   for (std::size_t i = 0; i < watched_.size(); ++i)
-    if (const Surveyed found(survey, i);
-        !(found.jump <= kRoughJump * found.unit && found.modes <= kRoughModes * found.unit))
-      return true;
+    if (Surveyed(survey, i).is_rough) return true;
   return false;
 }
 

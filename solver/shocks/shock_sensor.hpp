@@ -2,7 +2,7 @@
 #pragma once
 
 #include <opflow/solver/laws/characteristics.hpp>
-#include <opflow/solver/laws/positivity.hpp>
+#include <opflow/solver/shocks/positivity.hpp>
 
 namespace opflow {
 
@@ -37,8 +37,8 @@ class ShockSensor {
   };
 
   std::vector<Watched> watched_;
-  /// For each element: how much its ripples count in the verdict on the state.
-  Expr weight_;
+  /// For each element: whether waves converge on it, or part from it.
+  Expr is_compressed_;
 };
 
 }  // namespace opflow

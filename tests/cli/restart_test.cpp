@@ -52,6 +52,41 @@ TEST_CASE("a restart continues the frames, the log and the bits of one run") {
   check_same_results(here.out, here.whole);
 }
 
+TEST_CASE("a run tells when it captured shocks, and continues bit for bit from any checkpoint") {
+  const Runs here;
+  // The wave breaks at t = 1 / (2 pi).
+  here.write("case.toml", R"toml(
+    mesh = { box = { cells = [16], periodic = true }, order = 3 }
+    equation = { fields = ["u"], flux.u = "u^2 / 2", wave_speed = "abs(u)", positive = ["u"] }
+    initial.u = "2 + sin(2 * pi * x)"
+    monitor.mass = "integral(u)"
+  )toml");
+  const std::string step = GENERATE("cfl = 0.5", "dt = 0.0013", "stepper = 'ab3', dt = 0.0003");
+  CAPTURE(step);
+  const Words settings{"--set", "time={end = 0.3, " + step + "}", "--set", "output.every=0.1",
+                       "--set", "output.checkpoint_every=0.06"};
+  const auto run = here.run("whole", 0, settings);
+  const int steps = run.at("steps"), capturing = run.at("capturing_steps");
+  CHECK(run.at("capturing_times")[0].get<double>() == Approx(0.15).margin(0.05));
+  CHECK(run.at("capturing_times")[1] == 0.3);
+  CHECK_THAT(here.attempt("told", 0, settings).out,
+             says("captured in " + std::to_string(capturing) + " steps"));
+  const auto logged = here.opflow({"log", "whole/log.sqlite", "shock_capturing", "--json"}).json().at("data");
+  CHECK(std::ssize(logged) == capturing);
+  CHECK(logged.at(0) == nlohmann::json{steps - capturing, 1});
+
+  for (const auto& [first, file] : Results(here.whole).checkpoints) {
+    if (first == 0 || first == steps) continue;
+    CAPTURE(first);
+    fs::remove_all(here.out);
+    fs::copy(here.whole, here.out);
+    Words restart = settings;
+    restart.push_back("--restart=" + file.string());
+    CHECK(here.run("out", 0, restart).at("capturing_steps") == std::min(capturing, steps - first));
+    check_same_results(here.out, here.whole);
+  }
+}
+
 TEST_CASE("each kind of step continues bit for bit from a checkpoint that lies between two frames") {
   const auto stepping = GENERATE(Words{"time.cfl=0.4", "equation.wave_speed=u"},
                                  Words{"time={stepper = 'dopri5', tolerance = 1e-9}"},

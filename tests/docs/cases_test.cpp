@@ -146,12 +146,25 @@ monitor = { along = "integral(damping[0])", across = "integral(damping[1])" }
   CHECK(figures.monitor.at(1).second == Approx(0).margin(1e-12));
 }
 
+TEST_CASE("water drives oil out as Buckley and Leverett's solution says") {
+  const Desk desk;
+  const Simulation rock = desk.run(block("shocks/shocks-and-positivity.toml"));
+  const Expr u = input("u");
+  // A fan ends in a shock from u = 1 / sqrt(2), where the flux's tangent passes through 0.
+  const double front = 0.1 + 0.5 * (1 + std::sqrt(2)) / 2;
+  CHECK(figure(rock, integral(where(u > 0.35, 1.0, 0.0))) == Approx(front).margin(0.01));
+  // The speed of u = 0.8 is 0.32 / 0.68².
+  CHECK(figure(rock, probe(u, 0.1 + 0.5 * 0.32 / (0.68 * 0.68))) == Approx(0.8).margin(0.01));
+  CHECK(figure(rock, minimum(u)) >= 0);
+  CHECK(figure(rock, maximum(u)) < 1 + 1e-11);
+}
+
 TEST_CASE("viscosity and the limiter keep the density of a shock tube near its bounds") {
   const Desk desk;
   const Simulation tube = desk.run(R"toml(
 mesh = { box = { cells = [10], periodic = true }, order = 2 }
 initial = { rho = "where(x < 0.53, 1, 0.125)", u = 0, p = "where(x < 0.53, 1, 0.1)" }
-)toml" + block("shocks/shocks-and-positivity.toml"),
+)toml" + block("shocks/your-own-viscosity-and-limiter.toml"),
                                    {"time.steps=20"});
   CHECK(figure(tube, minimum(input("rho"))) > 0.1);
   CHECK(figure(tube, maximum(input("rho"))) < 1.05);

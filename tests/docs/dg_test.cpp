@@ -12,7 +12,7 @@ TEST_CASE("the derived weak and strong forms are the scheme that the fluxes give
   CAPTURE(other);
   // A state that jumps inside the mesh and on its boundary, so that every term on faces acts.
   const std::vector<std::string> rough{"initial.q=sin(3 * x + y) + floor(4 * x) / 4 - floor(4 * y) / 8",
-                                       "time.steps=3"};
+                                       "time.steps=3", "equation.shock_capturing=false"};
   CHECK(largest_difference(desk.run(weak, rough).state()["q"].values(),
                            desk.run(other, rough).state()["q"].values()) < 1e-13);
 }

@@ -69,6 +69,24 @@ TEST_CASE("a limiter that reads its neighbours and a global bound matches the se
   });
 }
 
+TEST_CASE("all ranks begin to capture a shock together, though only one has it") {
+  const int d = GENERATE(1, 2);
+  const Expr u = input("u"), along = d == 1 ? stack({1.0}) : stack({1.0, 0.0});
+  const ConservationLaw burgers{
+      .fields = {u}, .flux = {{"u", u * u / 2 * along}}, .wave_speed = abs(u), .positive = {u}};
+  const Box box{.cells = d == 1 ? std::vector{24} : std::vector{12, 1}, .periodic = {true}};
+  check_like_serial(
+      in_parts(box), 3,
+      [&](const Discretization& dg) {
+        State state(dg, {{"u", 1.5 + sin(2 * pi() * x())}});
+        const RunReport report =
+            Stepper(lsrk4(), right_hand_side(burgers), automatic_step(burgers)).advance(state, 0.22);
+        CHECK((report.capturing_steps > 0 && report.capturing_from > 0));
+        return Fields{{"u", state["u"]}, {"from", report.capturing_from}};
+      },
+      on_host(), 1e-9);
+}
+
 TEST_CASE("Krylov solvers take the serial number of iterations to the serial solution") {
   using enum SolverOptions::Solver;
   using enum SolverOptions::Preconditioner;

@@ -119,6 +119,18 @@ TEST_CASE("a flux that is not convex gives Oleinik's solution") {
   CHECK(fine < coarse / 2);
 }
 
+TEST_CASE("Kurganov, Petrova and Popov's wave has two shocks and two fans") {
+  // From 3.5 pi down to pi / 4, the upper envelope of sin(u) gives a shock, a fan down to 2.5 pi, a shock at
+  // rest to pi / 2, and another fan. In the fans, cos(u) = x / t.
+  ConservationLaw law = scalar_law(sin(kU), 1.0);
+  law.quadrature = GENERATE(0, 10);
+  State state(unit_interval(60, 3), {{"u", where(element_mean(x()) < 0.5, 3.5 * pi(), pi() / 4)}});
+  advance_by(law, state, 0.4);
+  CHECK(number(state, probe(kU, 0.5 + 0.4 * 0.4)) == Approx(std::acos(0.4)).margin(0.05));
+  CHECK(number(state, probe(kU, 0.5 - 0.4 * 0.4)) ==
+        Approx(2 * std::numbers::pi + std::acos(-0.4)).margin(0.05));
+}
+
 TEST_CASE("a law with a numerical flux needs no wave speed") {
   ConservationLaw law = burgers_law();
   law.wave_speed.reset();
@@ -226,6 +238,12 @@ TEST_CASE("what cannot stay positive stops the run") {
   State drained(unit_interval(4, 2, true), {{"u", 0.1}});
   CHECK_THROWS_WITH(advance_by(law, drained, 1.0), says("takes below zero what must be positive"));
   CHECK(drained.time() == Approx(0.1).margin(0.01));
+}
+
+TEST_CASE("limiter_factor takes values that lie on their bounds") {
+  const Discretization dg = unit_interval(7, GENERATE(2, 3, 5));
+  for (const double level : {0.0, 1.0})
+    CHECK(number(State(dg, {{"u", level}}), minimum(limiter_factor(stack({kU, 1 - kU}), 0))) == 1);
 }
 
 TEST_CASE("a law keeps its own viscosity, and gets no second one") {

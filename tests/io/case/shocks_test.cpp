@@ -56,13 +56,11 @@ Expr exact_density(const Gas& left, const Gas& right) {
                density_across_wave(right.mirrored(), right.mirrored().behind(star.p), -speed));
 }
 
-/// An example without the lines that start with one of `dropped`, and without its output.
-std::string example(const std::string& name, const std::vector<std::string>& dropped = {}) {
+/// Without its output.
+std::string example(const std::string& name) {
   std::ifstream file(kProject / "examples/cases" / name);
   std::string text;
-  for (std::string line; std::getline(file, line) && line != "[output]";)
-    if (std::ranges::none_of(dropped, [&](const std::string& start) { return line.starts_with(start); }))
-      text += line + '\n';
+  for (std::string line; std::getline(file, line) && line != "[output]";) text += line + '\n';
   return text;
 }
 
@@ -90,6 +88,19 @@ Overrides with_cells(int cells, Overrides more) {
 }
 
 const Gas kSodLeft{1, 0, 1}, kSodRight{0.125, 0, 0.1};
+
+/// A case's own limiter, with more settings.
+Overrides limited(const Overrides& more) {
+  Overrides all{"let.theta=limiter_factor([rho, p], 1e-10)", "time.stepper=ssprk3"};
+  for (const char* q : {"rho", "m", "E"})
+    all.push_back(fmt::format("after_stage.{0}=scale_about_mean({0}, theta)", q));
+  all.insert(all.end(), more.begin(), more.end());
+  return all;
+}
+
+const Overrides kViscosity{
+    "let.nu=artificial_viscosity(shock_sensor(rho), abs(u) + c)",
+    "equation.viscous_flux={rho='nu * grad(rho)', m='nu * grad(m)', E='nu * grad(E)'}"};
 const Overrides kOverIntegrated{"equation.quadrature=5", "let.theta=limiter_factor([rho, p], 1e-13, 5)"};
 
 }  // namespace
@@ -99,27 +110,33 @@ TEST_CASE("Sod's tube converges to the exact solution") {
   REQUIRE(star_state(kSodLeft, kSodRight).p == Approx(0.30313).epsilon(1e-4));
   REQUIRE(star_state(kSodLeft, kSodRight).u == Approx(0.92745).epsilon(1e-4));
 
-  const bool viscous = GENERATE(true, false);
-  const std::string text = viscous ? example("sod.toml") : example("sod.toml", {"viscous_flux"});
+  const auto [scheme, bound] = GENERATE(table<Overrides, double>(
+      {{{}, 0.008}, {limited(kViscosity), 0.005}, {limited(kOverIntegrated), 0.005}}));
   std::vector<double> errors;
   for (const int cells : {20, 40, 80}) {
-    const State end = run_positive(on_host(text, with_cells(cells, viscous ? Overrides() : kOverIntegrated)));
+    const State end = run_positive(on_host(example("sod.toml"), with_cells(cells, scheme)));
     errors.push_back(l1_error(end, kSodLeft, kSodRight));
     CHECK(value(end, integral(input("rho"))) == Approx(0.5625).epsilon(1e-13));
     CHECK(value(end, integral(input("E"))) == Approx(1.375).epsilon(1e-13));
   }
-  CAPTURE(viscous, errors);
+  CAPTURE(scheme, errors);
   // Jumps allow first order at most, and a contact a little less.
   CHECK(std::log2(errors[0] / errors[1]) > 0.75);
   CHECK(std::log2(errors[1] / errors[2]) > 0.75);
-  CHECK(errors[2] < 0.005);
+  CHECK(errors[2] < bound);
+}
+
+TEST_CASE("Sod's tube has its exact plateaus with no more than a limiter of its own") {
+  const State end = run_positive(on_host(example("sod.toml"), with_cells(200, limited({}))));
+  for (const double at : {0.4, 0.6, 0.77})
+    CHECK(std::abs(value(end, probe(input("rho") - exact_density(kSodLeft, kSodRight), at))) < 0.01);
 }
 
 TEST_CASE("two rarefactions that leave a near vacuum need the limiter") {
   const Gas left{1, -2, 0.4};
-  const Overrides apart{"initial.rho=1", "initial.u=where(left, -2, 2)", "initial.p=0.4",
-                        "boundary.default=outflow", "time.end=0.15"};
-  const std::string text = example("sod.toml", {"viscous_flux"});
+  const Overrides apart = limited({"initial.rho=1", "initial.u=where(left, -2, 2)", "initial.p=0.4",
+                                   "boundary.default=outflow", "time.end=0.15"});
+  const std::string text = example("sod.toml");
   const auto error = [&](int cells) {
     return l1_error(run_positive(on_host(text, with_cells(cells, apart))), left, left.mirrored());
   };
@@ -159,14 +176,85 @@ TEST_CASE("a dam breaks onto a dry bed as Ritter's solution says") {
 
 TEST_CASE("a limited, viscous step on OpenCL is that of the host") {
   if (!has_opencl()) return;
-  const Case tube(
-      load(example("sod.toml"), {"mesh.box.cells=[21]", "time.steps=1", "time.dt=1e-4", "let.left=x < 0.49",
-                                 "let.theta=limiter_factor([rho, p], 0.11)"}));
+  const Case tube(load(example("sod.toml"), limited({kViscosity[0], kViscosity[1], "mesh.box.cells=[21]",
+                                                     "time.steps=1", "time.dt=1e-4", "let.left=x < 0.49",
+                                                     "let.theta=limiter_factor([rho, p], 0.11)"})));
   const State host = run_positive(Simulation(tube, Device::find("host"))),
               device = run_positive(Simulation(tube));
   for (const auto& [name, shape] : host.fields())
     CHECK(distance(host[name].values(), device[name].values()) < 1e-12);
   CHECK(Simulation(tube).run().kernels_per_step <= 4 * 3);
+}
+
+TEST_CASE("a dam breaks onto a wet bed as Stoker's solution says") {
+  Simulation dam = on_host(R"toml(
+    mesh = { box.cells = [200], order = 2 }
+    equation.model = "shallow_water"
+    boundary.default = "wall"
+    initial = { h = "where(element_mean(x) < 0.5, 1, 0.1)", u = 0 }
+    time.end = 0.1
+  )toml");
+  dam.run();
+  // In the fan, 3 c = 2 c0 - (x - 0.5) / t. The plateau meets the fan's invariant and the bore's jump
+  // conditions.
+  const double c0 = std::sqrt(9.81);
+  CHECK(value(dam.state(), probe(input("h"), 0.46)) ==
+        Approx(std::pow((2 * c0 + 0.4) / (3 * c0), 2)).margin(0.01));
+  CHECK(value(dam.state(), probe(input("h"), 0.65)) == Approx(0.39617).margin(0.002));
+}
+
+TEST_CASE("a jump inside an element opens into a fan") {
+  Simulation fan = on_host(R"toml(
+    mesh = { box = { cells = [101], lower = [-1], upper = [1] }, order = 3 }
+    equation.model = "burgers"
+    boundary.default = "outflow"
+    initial.u = "sign(x)"
+    time.end = 0.5
+  )toml");
+  fan.run();
+  CHECK(value(fan.state(), probe(input("u"), 0.25)) == Approx(0.5).margin(0.01));
+}
+
+TEST_CASE("Sedov's blast stays positive, and reaches its exact radius") {
+  const std::string element = GENERATE("quadrilateral", "simplex");
+  CAPTURE(element);
+  // With this energy in a quarter of the plane, the radius is the root of t.
+  const State end = run_positive(on_host(R"toml(
+    mesh = { box.cells = [10, 10], order = 2 }
+    equation.model = "euler"
+    boundary.default = "wall"
+    let.heat = "where(max(element_mean(x), element_mean(y)) < 0.1, 0.244816 / 0.1^2, 1e-12)"
+    initial = { rho = 1, u = 0, p = "0.4 * heat" }
+    time.end = 0.49
+    monitor = { least_density = "minimum(rho)", least_pressure = "minimum(p)" }
+  )toml",
+                                         {"mesh.box.element=" + element}));
+  const Expr rho = input("rho");
+  CHECK(value(end, integral(input("E"))) == Approx(0.244816).epsilon(1e-10));
+  // The densest gas lies within an element behind the shock, and the gas far ahead of it is undisturbed.
+  const Expr radius = length(stack({x(), y()}));
+  const double densest = value(end, maximum(where(equal(rho, maximum(rho)), radius, 0)));
+  CHECK((densest > 0.6 && densest < 0.72));
+  CHECK(value(end, maximum(where(radius > 1, abs(rho - 1), 0))) < 0.01);
+}
+
+TEST_CASE("a jet at Mach 2000 stays positive, and its head moves as the balance of momentum says") {
+  const std::string element = GENERATE("quadrilateral", "simplex");
+  CAPTURE(element);
+  const State end =
+      run_positive(on_host(example("jet.toml"), {"mesh.box.element=" + element, "mesh.box.cells=[12, 10]",
+                                                 "mesh.order=2", "time.end=5e-4"}));
+  // The head moves at 800 / (1 + sqrt(0.5 / 5)) = 608, so it is at x = 0.3, behind its bow shock.
+  CHECK(value(end, probe(input("rho"), stack({0.22, 0.01}))) > 3);
+  CHECK(value(end, probe(input("rho"), stack({0.55, 0.01}))) == Approx(0.5).epsilon(0.02));
+}
+
+TEST_CASE("coarse turbulence at a low Mach number loses energy, and is not taken for shocks") {
+  Simulation vortex = on_host(example("taylor_green.toml"), {"mesh.box.cells=[3, 3, 3]", "mesh.order=2",
+                                                             "model.riemann_solver=rusanov", "time.end=6"});
+  CHECK(vortex.run().capturing_steps == 0);
+  const double energy = vortex.measure().monitor.at(0).second;
+  CHECK((energy > 0 && energy < 0.125));
 }
 
 TEST_CASE("Mach 3 flow over a step stays positive until t = 4") {

@@ -41,7 +41,7 @@ Blueprint::Blueprint(std::string name, int dimension, Settings settings)
   require_dimension(1, 3);
   write(*this);
   if (law.wave_speed && !conditions.contains("transmissive"))
-    conditions.emplace("transmissive", transmissive_condition(law));
+    conditions.emplace("transmissive", transmissive_condition());
   check_settings(settings_, parameters(), options_, fmt::format("the model '{}'", name_));
 }
 
@@ -99,6 +99,13 @@ Table Blueprint::no_flux() const {
   Table zeros;
   for (const auto& [name, shape] : fields_) zeros.emplace(name, in_shape(0.0, shape));
   return zeros;
+}
+
+Recipe Blueprint::transmissive_condition() const {
+  const NamedExprs states = transmissive(law, dimension_);
+  return {
+      .states = {states.begin(), states.end()},
+      .remedy = "a steady flow has no initial value for 'transmissive' to keep; use a condition with data"};
 }
 
 std::vector<Blank> Blueprint::parameters() const {
@@ -197,13 +204,6 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
 Expr in_shape(const Expr& value, const Shape& shape) {
   const PlaceScope scope(nearest_place(value));
   return shape == Shape{} ? annotate(value, shape) : value - stack(std::vector(shape.size(), Expr(0.0)));
-}
-
-Recipe transmissive_condition(const ConservationLaw& law) {
-  const NamedExprs states = transmissive(law);
-  return {
-      .states = {states.begin(), states.end()},
-      .remedy = "a steady flow has no initial value for 'transmissive' to keep; use a condition with data"};
 }
 
 void add_terms(ConservationLaw& law, const Table& rhs, const Table& viscous_flux) {

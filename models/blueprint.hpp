@@ -73,6 +73,8 @@ class Blueprint {
   bool is_set(const std::string& name) const { return settings_.contains(name); }
   /// A normal flux of zero for each field.
   ConservationLaw::Table no_flux() const;
+  /// Every model that has a wave speed gets this condition, unless its template has a better one.
+  Recipe transmissive_condition() const;
 
   ConservationLaw law;
   std::map<std::string, Recipe> conditions;
@@ -115,9 +117,6 @@ class Blueprint {
 
 /// Asserts a scalar's or a vector's shape. A scalar fills every component of a vector.
 Expr in_shape(const Expr& value, const Shape& shape);
-
-/// Every model that has a wave speed gets this condition, unless its template has a better one.
-Recipe transmissive_condition(const ConservationLaw& law);
 
 /// Adds a user's terms to those of a filled law. The law has its boundaries and its wave speed, and
 /// add_boundary_fluxes() comes later.

@@ -25,7 +25,7 @@ void open_boundaries(Blueprint& model, const Gas& gas) {
           "use 'far_field' with the gas outside, 'transmissive' or 'inflow'; a subsonic 'outflow' needs p"};
 
   // No wave enters against a supersonic flow, so it leaves with the full order of accuracy.
-  Recipe& open = model.conditions["transmissive"] = transmissive_condition(model.law);
+  Recipe& open = model.conditions["transmissive"] = model.transmissive_condition();
   for (auto& [name, state] : open.states) state = where(dot(gas.u, n) < gas.c, state, input(name));
 }
 

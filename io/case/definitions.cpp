@@ -98,6 +98,7 @@ void Definitions::declare_fields(const Entry& equation) {
 }
 
 void Definitions::declare_model(int dimension) {
+  dimension_ = dimension;
   if (!root_.find("equation")->find("model")) return;
   const ModelSection& model = model_.emplace(root_, dimension);
   for (const auto& [name, shape] : model.blueprint().fields()) {
@@ -309,7 +310,7 @@ NamedExprs Definitions::build_transmissive_states(const Entry& condition) {
     for (const Entry& entry : positive->children)
       law.positive.push_back(at_key(value_or_placeholder(entry), entry));
   const PlaceScope scope(condition.place());
-  return transmissive(law);
+  return transmissive(law, dimension_);
 }
 
 NamedExprs Definitions::build_model_states(const Recipe& recipe, const Entry& owner) {

@@ -81,6 +81,7 @@ class Definitions {
   const Entry& root_;
   /// The table that stands for all boundary states together; null if there is none.
   const Entry* boundary_table_;
+  int dimension_ = 0;
   std::optional<ModelSection> model_;
   std::vector<Declared> fields_;
   std::vector<Declared> parameters_;

@@ -12,6 +12,8 @@ namespace {
 
 /// In radians, more or less. It is beyond the rounding of a mesh file.
 constexpr double kLargestSkew = 1e-3;
+/// Every neighbour keeps some weight, also in a corner, where no weights reach their target.
+constexpr double kLeastTilt = 0.1;
 
 /// Whether the face has an equal one opposite, and all others at right angles.
 Expr is_square_to_element() {
@@ -25,10 +27,32 @@ Expr without_slope(const Expr& q) {
   return q - element_volume() / (face_area() * order() * (order() + 1)) * dot(grad(q), normal());
 }
 
-/// Over the element's neighbours, by the areas of their faces. The element's own mean lies too near the
-/// boundary: on triangles it lets waves grow.
-Expr mean_nearby(const Expr& q) {
-  return element_integral(across(interior(element_mean(q)))) / element_integral(1.0 + 0 * face_area());
+/// Of a value on faces, over the element's surface.
+Expr weighted_mean(const Expr& value, const Expr& weight) {
+  const Expr total = element_integral(weight);
+  return element_integral(weight * value) / where(total > 0, total, 1);
+}
+
+/// A weight for the neighbour across each face, which on a boundary is the element itself. They put the
+/// neighbours' centre straight behind the boundary: a centre to one side would drag the flow along it.
+Expr weights_of_neighbours(int dimension) {
+  Expr weight = 1.0 + 0 * face_area();
+  if (dimension == 1) return weight;
+  const Expr position = dimension == 2 ? stack({x(), y()}) : stack({x(), y(), z()}), n = normal();
+  // Both are counted from the element's centre, so that periodic sides do not show.
+  const Expr point = interior(position - element_mean(position)), neighbour = point - across(point);
+  const Expr on_boundary = where(length(neighbour) < length(point) / 100, 1.0, 0.0);
+  const Expr target = weighted_mean(point, on_boundary), normals = weighted_mean(outer(n, n), on_boundary);
+
+  // Each pass tilts the weights just enough to undo the miss in its own direction.
+  for (int pass = 0; pass < 2 * dimension - 3; ++pass) {
+    const Expr centre = weighted_mean(neighbour, weight), miss = target - centre;
+    const Expr along = miss - dot(normals, miss), offset = dot(along, neighbour - centre);
+    const Expr spread = weighted_mean(offset * offset, weight);
+    weight *=
+        min(max(1 + offset * dot(along, miss) / where(spread > 0, spread, 1), kLeastTilt), 1 / kLeastTilt);
+  }
+  return weight;
 }
 
 /// Whether a state can stand outside. Beside a shock, the slope may overshoot.
@@ -50,12 +74,14 @@ Expr median(const Expr& a, const Expr& b, const Expr& c) { return max(min(a, b),
 
 }  // namespace
 
-NamedExprs transmissive(const ConservationLaw& law) {
+NamedExprs transmissive(const ConservationLaw& law, int dimension) {
   ConservationLaw::Table flat;
   for (const Expr& field : law.fields) flat.emplace(name_of(field), without_slope(field));
-  const Expr sound = is_sound(law, flat);
+  const Expr sound = is_sound(law, flat), weight = weights_of_neighbours(dimension);
   const auto continued = [&](const Expr& q) {
-    return where(has_lines(), where(sound, without_slope(q), mean_nearby(q)), mean_nearby(q));
+    // The element's own mean lies too near the boundary: on triangles it lets waves grow.
+    const Expr nearby = weighted_mean(across(interior(element_mean(q))), weight);
+    return where(has_lines(), where(sound, without_slope(q), nearby), nearby);
   };
 
   NamedExprs states;

@@ -22,7 +22,7 @@ ConservationLaw windy_sound(const Expr& wind, int dimension) {
   ConservationLaw law{.fields = {p, u},
                       .flux = {{"p", wind * p + u}, {"u", outer(u, wind) + p * identity(dimension)}},
                       .wave_speed = abs(dot(wind, normal())) + 1};
-  law.boundaries = {{"default", transmissive(law)}};
+  law.boundaries = {{"default", transmissive(law, dimension)}};
   return law;
 }
 
@@ -72,6 +72,22 @@ TEST_CASE("on rectangles, a flow along a transmissive side does not notice it") 
   CHECK(distance(open["E"].values(), endless["E"].values()) < 1e-5);
 }
 
+TEST_CASE("a shock keeps its speed along a transmissive side, also where the gas streams in") {
+  const Mesh mesh = GENERATE(box_mesh({.cells = {16, 4}, .upper = {1, 0.25}}),
+                             box_mesh({.cells = {16, 4}, .upper = {1, 0.25}, .element = "quadrilateral"}));
+  const double direction = GENERATE(1.0, -1.0);
+  const Model gas("euler", 2);
+  // Mach 2 into a gas whose speed of sound is 1, with a crosswind. The shock travels from 0.25 to 0.75.
+  const Expr behind = direction * (element_mean(x()) - 0.5) < -0.25;
+  const State start(Discretization(mesh, 2, on_host()),
+                    gas.state({{"rho", where(behind, 1.4 * 8 / 3, 1.4)},
+                               {"u", stack({where(behind, 1.25 * direction, 0), 1.5})},
+                               {"p", where(behind, 4.5, 1)}}));
+  const State end = evolved(gas.law(kOpen), start, 0.25);
+  const double travelled = value_of(integral(gas["p"] - 1, "ymin"), end) / 3.5;
+  CHECK(travelled == Approx(0.75).margin(1.0 / 16));  // one cell
+}
+
 TEST_CASE("sound and a spot of density leave through transmissive ends") {
   const double wind = GENERATE(0.5, 1.5);
   CAPTURE(wind);
@@ -106,7 +122,7 @@ TEST_CASE("noise stays bounded between transmissive sides, also where a subsonic
 TEST_CASE("no viscous flux crosses a transmissive side") {
   const Expr u = input("u");
   ConservationLaw law{.fields = {u}, .viscous_flux = {{"u", grad(u)}}};
-  law.boundaries = {{"default", transmissive(law)}};
+  law.boundaries = {{"default", transmissive(law, 2)}};
   const State state(Discretization(rough_box(2, 2), 2, on_host()), {{"u", x() * x() + y()}});
   CHECK(std::abs(value_of(integral(right_hand_side(law).results()[0].second), state)) < 1e-12);
 }

@@ -97,6 +97,31 @@ void yield_to_rusanov(ConservationLaw& law, const Expr& troubled) {
     }
 }
 
+/// For each element: its surface over its volume.
+Expr surface_ratio() { return element_integral(1 + 0 * face_area()) / element_volume(); }
+
+/// The least of the fields' diffusivities. Nothing if one that has a flux lacks it, other than a density.
+std::optional<Expr> common_diffusivity(const ConservationLaw& law, const Positivity& positivity) {
+  std::optional<Expr> least;
+  for (const Expr& field : law.fields) {
+    const std::string name = name_of(field);
+    if (!law.flux.contains(name) || positivity.keeps_away_from_zero(field)) continue;
+    if (!law.viscous_flux.contains(name)) return std::nullopt;
+    ConservationLaw alone = law;
+    alone.viscous_flux = {{name, law.viscous_flux.at(name)}};
+    least = least ? min(*least, *diffusivity(alone)) : diffusivity(alone);
+  }
+  return least;
+}
+
+/// For each element: its `diffusivity` over that of Rusanov's flux between its nodes.
+Expr viscous_share(const ConservationLaw& law, const Expr& diffusivity) {
+  const Expr ones = 1 + 0 * normal(), width = 2 * element_maximum(dot(ones, ones)) / surface_ratio();
+  const Expr numerical = element_maximum(larger_speed(law)) * width / (order() + 1) / 2;
+  return where(numerical > 0, max(element_minimum(interior(diffusivity) + 0 * face_area()), 0) / numerical,
+               0);
+}
+
 /// A viscosity that vanishes on the element's faces, and so changes no mean. The modes are its
 /// eigenfunctions. At full `strength` it damps the highest about as fast as waves cross the nodes, so that
 /// the step can stay.
@@ -105,8 +130,7 @@ Expr spectral_viscosity(const ConservationLaw& law, const Expr& field, const Exp
   const Expr level = potential && potential->level == name_of(field) ? field + potential->height : field;
   const Expr k = mode_degree();
   const Expr rough = from_modes(k * (k + 1) / (order() * (order() + 1)) * to_modes(level));
-  const Expr crossing =
-      element_maximum(larger_speed(law)) * element_integral(1 + 0 * face_area()) / element_volume();
+  const Expr crossing = element_maximum(larger_speed(law)) * surface_ratio();
   const Expr rate = kViscosity * (order() + 1) * (order() + 2) * crossing / 2;
   return -strength * rate * by_shape(rough, rough - element_mean(rough));
 }
@@ -153,7 +177,10 @@ Operator ShockCapturer::rates() const {
   const bool is_convex = law.model.wave_speed || positivity_.bounds_speeds();
   const Expr own = sensor_ ? sensor_->troubled() : 0;
   const Expr troubled = max(own, kShareOfNeighbours * element_maximum(exterior(own, {{"default", {}}})));
-  const Expr strength = is_convex ? kStrengthIfConvex * troubled : troubled;
+  Expr strength = is_convex ? kStrengthIfConvex * troubled : troubled;
+  // Only what the equation's own diffusion lacks is added.
+  if (const auto diffusivity = common_diffusivity(law, positivity_))
+    strength = max(strength - viscous_share(law, *diffusivity), 0);
   yield_to_rusanov(law, if_first_order(1, own));
   if (!is_convex && is_formula_of_fields(law, *law.wave_speed)) heed_waves_between(law);
   NamedExprs rates = rates_of(law, if_first_order(1, strength));

@@ -24,6 +24,8 @@ class ShockSensor {
 
   /// For each element, from 0 where it is smooth to 1 at a shock.
   Expr troubled() const;
+  /// The same, but 0 where nothing is compressed.
+  Expr shocked() const { return where(is_compressed_, troubled(), 0); }
 
  private:
   struct Watched {

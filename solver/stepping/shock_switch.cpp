@@ -65,7 +65,7 @@ bool ShockSwitch::is_done(State& state) {
   note_scales(state, found);
   Fields& history = StateAccess::history(state);
   const auto step = static_cast<double>(state.step());
-  if (is_always_on() || is_alarming(found) || is_any_element_troubled(state)) history.at(kLastNeed) = step;
+  if (is_always_on() || is_alarming(found) || has_shock(state)) history.at(kLastNeed) = step;
   return step - recall(history, kLastNeed) >= kPatience * std::exp2(recall(history, kTimesOn));
 }
 
@@ -111,11 +111,13 @@ Fields ShockSwitch::survey(const State& state) {
   return (*survey_)(StateAccess::arguments(state, arguments_));
 }
 
-bool ShockSwitch::is_any_element_troubled(const State& state) {
+/// A captured shock is too smooth to be alarming. Other troubled elements do not count: in a shear layer, the
+/// dissipation itself may keep them so.
+bool ShockSwitch::has_shock(const State& state) {
   if (!capturer_->sensor()) return false;
   const Fields arguments = merged(arguments_, scales_in(state));
   if (!activity_)
-    activity_ = StateAccess::bind(state, {{"most", maximum(capturer_->sensor()->troubled())}}, arguments);
+    activity_ = StateAccess::bind(state, {{"most", maximum(capturer_->sensor()->shocked())}}, arguments);
   return (*activity_)(StateAccess::arguments(state, arguments)).at("most").value() > 0;
 }
 

@@ -34,7 +34,7 @@ class ShockSwitch {
 
  private:
   Fields survey(const State& state);
-  bool is_any_element_troubled(const State& state);
+  bool has_shock(const State& state);
   bool is_alarming(const Fields& survey) const;
   void note_scales(State& state, const Fields& survey) const;
   /// All the arguments that the sensor and the limiter need.

@@ -246,6 +246,18 @@ TEST_CASE("limiter_factor takes values that lie on their bounds") {
     CHECK(number(State(dg, {{"u", level}}), minimum(limiter_factor(stack({kU, 1 - kU}), 0))) == 1);
 }
 
+TEST_CASE("a front that the equation's own diffusion resolves is not smeared") {
+  ConservationLaw law = burgers_law();
+  law.viscous_flux = {{"u", 0.01 * grad(kU)}};
+  law.boundaries = {{"xmin", {{"u", 1}}}, {"xmax", {{"u", 0}}}};
+  law.shock_capturing = ShockCapturing::Always;
+  const Expr front = (1 - tanh((x() - 0.3 - t() / 2) / 0.04)) / 2;
+  State state(unit_interval(12, 4), {{"u", front}});
+  advance_by(law, state, 0.3);
+  // Finite volumes on subcells would nearly double its width, and err by 0.02.
+  CHECK(l1_distance(state, front) < 5e-4);
+}
+
 TEST_CASE("a law keeps its own viscosity, and gets no second one") {
   ConservationLaw law = burgers_law();
   law.viscous_flux = {{"u", artificial_viscosity(shock_sensor(kU + 1), kU) * grad(kU)}};

@@ -31,6 +31,14 @@ Expr covered(const ConservationLaw& law, const std::string& boundary) {
   return {Op::Covered, {law.boundaries.expr()}, boundary, {}};
 }
 
+Expr at_boundary(const ConservationLaw& law) {
+  Expr any(false);
+  for (const Expr& condition : law.boundaries.expr().operands())
+    any = any == Expr(false) ? covered(law, condition.attribute().name())
+                             : any || covered(law, condition.attribute().name());
+  return any;
+}
+
 bool gives_flux(const GivenFluxes& given, const Expr& condition, const std::string& field) {
   const auto fluxes = given.find(condition.attribute().name());
   return fluxes != given.end() && fluxes->second.contains(field);

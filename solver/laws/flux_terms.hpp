@@ -28,6 +28,8 @@ bool has_typed_two_point_flux(const ConservationLaw& law, const std::string& fie
 
 /// Whether a face takes the law's condition of that name.
 Expr covered(const ConservationLaw& law, const std::string& boundary);
+/// Whether it takes any.
+Expr at_boundary(const ConservationLaw& law);
 
 /// Normal fluxes, by the name of a condition.
 using GivenFluxes = std::map<std::string, ConservationLaw::Table>;

@@ -74,14 +74,6 @@ ConservationLaw insulated_where_transmissive(ConservationLaw law, const Expr& fi
   return law;
 }
 
-Expr at_boundary(const ConservationLaw& law) {
-  Expr any(false);
-  for (const Expr& condition : law.boundaries.expr().operands())
-    any = any == Expr(false) ? covered(law, condition.attribute().name())
-                             : any || covered(law, condition.attribute().name());
-  return any;
-}
-
 /// The velocity at which the field's flux carries it, if that flux is linear in it.
 std::optional<Expr> velocity_of(const ConservationLaw& law, const Expr& field) {
   const auto flux = law.flux.find(name_of(field));

@@ -122,6 +122,27 @@ Expr viscous_share(const ConservationLaw& law, const Expr& diffusivity) {
                0);
 }
 
+/// A viscous flux of high order may draw on an element that has nothing left, such as cold gas ahead of a
+/// shock. So it is cut back on the faces where it would empty a mean faster than the step can follow.
+void curb_viscous_fluxes(const ConservationLaw& law, const Positivity& positivity, NamedExprs& rates) {
+  const Expr most = element_maximum(abs(interior(*diffusivity(law))) + 0 * face_area());
+  const Expr speed = element_maximum(larger_speed(law)) + most * pow(order() + 1, 2) * surface_ratio();
+  const Expr on_faces = max(interior(speed), exterior(speed, {{"default", {}}}));
+  ConservationLaw::Table fluxes, gains;
+  for (const Expr& field : law.fields) {
+    if (!law.viscous_flux.contains(name_of(field))) continue;
+    const Expr flux = viscous_terms(law, field).common;
+    fluxes.emplace(name_of(field), flux);
+    gains.emplace(name_of(field), flux / where(on_faces > 0, on_faces, 1));
+  }
+  const Expr cut = 1 - positivity.bearable_share(gains);
+  for (auto& [name, rate] : rates) {
+    if (!fluxes.contains(name)) continue;
+    const Expr excess = cut * fluxes.at(name), over_integrated = lift(on_quadrature(excess, law.quadrature));
+    rate = rate - (may_use_lines(law) ? where(has_lines(), lift(excess), over_integrated) : over_integrated);
+  }
+}
+
 /// A viscosity that vanishes on the element's faces, and so changes no mean. The modes are its
 /// eigenfunctions. At full `strength` it damps the highest about as fast as waves cross the nodes, so that
 /// the step can stay.
@@ -184,7 +205,10 @@ Operator ShockCapturer::rates() const {
   yield_to_rusanov(law, if_first_order(1, own));
   if (!is_convex && is_formula_of_fields(law, *law.wave_speed)) heed_waves_between(law);
   NamedExprs rates = rates_of(law, if_first_order(1, strength));
-  if (first_order) rates = first_order->rates(rates);
+  if (first_order)
+    rates = first_order->rates(rates);
+  else if (!positivity_.empty() && !law.viscous_flux.empty())
+    curb_viscous_fluxes(law, positivity_, rates);
   for (std::size_t i = 0; i < rates.size(); ++i) {
     if (!law.flux.contains(rates[i].first)) continue;
     Expr& rate = rates[i].second;

@@ -194,6 +194,31 @@ NamedExprs Positivity::scaled_fields() const {
   return fields;
 }
 
+Expr Positivity::bearable_share(const ConservationLaw::Table& gains) const {
+  const Boundaries copies{{"default", {}}};
+  // Both sides of a face must find the same share, so they take the average of a coefficient.
+  const auto after = [&](const Expr& value, bool is_inside, const Expr& share) {
+    return rewrite_arguments(bare_formula(value), [&](const Expr& e) {
+      if (e.op() == Op::Literal) return e;
+      if (std::ranges::none_of(limited_, [&](const Expr& field) { return without_annotations(field) == e; }))
+        return avg(e, copies);
+      const Expr mean = is_inside ? interior(element_mean(e)) : exterior(element_mean(e), copies);
+      const auto gain = gains.find(name_of(e));
+      return gain == gains.end() ? mean : mean + (is_inside ? share : -share) * gain->second;
+    });
+  };
+  const auto share_of = [&](bool is_inside) {
+    Expr share = 1;
+    for (const Constraint& constraint : constraints_) {
+      const Expr now = after(constraint.value, is_inside, 0),
+                 then = after(constraint.value, is_inside, share);
+      share = share * where(then >= min(now, now / 2), 1, max(now, 0) / 2 / (now - then));
+    }
+    return share;
+  };
+  return min(share_of(true), where(at_boundary(law_), 1, share_of(false)));
+}
+
 NamedExprs Positivity::with_sound_means() const {
   Expr is_broken(false);
   for (const Constraint& constraint : constraints_) is_broken = is_broken || has_unsound_mean(constraint);

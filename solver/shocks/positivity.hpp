@@ -34,6 +34,9 @@ class Positivity {
   /// The fields, but the average of their nodes in an element whose means break a constraint. Some nodes have
   /// a negative weight in a mean, so interpolating positive data with a jump can lead there.
   NamedExprs with_sound_means() const;
+  /// On faces: the share of `gains`, which are by field, that can pass from the mean outside to that inside.
+  /// It leaves both at least half of each constraint.
+  Expr bearable_share(const ConservationLaw::Table& gains) const;
 
  private:
   struct Constraint {

@@ -72,8 +72,11 @@ TEST_CASE("a limiter that reads its neighbours and a global bound matches the se
 TEST_CASE("all ranks begin to capture a shock together, though only one has it") {
   const int d = GENERATE(1, 2);
   const Expr u = input("u"), along = d == 1 ? stack({1.0}) : stack({1.0, 0.0});
-  const ConservationLaw burgers{
-      .fields = {u}, .flux = {{"u", u * u / 2 * along}}, .wave_speed = abs(u), .positive = {u}};
+  const ConservationLaw burgers{.fields = {u},
+                                .flux = {{"u", u * u / 2 * along}},
+                                .wave_speed = abs(u),
+                                .viscous_flux = {{"u", 1e-4 * grad(u)}},
+                                .positive = {u}};
   const Box box{.cells = d == 1 ? std::vector{24} : std::vector{12, 1}, .periodic = {true}};
   check_like_serial(
       in_parts(box), 3,

@@ -258,6 +258,18 @@ TEST_CASE("a front that the equation's own diffusion resolves is not smeared") {
   CHECK(l1_distance(state, front) < 5e-4);
 }
 
+TEST_CASE("diffusion draws on no element that is empty") {
+  ConservationLaw law = burgers_law();
+  law.viscous_flux = {{"u", 0.005 * grad(kU)}};
+  law.positive = {kU};
+  law.quadrature = GENERATE(0, 8);
+  State state(unit_interval(20, 3, true), {{"u", where(abs(element_mean(x()) - 0.4) < 0.2, 1.0, 0.0)}});
+  advance_by(law, state, 0.3);
+  CHECK(number(state, minimum(kU)) >= 0);
+  CHECK(number(state, integral(kU)) == Approx(0.4).epsilon(1e-12));
+  CHECK(number(state, probe(kU, 0.6 + 0.3 / 2)) == Approx(0.5).margin(0.1));
+}
+
 TEST_CASE("a law keeps its own viscosity, and gets no second one") {
   ConservationLaw law = burgers_law();
   law.viscous_flux = {{"u", artificial_viscosity(shock_sensor(kU + 1), kU) * grad(kU)}};

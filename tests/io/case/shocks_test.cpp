@@ -238,6 +238,23 @@ TEST_CASE("Sedov's blast stays positive, and reaches its exact radius") {
   CHECK(value(end, maximum(where(radius > 1, abs(rho - 1), 0))) < 0.01);
 }
 
+TEST_CASE("a blast into cold, viscous gas stays positive, and keeps its energy") {
+  const std::string element = GENERATE("quadrilateral", "simplex");
+  CAPTURE(element);
+  const State end = run_positive(on_host(R"toml(
+    mesh = { box.cells = [5, 5], order = 3 }
+    equation.model = "navier_stokes"
+    model.viscosity = 1e-3
+    boundary.default = "adiabatic_wall"
+    initial = { rho = 1, u = 0, p = "where(max(element_mean(x), element_mean(y)) < 0.2, 10, 1e-9)" }
+    time.steps = 10
+    monitor = { least_density = "minimum(rho)", least_pressure = "minimum(p)" }
+  )toml",
+                                         {"mesh.box.element=" + element}));
+  CHECK(value(end, integral(input("E"))) == Approx(1 + 0.96e-9 / 0.4).epsilon(1e-12));
+  CHECK(end.time() > 5e-3);
+}
+
 TEST_CASE("a jet at Mach 2000 stays positive, and its head moves as the balance of momentum says") {
   const std::string element = GENERATE("quadrilateral", "simplex");
   CAPTURE(element);

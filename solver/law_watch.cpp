@@ -8,11 +8,11 @@
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/face_conditions.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
-#include <opflow/solver/laws/two_point_checks.hpp>
 #include <opflow/solver/mesh_arrays.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/routine.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/two_point_trials.hpp>
 
 namespace opflow {
 namespace {

@@ -2,15 +2,10 @@
 #pragma once
 
 #include <opflow/solver/laws/conservation_law.hpp>
-#include <opflow/solver/state.hpp>
 
 namespace opflow {
 
 /// Refuses what shows in the form of the law: a quadrature, or a derivative of the fields.
 void check_two_point_terms(const ConservationLaw& law);
-
-/// Collective. Refuses a two-point flux that is not symmetric, not linear in the normal, or not consistent
-/// with the flux. It tries them on pairs of states that are like `state`, in float64 on the host.
-void try_two_point_fluxes(const ConservationLaw& law, const State& state, const Fields& arguments);
 
 }  // namespace opflow

@@ -1,4 +1,4 @@
-#include <opflow/solver/laws/trial_pairs.hpp>
+#include <opflow/solver/trial_pairs.hpp>
 
 #include <algorithm>
 #include <cmath>

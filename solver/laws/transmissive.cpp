@@ -14,6 +14,8 @@ namespace {
 constexpr double kLargestSkew = 1e-3;
 /// Every neighbour keeps some weight, also in a corner, where no weights reach their target.
 constexpr double kLeastTilt = 0.1;
+/// A depth below this share of its element's greatest may be rounding.
+constexpr double kLeastWetness = 1e-6;
 
 /// Whether the face has an equal one opposite, and all others at right angles.
 Expr is_square_to_element() {
@@ -55,6 +57,16 @@ Expr weights_of_neighbours(int dimension) {
   return weight;
 }
 
+/// The element's own mean lies too near the boundary: on triangles it lets waves grow.
+Expr mean_nearby(const ConservationLaw& law, const Expr& q, const Expr& weight) {
+  const Expr theirs = across(interior(element_mean(q)));
+  if (!law.model.potential) return weighted_mean(theirs, weight);
+  // Dry land tells nothing of the water's level. A shore is of first order, so it may copy its own values.
+  const Expr depth = input(law.model.potential->level);
+  const Expr wet = where(element_minimum(depth) > kLeastWetness * element_maximum(depth), 1.0, 0.0);
+  return where(wet > 0, weighted_mean(theirs, weight * across(interior(wet))), q);
+}
+
 /// Whether a state can stand outside. Beside a shock, the slope may overshoot.
 Expr is_sound(const ConservationLaw& law, const ConservationLaw::Table& state) {
   const auto outside = [&](const Expr& e) {
@@ -79,8 +91,7 @@ NamedExprs transmissive(const ConservationLaw& law, int dimension) {
   for (const Expr& field : law.fields) flat.emplace(name_of(field), without_slope(field));
   const Expr sound = is_sound(law, flat), weight = weights_of_neighbours(dimension);
   const auto continued = [&](const Expr& q) {
-    // The element's own mean lies too near the boundary: on triangles it lets waves grow.
-    const Expr nearby = weighted_mean(across(interior(element_mean(q))), weight);
+    const Expr nearby = mean_nearby(law, q, weight);
     return where(has_lines(), where(sound, without_slope(q), nearby), nearby);
   };
 

@@ -61,6 +61,14 @@ TEST_CASE("every model with waves has transmissive sides") {
   CHECK_THROWS_WITH(Model("heat", 2).law(kOpen), says("no boundary condition 'transmissive'"));
 }
 
+TEST_CASE("a lake stays at rest where its shore meets a transmissive side") {
+  const std::string element = GENERATE("simplex", "quadrilateral");
+  const Model lake("shallow_water", 2, {{"bottom", x()}});
+  const State start(Discretization(box_mesh({.cells = {5, 3}, .element = element}), 2, on_host()),
+                    lake.state({{"h", max(0.63 - x(), 0)}, {"m", 0}}));
+  CHECK(value_of(maximum(length(lake["m"])), evolved(lake.law(kOpen), start, Steps{10})) < 1e-12);
+}
+
 TEST_CASE("on rectangles, a flow along a transmissive side does not notice it") {
   const Model gas("euler", 2);
   const NamedExprs wave = gas.state({{"rho", 1 + sin(2 * pi() * x()) / 4},

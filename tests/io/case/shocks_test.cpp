@@ -215,6 +215,20 @@ TEST_CASE("a jump inside an element opens into a fan") {
   CHECK(value(fan.state(), probe(input("u"), 0.25)) == Approx(0.5).margin(0.01));
 }
 
+TEST_CASE("shocks that reach a subsonic outflow without a pressure stop the run") {
+  const std::string quadrants = R"toml(
+    mesh = { box.cells = [6, 6], order = 2 }
+    let = { R = "element_mean(x) > 0.5", U = "element_mean(y) > 0.5" }
+    equation.model = "euler"
+    boundary.default = "outflow"
+    initial.rho = "where(U, where(R, 1.5, 0.5323), where(R, 0.5323, 0.138))"
+    initial.u = ["where(R, 0, 1.206)", "where(U, 0, 1.206)"]
+    initial.p = "where(U, where(R, 1.5, 0.3), where(R, 0.3, 0.029))"
+    time.end = 0.3
+  )toml";
+  CHECK_THROWS_WITH(on_host(quadrants).run(), says("waves enter") && says("'transmissive'"));
+}
+
 TEST_CASE("Sedov's blast stays positive, and reaches its exact radius") {
   const std::string element = GENERATE("quadrilateral", "simplex");
   CAPTURE(element);

@@ -111,7 +111,7 @@ TEST_CASE("Sod's tube converges to the exact solution") {
   REQUIRE(star_state(kSodLeft, kSodRight).u == Approx(0.92745).epsilon(1e-4));
 
   const auto [scheme, bound] = GENERATE(table<Overrides, double>(
-      {{{}, 0.008}, {limited(kViscosity), 0.005}, {limited(kOverIntegrated), 0.005}}));
+      {{Overrides(), 0.008}, {limited(kViscosity), 0.005}, {limited(kOverIntegrated), 0.005}}));
   std::vector<double> errors;
   for (const int cells : {20, 40, 80}) {
     const State end = run_positive(on_host(example("sod.toml"), with_cells(cells, scheme)));

@@ -44,7 +44,7 @@ TEST_CASE("a probe of a formula computes it in few elements, on any shapes", "[o
   const Expr formula = input("u") * grad(input("u"))[1];
   std::vector<Expr> probes;
   std::vector<double> expected;
-  for (const auto [a, b] : {std::pair(0.03, 0.9), {0.97, 0.95}, {0.5, 0.41}, {0.9, 0.02}, {0.91, 0.02}}) {
+  for (const auto& [a, b] : {std::pair(0.03, 0.9), {0.97, 0.95}, {0.5, 0.41}, {0.9, 0.02}, {0.91, 0.02}}) {
     probes.push_back(probe(formula, stack({a, b})));
     expected.push_back(2 * (a + 2 * b));
   }

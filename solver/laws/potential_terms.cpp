@@ -30,8 +30,12 @@ Expr interpolated_height(const ModelTraits::Potential& potential) {
 Expr with_interpolated_height(const ConservationLaw& law, const Expr& e) {
   if (!has_slope(law)) return e;
   const Expr interpolant = interpolated_height(*law.model.potential);
-  return rewrite_bottom_up(
-      {&e, 1}, [&](const Expr& node) { return node == interpolant.operand(0) ? interpolant : node; })[0];
+  // The annotations of a height, such as that it is one number, need not hold for what replaces it at a
+  // shore.
+  return rewrite_bottom_up({&e, 1}, [&](const Expr& node) {
+    const Expr& bare = without_annotations(node);
+    return bare == interpolant.operand(0) || bare == interpolant ? interpolant : node;
+  })[0];
 }
 
 // With the level h and the height b, -h grad b is grad(b² / 2) - (h + b) grad b. Where h + b is constant,

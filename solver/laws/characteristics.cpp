@@ -128,11 +128,12 @@ WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, Fi
   flow_ = avg(trace(matrix_), law.boundaries) / size();
 }
 
+Expr WaveSystem::Entry::unit() const { return 0 * field + unit_tensor(shape.extents, index); }
+
 Expr WaveSystem::matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const {
   return stack(mapped(entries_, [&](const Entry& row) {
     return stack(mapped(entries_, [&](const Entry& column) {
-      const Expr change = 0 * column.field + unit_tensor(column.shape.extents, column.index);
-      return entry_of(response(row.field, column.field, change), row.shape, row.index);
+      return entry_of(response(row.field, column.field, column.unit()), row.shape, row.index);
     }));
   }));
 }
@@ -160,6 +161,15 @@ Expr WaveSystem::least_radius() const {
   return size() == 1
              ? most_radius()
              : where(squares > 0, min(sqrt(trace_of_fourth_power(jacobian_) / squares), most_radius()), 0);
+}
+
+Expr WaveSystem::nonlinear_scale(const Expr& field) const {
+  const Expr squares = trace(dot(jacobian_, jacobian_));
+  Expr slope = 0;
+  for (const Entry& entry : entries_)
+    if (name_of(entry.field) == name_of(field))
+      slope = max(slope, abs(tangent(squares, entry.field, entry.unit())));
+  return 2 * maximum(abs(squares)) / maximum(slope);
 }
 
 // By Samuelson's inequality.

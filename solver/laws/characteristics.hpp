@@ -37,6 +37,9 @@ class WaveSystem {
   /// Bounds on the largest magnitude of a speed, each within a small factor.
   Expr least_radius() const;
   Expr most_radius() const;
+  /// One number: the change in `field` that, at the steepest rate on any face, alters the speeds by as much
+  /// as the largest of them. It is not finite if they do not depend on the field.
+  Expr nonlinear_scale(const Expr& field) const;
   /// No speed is below this.
   Expr slowest() const;
   /// The waves in `change` that enter, each times its speed.
@@ -51,6 +54,9 @@ class WaveSystem {
     Shape shape;
     /// Within the field, and among all fields' entries.
     int index, packed_index;
+
+    /// The change of the field by 1 in this entry.
+    Expr unit() const;
   };
 
   WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, FieldNames names);

@@ -16,8 +16,9 @@ namespace {
 constexpr double kShareOfNeighbours = 0.5;
 /// The fastest rate of the viscosity, over that of the waves.
 constexpr double kViscosity = 0.5;
-/// Any dissipation finds the right shocks of a convex flux, and this share of the full one keeps them sharp.
-constexpr double kStrengthIfConvex = 0.5;
+/// Any dissipation finds the right shocks of a model, and this share of the full one keeps them sharp. A
+/// typed flux may be neither convex nor entropy-stable, and needs it all.
+constexpr double kStrengthOfModels = 0.5;
 
 /// A field that has no terms at all is a coefficient.
 bool has_nonlinear_flux(const ConservationLaw& law) {
@@ -198,7 +199,7 @@ Operator ShockCapturer::rates() const {
   const bool is_convex = law.model.wave_speed || positivity_.bounds_speeds();
   const Expr own = sensor_ ? sensor_->troubled() : 0;
   const Expr troubled = max(own, kShareOfNeighbours * element_maximum(exterior(own, {{"default", {}}})));
-  Expr strength = is_convex ? kStrengthIfConvex * troubled : troubled;
+  Expr strength = law.model.wave_speed ? kStrengthOfModels * troubled : troubled;
   // Only what the equation's own diffusion lacks is added.
   if (const auto diffusivity = common_diffusivity(law, positivity_))
     strength = max(strength - viscous_share(law, *diffusivity), 0);

@@ -32,6 +32,29 @@ std::vector<Expr> radicands_of(const Expr& speed) {
   return radicands;
 }
 
+/// The fields that `e` divides by, as a gas's velocity does by its density.
+void add_divisors(const ConservationLaw& law, const Expr& e, std::vector<Expr>& divisors) {
+  for (const Expr& node : postorder({&e, 1})) {
+    const bool is_reciprocal =
+        applies(node, Function::Power) && constant_value(node.operand(1)).value_or(0) < 0;
+    if (!is_reciprocal && !applies(node, Function::Divide)) continue;
+    Expr divisor = without_annotations(node.operand(is_reciprocal ? 0 : 1));
+    if (applies(divisor, Function::Power)) divisor = without_annotations(divisor.operand(0));
+    if (divisor.op() == Op::Input && !fields_in(law, divisor).empty() &&
+        std::ranges::count(divisors, divisor) == 0)
+      divisors.push_back(divisor);
+  }
+}
+
+/// What the wave speed divides by, or takes a root of.
+std::vector<Expr> critical_terms(const ConservationLaw& law) {
+  if (!law.wave_speed) return {};
+  std::vector<Expr> terms;
+  add_divisors(law, *law.wave_speed, terms);
+  std::ranges::copy(radicands_of(*law.wave_speed), std::back_inserter(terms));
+  return terms;
+}
+
 /// Splits a radicand such as gamma * (p / rho) into rho and p.
 void add_factors(const ConservationLaw& law, const Expr& radicand, std::vector<Expr>& factors) {
   const Expr& e = without_annotations(radicand);
@@ -53,18 +76,16 @@ Expr slack_of(std::size_t constraint) { return input(numbered("slack", constrain
 }  // namespace
 
 Positivity::Positivity(const ConservationLaw& law) : law_(law) {
-  const std::vector<Expr> radicands = law.wave_speed ? radicands_of(*law.wave_speed) : std::vector<Expr>();
+  const std::vector<Expr> critical = critical_terms(law);
   std::vector<Expr> values = law.positive;
   if (values.empty())
-    for (const Expr& radicand : radicands) add_factors(law, radicand, values);
+    for (const Expr& term : critical) add_factors(law, term, values);
   FieldNames constrained;
   for (const Expr& value : values) {
-    const auto needs_it = [&](const Expr& radicand) {
-      return contains(radicand, without_annotations(value));
-    };
+    const auto needs_it = [&](const Expr& term) { return contains(term, without_annotations(value)); };
     // Of an inferred formula it is not known that it is concave. Over a bottom, any depth may be at rest.
     const bool has_margin = (is_bare(value) || !law.positive.empty()) && !law.model.potential &&
-                            std::ranges::any_of(radicands, needs_it);
+                            std::ranges::any_of(critical, needs_it);
     const bool is_models =
         law.model.first_order && without_annotations(value) == input(law.model.potential->level);
     if (is_models) first_order_ = law.model.first_order(law, slack_of(constraints_.size()));

@@ -6,7 +6,7 @@
 
 namespace opflow {
 
-/// The law's `positive`. Without that, the constraints are what its wave speed takes a root of.
+/// The law's `positive`. Without that, the constraints are what its wave speed divides by or takes a root of.
 class Positivity {
  public:
   explicit Positivity(const ConservationLaw& law);

@@ -14,7 +14,12 @@ constexpr double kLeastSquare = 1e-30;
 constexpr double kRangesInUnit = 1.6, kLeastUnit = 0.2;
 /// That share where nothing is compressed. It spares turbulence at a low Mach number, however coarse.
 constexpr double kLeastUnitOfEddies = 0.5;
-/// In that unit, a state is rough beyond this jump on a face over the order, or this highest mode over the
+/// Where the speeds change within less than the scale, as they do in a field with an offset, those shares are
+/// of that change. It counts as at least this share of the scale, which is beyond rounding.
+constexpr double kLeastNonlinearScale = 1e-4;
+/// The scale of a density or a depth is at most so many times its largest value nearby.
+constexpr double kLocalScale = 2;
+/// In those units, a state is rough beyond this jump on a face over the order, or this highest mode over the
 /// squared order. A strong vortex that two elements span stays just below both.
 constexpr double kRoughJump = 0.3, kRoughModes = 1.5;
 /// A vortex may be as rough as a weak shock, but its waves do not converge. Where they do, ripples weigh
@@ -58,15 +63,27 @@ Expr is_compressed(const ConservationLaw& law, const std::vector<WaveSystem>& wa
   return is_so;
 }
 
+/// The largest ripples: anywhere, and where waves converge.
+Expr largest(const Expr& ripples, const Expr& is_compressed) {
+  return stack({maximum(ripples), maximum(where(is_compressed, ripples, 0))});
+}
+
 /// What a survey has found of one quantity.
 struct Surveyed {
   Surveyed(const Fields& survey, std::size_t i) {
-    const std::vector<double> found = survey.at(numbered("watched", i)).values();
-    const double scale = std::max(found[0], found[1]), range = found[2];
-    unit = std::max(std::min(kRangesInUnit * range, scale), kLeastUnit * scale);
+    const auto found = [&](const char* name) { return survey.at(numbered(name, i)).values(); };
+    const std::vector<double> scales = found("scales");
+    const double scale = std::max(scales[0], scales[1]), range = scales[2];
+    const double nonlinear = scales[3] < scale ? std::max(scales[3], kLeastNonlinearScale * scale) : scale;
+    unit = std::max(std::min(kRangesInUnit * range, scale), kLeastUnit * nonlinear);
+    const auto stand_out = [&](const std::vector<double>& ripples, double factor) {
+      return !(factor * ripples[0] <= std::max(unit, kLeastUnitOfEddies * nonlinear) &&
+               factor * kWeightIfCompressed * ripples[1] <= unit);
+    };
+    is_positive = found("lowest size")[0] >= 0;
     is_rough =
-        !(found[3] <= std::max(unit, kLeastUnitOfEddies * scale) && kWeightIfCompressed * found[4] <= unit);
-    is_positive = survey.at(numbered("lowest size", i)).values()[0] >= 0;
+        stand_out(found("ripples"), 1) || (is_positive && survey.contains(numbered("local ripples", i)) &&
+                                           stand_out(found("local ripples"), scale / kLocalScale));
   }
 
   double unit;
@@ -78,28 +95,48 @@ struct Surveyed {
 ShockSensor::ShockSensor(const ConservationLaw& law, const Positivity& positivity,
                          const std::vector<WaveSystem>& waves, int dimension)
     : is_compressed_(is_compressed(law, waves, dimension)) {
+  // Zero means something to a gas and to water, so their fields have no offsets.
+  const bool is_fluid = positivity.bounds_speeds() || positivity.first_order();
   if (const std::optional<Expr>& indicator = law.shock_indicator) {
     const auto& potential = law.model.potential;
     const bool is_level = potential && without_annotations(*indicator) == input(potential->level);
-    watched_.push_back({is_level ? *indicator + potential->height : *indicator, *indicator, 0, true});
+    watched_.push_back({.value = is_level ? *indicator + potential->height : *indicator,
+                        .size = *indicator,
+                        .is_local = true,
+                        .is_density = is_fluid});
     return;
   }
-  const Expr fastest = maximum(abs(interior(*law.wave_speed)));
-  for (const Expr& field : law.fields)
-    if (const auto flux = law.flux.find(name_of(field)); flux != law.flux.end())
-      watched_.push_back({field, field, ratio_of(maximum(length(flux->second)), fastest),
-                          positivity.keeps_away_from_zero(field)});
+  const Expr speed = abs(interior(*law.wave_speed)) + 0 * face_area();
+  for (const Expr& field : law.fields) {
+    if (!law.flux.contains(name_of(field))) continue;
+    const Expr flux = length(law.flux.at(name_of(field)));
+    const bool is_density = positivity.keeps_away_from_zero(field);
+    // Next to a vacuum, a tiny ripple in a momentum is a large one in the velocity.
+    const Expr carried = max(length(field), ratio_of(element_maximum(flux), element_maximum(speed)));
+    watched_.push_back({.value = field,
+                        .size = is_fluid && !is_density ? carried : field,
+                        .least_scale = ratio_of(maximum(flux), maximum(speed)),
+                        .is_local = is_fluid,
+                        .is_density = is_density});
+    for (const WaveSystem& system : waves)
+      if (!is_fluid && system.fields().contains(name_of(field)))
+        watched_.back().nonlinear_scale = system.nonlinear_scale(field);
+  }
 }
 
 NamedExprs ShockSensor::survey() const {
   NamedExprs results;
   for (std::size_t i = 0; i < watched_.size(); ++i) {
-    const auto& [value, size, least_scale, is_local] = watched_[i];
-    const Expr ripples = ripples_of(value);
-    results.emplace_back(numbered("watched", i),
-                         stack({maximum(length(size)), least_scale, length(maximum(value) - minimum(value)),
-                                maximum(ripples), maximum(where(is_compressed_, ripples, 0))}));
-    results.emplace_back(numbered("lowest size", i), minimum(size));
+    const Watched& watched = watched_[i];
+    const Expr ripples = ripples_of(watched.value), size = length(watched.size);
+    const Expr range = length(maximum(watched.value) - minimum(watched.value));
+    results.emplace_back(numbered("scales", i),
+                         stack({maximum(size), watched.least_scale, range, watched.nonlinear_scale}));
+    results.emplace_back(numbered("ripples", i), largest(ripples, is_compressed_));
+    results.emplace_back(numbered("lowest size", i), minimum(watched.size));
+    if (!watched.is_density) continue;
+    const Expr nearby = max(element_maximum(size), element_maximum(exterior(size, {{"default", {}}})));
+    results.emplace_back(numbered("local ripples", i), largest(ratio_of(ripples, nearby), is_compressed_));
   }
   return results;
 }

@@ -1,6 +1,8 @@
 // Where a state is too rough for its polynomials.
 #pragma once
 
+#include <cmath>
+
 #include <opflow/solver/laws/characteristics.hpp>
 #include <opflow/solver/shocks/positivity.hpp>
 
@@ -30,12 +32,17 @@ class ShockSensor {
  private:
   struct Watched {
     Expr value;
-    /// What ripples are measured against. It differs from the value by the height of a bottom.
+    /// What ripples are measured against, such as the depth below a surface.
     Expr size;
     /// Bounds the size from below, so that a field which is only rounding beside the others counts as zero.
-    Expr least_scale;
+    Expr least_scale = 0;
+    /// Bounds it from above. See WaveSystem.
+    Expr nonlinear_scale = HUGE_VAL;
     /// Whether, as long as it is positive, each element's own size is the measure.
-    bool is_local;
+    bool is_local = false;
+    /// Whether that goes for the verdict on the whole state too. Other positive quantities may have smooth
+    /// tails, whose ripples are as large as they are.
+    bool is_density = false;
   };
 
   std::vector<Watched> watched_;

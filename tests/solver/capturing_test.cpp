@@ -104,19 +104,29 @@ TEST_CASE("capturing keeps a uniform flow, and conserves a blast, on curved mesh
 
 TEST_CASE("a flux that is not convex gives Oleinik's solution") {
   // For u^3 from 1 to -1, a shock at the speed 3/4 leads to -1/2, and a fan to -1.
-  ConservationLaw law = scalar_law(pow(kU, 3), 3 * kU * kU);
-  law.quadrature = GENERATE(0, 10);
-  const Expr speed = (x() - 0.2) / t(), exact = where(speed < 0.75, 1, -sqrt(min(speed, 3) / 3));
+  const auto [quadrature, offset] = GENERATE(table<int, double>({{0, 0}, {10, 0}, {0, 300}}));
+  ConservationLaw law = scalar_law(pow(kU - offset, 3), 3 * pow(kU - offset, 2));
+  law.quadrature = quadrature;
+  const Expr speed = (x() - 0.2) / t(), exact = offset + where(speed < 0.75, 1, -sqrt(min(speed, 3) / 3));
+  const Expr initial = offset + where(element_mean(x()) < 0.2, 1.0, -1.0);
   const auto error = [&](int cells) {
-    State state(unit_interval(cells, 2), {{"u", where(element_mean(x()) < 0.2, 1.0, -1.0)}});
+    State state(unit_interval(cells, 2), {{"u", initial}});
     advance_by(law, state, 0.2);
     return l1_distance(state, exact);
   };
   const double coarse = error(20), fine = error(80);
-  CAPTURE(law.quadrature, coarse, fine);
+  CAPTURE(law.quadrature, exact, coarse, fine);
   // The single shock from 1 to -1, which has entropy enough for Lax, would err by 0.125.
   CHECK(fine < 0.02);
   CHECK(fine < coarse / 2);
+}
+
+TEST_CASE("a jump in traffic opens into a fan, however close to capacity") {
+  const double excess = GENERATE(0.4, 0.02, 1e-3);
+  State state(unit_interval(41, 3), {{"u", 0.5 + where(x() < 0.5, excess, -excess)}});
+  advance_by(scalar_law(kU * (1 - kU), 1 - 2 * kU), state, 0.125 / excess);
+  // A jump that stood would err by a quarter of the excess.
+  CHECK(l1_distance(state, 0.5 - excess * min(max(4 * (x() - 0.5), -1), 1)) < 0.04 * excess);
 }
 
 TEST_CASE("Kurganov, Petrova and Popov's wave has two shocks and two fans") {
@@ -225,6 +235,22 @@ TEST_CASE("a gas stays positive, though its law does not say that it must") {
              {{.on_step = [&](const StepRecord& record) { least = std::min(least, record.monitors[0]); },
                .monitors = {{"least", minimum(min(rho, pressure))}}}});
   CHECK(least > 0);
+  CHECK(number(state, probe(rho, stack({0.5}))) < 0.02);
+}
+
+TEST_CASE("a gas without an energy keeps its velocities as it parts") {
+  const auto [order, gamma] = GENERATE(table<int, int>({{1, 2}, {3, 2}, {1, 1}, {3, 1}}));
+  CAPTURE(order, gamma);
+  const Expr rho = input("rho"), m = input("m"), sound = gamma == 1 ? Expr(1) : sqrt(rho);
+  const ConservationLaw law{.fields = {rho, m},
+                            .flux = {{"rho", m}, {"m", m * m / rho + pow(rho, gamma) / gamma}},
+                            .wave_speed = abs(m / rho) + sound,
+                            .boundaries = {{"default", {}}}};
+  State state(unit_interval(21, order), {{"rho", 1}, {"m", where(x() < 0.5, -5.0, 5.0)}});
+  advance_by(law, state, 0.06);
+  // Riemann's invariants bound them by those at the start.
+  CHECK(number(state, maximum(abs(m / rho))) < 5.1);
+  CHECK(number(state, minimum(rho)) > 0);
   CHECK(number(state, probe(rho, stack({0.5}))) < 0.02);
 }
 

@@ -172,6 +172,7 @@ TEST_CASE("a dam breaks onto a dry bed as Ritter's solution says") {
   CHECK(fine < 0.6 * coarse);
   CHECK(fine < 0.01);
   CHECK(error(48, {}) < 0.01);
+  CHECK(error(48, {"parameters.height=3", "model.bottom=height"}) < 0.01);
 }
 
 TEST_CASE("a limited, viscous step on OpenCL is that of the host") {
@@ -201,6 +202,29 @@ TEST_CASE("a dam breaks onto a wet bed as Stoker's solution says") {
   CHECK(value(dam.state(), probe(input("h"), 0.46)) ==
         Approx(std::pow((2 * c0 + 0.4) / (3 * c0), 2)).margin(0.01));
   CHECK(value(dam.state(), probe(input("h"), 0.65)) == Approx(0.39617).margin(0.002));
+}
+
+TEST_CASE("a shock is captured beside a dense cloud, and a bore beside an ocean") {
+  const std::string common = R"toml(
+    mesh = { box = { cells = [60], upper = [1.5] }, order = 2 }
+    let = { far = "(1 + tanh((x - 1.2) / 0.06)) / 2", left = "x < 0.505" }
+    boundary.default = "wall"
+    initial.u = 0
+    time.end = 0.15
+  )toml";
+  const auto fastest = [&](const Overrides& rest, const std::string& density) {
+    Simulation simulation = on_host(common, rest);
+    simulation.run();
+    return value(simulation.state(), maximum(input("m")[0] / input(density)));
+  };
+  // Without capturing, the velocity behind the front overshoots by a tenth or more.
+  CHECK(fastest({"equation.model=euler", "initial.p=where(left, 1, 0.25)",
+                 "initial.rho=where(left, 1, 0.25) * (1 + 2000 * far)"},
+                "rho") == Approx(star_state({1, 0, 1}, {0.25, 0, 0.25}).u).epsilon(0.04));
+  // Stoker's solution has a plateau of depth 0.662.
+  CHECK(fastest({"equation.model=shallow_water", "model.gravity=1", "model.bottom=-100 * far",
+                 "initial.h=where(left, 1, 0.4) + 100 * far"},
+                "h") == Approx(2 * (1 - std::sqrt(0.662))).epsilon(0.06));
 }
 
 TEST_CASE("a jump inside an element opens into a fan") {

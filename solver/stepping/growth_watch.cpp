@@ -52,8 +52,8 @@ void GrowthWatch::watch(const State& state, double dt, bool is_last) {
   if (state.step() < sampled_ + (is_last ? kFewestStepsToJudge : kStepsBetweenSamples) &&
       !(is_last && pending_))
     return;
-  // The one before has long arrived, so the host does not wait.
-  if (pending_) note(*pending_);
+  // The one before has long arrived, so the host does not wait. Its buffer then serves the next.
+  if (pending_) note(*std::exchange(pending_, std::nullopt));
   pending_ = {dynamics_.submit_extremes(state), sampled_ = state.step()};
   if (is_last) note(*std::exchange(pending_, std::nullopt));
   examine(state, is_last);

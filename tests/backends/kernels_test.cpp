@@ -120,7 +120,9 @@ TEST_CASE("wave and Euler take one kernel a stage, and allocate nothing in stead
   const bool is_wave = GENERATE(true, false);
   State state(dg, is_wave ? NamedExprs{{"p", ripple}, {"u", flow}}
                           : NamedExprs{{"rho", ripple}, {"m", ripple * flow}, {"energy", 3}});
-  const Operator rates = right_hand_side(is_wave ? acoustics(3) : euler(3));
+  ConservationLaw law = is_wave ? acoustics(3) : euler(3);
+  law.shock_capturing = ShockCapturing::Never;  // The looks for shocks have kernels of their own.
+  const Operator rates = right_hand_side(law);
   for (const Method& method : {lsrk4(), rk4(), ssprk3()})
     CHECK(Stepper(method, rates, 1e-3).explain(state).kernels == method.stages());
 

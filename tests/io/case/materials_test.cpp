@@ -59,7 +59,7 @@ TEST_CASE("a wave loses no energy at a step of high contrast in a material") {
 TEST_CASE("a queue at a step in a material dissolves") {
   // It leaves at the capacity of the slower road, which is 1/4.
   CHECK(after_run("integral(where(x > 0.5, u, 0))",
-                  {"mesh={box = {cells = [50]}, order = 1}",
+                  {"mesh={box = {cells = [200]}, order = 1}",
                    "equation={fields = ['u'], flux.u = 'a * u * (1 - u)', wave_speed = 'a'}",
                    "boundary.default={}", "equation.quadrature=4", "initial.u=2 - a", "time.end=0.2"}) ==
         Approx(0.05).epsilon(0.05));

@@ -206,7 +206,7 @@ TEST_CASE("a dam breaks onto a wet bed as Stoker's solution says") {
 
 TEST_CASE("a shock is captured beside a dense cloud, and a bore beside an ocean") {
   const std::string common = R"toml(
-    mesh = { box = { cells = [60], upper = [1.5] }, order = 2 }
+    mesh = { box = { cells = [60], upper = [1.5] }, order = 3 }
     let = { far = "(1 + tanh((x - 1.2) / 0.06)) / 2", left = "x < 0.505" }
     boundary.default = "wall"
     initial.u = 0

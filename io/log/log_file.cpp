@@ -132,16 +132,26 @@ std::optional<double> LogFile::value_at(const std::string& quantity, std::int64_
 }
 
 void LogFile::rewind(std::int64_t step) {
-  for (const std::string& quantity : quantities_)
-    write(fmt::format("delete from {} where step >= ?", sql_identifier(quantity)), {step});
-  for (const char* table : {"warnings", "logging"})
-    write(fmt::format("delete from {} where step > ?", table), {step});
-  undo_changes(step);
+  resume(step);
+  superseded_ = quantities_;
+  drop_superseded();
 }
 
 void LogFile::resume(std::int64_t step) {
-  last_step_in(database_) > step ? rewind(step) : undo_changes(step);
+  if (last_step_in(database_) > step) {
+    superseded_ = quantities_;
+    for (const std::string& quantity : quantities_)
+      write(fmt::format("delete from {} where step > ?", sql_identifier(quantity)), {step});
+    for (const char* table : {"warnings", "logging"})
+      write(fmt::format("delete from {} where step > ?", table), {step});
+  }
+  undo_changes(step);
   resumed_at_ = step;
+}
+
+void LogFile::drop_superseded() {
+  for (const std::string& quantity : std::exchange(superseded_, {}))
+    write(fmt::format("delete from {} where step = ?", sql_identifier(quantity)), {*resumed_at_});
 }
 
 void LogFile::undo_changes(std::int64_t step) {
@@ -177,7 +187,7 @@ std::size_t LogFile::add_quantity(const Quantity& quantity) {
     write("insert into quantities (name) values (?)", {name});
     quantities_.push_back(name);
   } else if (resumed_at_) {
-    write(fmt::format("delete from {} where step >= ?", name), {*resumed_at_});
+    superseded_.push_back(name);
   }
   const SqlValue unit = quantity.unit.empty() ? SqlValue(nullptr) : SqlValue(quantity.unit);
   write("update quantities set unit = ?, description = ?, default_aggregator = ? where name = ?",
@@ -196,7 +206,9 @@ void LogFile::record(std::size_t quantity, std::int64_t step, double value) {
 
 void LogFile::insert_waiting() {
   const std::vector<Value> batch = std::exchange(waiting_, {});
-  if (!batch.empty()) begin();
+  if (batch.empty()) return;
+  begin();
+  drop_superseded();
   for (const auto& [quantity, step, value] : batch) inserts_.at(quantity).run({step, value});
 }
 

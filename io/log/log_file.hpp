@@ -27,7 +27,8 @@ class LogFile {
   std::optional<double> value_at(const std::string& quantity, std::int64_t step);
   /// Drops the values and the changes from `step` on, and the warnings after it.
   void rewind(std::int64_t step);
-  /// The same, except that the values with which a run ended at `step` stay until their quantities are added.
+  /// The same, except that the values with which a run ended at `step` stay unless their quantities are
+  /// added. Those at `step` go only with the first new values, so that a kill leaves one or the other.
   void resume(std::int64_t step);
 
   /// Appends "_constant" to `name` for as long as it is a quantity's, which it would hide in logpyle.
@@ -56,12 +57,15 @@ class LogFile {
   /// Runs one statement in the open transaction, or in a new one.
   void write(const std::string& sql, std::initializer_list<SqlValue> parameters = {});
   void undo_changes(std::int64_t step);
+  void drop_superseded();
   void insert_waiting();
 
   Database database_;
   std::int64_t rank_;
   Catalog earlier_;
   std::optional<std::int64_t> resumed_at_;
+  /// The quantities whose values at that step have yet to go.
+  std::vector<std::string> superseded_;
   std::vector<std::string> quantities_;
   std::vector<Statement> inserts_;
   std::vector<Value> waiting_;

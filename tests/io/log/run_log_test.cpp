@@ -311,6 +311,25 @@ TEST_CASE("a resumed log keeps the steps before the restart, and has each later 
   CHECK(folder.steps("step") == "0 1 2 3 4 5");
 }
 
+TEST_CASE("a restart's first step stays in the file until its new values are there") {
+  const LogFolder folder;
+  const int last = GENERATE(3, 5);
+  {
+    LogManager earlier(folder.log);
+    tick(earlier, 0, last);
+  }
+  LogManager log(folder.log, {.resume = true});
+  std::string committed;
+  log.add_quantity({.name = "look"}, [&] {
+    committed = folder.steps("t_sim");
+    return 0.0;
+  });
+  tick(log, 3, 3);
+  CHECK(committed == "0 1 2 3");
+  CHECK(folder.steps("t_sim") == "0 1 2 3");
+  CHECK(folder.steps("dt") == "0 1 2");
+}
+
 TEST_CASE("a restart keeps the constants and descriptions that it replaces") {
   const LogFolder folder;
   for (const int run : {0, 1}) {

@@ -58,7 +58,8 @@ def compare_with_host(flow: Flow, programs: Programs) -> Figures:
     """These flows have no exact solution. A few steps on a coarse mesh must be those of the interpreter."""
     settings = run_settings(flow, SIZES["tiny"].cells, CHECKED_STEPS)
     ours, reference = (
-        programs.run_case(flow.case, settings, choice).output["norm"] for choice in ({}, {"OPFLOW_DEVICE": "host"})
+        programs.run_case(flow.case, settings, choice).output["norm"]
+        for choice in ({}, {"OPFLOW_DEVICE": "host"})
     )
     error, tolerance = math.dist(ours.values(), reference.values()) / math.hypot(*reference.values()), 1e-10
     require(error <= tolerance, f"the norms differ from the host's by {error:.3g}")

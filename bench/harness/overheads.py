@@ -17,7 +17,6 @@ ONE_STEP = "time.steps=1"
 PROBES = 50
 
 
-
 def time_monitor(problem: Problem, programs: Programs, results: Results) -> Figures:
     # A run also computes its monitors at the start. With few steps, that one would show.
     steps = max(10, steps_for(problem, results))
@@ -29,7 +28,7 @@ def time_monitor(problem: Problem, programs: Programs, results: Results) -> Figu
     require(
         error <= tolerance, f"the energy goes from {run['least']} to {run['greatest']}, and should be 0.5"
     )
-        return step_times(run, steps)
+    return step_times(run, steps)
 
 
 def step_times(run: Figures, steps: int) -> Figures:
@@ -54,7 +53,6 @@ def time_checkpoint(problem: Problem, programs: Programs) -> Figures:
         run = programs.run("overhead", "checkpoint", WAVE.case, folder, *settings(problem, 10)).figures()
     require(run["wrong_values"] == 0, f"{run['wrong_values']:.0f} values of the checkpoint are wrong")
     return run
-
 
 
 def caches_in(folder: str) -> Environment:
@@ -132,7 +130,7 @@ def jobs(programs: Programs, results: Results) -> list[Job]:
     sizes = SIZES[results.size]
     measures = {
         "monitor": partial(time_monitor, Problem(WAVE, 4, sizes.cells), programs, results),
-                "probes": partial(time_probes, Problem(EULER, 3, sizes.cells), programs, results),
+        "probes": partial(time_probes, Problem(EULER, 3, sizes.cells), programs, results),
         "checkpoint": partial(time_checkpoint, Problem(WAVE, 4, min(2 * sizes.cells, 32)), programs),
         "start": partial(time_start, programs),
         "setup-small": partial(time_setup, sizes.setup_cells[0], programs),

@@ -70,17 +70,15 @@ def simplex_rows(sizes: Sizes, is_gpu: bool) -> list[Row]:
             Row(Problem(EULER, order, cells(order)), has_baseline=True, has_pyfr=True)
             for order in range(2, 5)
         ),
-                Row(Problem(WAVE, 4, sizes.cells, bits=32)),
+        Row(Problem(WAVE, 4, sizes.cells, bits=32)),
         Row(Problem(EULER, 3, sizes.cells, bits=32)),
-
         *(tiles if is_gpu else []),
         Row(Problem(MAXWELL, 4, sizes.cells)),
         Row(Problem(MAXWELL, 4, sizes.cells), unstructured=True),
         Row(Problem(ELASTICITY, 4, sizes.cells)),
         Row(Problem(SHALLOW_WATER, 4, sizes.squares, tiling=tilings.TRIANGLES)),
-                *(Row(Problem(NAVIER_STOKES, order, sizes.cells), has_pyfr=True) for order in (3, 4)),
+        *(Row(Problem(NAVIER_STOKES, order, sizes.cells), has_pyfr=True) for order in (3, 4)),
         Row(Problem(NAVIER_STOKES, 3, sizes.cells), quadrature=8),
-
         Row(Problem(EULER, 3, sizes.cells), quadrature=7),
         *(Row(Problem(WAVE, 3, sizes.cells), curved=which) for which in ("walls", "all")),
     ]

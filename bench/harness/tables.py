@@ -121,14 +121,13 @@ def comparisons(results: Results) -> Iterator[Line]:
         ("Flop rate of elasticity (9 fields), over Maxwell", "elasticity-4", "maxwell-4"),
     ]:
         yield work, ratio(flop_rate(results, row), flop_rate(results, reference))
-        for row, what in (("monitor", "an energy monitor"), ("probes", f"{PROBES} probes of the pressure")):
+    for row, what in (("monitor", "an energy monitor"), ("probes", f"{PROBES} probes of the pressure")):
         if run := results.best(row):
             slowdown = ratio(run["monitored_step_seconds"], run["plain_step_seconds"])
             yield f"Time with {what} at every step, over none", slowdown
     if run := results.best("checkpoint"):
         yield f"Writing a checkpoint of {megabytes(run['bytes'])}", seconds(run["write_seconds"])
         yield "Of that, the run waits", seconds(run["wait_seconds"])
-
 
 
 def seconds(value: float) -> str:
@@ -183,7 +182,7 @@ def conversions(results: Results) -> Iterator[Line]:
         pointwise = run["pointwise_seconds"]
         yield f"A pointwise operator on {run['elements']:,.0f} tetrahedra", microseconds(pointwise)
         for work, name in [
-                        ("The same as a user's loop kernel", "loop_kernel"),
+            ("The same as a user's loop kernel", "loop_kernel"),
             ("`to_array`", "to_array"),
             ("`to_field`", "to_field"),
             ("`project` from order 4 to 3", "project_down"),
@@ -212,7 +211,7 @@ def markdown(results: Results) -> str:
         f"## {results.device}" + (", at tiny sizes" if results.size == "tiny" else ""),
         describe_ceilings(results),
         rates and f"{rates}\n\n{COSTS}",
-                flow_table(results),
+        flow_table(results),
         pair_table(results),
         array_table(results),
         table(["Work", "Measured"], [line for line in others if line[1]]),

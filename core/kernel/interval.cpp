@@ -84,7 +84,7 @@ Interval bounds(Function f, Interval a, Interval b, Interval c) {
     case Hypot: return over_corners(f, magnitudes(a), magnitudes(b));
     case Equal:
     case NotEqual: return a.lower <= b.upper && b.lower <= a.upper ? Interval{0, 1} : over_corners(f, a, b);
-        case LogMean:  // It has a value where the signs agree.
+    case LogMean:  // It has a value where the signs agree.
       return hull(over_corners(f, within_domain(a, 0), within_domain(b, 0)),
                   over_corners(f, within_domain(a, -HUGE_VAL, 0), within_domain(b, -HUGE_VAL, 0)));
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <opflow/backends/opencl/element_writer.hpp>
+#include <opflow/backends/opencl/lane_products.hpp>
 #include <opflow/backends/opencl/mapping.hpp>
 #include <opflow/backends/opencl/own_side.hpp>
 #include <opflow/backends/opencl/row_tiles.hpp>
@@ -53,15 +54,43 @@ class LanesWriter {
         for (const Id id : reused) writer_.memory().hold_on_nodes(id, operands.at({id, extent}));
     }
 
-    std::map<std::vector<int>, std::vector<Id>> by_matrices;
-    for (const Id product : level.products) by_matrices[graph_[product].matrices].push_back(product);
-    const auto longest = std::ranges::max_element(
-        by_matrices, {}, [](const auto& entry) { return entry.first.size() * entry.second.size(); });
+    const LaneProducts arranged = arrange_products(graph_, level, writer_.job().element);
+    for (const auto& [extent, basis] : arranged.columns)
+      mix(mapped(level.operands_on(extent), [&](Id id) { return operands.at({id, extent}); }), *basis);
+    const auto longest = std::ranges::max_element(arranged.batches, {}, [](const auto& batch) {
+      return batch.matrices.size() * batch.products.size();
+    });
     const bool has_faces =
         std::ranges::any_of(wanted, [](const auto& entry) { return on_faces(entry.first); });
-    for (const auto& [matrices, products] : by_matrices)
-      multiply(matrices, products, operands,
-               rows.extent == Extent::Node && has_faces && matrices == longest->first);
+    for (const LaneProducts::Batch& batch : arranged.batches) {
+      multiply(batch, operands, rows.extent == Extent::Node && has_faces && &batch == &*longest);
+      if (batch.rows) mix(mapped(batch.products, [&](Id id) { return writer_.product(id); }), *batch.rows);
+    }
+  }
+
+  /// Butterflies, in place.
+  void mix(const std::vector<Term>& arrays, const ParityBasis& basis) {
+    std::map<int, std::vector<int>> by_size;
+    for (const std::vector<int>& orbit : basis.orbits)
+      if (orbit.size() > 1)
+        std::ranges::copy(orbit, std::back_inserter(by_size[static_cast<int>(orbit.size())]));
+    const auto naming = [&](Function f) {
+      return [this, f](const Term& a, const Term& b) { return code_.let("x", code::apply(f, {a, b})); };
+    };
+    for (const auto& [size, all] : by_size) {
+      const Term table = writer_.memory().indices(all);
+      code_.loop("orbit", static_cast<int>(all.size()) / size, 1, [&](const Term& orbit) {
+        std::vector<Term> points;
+        points.reserve(size);
+        for (int i = 0; i < size; ++i) points.push_back(code_.let("point", table[orbit * size + i]));
+        for (const Term& array : arrays) {
+          std::vector<Term> values =
+              mapped(points, [&](const Term& at) { return code_.let("x", array[at]); });
+          butterfly(values, naming(Function::Add), naming(Function::Subtract));
+          for (int i = 0; i < size; ++i) code_.assign(array[points[i]], values[i]);
+        }
+      });
+    }
   }
 
   void gather(const std::vector<Id>& roots, Extent extent, Operands& operands) {
@@ -76,18 +105,18 @@ class LanesWriter {
   }
 
   /// Rows beyond a tile's last go to a spare row of the product.
-  Tables pack(const std::vector<const Matrix*>& matrices, const Tiling& tiling) {
+  Tables pack(const std::vector<Matrix>& matrices, const Tiling& tiling) {
     std::vector<int> rows, starts, columns;
     std::vector<double> entries;
     for (const RowTile& tile : tiling.tiles) {
       for (int i = 0; i < tiling.rows; ++i)
-        rows.push_back(i < std::ssize(tile.rows) ? tile.rows[i] : matrices[0]->rows);
+        rows.push_back(i < std::ssize(tile.rows) ? tile.rows[i] : matrices[0].rows);
       for (std::size_t m = 0; m < matrices.size(); ++m) {
         starts.push_back(static_cast<int>(columns.size()));
         for (const int column : tile.columns[m]) {
           columns.push_back(column);
           for (int i = 0; i < tiling.rows; ++i)
-            entries.push_back(i < std::ssize(tile.rows) ? (*matrices[m])(tile.rows[i], column) : 0);
+            entries.push_back(i < std::ssize(tile.rows) ? matrices[m](tile.rows[i], column) : 0);
         }
       }
     }
@@ -96,17 +125,16 @@ class LanesWriter {
     return {memory.indices(rows), memory.indices(starts), memory.indices(columns), memory.constants(entries)};
   }
 
-  void multiply(const std::vector<int>& indices, const std::vector<Id>& products, const Operands& operands,
-                bool prefetches) {
-    const auto matrices = mapped(indices, [&](int index) { return &writer_.matrix(index); });
+  void multiply(const LaneProducts::Batch& batch, const Operands& operands, bool prefetches) {
+    const std::vector<Id>& products = batch.products;
     const int count = static_cast<int>(products.size());
-    const Tiling tiling = choose_tiling(matrices, count, plan_.registers);
-    const Tables tables = pack(matrices, tiling);
-    for (const Id product : products) writer_.declare_product(product, matrices[0]->rows + 1);
+    const Tiling tiling = choose_tiling(batch.matrices, count, plan_.registers);
+    const Tables tables = pack(batch.matrices, tiling);
+    for (const Id product : products) writer_.declare_product(product, batch.matrices[0].rows + 1);
 
     const int tiles = static_cast<int>(tiling.tiles.size());
     code_.loop("tile", tiles, 1, [&](const Term& tile) {
-      if (prefetches) prefetch(tile, tiles);
+      if (prefetches && plan_.prefetches) prefetch(tile, tiles);
       for (int first = 0; first < count; first += tiling.products)
         code_.block([&] {
           multiply_tile(std::span(products).subspan(first, std::min(tiling.products, count - first)),
@@ -154,7 +182,7 @@ class LanesWriter {
       code_.loop("i", part * count / parts, (part + 1) * count / parts, 1, body);
     };
     for (int out = 0; out < std::ssize(kernel.outputs); ++out)
-      if (!kernel.outputs[out].reduction)
+      if (!kernel.outputs[out].reduction && !memory.streams(out))
         share(point_count(kernel.extent, writer_.job().element) * kernel.outputs[out].type.components,
               [&](const Term& i) { memory.prefetch(memory.bundle_of_output(out) + i); });
   }
@@ -168,7 +196,7 @@ class LanesWriter {
 }  // namespace
 
 GeneratedKernel write_lanes(const KernelJob& job, const Layout& layout, const Plan& plan) {
-  const kernel::Kernel kernel = reuse_node_values(job.kernel);
+  const kernel::Kernel kernel = split_by_parity(reuse_node_values(job.kernel), job.element);
   return LanesWriter(job.with(kernel), layout, plan).write();
 }
 

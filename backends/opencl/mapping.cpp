@@ -31,7 +31,8 @@ GeneratedKernel Mapping::generate(const KernelJob& job) const {
                           [&](Id id) { return graph[id].kind == Kind::Partner; }))
     return generate(job.with(with_partners_as_products(job.kernel)));
   const Plan plan = plan_kernel(kind, job, device);
-  if (plan.mapping == MappingKind::Lanes) return write_lanes(job, layout, plan);
+  if (plan.mapping == MappingKind::Lanes)
+    return write_lanes(job, {layout.lanes, layout.node_multiple, plan.streams}, plan);
   if (plan.mapping == MappingKind::Mma) return write_mma(job, layout, plan);
   return write_tiles(job, {.node_multiple = layout.node_multiple}, plan);
 }

@@ -256,6 +256,13 @@ Term MemoryAccess::read_behind(Id part, const Term& further, const Term& point) 
   return bundle_of_input(input).first[layout_of(input_type(input)).offset(point, component)];
 }
 
+bool MemoryAccess::streams(int output) const {
+  const ArrayType& type = job_.kernel.outputs[output].type;
+  // A CPU has in its cache what it writes over.
+  const bool is_cached = layout_.lanes > 1 && job_.replaces[output] >= 0;
+  return layout_.streams && !is_cached && type.extent == Extent::Node && is_real(type.dtype);
+}
+
 void MemoryAccess::write(int output, const Cursor& cursor, const std::vector<Term>& components) {
   const ArrayType& type = job_.kernel.outputs[output].type;
   const ArrayLayout layout = layout_of(type);
@@ -270,9 +277,7 @@ void MemoryAccess::write(int output, const Cursor& cursor, const std::vector<Ter
     const Term at = code_.share("at", start + cursor.point * run.length);
     const Term pointer = width == 1 ? at : code::with_width(at, width);
     const Term value = code::vector(std::move(stored));
-    // A CPU has in its cache what it writes over.
-    const bool is_cached = layout_.lanes > 1 && job_.replaces[output] >= 0;
-    if (layout_.streams && !is_cached && type.extent == Extent::Node && is_real(type.dtype))
+    if (streams(output))
       code_.add({code::Statement::Kind::Stream, {pointer + offset, value}});
     else
       code_.assign(pointer[offset], value);

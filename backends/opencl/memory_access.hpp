@@ -100,6 +100,8 @@ class MemoryAccess {
   /// Finds the neighbours whose arrays `id` reads, ahead of the loop over a face's nodes.
   void find_neighbours(Id id, const Term& face);
   void write(int output, const Cursor& cursor, const std::vector<Term>& components);
+  /// Whether an output's stores bypass the cache.
+  bool streams(int output) const;
 
   /// Prefetches what the next bundle will read through one of its faces, counted through all lanes.
   void prefetch_next_neighbour(int input, const Term& face);

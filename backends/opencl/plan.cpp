@@ -73,8 +73,11 @@ struct Workload {
 };
 
 /// OpenCL does not tell how many vector registers a core has. AVX-512 has 32, and older x86 has 16.
-Plan plan_lanes(const DeviceTraits& device) {
-  return {.on_faces = {.slow_first = true}, .registers = device.vector_bytes >= 64 ? 32 : 16};
+Plan plan_lanes(const KernelJob& job, const DeviceTraits& device) {
+  return {.on_faces = {.slow_first = true},
+          .registers = device.vector_bytes >= 64 ? 32 : 16,
+          .prefetches = job.is_large,
+          .streams = job.is_large};
 }
 
 /// The smallest team, which loads least for each multiply-add, whose sums fit in registers. The group's
@@ -289,7 +292,7 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
 
 Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device) {
   const Workload work(job);
-  Plan plan = mapping == MappingKind::Lanes                    ? plan_lanes(device)
+  Plan plan = mapping == MappingKind::Lanes                    ? plan_lanes(job, device)
               : mapping == MappingKind::Mma && suits_mma(work) ? plan_mma(work, device)
                                                                : plan_tiles(work, device);
   apply_overrides(plan, work);

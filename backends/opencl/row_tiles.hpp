@@ -7,7 +7,7 @@
 namespace opflow::opencl {
 
 struct RowTile {
-  /// The last tile may have fewer than the others.
+  /// It may have fewer than the tiling allows.
   std::vector<int> rows;
   /// For each matrix, the columns in which one of these rows is not zero.
   std::vector<std::vector<int>> columns;
@@ -18,10 +18,11 @@ struct Tiling {
   int rows = 0;
   int products = 0;
   std::vector<RowTile> tiles;
+  double cycles = 0;
 };
 
 /// The tiling that takes the fewest cycles on a core with two multiply-adds and two loads a cycle, and a
 /// latency of four. The matrices have the same number of rows.
-Tiling choose_tiling(const std::vector<const Matrix*>& matrices, int products, int registers);
+Tiling choose_tiling(const std::vector<Matrix>& matrices, int products, int registers);
 
 }  // namespace opflow::opencl

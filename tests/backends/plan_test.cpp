@@ -34,6 +34,7 @@ TEST_CASE("a plan's choices change the kernel, and no bit of its result") {
   if (!has_opencl()) return;
   const auto [mapping, quadrature, plan] = GENERATE(table<const char*, int, const char*>({
       {"lanes", 0, "registers=6 face_ahead=1"},
+      {"lanes", 5, "prefetches=1 streams=1"},
       {"tiles", 0, "in_registers=1 batch=2 staging_bytes=64"},
       {"tiles", 5, "chunk_steps=1"},
       {"mma", 0, "passes=2 in_registers=1 node_unroll=3 node_ahead=1 face_unroll=2 face_ahead=1"},

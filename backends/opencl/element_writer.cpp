@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <opflow/backends/opencl/axis_products.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow::opencl {
 
@@ -32,6 +33,7 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
     addressed = code_.let("block", code::apply(Function::Min, {bundle_, end - 1}));
   }
   memory_.set_bundle(addressed);
+  if (job.kernel.seldom) read_literals();
 
   for (const auto& [type, values, reduction] : job.kernel.outputs) {
     std::vector<Term>& totals = totals_.emplace_back();
@@ -39,6 +41,22 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
       totals.push_back(code_.variable(
           "total", code::literal(kernel::neutral(*reduction, type.dtype), {type.dtype, layout_.lanes})));
   }
+}
+
+/// Formulas that differ only in their numbers then have the same source, and are built once.
+void ElementWriter::read_literals() {
+  constexpr std::size_t kMostLiterals = 32;  // They stay in registers.
+  const kernel::Graph& graph = job_.kernel.graph;
+  std::vector<Id> literals = graph.cone(job_.kernel.roots());
+  std::erase_if(literals, [&](Id id) {
+    return graph[id].kind != Kind::Constant || graph[id].dtype != job_.precision || graph.equals(id, 0) ||
+           graph.equals(id, 1);
+  });
+  if (literals.empty() || literals.size() > kMostLiterals) return;
+  const Term table = memory_.constants(
+      mapped(literals, [&](Id id) { return kernel::to_double(graph[id].constant, job_.precision); }));
+  for (int i = 0; i < std::ssize(literals); ++i)
+    values_.define(literals[i], code_.let("literal", code::convert(table[i], real())));
 }
 
 int ElementWriter::planes(Extent extent) const {

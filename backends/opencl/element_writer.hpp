@@ -81,6 +81,8 @@ class ElementWriter {
   GeneratedKernel finish();
 
  private:
+  void read_literals();
+
   // A part is one face, one plane of a grid, or the whole volume.
   int parts(Extent extent) const {
     return on_faces(extent) ? (face_ ? 1 : job_.element.faces) : planes(extent);

@@ -14,7 +14,7 @@ Compiled compile(const NamedExprs& results, const Types& types, const std::set<s
     roots = find_own_products(graph, roots);
     roots = factor_contractions(graph, roots);
     roots = share_reciprocals(graph, roots);
-    return narrow_to_probes(partition(graph, roots, options.fuse));
+    return narrow_to_probes(partition(graph, roots, options));
   };
 
   const Roots lowered = lower(graph, results, types, numbers);

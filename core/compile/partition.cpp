@@ -56,8 +56,11 @@ bool is_full(const kernel::Kernel& kernel) {
 
 class Partition {
  public:
-  Partition(const Workspace& graph, const Roots& roots, bool fuse)
-      : graph_(graph), fuse_(fuse), phases_(assign_phases(graph, roots, fuse)) {
+  Partition(const Workspace& graph, const Roots& roots, const CompileOptions& options)
+      : graph_(graph),
+        fuse_(options.fuse),
+        seldom_(options.seldom),
+        phases_(assign_phases(graph, roots, fuse_)) {
     pack_spills();
     pack_probes();
     for (const Id root : roots) program_.results.push_back(request(root));
@@ -202,6 +205,7 @@ class Partition {
     }
     made.kind = classify(extraction.kernel, batch.work);
     made.reads = std::move(extraction.reads);
+    extraction.kernel.seldom = seldom_;
     made.kernel = intern(std::move(extraction.kernel));
     return made;
   }
@@ -258,6 +262,7 @@ class Partition {
 
   const Workspace& graph_;
   bool fuse_;
+  bool seldom_;
   Phases phases_;
   Program program_;
   // By variable: the values that it holds, and the array that it is, if any.
@@ -275,8 +280,8 @@ class Partition {
 
 }  // namespace
 
-Program partition(const Workspace& graph, const Roots& roots, bool fuse) {
-  return Partition(graph, roots, fuse).take();
+Program partition(const Workspace& graph, const Roots& roots, const CompileOptions& options) {
+  return Partition(graph, roots, options).take();
 }
 
 }  // namespace opflow

@@ -42,7 +42,7 @@ Roots factor_contractions(Workspace& graph, const Roots& roots);
 Roots share_reciprocals(Workspace& graph, const Roots& given);
 
 /// Decides what passes through memory, and gathers everything else into as few instructions as possible.
-Program partition(const Workspace& graph, const Roots& roots, bool fuse);
+Program partition(const Workspace& graph, const Roots& roots, const CompileOptions& options);
 
 /// Lets a kernel that feeds only probes skip the elements that have none.
 Program narrow_to_probes(Program program);

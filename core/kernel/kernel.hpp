@@ -27,6 +27,8 @@ struct Kernel {
   std::int32_t elements = 0;
   /// If set, the outputs matter only at these of the rank's elements.
   std::optional<std::set<std::int64_t>> only_at = {};
+  /// Whether the time to build it matters more than its speed.
+  bool seldom = false;
 
   bool operator==(const Kernel&) const = default;
   std::vector<Id> roots() const;

@@ -55,3 +55,19 @@ TEST_CASE("a program gets its kernels once it has run often, or at once on a lar
   CHECK(on_small_mesh < 1000);
   CHECK(runs_before_kernels(300) == 0);
 }
+
+TEST_CASE("evaluate reuses its kernel for a formula with other numbers") {
+  if (!has_opencl()) return;
+  const char* mapping = GENERATE("lanes", "tiles", "mma");
+  const DType precision = GENERATE(DType::Float64, DType::Float32);
+  CAPTURE(mapping, precision);
+  const Discretization dg(rough_box(2, 2), 2, {.precision = precision, .mapping = mapping});
+  const auto source_with = [&](double a, double b) {
+    const BoundOperator bound = seldom(bind({{"mean", integral(a * x() * x() + b)}}, dg));
+    CHECK(bound({}).at("mean").value() == Approx(a / 3 + b).epsilon(1e-6));
+    return bound.explain({}).source;
+  };
+  const std::string first = source_with(3, 0.7);
+  CHECK_FALSE(first.empty());
+  CHECK(source_with(-4.5, 1e3) == first);
+}

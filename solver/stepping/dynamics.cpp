@@ -142,10 +142,15 @@ Gap Dynamics::compare(const State& a, const State& b) {
 }
 
 State Dynamics::displaced(const State& state, const Field& direction, double factor) {
+  return displaced(state, direction, std::vector(packing().size(), factor));
+}
+
+State Dynamics::displaced(const State& state, const Field& direction, const std::vector<double>& factors) {
+  const Field factor = packing().factor(factors);
   if (!displace_)
     displace_ =
         equation_.routine({{"state", StepTemplate::start() + input(kFactor) * input(kOtherState)}},
-                          {{kOtherState, packing().placeholder()}, {kFactor, 0.0}}, Routine::Runs::Seldom);
+                          {{kOtherState, packing().placeholder()}, {kFactor, factor}}, Routine::Runs::Seldom);
   State moved = restarted_at(state, state.time());
   StateAccess::packed(moved) = (*displace_)({{StateAccess::kPacked, StateAccess::packed(state)},
                                              {kOtherState, direction},

@@ -70,6 +70,8 @@ class Dynamics {
   std::vector<double> magnitudes(const State& state);
   /// `state` plus `factor` times a packed vector. The method starts afresh from it.
   State displaced(const State& state, const Field& direction, double factor);
+  /// The same with a factor for each entry.
+  State displaced(const State& state, const Field& direction, const std::vector<double>& factors);
 
  private:
   /// An equation that takes steps of any given size.

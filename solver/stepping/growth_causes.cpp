@@ -24,11 +24,12 @@ constexpr double kShortestSpell = 8;
 /// forcing.
 class Twins {
  public:
-  Twins(Dynamics& dynamics, const State& state, Terms terms)
+  /// In the copy, either one entry is scaled or all are.
+  Twins(Dynamics& dynamics, const State& state, Terms terms, std::optional<int> scaled = {})
       : dynamics_(dynamics),
         terms_(terms),
         state_(restarted_at(state, state.time())),
-        twin_(dynamics.displaced(state, StateAccess::packed(state), std::cbrt(dynamics.rounding()))) {}
+        twin_(dynamics.displaced(state, StateAccess::packed(state), shares(dynamics, scaled))) {}
 
   /// The factor by which the entry's span grows by itself over a spell of steps; 0 if that cannot be told.
   double growth_in(std::int64_t steps, double dt, int entry) {
@@ -50,6 +51,13 @@ class Twins {
   const State& state() const { return state_; }
 
  private:
+  static std::vector<double> shares(const Dynamics& dynamics, std::optional<int> scaled) {
+    const double share = std::cbrt(dynamics.rounding());
+    std::vector<double> all(dynamics.packing().size(), scaled ? 0 : share);
+    if (scaled) all[*scaled] = share;
+    return all;
+  }
+
   std::pair<double, double> measure(int entry) {
     const Gap gap = dynamics_.compare(state_, twin_);
     return {gap.range[entry].width(), gap.difference_span[entry]};
@@ -126,12 +134,17 @@ void blame_the_scheme(Dynamics& dynamics, const State& state, double dt, const G
       Twins(dynamics, state, Terms::Sources).growth_in(spell, dt, entry) > std::sqrt(first))
     return;
   int spells = 1;
-  for (double total = first; total < kRunaway || spells < 3; ++spells) {
+  double total = first;
+  for (; total < kRunaway || spells < 3; ++spells) {
     const double factor = twins.growth_in(spell, dt, entry);
     if (!(factor > std::max(kLeastGrowthInSpell, std::pow(total, 0.6 / spells)))) return;
     total *= factor;
   }
   if (roughness(twins.state())[entry] < kRough) return;
+  // Other fields may drive this one, as a steepening flow does an error in its divergence.
+  if (dynamics.packing().size() > 1 &&
+      Twins(dynamics, state, Terms::All, entry).growth_in(spells * spell, dt, entry) < std::sqrt(total))
+    return;
   throw RunError(instant_of(state),
                  fmt::format("the run is unstable: ripples from node to node in the field '{}' "
                              "keep growing near {}, and no source explains that",

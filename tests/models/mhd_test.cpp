@@ -179,6 +179,19 @@ TEST_CASE("Brio and Wu's tube has its plateaus, on lines and off them") {
   CHECK(value_of(maximum(abs(plasma["B"][0] - 0.75)), end) < 1e-12);
 }
 
+TEST_CASE("the error in the divergence of a steepening flow is no instability") {
+  const Model plasma("mhd", 2);
+  const Expr swirl = -sin(2 * pi() * y());
+  const State start(
+      Discretization(box_mesh({.cells = {64, 64}, .periodic = {true}, .element = "quadrilateral"}), 3),
+      plasma.state({{"rho", 25 / (36 * pi())},
+                    {"u", stack({swirl, sin(2 * pi() * x()), 0})},
+                    {"p", 5 / (12 * pi())},
+                    {"B", stack({swirl, sin(4 * pi() * x()), 0}) / sqrt(4 * pi())}}));
+  const State end = evolved(plasma.law(), start, 0.032);
+  CHECK(value_of(integral(plasma["rho"]), end) == Approx(25 / (36 * std::numbers::pi)).epsilon(1e-12));
+}
+
 TEST_CASE("a blast in a strong field stays positive, and keeps its mass") {
   const std::string element = GENERATE("quadrilateral", "simplex");
   const Model plasma("mhd", 2);

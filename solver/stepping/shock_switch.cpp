@@ -20,7 +20,7 @@ constexpr const char* kTimesOn = "times capturing began";
 constexpr const char* kLastLook = "shocks sought at";
 constexpr const char* kWasRough = "shocks found";
 
-/// A look costs less than a stage.
+/// A look costs up to three stages.
 constexpr std::int64_t kStepsBetweenLooks = 16;
 /// Capturing ends after so many calm steps, times two for each time that it has begun.
 constexpr double kPatience = 16;

@@ -125,7 +125,26 @@ class LineScheduler {
       problem.values.push_back(id);
       if (!is_source(id) && is_barred(id)) problem.barred.insert(id);
     }
-    return smallest_cut(graph_, problem, Nearest::Sinks);
+    std::vector<Id> staged = smallest_cut(graph_, problem, Nearest::Sinks);
+    if (staging.costly) add_costly(staged, readers, problem.sinks);
+    return staged;
+  }
+
+  /// Values that several sweeps would compute with many operations, such as a pressure. Each is the last of
+  /// its formula that they share.
+  void add_costly(std::vector<Id>& staged, const std::map<Id, int>& readers, std::set<Id> last_shared) const {
+    constexpr int kFewestOperations = 4;
+    const auto is_at_hand = [&](Id id) {
+      return !graph_[id].is_pointwise() || graph_[id].extent != Extent::Node || is_held(id) ||
+             std::ranges::count(staged, id) > 0;
+    };
+    for (const auto& [id, count] : readers)
+      if (count == 1) last_shared.insert(graph_[id].operands.begin(), graph_[id].operands.end());
+    for (const Id id : last_shared) {
+      if (is_at_hand(id) || is_barred(id) || !readers.contains(id) || readers.at(id) < 2) continue;
+      const std::vector<Id> work = graph_.cone({&id, 1}, is_at_hand);
+      if (std::ranges::count_if(work, std::not_fn(is_at_hand)) >= kFewestOperations) staged.push_back(id);
+    }
   }
 
   /// A sweep's member is the only one at its line's nodes, so it may write over what it has read there.

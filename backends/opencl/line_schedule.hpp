@@ -36,6 +36,8 @@ struct Staging {
   /// Divisions, roots and such: those that the volume needs, and those that only faces do.
   bool slow = false;
   bool slow_on_faces = false;
+  /// Other formulas that several sweeps share, if they are long.
+  bool costly = false;
   int most_slots = std::numeric_limits<int>::max();
 };
 

@@ -229,6 +229,7 @@ void apply_overrides(Plan& plan, const Workload& work) {
     offer("stage_inputs", plan.staging.inputs, 0);
     offer("stage_slow", plan.staging.slow, 0);
     offer("stage_faces", plan.staging.slow_on_faces, 0);
+    offer("stage_costly", plan.staging.costly, 0);
     offer("slots", plan.staging.most_slots, 1);
     offer("neighbours_ahead", plan.neighbours_ahead, 0);
     offer("skewed", plan.skewed, 0);
@@ -308,7 +309,7 @@ std::optional<Plan> plan_lines(MappingKind mapping, const FactoredKernel& kernel
   Plan plan{.team = {.by_plane = true},
             .on_nodes = {2},
             .on_faces = {.slow_first = true},
-            .staging = {.slow = true, .slow_on_faces = true},
+            .staging = {.slow = true, .slow_on_faces = true, .costly = true},
             .prefetches = job.is_large,
             .streams = job.is_large};
   apply_overrides(plan, work);

@@ -13,13 +13,6 @@ using kernel::Extent;
 using points::operator*;
 using points::operator-;
 
-Matrix points_of(Extent points, const ReferenceElement& element) {
-  if (points == Extent::Node) return element.points;
-  if (points == Extent::FaceNode) return rows_on_faces(element, element.points);
-  return on_faces(points) ? face_grid(element, degree_of(points)).points
-                          : quadrature(element.shape, degree_of(points)).points;
-}
-
 /// An element's map at some points, and its measure.
 struct Samples {
   std::vector<MapSample> at;

@@ -16,34 +16,36 @@ constexpr double kCyclesToMixPoint = 1;
 /// The choice changes the order of sums, so it is made for one kind of core and is the same on all.
 constexpr int kRegisters = 16;
 
-const Matrix& points_of_one_face(Extent extent, const ReferenceElement& element, int face) {
+const Matrix& points_of_first_face(Extent extent, const ReferenceElement& element) {
   const int degree = kernel::degree_of(extent);
-  return degree ? face_grid(element, degree).by_face[face].rule.points : element.by_face[face].points;
+  return degree ? face_grid(element, degree).by_face[0].rule.points : element.by_face[0].points;
 }
 
-/// Each is moved towards the middle of its face, which tells apart those on an edge. Padding is NaN.
-Matrix points_of_all_faces(Extent extent, const ReferenceElement& element) {
-  Matrix all(kernel::point_count(extent, element), element.shape.vertices(), std::nan(""));
-  for (int face = 0; face < element.faces; ++face) {
-    Matrix own = points_of_one_face(extent, element, face);
-    for (double& weight : own.values) weight = (weight + 1.0 / own.columns) / 2;
-    std::ranges::copy(opflow::points_on_face(element.shape, face, own).values,
-                      &all(face * (all.rows / element.faces), 0));
+/// Those on faces are moved towards their face's middle, which tells apart those on an edge. Padding is NaN.
+Matrix distinct_points(Extent extent, const ReferenceElement& element) {
+  Matrix points = kernel::points_of(extent, element);
+  const int per_face = points.rows / element.faces;
+  for (int face = 0; on_faces(extent) && face < element.faces; ++face) {
+    const int vertices = element.shape.face(face).vertices();
+    const Matrix middle = opflow::points_on_face(element.shape, face, Matrix(1, vertices, 1.0 / vertices));
+    const int unpadded = kernel::points_on_face(extent, element, face);
+    for (int i = 0; i < per_face; ++i)
+      for (int k = 0; k < points.columns; ++k) {
+        double& weight = points(face * per_face + i, k);
+        weight = i < unpadded ? (weight + middle(0, k)) / 2 : std::nan("");
+      }
   }
-  return all;
+  return points;
 }
 
 /// For `count` points of the extent, which may be those of one face. Null if there is none.
 const ParityBasis* basis_on(Extent extent, int count, const ReferenceElement& element) {
   static Memo<std::tuple<const ReferenceElement*, Extent, int>, ParityBasis> built;
   const ParityBasis& basis = built.get({&element, extent, count}, [&] {
-    if (extent == Extent::Node) return parity_basis(element.shape, element.points);
-    if (within(Extent::VolumeGrid, extent))
-      return parity_basis(element.shape, volume_grid(element, kernel::degree_of(extent)).rule.points);
-    if (!on_faces(extent)) return ParityBasis();
-    return count == kernel::point_count(extent, element)
-               ? parity_basis(element.shape, points_of_all_faces(extent, element))
-               : parity_basis(element.shape.face(0), points_of_one_face(extent, element, 0));
+    if (within(extent, Extent::Face)) return ParityBasis();
+    return on_faces(extent) && count != kernel::point_count(extent, element)
+               ? parity_basis(element.shape.face(0), points_of_first_face(extent, element))
+               : parity_basis(element.shape, distinct_points(extent, element));
   });
   return std::ssize(basis.parities) == count ? &basis : nullptr;
 }
@@ -87,20 +89,7 @@ class ParitySplitter {
   ParitySplitter(kernel::Graph& graph, const ReferenceElement& element) : graph_(graph), element_(element) {}
 
   Id split(const kernel::Value& product) {
-    std::map<int, Id> operands;
-    for (std::size_t m = 0; m < product.matrices.size(); ++m)
-      for (const auto& [matrix, factor] : parts_of(product.matrices[m])) {
-        const Id term = times(factor, product.operands[m]);
-        if (const auto [sum, is_first] = operands.try_emplace(matrix, term); !is_first)
-          sum->second = graph_.add(sum->second, term);
-      }
-    if (product.matrices.size() > 1) return product_of(product, operands);
-
-    // The parts of a lone derivative also serve those along the other axes.
-    Id sum = graph_.constant(0.0, product.dtype);
-    for (const auto& [matrix, factor] : parts_of(product.matrices[0]))
-      sum = graph_.add(sum, times(factor, product_of(product, {{matrix, product.operands[0]}})));
-    return sum;
+    return product.matrices.size() == 1 ? sum_of_products(product) : product_of_sums(product);
   }
 
  private:
@@ -109,6 +98,25 @@ class ParitySplitter {
 
   Id times(double factor, Id value) {
     return graph_.multiply(graph_.constant(factor, graph_[value].dtype), value);
+  }
+
+  /// The parts of a lone derivative also serve those along the other axes.
+  Id sum_of_products(const kernel::Value& product) {
+    Id sum = graph_.constant(0.0, product.dtype);
+    for (const auto& [matrix, factor] : parts_of(product.matrices[0]))
+      sum = graph_.add(sum, times(factor, product_of(product, {{matrix, product.operands[0]}})));
+    return sum;
+  }
+
+  Id product_of_sums(const kernel::Value& product) {
+    std::map<int, Id> operands;
+    for (std::size_t m = 0; m < product.matrices.size(); ++m)
+      for (const auto& [matrix, factor] : parts_of(product.matrices[m])) {
+        const Id term = times(factor, product.operands[m]);
+        if (const auto [sum, is_first] = operands.try_emplace(matrix, term); !is_first)
+          sum->second = graph_.add(sum->second, term);
+      }
+    return product_of(product, operands);
   }
 
   Id product_of(kernel::Value product, const std::map<int, Id>& operands) {

@@ -25,12 +25,6 @@ Matrix kronecker_pair(const Matrix& fast, const Matrix& slow) {
   return result;
 }
 
-bool nearly_equal(const Matrix& a, const Matrix& b, double tolerance) {
-  return a.columns == b.columns && std::ranges::equal(a.values, b.values, [&](double x, double y) {
-           return std::abs(x - y) <= tolerance;
-         });
-}
-
 int product_of(const std::vector<int>& sizes) {
   return std::reduce(sizes.begin(), sizes.end(), 1, std::multiplies());
 }

@@ -1,5 +1,8 @@
 #include <opflow/core/element/matrix.hpp>
 
+#include <algorithm>
+#include <cmath>
+
 #include <Eigen/Cholesky>
 
 namespace opflow {
@@ -11,6 +14,12 @@ Eigen::Map<RowMajor> view(Matrix& a) { return {a.values.data(), a.rows, a.column
 Eigen::Map<const RowMajor> view(const Matrix& a) { return {a.values.data(), a.rows, a.columns}; }
 
 }  // namespace
+
+bool nearly_equal(const Matrix& a, const Matrix& b, double tolerance) {
+  return a.columns == b.columns && std::ranges::equal(a.values, b.values, [&](double x, double y) {
+           return std::abs(x - y) <= tolerance;
+         });
+}
 
 Matrix diagonal_matrix(const std::vector<double>& entries) {
   const int size = static_cast<int>(entries.size());

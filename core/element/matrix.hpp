@@ -20,6 +20,8 @@ struct Matrix {
   bool operator==(const Matrix&) const = default;
 };
 
+/// Whether they have one size, and no entries differ by more than the tolerance.
+bool nearly_equal(const Matrix& a, const Matrix& b, double tolerance);
 Matrix diagonal_matrix(const std::vector<double>& entries);
 Matrix identity_matrix(int size);
 /// With zeros below and to the right, up to this size.

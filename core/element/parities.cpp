@@ -120,9 +120,9 @@ std::optional<double> multiple_of(const Matrix& matrix, const Matrix& unit) {
   double factor = dot_unit(matrix) / dot_unit(unit);
   // A factor of exactly 1 or -1 costs no multiplication.
   if (std::abs(factor - std::round(factor)) < kRounding) factor = std::round(factor);
-  const double rounding = kRounding * largest_entry(matrix);
-  const auto agree = [&](double a, double b) { return std::abs(a - factor * b) <= rounding; };
-  return std::ranges::equal(matrix.values, unit.values, agree) ? std::optional(factor) : std::nullopt;
+  const Matrix multiple = scale_rows(std::vector(unit.rows, factor), unit);
+  return nearly_equal(matrix, multiple, kRounding * largest_entry(matrix)) ? std::optional(factor)
+                                                                           : std::nullopt;
 }
 
 }  // namespace opflow

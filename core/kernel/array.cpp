@@ -1,6 +1,6 @@
 #include <opflow/core/kernel/array.hpp>
 
-#include <opflow/core/element/quadrature.hpp>
+#include <opflow/core/element/grids.hpp>
 #include <opflow/core/types/promotion.hpp>
 
 namespace opflow::kernel {
@@ -23,6 +23,13 @@ int points_on_face(Extent extent, const ReferenceElement& element, int face) {
   const ElementShape shape = element.shape.face(face);
   if (const int degree = degree_of(extent)) return quadrature(shape, degree).points.rows;
   return extent == Extent::FaceNode ? shape.nodes(element.order) : 1;
+}
+
+Matrix points_of(Extent points, const ReferenceElement& element) {
+  if (points == Extent::Node) return element.points;
+  if (points == Extent::FaceNode) return rows_on_faces(element, element.points);
+  return on_faces(points) ? face_grid(element, degree_of(points)).points
+                          : quadrature(element.shape, degree_of(points)).points;
 }
 
 Extent extent_of(const Domain& domain) {

@@ -46,6 +46,8 @@ constexpr bool on_faces(Extent extent) { return within(Extent::Face, extent) && 
 int point_count(Extent extent, const ReferenceElement& element);
 /// Those of one face that are not padding.
 int points_on_face(Extent extent, const ReferenceElement& element, int face);
+/// Where nodes, face nodes or the points of a grid lie in the element.
+Matrix points_of(Extent points, const ReferenceElement& element);
 
 Extent extent_of(const Domain& domain);
 /// In plain order. A scalar domain has none, points and elements have one, the volume has element and node,

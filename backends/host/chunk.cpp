@@ -79,17 +79,20 @@ Chunk::Words Chunk::spread(Id id, Extent extent, std::size_t slot) const {
 void Chunk::locate(Kind kind, const ArrayType& type, std::span<std::int64_t> found) const {
   struct Stored {
     std::int64_t start;
+    std::int64_t slots;
     int points;
     const MeetingPoints* rows;
   };
   std::vector<Stored> segments;
   for (std::int64_t start = 0; const Space::Block& block : space_.blocks) {
     const int points = kernel::point_count(type.extent, block.element);
+    const std::int64_t slots = space_.slots(type, static_cast<int>(segments.size()));
     segments.push_back(
-        {std::exchange(start, start + space_.slots(type, static_cast<int>(segments.size())) * points), points,
+        {std::exchange(start, start + slots * points), slots, points,
          kind == Kind::Part ? nullptr : &kernel::neighbour_points(type.extent, element_, block.element)});
   }
   const auto first_point = [&](Space::Slot slot) {
+    ensure(slot.number < segments[slot.block].slots, "an array is used only at the elements that have it");
     return segments[slot.block].start + std::int64_t{slot.number} * segments[slot.block].points;
   };
 

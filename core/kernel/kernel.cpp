@@ -50,6 +50,12 @@ Id settled_product(Graph& graph, Value product, const ReferenceElement& element)
       product.operands[0]);
 }
 
+/// Those that have the array which a value reads.
+Groups holders(const Graph& graph, const Value& value) {
+  if (value.kind == Kind::OwnProduct) return holders(graph, graph[value.operands[0]]);
+  return value.kind == Kind::Part ? graph.definition(value.operands[0]).type.groups : kAllGroups;
+}
+
 }  // namespace
 
 std::vector<Id> Kernel::roots() const {
@@ -60,8 +66,9 @@ std::vector<Id> Kernel::roots() const {
 
 bool Kernel::tells_curved_apart(int block) const {
   return std::ranges::any_of(graph.cone(roots()), [&](Id id) {
-    const auto holds = [&](bool curved) { return (graph[id].index & group_of(block, curved)) != 0; };
-    return graph[id].kind == Kind::InGroups && holds(true) != holds(false);
+    const int groups = graph[id].kind == Kind::InGroups ? graph[id].index : holders(graph, graph[id]);
+    const auto holds = [&](bool curved) { return (groups & group_of(block, curved)) != 0; };
+    return holds(true) != holds(false);
   });
 }
 
@@ -70,8 +77,11 @@ Kernel Kernel::for_group(int block, bool curved, const ReferenceElement& element
   Graph& own = settled.graph;
   // The tests go first, so that no matrix is built for a branch that the group does not take.
   rewrite(settled, [&](const Value& value) -> std::optional<Id> {
-    if (value.kind != Kind::InGroups) return std::nullopt;
-    return own.constant(value.index & group_of(block, curved) ? 1.0 : 0.0, DType::Bool);
+    const Groups group = group_of(block, curved);
+    if (value.kind == Kind::InGroups) return own.constant(value.index & group ? 1.0 : 0.0, DType::Bool);
+    // A branch may be stored by an earlier kernel than its test, and so be computed for groups without its
+    // data.
+    return holders(own, value) & group ? std::nullopt : std::optional(own.constant(0.0, value.dtype));
   });
   // Loops over vertices, faces and nodes run to the most that any shape has.
   rewrite(settled, [&](const Value& value) -> std::optional<Id> {

@@ -38,11 +38,14 @@
 #include <opflow/solver/bind.hpp>
 #include <opflow/solver/device.hpp>
 #include <opflow/solver/discretization.hpp>
+#include <opflow/solver/eigen/eigenmodes.hpp>
 #include <opflow/solver/field.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
 #include <opflow/solver/laws/transmissive.hpp>
+#include <opflow/solver/linear/assembled.hpp>
 #include <opflow/solver/linear/dense_matrix.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
+#include <opflow/solver/sparse/sparse_matrix.hpp>
 #include <opflow/solver/state.hpp>
 #include <opflow/solver/stepping/method.hpp>
 #include <opflow/solver/stepping/stepper.hpp>

@@ -37,6 +37,7 @@ struct RunSummary {
   RunReport report;
   /// Of a steady case.
   std::optional<SolveReport> solve;
+  std::vector<std::complex<double>> eigenvalues;
   Statistics statistics;
   /// Without compilation, like the report's seconds.
   double setup_seconds = 0;

@@ -57,7 +57,13 @@ std::string to_json(const RunSummary& run) {
   if (run.solve) {
     json["iterations"] = run.solve->iterations;
     json["residual"] = run.solve->residuals.back();
+    json["solver"] = run.solve->solver;
+    json["preconditioner"] = run.solve->preconditioner;
+    json["newton_steps"] = run.solve->newton_steps;
   }
+  if (!run.solve && run.report.solver_iterations > 0) json["iterations"] = run.report.solver_iterations;
+  for (const std::complex<double>& value : run.eigenvalues)
+    json["eigenvalues"].push_back(Json::array({value.real(), value.imag()}));
   if (run.profile) json["profile"] = as_json(*run.profile);
   return dump(json);
 }

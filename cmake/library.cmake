@@ -30,7 +30,12 @@ opflow_layer(backends/mpi USES core/base LIBRARIES $<$<BOOL:${OPFLOW_MPI}>:MPI::
 target_compile_definitions(opflow_backends_mpi PRIVATE $<$<BOOL:${OPFLOW_MPI}>:OPFLOW_WITH_MPI>)
 opflow_layer(solver/laws USES core/types)
 opflow_layer(solver USES solver/laws backends/host backends/opencl backends/mpi)
-opflow_layer(solver/linear USES solver LIBRARIES Eigen3::Eigen)
+opflow_layer(solver/sparse USES solver LIBRARIES Eigen3::Eigen superlu)
+opflow_layer(solver/multigrid USES solver/sparse LIBRARIES Eigen3::Eigen)
+opflow_layer(solver/linear USES solver/multigrid LIBRARIES Eigen3::Eigen)
+opflow_layer(solver/eigen USES solver/linear LIBRARIES Eigen3::Eigen spectra)
+# GCC 12 finds one in Spectra, in a destructor that runs only once.
+target_compile_options(opflow_solver_eigen PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>)
 opflow_layer(solver/shocks USES solver)
 opflow_layer(solver/stepping USES solver/shocks solver/linear)
 opflow_layer(arrays/loop USES core/compile LIBRARIES isl)
@@ -41,7 +46,7 @@ opflow_layer(io/mesh USES core/mesh core/expr LIBRARIES LibLZMA::LibLZMA ZLIB::Z
 opflow_layer(io/vtk USES solver/stepping LIBRARIES Eigen3::Eigen libdeflate)
 opflow_layer(io/log USES solver/stepping LIBRARIES SQLite::SQLite3)
 opflow_layer(io/checkpoint USES solver/stepping LIBRARIES HDF5::HDF5 ZLIB::ZLIB)
-opflow_layer(io/case USES models io/mesh io/vtk io/log io/checkpoint LIBRARIES tomlplusplus::tomlplusplus)
+opflow_layer(io/case USES models solver/eigen io/mesh io/vtk io/log io/checkpoint LIBRARIES tomlplusplus::tomlplusplus)
 
 get_property(layers GLOBAL PROPERTY OPFLOW_LAYERS)
 list(JOIN layers [[/","]] layers)

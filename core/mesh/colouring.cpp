@@ -1,68 +1,59 @@
 #include <opflow/core/mesh/colouring.hpp>
 
 #include <algorithm>
+#include <climits>
+#include <utility>
 
-#include <opflow/core/base/peers.hpp>
 #include <opflow/core/mesh/halo.hpp>
 
 namespace opflow {
 namespace {
 
 using Elements = std::vector<std::int64_t>;
-/// By element, and then by ghost. 0 is none.
+/// By element. 0 is none.
 using Tickets = std::vector<std::uint64_t>;
 
-Elements elements_within(const Mesh& mesh, std::int64_t element, int depth) {
-  Elements found{element};
-  for (std::size_t next = 0; depth > 0; --depth)
-    for (const std::size_t end = found.size(); next < end; ++next)
-      for (const Link& link :
-           mesh.links().subspan(found[next] * mesh.faces_per_element(), mesh.faces_per_element()))
-        if (std::ranges::count(found, link.element) == 0) found.push_back(link.element);
-  return found;
-}
+/// Walks outward from one element after another.
+class Surroundings {
+ public:
+  explicit Surroundings(const Mesh& mesh) : mesh_(mesh), seen_from_(mesh.element_count(), -1) {}
 
-/// Each element takes the first colour that none within `depth` has.
+  /// The nearest come first. Once for each element.
+  const Elements& of(std::int64_t element, int depth) {
+    found_ = {seen_from_[element] = element};
+    const int faces = mesh_.faces_per_element();
+    for (std::size_t next = 0; depth > 0 && next < found_.size(); --depth)
+      for (const std::size_t end = found_.size(); next < end; ++next)
+        for (const Link& link : mesh_.links().subspan(found_[next] * faces, faces))
+          if (std::exchange(seen_from_[link.element], element) != element) found_.push_back(link.element);
+    return found_;
+  }
+
+ private:
+  const Mesh& mesh_;
+  Elements seen_from_;
+  Elements found_;
+};
+
+/// Each element takes the first colour that none within `depth` has. Going outward as a front finds the
+/// chequerboard of a structured mesh.
 std::vector<Elements> colour_greedily(const Mesh& mesh, int depth) {
   std::vector<Elements> classes;
-  std::vector<std::size_t> colours(mesh.element_count());
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
-    std::vector<bool> taken(classes.size());
-    for (const std::int64_t other : elements_within(mesh, e, depth))
-      if (other < e) taken[colours[other]] = true;
-    colours[e] = std::ranges::find(taken, false) - taken.begin();
-    if (colours[e] == classes.size()) classes.emplace_back();
-    classes[colours[e]].push_back(e);
+  std::vector<int> colours(mesh.element_count(), -1);
+  Surroundings fronts(mesh), near(mesh);
+  std::vector<bool> taken;
+  for (std::int64_t seed = 0; seed < mesh.element_count(); ++seed) {
+    if (colours[seed] >= 0) continue;
+    for (const std::int64_t e : fronts.of(seed, INT_MAX)) {
+      taken.assign(classes.size(), false);
+      for (const std::int64_t other : near.of(e, depth))
+        if (colours[other] >= 0) taken[colours[other]] = true;
+      colours[e] = static_cast<int>(std::ranges::find(taken, false) - taken.begin());
+      if (colours[e] == std::ssize(classes)) classes.emplace_back();
+      classes[colours[e]].push_back(e);
+    }
   }
   return classes;
-}
-
-void update_ghosts(const Mesh& mesh, Tickets& tickets) {
-  const std::vector<Neighbour>& neighbours = mesh.halo().neighbours;
-  const auto lists = std::make_shared<std::vector<std::array<Tickets, 2>>>(neighbours.size());
-  std::vector<Message> outgoing, incoming;
-  for (std::size_t i = 0; i < neighbours.size(); ++i) {
-    auto& [sent, received] = (*lists)[i];
-    for (const SharedFaces& own : neighbours[i].own) sent.push_back(tickets[own.element]);
-    received.resize(neighbours[i].ghosts.size());
-    outgoing.push_back({neighbours[i].rank, std::as_writable_bytes(std::span(sent))});
-    incoming.push_back({neighbours[i].rank, std::as_writable_bytes(std::span(received))});
-  }
-  mesh.communicator().impl().transfer({outgoing, incoming, lists});
-  for (std::size_t i = 0; i < neighbours.size(); ++i)
-    for (std::size_t g = 0; g < neighbours[i].ghosts.size(); ++g)
-      tickets[neighbours[i].ghosts[g].element] = (*lists)[i][1][g];
-}
-
-Tickets highest_within(const Mesh& mesh, Tickets tickets, int depth) {
-  for (const int faces = mesh.faces_per_element(); depth > 0; --depth) {
-    update_ghosts(mesh, tickets);
-    const Tickets before = tickets;
-    for (std::int64_t e = 0; e < mesh.element_count(); ++e)
-      for (const Link& link : mesh.links().subspan(e * faces, faces))
-        tickets[e] = std::max(tickets[e], before[link.element]);
-  }
-  return tickets;
 }
 
 bool any_left(const Mesh& mesh, const Tickets& tickets) {
@@ -96,7 +87,7 @@ std::uint64_t scrambled(std::uint64_t number) {
 }
 
 std::vector<Elements> colour_by_lots(const Mesh& mesh, int depth) {
-  Tickets tickets(mesh.element_count() + mesh.halo().ghosts);
+  Tickets tickets(mesh.element_count());
   for (std::int64_t e = 0; e < mesh.element_count(); ++e) tickets[e] = scrambled(mesh.original_index(e) + 1);
   std::vector<Elements> classes;
   while (any_left(mesh, tickets))
@@ -105,6 +96,18 @@ std::vector<Elements> colour_by_lots(const Mesh& mesh, int depth) {
 }
 
 }  // namespace
+
+Tickets highest_within(const Mesh& mesh, Tickets tickets, int depth) {
+  for (const int faces = mesh.faces_per_element(); depth > 0; --depth) {
+    Tickets before = tickets;
+    std::ranges::copy(ghost_numbers(mesh, 1, [&](std::int64_t e, auto ticket) { ticket[0] = tickets[e]; }),
+                      std::back_inserter(before));
+    for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+      for (const Link& link : mesh.links().subspan(e * faces, faces))
+        tickets[e] = std::max(tickets[e], before[link.element]);
+  }
+  return tickets;
+}
 
 std::vector<Elements> colour(const Mesh& mesh, int depth) {
   return mesh.communicator().size() == 1 ? colour_greedily(mesh, depth) : colour_by_lots(mesh, depth);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <mutex>
 #include <numeric>
 
 #include <fmt/core.h>
@@ -39,26 +40,25 @@ std::vector<idx_t> element_weights(const Mesh& mesh) {
 }
 
 /// Elements, and an edge for each pair that shares faces.
-struct DualGraph {
-  explicit DualGraph(const Mesh& mesh) : weights(element_weights(mesh)) {
-    const int faces = mesh.faces_per_element();
-    for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
-      for (const Link& link : mesh.links().subspan(e * faces, faces))
-        if (link.element != e &&
-            std::find(edges.begin() + starts.back(), edges.end(), link.element) == edges.end())
-          edges.push_back(link.element);
-      starts.push_back(static_cast<idx_t>(edges.size()));
-    }
+WeightedGraph dual_graph(const Mesh& mesh) {
+  WeightedGraph graph{.weights = element_weights(mesh)};
+  std::vector<idx_t>& edges = graph.edges;
+  const int faces = mesh.faces_per_element();
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e) {
+    for (const Link& link : mesh.links().subspan(e * faces, faces))
+      if (link.element != e &&
+          std::find(edges.begin() + graph.starts.back(), edges.end(), link.element) == edges.end())
+        edges.push_back(link.element);
+    graph.starts.push_back(static_cast<idx_t>(edges.size()));
   }
-
-  std::vector<idx_t> starts{0};
-  std::vector<idx_t> edges;
-  std::vector<idx_t> weights;
-};
+  return graph;
+}
 
 /// While it runs, METIS takes SIGTERM and SIGABRT for its own errors, and it restores their handlers only in
 /// part. This passes a SIGTERM on to the program, and starts over if the program lives on.
 int with_own_signals(const auto& call_metis) {
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
   struct sigaction on_terminate{}, on_abort{};
   sigaction(SIGTERM, nullptr, &on_terminate);
   sigaction(SIGABRT, nullptr, &on_abort);
@@ -72,7 +72,7 @@ int with_own_signals(const auto& call_metis) {
 }
 
 std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
-  DualGraph graph(mesh);
+  WeightedGraph graph = dual_graph(mesh);
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
   options[METIS_OPTION_UFACTOR] = 5;  // In thousandths: all ranks wait for the largest part.
@@ -92,6 +92,20 @@ std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
 }
 
 }  // namespace
+
+std::vector<std::int32_t> dissect(WeightedGraph graph) {
+  auto count = static_cast<idx_t>(graph.weights.size());
+  std::vector<idx_t> order(count), positions(count);
+  std::iota(order.begin(), order.end(), 0);
+  if (graph.edges.empty()) return order;
+  const int status = with_own_signals([&] {
+    return METIS_NodeND(&count, graph.starts.data(), graph.edges.data(), graph.weights.data(), nullptr,
+                        order.data(), positions.data());
+  });
+  if (status != METIS_OK)
+    throw RunError("METIS", fmt::format("cannot order {} elements", count), kUseLessMemory);
+  return order;
+}
 
 std::vector<int> assign_parts(const Mesh& mesh, int parts) {
   const std::int64_t count = mesh.element_count();

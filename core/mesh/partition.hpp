@@ -11,6 +11,17 @@ Mesh distribute(const Communicator& ranks, const std::function<Mesh()>& make);
 /// A part for each element, by METIS: equal work, and few faces between parts, periodic ones included.
 std::vector<int> assign_parts(const Mesh& mesh, int parts);
 
+/// A symmetric graph without loops: vertex i has the `edges` from starts[i] up to starts[i + 1].
+struct WeightedGraph {
+  std::vector<std::int32_t> starts{0};
+  std::vector<std::int32_t> edges;
+  /// By vertex.
+  std::vector<std::int32_t> weights;
+};
+
+/// The vertices in an order in which their elimination makes few new edges: METIS's nested dissection.
+std::vector<std::int32_t> dissect(WeightedGraph graph);
+
 /// Takes a mesh apart. The data must outlive it.
 class Cutter {
  public:

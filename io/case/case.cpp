@@ -23,8 +23,9 @@ namespace {
 /// Comes first: a misspelt key is the cause of much that would otherwise be reported as missing.
 void check_keys(const Entry& root) {
   root.allow({"mesh", "let", "parameters", "data", "equation", "model", "boundary", "initial", "exact",
-              "time", "steady", "after_stage", "monitor", "output"});
+              "time", "steady", "eigen", "after_stage", "monitor", "output"});
   root.exclusive("time", "steady");
+  for (const char* other : {"time", "steady"}) root.exclusive(other, "eigen");
   if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision", "periodic"});
   check_equation_keys(root);
   if (const Entry* time = root.find("time"))
@@ -76,7 +77,7 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
   if (const Entry* table = root.find("initial")) initial = checked.field_values(*table);
   if (const Entry* table = root.find("exact")) exact = checked.field_values(*table);
   // These keep the values that are there. A solver must not start from the answer that it is measured by.
-  if (root.find("steady"))
+  if (takes_no_steps(root))
     for (const auto& field : definitions.fields())
       initial.emplace(field.name, in_shape(0.0, *field.type.shape));
   initial.insert(exact.begin(), exact.end());
@@ -113,8 +114,8 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
   read_field_values(root, definitions, checked, problem);
   problem.monitors = read_monitors(root, checked);
 
-  if (root.find("steady"))
-    problem.steady = read_steady(root);
+  if (takes_no_steps(root))
+    read_steady(root, problem);
   else
     read_time(root, checked, problem);
   problem.output = read_output(root, definitions, checked);

@@ -20,7 +20,7 @@ class Case {
 
   /// Leaves out the terms that method() takes implicitly.
   Operator rates() const;
-  /// If so, the next three have no meaning.
+  /// Whether it solves for a steady state or for eigenvalues. If so, the next three have no meaning.
   bool is_steady() const;
   /// Includes the implicit terms. It also has the case's after_stage.
   const Method& method() const;

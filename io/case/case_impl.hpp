@@ -3,6 +3,7 @@
 
 #include <opflow/io/case/case.hpp>
 #include <opflow/io/case/data.hpp>
+#include <opflow/solver/eigen/eigenmodes.hpp>
 
 namespace opflow {
 
@@ -47,6 +48,8 @@ struct Case::Impl {
   /// If set, the run solves for the fields whose rates vanish, with `initial` as its guess, and takes no
   /// steps.
   std::optional<SolverOptions> steady;
+  /// If set too, it finds the eigenvalues at `initial` instead.
+  std::optional<EigenOptions> eigen;
 
   NamedExprs monitors;
   Output output;

@@ -12,7 +12,7 @@ void set_constants(LogManager& log, const Case::Impl& problem, const Discretizat
   log.set_constant("case_file", problem.file.string());
   log.set_constant("device", dg.device().name());
   log.set_constant("precision", to_string(problem.precision));
-  log.set_constant("stepper", problem.steady ? "steady" : problem.method.name());
+  log.set_constant("stepper", problem.eigen ? "eigen" : problem.steady ? "steady" : problem.method.name());
   log.set_constant("elements", problem.mesh.total_element_count());
   log.set_constant("order", std::int64_t{problem.order});
   for (const auto& [name, value] : problem.parameters)

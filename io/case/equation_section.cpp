@@ -2,6 +2,7 @@
 
 #include <opflow/core/base/logging.hpp>
 #include <opflow/solver/laws/scheme_checks.hpp>
+#include <opflow/io/case/time_section.hpp>
 
 namespace opflow {
 namespace {
@@ -119,7 +120,7 @@ ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks
     const Entry* entry = equation.find(key);
     return entry ? entry->where() : std::string();
   });
-  if (root.find("steady"))
+  if (takes_no_steps(root))
     for (const char* key : {"shock_indicator", "positive"})
       if (const Entry* entry = equation.find(key))
         log_warning(entry->where(), "a steady case captures no shocks, so this has no effect",

@@ -6,6 +6,7 @@
 #include <opflow/io/case/case_log.hpp>
 #include <opflow/io/log/log_recorder.hpp>
 #include <opflow/io/vtk/series.hpp>
+#include <opflow/io/case/time_section.hpp>
 
 namespace opflow {
 namespace {
@@ -41,7 +42,7 @@ void warn_of_idle_output(const Entry& output, bool is_steady) {
 NamedExprs read_monitors(const Entry& root, TypeChecks& checked) {
   NamedExprs monitors;
   std::vector<Quantity> logged = standard_quantities();
-  if (root.find("steady")) logged.push_back({kResidual});
+  if (takes_no_steps(root)) logged.push_back({kResidual});
   for (const Entry& entry : root.members_of("monitor")) {
     entry.checking([&] { check_quantity_name(entry.name, logged, "monitor"); });
     logged.push_back({entry.name});
@@ -66,7 +67,7 @@ Case::Impl::Output read_output(const Entry& root, const Definitions& definitions
     output.checkpoint_every = every->positive_number();
   if (const Entry* keep = table->find("keep_checkpoints")) output.keep_checkpoints = keep->count();
   if (const Entry* every = table->find("monitor_every")) output.monitor_every = every->count();
-  warn_of_idle_output(*table, root.find("steady") != nullptr);
+  warn_of_idle_output(*table, takes_no_steps(root));
   return output;
 }
 

@@ -11,8 +11,8 @@
 namespace opflow {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kAlternatives{
-    {{"mesh.file", "mesh.box"}, {"time.dt", "time.cfl"}, {"time.steps", "time.end"}, {"time", "steady"}}};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAlternatives{
+    {{"mesh.file", "mesh.box"}, {"time.dt", "time.cfl"}, {"time.steps", "time.end"}, {"time", "steady"}, {"time", "eigen"}, {"steady", "eigen"}}};
 
 struct Assignment {
   std::vector<std::string> key;

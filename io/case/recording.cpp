@@ -9,12 +9,14 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
+#include <opflow/core/expr/language.hpp>
 #include <opflow/io/case/case_log.hpp>
 #include <opflow/io/case/restart.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/series.hpp>
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/solver/linear/krylov_method.hpp>
+#include <opflow/solver/state_access.hpp>
 
 namespace opflow {
 namespace {
@@ -45,6 +47,21 @@ std::array<Observer, 2> file_writers(const Case::Impl& problem, const Fields& ar
     if (state.step() != saved_step) save(state);
   };
   return {frames.observer, saving};
+}
+
+/// Mode k is the frame at the time k, with each field's imaginary part beside it.
+void write_modes(const Case::Impl& problem, const Fields& arguments, const std::vector<Eigenmode>& modes) {
+  for (std::size_t k = 0; k < modes.size(); ++k) {
+    State frame = modes[k].real;
+    StateAccess::set_time(frame, static_cast<double>(k));
+    VtkOptions options{problem.output.fields, arguments, VtkOptions::Earlier::Continue};
+    for (const auto& [name, shape] : frame.fields()) {
+      const std::string imaginary = fmt::format("imag({})", name);
+      options.derived.emplace_back(imaginary, input(imaginary));
+      options.arguments.emplace(imaginary, modes[k].imag[name]);
+    }
+    write_vtk(*problem.output.directory, frame, std::move(options));
+  }
 }
 
 }  // namespace
@@ -107,7 +124,7 @@ SteadyRecording::SteadyRecording(const Case::Impl& problem, const RunOptions& op
 
 void SteadyRecording::write(const State& state, const Fields& arguments,
                             const std::optional<BoundOperator>& derived, const SolveReport& report,
-                            const Measurements::Figures& monitors) {
+                            const Measurements::Figures& monitors, const std::vector<Eigenmode>& modes) {
   // The caller's come first, so that a mistake in one costs no earlier output.
   for (const Observer& observer : options_.observers)
     if (observer.on_output) observer.on_output(state);
@@ -115,8 +132,9 @@ void SteadyRecording::write(const State& state, const Fields& arguments,
   if (log_) log_iterations(log_->observer(), state, report, monitors);
   if (folder_) {
     const auto [frames, checkpoints] = file_writers(problem_, arguments, derived, *log_, {}, {});
-    frames.on_output(state);
+    if (modes.empty()) frames.on_output(state);
     frames.on_end();
+    write_modes(problem_, arguments, modes);
     checkpoints.on_output(state);
   }
   for (const Observer& observer : options_.observers)

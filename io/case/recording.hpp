@@ -44,8 +44,9 @@ class SteadyRecording {
   /// Makes the output folder this run's. Earlier output stays until there is a solution to replace it.
   SteadyRecording(const Case::Impl& problem, const RunOptions& options, const Discretization& dg);
 
+  /// If there are `modes`, they are the frames.
   void write(const State& state, const Fields& arguments, const std::optional<BoundOperator>& derived,
-             const SolveReport& report, const Measurements::Figures& monitors);
+             const SolveReport& report, const Measurements::Figures& monitors, const std::vector<Eigenmode>& modes);
   /// In the place of write(): logs the residuals and the error, and keeps earlier output.
   void record_failure(const State& guess, const RunError& failure);
 

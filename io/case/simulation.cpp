@@ -49,7 +49,7 @@ Discretization checked_discretization(const Case::Impl& problem, const Device& d
   });
   Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
   bind(rates, dg);
-  check_law(rates, problem.mesh, problem.steady ? Regime::Steady : Regime::Transient);
+  check_law(rates, problem.mesh, problem.steady && !problem.eigen ? Regime::Steady : Regime::Transient);
   return dg;
 }
 
@@ -126,7 +126,16 @@ RunReport Simulation::solve(const RunOptions& options) {
   const double compiled = dg_.statistics().compile_seconds;
   const Stopwatch watch;
   try {
-    solve_report_ = solve_steady(rates_, state_, *problem_.impl().steady, arguments_);
+    if (const std::optional<EigenOptions>& wanted = problem_.impl().eigen) {
+      const State initial = modes_.empty() ? state_ : State(dg_, problem_.initial(), arguments_);
+      Spectrum found = problem_.impl().keys->find("eigen")->checking(
+          [&] { return eigenmodes(rates_, initial, *wanted, arguments_); });
+      modes_ = std::move(found.modes);
+      solve_report_ = std::move(found.report);
+      state_ = modes_.front().real;
+    } else {
+      solve_report_ = solve_steady(rates_, state_, *problem_.impl().steady, arguments_);
+    }
   } catch (const RunError& failure) {
     recording.record_failure(state_, failure);
     throw;
@@ -134,7 +143,7 @@ RunReport Simulation::solve(const RunOptions& options) {
   const double compiling = dg_.statistics().compile_seconds - compiled;
   const RunReport report{.solver_iterations = solve_report_->iterations,
                          .seconds = std::max(0.0, watch.seconds() - compiling)};
-  recording.write(state_, arguments_, derived_, *solve_report_, measure().monitor);
+  recording.write(state_, arguments_, derived_, *solve_report_, measure().monitor, modes_);
   return report;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opflow/io/case/case.hpp>
+#include <opflow/solver/eigen/eigenmodes.hpp>
 
 OPFLOW_BEGIN_API
 
@@ -37,6 +38,8 @@ class Simulation {
 
   /// Reports a steady case's last run.
   const std::optional<SolveReport>& solve_report() const { return solve_report_; }
+  /// What a case with [eigen] has found. Its state is then the real part of the first.
+  const std::vector<Eigenmode>& modes() const { return modes_; }
 
   /// Explains one step. For a steady case it explains the rates.
   Explanation explain();
@@ -62,6 +65,7 @@ class Simulation {
   /// Nothing for a steady case.
   std::optional<Stepper> stepper_;
   std::optional<SolveReport> solve_report_;
+  std::vector<Eigenmode> modes_;
 };
 
 OPFLOW_END_API

@@ -1,6 +1,9 @@
 #include <opflow/io/case/time_section.hpp>
 
+#include <algorithm>
 #include <utility>
+
+#include <fmt/ranges.h>
 
 #include <opflow/io/case/equation_section.hpp>
 #include <opflow/solver/linear/krylov.hpp>
@@ -9,19 +12,24 @@
 namespace opflow {
 namespace {
 
+/// `names` are in the order of the enumerators.
+template <class Choice>
+Choice read_choice(const Entry& entry, const std::vector<std::string>& names) {
+  const auto found = std::ranges::find(names, entry.string);
+  if (found == names.end()) entry.mismatch(fmt::format(R"(one of "{}")", fmt::join(names, R"(", ")")));
+  return static_cast<Choice>(found - names.begin());
+}
+
 /// From a table such as time.solve, in which every key is optional.
 SolverOptions read_solver_settings(const Entry& table) {
   table.allow({"solver", "tolerance", "preconditioner", "max_iterations", "restart"});
   SolverOptions settings;
-  if (const Entry* solver = table.find("solver"); solver && solver->string != "automatic") {
-    if (solver->string != "cg" && solver->string != "gmres")
-      solver->mismatch(R"("automatic", "cg" or "gmres")");
-    settings.solver = solver->string == "cg" ? SolverOptions::Solver::Cg : SolverOptions::Solver::Gmres;
-  }
-  if (const Entry* preconditioner = table.find("preconditioner");
-      preconditioner && preconditioner->string != "none") {
-    if (preconditioner->string != "block_jacobi") preconditioner->mismatch(R"("none" or "block_jacobi")");
-    settings.preconditioner = SolverOptions::Preconditioner::BlockJacobi;
+  if (const Entry* solver = table.find("solver"))
+    settings.solver = read_choice<SolverOptions::Solver>(*solver, {"automatic", "gmres", "cg", "direct"});
+  if (const Entry* preconditioner = table.find("preconditioner")) {
+    settings.preconditioner = read_choice<SolverOptions::Preconditioner>(
+        *preconditioner, {"none", "block_jacobi", "block_ilu", "multigrid", "automatic"});
+    settings = preconditioner->checking([&] { return checked(settings); });
   }
   if (const Entry* most = table.find("max_iterations")) settings.max_iterations = most->count();
   if (const Entry* tolerance = table.find("tolerance")) {
@@ -78,10 +86,17 @@ Method read_imex(const Entry& root, TypeChecks& checked, ConservationLaw& law) {
   return ark3(rates_of_case(stiff), solve ? read_solver_settings(*solve) : SolverOptions{});
 }
 
+Method read_esdirk(const Entry& time) {
+  if (const Entry* implicit = time.find("implicit"))
+    implicit->fail("esdirk3 takes all terms implicitly", "move these to equation.rhs");
+  const Entry* solve = time.find("solve");
+  return esdirk3(solve ? read_solver_settings(*solve) : SolverOptions{});
+}
+
 Method read_explicit(const Entry& time) {
   for (const char* key : {"implicit", "solve"})
     if (const Entry* entry = time.find(key))
-      entry->fail("the stepper is explicit", R"(set time.stepper to "ark3", or remove this key)");
+      entry->fail("the stepper is explicit", R"(set time.stepper to "ark3" or "esdirk3", or remove this key)");
   const Entry* stepper = time.find("stepper");
   if (!stepper) return lsrk4();
   return stepper->kind == Entry::Kind::Table ? read_table(*stepper)
@@ -104,7 +119,8 @@ Method read_multirate(const Entry& table, const Method& method) {
 Method read_method(const Entry& root, TypeChecks& checked, ConservationLaw& law) {
   const Entry& time = *root.find("time");
   const Entry* stepper = time.find("stepper");
-  Method method = stepper && stepper->string == "ark3" ? read_imex(root, checked, law) : read_explicit(time);
+  const std::string name = stepper ? stepper->string : "";
+  Method method = name == "ark3" ? read_imex(root, checked, law) : name == "esdirk3" ? read_esdirk(time) : read_explicit(time);
   if (const Entry* multirate = time.find("multirate")) method = read_multirate(*multirate, method);
   const auto filters = checked.terms(root.members_of("after_stage"), Role::Value);
   return filters.empty() ? method : method.after_stage(Operator(NamedExprs(filters.begin(), filters.end())));
@@ -147,10 +163,21 @@ Until read_until(const Entry& time) {
 
 }  // namespace
 
-SolverOptions read_steady(const Entry& root) {
+void read_steady(const Entry& root, Case::Impl& problem) {
   if (const Entry* after_stage = root.find("after_stage"))
     after_stage->fail("a steady case has no stages", "remove this table, or step in time");
-  return read_solver_settings(*root.find("steady"));
+  const Entry* eigen = root.find("eigen");
+  problem.steady = eigen ? SolverOptions() : read_solver_settings(*root.find("steady"));
+  if (!eigen) return;
+  eigen->allow({"count", "near"});
+  EigenOptions& options = problem.eigen.emplace();
+  if (const Entry* count = eigen->find("count"))
+    options.count = static_cast<int>(count->whole_number(1, EigenOptions::kMaxCount));
+  const Entry* near = eigen->find("near");
+  if (!near) return;
+  if (near->kind == Entry::Kind::Array && near->children.size() != 2) near->mismatch("a number, or [real, imaginary]");
+  options.near = near->kind == Entry::Kind::Array ? std::complex(near->children[0].number(), near->children[1].number())
+                                                  : near->number();
 }
 
 void read_time(const Entry& root, TypeChecks& checked, Case::Impl& problem) {

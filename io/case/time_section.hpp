@@ -1,4 +1,4 @@
-// How a case is solved: in steps as [time] says, or as [steady] does.
+// How a case is solved: in steps as [time] says, or as [steady] or [eigen] does.
 #pragma once
 
 #include <opflow/io/case/case_impl.hpp>
@@ -6,8 +6,10 @@
 
 namespace opflow {
 
-/// For a case that has a [steady] table.
-SolverOptions read_steady(const Entry& root);
+
+/// Whether the case has [steady] or [eigen] in the place of [time].
+inline bool takes_no_steps(const Entry& root) { return root.find("steady") || root.find("eigen"); }
+void read_steady(const Entry& root, Case::Impl& problem);
 
 /// Sets the method, the step size and the end of `problem`, whose law has been read.
 void read_time(const Entry& root, TypeChecks& checked, Case::Impl& problem);

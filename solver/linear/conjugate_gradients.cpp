@@ -13,7 +13,8 @@
 namespace opflow {
 namespace {
 
-/// The host looks at an iteration while the device has this many more to work on.
+/// The host looks at an iteration while the device has this many more to work on. With a
+/// preconditioner, those after the last would cost more than the waits.
 constexpr std::size_t kAhead = 2;
 /// A residual that grows by this factor is diverging.
 constexpr double kSoaring = 1e3;
@@ -27,14 +28,14 @@ constexpr const char* kProducts = "(products)";
 constexpr const char* kEarlier = "(earlier products)";
 constexpr const char* kCurvature = "(curvature)";
 
-NamedExprs from_residual(const KrylovSpace& space, const Expr& r, const Expr& earlier_z) {
-  const Expr weighed = space.weighed(r), dual = space.shares * space.dual(r);
+NamedExprs from_residual(const KrylovSpace& space, const Expr& r, const Expr& weighed, const Expr& earlier_z) {
+  const Expr dual = space.shares * space.dual(r);
   const Expr z = space.weigh ? stored(space.sizes * weighed, "z") : r;
   const Expr square = dot(weighed, space.weigh ? weighed : dual);
-  return {{kR, r}, {kZ, z}, {kProducts, sum(stack({dot(z, dual), square, dot(earlier_z, dual)}))}};
+  return {{kZ, z}, {kProducts, sum(stack({dot(z, dual), square, dot(earlier_z, dual)}))}};
 }
 
-Routine iteration(const KrylovSpace& space) {
+WeighingRoutine iteration(const KrylovSpace& space) {
   const Expr rz = input(kProducts)[0];
   // Polak and Ribiere's form. Its second term vanishes for a symmetric operator, and keeps a nearly
   // symmetric one converging.
@@ -42,11 +43,14 @@ Routine iteration(const KrylovSpace& space) {
   const Expr p = stored(input(kZ) + beta * input(kP), "p");
   const Expr image = stored(space.linear(p), "image of p");
   const Expr curvature = sum(dot(p, space.shares * space.dual(image))), alpha = rz / curvature;
-  NamedExprs results = from_residual(space, stored(input(kR) - alpha * image, "r"), input(kZ));
-  results.insert(results.end(),
-                 {{kX, input(kX) + alpha * p / space.sizes}, {kP, p}, {kCurvature, curvature}});
-  return space.routine(std::move(results), {kX, kR, kZ, kP},
-                       {{kProducts, space.numbers(3)}, {kEarlier, space.numbers(3)}});
+  return {space,
+          {{kR, stored(input(kR) - alpha * image, "r")},
+           {kX, input(kX) + alpha * p / space.sizes},
+           {kP, p},
+           {kCurvature, curvature}},
+          [&](const Expr& weighed, const auto& next) { return from_residual(space, next.at(kR), weighed, input(kZ)); },
+          {kX, kR, kZ, kP},
+          {{kProducts, space.numbers(3)}, {kEarlier, space.numbers(3)}}};
 }
 
 /// Tells when the residuals look as an asymmetric operator makes them: they soar, or take longer to halve
@@ -94,12 +98,13 @@ class ConjugateGradients : public KrylovMethod {
  public:
   ConjugateGradients(const KrylovSpace& space, SymmetryCheck check)
       : check_(std::move(check)),
-        start_(space.routine(from_residual(space, input(kR), input(kR)), {kR})),
+        ahead_(space.preconditioner ? 0 : kAhead),
+        start_(space.routine(from_residual(space, input(kR), input(kZ), input(kR)), {kR, kZ})),
         iterate_(iteration(space)) {}
 
   Field correction(const Residual& residual, const Field& zero, const Fields& given,
                    Convergence& convergence) const override {
-    const Future start = start_(merged(given, {{kR, residual.plain}}));
+    const Future start = start_(merged(given, {{kR, residual.plain}, {kZ, residual.weighed}}));
     Fields vectors = merged(given, {{kX, zero},
                                     {kR, residual.plain},
                                     {kZ, start[kZ]},
@@ -114,7 +119,7 @@ class ConjugateGradients : public KrylovMethod {
     std::optional<Best> best;
     bool is_checked = false;
     for (double sign = 0;; pending.pop_front()) {
-      while (pending.size() <= kAhead) pending.push_back(submit(vectors));
+      while (pending.size() <= ahead_) pending.push_back(submit(vectors));
       const Outcome& present = pending.front();
       const double curvature = present.curvature.value();
       const double inverse_norm = estimate.after(products[0], curvature);
@@ -166,8 +171,9 @@ class ConjugateGradients : public KrylovMethod {
   }
 
   SymmetryCheck check_;
+  std::size_t ahead_;
   Routine start_;
-  Routine iterate_;
+  WeighingRoutine iterate_;
 };
 
 }  // namespace

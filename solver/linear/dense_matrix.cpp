@@ -6,13 +6,13 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/memory.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/linear/linearity.hpp>
-#include <opflow/solver/linear/noise.hpp>
 #include <opflow/solver/routine.hpp>
 
 namespace opflow {
@@ -22,37 +22,6 @@ using Unknowns = std::vector<std::pair<std::string, Type>>;
 
 int reals_per_entry(const Field& field) { return parts_of(*field.type().dtype); }
 std::int64_t entry_count(const Field& field) { return std::ssize(field.values()) / reals_per_entry(field); }
-
-std::vector<std::string> checked_names(const NamedExprs& results, const Unknowns& unknowns,
-                                       const Fields& arguments) {
-  const std::vector<std::string> inputs = input_names(values_of(results));
-  std::vector<std::string> names;
-  for (const auto& [name, type] : unknowns) {
-    if (std::ranges::count(inputs, name) == 0)
-      throw InputError("dense_matrix", fmt::format("the operator has no input '{}'", name),
-                       suggest(name, inputs));
-    if (std::ranges::count(names, name) > 0 || arguments.contains(name))
-      throw InputError("dense_matrix", fmt::format("'{}' is given twice", name),
-                       "list each input once, as an unknown or as an argument");
-    names.push_back(name);
-  }
-  return names;
-}
-
-Fields zero_unknowns(const BoundOperator& op, const Unknowns& unknowns) {
-  const Discretization& dg = op.impl().dg;
-  Fields zeros;
-  for (const auto& [name, type] : unknowns) {
-    const Domain domain = type.domain ? *type.domain : default_domain(op, name);
-    const Type full(type.dtype.value_or(dg.precision()), domain,
-                    canonical(type.shape.value_or(Shape{}), space_of(dg).dimension));
-    if (const int ranks = ranks_sharing(dg, *full.domain).size(); ranks > 1)
-      throw InputError("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
-                       "make the mesh without a communicator, or use LinearSolver");
-    zeros.emplace(name, zero_field(dg, full));
-  }
-  return zeros;
-}
 
 DenseMatrix sized_for(const Fields& unknowns, const Fields& results) {
   DenseMatrix matrix;
@@ -97,10 +66,13 @@ std::complex<double> DenseMatrix::operator()(std::int64_t row, std::int64_t colu
 DenseMatrix dense_matrix(const BoundOperator& op, const Unknowns& unknowns, const Fields& arguments) {
   const NamedExprs& results = op.impl().results;
   const Discretization& dg = op.impl().dg;
-  const LinearPart part = linear_part(results, checked_names(results, unknowns, arguments),
-                                      "pass the nonlinear factor as an argument");
+  const Fields zeros = zero_unknowns(op, unknowns, arguments, "dense_matrix"), given = merged(arguments, zeros);
+  for (const auto& [name, zero] : zeros)
+    if (const int ranks = ranks_sharing(dg, *zero.type().domain).size(); ranks > 1)
+      throw InputError("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
+                       "make the mesh without a communicator, or use sparse_matrix or LinearSolver");
+  const LinearPart part = linear_part(results, names_of(unknowns), "pass the nonlinear factor as an argument");
   const BoundOperator linear = bind_template(part.results, dg);
-  const Fields zeros = zero_unknowns(op, unknowns), given = merged(arguments, zeros);
   infer_types(results, type_context(dg, given));  // Errors then speak of the operator as it was written.
   LinearityTest(part, dg, zeros).require(arguments);
 

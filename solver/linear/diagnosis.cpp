@@ -17,7 +17,7 @@ void Diagnosis::require_solvable(const Iterate& origin, double unit, const Field
   const auto [magnitude, net] = kit_.survey().means(origin.residual.plain);
   for (std::size_t i = 0; i < net.size(); ++i)
     if (is_free(kit_, i) && std::abs(net[i]) > bounds_.targets.acceptable * magnitude[i])
-      throw NoConvergence(
+      throw NoSolution(
           current_place(),
           fmt::format("there is no solution: nothing fixes the level of '{}', and its sources and boundary "
                       "fluxes do not add up to zero, but to a mean rate of {:.3g}",
@@ -45,13 +45,18 @@ std::string Diagnosis::cause_of_trouble() const {
         "the equations differ in strength by about {:.0e} from place to place: bring the "
         "coefficients closer together, or hold each good conductor at a boundary",
         scaling_.contrast);
-  return "check that the boundary conditions leave one solution";
+  return "check that the boundary conditions leave one solution, and that no wave is at resonance";
 }
 
 void Diagnosis::fail_to_converge(const Fields& arguments) const {
+  if (kit_.preconditioning().kind() == Preconditioning::Kind::Direct &&
+      convergence_.report().iterations < kit_.settings().max_iterations)
+    throw NoConvergence(current_place(), "the equation is singular or nearly so: it has no solution, or many",
+                        advice(), convergence_.report());
   std::string fix = convergence_.is_exhausted() ? "raise max_iterations" : "raise restart";
-  if (packing_.domain() == Domain::volume() && !kit_.has_blocks() && !is_complex(packing_.dtype()))
-    fix += ", or take the block Jacobi preconditioner";
+  if (packing_.domain() == Domain::volume() &&
+      kit_.settings().preconditioner != SolverOptions::Preconditioner::Automatic)
+    fix += ", or let the preconditioner be chosen automatically";
   if (convergence_.is_by_cg() && packing_.discretization().precision() == DType::Float32)
     fix += ", or GMRES if the operator is not symmetric";
   if (convergence_.is_by_cg())

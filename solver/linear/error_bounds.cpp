@@ -53,8 +53,16 @@ PerEntry ErrorBounds::induced_by(const PerEntry& sizes) const {
 /// What the iteration may not have seen, since the data hardly excite it: a region that only a poor
 /// conductor holds in place, a level that only a weak term fixes, or the error of a guess.
 double ErrorBounds::hidden_condition() const {
-  double condition = has_guess_ || scaling_.contrast > kLeastContrast ? feared_condition() : 1;
   const double ordinary = kit_.survey().ordinary_condition();
+  if (kit_.preconditioning().is_robust()) {
+    // Only a level that is so weak that it may have been pinned escapes these.
+    constexpr double kLeftOver = 100;
+    double condition = kLeftOver;
+    for (const Survey::Level& level : kit_.survey().levels())
+      if (!level.is_free) condition = std::max(condition, kLeftOver / (level.response * ordinary));
+    return condition;
+  }
+  double condition = has_guess_ || scaling_.contrast > kLeastContrast ? feared_condition() : 1;
   if (kit_.survey().may_miss_contrast())
     condition = std::max(condition, ordinary * std::pow(epsilon(precision()), -0.75));
   for (const Survey::Level& level : kit_.survey().levels())

@@ -114,12 +114,15 @@ Routine sweep_routine(const KrylovSpace& space) {
 }
 
 /// Normalises the vector for the basis, and applies the operator.
-Routine extend_routine(const KrylovSpace& space) {
+WeighingRoutine extend_routine(const KrylovSpace& space) {
   const Expr unit = stored(input(kVector) / sqrt(real(input(kWeights)[kBlock])), "unit");
   const Expr step = space.sizes == Expr(1) ? unit : stored(space.sizes * unit, "step");
   const Expr image = space.linear(step);
-  return space.routine({{"unit", unit}, {"image", space.weigh ? space.weigh(stored(image, "image")) : image}},
-                       {kVector}, {{kWeights, space.numbers(kBlock + 1)}});
+  return {space,
+          {{"image", space.weigh ? stored(image, "image") : image}, {"unit", unit}},
+          [&](const Expr& weighed, const auto&) { return space.weigh ? NamedExprs{{"weighed", weighed}} : NamedExprs(); },
+          {kVector},
+          {{kWeights, space.numbers(kBlock + 1)}}};
 }
 
 class Gmres : public KrylovMethod {
@@ -129,6 +132,8 @@ class Gmres : public KrylovMethod {
         dtype_(space.packing.dtype()),
         first_(first),
         longest_(longest),
+        works_ahead_(!space.preconditioner),
+        image_(space.weigh ? "weighed" : "image"),
         no_products_(upload({})),
         sweep_(sweep_routine(space)),
         extend_(extend_routine(space)) {}
@@ -217,7 +222,7 @@ class Gmres : public KrylovMethod {
     const Future next =
         extend_(merged(given, {{kVector, last.vector}, {kWeights, last.products.back().second}}));
     basis.vectors.push_back(next["unit"]);
-    return orthogonalise(basis, next["image"]);
+    return orthogonalise(basis, next[image_]);
   }
 
   /// Adds to `x`, and drops the vectors that have no coefficient: the one after the last may be 0 / 0.
@@ -249,15 +254,16 @@ class Gmres : public KrylovMethod {
     column = extend(basis, column, given);
     bool is_over = false;
     for (bool is_full = false; !is_full && !is_over;) {
-      // The device works on the next column while the host looks at this one.
+      // The device works on the next column while the host looks at this one, unless columns are dear.
       const Column present = column;
       is_full = std::ssize(basis.vectors) == length;
-      if (!is_full) column = extend(basis, present, given);
+      if (!is_full && works_ahead_) column = extend(basis, present, given);
       const bool is_independent = problem.append(present.entries());
       latest.reset();
       convergence.record(problem.residual() / unit,
                          std::max(convergence.inverse_norm(), problem.inverse_norm()));
       is_over = !is_independent || convergence.is_over(correction);
+      if (!is_full && !works_ahead_ && !is_over) column = extend(basis, present, given);
     }
     std::optional<Field> next;
     if (!is_over) {
@@ -274,9 +280,11 @@ class Gmres : public KrylovMethod {
   DType dtype_;
   int first_;
   int longest_;
+  bool works_ahead_;
+  std::string image_;
   Field no_products_;
   Routine sweep_;
-  Routine extend_;
+  WeighingRoutine extend_;
 };
 
 }  // namespace

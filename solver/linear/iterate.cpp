@@ -11,6 +11,8 @@ namespace opflow {
 namespace {
 
 constexpr const char* kEarlierX = "(earlier x)";
+constexpr const char* kNewX = "(new x)";
+constexpr const char* kNewR = "(new r)";
 constexpr const char* kCorrection = "(correction)";
 constexpr const char* kRhs = "(rhs)";
 constexpr const char* kUnit = "(unit)";
@@ -25,20 +27,23 @@ enum MaximaRow : std::uint8_t {
   kMaximaRows = kChangeRows + 3
 };
 
-Routine residual_routine(const KrylovSpace& space) {
+WeighingRoutine residual_routine(const KrylovSpace& space) {
   const Expr change = input(kUnit) * input(kCorrection) * space.sizes;
-  const Expr x = stored(input(kEarlierX) + change, "x");
-  const Expr r = stored((input(kRhs) - space.affine(x)) / input(kUnit), "r");
-  const Expr weighed = space.weighed(r), plain = input(kToPlain) * r;
-  const Expr square = real(dot(conj(plain), space.dual(plain))),
-             weighed_square = dot(abs(weighed), abs(weighed));
-  return space.routine({{"x", x},
-                        {"r", r},
-                        {"weighed", weighed},
-                        {"sums", sum(stack({square, weighed_square, 0 * square + space.packing.size()}))},
-                        {"maxima", maximum(stack({abs(r), abs(weighed), abs(x), real(x), -real(x),
-                                                  abs(change), real(change), -real(change)}))}},
-                       {kEarlierX, kCorrection, kRhs}, {{kUnit, 1.0}, {kToPlain, 1.0}});
+  const Expr corrected = stored(input(kEarlierX) + change, "x");
+  const auto figures = [&](const Expr& weighed, const auto& first) -> NamedExprs {
+    const Expr &x = first.at(kNewX), &r = first.at(kNewR), plain = input(kToPlain) * r;
+    const Expr square = real(dot(conj(plain), space.dual(plain))),
+               weighed_square = dot(abs(weighed), abs(weighed));
+    return {{"weighed", weighed},
+            {"sums", sum(stack({square, weighed_square, 0 * square + space.packing.size()}))},
+            {"maxima", maximum(stack({abs(r), abs(weighed), abs(x), real(x), -real(x), abs(change),
+                                      real(change), -real(change)}))}};
+  };
+  return {space,
+          {{kNewR, stored((input(kRhs) - space.affine(corrected)) / input(kUnit), "r")}, {kNewX, corrected}},
+          figures,
+          {kEarlierX, kCorrection, kRhs},
+          {{kUnit, 1.0}, {kToPlain, 1.0}}};
 }
 
 }  // namespace
@@ -75,8 +80,8 @@ Iterate Evaluator::operator()(const Field& x, const Field& correction, const Fie
     if (!is_complex_) std::ranges::transform(row(first + 1), row(first + 2), of.range.begin(), std::plus());
     return of;
   };
-  return {.x = found["x"],
-          .residual = {found["r"], found["weighed"]},
+  return {.x = found[kNewX],
+          .residual = {found[kNewR], found["weighed"]},
           .norm = units.plain * std::sqrt(sums[0]),
           .residual_peaks = row(kPlainRow, units.weighed),
           .weighed_mean = units.weighed * std::sqrt(sums[1] / sums[2]),

@@ -48,7 +48,7 @@ class Evaluator {
                      const Fields& given) const;
 
  private:
-  Routine routine_;
+  WeighingRoutine routine_;
   bool is_complex_;
 };
 

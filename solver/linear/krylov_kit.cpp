@@ -1,7 +1,6 @@
 #include <opflow/solver/linear/krylov_kit.hpp>
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -9,7 +8,6 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/dtype.hpp>
-#include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 
@@ -17,7 +15,6 @@ namespace opflow {
 namespace {
 
 using Solver = SolverOptions::Solver;
-using Preconditioner = SolverOptions::Preconditioner;
 
 constexpr const char* kUnknown = SymmetryTest::kVector;
 
@@ -38,48 +35,30 @@ void require_symmetry(double asymmetry, double limit) {
         "which {} does not, and if a varying coefficient has quadrature");
 }
 
-/// Across how many faces a value can travel on its way to `result`.
-int stencil_depth(const Expr& result) {
-  std::unordered_map<Expr, int> depths;
-  for (const Expr& e : postorder({&result, 1})) {
-    int depth = 0;
-    for (const Expr& operand : e.operands())
-      depth = e.op() == Op::Tangent ? depth + depths.at(operand) : std::max(depth, depths.at(operand));
-    depths[e] = depth + (crosses_faces(e.op()) ? 1 : 0);
-  }
-  return depths.at(result);
-}
-
-void check_methods(const SolverOptions& settings, const LinearSystem& system) {
-  if (is_complex(system.packing.dtype()) &&
-      (settings.solver == Solver::Cg || settings.preconditioner != Preconditioner::None))
-    throw InputError(system.place(),
-                     "CG and the block Jacobi preconditioner take only real unknowns, but these are complex",
-                     "use GMRES without a preconditioner");
-}
-
 }  // namespace
 
 KrylovKit::KrylovKit(LinearSystem system, const SolverOptions& settings, Kind kind)
     : settings_(settings),
       kind_(kind),
-      is_automatic_(settings.solver == Solver::Automatic),
+      is_automatic_(settings.solver == Solver::Automatic || settings.solver == Solver::Direct),
       space_{std::move(system)},
       zero_(space_.routine({{"zero", 0 * input(kUnknown)}}, {kUnknown})({})["zero"]) {
-  const Packing& packing = space_.packing;
-  check_methods(settings, space_);
-  space_.is_weighted = packing.domain() == Domain::volume();
-  if (is_complex(packing.dtype())) settings_.solver = Solver::Gmres;
-  if (settings_.solver != Solver::Gmres) choose_method();
-  if (has_blocks()) jacobi_.emplace(packing, stencil_depth(space_.linear(input(kUnknown))));
-  if (!is_stage()) return;
-  if (has_blocks()) apply();
-  method(even_scaling(space_, has_blocks()).weighing, settings_.solver == Solver::Cg);
+  space_.is_weighted = space_.packing.domain() == Domain::volume();
+  const Preconditioning::Traits traits = choose_method();
+  preconditioning_ = std::make_shared<Preconditioning>(space_, settings, traits);
+  if (is_stage())
+    method(even_scaling(space_, is_preconditioned()).weighing, settings_.solver == Solver::Cg);
 }
 
 /// An operator that includes the inverse mass is symmetric with the mass matrix, and any other without.
-void KrylovKit::choose_method() {
+Preconditioning::Traits KrylovKit::choose_method() {
   const bool is_on_volume = space_.is_weighted;
+  if (is_complex(space_.packing.dtype())) {
+    if (std::exchange(settings_.solver, Solver::Gmres) == Solver::Cg)
+      throw InputError(space_.place(), "CG takes only real unknowns, but these are complex",
+                       "let the solver be chosen automatically");
+    return {is_stage(), false, is_on_volume};
+  }
   bool is_weighted = is_on_volume;
   double asymmetry = symmetry_.emplace(space_, apply(), zero_).asymmetry();
   if (is_on_volume && asymmetry > symmetry_->rounding()) {
@@ -91,12 +70,14 @@ void KrylovKit::choose_method() {
     // Random vectors hardly see a smoothing operator, so an integral equation's asymmetry only looks slight.
     const double limit = is_on_volume ? kLargestAsymmetry : symmetry_->rounding();
     settings_.solver = asymmetry <= limit ? Solver::Cg : Solver::Gmres;
-  } else {
+  } else if (settings_.solver == Solver::Cg) {
     if (asymmetry > kLargestAsymmetry && !is_stage()) require_boundary_conditions();
     const PlaceScope scope(Place{space_.place()});
     require_symmetry(asymmetry, kLargestAsymmetry);
   }
   if (settings_.solver == Solver::Cg) space_.is_weighted = is_weighted;
+  const bool is_symmetric = asymmetry <= kLargestAsymmetry;
+  return {is_stage(), is_symmetric, is_weighted || !is_symmetric};
 }
 
 const Routine& KrylovKit::apply() {
@@ -106,7 +87,8 @@ const Routine& KrylovKit::apply() {
 
 KrylovKit::Kernels& KrylovKit::kernels(Weighing weighing) {
   if (!kernels_.contains(weighing)) {
-    const KrylovSpace space = scaled(space_, weighing);
+    KrylovSpace space = scaled(space_, weighing);
+    if (weighing == Weighing::ByPreconditioner) space.preconditioner = preconditioning_;
     kernels_.emplace(weighing, Kernels{space, Evaluator(space)});
   }
   return kernels_.at(weighing);
@@ -117,8 +99,8 @@ const KrylovMethod& KrylovKit::method(Weighing weighing, bool is_cg) {
   std::unique_ptr<KrylovMethod>& wanted = is_cg ? built.cg : built.gmres;
   if (wanted) return *wanted;
   KrylovSpace space = built.space;
-  // Weights by node have made the rows alike, and the mass matrix would undo that on a graded mesh.
-  if (!is_cg && weighing == Weighing::ByNode) space.is_weighted = false;
+  // These have made the rows alike, and the mass matrix would undo that on a graded mesh.
+  if (!is_cg && weighing >= Weighing::ByNode) space.is_weighted = false;
   wanted = is_cg ? make_cg(space) : make_gmres(space);
   return *wanted;
 }
@@ -142,9 +124,7 @@ std::unique_ptr<KrylovMethod> KrylovKit::make_gmres(const KrylovSpace& space) co
 
 void KrylovKit::precondition(const Fields& given) {
   unsurveyed_ = given;
-  if (!has_blocks()) return;
-  blocks_ =
-      jacobi_->inverses([&](const Field& x) { return apply()(merged(given, {{kUnknown, x}}))["image"]; });
+  preconditioning_->update(given);
 }
 
 void KrylovKit::require_boundary_conditions() {
@@ -161,10 +141,8 @@ void KrylovKit::require_boundary_conditions() {
           field));
 }
 
-Fields KrylovKit::begin(Fields given) {
+void KrylovKit::begin(const Fields& given) {
   if (is_stage()) unsurveyed_ = given;  // Each stage has its own time.
-  given.insert(blocks_.begin(), blocks_.end());
-  return given;
 }
 
 Survey& KrylovKit::survey() {
@@ -181,6 +159,7 @@ Field KrylovKit::correction(Weighing weighing, const Residual& residual, const F
       return method(weighing, true).correction(residual, zero_, given, convergence);
     } catch (const UnfitForCg&) {
       if (!is_automatic_) throw;
+      if (!is_stage() && preconditioning_->can_factor_soon()) convergence.fail("has met an indefinite operator", "");
     }
     convergence.change_to_gmres();
   }

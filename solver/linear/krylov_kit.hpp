@@ -2,8 +2,8 @@
 // survey.
 #pragma once
 
-#include <opflow/solver/linear/block_jacobi.hpp>
 #include <opflow/solver/linear/iterate.hpp>
+#include <opflow/solver/linear/preconditioning.hpp>
 #include <opflow/solver/linear/scaling.hpp>
 #include <opflow/solver/linear/symmetry.hpp>
 
@@ -28,13 +28,15 @@ class KrylovKit {
   void precondition(const Fields& given = {});
   /// Throws an InputError if a field diffuses, but no boundary has a value or a flux for it.
   void require_boundary_conditions();
-  /// Starts a solve. Returns `given` with the preconditioner.
-  Fields begin(Fields given);
+  /// Starts a solve.
+  void begin(const Fields& given);
+  void set_tolerance(std::optional<double> tolerance) { settings_.tolerance = tolerance; }
 
   /// They name the method that solves start with.
   const SolverOptions& settings() const { return settings_; }
   bool is_stage() const { return kind_ == Kind::ImplicitStage; }
-  bool has_blocks() const { return settings_.preconditioner == SolverOptions::Preconditioner::BlockJacobi; }
+  bool is_preconditioned() const { return preconditioning_->kind() != Preconditioning::Kind::None; }
+  Preconditioning& preconditioning() const { return *preconditioning_; }
   const KrylovSpace& space() const { return space_; }
   const Field& zero() const { return zero_; }
   /// Only if solves start with CG.
@@ -54,7 +56,7 @@ class KrylovKit {
     std::unique_ptr<KrylovMethod> gmres;
   };
 
-  void choose_method();
+  Preconditioning::Traits choose_method();
   const Routine& apply();
   Kernels& kernels(Weighing weighing);
   const KrylovMethod& method(Weighing weighing, bool is_cg);
@@ -71,8 +73,7 @@ class KrylovKit {
   std::optional<Survey> survey_;
   /// The arguments for a survey that is still to be made.
   std::optional<Fields> unsurveyed_;
-  std::optional<JacobiBlocks> jacobi_;
-  Fields blocks_;
+  std::shared_ptr<Preconditioning> preconditioning_;
   std::map<Weighing, Kernels> kernels_;
 };
 

@@ -1,16 +1,21 @@
 #include <opflow/solver/linear/krylov_method.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/language.hpp>
 
 namespace opflow {
+namespace {
 
-std::string LinearSystem::place() const { return "solving for " + quoted_list(packing.names()); }
+constexpr const char* kPreconditioned = "(preconditioned)";
+
+}  // namespace
 
 Expr KrylovSpace::dual(const Expr& vector) const { return is_weighted ? mass(vector) : vector; }
 
@@ -22,12 +27,35 @@ Field KrylovSpace::numbers(int count) const {
   return placeholder(dg(), {packing.dtype(), Domain::scalar(), *packing.type(count).shape});
 }
 
-Routine KrylovSpace::routine(NamedExprs results, const std::vector<std::string>& vectors,
-                             Fields others) const {
-  for (const std::string& name : vectors) others.emplace(name, packing.placeholder());
-  Routine made(std::move(results), dg(), merged(arguments, std::move(others)));
-  made.build();
-  return made;
+WeighingRoutine::WeighingRoutine(const KrylovSpace& space, NamedExprs first, const Rest& rest,
+                                 std::vector<std::string> vectors, const Fields& others)
+    : preconditioner_(space.preconditioner) {
+  std::map<std::string, Expr> values(first.begin(), first.end());
+  Expr residual = first[0].second;
+  const auto add_part = [&](const NamedExprs& results) {
+    parts_.emplace_back(space.routine(results, vectors, others), names_of(results));
+  };
+  if (preconditioner_) {
+    add_part(std::exchange(first, {}));
+    for (auto& [name, value] : values) value = input(vectors.emplace_back(name));
+    residual = input(vectors.emplace_back(kPreconditioned));
+  }
+  std::ranges::copy(rest(space.weigh ? space.weigh(residual) : residual, values), std::back_inserter(first));
+  add_part(first);
+}
+
+Future WeighingRoutine::operator()(Fields given) const {
+  Future first = parts_[0].first(given);
+  if (!preconditioner_) return first;
+  Fields results;
+  for (const std::string& name : parts_[0].second) {
+    results.emplace(name, first[name]);
+    if (first[name].type().domain == Domain::volume()) given.insert_or_assign(name, first[name]);
+  }
+  given.emplace(kPreconditioned, (*preconditioner_)(first[parts_[0].second[0]]));
+  const Future second = parts_[1].first(std::move(given));
+  for (const std::string& name : parts_[1].second) results.emplace(name, second[name]);
+  return Future(std::move(results));
 }
 
 LargestEigenpair::LargestEigenpair(double a, double b, double d)
@@ -37,14 +65,15 @@ LargestEigenpair::LargestEigenpair(double a, double b, double d)
   sine = std::sin(angle);
 }
 
-Convergence::Convergence(const SolverOptions& settings, double residual)
-    : settings_(settings), report_{0, {0}} {
+Convergence::Convergence(const SolverOptions& settings, double residual, Patience patience)
+    : settings_(settings), report_{0, {0}}, patience_(std::move(patience)) {
   correct(residual);
 }
 
 void Convergence::begin(Pass pass) {
   pass_ = std::move(pass);
   start_ = residual();
+  first_iteration_ = report_.iterations;
   reduction_ = 1;
   inverse_norm_ = 0;
 }
@@ -61,6 +90,10 @@ void Convergence::record(double reduction, double inverse_norm) {
   reduction_ = reduction;
   inverse_norm_ = inverse_norm;
   correct(start_ * reduction);
+  // Two digits are granted, since the first are often the slowest.
+  const double digits = 2 + std::max(0.0, -std::log10(reduction));
+  if (report_.iterations - first_iteration_ > patience_.iterations * digits / 10 && patience_.is_over)
+    has_given_up_ = std::exchange(patience_.is_over, nullptr)();
 }
 
 void Convergence::correct(double residual) {

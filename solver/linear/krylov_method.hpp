@@ -3,32 +3,19 @@
 
 #include <opflow/core/base/error.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
-#include <opflow/solver/packing.hpp>
-#include <opflow/solver/routine.hpp>
+#include <opflow/solver/sparse/linear_system.hpp>
 
 namespace opflow {
-
-/// An equation for the packed unknowns. The functions take vectors that are inputs or stored().
-struct LinearSystem {
-  Packing packing;
-  std::function<Expr(const Expr&)> affine;
-  /// The same without its constant terms.
-  std::function<Expr(const Expr&)> linear;
-  Fields arguments;
-
-  const Discretization& dg() const { return packing.discretization(); }
-  /// For errors.
-  std::string place() const;
-};
 
 /// A number for each entry of the packed unknowns.
 using PerEntry = std::vector<double>;
 
-/// A system with an inner product and a scaling. The methods solve weigh(linear(sizes * y)) = weigh(r).
+/// A system with an inner product and a scaling. The methods solve linear(sizes * y) = r, with both sides weighed.
 struct KrylovSpace : LinearSystem {
   /// Whether the inner product has the mass matrix.
   bool is_weighted = false;
-  /// Scales or preconditions a residual. Empty for none.
+  /// A residual passes through these two in turn. Either may be absent.
+  std::shared_ptr<const Preconditioner> preconditioner;
   std::function<Expr(const Expr&)> weigh;
   /// What the entries of a correction are measured in.
   Expr sizes = 1;
@@ -39,12 +26,27 @@ struct KrylovSpace : LinearSystem {
   Expr dual(const Expr& vector) const;
   /// The inner products of each of `vectors` with `other`, as one reduction. `vectors` are conjugated.
   Expr products(const std::vector<Expr>& vectors, const Expr& other) const;
-  Expr weighed(const Expr& residual) const { return weigh ? weigh(residual) : residual; }
 
   /// Stands for `count` products.
   Field numbers(int count) const;
-  /// Builds a routine whose inputs are the system's arguments, `vectors` and `others`.
-  Routine routine(NamedExprs results, const std::vector<std::string>& vectors, Fields others = {}) const;
+};
+
+/// A routine that weighs a residual on its way. Without a preconditioner it is one program.
+class WeighingRoutine {
+ public:
+  /// Gives more results, from the weighed residual and from the first results' vectors, by name.
+  using Rest = std::function<NamedExprs(const Expr& weighed, const std::map<std::string, Expr>& first)>;
+
+  /// The residual is the first of `first`. The last two are as for LinearSystem::routine().
+  WeighingRoutine(const KrylovSpace& space, NamedExprs first, const Rest& rest, std::vector<std::string> vectors,
+                  const Fields& others);
+
+  Future operator()(Fields given) const;
+
+ private:
+  std::shared_ptr<const Preconditioner> preconditioner_;
+  /// One, or those before and after the preconditioner, each with the names of its results.
+  std::vector<std::pair<Routine, std::vector<std::string>>> parts_;
 };
 
 /// A solve that gave up. A shorter time step may cure it.
@@ -55,6 +57,12 @@ class NoConvergence : public RunError {
 
   /// How far it came.
   SolveReport report;
+};
+
+/// An equation that no other solver would solve either.
+class NoSolution : public NoConvergence {
+ public:
+  using NoConvergence::NoConvergence;
 };
 
 /// An operator that CG cannot solve with, and GMRES may.
@@ -76,8 +84,14 @@ class Convergence {
     double settled;
   };
 
+  /// A pass that needs more than so many iterations for ten digits ends early, if `is_over` then agrees.
+  struct Patience {
+    int iterations;
+    std::function<bool()> is_over;
+  };
+
   /// `settings` names the method. All residuals are relative to that of the zero vector.
-  Convergence(const SolverOptions& settings, double residual);
+  Convergence(const SolverOptions& settings, double residual, Patience patience);
 
   void begin(Pass pass);
   /// Notes that GMRES starts the pass over.
@@ -95,7 +109,7 @@ class Convergence {
   double inverse_norm() const { return inverse_norm_; }
   bool has_reached_aim() const { return reduction_ <= pass_.aim; }
   bool is_settled() const { return residual() <= pass_.settled; }
-  bool is_exhausted() const { return report_.iterations >= settings_.max_iterations; }
+  bool is_exhausted() const { return has_given_up_ || report_.iterations >= settings_.max_iterations; }
   bool is_by_cg() const { return settings_.solver == SolverOptions::Solver::Cg; }
   const SolveReport& report() const { return report_; }
 
@@ -105,7 +119,10 @@ class Convergence {
  private:
   SolverOptions settings_;
   SolveReport report_;
+  Patience patience_;
+  bool has_given_up_ = false;
   Pass pass_{};
+  int first_iteration_ = 0;
   double start_ = 0;
   double reduction_ = 1;
   double inverse_norm_ = 0;

@@ -17,13 +17,14 @@
 #include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
+#include <opflow/solver/linear/steady_newton.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
 namespace {
 
 constexpr std::string_view kIfNonlinear =
-    "step it in time instead, or pass the nonlinear factor as an argument and iterate";
+    "use solve_steady, which takes Newton's method, or pass the nonlinear factor as an argument and iterate";
 
 LinearSystem system_of(const Packing& packing, const NamedExprs& results, const NamedExprs& linear,
                        Fields arguments) {
@@ -31,6 +32,14 @@ LinearSystem system_of(const Packing& packing, const NamedExprs& results, const 
           .affine = [=](const Expr& x) { return packing.apply(results, x, t()); },
           .linear = [=](const Expr& x) { return packing.apply(linear, x, t()); },
           .arguments = std::move(arguments)};
+}
+
+Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Field& guess, const Fields& arguments,
+                     const SolverOptions& settings) {
+  KrylovKit kit(system_of(packing, rates, linear_part(rates, packing.names(), {}).results, arguments), settings,
+                KrylovKit::Kind::General);
+  kit.precondition();
+  return refine(kit, {}, guess, {}, kit.space().place());
 }
 
 }  // namespace
@@ -44,6 +53,10 @@ SolverOptions checked(SolverOptions settings) {
   require(settings.max_iterations > 0, "max_iterations", settings.max_iterations, "give a positive number");
   require(settings.restart.value_or(1) > 0, "restart", settings.restart.value_or(1),
           "give a positive number");
+  if (settings.solver == SolverOptions::Solver::Direct &&
+      settings.preconditioner != SolverOptions::Preconditioner::Automatic)
+    throw InputError(place_or("SolverOptions"), "the direct solver takes no preconditioner",
+                     "leave out one of the two");
   if (settings.solver == SolverOptions::Solver::Cg && std::exchange(settings.restart, std::nullopt))
     log_warning(place_or("SolverOptions::restart"), "only GMRES restarts, so this has no effect",
                 "leave it out");
@@ -206,14 +219,12 @@ SolveReport solve_steady(const Operator& rates, State& state, const SolverOption
   const Packing packing(state);
   const NamedExprs ordered = packing.rates_by_field(rates);
   check_field_values(state, ordered, arguments, "the rate of");
-  const LinearPart linear = linear_part(ordered, packing.names(), kIfNonlinear);
   const Fields given = merged(arguments, {{"t", state.time()}});
-  LinearityTest(linear, state.discretization(), packing.placeholders()).require(given);
+  require_linear_calls(ordered, packing, given);
   LawWatch law_watch(rates, /*stiff=*/{}, state, Regime::Steady);
   law_watch.start(state, arguments);
-  KrylovKit kit(system_of(packing, ordered, linear.results, given), settings, KrylovKit::Kind::General);
-  kit.precondition();
-  auto [x, report] = refine(kit, {}, StateAccess::packed(state), {}, kit.space().place());
+  auto [x, report] = (is_linear_in(ordered, packing.names()) ? solve_linear : solve_nonlinear)(
+      packing, ordered, StateAccess::packed(state), given, settings);
   StateAccess::packed(state) = std::move(x);
   StateAccess::history(state).clear();
   law_watch.examine_boundaries(state, arguments);

@@ -1,4 +1,4 @@
-// Matrix-free solvers of linear equations, with all vectors on the device.
+// Solvers of linear and nonlinear equations.
 #pragma once
 
 #include <opflow/solver/state.hpp>
@@ -7,24 +7,33 @@ OPFLOW_BEGIN_API
 
 struct SolverOptions {
   enum class Solver : std::uint8_t {
-    /// CG while the operator proves symmetric and definite, and otherwise GMRES.
+    /// The direct solver where that is fastest or all else stalls. Otherwise CG while the operator proves
+    /// symmetric and definite, and GMRES if not.
     Automatic,
     /// Restarted GMRES, for any operator.
     Gmres,
     /// Conjugate gradients, for a symmetric operator that is positive or negative definite.
     Cg,
+    /// Sparse LU factors of the assembled matrix. It takes no preconditioner.
+    Direct,
   };
   enum class Preconditioner : std::uint8_t {
     None,
     /// The inverse of each element's coupling with itself.
     BlockJacobi,
+    /// Incomplete factors of the couplings between neighbours, for flows.
+    BlockIlu,
+    /// For elliptic equations.
+    Multigrid,
+    /// One that suits the operator, and another if that stalls.
+    Automatic,
   };
 
   Solver solver = Solver::Automatic;
   /// The residual to reach, relative to that of the zero vector. Its square root then bounds each field's
   /// error. By default that error is at most 1e-6 of the field's size, or 1e-3 in float32.
   std::optional<double> tolerance = {};
-  Preconditioner preconditioner = Preconditioner::None;
+  Preconditioner preconditioner = Preconditioner::Automatic;
   int max_iterations = 10'000;
   /// The iterations after which GMRES restarts. It holds a vector for each. By default the number grows while
   /// progress is slow.
@@ -32,10 +41,16 @@ struct SolverOptions {
 };
 
 struct SolveReport {
+  /// Counts all linear iterations, those of attempts that stalled too.
   int iterations = 0;
   /// Relative residuals, at the start and after each iteration. The last is computed from the solution
   /// itself.
   std::vector<double> residuals;
+  /// What found the solution, by the names that cases use: "cg" and "multigrid", for example.
+  std::string solver = {};
+  std::string preconditioner = {};
+  /// It is 0 for a linear equation.
+  int newton_steps = 0;
 };
 
 struct Solution {
@@ -66,7 +81,7 @@ class LinearSolver {
 };
 
 /// Replaces the state's fields by those whose rates vanish. The fields are the guess, and t is the state's
-/// time.
+/// time. A nonlinear equation is solved by Newton's method.
 SolveReport solve_steady(const Operator& rates, State& state, const SolverOptions& settings = {},
                          const Fields& arguments = {});
 

@@ -14,16 +14,19 @@
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
-#include <opflow/solver/linear/noise.hpp>
-#include <opflow/solver/routine.hpp>
+#include <opflow/solver/noise.hpp>
+#include <opflow/solver/sparse/linear_system.hpp>
 
 namespace opflow {
 namespace {
 
 /// Relative. It leaves room for a function that computes in float32, or iterates.
 constexpr double kLargestDefect = 1e-4;
+
+constexpr std::string_view kIfCallIsNonlinear = "write it in the operator language, which has derivatives";
 
 bool is_known_to_be_linear(const Expr& call) {
   return call.op() == Op::Call && !call.attribute().as<Called>().callable->linear_arguments.empty();
@@ -79,6 +82,50 @@ LinearPart linear_part(const NamedExprs& results, const std::vector<std::string>
   }
   for (const auto& [name, e] : results) linear.results.emplace_back(name, part(e));
   return linear;
+}
+
+bool is_linear_in(const NamedExprs& results, const std::vector<std::string>& unknowns) {
+  const std::vector<Expr> roots = values_of(results);
+  const Dependence dependence(roots, is_input_among(unknowns));
+  return std::ranges::none_of(postorder(roots), [&](const Expr& e) {
+    return dependence.degree(e) == Degree::Nonlinear ||
+           (e.op() == Op::Call && dependence.varies(e) && !is_known_to_be_linear(e) &&
+            e.attribute().as<Called>().callable->tangent());
+  });
+}
+
+void require_linear_calls(const NamedExprs& results, const Packing& unknowns, const Fields& arguments) {
+  if (is_linear_in(results, unknowns.names()))
+    LinearityTest(linear_part(results, unknowns.names(), kIfCallIsNonlinear), unknowns.discretization(),
+                  unknowns.placeholders())
+        .require(arguments);
+}
+
+std::function<Expr(const Expr&)> jacobian_of(const NamedExprs& results, const Packing& in, const Packing& out) {
+  if (is_linear_in(results, in.names()))
+    return [in, out, linear = linear_part(results, in.names(), {}).results](const Expr& v) {
+      return out.pack(in.over(linear, v, t()));
+    };
+  const Expr point = input(LinearSystem::kPoint);
+  return [point, there = out.pack(in.over(results, point, t()))](const Expr& v) { return tangent(there, point, v); };
+}
+
+Fields zero_unknowns(const BoundOperator& op, const std::vector<std::pair<std::string, Type>>& unknowns,
+                     const Fields& arguments, std::string_view place) {
+  const Discretization& dg = op.impl().dg;
+  const std::vector<std::string> inputs = input_names(values_of(op.impl().results));
+  Fields zeros;
+  for (const auto& [name, type] : unknowns) {
+    if (std::ranges::count(inputs, name) == 0)
+      throw InputError(place, fmt::format("the operator has no input '{}'", name), suggest(name, inputs));
+    if (zeros.contains(name) || arguments.contains(name))
+      throw InputError(place, fmt::format("'{}' is given twice", name),
+                       "list each input once, as an unknown or as an argument");
+    const Domain domain = type.domain ? *type.domain : default_domain(op, name);
+    zeros.emplace(name, zero_field(dg, {type.dtype.value_or(dg.precision()), domain,
+                                        canonical(type.shape.value_or(Shape{}), space_of(dg).dimension)}));
+  }
+  return zeros;
 }
 
 LinearityTest::LinearityTest(const LinearPart& linear, const Discretization& dg, const Fields& unknowns)

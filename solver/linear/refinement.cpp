@@ -20,20 +20,21 @@ bool is_within(const PerEntry& errors, const PerEntry& limits) {
 
 class Refinement {
  public:
-  Refinement(KrylovKit& kit, Field rhs, Fields given)
+  Refinement(KrylovKit& kit, Field rhs, Fields given, Persistence persistence)
       : kit_(kit),
+        persistence_(persistence),
         packing_(kit.space().packing),
         precision_(packing_.discretization().precision()),
         rhs_(std::move(rhs)),
         given_(std::move(given)),
         least_sizes_(packing_.size()),
         // The sizes of several entries come from the first residual, which thus needs a scaling without them.
-        scaling_(packing_.size() > 1 ? even_scaling(kit.space(), kit.has_blocks())
+        scaling_(packing_.size() > 1 ? even_scaling(kit.space(), kit.is_preconditioned())
                                      : scaling_for(least_sizes_)) {}
 
   Refined solve(const std::optional<Field>& guess) {
     Iterate origin = at(kit_.zero());
-    if (is_negligible(origin.residual_peaks)) return {kit_.zero(), {0, {0}}};
+    if (is_negligible(origin.residual_peaks)) return {kit_.zero(), named({0, {0}}, kit_.settings().solver == SolverOptions::Solver::Cg)};
     least_sizes_ =
         kit_.is_stage() ? origin.residual_peaks : sizes_from_data(origin.residual_peaks, kit_.survey());
     origin = prepared(origin, unit_for(std::ranges::max(origin.residual_peaks), precision_));
@@ -42,13 +43,13 @@ class Refinement {
 
     // A guess that is worse than none would only cost digits, and one of zero is none.
     Iterate present = origin;
-    if (guess)
+    if (guess && (!kit_.is_preconditioned() || std::ranges::max(kit_.survey().means(*guess).magnitude) != 0))
       if (Iterate guessed = at(*guess);
           guessed.weighed_mean <= origin.weighed_mean && guessed.solution.peak != origin.solution.peak) {
         present = std::move(guessed);
         bounds_.allow_for_guess();
       }
-    Convergence convergence(kit_.settings(), relative(present));
+    Convergence convergence(kit_.settings(), relative(present), patience());
     if (!kit_.is_stage()) kit_.require_boundary_conditions();
     Diagnosis(kit_, scaling_, bounds_, convergence).require_solvable(origin, units_.weighed, arguments());
     const Field first = present.x;
@@ -57,12 +58,25 @@ class Refinement {
     if (left > targets_.residual || !is_within(bounds_.from_residual(present), bounds_.wanted(present)))
       present =
           refined(std::move(present), std::min(targets_.reduction / left, kLeastReduction), convergence);
-    return {levelled(present.x, first), convergence.report()};
+    return {levelled(present.x, first), named(convergence.report(), convergence.is_by_cg())};
   }
 
  private:
   static constexpr double kLeastReduction = 0.1;
   static constexpr int kMostPasses = 12;
+
+  /// Factors that need many iterations are those of a singular matrix.
+  Convergence::Patience patience() const {
+    Preconditioning& help = kit_.preconditioning();
+    return {help.patience(), [&] { return persistence_ == Persistence::Slight || help.kind() == Preconditioning::Kind::Direct || help.has_stronger(); }};
+  }
+
+  SolveReport named(SolveReport report, bool is_by_cg) const {
+    const bool is_direct = kit_.preconditioning().kind() == Preconditioning::Kind::Direct;
+    report.solver = is_direct ? "direct" : is_by_cg ? "cg" : "gmres";
+    report.preconditioner = is_direct ? "none" : kit_.preconditioning().name();
+    return report;
+  }
 
   Iterate refined(Iterate present, double aim, Convergence& convergence) {
     PerEntry errors(packing_.size(), HUGE_VAL);
@@ -128,9 +142,9 @@ class Refinement {
   }
 
   Scaling scaling_for(const PerEntry& sizes) {
-    if (!kit_.is_stage()) return scaling_by_survey(kit_.space(), sizes, kit_.has_blocks(), kit_.survey());
-    if (!are_disparate(sizes)) return even_scaling(kit_.space(), kit_.has_blocks());
-    return scaling_by_sizes(kit_.space(), sizes, kit_.has_blocks(), kit_.survey());
+    if (!kit_.is_stage()) return scaling_by_survey(kit_.space(), sizes, kit_.is_preconditioned(), kit_.survey());
+    if (!are_disparate(sizes)) return even_scaling(kit_.space(), kit_.is_preconditioned());
+    return scaling_by_sizes(kit_.space(), sizes, kit_.is_preconditioned(), kit_.survey());
   }
 
   Fields arguments() const { return merged(given_, scaling_.arguments); }
@@ -172,7 +186,7 @@ class Refinement {
 
   /// A free level stays that of the `first` iterate. Weights that vary in space would let it drift.
   Field levelled(const Field& x, const Field& first) {
-    if ((scaling_.weighing != Weighing::ByNode && !kit_.has_blocks()) || !free_entry(kit_)) return x;
+    if ((scaling_.weighing != Weighing::ByNode && !kit_.is_preconditioned()) || !free_entry(kit_)) return x;
     PerEntry shift = kit_.survey().means(first).net;
     const PerEntry level = kit_.survey().means(x).net;
     for (std::size_t i = 0; i < shift.size(); ++i)
@@ -182,6 +196,7 @@ class Refinement {
   }
 
   KrylovKit& kit_;
+  Persistence persistence_;
   const Packing& packing_;
   DType precision_;
   Field rhs_;
@@ -200,9 +215,39 @@ class Refinement {
 }  // namespace
 
 Refined refine(KrylovKit& kit, const std::optional<Field>& rhs, const std::optional<Field>& guess,
-               Fields given, const std::string& place) {
+               const Fields& given, const std::string& place, Persistence persistence) {
   const PlaceScope scope(Place{place});
-  return Refinement(kit, rhs.value_or(kit.zero()), kit.begin(std::move(given))).solve(guess);
+  kit.begin(given);
+  Preconditioning& help = kit.preconditioning();
+  SolveReport wasted;
+  // The direct solver tells best what is wrong with an equation.
+  std::optional<NoConvergence> verdict;
+  for (;;) try {
+      Refined refined = Refinement(kit, rhs.value_or(kit.zero()), given, persistence).solve(guess);
+      refined.report = continued(std::move(wasted), std::move(refined.report));
+      return refined;
+    } catch (const NoSolution&) {
+      throw;
+    } catch (NoConvergence& failure) {
+      log_debug(failure.what());
+      wasted = failure.report = continued(std::move(wasted), failure.report);
+      if (help.kind() == Preconditioning::Kind::Direct) verdict = failure;
+      const bool goes_on = persistence == Persistence::Utmost || (persistence == Persistence::Modest && help.has_stronger());
+      if (goes_on && help.fall_back()) continue;
+      if (!verdict) throw;
+      verdict->report = std::move(wasted);
+      throw NoConvergence(*verdict);
+    }
+}
+
+SolveReport continued(SolveReport earlier, SolveReport later) {
+  if (later.residuals.empty()) return earlier;
+  earlier.residuals.resize(earlier.iterations);
+  later.residuals.insert(later.residuals.begin(), earlier.residuals.begin(), earlier.residuals.end());
+  later.iterations += earlier.iterations;
+  later.newton_steps += earlier.newton_steps;
+  if (later.solver.empty()) std::tie(later.solver, later.preconditioner) = std::tie(earlier.solver, earlier.preconditioner);
+  return later;
 }
 
 }  // namespace opflow

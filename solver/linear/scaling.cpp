@@ -8,7 +8,6 @@
 
 #include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/language.hpp>
-#include <opflow/solver/linear/block_jacobi.hpp>
 #include <opflow/solver/linear/symmetry.hpp>
 
 namespace opflow {
@@ -59,9 +58,9 @@ PerEntry shares_of(const Scaling& scaling, const std::vector<PerEntry>& coupling
   return shares;
 }
 
-Scaling by_entry(const KrylovSpace& space, const PerEntry& sizes, const PerEntry& rows, bool has_blocks,
+Scaling by_entry(const KrylovSpace& space, const PerEntry& sizes, const PerEntry& rows, bool is_preconditioned,
                  const std::vector<PerEntry>& couplings) {
-  Scaling scaling{has_blocks         ? Weighing::ByBlocks
+  Scaling scaling{is_preconditioned         ? Weighing::ByPreconditioner
                   : sizes.size() > 1 ? Weighing::ByEntry
                                      : Weighing::None,
                   sizes};
@@ -107,31 +106,28 @@ KrylovSpace scaled(KrylovSpace space, Weighing weighing) {
         return weights * weak_form(space, r);
       };
       break;
-    case Weighing::ByBlocks:
-      space.arguments.merge(placeholder_blocks(packing));
-      space.weigh = [packing, sizes = space.sizes](const Expr& r) {
-        return apply_blocks(packing, r) / sizes;
-      };
+    case Weighing::ByPreconditioner:
+      space.weigh = [sizes = space.sizes](const Expr& preconditioned) { return preconditioned / sizes; };
       break;
   }
   return space;
 }
 
-Scaling even_scaling(const KrylovSpace& space, bool has_blocks) {
+Scaling even_scaling(const KrylovSpace& space, bool is_preconditioned) {
   const PerEntry ones(space.packing.size(), 1);
-  return by_entry(space, ones, ones, has_blocks, {});
+  return by_entry(space, ones, ones, is_preconditioned, {});
 }
 
-Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool has_blocks, Survey& survey) {
-  return by_entry(space, centred(sizes), sizes, has_blocks, survey.couplings());
+Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey) {
+  return by_entry(space, centred(sizes), sizes, is_preconditioned, survey.couplings());
 }
 
-Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool has_blocks, Survey& survey) {
+Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey) {
   const PerEntry units = centred(sizes), rows = row_sizes(survey.couplings(), units);
-  Scaling scaling = by_entry(space, units, rows, has_blocks, survey.couplings());
+  Scaling scaling = by_entry(space, units, rows, is_preconditioned, survey.couplings());
   const Survey::Rows& nodes = survey.rows(units);
   scaling.contrast = nodes.contrast;
-  if (has_blocks) return scaling;
+  if (is_preconditioned) return scaling;
   if (nodes.contrast > kLeastContrast) {
     scaling.weighing = Weighing::ByNode;
     scaling.arguments.insert_or_assign(kRowWeights, nodes.reciprocals);

@@ -7,7 +7,7 @@
 namespace opflow {
 
 /// What a residual is multiplied by. Each has kernels of its own.
-enum class Weighing : std::uint8_t { None, ByEntry, ByNode, ByBlocks };
+enum class Weighing : std::uint8_t { None, ByEntry, ByNode, ByPreconditioner };
 
 struct Scaling {
   Weighing weighing;
@@ -27,11 +27,11 @@ struct Scaling {
 KrylovSpace scaled(KrylovSpace space, Weighing weighing);
 
 /// All entries count alike.
-Scaling even_scaling(const KrylovSpace& space, bool has_blocks);
+Scaling even_scaling(const KrylovSpace& space, bool is_preconditioned);
 /// For an operator whose results are in the units of its unknowns, which are of these sizes.
-Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool has_blocks, Survey& survey);
+Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey);
 /// For any operator.
-Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool has_blocks, Survey& survey);
+Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey);
 
 /// Whether those that are not zero differ too much for one norm to serve them all.
 bool are_disparate(const PerEntry& sizes);

@@ -5,7 +5,7 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/discretization_impl.hpp>
-#include <opflow/solver/linear/noise.hpp>
+#include <opflow/solver/noise.hpp>
 
 namespace opflow {
 namespace {

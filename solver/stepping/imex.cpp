@@ -1,6 +1,4 @@
 // An additive Runge-Kutta method: explicit in the operator's rates, diagonally implicit in a stiff part.
-#include <array>
-
 #include <fmt/core.h>
 
 #include <opflow/core/expr/language.hpp>
@@ -8,39 +6,16 @@
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/state_access.hpp>
-#include <opflow/solver/stepping/butcher_table.hpp>
+#include <opflow/solver/stepping/kennedy_carpenter.hpp>
+#include <opflow/solver/stepping/lagged_preconditioner.hpp>
 
 namespace opflow {
 namespace {
 
-// ARK3(2)4L[2]SA of Kennedy and Carpenter, Applied Numerical Mathematics 44 (2003). Both parts have the
-// same weights and times.
-constexpr std::size_t kStages = 4;
-constexpr double kDiagonal = 1767732205903.0 / 4055673282236;
-constexpr std::array<std::array<double, kStages>, kStages> kImplicit{
-    {{},
-     {kDiagonal, kDiagonal},
-     {2746238789719.0 / 10658868560708, -640167445237.0 / 6845629431997, kDiagonal},
-     {1471266399579.0 / 7840856788654, -4482444167858.0 / 7529755066697, 11266239266428.0 / 11593286722821,
-      kDiagonal}}};
-
-ButcherTable explicit_table() {
-  return checked({.a = {{2 * kDiagonal},
-                        {5535828885825.0 / 10492691773637, 788022342437.0 / 10882634858940},
-                        {6485989280629.0 / 16251701735622, -4246266847089.0 / 9704473918619,
-                         10755448449292.0 / 10357097424841}},
-                  .b = {kImplicit.back().begin(), kImplicit.back().end()},
-                  .c = {0, 2 * kDiagonal, 3.0 / 5, 1},
-                  .embedded = {2756255671327.0 / 12835298489170, -10771552573575.0 / 22201958757719,
-                               9247589265047.0 / 10645013368117, 2193209047091.0 / 5459859503100}});
-}
+using namespace kennedy_carpenter;
 
 constexpr std::string_view kIfStiffIsNonlinear =
     "keep this term among the explicit rates, or take an explicit stepper";
-
-// In the history: where the preconditioner was computed.
-constexpr const char* kProbedTime = "preconditioner time";
-constexpr const char* kProbedStep = "preconditioner dt";
 
 /// The rates of one part at each stage, as inputs, with weights that are given at run time.
 struct Part {
@@ -66,6 +41,7 @@ class Imex : public Integrator {
     if (solver_) return;
     linearity_.require(merged(equation_.arguments(), {{"t", state.time()}}));
     solver_.emplace(stage_system(state.time()), settings_, KrylovKit::Kind::ImplicitStage);
+    preconditioner_.emplace(*solver_, false);
   }
   const Routine& main_routine() const override { return explicit_rate_; }
   int kernels_per_step() const override {
@@ -77,12 +53,21 @@ class Imex : public Integrator {
     Trial trial{.history = StateAccess::history(state), .dt = dt};
     trial.history.erase(PackedEquation::kRate);
     linearity_.require(merged(arguments, {{"t", state.time() + dt}}));
-    update_preconditioner(arguments, state.time(), dt, trial.history);
 
-    Fields given = PackedEquation::given(arguments, StateAccess::packed(state), state.time(), dt);
-    for (std::size_t s = 0; s < kStages; ++s)
-      for (const Part* part : {&stiff_, &explicit_}) given.emplace(part->rate(s), StateAccess::packed(state));
-    for (std::size_t s = 0; s < kStages; ++s) take_stage(s, state, arguments, given, report);
+    Fields given;
+    preconditioner_->serve(
+        state, dt, trial.history,
+        [&](double time, double step, const Field&) {
+          return merged(arguments, {{"t", time}, {PackedEquation::kStepSize, step}});
+        },
+        [&](Persistence persistence) {
+          given = PackedEquation::given(arguments, StateAccess::packed(state), state.time(), dt);
+          for (std::size_t s = 0; s < kStages; ++s)
+            for (const Part* part : {&stiff_, &explicit_}) given.emplace(part->rate(s), StateAccess::packed(state));
+          const std::int64_t before = report.solver_iterations;
+          for (std::size_t s = 0; s < kStages; ++s) take_stage(s, state, arguments, persistence, given, report);
+          return static_cast<double>(report.solver_iterations - before) / (kStages - 1);
+        });
     given.at("t") = state.time();
     const Future next = finish_(std::move(given));
     trial.packed = next["state"];
@@ -94,7 +79,7 @@ class Imex : public Integrator {
  private:
   /// The unknown is the stage's stiff rate k = stiff(known + diagonal dt k). Its tolerance is then relative
   /// to a rate and not to the state, so that a short step loses nothing.
-  void take_stage(std::size_t s, const State& state, const Fields& arguments, Fields& given,
+  void take_stage(std::size_t s, const State& state, const Fields& arguments, Persistence persistence, Fields& given,
                   RunReport& report) {
     const Field dt = given.at(PackedEquation::kStepSize);
     const double time = state.time() + table_.c[s] * dt.value();
@@ -107,7 +92,7 @@ class Imex : public Integrator {
     if (s > 0) {
       const Refined solved =
           refine(*solver_, k, {}, merged(arguments, {{"t", time}, {PackedEquation::kStepSize, dt}}),
-                 fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1));
+                 fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1), persistence);
       report.solver_iterations += solved.report.iterations;
       k = solved.solution;
     }
@@ -115,24 +100,6 @@ class Imex : public Integrator {
     given.insert_or_assign(stiff_.weight(s), kImplicit[s][s]);
     given.at(explicit_.rate(s)) = explicit_rate_(given)["rate"];
     ++report.rhs_evaluations;
-  }
-
-  /// One serves for steps within a factor of two. The history tells which, so that a restart finds it again.
-  void update_preconditioner(const Fields& arguments, double time, double dt, Fields& history) {
-    if (settings_.preconditioner == SolverOptions::Preconditioner::None) return;
-    const bool is_known = history.contains(kProbedTime) && history.contains(kProbedStep);
-    if (!is_known)
-      probed_.reset();  // New arguments clear the history, and may come with the same time and step.
-    if (const double known = is_known ? history.at(kProbedStep).value() : 0;
-        dt > 2 * known || 2 * dt < known) {
-      history.insert_or_assign(kProbedTime, time);
-      history.insert_or_assign(kProbedStep, dt);
-    }
-    const std::pair wanted(history.at(kProbedTime).value(), history.at(kProbedStep).value());
-    if (probed_ == wanted) return;
-    solver_->precondition(
-        merged(arguments, {{"t", wanted.first}, {PackedEquation::kStepSize, wanted.second}}));
-    probed_ = wanted;
   }
 
   LinearSystem stage_system(double time) const {
@@ -193,7 +160,7 @@ class Imex : public Integrator {
   Routine explicit_rate_;
   Routine finish_;
   std::optional<KrylovKit> solver_;
-  std::optional<std::pair<double, double>> probed_;
+  std::optional<LaggedPreconditioner> preconditioner_;
 };
 
 }  // namespace

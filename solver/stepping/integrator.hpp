@@ -1,6 +1,7 @@
 // What a method is behind its handle: a maker of integrators, each of which steps one equation.
 #pragma once
 
+#include <cmath>
 #include <complex>
 
 #include <opflow/solver/stepping/packed_equation.hpp>
@@ -67,8 +68,10 @@ struct Method::Impl {
   /// `state` is one that the equation is for, and is not kept.
   std::function<std::unique_ptr<Integrator>(const PackedEquation&, const State& state)> make_integrator;
   std::optional<Operator> after_stage;
-  /// The terms that it takes implicitly.
+  /// The terms that it takes implicitly, beside the rates.
   std::optional<Operator> stiff;
+
+  bool is_stable_at_any_step() const { return std::isinf(reach); }
 };
 
 }  // namespace opflow

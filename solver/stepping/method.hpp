@@ -72,6 +72,10 @@ Method adams_bashforth(int order, const std::optional<Multirate>& multirate = {}
 /// four stages and an error estimate. `stiff` is linear or affine in the fields, and may leave some out.
 Method ark3(Operator stiff, const SolverOptions& settings = {});
 
+/// The implicit half of ark3(), for all terms, linear or not. It is stable at any step, so an AutomaticStep
+/// stands for an adaptive one.
+Method esdirk3(const SolverOptions& settings = {});
+
 /// Finds a method without arguments, or "ab1" to "ab5". Any other name is an InputError.
 Method find_method(const std::string& name, const Place& place = std::source_location::current());
 

@@ -17,16 +17,16 @@ PackedEquation::PackedEquation(const State& state, const Operator& rates,
                                const Fields& arguments)
     : packing_(state),
       rates_(packing_.rates_by_field(rates)),
-      arguments_(arguments),
-      adaptive_(std::holds_alternative<AdaptiveStep>(step_size)) {
+      arguments_(arguments) {
   check_field_values(state, rates_, arguments, "the rate of");
   if (after_stage) {
     after_stage_ = packing_.by_field(*after_stage, "an after_stage value",
                                      [](const std::string& field) { return input(field); });
     check_field_values(state, after_stage_, arguments, "after_stage of");
   }
-  if (const auto* adaptive = std::get_if<AdaptiveStep>(&step_size);
-      adaptive && adaptive->absolute_tolerance) {
+  const auto* adaptive = std::get_if<AdaptiveStep>(&step_size);
+  if (adaptive) tolerance_ = adaptive->tolerance;
+  if (adaptive && adaptive->absolute_tolerance) {
     arguments_.emplace(kRelativeTolerance, adaptive->tolerance);
     arguments_.emplace(kAbsoluteTolerance, *adaptive->absolute_tolerance);
   }

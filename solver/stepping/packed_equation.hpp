@@ -11,7 +11,7 @@ class PackedEquation {
  public:
   /// An input of every routine, beside the packed state and t.
   static constexpr const char* kStepSize = "(dt)";
-  /// In the history of an adaptive run: the rate of the present state.
+  /// In the history of an adaptive or implicit run: the rate of the present state.
   static constexpr const char* kRate = "rate";
 
   /// Checks the operators in their authors' own terms.
@@ -22,12 +22,15 @@ class PackedEquation {
   /// As they were when it was made. Later ones have the same types.
   const Fields& arguments() const { return arguments_; }
 
+  const NamedExprs& rates() const { return rates_; }
   Expr rate(const Expr& q, const Expr& time) const { return packing_.apply(rates_, q, time); }
   bool has_after_stage() const { return !after_stage_.empty(); }
   /// Stored, as `q` must be.
   Expr after_stage(const Expr& q, const Expr& time) const;
 
-  bool is_adaptive() const { return adaptive_; }
+  bool is_adaptive() const { return tolerance_.has_value(); }
+  /// The relative one of adaptive steps.
+  const std::optional<double>& tolerance() const { return tolerance_; }
   /// The largest size of each entry of `change`, and then of each entry of `end`. With an absolute tolerance,
   /// the first are in units of the tolerance for a step from `start` to `end`.
   Expr error(const Expr& change, const Expr& start, const Expr& end) const;
@@ -42,7 +45,7 @@ class PackedEquation {
   NamedExprs rates_;
   NamedExprs after_stage_;
   Fields arguments_;
-  bool adaptive_;
+  std::optional<double> tolerance_;
 };
 
 /// What a method builds a step from.

@@ -217,6 +217,8 @@ StepLimit StabilityLimit::describe(const State& state, const Mode& mode) {
                             peak_of(holding(state, mode.shape), mode.entry))};
 }
 
-StepLimit StabilityLimit::explain(const State& state) { return describe(state, limiting_mode(state)); }
+StepLimit StabilityLimit::explain(const State& state) {
+  return describe(state, dynamics_.method().impl().is_stable_at_any_step() ? Mode() : limiting_mode(state));
+}
 
 }  // namespace opflow

@@ -69,7 +69,7 @@ void check_tolerance(double tolerance, const Method& method, std::optional<DType
   const std::string place = place_or("Stepper");
   if (!method.estimates_error())
     throw InputError(place, fmt::format("'{}' has no error estimate to adapt the step to", method.name()),
-                     R"(take "bs32", "dopri5", "ark3" or a table with embedded weights)");
+                     R"(take "bs32", "dopri5", "ark3", "esdirk3" or a table with embedded weights)");
   if (tolerance >= 1)
     throw InputError(place, fmt::format("the tolerance is {}", tolerance),
                      "give a relative error between 0 and 1, such as 1e-6");
@@ -145,7 +145,7 @@ Trial StepController::step(const State& state, const Fields& arguments, Integrat
                                              : ErrorScale::Worst{HUGE_VAL};
     if (error > 1) {
       proposal = dt * std::max(kLeastFactor, kSafety * std::pow(error, -exponent_));
-      fault = !trial ? "in longer ones the linear solver does not converge"
+      fault = !trial ? "in longer ones the implicit stages cannot be solved for"
                      : fmt::format("in longer ones the field '{}' {}", dynamics_.packing().field_of(entry),
                                    std::isinf(error) ? "gets a NaN or an infinity" : "misses the tolerance");
       continue;

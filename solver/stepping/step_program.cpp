@@ -12,7 +12,7 @@ StepProgram::StepProgram(Scheme scheme, const State& state, Fields arguments)
       integrator_(scheme_.method.impl().make_integrator(equation_, state)),
       dynamics_(scheme_, arguments_, equation_, *integrator_),
       limit_(dynamics_, scheme_.automatic(), scheme_.rates, state, arguments_),
-      watch_(dynamics_, fixed_step() ? &limit_ : nullptr) {
+      watch_(dynamics_, needs_guard() ? &limit_ : nullptr) {
   if (const auto* automatic = std::get_if<AutomaticStep>(&scheme_.step_size))
     pace_.emplace(*automatic, dynamics_, limit_);
   if (const auto* adaptive = std::get_if<AdaptiveStep>(&scheme_.step_size))
@@ -63,7 +63,7 @@ void StepProgram::start(State& state, Timeline& timeline, RunReport& report, boo
   watch_.start(state);
   if (controller_) controller_->start(state, arguments_, timeline.time_left(), report);
   if (pace_) pace_->start(state, timeline);
-  if (fixed_step()) guard_fixed_step(state, timeline);
+  guard_fixed_step(state, timeline);
 }
 
 void StepProgram::forget() {
@@ -79,7 +79,7 @@ Trial StepProgram::try_step(const State& state, Timeline& timeline, RunReport& r
 }
 
 void StepProgram::guard_fixed_step(const State& state, const Timeline& timeline) {
-  limit_.guard(state, std::min(*fixed_step(), timeline.time_left()), timeline.span(*fixed_step()));
+  if (needs_guard()) limit_.guard(state, std::min(*fixed_step(), timeline.time_left()), timeline.span(*fixed_step()));
 }
 
 }  // namespace opflow

@@ -38,6 +38,7 @@ class StepProgram {
 
  private:
   const double* fixed_step() const { return std::get_if<double>(&scheme_.step_size); }
+  bool needs_guard() const { return fixed_step() && !scheme_.method.impl().is_stable_at_any_step(); }
   void guard_fixed_step(const State& state, const Timeline& timeline);
 
   Scheme scheme_;

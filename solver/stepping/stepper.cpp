@@ -38,6 +38,15 @@ void check_step_size(const Scheme& scheme) {
   }
 }
 
+/// The cfl scales the steps, as it does those of other methods.
+StepSize by_accuracy_alone(StepSize size) {
+  constexpr double kTolerance = 1e-4;
+  if (const auto* automatic = std::get_if<AutomaticStep>(&size))
+    return AdaptiveStep{std::clamp(kTolerance * std::pow(automatic->cfl / AutomaticStep().cfl, 3), 1e-6, 0.1)};
+  if (auto* adaptive = std::get_if<AdaptiveStep>(&size)) adaptive->limit.reset();
+  return size;
+}
+
 void check_plan(const Until& until, const std::vector<Observer>& observers) {
   if (const auto* end = std::get_if<double>(&until); end && std::isnan(*end))
     throw InputError("Stepper", "the end time is NaN", "give a time, or Steps{count}");
@@ -97,6 +106,7 @@ struct Stepper::Impl {
 Stepper::Stepper(Method method, Operator rates, StepSize step_size, Fields arguments) {
   Scheme scheme{std::move(method), std::move(rates), std::move(step_size)};
   check_step_size(scheme);
+  if (scheme.method.impl().is_stable_at_any_step()) scheme.step_size = by_accuracy_alone(scheme.step_size);
   impl_ = std::make_shared<Impl>(Impl{std::move(scheme), std::move(arguments)});
 }
 

@@ -1,4 +1,4 @@
-#include <opflow/solver/linear/noise.hpp>
+#include <opflow/solver/noise.hpp>
 
 #include <random>
 

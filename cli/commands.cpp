@@ -98,7 +98,7 @@ RunSummary run(const Arguments& arguments) {
                      .time = simulation.state().time(),
                      .report = report,
                      .solve = simulation.solve_report(),
- .eigenvalues = mapped(simulation.modes(), &Eigenmode::value),
+                     .eigenvalues = mapped(simulation.modes(), &Eigenmode::value),
                      .statistics = dg.statistics(),
                      .setup_seconds = std::max(0.0, setup - compiling),
                      .measurements = std::move(measurements),

@@ -59,7 +59,8 @@ std::string stepping_rows(const RunSummary& run) {
     text += row("shocks", fmt::format("captured in {}, between t = {:.4g} and {:.4g}",
                                       count(report.capturing_steps, "step"), report.capturing_from,
                                       report.capturing_until));
-  if (run.report.solver_iterations > 0) text += row("solver", count(run.report.solver_iterations, "iteration"));
+  if (run.report.solver_iterations > 0)
+    text += row("solver", count(run.report.solver_iterations, "iteration"));
   text += seconds_row(run, "stepping");
   if (run.report.steps > 0)
     text += row("speed", fmt::format("{:.3g} GDOF/s with {} a step", run.gdofs_per_second(),
@@ -68,10 +69,11 @@ std::string stepping_rows(const RunSummary& run) {
 }
 
 std::string solver_text(const SolveReport& report) {
-  const std::string linear = report.preconditioner == "none" ? report.solver
-                                                             : report.solver + " with " + report.preconditioner;
-  return report.newton_steps == 0 ? linear
-                                  : fmt::format("{}, in {}", linear, count(report.newton_steps, "Newton step"));
+  const std::string linear =
+      report.preconditioner == "none" ? report.solver : report.solver + " with " + report.preconditioner;
+  return report.newton_steps == 0
+             ? linear
+             : fmt::format("{}, in {}", linear, count(report.newton_steps, "Newton step"));
 }
 
 std::string solving_rows(const RunSummary& run) {
@@ -85,7 +87,8 @@ std::string solving_rows(const RunSummary& run) {
 std::string eigenvalue_table(const std::vector<std::complex<double>>& eigenvalues) {
   std::string table = row("mode", fmt::format("{:<18} {}", " real part", " imaginary part"));
   for (std::size_t k = 0; k < eigenvalues.size(); ++k)
-    table += row(std::to_string(k), fmt::format("{:< 18.10e} {: .10e}", eigenvalues[k].real(), eigenvalues[k].imag()));
+    table += row(std::to_string(k),
+                 fmt::format("{:< 18.10e} {: .10e}", eigenvalues[k].real(), eigenvalues[k].imag()));
   return table;
 }
 
@@ -158,7 +161,8 @@ std::string to_text(const RunSummary& run) {
                             (is_parallel ? " on a rank's device at most" : " on the device at most"));
   if (run.output) text += row("output", run.output->string());
 
-  text += "\n" + (run.eigenvalues.empty() ? field_table(run.measurements) : eigenvalue_table(run.eigenvalues));
+  text +=
+      "\n" + (run.eigenvalues.empty() ? field_table(run.measurements) : eigenvalue_table(run.eigenvalues));
   if (!run.measurements.monitor.empty()) text += "\n" + row("monitor", " value");
   for (const auto& [name, value] : run.measurements.monitor)
     text += row(name, fmt::format("{: .10e}", value));

@@ -41,7 +41,7 @@ class Packing {
   /// `values` has one expression for each field, in order.
   Expr pack(const NamedExprs& values) const;
   /// `results` with the fields taken from `packed`, and with `time` for t. Boundary states replace only what
-  /// is read from memory, so `packed` must be an input or stored().
+  /// is read from memory, so `packed` must be an input, stored() or kept.
   NamedExprs over(const NamedExprs& results, const Expr& packed, const Expr& time) const;
   /// pack(over(...)): an operator from vectors to vectors.
   Expr apply(const NamedExprs& results, const Expr& packed, const Expr& time) const;

@@ -95,7 +95,8 @@ class LinesWriter {
         const Line::Sweep sweep = begin_sweep(scope, number);
         code_.loop("line", lines, 1, [&](const Term& line) {
           // A little with each line, so that memory works while the core computes.
-          if (const int parts = (last_axis_ + 1) * lines; plan_.prefetches && !sweep.faces.empty()) {
+          if (const int parts = (last_axis_ + 1) * lines;
+              plan_.prefetches && !sweep.faces.empty() && level_ + 1 == levels_.size()) {
             writer_.prefetch_next_inputs(line + sweep.axis * lines, parts);
             writer_.prefetch_next_neighbours(line + sweep.axis * lines, parts);
           }

@@ -1,8 +1,8 @@
 #include <opflow/io/case/equation_section.hpp>
 
 #include <opflow/core/base/logging.hpp>
-#include <opflow/solver/laws/scheme_checks.hpp>
 #include <opflow/io/case/time_section.hpp>
+#include <opflow/solver/laws/scheme_checks.hpp>
 
 namespace opflow {
 namespace {

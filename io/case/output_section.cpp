@@ -4,9 +4,9 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/io/case/case_log.hpp>
+#include <opflow/io/case/time_section.hpp>
 #include <opflow/io/log/log_recorder.hpp>
 #include <opflow/io/vtk/series.hpp>
-#include <opflow/io/case/time_section.hpp>
 
 namespace opflow {
 namespace {

@@ -12,7 +12,12 @@ namespace opflow {
 namespace {
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAlternatives{
-    {{"mesh.file", "mesh.box"}, {"time.dt", "time.cfl"}, {"time.steps", "time.end"}, {"time", "steady"}, {"time", "eigen"}, {"steady", "eigen"}}};
+    {{"mesh.file", "mesh.box"},
+     {"time.dt", "time.cfl"},
+     {"time.steps", "time.end"},
+     {"time", "steady"},
+     {"time", "eigen"},
+     {"steady", "eigen"}}};
 
 struct Assignment {
   std::vector<std::string> key;

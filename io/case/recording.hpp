@@ -46,7 +46,8 @@ class SteadyRecording {
 
   /// If there are `modes`, they are the frames.
   void write(const State& state, const Fields& arguments, const std::optional<BoundOperator>& derived,
-             const SolveReport& report, const Measurements::Figures& monitors, const std::vector<Eigenmode>& modes);
+             const SolveReport& report, const Measurements::Figures& monitors,
+             const std::vector<Eigenmode>& modes);
   /// In the place of write(): logs the residuals and the error, and keeps earlier output.
   void record_failure(const State& guess, const RunError& failure);
 

@@ -96,7 +96,8 @@ Method read_esdirk(const Entry& time) {
 Method read_explicit(const Entry& time) {
   for (const char* key : {"implicit", "solve"})
     if (const Entry* entry = time.find(key))
-      entry->fail("the stepper is explicit", R"(set time.stepper to "ark3" or "esdirk3", or remove this key)");
+      entry->fail("the stepper is explicit",
+                  R"(set time.stepper to "ark3" or "esdirk3", or remove this key)");
   const Entry* stepper = time.find("stepper");
   if (!stepper) return lsrk4();
   return stepper->kind == Entry::Kind::Table ? read_table(*stepper)
@@ -120,7 +121,9 @@ Method read_method(const Entry& root, TypeChecks& checked, ConservationLaw& law)
   const Entry& time = *root.find("time");
   const Entry* stepper = time.find("stepper");
   const std::string name = stepper ? stepper->string : "";
-  Method method = name == "ark3" ? read_imex(root, checked, law) : name == "esdirk3" ? read_esdirk(time) : read_explicit(time);
+  Method method = name == "ark3"      ? read_imex(root, checked, law)
+                  : name == "esdirk3" ? read_esdirk(time)
+                                      : read_explicit(time);
   if (const Entry* multirate = time.find("multirate")) method = read_multirate(*multirate, method);
   const auto filters = checked.terms(root.members_of("after_stage"), Role::Value);
   return filters.empty() ? method : method.after_stage(Operator(NamedExprs(filters.begin(), filters.end())));
@@ -175,9 +178,11 @@ void read_steady(const Entry& root, Case::Impl& problem) {
     options.count = static_cast<int>(count->whole_number(1, EigenOptions::kMaxCount));
   const Entry* near = eigen->find("near");
   if (!near) return;
-  if (near->kind == Entry::Kind::Array && near->children.size() != 2) near->mismatch("a number, or [real, imaginary]");
-  options.near = near->kind == Entry::Kind::Array ? std::complex(near->children[0].number(), near->children[1].number())
-                                                  : near->number();
+  if (near->kind == Entry::Kind::Array && near->children.size() != 2)
+    near->mismatch("a number, or [real, imaginary]");
+  options.near = near->kind == Entry::Kind::Array
+                     ? std::complex(near->children[0].number(), near->children[1].number())
+                     : near->number();
 }
 
 void read_time(const Entry& root, TypeChecks& checked, Case::Impl& problem) {

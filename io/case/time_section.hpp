@@ -6,7 +6,6 @@
 
 namespace opflow {
 
-
 /// Whether the case has [steady] or [eigen] in the place of [time].
 inline bool takes_no_steps(const Entry& root) { return root.find("steady") || root.find("eigen"); }
 void read_steady(const Entry& root, Case::Impl& problem);

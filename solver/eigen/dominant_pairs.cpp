@@ -41,7 +41,8 @@ class Deflated {
   void add(const Eigen::VectorXd& reals, double least_length) {
     const Eigen::VectorXcd rest = outside(outside(from_reals(reals.data())));
     if (!(rest.norm() > least_length)) return;
-    for (Eigen::MatrixXcd* matrix : {&basis_, &images_}) matrix->conservativeResize(op_.size, matrix->cols() + 1);
+    for (Eigen::MatrixXcd* matrix : {&basis_, &images_})
+      matrix->conservativeResize(op_.size, matrix->cols() + 1);
     basis_.rightCols(1) = rest.normalized();
     images_.rightCols(1) = image_of(basis_.rightCols(1));
   }
@@ -115,7 +116,8 @@ std::vector<Eigenpair> dominant_pairs(const HostOperator& op, int count,
   for (bool is_complete = false; !is_complete;) {
     const Eigen::Index known = rest.found(), wanted = parts * std::max<Eigen::Index>(count - known, 2) + 1;
     if (2 * wanted + kSpareVectors + parts * known >= rest.rows()) {
-      for (Eigen::Index i = 0; i < rest.rows(); i += parts) rest.add(Eigen::VectorXd::Unit(rest.rows(), i), 1e-6);
+      for (Eigen::Index i = 0; i < rest.rows(); i += parts)
+        rest.add(Eigen::VectorXd::Unit(rest.rows(), i), 1e-6);
       is_complete = true;
     } else {
       if (known >= count) {
@@ -123,19 +125,22 @@ std::vector<Eigenpair> dominant_pairs(const HostOperator& op, int count,
         const Round look = arnoldi(rest, parts, kRoughly, random);
         // It may see either of two conjugates, and one that ties with the farthest is not needed.
         if (std::ranges::none_of(look.values, [&](Complex value) {
-              return std::min(distance(value), distance(std::conj(value))) < (1 - kRoughly / 10) * farthest - 1e-6 / std::abs(value);
+              return std::min(distance(value), distance(std::conj(value))) <
+                     (1 - kRoughly / 10) * farthest - 1e-6 / std::abs(value);
             }))
           break;
       }
       const auto [values, vectors] = arnoldi(rest, wanted, op.accuracy, random);
-      for (Eigen::Index k = 0; k < values.size() && std::abs(values(0)) < kWidestRange * std::abs(values(k)); ++k)
+      for (Eigen::Index k = 0; k < values.size() && std::abs(values(0)) < kWidestRange * std::abs(values(k));
+           ++k)
         for (const Eigen::VectorXd& part : {vectors.col(k).real().eval(), vectors.col(k).imag().eval()})
           rest.add(part, std::cbrt(op.accuracy));
       if (rest.found() == known)
-        throw RunError(current_place(),
-                       fmt::format("only {} of {} eigenvalues could be told from the others, which lie about as near",
-                                   std::min<Eigen::Index>(known, count - 1), count),
-                       "look nearer to those that you want, or ask for fewer");
+        throw RunError(
+            current_place(),
+            fmt::format("only {} of {} eigenvalues could be told from the others, which lie about as near",
+                        std::min<Eigen::Index>(known, count - 1), count),
+            "look nearer to those that you want, or ask for fewer");
     }
     pairs = rest.pairs();
     std::ranges::stable_sort(pairs, {}, [&](const Eigenpair& pair) { return distance(pair.value); });

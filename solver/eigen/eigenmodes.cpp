@@ -65,19 +65,23 @@ PerEntry balanced_units(const std::vector<PerEntry>& couplings) {
 /// Every rank has all of each vector, in balanced units, and does the same with it.
 class ShiftedInverse {
  public:
-  ShiftedInverse(const NamedExprs& rates, const State& state, std::complex<double> near, const Fields& arguments)
+  ShiftedInverse(const NamedExprs& rates, const State& state, std::complex<double> near,
+                 const Fields& arguments)
       : state_(state),
         ranks_(state.discretization().mesh().communicator()),
         near_(near),
         shift_(near),
         kit_(shifted_jacobian(rates, state, near, arguments), {}, KrylovKit::Kind::General),
         units_(balanced_units(kit_.survey().couplings())) {
+    kit_.preconditioning().expect_many_solves();
     const std::vector<std::int64_t> nodes = ranks_.all_gather(state.discretization().node_count());
-    first_ = std::accumulate(nodes.begin(), nodes.begin() + ranks_.rank(), std::int64_t{0}) * std::ssize(units_);
+    first_ =
+        std::accumulate(nodes.begin(), nodes.begin() + ranks_.rank(), std::int64_t{0}) * std::ssize(units_);
     own_ = nodes[ranks_.rank()] * std::ssize(units_);
     const std::vector<PerEntry>& couplings = kit_.survey().couplings();
     for (std::size_t i = 0; i < units_.size(); ++i)
-      for (std::size_t j = 0; j < units_.size(); ++j) norm_ = std::max(norm_, couplings[i][j] * units_[j] / units_[i]);
+      for (std::size_t j = 0; j < units_.size(); ++j)
+        norm_ = std::max(norm_, couplings[i][j] * units_[j] / units_[i]);
   }
 
   Spectrum nearest(int count) {
@@ -91,7 +95,8 @@ class ShiftedInverse {
         kit_.preconditioning().choose(0);
         kit_.precondition(given());
         Spectrum found;
-        for (const Eigenpair& pair : dominant_pairs(inverse, count, [&](auto mu) { return std::abs(shift_ + 1.0 / mu - near_); }))
+        for (const Eigenpair& pair :
+             dominant_pairs(inverse, count, [&](auto mu) { return std::abs(shift_ + 1.0 / mu - near_); }))
           found.modes.push_back(mode_of(pair, 100 * inverse.accuracy));
         found.report = report_;
         return found;
@@ -109,7 +114,8 @@ class ShiftedInverse {
     const Packing& packing = kit_.space().packing;
     const int parts = parts_of(packing.dtype());
     for (std::size_t i = 0; i < whole.size(); ++i) whole[i] *= units_[i / parts % units_.size()];
-    const Field rhs = state_.discretization().field(std::span(whole).subspan(first_ * parts, own_ * parts), packing.type());
+    const Field rhs =
+        state_.discretization().field(std::span(whole).subspan(first_ * parts, own_ * parts), packing.type());
     const Refined solved = refine(kit_, rhs, {}, given(), kEigenPlace, Persistence::Modest);
     report_ = continued(std::move(report_), solved.report);
     whole.clear();
@@ -123,13 +129,15 @@ class ShiftedInverse {
   Eigenmode mode_of(Eigenpair pair, double accuracy) const {
     const bool is_real = shift_.imag() == 0 && std::abs(pair.value.imag()) < accuracy * std::abs(pair.value);
     for (std::size_t i = 0; i < pair.vector.size(); ++i) pair.vector[i] *= units_[i % units_.size()];
-    const std::complex<double> peak = std::ranges::max(pair.vector, {}, [](auto value) { return std::norm(value); });
+    const std::complex<double> peak =
+        std::ranges::max(pair.vector, {}, [](auto value) { return std::norm(value); });
     std::vector<double> real, imag;
     for (const std::complex<double>& value : std::span(pair.vector).subspan(first_, own_)) {
       real.push_back((value / peak).real());
       imag.push_back(is_real ? 0 : (value / peak).imag());
     }
-    return {is_real ? shift_ + 1 / pair.value.real() : shift_ + 1.0 / pair.value, holding(real), holding(imag)};
+    return {is_real ? shift_ + 1 / pair.value.real() : shift_ + 1.0 / pair.value, holding(real),
+            holding(imag)};
   }
 
   State holding(const std::vector<double>& values) const {
@@ -155,21 +163,25 @@ void check_options(const EigenOptions& options, const State& state) {
   const std::int64_t unknowns = state.discretization().total_node_count() * Packing(state).size();
   const std::int64_t most = std::min<std::int64_t>(EigenOptions::kMaxCount, unknowns);
   if (options.count < 1 || options.count > most)
-    throw InputError(place, fmt::format("count is {}", options.count), fmt::format("ask for 1 to {} eigenvalues", most));
+    throw InputError(place, fmt::format("count is {}", options.count),
+                     fmt::format("ask for 1 to {} eigenvalues", most));
   if (!std::isfinite(std::abs(options.near)))
     throw InputError(place, "near is not finite", "give the point that the eigenvalues are to lie near");
   // Arnoldi's vectors, the subspace and the modes.
-  const double bytes = sizeof(std::complex<double>) * static_cast<double>(unknowns) * (12.0 * options.count + 30);
+  const double bytes =
+      sizeof(std::complex<double>) * static_cast<double>(unknowns) * (12.0 * options.count + 30);
   state.discretization().mesh().communicator().agree([&] {
     if (bytes > static_cast<double>(host_memory()))
-      throw InputError(place, fmt::format("{} eigenvalues need {} on the host", options.count, size_text(bytes)),
+      throw InputError(place,
+                       fmt::format("{} eigenvalues need {} on the host", options.count, size_text(bytes)),
                        "ask for fewer at a time, or take a coarser mesh");
   });
 }
 
 }  // namespace
 
-Spectrum eigenmodes(const Operator& rates, const State& state, const EigenOptions& options, const Fields& arguments) {
+Spectrum eigenmodes(const Operator& rates, const State& state, const EigenOptions& options,
+                    const Fields& arguments) {
   check_options(options, state);
   const NamedExprs ordered = Packing(state).rates_by_field(rates);
   check_field_values(state, ordered, arguments, "the rate of");

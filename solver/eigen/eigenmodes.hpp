@@ -15,7 +15,8 @@ struct EigenOptions {
   OPFLOW_INTERNAL static constexpr int kMaxCount = 500;
 };
 
-/// A small disturbance that changes in time as exp(value × t). Its largest value is 1, and is in the real part.
+/// A small disturbance that changes in time as exp(value × t). Its largest value is 1, and is in the real
+/// part.
 struct Eigenmode {
   std::complex<double> value;
   State real;

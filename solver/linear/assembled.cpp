@@ -27,7 +27,8 @@ Packing packing_of(const Discretization& dg, const std::vector<std::pair<std::st
   bool has_complex = false;
   for (const auto& [name, type] : parts) {
     if (type.domain != Domain::volume())
-      throw InputError("sparse_matrix", fmt::format("'{}' is on {}, and not on the volume", name, to_string(*type.domain)),
+      throw InputError("sparse_matrix",
+                       fmt::format("'{}' is on {}, and not on the volume", name, to_string(*type.domain)),
                        "dense_matrix takes any domain");
     shapes.emplace_back(name, *type.shape);
     has_complex = has_complex || is_complex(*type.dtype);
@@ -52,7 +53,8 @@ SparseMatrix renumbered(const SparseMatrix& packed, const std::vector<std::int64
                         const std::vector<std::int64_t>& columns) {
   std::vector<std::int64_t> source(packed.rows), entries;
   for (std::int64_t i = 0; i < packed.rows; ++i) source[rows[packed.first_row + i] - packed.first_row] = i;
-  SparseMatrix matrix{.columns = packed.columns, .first_row = packed.first_row, .is_complex = packed.is_complex};
+  SparseMatrix matrix{
+      .columns = packed.columns, .first_row = packed.first_row, .is_complex = packed.is_complex};
   matrix.column_indices.reserve(packed.column_indices.size());
   matrix.values.reserve(packed.values.size());
   const auto column_of = [&](std::int64_t k) { return columns[packed.column_indices[k]]; };
@@ -61,7 +63,8 @@ SparseMatrix renumbered(const SparseMatrix& packed, const std::vector<std::int64
     std::iota(entries.begin(), entries.end(), packed.row_starts[row]);
     if (!std::ranges::is_sorted(entries, {}, column_of)) std::ranges::sort(entries, {}, column_of);
     for (const std::int64_t k : entries)
-      if (const std::complex<double> value = entry_of(packed, k); value != 0.0) append(matrix, column_of(k), value);
+      if (const std::complex<double> value = entry_of(packed, k); value != 0.0)
+        append(matrix, column_of(k), value);
     end_row(matrix);
   }
   return matrix;
@@ -77,17 +80,20 @@ void require_same_action(const SparseMatrix& matrix, const LinearSystem& system)
     whole.insert(whole.end(), part.begin(), part.end());
   const Expr vector = stored(cast(input("(trial)"), system.packing.dtype()), "trial");
   const std::vector<double> image =
-      system.routine({{"image", system.linear(vector)}}, {}, {{"(trial)", dg.field(own, real)}})({})["image"].values();
+      system.routine({{"image", system.linear(vector)}}, {}, {{"(trial)", dg.field(own, real)}})({})["image"]
+          .values();
   dg.mesh().communicator().agree([&] {
     for (std::int64_t row = 0; row < matrix.rows; ++row) {
-      std::complex<double> rest = matrix.is_complex ? std::complex(image[2 * row], image[2 * row + 1]) : image[row];
+      std::complex<double> rest =
+          matrix.is_complex ? std::complex(image[2 * row], image[2 * row + 1]) : image[row];
       double size = 0;
       for (std::int64_t k = matrix.row_starts[row]; k < matrix.row_starts[row + 1]; ++k) {
         rest -= entry_of(matrix, k) * whole[matrix.column_indices[k]];
         size += std::abs(entry_of(matrix, k));
       }
       if (std::abs(rest) > 1e4 * epsilon(dg.precision()) * size)
-        throw InputError("sparse_matrix", "the operator couples distant elements, so its matrix is not sparse",
+        throw InputError("sparse_matrix",
+                         "the operator couples distant elements, so its matrix is not sparse",
                          "leave out reductions such as integral(u), and kernels that read other elements; "
                          "dense_matrix and LinearSolver take them");
     }
@@ -109,7 +115,8 @@ SparseMatrix sparse_matrix(const BoundOperator& op, const std::vector<std::pair<
     if (arguments.contains(name))
       value = dg.interpolate(input(name), {{name, arguments.at(name)}});
     else if (!is_linear_in(results, names))
-      throw InputError("sparse_matrix", fmt::format("the operator is not linear, and there is no value of '{}'", name),
+      throw InputError("sparse_matrix",
+                       fmt::format("the operator is not linear, and there is no value of '{}'", name),
                        "give the values to linearise it at among the arguments");
 
   std::vector<std::pair<std::string, Type>> inputs, outputs;
@@ -124,8 +131,9 @@ SparseMatrix sparse_matrix(const BoundOperator& op, const std::vector<std::pair<
   require_linear_calls(results, in, others);
   const Field point = dg.evaluate(in.pack(parts), at);
   const auto jacobian = jacobian_of(results, in, out);
-  const LinearSystem system{in, jacobian, jacobian,
-                            merged(others, {{LinearSystem::kPoint, point}, {LinearSystem::kFrozenPoint, point}})};
+  const LinearSystem system{
+      in, jacobian, jacobian,
+      merged(others, {{LinearSystem::kPoint, point}, {LinearSystem::kFrozenPoint, point}})};
   const LinearSystem local = system.local_part();
   const Stencil stencil(dg, local.depth(), local.depth());
   const SparseMatrix packed = Assembler(local, out.size())(stencil, {}).compressed();

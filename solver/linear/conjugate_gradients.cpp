@@ -28,7 +28,8 @@ constexpr const char* kProducts = "(products)";
 constexpr const char* kEarlier = "(earlier products)";
 constexpr const char* kCurvature = "(curvature)";
 
-NamedExprs from_residual(const KrylovSpace& space, const Expr& r, const Expr& weighed, const Expr& earlier_z) {
+NamedExprs from_residual(const KrylovSpace& space, const Expr& r, const Expr& weighed,
+                         const Expr& earlier_z) {
   const Expr dual = space.shares * space.dual(r);
   const Expr z = space.weigh ? stored(space.sizes * weighed, "z") : r;
   const Expr square = dot(weighed, space.weigh ? weighed : dual);
@@ -48,7 +49,9 @@ WeighingRoutine iteration(const KrylovSpace& space) {
            {kX, input(kX) + alpha * p / space.sizes},
            {kP, p},
            {kCurvature, curvature}},
-          [&](const Expr& weighed, const auto& next) { return from_residual(space, next.at(kR), weighed, input(kZ)); },
+          [&](const Expr& weighed, const auto& next) {
+            return from_residual(space, next.at(kR), weighed, input(kZ));
+          },
           {kX, kR, kZ, kP},
           {{kProducts, space.numbers(3)}, {kEarlier, space.numbers(3)}}};
 }

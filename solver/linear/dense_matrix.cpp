@@ -66,12 +66,14 @@ std::complex<double> DenseMatrix::operator()(std::int64_t row, std::int64_t colu
 DenseMatrix dense_matrix(const BoundOperator& op, const Unknowns& unknowns, const Fields& arguments) {
   const NamedExprs& results = op.impl().results;
   const Discretization& dg = op.impl().dg;
-  const Fields zeros = zero_unknowns(op, unknowns, arguments, "dense_matrix"), given = merged(arguments, zeros);
+  const Fields zeros = zero_unknowns(op, unknowns, arguments, "dense_matrix"),
+               given = merged(arguments, zeros);
   for (const auto& [name, zero] : zeros)
     if (const int ranks = ranks_sharing(dg, *zero.type().domain).size(); ranks > 1)
       throw InputError("dense_matrix", fmt::format("'{}' is spread over {} ranks", name, ranks),
                        "make the mesh without a communicator, or use sparse_matrix or LinearSolver");
-  const LinearPart part = linear_part(results, names_of(unknowns), "pass the nonlinear factor as an argument");
+  const LinearPart part =
+      linear_part(results, names_of(unknowns), "pass the nonlinear factor as an argument");
   const BoundOperator linear = bind_template(part.results, dg);
   infer_types(results, type_context(dg, given));  // Errors then speak of the operator as it was written.
   LinearityTest(part, dg, zeros).require(arguments);

@@ -120,7 +120,9 @@ WeighingRoutine extend_routine(const KrylovSpace& space) {
   const Expr image = space.linear(step);
   return {space,
           {{"image", space.weigh ? stored(image, "image") : image}, {"unit", unit}},
-          [&](const Expr& weighed, const auto&) { return space.weigh ? NamedExprs{{"weighed", weighed}} : NamedExprs(); },
+          [&](const Expr& weighed, const auto&) {
+            return space.weigh ? NamedExprs{{"weighed", weighed}} : NamedExprs();
+          },
           {kVector},
           {{kWeights, space.numbers(kBlock + 1)}}};
 }

@@ -1,6 +1,7 @@
 #include <opflow/solver/linear/krylov_kit.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
@@ -18,9 +19,6 @@ using Solver = SolverOptions::Solver;
 
 constexpr const char* kUnknown = SymmetryTest::kVector;
 
-/// CG copes with less, such as interpolating a smooth coefficient at the nodes leaves.
-constexpr double kLargestAsymmetry = 0.05;
-
 /// Unless it is given, GMRES's restart grows from the first to the longest, while the basis has no more than
 /// so many numbers on all ranks together.
 constexpr std::int64_t kFirstRestart = 30, kLongestRestart = 480, kLargestBasis = 1 << 27;
@@ -35,19 +33,37 @@ void require_symmetry(double asymmetry, double limit) {
         "which {} does not, and if a varying coefficient has quadrature");
 }
 
+/// Whether one entry drives another much more than that drives it. Random vectors miss this beside a field in
+/// larger units, as a gas's energy is.
+bool is_lopsided(const std::vector<PerEntry>& couplings) {
+  constexpr double kUnlike = 4;
+  for (std::size_t i = 0; i < couplings.size(); ++i)
+    for (std::size_t j = 0; j < couplings.size(); ++j)
+      if (couplings[i][j] > kUnlike * couplings[j][i] && couplings[j][i] > 0 &&
+          couplings[i][j] > kLargestAsymmetry * std::sqrt(couplings[i][i] * couplings[j][j]))
+        return true;
+  return false;
+}
+
+/// Whether the operator is likely to be most of an iteration's work, and to take little time to build.
+bool is_worth_fusing(const LinearSystem& system, const SolverOptions& settings, KrylovKit::Kind kind) {
+  return settings.preconditioner == SolverOptions::Preconditioner::None ||
+         system.packing.domain() != Domain::volume() ||
+         (kind == KrylovKit::Kind::ImplicitStage && !system.arguments.contains(LinearSystem::kPoint));
+}
+
 }  // namespace
 
-KrylovKit::KrylovKit(LinearSystem system, const SolverOptions& settings, Kind kind)
+KrylovKit::KrylovKit(const LinearSystem& system, const SolverOptions& settings, Kind kind)
     : settings_(settings),
       kind_(kind),
       is_automatic_(settings.solver == Solver::Automatic || settings.solver == Solver::Direct),
-      space_{std::move(system)},
+      space_{is_worth_fusing(system, settings, kind) ? system : system.apart()},
       zero_(space_.routine({{"zero", 0 * input(kUnknown)}}, {kUnknown})({})["zero"]) {
   space_.is_weighted = space_.packing.domain() == Domain::volume();
   const Preconditioning::Traits traits = choose_method();
-  preconditioning_ = std::make_shared<Preconditioning>(space_, settings, traits);
-  if (is_stage())
-    method(even_scaling(space_, is_preconditioned()).weighing, settings_.solver == Solver::Cg);
+  preconditioning_ = std::make_shared<Preconditioning>(system, settings, traits);
+  if (is_stage()) method(even_scaling(space_, is_preconditioned()).weighing, settings_.solver == Solver::Cg);
 }
 
 /// An operator that includes the inverse mass is symmetric with the mass matrix, and any other without.
@@ -57,7 +73,7 @@ Preconditioning::Traits KrylovKit::choose_method() {
     if (std::exchange(settings_.solver, Solver::Gmres) == Solver::Cg)
       throw InputError(space_.place(), "CG takes only real unknowns, but these are complex",
                        "let the solver be chosen automatically");
-    return {is_stage(), false, is_on_volume};
+    return {is_stage(), HUGE_VAL, is_on_volume};
   }
   bool is_weighted = is_on_volume;
   double asymmetry = symmetry_.emplace(space_, apply(), zero_).asymmetry();
@@ -67,6 +83,8 @@ Preconditioning::Traits KrylovKit::choose_method() {
       std::tie(symmetry_, asymmetry, is_weighted) = std::tuple(plain, other, false);
   }
   if (is_automatic_) {
+    if (is_on_volume && space_.packing.size() > 1 && is_lopsided(survey().couplings()))
+      asymmetry = std::max(asymmetry, 1.0);
     // Random vectors hardly see a smoothing operator, so an integral equation's asymmetry only looks slight.
     const double limit = is_on_volume ? kLargestAsymmetry : symmetry_->rounding();
     settings_.solver = asymmetry <= limit ? Solver::Cg : Solver::Gmres;
@@ -76,8 +94,7 @@ Preconditioning::Traits KrylovKit::choose_method() {
     require_symmetry(asymmetry, kLargestAsymmetry);
   }
   if (settings_.solver == Solver::Cg) space_.is_weighted = is_weighted;
-  const bool is_symmetric = asymmetry <= kLargestAsymmetry;
-  return {is_stage(), is_symmetric, is_weighted || !is_symmetric};
+  return {is_stage(), asymmetry, is_weighted || !(asymmetry <= kLargestAsymmetry)};
 }
 
 const Routine& KrylovKit::apply() {
@@ -159,7 +176,8 @@ Field KrylovKit::correction(Weighing weighing, const Residual& residual, const F
       return method(weighing, true).correction(residual, zero_, given, convergence);
     } catch (const UnfitForCg&) {
       if (!is_automatic_) throw;
-      if (!is_stage() && preconditioning_->can_factor_soon()) convergence.fail("has met an indefinite operator", "");
+      if (!is_stage() && preconditioning_->can_factor_soon())
+        convergence.fail("has met an indefinite operator", "");
     }
     convergence.change_to_gmres();
   }

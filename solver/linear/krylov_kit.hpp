@@ -21,7 +21,7 @@ class KrylovKit {
 
   /// For CG, throws an InputError if the operator is not symmetric. For a stage, builds the kernels of the
   /// method that it starts with.
-  KrylovKit(LinearSystem system, const SolverOptions& settings, Kind kind);
+  KrylovKit(const LinearSystem& system, const SolverOptions& settings, Kind kind);
 
   /// Computes the preconditioner. It must precede a solve if there is one, and whenever the arguments of a
   /// general system have changed. Here and there, `given` replaces some of the system's arguments.

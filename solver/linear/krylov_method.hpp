@@ -10,7 +10,8 @@ namespace opflow {
 /// A number for each entry of the packed unknowns.
 using PerEntry = std::vector<double>;
 
-/// A system with an inner product and a scaling. The methods solve linear(sizes * y) = r, with both sides weighed.
+/// A system with an inner product and a scaling. The methods solve linear(sizes * y) = r, with both sides
+/// weighed.
 struct KrylovSpace : LinearSystem {
   /// Whether the inner product has the mass matrix.
   bool is_weighted = false;
@@ -38,8 +39,8 @@ class WeighingRoutine {
   using Rest = std::function<NamedExprs(const Expr& weighed, const std::map<std::string, Expr>& first)>;
 
   /// The residual is the first of `first`. The last two are as for LinearSystem::routine().
-  WeighingRoutine(const KrylovSpace& space, NamedExprs first, const Rest& rest, std::vector<std::string> vectors,
-                  const Fields& others);
+  WeighingRoutine(const KrylovSpace& space, NamedExprs first, const Rest& rest,
+                  std::vector<std::string> vectors, const Fields& others);
 
   Future operator()(Fields given) const;
 

@@ -34,10 +34,10 @@ LinearSystem system_of(const Packing& packing, const NamedExprs& results, const 
           .arguments = std::move(arguments)};
 }
 
-Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Field& guess, const Fields& arguments,
-                     const SolverOptions& settings) {
-  KrylovKit kit(system_of(packing, rates, linear_part(rates, packing.names(), {}).results, arguments), settings,
-                KrylovKit::Kind::General);
+Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Field& guess,
+                     const Fields& arguments, const SolverOptions& settings) {
+  KrylovKit kit(system_of(packing, rates, linear_part(rates, packing.names(), {}).results, arguments),
+                settings, KrylovKit::Kind::General);
   kit.precondition();
   return refine(kit, {}, guess, {}, kit.space().place());
 }

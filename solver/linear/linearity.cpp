@@ -101,13 +101,16 @@ void require_linear_calls(const NamedExprs& results, const Packing& unknowns, co
         .require(arguments);
 }
 
-std::function<Expr(const Expr&)> jacobian_of(const NamedExprs& results, const Packing& in, const Packing& out) {
+std::function<Expr(const Expr&)> jacobian_of(const NamedExprs& results, const Packing& in,
+                                             const Packing& out) {
   if (is_linear_in(results, in.names()))
     return [in, out, linear = linear_part(results, in.names(), {}).results](const Expr& v) {
       return out.pack(in.over(linear, v, t()));
     };
   const Expr point = input(LinearSystem::kPoint);
-  return [point, there = out.pack(in.over(results, point, t()))](const Expr& v) { return tangent(there, point, v); };
+  return [point, there = out.pack(in.over(results, point, t()))](const Expr& v) {
+    return tangent(there, point, v);
+  };
 }
 
 Fields zero_unknowns(const BoundOperator& op, const std::vector<std::pair<std::string, Type>>& unknowns,

@@ -20,15 +20,16 @@ struct LinearPart {
 LinearPart linear_part(const NamedExprs& results, const std::vector<std::string>& unknowns,
                        std::string_view fix);
 
-/// Whether they are linear or affine in the inputs named `unknowns`. A kernel or a host function is taken to be
-/// so if it has no derivative, or says that it is.
+/// Whether they are linear or affine in the inputs named `unknowns`. A kernel or a host function is taken to
+/// be so if it has no derivative, or says that it is.
 bool is_linear_in(const NamedExprs& results, const std::vector<std::string>& unknowns);
 /// Throws an InputError if that was taken for granted, and is not so.
 void require_linear_calls(const NamedExprs& results, const Packing& unknowns, const Fields& arguments);
 
-/// From vectors of the packing `in` to those of `out`. It is the linear part, or else the tangent at the input
-/// LinearSystem::kPoint.
-std::function<Expr(const Expr&)> jacobian_of(const NamedExprs& results, const Packing& in, const Packing& out);
+/// From vectors of the packing `in` to those of `out`. It is the linear part, or else the tangent at the
+/// input LinearSystem::kPoint.
+std::function<Expr(const Expr&)> jacobian_of(const NamedExprs& results, const Packing& in,
+                                             const Packing& out);
 
 /// Zeros for an operator's unknowns, which are real scalars on its default domain unless their types say
 /// otherwise. Throws an InputError, which starts with `place`, for a name that is no other input of its.

@@ -15,7 +15,8 @@ constexpr const char* kDamping = "(damping)";
 constexpr const char* kMass = "(mass)";
 constexpr const char* kStep = "(step)";
 
-LinearSystem tangent_system(const Packing& packing, const Newton::Rates& jacobian, const Newton::Equation& sample) {
+LinearSystem tangent_system(const Packing& packing, const Newton::Rates& jacobian,
+                            const Newton::Equation& sample) {
   const auto linear = [jacobian](const Expr& v) { return input(kMass) * v - input(kStep) * jacobian(v); };
   return {packing, linear, linear, Newton::linearisation(sample, sample.anchor)};
 }
@@ -57,13 +58,13 @@ double scaled_norm(const PerEntry& squares, const PerEntry& sizes) {
   return std::sqrt(sum);
 }
 
-Newton::Newton(const Packing& packing, const Rates& jacobian, const Rates& rates, const Equation& sample, const SolverOptions& settings,
-               KrylovKit::Kind kind)
+Newton::Newton(const Packing& packing, const Rates& jacobian, const Rates& rates, const Equation& sample,
+               const SolverOptions& settings, KrylovKit::Kind kind)
     : kit_(tangent_system(packing, jacobian, sample), settings, kind),
       evaluate_(nonlinear_residual(kit_.space(), rates)),
-      measure_(kit_.space().routine({{"squares", sum(input(kChange) * input(kChange))},
-                                     {"peaks", maximum(abs(input(kChange)))}},
-                                    {kChange})) {}
+      measure_(kit_.space().routine(
+          {{"squares", sum(input(kChange) * input(kChange))}, {"peaks", maximum(abs(input(kChange)))}},
+          {kChange})) {}
 
 Fields Newton::linearisation(const Equation& equation, const Field& point) {
   return merged(equation.given, {{LinearSystem::kPoint, point},
@@ -77,7 +78,8 @@ Newton::Iterate Newton::at(const Equation& equation, const Field& change, const 
   const Future found = evaluate_(
       merged(linearisation(equation, equation.anchor),
              {{kAnchor, equation.anchor}, {kChange, change}, {kDirection, correction}, {kDamping, damping}}));
-  return {found["change"], found["point"], found["residual"], found["peaks"].values(), found["squares"].values()};
+  return {found["change"], found["point"], found["residual"], found["peaks"].values(),
+          found["squares"].values()};
 }
 
 std::pair<PerEntry, PerEntry> Newton::measure(const Field& vector) const {
@@ -98,14 +100,16 @@ PerEntry Newton::sizes_for(const PerEntry& peaks) {
 double Newton::error_of(const Iterate& iterate, const PerEntry& sizes) const {
   if (!iterate.is_finite()) return HUGE_VAL;
   return scaled_norm(
-      kit_.is_preconditioned() ? measure(kit_.preconditioning()(iterate.residual)).first : iterate.squares, sizes);
+      kit_.is_preconditioned() ? measure(kit_.preconditioning()(iterate.residual)).first : iterate.squares,
+      sizes);
 }
 
 Newton::Step Newton::step(const Equation& equation, const Iterate& start, const Limits& limits,
                           const std::string& place, SolveReport& report) {
   std::optional<Refined> solved;
   try {
-    solved = refine(kit_, start.residual, {}, linearisation(equation, start.point), place, limits.persistence);
+    solved =
+        refine(kit_, start.residual, {}, linearisation(equation, start.point), place, limits.persistence);
   } catch (const NoConvergence& failure) {
     report = continued(std::move(report), failure.report);
     throw;

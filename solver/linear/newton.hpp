@@ -42,8 +42,8 @@ class Newton {
   };
 
   /// `jacobian` is what jacobian_of() gives. The linearisation at `sample` tells which linear solver suits.
-  Newton(const Packing& packing, const Rates& jacobian, const Rates& rates, const Equation& sample, const SolverOptions& settings,
-         KrylovKit::Kind kind);
+  Newton(const Packing& packing, const Rates& jacobian, const Rates& rates, const Equation& sample,
+         const SolverOptions& settings, KrylovKit::Kind kind);
 
   KrylovKit& kit() { return kit_; }
   const Routine& routine() const { return evaluate_; }
@@ -62,8 +62,8 @@ class Newton {
     double least_damping;
     Persistence persistence;
   };
-  /// Solves with the kit's present preconditioner, and adds those iterations to `report`. Then it shortens the
-  /// correction until the error falls. Throws a NoConvergence if either fails.
+  /// Solves with the kit's present preconditioner, and adds those iterations to `report`. Then it shortens
+  /// the correction until the error falls. Throws a NoConvergence if either fails.
   Step step(const Equation& equation, const Iterate& start, const Limits& limits, const std::string& place,
             SolveReport& report);
 

@@ -8,21 +8,25 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/linear/symmetry.hpp>
 #include <opflow/solver/multigrid/multigrid.hpp>
 #include <opflow/solver/sparse/block_lu.hpp>
 
 namespace opflow {
 namespace {
 
-// The direct solver's flops: what multigrid could hardly beat, and what is less than a failed attempt at
-// something else is likely to cost.
-constexpr double kFewFlops = 5e8, kTolerableFlops = 1e11;
+// The direct solver's flops: what multigrid could hardly beat, what incomplete factors could not, and what is
+// less than a slow attempt at something else is likely to cost.
+constexpr double kFewFlops = 5e8, kSomeFlops = 5e9, kTolerableFlops = 1e11;
+/// Below it, diffusion dominates on the scale of an element.
+constexpr double kDiffusiveAsymmetry = 0.3;
 
-/// Planning a factorisation takes time too. A mesh with more unknowns has too many flops, unless it is a line.
+/// Planning a factorisation takes time too. A mesh with more unknowns has too many flops, unless it is a
+/// line.
 bool may_take_only(double flops, const Packing& packing) {
   const Discretization& dg = packing.discretization();
-  return dg.mesh().dimension() == 1 ||
-         static_cast<double>(dg.total_node_count()) * packing.size() < flops / (dg.mesh().dimension() == 2 ? 5e3 : 2e4);
+  return dg.mesh().dimension() == 1 || static_cast<double>(dg.total_node_count()) * packing.size() <
+                                           flops / (dg.mesh().dimension() == 2 ? 5e3 : 2e4);
 }
 
 }  // namespace
@@ -31,10 +35,12 @@ Preconditioning::Preconditioning(LinearSystem system, const SolverOptions& setti
     : system_(std::move(system)), traits_(traits), candidates_(candidates_for(settings)) {
   if (kind() == Kind::None) return;
   if (system_.packing.domain() != Domain::volume())
-    throw InputError(system_.place(), fmt::format("the unknowns are not on the volume, as \"{}\" needs", name()),
+    throw InputError(system_.place(),
+                     fmt::format("the unknowns are not on the volume, as \"{}\" needs", name()),
                      "leave the solver and the preconditioner to be chosen automatically");
   if (is_complex(system_.packing.dtype()) && kind() != Kind::Direct)
-    throw InputError(system_.place(), fmt::format("\"{}\" takes only real unknowns, but these are complex", name()),
+    throw InputError(system_.place(),
+                     fmt::format("\"{}\" takes only real unknowns, but these are complex", name()),
                      "use the direct solver, or GMRES without a preconditioner");
 }
 
@@ -53,10 +59,12 @@ std::vector<Preconditioning::Candidate> Preconditioning::candidates_for(const So
   const bool is_real = !is_complex(system_.packing.dtype());
   std::vector<Candidate> list;
   if (traits_.is_stage) list.push_back({Kind::None});
-  if (may_factor)
-    list.push_back({Kind::Direct, traits_.is_symmetric || traits_.is_stage ? kFewFlops : kTolerableFlops});
-  if (is_real && (traits_.is_symmetric || !traits_.is_stage)) list.push_back({Kind::Multigrid});
-  if (is_real && !traits_.is_symmetric) list.push_back({Kind::BlockIlu});
+  const bool is_symmetric = traits_.asymmetry <= kLargestAsymmetry;
+  const bool is_diffusive = traits_.asymmetry <= kDiffusiveAsymmetry;
+  if (may_factor && is_real) list.push_back({Kind::Direct, is_diffusive ? kFewFlops : kSomeFlops});
+  if (is_real && is_diffusive) list.push_back({Kind::Multigrid});
+  if (is_real && !is_symmetric) list.push_back({Kind::BlockIlu});
+  if (is_real && !is_diffusive && !traits_.is_stage) list.push_back({Kind::Multigrid});
   if (may_factor) list.push_back({Kind::Direct});
   // It alone solves a singular equation of any kind, if that has a solution.
   list.push_back({Kind::None});
@@ -100,8 +108,10 @@ bool Preconditioning::can_factor_soon() {
 std::shared_ptr<Preconditioner> Preconditioning::make(Kind kind) {
   const Mesh& mesh = system_.dg().mesh();
   switch (kind) {
-    case Kind::BlockJacobi: return std::make_shared<BlockLu>(system_, single_elements(mesh), 0, BlockLu::Fill::None);
-    case Kind::BlockIlu: return std::make_shared<BlockLu>(system_, patches(mesh), getenv("KEPT") ? atoi(getenv("KEPT")) : 1, BlockLu::Fill::None);
+    case Kind::BlockJacobi:
+      return std::make_shared<BlockLu>(system_, single_elements(mesh), 0, BlockLu::Fill::None);
+    case Kind::BlockIlu:
+      return std::make_shared<BlockLu>(system_, patches(mesh), system_.depth(), BlockLu::Fill::None);
     case Kind::Multigrid: return make_multigrid(system_, traits_.is_strong);
     case Kind::Direct: return direct();
     default: unreachable();

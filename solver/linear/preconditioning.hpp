@@ -14,7 +14,8 @@ class Preconditioning : public Preconditioner {
   struct Traits {
     /// It is the identity less a dissipative operator, and so may need no help.
     bool is_stage;
-    bool is_symmetric;
+    /// As SymmetryTest measures it.
+    double asymmetry;
     /// It includes the inverse mass matrix.
     bool is_strong;
   };
@@ -22,6 +23,8 @@ class Preconditioning : public Preconditioner {
   /// Throws an InputError if the settings name one that the unknowns do not allow.
   Preconditioning(LinearSystem system, const SolverOptions& settings, const Traits& traits);
 
+  /// Makes the direct solver more attractive. It must precede update().
+  void expect_many_solves() { candidates_.front().most_flops *= 100; }
   /// It passes over those that do not suit the operator, unless none is left.
   void update(const Fields& given) override;
   Field operator()(const Field& residual) const override { return (*present_)(residual); }

@@ -34,7 +34,8 @@ class Refinement {
 
   Refined solve(const std::optional<Field>& guess) {
     Iterate origin = at(kit_.zero());
-    if (is_negligible(origin.residual_peaks)) return {kit_.zero(), named({0, {0}}, kit_.settings().solver == SolverOptions::Solver::Cg)};
+    if (is_negligible(origin.residual_peaks))
+      return {kit_.zero(), named({0, {0}}, kit_.settings().solver == SolverOptions::Solver::Cg)};
     least_sizes_ =
         kit_.is_stage() ? origin.residual_peaks : sizes_from_data(origin.residual_peaks, kit_.survey());
     origin = prepared(origin, unit_for(std::ranges::max(origin.residual_peaks), precision_));
@@ -68,7 +69,10 @@ class Refinement {
   /// Factors that need many iterations are those of a singular matrix.
   Convergence::Patience patience() const {
     Preconditioning& help = kit_.preconditioning();
-    return {help.patience(), [&] { return persistence_ == Persistence::Slight || help.kind() == Preconditioning::Kind::Direct || help.has_stronger(); }};
+    return {help.patience(), [&] {
+              return persistence_ == Persistence::Slight || help.kind() == Preconditioning::Kind::Direct ||
+                     help.has_stronger();
+            }};
   }
 
   SolveReport named(SolveReport report, bool is_by_cg) const {
@@ -142,7 +146,8 @@ class Refinement {
   }
 
   Scaling scaling_for(const PerEntry& sizes) {
-    if (!kit_.is_stage()) return scaling_by_survey(kit_.space(), sizes, kit_.is_preconditioned(), kit_.survey());
+    if (!kit_.is_stage())
+      return scaling_by_survey(kit_.space(), sizes, kit_.is_preconditioned(), kit_.survey());
     if (!are_disparate(sizes)) return even_scaling(kit_.space(), kit_.is_preconditioned());
     return scaling_by_sizes(kit_.space(), sizes, kit_.is_preconditioned(), kit_.survey());
   }
@@ -232,7 +237,8 @@ Refined refine(KrylovKit& kit, const std::optional<Field>& rhs, const std::optio
       log_debug(failure.what());
       wasted = failure.report = continued(std::move(wasted), failure.report);
       if (help.kind() == Preconditioning::Kind::Direct) verdict = failure;
-      const bool goes_on = persistence == Persistence::Utmost || (persistence == Persistence::Modest && help.has_stronger());
+      const bool goes_on =
+          persistence == Persistence::Utmost || (persistence == Persistence::Modest && help.has_stronger());
       if (goes_on && help.fall_back()) continue;
       if (!verdict) throw;
       verdict->report = std::move(wasted);
@@ -246,7 +252,8 @@ SolveReport continued(SolveReport earlier, SolveReport later) {
   later.residuals.insert(later.residuals.begin(), earlier.residuals.begin(), earlier.residuals.end());
   later.iterations += earlier.iterations;
   later.newton_steps += earlier.newton_steps;
-  if (later.solver.empty()) std::tie(later.solver, later.preconditioner) = std::tie(earlier.solver, earlier.preconditioner);
+  if (later.solver.empty())
+    std::tie(later.solver, later.preconditioner) = std::tie(earlier.solver, earlier.preconditioner);
   return later;
 }
 

@@ -58,9 +58,9 @@ PerEntry shares_of(const Scaling& scaling, const std::vector<PerEntry>& coupling
   return shares;
 }
 
-Scaling by_entry(const KrylovSpace& space, const PerEntry& sizes, const PerEntry& rows, bool is_preconditioned,
-                 const std::vector<PerEntry>& couplings) {
-  Scaling scaling{is_preconditioned         ? Weighing::ByPreconditioner
+Scaling by_entry(const KrylovSpace& space, const PerEntry& sizes, const PerEntry& rows,
+                 bool is_preconditioned, const std::vector<PerEntry>& couplings) {
+  Scaling scaling{is_preconditioned  ? Weighing::ByPreconditioner
                   : sizes.size() > 1 ? Weighing::ByEntry
                                      : Weighing::None,
                   sizes};
@@ -118,11 +118,13 @@ Scaling even_scaling(const KrylovSpace& space, bool is_preconditioned) {
   return by_entry(space, ones, ones, is_preconditioned, {});
 }
 
-Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey) {
+Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned,
+                         Survey& survey) {
   return by_entry(space, centred(sizes), sizes, is_preconditioned, survey.couplings());
 }
 
-Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey) {
+Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned,
+                          Survey& survey) {
   const PerEntry units = centred(sizes), rows = row_sizes(survey.couplings(), units);
   Scaling scaling = by_entry(space, units, rows, is_preconditioned, survey.couplings());
   const Survey::Rows& nodes = survey.rows(units);

@@ -29,9 +29,11 @@ KrylovSpace scaled(KrylovSpace space, Weighing weighing);
 /// All entries count alike.
 Scaling even_scaling(const KrylovSpace& space, bool is_preconditioned);
 /// For an operator whose results are in the units of its unknowns, which are of these sizes.
-Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey);
+Scaling scaling_by_sizes(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned,
+                         Survey& survey);
 /// For any operator.
-Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned, Survey& survey);
+Scaling scaling_by_survey(const KrylovSpace& space, const PerEntry& sizes, bool is_preconditioned,
+                          Survey& survey);
 
 /// Whether those that are not zero differ too much for one norm to serve them all.
 bool are_disparate(const PerEntry& sizes);

@@ -24,18 +24,23 @@ class SteadySearch {
                const SolverOptions& settings)
       : settings_(settings),
         steady_{guess, 0, 1, arguments},
-        newton_(packing, jacobian_of(rates, packing, packing), [&](const Expr& x) { return packing.apply(rates, x, t()); }, steady_, settings, KrylovKit::Kind::General),
+        newton_(
+            packing, jacobian_of(rates, packing, packing),
+            [&](const Expr& x) { return packing.apply(rates, x, t()); }, steady_, settings,
+            KrylovKit::Kind::General),
         place_(newton_.kit().space().place()),
         target_(packing.dtype() == DType::Float32 ? 1e-4 : 1e-7),
         first_(newton_.at(steady_, newton_.kit().zero())) {
     newton_.kit().set_tolerance(packing.dtype() == DType::Float32 ? 1e-2 : 1e-4);
     if (!first_.is_finite())
-      throw NoConvergence(Place{place_}, "the rates of the first guess have a NaN or an infinity",
-                          "give initial values for which the equation is defined, such as a positive density");
+      throw NoConvergence(
+          Place{place_}, "the rates of the first guess have a NaN or an infinity",
+          "give initial values for which the equation is defined, such as a positive density");
     sizes_ = newton_.sizes_for(first_.peaks);
     // As for a linear equation, residuals are relative to that of zero, if that is defined.
     const Newton::Iterate origin = newton_.at(steady_, newton_.kit().zero(), guess, -1);
-    data_norm_ = std::max(scaled_norm(first_.squares, sizes_), origin.is_finite() ? scaled_norm(origin.squares, sizes_) : 0);
+    data_norm_ = std::max(scaled_norm(first_.squares, sizes_),
+                          origin.is_finite() ? scaled_norm(origin.squares, sizes_) : 0);
     report_.residuals = {relative(first_)};
   }
 
@@ -43,10 +48,12 @@ class SteadySearch {
     std::optional<Field> found = by_newton(first_.point);
     if (!found) found = by_pseudo_time();
     if (found) return {*found, report_};
+    if (misfit_) std::rethrow_exception(misfit_);
     throw NoConvergence(
         Place{place_},
-        fmt::format("Newton's method has found no steady state in {} steps, also with steps in pseudo-time: {}",
-                    report_.newton_steps, fault_),
+        fmt::format(
+            "Newton's method has found no steady state in {} steps, also with steps in pseudo-time: {}",
+            report_.newton_steps, fault_),
         "there may be none, as when a source runs away or a flow sheds vortices, so try stepping in time; or "
         "give initial values nearer to it, such as the solution for milder parameters",
         report_);
@@ -70,17 +77,23 @@ class SteadySearch {
         moved_ = 0;
       }
       step = newton_.step(equation, start, {target_, least_damping, Persistence::Modest}, place_, linear);
+      misfit_ = nullptr;
       choice_ = newton_.kit().preconditioning().choice();
-    } catch (const NoConvergence& failure) {
+    } catch (const InternalError&) {
+      throw;
+    } catch (const Error& failure) {
+      // A wild iterate may leave an operator that does not suit the solver.
+      if (report_.newton_steps == 0 && dynamic_cast<const InputError*>(&failure)) misfit_ = std::current_exception();
       fault_ = failure.cause().substr(0, failure.cause().find('\n'));
     }
     moved_ += step && equation.mass == 0 ? step->damping * step->size : HUGE_VAL;
     for (double& residual : linear.residuals) residual *= before;
     report_ = continued(std::move(report_), std::move(linear));
     ++report_.newton_steps;
-    log_debug(step ? fmt::format("Newton: pseudo-time step {:.2g}, size {:.2g}, damping {}, contraction {:.2g}",
-                                 equation.step / equation.mass, step->size, step->damping, step->contraction)
-                   : "Newton: " + fault_);
+    log_debug(
+        step ? fmt::format("Newton: pseudo-time step {:.2g}, size {:.2g}, damping {}, contraction {:.2g}",
+                           equation.step / equation.mass, step->size, step->damping, step->contraction)
+             : "Newton: " + fault_);
     return step;
   }
 
@@ -95,8 +108,9 @@ class SteadySearch {
       present = std::move(step->end);
       report_.residuals.back() = relative(present);
       damped += step->damping < 1;
-      if (settings_.tolerance ? relative(present) <= *settings_.tolerance && step->size <= std::sqrt(*settings_.tolerance)
-                              : step->size <= target_)
+      if (settings_.tolerance
+              ? relative(present) <= *settings_.tolerance && step->size <= std::sqrt(*settings_.tolerance)
+              : step->size <= target_)
         return present.point;
     }
     fault_ = "its corrections do not shrink";
@@ -152,6 +166,8 @@ class SteadySearch {
   /// The last preconditioner that has worked.
   int choice_ = 0;
   std::string fault_;
+  /// Of the solver, as long as no step has worked.
+  std::exception_ptr misfit_;
   SolveReport report_;
 };
 

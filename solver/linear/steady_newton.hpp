@@ -4,7 +4,8 @@
 
 namespace opflow {
 
-/// The vector whose rates vanish, from `guess`. There is a rate for each field, in order. Throws a NoConvergence that says how far it came.
+/// The vector whose rates vanish, from `guess`. There is a rate for each field, in order. Throws a
+/// NoConvergence that says how far it came.
 Refined solve_nonlinear(const Packing& packing, const NamedExprs& rates, const Field& guess,
                         const Fields& arguments, const SolverOptions& settings);
 

@@ -7,8 +7,8 @@
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/discretization_impl.hpp>
-#include <opflow/solver/noise.hpp>
 #include <opflow/solver/linear/symmetry.hpp>
+#include <opflow/solver/noise.hpp>
 
 namespace opflow {
 namespace {

@@ -4,6 +4,9 @@
 
 namespace opflow {
 
+/// CG copes with less, such as interpolating a smooth coefficient at the nodes leaves.
+constexpr double kLargestAsymmetry = 0.05;
+
 /// Measures how far an operator is from symmetric in the inner product of a space.
 class SymmetryTest {
  public:

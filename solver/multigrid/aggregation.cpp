@@ -30,7 +30,8 @@ SparseMatrix plain(Sparse matrix) {
 
 Sparse for_eigen(const SparseMatrix& matrix) {
   return Eigen::Map<const Sparse>(matrix.rows, matrix.columns, std::ssize(matrix.values),
-                                  matrix.row_starts.data(), matrix.column_indices.data(), matrix.values.data());
+                                  matrix.row_starts.data(), matrix.column_indices.data(),
+                                  matrix.values.data());
 }
 
 /// 0 for 0.
@@ -73,13 +74,16 @@ Couplings couplings_of(const Grid& grid, int entries) {
     for (std::int64_t i = 0; i < grid.nodes(); ++i)
       if (sums(i) / diagonal(i) < 1 - kDominant) found.is_dominant[i] = false;
     const Eigen::VectorXd scales = reciprocals(diagonal.cwiseAbs().cwiseSqrt());
-    found.strengths -= Sparse(scales.cwiseProduct(diagonal.cwiseSign()).asDiagonal() * energy * scales.asDiagonal());
+    found.strengths -=
+        Sparse(scales.cwiseProduct(diagonal.cwiseSign()).asDiagonal() * energy * scales.asDiagonal());
   }
   found.strengths += Sparse(found.strengths.transpose());
   std::vector<double> strongest(grid.nodes());
   for (std::int64_t i = 0; i < grid.nodes(); ++i)
-    for (Sparse::InnerIterator it(found.strengths, i); it; ++it) strongest[i] = std::max(strongest[i], it.value());
-  found.strengths.prune([&](std::int64_t i, std::int64_t, double value) { return value > kStrong * strongest[i]; });
+    for (Sparse::InnerIterator it(found.strengths, i); it; ++it)
+      strongest[i] = std::max(strongest[i], it.value());
+  found.strengths.prune(
+      [&](std::int64_t i, std::int64_t, double value) { return value > kStrong * strongest[i]; });
   return found;
 }
 
@@ -159,13 +163,15 @@ SparseMatrix dense_inverse(const Sparse& matrix) {
 
 }  // namespace
 
-std::vector<CoarseLevel> coarsen(SparseMatrix matrix, int entries, const std::vector<std::vector<double>>& smooth) {
+std::vector<CoarseLevel> coarsen(SparseMatrix matrix, int entries,
+                                 const std::vector<std::vector<double>>& smooth) {
   Grid grid{for_eigen(matrix), {}, Eigen::MatrixXd(matrix.rows, smooth.size())};
   for (std::int64_t i = 0; i < matrix.rows; ++i) grid.node_of.push_back(i / entries);
   for (std::size_t k = 0; k < smooth.size(); ++k) std::ranges::copy(smooth[k], grid.smooth.col(k).begin());
   for (std::vector<CoarseLevel> levels;; matrix = plain(grid.matrix)) {
     const Eigen::VectorXd weights = smoothing_weights(grid.matrix);
-    CoarseLevel& level = levels.emplace_back(CoarseLevel{std::move(matrix), {weights.begin(), weights.end()}});
+    CoarseLevel& level =
+        levels.emplace_back(CoarseLevel{std::move(matrix), {weights.begin(), weights.end()}});
     if (grid.matrix.rows() <= kLargestInverse) {
       level.inverse = dense_inverse(grid.matrix);
       return levels;

@@ -17,6 +17,7 @@ struct CoarseLevel {
 
 /// The unknowns are so many `entries` at each vertex. All levels can represent the vectors `smooth`, which
 /// the operator hardly acts on. They start with a constant in each entry.
-std::vector<CoarseLevel> coarsen(SparseMatrix matrix, int entries, const std::vector<std::vector<double>>& smooth);
+std::vector<CoarseLevel> coarsen(SparseMatrix matrix, int entries,
+                                 const std::vector<std::vector<double>>& smooth);
 
 }  // namespace opflow

@@ -71,7 +71,8 @@ class Gluing {
       if (rim != on_rim.end()) rim->second = node;
       if (node == std::ssize(by_node)) by_node.push_back(labels[i]);
     }
-    for (const Indices& others : all_gather_lists(space_.ranks, mapped(on_rim, [](auto& rim) { return rim.first; }))) {
+    for (const Indices& others :
+         all_gather_lists(space_.ranks, mapped(on_rim, [](auto& rim) { return rim.first; }))) {
       Indices& shared = space.shared_nodes.emplace_back();
       for (const std::int64_t label : others)
         if (on_rim.contains(label)) shared.push_back(on_rim.at(label));
@@ -99,8 +100,9 @@ class Gluing {
         const std::vector<int>& there =
             meetings[other][link.face * space_.blocks[other].element.orientations + link.orientation];
         const bool is_ghost = link.element >= elements;
-        const std::int64_t first = dg_.first_node(e),
-                           first_there = is_ghost ? (link.element - elements) * most : dg_.first_node(link.element);
+        const std::int64_t first = dg_.first_node(e), first_there = is_ghost
+                                                                        ? (link.element - elements) * most
+                                                                        : dg_.first_node(link.element);
         for (int i = 0; i < own.by_face[face].points.rows; ++i) {
           const std::int64_t here = first + own.face_nodes[face][i];
           if (is_ghost) {
@@ -121,10 +123,12 @@ class Gluing {
               std::accumulate(counts.begin(), counts.begin() + space_.ranks.rank(), std::int64_t{0}));
     for (std::int64_t changes = 1; sum_over_ranks(space_.ranks, std::exchange(changes, 0)) > 0;) {
       const auto ghosts = ghost_numbers(dg_.mesh(), space_.most_nodes(), [&](std::int64_t e, auto numbers) {
-        for (int i = 0; i < dg_.nodes_per_element(e); ++i) numbers[i] = labels[parents_[dg_.first_node(e) + i]];
+        for (int i = 0; i < dg_.nodes_per_element(e); ++i)
+          numbers[i] = labels[parents_[dg_.first_node(e) + i]];
       });
       for (const auto& [node, ghost_node] : contacts_)
-        if (const auto other = static_cast<std::int64_t>(ghosts[ghost_node]); other < labels[parents_[node]]) {
+        if (const auto other = static_cast<std::int64_t>(ghosts[ghost_node]);
+            other < labels[parents_[node]]) {
           labels[parents_[node]] = other;
           ++changes;
         }
@@ -145,7 +149,8 @@ void colour_nodes(ContinuousSpace& space, const Discretization& dg, const Indice
   std::vector<bool> is_shared(space.nodes);
   for (const Indices& shared : space.shared_nodes)
     for (const std::int64_t node : shared) is_shared[node] = true;
-  SparseMatrix elements{.rows = dg.mesh().element_count(), .columns = space.nodes, .column_indices = space.node_of};
+  SparseMatrix elements{
+      .rows = dg.mesh().element_count(), .columns = space.nodes, .column_indices = space.node_of};
   SparseMatrix rims;
   for (std::int64_t e = 0; e < elements.rows; ++e) {
     elements.row_starts.push_back(dg.first_node(e + 1));
@@ -202,12 +207,14 @@ SparseMatrix number_vertices(ContinuousSpace& space, const Discretization& dg, c
     for (auto point = points.begin(); std::int64_t& vertex : space.vertices_on[rank++])
       space.vertices[vertex = position_in(all, vertex)] = *point++;
   corners.columns = std::ssize(all);
-  for (std::int64_t& column : corners.column_indices) column = space.vertices_on[ranks.rank()][own_vertex[column]];
+  for (std::int64_t& column : corners.column_indices)
+    column = space.vertices_on[ranks.rank()][own_vertex[column]];
   return corners;
 }
 
 /// Nodes have their numbers in the order in which the elements first have them.
-SparseMatrix vertex_functions(const ContinuousSpace& space, const Discretization& dg, const SparseMatrix& corners) {
+SparseMatrix vertex_functions(const ContinuousSpace& space, const Discretization& dg,
+                              const SparseMatrix& corners) {
   SparseMatrix weights{.columns = corners.columns};
   auto node = space.node_of.begin();
   for (const Space::Block& block : space_of(dg).blocks)
@@ -257,7 +264,8 @@ int colour_columns(const SparseMatrix& pattern, std::vector<int>& colours) {
     for (const std::int64_t column : columns) {
       for (const std::int64_t row : columns_in(rows_of, column))
         for (const std::int64_t other : columns_in(pattern, row)) taken[colours[other] + 1] = column;
-      const auto free = std::find_if(taken.begin() + 1, taken.end(), [&](std::int64_t by) { return by != column; });
+      const auto free =
+          std::find_if(taken.begin() + 1, taken.end(), [&](std::int64_t by) { return by != column; });
       colours[column] = static_cast<int>(free - taken.begin()) - 1;
       if (free == taken.end()) taken.push_back(-1);
     }

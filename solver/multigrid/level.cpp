@@ -8,7 +8,9 @@ namespace {
 class AlgebraicLevel : public Level {
  public:
   AlgebraicLevel(const DeviceAlgebra& algebra, std::span<const CoarseLevel> levels)
-      : algebra_(algebra), matrix_(algebra.upload(levels[0].matrix)), weights_(algebra.upload(levels[0].weights)) {
+      : algebra_(algebra),
+        matrix_(algebra.upload(levels[0].matrix)),
+        weights_(algebra.upload(levels[0].weights)) {
     if (levels[0].inverse.rows > 0) inverse_ = algebra.upload(levels[0].inverse);
     if (levels.size() == 1) return;
     prolongation_ = algebra.upload(levels[0].prolongation);
@@ -60,7 +62,8 @@ DeviceVector Level::cycle(const DeviceVector& b, DeviceVector x) const {
 DeviceVector Level::smooth(const DeviceVector& b, DeviceVector x) const {
   DeviceVector earlier;
   for (int k = 0; k < degree_; ++k) {
-    const double momentum = k == 0 ? 0 : (2 * k - 1.0) / (2 * k + 3), step = (8 * k + 4.0) / (2 * k + 3) / radius_;
+    const double momentum = k == 0 ? 0 : (2 * k - 1.0) / (2 * k + 3),
+                 step = (8 * k + 4.0) / (2 * k + 3) / radius_;
     earlier = std::exchange(x, relax({1 + momentum, x}, {-momentum, earlier}, step, x ? residual(b, x) : b));
   }
   return x;

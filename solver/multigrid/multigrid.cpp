@@ -1,6 +1,7 @@
 // The finest level forms no matrix. Its smoother is the sum of two Jacobi steps: on the elements' nodes for
-// the jumps, and on the continuous nodes for what the penalty would hide from that. Flat elements add an exact
-// solve along each stack. The next level is the continuous space of order 1, which is coarsened algebraically.
+// the jumps, and on the continuous nodes for what the penalty would hide from that. Flat elements add an
+// exact solve along each stack. The next level is the continuous space of order 1, which is coarsened
+// algebraically.
 #include <opflow/solver/multigrid/multigrid.hpp>
 
 #include <algorithm>
@@ -10,11 +11,11 @@
 
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/core/base/stopwatch.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/colouring.hpp>
 #include <opflow/solver/multigrid/level.hpp>
+#include <opflow/solver/multigrid/spectral_radius.hpp>
 #include <opflow/solver/multigrid/transfers.hpp>
 #include <opflow/solver/noise.hpp>
 #include <opflow/solver/sparse/block_lu.hpp>
@@ -23,16 +24,13 @@
 namespace opflow {
 namespace {
 
-double knob(const char* name, double otherwise) { return getenv(name) ? atof(getenv(name)) : otherwise; }
-
 constexpr const char* kLevelX = "(level x)";
 constexpr const char* kLevelB = "(level b)";
-constexpr const char* kSmoothed = "(smoothed)";
 constexpr const char* kDiagonal = "(diagonal)";
 
-/// Lanczos's estimate is a lower bound, and a smoother with too low a radius diverges.
-constexpr int kLanczosSteps = 12;
-constexpr double kRadiusMargin = 1.1;
+constexpr int kLeastDegree = 3;
+/// It gives the stacks about the radius that the two Jacobi steps have elsewhere.
+constexpr double kStackWeight = 1.7;
 
 LinearSystem weak_form_of(LinearSystem system, bool is_strong) {
   system = system.local_part();
@@ -70,18 +68,6 @@ std::vector<std::vector<double>> smooth_vectors(const Packing& packing, const st
   return smooth;
 }
 
-/// Of a symmetric tridiagonal matrix, from the squares beside its diagonal, by bisection.
-double largest_eigenvalue(const std::vector<double>& diagonal, const std::vector<double>& squares) {
-  double low = std::ranges::max(diagonal), high = low + 2 * std::sqrt(std::ranges::max(squares));
-  for (int round = 0; round < 20; ++round) {
-    const double middle = (low + high) / 2;
-    double pivot = 1;
-    for (std::size_t i = 0; i < diagonal.size() && pivot > 0; ++i) pivot = middle - diagonal[i] - squares[i] / pivot;
-    (pivot > 0 ? high : low) = middle;
-  }
-  return high;
-}
-
 class Multigrid : public Preconditioner, private Level {
  public:
   Multigrid(const LinearSystem& system, bool is_strong)
@@ -93,34 +79,28 @@ class Multigrid : public Preconditioner, private Level {
         space_(system_.dg(), conditioned_names(system_)),
         transfers_(algebra_, layout_, space_, packing_),
         zeros_(algebra_.upload(std::vector<double>(layout_.size()))),
-        residual_(system_.routine({{"r", input(kLevelB) - system_.linear(input(kLevelX))}}, {kLevelB, kLevelX})),
+        residual_(
+            system_.routine({{"r", input(kLevelB) - system_.linear(input(kLevelX))}}, {kLevelB, kLevelX})),
         probe_(probe_routine()),
-        energies_(system_.routine(
-            {{"sums", sum(stack({dot(input(kLevelX), input(kLevelB)), dot(input(kSmoothed), input(kLevelB))}))}},
-            {kLevelX, kLevelB, kSmoothed})) {
+        find_radius_(system_, layout_) {
     if (is_strong) weaken_ = system_.routine({{"b", mass(input(kLevelB))}}, {kLevelB});
     if (std::vector<Chain> flat = stacks(system_.dg().mesh()); sum_over_ranks(ranks_, std::ssize(flat)) > 0)
       stacks_.emplace(system_, std::move(flat), system_.depth(), BlockLu::Fill::All);
-    degree_ = static_cast<int>(knob("DEG", std::max(3, system_.dg().order()) + (stacks_ ? 1 : 0)));
+    // This keeps the iterations from growing with the order.
+    degree_ = std::max(kLeastDegree, system_.dg().order()) + (stacks_ ? 1 : 0);
   }
 
   void update(const Fields& given) override {
     given_ = given;
-    Stopwatch w;
     const std::vector<double> weights = find_weights();
-    const double t1 = w.seconds();
     if (stacks_) stacks_->update(given);
-    const double t2 = w.seconds();
-    radius_ = knob("MARGIN", kRadiusMargin) * estimate_radius(weights);
-    const double t3 = w.seconds();
+    radius_ = estimate_radius(weights);
     SparseMatrix matrix = vertex_matrix();
-    const double t4 = w.seconds();
     pin_free_levels(matrix, packing_.size(), 1e4 * epsilon(algebra_.dtype()));
-    const auto levels = coarsen(std::move(matrix), packing_.size(), smooth_vectors(packing_, space_.vertices));
-    coarse_ = algebraic_levels(algebra_, levels);
-    std::string sizes;
-    for (const CoarseLevel& level : levels) sizes += fmt::format(" {} ({})", level.matrix.rows, level.matrix.values.size());
-    if (getenv("MGT")) fmt::print("weights {:.3f} stacks {:.3f} radius {:.3f} vertex {:.3f} amg {:.3f}; radius {:.3} colours {} levels{}\n", t1, t2-t1, t3-t2, t4-t3, w.seconds()-t4, radius_, space_.colour_count, sizes);
+    ranks_.agree([&] {
+      coarse_ = algebraic_levels(
+          algebra_, coarsen(std::move(matrix), packing_.size(), smooth_vectors(packing_, space_.vertices)));
+    });
   }
 
   Field operator()(const Field& residual) const override {
@@ -136,18 +116,19 @@ class Multigrid : public Preconditioner, private Level {
 
   DeviceVector relax(const DeviceAlgebra::Term& first, const DeviceAlgebra::Term& second, double factor,
                      const DeviceVector& r) const override {
-    const DeviceVector sum = algebra_.combine(
-        layout_.size(),
-        {first, second, weights_, {factor, r}, transfers_.picks(), {factor, transfers_.to_nodes(r, node_weights_)}},
-        second.vector);
-    return stacks_ ? stacks_->solve(r, sum, factor * knob("WS", 1.7)) : sum;
+    const DeviceVector sum = algebra_.combine(layout_.size(),
+                                              {first,
+                                               second,
+                                               weights_,
+                                               {factor, r},
+                                               transfers_.picks(),
+                                               {factor, transfers_.to_nodes(r, node_weights_)}},
+                                              second.vector);
+    return stacks_ ? stacks_->solve(r, sum, factor * kStackWeight) : sum;
   }
 
   DeviceVector corrected(const DeviceVector& x, const DeviceVector& r) const override {
-    const DeviceVector b = transfers_.to_vertices(r);
-    DeviceVector coarse;
-    for (int i = 0; i < knob("CV", 1); ++i) coarse = coarse_->cycle(b, coarse);
-    return transfers_.add_from_vertices(x, coarse);
+    return transfers_.add_from_vertices(x, coarse_->cycle(transfers_.to_vertices(r), nullptr));
   }
 
   Routine probe_routine() const {
@@ -184,7 +165,8 @@ class Multigrid : public Preconditioner, private Level {
 
   /// The sums over all elements at each continuous node.
   std::vector<double> at_nodes(const Field& field) const {
-    return algebra_.download(transfers_.to_nodes(PackedLayout::vector(field)), space_.nodes * packing_.size());
+    return algebra_.download(transfers_.to_nodes(PackedLayout::vector(field)),
+                             space_.nodes * packing_.size());
   }
 
   /// Of both Jacobi steps. It gives those of the elements' nodes, as they would be without stacks.
@@ -199,15 +181,16 @@ class Multigrid : public Preconditioner, private Level {
     numbers.reserve(weights.size());
     for (const std::int64_t node : space_.node_of)
       for (int entry = 0; entry < entries; ++entry) numbers.push_back(space_.colours[node] * entries + entry);
-    std::vector<double> node_weights =
-        weights_from(at_nodes(own_responses(dg.field(numbers, packing_.type()), space_.colour_count * entries)));
+    std::vector<double> node_weights = weights_from(
+        at_nodes(own_responses(dg.field(numbers, packing_.type()), space_.colour_count * entries)));
 
     // In stacks, either step would only raise the radius.
     std::vector<double> outside = weights;
     if (stacks_) {
       for (const Chain& stack : stacks_->chains())
         for (const std::int64_t e : stack)
-          std::fill(outside.begin() + dg.first_node(e) * entries, outside.begin() + dg.first_node(e + 1) * entries, 0);
+          std::fill(outside.begin() + dg.first_node(e) * entries,
+                    outside.begin() + dg.first_node(e + 1) * entries, 0);
       std::ranges::transform(node_weights, at_nodes(dg.field(outside, packing_.type())), node_weights.begin(),
                              [](double weight, double others) { return others == 0 ? 0 : weight; });
     }
@@ -216,27 +199,15 @@ class Multigrid : public Preconditioner, private Level {
     return weights;
   }
 
-  /// Lanczos's method for S A, in the inner product of A. It ends early if that is none.
   double estimate_radius(const std::vector<double>& weights) const {
-    std::vector<double> start = noise_like(system_.dg(), layout_.field(zeros_), 1), diagonal, squares;
-    for (std::size_t i = 0; i < start.size(); ++i) start[i] *= std::sqrt(std::abs(weights[i]));
-    DeviceVector v = PackedLayout::vector(system_.dg().field(start, packing_.type())), earlier;
-    for (double last_energy = 0; std::ssize(diagonal) < kLanczosSteps;) {
-      const DeviceVector r = residual(zeros_, v);
-      const std::vector<double> sums = energies_({{kLevelX, layout_.field(v)},
-                                                  {kLevelB, layout_.field(r)},
-                                                  {kSmoothed, layout_.field(relax({}, {}, -1, r))}})["sums"].values();
-      const double quotient = sums[1] / sums[0], square = earlier ? sums[0] / last_energy : 0;
-      if (!(quotient > 0) || (earlier && !(square > 1e-6))) break;
-      diagonal.push_back(quotient);
-      squares.push_back(square);
-      last_energy = sums[0];
-      earlier = std::exchange(v, relax({-quotient, v}, {-square, earlier}, -1, r));
-    }
-    if (diagonal.empty())
-      throw InputError(current_place(), "multigrid needs an elliptic equation, and this one is far from definite",
-                       "let the preconditioner be chosen automatically");
-    return largest_eigenvalue(diagonal, squares);
+    const auto start = [&] {
+      std::vector<double> values = noise_like(system_.dg(), layout_.field(zeros_), 1);
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] *= std::sqrt(std::abs(weights[i]));
+      return PackedLayout::vector(system_.dg().field(values, packing_.type()));
+    };
+    return find_radius_({[&](const DeviceVector& v) { return residual(zeros_, v); },
+                         [&](const auto& first, const auto& second, const auto& r) { return relax(first, second, -1, r); }},
+                        start);
   }
 
   /// Galerkin's, by colouring. Between continuous functions all terms on inner faces cancel, so only the
@@ -276,7 +247,8 @@ class Multigrid : public Preconditioner, private Level {
   ContinuousSpace space_;
   Transfers transfers_;
   DeviceVector zeros_;
-  Routine residual_, probe_, energies_;
+  Routine residual_, probe_;
+  SpectralRadius find_radius_;
   std::optional<Routine> weaken_;
   std::optional<BlockLu> stacks_;
 

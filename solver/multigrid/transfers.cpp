@@ -5,7 +5,9 @@
 namespace opflow {
 namespace {
 
-const Communicator& ranks_of(const Packing& packing) { return packing.discretization().mesh().communicator(); }
+const Communicator& ranks_of(const Packing& packing) {
+  return packing.discretization().mesh().communicator();
+}
 
 }  // namespace
 
@@ -13,7 +15,8 @@ Transfers::Transfers(const DeviceAlgebra& algebra, const PackedLayout& layout, c
                      const Packing& packing)
     : algebra_(algebra),
       size_(layout.size()),
-      node_sum_(algebra, ranks_of(packing), space.nodes, packing.size(), space.shared_nodes, space.shared_nodes),
+      node_sum_(algebra, ranks_of(packing), space.nodes, packing.size(), space.shared_nodes,
+                space.shared_nodes),
       vertex_sum_(algebra, ranks_of(packing), std::ssize(space.vertices), packing.size(),
                   SharedEntries(space.vertices_on.size(), space.vertices_on[ranks_of(packing).rank()]),
                   space.vertices_on) {
@@ -37,7 +40,8 @@ DeviceVector Transfers::to_vertices(const DeviceVector& fine) const {
   return vertex_sum_(algebra_.multiply(restriction_, algebra_.multiply(sum_copies_, fine)));
 }
 
-DeviceAlgebra::Combination Transfers::plus_interpolant(const DeviceVector& fine, const DeviceVector& coarse) const {
+DeviceAlgebra::Combination Transfers::plus_interpolant(const DeviceVector& fine,
+                                                       const DeviceVector& coarse) const {
   return {.first = {1, fine}, .picks = picks_, .picked = {1, algebra_.multiply(interpolation_, coarse)}};
 }
 

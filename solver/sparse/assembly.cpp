@@ -29,10 +29,11 @@ void allocate(BlockMatrix& matrix, int largest) {
                                                        stencil.nodes(block.column));
   if (const double bytes = sizeof(double) * static_cast<double>(matrix.starts.back());
       bytes > kShareOfMemory * static_cast<double>(host_memory()))
-    throw InputError(current_place(),
-                     fmt::format("the matrix's blocks of {} × {} need {}, more than there is room for",
-                                 largest * matrix.row_entries, largest * matrix.column_entries, size_text(bytes)),
-                     "lower the order, or take a solver that forms no blocks, such as multigrid");
+    throw InputError(
+        current_place(),
+        fmt::format("the matrix's blocks of {} × {} need {}, more than there is room for",
+                    largest * matrix.row_entries, largest * matrix.column_entries, size_text(bytes)),
+        "lower the order, or take a solver that forms no blocks, such as multigrid");
   matrix.values.resize(matrix.starts.back());
 }
 
@@ -44,9 +45,10 @@ void copy_column(BlockMatrix& matrix, std::span<const std::size_t> blocks, int c
   parallel_ranges(std::ssize(blocks), 1024, [&](std::int64_t begin, std::int64_t end) {
     for (const std::size_t b : blocks.subspan(begin, end - begin)) {
       if (column >= stencil.nodes(stencil.blocks[b].column) * matrix.column_entries) continue;
-      const std::int64_t row = stencil.first_element + stencil.blocks[b].row, height = stencil.nodes(row) * reals;
-      std::copy_n(&image[(stencil.first_nodes[row] - stencil.first_nodes[stencil.first_element]) * reals], height,
-                  &matrix.values[matrix.starts[b] + column * height]);
+      const std::int64_t row = stencil.first_element + stencil.blocks[b].row,
+                         height = stencil.nodes(row) * reals;
+      std::copy_n(&image[(stencil.first_nodes[row] - stencil.first_nodes[stencil.first_element]) * reals],
+                  height, &matrix.values[matrix.starts[b] + column * height]);
     }
   });
 }
@@ -56,7 +58,8 @@ void copy_column(BlockMatrix& matrix, std::span<const std::size_t> blocks, int c
 Stencil::Stencil(const Discretization& dg, int depth, int kept) : colours(colour(dg.mesh(), depth + kept)) {
   const Mesh& mesh = dg.mesh();
   std::vector<std::int16_t> own;
-  for (const Space::Block& block : space_of(dg).blocks) own.insert(own.end(), block.elements, block.element.nodes);
+  for (const Space::Block& block : space_of(dg).blocks)
+    own.insert(own.end(), block.elements, block.element.nodes);
   for (int rank = 0; const auto& sizes : all_gather_lists(mesh.communicator(), own)) {
     if (rank++ == mesh.communicator().rank()) first_element = std::ssize(first_nodes) - 1;
     for (const int size : sizes) first_nodes.push_back(first_nodes.back() + size);
@@ -120,9 +123,9 @@ Fields ProbeNumbers::inputs(const Packing& packing) {
 Assembler::Assembler(const LinearSystem& system, int row_entries)
     : packing_(system.packing),
       row_entries_(row_entries),
-      probe_(system.routine(
-          {{"image", system.linear(stored(cast(ProbeNumbers::is_chosen(), packing_.dtype()), "unit"))}}, {},
-          ProbeNumbers::inputs(packing_))) {}
+      probe_(system.routine({{"image", system.apart().linear(stored(
+                                           cast(ProbeNumbers::is_chosen(), packing_.dtype()), "unit"))}},
+                            {}, ProbeNumbers::inputs(packing_))) {}
 
 BlockMatrix Assembler::operator()(const Stencil& stencil, const Fields& given) const {
   const ProbeNumbers probes(packing_, stencil.colours);

@@ -52,17 +52,22 @@ code::Procedure write_substitution(DType dtype, const DeviceTraits& device) {
     code.assign(end, first_steps[code::group_id() + 1]);
   });
   code.loop("step", begin, end, 1, [&](const Term& step) {
-    const auto field = [&](const char* name, int which) { return code.let(name, steps[step * kStepFields + which]); };
+    const auto field = [&](const char* name, int which) {
+      return code.let(name, steps[step * kStepFields + which]);
+    };
     const Term target = field("target", kTarget), source = field("source", kSource);
     const Term columns = field("columns", kColumns), first = field("first", kFirstStripColumn);
     code.loop("row", code::local_id() * width, field("rows", kRows), team * width, [&](const Term& row) {
       const Term strip = code.let(
           "strip", code::convert(first + row / kStrip * columns, {DType::Int64}) * kStrip + row % kStrip);
       const Term sums = code.variable("sums", code::unaligned(work + (target + row), width));
-      code.loop("column", 0, columns, 1, [&](const Term& column) {
-        code.assign(sums, code::multiply_add(code::unaligned(values + (strip + column * kStrip), width),
-                                             code::convert(work[source + column], {dtype, width}), sums));
-      }, 4);
+      code.loop(
+          "column", 0, columns, 1,
+          [&](const Term& column) {
+            code.assign(sums, code::multiply_add(code::unaligned(values + (strip + column * kStrip), width),
+                                                 code::convert(work[source + column], {dtype, width}), sums));
+          },
+          4);
       code.assign(code::unaligned(work + (target + row), width), sums);
     });
     if (team > 1) code.add({code::Statement::Kind::FullBarrier});
@@ -79,7 +84,8 @@ struct BlockLu::Factors {
     Eigen::Index first = 0, end = block.cols();
     while (first < end && block.col(first).isZero(0)) ++first;
     while (first < end && block.col(end - 1).isZero(0)) --end;
-    steps.insert(steps.end(), {target, block.rows(), source + first, end - first, std::ssize(values) / kStrip});
+    steps.insert(steps.end(),
+                 {target, block.rows(), source + first, end - first, std::ssize(values) / kStrip});
     for (Eigen::Index top = 0; top < block.rows(); top += kStrip)
       for (Eigen::Index column = first; column < end; ++column)
         for (Eigen::Index row = top; row < top + kStrip; ++row)
@@ -107,7 +113,8 @@ BlockLu::BlockLu(const LinearSystem& system, std::vector<Chain> chains, int kept
   for (std::int64_t c = 0; c < std::ssize(chains_); ++c)
     for (std::int64_t link = 0; const std::int64_t e : chains_[c]) {
       std::tie(chain_of[e], link_of_[e], offset_of_[e]) = std::tuple(c, link++, gather.rows);
-      for (std::int64_t i = dg.first_node(e) * entries; i < dg.first_node(e + 1) * entries; ++i, end_row(gather))
+      for (std::int64_t i = dg.first_node(e) * entries; i < dg.first_node(e + 1) * entries;
+           ++i, end_row(gather))
         gather.column_indices.push_back(layout_.positions()[i]);
       while (gather.rows < in_whole_strips(gather.rows)) end_row(gather);
     }
@@ -119,7 +126,8 @@ BlockLu::BlockLu(const LinearSystem& system, std::vector<Chain> chains, int kept
   scatter_ = algebra_.upload(scatter);
   std::erase_if(stencil_.blocks, [&](const Stencil::Block& block) {
     const std::int64_t column = block.column - stencil_.first_element;
-    return chain_of[block.row] < 0 || column < 0 || column >= elements || chain_of[column] != chain_of[block.row];
+    return chain_of[block.row] < 0 || column < 0 || column >= elements ||
+           chain_of[column] != chain_of[block.row];
   });
 }
 
@@ -193,7 +201,9 @@ DeviceVector BlockLu::solve(const DeviceVector& residual, const DeviceVector& ad
   const DeviceVector work = algebra_.multiply(gather_, residual);
   substitute_->launch({std::ssize(chains_), 1, 1},
                       std::array<Loaded::Argument, 5>{{integer_argument(std::ssize(chains_)),
-                                                       {first_steps_.get()}, {steps_.get()}, {values_.get()},
+                                                       {first_steps_.get()},
+                                                       {steps_.get()},
+                                                       {values_.get()},
                                                        {work.get()}}});
   return algebra_.multiply(scatter_, work, {addend, factor});
 }

@@ -26,7 +26,9 @@ Flatness flatness_of(const Mesh& mesh, std::int64_t element) {
   std::array<int, kMaxFaces> faces{};
   std::iota(faces.begin(), faces.end(), 0);
   std::ranges::sort(faces, std::greater(), [&](int face) { return std::pair(areas[face], face); });
-  const auto behind = [&](int face) { return mesh.links()[element * mesh.faces_per_element() + face].element; };
+  const auto behind = [&](int face) {
+    return mesh.links()[element * mesh.faces_per_element() + face].element;
+  };
   return {areas[faces[1]] > kFlatness * areas[faces[2]], {behind(faces[0]), behind(faces[1])}};
 }
 
@@ -48,7 +50,8 @@ std::vector<Chain> stacks(const Mesh& mesh) {
       known = stack.size();
       const std::int64_t last = stack.back();
       const auto next = std::ranges::find_if(left[last].neighbours, [&](std::int64_t e) {
-        return e < mesh.element_count() && left[e].is_flat && std::ranges::count(left[e].neighbours, last) > 0;
+        return e < mesh.element_count() && left[e].is_flat &&
+               std::ranges::count(left[e].neighbours, last) > 0;
       });
       if (next != left[last].neighbours.end()) left[stack.emplace_back(*next)].is_flat = false;
     }

@@ -22,7 +22,9 @@ class EntryWriter {
         count_(code.parameter("count", {DType::Int32})),
         result_(code.parameter("result", {dtype, 1, code::Memory::Global})) {}
 
-  code::Term reals(const std::string& name) { return code.parameter(name, {dtype_, 1, code::Memory::Global}); }
+  code::Term reals(const std::string& name) {
+    return code.parameter(name, {dtype_, 1, code::Memory::Global});
+  }
   code::Term indices(const std::string& name) {
     return code.parameter(name, {DType::Int32, 1, code::Memory::GlobalReadOnly});
   }
@@ -67,7 +69,8 @@ code::Procedure write_combination(EntryWriter& writer, bool has_picks) {
   const code::Term first = writer.reals("first"), second = writer.reals("second");
   const code::Term scales = writer.reals("scales"), scaled = writer.reals("scaled");
   const code::Term picks = writer.indices("picks"), picked = writer.reals("picked");
-  const code::Term a = writer.number("a"), b = writer.number("b"), c = writer.number("c"), d = writer.number("d");
+  const code::Term a = writer.number("a"), b = writer.number("b"), c = writer.number("c"),
+                   d = writer.number("d");
   return writer.finish([&](const code::Term& i) {
     code::Term sum = code::multiply_add(
         a, first[i], code::multiply_add(b, second[i], times(times(c, scales[i]), scaled[i])));
@@ -92,8 +95,9 @@ PackedLayout::PackedLayout(const Packing& packing) : packing_(packing) {
 }
 
 Field PackedLayout::field(DeviceVector vector) const {
-  return Field(std::make_shared<Field::Impl>(Field::Impl{
-      .type = packing_.type(), .runtime = packing_.discretization().impl().runtime, .buffer = std::move(vector)}));
+  return Field(std::make_shared<Field::Impl>(Field::Impl{.type = packing_.type(),
+                                                         .runtime = packing_.discretization().impl().runtime,
+                                                         .buffer = std::move(vector)}));
 }
 
 DeviceVector PackedLayout::vector(const Field& field) { return field.impl().await_buffer(); }
@@ -122,7 +126,8 @@ DeviceVector DeviceAlgebra::holding(const std::vector<T>& values) const {
 }
 
 DeviceVector DeviceAlgebra::upload(const std::vector<double>& values) const {
-  return dtype() == DType::Float64 ? holding(values) : holding(std::vector<float>(values.begin(), values.end()));
+  return dtype() == DType::Float64 ? holding(values)
+                                   : holding(std::vector<float>(values.begin(), values.end()));
 }
 
 DeviceVector DeviceAlgebra::upload(const std::vector<std::int64_t>& indices) const {
@@ -167,8 +172,14 @@ DeviceVector DeviceAlgebra::multiply(const DeviceMatrix& matrix, const DeviceVec
                                      const Finish& finish) const {
   DeviceVector y = vector(matrix.rows);
   launch(products_, matrix.rows,
-         {{y.get()}, {matrix.starts.get()}, {matrix.columns.get()}, {matrix.values.get()}, {x.get()},
-          {finish.scales.get()}, {finish.addend.get()}, number(finish.factor)},
+         {{y.get()},
+          {matrix.starts.get()},
+          {matrix.columns.get()},
+          {matrix.values.get()},
+          {x.get()},
+          {finish.scales.get()},
+          {finish.addend.get()},
+          number(finish.factor)},
          [&](EntryWriter& writer) {
            return write_product(writer, matrix.values != nullptr, finish.scales != nullptr,
                                 finish.addend != nullptr);
@@ -180,12 +191,22 @@ DeviceVector DeviceAlgebra::combine(std::int64_t size, const Combination& terms,
   if (!spent) spent = vector(size);
   // A missing term reads one that is there, times zero, which spares a kernel for each case.
   const DeviceVector& any = terms.scaled.vector ? terms.scaled.vector : terms.first.vector;
-  const auto read = [&](const DeviceVector& vector) { return Loaded::Argument{(vector ? vector : any).get()}; };
+  const auto read = [&](const DeviceVector& vector) {
+    return Loaded::Argument{(vector ? vector : any).get()};
+  };
   const auto factor = [&](const Term& term) { return number(term.vector ? term.factor : 0); };
   launch(combinations_, size,
-         {{spent.get()}, read(terms.first.vector), read(terms.second.vector), read(terms.scales),
-          read(terms.scaled.vector), {terms.picks.get()}, {terms.picked.vector.get()}, factor(terms.first),
-          factor(terms.second), factor(terms.scaled), factor(terms.picked)},
+         {{spent.get()},
+          read(terms.first.vector),
+          read(terms.second.vector),
+          read(terms.scales),
+          read(terms.scaled.vector),
+          {terms.picks.get()},
+          {terms.picked.vector.get()},
+          factor(terms.first),
+          factor(terms.second),
+          factor(terms.scaled),
+          factor(terms.picked)},
          [&](EntryWriter& writer) { return write_combination(writer, terms.picks != nullptr); });
   return spent;
 }

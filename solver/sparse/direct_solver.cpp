@@ -24,7 +24,8 @@ std::vector<List> gathered(const Communicator& ranks, List own) {
 
 template <class List>
 List joined(std::vector<List> lists) {
-  for (const List& list : std::span(lists).subspan(1)) lists[0].insert(lists[0].end(), list.begin(), list.end());
+  for (const List& list : std::span(lists).subspan(1))
+    lists[0].insert(lists[0].end(), list.begin(), list.end());
   return std::move(lists[0]);
 }
 
@@ -107,6 +108,7 @@ void DirectSolver::plan(const std::vector<std::vector<std::int64_t>>& blocks_by_
   const int parts = parts_of(system_.packing.dtype());
   // With indices, and the room that the factors grow in.
   const double bytes = 1.5 * fill * (parts * sizeof(double) + 2);
+  log_debug(fmt::format("the factors would have {:.2g} entries, and take {:.2g} flops", fill, flops));
   cost_ = {flops * parts * parts, bytes, bytes < static_cast<double>(host_memory()) / 2};
 }
 

@@ -59,6 +59,14 @@ int LinearSystem::depth() const {
   return reaches[image].from_element;
 }
 
+LinearSystem LinearSystem::apart() const {
+  const auto kept = [](const std::function<Expr(const Expr&)>& apply) {
+    return
+        [apply](const Expr& x) { return keep(apply(x.op() == Op::Input ? x : keep(x, "vector")), "image"); };
+  };
+  return {packing, kept(affine), kept(linear), arguments};
+}
+
 LinearSystem LinearSystem::local_part() const {
   const auto local = [image = NamedExprs{{"", without_reductions(linear(any_vector()))}}](const Expr& x) {
     return substitute(image, {{any_vector().attribute().name(), x}})[0].second;

@@ -27,6 +27,8 @@ struct LinearSystem {
   int depth() const;
   /// Without what the unknowns do through reductions over the mesh, which would fill the matrix.
   LinearSystem local_part() const;
+  /// With the operator in kernels of its own. That costs a pass through memory, but all routines share them.
+  LinearSystem apart() const;
 };
 
 /// An approximate inverse of a LinearSystem's linear part. All that it does is collective.

@@ -39,7 +39,8 @@ void equilibrate(const SparseMatrix& matrix, std::vector<double>& rows, std::vec
 /// An unknown without an equation then keeps its value.
 void fill_empty_rows(SparseMatrix& matrix) {
   for (std::int64_t i = 0; i < matrix.rows; ++i)
-    if (const std::int64_t k = matrix.row_starts[i]; columns_in(matrix, i).size() == 1 && entry_of(matrix, k) == 0.0)
+    if (const std::int64_t k = matrix.row_starts[i];
+        columns_in(matrix, i).size() == 1 && entry_of(matrix, k) == 0.0)
       matrix.values[k * (matrix.is_complex ? 2 : 1)] = 1;
 }
 
@@ -77,8 +78,8 @@ struct SparseLu::Factors {
     LuStatistics statistics;
     int status = 0;
     (is_complex ? zgstrf : dgstrf)(&options, &permuted, sp_ienv(2), sp_ienv(1), tree.data(), nullptr, 0,
-                                   column_order.data(), row_order.data(), &lower, &upper, &memory, &statistics,
-                                   &status);
+                                   column_order.data(), row_order.data(), &lower, &upper, &memory,
+                                   &statistics, &status);
     Destroy_CompCol_Permuted(&permuted);
     if (status > size || status < 0)
       throw RunError(current_place(), "the direct solver has run out of memory", kUseLessMemory);

@@ -42,7 +42,8 @@ SparseMatrix transposed(const SparseMatrix& matrix) {
     for (std::int64_t k = matrix.row_starts[row]; k < matrix.row_starts[row + 1]; ++k) {
       const std::int64_t to = next[matrix.column_indices[k]]++;
       turned.column_indices[to] = row;
-      for (int part = 0; part < parts; ++part) turned.values[to * parts + part] = matrix.values[k * parts + part];
+      for (int part = 0; part < parts; ++part)
+        turned.values[to * parts + part] = matrix.values[k * parts + part];
     }
   return turned;
 }
@@ -72,7 +73,8 @@ void pin_free_levels(SparseMatrix& matrix, int entries, double rounding) {
         const std::complex<double> value = entry_of(matrix, k);
         sum += value;
         size += std::abs(value);
-        if (matrix.column_indices[k] == row && (pinned < 0 || std::abs(value) > std::abs(entry_of(matrix, pinned))))
+        if (matrix.column_indices[k] == row &&
+            (pinned < 0 || std::abs(value) > std::abs(entry_of(matrix, pinned))))
           pinned = k;
       }
       is_free = std::abs(sum) <= rounding * size;

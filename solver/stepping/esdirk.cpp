@@ -1,5 +1,6 @@
-// A Runge-Kutta method that is implicit in all terms. A stage's unknown is its own share of the step, which is
-// the diagonal times dt times its rate. So a short step loses no digits, and no stiff rate is evaluated anew.
+// A Runge-Kutta method that is implicit in all terms. A stage's unknown is its own share of the step, which
+// is the diagonal times dt times its rate. So a short step loses no digits, and no stiff rate is evaluated
+// anew.
 #include <cmath>
 
 #include <fmt/core.h>
@@ -33,14 +34,17 @@ class Esdirk : public Integrator {
     const Fields arguments = merged(equation_.arguments(), {{"t", state.time()}});
     require_linear_calls(equation_.rates(), packing, arguments);
     // The symmetry check sees the rates alone.
-    newton_.emplace(packing, jacobian_of(equation_.rates(), packing, packing),
-                    [&](const Expr& q) { return equation_.rate(q, t()); },
-                    Newton::Equation{StateAccess::packed(state), 0, 1, arguments}, settings_,
-                    KrylovKit::Kind::ImplicitStage);
+    newton_.emplace(
+        packing, jacobian_of(equation_.rates(), packing, packing),
+        [&](const Expr& q) { return equation_.rate(q, t()); },
+        Newton::Equation{StateAccess::packed(state), 0, 1, arguments}, settings_,
+        KrylovKit::Kind::ImplicitStage);
     // Beside the error of the step, that of a stage is to be small.
     const bool is_single = packing.dtype() == DType::Float32;
-    target_ = std::max(equation_.tolerance() ? *equation_.tolerance() / 10 : 1e-10, 10 * epsilon(packing.dtype()));
-    newton_->kit().set_tolerance(settings_.tolerance.value_or(equation_.tolerance() || is_single ? 1e-3 : 1e-7));
+    target_ =
+        std::max(equation_.tolerance() ? *equation_.tolerance() / 10 : 1e-10, 10 * epsilon(packing.dtype()));
+    newton_->kit().set_tolerance(
+        settings_.tolerance.value_or(equation_.tolerance() || is_single ? 1e-3 : 1e-7));
     preconditioner_.emplace(newton_->kit(), !is_linear_in(equation_.rates(), packing.names()));
   }
   const Routine& main_routine() const override { return rate_; }
@@ -53,8 +57,9 @@ class Esdirk : public Integrator {
     const Field& start = StateAccess::packed(state);
     const double own_step = tableau::kDiagonal * dt;
     const auto kept = trial.history.find(PackedEquation::kRate);
-    const Field rate = kept != trial.history.end() ? kept->second
-                                                   : rate_(PackedEquation::given(arguments, start, state.time(), dt))["rate"];
+    const Field rate = kept != trial.history.end()
+                           ? kept->second
+                           : rate_(PackedEquation::given(arguments, start, state.time(), dt))["rate"];
     report.rhs_evaluations += kept == trial.history.end();
 
     Terms shares;
@@ -66,10 +71,11 @@ class Esdirk : public Integrator {
       for (std::size_t s = 1; s < tableau::kStages; ++s) {
         for (std::size_t i = 0; i < s; ++i) shares[i].first = tableau::kImplicit[s][i] / tableau::kDiagonal;
         const double time = state.time() + table_.c[s] * dt;
-        const Newton::Equation stage{combine(with(shares, {1, start})), 1, own_step, merged(arguments, {{"t", time}})};
-        const Newton::Iterate solved =
-            solve(stage, first_guess(stage, end, shares.back().second, report), persistence,
-                  fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1), work, report);
+        const Newton::Equation stage{combine(with(shares, {1, start})), 1, own_step,
+                                     merged(arguments, {{"t", time}})};
+        const Newton::Iterate solved = solve(
+            stage, first_guess(stage, end, shares.back().second, report), persistence,
+            fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1), work, report);
         shares.emplace_back(0, solved.change);
         end = solved.point;
       }
@@ -78,7 +84,8 @@ class Esdirk : public Integrator {
     preconditioner_->serve(
         state, dt, trial.history,
         [&](double time, double step, const Field& point) {
-          return Newton::linearisation({point, 1, tableau::kDiagonal * step, merged(arguments, {{"t", time}})}, point);
+          return Newton::linearisation(
+              {point, 1, tableau::kDiagonal * step, merged(arguments, {{"t", time}})}, point);
         },
         take_stages);
 
@@ -87,8 +94,8 @@ class Esdirk : public Integrator {
       trial.history.emplace(PackedEquation::kRate, combine({{1 / own_step, shares.back().second}}));
     for (std::size_t s = 0; s < tableau::kStages; ++s)
       shares[s].first = (table_.b[s] - table_.embedded[s]) / tableau::kDiagonal;
-    const Future next = finish_(merged(PackedEquation::given(arguments, start, state.time(), dt),
-                                       given_for(with(shares, {0, end}))));
+    const Future next = finish_(
+        merged(PackedEquation::given(arguments, start, state.time(), dt), given_for(with(shares, {0, end}))));
     trial.packed = next["state"];
     trial.finite = next["finite"];
     if (equation_.is_adaptive()) trial.error = next["error"];
@@ -113,7 +120,8 @@ class Esdirk : public Integrator {
 
   static Expr combination() {
     Expr sum = 0;
-    for (std::size_t i = 0; i < kTerms; ++i) sum = sum + input(numbered("factor", i)) * input(numbered("term", i));
+    for (std::size_t i = 0; i < kTerms; ++i)
+      sum = sum + input(numbered("factor", i)) * input(numbered("term", i));
     return sum;
   }
 
@@ -133,11 +141,13 @@ class Esdirk : public Integrator {
     StepTemplate step(equation_);
     const Expr end = step.finish_stage(input(numbered("term", kTerms - 1)), 1);
     NamedExprs estimate;
-    if (equation_.is_adaptive()) estimate.emplace_back("error", equation_.error(combination(), StepTemplate::start(), end));
+    if (equation_.is_adaptive())
+      estimate.emplace_back("error", equation_.error(combination(), StepTemplate::start(), end));
     return step.routine(end, estimate, combination_inputs());
   }
 
-  /// The rate of the stage before is the better guess in a smooth solution, and its value in a stiff transient.
+  /// The rate of the stage before is the better guess in a smooth solution, and its value in a stiff
+  /// transient.
   Newton::Iterate first_guess(const Newton::Equation& stage, const Field& last_value, const Field& last_share,
                               RunReport& report) {
     Newton::Iterate held = newton_->at(stage, combine({{1, last_value}, {-1, stage.anchor}}));
@@ -151,18 +161,22 @@ class Esdirk : public Integrator {
                         const std::string& place, Work& work, RunReport& report) {
     // An adaptive step that is too hard is better shortened.
     const bool can_shorten = equation_.is_adaptive();
-    for (int steps = 0; steps < (can_shorten ? kMostIfAdaptive : kMostNewtonSteps) && present.is_finite(); ++steps) {
+    for (int steps = 0; steps < (can_shorten ? kMostIfAdaptive : kMostNewtonSteps) && present.is_finite();
+         ++steps) {
       SolveReport linear;
-      Newton::Step step = newton_->step(stage, present, {target_, can_shorten ? 0.25 : 1e-3, persistence}, place, linear);
+      Newton::Step step =
+          newton_->step(stage, present, {target_, can_shorten ? 0.25 : 1e-3, persistence}, place, linear);
       report.solver_iterations += linear.iterations;
       ++report.rhs_evaluations;
       work = {work.solves + 1, work.iterations + linear.iterations};
       present = std::move(step.end);
-      if (step.damping == 1 && step.size * step.contraction <= (1 - step.contraction) * target_) return present;
+      if (step.damping == 1 && step.size * step.contraction <= (1 - step.contraction) * target_)
+        return present;
     }
-    throw NoConvergence(Place{place},
-                        present.is_finite() ? "Newton's method does not converge" : "the rates have a NaN or an infinity",
-                        "give a shorter step, or none, for an adaptive one");
+    throw NoConvergence(
+        Place{place},
+        present.is_finite() ? "Newton's method does not converge" : "the rates have a NaN or an infinity",
+        "give a shorter step, or none, for an adaptive one");
   }
 
   ButcherTable table_ = tableau::explicit_table();

@@ -63,9 +63,11 @@ class Imex : public Integrator {
         [&](Persistence persistence) {
           given = PackedEquation::given(arguments, StateAccess::packed(state), state.time(), dt);
           for (std::size_t s = 0; s < kStages; ++s)
-            for (const Part* part : {&stiff_, &explicit_}) given.emplace(part->rate(s), StateAccess::packed(state));
+            for (const Part* part : {&stiff_, &explicit_})
+              given.emplace(part->rate(s), StateAccess::packed(state));
           const std::int64_t before = report.solver_iterations;
-          for (std::size_t s = 0; s < kStages; ++s) take_stage(s, state, arguments, persistence, given, report);
+          for (std::size_t s = 0; s < kStages; ++s)
+            take_stage(s, state, arguments, persistence, given, report);
           return static_cast<double>(report.solver_iterations - before) / (kStages - 1);
         });
     given.at("t") = state.time();
@@ -79,8 +81,8 @@ class Imex : public Integrator {
  private:
   /// The unknown is the stage's stiff rate k = stiff(known + diagonal dt k). Its tolerance is then relative
   /// to a rate and not to the state, so that a short step loses nothing.
-  void take_stage(std::size_t s, const State& state, const Fields& arguments, Persistence persistence, Fields& given,
-                  RunReport& report) {
+  void take_stage(std::size_t s, const State& state, const Fields& arguments, Persistence persistence,
+                  Fields& given, RunReport& report) {
     const Field dt = given.at(PackedEquation::kStepSize);
     const double time = state.time() + table_.c[s] * dt.value();
     given.at("t") = time;

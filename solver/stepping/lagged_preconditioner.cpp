@@ -1,5 +1,8 @@
 #include <opflow/solver/stepping/lagged_preconditioner.hpp>
 
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history.hpp>
 
@@ -26,6 +29,7 @@ void LaggedPreconditioner::serve(const State& state, double dt, Fields& history,
   const auto prepare = [&](double time, double step, const Field& point) {
     const std::array wanted{recall(history, kProbedChoice), time, step};
     if (computed_ == wanted) return;
+    log_debug(fmt::format("a new preconditioner at t = {:g}, for a step of {:.2g}", time, step));
     computed_.reset();
     help.choose(static_cast<int>(wanted[0]));
     kit_.precondition(arguments(time, step, point));
@@ -33,9 +37,11 @@ void LaggedPreconditioner::serve(const State& state, double dt, Fields& history,
   };
   const Field& packed = StateAccess::packed(state);
   const double known = recall(history, kProbedStep);
-  if (known == 0) computed_.reset();  // New arguments clear the history, and may come with the same time and step.
+  if (known == 0)
+    computed_.reset();  // New arguments clear the history, and may come with the same time and step.
   if (dt <= 2 * known && known <= 2 * dt && recall(history, kLostIterations) < kRenewalCost) try {
-      prepare(recall(history, kProbedTime), known, history.contains(kProbedPoint) ? history.at(kProbedPoint) : packed);
+      prepare(recall(history, kProbedTime), known,
+              history.contains(kProbedPoint) ? history.at(kProbedPoint) : packed);
       const double iterations = take_stages(Persistence::Slight);
       const double lost = std::max(0.0, iterations - recall(history, kFreshIterations, iterations));
       history.insert_or_assign(kLostIterations, recall(history, kLostIterations) + lost);

@@ -4,8 +4,8 @@
 
 namespace opflow {
 
-/// Keeps the preconditioner of implicit stages for as many steps as it serves. The state's history tells which
-/// it is and where it was computed, so that a restart finds the same.
+/// Keeps the preconditioner of implicit stages for as many steps as it serves. The state's history tells
+/// which it is and where it was computed, so that a restart finds the same.
 class LaggedPreconditioner {
  public:
   /// The arguments of the stages' system at a time, for a step, and at a packed state.

@@ -27,8 +27,8 @@ Method Method::after_stage(Operator replacements) const {
 Method find_method(const std::string& name, const Place& place) {
   std::vector<std::string> names;
   for (const Method& method :
-       {lsrk4(), rk4(), ssprk3(), ssprk104(), bs32(), dopri5(), esdirk3(), adams_bashforth(1), adams_bashforth(2),
-        adams_bashforth(3), adams_bashforth(4), adams_bashforth(5)}) {
+       {lsrk4(), rk4(), ssprk3(), ssprk104(), bs32(), dopri5(), esdirk3(), adams_bashforth(1),
+        adams_bashforth(2), adams_bashforth(3), adams_bashforth(4), adams_bashforth(5)}) {
     if (method.name() == name) return method;
     names.push_back(method.name());
   }

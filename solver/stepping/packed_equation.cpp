@@ -15,9 +15,7 @@ constexpr const char* kAbsoluteTolerance = "(absolute tolerance)";
 PackedEquation::PackedEquation(const State& state, const Operator& rates,
                                const std::optional<Operator>& after_stage, const StepSize& step_size,
                                const Fields& arguments)
-    : packing_(state),
-      rates_(packing_.rates_by_field(rates)),
-      arguments_(arguments) {
+    : packing_(state), rates_(packing_.rates_by_field(rates)), arguments_(arguments) {
   check_field_values(state, rates_, arguments, "the rate of");
   if (after_stage) {
     after_stage_ = packing_.by_field(*after_stage, "an after_stage value",

@@ -79,7 +79,8 @@ Trial StepProgram::try_step(const State& state, Timeline& timeline, RunReport& r
 }
 
 void StepProgram::guard_fixed_step(const State& state, const Timeline& timeline) {
-  if (needs_guard()) limit_.guard(state, std::min(*fixed_step(), timeline.time_left()), timeline.span(*fixed_step()));
+  if (needs_guard())
+    limit_.guard(state, std::min(*fixed_step(), timeline.time_left()), timeline.span(*fixed_step()));
 }
 
 }  // namespace opflow

@@ -42,7 +42,8 @@ void check_step_size(const Scheme& scheme) {
 StepSize by_accuracy_alone(StepSize size) {
   constexpr double kTolerance = 1e-4;
   if (const auto* automatic = std::get_if<AutomaticStep>(&size))
-    return AdaptiveStep{std::clamp(kTolerance * std::pow(automatic->cfl / AutomaticStep().cfl, 3), 1e-6, 0.1)};
+    return AdaptiveStep{
+        std::clamp(kTolerance * std::pow(automatic->cfl / AutomaticStep().cfl, 3), 1e-6, 0.1)};
   if (auto* adaptive = std::get_if<AdaptiveStep>(&size)) adaptive->limit.reset();
   return size;
 }

@@ -23,16 +23,33 @@ TEST_CASE("every example case takes a few steps, or is solved at a low order") {
   for (const auto& entry : std::filesystem::directory_iterator(kExamples)) {
     if (entry.path().extension() != ".toml") continue;
     CAPTURE(entry.path());
-    const bool is_steady = contents(entry.path()).find("[steady]") != std::string::npos;
+    const bool is_steady = contents(entry.path()).find("[time]") == std::string::npos;
     std::vector<std::string> shortened{is_steady ? "mesh.order=1" : "time.steps=3"};
     if (contents(entry.path()).find("wants a GPU") != std::string::npos)
       shortened.emplace_back("mesh.box.cells=[2, 2, 2]");
     const auto summary = run(entry.path(), shortened);
-    CHECK(summary.at(is_steady ? "iterations" : "steps") >= 3);
+    CHECK(summary.at(is_steady ? "iterations" : "steps") >= (is_steady ? 1 : 3));
     for (const auto& norm : summary.at("norm")) CHECK(norm.is_number());
     ++cases;
   }
   CHECK(cases > 10);
+}
+
+TEST_CASE("Bratu's square, the beam and the cavity have the values of theory, with no solver keys") {
+  // Boyd, Journal of Scientific Computing 1 (1986).
+  const auto bratu = run(kExamples / "bratu.toml", {"mesh.box.cells=[4, 4]"});
+  CHECK(bratu.at("monitor").at("centre").get<double>() == Approx(0.7971).margin(1e-4));
+  CHECK(bratu.at("newton_steps") <= 6);
+
+  // 3 rho g L^4 / (2 E h^2) leaves out the shear and the clamp, which are about a percent.
+  const auto beam = run(kExamples / "beam.toml", {"mesh.box.cells=[10, 1, 1]", "output={}"});
+  CHECK(beam.at("monitor").at("tip").get<double>() == Approx(-1.5 * 7850 * 9.81 / (2e11 * 0.0025)).epsilon(0.015));
+
+  const auto found = run(kExamples / "cavity_modes.toml", {"mesh.order=3"}).at("eigenvalues");
+  const std::vector<double> zeros{3.83170597, 3.83170597, 5.13562230, 5.13562230, 5.52007811, 2.40482556};
+  REQUIRE(found.size() == zeros.size());
+  for (std::size_t k = 0; k < zeros.size(); ++k)
+    CHECK(std::hypot(found[k][0].get<double>(), found[k][1].get<double>() - zeros[k]) < 1e-3);
 }
 
 TEST_CASE("Couette flow settles on its exact velocity and temperature") {

@@ -31,7 +31,8 @@ TEST_CASE("a steady run reports its solve, and writes the solution and the histo
   const Rod rod;
   const auto run = rod("run", {"--json"}).json();
   const int iterations = run.at("iterations");
-  CHECK(iterations > 10);  // It did not start from the exact solution.
+  CHECK(iterations > 2);  // It did not start from the exact solution.
+  CHECK((run.at("solver") == "cg" && run.at("preconditioner") == "multigrid"));
   CHECK(run.at("residual").get<double>() <= 1e-11);
   CHECK(run.at("error").at("u").get<double>() < 1e-11);
   CHECK(run.at("monitor").at("total").get<double>() == Approx(1.0 / 6));
@@ -47,7 +48,7 @@ TEST_CASE("a steady run reports its solve, and writes the solution and the histo
   const Outcome again =
       rod("run", {"--set", "data.earlier={file = 'out/checkpoint-00000000.h5', name = 'u'}", "--set",
                   "initial.u=earlier", "--set", "output={}", "--set", "steady.tolerance=1e-10"});
-  CHECK_THAT(again.out, says("a residual of") && says("in 0 iterations"));
+  CHECK_THAT(again.out, says("a residual of") && says("in 0 iterations") && says("cg with multigrid"));
   CHECK_THAT(rod("explain").out, says("for the rates"));
 }
 
@@ -65,7 +66,7 @@ TEST_CASE("a steady run that fails leaves the earlier output") {
   check_fails({}, 2, "--overwrite");
   check_fails({"--restart"}, 2, "no run to continue");
   check_fails({"--overwrite", "--set", "steady.max_iterations=3"}, 1, "residual");
-  check_fails({"--overwrite", "--set", "model.source=u * u"}, 2, "model.source");
+  check_fails({"--overwrite", "--set", "model.source=9 * exp(u)"}, 1, "no steady state");
   check_fails({"--overwrite", "--set", "after_stage.u=u"}, 2, "no stages");
   CHECK(rod("run", {"--overwrite", "--set", "time.steps=2", "--json"}).json().at("steps") == 2);
 }

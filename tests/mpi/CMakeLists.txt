@@ -6,7 +6,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(test_mpi ${sources} ../backends/random_graph.cpp)
-target_link_libraries(test_mpi PRIVATE test_support opflow_arrays opflow_solver_stepping MPI::MPI_CXX TBB::tbb)
+target_link_libraries(test_mpi PRIVATE test_support opflow_arrays opflow_solver_stepping opflow_solver_eigen MPI::MPI_CXX TBB::tbb)
 
 # Starting a job costs more than most checks, so each runs many test cases.
 function(mpi_job name ranks)

@@ -92,7 +92,7 @@ TEST_CASE("all ranks begin to capture a shock together, though only one has it")
 
 TEST_CASE("Krylov solvers take the serial number of iterations to the serial solution") {
   using enum SolverOptions::Solver;
-  using enum SolverOptions::Preconditioner;
+  using SolverOptions::Preconditioner::BlockJacobi, SolverOptions::Preconditioner::None;
   const auto [solver, preconditioner, cells] =
       GENERATE(std::tuple(Cg, BlockJacobi, 8), std::tuple(Gmres, BlockJacobi, 1), std::tuple(Cg, None, 4),
                std::tuple(Gmres, None, 2));

@@ -17,7 +17,7 @@ using namespace opflow::test;
 namespace {
 
 using enum SolverOptions::Solver;
-using enum SolverOptions::Preconditioner;
+using SolverOptions::Preconditioner::BlockJacobi, SolverOptions::Preconditioner::None;
 
 /// The Laplacian of u by the symmetric interior penalty method, with u = `data` on the boundary.
 Expr laplacian(const Expr& u, const Expr& data, double penalty = 1) {
@@ -105,7 +105,7 @@ TEST_CASE("k distinct eigenvalues take k iterations, on any domain and with seve
   const BoundOperator op =
       bind({{"a", 2 * a + b[0] + input("c")}, {"b", stack({a + 2 * b[0], 7 * b[1]})}}, dg);
   const Fields exact{{"a", noise(dg, domain)}, {"b", noise(dg, {domain, Shape{2}}, 2)}, {"c", 5}};
-  LinearSolver linear(op, {.solver = solver}, {{"c", 5}});
+  LinearSolver linear(op, {.solver = solver, .preconditioner = None}, {{"c", 5}});
   const Solution found = linear.solve(op(exact));
   CHECK(found.report.iterations == 3);
   for (const char* name : {"a", "b"})
@@ -156,7 +156,7 @@ TEST_CASE("block Jacobi holds exactly each element's coupling with itself, whate
       LinearSolver(op, {.tolerance = 1e-12, .preconditioner = BlockJacobi}).solve(op(exact));
   CHECK(found.report.iterations <= (depth == 0 ? 1 : cells));
   CHECK(distance(found.fields.at("a").values(), exact.at("a").values()) < 1e-10);
-  CHECK(LinearSolver(op, {.tolerance = 1e-12}).solve(op(exact)).report.iterations > 3 * cells);
+  CHECK(LinearSolver(op, {.tolerance = 1e-12, .preconditioner = None}).solve(op(exact)).report.iterations > 3 * cells);
 }
 
 TEST_CASE("block Jacobi saves both solvers iterations on Poisson's equation") {
@@ -164,7 +164,7 @@ TEST_CASE("block Jacobi saves both solvers iterations on Poisson's equation") {
   Poisson plain(2);
   Poisson preconditioned = plain;
   CHECK(preconditioned.solve({.solver = solver, .preconditioner = BlockJacobi}).iterations <
-        0.7 * plain.solve({.solver = solver}).iterations);
+        0.7 * plain.solve({.solver = solver, .preconditioner = None}).iterations);
   CHECK(preconditioned.error() < 1e-6);
   CHECK_THROWS_WITH(solve_steady({{"u", grad(plain.u)[0] + 1}}, plain.state, {.preconditioner = BlockJacobi}),
                     says("the block of element") && says("singular"));
@@ -251,7 +251,7 @@ TEST_CASE("new arguments that break the symmetry are named by CG, and solved by 
       bind({{"u", u + c * (grad(u) - lift(normal() * jump(u, {{"default", {{"u", 0}}}})) / 2)}}, dg);
   const Field exact = noise(dg);
   const Fields rhs = op({{"u", exact}, {"c", 10.0}});
-  LinearSolver cg(op, {.solver = Cg, .max_iterations = 300}, {{"c", 0.0}}), automatic(op, {}, {{"c", 0.0}});
+  LinearSolver cg(op, {.solver = Cg, .preconditioner = None, .max_iterations = 300}, {{"c", 0.0}}), automatic(op, {.preconditioner = None}, {{"c", 0.0}});
   for (LinearSolver* solver : {&cg, &automatic}) {
     CHECK(solver->solve(rhs).report.iterations == 1);
     solver->set_arguments({{"c", 10.0}});

@@ -8,6 +8,7 @@
 #include "probes.hpp"
 #include "support/catch.hpp"
 #include "support/equations.hpp"
+#include "support/seeds.hpp"
 #include "support/solving.hpp"
 
 using namespace opflow;
@@ -66,9 +67,9 @@ Discretization slab(int dimension, DType precision = DType::Float64) {
 }
 
 SolverOptions any_method(std::mt19937& random) {
+  using enum SolverOptions::Preconditioner;
   return {.solver = random() % 3 == 0 ? SolverOptions::Solver::Gmres : SolverOptions::Solver::Automatic,
-          .preconditioner = random() % 3 == 0 ? SolverOptions::Preconditioner::BlockJacobi
-                                              : SolverOptions::Preconditioner::None,
+          .preconditioner = std::array{None, None, BlockJacobi, Multigrid, Automatic}[random() % 5],
           .max_iterations = 3000};
 }
 
@@ -98,7 +99,7 @@ Expr insulated_laplacian() {
 }  // namespace
 
 TEST_CASE("random layers in random units are solved to a millionth") {
-  const int seed = GENERATE(range(0, 18));
+  const int seed = GENERATE(range(0, seeds(24)));
   std::mt19937 random(seed);
   const Layers layers = any_layers(random, 12, 9);
   const SolverOptions settings = any_method(random);
@@ -110,8 +111,8 @@ TEST_CASE("random layers in random units are solved to a millionth") {
 
 TEST_CASE("float32 solves random layers to a thousandth, or asks for float64") {
   int solved = 0;
-  constexpr int kSeeds = 12;
-  for (int seed = 0; seed < kSeeds; ++seed) {
+  const int count = seeds(12);
+  for (int seed = 0; seed < count; ++seed) {
     std::mt19937 random(seed);
     const double digits = seed % 2 == 0 ? 3 : 12;
     const Layers layers = any_layers(random, digits, 6);
@@ -126,11 +127,11 @@ TEST_CASE("float32 solves random layers to a thousandth, or asks for float64") {
       CHECK_THAT(error.what(), says("float64"));
     }
   }
-  CHECK(solved > kSeeds / 2);
+  CHECK(solved > count / 2);
 }
 
 TEST_CASE("two fields in random units are each solved to a millionth, coupled or not") {
-  const int seed = GENERATE(range(0, 12));
+  const int seed = GENERATE(range(0, seeds(16)));
   std::mt19937 random(seed);
   const Layers first = any_layers(random, seed % 2 == 0 ? 0 : 4, 9), second = any_layers(random, 0, 9);
   // Each term is as large as the source of its equation when the other field is off by its own size.

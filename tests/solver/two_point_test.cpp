@@ -1,4 +1,5 @@
 // Flux differencing, and finite volumes on subcells.
+#include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/pairs.hpp>
 #include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>

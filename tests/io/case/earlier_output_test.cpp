@@ -139,7 +139,7 @@ TEST_CASE("a solve that fails leaves its residuals and its error, and no earlier
   const Overrides steady{"steady={}", "equation.rhs.u=1 - (1 + 9 * x) * u",
                          "output={directory = '" + out.path().string() + "'}"};
   Overrides hasty = steady;
-  hasty.emplace_back("steady.max_iterations=2");
+  hasty.emplace_back("steady={max_iterations = 2, preconditioner = 'none'}");
   const auto check_log = [](const fs::path& folder) {
     const LogReader log(folder);
     CHECK(log.query("residual").data.size() == 3);

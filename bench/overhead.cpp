@@ -18,7 +18,7 @@ constexpr const char* kUsage =
     "       overhead conversions CELLS               converts a field on a cube, beside an operator\n"
     "       overhead monitor CASE [KEY=VALUE...]     steps with and without the case's monitors\n"
     "       overhead checkpoint CASE FOLDER [...]    saves the initial state beside the case's steps\n"
-
+    "       overhead solve CASE [KEY=VALUE...]       solves a linear steady case, and again\n"
     "       overhead first-step CASE [KEY=VALUE...]  reads the monotonic clock when the first step ends";
 constexpr int kRepeats = 3;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -151,6 +151,28 @@ Figures time_checkpoint(const Case& problem, const std::filesystem::path& folder
           {"wait_seconds", wait}};
 }
 
+Figures time_solves(const Case& problem) {
+  State state({problem.mesh(), problem.order()}, problem.initial(), problem.parameters());
+  const Discretization& dg = state.discretization();
+  const std::string& name = state.fields().at(0).first;
+  const double compiled = dg.statistics().compile_seconds, start = now();
+  LinearSolver solver(bind(problem.rates(), dg), {}, problem.parameters());
+  const auto solve = [&] {
+    Solution found = solver.solve({{name, state[name]}});
+    dg.statistics();  // It waits for the device.
+    return found;
+  };
+  const Solution first = solve();
+  const double seconds = now() - start - (dg.statistics().compile_seconds - compiled);
+  double further = kInfinity;
+  for (int i = 0; i < kRepeats; ++i) further = std::min(further, seconds_of(solve));
+  return {{"unknowns", dg.node_count()},
+          {"iterations", first.report.iterations},
+          {"monitor", dg.evaluate(problem.monitors().at(0).second, first.fields).value()},
+          {"first_seconds", seconds},
+          {"further_seconds", further}};
+}
+
 /// The caller reads the same clock at the launch, so that loading the program counts too.
 Figures time_first_step(const Case& problem) {
   double clock = 0;
@@ -171,6 +193,7 @@ Figures measure(const std::vector<std::string>& arguments) {
   if (command == "monitor") return time_monitor(load_case(subject, overrides));
   if (command == "checkpoint" && !overrides.empty())
     return time_checkpoint(load_case(subject, {overrides.begin() + 1, overrides.end()}), overrides[0]);
+  if (command == "solve") return time_solves(load_case(subject, overrides));
   if (command == "first-step") return time_first_step(load_case(subject, overrides));
   throw InputError(kUsage);
 }

@@ -167,6 +167,23 @@ def set_up(results: Results) -> Iterator[Line]:
         yield work, megabytes(run["peak_bytes"])
 
 
+def solving(results: Results) -> Iterator[Line]:
+    for shape in ("tetrahedra", "hexahedra"):
+        if not (run := results.best(f"poisson-{shape}")):
+            continue
+        further = run["further_seconds"]
+        problem = f"{run['unknowns']:,.0f} unknowns on {shape}, in {run['iterations']:.0f} iterations"
+        yield f"Poisson's equation with {problem}", seconds(run["first_seconds"])
+        yield (
+            f"Each further solve, at {number(run['unknowns'] / further / 1e6)} million a second",
+            seconds(further),
+        )
+        yield "That, in stages of the baseline's wave", ratio(further, run.get("stage_seconds"))
+    if run := results.best("shedding"):
+        yield "The start of the shedding by `esdirk3`", seconds(run["implicit_seconds"])
+        yield "The time of explicit steps, over that", ratio(run["explicit_seconds"], run["implicit_seconds"])
+
+
 def scheduling(results: Results) -> Iterator[Line]:
     if chain := results.best("chain"):
         program = f"{chain['instructions']:,.0f} instructions"
@@ -206,7 +223,7 @@ def describe_ceilings(results: Results) -> str:
 def markdown(results: Results) -> str:
     rates = rate_table(results)
     others = [*comparisons(results), *start_up(results), *set_up(results), *scheduling(results)]
-    others += conversions(results)
+    others += [*conversions(results), *solving(results)]
     parts = [
         f"## {results.device}" + (", at tiny sizes" if results.size == "tiny" else ""),
         describe_ceilings(results),

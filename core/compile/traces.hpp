@@ -45,8 +45,11 @@ class Traces {
 
   /// Nothing unless `id` is a coordinate.
   std::optional<int> axis_of(Id id) const;
-  /// The value that `id` reads back from a keep(). A field is never seen through, since it has boundary states.
-  std::optional<Id> kept_value(Id id) const { return fields_.contains(id) ? std::nullopt : entry_of(id, Source::Kept); }
+  /// The value that `id` reads back from a keep(). A field is never seen through, since it has boundary
+  /// states.
+  std::optional<Id> kept_value(Id id) const {
+    return fields_.contains(id) ? std::nullopt : entry_of(id, Source::Kept);
+  }
   std::optional<Id> stood_for(Id id) const { return entry_of(id, Source::Number); }
   std::optional<Id> kept_on_faces(Id part) const;
 

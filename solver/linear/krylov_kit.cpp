@@ -141,6 +141,8 @@ std::unique_ptr<KrylovMethod> KrylovKit::make_gmres(const KrylovSpace& space) co
 
 void KrylovKit::precondition(const Fields& given) {
   unsurveyed_ = given;
+  // What has defeated every preconditioner may be gone with the old arguments.
+  if (!is_preconditioned() && !is_stage()) preconditioning_->choose(0);
   preconditioning_->update(given);
 }
 

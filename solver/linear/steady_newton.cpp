@@ -83,7 +83,8 @@ class SteadySearch {
       throw;
     } catch (const Error& failure) {
       // A wild iterate may leave an operator that does not suit the solver.
-      if (report_.newton_steps == 0 && dynamic_cast<const InputError*>(&failure)) misfit_ = std::current_exception();
+      if (report_.newton_steps == 0 && dynamic_cast<const InputError*>(&failure))
+        misfit_ = std::current_exception();
       fault_ = failure.cause().substr(0, failure.cause().find('\n'));
     }
     moved_ += step && equation.mass == 0 ? step->damping * step->size : HUGE_VAL;

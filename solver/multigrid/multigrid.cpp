@@ -157,7 +157,9 @@ class Multigrid : public Preconditioner, private Level {
           throw InputError(current_place(),
                            fmt::format("multigrid needs an elliptic equation, and that of '{}' is not",
                                        packing_.field_of(static_cast<int>(i % entries))),
-                           "let the preconditioner be chosen automatically");
+                           algebra_.dtype() == DType::Float32
+                               ? "compute in float64, or take another preconditioner"
+                               : "let the preconditioner be chosen automatically");
     });
     for (double& value : diagonal) value = 1 / value;
     return diagonal;
@@ -205,9 +207,10 @@ class Multigrid : public Preconditioner, private Level {
       for (std::size_t i = 0; i < values.size(); ++i) values[i] *= std::sqrt(std::abs(weights[i]));
       return PackedLayout::vector(system_.dg().field(values, packing_.type()));
     };
-    return find_radius_({[&](const DeviceVector& v) { return residual(zeros_, v); },
-                         [&](const auto& first, const auto& second, const auto& r) { return relax(first, second, -1, r); }},
-                        start);
+    return find_radius_(
+        {[&](const DeviceVector& v) { return residual(zeros_, v); },
+         [&](const auto& first, const auto& second, const auto& r) { return relax(first, second, -1, r); }},
+        start);
   }
 
   /// Galerkin's, by colouring. Between continuous functions all terms on inner faces cancel, so only the

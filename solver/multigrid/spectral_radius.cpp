@@ -20,7 +20,8 @@ double largest_eigenvalue(const std::vector<double>& diagonal, const std::vector
   for (int round = 0; round < 20; ++round) {
     const double middle = (low + high) / 2;
     double pivot = 1;
-    for (std::size_t i = 0; i < diagonal.size() && pivot > 0; ++i) pivot = middle - diagonal[i] - squares[i] / pivot;
+    for (std::size_t i = 0; i < diagonal.size() && pivot > 0; ++i)
+      pivot = middle - diagonal[i] - squares[i] / pivot;
     (pivot > 0 ? high : low) = middle;
   }
   return high;
@@ -30,17 +31,20 @@ double largest_eigenvalue(const std::vector<double>& diagonal, const std::vector
 
 SpectralRadius::SpectralRadius(const LinearSystem& system, const PackedLayout& layout)
     : layout_(layout),
-      products_(system.routine({{"sums", sum(stack({input("(a)") * input("(b)"), input("(c)") * input("(b)")}))}},
-                               {"(a)", "(b)", "(c)"})) {}
+      products_(
+          system.routine({{"sums", sum(stack({input("(a)") * input("(b)"), input("(c)") * input("(b)")}))}},
+                         {"(a)", "(b)", "(c)"})) {}
 
 std::vector<double> SpectralRadius::products(const DeviceVector& a, const DeviceVector& b,
                                              const DeviceVector& c) const {
-  return products_({{"(a)", layout_.field(a)}, {"(b)", layout_.field(b)}, {"(c)", layout_.field(c)}})["sums"].values();
+  return products_({{"(a)", layout_.field(a)}, {"(b)", layout_.field(b)}, {"(c)", layout_.field(c)}})["sums"]
+      .values();
 }
 
 double SpectralRadius::operator()(const Steps& steps, const std::function<DeviceVector()>& start) const {
   const std::optional<double> found = by_lanczos(steps, start());
-  return found && *found < kLargestRadius ? kLanczosMargin * *found : kPowerMargin * by_powers(steps, start());
+  return found && *found < kLargestRadius ? kLanczosMargin * *found
+                                          : kPowerMargin * by_powers(steps, start());
 }
 
 /// In the inner product of A. Nothing if that turns out to be none.
@@ -51,7 +55,8 @@ std::optional<double> SpectralRadius::by_lanczos(const Steps& steps, DeviceVecto
     const DeviceVector r = steps.residual(v);
     const std::vector<double> sums = products(v, r, steps.relax({}, {}, r));
     const auto middle = sums.begin() + std::ssize(sums) / 2;
-    const double energy = std::reduce(sums.begin(), middle), quotient = std::reduce(middle, sums.end()) / energy;
+    const double energy = std::reduce(sums.begin(), middle),
+                 quotient = std::reduce(middle, sums.end()) / energy;
     const double square = earlier ? energy / last_energy : 0;
     if (!(quotient > 0) || (earlier && !(square > 1e-6))) return std::nullopt;
     diagonal.push_back(quotient);

@@ -43,7 +43,8 @@ TEST_CASE("Bratu's square, the beam and the cavity have the values of theory, wi
 
   // 3 rho g L^4 / (2 E h^2) leaves out the shear and the clamp, which are about a percent.
   const auto beam = run(kExamples / "beam.toml", {"mesh.box.cells=[10, 1, 1]", "output={}"});
-  CHECK(beam.at("monitor").at("tip").get<double>() == Approx(-1.5 * 7850 * 9.81 / (2e11 * 0.0025)).epsilon(0.015));
+  CHECK(beam.at("monitor").at("tip").get<double>() ==
+        Approx(-1.5 * 7850 * 9.81 / (2e11 * 0.0025)).epsilon(0.015));
 
   const auto found = run(kExamples / "cavity_modes.toml", {"mesh.order=3"}).at("eigenvalues");
   const std::vector<double> zeros{3.83170597, 3.83170597, 5.13562230, 5.13562230, 5.52007811, 2.40482556};

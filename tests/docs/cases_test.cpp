@@ -103,6 +103,22 @@ boundary.default = "dirichlet"
   CHECK(norm_in(poisson.state(), input("u") - x() * (1 - x())) < 1e-9);
 }
 
+TEST_CASE("the eigen table finds the tones of a string, and writes their modes") {
+  const Desk desk;
+  const Simulation string = desk.run(R"toml(
+mesh = { box = { cells = [8] }, order = 4 }
+equation = { fields = ["p", "u"], flux = { p = "[u]", u = "[p]" }, wave_speed = 1 }
+boundary.default.u = "-u"
+output.directory = "out"
+)toml" + block("cases/eigenvalues.toml"));
+  REQUIRE(string.modes().size() == 2);
+  for (const int k : {0, 1})
+    CHECK(std::abs(string.modes()[k].value - std::complex(0.0, (k + 1) * 3.14159265359)) < 1e-6);
+  std::ostringstream list;
+  list << std::ifstream("out/solution.pvd").rdbuf();
+  CHECK_THAT(list.str(), says(R"(timestep="1")"));
+}
+
 TEST_CASE("the Butcher table of a case is of third order") {
   const Desk desk;
   const std::string kutta = with_tables(kDecay, block("time-stepping/butcher-tables.toml"));

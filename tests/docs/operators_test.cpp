@@ -84,15 +84,19 @@ TEST_CASE("a view becomes a field") {
 TEST_CASE("the linear solvers solve two boundary value problems, and the matrix is the operator's") {
   const Desk desk;
   const Discretization dg(box_mesh({.cells = {4}}), 4);
-#include "linear-solvers/in-c.cpp"
+#include "solvers/in-c.cpp"
   const double k = std::sqrt(10);
   const Field exact = dg.interpolate(x() - sinh(k * x()) / std::sinh(k));
   CHECK(largest_difference(answer.values(), exact.values()) < 1e-4);
   CHECK(report.residuals.back() <= 1e-10);
   CHECK(norm_in(state, u - x() * (1 - x()) / 2) < 1e-9);
 
-#include "linear-solvers/dense-matrices.cpp"
+#include "solvers/matrices.cpp"
   std::vector<double> second(matrix.columns);
   second[1] = 1;
   CHECK(entry.real() == Approx(dg.evaluate(0.1 * laplacian, {{"u", dg.field(second)}}).values()[0]));
+  CHECK(sparse(0, 1).real() == Approx(entry.real()));
+
+#include "solvers/eigenvalues.cpp"
+  CHECK(slowest_decay == Approx(-std::numbers::pi * std::numbers::pi));
 }

@@ -1,7 +1,7 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/solver/eigen/eigenmodes.hpp>
-#include <opflow/solver/linear/assembled.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
+#include <opflow/solver/linear/assembled.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
 
 #include "comparing.hpp"
@@ -26,8 +26,9 @@ TEST_CASE("a contrast between ranks is scaled away, though no rank sees it alone
 
 TEST_CASE("multigrid takes about the serial number of iterations to the serial solution") {
   // The first has more vertices than the coarsest level.
-  const Meshes meshes = GENERATE(in_parts({.cells = {21, 21}, .periodic = {true, false}, .element = "quadrilateral"}),
-                                 cut(sample_mesh({Cells::Mixed3, Form::General})));
+  const Meshes meshes =
+      GENERATE(in_parts({.cells = {21, 21}, .periodic = {true, false}, .element = "quadrilateral"}),
+               cut(sample_mesh({Cells::Mixed3, Form::General})));
   std::vector<int> iterations;
   const auto solve = [&](const Discretization& dg) {
     State state(dg, {{"u", 0}});
@@ -39,8 +40,9 @@ TEST_CASE("multigrid takes about the serial number of iterations to the serial s
 }
 
 TEST_CASE("Newton's method finds the serial solution, with whole factors and with incomplete ones") {
-  const SolverOptions settings = GENERATE(SolverOptions{.solver = SolverOptions::Solver::Direct},
-                                          SolverOptions{.preconditioner = SolverOptions::Preconditioner::BlockIlu});
+  const SolverOptions settings =
+      GENERATE(SolverOptions{.solver = SolverOptions::Solver::Direct},
+               SolverOptions{.preconditioner = SolverOptions::Preconditioner::BlockIlu});
   const auto solve = [&](const Discretization& dg) {
     State state(dg, {{"u", 0}});
     solve_steady(diffusion({.source = 5 * exp(input("u")), .scheme = ViscousScheme::Br1}), state, settings);
@@ -55,7 +57,8 @@ TEST_CASE("the ranks' rows of a sparse matrix are those of one operator") {
   const SparseMatrix matrix = sparse_matrix(op, {{"u", {}}});
   const Field u = dg.interpolate(ripple(2));
   std::vector<double> whole;
-  for (const auto& part : all_gather_lists(world(), u.values())) whole.insert(whole.end(), part.begin(), part.end());
+  for (const auto& part : all_gather_lists(world(), u.values()))
+    whole.insert(whole.end(), part.begin(), part.end());
   std::vector<double> image(matrix.rows);
   for (std::int64_t i = 0; i < matrix.rows; ++i)
     for (std::int64_t j = 0; j < matrix.columns; ++j) image[i] += matrix(i, j).real() * whole[j];

@@ -12,12 +12,14 @@ using namespace opflow::test;
 namespace {
 
 void check_same_entries(const SparseMatrix& sparse, const DenseMatrix& dense) {
-  REQUIRE(std::tie(sparse.rows, sparse.columns, sparse.is_complex) == std::tie(dense.rows, dense.columns, dense.is_complex));
+  REQUIRE(std::tie(sparse.rows, sparse.columns, sparse.is_complex) ==
+          std::tie(dense.rows, dense.columns, dense.is_complex));
   double worst = 0;
   for (std::int64_t i = 0; i < dense.rows; ++i) {
     CHECK(std::is_sorted(sparse.column_indices.begin() + sparse.row_starts[i],
                          sparse.column_indices.begin() + sparse.row_starts[i + 1]));
-    for (std::int64_t j = 0; j < dense.columns; ++j) worst = std::max(worst, std::abs(sparse(i, j) - dense(i, j)));
+    for (std::int64_t j = 0; j < dense.columns; ++j)
+      worst = std::max(worst, std::abs(sparse(i, j) - dense(i, j)));
   }
   CHECK(worst < 1e-13 * magnitude(dense.values));
 }
@@ -26,7 +28,8 @@ void check_same_entries(const SparseMatrix& sparse, const DenseMatrix& dense) {
 
 TEST_CASE("colouring finds the matrix that unit vectors do, for each viscous scheme") {
   const auto scheme = GENERATE(ViscousScheme::InteriorPenalty, ViscousScheme::Br1, ViscousScheme::Ldg);
-  const Discretization dg(sample_mesh({.kind = Cells::Mixed2, .form = Form::General, .cells = 4}), 1, on_host());
+  const Discretization dg(sample_mesh({.kind = Cells::Mixed2, .form = Form::General, .cells = 4}), 1,
+                          on_host());
   const BoundOperator op = bind(diffusion({.source = 1, .value = x(), .scheme = scheme}), dg);
   const SparseMatrix sparse = sparse_matrix(op, {{"u", {}}});
   check_same_entries(sparse, dense_matrix(op, {{"u", {}}}));
@@ -57,14 +60,17 @@ TEST_CASE("an operator that couples distant elements has no sparse matrix") {
   const Discretization dg(periodic_box(1, 6), 1, on_host());
   const Expr u = input("u");
   CHECK_THROWS_WITH(sparse_matrix(bind({{"r", u + integral(u)}}, dg), {{"u", {}}}), says("distant elements"));
-  CHECK_THROWS_WITH(sparse_matrix(bind({{"r", element_mean(u)}}, dg), {{"u", {}}}), says("not on the volume"));
+  CHECK_THROWS_WITH(sparse_matrix(bind({{"r", element_mean(u)}}, dg), {{"u", {}}}),
+                    says("not on the volume"));
 }
 
 TEST_CASE("the default factors a small, an indefinite and a complex equation, but not a large elliptic one") {
   const Expr u = input("u"), exact = x() * y();
   const auto solved_by = [&](int cells, double k) {
-    State state({box_mesh({.cells = {cells, cells, cells}, .element = "hexahedron"}), 2, on_host()}, {{"u", 0}});
-    const SolveReport report = solve_steady(diffusion({.source = k * k * (u - exact), .value = exact}), state);
+    State state({box_mesh({.cells = {cells, cells, cells}, .element = "hexahedron"}), 2, on_host()},
+                {{"u", 0}});
+    const SolveReport report =
+        solve_steady(diffusion({.source = k * k * (u - exact), .value = exact}), state);
     CHECK(largest_error(state, exact) < 1e-8);
     CHECK(std::ssize(report.residuals) == report.iterations + 1);
     return report.solver + " " + report.preconditioner;
@@ -87,8 +93,8 @@ TEST_CASE("the direct solver pivots where the diagonal is zero") {
   const Boundaries start{{"xmin", {{"a", 0}, {"b", 0}}}, {"xmax", {}}};
   const auto slope = [&](const Expr& q) { return grad(q)[0] - lift(min(normal()[0], 0) * jump(q, start)); };
   State state({box_mesh({.cells = {5}}), 2, on_host()}, {{"a", 0}, {"b", 0}});
-  const SolveReport report =
-      solve_steady({{"a", slope(b) - 2}, {"b", slope(a) - b}}, state, {.solver = SolverOptions::Solver::Direct});
+  const SolveReport report = solve_steady({{"a", slope(b) - 2}, {"b", slope(a) - b}}, state,
+                                          {.solver = SolverOptions::Solver::Direct});
   CHECK(report.iterations == 1);
   CHECK(state.evaluate(maximum(abs(a - x() * x()))).value() < 1e-12);
 }
@@ -110,8 +116,7 @@ TEST_CASE("an equation without a solution is called singular") {
   // No u can cancel the slope of the source.
   const Expr u = input("u");
   State state({box_mesh({.cells = {4}}), 1, on_host()}, {{"u", 0}});
-  CHECK_THROWS_WITH(solve_steady({{"u", element_mean(u) + x()}}, state),
-                    says("singular"));
+  CHECK_THROWS_WITH(solve_steady({{"u", element_mean(u) + x()}}, state), says("singular"));
   CHECK_THROWS_WITH(solve_steady({{"u", u}}, state,
                                  {.solver = SolverOptions::Solver::Direct,
                                   .preconditioner = SolverOptions::Preconditioner::Multigrid}),

@@ -1,6 +1,6 @@
-#include <numbers>
-
 #include <opflow/solver/eigen/eigenmodes.hpp>
+
+#include <numbers>
 
 #include "support/catch.hpp"
 #include "support/diffusion.hpp"
@@ -13,7 +13,8 @@ namespace {
 
 constexpr double kPiSquared = std::numbers::pi * std::numbers::pi;
 
-void check_spectrum(const Spectrum& found, const std::vector<std::complex<double>>& expected, double tolerance) {
+void check_spectrum(const Spectrum& found, const std::vector<std::complex<double>>& expected,
+                    double tolerance) {
   REQUIRE(found.modes.size() == expected.size());
   for (std::size_t k = 0; k < expected.size(); ++k) {
     CAPTURE(k, found.modes[k].value, expected[k]);
@@ -61,7 +62,8 @@ TEST_CASE("waves have imaginary eigenvalues, and modes that travel") {
 TEST_CASE("a nonlinear equation is linearised at the state") {
   const Expr u = input("u");
   const State state({box_mesh({.cells = {2}}), 6, on_host()}, {{"u", 2}});
-  check_spectrum(eigenmodes(diffusion({.source = input("k") * u * u, .value = 2}), state, {.count = 1}, {{"k", 3.0}}),
-                 {12 - kPiSquared}, 1e-7);
+  check_spectrum(
+      eigenmodes(diffusion({.source = input("k") * u * u, .value = 2}), state, {.count = 1}, {{"k", 3.0}}),
+      {12 - kPiSquared}, 1e-7);
   CHECK_THROWS_WITH(eigenmodes(diffusion(), state, {.count = 15}), says("1 to 14"));
 }

@@ -156,7 +156,8 @@ TEST_CASE("block Jacobi holds exactly each element's coupling with itself, whate
       LinearSolver(op, {.tolerance = 1e-12, .preconditioner = BlockJacobi}).solve(op(exact));
   CHECK(found.report.iterations <= (depth == 0 ? 1 : cells));
   CHECK(distance(found.fields.at("a").values(), exact.at("a").values()) < 1e-10);
-  CHECK(LinearSolver(op, {.tolerance = 1e-12, .preconditioner = None}).solve(op(exact)).report.iterations > 3 * cells);
+  CHECK(LinearSolver(op, {.tolerance = 1e-12, .preconditioner = None}).solve(op(exact)).report.iterations >
+        3 * cells);
 }
 
 TEST_CASE("block Jacobi saves both solvers iterations on Poisson's equation") {
@@ -251,7 +252,8 @@ TEST_CASE("new arguments that break the symmetry are named by CG, and solved by 
       bind({{"u", u + c * (grad(u) - lift(normal() * jump(u, {{"default", {{"u", 0}}}})) / 2)}}, dg);
   const Field exact = noise(dg);
   const Fields rhs = op({{"u", exact}, {"c", 10.0}});
-  LinearSolver cg(op, {.solver = Cg, .preconditioner = None, .max_iterations = 300}, {{"c", 0.0}}), automatic(op, {.preconditioner = None}, {{"c", 0.0}});
+  LinearSolver cg(op, {.solver = Cg, .preconditioner = None, .max_iterations = 300}, {{"c", 0.0}}),
+      automatic(op, {.preconditioner = None}, {{"c", 0.0}});
   for (LinearSolver* solver : {&cg, &automatic}) {
     CHECK(solver->solve(rhs).report.iterations == 1);
     solver->set_arguments({{"c", 10.0}});

@@ -46,7 +46,8 @@ TEST_CASE("multigrid's iterations do not grow with the mesh, and at most double 
   CHECK(cycles_for({.source = uneven_source()}, square(32)) <= most);
   // A good conductor that no boundary holds.
   const Expr island = max(abs(element_mean(x()) - 0.5), abs(element_mean(y()) - 0.5)) < 0.25;
-  CHECK(cycles_for({.source = uneven_source(), .conductivity = where(island, 1e6, 1)}, square(24)) <= 2 * most);
+  CHECK(cycles_for({.source = uneven_source(), .conductivity = where(island, 1e6, 1)}, square(24)) <=
+        2 * most);
 }
 
 TEST_CASE("multigrid's iterations do not grow with the order") {
@@ -65,24 +66,28 @@ TEST_CASE("multigrid solves along stacks of flat elements, with every viscous sc
   CAPTURE(element, scheme, mapping);
   if (mapping != "host" && !has_opencl()) return;
   const Mesh strip = box_mesh({.cells = {5, 7}, .upper = {1, 0.014}, .element = element});
-  State state({strip, 3, mapping == "host" ? on_host() : DiscretizationOptions{.mapping = mapping}}, {{"u", 0}});
+  State state({strip, 3, mapping == "host" ? on_host() : DiscretizationOptions{.mapping = mapping}},
+              {{"u", 0}});
   const Operator rates = diffusion({.source = 6 * x(), .insulated = {"ymin", "ymax"}, .scheme = scheme});
   CHECK(solve_steady(rates, state, by_multigrid()).iterations <= 25);
   CHECK(largest_error(state, x() - pow(x(), 3)) < 1e-7);
 }
 
 TEST_CASE("multigrid bends a beam as Timoshenko's solution says") {
-  // A unit load on the end of a cantilever of depth 2 and length 10, with E = 1000 and no lateral contraction.
+  // A unit load on the end of a cantilever of depth 2 and length 10, with E = 1000 and no lateral
+  // contraction.
   const Expr u = input("u"), stress = 500 * (grad(u) + transpose(grad(u)));
-  const Expr exact = stack({y() * (3 * x() * (20 - x()) + 2 * (y() * y() - 1)), -x() * (x() * (30 - x()) + 4)}) / 4000;
+  const Expr exact =
+      stack({y() * (3 * x() * (20 - x()) + 2 * (y() * y() - 1)), -x() * (x() * (30 - x()) + 4)}) / 4000;
   const Expr free = stack({0, 0});
-  const ConservationLaw law{
-      .fields = {u},
-      .boundaries = {{"xmin", {{"u", exact}}}, {"xmax", {}}, {"default", {}}},
-      .viscous_flux = {{"u", stress}},
-      .boundary_viscous_flux = {{"xmax", {{"u", stack({0, 0.75 * (y() * y() - 1)})}}}, {"default", {{"u", free}}}},
-      .viscous_scheme = ViscousScheme::InteriorPenalty};
-  State state({box_mesh({.cells = {30, 6}, .lower = {0, -1}, .upper = {10, 1}}), 3, on_host()}, {{"u", free}});
+  const ConservationLaw law{.fields = {u},
+                            .boundaries = {{"xmin", {{"u", exact}}}, {"xmax", {}}, {"default", {}}},
+                            .viscous_flux = {{"u", stress}},
+                            .boundary_viscous_flux = {{"xmax", {{"u", stack({0, 0.75 * (y() * y() - 1)})}}},
+                                                      {"default", {{"u", free}}}},
+                            .viscous_scheme = ViscousScheme::InteriorPenalty};
+  State state({box_mesh({.cells = {30, 6}, .lower = {0, -1}, .upper = {10, 1}}), 3, on_host()},
+              {{"u", free}});
   CHECK(solve_steady(right_hand_side(law), state, by_multigrid()).iterations <= 35);
   CHECK(largest_error(state, exact) < 1e-7);
 }
@@ -91,7 +96,9 @@ TEST_CASE("multigrid keeps a free level, and finds one that an integral fixes") 
   const Expr u = input("u"), exact = x() * x() * (3 - 2 * x()) - 0.5, source = 12 * x() - 6;
   const Discretization dg(rough_box(2, 3), 3, on_host());
   State free(dg, {{"u", 2}}), fixed = free;
-  CHECK(solve_steady(diffusion({.source = source, .insulated = {"default"}}), free, by_multigrid()).iterations < 30);
+  CHECK(
+      solve_steady(diffusion({.source = source, .insulated = {"default"}}), free, by_multigrid()).iterations <
+      30);
   CHECK(largest_error(free, exact + 2) < 1e-7);
   const Operator levelled = diffusion({.source = source - integral(u), .insulated = {"default"}});
   CHECK(solve_steady(levelled, fixed, by_multigrid()).iterations < 30);

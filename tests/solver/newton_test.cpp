@@ -20,7 +20,8 @@ TEST_CASE("Newton's method finds the cool solution of Bratu's problem in a few s
   const double lambda = std::pow(kTheta / std::cosh(kTheta / 4), 2) / 2, unit = GENERATE(1.0, 1e-12, 1e9);
   const DType precision = unit == 1 ? GENERATE(DType::Float64, DType::Float32) : DType::Float64;
   State state(segment(4, 6, precision), {{"u", 0}});
-  const SolveReport report = solve_steady(diffusion({.source = unit * lambda * exp(input("u") / unit)}), state);
+  const SolveReport report =
+      solve_steady(diffusion({.source = unit * lambda * exp(input("u") / unit)}), state);
   CHECK(largest_error(state, -2 * unit * log(cosh((x() - 0.5) * kTheta / 2) / std::cosh(kTheta / 4))) / unit <
         (precision == DType::Float64 ? 1e-6 : 1e-3));
   CHECK(report.newton_steps <= 7);
@@ -59,8 +60,9 @@ TEST_CASE("Newton's method takes a conductivity that depends on u, with each pre
   using enum SolverOptions::Preconditioner;
   const Expr u = input("u"), exact = x() + y();
   State state({rough_box(2, 3), 2, on_host()}, {{"u", 0}});
-  const SolveReport report = solve_steady(diffusion({.source = -2, .value = exact, .conductivity = 1 + u}), state,
-                                          {.preconditioner = GENERATE(Automatic, Multigrid, BlockIlu, None)});
+  const SolveReport report =
+      solve_steady(diffusion({.source = -2, .value = exact, .conductivity = 1 + u}), state,
+                   {.preconditioner = GENERATE(Automatic, Multigrid, BlockIlu, None)});
   CHECK(largest_error(state, exact) < 1e-9);
   CHECK(report.newton_steps <= 25);
 }
@@ -100,7 +102,8 @@ TEST_CASE("esdirk3 follows Robertson's reactions over many scales of time") {
   const Expr decay = 0.04 * a - 1e4 * b * c, pairing = 3e7 * b * b;
   State state(segment(1, 1), {{"a", 1}, {"b", 0}, {"c", 0}});
   const RunReport report =
-      Stepper(esdirk3(), {{"a", -decay}, {"b", decay - pairing}, {"c", pairing}}, AutomaticStep()).advance(state, 40.0);
+      Stepper(esdirk3(), {{"a", -decay}, {"b", decay - pairing}, {"c", pairing}}, AutomaticStep())
+          .advance(state, 40.0);
   // Hairer and Wanner, Solving Ordinary Differential Equations II.
   CHECK(state["a"].values()[0] == Approx(0.7158270687).epsilon(1e-3));
   CHECK(state["b"].values()[0] == Approx(9.185534765e-6).epsilon(1e-3).scale(0));

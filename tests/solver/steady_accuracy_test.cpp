@@ -122,7 +122,7 @@ TEST_CASE("float32 solves random layers to a thousandth, or asks for float64") {
       solve_steady({{"u", layers.rate("u")}}, state, any_method(random));
       CHECK(layers.error(state) < 1e-3);
       ++solved;
-    } catch (const RunError& error) {
+    } catch (const Error& error) {
       CHECK(digits > 3);
       CHECK_THAT(error.what(), says("float64"));
     }

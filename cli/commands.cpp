@@ -4,7 +4,6 @@
 
 #include <unistd.h>
 
-#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 
 #include "commands.hpp"
@@ -98,12 +97,12 @@ RunSummary run(const Arguments& arguments) {
                      .time = simulation.state().time(),
                      .report = report,
                      .solve = simulation.solve_report(),
-                     .eigenvalues = mapped(simulation.modes(), &Eigenmode::value),
                      .statistics = dg.statistics(),
                      .setup_seconds = std::max(0.0, setup - compiling),
                      .measurements = std::move(measurements),
                      .output = simulation.problem().output_directory(),
                      .signal = report.stopped ? caught_signal() : 0};
+  for (const Eigenmode& mode : simulation.modes()) summary.eigenvalues.push_back(mode.value);
   combine_ranks(summary, ranks);
   if (summary.signal != 0 && ranks.rank() == 0)
     std::fputs(how_to_continue(summary, arguments).c_str(), stderr);

@@ -145,7 +145,6 @@ std::vector<Eigenpair> dominant_pairs(const HostOperator& op, int count,
     pairs = rest.pairs();
     std::ranges::stable_sort(pairs, {}, [&](const Eigenpair& pair) { return distance(pair.value); });
   }
-  pairs.resize(count);
   return pairs;
 }
 

@@ -21,8 +21,8 @@ struct HostOperator {
   double accuracy;
 };
 
-/// The `count` eigenpairs of least `distance`, in its order. It must be about the reciprocal of the
-/// magnitude. Throws a RunError if they cannot be told from the others.
+/// The `count` eigenpairs of least `distance` and some more, in its order, with unit vectors. It must be
+/// about the reciprocal of the magnitude. Throws a RunError if they cannot be told from the others.
 std::vector<Eigenpair> dominant_pairs(const HostOperator& op, int count,
                                       const std::function<double(std::complex<double>)>& distance);
 

@@ -14,6 +14,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/eigen/dominant_pairs.hpp>
 #include <opflow/solver/law_watch.hpp>
+#include <opflow/solver/laws/conservation_law.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/state_access.hpp>
@@ -62,6 +63,18 @@ PerEntry balanced_units(const std::vector<PerEntry>& couplings) {
   return units;
 }
 
+bool are_nearly_parallel(const std::vector<Eigenpair>& pairs) {
+  for (std::size_t k = 0; k < pairs.size(); ++k)
+    for (const Eigenpair& other :
+         std::span(pairs).subspan(k + 1).first(std::min<std::size_t>(pairs.size() - k - 1, 8))) {
+      std::complex<double> cosine = 0;
+      for (std::size_t i = 0; i < other.vector.size(); ++i)
+        cosine += std::conj(other.vector[i]) * pairs[k].vector[i];
+      if (std::abs(cosine) > 0.95) return true;
+    }
+  return false;
+}
+
 /// Every rank has all of each vector, in balanced units, and does the same with it.
 class ShiftedInverse {
  public:
@@ -72,43 +85,78 @@ class ShiftedInverse {
         near_(near),
         shift_(near),
         kit_(shifted_jacobian(rates, state, near, arguments), {}, KrylovKit::Kind::General),
-        units_(balanced_units(kit_.survey().couplings())) {
+        units_(balanced_units(unshifted_survey().couplings())),
+        norm_(kit_.survey().norm()) {
     kit_.preconditioning().expect_many_solves();
     const std::vector<std::int64_t> nodes = ranks_.all_gather(state.discretization().node_count());
     first_ =
         std::accumulate(nodes.begin(), nodes.begin() + ranks_.rank(), std::int64_t{0}) * std::ssize(units_);
     own_ = nodes[ranks_.rank()] * std::ssize(units_);
-    const std::vector<PerEntry>& couplings = kit_.survey().couplings();
-    for (std::size_t i = 0; i < units_.size(); ++i)
-      for (std::size_t j = 0; j < units_.size(); ++j)
-        norm_ = std::max(norm_, couplings[i][j] * units_[j] / units_[i]);
+    if (!std::ranges::all_of(kit_.survey().couplings(), [](const PerEntry& row) {
+          return std::isfinite(std::reduce(row.begin(), row.end()));
+        }))
+      throw RunError(kEigenPlace, "the derivative of the rates has a NaN or an infinity",
+                     "give initial values at which the equation is smooth; they are 0 by default");
+    const double reach = (is_single() ? 3 : 1e3) * norm_;
+    if (std::abs(near) > reach && reach > 0 && kit_.space().depth() > 0)
+      throw InputError(kEigenPlace,
+                       "near lies so far beyond all eigenvalues that they cannot be told apart from there",
+                       "for the rightmost ones, give a number a little above their real parts");
   }
 
   Spectrum nearest(int count) {
-    constexpr int kMostMoves = 2;
-    const DType precision = state_.discretization().precision();
-    const HostOperator inverse{state_.discretization().total_node_count() * std::ssize(units_),
-                               is_complex(kit_.space().packing.dtype()),
-                               [this](std::vector<double> values) { return solve(std::move(values)); },
-                               precision == DType::Float32 ? 1e-5 : 1e-10};
-    for (int moves = 0;; ++moves) try {
-        kit_.preconditioning().choose(0);
-        kit_.precondition(given());
-        Spectrum found;
-        for (const Eigenpair& pair :
-             dominant_pairs(inverse, count, [&](auto mu) { return std::abs(shift_ + 1.0 / mu - near_); }))
-          found.modes.push_back(mode_of(pair, 100 * inverse.accuracy));
-        found.report = report_;
-        return found;
-      } catch (const NoConvergence&) {
-        if (moves == kMostMoves) throw;
-        // The shift is an eigenvalue, or nearly so.
-        shift_ += std::sqrt(epsilon(precision)) * std::pow(100, moves) * (norm_ > 0 ? norm_ : 1);
-      }
+    const std::vector<Eigenpair> pairs = search(count);
+    Spectrum found;
+    for (const Eigenpair& pair : std::span(pairs).first(count)) found.modes.push_back(mode_of(pair));
+    if (are_nearly_parallel(pairs)) require_repeatable(found.modes);
+    found.report = report_;
+    return found;
   }
 
  private:
+  bool is_single() const { return state_.discretization().precision() == DType::Float32; }
+  double accuracy() const { return is_single() ? 1e-5 : 1e-10; }
   Fields given() const { return {{kRealShift, shift_.real()}}; }
+
+  Survey& unshifted_survey() {
+    kit_.survey().reset({{kRealShift, 0.0}, {kImaginaryShift, 0.0}});
+    return kit_.survey();
+  }
+
+  std::vector<Eigenpair> search(int count) {
+    constexpr int kMostMoves = 2;
+    const HostOperator inverse{state_.discretization().total_node_count() * std::ssize(units_),
+                               is_complex(kit_.space().packing.dtype()),
+                               [this](std::vector<double> values) { return solve(std::move(values)); },
+                               accuracy()};
+    for (int moves = 0;; ++moves) try {
+        kit_.preconditioning().choose(0);
+        kit_.precondition(given());
+        return dominant_pairs(inverse, count, [&](auto mu) { return std::abs(shift_ + 1.0 / mu - near_); });
+      } catch (const NoConvergence&) {
+        if (moves == kMostMoves) throw;
+        // The shift is an eigenvalue, or nearly so.
+        shift_ += std::sqrt(epsilon(state_.discretization().precision())) * std::pow(100, moves) *
+                  (norm_ > 0 ? norm_ : 1);
+      }
+  }
+
+  /// Eigenvalues that are rounding's own change with the shift.
+  void require_repeatable(const std::vector<Eigenmode>& modes) {
+    const double reach = std::abs(modes.back().value - shift_);
+    shift_ += 0.01 * reach;
+    const std::vector<Eigenpair> again = search(static_cast<int>(modes.size()));
+    for (const Eigenmode& mode : modes)
+      if (std::ranges::none_of(again, [&](const Eigenpair& pair) {
+            return std::abs(shift_ + 1.0 / pair.value - mode.value) < std::cbrt(accuracy()) * reach;
+          }))
+        throw RunError(
+            kEigenPlace,
+            fmt::format("the eigenvalue near [{:.3g}, {:.3g}] is so sensitive that rounding decides it",
+                        mode.value.real(), mode.value.imag()),
+            "the modes are nearly parallel, as where a flow far outweighs diffusion; such eigenvalues "
+            "say little, so step a disturbance in time instead");
+  }
 
   std::vector<double> solve(std::vector<double> whole) {
     const Packing& packing = kit_.space().packing;
@@ -125,9 +173,10 @@ class ShiftedInverse {
     return whole;
   }
 
-  /// With a real shift, an imaginary part below the `accuracy` is none.
-  Eigenmode mode_of(Eigenpair pair, double accuracy) const {
-    const bool is_real = shift_.imag() == 0 && std::abs(pair.value.imag()) < accuracy * std::abs(pair.value);
+  /// With a real shift, an imaginary part below the accuracy is none.
+  Eigenmode mode_of(Eigenpair pair) const {
+    const bool is_real =
+        shift_.imag() == 0 && std::abs(pair.value.imag()) < 100 * accuracy() * std::abs(pair.value);
     for (std::size_t i = 0; i < pair.vector.size(); ++i) pair.vector[i] *= units_[i % units_.size()];
     const std::complex<double> peak =
         std::ranges::max(pair.vector, {}, [](auto value) { return std::norm(value); });
@@ -152,9 +201,9 @@ class ShiftedInverse {
   std::complex<double> near_, shift_;
   KrylovKit kit_;
   PerEntry units_;
+  double norm_;
   /// This rank's part of a vector.
   std::int64_t first_ = 0, own_ = 0;
-  double norm_ = 0;
   SolveReport report_;
 };
 
@@ -187,6 +236,10 @@ Spectrum eigenmodes(const Operator& rates, const State& state, const EigenOption
   check_field_values(state, ordered, arguments, "the rate of");
   LawWatch(rates, /*stiff=*/{}, state, Regime::Transient).start(state, arguments);
   require_linear_calls(ordered, Packing(state), merged(arguments, {{"t", state.time()}}));
+  if (const auto& law = rates.law();
+      law && !law->viscous_flux.empty() && law->viscous_scheme == ViscousScheme::Br1 && !law->penalty)
+    log_warning(kEigenPlace, "the viscous scheme BR1 has spurious modes among the slowest",
+                "take the interior penalty scheme");
   const PlaceScope scope(Place{kEigenPlace});
   return ShiftedInverse(ordered, state, options.near, arguments).nearest(options.count);
 }

@@ -15,6 +15,7 @@
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/law_watch.hpp>
+#include <opflow/solver/linear/invariants.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/linear/steady_newton.hpp>
@@ -38,8 +39,25 @@ Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Fiel
                      const Fields& arguments, const SolverOptions& settings) {
   KrylovKit kit(system_of(packing, rates, linear_part(rates, packing.names(), {}).results, arguments),
                 settings, KrylovKit::Kind::General);
+  Survey& survey = kit.survey();
+  const PerEntry ones(packing.size(), 1), zeros(packing.size());
+  const auto free_levels = std::ranges::count_if(survey.levels(), &Survey::Level::is_free);
+  // Time alone tells where a family of solutions leads that is more than a choice of levels.
+  if (packing.size() > 1 &&
+      find_invariants(
+          survey, [&](const Field& v) { return survey.image(v); }, zeros, ones, packing.dtype())
+              .count > free_levels)
+    return solve_nonlinear(packing, rates, guess, arguments, settings);
   kit.precondition();
-  return refine(kit, {}, guess, {}, kit.space().place());
+  Refined solved = refine(kit, {}, guess, {}, kit.space().place());
+  if (free_levels == 0) return solved;
+  PerEntry shift = kit.survey().means(guess).net;
+  const PerEntry level = survey.means(solved.solution).net;
+  for (std::size_t i = 0; i < shift.size(); ++i)
+    shift[i] = survey.levels()[i].is_free ? shift[i] - level[i] : 0;
+  solved.solution = packing.discretization().evaluate(
+      input("(x)") + input("(shift)"), {{"(x)", solved.solution}, {"(shift)", packing.factor(shift)}});
+  return solved;
 }
 
 }  // namespace

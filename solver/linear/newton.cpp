@@ -119,15 +119,24 @@ Newton::Step Newton::step(const Equation& equation, const Iterate& start, const 
   PerEntry peaks = start.peaks;
   std::ranges::transform(peaks, lengths, peaks.begin(), [](double a, double b) { return std::max(a, b); });
   const PerEntry sizes = sizes_for(peaks);
-  double size = 0;
-  for (std::size_t i = 0; i < sizes.size(); ++i) size = std::max(size, lengths[i] / sizes[i]);
+  const auto relative = [&](const PerEntry& magnitudes) {
+    double largest = 0;
+    for (std::size_t i = 0; i < sizes.size(); ++i) largest = std::max(largest, magnitudes[i] / sizes[i]);
+    return largest;
+  };
+  const double size = relative(lengths);
 
   const double before = size > limits.negligible ? error_of(start, sizes) : 0;
   for (int halvings = 0; std::ldexp(1, -halvings) >= limits.least_damping; ++halvings) {
     const double damping = std::ldexp(1, -halvings);
     Iterate end = at(equation, start.change, solved->solution, damping);
     const double contraction = before > 0 ? error_of(end, sizes) / before : 0;
-    if (end.is_finite() && contraction < 1 - damping / 4) return {std::move(end), damping, size, contraction};
+    if (!end.is_finite() || !(contraction < 1 - damping / 4)) continue;
+    // A plain residual shrinks while slow modes stay wrong, but in a stage it bounds their error.
+    const bool is_bounded = kit_.is_stage() && !kit_.is_preconditioned() && size > limits.negligible;
+    const double error =
+        is_bounded ? relative(measure(end.residual).second) : size * contraction / (1 - contraction);
+    return {std::move(end), damping, size, contraction, error};
   }
   throw NoConvergence(Place{place}, "no step along Newton's correction lowers the error", "");
 }

@@ -39,6 +39,8 @@ class Newton {
     double size;
     /// What is left of the error, as far as the preconditioner tells.
     double contraction;
+    /// That error, relative to the fields.
+    double error;
   };
 
   /// `jacobian` is what jacobian_of() gives. The linearisation at `sample` tells which linear solver suits.

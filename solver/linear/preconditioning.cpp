@@ -33,6 +33,7 @@ bool may_take_only(double flops, const Packing& packing) {
 
 Preconditioning::Preconditioning(LinearSystem system, const SolverOptions& settings, const Traits& traits)
     : system_(std::move(system)), traits_(traits), candidates_(candidates_for(settings)) {
+  if (traits.is_stage) skip_unaffordable();  // Its kernels are built ahead.
   if (kind() == Kind::None) return;
   if (system_.packing.domain() != Domain::volume())
     throw InputError(system_.place(),
@@ -58,6 +59,9 @@ std::vector<Preconditioning::Candidate> Preconditioning::candidates_for(const So
   const bool may_factor = settings.solver == SolverOptions::Solver::Automatic;
   const bool is_real = !is_complex(system_.packing.dtype());
   std::vector<Candidate> list;
+  // Newton's method is surer with factors, and needs few of them.
+  if (traits_.is_stage && may_factor && system_.arguments.contains(LinearSystem::kPoint))
+    list.push_back({Kind::Direct, kFewFlops / 100});
   if (traits_.is_stage) list.push_back({Kind::None});
   const bool is_symmetric = traits_.asymmetry <= kLargestAsymmetry;
   const bool is_diffusive = traits_.asymmetry <= kDiffusiveAsymmetry;
@@ -90,6 +94,10 @@ bool Preconditioning::is_affordable(const Candidate& candidate) {
   if (candidate.kind != Kind::Direct || candidates_.size() == 1) return true;
   return may_take_only(candidate.most_flops, system_.packing) && direct()->cost().fits &&
          direct()->cost().flops <= candidate.most_flops;
+}
+
+void Preconditioning::skip_unaffordable() {
+  while (!is_affordable(candidates_[choice_])) choose(choice_ + 1);
 }
 
 bool Preconditioning::has_stronger() {
@@ -126,7 +134,7 @@ void Preconditioning::choose(int choice) {
 void Preconditioning::update(const Fields& given) {
   const PlaceScope scope(Place{place_or(system_.place())});
   given_ = given;
-  while (!is_affordable(candidates_[choice_])) choose(choice_ + 1);
+  skip_unaffordable();
   if (kind() == Kind::None) return;
   try {
     if (!present_) present_ = make(kind());

@@ -55,6 +55,7 @@ class Preconditioning : public Preconditioner {
 
   std::vector<Candidate> candidates_for(const SolverOptions& settings) const;
   bool is_affordable(const Candidate& candidate);
+  void skip_unaffordable();
   std::shared_ptr<DirectSolver> direct();
   std::shared_ptr<Preconditioner> make(Kind kind);
 

@@ -51,7 +51,7 @@ class Refinement {
         bounds_.allow_for_guess();
       }
     Convergence convergence(kit_.settings(), relative(present), patience());
-    if (!kit_.is_stage()) kit_.require_boundary_conditions();
+    if (persistence_ == Persistence::Utmost && !kit_.is_stage()) kit_.require_boundary_conditions();
     Diagnosis(kit_, scaling_, bounds_, convergence).require_solvable(origin, units_.weighed, arguments());
     const Field first = present.x;
     const double left =

@@ -1,5 +1,6 @@
 // Newton's method with a line search comes first. Where the guess is too far off for that, implicit Euler
-// steps of growing length follow the equation in time until Newton's method can finish.
+// steps of growing length follow the equation in time until Newton's method can finish. If the equation
+// conserves something, its Jacobian is singular, and such steps go all the way, since only they keep that.
 #include <opflow/solver/linear/steady_newton.hpp>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/solver/linear/invariants.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 
 namespace opflow {
@@ -45,8 +47,23 @@ class SteadySearch {
   }
 
   Refined solve() {
-    std::optional<Field> found = by_newton(first_.point);
-    if (!found) found = by_pseudo_time();
+    const Invariants invariants = find_invariants(
+        newton_.kit().survey(), [&](const Field& change) { return newton_.at(steady_, change).residual; },
+        first_.peaks, sizes_, precision());
+    std::optional<Field> found;
+    if (invariants.count > 0 && !invariants.drifts) {
+      found = by_time_alone();
+    } else {
+      found = by_newton(first_.point);
+      if (!found) found = by_pseudo_time();
+    }
+    // Fields that run away look steady once rounding hides their sources.
+    if (invariants.drifts && !(found && report_.residuals.back() < 1e-3 * relative(first_)))
+      throw NoSolution(
+          Place{place_},
+          "no steady state was found: nothing holds the fields' totals, and their sources and boundary "
+          "fluxes do not add up to zero",
+          "give a value on some boundary, or balance the sources", report_);
     if (found) return {*found, report_};
     if (misfit_) std::rethrow_exception(misfit_);
     throw NoConvergence(
@@ -55,11 +72,13 @@ class SteadySearch {
             "Newton's method has found no steady state in {} steps, also with steps in pseudo-time: {}",
             report_.newton_steps, fault_),
         "there may be none, as when a source runs away or a flow sheds vortices, so try stepping in time; or "
-        "give initial values nearer to it, such as the solution for milder parameters",
+        "refine the mesh, or give initial values nearer to it, such as the solution for milder parameters",
         report_);
   }
 
  private:
+  DType precision() const { return *first_.point.type().dtype; }
+
   double relative(const Newton::Iterate& iterate) const {
     return data_norm_ == 0 ? 0 : scaled_norm(iterate.squares, sizes_) / data_norm_;
   }
@@ -125,32 +144,60 @@ class SteadySearch {
     return std::isnormal(mean_rate) ? 1 / mean_rate : 1;
   }
 
+  /// Tries a step in pseudo-time from `point`, and moves that and `length` on.
+  std::optional<Newton::Step> advance(Field& point, double& length, int& rejections) {
+    const Newton::Equation equation{point, 1, length, steady_.given};
+    std::optional<Newton::Step> step = try_step(equation, newton_.at(equation, newton_.kit().zero()), 1);
+    if (step) {
+      point = step->end.point;
+      fault_ = "the fields keep changing";
+    }
+    rejections += !step;
+    // The contraction grows about as the step does.
+    length *= step ? std::clamp(0.3 / step->contraction, 0.7, 30.0) : 0.25;
+    return step;
+  }
+
   std::optional<Field> by_pseudo_time() {
     Field point = first_.point;
     double length = first_pseudo_step(), last_size = 0, calm = 0.03;
     for (int steps = 0, rejections = 0; steps < kMostPseudoSteps && rejections < kMostRejections; ++steps) {
-      const Newton::Equation equation{point, 1, length, steady_.given};
-      const auto step = try_step(equation, newton_.at(equation, newton_.kit().zero()), 1);
-      if (!step) {
-        length /= 4;
-        ++rejections;
-        continue;
-      }
-      point = step->end.point;
-      // The contraction grows about as the step does.
-      length *= std::clamp(0.3 / step->contraction, 0.7, 10.0);
-      const bool is_settling = step->contraction < 0.03 && step->size < std::exchange(last_size, step->size);
+      const std::optional<Newton::Step> step = advance(point, length, rejections);
+      if (!step) continue;
+      const bool is_settling = step->size < std::exchange(last_size, step->size) && step->contraction < 0.03;
       if (!is_settling || step->size > calm) continue;
       if (std::optional<Field> found = by_newton(point)) return found;
-      // What is conserved leaves the Jacobian singular, and then time alone finds the right state.
-      if (step->size <= target_) {
-        report_.residuals.back() = relative(newton_.at(anchored_at(point), newton_.kit().zero()));
-        return point;
-      }
+      // A solution that is one of many, or only just exists, has a singular Jacobian.
+      if (step->size <= target_) return reached(point);
       calm = std::max(target_, step->size / 1000);
     }
-    if (fault_.empty()) fault_ = "the fields keep changing";
     return std::nullopt;
+  }
+
+  /// A longer step would let rounding change what is conserved.
+  std::optional<Field> by_time_alone() {
+    const double noise = std::sqrt(epsilon(precision())), norm = newton_.kit().survey().norm();
+    const double longest = norm > 0 ? 0.1 / noise / norm : 1e6 * first_pseudo_step();
+    newton_.kit().set_tolerance(std::nullopt);
+    Field point = first_.point;
+    double length = std::min(longest, 1e3 * first_pseudo_step()), last_size = 0;
+    for (int steps = 0, rejections = 0; steps < kMostPseudoSteps && rejections < kMostRejections; ++steps) {
+      const bool is_longest = length == longest;
+      const std::optional<Newton::Step> step = advance(point, length, rejections);
+      length = std::min(length, longest);
+      if (!step) continue;
+      // What is left of a geometric series.
+      const double ratio = step->size / last_size;
+      if (is_longest && (step->size < noise / 10 || step->size * ratio < (1 - ratio) * target_))
+        return reached(point);
+      last_size = is_longest ? step->size : 0;
+    }
+    return std::nullopt;
+  }
+
+  Field reached(const Field& point) {
+    report_.residuals.back() = relative(newton_.at(anchored_at(point), newton_.kit().zero()));
+    return point;
   }
 
   SolverOptions settings_;

@@ -113,6 +113,15 @@ const std::vector<PerEntry>& Survey::couplings() {
   return couplings_ = std::move(found);
 }
 
+double Survey::norm() {
+  const std::vector<PerEntry>& coupling = couplings();
+  double largest = 0;
+  for (std::size_t i = 0; i < coupling.size(); ++i)
+    for (std::size_t j = 0; j <= i; ++j)
+      largest = std::max(largest, std::sqrt(coupling[i][j]) * std::sqrt(coupling[j][i]));
+  return largest;
+}
+
 const std::vector<Survey::Level>& Survey::levels() {
   while (levels_.size() < couplings().size()) levels_.push_back(level(levels_.size()));
   return levels_;

@@ -50,11 +50,13 @@ class Survey {
   bool may_miss_contrast() const { return may_miss_contrast_; }
   Means means(const Field& vector) const;
   Field constant(const PerEntry& levels) const;
-
- private:
   /// `sample` chooses among independent noises.
   Field trial(const PerEntry& noise, const PerEntry& levels, int sample) const;
   Field image(const Field& vector) const;
+  /// An estimate of the operator's norm that does not depend on units.
+  double norm();
+
+ private:
   Level level(std::size_t entry);
   bool is_slope_free(std::size_t entry);
   /// The largest of an image's mean magnitudes, relative to those for noise in this entry.

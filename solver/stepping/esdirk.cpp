@@ -170,8 +170,7 @@ class Esdirk : public Integrator {
       ++report.rhs_evaluations;
       work = {work.solves + 1, work.iterations + linear.iterations};
       present = std::move(step.end);
-      if (step.damping == 1 && step.size * step.contraction <= (1 - step.contraction) * target_)
-        return present;
+      if (step.damping == 1 && step.error <= target_) return present;
     }
     throw NoConvergence(
         Place{place},

@@ -52,7 +52,14 @@ void LaggedPreconditioner::serve(const State& state, double dt, Fields& history,
 
   prepare(state.time(), dt, packed);
   computed_.reset();  // A solve may go on to another.
-  const double iterations = take_stages(Persistence::Modest);
+  double iterations = 0;
+  try {
+    iterations = take_stages(Persistence::Modest);
+  } catch (const NoConvergence&) {
+    // Newton's method cannot judge its steps in a stiff equation without one.
+    if (kit_.is_preconditioned() || !help.has_stronger() || !help.fall_back()) throw;
+    iterations = take_stages(Persistence::Modest);
+  }
   if (!kit_.is_preconditioned()) return;
   computed_ = {static_cast<double>(help.choice()), state.time(), dt};
   history = merged(history, {{kProbedChoice, help.choice()},

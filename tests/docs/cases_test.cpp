@@ -1,4 +1,6 @@
 // The manual's case files, their fragments, and its command lines.
+#include <fstream>
+
 #include "manual.hpp"
 #include "support/python.hpp"
 

@@ -67,3 +67,22 @@ TEST_CASE("a nonlinear equation is linearised at the state") {
       {12 - kPiSquared}, 1e-7);
   CHECK_THROWS_WITH(eigenmodes(diffusion(), state, {.count = 15}), says("1 to 14"));
 }
+
+TEST_CASE("eigenvalues that rounding would decide are refused") {
+  const Expr u = input("u");
+  const auto carried = [&](double diffusivity) {
+    return right_hand_side({.fields = {u},
+                            .flux = {{"u", stack({u})}},
+                            .wave_speed = 1,
+                            .boundaries = {{"default", {{"u", 0}}}},
+                            .viscous_flux = {{"u", diffusivity * grad(u)}},
+                            .viscous_scheme = ViscousScheme::InteriorPenalty});
+  };
+  const State state({box_mesh({.cells = {40}}), 4, on_host()}, {{"u", 0}});
+  // They are -1 / (4 D) - D (k pi)^2, and their condition is about exp(1 / (2 D)).
+  check_spectrum(eigenmodes(carried(0.05), state, {.count = 2}), {-5 - kPiSquared / 20, -5 - kPiSquared / 5},
+                 1e-5);
+  CHECK_THROWS_WITH(eigenmodes(carried(0.005), state, {.count = 2}), says("rounding decides"));
+  CHECK_THROWS_WITH(eigenmodes(diffusion(), state, {.near = 1e12}), says("far beyond"));
+  CHECK_THROWS_WITH(eigenmodes(diffusion({.source = 1 / u}), state), says("initial values"));
+}

@@ -56,6 +56,32 @@ TEST_CASE("a nonlinear steady state keeps what the equation conserves") {
   CHECK(state.evaluate(maximum(abs(a - 2) + abs(b - 4))).value() < 1e-6);
 }
 
+TEST_CASE("a linear steady state keeps it too, and so does a field without a rate") {
+  const Expr a = input("a"), b = input("b"), u = input("u");
+  State mixture(segment(2, 1), {{"a", 2}, {"b", 0}});
+  solve_steady({{"a", b - 3 * a}, {"b", 3 * a - b}}, mixture);
+  CHECK(mixture.evaluate(maximum(abs(a - 0.5) + abs(b - 1.5))).value() < 1e-6);
+
+  State heated(segment(3, 2), {{"u", 0}, {"a", 2}});
+  solve_steady({{"u", diffusion({.source = a})["u"]}, {"a", 0}}, heated);
+  CHECK(largest_error(heated, x() * (1 - x())) < 1e-7);
+}
+
+TEST_CASE("an insulated rod keeps its heat, and has no steady state with a source") {
+  const Expr u = input("u"), conductivity = GENERATE(Expr(1), exp(input("u")));
+  State state(segment(4, 2), {{"u", 3 * x() * x()}});
+  solve_steady(diffusion({.conductivity = conductivity, .insulated = {"default"}}), state);
+  CHECK(largest_error(state, 1) < 1e-6);
+  CHECK_THROWS_WITH(
+      solve_steady(diffusion({.source = 1, .conductivity = conductivity, .insulated = {"default"}}), state),
+      says("do not add up to zero"));
+  // This source depends on u, though not to first order at the guess.
+  state.assign({{"u", 0}});
+  solve_steady(diffusion({.source = 8 - pow(u, 3), .conductivity = conductivity, .insulated = {"default"}}),
+               state);
+  CHECK(largest_error(state, 2) < 1e-6);
+}
+
 TEST_CASE("Newton's method takes a conductivity that depends on u, with each preconditioner") {
   using enum SolverOptions::Preconditioner;
   const Expr u = input("u"), exact = x() + y();
@@ -101,13 +127,14 @@ TEST_CASE("esdirk3 follows Robertson's reactions over many scales of time") {
   const Expr a = input("a"), b = input("b"), c = input("c");
   const Expr decay = 0.04 * a - 1e4 * b * c, pairing = 3e7 * b * b;
   State state(segment(1, 1), {{"a", 1}, {"b", 0}, {"c", 0}});
-  const RunReport report =
-      Stepper(esdirk3(), {{"a", -decay}, {"b", decay - pairing}, {"c", pairing}}, AutomaticStep())
-          .advance(state, 40.0);
+  Stepper stepper(esdirk3(), {{"a", -decay}, {"b", decay - pairing}, {"c", pairing}}, AutomaticStep());
+  stepper.advance(state, 40.0);
   // Hairer and Wanner, Solving Ordinary Differential Equations II.
   CHECK(state["a"].values()[0] == Approx(0.7158270687).epsilon(1e-3));
   CHECK(state["b"].values()[0] == Approx(9.185534765e-6).epsilon(1e-3).scale(0));
-  CHECK(report.steps < 300);
+  stepper.advance(state, 1e11);
+  CHECK(state["a"].values()[0] == Approx(2.0833401497e-8).epsilon(1e-2).scale(0));
+  CHECK(state.step() < 500);
 }
 
 TEST_CASE("an implicit run goes on bit for bit from its state, though its preconditioner lags") {

@@ -9,6 +9,7 @@
 #include <metis.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/mesh/chains.hpp>
 
 namespace opflow {
 namespace {
@@ -54,6 +55,19 @@ WeightedGraph dual_graph(const Mesh& mesh) {
   return graph;
 }
 
+/// By edge. Solvers need a stack of flat elements on one rank.
+std::vector<idx_t> costs_of_cuts(const Mesh& mesh, const WeightedGraph& graph) {
+  constexpr idx_t kWithinStack = 30;
+  std::vector<std::int64_t> stack_of(mesh.element_count(), -1);
+  for (const Chain& stack : stacks(mesh))
+    for (const std::int64_t e : stack) stack_of[e] = stack.front();
+  std::vector<idx_t> costs(graph.edges.size(), 1);
+  for (std::int64_t e = 0; e < mesh.element_count(); ++e)
+    for (idx_t k = graph.starts[e]; k < graph.starts[e + 1]; ++k)
+      if (stack_of[e] >= 0 && stack_of[e] == stack_of[graph.edges[k]]) costs[k] = kWithinStack;
+  return costs;
+}
+
 /// While it runs, METIS takes SIGTERM and SIGABRT for its own errors, and it restores their handlers only in
 /// part. This passes a SIGTERM on to the program, and starts over if the program lives on.
 int with_own_signals(const auto& call_metis) {
@@ -73,6 +87,7 @@ int with_own_signals(const auto& call_metis) {
 
 std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
   WeightedGraph graph = dual_graph(mesh);
+  std::vector<idx_t> costs = costs_of_cuts(mesh, graph);
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
   options[METIS_OPTION_UFACTOR] = 5;  // In thousandths: all ranks wait for the largest part.
@@ -82,12 +97,12 @@ std::vector<int> by_metis(const Mesh& mesh, idx_t parts) {
   const auto method = parts <= 8 ? METIS_PartGraphRecursive : METIS_PartGraphKway;
   const int status = with_own_signals([&] {
     return method(&count, &constraints, graph.starts.data(), graph.edges.data(), graph.weights.data(),
-                  nullptr, nullptr, &parts, nullptr, nullptr, options.data(), &cut, owners.data());
+                  nullptr, costs.data(), &parts, nullptr, nullptr, options.data(), &cut, owners.data());
   });
   if (status != METIS_OK)
     throw RunError("METIS", fmt::format("cannot cut {} elements into {} parts", count, parts),
                    "give rank 0 more memory, or use a coarser mesh at a higher order");
-  log_debug(fmt::format("METIS has cut {} faces for {} parts", cut, parts));
+  log_debug(fmt::format("METIS has cut faces of weight {} for {} parts", cut, parts));
   return {owners.begin(), owners.end()};
 }
 

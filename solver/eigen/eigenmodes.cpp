@@ -44,7 +44,8 @@ LinearSystem shifted_jacobian(const NamedExprs& rates, const State& state, std::
                              {LinearSystem::kFrozenPoint, point},
                              {"t", state.time()},
                              {kRealShift, shift.real()},
-                             {kImaginaryShift, shift.imag()}})};
+                             {kImaginaryShift, shift.imag()}}),
+          Routine::Runs::Seldom};
 }
 
 /// Osborne's balancing: units in which each entry drives the others as much as they drive it.

@@ -133,7 +133,8 @@ SparseMatrix sparse_matrix(const BoundOperator& op, const std::vector<std::pair<
   const auto jacobian = jacobian_of(results, in, out);
   const LinearSystem system{
       in, jacobian, jacobian,
-      merged(others, {{LinearSystem::kPoint, point}, {LinearSystem::kFrozenPoint, point}})};
+      merged(others, {{LinearSystem::kPoint, point}, {LinearSystem::kFrozenPoint, point}}),
+      Routine::Runs::Seldom};
   const LinearSystem local = system.local_part();
   const Stencil stencil(dg, local.depth(), local.depth());
   const SparseMatrix packed = Assembler(local, out.size())(stencil, {}).compressed();

@@ -37,8 +37,9 @@ LinearSystem system_of(const Packing& packing, const NamedExprs& results, const 
 
 Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Field& guess,
                      const Fields& arguments, const SolverOptions& settings) {
-  KrylovKit kit(system_of(packing, rates, linear_part(rates, packing.names(), {}).results, arguments),
-                settings, KrylovKit::Kind::General);
+  LinearSystem system = system_of(packing, rates, linear_part(rates, packing.names(), {}).results, arguments);
+  system.runs = Routine::Runs::Seldom;
+  KrylovKit kit(system, settings, KrylovKit::Kind::General);
   Survey& survey = kit.survey();
   const PerEntry ones(packing.size(), 1), zeros(packing.size());
   const auto free_levels = std::ranges::count_if(survey.levels(), &Survey::Level::is_free);

@@ -16,9 +16,10 @@ constexpr const char* kMass = "(mass)";
 constexpr const char* kStep = "(step)";
 
 LinearSystem tangent_system(const Packing& packing, const Newton::Rates& jacobian,
-                            const Newton::Equation& sample) {
+                            const Newton::Equation& sample, KrylovKit::Kind kind) {
   const auto linear = [jacobian](const Expr& v) { return input(kMass) * v - input(kStep) * jacobian(v); };
-  return {packing, linear, linear, Newton::linearisation(sample, sample.anchor)};
+  return {packing, linear, linear, Newton::linearisation(sample, sample.anchor),
+          kind == KrylovKit::Kind::General ? Routine::Runs::Seldom : Routine::Runs::Often};
 }
 
 Routine nonlinear_residual(const LinearSystem& system, const Newton::Rates& rates) {
@@ -60,7 +61,7 @@ double scaled_norm(const PerEntry& squares, const PerEntry& sizes) {
 
 Newton::Newton(const Packing& packing, const Rates& jacobian, const Rates& rates, const Equation& sample,
                const SolverOptions& settings, KrylovKit::Kind kind)
-    : kit_(tangent_system(packing, jacobian, sample), settings, kind),
+    : kit_(tangent_system(packing, jacobian, sample, kind), settings, kind),
       evaluate_(nonlinear_residual(kit_.space(), rates)),
       measure_(kit_.space().routine(
           {{"squares", sum(input(kChange) * input(kChange))}, {"peaks", maximum(abs(input(kChange)))}},

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <opflow/core/mesh/chains.hpp>
 #include <opflow/solver/sparse/assembly.hpp>
-#include <opflow/solver/sparse/chains.hpp>
 #include <opflow/solver/sparse/device_algebra.hpp>
 
 namespace opflow {

@@ -29,7 +29,7 @@ std::string LinearSystem::place() const { return "solving for " + quoted_list(pa
 Routine LinearSystem::routine(NamedExprs results, const std::vector<std::string>& vectors,
                               Fields others) const {
   for (const std::string& name : vectors) others.emplace(name, packing.placeholder());
-  Routine made(std::move(results), dg(), merged(arguments, std::move(others)));
+  Routine made(std::move(results), dg(), merged(arguments, std::move(others)), runs);
   made.build();
   return made;
 }
@@ -64,14 +64,14 @@ LinearSystem LinearSystem::apart() const {
     return
         [apply](const Expr& x) { return keep(apply(x.op() == Op::Input ? x : keep(x, "vector")), "image"); };
   };
-  return {packing, kept(affine), kept(linear), arguments};
+  return {packing, kept(affine), kept(linear), arguments, runs};
 }
 
 LinearSystem LinearSystem::local_part() const {
   const auto local = [image = NamedExprs{{"", without_reductions(linear(any_vector()))}}](const Expr& x) {
     return substitute(image, {{any_vector().attribute().name(), x}})[0].second;
   };
-  return {packing, local, local, arguments};
+  return {packing, local, local, arguments, runs};
 }
 
 }  // namespace opflow

@@ -16,6 +16,8 @@ struct LinearSystem {
   /// The same without its constant terms.
   std::function<Expr(const Expr&)> linear;
   Fields arguments;
+  /// Seldom suits a system whose solves need not repeat one another's bits.
+  Routine::Runs runs = Routine::Runs::Often;
 
   const Discretization& dg() const { return packing.discretization(); }
   /// For errors.

@@ -55,13 +55,14 @@ TEST_CASE("multigrid's iterations do not grow with the order") {
   CHECK(cycles_for({.source = uneven_source()}, {rough_box(2, 4), order, on_host()}) <= 25);
 }
 
-TEST_CASE("multigrid solves along stacks of flat elements, with every viscous scheme and mapping") {
+TEST_CASE(
+    "multigrid solves along stacks of flat elements, with every viscous scheme, and in a GPU's layout") {
   const auto [element, scheme, mapping] = GENERATE(table<const char*, ViscousScheme, std::string>({
       {"simplex", ViscousScheme::InteriorPenalty, "host"},
       {"quadrilateral", ViscousScheme::Ldg, "host"},
       {"simplex", ViscousScheme::Br1, "host"},
-      {"quadrilateral", ViscousScheme::InteriorPenalty, "lanes"},
-      {"simplex", ViscousScheme::InteriorPenalty, "mma"},
+      {"quadrilateral", ViscousScheme::InteriorPenalty, "host"},
+      {"simplex", ViscousScheme::InteriorPenalty, "tiles"},
   }));
   CAPTURE(element, scheme, mapping);
   if (mapping != "host" && !has_opencl()) return;

@@ -1,7 +1,8 @@
-#include <opflow/solver/sparse/chains.hpp>
+#include <opflow/core/mesh/chains.hpp>
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <opflow/core/base/parallel.hpp>
 #include <opflow/core/element/shape.hpp>

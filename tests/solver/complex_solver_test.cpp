@@ -37,7 +37,8 @@ TEST_CASE("Restarted GMRES solves a complex equation on a mesh", "[linear]") {
   const Expr u = input("u"), exact = complex(x() * x(), y());
   const BoundOperator op = bind({{"u", complex(9, 4) * u + grad(u)[0]}}, dg);
   const Fields rhs{{"u", dg.evaluate(complex(9, 4) * exact + 2 * x())}};
-  const Solution solution = LinearSolver(op, {.restart = 2}).solve(rhs);
+  const Solution solution =
+      LinearSolver(op, {.preconditioner = SolverOptions::Preconditioner::None, .restart = 2}).solve(rhs);
   CHECK(solution.report.iterations > 2);
   CHECK(dg.evaluate(norm(u - exact), solution.fields).value() < (precision == DType::Float64 ? 1e-9 : 1e-5));
 

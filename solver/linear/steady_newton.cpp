@@ -19,6 +19,8 @@ namespace {
 constexpr int kMostNewtonSteps = 60, kMostDampedSteps = 4, kMostPseudoSteps = 200, kMostRejections = 40;
 /// A preconditioner serves until the fields have changed by this share.
 constexpr double kStaleAfter = 0.02;
+/// A step over the time of the fastest mode.
+constexpr double kStiffestAtFirst = 1e7;
 
 class SteadySearch {
  public:
@@ -174,23 +176,29 @@ class SteadySearch {
     return std::nullopt;
   }
 
-  /// A longer step would let rounding change what is conserved.
+  /// Rounding changes what is conserved in proportion to the step, so that is only as long as it has to be.
   std::optional<Field> by_time_alone() {
-    const double noise = std::sqrt(epsilon(precision())), norm = newton_.kit().survey().norm();
-    const double longest = norm > 0 ? 0.1 / noise / norm : 1e6 * first_pseudo_step();
+    const double rounding = epsilon(precision()), norm = newton_.kit().survey().norm();
+    const double shortest_time = norm > 0 ? 1 / norm : first_pseudo_step();
+    const double utmost = 10 * target_ / rounding * shortest_time;
     newton_.kit().set_tolerance(std::nullopt);
     Field point = first_.point;
+    double longest = std::min(utmost, kStiffestAtFirst * shortest_time);
     double length = std::min(longest, 1e3 * first_pseudo_step()), last_size = 0;
-    for (int steps = 0, rejections = 0; steps < kMostPseudoSteps && rejections < kMostRejections; ++steps) {
+    for (int steps = 0, rejections = 0, calm = 0; steps < kMostPseudoSteps && rejections < kMostRejections;
+         ++steps) {
       const bool is_longest = length == longest;
       const std::optional<Newton::Step> step = advance(point, length, rejections);
+      if (step && is_longest) {
+        // What is left of a geometric series. The first ratio may be that of faster modes, which are gone.
+        const double ratio = step->size / last_size;
+        calm = step->size * ratio < (1 - ratio) * target_ ? calm + 1 : 0;
+        if (calm == 2 || step->size < std::min(rounding * longest / shortest_time, target_ / 10))
+          return reached(point);
+        if (last_size > 0 && ratio > 0.1) longest = std::min(10 * longest, utmost);
+      }
+      last_size = step && is_longest ? step->size : 0;
       length = std::min(length, longest);
-      if (!step) continue;
-      // What is left of a geometric series.
-      const double ratio = step->size / last_size;
-      if (is_longest && (step->size < noise / 10 || step->size * ratio < (1 - ratio) * target_))
-        return reached(point);
-      last_size = is_longest ? step->size : 0;
     }
     return std::nullopt;
   }

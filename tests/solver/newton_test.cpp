@@ -67,6 +67,13 @@ TEST_CASE("a linear steady state keeps it too, and so does a field without a rat
   CHECK(largest_error(heated, x() * (1 - x())) < 1e-7);
 }
 
+TEST_CASE("a slow change is followed to its end, behind a fast one") {
+  const Expr a = input("a"), b = input("b"), c = input("c"), fast = 1e9 * (a - b), slow = b - c;
+  State state(segment(1, 1), {{"a", 2}, {"b", 0}, {"c", 1.003}});
+  solve_steady({{"a", -fast}, {"b", fast - slow}, {"c", slow}}, state);
+  CHECK(state.evaluate(maximum(abs(a - 1.001) + abs(c - 1.001))).value() < 2e-6);
+}
+
 TEST_CASE("an insulated rod keeps its heat, and has no steady state with a source") {
   const Expr u = input("u"), conductivity = GENERATE(Expr(1), exp(input("u")));
   State state(segment(4, 2), {{"u", 3 * x() * x()}});

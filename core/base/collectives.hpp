@@ -59,6 +59,14 @@ std::vector<List> all_gather_lists(const Communicator& ranks, const List& own) {
   return all;
 }
 
+/// Collective. Every rank's list, one after another.
+template <class List>
+List all_gather_joined(const Communicator& ranks, const List& own) {
+  List all;
+  for (const List& list : all_gather_lists(ranks, own)) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
 /// Collective. Takes a list for each rank, and gives the list from each.
 template <class List>
 std::vector<List> all_to_all(const Communicator& ranks, std::vector<List> by_rank) {

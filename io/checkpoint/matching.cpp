@@ -63,10 +63,10 @@ class Matcher {
   /// From a sample of each rank's rows, so that the bands hold about equally many.
   void choose_borders(std::int64_t rows) {
     constexpr std::int64_t kSamples = 64;
-    std::vector<double> own, all;
+    std::vector<double> own;
     for (std::int64_t row = 0; row < rows; row += rows / kSamples + 1)
       own.push_back(height(corners_in(saved_.corners, row, saved_.shape)));
-    for (const auto& more : all_gather_lists(ranks_, own)) all.insert(all.end(), more.begin(), more.end());
+    std::vector<double> all = all_gather_joined(ranks_, own);
     std::ranges::sort(all);
     for (int rank = 1; rank < ranks_.size(); ++rank)
       borders_.push_back(all[rank * all.size() / ranks_.size()]);

@@ -167,9 +167,7 @@ class ShiftedInverse {
         state_.discretization().field(std::span(whole).subspan(first_ * parts, own_ * parts), packing.type());
     const Refined solved = refine(kit_, rhs, {}, given(), kEigenPlace, Persistence::Modest);
     report_ = continued(std::move(report_), solved.report);
-    whole.clear();
-    for (const std::vector<double>& part : all_gather_lists(ranks_, solved.solution.values()))
-      whole.insert(whole.end(), part.begin(), part.end());
+    whole = all_gather_joined(ranks_, solved.solution.values());
     for (std::size_t i = 0; i < whole.size(); ++i) whole[i] /= units_[i / parts % units_.size()];
     return whole;
   }

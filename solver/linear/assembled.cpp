@@ -75,9 +75,7 @@ void require_same_action(const SparseMatrix& matrix, const LinearSystem& system)
   const Discretization& dg = system.dg();
   const Type real = system.packing.factor_type(Domain::volume());
   const std::vector<double> own = noise_like(dg, zero_field(dg, real), 1);
-  std::vector<double> whole;
-  for (const std::vector<double>& part : all_gather_lists(dg.mesh().communicator(), own))
-    whole.insert(whole.end(), part.begin(), part.end());
+  const std::vector<double> whole = all_gather_joined(dg.mesh().communicator(), own);
   const Expr vector = stored(cast(input("(trial)"), system.packing.dtype()), "trial");
   const std::vector<double> image =
       system.routine({{"image", system.linear(vector)}}, {}, {{"(trial)", dg.field(own, real)}})({})["image"]

@@ -48,7 +48,6 @@ class Newton {
          const SolverOptions& settings, KrylovKit::Kind kind);
 
   KrylovKit& kit() { return kit_; }
-  const Routine& routine() const { return evaluate_; }
   /// The arguments that linearise the equation at a point.
   static Fields linearisation(const Equation& equation, const Field& point);
 

@@ -10,6 +10,7 @@
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/case/case_impl.hpp>
+#include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/mesh_section.hpp>
@@ -45,30 +46,6 @@ DType read_precision(const Entry& mesh) {
   if (!precision || precision->string == "float64") return DType::Float64;
   if (precision->string != "float32") precision->mismatch(R"("float64" or "float32")");
   return DType::Float32;
-}
-
-DataSource read_source(const Entry& entry, const Entry& mesh, const std::filesystem::path& folder) {
-  const std::string example = fmt::format(R"(write {} = {{ file = "FILE", name = "NAME" }})", entry.key);
-  if (entry.kind != Entry::Kind::Table) entry.mismatch("a table", example);
-  entry.allow({"file", "name", "step"});
-  DataSource source{.file = entry.require("file", example).path(folder), .name = entry.name};
-  if (const Entry* name = entry.find("name")) source.name = name->text();
-  if (const Entry* step = entry.find("step")) source.step = step->count(0);
-  if (const Entry* file = mesh.find("file")) source.mesh_file = file->path(folder);
-  return source;
-}
-
-/// Reads the files that [data] names, and declares their fields. `folder` holds the case file.
-std::map<std::string, FileData> read_data(const Entry& root, const std::filesystem::path& folder,
-                                          const Mesh& mesh, Definitions& definitions) {
-  std::map<std::string, FileData> all;
-  for (const Entry& entry : root.members_of("data")) {
-    const DataSource source = read_source(entry, *root.find("mesh"), folder);
-    const FileData data = entry.blaming([&] { return FileData(mesh, source); });
-    definitions.declare_data(entry, data.type());
-    all.emplace(entry.name, data);
-  }
-  return all;
 }
 
 void read_field_values(const Entry& root, const Definitions& definitions, TypeChecks& checked,

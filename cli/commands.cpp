@@ -28,9 +28,14 @@ Simulation set_up(const Arguments& arguments) {
   return Simulation(std::move(problem), choose_device(arguments));
 }
 
-std::int64_t count_dofs(const State& state) {
+std::int64_t count_dofs(const Simulation& simulation) {
+  const State& state = simulation.state();
+  const std::vector<std::string> symmetric = simulation.problem().rates().law()->model.symmetric;
   std::int64_t components = 0;
-  for (const auto& [name, shape] : state.fields()) components += shape.size();
+  for (const auto& [name, shape] : state.fields()) {
+    components += shape.size();
+    if (std::ranges::count(symmetric, name) > 0) components -= (shape.size() - shape.extents[0]) / 2;
+  }
   return state.discretization().total_node_count() * components;
 }
 
@@ -92,7 +97,7 @@ RunSummary run(const Arguments& arguments) {
                      .elements_by_rank = ranks.all_gather(dg.mesh().element_count()),
                      .elements = dg.mesh().total_element_count(),
                      .order = dg.order(),
-                     .dofs = count_dofs(simulation.state()),
+                     .dofs = count_dofs(simulation),
                      .steps = simulation.state().step(),
                      .time = simulation.state().time(),
                      .report = report,

@@ -23,9 +23,17 @@ StateCheck bound_check(const ModelTraits::Bound& bound) {
   return {{minimum(bound.value), maximum(abs(bound.value))}, [bound](const auto& measured) -> Finding {
             const double least = std::ranges::min(measured[0]);
             if (!(least < bound.least - kBoundMargin * std::ranges::max(measured[1]))) return {};
-            return {InputError(nearest_place(bound.value),
-                               fmt::format("'{}' goes down to {:g}", bound.name, least),
-                               fmt::format("give a value that is nowhere below {:g}", bound.least))};
+            return {out_of_bound(bound, least)};
+          }};
+}
+
+StateCheck symmetry_check(const Expr& field) {
+  return {{maximum(length(field - transpose(field))), maximum(length(field))},
+          [field](const auto& measured) -> Finding {
+            if (!(measured[0][0] > kBoundMargin * measured[1][0])) return {};
+            return {InputError(nearest_place(field),
+                               fmt::format("the field '{}' is not symmetric", name_of(field)),
+                               "give its entries [i, j] and [j, i] the same value")};
           }};
 }
 
@@ -61,6 +69,11 @@ StateCheck speed_check(const Expr& given, const WaveSystem& system) {
 
 }  // namespace
 
+InputError out_of_bound(const ModelTraits::Bound& bound, double least) {
+  return {nearest_place(bound.value), fmt::format("'{}' goes down to {:g}", bound.name, least),
+          fmt::format("give a value that is nowhere below {:g}", bound.least)};
+}
+
 std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
                                            const std::vector<WaveSystem>& systems) {
   std::vector<StateCheck> checks;
@@ -70,6 +83,8 @@ std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
   for (const ModelTraits::Bound& bound : bounds)
     if (!constant_value(bound.value) && fields_in(law, bound.value).empty())
       checks.push_back(bound_check(bound));
+  for (const Expr& field : law.fields)
+    if (std::ranges::count(law.model.symmetric, name_of(field)) > 0) checks.push_back(symmetry_check(field));
   for (const Expr& derivative : derivatives_without_steps(law)) checks.push_back(step_check(law, derivative));
 
   // A speed of 0 asks for the central flux.

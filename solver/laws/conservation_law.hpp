@@ -43,6 +43,8 @@ struct OPFLOW_INTERNAL ModelTraits {
 
   std::optional<Potential> potential = {};
   std::vector<Bound> bounds = {};
+  /// The fields that are symmetric matrices. Their upper triangles are the unknowns.
+  std::vector<std::string> symmetric = {};
   /// The model's own, which needs no check.
   std::optional<Expr> wave_speed = {};
   /// By boundary: what to use where its condition lacks data. Empty for one that never does, as a wall.

@@ -25,7 +25,10 @@ struct StateCheck {
 inline constexpr const char* kEarlierState = "(earlier state)";
 inline constexpr const char* kElapsedTime = "(elapsed time)";
 
-/// That parameters are in their ranges, and that the wave speed is not far below that of the flux.
+InputError out_of_bound(const ModelTraits::Bound& bound, double least);
+
+/// That parameters are in their ranges, that symmetric fields are so, and that the wave speed is not far
+/// below that of the flux.
 std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
                                            const std::vector<WaveSystem>& systems);
 

@@ -211,7 +211,7 @@ class AdamsBashforth : public Integrator {
     for (const RateGroup& group : groups_) {
       Expr newest = input(group.rate(0));
       if (is_first || group.is_fast)
-        newest = evaluated.emplace_back(group.name, step.store(group.name, group.part_of(rates))).second;
+        newest = evaluated.emplace_back(group.name, stored(group.part_of(rates), group.name)).second;
       Expr mean = 0;
       for (std::size_t i = 0; i < order_; ++i) {
         mean = mean + input(group.weight(i)) * (i == 0 ? newest : input(group.rate(i)));

@@ -1,5 +1,9 @@
 #include <opflow/solver/stepping/packed_equation.hpp>
 
+#include <algorithm>
+#include <numeric>
+
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/state_access.hpp>
@@ -10,6 +14,21 @@ namespace {
 constexpr const char* kRelativeTolerance = "(tolerance)";
 constexpr const char* kAbsoluteTolerance = "(absolute tolerance)";
 
+std::vector<int> originals_of(const Packing& packing, const Operator& rates) {
+  std::vector<int> originals(packing.size());
+  std::iota(originals.begin(), originals.end(), 0);
+  if (!rates.law()) return originals;
+  for (const auto& [name, shape] : packing.fields()) {
+    if (std::ranges::count(rates.law()->model.symmetric, name) == 0) continue;
+    int first = 0;
+    while (packing.field_of(first) != name) ++first;
+    const int rows = shape.extents.front();
+    for (int i = 0; i < rows; ++i)
+      for (int j = 0; j < i; ++j) originals[first + i * rows + j] = first + j * rows + i;
+  }
+  return originals;
+}
+
 }  // namespace
 
 PackedEquation::PackedEquation(const State& state, const Operator& rates,
@@ -17,6 +36,7 @@ PackedEquation::PackedEquation(const State& state, const Operator& rates,
                                const Fields& arguments)
     : packing_(state), rates_(packing_.rates_by_field(rates)), arguments_(arguments) {
   check_field_values(state, rates_, arguments, "the rate of");
+  originals_ = originals_of(packing_, rates);
   if (after_stage) {
     after_stage_ = packing_.by_field(*after_stage, "an after_stage value",
                                      [](const std::string& field) { return input(field); });
@@ -28,6 +48,19 @@ PackedEquation::PackedEquation(const State& state, const Operator& rates,
     arguments_.emplace(kRelativeTolerance, adaptive->tolerance);
     arguments_.emplace(kAbsoluteTolerance, *adaptive->absolute_tolerance);
   }
+}
+
+Expr PackedEquation::stored_once(const Expr& q, const std::string& name) const {
+  std::vector<Expr> distinct;
+  std::vector<int> places;
+  for (int entry = 0; entry < std::ssize(originals_); ++entry) {
+    const bool is_original = originals_[entry] == entry;
+    places.push_back(is_original ? static_cast<int>(distinct.size()) : places[originals_[entry]]);
+    if (is_original) distinct.push_back(q[entry]);
+  }
+  if (distinct.size() == places.size()) return stored(q, name);
+  const Expr held = stored(stack(distinct), name);
+  return stack(mapped(places, [&](int place) { return held[place]; }));
 }
 
 Expr PackedEquation::after_stage(const Expr& q, const Expr& time) const {
@@ -72,7 +105,7 @@ Expr StepTemplate::coefficient(const std::string& name, double value) {
 }
 
 Expr StepTemplate::store(const std::string& name, const Expr& value) const {
-  return stored(value, name + std::to_string(stage_));
+  return equation_.stored_once(value, name + std::to_string(stage_));
 }
 
 Routine StepTemplate::routine(const Expr& end, NamedExprs more, const Fields& inputs) const {

@@ -24,6 +24,8 @@ class PackedEquation {
 
   const NamedExprs& rates() const { return rates_; }
   Expr rate(const Expr& q, const Expr& time) const { return packing_.apply(rates_, q, time); }
+  /// Stores a vector with all fields, but only one triangle of a symmetric one.
+  Expr stored_once(const Expr& q, const std::string& name) const;
   bool has_after_stage() const { return !after_stage_.empty(); }
   /// Stored, as `q` must be.
   Expr after_stage(const Expr& q, const Expr& time) const;
@@ -44,6 +46,8 @@ class PackedEquation {
   Packing packing_;
   NamedExprs rates_;
   NamedExprs after_stage_;
+  /// By entry: the one that it mirrors, or itself.
+  std::vector<int> originals_;
   Fields arguments_;
   std::optional<double> tolerance_;
 };
@@ -62,7 +66,7 @@ class StepTemplate {
   Expr finish_stage(const Expr& q, double c);
   /// A number that is passed at run time, so that stages which differ only in these share a kernel.
   Expr coefficient(const std::string& name, double value);
-  /// Marks a value as one to hand from this stage to later ones.
+  /// Marks a vector with all fields as one to hand from this stage to later ones.
   Expr store(const std::string& name, const Expr& value) const;
 
   /// What rate() gave first.

@@ -1,15 +1,20 @@
 #include <opflow/models/blueprint.hpp>
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
+#include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/core/expr/tangent.hpp>
 #include <opflow/models/templates.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/state_checks.hpp>
 #include <opflow/solver/laws/stray_derivatives.hpp>
 #include <opflow/solver/laws/transmissive.hpp>
 
@@ -72,6 +77,13 @@ Expr Blueprint::datum(const std::string& name, const Shape& shape, std::optional
 Expr Blueprint::add_blank(Blank blank) {
   blank.input = Expr(Op::Input, {}, fmt::format("(blank {})", blanks_.size()), {});
   return blanks_.emplace_back(std::move(blank)).input;
+}
+
+Expr Blueprint::rate_of(const Expr& blank) { return {Op::Tangent, {blank, t(), 1}, {}, {}}; }
+
+bool Blueprint::offer(const std::string& name) {
+  if (!is_set(name)) options_.push_back(name);
+  return is_set(name);
 }
 
 std::string Blueprint::option(const std::string& name, const std::vector<std::string>& choices) {
@@ -147,7 +159,20 @@ bool Blueprint::is_primitive(const Settings& values) const {
 
 Expr Blueprint::fill_blank(const Blank& blank, const Filling& filling) const {
   const std::optional<Expr> given = filling.value(blank);
-  return in_shape(given ? *given : fill(*blank.fallback, filling), blank.shape);
+  const Expr value = given ? *given : fill(*blank.fallback, filling);
+  if (blank.shape.rank() < 2) return in_shape(value, blank.shape);
+  // A scalar stands for the same in all directions.
+  const PlaceScope scope(nearest_place(value));
+  const bool is_scalar = known_type(interior(value)).shape == Shape{};
+  return is_scalar ? value * identity(dimension_) : annotate(value, blank.shape);
+}
+
+Expr Blueprint::fill_rate(const Expr& blank, const Expr& value) const {
+  if (std::ranges::count(input_names({&value, 1}), "t") > 0) return tangent(value, t(), 1);
+  const std::string& name = std::ranges::find(blanks_, blank, &Blank::input)->name;
+  throw InputError(nearest_place(value),
+                   fmt::format("'{}' acts by its changes in time, but this has none", name),
+                   "give a formula of t that starts from 0");
 }
 
 Expr Blueprint::fill(const Expr& e, const Filling& filling) const {
@@ -155,6 +180,8 @@ Expr Blueprint::fill(const Expr& e, const Filling& filling) const {
   for (const Expr& node : postorder({&e, 1})) {
     if (const auto blank = std::ranges::find(blanks_, node, &Blank::input); blank != blanks_.end()) {
       filled.emplace(node, fill_blank(*blank, filling));
+    } else if (node.op() == Op::Tangent && node.operand(1) == t()) {
+      filled.emplace(node, fill_rate(node.operand(0), filled.at(node.operand(0))));
     } else if (node.op() == Op::Boundaries) {
       filled.emplace(node, filling.boundaries().expr());
     } else {
@@ -194,6 +221,11 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
   filled.model.two_point_flux = filled.two_point_flux;
   if (auto& potential = filled.model.potential)
     for (Expr* value : {&potential->height, &potential->weight}) *value = fill(*value, filling);
+  for (ModelTraits::Bound& bound : filled.model.bounds) {
+    bound.value = fill(bound.value, filling);
+    if (const auto number = constant_value(bound.value); number && *number < bound.least)
+      throw out_of_bound(bound, *number);
+  }
   for (const Blank& blank : parameters())
     if (blank.demand != Demand::None && is_set(blank.name))
       filled.model.bounds.push_back(
@@ -203,7 +235,9 @@ ConservationLaw Blueprint::filled_law(const Filling& filling) const {
 
 Expr in_shape(const Expr& value, const Shape& shape) {
   const PlaceScope scope(nearest_place(value));
-  return shape == Shape{} ? annotate(value, shape) : value - stack(std::vector(shape.size(), Expr(0.0)));
+  Expr zeros = 0.0;
+  for (const int extent : std::views::reverse(shape.extents)) zeros = stack(std::vector(extent, zeros));
+  return shape == Shape{} ? annotate(value, shape) : value - zeros;
 }
 
 void add_terms(ConservationLaw& law, const Table& rhs, const Table& viscous_flux) {

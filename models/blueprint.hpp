@@ -15,7 +15,7 @@ struct Setting {
 };
 using Settings = std::map<std::string, Setting>;
 
-/// A boundary condition. Its tables are keyed by field.
+/// A boundary condition, or a kind of point source. Its tables are keyed by field.
 struct Recipe {
   ConservationLaw::Table states;
   ConservationLaw::Table flux;
@@ -62,15 +62,20 @@ class Blueprint {
   Expr field(const std::string& name, const Shape& shape = {});
   Expr parameter(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {},
                  Demand demand = Demand::None);
-  /// A value that comes with a boundary condition, or a primitive variable.
+  /// A value that comes with a boundary condition or a source, or a primitive variable.
   Expr datum(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {},
              Demand demand = Demand::None);
+  /// The derivative by t of the formula that will fill a blank.
+  static Expr rate_of(const Expr& blank);
   /// The first choice is the default.
   std::string option(const std::string& name, const std::vector<std::string>& choices);
   /// Declares the option `volume_flux`. Unless that is "central", the law takes this entropy-conservative
   /// flux where the mesh has lines, and is over-integrated elsewhere. Returns whether it does.
   bool offer_two_point_flux(ConservationLaw::Table flux);
   bool is_set(const std::string& name) const { return settings_.contains(name); }
+  /// Like is_set(), for a parameter that the template declares only if so. Otherwise its name stays free for
+  /// the user's own.
+  bool offer(const std::string& name);
   /// A normal flux of zero for each field.
   ConservationLaw::Table no_flux() const;
   /// Every model that has a wave speed gets this condition, unless its template has a better one.
@@ -78,6 +83,8 @@ class Blueprint {
 
   ConservationLaw law;
   std::map<std::string, Recipe> conditions;
+  /// By key, which is also the name of the one datum. The `states` multiply a Dirac delta in the rates.
+  std::map<std::string, Recipe> sources;
   /// The fields in terms of data, if there are handier variables to give a state in.
   Recipe primitive;
   /// The initial values of auxiliary fields, which users need not know of.
@@ -104,6 +111,7 @@ class Blueprint {
  private:
   Expr add_blank(Blank blank);
   Expr fill_blank(const Blank& blank, const Filling& filling) const;
+  Expr fill_rate(const Expr& blank, const Expr& value) const;
   ConservationLaw::Table fill(const ConservationLaw::Table& table, const Filling& filling) const;
 
   std::string name_;
@@ -115,7 +123,7 @@ class Blueprint {
   std::vector<std::string> options_;
 };
 
-/// Asserts a scalar's or a vector's shape. A scalar fills every component of a vector.
+/// Asserts a shape. A scalar fills every component.
 Expr in_shape(const Expr& value, const Shape& shape);
 
 /// Adds a user's terms to those of a filled law. The law has its boundaries and its wave speed, and

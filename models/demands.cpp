@@ -7,6 +7,15 @@
 #include <opflow/core/expr/graph.hpp>
 
 namespace opflow {
+namespace {
+
+std::string wanted_shape(const Shape& shape) {
+  if (shape.rank() == 0) return "give a scalar";
+  if (shape.rank() == 1) return fmt::format("give a vector of {} entries", shape.size());
+  return fmt::format("give a matrix of {0} rows with {0} entries each", shape.extents[0]);
+}
+
+}  // namespace
 
 void check_blank(const Blank& blank, const Expr& value, const Type& type, bool on_boundary) {
   if (!on_boundary && type.domain && type.domain->kind >= Domain::Kind::Faces)
@@ -14,8 +23,7 @@ void check_blank(const Blank& blank, const Expr& value, const Type& type, bool o
                     "write it without the normal and the traces, or lift() it");
   if (type.shape && type.shape != Shape{} && type.shape != blank.shape)
     throw TypeError(current_place(), fmt::format("'{}' is of shape {}", blank.name, to_string(*type.shape)),
-                    blank.shape == Shape{} ? "give a scalar"
-                                           : fmt::format("give a vector of {} entries", blank.shape.size()));
+                    wanted_shape(blank.shape));
 
   const Expr& bare = without_annotations(value);
   for (const Expr& entry : bare.op() == Op::Stack ? bare.operands() : std::span<const Expr>(&bare, 1)) {

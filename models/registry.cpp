@@ -14,6 +14,7 @@ constexpr auto kTemplates = std::to_array<std::pair<std::string_view, models::Te
     {"acoustics", models::acoustics},
     {"advection", models::advection},
     {"burgers", models::burgers},
+    {"elasticity", models::elasticity},
     {"euler", models::euler},
     {"heat", models::heat},
     {"helmholtz", models::helmholtz},

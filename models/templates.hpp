@@ -16,6 +16,9 @@ void helmholtz(Blueprint& model);
 void acoustics(Blueprint& model);
 void maxwell(Blueprint& model);
 
+// elasticity.cpp
+void elasticity(Blueprint& model);
+
 // gas.cpp
 void euler(Blueprint& model);
 void navier_stokes(Blueprint& model);

@@ -66,7 +66,7 @@ ENTROPY = replace(EULER, name="entropy")
 VISCOUS_ENTROPY = replace(NAVIER_STOKES, name="viscous_entropy")
 BLAST = replace(EULER, name="blast", speed=5.0, has_shocks=True)
 MAXWELL = Equation("maxwell", fields=6, derivatives=18, lifts=6, amplitude=sqrt(14 / 8))
-ELASTICITY = Equation("elasticity", fields=9, derivatives=18, lifts=9, amplitude=sqrt(8 / 3), speed=sqrt(3))
+ELASTICITY = Equation("elasticity", fields=9, derivatives=18, lifts=9, amplitude=sqrt(3), speed=sqrt(3))
 SHALLOW_WATER = Equation(
     "shallow_water",
     fields=3,

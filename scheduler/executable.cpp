@@ -14,7 +14,7 @@
 #include <opflow/scheduler/halo_exchange.hpp>
 #include <opflow/scheduler/interpreted_task.hpp>
 #include <opflow/scheduler/plain_order.hpp>
-#include <opflow/scheduler/probe_task.hpp>
+#include <opflow/scheduler/point_task.hpp>
 #include <opflow/scheduler/recorder.hpp>
 
 namespace opflow {
@@ -64,7 +64,9 @@ Executable::Executable(Program program, std::shared_ptr<Runtime> runtime, bool s
     const ArrayType& type = variable.type;
     std::size_t points = 0;
     for (const Space::Block& block : runtime_->space().blocks)
-      points += type.extent == kernel::Extent::Uniform ? 0 : point_count(type.extent, block.element);
+      points += type.extent == kernel::Extent::Uniform || type.support
+                    ? 0
+                    : point_count(type.extent, block.element);
     per_element.push_back(points * type.components * size_of(type.dtype));
     bytes.push_back(runtime_->backend().bytes(variable.type));
   }
@@ -92,7 +94,7 @@ Task* Executable::task_for(int number) {
   else if (instruction.is_collective())
     tasks_.push_back(runtime_->halo_exchange().prepare(program_, instruction));
   else
-    tasks_.push_back(make_probe_task(*runtime_, program_, instruction));
+    tasks_.push_back(make_point_task(*runtime_, program_, instruction));
   return task = tasks_.back().get();
 }
 

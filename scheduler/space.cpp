@@ -1,5 +1,6 @@
 #include <opflow/scheduler/space.hpp>
 
+#include <algorithm>
 #include <set>
 
 #include <opflow/core/base/diagnostics.hpp>
@@ -67,12 +68,28 @@ Space::Slot Space::slot_of(std::int64_t element) const {
 
 std::int64_t Space::elements(const ArrayType& type, int block) const {
   if (!type.is_on_mesh()) return block == 0 ? std::max(type.elements, 1) : 0;
+  if (type.support) return (1 + std::ssize(pages(type, block))) * kPageElements;
   if (type.has(block, false)) return blocks[block].elements;
   return type.has(block, true) ? blocks[block].curved : 0;
 }
 
 std::int64_t Space::slots(const ArrayType& type, int block) const {
-  return elements(type, block) + (type.is_on_mesh() && type.has(block, false) ? blocks[block].ghosts : 0);
+  const bool has_ghosts = type.is_on_mesh() && type.has(block, false) && !type.support;
+  return elements(type, block) + (has_ghosts ? blocks[block].ghosts : 0);
+}
+
+std::vector<std::int64_t> Space::pages(const ArrayType& type, int block) const {
+  std::vector<std::int64_t> held;
+  for (const std::int64_t element : *type.support)
+    if (const Slot slot = slot_of(element); slot.block == block) held.push_back(slot.number / kPageElements);
+  held.erase(std::unique(held.begin(), held.end()), held.end());
+  return held;
+}
+
+std::int64_t sparse_slot(std::span<const std::int64_t> pages, std::int64_t slot) {
+  const auto page = std::ranges::lower_bound(pages, slot / kPageElements);
+  const bool is_held = page != pages.end() && *page == slot / kPageElements;
+  return (is_held ? 1 + (page - pages.begin()) : 0) * kPageElements + slot % kPageElements;
 }
 
 std::size_t Space::size(const ArrayType& type) const {

@@ -28,6 +28,9 @@ struct ElementRange {
 /// Every range starts at a multiple of this.
 constexpr int kElementMultiple = 64;
 
+/// A sparse array's segment holds *pages* of so many elements: one of zeros, and then those of its support.
+constexpr int kPageElements = 16;
+
 /// An array has a *segment* for each block, which holds the block's elements and then its ghosts. Of a ghost,
 /// only the points on linked faces need values. An array apart from the mesh lies in the first segment.
 struct Space {
@@ -68,6 +71,8 @@ struct Space {
   /// Those in an array's segment, without ghosts and with them.
   std::int64_t elements(const ArrayType& type, int block) const;
   std::int64_t slots(const ArrayType& type, int block) const;
+  /// For a sparse array: the numbers of the block's pages that it holds, ascending.
+  std::vector<std::int64_t> pages(const ArrayType& type, int block) const;
   /// Entries of an array in padded order.
   std::size_t size(const ArrayType& type) const;
 
@@ -88,6 +93,9 @@ struct Space {
  private:
   Space(int dimension, DType precision);
 };
+
+/// Where a block's element lies in the segment of a sparse array that holds these pages.
+std::int64_t sparse_slot(std::span<const std::int64_t> pages, std::int64_t slot);
 
 /// A kernel as it runs on some of one block's elements.
 struct GroupedKernel {

@@ -6,6 +6,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
+#include <opflow/core/element/grids.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/blocks.hpp>
 #include <opflow/core/mesh/geometry.hpp>
@@ -90,6 +91,35 @@ void append_penalty_measures(std::vector<double>& values, const Holders& holders
   holders.append(values, 1, [&](std::int64_t e, Holders::Entries& entries) { entries.add(measure(e)); });
 }
 
+/// The host's counterpart of inverse_mass(), with the same arrays, for the weights of one point.
+kernel::Interpolant delta_at(const Space& space, const kernel::Interpolant& point) {
+  if (!point.element) return point;
+  const auto [block, slot] = space.slot_of(*point.element);
+  const ReferenceElement& element = space.blocks[block].element;
+  const Holders holder{*space.mesh, element, *point.element, 1, space.origin};
+  const auto curved = [&](What kind) {
+    std::vector<double> values;
+    append_curved_values(values, holder, {kind});
+    return values;
+  };
+  std::vector<double> measure;
+  append_geometry(measure, holder, What::Measure);
+  Matrix delta(element.nodes, 1);
+  std::ranges::transform(point.weights, delta.values.begin(),
+                         [&](double weight) { return weight / measure[0]; });
+  delta = element.inverse_mass * delta;
+  if (slot >= space.blocks[block].curved) return {point.element, delta.values};
+  if (element.collocated) return {point.element, scale_rows(curved(What::InverseDensity), delta).values};
+  if (element.shape.is_tensor()) {
+    const VolumeGrid& grid = volume_grid(element, 2 * element.order);
+    return {point.element,
+            (grid.projection * scale_rows(curved(What::InverseDensity), grid.interpolation * delta)).values};
+  }
+  Matrix unweighting(element.nodes, element.nodes);
+  unweighting.values = curved(What::Unweighting);
+  return {point.element, (unweighting * delta).values};
+}
+
 void refuse_one_count_of_nodes(const Expr& e, const Mesh& mesh) {
   const bool counts_nodes =
       e.op() == Op::ApplyMatrix || (e.op() == Op::NodalValues && e.attribute() != Attribute(true));
@@ -141,6 +171,12 @@ void refuse_folds(const Space& space) {
   });
 }
 
+kernel::Interpolant interpolant_at(const Space& space, const Location& location) {
+  if (!location.element) return {};
+  const ReferenceElement& element = space.blocks[space.block_of(*location.element)].element;
+  return {location.element, element.interpolation(element.shape.point(location.at)).values};
+}
+
 Target target_of(const Space& space) {
   // A rank without curved elements compiles the same program as the others, and never runs their branch.
   std::vector<Target::Block> blocks;
@@ -155,10 +191,7 @@ Target target_of(const Space& space) {
     std::ranges::copy(coordinates, point.begin());
     if (!*locator) locator->emplace(*space.mesh);
     const std::optional<Location> found = (*locator)->find(point);
-    if (!found) return std::nullopt;
-    if (!found->element) return kernel::Interpolant{};
-    const ReferenceElement& element = space.blocks[space.block_of(*found->element)].element;
-    return kernel::Interpolant{found->element, element.interpolation(element.shape.point(found->at)).values};
+    return found ? std::optional(interpolant_at(space, *found)) : std::nullopt;
   };
   std::set<std::string> interfaces;
   for (const Group& group : space.mesh->interfaces()) interfaces.insert(group.name);
@@ -168,7 +201,8 @@ Target target_of(const Space& space) {
           interpolant,
           space.ranks.size(),
           std::move(interfaces),
-          space.precision == DType::Float32 ? std::optional(space.origin) : std::nullopt};
+          space.precision == DType::Float32 ? std::optional(space.origin) : std::nullopt,
+          [&space](const kernel::Interpolant& point) { return delta_at(space, point); }};
 }
 
 void require_domain(const Space& space, const Domain& domain, std::string_view place) {

@@ -6,11 +6,15 @@
 
 namespace opflow {
 
+struct Location;
+
 /// In plain order.
 std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& what);
 
 /// Collective. Throws an InputError if a tensor element is sound, but what this order makes of it is not.
 void refuse_folds(const Space& space);
+
+kernel::Interpolant interpolant_at(const Space& space, const Location& location);
 
 /// `space` must outlive it.
 Target target_of(const Space& space);

@@ -79,8 +79,12 @@ Specialization::Specialization(const NamedExprs& results, const Types& types, co
     input_types_.emplace_back(name, argument_type(arguments.at(name), dg.precision()));
     if (!arguments.at(name).impl().runtime) numbers.insert(name);
   }
-  for (const auto& [name, e] : results)
-    result_types_.emplace_back(name, stored_type(types.at(e), dg.precision()));
+  for (const auto& [name, e] : results) {
+    Type& type = result_types_.emplace_back(name, stored_type(types.at(e), dg.precision())).second;
+    if (!options.sampled_at) continue;
+    type.domain = Domain::scalar();
+    type.shape->extents.insert(type.shape->extents.begin(), static_cast<int>(options.sampled_at->size()));
+  }
 
   Compiled compiled = compile(results, types, numbers, target_of(runtime_->space()), options);
   setup_.emplace(std::move(compiled.setup), runtime_, /*seldom=*/true);

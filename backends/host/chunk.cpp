@@ -97,8 +97,12 @@ void Chunk::locate(Kind kind, const ArrayType& type, std::span<std::int64_t> fou
   };
 
   const int points = static_cast<int>(found.size()) / kLanes;
+  const std::vector<std::int64_t> pages =
+      type.support ? space_.pages(type, block_) : std::vector<std::int64_t>();
   for (int lane = 0; lane < kLanes; ++lane) {
-    const Space::Slot own{block_, static_cast<std::int32_t>(first_ + std::min(lane, count_ - 1))};
+    const std::int64_t number = first_ + std::min(lane, count_ - 1);
+    const Space::Slot own{block_,
+                          static_cast<std::int32_t>(type.support ? sparse_slot(pages, number) : number)};
     if (kind == Kind::Part) {
       for (int point = 0; point < points; ++point) found[point * kLanes + lane] = first_point(own) + point;
       continue;
@@ -117,8 +121,8 @@ void Chunk::locate(Kind kind, const ArrayType& type, std::span<std::int64_t> fou
 }
 
 const std::vector<std::int64_t>& Chunk::positions(Kind kind, const ArrayType& stored, Extent extent) {
-  const auto [known, is_new] =
-      positions_.try_emplace({kind, stored.extent, stored.groups, extent}, point_count(extent) * kLanes);
+  const auto [known, is_new] = positions_.try_emplace(
+      {kind, stored.extent, stored.groups, stored.support.get(), extent}, point_count(extent) * kLanes);
   if (is_new && stored.extent != Extent::Uniform) locate(kind, stored, known->second);
   return known->second;
 }

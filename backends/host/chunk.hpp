@@ -77,7 +77,7 @@ class Chunk {
   const ReferenceElement& element_ = space_.blocks[block_].element;
   std::int64_t first_;
   int count_;
-  std::map<std::tuple<kernel::Kind, kernel::Extent, kernel::Groups, kernel::Extent>,
+  std::map<std::tuple<kernel::Kind, kernel::Extent, kernel::Groups, const void*, kernel::Extent>,
            std::vector<std::int64_t>>
       positions_;
 };

@@ -39,6 +39,7 @@ code::Type MemoryAccess::parameter_type(Role role, int position) const {
 
     case Role::Constants: return {job_.precision, 1, Memory::GlobalReadOnly};
     case Role::Links:
+    case Role::Pages:
     case Role::Indices:
     case Role::Groups: return {DType::Int32, 1, Memory::GlobalReadOnly};
     default: return {DType::Int32};
@@ -53,8 +54,7 @@ Term MemoryAccess::parameter(Role role, int position) {
 
   if (!parameters_.contains({role, position})) {
     constexpr std::array kNames{"in",    "out", "partials", "links", "constants", "indices", "groups",
-
-                                "first", "end", "row",      "slots", "curved"};
+                                "first", "end", "row",      "slots", "curved",    "pages"};
     parameters_.emplace(std::pair(role, position),
                         code_.parameter(kNames.at(static_cast<int>(role)), parameter_type(role, position)));
     generated_.parameters.push_back({role, position});
@@ -99,8 +99,13 @@ Term MemoryAccess::bundle_start(const Term& array, const ArrayType& type, const 
 }
 
 std::pair<Term, int> MemoryAccess::bundle_of_input(int input) {
-  return {code_.share("own", bundle_start(parameter(Role::Input, input), input_type(input), bundle_)),
-          layout_of(input_type(input)).stride()};
+  const ArrayType& type = input_type(input);
+  const Term array = parameter(Role::Input, input);
+  const int stride = layout_of(type).stride(), in_page = kPageElements / layout_.lanes;
+  const Term start =
+      type.support ? array + (parameter(Role::Pages, input)[bundle_ / in_page] + bundle_ % in_page * stride)
+                   : bundle_start(array, type, bundle_);
+  return {code_.share("own", start), stride};
 }
 
 Term MemoryAccess::link(const Term& face, int lane) {

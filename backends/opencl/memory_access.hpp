@@ -43,6 +43,7 @@ struct GeneratedKernel {
       FirstRow,     ///< That of Partials or Groups for the launch's first work-group.
       Slots,        ///< The size of a block's segments, with their padding.
       CurvedSlots,  ///< The same where only its curved group has the array.
+      Pages,        ///< Of a sparse input: where each page of the kernel's block starts, in vectors of lanes.
     };
     Role role;
     /// Among the kernel's inputs or outputs, or the mesh's blocks.

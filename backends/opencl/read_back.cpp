@@ -1,17 +1,23 @@
 #include <opflow/backends/opencl/read_back.hpp>
 
+#include <bit>
+
 namespace opflow::opencl {
 namespace {
 
 constexpr std::size_t kSlotBytes = 512;
 constexpr std::size_t kSlots = 256;
+/// Larger ones hold the values of receivers, for the few steps that the host is ahead.
+constexpr std::size_t kLargeSlots = 16;
+constexpr std::size_t kLargestSlot = std::size_t{1} << 20;
 constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
 
 }  // namespace
 
 struct ReadBack::PinnedSlots : PinnedMemory {
-  explicit PinnedSlots(const cl::CommandQueue& on) : PinnedMemory(on, kSlots * kSlotBytes) {
-    for (std::size_t slot = 0; slot < kSlots; ++slot) idle.push_back(memory + slot * kSlotBytes);
+  PinnedSlots(const cl::CommandQueue& on, std::size_t count, std::size_t bytes)
+      : PinnedMemory(on, count * bytes) {
+    for (std::size_t slot = 0; slot < count; ++slot) idle.push_back(memory + slot * bytes);
   }
 
   std::mutex mutex;
@@ -27,17 +33,25 @@ const void* ReadBack::Copy::wait() const {
   return memory_.get();
 }
 
-ReadBack::ReadBack(const CommandQueue& processor)
-    : processor_(processor), pinned_(std::make_shared<PinnedSlots>(processor.queue().queue)) {}
+ReadBack::ReadBack(const CommandQueue& processor) : processor_(processor) { slots_for(0); }
+
+const std::shared_ptr<ReadBack::PinnedSlots>& ReadBack::slots_for(std::size_t bytes) {
+  const std::size_t each = bytes > kLargestSlot ? kSlotBytes : std::max(std::bit_ceil(bytes), kSlotBytes);
+  return pinned_.get(each, [&] {
+    return std::make_shared<PinnedSlots>(processor_.queue().queue, each == kSlotBytes ? kSlots : kLargeSlots,
+                                         each);
+  });
+}
 
 std::unique_ptr<ReadBack::Copy> ReadBack::start(const cl::Buffer& buffer, std::size_t bytes) {
   std::shared_ptr<std::byte> memory;
-  if (const std::scoped_lock lock(pinned_->mutex); bytes <= kSlotBytes && !pinned_->idle.empty()) {
-    memory = {pinned_->idle.back(), [slots = pinned_](std::byte* slot) {
+  const std::shared_ptr<PinnedSlots> slots = slots_for(bytes);
+  if (const std::scoped_lock lock(slots->mutex); bytes <= kLargestSlot && !slots->idle.empty()) {
+    memory = {slots->idle.back(), [slots](std::byte* slot) {
                 const std::scoped_lock returning(slots->mutex);
                 slots->idle.push_back(slot);
               }};
-    pinned_->idle.pop_back();
+    slots->idle.pop_back();
   }
   if (!memory) memory = {new std::byte[bytes], std::default_delete<std::byte[]>()};
   auto copy = std::make_unique<Copy>(std::move(memory));

@@ -4,6 +4,7 @@
 
 #include <opflow/backends/opencl/command_queue.hpp>
 #include <opflow/backends/opencl/pinned_memory.hpp>
+#include <opflow/core/base/memo.hpp>
 
 namespace opflow::opencl {
 
@@ -37,8 +38,11 @@ class ReadBack {
  private:
   struct PinnedSlots;
 
+  const std::shared_ptr<PinnedSlots>& slots_for(std::size_t bytes);
+
   const CommandQueue& processor_;
-  std::shared_ptr<PinnedSlots> pinned_;
+  /// By the size of their slots. All but the smallest are made at their first use.
+  Memo<std::size_t, std::shared_ptr<PinnedSlots>> pinned_;
   std::mutex copying_aside_;
   std::shared_ptr<PinnedMemory> staging_;
 };

@@ -17,6 +17,22 @@ bool is_large(const kernel::Kernel& kernel, const Space& space) {
   });
 }
 
+/// For Role::Pages.
+std::vector<std::int32_t> page_starts(const Residence& on, const ArrayType& type, int block) {
+  const auto size_of_slots = [&](std::int64_t slots, int b) {
+    return slots / on.mapping.layout.lanes * ArrayLayout(on.mapping.layout, type, *on.elements[b]).stride();
+  };
+  std::int64_t segment = 0;
+  for (int b = 0; b < block; ++b)
+    segment += size_of_slots(round_up(on.space.slots(type, b), kElementMultiple), b);
+  const std::vector<std::int64_t> pages = on.space.pages(type, block);
+  std::vector<std::int32_t> starts;
+  for (int slot = 0; slot < round_up(on.space.blocks[block].elements, kElementMultiple);
+       slot += kPageElements)
+    starts.push_back(static_cast<std::int32_t>(segment + size_of_slots(sparse_slot(pages, slot), block)));
+  return starts;
+}
+
 /// One generated kernel with its constants, and the ranges of elements that it runs on.
 class GroupKernel {
  public:
@@ -28,6 +44,8 @@ class GroupKernel {
                                          on_.elements, block_, is_large(work.kernel, on_.space)})),
         arguments_(generated_.parameters.size()) {
     for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
+    for (const Id input : work.kernel.inputs)
+      input_types_.push_back(work.kernel.graph.definition(input).type);
     kernel_ = std::make_unique<DeviceKernel>(on_.processor, std::exchange(generated_.procedure, {}));
     for (const ElementRange& range : work.ranges)
       launches_.push_back({range, plan_groups(work.kernel, range)});
@@ -55,7 +73,9 @@ class GroupKernel {
         needed_groups_.insert(needed_groups_.begin(), first_row, 0);
         tables_.push_back(uploaded(on_.processor, needed_groups_));
       }
-      if (role == Role::Constants || role == Role::Indices || role == Role::Groups)
+      if (role == Role::Pages)
+        tables_.push_back(uploaded(on_.processor, page_starts(on_, input_types_[position], block_)));
+      if (role == Role::Constants || role == Role::Indices || role == Role::Groups || role == Role::Pages)
         arguments_[i] = {tables_.back().get()};
       if (role == Role::Links) arguments_[i] = {on_.links[block_].get()};
       if (role == Role::Partials) arguments_[i] = {partials.at(position).get()};
@@ -115,6 +135,7 @@ class GroupKernel {
   std::vector<std::int32_t> needed_groups_;
 
   GeneratedKernel generated_;
+  std::vector<ArrayType> input_types_;
   // By parameter.
   std::vector<DType> dtypes_;
   std::vector<Loaded::Argument> arguments_;

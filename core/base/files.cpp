@@ -152,6 +152,22 @@ void replace_shared_file(const Communicator& ranks, const fs::path& path, std::s
   }
 }
 
+void extend_file(const fs::path& path, std::int64_t size, std::span<const FilePiece> pieces,
+                 std::string_view start) {
+  std::error_code missing;
+  const auto before = static_cast<std::int64_t>(fs::file_size(path, missing));
+  if (missing)
+    throw RunError(path.string(), "cannot add to the file: " + missing.message(),
+                   "leave it in place during the run");
+  OpenDraft file(path.string(), path, 0);
+  if (size > before) file.resize(size);
+  for (const FilePiece& piece : pieces) file.write(piece);
+  file.sync();
+  file.write({0, std::as_bytes(std::span(start))});
+  file.sync();
+  file.finish();
+}
+
 std::string name_for_draft(const fs::path& path) {
   constexpr std::uint32_t kLeadingLetter = 0xc0000000;
   return fmt::format("{}.{:0{}x}{}", path.string(), std::random_device()() | kLeadingLetter, kDraftDigits,

@@ -33,6 +33,11 @@ struct FilePiece {
 void replace_shared_file(const Communicator& ranks, const std::filesystem::path& path, std::string_view start,
                          std::int64_t size, std::span<const FilePiece> pieces);
 
+/// Writes `pieces` into a file, which gets at least this size, and once they are on the disk, a new `start`.
+/// Throws a RunError if that fails.
+void extend_file(const std::filesystem::path& path, std::int64_t size, std::span<const FilePiece> pieces,
+                 std::string_view start);
+
 std::string name_for_draft(const std::filesystem::path& path);
 /// If `name` is that of a draft, which a killed writer leaves behind, the name that it was to get.
 /// Otherwise empty.

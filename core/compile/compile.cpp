@@ -9,18 +9,20 @@ namespace opflow {
 Compiled compile(const NamedExprs& results, const Types& types, const std::set<std::string>& numbers,
                  const Target& target, const CompileOptions& options) {
   Workspace graph(target);
-  const auto finish = [&](Roots roots) {
+  const auto finish = [&](Roots roots, bool is_sampled) {
     roots = place_metric(graph, roots, options);
     roots = find_own_products(graph, roots);
     roots = factor_contractions(graph, roots);
     roots = share_reciprocals(graph, roots);
-    return narrow_to_probes(partition(graph, roots, options));
+    return narrow_to_probes(is_sampled ? partition_sampled(graph, roots, options)
+                                       : partition(graph, roots, options));
   };
 
   const Roots lowered = lower(graph, results, types, numbers);
   Shifted shifted = target.origin ? subtract_offsets(graph, lowered) : Shifted{lowered};
-  const Hoisted split = options.hoist ? hoist(graph, shifted.roots) : Hoisted{{}, shifted.roots};
-  Compiled compiled{finish(split.setup), finish(split.rest)};
+  const Roots gathered = gather_sources(graph, shifted.roots);
+  const Hoisted split = options.hoist ? hoist(graph, gathered) : Hoisted{{}, gathered};
+  Compiled compiled{finish(split.setup, false), finish(split.rest, options.sampled_at != nullptr)};
   compiled.program.derive(std::move(shifted.numbers));
   if (target.ranks > 1) add_communication(compiled, target.ranks);
   log_debug(fmt::format("compiled {} expression nodes through {} scalar values into {} + {} instructions",

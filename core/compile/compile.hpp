@@ -28,6 +28,8 @@ struct Target {
   std::set<std::string> interfaces = {};
   /// Set for a mesh in float32: the point that its stored positions are measured from.
   std::optional<std::array<double, 3>> origin = {};
+  /// The inverse mass matrix times the weights of a point that locate() has found.
+  std::function<kernel::Interpolant(const kernel::Interpolant&)> delta_at = {};
 };
 
 struct CompileOptions {
@@ -40,6 +42,9 @@ struct CompileOptions {
   /// Whether it may run so seldom that kernels would not pay. On a small mesh the host then interprets its
   /// first runs, whose last bits can differ from those of later ones.
   bool seldom = false;
+  /// If set, each result is a value on the volume, which is wanted only at these points. The program gives it
+  /// as one vector, by point and then by entry.
+  std::shared_ptr<const std::vector<kernel::Interpolant>> sampled_at = {};
 };
 
 struct Compiled {

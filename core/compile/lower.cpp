@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/mapped.hpp>
@@ -10,6 +10,7 @@
 #include <opflow/core/compile/modes.hpp>
 #include <opflow/core/compile/pair_sums.hpp>
 #include <opflow/core/compile/passes.hpp>
+#include <opflow/core/compile/point_values.hpp>
 #include <opflow/core/compile/tangent.hpp>
 #include <opflow/core/element/quadrature.hpp>
 #include <opflow/core/expr/evaluator.hpp>
@@ -133,6 +134,7 @@ class Lowering : public Lowered {
       case Op::ToModes: return each(e, to_modes);
       case Op::FromModes: return each(e, from_modes);
       case Op::ApplyMatrix: return apply_matrix(e);
+      case Op::PointSource: return points_.source(e, real_operand(e), numbers(e, "point"));
       case Op::OnQuadrature: return map(value(e.operand(0)), [&](Id id) { return placed(id, extent(e)); });
 
       case Op::Interior:
@@ -152,7 +154,7 @@ class Lowering : public Lowered {
       case Op::NodalValues: return nodal_values(e);
       case Op::ElementIntegral:
       case Op::Integral: return integral(e);
-      case Op::Probe: return probe(e);
+      case Op::Probe: return points_.probe(e, real_operand(e), numbers(e, "point"));
       case Op::Norm: return norm(e);
       case Op::ElementSum:
       case Op::Sum: return reduce(e, Function::Add);
@@ -253,21 +255,6 @@ class Lowering : public Lowered {
     const int matrix = graph_.matrix_over(Extent::Node, fmt::format("matrix {}", number),
                                           [entries](const ReferenceElement&) { return entries; });
     return map(real_operand(e), [&](Id id) { return graph_.product({{matrix, id}}); });
-  }
-
-  Tensor probe(const Expr& e) {
-    const std::vector<double> point = numbers(e, "point");
-    const auto found = graph_.target().locate(point);
-    if (!found)
-      throw InputError(e.place(),
-                       fmt::format("the probe at ({}) is outside the mesh", fmt::join(point, ", ")),
-                       "choose a point in an element, or on the boundary");
-    const Tensor values = real_operand(e);
-    kernel::ArrayDefinition sum{
-        {"probe", {graph_.precision(), Extent::Uniform, values.size()}, Source::Reduced}};
-    sum.over = Extent::Node;
-    sum.probe = std::make_shared<kernel::Interpolant>(*found);
-    return {{}, graph_.parts(graph_.array(std::move(sum), values.entries))};
   }
 
   /// One with the attribute `true` is skew: where its strong and weak forms differ, it is their mean.
@@ -467,6 +454,7 @@ class Lowering : public Lowered {
 
   const std::set<std::string>& numbers_;
   Calls calls_{*this};
+  PointValues points_{graph_};
   /// By their seeds.
   std::map<std::map<Id, Id>, ForwardSweep> sweeps_;
   std::set<std::string> real_fields_;

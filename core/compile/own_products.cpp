@@ -16,7 +16,8 @@ struct RowSum {
 bool is_entry_in_memory(const Workspace& graph, Id id) {
   const Value& value = graph[id];
   return value.kind == Kind::Part && value.extent == Extent::Node && value.dtype == graph.precision() &&
-         graph.definition(value.operands[0]).source != Source::Stored;
+         graph.definition(value.operands[0]).source != Source::Stored &&
+         !graph.definition(value.operands[0]).type.support;
 }
 
 bool follows(const Value& entry, const Value& before) {

@@ -170,7 +170,7 @@ class Partition {
                             .writes = {writes[0]},
                             .probes = probes_.at(writes[0])});
     const kernel::ArrayDefinition* alone = batch.alone < 0 ? nullptr : &graph_.definition(batch.alone);
-    if (alone && (alone->function || alone->call)) return all.push_back(call(batch.alone, writes));
+    if (alone && alone->source == Source::Called) return all.push_back(call(batch.alone, writes));
     for (; !writes.empty(); writes = writes.subspan(all.back().writes.size())) {
       all.push_back(next_kernel(batch, writes));
       if (alone) all.back().priority = alone->priority;
@@ -179,11 +179,14 @@ class Partition {
 
   Instruction call(Id array, std::span<const int> writes) {
     const kernel::ArrayDefinition& called = graph_.definition(array);
-    Instruction made{.kind = called.call ? classify(*called.call->callable) : Instruction::Kind::HostFunction,
+    Instruction made{.kind = called.call       ? classify(*called.call->callable)
+                             : called.deposits ? Instruction::Kind::PointSources
+                                               : Instruction::Kind::HostFunction,
                      .priority = called.priority,
                      .writes = {writes.begin(), writes.end()},
                      .function = called.function,
-                     .call = called.call};
+                     .call = called.call,
+                     .deposits = called.deposits};
     for (const Id argument : graph_[array].operands) made.reads.push_back(request(argument));
     return made;
   }

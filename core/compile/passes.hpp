@@ -21,6 +21,10 @@ struct Shifted {
 };
 Shifted subtract_offsets(Workspace& graph, const Roots& roots);
 
+/// Makes one sparse array of each sum of point sources, so that a kernel reads one value for any number of
+/// them.
+Roots gather_sources(Workspace& graph, const Roots& roots);
+
 /// Moves costly values that depend only on the mesh into a program of their own.
 struct Hoisted {
   Roots setup;
@@ -43,6 +47,9 @@ Roots share_reciprocals(Workspace& graph, const Roots& given);
 
 /// Decides what passes through memory, and gathers everything else into as few instructions as possible.
 Program partition(const Workspace& graph, const Roots& roots, const CompileOptions& options);
+
+/// Like partition(), for CompileOptions::sampled_at.
+Program partition_sampled(const Workspace& graph, Roots roots, const CompileOptions& options);
 
 /// Lets a kernel that feeds only probes skip the elements that have none.
 Program narrow_to_probes(Program program);

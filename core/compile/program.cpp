@@ -67,6 +67,7 @@ std::string to_string(Instruction::Kind kind) {
     case Instruction::Kind::Fused: return "fused element kernel";
     case Instruction::Kind::Reduction: return "reduction";
     case Instruction::Kind::Probes: return "probes";
+    case Instruction::Kind::PointSources: return "point sources";
     case Instruction::Kind::HostFunction: return "host function";
     case Instruction::Kind::UserKernel: return "user kernel";
     case Instruction::Kind::Scan: return "scan";

@@ -26,6 +26,8 @@ struct Instruction {
     Reduction,
     /// Interpolates the one variable that it reads, at points. It writes a component for each of its probes.
     Probes,
+    /// The transpose of that: it writes a sparse array from the amplitudes that it reads.
+    PointSources,
     HostFunction,
     UserKernel,
     Scan,
@@ -48,11 +50,12 @@ struct Instruction {
   /// Positions among the program's variables, in the order of the kernel's inputs and outputs.
   std::vector<int> reads;
   std::vector<int> writes;
-  /// Unless it is a collective, it has one of these four.
+  /// Unless it is a collective, it has one of these five.
   std::shared_ptr<const kernel::Kernel> kernel;
   std::shared_ptr<const HostFunction> function;
   std::shared_ptr<const TypedCall> call;
   std::vector<Probe> probes;
+  std::shared_ptr<const std::vector<kernel::Deposit>> deposits;
 
   /// Positions of the exchanges that bring the ghosts which its kernel reads.
   std::vector<int> exchanges;

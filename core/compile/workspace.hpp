@@ -146,6 +146,9 @@ class Workspace : public kernel::Graph {
   using Terms = std::vector<std::pair<int, Id>>;
   Id product(const Terms& terms, Extent rows = Extent::Node);
 
+  /// The nodal values of each Kind::PointSource, for an amplitude of 1.
+  std::vector<std::shared_ptr<const kernel::Interpolant>> deltas;
+
  private:
   kernel::Groups all_groups() const;
   kernel::Groups curved_groups() const;

@@ -22,6 +22,11 @@ int quadrature_degree(const Arg& a) {
                    fmt::format("write out a whole number from 0 to {}", Domain::kMaxQuadrature));
 }
 
+template <auto wavelet>
+Expr with_any_delay(Args v) {
+  return wavelet(v[0], v[1], v.size() == 2 ? std::nullopt : std::optional(v[2].expr));
+}
+
 }  // namespace
 
 void check_constant(const Arg& a, std::string_view what, bool (*is_valid)(double), std::string_view fix) {
@@ -97,6 +102,10 @@ std::span<const Composite> composites() {
           "limiter_factor", "constraints, floor, quadrature", 1,
           [](Args v) { return limiter_factor(v[0], v[1], v.size() == 2 ? 0 : quadrature_degree(v[2])); }},
       Composite{"scale_about_mean", "a, factor", 0, [](Args v) { return scale_about_mean(v[0], v[1]); }},
+      Composite{"ricker", "t, frequency, delay", 1, with_any_delay<ricker>},
+      Composite{"gaussian_pulse", "t, frequency, delay", 1, with_any_delay<gaussian_pulse>},
+      Composite{"gaussian_derivative", "t, frequency, delay", 1, with_any_delay<gaussian_derivative>},
+      Composite{"tone_burst", "t, frequency, cycles", 0, [](Args v) { return tone_burst(v[0], v[1], v[2]); }},
   };
   return kAll;
 }

@@ -145,6 +145,7 @@ Expr weak_curl(const Arg& a) { return unary(Op::WeakCurl, a); }
 Expr mass(const Arg& a) { return unary(Op::Mass, a); }
 Expr inverse_mass(const Arg& a) { return unary(Op::InverseMass, a); }
 Expr apply_matrix(const Arg& a, const Arg& matrix) { return binary(Op::ApplyMatrix, a, matrix.expr); }
+Expr point_source(const Arg& a, const Arg& point) { return binary(Op::PointSource, a, point.expr); }
 
 Expr on_quadrature(const Arg& a, int degree) { return unary(Op::OnQuadrature, a, std::int64_t{degree}); }
 Expr project(const Arg& a) { return unary(Op::Project, a); }

@@ -139,6 +139,19 @@ Expr mass(const Arg& a);
 Expr inverse_mass(const Arg& a);
 /// Multiplies each entry's nodal values by a constant matrix, with a row and a column for each node.
 Expr apply_matrix(const Arg& a, const Arg& matrix);
+/// `a` at a point, times Dirac's delta there: the inverse mass matrix times the transpose of probe(). A sum
+/// of many costs hardly more than one.
+Expr point_source(const Arg& a, const Arg& point);
+
+// Wavelets. Each peaks at 1. By default that is at the time 1.5 / frequency, so that it starts from nearly 0.
+/// (1 - 2 s²) exp(-s²), with s = π frequency (time - delay). Its spectrum peaks at `frequency`.
+Expr ricker(const Arg& time, const Arg& frequency, const std::optional<Expr>& delay = {});
+/// exp(-s²).
+Expr gaussian_pulse(const Arg& time, const Arg& frequency, const std::optional<Expr>& delay = {});
+/// A multiple of that one's derivative.
+Expr gaussian_derivative(const Arg& time, const Arg& frequency, const std::optional<Expr>& delay = {});
+/// So many cycles of a sine under Hann's window, from the time 0 on.
+Expr tone_burst(const Arg& time, const Arg& frequency, const Arg& cycles);
 
 // Over-integration.
 /// Evaluates `a` at the points of a rule that is exact to `degree`, on the volume or on faces. Fields are

@@ -56,6 +56,7 @@ OpProperties properties(Op op) {
     case FromModes: return {{"from_modes"}, ElementMatrix, InFirst, Element};
     case ApplyMatrix: return {{"apply_matrix", 2, "a, matrix"}, ElementMatrix, InFirst, Element};
     case InverseMass: return {{"inverse_mass"}, ElementMatrix, InFirst, Element};
+    case PointSource: return {{"point_source", 2, "a, [0.5, 0.25]"}, ElementMatrix, InFirst, Element};
     case FluxDifferences:
     case SubcellDifferences: return {{}, ElementMatrix, InFirst, Element};
     case Partner: return {{}, Held, InFirst, OtherPoint, KeepsDType};

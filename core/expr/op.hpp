@@ -58,6 +58,7 @@ enum class Op : std::uint8_t {
   FromModes,
   ApplyMatrix,  // e, constant matrix
   InverseMass,
+  PointSource,  // e, constant point
 
   OnQuadrature,  // e; integer degree
 

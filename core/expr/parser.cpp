@@ -172,9 +172,21 @@ class Parser {
     return callee.expand(arguments);
   }
 
+  Expr table_call(const Token& name, const Token& opening) {
+    constexpr std::string_view kFix = "write table('wavelet.csv', t)";
+    if (!scope_.table)
+      in_.fail(name, "no table can be read here", "use it in an expression of a case, or set Scope::table");
+    const std::string file = in_.string(kFix);
+    in_.expect(",", kFix);
+    const Arg at(expression(), in_.place(name));
+    in_.close(opening);
+    return scope_.table(file, at);
+  }
+
   Expr function_call() {
     const Token& name = in_.next();
     const Token& opening = in_.next();
+    if (name.text == "table") return table_call(name, opening);
     if (const auto found = std::ranges::find(composites(), name.text, &Composite::name);
         found != composites().end())
       return composite_call(*found, name, opening);

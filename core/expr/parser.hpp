@@ -14,6 +14,8 @@ struct Scope {
   std::function<Expr(const std::string& name, const Place& place)> lookup = {};
   /// Gives the conditions for exterior, jump and avg. By default there are none.
   std::function<Boundaries()> boundaries = {};
+  /// Gives the value of table("file", at), as the function of that name does. By default no file is read.
+  std::function<Expr(const std::string& file, const Arg& at)> table = {};
 };
 
 /// Reads an expression. A mistake is an InputError that gives the column.

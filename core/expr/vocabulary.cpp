@@ -42,6 +42,7 @@ struct Vocabulary {
   };
   /// For names that other languages have.
   Dictionary<std::string_view> advice{
+      {"delta", "Dirac's delta is point_source(1, [0.5, 0.25]), or a [source.NAME] table in a case"},
       {"if", "a choice is written where(condition, a, b)"},
       {"laplacian", "make grad(a) a viscous flux; div(grad(a)) alone would not couple the elements"},
       {"ln", "the natural logarithm is log"},

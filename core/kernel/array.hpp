@@ -1,6 +1,8 @@
 // Arrays: the things that live in memory between kernels.
 #pragma once
 
+#include <set>
+
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/dtype.hpp>
 
@@ -67,6 +69,9 @@ struct ArrayType {
   std::int32_t elements = 0;
   /// Those that have it. It lies in memory for a whole block if the block's straight elements have it.
   Groups groups = kAllGroups;
+  /// If set, the array is *sparse*: it is zero but on these of the rank's elements, and takes little memory.
+  /// Only point sources write one, and kernels read it only at the point that they compute.
+  std::shared_ptr<const std::set<std::int64_t>> support = {};
 
   bool is_on_mesh() const { return extent != Extent::Uniform && elements == 0; }
   bool has(int block, bool curved) const { return (groups & group_of(block, curved)) != 0; }

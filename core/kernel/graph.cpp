@@ -32,6 +32,7 @@ KindProperties properties(Kind kind) {
     case Kind::Partner:
     case Kind::At: return {InFirst, OtherPoint, Free};
     case Kind::Exterior: return {InFirst, Neighbour, Free};
+    case Kind::PointSource:
     case Kind::Product: return {Joint, Element, Slow};
     case Kind::OwnProduct: return {InEach, Element, Slow};
     case Kind::Fold: return {Nonlinear, Element, Slow};

@@ -41,6 +41,8 @@ enum class Kind : std::uint8_t {
   Projection,      // value on a volume grid
   Lift,            // face value, and on a curved mesh the same on a grid
   LineTerm,        // value; reference axis. matrices[0] times the value, over the jacobian.
+
+  PointSource,  // uniform value; position among a Workspace's deltas. It is gone after gather_sources().
 };
 
 struct KindProperties {
@@ -96,6 +98,15 @@ struct Interpolant {
   std::vector<double> weights;
 };
 
+/// What one point source adds to a sparse array.
+struct Deposit {
+  /// The nodal values of Dirac's delta.
+  std::shared_ptr<const Interpolant> delta;
+  /// Components of the array that scales it, and of the one that it goes into.
+  int amplitude;
+  int component;
+};
+
 /// An array, and what its instruction needs to know.
 struct ArrayDefinition : Array {
   int priority = 0;
@@ -108,6 +119,8 @@ struct ArrayDefinition : Array {
   int result = 0;
   /// For Source::Reduced, if it is a probe: the sum is over one element, with these weights.
   std::shared_ptr<const Interpolant> probe;
+  /// For Source::Called, if it is sparse. Its operand is the array of their amplitudes.
+  std::shared_ptr<const std::vector<Deposit>> deposits;
 };
 
 /// Values are only ever added. Equal ones share an id, and constants fold as they are made, so a pass

@@ -132,6 +132,7 @@ std::optional<Id> simplify(Graph& graph, const Value& value) {
     case Kind::WeakDerivative:
     case Kind::Projection:
     case Kind::LineTerm:
+    case Kind::PointSource:
     case Kind::Lift: return graph.equals(a, 0) ? std::optional(a) : std::nullopt;
     case Kind::At:
     case Kind::Partner:

@@ -205,7 +205,8 @@ class ShapeRules final : public Propagation<Shape> {
       case Op::Call: return call_type(n, [&](int a) { return fact(a) ? Type(*fact(a)) : Type(); }).shape;
       case Op::NodalValues: return with_node_axis(n);
       case Op::ApplyMatrix: check_matrix(n.operands[1]); break;
-      case Op::Probe: check_point(n.operands[1]); break;
+      case Op::Probe:
+      case Op::PointSource: check_point(n); break;
       case Op::Expect: return expected(n);
       case Op::State: check_state(n); return std::nullopt;
       case Op::Boundaries:
@@ -351,9 +352,10 @@ class ShapeRules final : public Propagation<Shape> {
           "give it a row and a column for each node of an element");
   }
 
-  void check_point(int point) const {
+  void check_point(const Node& n) const {
+    const int point = n.operands[1];
     if (fact(point) && fact(point) != canonical({dimension_}, dimension_))
-      needs(fmt::format("in {}-D, probe", dimension_),
+      needs(fmt::format("in {}-D, {}", dimension_, name(n.op())),
             fmt::format("a point with {} coordinate{}", dimension_, dimension_ == 1 ? "" : "s"), point,
             "give one entry for each direction");
   }

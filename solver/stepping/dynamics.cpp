@@ -15,11 +15,13 @@ constexpr const char* kOtherState = "(other state)";
 constexpr const char* kFactor = "(factor)";
 
 /// `rates` with a zero factor for each lift, and for each derivative of a field. That removes the term, and
-/// keeps its type.
+/// keeps its type. A point source drives its element as boundary data do, and goes with them.
 NamedExprs without_transport(NamedExprs rates, const std::vector<std::string>& fields) {
   const NodeTest is_field = is_input_among(fields);
   const std::vector<Expr> rewritten = rewrite_bottom_up(values_of(rates), [&](const Expr& e) {
-    return e.op() == Op::Lift || is_pair_sum(e.op()) || (is_derivative_op(e.op()) && contains(e, is_field))
+    const bool drives = e.op() == Op::PointSource && !contains(e, is_field);
+    return e.op() == Op::Lift || is_pair_sum(e.op()) || drives ||
+                   (is_derivative_op(e.op()) && contains(e, is_field))
                ? 0 * e
                : e;
   });

@@ -34,9 +34,12 @@ void StepPipeline::push(const State& state, Step step, bool is_last) {
   for (std::size_t i = 0; i < monitors_.size(); ++i)
     if (monitors_[i] && (!step.finite || is_last || state.step() % observers_[i].monitor_every == 0))
       monitors[i] = monitors_[i]->submit(state, arguments_);
+  std::vector<std::function<void()>> sequels;
+  for (const Observer& observer : observers_)
+    if (observer.on_launch) sequels.push_back(observer.on_launch(state, arguments_));
   const StepRecord record{
       .step = state.step(), .time = state.time(), .dt = step.dt, .captured = step.captured};
-  pending_.push_back({record, std::move(step), std::move(monitors)});
+  pending_.push_back({record, std::move(step), std::move(monitors), std::move(sequels)});
   // Ranks must all meet a NaN at the same step, whatever their timing.
   const std::size_t ahead = dg_.mesh().communicator().size() > 1 ? 1 : kStepsAhead;
   const auto is_ready = [&](const std::optional<Field>& finite) {
@@ -50,10 +53,12 @@ void StepPipeline::drain() {
 }
 
 void StepPipeline::confirm() {
-  for (const std::vector<StepRecord>& records : std::exchange(finished_, {}))
+  for (const Finished& step : std::exchange(finished_, {})) {
+    for (const auto& sequel : step.sequels) run_or_interrupt(dg_.mesh().communicator(), sequel);
     for (std::size_t i = 0; i < observers_.size(); ++i)
       if (observers_[i].on_step)
-        run_or_interrupt(dg_.mesh().communicator(), [&] { observers_[i].on_step(records[i]); });
+        run_or_interrupt(dg_.mesh().communicator(), [&] { observers_[i].on_step(step.records[i]); });
+  }
 }
 
 void StepPipeline::discard() {
@@ -74,7 +79,7 @@ double StepPipeline::elapsed() const {
 double StepPipeline::seconds() const { return std::max(elapsed() - paused_, last_retired_); }
 
 void StepPipeline::retire() {
-  auto [record, step, monitors] = std::move(pending_.front());
+  auto [record, step, monitors, sequels] = std::move(pending_.front());
   pending_.pop_front();
   if (step.finite) {
     StateAccess::check_finite(fields_, *step.finite, record.step, record.time, step.hint);
@@ -88,7 +93,7 @@ void StepPipeline::retire() {
   std::vector<StepRecord> records(observers_.size(), record);
   for (std::size_t i = 0; i < observers_.size(); ++i)
     if (monitors[i]) records[i].monitors = monitors_[i]->values(*monitors[i]);
-  finished_.push_back(std::move(records));
+  finished_.push_back({std::move(records), std::move(sequels)});
   if (!step.is_tentative) confirm();
 }
 

@@ -45,6 +45,14 @@ class StepPipeline {
     Step step;
     /// By observer.
     std::vector<std::optional<Future>> monitors;
+    /// What the observers' on_launch have returned.
+    std::vector<std::function<void()>> sequels;
+  };
+  /// A step that the observers have yet to hear of.
+  struct Finished {
+    /// By observer.
+    std::vector<StepRecord> records;
+    std::vector<std::function<void()>> sequels;
   };
 
   void retire();
@@ -57,8 +65,7 @@ class StepPipeline {
   const std::vector<Observer>& observers_;
   std::vector<std::optional<Monitors>> monitors_;
   std::deque<Pending> pending_;
-  /// Each finished step's record for each observer, until they get it.
-  std::vector<std::vector<StepRecord>> finished_;
+  std::vector<Finished> finished_;
   Stopwatch stopwatch_;
   double compiled_before_ = 0;
   double paused_ = 0;

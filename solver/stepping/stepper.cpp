@@ -75,6 +75,7 @@ void require_same_plan(const Communicator& ranks, const Until& until,
       steps ? fmt::format("{} steps", steps->count) : fmt::format("{}", std::get<double>(until));
   for (const Observer& observer : observers) {
     if (observer.on_output) plan += fmt::format(", output every {}", observer.every.value_or(0));
+    if (observer.on_launch) plan += ", receivers";
     if (!observer.monitors.empty())
       plan += fmt::format(", {} monitors every {}", observer.monitors.size(), observer.monitor_every);
   }

@@ -88,6 +88,11 @@ struct Observer {
   std::function<bool()> should_stop = {};
   /// Called last, also when the run fails.
   std::function<void()> on_end = {};
+
+  // For opflow's own use.
+  /// Gets the first state and each later one, with the stepper's arguments, while the device may still be at
+  /// work on it. What it returns is called when on_step is, and so never for a step that is taken back.
+  std::function<std::function<void()>(const State&, const Fields&)> on_launch = {};
 };
 
 /// What one advance() did. No figure includes compilation.

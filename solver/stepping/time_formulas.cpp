@@ -35,6 +35,8 @@ class FormulaFinder {
       const bool is_formula = is_algebra_op(e.op()) || passes_value_on(e.op());
       if (is_value(e.op())) pointwise_.emplace(e, is_formula ? over_pointwise_operands(e) : leaf(e));
       if (is_time(e)) timed.insert(e);
+      if (const LookupTable* table = LookupTable::called_by(e); table && timed.contains(e.operand(0)))
+        tables.emplace_back(pointwise_.at(e.operand(0)), table);
       for (const Expr& operand : e.operands()) {
         if (!timed.contains(operand)) continue;
         if (is_formula)
@@ -49,6 +51,8 @@ class FormulaFinder {
   TypeContext context;
   /// What the inputs stand for, but for t and the caller's numbers.
   std::map<std::string, Expr> leaves;
+  /// Each with the one of the formulas that it is looked up by.
+  std::vector<std::pair<Expr, const LookupTable*>> tables;
 
  private:
   Expr over_pointwise_operands(const Expr& e) const {
@@ -58,6 +62,7 @@ class FormulaFinder {
   }
 
   Expr leaf(const Expr& e) {
+    if (e.op() == Op::Perturbation) return 0.0;
     if (e.op() == Op::Literal || e.op() == Op::Order || is_time(e)) return e;
     if (e.op() == Op::Input && is_plain_number(e.attribute().name()))
       return declare(e.attribute().name(), Shape{});
@@ -107,6 +112,7 @@ std::set<std::string> inputs_that_set_times(const TimeFormulas& formulas) {
                        : std::ranges::any_of(value.operands, [&](Id operand) { return is_timed[operand]; });
     if (is_timed[id] && !is_plain_arithmetic(value, is_timed)) functions.push_back(id);
   }
+  for (const auto& [argument, table] : formulas.tables) functions.push_back(argument);
   std::set<std::string> names;
   for (const Id id : graph.cone(functions))
     if (graph[id].kind == Kind::Array) names.insert(graph.definition(id).name);
@@ -120,8 +126,16 @@ TimeFormulas time_formulas(const NamedExprs& rates, const State& state, const Fi
   const Discretization& dg = state.discretization();
   Workspace graph({{{&space_of(dg).blocks[0].element}}, DType::Float64});
   TimeFormulas found;
-  for (const Id array : lower(graph, finder.formulas, infer_types(finder.formulas, finder.context), {}))
-    std::ranges::copy(graph[array].operands, std::back_inserter(found.roots));
+  const Roots arrays = lower(graph, finder.formulas, infer_types(finder.formulas, finder.context), {});
+  std::unordered_map<Expr, std::vector<Id>> entries;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    const bool is_input = graph[arrays[i]].operands.empty();
+    entries[finder.formulas[i].second] = is_input ? graph.parts(arrays[i]) : graph[arrays[i]].operands;
+    std::ranges::copy(graph[arrays[i]].operands, std::back_inserter(found.roots));
+  }
+  for (const auto& [argument, table] : finder.tables)
+    for (const Id entry : entries.at(argument))
+      found.tables.emplace_back(found.roots.emplace_back(entry), table);
   found.graph = graph;
 
   NamedExprs extremes;

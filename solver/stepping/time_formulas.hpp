@@ -4,6 +4,7 @@
 
 #include <opflow/core/kernel/graph.hpp>
 #include <opflow/core/kernel/interval.hpp>
+#include <opflow/solver/lookup_table.hpp>
 #include <opflow/solver/state.hpp>
 
 namespace opflow {
@@ -16,6 +17,8 @@ struct TimeFormulas {
   std::map<std::string, std::vector<kernel::Interval>> ranges;
   /// The arguments that those depend on.
   std::set<std::string> arguments;
+  /// The tables that follow the time, each with the root that it is looked up by.
+  std::vector<std::pair<kernel::Id, const LookupTable*>> tables;
 };
 
 /// What is not pointwise, such as a coordinate, a region or a field, becomes an input. Its range is measured

@@ -74,6 +74,14 @@ class TimeSignals::Sweep {
     return std::min(variation, kWidestExponent) * std::pow(weight * own_level(graph_[id]), 1 / kLevelRoot);
   }
 
+  /// Of the table that changes most.
+  double table_variation() const {
+    double most = 0;
+    for (const auto& [argument, table] : signals_.formulas_.tables)
+      most = std::fmax(most, table->variation(now_[argument]));
+    return most;
+  }
+
   /// Whether a jump, a kink or a pole may lie within the interval.
   bool switches(Id id) const {
     const kernel::Value& value = graph_[id];
@@ -167,8 +175,9 @@ TimeSignals::TimeSignals(const NamedExprs& rates, const State& state, const Fiel
   const Dependence on_time(roots, is_input_among({"t"}));
   reads_time_ = std::ranges::any_of(roots, [&](const Expr& e) { return on_time.mentions(e); });
   if (!reads_time_) return;
-  is_opaque_ = std::ranges::any_of(postorder(roots),
-                                   [&](const Expr& e) { return is_call(e.op()) && on_time.mentions(e); });
+  is_opaque_ = std::ranges::any_of(postorder(roots), [&](const Expr& e) {
+    return is_call(e.op()) && !LookupTable::called_by(e) && on_time.mentions(e);
+  });
 
   formulas_ = time_formulas(rates, state, arguments);
   const kernel::Graph& graph = formulas_.graph;
@@ -217,9 +226,10 @@ TimeSignals::Variation TimeSignals::variation(double begin, double end) const {
     if (whole.smooth_variation(id, weights[id]) > kUnnoticed ||
         (weights[id] > rounding_ * rounding_ && whole.switches(id)))
       active.emplace_back(id, 0);
-  if (active.empty()) return found;
+  if (active.empty() && whole.table_variation() <= kUnnoticed) return found;
   for (const std::vector<Bounds>& place : samples_) {
     const Sweep sweep(*this, place, {begin, end});
+    found.smooth = std::fmax(found.smooth, sweep.table_variation());
     for (auto& [id, switching] : active) {
       found.smooth = std::fmax(found.smooth, sweep.smooth_variation(id, weights[id]));
       if (weights[id] > rounding_ * rounding_ && sweep.switches(id))

@@ -121,6 +121,7 @@ std::optional<Expr> use_of_operation(Op op) {
     case OnBoundary: return integral(of(s, std::string("xmax")));
     case Covered: return where(of(sides.expr(), std::string("xmin")), interior(s), interior(u));
     case Probe: return probe(w, stack({0.3, 0.4}));
+    case PointSource: return point_source(w, stack({0.3, 0.4}));
     case Any:
     case All: return where(of(u > 0), s, u);
     case Keep: return exterior(keep(interior(s) * element_mean(u), "on faces") + keep(s, "s"), sides);

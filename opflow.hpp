@@ -30,6 +30,8 @@
 #include <opflow/io/log/log_reader.hpp>
 #include <opflow/io/log/run_log.hpp>
 #include <opflow/io/mesh/read_mesh.hpp>
+#include <opflow/io/receivers/receivers.hpp>
+#include <opflow/io/spreadsheet/spreadsheet.hpp>
 #include <opflow/io/vtk/vtk.hpp>
 #include <opflow/models/model.hpp>
 #include <opflow/potentials/geometry.hpp>
@@ -45,7 +47,9 @@
 #include <opflow/solver/linear/assembled.hpp>
 #include <opflow/solver/linear/dense_matrix.hpp>
 #include <opflow/solver/linear/linear_solver.hpp>
+#include <opflow/solver/sample.hpp>
 #include <opflow/solver/sparse/sparse_matrix.hpp>
 #include <opflow/solver/state.hpp>
 #include <opflow/solver/stepping/method.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
+#include <opflow/solver/table.hpp>

@@ -38,7 +38,7 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINAR
 set(on_ranks "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/sanitizers/leaks_on_ranks.txt'")
 set(properties_endurance ENVIRONMENT MALLOC_PERTURB_=128) # Memory that was never written holds huge numbers.
 # These run what users run, with the defaults that users have. See support/main.cpp.
-foreach(name io_case io_checkpoint io_log io_vtk cli)
+foreach(name io_case io_checkpoint io_log io_receivers io_spreadsheet io_vtk cli)
   set(properties_${name} ENVIRONMENT OPFLOW_INTERPRET=on)
 endforeach()
 set(properties_cli_mpi ENVIRONMENT "${on_ranks}" ENVIRONMENT_MODIFICATION OPFLOW_INTERPRET=set:on)
@@ -76,8 +76,10 @@ opflow_test(io/mesh opflow_io_mesh nlohmann_json::nlohmann_json LibLZMA::LibLZMA
 opflow_test(io/vtk opflow_io_vtk)
 opflow_test(io/log opflow_io_log SQLite::SQLite3 spdlog::spdlog)
 opflow_test(io/checkpoint opflow_io_checkpoint opflow_io_mesh opflow_arrays HDF5::HDF5 ZLIB::ZLIB)
-opflow_test(io/case opflow_io_case)
-opflow_test(cli opflow::opflow nlohmann_json::nlohmann_json SQLite::SQLite3)
+opflow_test(io/spreadsheet opflow_io_spreadsheet)
+opflow_test(io/receivers opflow_io_receivers HDF5::HDF5)
+opflow_test(io/case opflow_io_case HDF5::HDF5)
+opflow_test(cli opflow::opflow nlohmann_json::nlohmann_json SQLite::SQLite3 HDF5::HDF5)
 if(NOT OPFLOW_SANITIZE MATCHES thread) # That one will not let a program replace operator new.
   opflow_test(endurance opflow_io_log ${CMAKE_DL_LIBS})
 endif()

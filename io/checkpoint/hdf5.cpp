@@ -110,6 +110,15 @@ Handle space_of(const std::vector<std::int64_t>& extents) {
   return Handle(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
 }
 
+/// For an array whose values someone else writes.
+Handle reserving_creation() {
+  Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  omit_times(creation);
+  checked(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  checked(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  return creation;
+}
+
 }  // namespace
 
 bool is_thread_safe() {
@@ -242,6 +251,21 @@ std::string read_text(hid_t parent, const char* name) {
   return text;
 }
 
+void write_strings(hid_t parent, const char* name, const std::vector<std::string>& texts) {
+  std::size_t longest = 1;
+  for (const std::string& text : texts) longest = std::max(longest, text.size());
+  std::string padded;
+  for (const std::string& text : texts) padded += text + std::string(longest - text.size(), '\0');
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE)), type(H5Tcopy(H5T_C_S1));
+  omit_times(creation);
+  checked(H5Tset_size(type, longest));
+  checked(H5Tset_strpad(type, H5T_STR_NULLPAD));
+  checked(H5Tset_cset(type, H5T_CSET_UTF8));
+  const Handle dataset(
+      H5Dcreate2(parent, name, type, space_of({std::ssize(texts)}), H5P_DEFAULT, creation, H5P_DEFAULT));
+  checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, padded.data()));
+}
+
 std::int64_t ArrayHeader::width() const {
   return std::reduce(extents.begin() + 1, extents.end(), std::int64_t{1}, std::multiplies());
 }
@@ -249,15 +273,21 @@ std::int64_t ArrayHeader::width() const {
 std::size_t ArrayHeader::room() const { return 768 + 8 * escape(name).size(); }
 
 std::int64_t reserve_array(hid_t parent, const ArrayHeader& header) {
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  omit_times(creation);
-  checked(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-  checked(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   const hid_t stored = header.dtype == DType::Float32 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE;
   const Handle dataset(H5Dcreate2(parent, escape(header.name).c_str(), stored, space_of(header.extents),
-                                  H5P_DEFAULT, creation, H5P_DEFAULT));
+                                  H5P_DEFAULT, reserving_creation(), H5P_DEFAULT));
   set_attribute(dataset, "checksum", header.checksum);
-  return checked(static_cast<std::int64_t>(H5Dget_offset(dataset)));
+  return header.extents[0] == 0 ? 0 : checked(static_cast<std::int64_t>(H5Dget_offset(dataset)));
+}
+
+Gap reserve_gap(hid_t file, std::int64_t bytes) {
+  Handle unnamed(H5Dcreate_anon(file, H5T_STD_U8LE, space_of({bytes}), reserving_creation(), H5P_DEFAULT));
+  const std::int64_t offset = checked(static_cast<std::int64_t>(H5Dget_offset(unnamed)));
+  return {std::move(unnamed), offset};
+}
+
+bool is_empty(hid_t parent, const std::string& name) {
+  return checked(H5Sget_simple_extent_npoints(Handle(H5Dget_space(open(parent, name))))) == 0;
 }
 
 ArrayHeader read_header(hid_t parent, const std::string& name) {

@@ -1,4 +1,4 @@
-// The little of HDF5 that checkpoints need: attributes, groups, and arrays that are checked row by row.
+// The little of HDF5 that opflow's files need: attributes, groups, and arrays that are checked row by row.
 #pragma once
 
 #include <filesystem>
@@ -89,6 +89,9 @@ void write_text(hid_t parent, const char* name, std::string_view text);
 /// Empty if there is none.
 std::string read_text(hid_t parent, const char* name);
 
+/// Texts in UTF-8, as an array of one length. It too must be made before the arrays of numbers.
+void write_strings(hid_t parent, const char* name, const std::vector<std::string>& texts);
+
 /// Of a contiguous array of float32 or float64.
 struct ArrayHeader {
   std::string name;
@@ -106,6 +109,13 @@ struct ArrayHeader {
 
 /// Returns where in the file its values belong.
 std::int64_t reserve_array(hid_t parent, const ArrayHeader& header);
+/// Keeps so many bytes free behind the last array, for as long as the handle lives.
+struct Gap {
+  Handle holder;
+  std::int64_t offset;
+};
+Gap reserve_gap(hid_t file, std::int64_t bytes);
+bool is_empty(hid_t parent, const std::string& name);
 /// There is at least one row, and the file has room for all values.
 ArrayHeader read_header(hid_t parent, const std::string& name);
 /// Leaves it to the caller to compare checksums.

@@ -21,13 +21,6 @@ Device choose_device(const Arguments& arguments) {
   return device.value();  // NOLINT(bugprone-unchecked-optional-access): agree() has set it or thrown
 }
 
-Simulation set_up(const Arguments& arguments) {
-  const ProfileSpan span("set-up");
-  // The case comes first, so that a mistake in it is reported without waiting for the drivers to load.
-  Case problem = load_case(arguments.file, arguments.overrides, arguments.ranks);
-  return Simulation(std::move(problem), choose_device(arguments));
-}
-
 std::int64_t count_dofs(const Simulation& simulation) {
   const State& state = simulation.state();
   const std::vector<std::string> symmetric = simulation.problem().rates().law()->model.symmetric;
@@ -78,6 +71,13 @@ Seat seat_on(const Device& device, const std::vector<Device>& all) {
 double RunSummary::gdofs_per_second() const {
   if (report.rhs_evaluations == 0) return 0;
   return static_cast<double>(dofs) * static_cast<double>(report.rhs_evaluations) / report.seconds / 1e9;
+}
+
+Simulation set_up(const Arguments& arguments) {
+  const ProfileSpan span("set-up");
+  // The case comes first, so that a mistake in it is reported without waiting for the drivers to load.
+  Case problem = load_case(arguments.file, arguments.overrides, arguments.ranks);
+  return Simulation(std::move(problem), choose_device(arguments));
 }
 
 RunSummary run(const Arguments& arguments) {

@@ -78,6 +78,7 @@ struct DeviceList {
 };
 
 // These are collective.
+Simulation set_up(const Arguments& arguments);
 RunSummary run(const Arguments& arguments);
 ExplainSummary explain(const Arguments& arguments);
 DeviceList list_devices(const Arguments& arguments);

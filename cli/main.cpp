@@ -16,6 +16,7 @@
 
 #include "json.hpp"
 #include "log_command.hpp"
+#include "sample_command.hpp"
 #include "text.hpp"
 #include "usage.hpp"
 
@@ -96,6 +97,35 @@ void add_log_command(CLI::App& app, Arguments& arguments, Job& job) {
   on_choosing(command, job, {show, /*is_collective=*/false});
 }
 
+void add_sample_command(CLI::App& app, Arguments& arguments, Job& job) {
+  const auto wanted = std::make_shared<SampleArguments>();
+  CLI::App& command =
+      add_case_command(app, "sample", "Evaluate an expression at points, from a checkpoint", arguments);
+  command.add_option("EXPR", wanted->expression, "It may use the case's names")->required()->type_name("");
+  command
+      .add_option("--checkpoint", wanted->checkpoint,
+                  "A checkpoint or a folder; the default is the case's newest")
+      ->type_name("FILE");
+  CLI::Option* file =
+      command.add_option("--points", wanted->file, "A file with a row for each point")->type_name("FILE");
+  CLI::Option* at = command.add_option("--at", wanted->points, "A point; may be repeated")
+                        ->allow_extra_args(false)
+                        ->type_name("X,Y")
+                        ->excludes(file);
+  CLI::Option* from =
+      command.add_option("--from", wanted->from, "The start of a line")->type_name("X,Y")->excludes(file, at);
+  from->needs(command.add_option("--to", wanted->to, "Its end")->type_name("X,Y")->needs(from));
+  command.add_option("--count", wanted->count, "Its points; the default is 101")
+      ->type_name("N")
+      ->check(CLI::Range(2, 1'000'000).description(""))
+      ->needs(from);
+  const auto show = [wanted, &arguments] {
+    const std::string text = show_samples(arguments, *wanted);
+    if (arguments.ranks.rank() == 0) print(text);
+  };
+  on_choosing(command, job, {show});
+}
+
 void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
   CLI::App& running =
       add_case_command(app, "run", "Step a case to its end, or solve a steady one", arguments);
@@ -130,6 +160,7 @@ void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
   on_choosing(mesh, job, {[&] { print(read_mesh(arguments.file), arguments); }, /*is_collective=*/false});
 
   add_log_command(app, arguments, job);
+  add_sample_command(app, arguments, job);
 
   CLI::App& devices = *app.add_subcommand("devices", "List the devices, best first");
   add_device(devices, arguments);

@@ -18,7 +18,7 @@ std::string option_name(const std::string& word) {
 }  // namespace
 
 std::string Usage::help() const {
-  return command.empty() ? "the commands are run, explain, mesh, log and devices; see 'opflow --help'"
+  return command.empty() ? "the commands are run, explain, mesh, log, sample and devices; see 'opflow --help'"
                          : fmt::format("see 'opflow {} --help'", command);
 }
 

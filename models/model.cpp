@@ -8,6 +8,7 @@
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/models/demands.hpp>
+#include <opflow/models/point_sources.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 
@@ -103,6 +104,17 @@ ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms
   for (std::size_t i = 0; i < conditions.size(); ++i)
     if (!conditions[i].type.empty()) add_boundary_fluxes(law, conditions[i].boundary, recipes[i]);
   return law;
+}
+
+Model::Values Model::sources(const std::vector<Source>& all) const {
+  const Blueprint& blueprint = impl_->blueprint;
+  for (const auto& [kind, value, at, place] : all) {
+    const PlaceScope scope(place);
+    check_blanks({datum_of_source(blueprint, kind)}, {{kind, value}}, blueprint.dimension(),
+                 /*on_boundary=*/false);
+  }
+  const Values no_data;
+  return source_terms(blueprint, all, impl_->filling(no_data, impl_->place));
 }
 
 Expr Model::operator[](const std::string& name) const {

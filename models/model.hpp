@@ -30,12 +30,24 @@ class Model {
     Values viscous_flux = {};
   };
 
+  /// A point source of a kind that the model has, such as a "force".
+  struct Source {
+    Source(std::string kind, Expr value, Expr at, Place place = Here::current())
+        : kind(std::move(kind)), value(std::move(value)), at(std::move(at)), place(std::move(place)) {}
+    std::string kind;
+    Expr value;
+    Expr at;
+    Place place;
+  };
+
   Model(const std::string& name, int dimension, Values parameters = {}, const Options& options = {},
         const Place& place = Here::current());
 
   ConservationLaw law(const std::vector<Condition>& conditions, const Terms& added) const;
   // A default argument cannot use the member initializers of a nested struct.
   ConservationLaw law(const std::vector<Condition>& conditions = {}) const { return law(conditions, {}); }
+  /// What they add to the rates, for Terms::rhs.
+  Values sources(const std::vector<Source>& all) const;
   /// A field, a parameter, or a derived quantity such as the pressure.
   Expr operator[](const std::string& name) const;
   /// Gives the fields' values from primitive variables. It also takes the fields themselves.

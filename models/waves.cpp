@@ -52,6 +52,9 @@ void acoustics(Blueprint& model) {
   model.law.wave_speed = c;
   model.quantities.emplace("energy", (p * p / (impedance * c) + rho * dot(u, u)) / 2);
 
+  model.sources["volume_rate"] = {.states = {{"p", impedance * c * model.datum("volume_rate")}}};
+  model.sources["force"] = {.states = {{"u", model.datum("force", model.vector()) / rho}}};
+
   const Expr wall_velocity = model.datum("u", model.vector(), 0);
   model.conditions["wall"] = {.states = {{"u", wall_velocity + mirrored(u - wall_velocity)}},
                               .viscous_flux = model.no_flux()};

@@ -10,11 +10,13 @@
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/io/case/case_impl.hpp>
+#include <opflow/io/case/case_scope.hpp>
 #include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/mesh_section.hpp>
 #include <opflow/io/case/output_section.hpp>
+#include <opflow/io/case/point_sections.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/io/case/toml.hpp>
 
@@ -24,7 +26,7 @@ namespace {
 /// Comes first: a misspelt key is the cause of much that would otherwise be reported as missing.
 void check_keys(const Entry& root) {
   root.allow({"mesh", "let", "parameters", "data", "equation", "model", "boundary", "initial", "exact",
-              "time", "steady", "eigen", "after_stage", "monitor", "output"});
+              "time", "steady", "eigen", "after_stage", "monitor", "output", "source", "receivers"});
   root.exclusive("time", "steady");
   for (const char* other : {"time", "steady"}) root.exclusive(other, "eigen");
   if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision", "periodic"});
@@ -69,16 +71,20 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
   }
 }
 
-Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const Communicator& ranks) {
+Case::Impl read_case(const std::shared_ptr<const Entry>& keys, const std::filesystem::path& file,
+                     const Communicator& ranks) {
+  const Entry& root = *keys;
   check_keys(root);
   const Entry& mesh = root.require("mesh", "add a [mesh] table with an order, and a file or a box");
-  Definitions definitions(root);
+  const auto scope = std::make_shared<CaseScope>(keys, file.parent_path(), ranks);
+  Definitions& definitions = scope->definitions();
 
   ProblemSize size{.order = read_order(mesh), .precision = read_precision(mesh)};
   for (const auto& field : definitions.fields()) size.components += field.type.shape->size();
   size.components = std::max<decltype(size.components)>(size.components, 1);  // A model's wait for the mesh.
   Case::Impl problem{.file = file,
-                     .keys = std::make_shared<const Entry>(root),
+                     .keys = keys,
+                     .scope = scope,
                      .mesh = load_mesh(mesh, file.parent_path(), size, ranks),
                      .order = size.order,
                      .precision = size.precision};
@@ -87,7 +93,7 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
   TypeChecks checked(definitions, problem.mesh, problem.order, problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
-  problem.law = read_law(root, definitions, checked);
+  problem.law = read_law(root, problem.mesh, definitions, checked);
   read_field_values(root, definitions, checked, problem);
   problem.monitors = read_monitors(root, checked);
 
@@ -96,6 +102,7 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
   else
     read_time(root, checked, problem);
   problem.output = read_output(root, definitions, checked);
+  problem.receivers = read_receivers(root, definitions, checked, problem);
   definitions.finish();
   return problem;
 }
@@ -111,6 +118,7 @@ const Fields& Case::parameters() const { return impl_->parameters; }
 const NamedExprs& Case::initial() const { return impl_->initial; }
 const NamedExprs& Case::monitors() const { return impl_->monitors; }
 const std::optional<std::filesystem::path>& Case::output_directory() const { return impl_->output.directory; }
+Expr Case::parse(const std::string& text) const { return impl_->scope->parse(text); }
 Operator Case::rates() const { return rates_of_case(impl_->law); }
 bool Case::is_steady() const { return impl_->steady.has_value(); }
 const Method& Case::method() const { return impl_->method; }
@@ -123,7 +131,7 @@ Case load_case(const std::filesystem::path& file, const std::vector<std::string>
   Entry root =
       parse_toml(from_root(communicator, [&] { return read_file(file, kMaxCaseBytes); }), file.string());
   for (const std::string& assignment : overrides) apply_override(root, assignment);
-  return Case(read_case(root, file, communicator));
+  return Case(read_case(std::make_shared<const Entry>(std::move(root)), file, communicator));
 }
 
 }  // namespace opflow

@@ -17,6 +17,8 @@ class Case {
   const NamedExprs& initial() const;
   const NamedExprs& monitors() const;
   const std::optional<std::filesystem::path>& output_directory() const;
+  /// Reads an expression that may use all of the case's names. Collective.
+  Expr parse(const std::string& text) const;
 
   /// Leaves out the terms that method() takes implicitly.
   Operator rates() const;

@@ -4,9 +4,11 @@
 #include <opflow/io/case/case.hpp>
 #include <opflow/io/case/data.hpp>
 #include <opflow/solver/eigen/eigenmodes.hpp>
+#include <opflow/solver/sample.hpp>
 
 namespace opflow {
 
+class CaseScope;
 struct Entry;
 
 struct Case::Impl {
@@ -23,10 +25,19 @@ struct Case::Impl {
     int monitor_every = 1;
   };
 
+  struct Receivers {
+    std::string name;
+    Expr record;
+    Stations stations;
+    /// 0 in a steady case.
+    double every = 0;
+  };
+
   /// For the log.
   std::filesystem::path file;
   /// As they were written, with the overrides.
   std::shared_ptr<const Entry> keys;
+  std::shared_ptr<CaseScope> scope;
 
   Mesh mesh;
   int order = 1;
@@ -53,6 +64,7 @@ struct Case::Impl {
 
   NamedExprs monitors;
   Output output;
+  std::vector<Receivers> receivers;
 };
 
 }  // namespace opflow

@@ -73,7 +73,8 @@ struct Waiting {
 
 }  // namespace
 
-Definitions::Definitions(const Entry& root) : root_(root), boundary_table_(root.find("boundary")) {
+Definitions::Definitions(const Entry& root, ReadTable read_table)
+    : root_(root), read_table_(std::move(read_table)), boundary_table_(root.find("boundary")) {
   const Entry& equation = root.require("equation", kFieldsExample);
   if (!equation.find("model")) declare_fields(equation);
   for (const Entry& entry : root.members_of("parameters"))
@@ -271,7 +272,8 @@ Expr Definitions::build_expression(const Entry& entry) {
     if (boundary_table_) value_or_placeholder(*boundary_table_);
     return boundaries_;
   };
-  return parse(entry.string, {lookup, conditions}, entry.place());
+  return parse(entry.string, {lookup, conditions, std::bind_front(read_table_, std::cref(entry))},
+               entry.place());
 }
 
 Boundaries Definitions::build_boundaries() {

@@ -20,8 +20,11 @@ class Definitions {
     Expr input;
   };
 
+  /// Gives table(file, at) in the expression of `owner`.
+  using ReadTable = std::function<Expr(const Entry& owner, const std::string& file, const Arg& at)>;
+
   /// Reads the names of fields, parameters and `let`s. `root` must outlive this.
-  explicit Definitions(const Entry& root);
+  Definitions(const Entry& root, ReadTable read_table);
 
   // These come before any expression is asked for, and in this order.
   void declare_data(const Entry& entry, const Type& type);
@@ -79,6 +82,7 @@ class Definitions {
   Filling filling_so_far(const Entry& owner);
 
   const Entry& root_;
+  ReadTable read_table_;
   /// The table that stands for all boundary states together; null if there is none.
   const Entry* boundary_table_;
   int dimension_ = 0;

@@ -1,6 +1,7 @@
 #include <opflow/io/case/equation_section.hpp>
 
 #include <opflow/core/base/logging.hpp>
+#include <opflow/io/case/point_sections.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/scheme_checks.hpp>
@@ -94,7 +95,8 @@ void check_equation_keys(const Entry& root) {
   const Entry* equation = root.find("equation");
   if (!equation) return;
   if (const Entry* source = equation->find("source"))
-    source->fail("unknown key 'source'", "a source term goes under equation.rhs");
+    source->fail("unknown key 'source'",
+                 "a source term goes under equation.rhs, and a point source under [source.NAME]");
   equation->allow({"model", "fields", "flux", "two_point_flux", "numerical_flux", "wave_speed", "rhs",
                    "viscous_flux", "viscous_scheme", "penalty", "diffusivity", "quadrature",
                    "shock_capturing", "shock_indicator", "positive"});
@@ -105,13 +107,14 @@ void check_equation_keys(const Entry& root) {
                      R"(name one under [equation], as in model = "euler")");
 }
 
-ConservationLaw read_law(const Entry& root, Definitions& definitions, TypeChecks& checked) {
+ConservationLaw read_law(const Entry& root, const Mesh& mesh, Definitions& definitions, TypeChecks& checked) {
   const Entry& equation = *root.find("equation");
   const ModelSection* model = definitions.model();
   ConservationLaw law =
       model ? model_law(root, definitions, checked) : own_law(equation, definitions, checked);
   read_face_fluxes(equation, checked, law);
-  const ConservationLaw::Table rhs = checked.terms(equation.members_of("rhs"), Role::Value);
+  ConservationLaw::Table rhs = checked.terms(equation.members_of("rhs"), Role::Value);
+  add_point_sources(root, mesh, definitions, checked, rhs);
   law.boundaries = checked.boundaries();
   if (const Entry* speed = equation.find("wave_speed"))
     law.wave_speed = checked.magnitude(*speed, "wave speed");

@@ -9,8 +9,10 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/files.hpp>
 #include <opflow/core/base/root.hpp>
+#include <opflow/io/case/point_sections.hpp>
 #include <opflow/io/log/file_names.hpp>
 #include <opflow/io/log/log_file.hpp>
+#include <opflow/io/receivers/receiver_series.hpp>
 #include <opflow/io/vtk/list.hpp>
 
 namespace opflow {
@@ -24,7 +26,14 @@ bool is_draft(std::string_view name) {
   // A new log is the draft of a draft.
   if (const std::string_view first = target_of_draft(name); !first.empty()) name = first;
   return name == kVtkList || frame_number(name) || step_of_checkpoint(name) || name == kLogName ||
-         rank_of_file(kLogName, name);
+         rank_of_file(kLogName, name) || is_receivers_file_name(name);
+}
+
+/// One that is damaged, or the user's, is set aside only when a run wants its name.
+Paths receiver_files(const fs::path& folder) {
+  Paths files = files_in(folder, is_receivers_file_name);
+  std::erase_if(files, std::not_fn(is_receiver_file));
+  return files;
 }
 
 void add_to(Paths& paths, const auto& more) { std::ranges::copy(more, std::back_inserter(paths)); }
@@ -82,7 +91,7 @@ void OutputFolder::plan_start() {
 void OutputFolder::plan_solve() {
   change([&] {
     has_results_ = fs::exists(folder_ / kVtkList) || !OwnFrames(folder_).files().empty() ||
-                   !FoundCheckpoints(folder_).sound.empty();
+                   !FoundCheckpoints(folder_).sound.empty() || !receiver_files(folder_).empty();
     if (has_results_ || overwrite_ || !last_step_of(folder_))
       return plan_clearing("the folder holds an earlier run's output",
                            "replace it with --overwrite (in C++, RunOptions::overwrite)");
@@ -126,6 +135,7 @@ void OutputFolder::plan_going_back(const FoundCheckpoints& found, const State& s
     superseded_.copied = with_journals(files_of_log(folder_ / kLogName));
     if (fs::exists(folder_ / kVtkList)) superseded_.copied.push_back(folder_ / kVtkList);
     superseded_.linked = OwnFrames(folder_).files();
+    add_to(superseded_.copied, receiver_files(folder_));
     // A draft that a killed rank left is part of no frame.
     std::erase_if(superseded_.linked,
                   [](const fs::path& file) { return !target_of_draft(file.filename().string()).empty(); });
@@ -137,6 +147,8 @@ void OutputFolder::plan_clearing(std::string_view cause, std::string_view fix) {
   const fs::path list = folder_ / kVtkList;
   const Paths logs = files_of_log(folder_ / kLogName);
   Paths present = removed_frames_.emplace(folder_).files();
+  const Paths receivers = receiver_files(folder_);
+  add_to(present, receivers);
   add_to(present, newest_first(checkpoints.sound));
   add_to(present, logs);
   if (fs::exists(list)) present.push_back(list);
@@ -149,6 +161,7 @@ void OutputFolder::plan_clearing(std::string_view cause, std::string_view fix) {
   // The list goes before its frames, so that it never names one that is gone.
   if (fs::exists(list)) (own_vtk_list(folder_) ? removed_ : superseded_.moved).push_back(list);
   add_to(removed_, newest_first(checkpoints.sound));
+  add_to(removed_, receivers);
   for (const fs::path& log : logs)
     add_to(last_logged_step(log) ? removed_ : superseded_.moved, with_journals({log}));
   if (!checkpoints.unreadable.empty())

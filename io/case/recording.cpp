@@ -11,9 +11,11 @@
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/io/case/case_log.hpp>
+#include <opflow/io/case/point_sections.hpp>
 #include <opflow/io/case/restart.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/series.hpp>
+#include <opflow/io/receivers/receiver_series.hpp>
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/solver/linear/krylov_method.hpp>
 #include <opflow/solver/state_access.hpp>
@@ -31,11 +33,14 @@ OutputFolder::Paths data_files(const Case::Impl& problem) {
 /// checkpoint already.
 std::array<Observer, 2> file_writers(const Case::Impl& problem, const Fields& arguments,
                                      const std::optional<BoundOperator>& derived, const LogManager& log,
-                                     const std::string& settings, std::optional<std::int64_t> saved_step) {
+                                     const std::string& settings, std::optional<std::int64_t> saved_step,
+                                     std::vector<CaseReceivers> receivers) {
   const Case::Impl::Output& output = problem.output;
   const CaseFrames frames = vtk_of_case(*output.directory, output.every, {output.fields, arguments}, derived);
   // A restart repeats nothing that came before its checkpoint, so all of that must be on the disk first.
-  const auto flush = [writing = frames.writing, log, ranks = problem.mesh.communicator()]() -> AwaitOutput {
+  const auto flush = [writing = frames.writing, log, receivers = std::move(receivers),
+                      ranks = problem.mesh.communicator()]() -> AwaitOutput {
+    for (const CaseReceivers& group : receivers) group.commit();
     ranks.agree([&] { log.commit(); });
     return [frame = writing()] {
       if (frame.valid()) frame.get();
@@ -102,10 +107,16 @@ Recording::Recording(const Case::Impl& problem, const Fields& arguments,
     if (folder_) folder_->make_way();
   };
   observers_.insert(observers_.begin(), {.on_output = begin});
-  if (folder_)
-    std::ranges::copy(
-        file_writers(problem, arguments, derived, *log_, to_lines(settings.texts()), saved_step),
-        std::back_inserter(observers_));
+  if (!folder_) return;
+  std::vector<CaseReceivers> receivers;
+  for (const auto& [name, record, stations, every] : problem.receivers) {
+    receivers.push_back(
+        receivers_of_case(*output.directory / receivers_file_name(name), record, stations, every));
+    observers_.push_back(receivers.back().observer);
+  }
+  std::ranges::copy(file_writers(problem, arguments, derived, *log_, to_lines(settings.texts()), saved_step,
+                                 std::move(receivers)),
+                    std::back_inserter(observers_));
 }
 
 SteadyRecording::SteadyRecording(const Case::Impl& problem, const RunOptions& options,
@@ -128,10 +139,16 @@ void SteadyRecording::write(const State& state, const Fields& arguments,
   // The caller's come first, so that a mistake in one costs no earlier output.
   for (const Observer& observer : options_.observers)
     if (observer.on_output) observer.on_output(state);
+  std::vector<std::function<void()>> write_receivers;
+  for (const auto& [name, record, stations, every] : problem_.receivers)
+    if (folder_)
+      write_receivers.push_back(receivers_of_state(*problem_.output.directory / receivers_file_name(name),
+                                                   record, stations, state, arguments));
   if (folder_) folder_->make_way();
+  for (const auto& write : write_receivers) write();
   if (log_) log_iterations(log_->observer(), state, report, monitors);
   if (folder_) {
-    const auto [frames, checkpoints] = file_writers(problem_, arguments, derived, *log_, {}, {});
+    const auto [frames, checkpoints] = file_writers(problem_, arguments, derived, *log_, {}, {}, {});
     if (modes.empty()) frames.on_output(state);
     frames.on_end();
     write_modes(problem_, arguments, modes);

@@ -21,17 +21,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path newest_checkpoint(const std::optional<fs::path>& folder) {
+fs::path newest_checkpoint(const std::optional<fs::path>& folder, CheckpointUse use) {
+  const bool restarts = use == CheckpointUse::Restart;
+  const char* option = restarts ? "--restart" : "--checkpoint";
   if (!folder)
-    throw InputError("--restart", "the case has no output folder to take a checkpoint from",
-                     "set output.directory, or name a file with --restart=FILE");
+    throw InputError(option, "the case has no output folder to take a checkpoint from",
+                     fmt::format("set output.directory, or name a file with {}=FILE", option));
   FoundCheckpoints found(*folder);
   // A damaged one is to be refused, not skipped. With no log to go by, any might be the run's.
   if (!found.unreadable.empty())
     found.sound.merge(damaged_among(found, last_step_of(*folder).value_or(INT64_MAX)));
   if (found.sound.empty())
-    throw InputError(folder->string(), "there is no checkpoint here to continue from",
-                     "start afresh with --overwrite, or name a file with --restart=FILE");
+    throw InputError(folder->string(),
+                     fmt::format("there is no checkpoint here to {}", restarts ? "continue from" : "sample"),
+                     fmt::format("{}, or name a file with {}=FILE",
+                                 restarts ? "start afresh with --overwrite" : "run the case first", option));
   return found.sound.rbegin()->second;
 }
 
@@ -159,11 +163,11 @@ void require_effect(const Change& change, const Restart& restart, const CaseSett
 }  // namespace
 
 /// Rank 0 looks, so that all ranks take the same file.
-fs::path find_checkpoint(const fs::path& given, const Case::Impl& problem) {
+fs::path find_checkpoint(const fs::path& given, const Case::Impl& problem, CheckpointUse use) {
   return from_root(problem.mesh.communicator(), [&] {
-    if (given.empty()) return newest_checkpoint(problem.output.directory).string();
+    if (given.empty()) return newest_checkpoint(problem.output.directory, use).string();
     std::error_code absent;
-    return (fs::is_directory(given, absent) ? newest_checkpoint(given) : given).string();
+    return (fs::is_directory(given, absent) ? newest_checkpoint(given, use) : given).string();
   });
 }
 

@@ -5,8 +5,11 @@
 
 namespace opflow {
 
+enum class CheckpointUse : bool { Restart, Sample };
+
 /// Collective. What RunOptions::restart stands for.
-std::filesystem::path find_checkpoint(const std::filesystem::path& given, const Case::Impl& problem);
+std::filesystem::path find_checkpoint(const std::filesystem::path& given, const Case::Impl& problem,
+                                      CheckpointUse use = CheckpointUse::Restart);
 
 /// Whether the run in the output folder can have written `checkpoint`, which holds `state`, by what the log
 /// and the other checkpoints there tell. It is how one that was renamed or moved is known. Not collective.

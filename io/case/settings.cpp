@@ -10,12 +10,13 @@
 
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/expr/lexer.hpp>
+#include <opflow/io/case/case_scope.hpp>
 #include <opflow/solver/stepping/fingerprint.hpp>
 
 namespace opflow {
 namespace {
 
-constexpr std::array kDefiningTables{"let.", "parameters.", "data."};
+constexpr std::array kDefiningTables{"let.", "parameters.", "data.", "table."};
 
 bool is_recorded(const std::string& key) {
   const bool is_of_output = key.starts_with("output.") && !key.starts_with("output.fields");
@@ -77,7 +78,8 @@ std::optional<Effect> direct_effect(const std::string& key) {
   if (std::ranges::any_of(kDefiningTables, is_in)) return std::nullopt;
   if (is_in("initial.")) return Effect::InitialState;
   if (is_in("output.")) return Effect::Frames;
-  if (is_in("exact.") || is_in("monitor.") || key == "mesh.order" || key == "mesh.precision")
+  if (is_in("exact.") || is_in("monitor.") || is_in("receivers.") || key == "mesh.order" ||
+      key == "mesh.precision")
     return Effect::Report;
   return Effect::Steps;
 }
@@ -88,14 +90,21 @@ CaseSettings::CaseSettings(const Case::Impl& problem)
     : texts_{{"mesh.order", std::to_string(problem.order)},
              {"mesh.precision", to_string(problem.precision)},
              {"mesh.periodic", periodicity_text(problem.mesh)}} {
+  const auto contents_of = [&](const std::filesystem::path& file) {
+    return from_root(problem.mesh.communicator(), [&] { return contents_text(file); });
+  };
   add(*problem.keys);
   for (const Entry& data : problem.keys->members_of("data")) {
     for (const Entry& member : data.table())
       if (member.name != "file")
         texts_[data.key] += fmt::format("{} {} of ", member.name, value_text(member));
-    const std::filesystem::path& file = problem.data.at(data.name).file();
-    texts_[data.key] += from_root(problem.mesh.communicator(), [&] { return contents_text(file); });
+    texts_[data.key] += contents_of(problem.data.at(data.name).file());
   }
+  for (const auto& [name, file] : problem.scope->table_files())
+    texts_["table." + on_one_line(Entry().key_of(name))] = contents_of(file);
+  for (const Entry& receivers : problem.keys->members_of("receivers"))
+    if (const Entry* file = receivers.find("file"))
+      texts_[file->key] = contents_of(file->path(problem.file.parent_path()));
   for (const auto& [key, text] : texts_)
     if (const std::optional<Effect> effect = direct_effect(key)) trace(text, *effect);
 }

@@ -2,6 +2,7 @@
 
 #include <opflow/io/case/case.hpp>
 #include <opflow/solver/eigen/eigenmodes.hpp>
+#include <opflow/solver/sample.hpp>
 
 OPFLOW_BEGIN_API
 
@@ -14,6 +15,16 @@ struct Measurements {
   /// The L2 distance from the interpolated exact solution. Fields without one are left out.
   Figures error;
   Figures monitor;
+};
+
+/// An expression's values at some points.
+struct Samples {
+  /// Those of the state.
+  double time = 0;
+  std::int64_t step = 0;
+  /// The points, then the tensor's axes, and last the two parts of a complex value.
+  std::vector<std::int64_t> extents;
+  std::vector<double> values;
 };
 
 struct RunOptions {
@@ -49,6 +60,10 @@ class Simulation {
   /// second run must be a restart.
   RunReport run(const RunOptions& options = {});
   Measurements measure() const;
+  /// Of the present state, or of a checkpoint that is named as in RunOptions::restart. `e` may use the case's
+  /// parameters and data, and may come from Case::parse().
+  Samples sample(const Expr& e, const Stations& stations,
+                 const std::optional<std::filesystem::path>& checkpoint = {}) const;
 
  private:
   OPFLOW_INTERNAL RunReport solve(const RunOptions& options);

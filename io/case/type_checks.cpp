@@ -172,6 +172,17 @@ Expr TypeChecks::value(const Entry& entry) {
   return value;
 }
 
+Expr TypeChecks::volume_value(const Entry& entry) {
+  Expr given = value(entry);
+  const Domain domain = *type_of(given).domain;
+  if (domain.kind > Domain::Kind::Volume || domain.quadrature != 0)
+    entry.fail(
+        fmt::format("this is on {}, but only values at the nodes of the volume can be taken at a point",
+                    to_string(domain)),
+        "use the fields themselves; lift() and project() lead back to the nodes");
+  return given;
+}
+
 Expr TypeChecks::magnitude(const Entry& entry, std::string_view what) {
   Expr value = definitions_.expression(entry);
   check_magnitude(value, type_of(interior({value, entry.place()})).shape, what);

@@ -27,6 +27,8 @@ class TypeChecks {
   Expr monitor(const Entry& entry);
   /// One of any real type.
   Expr value(const Entry& entry);
+  /// One that has values at the nodes.
+  Expr volume_value(const Entry& entry);
   /// A scalar that is not negative, such as a wave speed. It may use the normal.
   Expr magnitude(const Entry& entry, std::string_view what);
   Expr penalty(const Entry& entry);

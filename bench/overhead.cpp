@@ -1,6 +1,7 @@
 // Times what `opflow run` does not show, and prints one JSON object. OPFLOW_DEVICE chooses the device.
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 
@@ -17,6 +18,8 @@ constexpr const char* kUsage =
     "usage: overhead chain INSTRUCTIONS              schedules and replays a long program\n"
     "       overhead conversions CELLS               converts a field on a cube, beside an operator\n"
     "       overhead monitor CASE [KEY=VALUE...]     steps with and without the case's monitors\n"
+    "       overhead receivers CASE FOLDER [...]     steps with and without 1,000 receivers of p\n"
+    "       overhead sources CASE [KEY=VALUE...]     steps with and without 100 point sources of p\n"
     "       overhead checkpoint CASE FOLDER [...]    saves the initial state beside the case's steps\n"
     "       overhead solve CASE [KEY=VALUE...]       solves a linear steady case, and again\n"
     "       overhead first-step CASE [KEY=VALUE...]  reads the monotonic clock when the first step ends";
@@ -98,6 +101,17 @@ Figures time_conversions(int cells) {
           {"project_up_seconds", best_of([&] { awaited(dg.project(coarse)); })}};
 }
 
+/// The least times of two runs from one state, which take turns.
+Figures time_in_turns(const State& initial, const std::function<RunReport(State&, bool is_plain)>& run) {
+  double plain = kInfinity, monitored = kInfinity;
+  for (int i = 0; i < 2 * kRepeats; ++i) {
+    State state = initial;
+    double& least = i % 2 == 0 ? plain : monitored;
+    least = std::min(least, run(state, i % 2 == 0).seconds);
+  }
+  return {{"plain_seconds", plain}, {"monitored_seconds", monitored}};
+}
+
 Figures time_monitor(const Case& problem) {
   if (problem.monitors().empty()) throw InputError("the case has no [monitor] table");
   const Discretization dg(problem.mesh(), problem.order(), {.precision = problem.precision()});
@@ -109,23 +123,53 @@ Figures time_monitor(const Case& problem) {
       .on_step =
           [&](const StepRecord& record) { std::ranges::copy(record.monitors, std::back_inserter(values)); },
       .monitors = problem.monitors()};
-  const auto seconds_with = [&](const std::vector<Observer>& observers) {
-    State state = initial;
+  Figures figures = time_in_turns(initial, [&](State& state, bool is_plain) {
     values.clear();
-    return stepper.advance(state, problem.until(), observers).seconds;
-  };
-
-  double plain = kInfinity, monitored = kInfinity;
-  for (int i = 0; i < kRepeats; ++i) {
-    plain = std::min(plain, seconds_with({}));
-    monitored = std::min(monitored, seconds_with({observer}));
-  }
+    return stepper.advance(state, problem.until(), std::vector(is_plain ? 0 : 1, observer));
+  });
   const auto [least, greatest] = std::ranges::minmax(values);
-  return {{"records", values.size()},
-          {"least", least},
-          {"greatest", greatest},
-          {"plain_seconds", plain},
-          {"monitored_seconds", monitored}};
+  figures.insert(figures.end(), {{"records", values.size()}, {"least", least}, {"greatest", greatest}});
+  return figures;
+}
+
+/// All over the unit cube, so that few share a work-group.
+Stations scattered(int count) {
+  Stations stations;
+  for (int i = 0; i < count; ++i)
+    stations.points.push_back(
+        {(i + 0.5) / count, std::fmod(0.377 * (i + 0.5), 1), std::fmod(0.613 * (i + 0.5), 1)});
+  return stations;
+}
+
+/// They record at the case's fixed step.
+Figures time_receivers(const Case& problem, const std::filesystem::path& folder) {
+  const Discretization dg(problem.mesh(), problem.order(), {.precision = problem.precision()});
+  Stepper stepper(problem.method(), problem.rates(), problem.step_size(), problem.parameters());
+  const std::filesystem::path file = folder / "receivers.h5";
+  Figures figures =
+      time_in_turns({dg, problem.initial(), problem.parameters()}, [&](State& state, bool is_plain) {
+        if (is_plain) return stepper.advance(state, problem.until());
+        return stepper.advance(
+            state, problem.until(),
+            {receivers(file, input("p"), scattered(1000), std::get<double>(problem.step_size()),
+                       {ReceiverOptions::Earlier::Replace})});
+      });
+  figures.emplace_back("bytes", std::filesystem::file_size(file));
+  return figures;
+}
+
+/// Each has a wavelet of its own.
+Figures time_sources(const Case& problem) {
+  const Discretization dg(problem.mesh(), problem.order(), {.precision = problem.precision()});
+  NamedExprs rates = problem.rates().results();
+  const Stations stations = scattered(100);
+  for (const Point& at : stations.points)
+    rates.at(0).second += point_source(ricker(t(), 2, 1 + at[0]), stack({at[0], at[1], at[2]}));
+  Stepper plain(problem.method(), problem.rates(), problem.step_size(), problem.parameters());
+  Stepper driven(problem.method(), Operator(rates), problem.step_size(), problem.parameters());
+  return time_in_turns({dg, problem.initial(), problem.parameters()}, [&](State& state, bool is_plain) {
+    return (is_plain ? plain : driven).advance(state, problem.until());
+  });
 }
 
 Figures time_checkpoint(const Case& problem, const std::filesystem::path& folder) {
@@ -193,6 +237,9 @@ Figures measure(const std::vector<std::string>& arguments) {
   if (command == "monitor") return time_monitor(load_case(subject, overrides));
   if (command == "checkpoint" && !overrides.empty())
     return time_checkpoint(load_case(subject, {overrides.begin() + 1, overrides.end()}), overrides[0]);
+  if (command == "receivers" && !overrides.empty())
+    return time_receivers(load_case(subject, {overrides.begin() + 1, overrides.end()}), overrides[0]);
+  if (command == "sources") return time_sources(load_case(subject, overrides));
   if (command == "solve") return time_solves(load_case(subject, overrides));
   if (command == "first-step") return time_first_step(load_case(subject, overrides));
   throw InputError(kUsage);

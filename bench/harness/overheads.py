@@ -48,6 +48,20 @@ def time_probes(problem: Problem, programs: Programs, results: Results) -> Figur
     return step_times(run, steps)
 
 
+def time_receivers(problem: Problem, programs: Programs, results: Results) -> Figures:
+    steps = max(10, steps_for(problem, results))
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        run = programs.run("overhead", "receivers", WAVE.case, folder, *settings(problem, steps)).figures()
+    require(run["bytes"] > 8 * 1000 * steps, f"{steps} steps gave a file of {run['bytes']:.0f} bytes")
+    return step_times(run, steps)
+
+
+def time_sources(problem: Problem, programs: Programs, results: Results) -> Figures:
+    steps = max(10, steps_for(problem, results))
+    run = programs.run("overhead", "sources", WAVE.case, *settings(problem, steps)).figures()
+    return step_times(run, steps)
+
+
 def time_checkpoint(problem: Problem, programs: Programs) -> Figures:
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
         run = programs.run("overhead", "checkpoint", WAVE.case, folder, *settings(problem, 10)).figures()
@@ -131,6 +145,8 @@ def jobs(programs: Programs, results: Results) -> list[Job]:
     measures = {
         "monitor": partial(time_monitor, Problem(WAVE, 4, sizes.cells), programs, results),
         "probes": partial(time_probes, Problem(EULER, 3, sizes.cells), programs, results),
+        "receivers": partial(time_receivers, Problem(WAVE, 4, sizes.cells), programs, results),
+        "sources": partial(time_sources, Problem(WAVE, 4, sizes.cells), programs, results),
         "checkpoint": partial(time_checkpoint, Problem(WAVE, 4, min(2 * sizes.cells, 32)), programs),
         "start": partial(time_start, programs),
         "setup-small": partial(time_setup, sizes.setup_cells[0], programs),

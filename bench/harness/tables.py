@@ -121,7 +121,12 @@ def comparisons(results: Results) -> Iterator[Line]:
         ("Flop rate of elasticity (9 fields), over Maxwell", "elasticity-4", "maxwell-4"),
     ]:
         yield work, ratio(flop_rate(results, row), flop_rate(results, reference))
-    for row, what in (("monitor", "an energy monitor"), ("probes", f"{PROBES} probes of the pressure")):
+    for row, what in (
+        ("monitor", "an energy monitor"),
+        ("probes", f"{PROBES} probes of the pressure"),
+        ("receivers", "1,000 receivers"),
+        ("sources", "100 point sources"),
+    ):
         if run := results.best(row):
             slowdown = ratio(run["monitored_step_seconds"], run["plain_step_seconds"])
             yield f"Time with {what} at every step, over none", slowdown

@@ -16,6 +16,21 @@ Json by_name(const Measurements::Figures& figures) {
   return json;
 }
 
+/// Nested arrays of the figures from `next` on, which moves past them.
+Json tensor(std::span<const int> extents, Measurements::Figures::const_iterator& next) {
+  if (extents.empty()) return (next++)->second;
+  Json rows = Json::array();
+  for (int i = 0; i < extents[0]; ++i) rows.push_back(tensor(extents.subspan(1), next));
+  return rows;
+}
+
+Json monitors(const Measurements& measurements) {
+  Json json = Json::object();
+  auto next = measurements.monitor.begin();
+  for (const auto& [name, shape] : measurements.monitor_shapes) json[name] = tensor(shape.extents, next);
+  return json;
+}
+
 Json sizes(const std::vector<Group>& groups) {
   Json json = Json::object();
   for (const Group& group : groups) json[group.name] = group.members.size();
@@ -53,7 +68,7 @@ std::string to_json(const RunSummary& run) {
             {"gdofs_per_second", run.gdofs_per_second()},
             {"norm", by_name(run.measurements.norm)},
             {"error", by_name(run.measurements.error)},
-            {"monitor", by_name(run.measurements.monitor)}};
+            {"monitor", monitors(run.measurements)}};
   if (run.solve) {
     json["iterations"] = run.solve->iterations;
     json["residual"] = run.solve->residuals.back();

@@ -8,6 +8,7 @@
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/types/inference.hpp>
 #include <opflow/models/demands.hpp>
+#include <opflow/models/extra_fields.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 
@@ -81,12 +82,29 @@ struct Model::Impl {
   Blueprint blueprint;
   Values parameters;
   Place place;
+  Values extra_flux = {};
 };
 
 Model::Model(const std::string& name, int dimension, Values parameters, const Options& options,
              const Place& place)
     : impl_(std::make_shared<Impl>(
           Impl{blueprint_for(name, dimension, parameters, options, place), std::move(parameters), place})) {}
+
+Model Model::with_fields(const std::vector<Expr>& fields, const Values& flux) const {
+  const std::vector<std::string> names = names_of(fields, name_of);
+  for (const auto& [name, e] : flux)
+    if (std::ranges::count(names, name) == 0)
+      throw InputError(e.place(), fmt::format("'{}' is none of the added fields", name),
+                       suggest(name, names));
+  Impl impl = *impl_;
+  for (const Expr& field : fields)
+    add_extra_fields(impl.blueprint, {{name_of(field), known_type(field).shape.value_or(Shape{}),
+                                       flux.contains(name_of(field)), field.place()}});
+  impl.extra_flux.insert(flux.begin(), flux.end());
+  Model extended = *this;
+  extended.impl_ = std::make_shared<Impl>(std::move(impl));
+  return extended;
+}
 
 ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms& added) const {
   std::vector<Recipe> recipes;
@@ -99,6 +117,7 @@ ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms
   for (const Expr& field : law.fields)  // Added to the model's own term, a scalar would no longer show.
     if (const auto term = added.rhs.find(name_of(field)); term != added.rhs.end())
       refuse_scalar_for_tensor(term->second, field);
+  law.flux.insert(impl_->extra_flux.begin(), impl_->extra_flux.end());
   add_terms(law, added.rhs, added.viscous_flux);
   for (std::size_t i = 0; i < conditions.size(); ++i)
     if (!conditions[i].type.empty()) add_boundary_fluxes(law, conditions[i].boundary, recipes[i]);

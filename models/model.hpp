@@ -33,6 +33,10 @@ class Model {
   Model(const std::string& name, int dimension, Values parameters = {}, const Options& options = {},
         const Place& place = Here::current());
 
+  /// The same model with more fields, such as a tracer. Each is an input(), and a scalar unless it asserts a
+  /// shape. `flux` has their fluxes, and Terms their other terms. Conditions and states take their values.
+  [[nodiscard]] Model with_fields(const std::vector<Expr>& fields, const Values& flux = {}) const;
+
   ConservationLaw law(const std::vector<Condition>& conditions, const Terms& added) const;
   // A default argument cannot use the member initializers of a nested struct.
   ConservationLaw law(const std::vector<Condition>& conditions = {}) const { return law(conditions, {}); }

@@ -57,11 +57,17 @@ void poisson(Blueprint& model) {
   model.law.viscous_scheme = ViscousScheme::InteriorPenalty;
 }
 
-/// -div(conductivity grad u) - wavenumber² u = source
+/// -div(conductivity grad u) - wavenumber² u = source, for the amplitude of u exp(-iωt).
 void helmholtz(Blueprint& model) {
   poisson(model);
   const Expr k = model.parameter("wavenumber");
-  add_terms(model.law, {{"u", k * k * model.law.fields.front()}}, {});
+  const Expr u = model.law.fields.front(), conductivity = model.quantities.at("conductivity");
+  add_terms(model.law, {{"u", k * k * u}}, {});
+
+  // Bayliss and Turkell's first condition, which is Sommerfeld's on a flat boundary.
+  const Expr spreading = (model.dimension() - 1) / 2.0 * model.datum("curvature", {}, 0);
+  const Expr admittance = complex(0, 1) * k * sqrt(conductivity) - spreading * conductivity;
+  model.conditions["radiation"] = {.viscous_flux = {{"u", admittance * u + model.datum("flux", {}, 0)}}};
 }
 
 }  // namespace opflow::models

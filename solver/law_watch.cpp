@@ -27,7 +27,7 @@ constexpr int kLeastInterval = 4;
 void check_field_values(const State& state, const NamedExprs& values, const Fields& arguments,
                         std::string_view what) {
   const Types types = StateAccess::check(state, values, arguments);
-  require_real(values, types, what);
+  require_real(values, types, what, state.complex_fields());
   refuse_scalars_for_tensors(values, types);
 }
 
@@ -58,7 +58,7 @@ LawWatch::LawWatch(const Operator& rates, const std::optional<Operator>& stiff, 
     law.boundary_viscous_flux = stiff->law()->boundary_viscous_flux;
     law.penalty = stiff->law()->penalty;
   }
-  const std::vector<WaveSystem> systems = WaveSystem::all_of(law, state.fields());
+  const std::vector<WaveSystem> systems = WaveSystem::all_of(law, state.fields(), state.complex_fields());
   coefficients_.checks = coefficient_checks(law, systems);
   // Implicit terms of an unknown kind may bring boundary conditions of their own.
   if (!stiff || stiff->law()) boundaries_.checks = boundary_checks(law, systems, regime);
@@ -69,7 +69,8 @@ LawWatch::LawWatch(const Operator& rates, const std::optional<Operator>& stiff, 
 void LawWatch::start(const State& state, const Fields& arguments, bool has_new_arguments) {
   const bool goes_on = last_step_ == state.step() && state.step() > 0;
   last_step_ = state.step();
-  if (law_ && !goes_on) try_two_point_fluxes(*law_, state, arguments);
+  // The trials draw values from each field's range, which a complex one lacks.
+  if (law_ && !goes_on && state.complex_fields().empty()) try_two_point_fluxes(*law_, state, arguments);
   if (!goes_on || has_new_arguments) examine(coefficients_, state, arguments);
   if (goes_on) return;
   earlier_.reset();

@@ -5,8 +5,8 @@
 
 namespace opflow {
 
-/// Checks the types of `values`, which Packing::by_field() has ordered: each is real, and no scalar but 0
-/// stands for a tensor. `what` starts a message, as "the rate of" does.
+/// Checks the types of `values`, which Packing::by_field() has ordered: each is real if its field is, and no
+/// scalar but 0 stands for a tensor. `what` starts a message, as "the rate of" does.
 void check_field_values(const State& state, const NamedExprs& values, const Fields& arguments,
                         std::string_view what);
 

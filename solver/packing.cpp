@@ -23,12 +23,21 @@ void flatten(const Expr& tensor, std::span<const int> extents, std::vector<Expr>
 }
 
 /// A tensor from the entries of `packed`, starting at `next`, which moves past them.
-Expr assemble(const Expr& packed, std::span<const int> extents, int& next) {
+Expr assemble(const Expr& packed, std::span<const int> extents, bool is_split, int& next) {
   if (extents.empty()) return packed[next++];
+  if (is_split && extents.size() == 1) {
+    next += 2;
+    return complex(packed[next - 2], packed[next - 1]);
+  }
   std::vector<Expr> rows;
   rows.reserve(extents[0]);
-  for (int i = 0; i < extents[0]; ++i) rows.push_back(assemble(packed, extents.subspan(1), next));
+  for (int i = 0; i < extents[0]; ++i) rows.push_back(assemble(packed, extents.subspan(1), is_split, next));
   return stack(std::move(rows));
+}
+
+Shape without_parts(Shape shape) {
+  shape.extents.pop_back();
+  return shape;
 }
 
 }  // namespace
@@ -38,6 +47,17 @@ Packing::Packing(Discretization dg, FieldShapes fields, Domain domain, bool is_c
       fields_(std::move(fields)),
       domain_(std::move(domain)),
       dtype_(is_complex ? complex_of(dg_.precision()) : dg_.precision()) {}
+
+Packing::Packing(const State& state) : Packing(state.discretization(), state.fields(), Domain::volume()) {
+  split_ = state.complex_fields();
+  for (auto& [name, shape] : fields_)
+    if (split_.contains(name)) shape = with_parts(shape);
+}
+
+bool Packing::fits(const State& state) const {
+  return &dg_.impl() == &state.discretization().impl() && split_ == state.complex_fields() &&
+         fields_ == Packing(state).fields_;
+}
 
 std::vector<std::string> Packing::names() const { return names_of(fields_); }
 
@@ -64,7 +84,9 @@ Field Packing::placeholder(std::optional<int> entries) const {
 Fields Packing::placeholders() const {
   Fields parts;
   for (const auto& [name, shape] : fields_)
-    parts.emplace(name, opflow::placeholder(dg_, {dtype_, domain_, shape}));
+    parts.emplace(name, opflow::placeholder(dg_, split_.contains(name)
+                                                     ? Type(complex_of(dtype_), domain_, without_parts(shape))
+                                                     : Type(dtype_, domain_, shape)));
   return parts;
 }
 
@@ -97,8 +119,14 @@ NamedExprs Packing::rates_by_field(const Operator& op) const {
 
 Expr Packing::pack(const NamedExprs& values) const {
   std::vector<Expr> entries;
-  for (std::size_t i = 0; i < values.size(); ++i)
-    flatten(cast(values[i].second, dtype_), fields_[i].second.extents, entries);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto& [name, shape] = fields_[i];
+    if (split_.contains(name))
+      std::ranges::move(real_entries(cast(values[i].second, complex_of(dtype_)), without_parts(shape), true),
+                        std::back_inserter(entries));
+    else
+      flatten(cast(values[i].second, dtype_), shape.extents, entries);
+  }
   return stack(std::move(entries));
 }
 
@@ -106,12 +134,26 @@ NamedExprs Packing::over(const NamedExprs& results, const Expr& packed, const Ex
   std::map<std::string, Expr> replacements{{"t", time}};
   int next = 0;
   for (const auto& [name, shape] : fields_)
-    replacements.emplace(name, Expr(Op::Field, {assemble(packed, shape.extents, next)}, name, {}));
+    replacements.emplace(
+        name, Expr(Op::Field, {assemble(packed, shape.extents, split_.contains(name), next)}, name, {}));
   return substitute(results, replacements);
 }
 
 Expr Packing::apply(const NamedExprs& results, const Expr& packed, const Expr& time) const {
   return pack(over(results, packed, time));
+}
+
+Shape with_parts(Shape shape) {
+  shape.extents.push_back(2);
+  return shape;
+}
+
+std::vector<Expr> real_entries(const Expr& value, const Shape& shape, bool is_complex) {
+  std::vector<Expr> entries, parts;
+  flatten(value, shape.extents, entries);
+  if (!is_complex) return entries;
+  for (const Expr& entry : entries) parts.insert(parts.end(), {real(entry), imag(entry)});
+  return parts;
 }
 
 double epsilon(DType precision) {

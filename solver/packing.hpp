@@ -10,10 +10,15 @@ class Packing {
   using FieldShapes = std::vector<std::pair<std::string, Shape>>;
 
   Packing(Discretization dg, FieldShapes fields, Domain domain, bool is_complex = false);
-  explicit Packing(const State& state) : Packing(state.discretization(), state.fields(), Domain::volume()) {}
+  /// The vector is real, so that methods need not know of complex fields, and may take any function of them.
+  explicit Packing(const State& state);
 
   const Discretization& discretization() const { return dg_; }
+  /// A complex field in a real vector has one more axis, for its real and its imaginary part.
   const FieldShapes& fields() const { return fields_; }
+  const std::set<std::string>& split_fields() const { return split_; }
+  /// Whether it is that of `state`.
+  bool fits(const State& state) const;
   std::vector<std::string> names() const;
   /// The name of the field that has this entry of the vector.
   const std::string& field_of(int entry) const;
@@ -51,7 +56,13 @@ class Packing {
   FieldShapes fields_;
   Domain domain_;
   DType dtype_;
+  std::set<std::string> split_;
 };
+
+/// With a last axis for the real and the imaginary part.
+Shape with_parts(Shape shape);
+/// The entries of a value of this type, in the order of Field::values(). A complex one gives two.
+std::vector<Expr> real_entries(const Expr& value, const Shape& shape, bool is_complex);
 
 /// The distance from 1 to the next number of a real dtype.
 double epsilon(DType precision);

@@ -4,12 +4,15 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/require_real.hpp>
 #include <opflow/solver/routine.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/time_averages.hpp>
 
 namespace opflow {
 namespace {
@@ -38,7 +41,7 @@ Field computed(const State& state, const Expr& packed, const Fields& arguments, 
                                   state.discretization()),
                     arguments);
   StateAccess::check_finite(
-      state.fields(), results.at("finite"), state.step(), state.time(),
+      Packing(state).fields(), results.at("finite"), state.step(), state.time(),
       fmt::format("look in {} for a division by zero, or a root or logarithm of a negative number", origin));
   return results.at("state");
 }
@@ -54,12 +57,15 @@ State::State(const Discretization& dg, const NamedExprs& initial, const Fields& 
   NamedExprs values;
   for (const auto& [name, e] : checked.results()) values.emplace_back(name, volume_value(e));
   const Types types = infer_types(values, type_context(dg, given));
-  require_real(values, types, "the initial value of");
-  for (const auto& [name, e] : values) fields_.emplace_back(name, *types.at(e).type.shape);
+  for (const auto& [name, e] : values) {
+    fields_.emplace_back(name, *types.at(e).type.shape);
+    if (is_complex(*types.at(e).type.dtype)) complex_fields_.insert(name);
+  }
   packed_ = computed(*this, Packing(*this).pack(values), given, "the initial value");
 }
 
 Field State::operator[](const std::string& name) const {
+  if (const Fields means = averages(); means.contains(name)) return means.at(name);
   if (const std::vector<std::string> names = Packing(*this).names(); std::ranges::count(names, name) == 0)
     throw InputError("State", fmt::format("there is no field '{}'", name), suggest(name, names));
   return evaluate(Operator({{name, input(name)}})).at(name);
@@ -78,10 +84,21 @@ void State::assign(const Operator& values, const Fields& arguments) {
   const Packing packing(*this);
   const NamedExprs all =
       packing.by_field(values, "a value", [](const std::string& field) { return input(field); });
-  require_real(all, StateAccess::check(*this, all, arguments), "the value of");
+  require_real(all, StateAccess::check(*this, all, arguments), "the value of", complex_fields_);
   packed_ = computed(*this, packing.apply(all, StateAccess::packed_input(), t()),
                      StateAccess::arguments(*this, arguments), "the assigned value");
   history_.clear();
+}
+
+void State::keep_averages(const Averaging& averaging, const Fields& arguments) {
+  averages_ = averaging.fields.empty() ? nullptr : TimeAverages::of(*this, averaging, arguments);
+}
+
+Fields State::averages() const {
+  Fields all;
+  if (averages_)
+    for (const RunningMean& running : averages_->means()) all.emplace(running.name, running.mean);
+  return all;
 }
 
 Expr StateAccess::packed_input() { return input(kPacked); }
@@ -93,8 +110,13 @@ Types StateAccess::check(const State& state, const NamedExprs& results, const Fi
   context.arguments["t"] = {Type(precision, Domain::scalar(), Shape{}), "the state's time"};
   for (const auto& [name, shape] : state.fields_) {
     check_not_given(name, arguments);
-    context.arguments[name] = {Type(precision, Domain::volume(), shape),
+    const DType dtype = state.complex_fields_.contains(name) ? complex_of(precision) : precision;
+    context.arguments[name] = {Type(dtype, Domain::volume(), shape),
                                fmt::format("the state's field '{}'", name)};
+  }
+  for (const auto& [name, mean] : state.averages()) {
+    check_not_given(name, arguments);
+    context.arguments[name] = {mean.type(), fmt::format("the state's average '{}'", name)};
   }
   return infer_types(results, context);
 }
@@ -107,6 +129,7 @@ BoundOperator StateAccess::bind(const State& state, const NamedExprs& results, c
 Fields StateAccess::arguments(const State& state, Fields others) {
   others.emplace(kPacked, state.packed_);
   others.emplace("t", state.time_);
+  others.merge(state.averages());
   return others;
 }
 

@@ -50,7 +50,7 @@ class Lowering : public Lowered {
       throw TypeError(
           e.place(), fmt::format("'{}' is {}, which no backend computes in", abbreviate(e), to_string(dtype)),
           "use a value for each of its members");
-    if (mixes_parts(*this, e)) {
+    if (mixes_parts(*this, e) && !branch_taken(graph_, e)) {
       auto [real, imaginary] = lower_complex(*this, e);
       define(e, Part::Real, std::move(real));
       return define(e, Part::Imaginary, std::move(imaginary));

@@ -9,6 +9,7 @@
 #include <opflow/core/base/logging.hpp>
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/element/reference_element.hpp>
+#include <opflow/io/case/average_section.hpp>
 #include <opflow/io/case/case_impl.hpp>
 #include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
@@ -24,7 +25,7 @@ namespace {
 /// Comes first: a misspelt key is the cause of much that would otherwise be reported as missing.
 void check_keys(const Entry& root) {
   root.allow({"mesh", "let", "parameters", "data", "equation", "model", "boundary", "initial", "exact",
-              "time", "steady", "eigen", "after_stage", "monitor", "output"});
+              "time", "steady", "eigen", "after_stage", "monitor", "average", "output"});
   root.exclusive("time", "steady");
   for (const char* other : {"time", "steady"}) root.exclusive(other, "eigen");
   if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision", "periodic"});
@@ -33,7 +34,8 @@ void check_keys(const Entry& root) {
     time->allow({"stepper", "dt", "cfl", "tolerance", "absolute_tolerance", "steps", "end", "multirate",
                  "implicit", "solve"});
   if (const Entry* output = root.find("output"))
-    output->allow({"directory", "every", "fields", "checkpoint_every", "keep_checkpoints", "monitor_every"});
+    output->allow(
+        {"directory", "every", "fields", "checkpoint_every", "keep_checkpoints", "monitor_every", "surface"});
 }
 
 int read_order(const Entry& mesh) {
@@ -64,7 +66,7 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
     if (!initial.contains(name))
       throw InputError(input.place(), fmt::format("the field '{}' has no initial value", name),
                        fmt::format("add initial.{0} or exact.{0}", name));
-    problem.initial.emplace_back(name, initial.at(name));
+    problem.initial.emplace_back(name, checked.as_field(name, initial.at(name)));
     if (exact.contains(name)) problem.exact.emplace_back(name, exact.at(name));
   }
 }
@@ -84,17 +86,18 @@ Case::Impl read_case(const Entry& root, const std::filesystem::path& file, const
                      .precision = size.precision};
   problem.data = read_data(root, file.parent_path(), problem.mesh, definitions);
   definitions.declare_model(problem.mesh.dimension());
-  TypeChecks checked(definitions, problem.mesh, problem.order, problem.precision);
+  TypeChecks checked(root, definitions, problem.mesh, problem.order, problem.precision);
   for (const Entry& entry : root.members_of("parameters"))
     problem.parameters.emplace(entry.name, entry.number());
   problem.law = read_law(root, definitions, checked);
   read_field_values(root, definitions, checked, problem);
-  problem.monitors = read_monitors(root, checked);
 
   if (takes_no_steps(root))
     read_steady(root, problem);
   else
     read_time(root, checked, problem);
+  problem.averaging = read_averages(root, definitions, checked);
+  read_monitors(root, definitions, checked, problem);
   problem.output = read_output(root, definitions, checked);
   definitions.finish();
   return problem;

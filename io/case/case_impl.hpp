@@ -20,6 +20,8 @@ struct Case::Impl {
     std::optional<int> keep_checkpoints;
     /// Written beside the fields.
     NamedExprs fields;
+    /// By boundary: what is written there beside the fields.
+    std::map<std::string, NamedExprs> surfaces;
     int monitor_every = 1;
   };
 
@@ -51,7 +53,11 @@ struct Case::Impl {
   /// If set too, it finds the eigenvalues at `initial` instead.
   std::optional<EigenOptions> eigen;
 
+  Averaging averaging;
+  /// Real scalars, of which a tensor or a complex value has several.
   NamedExprs monitors;
+  /// For Measurements.
+  std::vector<std::pair<std::string, Shape>> monitor_shapes;
   Output output;
 };
 

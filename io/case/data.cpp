@@ -10,14 +10,14 @@
 namespace opflow {
 namespace {
 
-Shape shape_in(const CheckpointReader& checkpoint, const DataSource& source) {
+Type type_in(const CheckpointReader& checkpoint, const DataSource& source) {
   if (source.step)
     throw InputError(source.file.string(), "a checkpoint holds one time, so there is no step to choose",
                      "leave the step out, and give the checkpoint of that step");
-  for (const auto& [name, shape] : checkpoint.fields())
-    if (name == source.name) return shape;
+  for (const auto& [name, type] : checkpoint.types())
+    if (name == source.name) return type;
   throw InputError(source.file.string(), fmt::format("the checkpoint has no field '{}'", source.name),
-                   suggest(source.name, names_of(checkpoint.fields())));
+                   suggest(source.name, names_of(checkpoint.types())));
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ FileData::FileData(const Mesh& mesh, const DataSource& source) : mesh_(mesh), fi
   const Communicator& ranks = mesh.communicator();
   if (ranks.all_gather(int{ranks.rank() == 0 && is_hdf5(file_)}).front() != 0) {
     const CheckpointReader checkpoint(file_, mesh);
-    type_ = Type(Domain::volume(), shape_in(checkpoint, source));
+    type_ = type_in(checkpoint, source);
     upload_ = [checkpoint, name = source.name](const Discretization& dg) {
       return checkpoint.field(name, dg);
     };

@@ -8,13 +8,16 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/declaration.hpp>
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/limits.hpp>
+#include <opflow/solver/laws/extra_fields.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/transmissive.hpp>
+#include <opflow/solver/time_averages.hpp>
 
 namespace opflow {
 namespace {
@@ -27,7 +30,7 @@ constexpr std::string_view kFieldsExample =
 /// Names that newcomers take to be built in, and what to write in their place.
 constexpr auto kExpectedNames = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"e", "write e^a as exp(a)"},
-    {"i", "fields are real: give a complex quantity one for each of its two parts"},
+    {"i", R"(write the imaginary unit as complex(0, 1), and a complex field as "psi: complex128")"},
     {"exact",
      R"(a whole boundary takes boundary.NAME = "exact"; for use in expressions, name the solution under [let])"},
 });
@@ -39,6 +42,50 @@ Expr named_input(const std::string& name, const Place& place) { return {Op::Inpu
 Expr at_key(const Expr& value, const Entry& entry) {
   const std::string place = to_string(value.place()) + ",";
   return place.starts_with(entry.where() + ",") ? value : annotate({value, entry.place()}, Type());
+}
+
+/// A member of equation.fields.
+struct Declaration {
+  const Entry* entry;
+  std::string name;
+  Type type;
+};
+
+std::vector<Declaration> read_declarations(const Entry& equation) {
+  const Entry& fields = equation.require("fields", kFieldsExample);
+  if (fields.array().empty()) fields.mismatch("at least one field", kFieldsExample);
+  std::vector<Declaration> all;
+  for (int components = 0; const Entry& entry : fields.array()) {
+    const auto [name, type] = parse_declaration(entry.text(), entry.place());
+    if (is_boundary_key(name))
+      entry.fail(fmt::format("'{}' is a key of boundary tables", name), "rename the field");
+    components += type.shape->size();
+    if (components > kMaxComponents)
+      entry.fail(fmt::format("the fields have more than {} components in all", kMaxComponents), "use fewer");
+    all.push_back({&entry, name, type});
+  }
+  return all;
+}
+
+/// Beside a model, only these may have a flux.
+std::vector<ExtraField> as_extra_fields(const std::vector<Declaration>& added, const Entry& equation) {
+  for (const Entry& flux : equation.members_of("flux"))
+    if (std::ranges::count(added, flux.name, &Declaration::name) == 0)
+      flux.fail(fmt::format("the model has its own fluxes, and '{}' is none of equation.fields", flux.name),
+                "list a field that you add there; to change the model's terms, use rhs or viscous_flux");
+  const auto gives = [&](const char* key, const std::string& name) {
+    return equation.find(key) && equation.find(key)->find(name);
+  };
+  return mapped(added, [&](const Declaration& field) {
+    return ExtraField{field.name, *field.type.shape,
+                      gives("flux", field.name) || gives("two_point_flux", field.name), field.entry->place()};
+  });
+}
+
+/// A file's values take the precision of the run.
+Type without_dtype(Type type) {
+  type.dtype.reset();
+  return type;
 }
 
 /// An entry, and those it still waits for.
@@ -75,37 +122,32 @@ struct Waiting {
 
 Definitions::Definitions(const Entry& root) : root_(root), boundary_table_(root.find("boundary")) {
   const Entry& equation = root.require("equation", kFieldsExample);
-  if (!equation.find("model")) declare_fields(equation);
+  if (!equation.find("model"))
+    for (const auto& [entry, name, type] : read_declarations(equation)) declare_field(*entry, name, type);
   for (const Entry& entry : root.members_of("parameters"))
     parameters_.push_back(declare_input(entry, "parameter", entry.name, Type(Domain::scalar(), Shape{})));
   for (const Entry& entry : root.members_of("let")) declare(entry.name, {&entry, "let", std::nullopt});
 }
 
-void Definitions::declare_fields(const Entry& equation) {
-  const Entry& fields = equation.require("fields", kFieldsExample);
-  if (fields.array().empty()) fields.mismatch("at least one field", kFieldsExample);
-  int components = 0;
-  for (const Entry& entry : fields.array()) {
-    auto [name, type] = parse_declaration(entry.text(), entry.place());
-    if (is_boundary_key(name))
-      entry.fail(fmt::format("'{}' is a key of boundary tables", name), "rename the field");
-    components += type.shape->size();
-    if (components > kMaxComponents)
-      entry.fail(fmt::format("the fields have more than {} components in all", kMaxComponents), "use fewer");
-    type.domain = Domain::volume();
-    fields_.push_back(declare_input(entry, "field", name, type));
-  }
+void Definitions::declare_field(const Entry& entry, const std::string& name, Type type) {
+  type.domain = Domain::volume();
+  fields_.push_back(declare_input(entry, "field", name, type));
 }
 
 void Definitions::declare_model(int dimension) {
   dimension_ = dimension;
-  if (!root_.find("equation")->find("model")) return;
-  const ModelSection& model = model_.emplace(root_, dimension);
+  const Entry& equation = *root_.find("equation");
+  if (!equation.find("model")) return;
+  const std::vector<Declaration> added =
+      equation.find("fields") ? read_declarations(equation) : std::vector<Declaration>();
+  const ModelSection& model = model_.emplace(root_, dimension, as_extra_fields(added, equation));
   for (const auto& [name, shape] : model.blueprint().fields()) {
+    if (is_extra(model.blueprint().law, name)) continue;
     if (names_.contains(name))
       names_.at(name).entry->fail(fmt::format("'{}' is a field of the model", name), "choose another name");
-    fields_.push_back(declare_input(model.entry(), "field", name, Type(Domain::volume(), shape)));
+    declare_field(model.entry(), name, shape);
   }
+  for (const auto& [entry, name, type] : added) declare_field(*entry, name, type);
   // The case's own names hide these, so that a new parameter or quantity breaks no case.
   for (const auto& [name, e] : model.blueprint().quantities)
     names_.emplace(name, Name{&model.entry(), "quantity of the model", e, /*has_blanks=*/true});
@@ -122,7 +164,13 @@ Filling Definitions::filling_so_far(const Entry& owner) {
 }
 
 void Definitions::declare_data(const Entry& entry, const Type& type) {
-  data_.push_back(declare_input(entry, "data field", entry.name, type));
+  data_.push_back(declare_input(entry, "data field", entry.name, without_dtype(type)));
+  data_.back().type = type;
+}
+
+const Definitions::Declared& Definitions::declare_average(const Entry& entry, const std::string& name,
+                                                          const Type& type) {
+  return averages_.emplace_back(declare_input(entry, "time average", name, type));
 }
 
 void Definitions::declare(const std::string& name, Name meaning) {
@@ -164,6 +212,8 @@ const Definitions::Name& Definitions::look_up(const std::string& name, const Pla
 std::string Definitions::advice_on(const std::string& unknown) const {
   std::vector<std::string> known = names_of(names_);
   known.insert(known.end(), {"x", "y", "z", "t", "n", "pi"});
+  if (unknown.starts_with(mean_name("")) && root_.find("average") && averages_.empty())
+    return "only monitors and output can use a time average";
   for (const auto& [name, advice] : kExpectedNames)
     if (unknown == name) return fmt::format("{}; otherwise, {}", advice, suggest(unknown, known));
   return suggest(unknown, known);
@@ -190,8 +240,8 @@ void Definitions::finish() {
   if (model_) refuse_misplaced_parameters();
   const std::vector<std::string> used(used_.begin(), used_.end());
   for (const auto& [name, meaning] : names_)
-    if (meaning.kind != "field" && !meaning.has_blanks && meaning.entry->is_override() &&
-        !used_.contains(name))
+    if (meaning.kind != "field" && meaning.kind != "time average" && !meaning.has_blanks &&
+        meaning.entry->is_override() && !used_.contains(name))
       log_warning(meaning.entry->where(), "no expression uses this name", suggest(name, used));
 }
 

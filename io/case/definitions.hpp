@@ -28,6 +28,9 @@ class Definitions {
   /// The fields and the quantities of the case's model, if it has one.
   void declare_model(int dimension);
 
+  /// It is known only to the expressions that are first asked for later.
+  const Declared& declare_average(const Entry& entry, const std::string& name, const Type& type);
+
   /// Null without one.
   const ModelSection* model() const { return model_ ? &*model_ : nullptr; }
   /// For the model's expressions, with the data of `owner`.
@@ -36,6 +39,7 @@ class Definitions {
   const std::vector<Declared>& fields() const { return fields_; }
   const std::vector<Declared>& parameters() const { return parameters_; }
   const std::vector<Declared>& data() const { return data_; }
+  const std::vector<Declared>& averages() const { return averages_; }
   /// The field that a key such as flux.u is named after.
   const Declared& field_of(const Entry& entry) const;
 
@@ -59,7 +63,7 @@ class Definitions {
     bool has_blanks = false;
   };
 
-  void declare_fields(const Entry& equation);
+  void declare_field(const Entry& entry, const std::string& name, Type type);
   void declare(const std::string& name, Name meaning);
   Declared declare_input(const Entry& entry, std::string_view kind, const std::string& name,
                          const Type& type);
@@ -86,6 +90,7 @@ class Definitions {
   std::vector<Declared> fields_;
   std::vector<Declared> parameters_;
   std::vector<Declared> data_;
+  std::vector<Declared> averages_;
   std::map<std::string, Name> names_;
   std::set<std::string> used_;
 

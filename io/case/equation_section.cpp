@@ -28,7 +28,9 @@ ConservationLaw model_law(const Entry& root, Definitions& definitions, TypeCheck
       if (const Entry* entry = boundary.find(blank.name))
         checked.check_blank(*entry, blank, /*on_boundary=*/true);
   }
-  return model.blueprint().filled_law(definitions.filling(model.entry()));
+  ConservationLaw law = model.blueprint().filled_law(definitions.filling(model.entry()));
+  law.flux.merge(checked.terms(root.find("equation")->members_of("flux"), Role::Flux));
+  return law;
 }
 
 ConservationLaw own_law(const Entry& equation, const Definitions& definitions, TypeChecks& checked) {
@@ -98,8 +100,6 @@ void check_equation_keys(const Entry& root) {
   equation->allow({"model", "fields", "flux", "two_point_flux", "numerical_flux", "wave_speed", "rhs",
                    "viscous_flux", "viscous_scheme", "penalty", "diffusivity", "quadrature",
                    "shock_capturing", "shock_indicator", "positive"});
-  equation->exclusive("model", "fields");
-  equation->exclusive("model", "flux");
   if (const Entry* parameters = root.find("model"); parameters && !equation->find("model"))
     parameters->fail("this table holds a model's parameters, but the case has no model",
                      R"(name one under [equation], as in model = "euler")");

@@ -13,11 +13,13 @@ Settings settings_of(std::span<const Entry> members) {
 
 }  // namespace
 
-ModelSection::ModelSection(const Entry& root, int dimension)
+ModelSection::ModelSection(const Entry& root, int dimension, const std::vector<ExtraField>& extra_fields)
     : entry_(*root.find("equation")->find("model")),
       parameters_(root.find("model")),
       blueprint_(entry_.checking(
-          [&] { return Blueprint(entry_.text(), dimension, settings_of(root.members_of("model"))); })) {}
+          [&] { return Blueprint(entry_.text(), dimension, settings_of(root.members_of("model"))); })) {
+  add_extra_fields(blueprint_, extra_fields);
+}
 
 const Entry* ModelSection::parameter(const std::string& name) const {
   return parameters_ ? parameters_->find(name) : nullptr;

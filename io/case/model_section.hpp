@@ -2,7 +2,7 @@
 #pragma once
 
 #include <opflow/io/case/entry.hpp>
-#include <opflow/models/blueprint.hpp>
+#include <opflow/models/extra_fields.hpp>
 
 namespace opflow {
 
@@ -16,7 +16,7 @@ class ModelSection {
   using Read = std::function<Expr(const Entry&)>;
 
   /// `root` must have a model, and outlive this.
-  ModelSection(const Entry& root, int dimension);
+  ModelSection(const Entry& root, int dimension, const std::vector<ExtraField>& extra_fields);
 
   const Blueprint& blueprint() const { return blueprint_; }
   /// That of equation.model.

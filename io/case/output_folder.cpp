@@ -125,7 +125,7 @@ void OutputFolder::plan_going_back(const FoundCheckpoints& found, const State& s
     add_to(superseded_.moved, later);
     superseded_.copied = with_journals(files_of_log(folder_ / kLogName));
     if (fs::exists(folder_ / kVtkList)) superseded_.copied.push_back(folder_ / kVtkList);
-    superseded_.linked = OwnFrames(folder_).files();
+    superseded_.linked = OwnFrames::with_surfaces(folder_).files();
     // A draft that a killed rank left is part of no frame.
     std::erase_if(superseded_.linked,
                   [](const fs::path& file) { return !target_of_draft(file.filename().string()).empty(); });
@@ -136,7 +136,7 @@ void OutputFolder::plan_clearing(std::string_view cause, std::string_view fix) {
   const FoundCheckpoints checkpoints(folder_);
   const fs::path list = folder_ / kVtkList;
   const Paths logs = files_of_log(folder_ / kLogName);
-  Paths present = removed_frames_.emplace(folder_).files();
+  Paths present = removed_frames_.emplace(OwnFrames::with_surfaces(folder_)).files();
   add_to(present, newest_first(checkpoints.sound));
   add_to(present, logs);
   if (fs::exists(list)) present.push_back(list);

@@ -5,7 +5,9 @@
 
 namespace opflow {
 
-NamedExprs read_monitors(const Entry& root, TypeChecks& checked);
+/// An average that is the same for the whole mesh is a monitor too.
+void read_monitors(const Entry& root, const Definitions& definitions, TypeChecks& checked,
+                   Case::Impl& problem);
 Case::Impl::Output read_output(const Entry& root, const Definitions& definitions, TypeChecks& checked);
 
 }  // namespace opflow

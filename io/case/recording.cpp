@@ -33,7 +33,8 @@ std::array<Observer, 2> file_writers(const Case::Impl& problem, const Fields& ar
                                      const std::optional<BoundOperator>& derived, const LogManager& log,
                                      const std::string& settings, std::optional<std::int64_t> saved_step) {
   const Case::Impl::Output& output = problem.output;
-  const CaseFrames frames = vtk_of_case(*output.directory, output.every, {output.fields, arguments}, derived);
+  const CaseFrames frames =
+      vtk_of_case(*output.directory, output.every, {output.fields, arguments}, derived, output.surfaces);
   // A restart repeats nothing that came before its checkpoint, so all of that must be on the disk first.
   const auto flush = [writing = frames.writing, log, ranks = problem.mesh.communicator()]() -> AwaitOutput {
     ranks.agree([&] { log.commit(); });
@@ -49,18 +50,22 @@ std::array<Observer, 2> file_writers(const Case::Impl& problem, const Fields& ar
   return {frames.observer, saving};
 }
 
-/// Mode k is the frame at the time k, with each field's imaginary part beside it.
+/// Mode k is the frame at the time k, with each real field's imaginary part beside it.
 void write_modes(const Case::Impl& problem, const Fields& arguments, const std::vector<Eigenmode>& modes) {
   for (std::size_t k = 0; k < modes.size(); ++k) {
     State frame = modes[k].real;
     StateAccess::set_time(frame, static_cast<double>(k));
     VtkOptions options{problem.output.fields, arguments, VtkOptions::Earlier::Continue};
     for (const auto& [name, shape] : frame.fields()) {
+      if (frame.complex_fields().contains(name)) continue;
       const std::string imaginary = fmt::format("imag({})", name);
       options.derived.emplace_back(imaginary, input(imaginary));
       options.arguments.emplace(imaginary, modes[k].imag[name]);
     }
-    write_vtk(*problem.output.directory, frame, std::move(options));
+    write_vtk(*problem.output.directory, frame, options);
+    for (const auto& [boundary, values] : problem.output.surfaces)
+      write_vtk(*problem.output.directory / surface_folder(boundary), frame,
+                {values, arguments, options.earlier, boundary});
   }
 }
 

@@ -10,7 +10,7 @@
 
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/expr/lexer.hpp>
-#include <opflow/solver/stepping/fingerprint.hpp>
+#include <opflow/solver/fingerprint.hpp>
 
 namespace opflow {
 namespace {
@@ -18,7 +18,8 @@ namespace {
 constexpr std::array kDefiningTables{"let.", "parameters.", "data."};
 
 bool is_recorded(const std::string& key) {
-  const bool is_of_output = key.starts_with("output.") && !key.starts_with("output.fields");
+  const bool is_of_output =
+      key.starts_with("output.") && !key.starts_with("output.fields") && !key.starts_with("output.surface");
   return !is_of_output && key != "mesh" && key != "data" && key != "time.end" && key != "time.steps";
 }
 

@@ -7,6 +7,7 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/io/case/entry.hpp>
 #include <opflow/io/case/recording.hpp>
 #include <opflow/io/vtk/series.hpp>
@@ -36,7 +37,11 @@ NamedExprs figures_of(const Case::Impl& problem) {
 
 std::int64_t count_components(const Case::Impl& problem) {
   std::int64_t components = 0;
-  for (const Expr& field : problem.law.fields) components += known_type(field).shape.value_or(Shape{}).size();
+  for (const Expr& field : problem.law.fields) {
+    const Type type = known_type(field);
+    components +=
+        std::int64_t{type.shape.value_or(Shape{}).size()} * parts_of(type.dtype.value_or(problem.precision));
+  }
   return components;
 }
 
@@ -59,12 +64,23 @@ Fields arguments_of(const Case::Impl& problem, const Discretization& dg) {
   return arguments;
 }
 
+State initial_state(const Case::Impl& problem, const Discretization& dg, const Fields& arguments) {
+  State state(dg, problem.initial, arguments);
+  state.keep_averages(problem.averaging, arguments);
+  return state;
+}
+
 /// Some mistakes, such as a probe outside the mesh, show only in the compiler. This builds no kernel.
 BoundOperator compiled_for(const State& state, const NamedExprs& results, const Fields& arguments) {
   BoundOperator bound = seldom(StateAccess::bind(state, results, arguments));
   bound.impl().options.hoist = false;  // It is called too seldom to gain from values computed ahead.
   bound.impl().specialize(StateAccess::arguments(state, arguments));
   return bound;
+}
+
+std::span<const Entry> surfaces_of(const Case::Impl& problem) {
+  const Entry* output = problem.keys->find("output");
+  return output ? output->members_of("surface") : std::span<const Entry>();
 }
 
 /// The size of a step that need not land on an output. Zero if it fails, which the run is to report.
@@ -104,10 +120,14 @@ Simulation::Simulation(Case problem, const Device& device)
       rates_(problem_.rates()),
       dg_(checked_discretization(problem_.impl(), device, rates_)),
       arguments_(arguments_of(problem_.impl(), dg_)),
-      state_(dg_, problem_.initial(), arguments_),
+      state_(initial_state(problem_.impl(), dg_, arguments_)),
       figures_(compiled_for(state_, figures_of(problem_.impl()), arguments_)) {
   if (const NamedExprs& derived = problem_.impl().output.fields; !derived.empty())
     derived_ = bind_derived(derived, state_, arguments_);
+  for (const Entry& surface : surfaces_of(problem_.impl()))
+    surface.checking([&] {
+      return bind_surface(surface.name, problem_.impl().output.surfaces.at(surface.name), state_, arguments_);
+    });
   if (!problem_.is_steady()) stepper_.emplace(problem_.method(), rates_, problem_.step_size(), arguments_);
 }
 
@@ -177,7 +197,7 @@ Measurements Simulation::measure() const {
     return figures;
   };
   Measurements found{collect("norm.", problem_.initial()), collect("error.", problem_.impl().exact),
-                     collect("monitor.", problem_.monitors())};
+                     collect("monitor.", problem_.monitors()), problem_.impl().monitor_shapes};
   for (const auto& [name, size] : found.norm)
     if (!std::isfinite(size) && dg_.mesh().communicator().rank() == 0)
       log_warning(fmt::format("the field '{}'", name), "its values are so large that its norm overflows",

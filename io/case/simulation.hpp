@@ -13,7 +13,10 @@ struct Measurements {
   Figures norm;
   /// The L2 distance from the interpolated exact solution. Fields without one are left out.
   Figures error;
+  /// A tensor or a complex value has several, such as NAME_0 and NAME_1, or NAME_real and NAME_imag.
   Figures monitor;
+  /// The monitors as the case gives them. A complex one has a last axis for its two parts.
+  std::vector<std::pair<std::string, Shape>> monitor_shapes = {};
 };
 
 struct RunOptions {

@@ -69,7 +69,8 @@ ConservationLaw take_viscous_terms(ConservationLaw& law) {
           .boundary_viscous_flux = std::exchange(law.boundary_viscous_flux, {}),
           .viscous_scheme = law.viscous_scheme,
           .penalty = std::exchange(law.penalty, {}),
-          .quadrature = law.quadrature};
+          .quadrature = law.quadrature,
+          .model = {.remedies = law.model.remedies, .extra_fields = law.model.extra_fields}};
 }
 
 Method read_imex(const Entry& root, TypeChecks& checked, ConservationLaw& law) {

@@ -7,12 +7,15 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/blocks.hpp>
+#include <opflow/core/types/promotion.hpp>
+#include <opflow/io/case/complex_model.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/models/demands.hpp>
+#include <opflow/solver/laws/extra_fields.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/scheme_checks.hpp>
 #include <opflow/solver/require_real.hpp>
-#include <opflow/solver/stepping/monitors.hpp>
+#include <opflow/solver/time_averages.hpp>
 
 namespace opflow {
 namespace {
@@ -40,7 +43,8 @@ Expr repeated(Expr scalar, const Shape& shape, const Place& place) {
 
 }  // namespace
 
-TypeChecks::TypeChecks(Definitions& definitions, const Mesh& mesh, int order, DType precision)
+TypeChecks::TypeChecks(const Entry& root, Definitions& definitions, const Mesh& mesh, int order,
+                       DType precision)
     : definitions_(definitions),
       context_{.dimension = mesh.dimension(),
                .precision = precision,
@@ -50,15 +54,21 @@ TypeChecks::TypeChecks(Definitions& definitions, const Mesh& mesh, int order, DT
   for (const auto* inputs : {&definitions.fields(), &definitions.parameters(), &definitions.data()}) {
     for (const auto& [name, declared, input] : *inputs) {
       Type type = declared;
-      type.dtype = precision;
+      type.dtype = is_complex(declared.dtype.value_or(precision)) ? complex_of(precision) : precision;
       context_.arguments[name] = {type, to_string(input.place())};
-      if (declared.dtype.value_or(precision) == precision) continue;
+      if (!declared.dtype || declared.dtype == type.dtype || inputs == &definitions.data()) continue;
       throw TypeError(input.place(),
                       fmt::format("'{}' is declared as {}, but mesh.precision makes it {}", name,
-                                  to_string(*declared.dtype), to_string(precision)),
-                      "change the precision, or leave the dtype out of the declaration");
+                                  to_string(*declared.dtype), to_string(*type.dtype)),
+                      is_complex(*type.dtype)
+                          ? "change the precision, or the declaration"
+                          : "change the precision, or leave the dtype out of the declaration");
     }
   }
+  if (!is_complex_model(root, definitions, context_)) return;
+  for (const auto& field : definitions.fields())
+    if (!is_extra(definitions.model()->blueprint().law, field.name))
+      context_.arguments.at(field.name).type.dtype = complex_of(precision);
 }
 
 Types TypeChecks::types_in(const Expr& e) {
@@ -72,7 +82,6 @@ Types TypeChecks::types_in(const Expr& e) {
   for (const auto& [node, inferred] : types)
     if (seen_.insert(node).second) operations_ += operations_of(node, types);
   require_within(operations_, kMaxOperations, "scalar operations", e);
-  require_real(e, types.at(e).type, "a value in a case");
   return types;
 }
 
@@ -80,6 +89,32 @@ Type TypeChecks::type_of(const Expr& e) {
   Type type = types_in(e).at(e).type;
   type.shape = canonical(*type.shape, *context_.dimension);
   return type;
+}
+
+Type TypeChecks::real_type_of(const Expr& e) {
+  Type type = type_of(e);
+  require_real(e, type, "this value");
+  return type;
+}
+
+bool TypeChecks::is_complex_field(const std::string& name) const {
+  return is_complex(*context_.arguments.at(name).type.dtype);
+}
+
+Types TypeChecks::types_for(const std::string& field, const Expr& e) {
+  Types types = types_in(e);
+  if (is_complex_field(field)) return types;
+  const bool is_declared = !definitions_.model() || is_extra(definitions_.model()->blueprint().law, field);
+  const std::string declaration =
+      fmt::format(R"(, or declare the field as "{}: {}")", field, to_string(complex_of(*context_.precision)));
+  require_real(e, types.at(e).type, fmt::format("a value for the field '{}'", field),
+               "take its real(), imag() or abs()" + (is_declared ? declaration : ""));
+  return types;
+}
+
+Expr TypeChecks::as_field(const std::string& field, const Expr& value) const {
+  return is_complex_field(field) ? cast({value, nearest_place(value)}, complex_of(*context_.precision))
+                                 : value;
 }
 
 Expr TypeChecks::expecting(const Expr& value, const Entry& entry, Role role) const {
@@ -90,7 +125,7 @@ std::map<std::string, Expr> TypeChecks::terms(std::span<const Entry> entries, Ro
   std::map<std::string, Expr> table;
   for (const Entry& entry : entries) {
     const Expr term = definitions_.expression(entry), expected = expecting(term, entry, role);
-    refuse_scalars_for_tensors({{entry.name, expected}}, types_in(expected));
+    refuse_scalars_for_tensors({{entry.name, expected}}, types_for(entry.name, expected));
     table.emplace(entry.name, term);
   }
   return table;
@@ -100,7 +135,7 @@ std::map<std::string, Expr> TypeChecks::boundary_fluxes(std::span<const Entry> e
   std::map<std::string, Expr> table;
   for (const Entry& entry : entries) {
     const Expr flux = definitions_.expression(entry);
-    type_of(expecting(interior({flux, entry.place()}), entry, Role::NormalFlux));
+    types_for(entry.name, expecting(interior({flux, entry.place()}), entry, Role::NormalFlux));
     table.emplace(entry.name, flux);
   }
   return table;
@@ -115,6 +150,7 @@ Boundaries TypeChecks::boundaries() {
       const Expr& value = state.operand(0);
       const auto field = std::ranges::find(definitions_.fields(), name, &Definitions::Declared::name);
       type_of(exterior(field->input, {{condition.attribute().name(), {{name, value}}, value.place()}}));
+      types_for(name, interior({value, value.place()}));
     }
   }
   return conditions;
@@ -133,7 +169,7 @@ Expr TypeChecks::without_fields(const Entry& entry) {
 Expr TypeChecks::field_value(const Entry& entry) {
   const Definitions::Declared& field = definitions_.field_of(entry);
   const Expr value = without_fields(entry);
-  type_of(expecting(value, entry, Role::Value));
+  types_for(entry.name, expecting(value, entry, Role::Value));
   return type_of(value).shape == Shape{} ? repeated(value, *field.type.shape, entry.place()) : value;
 }
 
@@ -156,14 +192,24 @@ std::map<std::string, Expr> TypeChecks::field_values(const Entry& table) {
 
 void TypeChecks::check_blank(const Entry& entry, const Blank& blank, bool on_boundary) {
   const Expr value = definitions_.expression(entry);
-  const Type type = type_of(on_boundary ? interior({value, entry.place()}) : value);
+  const Expr placed = on_boundary ? interior({value, entry.place()}) : value;
+  const bool is_field = is_extra(definitions_.model()->blueprint().law, blank.name);
+  const Type type = is_complex_field(is_field ? blank.name : definitions_.fields().front().name)
+                        ? type_of(placed)
+                        : real_type_of(placed);
   entry.checking([&] { opflow::check_blank(blank, definitions_.with_numbers(value), type, on_boundary); });
 }
 
-Expr TypeChecks::monitor(const Entry& entry) {
+Expr TypeChecks::value_on(const std::string& boundary, const Entry& entry) {
   Expr value = definitions_.expression(entry);
-  check_monitor(entry.name, value, type_of(value));
+  type_of(on_boundary({value, entry.place()}, boundary));
   return value;
+}
+
+void TypeChecks::declare_average(const Entry& entry, const std::string& name, const Expr& value) {
+  const Type type = mean_type(value, type_of(value), *context_.precision);
+  const Definitions::Declared& mean = definitions_.declare_average(entry, mean_name(name), type);
+  context_.arguments[mean.name] = {type, entry.where()};
 }
 
 Expr TypeChecks::value(const Entry& entry) {
@@ -174,7 +220,7 @@ Expr TypeChecks::value(const Entry& entry) {
 
 Expr TypeChecks::magnitude(const Entry& entry, std::string_view what) {
   Expr value = definitions_.expression(entry);
-  check_magnitude(value, type_of(interior({value, entry.place()})).shape, what);
+  check_magnitude(value, real_type_of(interior({value, entry.place()})).shape, what);
   return value;
 }
 
@@ -185,13 +231,13 @@ Expr TypeChecks::penalty(const Entry& entry) {
 
 Expr TypeChecks::shock_indicator(const Entry& entry, const ConservationLaw& law) {
   Expr value = definitions_.expression(entry);
-  check_shock_indicator(law, value, type_of(value));
+  check_shock_indicator(law, value, real_type_of(value));
   return value;
 }
 
 Expr TypeChecks::constraint(const Entry& entry, const ConservationLaw& law) {
   Expr value = definitions_.expression(entry);
-  check_constraint(law, value, type_of(value));
+  check_constraint(law, value, real_type_of(value));
   return value;
 }
 

@@ -12,7 +12,7 @@ namespace opflow {
 
 class TypeChecks {
  public:
-  TypeChecks(Definitions& definitions, const Mesh& mesh, int order, DType precision);
+  TypeChecks(const Entry& root, Definitions& definitions, const Mesh& mesh, int order, DType precision);
 
   /// A table of fluxes or right-hand sides, by field.
   std::map<std::string, Expr> terms(std::span<const Entry> entries, Role role);
@@ -24,9 +24,15 @@ class TypeChecks {
   /// Holds a model's parameter, or a datum, to its shape and its demand. Only those of boundaries may use the
   /// normal.
   void check_blank(const Entry& entry, const Blank& blank, bool on_boundary);
-  Expr monitor(const Entry& entry);
-  /// One of any real type.
+  /// `value`, made complex if the field is.
+  Expr as_field(const std::string& field, const Expr& value) const;
+  /// One of any type.
   Expr value(const Entry& entry);
+  /// The same, on a boundary.
+  Expr value_on(const std::string& boundary, const Entry& entry);
+  Type type_of(const Expr& e);
+  /// Makes the mean of `value` known to later expressions.
+  void declare_average(const Entry& entry, const std::string& name, const Expr& value);
   /// A scalar that is not negative, such as a wave speed. It may use the normal.
   Expr magnitude(const Entry& entry, std::string_view what);
   Expr penalty(const Entry& entry);
@@ -38,7 +44,11 @@ class TypeChecks {
   Expr without_fields(const Entry& entry);
   Expr field_value(const Entry& entry);
   Types types_in(const Expr& e);
-  Type type_of(const Expr& e);
+  /// The type of `e`, which is real.
+  Type real_type_of(const Expr& e);
+  bool is_complex_field(const std::string& name) const;
+  /// Refuses a complex `e` for a real field.
+  Types types_for(const std::string& field, const Expr& e);
   Expr expecting(const Expr& value, const Entry& entry, Role role) const;
 
   Definitions& definitions_;

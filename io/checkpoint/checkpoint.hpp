@@ -15,7 +15,7 @@ void write_checkpoint(const std::filesystem::path& file, const State& state);
 /// Device, precision and order may differ from the file's. Another mesh or a damaged file is an InputError.
 State read_checkpoint(const std::filesystem::path& file, const Discretization& dg);
 /// Requires the fields of `like`. The file may have them in any order. The result is on the same
-/// discretization.
+/// discretization, and keeps the averages that `like` keeps. Those go on from the file's.
 State read_checkpoint(const std::filesystem::path& file, const State& like);
 
 /// Writes when vtk() would, and keeps the newest `keep` files. They are named checkpoint-STEP.h5, and older

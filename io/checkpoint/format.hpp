@@ -6,8 +6,8 @@
 namespace opflow::checkpoint_format {
 
 /// Goes up when an older reader would misunderstand a newer file. Version 2 added the shapes that need not be
-/// affine, and mixtures. A file gives the lowest version that covers it.
-inline constexpr std::int64_t kFirstVersion = 1, kVersion = 2;
+/// affine, and mixtures, and version 3 complex fields. A file gives the lowest version that covers it.
+inline constexpr std::int64_t kFirstVersion = 1, kVersionOfShapes = 2, kVersion = 3;
 
 // Attributes of the root.
 inline constexpr const char* kVersionName = "opflow_checkpoint_version";
@@ -34,6 +34,14 @@ inline constexpr const char* kLattice = "lattice";
 /// Groups of arrays, elements × nodes × the tensor's axes. In the history, an array of one axis is a number.
 inline constexpr const char* kFields = "fields";
 inline constexpr const char* kHistory = "history";
+/// An attribute of an array whose last axis has a real and an imaginary part.
+inline constexpr const char* kComplex = "complex";
+/// Only if the state keeps averages: groups of their means and their last samples, like the fields. One for
+/// the whole mesh is in the root's group, as 1 × 1 × the tensor's axes.
+inline constexpr const char* kAverages = "averages";
+inline constexpr const char* kLastSamples = "last_samples";
+/// In the root, three numbers for each: the times that it goes from and to, and its fingerprint.
+inline constexpr const char* kAverageSpans = "average_spans";
 /// Text, only from the run of a case: what a restart compares its own keys with.
 inline constexpr const char* kSettings = "settings";
 

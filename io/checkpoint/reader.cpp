@@ -11,11 +11,13 @@
 #include <opflow/core/base/earlier_files.hpp>
 #include <opflow/core/element/reference_element.hpp>
 #include <opflow/core/expr/language.hpp>
+#include <opflow/core/types/promotion.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
 #include <opflow/io/checkpoint/format.hpp>
 #include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/transfer.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/time_averages.hpp>
 
 namespace opflow {
 namespace {
@@ -80,6 +82,22 @@ class SavedFile {
 
   ArrayHeader header(const Path& group, const std::string& name) const {
     return inspect([&](hid_t root) { return hdf5::read_header(hdf5::open_group(root, group), name); });
+  }
+
+  /// Whether the array's last axis has a real and an imaginary part.
+  bool has_parts(const Path& group, const ArrayHeader& array) const {
+    const bool has = inspect([&](hid_t root) {
+      return hdf5::has_attribute(hdf5::open(hdf5::open_group(root, group), array.name), kComplex);
+    });
+    require(!has || (array.extents.size() > 2 && array.extents.back() == 2), array.name);
+    return has;
+  }
+
+  /// As arrays(), for a group that may be absent.
+  std::vector<ArrayHeader> arrays_if_any(const Path& parent, const char* name) const {
+    const bool has =
+        inspect([&](hid_t root) { return hdf5::has_member(hdf5::open_group(root, parent), name); });
+    return has ? arrays(hdf5::below(parent, name)) : std::vector<ArrayHeader>();
   }
 
   /// This rank's slab among `sharers`, so all rows for a Communicator().
@@ -196,10 +214,27 @@ SavedGeometry read_geometry(const SavedFile& file, std::span<const SavedPart> pa
 
 bool is_number(const ArrayHeader& array) { return array.extents == Extents{1}; }
 
-std::string describe(const CheckpointReader::Shapes& fields) {
+/// An element has several nodes.
+bool is_uniform(const ArrayHeader& array) {
+  return array.extents.size() >= 2 && array.extents[0] == 1 && array.extents[1] == 1;
+}
+
+/// That of a group's array, whose first two axes are not the tensor's. A real one gets no dtype.
+Type type_of(const SavedFile& file, const Path& group, const ArrayHeader& array,
+             DType precision = DType::Float64) {
+  Type type(is_uniform(array) ? Domain::scalar() : Domain::volume(),
+            Shape(std::vector<int>(array.extents.begin() + 2, array.extents.end())));
+  if (!file.has_parts(group, array)) return type;
+  type.shape->extents.pop_back();
+  type.dtype = complex_of(precision);
+  return type;
+}
+
+std::string describe(const CheckpointReader::Shapes& fields, const std::set<std::string>& complex_fields) {
   std::vector<std::string> declarations;
   for (const auto& [name, shape] : fields)
-    declarations.push_back(shape.rank() == 0 ? name : name + to_string(shape));
+    declarations.push_back((shape.rank() == 0 ? name : name + to_string(shape)) +
+                           (complex_fields.contains(name) ? ": complex" : ""));
   return quoted_list(declarations);
 }
 
@@ -211,8 +246,10 @@ struct CheckpointReader::Impl {
         parts(find_parts(file)),
         order(read_order(file, kOrder)),
         transfer(read_geometry(file, parts, order), mesh, file.name()) {
-    for (const ArrayHeader& array : file.arrays(hdf5::below(parts[0].group, kFields)))
-      fields.emplace_back(array.name, shape_of(array, parts[0]));
+    for (const auto& [name, type] : types_on_volume(kFields)) {
+      fields.emplace_back(name, *type.shape);
+      if (type.dtype) complex_fields.insert(name);
+    }
     file.require(!fields.empty(), kFields);
   }
 
@@ -221,6 +258,16 @@ struct CheckpointReader::Impl {
     file.require(extents.size() >= 2 && extents[0] == part.elements && extents[1] == part.shape.nodes(order),
                  array.name);
     return Shape(std::vector<int>(extents.begin() + 2, extents.end()));
+  }
+
+  std::vector<std::pair<std::string, Type>> types_on_volume(const char* group) const {
+    std::vector<std::pair<std::string, Type>> types;
+    for (const ArrayHeader& array : file.arrays_if_any(parts[0].group, group)) {
+      if (std::string_view(group) == kAverages && is_uniform(array)) continue;
+      shape_of(array, parts[0]);
+      types.emplace_back(array.name, type_of(file, hdf5::below(parts[0].group, group), array));
+    }
+    return types;
   }
 
   Field read(const char* group, const std::string& name, const Discretization& dg) const {
@@ -232,7 +279,28 @@ struct CheckpointReader::Impl {
       file.require(shape == shape_of(array, part), name);
       slabs.push_back(file.read(hdf5::below(part.group, group), array, file.ranks()));
     }
-    return dg.field(transfer(slabs, shape->size(), dg.order()), *shape);
+    const Path first = hdf5::below(parts[0].group, group);
+    return dg.field(transfer(slabs, shape->size(), dg.order()),
+                    type_of(file, first, file.header(first, name), dg.precision()));
+  }
+
+  /// Null if there are none.
+  std::shared_ptr<const TimeAverages> averages(const Discretization& dg) const {
+    const auto value = [&](const char* group, const std::string& name) {
+      for (const ArrayHeader& array : file.arrays_if_any({}, group))
+        if (array.name == name && is_uniform(array))
+          return dg.field(file.read({group}, array, Communicator()),
+                          type_of(file, {group}, array, dg.precision()));
+      return read(group, name, dg);
+    };
+    std::vector<RunningMean> means;
+    for (const ArrayHeader& array : file.arrays_if_any({}, kAverageSpans)) {
+      file.require(array.extents == Extents{3}, array.name);
+      const std::vector<double> span = file.read({kAverageSpans}, array, Communicator());
+      means.push_back({array.name, value(kAverages, array.name), value(kLastSamples, array.name), span[2],
+                       span[0], span[1]});
+    }
+    return means.empty() ? nullptr : std::make_shared<const TimeAverages>(std::move(means));
   }
 
   Fields history(const Discretization& dg) const {
@@ -249,6 +317,7 @@ struct CheckpointReader::Impl {
   int order;
   Transfer transfer;
   Shapes fields;
+  std::set<std::string> complex_fields;
 };
 
 CheckpointReader::CheckpointReader(const fs::path& file, const Mesh& mesh)
@@ -256,17 +325,27 @@ CheckpointReader::CheckpointReader(const fs::path& file, const Mesh& mesh)
 
 const CheckpointReader::Shapes& CheckpointReader::fields() const { return impl_->fields; }
 
-Field CheckpointReader::field(const std::string& name, const Discretization& dg) const {
-  return impl_->read(kFields, name, dg);
+const std::set<std::string>& CheckpointReader::complex_fields() const { return impl_->complex_fields; }
+
+std::vector<std::pair<std::string, Type>> CheckpointReader::types() const {
+  auto all = impl_->types_on_volume(kFields);
+  std::ranges::move(impl_->types_on_volume(kAverages), std::back_inserter(all));
+  return all;
 }
 
-State CheckpointReader::state(const Shapes& fields, const Discretization& dg) const {
+Field CheckpointReader::field(const std::string& name, const Discretization& dg) const {
+  const bool is_field = std::ranges::count(fields(), name, &Shapes::value_type::first) > 0;
+  return impl_->read(is_field ? kFields : kAverages, name, dg);
+}
+
+State CheckpointReader::state(const Shapes& fields, const std::set<std::string>& complex_fields,
+                              const Discretization& dg) const {
   const SavedFile& file = impl_->file;
-  if (!std::ranges::is_permutation(fields, impl_->fields))
+  if (!std::ranges::is_permutation(fields, impl_->fields) || complex_fields != impl_->complex_fields)
     throw InputError(
         file.name(),
-        fmt::format("the checkpoint has the fields {}, but this run has {}", describe(impl_->fields),
-                    describe(fields)),
+        fmt::format("the checkpoint has the fields {}, but this run has {}",
+                    describe(impl_->fields, impl_->complex_fields), describe(fields, complex_fields)),
         "continue the case that wrote it; another case can take its fields as data, for initial values");
   const auto time = read_attribute<double>(file, kTime);
   const auto step = read_attribute<std::int64_t>(file, kStep);
@@ -282,6 +361,7 @@ State CheckpointReader::state(const Shapes& fields, const Discretization& dg) co
   StateAccess::set_step(state, step);
   // The history holds rates of the saved discretization, packed in the saved order of fields.
   if (dg.order() == impl_->order && fields == impl_->fields) StateAccess::history(state) = impl_->history(dg);
+  StateAccess::averages(state) = impl_->averages(dg);
   return state;
 }
 
@@ -296,12 +376,16 @@ std::string read_settings(const fs::path& file, const Communicator& ranks) {
 
 State read_checkpoint(const fs::path& file, const Discretization& dg) {
   const CheckpointReader reader(file, dg.mesh());
-  return reader.state(reader.fields(), dg);
+  return reader.state(reader.fields(), reader.complex_fields(), dg);
 }
 
 State read_checkpoint(const fs::path& file, const State& like) {
   const Discretization& dg = like.discretization();
-  return CheckpointReader(file, dg.mesh()).state(like.fields(), dg);
+  State state = CheckpointReader(file, dg.mesh()).state(like.fields(), like.complex_fields(), dg);
+  const TimeAverages* wanted = StateAccess::averages(like);
+  std::shared_ptr<const TimeAverages>& averages = StateAccess::averages(state);
+  averages = wanted ? wanted->continuing(averages.get(), dg) : nullptr;
+  return state;
 }
 
 }  // namespace opflow

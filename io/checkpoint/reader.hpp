@@ -21,10 +21,15 @@ class CheckpointReader {
   CheckpointReader(const std::filesystem::path& file, const Mesh& mesh);
 
   const Shapes& fields() const;
+  const std::set<std::string>& complex_fields() const;
+  /// Those of the fields and of the averages on the volume. Only a complex one has a dtype.
+  std::vector<std::pair<std::string, Type>> types() const;
   // `dg` is on the same mesh.
+  /// One of those.
   Field field(const std::string& name, const Discretization& dg) const;
   /// Has `fields` in that order, and refuses a file with others.
-  State state(const Shapes& fields, const Discretization& dg) const;
+  State state(const Shapes& fields, const std::set<std::string>& complex_fields,
+              const Discretization& dg) const;
 
  private:
   struct Impl;

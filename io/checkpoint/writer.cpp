@@ -19,6 +19,7 @@
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/history_owner.hpp>
+#include <opflow/solver/time_averages.hpp>
 
 namespace opflow {
 namespace {
@@ -32,6 +33,7 @@ struct Share {
   std::int64_t first_row;
   /// As the file holds them.
   std::variant<std::vector<double>, std::vector<float>> rows;
+  bool is_complex = false;
 
   FilePiece piece(std::int64_t start_of_array) const {
     return {start_of_array + first_row * header.width() * size_of(header.dtype),
@@ -53,6 +55,8 @@ class Shares {
     }
     add_fields(snapshot.state);
     for (const auto& [name, field] : snapshot.history) add_history(name, field);
+    if (const TimeAverages* averages = StateAccess::averages(snapshot.state))
+      for (const RunningMean& running : averages->means()) add_average(running);
   }
 
   std::span<const Share> all() const { return shares_; }
@@ -64,6 +68,8 @@ class Shares {
       groups.insert({hdf5::below(part.group, kFields), hdf5::below(part.group, kHistory)});
       if (!part.group.empty()) groups.insert({hdf5::Path{kShapes}, part.group});
     }
+    for (const Share& share : shares_)
+      if (!share.group.empty()) groups.insert(share.group);
     return groups;
   }
 
@@ -105,15 +111,16 @@ class Shares {
   /// They are read as they are stored, side by side, which takes no kernel.
   void add_fields(const State& state) {
     const std::vector<double> packed = StateAccess::packed(state).values();
-    const std::size_t entries = Packing(state).size();
-    for (std::size_t first = 0; const auto& [name, shape] : state.fields()) {
+    const Packing packing(state);
+    const std::size_t entries = packing.size();
+    for (std::size_t first = 0; const auto& [name, shape] : packing.fields()) {
       std::vector<double> values;
       values.reserve(packed.size() / entries * shape.size());
       for (std::size_t node = first; node < packed.size(); node += entries)
         std::copy_n(&packed[node], shape.size(), std::back_inserter(values));
       first += shape.size();
       require_finite(name, values);
-      add_on_volume(kFields, name, shape, values);
+      add_on_volume(kFields, name, shape, values, packing.split_fields().contains(name));
     }
   }
 
@@ -125,14 +132,34 @@ class Shares {
     add_on_volume(kHistory, name, *type.shape, field.values());
   }
 
+  void add_average(const RunningMean& running) {
+    add_common({kAverageSpans}, {running.name, DType::Float64, {3}},
+               {running.from, running.to, running.mark});
+    const Type& type = running.mean.type();
+    const bool has_parts = is_complex(*type.dtype);
+    const Shape shape = has_parts ? with_parts(*type.shape) : *type.shape;
+    for (const auto& [group, field] :
+         {std::pair(kAverages, running.mean), std::pair(kLastSamples, running.last_sample)}) {
+      if (type.domain == Domain::volume()) {
+        add_on_volume(group, running.name, shape, field.values(), has_parts);
+        continue;
+      }
+      hdf5::ArrayHeader header{running.name, dg_.precision(), {1, 1}};
+      header.extents.insert(header.extents.end(), shape.extents.begin(), shape.extents.end());
+      add_common({group}, header, field.values());
+      shares_.back().is_complex = has_parts;
+    }
+  }
+
   void add_on_volume(const char* group, const std::string& name, const Shape& shape,
-                     std::span<const double> values) {
+                     std::span<const double> values, bool has_parts = false) {
     for (const Part& part : parts_) {
       hdf5::ArrayHeader header{
           name, dg_.precision(), {part.block.total, part.block.shape.nodes(dg_.order())}};
       header.extents.insert(header.extents.end(), shape.extents.begin(), shape.extents.end());
       const std::size_t count = part.block.size() * header.width();
       add_by_element(part, hdf5::below(part.group, group), header, values.first(count));
+      shares_.back().is_complex = has_parts;
       values = values.subspan(count);
     }
   }
@@ -175,16 +202,18 @@ class Shares {
   std::vector<Share> shares_;
 };
 
-std::int64_t version_for(const Mesh& mesh) {
+std::int64_t version_for(const State& state) {
+  if (!state.complex_fields().empty()) return kVersion;
   const auto is_old = [](const ElementBlock& block) { return block.shape.is_always_affine(); };
-  return std::ranges::all_of(mesh.blocks(), is_old) ? kFirstVersion : kVersion;
+  return std::ranges::all_of(state.discretization().mesh().blocks(), is_old) ? kFirstVersion
+                                                                             : kVersionOfShapes;
 }
 
 /// Returns where each array starts.
 std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::string_view settings,
                                          const Shares& shares) {
   const Discretization& dg = state.discretization();
-  hdf5::set_attribute(file, kVersionName, version_for(dg.mesh()));
+  hdf5::set_attribute(file, kVersionName, version_for(state));
   hdf5::set_text_attribute(file, kRelease, version());
   hdf5::set_attribute(file, kTime, state.time());
   hdf5::set_attribute(file, kStep, state.step());
@@ -196,15 +225,19 @@ std::vector<std::int64_t> describe_state(hid_t file, const State& state, std::st
   for (const hdf5::Path& group : shares.groups())
     hdf5::create_group(hdf5::open_group(file, hdf5::Path(group.begin(), group.end() - 1)), group.back());
   std::vector<std::int64_t> offsets;
-  for (const Share& share : shares.all())
-    offsets.push_back(hdf5::reserve_array(hdf5::open_group(file, share.group), share.header));
+  for (const Share& share : shares.all()) {
+    const hdf5::Handle group = hdf5::open_group(file, share.group);
+    offsets.push_back(hdf5::reserve_array(group, share.header));
+    if (share.is_complex)
+      hdf5::set_attribute(hdf5::open(group, share.header.name), kComplex, std::int64_t{1});
+  }
   return offsets;
 }
 
 hdf5::Outline outline_of(const std::filesystem::path& file, const State& state, std::string_view settings,
                          const Shares& shares, std::vector<std::int64_t>& offsets) try {
   std::size_t room = settings.empty() ? 0 : hdf5::ArrayHeader{kSettings}.room();
-  for (const Share& share : shares.all()) room += share.header.room();
+  for (const Share& share : shares.all()) room += share.header.room() * (share.is_complex ? 2 : 1);
   for (const hdf5::Path& group : shares.groups()) room += hdf5::ArrayHeader{group.back()}.room();
   const hdf5::Silence silence;
   return hdf5::outline_file(file, room,

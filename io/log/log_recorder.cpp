@@ -146,6 +146,23 @@ std::size_t LogRecorder::add_quantity(Quantity quantity, std::string_view kind) 
   return quantities_.size() - 1;
 }
 
+std::vector<std::size_t> LogRecorder::split_quantity(std::size_t quantity,
+                                                     const std::vector<std::string>& names) {
+  Quantity each = quantities_[quantity];
+  if (names == std::vector{each.name}) return {quantity};
+  const PlaceScope scope(Place(place_or(name())));
+  std::vector<std::size_t> numbers;
+  if (!file_) {  // Otherwise the file has the old name already.
+    check_quantity_name(names.front(), quantities_, "monitor");
+    quantities_[numbers.emplace_back(quantity)].name = names.front();
+  }
+  for (const std::string& other : std::span(names).subspan(numbers.size())) {
+    each.name = other;
+    numbers.push_back(add_quantity(each, "monitor"));
+  }
+  return numbers;
+}
+
 void LogRecorder::add_watch(const std::string& expression, const std::string& label) {
   LogConstants constants(constants_.begin(), constants_.end());
   constants.insert(format_.begin(), format_.end());

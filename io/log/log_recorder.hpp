@@ -26,6 +26,8 @@ class LogRecorder {
   void set_constant(std::string name, LogValue value);
   /// Returns the number that record() takes. Errors call the quantity a `kind`.
   std::size_t add_quantity(Quantity quantity, std::string_view kind);
+  /// Puts quantities of these names in the place of one, and returns their numbers.
+  std::vector<std::size_t> split_quantity(std::size_t quantity, const std::vector<std::string>& names);
   void add_watch(const std::string& expression, const std::string& label);
 
   /// Before open(): makes this the log of one of `ranks`, unless the options name a rank.

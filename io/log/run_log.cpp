@@ -11,6 +11,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/io/log/log_recorder.hpp>
+#include <opflow/solver/stepping/monitors.hpp>
 
 namespace opflow {
 namespace {
@@ -166,14 +167,22 @@ struct LogManager::Impl {
   }
 
   void log_monitors(bool all) {
-    for (std::size_t i = 0; i < std::min(last->monitors.size(), monitors.size()); ++i)
-      if (all || last->step % monitors[i].interval == 0)
-        recorder.record(monitors[i].quantity, last->step, last->monitors[i]);
+    for (std::size_t i = 0, next = 0; i < monitors.size() && next < last->monitors.size(); ++i) {
+      const bool is_due = all || last->step % monitors[i].interval == 0;
+      for (const std::size_t quantity : i < entries_of_monitors.size() ? std::span(entries_of_monitors[i])
+                                                                       : std::span(&monitors[i].quantity, 1))
+        if (const double value = last->monitors.at(next++); is_due)
+          recorder.record(quantity, last->step, value);
+    }
   }
 
   /// The first record waits for see(): the state tells the ranks, and the stepper does not count the time
   /// that opening the file takes there.
   void observe(const StepRecord& record) {
+    for (std::size_t i = entries_of_monitors.size();
+         i < std::min(record.monitor_types.size(), monitors.size()); ++i)
+      entries_of_monitors.push_back(recorder.split_quantity(
+          monitors[i].quantity, entry_names(monitors[i].source.first, record.monitor_types[i])));
     if (!last && !waiting) {
       waiting = record;
       return;
@@ -224,6 +233,8 @@ struct LogManager::Impl {
   LogRecorder recorder;
   std::vector<Sampled<std::function<double()>>> callbacks;
   std::vector<Sampled<std::pair<std::string, Expr>>> monitors;
+  /// The quantities of each, once the first record has told their types.
+  std::vector<std::vector<std::size_t>> entries_of_monitors;
   std::vector<Sampled<std::shared_ptr<std::atomic<double>>>> totals;
   /// Those that the newest observer has.
   std::size_t observed_monitors = 0;

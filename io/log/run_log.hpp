@@ -97,8 +97,8 @@ class LogManager {
 
   /// Calls `measure` at the quantity's interval. It also calls it at the first step logged.
   void add_quantity(Quantity quantity, std::function<double()> measure);
-  /// Logs a scalar expression of the fields. The stepper computes it for observer(), at each interval and at
-  /// the end.
+  /// Logs a reduction of the fields. The stepper computes it for observer(), at each interval and at the end.
+  /// A vector becomes NAME_0, NAME_1 and so on, and a complex value NAME_real and NAME_imag.
   void add_monitor(Quantity quantity, const Expr& value);
   /// Logs the total since the last row. So does a timer.
   LogCounter add_counter(Quantity quantity);

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kFramePrefix = "solution-", kPiecePrefix = "rank";
+constexpr std::string_view kFramePrefix = "solution-", kPiecePrefix = "rank", kSurfacePrefix = "surface-";
 
 bool is_piece_name(std::string_view name) {
   const auto rank = number_in_name(name, kPiecePrefix, ".vtu");
@@ -49,6 +49,14 @@ void remove_if_empty(const fs::path& folder) {
 std::string frame_stem(std::int64_t number) { return fmt::format("{}{:05}", kFramePrefix, number); }
 std::string piece_name(int rank) { return fmt::format("{}{}.vtu", kPiecePrefix, rank); }
 
+std::string surface_folder(const std::string& boundary) {
+  std::string name(kSurfacePrefix);
+  for (const char c : boundary)
+    name += c == '/' || c == '%' || static_cast<unsigned char>(c) < ' ' ? fmt::format("%{:02X}", int{c})
+                                                                        : std::string(1, c);
+  return name;
+}
+
 std::optional<std::uint32_t> frame_number(std::string_view name) {
   const std::string suffix = name.ends_with(".pvtu") ? ".pvtu" : name.ends_with(".vtu") ? ".vtu" : "";
   const auto number = number_in_name(name, kFramePrefix, suffix);
@@ -78,6 +86,22 @@ OwnFrames::OwnFrames(const fs::path& folder) {
       next_number_ = number + 1;
     }
   }
+}
+
+OwnFrames OwnFrames::with_surfaces(const fs::path& folder) {
+  OwnFrames all(folder);
+  std::vector<fs::path> files;
+  for (const fs::path& surface :
+       files_in(folder, [](std::string_view name) { return name.starts_with(kSurfacePrefix); })) {
+    if (!is_real_folder(surface)) continue;
+    const OwnFrames frames(surface);
+    files.insert(files.end(), frames.files_.begin(), frames.files_.end());
+    if (own_vtk_list(surface)) files.push_back(surface / kVtkList);
+    all.folders_.insert(all.folders_.end(), frames.folders_.begin(), frames.folders_.end());
+    if (!frames.files_.empty()) all.folders_.push_back(surface);
+  }
+  all.files_.insert(all.files_.begin(), files.begin(), files.end());
+  return all;
 }
 
 void OwnFrames::remove() const {

@@ -16,6 +16,8 @@ inline constexpr std::string_view kVtkList = "solution.pvd";
 /// Without an extension: the name of the pieces' folder.
 std::string frame_stem(std::int64_t number);
 std::string piece_name(int rank);
+/// Within the folder of a case, that of the series on a boundary.
+std::string surface_folder(const std::string& boundary);
 
 /// Nothing unless `name` is that of a frame's .vtu file, .pvtu file or folder.
 std::optional<std::uint32_t> frame_number(std::string_view name);
@@ -25,6 +27,8 @@ std::optional<std::uint32_t> frame_number(std::string_view name);
 class OwnFrames {
  public:
   explicit OwnFrames(const std::filesystem::path& folder);
+  /// For the folder of a case. Its files include the series of its surfaces, with their lists.
+  static OwnFrames with_surfaces(const std::filesystem::path& folder);
 
   /// With their pieces.
   const std::vector<std::filesystem::path>& files() const { return files_; }

@@ -58,16 +58,22 @@ class VtkSeries {
 /// Checks and compiles what is written besides a state's fields. It builds no kernel.
 BoundOperator bind_derived(const NamedExprs& derived, const State& state, const Fields& arguments);
 
+/// The same for all that is written on a boundary, the fields included. Collective.
+BoundOperator bind_surface(const std::string& boundary, const NamedExprs& derived, const State& state,
+                           const Fields& arguments);
+
 struct CaseFrames {
   Observer observer;
-  /// Gives the frame that is being written, if any is.
+  /// Gives what waits for the frames that are being written.
   std::function<std::shared_future<void>()> writing;
 };
 
 /// vtk() for the folder of a case, which it first looks at when it is given a state. By then the folder holds
-/// nothing that this may not continue or drop from the list. `derived` is bound for that state.
+/// nothing that this may not continue or drop from the list. `derived` is bound for that state. Each
+/// of `surfaces` gets a series in its surface_folder().
 CaseFrames vtk_of_case(const std::filesystem::path& folder, std::optional<double> every, VtkOptions options,
-                       std::optional<BoundOperator> derived);
+                       std::optional<BoundOperator> derived,
+                       const std::map<std::string, NamedExprs>& surfaces);
 
 /// Throws an InputError, which starts with `place`, unless a .vtu file can have an array of this name.
 void require_vtk_name(std::string_view place, const std::string& name);

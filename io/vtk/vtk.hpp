@@ -20,6 +20,9 @@ struct VtkOptions {
   NamedExprs derived = {};
   Fields arguments = {};
   Earlier earlier = Earlier::Refuse;
+  /// If it names a boundary or an interface, the frames have only its faces. `derived` may then use the
+  /// normal, and a field stands for its interior value.
+  std::string boundary = {};
 };
 
 /// Writes frames at the start, at multiples of `every` and at the end. The numbered .vtu files are listed in

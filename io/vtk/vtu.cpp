@@ -113,7 +113,29 @@ void resample(const Matrix& matrix, const Components& components, std::span<T> v
             static_cast<T>(at_points(i, e * entries + entry));
 }
 
-bool is_point_data(const VtuArray& array) { return array.type.domain == Domain::volume(); }
+/// With its points given as those of the element.
+VtkCells cells_on_face(ElementShape shape, int face, int order) {
+  constexpr std::uint8_t kVtkVertex = 1;
+  const ElementShape side = shape.face(face);
+  const bool is_point = side.dimension() == 0, turns = !is_point && shape.face_sense(face) < 0;
+  VtkCells cells = is_point ? VtkCells{kVtkVertex, 1, Matrix(1, 1, 1)} : vtk_cells(side, order, 1);
+  Matrix embedding(side.vertices(), shape.vertices());
+  for (int k = 0; k < side.vertices(); ++k)
+    embedding(k, shape.face_vertex(face, turns ? side.mirror().vertices[k] : k)) = 1;
+  cells.points = cells.points * embedding;
+  return cells;
+}
+
+/// The other nodes' basis functions vanish at points on the face.
+Matrix from_face_nodes(const ReferenceElement& element, int face, const Matrix& points) {
+  Matrix choice(element.nodes, element.by_face[face].points.rows);
+  for (int i = 0; i < choice.columns; ++i) choice(element.face_nodes[face][i], i) = 1;
+  return element.interpolation(points) * choice;
+}
+
+bool is_point_data(const VtuArray& array) {
+  return array.type.domain != Domain::scalar() && array.type.domain != Domain::element();
+}
 
 std::string declarations(std::span<const VtuArray> arrays, bool of_points) {
   std::string xml;
@@ -154,7 +176,7 @@ void VtuGrid::append_array(std::string_view name, int components, bool of_points
     return components * (of_points ? part.cells.points.rows : part.cells.count);
   };
   std::int64_t total = 0;
-  for (const Part& part : parts_) total += part.block.size() * width(part);
+  for (const Part& part : parts_) total += part.size * width(part);
 
   // Blocks must be equally long, so only the first part's elements are never cut in two.
   const std::int64_t unit = width(parts_[0]), bytes = sizeof(T);
@@ -163,7 +185,7 @@ void VtuGrid::append_array(std::string_view name, int components, bool of_points
   parallel_for(std::ssize(blocks), [&](std::int64_t block) {
     std::vector<T> values;
     for (std::int64_t start = block * length; const Part& part : parts_) {
-      const std::int64_t each = width(part), all = part.block.size() * each;
+      const std::int64_t each = width(part), all = part.size * each;
       const std::int64_t from = std::max<std::int64_t>(start, 0), to = std::min(start + length, all);
       start -= all;
       if (from >= to) continue;
@@ -180,15 +202,15 @@ void VtuGrid::append_array(std::string_view name, int components, bool of_points
 
 void VtuGrid::append_points(const Mesh& mesh, std::string& xml) const {
   const int order = mesh.geometric_order();
-  std::map<ElementShape, Matrix> weights;
+  std::map<const Part*, Matrix> weights;
   for (const Part& part : parts_)
-    weights[part.block.shape] = lattice_interpolation(part.block.shape, order, part.cells.points);
+    weights[&part] = lattice_interpolation(part.shape, order, part.cells.points);
   const auto fill = [&](const Part& part, std::int64_t first, std::span<double> values) {
     const auto position = [&](std::int64_t i, int node, int axis) {
-      const std::int64_t e = part.block.first + first + i;
+      const std::int64_t e = part.element(first + i);
       return order > 1 ? mesh.curved_nodes(e)[node][axis] : mesh.vertex(e, node)[axis];
     };
-    resample(weights.at(part.block.shape), Components(Shape{3}), values, position);
+    resample(weights.at(&part), Components(Shape{3}), values, position);
   };
   append_array<double>("Points", 3, /*of_points=*/true, fill, xml);
 }
@@ -214,18 +236,43 @@ void VtuGrid::append_cells(std::string& xml) const {
 }
 
 VtuGrid::VtuGrid(const Mesh& mesh, int order) : elements_(mesh.element_count()) {
-  std::int64_t cells = 0;
   for (const ElementBlock& block : mesh.blocks()) {
     VtkCells each = vtk_cells(block.shape, order, mesh.geometric_order());
     Matrix resample = element_of(mesh, block.shape, order).interpolation(each.points);
-    const Part& part =
-        parts_.emplace_back(Part{block, std::move(each), std::move(resample), nodes_, points_});
-    const std::int64_t elements = block.size();
-    cells += elements * part.cells.count;
-    nodes_ += elements * part.resample.columns;
-    points_ += elements * part.resample.rows;
+    parts_.push_back({block.shape, std::move(each), std::move(resample), block.size(), block.first, nodes_});
+    nodes_ += parts_.back().size * parts_.back().resample.columns;
   }
+  make_geometry(mesh);
+}
 
+VtuGrid::VtuGrid(const Mesh& mesh, int order, std::span<const std::int64_t> faces) : elements_(0) {
+  std::map<std::pair<ElementShape, int>, std::size_t> positions;
+  for (const std::int64_t number : faces) {
+    const std::int64_t element = number / mesh.faces_per_element();
+    const int face = static_cast<int>(number % mesh.faces_per_element());
+    const ElementShape shape = mesh.shape(element);
+    const auto [position, is_new] = positions.try_emplace({shape, face}, parts_.size());
+    if (is_new) {
+      VtkCells each = cells_on_face(shape, face, std::max(order, mesh.geometric_order()));
+      Matrix resample = from_face_nodes(element_of(mesh, shape, order), face, each.points);
+      parts_.push_back({shape, std::move(each), std::move(resample)});
+    }
+    Part& part = parts_[position->second];
+    ++part.size;
+    part.elements.push_back(element);
+    part.first_nodes.push_back(nodes_);
+    nodes_ += part.resample.columns;
+  }
+  make_geometry(mesh);
+}
+
+void VtuGrid::make_geometry(const Mesh& mesh) {
+  std::int64_t cells = 0;
+  for (Part& part : parts_) {
+    part.first_point = points_;
+    points_ += part.size * part.resample.rows;
+    cells += part.size * part.cells.count;
+  }
   geometry_ = fmt::format("{}<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n", vtu_start(),
                           points_, cells);
   append_points(mesh, geometry_);
@@ -263,9 +310,9 @@ void VtuGrid::append(const VtuArray& array, std::string& xml) const {
   const auto fill = [&](const Part& part, std::int64_t first, auto values) {
     const Matrix repeat(part.cells.count, 1, 1);
     const Matrix& matrix = of_points ? part.resample : repeat;
-    const std::int64_t start = of_points ? part.first_node : part.block.first;
     resample(matrix, components, values, [&](std::int64_t i, int node, int entry) {
-      return array.values[(start + (first + i) * matrix.columns + node) * stride + array.offset + entry];
+      const std::int64_t place = of_points ? part.node(first + i) + node : part.element(first + i);
+      return array.values[place * stride + array.offset + std::int64_t{entry} * array.step];
     });
   };
   if (array.type.dtype == DType::Float32)

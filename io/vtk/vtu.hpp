@@ -9,11 +9,14 @@ namespace opflow {
 
 struct VtuArray {
   std::string name;
-  /// Complete, and on the volume, per element or one for the whole mesh. The last two become cell data.
+  /// Complete and real. It is on the grid's volume or boundary, per element or one for the whole mesh. The
+  /// last two become cell data.
   Type type;
-  /// In plain order. A place's entries may be among those of other arrays, and then start at `offset`.
+  /// In plain order. A place's entries may be among those of other arrays, and then start at `offset`, `step`
+  /// apart.
   std::span<const double> values;
   int offset = 0;
+  int step = 1;
 };
 
 /// The Lagrange cells of a mesh. They share no points, so that jumps show.
@@ -21,21 +24,32 @@ class VtuGrid {
  public:
   /// Compresses the points and cells, once for all files.
   VtuGrid(const Mesh& mesh, int order);
+  /// Of some faces, at least one. They are sorted, and their cells face outward.
+  VtuGrid(const Mesh& mesh, int order, std::span<const std::int64_t> faces);
 
   /// The contents of a .vtu file. Vectors and matrices of two dimensions get a third, which viewers expect.
   std::string file(std::span<const VtuArray> arrays) const;
 
  private:
-  /// The elements of one shape, and where their nodes, cells and points start among all.
+  /// The elements of one shape, or one face of some of them, and where their nodes and points start among
+  /// all.
   struct Part {
-    ElementBlock block;
-    /// Of one element.
+    ElementShape shape;
+    /// Of one element, whose vertex functions give the points.
     VtkCells cells;
     /// From its nodes to the points of those.
     Matrix resample;
-    std::int64_t first_node, first_point;
+    std::int64_t size = 0, first_element = 0, first_node = 0, first_point = 0;
+    /// Only for faces, which do not follow one another.
+    std::vector<std::int64_t> elements = {}, first_nodes = {};
+
+    std::int64_t element(std::int64_t i) const { return elements.empty() ? first_element + i : elements[i]; }
+    std::int64_t node(std::int64_t i) const {
+      return elements.empty() ? first_node + i * resample.columns : first_nodes[i];
+    }
   };
 
+  void make_geometry(const Mesh& mesh);
   void append_points(const Mesh& mesh, std::string& xml) const;
   template <class Index>
   void append_cells(std::string& xml) const;

@@ -26,18 +26,30 @@ constexpr const char* kRealShift = "(real shift)";
 constexpr const char* kImaginaryShift = "(imaginary shift)";
 constexpr const char* kEigenPlace = "finding eigenvalues";
 
+/// Such an equation has eigenvalues of its own. As one for real and imaginary parts, it would have their
+/// conjugates too.
+bool is_linear_over_complex(const NamedExprs& rates, const State& state) {
+  return state.complex_fields().size() == state.fields().size() &&
+         is_linear_in(rates, Packing(state).names());
+}
+
 LinearSystem shifted_jacobian(const NamedExprs& rates, const State& state, std::complex<double> shift,
                               const Fields& arguments) {
-  const Packing packing(state);
+  const bool keeps_complex = is_linear_over_complex(rates, state);
+  const Packing packing = keeps_complex
+                              ? Packing(state.discretization(), state.fields(), Domain::volume(), true)
+                              : Packing(state);
   const auto jacobian = jacobian_of(rates, packing, packing);
-  const bool is_complex = shift.imag() != 0;
+  const bool is_complex = keeps_complex || shift.imag() != 0;
   const auto linear = [=](const Expr& v) {
     if (!is_complex) return jacobian(v) - input(kRealShift) * v;
-    return complex(jacobian(stored(real(v), "real part")), jacobian(stored(imag(v), "imaginary part"))) -
-           complex(input(kRealShift), input(kImaginaryShift)) * v;
+    const Expr image = keeps_complex ? jacobian(v)
+                                     : complex(jacobian(stored(real(v), "real part")),
+                                               jacobian(stored(imag(v), "imaginary part")));
+    return image - complex(input(kRealShift), input(kImaginaryShift)) * v;
   };
   const Field& point = StateAccess::packed(state);
-  return {{state.discretization(), state.fields(), Domain::volume(), is_complex},
+  return {{state.discretization(), packing.fields(), Domain::volume(), is_complex},
           linear,
           linear,
           merged(arguments, {{LinearSystem::kPoint, point},
@@ -83,6 +95,7 @@ class ShiftedInverse {
                  const Fields& arguments)
       : state_(state),
         ranks_(state.discretization().mesh().communicator()),
+        keeps_complex_(is_linear_over_complex(rates, state)),
         near_(near),
         shift_(near),
         kit_(shifted_jacobian(rates, state, near, arguments), {}, KrylovKit::Kind::General),
@@ -174,8 +187,8 @@ class ShiftedInverse {
 
   /// With a real shift, an imaginary part below the accuracy is none.
   Eigenmode mode_of(Eigenpair pair) const {
-    const bool is_real =
-        shift_.imag() == 0 && std::abs(pair.value.imag()) < 100 * accuracy() * std::abs(pair.value);
+    const bool is_real = !keeps_complex_ && shift_.imag() == 0 &&
+                         std::abs(pair.value.imag()) < 100 * accuracy() * std::abs(pair.value);
     for (std::size_t i = 0; i < pair.vector.size(); ++i) pair.vector[i] *= units_[i % units_.size()];
     const std::complex<double> peak =
         std::ranges::max(pair.vector, {}, [](auto value) { return std::norm(value); });
@@ -183,6 +196,9 @@ class ShiftedInverse {
     for (const std::complex<double>& value : std::span(pair.vector).subspan(first_, own_)) {
       real.push_back((value / peak).real());
       imag.push_back(is_real ? 0 : (value / peak).imag());
+      if (!keeps_complex_) continue;
+      real.push_back((value / peak).imag());
+      imag.push_back(-(value / peak).real());
     }
     return {is_real ? shift_ + 1 / pair.value.real() : shift_ + 1.0 / pair.value, holding(real),
             holding(imag)};
@@ -197,6 +213,7 @@ class ShiftedInverse {
 
   const State& state_;
   Communicator ranks_;
+  bool keeps_complex_;
   std::complex<double> near_, shift_;
   KrylovKit kit_;
   PerEntry units_;
@@ -206,9 +223,10 @@ class ShiftedInverse {
   SolveReport report_;
 };
 
-void check_options(const EigenOptions& options, const State& state) {
+void check_options(const EigenOptions& options, const NamedExprs& rates, const State& state) {
   const std::string place = place_or("EigenOptions");
-  const std::int64_t unknowns = state.discretization().total_node_count() * Packing(state).size();
+  const std::int64_t unknowns = state.discretization().total_node_count() * Packing(state).size() /
+                                (is_linear_over_complex(rates, state) ? 2 : 1);
   const std::int64_t most = std::min<std::int64_t>(EigenOptions::kMaxCount, unknowns);
   if (options.count < 1 || options.count > most)
     throw InputError(place, fmt::format("count is {}", options.count),
@@ -230,8 +248,8 @@ void check_options(const EigenOptions& options, const State& state) {
 
 Spectrum eigenmodes(const Operator& rates, const State& state, const EigenOptions& options,
                     const Fields& arguments) {
-  check_options(options, state);
   const NamedExprs ordered = Packing(state).rates_by_field(rates);
+  check_options(options, ordered, state);
   check_field_values(state, ordered, arguments, "the rate of");
   LawWatch(rates, /*stiff=*/{}, state, Regime::Transient).start(state, arguments);
   require_linear_calls(ordered, Packing(state), merged(arguments, {{"t", state.time()}}));

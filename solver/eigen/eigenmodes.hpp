@@ -16,7 +16,8 @@ struct EigenOptions {
 };
 
 /// A small disturbance that changes in time as exp(value × t). Its largest value is 1, and is in the real
-/// part.
+/// part. If all fields are complex and the rates linear, `real` is the whole mode, and `imag` is -i times
+/// that.
 struct Eigenmode {
   std::complex<double> value;
   State real;

@@ -92,7 +92,8 @@ bool is_pointwise_in(const Expr& e, const FieldNames& names) {
   });
 }
 
-std::vector<WaveSystem> WaveSystem::all_of(const ConservationLaw& law, const FieldShapes& shapes) {
+std::vector<WaveSystem> WaveSystem::all_of(const ConservationLaw& law, const FieldShapes& shapes,
+                                           const FieldNames& complex_fields) {
   FieldGraph reads;
   for (const auto& [name, flux] : law.flux) reads[name] = fields_in(law, flux);
   for (const auto& [name, source] : law.rhs) reads[name].merge(differentiated_fields(law, source));
@@ -106,21 +107,26 @@ std::vector<WaveSystem> WaveSystem::all_of(const ConservationLaw& law, const Fie
     for (const auto& [name, shape] : shapes)
       if (read.contains(name) && reach.at(name).contains(first)) {
         names.insert(name);
-        size += shape.size();
+        size += shape.size() * (complex_fields.contains(name) ? 2 : 1);
       }
     const bool moves = names.size() > 1 || reads[first].contains(first);
     if (*names.begin() == first && moves && size <= kMostEntries && can_analyse(law, names))
-      systems.push_back({law, shapes, std::move(names)});
+      systems.push_back({law, shapes, complex_fields, std::move(names)});
   }
   return systems;
 }
 
-WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, FieldNames names)
+WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes,
+                       const FieldNames& complex_fields, FieldNames names)
     : names_(std::move(names)) {
-  int packed_index = 0;
-  for (const auto& [name, shape] : shapes)
-    for (int index = 0; index < shape.size(); ++index, ++packed_index)
-      if (names_.contains(name)) entries_.push_back({input(name), shape, index, packed_index});
+  using enum Entry::Part;
+  for (int packed_index = 0; const auto& [name, shape] : shapes)
+    for (int index = 0; index < shape.size(); ++index)
+      for (const Entry::Part part :
+           complex_fields.contains(name) ? std::vector{Real, Imaginary} : std::vector{Whole}) {
+        if (names_.contains(name)) entries_.push_back({input(name), shape, index, packed_index, part});
+        ++packed_index;
+      }
   matrix_ = matrix_of([&](const Expr& field, const Expr& changed, const Expr& change) {
     return flux_response(law, field, changed, change);
   });
@@ -128,12 +134,20 @@ WaveSystem::WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, Fi
   flow_ = avg(trace(matrix_), law.boundaries) / size();
 }
 
-Expr WaveSystem::Entry::unit() const { return 0 * field + unit_tensor(shape.extents, index); }
+Expr WaveSystem::Entry::of(const Expr& tensor) const {
+  const Expr entry = entry_of(tensor, shape, index);
+  return part == Part::Whole ? entry : part == Part::Real ? real(entry) : imag(entry);
+}
+
+Expr WaveSystem::Entry::unit() const {
+  const Expr one = unit_tensor(shape.extents, index);
+  return 0 * field + (part == Part::Imaginary ? complex(0, one) : one);
+}
 
 Expr WaveSystem::matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const {
   return stack(mapped(entries_, [&](const Entry& row) {
     return stack(mapped(entries_, [&](const Entry& column) {
-      return entry_of(response(row.field, column.field, column.unit()), row.shape, row.index);
+      return row.of(response(row.field, column.field, column.unit()));
     }));
   }));
 }
@@ -145,8 +159,7 @@ Expr WaveSystem::derivative_of(const std::function<Expr(const Expr&)>& of) const
 }
 
 Expr WaveSystem::values() const {
-  return stack(
-      mapped(entries_, [](const Entry& entry) { return entry_of(entry.field, entry.shape, entry.index); }));
+  return stack(mapped(entries_, [](const Entry& entry) { return entry.of(entry.field); }));
 }
 
 Expr WaveSystem::values_in(const Expr& packed) const {

@@ -15,10 +15,11 @@ bool is_pointwise_in(const Expr& e, const FieldNames& names);
 class WaveSystem {
  public:
   /// Leaves out systems that are too large to analyse, or whose fluxes are not pointwise.
-  static std::vector<WaveSystem> all_of(const ConservationLaw& law, const FieldShapes& shapes);
+  static std::vector<WaveSystem> all_of(const ConservationLaw& law, const FieldShapes& shapes,
+                                        const FieldNames& complex_fields);
 
   const FieldNames& fields() const { return names_; }
-  /// The number of the fields' entries.
+  /// The number of the fields' entries. The two parts of a complex one count apart.
   int size() const { return static_cast<int>(entries_.size()); }
   /// The vector of those entries.
   Expr values() const;
@@ -54,12 +55,16 @@ class WaveSystem {
     Shape shape;
     /// Within the field, and among all fields' entries.
     int index, packed_index;
+    enum class Part : std::uint8_t { Whole, Real, Imaginary } part;
 
+    /// This entry of a tensor like the field.
+    Expr of(const Expr& tensor) const;
     /// The change of the field by 1 in this entry.
     Expr unit() const;
   };
 
-  WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, FieldNames names);
+  WaveSystem(const ConservationLaw& law, const FieldShapes& shapes, const FieldNames& complex_fields,
+             FieldNames names);
   /// The matrix of response(field, changed field, unit change), with a column for each entry.
   Expr matrix_of(const std::function<Expr(const Expr&, const Expr&, const Expr&)>& response) const;
   /// The Jacobian of what `of` makes of each field.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/solver/laws/extra_fields.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/state_checks.hpp>
@@ -20,7 +21,7 @@ constexpr double kNegligibleSpeed = 0.1;
 constexpr double kNegligibleStep = 0.01;
 
 StateCheck bound_check(const ModelTraits::Bound& bound) {
-  return {{minimum(bound.value), maximum(abs(bound.value))}, [bound](const auto& measured) -> Finding {
+  return {{minimum(real(bound.value)), maximum(abs(bound.value))}, [bound](const auto& measured) -> Finding {
             const double least = std::ranges::min(measured[0]);
             if (!(least < bound.least - kBoundMargin * std::ranges::max(measured[1]))) return {};
             return {InputError(nearest_place(bound.value),
@@ -73,14 +74,17 @@ std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
   for (const Expr& derivative : derivatives_without_steps(law)) checks.push_back(step_check(law, derivative));
 
   // A speed of 0 asks for the central flux.
-  if (!law.wave_speed || law.wave_speed == law.model.wave_speed || constant_value(*law.wave_speed) == 0.0)
-    return checks;
+  if (!law.wave_speed || constant_value(*law.wave_speed) == 0.0) return checks;
   const auto takes_rusanov = [&](const std::string& name) {
     return law.flux.contains(name) &&
            (!law.numerical_flux.contains(name) || law.model.face_flux.contains(name));
   };
+  // A model's speed is right for its own fields.
+  const auto is_in_doubt = [&](const std::string& name) {
+    return takes_rusanov(name) && (law.wave_speed != law.model.wave_speed || is_extra(law, name));
+  };
   for (const WaveSystem& system : systems)
-    if (std::ranges::any_of(system.fields(), takes_rusanov))
+    if (std::ranges::any_of(system.fields(), is_in_doubt))
       checks.push_back(speed_check(*law.wave_speed, system));
   return checks;
 }

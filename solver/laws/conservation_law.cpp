@@ -8,6 +8,7 @@
 #include <opflow/core/expr/composites.hpp>
 #include <opflow/core/expr/pairs.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
+#include <opflow/solver/laws/extra_fields.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/potential_terms.hpp>
@@ -217,6 +218,7 @@ Operator right_hand_side(const ConservationLaw& law) {
   check_terms(*whole);
   whole->model.on_interfaces = interface_terms(*whole);
   add_sources(*whole, std::exchange(whole->rhs, {}));
+  complete_extra_fields(*whole);
   adopt_model_fluxes(*whole);
   check_face_tables(*whole);
   warn_of_idle_settings(*whole, [&](const std::string& member) {

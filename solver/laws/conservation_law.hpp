@@ -70,6 +70,11 @@ struct OPFLOW_INTERNAL ModelTraits {
   std::map<std::string, Expr> face_flux = {};
   /// A level below `slack` may be rounding.
   FirstOrder (*first_order)(const ConservationLaw&, const Expr& slack) = nullptr;
+
+  /// Those that a user has added to the model's.
+  std::vector<std::string> extra_fields = {};
+  /// The model's density or depth, if it has one. An extra field over that is a concentration.
+  std::optional<Expr> carrier = {};
 };
 
 /// The equation dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Any term may be absent.

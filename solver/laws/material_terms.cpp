@@ -4,9 +4,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
+#include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/laws/potential_terms.hpp>
 
 namespace opflow {
@@ -226,7 +228,8 @@ class Interfaces {
     Expr of_imbalance = avg(dot(response(flux, changes), normal()), law_.boundaries);
     if (fields_in(law_, flux) != FieldNames{name}) return of_imbalance;
     // Where waves leave the face on both sides, balanced fluxes would hold an expansion shock in place.
-    const Expr speed = dot(slope(flux, field), normal());
+    Expr speed = dot(slope(flux, field), normal());
+    if (is_complex(known_type(field).dtype.value_or(DType::Float64))) speed = real(speed);
     const Expr spreading = max(min(-interior(speed), exterior(speed, law_.boundaries)), 0);
     return of_imbalance + spreading * jump(field, law_.boundaries);
   }

@@ -20,7 +20,8 @@ void warn_of_idle_states(const ConservationLaw& law, const Expr& condition) {
     const auto reads_it = [&](const auto& flux) {
       return !given->second.contains(flux.first) && differentiated_fields(law, flux.second).contains(field);
     };
-    if (given->second.contains(field) && std::ranges::none_of(law.viscous_flux, reads_it))
+    if (given->second.contains(field) && gives_state(condition, field) &&
+        std::ranges::none_of(law.viscous_flux, reads_it))
       log_warning(nearest_place(state.operand(0)),
                   "this boundary gives the field's viscous flux, so its value has no effect",
                   "give the value or the flux, not both");

@@ -7,6 +7,7 @@
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/tangent.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
+#include <opflow/solver/laws/extra_fields.hpp>
 
 namespace opflow {
 namespace {
@@ -60,8 +61,12 @@ Boundaries without_states(const ConservationLaw& law,
 }
 
 /// The law's states, but for the fields that have Neumann data on that boundary.
-Boundaries dirichlet_states(const ConservationLaw& law) {
-  return without_states(law, std::bind_front(gives_flux, std::cref(law.boundary_viscous_flux)));
+/// If `field` is an extra one, its carrier's state goes with its own, or the concentration would jump.
+Boundaries dirichlet_states(const ConservationLaw& law, const std::string& field) {
+  return without_states(law, [&](const Expr& condition, const std::string& name) {
+    return gives_flux(law.boundary_viscous_flux, condition, name) ||
+           (is_extra(law, field) && gives_flux(law.boundary_viscous_flux, condition, field));
+  });
 }
 
 /// The states of a transmissive boundary are meant for waves. To the field's viscous terms it is insulated.
@@ -154,7 +159,7 @@ FluxTerms viscous_terms(const ConservationLaw& given, const Expr& field) {
         nearest_place(flux),
         "the interior penalty scheme needs a viscous flux that is linear in the derivatives, and this is not",
         R"(set viscous_scheme to "br1" or "ldg")");
-  const Boundaries states = dirichlet_states(law);
+  const Boundaries states = dirichlet_states(law, name_of(field));
   const auto jump_of = [&](const Expr& e) { return jump(e, states); };
 
   // The other side's shares in the value on a face, and in the flux.

@@ -65,6 +65,9 @@ std::vector<Preconditioning::Candidate> Preconditioning::candidates_for(const So
   if (traits_.is_stage) list.push_back({Kind::None});
   const bool is_symmetric = traits_.asymmetry <= kLargestAsymmetry;
   const bool is_diffusive = traits_.asymmetry <= kDiffusiveAsymmetry;
+  // A complex equation is seldom definite, so the others would most likely stall.
+  if (may_factor && !traits_.is_stage && !system_.packing.split_fields().empty())
+    list.push_back({Kind::Direct});
   if (may_factor && is_real) list.push_back({Kind::Direct, is_diffusive ? kFewFlops : kSomeFlops});
   if (is_real && is_diffusive) list.push_back({Kind::Multigrid});
   if (is_real && !is_symmetric) list.push_back({Kind::BlockIlu});

@@ -7,6 +7,7 @@
 #include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/pairs.hpp>
+#include <opflow/solver/laws/extra_fields.hpp>
 #include <opflow/solver/laws/potential_terms.hpp>
 
 namespace opflow {
@@ -149,7 +150,8 @@ void curb_viscous_fluxes(const ConservationLaw& law, const Positivity& positivit
 /// the step can stay.
 Expr spectral_viscosity(const ConservationLaw& law, const Expr& field, const Expr& strength) {
   const auto& potential = law.model.potential;
-  const Expr level = potential && potential->level == name_of(field) ? field + potential->height : field;
+  Expr level = potential && potential->level == name_of(field) ? field + potential->height : field;
+  if (potential && is_extra(law, name_of(field))) level += concentration(law, field) * potential->height;
   const Expr k = mode_degree();
   const Expr rough = from_modes(k * (k + 1) / (order() * (order() + 1)) * to_modes(level));
   const Expr crossing = element_maximum(larger_speed(law)) * surface_ratio();
@@ -160,14 +162,14 @@ Expr spectral_viscosity(const ConservationLaw& law, const Expr& field, const Exp
 }  // namespace
 
 std::unique_ptr<ShockCapturer> ShockCapturer::of(const Operator& rates, const FieldShapes& shapes,
-                                                 int dimension) {
+                                                 int dimension, const FieldNames& complex_fields) {
   if (!rates.law() || rates.law()->flux.empty()) return nullptr;
   ConservationLaw law = *rates.law();
   const bool is_asked_for = law.shock_capturing == ShockCapturing::Always;
   if (law.shock_capturing == ShockCapturing::Never || (!is_asked_for && !has_nonlinear_flux(law)))
     return nullptr;
-  const std::vector<WaveSystem> waves =
-      WaveSystem::all_of({.fields = law.fields, .flux = law.flux, .boundaries = law.boundaries}, shapes);
+  const std::vector<WaveSystem> waves = WaveSystem::all_of(
+      {.fields = law.fields, .flux = law.flux, .boundaries = law.boundaries}, shapes, complex_fields);
   // A speed of 0 only asks for the central flux.
   if (!law.wave_speed || constant_value(*law.wave_speed) == 0.0) law.wave_speed = estimated_speed(waves);
   if (!law.wave_speed && is_asked_for)

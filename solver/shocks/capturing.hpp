@@ -9,7 +9,8 @@ namespace opflow {
 class ShockCapturer {
  public:
   /// Null unless the rates are those of a law that captures shocks.
-  static std::unique_ptr<ShockCapturer> of(const Operator& rates, const FieldShapes& shapes, int dimension);
+  static std::unique_ptr<ShockCapturer> of(const Operator& rates, const FieldShapes& shapes, int dimension,
+                                           const FieldNames& complex_fields);
 
   /// The law has a wave speed and a quadrature.
   ShockCapturer(ConservationLaw law, const std::vector<WaveSystem>& waves, int dimension);

@@ -129,11 +129,12 @@ NamedExprs ShockSensor::survey() const {
   for (std::size_t i = 0; i < watched_.size(); ++i) {
     const Watched& watched = watched_[i];
     const Expr ripples = ripples_of(watched.value), size = length(watched.size);
-    const Expr range = length(maximum(watched.value) - minimum(watched.value));
+    const auto range_of = [](const Expr& part) { return length(maximum(part) - minimum(part)); };
+    const Expr range = max(range_of(real(watched.value)), range_of(imag(watched.value)));
     results.emplace_back(numbered("scales", i),
                          stack({maximum(size), watched.least_scale, range, watched.nonlinear_scale}));
     results.emplace_back(numbered("ripples", i), largest(ripples, is_compressed_));
-    results.emplace_back(numbered("lowest size", i), minimum(watched.size));
+    results.emplace_back(numbered("lowest size", i), minimum(real(watched.size)));
     if (!watched.is_density) continue;
     const Expr nearby = max(element_maximum(size), element_maximum(exterior(size, {{"default", {}}})));
     results.emplace_back(numbered("local ripples", i), largest(ratio_of(ripples, nearby), is_compressed_));

@@ -8,8 +8,8 @@
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/bound_operator.hpp>
+#include <opflow/solver/fingerprint.hpp>
 #include <opflow/solver/state_access.hpp>
-#include <opflow/solver/stepping/fingerprint.hpp>
 #include <opflow/solver/stepping/integrator.hpp>
 
 namespace opflow {

@@ -8,6 +8,7 @@
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/step_pipeline.hpp>
+#include <opflow/solver/time_averages.hpp>
 
 namespace opflow {
 namespace {
@@ -101,7 +102,7 @@ class StepLoop {
       if (report_.capturing_steps++ == 0) report_.capturing_from = state_.time();
       report_.capturing_until = timeline_.time();
     }
-    StateAccess::advance(state_, std::move(trial.packed), timeline_.time());
+    TimeAverages::advance(state_, std::move(trial.packed), timeline_.time(), programs_.arguments);
     StateAccess::history(state_) = std::move(trial.history);
     latest_flags_ = trial.finite;
     return {trial.dt, trial.finite, program().hint(), is_capturing(), last_smooth_.has_value()};
@@ -224,16 +225,12 @@ Programs::Programs(const Scheme& scheme, const State& state, const Fields& argum
       smooth(scheme, state, arguments),
       law_watch(scheme.rates, scheme.method.impl().stiff, state, Regime::Transient),
       owner(scheme.method, smooth.equation(), scheme.rates) {
-  if (auto capturer =
-          ShockCapturer::of(scheme.rates, state.fields(), state.discretization().mesh().dimension()))
+  if (auto capturer = ShockCapturer::of(scheme.rates, state.fields(),
+                                        state.discretization().mesh().dimension(), state.complex_fields()))
     shocks.emplace(std::move(capturer), smooth, arguments);
 }
 
-bool Programs::fit(const State& state) const {
-  const Packing& packing = smooth.equation().packing();
-  return &packing.discretization().impl() == &state.discretization().impl() &&
-         packing.fields() == state.fields();
-}
+bool Programs::fit(const State& state) const { return smooth.equation().packing().fits(state); }
 
 const StepProgram& Programs::first_for(const State& state) {
   return shocks && (shocks->is_always_on() || ShockSwitch::is_on(state)) ? shocks->program(state) : smooth;

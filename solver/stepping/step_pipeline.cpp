@@ -5,6 +5,7 @@
 #include <opflow/core/base/collectives.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/packing.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -17,7 +18,7 @@ constexpr std::size_t kStepsAhead = 3;
 StepPipeline::StepPipeline(const State& state, const Fields& arguments,
                            const std::vector<Observer>& observers)
     : dg_(state.discretization()),
-      fields_(state.fields()),
+      fields_(Packing(state).fields()),
       arguments_(arguments),
       observers_(observers),
       monitors_(observers.size()) {
@@ -87,7 +88,10 @@ void StepPipeline::retire() {
   record.device_bytes = runtime.account().peak_bytes;
   std::vector<StepRecord> records(observers_.size(), record);
   for (std::size_t i = 0; i < observers_.size(); ++i)
-    if (monitors[i]) records[i].monitors = monitors_[i]->values(*monitors[i]);
+    if (monitors[i]) {
+      records[i].monitors = monitors_[i]->values(*monitors[i]);
+      if (!step.finite) records[i].monitor_types = monitors_[i]->types();
+    }
   finished_.push_back(std::move(records));
   if (!step.is_tentative) confirm();
 }

@@ -46,7 +46,7 @@ void StepProgram::apply_after_stage(State& state) {
   const Future next =
       (*after_stage_)(PackedEquation::given(arguments_, StateAccess::packed(state), state.time(), 0));
   StateAccess::check_finite(
-      state.fields(), next["finite"], state.step(), state.time(),
+      equation_.packing().fields(), next["finite"], state.step(), state.time(),
       scheme_.capturing
           ? "something that must be positive, such as a density or a pressure, is negative in the "
             "state that the run starts with"

@@ -58,7 +58,8 @@ struct StepRecord {
   /// The size and wall time of the last step. Both are zero in the first record.
   double dt = 0;
   double seconds = 0;
-  /// The observer's monitors, in order. It is empty at the steps that `monitor_every` leaves out.
+  /// The observer's monitors, in order. A tensor gives its entries row by row, and a complex value its real
+  /// and then its imaginary part. It is empty at the steps that `monitor_every` leaves out.
   std::vector<double> monitors;
   /// Counted since the previous record.
   std::int64_t launches = 0;
@@ -66,6 +67,8 @@ struct StepRecord {
   std::int64_t device_bytes = 0;
   /// Whether the last step captured shocks.
   bool captured = false;
+  /// Those of the monitors. Only the first record has them.
+  std::vector<Type> monitor_types = {};
 };
 
 /// Watches a run; every member is optional. Calls come in order, on the thread that calls advance().
@@ -78,7 +81,7 @@ struct Observer {
   /// Called once the device has finished a step. Later steps are already under way by then. If shocks may
   /// form, it waits until the step is known not to need capturing.
   std::function<void(const StepRecord&)> on_step = {};
-  /// Scalar expressions of the fields, for on_step. They are computed every `monitor_every` steps, at the
+  /// Reductions of the fields, for on_step. They are computed every `monitor_every` steps, at the
   /// start and at the end.
   NamedExprs monitors = {};
   int monitor_every = 1;

@@ -74,6 +74,41 @@ time = { dt = 1e-3, end = 0.3 }
   CHECK(energy("time.end=0.3") == Approx(energy("time.end=0")).epsilon(1e-7));
 }
 
+TEST_CASE("the complex field of the manual turns the phase of a well's lowest state") {
+  const Desk desk;
+  const Simulation well = desk.run(R"toml(
+mesh = { box = { cells = [8], lower = [-6], upper = [6], periodic = true }, order = 5 }
+exact.psi = "exp(-x^2 / 2 - i * t / 2)"
+time.end = 0.1
+)toml" + block("equations/complex-fields.toml"));
+  CHECK(well.measure().error[0].second < 1e-3);
+}
+
+TEST_CASE("the dye of the manual moves with its gas, and diffuses") {
+  const Desk desk;
+  const Simulation dyed = desk.run(R"toml(
+mesh = { box = { cells = [4], periodic = true }, order = 5 }
+initial = { rho = 2, u = 1, p = 1, dye = "1 + sin(2 * pi * x)" }
+time.end = 0.05
+)toml" + block("equations/extra-fields-beside-a-model.toml"));
+  CHECK(figure(dyed, norm(input("dye") - 1 - exp(-0.04 * kPi * kPi * t()) * sin(2 * kPi * (x() - t())))) <
+        2e-4);
+}
+
+TEST_CASE("the averages of the manual are those of a decay, and its surface has a slope") {
+  const Desk desk;
+  const Simulation decay =
+      desk.run(kDecay + block("output/time-averages.toml"), {"output.directory=out", "time.dt=0.01"});
+  // The trapezoidal rule errs by dt² / 12 times the second derivative.
+  CHECK(figure(decay, integral(input("mean_u"))) ==
+        Approx((std::exp(-0.2) - std::exp(-1)) / 0.8).epsilon(1e-5));
+  CHECK(figure(decay, input("mean_energy")) == Approx((std::exp(-0.4) - std::exp(-2)) / 1.6).epsilon(4e-5));
+
+  desk.run(block("cases/case-files.toml") + block("output/output-on-a-boundary.toml"),
+           {"output.directory=sound", "time.steps=0"});
+  CHECK_THAT(desk.shell("cat sound/surface-xmax/solution-00000.vtu"), says("Name=\"slope\""));
+}
+
 TEST_CASE("sides that a case pairs by their names are joined") {
   const Desk desk;
   desk.write("square.msh", square_msh());

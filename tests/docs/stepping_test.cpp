@@ -143,6 +143,12 @@ TEST_CASE_METHOD(Decay, "a program continues from its newest checkpoint") {
   CHECK(list_checkpoints("out").size() == 21);
 }
 
+TEST_CASE_METHOD(Decay, "a state keeps an average, which is written on a boundary") {
+#include "output/in-c-3.cpp"
+  CHECK(mean.values()[0] == Approx((std::exp(-1.0) + std::exp(-1.5)) / 2).epsilon(1e-6));
+  CHECK_THAT(desk.shell("cat side/solution-00001.vtu"), says("Name=\"outflow\""));
+}
+
 TEST_CASE_METHOD(Decay, "a log takes the constants and quantities that a program adds") {
   const Expr rho = u;
   const std::vector<int> jobs(3);

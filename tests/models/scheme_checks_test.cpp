@@ -139,7 +139,7 @@ TEST_CASE("a model's values have their shapes, and only a boundary's use the nor
   CHECK_NOTHROW(far_field(-normal() + gas["u"]));
 }
 
-TEST_CASE("a tolerance is a relative error, and a monitor one number") {
+TEST_CASE("a tolerance is a relative error, and a monitor a reduction") {
   const Operator decay{{"u", -input("u")}};
   CHECK(parts_of_error([&] { Stepper(bs32(), decay, AdaptiveStep{5}); }) ==
         Parts{"Stepper", "the tolerance is 5", "give a relative error between 0 and 1, such as 1e-6"});
@@ -149,7 +149,6 @@ TEST_CASE("a tolerance is a relative error, and a monitor one number") {
     return parts_of_error([&] { Stepper(rk4(), decay, 0.1).advance(state, Steps{1}, {observer}); });
   };
   CHECK_THAT(refusal(input("u"))[2], says("integral()"));
-  CHECK_THAT(refusal(stack({t(), t()}))[2], says("each component"));
 }
 
 TEST_CASE("a fault that shows during a run has the step before its place") {

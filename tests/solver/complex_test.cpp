@@ -117,21 +117,17 @@ TEST_CASE("a complex field changes its order and precision with both parts", "[c
   CHECK(test::distance(projected.values(), fine.interpolate(z).values()) < 1e-6);
 }
 
-TEST_CASE("states, rates and monitors refuse complex values", "[complex]") {
+TEST_CASE("real fields refuse complex values", "[complex]") {
   const Discretization dg(box_mesh({.cells = {1, 1}}), 1, test::on_host());
   const Expr u = input("u");
   const Operator decay{{"u", -u}}, rotation{{"u", complex(0, 1) * u + 1}};
-  CHECK_THROWS_WITH(State(dg, {{"u", complex(x(), 1)}}),
-                    says("complex_test.cpp") && says("initial value of 'u' must be real"));
-
   State state(dg, {{"u", 1}});
-  const auto step = [&](const Method& method, const Operator& rates, const NamedExprs& monitors = {}) {
-    Stepper(method, rates, 0.1).advance(state, 0.1, {{.on_step = [](auto&) {}, .monitors = monitors}});
+  const auto step = [&](const Method& method, const Operator& rates) {
+    Stepper(method, rates, 0.1).advance(state, 0.1);
   };
   CHECK_THROWS_WITH(step(rk4(), rotation), says("the rate of 'u' must be real"));
   CHECK_THROWS_WITH(step(rk4().after_stage(rotation), decay), says("after_stage of 'u' must be real"));
   CHECK_THROWS_WITH(step(ark3(rotation), decay), says("implicit rate of 'u' must be real"));
-  CHECK_THROWS_WITH(step(rk4(), decay, {{"m", integral(complex(u, u))}}), says("monitor 'm' must be real"));
   CHECK_THROWS_WITH(step(rk4(), {{"u", lift(jump(u, {{"default", {{"u", complex(0, 1)}}}}))}}),
                     says("the boundary state of 'u' is complex"));
   CHECK_THROWS_WITH(solve_steady(rotation, state), says("the rate of 'u' must be real"));

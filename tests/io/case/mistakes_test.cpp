@@ -50,13 +50,13 @@ TEST_CASE("Rusanov's flux takes the magnitude of the wave speed") {
   CHECK(norms("2 * c") != norms("c"));
 }
 
-TEST_CASE("a monitor is one number") {
+TEST_CASE("a monitor is the same for the whole mesh") {
   check_override("monitor.m=p", {"--set monitor.m", "integral"});
-  check_override("monitor.m=integral(u)", {"--set monitor.m", "component"});
 }
 
-TEST_CASE("no value of a case is complex") {
-  for (const std::string key : {"initial.p", "exact.p", "equation.rhs.p", "equation.wave_speed", "monitor.m"})
+TEST_CASE("a real field takes no complex value") {
+  for (const std::string key :
+       {"initial.p", "exact.p", "equation.rhs.p", "equation.wave_speed", "boundary.default.p"})
     check_override(key + "=complex(1, 2)", {"--set " + key, "must be real"});
 }
 
@@ -98,7 +98,7 @@ TEST_CASE("a key outside its table is pointed to the one inside") {
 TEST_CASE("what newcomers take to be built in is explained") {
   check_override("equation.source.p=1", {"--set equation.source", "equation.rhs"});
   check_override("initial.p=e^x", {"exp(a)"});
-  check_override("equation.rhs.p=i * p", {"fields are real"});
+  check_override("equation.rhs.p=i * p", {"complex(0, 1)"});
   check_override("monitor.error=norm(p - exact)", {"[let]"});
   check_refused("\x89HDF\r\n", {}, {"--restart=FILE"});
 }

@@ -114,7 +114,7 @@ TEST_CASE("mistakes with a model are named at their keys") {
       {{"model.riemann_solver=roe"}, {"--set model.riemann_solver", "'rusanov', 'hllc'"}},
       {{"equation.model=navier_stokes"}, {"needs a value for 'viscosity'"}},
       {{"equation.model=maxwell", "mesh.box.cells=[4]"}, {"'maxwell' has no 1-D form"}},
-      {{"equation.fields=['a']"}, {"equation.fields", "model"}},
+      {{"equation.fields=['rho']"}, {"equation.fields", "model"}},
       {{"equation.flux.rho=m"}, {"equation.flux", "model"}},
       {{"equation.rhs.p=1"}, {"--set equation.rhs.p", "not one of the model's fields"}},
       {{"let.rho=1"}, {"--set let.rho", "a field of the model"}},

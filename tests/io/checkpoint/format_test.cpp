@@ -103,8 +103,8 @@ TEST_CASE("files that are no checkpoint of this version are told apart") {
 
   set_on_root(saved.file, "order", 2);
   CHECK_THROWS_WITH(read(saved.file), says("'nodes' does not fit"));
-  set_on_root(saved.file, "opflow_checkpoint_version", 3);
-  CHECK_THROWS_WITH(read(saved.file), says("version 3") && says("up to 2"));
+  set_on_root(saved.file, "opflow_checkpoint_version", 4);
+  CHECK_THROWS_WITH(read(saved.file), says("version 4") && says("up to 3"));
 }
 
 TEST_CASE("laying out a file takes no memory for its values, however many arrays it has") {

@@ -78,7 +78,6 @@ TEST_CASE("a fresh series replaces an earlier one only when told to, and once it
   };
   CHECK_THROWS_WITH(advance({{"u", 2}}), says("'u' has the name of a field"));
   CHECK_THROWS_WITH(advance({{"side", interior(input("u"))}}), says("'side' has values only on faces"));
-  CHECK_THROWS_WITH(advance({{"z", complex(input("u"), 1)}}), says("'z' must be real"));
   const Fields listed{{"a", state.discretization().field(std::vector{1.0}, Domain::points("list", 1))}};
   const VtkOptions on_points{{{"b", input("a")}}, listed, Earlier::Replace};
   CHECK_THROWS_WITH(vtk(scratch.path(), {}, on_points).on_output(state), says("'b' is on points"));

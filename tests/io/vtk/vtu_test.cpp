@@ -271,3 +271,34 @@ TEST_CASE("a run on a disk writes its fields where they are, up to the curved ri
   CHECK(error(found, "p", [](double x, double y, double) { return Values{x + 2.5 * y}; }) < 1e-13);
   CHECK(error(found, "slope", [](double, double, double) { return Values{1, 2.5, 0}; }) < 1e-11);
 }
+
+TEST_CASE("on a curved boundary of any shape, VTK finds the values, their slopes and the normal") {
+  if (!test::has_python()) return;
+  const test::ScratchFolder scratch;
+  const Expr u = input("u");
+  std::vector<std::string> files;
+  for (const test::Cells kind : {test::Cells::Mixed2, test::Cells::Mixed3}) {
+    const Discretization dg(Mesh(test::image_of(test::describe({kind}), bent, 2)), 3, test::on_host());
+    const State state(dg, {{"u", complex(x() + 2 * y(), -x())}});
+    const NamedExprs derived{{"n", normal()}, {"slope", real(dot(grad(u), normal()))}};
+    for (const Group& side : dg.mesh().boundaries())
+      files.push_back(write(state, scratch.path() / std::to_string(files.size()) / side.name,
+                            {.derived = derived, .boundary = side.name}));
+  }
+  const std::vector<Samples> found = sample(files);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    CAPTURE(files[i]);
+    CHECK(error(found[i], "real(u)", [](double x, double y, double) { return Values{x + 2 * y}; }) < 1e-12);
+    CHECK(error(found[i], "imag(u)", [](double x, double, double) { return Values{-x}; }) < 1e-12);
+    if (files[i].find("/ymax/") == std::string::npos) continue;
+    // That side is y = 1 + (x - 1/5)² / 7. Its normal is no polynomial.
+    const auto outward = [](double x, double, double) {
+      const double angle = std::atan(2 * (x - 0.2) / 7);
+      return Values{-std::sin(angle), std::cos(angle), 0};
+    };
+    CHECK(error(found[i], "n", outward) < 1e-5);
+    CHECK(error(found[i], "slope", [&](double x, double y, double z) {
+            return Values{outward(x, y, z)[0] + 2 * outward(x, y, z)[1]};
+          }) < 1e-5);
+  }
+}

@@ -1,4 +1,4 @@
-#include <opflow/solver/stepping/fingerprint.hpp>
+#include <opflow/solver/fingerprint.hpp>
 
 #include <numeric>
 

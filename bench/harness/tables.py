@@ -125,6 +125,9 @@ def comparisons(results: Results) -> Iterator[Line]:
         if run := results.best(row):
             slowdown = ratio(run["monitored_step_seconds"], run["plain_step_seconds"])
             yield f"Time with {what} at every step, over none", slowdown
+    if run := results.best("average"):
+        slowdown = ratio(run["averaged_step_seconds"], run["plain_step_seconds"])
+        yield "Time with an average of all fields at every tenth step, over none", slowdown
     if run := results.best("checkpoint"):
         yield f"Writing a checkpoint of {megabytes(run['bytes'])}", seconds(run["write_seconds"])
         yield "Of that, the run waits", seconds(run["wait_seconds"])

@@ -30,6 +30,7 @@ namespace {
 
 /// VTK has no complex numbers, so each part becomes an array.
 void add_array(VtuArray array, std::vector<VtuArray>& arrays) {
+  if (std::ranges::count(arrays, array.name, &VtuArray::name) > 0) return;  // Such as a derived "real(u)".
   if (!is_complex(*array.type.dtype)) return arrays.push_back(std::move(array));
   array.type.dtype = real_part(*array.type.dtype);
   arrays.push_back({"real(" + array.name + ")", array.type, array.values, array.offset, 2});

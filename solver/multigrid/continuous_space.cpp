@@ -1,6 +1,7 @@
 #include <opflow/solver/multigrid/continuous_space.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include <opflow/core/base/collectives.hpp>
@@ -258,18 +259,27 @@ int colour_columns(const SparseMatrix& pattern, std::vector<int>& colours) {
   std::map<std::size_t, Indices, std::greater<>> by_rows;
   for (std::int64_t column = 0; column < pattern.columns; ++column)
     if (colours[column] < 0) by_rows[columns_in(rows_of, column).size()].push_back(column);
-  // By colour, after one for none: the last column that has found it taken.
-  Indices taken(colours.empty() ? 1 : std::ranges::max(colours) + 2, -1);
-  for (const auto& [count, columns] : by_rows)
-    for (const std::int64_t column : columns) {
+  // A round hands out as many colours as a word has bits, and a row's word tells which of them it has.
+  constexpr int kInRound = 64;
+  for (int first = 0; std::ranges::count(colours, -1) > 0; first += kInRound) {
+    std::vector<std::uint64_t> taken(pattern.rows);
+    const auto take = [&](std::int64_t column) {
       for (const std::int64_t row : columns_in(rows_of, column))
-        for (const std::int64_t other : columns_in(pattern, row)) taken[colours[other] + 1] = column;
-      const auto free =
-          std::find_if(taken.begin() + 1, taken.end(), [&](std::int64_t by) { return by != column; });
-      colours[column] = static_cast<int>(free - taken.begin()) - 1;
-      if (free == taken.end()) taken.push_back(-1);
-    }
-  return static_cast<int>(taken.size()) - 1;
+        taken[row] |= std::uint64_t{1} << (colours[column] - first);
+    };
+    for (std::int64_t column = 0; column < pattern.columns; ++column)
+      if (colours[column] >= first && colours[column] < first + kInRound) take(column);
+    for (const auto& [count, columns] : by_rows)
+      for (const std::int64_t column : columns) {
+        if (colours[column] >= 0) continue;
+        std::uint64_t of_rivals = 0;
+        for (const std::int64_t row : columns_in(rows_of, column)) of_rivals |= taken[row];
+        if (std::countr_one(of_rivals) == kInRound) continue;
+        colours[column] = first + std::countr_one(of_rivals);
+        take(column);
+      }
+  }
+  return colours.empty() ? 0 : std::ranges::max(colours) + 1;
 }
 
 }  // namespace opflow

@@ -85,6 +85,7 @@ inline std::unique_ptr<Buffer> uploaded(Processor& processor, const std::vector<
   return uploaded(processor, std::vector<float>(values.begin(), values.end()));
 }
 
+std::size_t local_bytes(const code::Procedure& procedure);
 /// Throws an InputError for groups or local memory that the device called `name` does not have.
 void check_limits(const code::Procedure& procedure, const DeviceTraits& device, std::string_view name);
 

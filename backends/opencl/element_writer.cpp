@@ -14,7 +14,8 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
       layout_(job.kernel.extent == Extent::Uniform ? Layout{} : layout),
       plan_(job.kernel.extent == Extent::Uniform ? Plan{} : plan),
       multiply_(std::move(multiply)),
-      generated_{.elements_per_group = team_.teams_per_group * layout_.lanes},
+      generated_{.elements_per_group = team_.teams_per_group * layout_.lanes,
+                 .joins_others = plan_.joins_groups},
       code_(team_.size * team_.teams_per_group),
       memory_(job, layout_, code_, generated_),
       values_(job.kernel, code_, layout_.lanes) {
@@ -24,8 +25,10 @@ ElementWriter::ElementWriter(const KernelJob& job, const Layout& layout, const P
   const Term item = code_.group_size() == 1 ? 0 : code::local_id();
   Term group = code::group_id();
   if (job.kernel.only_at) group = memory_.parameter(Role::Groups)[memory_.parameter(Role::FirstRow) + group];
-  bundle_ = code_.let("block", first / layout_.lanes + group * team_.teams_per_group + item / team_.size);
-  member_ = code_.let("member", item % team_.size);
+  const int run = team_.size / team_.warps, runs = run * team_.teams_per_group;
+  team_number_ = code_.let("team", (team_.warps == 1 ? item : item % runs) / run);
+  bundle_ = code_.let("block", first / layout_.lanes + group * team_.teams_per_group + team_number_);
+  member_ = code_.let("member", team_.warps == 1 ? item % run : item / runs * run + item % run);
   Term addressed = bundle_;
   if (kElementMultiple % generated_.elements_per_group != 0) {
     const Term end = memory_.parameter(Role::EndElement);
@@ -243,7 +246,7 @@ void ElementWriter::over_faces(int faces, const std::vector<Id>& roots,
     const Values element = invariants(roots);
     const auto enter = [&](const Term& face) { body(on_face(element, roots, face), face); };
     if (face_) return enter(*face_);
-    team_.by_face ? enter(member_) : code_.loop("face", faces, 1, enter);
+    team_.by_face ? enter(member_) : code_.loop("face", faces, plan_.faces_unroll, enter);
   });
 }
 

@@ -33,6 +33,8 @@ class ElementWriter {
   const KernelJob& job() const { return job_; }
   code::Builder& code() { return code_; }
   MemoryAccess& memory() { return memory_; }
+  /// Within the group.
+  const Term& team_number() const { return team_number_; }
   const Term& member() const { return member_; }
   code::Type real() const { return {job_.precision, layout_.lanes}; }
   const Matrix& matrix(int index) const { return *job_.kernel.graph.matrix(index).entries; }
@@ -121,6 +123,7 @@ class ElementWriter {
   MemoryAccess memory_;
   Values values_;
   Term bundle_ = 0;
+  Term team_number_ = 0;
   Term member_ = 0;
   /// False in the last group's spare teams, if groups can have any. They repeat another team's element.
   std::optional<Term> has_bundle_;

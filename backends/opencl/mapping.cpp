@@ -10,7 +10,6 @@ namespace opflow::opencl {
 Mapping::Mapping(MappingChoice choice, const DeviceTraits& device, DType precision) : device(device) {
   using enum MappingKind;
   kind = choice.value_or(!device.is_gpu ? Lanes : device.has_mma ? Mma : Tiles);
-  if (kind == Mma && precision != DType::Float64) kind = Tiles;
   if (kind == Lanes) {
     layout.lanes = std::clamp(device.vector_bytes / size_of(precision), 2, 16);
     return;

@@ -21,9 +21,11 @@ struct KernelJob {
   int block;
   /// Whether its arrays are too large to stay in a CPU's caches from one kernel to the next.
   bool is_large = false;
+  /// Whether it leaves much of a GPU idle, so that a launch takes as long as one work-group.
+  bool is_small = false;
 
   KernelJob with(const kernel::Kernel& other) const {
-    return {other, replaces, element, precision, elements, block, is_large};
+    return {other, replaces, element, precision, elements, block, is_large, is_small};
   }
 };
 
@@ -55,6 +57,8 @@ struct GeneratedKernel {
   std::vector<double> constants;
   std::vector<std::int32_t> indices;
   int elements_per_group = 1;
+  /// Whether it is best launched together with those for the mesh's other groups.
+  bool joins_others = false;
 };
 
 /// any() and all() need no partial results: whoever finds an exception writes the answer.

@@ -44,6 +44,14 @@ struct Workload {
         [&](Id id) { return graph[id].extent == Extent::FaceNode && graph[id].is_slow_function(); });
   }
 
+  /// The values that it reads at a face node.
+  int traces() const {
+    const kernel::Graph& graph = job.kernel.graph;
+    return static_cast<int>(std::ranges::count_if(graph.cone(job.kernel.roots()), [&](Id id) {
+      return graph[id].is_trace() && graph[id].extent == Extent::FaceNode;
+    }));
+  }
+
   /// The local memory that a work-item needs for folds, reductions and own products, at most.
   int exchanged_bytes() const {
     constexpr int kFoldBytes = 24, kTreeBytes = 32;
@@ -131,32 +139,55 @@ int tiles_within(int parts, int products) {
   return std::max(kMostRegisters / parts / (products * kMmaRows / kMmaTeam * kWordsInReal), 1);
 }
 
-bool suits_mma(const Workload& work) {
+bool suits_mma(const Workload& work, int warps) {
   constexpr int kMostSums = 100;  // With more, spilling costs more than the matrix units gain.
   return !work.levels.empty() &&
          (work.is_divisible ||
-          work.most_live_products() * divide_up(work.job.element.nodes, kMmaTeam) <= kMostSums);
+          work.most_live_products() * divide_up(work.job.element.nodes, kMmaTeam * warps) <= kMostSums);
 }
 
-Plan plan_mma(const Workload& work, const DeviceTraits& device) {
+constexpr int kMostWarpsInGroup = 8;
+
+/// Whether several warps should share the elements. To exchange operands costs about a quarter of the rate.
+/// That pays if one warp has no room for its sums, or for them and the traces of a face; and if the mesh
+/// leaves the device idle.
+bool wants_warps(const Workload& work) {
+  constexpr int kMostTraces = 24;
+  return work.job.is_small || !suits_mma(work, 1) || (!work.has_grids && work.traces() > kMostTraces);
+}
+
+/// At most `wanted`, with equal shares of the tiles, and with room in local memory for a step's operands.
+int fit_warps(int wanted, const Workload& work, const DeviceTraits& device) {
+  const int tiles = divide_up(work.job.element.nodes, kMmaRows);
+  const int bytes = work.shared_operands() * size_of(work.job.precision) + work.exchanged_bytes();
+  const int room = static_cast<int>(device.local_bytes) / (std::max(bytes, 1) * kWarp) - 1;
+  const int most = std::max(std::min({wanted, kMostWarpsInGroup, room, device.max_group_size / kWarp}), 1);
+  return divide_up(tiles, divide_up(tiles, most));
+}
+
+Plan plan_mma(const Workload& work, const DeviceTraits& device, int warps) {
   const ReferenceElement& element = work.job.element;
-  const int products = std::max(work.products, 1), tiles = divide_up(element.nodes, kMmaRows);
+  const int products = std::max(work.products, 1), tiles = divide_up(element.nodes, kMmaRows * warps);
   const int steps_in_tile = kMmaRows / kMmaTeam;
   const bool is_slow = work.has_slow_flux();
   // A group is one warp, since it holds its registers until its last warp ends. Taking a whole face each,
   // members never idle at the end of one; but their loads scatter more, which only a slow flux repays.
   // Sums on nodes may fill half of the registers, and those on a grid a third.
   Plan plan{.mapping = MappingKind::Mma,
-            .team = {kMmaTeam, kWarp / kMmaTeam, is_slow && element.faces == kMmaTeam && !work.has_grids,
-                     steps_in_tile},
+            .team = {.size = kMmaTeam * warps,
+                     .teams_per_group = kWarp / kMmaTeam,
+                     .by_face = is_slow && element.faces == kMmaTeam && !work.has_grids && warps == 1,
+                     .chunk_multiple = steps_in_tile,
+                     .warps = warps},
             .passes = work.is_divisible ? divide_up(tiles, tiles_within(2, products)) : 1,
-            .chunk_steps = steps_in_tile * std::min(tiles_within(3, work.grid_products), 3)};
+            .chunk_steps = steps_in_tile * std::min(tiles_within(3, work.grid_products), warps == 1 ? 3 : 1),
+            .staging_bytes = static_cast<int>(device.local_bytes) * 5 / 12};
   if (!device.has_mma) return plan;
   plan.matrix_units = plan.in_registers = true;
 
   const int sum_words = kWordsInReal * products * steps_in_tile * divide_up(tiles, plan.passes);
   const int needed = sum_words + kWorkingWords + (is_slow ? kSubroutineWords : 0);
-  plan.registers = share_for(work.has_grids ? kMostRegisters : needed);
+  plan.registers = share_for(work.has_grids || work.job.is_small ? kMostRegisters : needed);
 
   // A step reads about two values for each product: the two sides of a face, or the operands of an update.
   const int step_words = 2 * kWordsInReal * products;
@@ -165,8 +196,13 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device) {
 
   // With the fewest warps, none is left to hide a wait, so each hides its own by loading ahead.
   const bool is_alone = plan.registers == kMostRegisters, has_room = plan.registers - needed >= step_words;
-  const int steps = divide_up(element.nodes, kMmaTeam);
+  const int steps = divide_up(element.nodes, plan.team.size);
   plan.on_nodes = {is_slow && steps <= kLongestUnroll ? steps : 1, is_alone};
+  if (warps > 1) {
+    plan.on_nodes = {steps};
+    plan.faces_unroll = work.job.is_small && !is_slow ? element.faces : 1;
+    return plan;
+  }
   // Loads do not move across a subroutine's call. They are started ahead by hand, or else in pairs of steps.
   plan.on_faces = !is_slow               ? Pace{element.nodes_per_face, is_alone}
                   : is_alone || has_room ? Pace{.load_ahead = true}
@@ -236,13 +272,16 @@ void apply_overrides(Plan& plan, const Workload& work) {
     offer("prefetches", plan.prefetches, 0);
     offer("slow_first", plan.on_faces.slow_first, 0);
     offer("streams", plan.streams, 0);
-
+    offer("joins_groups", plan.joins_groups, 0);
+    offer("faces_unroll", plan.faces_unroll, 1);
+    offer("warps", plan.team.warps, 1);
     offer("teams", plan.team.teams_per_group, 1);
     if (!has_value || std::ranges::count(known, name) == 0)
       throw InputError("OPFLOW_PLAN", "'" + name + "' is not a choice with a whole number, as in batch=2",
                        suggest(name, known));
   }
-  plan.passes = work.is_divisible ? std::min(plan.passes, divide_up(work.job.element.nodes, kMmaRows)) : 1;
+  plan.passes =
+      work.is_divisible ? std::min(plan.passes, divide_up(work.job.element.nodes, 2 * plan.team.size)) : 1;
 }
 
 std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKernel& kernel,
@@ -265,6 +304,7 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
             .neighbours_ahead = work.has_slow_flux(),
             .skewed = length % 2 == 0,
             .prefetches = device.has_mma};
+  plan.joins_groups = job.is_small;
   apply_overrides(plan, work);
 
   int memory = job.element.shape.is_tensor() ? Planes::room(job.kernel, job.element)
@@ -293,10 +333,16 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
 
 Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device) {
   const Workload work(job);
-  Plan plan = mapping == MappingKind::Lanes                    ? plan_lanes(job, device)
-              : mapping == MappingKind::Mma && suits_mma(work) ? plan_mma(work, device)
-                                                               : plan_tiles(work, device);
+  Plan asked{.team = {.warps = wants_warps(work) ? kMostWarpsInGroup : 1}};
+  apply_overrides(asked, work);
+  const int warps = fit_warps(asked.team.warps, work, device);
+  Plan plan = mapping == MappingKind::Lanes                           ? plan_lanes(job, device)
+              : mapping == MappingKind::Mma && suits_mma(work, warps) ? plan_mma(work, device, warps)
+                                                                      : plan_tiles(work, device);
+  plan.joins_groups = job.is_small;
+  const int fitted = plan.team.warps;
   apply_overrides(plan, work);
+  plan.team.warps = fitted;
   return plan;
 }
 

@@ -16,6 +16,8 @@ struct Team {
   int chunk_multiple = 1;
   /// Whether it takes a grid on a tensor element one plane at a time.
   bool by_plane = false;
+  /// The warps that it is spread over. Each has an equal run of the members of every team in the group.
+  int warps = 1;
 };
 
 constexpr int kSmallestTeam = 4;
@@ -46,12 +48,16 @@ struct Plan {
   int batch = 1;
   Pace on_nodes;
   Pace on_faces;
+  /// Of the loop around that one, from face to face.
+  int faces_unroll = 1;
   /// What a work-item may use: vector registers with `lanes`, and words of 32 bits with `mma`.
   int registers = 0;
-  /// With `tiles`, the local memory for the matrix entries of one sweep.
+  /// The local memory for one sweep: with `tiles` for its matrix entries, and with `mma` for its operands.
   int staging_bytes = 0;
   /// Whether `mma` has its instruction, and need not emulate it.
   bool matrix_units = false;
+  /// Whether the kernels for the mesh's groups are launched as one.
+  bool joins_groups = false;
 
   // For the lines of tensor elements.
   Staging staging;

@@ -1,9 +1,9 @@
-#include <bit>
+#include <deque>
 #include <utility>
 
-#include <opflow/backends/opencl/device_kernel.hpp>
+#include <opflow/backends/opencl/finisher.hpp>
 #include <opflow/backends/opencl/residence.hpp>
-#include <opflow/core/kernel/reductions.hpp>
+#include <opflow/backends/opencl/side_by_side.hpp>
 
 namespace opflow::opencl {
 namespace {
@@ -17,44 +17,53 @@ bool is_large(const kernel::Kernel& kernel, const Space& space) {
   });
 }
 
-/// One generated kernel with its constants, and the ranges of elements that it runs on.
+/// By the whole mesh, so that all ranks sum in one order.
+bool is_small(const Residence& on) {
+  constexpr std::int64_t kElementsForUnit = 64;
+  const DeviceTraits& device = on.processor.traits();
+  return device.is_gpu && on.space.mesh &&
+         on.space.mesh->total_element_count() <= kElementsForUnit * device.compute_units;
+}
+
+/// The kernel for one group of elements, with its constants and the ranges that it runs on.
 class GroupKernel {
  public:
-  GroupKernel(const Residence& residence, const GroupedKernel& work, const std::vector<int>& replaces)
+  struct Launch {
+    ElementRange range;
+    int work_groups;
+    /// Each work-group has a row of the reductions' partial results.
+    int first_row;
+  };
+
+  /// Takes its rows from `rows` on, and counts them.
+  GroupKernel(const Residence& residence, const GroupedKernel& work, const std::vector<int>& replaces,
+              int& rows)
       : on_(residence),
         block_(work.block),
-
-        generated_(on_.mapping.generate({work.kernel, replaces, *on_.elements[block_], on_.space.precision,
-                                         on_.elements, block_, is_large(work.kernel, on_.space)})),
+        needed_groups_(work.kernel.only_at ? rows : 0),
+        generated_(
+            on_.mapping.generate({work.kernel, replaces, *on_.elements[block_], on_.space.precision,
+                                  on_.elements, block_, is_large(work.kernel, on_.space), is_small(on_)})),
         arguments_(generated_.parameters.size()) {
     for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
-    kernel_ = std::make_unique<DeviceKernel>(on_.processor, std::exchange(generated_.procedure, {}));
     for (const ElementRange& range : work.ranges)
-      launches_.push_back({range, plan_groups(work.kernel, range)});
+      rows += launches_.emplace_back(Launch{range, plan_groups(work.kernel, range), rows}).work_groups;
   }
 
-  const Source& source() const { return kernel_->source(); }
-
-  /// Of all its launches together. Each has a row of the reductions' partial results.
-  int work_groups() const {
-    int count = 0;
-    for (const auto& [range, groups] : launches_) count += groups;
-    return count;
+  const std::vector<Launch>& launches() const { return launches_; }
+  const code::Procedure& procedure() const { return generated_.procedure; }
+  code::Procedure take_procedure() { return std::exchange(generated_.procedure, {}); }
+  bool joins_others() const {
+    return generated_.joins_others && launches_.size() == 1 && !launches_[0].range.rim;
   }
 
-  /// `partials` are by output, and this one's rows start at `first_row`. Tells whether it was in no cache.
-  bool build(const std::map<int, std::unique_ptr<Buffer>>& partials, int first_row) {
-    kernel_->build();
-    first_row_ = first_row;
+  void upload(const Finisher::Partials& partials) {
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const auto [role, position] = generated_.parameters[i];
       if (role == Role::Constants)
         tables_.push_back(uploaded(on_.processor, generated_.constants, on_.space.precision));
       if (role == Role::Indices) tables_.push_back(uploaded(on_.processor, generated_.indices));
-      if (role == Role::Groups) {
-        needed_groups_.insert(needed_groups_.begin(), first_row, 0);
-        tables_.push_back(uploaded(on_.processor, needed_groups_));
-      }
+      if (role == Role::Groups) tables_.push_back(uploaded(on_.processor, needed_groups_));
       if (role == Role::Constants || role == Role::Indices || role == Role::Groups)
         arguments_[i] = {tables_.back().get()};
       if (role == Role::Links) arguments_[i] = {on_.links[block_].get()};
@@ -65,12 +74,9 @@ class GroupKernel {
         arguments_[i] = integer_argument(round_up(on_.space.slots(type, position), kElementMultiple));
       }
     }
-    // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
-    enqueue({0, 0}, std::max(launches_.front().second, 1), 0);
-    return kernel_->was_compiled();
   }
 
-  void launch(const Instruction& instruction, std::span<const Binding> bindings, Half half) {
+  void bind(const Instruction& instruction, std::span<const Binding> bindings) {
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const auto [role, position] = generated_.parameters[i];
       if (role != Role::Input && role != Role::Output) continue;
@@ -78,10 +84,16 @@ class GroupKernel {
           bindings[(role == Role::Input ? instruction.reads : instruction.writes)[position]];
       arguments_[i] = {buffer, kernel::to_word(number, dtypes_[i])};
     }
-    for (int row = first_row_; const auto& [range, groups] : launches_) {
-      if (range.is_in(half)) enqueue(range, groups, row);
-      row += groups;
+  }
+
+  const std::vector<Loaded::Argument>& arguments_for(const Launch& launch) {
+    for (std::size_t i = 0; i < arguments_.size(); ++i) {
+      const Role role = generated_.parameters[i].role;
+      if (role == Role::FirstElement) arguments_[i].number.integer = launch.range.first;
+      if (role == Role::EndElement) arguments_[i].number.integer = launch.range.end;
+      if (role == Role::FirstRow) arguments_[i].number.integer = launch.first_row;
     }
+    return arguments_;
   }
 
  private:
@@ -98,67 +110,113 @@ class GroupKernel {
     return static_cast<int>(std::ssize(needed_groups_) - before);
   }
 
-  void enqueue(const ElementRange& range, int work_groups, int row) {
-    for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      const Role role = generated_.parameters[i].role;
-      if (role == Role::FirstElement) arguments_[i].number.integer = range.first;
-      if (role == Role::EndElement) arguments_[i].number.integer = range.end;
-      if (role == Role::FirstRow) arguments_[i].number.integer = row;
-    }
-    kernel_->launch({work_groups, 1, 1}, arguments_);
-  }
-
   const Residence& on_;
   int block_;
-  /// With their numbers of work-groups.
-  std::vector<std::pair<ElementRange, int>> launches_;
+  std::vector<Launch> launches_;
+  /// By row.
   std::vector<std::int32_t> needed_groups_;
 
   GeneratedKernel generated_;
   // By parameter.
   std::vector<DType> dtypes_;
   std::vector<Loaded::Argument> arguments_;
-  std::unique_ptr<DeviceKernel> kernel_;
-  int first_row_ = 0;
   std::vector<std::unique_ptr<Buffer>> tables_;
 };
+
+/// One kernel on the device, for one group or for several side by side.
+class Launcher {
+ public:
+  Launcher(const CommandQueue& processor, std::span<GroupKernel> groups)
+      : groups_(groups), kernel_(processor, take_procedure(groups)) {}
+
+  const Source& source() const { return kernel_.source(); }
+
+  /// Tells whether it was in no cache.
+  bool build() {
+    kernel_.build();
+    // Some drivers finish compiling at the first launch. One over no elements keeps that out of the run.
+    enqueue([](const GroupKernel& group) {
+      return GroupKernel::Launch{{0, 0}, std::max(group.launches()[0].work_groups, 1), 0};
+    });
+    return kernel_.was_compiled();
+  }
+
+  void launch(Half half) {
+    for (std::size_t i = 0; i < groups_[0].launches().size(); ++i)
+      if (groups_[0].launches()[i].range.is_in(half))
+        enqueue([&](const GroupKernel& group) { return group.launches()[i]; });
+  }
+
+ private:
+  static code::Procedure take_procedure(std::span<GroupKernel> groups) {
+    std::vector<code::Procedure> procedures;
+    for (GroupKernel& group : groups) procedures.push_back(group.take_procedure());
+    return side_by_side(std::move(procedures));
+  }
+
+  void enqueue(const auto& launch_of) {
+    JoinedLaunch joined(groups_.size());
+    for (GroupKernel& group : groups_) {
+      const GroupKernel::Launch launch = launch_of(group);
+      joined.add(launch.work_groups, group.arguments_for(launch));
+    }
+    kernel_.launch(joined.groups, joined.arguments);
+  }
+
+  std::span<GroupKernel> groups_;
+  DeviceKernel kernel_;
+};
+
+/// How many of the first groups are launched together.
+std::size_t count_joined(std::span<const GroupKernel> groups, const DeviceTraits& device) {
+  std::size_t count = 0, bytes = 0;
+  for (const GroupKernel& group : groups) {
+    bytes += local_bytes(group.procedure());
+    if (!group.joins_others() || bytes > device.local_bytes ||
+        group.procedure().group_shape != groups[0].procedure().group_shape)
+      break;
+    ++count;
+  }
+  return std::max<std::size_t>(count, 1);
+}
 
 class KernelTask : public Task {
  public:
   KernelTask(const Residence& residence, const kernel::Kernel& work, const std::vector<int>& replaces)
       : on_(residence), work_(work) {
     for (const GroupedKernel& variant : split_by_group(work, on_.space))
-      rows_ += variants_.emplace_back(on_, variant, replaces).work_groups();
+      groups_.emplace_back(on_, variant, replaces, rows_);
     const DeviceTraits& device = on_.processor.traits();
-    const int finish_size =
-        std::min<int>(device.is_gpu ? 256 : 16, std::bit_floor<unsigned>(device.max_group_size));
-    for (int out = 0; out < std::ssize(work_.outputs); ++out)
-      if (const auto& [type, values, reduction] = work_.outputs[out]; reduction && !is_flag(*reduction))
-        finishers_.try_emplace(out, on_.processor,
-                               code::finish_reduction(*reduction, type.dtype, finish_size));
+    for (std::span<GroupKernel> rest = groups_; !rest.empty();) {
+      const std::size_t count = count_joined(rest, device);
+      launchers_.emplace_back(on_.processor, rest.first(count));
+      rest = rest.subspan(count);
+    }
+    // On a CPU a launch costs less than the build of another combination.
+    const std::size_t most_joined = device.is_gpu ? 8 : 1;
+    std::vector<int> reduced;
+    for (int out = 0; out < std::ssize(work_.outputs); ++out) {
+      if (const auto& reduction = work_.outputs[out].reduction; reduction && !is_flag(*reduction))
+        reduced.push_back(out);
+      if (reduced.size() == most_joined || (!reduced.empty() && out + 1 == std::ssize(work_.outputs)))
+        finishers_.emplace_back(on_.processor, work_, std::exchange(reduced, {}));
+    }
   }
 
-  int kernel_count() const override { return static_cast<int>(variants_.size() + finishers_.size()); }
+  int kernel_count() const override { return static_cast<int>(launchers_.size() + finishers_.size()); }
 
   std::string source() const override {
     std::string text;
-    for (const GroupKernel& variant : variants_) text += (text.empty() ? "" : "\n") + variant.source().text;
-    for (const auto& [out, finisher] : finishers_) text += "\n" + finisher.source().text;
+    for (const Launcher& launcher : launchers_) text += (text.empty() ? "" : "\n") + launcher.source().text;
+    for (const Finisher& finisher : finishers_) text += "\n" + finisher.source().text;
     return text;
   }
 
   int build() override {
     int compiled = 0;
-    for (auto& [out, finisher] : finishers_) {
-      const ArrayType& type = work_.outputs[out].type;
-      partials_[out] = on_.processor.allocate(rows_ * type.components * size_of(type.dtype));
-      finisher.build();
-      compiled += finisher.was_compiled();
-    }
-    for (int row = 0; GroupKernel & variant : variants_) {
-      compiled += variant.build(partials_, row);
-      row += variant.work_groups();
-    }
+    for (Finisher& finisher : finishers_) compiled += finisher.build(on_.processor, rows_, partials_);
+    for (GroupKernel& group : groups_) group.upload(partials_);
+    for (Launcher& launcher : launchers_) compiled += launcher.build();
     return compiled;
   }
 
@@ -169,28 +227,20 @@ class KernelTask : public Task {
                                                  cl_uchar{*reduction == Function::And}, 0, type.components,
                                                  nullptr, EventCollector::next());
 
-    for (GroupKernel& variant : variants_) variant.launch(instruction, bindings, half);
+    for (GroupKernel& group : groups_) group.bind(instruction, bindings);
+    for (Launcher& launcher : launchers_) launcher.launch(half);
     if (half == Half::Early) return;
-
-    for (auto& [out, finisher] : finishers_) {
-      const int components = work_.outputs[out].type.components;
-      const std::array<Loaded::Argument, 4> arguments{{{partials_.at(out).get()},
-                                                       integer_argument(rows_),
-                                                       integer_argument(components),
-                                                       {bindings[instruction.writes[out]].buffer}}};
-      finisher.launch({components, 1, 1}, arguments);
-    }
+    for (Finisher& finisher : finishers_) finisher.launch(instruction, bindings, partials_);
   }
 
  private:
   const Residence& on_;
   const kernel::Kernel& work_;
-  std::vector<GroupKernel> variants_;
-  // By output: the second launch of a reduction, and the results of the first, which have a row for each
-  // group.
-  std::map<int, DeviceKernel> finishers_;
-  std::map<int, std::unique_ptr<Buffer>> partials_;
-  std::int64_t rows_ = 0;
+  std::vector<GroupKernel> groups_;
+  std::deque<Launcher> launchers_;
+  std::deque<Finisher> finishers_;
+  Finisher::Partials partials_;
+  int rows_ = 0;
 };
 
 }  // namespace

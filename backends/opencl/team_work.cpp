@@ -9,12 +9,12 @@ namespace opflow::opencl {
 /// For each value, an array of it by member. The values have one dtype.
 std::vector<Term> ElementWriter::share_in_team(const std::vector<Term>& values) {
   const int count = static_cast<int>(values.size()), group = code_.group_size();
-  const Term shared = code_.scratch("shared", values[0]->type, count * group), item = code::local_id();
+  const Term shared = code_.scratch("shared", values[0]->type, count * group);
+  const Term own = code_.let("at", shared + team_number_ * team_.size);
   std::vector<Term> arrays;
   code_.barrier();
   for (int i = 0; i < count; ++i) {
-    code_.assign(shared[item + i * group], values[i]);
-    arrays.push_back(shared + (item / team_.size * team_.size + i * group));
+    code_.assign(arrays.emplace_back(own + i * group)[member_], values[i]);
   }
   code_.barrier();
   return arrays;

@@ -15,14 +15,15 @@ from .sizes import SIZES
 
 EXAMPLES = ROOT / "examples" / "cases"
 CHECKED_STEPS = 2
+AT_THE_NODES = ["model.volume_flux=central", "equation.shock_capturing=false"]
 
 
 @dataclass(frozen=True)
 class Flow:
     case: Path
     steps: int
-    mesh: Callable[[int], list[str]] = lambda _cells: []
-    """The settings for a mesh of about the size of a box with so many cubes a side."""
+    settings: Callable[[int], list[str]] = lambda _cells: []
+    """The case's settings, for a mesh of about the size of a box with so many cubes a side."""
 
 
 def sphere_mesh(cells: int, folder: Path) -> Path:
@@ -30,7 +31,8 @@ def sphere_mesh(cells: int, folder: Path) -> Path:
     if not path.exists():
         require(bool(shutil.which("gmsh")), f"there is no {path} and no gmsh; see --meshes and --make-meshes")
         folder.mkdir(parents=True, exist_ok=True)
-        options = f"-3 -v 1 -order 2 -bin -clscale {32 / cells}".split()
+        # At a scale of exactly 1, Gmsh 4.8 leaves a sliver that folds over itself.
+        options = f"-3 -v 1 -order 2 -bin -clscale {0.98 * 32 / cells}".split()
         call("gmsh", CASES / "sphere.geo", *options, "-o", path)
     return path.resolve()
 
@@ -43,15 +45,16 @@ def flows(ready_meshes: Path | None) -> dict[str, Flow]:
         return [f"mesh.box.cells={[cells] * 3}"]
 
     return {
-        "sphere": Flow(CASES / "sphere3d.toml", 20, around_sphere),
-        "limited-blast": Flow(CASES / "limited_blast3d.toml", 20, box),
-        "cylinder-example": Flow(EXAMPLES / "navier_stokes.toml", 1000),
+        "sphere": Flow(CASES / "sphere3d.toml", 200, around_sphere),
+        "limited-blast": Flow(CASES / "limited_blast3d.toml", 200, box),
+        "cylinder-example": Flow(EXAMPLES / "navier_stokes.toml", 2000, lambda _cells: AT_THE_NODES),
+        "cylinder-example-default": Flow(EXAMPLES / "navier_stokes.toml", 2000),
         "pulse-example": Flow(EXAMPLES / "pulse.toml", 2000),
     }
 
 
 def run_settings(flow: Flow, cells: int, steps: int) -> list[str]:
-    return [*flow.mesh(cells), f"time.steps={steps}", "output={}"]
+    return [*flow.settings(cells), f"time.steps={steps}", "output={}"]
 
 
 def compare_with_host(flow: Flow, programs: Programs) -> Figures:

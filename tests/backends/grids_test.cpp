@@ -4,6 +4,7 @@
 #include "support/catch.hpp"
 #include "support/curved.hpp"
 #include "support/equations.hpp"
+#include "with_plan.hpp"
 
 namespace opflow::test {
 namespace {
@@ -57,6 +58,25 @@ TEST_CASE("curved and straight groups match the host in every mapping", "[oclgri
   if (!has_opencl()) return;
   const std::string mapping = GENERATE("lanes", "tiles", "mma");
   check_against_host(parsed({"lift(dot(n, jump(p * u))) - div(u) + x", "norm(p)"}), disk(4, 2), 2, mapping);
+}
+
+TEST_CASE("warps that share elements match the host, in one launch for all groups", "[oclgrind]") {
+  if (!has_opencl()) return;
+  // Without room, they exchange the operands of one step at a time.
+  const auto [plan, precision] =
+      GENERATE(std::pair("warps=2 joins_groups=1", DType::Float64),
+               std::pair("warps=2 joins_groups=1 staging_bytes=0", DType::Float32));
+  CAPTURE(plan);
+  const auto joined = with_plan(plan);
+  const Mesh mesh = disk(8, 2);
+  const Operator op = parsed({"lift(dot(n, jump(p * u))) - div(u) + element_mean(p)", "norm(p)"});
+  check_against_host(op, mesh, 3, "mma", precision);
+
+  const Discretization dg(mesh, 3, {.precision = precision, .mapping = "mma"});
+  const auto launches = [&] { return bind(parsed({"grad(p)"}), dg).explain({{"p", noise(dg)}}).kernels; };
+  CHECK(launches() == 1);
+  const auto apart = with_plan("joins_groups=0");
+  CHECK(launches() == 2);
 }
 
 TEST_CASE("grids match the host at all sizes", "[.thorough]") {

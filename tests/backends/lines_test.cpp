@@ -1,11 +1,10 @@
 // The mapping for quadrilaterals, hexahedra and prisms, against the host.
-#include <cstdlib>
-
 #include <opflow/core/expr/pairs.hpp>
 
 #include "support/catch.hpp"
 #include "support/shapes.hpp"
 #include "support/solving.hpp"
+#include "with_plan.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -30,8 +29,7 @@ struct Computed {
 };
 
 Computed compute(const Operator& op, const Discretization& dg, const char* plan = "") {
-  setenv("OPFLOW_PLAN", plan, 1);
-  const std::shared_ptr<void> restore(nullptr, [](void*) { unsetenv("OPFLOW_PLAN"); });
+  const auto planned = with_plan(plan);
   const BoundOperator bound = bind(op, dg);
   const Fields given{{"u", noise(dg)}, {"v", dg.evaluate(sin(9 * input("u")), {{"u", noise(dg)}})}};
   return {bound(given), bound.explain(given).source};

@@ -1,7 +1,6 @@
-#include <cstdlib>
-
 #include "support/catch.hpp"
 #include "support/solving.hpp"
+#include "with_plan.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -21,8 +20,7 @@ Planned run_with_plan(const char* mapping, int quadrature, const char* plan) {
   const auto sampled = [&](const Expr& e) { return quadrature ? on_quadrature(e, quadrature) : e; };
   const Expr rate =
       weak_div(sampled(u / (3 + u) * position(3))) - lift(sampled(jump(u, open) / (3 + avg(u, open))));
-  setenv("OPFLOW_PLAN", plan, 1);
-  const std::shared_ptr<void> restore(nullptr, [](void*) { unsetenv("OPFLOW_PLAN"); });
+  const auto planned = with_plan(plan);
   const BoundOperator op = bind({{"next", u + rate}}, dg);
   const Fields given{{"u", noise(dg)}};
   return {op.explain(given).source, op(given).at("next").values()};

@@ -4,9 +4,11 @@
 #include <opflow/io/case/case.hpp>
 #include <opflow/io/case/data.hpp>
 #include <opflow/solver/eigen/eigenmodes.hpp>
+#include <opflow/solver/sample.hpp>
 
 namespace opflow {
 
+class CaseScope;
 struct Entry;
 
 struct Case::Impl {
@@ -20,13 +22,24 @@ struct Case::Impl {
     std::optional<int> keep_checkpoints;
     /// Written beside the fields.
     NamedExprs fields;
+    /// By boundary: what is written there beside the fields.
+    std::map<std::string, NamedExprs> surfaces;
     int monitor_every = 1;
+  };
+
+  struct Receivers {
+    std::string name;
+    Expr record;
+    Stations stations;
+    /// 0 in a steady case.
+    double every = 0;
   };
 
   /// For the log.
   std::filesystem::path file;
   /// As they were written, with the overrides.
   std::shared_ptr<const Entry> keys;
+  std::shared_ptr<CaseScope> scope;
 
   Mesh mesh;
   int order = 1;
@@ -51,8 +64,13 @@ struct Case::Impl {
   /// If set too, it finds the eigenvalues at `initial` instead.
   std::optional<EigenOptions> eigen;
 
+  Averaging averaging;
+  /// Real scalars, of which a tensor or a complex value has several.
   NamedExprs monitors;
+  /// For Measurements.
+  std::vector<std::pair<std::string, Shape>> monitor_shapes;
   Output output;
+  std::vector<Receivers> receivers;
 };
 
 }  // namespace opflow

@@ -20,13 +20,19 @@ class Definitions {
     Expr input;
   };
 
+  /// Gives table(file, at) in the expression of `owner`.
+  using ReadTable = std::function<Expr(const Entry& owner, const std::string& file, const Arg& at)>;
+
   /// Reads the names of fields, parameters and `let`s. `root` must outlive this.
-  explicit Definitions(const Entry& root);
+  Definitions(const Entry& root, ReadTable read_table);
 
   // These come before any expression is asked for, and in this order.
   void declare_data(const Entry& entry, const Type& type);
   /// The fields and the quantities of the case's model, if it has one.
   void declare_model(int dimension);
+
+  /// It is known only to the expressions that are first asked for later.
+  const Declared& declare_average(const Entry& entry, const std::string& name, const Type& type);
 
   /// Null without one.
   const ModelSection* model() const { return model_ ? &*model_ : nullptr; }
@@ -36,6 +42,7 @@ class Definitions {
   const std::vector<Declared>& fields() const { return fields_; }
   const std::vector<Declared>& parameters() const { return parameters_; }
   const std::vector<Declared>& data() const { return data_; }
+  const std::vector<Declared>& averages() const { return averages_; }
   /// The field that a key such as flux.u is named after.
   const Declared& field_of(const Entry& entry) const;
 
@@ -59,7 +66,7 @@ class Definitions {
     bool has_blanks = false;
   };
 
-  void declare_fields(const Entry& equation);
+  void declare_field(const Entry& entry, const std::string& name, Type type);
   void declare(const std::string& name, Name meaning);
   Declared declare_input(const Entry& entry, std::string_view kind, const std::string& name,
                          const Type& type);
@@ -79,6 +86,7 @@ class Definitions {
   Filling filling_so_far(const Entry& owner);
 
   const Entry& root_;
+  ReadTable read_table_;
   /// The table that stands for all boundary states together; null if there is none.
   const Entry* boundary_table_;
   int dimension_ = 0;
@@ -86,6 +94,7 @@ class Definitions {
   std::vector<Declared> fields_;
   std::vector<Declared> parameters_;
   std::vector<Declared> data_;
+  std::vector<Declared> averages_;
   std::map<std::string, Name> names_;
   std::set<std::string> used_;
 

@@ -58,7 +58,8 @@ struct StepRecord {
   /// The size and wall time of the last step. Both are zero in the first record.
   double dt = 0;
   double seconds = 0;
-  /// The observer's monitors, in order. It is empty at the steps that `monitor_every` leaves out.
+  /// The observer's monitors, in order. A tensor gives its entries row by row, and a complex value its real
+  /// and then its imaginary part. It is empty at the steps that `monitor_every` leaves out.
   std::vector<double> monitors;
   /// Counted since the previous record.
   std::int64_t launches = 0;
@@ -66,6 +67,8 @@ struct StepRecord {
   std::int64_t device_bytes = 0;
   /// Whether the last step captured shocks.
   bool captured = false;
+  /// Those of the monitors. Only the first record has them.
+  std::vector<Type> monitor_types = {};
 };
 
 /// Watches a run; every member is optional. Calls come in order, on the thread that calls advance().
@@ -78,7 +81,7 @@ struct Observer {
   /// Called once the device has finished a step. Later steps are already under way by then. If shocks may
   /// form, it waits until the step is known not to need capturing.
   std::function<void(const StepRecord&)> on_step = {};
-  /// Scalar expressions of the fields, for on_step. They are computed every `monitor_every` steps, at the
+  /// Reductions of the fields, for on_step. They are computed every `monitor_every` steps, at the
   /// start and at the end.
   NamedExprs monitors = {};
   int monitor_every = 1;
@@ -88,6 +91,11 @@ struct Observer {
   std::function<bool()> should_stop = {};
   /// Called last, also when the run fails.
   std::function<void()> on_end = {};
+
+  // For opflow's own use.
+  /// Gets the first state and each later one, with the stepper's arguments, while the device may still be at
+  /// work on it. What it returns is called when on_step is, and so never for a step that is taken back.
+  std::function<std::function<void()>(const State&, const Fields&)> on_launch = {};
 };
 
 /// What one advance() did. No figure includes compilation.

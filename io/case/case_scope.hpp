@@ -3,6 +3,7 @@
 #include <list>
 #include <mutex>
 
+#include <opflow/core/base/communicator.hpp>
 #include <opflow/io/case/definitions.hpp>
 #include <opflow/solver/lookup_table.hpp>
 

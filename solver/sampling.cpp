@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/locate.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>

@@ -32,10 +32,11 @@ std::array<double, 2> garvin_velocity(double x, double depth, double t) {
 
 }  // namespace
 
+// The box is so large that no echo of its sides arrives before the end.
 TEST_CASE("a buried explosion gives Garvin's seismogram") {
   const ScratchFolder folder;
   on_host(R"toml(
-mesh = { box = { cells = [12, 6], lower = [-1.6, -2.4], upper = [3.2, 0], element = "quadrilateral" }, order = 4 }
+mesh = { box = { cells = [14, 7], lower = [-2, -2.8], upper = [3.6, 0], element = "quadrilateral" }, order = 4 }
 equation.model = "elasticity"
 model = { density = 1, vp = "sqrt(3)", vs = 1 }
 boundary = { ymax = "free_surface", default = "absorbing" }

@@ -106,7 +106,8 @@ void DeviceKernel::launch(const Groups& groups, std::span<const Argument> argume
       if (types_[i].pointer == code::Memory::Image) {
         kernel_.setArg(slot, images.emplace_back(image_of(memory_of(*buffer))));
       } else if (types_[i].pointer) {
-        kernel_.setArg(slot, buffer ? memory_of(*buffer) : cl::Buffer());
+        cl_mem memory = buffer ? memory_of(*buffer).get() : nullptr;  // A cl::Buffer would be retained.
+        kernel_.setArg(slot, sizeof(cl_mem), static_cast<const void*>(&memory));
       } else {
         const kernel::Word value = stored(i, number);
         kernel_.setArg(slot, code::entry_bytes(types_[i]), &value);

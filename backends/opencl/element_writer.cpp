@@ -246,7 +246,7 @@ void ElementWriter::over_faces(int faces, const std::vector<Id>& roots,
     const Values element = invariants(roots);
     const auto enter = [&](const Term& face) { body(on_face(element, roots, face), face); };
     if (face_) return enter(*face_);
-    team_.by_face ? enter(member_) : code_.loop("face", faces, plan_.faces_unroll, enter);
+    team_.by_face ? enter(member_) : code_.loop("face", faces, 1, enter);
   });
 }
 

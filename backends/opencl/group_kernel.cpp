@@ -12,12 +12,11 @@ bool is_large(const kernel::Kernel& kernel, const Space& space) {
   });
 }
 
-/// By the whole mesh, so that all ranks sum in one order.
 bool is_small(const Residence& on) {
   constexpr std::int64_t kElementsForUnit = 64;
   const DeviceTraits& device = on.processor.traits();
   return device.is_gpu && on.space.mesh &&
-         on.space.mesh->total_element_count() <= kElementsForUnit * device.compute_units;
+         on.space.mesh->element_count() <= kElementsForUnit * device.compute_units;
 }
 
 /// For Role::Pages.

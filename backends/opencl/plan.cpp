@@ -148,12 +148,11 @@ bool suits_mma(const Workload& work, int warps) {
 
 constexpr int kMostWarpsInGroup = 8;
 
-/// Whether several warps should share the elements. To exchange operands costs about a quarter of the rate.
-/// That pays if one warp has no room for its sums, or for them and the traces of a face; and if the mesh
-/// leaves the device idle.
+/// Whether several warps should share the elements. To exchange operands costs about a quarter of the rate,
+/// which pays only if one warp has no room for its sums, or for them and the traces of a face.
 bool wants_warps(const Workload& work) {
   constexpr int kMostTraces = 24;
-  return work.job.is_small || !suits_mma(work, 1) || (!work.has_grids && work.traces() > kMostTraces);
+  return !suits_mma(work, 1) || (!work.has_grids && work.traces() > kMostTraces);
 }
 
 /// At most `wanted`, with equal shares of the tiles, and with room in local memory for a step's operands.
@@ -165,14 +164,21 @@ int fit_warps(int wanted, const Workload& work, const DeviceTraits& device) {
   return divide_up(tiles, divide_up(tiles, most));
 }
 
+/// For the operands of a whole sweep. It leaves room for several groups on a multiprocessor. A sweep over a
+/// grid has others inside it, so there they go step by step.
+int room_for_sweep(const Workload& work, const DeviceTraits& device, int warps) {
+  const int local = static_cast<int>(device.local_bytes);
+  return work.has_grids ? 0 : std::min(local * 5 / 12, local - work.exchanged_bytes() * warps * kWarp);
+}
+
 Plan plan_mma(const Workload& work, const DeviceTraits& device, int warps) {
   const ReferenceElement& element = work.job.element;
   const int products = std::max(work.products, 1), tiles = divide_up(element.nodes, kMmaRows * warps);
   const int steps_in_tile = kMmaRows / kMmaTeam;
   const bool is_slow = work.has_slow_flux();
-  // A group is one warp, since it holds its registers until its last warp ends. Taking a whole face each,
-  // members never idle at the end of one; but their loads scatter more, which only a slow flux repays.
-  // Sums on nodes may fill half of the registers, and those on a grid a third.
+  // A group has only the warps of eight elements, since it holds its registers until its last warp ends.
+  // Taking a whole face each, members never idle at the end of one; but their loads scatter more, which only
+  // a slow flux repays. Sums on nodes may fill half of the registers, and those on a grid a third.
   Plan plan{.mapping = MappingKind::Mma,
             .team = {.size = kMmaTeam * warps,
                      .teams_per_group = kWarp / kMmaTeam,
@@ -181,13 +187,13 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device, int warps) {
                      .warps = warps},
             .passes = work.is_divisible ? divide_up(tiles, tiles_within(2, products)) : 1,
             .chunk_steps = steps_in_tile * std::min(tiles_within(3, work.grid_products), warps == 1 ? 3 : 1),
-            .staging_bytes = static_cast<int>(device.local_bytes) * 5 / 12};
+            .staging_bytes = room_for_sweep(work, device, warps)};
   if (!device.has_mma) return plan;
   plan.matrix_units = plan.in_registers = true;
 
   const int sum_words = kWordsInReal * products * steps_in_tile * divide_up(tiles, plan.passes);
   const int needed = sum_words + kWorkingWords + (is_slow ? kSubroutineWords : 0);
-  plan.registers = share_for(work.has_grids || work.job.is_small ? kMostRegisters : needed);
+  plan.registers = share_for(work.has_grids ? kMostRegisters : needed);
 
   // A step reads about two values for each product: the two sides of a face, or the operands of an update.
   const int step_words = 2 * kWordsInReal * products;
@@ -197,12 +203,11 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device, int warps) {
   // With the fewest warps, none is left to hide a wait, so each hides its own by loading ahead.
   const bool is_alone = plan.registers == kMostRegisters, has_room = plan.registers - needed >= step_words;
   const int steps = divide_up(element.nodes, plan.team.size);
-  plan.on_nodes = {is_slow && steps <= kLongestUnroll ? steps : 1, is_alone};
   if (warps > 1) {
     plan.on_nodes = {steps};
-    plan.faces_unroll = work.job.is_small && !is_slow ? element.faces : 1;
     return plan;
   }
+  plan.on_nodes = {is_slow && steps <= kLongestUnroll ? steps : 1, is_alone};
   // Loads do not move across a subroutine's call. They are started ahead by hand, or else in pairs of steps.
   plan.on_faces = !is_slow               ? Pace{element.nodes_per_face, is_alone}
                   : is_alone || has_room ? Pace{.load_ahead = true}
@@ -273,8 +278,7 @@ void apply_overrides(Plan& plan, const Workload& work) {
     offer("slow_first", plan.on_faces.slow_first, 0);
     offer("streams", plan.streams, 0);
     offer("joins_groups", plan.joins_groups, 0);
-    offer("faces_unroll", plan.faces_unroll, 1);
-    offer("warps", plan.team.warps, 1);
+    offer("warps", plan.most_warps, 1);
     offer("teams", plan.team.teams_per_group, 1);
     if (!has_value || std::ranges::count(known, name) == 0)
       throw InputError("OPFLOW_PLAN", "'" + name + "' is not a choice with a whole number, as in batch=2",
@@ -300,6 +304,7 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
             .staging = {.in_team = true,
                         .inputs = true,
                         .slow = true,
+                        .costly = true,
                         .most_slots = (room - beside - kBanks) / job.element.nodes},
             .neighbours_ahead = work.has_slow_flux(),
             .skewed = length % 2 == 0,
@@ -333,16 +338,14 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
 
 Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device) {
   const Workload work(job);
-  Plan asked{.team = {.warps = wants_warps(work) ? kMostWarpsInGroup : 1}};
+  Plan asked{.most_warps = wants_warps(work) ? kMostWarpsInGroup : 1};
   apply_overrides(asked, work);
-  const int warps = fit_warps(asked.team.warps, work, device);
+  const int warps = fit_warps(asked.most_warps, work, device);
   Plan plan = mapping == MappingKind::Lanes                           ? plan_lanes(job, device)
               : mapping == MappingKind::Mma && suits_mma(work, warps) ? plan_mma(work, device, warps)
                                                                       : plan_tiles(work, device);
   plan.joins_groups = job.is_small;
-  const int fitted = plan.team.warps;
   apply_overrides(plan, work);
-  plan.team.warps = fitted;
   return plan;
 }
 

@@ -33,10 +33,12 @@ struct Pace {
   bool slow_first = false;
 };
 
-/// The first two members fix the order of sums. The others change no bit of a result.
+/// The first three members fix the order of sums. The others change no bit of a result.
 struct Plan {
   MappingKind mapping = MappingKind::Lanes;
   Team team;
+  /// With `mma`, a bound on those of the team.
+  int most_warps = 1;
 
   /// Rows are computed in this many passes, each of which computes the operands anew.
   int passes = 1;
@@ -48,8 +50,6 @@ struct Plan {
   int batch = 1;
   Pace on_nodes;
   Pace on_faces;
-  /// Of the loop around that one, from face to face.
-  int faces_unroll = 1;
   /// What a work-item may use: vector registers with `lanes`, and words of 32 bits with `mma`.
   int registers = 0;
   /// The local memory for one sweep: with `tiles` for its matrix entries, and with `mma` for its operands.

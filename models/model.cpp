@@ -9,9 +9,11 @@
 #include <opflow/core/types/inference.hpp>
 #include <opflow/models/demands.hpp>
 #include <opflow/models/extra_fields.hpp>
+#include <opflow/models/open_conditions.hpp>
 #include <opflow/models/point_sources.hpp>
 #include <opflow/solver/laws/flux_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/sponge.hpp>
 
 namespace opflow {
 namespace {
@@ -69,7 +71,8 @@ struct Model::Impl {
   }
 
   Recipe recipe(const Condition& condition) const {
-    const auto& [boundary, type, data, where] = condition;
+    auto [boundary, type, data, where] = condition;
+    data.erase("sponge");
     const PlaceScope scope(where);
     if (!type.empty()) {
       const Recipe& named = blueprint.condition(type, settings_of(data));
@@ -120,8 +123,14 @@ ConservationLaw Model::law(const std::vector<Condition>& conditions, const Terms
       refuse_scalar_for_tensor(term->second, field);
   law.flux.insert(impl_->extra_flux.begin(), impl_->extra_flux.end());
   add_terms(law, added.rhs, added.viscous_flux);
-  for (std::size_t i = 0; i < conditions.size(); ++i)
-    if (!conditions[i].type.empty()) add_boundary_fluxes(law, conditions[i].boundary, recipes[i]);
+  Values sponges;
+  for (std::size_t i = 0; i < conditions.size(); ++i) {
+    const auto& [boundary, type, data, place] = conditions[i];
+    if (!type.empty()) add_boundary_fluxes(law, boundary, recipes[i]);
+    if (is_open_condition(type)) law.model.open_boundaries.insert(boundary);
+    if (data.contains("sponge")) sponges.emplace(boundary, annotate({data.at("sponge"), place}, Type()));
+  }
+  add_sponges(law, sponges);
   return law;
 }
 

@@ -12,7 +12,8 @@ class Model {
   using Options = std::map<std::string, std::string>;
 
   struct Condition {
-    /// With an empty type, `data` gives the fields' exterior states.
+    /// With an empty type, `data` gives the fields' exterior states. The datum "sponge" is the width of a
+    /// damping layer, as add_sponges() makes.
     Condition(std::string boundary, std::string type, Values data = {}, Place place = Here::current())
         : boundary(std::move(boundary)),
           type(std::move(type)),

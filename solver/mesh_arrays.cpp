@@ -9,8 +9,10 @@
 #include <opflow/core/element/grids.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/mesh/blocks.hpp>
+#include <opflow/core/mesh/face_distance.hpp>
 #include <opflow/core/mesh/geometry.hpp>
 #include <opflow/core/mesh/locate.hpp>
+#include <opflow/core/mesh/positions.hpp>
 #include <opflow/solver/block_values.hpp>
 #include <opflow/solver/collocated_map.hpp>
 #include <opflow/solver/face_conditions.hpp>
@@ -91,6 +93,33 @@ void append_penalty_measures(std::vector<double>& values, const Holders& holders
   holders.append(values, 1, [&](std::int64_t e, Holders::Entries& entries) { entries.add(measure(e)); });
 }
 
+/// Those of the first name: a boundary's, or if others follow, the faces that take that one of those
+/// conditions.
+std::vector<std::int64_t> faces_to_measure_from(const Mesh& mesh, const std::vector<std::string>& names) {
+  if (names.size() == 1) return boundary_faces(mesh, names[0]);
+  const std::vector<double> taken = assign_conditions(mesh, {names.begin() + 1, names.end()});
+  std::vector<std::int64_t> faces;
+  for (std::int64_t face = 0; face < std::ssize(taken); ++face)
+    if (taken[face] > 0 && names[static_cast<std::size_t>(taken[face])] == names[0]) faces.push_back(face);
+  return faces;
+}
+
+std::vector<double> distances(const Space& space, const std::vector<std::string>& names) {
+  const FaceDistance distance(*space.mesh, faces_to_measure_from(*space.mesh, names));
+  if (distance.is_empty())
+    throw InputError(current_place(),
+                     fmt::format("the boundary '{}' has no faces to take a distance from", names[0]),
+                     "name another; 'opflow mesh' lists the boundaries and their faces");
+  std::vector<double> values;
+  for (const Holders& holders : holders_of(space)) {
+    const Positions nodes(holders.mesh, holders.element.shape, holders.element.points);
+    holders.append(values, holders.element.nodes, [&](std::int64_t e, Holders::Entries& entries) {
+      for (const Point& node : nodes.in(e)) entries.add(distance(node));
+    });
+  }
+  return values;
+}
+
 /// The host's counterpart of inverse_mass(), with the same arrays, for the weights of one point.
 kernel::Interpolant delta_at(const Space& space, const kernel::Interpolant& point) {
   if (!point.element) return point;
@@ -140,6 +169,7 @@ std::vector<double> mesh_values(const Space& space, const kernel::MeshArray& wha
     case What::Boundary:
       return on_own_faces(space, mask(mesh.links().size(), boundary_faces(mesh, what.names[0])));
     case What::Conditions: return on_own_faces(space, assign_conditions(mesh, what.names));
+    case What::Distance: return distances(space, what.names);
     default: break;
   }
   std::vector<double> values;
@@ -217,7 +247,8 @@ void check_against_mesh(const NamedExprs& results, const Mesh& mesh) {
     const PlaceScope scope(e.place());
     refuse_one_count_of_nodes(e, mesh);
     if (e.op() == Op::InRegion) find_region(mesh, e.attribute().name());
-    if (e.op() == Op::OnBoundary) boundary_faces(mesh, e.attribute().name());
+    if (e.op() == Op::OnBoundary || (e.op() == Op::Distance && e.operands().empty()))
+      boundary_faces(mesh, e.attribute().name());
     if (const auto* type = std::get_if<Type>(&e.attribute());
         type && type->domain && type->domain->kind == Domain::Kind::Boundary)
       boundary_faces(mesh, type->domain->name);

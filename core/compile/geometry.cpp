@@ -28,6 +28,7 @@ kernel::Array describe(const kernel::MeshArray& what, const Workspace& graph) {
     case Mesh::Region: return {"region " + what.names[0], {DType::Bool, Extent::Element, 1}};
     case Mesh::Boundary: return {"boundary " + what.names[0], {DType::Bool, Extent::Face, 1}};
     case Mesh::Conditions: return {"conditions", {DType::Int32, Extent::Face, 1}};
+    case Mesh::Distance: return {"distance " + what.names[0], {real, Extent::Node, 1}};
     case Mesh::CurvedFaces: return {"curved faces", {DType::Bool, Extent::Face, 1}};
     case Mesh::Positions: return {"positions", {real, what.points, d}};
     case Mesh::Jacobian: return {"jacobian", {real, what.points, 1}};
@@ -235,6 +236,11 @@ Id Workspace::unweighted(Id value) { return weighted_by(Mesh::Unweighting, Mesh:
 
 Id Workspace::in_region(const std::string& name) { return mesh_part({Mesh::Region, {name}}, 0); }
 Id Workspace::on_boundary(const std::string& name) { return mesh_part({Mesh::Boundary, {name}}, 0); }
+
+Id Workspace::distance(const std::string& name, std::vector<std::string> conditions) {
+  conditions.insert(conditions.begin(), name);
+  return mesh_part({Mesh::Distance, std::move(conditions)}, 0);
+}
 
 Id Workspace::takes_condition(const std::vector<std::string>& names, int which) {
   return apply(Function::Equal,

@@ -111,6 +111,10 @@ class Lowering : public Lowered {
       case Op::PenaltyVolume: return scalar(graph_.penalty_measure());
       case Op::Order: return scalar(graph_.constant(graph_.order() * 1.0, dtype));
       case Op::InRegion: return scalar(graph_.in_region(attribute.name()));
+      case Op::Distance:
+        return scalar(graph_.distance(attribute.name(), e.operands().empty()
+                                                            ? std::vector<std::string>()
+                                                            : conditions_.at(e.operand(0)).names));
       case Op::ModeDegree: return scalar(mode_degree(graph_));
       case Op::FacesForward: return scalar(graph_.faces_forward());
       case Op::IsStraight: return scalar(graph_.is_straight());

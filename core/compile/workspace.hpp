@@ -119,6 +119,8 @@ class Workspace : public kernel::Graph {
   // Parts of the mesh.
   Id in_region(const std::string& name);
   Id on_boundary(const std::string& name);
+  /// From a boundary, or from the faces that take that one of the `conditions`.
+  Id distance(const std::string& name, std::vector<std::string> conditions);
   /// Whether a face takes condition `which` of those named.
   Id takes_condition(const std::vector<std::string>& names, int which);
   Id takes_any_condition(const std::vector<std::string>& names);

@@ -134,6 +134,7 @@ Expr face_area(Here here) { return leaf(Op::FaceArea, here); }
 Expr element_volume(Here here) { return leaf(Op::ElementVolume, here); }
 Expr order(Here here) { return leaf(Op::Order, here); }
 Expr in_region(const std::string& name, Here here) { return leaf(Op::InRegion, here, name); }
+Expr distance(const std::string& boundary, Here here) { return leaf(Op::Distance, here, boundary); }
 Expr is_straight(Here here) { return leaf(Op::IsStraight, here); }
 
 Expr grad(const Arg& a) { return unary(Op::Grad, a); }

@@ -125,6 +125,8 @@ Expr face_area(Here here = Here::current());
 Expr element_volume(Here here = Here::current());
 Expr order(Here here = Here::current());
 Expr in_region(const std::string& name, Here here = Here::current());
+/// From each node to the nearest point of that boundary or interface. Collective when it is first computed.
+Expr distance(const std::string& boundary, Here here = Here::current());
 /// Whether the element is computed as a straight one. A curved mesh computes a few straight ones as curved.
 Expr is_straight(Here here = Here::current());
 

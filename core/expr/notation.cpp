@@ -113,6 +113,7 @@ Notation layout_of(const Expr& e, Reader reader) {
     case Op::Normal: return word("n");
     case Op::InRegion:
     case Op::OnBoundary: return function_call(function, e.operands(), quote(attribute.name()));
+    case Op::Distance: return function_call(function, {}, quote(attribute.name()));
     case Op::Exterior:
     case Op::Jump:
     case Op::Avg: return function_call(function, e.operands().first(1));

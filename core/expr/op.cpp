@@ -35,6 +35,7 @@ OpProperties properties(Op op) {
     case PenaltyVolume: return {{}, Geometry};
     case Order: return {{"order", 0}, Geometry};
     case InRegion: return {{"in_region", 0, R"("name")"}, Geometry};
+    case Distance: return {{"distance", 0, R"("boundary")"}, Geometry};
     case ModeDegree: return {{"mode_degree", 0}, Geometry};
     case FacesForward: return {{}, Geometry};
     case IsStraight: return {{"is_straight", 0}, Geometry};

@@ -38,6 +38,7 @@ enum class Op : std::uint8_t {
   PenaltyVolume,  // The same, or less on an element that is sheared, or thin somewhere.
   Order,
   InRegion,  // ; name
+  Distance,  // nothing or Boundaries; name of a boundary, or of one of those conditions
   ModeDegree,
   FacesForward,  // True on one side of each face, by its direction.
   IsStraight,  // Whether the element runs the kernels for straight ones. It is known when they are generated.

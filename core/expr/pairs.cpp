@@ -117,6 +117,10 @@ Expr between_equals(const Expr& flux) {
 
 Expr along_first_axis(const Expr& e) { return along(e, unit_vector(0)); }
 
+Expr largest_along_axes(const Expr& e) {
+  return max(along(e, unit_vector(0)), max(along(e, unit_vector(1)), along(e, unit_vector(2))));
+}
+
 Expr consistent_flux(const Expr& two_point_flux) {
   const PlaceScope scope(nearest_place(two_point_flux));
   const auto part = [&](int axis) {

@@ -29,6 +29,8 @@ Expr lumped_lift(const Expr& e);
 Expr between_equals(const Expr& flux);
 /// The same on the volume, with the first axis for the normal. It also takes a wave speed.
 Expr along_first_axis(const Expr& e);
+/// The largest that it is along any axis.
+Expr largest_along_axes(const Expr& e);
 /// The flux, with an axis more, that a two-point flux is consistent with.
 Expr consistent_flux(const Expr& two_point_flux);
 

@@ -234,6 +234,7 @@ class Parser {
       case Op::Identity: return std::int64_t{integer("the size of an identity matrix")};
       case Op::OnQuadrature: return std::int64_t{integer("the degree of a quadrature rule")};
       case Op::InRegion:
+      case Op::Distance:
       case Op::OnBoundary: return in_.string(fix);
       case Op::Cast: return Type(in_.dtype());
       case Op::Keep: return Kept{in_.string(fix), in_.accept(",") ? integer("a priority") : 0};

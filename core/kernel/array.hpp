@@ -94,6 +94,7 @@ struct MeshArray {
     Region,          ///< Per element: whether it is in names[0].
     Boundary,        ///< Per face: whether it is in names[0].
     Conditions,      ///< Per face: 1 + the position in `names` of its boundary condition, or 0 inside.
+    Distance,        ///< Per node: from the boundary names[0], or from that condition among the other names.
 
     // Only groups of curved elements have these. Measures are over that of the element.
     CurvedFaces,     ///< Per face: whether it is curved.

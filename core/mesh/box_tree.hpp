@@ -34,6 +34,11 @@ class BoxTree {
     });
   }
 
+  /// The least `value` of any position. `bound` of a box is at most the value of anything in it.
+  double least(const auto& bound, const auto& value) const {
+    return least_from(levels_.size() - 1, 0, bound, value, HUGE_VAL);
+  }
+
  private:
   static constexpr std::size_t kBranches = 4;
 
@@ -44,6 +49,21 @@ class BoxTree {
           (level == 0 ? is_wanted(i) : any_from(level - 1, i * kBranches, is_near, is_wanted)))
         return true;
     return false;
+  }
+
+  double least_from(std::size_t level, std::size_t first, const auto& bound, const auto& value,
+                    double best) const {
+    std::array<double, kBranches> bounds{};
+    for (std::size_t k = 0; k < kBranches; ++k)
+      bounds[k] = first + k < levels_[level].size() ? bound(levels_[level][first + k]) : HUGE_VAL;
+    // The most promising box comes first, since its value may rule out the others.
+    while (true) {
+      const auto next = std::ranges::min_element(bounds);
+      if (!(*next < best)) return best;
+      *next = HUGE_VAL;
+      const std::size_t i = first + (next - bounds.begin());
+      best = level == 0 ? std::min(best, value(i)) : least_from(level - 1, i * kBranches, bound, value, best);
+    }
   }
 
   /// From the leaves up.

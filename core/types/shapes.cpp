@@ -55,7 +55,7 @@ class ShapeRules final : public Propagation<Shape> {
 
   bool inherits(const Node& n) const override {
     return n.op() != Op::Length && n.op() != Op::Norm && n.op() != Op::Trace && !is_call(n.op()) &&
-           n.op() != Op::Covered && n.op() != Op::Stack;
+           n.op() != Op::Covered && n.op() != Op::Distance && n.op() != Op::Stack;
   }
 
   /// The canonical form of a shape that is within the limits.

@@ -55,6 +55,7 @@ std::optional<Site> fixed_site(const Expr& e) {
     case Op::HeightRatio:
     case Op::FacesForward:
     case Op::Covered: return Site{.level = Site::Faces, .is_geometric = true};
+    case Op::Distance:
     case Op::ModeDegree:
     case Op::PairNormal:
     case Op::Lift: return Site{Site::Volume};

@@ -20,6 +20,7 @@
 #include <opflow/io/case/point_sections.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/io/case/toml.hpp>
+#include <opflow/solver/laws/sponge.hpp>
 
 namespace opflow {
 namespace {
@@ -72,6 +73,7 @@ void read_field_values(const Entry& root, const Definitions& definitions, TypeCh
     problem.initial.emplace_back(name, checked.as_field(name, initial.at(name)));
     if (exact.contains(name)) problem.exact.emplace_back(name, exact.at(name));
   }
+  problem.initial = with_running_means(problem.law, problem.initial);
 }
 
 Case::Impl read_case(const std::shared_ptr<const Entry>& keys, const std::filesystem::path& file,

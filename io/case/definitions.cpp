@@ -336,19 +336,25 @@ Boundaries Definitions::build_boundaries() {
 NamedExprs Definitions::build_states(const Entry& condition) {
   if (const Recipe* recipe = model_ ? model_->condition(condition) : nullptr)
     return build_model_states(*recipe, condition);
-  if (condition.kind == Kind::Table) {
+  const bool has_type = condition.kind == Kind::Table && condition.find("type") &&
+                        std::ranges::count(fields_, "type", &Declared::name) == 0;
+  if (has_type) {
+    for (const Entry& member : condition.children)
+      if (member.name != "type" && !is_boundary_key(member.name))
+        member.fail("a condition with this type takes no states", "remove this key, or the type");
+  } else if (condition.kind == Kind::Table) {
     NamedExprs states;
     for (const Entry& state : condition.children)
       if (!is_boundary_key(state.name))
         states.emplace_back(field_of(state).name, at_key(value_or_placeholder(state), state));
     return states;
   }
-  if (condition.kind == Kind::Text && condition.string == "transmissive")
-    return build_transmissive_states(condition);
-  if (condition.kind != Kind::Text || condition.string != "exact")
-    condition.mismatch(R"(a table of exterior states, "exact" or "transmissive")",
-                       fmt::format("write {0} = \"exact\", or {0}.{1} = \"...\" for each field to set",
-                                   condition.key, fields_.front().name));
+  const Entry& type = has_type ? *condition.find("type") : condition;
+  if (type.kind == Kind::Text && type.string == "transmissive") return build_transmissive_states(condition);
+  if (type.kind != Kind::Text || type.string != "exact")
+    type.mismatch(R"(a table of exterior states, "exact" or "transmissive")",
+                  fmt::format("write {0} = \"exact\", or {0}.{1} = \"...\" for each field to set",
+                              condition.key, fields_.front().name));
   return build_exact_states(condition);
 }
 

@@ -2,6 +2,7 @@
 
 #include <opflow/core/base/logging.hpp>
 #include <opflow/io/case/point_sections.hpp>
+#include <opflow/io/case/sponge_keys.hpp>
 #include <opflow/io/case/time_section.hpp>
 #include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/laws/scheme_checks.hpp>
@@ -128,6 +129,7 @@ ConservationLaw read_law(const Entry& root, const Mesh& mesh, Definitions& defin
       add_boundary_fluxes(law, boundary.name,
                           model->blueprint().fill(*condition, definitions.filling(boundary)));
   }
+  read_sponges(root, checked, law);
   warn_of_idle_settings(law, [&](const std::string& key) {
     const Entry* entry = equation.find(key);
     return entry ? entry->where() : std::string();

@@ -40,6 +40,7 @@ const Recipe* ModelSection::condition(const Entry& boundary) const {
                    "without a type the table holds states of fields; name a condition with type = \"...\"");
     return nullptr;
   }
+  if (type->string == "exact") return nullptr;
   Settings data = settings_of(boundary.table());
   std::erase_if(data,
                 [](const auto& datum) { return datum.first == "type" || is_boundary_key(datum.first); });

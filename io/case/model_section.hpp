@@ -6,9 +6,9 @@
 
 namespace opflow {
 
-/// In a boundary's table, these give fluxes outright.
+/// In a boundary's table, these are neither fields nor data.
 inline bool is_boundary_key(const std::string& name) {
-  return name == "numerical_flux" || name == "viscous_flux";
+  return name == "numerical_flux" || name == "viscous_flux" || name == "sponge";
 }
 
 class ModelSection {

@@ -62,7 +62,7 @@ void remove_alternative(Entry& table, const std::string& key) {
 /// Readies `entry` for `member` without losing what it holds. The name of a condition is short for its type.
 void require_table(Entry& entry, const std::string& member, bool is_boundary) {
   if (entry.kind == Entry::Kind::Table) return;
-  if (!is_boundary || entry.kind != Entry::Kind::Text || entry.string == "exact")
+  if (!is_boundary || entry.kind != Entry::Kind::Text || (entry.string == "exact" && member != "sponge"))
     throw InputError("--set " + entry.key_of(member),
                      fmt::format("'{}' is not a table, so its value would be lost", entry.key),
                      fmt::format("set all of it, as in --set '{}={{{} = ...}}'", entry.key, member));

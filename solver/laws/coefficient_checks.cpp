@@ -6,6 +6,7 @@
 #include <opflow/solver/laws/extra_fields.hpp>
 #include <opflow/solver/laws/material_terms.hpp>
 #include <opflow/solver/laws/plain_values.hpp>
+#include <opflow/solver/laws/sponge_targets.hpp>
 #include <opflow/solver/laws/state_checks.hpp>
 
 namespace opflow {
@@ -68,6 +69,23 @@ StateCheck speed_check(const Expr& given, const WaveSystem& system) {
           }};
 }
 
+StateCheck sponge_check(const std::vector<ModelTraits::Sponge>& all, const ModelTraits::Sponge& sponge) {
+  Expr clearance = sponge.distance - sponge.width;
+  for (const ModelTraits::Sponge& other : all) clearance = min(clearance, other.distance - other.width);
+  return {{minimum(sponge.width + 0 * sponge.distance), maximum(clearance), maximum(sponge.distance)},
+          [sponge](const auto& measured) -> Finding {
+            const double width = measured[0][0], farthest = measured[2][0];
+            if (!(width > 0)) return {width_not_positive(sponge.width, width)};
+            if (measured[1][0] > kBoundMargin * farthest) return {};
+            return {InputError(
+                nearest_place(sponge.width),
+                fmt::format("sponges cover the whole mesh: that of '{}' is {:g} wide, and no node is further "
+                            "than {:g} from there",
+                            sponge.boundary, width, farthest),
+                "a width is a length in the mesh's units; leave the flow of interest outside the layers")};
+          }};
+}
+
 }  // namespace
 
 InputError out_of_bound(const ModelTraits::Bound& bound, double least) {
@@ -87,6 +105,8 @@ std::vector<StateCheck> coefficient_checks(const ConservationLaw& law,
   for (const Expr& field : law.fields)
     if (std::ranges::count(law.model.symmetric, name_of(field)) > 0) checks.push_back(symmetry_check(field));
   for (const Expr& derivative : derivatives_without_steps(law)) checks.push_back(step_check(law, derivative));
+  for (const ModelTraits::Sponge& sponge : law.model.sponges)
+    checks.push_back(sponge_check(law.model.sponges, sponge));
 
   // A speed of 0 asks for the central flux.
   if (!law.wave_speed || constant_value(*law.wave_speed) == 0.0) return checks;

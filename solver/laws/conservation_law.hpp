@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/types/operator.hpp>
 
@@ -40,6 +42,13 @@ struct OPFLOW_INTERNAL ModelTraits {
     /// By field. It keeps the potential's level from going negative, in place of the usual limiter.
     NamedExprs limiter;
   };
+  /// A layer that add_sponges() has made.
+  struct Sponge {
+    std::string boundary;
+    Expr width;
+    /// From the boundary.
+    Expr distance;
+  };
 
   std::optional<Potential> potential = {};
   std::vector<Bound> bounds = {};
@@ -77,6 +86,12 @@ struct OPFLOW_INTERNAL ModelTraits {
   std::vector<std::string> extra_fields = {};
   /// The model's density or depth, if it has one. An extra field over that is a concentration.
   std::optional<Expr> carrier = {};
+
+  /// Those whose condition is one of the model's that let waves leave.
+  std::set<std::string> open_boundaries = {};
+  std::vector<Sponge> sponges = {};
+  /// By field: the name of the field that holds its running mean, if a sponge needs one.
+  std::map<std::string, std::string> running_means = {};
 };
 
 /// The equation dq/dt + div(flux) = div(viscous_flux) + rhs for each field q. Any term may be absent.

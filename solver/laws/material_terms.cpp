@@ -36,7 +36,7 @@ Variations variations_in(const ConservationLaw& law, const Expr& term) {
   const FieldNames fields = fields_in(law, term);
   Variations found;
   for (const Expr& e : postorder({&term, 1})) {
-    Variation most = e.op() == Op::Coordinate ? Continuous : None;
+    Variation most = e.op() == Op::Coordinate || e.op() == Op::Distance ? Continuous : None;
     for (const Expr& operand : e.operands()) most = std::max(most, found.at(operand));
     if (e.op() == Op::Input && e.attribute().name() != "t")
       most = fields.contains(e.attribute().name()) ? Field : Material;

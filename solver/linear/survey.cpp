@@ -45,7 +45,8 @@ bool has_only_face_nodes(const Packing& packing) {
 
 bool varies_in_space(const LinearSystem& system) {
   return contains(system.linear(input(SymmetryTest::kVector)), [&](const Expr& e) {
-    if (e.op() != Op::Input) return e.op() == Op::Coordinate || e.op() == Op::InRegion;
+    if (e.op() != Op::Input)
+      return e.op() == Op::Coordinate || e.op() == Op::InRegion || e.op() == Op::Distance;
     const auto argument = system.arguments.find(e.attribute().name());
     return argument != system.arguments.end() && argument->second.type().domain != Domain::scalar();
   });

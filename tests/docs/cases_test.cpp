@@ -59,6 +59,18 @@ TEST_CASE("a material has its value in its region") {
   CHECK(figure(still, integral(input("p"))) == Approx((2 + 1) / 2.0));
 }
 
+TEST_CASE("the sponge of the manual damps at the rate that it gives") {
+  const Desk desk;
+  const Simulation still = desk.run(R"toml(
+mesh = { box = { cells = [4, 4] }, order = 2 }
+equation = { fields = ["p", "u[2]"], wave_speed = 2 }
+initial = { p = 1, u = 0 }
+time = { dt = 1e-4, end = 0.01 }
+)toml" + block("cases/sponges.toml"));
+  const Expr depth = max(1 - min(min(x(), 1 - x()), min(y(), 1 - y())) / 0.25, 0);
+  CHECK(figure(still, maximum(abs(input("p") - exp(-0.01 * 10 * 2 / 0.25 * depth * depth)))) < 1e-9);
+}
+
 TEST_CASE("the two-point flux of the manual conserves the energy of Burgers' equation") {
   const Desk desk;
   const std::string breaking = R"toml(

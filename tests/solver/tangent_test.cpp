@@ -85,6 +85,7 @@ std::optional<Expr> use_of_operation(Op op) {
     case SumsByParts:
     case IsStraight: return s * (1 + Expr(op, {}, {}, {}));
     case InRegion: return where(in_region("odd"), s, u);
+    case Distance: return s * (1 + opflow::distance("xmin"));
     case Length:
     case Grad:
     case Div:

@@ -114,6 +114,14 @@ TEST_CASE("transmissive sides, which look into the neighbours") {
   check_as_serial(here, here.write("sound.toml", kSound), {"boundary.default=transmissive"}, {3});
 }
 
+TEST_CASE("distances and sponges, from a boundary that only some ranks have") {
+  if (!has_mpi()) return;
+  const Workspace here;
+  check_as_serial(
+      here, here.write("sound.toml", kSound),
+      {"boundary.ymin={type='transmissive', sponge=0.3}", "monitor.far=integral(distance('ymax'))"}, {3});
+}
+
 TEST_CASE("a steady solve, with its history in the log") {
   if (!has_mpi()) return;
   const Workspace here;

@@ -1,4 +1,4 @@
-// opflow log: lists what a run's log holds, or evaluates an expression over it.
+// opflow log: lists what a run's log holds, or evaluates expressions over it.
 #pragma once
 
 #include <opflow/io/log/log_reader.hpp>
@@ -6,11 +6,16 @@
 namespace opflow::cli {
 
 struct LogArguments {
-  /// Files, and perhaps an expression after them.
+  /// Files, and perhaps expressions after them.
   std::vector<std::string> words;
-  /// A second expression, to show the first as a function of.
+  /// An expression to show the others as functions of.
   std::optional<std::string> against;
   std::optional<std::string> plot;
+  /// The range of simulated time.
+  std::optional<double> from, to;
+  // These sum up each expression, in place of its values.
+  bool mean = false;
+  bool frequency = false;
   bool log_scale = false;
   bool csv = false;
   bool json = false;

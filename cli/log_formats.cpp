@@ -48,8 +48,16 @@ std::string csv_row(const Cells& cells) {
 }
 
 std::vector<const Column*> columns_of(const Answer& answer) {
-  if (answer.against) return {&*answer.against, &answer.value};
-  return {&answer.value};
+  std::vector<const Column*> columns;
+  if (answer.against) columns.push_back(&*answer.against);
+  for (const Column& column : answer.values) columns.push_back(&column);
+  return columns;
+}
+
+Cells header_of(const std::vector<Summary>& summaries) {
+  Cells header{"query"};
+  for (const auto& figure : summaries.front().figures) header.push_back(figure.first);
+  return header;
 }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -119,21 +127,43 @@ std::string Column::label() const {
   return printable(dataset.description, kWidest) + unit;
 }
 
+std::optional<double> Column::at(std::int64_t step) const {
+  const auto row = std::ranges::lower_bound(dataset.data, step, {}, &std::pair<std::int64_t, double>::first);
+  return row != dataset.data.end() && row->first == step ? std::optional(row->second) : std::nullopt;
+}
+
+std::vector<std::int64_t> Answer::steps() const {
+  std::vector<std::int64_t> all;
+  for (const Column& column : values)
+    for (const auto& row : column.dataset.data) all.push_back(row.first);
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
 std::string to_text(const Answer& answer) {
-  const auto& data = answer.value.dataset.data;
+  constexpr std::size_t kWidestNumber = 18;
+  const std::vector<std::int64_t> steps = answer.steps();
+  const std::vector<const Column*> columns = columns_of(answer);
   const std::size_t step_width =
-      std::max<std::size_t>(4, data.empty() ? 0 : std::to_string(data.back().first).size());
-  const std::size_t against_width =
-      answer.against ? std::max<std::size_t>(18, answer.against->label().size()) : 0;
+      std::max<std::size_t>(4, steps.empty() ? 0 : std::to_string(steps.back()).size());
+  // Descriptions of monitors are long and much alike, so several go by their expressions.
+  Cells labels;
+  for (const Column* column : columns)
+    labels.push_back(answer.values.size() == 1 ? column->label()
+                                               : printable(column->expression, kWidestCell));
   const auto line = [&](const std::string& step, const auto& cell) {
-    const std::string middle =
-        answer.against ? fmt::format("{:<{}}  ", cell(*answer.against), against_width) : "";
-    return fmt::format("{:>{}}  {}{}\n", step, step_width, middle, cell(answer.value));
+    std::string row = fmt::format("{:>{}}", step, step_width);
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      row += fmt::format("  {:<{}}", cell(i), std::max(kWidestNumber, labels[i].size()));
+    return row.erase(row.find_last_not_of(' ') + 1) + '\n';
   };
-  std::string text = line("step", [](const Column& column) { return column.label(); });
-  for (std::size_t i = 0; i < data.size(); ++i)
-    text += line(std::to_string(data[i].first),
-                 [&](const Column& column) { return fmt::format("{:.12g}", column.dataset.data[i].second); });
+  std::string text = line("step", [&](std::size_t i) { return labels[i]; });
+  for (const std::int64_t step : steps)
+    text += line(std::to_string(step), [&](std::size_t i) {
+      const std::optional<double> value = columns[i]->at(step);
+      return value ? fmt::format("{:.12g}", *value) : "-";
+    });
   return text;
 }
 
@@ -142,17 +172,51 @@ std::string to_csv(const Answer& answer) {
   Cells header{"step"};
   for (const Column* column : columns) header.push_back(column->expression);
   std::string text = csv_row(header);
-  for (std::size_t i = 0; i < answer.value.dataset.data.size(); ++i) {
-    text += std::to_string(answer.value.dataset.data[i].first);
-    for (const Column* column : columns) text += fmt::format(",{}", column->dataset.data[i].second);
+  for (const std::int64_t step : answer.steps()) {
+    text += std::to_string(step);
+    for (const Column* column : columns) {
+      const std::optional<double> value = column->at(step);
+      text += value ? fmt::format(",{}", *value) : ",";
+    }
     text += '\n';
   }
   return text;
 }
 
 std::string to_json(const Answer& answer) {
-  Json json = json_of(answer.value.dataset);
+  Json json;
+  if (answer.values.size() == 1)
+    json = json_of(answer.values.front().dataset);
+  else
+    for (const Column& column : answer.values) json["queries"][column.expression] = json_of(column.dataset);
   if (answer.against) json["against"] = json_of(answer.against->dataset);
+  return one_line(json) + "\n";
+}
+
+std::string to_text(const std::vector<Summary>& summaries) {
+  std::vector<Cells> rows{header_of(summaries)};
+  for (const auto& [expression, figures] : summaries) {
+    Cells& row = rows.emplace_back(Cells{expression});
+    for (const auto& figure : figures) row.push_back(fmt::format("{:.7g}", figure.second));
+  }
+  return aligned(rows);
+}
+
+std::string to_csv(const std::vector<Summary>& summaries) {
+  std::string text = csv_row(header_of(summaries));
+  for (const auto& [expression, figures] : summaries) {
+    text += csv_row({expression});
+    text.pop_back();
+    for (const auto& figure : figures) text += fmt::format(",{}", figure.second);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string to_json(const std::vector<Summary>& summaries) {
+  Json json;
+  for (const auto& [expression, figures] : summaries)
+    for (const auto& [name, value] : figures) json["queries"][expression][name] = value;
   return one_line(json) + "\n";
 }
 

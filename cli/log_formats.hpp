@@ -11,17 +11,31 @@ struct Column {
 
   /// "Simulated time [s]"
   std::string label() const;
+  std::optional<double> at(std::int64_t step) const;
 };
 
-/// Both columns have the same steps.
 struct Answer {
-  Column value;
+  std::vector<Column> values;
+  /// Has just the steps().
   std::optional<Column> against;
+
+  /// Those at which any column has a value.
+  std::vector<std::int64_t> steps() const;
+};
+
+/// Numbers that sum up an expression, by name. All in a list have the same names.
+struct Summary {
+  std::string expression;
+  std::vector<std::pair<std::string, double>> figures;
 };
 
 std::string to_text(const Answer& answer);
 std::string to_csv(const Answer& answer);
 std::string to_json(const Answer& answer);
+
+std::string to_text(const std::vector<Summary>& summaries);
+std::string to_csv(const std::vector<Summary>& summaries);
+std::string to_json(const std::vector<Summary>& summaries);
 
 std::string to_text(const LogReader& log);
 std::string to_csv(const LogReader& log);

@@ -14,6 +14,10 @@ namespace {
 
 constexpr double kWidth = 800, kHeight = 480, kTop = 44, kBottom = kHeight - 56, kCharacterWidth = 8;
 
+/// People with a weak sense of colour can tell these apart. Further curves take them again, dashed.
+constexpr std::array kColours{"#1f62b0", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000"};
+constexpr double kLegendRow = 20, kLegendSample = 24;
+
 struct Point {
   double x, y;
 };
@@ -21,11 +25,11 @@ struct Point {
 /// Points that a line joins.
 using Stretch = std::vector<Point>;
 
-std::vector<Stretch> stretches_of(const Answer& answer, bool log_scale) {
+std::vector<Stretch> stretches_of(const Column& column, const std::optional<Column>& against,
+                                  bool log_scale) {
   std::vector<Stretch> stretches(1);
-  for (std::size_t i = 0; i < answer.value.dataset.data.size(); ++i) {
-    const auto [step, value] = answer.value.dataset.data[i];
-    const Point point{answer.against ? answer.against->dataset.data[i].second : static_cast<double>(step),
+  for (const auto& [step, value] : column.dataset.data) {
+    const Point point{against ? *against->at(step) : static_cast<double>(step),
                       log_scale ? std::log10(value) : value};
     if (std::isfinite(point.x) && std::isfinite(point.y))
       stretches.back().push_back(point);
@@ -72,6 +76,45 @@ std::string text(Point at, std::string_view attributes, const std::string& conte
                      escape_xml(content));
 }
 
+const char* colour_of(std::size_t curve) { return kColours.at(curve % kColours.size()); }
+
+std::string polyline(const Stretch& pixels, std::size_t curve) {
+  std::string points;
+  for (const auto [x, y] : pixels) points += fmt::format("{:.1f},{:.1f} ", x, y);
+  const std::size_t round = curve / kColours.size();
+  return fmt::format(
+      "<polyline points='{}' fill='none' stroke='{}' stroke-width='1.6' stroke-linejoin='round'{}/>\n",
+      points, colour_of(curve), round > 0 ? fmt::format(" stroke-dasharray='{} 3'", 3 * round) : "");
+}
+
+/// In rows below the plot, where it hides nothing.
+struct Legend {
+  explicit Legend(const std::vector<std::string>& names) {
+    constexpr double kMargin = 44;
+    Point at{kMargin, kHeight + kLegendRow / 2};
+    for (std::size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
+      const double width = 2 * kLegendSample + kCharacterWidth * static_cast<double>(names[i].size());
+      if (at.x > kMargin && at.x + width > kWidth) at = {kMargin, at.y + kLegendRow};
+      svg += polyline({at, {at.x + kLegendSample, at.y}}, i);
+      svg += text({at.x + kLegendSample + 6, at.y + 4}, " text-anchor='start'", names[i]);
+      at.x += width;
+      bottom = at.y + kLegendRow;
+    }
+  }
+
+  std::string svg;
+  double bottom = kHeight;
+};
+
+/// For the axis that all columns share.
+std::string common_label(const std::vector<Column>& columns) {
+  if (columns.size() == 1) return columns.front().label();
+  const std::string& unit = columns.front().dataset.unit;
+  const bool is_shared =
+      std::ranges::all_of(columns, [&](const Column& c) { return c.dataset.unit == unit; });
+  return is_shared ? Column{.dataset = {.unit = unit}}.label() : "";
+}
+
 class Frame {
  public:
   Frame(Axis x, Axis y)
@@ -104,16 +147,12 @@ class Frame {
            text({-(kTop + kBottom) / 2, 22}, " transform='rotate(-90)'", y_label);
   }
 
-  std::string curve(Stretch stretch) const {
+  std::string curve(Stretch stretch, std::size_t number) const {
     for (Point& point : stretch) point = {pixel_x(point.x), pixel_y(point.y)};
     if (stretch.size() == 1)
-      return fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5' fill='#1f62b0'/>\n", stretch[0].x,
-                         stretch[0].y);
-    std::string points;
-    for (const auto [x, y] : thinned(stretch)) points += fmt::format("{:.1f},{:.1f} ", x, y);
-    return fmt::format(
-        "<polyline points='{}' fill='none' stroke='#1f62b0' stroke-width='1.6' stroke-linejoin='round'/>\n",
-        points);
+      return fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5' fill='{}'/>\n", stretch[0].x, stretch[0].y,
+                         colour_of(number));
+    return polyline(thinned(stretch), number);
   }
 
  private:
@@ -128,12 +167,18 @@ class Frame {
 
 std::string to_svg(const Answer& answer, bool log_scale) {
   constexpr std::size_t kLongestTitle = 70;
-  const std::string title = printable(answer.value.expression, kLongestTitle);
-  const std::vector<Stretch> stretches = stretches_of(answer, log_scale);
-  if (stretches.empty())
-    throw InputError("--plot",
-                     fmt::format("'{}' has no finite{} value", title, log_scale ? ", positive" : ""),
-                     "leave out --plot to see what it has");
+  std::vector<std::string> names;
+  std::vector<std::vector<Stretch>> curves;
+  std::vector<Stretch> stretches;
+  for (const Column& column : answer.values) {
+    names.push_back(printable(column.expression, kLongestTitle));
+    if (curves.emplace_back(stretches_of(column, answer.against, log_scale)).empty())
+      throw InputError("--plot",
+                       fmt::format("'{}' has no finite{} value", names.back(), log_scale ? ", positive" : ""),
+                       "leave out --plot to see what it has");
+    stretches.insert(stretches.end(), curves.back().begin(), curves.back().end());
+  }
+  const Legend legend(names);
   const auto [left, right] = range(stretches, &Point::x);
   const auto [low, high] = range(stretches, &Point::y);
   const Frame frame(linear_axis(left, right, /*whole_numbers=*/!answer.against),
@@ -143,11 +188,13 @@ std::string to_svg(const Answer& answer, bool log_scale) {
       "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
       "font-family='sans-serif' font-size='13' text-anchor='middle'>\n"
       "<rect width='{0}' height='{1}' fill='white'/>\n",
-      kWidth, kHeight);
+      kWidth, legend.bottom);
   svg += frame.grid();
-  svg += frame.titles(title, answer.against ? answer.against->label() : "step", answer.value.label());
-  for (const Stretch& stretch : stretches) svg += frame.curve(stretch);
-  return svg + "</svg>\n";
+  svg += frame.titles(names.size() == 1 ? names.front() : "",
+                      answer.against ? answer.against->label() : "step", common_label(answer.values));
+  for (std::size_t i = 0; i < curves.size(); ++i)
+    for (const Stretch& stretch : curves[i]) svg += frame.curve(stretch, i);
+  return svg + legend.svg + "</svg>\n";
 }
 
 }  // namespace opflow::cli

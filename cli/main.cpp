@@ -78,17 +78,22 @@ void on_choosing(CLI::App& command, Job& job, const Job& chosen) {
 void add_log_command(CLI::App& app, Arguments& arguments, Job& job) {
   const auto log = std::make_shared<LogArguments>();
   CLI::App& command =
-      *app.add_subcommand("log", "List what a run's log holds, or evaluate an expression over it");
+      *app.add_subcommand("log", "List what a run's log holds, or evaluate expressions over it");
   command.add_option("FILE", log->words, "An output folder, a log, or a log for each rank")
       ->required()
       ->type_name("");
   // FILE takes all words. With EXPR still open, CLI11 also gives it those after "--".
-  command.add_option("EXPR", "Such as 'dt / t_step.max'; put -- before one that starts with a sign");
-  command.add_option("--against", log->against, "Show it as a function of this, such as t_sim")
+  command.add_option("EXPR",
+                     "One or more, such as 'dt / t_step.max'; put -- before one that starts with a sign");
+  command.add_option("--against", log->against, "Show them as functions of this, such as t_sim")
       ->type_name("EXPR");
+  command.add_option("--from", log->from, "Start at this simulated time")->type_name("TIME");
+  command.add_option("--to", log->to, "End at this simulated time")->type_name("TIME");
+  command.add_flag("--mean", log->mean, "Print the mean over time, the deviation from it, and the extremes");
+  command.add_flag("--frequency", log->frequency, "Print the dominant frequency and its amplitude");
   command.add_flag("--csv", log->csv, "Print comma-separated values");
-  CLI::Option* plot = command.add_option("--plot", log->plot, "Draw it")->type_name("FILE.svg");
-  command.add_flag("--log-scale", log->log_scale, "Draw it on a logarithmic axis")->needs(plot);
+  CLI::Option* plot = command.add_option("--plot", log->plot, "Draw them")->type_name("FILE.svg");
+  command.add_flag("--log-scale", log->log_scale, "Draw them on a logarithmic axis")->needs(plot);
   add_json(command, arguments);
   const auto show = [log, &arguments] {
     log->json = arguments.json;

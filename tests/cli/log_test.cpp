@@ -1,4 +1,6 @@
+#include <cmath>
 #include <fstream>
+#include <numbers>
 
 #include "program.hpp"
 
@@ -79,6 +81,49 @@ TEST_CASE("a plot has labelled axes with round ticks, whatever the values") {
     CHECK_THAT(folder.plot({extreme}), !says("nan") && !says("inf"));
 }
 
+TEST_CASE("several expressions share a table or a plot, each with the steps that it has") {
+  const Logged folder;
+  CHECK(folder.opflow({"log", kLog, "2 * step", "1 / step", "--csv", "--to", "0.004", "--against", "t_sim"})
+            .out == "step,t_sim,2 * step,1 / step\n0,0,0,\n1,0.002,2,1\n2,0.004,4,0.5\n");
+  const auto both =
+      folder.opflow({"log", kLog, "mass", "t_sim", "--json", "--from", "0.05"}).json().at("queries");
+  CHECK(both.at("mass").at("data").size() == 26);
+  CHECK(both.at("t_sim").at("unit") == "s");
+
+  const std::string plot = folder.plot({"t_sim", "3 * t_sim"});
+  CHECK_THAT(texts(plot), says("|0.30|") && says("[s]|t_sim|3 * t_sim|"));
+  CHECK_THAT(plot, says("#1f62b0") && says("#d55e00"));
+}
+
+TEST_CASE("means and frequencies go by the simulated time, however uneven the steps") {
+  const Workspace folder;
+  // The steps follow the speed, so they shrink to a fifth.
+  folder.write("faster.toml", R"toml(
+mesh = { box = { cells = [4], periodic = true }, order = 1 }
+equation = { fields = ["u"], flux.u = "(1 + t) * u", wave_speed = "1 + t" }
+initial.u = 1
+time.end = 4
+output.directory = "out"
+)toml");
+  REQUIRE(folder.opflow({"run", "faster.toml", "--device=host"}).status == 0);
+  const auto figures = [&](const std::string& query, std::vector<std::string> options) {
+    options.insert(options.begin(), {"log", "out", query, "--json"});
+    return folder.opflow(options).json().at("queries").at(query);
+  };
+  const auto ramp = figures("t_sim", {"--mean", "--from", "1", "--to", "3.5"});
+  CHECK(ramp.at("mean").get<double>() == Approx(2.25).epsilon(1e-12));
+  CHECK(ramp.at("deviation").get<double>() == Approx(2.5 / std::sqrt(12)).epsilon(1e-3));
+  CHECK(ramp.at("max").get<double>() == Approx(3.5));
+
+  // Some ten periods, with an overtone, on a drift that is far larger.
+  const auto tone =
+      figures("100 + 5 * t_sim + 0.3 * sin(16.5 * t_sim + 1) + 0.2 * sin(33 * t_sim)", {"--frequency"});
+  CHECK(tone.at("frequency").get<double>() == Approx(16.5 / (2 * std::numbers::pi)).epsilon(1e-4));
+  CHECK(tone.at("amplitude").get<double>() == Approx(0.3).epsilon(1e-3));
+  for (const char* steady : {"0 * step + 7", "t_sim", "exp(-t_sim)", "sqrt(1 - t_sim)"})
+    CHECK(figures(steady, {"--frequency"}).at("frequency").is_null());
+}
+
 TEST_CASE("log names what is wrong with its arguments") {
   const Logged folder;
   const auto check = [&](std::vector<std::string> arguments, const std::string& cause, int status = 2) {
@@ -90,7 +135,12 @@ TEST_CASE("log names what is wrong with its arguments") {
   };
   check({}, "FILE");
   check({"."}, "log.sqlite: cannot read");
-  check({kLog, "dt", "/", "t_step"}, "dt: this is no log");
+  check({kLog, "dt", "/", "t_step"}, "put quotes around");
+  check({kLog, "dt", kLog}, "put the files first");
+  check({kLog, "--mean"}, "no expression");
+  check({kLog, "dt", "--from", "2", "--to", "1"}, "is empty");
+  check({kLog, "dt", "--from", "2"}, "from t = 0 to 0.1");
+  check({kLog, "dt", "--from", "2", "--mean"}, "from t = 0 to 0.1");
   check({kLog, "mass", "--against", "t"}, "'t_sim'");
   check({"case.toml", "dt"}, "not a database");
   check({kLog, "missing.sqlite"}, "missing.sqlite: cannot read");

@@ -136,6 +136,7 @@ TEST_CASE("functions have the same names in text and in C++") {
       {"exterior(a) + jump(b) + avg(c)", exterior(a) + jump(b) + avg(c)},
       {"in_region('côté \"2\" \\\\')", in_region("côté \"2\" \\")},
       {"integral(a, \"wall\")", integral(on_boundary(a, "wall"))},
+      {"distance('wall')", distance("wall")},
       {"integral(on_boundary(a, 'wall'))", integral(a, "wall")},
       {"keep(a, 'k') + keep(b, 'm', -2)", keep(a, "k") + keep(b, "m", -2)},
       {"cast(a, 'float32') + cast(b, int8)", cast(a, DType::Float32) + cast(b, DType::Int8)},

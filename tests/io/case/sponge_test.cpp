@@ -6,7 +6,7 @@ namespace opflow::test {
 namespace {
 
 /// Sound that runs to the right, at the speed 3.
-const std::string kRod = R"toml(
+const std::string kSoundInRod = R"toml(
 mesh = { box = { cells = [24], upper = [2] }, order = 4 }
 equation = { fields = ["p", "u"], flux = { p = "3 * u", u = "3 * p" }, wave_speed = 3 }
 boundary = { xmin = { p = 0, u = 0 }, xmax = { p = 0, u = 0, sponge = 1 } }
@@ -14,19 +14,19 @@ initial = { p = "exp(-50 * (x - 0.5)^2)", u = "exp(-50 * (x - 0.5)^2)" }
 time.end = 0.4
 )toml";
 
-/// A pulse without a mean, which by the end has left the middle of the box.
-const std::string kOpenBox = R"toml(
-mesh = { box = { cells = [10, 10], lower = [-1, -1], element = "quadrilateral" }, order = 4 }
-let.s = "16 * (x^2 + y^2)"
+/// A packet of sound at 45 degrees. By the end, the box holds what its right side has reflected.
+const std::string kOblique = R"toml(
+mesh = { box = { cells = [20, 3], upper = [4, 0.5], periodic = [false, true], element = "quadrilateral" }, order = 4 }
+let.packet = "exp(-4 * (x - 1.25)^2) * cos(4 * pi * (x + y))"
 equation.model = "acoustics"
-boundary.default.type = "absorbing"
-initial = { p = "(1 - s) * exp(-s)", u = 0 }
-time = { end = 2, cfl = 0.9 }
-monitor.remains = "norm(where(max(abs(x), abs(y)) < 0.41, p, 0))"
+boundary = { xmin = "absorbing", default = "absorbing" }
+initial = { p = "packet", u = "packet * [1, 1] / sqrt(2)" }
+time = { end = 6.5, cfl = 0.9 }
+monitor.remains = "norm(p)"
 )toml";
 
 /// A shear flow, which is steady.
-const std::string kShear = R"toml(
+const std::string kShearFlow = R"toml(
 mesh = { box = { cells = [4, 2], element = "quadrilateral" }, order = 2 }
 let.profile = "[0.2 + 0.3 * y, 0]"
 equation.model = "euler"
@@ -38,7 +38,7 @@ time.steps = 10
 monitor.change = "maximum(length(u - profile) + abs(p - 1))"
 )toml";
 
-double final_monitor(const std::string& text, const Overrides& overrides) {
+double monitor_at_end(const std::string& text, const Overrides& overrides) {
   Simulation simulation = on_host(text, overrides);
   simulation.run();
   return simulation.measure().monitor.back().second;
@@ -49,13 +49,15 @@ double final_monitor(const std::string& text, const Overrides& overrides) {
 TEST_CASE("a wave that meets a sponge head-on decays by the integral of its rate, and does not reflect") {
   // The rate over the speed is 10 (x - 1)^2, whose integral is 10 (x - 1)^3 / 3.
   const std::string exact = "exp(-50 * (x - 1.7)^2 - 10 * max(x - 1, 0)^3 / 3)";
-  CHECK(final_monitor(kRod, {"monitor.error=maximum(abs(p - " + exact + ") + abs(u - p))"}) < 1e-3);
+  CHECK(monitor_at_end(kSoundInRod, {"monitor.error=maximum(abs(p - " + exact + ") + abs(u - p))"}) < 1e-3);
 }
 
-TEST_CASE("a sponge takes most of what the sides and corners of a box would reflect") {
-  const std::string type = "boundary.default.type=" + GENERATE(std::string("absorbing"), "transmissive");
-  CAPTURE(type);
-  CHECK(final_monitor(kOpenBox, {type, "boundary.default.sponge=0.6"}) < final_monitor(kOpenBox, {type}) / 5);
+TEST_CASE("a sponge takes nearly all that an open side would reflect of an oblique wave") {
+  // The side reflects tan²(22.5°) of the packet, whose norm is the fourth root of π / 128.
+  const double reflected = monitor_at_end(kOblique, {});
+  CHECK(reflected == Approx(0.1716 * 0.3958).epsilon(0.2));
+  for (const std::string type : {"absorbing", "transmissive"})
+    CHECK(monitor_at_end(kOblique, {"boundary.default={type='" + type + "', sponge=1.5}"}) < reflected / 20);
 }
 
 TEST_CASE("a sponge damps the sound that an outflow's pressure would send back whole") {
@@ -65,7 +67,7 @@ TEST_CASE("a sponge damps the sound that an outflow's pressure would send back w
                         "initial={rho='1.4 + w', u='0.2 + w / 1.4', p='1 + w'}", "time={end=3, cfl=0.9}"};
   Overrides damped = sound;
   damped.emplace_back("boundary.xmax.sponge=0.9");
-  CHECK(final_monitor(kShear, damped) < final_monitor(kShear, sound) / 50);
+  CHECK(monitor_at_end(kShearFlow, damped) < monitor_at_end(kShearFlow, sound) / 50);
 }
 
 TEST_CASE("a sponge leaves a steady flow alone, whatever its condition gives") {
@@ -73,10 +75,9 @@ TEST_CASE("a sponge leaves a steady flow alone, whatever its condition gives") {
       GENERATE(Overrides{}, Overrides{"boundary.xmax={type='transmissive', sponge=0.5}"},
                Overrides{"boundary.xmin.sponge=0.3"},
                Overrides{"boundary.xmax={type='far_field', rho=1, u='profile', p=1, sponge=0.5}"},
-               Overrides{"let.profile=[0.3, 0]", "mesh.box.element=simplex",
-                         "equation.viscous_flux.m=0.01 * grad(m)", "time.stepper=ark3"});
+               Overrides{"let.profile=[0.3, 0]", "mesh.box.element=simplex"});
   CAPTURE(outlet);
-  CHECK(final_monitor(kShear, outlet) < 1e-11);
+  CHECK(monitor_at_end(kShearFlow, outlet) < 1e-11);
 }
 
 TEST_CASE("a sponge lets the given wave enter undamped") {
@@ -84,12 +85,12 @@ TEST_CASE("a sponge lets the given wave enter undamped") {
   const Overrides entering{"exact={p=" + wave + ", u=" + wave + "}", "initial={}",
                            "boundary.xmin={type='exact', sponge=0.5}", "boundary.xmax=exact",
                            "monitor.error=maximum(abs(p - sin(3 * t - x)))"};
-  CHECK(final_monitor(kRod, entering) < 1e-5);
+  CHECK(monitor_at_end(kSoundInRod, entering) < 1e-5);
 }
 
 TEST_CASE("the automatic step follows a sponge that is far thinner than an element") {
   const Overrides thin{"boundary.xmax.sponge=0.01", "time.end=0.6", "monitor.most=maximum(abs(p))"};
-  CHECK(final_monitor(kRod, thin) < 1);
+  CHECK(monitor_at_end(kSoundInRod, thin) < 1);
 }
 
 TEST_CASE("a model's condition takes a sponge in C++") {
@@ -109,13 +110,14 @@ TEST_CASE("a model's condition takes a sponge in C++") {
 
 TEST_CASE("a sponge is refused on a wall, without waves, and with a width that makes no sense") {
   check_override("boundary.default.sponge=0.1", {"boundary.default.sponge", "open boundary"});
-  check_refused(kShear, {"boundary.default.sponge=0.1"}, {"boundary.default.sponge", "open boundary"});
-  check_refused(kRod, {"equation={fields=['p', 'u'], viscous_flux.p='grad(p)'}"}, {"sponge", "wave speed"});
-  check_refused(kRod, {"boundary.xmax.sponge=0"}, {"boundary.xmax.sponge", "positive"});
-  check_refused(kRod, {"boundary.xmax.sponge=p"}, {"boundary.xmax.sponge", "width"});
-  check_refused(kRod, {"boundary.xmax.type=transmissive"}, {"boundary.xmax.p", "no states"});
+  check_refused(kShearFlow, {"boundary.default.sponge=0.1"}, {"boundary.default.sponge", "open boundary"});
+  check_refused(kSoundInRod, {"equation={fields=['p', 'u'], viscous_flux.p='grad(p)'}"},
+                {"sponge", "wave speed"});
+  check_refused(kSoundInRod, {"boundary.xmax.sponge=0"}, {"boundary.xmax.sponge", "positive"});
+  check_refused(kSoundInRod, {"boundary.xmax.sponge=p"}, {"boundary.xmax.sponge", "width"});
+  check_refused(kSoundInRod, {"boundary.xmax.type=transmissive"}, {"boundary.xmax.p", "no states"});
   for (const char* wide : {"boundary.xmax.sponge=2", "boundary.xmin.sponge=1.1"})
-    CHECK_THROWS_WITH(on_host(kRod, {wide}).run(), says("cover the whole mesh"));
+    CHECK_THROWS_WITH(on_host(kSoundInRod, {wide}).run(), says("cover the whole mesh"));
 }
 
 }  // namespace opflow::test

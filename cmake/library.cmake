@@ -46,9 +46,10 @@ opflow_layer(io/mesh USES core/mesh core/expr LIBRARIES LibLZMA::LibLZMA ZLIB::Z
 opflow_layer(io/vtk USES solver/stepping LIBRARIES Eigen3::Eigen libdeflate)
 opflow_layer(io/log USES solver/stepping LIBRARIES SQLite::SQLite3)
 opflow_layer(io/checkpoint USES solver/stepping LIBRARIES HDF5::HDF5 ZLIB::ZLIB)
+opflow_layer(io/grid USES io/mesh io/checkpoint LIBRARIES HDF5::HDF5)
 opflow_layer(io/spreadsheet USES solver)
 opflow_layer(io/receivers USES io/checkpoint LIBRARIES HDF5::HDF5)
-opflow_layer(io/case USES models solver/eigen io/mesh io/vtk io/log io/spreadsheet io/receivers LIBRARIES tomlplusplus::tomlplusplus)
+opflow_layer(io/case USES models solver/eigen io/grid io/vtk io/log io/spreadsheet io/receivers LIBRARIES tomlplusplus::tomlplusplus)
 
 get_property(layers GLOBAL PROPERTY OPFLOW_LAYERS)
 list(JOIN layers [[/","]] layers)

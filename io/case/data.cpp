@@ -5,6 +5,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/io/checkpoint/reader.hpp>
+#include <opflow/io/grid/sampling.hpp>
 #include <opflow/io/mesh/view.hpp>
 
 namespace opflow {
@@ -20,11 +21,28 @@ Type type_in(const CheckpointReader& checkpoint, const DataSource& source) {
                    suggest(source.name, names_of(checkpoint.types())));
 }
 
+bool is_grid(const DataSource& source) {
+  return !source.lower.empty() || !source.upper.empty() || !source.axes.empty() ||
+         source.sampling != DataSource::Sampling::Automatic || source.file.extension() == ".npy";
+}
+
 }  // namespace
 
 FileData::FileData(const Mesh& mesh, const DataSource& source) : mesh_(mesh), file_(source.file) {
   const Communicator& ranks = mesh.communicator();
-  if (ranks.all_gather(int{ranks.rank() == 0 && is_hdf5(file_)}).front() != 0) {
+  if (is_grid(source)) {
+    if (source.step)
+      throw InputError(file_.string(), "a grid holds one time, so there is no step to choose",
+                       "leave the step out");
+    const auto grid = std::make_shared<const Grid>(read_grid(mesh, source));
+    type_ = Type(source.sampling == DataSource::Sampling::Mean ? Domain::element() : Domain::volume(),
+                 grid->shape);
+    upload_ = [grid, source, type = type_](const Discretization& dg) {
+      std::vector<double> values;
+      dg.mesh().communicator().agree([&] { values = sample(*grid, dg.mesh(), dg.order(), source); });
+      return dg.field(values, type);
+    };
+  } else if (ranks.all_gather(int{ranks.rank() == 0 && is_hdf5(file_)}).front() != 0) {
     const CheckpointReader checkpoint(file_, mesh);
     type_ = type_in(checkpoint, source);
     upload_ = [checkpoint, name = source.name](const Discretization& dg) {

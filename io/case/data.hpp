@@ -8,8 +8,8 @@
 
 OPFLOW_BEGIN_API
 
-/// Values on a mesh, from a file. A file that lacks the name, or is of another mesh, is an InputError.
-/// Collective.
+/// Values on a mesh, from a file. A file that lacks the name, or is of another mesh, is an InputError. So is
+/// a grid that does not cover the mesh. Collective.
 class FileData {
  public:
   FileData(const Mesh& mesh, const DataSource& source);

@@ -41,7 +41,8 @@ hdf5::Handle open_readable(const fs::path& file) {
 
 void check_version(hid_t root, const fs::path& file) {
   if (!hdf5::has_attribute(root, kVersionName))
-    throw InputError(file.string(), "this HDF5 file is no checkpoint of opflow", kGiveCheckpoint);
+    throw InputError(file.string(), "this HDF5 file is no checkpoint of opflow",
+                     std::string(kGiveCheckpoint) + "; data on a grid need lower and upper");
   if (const auto version = hdf5::attribute<std::int64_t>(root, kVersionName); version > kVersion)
     throw InputError(file.string(),
                      fmt::format("the checkpoint has format version {}, and this opflow reads up to {}",

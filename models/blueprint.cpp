@@ -144,6 +144,8 @@ const Recipe& Blueprint::condition(const std::string& type, const Settings& data
     throw InputError(current_place(),
                      fmt::format("the model '{}' has no boundary condition '{}'", name_, type),
                      suggest(type, names_of(conditions)));
+  if (refusals.contains(type))
+    throw InputError(current_place(), refusals.at(type).first, refusals.at(type).second);
   check_settings(data, data_of(found->second), {}, fmt::format("the condition '{}'", type));
   return found->second;
 }

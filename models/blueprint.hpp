@@ -83,6 +83,8 @@ class Blueprint {
 
   ConservationLaw law;
   std::map<std::string, Recipe> conditions;
+  /// By condition: why the settings rule it out, and what to do.
+  std::map<std::string, std::pair<std::string, std::string>> refusals;
   /// By key, which is also the name of the one datum. The `states` multiply a Dirac delta in the rates.
   std::map<std::string, Recipe> sources;
   /// The fields in terms of data, if there are handier variables to give a state in.

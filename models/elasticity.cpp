@@ -1,5 +1,6 @@
 // Elastic waves in an isotropic solid or fluid, as a whole right-hand side. The face terms solve the Riemann
 // problem between two materials exactly: Wilcox et al., J. Comput. Phys. 229 (2010).
+#include <opflow/models/matched_layer.hpp>
 #include <opflow/models/templates.hpp>
 
 namespace opflow::models {
@@ -16,23 +17,61 @@ Expr from_upper(const Expr& m, int dimension) {
   return stack(rows);
 }
 
-/// The velocity and the traction of a face, less this side's.
-struct Mismatch {
-  Expr velocity;
-  Expr traction;
+/// The fields, and the impedances of pressure and shear waves.
+struct Wave {
+  Expr v, stress, zp, zs;
 };
 
-/// Pressure waves, of the impedance `zp`, carry the normal parts, and shear waves the rest.
-Mismatch riemann_solution(const Expr& v, const Expr& stress, const Expr& zp, const Expr& zs) {
-  const Expr n = normal(), v_jump = jump(v), traction_jump = dot(jump(stress), n);
+/// The velocity and the traction of a face, less this side's.
+struct Mismatch {
+  Expr velocity, traction;
+};
+
+/// Pressure waves carry the normal parts, and shear waves the rest. Each jump counts by its weight.
+Mismatch riemann_solution(const Wave& wave, const Expr& v_weight = 1, const Expr& traction_weight = 1) {
+  const auto& [v, stress, zp, zs] = wave;
+  const Expr n = normal(), v_jump = v_weight * jump(v),
+             traction_jump = traction_weight * dot(jump(stress), n);
   const auto slip = [](const Expr& z, const Expr& traction, const Expr& velocity) {
-    const Expr yield = where(avg(z) > 0, -0.5 / avg(z), 0);  // Two fluids pass no shear.
-    return yield * traction + (yield * exterior(z)) * velocity;
+    // Two fluids pass no shear, and the face slides at their mean velocity.
+    const Expr yield = where(avg(z) > 0, -0.5 / avg(z), 0),
+               share = where(avg(z) > 0, yield * exterior(z), -0.5);
+    return yield * traction + share * velocity;
   };
   const Expr pushed = slip(zp, dot(traction_jump, n), dot(v_jump, n));
   const Expr sheared = slip(zs, traction_jump, v_jump);
   const Expr velocity = sheared + (pushed - dot(sheared, n)) * n;
   return {velocity, interior(zs) * velocity + interior(zp - zs) * pushed * n};
+}
+
+/// grad v and div stress, with their terms on faces.
+struct Derivatives {
+  Expr gradient, force;
+};
+
+Derivatives derivatives_of(const Wave& wave) {
+  const Mismatch face = riemann_solution(wave);
+  return {grad(wave.v) + lift(outer(face.velocity, normal())), div(wave.stress) + lift(face.traction)};
+}
+
+Derivatives stretched_derivatives(const Wave& wave, const MatchedLayer& layer, int dimension) {
+  const Expr kept = layer.keeps_flux();
+  const Expr gradient = grad(wave.v) + lift(outer(riemann_solution(wave, 1, kept).velocity, normal()));
+  const Expr traction = riemann_solution(wave, kept, 1).traction;
+  std::vector<Expr> terms;
+  for (int i = 0; i < dimension; ++i) terms.push_back(layer.terms_of_divergence(wave.stress[i], traction[i]));
+  const Expr v_memory = layer.memory_of("v", gradient, {dimension, dimension});
+  const Expr stress_memory = layer.memory_of("stress", stack(terms), {dimension, dimension});
+
+  // The other faces damp what has no direction for the layer to turn: a solid's whole velocity, or a fluid's
+  // pressure.
+  const auto &zp = wave.zp, &zs = wave.zs;
+  const Expr grip = where(avg(zs) > 0, interior(zs) * exterior(zs) / (2 * avg(zs)), 0);
+  const Expr give = where(avg(zs) > 0, 0, 1 / (2 * avg(zp)));
+  const Expr friction = (1 - kept) * grip * jump(wave.v),
+             relief = (1 - kept) * give * jump(wave.stress[0][0]);
+  return {gradient - v_memory - lift(relief / dimension) * identity(dimension),
+          div(wave.stress) + lift(traction - friction) - layer.total(stress_memory)};
 }
 
 void add_conditions(Blueprint& model, const Expr& v, const Expr& stress) {
@@ -41,6 +80,10 @@ void add_conditions(Blueprint& model, const Expr& v, const Expr& stress) {
   const Expr load = outer(traction, n) + outer(n, traction) - dot(traction, n) * outer(n, n);
   model.conditions["free_surface"] = {.states = {{"stress", 2 * load - stress}},
                                       .viscous_flux = model.no_flux()};
+  if (model.is_set("layer"))
+    model.refusals.emplace("free_surface",
+                           std::pair("'layer' lines every side, so it would hide a free surface",
+                                     "name its sides, as in layer = { xmin = 300, xmax = 300, ymin = 300 }"));
   model.conditions["rigid"] = {.states = {{"v", 2 * model.datum("v", model.vector(), 0) - v}},
                                .viscous_flux = model.no_flux()};
   model.conditions["absorbing"] = {
@@ -72,10 +115,11 @@ void elasticity(Blueprint& model) {
   const Expr mu = rho * vs * vs, lambda = rho * vp * vp - 2 * mu, bulk_modulus = lambda + 2 * mu / d;
   model.law.model.bounds = {{d == 2 ? "vp^2 - vs^2" : "vp^2 - 4/3 vs^2", bulk_modulus / rho, 0}};
 
-  const Mismatch face = riemann_solution(v, stress, rho * vp, rho * vs);
-  const Expr gradient = grad(v) + lift(outer(face.velocity, normal()));
+  const std::optional<MatchedLayer> layer = MatchedLayer::of(model, vp);
+  const Wave wave{v, stress, rho * vp, rho * vs};
+  const auto [gradient, force] = layer ? stretched_derivatives(wave, *layer, d) : derivatives_of(wave);
   const Expr hooke = lambda * trace(gradient) * identity(d) + mu * (gradient + transpose(gradient));
-  model.law.rhs = {{"v", (div(stress) + lift(face.traction)) / rho}, {"stress", from_upper(hooke, d)}};
+  model.law.rhs.insert({{"v", force / rho}, {"stress", from_upper(hooke, d)}});
   model.law.wave_speed = vp;
 
   const Expr p = -trace(stress) / d, shear = stress + p * identity(d);

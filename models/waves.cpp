@@ -1,5 +1,6 @@
 // Linear waves in materials. A material multiplies a derivative, so these are whole right-hand sides. Their
 // face terms solve the Riemann problem between two materials exactly.
+#include <opflow/models/matched_layer.hpp>
 #include <opflow/models/templates.hpp>
 
 namespace opflow::models {
@@ -46,9 +47,21 @@ void acoustics(Blueprint& model) {
   const Expr impedance = rho * c;
 
   // The normal velocity of the face, less this side's.
-  const Expr slip = (jump(p) - exterior(impedance) * dot(jump(u), n)) / (2 * avg(impedance));
-  model.law.rhs = {{"p", -impedance * c * (div(u) + lift(slip))},
-                   {"u", (lift(interior(impedance) * slip * n) - grad(p)) / rho}};
+  const auto slip = [&](const Expr& p_jump, const Expr& u_jump) {
+    return (p_jump - exterior(impedance) * dot(u_jump, n)) / (2 * avg(impedance));
+  };
+  const auto push_with = [&](const Expr& u_jump) {
+    return lift(interior(impedance) * slip(jump(p), u_jump) * n) - grad(p);
+  };
+  Expr expansion = div(u) + lift(slip(jump(p), jump(u))), push = push_with(jump(u));
+  if (const std::optional<MatchedLayer> layer = MatchedLayer::of(model, c)) {
+    const Expr kept = layer->keeps_flux(),
+               terms = layer->terms_of_divergence(u, slip(kept * jump(p), jump(u)));
+    push = push_with(kept * jump(u));
+    push -= layer->memory_of("p", push, model.vector());
+    expansion -= layer->total(layer->memory_of("u", terms, model.vector()));
+  }
+  model.law.rhs.insert({{"p", -impedance * c * expansion}, {"u", push / rho}});
   model.law.wave_speed = c;
   model.quantities.emplace("energy", (p * p / (impedance * c) + rho * dot(u, u)) / 2);
 
@@ -87,8 +100,9 @@ void maxwell(Blueprint& model) {
   model.law.wave_speed = 1 / sqrt(epsilon * mu);
   model.quantities.emplace("energy", (epsilon * dot(e, e) + mu * dot(h, h)) / 2);
 
-  const Expr damping = model.parameter("damping", model.vector(), 0, Demand::NotNegative);
-  if (model.is_set("damping")) {
+  const std::optional<Expr> usual = damping_from_widths(model, *model.law.wave_speed);
+  const Expr damping = model.parameter("damping", model.vector(), usual.value_or(0), Demand::NotNegative);
+  if (usual || model.is_set("damping")) {
     absorb(model, damping, "E", e, e_shape);
     absorb(model, damping, "H", h, h_shape);
   }

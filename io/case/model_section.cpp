@@ -11,18 +11,33 @@ Settings settings_of(std::span<const Entry> members) {
   return settings;
 }
 
+/// A table among them gives names such as "layer.xmin".
+Settings parameters_in(const Entry& root) {
+  Settings settings = settings_of(root.members_of("model"));
+  for (const Entry& member : root.members_of("model")) {
+    if (member.kind != Entry::Kind::Table || member.children.empty()) continue;
+    settings.erase(member.name);
+    for (const auto& [name, setting] : settings_of(member.table()))
+      settings.emplace(member.name + "." + name, setting);
+  }
+  return settings;
+}
+
 }  // namespace
 
 ModelSection::ModelSection(const Entry& root, int dimension, const std::vector<ExtraField>& extra_fields)
     : entry_(*root.find("equation")->find("model")),
       parameters_(root.find("model")),
-      blueprint_(entry_.checking(
-          [&] { return Blueprint(entry_.text(), dimension, settings_of(root.members_of("model"))); })) {
+      blueprint_(entry_.checking([&] { return Blueprint(entry_.text(), dimension, parameters_in(root)); })) {
   add_extra_fields(blueprint_, extra_fields);
 }
 
 const Entry* ModelSection::parameter(const std::string& name) const {
-  return parameters_ ? parameters_->find(name) : nullptr;
+  if (!parameters_) return nullptr;
+  if (const Entry* whole = parameters_->find(name)) return whole;
+  const std::size_t dot = name.find('.');
+  const Entry* table = dot == std::string::npos ? nullptr : parameters_->find(name.substr(0, dot));
+  return table ? table->find(name.substr(dot + 1)) : nullptr;
 }
 
 const Recipe* ModelSection::condition(const Entry& boundary) const {

@@ -2,6 +2,7 @@
 #include <fstream>
 
 #include "manual.hpp"
+#include "support/npy.hpp"
 #include "support/python.hpp"
 
 using namespace opflow;
@@ -184,6 +185,23 @@ monitor.mu = "integral(viscosity)"
   CHECK(gas.measure().monitor.at(0).second == Approx(0.5 * 8 / 4.38));
 }
 
+TEST_CASE("the layers line three sides of rock whose speed comes from a grid") {
+  const Desk desk;
+  desk.write("vp.npy", npy_file("<f8", "(2, 1)", bytes_of({2000.0, 5000.0})));
+  const Simulation rock = desk.run(R"toml(
+mesh = { box = { cells = [5, 5], lower = [0, -2000], upper = [2000, 0] }, order = 2 }
+equation.model = "elasticity"
+initial = { v = 0, stress = 0 }
+time.steps = 1
+monitor = { top = "probe(damping[1], [900, 0])", bottom = "probe(damping[1], [900, -2000])" }
+)toml" + block("models/matched-layers.toml") +
+                                       block("meshes/data-on-a-grid.toml"),
+                                   {"model.vp=vp", "model.vs=1000", "model.density=2000"});
+  CHECK(rock.measure().monitor.at(0).second == Approx(0).margin(1e-12));
+  CHECK(rock.measure().monitor.at(1).second ==
+        Approx(21.0 * 4000 / 400));  // The speed at the bottom is 4000.
+}
+
 TEST_CASE("the matched layer lies outside its rectangle") {
   const Desk desk;
   const Simulation layer = desk.run(R"toml(
@@ -193,7 +211,7 @@ boundary.default = "pec"
 initial = { E = 0, H = 0 }
 time.steps = 1
 monitor = { along = "integral(damping[0])", across = "integral(damping[1])" }
-)toml" + block("models/maxwell.toml"));
+)toml" + block("models/matched-layers-2.toml"));
   const Measurements figures = layer.measure();
   CHECK(figures.monitor.at(0).second == Approx(2 * 2 * 40 * 0.3 / 3));
   CHECK(figures.monitor.at(1).second == Approx(0).margin(1e-12));

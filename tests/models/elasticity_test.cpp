@@ -139,6 +139,39 @@ TEST_CASE("stages that store one triangle of the stress give what whole ones do"
     CHECK(distance(stepped(method, rates), stepped(method, Operator(rates.results()))) < 1e-13);
 }
 
+TEST_CASE("a force and a receiver may change places, and so may a moment and a strain gauge") {
+  const Model solid = checkered_solid(2, 0.5);
+  const Discretization dg(sample_mesh({Cells::Mixed2, Form::General}), 2, on_host());
+  const auto after = [&](const Model::Source& source) {
+    const ConservationLaw law =
+        solid.law({{"ymax", "free_surface"}, {"xmin", "rigid"}, {"default", "absorbing"}},
+                  {.rhs = solid.sources({source})});
+    State state(dg, solid.state({{"v", 0}, {"stress", 0}}));
+    Stepper(lsrk4(), right_hand_side(law), 0.004).advance(state, 0.4);
+    return state;
+  };
+  const Expr here = parse("[0.2, 0.7]"), there = parse("[0.85, 0.3]"), wavelet = pow(sin(9 * t()), 2);
+  const Expr f = parse("[1, 2]"), g = parse("[-3, 1]"), m = parse("[[1, 2], [2, -4]]"), v = solid["v"];
+  const State pushed = after({"force", wavelet * f, here});
+  CHECK(value_of(probe(dot(v, f), here), after({"force", wavelet * g, there})) ==
+        Approx(value_of(probe(dot(v, g), there), pushed)).epsilon(1e-12));
+
+  // By Betti's theorem, the velocity that a rate of moment makes is the strain that the force makes.
+  const Expr mu = solid["density"] * pow(solid["vs"], 2), bulk = solid["density"] * pow(solid["vp"], 2) - mu;
+  const Expr pressure = solid["p"] * identity(2),
+             strain = (solid["stress"] + pressure) / (2 * mu) - pressure / (2 * bulk);
+  CHECK(value_of(probe(dot(v, f), here), after({"moment_rate", wavelet * m, there})) ==
+        Approx(value_of(probe(trace(dot(m, strain)), there), pushed)).epsilon(1e-12));
+}
+
+TEST_CASE("a moment acts by its rate, and a scalar one is an explosion") {
+  const Model solid("elasticity", 2, kPoissonSolid);
+  const Expr at = parse("[0.3, 0.4]"), growing = solid.sources({{"moment", t() * t(), at}}).at("stress");
+  const State state({periodic_box(2, 2), 2, on_host()}, solid.state({{"v", 0}, {"stress", 0}}), {}, 3);
+  CHECK(distance(state.evaluate(integral(growing)).values(), {-6, 0, 0, -6}) < 1e-12);
+  CHECK_THROWS_WITH(solid.sources({{"moment", 1e15, at}}), says("changes in time"));
+}
+
 TEST_CASE("elasticity refuses speeds and stresses that no solid has") {
   const auto law = [](const Expr& vs) {
     return Model("elasticity", 3, {{"density", 1}, {"vp", 1}, {"vs", vs}}).law();

@@ -1,5 +1,6 @@
 // A case gives the serial answer on any number of ranks.
 #include "jobs.hpp"
+#include "support/npy.hpp"
 
 using namespace opflow::test;
 namespace fs = std::filesystem;
@@ -92,6 +93,20 @@ TEST_CASE("second order, nonlinear and periodic, with the adaptive step") {
   check_as_serial(
       {}, example("couette.toml"),
       {"mesh.box.cells=[2, 3]", "mesh.order=2", "time={steps=5, stepper='bs32', tolerance=1e-4, cfl=0.2}"});
+}
+
+TEST_CASE("elastic waves in matched layers, with a speed from a grid") {
+  if (!has_mpi()) return;
+  const Workspace here;
+  std::vector<double> speeds(41 * 21);
+  for (std::size_t i = 0; i < speeds.size(); ++i) speeds[i] = static_cast<double>(2000 + i * i % 1999);
+  here.write("vp.npy", npy_file("<f8", "(21, 41)", bytes_of(speeds)));
+  check_as_serial(here, example("layered_shot.toml"),
+                  {"data.g={file='" + (here.path() / "vp.npy").string() +
+                       "', lower=[0, -2000], upper=[4000, 0], axes=['-y', 'x']}",
+                   "model.vp=g", "mesh.box.cells=[8, 4]", "mesh.box.element=simplex", "mesh.order=2",
+                   "receivers={}", "initial.v=sin(x / 500 + y / 300)", "time={dt=0.002, steps=3}"},
+                  {3});
 }
 
 TEST_CASE("a shock with a limiter") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opflow/backends/opencl/device_kernel.hpp>
+#include <opflow/scheduler/backend.hpp>
 
 namespace opflow::opencl {
 

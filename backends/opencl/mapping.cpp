@@ -25,10 +25,7 @@ GeneratedKernel Mapping::generate(const KernelJob& job) const {
     if (const std::optional<Plan> plan = plan_lines(kind, *factored, by_lines, device))
       return write_lines(*factored, by_lines, {layout.lanes, layout.node_multiple, plan->streams}, *plan);
   }
-  const kernel::Graph& graph = job.kernel.graph;
-  if (std::ranges::any_of(graph.cone(job.kernel.roots()),
-                          [&](Id id) { return graph[id].kind == Kind::Partner; }))
-    return generate(job.with(with_partners_as_products(job.kernel)));
+  if (has_partners(job.kernel)) return generate(job.with(with_partners_as_products(job.kernel)));
   const Plan plan = plan_kernel(kind, job, device);
   if (plan.mapping == MappingKind::Lanes)
     return write_lanes(job, {layout.lanes, layout.node_multiple, plan.streams}, plan);

@@ -64,4 +64,9 @@ kernel::Kernel with_partners_as_products(kernel::Kernel kernel) {
   return kernel;
 }
 
+bool has_partners(const kernel::Kernel& kernel) {
+  return std::ranges::any_of(kernel.graph.cone(kernel.roots()),
+                             [&](kernel::Id id) { return kernel.graph[id].kind == kernel::Kind::Partner; });
+}
+
 }  // namespace opflow::opencl

@@ -15,4 +15,6 @@ bool keeps_partners_on_lines(const FactoredKernel& kernel);
 /// For any other kernel or mapping.
 kernel::Kernel with_partners_as_products(kernel::Kernel kernel);
 
+bool has_partners(const kernel::Kernel& kernel);
+
 }  // namespace opflow::opencl

@@ -7,6 +7,7 @@
 
 #include <opflow/backends/opencl/layers.hpp>
 #include <opflow/backends/opencl/levels.hpp>
+#include <opflow/backends/opencl/partners.hpp>
 #include <opflow/backends/opencl/planes.hpp>
 #include <opflow/core/base/diagnostics.hpp>
 
@@ -304,7 +305,8 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
             .staging = {.in_team = true,
                         .inputs = true,
                         .slow = true,
-                        .costly = true,
+                        // The slots cost plain fluxes more than they save.
+                        .costly = has_partners(job.kernel),
                         .most_slots = (room - beside - kBanks) / job.element.nodes},
             .neighbours_ahead = work.has_slow_flux(),
             .skewed = length % 2 == 0,

@@ -20,11 +20,12 @@ Expr damping_at(const Expr& distance, const Expr& width, const Expr& speed) {
 }
 
 /// With a smaller one, slow modes grow unless the mesh has lines; with a larger one, long waves pass. A layer
-/// of under three elements needs more.
+/// of under three triangles or four tetrahedra needs more.
 Expr shift_for(const Expr& damping, const Expr& speed, int dimension) {
-  constexpr double kShare = 0.04, kMostDecayInElement = 5;
+  constexpr double kShare = 0.04;
+  const double most_decay_in_element = dimension < 3 ? 5 : 2.9;
   const Expr decay = maximum(damping * pow(element_volume(), 1.0 / dimension)) / maximum(speed);
-  const Expr thinness = where(has_lines(), 1.0, max(decay / kMostDecayInElement, 1));
+  const Expr thinness = where(has_lines(), 1.0, max(decay / most_decay_in_element, 1));
   return kShare * thinness * thinness * maximum(damping);
 }
 

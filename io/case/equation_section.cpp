@@ -77,13 +77,6 @@ void read_shock_settings(const Entry& equation, TypeChecks& checked, Conservatio
   for (const Entry& entry : positive->array()) law.positive.push_back(checked.constraint(entry, law));
 }
 
-/// BR1 does not damp every jump, and so has false eigenvalues among the true.
-ViscousScheme without_spurious_modes(const ConservationLaw& law) {
-  const auto is_linear = [&](const auto& flux) { return is_linear_in_derivatives(law, flux.second); };
-  return std::ranges::all_of(law.viscous_flux, is_linear) ? ViscousScheme::InteriorPenalty
-                                                          : ViscousScheme::Ldg;
-}
-
 void read_boundary_fluxes(const Entry& condition, TypeChecks& checked, ConservationLaw& law) {
   if (condition.kind != Entry::Kind::Table) return;
   if (condition.find("numerical_flux"))
@@ -120,7 +113,6 @@ ConservationLaw read_law(const Entry& root, const Mesh& mesh, Definitions& defin
   if (const Entry* speed = equation.find("wave_speed"))
     law.wave_speed = checked.magnitude(*speed, "wave speed");
   add_terms(law, rhs, checked.terms(equation.members_of("viscous_flux"), Role::Flux));
-  if (root.find("eigen") && !law.viscous_flux.empty()) law.viscous_scheme = without_spurious_modes(law);
   read_scheme_settings(equation, checked, law);
   read_shock_settings(equation, checked, law);
   for (const Entry& boundary : root.members_of("boundary")) {

@@ -15,6 +15,7 @@
 #include <opflow/solver/eigen/dominant_pairs.hpp>
 #include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
+#include <opflow/solver/laws/derivatives.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/state_access.hpp>
@@ -244,19 +245,26 @@ void check_options(const EigenOptions& options, const NamedExprs& rates, const S
   });
 }
 
+/// BR1 does not damp every jump, and so has false eigenvalues among the true.
+Operator without_spurious_modes(const Operator& rates) {
+  if (!rates.law() || rates.law()->viscous_flux.empty() || rates.law()->viscous_scheme != ViscousScheme::Br1)
+    return rates;
+  ConservationLaw law = *rates.law();
+  const auto is_linear = [&](const auto& flux) { return is_linear_in_derivatives(law, flux.second); };
+  law.viscous_scheme =
+      std::ranges::all_of(law.viscous_flux, is_linear) ? ViscousScheme::InteriorPenalty : ViscousScheme::Ldg;
+  return Operator(rates_of(law));
+}
+
 }  // namespace
 
 Spectrum eigenmodes(const Operator& rates, const State& state, const EigenOptions& options,
                     const Fields& arguments) {
-  const NamedExprs ordered = Packing(state).rates_by_field(rates);
+  const NamedExprs ordered = Packing(state).rates_by_field(without_spurious_modes(rates));
   check_options(options, ordered, state);
   check_field_values(state, ordered, arguments, "the rate of");
   LawWatch(rates, /*stiff=*/{}, state, Regime::Transient).start(state, arguments);
   require_linear_calls(ordered, Packing(state), merged(arguments, {{"t", state.time()}}));
-  if (const auto& law = rates.law();
-      law && !law->viscous_flux.empty() && law->viscous_scheme == ViscousScheme::Br1 && !law->penalty)
-    log_warning(kEigenPlace, "the viscous scheme BR1 has spurious modes among the slowest",
-                "take the interior penalty scheme");
   const PlaceScope scope(Place{kEigenPlace});
   return ShiftedInverse(ordered, state, options.near, arguments).nearest(options.count);
 }

@@ -48,11 +48,15 @@ std::string Diagnosis::cause_of_trouble() const {
   return "check that the boundary conditions leave one solution, and that no wave is at resonance";
 }
 
+void Diagnosis::fail_as_singular() const {
+  throw NoConvergence(current_place(), "the equation is singular or nearly so: it has no solution, or many",
+                      advice(), convergence_.report());
+}
+
 void Diagnosis::fail_to_converge(const Fields& arguments) const {
   if (kit_.preconditioning().kind() == Preconditioning::Kind::Direct &&
       convergence_.report().iterations < kit_.settings().max_iterations)
-    throw NoConvergence(current_place(), "the equation is singular or nearly so: it has no solution, or many",
-                        advice(), convergence_.report());
+    fail_as_singular();
   std::string fix = convergence_.is_exhausted() ? "raise max_iterations" : "raise restart";
   if (packing_.domain() == Domain::volume() &&
       kit_.settings().preconditioner != SolverOptions::Preconditioner::Automatic)

@@ -17,6 +17,7 @@ class Diagnosis {
 
   /// `origin` is the zero vector, whose residual is in `unit`.
   void require_solvable(const Iterate& origin, double unit, const Fields& arguments) const;
+  [[noreturn]] void fail_as_singular() const;
   [[noreturn]] void fail_to_converge(const Fields& arguments) const;
   [[noreturn]] void fail_to_rounding(const Iterate& present, const PerEntry& errors) const;
 

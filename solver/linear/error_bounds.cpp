@@ -8,6 +8,13 @@
 namespace opflow {
 namespace {
 
+/// Nothing drives this entry.
+bool is_absent(const Iterate& iterate, std::size_t entry) {
+  return iterate.solution.peak[entry] == 0 && iterate.residual_peaks[entry] == 0;
+}
+
+}  // namespace
+
 ErrorTargets targets_for(const std::optional<double>& tolerance, DType precision) {
   ErrorTargets targets = precision == DType::Float32 ? ErrorTargets{1e-9, 1e-6, 1e-4, 1e-5, 1e-3}
                                                      : ErrorTargets{1e-10, 1e-10, 1e-6, 1e-12, 1e-6};
@@ -16,13 +23,6 @@ ErrorTargets targets_for(const std::optional<double>& tolerance, DType precision
   return {*tolerance, *tolerance, looser * targets.wanted, looser * targets.finest,
           std::max(targets.acceptable, std::sqrt(*tolerance))};
 }
-
-/// Nothing drives this entry.
-bool is_absent(const Iterate& iterate, std::size_t entry) {
-  return iterate.solution.peak[entry] == 0 && iterate.residual_peaks[entry] == 0;
-}
-
-}  // namespace
 
 bool is_free(KrylovKit& kit, std::size_t entry) {
   return !kit.is_stage() && kit.survey().levels()[entry].is_free;

@@ -18,6 +18,8 @@ struct ErrorTargets {
   double acceptable;
 };
 
+ErrorTargets targets_for(const std::optional<double>& tolerance, DType precision);
+
 /// Whether nothing fixes the level of an entry, and the first of which that holds.
 bool is_free(KrylovKit& kit, std::size_t entry);
 std::optional<std::size_t> free_entry(KrylovKit& kit);

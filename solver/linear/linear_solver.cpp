@@ -1,6 +1,7 @@
 #include <opflow/solver/linear/linear_solver.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
@@ -15,10 +16,12 @@
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/law_watch.hpp>
+#include <opflow/solver/linear/error_bounds.hpp>
 #include <opflow/solver/linear/invariants.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/linear/steady_newton.hpp>
+#include <opflow/solver/linear/uniqueness.hpp>
 #include <opflow/solver/state_access.hpp>
 
 namespace opflow {
@@ -35,30 +38,52 @@ LinearSystem system_of(const Packing& packing, const NamedExprs& results, const 
           .arguments = std::move(arguments)};
 }
 
+/// Whether the equation conserves a total that is more than a free level.
+bool conserves_more_than_levels(Survey& survey, const Packing& packing) {
+  // A level that a weak term fixes looks conserved too, but leaves a constant nearly at rest.
+  if (packing.size() == 1 && survey.levels()[0].response < std::sqrt(epsilon(packing.dtype()))) return false;
+  const PerEntry ones(packing.size(), 1), zeros(packing.size());
+  const auto image = [&](const Field& v) { return survey.image(v); };
+  return find_invariants(survey, image, zeros, ones, packing.dtype()).count >
+         std::ranges::count_if(survey.levels(), &Survey::Level::is_free);
+}
+
+Field with_levels_of(const Field& guess, const Field& solution, KrylovKit& kit) {
+  if (!free_entry(kit)) return solution;
+  PerEntry shift = kit.survey().means(guess).net;
+  const PerEntry level = kit.survey().means(solution).net;
+  for (std::size_t i = 0; i < shift.size(); ++i) shift[i] = is_free(kit, i) ? shift[i] - level[i] : 0;
+  return kit.space().dg().evaluate(input("(x)") + input("(shift)"),
+                                   {{"(x)", solution}, {"(shift)", kit.space().packing.factor(shift)}});
+}
+
+/// Time alone tells where a family of solutions leads that is more than a choice of levels.
 Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Field& guess,
                      const Fields& arguments, const SolverOptions& settings) {
   LinearSystem system = system_of(packing, rates, linear_part(rates, packing.names(), {}).results, arguments);
   system.runs = Routine::Runs::Seldom;
   KrylovKit kit(system, settings, KrylovKit::Kind::General);
-  Survey& survey = kit.survey();
-  const PerEntry ones(packing.size(), 1), zeros(packing.size());
-  const auto free_levels = std::ranges::count_if(survey.levels(), &Survey::Level::is_free);
-  // Time alone tells where a family of solutions leads that is more than a choice of levels.
-  if (packing.size() > 1 &&
-      find_invariants(
-          survey, [&](const Field& v) { return survey.image(v); }, zeros, ones, packing.dtype())
-              .count > free_levels)
+  if (conserves_more_than_levels(kit.survey(), packing))
     return solve_nonlinear(packing, rates, guess, arguments, settings);
   kit.precondition();
-  Refined solved = refine(kit, {}, guess, {}, kit.space().place());
-  if (free_levels == 0) return solved;
-  PerEntry shift = kit.survey().means(guess).net;
-  const PerEntry level = survey.means(solved.solution).net;
-  for (std::size_t i = 0; i < shift.size(); ++i)
-    shift[i] = survey.levels()[i].is_free ? shift[i] - level[i] : 0;
-  solved.solution = packing.discretization().evaluate(
-      input("(x)") + input("(shift)"), {{"(x)", solved.solution}, {"(shift)", packing.factor(shift)}});
-  return solved;
+  std::exception_ptr verdict = std::make_exception_ptr(
+      NoConvergence(Place{kit.space().place()}, "the equation is singular, and time leads to no steady state",
+                    "give each part of the mesh a value on some boundary, or balance its sources"));
+  try {
+    Refined solved = refine(kit, {}, guess, {}, kit.space().place());
+    if (!may_have_many_solutions(kit) || is_only_solution(kit, solved.solution))
+      return {with_levels_of(guess, solved.solution, kit), std::move(solved.report)};
+  } catch (const NoSolution&) {
+    throw;
+  } catch (const NoConvergence& failure) {
+    if (failure.report.iterations >= settings.max_iterations || !may_have_many_solutions(kit)) throw;
+    verdict = std::current_exception();
+  }
+  try {
+    return solve_in_time(packing, rates, guess, arguments, settings);
+  } catch (const NoConvergence&) {
+    std::rethrow_exception(verdict);
+  }
 }
 
 }  // namespace

@@ -90,6 +90,9 @@ class Refinement {
       const PerEntry earlier =
           std::exchange(errors, bounds_.after_pass(start, present, convergence.reduction()));
       const PerEntry limits = bounds_.acceptable(present);
+      // A solution that has run off along a singular direction dwarfs any error.
+      const bool has_run_off = present.norm > 1e3 * data_norm_ && present.weighed_mean > 1e3 * weighed_data_;
+      if (has_run_off) Diagnosis(kit_, scaling_, bounds_, convergence).fail_as_singular();
       const bool is_good = meets_tolerance(present) && is_within(errors, limits);
       // One more pass removes what the first has lost to rounding on its way, and later ones gain nothing.
       if (is_good && (pass > 1 || is_within(errors, bounds_.wanted(present)))) return present;

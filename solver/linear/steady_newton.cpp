@@ -48,12 +48,12 @@ class SteadySearch {
     report_.residuals = {relative(first_)};
   }
 
-  Refined solve() {
+  Refined solve(bool is_singular) {
     const Invariants invariants = find_invariants(
         newton_.kit().survey(), [&](const Field& change) { return newton_.at(steady_, change).residual; },
         first_.peaks, sizes_, precision());
     std::optional<Field> found;
-    if (invariants.count > 0 && !invariants.drifts) {
+    if ((is_singular || invariants.count > 0) && !invariants.drifts) {
       found = by_time_alone();
     } else {
       found = by_newton(first_.point);
@@ -231,7 +231,12 @@ class SteadySearch {
 
 Refined solve_nonlinear(const Packing& packing, const NamedExprs& rates, const Field& guess,
                         const Fields& arguments, const SolverOptions& settings) {
-  return SteadySearch(packing, rates, guess, arguments, settings).solve();
+  return SteadySearch(packing, rates, guess, arguments, settings).solve(false);
+}
+
+Refined solve_in_time(const Packing& packing, const NamedExprs& rates, const Field& guess,
+                      const Fields& arguments, const SolverOptions& settings) {
+  return SteadySearch(packing, rates, guess, arguments, settings).solve(true);
 }
 
 }  // namespace opflow

@@ -9,4 +9,8 @@ namespace opflow {
 Refined solve_nonlinear(const Packing& packing, const NamedExprs& rates, const Field& guess,
                         const Fields& arguments, const SolverOptions& settings);
 
+/// The same for an equation that is known to be singular: the vector that time leads to.
+Refined solve_in_time(const Packing& packing, const NamedExprs& rates, const Field& guess,
+                      const Fields& arguments, const SolverOptions& settings);
+
 }  // namespace opflow

@@ -131,7 +131,8 @@ void DirectSolver::update(const Fields& given) {
     for (const std::int32_t e : order_)
       for (int i = 0; i < stencil_.nodes(e) * packing.size(); ++i)
         order.push_back(stencil_.first_nodes[e] * packing.size() + i);
-    factors_ = std::make_unique<SparseLu>(std::move(matrix), std::move(order));
+    factors_ = std::make_unique<SparseLu>(std::move(matrix), std::move(order),
+                                          0.1 / epsilon(system_.dg().precision()));
   });
 }
 

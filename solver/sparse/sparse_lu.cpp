@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include <superlu/slu_ddefs.h>
 #include <superlu/slu_zdefs.h>
@@ -44,6 +45,11 @@ void fill_empty_rows(SparseMatrix& matrix) {
       matrix.values[k * (matrix.is_complex ? 2 : 1)] = 1;
 }
 
+[[noreturn]] void refuse_singular() {
+  throw RunError(current_place(), "the equation is singular: it has no solution, or many",
+                 "check that each field has an equation, and the boundary conditions that it needs");
+}
+
 struct LuStatistics : SuperLUStat_t {
   LuStatistics() : SuperLUStat_t() { StatInit(this); }
   LuStatistics(const LuStatistics&) = delete;
@@ -83,16 +89,14 @@ struct SparseLu::Factors {
     Destroy_CompCol_Permuted(&permuted);
     if (status > size || status < 0)
       throw RunError(current_place(), "the direct solver has run out of memory", kUseLessMemory);
-    if (status > 0)
-      throw RunError(current_place(), "the equation is singular: it has no solution, or many",
-                     "check that each field has an equation, and the boundary conditions that it needs");
+    if (status > 0) refuse_singular();
   }
 
   SuperMatrix lower{}, upper{};
   std::vector<int> row_order, column_order;
 };
 
-SparseLu::SparseLu(SparseMatrix matrix, std::vector<std::int64_t> order)
+SparseLu::SparseLu(SparseMatrix matrix, std::vector<std::int64_t> order, double most_gain)
     : parts_(matrix.is_complex ? 2 : 1),
       order_(std::move(order)),
       row_scales_(matrix.rows, 1),
@@ -118,6 +122,23 @@ SparseLu::SparseLu(SparseMatrix matrix, std::vector<std::int64_t> order)
   }
   matrix = {};
   factors_->compute({starts.back(), values.data(), indices.data(), starts.data()}, parts_ == 2);
+  if (!(gain() <= most_gain)) refuse_singular();  // Rounding seldom leaves a pivot of exactly zero.
+}
+
+/// The second of two solves starts from the direction that the first has magnified most.
+double SparseLu::gain() const {
+  std::minstd_rand random;
+  std::vector<double> values(order_.size() * parts_);
+  for (double& value : values) value = 2.0 * random() / std::minstd_rand::max() - 1;
+  double largest = 1;
+  for (int round = 0; round < 2 && std::isfinite(largest); ++round) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] /= largest * row_scales_[i / parts_];
+    solve(values);
+    largest = 0;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      largest = std::max(largest, std::abs(values[i] /= column_scales_[i / parts_]));
+  }
+  return largest;
 }
 
 SparseLu::~SparseLu() = default;

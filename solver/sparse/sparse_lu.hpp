@@ -14,8 +14,9 @@ class SparseLu {
   static constexpr double kMostEntries = 7e7, kMostFill = 1.2e9;
 
   /// It eliminates the unknowns in `order`, and leaves the diagonal only for a much larger pivot. All of the
-  /// diagonal must be stored. Throws a RunError if the matrix is singular or memory runs out.
-  SparseLu(SparseMatrix matrix, std::vector<std::int64_t> order);
+  /// diagonal must be stored. Throws a RunError if memory runs out, or if the matrix is singular: once
+  /// it is equilibrated, its inverse must not magnify noise by more than `most_gain`.
+  SparseLu(SparseMatrix matrix, std::vector<std::int64_t> order, double most_gain);
   ~SparseLu();
 
   /// Replaces a right-hand side by its solution. Complex numbers are pairs.
@@ -23,6 +24,8 @@ class SparseLu {
 
  private:
   struct Factors;
+
+  double gain() const;
 
   int parts_;
   std::vector<std::int64_t> order_;

@@ -1,0 +1,94 @@
+#include <opflow/solver/linear/uniqueness.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <opflow/core/base/collectives.hpp>
+#include <opflow/core/expr/language.hpp>
+#include <opflow/core/mesh/halo.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/linear/error_bounds.hpp>
+#include <opflow/solver/linear/krylov.hpp>
+
+namespace opflow {
+namespace {
+
+/// Whether a flood from one element reaches all others. It passes one rank in a round.
+bool is_connected(const Discretization& dg) {
+  const Space& space = space_of(dg);
+  const std::int64_t elements = dg.mesh().element_count();
+  const std::vector<std::int64_t> counts = space.ranks.all_gather(elements);
+  const bool has_first = std::ranges::find_if(counts, std::identity()) - counts.begin() == space.ranks.rank();
+  std::vector<bool> reached(elements);
+  std::vector<std::int64_t> front(has_first ? 1 : 0);
+  const auto links_of = [&](std::int64_t e) {
+    return space.links.subspan(e * space.faces_per_element, dg.mesh().shape(e).faces());
+  };
+  while (sum_over_ranks(space.ranks, std::ssize(front)) > 0) {
+    while (!front.empty()) {
+      const std::int64_t e = front.back();
+      front.pop_back();
+      if (e >= elements || reached[e]) continue;
+      reached[e] = true;
+      for (const Link& link : links_of(e)) front.push_back(link.element);
+    }
+    const auto ghosts = ghost_numbers(dg.mesh(), 1, [&](std::int64_t e, auto flag) { flag[0] = reached[e]; });
+    const auto is_wet = [&](const Link& link) {
+      return link.element >= elements && ghosts[link.element - elements];
+    };
+    for (std::int64_t e = 0; e < elements; ++e)
+      if (!reached[e] && std::ranges::any_of(links_of(e), is_wet)) front.push_back(e);
+  }
+  return sum_over_ranks(space.ranks, std::count(reached.begin(), reached.end(), false)) == 0;
+}
+
+/// Those of a vector, but none is zero, or lost in the rounding of the others.
+PerEntry sizes_like(Survey& survey, const Field& vector) {
+  PerEntry sizes = survey.means(vector).magnitude;
+  const PerEntry induced = induced_sizes(survey.couplings(), sizes);
+  const double largest = std::ranges::max(sizes);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    sizes[i] = std::max(sizes[i], induced[i]);
+    if (sizes[i] == 0) sizes[i] = largest > 0 ? largest : 1;
+  }
+  return sizes;
+}
+
+}  // namespace
+
+bool may_have_many_solutions(KrylovKit& kit) {
+  using Kind = Preconditioning::Kind;
+  const Kind kind = kit.preconditioning().kind();
+  // A singular matrix has no factors, and the automatic choice then goes without a preconditioner.
+  if (kind == Kind::Direct) return false;
+  if (kind == Kind::None && kit.settings().preconditioner == SolverOptions::Preconditioner::Automatic)
+    return true;
+  const Mesh& mesh = kit.space().dg().mesh();
+  return free_entry(kit) || sum_over_ranks(mesh.communicator(), std::ssize(mesh.interfaces())) > 0 ||
+         !is_connected(kit.space().dg());
+}
+
+bool is_only_solution(KrylovKit& kit, const Field& solution) {
+  Survey& survey = kit.survey();
+  const Packing& packing = kit.space().packing;
+  const PerEntry sizes = sizes_like(survey, solution);
+  const Field change = survey.trial(sizes, sizes, 1);
+  const Field other = refine(kit, survey.image(change), {}, {}, kit.space().place()).solution;
+
+  const auto evaluate = [&](const Expr& e, const Fields& given) {
+    return packing.discretization().evaluate(e, given);
+  };
+  const Field lost = evaluate(input("(a)") + input("(b)") - input("(c)"),
+                              {{"(a)", solution}, {"(b)", change}, {"(c)", other}});
+  PerEntry levels = survey.means(lost).net;
+  for (std::size_t i = 0; i < levels.size(); ++i) levels[i] *= is_free(kit, i);
+  const PerEntry errors =
+      survey.means(evaluate(input("(a)") - input("(b)"), {{"(a)", lost}, {"(b)", packing.factor(levels)}}))
+          .magnitude;
+  const double allowed =
+      10 * targets_for(kit.settings().tolerance, packing.discretization().precision()).acceptable;
+  return std::ranges::equal(errors, sizes,
+                            [&](double error, double size) { return error <= allowed * size; });
+}
+
+}  // namespace opflow

@@ -18,7 +18,7 @@ constexpr double kLeastConvexity = 0.01;
 
 /// The last power of s that goes with the i-th of r.
 int last_column(ElementShape shape, int degree, int i) {
-  return shape.dimension() < 2 ? 0 : shape.is_simplex() ? degree - i : degree;
+  return shape.dimension() < 2 ? 0 : shape.is_tensor() ? degree : degree - i;
 }
 
 int last_row(ElementShape shape, int degree) { return shape.dimension() == 0 ? 0 : degree; }

@@ -75,8 +75,9 @@ Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Fiel
       return {with_levels_of(guess, solved.solution, kit), std::move(solved.report)};
   } catch (const NoSolution&) {
     throw;
-  } catch (const NoConvergence& failure) {
-    if (failure.report.iterations >= settings.max_iterations || !may_have_many_solutions(kit)) throw;
+  } catch (const NoConvergence&) {
+    if (settings.tolerance || !may_have_many_solutions(kit))
+      throw;  // Steps in time have their own tolerance.
     verdict = std::current_exception();
   }
   try {

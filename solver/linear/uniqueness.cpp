@@ -42,6 +42,18 @@ bool is_connected(const Discretization& dg) {
   return sum_over_ranks(space.ranks, std::count(reached.begin(), reached.end(), false)) == 0;
 }
 
+/// Modes that a weak term or a poor conductor holds would pass for free ones, also in time.
+bool has_slow_modes(KrylovKit& kit) {
+  Survey& survey = kit.survey();
+  const double rounding = epsilon(kit.space().dg().precision());
+  const auto is_weak = [&](const Survey::Level& level) {
+    return !level.is_free && level.response < 1e4 * rounding;
+  };
+  if (std::ranges::any_of(survey.levels(), is_weak)) return true;
+  const double contrast = survey.rows(PerEntry(survey.levels().size(), 1)).contrast;
+  return contrast > kLeastContrast && contrast * survey.ordinary_condition() * rounding > 0.01;
+}
+
 /// Those of a vector, but none is zero, or lost in the rounding of the others.
 PerEntry sizes_like(Survey& survey, const Field& vector) {
   PerEntry sizes = survey.means(vector).magnitude;
@@ -60,8 +72,10 @@ bool may_have_many_solutions(KrylovKit& kit) {
   using Kind = Preconditioning::Kind;
   const Kind kind = kit.preconditioning().kind();
   // A singular matrix has no factors, and the automatic choice then goes without a preconditioner.
-  if (kind == Kind::Direct) return false;
-  if (kind == Kind::None && kit.settings().preconditioner == SolverOptions::Preconditioner::Automatic)
+  if (kind == Kind::Direct || has_slow_modes(kit)) return false;
+  const SolverOptions& asked = kit.settings();
+  if (kind == Kind::None && asked.solver == SolverOptions::Solver::Automatic &&
+      asked.preconditioner == SolverOptions::Preconditioner::Automatic)
     return true;
   const Mesh& mesh = kit.space().dg().mesh();
   return free_entry(kit) || sum_over_ranks(mesh.communicator(), std::ssize(mesh.interfaces())) > 0 ||

@@ -56,7 +56,7 @@ fields = ["u[2]"]
 viscous_flux.u = "grad(u) + transpose(grad(u)) + div(u) * identity(2)"
 viscous_scheme = "ip"
 )toml",
-                                    {"steady.preconditioner=" + solver});
+                                    {"steady.preconditioner=" + solver, "steady.max_iterations=300"});
   CHECK(error < 1e-8);
 }
 

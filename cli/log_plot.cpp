@@ -18,19 +18,19 @@ constexpr double kWidth = 800, kHeight = 480, kTop = 44, kBottom = kHeight - 56,
 constexpr std::array kColours{"#1f62b0", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000"};
 constexpr double kLegendRow = 20, kLegendSample = 24;
 
-struct Point {
+struct Dot {
   double x, y;
 };
 
 /// Points that a line joins.
-using Stretch = std::vector<Point>;
+using Stretch = std::vector<Dot>;
 
 std::vector<Stretch> stretches_of(const Column& column, const std::optional<Column>& against,
                                   bool log_scale) {
   std::vector<Stretch> stretches(1);
   for (const auto& [step, value] : column.dataset.data) {
-    const Point point{against ? *against->at(step) : static_cast<double>(step),
-                      log_scale ? std::log10(value) : value};
+    const Dot point{against ? *against->at(step) : static_cast<double>(step),
+                    log_scale ? std::log10(value) : value};
     if (std::isfinite(point.x) && std::isfinite(point.y))
       stretches.back().push_back(point);
     else if (!stretches.back().empty())
@@ -40,10 +40,10 @@ std::vector<Stretch> stretches_of(const Column& column, const std::optional<Colu
   return stretches;
 }
 
-std::pair<double, double> range(const std::vector<Stretch>& stretches, double Point::* coordinate) {
+std::pair<double, double> range(const std::vector<Stretch>& stretches, double Dot::* coordinate) {
   double low = HUGE_VAL, high = -HUGE_VAL;
   for (const Stretch& stretch : stretches)
-    for (const Point& point : stretch) {
+    for (const Dot& point : stretch) {
       low = std::min(low, point.*coordinate);
       high = std::max(high, point.*coordinate);
     }
@@ -55,8 +55,8 @@ Stretch thinned(const Stretch& pixels) {
   Stretch kept;
   for (auto first = pixels.begin(); first != pixels.end();) {
     const auto end =
-        std::find_if(first, pixels.end(), [&](Point p) { return std::floor(p.x) != std::floor(first->x); });
-    const auto [lowest, highest] = std::ranges::minmax_element(first, end, {}, &Point::y);
+        std::find_if(first, pixels.end(), [&](Dot p) { return std::floor(p.x) != std::floor(first->x); });
+    const auto [lowest, highest] = std::ranges::minmax_element(first, end, {}, &Dot::y);
     const std::array chosen{first, std::min(lowest, highest), std::max(lowest, highest), end - 1};
     for (std::size_t i = 0; i < chosen.size(); ++i)
       if (i == 0 || chosen[i] != chosen[i - 1]) kept.push_back(*chosen[i]);
@@ -71,7 +71,7 @@ double widest_label(const Axis& axis) {
   return kCharacterWidth * static_cast<double>(widest);
 }
 
-std::string text(Point at, std::string_view attributes, const std::string& content) {
+std::string text(Dot at, std::string_view attributes, const std::string& content) {
   return fmt::format("<text x='{:.1f}' y='{:.1f}'{}>{}</text>\n", at.x, at.y, attributes,
                      escape_xml(content));
 }
@@ -91,7 +91,7 @@ std::string polyline(const Stretch& pixels, std::size_t curve) {
 struct Legend {
   explicit Legend(const std::vector<std::string>& names) {
     constexpr double kMargin = 44;
-    Point at{kMargin, kHeight + kLegendRow / 2};
+    Dot at{kMargin, kHeight + kLegendRow / 2};
     for (std::size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
       const double width = 2 * kLegendSample + kCharacterWidth * static_cast<double>(names[i].size());
       if (at.x > kMargin && at.x + width > kWidth) at = {kMargin, at.y + kLegendRow};
@@ -148,7 +148,7 @@ class Frame {
   }
 
   std::string curve(Stretch stretch, std::size_t number) const {
-    for (Point& point : stretch) point = {pixel_x(point.x), pixel_y(point.y)};
+    for (Dot& point : stretch) point = {pixel_x(point.x), pixel_y(point.y)};
     if (stretch.size() == 1)
       return fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5' fill='{}'/>\n", stretch[0].x, stretch[0].y,
                          colour_of(number));
@@ -179,8 +179,8 @@ std::string to_svg(const Answer& answer, bool log_scale) {
     stretches.insert(stretches.end(), curves.back().begin(), curves.back().end());
   }
   const Legend legend(names);
-  const auto [left, right] = range(stretches, &Point::x);
-  const auto [low, high] = range(stretches, &Point::y);
+  const auto [left, right] = range(stretches, &Dot::x);
+  const auto [low, high] = range(stretches, &Dot::y);
   const Frame frame(linear_axis(left, right, /*whole_numbers=*/!answer.against),
                     log_scale ? logarithmic_axis(low, high) : linear_axis(low, high));
 

@@ -92,14 +92,13 @@ if(NOT OPFLOW_SANITIZE) # Intel's threads are as unknown to a sanitizer as its l
   add_subdirectory(intel)
 endif()
 
-target_compile_definitions(test_core_expr PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+foreach(test core_expr io_case)
+  target_compile_definitions(test_${test} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endforeach()
 
 foreach(test io_mesh io_case cli)
   target_compile_definitions(test_${test} PRIVATE OPFLOW_MESH_SEEDS="${PROJECT_SOURCE_DIR}/fuzz/seeds/mesh")
 endforeach()
-
-set_source_files_properties(io/case/shocks_test.cpp io/case/complex_fields_test.cpp
-  PROPERTIES COMPILE_DEFINITIONS SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(TARGET test_cli)
   add_dependencies(test_cli opflow_cli)

@@ -16,7 +16,6 @@
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/law_watch.hpp>
-#include <opflow/solver/linear/error_bounds.hpp>
 #include <opflow/solver/linear/invariants.hpp>
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
@@ -48,15 +47,6 @@ bool conserves_more_than_levels(Survey& survey, const Packing& packing) {
          std::ranges::count_if(survey.levels(), &Survey::Level::is_free);
 }
 
-Field with_levels_of(const Field& guess, const Field& solution, KrylovKit& kit) {
-  if (!free_entry(kit)) return solution;
-  PerEntry shift = kit.survey().means(guess).net;
-  const PerEntry level = kit.survey().means(solution).net;
-  for (std::size_t i = 0; i < shift.size(); ++i) shift[i] = is_free(kit, i) ? shift[i] - level[i] : 0;
-  return kit.space().dg().evaluate(input("(x)") + input("(shift)"),
-                                   {{"(x)", solution}, {"(shift)", kit.space().packing.factor(shift)}});
-}
-
 /// Time alone tells where a family of solutions leads that is more than a choice of levels.
 Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Field& guess,
                      const Fields& arguments, const SolverOptions& settings) {
@@ -67,7 +57,8 @@ Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Fiel
     return solve_nonlinear(packing, rates, guess, arguments, settings);
   kit.precondition();
   std::exception_ptr verdict = std::make_exception_ptr(
-      NoConvergence(Place{kit.space().place()}, "the equation is singular, and time leads to no steady state",
+      NoConvergence(Place{kit.space().place()},
+                    "the equation is singular, and no steady state of the initial values was found",
                     "give each part of the mesh a value on some boundary, or balance its sources"));
   try {
     Refined solved = refine(kit, {}, guess, {}, kit.space().place());
@@ -80,6 +71,7 @@ Refined solve_linear(const Packing& packing, const NamedExprs& rates, const Fiel
       throw;  // Steps in time have their own tolerance.
     verdict = std::current_exception();
   }
+  if (has_slow_modes(kit)) std::rethrow_exception(verdict);
   try {
     return solve_in_time(packing, rates, guess, arguments, settings);
   } catch (const NoConvergence&) {

@@ -42,18 +42,6 @@ bool is_connected(const Discretization& dg) {
   return sum_over_ranks(space.ranks, std::count(reached.begin(), reached.end(), false)) == 0;
 }
 
-/// Modes that a weak term or a poor conductor holds would pass for free ones, also in time.
-bool has_slow_modes(KrylovKit& kit) {
-  Survey& survey = kit.survey();
-  const double rounding = epsilon(kit.space().dg().precision());
-  const auto is_weak = [&](const Survey::Level& level) {
-    return !level.is_free && level.response < 1e4 * rounding;
-  };
-  if (std::ranges::any_of(survey.levels(), is_weak)) return true;
-  const double contrast = survey.rows(PerEntry(survey.levels().size(), 1)).contrast;
-  return contrast > kLeastContrast && contrast * survey.ordinary_condition() * rounding > 0.01;
-}
-
 /// Those of a vector, but none is zero, or lost in the rounding of the others.
 PerEntry sizes_like(Survey& survey, const Field& vector) {
   PerEntry sizes = survey.means(vector).magnitude;
@@ -68,11 +56,31 @@ PerEntry sizes_like(Survey& survey, const Field& vector) {
 
 }  // namespace
 
+bool has_slow_modes(KrylovKit& kit) {
+  Survey& survey = kit.survey();
+  const double rounding = epsilon(kit.space().dg().precision());
+  const auto is_weak = [&](const Survey::Level& level) {
+    return !level.is_free && level.response < 1e4 * rounding;
+  };
+  if (std::ranges::any_of(survey.levels(), is_weak)) return true;
+  const double contrast = survey.rows(PerEntry(survey.levels().size(), 1)).contrast;
+  return contrast > kLeastContrast && contrast * survey.ordinary_condition() * rounding > 0.01;
+}
+
+Field with_levels_of(const Field& guess, const Field& solution, KrylovKit& kit) {
+  if (!free_entry(kit)) return solution;
+  PerEntry shift = kit.survey().means(guess).net;
+  const PerEntry level = kit.survey().means(solution).net;
+  for (std::size_t i = 0; i < shift.size(); ++i) shift[i] = is_free(kit, i) ? shift[i] - level[i] : 0;
+  return kit.space().dg().evaluate(input("(x)") + input("(shift)"),
+                                   {{"(x)", solution}, {"(shift)", kit.space().packing.factor(shift)}});
+}
+
 bool may_have_many_solutions(KrylovKit& kit) {
   using Kind = Preconditioning::Kind;
   const Kind kind = kit.preconditioning().kind();
   // A singular matrix has no factors, and the automatic choice then goes without a preconditioner.
-  if (kind == Kind::Direct || has_slow_modes(kit)) return false;
+  if (kind == Kind::Direct) return false;
   const SolverOptions& asked = kit.settings();
   if (kind == Kind::None && asked.solver == SolverOptions::Solver::Automatic &&
       asked.preconditioner == SolverOptions::Preconditioner::Automatic)
@@ -84,23 +92,14 @@ bool may_have_many_solutions(KrylovKit& kit) {
 
 bool is_only_solution(KrylovKit& kit, const Field& solution) {
   Survey& survey = kit.survey();
-  const Packing& packing = kit.space().packing;
   const PerEntry sizes = sizes_like(survey, solution);
   const Field change = survey.trial(sizes, sizes, 1);
   const Field other = refine(kit, survey.image(change), {}, {}, kit.space().place()).solution;
 
-  const auto evaluate = [&](const Expr& e, const Fields& given) {
-    return packing.discretization().evaluate(e, given);
-  };
-  const Field lost = evaluate(input("(a)") + input("(b)") - input("(c)"),
-                              {{"(a)", solution}, {"(b)", change}, {"(c)", other}});
-  PerEntry levels = survey.means(lost).net;
-  for (std::size_t i = 0; i < levels.size(); ++i) levels[i] *= is_free(kit, i);
-  const PerEntry errors =
-      survey.means(evaluate(input("(a)") - input("(b)"), {{"(a)", lost}, {"(b)", packing.factor(levels)}}))
-          .magnitude;
-  const double allowed =
-      10 * targets_for(kit.settings().tolerance, packing.discretization().precision()).acceptable;
+  const Field lost = kit.space().dg().evaluate(input("(a)") + input("(b)") - input("(c)"),
+                                               {{"(a)", solution}, {"(b)", change}, {"(c)", other}});
+  const PerEntry errors = survey.means(with_levels_of(kit.zero(), lost, kit)).magnitude;
+  const double allowed = 10 * targets_for(kit.settings().tolerance, kit.space().dg().precision()).acceptable;
   return std::ranges::equal(errors, sizes,
                             [&](double error, double size) { return error <= allowed * size; });
 }

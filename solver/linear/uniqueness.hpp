@@ -7,7 +7,15 @@
 
 namespace opflow {
 
-/// Collective, as is the next. False where that can be ruled out without a trial. The kit is preconditioned.
+// All of these are collective.
+
+/// Whether a weak term or a poor conductor holds modes that steps in time would take for free ones.
+bool has_slow_modes(KrylovKit& kit);
+
+/// The solution, with the guess's mean in each entry whose level is free.
+Field with_levels_of(const Field& guess, const Field& solution, KrylovKit& kit);
+
+/// False where that can be ruled out without a trial. The kit is preconditioned.
 bool may_have_many_solutions(KrylovKit& kit);
 
 /// Solves for a known change of `solution`, and tells whether that comes back, but for free levels.

@@ -89,6 +89,11 @@ exact.u = "where(x < 1.5, 0.5, 2.5)"
   Overrides overrides{"mesh.file=" + folder.write("rods.msh", kTwoRods).string(),
                       "steady.preconditioner=" + solver};
   CHECK(steady_error(rods, overrides) < 1e-8);
+  // Across this contrast no step in time reaches the poor conductor's steady state.
+  Overrides uneven = overrides;
+  uneven.insert(uneven.end(),
+                {"equation.viscous_flux.u=where(x < 1.5, 1e13, 1) * grad(u)", "steady.max_iterations=200"});
+  CHECK_THROWS_AS(steady_error(rods, uneven), RunError);
   overrides.insert(overrides.end(), {"equation.rhs.u=where(x < 1.5, 1, -1)", "steady.max_iterations=200"});
   CHECK_THROWS_AS(steady_error(rods, overrides), RunError);
 }

@@ -37,12 +37,7 @@ std::string aligned(std::vector<Cells> rows) {
 
 std::string csv_row(const Cells& cells) {
   std::string row;
-  for (const std::string& cell : cells) {
-    // A spreadsheet would take these for the start of a formula.
-    std::string text = cell.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-    for (const char c : cell) text.append(c == '"' ? 2 : 1, c);
-    row += (text.find_first_of(",\"\r\n") == std::string::npos ? text : '"' + text + '"') + ',';
-  }
+  for (const std::string& cell : cells) row += csv_cell(cell) + ',';
   row.back() = '\n';
   return row;
 }
@@ -205,8 +200,7 @@ std::string to_text(const std::vector<Summary>& summaries) {
 std::string to_csv(const std::vector<Summary>& summaries) {
   std::string text = csv_row(header_of(summaries));
   for (const auto& [expression, figures] : summaries) {
-    text += csv_row({expression});
-    text.pop_back();
+    text += csv_cell(expression);
     for (const auto& figure : figures) text += fmt::format(",{}", figure.second);
     text += '\n';
   }
@@ -256,6 +250,13 @@ std::string to_json(const LogReader& log) {
                    {"changes", changes},
                    {"warnings", warnings}}) +
          "\n";
+}
+
+std::string csv_cell(const std::string& cell) {
+  // A spreadsheet would take these for the start of a formula.
+  std::string text = cell.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : cell) text.append(c == '"' ? 2 : 1, c);
+  return text.find_first_of(",\"\r\n") == std::string::npos ? text : '"' + text + '"';
 }
 
 }  // namespace opflow::cli

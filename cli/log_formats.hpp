@@ -41,6 +41,9 @@ std::string to_text(const LogReader& log);
 std::string to_csv(const LogReader& log);
 std::string to_json(const LogReader& log);
 
+/// Text that stays text in a spreadsheet.
+std::string csv_cell(const std::string& cell);
+
 /// One line of valid UTF-8 that cannot steer a terminal, cut to `width` characters.
 std::string printable(const std::string& text, std::size_t width);
 

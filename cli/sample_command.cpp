@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <iomanip>
 #include <sstream>
 #include <utility>
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "log_formats.hpp"
 #include "sample_command.hpp"
 
 namespace opflow::cli {
@@ -42,11 +42,6 @@ Stations stations_of(const SampleArguments& wanted, int dimension, const Communi
     throw InputError("opflow sample", "there are no points",
                      "give --at X,Y, or --from and --to, or --points FILE");
   return stations;
-}
-
-std::string csv_cell(const std::string& text) {
-  if (text.find_first_of(",\"\n") == std::string::npos) return text;
-  return (std::ostringstream() << std::quoted(text, '"', '"')).str();
 }
 
 /// "v_0", "v_1"

@@ -40,6 +40,7 @@ TEST_CASE("opflow sample evaluates an expression of a checkpoint at points") {
   CHECK_THAT(sample({"u", "--at", "0.5"}).err, says("no checkpoint here to sample"));
   REQUIRE(Process(here.path(), recorded_run("out", 20)).wait().status == 0);
 
+  CHECK_THAT(sample({"+u", "--at", "0.5"}).out, says("x,'+u\n"));  // No formula, for a spreadsheet.
   const auto line =
       sample({"[u - 2 * speed, t]", "--from", "0", "--to", "1", "--count", "11", "--json"}).json();
   CHECK(line.at("step") == 20);

@@ -70,10 +70,11 @@ class MetricPlacement {
         cheaper_outside_(choose_metric_outside(graph, forms_, true)),
         spare_accumulators_(spare_accumulators) {
     for (const auto& [id, terms] : forms_) gather_lifts(id, terms);
+    if (spare_accumulators) return;
     // Plain gradients gain by themselves, whatever other forms share their operands.
     Forms plain = forms_;
     std::erase_if(plain, [&](const auto& form) { return lifts_.contains(form.first); });
-    if (!spare_accumulators) outside_.merge(choose_metric_outside(graph, plain, false));
+    outside_.merge(choose_metric_outside(graph, plain, false));
   }
 
   /// What each form becomes, in terms of the old graph's values.

@@ -305,7 +305,7 @@ TEST_CASE("a jet at Mach 2000 stays positive, and its head moves as the balance 
 }
 
 TEST_CASE("coarse turbulence at a low Mach number loses energy, and is not taken for shocks") {
-  Simulation vortex = on_host(example("taylor_green.toml"), {"mesh.box.cells=[3, 3, 3]", "mesh.order=2",
+  Simulation vortex = on_host(example("taylor_green.toml"), {"mesh.box.cells=[2, 2, 2]", "mesh.order=2",
                                                              "model.riemann_solver=rusanov", "time.end=6"});
   CHECK(vortex.run().capturing_steps == 0);
   const double energy = vortex.measure().monitor.at(0).second;

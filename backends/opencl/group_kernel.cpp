@@ -19,6 +19,15 @@ bool is_small(const Residence& on) {
          on.space.mesh->element_count() <= kElementsForUnit * device.compute_units;
 }
 
+/// One work-group of curved elements takes as long as hundreds of straight ones for each unit.
+bool has_few_curved(const Residence& on, int block) {
+  constexpr std::int64_t kElementsForUnit = 2048, kCurvedForUnit = 128;
+  const DeviceTraits& device = on.processor.traits();
+  const Space::Block& own = on.space.blocks[block];
+  return device.is_gpu && own.curved > 0 && own.curved <= kCurvedForUnit * device.compute_units &&
+         own.elements <= kElementsForUnit * device.compute_units;
+}
+
 /// For Role::Pages.
 std::vector<std::int32_t> page_starts(const Residence& on, const ArrayType& type, int block) {
   const auto size_of_slots = [&](std::int64_t slots, int b) {
@@ -42,9 +51,9 @@ GroupKernel::GroupKernel(const Residence& residence, const GroupedKernel& work,
     : on_(residence),
       block_(work.block),
       needed_groups_(work.kernel.only_at ? rows : 0),
-      generated_(
-          on_.mapping.generate({work.kernel, replaces, *on_.elements[block_], on_.space.precision,
-                                on_.elements, block_, is_large(work.kernel, on_.space), is_small(on_)})),
+      generated_(on_.mapping.generate({work.kernel, replaces, *on_.elements[block_], on_.space.precision,
+                                       on_.elements, block_, is_large(work.kernel, on_.space), is_small(on_),
+                                       has_few_curved(on_, block_)})),
       arguments_(generated_.parameters.size()) {
   for (const Term& parameter : generated_.procedure.parameters) dtypes_.push_back(parameter->type.dtype);
   for (const Id input : work.kernel.inputs) input_types_.push_back(work.kernel.graph.definition(input).type);

@@ -23,9 +23,11 @@ struct KernelJob {
   bool is_large = false;
   /// Whether it leaves much of a GPU idle, so that a launch takes as long as one work-group.
   bool is_small = false;
+  /// Whether a GPU would wait long for a few curved elements, beside the time that all the others take.
+  bool has_few_curved = false;
 
   KernelJob with(const kernel::Kernel& other) const {
-    return {other, replaces, element, precision, elements, block, is_large, is_small};
+    return {other, replaces, element, precision, elements, block, is_large, is_small, has_few_curved};
   }
 };
 

@@ -45,11 +45,11 @@ struct Workload {
         [&](Id id) { return graph[id].extent == Extent::FaceNode && graph[id].is_slow_function(); });
   }
 
-  /// The values that it reads at a face node.
+  /// The values that it reads of the neighbour at a face node.
   int traces() const {
     const kernel::Graph& graph = job.kernel.graph;
     return static_cast<int>(std::ranges::count_if(graph.cone(job.kernel.roots()), [&](Id id) {
-      return graph[id].is_trace() && graph[id].extent == Extent::FaceNode;
+      return graph[id].kind == Kind::Exterior && graph[id].extent == Extent::FaceNode;
     }));
   }
 
@@ -150,10 +150,11 @@ bool suits_mma(const Workload& work, int warps) {
 constexpr int kMostWarpsInGroup = 8;
 
 /// Whether several warps should share the elements. To exchange operands costs about a quarter of the rate,
-/// which pays only if one warp has no room for its sums, or for them and the traces of a face.
+/// which pays only if one warp has no room for its sums, or for them and the traces of a face. Even
+/// the latter gains less than it does to run beside a few curved elements, which have one warp.
 bool wants_warps(const Workload& work) {
-  constexpr int kMostTraces = 24;
-  return !suits_mma(work, 1) || (!work.has_grids && work.traces() > kMostTraces);
+  constexpr int kMostTraces = 12;
+  return !suits_mma(work, 1) || (!work.has_grids && !work.job.has_few_curved && work.traces() > kMostTraces);
 }
 
 /// At most `wanted`, with equal shares of the tiles, and with room in local memory for a step's operands.
@@ -346,7 +347,8 @@ Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& 
   Plan plan = mapping == MappingKind::Lanes                           ? plan_lanes(job, device)
               : mapping == MappingKind::Mma && suits_mma(work, warps) ? plan_mma(work, device, warps)
                                                                       : plan_tiles(work, device);
-  plan.joins_groups = job.is_small;
+  // A joined kernel has the registers of the curved group, which would halve the warps of a light one.
+  plan.joins_groups = job.is_small || (job.has_few_curved && plan.registers > share_of_registers(kMostWarps));
   apply_overrides(plan, work);
   return plan;
 }

@@ -80,8 +80,9 @@ Id curved_form(Workspace& graph, const std::vector<LinearTerm>& form) {
     if (const Extent extent = graph[operand].extent; degree_of(extent)) {
       integrands.add(applied.kind, applied.index, coefficient, operand, extent);
     } else if (applied.kind == Kind::Lift) {
+      // A kernel computes a face's first choice only where it is taken.
       integrands.add(graph.lift_matrix(), graph.multiply(coefficient, graph.face_scale()),
-                     graph.where(curved, zero, operand));
+                     graph.where(graph.apply(Function::Not, {curved}), operand, zero));
       integrands.add(Kind::Lift, 0, coefficient, graph.where(curved, applied.operands.back(), zero), faces);
     } else if (applied.kind == Kind::Derivative) {
       integrands.add_derivative(applied.index, coefficient, operand, volume);

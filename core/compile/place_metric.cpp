@@ -7,14 +7,12 @@
 
 #include <fmt/core.h>
 
-#include <opflow/core/compile/linear_forms.hpp>
 #include <opflow/core/compile/passes.hpp>
+#include <opflow/core/compile/skew_forms.hpp>
 #include <opflow/core/compile/tensor.hpp>
 
 namespace opflow {
 namespace {
-
-using Forms = std::map<Id, std::vector<LinearTerm>>;
 
 Forms nodal_terms(const Workspace& graph, Forms forms) {
   for (auto& [id, terms] : forms)
@@ -69,6 +67,9 @@ class MetricPlacement {
         outside_(choose_metric_outside(graph, forms_, spare_accumulators)),
         cheaper_outside_(choose_metric_outside(graph, forms_, true)),
         spare_accumulators_(spare_accumulators) {
+    // A work-item that has a whole element, and so accumulators to spare, holds its own side anyway.
+    if (!spare_accumulators)
+      for (auto& [id, terms] : skew_forms(graph, forms_)) forms_[*skew_.insert(id).first] = std::move(terms);
     for (const auto& [id, terms] : forms_) gather_lifts(id, terms);
     if (spare_accumulators) return;
     // Plain gradients gain by themselves, whatever other forms share their operands.
@@ -84,8 +85,7 @@ class MetricPlacement {
     std::map<Id, Id> all;
     for (const auto& [id, terms] : forms_) {
       Sum sum{{}, graph_.real(0)};
-      for (const Kind kind : {Kind::Derivative, Kind::WeakDerivative})
-        add_derivatives(sum, kind, terms, outside_.contains(id));
+      for (const Kind kind : {Kind::Derivative, Kind::WeakDerivative}) add_derivatives(sum, kind, id);
       if (lifts_.contains(id)) add_lift(sum, lifts_.at(id));
       const std::vector<LinearTerm>& whole = whole_forms_.at(id);
       for (const auto& term : grid_terms(graph_, whole)) sum.inside.push_back(term);
@@ -134,23 +134,24 @@ class MetricPlacement {
     lifts_.emplace(form, *lifted);
   }
 
-  void add_derivatives(Sum& sum, Kind kind, const std::vector<LinearTerm>& terms, bool metric_outside) {
+  void add_derivatives(Sum& sum, Kind kind, Id form) {
     for (int k = 0; k < graph_.dimension(); ++k) {
+      const auto matrix = [&] {
+        return skew_.contains(form) ? skew_matrix(graph_, k) : graph_.derivative_matrix(kind, k);
+      };
       Id contravariant = graph_.real(0);
-      for (const auto& [coefficient, id] : terms) {
+      for (const auto& [coefficient, id] : forms_.at(form)) {
         const Value applied = graph_[id];
         if (applied.kind != kind) continue;
         const Id weight = graph_.multiply(coefficient, graph_.metric(k, applied.index));
         const Id operand = applied.operands[0];
-        if (metric_outside)
-          sum.outside = graph_.add(
-              sum.outside,
-              graph_.multiply(weight, graph_.product({{graph_.derivative_matrix(kind, k), operand}})));
+        if (outside_.contains(form))
+          sum.outside =
+              graph_.add(sum.outside, graph_.multiply(weight, graph_.product({{matrix(), operand}})));
         else
           contravariant = graph_.add(contravariant, graph_.multiply(weight, operand));
       }
-      if (!graph_.equals(contravariant, 0))
-        sum.inside.emplace_back(graph_.derivative_matrix(kind, k), contravariant);
+      if (!graph_.equals(contravariant, 0)) sum.inside.emplace_back(matrix(), contravariant);
     }
   }
 
@@ -181,6 +182,7 @@ class MetricPlacement {
   /// The same if products hold no registers for long, as along lines.
   std::set<Id> cheaper_outside_;
   bool spare_accumulators_;
+  std::set<Id> skew_;
   std::map<Id, Lifted> lifts_;
   std::map<std::pair<Id, Id>, int> users_of_factor_;
 };

@@ -49,3 +49,23 @@ TEST_CASE("a plan with an unknown choice is refused") {
   CHECK_THROWS_WITH(run_with_plan("tiles", 0, "bach=2"), says("OPFLOW_PLAN") && says("did you mean 'batch'"));
   CHECK_THROWS_WITH(run_with_plan("tiles", 0, "batch=many"), says("whole number"));
 }
+
+TEST_CASE("a viscous term has the same values in the skew form that a GPU gets") {
+  const int dimension = GENERATE(1, 2, 3);
+  CAPTURE(dimension);
+  const Expr u = input("u");
+  ConservationLaw law{.fields = {u}};
+  law.viscous_flux.emplace("u", (2 + u * u) * grad(u));
+  law.boundaries = Boundaries{{"default", {{"u", sin(x())}}}};
+
+  const auto run = [&](bool for_gpu) {
+    const Discretization dg(rough_box(dimension, 2), 3, on_host());
+    dg.impl().options.spare_accumulators = !for_gpu;
+    const BoundOperator op = bind(right_hand_side(law), dg);
+    const Fields given{{"u", noise(dg)}};
+    return Planned{op.explain(given).instructions, op(given).at("u").values()};
+  };
+  const Planned plain = run(false), skew = run(true);
+  CHECK(skew.source != plain.source);
+  CHECK(distance(skew.values, plain.values) < 1e-9);  // The values reach 1e4.
+}

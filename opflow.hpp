@@ -13,6 +13,7 @@
 #include <opflow/core/base/export.hpp>
 #include <opflow/core/base/place.hpp>
 #include <opflow/core/base/version.hpp>
+#include <opflow/core/expr/derivatives.hpp>
 #include <opflow/core/expr/expr.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/multivector.hpp>

@@ -23,6 +23,7 @@ class LookupTable : public Callable {
   Type result_type(int result, std::span<const Type> arguments, DType precision) const override;
   std::unique_ptr<PreparedCall> prepare(const CallSite& site) const override;
   std::shared_ptr<const Callable> tangent() const override;
+  std::shared_ptr<const Callable> adjoint(std::size_t /*argument*/) const override { return tangent(); }
 
  private:
   std::vector<double> from_;

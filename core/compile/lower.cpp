@@ -179,6 +179,10 @@ class Lowering : public Lowered {
       case Op::Expect: return tabulate(shape, [&a = value(e.operand(0))](int i) { return a[i]; });
       case Op::Tangent: return tangent(e);
       case Op::Perturbation: return scalar(traces_.fresh_stand_in(graph_.constant(0.0, dtype)));
+      case Op::Adjoint:
+      case Op::Rule:
+      case Op::Placeholder:
+      case Op::List:
       case Op::Boundaries:
       case Op::Condition:
       case Op::State:

@@ -31,6 +31,9 @@ class Callable {
   /// What makes the results' first-order changes from the arguments, followed by a change of each. Null if
   /// nothing does. Changes in the linear arguments alone need none.
   virtual std::shared_ptr<const Callable> tangent() const { return nullptr; }
+  /// What makes the gradient by one argument from the arguments, followed by a weight for each result. Null
+  /// if nothing does.
+  virtual std::shared_ptr<const Callable> adjoint(std::size_t /*argument*/) const { return nullptr; }
 
   /// A result on the volume as a formula of the arguments, if it is one for these complete types.
   virtual std::optional<Expr> formula(int /*result*/, std::span<const Expr> /*arguments*/,

@@ -41,7 +41,7 @@ Degree Dependence::from_operands(const Expr& e, const NodeTest& is_variable) con
 
   const Expr& first = e.operand(0);
   if (e.op() == Op::Covered || (applies(e, Function::Multiply) && first == Expr(0))) return Constant;
-  if (e.op() == Op::Expect) return std::max(degree(first), Constant);
+  if (e.op() == Op::Expect || e.op() == Op::Rule) return std::max(degree(first), Constant);
   // A state takes the place of its field, and is as linear as that only if the field is a variable.
   if (e.op() == Op::State) return is_variable({Op::Input, {}, e.attribute(), {}}) ? most : Nonlinear;
   if (crosses_faces(e.op())) return most == Nonlinear ? most : std::max(degree(first), Constant);

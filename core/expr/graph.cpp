@@ -8,6 +8,19 @@
 #include <opflow/core/expr/tangent.hpp>
 
 namespace opflow {
+namespace {
+
+/// The same adjoint, by a copy of its variable that keeps the field's name.
+Expr with_stored_variable(const Expr& adjoint) {
+  const Expr& by = adjoint.operand(0);
+  const Expr held(Op::Store, {by}, "variable " + by.attribute().name(), by.place());
+  const Expr copy(Op::Field, {held}, by.attribute(), by.place());
+  const Expr results =
+      rewrite_bottom_up(adjoint.operands().subspan(1, 1), [&](const Expr& e) { return e == by ? copy : e; })[0];
+  return {Op::Adjoint, {copy, results, adjoint.operand(2)}, {}, adjoint.place()};
+}
+
+}  // namespace
 
 std::vector<Expr> postorder(std::span<const Expr> roots) { return postorder(roots, &Expr::operands); }
 
@@ -62,8 +75,11 @@ NamedExprs substitute(const NamedExprs& roots, const std::map<std::string, Expr>
     const auto found = replacements.find(e.attribute().name());
     return found == replacements.end() ? e : found->second;
   };
-  // A tangent can tell its variable from other values only while that is a field.
+  // A derivative can tell its variable from other values only while that is a field.
   const auto keep_variable = [&](const Expr& e) {
+    if (e.op() == Op::Adjoint && replaced(e.operand(0)) != e.operand(0) &&
+        replaced(e.operand(0)).op() != Op::Field)
+      return with_stored_variable(e);
     if (e.op() != Op::Tangent) return e;
     const Expr by = replaced(e.operand(1));
     return by == e.operand(1) || by.op() == Op::Field

@@ -132,6 +132,9 @@ Notation layout_of(const Expr& e, Reader reader) {
     case Op::SubcellDifferences: return function_call("subcell_differences", e.operands());
     case Op::FacesForward: return function_call("faces_forward", {});
     case Op::Tangent: return function_call("tangent", e.operands());
+    case Op::Adjoint: return function_call("adjoint", e.operands());
+    case Op::Placeholder: return function_call("placeholder", e.operands());
+    case Op::List: return list("[", e.operands(), "]");
     case Op::Across: return function_call("across", e.operands());
     case Op::Perturbation: return function_call("perturbation", {}, std::to_string(attribute.integer()));
     case Op::Load:
@@ -161,7 +164,7 @@ Notation layout_of(const Expr& e, Reader reader) {
 const Expr& visible(const Expr& e, Reader reader) {
   const Op also_hidden = reader == Reader::Person ? Op::Annotate : Op::Field;
   const Expr* shown = &e;
-  while (shown->op() == Op::Expect || shown->op() == Op::Store || shown->op() == also_hidden)
+  while (shown->op() == Op::Expect || shown->op() == Op::Store || shown->op() == Op::Rule || shown->op() == also_hidden)
     shown = &shown->operand(0);
   return *shown;
 }

@@ -99,6 +99,10 @@ OpProperties properties(Op op) {
     case Expect: return {{}, Label, InFirst, SamePoint, KeepsDType};
     case Tangent: return {{}, Differential, InEach, Global};
     case Perturbation: return {{}, Leaf};
+    case Adjoint: return {{}, Differential, InEach, Global};
+    case Rule: return {{}, Held, InFirst, SamePoint, HoldsOperand};
+    case Placeholder: return {{}, Held, InFirst, SamePoint, HoldsOperand};
+    case List: return {{}, BoundaryData, Joint};
 
     case Load:
     case Slice:

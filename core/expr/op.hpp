@@ -99,6 +99,10 @@ enum class Op : std::uint8_t {
   Expect,        // e, the field that it belongs to; Role
   Tangent,       // e, a field or a Perturbation, a change of that
   Perturbation,  // ; integer. A variable for a Tangent to be taken by. Its value is 0.
+  Adjoint,       // a value in memory, a List of results, a List of their weights
+  Rule,          // e, and Lists: its arguments, the other variables in it, its tangent, its adjoint
+  Placeholder,   // e; integer. In a Rule, it stands for e's change or weight. It has only e's type.
+  List,          // entries
   Across,        // e. Its value on the other side of each face.
 
   // See pairs.hpp.
@@ -134,7 +138,7 @@ struct OpProperties {
     ElementMatrix,  ///< The same, but it keeps shapes.
     Resampling,
     Face,          ///< To faces, or from them.
-    BoundaryData,  ///< It describes boundary conditions, and has no type.
+    BoundaryData,  ///< It describes boundary conditions, or lists values, and has no type.
     ElementReduction,
     WeightedReduction,
     PlainReduction,  ///< It has no weights, and so takes values on points too.

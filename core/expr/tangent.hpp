@@ -1,6 +1,7 @@
 // Derivatives of expressions. The compiler expands them, in core/compile/tangent.hpp.
 #pragma once
 
+#include <opflow/core/expr/derivatives.hpp>
 #include <opflow/core/expr/op.hpp>
 
 namespace opflow {
@@ -11,12 +12,7 @@ using Path = std::function<Expr(const Expr& s)>;
 /// The derivative of path(s) at s = 0.
 Expr tangent(const Path& path);
 
-/// How `e` changes, to first order, if its subexpression `by` changes by `change`. If `by` is a field, then
-/// `change` counts by its values at the same points, and the field's boundary states take part.
-/// A choice, as in where() or max(), keeps the branch that it takes now.
-Expr tangent(const Expr& e, const Expr& by, const Expr& change);
-
-/// The same for a `by` that is not a field in memory, or is about to be replaced by a formula.
+/// Like tangent(e, by, change), for a `by` that is not a field in memory, or is about to be replaced by a formula.
 Expr tangent_by_formula(const Expr& e, const Expr& by, const Expr& change);
 
 /// (path(step) - path(0)) / step. For a linear path that is the tangent, which leaves out the terms that do

@@ -244,6 +244,7 @@ class DTypeRules final : public Propagation<Numbers> {
     switch (n.op()) {
       case Op::Jump: return arithmetic(a, 2 * bound_of(a));
       case Op::Avg:
+      case Op::Adjoint:
       case Op::Tangent: return fractional(a);
       case Op::ElementSum:
       case Op::Sum: return total(a);

@@ -33,4 +33,9 @@ class Operator {
   std::map<std::string, Type> result_types_;
 };
 
+/// The first-order change of each result, if the named inputs change by these expressions.
+Operator tangent(const Operator& op, const NamedExprs& changes);
+/// The transpose of that, for these weights of the named results. It has a result for each of the inputs `by`.
+Operator adjoint(const Operator& op, const NamedExprs& weights, const std::vector<std::string>& by);
+
 OPFLOW_END_API

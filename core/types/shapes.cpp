@@ -34,7 +34,7 @@ bool keeps_shape(Op op) {
   if (is_reduction(op) || is_element_reduction(op)) return op != Norm && op != NodalValues;
   if (is_volume_op(op)) return !is_derivative_op(op);
   return is_face_op(op) || op == OnQuadrature || op == Cast || op == Annotate || op == Keep || op == Store ||
-         op == Field || op == Tangent || op == Partner;
+         op == Field || op == Tangent || op == Adjoint || op == Rule || op == Placeholder || op == Partner;
 }
 
 std::string in_words(const Shape& shape) {
@@ -209,6 +209,7 @@ class ShapeRules final : public Propagation<Shape> {
       case Op::PointSource: check_point(n); break;
       case Op::Expect: return expected(n);
       case Op::State: check_state(n); return std::nullopt;
+      case Op::List:
       case Op::Boundaries:
       case Op::Condition: return std::nullopt;
       default: break;

@@ -47,7 +47,7 @@ int LinearSystem::depth() const {
       if (!reaches.contains(operand)) continue;
       const auto [from_element, from_face] = reaches.at(operand);
       Reach& reach = reaches[e];
-      reach = e.op() == Op::Tangent
+      reach = properties(e.op()).group == OpProperties::Differential
                   ? Reach{reach.from_element + from_element, reach.from_face + from_face}
                   : Reach{std::max(reach.from_element, from_element), std::max(reach.from_face, from_face)};
     }

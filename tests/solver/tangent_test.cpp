@@ -131,6 +131,11 @@ std::optional<Expr> use_of_operation(Op op) {
     case Expect: return volume_value(integral(s));
     case Tangent:
     case Perturbation: return tangent(length(grad(s)), grad(s), w);
+    case Adjoint:
+    case List: return adjoint(lift(jump(s, sides)) * div(w), u, s);
+    case Rule:
+    case Placeholder:
+      return with_derivatives(sin(s), {s}, {[&](const std::vector<Expr>& d) { return cos(s) * d[0]; }});
     case HasLines:
     case Axis:
     case FluxDifferences:

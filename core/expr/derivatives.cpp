@@ -57,15 +57,15 @@ Expr adjoint(const Expr& e, const Expr& by, const Expr& weight) {
   return adjoint(std::vector<Weighted>{{e, weight}}, std::vector{by})[0];
 }
 
-Expr with_derivatives(const Arg& value, const std::vector<Expr>& arguments, const Derivatives& derivatives) {
+Expr with_derivatives(const Arg& value, const std::vector<Expr>& arguments, const DerivativeRules& rules) {
   std::vector<Expr> forward, reverse;
-  if (derivatives.tangent) {
+  if (rules.tangent) {
     forward = mapped(arguments, placeholder);
-    forward.push_back(derivatives.tangent(forward));
+    forward.push_back(rules.tangent(forward));
   }
-  if (derivatives.adjoint) {
+  if (rules.adjoint) {
     const Expr weight = placeholder(value.expr);
-    reverse = derivatives.adjoint(weight);
+    reverse = rules.adjoint(weight);
     if (reverse.size() != arguments.size())
       throw InputError(value.place,
                        fmt::format("the adjoint of '{}' gives {} gradients for {} arguments",

@@ -23,7 +23,7 @@ std::vector<Expr> adjoint(const std::vector<Weighted>& results, const std::vecto
 Expr adjoint(const Expr& e, const Expr& by, const Expr& weight = 1);
 
 /// The derivatives of a value by its arguments, as expressions. Either may be left out.
-struct Derivatives {
+struct DerivativeRules {
   /// The value's change, from a change of each argument.
   std::function<Expr(const std::vector<Expr>& changes)> tangent = {};
   /// The gradient by each argument, from the value's weight.
@@ -32,6 +32,6 @@ struct Derivatives {
 
 /// Gives a kernel's or a host function's result its derivatives. Any other `value` is held in memory as those
 /// are, and its own derivatives are then replaced.
-Expr with_derivatives(const Arg& value, const std::vector<Expr>& arguments, const Derivatives& derivatives);
+Expr with_derivatives(const Arg& value, const std::vector<Expr>& arguments, const DerivativeRules& rules);
 
 OPFLOW_END_API

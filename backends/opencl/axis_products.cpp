@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opflow/backends/opencl/levels.hpp>
 #include <opflow/backends/opencl/partners.hpp>
 #include <opflow/core/element/kronecker.hpp>
 
@@ -190,7 +191,8 @@ Matrix side_by_side(const Matrix& a, const Matrix& b) {
 std::optional<FactoredKernel> factor_products(const KernelJob& job) {
   const kernel::Graph& graph = job.kernel.graph;
   const auto is_product = [&](Id id) { return graph[id].kind == Kind::Product; };
-  if (nodes_by_axis(job.element).empty() || std::ranges::none_of(graph.cone(job.kernel.roots()), is_product))
+  if (nodes_by_axis(job.element).empty() || product_rows(job.kernel) != Extent::Node ||
+      std::ranges::none_of(graph.cone(job.kernel.roots()), is_product))
     return std::nullopt;
   return Factoring(job).take();
 }

@@ -39,7 +39,7 @@ class ElementWriter {
   code::Type real() const { return {job_.precision, layout_.lanes}; }
   const Matrix& matrix(int index) const { return *job_.kernel.graph.matrix(index).entries; }
 
-  int node_steps() const { return divide_up(job_.element.nodes, team_.size); }
+  int node_steps() const { return divide_up(point_count(rows_, job_.element), team_.size); }
   /// How far to unroll a loop over the rows of products.
   int unroll_rows(int count) const { return plan_.in_registers && !products_.empty() ? count : 1; }
   /// The points and the steps of a sweep. One that serves a face grid's products covers that face alone.
@@ -114,6 +114,7 @@ class ElementWriter {
   void finish_reduction(int output, code::GroupReducer& reduce_group);
 
   const KernelJob& job_;
+  Extent rows_ = product_rows(job_.kernel);
   Layout layout_;
   Plan plan_;
   const Team& team_ = plan_.team;

@@ -55,6 +55,13 @@ Level products_under(const kernel::Graph& graph, const std::vector<Id>& roots) {
   return level;
 }
 
+Extent product_rows(const kernel::Kernel& kernel) {
+  const auto is_onto_faces = [&](Id id) {
+    return kernel.graph[id].kind == Kind::Product && kernel.graph[id].extent == Extent::FaceNode;
+  };
+  return std::ranges::any_of(kernel.roots(), is_onto_faces) ? Extent::FaceNode : Extent::Node;
+}
+
 int count_products(std::span<const Level> levels) {
   int count = 0;
   for (const Level& level : levels)

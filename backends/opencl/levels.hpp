@@ -31,6 +31,8 @@ std::vector<Level> product_levels(const kernel::Kernel& kernel);
 /// The products that pointwise `roots` read.
 Level products_under(const kernel::Graph& graph, const std::vector<Id>& roots);
 
+/// Where the rows of its products lie. Products onto face nodes have a kernel to themselves.
+Extent product_rows(const kernel::Kernel& kernel);
 /// Those on nodes.
 int count_products(std::span<const Level> levels);
 /// The most on any one grid.

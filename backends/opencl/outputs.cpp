@@ -41,7 +41,8 @@ void ElementWriter::unless_spare(const code::Builder::Body& body) {
 /// A GPU's compiler moves no load above a store, so each step would wait for memory in turn. Here a
 /// batch of steps waits once. The padding of the arrays spares the last step a branch.
 void ElementWriter::write_batches(const Values& element, int first_step, int steps) {
-  const int count = job_.element.nodes, stored = round_up(count, layout_.node_multiple);
+  const int count = point_count(rows_, job_.element),
+            stored = rows_ == Extent::Node ? round_up(count, layout_.node_multiple) : count;
   const int unguarded = std::clamp(stored / team_.size - first_step, 0, steps);
   const int batches = divide_up(unguarded, plan_.batch);
   const auto cursor_at = [&](int step) {
@@ -63,7 +64,7 @@ void ElementWriter::write_outputs(int first_step, int steps) {
   code_.block([&] {
     Values element = at(values_, {});
     element.compute_invariant(job_.kernel.roots(), count == 1 ? Extent::Uniform : Extent::Element);
-    if (plan_.in_registers && !products_.empty() && job_.kernel.extent == Extent::Node)
+    if (plan_.in_registers && !products_.empty() && job_.kernel.extent == rows_)
       return unless_spare([&] { write_batches(element, first_step, steps); });
     code_.loop("step", steps, 1, [&](const Term& step) {
       Cursor cursor{.point = code_.let("point", (step + first_step) * team_.size + member_), .row = step};
@@ -79,6 +80,7 @@ void ElementWriter::write_outputs() {
   if (degree_of(extent))
     return sweep(extent, job_.kernel.roots(), {},
                  [&](const Values& values, const Cursor& cursor) { write_if(values, cursor); });
+  if (rows_ == Extent::FaceNode) return write_outputs(0, node_steps());
   if (extent != Extent::FaceNode) return write_outputs(0, steps(extent));
   over_faces(job_.element.faces, job_.kernel.roots(), [&](const Values& on_face, const Term& face) {
     code_.loop("step", chunks_of_part(extent).steps, 1, [&](const Term& step) {

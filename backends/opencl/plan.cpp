@@ -21,11 +21,12 @@ struct Workload {
   const KernelJob& job;
   std::vector<Level> levels = product_levels(job.kernel);
   int products = count_products(levels);
+  int rows = point_count(product_rows(job.kernel), job.element);
   int grid_products = std::max(count_grid_products(job.kernel), 1);
   bool has_grids = uses_grids(job.kernel);
   /// Rows cannot be computed in passes if anything needs all rows of a product.
   bool is_divisible =
-      levels.size() == 1 && levels[0].own_products.empty() && job.kernel.extent == Extent::Node;
+      levels.size() == 1 && levels[0].own_products.empty() && job.kernel.extent == product_rows(job.kernel);
 
   /// A level's products are needed until the next level has its own.
   int most_live_products() const {
@@ -100,7 +101,7 @@ Plan plan_tiles(const Workload& work, const DeviceTraits& device) {
 
   int team = std::min(kSmallestTeam, group);
   while (team < std::min(kLargestTeam, group) &&
-         divide_up(work.job.element.nodes, team) * work.products > kMostSums)
+         divide_up(work.rows, team) * work.products > kMostSums)
     team *= 2;
   return {.mapping = MappingKind::Tiles,
           .team = {team, group / team},
@@ -144,7 +145,7 @@ bool suits_mma(const Workload& work, int warps) {
   constexpr int kMostSums = 100;  // With more, spilling costs more than the matrix units gain.
   return !work.levels.empty() &&
          (work.is_divisible ||
-          work.most_live_products() * divide_up(work.job.element.nodes, kMmaTeam * warps) <= kMostSums);
+          work.most_live_products() * divide_up(work.rows, kMmaTeam * warps) <= kMostSums);
 }
 
 constexpr int kMostWarpsInGroup = 8;
@@ -158,7 +159,7 @@ bool wants_warps(const Workload& work) {
 
 /// At most `wanted`, with equal shares of the tiles, and with room in local memory for a step's operands.
 int fit_warps(int wanted, const Workload& work, const DeviceTraits& device) {
-  const int tiles = divide_up(work.job.element.nodes, kMmaRows);
+  const int tiles = divide_up(work.rows, kMmaRows);
   const int bytes = work.shared_operands() * size_of(work.job.precision) + work.exchanged_bytes();
   const int room = static_cast<int>(device.local_bytes) / (std::max(bytes, 1) * kWarp) - 1;
   const int most = std::max(std::min({wanted, kMostWarpsInGroup, room, device.max_group_size / kWarp}), 1);
@@ -174,7 +175,7 @@ int room_for_sweep(const Workload& work, const DeviceTraits& device, int warps) 
 
 Plan plan_mma(const Workload& work, const DeviceTraits& device, int warps) {
   const ReferenceElement& element = work.job.element;
-  const int products = std::max(work.products, 1), tiles = divide_up(element.nodes, kMmaRows * warps);
+  const int products = std::max(work.products, 1), tiles = divide_up(work.rows, kMmaRows * warps);
   const int steps_in_tile = kMmaRows / kMmaTeam;
   const bool is_slow = work.has_slow_flux();
   // A group has only the warps of eight elements, since it holds its registers until its last warp ends.
@@ -286,7 +287,7 @@ void apply_overrides(Plan& plan, const Workload& work) {
                        suggest(name, known));
   }
   plan.passes =
-      work.is_divisible ? std::min(plan.passes, divide_up(work.job.element.nodes, 2 * plan.team.size)) : 1;
+      work.is_divisible ? std::min(plan.passes, divide_up(work.rows, 2 * plan.team.size)) : 1;
 }
 
 std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKernel& kernel,

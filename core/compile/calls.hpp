@@ -11,9 +11,21 @@ class Calls {
 
   Id host_function(const Expr& e);
   Id callable(const Expr& e);
-  /// The array for the change of a call's result, given the array for that of each argument. Throws a
-  /// TypeError if the callee cannot tell it.
+  /// For an Op::Rule, and a Placeholder in one.
+  Id with_rules(const Expr& e);
+  Id placeholder(const Expr& e);
+
+  /// Whether `id` is the array of a call's result, or of a value with rules.
+  bool is_result(Id id) const;
+  /// The arrays that a result depends on, and all their parts.
+  std::vector<Id> arguments(Id result) const;
+  std::vector<Id> entries_of_arguments(Id result) const;
+
+  // These throw a TypeError if the callee cannot tell the answer.
+  /// The array for the change of a result, given the array for that of each argument.
   Id tangent(Id result, const std::function<Id(Id)>& changed);
+  /// The array for the gradient by one argument, given that of the result's weights.
+  Id adjoint(Id result, int argument, Id weights);
 
  private:
   /// What the results of one call share.
@@ -21,6 +33,15 @@ class Calls {
     std::shared_ptr<const TypedCall> call;
     std::vector<Id> arguments;
   };
+
+  /// The operands of a rule's array are its value's entries, and then an array for each entry of its Lists. So
+  /// whatever rewrites the value rewrites its rules too.
+  enum List : std::uint8_t { Arguments = 1, Others, Forward, Reverse };
+  std::vector<Id> arrays_in(Id rule, List list) const;
+  void check_rules(const Expr& e) const;
+  Id tangent_by_rule(Id rule, const std::function<Id(Id)>& changed);
+  [[noreturn]] void refuse(Id result, const std::string& derivative) const;
+  [[noreturn]] void refuse_other(Id rule, std::size_t other) const;
 
   std::vector<Id> store_arguments(const Expr& e, const std::string& callee);
   Id result_array(const kernel::ArrayDefinition& definition, std::vector<Id> arguments, Place place);
@@ -31,6 +52,7 @@ class Calls {
   std::map<std::shared_ptr<const TypedCall>, std::shared_ptr<const TypedCall>> tangents_;
   /// By the index of a result's array.
   std::map<int, Place> places_;
+  std::map<int, Expr> rules_;
 };
 
 }  // namespace opflow

@@ -37,4 +37,8 @@ Id curved_form(Workspace& graph, const std::vector<LinearTerm>& form);
 /// The whole form on a tensor element that is affine, or else curved and collocated.
 Id tensor_form(Workspace& graph, const std::vector<LinearTerm>& form, bool is_curved, bool metric_outside);
 
+/// What place_metric() makes of each form, in terms of the graph's own values, but in the way whose transpose
+/// is cheapest.
+std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots);
+
 }  // namespace opflow

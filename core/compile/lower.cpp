@@ -6,12 +6,12 @@
 #include <opflow/core/base/mapped.hpp>
 #include <opflow/core/compile/calls.hpp>
 #include <opflow/core/compile/complex.hpp>
+#include <opflow/core/compile/differentials.hpp>
 #include <opflow/core/compile/integrals.hpp>
 #include <opflow/core/compile/modes.hpp>
 #include <opflow/core/compile/pair_sums.hpp>
 #include <opflow/core/compile/passes.hpp>
 #include <opflow/core/compile/point_values.hpp>
-#include <opflow/core/compile/tangent.hpp>
 #include <opflow/core/element/quadrature.hpp>
 #include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/graph.hpp>
@@ -40,7 +40,7 @@ class Lowering : public Lowered {
       : Lowered(graph, types), numbers_(numbers) {}
 
   void visit(const Expr& e) {
-    if (e.op() == Op::Condition || e.op() == Op::State) return;
+    if (e.op() == Op::Condition || e.op() == Op::State || e.op() == Op::List) return;
     if (e.op() == Op::Boundaries) {
       conditions_[e] = conditions(e);
       return;
@@ -177,11 +177,11 @@ class Lowering : public Lowered {
       case Op::Call: return read(e, [&] { return calls_.callable(e); });
       case Op::Field: return as_field(e, value(e.operand(0)));
       case Op::Expect: return tabulate(shape, [&a = value(e.operand(0))](int i) { return a[i]; });
-      case Op::Tangent: return tangent(e);
+      case Op::Tangent: return differentials_.tangent(e);
+      case Op::Adjoint: return differentials_.adjoint(e);
+      case Op::Rule: return read(e, [&] { return calls_.with_rules(e); });
+      case Op::Placeholder: return read(e, [&] { return calls_.placeholder(e); });
       case Op::Perturbation: return scalar(traces_.fresh_stand_in(graph_.constant(0.0, dtype)));
-      case Op::Adjoint:
-      case Op::Rule:
-      case Op::Placeholder:
       case Op::List:
       case Op::Boundaries:
       case Op::Condition:
@@ -416,38 +416,6 @@ class Lowering : public Lowered {
     return tabulate(*type(e).shape, [&](int i) { return graph_.at_point(values[i / nodes], i % nodes); });
   }
 
-  /// The change of each entry of a tangent's variable.
-  std::map<Id, Id> seeds(const Expr& e) {
-    const Expr &by = e.operand(1), &change = e.operand(2);
-    const DType dtype = *type(by).dtype;
-    if (!is_real(real_part(dtype)) || parts_of(*type(change).dtype) > parts_of(dtype) ||
-        (type(change).shape != type(by).shape && type(change).shape != Shape{}) ||
-        !within(extent(change), extent(by)))
-      throw TypeError(nearest_place(e),
-                      fmt::format("'{}' ({}) cannot change by '{}' ({})", abbreviate(by), to_string(type(by)),
-                                  abbreviate(change), to_string(type(change))),
-                      "vary a real or complex value, by one of its own type");
-    std::map<Id, Id> found;
-    for (const Part part : std::span(kParts).first(parts_of(dtype))) {
-      const Tensor variables = in_view(part, [&] { return value(by); });
-      const Tensor changes = in_view(part, [&] { return as(change, dtype); });
-      for (int i = 0; i < variables.size(); ++i) {
-        ensure(graph_[variables[i]].kind == Kind::Part, "a tangent's variable is in memory");
-        found.emplace(variables[i], placed(changes[i], extent(by)));
-      }
-    }
-    return found;
-  }
-
-  Tensor tangent(const Expr& e) {
-    const std::map<Id, Id> given = seeds(e);
-    ForwardSweep& sweep =
-        sweeps_.try_emplace(given, graph_, traces_, materials_, calls_, given).first->second;
-    return map(operand(e, 0), [&](Id id) {
-      return e.operand(1).op() == Op::Perturbation ? sweep.at_zero(sweep.change(id)) : sweep.change(id);
-    });
-  }
-
   Tensor hold(const Expr& e, const std::string& name, Source source, int priority) {
     const DType dtype = *type(e).dtype;
     Tensor held = read(e, [&] {
@@ -463,8 +431,7 @@ class Lowering : public Lowered {
   const std::set<std::string>& numbers_;
   Calls calls_{*this};
   PointValues points_{graph_};
-  /// By their seeds.
-  std::map<std::map<Id, Id>, ForwardSweep> sweeps_;
+  Differentials differentials_{*this, traces_, materials_, calls_};
   std::set<std::string> real_fields_;
   /// Numbers the users' matrices.
   std::unordered_map<Expr, int> constants_;

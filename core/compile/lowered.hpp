@@ -28,6 +28,12 @@ class Lowered {
   /// Operand i in the dtype that `e` computes in.
   Tensor operand(const Expr& e, int i) { return as(e.operand(i), *types_.at(e).operand_dtype); }
 
+  Id placed(Id id, Extent points);
+  /// `e` as a consumer sees it: all geometry is at its own points, and the values of one boundary
+  /// are `elsewhere` on all other faces.
+  Tensor settled(const Expr& e, DType dtype, kernel::Word elsewhere = {});
+  /// Settled, as an array holds them: both parts of a complex entry are side by side.
+  std::vector<Id> components(const Expr& e, DType dtype);
   /// The array that holds `e`.
   Id store(const Expr& e, const std::string& name);
 
@@ -37,12 +43,6 @@ class Lowered {
   }
   Part part() const { return part_; }
 
-  Id placed(Id id, Extent points);
-  /// `e` as a consumer sees it: all geometry is at its own points, and the values of one boundary
-  /// are `elsewhere` on all other faces.
-  Tensor settled(const Expr& e, DType dtype, kernel::Word elsewhere = {});
-  /// Settled, as an array holds them: both parts of a complex entry are side by side.
-  std::vector<Id> components(const Expr& e, DType dtype);
   /// `e` from its array, which `make` gives the first time.
   Tensor read(const Expr& e, const std::function<Id()>& make);
 

@@ -108,7 +108,8 @@ class Partition {
     for (const Id id : phases_.live) {
       if (!phases_.spilled[id]) continue;
       const Value& value = graph_[id];
-      const auto work = !fuse_ && value.kind == Kind::Product ? Batch::Work::Products : Batch::Work::Values;
+      const bool is_apart = is_product_onto_faces(value) || (!fuse_ && value.kind == Kind::Product);
+      const auto work = is_apart ? Batch::Work::Products : Batch::Work::Values;
       packs[{{phases_.phase[id], false, value.extent, work, -1}, value.dtype}].push_back(id);
     }
     for (const auto& [key, values] : packs) {

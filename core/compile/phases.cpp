@@ -7,12 +7,15 @@ namespace opflow {
 Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool fuse) {
   Phases phases{graph.cone(roots), std::vector<int>(graph.size()), std::vector<bool>(graph.size())};
 
+  // By id: whether its kernel multiplies or folds on the way to it.
+  std::vector<bool> spans(graph.size());
   const auto through_memory = [&](Id operand, Id user) {
     const Value &from = graph[operand], &to = graph[user];
     if (to.is_trace() || to.kind == Kind::At) return true;
     if (to.kind == Kind::Array && graph.definition(user).probe) return true;
     if (from.kind == Kind::Array)
       return graph.definition(operand).source != Source::Stored || to.kind == Kind::Array;
+    if (is_product_onto_faces(from) || (is_product_onto_faces(to) && spans[operand])) return true;
     if (fuse || degree_of(from.extent)) return false;
     return from.kind == Kind::Product || (to.kind == Kind::Product && !within(from.extent, Extent::Face));
   };
@@ -26,7 +29,10 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
     for (const Id operand : value.operands) {
       phase = std::max(phase, phases.phase[operand]);
       complete[id] = std::max(complete[id], complete[operand]);
-      if (!through_memory(operand, id)) continue;
+      if (!through_memory(operand, id)) {
+        spans[id] = spans[id] || (spans[operand] && value.kind != Kind::Array);
+        continue;
+      }
       const Value& from = graph[operand];
       const Id written = from.kind == Kind::Part ? from.operands[0] : operand;
       phases.spilled[written] = graph[written].kind != Kind::Array;
@@ -35,6 +41,10 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
         phases.phase[written] = std::max(phases.phase[written], complete[written]);
       phase = std::max(phase, phases.phase[written] + 1);
     }
+    if (is_product_onto_faces(value))
+      phase = std::max(phase, complete[id]);
+    else if (value.spans_element())
+      spans[id] = true;
     if (value.kind == Kind::Array) complete[id] = phase + 1;
   }
   return phases;

@@ -18,6 +18,11 @@ struct Phases {
   std::vector<bool> spilled;
 };
 
+/// It has a kernel of its own, with no other products before it and nothing after it.
+inline bool is_product_onto_faces(const Value& value) {
+  return value.kind == Kind::Product && value.extent == Extent::FaceNode;
+}
+
 /// Without fusion, the operands and results of matrix products pass through memory too, but for
 /// those on quadrature grids, which are large.
 Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool fuse);

@@ -78,7 +78,7 @@ class MetricPlacement {
   }
 
   /// What each form becomes, in terms of the old graph's values.
-  std::map<Id, Id> replacements() {
+  std::map<Id, Id> replacements(decltype(tensor_form)& on_tensors = tensor_form) {
     const Id is_tensor =
         graph_.in_groups([](const ReferenceElement& element, bool) { return element.shape.is_tensor(); });
     std::map<Id, Id> all;
@@ -92,7 +92,7 @@ class MetricPlacement {
       for (const auto& term : line_terms(graph_, whole, 0)) sum.inside.push_back(term);
       all[id] = graph_.add(graph_.product(sum.inside), sum.outside);
       const auto by_axis = [&, id = id](bool is_curved) {
-        return tensor_form(graph_, whole, is_curved, cheaper_outside_.contains(id));
+        return on_tensors(graph_, whole, is_curved, cheaper_outside_.contains(id));
       };
       if (!graph_.equals(is_tensor, 0)) all[id] = graph_.where(is_tensor, by_axis(false), all[id]);
       if (graph_.has_curved())
@@ -185,7 +185,29 @@ class MetricPlacement {
   std::map<std::pair<Id, Id>, int> users_of_factor_;
 };
 
+/// The transpose of a collocated element's lift is a trace, unless the lift is cut up by axes.
+Id with_whole_lift(Workspace& graph, const std::vector<LinearTerm>& form, bool is_curved, bool metric_outside) {
+  std::vector<LinearTerm> rest;
+  Id lifted = graph.real(0);
+  for (const LinearTerm& term : form) {
+    const Id operand = graph[term.applied].operands[0];
+    if (graph[term.applied].kind == Kind::Lift && !degree_of(graph[operand].extent))
+      lifted = graph.add(lifted, graph.multiply(term.coefficient, operand));
+    else
+      rest.push_back(term);
+  }
+  const Id scale = graph.face_scale(is_curved ? Extent::FaceNode : Extent::Face);
+  const Id lift = graph.product({{graph.lift_matrix(), graph.multiply(scale, lifted)}});
+  return graph.add(tensor_form(graph, rest, is_curved, metric_outside),
+                   is_curved ? graph.multiply(graph.inverse_jacobian(), lift) : lift);
+}
+
 }  // namespace
+
+// A product that a gradient adds with the metric outside is one that its transpose saves.
+std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots) {
+  return MetricPlacement(graph, roots, /*spare_accumulators=*/true).replacements(with_whole_lift);
+}
 
 Roots place_metric(Workspace& graph, const Roots& roots, const CompileOptions& options) {
   return graph.substitute(roots, MetricPlacement(graph, roots, options.spare_accumulators).replacements());

@@ -18,16 +18,17 @@ PointValues::Located& PointValues::locate(const Expr& e, std::string_view what,
   return points_[point] = {std::make_shared<kernel::Interpolant>(*found)};
 }
 
-std::vector<Id> PointValues::probe_array(const Located& at, const std::vector<Id>& values) {
+std::vector<Id> probe_array(Workspace& graph, std::shared_ptr<const kernel::Interpolant> weights,
+                            const std::vector<Id>& values) {
   kernel::ArrayDefinition sum{
-      {"probe", {graph_.precision(), Extent::Uniform, static_cast<int>(values.size())}, Source::Reduced}};
+      {"probe", {graph.precision(), Extent::Uniform, static_cast<int>(values.size())}, Source::Reduced}};
   sum.over = Extent::Node;
-  sum.probe = at.weights;
-  return graph_.parts(graph_.array(std::move(sum), values));
+  sum.probe = std::move(weights);
+  return graph.parts(graph.array(std::move(sum), values));
 }
 
 Tensor PointValues::probe(const Expr& e, const Tensor& values, const std::vector<double>& point) {
-  return {{}, probe_array(locate(e, "probe", point), values.entries)};
+  return {{}, probe_array(graph_, locate(e, "probe", point).weights, values.entries)};
 }
 
 PointValues::Factors PointValues::factors_of(Id root) {
@@ -57,7 +58,7 @@ Tensor PointValues::source(const Expr& e, const Tensor& amplitudes, const std::v
     // A material is then probed once, and not with each wavelet at each stage.
     auto [uniform, varying] = factors_of(amplitude);
     if (graph_[varying].extent != Extent::Uniform) {
-      if (!at.probed.contains(varying)) at.probed[varying] = probe_array(at, {varying})[0];
+      if (!at.probed.contains(varying)) at.probed[varying] = probe_array(graph_, at.weights, {varying})[0];
       varying = at.probed.at(varying);
     }
     return graph_.on_nodes(Kind::PointSource, {graph_.multiply(uniform, varying)}, number);

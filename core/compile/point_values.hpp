@@ -5,6 +5,10 @@
 
 namespace opflow {
 
+/// The sum of each value over the nodes of one element, with these weights.
+std::vector<Id> probe_array(Workspace& graph, std::shared_ptr<const kernel::Interpolant> weights,
+                            const std::vector<Id>& values);
+
 class PointValues {
  public:
   explicit PointValues(Workspace& graph) : graph_(graph) {}
@@ -29,7 +33,6 @@ class PointValues {
   };
 
   Located& locate(const Expr& e, std::string_view what, const std::vector<double>& point);
-  std::vector<Id> probe_array(const Located& at, const std::vector<Id>& values);
   Factors factors_of(Id root);
 
   Workspace& graph_;

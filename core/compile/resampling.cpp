@@ -91,6 +91,12 @@ Id interpolate(Workspace& graph, Id id, Extent grid) {
   return graph.convert(result, value.dtype);
 }
 
+std::optional<Id> interpolated_on_faces(const Workspace& graph, Id id) {
+  const Value& value = graph[id];
+  if (value.kind != Kind::Product || !on_faces(value.extent) || !degree_of(value.extent)) return std::nullopt;
+  return value.operands.size() == 1 ? value.operands[0] : graph[value.operands[0]].operands[1];
+}
+
 /// Such a sum is a polynomial, so one interpolation does for all its terms.
 bool Resampling::is_sum_of_operators(Id root) {
   const auto below = [&](Id id) {

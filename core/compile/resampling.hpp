@@ -9,6 +9,9 @@ namespace opflow {
 /// The polynomial through a nodal value, on a grid.
 Id interpolate(Workspace& graph, Id value, Extent grid);
 
+/// The value at face nodes that `id` interpolates, if it is such a product.
+std::optional<Id> interpolated_on_faces(const Workspace& graph, Id id);
+
 class Resampling {
  public:
   explicit Resampling(Workspace& graph) : graph_(graph) {}

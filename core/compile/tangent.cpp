@@ -2,35 +2,9 @@
 
 #include <algorithm>
 
-#include <opflow/core/expr/evaluator.hpp>
-#include <opflow/core/expr/op.hpp>
-#include <opflow/core/expr/parser.hpp>
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow {
-namespace {
-
-/// The formula for the change of `f` in its row of properties.
-const Expr& change_formula(Function f) {
-  static const std::map<Function, Expr> formulas = [] {
-    std::map<Function, Expr> parsed;
-    for (const Function g : all_functions())
-      if (!properties(g).change.empty()) parsed.emplace(g, parse(properties(g).change));
-    return parsed;
-  }();
-  return formulas.at(f);
-}
-
-/// Builds a formula of scalars from the values that its inputs name. Its literals take `dtype`.
-Id build(Workspace& graph, const Expr& formula, const std::map<std::string, Id>& inputs, DType dtype) {
-  const Attribute& attribute = formula.attribute();
-  if (formula.op() == Op::Input) return inputs.at(attribute.name());
-  if (formula.op() == Op::Literal) return graph.constant(value_of_node(formula, {})->real(), dtype);
-  std::vector<Id> operands;
-  for (const Expr& operand : formula.operands()) operands.push_back(build(graph, operand, inputs, dtype));
-  return graph.apply(attribute.as<Function>(), std::move(operands));
-}
-
-}  // namespace
 
 ForwardSweep::ForwardSweep(Workspace& graph, Traces& traces, Materials& materials, Calls& calls,
                            const std::map<Id, Id>& seeds)
@@ -60,12 +34,10 @@ std::vector<Id> ForwardSweep::sources(Id id) {
   const Value value = graph_[id];
   if (id < first_seed_ || !is_real(value.dtype)) return {};
   if (value.kind != Kind::Part) return value.operands;
-  std::vector<Id> entries = graph_[value.operands[0]].operands;
-  if (graph_.definition(value.operands[0]).source != Source::Called)
-    return entries.empty() ? entries : std::vector{entries[value.index]};
-  std::vector<Id> parts;
-  for (const Id argument : entries) std::ranges::copy(graph_.parts(argument), std::back_inserter(parts));
-  return parts;
+  const Id array = value.operands[0];
+  if (calls_.is_result(array)) return calls_.entries_of_arguments(array);
+  const std::vector<Id>& entries = graph_[array].operands;
+  return entries.empty() ? entries : std::vector{entries[value.index]};
 }
 
 Id ForwardSweep::derive(Id id) {
@@ -75,19 +47,13 @@ Id ForwardSweep::derive(Id id) {
   if (value.kind == Kind::Apply) return of_function(id, value);
   if (value.kind == Kind::Part) return of_part(id);
   if (value.linearity() != Linearity::Nonlinear) return of_linear(value);
-  return of_extreme(value.function, value.operands[0], value.folded(),
-                    [&](Function how, Id term) { return graph_.fold(how, value.folded(), term); });
+  return of_extreme(ties_in_element(graph_, value), value.operands[0]);
 }
 
+// The change may be singular on a material's jump even where the value is not.
 Id ForwardSweep::of_function(Id id, const Value& value) {
-  std::map<std::string, Id> inputs{{"r", id}};
-  for (std::size_t i = 0; i < value.operands.size(); ++i) {
-    const std::string letter(1, "abc"[i]);
-    inputs[letter] = value.operands[i];
-    inputs["d" + letter] = change(value.operands[i]);
-  }
-  // The change may be singular on a material's jump even where the value is not.
-  return materials_.one_sided(build(graph_, change_formula(value.function), inputs, value.dtype));
+  const std::vector<Id> changes = mapped(value.operands, [&](Id operand) { return change(operand); });
+  return materials_.one_sided(change_of_function(graph_, id, changes));
 }
 
 // A change may vary at fewer points than its value, as that of x + element_mean(u) does.
@@ -109,34 +75,24 @@ Id ForwardSweep::of_linear(Value value) {
 Id ForwardSweep::of_part(Id id) {
   const Id array = graph_[id].operands[0];
   const int component = graph_[id].index;
-  kernel::ArrayDefinition definition = graph_.definition(array);
-  if (definition.source == Source::Called)
-    return graph_.part(calls_.tangent(array, [&](Id argument) { return changed_array(argument); }),
-                       component);
+  const kernel::ArrayDefinition definition = graph_.definition(array);
+  if (calls_.is_result(array)) {
+    const Id changed = calls_.tangent(array, [&](Id argument) { return changed_array(argument); });
+    return graph_.convert(graph_.part(changed, component), definition.type.dtype);
+  }
 
   const Id entry = graph_[array].operands[component];
   if (traces_.stood_for(id))
     return definition.type.extent == Extent::Node ? traces_.interpolant(change(entry))
                                                   : traces_.own(change(entry));
-  if (definition.reduction != Function::Add)
-    return of_extreme(definition.reduction, entry, definition.over, [&](Function how, Id term) {
-      definition.type.components = 1;
-      definition.reduction = how;
-      return graph_.part(graph_.array(definition, {term}), 0);
-    });
+  if (definition.reduction != Function::Add) return of_extreme(ties_in_mesh(graph_, id), entry);
   const Id part = graph_.part(changed_array(array), component);
   if (const auto seen = traces_.kept_on_faces(id)) traces_.declare_kept_on_faces(part, change(*seen));
   return part;
 }
 
-/// Points that tie for an extreme share it. They are found by comparing, so all kernels read the values from
-/// memory: another that computed them again might round differently.
-Id ForwardSweep::of_extreme(Function how, Id value, Extent over, const Reduce& reduce) {
-  const DType dtype = graph_[value].dtype;
-  const Id held = graph_.part(graph_.array({{"candidates", {dtype, over}, Source::Stored}}, {value}), 0);
-  const Id ties = graph_.apply(Function::Equal, {held, reduce(how, held)});
-  const auto total = [&](Id term) { return reduce(Function::Add, graph_.where(ties, term, zero(term))); };
-  return graph_.apply(Function::Divide, {total(change(value)), total(graph_.constant(1.0, dtype))});
+Id ForwardSweep::of_extreme(const Ties& ties, Id value) {
+  return graph_.apply(Function::Divide, {ties.sum(change(value)), ties.count()});
 }
 
 /// Made as the array is, or else simply stored.

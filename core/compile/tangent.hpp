@@ -4,6 +4,7 @@
 
 #include <opflow/core/compile/calls.hpp>
 #include <opflow/core/compile/materials.hpp>
+#include <opflow/core/compile/slopes.hpp>
 
 namespace opflow {
 
@@ -20,16 +21,13 @@ class ForwardSweep {
   Id at_zero(Id root);
 
  private:
-  /// Combines a term's values at the points of an element, or of the mesh.
-  using Reduce = std::function<Id(Function how, Id term)>;
-
   Id zero(Id like) { return graph_.constant(0.0, graph_[like].dtype); }
   std::vector<Id> sources(Id id);
   Id derive(Id id);
   Id of_function(Id id, const Value& value);
   Id of_linear(Value value);
   Id of_part(Id id);
-  Id of_extreme(Function how, Id value, Extent over, const Reduce& reduce);
+  Id of_extreme(const Ties& ties, Id value);
   Id changed_array(Id array);
 
   Workspace& graph_;

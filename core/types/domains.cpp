@@ -176,8 +176,10 @@ class DomainRules final : public Propagation<Site> {
   void check_operands(const Expr& e) const {
     const Use use = use_of(e);
     if (e.op() == Op::OnBoundary) check_boundary(e);
+    for (const Expr& entry : e.operands())
+      if (e.op() == Op::List && site(entry).level == Site::Mixed) reject_mixture(entry, Use::Consumes);
     if (needs_mesh(e)) check_on_mesh(e);
-    if (use != Use::Joins && !e.operands().empty()) check_grid(e, e.operand(0));
+    if (use != Use::Joins && e.op() != Op::List && !e.operands().empty()) check_grid(e, e.operand(0));
     if (use == Use::Joins || use == Use::Traces) return;
     for (const Expr& operand : used_operands(e)) {
       const Site::Level level = site(operand).level;

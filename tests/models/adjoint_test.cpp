@@ -1,0 +1,104 @@
+// ⟨Jv, w⟩ = ⟨v, Jᵀw⟩ for each model's rates, by its fields and its parameters.
+#include <opflow/core/expr/graph.hpp>
+
+#include "running.hpp"
+#include "support/specimens.hpp"
+#include "support/transposes.hpp"
+
+using namespace opflow;
+using namespace opflow::test;
+
+namespace {
+
+/// Of the parameters, "a" is a number and "b" a field.
+Model model_with_inputs(const std::string& name, int dimension, const Model::Options& options = {}) {
+  const Expr a = input("a"), b = input("b");
+  const std::map<std::string, Model::Values> parameters{
+      {"acoustics", {{"speed", b}, {"density", a}}},
+      {"advection", {{"velocity", a * b * position(dimension)}}},
+      {"burgers", {{"direction", a}}},
+      {"elasticity", {{"density", a}, {"vp", 3 * b}, {"vs", b}}},
+      {"euler", {{"gamma", 0.4 + a}}},
+      {"heat", {{"conductivity", a * b}}},
+      {"helmholtz", {{"wavenumber", a * b}}},
+      {"lattice_boltzmann", {{"viscosity", a}}},
+      {"maxwell", {{"epsilon", b}, {"mu", a}}},
+      {"mhd", {{"gamma", 0.6 + a}}},
+      {"navier_stokes", {{"viscosity", a * b}}},
+      {"poisson", {{"conductivity", a * b}}},
+      {"shallow_water", {{"gravity", a}, {"bottom", b / 10}}},
+  };
+  return {name, dimension, parameters.at(name), options};
+}
+
+/// One side gives all the exterior states, and the others only the last field's.
+ConservationLaw with_boundaries(const Model& model) {
+  Model::Values all, last;
+  for (const Expr& field : model.law().fields) {
+    last = {{without_annotations(field).attribute().name(), field * (1 + input("a") * x() / 10)}};
+    all.insert(*last.begin());
+  }
+  return model.law({{"xmin", "", all}, {"default", "", last}});
+}
+
+/// At a rough state with a positive density and pressure.
+Linearisation linearise(const ConservationLaw& law, const Discretization& host) {
+  const Operator rates = right_hand_side(law);
+  Fields given{{"a", 1.1}};
+  for (unsigned seed = 0; const auto& [name, type] : rates.input_types()) {
+    const Field rough = noise(host, type.shape.value_or(Shape{}), ++seed);
+    given.emplace(name, host.evaluate((name == "E" ? 12 : 1) + input("u") / 10, {{"u", rough}}));
+  }
+  return {rates, host, given, names_of(given)};
+}
+
+}  // namespace
+
+TEST_CASE("the adjoint of each model is its tangent's transpose") {
+  const std::string name = GENERATE(from_range(model_names()));
+  const Specimen specimen = GENERATE(specimen_of({Cells::Triangles}), specimen_of({Cells::Quadrilaterals, Form::Curved}),
+                                     specimen_of({Cells::Mixed2, Form::Curved}));
+  CAPTURE(name, specimen);
+  const Discretization host(specimen.mesh(2), 2, on_host());
+  linearise(with_boundaries(model_with_inputs(name, 2)), host).check(host);
+}
+
+TEST_CASE("the adjoint of a viscous gas is its tangent's transpose on each shape, by each scheme") {
+  std::vector<Specimen> all = all_shapes({Form::Affine, Form::Curved});
+  all.insert(all.end(), {bent_simplices(2), bent_simplices(3)});
+  const std::size_t i = GENERATE_COPY(range(std::size_t{0}, all.size()));
+  CAPTURE(all[i]);
+  ConservationLaw law = with_boundaries(model_with_inputs(
+      "navier_stokes", all[i].dimension, {{"riemann_solver", std::array{"rusanov", "hllc", "low_mach"}[i % 3]}}));
+  law.viscous_scheme = std::array{ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty}[i / 2 % 3];
+  const Discretization host(all[i].mesh(2), all[i].dimension == 3 ? 1 : 2, on_host());
+  linearise(law, host).check(host);
+}
+
+TEST_CASE("generated kernels compute a model's adjoint, in each mapping") {
+  if (!has_opencl()) return;
+  const std::string mapping = GENERATE("lanes", "tiles", "mma");
+  const Specimen specimen = GENERATE(specimen_of({Cells::Tetrahedra}), specimen_of({Cells::Quadrilaterals}));
+  CAPTURE(mapping, specimen);
+  const Mesh mesh = specimen.mesh(2);
+  linearise(with_boundaries(model_with_inputs("acoustics", specimen.dimension)), {mesh, 2, on_host()})
+      .check({mesh, 2, {.mapping = mapping}});
+}
+
+TEST_CASE("the adjoint of a first-order system takes two kernels, or one if it is collocated") {
+  if (!has_opencl()) return;
+  const auto [kind, kernels] = GENERATE(std::pair(Cells::Tetrahedra, 2), std::pair(Cells::Hexahedra, 1));
+  const Mesh mesh = sample_mesh({kind});
+  const Discretization host(mesh, 2, on_host()), dg(mesh, 2);
+  for (const char* name : {"acoustics", "euler"}) {
+    CAPTURE(name, kind);
+    ConservationLaw law = with_boundaries(model_with_inputs(name, 3));
+    law.quadrature = 0;
+    const Linearisation all = linearise(law, host);
+    NamedExprs by_fields = all.transposed->results();
+    std::erase_if(by_fields, [](const auto& named) { return named.first == "a"; });
+    const Explanation found = bind(Operator(by_fields), dg).explain(all.arguments_on(dg));
+    CAPTURE(found.instructions);
+    CHECK(found.kernels == kernels);
+  }
+}

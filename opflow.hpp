@@ -43,6 +43,7 @@
 #include <opflow/solver/discretization.hpp>
 #include <opflow/solver/eigen/eigenmodes.hpp>
 #include <opflow/solver/field.hpp>
+#include <opflow/solver/gradient/gradient.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
 #include <opflow/solver/laws/sponge.hpp>
 #include <opflow/solver/laws/transmissive.hpp>

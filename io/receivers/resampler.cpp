@@ -2,46 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include <opflow/core/base/mapped.hpp>
 
 namespace opflow {
 namespace {
 
-constexpr std::size_t kStencil = 8;
-/// By how much a polynomial may amplify the errors of its values. Eight even steps need 7, at their ends.
-constexpr double kLargestGain = 16;
+constexpr std::size_t kStencil = TimeStencil::kSize;
 /// Relative. A run that ends at a multiple of the interval writes that time.
 constexpr double kTimeRounding = 1e-12;
-
-/// Lagrange's.
-std::vector<double> weights_at(double time, const std::vector<const Resampler::Sample*>& nodes) {
-  std::vector<double> weights(nodes.size(), 1);
-  for (std::size_t i = 0; i < nodes.size(); ++i)
-    for (const Resampler::Sample* other : nodes)
-      if (other != nodes[i]) weights[i] *= (time - other->time) / (nodes[i]->time - other->time);
-  return weights;
-}
-
-/// The two on either side, and then the nearest. It passes over the end of a tiny step, as may land on an
-/// output.
-std::vector<const Resampler::Sample*> stencil_for(double time, const std::deque<Resampler::Sample>& window) {
-  std::vector<const Resampler::Sample*> left, nodes;
-  for (const Resampler::Sample& sample : window) left.push_back(&sample);
-  if (left.size() <= 2) return left;
-  const auto after = std::find_if(left.begin() + 1, left.end() - 1,
-                                  [&](const auto* sample) { return sample->time >= time; });
-  nodes = {after[-1], after[0]};
-  left.erase(after - 1, after + 1);
-  std::ranges::stable_sort(left, {}, [&](const auto* sample) { return std::abs(sample->time - time); });
-  for (const Resampler::Sample* candidate : left) {
-    nodes.push_back(candidate);
-    double gain = 0;
-    for (const double weight : weights_at(time, nodes)) gain += std::abs(weight);
-    if (!(gain <= kLargestGain)) nodes.pop_back();
-    if (nodes.size() == kStencil) break;
-  }
-  return nodes;
-}
 
 }  // namespace
 
@@ -71,10 +40,9 @@ void Resampler::finish(const Write& write) {
 void Resampler::write_before(std::int64_t end, const Write& write) {
   for (; next_ < end; ++next_) {
     Sample row{next_time(), std::vector<double>(window_.back().values.size())};
-    const std::vector<const Sample*> nodes = stencil_for(row.time, window_);
-    const std::vector<double> weights = weights_at(row.time, nodes);
-    for (std::size_t n = 0; n < nodes.size(); ++n)
-      for (std::size_t i = 0; i < row.values.size(); ++i) row.values[i] += weights[n] * nodes[n]->values[i];
+    const auto [steps, weights] = TimeStencil(row.time, mapped(window_, &Sample::time));
+    for (std::size_t n = 0; n < steps.size(); ++n)
+      for (std::size_t i = 0; i < row.values.size(); ++i) row.values[i] += weights[n] * window_[steps[n]].values[i];
     write(row);
   }
 }

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include <opflow/solver/time_stencil.hpp>
+
 namespace opflow {
 
 /// Turns values after each step into values at the multiples of an interval. Each comes from the polynomial
@@ -19,7 +21,7 @@ class Resampler {
   using Write = std::function<void(const Sample&)>;
 
   /// The most samples that it remembers. With these, another one continues bit for bit.
-  static constexpr std::size_t kWindow = 12;
+  static constexpr std::size_t kWindow = TimeStencil::kWindow;
 
   /// Continues from the `window` of another, or starts from a single sample.
   Resampler(double every, std::deque<Sample> window);

@@ -171,9 +171,9 @@ class AdamsBashforth : public Integrator {
     if (later_) later_->build();
     if (start_up_) start_up_->build();
   }
-  const Routine& main_routine() const override { return first_; }
+  const Routine& main_routine() const override { return first_.routine(); }
   int kernels_per_step() const override {
-    return first_.kernel_count() + (later_ ? (ratio_ - 1) * later_->kernel_count() : 0);
+    return main_routine().kernel_count() + (later_ ? (ratio_ - 1) * later_->routine().kernel_count() : 0);
   }
 
   Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) override {
@@ -190,7 +190,7 @@ class AdamsBashforth : public Integrator {
         if (i == 0 || groups_[g].is_fast) past[g].expect(i * small);
         if (!starting) past[g].give(i * small, small, given);
       }
-      const Future next = (starting ? *start_up_ : i == 0 ? first_ : *later_)(std::move(given));
+      const Future next = (starting ? *start_up_ : i == 0 ? first_ : *later_)(std::move(given), trial.invocations);
       report.rhs_evaluations += starting ? 4 : 1;
       for (Samples& samples : past) samples.receive(next);
       trial.packed = next["state"];
@@ -202,7 +202,7 @@ class AdamsBashforth : public Integrator {
 
  private:
   /// Rates that no result needs are dead code, so later small steps do not compute the slow ones.
-  Routine small_step(const PackedEquation& equation, bool is_first) const {
+  TapedRoutine small_step(const PackedEquation& equation, bool is_first) const {
     StepTemplate step(equation);
     const Expr rates = step.rate(StepTemplate::start(), 0);
     std::vector<Expr> means(equation.packing().size(), 0);
@@ -224,7 +224,7 @@ class AdamsBashforth : public Integrator {
     return step.routine(end, evaluated, inputs);
   }
 
-  Routine start_up_step(const PackedEquation& equation) const {
+  TapedRoutine start_up_step(const PackedEquation& equation) const {
     StepTemplate step(equation);
     const Expr end = rk4_step(step);
     NamedExprs evaluated;
@@ -236,9 +236,9 @@ class AdamsBashforth : public Integrator {
   std::size_t order_;
   int ratio_;
   std::vector<RateGroup> groups_;
-  Routine first_;
-  std::optional<Routine> later_;
-  std::optional<Routine> start_up_;
+  TapedRoutine first_;
+  std::optional<TapedRoutine> later_;
+  std::optional<TapedRoutine> start_up_;
 };
 
 }  // namespace

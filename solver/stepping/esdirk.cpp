@@ -10,6 +10,8 @@
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/linear/newton.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/combination.hpp>
+#include <opflow/solver/stepping/implicit_adjoint.hpp>
 #include <opflow/solver/stepping/kennedy_carpenter.hpp>
 #include <opflow/solver/stepping/lagged_preconditioner.hpp>
 
@@ -17,6 +19,8 @@ namespace opflow {
 namespace {
 
 namespace tableau = kennedy_carpenter;
+using combination::given_for, combination::Terms, combination::with;
+static_assert(combination::kTerms == tableau::kStages + 1);
 
 class Esdirk : public Integrator {
  public:
@@ -24,7 +28,7 @@ class Esdirk : public Integrator {
       : equation_(equation),
         settings_(settings),
         rate_(equation.routine({{"rate", equation.rate(StepTemplate::start(), t())}})),
-        combine_(equation.routine({{"sum", combination()}}, combination_inputs())),
+        combine_(equation.routine({{"sum", combination::sum()}}, combination_inputs())),
         finish_(finish_routine()) {}
 
   void build(const State& state) override {
@@ -39,12 +43,11 @@ class Esdirk : public Integrator {
         [&](const Expr& q) { return equation_.rate(q, t()); },
         Newton::Equation{StateAccess::packed(state), 0, 1, arguments}, settings_,
         KrylovKit::Kind::ImplicitStage);
-    // Beside the error of the step, that of a stage is to be small.
+    // Beside the error of the step, that of a stage is to be small. An adjoint takes it to be none.
     const bool is_single = packing.dtype() == DType::Float32;
-    target_ =
-        std::max(equation_.tolerance() ? *equation_.tolerance() / 10 : 1e-10, 10 * epsilon(packing.dtype()));
-    newton_->kit().set_tolerance(
-        settings_.tolerance.value_or(equation_.tolerance() || is_single ? 1e-3 : 1e-7));
+    const bool is_loose = equation_.tolerance() && !equation_.is_taped();
+    target_ = std::max(is_loose ? *equation_.tolerance() / 10 : 1e-10, 10 * epsilon(packing.dtype()));
+    newton_->kit().set_tolerance(settings_.tolerance.value_or(is_loose || is_single ? 1e-3 : 1e-7));
     preconditioner_.emplace(newton_->kit(), !is_linear_in(equation_.rates(), packing.names()));
   }
   const Routine& main_routine() const override { return rate_; }
@@ -67,6 +70,7 @@ class Esdirk : public Integrator {
     const auto take_stages = [&](Persistence persistence) {
       shares = {{0, combine({{own_step, rate}})}};
       end = start;
+      if (equation_.is_taped()) trial.stages = {start};
       Work work;
       for (std::size_t s = 1; s < tableau::kStages; ++s) {
         for (std::size_t i = 0; i < s; ++i) shares[i].first = tableau::kImplicit[s][i] / tableau::kDiagonal;
@@ -78,6 +82,7 @@ class Esdirk : public Integrator {
             fmt::format("{}, implicit stage {}", step_text(state.step() + 1, time), s + 1), work, report);
         shares.emplace_back(0, solved.change);
         end = solved.point;
+        if (equation_.is_taped()) trial.stages.push_back(end);
       }
       return work.iterations / work.solves;
     };
@@ -99,13 +104,11 @@ class Esdirk : public Integrator {
     trial.packed = next["state"];
     trial.finite = next["finite"];
     if (equation_.is_adaptive()) trial.error = next["error"];
+    if (equation_.is_taped()) trial.stages.push_back(end);
     return trial;
   }
 
  private:
-  /// Factors and vectors.
-  using Terms = std::vector<std::pair<double, Field>>;
-  static constexpr std::size_t kTerms = tableau::kStages + 1;
   static constexpr int kMostNewtonSteps = 25, kMostIfAdaptive = 8;
 
   struct Work {
@@ -113,37 +116,17 @@ class Esdirk : public Integrator {
     double iterations = 0;
   };
 
-  static Terms with(Terms terms, Terms::value_type more) {
-    terms.push_back(std::move(more));
-    return terms;
-  }
-
-  static Expr combination() {
-    Expr sum = 0;
-    for (std::size_t i = 0; i < kTerms; ++i)
-      sum = sum + input(numbered("factor", i)) * input(numbered("term", i));
-    return sum;
-  }
-
-  static Fields given_for(const Terms& terms) {
-    Fields given;
-    for (std::size_t i = 0; i < kTerms; ++i)
-      given.insert({{numbered("factor", i), i < terms.size() ? terms[i].first : 0},
-                    {numbered("term", i), terms[std::min(i, terms.size() - 1)].second}});
-    return given;
-  }
-
   Fields combination_inputs() const { return given_for({{0, equation_.packing().placeholder()}}); }
   Field combine(const Terms& terms) const { return combine_(given_for(terms))["sum"]; }
 
   /// The last term is the last stage, and the others make up the error.
   Routine finish_routine() const {
     StepTemplate step(equation_);
-    const Expr end = step.finish_stage(input(numbered("term", kTerms - 1)), 1);
+    const Expr end = step.finish_stage(combination::term(tableau::kStages), 1);
     NamedExprs estimate;
     if (equation_.is_adaptive())
-      estimate.emplace_back("error", equation_.error(combination(), StepTemplate::start(), end));
-    return step.routine(end, estimate, combination_inputs());
+      estimate.emplace_back("error", equation_.error(combination::sum(), StepTemplate::start(), end));
+    return step.routine(end, estimate, combination_inputs()).routine();
   }
 
   /// The rate of the stage before is the better guess in a smooth solution, and its value in a stiff
@@ -205,8 +188,8 @@ Method esdirk3(const SolverOptions& settings) {
   Method::Impl method = describe("esdirk3", tableau::explicit_table());
   method.reach = HUGE_VAL;
   method.growth = [](std::complex<double> z) { return std::abs(implicit_growth(z)); };
-  method.make_integrator = [settings = checked(settings)](const PackedEquation& equation, const State&) {
-    return std::make_unique<Esdirk>(equation, settings);
+  method.make_integrator = [settings = checked(settings)](const PackedEquation& equation, const State& state) {
+    return with_adjoint(std::make_unique<Esdirk>(equation, settings), equation, state, {}, settings);
   };
   return Method(std::move(method));
 }

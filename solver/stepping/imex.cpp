@@ -6,6 +6,7 @@
 #include <opflow/solver/linear/krylov.hpp>
 #include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/implicit_adjoint.hpp>
 #include <opflow/solver/stepping/kennedy_carpenter.hpp>
 #include <opflow/solver/stepping/lagged_preconditioner.hpp>
 
@@ -66,8 +67,11 @@ class Imex : public Integrator {
             for (const Part* part : {&stiff_, &explicit_})
               given.emplace(part->rate(s), StateAccess::packed(state));
           const std::int64_t before = report.solver_iterations;
-          for (std::size_t s = 0; s < kStages; ++s)
-            take_stage(s, state, arguments, persistence, given, report);
+          trial.stages.clear();
+          for (std::size_t s = 0; s < kStages; ++s) {
+            const Field value = take_stage(s, state, arguments, persistence, given, report);
+            if (equation_.is_taped()) trial.stages.push_back(value);
+          }
           return static_cast<double>(report.solver_iterations - before) / (kStages - 1);
         });
     given.at("t") = state.time();
@@ -75,13 +79,14 @@ class Imex : public Integrator {
     trial.packed = next["state"];
     trial.finite = next["finite"];
     if (equation_.is_adaptive()) trial.error = next["error"];
+    if (equation_.is_taped() && equation_.has_after_stage()) trial.stages.push_back(next["stage"]);
     return trial;
   }
 
  private:
   /// The unknown is the stage's stiff rate k = stiff(known + diagonal dt k). Its tolerance is then relative
-  /// to a rate and not to the state, so that a short step loses nothing.
-  void take_stage(std::size_t s, const State& state, const Fields& arguments, Persistence persistence,
+  /// to a rate and not to the state, so that a short step loses nothing. Returns the stage's value.
+  Field take_stage(std::size_t s, const State& state, const Fields& arguments, Persistence persistence,
                   Fields& given, RunReport& report) {
     const Field dt = given.at(PackedEquation::kStepSize);
     const double time = state.time() + table_.c[s] * dt.value();
@@ -100,8 +105,10 @@ class Imex : public Integrator {
     }
     given.at(stiff_.rate(s)) = k;
     given.insert_or_assign(stiff_.weight(s), kImplicit[s][s]);
-    given.at(explicit_.rate(s)) = explicit_rate_(given)["rate"];
+    const Future found = explicit_rate_(given);
+    given.at(explicit_.rate(s)) = found["rate"];
     ++report.rhs_evaluations;
+    return found["stage"];
   }
 
   LinearSystem stage_system(double time) const {
@@ -133,7 +140,7 @@ class Imex : public Integrator {
   }
 
   Routine stage_routine(const Expr& rate) const {
-    return equation_.routine({{"rate", rate}}, stage_inputs());
+    return equation_.routine({{"rate", rate}, {"stage", stage()}}, stage_inputs());
   }
 
   Routine finish_routine() const {
@@ -144,11 +151,13 @@ class Imex : public Integrator {
       difference = difference + (table_.b[s] - table_.embedded[s]) * rate;
     }
     StepTemplate step(equation_);
-    const Expr start = StepTemplate::start(), end = step.finish_stage(start + StepTemplate::dt() * mean, 1);
-    NamedExprs estimate;
+    const Expr start = StepTemplate::start(), last = start + StepTemplate::dt() * mean;
+    const Expr end = step.finish_stage(last, 1);
+    NamedExprs more;
+    if (equation_.has_after_stage()) more.emplace_back("stage", step.store("q", last));
     if (equation_.is_adaptive())
-      estimate.emplace_back("error", equation_.error(StepTemplate::dt() * difference, start, end));
-    return step.routine(end, estimate, stage_inputs());
+      more.emplace_back("error", equation_.error(StepTemplate::dt() * difference, start, end));
+    return step.routine(end, more, stage_inputs()).routine();
   }
 
   ButcherTable table_ = explicit_table();
@@ -175,7 +184,7 @@ Method ark3(Operator stiff, const SolverOptions& settings) {
     const NamedExprs terms =
         equation.packing().by_field(stiff, "a stiff term", [](const std::string&) { return Expr(0); });
     check_field_values(state, terms, equation.arguments(), "the implicit rate of");
-    return std::make_unique<Imex>(equation, terms, settings);
+    return with_adjoint(std::make_unique<Imex>(equation, terms, settings), equation, state, terms, settings);
   };
   return Method(std::move(method));
 }

@@ -18,6 +18,10 @@ struct Trial {
   /// The state's, brought up to date.
   Fields history;
   double dt = 0;
+  // These two are empty unless the equation is taped.
+  Invocations invocations = {};
+  /// Of an implicit method: the value of each stage, and then the end before after_stage.
+  std::vector<Field> stages = {};
 };
 
 class Integrator {

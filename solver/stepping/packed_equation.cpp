@@ -7,6 +7,7 @@
 #include <opflow/core/expr/language.hpp>
 #include <opflow/solver/law_watch.hpp>
 #include <opflow/solver/state_access.hpp>
+#include <opflow/solver/tape/tape.hpp>
 
 namespace opflow {
 namespace {
@@ -33,8 +34,8 @@ std::vector<int> originals_of(const Packing& packing, const Operator& rates) {
 
 PackedEquation::PackedEquation(const State& state, const Operator& rates,
                                const std::optional<Operator>& after_stage, const StepSize& step_size,
-                               const Fields& arguments)
-    : packing_(state), rates_(packing_.rates_by_field(rates)), arguments_(arguments) {
+                               const Fields& arguments, Tape* tape)
+    : packing_(state), rates_(packing_.rates_by_field(rates)), arguments_(arguments), tape_(tape) {
   check_field_values(state, rates_, arguments, "the rate of");
   originals_ = originals_of(packing_, rates);
   if (after_stage) {
@@ -85,19 +86,40 @@ Fields PackedEquation::given(Fields arguments, const Field& packed, double time,
   return arguments;
 }
 
+std::vector<std::string> PackedEquation::variables() const {
+  std::vector<std::string> names = tape_->controls();
+  names.emplace_back(StateAccess::kPacked);
+  return names;
+}
+
+TapedRoutine PackedEquation::taped(NamedExprs results, const Fields& inputs,
+                                   const std::vector<StageValue>& stages, Routine::Runs runs) const {
+  if (!tape_) return TapedRoutine(routine(std::move(results), inputs, runs));
+  std::vector<std::string> varying = variables();
+  for (const auto& [name, value] : inputs)
+    if (value.type().dtype) varying.push_back(name);
+  return {results, packing_.discretization(), merged(given(arguments_, packing_.placeholder(), 0, 0), inputs),
+          varying, stages};
+}
+
+void PackedEquation::record(Invocations invocations) const {
+  if (tape_) tape_->add(std::move(invocations));
+}
+
 Expr StepTemplate::start() { return StateAccess::packed_input(); }
 Expr StepTemplate::dt() { return input(PackedEquation::kStepSize); }
 
 Expr StepTemplate::rate(const Expr& q, double c) {
   ++stage_;
-  Expr rate = equation_.rate(q, t() + coefficient("c", c) * dt());
-  if (!first_rate_) first_rate_ = rate;
-  return rate;
+  stages_.push_back({equation_.rate(q, t() + coefficient("c", c) * dt()), q});
+  return stages_.back().value;
 }
 
 Expr StepTemplate::finish_stage(const Expr& q, double c) {
-  if (!equation_.has_after_stage()) return store("q", q);
-  return equation_.after_stage(store("q", q), t() + coefficient("end", c) * dt());
+  Expr held = store("q", q);
+  if (!equation_.has_after_stage()) return held;
+  stages_.push_back({equation_.after_stage(held, t() + coefficient("end", c) * dt()), held});
+  return stages_.back().value;
 }
 
 Expr StepTemplate::coefficient(const std::string& name, double value) {
@@ -108,9 +130,9 @@ Expr StepTemplate::store(const std::string& name, const Expr& value) const {
   return equation_.stored_once(value, name + std::to_string(stage_));
 }
 
-Routine StepTemplate::routine(const Expr& end, NamedExprs more, const Fields& inputs) const {
+TapedRoutine StepTemplate::routine(const Expr& end, NamedExprs more, const Fields& inputs) const {
   more.insert(more.begin(), {{"state", end}, {"finite", StateAccess::finite_flags(end)}});
-  return equation_.routine(std::move(more), merged(inputs, coefficients_));
+  return equation_.taped(std::move(more), merged(inputs, coefficients_), stages_);
 }
 
 }  // namespace opflow

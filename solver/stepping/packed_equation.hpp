@@ -1,10 +1,12 @@
 #pragma once
 
 #include <opflow/solver/packing.hpp>
-#include <opflow/solver/routine.hpp>
 #include <opflow/solver/stepping/stepper.hpp>
+#include <opflow/solver/tape/taped_routine.hpp>
 
 namespace opflow {
+
+class Tape;
 
 /// dq/dt = rates(q, t) as methods see it, with all fields in one vector.
 class PackedEquation {
@@ -14,9 +16,9 @@ class PackedEquation {
   /// In the history of an adaptive or implicit run: the rate of the present state.
   static constexpr const char* kRate = "rate";
 
-  /// Checks the operators in their authors' own terms.
+  /// Checks the operators in their authors' own terms. `tape` is null unless a gradient is wanted.
   PackedEquation(const State& state, const Operator& rates, const std::optional<Operator>& after_stage,
-                 const StepSize& step_size, const Fields& arguments);
+                 const StepSize& step_size, const Fields& arguments, Tape* tape = nullptr);
 
   const Packing& packing() const { return packing_; }
   /// As they were when it was made. Later ones have the same types.
@@ -42,6 +44,15 @@ class PackedEquation {
   /// What every routine is called with: the caller's present `arguments`, and the other three.
   static Fields given(Fields arguments, const Field& packed, double time, double dt);
 
+  bool is_taped() const { return tape_ != nullptr; }
+  /// The inputs that a gradient follows: the controls and the state.
+  std::vector<std::string> variables() const;
+  /// A routine that the run's states depend on. The vectors among its `inputs` vary too.
+  TapedRoutine taped(NamedExprs results, const Fields& inputs = {}, const std::vector<StageValue>& stages = {},
+                     Routine::Runs runs = Routine::Runs::Often) const;
+  /// Puts calls that have become part of the run on the tape, if there is one.
+  void record(Invocations invocations) const;
+
  private:
   Packing packing_;
   NamedExprs rates_;
@@ -50,6 +61,7 @@ class PackedEquation {
   std::vector<int> originals_;
   Fields arguments_;
   std::optional<double> tolerance_;
+  Tape* tape_;
 };
 
 /// What a method builds a step from.
@@ -70,14 +82,14 @@ class StepTemplate {
   Expr store(const std::string& name, const Expr& value) const;
 
   /// What rate() gave first.
-  const Expr& first_rate() const { return *first_rate_; }
+  const Expr& first_rate() const { return stages_.front().value; }
   /// Has the results "state", which is `end`, and "finite", besides `more`.
-  Routine routine(const Expr& end, NamedExprs more = {}, const Fields& inputs = {}) const;
+  TapedRoutine routine(const Expr& end, NamedExprs more = {}, const Fields& inputs = {}) const;
 
  private:
   const PackedEquation& equation_;
   Fields coefficients_;
-  std::optional<Expr> first_rate_;
+  std::vector<StageValue> stages_;
   int stage_ = 0;
 };
 

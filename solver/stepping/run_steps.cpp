@@ -8,6 +8,7 @@
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/step_pipeline.hpp>
+#include <opflow/solver/tape/tape.hpp>
 #include <opflow/solver/time_averages.hpp>
 
 namespace opflow {
@@ -170,6 +171,7 @@ class StepLoop {
     report_.rejected_steps += state_.step() - last_smooth_->state.step();
     state_ = std::move(last_smooth_->state);
     timeline_ = std::move(last_smooth_->timeline);
+    if (Tape* tape = programs_.smooth.scheme().tape) tape->go_back(state_.step(), StateAccess::packed(state_));
     shocks_->turn_on(state_);
     programs_.law_watch.start(state_, programs_.arguments, false);
     start_program();

@@ -14,17 +14,17 @@ constexpr const char* kFirstRate = "(first rate)";
 
 class RungeKutta : public Integrator {
  public:
-  RungeKutta(Routine step, int stages, bool adaptive)
+  RungeKutta(TapedRoutine step, int stages, bool adaptive)
       : step_(std::move(step)), stages_(stages), adaptive_(adaptive) {}
 
   void build(const State& /*state*/) override { step_.build(); }
-  const Routine& main_routine() const override { return step_; }
+  const Routine& main_routine() const override { return step_.routine(); }
 
   Trial attempt(const State& state, const Fields& arguments, double dt, RunReport& report) override {
     Trial trial{.history = StateAccess::history(state), .dt = dt};
     Fields given = PackedEquation::given(arguments, StateAccess::packed(state), state.time(), dt);
     if (adaptive_) given.emplace(kFirstRate, trial.history.at(PackedEquation::kRate));
-    const Future next = step_(std::move(given));
+    const Future next = step_(std::move(given), trial.invocations);
     report.rhs_evaluations += stages_;
     trial.packed = next["state"];
     trial.finite = next["finite"];
@@ -36,7 +36,7 @@ class RungeKutta : public Integrator {
   }
 
  private:
-  Routine step_;
+  TapedRoutine step_;
   int stages_;
   bool adaptive_;
 };
@@ -50,7 +50,7 @@ Expr increment(const std::vector<double>& weights, const std::vector<Expr>& rate
 
 /// An adaptive step ends with the rate of its result, which the next step begins with. That costs any
 /// table nothing, and pairs whose "first is the same as last" use it in their estimate.
-Routine compile_table(const ButcherTable& table, const PackedEquation& equation) {
+TapedRoutine compile_table(const ButcherTable& table, const PackedEquation& equation) {
   StepTemplate step(equation);
   const std::size_t stages = table.b.size() - (ends_with_next_rate(table) ? 1 : 0);
   const Expr start = StepTemplate::start();

@@ -41,7 +41,7 @@ Scheme Scheme::with(const ShockCapturer& capturer) const {
   const bool follows_speeds = std::holds_alternative<AutomaticStep>(size);
   return {capturing_method(method, capturer.positivity()), rates, size,
           Capturing{capturer.rates(),
-                    follows_speeds ? capturer.unbounded_rates() : capturer.at_full_order(rates)}};
+                    follows_speeds ? capturer.unbounded_rates() : capturer.at_full_order(rates)}, tape};
 }
 
 const AutomaticStep* Scheme::automatic() const {

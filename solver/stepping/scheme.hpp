@@ -5,6 +5,7 @@
 namespace opflow {
 
 class ShockCapturer;
+class Tape;
 
 /// What a stepper makes a program of.
 struct Scheme {
@@ -27,6 +28,15 @@ struct Scheme {
   Operator rates;
   StepSize step_size;
   std::optional<Capturing> capturing = {};
+  /// Gets the calls of each step, if a gradient is wanted.
+  Tape* tape = nullptr;
 };
+
+/// Throws an InputError for a step size that is out of range, or that the method cannot take.
+Scheme checked(Scheme scheme);
+/// Collective. Checks the end and the observers of a run from `state`, makes that `run`, and then calls their
+/// on_end, also if it has failed.
+RunReport with_observers(const Until& until, const std::vector<Observer>& observers, const State& state,
+                         const std::function<RunReport()>& run);
 
 }  // namespace opflow

@@ -72,11 +72,8 @@ bool ShockSwitch::is_done(State& state) {
 void ShockSwitch::turn_on(State& state) {
   const Fields found = survey(state);
   if (const Positivity& positivity = capturer_->positivity();
-      state.step() == 0 && positivity.is_at_stake(found)) {
-    State sound = state;
-    sound.assign(Operator(positivity.with_sound_means()), arguments_);
-    StateAccess::packed(state) = StateAccess::packed(sound);
-  }
+      state.step() == 0 && positivity.is_at_stake(found))
+    smooth_.apply_once(Operator(positivity.with_sound_means()), state);
   start_afresh(state, recall(StateAccess::history(state), kTimesOn) + 1);
   StateAccess::history(state).emplace(kLastNeed, static_cast<double>(state.step()));
   note_scales(state, found);

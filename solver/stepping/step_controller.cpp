@@ -29,9 +29,9 @@ constexpr double kLongestStep = 1e30;
 /// At t = 0 no step is lost in the rounding of the time, so the tries are counted.
 constexpr int kMostTries = 50;
 
-Routine start_routine(const PackedEquation& equation) {
+TapedRoutine start_routine(const PackedEquation& equation) {
   const Expr q = StepTemplate::start(), rate = stored(equation.rate(q, t()), "rate");
-  return equation.routine({{"rate", rate}, {"sizes", maximum(abs(q))}, {"speeds", maximum(abs(rate))}});
+  return equation.taped({{"rate", rate}, {"sizes", maximum(abs(q))}, {"speeds", maximum(abs(rate))}});
 }
 
 /// A step that changes no entry by more than a hundredth. Where that tells nothing, the controller finds the
@@ -83,6 +83,7 @@ StepController::StepController(const AdaptiveStep& settings, Dynamics& dynamics,
                                const PackedEquation& equation, StabilityLimit* limit)
     : settings_(settings),
       dynamics_(dynamics),
+      equation_(equation),
       limit_(limit),
       exponent_(1.0 / dynamics.method().impl().error_order),
       start_(start_routine(equation)) {
@@ -94,7 +95,9 @@ void StepController::start(State& state, const Fields& arguments, double time_le
   dynamics_.signals(state);
   Fields& history = StateAccess::history(state);
   if (history.contains(kNextStep)) return;
-  const Future found = start_(PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0));
+  Invocations invocations;
+  const Future found = start_(PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0), invocations);
+  equation_.record(std::move(invocations));
   ++report.rhs_evaluations;
   const std::vector<double> sizes = found["sizes"].values();
   const double first =

@@ -12,7 +12,7 @@ void check_tolerance(double tolerance, const Method& method, std::optional<DType
 class StepController {
  public:
   /// Throws an InputError for a tolerance below the precision. No step is longer than the automatic one of
-  /// `limit`, unless that is null. It and `dynamics` must outlive this.
+  /// `limit`, unless that is null. It and the references must outlive this.
   StepController(const AdaptiveStep& settings, Dynamics& dynamics, const PackedEquation& equation,
                  StabilityLimit* limit);
 
@@ -26,9 +26,10 @@ class StepController {
  private:
   AdaptiveStep settings_;
   Dynamics& dynamics_;
+  const PackedEquation& equation_;
   StabilityLimit* limit_;
   double exponent_;
-  Routine start_;
+  TapedRoutine start_;
 };
 
 }  // namespace opflow

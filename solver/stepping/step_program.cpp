@@ -8,7 +8,7 @@ StepProgram::StepProgram(Scheme scheme, const State& state, Fields arguments)
     : scheme_(std::move(scheme)),
       arguments_(std::move(arguments)),
       equation_(state, scheme_.stepped_rates(), scheme_.method.impl().after_stage, scheme_.step_size,
-                arguments_),
+                arguments_, scheme_.tape),
       integrator_(scheme_.method.impl().make_integrator(equation_, state)),
       dynamics_(scheme_, arguments_, equation_, *integrator_),
       limit_(dynamics_, scheme_.automatic(), scheme_.rates, state, arguments_),
@@ -41,10 +41,23 @@ std::string_view StepProgram::hint() const {
          "limiter";
 }
 
+Future StepProgram::call(const TapedRoutine& routine, const State& state) const {
+  Invocations invocations;
+  Future next = routine(PackedEquation::given(arguments_, StateAccess::packed(state), state.time(), 0), invocations);
+  equation_.record(std::move(invocations));
+  return next;
+}
+
+void StepProgram::apply_once(const Operator& replacements, State& state) const {
+  const Packing& packing = equation_.packing();
+  const NamedExprs all = packing.by_field(replacements, "a value", [](const std::string& field) { return input(field); });
+  const Expr replaced = packing.apply(all, StepTemplate::start(), t());
+  StateAccess::packed(state) = call(equation_.taped({{"state", replaced}}, {}, {}, Routine::Runs::Seldom), state)["state"];
+}
+
 void StepProgram::apply_after_stage(State& state) {
   if (!after_stage_) return;
-  const Future next =
-      (*after_stage_)(PackedEquation::given(arguments_, StateAccess::packed(state), state.time(), 0));
+  const Future next = call(*after_stage_, state);
   StateAccess::check_finite(
       equation_.packing().fields(), next["finite"], state.step(), state.time(),
       scheme_.capturing
@@ -72,6 +85,12 @@ void StepProgram::forget() {
 }
 
 Trial StepProgram::try_step(const State& state, Timeline& timeline, RunReport& report) {
+  Trial trial = choose_step(state, timeline, report);
+  equation_.record(std::move(trial.invocations));
+  return trial;
+}
+
+Trial StepProgram::choose_step(const State& state, Timeline& timeline, RunReport& report) {
   if (controller_) return controller_->step(state, arguments_, *integrator_, timeline, report);
   if (pace_) return pace_->step(state, arguments_, *integrator_, timeline, report);
   guard_fixed_step(state, timeline);

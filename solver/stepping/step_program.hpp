@@ -26,6 +26,8 @@ class StepProgram {
 
   /// Applies the method's after_stage, if it has one, to a state that no stage has made.
   void apply_after_stage(State& state);
+  /// The same for other `replacements` of fields, which are made seldom.
+  void apply_once(const Operator& replacements, State& state) const;
   /// Precedes the steps of an advance(). It builds the kernels, and refuses a step that is unstable from the
   /// start.
   void start(State& state, Timeline& timeline, RunReport& report, bool has_new_arguments);
@@ -39,6 +41,8 @@ class StepProgram {
  private:
   const double* fixed_step() const { return std::get_if<double>(&scheme_.step_size); }
   bool needs_guard() const { return fixed_step() && !scheme_.method.impl().is_stable_at_any_step(); }
+  Trial choose_step(const State& state, Timeline& timeline, RunReport& report);
+  Future call(const TapedRoutine& routine, const State& state) const;
   void guard_fixed_step(const State& state, const Timeline& timeline);
 
   Scheme scheme_;
@@ -50,7 +54,7 @@ class StepProgram {
   GrowthWatch watch_;
   std::optional<AutomaticPace> pace_;
   std::optional<StepController> controller_;
-  std::optional<Routine> after_stage_;
+  std::optional<TapedRoutine> after_stage_;
 };
 
 }  // namespace opflow

@@ -1,0 +1,108 @@
+#include <opflow/solver/gradient/controls.hpp>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/names.hpp>
+#include <opflow/core/expr/dependence.hpp>
+#include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/expr/graph.hpp>
+#include <opflow/core/types/promotion.hpp>
+#include <opflow/solver/stepping/integrator.hpp>
+
+namespace opflow {
+namespace {
+
+/// All that the results are computed from. A steady state does not depend on its guess.
+std::vector<Expr> formulas_of(const ForwardProblem& problem, const Objective& objective) {
+  std::vector<Expr> all = values_of(problem.rates.results());
+  const auto add = [&](const NamedExprs& more) { std::ranges::copy(values_of(more), std::back_inserter(all)); };
+  if (const auto* loop = std::get_if<TimeLoop>(&problem.solver)) {
+    add(problem.initial);
+    for (const auto& part : {loop->method.impl().stiff, loop->method.impl().after_stage})
+      if (part) add(part->results());
+  }
+  for (const auto& term : {objective.at_end, objective.running})
+    if (term) all.push_back(*term);
+  for (const Observations& receivers : objective.receivers) all.push_back(receivers.record);
+  return all;
+}
+
+bool jumps(const Expr& e) { return e.op() == Op::Pointwise && takes_steps(e.attribute().as<Function>()); }
+
+bool is_piecewise_constant(const Expr& e) { return jumps(e) && !applies(e, Function::Remainder); }
+
+/// A switch that lies at a place or a time which the control sets. One that looks at the normal is upwinding.
+std::optional<Expr> moved_switch(const std::string& control, const std::vector<Expr>& formulas,
+                                 const std::vector<std::string>& fields) {
+  const Dependence on_control(formulas, is_input_among({control}));
+  const Dependence on_place(formulas, [](const Expr& e) { return e.op() == Op::Coordinate || e == t(); });
+  const Dependence on_others(formulas, [is_field = is_input_among(fields)](const Expr& e) {
+    return is_field(e) || e.op() == Op::Normal || e.op() == Op::PairNormal;
+  });
+  for (const Expr& e : postorder(formulas))
+    if (jumps(e) && on_control.mentions(e) && on_place.mentions(e) && !on_others.mentions(e)) return e;
+  return {};
+}
+
+void check_argument(const std::string& control, const ForwardProblem& problem,
+                    const std::vector<Expr>& formulas) {
+  const std::string place = place_or("gradient");
+  if (const std::optional<DType> dtype = problem.arguments.at(control).type().dtype;
+      dtype && !is_real(real_part(*dtype)))
+    throw InputError(place, fmt::format("'{}' is {}, which has no gradient", control, to_string(*dtype)),
+                     "give it real values");
+  if (std::ranges::count(input_names(formulas), control) == 0)
+    throw InputError(place, fmt::format("the objective does not depend on '{}'", control),
+                     "use it in the equation or in the objective, or leave it out; a step's size and a "
+                     "solver's guess do not count");
+  const std::vector<Expr> smooth = postorder(formulas, [](const Expr& e) {
+    return is_piecewise_constant(e) ? std::span<const Expr>() : e.operands();
+  });
+  constexpr std::string_view kSmoothIt = "write a smooth transition, as with tanh((x - a) / width)";
+  if (std::ranges::none_of(smooth, is_input_among({control})))
+    throw InputError(place,
+                     fmt::format("'{}' acts only through comparisons or rounding, so its gradient would be zero "
+                                 "whatever it does", control),
+                     kSmoothIt);
+  if (const std::optional<Expr> moved = moved_switch(control, formulas, names_of(problem.initial));
+      moved && problem.dg.mesh().communicator().rank() == 0)
+    log_warning(nearest_place(*moved),
+                fmt::format("'{}' moves the switch '{}', and its gradient leaves out any jump there", control,
+                            abbreviate(*moved)),
+                fmt::format("if the value jumps, {}", kSmoothIt));
+}
+
+}  // namespace
+
+std::string initial_control(const std::string& field) { return "initial." + field; }
+
+void check_controls(const std::vector<std::string>& controls, const ForwardProblem& problem,
+                    const Objective& objective) {
+  const std::string place = place_or("gradient");
+  const std::vector<std::string> initial =
+      names_of(problem.initial, [](const auto& field) { return initial_control(field.first); });
+  std::vector<std::string> known = names_of(problem.arguments);
+  known.insert(known.end(), initial.begin(), initial.end());
+  if (controls.empty())
+    throw InputError(place, "there is nothing to take the gradient by", "name some of " + quoted_list(known));
+
+  const std::vector<Expr> formulas = formulas_of(problem, objective);
+  for (const std::string& control : controls) {
+    if (std::ranges::count(controls, control) > 1 || std::ranges::count(known, control) > 1)
+      throw InputError(place, fmt::format("'{}' is given twice", control), "remove one of them");
+    if (problem.arguments.contains(control))
+      check_argument(control, problem, formulas);
+    else if (std::ranges::count(initial, control) == 0)
+      throw InputError(place, fmt::format("'{}' is no parameter, data field or initial field", control),
+                       std::ranges::count(initial, initial_control(control)) > 0
+                           ? fmt::format("write '{}' for the field's initial values", initial_control(control))
+                           : suggest(control, known));
+    else if (!std::holds_alternative<TimeLoop>(problem.solver))
+      throw InputError(place, fmt::format("'{}' is only the guess of a steady solve", control), "leave it out");
+  }
+}
+
+}  // namespace opflow

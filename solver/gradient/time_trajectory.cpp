@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <fstream>
+
+#include <fmt/core.h>
+
+#include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/node.hpp>
+#include <opflow/core/expr/derivatives.hpp>
+#include <opflow/solver/discretization_impl.hpp>
+#include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/gradient/controls.hpp>
+#include <opflow/solver/gradient/trajectory.hpp>
+#include <opflow/solver/state_access.hpp>
+#include <opflow/solver/stepping/run_steps.hpp>
+
+namespace opflow {
+namespace {
+
+/// What the computer could give now, without swapping. Other programs may hold much of the rest.
+std::int64_t available_on_host() {
+  std::ifstream lines("/proc/meminfo");
+  for (std::string line; std::getline(lines, line);)
+    if (constexpr std::string_view kKey = "MemAvailable:"; line.starts_with(kKey))
+      return 1024 * std::stoll(line.substr(kKey.size())) / node_share().processes;
+  return INT64_MAX;
+}
+
+std::int64_t default_memory(const Discretization& dg, std::int64_t state_bytes) {
+  // The temporaries of a step, of its adjoint and of the solves in them.
+  constexpr std::int64_t kWorkingStates = 48;
+  const auto used = static_cast<std::int64_t>(dg.impl().runtime->account().peak_bytes);
+  std::int64_t free = dg.device().memory() - used;
+  if (dg.device().kind() != Device::Kind::Gpu) free = std::min(free, available_on_host());
+  return std::max(free / 4 * 3 - kWorkingStates * state_bytes, 2 * state_bytes);
+}
+
+/// With the initial controls. One that still follows its formula has the gradient of a term added to that.
+NamedExprs controlled(NamedExprs initial, const std::vector<std::string>& controls) {
+  for (auto& [field, value] : initial) {
+    value = volume_value(value);
+    if (const std::string control = initial_control(field); std::ranges::count(controls, control) > 0)
+      value = input(control) + where(input(given_flag(control)) > 0, 0 * input(control), value);
+  }
+  return initial;
+}
+
+class TimeTrajectory : public Trajectory {
+ public:
+  TimeTrajectory(const ForwardProblem& problem, const State& like, Fields arguments,
+                 const std::vector<std::string>& controls, std::optional<std::int64_t> memory)
+      : loop_(std::get<TimeLoop>(problem.solver)),
+        like_(like),
+        packing_(like),
+        arguments_(std::move(arguments)),
+        tape_(controls),
+        programs_(checked(Scheme{loop_.method, problem.rates, loop_.step_size, {}, &tape_}), like, arguments_),
+        initial_(initial_routine(problem.initial)),
+        state_bytes_(static_cast<std::int64_t>(
+            like.discretization().impl().runtime->backend().bytes(array_type(packing_.type())))),
+        room_(room_in(memory ? *memory : default_memory(like.discretization(), state_bytes_))) {
+    StateAccess::packed(like_) = packing_.placeholder();
+  }
+
+  std::pair<State, RunReport> run(const Fields& arguments, const Visit& visit) override {
+    arguments_ = arguments;
+    programs_.set_arguments(arguments);
+    programs_.smooth.forget();
+    tape_.start(arguments, room_);
+    State state = initial_state();
+
+    std::vector<Observer> observers = loop_.observers;
+    observers.push_back({.on_launch = [&](const State& reached, const Fields&) {
+      tape_.finish_step(StateAccess::packed(reached), StateAccess::history(reached));
+      times_.resize(reached.step());
+      times_.push_back(reached.time());
+      return visit(StateAccess::packed(reached), reached.time());
+    }});
+    const RunReport report = with_observers(loop_.until, observers, state, [&] {
+      return run_steps(programs_, state, loop_.until, observers);
+    });
+    return {std::move(state), report};
+  }
+
+  void repeat(const Fields& arguments, const Visit& visit) override {
+    tape_.repeat(arguments, [&, step = 0](const Field& state) mutable { visit(state, times_[step++])(); });
+  }
+
+  BackwardReport reverse(const Tape::Seed& seed, Fields& sums) override {
+    const std::int64_t repeated = tape_.reverse(seed, sums);
+    return {repeated, tape_.peak_entries() * state_bytes_ / packing_.size()};
+  }
+
+ private:
+  TapedRoutine initial_routine(const NamedExprs& initial) const {
+    const Expr packed = packing_.pack(controlled(initial, tape_.controls()));
+    return {{{"state", packed}, {"finite", StateAccess::finite_flags(packed)}},
+            packing_.discretization(),
+            merged(arguments_, {{"t", 0.0}}),
+            tape_.controls()};
+  }
+
+  State initial_state() {
+    Invocations invocations;
+    const Future found = initial_(arguments_, invocations);
+    tape_.add(std::move(invocations));
+    StateAccess::check_finite(packing_.fields(), found["finite"], 0, 0,
+                              "look in the initial values, and in the controls that they use");
+    State state = like_;
+    StateAccess::packed(state) = found["state"];
+    return state;
+  }
+
+  /// The least of all ranks, which must repeat the same steps.
+  std::int64_t room_in(std::int64_t memory) const {
+    const Communicator& ranks = packing_.discretization().mesh().communicator();
+    ranks.agree([&] {
+      if (memory < state_bytes_)
+        throw InputError(place_or("GradientOptions::memory"),
+                         fmt::format("the memory for saved states is {}, and one state takes {}",
+                                     size_text(static_cast<double>(memory)),
+                                     size_text(static_cast<double>(state_bytes_))),
+                         "give room for some tens of states, or leave it out");
+    });
+    return std::ranges::min(ranks.all_gather(memory / std::max<std::int64_t>(state_bytes_, packing_.size()))) *
+           packing_.size();
+  }
+
+  TimeLoop loop_;
+  /// It has no values.
+  State like_;
+  Packing packing_;
+  Fields arguments_;
+  Tape tape_;
+  Programs programs_;
+  TapedRoutine initial_;
+  std::int64_t state_bytes_;
+  std::int64_t room_;
+  std::vector<double> times_;
+};
+
+}  // namespace
+
+std::string given_flag(const std::string& control) { return "(" + control + " is given)"; }
+
+std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const State& like, const Fields& arguments,
+                                            const std::vector<std::string>& controls, std::optional<std::int64_t> memory) {
+  return std::make_unique<TimeTrajectory>(problem, like, arguments, controls, memory);
+}
+
+}  // namespace opflow

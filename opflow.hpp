@@ -25,6 +25,7 @@
 #include <opflow/core/mesh/mesh.hpp>
 #include <opflow/core/types/operator.hpp>
 #include <opflow/io/case/case.hpp>
+#include <opflow/io/case/case_gradient.hpp>
 #include <opflow/io/case/data.hpp>
 #include <opflow/io/case/simulation.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>

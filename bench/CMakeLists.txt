@@ -19,5 +19,8 @@ target_link_libraries(pairs PRIVATE opflow::opflow fmt::fmt TBB::tbb)
 add_executable(overhead overhead.cpp)
 target_link_libraries(overhead PRIVATE opflow::opflow fmt::fmt)
 
+add_executable(gradients gradients.cpp)
+target_link_libraries(gradients PRIVATE opflow::opflow fmt::fmt)
+
 add_executable(arrays arrays.cpp)
 target_link_libraries(arrays PRIVATE opflow_arrays fmt::fmt)

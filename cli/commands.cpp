@@ -47,6 +47,16 @@ RunOptions run_options(const Arguments& arguments, const Case& problem) {
   return options;
 }
 
+GradientRunOptions gradient_options(const Arguments& arguments, const Case& problem) {
+  GradientRunOptions options{.overwrite = arguments.overwrite, .check = arguments.check};
+  const bool is_terminal = isatty(STDERR_FILENO) != 0;
+  if (problem.is_steady() || arguments.ranks.rank() != 0 || (!is_terminal && arguments.ranks.size() == 1))
+    return options;
+  options.observers.push_back(is_terminal ? progress_bar(problem.until()) : progress_lines(problem.until()));
+  options.gradient.on_backward = backward_progress(is_terminal);
+  return options;
+}
+
 void combine_ranks(RunSummary& run, const Communicator& ranks) {
   const auto take_most = [&](auto& value) { value = std::ranges::max(ranks.all_gather(value)); };
   take_most(run.setup_seconds);
@@ -113,6 +123,11 @@ RunSummary run(const Arguments& arguments) {
     std::fputs(how_to_continue(summary, arguments).c_str(), stderr);
   if (profiler) summary.profile = save_profile(*profiler, summary.output, ranks);
   return summary;
+}
+
+GradientRun take_gradient(const Arguments& arguments) {
+  const Case problem = load_case(arguments.file, arguments.overrides, arguments.ranks);
+  return run_gradient(problem, choose_device(arguments), gradient_options(arguments, problem));
 }
 
 ExplainSummary explain(const Arguments& arguments) {

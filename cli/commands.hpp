@@ -19,6 +19,7 @@ struct Arguments {
   std::optional<std::string> restart;
   std::vector<std::string> watches;
   bool profile = false;
+  bool check = false;
   bool dot = false;
   bool source = false;
 };
@@ -80,6 +81,7 @@ struct DeviceList {
 // These are collective.
 Simulation set_up(const Arguments& arguments);
 RunSummary run(const Arguments& arguments);
+GradientRun take_gradient(const Arguments& arguments);
 ExplainSummary explain(const Arguments& arguments);
 DeviceList list_devices(const Arguments& arguments);
 

@@ -83,6 +83,30 @@ std::string to_json(const RunSummary& run) {
   return dump(json);
 }
 
+std::string to_json(const GradientRun& run) {
+  const Statistics statistics = run.dg.statistics();
+  const Json seconds{{"compile", statistics.compile_seconds},
+                     {"forward", run.forward.seconds},
+                     {"backward", run.backward.seconds}};
+  Json json{{"objective", run.objective},
+            {"gradient", by_name(run.gradient)},
+            {"device", run.dg.device().name()},
+            {"ranks", run.dg.mesh().communicator().size()},
+            {"steps", run.forward.steps},
+            {"repeated_steps", run.backward.repeated_steps},
+            {"capturing_steps", run.forward.capturing_steps},
+            {"saved_bytes", run.backward.saved_bytes},
+            {"peak_device_bytes", statistics.peak_device_bytes},
+            {"seconds", seconds}};
+  for (const TaylorTest& test : run.tests)
+    json["check"][test.control] = {{"passed", test.passed},
+                                   {"order", test.order ? Json(*test.order) : Json()},
+                                   {"slope", test.slope},
+                                   {"steps", test.steps},
+                                   {"remainders", test.remainders}};
+  return dump(json);
+}
+
 std::string to_json(const ExplainSummary& summary) {
   const Explanation& step = summary.explanation;
   Json json{{"types", step.types},

@@ -6,6 +6,7 @@
 namespace opflow::cli {
 
 std::string to_json(const RunSummary& run);
+std::string to_json(const GradientRun& run);
 std::string to_json(const ExplainSummary& summary);
 std::string to_json(const Mesh& mesh);
 std::string to_json(const DeviceList& list);

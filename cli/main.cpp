@@ -131,6 +131,24 @@ void add_sample_command(CLI::App& app, Arguments& arguments, Job& job) {
   on_choosing(command, job, {show});
 }
 
+void add_gradient_command(CLI::App& app, Arguments& arguments, Job& job) {
+  CLI::App& command = add_case_command(
+      app, "gradient", "Take the gradient that a case's [gradient] table asks for", arguments);
+  command.add_flag("--check", arguments.check, "Compare it with changes of the objective, by a Taylor test");
+  command.add_flag("--overwrite", arguments.overwrite, "Replace an earlier gradient's files");
+  const auto take_and_print = [&] {
+    const GradientRun run = take_gradient(arguments);
+    print(run, arguments);
+    for (const TaylorTest& test : run.tests)
+      if (!test.passed)
+        throw RunError(
+            "--check", fmt::format("the gradient by '{}' fails the Taylor test", test.control),
+            "look for a jump or a kink that the control moves, as in where(), abs() or a limiter, and "
+            "for a loose tolerance of a solver");
+  };
+  on_choosing(command, job, {take_and_print});
+}
+
 void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
   CLI::App& running =
       add_case_command(app, "run", "Step a case to its end, or solve a steady one", arguments);
@@ -153,6 +171,8 @@ void add_commands(CLI::App& app, Arguments& arguments, Job& job) {
     if (summary.signal != 0) job.status = kStoppedBySignal + summary.signal;
   };
   on_choosing(running, job, {run_and_print});
+
+  add_gradient_command(app, arguments, job);
 
   CLI::App& explaining = add_case_command(app, "explain", "Show what a case is compiled to", arguments);
   CLI::Option* dot = explaining.add_flag("--dot", arguments.dot, "Print the dataflow graph for Graphviz");

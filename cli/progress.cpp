@@ -34,7 +34,7 @@ void draw(const std::string& line) {
 /// How far a run has come, and how long the rest will take.
 class Pace {
  public:
-  explicit Pace(Until until) : until_(until) {}
+  Pace(Until until, bool is_backward) : until_(until), is_backward_(is_backward) {}
 
   void note(const StepRecord& record) {
     step_ = record.step;
@@ -51,7 +51,9 @@ class Pace {
   double seconds() const { return watch_.seconds(); }
 
   std::string text() const {
-    std::string line = fmt::format("{:3.0f}%  step {}  t = {:<9.4g}", 100 * share_, step_, time_);
+    std::string line = is_backward_
+                           ? fmt::format("{:3.0f}%  backward step {}", 100 * share_, step_)
+                           : fmt::format("{:3.0f}%  step {}  t = {:<9.4g}", 100 * share_, step_, time_);
     if (const double timed = share_ - share_at_start_; timed > 0)
       line += fmt::format("  {} left", rough_duration(seconds() * (1 - share_) / timed));
     return line;
@@ -59,6 +61,7 @@ class Pace {
 
  private:
   Until until_;
+  bool is_backward_;
   std::int64_t records_ = 0;
   std::int64_t step_ = 0;
   double time_ = 0;
@@ -67,11 +70,8 @@ class Pace {
   Stopwatch watch_;
 };
 
-}  // namespace
-
-Observer progress_bar(Until until) {
-  const auto show = [pace = Pace(until),
-                     drawn = std::optional<Stopwatch>()](const StepRecord& record) mutable {
+Observer bar_of(const Pace& start) {
+  const auto show = [pace = start, drawn = std::optional<Stopwatch>()](const StepRecord& record) mutable {
     constexpr double kPause = 0.1;
     constexpr std::size_t kWidth = 24;
     pace.note(record);
@@ -83,15 +83,28 @@ Observer progress_bar(Until until) {
   return {.on_step = show, .on_end = [] { draw(""); }};
 }
 
-Observer progress_lines(Until until) {
+Observer lines_of(const Pace& start) {
   static constexpr double kShortestPause = 2, kLongestPause = 600;
-  return {.on_step = [pace = Pace(until), due = kShortestPause](const StepRecord& record) mutable {
+  return {.on_step = [pace = start, due = kShortestPause](const StepRecord& record) mutable {
     pace.note(record);
     const double now = pace.seconds();
     if (now < due) return;
     due = now + std::clamp(now / 4, kShortestPause, kLongestPause);
     std::fprintf(stderr, "%s\n", pace.text().c_str());
   }};
+}
+
+}  // namespace
+
+Observer progress_bar(Until until) { return bar_of(Pace(until, false)); }
+Observer progress_lines(Until until) { return lines_of(Pace(until, false)); }
+
+std::function<void(std::int64_t, std::int64_t)> backward_progress(bool as_bar) {
+  return [as_bar, shown = Observer()](std::int64_t done, std::int64_t steps) mutable {
+    if (done == 0) shown = (as_bar ? bar_of : lines_of)(Pace(Steps{steps}, true));
+    shown.on_step({.step = done});
+    if (done == steps && shown.on_end) shown.on_end();
+  };
 }
 
 }  // namespace opflow::cli

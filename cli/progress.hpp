@@ -8,5 +8,7 @@ namespace opflow::cli {
 Observer progress_bar(Until until);
 /// Prints lines there instead, ever more rarely, so that a long job's file stays short.
 Observer progress_lines(Until until);
+/// One of those, for the backward sweep of a gradient.
+std::function<void(std::int64_t done, std::int64_t steps)> backward_progress(bool as_bar);
 
 }  // namespace opflow::cli

@@ -169,6 +169,31 @@ std::string to_text(const RunSummary& run) {
   return run.profile ? text + "\n" + to_text(*run.profile) : text;
 }
 
+std::string to_text(const GradientRun& run) {
+  const Statistics statistics = run.dg.statistics();
+  std::string text = row("device", run.dg.device().name());
+  if (run.forward.steps > 0) {
+    text += row("steps", fmt::format("{}, and {} repeated", with_separators(run.forward.steps),
+                                     with_separators(run.backward.repeated_steps)));
+    text += row("memory", fmt::format("{} on the device at most, with {} of saved states",
+                                      bytes(statistics.peak_device_bytes), bytes(run.backward.saved_bytes)));
+  }
+  text += row("seconds", fmt::format("{:.2f} compiling, {:.2f} forward, {:.2f} backward",
+                                     statistics.compile_seconds, run.forward.seconds, run.backward.seconds));
+  if (run.folder) text += row("output", run.folder->string());
+  text += "\n" + row("objective", fmt::format("{: .10e}", run.objective));
+  text += "\n" + row("control", " gradient, or its norm");
+  for (const auto& [name, value] : run.gradient) text += row(name, fmt::format("{: .10e}", value));
+
+  if (!run.tests.empty())
+    text += "\n" + row("check", "verdict  order  remainders, at steps of 1e-2, 1e-3, ...");
+  for (const TaylorTest& test : run.tests)
+    text += row(test.control, fmt::format("{:<8} {:<6} {:.1e}", test.passed ? "passed" : "FAILED",
+                                          test.order ? fmt::format("{:.2f}", *test.order) : "none",
+                                          fmt::join(test.remainders, " ")));
+  return text;
+}
+
 std::string how_to_continue(const RunSummary& run, const Arguments& arguments) {
   const std::string stop = fmt::format("{} stopped the run at step {}, t = {:.10g}",
                                        run.signal == SIGINT ? "SIGINT" : "SIGTERM", run.steps, run.time);

@@ -6,6 +6,7 @@
 namespace opflow::cli {
 
 std::string to_text(const RunSummary& run);
+std::string to_text(const GradientRun& run);
 std::string to_text(const ExplainSummary& summary);
 std::string to_text(const Mesh& mesh);
 std::string to_text(const DeviceList& list);

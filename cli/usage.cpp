@@ -18,8 +18,9 @@ std::string option_name(const std::string& word) {
 }  // namespace
 
 std::string Usage::help() const {
-  return command.empty() ? "the commands are run, explain, mesh, log, sample and devices; see 'opflow --help'"
-                         : fmt::format("see 'opflow {} --help'", command);
+  return command.empty()
+             ? "the commands are run, gradient, explain, mesh, log, sample and devices; see 'opflow --help'"
+             : fmt::format("see 'opflow {} --help'", command);
 }
 
 InputError Usage::stray(const std::string& word) const {

@@ -11,7 +11,8 @@ namespace {
 constexpr double kLargestGain = 16;
 
 /// Lagrange's.
-std::vector<double> weights_at(double time, std::span<const double> times, const std::vector<std::size_t>& steps) {
+std::vector<double> weights_at(double time, std::span<const double> times,
+                               const std::vector<std::size_t>& steps) {
   std::vector<double> weights(steps.size(), 1);
   for (std::size_t i = 0; i < steps.size(); ++i)
     for (const std::size_t other : steps)
@@ -24,7 +25,8 @@ std::vector<std::size_t> steps_around(double time, std::span<const double> times
   std::vector<std::size_t> left(times.size());
   std::iota(left.begin(), left.end(), 0);
   if (left.size() <= 2) return left;
-  const auto after = std::find_if(left.begin() + 1, left.end() - 1, [&](std::size_t i) { return times[i] >= time; });
+  const auto after =
+      std::find_if(left.begin() + 1, left.end() - 1, [&](std::size_t i) { return times[i] >= time; });
   std::vector<std::size_t> steps{after[-1], after[0]};
   left.erase(after - 1, after + 1);
   std::ranges::stable_sort(left, {}, [&](std::size_t i) { return std::abs(times[i] - time); });

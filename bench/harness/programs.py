@@ -16,7 +16,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "bench" / "cases"
 WORK = ROOT / "build" / "bench"
-HELPERS = ("stage", "hex", "ceilings", "overhead", "pairs", "arrays")
+HELPERS = ("stage", "hex", "ceilings", "overhead", "pairs", "gradients", "arrays")
 """The benchmark's own programs."""
 
 Figures = dict[str, float]

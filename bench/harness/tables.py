@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .arrays import KERNELS
+from .gradients import ROWS as GRADIENTS
 from .model import COSTS, rate_limits
 from .overheads import PROBES
 from .results import Results
@@ -71,6 +72,18 @@ def flow_table(results: Results) -> str:
         if (rate := (best := results.best(row)).get("flow_gdofs_per_second"))
     ]
     return table(["Row", "MDOF", "GDOF/s", "A step, in ms"], lines)
+
+
+def gradient_table(results: Results) -> str:
+    lines = []
+    for row, work in GRADIENTS.items():
+        if run := results.best(row):
+            plain, forward, backward = (run[f"{part}_seconds"] for part in ("plain", "forward", "backward"))
+            lines.append([
+                work, f"{run['steps']:,.0f}", f"{run['repeated_steps']:,.0f}",
+                ratio(forward, plain), ratio(backward, plain), ratio(forward + backward, plain),
+            ])  # fmt: skip
+    return table(["Gradient, in plain runs", "Steps", "Repeated", "Forward", "Backward", "Both"], lines)
 
 
 def pair_table(results: Results) -> str:
@@ -237,6 +250,7 @@ def markdown(results: Results) -> str:
         describe_ceilings(results),
         rates and f"{rates}\n\n{COSTS}",
         flow_table(results),
+        gradient_table(results),
         pair_table(results),
         array_table(results),
         table(["Work", "Measured"], [line for line in others if line[1]]),

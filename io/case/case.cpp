@@ -14,6 +14,7 @@
 #include <opflow/io/case/case_scope.hpp>
 #include <opflow/io/case/data_section.hpp>
 #include <opflow/io/case/equation_section.hpp>
+#include <opflow/io/case/gradient_section.hpp>
 #include <opflow/io/case/limits.hpp>
 #include <opflow/io/case/mesh_section.hpp>
 #include <opflow/io/case/output_section.hpp>
@@ -28,8 +29,8 @@ namespace {
 /// Comes first: a misspelt key is the cause of much that would otherwise be reported as missing.
 void check_keys(const Entry& root) {
   root.allow({"mesh", "let", "parameters", "data", "equation", "model", "boundary", "initial", "exact",
-              "time", "steady", "eigen", "after_stage", "monitor", "average", "output", "source",
-              "receivers"});
+              "time", "steady", "eigen", "after_stage", "monitor", "average", "output", "source", "receivers",
+              "gradient"});
   root.exclusive("time", "steady");
   for (const char* other : {"time", "steady"}) root.exclusive(other, "eigen");
   if (const Entry* mesh = root.find("mesh")) mesh->allow({"file", "box", "order", "precision", "periodic"});
@@ -109,6 +110,7 @@ Case::Impl read_case(const std::shared_ptr<const Entry>& keys, const std::filesy
   read_monitors(root, definitions, checked, problem);
   problem.output = read_output(root, definitions, checked);
   problem.receivers = read_receivers(root, definitions, checked, problem);
+  use_names_of_gradient(root, definitions);
   definitions.finish();
   return problem;
 }

@@ -19,6 +19,11 @@ Expr CaseScope::table(const Entry& owner, const std::string& file, const Arg& at
   return LookupTable::look_up(tables_.at(path), at);
 }
 
+Expr CaseScope::expression(const Entry& entry) {
+  const std::scoped_lock lock(mutex_);
+  return definitions_.expression(entry);
+}
+
 Expr CaseScope::parse(const std::string& text) {
   const std::scoped_lock lock(mutex_);
   return definitions_.expression(later_.emplace_back(Entry{.kind = Entry::Kind::Text,

@@ -24,6 +24,8 @@ class CaseScope {
 
   /// Paths in it start from the working directory. Safe from several threads.
   Expr parse(const std::string& text);
+  /// Of one of the case's keys. Safe likewise.
+  Expr expression(const Entry& entry);
 
  private:
   Expr table(const Entry& owner, const std::string& file, const Arg& at);

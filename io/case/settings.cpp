@@ -21,7 +21,8 @@ constexpr std::array kDefiningTables{"let.", "parameters.", "data.", "table."};
 bool is_recorded(const std::string& key) {
   const bool is_of_output =
       key.starts_with("output.") && !key.starts_with("output.fields") && !key.starts_with("output.surface");
-  return !is_of_output && key != "mesh" && key != "data" && key != "time.end" && key != "time.steps";
+  return !is_of_output && key != "mesh" && key != "data" && key != "gradient" && key != "time.end" &&
+         key != "time.steps";
 }
 
 std::string on_one_line(std::string text) {

@@ -7,14 +7,11 @@
 
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
-#include <opflow/core/expr/dtype.hpp>
 #include <opflow/io/case/entry.hpp>
 #include <opflow/io/case/recording.hpp>
+#include <opflow/io/case/set_up.hpp>
 #include <opflow/io/vtk/series.hpp>
 #include <opflow/solver/bound_operator.hpp>
-#include <opflow/solver/capacity.hpp>
-#include <opflow/solver/law_watch.hpp>
-#include <opflow/solver/laws/plain_values.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/output_interval.hpp>
 
@@ -33,35 +30,6 @@ NamedExprs figures_of(const Case::Impl& problem) {
   }
   for (const auto& [name, monitor] : problem.monitors) results.emplace_back("monitor." + name, monitor);
   return results;
-}
-
-std::int64_t count_components(const Case::Impl& problem) {
-  std::int64_t components = 0;
-  for (const Expr& field : problem.law.fields) {
-    const Type type = known_type(field);
-    components +=
-        std::int64_t{type.shape.value_or(Shape{}).size()} * parts_of(type.dtype.value_or(problem.precision));
-  }
-  return components;
-}
-
-/// Binding checks the names of boundaries and regions, and builds nothing.
-Discretization checked_discretization(const Case::Impl& problem, const Device& device,
-                                      const Operator& rates) {
-  const Communicator& ranks = problem.mesh.communicator();
-  ranks.agree([&] {
-    require_room(problem.mesh, problem.order, count_components(problem), problem.precision, device);
-  });
-  Discretization dg(problem.mesh, problem.order, {.device = device, .precision = problem.precision});
-  bind(rates, dg);
-  check_law(rates, problem.mesh, problem.steady && !problem.eigen ? Regime::Steady : Regime::Transient);
-  return dg;
-}
-
-Fields arguments_of(const Case::Impl& problem, const Discretization& dg) {
-  Fields arguments = problem.parameters;
-  for (const auto& [name, data] : problem.data) arguments.emplace(name, data.on(dg));
-  return arguments;
 }
 
 State initial_state(const Case::Impl& problem, const Discretization& dg, const Fields& arguments) {

@@ -42,7 +42,8 @@ void Resampler::write_before(std::int64_t end, const Write& write) {
     Sample row{next_time(), std::vector<double>(window_.back().values.size())};
     const auto [steps, weights] = TimeStencil(row.time, mapped(window_, &Sample::time));
     for (std::size_t n = 0; n < steps.size(); ++n)
-      for (std::size_t i = 0; i < row.values.size(); ++i) row.values[i] += weights[n] * window_[steps[n]].values[i];
+      for (std::size_t i = 0; i < row.values.size(); ++i)
+        row.values[i] += weights[n] * window_[steps[n]].values[i];
     write(row);
   }
 }

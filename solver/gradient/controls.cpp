@@ -18,7 +18,9 @@ namespace {
 /// All that the results are computed from. A steady state does not depend on its guess.
 std::vector<Expr> formulas_of(const ForwardProblem& problem, const Objective& objective) {
   std::vector<Expr> all = values_of(problem.rates.results());
-  const auto add = [&](const NamedExprs& more) { std::ranges::copy(values_of(more), std::back_inserter(all)); };
+  const auto add = [&](const NamedExprs& more) {
+    std::ranges::copy(values_of(more), std::back_inserter(all));
+  };
   if (const auto* loop = std::get_if<TimeLoop>(&problem.solver)) {
     add(problem.initial);
     for (const auto& part : {loop->method.impl().stiff, loop->method.impl().after_stage})
@@ -32,7 +34,7 @@ std::vector<Expr> formulas_of(const ForwardProblem& problem, const Objective& ob
 
 bool jumps(const Expr& e) { return e.op() == Op::Pointwise && takes_steps(e.attribute().as<Function>()); }
 
-bool is_piecewise_constant(const Expr& e) { return jumps(e) && !applies(e, Function::Remainder); }
+bool is_piecewise_constant(const Expr& e) { return jumps(e) && !applies(e, Function::Modulo); }
 
 /// A switch that lies at a place or a time which the control sets. One that looks at the normal is upwinding.
 std::optional<Expr> moved_switch(const std::string& control, const std::vector<Expr>& formulas,
@@ -48,8 +50,7 @@ std::optional<Expr> moved_switch(const std::string& control, const std::vector<E
 }
 
 void check_argument(const std::string& control, const ForwardProblem& problem,
-                    const std::vector<Expr>& formulas) {
-  const std::string place = place_or("gradient");
+                    const std::vector<Expr>& formulas, const Place& place) {
   if (const std::optional<DType> dtype = problem.arguments.at(control).type().dtype;
       dtype && !is_real(real_part(*dtype)))
     throw InputError(place, fmt::format("'{}' is {}, which has no gradient", control, to_string(*dtype)),
@@ -63,10 +64,12 @@ void check_argument(const std::string& control, const ForwardProblem& problem,
   });
   constexpr std::string_view kSmoothIt = "write a smooth transition, as with tanh((x - a) / width)";
   if (std::ranges::none_of(smooth, is_input_among({control})))
-    throw InputError(place,
-                     fmt::format("'{}' acts only through comparisons or rounding, so its gradient would be zero "
-                                 "whatever it does", control),
-                     kSmoothIt);
+    throw InputError(
+        place,
+        fmt::format("'{}' acts only through comparisons or rounding, so its gradient would be zero "
+                    "whatever it does",
+                    control),
+        kSmoothIt);
   if (const std::optional<Expr> moved = moved_switch(control, formulas, names_of(problem.initial));
       moved && problem.dg.mesh().communicator().rank() == 0)
     log_warning(nearest_place(*moved),
@@ -80,8 +83,7 @@ void check_argument(const std::string& control, const ForwardProblem& problem,
 std::string initial_control(const std::string& field) { return "initial." + field; }
 
 void check_controls(const std::vector<std::string>& controls, const ForwardProblem& problem,
-                    const Objective& objective) {
-  const std::string place = place_or("gradient");
+                    const Objective& objective, const Place& place) {
   const std::vector<std::string> initial =
       names_of(problem.initial, [](const auto& field) { return initial_control(field.first); });
   std::vector<std::string> known = names_of(problem.arguments);
@@ -94,14 +96,16 @@ void check_controls(const std::vector<std::string>& controls, const ForwardProbl
     if (std::ranges::count(controls, control) > 1 || std::ranges::count(known, control) > 1)
       throw InputError(place, fmt::format("'{}' is given twice", control), "remove one of them");
     if (problem.arguments.contains(control))
-      check_argument(control, problem, formulas);
+      check_argument(control, problem, formulas, place);
     else if (std::ranges::count(initial, control) == 0)
-      throw InputError(place, fmt::format("'{}' is no parameter, data field or initial field", control),
-                       std::ranges::count(initial, initial_control(control)) > 0
-                           ? fmt::format("write '{}' for the field's initial values", initial_control(control))
-                           : suggest(control, known));
+      throw InputError(
+          place, fmt::format("'{}' is no parameter, data field or initial field", control),
+          std::ranges::count(initial, initial_control(control)) > 0
+              ? fmt::format("write '{}' for the field's initial values", initial_control(control))
+              : suggest(control, known));
     else if (!std::holds_alternative<TimeLoop>(problem.solver))
-      throw InputError(place, fmt::format("'{}' is only the guess of a steady solve", control), "leave it out");
+      throw InputError(place, fmt::format("'{}' is only the guess of a steady solve", control),
+                       "leave it out");
   }
 }
 

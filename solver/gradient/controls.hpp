@@ -11,6 +11,6 @@ std::string initial_control(const std::string& field);
 /// Throws an InputError for a control that does not exist, or whose gradient could only be zero. Warns of one
 /// that moves a jump.
 void check_controls(const std::vector<std::string>& controls, const ForwardProblem& problem,
-                    const Objective& objective);
+                    const Objective& objective, const Place& place);
 
 }  // namespace opflow

@@ -39,7 +39,8 @@ struct Gradient::Impl {
         controls(std::move(of)),
         options(std::move(options)),
         arguments(problem.arguments) {
-    check_controls(controls, problem, this->objective);
+    if (this->options.place.empty()) this->options.place = Place("gradient");
+    check_controls(controls, problem, this->objective, this->options.place);
     if (this->objective.running && is_steady())
       throw InputError(this->objective.running->place(), "a steady state has no time to integrate over",
                        "make this the objective at the end");
@@ -63,20 +64,24 @@ struct Gradient::Impl {
       Type type = arguments.at(control).type();
       type.dtype = type.dtype.value_or(dg().precision());
       zeros.emplace(control, zero_field(dg(), type));
-      flags.emplace_back(control, maximum(where(isfinite(abs(input(control))), 1.0 * (abs(input(control)) > 0), 2.0)));
+      flags.emplace_back(control,
+                         maximum(where(isfinite(abs(input(control))), 1.0 * (abs(input(control)) > 0), 2.0)));
     }
     ObjectiveTerms terms(objective, like, arguments, controls);
     compiled.emplace(Compiled{is_steady() ? steady_trajectory(problem, like, controls)
-                                          : time_trajectory(problem, like, arguments, controls, options.memory),
+                                          : time_trajectory(problem, like, arguments, controls, options),
                               std::move(terms), zeros, Routine(flags, dg(), zeros, Routine::Runs::Seldom)});
   }
 
   void change(Fields changed) {
     for (const std::string& control : controls) {
       if (!is_initial(control) || !changed.contains(control)) continue;
-      if (const Type &given = changed.at(control).type(), &wanted = arguments.at(control).type(); given != wanted)
-        throw TypeError("Gradient", fmt::format("'{}' is {}, but its new value is {}", control, to_string(wanted), to_string(given)),
-                        "give it the type of the field");
+      if (const Type &given = changed.at(control).type(), &wanted = arguments.at(control).type();
+          given != wanted)
+        throw TypeError(
+            "Gradient",
+            fmt::format("'{}' is {}, but its new value is {}", control, to_string(wanted), to_string(given)),
+            "give it the type of the field");
       changed.emplace(given_flag(control), 1.0);
     }
     if (!replace_arguments(arguments, changed, "Gradient")) compiled.reset();
@@ -84,7 +89,8 @@ struct Gradient::Impl {
   }
 
   const Run& last_run() const {
-    if (!run) throw InputError("Gradient", "there is no forward run to go back through", "call forward() first");
+    if (!run)
+      throw InputError("Gradient", "there is no forward run to go back through", "call forward() first");
     return *run;
   }
 
@@ -97,10 +103,12 @@ struct Gradient::Impl {
         throw RunError(fmt::format("the gradient by '{}'", control), "there is a NaN or an infinity in it",
                        "look for a root, a length or a norm of something that is zero, whose derivative is "
                        "infinite, and square it or add a small number; a long chaotic run overflows too");
-      if (flag == 0 && !may_be_zero && known_zeros.insert(control).second && dg().mesh().communicator().rank() == 0)
-        log_warning(fmt::format("the gradient by '{}'", control), "it is exactly zero",
-                    "check that the control has time to reach what the objective measures, and that no factor "
-                    "of zero or branch of where() hides it");
+      if (flag == 0 && !may_be_zero && known_zeros.insert(control).second &&
+          dg().mesh().communicator().rank() == 0)
+        log_warning(
+            fmt::format("the gradient by '{}'", control), "it is exactly zero",
+            "check that the control has time to reach what the objective measures, and that no factor "
+            "of zero or branch of where() hides it");
     }
   }
 
@@ -108,13 +116,15 @@ struct Gradient::Impl {
   double noise() const {
     const auto* loop = std::get_if<TimeLoop>(&problem.solver);
     const bool has_solves = !loop || loop->method.impl().stiff || loop->method.impl().is_stable_at_any_step();
-    return std::max((dg().precision() == DType::Float32 ? 10 : 1000) * epsilon(dg().precision()), has_solves ? 1e-9 : 0);
+    return std::max((dg().precision() == DType::Float32 ? 10 : 1000) * epsilon(dg().precision()),
+                    has_solves ? 1e-9 : 0);
   }
 
   double objective_after(const std::string& control, const Field& change) const try {
     const Field& value = arguments.at(control);
-    const Field sum = value.type().dtype ? dg().evaluate(input("a") + input("b"), {{"a", value}, {"b", change}})
-                                         : Field(value.value() + change.value());
+    const Field sum = value.type().dtype
+                          ? dg().evaluate(input("a") + input("b"), {{"a", value}, {"b", change}})
+                          : Field(value.value() + change.value());
     const Fields moved = merged(arguments, {{control, sum}});
     ObjectiveTerms::Series series;
     compiled->trajectory->repeat(moved, compiled->terms.collect(series, moved));
@@ -135,6 +145,8 @@ struct Gradient::Impl {
   std::set<std::string> known_zeros;
 };
 
+const Discretization& Gradient::discretization() const { return impl_->dg(); }
+
 Fields Gradient::controls() const {
   Fields values;
   for (const std::string& control : impl_->controls) values.emplace(control, impl_->arguments.at(control));
@@ -153,8 +165,8 @@ ForwardResults Gradient::forward(const Fields& changed) {
   self.run.reset();
   self.change(changed);
   Impl::Run run;
-  auto [state, report] =
-      self.compiled->trajectory->run(self.arguments, self.compiled->terms.collect(run.series, self.arguments));
+  auto [state, report] = self.compiled->trajectory->run(
+      self.arguments, self.compiled->terms.collect(run.series, self.arguments));
   run.value = self.compiled->terms.evaluate(run.series, self.arguments);
   if (!std::isfinite(run.value.objective))
     throw RunError("the objective", "it is a NaN or an infinity",
@@ -198,11 +210,13 @@ std::vector<TaylorTest> Gradient::check(const Fields& gradient) {
   std::vector<TaylorTest> tests;
   for (const std::string& control : self.controls) {
     if (!gradient.contains(control) || gradient.at(control).type() != self.compiled->zeros.at(control).type())
-      throw InputError("Gradient::check", fmt::format("there is no gradient by '{}', or it has another type", control),
+      throw InputError("Gradient::check",
+                       fmt::format("there is no gradient by '{}', or it has another type", control),
                        "give what backward() has returned");
     tests.push_back(taylor_test(
-        self.dg(), {control, values.at(control), gradient.at(control), value.objective, value.magnitude, self.noise(),
-                    [&](const Field& change) { return self.objective_after(control, change); }}));
+        self.dg(),
+        {control, values.at(control), gradient.at(control), value.objective, value.magnitude, self.noise(),
+         [&](const Field& change) { return self.objective_after(control, change); }}));
   }
   return tests;
 }

@@ -51,6 +51,8 @@ struct GradientOptions {
   std::optional<std::int64_t> memory = {};
   /// Called for each step of a backward sweep, with the number that are done and that of all.
   std::function<void(std::int64_t done, std::int64_t steps)> on_backward = {};
+  /// For errors in the controls and in these options.
+  Place place = {};
 };
 
 struct ForwardResults {
@@ -103,6 +105,7 @@ struct TaylorTest {
 /// if a control changes its type. Copies are handles on one, for one thread at a time. Collective.
 class Gradient {
  public:
+  const Discretization& discretization() const;
   /// Their present values.
   Fields controls() const;
 

@@ -29,9 +29,10 @@ Type type_in(const State& like, const Expr& e, const Fields& arguments) {
 
 void require_real_scalar(const Expr& term, const Type& type) {
   if (type.domain != Domain::scalar() || type.shape != Shape{} || is_complex(*type.dtype))
-    throw TypeError(nearest_place(term),
-                    fmt::format("an objective is one real number, but '{}' is {}", abbreviate(term), to_string(type)),
-                    "reduce it with integral(), probe() or norm(), and take one entry or real() of that");
+    throw TypeError(
+        nearest_place(term),
+        fmt::format("an objective is one real number, but '{}' is {}", abbreviate(term), to_string(type)),
+        "reduce it with integral(), probe() or norm(), and take one entry or real() of that");
 }
 
 void check_observations(const Observations& receivers, int size) {
@@ -63,8 +64,8 @@ Expr probes_of(const Observations& receivers, const Type& type, int dimension) {
 TimeStencil stencil_at(double time, const Observations& receivers, const std::vector<double>& times) {
   if (std::abs(time - std::clamp(time, times.front(), times.back())) > kTimeRounding * std::abs(times.back()))
     throw InputError(nearest_place(receivers.record),
-                     fmt::format("there is an observation at t = {:g}, but the run goes from {:g} to {:g}", time,
-                                 times.front(), times.back()),
+                     fmt::format("there is an observation at t = {:g}, but the run goes from {:g} to {:g}",
+                                 time, times.front(), times.back()),
                      "run for longer, or leave out that time");
   return TimeStencil::in_run(time, times);
 }
@@ -80,7 +81,9 @@ ObjectiveTerms::ObjectiveTerms(Objective objective, const State& like, const Fie
     : objective_(std::move(objective)), packing_(like) {
   const Discretization& dg = like.discretization();
   const Fields declared = at_state(arguments, packing_.placeholder(), 0);
-  const auto packed = [&](const NamedExprs& named) { return packing_.over(named, StateAccess::packed_input(), t()); };
+  const auto packed = [&](const NamedExprs& named) {
+    return packing_.over(named, StateAccess::packed_input(), t());
+  };
   NamedExprs results;
   const auto compile = [&](const char* name, const Expr& term) {
     require_real_scalar(term, type_in(like, term, arguments));
@@ -92,9 +95,11 @@ ObjectiveTerms::ObjectiveTerms(Objective objective, const State& like, const Fie
   for (const Observations& receivers : objective_.receivers) {
     const BoundOperator sampler = bind_sampler(like, receivers.record, receivers.stations, arguments);
     const Type type = type_in(like, receivers.record, arguments);
-    const int size = static_cast<int>(receivers.stations.points.size()) * type.shape->size() * parts_of(*type.dtype);
+    const int size =
+        static_cast<int>(receivers.stations.points.size()) * type.shape->size() * parts_of(*type.dtype);
     check_observations(receivers, size);
-    results.emplace_back(numbered("samples", groups_.size()), probes_of(receivers, type, dg.mesh().dimension()));
+    results.emplace_back(numbered("samples", groups_.size()),
+                         probes_of(receivers, type, dg.mesh().dimension()));
     groups_.push_back({sampler, size});
   }
   for (const std::string& field : packing_.names()) results.emplace_back(field, input(field));
@@ -109,8 +114,8 @@ Trajectory::Visit ObjectiveTerms::collect(Series& series, const Fields& argument
     const Fields given = at_state(arguments, state, time);
     const Field running = running_ ? (*running_)(given)[kRunning] : Field(0.0);
     return [&series, time, running, samples = mapped(groups_, [&](const Group& group) {
-              return Field(group.sampler.submit(given)[kSamples]);
-            })] {
+                                      return Field(group.sampler.submit(given)[kSamples]);
+                                    })] {
       series.times.push_back(time);
       series.running.push_back(running.value());
       for (std::size_t g = 0; g < samples.size(); ++g) series.samples[g].push_back(samples[g].values());
@@ -144,12 +149,14 @@ ObjectiveTerms::Value ObjectiveTerms::evaluate(const Series& series, const Field
   return value;
 }
 
-std::vector<std::vector<double>> ObjectiveTerms::cotangents_of_samples(std::size_t group, const Series& series,
+std::vector<std::vector<double>> ObjectiveTerms::cotangents_of_samples(std::size_t group,
+                                                                       const Series& series,
                                                                        const Value& value,
                                                                        const Cotangents& cotangents) const {
   const Observations& receivers = objective_.receivers[group];
   std::vector<std::vector<double>> by_state(series.times.size());
-  std::vector<double> weights = cotangents.recorded.empty() ? std::vector<double>() : cotangents.recorded[group];
+  std::vector<double> weights =
+      cotangents.recorded.empty() ? std::vector<double>() : cotangents.recorded[group];
   if (weights.empty() && receivers.observed.empty()) return by_state;
   weights.resize(value.recorded[group].size());
   for (std::size_t i = 0; i < receivers.observed.size(); ++i)
@@ -171,7 +178,8 @@ void ObjectiveTerms::check(const Cotangents& cotangents, const Value& value) con
   const Fields like = packing_.placeholders();
   for (const auto& [name, weight] : cotangents.fields) {
     if (!like.contains(name))
-      throw InputError("Cotangents", fmt::format("there is no field '{}'", name), suggest(name, packing_.names()));
+      throw InputError("Cotangents", fmt::format("there is no field '{}'", name),
+                       suggest(name, packing_.names()));
     if (weight.type() != like.at(name).type())
       throw TypeError("Cotangents",
                       fmt::format("the field '{}' is {}, but its weight is {}", name,
@@ -199,7 +207,8 @@ Tape::Seed ObjectiveTerms::seed(const Series& series, const Value& value, const 
     const bool is_last = step + 1 == std::ssize(series.times);
     Fields weights = is_last ? cotangents.fields : Fields();
     if (at_end_ && is_last && cotangents.objective != 0) weights.emplace(kAtEnd, cotangents.objective);
-    if (running_ && cotangents.objective != 0) weights.emplace(kRunning, cotangents.objective * of_running[step]);
+    if (running_ && cotangents.objective != 0)
+      weights.emplace(kRunning, cotangents.objective * of_running[step]);
     for (std::size_t g = 0; g < groups_.size(); ++g)
       if (const std::vector<double>& row = of_samples[g][step]; !row.empty())
         weights.emplace(numbered("samples", g),

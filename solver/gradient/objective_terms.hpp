@@ -46,7 +46,8 @@ class ObjectiveTerms {
 
   /// By state. Those that no time needs are empty.
   std::vector<std::vector<double>> cotangents_of_samples(std::size_t group, const Series& series,
-                                                         const Value& value, const Cotangents& cotangents) const;
+                                                         const Value& value,
+                                                         const Cotangents& cotangents) const;
   void check(const Cotangents& cotangents, const Value& value) const;
 
   Objective objective_;

@@ -1,5 +1,6 @@
 // Where rates(q, p) = 0, a cotangent w of q gives p the cotangent (d rates / dp)ᵀ z, with -Jᵀ z = w.
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/stopwatch.hpp>
 #include <opflow/solver/gradient/trajectory.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/tape/pullback.hpp>
@@ -18,11 +19,15 @@ class SteadyTrajectory : public Trajectory {
         controls_(controls) {}
 
   std::pair<State, RunReport> run(const Fields& arguments, const Visit& visit) override {
+    const double compiled = problem_.dg.statistics().compile_seconds;
+    const Stopwatch watch;
     const auto [state, report] = solve(arguments, visit);
+    const double compiling = problem_.dg.statistics().compile_seconds - compiled;
     arguments_ = merged(arguments, {{"t", 0.0}});
     solution_ = StateAccess::packed(state);
     is_preconditioned_ = false;
-    return {state, {.solver_iterations = report.iterations}};
+    return {state,
+            {.solver_iterations = report.iterations, .seconds = std::max(0.0, watch.seconds() - compiling)}};
   }
 
   void repeat(const Fields& arguments, const Visit& visit) override { solve(arguments, visit); }

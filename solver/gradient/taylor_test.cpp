@@ -24,12 +24,14 @@ double peak_of(const std::vector<double>& values, const Communicator& ranks) {
 
 /// Half of it is the gradient, since noise alone would have hardly any slope. Half is noise, which finds a
 /// part that the gradient lacks. A positive field changes in proportion, and so stays positive.
-std::vector<double> direction_for(const Discretization& dg, const Neighbourhood& near, const Communicator& ranks) {
+std::vector<double> direction_for(const Discretization& dg, const Neighbourhood& near,
+                                  const Communicator& ranks) {
   const std::vector<double> values = near.value.values(), gradient = near.gradient.values();
   const double size = peak_of(values, ranks), steepest = peak_of(gradient, ranks);
   if (values.size() == 1 && near.value.type().domain == Domain::scalar()) return {size};
   const bool is_positive =
-      std::ranges::min(ranks.all_gather(int{std::ranges::all_of(values, [](double v) { return v > 0; })})) == 1;
+      std::ranges::min(ranks.all_gather(int{std::ranges::all_of(values, [](double v) { return v > 0; })})) ==
+      1;
   std::vector<double> direction = noise_like(dg, near.value, 1);
   for (std::size_t i = 0; i < direction.size(); ++i)
     direction[i] = (is_positive ? values[i] : size) * (direction[i] + gradient[i] / steepest) / 2;
@@ -40,7 +42,8 @@ std::vector<double> direction_for(const Discretization& dg, const Neighbourhood&
 
 TaylorTest taylor_test(const Discretization& dg, const Neighbourhood& near) {
   const Type& type = near.value.type();
-  const Communicator ranks = type.domain == Domain::scalar() ? Communicator() : ranks_sharing(dg, *type.domain);
+  const Communicator ranks =
+      type.domain == Domain::scalar() ? Communicator() : ranks_sharing(dg, *type.domain);
   const std::vector<double> direction = direction_for(dg, near, ranks), gradient = near.gradient.values();
   const std::vector<double> slopes =
       ranks.all_gather(std::inner_product(direction.begin(), direction.end(), gradient.begin(), 0.0));

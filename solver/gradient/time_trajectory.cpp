@@ -47,17 +47,18 @@ NamedExprs controlled(NamedExprs initial, const std::vector<std::string>& contro
 class TimeTrajectory : public Trajectory {
  public:
   TimeTrajectory(const ForwardProblem& problem, const State& like, Fields arguments,
-                 const std::vector<std::string>& controls, std::optional<std::int64_t> memory)
+                 const std::vector<std::string>& controls, const GradientOptions& options)
       : loop_(std::get<TimeLoop>(problem.solver)),
         like_(like),
         packing_(like),
         arguments_(std::move(arguments)),
         tape_(controls),
-        programs_(checked(Scheme{loop_.method, problem.rates, loop_.step_size, {}, &tape_}), like, arguments_),
+        programs_(checked(Scheme{loop_.method, problem.rates, loop_.step_size, {}, &tape_}), like,
+                  arguments_),
         initial_(initial_routine(problem.initial)),
         state_bytes_(static_cast<std::int64_t>(
             like.discretization().impl().runtime->backend().bytes(array_type(packing_.type())))),
-        room_(room_in(memory ? *memory : default_memory(like.discretization(), state_bytes_))) {
+        room_(room_for(options)) {
     StateAccess::packed(like_) = packing_.placeholder();
   }
 
@@ -75,9 +76,8 @@ class TimeTrajectory : public Trajectory {
       times_.push_back(reached.time());
       return visit(StateAccess::packed(reached), reached.time());
     }});
-    const RunReport report = with_observers(loop_.until, observers, state, [&] {
-      return run_steps(programs_, state, loop_.until, observers);
-    });
+    const RunReport report = with_observers(
+        loop_.until, observers, state, [&] { return run_steps(programs_, state, loop_.until, observers); });
     return {std::move(state), report};
   }
 
@@ -111,17 +111,20 @@ class TimeTrajectory : public Trajectory {
   }
 
   /// The least of all ranks, which must repeat the same steps.
-  std::int64_t room_in(std::int64_t memory) const {
+  std::int64_t room_for(const GradientOptions& options) const {
+    const std::int64_t memory =
+        options.memory ? *options.memory : default_memory(packing_.discretization(), state_bytes_);
     const Communicator& ranks = packing_.discretization().mesh().communicator();
     ranks.agree([&] {
       if (memory < state_bytes_)
-        throw InputError(place_or("GradientOptions::memory"),
-                         fmt::format("the memory for saved states is {}, and one state takes {}",
-                                     size_text(static_cast<double>(memory)),
-                                     size_text(static_cast<double>(state_bytes_))),
-                         "give room for some tens of states, or leave it out");
+        throw InputError(
+            options.place,
+            fmt::format("the memory for saved states is {}, and one state takes {}",
+                        size_text(static_cast<double>(memory)), size_text(static_cast<double>(state_bytes_))),
+            "give room for some tens of states, or leave it out");
     });
-    return std::ranges::min(ranks.all_gather(memory / std::max<std::int64_t>(state_bytes_, packing_.size()))) *
+    return std::ranges::min(
+               ranks.all_gather(memory / std::max<std::int64_t>(state_bytes_, packing_.size()))) *
            packing_.size();
   }
 
@@ -142,9 +145,10 @@ class TimeTrajectory : public Trajectory {
 
 std::string given_flag(const std::string& control) { return "(" + control + " is given)"; }
 
-std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const State& like, const Fields& arguments,
-                                            const std::vector<std::string>& controls, std::optional<std::int64_t> memory) {
-  return std::make_unique<TimeTrajectory>(problem, like, arguments, controls, memory);
+std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const State& like,
+                                            const Fields& arguments, const std::vector<std::string>& controls,
+                                            const GradientOptions& options) {
+  return std::make_unique<TimeTrajectory>(problem, like, arguments, controls, options);
 }
 
 }  // namespace opflow

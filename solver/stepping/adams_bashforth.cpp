@@ -190,7 +190,9 @@ class AdamsBashforth : public Integrator {
         if (i == 0 || groups_[g].is_fast) past[g].expect(i * small);
         if (!starting) past[g].give(i * small, small, given);
       }
-      const Future next = (starting ? *start_up_ : i == 0 ? first_ : *later_)(std::move(given), trial.invocations);
+      const Future next = (starting ? *start_up_
+                           : i == 0 ? first_
+                                    : *later_)(std::move(given), trial.invocations);
       report.rhs_evaluations += starting ? 4 : 1;
       for (Samples& samples : past) samples.receive(next);
       trial.packed = next["state"];

@@ -5,7 +5,7 @@
 
 namespace opflow::combination {
 
-Terms with(Terms terms, Terms::value_type more) {
+Addends with(Addends terms, Addends::value_type more) {
   terms.push_back(std::move(more));
   return terms;
 }
@@ -18,7 +18,7 @@ Expr sum() {
   return sum;
 }
 
-Fields given_for(const Terms& terms) {
+Fields given_for(const Addends& terms) {
   Fields given;
   for (std::size_t i = 0; i < kTerms; ++i)
     given.insert({{numbered("factor", i), i < terms.size() ? terms[i].first : 0},

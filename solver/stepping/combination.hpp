@@ -9,13 +9,13 @@ namespace opflow::combination {
 inline constexpr std::size_t kTerms = 5;
 
 /// Factors and vectors, at least one and at most kTerms.
-using Terms = std::vector<std::pair<double, Field>>;
+using Addends = std::vector<std::pair<double, Field>>;
 
-Terms with(Terms terms, Terms::value_type more);
+Addends with(Addends terms, Addends::value_type more);
 /// The input that stands for one vector.
 Expr term(std::size_t i);
 Expr sum();
 /// The arguments for sum(). The last vector fills the remaining places, with factors of zero.
-Fields given_for(const Terms& terms);
+Fields given_for(const Addends& terms);
 
 }  // namespace opflow::combination

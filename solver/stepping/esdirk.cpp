@@ -19,7 +19,7 @@ namespace opflow {
 namespace {
 
 namespace tableau = kennedy_carpenter;
-using combination::given_for, combination::Terms, combination::with;
+using combination::given_for, combination::Addends, combination::with;
 static_assert(combination::kTerms == tableau::kStages + 1);
 
 class Esdirk : public Integrator {
@@ -65,7 +65,7 @@ class Esdirk : public Integrator {
                            : rate_(PackedEquation::given(arguments, start, state.time(), dt))["rate"];
     report.rhs_evaluations += kept == trial.history.end();
 
-    Terms shares;
+    Addends shares;
     Field end = start;
     const auto take_stages = [&](Persistence persistence) {
       shares = {{0, combine({{own_step, rate}})}};
@@ -117,7 +117,7 @@ class Esdirk : public Integrator {
   };
 
   Fields combination_inputs() const { return given_for({{0, equation_.packing().placeholder()}}); }
-  Field combine(const Terms& terms) const { return combine_(given_for(terms))["sum"]; }
+  Field combine(const Addends& terms) const { return combine_(given_for(terms))["sum"]; }
 
   /// The last term is the last stage, and the others make up the error.
   Routine finish_routine() const {
@@ -188,7 +188,8 @@ Method esdirk3(const SolverOptions& settings) {
   Method::Impl method = describe("esdirk3", tableau::explicit_table());
   method.reach = HUGE_VAL;
   method.growth = [](std::complex<double> z) { return std::abs(implicit_growth(z)); };
-  method.make_integrator = [settings = checked(settings)](const PackedEquation& equation, const State& state) {
+  method.make_integrator = [settings = checked(settings)](const PackedEquation& equation,
+                                                          const State& state) {
     return with_adjoint(std::make_unique<Esdirk>(equation, settings), equation, state, {}, settings);
   };
   return Method(std::move(method));

@@ -87,7 +87,7 @@ class Imex : public Integrator {
   /// The unknown is the stage's stiff rate k = stiff(known + diagonal dt k). Its tolerance is then relative
   /// to a rate and not to the state, so that a short step loses nothing. Returns the stage's value.
   Field take_stage(std::size_t s, const State& state, const Fields& arguments, Persistence persistence,
-                  Fields& given, RunReport& report) {
+                   Fields& given, RunReport& report) {
     const Field dt = given.at(PackedEquation::kStepSize);
     const double time = state.time() + table_.c[s] * dt.value();
     given.at("t") = time;

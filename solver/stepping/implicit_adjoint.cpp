@@ -87,7 +87,7 @@ class ImplicitStep : public Reversible {
     lagged_->serve(start, dt, lag_history_, equation_at, [&](Persistence persistence) {
       Fields gathered = sums;
       // The cotangents of the stages that are done, from the last on.
-      combination::Terms later;
+      combination::Addends later;
       const auto weighed = [&](std::size_t s, const auto& rows) {
         for (std::size_t i = 0; i < later.size(); ++i) later[i].first = dt * rows[kStages - 1 - i][s];
         return combination::with(later, {dt * table_.b[s], end});
@@ -96,7 +96,7 @@ class ImplicitStep : public Reversible {
       for (std::size_t s = kStages; s-- > 0;) {
         const double time = start.time() + table_.c[s] * dt;
         const Fields at_stage = PackedEquation::given(arguments, stage(values, s), time, dt);
-        combination::Terms known = weighed(s, kImplicit);
+        combination::Addends known = weighed(s, kImplicit);
         if (explicit_) {
           (*explicit_)(at_stage, {{"value", combine(weighed(s, table_.a))}}, gathered);
           if (s > 0) known.emplace_back(kDiagonal * dt, gathered.at(StateAccess::kPacked));
@@ -133,7 +133,7 @@ class ImplicitStep : public Reversible {
     return values.at(s == 0 ? StateAccess::kPacked : numbered("stage", s));
   }
 
-  Field combine(const combination::Terms& terms) const {
+  Field combine(const combination::Addends& terms) const {
     return combine_(combination::given_for(terms))["sum"];
   }
 

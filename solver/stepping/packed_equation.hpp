@@ -48,7 +48,8 @@ class PackedEquation {
   /// The inputs that a gradient follows: the controls and the state.
   std::vector<std::string> variables() const;
   /// A routine that the run's states depend on. The vectors among its `inputs` vary too.
-  TapedRoutine taped(NamedExprs results, const Fields& inputs = {}, const std::vector<StageValue>& stages = {},
+  TapedRoutine taped(NamedExprs results, const Fields& inputs = {},
+                     const std::vector<StageValue>& stages = {},
                      Routine::Runs runs = Routine::Runs::Often) const;
   /// Puts calls that have become part of the run on the tape, if there is one.
   void record(Invocations invocations) const;

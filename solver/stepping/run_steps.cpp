@@ -171,7 +171,8 @@ class StepLoop {
     report_.rejected_steps += state_.step() - last_smooth_->state.step();
     state_ = std::move(last_smooth_->state);
     timeline_ = std::move(last_smooth_->timeline);
-    if (Tape* tape = programs_.smooth.scheme().tape) tape->go_back(state_.step(), StateAccess::packed(state_));
+    if (Tape* tape = programs_.smooth.scheme().tape)
+      tape->go_back(state_.step(), StateAccess::packed(state_));
     shocks_->turn_on(state_);
     programs_.law_watch.start(state_, programs_.arguments, false);
     start_program();

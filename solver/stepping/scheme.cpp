@@ -1,5 +1,7 @@
 #include <opflow/solver/stepping/scheme.hpp>
 
+#include <algorithm>
+
 #include <opflow/solver/packing.hpp>
 #include <opflow/solver/shocks/capturing.hpp>
 #include <opflow/solver/stepping/integrator.hpp>
@@ -41,7 +43,8 @@ Scheme Scheme::with(const ShockCapturer& capturer) const {
   const bool follows_speeds = std::holds_alternative<AutomaticStep>(size);
   return {capturing_method(method, capturer.positivity()), rates, size,
           Capturing{capturer.rates(),
-                    follows_speeds ? capturer.unbounded_rates() : capturer.at_full_order(rates)}, tape};
+                    follows_speeds ? capturer.unbounded_rates() : capturer.at_full_order(rates)},
+          tape};
 }
 
 const AutomaticStep* Scheme::automatic() const {

@@ -96,7 +96,8 @@ void StepController::start(State& state, const Fields& arguments, double time_le
   Fields& history = StateAccess::history(state);
   if (history.contains(kNextStep)) return;
   Invocations invocations;
-  const Future found = start_(PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0), invocations);
+  const Future found =
+      start_(PackedEquation::given(arguments, StateAccess::packed(state), state.time(), 0), invocations);
   equation_.record(std::move(invocations));
   ++report.rhs_evaluations;
   const std::vector<double> sizes = found["sizes"].values();

@@ -43,16 +43,19 @@ std::string_view StepProgram::hint() const {
 
 Future StepProgram::call(const TapedRoutine& routine, const State& state) const {
   Invocations invocations;
-  Future next = routine(PackedEquation::given(arguments_, StateAccess::packed(state), state.time(), 0), invocations);
+  Future next =
+      routine(PackedEquation::given(arguments_, StateAccess::packed(state), state.time(), 0), invocations);
   equation_.record(std::move(invocations));
   return next;
 }
 
 void StepProgram::apply_once(const Operator& replacements, State& state) const {
   const Packing& packing = equation_.packing();
-  const NamedExprs all = packing.by_field(replacements, "a value", [](const std::string& field) { return input(field); });
+  const NamedExprs all =
+      packing.by_field(replacements, "a value", [](const std::string& field) { return input(field); });
   const Expr replaced = packing.apply(all, StepTemplate::start(), t());
-  StateAccess::packed(state) = call(equation_.taped({{"state", replaced}}, {}, {}, Routine::Runs::Seldom), state)["state"];
+  StateAccess::packed(state) =
+      call(equation_.taped({{"state", replaced}}, {}, {}, Routine::Runs::Seldom), state)["state"];
 }
 
 void StepProgram::apply_after_stage(State& state) {

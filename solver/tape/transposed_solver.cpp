@@ -22,10 +22,9 @@ LinearSystem transposed_system(const Packing& packing, const NamedExprs& rates, 
 }  // namespace
 
 Fields TransposedSolver::equation(Fields given, const Field& point, double mass, double step) {
-  return merged(given, {{LinearSystem::kPoint, point},
-                        {LinearSystem::kFrozenPoint, point},
-                        {kMass, mass},
-                        {kStep, step}});
+  return merged(
+      given,
+      {{LinearSystem::kPoint, point}, {LinearSystem::kFrozenPoint, point}, {kMass, mass}, {kStep, step}});
 }
 
 TransposedSolver::TransposedSolver(const Packing& packing, const NamedExprs& rates, const Fields& sample,

@@ -174,3 +174,25 @@ TEST_CASE_METHOD(Decay, "a profile has a program's own span") {
   CHECK_FALSE(profile.instructions.empty());
   CHECK_THAT(desk.shell("cat trace.json"), says("spin-up"));
 }
+
+TEST_CASE("the gradients of the manual are those of a decaying sine") {
+  const Desk desk;
+  desk.write("heat.toml", R"toml(
+mesh = { box = { cells = [2] }, order = 5 }
+parameters.nu = 0.01
+equation = { fields = ["u"], viscous_flux.u = "nu * grad(u)" }
+boundary.default.u = 0
+initial.u = "sin(pi * x)"
+time = { dt = 0.01, end = 0.1 }
+)toml" + block("gradients/from-a-case.toml"));
+  const double rate = 2 * 0.01 * kPi * kPi, left = std::exp(-0.1 * rate);
+  CHECK(number_after("objective", desk.follow("gradients/from-a-case.console")[0]) ==
+        Approx(left / 4 + std::pow(std::sin(0.7 * kPi), 2) * (1 - left) / rate).epsilon(1e-4));
+
+  // Only the sine is there, so diffusion is a decay.
+  const Discretization dg(box_mesh({.cells = {2}}), 3);
+  const Expr u = input("u"), target = std::exp(-0.03 * kPi * kPi) * sin(pi() * x());
+  const Operator rates{{"u", -input("nu") * kPi * kPi * u}};
+#include "gradients/from-c.cpp"
+  CHECK(nu == Approx(0.3).epsilon(1e-3));
+}

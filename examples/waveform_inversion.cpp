@@ -47,7 +47,7 @@ int main(int argc, char** argv) {
     shots += point_source(ricker(t() - 0.4 * shot, 1.5), stack({at[0], at[1]}));
   }
   const Operator rates = right_hand_side(model.law({{"default", "absorbing"}}, {.rhs = {{"p", shots}}}));
-  Observations ring{.record = model["p"], .times = {}};
+  Observations ring{.record = model["p"], .stations = {}, .times = {}};
   for (int i = 0; i < 32; ++i) ring.stations.points.push_back(on_ring(i / 32.0));
   for (int i = 1; i <= 90; ++i) ring.times.push_back(0.05 * i);
 

@@ -43,8 +43,7 @@ CaseGradient gradient_of_case(const Case& given, const Device& device, GradientO
   return {gradient(std::move(forward), section.objective, section.of, std::move(options)), section.of};
 }
 
-/// Refuses now what would keep the files from being written later.
-OutputFolder claim_folder(const std::filesystem::path& folder, const Case::Impl& problem, bool overwrite) {
+void require_free_name(const std::filesystem::path& folder, const Case::Impl& problem, bool overwrite) {
   const std::filesystem::path file = folder / kGradientFile;
   on_root(problem.mesh.communicator(), [&] {
     std::error_code absent;
@@ -57,11 +56,6 @@ OutputFolder claim_folder(const std::filesystem::path& folder, const Case::Impl&
                          "the case takes data from this file, which the gradient would replace",
                          "copy it out of the output folder, or choose another output.directory");
   });
-  OutputFolder claimed(folder, overwrite,
-                       mapped(problem.data, [](const auto& data) { return data.second.file(); }),
-                       problem.mesh.communicator());
-  claimed.plan_start();
-  return claimed;
 }
 
 void write_fields(const std::filesystem::path& folder, const Discretization& dg, const Fields& fields) {
@@ -85,7 +79,9 @@ GradientRun run_gradient(const Case& problem, const Device& device, const Gradie
   std::optional<OutputFolder> claimed;
   if (std::ranges::any_of(wanted.of, is_field) && problem.output_directory()) {
     run.folder = *problem.output_directory() / kGradientFolder;
-    claimed.emplace(claim_folder(*run.folder, problem.impl(), options.overwrite));
+    require_free_name(*run.folder, problem.impl(), options.overwrite);
+    const auto inputs = mapped(problem.impl().data, [](const auto& data) { return data.second.file(); });
+    claimed.emplace(*run.folder, options.overwrite, inputs, problem.mesh().communicator()).plan_start();
   } else if (std::ranges::any_of(wanted.of, is_field) && problem.mesh().communicator().rank() == 0) {
     log_warning(problem.impl().keys->find("gradient")->find("of")->where(),
                 "only the norm of a field's gradient will be shown",

@@ -101,8 +101,7 @@ struct Gradient::Impl {
       const double flag = std::ranges::max(flags[control].values());
       if (flag == 2)
         throw RunError(fmt::format("the gradient by '{}'", control), "there is a NaN or an infinity in it",
-                       "look for a root, a length or a norm of something that is zero, whose derivative is "
-                       "infinite, and square it or add a small number; a long chaotic run overflows too");
+                       "look for a division by a tiny number; the gradient of a chaotic run grows without bound too, " "so take a shorter one");
       if (flag == 0 && !may_be_zero && known_zeros.insert(control).second &&
           dg().mesh().communicator().rank() == 0)
         log_warning(

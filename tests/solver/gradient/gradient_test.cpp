@@ -34,7 +34,7 @@ ForwardProblem flow(const Discretization& dg, const TimeLoop& loop) {
       .flux = {{"u", stack({u * u / 2})}, {"v", stack({u * input("v")})}},
       .rhs = {{"u", -c * u * input("v") + point_source(a * t(), stack({0.3}))}, {"v", sin(u)}},
       .wave_speed = 2,
-      .boundaries = {{"default", {{"u", 1 + a * sin(3 * t())}}}},
+      .boundaries = {{"default", {{"u", 1 + a * sin(3 * t())}, {"v", 1.0}}}},
       .shock_capturing = ShockCapturing::Never};
   return {dg,
           {{"u", 1 + b * x() * (1 - x())}, {"v", cos(x())}},
@@ -46,7 +46,7 @@ ForwardProblem flow(const Discretization& dg, const TimeLoop& loop) {
 const std::vector<std::string> kAllControls{"a", "b", "c", "initial.v"};
 
 Objective all_terms() {
-  return {.at_end = integral(x() * u * u) + a * probe(input("v"), stack({0.6})),
+  return {.at_end = integral(x() * u * u) + a * a * probe(input("v"), stack({0.6})),
           .running = t() * pow(probe(u, stack({0.7})), 2),
           .receivers = {{stack({u * u, c * input("v")}),
                          {{Point{0.2}, Point{0.5}}},
@@ -97,9 +97,9 @@ TEST_CASE("Taylor remainders fall at second order for each stepper") {
       {bs32().after_stage(filter), AdaptiveStep{0.05}},
       {dopri5(), AdaptiveStep{1e-4}},
       {adams_bashforth(1), 0.007},
-      {adams_bashforth(3).after_stage(filter), 0.007},
+      {adams_bashforth(3).after_stage(filter), 0.0045},
       {adams_bashforth(4), AutomaticStep{}},
-      {adams_bashforth(3, Multirate{{"u"}, 2}), 0.007},
+      {adams_bashforth(3, Multirate{{"u"}, 2}), 0.0045},
       {ark3(stiff), 0.02},
       {ark3(stiff).after_stage(filter), AdaptiveStep{0.05}},
       {esdirk3().after_stage(filter), 0.03},
@@ -184,7 +184,7 @@ TEST_CASE("a steady state with a free level has a gradient only if the objective
 
 TEST_CASE("the memory changes no bit of the gradient, and bounds the saved states") {
   for (const auto& [method, step] : std::vector<std::pair<Method, StepSize>>{
-           {lsrk4(), 0.004}, {adams_bashforth(3), 0.004}, {bs32(), AdaptiveStep{1e-5}}, {esdirk3(), 0.01}}) {
+           {lsrk4(), 0.004}, {adams_bashforth(3), 0.002}, {bs32(), AdaptiveStep{1e-5}}, {esdirk3(), 0.01}}) {
     CAPTURE(method.name());
     const Discretization dg = line(16, 1);
     const ForwardProblem problem = flow(dg, {method, step, 0.06});
@@ -368,7 +368,7 @@ TEST_CASE("a gradient is never silently zero, incomplete or infinite") {
   CHECK_THROWS_WITH(of(where(x() < a, 1, 0), "a"), says("only through comparisons"));
   CHECK_THROWS_WITH(of(-a * u, "a", u), says("one real number"));
   CHECK_THROWS_WITH(of(-a * u, "a").backward(), says("call forward() first"));
-  CHECK_THROWS_WITH(of(sqrt(b), "b")(), says("NaN or an infinity"));
+  CHECK_THROWS_WITH(of(1e200 * sin(1e200 * b), "b")(), says("NaN or an infinity"));
   CHECK_THAT(warnings_of([&] { of(where(x() < a, a, 0), "a"); }), says("moves the switch"));
   CHECK_THAT(warnings_of([&] { of(a * b, "a")(); }), says("exactly zero"));
   CHECK(warnings_of([&] { of(-a * u, "a")(); }).empty());

@@ -150,6 +150,7 @@ def main() -> None:
     parser.add_argument("field")
     parser.add_argument("png", type=Path)
     parser.add_argument("--times", type=float, nargs="+", default=[], help="default: the last")
+    parser.add_argument("--labels", nargs="+", default=[], help="in place of the times")
     parser.add_argument("--limits", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of the colours")
     parser.add_argument("--clip", metavar="FIELD", help="hide where this field is negative, in 2-D")
     parser.add_argument("--window", type=float, nargs=4, metavar=("X0", "Y0", "X1", "Y1"), help="in 2-D")
@@ -161,7 +162,8 @@ def main() -> None:
 
     field, inches = arguments.field, arguments.width / DPI
     snapshots = []
-    for label, file in choose(arguments.source, arguments.times):
+    for i, (time, file) in enumerate(choose(arguments.source, arguments.times)):
+        label = arguments.labels[i] if i < len(arguments.labels) else time
         clip = read(label, file, arguments.clip).values if arguments.clip else None
         snapshots.append(replace(read(label, file, field), clip=clip))
     if snapshots[0].dimension == 1:

@@ -12,7 +12,7 @@ using namespace opflow;
 namespace {
 
 constexpr int kKnots = 17;
-constexpr double kEnd = 1;
+constexpr double kEnd = 1, kStep = 1.0 / 200;
 
 double cost(const std::vector<double>& knots, std::vector<double>& slopes, void* data) {
   Gradient& gradient = *static_cast<Gradient*>(data);
@@ -25,7 +25,7 @@ double cost(const std::vector<double>& knots, std::vector<double>& slopes, void*
 }  // namespace
 
 int main() {
-  const Discretization dg(box_mesh({.cells = {24}}), /*order=*/3);
+  const Discretization dg(box_mesh({.cells = {16}}), /*order=*/3);
 
   // 1. The control is the inflow at some times, between which it is linear.
   const Expr u = input("u"), knots = input("inflow", Shape{kKnots});
@@ -46,7 +46,7 @@ int main() {
       .dg = dg,
       .initial = {{"u", 1.0}},
       .rates = right_hand_side(law),
-      .solver = TimeLoop{.step_size = kEnd / 320, .until = kEnd},
+      .solver = TimeLoop{.step_size = kStep, .until = kEnd},
       .arguments = {{"inflow", dg.field(values, Type(Domain::scalar(), Shape{kKnots}))}}};
   Gradient objective =
       gradient(problem, {.at_end = 100 * integral(pow(u - target, 2)) + 1e-3 * roughness}, {"inflow"});
@@ -57,14 +57,14 @@ int main() {
   optimiser.set_min_objective(cost, &objective);
   optimiser.set_lower_bounds(0.4);
   optimiser.set_upper_bounds(1.8);
-  optimiser.set_maxeval(25);
+  optimiser.set_maxeval(15);
   double least = 0;
   optimiser.optimize(values, least);
 
   // 4. Run the best inflow once more, with frames.
   const Fields best{{"inflow", dg.field(values, Type(Domain::scalar(), Shape{kKnots}))}};
   State state(dg, problem.initial);
-  Stepper(lsrk4(), problem.rates, kEnd / 320, best)
+  Stepper(lsrk4(), problem.rates, kStep, best)
       .advance(state, kEnd,
                {vtk("out/boundary_control", 0.25,
                     {.derived = {{"target", target}}, .earlier = VtkOptions::Earlier::Replace})});

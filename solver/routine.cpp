@@ -3,18 +3,17 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
-#include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
+#include <opflow/solver/routine_cache.hpp>
+#include <opflow/solver/specialization.hpp>
 
 namespace opflow {
 
 Routine::Routine(NamedExprs results, const Discretization& dg, Fields arguments, Runs runs)
-    : dg_(dg), arguments_(std::move(arguments)) {
-  const BoundOperator bound = bind_template(std::move(results), dg);
-  bound.impl().options.seldom = runs == Runs::Seldom;
-  program_ = bound.impl().specialize(arguments_).shared_from_this();
-}
+    : dg_(dg),
+      arguments_(std::move(arguments)),
+      program_(RoutineCache::program_for(std::move(results), dg, arguments_, runs)) {}
 
 void Routine::build() const { program_->prepare(dg_); }
 

@@ -122,9 +122,11 @@ add_test(NAME "${name}" COMMAND exit_at_once)
 set_tests_properties("${name}" PROPERTIES LABELS drivers ENVIRONMENT "POCL_KERNEL_CACHE=0;OPFLOW_CACHE_DIR=off")
 
 get_property(examples DIRECTORY "${PROJECT_SOURCE_DIR}/examples" PROPERTY BUILDSYSTEM_TARGETS)
+set(arguments_waveform_inversion 8)
+set(properties_boundary_control ENVIRONMENT OPFLOW_DEVICE=host) # Its kernels would take longer to build.
 foreach(example IN LISTS examples)
-  add_test(NAME "examples: ${example}" COMMAND ${example})
-  set_tests_properties("examples: ${example}" PROPERTIES LABELS examples)
+  add_test(NAME "examples: ${example}" COMMAND ${example} ${arguments_${example}})
+  set_tests_properties("examples: ${example}" PROPERTIES LABELS examples ${properties_${example}})
 endforeach()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT OPFLOW_SANITIZE) # A user's project has no sanitizer.

@@ -82,7 +82,7 @@ void require_same_points(const std::filesystem::path& file, const Stations& stat
         !(std::abs(points.values[i] - own[i % dimension]) <= 1e-6 * size))
       throw InputError(
           file.string(),
-          fmt::format("its point {} is ({}), but the case has ({})", i / dimension + 1,
+          fmt::format("its point {} is ({}), but the case has ({})", 1 + i / dimension,
                       fmt::join(std::span(points.values).subspan(i - i % dimension, dimension), ", "),
                       fmt::join(std::span(own).first(dimension), ", ")),
           "give the receivers the points of the observations, in their order");

@@ -96,7 +96,7 @@ struct TaylorTest {
   std::vector<double> steps = {};
   std::vector<double> remainders = {};
   /// At which the last of them fall: 2 if the gradient is right, and 1 if it is not. It is empty if the
-  /// objective is linear, so that there is only rounding.
+  /// objective is so nearly linear that they are mostly rounding.
   std::optional<double> order = {};
   bool passed = false;
 };

@@ -2,6 +2,7 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/solver/gradient/trajectory.hpp>
+#include <opflow/solver/routine_cache.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/tape/pullback.hpp>
 #include <opflow/solver/tape/transposed_solver.hpp>
@@ -45,7 +46,8 @@ class SteadyTrajectory : public Trajectory {
   }
 
  private:
-  std::pair<State, SolveReport> solve(const Fields& arguments, const Visit& visit) const {
+  std::pair<State, SolveReport> solve(const Fields& arguments, const Visit& visit) {
+    const RoutineCache::Scope reusing(routines_);
     State state(problem_.dg, problem_.initial, arguments);
     SolveReport report = solve_steady(problem_.rates, state, settings_, arguments);
     visit(StateAccess::packed(state), 0)();
@@ -69,6 +71,7 @@ class SteadyTrajectory : public Trajectory {
   Packing packing_;
   NamedExprs rates_;
   std::vector<std::string> controls_;
+  RoutineCache routines_;
   // Of the last run.
   Fields arguments_;
   Field solution_ = 0.0;

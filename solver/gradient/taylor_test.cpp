@@ -60,9 +60,11 @@ TaylorTest taylor_test(const Discretization& dg, const Neighbourhood& near) {
     if (test.steps.empty()) scale += remainder / step;
     const bool is_noise = remainder <= near.noise * scale;
     if (!test.steps.empty()) {
-      // The true remainder may be anywhere below the noise, so this order is a lower bound.
       const double order = std::log(test.remainders.back() / remainder) / std::log(test.steps.back() / step);
-      if (!is_noise || !test.order) test.order = std::min(order, is_noise ? 2 : order);
+      // A fall into the noise can clear a gradient, but is no evidence against it.
+      if (!is_noise) test.order = order;
+      if (is_noise && order >= kLeastOrder && test.order.value_or(0) < kLeastOrder)
+        test.order = std::min(order, 2.0);
     }
     test.steps.push_back(step);
     test.remainders.push_back(remainder);

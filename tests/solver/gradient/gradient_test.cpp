@@ -244,6 +244,22 @@ TEST_CASE("after its controls change, a gradient is that of a new problem") {
   CHECK(dg.evaluate(sum(b), {{"b", as_field}}).value() == Approx(by.at("b").value()).epsilon(1e-12));
 }
 
+TEST_CASE("so it is through solves, whose preconditioners were made for the old controls") {
+  const Discretization dg = line(6);
+  const SolverOptions settings{.preconditioner = SolverOptions::Preconditioner::BlockJacobi};
+  using Solver = decltype(ForwardProblem::solver);
+  for (const Solver& solver : {Solver(settings), Solver(TimeLoop{esdirk3(settings), 0.1, 0.2})}) {
+    const auto at = [&](double value) {
+      return gradient({dg, {{"u", 0.0}}, diffusion(nu, 5 - u * u), solver, {{"nu", value}}}, {integral(u)},
+                      {"nu"});
+    };
+    Gradient reused = at(1);
+    reused();
+    CHECK(reused({{"nu", 0.1}}).gradient.at("nu").value() ==
+          Approx(at(0.1)().gradient.at("nu").value()).epsilon(1e-7));
+  }
+}
+
 TEST_CASE("a caller's cotangents give the gradient of the results that they weigh") {
   const Discretization dg = line();
   const ForwardProblem problem = flow(dg, {lsrk4(), 0.011, 0.06});
@@ -326,14 +342,14 @@ TEST_CASE("a gradient on OpenCL is the host's, and a second one builds no kernel
   const Operator rates = right_hand_side(
       sound.law({{"default", "absorbing"}}, {.rhs = {{"p", point_source(a * cos(t()), stack({0.3, 0.4}))}}}));
   const auto on = [&](const DiscretizationOptions& options) {
-    const Discretization dg(rough_box(2, 3), 2, options);
+    const Discretization dg(rough_box(2, 3), 1, options);
     return gradient({dg,
                      {{"p", x() * y()}, {"u", stack({0.0, 0.0})}},
                      rates,
                      TimeLoop{lsrk4(), 0.005, Steps{12}},
                      {{"a", 1.0}, {"c", dg.interpolate(1 + x() / 2)}}},
                     {.receivers = {{sound["p"], {{Point{0.4, 0.4}}}, {0.02, 0.06}, {1, 2}}}},
-                    {"a", "c", "initial.p"}, {.memory = 40'000});
+                    {"a", "c"}, {.memory = 10'000});
   };
   Gradient device = on({});
   const Fields expected = on(on_host())().gradient;

@@ -74,11 +74,15 @@ void Line::read_neighbours() {
 
 Term Line::read_partner(Id partner, int i) {
   const Matrix& selection = kernel_.factors.at(graph_[partner].matrices[0]).along;
-  int j = 0;
-  while (selection(i, j) == 0) ++j;
   const Id value = graph_[partner].operands[0];
-  nodes_[j].compute({value});
-  return nodes_[j][value];
+  std::optional<Term> sum;
+  for (int j = 0; j < selection.columns; ++j) {
+    if (selection(i, j) == 0) continue;
+    nodes_[j].compute({value});
+    if (graph_[partner].index == 0) return nodes_[j][value];
+    sum = add_multiple(code_, sum, selection(i, j), nodes_[j][value]);
+  }
+  return sum.value_or(code::literal({}, writer_.real()));
 }
 
 void Line::compute_log_means() {

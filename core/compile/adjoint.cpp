@@ -58,6 +58,8 @@ Cotangents ReverseSweep::derive(Id id) {
   if (graph_[id].kind == Kind::Array) return {};
   Cotangents all = seeds_[id];
   for (const Use& use : std::vector(uses_[id])) std::ranges::copy(from_use(id, use), std::back_inserter(all));
+  if (!pairs_.is_of_pairs(id))
+    for (Cotangent& part : all) part = pairs_.closed(part);
   return gathered(graph_, all);
 }
 
@@ -78,6 +80,7 @@ Cotangents ReverseSweep::from_use(Id id, const Use& use) {
     case Kind::Apply:
     case Kind::Convert: return from_pointwise(use);
     case Kind::Partner:
+      return mapped(parts, [&](const Cotangent& part) { return pairs_.closed(part, user.matrices[0]); });
     case Kind::OwnProduct:
     case Kind::Product: return from_product(use);
     case Kind::Interior: return mapped(parts, [&](const Cotangent& part) { return transposes_.to_nodes(part); });
@@ -143,7 +146,9 @@ Cotangents ReverseSweep::from_pointwise(const Use& use) {
 Cotangents ReverseSweep::from_product(const Use& use) {
   const Value user = graph_[use.user];
   const Cotangent part = whole(use.user);
-  const Id vector = graph_.convert(masked(graph_, part), graph_.precision());
+  if (const Id operand = user.operands[use.position]; pairs_.is_of_pairs(operand))
+    return {pairs_.opened(operand, user.matrices[use.position], part)};
+  const Id vector = masked(graph_, part);
   if (interpolated_on_faces(graph_, use.user)) return {{vector, user.extent, mask_within(graph_, part.mask, Extent::Face)}};
   const Mask mask = mask_of_element(graph_, part);
   if (user.kind == Kind::OwnProduct) {
@@ -151,7 +156,7 @@ Cotangents ReverseSweep::from_product(const Use& use) {
     return {{transposes_.times_own(user.operands[0], vector), Extent::Node, mask}};
   }
   const int matrix = user.matrices[use.position];
-  const Id product = graph_.convert(transposes_.times(matrix, user.extent, vector), user.dtype);
+  const Id product = transposes_.times(matrix, user.extent, vector);
   return {{.value = product,
            .points = graph_.matrix(matrix).extent,
            .mask = mask,

@@ -4,6 +4,7 @@
 
 #include <opflow/core/compile/calls.hpp>
 #include <opflow/core/compile/mirror.hpp>
+#include <opflow/core/compile/pair_cotangents.hpp>
 #include <opflow/core/compile/slopes.hpp>
 #include <opflow/core/compile/transposes.hpp>
 
@@ -51,6 +52,7 @@ class ReverseSweep {
   Traces& traces_;
   Calls& calls_;
   Transposes transposes_{graph_, traces_};
+  PairCotangents pairs_{graph_};
   /// What each sum of derivatives and lifts is made of.
   std::map<Id, Id> forms_;
   std::unordered_map<Id, std::vector<Use>> uses_;

@@ -49,6 +49,7 @@ std::optional<Branch> either(Workspace& graph, std::vector<Mask> masks) {
 /// The parts are on the same points.
 Cotangent sum_of(Workspace& graph, const Cotangents& parts) {
   Cotangent sum{graph.constant(0.0, graph[parts[0].value].dtype), parts[0].points, parts[0].mask};
+  sum.diagonal = parts[0].diagonal;
   for (const Cotangent& part : parts)
     std::erase_if(sum.mask, [&](const Branch& branch) { return !has(part.mask, branch); });
 
@@ -96,9 +97,9 @@ Mask mask_of_element(Workspace& graph, const Cotangent& cotangent) {
 }
 
 Cotangents gathered(Workspace& graph, const Cotangents& parts) {
-  std::map<Extent, Cotangents> by_points;
+  std::map<std::pair<Extent, int>, Cotangents> by_points;
   for (const Cotangent& part : parts)
-    if (!graph.equals(part.value, 0)) by_points[part.points].push_back(part);
+    if (!graph.equals(part.value, 0)) by_points[{part.points, part.diagonal}].push_back(part);
   Cotangents sums;
   for (const auto& [points, alike] : by_points) sums.push_back(sum_of(graph, alike));
   return sums;

@@ -26,6 +26,8 @@ struct Cotangent {
   bool is_masked = true;
   /// Whether it is a product that nothing else uses, which may so join others.
   bool is_lone_product = false;
+  /// For a value of pairs of nodes: a diagonal matrix that is still to multiply it, or -1.
+  int diagonal = -1;
 };
 
 /// The parts of one value's cotangent. They add up.
@@ -38,7 +40,7 @@ Mask mask_within(const Workspace& graph, Mask mask, Extent extent);
 /// What holds for a whole element if the cotangent counts at any of its points.
 Mask mask_of_element(Workspace& graph, const Cotangent& cotangent);
 
-/// One part for each kind of points, and none that is zero.
+/// One part for each kind of points and each diagonal, and none that is zero.
 Cotangents gathered(Workspace& graph, const Cotangents& parts);
 
 }  // namespace opflow

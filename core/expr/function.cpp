@@ -71,7 +71,7 @@ FunctionProperties properties(Function f) {
       const std::string_view change =
           "$1 = (a - b) / (a + b); $2 = $1 * $1; $3 = $1 * (1 / 3 + $2 * (8 / 45 + 44 / 315 * $2));"
           " where($2 < 1e-4, r / (a + b) - (1 - $1) * $3, r / (a - b) * (1 - r / a)) * da"
-          " + where($2 < 1e-4, r / (a + b) + (1 + $1) * $3, r / (b - a) * (1 - r / b)) * db";
+          " + where($2 < 1e-4, r / (a + b) + (1 + $1) * $3, r / (a - b) * (r / b - 1)) * db";
       return {{"log_mean", 2}, RealFunction, Nonlinear, Slow, change, RealOnly};
     }
     case Exp: return from_c("exp", std::exp, "r * da");

@@ -134,8 +134,10 @@ std::optional<Id> simplify(Graph& graph, const Value& value) {
     case Kind::LineTerm:
     case Kind::PointSource:
     case Kind::Lift: return graph.equals(a, 0) ? std::optional(a) : std::nullopt;
-    case Kind::At:
     case Kind::Partner:
+      if (value.index == 1) return graph.equals(a, 0) ? std::optional(a) : std::nullopt;
+      [[fallthrough]];
+    case Kind::At:
     case Kind::Interior: return within(graph[a].extent, Extent::Element) ? std::optional(a) : std::nullopt;
     case Kind::Exterior: return graph[a].extent == Extent::Uniform ? std::optional(a) : std::nullopt;
     default: return std::nullopt;

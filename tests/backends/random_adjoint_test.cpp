@@ -42,7 +42,10 @@ TEST_CASE("the adjoint of a random graph has a tangent and an adjoint in turn") 
   std::erase_if(given, [](const auto& named) { return named.first.starts_with("change"); });
   NamedExprs gradients = first.transposed->results();
   for (auto& [name, e] : gradients) name = "gradient by " + name;
-  check_adjoint(Operator(gradients), host, given);
+  std::vector<std::string> by{"u", "v", "e", "c"};
+  for (const auto& [name, field] : given)
+    if (name.starts_with("weight") && field.type().dtype == DType::Float64) by.push_back(name);
+  Linearisation(Operator(gradients), host, given, by).check(host);
 }
 
 TEST_CASE("generated kernels compute the adjoint of a random graph") {

@@ -1,6 +1,7 @@
 #include <opflow/backends/opencl/lane_products.hpp>
 
 #include <cmath>
+#include <utility>
 
 #include <opflow/backends/opencl/row_tiles.hpp>
 #include <opflow/core/base/mapped.hpp>
@@ -53,6 +54,11 @@ const ParityBasis* basis_on(Extent extent, int count, const ReferenceElement& el
 /// Such a matrix gives small values all their digits, whatever their neighbours. Butterflies would not.
 bool only_picks(const Matrix& matrix) {
   return std::ranges::count_if(matrix.values, [](double entry) { return entry != 0; }) <= 2 * matrix.rows;
+}
+
+bool is_scatter(const kernel::Graph& graph, const kernel::Value& product) {
+  return product.extent == Extent::Node && product.matrices.size() == 1 &&
+         scatter_targets(graph.matrix(product.matrices[0]));
 }
 
 void count_tiles(LaneProducts& arranged) {
@@ -172,20 +178,61 @@ LaneProducts arrange_products(const kernel::Graph& graph, const Level& level,
   return mixed && mixed->cycles < plain.cycles ? *std::move(mixed) : std::move(plain);
 }
 
+std::optional<std::vector<int>> scatter_targets(const kernel::ElementMatrix& matrix) {
+  if (matrix.extent != Extent::FaceNode) return std::nullopt;
+  const Matrix& entries = *matrix.entries;
+  std::vector<int> targets(entries.columns, -1);
+  for (int row = 0; row < entries.rows; ++row)
+    for (int column = 0; column < entries.columns; ++column)
+      if (entries(row, column) != 0 && (entries(row, column) != 1 || std::exchange(targets[column], row) >= 0))
+        return std::nullopt;
+  return targets;
+}
+
+kernel::Kernel split_off_scatters(kernel::Kernel kernel) {
+  kernel::Graph& graph = kernel.graph;
+  std::map<Id, Id> sums;
+  for (const Id id : graph.cone(kernel.roots())) {
+    kernel::Value rest = graph[id], scatter = rest;
+    if (rest.kind != Kind::Product || rest.extent != Extent::Node || rest.operands.size() == 1) continue;
+    for (std::size_t i = 0; i < rest.operands.size() && !sums.contains(id); ++i) {
+      if (!scatter_targets(graph.matrix(rest.matrices[i]))) continue;
+      scatter.matrices = {rest.matrices[i]};
+      scatter.operands = {std::exchange(rest.operands[i], graph.constant(0.0, rest.dtype))};
+      const Id others = graph.insert(rest);
+      sums[id] = graph.add(others, graph.insert(scatter));
+    }
+  }
+  if (sums.empty()) return kernel;
+  for (kernel::Kernel::Output& output : kernel.outputs) output.values = graph.substitute(output.values, sums);
+  return kernel;
+}
+
+std::vector<Id> take_scatters(const kernel::Graph& graph, Level& level) {
+  std::vector<Id> scatters, others;
+  for (const Id id : level.products)
+    (is_scatter(graph, graph[id]) ? scatters : others).push_back(id);
+  if (!scatters.empty()) level = products_under(graph, others);
+  return scatters;
+}
+
 kernel::Kernel split_by_parity(const kernel::Kernel& kernel, const ReferenceElement& element) {
   kernel::Kernel split = kernel;
   ParitySplitter splitter(split.graph, element);
   std::map<Id, Id> replacements;
   for (const Id id : kernel.graph.cone(kernel.roots()))
-    if (kernel.graph[id].kind == Kind::Product && kernel.graph[id].extent == Extent::Node)
+    if (kernel.graph[id].kind == Kind::Product && kernel.graph[id].extent == Extent::Node &&
+        !is_scatter(kernel.graph, kernel.graph[id]))
       replacements[id] = splitter.split(kernel.graph[id]);
   for (kernel::Kernel::Output& output : split.outputs)
     output.values = split.graph.substitute(output.values, replacements);
 
   const auto cycles = [&](const kernel::Kernel& form) {
     double sum = 0;
-    for (const Level& level : product_levels(form))
+    for (Level& level : product_levels(form)) {
+      take_scatters(form.graph, level);
       sum += arrange_products(form.graph, level, element).cycles;
+    }
     return sum;
   };
   return cycles(split) < cycles(kernel) ? split : kernel;

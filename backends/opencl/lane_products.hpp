@@ -24,6 +24,13 @@ struct LaneProducts {
 LaneProducts arrange_products(const kernel::Graph& graph, const Level& level,
                               const ReferenceElement& element);
 
+/// For each face node, the node that the matrix adds it to, or -1. Nothing unless it does only that.
+std::optional<std::vector<int>> scatter_targets(const kernel::ElementMatrix& matrix);
+/// Takes such terms out of their sums. A loop over the face nodes adds them faster than tiles of rows would.
+kernel::Kernel split_off_scatters(kernel::Kernel kernel);
+/// Removes those products from a level, and gives them.
+std::vector<Id> take_scatters(const kernel::Graph& graph, Level& level);
+
 /// Derivatives along the reference axes are sums of those along the axes of symmetry, which have fewer
 /// entries between butterflies. This takes the latter, if the kernel gets faster.
 kernel::Kernel split_by_parity(const kernel::Kernel& kernel, const ReferenceElement& element);

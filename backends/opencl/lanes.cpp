@@ -41,7 +41,7 @@ class LanesWriter {
   /// Private arrays, by value and extent.
   using Operands = std::map<std::pair<Id, Extent>, Term>;
 
-  void multiply_level(const Level& level, const Rows& rows) {
+  void multiply_level(Level level, const Rows& rows) {
     std::map<Extent, std::vector<Id>, std::greater<>> wanted;
     for (const auto& [extent, terms] : level.terms) wanted[extent] = operands_of(terms);
     const std::vector<Id> reused = reused_node_values(graph_, level.operands_on(Extent::FaceNode));
@@ -54,6 +54,7 @@ class LanesWriter {
         for (const Id id : reused) writer_.memory().hold_on_nodes(id, operands.at({id, extent}));
     }
 
+    for (const Id id : take_scatters(graph_, level)) scatter(id, operands);
     const LaneProducts arranged = arrange_products(graph_, level, writer_.job().element);
     for (const auto& [extent, basis] : arranged.columns)
       mix(mapped(level.operands_on(extent), [&](Id id) { return operands.at({id, extent}); }), *basis);
@@ -65,6 +66,19 @@ class LanesWriter {
     for (const LaneProducts::Batch& batch : arranged.batches) {
       multiply(batch, operands, rows.extent == Extent::Node && has_faces && &batch == &*longest);
       if (batch.rows) mix(mapped(batch.products, [&](Id id) { return writer_.product(id); }), *batch.rows);
+    }
+  }
+
+  void scatter(Id product, const Operands& operands) {
+    const int nodes = writer_.job().element.nodes;
+    const std::vector<int> targets = *scatter_targets(graph_.matrix(graph_[product].matrices[0]));
+    const Term &values = operands.at({graph_[product].operands[0], Extent::FaceNode}),
+               sums = writer_.declare_product(product, nodes);
+    for (int node = 0; node < nodes; ++node) {
+      std::optional<Term> sum;
+      for (int point = 0; point < std::ssize(targets); ++point)
+        if (targets[point] == node) sum = sum ? code::apply(Function::Add, {*sum, values[point]}) : values[point];
+      code_.assign(sums[node], sum.value_or(code::literal({}, writer_.real())));
     }
   }
 
@@ -196,7 +210,7 @@ class LanesWriter {
 }  // namespace
 
 GeneratedKernel write_lanes(const KernelJob& job, const Layout& layout, const Plan& plan) {
-  const kernel::Kernel kernel = split_by_parity(reuse_node_values(job.kernel), job.element);
+  const kernel::Kernel kernel = split_by_parity(split_off_scatters(reuse_node_values(job.kernel)), job.element);
   return LanesWriter(job.with(kernel), layout, plan).write();
 }
 

@@ -154,6 +154,8 @@ constexpr int kMostWarpsInGroup = 8;
 /// which pays only if one warp has no room for its sums, or for them and the traces of a face.
 bool wants_warps(const Workload& work) {
   constexpr int kMostTraces = 24;
+  // With room for one tile alone, each tile would take a pass, and compute the flux again.
+  if (!work.has_grids && work.has_slow_flux() && tiles_within(2, std::max(work.products, 1)) == 1) return true;
   return !suits_mma(work, 1) || (!work.has_grids && work.traces() > kMostTraces);
 }
 

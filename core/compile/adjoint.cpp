@@ -11,7 +11,7 @@
 
 namespace opflow {
 
-ReverseSweep::ReverseSweep(Workspace& graph, Traces& traces, Calls& calls, const std::vector<Seed>& seeds)
+ReverseSweep::ReverseSweep(Workspace& graph, Traces& traces, Calls& calls, const std::vector<Seed>& seeds, const CompileOptions& options)
     : graph_(graph), traces_(traces), calls_(calls) {
   std::vector<Id> roots;
   for (const auto& [value, weight, points] : seeds) {
@@ -19,7 +19,7 @@ ReverseSweep::ReverseSweep(Workspace& graph, Traces& traces, Calls& calls, const
     roots.push_back(value);
     seeds_[value].push_back({weight, points});
   }
-  forms_ = forms_to_transpose(graph, roots);
+  forms_ = forms_to_transpose(graph, roots, options);
   find_uses(roots);
   mirror_.emplace(graph, traces, graph.cone(roots));
 }
@@ -43,7 +43,10 @@ std::vector<Id> ReverseSweep::sources(Id id) {
 }
 
 Id ReverseSweep::gradient(Id part) {
-  cotangents(part);
+  const Cotangents& parts = cotangents(part);
+  // The sum over each element has a kernel of its own, which would otherwise repeat the whole sweep.
+  if (graph_[part].extent == Extent::Element && !parts.empty())
+    return masked(graph_, transposes_.summed(parts, Extent::Element, /*through_memory=*/true));
   return graph_.without_padding(masked(graph_, whole(part)), graph_[part].extent, {});
 }
 

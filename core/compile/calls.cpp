@@ -1,7 +1,6 @@
 #include <opflow/core/compile/calls.hpp>
 
 #include <algorithm>
-#include <utility>
 
 #include <fmt/core.h>
 
@@ -45,16 +44,6 @@ HostFunction on_all_faces(HostFunction function, std::vector<bool> masked) {
     for (std::size_t i = 0; i < own.size(); ++i) result[entries[i]] = own[i];
   };
   return function;
-}
-
-Id zeros(Workspace& graph, const std::string& name, const Type& type) {
-  const kernel::ArrayType stored = kernel::array_type(type);
-  return graph.array({{name, stored, Source::Stored}},
-                     std::vector(stored.components, graph.constant(0.0, stored.dtype)));
-}
-
-bool is_zero(const Workspace& graph, Id array) {
-  return std::ranges::all_of(graph[array].operands, [&](Id id) { return graph.equals(id, 0); });
 }
 
 }  // namespace
@@ -110,7 +99,7 @@ Id Calls::callable(const Expr& e) {
 
 Id Calls::tangent(Id result, const std::function<Id(Id)>& changed) {
   Workspace& graph = lowered_.graph();
-  if (rules_.contains(graph[result].index)) return tangent_by_rule(result, changed);
+  if (rules_.has(result)) return rules_.tangent(result, changed);
   kernel::ArrayDefinition definition = graph.definition(result);
   const Place place = places_.at(graph[result].index);
   const std::shared_ptr<const TypedCall> call = definition.call;
@@ -137,13 +126,7 @@ Id Calls::tangent(Id result, const std::function<Id(Id)>& changed) {
 
 Id Calls::adjoint(Id result, int argument, Id weights) {
   Workspace& graph = lowered_.graph();
-  if (rules_.contains(graph[result].index)) {
-    const std::vector<Id> rule = arrays_in(result, Reverse);
-    if (const std::size_t known = arrays_in(result, Arguments).size(); std::cmp_greater_equal(argument, known))
-      refuse_other(result, argument - known);
-    if (rule.empty()) refuse(result, "adjoint");
-    return graph.substitute({&rule[argument], 1}, {{rule.back(), weights}})[0];
-  }
+  if (rules_.has(result)) return rules_.adjoint(result, argument, weights);
   const kernel::ArrayDefinition given = graph.definition(result);
   const auto callable = given.call ? given.call->callable->adjoint(argument) : nullptr;
   if (!callable) refuse(result, given.call && given.call->callable->tangent() ? "adjoint" : "derivative");
@@ -162,15 +145,11 @@ Id Calls::adjoint(Id result, int argument, Id weights) {
 
 bool Calls::is_result(Id id) const {
   const Value& value = lowered_.graph()[id];
-  return value.kind == Kind::Array && places_.contains(value.index);
+  return value.kind == Kind::Array && (places_.contains(value.index) || rules_.has(id));
 }
 
 std::vector<Id> Calls::arguments(Id result) const {
-  const Value& array = lowered_.graph()[result];
-  if (!rules_.contains(array.index)) return array.operands;
-  std::vector<Id> all = arrays_in(result, Arguments);
-  std::ranges::copy(arrays_in(result, Others), std::back_inserter(all));
-  return all;
+  return rules_.has(result) ? rules_.arguments(result) : lowered_.graph()[result].operands;
 }
 
 std::vector<Id> Calls::entries_of_arguments(Id result) const {
@@ -186,64 +165,6 @@ void Calls::refuse(Id result, const std::string& derivative) const {
   throw TypeError(places_.at(graph[result].index),
                   fmt::format("'{}' has no {}", given.call ? given.call->callable->name : given.name, derivative),
                   "write it in the operator language, or give it one by with_derivatives()");
-}
-
-Id Calls::placeholder(const Expr& e) { return zeros(lowered_.graph(), "placeholder", lowered_.stored(e)); }
-
-// The array with the rules is a stand-in, which Traces::finish() replaces by the value.
-Id Calls::with_rules(const Expr& e) {
-  check_rules(e);
-  Workspace& graph = lowered_.graph();
-  const std::string name = abbreviate(e.operand(0), 30);
-  const Type type = lowered_.stored(e);
-  std::vector<Id> operands = lowered_.components(e.operand(0), *type.dtype);
-  for (const Expr& list : e.operands().subspan(Arguments))
-    std::ranges::copy(store_arguments(list, name), std::back_inserter(operands));
-  const Id rule = result_array({{name, kernel::array_type(type), Source::Number}}, operands, nearest_place(e));
-  rules_.emplace(graph[rule].index, e);
-  return graph.array({{name, kernel::array_type(type), Source::Stored}}, graph.parts(rule));
-}
-
-void Calls::check_rules(const Expr& e) const {
-  const auto check = [&](const Expr& given, const Expr& like) {
-    const Type &found = lowered_.type(given), &wanted = lowered_.type(like);
-    if (found.shape == wanted.shape && is_complex(*found.dtype) == is_complex(*wanted.dtype) &&
-        within(lowered_.extent(given), lowered_.extent(like)))
-      return;
-    throw TypeError(nearest_place(e),
-                    fmt::format("the derivative '{}' ({}) does not fit '{}' ({})", abbreviate(given), to_string(found),
-                                abbreviate(like), to_string(wanted)),
-                    "a tangent has the value's type, and each gradient has its argument's");
-  };
-  const auto forward = e.operand(Forward).operands(), reverse = e.operand(Reverse).operands();
-  if (!forward.empty()) check(forward.back(), e);
-  for (std::size_t i = 0; i + 1 < reverse.size(); ++i) check(reverse[i], e.operand(Arguments).operand(i));
-}
-
-std::vector<Id> Calls::arrays_in(Id rule, List list) const {
-  const Workspace& graph = lowered_.graph();
-  const Expr& e = rules_.at(graph[rule].index);
-  auto first = graph[rule].operands.begin() + graph.definition(rule).type.components;
-  for (int before = Arguments; before < list; ++before) first += std::ssize(e.operand(before).operands());
-  return {first, first + std::ssize(e.operand(list).operands())};
-}
-
-Id Calls::tangent_by_rule(Id rule, const std::function<Id(Id)>& changed) {
-  Workspace& graph = lowered_.graph();
-  const std::vector<Id> others = arrays_in(rule, Others), forward = arrays_in(rule, Forward);
-  for (std::size_t i = 0; i < others.size(); ++i)
-    if (!is_zero(graph, changed(others[i]))) refuse_other(rule, i);
-  if (forward.empty()) refuse(rule, "tangent");
-  std::map<Id, Id> changes;
-  for (std::size_t i = 0; const Id argument : arrays_in(rule, Arguments)) changes[forward[i++]] = changed(argument);
-  return graph.substitute({&forward.back(), 1}, changes)[0];
-}
-
-void Calls::refuse_other(Id rule, std::size_t other) const {
-  const Expr& e = rules_.at(lowered_.graph()[rule].index);
-  throw TypeError(nearest_place(e),
-                  fmt::format("'{}' has no derivative by '{}'", abbreviate(e), abbreviate(e.operand(Others).operand(other))),
-                  "list it among the arguments of with_derivatives()");
 }
 
 }  // namespace opflow

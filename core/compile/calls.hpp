@@ -1,7 +1,7 @@
 // Lowers calls of host functions and of Callables, each to the array that holds its result.
 #pragma once
 
-#include <opflow/core/compile/lowered.hpp>
+#include <opflow/core/compile/given_rules.hpp>
 
 namespace opflow {
 
@@ -11,9 +11,7 @@ class Calls {
 
   Id host_function(const Expr& e);
   Id callable(const Expr& e);
-  /// For an Op::Rule, and a Placeholder in one.
-  Id with_rules(const Expr& e);
-  Id placeholder(const Expr& e);
+  GivenRules& rules() { return rules_; }
 
   /// Whether `id` is the array of a call's result, or of a value with rules.
   bool is_result(Id id) const;
@@ -34,25 +32,17 @@ class Calls {
     std::vector<Id> arguments;
   };
 
-  /// The operands of a rule's array are its value's entries, and then an array for each entry of its Lists. So
-  /// whatever rewrites the value rewrites its rules too.
-  enum List : std::uint8_t { Arguments = 1, Others, Forward, Reverse };
-  std::vector<Id> arrays_in(Id rule, List list) const;
-  void check_rules(const Expr& e) const;
-  Id tangent_by_rule(Id rule, const std::function<Id(Id)>& changed);
   [[noreturn]] void refuse(Id result, const std::string& derivative) const;
-  [[noreturn]] void refuse_other(Id rule, std::size_t other) const;
-
   std::vector<Id> store_arguments(const Expr& e, const std::string& callee);
   Id result_array(const kernel::ArrayDefinition& definition, std::vector<Id> arguments, Place place);
 
   Lowered& lowered_;
+  GivenRules rules_{lowered_};
   /// By first result.
   std::unordered_map<Expr, Shared> calls_;
   std::map<std::shared_ptr<const TypedCall>, std::shared_ptr<const TypedCall>> tangents_;
   /// By the index of a result's array.
   std::map<int, Place> places_;
-  std::map<int, Expr> rules_;
 };
 
 }  // namespace opflow

@@ -18,7 +18,7 @@ Compiled compile(const NamedExprs& results, const Types& types, const std::set<s
                                        : partition(graph, roots, options));
   };
 
-  const Roots lowered = lower(graph, results, types, numbers);
+  const Roots lowered = lower(graph, results, types, numbers, options);
   Shifted shifted = target.origin ? subtract_offsets(graph, lowered) : Shifted{lowered};
   const Roots gathered = gather_sources(graph, shifted.roots);
   const Hoisted split = options.hoist ? hoist(graph, gathered) : Hoisted{{}, gathered};

@@ -79,7 +79,7 @@ Tensor Differentials::adjoint(const Expr& e) {
     throw TypeError(nearest_place(by), fmt::format("there is no gradient by '{}' ({})", abbreviate(by), to_string(type)),
                     "give it a real or complex value, such as 2.0 for 2");
   const std::vector<ReverseSweep::Seed> seeds = weights(e);
-  ReverseSweep& sweep = reverse_.try_emplace(seeds, graph_, traces_, calls_, seeds).first->second;
+  ReverseSweep& sweep = reverse_.try_emplace(seeds, graph_, traces_, calls_, seeds, options_).first->second;
   // Entries that share their memory, as a symmetric tensor's may, change as the first of them does.
   std::set<Id> seen;
   return map(lowered_.value(by), [&](Id part) {

@@ -8,8 +8,8 @@ namespace opflow {
 
 class Differentials {
  public:
-  Differentials(Lowered& lowered, Traces& traces, Materials& materials, Calls& calls)
-      : lowered_(lowered), graph_(lowered.graph()), traces_(traces), materials_(materials), calls_(calls) {}
+  Differentials(Lowered& lowered, Traces& traces, Materials& materials, Calls& calls, const CompileOptions& options)
+      : lowered_(lowered), graph_(lowered.graph()), traces_(traces), materials_(materials), calls_(calls), options_(options) {}
 
   Tensor tangent(const Expr& e);
   Tensor adjoint(const Expr& e);
@@ -25,6 +25,7 @@ class Differentials {
   Traces& traces_;
   Materials& materials_;
   Calls& calls_;
+  const CompileOptions& options_;
   // By their seeds.
   std::map<std::map<Id, Id>, ForwardSweep> forward_;
   std::map<std::vector<ReverseSweep::Seed>, ReverseSweep> reverse_;

@@ -36,8 +36,8 @@ const Expr* branch_taken(const Workspace& graph, const Expr& e) {
 
 class Lowering : public Lowered {
  public:
-  Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers)
-      : Lowered(graph, types), numbers_(numbers) {}
+  Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers, const CompileOptions& options)
+      : Lowered(graph, types), numbers_(numbers), differentials_(*this, traces_, materials_, calls_, options) {}
 
   void visit(const Expr& e) {
     if (e.op() == Op::Condition || e.op() == Op::State || e.op() == Op::List) return;
@@ -179,8 +179,8 @@ class Lowering : public Lowered {
       case Op::Expect: return tabulate(shape, [&a = value(e.operand(0))](int i) { return a[i]; });
       case Op::Tangent: return differentials_.tangent(e);
       case Op::Adjoint: return differentials_.adjoint(e);
-      case Op::Rule: return read(e, [&] { return calls_.with_rules(e); });
-      case Op::Placeholder: return read(e, [&] { return calls_.placeholder(e); });
+      case Op::Rule: return read(e, [&] { return calls_.rules().lower(e); });
+      case Op::Placeholder: return read(e, [&] { return zeros(graph_, "placeholder", stored(e)); });
       case Op::Perturbation: return scalar(traces_.fresh_stand_in(graph_.constant(0.0, dtype)));
       case Op::List:
       case Op::Boundaries:
@@ -431,7 +431,7 @@ class Lowering : public Lowered {
   const std::set<std::string>& numbers_;
   Calls calls_{*this};
   PointValues points_{graph_};
-  Differentials differentials_{*this, traces_, materials_, calls_};
+  Differentials differentials_;
   std::set<std::string> real_fields_;
   /// Numbers the users' matrices.
   std::unordered_map<Expr, int> constants_;
@@ -442,8 +442,8 @@ class Lowering : public Lowered {
 }  // namespace
 
 Roots lower(Workspace& graph, const NamedExprs& results, const Types& types,
-            const std::set<std::string>& numbers) {
-  Lowering lowering(graph, types, numbers);
+            const std::set<std::string>& numbers, const CompileOptions& options) {
+  Lowering lowering(graph, types, numbers, options);
   const auto needed = [&](const Expr& e) {
     const Expr* branch = branch_taken(graph, e);
     return branch ? std::span(branch, 1) : e.operands();

@@ -21,6 +21,8 @@ class Lowered {
   Extent extent(const Expr& e) const;
 
   Tensor in_view(Part part, const std::function<Tensor()>& action);
+  /// A branch that the mesh rules out is not.
+  bool is_lowered(const Expr& e) const { return tensors_[0].contains(e); }
   /// The imaginary part of a real value is zero.
   const Tensor& value(const Expr& e);
   /// A complex dtype means that of its parts.

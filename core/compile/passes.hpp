@@ -11,7 +11,7 @@ using Roots = std::vector<Id>;
 
 /// Splits tensors into scalar values, and turns traces and reductions into their primitives.
 Roots lower(Workspace& graph, const NamedExprs& results, const Types& types,
-            const std::set<std::string>& numbers);
+            const std::set<std::string>& numbers, const CompileOptions& options = {});
 
 /// For float32: lets the host compute what depends on numbers alone, and subtract the origin and the time
 /// from sums in which they cancel.

@@ -14,7 +14,8 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
     if (to.is_trace() || to.kind == Kind::At) return true;
     if (to.kind == Kind::Array && graph.definition(user).probe) return true;
     if (from.kind == Kind::Array)
-      return graph.definition(operand).source != Source::Stored || to.kind == Kind::Array;
+      return graph.definition(operand).source != Source::Stored || graph.definition(operand).is_always_read ||
+             to.kind == Kind::Array;
     if (is_product_onto_faces(from) || (is_product_onto_faces(to) && spans[operand])) return true;
     if (fuse || degree_of(from.extent)) return false;
     return from.kind == Kind::Product || (to.kind == Kind::Product && !within(from.extent, Extent::Face));

@@ -77,6 +77,15 @@ class MetricPlacement {
     outside_.merge(choose_metric_outside(graph, plain, false));
   }
 
+  /// The transpose then has one product for each entry of an array, for its derivatives and traces together.
+  void keep_metric_off_arrays() {
+    const auto is_of_array = [&](const LinearTerm& term) {
+      return graph_[term.applied].kind == Kind::Lift || graph_[graph_[term.applied].operands[0]].kind == Kind::Part;
+    };
+    for (const auto& [id, terms] : forms_)
+      if (std::ranges::all_of(terms, is_of_array)) outside_.insert(id);
+  }
+
   /// What each form becomes, in terms of the old graph's values.
   std::map<Id, Id> replacements(decltype(tensor_form)& on_tensors = tensor_form) {
     const Id is_tensor =
@@ -204,9 +213,11 @@ Id with_whole_lift(Workspace& graph, const std::vector<LinearTerm>& form, bool i
 
 }  // namespace
 
-// A product that a gradient adds with the metric outside is one that its transpose saves.
-std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots) {
-  return MetricPlacement(graph, roots, /*spare_accumulators=*/true).replacements(with_whole_lift);
+// The transpose of a product's term is a product, so it is the terms that have to be few.
+std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots, const CompileOptions& options) {
+  MetricPlacement placement(graph, roots, /*spare_accumulators=*/true);
+  if (!options.spare_accumulators) placement.keep_metric_off_arrays();
+  return placement.replacements(with_whole_lift);
 }
 
 Roots place_metric(Workspace& graph, const Roots& roots, const CompileOptions& options) {

@@ -142,8 +142,13 @@ Cotangent Transposes::to_face_nodes(const Cotangent& part) {
           mask_within(graph_, part.mask, Extent::Face)};
 }
 
-Cotangent Transposes::reduced(const Cotangent& part, Extent extent) {
-  const Id term = masked(graph_, part);
+Cotangent Transposes::reduced(const Cotangent& part, Extent extent, bool through_memory) {
+  Id term = masked(graph_, part);
+  if (through_memory) {
+    kernel::ArrayDefinition terms{{"gradient at nodes", {graph_[term].dtype, part.points}, Source::Stored}};
+    terms.is_always_read = true;
+    term = graph_.part(graph_.array(std::move(terms), {term}), 0);
+  }
   const kernel::ArrayType total{graph_[term].dtype};
   const Id sum =
       extent == Extent::Element
@@ -153,7 +158,7 @@ Cotangent Transposes::reduced(const Cotangent& part, Extent extent) {
 }
 
 // What is summed goes to the nodes first, so that the kernel there does all the work in one sweep.
-Cotangent Transposes::summed(const Cotangents& parts, Extent extent) {
+Cotangent Transposes::summed(const Cotangents& parts, Extent extent, bool through_memory) {
   Cotangents moved;
   for (const Cotangent& part : parts)
     moved.push_back(part.points == extent                                 ? part
@@ -162,7 +167,7 @@ Cotangent Transposes::summed(const Cotangents& parts, Extent extent) {
                                                                           : part);
   moved = gathered(graph_, moved);
   for (Cotangent& part : moved)
-    if (part.points != extent) part = reduced(part, extent);
+    if (part.points != extent) part = reduced(part, extent, through_memory);
   moved = gathered(graph_, moved);
   return moved.empty() ? Cotangent{graph_.constant(0.0, graph_[parts.at(0).value].dtype), extent} : moved[0];
 }

@@ -19,7 +19,7 @@ class Transposes {
   Cotangent to_nodes(const Cotangent& part);
 
   /// The whole cotangent of a value that varies over `extent`.
-  Cotangent summed(const Cotangents& parts, Extent extent);
+  Cotangent summed(const Cotangents& parts, Extent extent, bool through_memory = false);
 
  private:
   int scatter_matrix(Extent points);
@@ -27,7 +27,7 @@ class Transposes {
   Id trace_of(Id value);
   Id from_grid_lift(Extent grid, Id vector);
   Cotangent to_face_nodes(const Cotangent& part);
-  Cotangent reduced(const Cotangent& part, Extent extent);
+  Cotangent reduced(const Cotangent& part, Extent extent, bool through_memory);
 
   Workspace& graph_;
   Traces& traces_;

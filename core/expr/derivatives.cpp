@@ -1,6 +1,5 @@
 #include <opflow/core/expr/derivatives.hpp>
 
-#include <algorithm>
 #include <atomic>
 
 #include <fmt/core.h>
@@ -28,19 +27,6 @@ const Expr& variable(const Expr& by) {
 Expr placeholder(const Expr& like) {
   static std::atomic<std::int64_t> made = 0;
   return {Op::Placeholder, {like}, made++, like.place()};
-}
-
-/// The variables that reach `value` other than through its arguments.
-std::vector<Expr> other_variables(const Expr& value, const std::vector<Expr>& arguments) {
-  const auto is_argument = [&](const Expr& e) { return std::ranges::count(arguments, e) > 0; };
-  const auto is_variable = [](const Expr& e) {
-    return e.op() == Op::Input || e.op() == Op::Perturbation || e.op() == Op::Placeholder;
-  };
-  std::vector<Expr> found = postorder({&value, 1}, [&](const Expr& e) {
-    return is_argument(e) || is_variable(e) ? std::span<const Expr>() : e.operands();
-  });
-  std::erase_if(found, [&](const Expr& e) { return is_argument(e) || !is_variable(e); });
-  return found;
 }
 
 }  // namespace
@@ -74,7 +60,7 @@ Expr with_derivatives(const Arg& value, const std::vector<Expr>& arguments, cons
     reverse.push_back(weight);
   }
   return {Op::Rule,
-          {value.expr, list(arguments), list(other_variables(value.expr, arguments)), list(forward), list(reverse)},
+          {value.expr, list(arguments), list(forward), list(reverse)},
           {},
           value.place};
 }

@@ -100,7 +100,7 @@ enum class Op : std::uint8_t {
   Tangent,       // e, a field or a Perturbation, a change of that
   Perturbation,  // ; integer. A variable for a Tangent to be taken by. Its value is 0.
   Adjoint,       // a value in memory, a List of results, a List of their weights
-  Rule,          // e, and Lists: its arguments, the other variables in it, its tangent, its adjoint
+  Rule,          // e, and Lists: its arguments, placeholders and its tangent, its adjoints and a placeholder
   Placeholder,   // e; integer. In a Rule, it stands for e's change or weight. It has only e's type.
   List,          // entries
   Across,        // e. Its value on the other side of each face.

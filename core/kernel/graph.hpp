@@ -31,7 +31,8 @@ enum class Kind : std::uint8_t {
   Interior,    // node value
   Exterior,    // node, element or face value: the neighbour's, or on a boundary the element's own
   At,          // value in memory; point. The value at one face or node, for the whole element.
-  Partner,     // node value. The value at the one node that each row of matrices[0] selects.
+  Partner,     // node value; 1 if weighted. Its value at the node that each row of matrices[0] selects, or
+               // else the sum over a pair with that row's weights.
   Product,     // vectors. The sum of matrices[i] times operand i, within each element.
   OwnProduct,  // the first entry of a matrix row in memory, node values. Its columns go by node, then value.
   Fold,        // value; the extent over which `function` combines it, within each element
@@ -121,6 +122,8 @@ struct ArrayDefinition : Array {
   std::shared_ptr<const Interpolant> probe;
   /// For Source::Called, if it is sparse. Its operand is the array of their amplitudes.
   std::shared_ptr<const std::vector<Deposit>> deposits;
+  /// For Source::Stored: whether it is too costly for a second kernel to compute it in place.
+  bool is_always_read = false;
 };
 
 /// Values are only ever added. Equal ones share an id, and constants fold as they are made, so a pass

@@ -52,6 +52,14 @@ bool nearly_agree(const std::vector<double>& a, const std::vector<double>& b) {
          });
 }
 
+bool describes_boundaries(const Expr& e) { return !is_value(e.op()) && e.op() != Op::List; }
+
+/// Whether the value's author has given its tangent, and so need not mean it to be linear.
+bool brings_tangent(const Expr& e) {
+  if (e.op() == Op::Rule) return !e.operand(2).operands().empty();
+  return e.op() == Op::Call && !is_known_to_be_linear(e) && e.attribute().as<Called>().callable->tangent();
+}
+
 }  // namespace
 
 LinearPart linear_part(const NamedExprs& results, const std::vector<std::string>& unknowns,
@@ -71,12 +79,12 @@ LinearPart linear_part(const NamedExprs& results, const std::vector<std::string>
                                    quoted_list(unknowns), abbreviate(culprit)),
                        fix);
     }
-    if (is_value(e.op()) && !dependence.varies(e)) continue;
+    if (!describes_boundaries(e) && !dependence.varies(e)) continue;
     // Boundary conditions lose their data too, but the states of materials stay.
     const bool stays = e.op() == Op::State && std::ranges::count(unknowns, e.attribute().name()) == 0;
     std::vector<Expr> operands(e.operands().begin(), e.operands().end());
     for (std::size_t i = 0; i < operands.size() && !stays; ++i)
-      if (!is_value(operands[i].op()) || dependence.is_linear_in(e, i)) operands[i] = part(operands[i]);
+      if (describes_boundaries(operands[i]) || dependence.is_linear_in(e, i)) operands[i] = part(operands[i]);
     parts.emplace(e, Expr(e.op(), std::move(operands), e.attribute(), e.place()));
     if (is_call(e.op()) && !is_known_to_be_linear(e)) linear.calls.push_back(parts.at(e));
   }
@@ -88,9 +96,7 @@ bool is_linear_in(const NamedExprs& results, const std::vector<std::string>& unk
   const std::vector<Expr> roots = values_of(results);
   const Dependence dependence(roots, is_input_among(unknowns));
   return std::ranges::none_of(postorder(roots), [&](const Expr& e) {
-    return dependence.degree(e) == Degree::Nonlinear ||
-           (e.op() == Op::Call && dependence.varies(e) && !is_known_to_be_linear(e) &&
-            e.attribute().as<Called>().callable->tangent());
+    return dependence.degree(e) == Degree::Nonlinear || (dependence.varies(e) && brings_tangent(e));
   });
 }
 

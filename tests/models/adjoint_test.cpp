@@ -1,5 +1,6 @@
 // ⟨Jv, w⟩ = ⟨v, Jᵀw⟩ for each model's rates, by its fields and its parameters.
 #include <opflow/core/expr/graph.hpp>
+#include <opflow/solver/laws/flux_terms.hpp>
 
 #include "running.hpp"
 #include "support/specimens.hpp"
@@ -42,14 +43,23 @@ ConservationLaw with_boundaries(const Model& model) {
 }
 
 /// At a rough state with a positive density and pressure.
-Linearisation linearise(const ConservationLaw& law, const Discretization& host) {
-  const Operator rates = right_hand_side(law);
+Linearisation linearise(const Operator& rates, const Discretization& host) {
   Fields given{{"a", 1.1}};
   for (unsigned seed = 0; const auto& [name, type] : rates.input_types()) {
     const Field rough = noise(host, type.shape.value_or(Shape{}), ++seed);
     given.emplace(name, host.evaluate((name == "E" ? 12 : 1) + input("u") / 10, {{"u", rough}}));
   }
   return {rates, host, given, names_of(given)};
+}
+
+Linearisation linearise(const ConservationLaw& law, const Discretization& host) {
+  return linearise(right_hand_side(law), host);
+}
+
+/// Where the mesh has lines, they blend in finite volumes on subcells.
+Operator blended_rates(const std::string& name, int dimension) {
+  const Operator smooth = right_hand_side(with_boundaries(model_with_inputs(name, dimension)));
+  return Operator(rates_of(*smooth.law(), element_mean(input("b")) / 3));
 }
 
 }  // namespace
@@ -73,6 +83,17 @@ TEST_CASE("the adjoint of a viscous gas is its tangent's transpose on each shape
   law.viscous_scheme = std::array{ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty}[i / 2 % 3];
   const Discretization host(all[i].mesh(2), all[i].dimension == 3 ? 1 : 2, on_host());
   linearise(law, host).check(host);
+}
+
+TEST_CASE("the adjoint of a scheme that captures shocks is its tangent's transpose") {
+  const Discretization host(sample_mesh({Cells::Quadrilaterals, Form::General}), 3, on_host());
+  linearise(blended_rates(GENERATE("euler", "mhd", "shallow_water"), 2), host).check(host);
+}
+
+TEST_CASE("generated kernels compute the adjoint of a two-point flux line by line") {
+  if (!has_opencl()) return;
+  const Mesh mesh = sample_mesh({Cells::Quadrilaterals});
+  linearise(blended_rates("burgers", 2), {mesh, 3, on_host()}).check({mesh, 3, {.mapping = GENERATE("lanes", "tiles")}});
 }
 
 TEST_CASE("generated kernels compute a model's adjoint, in each mapping") {

@@ -1,12 +1,10 @@
 #include <opflow/core/base/error.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/pairs.hpp>
-#include <opflow/core/expr/parser.hpp>
 #include <opflow/core/expr/shocks.hpp>
+#include <opflow/solver/linear/linear_solver.hpp>
 #include <opflow/solver/table.hpp>
 
-#include "probes.hpp"
-#include "support/differences.hpp"
 #include "support/interfaces.hpp"
 #include "support/specimens.hpp"
 #include "support/transposes.hpp"
@@ -136,6 +134,33 @@ TEST_CASE("a host function takes part with the derivatives that it is given") {
     check_equal(adjoint(given, by), adjoint(plain, by), dg);
     check_equal(tangent(adjoint(given, by), u, x()), tangent(adjoint(plain, by), u, x()), dg);
     check_equal(adjoint(tangent(given, u, x()), by), adjoint(tangent(plain, u, x()), by), dg);
+  }
+}
+
+TEST_CASE("solvers take an adjoint as a linear operator, and a host function with its tangent as a nonlinear one") {
+  const Discretization dg(rough_box(1, 4), 2, on_host());
+  const Expr u = input("u"), w = input("w");
+  const Expr transposed = adjoint(40 * u + u * u + lift(jump(sin(u), {{"default", {}}})) / 20, u, w) - x();
+  const Fields given{{"u", noise(dg)}};
+  const Field found = LinearSolver(bind({{"w", transposed}}, dg), {}, given).solve({{"w", 0.0}}).fields.at("w");
+  CHECK(magnitude(dg.evaluate(transposed, {{"u", given.at("u")}, {"w", found}}).values()) < 1e-8);
+
+  State state(dg, {{"u", 1.0}});
+  solve_steady({{"u", 2 + x() - smooth_times(u, u, 1)}}, state);
+  CHECK(distance(state["u"].values(), dg.interpolate(sqrt(2 + x())).values()) < 1e-8);
+}
+
+TEST_CASE("in float32 a gradient has the digits of float32") {
+  const Expr u = input("u"), c = input("c");
+  const Expr e = integral(pow(lift(jump(c * u * u, {{"default", {{"u", c * x()}}}})) / 50 + sin(c * t() * u), 2));
+  const auto gradients = [&](DType precision) {
+    const Discretization dg(rough_box(2, 2), 2, on_host(precision));
+    return bind(adjoint({{"e", e}}, {{"e", 1}}, {"u", "c", "t"}), dg)({{"u", noise(dg)}, {"c", 0.7}, {"t", 2.0}});
+  };
+  const Fields exact = gradients(DType::Float64);
+  for (const auto& [name, found] : gradients(DType::Float32)) {
+    CHECK(found.type().dtype == DType::Float32);
+    CHECK(distance(found.values(), exact.at(name).values()) < 1e-5 * magnitude(exact.at(name).values()));
   }
 }
 

@@ -184,7 +184,8 @@ std::optional<std::vector<int>> scatter_targets(const kernel::ElementMatrix& mat
   std::vector<int> targets(entries.columns, -1);
   for (int row = 0; row < entries.rows; ++row)
     for (int column = 0; column < entries.columns; ++column)
-      if (entries(row, column) != 0 && (entries(row, column) != 1 || std::exchange(targets[column], row) >= 0))
+      if (entries(row, column) != 0 &&
+          (entries(row, column) != 1 || std::exchange(targets[column], row) >= 0))
         return std::nullopt;
   return targets;
 }
@@ -210,8 +211,7 @@ kernel::Kernel split_off_scatters(kernel::Kernel kernel) {
 
 std::vector<Id> take_scatters(const kernel::Graph& graph, Level& level) {
   std::vector<Id> scatters, others;
-  for (const Id id : level.products)
-    (is_scatter(graph, graph[id]) ? scatters : others).push_back(id);
+  for (const Id id : level.products) (is_scatter(graph, graph[id]) ? scatters : others).push_back(id);
   if (!scatters.empty()) level = products_under(graph, others);
   return scatters;
 }

@@ -77,7 +77,8 @@ class LanesWriter {
     for (int node = 0; node < nodes; ++node) {
       std::optional<Term> sum;
       for (int point = 0; point < std::ssize(targets); ++point)
-        if (targets[point] == node) sum = sum ? code::apply(Function::Add, {*sum, values[point]}) : values[point];
+        if (targets[point] == node)
+          sum = sum ? code::apply(Function::Add, {*sum, values[point]}) : values[point];
       code_.assign(sums[node], sum.value_or(code::literal({}, writer_.real())));
     }
   }
@@ -210,7 +211,8 @@ class LanesWriter {
 }  // namespace
 
 GeneratedKernel write_lanes(const KernelJob& job, const Layout& layout, const Plan& plan) {
-  const kernel::Kernel kernel = split_by_parity(split_off_scatters(reuse_node_values(job.kernel)), job.element);
+  const kernel::Kernel kernel =
+      split_by_parity(split_off_scatters(reuse_node_values(job.kernel)), job.element);
   return LanesWriter(job.with(kernel), layout, plan).write();
 }
 

@@ -100,8 +100,7 @@ Plan plan_tiles(const Workload& work, const DeviceTraits& device) {
       std::min({device.is_gpu ? 128 : 16, device.max_group_size, std::max(fitting, 1)}));
 
   int team = std::min(kSmallestTeam, group);
-  while (team < std::min(kLargestTeam, group) &&
-         divide_up(work.rows, team) * work.products > kMostSums)
+  while (team < std::min(kLargestTeam, group) && divide_up(work.rows, team) * work.products > kMostSums)
     team *= 2;
   return {.mapping = MappingKind::Tiles,
           .team = {team, group / team},
@@ -155,7 +154,8 @@ constexpr int kMostWarpsInGroup = 8;
 bool wants_warps(const Workload& work) {
   constexpr int kMostTraces = 24;
   // With room for one tile alone, each tile would take a pass, and compute the flux again.
-  if (!work.has_grids && work.has_slow_flux() && tiles_within(2, std::max(work.products, 1)) == 1) return true;
+  if (!work.has_grids && work.has_slow_flux() && tiles_within(2, std::max(work.products, 1)) == 1)
+    return true;
   return !suits_mma(work, 1) || (!work.has_grids && work.traces() > kMostTraces);
 }
 
@@ -288,8 +288,7 @@ void apply_overrides(Plan& plan, const Workload& work) {
       throw InputError("OPFLOW_PLAN", "'" + name + "' is not a choice with a whole number, as in batch=2",
                        suggest(name, known));
   }
-  plan.passes =
-      work.is_divisible ? std::min(plan.passes, divide_up(work.rows, 2 * plan.team.size)) : 1;
+  plan.passes = work.is_divisible ? std::min(plan.passes, divide_up(work.rows, 2 * plan.team.size)) : 1;
 }
 
 std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKernel& kernel,

@@ -11,7 +11,8 @@
 
 namespace opflow {
 
-ReverseSweep::ReverseSweep(Workspace& graph, Traces& traces, Calls& calls, const std::vector<Seed>& seeds, const CompileOptions& options)
+ReverseSweep::ReverseSweep(Workspace& graph, Traces& traces, Calls& calls, const std::vector<Seed>& seeds,
+                           const CompileOptions& options)
     : graph_(graph), traces_(traces), calls_(calls) {
   std::vector<Id> roots;
   for (const auto& [value, weight, points] : seeds) {
@@ -86,7 +87,8 @@ Cotangents ReverseSweep::from_use(Id id, const Use& use) {
       return mapped(parts, [&](const Cotangent& part) { return pairs_.closed(part, user.matrices[0]); });
     case Kind::OwnProduct:
     case Kind::Product: return from_product(use);
-    case Kind::Interior: return mapped(parts, [&](const Cotangent& part) { return transposes_.to_nodes(part); });
+    case Kind::Interior:
+      return mapped(parts, [&](const Cotangent& part) { return transposes_.to_nodes(part); });
     case Kind::Exterior:
       return mapped(parts, [&](const Cotangent& part) {
         const Cotangent back{(*mirror_)(masked(graph_, part)), part.points,
@@ -137,7 +139,8 @@ Cotangents ReverseSweep::from_pointwise(const Use& use) {
     if (user.linearity() == Linearity::Joint) continue;
     part.is_masked = false;
     const Value choice = graph_[part.value];
-    if (!choice.is(Function::Where) || !(chooses || user.is(Function::Min) || user.is(Function::Max))) continue;
+    if (!choice.is(Function::Where) || !(chooses || user.is(Function::Min) || user.is(Function::Max)))
+      continue;
     const Branch branch{choice.operands[0], graph_.equals(choice.operands[2], 0)};
     if (choice.operands[branch.taken ? 1 : 2] != before) continue;
     part.value = before;
@@ -152,7 +155,8 @@ Cotangents ReverseSweep::from_product(const Use& use) {
   if (const Id operand = user.operands[use.position]; pairs_.is_of_pairs(operand))
     return {pairs_.opened(operand, user.matrices[use.position], part)};
   const Id vector = masked(graph_, part);
-  if (interpolated_on_faces(graph_, use.user)) return {{vector, user.extent, mask_within(graph_, part.mask, Extent::Face)}};
+  if (interpolated_on_faces(graph_, use.user))
+    return {{vector, user.extent, mask_within(graph_, part.mask, Extent::Face)}};
   const Mask mask = mask_of_element(graph_, part);
   if (user.kind == Kind::OwnProduct) {
     ensure(use.position == 1, "an element's own matrix is the mesh's while expressions are lowered");
@@ -178,7 +182,8 @@ Cotangent ReverseSweep::from_extreme(Cotangent total, const Ties& ties) {
 Id ReverseSweep::stored_cotangents(Id array) {
   if (const auto known = stored_.find(array); known != stored_.end()) return known->second;
   const kernel::Array given = graph_.definition(array);
-  const std::vector<Id> entries = mapped(graph_.parts(array), [&](Id part) { return masked(graph_, whole(part)); });
+  const std::vector<Id> entries =
+      mapped(graph_.parts(array), [&](Id part) { return masked(graph_, whole(part)); });
   return stored_[array] = graph_.array({{"gradient by " + given.name, given.type, Source::Stored}}, entries);
 }
 
@@ -212,7 +217,8 @@ Cotangents ReverseSweep::from_call(const Use& use) {
   if (!from_calls_.contains({result, position}))
     from_calls_[{result, position}] = calls_.adjoint(result, position, stored_cotangents(result));
   const kernel::ArrayType type = graph_.definition(arguments[position]).type;
-  return {{graph_.convert(graph_.part(from_calls_.at({result, position}), component), type.dtype), type.extent}};
+  return {
+      {graph_.convert(graph_.part(from_calls_.at({result, position}), component), type.dtype), type.extent}};
 }
 
 }  // namespace opflow

@@ -22,9 +22,11 @@ class ReverseSweep {
     auto operator<=>(const Seed&) const = default;
   };
 
-  ReverseSweep(Workspace& graph, Traces& traces, Calls& calls, const std::vector<Seed>& seeds, const CompileOptions& options);
+  ReverseSweep(Workspace& graph, Traces& traces, Calls& calls, const std::vector<Seed>& seeds,
+               const CompileOptions& options);
 
-  /// By a part of an array. Throws a TypeError if it passes through a kernel or host function with no adjoint.
+  /// By a part of an array. Throws a TypeError if it passes through a kernel or host function with no
+  /// adjoint.
   Id gradient(Id part);
 
  private:

@@ -138,7 +138,8 @@ Id Calls::adjoint(Id result, int argument, Id weights) {
     operands.push_back(r == given.result ? weights : zeros(graph, "no weights", type));
   }
   kernel::ArrayDefinition gradient{
-      {"gradient through " + given.name, kernel::array_type(derived.results[0]), Source::Called}, given.priority};
+      {"gradient through " + given.name, kernel::array_type(derived.results[0]), Source::Called},
+      given.priority};
   gradient.call = std::make_shared<TypedCall>(std::move(derived));
   return result_array(gradient, operands, places_.at(graph[result].index));
 }
@@ -162,9 +163,10 @@ std::vector<Id> Calls::entries_of_arguments(Id result) const {
 void Calls::refuse(Id result, const std::string& derivative) const {
   const Workspace& graph = lowered_.graph();
   const kernel::ArrayDefinition& given = graph.definition(result);
-  throw TypeError(places_.at(graph[result].index),
-                  fmt::format("'{}' has no {}", given.call ? given.call->callable->name : given.name, derivative),
-                  "write it in the operator language, or give it one by with_derivatives()");
+  throw TypeError(
+      places_.at(graph[result].index),
+      fmt::format("'{}' has no {}", given.call ? given.call->callable->name : given.name, derivative),
+      "write it in the operator language, or give it one by with_derivatives()");
 }
 
 }  // namespace opflow

@@ -42,7 +42,8 @@ std::optional<Branch> either(Workspace& graph, std::vector<Mask> masks) {
   if (std::ranges::any_of(masks, leaves_nothing_out)) return std::nullopt;
   Id any = holds(graph, masks[0]);
   for (auto mask = masks.begin() + 1; mask != masks.end(); ++mask)
-    if (std::find(masks.begin(), mask, *mask) == mask) any = graph.apply(Function::Or, {any, holds(graph, *mask)});
+    if (std::find(masks.begin(), mask, *mask) == mask)
+      any = graph.apply(Function::Or, {any, holds(graph, *mask)});
   return Branch{any, true};
 }
 

@@ -12,8 +12,8 @@ struct Branch {
   bool operator==(const Branch&) const = default;
 };
 
-/// Outside these branches a cotangent is zero. They are applied as late as possible, since a slope in a branch
-/// that did not run may be infinite, and 0 × ∞ is not 0.
+/// Outside these branches a cotangent is zero. They are applied as late as possible, since a slope in a
+/// branch that did not run may be infinite, and 0 × ∞ is not 0.
 using Mask = std::vector<Branch>;
 
 struct Cotangent {

@@ -28,10 +28,11 @@ std::map<Id, Id> Differentials::changes(const Expr& tangent) {
   const Expr &by = tangent.operand(1), &change = tangent.operand(2);
   const DType dtype = *lowered_.type(by).dtype;
   if (!is_real(real_part(dtype)) || !fits(change, by))
-    throw TypeError(nearest_place(tangent),
-                    fmt::format("'{}' ({}) cannot change by '{}' ({})", abbreviate(by), to_string(lowered_.type(by)),
-                                abbreviate(change), to_string(lowered_.type(change))),
-                    "vary a real or complex value, by one of its own type");
+    throw TypeError(
+        nearest_place(tangent),
+        fmt::format("'{}' ({}) cannot change by '{}' ({})", abbreviate(by), to_string(lowered_.type(by)),
+                    abbreviate(change), to_string(lowered_.type(change))),
+        "vary a real or complex value, by one of its own type");
   std::map<Id, Id> found;
   for (const Lowered::Part part : parts_in(dtype)) {
     const Tensor variables = lowered_.in_view(part, [&] { return lowered_.value(by); });
@@ -57,17 +58,19 @@ std::vector<ReverseSweep::Seed> Differentials::weights(const Expr& adjoint) {
   for (std::size_t r = 0; r < adjoint.operand(1).operands().size(); ++r) {
     const Expr &result = adjoint.operand(1).operand(r), &weight = adjoint.operand(2).operand(r);
     if (!fits(weight, result))
-      throw TypeError(nearest_place(weight),
-                      fmt::format("'{}' ({}) cannot be weighted by '{}' ({})", abbreviate(result),
-                                  to_string(lowered_.type(result)), abbreviate(weight), to_string(lowered_.type(weight))),
-                      "give a weight of the result's own type, or one number");
+      throw TypeError(
+          nearest_place(weight),
+          fmt::format("'{}' ({}) cannot be weighted by '{}' ({})", abbreviate(result),
+                      to_string(lowered_.type(result)), abbreviate(weight), to_string(lowered_.type(weight))),
+          "give a weight of the result's own type, or one number");
     const DType dtype = *lowered_.stored(result).dtype;
     const Extent points = lowered_.extent(result);
     for (const Lowered::Part part : parts_in(dtype)) {
       const Tensor values = lowered_.in_view(part, [&] { return lowered_.settled(result, dtype); });
       const Tensor weights = lowered_.in_view(part, [&] { return lowered_.settled(weight, dtype); });
       for (int i = 0; i < values.size(); ++i)
-        seeds.push_back({values[i], graph_.without_padding(lowered_.placed(weights[i], points), points, {}), points});
+        seeds.push_back(
+            {values[i], graph_.without_padding(lowered_.placed(weights[i], points), points, {}), points});
     }
   }
   return seeds;
@@ -76,7 +79,8 @@ std::vector<ReverseSweep::Seed> Differentials::weights(const Expr& adjoint) {
 Tensor Differentials::adjoint(const Expr& e) {
   const Expr& by = e.operand(0);
   if (const Type& type = lowered_.type(by); !is_real(real_part(*type.dtype)))
-    throw TypeError(nearest_place(by), fmt::format("there is no gradient by '{}' ({})", abbreviate(by), to_string(type)),
+    throw TypeError(nearest_place(by),
+                    fmt::format("there is no gradient by '{}' ({})", abbreviate(by), to_string(type)),
                     "give it a real or complex value, such as 2.0 for 2");
   const std::vector<ReverseSweep::Seed> seeds = weights(e);
   ReverseSweep& sweep = reverse_.try_emplace(seeds, graph_, traces_, calls_, seeds, options_).first->second;

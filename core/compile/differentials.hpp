@@ -8,8 +8,14 @@ namespace opflow {
 
 class Differentials {
  public:
-  Differentials(Lowered& lowered, Traces& traces, Materials& materials, Calls& calls, const CompileOptions& options)
-      : lowered_(lowered), graph_(lowered.graph()), traces_(traces), materials_(materials), calls_(calls), options_(options) {}
+  Differentials(Lowered& lowered, Traces& traces, Materials& materials, Calls& calls,
+                const CompileOptions& options)
+      : lowered_(lowered),
+        graph_(lowered.graph()),
+        traces_(traces),
+        materials_(materials),
+        calls_(calls),
+        options_(options) {}
 
   Tensor tangent(const Expr& e);
   Tensor adjoint(const Expr& e);

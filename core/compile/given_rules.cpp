@@ -13,7 +13,8 @@ namespace opflow {
 
 Id zeros(Workspace& graph, const std::string& name, const Type& type) {
   const kernel::ArrayType stored = kernel::array_type(type);
-  return graph.array({{name, stored, Source::Stored}}, std::vector(stored.components, graph.constant(0.0, stored.dtype)));
+  return graph.array({{name, stored, Source::Stored}},
+                     std::vector(stored.components, graph.constant(0.0, stored.dtype)));
 }
 
 bool is_zero(const Workspace& graph, Id array) {
@@ -38,7 +39,9 @@ Id GivenRules::lower(const Expr& e) {
 }
 
 std::vector<Expr> GivenRules::other_variables(const Expr& e) const {
-  const auto is_argument = [&](const Expr& node) { return std::ranges::count(e.operand(1).operands(), node) > 0; };
+  const auto is_argument = [&](const Expr& node) {
+    return std::ranges::count(e.operand(1).operands(), node) > 0;
+  };
   const auto is_variable = [&](const Expr& node) {
     const Op op = node.op();
     return op == Op::Input || op == Op::Perturbation || op == Op::Placeholder ||
@@ -62,12 +65,13 @@ void GivenRules::check(const Rule& rule) const {
         within(lowered_.extent(given), lowered_.extent(like)))
       return;
     throw TypeError(nearest_place(rule.e),
-                    fmt::format("the derivative '{}' ({}) does not fit '{}' ({})", abbreviate(given), to_string(found),
-                                abbreviate(like), to_string(wanted)),
+                    fmt::format("the derivative '{}' ({}) does not fit '{}' ({})", abbreviate(given),
+                                to_string(found), abbreviate(like), to_string(wanted)),
                     "a tangent has the value's type, and each gradient has its argument's");
   };
   if (!rule.lists[Forward].empty()) compare(rule.lists[Forward].back(), rule.e);
-  for (std::size_t i = 0; i + 1 < rule.lists[Reverse].size(); ++i) compare(rule.lists[Reverse][i], rule.lists[Arguments][i]);
+  for (std::size_t i = 0; i + 1 < rule.lists[Reverse].size(); ++i)
+    compare(rule.lists[Reverse][i], rule.lists[Arguments][i]);
 }
 
 std::vector<Id> GivenRules::arrays_in(Id array, List list) const {
@@ -89,7 +93,8 @@ Id GivenRules::tangent(Id array, const std::function<Id(Id)>& changed) {
     if (!is_zero(graph_, changed(others[i]))) refuse_other(array, i);
   if (forward.empty()) refuse(array, "tangent");
   std::map<Id, Id> changes;
-  for (std::size_t i = 0; const Id argument : arrays_in(array, Arguments)) changes[forward[i++]] = changed(argument);
+  for (std::size_t i = 0; const Id argument : arrays_in(array, Arguments))
+    changes[forward[i++]] = changed(argument);
   return graph_.substitute({&forward.back(), 1}, changes)[0];
 }
 
@@ -109,8 +114,10 @@ void GivenRules::refuse(Id array, const std::string& derivative) const {
 
 void GivenRules::refuse_other(Id array, std::size_t other) const {
   const auto& [e, lists] = rules_.at(graph_[array].index);
-  throw TypeError(nearest_place(e), fmt::format("'{}' has no derivative by '{}'", abbreviate(e), abbreviate(lists[Others][other])),
-                  "list that among the arguments of with_derivatives()");
+  throw TypeError(
+      nearest_place(e),
+      fmt::format("'{}' has no derivative by '{}'", abbreviate(e), abbreviate(lists[Others][other])),
+      "list that among the arguments of with_derivatives()");
 }
 
 }  // namespace opflow

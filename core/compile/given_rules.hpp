@@ -5,9 +5,9 @@
 
 namespace opflow {
 
-/// Each is an array whose operands are the value's entries, and then the arrays of its arguments and its rules.
-/// So whatever rewrites the value rewrites its rules too. The array is a stand-in, and is gone once lowering
-/// ends.
+/// Each is an array whose operands are the value's entries, and then the arrays of its arguments and its
+/// rules. So whatever rewrites the value rewrites its rules too. The array is a stand-in, and is gone once
+/// lowering ends.
 class GivenRules {
  public:
   explicit GivenRules(Lowered& lowered) : lowered_(lowered), graph_(lowered.graph()) {}

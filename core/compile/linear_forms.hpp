@@ -39,6 +39,7 @@ Id tensor_form(Workspace& graph, const std::vector<LinearTerm>& form, bool is_cu
 
 /// What place_metric() makes of each form, in terms of the graph's own values, but in the way whose transpose
 /// is cheapest.
-std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots, const CompileOptions& options);
+std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots,
+                                    const CompileOptions& options);
 
 }  // namespace opflow

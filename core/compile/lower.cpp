@@ -36,8 +36,11 @@ const Expr* branch_taken(const Workspace& graph, const Expr& e) {
 
 class Lowering : public Lowered {
  public:
-  Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers, const CompileOptions& options)
-      : Lowered(graph, types), numbers_(numbers), differentials_(*this, traces_, materials_, calls_, options) {}
+  Lowering(Workspace& graph, const Types& types, const std::set<std::string>& numbers,
+           const CompileOptions& options)
+      : Lowered(graph, types),
+        numbers_(numbers),
+        differentials_(*this, traces_, materials_, calls_, options) {}
 
   void visit(const Expr& e) {
     if (e.op() == Op::Condition || e.op() == Op::State || e.op() == Op::List) return;

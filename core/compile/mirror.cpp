@@ -17,13 +17,15 @@ const kernel::Array* array_of(const Workspace& graph, Id id) {
 bool is_boundary_condition(const Workspace& graph, Id id) {
   const kernel::Array* array = graph[id].kind == Kind::Part ? array_of(graph, id) : nullptr;
   return array && array->source == Source::Mesh && array->mesh.kind == kernel::MeshArray::Kind::Conditions &&
-         std::ranges::none_of(array->mesh.names,
-                              [&](const std::string& name) { return graph.target().interfaces.contains(name); });
+         std::ranges::none_of(array->mesh.names, [&](const std::string& name) {
+           return graph.target().interfaces.contains(name);
+         });
 }
 
 }  // namespace
 
-Mirror::Mirror(Workspace& graph, Traces& traces, const std::vector<Id>& values) : graph_(graph), traces_(traces) {
+Mirror::Mirror(Workspace& graph, Traces& traces, const std::vector<Id>& values)
+    : graph_(graph), traces_(traces) {
   for (const Id id : values) {
     if (!is_boundary_condition(graph, id)) continue;
     const Id takes_one = graph.convert(id, DType::Bool);
@@ -33,7 +35,8 @@ Mirror::Mirror(Workspace& graph, Traces& traces, const std::vector<Id>& values) 
   // Both sides agree on this, and a straight element's kernel knows it.
   if (graph.has_curved()) images_[graph.is_curved_face()] = graph.is_curved_face();
 
-  // This side's flux reads the neighbour through the boundary states. The mirrored one can then share its work.
+  // This side's flux reads the neighbour through the boundary states. The mirrored one can then share its
+  // work.
   const Workspace::Images given = images_;
   Workspace::Images shared;
   for (const Id id : values)
@@ -72,7 +75,8 @@ bool Mirror::is_whole(Id id) const {
     return array && array->type.groups != kernel::kAllGroups;
   };
   const Value& value = graph_[id];
-  return !value.is_pointwise() || value.extent == Extent::Uniform || std::ranges::any_of(value.operands, is_partial);
+  return !value.is_pointwise() || value.extent == Extent::Uniform ||
+         std::ranges::any_of(value.operands, is_partial);
 }
 
 Id Mirror::of_whole(Id id) {
@@ -80,10 +84,12 @@ Id Mirror::of_whole(Id id) {
   const auto trace = [&](Kind kind, Id of) {
     return graph_.insert({.kind = kind, .dtype = value.dtype, .operands = {of}});
   };
-  if (value.extent == Extent::Uniform || (degree_of(value.extent) && id == face_weights(graph_, value.extent)))
+  if (value.extent == Extent::Uniform ||
+      (degree_of(value.extent) && id == face_weights(graph_, value.extent)))
     return id;
   if (const auto own = traces_.stood_for(id)) return inside(*own);
-  if (const auto nodal = interpolated_on_faces(graph_, id)) return interpolate(graph_, inside(*nodal), value.extent);
+  if (const auto nodal = interpolated_on_faces(graph_, id))
+    return interpolate(graph_, inside(*nodal), value.extent);
   if (value.kind == Kind::Interior) return trace(Kind::Exterior, value.operands[0]);
   if (value.kind != Kind::Exterior) return trace(Kind::Exterior, id);
   const Id read = value.operands[0];

@@ -26,7 +26,9 @@ std::vector<double> factors_of_pairs(const Matrix& weights, const Matrix& partne
 
 int PairCotangents::selection_in(Id root) {
   if (!graph_.collocated()) return -1;
-  const auto below = [&](Id id) { return graph_[id].is_pointwise() ? graph_[id].operands : std::vector<Id>(); };
+  const auto below = [&](Id id) {
+    return graph_[id].is_pointwise() ? graph_[id].operands : std::vector<Id>();
+  };
   return memoised(selections_, root, below, [&](Id id) {
     int found = graph_[id].kind == Kind::Partner && graph_[id].index == 0 ? graph_[id].matrices[0] : -1;
     for (const Id operand : below(id)) found = std::max(found, selections_.at(operand));
@@ -38,7 +40,8 @@ Cotangent PairCotangents::opened(Id value, int matrix, const Cotangent& of_produ
   const ReferenceElement& element = *graph_.target().blocks[0].element;
   const kernel::ElementMatrix given = graph_.matrix(matrix);
   const Matrix weights = *given.entries_for(element);
-  std::vector<double> factors = factors_of_pairs(weights, *graph_.matrix(selection_in(value)).entries_for(element));
+  std::vector<double> factors =
+      factors_of_pairs(weights, *graph_.matrix(selection_in(value)).entries_for(element));
   const auto constant = [&](const std::string& name, const Matrix& entries) {
     return graph_.matrix_over(Extent::Node, name, [entries](const ReferenceElement&) { return entries; });
   };
@@ -48,7 +51,8 @@ Cotangent PairCotangents::opened(Id value, int matrix, const Cotangent& of_produ
   const int both_nodes = constant(given.name + " to " + name, scale_rows(factors, transposed(weights)));
 
   const Id vector = masked(graph_, of_product);
-  return {.value = graph_.insert({Kind::Partner, graph_[vector].dtype, Extent::Node, {}, 1, {}, {vector}, {both_nodes}}),
+  return {.value = graph_.insert(
+              {Kind::Partner, graph_[vector].dtype, Extent::Node, {}, 1, {}, {vector}, {both_nodes}}),
           .points = Extent::Node,
           .mask = mask_of_element(graph_, of_product),
           .diagonal = diagonal};
@@ -61,7 +65,8 @@ Cotangent PairCotangents::closed(const Cotangent& part, std::optional<int> partn
     const kernel::ElementMatrix moves = graph_.matrix(*partners);
     const std::optional<kernel::ElementMatrix> scales =
         part.diagonal < 0 ? std::nullopt : std::optional(graph_.matrix(part.diagonal));
-    matrix = graph_.matrix_over(Extent::Node, fmt::format("{} back from {}", moves.name, scales ? scales->name : "nodes"),
+    matrix = graph_.matrix_over(Extent::Node,
+                                fmt::format("{} back from {}", moves.name, scales ? scales->name : "nodes"),
                                 [moves, scales](const ReferenceElement& element) {
                                   const Matrix back = transposed(*moves.entries_for(element));
                                   return scales ? back * *scales->entries_for(element) : back;

@@ -80,7 +80,8 @@ class MetricPlacement {
   /// The transpose then has one product for each entry of an array, for its derivatives and traces together.
   void keep_metric_off_arrays() {
     const auto is_of_array = [&](const LinearTerm& term) {
-      return graph_[term.applied].kind == Kind::Lift || graph_[graph_[term.applied].operands[0]].kind == Kind::Part;
+      return graph_[term.applied].kind == Kind::Lift ||
+             graph_[graph_[term.applied].operands[0]].kind == Kind::Part;
     };
     for (const auto& [id, terms] : forms_)
       if (std::ranges::all_of(terms, is_of_array)) outside_.insert(id);
@@ -195,7 +196,8 @@ class MetricPlacement {
 };
 
 /// The transpose of a collocated element's lift is a trace, unless the lift is cut up by axes.
-Id with_whole_lift(Workspace& graph, const std::vector<LinearTerm>& form, bool is_curved, bool metric_outside) {
+Id with_whole_lift(Workspace& graph, const std::vector<LinearTerm>& form, bool is_curved,
+                   bool metric_outside) {
   std::vector<LinearTerm> rest;
   Id lifted = graph.real(0);
   for (const LinearTerm& term : form) {
@@ -214,7 +216,8 @@ Id with_whole_lift(Workspace& graph, const std::vector<LinearTerm>& form, bool i
 }  // namespace
 
 // The transpose of a product's term is a product, so it is the terms that have to be few.
-std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots, const CompileOptions& options) {
+std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots,
+                                    const CompileOptions& options) {
   MetricPlacement placement(graph, roots, /*spare_accumulators=*/true);
   if (!options.spare_accumulators) placement.keep_metric_off_arrays();
   return placement.replacements(with_whole_lift);

@@ -30,7 +30,8 @@ Id build(Workspace& graph, const Expr& formula, const std::map<std::string, Id>&
 
 /// They are found by comparing, so all kernels read the values from memory: another that computed them again
 /// might round differently.
-Ties find_ties(Workspace& graph, Function how, Id value, Extent over, std::function<Id(Function, Id)> reduce) {
+Ties find_ties(Workspace& graph, Function how, Id value, Extent over,
+               std::function<Id(Function, Id)> reduce) {
   const DType dtype = graph[value].dtype;
   const Id held = graph.part(graph.array({{"candidates", {dtype, over}, Source::Stored}}, {value}), 0);
   const Id is_extreme = graph.apply(Function::Equal, {held, reduce(how, held)});

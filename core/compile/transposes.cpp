@@ -17,7 +17,8 @@ Matrix face_interpolation(const ReferenceElement& element, Extent points) {
   const int degree = degree_of(points), nodes = element.nodes_per_face;
   Matrix whole(point_count(points, element), element.faces * nodes);
   for (int face = 0; face < element.faces; ++face) {
-    const Matrix block = degree ? face_grid(element, degree).by_face[face].interpolation : identity_matrix(nodes);
+    const Matrix block =
+        degree ? face_grid(element, degree).by_face[face].interpolation : identity_matrix(nodes);
     for (int point = 0; point < points_on_face(points, element, face); ++point)
       for (int i = 0; i < nodes; ++i) whole(face * block.rows + point, face * nodes + i) = block(point, i);
   }
@@ -25,7 +26,8 @@ Matrix face_interpolation(const ReferenceElement& element, Extent points) {
 }
 
 Matrix scatter(const ReferenceElement& element, Extent points) {
-  return transposed(face_interpolation(element, points) * rows_on_faces(element, identity_matrix(element.nodes)));
+  return transposed(face_interpolation(element, points) *
+                    rows_on_faces(element, identity_matrix(element.nodes)));
 }
 
 std::vector<double> weights_of(const ReferenceElement& element, int degree) {
@@ -70,7 +72,8 @@ std::optional<double> Transposes::multiple_of_scatter(int matrix) {
     const Matrix entries = *graph_.matrix(matrix).entries_for(element);
     if (entries.values.empty()) return std::nullopt;
     if (!factor) factor = entries(element.face_nodes[0][0], 0);
-    const Matrix expected = scale_rows(std::vector(element.nodes, *factor), scatter(element, Extent::FaceNode));
+    const Matrix expected =
+        scale_rows(std::vector(element.nodes, *factor), scatter(element, Extent::FaceNode));
     if (!nearly_equal(entries, expected, 1e-14 * std::abs(*factor))) return std::nullopt;
   }
   return known->second = factor;
@@ -79,7 +82,8 @@ std::optional<double> Transposes::multiple_of_scatter(int matrix) {
 /// If it holds a product, it passes through memory whole, however many products it has.
 Id Transposes::trace_of(Id value) {
   const auto is_leaf = [&](Id id) { return !graph_[id].is_pointwise(); };
-  if (std::ranges::none_of(graph_.cone({&value, 1}, is_leaf), [&](Id id) { return graph_[id].spans_element(); }))
+  if (std::ranges::none_of(graph_.cone({&value, 1}, is_leaf),
+                           [&](Id id) { return graph_[id].spans_element(); }))
     return traces_.interior(value);
   return graph_.insert({.kind = Kind::Interior, .dtype = graph_[value].dtype, .operands = {value}});
 }
@@ -107,7 +111,9 @@ Id Transposes::times(int matrix, Extent rows, Id vector) {
   if (columns == Extent::FaceNode)
     if (const auto factor = multiple_of_scatter(matrix))
       return graph_.multiply(graph_.real(*factor), trace_of(vector));
-  const auto entries = [given](const ReferenceElement& element) { return transposed(*given.entries_for(element)); };
+  const auto entries = [given](const ReferenceElement& element) {
+    return transposed(*given.entries_for(element));
+  };
   return graph_.product({{graph_.matrix_over(rows, "transposed " + given.name, entries), vector}}, columns);
 }
 
@@ -153,7 +159,9 @@ Cotangent Transposes::reduced(const Cotangent& part, Extent extent, bool through
   const Id sum =
       extent == Extent::Element
           ? graph_.fold(Function::Add, part.points, term)
-          : graph_.part(graph_.array({{"gradient", total, Source::Reduced}, 0, Function::Add, part.points}, {term}), 0);
+          : graph_.part(
+                graph_.array({{"gradient", total, Source::Reduced}, 0, Function::Add, part.points}, {term}),
+                0);
   return {sum, extent, mask_within(graph_, part.mask, extent)};
 }
 

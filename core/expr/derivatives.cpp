@@ -19,7 +19,8 @@ const Expr& variable(const Expr& by) {
   if (bare.op() == Op::Input || bare.op() == Op::Field ||
       (bare.op() == Op::Store && !bare.attribute().name().empty()))
     return bare;
-  throw TypeError(nearest_place(by), fmt::format("an adjoint is taken by inputs, and '{}' is none", abbreviate(by)),
+  throw TypeError(nearest_place(by),
+                  fmt::format("an adjoint is taken by inputs, and '{}' is none", abbreviate(by)),
                   "make it an input, and pass its value");
 }
 
@@ -59,10 +60,7 @@ Expr with_derivatives(const Arg& value, const std::vector<Expr>& arguments, cons
                        "give one for each argument, in their order");
     reverse.push_back(weight);
   }
-  return {Op::Rule,
-          {value.expr, list(arguments), list(forward), list(reverse)},
-          {},
-          value.place};
+  return {Op::Rule, {value.expr, list(arguments), list(forward), list(reverse)}, {}, value.place};
 }
 
 }  // namespace opflow

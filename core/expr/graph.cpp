@@ -15,8 +15,8 @@ Expr with_stored_variable(const Expr& adjoint) {
   const Expr& by = adjoint.operand(0);
   const Expr held(Op::Store, {by}, "variable " + by.attribute().name(), by.place());
   const Expr copy(Op::Field, {held}, by.attribute(), by.place());
-  const Expr results =
-      rewrite_bottom_up(adjoint.operands().subspan(1, 1), [&](const Expr& e) { return e == by ? copy : e; })[0];
+  const Expr results = rewrite_bottom_up(adjoint.operands().subspan(1, 1),
+                                         [&](const Expr& e) { return e == by ? copy : e; })[0];
   return {Op::Adjoint, {copy, results, adjoint.operand(2)}, {}, adjoint.place()};
 }
 

@@ -164,7 +164,8 @@ Notation layout_of(const Expr& e, Reader reader) {
 const Expr& visible(const Expr& e, Reader reader) {
   const Op also_hidden = reader == Reader::Person ? Op::Annotate : Op::Field;
   const Expr* shown = &e;
-  while (shown->op() == Op::Expect || shown->op() == Op::Store || shown->op() == Op::Rule || shown->op() == also_hidden)
+  while (shown->op() == Op::Expect || shown->op() == Op::Store || shown->op() == Op::Rule ||
+         shown->op() == also_hidden)
     shown = &shown->operand(0);
   return *shown;
 }

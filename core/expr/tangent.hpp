@@ -12,7 +12,8 @@ using Path = std::function<Expr(const Expr& s)>;
 /// The derivative of path(s) at s = 0.
 Expr tangent(const Path& path);
 
-/// Like tangent(e, by, change), for a `by` that is not a field in memory, or is about to be replaced by a formula.
+/// Like tangent(e, by, change), for a `by` that is not a field in memory, or is about to be replaced by a
+/// formula.
 Expr tangent_by_formula(const Expr& e, const Expr& by, const Expr& change);
 
 /// (path(step) - path(0)) / step. For a linear path that is the tangent, which leaves out the terms that do

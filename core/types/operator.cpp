@@ -13,7 +13,8 @@ namespace {
 /// A misspelt name would have a derivative of zero.
 Expr input_of(const Operator& op, const std::string& name, const std::string& caller) {
   if (!op.input_types().contains(name))
-    throw InputError(caller, "the operator has no input '" + name + "'", suggest(name, names_of(op.input_types())));
+    throw InputError(caller, "the operator has no input '" + name + "'",
+                     suggest(name, names_of(op.input_types())));
   return input(name);
 }
 

@@ -35,7 +35,8 @@ class Operator {
 
 /// The first-order change of each result, if the named inputs change by these expressions.
 Operator tangent(const Operator& op, const NamedExprs& changes);
-/// The transpose of that, for these weights of the named results. It has a result for each of the inputs `by`.
+/// The transpose of that, for these weights of the named results. It has a result for each of the inputs
+/// `by`.
 Operator adjoint(const Operator& op, const NamedExprs& weights, const std::vector<std::string>& by);
 
 OPFLOW_END_API

@@ -26,7 +26,8 @@ Use use_of(const Expr& e) {
 
 std::span<const Expr> used_operands(const Expr& e) {
   const Use use = use_of(e);
-  const bool takes_all = (use == Use::Joins && properties(e.op()).group != OpProperties::Differential) || is_call(e.op());
+  const bool takes_all =
+      (use == Use::Joins && properties(e.op()).group != OpProperties::Differential) || is_call(e.op());
   return takes_all ? e.operands() : e.operands().first(use == Use::Ignores ? 0 : 1);
 }
 

@@ -50,6 +50,20 @@ TEST_CASE("a reduction and a loop kernel work within operators") {
   CHECK(largest_difference(gaps.values(), expected.values()) < 1e-15);
 }
 
+TEST_CASE("operators have derivatives, and a loop kernel has those that it is given") {
+  const Desk desk;
+  const Discretization dg(box_mesh({.cells = {2}}), 2);
+#include "gradients/derivatives-of-operators.cpp"
+  const Fields given{{"u", dg.interpolate(x() * x())}, {"v", dg.interpolate(x())}};
+  // Twice the energy of v.
+  CHECK(dg.evaluate(sum(hessian_times_v * input("v")), given).value() == Approx(1));
+
+#include "gradients/kernels-and-host-functions.cpp"
+  CHECK(dg.evaluate(adjoint(v * v / 2, u), given).values() == given.at("u").values());
+  CHECK(dg.evaluate(tangent(v, u, u), given).values() == dg.evaluate(v, given).values());
+  CHECK_THROWS_WITH(dg.evaluate(adjoint(flipped(u), u), given), says("has no derivative"));
+}
+
 TEST_CASE("a stencil takes the mean of four neighbours, and leaves its ghosts") {
   const Desk desk;
   const Array u = counting(3, 3), v(DType::Float64, {3, 3});

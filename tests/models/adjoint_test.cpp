@@ -66,8 +66,9 @@ Operator blended_rates(const std::string& name, int dimension) {
 
 TEST_CASE("the adjoint of each model is its tangent's transpose") {
   const std::string name = GENERATE(from_range(model_names()));
-  const Specimen specimen = GENERATE(specimen_of({Cells::Triangles}), specimen_of({Cells::Quadrilaterals, Form::Curved}),
-                                     specimen_of({Cells::Mixed2, Form::Curved}));
+  const Specimen specimen =
+      GENERATE(specimen_of({Cells::Triangles}), specimen_of({Cells::Quadrilaterals, Form::Curved}),
+               specimen_of({Cells::Mixed2, Form::Curved}));
   CAPTURE(name, specimen);
   const Discretization host(specimen.mesh(2), 2, on_host());
   linearise(with_boundaries(model_with_inputs(name, 2)), host).check(host);
@@ -78,9 +79,11 @@ TEST_CASE("the adjoint of a viscous gas is its tangent's transpose on each shape
   all.insert(all.end(), {bent_simplices(2), bent_simplices(3)});
   const std::size_t i = GENERATE_COPY(range(std::size_t{0}, all.size()));
   CAPTURE(all[i]);
-  ConservationLaw law = with_boundaries(model_with_inputs(
-      "navier_stokes", all[i].dimension, {{"riemann_solver", std::array{"rusanov", "hllc", "low_mach"}[i % 3]}}));
-  law.viscous_scheme = std::array{ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty}[i / 2 % 3];
+  ConservationLaw law = with_boundaries(
+      model_with_inputs("navier_stokes", all[i].dimension,
+                        {{"riemann_solver", std::array{"rusanov", "hllc", "low_mach"}[i % 3]}}));
+  law.viscous_scheme =
+      std::array{ViscousScheme::Br1, ViscousScheme::Ldg, ViscousScheme::InteriorPenalty}[i / 2 % 3];
   const Discretization host(all[i].mesh(2), all[i].dimension == 3 ? 1 : 2, on_host());
   linearise(law, host).check(host);
 }
@@ -93,7 +96,8 @@ TEST_CASE("the adjoint of a scheme that captures shocks is its tangent's transpo
 TEST_CASE("generated kernels compute the adjoint of a two-point flux line by line") {
   if (!has_opencl()) return;
   const Mesh mesh = sample_mesh({Cells::Quadrilaterals});
-  linearise(blended_rates("burgers", 2), {mesh, 3, on_host()}).check({mesh, 3, {.mapping = GENERATE("lanes", "tiles")}});
+  linearise(blended_rates("burgers", 2), {mesh, 3, on_host()})
+      .check({mesh, 3, {.mapping = GENERATE("lanes", "tiles")}});
 }
 
 TEST_CASE("generated kernels compute a model's adjoint, in each mapping") {

@@ -36,8 +36,9 @@ TEST_CASE("the tangents of a random graph match the serial ones") {
 TEST_CASE("the adjoints of a random graph match the serial ones") {
   for (const int seed : {5004, 5005, 5006, 5007, 5008, 5009}) {
     CAPTURE(seed, world().rank());
-    const RandomGraph graph = seed % 2 ? RandomGraph::on_other_shapes(seed, 25, RandomGraph::Functions::All, 1)
-                                       : RandomGraph(seed, 30, RandomGraph::Functions::All, 1);
+    const RandomGraph graph = seed % 2
+                                  ? RandomGraph::on_other_shapes(seed, 25, RandomGraph::Functions::All, 1)
+                                  : RandomGraph(seed, 30, RandomGraph::Functions::All, 1);
     const Discretization whole = graph.discretize(on_host());
     const Meshes meshes = cut(whole.mesh());
     const Discretization part(meshes.part, whole.order(), on_host());

@@ -78,11 +78,16 @@ TEST_CASE("the adjoint of each kind of operation is its tangent's transpose, on 
   check_each(
       {
           e * div(s * grad(s)) + c * weak_div(s * position(d)) + inverse_mass(u * mass(s)),
-          lift(max(interior(abs(s)), exterior(abs(s), sides)) * jump(s, sides) * n) + e * lift(avg(e, sides) * n),
-          weak_grad(on_quadrature(s, 8)) * project(on_quadrature(s, 5)) + lift(on_quadrature(jump(s, sides) * n, 5)),
-          exterior(element_mean(s) + element_maximum(s) * grad(s)[0], sides) + element_minimum(jump(s, sides)),
-          u * integral(s) + maximum(s) + norm(s) + norm(jump(s, sides)) + integral(s, "xmin") + sum(avg(s, sides)),
-          probe(s, point) * u + point_source(s, point) + exponential_filter(s, 0, 4, 1) + from_modes(to_modes(s) * u),
+          lift(max(interior(abs(s)), exterior(abs(s), sides)) * jump(s, sides) * n) +
+              e * lift(avg(e, sides) * n),
+          weak_grad(on_quadrature(s, 8)) * project(on_quadrature(s, 5)) +
+              lift(on_quadrature(jump(s, sides) * n, 5)),
+          exterior(element_mean(s) + element_maximum(s) * grad(s)[0], sides) +
+              element_minimum(jump(s, sides)),
+          u * integral(s) + maximum(s) + norm(s) + norm(jump(s, sides)) + integral(s, "xmin") +
+              sum(avg(s, sides)),
+          probe(s, point) * u + point_source(s, point) + exponential_filter(s, 0, 4, 1) +
+              from_modes(to_modes(s) * u),
           exp(complex(u, e)) * lift(jump(complex(s, u), sides)),
           on_boundary(s, "xmax"),
       },
@@ -91,7 +96,8 @@ TEST_CASE("the adjoint of each kind of operation is its tangent's transpose, on 
 
 TEST_CASE("the adjoint passes through pairs, limiters, tables and interfaces") {
   const Expr u = input("u"), e = input("e"), c = input("c");
-  for (const Mesh& mesh : {periodic_box(1, 3), sample_mesh({Cells::Quadrilaterals, Form::Curved, 3, /*periodic=*/true})}) {
+  for (const Mesh& mesh :
+       {periodic_box(1, 3), sample_mesh({Cells::Quadrilaterals, Form::Curved, 3, /*periodic=*/true})}) {
     const Expr flux = c * log_mean(2 + u) * dot(avg(position(mesh.dimension())), normal());
     check_each({flux_differences(flux) + subcell_differences(flux, Pairs::OneSided) + lumped_lift(flux)},
                {mesh, 3, on_host()});
@@ -117,8 +123,9 @@ TEST_CASE("the gradient by a complex field is the conjugate transpose, and value
 TEST_CASE("a branch that is not taken adds nothing to a gradient, even where its own is not finite") {
   const Discretization dg(rough_box(1, 6), 2, GENERATE(from_range(backends())));
   const Expr u = input("u"), e = input("e"), shared = log(u);
-  check_equal(adjoint(where(u > 0, exp(2 * log(u)), u) + where(u > 0.5, shared, 0) + where(u > 0.2, shared, 0), u),
-              where(u > 0, 2 * u, 1) + where(u > 0.5, 2 / u, where(u > 0.2, 1 / u, 0)), dg);
+  check_equal(
+      adjoint(where(u > 0, exp(2 * log(u)), u) + where(u > 0.5, shared, 0) + where(u > 0.2, shared, 0), u),
+      where(u > 0, 2 * u, 1) + where(u > 0.5, 2 / u, where(u > 0.2, 1 / u, 0)), dg);
   // A whole element's choice reaches through its derivatives, however it is written.
   for (const Expr& positive : {e > 0, e + 0 * sin(u) * u + where(u > 9, u, 0) > 0})
     check_equal(adjoint(where(positive, grad(sqrt(e) * u), u), u),
@@ -137,12 +144,14 @@ TEST_CASE("a host function takes part with the derivatives that it is given") {
   }
 }
 
-TEST_CASE("solvers take an adjoint as a linear operator, and a host function with its tangent as a nonlinear one") {
+TEST_CASE(
+    "solvers take an adjoint as a linear operator, and a host function with its tangent as a nonlinear one") {
   const Discretization dg(rough_box(1, 4), 2, on_host());
   const Expr u = input("u"), w = input("w");
   const Expr transposed = adjoint(40 * u + u * u + lift(jump(sin(u), {{"default", {}}})) / 20, u, w) - x();
   const Fields given{{"u", noise(dg)}};
-  const Field found = LinearSolver(bind({{"w", transposed}}, dg), {}, given).solve({{"w", 0.0}}).fields.at("w");
+  const Field found =
+      LinearSolver(bind({{"w", transposed}}, dg), {}, given).solve({{"w", 0.0}}).fields.at("w");
   CHECK(magnitude(dg.evaluate(transposed, {{"u", given.at("u")}, {"w", found}}).values()) < 1e-8);
 
   State state(dg, {{"u", 1.0}});
@@ -152,10 +161,12 @@ TEST_CASE("solvers take an adjoint as a linear operator, and a host function wit
 
 TEST_CASE("in float32 a gradient has the digits of float32") {
   const Expr u = input("u"), c = input("c");
-  const Expr e = integral(pow(lift(jump(c * u * u, {{"default", {{"u", c * x()}}}})) / 50 + sin(c * t() * u), 2));
+  const Expr e =
+      integral(pow(lift(jump(c * u * u, {{"default", {{"u", c * x()}}}})) / 50 + sin(c * t() * u), 2));
   const auto gradients = [&](DType precision) {
     const Discretization dg(rough_box(2, 2), 2, on_host(precision));
-    return bind(adjoint({{"e", e}}, {{"e", 1}}, {"u", "c", "t"}), dg)({{"u", noise(dg)}, {"c", 0.7}, {"t", 2.0}});
+    return bind(adjoint({{"e", e}}, {{"e", 1}}, {"u", "c", "t"}),
+                dg)({{"u", noise(dg)}, {"c", 0.7}, {"t", 2.0}});
   };
   const Fields exact = gradients(DType::Float64);
   for (const auto& [name, found] : gradients(DType::Float32)) {
@@ -168,18 +179,21 @@ TEST_CASE("a gradient is refused where a derivative is missing, and is never tak
   const Discretization dg(rough_box(2, 1), 1, on_host());
   const Expr u = input("u"), c = input("c"), product = times_on_host(u, c * x());
   const auto evaluate = [&](const Expr& e) { return dg.evaluate(e, variables(dg)); };
-  CHECK_THROWS_WITH(evaluate(adjoint(product, u)), says("'times' has no derivative") && says("adjoint_test.cpp"));
+  CHECK_THROWS_WITH(evaluate(adjoint(product, u)),
+                    says("'times' has no derivative") && says("adjoint_test.cpp"));
   check_equal(adjoint(u * times_on_host(x(), c * x()), u), c * x() * x(), dg);
 
-  const Expr by_u = with_derivatives(product, {u}, {.adjoint = [&](const Expr& w) { return std::vector{w * c * x()}; }});
+  const Expr by_u =
+      with_derivatives(product, {u}, {.adjoint = [&](const Expr& w) { return std::vector{w * c * x()}; }});
   check_equal(adjoint(by_u, u), c * x(), dg);
   CHECK_THROWS_WITH(evaluate(adjoint(by_u, c)), says("no derivative by 'c'"));
   CHECK_THROWS_WITH(evaluate(tangent(by_u, c, 1)), says("no derivative by 'c'"));
   CHECK_THROWS_WITH(evaluate(tangent(by_u, u, 1)), says("has no tangent"));
   CHECK_THROWS_WITH(evaluate(with_derivatives(product, {u}, {[](const auto& d) { return grad(d[0]); }})),
                     says("does not fit"));
-  CHECK_THROWS_WITH(with_derivatives(product, {u}, {.adjoint = [](const Expr&) { return std::vector<Expr>(); }}),
-                    says("0 gradients for 1 arguments"));
+  CHECK_THROWS_WITH(
+      with_derivatives(product, {u}, {.adjoint = [](const Expr&) { return std::vector<Expr>(); }}),
+      says("0 gradients for 1 arguments"));
 }
 
 TEST_CASE("an adjoint's variables and weights are checked") {

@@ -18,6 +18,7 @@
 #include "support/interfaces.hpp"
 #include "support/shapes.hpp"
 #include "support/solving.hpp"
+#include "support/transposes.hpp"
 
 using namespace opflow;
 using namespace opflow::test;
@@ -135,7 +136,9 @@ std::optional<Expr> use_of_operation(Op op) {
     case List: return adjoint(lift(jump(s, sides)) * div(w), u, s);
     case Rule:
     case Placeholder:
-      return with_derivatives(sin(s), {s}, {[&](const std::vector<Expr>& d) { return cos(s) * d[0]; }});
+      return with_derivatives(sin(s), {s},
+                              {[&](const std::vector<Expr>& d) { return cos(s) * d[0]; },
+                               [&](const Expr& weight) { return std::vector{cos(s) * weight}; }});
     case HasLines:
     case Axis:
     case FluxDifferences:
@@ -228,7 +231,7 @@ TEST_CASE("a host function has no tangent, and is never taken for a constant") {
                     says("'counted' has no derivative"));
 }
 
-TEST_CASE("every operation passes a tangent on, on straight and on curved elements") {
+TEST_CASE("every operation passes a tangent on and an adjoint back, on straight and on curved elements") {
   const Discretization dg(GENERATE(rough_box(2, 2), bent_box(2, 2, 2)), 1, on_host());
   for (int i = 0; const std::optional<Expr> e = use_of_operation(static_cast<Op>(i)); ++i) {
     if (*e == Expr(0)) continue;
@@ -236,6 +239,7 @@ TEST_CASE("every operation passes a tangent on, on straight and on curved elemen
     CHECK(contains(*e, static_cast<Op>(i)));
     CHECK(magnitude(dg.evaluate(tangent(*e, input("u"), input("change")), noisy_arguments(dg)).values()) > 0);
     check_tangents({{"e", *e}}, dg, noisy_arguments(dg));
+    check_adjoint({{"e", *e}}, dg, {{"u", noise(dg)}});
   }
 }
 
@@ -259,6 +263,7 @@ TEST_CASE("every function has a tangent for each kind of operand that it takes, 
         continue;
       }
       check_tangents({{"first", e}, {"second", tangent(e, u, x())}}, dg, noisy_arguments(dg));
+      check_adjoint({{"first", e}, {"second", adjoint(e, u)}}, dg, {{"u", noise(dg)}});
     }
 }
 

@@ -59,14 +59,14 @@ struct Linearisation {
   /// For another discretization of the same mesh.
   Fields arguments_on(const Discretization& dg) const {
     Fields copies;
-    for (const auto& [name, field] : arguments)
-      copies.emplace(name, dg.field(field.values(), field.type()));
+    for (const auto& [name, field] : arguments) copies.emplace(name, dg.field(field.values(), field.type()));
     return copies;
   }
 
   /// ⟨Jv, w⟩ = ⟨v, Jᵀw⟩
   void check(const Discretization& dg) const {
-    const Pairing forward(jv, arguments, "weight "), reverse(bind(*transposed, dg)(arguments_on(dg)), arguments, "change ");
+    const Pairing forward(jv, arguments, "weight "),
+        reverse(bind(*transposed, dg)(arguments_on(dg)), arguments, "change ");
     CAPTURE(dg.device().name(), forward.value, reverse.value);
     CHECK(std::abs(forward.value - reverse.value) < 1e-12 * std::min(forward.size, reverse.size));
   }

@@ -13,6 +13,7 @@
 #include <opflow/core/base/export.hpp>
 #include <opflow/core/base/place.hpp>
 #include <opflow/core/base/version.hpp>
+#include <opflow/core/expr/derivatives.hpp>
 #include <opflow/core/expr/expr.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/expr/multivector.hpp>
@@ -24,6 +25,7 @@
 #include <opflow/core/mesh/mesh.hpp>
 #include <opflow/core/types/operator.hpp>
 #include <opflow/io/case/case.hpp>
+#include <opflow/io/case/case_gradient.hpp>
 #include <opflow/io/case/data.hpp>
 #include <opflow/io/case/simulation.hpp>
 #include <opflow/io/checkpoint/checkpoint.hpp>
@@ -42,6 +44,7 @@
 #include <opflow/solver/discretization.hpp>
 #include <opflow/solver/eigen/eigenmodes.hpp>
 #include <opflow/solver/field.hpp>
+#include <opflow/solver/gradient/gradient.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
 #include <opflow/solver/laws/sponge.hpp>
 #include <opflow/solver/laws/transmissive.hpp>

@@ -68,6 +68,7 @@ opflow_test(scheduler opflow_scheduler)
 opflow_test(backends opflow_solver_stepping)
 opflow_test(drivers opflow_arrays OpenCL::OpenCL ${CMAKE_DL_LIBS})
 opflow_test(solver opflow_solver_stepping opflow_solver_eigen nlohmann_json::nlohmann_json opflow_io_mesh)
+opflow_test(solver/gradient opflow_solver_gradient opflow_models)
 opflow_test(arrays opflow_arrays opflow_solver_stepping)
 opflow_test(arrays/loop opflow_arrays opflow_solver_stepping)
 opflow_test(models opflow_models opflow_solver_stepping)
@@ -121,9 +122,11 @@ add_test(NAME "${name}" COMMAND exit_at_once)
 set_tests_properties("${name}" PROPERTIES LABELS drivers ENVIRONMENT "POCL_KERNEL_CACHE=0;OPFLOW_CACHE_DIR=off")
 
 get_property(examples DIRECTORY "${PROJECT_SOURCE_DIR}/examples" PROPERTY BUILDSYSTEM_TARGETS)
+set(arguments_waveform_inversion 8)
+set(properties_boundary_control ENVIRONMENT OPFLOW_DEVICE=host) # Its kernels would take longer to build.
 foreach(example IN LISTS examples)
-  add_test(NAME "examples: ${example}" COMMAND ${example})
-  set_tests_properties("examples: ${example}" PROPERTIES LABELS examples)
+  add_test(NAME "examples: ${example}" COMMAND ${example} ${arguments_${example}})
+  set_tests_properties("examples: ${example}" PROPERTIES LABELS examples ${properties_${example}})
 endforeach()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT OPFLOW_SANITIZE) # A user's project has no sanitizer.

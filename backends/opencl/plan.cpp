@@ -21,11 +21,12 @@ struct Workload {
   const KernelJob& job;
   std::vector<Level> levels = product_levels(job.kernel);
   int products = count_products(levels);
+  int rows = point_count(product_rows(job.kernel), job.element);
   int grid_products = std::max(count_grid_products(job.kernel), 1);
   bool has_grids = uses_grids(job.kernel);
   /// Rows cannot be computed in passes if anything needs all rows of a product.
   bool is_divisible =
-      levels.size() == 1 && levels[0].own_products.empty() && job.kernel.extent == Extent::Node;
+      levels.size() == 1 && levels[0].own_products.empty() && job.kernel.extent == product_rows(job.kernel);
 
   /// A level's products are needed until the next level has its own.
   int most_live_products() const {
@@ -99,8 +100,7 @@ Plan plan_tiles(const Workload& work, const DeviceTraits& device) {
       std::min({device.is_gpu ? 128 : 16, device.max_group_size, std::max(fitting, 1)}));
 
   int team = std::min(kSmallestTeam, group);
-  while (team < std::min(kLargestTeam, group) &&
-         divide_up(work.job.element.nodes, team) * work.products > kMostSums)
+  while (team < std::min(kLargestTeam, group) && divide_up(work.rows, team) * work.products > kMostSums)
     team *= 2;
   return {.mapping = MappingKind::Tiles,
           .team = {team, group / team},
@@ -144,7 +144,7 @@ bool suits_mma(const Workload& work, int warps) {
   constexpr int kMostSums = 100;  // With more, spilling costs more than the matrix units gain.
   return !work.levels.empty() &&
          (work.is_divisible ||
-          work.most_live_products() * divide_up(work.job.element.nodes, kMmaTeam * warps) <= kMostSums);
+          work.most_live_products() * divide_up(work.rows, kMmaTeam * warps) <= kMostSums);
 }
 
 constexpr int kMostWarpsInGroup = 8;
@@ -154,12 +154,15 @@ constexpr int kMostWarpsInGroup = 8;
 /// the latter gains less than it does to run beside a few curved elements, which have one warp.
 bool wants_warps(const Workload& work) {
   constexpr int kMostTraces = 12;
-  return !suits_mma(work, 1) || (!work.has_grids && !work.job.has_few_curved && work.traces() > kMostTraces);
+  if (!suits_mma(work, 1)) return true;
+  // With room for one tile alone, each tile would take a pass, and compute the flux again.
+  const bool repeats_flux = work.has_slow_flux() && tiles_within(2, std::max(work.products, 1)) == 1;
+  return !work.has_grids && (repeats_flux || (!work.job.has_few_curved && work.traces() > kMostTraces));
 }
 
 /// At most `wanted`, with equal shares of the tiles, and with room in local memory for a step's operands.
 int fit_warps(int wanted, const Workload& work, const DeviceTraits& device) {
-  const int tiles = divide_up(work.job.element.nodes, kMmaRows);
+  const int tiles = divide_up(work.rows, kMmaRows);
   const int bytes = work.shared_operands() * size_of(work.job.precision) + work.exchanged_bytes();
   const int room = static_cast<int>(device.local_bytes) / (std::max(bytes, 1) * kWarp) - 1;
   const int most = std::max(std::min({wanted, kMostWarpsInGroup, room, device.max_group_size / kWarp}), 1);
@@ -175,7 +178,7 @@ int room_for_sweep(const Workload& work, const DeviceTraits& device, int warps) 
 
 Plan plan_mma(const Workload& work, const DeviceTraits& device, int warps) {
   const ReferenceElement& element = work.job.element;
-  const int products = std::max(work.products, 1), tiles = divide_up(element.nodes, kMmaRows * warps);
+  const int products = std::max(work.products, 1), tiles = divide_up(work.rows, kMmaRows * warps);
   const int steps_in_tile = kMmaRows / kMmaTeam;
   const bool is_slow = work.has_slow_flux();
   // A group has only the warps of eight elements, since it holds its registers until its last warp ends.
@@ -286,8 +289,7 @@ void apply_overrides(Plan& plan, const Workload& work) {
       throw InputError("OPFLOW_PLAN", "'" + name + "' is not a choice with a whole number, as in batch=2",
                        suggest(name, known));
   }
-  plan.passes =
-      work.is_divisible ? std::min(plan.passes, divide_up(work.job.element.nodes, 2 * plan.team.size)) : 1;
+  plan.passes = work.is_divisible ? std::min(plan.passes, divide_up(work.rows, 2 * plan.team.size)) : 1;
 }
 
 std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKernel& kernel,

@@ -99,6 +99,7 @@ Id Calls::callable(const Expr& e) {
 
 Id Calls::tangent(Id result, const std::function<Id(Id)>& changed) {
   Workspace& graph = lowered_.graph();
+  if (rules_.has(result)) return rules_.tangent(result, changed);
   kernel::ArrayDefinition definition = graph.definition(result);
   const Place place = places_.at(graph[result].index);
   const std::shared_ptr<const TypedCall> call = definition.call;
@@ -109,14 +110,11 @@ Id Calls::tangent(Id result, const std::function<Id(Id)>& changed) {
     if (call && call->callable->linear_arguments.contains(i))
       linear[i] = change;
     else
-      is_linear &= std::ranges::all_of(graph[change].operands, [&](Id id) { return graph.equals(id, 0); });
+      is_linear &= is_zero(graph, change);
   }
   if (is_linear) return result_array(definition, linear, place);
 
-  if (!call || !call->callable->tangent())
-    throw TypeError(place,
-                    fmt::format("'{}' has no derivative", call ? call->callable->name : definition.name),
-                    "write it in the operator language");
+  if (!call || !call->callable->tangent()) refuse(result, "derivative");
   if (!tangents_.contains(call)) {
     TypedCall derived{call->callable->tangent(), call->arguments, call->results};
     std::ranges::copy(call->arguments, std::back_inserter(derived.arguments));
@@ -124,6 +122,51 @@ Id Calls::tangent(Id result, const std::function<Id(Id)>& changed) {
   }
   definition.call = tangents_.at(call);
   return result_array(definition, both, place);
+}
+
+Id Calls::adjoint(Id result, int argument, Id weights) {
+  Workspace& graph = lowered_.graph();
+  if (rules_.has(result)) return rules_.adjoint(result, argument, weights);
+  const kernel::ArrayDefinition given = graph.definition(result);
+  const auto callable = given.call ? given.call->callable->adjoint(argument) : nullptr;
+  if (!callable) refuse(result, given.call && given.call->callable->tangent() ? "adjoint" : "derivative");
+
+  TypedCall derived{callable, given.call->arguments, {given.call->arguments[argument]}};
+  std::vector<Id> operands = graph[result].operands;
+  for (int r = 0; r < std::ssize(given.call->results); ++r) {
+    const Type& type = derived.arguments.emplace_back(given.call->results[r]);
+    operands.push_back(r == given.result ? weights : zeros(graph, "no weights", type));
+  }
+  kernel::ArrayDefinition gradient{
+      {"gradient through " + given.name, kernel::array_type(derived.results[0]), Source::Called},
+      given.priority};
+  gradient.call = std::make_shared<TypedCall>(std::move(derived));
+  return result_array(gradient, operands, places_.at(graph[result].index));
+}
+
+bool Calls::is_result(Id id) const {
+  const Value& value = lowered_.graph()[id];
+  return value.kind == Kind::Array && (places_.contains(value.index) || rules_.has(id));
+}
+
+std::vector<Id> Calls::arguments(Id result) const {
+  return rules_.has(result) ? rules_.arguments(result) : lowered_.graph()[result].operands;
+}
+
+std::vector<Id> Calls::entries_of_arguments(Id result) const {
+  std::vector<Id> entries;
+  for (const Id argument : arguments(result))
+    std::ranges::copy(lowered_.graph().parts(argument), std::back_inserter(entries));
+  return entries;
+}
+
+void Calls::refuse(Id result, const std::string& derivative) const {
+  const Workspace& graph = lowered_.graph();
+  const kernel::ArrayDefinition& given = graph.definition(result);
+  throw TypeError(
+      places_.at(graph[result].index),
+      fmt::format("'{}' has no {}", given.call ? given.call->callable->name : given.name, derivative),
+      "write it in the operator language, or give it one by with_derivatives()");
 }
 
 }  // namespace opflow

@@ -78,8 +78,18 @@ class MetricPlacement {
     outside_.merge(choose_metric_outside(graph, plain, false));
   }
 
+  /// The transpose then has one product for each entry of an array, for its derivatives and traces together.
+  void keep_metric_off_arrays() {
+    const auto is_of_array = [&](const LinearTerm& term) {
+      return graph_[term.applied].kind == Kind::Lift ||
+             graph_[graph_[term.applied].operands[0]].kind == Kind::Part;
+    };
+    for (const auto& [id, terms] : forms_)
+      if (std::ranges::all_of(terms, is_of_array)) outside_.insert(id);
+  }
+
   /// What each form becomes, in terms of the old graph's values.
-  std::map<Id, Id> replacements() {
+  std::map<Id, Id> replacements(decltype(tensor_form)& on_tensors = tensor_form) {
     const Id is_tensor =
         graph_.in_groups([](const ReferenceElement& element, bool) { return element.shape.is_tensor(); });
     std::map<Id, Id> all;
@@ -92,7 +102,7 @@ class MetricPlacement {
       for (const auto& term : line_terms(graph_, whole, 0)) sum.inside.push_back(term);
       all[id] = graph_.add(graph_.product(sum.inside), sum.outside);
       const auto by_axis = [&, id = id](bool is_curved) {
-        return tensor_form(graph_, whole, is_curved, cheaper_outside_.contains(id));
+        return on_tensors(graph_, whole, is_curved, cheaper_outside_.contains(id));
       };
       if (!graph_.equals(is_tensor, 0)) all[id] = graph_.where(is_tensor, by_axis(false), all[id]);
       if (graph_.has_curved())
@@ -187,7 +197,33 @@ class MetricPlacement {
   std::map<std::pair<Id, Id>, int> users_of_factor_;
 };
 
+/// The transpose of a collocated element's lift is a trace, unless the lift is cut up by axes.
+Id with_whole_lift(Workspace& graph, const std::vector<LinearTerm>& form, bool is_curved,
+                   bool metric_outside) {
+  std::vector<LinearTerm> rest;
+  Id lifted = graph.real(0);
+  for (const LinearTerm& term : form) {
+    const Id operand = graph[term.applied].operands[0];
+    if (graph[term.applied].kind == Kind::Lift && !degree_of(graph[operand].extent))
+      lifted = graph.add(lifted, graph.multiply(term.coefficient, operand));
+    else
+      rest.push_back(term);
+  }
+  const Id scale = graph.face_scale(is_curved ? Extent::FaceNode : Extent::Face);
+  const Id lift = graph.product({{graph.lift_matrix(), graph.multiply(scale, lifted)}});
+  return graph.add(tensor_form(graph, rest, is_curved, metric_outside),
+                   is_curved ? graph.multiply(graph.inverse_jacobian(), lift) : lift);
+}
+
 }  // namespace
+
+// The transpose of a product's term is a product, so it is the terms that have to be few.
+std::map<Id, Id> forms_to_transpose(Workspace& graph, const std::vector<Id>& roots,
+                                    const CompileOptions& options) {
+  MetricPlacement placement(graph, roots, /*spare_accumulators=*/true);
+  if (!options.spare_accumulators) placement.keep_metric_off_arrays();
+  return placement.replacements(with_whole_lift);
+}
 
 Roots place_metric(Workspace& graph, const Roots& roots, const CompileOptions& options) {
   return graph.substitute(roots, MetricPlacement(graph, roots, options.spare_accumulators).replacements());

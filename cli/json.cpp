@@ -16,18 +16,20 @@ Json by_name(const Measurements::Figures& figures) {
   return json;
 }
 
-/// Nested arrays of the figures from `next` on, which moves past them.
-Json tensor(std::span<const int> extents, Measurements::Figures::const_iterator& next) {
-  if (extents.empty()) return (next++)->second;
+/// Nested arrays of what `next()` gives.
+template <class Extent>
+Json tensor(std::span<const Extent> extents, const auto& next) {
+  if (extents.empty()) return next();
   Json rows = Json::array();
-  for (int i = 0; i < extents[0]; ++i) rows.push_back(tensor(extents.subspan(1), next));
+  for (Extent i = 0; i < extents[0]; ++i) rows.push_back(tensor(extents.subspan(1), next));
   return rows;
 }
 
 Json monitors(const Measurements& measurements) {
   Json json = Json::object();
-  auto next = measurements.monitor.begin();
-  for (const auto& [name, shape] : measurements.monitor_shapes) json[name] = tensor(shape.extents, next);
+  auto figure = measurements.monitor.begin();
+  for (const auto& [name, shape] : measurements.monitor_shapes)
+    json[name] = tensor<int>(shape.extents, [&] { return (figure++)->second; });
   return json;
 }
 
@@ -108,6 +110,16 @@ std::string to_json(const Mesh& mesh) {
                {"interfaces", sizes(mesh.interfaces())},
                {"periodic_pairs", mesh.periodic_pairs()},
                {"regions", sizes(mesh.regions())}});
+}
+
+std::string to_json(const Stations& stations, int dimension, const Samples& samples) {
+  Json json{{"step", samples.step}, {"time", samples.time}};
+  if (!stations.names.empty()) json["names"] = stations.names;
+  for (const Point& point : stations.points)
+    json["points"].push_back(std::vector(point.begin(), point.begin() + dimension));
+  auto value = samples.values.begin();
+  json["values"] = tensor<std::int64_t>(samples.extents, [&] { return *value++; });
+  return dump(json);
 }
 
 std::string to_json(const DeviceList& list) {

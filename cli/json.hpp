@@ -8,6 +8,7 @@ namespace opflow::cli {
 std::string to_json(const RunSummary& run);
 std::string to_json(const ExplainSummary& summary);
 std::string to_json(const Mesh& mesh);
+std::string to_json(const Stations& stations, int dimension, const Samples& samples);
 std::string to_json(const DeviceList& list);
 
 }  // namespace opflow::cli

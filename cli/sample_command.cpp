@@ -3,8 +3,8 @@
 #include <utility>
 
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
+#include "json.hpp"
 #include "log_formats.hpp"
 #include "sample_command.hpp"
 
@@ -68,23 +68,6 @@ std::string samples_as_csv(const std::string& expression, const Stations& statio
   return text + "\n";
 }
 
-nlohmann::ordered_json nested_values(std::span<const double> values, std::span<const std::int64_t> extents) {
-  if (extents.empty()) return values[0];
-  nlohmann::ordered_json rows = nlohmann::ordered_json::array();
-  for (std::size_t first = 0, each = values.size() / extents[0]; first < values.size(); first += each)
-    rows.push_back(nested_values(values.subspan(first, each), extents.subspan(1)));
-  return rows;
-}
-
-std::string samples_as_json(const Stations& stations, int dimension, const Samples& samples) {
-  nlohmann::ordered_json json{{"step", samples.step}, {"time", samples.time}};
-  if (!stations.names.empty()) json["names"] = stations.names;
-  for (const Point& point : stations.points)
-    json["points"].push_back(std::vector(point.begin(), point.begin() + dimension));
-  json["values"] = nested_values(samples.values, samples.extents);
-  return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
-}
-
 }  // namespace
 
 std::string show_samples(const Arguments& arguments, const SampleArguments& wanted) {
@@ -93,7 +76,7 @@ std::string show_samples(const Arguments& arguments, const SampleArguments& want
   const Stations stations = stations_of(wanted, dimension, arguments.ranks);
   const Samples samples =
       simulation.sample(simulation.problem().parse(wanted.expression), stations, wanted.checkpoint);
-  return arguments.json ? samples_as_json(stations, dimension, samples)
+  return arguments.json ? to_json(stations, dimension, samples)
                         : samples_as_csv(wanted.expression, stations, dimension, samples);
 }
 

@@ -12,6 +12,10 @@
 namespace opflow {
 namespace {
 
+/// A GPU has too few rows to hide the wait for memory behind each other, so each asks for several terms at
+/// once.
+constexpr int kTermsInFlight = 8;
+
 /// The matrix is in compressed rows, and a work-item has one row.
 code::Procedure multiply_sparse(DType dtype, int group_size) {
   using code::Memory, code::Term;
@@ -25,8 +29,10 @@ code::Procedure multiply_sparse(DType dtype, int group_size) {
   const Term row = code.let("row", code::group_id() * group_size + code::local_id());
   code.when(row < rows, [&] {
     const Term sum = code.variable("sum", code::literal({}, {dtype}));
-    code.loop("i", starts[row], code.let("end", starts[row + 1]), 1,
-              [&](const Term& i) { code.assign(sum, code::multiply_add(weights[i], in[columns[i]], sum)); });
+    const auto add = [&](const Term& i) {
+      code.assign(sum, code::multiply_add(weights[i], in[columns[i]], sum));
+    };
+    code.loop("i", starts[row], code.let("end", starts[row + 1]), 1, add, kTermsInFlight);
     code.assign(out[row], sum);
   });
   return code.finish();

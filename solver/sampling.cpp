@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/expr/language.hpp>
 #include <opflow/core/mesh/locate.hpp>
 #include <opflow/core/types/promotion.hpp>
@@ -35,13 +36,12 @@ std::vector<Location> locations_of(const Stations& stations, const Mesh& mesh) {
                      fmt::format("there are {} points, {} names and {} places", count, stations.names.size(),
                                  stations.places.size()),
                      "give at least one point, and a name for each or for none");
-  const Locator locator(mesh);
   std::vector<Location> found;
-  for (const Point& point : stations.points) {
+  for (const std::optional<Location>& location : Locator(mesh).find_all(stations.points)) {
+    const Point& point = stations.points[found.size()];
     const bool is_in_space =
         std::all_of(point.begin() + mesh.dimension(), point.end(), [](double x) { return x == 0; });
-    const std::optional<Location> location = is_in_space ? locator.find(point) : std::nullopt;
-    if (!location) refuse_station(stations, found.size(), mesh.dimension());
+    if (!location || !is_in_space) refuse_station(stations, found.size(), mesh.dimension());
     found.push_back(*location);
   }
   return found;
@@ -55,9 +55,10 @@ NamedExprs sampled_result(const Expr& e) {
 
 BoundOperator at_stations(BoundOperator bound, const Stations& stations) {
   const Discretization& dg = bound.impl().dg;
-  std::vector<kernel::Interpolant> interpolants;
-  for (const Location& location : locations_of(stations, dg.mesh()))
-    interpolants.push_back(interpolant_at(space_of(dg), location));
+  const std::vector<Location> locations = locations_of(stations, dg.mesh());
+  std::vector<kernel::Interpolant> interpolants(locations.size());
+  parallel_for(std::ssize(locations),
+               [&](std::int64_t i) { interpolants[i] = interpolant_at(space_of(dg), locations[i]); });
   bound.impl().options.sampled_at =
       std::make_shared<std::vector<kernel::Interpolant>>(std::move(interpolants));
   return bound;

@@ -1,7 +1,10 @@
 #include <opflow/core/mesh/locate.hpp>
 
+#include <ranges>
 #include <utility>
 
+#include <opflow/core/base/collectives.hpp>
+#include <opflow/core/base/parallel.hpp>
 #include <opflow/core/mesh/curved.hpp>
 #include <opflow/core/mesh/mesh_data.hpp>
 
@@ -17,6 +20,10 @@ constexpr double kGapAtCurves = 1e-2;
 /// So many elements share a box of the tree.
 constexpr std::int64_t kRun = 16;
 
+auto elements_of_run(const Mesh& mesh, std::int64_t run) {
+  return std::views::iota(run * kRun, std::min((run + 1) * kRun, mesh.element_count()));
+}
+
 /// With room for a curved element to bulge between its nodes.
 Bounds surroundings(const Mesh& mesh, std::int64_t element) {
   Bounds bounds = mesh.data().elements.bounds_of(element);
@@ -26,7 +33,9 @@ Bounds surroundings(const Mesh& mesh, std::int64_t element) {
 
 std::vector<Bounds> boxes_of_runs(const Mesh& mesh) {
   std::vector<Bounds> boxes((mesh.element_count() + kRun - 1) / kRun);
-  for (std::int64_t e = 0; e < mesh.element_count(); ++e) boxes[e / kRun].include(surroundings(mesh, e));
+  parallel_for(std::ssize(boxes), [&](std::int64_t run) {
+    for (const std::int64_t e : elements_of_run(mesh, run)) boxes[run].include(surroundings(mesh, e));
+  });
   return boxes;
 }
 
@@ -58,16 +67,26 @@ Candidate try_element(const Mesh& mesh, std::int64_t element, const Point& point
 
 Locator::Locator(Mesh mesh) : mesh_(std::move(mesh)), runs_(boxes_of_runs(mesh_)) {}
 
-std::optional<Location> Locator::find(const Point& point) const {
-  Candidate own;
-  const auto try_run = [&](std::int64_t run) {
-    for (std::int64_t e = run * kRun; e < std::min((run + 1) * kRun, mesh_.element_count()); ++e)
-      if (surroundings(mesh_, e).holds(point)) own = std::min(own, try_element(mesh_, e, point));
-  };
-  runs_.for_each([&](const Bounds& box) { return box.holds(point); }, try_run);
-  const Candidate best = std::ranges::min(mesh_.communicator().all_gather(own));
-  if (std::isinf(best.miss)) return std::nullopt;
-  return Location{own == best ? std::optional(own.element) : std::nullopt, best.at};
+std::optional<Location> Locator::find(const Point& point) const { return find_all({&point, 1})[0]; }
+
+std::vector<std::optional<Location>> Locator::find_all(std::span<const Point> points) const {
+  std::vector<Candidate> own(points.size());
+  parallel_for(std::ssize(points), [&](std::int64_t i) {
+    const auto has_point = [&](const Bounds& box) { return box.holds(points[i]); };
+    runs_.for_each(has_point, [&](std::int64_t run) {
+      for (const std::int64_t e : elements_of_run(mesh_, run))
+        if (has_point(surroundings(mesh_, e))) own[i] = std::min(own[i], try_element(mesh_, e, points[i]));
+    });
+  });
+  const std::vector<std::vector<Candidate>> by_rank = all_gather_lists(mesh_.communicator(), own);
+  std::vector<std::optional<Location>> found(points.size());
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    Candidate best;
+    for (const std::vector<Candidate>& of_rank : by_rank) best = std::min(best, of_rank[i]);
+    if (std::isinf(best.miss)) continue;
+    found[i] = {own[i] == best ? std::optional(best.element) : std::nullopt, best.at};
+  }
+  return found;
 }
 
 }  // namespace opflow

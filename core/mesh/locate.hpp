@@ -20,6 +20,8 @@ class Locator {
   /// first in the mesh's file. A point on a curved boundary is found although the mesh only comes close to
   /// that.
   std::optional<Location> find(const Point& point) const;
+  /// The same for many points, with one message between ranks.
+  std::vector<std::optional<Location>> find_all(std::span<const Point> points) const;
 
  private:
   Mesh mesh_;

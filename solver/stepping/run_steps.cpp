@@ -33,7 +33,8 @@ class StepLoop {
   RunReport run() {
     pipeline_.pause([&] { prepare(); });
     keeping_intact([&] {
-      pipeline_.push(state_, {}, timeline_.finished());
+      // This is no step. It is where observers find their points and set up their programs.
+      pipeline_.pause([&] { pipeline_.push(state_, {}, timeline_.finished()); });
       write_output(true);
     });
     while (!timeline_.finished()) {

@@ -42,4 +42,19 @@ inline code::Term reinterpret(const code::Term& pointer, const code::Type& type)
   return code::Term({code::Term::Kind::Convert, type, {pointer}});
 }
 
+/// Applies `rule` to each node, after its operands.
+code::Term rewritten(const code::Term& term, const auto& rule) {
+  code::Term::Node node = *term.operator->();
+  for (code::Term& operand : node.operands) operand = rewritten(operand, rule);
+  return rule(std::move(node));
+}
+
+/// Visits each statement, and then those in its body.
+void for_each_statement(std::vector<code::Statement>& statements, const auto& visit) {
+  for (code::Statement& statement : statements) {
+    visit(statement);
+    for_each_statement(statement.body, visit);
+  }
+}
+
 }  // namespace opflow::opencl

@@ -28,10 +28,8 @@ struct WaveRewriter {
   /// A subroutine's own arrays, which are small.
   std::set<std::string> still_private;
 
-  code::Term rewritten(const code::Term& term) const {
-    if (term->kind == code::Term::Kind::GroupId) return group[term->operands[0]->literal.integer];
-    code::Term::Node node = *term.operator->();
-    for (code::Term& operand : node.operands) operand = rewritten(operand);
+  code::Term operator()(code::Term::Node node) const {
+    if (node.kind == code::Term::Kind::GroupId) return group[node.operands[0]->literal.integer];
     const auto is_global = [](const code::Term& operand) {
       return operand->type.pointer == code::Memory::Global;
     };
@@ -42,11 +40,10 @@ struct WaveRewriter {
   }
 
   void rewrite(std::vector<code::Statement>& statements) {
-    for (code::Statement& statement : statements) {
+    for_each_statement(statements, [&](code::Statement& statement) {
       if (is_private_array(statement)) still_private.insert(statement.terms[0]->name);
-      for (code::Term& term : statement.terms) term = rewritten(term);
-      rewrite(statement.body);
-    }
+      for (code::Term& term : statement.terms) term = rewritten(term, *this);
+    });
   }
 };
 
@@ -84,13 +81,13 @@ void move_private_arrays_to_buffer(code::Procedure& procedure) {
 
   for (std::size_t offset = 0; Statement & statement : procedure.body) {
     if (!is_private_array(statement)) continue;
-    const Term name = rewriter.rewritten(statement.terms[0]), start = own + byte_count(offset);
+    const Term name = rewritten(statement.terms[0], rewriter), start = own + byte_count(offset);
     offset += array_bytes(statement);
     statement = {Statement::Kind::Let, {name, reinterpret(start, name->type)}};
   }
   rewriter.rewrite(procedure.body);
   for (code::Subroutine& subroutine : procedure.subroutines) {
-    for (Term& parameter : subroutine.parameters) parameter = rewriter.rewritten(parameter);
+    for (Term& parameter : subroutine.parameters) parameter = rewritten(parameter, rewriter);
     rewriter.rewrite(subroutine.body);
   }
   procedure.body.insert(procedure.body.begin(), prologue.begin(), prologue.end());

@@ -14,19 +14,10 @@ struct Separator {
   std::string suffix;
   code::Term first = name_term("first" + suffix, {}), end = name_term("end" + suffix, {});
 
-  code::Term rewritten(const code::Term& term) const {
-    if (term->kind == code::Term::Kind::GroupId) return term - first;
-    code::Term::Node node = *term.operator->();
-    for (code::Term& operand : node.operands) operand = rewritten(operand);
+  code::Term operator()(code::Term::Node node) const {
     if (node.kind == code::Term::Kind::Name) node.name += suffix;
-    return code::Term(std::move(node));
-  }
-
-  void rewrite(std::vector<code::Statement>& statements) const {
-    for (code::Statement& statement : statements) {
-      for (code::Term& term : statement.terms) term = rewritten(term);
-      rewrite(statement.body);
-    }
+    const code::Term term(std::move(node));
+    return term->kind == code::Term::Kind::GroupId ? term - first : term;
   }
 };
 
@@ -39,11 +30,13 @@ code::Procedure side_by_side(std::vector<code::Procedure> procedures) {
   for (char letter = 'a'; code::Procedure & procedure : procedures) {
     const Separator own{fmt::format("_{}", letter++)};
     for (const code::Term& parameter : procedure.parameters)
-      joined.parameters.push_back(own.rewritten(parameter));
+      joined.parameters.push_back(rewritten(parameter, own));
     joined.parameters.insert(joined.parameters.end(), {own.first, own.end});
     joined.register_limit = std::max(joined.register_limit, procedure.register_limit);
 
-    own.rewrite(procedure.body);
+    for_each_statement(procedure.body, [&](Statement& statement) {
+      for (code::Term& term : statement.terms) term = rewritten(term, own);
+    });
     const code::Term has_begun = code::apply(Function::GreaterEqual, {code::group_id(), own.first});
     Statement branch{Statement::Kind::If,
                      {code::apply(Function::And, {has_begun, code::group_id() < own.end})}};

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_map>
 
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/mapped.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/evaluator.hpp>
 #include <opflow/core/expr/graph.hpp>
@@ -79,7 +79,26 @@ Expr Blueprint::add_blank(Blank blank) {
   return blanks_.emplace_back(std::move(blank)).input;
 }
 
-Expr Blueprint::rate_of(const Expr& blank) { return {Op::Tangent, {blank, t(), 1}, {}, {}}; }
+Expr Blueprint::deferred(std::vector<Expr> operands, std::function<Expr(Filled)> finish) {
+  Expr stand_in(Op::Input, {}, fmt::format("(deferred {})", deferred_.size()), {});
+  deferred_.emplace(stand_in, Deferred{std::move(operands), std::move(finish)});
+  return stand_in;
+}
+
+Expr Blueprint::rate_of(const Expr& blank) {
+  return deferred({blank}, [name = std::ranges::find(blanks_, blank, &Blank::input)->name](Filled value) {
+    if (std::ranges::count(input_names(value), "t") > 0) return tangent(value[0], t(), 1);
+    throw InputError(nearest_place(value[0]),
+                     fmt::format("'{}' acts by its changes in time, but this has none", name),
+                     "give a formula of t that starts from 0");
+  });
+}
+
+std::vector<Expr> Blueprint::nodes_of(std::span<const Expr> roots) const {
+  return postorder(roots, [&](const Expr& e) -> std::span<const Expr> {
+    return deferred_.contains(e) ? std::span(deferred_.at(e).operands) : e.operands();
+  });
+}
 
 bool Blueprint::offer(const std::string& name) {
   if (!is_set(name)) options_.push_back(name);
@@ -130,7 +149,7 @@ std::vector<Blank> Blueprint::data_of(const Recipe& recipe) const {
   std::vector<Expr> roots;
   for (const Table* table : {&recipe.states, &recipe.flux, &recipe.viscous_flux})
     for (const auto& entry : *table) roots.push_back(entry.second);
-  const std::vector<Expr> used = postorder(roots);
+  const std::vector<Expr> used = nodes_of(roots);
   std::vector<Blank> found;
   std::ranges::copy_if(blanks_, std::back_inserter(found), [&](const Blank& blank) {
     return !blank.is_parameter && std::ranges::count(used, blank.input) > 0;
@@ -169,21 +188,15 @@ Expr Blueprint::fill_blank(const Blank& blank, const Filling& filling) const {
   return is_scalar ? value * identity(dimension_) : annotate(value, blank.shape);
 }
 
-Expr Blueprint::fill_rate(const Expr& blank, const Expr& value) const {
-  if (std::ranges::count(input_names({&value, 1}), "t") > 0) return tangent(value, t(), 1);
-  const std::string& name = std::ranges::find(blanks_, blank, &Blank::input)->name;
-  throw InputError(nearest_place(value),
-                   fmt::format("'{}' acts by its changes in time, but this has none", name),
-                   "give a formula of t that starts from 0");
-}
-
 Expr Blueprint::fill(const Expr& e, const Filling& filling) const {
   std::unordered_map<Expr, Expr> filled;
-  for (const Expr& node : postorder({&e, 1})) {
+  for (const Expr& node : nodes_of({&e, 1})) {
     if (const auto blank = std::ranges::find(blanks_, node, &Blank::input); blank != blanks_.end()) {
       filled.emplace(node, fill_blank(*blank, filling));
-    } else if (node.op() == Op::Tangent && node.operand(1) == t()) {
-      filled.emplace(node, fill_rate(node.operand(0), filled.at(node.operand(0))));
+    } else if (deferred_.contains(node)) {
+      const PlaceScope scope(filling.place);
+      const auto& [operands, finish] = deferred_.at(node);
+      filled.emplace(node, finish(mapped(operands, [&](const Expr& operand) { return filled.at(operand); })));
     } else if (node.op() == Op::Boundaries) {
       filled.emplace(node, filling.boundaries().expr());
     } else {

@@ -2,6 +2,8 @@
 // conditions, and exterior(), jump() and avg() are written without boundary states.
 #pragma once
 
+#include <unordered_map>
+
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/solver/laws/conservation_law.hpp>
 
@@ -65,8 +67,12 @@ class Blueprint {
   /// A value that comes with a boundary condition or a source, or a primitive variable.
   Expr datum(const std::string& name, const Shape& shape = {}, std::optional<Expr> fallback = {},
              Demand demand = Demand::None);
+  using Filled = std::span<const Expr>;
+  /// For what depends on the form of the formulas that fill the blanks. It stands for `finish` of the filled
+  /// operands.
+  Expr deferred(std::vector<Expr> operands, std::function<Expr(Filled)> finish);
   /// The derivative by t of the formula that will fill a blank.
-  static Expr rate_of(const Expr& blank);
+  Expr rate_of(const Expr& blank);
   /// The first choice is the default.
   std::string option(const std::string& name, const std::vector<std::string>& choices);
   /// Declares the option `volume_flux`. Unless that is "central", the law takes this entropy-conservative
@@ -111,9 +117,15 @@ class Blueprint {
   ConservationLaw filled_law(const Filling& filling) const;
 
  private:
+  struct Deferred {
+    std::vector<Expr> operands;
+    std::function<Expr(Filled)> finish;
+  };
+
   Expr add_blank(Blank blank);
   Expr fill_blank(const Blank& blank, const Filling& filling) const;
-  Expr fill_rate(const Expr& blank, const Expr& value) const;
+  /// The nodes below the roots, also through deferred ones, with operands first.
+  std::vector<Expr> nodes_of(std::span<const Expr> roots) const;
   ConservationLaw::Table fill(const ConservationLaw::Table& table, const Filling& filling) const;
 
   std::string name_;
@@ -122,6 +134,8 @@ class Blueprint {
 
   std::vector<std::pair<std::string, Shape>> fields_;
   std::vector<Blank> blanks_;
+  /// By the input that stands for each.
+  std::unordered_map<Expr, Deferred> deferred_;
   std::vector<std::string> options_;
 };
 

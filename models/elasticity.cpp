@@ -1,6 +1,7 @@
 // Elastic waves in an isotropic solid or fluid, as a whole right-hand side. The face terms solve the Riemann
 // problem between two materials exactly: Wilcox et al., J. Comput. Phys. 229 (2010).
 #include <opflow/models/matched_layer.hpp>
+#include <opflow/models/medium.hpp>
 #include <opflow/models/templates.hpp>
 
 namespace opflow::models {
@@ -55,8 +56,16 @@ Derivatives derivatives_of(const Wave& wave) {
 }
 
 Derivatives stretched_derivatives(const Wave& wave, const MatchedLayer& layer, int dimension) {
-  const Expr kept = layer.keeps_flux();
-  const Expr gradient = grad(wave.v) + lift(outer(riemann_solution(wave, 1, kept).velocity, normal()));
+  const auto &zp = wave.zp, &zs = wave.zs;
+  const Expr n = normal(), slip = jump(wave.v), kept = layer.keeps_flux();
+  const Expr grip = where(avg(zs) > 0, interior(zs) * exterior(zs) / (2 * avg(zs)), 0);
+  // Strongly stretched, the damping of jumps in traction feeds a solid's shortest waves. There a brake on
+  // sliding takes its place, which is too weak to shorten the step.
+  constexpr double kBrake = 0.4;
+  const Expr deep = where(grip > 0, kept * layer.depth_across(), 0);
+  const Expr brake = kBrake * deep * interior(zp) * exterior(zp) / (2 * avg(zp)) * (slip - dot(slip, n) * n);
+
+  const Expr gradient = grad(wave.v) + lift(outer(riemann_solution(wave, 1, kept - deep).velocity, n));
   const Expr traction = riemann_solution(wave, kept, 1).traction;
   std::vector<Expr> terms;
   for (int i = 0; i < dimension; ++i) terms.push_back(layer.terms_of_divergence(wave.stress[i], traction[i]));
@@ -65,13 +74,10 @@ Derivatives stretched_derivatives(const Wave& wave, const MatchedLayer& layer, i
 
   // The other faces damp what has no direction for the layer to turn: a solid's whole velocity, or a fluid's
   // pressure.
-  const auto &zp = wave.zp, &zs = wave.zs;
-  const Expr grip = where(avg(zs) > 0, interior(zs) * exterior(zs) / (2 * avg(zs)), 0);
   const Expr give = where(avg(zs) > 0, 0, 1 / (2 * avg(zp)));
-  const Expr friction = (1 - kept) * grip * jump(wave.v),
-             relief = (1 - kept) * give * jump(wave.stress[0][0]);
+  const Expr friction = (1 - kept) * grip * slip, relief = (1 - kept) * give * jump(wave.stress[0][0]);
   return {gradient - v_memory - lift(relief / dimension) * identity(dimension),
-          div(wave.stress) + lift(traction - friction) - layer.total(stress_memory)};
+          div(wave.stress) + lift(traction - friction - brake) - layer.total(stress_memory)};
 }
 
 void add_conditions(Blueprint& model, const Expr& v, const Expr& stress) {
@@ -91,13 +97,13 @@ void add_conditions(Blueprint& model, const Expr& v, const Expr& stress) {
 }
 
 /// A moment M is the force -div(M δ). That is the stress -M δ, which the field takes in.
-void add_sources(Blueprint& model, const Expr& rho) {
+void add_sources(Blueprint& model, const Medium& medium, const Expr& rho) {
   const int d = model.dimension();
   const auto released = [](const Expr& rate) {
     return Recipe{.states = {{"stress", -(rate + transpose(rate)) / 2}}};
   };
-  model.sources["force"] = {.states = {{"v", model.datum("force", model.vector()) / rho}}};
-  model.sources["moment"] = released(Blueprint::rate_of(model.datum("moment", {d, d})));
+  model.sources["force"] = {.states = {{"v", medium.times(1 / rho, model.datum("force", model.vector()))}}};
+  model.sources["moment"] = released(model.rate_of(model.datum("moment", {d, d})));
   model.sources["moment_rate"] = released(model.datum("moment_rate", {d, d}));
 }
 
@@ -109,17 +115,25 @@ void elasticity(Blueprint& model) {
   const int d = model.dimension();
   const Expr v = model.field("v", model.vector()), stress = from_upper(model.field("stress", {d, d}), d);
   model.law.model.symmetric = {"stress"};
-  const Expr rho = model.parameter("density", {}, {}, Demand::Positive);
+  const Expr density = model.parameter("density", {}, {}, Demand::Positive);
   const Expr vp = model.parameter("vp", {}, {}, Demand::Positive);
   const Expr vs = model.parameter("vs", {}, {}, Demand::NotNegative);
-  const Expr mu = rho * vs * vs, lambda = rho * vp * vp - 2 * mu, bulk_modulus = lambda + 2 * mu / d;
-  model.law.model.bounds = {{d == 2 ? "vp^2 - vs^2" : "vp^2 - 4/3 vs^2", bulk_modulus / rho, 0}};
+  model.law.model.bounds = {
+      {d == 2 ? "vp^2 - vs^2" : "vp^2 - 4/3 vs^2", vp * vp - 2.0 * (d - 1) / d * vs * vs, 0}};
+  const Medium medium(model, {density, vp, vs});
+  const Expr rho = medium.density(density), cp = medium.speed(vp), cs = medium.speed(vs);
+  const Expr mu = rho * cs * cs, bulk_modulus = rho * cp * cp - 2.0 * (d - 1) / d * mu;
 
-  const std::optional<MatchedLayer> layer = MatchedLayer::of(model, vp);
-  const Wave wave{v, stress, rho * vp, rho * vs};
+  const std::optional<MatchedLayer> layer = MatchedLayer::of(
+      model, vp, [&](const Expr& damping) { return sponge_share_of_solid(damping, density, vp, vs, d); });
+  const Wave wave{v, stress, medium.impedance(rho * cp), medium.impedance(rho * cs)};
   const auto [gradient, force] = layer ? stretched_derivatives(wave, *layer, d) : derivatives_of(wave);
-  const Expr hooke = lambda * trace(gradient) * identity(d) + mu * (gradient + transpose(gradient));
-  model.law.rhs.insert({{"v", force / rho}, {"stress", from_upper(hooke, d)}});
+  // Unlike lambda, these two moduli are never negative.
+  const Expr shearing = medium.times(mu, gradient + transpose(gradient));
+  const Expr pressing = medium.times(bulk_modulus, trace(gradient)) - trace(shearing) / d;
+  model.law.rhs.insert(
+      {{"v", medium.times(1 / rho, force)}, {"stress", from_upper(pressing * identity(d) + shearing, d)}});
+  if (layer) layer->add_sponge({{"v", v}, {"stress", stress}});
   model.law.wave_speed = vp;
 
   const Expr p = -trace(stress) / d, shear = stress + p * identity(d);
@@ -128,7 +142,7 @@ void elasticity(Blueprint& model) {
   model.quantities.emplace("energy", (rho * dot(v, v) + p * p / bulk_modulus) / 2 + shear_energy);
 
   add_conditions(model, v, stress);
-  add_sources(model, rho);
+  add_sources(model, medium, rho);
 }
 
 }  // namespace opflow::models

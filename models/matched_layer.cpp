@@ -12,6 +12,10 @@ namespace {
 /// The fastest wave decays by exp(-kDecay) on its way through the layer and back, if it comes head-on.
 /// More would gain less than the steeper damping reflects.
 constexpr double kDecay = 14;
+/// Of the greatest damping. With a smaller shift, slow modes grow; with a larger one, long waves pass.
+constexpr double kShift = 0.04;
+/// It outweighs the backward waves of plates, whose energy moves at about a tenth of their phase's speed.
+constexpr double kSpongeShare = 0.15;
 
 /// At a distance from a side. A width of 0 gives none.
 Expr damping_at(const Expr& distance, const Expr& width, const Expr& speed) {
@@ -19,14 +23,17 @@ Expr damping_at(const Expr& distance, const Expr& width, const Expr& speed) {
   return 1.5 * kDecay * speed * per_width * depth * depth;
 }
 
-/// With a smaller one, slow modes grow unless the mesh has lines; with a larger one, long waves pass. A layer
-/// of under three triangles or four tetrahedra needs more.
-Expr shift_for(const Expr& damping, const Expr& speed, int dimension) {
-  constexpr double kShare = 0.04;
+/// A face's terms reach every node of its two elements.
+Expr near_face(const Expr& damping) { return avg(element_maximum(damping)); }
+
+/// 0 at `from`, and 1 at `to` and beyond.
+Expr ramp(const Expr& value, double from, double to) { return min(max((value - from) / (to - from), 0), 1); }
+
+/// 1, or more for a layer of under three triangles or four tetrahedra, in which slow modes grow more readily.
+Expr thinness_of(const Expr& damping, const Expr& speed, int dimension) {
   const double most_decay_in_element = dimension < 3 ? 5 : 2.9;
   const Expr decay = maximum(damping * pow(element_volume(), 1.0 / dimension)) / maximum(speed);
-  const Expr thinness = where(has_lines(), 1.0, max(decay / most_decay_in_element, 1));
-  return kShare * thinness * thinness * maximum(damping);
+  return where(has_lines(), 1.0, max(decay / most_decay_in_element, 1));
 }
 
 }  // namespace
@@ -60,15 +67,42 @@ std::optional<Expr> damping_from_widths(Blueprint& model, const Expr& speed) {
   return stack(damping);
 }
 
-std::optional<MatchedLayer> MatchedLayer::of(Blueprint& model, const Expr& speed) {
+Expr sponge_share_of_solid(const Expr& damping, const Expr& density, const Expr& vp, const Expr& vs,
+                           int dimension) {
+  // Between two sides without a layer, waves are guided as in a plate.
+  Expr need = 0.0;
+  for (int axis = 0; axis < dimension; ++axis) need = max(need, where(maximum(damping[axis]) > 0, 0.0, 1.0));
+
+  // Strong contrasts trap waves likewise. A fluid next to a solid does not.
+  const Expr is_inside = length(damping) > 0, stiffness = where(is_inside, sqrt(density) * vs, 0.0);
+  const Expr least = element_minimum(where(is_inside, stiffness, maximum(stiffness)));
+  const Expr softest = min(interior(least), exterior(least));
+  const Expr contrast = maximum(where(softest > 0, interior(element_maximum(stiffness)) / softest, 1.0));
+  // In a nearly fluid solid, the shortest shear waves of the mesh run backward.
+  const Expr shear_ratio = minimum(where(is_inside && vs > 0, vs / vp, 1.0));
+  return kSpongeShare * max(need, max(ramp(contrast, 1.6, 2.6), ramp(shear_ratio, 0.35, 0.1)));
+}
+
+std::optional<MatchedLayer> MatchedLayer::of(Blueprint& model, const Expr& speed,
+                                             const UsualShare& usual_share) {
   const std::optional<Expr> usual = damping_from_widths(model, speed);
   if (!usual && !model.offer("damping")) return std::nullopt;
-  Expr damping = model.parameter("damping", model.vector(), usual.value_or(0), Demand::NotNegative);
-  if (model.offer("cross_damping")) {  // Meza-Fajardo and Papageorgiou's multiaxial layer.
-    const Expr others = dot(damping, in_shape(1.0, model.vector())) - damping;
-    damping += model.parameter("cross_damping", {}, 0, Demand::NotNegative) * others;
+  const Expr damping = model.parameter("damping", model.vector(), usual.value_or(0), Demand::NotNegative);
+  const Expr thinness = thinness_of(damping, speed, model.dimension());
+  Expr share = usual_share ? usual_share(damping) : 0;
+  for (int axis = 0; model.dimension() > 1 && axis < model.dimension(); ++axis)
+    share = max(share, kSpongeShare * ramp(thinness[axis], 1.5, 3));
+  if (model.offer("sponge_share")) {
+    share = model.parameter("sponge_share", {}, 0, Demand::NotNegative);
+    model.law.model.bounds.push_back({"1 - sponge_share", 1 - share, 0});
   }
-  return MatchedLayer(model, damping, shift_for(damping, speed, model.dimension()));
+  const Expr sponge = share * dot(damping, in_shape(1.0, model.vector()));
+  const Expr shift = kShift * thinness * thinness * maximum(damping);
+  return MatchedLayer(model, (1 - share) * damping, shift + sponge, sponge);
+}
+
+void MatchedLayer::add_sponge(const ConservationLaw::Table& fields) const {
+  for (const auto& [name, field] : fields) model_->law.rhs.at(name) -= sponge_ * field;
 }
 
 Expr MatchedLayer::memory_of(const std::string& name, const Expr& derivatives, const Shape& shape) const {
@@ -84,10 +118,13 @@ Expr MatchedLayer::memory_of(const std::string& name, const Expr& derivatives, c
 
 Expr MatchedLayer::keeps_flux() const {
   constexpr double kNegligible = 1e-6;
-  // A face's terms reach every node of its two elements.
-  const Expr nearby = avg(element_maximum(damping_));
-  const Expr squares = normal() * normal(), turning = dot(nearby, squares * (1 - squares));
+  const Expr squares = normal() * normal(), turning = dot(near_face(damping_), squares * (1 - squares));
   return where(turning > kNegligible * length(maximum(damping_)), 0.0, 1.0);
+}
+
+Expr MatchedLayer::depth_across() const {
+  const Expr most = maximum(damping_), share = where(most > 0, near_face(damping_) / most, 0);
+  return dot(ramp(share, 0.25, 0.65), normal() * normal());
 }
 
 // The face's flux is the mean of the two sides, which has a part for each axis, plus a rest along the normal.

@@ -1,6 +1,7 @@
 // Linear waves in materials. A material multiplies a derivative, so these are whole right-hand sides. Their
 // face terms solve the Riemann problem between two materials exactly.
 #include <opflow/models/matched_layer.hpp>
+#include <opflow/models/medium.hpp>
 #include <opflow/models/templates.hpp>
 
 namespace opflow::models {
@@ -42,9 +43,11 @@ void absorb(Blueprint& model, const Expr& damping, const std::string& name, cons
 /// dp/dt = -density speed² div u,  density du/dt = -grad p
 void acoustics(Blueprint& model) {
   const Expr p = model.field("p"), u = model.field("u", model.vector()), n = normal();
-  const Expr c = model.parameter("speed", {}, 1, Demand::Positive);
-  const Expr rho = model.parameter("density", {}, 1, Demand::Positive);
-  const Expr impedance = rho * c;
+  const Expr speed = model.parameter("speed", {}, 1, Demand::Positive);
+  const Expr density = model.parameter("density", {}, 1, Demand::Positive);
+  const Medium medium(model, {speed, density});
+  const Expr c = medium.speed(speed), rho = medium.density(density);
+  const Expr stiffness = rho * c * c, impedance = medium.impedance(rho * c);
 
   // The normal velocity of the face, less this side's.
   const auto slip = [&](const Expr& p_jump, const Expr& u_jump) {
@@ -54,19 +57,21 @@ void acoustics(Blueprint& model) {
     return lift(interior(impedance) * slip(jump(p), u_jump) * n) - grad(p);
   };
   Expr expansion = div(u) + lift(slip(jump(p), jump(u))), push = push_with(jump(u));
-  if (const std::optional<MatchedLayer> layer = MatchedLayer::of(model, c)) {
+  const std::optional<MatchedLayer> layer = MatchedLayer::of(model, speed);
+  if (layer) {
     const Expr kept = layer->keeps_flux(),
                terms = layer->terms_of_divergence(u, slip(kept * jump(p), jump(u)));
     push = push_with(kept * jump(u));
     push -= layer->memory_of("p", push, model.vector());
     expansion -= layer->total(layer->memory_of("u", terms, model.vector()));
   }
-  model.law.rhs.insert({{"p", -impedance * c * expansion}, {"u", push / rho}});
-  model.law.wave_speed = c;
-  model.quantities.emplace("energy", (p * p / (impedance * c) + rho * dot(u, u)) / 2);
+  model.law.rhs.insert({{"p", -medium.times(stiffness, expansion)}, {"u", medium.times(1 / rho, push)}});
+  if (layer) layer->add_sponge({{"p", p}, {"u", u}});
+  model.law.wave_speed = speed;
+  model.quantities.emplace("energy", (p * p / stiffness + rho * dot(u, u)) / 2);
 
-  model.sources["volume_rate"] = {.states = {{"p", impedance * c * model.datum("volume_rate")}}};
-  model.sources["force"] = {.states = {{"u", model.datum("force", model.vector()) / rho}}};
+  model.sources["volume_rate"] = {.states = {{"p", medium.times(stiffness, model.datum("volume_rate"))}}};
+  model.sources["force"] = {.states = {{"u", medium.times(1 / rho, model.datum("force", model.vector()))}}};
 
   const Expr wall_velocity = model.datum("u", model.vector(), 0);
   model.conditions["wall"] = {.states = {{"u", wall_velocity + mirrored(u - wall_velocity)}},
@@ -86,18 +91,22 @@ void maxwell(Blueprint& model) {
   const Shape e_shape = scalar_e ? Shape{} : model.vector(), h_shape = scalar_h ? Shape{} : model.vector();
 
   const Expr e = model.field("E", e_shape), h = model.field("H", h_shape);
-  const Expr epsilon = model.parameter("epsilon", {}, 1, Demand::Positive);
-  const Expr mu = model.parameter("mu", {}, 1, Demand::Positive);
+  const Expr permittivity = model.parameter("epsilon", {}, 1, Demand::Positive);
+  const Expr permeability = model.parameter("mu", {}, 1, Demand::Positive);
   const Expr conductivity = model.parameter("conductivity", {}, 0, Demand::NotNegative);
   const Expr current = model.parameter("current", e_shape, 0);
-  const Expr impedance = sqrt(mu / epsilon), admittance = 1 / impedance;
+  const Medium medium(model, {permittivity, permeability}), conductor(model, {conductivity});
+  const Expr epsilon = medium.density(permittivity), mu = medium.density(permeability);
+  const Expr conduction = conductor.times(conductor.density(conductivity), e);
+  const Expr impedance = medium.impedance(sqrt(mu / epsilon)), admittance = 1 / impedance;
 
   // Along the face: this side's fields, less the common ones.
   const Expr h_slip = (exterior(impedance) * jump(h) - n_cross(jump(e), scalar_e)) / (2 * avg(impedance));
   const Expr e_slip = (exterior(admittance) * jump(e) + n_cross(jump(h), scalar_h)) / (2 * avg(admittance));
-  model.law.rhs = {{"E", (curl(h) - lift(n_cross(h_slip, scalar_h)) - conductivity * e - current) / epsilon},
-                   {"H", (lift(n_cross(e_slip, scalar_e)) - curl(e)) / mu}};
-  model.law.wave_speed = 1 / sqrt(epsilon * mu);
+  model.law.rhs = {
+      {"E", medium.times(1 / epsilon, curl(h) - lift(n_cross(h_slip, scalar_h)) - conduction - current)},
+      {"H", medium.times(1 / mu, lift(n_cross(e_slip, scalar_e)) - curl(e))}};
+  model.law.wave_speed = 1 / sqrt(permittivity * permeability);
   model.quantities.emplace("energy", (epsilon * dot(e, e) + mu * dot(h, h)) / 2);
 
   const std::optional<Expr> usual = damping_from_widths(model, *model.law.wave_speed);

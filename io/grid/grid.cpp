@@ -47,14 +47,6 @@ class PlacedArray {
     return {array_.extents.begin() + dimension_, array_.extents.end()};
   }
 
-  /// The least and the greatest value that is not NaN.
-  std::vector<double> range() const {
-    double least = HUGE_VAL, most = -HUGE_VAL;
-    for (const double value : array_.values)
-      std::tie(least, most) = std::pair(std::min(least, value), std::max(most, value));
-    return {least, most};
-  }
-
   void require_to_cover(const Bounds& mesh) const {
     constexpr double kSlack = 1e-6;  // Of the mesh's size, for corners that were rounded.
     for (int axis = 0; axis < dimension_; ++axis) {
@@ -253,10 +245,9 @@ Grid read_grid(const Mesh& mesh, const DataSource& source) {
     return array->sample_extents();
   }));
   windows = broadcast(ranks, windows);
-  const std::vector<double> range = from_root(ranks, [&] { return array->range(); });
   for (int rank = 1; array && rank < ranks.size(); ++rank) send(ranks, rank, array->values_in(windows[rank]));
   return {windows[ranks.rank()], shape,
-          array ? array->values_in(windows[0]) : receive<std::vector<double>>(ranks, 0), range[0], range[1]};
+          array ? array->values_in(windows[0]) : receive<std::vector<double>>(ranks, 0)};
 }
 
 }  // namespace opflow

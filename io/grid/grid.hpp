@@ -23,8 +23,6 @@ struct Grid {
   Shape shape;
   /// By x, then y, then z, then entry.
   std::vector<double> values;
-  /// Of the whole grid.
-  double least, most;
 
   /// Multilinear between the samples, or that of the nearest one. Beyond the window it is that of the edge.
   double at(const Point& point, int entry, bool is_nearest) const;

@@ -17,10 +17,6 @@ namespace {
 using namespace points;
 using Sampling = DataSource::Sampling;
 
-/// Between a material's values and their mean, in an element with a step. Waves on simplices grow where a
-/// material varies much more within an element.
-constexpr double kMostContrast = 1.4;
-
 struct Range {
   double least, most;
 };
@@ -73,26 +69,13 @@ class Sampler {
                    range.least, range.most);
     if (source_.sampling == Sampling::Mean) return {mean};
 
-    const bool has_step = is_step(times(fine.interpolation, values), found, range);
-    if (cells > element_.order) values = times(fine.projection, found);
-    limit(values, mean,
-          has_step
-              ? Range{std::max(range.least, mean / kMostContrast), std::min(range.most, mean * kMostContrast)}
-              : range);
+    if (cells <= element_.order) return values;
+    values = times(fine.projection, found);
+    limit(values, mean, range);
     return values;
   }
 
  private:
-  /// Whether values that may be a material's are far from a polynomial. Those of both signs are no
-  /// material's.
-  bool is_step(const std::vector<double>& polynomial, const std::vector<double>& found,
-               const Range& range) const {
-    constexpr double kShareOfElement = 0.02, kShareOfGrid = 0.002;
-    const double allowed = std::max(kShareOfElement * range.most, kShareOfGrid * grid_.most);
-    const auto fits = [&](double a, double b) { return std::abs(a - b) <= allowed; };
-    return grid_.least >= 0 && !std::ranges::equal(polynomial, found, fits);
-  }
-
   Matrix map_to(const Matrix& points) const {
     return lattice_interpolation(element_.shape, mesh_.geometric_order(), points);
   }

@@ -85,11 +85,46 @@ TEST_CASE("a width lines every side, in any dimension and for Maxwell's equation
   CHECK(value_of(norm(input(moved)), evolved(law, start, Steps{3})) < value_of(norm(input(moved)), start));
 }
 
-TEST_CASE("cross damping adds a share of each axis's damping to the others") {
-  const Model air("acoustics", 2, {{"damping", parse("[2, 0]")}, {"cross_damping", 0.25}});
-  const State state({periodic_box(2, 1), 1, on_host()}, air.state({{"p", 0}, {"u", 0}, {"p_layer", 1}}));
-  const std::vector<double> rates = state.evaluate(right_hand_side(air.law())).at("p_layer").values();
-  CHECK(rates.at(1) / rates.at(0) == Approx(0.25));
+TEST_CASE("no wave grows in an elastic layer that is long, that ends a plate, or that is rough") {
+  const auto [what, vp, is_plate] = GENERATE(std::tuple("long", "1", false), std::tuple("plate", "1", true),
+                                             std::tuple("rough", "1 + 0.6 * sin(2.9 * x + pi * y)", false));
+  CAPTURE(what);
+  Model::Values parameters{{"density", 1}, {"vp", parse(vp)}, {"vs", 0.55 * parse(vp)}, {"layer.xmax", 4}};
+  // The periodic strip stands for a long side of a half-space, which has no sponge.
+  if (vp == std::string("1") && !is_plate) parameters.emplace("sponge_share", 0);
+  const Model solid("elasticity", 2, parameters);
+  const Box box{{5, 2}, {0, 0}, {5, 2}, {false, !is_plate}, "quadrilateral"};
+  const Discretization dg(box_mesh(box), 3, on_host());
+  State state(dg, solid.state({{"v", input("w")}, {"stress", 0}}), {{"w", noise(dg, Shape{2}, 1)}});
+  Stepper stepper(lsrk4(), right_hand_side(solid.law({{"xmax", "absorbing"}, {"default", "free_surface"}})),
+                  0.04);
+  const auto energy_at = [&](double time) {
+    stepper.advance(state, time);
+    return value_of(integral(solid["energy"]), state);
+  };
+  const double earlier = energy_at(50);
+  CHECK(energy_at(150) < earlier);
+}
+
+TEST_CASE("only a solid that needs one gets a sponge in its layer") {
+  // Nothing but a sponge slows a uniform motion.
+  const auto share = [](const Expr& vs, const Model::Values& more) {
+    Model::Values parameters{{"density", 1}, {"vp", 1}, {"vs", vs}, {"layer.xmax", 1}, {"layer.ymin", 1}};
+    for (const auto& [name, value] : more) parameters.insert_or_assign(name, value);
+    const Model solid("elasticity", 2, parameters);
+    const State state({box_mesh({{2, 2}, {0, 0}, {2, 2}, {}, "quadrilateral"}), 2, on_host()},
+                      solid.state({{"v", 1}, {"stress", 0}}));
+    const Expr rate = right_hand_side(solid.law({{"default", "free_surface"}})).results()[0].second;
+    return value_of(-integral(rate[0]) / integral(solid["damping"][0] + solid["damping"][1]), state);
+  };
+  const auto none = Approx(0).margin(1e-13);
+  CHECK(share(where(y() > 1, 0.4, 0.6), {}) == none);
+  CHECK(share(where(y() > 1, 0, 0.6), {}) == none);
+  CHECK(share(where(y() > 1 && x() < 1, 0.05, 0.6), {}) == none);
+  CHECK(share(where(y() > 1, 0.2, 0.6), {}) == Approx(0.15));
+  CHECK(share(0.1, {}) == Approx(0.15));
+  CHECK(share(0.6, {{"layer.ymin", 0}}) == Approx(0.15));
+  CHECK(share(0.6, {{"sponge_share", 0.5}}) == Approx(0.5));
 }
 
 TEST_CASE("a layer that cannot be meant is refused") {

@@ -75,14 +75,13 @@ TEST_CASE("layers thinner than the nodes count by their thickness") {
   CHECK(grid.figure("maximum(abs(g - 3))", mesh, 2, Sampling::Mean) < 0.3);
 }
 
-TEST_CASE("a step in a grid makes no overshoot, and little contrast within an element") {
+TEST_CASE("a step in a grid makes no overshoot") {
   const int count = GENERATE(9, 101);
   UnitGrid grid(2, count, [](const Point& p) { return p[1] > 0.4 + p[0] / 7 ? 0 : 3000; });
   const Mesh mesh = box_mesh({.cells = {3, 3}});
   CHECK(grid.figure("minimum(g)", mesh, 4) == 0);
   CHECK(grid.figure("maximum(g)", mesh, 4) == 3000);
   CHECK(grid.figure("integral(g)", mesh, 4) == Approx(3000 * (0.4 + 1.0 / 14)).epsilon(1.0 / count));
-  CHECK(grid.figure("maximum(element_maximum(g) - 2 * element_minimum(g))", mesh, 4) < 30);
   CHECK(grid.figure("maximum(g * (3000 - g))", mesh, 4, Sampling::Nearest) == 0);
 }
 

@@ -37,7 +37,7 @@ TEST_CASE("a matched layer reflects under 1e-4, beside a free surface and in cor
   const Expr kick = parse("[x, y + 3] * exp(-x^2 - (y + 3)^2)"), v = input(medium.velocity);
   const Expr probes = stack({probe(v, parse("[3.5, 0]")), probe(v, parse("[3.5, -5.5]"))});
   const auto record = [&](int half_width, int depth, double layer) {
-    auto [stepper, state] = medium.start(half_width, depth, layer, "quadrilateral", 4, kick, 0.1);
+    auto [stepper, state] = medium.start(half_width, depth, layer, "quadrilateral", 4, kick, 1.0 / 12);
     std::vector<double> all;
     for (int time = 1; time <= 14; ++time) {
       stepper.advance(state, 1.0 * time);

@@ -80,7 +80,12 @@ Expr sponge_share_of_solid(const Expr& damping, const Expr& density, const Expr&
   const Expr contrast = maximum(where(softest > 0, interior(element_maximum(stiffness)) / softest, 1.0));
   // In a nearly fluid solid, the shortest shear waves of the mesh run backward.
   const Expr shear_ratio = minimum(where(is_inside && vs > 0, vs / vp, 1.0));
-  return kSpongeShare * max(need, max(ramp(contrast, 1.6, 2.6), ramp(shear_ratio, 0.35, 0.1)));
+  Expr share = kSpongeShare * max(need, max(ramp(contrast, 1.6, 2.6), ramp(shear_ratio, 0.35, 0.1)));
+
+  // In a very thin layer of simplices, any stretching lets stresses at rest grow.
+  const Expr thinness = thinness_of(damping, vp, dimension);
+  for (int axis = 0; axis < dimension; ++axis) share = where(thinness[axis] > 1.6, 1.0, share);
+  return share;
 }
 
 std::optional<MatchedLayer> MatchedLayer::of(Blueprint& model, const Expr& speed,
@@ -88,16 +93,14 @@ std::optional<MatchedLayer> MatchedLayer::of(Blueprint& model, const Expr& speed
   const std::optional<Expr> usual = damping_from_widths(model, speed);
   if (!usual && !model.offer("damping")) return std::nullopt;
   const Expr damping = model.parameter("damping", model.vector(), usual.value_or(0), Demand::NotNegative);
-  const Expr thinness = thinness_of(damping, speed, model.dimension());
   Expr share = usual_share ? usual_share(damping) : 0;
-  for (int axis = 0; model.dimension() > 1 && axis < model.dimension(); ++axis)
-    share = max(share, kSpongeShare * ramp(thinness[axis], 1.5, 3));
   if (model.offer("sponge_share")) {
     share = model.parameter("sponge_share", {}, 0, Demand::NotNegative);
     model.law.model.bounds.push_back({"1 - sponge_share", 1 - share, 0});
   }
   const Expr sponge = share * dot(damping, in_shape(1.0, model.vector()));
-  const Expr shift = kShift * thinness * thinness * maximum(damping);
+  const Expr thinness = thinness_of(damping, speed, model.dimension());
+  const Expr shift = where(share < 1, kShift, 0) * thinness * thinness * maximum(damping);
   return MatchedLayer(model, (1 - share) * damping, shift + sponge, sponge);
 }
 

@@ -107,11 +107,12 @@ TEST_CASE("no wave grows in an elastic layer that is long, or that ends a plate"
 
 TEST_CASE("only a solid that needs one gets a sponge in its layer") {
   // Nothing but a sponge slows a uniform motion.
-  const auto share = [](const Expr& vs, const Model::Values& more) {
+  const auto share = [](const Expr& vs, const Model::Values& more,
+                        const std::string& element = "quadrilateral") {
     Model::Values parameters{{"density", 1}, {"vp", 1}, {"vs", vs}, {"layer.xmax", 1}, {"layer.ymin", 1}};
     for (const auto& [name, value] : more) parameters.insert_or_assign(name, value);
     const Model solid("elasticity", 2, parameters);
-    const State state({box_mesh({{2, 2}, {0, 0}, {2, 2}, {}, "quadrilateral"}), 2, on_host()},
+    const State state({box_mesh({{2, 2}, {0, 0}, {2, 2}, {}, element}), 2, on_host()},
                       solid.state({{"v", 1}, {"stress", 0}}));
     const Expr rate = right_hand_side(solid.law({{"default", "free_surface"}})).results()[0].second;
     return value_of(-integral(rate[0]) / integral(solid["damping"][0] + solid["damping"][1]), state);
@@ -124,6 +125,7 @@ TEST_CASE("only a solid that needs one gets a sponge in its layer") {
   CHECK(share(0.1, {}) == Approx(0.15));
   CHECK(share(0.6, {{"layer.ymin", 0}}) == Approx(0.15));
   CHECK(share(0.6, {{"sponge_share", 0.5}}) == Approx(0.5));
+  CHECK(share(0.6, {}, "simplex") == Approx(1));
 }
 
 TEST_CASE("a layer that cannot be meant is refused") {

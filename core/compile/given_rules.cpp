@@ -87,15 +87,23 @@ std::vector<Id> GivenRules::arguments(Id array) const {
   return all;
 }
 
+/// What takes a placeholder's place may depend on the value, and so on its rules. Those keep their own.
+Id GivenRules::filled_in(Id array, Id rule, Workspace::Images placeholders) {
+  const auto is_closed = [&, index = graph_[array].index](Id id) {
+    return graph_[id].operands.empty() || (graph_[id].kind == Kind::Array && graph_[id].index == index);
+  };
+  return graph_.push_down(rule, placeholders, is_closed, std::identity());
+}
+
 Id GivenRules::tangent(Id array, const std::function<Id(Id)>& changed) {
   const std::vector<Id> others = arrays_in(array, Others), forward = arrays_in(array, Forward);
   for (std::size_t i = 0; i < others.size(); ++i)
     if (!is_zero(graph_, changed(others[i]))) refuse_other(array, i);
   if (forward.empty()) refuse(array, "tangent");
-  std::map<Id, Id> changes;
+  Workspace::Images changes;
   for (std::size_t i = 0; const Id argument : arrays_in(array, Arguments))
     changes[forward[i++]] = changed(argument);
-  return graph_.substitute({&forward.back(), 1}, changes)[0];
+  return filled_in(array, forward.back(), std::move(changes));
 }
 
 Id GivenRules::adjoint(Id array, int argument, Id weights) {
@@ -103,7 +111,7 @@ Id GivenRules::adjoint(Id array, int argument, Id weights) {
     refuse_other(array, argument - known);
   const std::vector<Id> reverse = arrays_in(array, Reverse);
   if (reverse.empty()) refuse(array, "adjoint");
-  return graph_.substitute({&reverse[argument], 1}, {{reverse.back(), weights}})[0];
+  return filled_in(array, reverse[argument], {{reverse.back(), weights}});
 }
 
 void GivenRules::refuse(Id array, const std::string& derivative) const {

@@ -32,6 +32,7 @@ class GivenRules {
   std::vector<Expr> other_variables(const Expr& e) const;
   void check(const Rule& rule) const;
   std::vector<Id> arrays_in(Id array, List list) const;
+  Id filled_in(Id array, Id rule, Workspace::Images placeholders);
   [[noreturn]] void refuse(Id array, const std::string& derivative) const;
   [[noreturn]] void refuse_other(Id array, std::size_t other) const;
 

@@ -135,7 +135,7 @@ TEST_CASE("a branch that is not taken adds nothing to a gradient, even where its
 TEST_CASE("a host function takes part with the derivatives that it is given") {
   const Discretization dg(rough_box(1, 4), 2, on_host());
   const Expr u = input("u"), c = input("c"), a = sin(u), b = c * grad(u);
-  const Expr plain = sum(grad(a * b) * u), given = sum(grad(smooth_times(a, b, 2)) * u);
+  const Expr plain = sum(sin(grad(a * b)) * u), given = sum(sin(grad(smooth_times(a, b, 2))) * u);
   check_equal(tangent(given, u, x()), tangent(plain, u, x()), dg);
   for (const Expr& by : {u, c}) {
     check_equal(adjoint(given, by), adjoint(plain, by), dg);

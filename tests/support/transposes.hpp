@@ -68,7 +68,7 @@ struct Linearisation {
     const Pairing forward(jv, arguments, "weight "),
         reverse(bind(*transposed, dg)(arguments_on(dg)), arguments, "change ");
     CAPTURE(dg.device().name(), forward.value, reverse.value);
-    CHECK(std::abs(forward.value - reverse.value) < 1e-12 * std::min(forward.size, reverse.size));
+    CHECK(std::abs(forward.value - reverse.value) <= 1e-12 * std::min(forward.size, reverse.size));
   }
 
   Fields arguments;

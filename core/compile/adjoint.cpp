@@ -142,8 +142,7 @@ Cotangents ReverseSweep::from_pointwise(const Use& use) {
     if (!choice.is(Function::Where) || !(chooses || user.is(Function::Min) || user.is(Function::Max)))
       continue;
     const Branch branch{choice.operands[0], graph_.equals(choice.operands[2], 0)};
-    if (choice.operands[branch.taken ? 1 : 2] != before) continue;
-    part.value = before;
+    part.value = choice.operands[branch.taken ? 1 : 2];
     if (std::ranges::count(part.mask, branch) == 0) part.mask.push_back(branch);
   }
   return parts;

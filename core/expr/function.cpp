@@ -33,8 +33,17 @@ FunctionProperties properties(Function f) {
           " + where(a == 0, 0, r * log(a)) * db";
       return {{"^", 2, P::Power}, Arithmetic, Nonlinear, Slow, change};
     }
-    case Min: return {{"min", 2}, Arithmetic, Nonlinear, Cheap, "where(a <= b, da, db)", RealOnly};
-    case Max: return {{"max", 2}, Arithmetic, Nonlinear, Cheap, "where(a >= b, da, db)", RealOnly};
+    // Operands that tie share the slope, so that max(v, 0) + min(v, 0) has that of v also at 0.
+    case Min: {
+      const std::string_view change =
+          "$1 = where(a == b, 0.5, 1); where(a > b, 0, $1 * da) + where(a < b, 0, $1 * db)";
+      return {{"min", 2}, Arithmetic, Nonlinear, Cheap, change, RealOnly};
+    }
+    case Max: {
+      const std::string_view change =
+          "$1 = where(a == b, 0.5, 1); where(a < b, 0, $1 * da) + where(a > b, 0, $1 * db)";
+      return {{"max", 2}, Arithmetic, Nonlinear, Cheap, change, RealOnly};
+    }
     case Abs: return {{"abs"}, Arithmetic, Nonlinear, Cheap, "sign(a) * da"};
     case Sign: return {{"sign"}, Arithmetic, Nonlinear, Cheap, "0", Jumps};
     case Floor: return {{"floor"}, Arithmetic, Nonlinear, Cheap, "0", RealOnly | Jumps};

@@ -93,6 +93,20 @@ TEST_CASE("the adjoint of a scheme that captures shocks is its tangent's transpo
   linearise(blended_rates(GENERATE("euler", "mhd", "shallow_water"), 2), host).check(host);
 }
 
+TEST_CASE("at a flat bottom, where the sides of each face tie, the gradient is that of central differences") {
+  const Discretization dg(sample_mesh({Cells::Quadrilaterals}), 2, on_host());
+  const Expr s = input("s");
+  const Model model("shallow_water", 2, {{"bottom", s * where(in_region("odd"), 1, 0)}});
+  const Operator rates = right_hand_side(model.law({{"default", "wall"}}));
+  const Expr e = integral(dot(rates["m"], position(2)) + x() * rates["h"]);
+  const Field h = dg.evaluate(1 + input("u") / 10, {{"u", noise(dg)}}), m = noise(dg, Shape{2}, 2);
+  const auto at = [&](const Expr& wanted, double height) {
+    return dg.evaluate(wanted, {{"h", h}, {"m", m}, {"s", height}}).value();
+  };
+  // Beside a kink the difference errs by the order of its step.
+  CHECK(at(adjoint(e, s), 0) == Approx((at(e, 1e-7) - at(e, -1e-7)) / 2e-7).epsilon(1e-5));
+}
+
 TEST_CASE("generated kernels compute the adjoint of a two-point flux line by line") {
   if (!has_opencl()) return;
   const Mesh mesh = sample_mesh({Cells::Quadrilaterals});

@@ -132,6 +132,18 @@ TEST_CASE("a branch that is not taken adds nothing to a gradient, even where its
                 where(e > 0, sqrt(e) * adjoint(grad(u), u), 1), dg);
 }
 
+TEST_CASE("an upwind flux has the derivative of the central one where the flow stands still") {
+  const Discretization dg(periodic_box(1, 4), 2, on_host());
+  const Expr u = input("u"), c = input("c"), along = (c - 0.7) * normal();
+  const Expr central = integral(x() * lift(along * avg(u)));
+  for (const Expr& flux : {max(along, 0) * interior(u) + min(along, 0) * exterior(u),
+                           max(0, along) * interior(u) - max(-along, 0) * exterior(u),
+                           along * avg(u) + abs(along) * jump(u) / 2}) {
+    check_equal(tangent(integral(x() * lift(flux)), c, 1), tangent(central, c, 1), dg);
+    check_equal(adjoint(integral(x() * lift(flux)), c), tangent(central, c, 1), dg);
+  }
+}
+
 TEST_CASE("a host function takes part with the derivatives that it is given") {
   const Discretization dg(rough_box(1, 4), 2, on_host());
   const Expr u = input("u"), c = input("c"), a = sin(u), b = c * grad(u);

@@ -155,19 +155,19 @@ std::optional<std::vector<LinearTerm>> skew_form(Workspace& graph, const std::ve
 }
 
 std::size_t count_own_traces(const Workspace& graph, const Forms& forms) {
-  std::size_t count = 0;
-  for (const auto& [id, terms] : forms) {
-    std::set<Id> traces;
+  std::set<Id> traces;
+  for (const auto& [id, terms] : forms)
     for (const Id lifted : lifted_by(graph, terms)) traces.merge(own_traces(graph, lifted));
-    count += traces.size();
-  }
-  return count;
+  return traces.size();
 }
 
 }  // namespace
 
 Forms skew_forms(Workspace& graph, const Forms& nodal) {
-  const auto is_other = [](const ReferenceElement& element, bool) { return !element.shape.is_simplex(); };
+  // Other shapes go by lines, which hold their own side, or have derivatives that are not exact.
+  const auto is_other = [](const ReferenceElement& element, bool) {
+    return !element.shape.is_always_affine();
+  };
   if (graph.groups(is_other)) return {};
   Forms skew, replaced;
   for (const auto& [id, terms] : nodal)

@@ -9,7 +9,7 @@ namespace opflow {
 
 using Forms = std::map<Id, std::vector<LinearTerm>>;
 
-/// The same forms on a straight simplex, if each of their derivatives stands for skew_matrix(). It leaves out
+/// The same forms on a straight element, if each of their derivatives stands for skew_matrix(). It leaves out
 /// those that cannot be written so, and all of them unless that saves a trace.
 Forms skew_forms(Workspace& graph, const Forms& nodal);
 

@@ -102,7 +102,7 @@ TEST_CASE("a condition on a periodic side is refused") {
 
 TEST_CASE("wrong input gives status 2") {
   const Workspace here;
-  check_fails(here.opflow({}), 2, "run, explain, mesh, log, sample and devices");
+  check_fails(here.opflow({}), 2, "run, gradient, explain, mesh, log, sample and devices");
   check_fails(here.opflow({"walk"}), 2, "walk");
   check_fails(here.opflow({"run"}), 2, "CASE");
   check_fails(here.opflow({"run", "case.toml", "--fast"}), 2, "--fast");

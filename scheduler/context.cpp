@@ -8,6 +8,13 @@
 
 namespace opflow {
 
+Context::Usage Context::usage() {
+  const std::scoped_lock lock(mutex_);
+  std::size_t idle = 0;
+  for (const auto& [key, buffer] : idle_) idle += key.first;
+  return {bytes_ - idle, idle};
+}
+
 std::string Context::shortage(std::size_t total, std::size_t largest) const {
   const Capacity memory = processor_->capacity();
   const auto text = [](auto bytes) { return size_text(static_cast<double>(bytes)); };

@@ -32,6 +32,13 @@ class Context {
   Processor& processor() const { return *processor_; }
   const std::shared_ptr<Account>& arrays() const { return arrays_; }
 
+  /// The bytes of all accounts' buffers.
+  struct Usage {
+    std::size_t busy = 0;
+    std::size_t idle = 0;
+  };
+  Usage usage();
+
   /// Why the device has no room for buffers of so many bytes; empty if it has.
   std::string shortage(std::size_t total, std::size_t largest) const;
   /// A buffer with any contents. Throws a RunError if there is no room, even without all idle buffers.

@@ -7,9 +7,11 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/names.hpp>
 #include <opflow/core/expr/dependence.hpp>
+#include <opflow/core/expr/derivatives.hpp>
 #include <opflow/core/expr/dtype.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/types/promotion.hpp>
+#include <opflow/solver/bound_operator.hpp>
 #include <opflow/solver/stepping/integrator.hpp>
 
 namespace opflow {
@@ -81,6 +83,21 @@ void check_argument(const std::string& control, const ForwardProblem& problem,
 }  // namespace
 
 std::string initial_control(const std::string& field) { return "initial." + field; }
+
+void require_adjoints(const std::vector<std::string>& controls, const ForwardProblem& problem,
+                      const Objective& objective, const State& like, const Fields& arguments) {
+  std::vector<Weighted> calling;
+  for (const Expr& formula : formulas_of(problem, objective))
+    if (contains(formula, [](const Expr& e) { return is_call(e.op()); }))
+      calling.push_back({1.0 * formula, 1});
+  if (calling.empty()) return;
+  const Fields fields = Packing(like).placeholders();
+  NamedExprs adjoints;
+  for (const std::vector<std::string>& names : {controls, names_of(fields)})
+    for (const std::string& name : names)
+      adjoints.emplace_back(name, adjoint(calling, {input(name)}).front());
+  bind_template(adjoints, problem.dg).impl().specialize(merged(merged(arguments, fields), {{"t", 0.0}}));
+}
 
 void check_controls(const std::vector<std::string>& controls, const ForwardProblem& problem,
                     const Objective& objective, const Place& place) {

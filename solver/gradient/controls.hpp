@@ -13,4 +13,9 @@ std::string initial_control(const std::string& field);
 void check_controls(const std::vector<std::string>& controls, const ForwardProblem& problem,
                     const Objective& objective, const Place& place);
 
+/// Throws a TypeError for a kernel or a host function that the gradient would pass through, but that has no
+/// adjoint. The backward sweep would find that too, but only after the whole forward run.
+void require_adjoints(const std::vector<std::string>& controls, const ForwardProblem& problem,
+                      const Objective& objective, const State& like, const Fields& arguments);
+
 }  // namespace opflow

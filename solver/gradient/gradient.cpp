@@ -68,6 +68,7 @@ struct Gradient::Impl {
                          maximum(where(isfinite(abs(input(control))), 1.0 * (abs(input(control)) > 0), 2.0)));
     }
     ObjectiveTerms terms(objective, like, arguments, controls);
+    require_adjoints(controls, problem, objective, like, arguments);
     compiled.emplace(Compiled{is_steady() ? steady_trajectory(problem, like, controls)
                                           : time_trajectory(problem, like, arguments, controls, options),
                               std::move(terms), zeros, Routine(flags, dg(), zeros, Routine::Runs::Seldom)});
@@ -100,8 +101,10 @@ struct Gradient::Impl {
     for (const std::string& control : controls) {
       const double flag = std::ranges::max(flags[control].values());
       if (flag == 2)
-        throw RunError(fmt::format("the gradient by '{}'", control), "there is a NaN or an infinity in it",
-                       "look for a division by a tiny number; the gradient of a chaotic run grows without bound too, " "so take a shorter one");
+        throw RunError(
+            fmt::format("the gradient by '{}'", control), "there is a NaN or an infinity in it",
+            "look for a division by a tiny number; the gradient of a chaotic run grows without bound too, "
+            "so take a shorter one");
       if (flag == 0 && !may_be_zero && known_zeros.insert(control).second &&
           dg().mesh().communicator().rank() == 0)
         log_warning(

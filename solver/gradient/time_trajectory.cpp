@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/node.hpp>
 #include <opflow/core/expr/derivatives.hpp>
 #include <opflow/solver/discretization_impl.hpp>
@@ -22,16 +23,23 @@ std::int64_t available_on_host() {
   for (std::string line; std::getline(lines, line);)
     if (constexpr std::string_view kKey = "MemAvailable:"; line.starts_with(kKey))
       return 1024 * std::stoll(line.substr(kKey.size())) / node_share().processes;
-  return INT64_MAX;
+  return host_memory();
+}
+
+/// This process's share, in which the pool's idle buffers count as free.
+std::int64_t free_bytes(const Discretization& dg) {
+  const auto [busy, idle] = dg.impl().runtime->context().usage();
+  const Device& device = dg.device();
+  if (device.kind() != Device::Kind::Gpu)
+    return std::min<std::int64_t>(device.memory() - busy, available_on_host() + idle);
+  const std::int64_t gpus = std::ranges::count(Device::all(), Device::Kind::Gpu, &Device::kind);
+  return device.memory() / ((node_share().processes + gpus - 1) / gpus) - static_cast<std::int64_t>(busy);
 }
 
 std::int64_t default_memory(const Discretization& dg, std::int64_t state_bytes) {
   // The temporaries of a step, of its adjoint and of the solves in them.
   constexpr std::int64_t kWorkingStates = 48;
-  const auto used = static_cast<std::int64_t>(dg.impl().runtime->account().peak_bytes);
-  std::int64_t free = dg.device().memory() - used;
-  if (dg.device().kind() != Device::Kind::Gpu) free = std::min(free, available_on_host());
-  return std::max(free / 4 * 3 - kWorkingStates * state_bytes, 2 * state_bytes);
+  return std::max(free_bytes(dg) / 4 * 3 - kWorkingStates * state_bytes, 2 * state_bytes);
 }
 
 /// With the initial controls. One that still follows its formula has the gradient of a term added to that.
@@ -58,7 +66,8 @@ class TimeTrajectory : public Trajectory {
         initial_(initial_routine(problem.initial)),
         state_bytes_(static_cast<std::int64_t>(
             like.discretization().impl().runtime->backend().bytes(array_type(packing_.type())))),
-        room_(room_for(options)) {
+        memory_(options.memory) {
+    like.discretization().mesh().communicator().agree([&] { require_one_state(options.place); });
     StateAccess::packed(like_) = packing_.placeholder();
   }
 
@@ -66,7 +75,8 @@ class TimeTrajectory : public Trajectory {
     arguments_ = arguments;
     programs_.set_arguments(arguments);
     programs_.smooth.forget();
-    tape_.start(arguments, room_);
+    tape_.clear();  // First, so that its states count as free.
+    tape_.start(arguments, room());
     State state = initial_state();
 
     std::vector<Observer> observers = loop_.observers;
@@ -110,22 +120,21 @@ class TimeTrajectory : public Trajectory {
     return state;
   }
 
+  void require_one_state(const Place& place) const {
+    if (memory_ && *memory_ < state_bytes_)
+      throw InputError(
+          place,
+          fmt::format("the memory for saved states is {}, and one state takes {}",
+                      size_text(static_cast<double>(*memory_)), size_text(static_cast<double>(state_bytes_))),
+          "give room for some tens of states, or leave it out");
+  }
+
   /// The least of all ranks, which must repeat the same steps.
-  std::int64_t room_for(const GradientOptions& options) const {
-    const std::int64_t memory =
-        options.memory ? *options.memory : default_memory(packing_.discretization(), state_bytes_);
-    const Communicator& ranks = packing_.discretization().mesh().communicator();
-    ranks.agree([&] {
-      if (memory < state_bytes_)
-        throw InputError(
-            options.place,
-            fmt::format("the memory for saved states is {}, and one state takes {}",
-                        size_text(static_cast<double>(memory)), size_text(static_cast<double>(state_bytes_))),
-            "give room for some tens of states, or leave it out");
-    });
-    return std::ranges::min(
-               ranks.all_gather(memory / std::max<std::int64_t>(state_bytes_, packing_.size()))) *
-           packing_.size();
+  std::int64_t room() const {
+    const Discretization& dg = packing_.discretization();
+    const std::int64_t memory = memory_ ? *memory_ : default_memory(dg, state_bytes_);
+    const std::int64_t states = memory / std::max<std::int64_t>(state_bytes_, packing_.size());
+    return std::ranges::min(dg.mesh().communicator().all_gather(states)) * packing_.size();
   }
 
   TimeLoop loop_;
@@ -137,7 +146,7 @@ class TimeTrajectory : public Trajectory {
   Programs programs_;
   TapedRoutine initial_;
   std::int64_t state_bytes_;
-  std::int64_t room_;
+  std::optional<std::int64_t> memory_;
   std::vector<double> times_;
 };
 

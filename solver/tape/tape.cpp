@@ -36,10 +36,7 @@ Fields Tape::Entry::with_numbers(Fields values, const Fields& arguments) const {
 
 void Tape::start(Fields arguments, std::int64_t room) {
   arguments_ = std::move(arguments);
-  steps_.clear();
   checkpoints_ = CheckpointStack(room);
-  carried_.clear();
-  pending_.clear();
 }
 
 void Tape::add(Invocations invocations) { std::ranges::move(invocations, std::back_inserter(pending_)); }

@@ -16,7 +16,9 @@ class Tape {
   explicit Tape(std::vector<std::string> controls) : controls_(std::move(controls)) {}
   const std::vector<std::string>& controls() const { return controls_; }
 
-  /// Forgets the run before. `room` is that of a CheckpointStack.
+  /// Forgets the run before.
+  void clear() { *this = Tape(controls_); }
+  /// On a clear tape. `room` is that of a CheckpointStack.
   void start(Fields arguments, std::int64_t room);
   /// To the step that is under way.
   void add(Invocations invocations);

@@ -1,6 +1,7 @@
 #include <opflow/solver/gradient/gradient.hpp>
 
 #include <opflow/core/base/logging.hpp>
+#include <opflow/core/expr/derivatives.hpp>
 #include <opflow/models/model.hpp>
 #include <opflow/solver/tape/checkpoint_stack.hpp>
 
@@ -348,8 +349,8 @@ TEST_CASE("a gradient on OpenCL is the host's, and a second one builds no kernel
                      rates,
                      TimeLoop{lsrk4(), 0.005, Steps{12}},
                      {{"a", 1.0}, {"c", dg.interpolate(1 + x() / 2)}}},
-                    {.receivers = {{sound["p"], {{Point{0.4, 0.4}}}, {0.02, 0.06}, {1, 2}}}},
-                    {"a", "c"}, {.memory = 10'000});
+                    {.receivers = {{sound["p"], {{Point{0.4, 0.4}}}, {0.02, 0.06}, {1, 2}}}}, {"a", "c"},
+                    {.memory = 10'000});
   };
   Gradient device = on({});
   const Fields expected = on(on_host())().gradient;
@@ -358,6 +359,29 @@ TEST_CASE("a gradient on OpenCL is the host's, and a second one builds no kernel
   const std::int64_t builds = device.discretization().statistics().kernel_builds;
   device({{"a", 2.0}});
   CHECK(device.discretization().statistics().kernel_builds == builds);
+}
+
+TEST_CASE("a host function takes part if it brings its adjoint, and is refused before the run if not") {
+  const Expr cube =
+      call({"cube", Type(Domain::volume(), Shape{}),
+            [](std::span<const std::vector<double>> arguments, std::span<double> result) {
+              std::ranges::transform(arguments[0], result.begin(), [](double v) { return v * v * v; });
+            }},
+           {u});
+  const auto of = [](const Expr& loss) {
+    return gradient({line(),
+                     {{"u", b + x()}},
+                     {{"u", -a * loss}},
+                     TimeLoop{rk4(), 0.05, Steps{3}},
+                     {{"a", 0.5}, {"b", 0.2}}},
+                    {integral(u)}, {"a", "b"});
+  };
+  CHECK_THROWS_WITH(of(cube), says("cube"));
+  const Expr known =
+      with_derivatives(cube, {u}, {.adjoint = [](const Expr& w) { return std::vector{3 * u * u * w}; }});
+  const Fields expected = of(u * u * u)().gradient;
+  for (const auto& [control, by] : of(known)().gradient)
+    CHECK(by.value() == Approx(expected.at(control).value()).epsilon(1e-13));
 }
 
 TEST_CASE("the Taylor test fails a gradient that is off by a thousandth") {

@@ -51,7 +51,7 @@ opflow_layer(io/checkpoint USES solver/stepping LIBRARIES HDF5::HDF5 ZLIB::ZLIB)
 opflow_layer(io/grid USES io/mesh io/checkpoint LIBRARIES HDF5::HDF5)
 opflow_layer(io/spreadsheet USES solver)
 opflow_layer(io/receivers USES io/checkpoint LIBRARIES HDF5::HDF5)
-opflow_layer(io/case USES models solver/eigen solver/gradient io/grid io/vtk io/log io/spreadsheet io/receivers LIBRARIES tomlplusplus::tomlplusplus)
+opflow_layer(io/case USES models solver/eigen solver/gradient io/grid io/vtk io/log io/spreadsheet io/receivers LIBRARIES tomlplusplus::tomlplusplus HDF5::HDF5)
 
 get_property(layers GLOBAL PROPERTY OPFLOW_LAYERS)
 list(JOIN layers [[/","]] layers)

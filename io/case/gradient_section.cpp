@@ -12,6 +12,7 @@
 #include <opflow/core/base/root.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/io/case/case_scope.hpp>
+#include <opflow/io/checkpoint/hdf5.hpp>
 #include <opflow/io/checkpoint/reader.hpp>
 #include <opflow/io/grid/stored_array.hpp>
 #include <opflow/solver/sampling.hpp>
@@ -108,6 +109,17 @@ void read_observed(const std::filesystem::path& file, std::vector<std::int64_t> 
   into.observed = std::move(values.values);
 }
 
+/// Another text may be meant, as when the observations come from another model.
+void warn_of_other_record(const std::filesystem::path& file, const Expr& record) try {
+  const hdf5::Silence silence;
+  if (const std::string text = hdf5::read_text(hdf5::open_file(file), "record");
+      !text.empty() && text != to_string(record))
+    log_warning(file.string(),
+                fmt::format("it records '{}', but the receivers record '{}'", text, abbreviate(record)),
+                "check that the two are the same quantity");
+} catch (const hdf5::Failure&) {  // NOLINT(bugprone-empty-catch): another program has written that text.
+}
+
 void drop_times_after(double end, const Entry& entry, Observations& receivers) {
   const auto is_late = [&](double time) { return time > end * (1 + 1e-9); };
   const auto late = std::ranges::find_if(receivers.times, is_late);
@@ -138,6 +150,7 @@ Observations read_observations(const Entry& entry, const Case::Impl& problem, co
   entry.blaming([&] {
     on_root(ranks, [&] {
       read_observed(file, extents, problem.mesh.dimension(), read);
+      warn_of_other_record(file, group->record);
       if (const std::optional<double> end = end_time(problem); end && !problem.steady)
         drop_times_after(*end, entry, read);
     });

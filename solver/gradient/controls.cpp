@@ -17,14 +17,14 @@
 namespace opflow {
 namespace {
 
-/// All that the results are computed from. A steady state does not depend on its guess.
+/// All that the results are computed from.
 std::vector<Expr> formulas_of(const ForwardProblem& problem, const Objective& objective) {
   std::vector<Expr> all = values_of(problem.rates.results());
   const auto add = [&](const NamedExprs& more) {
     std::ranges::copy(values_of(more), std::back_inserter(all));
   };
+  add(problem.initial);
   if (const auto* loop = std::get_if<TimeLoop>(&problem.solver)) {
-    add(problem.initial);
     for (const auto& part : {loop->method.impl().stiff, loop->method.impl().after_stage})
       if (part) add(part->results());
   }
@@ -38,17 +38,30 @@ bool jumps(const Expr& e) { return e.op() == Op::Pointwise && takes_steps(e.attr
 
 bool is_piecewise_constant(const Expr& e) { return jumps(e) && !applies(e, Function::Modulo); }
 
-/// A switch that lies at a place or a time which the control sets. One that looks at the normal is upwinding.
-std::optional<Expr> moved_switch(const std::string& control, const std::vector<Expr>& formulas,
-                                 const std::vector<std::string>& fields) {
-  const Dependence on_control(formulas, is_input_among({control}));
-  const Dependence on_place(formulas, [](const Expr& e) { return e.op() == Op::Coordinate || e == t(); });
-  const Dependence on_others(formulas, [is_field = is_input_among(fields)](const Expr& e) {
-    return is_field(e) || e.op() == Op::Normal || e.op() == Op::PairNormal;
-  });
-  for (const Expr& e : postorder(formulas))
-    if (jumps(e) && on_control.mentions(e) && on_place.mentions(e) && !on_others.mentions(e)) return e;
-  return {};
+/// What the roots vary smoothly with.
+std::vector<Expr> below_switches(std::span<const Expr> roots) {
+  return postorder(
+      roots, [](const Expr& e) { return is_piecewise_constant(e) ? std::span<const Expr>() : e.operands(); });
+}
+
+/// Whether `e` switches at a place or a time which the control sets. One that looks at faces is
+/// upwinding, and one that is the same everywhere only tells the kind of a material.
+bool is_moved_switch(const Expr& e, const std::string& control, const ForwardProblem& problem) {
+  if (!jumps(e) || applies(e, Function::Equal) || applies(e, Function::NotEqual)) return false;
+  const std::vector<Expr> smooth = below_switches(e.operands());
+  const auto has = [&](const NodeTest& test) { return std::ranges::any_of(smooth, test); };
+  const NodeTest is_field = is_input_among(names_of(problem.initial));
+  if (!has(is_input_among({control})) || contains(e, [&](const Expr& part) {
+        return is_field(part) || is_face_op(part.op()) || part.op() == Op::Normal ||
+               part.op() == Op::PairNormal;
+      }))
+    return false;
+  if (has(is_input_among({"t"}))) return true;
+  if (!has([](const Expr& part) { return part.op() == Op::Coordinate; })) return false;
+  if (!is_ordering(e.attribute().as<Function>())) return true;
+  const std::vector<double> is_mixed =
+      problem.dg.evaluate(any(e) && any(!e), merged(problem.arguments, {{"t", 0.0}})).values();
+  return std::ranges::max(is_mixed) != 0;
 }
 
 void check_argument(const std::string& control, const ForwardProblem& problem,
@@ -58,22 +71,21 @@ void check_argument(const std::string& control, const ForwardProblem& problem,
     throw InputError(place, fmt::format("'{}' is {}, which has no gradient", control, to_string(*dtype)),
                      "give it real values");
   if (std::ranges::count(input_names(formulas), control) == 0)
-    throw InputError(place, fmt::format("the objective does not depend on '{}'", control),
-                     "use it in the equation or in the objective, or leave it out; a step's size and a "
-                     "solver's guess do not count");
-  const std::vector<Expr> smooth = postorder(formulas, [](const Expr& e) {
-    return is_piecewise_constant(e) ? std::span<const Expr>() : e.operands();
-  });
+    throw InputError(
+        place, fmt::format("the objective does not depend on '{}'", control),
+        "use it in the equation or in the objective, or leave it out; a step's size does not count");
   constexpr std::string_view kSmoothIt = "write a smooth transition, as with tanh((x - a) / width)";
-  if (std::ranges::none_of(smooth, is_input_among({control})))
+  if (std::ranges::none_of(below_switches(formulas), is_input_among({control})))
     throw InputError(
         place,
         fmt::format("'{}' acts only through comparisons or rounding, so its gradient would be zero "
                     "whatever it does",
                     control),
         kSmoothIt);
-  if (const std::optional<Expr> moved = moved_switch(control, formulas, names_of(problem.initial));
-      moved && problem.dg.mesh().communicator().rank() == 0)
+  const std::vector<Expr> nodes = postorder(formulas);
+  const auto moved =
+      std::ranges::find_if(nodes, [&](const Expr& e) { return is_moved_switch(e, control, problem); });
+  if (moved != nodes.end() && problem.dg.mesh().communicator().rank() == 0)
     log_warning(nearest_place(*moved),
                 fmt::format("'{}' moves the switch '{}', and its gradient leaves out any jump there", control,
                             abbreviate(*moved)),
@@ -121,8 +133,8 @@ void check_controls(const std::vector<std::string>& controls, const ForwardProbl
               ? fmt::format("write '{}' for the field's initial values", initial_control(control))
               : suggest(control, known));
     else if (!std::holds_alternative<TimeLoop>(problem.solver))
-      throw InputError(place, fmt::format("'{}' is only the guess of a steady solve", control),
-                       "leave it out");
+      throw InputError(place, fmt::format("a steady state has no gradient by '{}'", control),
+                       "leave it out, or step in time");
   }
 }
 

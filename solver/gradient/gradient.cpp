@@ -69,8 +69,9 @@ struct Gradient::Impl {
     }
     ObjectiveTerms terms(objective, like, arguments, controls);
     require_adjoints(controls, problem, objective, like, arguments);
-    compiled.emplace(Compiled{is_steady() ? steady_trajectory(problem, like, controls)
-                                          : time_trajectory(problem, like, arguments, controls, options),
+    compiled.emplace(Compiled{is_steady()
+                                  ? steady_trajectory(problem, like, controls)
+                                  : time_trajectory(problem, objective, like, arguments, controls, options),
                               std::move(terms), zeros, Routine(flags, dg(), zeros, Routine::Runs::Seldom)});
   }
 
@@ -173,6 +174,7 @@ ForwardResults Gradient::forward(const Fields& changed) {
   if (!std::isfinite(run.value.objective))
     throw RunError("the objective", "it is a NaN or an infinity",
                    "look in it for a division by zero, or a root or logarithm of a negative number");
+  self.compiled->terms.warn_if_unresolved(run.series);
   self.run = std::move(run);
   return {self.run->value.objective, std::move(state), self.run->value.recorded, report};
 }

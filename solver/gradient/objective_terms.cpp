@@ -174,6 +174,30 @@ std::vector<std::vector<double>> ObjectiveTerms::cotangents_of_samples(std::size
   return by_state;
 }
 
+void ObjectiveTerms::warn_if_unresolved(const Series& series) {
+  if (!objective_.running || has_warned_) return;
+  double magnitude = 0;
+  const auto integral_by = [&](std::size_t stride) {
+    std::vector<std::size_t> steps;
+    for (std::size_t n = 0; n + 1 < series.times.size(); n += stride) steps.push_back(n);
+    steps.push_back(series.times.size() - 1);
+    const std::vector<double> weights =
+        integration_weights_in_run(mapped(steps, [&](std::size_t n) { return series.times[n]; }));
+    double sum = 0;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      sum += weights[i] * series.running[steps[i]];
+      if (stride == 1) magnitude += std::abs(weights[i] * series.running[steps[i]]);
+    }
+    return sum;
+  };
+  const double change = std::abs(integral_by(1) - integral_by(2));
+  has_warned_ = change > 0.01 * magnitude;
+  if (has_warned_ && packing_.discretization().mesh().communicator().rank() == 0)
+    log_warning(nearest_place(*objective_.running),
+                "this changes too fast for the steps, so its integral over time is inaccurate",
+                "give a shorter step");
+}
+
 void ObjectiveTerms::check(const Cotangents& cotangents, const Value& value) const {
   const Fields like = packing_.placeholders();
   for (const auto& [name, weight] : cotangents.fields) {

@@ -32,6 +32,8 @@ class ObjectiveTerms {
   /// Fills in `series`. The references must outlive it.
   Trajectory::Visit collect(Series& series, const Fields& arguments) const;
   Value evaluate(const Series& series, const Fields& arguments) const;
+  /// Warns, once, if the running term's integral over every second state is a hundredth off.
+  void warn_if_unresolved(const Series& series);
   /// Adds the cotangents of the states, and to `sums` those of the controls that the terms use themselves.
   /// The references must outlive it.
   Tape::Seed seed(const Series& series, const Value& value, const Cotangents& cotangents,
@@ -56,6 +58,7 @@ class ObjectiveTerms {
   std::optional<Routine> running_;
   std::vector<Group> groups_;
   std::optional<Pullback> pullback_;
+  bool has_warned_ = false;
 };
 
 }  // namespace opflow

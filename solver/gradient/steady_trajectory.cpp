@@ -2,6 +2,8 @@
 #include <opflow/core/base/diagnostics.hpp>
 #include <opflow/core/base/stopwatch.hpp>
 #include <opflow/solver/gradient/trajectory.hpp>
+#include <opflow/solver/linear/error_bounds.hpp>
+#include <opflow/solver/linear/linearity.hpp>
 #include <opflow/solver/routine_cache.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/tape/pullback.hpp>
@@ -37,11 +39,16 @@ class SteadyTrajectory : public Trajectory {
     std::optional<Field> cotangent;
     seed(0, solution_, cotangent);
     if (!cotangent) return {};
+    const Fields equation = TransposedSolver::equation(arguments_, solution_, 0, 1);
+    if (!solver_) solver_.emplace(packing_, rates_, equation, settings_, KrylovKit::Kind::General);
+    if (!std::exchange(is_preconditioned_, true)) solver_->kit().precondition(equation);
+    const Field rest = without_levels(*cotangent, sums);
+
     const Fields values = merged(arguments_, {{StateAccess::kPacked, solution_}});
-    if (!by_controls_)
-      by_controls_.emplace(NamedExprs{{"rates", packing_.apply(rates_, StateAccess::packed_input(), t())}},
-                           problem_.dg, values, controls_);
-    (*by_controls_)(values, {{"rates", solve_transposed(*cotangent)}}, sums);
+    if (!by_rates_)
+      by_rates_.emplace(NamedExprs{{"rates", packing_.apply(rates_, StateAccess::packed_input(), t())}},
+                        problem_.dg, values, controls_);
+    (*by_rates_)(values, {{"rates", solve_transposed(rest, equation)}}, sums);
     return {};
   }
 
@@ -54,14 +61,32 @@ class SteadyTrajectory : public Trajectory {
     return {std::move(state), std::move(report)};
   }
 
-  Field solve_transposed(const Field& cotangent) try {
-    const Fields equation = TransposedSolver::equation(arguments_, solution_, 0, 1);
-    if (!solver_) solver_.emplace(packing_, rates_, equation, settings_, KrylovKit::Kind::General);
-    if (!std::exchange(is_preconditioned_, true)) solver_->kit().precondition(equation);
+  /// A linear equation that conserves an entry's total keeps the mean of its initial values. So those get
+  /// that part of the cotangent.
+  Field without_levels(const Field& cotangent, Fields& sums) {
+    if (!is_linear_in(rates_, packing_.names()) || !free_entry(solver_->kit())) return cotangent;
+    std::vector<double> conserved(packing_.size());
+    for (std::size_t i = 0; i < conserved.size(); ++i) conserved[i] = is_free(solver_->kit(), i) ? 1 : 0;
+    const Fields given{{"whole", cotangent}, {"conserved", packing_.factor(conserved)}};
+    if (!split_) {
+      const Expr whole = input("whole"), ones = 1 + 0 * whole;
+      const Expr levels = mass(input("conserved") * sum(whole) / integral(ones) * ones);
+      split_.emplace(NamedExprs{{"levels", levels}, {"rest", whole - levels}}, problem_.dg, given);
+      NamedExprs initial = problem_.initial;
+      for (auto& [field, value] : initial) value = volume_value(value);
+      by_initial_.emplace(NamedExprs{{"levels", packing_.pack(initial)}}, problem_.dg, arguments_, controls_);
+    }
+    const Future parts = (*split_)(given);
+    (*by_initial_)(arguments_, {{"levels", parts["levels"]}}, sums);
+    return parts["rest"];
+  }
+
+  Field solve_transposed(const Field& cotangent, const Fields& equation) try {
     return solver_->solve(cotangent, equation, kPlace, Persistence::Utmost).solution;
-  } catch (const NoSolution&) {
-    throw RunError(kPlace, "the steady state is not unique, and the objective changes from one to the next",
-                   "fix each field's level on a boundary, or take an objective that does not depend on it");
+  } catch (const NoConvergence& failure) {
+    throw RunError(kPlace, failure.cause(),
+                   R"(if the initial values pick this steady state from many, as in a closed box, take the )"
+                   R"(gradient of a long run with the stepper "esdirk3"; otherwise try another solver)");
   }
 
   static constexpr const char* kPlace = "the adjoint of the steady state";
@@ -77,7 +102,9 @@ class SteadyTrajectory : public Trajectory {
   Field solution_ = 0.0;
   std::optional<TransposedSolver> solver_;
   bool is_preconditioned_ = false;
-  std::optional<Pullback> by_controls_;
+  std::optional<Pullback> by_rates_;
+  std::optional<Routine> split_;
+  std::optional<Pullback> by_initial_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/gradient/controls.hpp>
+#include <opflow/solver/gradient/step_bound.hpp>
 #include <opflow/solver/gradient/trajectory.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/run_steps.hpp>
@@ -54,15 +55,17 @@ NamedExprs controlled(NamedExprs initial, const std::vector<std::string>& contro
 
 class TimeTrajectory : public Trajectory {
  public:
-  TimeTrajectory(const ForwardProblem& problem, const State& like, Fields arguments,
-                 const std::vector<std::string>& controls, const GradientOptions& options)
+  TimeTrajectory(const ForwardProblem& problem, const Objective& objective, const State& like,
+                 Fields arguments, const std::vector<std::string>& controls, const GradientOptions& options)
       : loop_(std::get<TimeLoop>(problem.solver)),
         like_(like),
         packing_(like),
         arguments_(std::move(arguments)),
         tape_(controls),
-        programs_(checked(Scheme{loop_.method, problem.rates, loop_.step_size, {}, &tape_}), like,
-                  arguments_),
+        programs_(
+            checked(Scheme{loop_.method, problem.rates, stable_for_changes(loop_.step_size), {}, &tape_}),
+            like, arguments_),
+        timed_terms_(timed_terms(problem.rates, objective)),
         initial_(initial_routine(problem.initial)),
         state_bytes_(static_cast<std::int64_t>(
             like.discretization().impl().runtime->backend().bytes(array_type(packing_.type())))),
@@ -78,6 +81,8 @@ class TimeTrajectory : public Trajectory {
     tape_.clear();  // First, so that its states count as free.
     tape_.start(arguments, room());
     State state = initial_state();
+    if (!std::holds_alternative<double>(loop_.step_size))
+      programs_.step_bound = bound_for_changes(timed_terms_, loop_.until, state, arguments, tape_.controls());
 
     std::vector<Observer> observers = loop_.observers;
     observers.push_back({.on_launch = [&](const State& reached, const Fields&) {
@@ -101,6 +106,16 @@ class TimeTrajectory : public Trajectory {
   }
 
  private:
+  /// All that the steps integrate over time.
+  NamedExprs timed_terms(const Operator& rates, const Objective& objective) const {
+    NamedExprs terms = packing_.rates_by_field(rates);
+    if (const std::optional<Operator>& stiff = loop_.method.impl().stiff)
+      for (const auto& [name, term] : stiff->results())
+        terms.emplace_back("implicit " + name, volume_value(term));
+    if (objective.running) terms.emplace_back("(running)", *objective.running);
+    return terms;
+  }
+
   TapedRoutine initial_routine(const NamedExprs& initial) const {
     const Expr packed = packing_.pack(controlled(initial, tape_.controls()));
     return {{{"state", packed}, {"finite", StateAccess::finite_flags(packed)}},
@@ -144,6 +159,7 @@ class TimeTrajectory : public Trajectory {
   Fields arguments_;
   Tape tape_;
   Programs programs_;
+  NamedExprs timed_terms_;
   TapedRoutine initial_;
   std::int64_t state_bytes_;
   std::optional<std::int64_t> memory_;
@@ -154,10 +170,11 @@ class TimeTrajectory : public Trajectory {
 
 std::string given_flag(const std::string& control) { return "(" + control + " is given)"; }
 
-std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const State& like,
-                                            const Fields& arguments, const std::vector<std::string>& controls,
+std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const Objective& objective,
+                                            const State& like, const Fields& arguments,
+                                            const std::vector<std::string>& controls,
                                             const GradientOptions& options) {
-  return std::make_unique<TimeTrajectory>(problem, like, arguments, controls, options);
+  return std::make_unique<TimeTrajectory>(problem, objective, like, arguments, controls, options);
 }
 
 }  // namespace opflow

@@ -26,8 +26,9 @@ class Trajectory {
 std::string given_flag(const std::string& control);
 
 // `like` has the problem's fields. `arguments` are the problem's, with the initial controls and their flags.
-std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const State& like,
-                                            const Fields& arguments, const std::vector<std::string>& controls,
+std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const Objective& objective,
+                                            const State& like, const Fields& arguments,
+                                            const std::vector<std::string>& controls,
                                             const GradientOptions& options);
 std::unique_ptr<Trajectory> steady_trajectory(const ForwardProblem& problem, const State& like,
                                               const std::vector<std::string>& controls);

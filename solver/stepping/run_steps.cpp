@@ -25,7 +25,8 @@ class StepLoop {
         observers_(observers),
         ranks_(state.discretization().mesh().communicator()),
         first_step_(state.step()),
-        timeline_(state.time(), state.step(), until, mapped(observers, &Observer::every)),
+        timeline_(state.time(), state.step(), until, mapped(observers, &Observer::every),
+                  programs.step_bound ? &programs.step_bound : nullptr),
         pipeline_(state, programs.arguments, observers),
         may_stop_(sum_over_ranks(ranks_, std::ranges::any_of(observers, [](const Observer& observer) {
                                    return observer.should_stop != nullptr;

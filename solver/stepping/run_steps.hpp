@@ -28,6 +28,8 @@ struct Programs {
   std::optional<ShockSwitch> shocks;
   /// Since the last run.
   bool has_new_arguments = false;
+  /// On automatic and adaptive steps, beside what the solution needs. It may be empty.
+  Timeline::Bound step_bound;
 };
 
 /// Calls the observers, but for their on_end.

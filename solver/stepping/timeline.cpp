@@ -27,8 +27,14 @@ double end_time(const Until& until) {
 
 }  // namespace
 
-Timeline::Timeline(double time, std::int64_t step, Until until, std::vector<std::optional<double>> intervals)
-    : time_(time), previous_time_(time), step_(step), until_(until), intervals_(std::move(intervals)) {}
+Timeline::Timeline(double time, std::int64_t step, Until until, std::vector<std::optional<double>> intervals,
+                   const Bound* bound)
+    : time_(time),
+      previous_time_(time),
+      step_(step),
+      until_(until),
+      intervals_(std::move(intervals)),
+      bound_(bound) {}
 
 double Timeline::time_left() const {
   const auto* end = std::get_if<double>(&until_);
@@ -68,6 +74,7 @@ double Timeline::take_fixed(double dt) {
 }
 
 double Timeline::take_automatic(double dt, bool exact) {
+  if (bound_) dt = (*bound_)(time_, dt);
   double limit = end_time(until_);
   for (const auto& interval : intervals_) {
     const double next = interval ? (intervals_passed(time_, *interval) + 1) * *interval : kNever;

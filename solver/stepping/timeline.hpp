@@ -8,8 +8,12 @@ namespace opflow {
 /// Times are multiples of a step or an interval, never sums of them, so nothing drifts.
 class Timeline {
  public:
-  /// `intervals` has an entry for each observer.
-  Timeline(double time, std::int64_t step, Until until, std::vector<std::optional<double>> intervals);
+  /// Gives the longest step from `time`, up to `dt`.
+  using Bound = std::function<double(double time, double dt)>;
+
+  /// `intervals` has an entry for each observer. A `bound` shortens automatic steps, and must outlive this.
+  Timeline(double time, std::int64_t step, Until until, std::vector<std::optional<double>> intervals,
+           const Bound* bound = nullptr);
 
   double time() const { return time_; }
   bool finished() const;
@@ -44,6 +48,7 @@ class Timeline {
   std::vector<std::optional<double>> intervals_;
   /// A time and a step that fixed steps are counted from.
   std::pair<double, std::int64_t> origin_;
+  const Bound* bound_;
 };
 
 }  // namespace opflow

@@ -18,7 +18,8 @@ output.directory = "out"
 gradient = { objective = "integral(u)", of = ["a", "initial.u", "c"] }
 )toml";
 
-Outcome decay(const Workspace& here, const std::string& command, const std::vector<std::string>& overrides = {},
+Outcome decay(const Workspace& here, const std::string& command,
+              const std::vector<std::string>& overrides = {},
               const std::vector<std::string>& options = {"--overwrite"}) {
   here.write("decay.toml", kDecay);
   std::vector<std::string> words{command, "decay.toml", "--json", "--device", "host"};
@@ -49,14 +50,16 @@ TEST_CASE("gradient gives a number for each parameter, and a field that another 
 
   // The total falls by a for a rise of the data, where those are the rate.
   const auto by_data =
-      decay(here, "gradient", {data, "equation.rhs.u=-a * g", "gradient.of=g", "output.directory=other"}).json();
+      decay(here, "gradient", {data, "equation.rhs.u=-a * g", "gradient.of=g", "output.directory=other"})
+          .json();
   CHECK(by_data.at("gradient").at("g").get<double>() == Approx(0.5).epsilon(1e-12));
 }
 
 TEST_CASE("the misfit of receivers vanishes for the case that made them") {
   const Workspace here;
-  const std::vector<std::string> misfit{"gradient={observed.r = 'out/receivers-r.h5', of = ['c']}", "time={end = 1}",
-                                        "output.every=0.3"};
+  const std::vector<std::string> misfit{
+      "gradient={observed.r = 'out/receivers-r.h5', of = ['c']}",
+  };
   REQUIRE(decay(here, "run", misfit).status == 0);
   CHECK(decay(here, "gradient", misfit).json().at("objective").get<double>() < 1e-28);
 
@@ -67,7 +70,9 @@ TEST_CASE("the misfit of receivers vanishes for the case that made them") {
   CHECK(found.at("gradient").at("c").get<double>() == Approx(2 * squares).epsilon(1e-3));
 
   CHECK_THAT(decay(here, "gradient", {misfit[0], "time.end=0.5"}).err, says("do not count"));
-  CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.points=[0.3, 1]"}).err, says("its point 1 is (0.25)"));
+  CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.record=2 * u"}).err, says("it records 'u'"));
+  CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.points=[0.3, 1]"}).err,
+             says("its point 1 is (0.25)"));
   CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.record=[u, u]"}).err, says("need (8, 2, 2)"));
 }
 
@@ -96,11 +101,13 @@ TEST_CASE("a gradient that cannot be right is refused, with its key and a fix") 
 
 TEST_CASE("the check fails at a kink, and a terminal shows both sweeps") {
   const Workspace here;
-  const Outcome kink = decay(here, "gradient", {"gradient={objective = 'abs(a - 0.5) + a', of = 'a'}"}, {"--check"});
+  const Outcome kink =
+      decay(here, "gradient", {"gradient={objective = 'abs(a - 0.5) + a', of = 'a'}"}, {"--check"});
   CHECK(kink.status == 1);
   CHECK_THAT(kink.err, says("fails the Taylor test"));
 
-  const Outcome shown = Process(here.path(), {{"gradient", "decay.toml", "--device", "host"}, {}, true}).wait();
+  const Outcome shown =
+      Process(here.path(), {{"gradient", "decay.toml", "--device", "host"}, {}, true}).wait();
   CHECK_THAT(shown.err, says("0%  step 0") && says("0%  backward step 0"));
   CHECK_THAT(shown.out, says("20, and 0 repeated") && says("initial.u    6.0653"));
 }

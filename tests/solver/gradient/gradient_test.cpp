@@ -108,7 +108,10 @@ TEST_CASE("Taylor remainders fall at second order for each stepper") {
   for (std::size_t i = 0; i < schemes.size(); ++i) {
     const auto& [method, step] = schemes[i];
     CAPTURE(i, method.name());
-    Gradient objective = gradient(flow(line(), {method, step, 0.06}), all_terms(), kAllControls);
+    // Adaptive runs are longer, and each control repeats one five times.
+    const bool is_slow = std::holds_alternative<AdaptiveStep>(step);
+    Gradient objective = gradient(flow(line(), {method, step, 0.06}), all_terms(),
+                                  is_slow ? std::vector<std::string>{"a"} : kAllControls);
     check_second_order(objective);
     if (!std::holds_alternative<double>(step)) continue;
     const double found = objective.backward().at("a").value();
@@ -130,6 +133,33 @@ TEST_CASE("the gradient of exponential decay is its closed form") {
         Approx(size * size / 3 * (-2 * left + left / rate - (1 - left) / (2 * rate * rate))).epsilon(1e-8));
   CHECK(distance(per_volume(dg, by.at("initial.u")).values(),
                  dg.interpolate(2 * size * factor * x()).values()) < 1e-8);
+}
+
+TEST_CASE("steps suit the gradient and the running term, also where the solution is at rest") {
+  const Discretization dg = line(4, 4);
+  const double kPi = std::acos(-1.0);
+  const Expr mode = sin(pi() * x()), centre = probe(u, stack({0.5})), pulse = gaussian_pulse(t(), 100, 0.5);
+  const auto at_zero = [&](const Expr& initial, const Operator& rates, const TimeLoop& loop,
+                           const Objective& objective) {
+    return gradient({dg, {{"u", initial}}, rates, loop, {{"a", 0.0}}}, objective, {"a"})()
+        .gradient.at("a")
+        .value();
+  };
+  CHECK(at_zero(a * mode, diffusion(0.1), {bs32(), AdaptiveStep{1e-6}, 0.5}, {centre}) ==
+        Approx(std::exp(-0.05 * kPi * kPi)).epsilon(1e-4));
+  CHECK(at_zero(0, {{"u", a * sin(60 * t()) - u}}, {esdirk3(), AutomaticStep{}, 1.0}, {centre}) ==
+        Approx((std::sin(60.0) - 60 * std::cos(60.0) + 60 * std::exp(-1.0)) / 3601).epsilon(2e-3));
+  const double area = 1 / (100 * std::sqrt(kPi));
+  CHECK(at_zero(0, {{"u", a * pulse}}, {.until = 1.0}, {centre}) == Approx(area).epsilon(1e-4));
+
+  const Operator rising{{"u", 1}};
+  CHECK(at_zero(a, rising, {.until = 10.0}, {.running = sin(centre)}) ==
+        Approx(std::sin(10.0)).epsilon(1e-5));
+  CHECK(at_zero(a, rising, {.until = 1.0}, {.running = cos(300 * t()) * centre}) ==
+        Approx(std::sin(300.0) / 300).epsilon(1e-3));
+  CHECK(at_zero(a, rising, {.until = 1.0}, {.running = pulse * centre}) == Approx(area).epsilon(1e-4));
+  CHECK_THAT(warnings_of([&] { at_zero(a, rising, {.until = 1.0}, {.running = sin(150 * centre)}); }),
+             says("too fast for the steps"));
 }
 
 TEST_CASE("the gradient of a steady state is its closed form") {
@@ -168,24 +198,34 @@ TEST_CASE("Taylor remainders fall at second order through Newton's method, with 
   }
 }
 
-TEST_CASE("a steady state with a free level has a gradient only if the objective ignores that level") {
-  const Discretization dg = line();
+TEST_CASE("a steady state with a free level takes the gradient of its mean from the initial values") {
   const Operator rates = right_hand_side({.fields = {u},
                                           .rhs = {{"u", 1 - 2 * x()}},
                                           .boundaries = {{"default", {}}},
                                           .viscous_flux = {{"u", nu * grad(u)}},
                                           .boundary_viscous_flux = {{"default", {{"u", 0.0}}}}});
-  const ForwardProblem problem{dg, {{"u", 0.0}}, rates, SolverOptions{}, {{"nu", 0.5}}};
-  // The solution is a multiple of 1 / nu.
-  const auto [drop, by] =
-      gradient(problem, {.at_end = probe(u, stack({0.1})) - probe(u, stack({0.9}))}, {"nu"})();
-  CHECK(by.at("nu").value() == Approx(-drop / 0.5).epsilon(1e-7));
-  CHECK_THROWS_WITH(gradient(problem, {.at_end = probe(u, stack({0.1}))}, {"nu"})(), says("not unique"));
+  // The solution is nu² + (x³ / 3 - x² / 2 + 1 / 12) / nu, whose second term has no mean.
+  const double shape = 0.001 / 3 - 0.01 / 2 + 1.0 / 12;
+  const Discretization cubic = line(3, 3);
+  const auto [value, by] =
+      gradient({cubic, {{"u", 2 * nu * nu * x()}}, rates, SolverOptions{}, {{"nu", 0.5}}},
+               {probe(u, stack({0.1}))}, {"nu"})();
+  CHECK(value == Approx(0.25 + shape / 0.5).epsilon(1e-7));
+  CHECK(by.at("nu").value() == Approx(1 - shape / 0.25).epsilon(1e-7));
+
+  // An exchange conserves only the sum, and leaves u = 2 / (1 + a). Steps in time give its gradient.
+  const Expr v = input("v");
+  ForwardProblem exchange{
+      line(), {{"u", 1.0}, {"v", 1.0}}, {{"u", v - a * u}, {"v", a * u - v}}, SolverOptions{}, {{"a", 2.0}}};
+  CHECK_THROWS_WITH(gradient(exchange, {integral(u)}, {"a"})(), says("esdirk3"));
+  exchange.solver = TimeLoop{esdirk3(), 2.0, 20.0};
+  CHECK(gradient(exchange, {integral(u)}, {"a"})().gradient.at("a").value() ==
+        Approx(-2.0 / 9).epsilon(1e-6));
 }
 
 TEST_CASE("the memory changes no bit of the gradient, and bounds the saved states") {
   for (const auto& [method, step] : std::vector<std::pair<Method, StepSize>>{
-           {lsrk4(), 0.004}, {adams_bashforth(3), 0.002}, {bs32(), AdaptiveStep{1e-5}}, {esdirk3(), 0.01}}) {
+           {lsrk4(), 0.004}, {adams_bashforth(3), 0.002}, {bs32(), AdaptiveStep{1e-3}}, {esdirk3(), 0.01}}) {
     CAPTURE(method.name());
     const Discretization dg = line(16, 1);
     const ForwardProblem problem = flow(dg, {method, step, 0.06});
@@ -411,11 +451,14 @@ TEST_CASE("a gradient is never silently zero, incomplete or infinite") {
   CHECK_THROWS_WITH(of(1e200 * sin(1e200 * b), "b")(), says("NaN or an infinity"));
   CHECK_THAT(warnings_of([&] { of(where(x() < a, a, 0), "a"); }), says("moves the switch"));
   CHECK_THAT(warnings_of([&] { of(a * b, "a")(); }), says("exactly zero"));
-  CHECK(warnings_of([&] { of(-a * u, "a")(); }).empty());
+  CHECK_THAT(warnings_of([&] { of(where(t() < a, a, 0), "a"); }), says("moves the switch"));
+  // As models tell a solid from a fluid.
+  for (const Expr& material : {a * where(x() < 0.5, 0, 2), a + x()})
+    CHECK(warnings_of([&] { of(where(material > 0, -a * u, 0), "a")(); }).empty());
 
   const ForwardProblem steady{dg, {{"u", a}}, diffusion(1, 1), SolverOptions{}, arguments};
-  CHECK_THROWS_WITH(gradient(steady, {integral(u)}, {"a"}), says("does not depend on 'a'"));
-  CHECK_THROWS_WITH(gradient(steady, {integral(u)}, {"initial.u"}), says("only the guess"));
+  CHECK_THAT(warnings_of([&] { gradient(steady, {integral(u)}, {"a"})(); }), says("exactly zero"));
+  CHECK_THROWS_WITH(gradient(steady, {integral(u)}, {"initial.u"}), says("no gradient by"));
 
   const ForwardProblem brief = flow(dg, {lsrk4(), 0.011, 0.03});
   CHECK_THROWS_WITH(gradient(brief, all_terms(), {"a"})(), says("an observation at t = 0.05"));

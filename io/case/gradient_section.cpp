@@ -21,6 +21,10 @@ namespace opflow {
 namespace {
 
 constexpr std::array kObjectiveKeys{"objective", "running"};
+constexpr std::string_view kWhatIsObserved =
+    "give a file with the datasets time, points and values, as receivers write it";
+/// Relative. Times and points may have been saved in float32.
+constexpr double kSingleRounding = 5e-7;
 
 std::int64_t read_bytes(const Entry& entry) {
   constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"kB", 1e3},
@@ -73,30 +77,41 @@ std::optional<double> end_time(const Case::Impl& problem) {
   return dt ? std::optional(*dt * static_cast<double>(std::get<Steps>(problem.until).count)) : std::nullopt;
 }
 
-void require_same_points(const std::filesystem::path& file, const Stations& stations, int dimension) {
-  const StoredArray points = read_dataset(file, "points");
-  if (points.values.size() != stations.points.size() * dimension) return;  // The values' extents tell more.
+StoredArray read_part(const std::filesystem::path& file, const std::string& name) try {
+  return read_dataset(file, name);
+} catch (const InputError& error) {
+  throw InputError(error.place(), error.cause(), kWhatIsObserved);
+}
+
+/// The file's points may have more coordinates than the mesh, which are then zero.
+void require_same_points(const std::filesystem::path& file, const Stations& stations, std::size_t dimension) {
+  const std::vector<double> points = read_part(file, "points").values;
+  const std::size_t width = points.size() / stations.points.size();
+  if (width * stations.points.size() != points.size() || width < dimension || width > Point().size())
+    throw InputError(
+        file.string(),
+        fmt::format("its points have {} coordinates in all, but the case has {} points with {} each",
+                    points.size(), stations.points.size(), dimension),
+        "store a row for each point");
   double size = 0;
-  for (const double coordinate : points.values) size = std::max(size, std::abs(coordinate));
-  for (std::size_t i = 0; i < points.values.size(); ++i)
-    if (const Point& own = stations.points[i / dimension];
-        !(std::abs(points.values[i] - own[i % dimension]) <= 1e-6 * size))
-      throw InputError(
-          file.string(),
-          fmt::format("its point {} is ({}), but the case has ({})", 1 + i / dimension,
-                      fmt::join(std::span(points.values).subspan(i - i % dimension, dimension), ", "),
-                      fmt::join(std::span(own).first(dimension), ", ")),
-          "give the receivers the points of the observations, in their order");
+  for (const double coordinate : points) size = std::max(size, std::abs(coordinate));
+  for (std::size_t i = 0; i < points.size(); ++i)
+    if (const Point& own = stations.points[i / width];
+        !(std::abs(points[i] - own[i % width]) <= kSingleRounding * size))
+      throw InputError(file.string(),
+                       fmt::format("its point {} is ({}), but the case has ({})", 1 + i / width,
+                                   fmt::join(std::span(points).subspan(i - i % width, width), ", "),
+                                   fmt::join(std::span(own).first(dimension), ", ")),
+                       "give the receivers the points of the observations, in their order");
 }
 
 /// Rank 0's part. `extents` are those of one time's values.
 void read_observed(const std::filesystem::path& file, std::vector<std::int64_t> extents, int dimension,
                    Observations& into) {
   if (!is_hdf5(file))
-    throw InputError(file.string(), "this file is missing, or is not in HDF5",
-                     "give one with the datasets time, points and values, as receivers write it");
-  into.times = read_dataset(file, "time").values;
-  StoredArray values = read_dataset(file, "values");
+    throw InputError(file.string(), "this file is missing, or is not in HDF5", kWhatIsObserved);
+  into.times = read_part(file, "time").values;
+  StoredArray values = read_part(file, "values");
   extents.insert(extents.begin(), std::ssize(into.times));
   const auto without_ones = [](std::vector<std::int64_t> list) { return std::erase(list, 1), list; };
   if (without_ones(values.extents) != without_ones(extents))
@@ -107,6 +122,15 @@ void read_observed(const std::filesystem::path& file, std::vector<std::int64_t> 
         "store them by time, then by point, and then by entry of what is recorded");
   require_same_points(file, into.stations, dimension);
   into.observed = std::move(values.values);
+  const std::size_t gap =
+      std::ranges::find_if(into.observed, [](double value) { return !std::isfinite(value); }) -
+      into.observed.begin();
+  if (gap == into.observed.size()) return;
+  const std::size_t row = into.observed.size() / into.times.size();
+  throw InputError(file.string(),
+                   fmt::format("point {} has a NaN or an infinity at t = {:g}",
+                               1 + gap % row * into.stations.points.size() / row, into.times[gap / row]),
+                   "fill the gap, or leave out that time or that point");
 }
 
 /// Another text may be meant, as when the observations come from another model.
@@ -121,7 +145,7 @@ void warn_of_other_record(const std::filesystem::path& file, const Expr& record)
 }
 
 void drop_times_after(double end, const Entry& entry, Observations& receivers) {
-  const auto is_late = [&](double time) { return time > end * (1 + 1e-9); };
+  const auto is_late = [&](double time) { return time > end * (1 + kSingleRounding); };
   const auto late = std::ranges::find_if(receivers.times, is_late);
   if (late == receivers.times.begin() || late == receivers.times.end() ||
       !std::ranges::is_sorted(receivers.times))

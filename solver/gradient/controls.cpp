@@ -131,6 +131,10 @@ void check_controls(const std::vector<std::string>& controls, const ForwardProbl
           place, fmt::format("'{}' is no parameter, data field or initial field", control),
           std::ranges::count(initial, initial_control(control)) > 0
               ? fmt::format("write '{}' for the field's initial values", initial_control(control))
+          : control.starts_with(initial_control(""))
+              ? fmt::format(
+                    "the fields are {}; for another quantity, put a parameter or data in its initial formula",
+                    quoted_list(initial))
               : suggest(control, known));
     else if (!std::holds_alternative<TimeLoop>(problem.solver))
       throw InputError(place, fmt::format("a steady state has no gradient by '{}'", control),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -145,7 +146,9 @@ struct Gradient::Impl {
   std::optional<Compiled> compiled;
   std::optional<Run> run;
   BackwardReport report;
+  // What has been warned of.
   std::set<std::string> known_zeros;
+  bool has_captured = false;
 };
 
 const Discretization& Gradient::discretization() const { return impl_->dg(); }
@@ -175,6 +178,12 @@ ForwardResults Gradient::forward(const Fields& changed) {
     throw RunError("the objective", "it is a NaN or an infinity",
                    "look in it for a division by zero, or a root or logarithm of a negative number");
   self.compiled->terms.warn_if_unresolved(run.series);
+  if (report.capturing_steps > 0 && !std::exchange(self.has_captured, true) &&
+      self.dg().mesh().communicator().rank() == 0)
+    log_warning(self.options.place,
+                "shocks were captured, and the gradient holds the sensor's scales fixed, so it may differ by "
+                "some percent from a difference of two runs",
+                "if the flow has no shocks, refine the mesh or set shock_capturing to false");
   self.run = std::move(run);
   return {self.run->value.objective, std::move(state), self.run->value.recorded, report};
 }

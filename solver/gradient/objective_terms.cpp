@@ -20,8 +20,8 @@ namespace {
 
 constexpr const char* kAtEnd = "(at end)";
 constexpr const char* kRunning = "(running)";
-/// Relative. An observation may lie so far beyond an end of the run.
-constexpr double kTimeRounding = 1e-9;
+/// Relative. An observation may lie so far beyond an end of the run, as a time in float32 does.
+constexpr double kTimeRounding = 1e-6;
 
 Type type_in(const State& like, const Expr& e, const Fields& arguments) {
   return StateAccess::check(like, {{"", e}}, arguments).at(e).type;
@@ -191,7 +191,7 @@ void ObjectiveTerms::warn_if_unresolved(const Series& series) {
     return sum;
   };
   const double change = std::abs(integral_by(1) - integral_by(2));
-  has_warned_ = change > 0.01 * magnitude;
+  has_warned_ = change > 0.03 * magnitude;
   if (has_warned_ && packing_.discretization().mesh().communicator().rank() == 0)
     log_warning(nearest_place(*objective_.running),
                 "this changes too fast for the steps, so its integral over time is inaccurate",

@@ -32,7 +32,7 @@ class ObjectiveTerms {
   /// Fills in `series`. The references must outlive it.
   Trajectory::Visit collect(Series& series, const Fields& arguments) const;
   Value evaluate(const Series& series, const Fields& arguments) const;
-  /// Warns, once, if the running term's integral over every second state is a hundredth off.
+  /// Warns, once, if the running term's integral over every second state is a few percent off.
   void warn_if_unresolved(const Series& series);
   /// Adds the cotangents of the states, and to `sums` those of the controls that the terms use themselves.
   /// The references must outlive it.

@@ -84,7 +84,7 @@ class SteadyTrajectory : public Trajectory {
   Field solve_transposed(const Field& cotangent, const Fields& equation) try {
     return solver_->solve(cotangent, equation, kPlace, Persistence::Utmost).solution;
   } catch (const NoConvergence& failure) {
-    throw RunError(kPlace, failure.cause(),
+    throw RunError(kPlace, failure.cause().substr(0, failure.cause().find('\n')),
                    R"(if the initial values pick this steady state from many, as in a closed box, take the )"
                    R"(gradient of a long run with the stepper "esdirk3"; otherwise try another solver)");
   }

@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kStableShare = 0.9;
 constexpr double kLeastSteps = 64;
-/// Times the step that follows a signal closely. A sine then turns by about half a radian in a step.
-constexpr double kSlack = 3;
+/// Times the step that follows a signal closely. A sine then turns by 0.3 radians in a step.
+constexpr double kSlack = 2;
 /// TimeSignals::resolved() looks no further down than this.
 constexpr double kSearchedRange = 256;
 /// Stands for an amplitude of zero, which would hide its signal.

@@ -43,13 +43,21 @@ std::int64_t default_memory(const Discretization& dg, std::int64_t state_bytes) 
   return std::max(free_bytes(dg) / 4 * 3 - kWorkingStates * state_bytes, 2 * state_bytes);
 }
 
-/// With the initial controls. One that still follows its formula has the gradient of a term added to that.
-NamedExprs controlled(NamedExprs initial, const std::vector<std::string>& controls) {
-  for (auto& [field, value] : initial) {
-    value = volume_value(value);
-    if (const std::string control = initial_control(field); std::ranges::count(controls, control) > 0)
-      value = input(control) + where(input(given_flag(control)) > 0, 0 * input(control), value);
-  }
+/// With the initial controls. One that still follows its formula has the gradient of a term added to that. A
+/// sponge's running mean that starts as its field does, follows that field's control.
+NamedExprs controlled(const ForwardProblem& problem, const std::vector<std::string>& controls) {
+  const auto with_control = [&](const std::string& field, const Expr& value) {
+    const std::string control = initial_control(field);
+    if (std::ranges::count(controls, control) == 0) return volume_value(value);
+    return input(control) + where(input(given_flag(control)) > 0, 0 * input(control), volume_value(value));
+  };
+  const ConservationLaw::Table given(problem.initial.begin(), problem.initial.end());
+  ConservationLaw::Table values = given;
+  if (const auto& law = problem.rates.law())
+    for (const auto& [field, mean] : law->model.running_means)
+      if (given.at(mean) == given.at(field)) values.at(mean) = with_control(field, given.at(field));
+  NamedExprs initial = problem.initial;
+  for (auto& [field, value] : initial) value = with_control(field, values.at(field));
   return initial;
 }
 
@@ -66,7 +74,7 @@ class TimeTrajectory : public Trajectory {
             checked(Scheme{loop_.method, problem.rates, stable_for_changes(loop_.step_size), {}, &tape_}),
             like, arguments_),
         timed_terms_(timed_terms(problem.rates, objective)),
-        initial_(initial_routine(problem.initial)),
+        initial_(initial_routine(problem)),
         state_bytes_(static_cast<std::int64_t>(
             like.discretization().impl().runtime->backend().bytes(array_type(packing_.type())))),
         memory_(options.memory) {
@@ -112,12 +120,12 @@ class TimeTrajectory : public Trajectory {
     if (const std::optional<Operator>& stiff = loop_.method.impl().stiff)
       for (const auto& [name, term] : stiff->results())
         terms.emplace_back("implicit " + name, volume_value(term));
-    if (objective.running) terms.emplace_back("(running)", *objective.running);
+    if (objective.running) terms.emplace_back("(running)", volume_value(*objective.running));
     return terms;
   }
 
-  TapedRoutine initial_routine(const NamedExprs& initial) const {
-    const Expr packed = packing_.pack(controlled(initial, tape_.controls()));
+  TapedRoutine initial_routine(const ForwardProblem& problem) const {
+    const Expr packed = packing_.pack(controlled(problem, tape_.controls()));
     return {{{"state", packed}, {"finite", StateAccess::finite_flags(packed)}},
             packing_.discretization(),
             merged(arguments_, {{"t", 0.0}}),

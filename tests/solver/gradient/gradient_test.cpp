@@ -3,6 +3,7 @@
 #include <opflow/core/base/logging.hpp>
 #include <opflow/core/expr/derivatives.hpp>
 #include <opflow/models/model.hpp>
+#include <opflow/solver/laws/sponge.hpp>
 #include <opflow/solver/tape/checkpoint_stack.hpp>
 
 #include "support/catch.hpp"
@@ -108,12 +109,12 @@ TEST_CASE("Taylor remainders fall at second order for each stepper") {
   for (std::size_t i = 0; i < schemes.size(); ++i) {
     const auto& [method, step] = schemes[i];
     CAPTURE(i, method.name());
-    // Adaptive runs are longer, and each control repeats one five times.
-    const bool is_slow = std::holds_alternative<AdaptiveStep>(step);
+    // Runs that choose their steps take more, and each control repeats one five times.
+    const bool is_slow = !std::holds_alternative<double>(step);
     Gradient objective = gradient(flow(line(), {method, step, 0.06}), all_terms(),
                                   is_slow ? std::vector<std::string>{"a"} : kAllControls);
     check_second_order(objective);
-    if (!std::holds_alternative<double>(step)) continue;
+    if (is_slow) continue;
     const double found = objective.backward().at("a").value();
     CHECK(found == Approx(central_difference(objective, "a", 1e-4)).epsilon(1e-6));
   }
@@ -157,8 +158,8 @@ TEST_CASE("steps suit the gradient and the running term, also where the solution
         Approx(std::sin(10.0)).epsilon(1e-5));
   CHECK(at_zero(a, rising, {.until = 1.0}, {.running = cos(300 * t()) * centre}) ==
         Approx(std::sin(300.0) / 300).epsilon(1e-3));
-  CHECK(at_zero(a, rising, {.until = 1.0}, {.running = pulse * centre}) == Approx(area).epsilon(1e-4));
-  CHECK_THAT(warnings_of([&] { at_zero(a, rising, {.until = 1.0}, {.running = sin(150 * centre)}); }),
+  CHECK(at_zero(a, rising, {.until = 1.0}, {.running = pulse * centre}) == Approx(area).epsilon(5e-4));
+  CHECK_THAT(warnings_of([&] { at_zero(a, rising, {.until = 1.0}, {.running = cos(200 * centre)}); }),
              says("too fast for the steps"));
 }
 
@@ -341,7 +342,8 @@ TEST_CASE("a gradient follows the capturing of shocks as it ran") {
        {.at_end = integral(x() * pow(gas["rho"], 2))}}};
   for (const auto& [problem, terms] : runs) {
     Gradient objective = gradient(problem, terms, {"a"});
-    const RunReport report = objective.forward().report;
+    RunReport report;
+    CHECK_THAT(warnings_of([&] { report = objective.forward().report; }), says("sensor's scales"));
     CHECK(report.capturing_steps > 0);
     CHECK((report.capturing_from > 0) == (problem.initial.size() == 1));
     const Fields by = objective.backward();
@@ -352,6 +354,19 @@ TEST_CASE("a gradient follows the capturing of shocks as it ran") {
     CHECK(gradient(problem, terms, {"a"}, {.memory = memory})().gradient.at("a").value() ==
           by.at("a").value());
   }
+}
+
+TEST_CASE("a sponge's running mean follows the control of its field") {
+  const ConservationLaw law =
+      Model("burgers", 1).law({{"xmin", "", {{"u", 1.0}}}, {"xmax", "transmissive", {{"sponge", 0.5}}}});
+  const Discretization dg = line();
+  const NamedExprs initial = with_running_means(law, {{"u", 1 + a * x()}});
+  REQUIRE(initial.size() == 2);
+  const Fields by = gradient({dg, initial, right_hand_side(law), TimeLoop{lsrk4(), 0.01, 0.1}, {{"a", 0.01}}},
+                             {integral(u * u)}, {"a", "initial.u"})()
+                        .gradient;
+  CHECK(dg.evaluate(sum(c * x()), {{"c", by.at("initial.u")}}).value() ==
+        Approx(by.at("a").value()).epsilon(1e-12));
 }
 
 TEST_CASE("complex fields and symmetric tensors have gradients") {

@@ -101,11 +101,10 @@ std::string to_json(const GradientRun& run) {
             {"peak_device_bytes", statistics.peak_device_bytes},
             {"seconds", seconds}};
   for (const TaylorTest& test : run.tests)
-    json["check"][test.control] = {{"passed", test.passed},
-                                   {"order", test.order ? Json(*test.order) : Json()},
-                                   {"slope", test.slope},
-                                   {"steps", test.steps},
-                                   {"remainders", test.remainders}};
+    json["check"][test.control] = {
+        {"passed", test.passed},   {"order", test.order ? Json(*test.order) : Json()},
+        {"kink", test.is_at_kink}, {"slope", test.slope},
+        {"steps", test.steps},     {"remainders", test.remainders}};
   return dump(json);
 }
 

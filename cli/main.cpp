@@ -141,10 +141,9 @@ void add_gradient_command(CLI::App& app, Arguments& arguments, Job& job) {
     print(run, arguments);
     for (const TaylorTest& test : run.tests)
       if (!test.passed)
-        throw RunError(
-            "--check", fmt::format("the gradient by '{}' fails the Taylor test", test.control),
-            "look for a jump or a kink that the control moves, as in where(), abs() or a limiter, and "
-            "for a loose tolerance of a solver");
+        throw RunError("--check", fmt::format("the gradient by '{}' fails the Taylor test", test.control),
+                       "look for a jump that the control moves, as in where() or a limiter, and "
+                       "for a loose tolerance of a solver");
   };
   on_choosing(command, job, {take_and_print});
 }

@@ -188,7 +188,10 @@ std::string to_text(const GradientRun& run) {
   if (!run.tests.empty())
     text += "\n" + row("check", "verdict  order  remainders, at steps of 1e-2, 1e-3, ...");
   for (const TaylorTest& test : run.tests)
-    text += row(test.control, fmt::format("{:<8} {:<6} {:.1e}", test.passed ? "passed" : "FAILED",
+    text += row(test.control, fmt::format("{:<8} {:<6} {:.1e}",
+                                          test.is_at_kink ? "kink"
+                                          : test.passed   ? "passed"
+                                                          : "FAILED",
                                           test.order ? fmt::format("{:.2f}", *test.order) : "none",
                                           fmt::join(test.remainders, " ")));
   return text;

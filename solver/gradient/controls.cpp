@@ -24,6 +24,10 @@ std::vector<Expr> formulas_of(const ForwardProblem& problem, const Objective& ob
     std::ranges::copy(values_of(more), std::back_inserter(all));
   };
   add(problem.initial);
+  if (const auto& law = problem.rates.law()) {
+    std::ranges::copy(law->positive, std::back_inserter(all));
+    if (law->shock_indicator) all.push_back(*law->shock_indicator);
+  }
   if (const auto* loop = std::get_if<TimeLoop>(&problem.solver)) {
     for (const auto& part : {loop->method.impl().stiff, loop->method.impl().after_stage})
       if (part) add(part->results());

@@ -99,6 +99,9 @@ struct TaylorTest {
   /// objective is so nearly linear that they are mostly rounding.
   std::optional<double> order = {};
   bool passed = false;
+  /// Whether the objective has another slope on either side, and the gradient lies between those. That
+  /// passes.
+  bool is_at_kink = false;
 };
 
 /// An objective and its gradient, as functions of the controls. It compiles at the first calls, and then only
@@ -120,7 +123,7 @@ class Gradient {
   const BackwardReport& report() const;
 
   /// A test for each control, of the `gradient` of the last forward run's objective. Each takes that run's
-  /// steps up to five more times.
+  /// steps up to six more times.
   std::vector<TaylorTest> check(const Fields& gradient);
 
   struct OPFLOW_INTERNAL Impl;

@@ -10,6 +10,8 @@ namespace {
 
 constexpr double kStableShare = 0.9;
 constexpr double kLeastSteps = 64;
+/// In a step, a mode turns by at most so many radians, or grows by so many e-foldings.
+constexpr double kLargestTurn = 0.15;
 /// Times the step that follows a signal closely. A sine then turns by 0.3 radians in a step.
 constexpr double kSlack = 2;
 /// TimeSignals::resolved() looks no further down than this.
@@ -25,13 +27,15 @@ StepSize stable_for_changes(StepSize size) {
   return size;
 }
 
-Timeline::Bound bound_for_changes(const NamedExprs& terms, const Until& until, const State& start,
-                                  Fields arguments, const std::vector<std::string>& controls) {
+Timeline::Bound bound_for_changes(const NamedExprs& terms, std::complex<double> rate, const Until& until,
+                                  const State& start, Fields arguments,
+                                  const std::vector<std::string>& controls) {
   for (const std::string& control : controls)
     if (Field& value = arguments.at(control); !value.type().dtype && value.value() == 0) value = kFaint;
   const auto* end = std::get_if<double>(&until);
-  return [signals = TimeSignals(terms, start, arguments), longest = end ? *end / kLeastSteps : HUGE_VAL](
-             double time, double dt) {
+  double longest = end ? *end / kLeastSteps : HUGE_VAL;
+  if (std::abs(rate.imag()) > -rate.real()) longest = std::min(longest, kLargestTurn / std::abs(rate));
+  return [signals = TimeSignals(terms, start, arguments), longest](double time, double dt) {
     dt = std::min(dt, longest);
     for (const double most : {dt / kSlack, dt / kSlack / kSearchedRange})
       if (const double resolved = signals.resolved(time, most); resolved > 0)

@@ -13,7 +13,8 @@ namespace {
 
 constexpr double kLongestStep = 1e-2;
 constexpr int kMostSteps = 5;
-constexpr double kLeastOrder = 1.7;
+constexpr double kLeastOrder = 1.7, kLeastOrderAtKink = 0.5;
+constexpr double kSlackAtKink = 0.1;
 
 double peak_of(const std::vector<double>& values, const Communicator& ranks) {
   double peak = 0;
@@ -49,12 +50,14 @@ TaylorTest taylor_test(const Discretization& dg, const Neighbourhood& near) {
       ranks.all_gather(std::inner_product(direction.begin(), direction.end(), gradient.begin(), 0.0));
   TaylorTest test{near.control, std::accumulate(slopes.begin(), slopes.end(), 0.0)};
 
-  double scale = near.magnitude + std::abs(test.slope);
-  for (int i = 0; i < kMostSteps; ++i) {
-    const double step = kLongestStep * std::pow(0.1, i);
+  const auto unexplained = [&](double step) {
     const std::vector<double> change = mapped(direction, [&](double d) { return step * d; });
-    const double objective = near.objective_after(type.dtype ? dg.field(change, type) : Field(change[0]));
-    const double remainder = std::abs(objective - near.objective - step * test.slope);
+    return near.objective_after(type.dtype ? dg.field(change, type) : Field(change[0])) - near.objective -
+           step * test.slope;
+  };
+  double scale = near.magnitude + std::abs(test.slope), ahead = 0;
+  for (int i = 0; i < kMostSteps; ++i) {
+    const double step = kLongestStep * std::pow(0.1, i), rest = unexplained(step), remainder = std::abs(rest);
     if (!std::isfinite(remainder)) continue;
     // Near a minimum, the curvature is all that tells how large the terms are.
     if (test.steps.empty()) scale += remainder / step;
@@ -69,8 +72,12 @@ TaylorTest taylor_test(const Discretization& dg, const Neighbourhood& near) {
     test.steps.push_back(step);
     test.remainders.push_back(remainder);
     test.passed = test.order ? *test.order >= kLeastOrder : is_noise;
+    ahead = rest;
     if (is_noise) break;
   }
+  // A wrong slope leaves opposite remainders on the two sides, and a jump leaves one that does not fall.
+  if (!test.passed && test.order.value_or(0) > kLeastOrderAtKink)
+    test.passed = test.is_at_kink = unexplained(-test.steps.back()) / ahead > -kSlackAtKink;
   return test;
 }
 

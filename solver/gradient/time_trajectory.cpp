@@ -90,7 +90,8 @@ class TimeTrajectory : public Trajectory {
     tape_.start(arguments, room());
     State state = initial_state();
     if (!std::holds_alternative<double>(loop_.step_size))
-      programs_.step_bound = bound_for_changes(timed_terms_, loop_.until, state, arguments, tape_.controls());
+      programs_.step_bound = bound_for_changes(timed_terms_, programs_.smooth.fastest_source(state),
+                                               loop_.until, state, arguments, tape_.controls());
 
     std::vector<Observer> observers = loop_.observers;
     observers.push_back({.on_launch = [&](const State& reached, const Fields&) {

@@ -26,6 +26,11 @@ void StepProgram::set_arguments(const Fields& changed) {
   dynamics_.set_arguments(changed);
 }
 
+std::complex<double> StepProgram::fastest_source(const State& state) {
+  const Jacobian& sources = dynamics_.jacobian(Terms::Sources);
+  return sources.is_zero() ? 0 : sources.fastest_mode(state).rate;
+}
+
 std::string_view StepProgram::hint() const {
   if (scheme_.capturing && fixed_step())
     return "shocks were being captured, which needs a short enough step; give a shorter one, or none, and "

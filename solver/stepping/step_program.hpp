@@ -19,6 +19,8 @@ class StepProgram {
   const PackedEquation& equation() const { return equation_; }
   const Integrator& integrator() const { return *integrator_; }
   StepLimit stability_limit(const State& state) { return limit_.explain(state); }
+  /// The rate of the fastest mode of the terms that are not transport.
+  std::complex<double> fastest_source(const State& state);
   /// They keep their types.
   void set_arguments(const Fields& changed);
   /// The advice on a NaN after a step.

@@ -99,12 +99,15 @@ TEST_CASE("a gradient that cannot be right is refused, with its key and a fix") 
   CHECK_THAT(here.opflow({"gradient", "case.toml"}).err, says("no [gradient] table"));
 }
 
-TEST_CASE("the check fails at a kink, and a terminal shows both sweeps") {
+TEST_CASE("the check fails at a jump and not at a kink, and a terminal shows both sweeps") {
   const Workspace here;
-  const Outcome kink =
-      decay(here, "gradient", {"gradient={objective = 'abs(a - 0.5) + a', of = 'a'}"}, {"--check"});
-  CHECK(kink.status == 1);
-  CHECK_THAT(kink.err, says("fails the Taylor test"));
+  const auto check = [&](const std::string& objective) {
+    return decay(here, "gradient", {"gradient={objective = '" + objective + "', of = 'a'}"}, {"--check"});
+  };
+  CHECK(check("abs(a - 0.5) + a").json().at("check").at("a").at("kink") == true);
+  const Outcome jump = check("where(a > 0.5, 1, 0) + a");
+  CHECK(jump.status == 1);
+  CHECK_THAT(jump.err, says("fails the Taylor test"));
 
   const Outcome shown =
       Process(here.path(), {{"gradient", "decay.toml", "--device", "host"}, {}, true}).wait();

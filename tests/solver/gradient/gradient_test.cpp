@@ -60,7 +60,7 @@ void check_second_order(Gradient& objective) {
   for (const TaylorTest& test : objective.check(objective().gradient)) {
     CAPTURE(test.control, test.slope, test.remainders);
     CHECK(test.slope != 0);
-    CHECK(test.passed);
+    CHECK((test.passed && !test.is_at_kink));
     CHECK(test.order.value_or(0) == Approx(2).margin(0.15));
   }
 }
@@ -152,6 +152,14 @@ TEST_CASE("steps suit the gradient and the running term, also where the solution
         Approx((std::sin(60.0) - 60 * std::cos(60.0) + 60 * std::exp(-1.0)) / 3601).epsilon(2e-3));
   const double area = 1 / (100 * std::sqrt(kPi));
   CHECK(at_zero(0, {{"u", a * pulse}}, {.until = 1.0}, {centre}) == Approx(area).epsilon(1e-4));
+
+  const ForwardProblem pendulum{line(1, 1),
+                                {{"u", a}, {"v", 0.0}},
+                                {{"u", input("v")}, {"v", -sin(u)}},
+                                TimeLoop{.until = 100.0},
+                                {{"a", 0.0}}};
+  CHECK(gradient(pendulum, {centre}, {"a"})().gradient.at("a").value() ==
+        Approx(std::cos(100.0)).epsilon(1e-3));
 
   const Operator rising{{"u", 1}};
   CHECK(at_zero(a, rising, {.until = 10.0}, {.running = sin(centre)}) ==
@@ -349,7 +357,7 @@ TEST_CASE("a gradient follows the capturing of shocks as it ran") {
     const Fields by = objective.backward();
     const TaylorTest test = objective.check(by).front();
     CAPTURE(test.remainders);
-    CHECK(test.passed);
+    CHECK((test.passed && !test.is_at_kink));
     const std::int64_t memory = 5 * 8 * 3 * problem.dg.node_count();
     CHECK(gradient(problem, terms, {"a"}, {.memory = memory})().gradient.at("a").value() ==
           by.at("a").value());

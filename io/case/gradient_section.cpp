@@ -139,7 +139,7 @@ void warn_of_other_record(const std::filesystem::path& file, const Expr& record)
   if (const std::string text = hdf5::read_text(hdf5::open_file(file), "record");
       !text.empty() && text != to_string(record))
     log_warning(file.string(),
-                fmt::format("it records '{}', but the receivers record '{}'", text, abbreviate(record)),
+                fmt::format("it was recorded from another expression than '{}'", abbreviate(record)),
                 "check that the two are the same quantity");
 } catch (const hdf5::Failure&) {  // NOLINT(bugprone-empty-catch): another program has written that text.
 }

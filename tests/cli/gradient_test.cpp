@@ -70,7 +70,8 @@ TEST_CASE("the misfit of receivers vanishes for the case that made them") {
   CHECK(found.at("gradient").at("c").get<double>() == Approx(2 * squares).epsilon(1e-3));
 
   CHECK_THAT(decay(here, "gradient", {misfit[0], "time.end=0.5"}).err, says("do not count"));
-  CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.record=2 * u"}).err, says("it records 'u'"));
+  CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.record=2 * u"}).err,
+             says("another expression than '2 * u'"));
   CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.points=[0.3, 1]"}).err,
              says("its point 1 is (0.25)"));
   CHECK_THAT(decay(here, "gradient", {misfit[0], "receivers.r.record=[u, u]"}).err, says("need (8, 2, 2)"));

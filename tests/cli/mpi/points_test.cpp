@@ -65,7 +65,8 @@ memory = "4 kB"
 )toml");
   REQUIRE(here.opflow({"run", "spread.toml", "--device", "host", "--set", "parameters.a=2"}).status == 0);
   for (const std::vector<std::string>& more : std::vector<std::vector<std::string>>{
-           {"--check"}, {"--set", "steady={}", "--set", "gradient={objective = 'integral(u^2)', of = ['nu', 'a']}"}}) {
+           {"--check"},
+           {"--set", "steady={}", "--set", "gradient={objective = 'integral(u^2)', of = ['nu', 'a']}"}}) {
     std::vector<std::string> words{"gradient", "spread.toml", "--device", "host", "--json", "--overwrite"};
     words.insert(words.end(), more.begin(), more.end());
     const auto serial = launch(here, 0, {words}).json(), shared = launch(here, 3, {words}).json();

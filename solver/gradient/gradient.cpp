@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -68,8 +69,10 @@ struct Gradient::Impl {
                          maximum(where(isfinite(abs(input(control))), 1.0 * (abs(input(control)) > 0), 2.0)));
     }
     ObjectiveTerms terms(objective, like, arguments, controls);
-    compiled.emplace(Compiled{is_steady() ? steady_trajectory(problem, like, controls)
-                                          : time_trajectory(problem, like, arguments, controls, options),
+    require_adjoints(controls, problem, objective, like, arguments);
+    compiled.emplace(Compiled{is_steady()
+                                  ? steady_trajectory(problem, like, controls)
+                                  : time_trajectory(problem, objective, like, arguments, controls, options),
                               std::move(terms), zeros, Routine(flags, dg(), zeros, Routine::Runs::Seldom)});
   }
 
@@ -100,8 +103,10 @@ struct Gradient::Impl {
     for (const std::string& control : controls) {
       const double flag = std::ranges::max(flags[control].values());
       if (flag == 2)
-        throw RunError(fmt::format("the gradient by '{}'", control), "there is a NaN or an infinity in it",
-                       "look for a division by a tiny number; the gradient of a chaotic run grows without bound too, " "so take a shorter one");
+        throw RunError(
+            fmt::format("the gradient by '{}'", control), "there is a NaN or an infinity in it",
+            "look for a division by a tiny number; the gradient of a chaotic run grows without bound too, "
+            "so take a shorter one");
       if (flag == 0 && !may_be_zero && known_zeros.insert(control).second &&
           dg().mesh().communicator().rank() == 0)
         log_warning(
@@ -141,7 +146,9 @@ struct Gradient::Impl {
   std::optional<Compiled> compiled;
   std::optional<Run> run;
   BackwardReport report;
+  // What has been warned of.
   std::set<std::string> known_zeros;
+  bool has_captured = false;
 };
 
 const Discretization& Gradient::discretization() const { return impl_->dg(); }
@@ -170,6 +177,13 @@ ForwardResults Gradient::forward(const Fields& changed) {
   if (!std::isfinite(run.value.objective))
     throw RunError("the objective", "it is a NaN or an infinity",
                    "look in it for a division by zero, or a root or logarithm of a negative number");
+  self.compiled->terms.warn_if_unresolved(run.series);
+  if (report.capturing_steps > 0 && !std::exchange(self.has_captured, true) &&
+      self.dg().mesh().communicator().rank() == 0)
+    log_warning(self.options.place,
+                "shocks were captured, and the gradient holds the sensor's scales fixed, so it may differ by "
+                "some percent from a difference of two runs",
+                "if the flow has no shocks, refine the mesh or set shock_capturing to false");
   self.run = std::move(run);
   return {self.run->value.objective, std::move(state), self.run->value.recorded, report};
 }

@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 
 #include <opflow/core/base/diagnostics.hpp>
+#include <opflow/core/base/memory.hpp>
 #include <opflow/core/base/node.hpp>
 #include <opflow/core/expr/derivatives.hpp>
 #include <opflow/solver/discretization_impl.hpp>
 #include <opflow/solver/field_impl.hpp>
 #include <opflow/solver/gradient/controls.hpp>
+#include <opflow/solver/gradient/step_bound.hpp>
 #include <opflow/solver/gradient/trajectory.hpp>
 #include <opflow/solver/state_access.hpp>
 #include <opflow/solver/stepping/run_steps.hpp>
@@ -22,43 +24,61 @@ std::int64_t available_on_host() {
   for (std::string line; std::getline(lines, line);)
     if (constexpr std::string_view kKey = "MemAvailable:"; line.starts_with(kKey))
       return 1024 * std::stoll(line.substr(kKey.size())) / node_share().processes;
-  return INT64_MAX;
+  return host_memory();
+}
+
+/// This process's share, in which the pool's idle buffers count as free.
+std::int64_t free_bytes(const Discretization& dg) {
+  const auto [busy, idle] = dg.impl().runtime->context().usage();
+  const Device& device = dg.device();
+  if (device.kind() != Device::Kind::Gpu)
+    return std::min<std::int64_t>(device.memory() - busy, available_on_host() + idle);
+  const std::int64_t gpus = std::ranges::count(Device::all(), Device::Kind::Gpu, &Device::kind);
+  return device.memory() / ((node_share().processes + gpus - 1) / gpus) - static_cast<std::int64_t>(busy);
 }
 
 std::int64_t default_memory(const Discretization& dg, std::int64_t state_bytes) {
   // The temporaries of a step, of its adjoint and of the solves in them.
   constexpr std::int64_t kWorkingStates = 48;
-  const auto used = static_cast<std::int64_t>(dg.impl().runtime->account().peak_bytes);
-  std::int64_t free = dg.device().memory() - used;
-  if (dg.device().kind() != Device::Kind::Gpu) free = std::min(free, available_on_host());
-  return std::max(free / 4 * 3 - kWorkingStates * state_bytes, 2 * state_bytes);
+  return std::max(free_bytes(dg) / 4 * 3 - kWorkingStates * state_bytes, 2 * state_bytes);
 }
 
-/// With the initial controls. One that still follows its formula has the gradient of a term added to that.
-NamedExprs controlled(NamedExprs initial, const std::vector<std::string>& controls) {
-  for (auto& [field, value] : initial) {
-    value = volume_value(value);
-    if (const std::string control = initial_control(field); std::ranges::count(controls, control) > 0)
-      value = input(control) + where(input(given_flag(control)) > 0, 0 * input(control), value);
-  }
+/// With the initial controls. One that still follows its formula has the gradient of a term added to that. A
+/// sponge's running mean that starts as its field does, follows that field's control.
+NamedExprs controlled(const ForwardProblem& problem, const std::vector<std::string>& controls) {
+  const auto with_control = [&](const std::string& field, const Expr& value) {
+    const std::string control = initial_control(field);
+    if (std::ranges::count(controls, control) == 0) return volume_value(value);
+    return input(control) + where(input(given_flag(control)) > 0, 0 * input(control), volume_value(value));
+  };
+  const ConservationLaw::Table given(problem.initial.begin(), problem.initial.end());
+  ConservationLaw::Table values = given;
+  if (const auto& law = problem.rates.law())
+    for (const auto& [field, mean] : law->model.running_means)
+      if (given.at(mean) == given.at(field)) values.at(mean) = with_control(field, given.at(field));
+  NamedExprs initial = problem.initial;
+  for (auto& [field, value] : initial) value = with_control(field, values.at(field));
   return initial;
 }
 
 class TimeTrajectory : public Trajectory {
  public:
-  TimeTrajectory(const ForwardProblem& problem, const State& like, Fields arguments,
-                 const std::vector<std::string>& controls, const GradientOptions& options)
+  TimeTrajectory(const ForwardProblem& problem, const Objective& objective, const State& like,
+                 Fields arguments, const std::vector<std::string>& controls, const GradientOptions& options)
       : loop_(std::get<TimeLoop>(problem.solver)),
         like_(like),
         packing_(like),
         arguments_(std::move(arguments)),
         tape_(controls),
-        programs_(checked(Scheme{loop_.method, problem.rates, loop_.step_size, {}, &tape_}), like,
-                  arguments_),
-        initial_(initial_routine(problem.initial)),
+        programs_(
+            checked(Scheme{loop_.method, problem.rates, stable_for_changes(loop_.step_size), {}, &tape_}),
+            like, arguments_),
+        timed_terms_(timed_terms(problem.rates, objective)),
+        initial_(initial_routine(problem)),
         state_bytes_(static_cast<std::int64_t>(
             like.discretization().impl().runtime->backend().bytes(array_type(packing_.type())))),
-        room_(room_for(options)) {
+        memory_(options.memory) {
+    like.discretization().mesh().communicator().agree([&] { require_one_state(options.place); });
     StateAccess::packed(like_) = packing_.placeholder();
   }
 
@@ -66,8 +86,12 @@ class TimeTrajectory : public Trajectory {
     arguments_ = arguments;
     programs_.set_arguments(arguments);
     programs_.smooth.forget();
-    tape_.start(arguments, room_);
+    tape_.clear();  // First, so that its states count as free.
+    tape_.start(arguments, room());
     State state = initial_state();
+    if (!std::holds_alternative<double>(loop_.step_size))
+      programs_.step_bound = bound_for_changes(timed_terms_, programs_.smooth.fastest_source(state),
+                                               loop_.until, state, arguments, tape_.controls());
 
     std::vector<Observer> observers = loop_.observers;
     observers.push_back({.on_launch = [&](const State& reached, const Fields&) {
@@ -91,8 +115,18 @@ class TimeTrajectory : public Trajectory {
   }
 
  private:
-  TapedRoutine initial_routine(const NamedExprs& initial) const {
-    const Expr packed = packing_.pack(controlled(initial, tape_.controls()));
+  /// All that the steps integrate over time.
+  NamedExprs timed_terms(const Operator& rates, const Objective& objective) const {
+    NamedExprs terms = packing_.rates_by_field(rates);
+    if (const std::optional<Operator>& stiff = loop_.method.impl().stiff)
+      for (const auto& [name, term] : stiff->results())
+        terms.emplace_back("implicit " + name, volume_value(term));
+    if (objective.running) terms.emplace_back("(running)", volume_value(*objective.running));
+    return terms;
+  }
+
+  TapedRoutine initial_routine(const ForwardProblem& problem) const {
+    const Expr packed = packing_.pack(controlled(problem, tape_.controls()));
     return {{{"state", packed}, {"finite", StateAccess::finite_flags(packed)}},
             packing_.discretization(),
             merged(arguments_, {{"t", 0.0}}),
@@ -110,22 +144,21 @@ class TimeTrajectory : public Trajectory {
     return state;
   }
 
+  void require_one_state(const Place& place) const {
+    if (memory_ && *memory_ < state_bytes_)
+      throw InputError(
+          place,
+          fmt::format("the memory for saved states is {}, and one state takes {}",
+                      size_text(static_cast<double>(*memory_)), size_text(static_cast<double>(state_bytes_))),
+          "give room for some tens of states, or leave it out");
+  }
+
   /// The least of all ranks, which must repeat the same steps.
-  std::int64_t room_for(const GradientOptions& options) const {
-    const std::int64_t memory =
-        options.memory ? *options.memory : default_memory(packing_.discretization(), state_bytes_);
-    const Communicator& ranks = packing_.discretization().mesh().communicator();
-    ranks.agree([&] {
-      if (memory < state_bytes_)
-        throw InputError(
-            options.place,
-            fmt::format("the memory for saved states is {}, and one state takes {}",
-                        size_text(static_cast<double>(memory)), size_text(static_cast<double>(state_bytes_))),
-            "give room for some tens of states, or leave it out");
-    });
-    return std::ranges::min(
-               ranks.all_gather(memory / std::max<std::int64_t>(state_bytes_, packing_.size()))) *
-           packing_.size();
+  std::int64_t room() const {
+    const Discretization& dg = packing_.discretization();
+    const std::int64_t memory = memory_ ? *memory_ : default_memory(dg, state_bytes_);
+    const std::int64_t states = memory / std::max<std::int64_t>(state_bytes_, packing_.size());
+    return std::ranges::min(dg.mesh().communicator().all_gather(states)) * packing_.size();
   }
 
   TimeLoop loop_;
@@ -135,9 +168,10 @@ class TimeTrajectory : public Trajectory {
   Fields arguments_;
   Tape tape_;
   Programs programs_;
+  NamedExprs timed_terms_;
   TapedRoutine initial_;
   std::int64_t state_bytes_;
-  std::int64_t room_;
+  std::optional<std::int64_t> memory_;
   std::vector<double> times_;
 };
 
@@ -145,10 +179,11 @@ class TimeTrajectory : public Trajectory {
 
 std::string given_flag(const std::string& control) { return "(" + control + " is given)"; }
 
-std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const State& like,
-                                            const Fields& arguments, const std::vector<std::string>& controls,
+std::unique_ptr<Trajectory> time_trajectory(const ForwardProblem& problem, const Objective& objective,
+                                            const State& like, const Fields& arguments,
+                                            const std::vector<std::string>& controls,
                                             const GradientOptions& options) {
-  return std::make_unique<TimeTrajectory>(problem, like, arguments, controls, options);
+  return std::make_unique<TimeTrajectory>(problem, objective, like, arguments, controls, options);
 }
 
 }  // namespace opflow

@@ -1,8 +1,24 @@
 #include <opflow/core/compile/phases.hpp>
 
 #include <algorithm>
+#include <limits>
+#include <ranges>
 
 namespace opflow {
+namespace {
+
+/// Each waits until just before its first use, so that those for one kernel share theirs.
+void delay_products_onto_faces(const Workspace& graph, Phases& phases) {
+  // By id: the first phase with a kernel that needs it.
+  std::vector<int> needed(graph.size(), std::numeric_limits<int>::max());
+  for (const Id id : std::views::reverse(phases.live)) {
+    if (is_product_onto_faces(graph[id])) phases.phase[id] = needed[id] - 1;
+    if (phases.spilled[id] || graph[id].kind == Kind::Array) needed[id] = phases.phase[id];
+    for (const Id operand : graph[id].operands) needed[operand] = std::min(needed[operand], needed[id]);
+  }
+}
+
+}  // namespace
 
 Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool fuse) {
   Phases phases{graph.cone(roots), std::vector<int>(graph.size()), std::vector<bool>(graph.size())};
@@ -48,6 +64,7 @@ Phases assign_phases(const Workspace& graph, const std::vector<Id>& roots, bool 
       spans[id] = true;
     if (value.kind == Kind::Array) complete[id] = phase + 1;
   }
+  delay_products_onto_faces(graph, phases);
   return phases;
 }
 

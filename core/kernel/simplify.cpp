@@ -29,6 +29,9 @@ std::optional<Id> simplify_abs(const Graph& graph, Id a) {
 
 std::optional<Id> simplify_sum(Graph& graph, Id a, Id b, bool subtract) {
   if (graph.equals(b, 0)) return a;
+  // A material that turns out to be constant in each element then has no variation to integrate.
+  if (subtract && a == b && within(graph[a].extent, Extent::Element))
+    return graph.constant(0.0, graph[a].dtype);
   if (graph.equals(a, 0)) return subtract ? negate(graph, b) : b;
   if (const auto minus_b = negated(graph, b))
     return subtract ? graph.add(a, *minus_b) : graph.subtract(a, *minus_b);

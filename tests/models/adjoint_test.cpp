@@ -124,20 +124,25 @@ TEST_CASE("generated kernels compute a model's adjoint, in each mapping") {
       .check({mesh, 2, {.mapping = mapping}});
 }
 
-TEST_CASE("the adjoint of a first-order system takes two kernels, or one if it is collocated") {
+TEST_CASE("an adjoint takes two kernels for each of its first-order system's, or one if it is collocated") {
   if (!has_opencl()) return;
-  const auto [kind, kernels] = GENERATE(std::pair(Cells::Tetrahedra, 2), std::pair(Cells::Hexahedra, 1));
+  const auto [kind, factor] = GENERATE(std::pair(Cells::Tetrahedra, 2), std::pair(Cells::Hexahedra, 1));
   const Mesh mesh = sample_mesh({kind});
   const Discretization host(mesh, 2, on_host()), dg(mesh, 2);
-  for (const char* name : {"acoustics", "euler"}) {
-    CAPTURE(name, kind);
-    ConservationLaw law = with_boundaries(model_with_inputs(name, 3));
+  // On simplices a speed that varies within the elements takes a kernel for its impedances.
+  for (const auto& [model, forward] :
+       {std::pair(Model("acoustics", 3, {{"speed", input("a")}}), 1),
+        std::pair(Model("acoustics", 3, {{"speed", input("b")}}), factor),
+        std::pair(model_with_inputs("advection", 3), 1), std::pair(model_with_inputs("euler", 3), 1)}) {
+    ConservationLaw law = with_boundaries(model);
     law.quadrature = 0;
     const Linearisation all = linearise(law, host);
     NamedExprs by_fields = all.transposed->results();
     std::erase_if(by_fields, [](const auto& named) { return named.first == "a"; });
-    const Explanation found = bind(Operator(by_fields), dg).explain(all.arguments_on(dg));
-    CAPTURE(found.instructions);
-    CHECK(found.kernels == kernels);
+    const Fields arguments = all.arguments_on(dg);
+    const Explanation found = bind(Operator(by_fields), dg).explain(arguments);
+    CAPTURE(kind, found.instructions);
+    CHECK(bind(right_hand_side(law), dg).explain(arguments).kernels == forward);
+    CHECK(found.kernels == factor * forward);
   }
 }

@@ -149,15 +149,21 @@ bool suits_mma(const Workload& work, int warps) {
 
 constexpr int kMostWarpsInGroup = 8;
 
-/// Whether several warps should share the elements. To exchange operands costs about a quarter of the rate,
-/// which pays only if one warp has no room for its sums, or for them and the traces of a face. Even
-/// the latter gains less than it does to run beside a few curved elements, which have one warp.
-bool wants_warps(const Workload& work) {
+/// How many warps should share the elements. To exchange operands costs about a quarter of the rate, which
+/// pays only if one warp has no room for its sums, or for them and the traces of a face.
+int wanted_warps(const Workload& work) {
   constexpr int kMostTraces = 12;
-  if (!suits_mma(work, 1)) return true;
+  if (!suits_mma(work, 1)) return kMostWarpsInGroup;
+  if (work.has_grids) return 1;
+  const int tiles_in_pass = tiles_within(2, std::max(work.products, 1));
   // With room for one tile alone, each tile would take a pass, and compute the flux again.
-  const bool repeats_flux = work.has_slow_flux() && tiles_within(2, std::max(work.products, 1)) == 1;
-  return !work.has_grids && (repeats_flux || (!work.job.has_few_curved && work.traces() > kMostTraces));
+  if (work.has_slow_flux() && tiles_in_pass == 1) return kMostWarpsInGroup;
+  // The rest gains less than it does to run beside a few curved elements, which have one warp.
+  if (work.job.has_few_curved) return 1;
+  if (work.traces() > kMostTraces) return kMostWarpsInGroup;
+  // A quick flux is mostly loads, which a second pass would repeat and a second warp shares.
+  const bool takes_passes = work.is_divisible && work.rows > tiles_in_pass * kMmaRows;
+  return takes_passes && work.traces() > 0 && !work.has_slow_flux() ? 2 : 1;
 }
 
 /// At most `wanted`, with equal shares of the tiles, and with room in local memory for a step's operands.
@@ -210,6 +216,7 @@ Plan plan_mma(const Workload& work, const DeviceTraits& device, int warps) {
   const int steps = divide_up(element.nodes, plan.team.size);
   if (warps > 1) {
     plan.on_nodes = {steps};
+    plan.on_faces.load_ahead = !is_slow;
     return plan;
   }
   plan.on_nodes = {is_slow && steps <= kLongestUnroll ? steps : 1, is_alone};
@@ -343,7 +350,7 @@ std::optional<Plan> plan_lines_in_teams(MappingKind mapping, const FactoredKerne
 
 Plan plan_kernel(MappingKind mapping, const KernelJob& job, const DeviceTraits& device) {
   const Workload work(job);
-  Plan asked{.most_warps = wants_warps(work) ? kMostWarpsInGroup : 1};
+  Plan asked{.most_warps = wanted_warps(work)};
   apply_overrides(asked, work);
   const int warps = fit_warps(asked.most_warps, work, device);
   Plan plan = mapping == MappingKind::Lanes                           ? plan_lanes(job, device)

@@ -161,9 +161,11 @@ int wanted_warps(const Workload& work) {
   // The rest gains less than it does to run beside a few curved elements, which have one warp.
   if (work.job.has_few_curved) return 1;
   if (work.traces() > kMostTraces) return kMostWarpsInGroup;
-  // A quick flux is mostly loads, which a second pass would repeat and a second warp shares.
+  // A quick flux is mostly loads, which a second pass would repeat and a second warp shares. With more rows
+  // than these the products outweigh them.
+  constexpr int kMostRows = 128;
   const bool takes_passes = work.is_divisible && work.rows > tiles_in_pass * kMmaRows;
-  return takes_passes && work.traces() > 0 && !work.has_slow_flux() ? 2 : 1;
+  return takes_passes && work.rows <= kMostRows && work.traces() > 0 && !work.has_slow_flux() ? 2 : 1;
 }
 
 /// At most `wanted`, with equal shares of the tiles, and with room in local memory for a step's operands.

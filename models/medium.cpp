@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/expr/pairs.hpp>
 
@@ -21,18 +22,12 @@ bool has_one_value_in_element(const Expr& e) {
          e.op() == Op::HasLines || is_reduction(e.op()) || is_element_reduction(e.op()) || e == t();
 }
 
-bool is_constant_between_steps(const Expr& e) {
-  if (e.op() != Op::Pointwise) return false;
-  const Function f = e.attribute().as<Function>();
-  return takes_steps(f) && f != Function::Modulo;
-}
-
 Variation variation_of(const Expr& formula) {
   std::unordered_map<Expr, Variation> found;
   for (const Expr& e : postorder({&formula, 1})) {
     Variation most = is_algebra_op(e.op()) || is_call(e.op()) ? Variation::None : Variation::Any;
     for (const Expr& operand : e.operands()) most = std::max(most, found.at(operand));
-    if (is_constant_between_steps(e)) most = std::min(most, Variation::Steps);
+    if (is_piecewise_constant(e)) most = std::min(most, Variation::Steps);
     found.emplace(e, has_one_value_in_element(e) ? Variation::None : most);
   }
   return found.at(formula);

@@ -43,7 +43,8 @@ kernel::Array describe(const kernel::MeshArray& what, const Workspace& graph) {
   unreachable();
 }
 
-/// As a column.
+}  // namespace
+
 Matrix reference_weights(const ReferenceElement& element, Extent points) {
   const int degree = degree_of(points);
   Matrix column(point_count(points, element), 1);
@@ -57,8 +58,6 @@ Matrix reference_weights(const ReferenceElement& element, Extent points) {
             .out;
   return column;
 }
-
-}  // namespace
 
 Id Workspace::mesh_part(kernel::MeshArray what, int component) {
   if (what.is_curved()) what.groups &= curved_groups();
@@ -151,10 +150,13 @@ Id Workspace::metric(int reference_axis, int axis, Extent points) {
   return points == Extent::Element ? straight : or_curved(straight, {Mesh::Cofactors, {}, points}, entry);
 }
 
+Id Workspace::reference_weight(Extent points) {
+  return table(fmt::format("{}weights {}", on_faces(points) ? "face " : "", degree_of(points)), points,
+               [points](const ReferenceElement& element) { return reference_weights(element, points); });
+}
+
 Id Workspace::quadrature_weight(Extent points) {
-  const Id weight =
-      table(fmt::format("{}weights {}", on_faces(points) ? "face " : "", degree_of(points)), points,
-            [points](const ReferenceElement& element) { return reference_weights(element, points); });
+  const Id weight = reference_weight(points);
   if (points == Extent::Node) return multiply(measure(), or_curved(weight, {Mesh::Weights}));
   return multiply(multiply(measure(), on_faces(points) ? face_scale(points) : jacobian(points)), weight);
 }

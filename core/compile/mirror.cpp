@@ -85,7 +85,7 @@ Id Mirror::of_whole(Id id) {
     return graph_.insert({.kind = kind, .dtype = value.dtype, .operands = {of}});
   };
   if (value.extent == Extent::Uniform ||
-      (degree_of(value.extent) && id == face_weights(graph_, value.extent)))
+      (degree_of(value.extent) && id == graph_.reference_weight(value.extent)))
     return id;
   if (const auto own = traces_.stood_for(id)) return inside(*own);
   if (const auto nodal = interpolated_on_faces(graph_, id))

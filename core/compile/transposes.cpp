@@ -30,32 +30,17 @@ Matrix scatter(const ReferenceElement& element, Extent points) {
                     rows_on_faces(element, identity_matrix(element.nodes)));
 }
 
-std::vector<double> weights_of(const ReferenceElement& element, int degree) {
-  std::vector<double> all;
-  for (const FaceGrid::Face& face : face_grid(element, degree).by_face)
-    all.insert(all.end(), face.weights.begin(), face.weights.end());
-  return all;
-}
-
 /// A lift from any face grid is this matrix's transpose, times the interpolation's, times the weights. An
 /// exact rule tells it.
 Matrix before_interpolation(const ReferenceElement& element) {
   const int degree = 2 * element.order;
-  const Matrix sampled = face_interpolation(element, with_degree(Extent::FaceGrid, degree));
-  return solve_positive(transposed(sampled) * scale_rows(weights_of(element, degree), sampled),
+  const Extent grid = with_degree(Extent::FaceGrid, degree);
+  const Matrix sampled = face_interpolation(element, grid);
+  return solve_positive(transposed(sampled) * scale_rows(reference_weights(element, grid).values, sampled),
                         transposed(face_grid(element, degree).lift * sampled));
 }
 
 }  // namespace
-
-Id face_weights(Workspace& graph, Extent grid) {
-  const int degree = degree_of(grid);
-  return graph.table(fmt::format("face weights {}", degree), grid, [=](const ReferenceElement& element) {
-    Matrix column(point_count(grid, element), 1);
-    column.values = weights_of(element, degree);
-    return column;
-  });
-}
 
 int Transposes::scatter_matrix(Extent points) {
   return graph_.matrix_over(points, fmt::format("scatter {}", degree_of(points)),
@@ -96,7 +81,7 @@ Id Transposes::from_grid_lift(Extent grid, Id vector) {
   const Id nodal = graph_.collocated()
                        ? times("transposed lift from grids", before_interpolation, Extent::FaceNode)
                        : trace_of(times("inverse mass", &ReferenceElement::inverse_mass, Extent::Node));
-  return graph_.multiply(face_weights(graph_, grid), interpolate(graph_, nodal, grid));
+  return graph_.multiply(graph_.reference_weight(grid), interpolate(graph_, nodal, grid));
 }
 
 Id Transposes::times(int matrix, Extent rows, Id vector) {

@@ -34,7 +34,4 @@ class Transposes {
   std::map<int, std::optional<double>> multiples_;
 };
 
-/// Each point's share in the mean over its face. Both sides have the same.
-Id face_weights(Workspace& graph, Extent grid);
-
 }  // namespace opflow

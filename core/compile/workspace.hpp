@@ -21,6 +21,9 @@ Result memoised(std::unordered_map<Id, Result>& known, Id root, const auto& belo
   return known.at(root);
 }
 
+/// Each point's share in the mean over the element, or over its face, as a column.
+Matrix reference_weights(const ReferenceElement& element, Extent points);
+
 /// The scalar graph that all passes build in, with the geometry and the reference matrices as values of it.
 class Workspace : public kernel::Graph {
  public:
@@ -91,6 +94,8 @@ class Workspace : public kernel::Graph {
   /// The derivative of a reference coordinate along a physical axis. At Extent::Element it is that of a
   /// straight element; at nodes or on a grid it is multiplied by the jacobian().
   Id metric(int reference_axis, int axis, Extent points = Extent::Element);
+  /// The table of reference_weights(). Both sides of a face have the same.
+  Id reference_weight(Extent points);
   /// Each point's share in an integral over the element, or its faces. At face nodes it is for flat faces, or
   /// a collocated element.
   Id quadrature_weight(Extent points);

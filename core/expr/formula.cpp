@@ -8,6 +8,12 @@
 
 namespace opflow {
 
+bool is_piecewise_constant(const Expr& e) {
+  if (e.op() != Op::Pointwise) return false;
+  const Function f = e.attribute().as<Function>();
+  return takes_steps(f) && f != Function::Modulo;
+}
+
 Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&)>& replace) {
   const std::vector<Expr> order = postorder({&formula, 1});
   std::unordered_set<Expr> reached{formula};

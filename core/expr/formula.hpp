@@ -7,6 +7,9 @@ namespace opflow {
 
 inline bool is_pointwise(const Expr& e) { return is_algebra_op(e.op()) || e.op() == Op::Keep; }
 
+/// Whether `e` applies a function that is constant between its steps, such as a comparison or floor().
+bool is_piecewise_constant(const Expr& e);
+
 /// Replaces the values that `formula` is a pointwise function of, and looks no further into them.
 Expr rewrite_arguments(const Expr& formula, const std::function<Expr(const Expr&)>& replace);
 

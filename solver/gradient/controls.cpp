@@ -9,6 +9,7 @@
 #include <opflow/core/expr/dependence.hpp>
 #include <opflow/core/expr/derivatives.hpp>
 #include <opflow/core/expr/dtype.hpp>
+#include <opflow/core/expr/formula.hpp>
 #include <opflow/core/expr/graph.hpp>
 #include <opflow/core/types/promotion.hpp>
 #include <opflow/solver/bound_operator.hpp>
@@ -39,8 +40,6 @@ std::vector<Expr> formulas_of(const ForwardProblem& problem, const Objective& ob
 }
 
 bool jumps(const Expr& e) { return e.op() == Op::Pointwise && takes_steps(e.attribute().as<Function>()); }
-
-bool is_piecewise_constant(const Expr& e) { return jumps(e) && !applies(e, Function::Modulo); }
 
 /// What the roots vary smoothly with.
 std::vector<Expr> below_switches(std::span<const Expr> roots) {
